@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.22)
+project(nnferry VERSION 0.1.0 LANGUAGES C CXX)
+
+option(NNFERRY_TESTS "Build the unit tests" ON)
+option(NNFERRY_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(cmake/dependencies.cmake)
+
+add_library(nnferry_warnings INTERFACE)
+target_compile_options(nnferry_warnings INTERFACE
+  -Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializers
+  # GCC 12 reports these inside std::string and std::vector, on correct code.
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized -Wno-array-bounds -Wno-stringop-overflow
+                           -Wno-stringop-overread -Wno-free-nonheap-object>
+  $<$<BOOL:${NNFERRY_WERROR}>:-Werror>)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
+file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+file(GLOB kernel_sources CONFIGURE_DEPENDS src/kernels/*.cpp)
+list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
+
+add_library(nnferry_core STATIC ${library_sources})
+target_include_directories(nnferry_core PUBLIC src)
+target_link_libraries(nnferry_core PUBLIC ${NNFERRY_LIBRARIES} PRIVATE nnferry_warnings)
+set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(src/base/version.cpp PROPERTIES
+  COMPILE_DEFINITIONS NNFERRY_VERSION="${PROJECT_VERSION}")
+
+if(command_sources)
+  add_executable(nnferry ${command_sources})
+  target_link_libraries(nnferry PRIVATE nnferry_core nnferry_warnings)
+endif()
+
+if(NNFERRY_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

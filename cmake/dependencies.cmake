@@ -1,0 +1,8 @@
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
+find_library(ZIP_LIBRARY zip REQUIRED)
+set(NNFERRY_LIBRARIES Threads::Threads fmt::fmt hwy::hwy ${ZIP_LIBRARY})
+if(NNFERRY_TESTS)
+  find_package(GTest REQUIRED)
+endif()
