@@ -1,0 +1,155 @@
+#include "kernels/channelwise.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "kernels/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/channelwise.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace nnferry::kernels::HWY_NAMESPACE {
+namespace {
+
+// A reduction folds each line of a window with add(), and the lines with merge(). Two levels keep the
+// rounding error of large sums small. `weight` is an index into [tap][channel].
+struct Maximum {
+  static constexpr float kStart = -std::numeric_limits<float>::infinity();
+  static Vector merge(Vector top, Vector x) {
+    return hn::IfThenElse(hn::Or(hn::Gt(x, top), hn::IsNaN(x)), x, top);
+  }
+  Vector add(Vector top, Vector x, int64_t /*weight*/, int64_t /*count*/) const { return merge(top, x); }
+};
+
+struct Sum {
+  static constexpr float kStart = 0;
+  static Vector merge(Vector sum, Vector x) { return hn::Add(sum, x); }
+  Vector add(Vector sum, Vector x, int64_t /*weight*/, int64_t /*count*/) const { return merge(sum, x); }
+};
+
+struct WeightedSum {
+  static constexpr float kStart = 0;
+  static Vector merge(Vector sum, Vector x) { return hn::Add(sum, x); }
+  Vector add(Vector sum, Vector x, int64_t weight, int64_t count) const {
+    return hn::MulAdd(x, load(weights + weight, count), sum);
+  }
+  const float* weights;
+};
+
+// The part of one output pixel's window that lies inside the image.
+struct Footprint {
+  const Window& window;
+  int64_t channels;
+  const float* input;
+  int64_t origin;  // of tap (0, 0) in `input`
+  Range taps_y;
+  Range taps_x;
+};
+
+// Reduces kVectors vectors of `count` channels each, side by side to hide the latency of each step.
+template <int kVectors, class Reduction>
+HWY_INLINE void reduce_vectors(const Reduction& reduction, const Footprint& at, int64_t channel,
+                               int64_t count, float* output) {
+  const Window& window = at.window;
+  Vector totals[kVectors];
+  for (Vector& total : totals) total = hn::Set(kFloats, Reduction::kStart);
+  for (int64_t y = at.taps_y.begin; y < at.taps_y.end; ++y) {
+    Vector parts[kVectors];
+    for (Vector& part : parts) part = hn::Set(kFloats, Reduction::kStart);
+    for (int64_t x = at.taps_x.begin; x < at.taps_x.end; ++x) {
+      const int64_t pixel = y * window.y.dilation * window.x.input + x * window.x.dilation;
+      const float* from = at.input + (at.origin + pixel * at.channels + channel);
+      const int64_t weight = (y * window.x.taps + x) * at.channels + channel;
+      for (int v = 0; v < kVectors; ++v) {
+        parts[v] = reduction.add(parts[v], load(from + v * kLanes, count), weight + v * kLanes, count);
+      }
+    }
+    for (int v = 0; v < kVectors; ++v) totals[v] = Reduction::merge(totals[v], parts[v]);
+  }
+  for (int v = 0; v < kVectors; ++v) store(totals[v], output + channel + v * kLanes, count);
+}
+
+// `output` points at the line.
+template <class Reduction>
+void reduce_line(const Reduction reduction, const Window window, int64_t channels, const float* input,
+                 int64_t line, float* output) {
+  constexpr int kVectors = 4;
+  const int64_t y = line % window.y.output;
+  const int64_t input_line = line / window.y.output * window.y.input + window.y.origin(y);
+  const Range taps_y = window.y.taps_inside(y);
+  for (int64_t x = 0; x < window.x.output; ++x, output += channels) {
+    const int64_t origin = (input_line * window.x.input + window.x.origin(x)) * channels;
+    const Footprint at{window, channels, input, origin, taps_y, window.x.taps_inside(x)};
+    int64_t channel = 0;
+    for (; channel + kVectors * kLanes <= channels; channel += kVectors * kLanes) {
+      reduce_vectors<kVectors>(reduction, at, channel, kLanes, output);
+    }
+    for (; channel + kLanes <= channels; channel += kLanes) {
+      reduce_vectors<1>(reduction, at, channel, kLanes, output);
+    }
+    if (channel < channels) reduce_vectors<1>(reduction, at, channel, channels - channel, output);
+  }
+}
+
+void divide_line(Pooling pooling, const Window& window, int64_t channels, int64_t line, float* output) {
+  const auto taps = [pooling](const WindowAxis& axis, int64_t position) {
+    return (pooling == Pooling::kAverage ? axis.taps_inside(position) : axis.taps_inside_padded(position))
+        .size();
+  };
+  const int64_t taps_y = taps(window.y, line % window.y.output);
+  for (int64_t x = 0; x < window.x.output; ++x, output += channels) {
+    const auto divisor = static_cast<float>(taps_y * taps(window.x, x));
+    for (int64_t channel = 0; channel < channels; ++channel) output[channel] /= divisor;
+  }
+}
+
+}  // namespace
+
+void pool_lines(Pooling pooling, const Window& window, int64_t channels, const float* input, float* output,
+                Range lines) {
+  for (int64_t line = lines.begin; line < lines.end; ++line) {
+    float* to = output + line * window.x.output * channels;
+    if (pooling == Pooling::kMax) {
+      reduce_line(Maximum{}, window, channels, input, line, to);
+    } else {
+      reduce_line(Sum{}, window, channels, input, line, to);
+      divide_line(pooling, window, channels, line, to);
+    }
+  }
+}
+
+void depthwise_lines(const Window& window, int64_t channels, const float* input, const float* weights,
+                     const Epilogue& epilogue, float* output, Range lines) {
+  for (int64_t line = lines.begin; line < lines.end; ++line) {
+    const int64_t offset = line * window.x.output * channels;
+    float* to = output + offset;
+    reduce_line(WeightedSum{weights}, window, channels, input, line, to);
+    finish({to, channels, to, channels, window.x.output, channels}, epilogue.from(offset, 0));
+  }
+}
+
+}  // namespace nnferry::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace nnferry::kernels {
+
+HWY_EXPORT(pool_lines);
+HWY_EXPORT(depthwise_lines);
+
+void pool(Pooling pooling, const Window& window, int64_t channels, const float* input, float* output,
+          Range lines) {
+  HWY_DYNAMIC_DISPATCH(pool_lines)(pooling, window, channels, input, output, lines);
+}
+
+void convolve_depthwise(const Window& window, int64_t channels, const float* input, const float* weights,
+                        const Epilogue& epilogue, float* output, Range lines) {
+  HWY_DYNAMIC_DISPATCH(depthwise_lines)(window, channels, input, weights, epilogue, output, lines);
+}
+
+}  // namespace nnferry::kernels
+#endif

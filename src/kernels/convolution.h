@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/elementwise.h"
+#include "kernels/packing.h"
+#include "kernels/range.h"
+#include "kernels/window.h"
+
+namespace nnferry::kernels {
+
+// The sums that the micro-kernel keeps in registers: output pixels by filters.
+struct TileShape {
+  int64_t rows;
+  int64_t columns;
+  int64_t lanes;
+};
+TileShape tile_shape();
+
+// One group of a channels-last convolution, or with Window::over_rows a matrix product.
+struct Convolution {
+  Window window;
+  PackedLayout layout;
+  int64_t input_stride = 0;  // floats from one pixel to the next
+  int64_t output_stride = 0;
+};
+
+// Computes the filters of `panels` for the output `pixels`, which count through all images. No result depends
+// on how the work is cut into ranges. The epilogue has no scale: that belongs in the packed weights.
+void convolve(const Convolution& convolution, const float* input, const float* packed_weights,
+              const Epilogue& epilogue, float* output, Range pixels, Range panels);
+
+}  // namespace nnferry::kernels

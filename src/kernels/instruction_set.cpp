@@ -1,0 +1,26 @@
+#include "kernels/instruction_set.h"
+
+#include "base/error.h"
+#include "kernels/targets.h"
+
+namespace nnferry::kernels {
+
+std::vector<std::string> instruction_sets() {
+  std::vector<std::string> names;
+  for (const int64_t target : hwy::SupportedAndGeneratedTargets())
+    names.emplace_back(hwy::TargetName(target));
+  return names;
+}
+
+ScopedInstructionSet::ScopedInstructionSet(const std::string& name) {
+  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    if (name != hwy::TargetName(target)) continue;
+    hwy::SetSupportedTargetsForTest(target);
+    return;
+  }
+  fail("instruction set '{}' is not available on this processor", name);
+}
+
+ScopedInstructionSet::~ScopedInstructionSet() { hwy::SetSupportedTargetsForTest(0); }
+
+}  // namespace nnferry::kernels
