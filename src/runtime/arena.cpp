@@ -1,0 +1,60 @@
+#include "runtime/arena.h"
+
+#include <algorithm>
+#include <map>
+
+#include "kernels/float_buffer.h"
+
+namespace nnferry::runtime {
+namespace {
+
+// The end of each stretch that is in use, by its beginning.
+using Occupancy = std::map<int64_t, int64_t>;
+
+// The lowest gap that fits was also used most often, so it is the likeliest to be in the cache.
+int64_t first_gap(const Occupancy& occupied, int64_t size) {
+  int64_t offset = 0;
+  for (const auto& [begin, end] : occupied) {
+    if (begin - offset >= size) break;
+    offset = end;
+  }
+  return offset;
+}
+
+std::vector<int64_t> buffers_of(const Step& step) {
+  std::vector<int64_t> buffers;
+  for (const Slot& slot : step.slots()) {
+    if (slot.space == Slot::Space::kArena) buffers.push_back(slot.index);
+  }
+  return buffers;
+}
+
+}  // namespace
+
+void lay_out_arena(Plan& plan) {
+  std::vector<const Step*> last_use(plan.buffers.size());
+  for (const Step& step : plan.steps) {
+    for (const int64_t index : buffers_of(step)) last_use[index] = &step;
+  }
+
+  Occupancy occupied;
+  std::vector<bool> placed(plan.buffers.size());
+  plan.arena_size = 0;
+  for (const Step& step : plan.steps) {
+    const std::vector<int64_t> buffers = buffers_of(step);
+    for (const int64_t index : buffers) {
+      if (placed[index]) continue;
+      placed[index] = true;
+      ArenaBuffer& buffer = plan.buffers[index];
+      const int64_t size = kernels::round_up(buffer.size, kernels::kFloatsPerCacheLine);
+      buffer.offset = first_gap(occupied, size);
+      occupied[buffer.offset] = buffer.offset + size;
+      plan.arena_size = std::max(plan.arena_size, buffer.offset + size);
+    }
+    for (const int64_t index : buffers) {
+      if (last_use[index] == &step) occupied.erase(plan.buffers[index].offset);
+    }
+  }
+}
+
+}  // namespace nnferry::runtime

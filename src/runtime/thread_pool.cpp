@@ -1,0 +1,157 @@
+#include "runtime/thread_pool.h"
+
+#include <hwy/cache_control.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <chrono>
+#include <condition_variable>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <system_error>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "base/error.h"
+#include "runtime/cpu_count.h"
+
+namespace nnferry::runtime {
+namespace {
+
+// Longer than the gap between two steps of a run, and short enough that an idle pool costs nothing.
+constexpr std::chrono::microseconds kSpinTime{200};
+
+// Changes in the child of each fork().
+int process_generation() {
+  static std::atomic<int> generation = 0;
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++generation; });
+  return generation;
+}
+
+template <class Condition>
+bool spin_until(const Condition& condition) {
+  const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
+  while (!condition()) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    hwy::Pause();
+  }
+  return true;
+}
+
+}  // namespace
+
+// The worker threads of one process.
+class ThreadPool::Crew {
+ public:
+  explicit Crew(int workers) {
+    try {
+      while (workers_.size() < workers) workers_.emplace_back([this] { serve(); });
+    } catch (const std::system_error&) {
+      // The system allows no more threads. Those that started, and the caller, do the work.
+    }
+  }
+
+  ~Crew() {
+    stopping_ = true;
+    notify(work_arrived_);
+    for (std::thread& worker : workers_) worker.join();
+  }
+
+  // Threads do not follow a fork(), and may have left locks held. Such a crew can only be abandoned.
+  bool lost_in_fork() const { return generation_ != process_generation(); }
+
+  // False if another job is under way.
+  bool try_run(const Job& job) {
+    if (busy_.exchange(true)) return false;
+    job_ = job;
+    unfinished_ = job.count;
+    unclaimed_ = job.count;
+    notify(work_arrived_);
+    work();
+    wait(work_done_, [this] { return unfinished_ == 0; });
+    const std::exception_ptr failure = std::exchange(failure_, nullptr);
+    busy_ = false;
+    if (failure) std::rethrow_exception(failure);
+    return true;
+  }
+
+ private:
+  void serve() {
+    while (!stopping_) {
+      work();
+      wait(work_arrived_, [this] { return unclaimed_ > 0 || stopping_; });
+    }
+  }
+
+  // `job_` is read only after claiming a task, which keeps the job from ending. So the caller never has to
+  // wait for a worker that woke too late to help.
+  void work() {
+    for (int64_t left = unclaimed_; left > 0; left = unclaimed_) {
+      if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
+      try {
+        job_.call(job_.task, job_.count - left);
+      } catch (...) {
+        const std::lock_guard lock(mutex_);
+        failure_ = std::current_exception();
+      }
+      if (--unfinished_ == 0) notify(work_done_);
+    }
+  }
+
+  template <class Condition>
+  void wait(std::condition_variable& event, const Condition& condition) {
+    if (spin_until(condition)) return;
+    std::unique_lock lock(mutex_);
+    ++sleepers_;
+    event.wait(lock, condition);
+    --sleepers_;
+  }
+
+  void notify(std::condition_variable& event) {
+    if (sleepers_ == 0) return;
+    const std::lock_guard lock(mutex_);
+    event.notify_all();
+  }
+
+  const int generation_ = process_generation();
+  Job job_{};
+  std::exception_ptr failure_;
+  std::atomic<int64_t> unclaimed_ = 0;
+  std::atomic<int64_t> unfinished_ = 0;
+  std::atomic<int> sleepers_ = 0;
+  std::atomic<bool> busy_ = false;
+  std::atomic<bool> stopping_ = false;
+  std::mutex mutex_;
+  std::condition_variable work_arrived_;
+  std::condition_variable work_done_;
+  std::vector<std::thread> workers_;
+};
+
+ThreadPool::ThreadPool(int threads)
+    : threads_(threads == 0 ? std::min(usable_cpus(), kMaxThreads) : threads) {
+  require(threads >= 0 && threads <= kMaxThreads,
+          "cannot use {} threads; give 1 to {}, or 0 for as many as the process may use", threads,
+          kMaxThreads);
+}
+
+ThreadPool::~ThreadPool() {
+  const Crew* crew = crew_;
+  if (crew && !crew->lost_in_fork()) delete crew;
+}
+
+ThreadPool::Crew& ThreadPool::crew() {
+  Crew* current = crew_;
+  if (current && !current->lost_in_fork()) return *current;
+  auto fresh = std::make_unique<Crew>(threads_ - 1);
+  const bool first = crew_.compare_exchange_strong(current, fresh.get());
+  return first ? *fresh.release() : *current;
+}
+
+void ThreadPool::run(const Job& job) {
+  if (threads_ > 1 && job.count > 1 && crew().try_run(job)) return;
+  for (int64_t index = 0; index < job.count; ++index) job.call(job.task, index);
+}
+
+}  // namespace nnferry::runtime

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace nnferry::runtime {
+
+// A fork-join pool in which the caller works too. Its threads start on first use, and again after fork().
+class ThreadPool {
+ public:
+  static constexpr int kMaxThreads = 1024;
+
+  // `threads` counts the caller; 0 stands for usable_cpus().
+  explicit ThreadPool(int threads);
+  ~ThreadPool();
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+
+  int threads() const { return threads_; }
+
+  // Calls task(0) to task(count - 1) in any order and on any threads, and waits for them. If tasks throw, the
+  // caller gets one of the exceptions. A caller that finds the pool busy does all of its tasks itself.
+  template <class Task>
+  void parallel_for(int64_t count, const Task& task) {
+    run({count, &task,
+         [](const void* erased, int64_t index) { (*static_cast<const Task*>(erased))(index); }});
+  }
+
+ private:
+  // Unlike std::function, this never allocates.
+  struct Job {
+    int64_t count;
+    const void* task;
+    void (*call)(const void* task, int64_t index);
+  };
+  class Crew;
+
+  void run(const Job& job);
+  Crew& crew();
+
+  int threads_;
+  std::atomic<Crew*> crew_ = nullptr;
+};
+
+}  // namespace nnferry::runtime
