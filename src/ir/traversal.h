@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "ir/model.h"
+
+namespace nnferry {
+
+// Every node, each before those of its subgraphs.
+void for_each_node(const Graph& graph, const std::function<void(Node&)>& visit);
+// As above, then the nodes of the local functions.
+void for_each_node(const Model& model, const std::function<void(Node&)>& visit);
+
+// The values from outside the node that its subgraphs use, each once.
+Values captures_of(const Node& node);
+// Its inputs that are present, then its captures.
+Values dependencies_of(const Node& node);
+
+// The graph's own nodes, each after all that it depends on; the stored order if that is one. Fails on a
+// cycle.
+std::vector<Node*> sorted_nodes(const Graph& graph);
+// Stores that order, in subgraphs too.
+void sort_nodes(Graph& graph);
+
+}  // namespace nnferry

@@ -1,0 +1,184 @@
+#include "symbolic/dim.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "base/error.h"
+#include "symbolic/polynomial.h"
+
+namespace nnferry {
+namespace {
+
+using enum Atom::Form;
+
+Dim fresh(Atom::Form form) {
+  static std::atomic<uint64_t> next_serial = 1;
+  return Polynomial::of({.form = form, .serial = next_serial++});
+}
+
+Dim commutative(Atom::Form form, const Dim& a, const Dim& b) {
+  const bool in_order = std::is_lt(Polynomial::compare(a, b));
+  return Polynomial::of({.form = form, .left = in_order ? a : b, .right = in_order ? b : a});
+}
+
+// Whether `whole` is a broadcast that already takes in `part`.
+bool absorbs(const Dim& whole, const Dim& part) {
+  const Atom* atom = Polynomial::atom_of(whole);
+  if (atom == nullptr || atom->form != kBroadcast) return whole == part;
+  return whole == part || absorbs(atom->left, part) || absorbs(atom->right, part);
+}
+
+// Whether `part` is min(whole, 1), which is 1 or else `whole` itself.
+bool is_first_of(const Dim& part, const Dim& whole) {
+  const Atom* atom = Polynomial::atom_of(part);
+  return atom != nullptr && atom->form == kMin && atom->left == whole && atom->right == 1;
+}
+
+void for_each_atom(const Dim& dim, const std::function<void(const Atom&)>& visit) {
+  for (const Term& term : Polynomial::terms_of(dim)) {
+    for (const auto& atom : term.factors) {
+      visit(*atom);
+      for_each_atom(atom->left, visit);
+      for_each_atom(atom->right, visit);
+    }
+  }
+}
+
+Dim substitute_in(const Atom& atom, const std::function<std::optional<Dim>(const std::string&)>& value_of) {
+  const Dim left = atom.left.substitute(value_of);
+  const Dim right = atom.right.substitute(value_of);
+  switch (atom.form) {
+    case kSymbol:
+      return value_of(atom.name).value_or(Polynomial::of(atom));
+    case kFloorDiv:
+      return floor_div(left, right);
+    case kMin:
+      return min(left, right);
+    case kMax:
+      return max(left, right);
+    case kBroadcast:
+      return broadcast(left, right);
+    default:
+      return Polynomial::of(atom);
+  }
+}
+
+}  // namespace
+
+Dim Dim::symbol(std::string name) { return Polynomial::of({.form = kSymbol, .name = std::move(name)}); }
+
+Dim Dim::unknown() { return fresh(kUnknownSize); }
+
+Dim Dim::unknown_integer() { return fresh(kUnknownInteger); }
+
+bool Dim::has_unknown() const {
+  bool found = false;
+  for_each_atom(*this, [&](const Atom& atom) { found = found || atom.serial != 0; });
+  return found;
+}
+
+std::optional<std::string> Dim::symbol_name() const {
+  const Atom* atom = Polynomial::atom_of(*this);
+  if (atom == nullptr || atom->form != kSymbol) return std::nullopt;
+  return atom->name;
+}
+
+std::vector<std::string> Dim::symbols() const {
+  std::vector<std::string> names;
+  for_each_atom(*this, [&](const Atom& atom) {
+    if (atom.form == kSymbol && std::ranges::count(names, atom.name) == 0) names.push_back(atom.name);
+  });
+  return names;
+}
+
+Dim Dim::substitute(const std::function<std::optional<Dim>(const std::string&)>& value_of) const {
+  if (is_constant()) return *this;
+  Dim sum = 0;
+  for (const Term& term : polynomial_->terms) {
+    Dim product = term.coefficient;
+    for (const auto& atom : term.factors) product *= substitute_in(*atom, value_of);
+    sum += product;
+  }
+  return sum;
+}
+
+bool operator==(const Dim& a, const Dim& b) { return std::is_eq(Polynomial::compare(a, b)); }
+
+Dim operator+(const Dim& a, const Dim& b) {
+  if (int64_t sum = 0; a.is_constant() && b.is_constant()) {
+    return __builtin_add_overflow(*a.constant(), *b.constant(), &sum) ? Dim::unknown_integer() : sum;
+  }
+  std::vector<Term> terms = Polynomial::terms_of(a);
+  for (Term& term : Polynomial::terms_of(b)) terms.push_back(std::move(term));
+  return Polynomial::sum_of(std::move(terms));
+}
+
+Dim operator-(const Dim& a) { return a * -1; }
+
+Dim operator-(const Dim& a, const Dim& b) { return a + -b; }
+
+Dim operator*(const Dim& a, const Dim& b) {
+  if (int64_t product = 0; a.is_constant() && b.is_constant()) {
+    return __builtin_mul_overflow(*a.constant(), *b.constant(), &product) ? Dim::unknown_integer() : product;
+  }
+  std::vector<Term> terms;
+  for (const Term& left : Polynomial::terms_of(a)) {
+    for (const Term& right : Polynomial::terms_of(b)) {
+      Term product = left;
+      if (__builtin_mul_overflow(left.coefficient, right.coefficient, &product.coefficient)) {
+        return Dim::unknown_integer();
+      }
+      product.factors.insert(product.factors.end(), right.factors.begin(), right.factors.end());
+      terms.push_back(std::move(product));
+    }
+  }
+  return Polynomial::sum_of(std::move(terms));
+}
+
+Dim min(const Dim& a, const Dim& b) {
+  if (less_equal(a, b) == Truth::kYes) return a;
+  if (less_equal(b, a) == Truth::kYes) return b;
+  return commutative(kMin, a, b);
+}
+
+Dim max(const Dim& a, const Dim& b) {
+  if (less_equal(a, b) == Truth::kYes) return b;
+  if (less_equal(b, a) == Truth::kYes) return a;
+  return commutative(kMax, a, b);
+}
+
+Dim broadcast(const Dim& a, const Dim& b) {
+  if (b == 1 || absorbs(a, b) || is_first_of(b, a)) return a;
+  if (a == 1 || absorbs(b, a) || is_first_of(a, b)) return b;
+  // A size that is not 1 is the result of any broadcast that succeeds.
+  const bool a_decides = equal(a, 1) == Truth::kNo;
+  const bool b_decides = equal(b, 1) == Truth::kNo;
+  if (a_decides && b_decides && equal(a, b) == Truth::kNo) {
+    fail("sizes {} and {} do not broadcast", a.text(), b.text());
+  }
+  if (b.is_constant()) return b;
+  if (a_decides) return a;
+  return b_decides ? b : commutative(kBroadcast, a, b);
+}
+
+Truth equal(const Dim& a, const Dim& b) {
+  if (a == b) return Truth::kYes;
+  const Truth at_most = less_equal(a, b);
+  const Truth at_least = less_equal(b, a);
+  if (at_most == Truth::kNo || at_least == Truth::kNo) return Truth::kNo;
+  return at_most == Truth::kYes && at_least == Truth::kYes ? Truth::kYes : Truth::kMaybe;
+}
+
+Truth less_equal(const Dim& a, const Dim& b) {
+  if (a.is_constant() && b.is_constant()) return *a.constant() <= *b.constant() ? Truth::kYes : Truth::kNo;
+  if (a == INT64_MIN || b == INT64_MAX || is_at_least(b - a, 0)) return Truth::kYes;
+  return is_at_least(a - b, 1) ? Truth::kNo : Truth::kMaybe;
+}
+
+Truth less(const Dim& a, const Dim& b) {
+  const Truth opposite = less_equal(b, a);
+  if (opposite == Truth::kMaybe) return Truth::kMaybe;
+  return opposite == Truth::kYes ? Truth::kNo : Truth::kYes;
+}
+
+}  // namespace nnferry

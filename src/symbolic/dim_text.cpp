@@ -1,0 +1,57 @@
+#include "base/error.h"
+#include "symbolic/polynomial.h"
+
+namespace nnferry {
+namespace {
+
+using enum Atom::Form;
+
+// Exporters name sizes "past + length", which must stay one operand.
+std::string symbol_text(const std::string& name) {
+  return name.find_first_of("+-*/ ") == std::string::npos ? name : "(" + name + ")";
+}
+
+std::string sum_text(const Dim& dim);
+
+std::string operand_text(const Dim& dim) {
+  const Atom* atom = Polynomial::atom_of(dim);
+  const bool stands_alone = dim.is_constant() || (atom != nullptr && atom->form != kFloorDiv);
+  return stands_alone ? sum_text(dim) : "(" + sum_text(dim) + ")";
+}
+
+std::string atom_text(const Atom& atom) {
+  if (atom.form == kSymbol) return symbol_text(atom.name);
+  if (atom.form == kUnknownSize || atom.form == kUnknownInteger) return "?";
+  if (atom.form == kFloorDiv) return operand_text(atom.left) + "//" + operand_text(atom.right);
+  const char* function = atom.form == kMin ? "min" : atom.form == kMax ? "max" : "broadcast";
+  return fmt::format("{}({},{})", function, sum_text(atom.left), sum_text(atom.right));
+}
+
+// Without its sign.
+std::string term_text(const Term& term, bool leads) {
+  const std::string magnitude = std::to_string(term.coefficient).substr(term.coefficient < 0 ? 1 : 0);
+  if (term.factors.empty()) return magnitude;
+  const bool stands_alone = term.factors.size() == 1 && magnitude == "1" && !(leads && term.coefficient < 0);
+  std::string text;
+  for (const auto& atom : term.factors) {
+    if (!text.empty()) text += '*';
+    text += atom->form == kFloorDiv && !stands_alone ? "(" + atom_text(*atom) + ")" : atom_text(*atom);
+  }
+  return magnitude == "1" ? text : text + "*" + magnitude;
+}
+
+std::string sum_text(const Dim& dim) {
+  std::string text;
+  for (const Term& term : Polynomial::terms_of(dim)) {
+    const bool leads = text.empty();
+    if (term.coefficient < 0 || !leads) text += term.coefficient < 0 ? '-' : '+';
+    text += term_text(term, leads);
+  }
+  return text.empty() ? "0" : text;
+}
+
+}  // namespace
+
+std::string Dim::text() const { return symbol_name().value_or(sum_text(*this)); }
+
+}  // namespace nnferry
