@@ -25,6 +25,9 @@ constexpr int64_t kTileColumns = kTileVectors * kLanes;
 constexpr int64_t kBandRows = 40 * kTileRows;
 constexpr int64_t kBandInputFloats = 100 * 1024;
 
+// A larger output does not stay in the second-level cache.
+constexpr int64_t kCachedOutputFloats = 256 * 1024;
+
 // What a tap in the padding reads.
 constexpr float kZeros[kBlockDepth] = {};
 
@@ -142,6 +145,15 @@ Epilogue epilogue_of_block(Epilogue epilogue, int64_t block, int64_t blocks, con
   return epilogue;
 }
 
+// The epilogue would otherwise wait for each of these lines in turn.
+void prefetch_rows(const float* corner, int64_t stride, int64_t rows, int64_t columns) {
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t column = 0; column < columns; column += kFloatsPerCacheLine) {
+      __builtin_prefetch(corner + row * stride + column);
+    }
+  }
+}
+
 struct Band {
   const Convolution& convolution;
   const float* input;
@@ -160,6 +172,7 @@ void convolve_block(const Band& band, int64_t panel, int64_t block) {
   const int64_t width = layout.padded_width(panel);
   const int64_t depth = layout.taps * channels.size();
   const int64_t tiles = divide_up(band.pixels.size(), kTileRows);
+  const bool large_output = band.convolution.window.output_pixels() * stride > kCachedOutputFloats;
   const Epilogue epilogue = epilogue_of_block(band.epilogue, block, layout.blocks(), band.output);
 
   // The tiles share the fetching of as many floats as this block has, from just behind it.
@@ -178,6 +191,10 @@ void convolve_block(const Band& band, int64_t panel, int64_t block) {
   for (int64_t index = 0; index < tiles; ++index) {
     const Range rows = band.pixels.part(index, tiles);
     const int64_t corner = rows.begin * stride + filters.begin;
+    if (large_output) {
+      prefetch_rows(band.output + corner, stride, rows.size(), filters.size());
+      if (epilogue.addend) prefetch_rows(epilogue.addend + corner, stride, rows.size(), filters.size());
+    }
     multiply_tile_of(rows.size(), width / kLanes, tile, sums);
     finish({sums, width, band.output + corner, stride, rows.size(), filters.size()},
            epilogue.from(corner, filters.begin));
