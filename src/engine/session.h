@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/datum.h"
+#include "ir/model.h"
+
+namespace nnferry {
+
+struct SessionOptions {
+  int threads = 0;  // 0: as many as the process may use
+};
+
+struct StepProfile {
+  std::string node;
+  std::string op;  // fused operators are joined by "+"
+  std::string kernel;
+  double milliseconds = 0;
+  double flops = 0;        // 0 where it is not known
+  bool reference = false;  // no tuned kernel applied
+};
+
+// Runs a model on the tuned kernels, and on the reference kernels where there are none. It accepts and
+// refuses what the interpreter does. Several threads may run one session at once.
+class Session {
+ public:
+  explicit Session(std::shared_ptr<const Model> model, SessionOptions options = {});
+  ~Session();
+  Session(Session&&) noexcept;
+  Session& operator=(Session&&) noexcept;
+
+  // The outputs, in the graph's order.
+  std::vector<Datum> run(const Feeds& feeds) const;
+  // One timed run.
+  std::vector<StepProfile> profile(const Feeds& feeds) const;
+  int threads() const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace nnferry
