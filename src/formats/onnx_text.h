@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "ir/model.h"
 
@@ -12,6 +13,10 @@ Model parse_onnx_text(std::string_view text);
 // A tensor in that syntax: "float[2,2] {1,2,3,4}".
 Tensor parse_tensor_text(std::string_view text);
 
+// Sparse constants are written dense. Whatever else the syntax lacks is refused if it bears on the meaning.
 std::string to_onnx_text(const Model& model);
+
+// The kinds of detail that this model has and its text will not, such as "doc strings inside the graph".
+std::vector<std::string> lost_in_text(const Model& model);
 
 }  // namespace nnferry

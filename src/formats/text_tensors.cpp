@@ -1,0 +1,130 @@
+#include "formats/text_tensors.h"
+
+#include "base/error.h"
+#include "formats/text_tokens.h"
+
+namespace nnferry {
+namespace {
+
+bool is_packed_in_list(DType dtype) { return bit_width(dtype) == 4 || bit_width(dtype) == 2; }
+
+// The plain type that one entry of the list has.
+DType entry_type(DType dtype) {
+  if (dtype == DType::kComplex64) return DType::kFloat;
+  if (dtype == DType::kComplex128) return DType::kDouble;
+  if (is_float(dtype) && bit_width(dtype) == 16) return DType::kUint16;
+  if (is_packed_in_list(dtype) || (is_float(dtype) && bit_width(dtype) <= 8)) return DType::kUint8;
+  return dtype;
+}
+
+Ints fixed_shape(const Type& type) {
+  const bool is_tensor = type.kind == Kind::kTensor && type.dtype != DType::kUnknown;
+  require(is_tensor && type.shape, "values need a tensor type of fixed shape, found {}", to_string(type));
+  Ints shape;
+  for (const DeclaredDim& dim : *type.shape) {
+    if (!dim.size) fail("values need a tensor type of fixed shape, found {}", to_string(type));
+    shape.push_back(*dim.size);
+  }
+  return shape;
+}
+
+// For types of at most 32 bits, or int64.
+int64_t read_integer_entry(TextScanner& in, DType dtype) {
+  if (is_float(dtype) && !is_integer_token(in.peek_number())) {
+    fail("{} values are written as their bit patterns; give those as integers, or Cast from float",
+         name_of(dtype));
+  }
+  const auto value = in.number<int64_t>();
+  if (dtype == DType::kInt64) return value;
+  const DType entry = entry_type(dtype);
+  const int bits = dtype == DType::kBool ? 1 : bit_width(is_packed_in_list(dtype) ? entry : dtype);
+  const int64_t count = int64_t{1} << bits;
+  const int64_t lowest = category_of(entry) == Category::kSigned ? -count / 2 : 0;
+  require(value >= lowest && value < lowest + count, "{} is outside [{}, {}], the range for {}", value,
+          lowest, lowest + count - 1, name_of(dtype));
+  return value;
+}
+
+void read_entry(TextScanner& in, DType dtype, std::vector<char>& bytes) {
+  const DType entry = entry_type(dtype);
+  const auto append = [&](auto value) {
+    const char* low_bytes = reinterpret_cast<const char*>(&value);
+    bytes.insert(bytes.end(), low_bytes, low_bytes + byte_width(entry));
+  };
+  if (entry == DType::kFloat) return append(in.number<float>());
+  if (entry == DType::kDouble) return append(in.number<double>());
+  if (entry == DType::kUint64) return append(in.number<uint64_t>());
+  append(read_integer_entry(in, dtype));
+}
+
+Tensor read_numbers(TextScanner& in, DType dtype, Ints shape) {
+  std::vector<char> bytes;
+  if (in.accept("{")) in.items_until("}", [&] { read_entry(in, dtype, bytes); });
+  if (!is_packed_in_list(dtype))
+    return Tensor::from_bytes(dtype, std::move(shape), Bytes::adopt(std::move(bytes)));
+  const int64_t expected = raw_size(dtype, element_count(shape));
+  require(std::ssize(bytes) == expected, "{}{} is written as {} packed bytes, but {} are given",
+          name_of(dtype), to_string(shape), expected, bytes.size());
+  return Tensor::from_raw(dtype, std::move(shape), Bytes::adopt(std::move(bytes)));
+}
+
+Tensor read_strings(TextScanner& in, Ints shape) {
+  std::vector<std::string> strings;
+  if (in.accept("{")) in.items_until("}", [&] { strings.push_back(in.string()); });
+  return Tensor::from_strings(std::move(shape), std::move(strings));
+}
+
+template <class Entries, class Token>
+std::string list_of(const Entries& entries, const Token& token_of) {
+  std::string text = "{";
+  for (const auto& entry : entries) {
+    if (text.size() > 1) text += ", ";
+    text += token_of(entry);
+  }
+  return text += '}';
+}
+
+}  // namespace
+
+StoredTensor read_text_elements(TextScanner& in, const Type& type) {
+  const Ints shape = fixed_shape(type);
+  if (in.peek() == '[') {
+    unsupported(
+        "external data is not read from ONNX text; give the .onnx file that the text was printed from");
+  }
+  return {
+      .tensor = type.dtype == DType::kString ? read_strings(in, shape) : read_numbers(in, type.dtype, shape),
+      .encoding = StoredTensor::Encoding::kTypedList};
+}
+
+StoredTensor read_text_tensor(TextScanner& in, const Type& type) {
+  std::string name = in.at_name() ? in.name() : "";
+  in.accept("=");
+  StoredTensor stored = read_text_elements(in, type);
+  stored.name = std::move(name);
+  return stored;
+}
+
+Tensor text_entries_of(const Tensor& tensor) {
+  const DType entry = entry_type(tensor.dtype());
+  const std::string_view bytes = is_packed_in_list(tensor.dtype()) ? tensor.raw() : tensor.bytes();
+  const Bytes shared{std::make_shared<const Tensor>(tensor), bytes};
+  return Tensor::from_bytes(entry, {std::ssize(bytes) / byte_width(entry)}, shared);
+}
+
+std::string elements_as_text(const Tensor& tensor) {
+  if (tensor.dtype() == DType::kString) return list_of(tensor.strings(), string_token);
+  const Tensor entries = text_entries_of(tensor);
+  const auto real = [](auto value) { return real_token(value); };
+  const auto integer = [](auto value) { return std::to_string(value); };
+  if (entries.dtype() == DType::kFloat) return list_of(entries.as<float>(), real);
+  if (entries.dtype() == DType::kDouble) return list_of(entries.as<double>(), real);
+  if (entries.dtype() == DType::kUint64) return list_of(entries.as<uint64_t>(), integer);
+  return list_of(entries.as<int64_t>(), integer);
+}
+
+std::string tensor_type_as_text(const Tensor& tensor) {
+  return tensor.rank() == 0 ? std::string(name_of(tensor.dtype())) : tensor.type_text();
+}
+
+}  // namespace nnferry
