@@ -1,0 +1,67 @@
+#include "interp/feeds.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace nnferry {
+namespace {
+
+bool fits(const Tensor& tensor, const Type& type) {
+  if (type.dtype != DType::kUnknown && type.dtype != tensor.dtype()) return false;
+  const auto size_fits = [](const DeclaredDim& dim, int64_t size) {
+    return dim.size.value_or(-1) < 0 || dim.size == size;
+  };
+  return !type.shape || std::ranges::equal(*type.shape, tensor.shape(), size_fits);
+}
+
+bool fits(const Datum& datum, const Type& type) {
+  if (type.kind == Kind::kUnknown) return true;
+  if (datum.kind() == Kind::kTensor) {
+    return (type.kind == Kind::kTensor || type.kind == Kind::kSparseTensor) && fits(datum.tensor(), type);
+  }
+  if (datum.kind() != type.kind) return false;
+  if (datum.kind() == Kind::kMap) return datum.keys().dtype() == type.dtype;
+  if (!type.inner) return true;
+  // Exporters declare the shape of one item, and runtimes let the others differ.
+  Type item_type = *type.inner;
+  if (type.kind == Kind::kSequence) item_type.shape.reset();
+  return std::ranges::all_of(datum.items(), [&](const Datum& item) { return fits(item, item_type); });
+}
+
+std::string required_names(const Graph& graph) {
+  std::vector<std::string> names;
+  for (const Value* input : graph.required_inputs()) names.push_back(quote(input->name()));
+  return names.empty() ? "the model takes no inputs" : "the model takes " + join(names);
+}
+
+}  // namespace
+
+void check_feeds(const Model& model, const Feeds& feeds) {
+  const Graph& graph = *model.graph;
+  std::vector<Problem> problems;
+  const auto report = [&](const std::string& name, std::string what, std::string remedy = {}) {
+    problems.push_back({"input " + quote(name), std::move(what), std::move(remedy)});
+  };
+  for (const NamedDatum& feed : feeds) {
+    const auto port =
+        std::ranges::find_if(graph.inputs(), [&](const Port& p) { return p.value->name() == feed.name; });
+    if (port == graph.inputs().end()) {
+      report(feed.name, "there is no such input", required_names(graph));
+    } else if (port->value->has_initializer() && !model.inputs_override_initializers()) {
+      report(feed.name, "it is a weight, which IR version 3 lists among the inputs", required_names(graph));
+    } else if (!fits(feed.datum, port->declared.type)) {
+      report(feed.name, "it is given as " + feed.datum.type_text(),
+             "the model takes " + to_string(port->declared.type));
+    }
+  }
+  for (const Port& port : graph.inputs()) {
+    if (!port.value->has_initializer() && find_named(feeds, port.value->name()) == nullptr) {
+      report(port.value->name(), "it is not given", "the model takes " + to_string(port.declared.type));
+    }
+  }
+  if (!problems.empty()) throw Error(ErrorKind::kBadInput, std::move(problems));
+}
+
+}  // namespace nnferry

@@ -1,0 +1,165 @@
+#include "interp/interpreter.h"
+
+#include <forward_list>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "base/text.h"
+#include "interp/feeds.h"
+#include "ir/clone.h"
+#include "ir/traversal.h"
+#include "ops/apply.h"
+
+namespace nnferry {
+namespace {
+
+using ValueSource = std::function<Datum(const Value*)>;
+
+struct Step {
+  const Node* node;
+  Values last_uses;  // dropped after the step, so that only live values take memory
+};
+
+std::vector<Step> schedule(const Graph& graph) {
+  std::vector<Step> steps;
+  for (const Node* node : sorted_nodes(graph)) steps.push_back({node});
+  std::unordered_set<const Value*> needed_later;
+  for (const Port& port : graph.outputs()) needed_later.insert(port.value);
+  for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
+    Values touched = dependencies_of(*step->node);
+    touched.insert(touched.end(), step->node->outputs().begin(), step->node->outputs().end());
+    for (Value* value : touched) {
+      if (value != nullptr && needed_later.insert(value).second) step->last_uses.push_back(value);
+    }
+  }
+  return steps;
+}
+
+void require_defined(const Value& value) {
+  if (!value.is_defined()) fail("nothing defines {}", quote(value.name()));
+}
+
+}  // namespace
+
+// The order of every graph that may run, and a body for every call of a local function.
+struct Interpreter::Program {
+  explicit Program(const Model& model) : model(model) {
+    add(*model.graph, 0);
+    if (!problems.empty()) throw Error(worst, std::move(problems));
+  }
+
+  void add(const Graph& graph, int call_depth) {
+    for (const Step& step : steps[&graph] = schedule(graph)) {
+      try {
+        add(*step.node, call_depth);
+      } catch (const Error& error) {
+        if (call_depth > 0) throw;
+        const Error placed = error.at(step.node->label());
+        problems.insert(problems.end(), placed.problems().begin(), placed.problems().end());
+        worst = std::max(worst, error.kind());
+      }
+    }
+    for (const Port& port : graph.outputs()) require_defined(*port.value);
+  }
+
+  void add(const Node& node, int call_depth) {
+    for (const Value* input : node.inputs()) {
+      if (input != nullptr) require_defined(*input);
+    }
+    if (const Function* function = node.schema == nullptr ? model.find_function(node) : nullptr) {
+      require(call_depth < kMaxCallDepth, "functions call each other more than {} deep", kMaxCallDepth);
+      bodies.push_front(instantiate(*function, node));
+      body_of[&node] = bodies.front().get();
+      return add(*bodies.front(), call_depth + 1);
+    }
+    require_runnable(node);
+    for (const Graph* subgraph : node.subgraphs()) add(*subgraph, call_depth);
+  }
+
+  const Model& model;
+  std::unordered_map<const Graph*, std::vector<Step>> steps;
+  // Newest first, the order of their destruction: a body may use values of the body that calls it.
+  std::forward_list<std::unique_ptr<Graph>> bodies;
+  std::unordered_map<const Node*, const Graph*> body_of;
+  std::vector<Problem> problems;
+  ErrorKind worst = ErrorKind::kBadInput;
+};
+
+// The values of one run of one graph.
+class Interpreter::Frame final : public SubgraphRunner {
+ public:
+  Frame(const Program& program, const Observer& observe, ValueSource outer)
+      : program_(program), observe_(observe), outer_(std::move(outer)) {}
+
+  void set(const Value* value, Datum datum) { values_[value] = std::move(datum); }
+
+  std::vector<Datum> run_steps(const Graph& graph) {
+    for (const Step& step : program_.steps.at(&graph)) {
+      std::vector<Datum> results = run_node(*step.node);
+      if (observe_) observe_(*step.node, results);
+      for (size_t position = 0; position < results.size(); ++position) {
+        if (const Value* output = step.node->output(position)) set(output, std::move(results[position]));
+      }
+      for (const Value* value : step.last_uses) values_.erase(value);
+    }
+    std::vector<Datum> outputs;
+    for (const Port& port : graph.outputs()) outputs.push_back(get(port.value));
+    return outputs;
+  }
+
+  std::vector<Datum> run_node(const Node& node) {
+    std::vector<Datum> inputs;
+    for (const Value* input : node.inputs()) inputs.push_back(input != nullptr ? get(input) : Datum());
+    if (node.schema != nullptr) return evaluate_node(node, inputs, this);
+
+    std::erase_if(inputs, [](const Datum& input) { return input.omitted(); });
+    std::vector<Datum> outputs = run(*program_.body_of.at(&node), std::move(inputs));
+    outputs.resize(node.outputs().size());
+    return outputs;
+  }
+
+  std::vector<Datum> run(const Graph& graph, std::vector<Datum> inputs) override {
+    require(inputs.size() <= graph.inputs().size(), "its subgraph takes {} inputs, but is given {}",
+            graph.inputs().size(), inputs.size());
+    Frame inner(program_, observe_, [this](const Value* value) { return get(value); });
+    for (size_t position = 0; position < inputs.size(); ++position) {
+      inner.set(graph.input(position), std::move(inputs[position]));
+    }
+    inner.graph_ = &graph;
+    return inner.run_steps(graph);
+  }
+
+ private:
+  Datum get(const Value* value) const {
+    if (const auto entry = values_.find(value); entry != values_.end()) return entry->second;
+    if (outer_ && &value->graph() != graph_) return outer_(value);
+    if (!value->has_initializer()) fail("{} is given no value", quote(value->name()));
+    return value->initial_tensor();
+  }
+
+  const Program& program_;
+  const Observer& observe_;
+  ValueSource outer_;
+  const Graph* graph_ = nullptr;  // of a subgraph's frame
+  std::unordered_map<const Value*, Datum> values_;
+};
+
+Interpreter::Interpreter(const Model& model) : model_(model), program_(std::make_unique<Program>(model)) {}
+
+Interpreter::~Interpreter() = default;
+
+std::vector<Datum> Interpreter::run(const Feeds& feeds, const Observer& observe) const {
+  check_feeds(model_, feeds);
+  Frame frame(*program_, observe, nullptr);
+  for (const Port& port : model_.graph->inputs()) {
+    if (const Datum* fed = find_named(feeds, port.value->name())) frame.set(port.value, *fed);
+  }
+  return frame.run_steps(*model_.graph);
+}
+
+std::vector<Datum> Interpreter::run_node(const Node& node, const ValueSource& value_of) const {
+  const Observer nobody;
+  return Frame(*program_, nobody, value_of).run_node(node);
+}
+
+}  // namespace nnferry

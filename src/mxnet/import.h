@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/bytes.h"
+#include "ir/model.h"
+#include "rewrite/input_choice.h"
+
+namespace nnferry::mxnet {
+
+// Translations are written at this opset.
+inline constexpr int kOpset = 17;
+
+struct ImportOptions {
+  std::string params_path;  // empty: look beside the graph
+  std::vector<InputChoice> inputs;
+};
+
+struct Imported {
+  Model model;
+  std::vector<std::string> notes;  // what the user should know: the weights file taken, the labels removed
+};
+
+// `symbol` holds the symbol JSON that was read from `path`.
+Imported import_checkpoint(const Bytes& symbol, const std::string& path, const ImportOptions& options);
+
+}  // namespace nnferry::mxnet

@@ -1,0 +1,25 @@
+#pragma once
+
+// Applying one resolved node to facts or to data. Errors name the node.
+
+#include <span>
+#include <vector>
+
+#include "ops/eval.h"
+#include "ops/infer.h"
+
+namespace nnferry {
+
+// The facts of the outputs. Small results of constant inputs are computed, and symbolic elements are
+// followed. For an operator that has a schema but no implementation, only the signature speaks.
+std::vector<Fact> infer_node(const Node& node, std::span<const Fact* const> inputs,
+                             SubgraphInference* subgraphs = nullptr);
+
+// Fails unless the node is of an implemented operator and fits its signature.
+void require_runnable(const Node& node);
+
+// Runs the reference kernel of a runnable node. There is one datum for each input and each output.
+std::vector<Datum> evaluate_node(const Node& node, std::span<const Datum> inputs,
+                                 SubgraphRunner* subgraphs = nullptr);
+
+}  // namespace nnferry

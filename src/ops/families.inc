@@ -1,0 +1,2 @@
+// Each family's file defines `Operators NAME_operators()`.
+NNFERRY_FAMILY(softmax)

@@ -1,0 +1,28 @@
+#pragma once
+
+// Moving elements of any type without looking at them.
+
+#include <span>
+
+#include "base/tensor.h"
+
+namespace nnferry {
+
+// The tensor of `shape` whose element at `index` is source[offset + index . strides]. Strides may be zero or
+// negative; the caller keeps every position inside the source.
+Tensor strided_copy(const Tensor& source, Ints shape, const Ints& strides, int64_t offset = 0);
+
+// Strides that read a tensor of shape `from` as if it were broadcast to `to`. Fails if it cannot be.
+Ints broadcast_strides(const Ints& from, const Ints& to);
+Tensor broadcast_to(const Tensor& source, const Ints& shape);
+Tensor transpose(const Tensor& source, const Ints& permutation);
+// `count` indices along `axis`, from `start` on.
+Tensor narrow(const Tensor& source, int64_t axis, int64_t start, int64_t count);
+
+// The tensor of `shape` made of runs of `run` elements, the i-th taken from source[positions[i] * run].
+Tensor take(const Tensor& source, Ints shape, std::span<const int64_t> positions, int64_t run = 1);
+
+// The parts must have one type, and one shape apart from `axis`.
+Tensor concatenate(std::span<const Tensor> parts, int64_t axis);
+
+}  // namespace nnferry

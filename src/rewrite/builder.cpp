@@ -1,0 +1,112 @@
+#include "rewrite/builder.h"
+
+#include "analysis/inference.h"
+#include "base/text.h"
+
+namespace nnferry {
+namespace {
+
+constexpr int64_t kMaxSharedElements = 8;
+
+}  // namespace
+
+std::string Builder::fresh_name(const std::string& what) {
+  return graph_.fresh_name(scope_.empty() ? what : scope_ + "/" + what);
+}
+
+bool Builder::is_in_function() const {
+  const Graph* outermost = &graph_;
+  while (outermost->parent() != nullptr) outermost = outermost->parent();
+  return outermost != model_.graph.get();
+}
+
+Value* Builder::op(const std::string& op_type, const Values& inputs, Attributes attributes) {
+  return op_with_outputs(1, op_type, inputs, std::move(attributes)).front();
+}
+
+Values Builder::op_with_outputs(size_t count, const std::string& op_type, const Values& inputs,
+                                Attributes attributes) {
+  const Schema* schema = find_schema("", op_type, opset_);
+  if (schema == nullptr) unsupported("opset {} has no operator {}", opset_, op_type);
+  Node& node = graph_.add_node(op_type, before_);
+  made_nodes_.push_back(&node);
+  node.schema = schema;
+  node.name = fresh_name(op_type);
+
+  Values present = inputs;
+  while (!present.empty() && present.back() == nullptr) present.pop_back();
+  node.set_inputs(present);
+  for (Attribute& attribute : attributes) node.set_attribute(std::move(attribute));
+  for (size_t position = 0; position < count; ++position) {
+    node.add_output(position == 0 ? node.name : graph_.fresh_name(node.name));
+  }
+  try {
+    infer_facts(model_, node);
+  } catch (const Error& error) {
+    // The caller knows which node of the user's model this one stands for.
+    std::vector<Problem> problems = error.problems();
+    for (Problem& problem : problems) problem.where.clear();
+    graph_.erase(node);
+    throw Error(error.kind(), std::move(problems));
+  }
+  return {node.outputs().begin(), node.outputs().end()};
+}
+
+Value* Builder::input(const std::string& name, const Fact& fact) {
+  Value* value = graph_.add_value(graph_.fresh_name(name));
+  value->fact = fact;
+  graph_.add_input(value, {fact.type()});
+  return value;
+}
+
+void Builder::output(Value* value) {
+  // Runtimes want each output of a graph to come from a node of that graph, and only once.
+  if (value->producer() == nullptr || &value->graph() != &graph_ || value->is_output()) {
+    value = op("Identity", {value});
+  }
+  graph_.add_output(value, {value->fact.type()});
+}
+
+Value* Builder::constant(const Tensor& tensor, const std::string& name) {
+  const bool shared = name.empty() && tensor.size() <= kMaxSharedElements && tensor.dtype() != DType::kString;
+  const std::string key = shared ? tensor.type_text() + std::string(tensor.raw()) : "";
+  if (const auto entry = small_constants_.find(key); entry != small_constants_.end()) {
+    if (entry->second->is_defined()) return entry->second;
+  }
+  Value* value = nullptr;
+  if (is_in_function()) {
+    value = op("Constant", {}, {{"value", tensor}});
+  } else {
+    value = graph_.add_value(name.empty() ? fresh_name("constant") : graph_.fresh_name(name));
+    graph_.set_initializer(value, StoredTensor{tensor});
+    value->fact = Fact::of(tensor);
+    made_initializers_.push_back(value);
+  }
+  if (shared) small_constants_[key] = value;
+  return value;
+}
+
+std::shared_ptr<Graph> Builder::subgraph(const std::string& name,
+                                         const std::function<Values(Builder&)>& build) {
+  auto body = std::make_shared<Graph>(&graph_);
+  body->name = fresh_name(name);
+  Builder inner(model_, *body, opset_);
+  inner.set_scope(body->name);
+  for (Value* result : build(inner)) inner.output(result);
+  return body;
+}
+
+DType Builder::dtype(const Value* value) {
+  if (value->fact.dtype == DType::kUnknown)
+    unsupported("the element type of {} is not known", quote(value->name()));
+  return value->fact.dtype;
+}
+
+const Shape& Builder::shape(const Value* value) {
+  if (!value->fact.shape) {
+    unsupported("the rank of {} is not known; give the inputs' shapes with --shape", quote(value->name()));
+  }
+  return *value->fact.shape;
+}
+
+}  // namespace nnferry

@@ -1,0 +1,96 @@
+#include "rewrite/input_choice.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace nnferry {
+namespace {
+
+// A name may hold "=" itself, so the last one counts.
+std::pair<std::string, std::string_view> split_name(std::string_view text) {
+  const size_t equals = text.rfind('=');
+  if (equals == std::string_view::npos) return {"", trim(text)};
+  return {std::string(trim(text.substr(0, equals))), trim(text.substr(equals + 1))};
+}
+
+bool is_identifier(std::string_view text) {
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  const auto is_allowed = [&](char c) {
+    return is_digit(c) || (c >= 'a' && c <= 'z') || c == '_' || c == '.';
+  };
+  return !text.empty() && !is_digit(text.front()) && std::ranges::all_of(lowercase(text), is_allowed);
+}
+
+Dim parse_dim(std::string_view word, std::string_view whole) {
+  if (const std::optional<int64_t> size = parse_integer(word); size && *size >= 0) return *size;
+  if (word == "-1" || word == "?" || word == "None") return Dim::unknown();
+  require(is_identifier(word),
+          "--shape {}: {} is neither a size nor a name; write it like data=1,3,224,224 or "
+          "data=batch,3,height,width",
+          printable(whole), quote(word));
+  return Dim::symbol(std::string(word));
+}
+
+template <class T>
+void merge(std::optional<T>& into, const std::optional<T>& choice, std::string_view option,
+           const std::string& name) {
+  if (!choice) return;
+  require(!into, "{} is given twice for {}", option, quote(name));
+  into = choice;
+}
+
+}  // namespace
+
+InputChoice parse_shape_choice(std::string_view text) {
+  auto [name, dims] = split_name(text);
+  // As Python prints a shape.
+  if ((dims.starts_with('(') && dims.ends_with(')')) || (dims.starts_with('[') && dims.ends_with(']'))) {
+    dims = trim(dims.substr(1, dims.size() - 2));
+    if (dims.ends_with(',')) dims.remove_suffix(1);
+  }
+  Shape shape;
+  for (const std::string_view word : split(dims, ',')) shape.push_back(parse_dim(trim(word), text));
+  require(std::ssize(shape) <= kMaxRank, "--shape: rank {} is above the limit of {}", shape.size(), kMaxRank);
+  return {.name = name, .shape = shape};
+}
+
+InputChoice parse_dtype_choice(std::string_view text) {
+  const auto [name, spelled] = split_name(text);
+  const std::string type = lowercase(spelled);
+  const std::optional<DType> dtype = dtype_named(type == "float32"   ? "float"
+                                                 : type == "float64" ? "double"
+                                                                     : type);
+  require(dtype.has_value(),
+          "--dtype {}: {} is not an element type; try float32, float16, int64, int32 or uint8",
+          printable(text), quote(spelled));
+  return {.name = name, .dtype = dtype};
+}
+
+std::vector<InputChoice> match_choices(std::span<const InputChoice> choices,
+                                       std::span<const std::string> inputs,
+                                       std::span<const std::string> ignored) {
+  std::vector<InputChoice> matched;
+  std::vector<std::string> quoted;
+  for (const std::string& input : inputs) {
+    matched.push_back({input});
+    quoted.push_back(quote(input));
+  }
+  const std::string listing =
+      inputs.empty() ? "the model has no inputs" : "the model's inputs are " + join(quoted);
+  for (const InputChoice& choice : choices) {
+    if (std::ranges::count(ignored, choice.name) > 0) continue;
+    const std::string_view option = choice.shape ? "--shape" : "--dtype";
+    require(!choice.name.empty() || inputs.size() == 1, "{} needs NAME= here; {}", option, listing);
+    const auto target =
+        choice.name.empty() ? matched.begin() : std::ranges::find(matched, choice.name, &InputChoice::name);
+    require(target != matched.end(), "{} names {}, which is not an input; {}", option, quote(choice.name),
+            listing);
+    merge(target->shape, choice.shape, option, target->name);
+    merge(target->dtype, choice.dtype, option, target->name);
+  }
+  return matched;
+}
+
+}  // namespace nnferry

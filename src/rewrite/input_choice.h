@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/dtype.h"
+#include "symbolic/shape.h"
+
+namespace nnferry {
+
+// What the user says of one input, with --shape or --dtype.
+struct InputChoice {
+  std::string name;  // empty for the only input
+  std::optional<Shape> shape;
+  std::optional<DType> dtype;
+};
+
+// "data=batch,3,224,224" and "data=float32", each with or without the name.
+InputChoice parse_shape_choice(std::string_view text);
+InputChoice parse_dtype_choice(std::string_view text);
+
+// One merged choice for each of `inputs`, in their order. Choices for the names in `ignored` are dropped.
+// Fails on any other name, on a missing name where there are several inputs, and on a repeated choice.
+std::vector<InputChoice> match_choices(std::span<const InputChoice> choices,
+                                       std::span<const std::string> inputs,
+                                       std::span<const std::string> ignored = {});
+
+}  // namespace nnferry
