@@ -38,9 +38,17 @@ std::string typed_name(const std::string& name, const Declaration& declared) {
   return type.empty() ? name_token(name) : type + " " + name_token(name);
 }
 
+// Written dense, an initializer would contradict a declaration that calls it sparse.
+std::string declaration_as_text(const Value& value, const Declaration& declared) {
+  if (value.sparse_initializer && declared.type.kind == Kind::kSparseTensor) {
+    refuse_as_text(fmt::format("the initializer of {}, which is declared sparse", quote(value.name())));
+  }
+  return typed_name(value.name(), declared);
+}
+
 std::string ports_as_text(const std::vector<Port>& ports) {
   Texts items;
-  for (const Port& port : ports) items.push_back(typed_name(port.value->name(), port.declared));
+  for (const Port& port : ports) items.push_back(declaration_as_text(*port.value, port.declared));
   return "(" + join(items) + ")";
 }
 
@@ -58,16 +66,16 @@ std::string initializer_as_text(const Value& value) {
 
 Texts value_info_of(const Graph& graph) {
   std::vector<std::pair<int64_t, std::string>> entries;
-  const auto add = [&](const std::string& name, const Declaration& declared) {
-    entries.emplace_back(declared.position, typed_name(name, declared));
-  };
   const auto add_value = [&](const Value* value) {
-    if (value != nullptr && value->declared) add(value->name(), *value->declared);
+    if (value == nullptr || !value->declared) return;
+    entries.emplace_back(value->declared->position, declaration_as_text(*value, *value->declared));
   };
   for (const Port& input : graph.inputs()) add_value(input.value);
   for (const Value* value : graph.initializers()) add_value(value->is_input() ? nullptr : value);
   for (const Node& node : graph.nodes()) std::ranges::for_each(node.outputs(), add_value);
-  for (const StrayDeclaration& stray : graph.stray_declarations) add(stray.name, stray.declared);
+  for (const StrayDeclaration& stray : graph.stray_declarations) {
+    entries.emplace_back(stray.declared.position, typed_name(stray.name, stray.declared));
+  }
   std::ranges::stable_sort(entries, {}, [](const auto& entry) { return entry.first; });
   Texts items;
   for (auto& entry : entries) items.push_back(std::move(entry.second));

@@ -1,5 +1,7 @@
 #include "formats/text_types.h"
 
+#include <utility>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/text_tokens.h"
@@ -7,6 +9,13 @@
 
 namespace nnferry {
 namespace {
+
+// The kinds that are written as a word and parentheses.
+constexpr std::pair<Kind, std::string_view> kKindWords[] = {{Kind::kSequence, "seq"},
+                                                            {Kind::kMap, "map"},
+                                                            {Kind::kOptional, "optional"},
+                                                            {Kind::kSparseTensor, "sparse_tensor"},
+                                                            {Kind::kOpaque, "opaque"}};
 
 DType read_element_type(TextScanner& in) {
   if (in.accept_word("undefined")) return DType::kUnknown;
@@ -59,11 +68,9 @@ Type read_container_type(TextScanner& in, Kind kind, int depth) {
 }
 
 std::optional<Kind> accept_kind_word(TextScanner& in) {
-  if (in.accept_word("seq")) return Kind::kSequence;
-  if (in.accept_word("map")) return Kind::kMap;
-  if (in.accept_word("optional")) return Kind::kOptional;
-  if (in.accept_word("sparse_tensor")) return Kind::kSparseTensor;
-  if (in.accept_word("opaque")) return Kind::kOpaque;
+  for (const auto& [kind, word] : kKindWords) {
+    if (in.accept_word(word)) return kind;
+  }
   return std::nullopt;
 }
 
@@ -92,10 +99,16 @@ std::string tensor_type_as_text(const Type& type) {
   return fmt::format("{}[{}]", name_of(type.dtype), join(dims, ","));
 }
 
-std::string opaque_type_as_text(const Type& type) {
+std::string opaque_name_as_text(const Type& type) {
   const std::string name = type.opaque_name.empty() ? "" : dotted_token(type.opaque_name);
-  if (type.opaque_domain.empty()) return fmt::format("opaque({})", name);
-  return fmt::format("opaque({}, {})", dotted_token(type.opaque_domain), name);
+  return type.opaque_domain.empty() ? name : dotted_token(type.opaque_domain) + ", " + name;
+}
+
+std::string arguments_as_text(const Type& type) {
+  if (type.kind == Kind::kSparseTensor) return tensor_type_as_text(type);
+  if (type.kind == Kind::kOpaque) return opaque_name_as_text(type);
+  const std::string inner = type.inner ? type_as_text(*type.inner) : "";
+  return type.kind == Kind::kMap ? fmt::format("{}, {}", name_of(type.dtype), inner) : inner;
 }
 
 }  // namespace
@@ -103,24 +116,10 @@ std::string opaque_type_as_text(const Type& type) {
 Type read_text_type(TextScanner& in) { return read_type(in, 0); }
 
 std::string type_as_text(const Type& type) {
-  const std::string inner = type.inner ? type_as_text(*type.inner) : "";
-  switch (type.kind) {
-    case Kind::kTensor:
-      return tensor_type_as_text(type);
-    case Kind::kSparseTensor:
-      return fmt::format("sparse_tensor({})", tensor_type_as_text(type));
-    case Kind::kSequence:
-      return fmt::format("seq({})", inner);
-    case Kind::kOptional:
-      return fmt::format("optional({})", inner);
-    case Kind::kMap:
-      return fmt::format("map({}, {})", name_of(type.dtype), inner);
-    case Kind::kOpaque:
-      return opaque_type_as_text(type);
-    case Kind::kUnknown:
-      break;
+  for (const auto& [kind, word] : kKindWords) {
+    if (type.kind == kind) return fmt::format("{}({})", word, arguments_as_text(type));
   }
-  return "";
+  return type.kind == Kind::kTensor ? tensor_type_as_text(type) : "";
 }
 
 }  // namespace nnferry

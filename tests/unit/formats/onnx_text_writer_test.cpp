@@ -113,6 +113,9 @@ TEST(TextWriter, SparseConstantsBecomeDense) {
 }
 
 TEST(TextWriter, RefusesWhatTheSyntaxCannotHold) {
+  const Model sparse = parse_onnx_text("g (sparse_tensor(float[3]) x) => () {}");
+  sparse.graph->set_initializer(sparse.graph->input(0), sparse_vector(3));
+  EXPECT_TRUE(fails_with("'x', which is declared sparse", [&] { to_onnx_text(sparse); }));
   const Model lists = parse_onnx_text("g () => (y) { y = Op <a = [float {1}]> () }");
   EXPECT_TRUE(fails_with(
       "node of 'y' (Op): ONNX text cannot hold attribute 'a' of type tensors; write the model as .onnx",
