@@ -10,7 +10,12 @@ namespace nnferry {
 // Weights stay in `contents`. External data is looked for beside `path`. Operators come back resolved.
 Model read_onnx(const Bytes& contents, const std::string& path);
 
-// Writes the model, and its external data if it has any, whole or not at all.
-void write_onnx(const Model& model, const std::string& path);
+// Writes the model, and its external data if it has any, whole or not at all. `input_path` is the file that
+// the model was read from, if any.
+//
+// Tensors that were external go to `<path>.data`, and so do all large ones if the model would pass 2 GiB. A
+// file of that name is replaced only if it belongs to the model at `path` and the input will not miss it.
+// Otherwise the data goes to `<path>.1.data`, and so on.
+void write_onnx(const Model& model, const std::string& path, const std::string& input_path = {});
 
 }  // namespace nnferry

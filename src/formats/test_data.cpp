@@ -1,0 +1,105 @@
+#include "formats/test_data.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <list>
+#include <map>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace nnferry {
+namespace {
+
+namespace fs = std::filesystem;
+
+using NumberedPorts = std::vector<const Port*>;
+
+NumberedPorts number_ports(std::string_view prefix, std::span<const Port> ports) {
+  NumberedPorts numbered;
+  for (const Port& port : ports) numbered.push_back(&port);
+  if (prefix == "input") {
+    std::ranges::stable_sort(numbered, {}, [](const Port* port) { return port->value->has_initializer(); });
+  }
+  return numbered;
+}
+
+std::string file_name(std::string_view prefix, size_t number) {
+  return fmt::format("{}_{}.pb", prefix, number);
+}
+
+std::optional<size_t> number_in(const fs::path& file, std::string_view prefix) {
+  const std::string stem = file.stem();
+  const std::optional<int64_t> number = parse_integer(stem.substr(stem.rfind('_') + 1));
+  if (!number || lowercase(file.filename().string()) != file_name(prefix, *number)) return std::nullopt;
+  return *number;
+}
+
+std::multimap<size_t, std::string> numbered_files(const std::string& folder, std::string_view prefix) {
+  std::error_code error;
+  const fs::directory_iterator entries(folder, error);
+  require(!error, "cannot read the folder {}: {}", quote(folder), error.message());
+  std::multimap<size_t, std::string> files;
+  for (const fs::directory_entry& entry : entries) {
+    if (const auto number = number_in(entry.path(), prefix)) files.emplace(*number, entry.path());
+  }
+  return files;
+}
+
+// The position in `ports` that a file is for. A graph may list one name as two outputs.
+size_t position_of(const std::string& path, size_t number, const NumberedPorts& ports) {
+  const std::string name = read_value_name(path);
+  const auto has_name = [&](const Port* port) { return port->value->name() == name; };
+  if (number < ports.size() && has_name(ports[number])) return number;
+  const auto named = std::ranges::find_if(ports, has_name);
+  return named != ports.end() ? named - ports.begin() : number;
+}
+
+}  // namespace
+
+Feeds read_test_data(const std::string& folder, std::string_view prefix, std::span<const Port> ports) {
+  const NumberedPorts numbered = number_ports(prefix, ports);
+  std::map<size_t, std::string> file_at;
+  for (const auto& [number, path] : numbered_files(folder, prefix)) {
+    const size_t position = position_of(path, number, numbered);
+    require(position < ports.size(), "{} is one file too many: the model has {}", quote(path),
+            counted(std::ssize(ports), prefix));
+    const auto [entry, is_first] = file_at.emplace(position, path);
+    require(is_first, "{} and {} are both for {} {}", quote(entry->second), quote(path), prefix,
+            quote(numbered[position]->value->name()));
+  }
+  Feeds feeds;
+  for (const auto& [position, path] : file_at) {
+    const Port& port = *numbered[position];
+    feeds.push_back({port.value->name(), read_value_file(path, port.declared.type)});
+  }
+  return feeds;
+}
+
+void write_test_data(const std::string& folder, std::string_view prefix, const Feeds& feeds,
+                     std::span<const Port> ports) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  require(!error, "cannot create the folder {}: {}", quote(folder), error.message());
+
+  const NumberedPorts numbered = number_ports(prefix, ports);
+  std::list<AtomicFile> files;
+  std::vector<std::string> written;
+  for (size_t number = 0; number < numbered.size(); ++number) {
+    const Port& port = *numbered[number];
+    const Datum* datum = find_named(feeds, port.value->name());
+    if (datum == nullptr) continue;
+    written.push_back(fs::path(folder) / file_name(prefix, number));
+    AtomicFile& file = files.emplace_back(written.back());
+    write_value(file, port.value->name(), *datum, port.declared.type);
+    file.finish();
+  }
+  for (const auto& [number, path] : numbered_files(folder, prefix)) {
+    if (std::ranges::find(written, path) != written.end()) continue;
+    fs::remove(path, error);
+    require(!error, "cannot remove the stale {}: {}", quote(path), error.message());
+  }
+  for (AtomicFile& file : files) file.commit();
+}
+
+}  // namespace nnferry
