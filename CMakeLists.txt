@@ -31,10 +31,8 @@ set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS -O3)
 set_source_files_properties(src/base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS NNFERRY_VERSION="${PROJECT_VERSION}")
 
-if(command_sources)
-  add_executable(nnferry ${command_sources})
-  target_link_libraries(nnferry PRIVATE nnferry_core nnferry_warnings)
-endif()
+add_executable(nnferry ${command_sources})
+target_link_libraries(nnferry PRIVATE nnferry_core nnferry_warnings)
 
 if(NNFERRY_TESTS)
   enable_testing()

@@ -1,0 +1,92 @@
+#include "analysis/checker.h"
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/inference.h"
+#include "analysis/structure.h"
+#include "base/text.h"
+#include "ir/traversal.h"
+#include "ops/signature.h"
+
+namespace nnferry {
+namespace {
+
+bool contradicts(const Fact& declared, const Fact& inferred) {
+  if (declared.kind == Kind::kUnknown || inferred.kind == Kind::kUnknown) return false;
+  if (declared.kind != inferred.kind) return declared.kind != Kind::kSparseTensor;
+  const bool types_known = declared.dtype != DType::kUnknown && inferred.dtype != DType::kUnknown;
+  if (types_known && declared.dtype != inferred.dtype) return true;
+  if (declared.item && inferred.item) return contradicts(*declared.item, *inferred.item);
+  if (!declared.shape || !inferred.shape) return false;
+  const auto may_be_equal = [](const Dim& a, const Dim& b) {
+    return !a.is_constant() || !b.is_constant() || a == b;
+  };
+  return !std::ranges::equal(*declared.shape, *inferred.shape, may_be_equal);
+}
+
+void check_declaration(const Value& value, const Type& declared, const Fact& inferred,
+                       std::vector<Problem>& found) {
+  if (!contradicts(Fact::declared(declared), inferred)) return;
+  const std::string where = value.producer() != nullptr ? value.producer()->label() : "model";
+  found.push_back({where, fmt::format("{} is declared {}, but is {}", quote(value.name()),
+                                      to_string(declared), inferred.text())});
+}
+
+std::vector<const Fact*> facts_of(std::span<Value* const> values) {
+  std::vector<const Fact*> facts;
+  for (const Value* value : values) facts.push_back(value != nullptr ? &value->fact : nullptr);
+  return facts;
+}
+
+void check_facts(const Graph& graph, std::vector<Problem>& found) {
+  for (const Port& port : graph.inputs()) {
+    if (port.value->initializer) {
+      check_declaration(*port.value, port.declared.type, Fact::of(port.value->initializer->tensor), found);
+    }
+  }
+  for (const Node& node : graph.nodes()) {
+    if (node.schema != nullptr) {
+      for (std::string& violation :
+           type_violations(*node.schema, facts_of(node.inputs()), facts_of(node.outputs()))) {
+        found.push_back({node.label(), std::move(violation)});
+      }
+    }
+    for (const Value* output : node.outputs()) {
+      if (output != nullptr && output->declared)
+        check_declaration(*output, output->declared->type, output->fact, found);
+    }
+    for (const Graph* subgraph : node.subgraphs()) check_facts(*subgraph, found);
+  }
+  for (const Port& port : graph.outputs())
+    check_declaration(*port.value, port.declared.type, port.value->fact, found);
+}
+
+std::vector<std::string> unchecked_operators(const Model& model) {
+  std::set<std::string> names;
+  for_each_node(model, [&](const Node& node) {
+    if (node.schema == nullptr && !canonical_domain(node.domain).empty() &&
+        model.find_function(node) == nullptr) {
+      names.insert(node.domain + "." + node.op_type);
+    }
+  });
+  return {names.begin(), names.end()};
+}
+
+}  // namespace
+
+CheckReport check_model(Model& model) {
+  std::vector<Problem> found = structural_violations(model);
+  try {
+    for (Problem& problem : infer_facts(model)) found.push_back(std::move(problem));
+    check_facts(*model.graph, found);
+  } catch (const Error& error) {
+    found.insert(found.end(), error.problems().begin(), error.problems().end());
+  }
+  // Inference meets some faults of structure a second time.
+  std::set<std::string> seen;
+  std::erase_if(found, [&](const Problem& problem) { return !seen.insert(problem.text()).second; });
+  return {std::move(found), unchecked_operators(model)};
+}
+
+}  // namespace nnferry

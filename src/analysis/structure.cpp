@@ -1,0 +1,142 @@
+#include "analysis/structure.h"
+
+#include <set>
+#include <unordered_set>
+
+#include "base/text.h"
+#include "ops/signature.h"
+
+namespace nnferry {
+namespace {
+
+bool is_standard_domain(std::string_view domain) {
+  return canonical_domain(domain).empty() || domain == "ai.onnx.ml" || domain.starts_with("ai.onnx.preview");
+}
+
+class StructureCheck {
+ public:
+  explicit StructureCheck(const Model& model) : model_(model) {}
+
+  std::vector<Problem> run() {
+    check_versions();
+    check_interface("input", model_.graph->inputs());
+    check_interface("output", model_.graph->outputs());
+    check_graph(*model_.graph, model_.opsets);
+    for (const Function& function : model_.functions) check_body(*function.body, function.opsets);
+    return std::move(problems_);
+  }
+
+ private:
+  void report(std::string where, std::string what, std::string remedy = {}) {
+    problems_.push_back({std::move(where), std::move(what), std::move(remedy)});
+  }
+
+  void check_versions() {
+    if (model_.ir_version <= 0) report("model", "it states no IR version");
+    if (model_.ir_version > newest_ir_version()) {
+      report("model", fmt::format("IR version {} is newer than {}", model_.ir_version, newest_ir_version()));
+    }
+    if (model_.ir_version >= 3 && model_.opsets.empty()) report("model", "it imports no opset");
+    for (const OpsetImport& entry : model_.opsets) {
+      if (is_standard_domain(entry.domain) && entry.version > newest_opset(entry.domain)) {
+        report("model", fmt::format("opset {} of domain {} is newer than {}", entry.version,
+                                    quote(entry.domain), newest_opset(entry.domain)));
+      }
+    }
+    std::set<std::string> keys;
+    for (const auto& entry : model_.annotations.metadata) {
+      if (!keys.insert(entry.first).second)
+        report("model", "metadata key " + quote(entry.first) + " is repeated");
+    }
+  }
+
+  void check_interface(const std::string& role, const std::vector<Port>& ports) {
+    for (const Port& port : ports) {
+      const Type& type = port.declared.type;
+      const std::string where = role + " " + quote(port.value->name());
+      if (type.kind == Kind::kUnknown || (type.kind == Kind::kTensor && type.dtype == DType::kUnknown)) {
+        report(where, "it declares no type");
+      } else if (type.kind == Kind::kTensor && !type.shape) {
+        report(where, "it declares no shape, not even a rank");
+      }
+    }
+  }
+
+  void check_graph(const Graph& graph, const OpsetImports& opsets) {
+    if (graph.name.empty())
+      report(graph.owner() != nullptr ? graph.owner()->label() : "model", "its graph has no name");
+    check_body(graph, opsets);
+  }
+
+  void check_body(const Graph& graph, const OpsetImports& opsets) {
+    Values defined;
+    for (const Port& port : graph.inputs())
+      define(*port.value, "input " + quote(port.value->name()), defined);
+    for (Value* weight : graph.initializers()) {
+      if (weight->is_input()) continue;
+      const std::string where = "initializer " + quote(weight->name());
+      define(*weight, where, defined);
+      if (!model_.inputs_override_initializers())
+        report(where, "before IR version 4 it must also be an input");
+    }
+    for (const Node& node : graph.nodes()) {
+      check_node(node, opsets);
+      for (Value* output : node.outputs()) {
+        if (output != nullptr) define(*output, node.label(), defined);
+      }
+    }
+    for (const Port& port : graph.outputs()) {
+      if (!port.value->is_defined()) report("output " + quote(port.value->name()), "nothing defines it");
+    }
+    for (const Value* value : defined) {
+      visible_.erase(value);
+      names_.erase(names_.find(value->name()));
+    }
+  }
+
+  void define(Value& value, const std::string& where, Values& defined) {
+    // A subgraph's inputs and initializers may hide outer names; nothing else may.
+    const bool may_hide = value.producer() == nullptr && value.graph().parent() != nullptr;
+    if (names_.contains(value.name()) && !may_hide) report(where, quote(value.name()) + " is defined twice");
+    names_.insert(value.name());
+    visible_.insert(&value);
+    defined.push_back(&value);
+  }
+
+  void check_node(const Node& node, const OpsetImports& opsets) {
+    for (const Value* input : node.inputs()) {
+      if (input == nullptr || visible_.contains(input)) continue;
+      const char* fault = input->is_defined() ? "is defined only by a later node" : "is defined nowhere";
+      report(node.label(), fmt::format("input {} {}", quote(input->name()), fault));
+    }
+    check_operator(node, opsets);
+    for (const Graph* subgraph : node.subgraphs()) check_graph(*subgraph, opsets);
+  }
+
+  void check_operator(const Node& node, const OpsetImports& opsets) {
+    const std::optional<int64_t> opset = imported_opset(opsets, node.domain);
+    if (!opset && model_.ir_version >= 3)
+      report(node.label(), "its domain " + quote(node.domain) + " is not imported");
+    if (node.schema != nullptr) {
+      for (std::string& violation : form_violations(node)) report(node.label(), std::move(violation));
+      if (node.schema->status == Status::kDeprecated)
+        report(node.label(), "the operator is deprecated at this opset");
+    } else if (is_standard_domain(node.domain) && model_.find_function(node) == nullptr &&
+               opset.value_or(0) <= newest_opset(node.domain)) {
+      const std::span<const Schema> versions = versions_of(node.domain, node.op_type);
+      report(node.label(), fmt::format("opset {} has no such operator", opset.value_or(0)),
+             versions.empty() ? "" : fmt::format("it came with opset {}", versions.front().version));
+    }
+  }
+
+  const Model& model_;
+  std::unordered_set<const Value*> visible_;
+  std::unordered_multiset<std::string> names_;
+  std::vector<Problem> problems_;
+};
+
+}  // namespace
+
+std::vector<Problem> structural_violations(const Model& model) { return StructureCheck(model).run(); }
+
+}  // namespace nnferry

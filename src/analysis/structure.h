@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "base/error.h"
+#include "ir/model.h"
+
+namespace nnferry {
+
+// The violations that show without inference: versions, imports, names, order and signatures.
+std::vector<Problem> structural_violations(const Model& model);
+
+}  // namespace nnferry

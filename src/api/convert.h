@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/model_file.h"
+
+namespace nnferry {
+
+struct ConvertOptions {
+  std::string output_path;
+  std::optional<int> opset;
+  std::string inputs_path;  // real samples to verify with
+  bool verify = true;
+};
+
+struct ConvertReport {
+  std::string output_path;
+  int64_t opset = 0;
+  int64_t nodes = 0;
+  std::vector<std::string> notes;
+  std::vector<std::string> checked;
+  std::vector<std::string> not_checked;
+};
+
+// Writes nothing unless every check that could be made has passed.
+ConvertReport convert(const Source& source, const ConvertOptions& options);
+
+}  // namespace nnferry

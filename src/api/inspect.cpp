@@ -1,0 +1,57 @@
+#include "api/inspect.h"
+
+#include "analysis/inference.h"
+#include "base/text.h"
+#include "mxnet/import.h"
+#include "ops/registry.h"
+
+namespace nnferry::mxnet {
+std::vector<std::string> supported_operators();
+}
+
+namespace nnferry {
+
+InspectReport inspect(const Source& source) {
+  LoadedModel loaded = load_model(source);
+  Model& model = loaded.model;
+  if (!infer_facts(model).empty())
+    loaded.notes.emplace_back("the model has faults; `nnferry check` lists them");
+
+  InspectReport report = {.format = loaded.format,
+                          .ir_version = model.ir_version,
+                          .producer = std::string(trim(model.producer_name + " " + model.producer_version)),
+                          .opsets = model.opsets,
+                          .cost = cost_of(model),
+                          .notes = std::move(loaded.notes)};
+  for (const Port& port : model.graph->inputs()) {
+    if (!port.value->has_initializer())
+      report.inputs.push_back({port.value->name(), to_string(port.declared.type)});
+  }
+  for (const Port& port : model.graph->outputs()) {
+    const Type inferred = port.value->fact.type();
+    const bool says_more = inferred.shape && !port.declared.type.shape;
+    report.outputs.push_back({port.value->name(), to_string(says_more ? inferred : port.declared.type)});
+  }
+  return report;
+}
+
+CheckResult check(const Source& source) {
+  LoadedModel loaded = load_model(source);
+  return {check_model(loaded.model), std::move(loaded.notes)};
+}
+
+OperatorList supported_operators(const std::string& framework) {
+  OperatorList list;
+  if (framework != "onnx") list.mxnet = mxnet::supported_operators();
+  if (framework == "mxnet") return list;
+  for (const Schema& schema : all_schemas()) {
+    if (find_operator(&schema) == nullptr) continue;
+    const bool continues = !list.onnx.empty() && list.onnx.back().name == schema.name &&
+                           list.onnx.back().domain == schema.domain;
+    if (!continues) list.onnx.push_back({schema.domain, schema.name});
+    list.onnx.back().versions.push_back(schema.version);
+  }
+  return list;
+}
+
+}  // namespace nnferry

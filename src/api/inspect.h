@@ -1,0 +1,54 @@
+#pragma once
+
+// The pipelines that only look: at a model, or at what nnferry supports.
+
+#include <string>
+#include <vector>
+
+#include "analysis/checker.h"
+#include "analysis/cost.h"
+#include "api/model_file.h"
+
+namespace nnferry {
+
+struct PortSummary {
+  std::string name;
+  std::string type;
+};
+
+struct InspectReport {
+  Format format;
+  int64_t ir_version = 0;
+  std::string producer;
+  OpsetImports opsets;
+  std::vector<PortSummary> inputs;  // without the weights that are also listed as inputs
+  std::vector<PortSummary> outputs;
+  Cost cost;
+  std::vector<std::string> notes;
+};
+
+// An MXNet checkpoint is described as the ONNX model that it becomes.
+InspectReport inspect(const Source& source);
+
+struct CheckResult {
+  CheckReport report;
+  std::vector<std::string> notes;
+};
+
+CheckResult check(const Source& source);
+
+struct SupportedOperator {
+  std::string domain;
+  std::string name;
+  std::vector<int> versions;
+};
+
+struct OperatorList {
+  std::vector<SupportedOperator> onnx;
+  std::vector<std::string> mxnet;
+};
+
+// `framework` is "onnx", "mxnet", or empty for both.
+OperatorList supported_operators(const std::string& framework);
+
+}  // namespace nnferry

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ir/model.h"
+#include "rewrite/input_choice.h"
+
+namespace nnferry {
+
+enum class Format { kOnnx, kOnnxText, kMxnet };
+
+std::string_view name_of(Format format);
+
+// A model as the user names it.
+struct Source {
+  std::string path;
+  std::string params_path;  // MXNet weights, where they do not lie beside the graph
+  std::vector<InputChoice> inputs;
+};
+
+struct LoadedModel {
+  Model model;
+  Format format;
+  std::vector<std::string> notes;
+  std::vector<std::string> labels;  // inputs of an MXNet graph that only training reads, and that are gone
+};
+
+// Goes by the file's content. An MXNet checkpoint is translated; `fallback_inputs` serve it where `source`
+// makes no choices.
+LoadedModel load_model(const Source& source, const std::vector<InputChoice>& fallback_inputs = {});
+
+// Goes by the extension, and fails on any other.
+Format format_for_output(const std::string& path);
+// Returns notes on what the format could not keep.
+std::vector<std::string> save_model(const Model& model, const std::string& path);
+
+}  // namespace nnferry

@@ -1,0 +1,108 @@
+#include "api/run.h"
+
+#include <algorithm>
+
+#include "api/run_files.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "engine/session.h"
+#include "interp/feeds.h"
+#include "interp/interpreter.h"
+#include "verify/samples.h"
+
+namespace nnferry {
+namespace {
+
+std::vector<InputChoice> shapes_of(const Feeds& arrays) {
+  std::vector<InputChoice> choices;
+  for (const NamedDatum& array : arrays) {
+    const bool is_only_positional = arrays.size() == 1 && array.name == "arr_0";
+    choices.push_back({is_only_positional ? "" : array.name, shape_of(array.datum.tensor().shape())});
+  }
+  return choices;
+}
+
+Feeds read_expected(const std::string& path, const Graph& graph) {
+  Feeds expected = RunFile(path).values_for(graph, Side::kOutput);
+  require(!expected.empty(), "{} holds no outputs to compare with", quote(path));
+  std::vector<std::string> names;
+  for (const Port& port : graph.outputs()) names.push_back(quote(port.value->name()));
+  for (const NamedDatum& value : expected) {
+    require(std::ranges::count(names, quote(value.name)) > 0,
+            "{} holds {}, which is not an output; the outputs are {}", quote(path), quote(value.name),
+            join(names));
+  }
+  return expected;
+}
+
+Comparison compare_with_stored(const Datum& expected, const Datum& actual) {
+  const bool stored_as_array = expected.kind() == Kind::kTensor && actual.kind() != Kind::kTensor;
+  return compare(expected, stored_as_array ? as_array(actual) : actual);
+}
+
+}  // namespace
+
+ModelWithInputs load_with_inputs(const Source& source, const std::string& inputs_path,
+                                 ShapesFromInputs shapes) {
+  if (inputs_path.empty()) return {load_model(source)};
+  const RunFile file(inputs_path);
+  LoadedModel loaded = load_model(
+      source, shapes == ShapesFromInputs::kYes ? shapes_of(file.arrays()) : std::vector<InputChoice>{});
+  Feeds inputs = file.values_for(*loaded.model.graph, Side::kInput);
+  std::erase_if(inputs,
+                [&](const NamedDatum& input) { return std::ranges::count(loaded.labels, input.name) > 0; });
+  check_feeds(loaded.model, inputs);
+  return {std::move(loaded), std::move(inputs)};
+}
+
+ModelWithInputs load_for_running(const Source& source, const std::string& inputs_path) {
+  ModelWithInputs result = load_with_inputs(source, inputs_path, ShapesFromInputs::kYes);
+  if (result.inputs) return result;
+  result.inputs = generate_inputs(result.loaded.model);
+  if (!result.inputs->empty())
+    result.loaded.notes.push_back("no --inputs given; generated " + describe(*result.inputs));
+  return result;
+}
+
+std::string describe(const Feeds& feeds) {
+  std::vector<std::string> parts;
+  for (const NamedDatum& feed : feeds) parts.push_back(quote(feed.name) + " " + feed.datum.type_text());
+  return join(parts);
+}
+
+bool RunReport::agrees() const {
+  return std::ranges::all_of(
+      outputs, [](const RunOutput& output) { return !output.comparison || output.comparison->agrees(); });
+}
+
+RunReport run(const Source& source, const RunOptions& options) {
+  auto [loaded, inputs] = load_for_running(source, options.inputs_path);
+  const auto model = std::make_shared<const Model>(std::move(loaded.model));
+  const Graph& graph = *model->graph;
+  const bool compares = !options.expected_path.empty();
+  require(!compares || inputs->empty() || !options.inputs_path.empty(),
+          "--expect needs --inputs: the inputs that gave those outputs");
+  if (!options.output_path.empty()) check_output_path(options.output_path, graph);
+  const Feeds expected = compares ? read_expected(options.expected_path, graph) : Feeds{};
+
+  const std::vector<Datum> results =
+      options.reference ? Interpreter(*model).run(*inputs) : Session(model, {options.threads}).run(*inputs);
+
+  RunReport report = {.notes = std::move(loaded.notes)};
+  Feeds outputs;
+  for (size_t position = 0; position < results.size(); ++position) {
+    const std::string& name = graph.output(position)->name();
+    outputs.push_back({name, results[position]});
+    report.outputs.push_back({name, results[position]});
+    if (const Datum* wanted = find_named(expected, name)) {
+      report.outputs.back().comparison = compare_with_stored(*wanted, results[position]);
+    } else if (compares) {
+      report.notes.push_back(
+          fmt::format("output {} was not compared: --expect does not hold it", quote(name)));
+    }
+  }
+  if (!options.output_path.empty()) write_outputs(options.output_path, graph, outputs);
+  return report;
+}
+
+}  // namespace nnferry

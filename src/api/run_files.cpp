@@ -1,0 +1,145 @@
+#include "api/run_files.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/mapped_file.h"
+#include "base/text.h"
+#include "formats/npy.h"
+#include "formats/npz.h"
+#include "formats/test_data.h"
+#include "ops/movement.h"
+#include "verify/compare.h"
+
+namespace nnferry {
+namespace {
+
+bool is_number(DType dtype) { return is_float(dtype) || is_integer(dtype) || dtype == DType::kBool; }
+
+// NumPy makes float64 and int64 unless told otherwise, and lacks the narrow types.
+Tensor converted(const Tensor& array, DType declared) {
+  if (array.dtype() == declared || !is_number(array.dtype()) || !is_number(declared)) return array;
+  const Tensor result = array.cast(declared);
+  const bool may_round = is_float(array.dtype()) && is_float(declared);
+  const Tolerance allowed = may_round ? default_tolerance(declared) : Tolerance{};
+  const bool survives = compare(array.cast(DType::kDouble), result.cast(DType::kDouble), allowed).agrees();
+  return survives ? result : array;
+}
+
+// An .npy has no name, and numpy.savez calls its positional arguments arr_0, arr_1...
+std::optional<int64_t> position_in(const std::string& key) {
+  if (key.empty()) return 0;
+  return key.starts_with("arr_") ? parse_integer(key.substr(4)) : std::nullopt;
+}
+
+std::vector<const Port*> positional_ports(const std::vector<Port>& ports, Side side) {
+  std::vector<const Port*> positional;
+  for (const Port& port : ports) {
+    if (side == Side::kOutput || !port.value->has_initializer()) positional.push_back(&port);
+  }
+  return positional;
+}
+
+const Port* port_for(const std::string& key, const std::vector<Port>& ports, Side side) {
+  for (const Port& port : ports) {
+    if (port.value->name() == key) return &port;
+  }
+  const std::vector<const Port*> positional = positional_ports(ports, side);
+  require(!key.empty() || positional.size() == 1,
+          "an .npy file holds one array, but the model has {}; use an .npz file keyed by their names",
+          counted(std::ssize(positional), side == Side::kInput ? "input" : "output"));
+  const int64_t position = position_in(key).value_or(-1);
+  return position >= 0 && position < std::ssize(positional) ? positional[position] : nullptr;
+}
+
+std::string extension_of(const std::string& path) {
+  return lowercase(std::filesystem::path(path).extension().string());
+}
+
+bool is_folder(const std::string& path) {
+  std::error_code absent;
+  return std::filesystem::is_directory(path, absent);
+}
+
+}  // namespace
+
+RunFile::RunFile(std::string path) : path_(std::move(path)), is_folder_(is_folder(path_)) {
+  if (is_folder_) return;
+  const Bytes contents = map_file(path_);
+  try {
+    if (is_npz(contents.view)) {
+      arrays_ = read_npz(contents);
+    } else {
+      require(is_npy(contents.view), "it is no .npz file, .npy file or test-data folder");
+      arrays_ = {{"", read_npy(contents)}};
+    }
+  } catch (const Error& error) {
+    throw error.at(printable(path_));
+  }
+}
+
+Feeds RunFile::values_for(const Graph& graph, Side side) const {
+  const std::vector<Port>& ports = side == Side::kInput ? graph.inputs() : graph.outputs();
+  if (is_folder_) return read_test_data(path_, side == Side::kInput ? "input" : "output", ports);
+  Feeds values;
+  try {
+    for (const NamedDatum& array : arrays_) {
+      const Port* port = port_for(array.name, ports, side);
+      if (port == nullptr) {
+        values.push_back(array);
+        continue;
+      }
+      require(find_named(values, port->value->name()) == nullptr, "it gives {} twice",
+              quote(port->value->name()));
+      const DType declared = Fact::declared(port->declared.type).dtype;
+      values.push_back({port->value->name(), converted(array.datum.tensor(), declared)});
+    }
+  } catch (const Error& error) {
+    throw error.at(printable(path_));
+  }
+  return values;
+}
+
+void check_output_path(const std::string& path, const Graph& graph) {
+  const std::string extension = extension_of(path);
+  require(extension.empty() || extension == ".npz" || extension == ".npy" || is_folder(path),
+          "cannot tell the format of {} from its name; end it in .npz or .npy, or name a folder without an "
+          "extension",
+          quote(path));
+  require(extension != ".npy" || graph.outputs().size() == 1,
+          "an .npy file holds one array, but the model has {} outputs; name an .npz file",
+          graph.outputs().size());
+}
+
+void write_outputs(const std::string& path, const Graph& graph, const Feeds& outputs) {
+  const std::string extension = extension_of(path);
+  if (extension != ".npz" && extension != ".npy")
+    return write_test_data(path, "output", outputs, graph.outputs());
+  Feeds arrays;
+  for (const NamedDatum& output : outputs) {
+    try {
+      if (find_named(arrays, output.name) == nullptr) arrays.push_back({output.name, as_array(output.datum)});
+    } catch (const Error& error) {
+      throw error.at("output " + quote(output.name));
+    }
+  }
+  if (extension == ".npy") return write_npy(path, arrays.front().datum.tensor());
+  write_npz(path, arrays);
+}
+
+Tensor as_array(const Datum& datum) {
+  if (datum.kind() == Kind::kTensor) return datum.tensor();
+  if (datum.kind() == Kind::kMap) return sorted_by_key(datum).values();
+  const std::vector<Datum> items = datum.items();
+  const auto is_map = [](const Datum& item) { return item.kind() == Kind::kMap; };
+  if (datum.kind() == Kind::kOptional && !items.empty()) return as_array(items.front());
+  require(datum.kind() == Kind::kSequence && std::ranges::all_of(items, is_map),
+          "a NumPy file cannot hold this {}; name a test-data folder instead, a path without an extension",
+          datum.type_text());
+  std::vector<Tensor> rows;
+  for (const Datum& map : items) rows.push_back(as_array(map).reshaped({1, map.keys().size()}));
+  return rows.empty() ? Tensor::zeros(DType::kFloat, {0, 0}) : concatenate(rows, 0);
+}
+
+}  // namespace nnferry

@@ -1,0 +1,39 @@
+#pragma once
+
+// Inputs and outputs of a run on disk: an .npz, an .npy or a test-data folder.
+
+#include <string>
+#include <vector>
+
+#include "base/datum.h"
+#include "ir/graph.h"
+
+namespace nnferry {
+
+enum class Side { kInput, kOutput };
+
+class RunFile {
+ public:
+  explicit RunFile(std::string path);
+
+  // What a NumPy file holds, under its own names; an .npy has an empty one. Nothing for a folder.
+  const Feeds& arrays() const { return arrays_; }
+
+  // The values under the names of the graph's inputs or outputs. An array of another numeric type than the
+  // declared one is converted where nothing is lost but a float's last digits.
+  Feeds values_for(const Graph& graph, Side side) const;
+
+ private:
+  std::string path_;
+  bool is_folder_;
+  Feeds arrays_;
+};
+
+// Fails unless `write_outputs` can serve that path.
+void check_output_path(const std::string& path, const Graph& graph);
+void write_outputs(const std::string& path, const Graph& graph, const Feeds& outputs);
+
+// The value as a NumPy file holds it. ZipMap's list of maps is one array of [rows, sorted keys].
+Tensor as_array(const Datum& datum);
+
+}  // namespace nnferry

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "api/bench.h"
+#include "api/convert.h"
+#include "api/run.h"
+
+namespace nnferry::cli {
+
+enum class Command { kConvert, kRun, kBench, kInspect, kCheck, kOps };
+
+struct Arguments {
+  Command command = Command::kOps;
+  bool json = false;
+  Source source;
+  ConvertOptions convert;
+  RunOptions run;
+  BenchOptions bench;
+  std::string framework;
+};
+
+// Nothing where the call asked for help or the version, which has then been printed. Fails on a wrong call.
+std::optional<Arguments> parse_arguments(int argc, char** argv);
+
+}  // namespace nnferry::cli

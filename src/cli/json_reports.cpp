@@ -1,0 +1,108 @@
+#include <nlohmann/json.hpp>
+
+#include "cli/reports.h"
+
+namespace nnferry::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// Names from a model need not be valid UTF-8, and as ASCII they cannot act on a terminal.
+void print(const Json& document) {
+  fmt::print("{}\n", document.dump(2, ' ', true, Json::error_handler_t::replace));
+}
+
+template <class Item, class Describe>
+Json array_of(const std::vector<Item>& items, Describe describe) {
+  Json array = Json::array();
+  for (const Item& item : items) array.push_back(describe(item));
+  return array;
+}
+
+Json problem_json(const Problem& problem) {
+  return {{"where", problem.where}, {"what", problem.what}, {"remedy", problem.remedy}};
+}
+
+Json port_json(const PortSummary& port) { return {{"name", port.name}, {"type", port.type}}; }
+
+Json output_json(const RunOutput& output) {
+  Json entry = {{"name", output.name}, {"type", output.datum.type_text()}};
+  if (const std::optional<Comparison>& comparison = output.comparison) {
+    entry["agrees"] = comparison->agrees();
+    entry["largest_error"] = comparison->largest_error;
+    entry["peak"] = comparison->peak;
+    entry["mismatch"] = comparison->mismatch;
+  }
+  return entry;
+}
+
+Json step_json(const StepProfile& step) {
+  return {{"node", step.node},       {"op", step.op},       {"kernel", step.kernel},
+          {"ms", step.milliseconds}, {"flops", step.flops}, {"reference", step.reference}};
+}
+
+Json opset_json(const OpsetImport& entry) { return {{"domain", entry.domain}, {"version", entry.version}}; }
+
+Json operator_json(const SupportedOperator& op) {
+  return {{"domain", op.domain}, {"name", op.name}, {"versions", op.versions}};
+}
+
+}  // namespace
+
+void print_json(const ConvertReport& report) {
+  print({{"output", report.output_path},
+         {"opset", report.opset},
+         {"nodes", report.nodes},
+         {"checked", report.checked},
+         {"not_verified", report.not_checked},
+         {"notes", report.notes}});
+}
+
+void print_json(const RunReport& report) {
+  print({{"outputs", array_of(report.outputs, output_json)}, {"notes", report.notes}});
+}
+
+void print_json(const BenchReport& report) {
+  print({{"min_ms", report.min_ms},
+         {"median_ms", report.median_ms},
+         {"load_ms", report.load_ms},
+         {"first_ms", report.first_ms},
+         {"runs", report.runs},
+         {"threads", report.threads},
+         {"profile", array_of(report.profile, step_json)},
+         {"notes", report.notes}});
+}
+
+void print_json(const InspectReport& report) {
+  const Dim& multiply_adds = report.cost.multiply_adds;
+  print({{"format", name_of(report.format)},
+         {"ir_version", report.ir_version},
+         {"producer", report.producer},
+         {"opsets", array_of(report.opsets, opset_json)},
+         {"inputs", array_of(report.inputs, port_json)},
+         {"outputs", array_of(report.outputs, port_json)},
+         {"operators", report.cost.operator_counts},
+         {"parameters", report.cost.parameters},
+         {"parameter_bytes", report.cost.parameter_bytes},
+         {"multiply_adds",
+          multiply_adds.is_constant() ? Json(*multiply_adds.constant()) : Json(multiply_adds.text())},
+         {"uncounted_nodes", report.cost.uncounted_nodes},
+         {"notes", report.notes}});
+}
+
+void print_json(const CheckResult& result) {
+  print({{"valid", result.report.violations.empty()},
+         {"violations", array_of(result.report.violations, problem_json)},
+         {"unchecked_operators", result.report.unchecked_operators},
+         {"notes", result.notes}});
+}
+
+void print_json(const OperatorList& list) {
+  print({{"onnx", array_of(list.onnx, operator_json)}, {"mxnet", list.mxnet}});
+}
+
+void print_json(const Error& error) {
+  print({{"status", static_cast<int>(error.kind())}, {"errors", array_of(error.problems(), problem_json)}});
+}
+
+}  // namespace nnferry::cli

@@ -1,0 +1,74 @@
+#include <algorithm>
+#include <csignal>
+#include <new>
+#include <span>
+#include <stdexcept>
+
+#include "cli/arguments.h"
+#include "cli/reports.h"
+
+namespace nnferry::cli {
+namespace {
+
+template <class Report>
+Report show(Report report, bool json) {
+  if constexpr (requires { report.notes; }) {
+    for (const std::string& note : report.notes) fmt::print(stderr, "note: {}\n", note);
+  }
+  json ? print_json(report) : print_text(report);
+  return report;
+}
+
+// Whether what the command compared or checked holds.
+bool execute(const Arguments& call) {
+  switch (call.command) {
+    case Command::kConvert:
+      show(convert(call.source, call.convert), call.json);
+      return true;
+    case Command::kRun:
+      return show(run(call.source, call.run), call.json).agrees();
+    case Command::kBench:
+      show(bench(call.source, call.bench), call.json);
+      return true;
+    case Command::kInspect:
+      show(inspect(call.source), call.json);
+      return true;
+    case Command::kCheck:
+      return show(check(call.source), call.json).report.violations.empty();
+    case Command::kOps:
+      show(supported_operators(call.framework), call.json);
+      return true;
+  }
+  return false;
+}
+
+int report_failure(const Error& error, std::span<char*> words) {
+  for (const Problem& problem : error.problems()) fmt::print(stderr, "error: {}\n", problem.text());
+  // The call itself may be what failed to parse.
+  if (std::ranges::any_of(words, [](std::string_view word) { return word == "--json"; })) print_json(error);
+  return static_cast<int>(error.kind());
+}
+
+int run_program(int argc, char** argv) {
+  // A write past a size limit must fail like any other, so that its temporary file is removed.
+  std::signal(SIGXFSZ, SIG_IGN);
+  const std::span<char*> words(argv, argc);
+  const Error out_of_memory(ErrorKind::kUnsupported, "the model needs more memory than there is");
+  try {
+    const std::optional<Arguments> call = parse_arguments(argc, argv);
+    return !call || execute(*call) ? 0 : static_cast<int>(ErrorKind::kCheckFailed);
+  } catch (const Error& error) {
+    return report_failure(error, words);
+  } catch (const std::bad_alloc&) {
+    return report_failure(out_of_memory, words);
+  } catch (const std::length_error&) {
+    return report_failure(out_of_memory, words);
+  } catch (const std::exception& error) {
+    return report_failure(Error(ErrorKind::kBadInput, error.what()), words);
+  }
+}
+
+}  // namespace
+}  // namespace nnferry::cli
+
+int main(int argc, char** argv) { return nnferry::cli::run_program(argc, argv); }

@@ -1,0 +1,27 @@
+#pragma once
+
+// Each report as text for people and as one JSON document, on stdout.
+
+#include "api/bench.h"
+#include "api/convert.h"
+#include "api/inspect.h"
+#include "api/run.h"
+
+namespace nnferry::cli {
+
+void print_text(const ConvertReport& report);
+void print_text(const RunReport& report);
+void print_text(const BenchReport& report);
+void print_text(const InspectReport& report);
+void print_text(const CheckResult& result);
+void print_text(const OperatorList& list);
+
+void print_json(const ConvertReport& report);
+void print_json(const RunReport& report);
+void print_json(const BenchReport& report);
+void print_json(const InspectReport& report);
+void print_json(const CheckResult& result);
+void print_json(const OperatorList& list);
+void print_json(const Error& error);
+
+}  // namespace nnferry::cli

@@ -1,0 +1,134 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "cli/reports.h"
+#include "cli/table.h"
+#include "ops/movement.h"
+
+namespace nnferry::cli {
+namespace {
+
+std::string grouped(int64_t number) {
+  std::string digits = std::to_string(number);
+  for (int64_t comma = std::ssize(digits) - 3; comma > 0; comma -= 3) digits.insert(comma, ",");
+  return digits;
+}
+
+std::string first_elements(const Datum& datum) {
+  constexpr int64_t kShown = 6;
+  if (datum.kind() != Kind::kTensor || category_of(datum.dtype()) == Category::kComplex) return "";
+  const Tensor& whole = datum.tensor();
+  const Tensor head = narrow(whole.reshaped({whole.size()}), 0, 0, std::min(whole.size(), kShown));
+  std::vector<std::string> parts;
+  for (int64_t i = 0; i < head.size(); ++i) parts.push_back(element_text(head, i));
+  if (head.size() < whole.size()) parts.emplace_back("...");
+  return join(parts, " ");
+}
+
+std::string verdict(const Comparison& comparison) {
+  if (!comparison.agrees()) return "DIFFERS: " + comparison.mismatch;
+  return fmt::format("agrees: largest error {:.2g}, largest value {:.4g}", comparison.largest_error,
+                     comparison.peak);
+}
+
+void print_ports(std::string_view heading, const std::vector<PortSummary>& ports) {
+  fmt::print("\n{}\n", heading);
+  std::vector<Row> rows;
+  for (const PortSummary& port : ports) rows.push_back({printable(port.name), port.type});
+  print_table(rows, "<<", "  ");
+}
+
+std::string multiply_adds_text(const Cost& cost) {
+  const std::optional<int64_t> count = cost.multiply_adds.constant();
+  const bool readable = !cost.multiply_adds.has_unknown() && cost.multiply_adds.text().size() <= 60;
+  if (!count && !readable) return "depend on the free sizes; fix them with --shape";
+  const std::string text = count ? grouped(*count) : printable(cost.multiply_adds.text());
+  return cost.uncounted_nodes == 0
+             ? text
+             : fmt::format("{}, without {}", text, counted(cost.uncounted_nodes, "node"));
+}
+
+}  // namespace
+
+void print_text(const ConvertReport& report) {
+  fmt::print("wrote {}: opset {}, {}\n", printable(report.output_path), report.opset,
+             counted(report.nodes, "node"));
+  for (const std::string& line : report.checked) fmt::print("checked: {}\n", line);
+  for (const std::string& line : report.not_checked) fmt::print("not verified: {}\n", line);
+}
+
+void print_text(const RunReport& report) {
+  std::vector<Row> rows;
+  for (const RunOutput& output : report.outputs) {
+    rows.push_back({printable(output.name), output.datum.type_text(),
+                    output.comparison ? verdict(*output.comparison) : first_elements(output.datum)});
+  }
+  print_table(rows, "<<<");
+}
+
+void print_text(const BenchReport& report) {
+  if (!report.profile.empty()) {
+    std::vector<Row> rows = {{"ms", "GFLOP/s", "operator", "kernel", "node"}};
+    for (const StepProfile& step : report.profile) {
+      const std::string rate =
+          step.flops > 0 ? fmt::format("{:.1f}", step.flops / step.milliseconds * 1e-6) : "";
+      rows.push_back({fmt::format("{:.3f}", step.milliseconds), rate, printable(step.op), step.kernel,
+                      printable(step.node)});
+    }
+    print_table(rows, ">><<<");
+    fmt::print("\n");
+  }
+  fmt::print("min {:.4g} ms, median {:.4g} ms ({}, {}); load {:.4g} ms, first run {:.4g} ms\n", report.min_ms,
+             report.median_ms, counted(report.runs, "run"), counted(report.threads, "thread"), report.load_ms,
+             report.first_ms);
+}
+
+void print_text(const InspectReport& report) {
+  std::vector<std::string> opsets;
+  for (const OpsetImport& entry : report.opsets) {
+    opsets.push_back(
+        fmt::format("{} {}", entry.domain.empty() ? "ai.onnx" : printable(entry.domain), entry.version));
+  }
+  const std::string format =
+      report.format == Format::kMxnet ? "MXNet, shown as ONNX" : std::string(name_of(report.format));
+  const Cost& cost = report.cost;
+  print_table(
+      {{"format", fmt::format("{}, IR version {}", format, report.ir_version)},
+       {"producer", printable(report.producer)},
+       {"opsets", join(opsets)},
+       {"parameters", fmt::format("{} ({} bytes)", grouped(cost.parameters), grouped(cost.parameter_bytes))},
+       {"multiply-adds", multiply_adds_text(cost)}},
+      "<<");
+  print_ports("inputs", report.inputs);
+  print_ports("outputs", report.outputs);
+  fmt::print("\noperators\n");
+  std::vector<Row> rows;
+  for (const auto& [name, count] : cost.operator_counts) rows.push_back({printable(name), grouped(count)});
+  print_table(rows, "<>", "  ");
+}
+
+void print_text(const CheckResult& result) {
+  const CheckReport& report = result.report;
+  for (const Problem& violation : report.violations) fmt::print(stderr, "violation: {}\n", violation.text());
+  if (!report.unchecked_operators.empty()) {
+    fmt::print("not checked: operators from outside the standard: {}\n",
+               printable(join(report.unchecked_operators)));
+  }
+  fmt::print("{}\n",
+             report.violations.empty() ? "valid" : counted(std::ssize(report.violations), "violation"));
+}
+
+void print_text(const OperatorList& list) {
+  if (!list.onnx.empty()) fmt::print("ONNX operators and their versions ({})\n", list.onnx.size());
+  std::vector<Row> rows;
+  for (const SupportedOperator& op : list.onnx) {
+    std::vector<std::string> versions;
+    for (const int version : op.versions) versions.push_back(std::to_string(version));
+    rows.push_back({op.domain.empty() ? op.name : op.domain + "." + op.name, join(versions, " ")});
+  }
+  print_table(rows, "<<", "  ");
+  if (!list.mxnet.empty()) fmt::print("MXNet operators ({})\n", list.mxnet.size());
+  for (const std::string& name : list.mxnet) fmt::print("  {}\n", name);
+}
+
+}  // namespace nnferry::cli
