@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 // Whether a model that can be read lies at `model_path` and keeps tensors in `data_path`.
 bool uses_data_file(const std::string& model_path, const std::string& data_path) {
   std::error_code missing;
-  if (!fs::is_regular_file(model_path, missing)) return false;
+  if (!fs::is_regular_file(model_path, missing) || !fs::exists(data_path, missing)) return false;
   try {
     SourceFile source(map_file(model_path), model_path);
     read_model_proto(source);
@@ -68,6 +68,8 @@ Model read_onnx(const Bytes& contents, const std::string& path) {
 }
 
 void write_onnx(const Model& model, const std::string& path, const std::string& input_path) {
+  require(!uses_data_file(input_path, path), "cannot write {}: it holds the weights of {}", quote(path),
+          quote(input_path));
   const std::string data_path = choose_data_path(path, input_path);
   ExternalDataWriter external;
   external.location = fs::path(data_path).filename();
