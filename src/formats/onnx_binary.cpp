@@ -67,7 +67,7 @@ Model read_onnx(const Bytes& contents, const std::string& path) {
   }
 }
 
-void write_onnx(const Model& model, const std::string& path, const std::string& input_path) {
+std::string write_onnx(const Model& model, const std::string& path, const std::string& input_path) {
   require(!uses_data_file(input_path, path), "cannot write {}: it holds the weights of {}", quote(path),
           quote(input_path));
   const std::string data_path = choose_data_path(path, input_path);
@@ -89,6 +89,7 @@ void write_onnx(const Model& model, const std::string& path, const std::string& 
     data_file.commit();
   }
   model_file.commit();
+  return external.empty() ? "" : data_path;
 }
 
 }  // namespace nnferry

@@ -15,7 +15,8 @@ Model read_onnx(const Bytes& contents, const std::string& path);
 //
 // Tensors that were external go to `<path>.data`, and so do all large ones if the model would pass 2 GiB. A
 // file of that name is replaced only if it belongs to the model at `path` and the input will not miss it.
-// Otherwise the data goes to `<path>.1.data`, and so on.
-void write_onnx(const Model& model, const std::string& path, const std::string& input_path = {});
+// Otherwise the data goes to `<path>.1.data`, and so on. Returns the data file's path, or "" if there is
+// none.
+std::string write_onnx(const Model& model, const std::string& path, const std::string& input_path = {});
 
 }  // namespace nnferry

@@ -8,15 +8,16 @@ import onnx
 import pytest
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
 from onnx.backend.test import loader
+from support import SHARED, needs_shared, nnferry
 
-CORPUS = Path(__file__).parents[3] / "shared" / "corpus" / "onnx"
+CORPUS = SHARED / "corpus" / "onnx"
 SUITE_FILES = sorted(Path(loader.DATA_DIR).rglob("*.onnx"))
 ELEMENT_TYPES = [name for name, code in TensorProto.DataType.items() if code != TensorProto.UNDEFINED]
 UNKNOWN_FIELD = b"\xfa\x06\x03new"  # field 111
 
 
 @pytest.fixture
-def survives(nnferry, tmp_path):
+def survives(tmp_path):
     def check(model):
         source = model
         if not isinstance(model, Path):
@@ -112,6 +113,7 @@ def leave_out_zeros(message):
             message.ClearField(field.name)
 
 
+@needs_shared
 @pytest.mark.parametrize("path", sorted(CORPUS.glob("*.onnx")), ids=lambda path: path.stem)
 def test_corpus(survives, path):
     assert survives(path)

@@ -31,8 +31,8 @@ std::string weights_of(const std::string& path) {
 
 class ExternalData : public testing::Test {
  protected:
-  void convert(const std::string& input, const std::string& output) const {
-    write_onnx(load(folder.path(input)), folder.path(output), folder.path(input));
+  std::string convert(const std::string& input, const std::string& output) const {
+    return write_onnx(load(folder.path(input)), folder.path(output), folder.path(input));
   }
 
   ScratchFolder folder;
@@ -102,7 +102,7 @@ TEST_F(ExternalData, DataThatTheInputSharesWithTheOldOutputIsSpared) {
   folder.write("out.onnx.data", "..abcd");
   folder.write("out.onnx", model_using("out.onnx.data"));
   folder.write("backup.onnx", model_using("out.onnx.data"));
-  convert("backup.onnx", "out.onnx");
+  EXPECT_EQ(convert("backup.onnx", "out.onnx"), folder.path("out.onnx.1.data"));
   EXPECT_EQ(weights_of(folder.path("backup.onnx")), "abcd");
   EXPECT_EQ(weights_of(folder.path("out.onnx")), "abcd");
 }
