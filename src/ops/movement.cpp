@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "base/error.h"
 
@@ -148,6 +149,20 @@ Tensor take(const Tensor& source, Ints shape, std::span<const int64_t> positions
   for (const int64_t position : positions) {
     require(position >= 0 && position < run_count, "position {} is outside [0, {})", position, run_count);
     result.append(position * run, run);
+  }
+  return result.finish();
+}
+
+Tensor take_along(const Tensor& source, int64_t axis, std::span<const int64_t> indices) {
+  Ints shape = source.shape();
+  const int64_t size = std::exchange(shape[axis], std::ssize(indices));
+  if (element_count(shape) == 0) return Tensor::zeros(source.dtype(), std::move(shape));
+  const int64_t outer = element_count(shape, 0, axis);
+  const int64_t run = element_count(shape, axis + 1, source.rank());
+  Collector result(source.dtype(), std::move(shape));
+  result.read_from(source);
+  for (int64_t block = 0; block < outer; ++block) {
+    for (const int64_t index : indices) result.append((block * size + index) * run, run);
   }
   return result.finish();
 }

@@ -21,6 +21,8 @@ Tensor narrow(const Tensor& source, int64_t axis, int64_t start, int64_t count);
 
 // The tensor of `shape` made of runs of `run` elements, the i-th taken from source[positions[i] * run].
 Tensor take(const Tensor& source, Ints shape, std::span<const int64_t> positions, int64_t run = 1);
+// The given indices along `axis`, each of which lies inside it.
+Tensor take_along(const Tensor& source, int64_t axis, std::span<const int64_t> indices);
 
 // The parts must have one type, and one shape apart from `axis`.
 Tensor concatenate(std::span<const Tensor> parts, int64_t axis);

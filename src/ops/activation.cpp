@@ -1,0 +1,147 @@
+// Functions of one element that have parameters.
+#include <cmath>
+#include <functional>
+#include <numbers>
+
+#include "ops/pairwise.h"
+
+namespace nnferry {
+namespace {
+
+class Activation {
+ public:
+  template <class Formula>
+  explicit Activation(Formula formula)
+      : apply_([formula](std::span<double> values) {
+          for (double& value : values) value = formula(value);
+        }) {}
+
+  static void infer(Infer& c) { c.set_shape(0, c.shape(0)); }
+
+  void eval(Eval& c) const {
+    std::vector<double> values = c.input(0).as<double>().copy();
+    apply_(values);
+    c.set(0, std::move(values));
+  }
+
+ private:
+  std::function<void(std::span<double>)> apply_;
+};
+
+Activation leaky_relu(const Operands& op) {
+  return Activation([alpha = op.real("alpha")](double x) { return x < 0 ? alpha * x : x; });
+}
+
+Activation thresholded_relu(const Operands& op) {
+  return Activation([alpha = op.real("alpha")](double x) { return x > alpha ? x : 0; });
+}
+
+Activation elu(const Operands& op) {
+  return Activation([alpha = op.real("alpha")](double x) { return x < 0 ? alpha * std::expm1(x) : x; });
+}
+
+Activation celu(const Operands& op) {
+  return Activation(
+      [alpha = op.real("alpha")](double x) { return x < 0 ? alpha * std::expm1(x / alpha) : x; });
+}
+
+Activation selu(const Operands& op) {
+  const double alpha = op.real("alpha");
+  const double gamma = op.real("gamma");
+  return Activation([=](double x) { return gamma * (x > 0 ? x : alpha * std::expm1(x)); });
+}
+
+Activation hard_sigmoid(const Operands& op) {
+  const double alpha = op.real("alpha");
+  const double beta = op.real("beta");
+  return Activation([=](double x) { return std::clamp(alpha * x + beta, 0.0, 1.0); });
+}
+
+Activation swish(const Operands& op) {
+  return Activation([alpha = op.real("alpha")](double x) { return x / (1 + std::exp(-alpha * x)); });
+}
+
+Activation gelu(const Operands& op) {
+  enum class Approximation { kNone, kTanh };
+  if (op.choice<Approximation>("approximate", {"none", "tanh"}) == Approximation::kNone) {
+    return Activation([](double x) { return x / 2 * std::erfc(-x / std::numbers::sqrt2); });
+  }
+  const double scale = std::sqrt(2 / std::numbers::pi);
+  return Activation([=](double x) { return x / 2 * (1 + std::tanh(scale * (x + 0.044715 * x * x * x))); });
+}
+
+Activation shrink(const Operands& op) {
+  const double threshold = op.real("lambd");
+  const double bias = op.real("bias");
+  return Activation([=](double x) {
+    if (x < -threshold) return x + bias;
+    return x > threshold ? x - bias : 0;
+  });
+}
+
+Activation is_inf(const Operands& op) {
+  const bool negative = op.flag("detect_negative");
+  const bool positive = op.flag("detect_positive");
+  return Activation([=](double x) { return std::isinf(x) && (x < 0 ? negative : positive) ? 1 : 0; });
+}
+
+Pairwise prelu(const Operands& op) {
+  constexpr auto kFormula = []<class T>(T x, T slope) -> T { return T{0} > x ? kTimes(slope, x) : x; };
+  // Before version 7, a vector holds one slope for each channel.
+  const bool by_channel = op.version() < 7 && op.rank(1) == 1 && op.rank(0) > 2;
+  return {{kFormula}, {Broadcasting::Rule::kOntoFirst, by_channel ? op.rank(0) - 2 : 0}};
+}
+
+struct Clip {
+  // A bound is absent where the node has none, or where only a run can tell it.
+  std::optional<Tensor> low;
+  std::optional<Tensor> high;
+
+  static Clip read(const Operands& op) {
+    const auto bound = [&](std::string_view name) {
+      return op.run_time(name) ? std::nullopt : op.tensor(name);
+    };
+    return {bound("min"), bound("max")};
+  }
+
+  void infer(Infer& c) const {
+    for (const std::optional<Tensor>& bound : {low, high}) {
+      if (bound && bound->size() != 1) fail("a bound must be a single value, not {}", bound->type_text());
+    }
+    c.set_shape(0, c.shape(0));
+  }
+
+  void eval(Eval& c) const {
+    with_wide_type(c.input(0).dtype(), [&]<class T>(T) {
+      std::vector<T> values = c.input(0).as<T>().copy();
+      if (low) {
+        for (const T least = low->item<T>(); T & value : values) value = std::max(value, least);
+      }
+      if (high) {
+        for (const T most = high->item<T>(); T & value : values) value = std::min(value, most);
+      }
+      c.set(0, std::move(values));
+    });
+  }
+};
+
+constexpr Operator kOperators[] = {
+    define<leaky_relu>("LeakyRelu"),
+    define<thresholded_relu>("ThresholdedRelu"),
+    define<elu>("Elu"),
+    define<celu>("Celu"),
+    define<selu>("Selu"),
+    define<hard_sigmoid>("HardSigmoid"),
+    define<swish>("Swish"),
+    define<gelu>("Gelu"),
+    define<shrink>("Shrink"),
+    define<is_inf>("IsInf"),
+    define<prelu>("PRelu"),
+    define<Clip::read>("Clip"),
+};
+
+}  // namespace
+
+Operators activation_operators() { return kOperators; }
+
+}  // namespace nnferry
