@@ -1,0 +1,95 @@
+import json
+
+import numpy as np
+import onnx
+import pytest
+from support import nnferry, run_nnferry
+
+SCALE = """<ir_version: 8, opset_import: ["": 17]>
+scale (float[batch, 2] x) => (float[batch, 2] y) <float[2,2] w = {2, 0, 0, 3}> { y = MatMul(x, w) }"""
+X = np.array([[1, 2], [3, 4]], np.float32)
+Y = np.array([[2, 6], [6, 12]], np.float32)
+
+
+@pytest.fixture
+def model(tmp_path):
+    path = tmp_path / "scale.onnx"
+    onnx.save(onnx.parser.parse_model(SCALE), path)
+    np.save(tmp_path / "x.npy", X)
+    return path
+
+
+@pytest.mark.parametrize("command", ["convert", "run", "bench", "inspect", "check", "ops"])
+def test_each_help_has_an_example(command):
+    assert f"Example:\n  nnferry {command}" in nnferry(command, "--help").stdout
+
+
+def test_version():
+    assert nnferry("--version").stdout.startswith("nnferry 0.")
+
+
+@pytest.mark.parametrize("call", [[], ["launch"], ["convert"], ["ops", "torch"], ["check", "absent.onnx"]])
+def test_a_wrong_call_exits_with_2_and_says_why_on_stderr(call):
+    result = nnferry(*call, status=2)
+    assert result.stderr.startswith("error: ")
+    assert result.stdout == ""
+
+
+@pytest.mark.parametrize("options", [[], ["--reference"], ["--threads", "2"]])
+def test_run_writes_outputs_by_name(model, tmp_path, options):
+    np.testing.assert_array_equal(run_nnferry(model, {"x": X}, tmp_path, *options)["y"], Y)
+
+
+def test_numpys_default_types_are_accepted_as_inputs(model, tmp_path):
+    for dtype in (np.float64, np.int64):
+        np.testing.assert_array_equal(run_nnferry(model, {"x": X.astype(dtype)}, tmp_path)["y"], Y)
+
+
+def test_expect_tells_agreement_from_difference(model, tmp_path):
+    np.savez(tmp_path / "right.npz", y=Y)
+    np.savez(tmp_path / "wrong.npz", y=Y + [[0, 0], [0, 1]])
+    np.savez(tmp_path / "other.npz", z=Y)
+    run = ["run", model, "--inputs", tmp_path / "x.npy", "--expect"]
+    assert "agrees" in nnferry(*run, tmp_path / "right.npz").stdout
+    assert "at [1,1], is 12 instead of 13" in nnferry(*run, tmp_path / "wrong.npz", status=1).stdout
+    assert "the outputs are 'y'" in nnferry(*run, tmp_path / "other.npz", status=2).stderr
+
+
+def test_an_output_without_extension_is_a_test_data_folder(model, tmp_path):
+    nnferry("run", model, "--inputs", tmp_path / "x.npy", "-o", tmp_path / "out")
+    stored = onnx.load_tensor(tmp_path / "out" / "output_0.pb")
+    np.testing.assert_array_equal(onnx.numpy_helper.to_array(stored), Y)
+
+
+def test_shape_fixes_a_free_size(model, tmp_path):
+    nnferry("convert", model, "-o", tmp_path / "fixed.onnx", "--shape", "5,2")
+    output = onnx.load(tmp_path / "fixed.onnx").graph.output[0]
+    assert [dim.dim_value for dim in output.type.tensor_type.shape.dim] == [5, 2]
+    refusal = nnferry("convert", model, "-o", tmp_path / "no.onnx", "--shape", "data=5,2", status=2)
+    assert "the model's inputs are 'x'" in refusal.stderr
+    assert not (tmp_path / "no.onnx").exists()
+
+
+def test_a_model_is_read_by_its_content(tmp_path):
+    (tmp_path / "model.bin").write_text("\ufeff" + SCALE.replace("\n", "\r\n"))
+    assert nnferry("check", tmp_path / "model.bin").stdout == "valid\n"
+
+
+def test_check_exits_with_1_and_names_the_node(tmp_path):
+    (tmp_path / "bad.onnxtxt").write_text(SCALE.replace("y = MatMul(x, w)", "[product] y = MatMul(x)"))
+    assert "node 'product'" in nnferry("check", tmp_path / "bad.onnxtxt", status=1).stderr
+
+
+def test_an_unknown_operator_exits_with_3(tmp_path):
+    (tmp_path / "odd.onnxtxt").write_text(SCALE.replace("MatMul", "vendor.Product"))
+    assert "vendor.Product" in nnferry("run", tmp_path / "odd.onnxtxt", status=3).stderr
+
+
+def test_json_is_one_document(model):
+    timing = json.loads(nnferry("bench", model, "--runs", 3, "--threads", 1, "--json").stdout)
+    assert {"min_ms", "median_ms", "load_ms"} <= timing.keys()
+    assert (timing["threads"], timing["runs"]) == (1, 3)
+    summary = json.loads(nnferry("inspect", model, "--shape", "5,2", "--json").stdout)
+    assert (summary["operators"], summary["parameters"], summary["multiply_adds"]) == ({"MatMul": 1}, 4, 20)
+    assert "batch_dot" in json.loads(nnferry("ops", "--json").stdout)["mxnet"]
+    assert json.loads(nnferry("check", "absent.onnx", "--json", status=2).stdout)["status"] == 2

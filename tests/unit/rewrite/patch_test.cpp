@@ -1,0 +1,56 @@
+#include "rewrite/patch.h"
+
+#include <gtest/gtest.h>
+
+#include "formats/onnx_text.h"
+#include "support/errors.h"
+#include "support/text_model.h"
+
+namespace nnferry {
+namespace {
+
+constexpr std::string_view kScaled = R"(g (float[N,2] x) => (float[N,2] y) <float two = {2}> {
+  factor = Abs(two)
+  y = Mul(x, factor)
+})";
+
+TEST(Patch, TheReplacementKeepsTheNameAndDropsWhatIsDead) {
+  const Model model = model_from(kScaled);
+  Value* x = &value_named(model, "x");
+  Patch patch(model, *value_named(model, "y").producer(), 17);
+  patch.replace_with({patch.op("Add", {x, x})});
+  EXPECT_EQ(operators_of(*model.graph), "Add");
+  EXPECT_EQ(model.graph->output(0)->name(), "y");
+  EXPECT_TRUE(model.graph->initializers().empty());
+}
+
+TEST(Patch, AnInputNeverTakesAnOutputsName) {
+  const Model model = model_from(kScaled);
+  Patch(model, *value_named(model, "y").producer(), 17).replace_with({&value_named(model, "x")});
+  EXPECT_EQ(operators_of(*model.graph), "Identity");
+  EXPECT_EQ(model.graph->input(0)->name(), "x");
+  EXPECT_EQ(model.graph->output(0)->name(), "y");
+}
+
+TEST(Patch, AFailureLeavesNoTrace) {
+  const Model model = model_from(kScaled);
+  const std::string before = to_onnx_text(model);
+  EXPECT_TRUE(fails_with("shapes before and after", [&] {
+    Patch patch(model, *value_named(model, "y").producer(), 17);
+    patch.replace_with({patch.op("Unsqueeze", {&value_named(model, "x"), patch.ints({0})})});
+  }));
+  EXPECT_EQ(to_onnx_text(model), before);
+  EXPECT_EQ(value_named(model, "x").uses().size(), 1);
+}
+
+TEST(Builder, InfersAsItGoes) {
+  const Model model;
+  Builder builder(model, *model.graph, 17);
+  Value* x = builder.input("x", Fact::tensor(DType::kFloat, Shape{Dim::symbol("N"), 3}));
+  EXPECT_EQ(builder.op("Reshape", {x, builder.ints({-1})})->fact.text(), "float[N*3]");
+  EXPECT_TRUE(fails_with("must have one type", [&] { builder.op("Add", {x, builder.integer(1)}); }));
+  EXPECT_TRUE(fails_with("opset 17 has no operator Gelu", [&] { builder.op("Gelu", {x}); }));
+}
+
+}  // namespace
+}  // namespace nnferry
