@@ -88,6 +88,7 @@ std::string list_of(const Entries& entries, const Token& token_of) {
 
 StoredTensor read_text_elements(TextScanner& in, const Type& type) {
   const Ints shape = fixed_shape(type);
+  require(!in.accept("..."), "onnx.printer left these elements out; give the .onnx file that it printed");
   if (in.peek() == '[') {
     unsupported(
         "external data is not read from ONNX text; give the .onnx file that the text was printed from");

@@ -115,6 +115,7 @@ TEST(TextReader, ErrorsSayWhereAndWhat) {
       {"g (float x = {1e39}) => () {}", "within the range of its type, found '1e39'"},
       {"g (uint8 x = {256}) => () {}", "256 is outside [0, 255]"},
       {"g (float16 x = {1.5}) => () {}", "bit patterns"},
+      {"g (int4[2] x = ...) => () {}", "onnx.printer left these elements out"},
       {"g (int4[2] x = {1, 2}) => () {}", "written as 1 packed bytes"},
       {R"(g (float x = ["location" : "w.bin"]) => () {})", "external data is not read from ONNX text"},
       {"g () => () { y = Op <a = []> () }", "an empty list needs a list type"},
