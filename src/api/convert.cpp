@@ -60,7 +60,8 @@ ConvertReport convert(const Source& source, const ConvertOptions& options) {
   } else {
     report.not_checked.emplace_back("the numbers, since no node or weight was changed");
   }
-  for (std::string& note : save_model(model, options.output_path)) report.notes.push_back(std::move(note));
+  for (std::string& note : save_model(model, options.output_path, source.path))
+    report.notes.push_back(std::move(note));
   return report;
 }
 

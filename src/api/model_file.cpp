@@ -79,10 +79,12 @@ Format format_for_output(const std::string& path) {
   fail("cannot tell the format of {} from its name; end it in .onnx or .onnxtxt", quote(path));
 }
 
-std::vector<std::string> save_model(const Model& model, const std::string& path) {
+std::vector<std::string> save_model(const Model& model, const std::string& path,
+                                    const std::string& input_path) {
   if (format_for_output(path) == Format::kOnnx) {
-    write_onnx(model, path);
-    return {};
+    const std::string data_path = write_onnx(model, path, input_path);
+    if (data_path.empty()) return {};
+    return {fmt::format("the weights are in {}, which must stay beside the model", quote(data_path))};
   }
   write_file(path, to_onnx_text(model));
   const std::vector<std::string> lost = lost_in_text(model);

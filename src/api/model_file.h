@@ -32,7 +32,8 @@ LoadedModel load_model(const Source& source, const std::vector<InputChoice>& fal
 
 // Goes by the extension, and fails on any other.
 Format format_for_output(const std::string& path);
-// Returns notes on what the format could not keep.
-std::vector<std::string> save_model(const Model& model, const std::string& path);
+// Spares the data file of the model at `input_path`. Returns notes for the user.
+std::vector<std::string> save_model(const Model& model, const std::string& path,
+                                    const std::string& input_path);
 
 }  // namespace nnferry
