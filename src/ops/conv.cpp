@@ -69,6 +69,7 @@ struct ConvTranspose {
     const int64_t total = std::max<int64_t>(*uncropped - output, 0);
     int64_t begin = window.pads[axis];
     if (!output_sizes.empty() || window.pads_to_same()) {
+      // Version 1 states this split both ways round; ONNX Runtime reads it like the later versions.
       begin = window.auto_pad == AutoPad::kSameUpper ? total / 2 : total - total / 2;
     }
     return {output, input,        window.kernel[axis], window.strides[axis], window.dilations[axis],

@@ -1,6 +1,6 @@
 // Each family's file defines `Operators NAME_operators()`.
 NNFERRY_FAMILY(softmax)
-NNFERRY_FAMILY(batch_normalization)
+NNFERRY_FAMILY(normalization)
 NNFERRY_FAMILY(conv)
 NNFERRY_FAMILY(matrix)
 NNFERRY_FAMILY(pool)
@@ -18,3 +18,5 @@ NNFERRY_FAMILY(reduce)
 NNFERRY_FAMILY(reshape)
 NNFERRY_FAMILY(slice)
 NNFERRY_FAMILY(unary)
+NNFERRY_FAMILY(resize)
+NNFERRY_FAMILY(row_normalization)

@@ -68,7 +68,9 @@ Dim Window::output_size(int64_t axis, const Dim& input) const {
   const int64_t fitting = pads[spatial_rank() + axis] - extent(axis) + 1;
   const Dim limit = input + pads[axis] + (ceil_mode ? std::min<int64_t>(fitting + stride - 1, 0) : fitting);
   Dim size = ceil_div(limit, stride);
-  if (size.constant().value_or(0) < 0) {
+  // Where a strided window just fails to fit, the specification yields no output and ONNX Runtime yields one.
+  const bool disputed = size == 0 && stride > 1 && input.constant().value_or(0) > 0;
+  if (disputed || size.constant().value_or(0) < 0) {
     fail("the window spans {} along axis {}, more than the input's {} and its padding", extent(axis),
          axis + 2, input.text());
   }

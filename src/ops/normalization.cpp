@@ -92,6 +92,6 @@ void BatchNormalization::eval(Eval& c) const {
   c.set(kSavedVariance, used.variances);
 }
 
-Operators batch_normalization_operators() { return kOperators; }
+Operators normalization_operators() { return kOperators; }
 
 }  // namespace nnferry
