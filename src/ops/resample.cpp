@@ -21,8 +21,10 @@ std::optional<float> source_of(int64_t index, Coordinates coordinates, const Res
   switch (coordinates) {
     case Coordinates::kHalfPixel:
       return (x + 0.5F) / along.scale - 0.5F;
-    case Coordinates::kHalfPixelSymmetric:
-      return input / 2 * (1 - output / (along.scale * input)) + (x + 0.5F) / along.scale - 0.5F;
+    case Coordinates::kHalfPixelSymmetric: {
+      const float offset = input / 2 * (1 - output / (along.scale * input));
+      return static_cast<float>(offset + (x + 0.5) / along.scale - 0.5);
+    }
     case Coordinates::kPytorchHalfPixel:
       return output > 1 ? (x + 0.5F) / along.scale - 0.5F : 0;
     case Coordinates::kTfHalfPixelForNearest:
