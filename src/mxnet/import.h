@@ -25,4 +25,7 @@ struct Imported {
 // `symbol` holds the symbol JSON that was read from `path`.
 Imported import_checkpoint(const Bytes& symbol, const std::string& path, const ImportOptions& options);
 
+// The MXNet operators that have a translation, sorted and without their aliases.
+std::vector<std::string> supported_operators();
+
 }  // namespace nnferry::mxnet

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace nnferry::mxnet {
+
+// One output of a node.
+struct Edge {
+  size_t node = 0;
+  size_t output = 0;
+};
+
+struct Symbol;
+
+struct SymbolNode {
+  std::string op;
+  std::string name;  // may repeat: only its index identifies a node
+  std::map<std::string, std::string, std::less<>> attributes;
+  bool has_param_block = false;  // written before MXNet 0.9, which spelled out every attribute
+  std::vector<Edge> inputs;
+  std::vector<Symbol> subgraphs;
+
+  bool is_variable() const { return op == "null"; }
+  // For messages: "node 'conv1' (Convolution)".
+  std::string label() const;
+};
+
+// A graph as MXNet saves it. Every operator stands after the operators that feed it.
+struct Symbol {
+  int64_t version = 800;  // major * 10000 + minor * 100 + patch; files before 0.9 state none
+  std::vector<SymbolNode> nodes;
+  std::vector<Edge> heads;
+};
+
+// The graph as the file has it: see `upgrade`.
+Symbol parse_symbol(std::string_view json);
+
+}  // namespace nnferry::mxnet

@@ -1,0 +1,38 @@
+#pragma once
+
+// Short runs of ONNX nodes that several families need. None adds a node where it has nothing to do.
+
+#include <string_view>
+
+#include "mxnet/to_onnx/mx_node.h"
+
+namespace nnferry::mxnet {
+
+// The value as an initializer if inference has computed it, so that the nodes behind it disappear.
+Value* folded(Builder& b, Value* value);
+// The sizes of the axes from `first` up to but not `last`, as an int64 vector.
+Value* sizes_of(Builder& b, Value* x, int64_t first, int64_t last);
+
+Value* cast_to(Builder& b, Value* x, DType dtype);
+// A float weight in the precision of the float data that it meets, as MXNet converts it on loading.
+Value* in_precision_of(Builder& b, Value* weight, const Value* data);
+
+Value* transposed(Builder& b, Value* x, const Ints& order);
+Value* with_axes_swapped(Builder& b, Value* x, int64_t first, int64_t second);
+// To two axes, keeping the first.
+Value* flattened(Builder& b, Value* x);
+
+// Reads `layout`: whether the channels come after the spatial axes.
+bool has_channels_last(AttributeReader& attributes);
+Value* to_channels_first(Builder& b, Value* x);
+Value* to_channels_last(Builder& b, Value* x);
+
+// Reads `kernel`, which has one to three sizes.
+Ints read_kernel(AttributeReader& attributes);
+Ints joined(Ints front, const Ints& back);
+
+void require_rank(const Value* x, int64_t rank);
+// Fails unless the input's `found` channels or features can be as many as the weights are made for.
+void require_width(const Dim& found, const Dim& expected, std::string_view noun);
+
+}  // namespace nnferry::mxnet

@@ -1,0 +1,125 @@
+#include "mxnet/to_onnx/input_facts.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "mxnet/params.h"
+
+namespace nnferry::mxnet {
+namespace {
+
+// Takes from `other` what `known` leaves open. Whether they contradict each other shows in translation.
+void fill_in(Fact& known, const Fact& other) {
+  if (known.dtype == DType::kUnknown) known.dtype = other.dtype;
+  if (!known.shape) known.shape = other.shape;
+  if (!known.shape || known.rank() != other.rank()) return;
+  for (size_t axis = 0; axis < known.shape->size(); ++axis) {
+    if (!(*known.shape)[axis].is_constant()) (*known.shape)[axis] = (*other.shape)[axis];
+  }
+}
+
+Fact expected_by(const LiveNode& entry, const Symbol& symbol, const Weights& weights, const Fact& output) {
+  const SymbolNode& node = symbol.nodes[entry.index];
+  Backwards backwards = {.attributes = AttributeReader(node), .output = output};
+  if (node.inputs.size() > 1 && symbol.nodes[node.inputs[1].node].is_variable()) {
+    if (const Tensor* weight = weights.find(symbol.nodes[node.inputs[1].node].name)) {
+      backwards.weight = Fact::of(*weight);
+    }
+  }
+  try {
+    return entry.translation->expects(backwards);
+  } catch (const Error& error) {
+    throw error.at(node.label());
+  }
+}
+
+// What the consumers of each node expect of its first output.
+std::vector<Fact> infer_backwards(const LiveGraph& live, const Weights& weights) {
+  std::vector<Fact> expected(live.symbol.nodes.size());
+  for (auto entry = live.operators.rbegin(); entry != live.operators.rend(); ++entry) {
+    const Fact data = expected_by(*entry, live.symbol, weights, expected[entry->index]);
+    const std::vector<Edge>& inputs = live.symbol.nodes[entry->index].inputs;
+    for (size_t position = 0; position < inputs.size(); ++position) {
+      if (entry->roles[position] != Role::kData || inputs[position].output != 0) continue;
+      Fact& source = expected[inputs[position].node];
+      // The lower rank is that of a consumer that flattens its input.
+      if (data.rank() > source.rank()) source.shape.reset();
+      fill_in(source, data);
+    }
+  }
+  return expected;
+}
+
+// In `__shape__` an unknown size is 0, or -1 with NumPy's shapes.
+Fact annotated(const SymbolNode& variable) {
+  AttributeReader attributes(variable);
+  Fact fact;
+  try {
+    if (const int64_t flag = attributes.integer("__dtype__", -1); flag != -1)
+      fact.dtype = dtype_from_flag(flag);
+    const Ints sizes = attributes.tuple("__shape__");
+    require(std::ssize(sizes) <= kMaxRank, "its __shape__ has rank {}", sizes.size());
+    if (!sizes.empty()) fact.shape.emplace();
+    for (const int64_t size : sizes) fact.shape->push_back(size > 0 ? Dim(size) : Dim::unknown());
+  } catch (const Error& error) {
+    throw error.at(variable.label());
+  }
+  return fact;
+}
+
+std::string free_size_name(const Shape& shape, size_t axis) {
+  if (axis == 1 && shape.size() > 2 && !shape.back().is_constant()) return "channels";
+  // The spatial axes are the last ones, or those before fixed channels.
+  const size_t from_end = shape.size() - axis - (shape.back().is_constant() ? 2 : 1);
+  constexpr const char* kSpatial[] = {"width", "height", "depth"};
+  return shape.size() > 2 && from_end < std::size(kSpatial) ? kSpatial[from_end]
+                                                            : fmt::format("size{}", axis);
+}
+
+// Inputs share the batch, but no other size.
+Shape with_free_sizes_named(const Shape& shape, const std::string& suffix) {
+  Shape named = shape;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis].is_constant()) continue;
+    named[axis] = Dim::symbol(axis == 0 ? "batch" : free_size_name(shape, axis) + suffix);
+  }
+  return named;
+}
+
+}  // namespace
+
+std::vector<Fact> input_facts(const LiveGraph& live, const Weights& weights,
+                              std::span<const InputChoice> inputs) {
+  const std::vector<Fact> expected = infer_backwards(live, weights);
+  std::multimap<std::string, size_t> variables;
+  for (const size_t index : live.variables) variables.emplace(live.symbol.nodes[index].name, index);
+
+  std::vector<Fact> facts;
+  std::vector<Problem> problems;
+  for (const InputChoice& input : inputs) {
+    Fact fact = Fact::tensor(input.dtype.value_or(DType::kUnknown));
+    for (auto [entry, end] = variables.equal_range(input.name); entry != end; ++entry) {
+      fill_in(fact, annotated(live.symbol.nodes[entry->second]));
+      fill_in(fact, expected[entry->second]);
+    }
+    if (fact.dtype == DType::kUnknown) fact.dtype = DType::kFloat;
+
+    if (input.shape) {
+      require(
+          !input.shape->empty() && std::ranges::count(*input.shape, Dim(0)) == 0,
+          "--shape gives {} the shape {}; give sizes of at least 1, or a name such as 'batch' for a free one",
+          quote(input.name), to_string(*input.shape));
+      fact.shape = input.shape;
+    } else if (fact.shape) {
+      fact.shape = with_free_sizes_named(*fact.shape, inputs.size() > 1 ? std::to_string(facts.size()) : "");
+    } else {
+      problems.push_back({"input " + quote(input.name), "neither the graph nor the weights tell its shape",
+                          fmt::format("give it with --shape {}=DIMS", printable(input.name))});
+    }
+    facts.push_back(fact);
+  }
+  if (!problems.empty()) throw Error(ErrorKind::kBadInput, std::move(problems));
+  return facts;
+}
+
+}  // namespace nnferry::mxnet

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "mxnet/to_onnx/live_graph.h"
+#include "mxnet/weights.h"
+#include "rewrite/input_choice.h"
+
+namespace nnferry::mxnet {
+
+// The type and shape of each input: as the user chose, else as the variable is annotated, else as its
+// consumers expect. Sizes that nothing determines are free. Fails if nothing determines a rank.
+std::vector<Fact> input_facts(const LiveGraph& live, const Weights& weights,
+                              std::span<const InputChoice> inputs);
+
+}  // namespace nnferry::mxnet

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "mxnet/attributes.h"
+#include "rewrite/builder.h"
+
+namespace nnferry::mxnet {
+
+// What a translation sees of one MXNet node: its attributes, and its inputs as ONNX values.
+class MxNode : public AttributeReader {
+ public:
+  // A label's place in `inputs` is null.
+  MxNode(const SymbolNode& node, Values inputs, std::vector<std::string>& notes)
+      : AttributeReader(node), inputs_(std::move(inputs)), taken_(inputs_.size()), notes_(notes) {}
+
+  size_t input_count() const { return inputs_.size(); }
+  Value* input(size_t position);
+  // All of them; there is at least one.
+  Values inputs();
+  // An input that must have this shape. An unknown size allows any.
+  Value* weight(size_t position, const Shape& shape);
+
+  // Tells the user something, once for the whole model.
+  void note(const std::string& text);
+
+  // Fails if the translation left an input or an attribute unused.
+  void require_all_used() const;
+
+ private:
+  Values inputs_;
+  std::vector<bool> taken_;
+  std::vector<std::string>& notes_;
+};
+
+}  // namespace nnferry::mxnet

@@ -1,0 +1,53 @@
+#include "mxnet/to_onnx/idioms.h"
+#include "mxnet/to_onnx/translation.h"
+
+namespace nnferry::mxnet {
+namespace {
+
+Value* fully_connected(Builder& b, MxNode& n) {
+  const int64_t units = n.positive("num_hidden");
+  Value* x = n.flag("flatten", true) ? flattened(b, n.input(0)) : n.input(0);
+  Value* weight = in_precision_of(b, n.weight(1, {units, Dim::unknown()}), x);
+  Value* bias = n.flag("no_bias") ? nullptr : in_precision_of(b, n.weight(2, {units}), x);
+  require_width(b.dim(x, -1), b.dim(weight, 1), "features");
+  if (b.rank(x) == 2) return b.op("Gemm", {x, weight, bias}, {{"transB", 1}});
+  Value* y = b.op("MatMul", {x, with_axes_swapped(b, weight, 0, 1)});
+  return bias == nullptr ? y : b.op("Add", {y, bias});
+}
+
+// Of the shapes that it flattens to the same rows, the simplest.
+Fact fully_connected_expects(Backwards& node) {
+  if (node.weight.rank() != 2 || !node.attributes.flag("flatten", true))
+    return Fact::tensor(node.weight.dtype);
+  return Fact::tensor(node.weight.dtype, Shape{Dim::unknown(), node.weight.shape->back()});
+}
+
+Value* batch_dot(Builder& b, MxNode& n) {
+  n.ignore({"forward_stype"});
+  Value* left = n.input(0);
+  Value* right = n.input(1);
+  const int64_t rank = b.rank(left);
+  require(rank >= 3 && b.rank(right) == rank,
+          "it needs two inputs of one rank, 3 or more, but gets {} and {}", to_string(b.shape(left)),
+          to_string(b.shape(right)));
+  // MatMul would broadcast where MXNet reports an error.
+  unify(part_of(b.shape(left), 0, rank - 2), part_of(b.shape(right), 0, rank - 2),
+        "the batch sizes of its inputs");
+
+  const auto flipped = [&](Value* x) { return with_axes_swapped(b, x, -2, -1); };
+  const bool flip_left = n.flag("transpose_a");
+  const bool flip_right = n.flag("transpose_b");
+  if (flip_left && flip_right) return flipped(b.op("MatMul", {right, left}));
+  return b.op("MatMul", {flip_left ? flipped(left) : left, flip_right ? flipped(right) : right});
+}
+
+}  // namespace
+
+Translations product_translations() {
+  return {
+      {"FullyConnected", fully_connected, fully_connected_expects, data_then_weights},
+      {"batch_dot", batch_dot},
+  };
+}
+
+}  // namespace nnferry::mxnet

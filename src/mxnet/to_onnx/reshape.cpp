@@ -1,0 +1,159 @@
+#include <algorithm>
+
+#include "mxnet/to_onnx/idioms.h"
+#include "mxnet/to_onnx/translation.h"
+
+namespace nnferry::mxnet {
+namespace {
+
+// The special entries of `shape`. The first two are also ONNX's, but its kCopy stays at the same index.
+enum Code : int64_t { kCopy = 0, kInfer = -1, kCopyRest = -2, kMerge = -3, kSplit = -4 };
+
+// One size of the result: the product of some of the input's sizes over a divisor, or else `literal`.
+struct Size {
+  Ints axes;
+  int64_t divisor = 1;
+  int64_t literal = kInfer;
+
+  bool is_inferred() const { return axes.empty() && literal == kInfer; }
+};
+
+// Follows the codes with a cursor over the input's axes.
+class CodeReader {
+ public:
+  CodeReader(const Shape& input, const Ints& codes, bool reverse)
+      : input_(input), written_(codes), codes_(codes), axes_(iota(std::ssize(input))), reverse_(reverse) {
+    if (!reverse) return;
+    std::ranges::reverse(codes_);
+    std::ranges::reverse(axes_);
+  }
+
+  std::vector<Size> read() {
+    while (position_ < codes_.size()) read_entry();
+    check(std::ranges::count_if(sizes_, &Size::is_inferred) <= 1);
+    if (reverse_) std::ranges::reverse(sizes_);
+    return sizes_;
+  }
+
+ private:
+  void check(bool fits) const {
+    require(fits, "shape {} does not fit its input {}", to_string(written_), to_string(input_));
+  }
+
+  int64_t next_code() {
+    check(position_ < codes_.size());
+    return codes_[position_++];
+  }
+
+  int64_t next_axis() {
+    check(cursor_ < axes_.size());
+    return axes_[cursor_++];
+  }
+
+  void read_entry() {
+    const int64_t code = next_code();
+    if (code == kCopy) {
+      sizes_.push_back({{next_axis()}});
+    } else if (code == kCopyRest) {
+      while (cursor_ < axes_.size()) sizes_.push_back({{next_axis()}});
+    } else if (code == kMerge) {
+      sizes_.push_back({{next_axis(), next_axis()}});
+    } else if (code == kSplit) {
+      read_split();
+    } else {
+      check(code >= kInfer);
+      if (code == kInfer && sizes_.size() != position_ - 1) {
+        unsupported("MXNet misplaces the -1 of shape {}, as it follows a -2 or -4; write its size instead",
+                    to_string(written_));
+      }
+      sizes_.push_back({.literal = code});
+      ++cursor_;
+    }
+  }
+
+  void read_split() {
+    const int64_t axis = next_axis();
+    const Ints parts = {next_code(), next_code()};
+    const auto [least, most] = std::ranges::minmax(parts);
+    check(most > 0 && (least > 0 || least == kInfer));
+    const Dim remainder = least == kInfer ? floor_mod(input_[axis], most) : input_[axis] - least * most;
+    check(equal(remainder, 0) != Truth::kNo);
+    for (const int64_t part : parts)
+      sizes_.push_back(part == kInfer ? Size{{axis}, most} : Size{.literal = part});
+  }
+
+  const Shape& input_;
+  const Ints& written_;
+  Ints codes_;
+  Ints axes_;
+  bool reverse_;
+  size_t position_ = 0;
+  size_t cursor_ = 0;
+  std::vector<Size> sizes_;
+};
+
+// In the old `target_shape`, 0 means that the size is inferred.
+Ints read_codes(MxNode& n) {
+  Ints codes = n.tuple("shape");
+  if (!codes.empty()) {
+    n.ignore({"target_shape", "keep_highest"});
+    return codes;
+  }
+  codes = n.tuple("target_shape");
+  require(!codes.empty(), "attribute 'shape' is missing; MXNet requires it");
+  std::ranges::replace(codes, 0, kInfer);
+  if (n.flag("keep_highest")) codes[0] = kCopy;
+  return codes;
+}
+
+// What ONNX's Reshape takes for this size at this index, if a constant will do.
+std::optional<int64_t> constant_entry(const Size& size, int64_t index, const Shape& input) {
+  if (size.axes.empty()) return size.literal;
+  if (size.axes == Ints{index} && size.divisor == 1) return kCopy;
+  Dim total = 1;
+  for (const int64_t axis : size.axes) total *= input[axis];
+  return floor_div(total, size.divisor).constant();
+}
+
+Value* computed_entry(Builder& b, const Size& size, Value* x) {
+  Value* entry = nullptr;
+  for (const int64_t axis : size.axes) {
+    Value* factor = sizes_of(b, x, axis, axis + 1);
+    entry = entry == nullptr ? factor : b.op("Mul", {entry, factor});
+  }
+  return size.divisor == 1 ? entry : b.op("Div", {entry, b.ints({size.divisor})});
+}
+
+Value* reshape(Builder& b, MxNode& n) {
+  Value* x = n.input(0);
+  const Ints codes = read_codes(n);
+  const bool reverse = n.flag("reverse") && !n.tuple("shape").empty();
+  const std::vector<Size> sizes = CodeReader(b.shape(x), codes, reverse).read();
+
+  // One size that no constant states can be left for ONNX to infer.
+  Ints entries;
+  for (const Size& size : sizes) {
+    entries.push_back(constant_entry(size, std::ssize(entries), b.shape(x)).value_or(kInfer));
+  }
+  if (std::ranges::count(entries, kInfer) <= 1) return b.op("Reshape", {x, b.ints(entries)});
+
+  Values parts;
+  for (size_t index = 0; index < sizes.size(); ++index) {
+    const bool is_computed = entries[index] == kInfer && !sizes[index].is_inferred();
+    parts.push_back(is_computed ? computed_entry(b, sizes[index], x) : b.ints({entries[index]}));
+  }
+  return b.op("Reshape", {x, b.op("Concat", parts, {{"axis", 0}})});
+}
+
+Value* flatten(Builder& b, MxNode& n) { return flattened(b, n.input(0)); }
+
+}  // namespace
+
+Translations reshape_translations() {
+  return {
+      {"Flatten", flatten},
+      {"Reshape", reshape},
+  };
+}
+
+}  // namespace nnferry::mxnet

@@ -1,0 +1,83 @@
+#include "mxnet/to_onnx/translate_graph.h"
+
+#include "base/text.h"
+
+namespace nnferry::mxnet {
+namespace {
+
+// A failure that brings no remedy of its own is one of shapes or types that do not fit.
+Error with_shape_remedy(const Error& error, const Graph& graph) {
+  std::vector<std::string> inputs;
+  for (const Port& port : graph.inputs())
+    inputs.push_back(quote(port.value->name()) + " is " + port.value->fact.text());
+  std::vector<Problem> problems = error.problems();
+  for (Problem& problem : problems) {
+    if (!problem.remedy.empty() || problem.what.find("; ") != std::string::npos) continue;
+    problem.remedy =
+        fmt::format("give the shape that the model was made for, with --shape (now {})", join(inputs));
+  }
+  return {error.kind(), std::move(problems)};
+}
+
+class GraphTranslator {
+ public:
+  GraphTranslator(Builder& b, const Symbol& symbol, std::vector<std::string>& notes)
+      : b_(b), symbol_(symbol), notes_(notes), outputs_(symbol.nodes.size()) {}
+
+  void bind(size_t variable, Value* value) { outputs_[variable] = value; }
+
+  void translate(const LiveNode& entry) {
+    const SymbolNode& node = symbol_.nodes[entry.index];
+    Values inputs;
+    for (size_t position = 0; position < node.inputs.size(); ++position) {
+      inputs.push_back(entry.roles[position] == Role::kLabel ? nullptr
+                                                             : output_at(node.inputs[position]).value);
+    }
+    MxNode operands(node, std::move(inputs), notes_);
+    b_.set_scope(node.name);
+    try {
+      outputs_[entry.index] = entry.translation->translate(b_, operands);
+      operands.require_all_used();
+    } catch (const Error& error) {
+      throw with_shape_remedy(error, b_.graph()).at(node.label());
+    }
+  }
+
+  Head head(const Edge& edge) const {
+    const SymbolNode& node = symbol_.nodes[edge.node];
+    const NodeOutput& output = output_at(edge);
+    if (node.is_variable()) return {output.value, node.name};
+    return {output.value, node.name.empty() ? output.suffix : node.name + "_" + output.suffix};
+  }
+
+ private:
+  const NodeOutput& output_at(const Edge& edge) const {
+    const NodeOutputs& outputs = outputs_[edge.node];
+    if (edge.output < outputs.size()) return outputs[edge.output];
+    throw Error(ErrorKind::kUnsupported,
+                {{symbol_.nodes[edge.node].label(),
+                  fmt::format("the graph uses its output {}, but at inference it has {}", edge.output,
+                              counted(std::ssize(outputs), "output")),
+                  "save the graph without that use"}});
+  }
+
+  Builder& b_;
+  const Symbol& symbol_;
+  std::vector<std::string>& notes_;
+  std::vector<NodeOutputs> outputs_;  // by node
+};
+
+}  // namespace
+
+std::vector<Head> translate_graph(Builder& b, const LiveGraph& live, const Bindings& variables,
+                                  std::vector<std::string>& notes) {
+  GraphTranslator translator(b, live.symbol, notes);
+  for (const size_t index : live.variables)
+    translator.bind(index, variables.at(live.symbol.nodes[index].name));
+  for (const LiveNode& entry : live.operators) translator.translate(entry);
+  std::vector<Head> heads;
+  for (const Edge& edge : live.symbol.heads) heads.push_back(translator.head(edge));
+  return heads;
+}
+
+}  // namespace nnferry::mxnet

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "mxnet/to_onnx/mx_node.h"
+
+namespace nnferry::mxnet {
+
+struct NodeOutput {
+  Value* value;
+  std::string suffix;  // what list_outputs() puts after the node's name
+};
+
+// What a translation returns: one value, or all the node's outputs that exist at inference.
+struct NodeOutputs : std::vector<NodeOutput> {
+  NodeOutputs() = default;
+  NodeOutputs(Value* only) { push_back({only, "output"}); }
+};
+
+using Translate = std::function<NodeOutputs(Builder&, MxNode&)>;
+
+// What an input is to its operator. A label has no effect on inference.
+enum class Role { kData, kWeight, kLabel };
+
+inline Role all_data(const SymbolNode&, size_t) { return Role::kData; }
+inline Role data_then_weights(const SymbolNode&, size_t position) {
+  return position == 0 ? Role::kData : Role::kWeight;
+}
+inline Role data_then_label(const SymbolNode&, size_t position) {
+  return position == 0 ? Role::kData : Role::kLabel;
+}
+
+// What is known of a node when inference runs backwards, from consumers to the variables that feed them.
+struct Backwards {
+  AttributeReader attributes;
+  Fact weight;  // of its second input, if the weights file holds that
+  Fact output;  // what its consumers expect
+};
+
+inline Fact expects_nothing(Backwards&) { return {}; }
+inline Fact expects_its_output(Backwards& node) { return node.output; }
+
+// One row of a family's table.
+struct Translation {
+  std::string_view op;
+  Translate translate;
+  Fact (*expects)(Backwards&) = expects_nothing;  // of each data input
+  Role (*role)(const SymbolNode&, size_t position) = all_data;
+};
+
+using Translations = std::vector<Translation>;
+
+// The families, one to a file.
+Translations activation_translations();
+Translations arithmetic_translations();
+Translations convolution_translations();
+Translations head_translations();
+Translations layout_translations();
+Translations normalization_translations();
+Translations pooling_translations();
+Translations product_translations();
+Translations reduction_translations();
+Translations reshape_translations();
+Translations resize_translations();
+
+// Of all families, sorted by operator.
+const Translations& all_translations();
+// Null if there is none.
+const Translation* find_translation(std::string_view op);
+
+}  // namespace nnferry::mxnet

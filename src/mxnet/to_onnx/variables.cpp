@@ -1,0 +1,77 @@
+#include "mxnet/to_onnx/variables.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+
+namespace nnferry::mxnet {
+namespace {
+
+constexpr std::string_view kWeightSuffixes[] = {
+    "weight", "bias", "_gamma", "_beta", "_moving_mean", "_moving_var", "_running_mean", "_running_var"};
+
+// By MXNet's naming habits, an initializer, or the annotations that Gluon gives every parameter.
+bool is_marked_as_weight(const SymbolNode& variable) {
+  const auto ends_name = [&](std::string_view suffix) { return variable.name.ends_with(suffix); };
+  const auto has = [&](std::string_view key) { return variable.attributes.contains(key); };
+  return std::ranges::any_of(kWeightSuffixes, ends_name) || has("__init__") ||
+         (has("__lr_mult__") && has("__shape__"));
+}
+
+// The variables that are evidently weights, each with the first node that shows it.
+std::map<std::string, const SymbolNode*> evident_weights(const LiveGraph& live) {
+  std::map<std::string, const SymbolNode*> users;
+  for (const LiveNode& entry : live.operators) {
+    const SymbolNode& node = live.symbol.nodes[entry.index];
+    for (size_t position = 0; position < node.inputs.size(); ++position) {
+      const SymbolNode& source = live.symbol.nodes[node.inputs[position].node];
+      const Role role = entry.roles[position];
+      if (!source.is_variable() || role == Role::kLabel) continue;
+      if (role == Role::kWeight || is_marked_as_weight(source)) users.emplace(source.name, &node);
+    }
+  }
+  return users;
+}
+
+[[noreturn]] void fail_missing(const std::vector<std::string>& missing, const SymbolNode& user,
+                               const Weights& weights) {
+  std::string what = "weight " + quote(missing.front());
+  what += missing.size() > 1 ? fmt::format(" and {} more are", missing.size() - 1) : " is";
+  what +=
+      weights.path.empty() ? " needed, but no weights file was found" : " not in " + printable(weights.path);
+  throw Error(ErrorKind::kBadInput, {{user.label(), what, weights.remedy}});
+}
+
+}  // namespace
+
+Variables classify_variables(const LiveGraph& live, const Weights& weights,
+                             std::span<const InputChoice> choices) {
+  const std::map<std::string, const SymbolNode*> evident = evident_weights(live);
+  Variables variables;
+  std::vector<std::string> missing;
+  std::set<std::string> seen;
+  for (const size_t index : live.variables) {
+    const std::string& name = live.symbol.nodes[index].name;
+    if (!seen.insert(name).second) continue;
+    // Some programs save their last batch along with the weights.
+    const bool named_as_input = name == "data" || std::ranges::count(choices, name, &InputChoice::name) > 0;
+    if (weights.find(name) != nullptr && (evident.contains(name) || !named_as_input)) {
+      variables.weights.push_back(name);
+    } else {
+      (evident.contains(name) && !named_as_input ? missing : variables.inputs).push_back(name);
+    }
+  }
+  if (!missing.empty()) fail_missing(missing, *evident.at(missing.front()), weights);
+  require(!variables.inputs.empty() || variables.weights.empty(),
+          "{} holds every variable of the graph, so none is left as an input; name the inputs with --shape "
+          "NAME=DIMS",
+          printable(weights.path));
+
+  for (const SymbolNode& node : live.symbol.nodes) {
+    if (node.is_variable() && seen.insert(node.name).second) variables.labels.push_back(node.name);
+  }
+  return variables;
+}
+
+}  // namespace nnferry::mxnet

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "mxnet/to_onnx/live_graph.h"
+#include "mxnet/weights.h"
+#include "rewrite/input_choice.h"
+
+namespace nnferry::mxnet {
+
+// The names of a graph's variables, each once and in MXNet's order. The file does not say which is which.
+struct Variables {
+  std::vector<std::string> inputs;
+  std::vector<std::string> weights;
+  std::vector<std::string> labels;  // and whatever else inference does not need
+};
+
+// Fails if the weights file lacks a variable that is evidently a weight, unless the user made it an input.
+Variables classify_variables(const LiveGraph& live, const Weights& weights,
+                             std::span<const InputChoice> choices);
+
+}  // namespace nnferry::mxnet

@@ -1,0 +1,121 @@
+#include "mxnet/upgrade.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace nnferry::mxnet {
+namespace {
+
+struct Alias {
+  std::string_view spelling;
+  std::string_view op;
+};
+
+constexpr Alias kAliases[] = {
+    {"BatchNorm_v1", "BatchNorm"},
+    {"Convolution_v1", "Convolution"},
+    {"CuDNNBatchNorm", "BatchNorm"},
+    {"ElementWiseSum", "add_n"},
+    {"MultiBoxDetection", "_contrib_MultiBoxDetection"},
+    {"MultiBoxPrior", "_contrib_MultiBoxPrior"},
+    {"MultiBoxTarget", "_contrib_MultiBoxTarget"},
+    {"Softmax", "SoftmaxOutput"},
+    {"_Div", "elemwise_div"},
+    {"_DivScalar", "_div_scalar"},
+    {"_Maximum", "_maximum"},
+    {"_MaximumScalar", "_maximum_scalar"},
+    {"_Minimum", "_minimum"},
+    {"_MinimumScalar", "_minimum_scalar"},
+    {"_Minus", "elemwise_sub"},
+    {"_MinusScalar", "_minus_scalar"},
+    {"_Mul", "elemwise_mul"},
+    {"_MulScalar", "_mul_scalar"},
+    {"_Plus", "elemwise_add"},
+    {"_PlusScalar", "_plus_scalar"},
+    {"_Power", "_power"},
+    {"_PowerScalar", "_power_scalar"},
+    {"_RDivScalar", "_rdiv_scalar"},
+    {"_RMinusScalar", "_rminus_scalar"},
+    {"_RPowerScalar", "_rpower_scalar"},
+    {"_add", "elemwise_add"},
+    {"_contrib_CTCLoss", "CTCLoss"},
+    {"_div", "elemwise_div"},
+    {"_minus", "elemwise_sub"},
+    {"_mul", "elemwise_mul"},
+    {"_plus", "elemwise_add"},
+    {"_sub", "elemwise_sub"},
+    {"broadcast_minus", "broadcast_sub"},
+    {"broadcast_plus", "broadcast_add"},
+    {"cast", "Cast"},
+    {"concat", "Concat"},
+    {"crop", "slice"},
+    {"flatten", "Flatten"},
+    {"identity", "_copy"},
+    {"max_axis", "max"},
+    {"min_axis", "min"},
+    {"reshape", "Reshape"},
+    {"split", "SliceChannel"},
+    {"stop_gradient", "BlockGrad"},
+    {"sum_axis", "sum"},
+    {"swapaxes", "SwapAxis"},
+};
+
+constexpr std::string_view kTrainingHints[] = {"ctx_group", "force_mirroring", "lr_mult", "mirror_stage",
+                                               "wd_mult"};
+
+void rename_attribute(SymbolNode& node, const std::string& from, const std::string& to) {
+  auto entry = node.attributes.extract(from);
+  if (entry) node.attributes.emplace(to, std::move(entry.mapped()));
+}
+
+// A hint may carry the name of one input before it, as in "weight_lr_mult".
+void annotate_training_hints(SymbolNode& node) {
+  std::vector<std::string> hints;
+  for (const auto& attribute : node.attributes) {
+    const auto ends_key = [&](std::string_view hint) { return attribute.first.ends_with(hint); };
+    if (std::ranges::any_of(kTrainingHints, ends_key)) hints.push_back(attribute.first);
+  }
+  for (const std::string& hint : hints) rename_attribute(node, hint, "__" + hint + "__");
+}
+
+void upgrade_node(SymbolNode& node, int64_t version) {
+  const auto* alias = std::ranges::find(kAliases, node.op, &Alias::spelling);
+  if (alias != std::end(kAliases)) node.op = alias->op;
+  annotate_training_hints(node);
+
+  if (node.op == "SoftmaxActivation") rename_attribute(node, "type", "mode");
+  if (node.op == "Pooling" && node.has_param_block && !node.attributes.contains("global_pool")) {
+    node.attributes.emplace("pooling_convention", kEarlyPooling);
+  }
+  if ((node.op == "argmax" || node.op == "argmin") && version < 905) {
+    // It stood for the flattened tensor, which no axis does now.
+    const auto axis = node.attributes.find("axis");
+    if (axis != node.attributes.end() && axis->second == "-1") node.attributes.erase(axis);
+  }
+}
+
+// Before 0.9 the running statistics were not part of the graph.
+void list_auxiliary_inputs(Symbol& symbol) {
+  for (size_t index = 0; index < symbol.nodes.size(); ++index) {
+    if (symbol.nodes[index].op != "BatchNorm" || symbol.nodes[index].inputs.size() != 3) continue;
+    for (const char* suffix : {"_moving_mean", "_moving_var"}) {
+      symbol.nodes[index].inputs.push_back({symbol.nodes.size()});
+      symbol.nodes.push_back({.op = "null", .name = symbol.nodes[index].name + suffix});
+    }
+  }
+}
+
+}  // namespace
+
+void upgrade(Symbol& symbol) {
+  for (SymbolNode& node : symbol.nodes) {
+    upgrade_node(node, symbol.version);
+    for (Symbol& subgraph : node.subgraphs) {
+      subgraph.version = symbol.version;
+      upgrade(subgraph);
+    }
+  }
+  list_auxiliary_inputs(symbol);
+}
+
+}  // namespace nnferry::mxnet

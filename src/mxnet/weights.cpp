@@ -1,0 +1,114 @@
+#include "mxnet/weights.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/mapped_file.h"
+#include "base/text.h"
+#include "mxnet/params.h"
+
+namespace nnferry::mxnet {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kSymbolSuffix = "-symbol.json";
+constexpr std::string_view kParamsSuffix = ".params";
+
+bool has_suffix(std::string_view name, std::string_view suffix) { return lowercase(name).ends_with(suffix); }
+
+// Sorted; none if the folder cannot be listed.
+std::vector<std::string> params_files_in(const fs::path& folder) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
+    const std::string name = entry->path().filename().string();
+    if (has_suffix(name, kParamsSuffix)) names.push_back(name);
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+// PREFIX.params counts as before every epoch. MXNet writes at least four digits, so "resnet-50.params" is not
+// an epoch of "resnet".
+std::optional<int64_t> epoch_of(std::string_view name, const std::string& prefix) {
+  name.remove_suffix(kParamsSuffix.size());
+  if (name == prefix) return -1;
+  if (!name.starts_with(prefix + "-")) return std::nullopt;
+  const std::string_view digits = name.substr(prefix.size() + 1);
+  if (digits.size() < 4 || digits.find_first_not_of("0123456789") != digits.npos) return std::nullopt;
+  return parse_integer(digits);
+}
+
+Weights read_weights(const std::string& path) {
+  const std::string remedy = "give the .params file that was saved with this graph, with --params";
+  Weights weights = {.path = path, .remedy = remedy};
+  std::vector<NamedArray> arrays;
+  try {
+    arrays = read_params(map_file(path));
+  } catch (const Error& error) {
+    throw Error(error.kind(), {{printable(path), error.problems().front().what, remedy}});
+  }
+  const auto has_role = [](const NamedArray& array) {
+    return array.name.starts_with("arg:") || array.name.starts_with("aux:");
+  };
+  for (const NamedArray& array : arrays) {
+    weights.arrays[has_role(array) ? array.name.substr(4) : array.name] = array.tensor;
+    if (array.name.empty()) {
+      weights.remedy = "its arrays have no names; " + remedy;
+    } else if (!has_role(array) && (array.name == "weight" || array.name.ends_with(".weight"))) {
+      weights.remedy = fmt::format(
+          "it holds Gluon block paths such as {}, from save_parameters; load them into the block, call its "
+          "export() and convert what that writes",
+          quote(array.name));
+    }
+  }
+  return weights;
+}
+
+Weights no_weights(const std::string& prefix, const std::vector<std::string>& others) {
+  Weights weights = {.remedy = fmt::format("put {} beside the graph, or name the file with --params",
+                                           quote(prefix + "-0000.params"))};
+  if (others.size() == 1) weights.remedy += fmt::format(" (the folder has {})", quote(others.front()));
+  return weights;
+}
+
+}  // namespace
+
+const Tensor* Weights::find(const std::string& variable) const {
+  const auto entry = arrays.find(variable);
+  return entry == arrays.end() ? nullptr : &entry->second;
+}
+
+Weights load_weights(const std::string& symbol_path, const std::string& params_path,
+                     std::vector<std::string>& notes) {
+  if (!params_path.empty()) return read_weights(params_path);
+
+  const fs::path folder = fs::path(symbol_path).parent_path();
+  const std::string file = fs::path(symbol_path).filename().string();
+  const bool is_standard = has_suffix(file, kSymbolSuffix);
+  const std::string prefix =
+      is_standard ? file.substr(0, file.size() - kSymbolSuffix.size()) : fs::path(file).stem().string();
+  // The epochs of "net" belong to net-symbol.json rather than to a net.json beside it.
+  std::error_code error;
+  if (!is_standard && fs::exists(folder / (prefix + std::string(kSymbolSuffix)), error)) {
+    return {.remedy = "name the file with --params"};
+  }
+
+  const std::vector<std::string> names = params_files_in(folder.empty() ? "." : folder);
+  std::map<int64_t, std::string> epochs;
+  for (const std::string& name : names) {
+    if (const std::optional<int64_t> epoch = epoch_of(name, prefix)) epochs[*epoch] = name;
+  }
+  if (epochs.empty()) return no_weights(prefix, names);
+
+  const std::string path = (folder / epochs.rbegin()->second).string();
+  notes.push_back("weights from " + printable(path));
+  if (epochs.size() > 1) {
+    notes.back() += fmt::format(", the highest of {} epochs; choose another with --params", epochs.size());
+  }
+  return read_weights(path);
+}
+
+}  // namespace nnferry::mxnet
