@@ -27,7 +27,8 @@ list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
 add_library(nnferry_core STATIC ${library_sources})
 target_include_directories(nnferry_core PUBLIC src)
 target_link_libraries(nnferry_core PUBLIC ${NNFERRY_LIBRARIES} PRIVATE nnferry_warnings)
-set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS -O3)
+# Without contraction, a fused Mul and Add round as they do in the reference kernels.
+set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=off")
 set_source_files_properties(src/base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS NNFERRY_VERSION="${PROJECT_VERSION}")
 

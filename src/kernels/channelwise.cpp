@@ -18,9 +18,9 @@ namespace {
 // A reduction folds each line of a window with add(), and the lines with merge(). Two levels keep the
 // rounding error of large sums small. `weight` is an index into [tap][channel].
 struct Maximum {
-  static constexpr float kStart = -std::numeric_limits<float>::infinity();
+  static constexpr float kStart = std::numeric_limits<float>::quiet_NaN();
   static Vector merge(Vector top, Vector x) {
-    return hn::IfThenElse(hn::Or(hn::Gt(x, top), hn::IsNaN(x)), x, top);
+    return hn::IfThenElse(hn::Or(hn::Gt(x, top), hn::IsNaN(top)), x, top);
   }
   Vector add(Vector top, Vector x, int64_t /*weight*/, int64_t /*count*/) const { return merge(top, x); }
 };

@@ -11,7 +11,7 @@
 namespace nnferry::kernels {
 
 enum class Pooling {
-  kMax,                 // NaN wins
+  kMax,                 // NaN wins only where there is nothing else
   kAverage,             // of the taps inside the image
   kAverageWithPadding,  // padding counts as zeros
 };

@@ -1,6 +1,7 @@
 #include "kernels/packing.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "kernels/convolution.h"
 #include "kernels/float_buffer.h"
@@ -8,10 +9,14 @@
 namespace nnferry::kernels {
 namespace {
 
+void read_floats(const WeightSource& source, int64_t first, int64_t count, float* to) {
+  std::memcpy(to, static_cast<const char*>(source.data) + first * sizeof(float), count * sizeof(float));
+}
+
 // The common case of a row-major matrix, whose rows are copied as they are.
 void copy_block(const WeightSource& source, Range filters, Range channels, int64_t width, float* packed) {
   for (int64_t channel = channels.begin; channel < channels.end; ++channel, packed += width) {
-    std::copy_n(source.data + channel * source.channel_stride + filters.begin, filters.size(), packed);
+    read_floats(source, channel * source.channel_stride + filters.begin, filters.size(), packed);
   }
 }
 
@@ -22,11 +27,15 @@ void gather_block(const WeightSource& source, Range filters, Range channels, int
     const int64_t count = std::min(kFloatsPerCacheLine, channels.end - first);
     for (int64_t filter = filters.begin; filter < filters.end; ++filter) {
       const float scale = source.scale ? source.scale[filter] : 1.0F;
-      const float* from = source.data + filter * source.filter_stride + first * source.channel_stride;
+      const int64_t from = filter * source.filter_stride + first * source.channel_stride;
       for (int64_t tap = 0; tap < taps; ++tap) {
         float* to =
             packed + (tap * channels.size() + first - channels.begin) * width + filter - filters.begin;
-        for (int64_t i = 0; i < count; ++i) to[i * width] = from[i * source.channel_stride + tap] * scale;
+        for (int64_t i = 0; i < count; ++i) {
+          float weight;
+          read_floats(source, from + i * source.channel_stride + tap, 1, &weight);
+          to[i * width] = weight * scale;
+        }
       }
     }
   }

@@ -35,7 +35,7 @@ struct PackedLayout {
 
 // Weights as a model holds them: data[filter * filter_stride + channel * channel_stride + tap].
 struct WeightSource {
-  const float* data;
+  const void* data;  // floats at any alignment, as in a mapped file
   int64_t filter_stride;
   int64_t channel_stride;
   const float* scale = nullptr;  // a factor per filter, or null

@@ -54,14 +54,16 @@ TEST_P(Channelwise, AverageDoesNotCountTapsBeyondThePadding) {
   EXPECT_EQ(output, (std::vector<float>{3, 9, 6}));
 }
 
-TEST_P(Channelwise, NanWinsTheMaximumWhereverItIs) {
-  for (int position = 0; position < 4; ++position) {
-    float input[] = {1, INFINITY, -2, 3};
-    input[position] = NAN;
+TEST_P(Channelwise, NanWinsTheMaximumOnlyWhereThereIsNothingElse) {
+  const auto maximum = [](const std::vector<float>& input) {
     float output = 0;
-    pool(Pooling::kMax, {1, sliding(2, 2), sliding(2, 2)}, 1, input, &output, {0, 1});
-    EXPECT_TRUE(std::isnan(output)) << position;
-  }
+    pool(Pooling::kMax, {1, sliding(2, 2), sliding(2, 2)}, 1, input.data(), &output, {0, 1});
+    return output;
+  };
+  EXPECT_EQ(maximum({NAN, -1, -2, NAN}), -1);
+  EXPECT_EQ(maximum({NAN, NAN, NAN, -INFINITY}), -INFINITY);
+  EXPECT_EQ(maximum({1, 2, NAN, NAN}), 2);
+  EXPECT_TRUE(std::isnan(maximum({NAN, NAN, NAN, NAN})));
 }
 
 TEST_P(Channelwise, DepthwiseAgreesWithPlainLoops) {

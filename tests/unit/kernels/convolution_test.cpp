@@ -20,7 +20,7 @@ std::vector<float> plain_convolution(const Convolution& convolution, const float
         const std::optional<int64_t> from = pixel_under(window, pixel, tap);
         if (!from) continue;
         const float* x = input + *from * convolution.input_stride;
-        const float* w = weights.data + filter * weights.filter_stride + tap;
+        const float* w = static_cast<const float*>(weights.data) + filter * weights.filter_stride + tap;
         for (int64_t c = 0; c < convolution.layout.channels; ++c) sum += x[c] * w[c * weights.channel_stride];
       }
       const int64_t offset = pixel * convolution.output_stride + filter;

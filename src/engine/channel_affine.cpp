@@ -1,0 +1,104 @@
+#include "engine/channel_affine.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "engine/tuning.h"
+#include "ops/normalization.h"
+
+namespace nnferry::engine {
+namespace {
+
+std::optional<ChannelAffine> of_batch_normalization(const Node& node, const Constants& constants) {
+  const InputFacts facts(node, constants);
+  const auto norm = BatchNormalization::read(Operands(node, facts.all()));
+  if (norm.training || !norm.spatial) return std::nullopt;
+
+  enum { kScale, kBias, kMean, kVariance };
+  std::vector<Elements<double>> parameters;
+  for (const Value* input : node.inputs().subspan(1)) {
+    const Tensor* tensor = constants.find_floats(input);
+    if (!tensor || tensor->rank() != 1) return std::nullopt;
+    parameters.push_back(tensor->as<double>());
+    if (parameters.back().size() != parameters.front().size()) return std::nullopt;
+  }
+  ChannelAffine affine{node.input(0), {.count = std::ssize(parameters[kScale]), .least_rank = 2, .axis = 1}};
+  for (int64_t channel = 0; channel < affine.placement.count; ++channel) {
+    const double scale =
+        parameters[kScale][channel] / std::sqrt(parameters[kVariance][channel] + norm.epsilon);
+    affine.scale.push_back(scale);
+    affine.shift.push_back(parameters[kBias][channel] - parameters[kMean][channel] * scale);
+  }
+  if (!all_finite(affine.scale) || !all_finite(affine.shift)) return std::nullopt;
+  return affine;
+}
+
+std::optional<ChannelAffine> of_arithmetic(const Node& node, const Constants& constants) {
+  if (node.schema->version < 7) return std::nullopt;  // broadcasting had other rules
+  const bool constant_first = !constants.find(node.input(1));
+  const Tensor* constant = constants.find_floats(node.input(constant_first ? 0 : 1));
+  const auto placement = constant ? ChannelPlacement::of(*constant) : std::nullopt;
+  if (!placement) return std::nullopt;
+
+  ChannelAffine affine{node.input(constant_first ? 1 : 0), *placement};
+  (node.is("Mul") ? affine.scale : affine.shift) = constant->as<double>().copy();
+  if (node.is("Sub") && constant_first) affine.scale.assign(placement->count, -1);
+  if (node.is("Sub") && !constant_first) {
+    for (double& shift : affine.shift) shift = -shift;
+  }
+  return affine;
+}
+
+}  // namespace
+
+std::optional<ChannelPlacement> ChannelPlacement::of(const Tensor& constant) {
+  ChannelPlacement placement{.count = constant.size(), .least_rank = constant.rank()};
+  if (constant.size() == 1) return placement;
+  const auto size = std::ranges::find(constant.shape(), constant.size());
+  if (size == constant.shape().end()) return std::nullopt;
+  placement.axis = size - constant.shape().end();
+  return placement;
+}
+
+bool ChannelPlacement::fits(int64_t rank, int64_t channel_axis, int64_t channels) const {
+  if (rank < least_rank) return false;
+  return !axis || (normalize_axis(*axis, rank) == channel_axis && count == channels);
+}
+
+std::optional<ChannelAffine> ChannelAffine::of(const Node& node, const Constants& constants) {
+  if (node.is("BatchNormalization")) return of_batch_normalization(node, constants);
+  if (node.is("Mul") || node.is("Add") || node.is("Sub")) return of_arithmetic(node, constants);
+  return std::nullopt;
+}
+
+bool FilterAffine::append(const ChannelAffine& next) {
+  FilterAffine both = *this;
+  for (size_t filter = 0; filter < scale.size(); ++filter) {
+    const size_t channel = filter % next.placement.count;
+    const double factor = next.scale.empty() ? 1 : next.scale[channel];
+    both.scale[filter] *= factor;
+    both.shift[filter] = shift[filter] * factor + (next.shift.empty() ? 0 : next.shift[channel]);
+  }
+  if (!all_finite(both.scale) || !all_finite(both.shift)) return false;
+  *this = std::move(both);
+  return true;
+}
+
+std::vector<const Node*> FilterAffine::absorb_users(const Value* value, int64_t rank, int64_t channel_axis,
+                                                    const Constants& constants) {
+  std::vector<const Node*> absorbed;
+  for (const Node* user = sole_user(*value); user && user->output(); user = sole_user(*user->output())) {
+    const std::optional<ChannelAffine> next = ChannelAffine::of(*user, constants);
+    if (!next || !next->placement.fits(rank, channel_axis, std::ssize(scale)) || !append(*next)) break;
+    absorbed.push_back(user);
+  }
+  return absorbed;
+}
+
+bool all_finite(std::span<const double> values) {
+  return std::ranges::all_of(values,
+                             [](double x) { return std::abs(x) <= std::numeric_limits<float>::max(); });
+}
+
+}  // namespace nnferry::engine

@@ -1,0 +1,36 @@
+#include "engine/constants.h"
+
+namespace nnferry::engine {
+
+const Datum* Constants::find(const Value* value) const {
+  const auto entry = data_.find(value);
+  return entry != data_.end() ? &entry->second : nullptr;
+}
+
+const Tensor* Constants::find_floats(const Value* value) const {
+  const Datum* datum = find(value);
+  return datum ? floats_in(*datum) : nullptr;
+}
+
+const Tensor* floats_in(const Datum& datum) {
+  if (datum.kind() != Kind::kTensor) return nullptr;
+  const Tensor& tensor = datum.tensor();
+  return tensor.dtype() == DType::kFloat && tensor.size() > 0 ? &tensor : nullptr;
+}
+
+InputFacts::InputFacts(const Node& node, const Constants& constants) : facts_(node.inputs().size()) {
+  for (size_t position = 0; position < facts_.size(); ++position) {
+    const Value* input = node.input(position);
+    if (const Datum* constant = constants.find(input)) facts_[position] = Fact::of(*constant);
+    present_.push_back(input ? &facts_[position] : nullptr);
+  }
+}
+
+Weights weights_of(std::span<const double> values, int64_t count) {
+  if (values.empty()) return nullptr;
+  auto weights = std::make_shared<kernels::FloatBuffer>(count);
+  for (int64_t i = 0; i < count; ++i) weights->data()[i] = static_cast<float>(values[i % values.size()]);
+  return weights;
+}
+
+}  // namespace nnferry::engine

@@ -1,0 +1,26 @@
+#include "engine/image_window.h"
+
+#include <algorithm>
+
+namespace nnferry::engine {
+namespace {
+
+constexpr int64_t kMaxReach = 1 << 16;
+
+kernels::WindowAxis for_kernels(const WindowAxis& axis) {
+  return {axis.input, axis.output, axis.kernel, axis.stride, axis.dilation, axis.pad_begin, axis.pad_end};
+}
+
+}  // namespace
+
+std::optional<kernels::Window> image_window(const Window& window, const Ints& input) {
+  const WindowAxes axes = window.over(input);
+  const auto reaches_far = [](const WindowAxis& axis) {
+    return std::max({axis.stride, axis.dilation, axis.pad_begin, axis.pad_end}) > kMaxReach;
+  };
+  if (axes.size() > 2 || std::ranges::any_of(axes, reaches_far)) return std::nullopt;
+  const kernels::WindowAxis y = axes.size() == 2 ? for_kernels(axes.front()) : kernels::WindowAxis{};
+  return kernels::Window{input[0], y, for_kernels(axes.back())};
+}
+
+}  // namespace nnferry::engine

@@ -1,0 +1,100 @@
+// The operators that are terms of an epilogue.
+
+#include <cmath>
+#include <limits>
+
+#include "engine/channel_affine.h"
+#include "engine/stage_builder.h"
+#include "engine/tuning.h"
+
+namespace nnferry::engine {
+namespace {
+
+using kernels::Activation;
+
+// Each list has `placement.count` values, or none.
+struct ChannelTerms {
+  ChannelPlacement placement;
+  std::vector<double> scale;
+  std::vector<double> shift;
+  std::vector<double> slopes;
+  Activation activation;
+};
+
+// A layout in which the constants follow the fastest axis, `present` if possible.
+std::optional<Layout> layout_for(const ChannelPlacement& placement, const Ints& shape, Layout present) {
+  const int64_t rank = std::ssize(shape);
+  for (const Layout layout : {present, Layout::kPlain, Layout::kChannelsLast}) {
+    if (layout == Layout::kChannelsLast && rank < 3) continue;
+    if (placement.fits(rank, channel_axis(rank, layout), channel_count(shape, layout))) return layout;
+  }
+  return std::nullopt;
+}
+
+Tuning apply_to(const Value* x, const ChannelTerms& terms) {
+  const auto bind = [=](StageBuilder& stage) {
+    const std::optional<Layout> layout = layout_for(terms.placement, stage.shape(x), stage.layout(x));
+    if (!layout) return false;
+    const int64_t channels = channel_count(stage.shape(x), *layout);
+    stage.apply_epilogue(x, *layout,
+                         {.scale = stage.constant(weights_of(terms.scale, channels)),
+                          .shift = stage.constant(weights_of(terms.shift, channels)),
+                          .slopes = stage.constant(weights_of(terms.slopes, channels)),
+                          .activation = terms.activation});
+    return true;
+  };
+  return {{x}, bind};
+}
+
+}  // namespace
+
+std::optional<Tuning> tune_affine(const Operands& op, const Constants& constants) {
+  const std::optional<ChannelAffine> affine = ChannelAffine::of(op.node(), constants);
+  if (!affine) return std::nullopt;
+  return apply_to(affine->input, {affine->placement, affine->scale, affine->shift});
+}
+
+std::optional<Tuning> tune_add(const Operands& op, const Constants& constants) {
+  if (op.input_count() != 2) return std::nullopt;
+  if (std::optional<Tuning> with_constant = tune_affine(op, constants)) return with_constant;
+  const Value* a = op.node().input(0);
+  const Value* b = op.node().input(1);
+  const auto bind = [=](StageBuilder& stage) {
+    if (stage.shape(a) != stage.shape(b)) return false;
+    // The step that writes the newer operand can add the older one.
+    const Layout layout = stage.common_layout();
+    const bool a_is_newer = stage.is_newer(a, b);
+    stage.apply_epilogue(a_is_newer ? a : b, layout, {.addend = stage.read(a_is_newer ? b : a, layout)});
+    return true;
+  };
+  return Tuning{{a, b}, bind};
+}
+
+std::optional<Tuning> tune_relu(const Operands& op, const Constants& /*constants*/) {
+  return apply_to(op.node().input(0), {.activation = Activation::relu()});
+}
+
+std::optional<Tuning> tune_clip(const Operands& op, const Constants& /*constants*/) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  const auto low = static_cast<float>(op.real("min", -kInfinity));
+  const auto high = static_cast<float>(op.real("max", kInfinity));
+  if (std::isnan(low) || std::isnan(high)) return std::nullopt;
+  return apply_to(op.node().input(0), {.activation = {Activation::Kind::kClip, low, high}});
+}
+
+std::optional<Tuning> tune_leaky_relu(const Operands& op, const Constants& /*constants*/) {
+  return apply_to(op.node().input(0),
+                  {.slopes = {op.real("alpha")}, .activation = {Activation::Kind::kLeaky}});
+}
+
+std::optional<Tuning> tune_prelu(const Operands& op, const Constants& constants) {
+  if (op.version() < 7) return std::nullopt;  // broadcasting had other rules
+  const Tensor* slopes = constants.find_floats(op.node().input(1));
+  const auto placement = slopes ? ChannelPlacement::of(*slopes) : std::nullopt;
+  if (!placement) return std::nullopt;
+  return apply_to(op.node().input(0), {.placement = *placement,
+                                       .slopes = slopes->as<double>().copy(),
+                                       .activation = {Activation::Kind::kLeaky}});
+}
+
+}  // namespace nnferry::engine

@@ -1,0 +1,61 @@
+#include "engine/image_window.h"
+#include "engine/stage_builder.h"
+#include "engine/tuning.h"
+#include "ops/pool.h"
+
+namespace nnferry::engine {
+namespace {
+
+// A longer sum of floats would drift from the reference's sum of doubles.
+constexpr int64_t kMaxTapsPerAxis = 4096;
+
+kernels::Pooling kernel_pooling(Pooling pooling, bool count_include_pad) {
+  if (pooling == Pooling::kMax) return kernels::Pooling::kMax;
+  return count_include_pad ? kernels::Pooling::kAverageWithPadding : kernels::Pooling::kAverage;
+}
+
+// Each window must also touch the image.
+bool suits_kernel(const kernels::WindowAxis& axis) {
+  if (axis.taps > kMaxTapsPerAxis) return false;
+  for (int64_t position = 0; position < axis.output; ++position) {
+    if (axis.taps_inside(position).size() == 0) return false;
+  }
+  return true;
+}
+
+bool bind_pool(StageBuilder& stage, const Value* x, kernels::Pooling pooling, const Window& window) {
+  const std::optional<kernels::Window> image = image_window(window, stage.shape(x));
+  if (!image || !suits_kernel(image->y) || !suits_kernel(image->x)) return false;
+  stage.add({.kernel = runtime::Pool{pooling, *image, stage.shape(x)[1]},
+             .input = stage.read(x, Layout::kChannelsLast),
+             .output = stage.new_result(Layout::kChannelsLast)});
+  return true;
+}
+
+Window window_over_all(const Ints& shape) {
+  const size_t axes = shape.size() - 2;
+  return {.kernel = Ints(shape.begin() + 2, shape.end()),
+          .strides = Ints(axes, 1),
+          .dilations = Ints(axes, 1),
+          .pads = Ints(2 * axes, 0)};
+}
+
+}  // namespace
+
+std::optional<Tuning> tune_pool(const Operands& op, const Constants& /*constants*/) {
+  const Pool pool = Pool::read(op);
+  const kernels::Pooling pooling = kernel_pooling(pool.pooling, pool.count_include_pad);
+  const Value* x = op.node().input(0);
+  return Tuning{{x}, [=](StageBuilder& stage) { return bind_pool(stage, x, pooling, pool.window); }};
+}
+
+std::optional<Tuning> tune_global_pool(const Operands& op, const Constants& /*constants*/) {
+  const kernels::Pooling pooling = kernel_pooling(GlobalPool::read(op).pooling, false);
+  const Value* x = op.node().input(0);
+  const auto bind = [=](StageBuilder& stage) {
+    return stage.shape(x).size() > 2 && bind_pool(stage, x, pooling, window_over_all(stage.shape(x)));
+  };
+  return Tuning{{x}, bind};
+}
+
+}  // namespace nnferry::engine

@@ -1,0 +1,153 @@
+// Conv, Gemm and MatMul with constant weights.
+
+#include "engine/channel_affine.h"
+#include "engine/image_window.h"
+#include "engine/stage_builder.h"
+#include "engine/tuning.h"
+#include "ops/conv.h"
+#include "ops/matrix.h"
+
+namespace nnferry::engine {
+namespace {
+
+// Packed filters, with the scale multiplied in, and the shift that goes with them.
+struct Filters {
+  kernels::PackedLayout layout;  // of one group
+  int64_t groups;
+  Weights weights;
+  Weights shift;
+
+  void add_step(StageBuilder& stage, const kernels::Window& window, const Value* x,
+                Layout layout_of_x) const {
+    const kernels::Convolution group{window, layout, groups * layout.channels, groups * layout.filters};
+    stage.add({.kernel = runtime::Convolve{group, groups},
+               .input = stage.read(x, layout_of_x),
+               .output = stage.new_result(layout_of_x),
+               .weights = stage.constant(weights),
+               .shift = stage.constant(shift)});
+  }
+};
+
+// Reads the weights where they lie in the file, which saves an aligned copy.
+Filters pack_filters(const Tensor& tensor, int64_t groups, int64_t taps, bool filters_first,
+                     const FilterAffine& affine) {
+  const int64_t filters = std::ssize(affine.scale);
+  const int64_t channels = tensor.size() / filters / taps;
+  const auto layout = kernels::PackedLayout::choose(filters / groups, channels, taps);
+  const Weights scale = weights_of(affine.scale, filters);
+  auto packed = std::make_shared<kernels::FloatBuffer>(groups * layout.size());
+  for (int64_t group = 0; group < groups; ++group) {
+    const kernels::WeightSource source{.data = tensor.raw().data() + tensor.raw().size() / groups * group,
+                                       .filter_stride = filters_first ? channels * taps : 1,
+                                       .channel_stride = filters_first ? taps : filters,
+                                       .scale = scale->data() + group * layout.filters};
+    kernels::pack_weights(layout, source, packed->data() + group * layout.size());
+  }
+  return {layout, groups, packed, weights_of(affine.shift, filters)};
+}
+
+// Adds `factor` times the node's third input, if it has one. False unless that is a constant for each filter.
+bool append_bias(FilterAffine& affine, const Node& node, const Constants& constants, double factor) {
+  if (!node.input(2)) return true;
+  const Tensor* bias = constants.find_floats(node.input(2));
+  const auto placement = bias ? ChannelPlacement::of(*bias) : std::nullopt;
+  if (!placement || !placement->fits(2, 1, std::ssize(affine.shift))) return false;
+  std::vector<double> shift = bias->as<double>().copy();
+  for (double& value : shift) value *= factor;
+  return affine.append({.placement = *placement, .shift = std::move(shift)});
+}
+
+using Bind = std::function<bool(StageBuilder&)>;
+
+Bind bind_grouped(const Value* x, const Window& window, const Filters& filters) {
+  return [=](StageBuilder& stage) {
+    const std::optional<kernels::Window> image = image_window(window, stage.shape(x));
+    if (image) filters.add_step(stage, *image, x, Layout::kChannelsLast);
+    return image.has_value();
+  };
+}
+
+Bind bind_depthwise(const Value* x, const Window& window, const Tensor& tensor, const FilterAffine& affine) {
+  const int64_t channels = tensor.dim(0);
+  const int64_t taps = tensor.size() / channels;
+  const Elements<double> by_channel = tensor.as<double>();
+  std::vector<double> by_tap(tensor.size());
+  for (int64_t i = 0; i < tensor.size(); ++i) {
+    by_tap[i % taps * channels + i / taps] = by_channel[i] * affine.scale[i / taps];
+  }
+  const Weights weights = weights_of(by_tap, tensor.size());
+  const Weights shift = weights_of(affine.shift, channels);
+  return [=](StageBuilder& stage) {
+    const std::optional<kernels::Window> image = image_window(window, stage.shape(x));
+    if (!image) return false;
+    stage.add({.kernel = runtime::ConvolveDepthwise{*image, channels},
+               .input = stage.read(x, Layout::kChannelsLast),
+               .output = stage.new_result(Layout::kChannelsLast),
+               .weights = stage.constant(weights),
+               .shift = stage.constant(shift)});
+    return true;
+  };
+}
+
+Bind bind_matrix(const Value* x, const Filters& filters) {
+  return [=](StageBuilder& stage) {
+    const int64_t rows = element_count(stage.shape(x)) / filters.layout.channels;
+    filters.add_step(stage, kernels::Window::over_rows(rows), x, Layout::kPlain);
+    return true;
+  };
+}
+
+}  // namespace
+
+std::optional<Tuning> tune_conv(const Operands& op, const Constants& constants) {
+  const Node& node = op.node();
+  const Tensor* weights = constants.find_floats(node.input(1));
+  if (!weights) return std::nullopt;
+  const Conv conv = Conv::read(op);
+  const int64_t filters = weights->dim(0);
+  if (conv.window.spatial_rank() > 2 || filters % conv.groups != 0) return std::nullopt;
+  FilterAffine affine(filters);
+  if (!append_bias(affine, node, constants, 1)) return std::nullopt;
+
+  const Value* x = node.input(0);
+  Tuning tuning{.operands = {x}, .folded = affine.absorb_users(node.output(), weights->rank(), 1, constants)};
+  // The depthwise kernel skips the padding, which equals multiplying by zero only for finite weights.
+  if (conv.groups == filters && weights->dim(1) == 1 && all_finite(weights->as<double>())) {
+    tuning.bind = bind_depthwise(x, conv.window, *weights, affine);
+  } else {
+    const int64_t taps = element_count(conv.window.kernel);
+    tuning.bind = bind_grouped(x, conv.window, pack_filters(*weights, conv.groups, taps, true, affine));
+  }
+  return tuning;
+}
+
+std::optional<Tuning> tune_gemm(const Operands& op, const Constants& constants) {
+  const Node& node = op.node();
+  const Gemm gemm = Gemm::read(op);
+  const Tensor* weights = constants.find_floats(node.input(1));
+  if (!weights || weights->rank() != 2 || gemm.transpose_a) return std::nullopt;
+  FilterAffine affine(weights->dim(gemm.transpose_b ? 0 : 1));
+  if (!affine.append({.scale = {gemm.alpha}}) || !append_bias(affine, node, constants, gemm.beta)) {
+    return std::nullopt;
+  }
+  const Value* x = node.input(0);
+  const int64_t known_rank = gemm.any_rank_a ? 1 : 2;
+  Tuning tuning{.operands = {x},
+                .folded = affine.absorb_users(node.output(), known_rank, known_rank - 1, constants)};
+  tuning.bind = bind_matrix(x, pack_filters(*weights, 1, 1, gemm.transpose_b, affine));
+  return tuning;
+}
+
+std::optional<Tuning> tune_matmul(const Operands& op, const Constants& constants) {
+  const Node& node = op.node();
+  const Tensor* weights = constants.find_floats(node.input(1));
+  if (!weights || weights->rank() != 2) return std::nullopt;
+  FilterAffine affine(weights->dim(1));
+  const Value* x = node.input(0);
+  // What fits a vector fits the last axis of a result of any rank.
+  Tuning tuning{.operands = {x}, .folded = affine.absorb_users(node.output(), 1, 0, constants)};
+  tuning.bind = bind_matrix(x, pack_filters(*weights, 1, 1, false, affine));
+  return tuning;
+}
+
+}  // namespace nnferry::engine
