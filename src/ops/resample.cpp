@@ -43,8 +43,9 @@ std::optional<float> source_of(int64_t index, Coordinates coordinates, const Res
 }
 
 double round_coordinate(double source, Rounding rounding, float scale) {
-  if (rounding == Rounding::kHalfDown) return std::ceil(source - 0.5);
-  if (rounding == Rounding::kHalfUp) return std::floor(source + 0.5);
+  constexpr double kHalf = 0.5 + 1e-6;  // a tie stays one although the scale was rounded
+  if (rounding == Rounding::kHalfDown) return std::ceil(source - kHalf);
+  if (rounding == Rounding::kHalfUp) return std::floor(source + kHalf);
   const bool up = rounding == Rounding::kCeil || (rounding == Rounding::kCeilWhenShrinking && scale < 1);
   return up ? std::ceil(source) : std::floor(source);
 }
