@@ -18,10 +18,12 @@ class Activation {
 
   static void infer(Infer& c) { c.set_shape(0, c.shape(0)); }
 
-  void eval(Eval& c) const {
-    std::vector<double> values = c.input(0).as<double>().copy();
+  void eval(Eval& c) const { c.set(0, values_for(c.input(0))); }
+
+  std::vector<double> values_for(const Tensor& input) const {
+    std::vector<double> values = input.as<double>().copy();
     apply_(values);
-    c.set(0, std::move(values));
+    return values;
   }
 
  private:
@@ -85,6 +87,24 @@ Activation is_inf(const Operands& op) {
   return Activation([=](double x) { return std::isinf(x) && (x < 0 ? negative : positive) ? 1 : 0; });
 }
 
+// gate(A) * B
+struct Gated {
+  Activation gate;
+
+  template <Activation (*kGate)(const Operands&)>
+  static Gated read(const Operands& op) {
+    return {kGate(op)};
+  }
+
+  static void infer(Infer& c) { Broadcasting{Broadcasting::Rule::kNone}.infer(c); }
+
+  void eval(Eval& c) const {
+    std::vector<double> values = gate.values_for(c.input(0));
+    std::ranges::transform(values, c.input(1).as<double>(), values.begin(), kTimes);
+    c.set(0, std::move(values));
+  }
+};
+
 Pairwise prelu(const Operands& op) {
   constexpr auto kFormula = []<class T>(T x, T slope) -> T { return T{0} > x ? kTimes(slope, x) : x; };
   // Before version 7, a vector holds one slope for each channel.
@@ -136,6 +156,8 @@ constexpr Operator kOperators[] = {
     define<gelu>("Gelu"),
     define<shrink>("Shrink"),
     define<is_inf>("IsInf"),
+    define<Gated::read<gelu>>("GeGLU"),
+    define<Gated::read<swish>>("SwiGLU"),
     define<prelu>("PRelu"),
     define<Clip::read>("Clip"),
 };

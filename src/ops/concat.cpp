@@ -56,7 +56,7 @@ struct Concat {
   }
 
   void eval(Eval& c) const {
-    const Ints shape = c.output_shape(0);
+    const Ints shape = c.output_shape(0);  // fails if the lengths overflow
     std::vector<Tensor> parts;
     for (size_t position = 0; position < c.input_count(); ++position) parts.push_back(c.input(position));
     c.set(0, concatenate(parts, axis).reshaped(shape));

@@ -44,7 +44,7 @@ void Broadcasting::infer(Infer& c) const {
     } else if (!c.input(position).shape) {
       continue;
     } else if (rule == Rule::kNone) {
-      shape = unify(shape, c.shape(position), "this version does not broadcast here, and the shapes");
+      shape = unify(shape, c.shape(position), "there is no broadcasting here, and the shapes");
     } else {
       check_broadcasts_onto(concatenate(c.shape(position), Shape(trailing_axes, 1)), shape);
     }
