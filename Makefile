@@ -1,0 +1,49 @@
+# A front to the CMake presets that also installs what is missing. CMAKE_FLAGS go to `cmake --preset`.
+
+PACKAGES := g++ cmake ninja-build pkg-config ca-certificates python3-venv \
+            libfmt-dev libhwy-dev libprotozero-dev nlohmann-json3-dev libcli11-dev libzip-dev \
+            libutf8proc-dev libgtest-dev
+
+NNFERRY := build/release/nnferry
+JUDGES := build/venv/judges
+MXNET := build/venv/mxnet
+DIGITS := examples/digits
+
+.PHONY: build demo test lint bench clean packages configure judges
+.NOTPARALLEL:
+
+build: configure
+	cmake --build --preset release --target nnferry
+
+demo: build
+	@mkdir -p build/demo
+	$(NNFERRY) convert $(DIGITS)/digits-symbol.json -o build/demo/digits.onnx --shape data=batch,1,8,8
+	$(NNFERRY) run build/demo/digits.onnx --inputs $(DIGITS)/inputs.npz -o build/demo/outputs.npz \
+	    --expect $(DIGITS)/mxnet-outputs.npz
+	python3 $(DIGITS)/show_predictions.py build/demo/outputs.npz
+
+test: configure judges
+	cmake --build --preset release
+	ctest --preset release
+	@tools/make_venv.sh mxnet $(MXNET) || echo "MXNet cannot be installed here: the tests that run it are skipped."
+	NNFERRY=$(NNFERRY) NNFERRY_MXNET_PYTHON="$$(command -v "$(CURDIR)/$(MXNET)/bin/python")" \
+	    $(JUDGES)/bin/python -m pytest --numprocesses auto
+
+lint: configure judges
+	@tools/install_packages.sh clang-format clang-tidy
+	tools/lint.sh build/release $(JUDGES)/bin/python
+
+bench: build judges
+	$(JUDGES)/bin/python bench/speed.py --nnferry $(NNFERRY)
+
+clean:
+	rm -rf build
+
+packages:
+	@tools/install_packages.sh $(PACKAGES)
+
+configure: packages
+	cmake --preset release $(CMAKE_FLAGS)
+
+judges: packages
+	@tools/make_venv.sh judges $(JUDGES)

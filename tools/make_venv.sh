@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# Usage: make_venv.sh judges|mxnet FOLDER
+# Makes a virtual environment for the tests, unless FOLDER already holds one with the current requirements.
+# A failure leaves no environment behind.
+set -euo pipefail
+
+kind=${1:?which environment: judges or mxnet}
+folder=${2:?which folder}
+tools=$(dirname "$0")
+
+case $kind in
+  judges) requirements=$tools/../tests/requirements.txt oldest=11 newest=14 module=onnxruntime ;;
+  # MXNet needs NumPy below 1.24, whose wheels end at Python 3.11. Its libgomp1 and libquadmath0 come with g++.
+  mxnet) requirements=$tools/../tests/requirements-mxnet.txt oldest=8 newest=11 module=mxnet ;;
+  *) echo "unknown environment '$kind'; use judges or mxnet" >&2 && exit 2 ;;
+esac
+
+find_python() {
+  local python check="import ensurepip, sys; sys.exit(not $oldest <= sys.version_info.minor <= $newest)"
+  for python in python3 $(seq --format 'python3.%g' "$newest" -1 "$oldest"); do
+    if "$python" -c "$check" 2>/dev/null; then
+      echo "$python"
+      return 0
+    fi
+  done
+  return 1
+}
+
+if cmp --silent "$requirements" "$folder/requirements.txt" && [[ -x $folder/bin/python ]]; then
+  exit 0
+fi
+if [[ -e $folder && ! -f $folder/pyvenv.cfg ]]; then
+  echo "$folder is not a virtual environment; remove it or name another folder." >&2
+  exit 2
+fi
+rm -rf "$folder"
+
+# Ubuntu 22.04's python3 is too old for the judges, but it offers 3.11 beside it.
+if [[ $kind == judges ]] && ! find_python >/dev/null; then
+  "$tools/install_packages.sh" python3.11-venv || true
+fi
+if ! python=$(find_python); then
+  echo "The $kind environment needs Python 3.$oldest to 3.$newest, with its venv module, on the PATH." >&2
+  exit 1
+fi
+
+echo "Making the $kind environment in $folder with $("$python" --version)" >&2
+trap 'rm -rf "$folder"' EXIT
+"$python" -m venv "$folder"
+"$folder/bin/python" -m pip install --quiet --disable-pip-version-check --only-binary :all: -r "$requirements"
+"$folder/bin/python" -c "import $module"
+cp "$requirements" "$folder/requirements.txt"
+trap - EXIT
