@@ -5,10 +5,6 @@
 #include "mxnet/import.h"
 #include "ops/registry.h"
 
-namespace nnferry::mxnet {
-std::vector<std::string> supported_operators();
-}
-
 namespace nnferry {
 
 InspectReport inspect(const Source& source) {

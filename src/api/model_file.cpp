@@ -47,7 +47,7 @@ LoadedModel read_model(const Bytes& contents, const Source& source,
   if (format == Format::kMxnet) {
     const std::vector<InputChoice>& inputs = source.inputs.empty() ? fallback_inputs : source.inputs;
     mxnet::Imported imported = mxnet::import_checkpoint(contents, source.path, {source.params_path, inputs});
-    return {std::move(imported.model), format, std::move(imported.notes)};
+    return {std::move(imported.model), format, std::move(imported.notes), std::move(imported.labels)};
   }
   require(source.params_path.empty(), "--params is for MXNet checkpoints, and this is an ONNX model");
   Model model = format == Format::kOnnx ? read_onnx(contents, source.path) : parse_onnx_text(contents.view);

@@ -1,21 +1,11 @@
 #include "formats/text_tensors.h"
 
 #include "base/error.h"
+#include "formats/listed_type.h"
 #include "formats/text_tokens.h"
 
 namespace nnferry {
 namespace {
-
-bool is_packed_in_list(DType dtype) { return bit_width(dtype) == 4 || bit_width(dtype) == 2; }
-
-// The plain type that one entry of the list has.
-DType entry_type(DType dtype) {
-  if (dtype == DType::kComplex64) return DType::kFloat;
-  if (dtype == DType::kComplex128) return DType::kDouble;
-  if (is_float(dtype) && bit_width(dtype) == 16) return DType::kUint16;
-  if (is_packed_in_list(dtype) || (is_float(dtype) && bit_width(dtype) <= 8)) return DType::kUint8;
-  return dtype;
-}
 
 Ints fixed_shape(const Type& type) {
   const bool is_tensor = type.kind == Kind::kTensor && type.dtype != DType::kUnknown;
@@ -36,8 +26,8 @@ int64_t read_integer_entry(TextScanner& in, DType dtype) {
   }
   const auto value = in.number<int64_t>();
   if (dtype == DType::kInt64) return value;
-  const DType entry = entry_type(dtype);
-  const int bits = dtype == DType::kBool ? 1 : bit_width(is_packed_in_list(dtype) ? entry : dtype);
+  const DType entry = listed_type(dtype);
+  const int bits = dtype == DType::kBool ? 1 : bit_width(lists_packed_bytes(dtype) ? entry : dtype);
   const int64_t count = int64_t{1} << bits;
   const int64_t lowest = category_of(entry) == Category::kSigned ? -count / 2 : 0;
   require(value >= lowest && value < lowest + count, "{} is outside [{}, {}], the range for {}", value,
@@ -46,7 +36,7 @@ int64_t read_integer_entry(TextScanner& in, DType dtype) {
 }
 
 void read_entry(TextScanner& in, DType dtype, std::vector<char>& bytes) {
-  const DType entry = entry_type(dtype);
+  const DType entry = listed_type(dtype);
   const auto append = [&](auto value) {
     const char* low_bytes = reinterpret_cast<const char*>(&value);
     bytes.insert(bytes.end(), low_bytes, low_bytes + byte_width(entry));
@@ -60,7 +50,7 @@ void read_entry(TextScanner& in, DType dtype, std::vector<char>& bytes) {
 Tensor read_numbers(TextScanner& in, DType dtype, Ints shape) {
   std::vector<char> bytes;
   if (in.accept("{")) in.items_until("}", [&] { read_entry(in, dtype, bytes); });
-  if (!is_packed_in_list(dtype))
+  if (!lists_packed_bytes(dtype))
     return Tensor::from_bytes(dtype, std::move(shape), Bytes::adopt(std::move(bytes)));
   const int64_t expected = raw_size(dtype, element_count(shape));
   require(std::ssize(bytes) == expected, "{}{} is written as {} packed bytes, but {} are given",
@@ -107,8 +97,8 @@ StoredTensor read_text_tensor(TextScanner& in, const Type& type) {
 }
 
 Tensor text_entries_of(const Tensor& tensor) {
-  const DType entry = entry_type(tensor.dtype());
-  const std::string_view bytes = is_packed_in_list(tensor.dtype()) ? tensor.raw() : tensor.bytes();
+  const DType entry = listed_type(tensor.dtype());
+  const std::string_view bytes = lists_packed_bytes(tensor.dtype()) ? tensor.raw() : tensor.bytes();
   const Bytes shared{std::make_shared<const Tensor>(tensor), bytes};
   return Tensor::from_bytes(entry, {std::ssize(bytes) / byte_width(entry)}, shared);
 }

@@ -1,6 +1,7 @@
 #include "formats/typed_list.h"
 
 #include "base/error.h"
+#include "formats/listed_type.h"
 #include "formats/onnx_fields.h"
 
 namespace nnferry {
@@ -30,16 +31,6 @@ FieldNumber list_field_of(DType dtype) {
 
 bool lists_floats(DType dtype) {
   return list_field_of(dtype) == kFloatData || list_field_of(dtype) == kDoubleData;
-}
-
-// Elements of 2 and 4 bits are listed a packed byte at a time, those of 6 bits one by one.
-bool lists_packed_bytes(DType dtype) { return bit_width(dtype) == 2 || bit_width(dtype) == 4; }
-
-// The type of the numbers in a list of integers. Narrow floats are listed as their bit patterns.
-DType listed_type(DType dtype) {
-  if (bit_width(dtype) < 8) return DType::kUint8;
-  if (is_float(dtype)) return bit_width(dtype) == 16 ? DType::kUint16 : DType::kUint8;
-  return dtype;
 }
 
 Tensor from_integers(DType dtype, Ints shape, Ints integers) {

@@ -39,8 +39,10 @@ void note_labels(const std::vector<std::string>& labels, std::vector<std::string
 
 // Inputs come first, so that nothing else takes their names.
 Bindings bind_variables(Builder& b, const LiveGraph& live, const Weights& weights,
-                        std::span<const InputChoice> choices, std::vector<std::string>& notes) {
+                        std::span<const InputChoice> choices, Imported& imported) {
+  std::vector<std::string>& notes = imported.notes;
   const Variables variables = classify_variables(live, weights, choices);
+  imported.labels = variables.labels;
   note_labels(variables.labels, notes);
   const std::vector<InputChoice> inputs = match_choices(choices, variables.inputs, variables.labels);
   const std::vector<Fact> facts = input_facts(live, weights, inputs);
@@ -75,7 +77,7 @@ Imported import_checkpoint(const Bytes& symbol, const std::string& path, const I
   Imported imported = {empty_model()};
   const Weights weights = load_weights(path, options.params_path, imported.notes);
   Builder b(imported.model, *imported.model.graph, kOpset);
-  const Bindings bindings = bind_variables(b, live, weights, options.inputs, imported.notes);
+  const Bindings bindings = bind_variables(b, live, weights, options.inputs, imported);
   add_outputs(b, translate_graph(b, live, bindings, imported.notes));
   erase_dead_code(*imported.model.graph);
   return imported;

@@ -20,6 +20,7 @@ struct ImportOptions {
 struct Imported {
   Model model;
   std::vector<std::string> notes;  // what the user should know: the weights file taken, the labels removed
+  std::vector<std::string> labels;
 };
 
 // `symbol` holds the symbol JSON that was read from `path`.

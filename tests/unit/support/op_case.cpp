@@ -104,6 +104,11 @@ testing::AssertionResult check(const OpCase& op_case) {
   if (op_case.outputs.empty()) return testing::AssertionFailure() << "the case expects nothing";
 
   if (auto result = gives(Interpreter(model).run(feeds), op_case, "interpreter"); !result) return result;
+  // With its other inputs constant, an operator gets its tuned kernel.
+  const Session session(std::make_shared<const Model>(model_of(op_case, feeds, Inputs::kConstant)),
+                        {.threads = 1});
+  const Feeds first(feeds.begin(), feeds.begin() + std::min<size_t>(feeds.size(), 1));
+  if (auto result = gives(session.run(first), op_case, "engine"); !result) return result;
   for (const Inputs form : {Inputs::kFixed, Inputs::kSymbolic, Inputs::kConstant}) {
     if (auto result = inference_holds(op_case, feeds, form); !result) return result;
   }
