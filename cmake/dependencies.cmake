@@ -1,9 +1,78 @@
+include(FetchContent)
 find_package(Threads REQUIRED)
-find_package(fmt REQUIRED)
-find_package(hwy REQUIRED)
-find_library(ZIP_LIBRARY zip REQUIRED)
-find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
-set(NNFERRY_LIBRARIES Threads::Threads fmt::fmt hwy::hwy ${ZIP_LIBRARY} ${UTF8PROC_LIBRARY})
+find_package(PkgConfig QUIET)
+
+if(POLICY CMP0135)
+  cmake_policy(SET CMP0135 NEW)  # unpacked files are dated now, so that a changed pin rebuilds them
+endif()
+
+# Defines the target deps::<name>: the system's copy of a library if that will do, else a pinned release.
+#   SYSTEM   its pkg-config module and the oldest version that works. (CMake's own package files are no
+#            alternative: Debian's for libzip stops the configuration unless libzip's tools are installed.)
+#   HEADER   instead, for a library of headers without a module: one of them. The release has it in include/.
+#   RELEASE  the GitHub repository and tag to fetch.
+#   TARGET   the library's target in that release, and OPTIONS the NAME=VALUE settings for building it.
+function(nnferry_dependency name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SYSTEM;HEADER;TARGET" "RELEASE;OPTIONS")
+  add_library(deps::${name} INTERFACE IMPORTED)  # being imported makes its headers system headers: no warnings
+
+  if(arg_HEADER)
+    find_path(${name}_INCLUDE_DIR ${arg_HEADER})
+    if(${name}_INCLUDE_DIR)
+      target_include_directories(deps::${name} INTERFACE ${${name}_INCLUDE_DIR})
+      return()
+    endif()
+  elseif(PKG_CONFIG_FOUND)
+    pkg_check_modules(system_${name} QUIET IMPORTED_TARGET ${arg_SYSTEM})
+    if(system_${name}_FOUND)
+      target_link_libraries(deps::${name} INTERFACE PkgConfig::system_${name})
+      return()
+    endif()
+  endif()
+
+  list(POP_FRONT arg_RELEASE repository tag)
+  message(STATUS "${name} is missing or too old on this system: fetching ${repository} ${tag}")
+  foreach(setting IN LISTS arg_OPTIONS ITEMS BUILD_SHARED_LIBS=OFF BUILD_TESTING=OFF)
+    string(REPLACE "=" ";" name_and_value ${setting})
+    set(${name_and_value})
+  endforeach()
+  # Let those variables override the library's options and cache entries.
+  set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
+  set(CMAKE_POLICY_DEFAULT_CMP0126 NEW)
+  string(APPEND CMAKE_C_FLAGS " -w")
+  string(APPEND CMAKE_CXX_FLAGS " -w")
+  if(arg_HEADER)
+    set(unpack_only SOURCE_SUBDIR include)  # a folder without a CMakeLists.txt
+  endif()
+  FetchContent_Declare(${name}
+    URL https://github.com/${repository}/archive/refs/tags/${tag}.tar.gz TLS_VERIFY ON ${unpack_only})
+  FetchContent_MakeAvailable(${name})
+  if(arg_HEADER)
+    target_include_directories(deps::${name} INTERFACE ${${name}_SOURCE_DIR}/include)
+  else()
+    target_link_libraries(deps::${name} INTERFACE ${arg_TARGET})
+    target_include_directories(deps::${name} INTERFACE
+      $<TARGET_PROPERTY:${arg_TARGET},INTERFACE_INCLUDE_DIRECTORIES>)
+  endif()
+endfunction()
+
+nnferry_dependency(fmt SYSTEM fmt>=9 RELEASE fmtlib/fmt 10.1.1 TARGET fmt)
+nnferry_dependency(highway SYSTEM libhwy>=1.0.3 RELEASE google/highway 1.2.0 TARGET hwy
+  OPTIONS HWY_ENABLE_CONTRIB=OFF HWY_ENABLE_EXAMPLES=OFF HWY_ENABLE_INSTALL=OFF HWY_ENABLE_TESTS=OFF)
+nnferry_dependency(protozero HEADER protozero/pbf_reader.hpp RELEASE mapbox/protozero v1.8.1)
+nnferry_dependency(json HEADER nlohmann/json.hpp RELEASE nlohmann/json v3.11.3)
+nnferry_dependency(cli11 HEADER CLI/CLI.hpp RELEASE CLIUtils/CLI11 v2.4.1)
+# A fetched libzip still needs the system's zlib.
+nnferry_dependency(libzip SYSTEM libzip>=1.7 RELEASE nih-at/libzip v1.11.3 TARGET zip
+  OPTIONS BUILD_DOC=OFF BUILD_EXAMPLES=OFF BUILD_OSSFUZZ=OFF BUILD_REGRESS=OFF BUILD_TOOLS=OFF
+          ENABLE_BZIP2=OFF ENABLE_LZMA=OFF ENABLE_ZSTD=OFF
+          ENABLE_COMMONCRYPTO=OFF ENABLE_GNUTLS=OFF ENABLE_MBEDTLS=OFF ENABLE_OPENSSL=OFF)
+nnferry_dependency(utf8proc SYSTEM libutf8proc>=2 RELEASE JuliaStrings/utf8proc v2.9.0 TARGET utf8proc)
+
+set(NNFERRY_LIBRARIES Threads::Threads
+  deps::fmt deps::highway deps::protozero deps::json deps::cli11 deps::libzip deps::utf8proc)
+
 if(NNFERRY_TESTS)
-  find_package(GTest REQUIRED)
+  nnferry_dependency(googletest SYSTEM gtest_main>=1.11 RELEASE google/googletest v1.16.0 TARGET gtest_main
+    OPTIONS BUILD_GMOCK=OFF INSTALL_GTEST=OFF)
 endif()
