@@ -1,6 +1,6 @@
+#include "ops/normalization.h"
 #include "ops/moments.h"
 #include "ops/movement.h"
-#include "ops/normalization.h"
 #include "ops/operator.h"
 #include "ops/rows.h"
 

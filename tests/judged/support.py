@@ -30,7 +30,7 @@ def run_nnferry(model, feeds, folder, *options):
 
 
 def run_onnxruntime(model, feeds):
-    """The outputs by name, for a path or a ModelProto. Without optimizations, so that each node means itself."""
+    """The outputs by name, for a path or a ModelProto. Unoptimized, so that each node means itself."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
