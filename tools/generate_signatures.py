@@ -40,7 +40,7 @@ def literal(value: object) -> str:
 
 
 def attribute(spec: OpSchema.Attribute) -> str:
-    type_name = onnx.AttributeProto.AttributeType.Name(int(spec.type)).lower()
+    type_name = str(spec.type).removeprefix("AttrType.").lower()
     text = f"{spec.name}{'' if spec.required else '?'}:{type_name}"
     if spec.default_value.type == onnx.AttributeProto.UNDEFINED:
         return text
