@@ -121,7 +121,11 @@ SparseArray sparse_folder(const Feeds& members, const std::string& folder) {
     require(member != nullptr, "sparse array {} has no '{}'", quote(folder), name);
     return member->tensor();
   };
-  const bool is_csr = find_named(members, folder + "/indptr") != nullptr;
+  const Tensor format = part("format");
+  const std::string storage = format.dtype() == DType::kString ? join(format.strings()) : "";
+  const bool is_csr = storage == "csr";
+  require(is_csr || storage == "row_sparse", "sparse array {} has format {}, not 'csr' or 'row_sparse'",
+          quote(folder), quote(storage));
   return {.storage = is_csr ? Storage::kCsr : Storage::kRowSparse,
           .shape = part("shape").ints(),
           .values = part("data"),

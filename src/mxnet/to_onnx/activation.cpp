@@ -53,7 +53,11 @@ Value* hard_sigmoid(Builder& b, MxNode& n) {
 
 Value* clip(Builder& b, MxNode& n) {
   Value* x = n.input(0);
-  return b.op("Clip", {x, b.scalar_like(n.real("a_min"), x), b.scalar_like(n.real("a_max"), x)});
+  const double low = n.real("a_min");
+  const double high = n.real("a_max");
+  if (low > high)
+    unsupported("a_min is {} and a_max is {}; nnferry translates bounds that are in order", low, high);
+  return b.op("Clip", {x, b.scalar_like(low, x), b.scalar_like(high, x)});
 }
 
 // `op_type` of sign * x / temperature.

@@ -19,6 +19,8 @@ Value* make_loss(Builder&, MxNode& n) {
   return n.input(0);
 }
 
+NodeOutputs named_loss(Builder&, MxNode& n) { return {n.input(0), "loss"}; }
+
 Value* regression(Builder&, MxNode& n) {
   n.ignore({"grad_scale"});
   return n.input(0);
@@ -56,7 +58,7 @@ Translations head_translations() {
       {"SVMOutput", svm_output, expects_its_output, data_then_label},
       {"SoftmaxOutput", softmax_output, expects_its_output, data_then_label},
       {"_copy", identity, expects_its_output},
-      {"make_loss", identity, expects_its_output},
+      {"make_loss", named_loss, expects_its_output},
   };
 }
 

@@ -62,7 +62,9 @@ Windows read_windows(MxNode& n, std::string_view convention, const Value* x) {
   Windows w = {.kernel = read_kernel(n)};
   const int64_t axes = std::ssize(w.kernel);
   w.stride = n.tuple("stride", axes, 1, 1);
-  w.pad = n.tuple("pad", axes, 0, 0);
+  // MXNet 1.9 accepts "same" only with a `pad` of three zeros, although it has one axis.
+  w.pad =
+      convention == "same" && n.tuple("pad") == Ints{0, 0, 0} ? Ints(axes, 0) : n.tuple("pad", axes, 0, 0);
   require_rank(x, axes + 2);
   require(convention != "same" || w.pad == Ints{0},
           "pooling_convention is 'same'; MXNet has that for one axis without padding only");

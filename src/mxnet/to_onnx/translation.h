@@ -18,7 +18,7 @@ struct NodeOutput {
 // What a translation returns: one value, or all the node's outputs that exist at inference.
 struct NodeOutputs : std::vector<NodeOutput> {
   NodeOutputs() = default;
-  NodeOutputs(Value* only) { push_back({only, "output"}); }
+  NodeOutputs(Value* only, std::string suffix = "output") { push_back({only, std::move(suffix)}); }
 };
 
 using Translate = std::function<NodeOutputs(Builder&, MxNode&)>;

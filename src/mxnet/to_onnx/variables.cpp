@@ -11,43 +11,55 @@ namespace {
 constexpr std::string_view kWeightSuffixes[] = {
     "weight", "bias", "_gamma", "_beta", "_moving_mean", "_moving_var", "_running_mean", "_running_var"};
 
-// By MXNet's naming habits, an initializer, or the annotations that Gluon gives every parameter.
-bool is_marked_as_weight(const SymbolNode& variable) {
+// By MXNet's naming habits or by an initializer. A shape is a sign too, since a parameter outside a layer
+// needs one, but the data may have one as well.
+bool is_marked_as_weight(const SymbolNode& variable, bool is_first) {
   const auto ends_name = [&](std::string_view suffix) { return variable.name.ends_with(suffix); };
   const auto has = [&](std::string_view key) { return variable.attributes.contains(key); };
-  return std::ranges::any_of(kWeightSuffixes, ends_name) || has("__init__") ||
-         (has("__lr_mult__") && has("__shape__"));
+  if (std::ranges::any_of(kWeightSuffixes, ends_name) || has("__init__")) return true;
+  return has("__shape__") && !variable.name.starts_with("data") && (!is_first || has("__lr_mult__"));
 }
 
-// The variables that are evidently weights, each with the first node that shows it.
-std::map<std::string, const SymbolNode*> evident_weights(const LiveGraph& live) {
-  std::map<std::string, const SymbolNode*> users;
+struct Evidence {
+  const SymbolNode* user;  // the first node that shows a variable to be a weight
+  Role role;               // in which that node takes it
+};
+
+std::map<std::string, Evidence> evident_weights(const LiveGraph& live) {
+  std::map<std::string, Evidence> weights;
   for (const LiveNode& entry : live.operators) {
     const SymbolNode& node = live.symbol.nodes[entry.index];
     for (size_t position = 0; position < node.inputs.size(); ++position) {
-      const SymbolNode& source = live.symbol.nodes[node.inputs[position].node];
+      const size_t index = node.inputs[position].node;
+      const SymbolNode& source = live.symbol.nodes[index];
       const Role role = entry.roles[position];
       if (!source.is_variable() || role == Role::kLabel) continue;
-      if (role == Role::kWeight || is_marked_as_weight(source)) users.emplace(source.name, &node);
+      if (role == Role::kWeight || is_marked_as_weight(source, index == live.variables.front())) {
+        weights.emplace(source.name, Evidence{&node, role});
+      }
     }
   }
-  return users;
+  return weights;
 }
 
-[[noreturn]] void fail_missing(const std::vector<std::string>& missing, const SymbolNode& user,
+[[noreturn]] void fail_missing(const std::vector<std::string>& missing, const Evidence& first,
                                const Weights& weights) {
   std::string what = "weight " + quote(missing.front());
   what += missing.size() > 1 ? fmt::format(" and {} more are", missing.size() - 1) : " is";
   what +=
       weights.path.empty() ? " needed, but no weights file was found" : " not in " + printable(weights.path);
-  throw Error(ErrorKind::kBadInput, {{user.label(), what, weights.remedy}});
+  std::string remedy = weights.remedy;
+  if (first.role == Role::kData) {
+    remedy += fmt::format("; if it is an input, say so with --shape {}=DIMS", printable(missing.front()));
+  }
+  throw Error(ErrorKind::kBadInput, {{first.user->label(), what, remedy}});
 }
 
 }  // namespace
 
 Variables classify_variables(const LiveGraph& live, const Weights& weights,
                              std::span<const InputChoice> choices) {
-  const std::map<std::string, const SymbolNode*> evident = evident_weights(live);
+  const std::map<std::string, Evidence> evident = evident_weights(live);
   Variables variables;
   std::vector<std::string> missing;
   std::set<std::string> seen;
@@ -62,7 +74,7 @@ Variables classify_variables(const LiveGraph& live, const Weights& weights,
       (evident.contains(name) && !named_as_input ? missing : variables.inputs).push_back(name);
     }
   }
-  if (!missing.empty()) fail_missing(missing, *evident.at(missing.front()), weights);
+  if (!missing.empty()) fail_missing(missing, evident.at(missing.front()), weights);
   require(!variables.inputs.empty() || variables.weights.empty(),
           "{} holds every variable of the graph, so none is left as an input; name the inputs with --shape "
           "NAME=DIMS",

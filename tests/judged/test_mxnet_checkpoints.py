@@ -1,0 +1,234 @@
+"""Finding weights and input shapes, and what the user is told when that fails."""
+
+import json
+
+import numpy as np
+import onnx
+import pytest
+from mxnet_support import convert, write_checkpoint, write_params
+from onnx import numpy_helper
+from support import nnferry, run_onnxruntime
+
+WEIGHTS = {
+    "arg:conv_weight": np.ones((4, 3, 3, 3), np.float32),
+    "arg:conv_bias": np.ones(4, np.float32),
+    "arg:fc_weight": np.ones((2, 16), np.float32),
+}
+FULL_MEAN = {"pool_type": "avg", "pooling_convention": "full"}
+
+
+def node(op, name, *sources, **attributes):
+    return {"op": op, "name": name, "inputs": [[source, 0] for source in sources], "attrs": attributes}
+
+
+def variable(name, **attributes):
+    return node("null", name, **attributes)
+
+
+def graph_of(*nodes):
+    return {"nodes": nodes, "heads": [[len(nodes) - 1, 0]]}
+
+
+def classifier(data=None, **conv_attributes):
+    """For inputs of [batch,3,4,4]."""
+    return graph_of(
+        data or variable("data"),
+        variable("conv_weight"),
+        variable("conv_bias"),
+        node("Convolution", "conv", 0, 1, 2, **{"kernel": "(3, 3)", "num_filter": "4", **conv_attributes}),
+        variable("fc_weight"),
+        node("FullyConnected", "fc", 3, 4, num_hidden="2", no_bias="True"),
+        variable("truth"),
+        node("SoftmaxOutput", "prob", 5, 6),
+    )
+
+
+def one_operator(op, **attributes):
+    return graph_of(variable("data"), node(op, "only", 0, **attributes))
+
+
+def input_shapes(model):
+    shapes = {each.name: each.type.tensor_type.shape for each in onnx.load(model).graph.input}
+    return {name: [dim.dim_param or dim.dim_value for dim in shape.dim] for name, shape in shapes.items()}
+
+
+@pytest.fixture
+def refusal(tmp_path):
+    """The message of a conversion that must fail and leave no file."""
+
+    def message(symbol, weights, *options, status=2):
+        path = write_checkpoint(tmp_path, symbol, weights)
+        before = set(tmp_path.iterdir())
+        result = nnferry("convert", path, "-o", tmp_path / "out.onnx", *options, status=status)
+        assert set(tmp_path.iterdir()) == before
+        return result.stderr
+
+    return message
+
+
+def assert_mentions(message, *parts):
+    assert [part for part in parts if part not in message] == [], message
+
+
+@pytest.mark.parametrize("graph_name", ["net-symbol.json", "net.json", "net-SYMBOL.JSON"])
+def test_takes_the_highest_epoch_of_its_own_model(graph_name, tmp_path):
+    (tmp_path / graph_name).write_text(json.dumps(classifier()))
+    for mark, stem in enumerate(["net-0002", "net-10000", "net-9999", "net-v2-20000", "network-30000"]):
+        write_params(tmp_path / f"{stem}.params", WEIGHTS | {"arg:conv_bias": np.full(4, mark, np.float32)})
+    result = nnferry("convert", graph_name, "-o", "out.onnx", "--shape", "1,3,4,4", cwd=tmp_path)
+    assert_mentions(
+        result.stdout + result.stderr, "net-10000.params", "highest of 3 epochs", "removed 'truth'"
+    )
+    tensors = {tensor.name: tensor for tensor in onnx.load(tmp_path / "out.onnx").graph.initializer}
+    assert numpy_helper.to_array(tensors["conv_bias"]).tolist() == [1] * 4
+
+
+def test_same_bytes_from_any_spelling_of_the_files(tmp_path):
+    path = write_checkpoint(tmp_path, classifier(), WEIGHTS)
+    plain = convert(path, tmp_path, ["data=1,3,4,4"]).read_bytes()
+    path.write_bytes(json.dumps(classifier(), indent=2).replace("\n", "\r\n").encode("utf-8-sig"))
+    with (tmp_path / "net-0000.params").open("wb") as archive:
+        np.savez(archive, **{name.removeprefix("arg:"): array for name, array in reversed(WEIGHTS.items())})
+    assert convert(path, tmp_path, ["data=1,3,4,4", "truth=1"]).read_bytes() == plain
+
+
+@pytest.mark.parametrize(
+    ("data", "shape"),
+    [
+        (variable("data"), ["batch", 3, "height", "width"]),
+        (variable("data", __shape__="(8L, 3L, 4L, 4L)"), [8, 3, 4, 4]),
+        (variable("data", __shape__="(0, 0, 4, 4)"), ["batch", 3, 4, 4]),
+    ],
+)
+def test_derives_the_input_shape(data, shape, tmp_path):
+    model = convert(write_checkpoint(tmp_path, classifier(data), WEIGHTS), tmp_path, [])
+    assert input_shapes(model) == {"data": shape}
+
+
+def test_a_saved_batch_does_not_replace_the_input(tmp_path):
+    weights = WEIGHTS | {"arg:data": np.ones((1, 3, 4, 4), np.float32)}
+    assert list(input_shapes(convert(write_checkpoint(tmp_path, classifier(), weights), tmp_path, []))) == [
+        "data"
+    ]
+
+
+def test_float16_weights_make_a_float16_model(tmp_path):
+    weights = {name: array.astype(np.float16) for name, array in WEIGHTS.items()}
+    model = convert(write_checkpoint(tmp_path, classifier(), weights), tmp_path, [])
+    output = run_onnxruntime(model, {"data": np.ones((1, 3, 4, 4), np.float16)})["prob_output"]
+    assert (output.dtype, output.tolist()) == (np.float16, [[0.5, 0.5]])
+
+
+def test_asks_for_a_shape_that_nothing_determines(refusal):
+    assert_mentions(refusal(one_operator("square"), {}), "input 'data'", "--shape data=")
+
+
+def test_missing_weights_file(refusal, tmp_path):
+    write_params(tmp_path / "net-50.params", WEIGHTS)
+    assert_mentions(refusal(classifier(), {}), "node 'conv'", "'conv_weight'", "net-0000.params", "--params")
+
+
+@pytest.mark.parametrize(
+    ("weights", "parts"),
+    [
+        (
+            {"arg:conv_weight": WEIGHTS["arg:conv_weight"]},
+            ["node 'conv'", "'conv_bias' and 1 more", "--params"],
+        ),
+        (
+            WEIGHTS | {"arg:conv_weight": np.ones((4, 3, 5, 5), np.float32)},
+            ["node 'conv'", "[4,3,5,5]", "--params"],
+        ),
+        (WEIGHTS | {"arg:fc_weight": np.ones((7, 16), np.float32)}, ["node 'fc'", "[7,16]", "--params"]),
+        ({"features.0.weight": WEIGHTS["arg:conv_weight"]}, ["node 'conv'", "Gluon block paths", "export()"]),
+    ],
+)
+def test_wrong_weights(weights, parts, refusal):
+    assert_mentions(refusal(classifier(), weights, "--shape", "1,3,4,4"), *parts)
+
+
+def test_not_a_weights_file(refusal, tmp_path):
+    (tmp_path / "net-0000.params").write_text("<!DOCTYPE html>")
+    assert_mentions(refusal(classifier(), {}), "net-0000.params", "not an MXNet weights file", "--params")
+
+
+@pytest.mark.parametrize("mark", [{"__shape__": "(1,)"}, {"__init__": "ones"}])
+def test_a_weight_outside_a_layer_becomes_an_input_only_on_request(mark, refusal, tmp_path):
+    symbol = graph_of(variable("data"), variable("gain", **mark), node("broadcast_mul", "scaled", 0, 1))
+    message = refusal(symbol, {}, "--shape", "data=2,3")
+    assert_mentions(message, "node 'scaled'", "weight 'gain'", "--params", "--shape gain=")
+    model = convert(tmp_path / "net-symbol.json", tmp_path, ["data=2,3", "gain=1"])
+    assert input_shapes(model) == {"data": [2, 3], "gain": [1]}
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {"format": "row_sparse", "data": np.float32([[5, 0, 7]]), "indices": [1]},
+        {"format": "csr", "data": np.float32([5, 7]), "indices": [0, 2], "indptr": [0, 0, 2]},
+    ],
+)
+def test_sparse_weights_in_an_archive(parts, tmp_path):
+    layer = node("FullyConnected", "fc", 0, 1, num_hidden="2", no_bias="True")
+    path = write_checkpoint(tmp_path, graph_of(variable("data"), variable("w"), layer), {})
+    members = parts | {"shape": [2, 3], "format": np.bytes_(parts["format"])}
+    np.savez(tmp_path / "w.npz", **{f"arg:w/{name}": member for name, member in members.items()})
+    (weight,) = onnx.load(convert(path, tmp_path, [], "--params", tmp_path / "w.npz")).graph.initializer
+    assert numpy_helper.to_array(weight).tolist() == [[0, 0, 0], [5, 0, 7]]
+
+
+@pytest.mark.parametrize(
+    ("shape", "parts"),
+    [
+        ("data=1,1,4,4", ["node 'conv'", "3 channels"]),
+        ("data=3,4,4", ["node 'conv'", "rank 4"]),
+        ("data=1,3,2,2", ["node 'conv'", "larger than its input"]),
+        ("data=batch,3,5,5", ["node 'fc'", "16 features", "36"]),
+        ("data=0,3,4,4", ["'data'", "at least 1"]),
+        ("image=1,3,4,4", ["'image'", "inputs are 'data'"]),
+    ],
+)
+def test_wrong_shape(shape, parts, refusal):
+    assert_mentions(refusal(classifier(), WEIGHTS, "--shape", shape), "--shape", *parts)
+
+
+def test_lists_all_unknown_operators_before_anything_else(refusal):
+    symbol = classifier()
+    for index, op in [(3, "QConvolution"), (5, "QFullyConnected")]:
+        symbol["nodes"][index]["op"] = op
+    message = refusal(symbol, {}, "--shape", "image=1", status=3)
+    assert_mentions(message, "node 'conv' (QConvolution)", "node 'fc' (QFullyConnected)", "nnferry ops mxnet")
+
+
+def test_an_unknown_operator_that_only_feeds_a_label_disappears(tmp_path):
+    nodes = [
+        variable("data"),
+        variable("boxes"),
+        node("Custom", "target", 1),
+        node("SoftmaxOutput", "p", 0, 2),
+    ]
+    model = convert(write_checkpoint(tmp_path, graph_of(*nodes), {}), tmp_path, ["2,3"])
+    assert input_shapes(model) == {"data": [2, 3]}
+
+
+@pytest.mark.parametrize(
+    ("op", "attributes", "status", "part"),
+    [
+        ("square", {"act_bit": "1"}, 3, "act_bit='1'"),
+        ("Activation", {"act_type": "swish"}, 3, "'swish'"),
+        ("Dropout", {"mode": "always"}, 3, "'always'"),
+        ("Reshape", {"shape": "(-4, 1, -1, -1)"}, 3, "misplaces"),
+        ("Pooling", {"kernel": "(1, 1)", "stride": "(2, 2)", **FULL_MEAN}, 3, "divides by zero"),
+        ("clip", {"a_min": "4", "a_max": "2"}, 3, "in order"),
+        ("Activation", {}, 2, "'act_type' is missing"),
+        ("sum", {"keepdims": "yes"}, 2, "True or False"),
+        ("sum", {"axis": "4"}, 2, "axis 4"),
+        ("Pooling", {"kernel": "(2, 2)", "stride": "(0, 0)"}, 2, "'stride'"),
+        ("Reshape", {"shape": "(0, 0, 0, 0, 0)"}, 2, "does not fit"),
+        ("Crop", {"h_w": "(9, 9)"}, 2, "cannot cut"),
+        ("batch_dot", {}, 2, "needs at least 2"),
+    ],
+)
+def test_refuses_what_it_does_not_translate(op, attributes, status, part, refusal):
+    message = refusal(one_operator(op, **attributes), {}, "--shape", "1,2,4,4", status=status)
+    assert_mentions(message, f"node 'only' ({op})", part)

@@ -1,0 +1,127 @@
+"""Each translation gives the answers that were recorded from MXNet 1.9.1."""
+
+import copy
+
+import numpy as np
+import onnx
+import pytest
+from mxnet_support import ANSWERS, assert_computes, convert, decoded, decoded_by_name, write_checkpoint
+from support import nnferry
+
+
+@pytest.fixture
+def check(tmp_path):
+    """Converts a recorded graph, or another with the same meaning, and judges it on the given runs."""
+
+    def convert_and_judge(case, shapes, runs, symbol=None):
+        path = write_checkpoint(tmp_path, symbol or case["symbol"], decoded_by_name(case["weights"]))
+        types = [f"--dtype={name}={array['dtype']}" for name, array in runs[0]["inputs"].items()]
+        model = convert(path, tmp_path, shapes, *types)
+        for run in runs:
+            assert_computes(model, decoded_by_name(run["inputs"]), [*map(decoded, run["outputs"])], tmp_path)
+        return onnx.load(model).graph
+
+    return convert_and_judge
+
+
+def fixed_shapes(run):
+    return [f"{name}={','.join(map(str, array['shape']))}" for name, array in run["inputs"].items()]
+
+
+def in_old_format(name, edit):
+    """A recorded graph as MXNet wrote it before 0.9, once `edit` has changed each node."""
+    symbol = copy.deepcopy(ANSWERS[name]["symbol"])
+    del symbol["attrs"]
+    for node in symbol["nodes"]:
+        node["param"] = node.pop("attrs", {})
+        node["inputs"] = [edge[:2] for edge in node["inputs"]]
+        edit(node)
+    return symbol
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_fixed_sizes(name, check):
+    case = ANSWERS[name]
+    for run in case["runs"]:
+        graph = check(case, fixed_shapes(run), [run])
+        declared = [[dim.dim_value for dim in each.type.tensor_type.shape.dim] for each in graph.output]
+        assert declared == [output["shape"] for output in run["outputs"]]
+        used = {name for node in graph.node for name in node.input}
+        assert all(initializer.name in used for initializer in graph.initializer)
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_free_sizes(name, check):
+    case = ANSWERS[name]
+    graph = check(case, case["shapes"], case["runs"])
+    assert [each.name for each in graph.input] == list(case["runs"][0]["inputs"])
+    names = case["output_names"]
+    unique = [f"{name}_1" if name in names[:index] else name for index, name in enumerate(names)]
+    assert [each.name for each in graph.output] == unique
+
+
+def test_every_operator_is_recorded():
+    recorded = {node["op"] for case in ANSWERS.values() for node in case["symbol"]["nodes"]}
+    _heading, *listed = nnferry("ops", "mxnet").stdout.splitlines()
+    assert {line.strip() for line in listed} == recorded - {"null"}
+
+
+@pytest.mark.parametrize(
+    ("name", "operators"),
+    [
+        ("batch-dot-n-False-False", ["MatMul"]),
+        ("batch-dot-n,2-False-True", ["Transpose", "MatMul"]),
+        ("batch-dot-n,2-True-True", ["MatMul", "Transpose"]),
+        ("sum-of-vector", ["ReduceSum", "ReduceSum"]),
+        ("pooling-rounded-up", ["MaxPool"]),
+        ("crop", ["Slice", "Slice", "Slice"]),
+    ],
+)
+def test_takes_few_nodes(name, operators, check):
+    run = ANSWERS[name]["runs"][0]
+    assert [node.op_type for node in check(ANSWERS[name], fixed_shapes(run), [run]).node] == operators
+
+
+def test_pooling_from_before_july_2016_rounds_up(check, tmp_path):
+    case = ANSWERS["pooling-rounded-up"]
+    symbol = in_old_format("pooling-rounded-up", lambda node: node["param"].pop("pooling_convention", None))
+    check(case, case["shapes"], case["runs"], symbol)
+    result = nnferry("convert", tmp_path / "net-symbol.json", "-o", tmp_path / "again.onnx")
+    assert "before July 2016" in result.stdout + result.stderr
+
+
+def test_scalar_on_left(check):
+    def retire(node):
+        old_names = {"_rminus_scalar": "_MinusScalar", "_rdiv_scalar": "_DivScalar"}
+        if node["op"] in old_names:
+            node["op"] = old_names[node["op"]]
+            node["param"]["scalar_on_left"] = "True"
+
+    case = ANSWERS["scalar"]
+    check(case, case["shapes"], case["runs"], in_old_format("scalar", retire))
+
+
+def test_batch_norm_without_listed_statistics(check):
+    def unlist(node):
+        node["inputs"] = node["inputs"][:3]
+        node["attr"] = {"ctx_group": "stage1", "gamma_lr_mult": "0.1"}
+
+    case = ANSWERS["batch-norm"]
+    check(case, case["shapes"], case["runs"], in_old_format("batch-norm", unlist))
+
+
+@pytest.mark.parametrize("name", ["convolution", "deconvolution"])
+def test_channels_last(name, tmp_path):
+    """MXNet has this layout on GPUs only, so the answers are those for NCHW, transposed."""
+
+    def turned(array):
+        return np.ascontiguousarray(np.moveaxis(array, 1, -1)) if array.ndim == 4 else array
+
+    case = copy.deepcopy(ANSWERS[name])
+    for node in case["symbol"]["nodes"]:
+        node.setdefault("attrs", {})["layout"] = "NHWC"
+    weights = {name: turned(array) for name, array in decoded_by_name(case["weights"]).items()}
+    model = convert(write_checkpoint(tmp_path, case["symbol"], weights), tmp_path, [])
+    for run in case["runs"]:
+        expected = [turned(decoded(output)) for output in run["outputs"]]
+        assert_computes(model, {"data": turned(decoded(run["inputs"]["data"]))}, expected, tmp_path)
