@@ -7,6 +7,7 @@
 #include "analysis/structure.h"
 #include "base/text.h"
 #include "ir/traversal.h"
+#include "ops/registry.h"
 #include "ops/signature.h"
 
 namespace nnferry {
@@ -69,6 +70,7 @@ std::vector<std::string> unchecked_operators(const Model& model) {
         model.find_function(node) == nullptr) {
       names.insert(node.domain + "." + node.op_type);
     }
+    if (node.schema != nullptr && find_operator(node.schema) == nullptr) names.insert(node.op_type);
   });
   return {names.begin(), names.end()};
 }

@@ -99,6 +99,8 @@ class Inference final : public SubgraphInference {
         for (Value* output : node->outputs()) {
           if (output != nullptr) output->fact = {};
         }
+        // The call has failed. A function that calls itself twice would double the work at each level.
+        if (call_depth_ > 0) break;
       }
     }
     return problems;

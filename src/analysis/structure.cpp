@@ -22,7 +22,7 @@ class StructureCheck {
     check_interface("input", model_.graph->inputs());
     check_interface("output", model_.graph->outputs());
     check_graph(*model_.graph, model_.opsets);
-    for (const Function& function : model_.functions) check_body(*function.body, function.opsets);
+    check_functions();
     return std::move(problems_);
   }
 
@@ -47,6 +47,15 @@ class StructureCheck {
     for (const auto& entry : model_.annotations.metadata) {
       if (!keys.insert(entry.first).second)
         report("model", "metadata key " + quote(entry.first) + " is repeated");
+    }
+  }
+
+  void check_functions() {
+    std::set<std::vector<std::string>> identities;
+    for (const Function& function : model_.functions) {
+      if (!identities.insert({function.domain, function.name, function.overload}).second)
+        report("function " + quote(function.domain + "." + function.name), "it is defined twice");
+      check_body(*function.body, function.opsets);
     }
   }
 

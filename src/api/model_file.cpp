@@ -45,12 +45,14 @@ LoadedModel read_model(const Bytes& contents, const Source& source,
                        const std::vector<InputChoice>& fallback_inputs) {
   const Format format = format_of(contents.view);
   if (format == Format::kMxnet) {
-    const std::vector<InputChoice>& inputs = source.inputs.empty() ? fallback_inputs : source.inputs;
+    std::vector<InputChoice> inputs = source.inputs;
+    if (std::ranges::none_of(inputs, [](const InputChoice& choice) { return choice.shape.has_value(); }))
+      inputs.insert(inputs.end(), fallback_inputs.begin(), fallback_inputs.end());
     mxnet::Imported imported = mxnet::import_checkpoint(contents, source.path, {source.params_path, inputs});
     return {std::move(imported.model), format, std::move(imported.notes), std::move(imported.labels)};
   }
-  require(source.params_path.empty(), "--params is for MXNet checkpoints, and this is an ONNX model");
   Model model = format == Format::kOnnx ? read_onnx(contents, source.path) : parse_onnx_text(contents.view);
+  require(source.params_path.empty(), "--params is for MXNet checkpoints, and this is an ONNX model");
   if (!source.inputs.empty()) narrow_inputs(model, source.inputs);
   return {std::move(model), format};
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/structure.h"
 #include "api/run_files.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -20,6 +21,16 @@ std::vector<InputChoice> shapes_of(const Feeds& arrays) {
     choices.push_back({is_only_positional ? "" : array.name, shape_of(array.datum.tensor().shape())});
   }
   return choices;
+}
+
+// Many real models break a rule and still run, but a name defined twice leaves their meaning open.
+LoadedModel with_faults_noted(LoadedModel loaded) {
+  const std::vector<Problem> faults = structural_violations(loaded.model);
+  if (!faults.empty()) {
+    loaded.notes.push_back(fmt::format("the model is not valid ONNX ({}); `nnferry check` lists every fault",
+                                       faults.front().text()));
+  }
+  return loaded;
 }
 
 Feeds read_expected(const std::string& path, const Graph& graph) {
@@ -44,7 +55,7 @@ Comparison compare_with_stored(const Datum& expected, const Datum& actual) {
 
 ModelWithInputs load_with_inputs(const Source& source, const std::string& inputs_path,
                                  ShapesFromInputs shapes) {
-  if (inputs_path.empty()) return {load_model(source)};
+  if (inputs_path.empty()) return {with_faults_noted(load_model(source))};
   const RunFile file(inputs_path);
   LoadedModel loaded = load_model(
       source, shapes == ShapesFromInputs::kYes ? shapes_of(file.arrays()) : std::vector<InputChoice>{});
@@ -52,7 +63,7 @@ ModelWithInputs load_with_inputs(const Source& source, const std::string& inputs
   std::erase_if(inputs,
                 [&](const NamedDatum& input) { return std::ranges::count(loaded.labels, input.name) > 0; });
   check_feeds(loaded.model, inputs);
-  return {std::move(loaded), std::move(inputs)};
+  return {with_faults_noted(std::move(loaded)), std::move(inputs)};
 }
 
 ModelWithInputs load_for_running(const Source& source, const std::string& inputs_path) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <csignal>
+#include <cstdio>
 #include <new>
 #include <span>
 #include <stdexcept>
@@ -56,7 +57,9 @@ int run_program(int argc, char** argv) {
   const Error out_of_memory(ErrorKind::kUnsupported, "the model needs more memory than there is");
   try {
     const std::optional<Arguments> call = parse_arguments(argc, argv);
-    return !call || execute(*call) ? 0 : static_cast<int>(ErrorKind::kCheckFailed);
+    const bool holds = !call || execute(*call);
+    require(std::fflush(stdout) == 0, "cannot write to the standard output");
+    return holds ? 0 : static_cast<int>(ErrorKind::kCheckFailed);
   } catch (const Error& error) {
     return report_failure(error, words);
   } catch (const std::bad_alloc&) {

@@ -111,7 +111,7 @@ void print_text(const CheckResult& result) {
   const CheckReport& report = result.report;
   for (const Problem& violation : report.violations) fmt::print(stderr, "violation: {}\n", violation.text());
   if (!report.unchecked_operators.empty()) {
-    fmt::print("not checked: operators from outside the standard: {}\n",
+    fmt::print("not checked: the shapes at operators that nnferry cannot infer: {}\n",
                printable(join(report.unchecked_operators)));
   }
   fmt::print("{}\n",

@@ -1,12 +1,14 @@
 import json
+import subprocess
 
 import numpy as np
 import onnx
 import pytest
-from support import nnferry, run_nnferry
+from support import PROGRAM, ROOT, nnferry, run_nnferry
 
 SCALE = """<ir_version: 8, opset_import: ["": 17]>
 scale (float[batch, 2] x) => (float[batch, 2] y) <float[2,2] w = {2, 0, 0, 3}> { y = MatMul(x, w) }"""
+DIGITS = ROOT / "examples" / "digits"
 X = np.array([[1, 2], [3, 4]], np.float32)
 Y = np.array([[2, 6], [6, 12]], np.float32)
 
@@ -93,3 +95,59 @@ def test_json_is_one_document(model):
     assert (summary["operators"], summary["parameters"], summary["multiply_adds"]) == ({"MatMul": 1}, 4, 20)
     assert "batch_dot" in json.loads(nnferry("ops", "--json").stdout)["mxnet"]
     assert json.loads(nnferry("check", "absent.onnx", "--json", status=2).stdout)["status"] == 2
+
+
+def write_graph(folder, nodes, functions=()):
+    """A model from x to y, with local functions `local.f` of the given bodies."""
+    opsets = 'opset_import: ["": 17, "local": 1]'
+    text = f"<ir_version: 8, {opsets}> g (float[2] x) => (float[2] y) {{ {nodes} }}"
+    for body in functions:
+        text += f'<domain: "local", {opsets}> f (a) => (b) {{ {body} }}'
+    onnx.save(onnx.parser.parse_model(text), folder / "graph.onnx")
+    return folder / "graph.onnx"
+
+
+@pytest.mark.parametrize(
+    ("functions", "message"),
+    [
+        (["t = local.f(a) b = local.f(t)"], "call each other"),
+        (["b = Relu(a)", "b = Neg(a)"], "defined twice"),
+    ],
+)
+def test_check_refuses_the_functions_that_onnx_refuses(tmp_path, functions, message):
+    path = write_graph(tmp_path, "y = local.f(x)", functions)
+    with pytest.raises(onnx.checker.ValidationError):
+        onnx.checker.check_model(path, full_check=True)
+    assert message in nnferry("check", path, status=1).stderr
+
+
+def test_check_names_the_standard_operators_that_it_cannot_infer(tmp_path):
+    known = [entry["name"] for entry in json.loads(nnferry("ops", "--json").stdout)["onnx"]]
+    report = json.loads(nnferry("check", write_graph(tmp_path, "y = RandomNormalLike(x)"), "--json").stdout)
+    assert report["unchecked_operators"] == ([] if "RandomNormalLike" in known else ["RandomNormalLike"])
+
+
+def test_run_and_convert_say_that_a_model_is_invalid(tmp_path):
+    path = write_graph(tmp_path, "y = Relu(x) y = Neg(x)")
+    assert "'y' is defined twice" in nnferry("run", path).stderr
+    assert "'y' is defined twice" in nnferry("convert", path, "-o", tmp_path / "copy.onnx").stderr
+
+
+def test_a_report_that_cannot_be_written_is_a_failure(model):
+    with open("/dev/full", "w") as full:
+        assert subprocess.run([PROGRAM, "inspect", model], stdout=full, check=False).returncode == 2
+
+
+def test_arrays_give_an_mxnet_graph_its_shapes_beside_dtype(tmp_path):
+    nodes = [{"op": "null", "name": "x", "inputs": []}, {"op": "square", "name": "y", "inputs": [[0, 0, 0]]}]
+    graph = tmp_path / "square-symbol.json"
+    graph.write_text(json.dumps({"nodes": nodes, "arg_nodes": [0], "heads": [[1, 0, 0]]}))
+    outputs = run_nnferry(graph, {"x": X}, tmp_path, "--dtype", "float32")
+    np.testing.assert_array_equal(outputs["y_output"], X * X)
+
+
+def test_a_broken_graph_is_not_called_an_onnx_model(tmp_path):
+    graph = tmp_path / "broken-symbol.json"
+    graph.write_text("// exported\n{}")
+    result = nnferry("run", graph, "--params", DIGITS / "digits-0020.params", status=2)
+    assert "this is an ONNX model" not in result.stderr
