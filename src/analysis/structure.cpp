@@ -13,6 +13,21 @@ bool is_standard_domain(std::string_view domain) {
   return canonical_domain(domain).empty() || domain == "ai.onnx.ml" || domain.starts_with("ai.onnx.preview");
 }
 
+// The standard still tolerates its retired experiments, but no other stranger in its domains.
+bool is_trespasser(const Schema& schema) {
+  static const std::set<std::string_view> kRetired = {
+      "Affine", "Crop", "DynamicSlice", "ImageScaler", "ParametricSoftplus", "Scale", "ScaledTanh"};
+  return schema.status == Status::kForeign && is_standard_domain(schema.domain) &&
+         !kRetired.contains(schema.name);
+}
+
+std::string first_opset_of(const Node& node) {
+  for (const Schema& schema : versions_of(node.domain, node.op_type)) {
+    if (schema.status != Status::kForeign) return fmt::format("it came with opset {}", schema.version);
+  }
+  return {};
+}
+
 class StructureCheck {
  public:
   explicit StructureCheck(const Model& model) : model_(model) {}
@@ -126,15 +141,14 @@ class StructureCheck {
     const std::optional<int64_t> opset = imported_opset(opsets, node.domain);
     if (!opset && model_.ir_version >= 3)
       report(node.label(), "its domain " + quote(node.domain) + " is not imported");
-    if (node.schema != nullptr) {
+    if (node.schema != nullptr && !is_trespasser(*node.schema)) {
       for (std::string& violation : form_violations(node)) report(node.label(), std::move(violation));
       if (node.schema->status == Status::kDeprecated)
         report(node.label(), "the operator is deprecated at this opset");
     } else if (is_standard_domain(node.domain) && model_.find_function(node) == nullptr &&
                opset.value_or(0) <= newest_opset(node.domain)) {
-      const std::span<const Schema> versions = versions_of(node.domain, node.op_type);
       report(node.label(), fmt::format("opset {} has no such operator", opset.value_or(0)),
-             versions.empty() ? "" : fmt::format("it came with opset {}", versions.front().version));
+             first_opset_of(node));
     }
   }
 

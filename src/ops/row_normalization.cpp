@@ -202,9 +202,14 @@ struct LpNormalization {
 
 struct MeanVarianceNormalization {
   Ints axes;
-  double epsilon;  // added to the deviation, not to the variance
+  double epsilon;       // added to the deviation, not to the variance
+  bool divides = true;  // before version 9, the mean alone may be removed
 
   static MeanVarianceNormalization read(const Operands& op) {
+    if (op.version() < 9) {
+      const Ints image_axes = op.flag("across_channels") ? Ints{0, 1, 2, 3} : Ints{0, 2, 3};
+      return {normalize_axes(image_axes, op.rank(0)), 1e-9, op.flag("normalize_variance")};
+    }
     const Ints axes = normalize_axes(op.integers("axes"), op.rank(0));
     return {axes.empty() ? iota(op.rank(0)) : axes, op.real("epsilon", 1e-9)};
   }
@@ -223,7 +228,8 @@ struct MeanVarianceNormalization {
     const Tensor axes_first = transpose(c.input(0), order);
     const Tensor y = map_rows(axes_first, Rows(axes_first.shape(), 0, std::ssize(axes)), [&](Row row) {
       const Moments moments = Moments::of(row);
-      for (double& value : row) value = (value - moments.mean) / (std::sqrt(moments.variance) + epsilon);
+      const double divisor = divides ? std::sqrt(moments.variance) + epsilon : 1;
+      for (double& value : row) value = (value - moments.mean) / divisor;
     });
     c.set(0, transpose(y, inverse));
   }

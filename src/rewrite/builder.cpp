@@ -27,7 +27,8 @@ Value* Builder::op(const std::string& op_type, const Values& inputs, Attributes 
 Values Builder::op_with_outputs(size_t count, const std::string& op_type, const Values& inputs,
                                 Attributes attributes) {
   const Schema* schema = find_schema("", op_type, opset_);
-  if (schema == nullptr) unsupported("opset {} has no operator {}", opset_, op_type);
+  if (schema == nullptr || schema->status == Status::kForeign)
+    unsupported("opset {} has no operator {}", opset_, op_type);
   Node& node = graph_.add_node(op_type, before_);
   made_nodes_.push_back(&node);
   node.schema = schema;

@@ -9,6 +9,7 @@ namespace nnferry {
 namespace {
 
 constexpr SignatureRow kRows[] = {
+#include "schema/foreign.inc"
 #include "schema/signatures.inc"
 };
 

@@ -23,6 +23,7 @@ TEST(Checker, NamesEachFault) {
       {"y = Relu(x) y = Relu(x)", "'y' is defined twice"},
       {"z = Relu(x)", "output 'y': nothing defines it"},
       {"y = Gelu(x)", "opset 17 has no such operator; it came with opset 20"},
+      {"y = SimplifiedLayerNormalization(x, x)", "opset 17 has no such operator"},
       {"y = Relu<alpha = 1.0>(x)", "no attribute 'alpha'"},
       {"y = Softmax<axis = 1.0>(x)", "'axis' must be of type int, not float"},
       {"y = Concat(x, x)", "attribute 'axis' is missing"},

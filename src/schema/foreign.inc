@@ -1,0 +1,30 @@
+// Operators outside the standard that real models hold, with the signatures that ONNX Runtime gives them.
+// Written by hand, in the notation of signature_row.h.
+
+// Experiments that the standard retired.
+{"", "Affine", 1, "X:T", "Y:T", "alpha?:float=1.0 beta?:float=0.0", "T=tensor(double,float,float16)", Status::kForeign},
+{"", "Crop", 1, "input:T", "output:T", "border?:ints scale?:ints", "T=tensor(double,float,float16)", Status::kForeign},
+{"", "DynamicSlice", 1, "data:T starts:Tind ends:Tind axes?:Tind", "output:T", "", "T=tensor(bool,complex128,complex64,double,float,float16,int16,int32,int64,int8,string,uint16,uint32,uint64,uint8) Tind=tensor(int32,int64)", Status::kForeign},
+{"", "ImageScaler", 1, "input:T", "output:T", "bias?:floats scale?:float=1.0", "T=tensor(double,float,float16)", Status::kForeign},
+{"", "ParametricSoftplus", 1, "X:T", "Y:T", "alpha?:float beta?:float", "T=tensor(double,float,float16)", Status::kForeign},
+{"", "Scale", 1, "input:T", "output:T", "scale?:float=1.0", "T=tensor(double,float,float16)", Status::kForeign},
+{"", "ScaledTanh", 1, "input:T", "output:T", "alpha?:float beta?:float", "T=tensor(double,float,float16)", Status::kForeign},
+
+// Forerunners of standard operators. They are read at older opsets, but are no version to move a model to.
+{"", "LayerNormalization", 1, "X:T Scale:V B?:V", "Y:V Mean?:U InvStdDev?:U", "axis?:int=-1 epsilon?:float=1e-05 stash_type?:int=1", "T=tensor(bfloat16,double,float,float16) U=tensor(double,float) V=tensor(bfloat16,double,float,float16)", Status::kForeign},
+{"", "MeanVarianceNormalization", 1, "input:T", "output:T", "across_channels?:int=0 normalize_variance?:int=1", "T=tensor(double,float,float16)", Status::kForeign},
+{"", "ThresholdedRelu", 1, "X:T", "Y:T", "alpha?:float=1.0", "T=tensor(double,float,float16)", Status::kForeign},
+
+// ONNX Runtime's own.
+{"", "SimplifiedLayerNormalization", 1, "X:T scale:V", "Y:V inv_std_var?:U", "axis?:int=-1 epsilon?:float=1e-05 stash_type?:int=1", "T=tensor(bfloat16,double,float,float16) U=tensor(double,float) V=tensor(bfloat16,double,float,float16)", Status::kForeign},
+{"com.microsoft", "Attention", 1, "input:T weights:T bias?:T mask_index?:M past?:T attention_bias?:T past_sequence_length?:M", "output:T present?:T", "do_rotary?:int mask_filter_value?:float num_heads:int past_present_share_buffer?:int qkv_hidden_sizes?:ints rotary_embedding_dim?:int scale?:float unidirectional?:int=0", "M=tensor(int32) T=tensor(bfloat16,float,float16)", Status::kForeign},
+{"com.microsoft", "BiasGelu", 1, "A:T B:T", "C:T", "", "T=tensor(bfloat16,double,float,float16)", Status::kForeign},
+{"com.microsoft", "EmbedLayerNormalization", 1, "input_ids:T1 segment_ids?:T1 word_embedding:T position_embedding:T segment_embedding?:T gamma:T beta:T mask?:T1 position_ids?:T1", "output:T mask_index?:T1 embedding_sum?:T", "epsilon?:float=1e-12 mask_index_type?:int", "T=tensor(float,float16) T1=tensor(int32)", Status::kForeign},
+{"com.microsoft", "FastGelu", 1, "X:T bias?:T", "Y:T", "", "T=tensor(bfloat16,double,float,float16)", Status::kForeign},
+{"com.microsoft", "FusedMatMul", 1, "A:T B:T", "Y:T", "alpha?:float=1.0 transA?:int=0 transB?:int=0 transBatchA?:int=0 transBatchB?:int=0", "T=tensor(bfloat16,double,float,float16)", Status::kForeign},
+{"com.microsoft", "Gelu", 1, "X:T", "Y:T", "", "T=tensor(bfloat16,double,float,float16)", Status::kForeign},
+{"com.microsoft", "MultiHeadAttention", 1, "query:T key?:T value?:T bias?:T key_padding_mask?:M attention_bias?:T past_key?:T past_value?:T past_sequence_length?:M cache_indirection?:M", "output:T present_key?:T present_value?:T qk?:QK", "mask_filter_value?:float num_heads:int scale?:float unidirectional?:int=0", "M=tensor(int32) QK=tensor(bfloat16,float,float16) T=tensor(bfloat16,float,float16)", Status::kForeign},
+{"com.microsoft", "QuickGelu", 1, "X:T", "Y:T", "alpha?:float=1.702", "T=tensor(bfloat16,double,float,float16)", Status::kForeign},
+{"com.microsoft", "RotaryEmbedding", 1, "input:T position_ids:M cos_cache:T sin_cache:T", "output:T", "interleaved?:int is_packed_batching?:int num_heads?:int rotary_embedding_dim?:int scale?:float", "M=tensor(int64) T=tensor(bfloat16,float,float16)", Status::kForeign},
+{"com.microsoft", "SkipLayerNormalization", 1, "input:T skip:T gamma:T beta?:T bias?:T", "output:T mean?:U inv_std_var?:U input_skip_bias_sum?:T", "epsilon?:float=1e-12", "T=tensor(bfloat16,float,float16) U=tensor(float)", Status::kForeign},
+{"com.microsoft", "SkipSimplifiedLayerNormalization", 1, "input:T skip:T gamma:T bias?:T", "output:T mean?:U inv_std_var?:U input_skip_bias_sum?:T", "epsilon?:float=1e-12", "T=tensor(bfloat16,float,float16) U=tensor(float)", Status::kForeign},
