@@ -47,7 +47,12 @@ fi
 echo "Making the $kind environment in $folder with $("$python" --version)" >&2
 trap 'rm -rf "$folder"' EXIT
 "$python" -m venv "$folder"
-"$folder/bin/python" -m pip install --quiet --disable-pip-version-check --only-binary :all: -r "$requirements"
+install=("$folder/bin/python" -m pip install --quiet --disable-pip-version-check --only-binary :all:)
+"${install[@]}" -r "$requirements"
+if [[ $kind == judges ]]; then
+  # Only for its files: later releases lack the backend cases that came from PyTorch.
+  "${install[@]}" --no-deps --no-compile --target "$folder/onnx-1.22" onnx==1.22.0
+fi
 "$folder/bin/python" -c "import $module"
 cp "$requirements" "$folder/requirements.txt"
 trap - EXIT

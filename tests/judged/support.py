@@ -10,6 +10,8 @@ ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("NNFERRY", ROOT / "build" / "release" / "nnferry")).resolve()
 SHARED = ROOT.parent / "shared"
 
+EXECUTORS = {"interpreter": ["--reference"], "engine": ["--threads", "1"]}  # options for `nnferry run`
+
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the corpora in ../shared are absent")
 
 
