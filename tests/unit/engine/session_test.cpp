@@ -157,8 +157,8 @@ TEST(Session, FailsAsTheInterpreterDoes) {
       "(float[1,3,4,4] x, float[2,4,1,1] w) => (float y) { a = Relu(x) y = Conv(a, w) }",
       "(float[1,3,4,4] x, float[2,3,1,1] w, float[1] wb) => (float y) { y = Conv(x, w, wb) }",
       "(float[1,3,4,4] x, float[2,3,1,1] w) => (float y) { y = Conv<group=0>(x, w) }",
-      "(float[2,3] x, float[3,4] w, float[5] v) => (float y) { a = Gemm(x, w) y = BatchNormalization(a, v, "
-      "v, v, v) }",
+      R"((float[2,3] x, float[3,4] w, float[5] v) => (float y) {
+           a = Gemm(x, w) y = BatchNormalization(a, v, v, v, v) })",
       "(double[2,3] x, float[3,4] w) => (float y) { y = MatMul(x, w) }",
       "(float[2,3] x, float[3,3] x2) => (float y) { y = Concat<axis=1>(x, x2) }",
       "(float[2,3] x) => (float y) <int64[1] shape = {5}> { y = Reshape(x, shape) }",
