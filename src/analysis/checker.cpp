@@ -26,10 +26,17 @@ bool contradicts(const Fact& declared, const Fact& inferred) {
   return !std::ranges::equal(*declared.shape, *inferred.shape, may_be_equal);
 }
 
+bool may_run(const Graph& graph) {
+  return graph.parent() == nullptr || (!is_never_entered(graph) && may_run(*graph.parent()));
+}
+
 void check_declaration(const Value& value, const Type& declared, const Fact& inferred,
                        std::vector<Problem>& found) {
-  if (!contradicts(Fact::declared(declared), inferred)) return;
-  const std::string where = value.producer() != nullptr ? value.producer()->label() : "model";
+  Fact claimed = Fact::declared(declared);
+  if (!may_run(value.graph())) claimed.shape.reset();
+  if (!contradicts(claimed, inferred)) return;
+  const Node* node = value.producer() != nullptr ? value.producer() : value.graph().owner();
+  const std::string where = node != nullptr ? node->label() : "model";
   found.push_back({where, fmt::format("{} is declared {}, but is {}", quote(value.name()),
                                       to_string(declared), inferred.text())});
 }
@@ -42,9 +49,13 @@ std::vector<const Fact*> facts_of(std::span<Value* const> values) {
 
 void check_facts(const Graph& graph, std::vector<Problem>& found) {
   for (const Port& port : graph.inputs()) {
-    if (port.value->initializer) {
-      check_declaration(*port.value, port.declared.type, Fact::of(port.value->initializer->tensor), found);
-    }
+    const Value& input = *port.value;
+    if (input.initializer)
+      check_declaration(input, port.declared.type, Fact::of(input.initializer->tensor), found);
+    if (graph.owner() != nullptr) check_declaration(input, port.declared.type, input.fact, found);
+  }
+  for (const Value* weight : graph.initializers()) {
+    if (weight->declared) check_declaration(*weight, weight->declared->type, weight->fact, found);
   }
   for (const Node& node : graph.nodes()) {
     if (node.schema != nullptr) {
@@ -63,6 +74,8 @@ void check_facts(const Graph& graph, std::vector<Problem>& found) {
     check_declaration(*port.value, port.declared.type, port.value->fact, found);
 }
 
+}  // namespace
+
 std::vector<std::string> unchecked_operators(const Model& model) {
   std::set<std::string> names;
   for_each_node(model, [&](const Node& node) {
@@ -75,12 +88,10 @@ std::vector<std::string> unchecked_operators(const Model& model) {
   return {names.begin(), names.end()};
 }
 
-}  // namespace
-
 CheckReport check_model(Model& model) {
   std::vector<Problem> found = structural_violations(model);
   try {
-    for (Problem& problem : infer_facts(model)) found.push_back(std::move(problem));
+    for (Problem& problem : find_all_faults(model)) found.push_back(std::move(problem));
     check_facts(*model.graph, found);
   } catch (const Error& error) {
     found.insert(found.end(), error.problems().begin(), error.problems().end());

@@ -1,39 +1,14 @@
 #include "analysis/cost.h"
 
+#include "analysis/inference.h"
+#include "analysis/multiply_adds.h"
 #include "ir/traversal.h"
 #include "ops/operands.h"
 
 namespace nnferry {
 namespace {
 
-const Shape& known_shape(const Value* value) {
-  if (value == nullptr || !value->fact.shape) throw NotKnown{};
-  return *value->fact.shape;
-}
-
-Dim last_size(const Value* value) {
-  return known_shape(value).empty() ? Dim::unknown() : known_shape(value).back();
-}
-
-// Each element of `positions` meets one slice of the weights.
-Dim convolution(const Value* positions, const Value* weights) {
-  if (known_shape(weights).empty()) throw NotKnown{};
-  return product(known_shape(positions)) * product(std::span(known_shape(weights)).subspan(1));
-}
-
-// Nothing for an operator that is no product.
-std::optional<Dim> multiply_adds_of(const Node& node) {
-  if (node.is("Conv") || node.is("ConvInteger") || node.is("DeformConv")) {
-    return convolution(node.output(), node.input(1));
-  }
-  if (node.is("QLinearConv")) return convolution(node.output(), node.input(3));
-  if (node.is("ConvTranspose")) return convolution(node.input(0), node.input(1));
-  if (node.is("MatMul") || node.is("MatMulInteger") || node.is("QLinearMatMul")) {
-    return product(known_shape(node.output())) * last_size(node.input(0));
-  }
-  if (node.is("Gemm")) return product(known_shape(node.input(0))) * last_size(node.output());
-  return std::nullopt;
-}
+constexpr int64_t kMaxCountedCalls = 1 << 14;
 
 void count_weights(const Tensor& tensor, Cost& cost) {
   cost.parameters += tensor.size();
@@ -47,16 +22,86 @@ void count_initializers(const Graph& graph, Cost& cost) {
   }
 }
 
-void count_multiply_adds(const Node& node, bool runs_once, Cost& cost) {
-  try {
-    const std::optional<Dim> count = multiply_adds_of(node);
-    if (!count) return;
-    if (!runs_once || count->has_unknown()) throw NotKnown{};
-    cost.multiply_adds += *count;
-  } catch (const NotKnown&) {
-    ++cost.uncounted_nodes;
-  }
+Dim steps_of_scan(const Node& scan) {
+  const Attribute* axes = scan.attribute("scan_input_axes");
+  const Value* last = scan.inputs().empty() ? nullptr : scan.inputs().back();
+  if (scan.schema->version < 9 || last == nullptr || !last->fact.shape) return Dim::unknown();
+  const Shape& shape = *last->fact.shape;
+  const int64_t axis = axes != nullptr && !axes->ints.empty() ? axes->ints.back() : 0;
+  if (axis < -std::ssize(shape) || axis >= std::ssize(shape)) return Dim::unknown();
+  return shape[normalize_axis(axis, std::ssize(shape))];
 }
+
+bool is_always_true(const Value& value) { return value.fact.elements() == std::vector<Dim>{1}; }
+
+// Known where nothing but the trip count can end the loop.
+Dim trips_of_loop(const Node& loop, const Graph& body) {
+  if (loop.input(0) == nullptr || body.inputs().size() < 2 || body.outputs().empty()) return Dim::unknown();
+  const std::optional<std::vector<Dim>> limit = loop.input(0)->fact.elements();
+  const Value* go_on = body.output(0);
+  const Node* producer = go_on->producer();
+  if (producer != nullptr && producer->is("Identity") && producer->input(0) != nullptr)
+    go_on = producer->input(0);
+  const bool never_breaks = loop.input(1) == nullptr || (is_always_true(*loop.input(1)) &&
+                                                         (go_on == body.input(1) || is_always_true(*go_on)));
+  return limit && limit->size() == 1 && never_breaks ? max(limit->front(), 0) : Dim::unknown();
+}
+
+// How often one run of its owner runs the subgraph.
+Dim runs_of(const Graph& subgraph, const Node& owner) {
+  if (is_never_entered(subgraph)) return 0;
+  if (owner.is("Scan")) return steps_of_scan(owner);
+  if (owner.is("Loop")) return trips_of_loop(owner, subgraph);
+  const bool is_taken = owner.is("If") && owner.input(0) != nullptr && owner.input(0)->fact.constant;
+  return is_taken ? 1 : Dim::unknown();
+}
+
+class ProductCounter {
+ public:
+  ProductCounter(const Model& model, Cost& cost) : model_(model), cost_(cost) {}
+
+  void count_graph(const Graph& graph, const Dim& runs, int call_depth) {
+    if (runs == 0) return;
+    for (const Node& node : graph.nodes()) {
+      try {
+        count_node(node, runs, call_depth);
+      } catch (const NotKnown&) {
+        leave_out(node, "a size is not known");
+      } catch (const Error&) {
+        leave_out(node, "it is not valid");
+      }
+    }
+  }
+
+ private:
+  void leave_out(const Node& node, std::string reason) {
+    cost_.uncounted_nodes.push_back({node.label(), std::move(reason)});
+  }
+
+  void count_node(const Node& node, const Dim& runs, int call_depth) {
+    if (node.schema == nullptr) return count_call(node, runs, call_depth);
+    for (const Graph* subgraph : node.subgraphs())
+      count_graph(*subgraph, runs * runs_of(*subgraph, node), call_depth);
+    const Dim count = multiply_adds_of(node);
+    if (count == 0) return;
+    if (runs.has_unknown()) return leave_out(node, "only a run can tell how often it is reached");
+    const Dim total = cost_.multiply_adds + runs * count;
+    if (total.has_unknown()) throw NotKnown{};
+    cost_.multiply_adds = total;
+  }
+
+  void count_call(const Node& call, const Dim& runs, int call_depth) {
+    const Function* function = model_.find_function(call);
+    if (function == nullptr) return leave_out(call, "the operator is unknown");
+    if (call_depth >= kMaxCallDepth || ++calls_ > kMaxCountedCalls)
+      return leave_out(call, "there are too many calls");
+    count_graph(*inferred_body(model_, *function, call), runs, call_depth + 1);
+  }
+
+  const Model& model_;
+  Cost& cost_;
+  int64_t calls_ = 0;
+};
 
 }  // namespace
 
@@ -70,8 +115,8 @@ Cost cost_of(const Model& model) {
     if (const Attribute* value = node.is("Constant") ? node.attribute("value") : nullptr) {
       for (const StoredTensor& stored : value->tensors) count_weights(stored.tensor, cost);
     }
-    count_multiply_adds(node, &node.graph() == model.graph.get(), cost);
   });
+  ProductCounter(model, cost).count_graph(*model.graph, 1, 0);
   return cost;
 }
 

@@ -1,5 +1,9 @@
 #include "analysis/inference.h"
 
+#include <unordered_map>
+#include <unordered_set>
+
+#include "analysis/float_sizes.h"
 #include "ir/clone.h"
 #include "ir/traversal.h"
 #include "ops/apply.h"
@@ -10,6 +14,8 @@ namespace {
 
 // A larger sparse tensor is left as it is stored.
 constexpr int64_t kMaxDensified = 1 << 20;
+// Functions that each call the next twice have exponentially many nodes. Calls past this stay unknown.
+constexpr int64_t kMaxExpandedNodes = 1 << 19;
 
 Fact fact_of_initializer(const Value& value) {
   if (value.initializer) return Fact::of(value.initializer->tensor);
@@ -33,11 +39,46 @@ std::vector<Fact> output_facts(const Graph& graph) {
   return facts;
 }
 
+Fact type_only(const Fact& fact) {
+  Fact bare = {.kind = fact.kind, .dtype = fact.dtype, .key_dtype = fact.key_dtype};
+  if (fact.item) bare.item = std::make_shared<const Fact>(type_only(*fact.item));
+  return bare;
+}
+
+std::optional<int64_t> single_integer(const Value* value) {
+  if (value == nullptr) return std::nullopt;
+  const std::optional<std::vector<Dim>> elements = value->fact.elements();
+  return elements && elements->size() == 1 ? elements->front().constant() : std::nullopt;
+}
+
+void append(std::vector<Problem>& to, const std::vector<Problem>& more) {
+  to.insert(to.end(), more.begin(), more.end());
+}
+
+constexpr const char* kCalledBy = ", called by ";
+
+std::string node_of(const Problem& problem) { return problem.where.substr(0, problem.where.find(kCalledBy)); }
+
+struct Faults {
+  std::vector<Problem> certain;    // every run of the graph meets them
+  std::vector<Problem> avoidable;  // they lie in its subgraphs
+
+  std::vector<Problem> all() const {
+    std::vector<Problem> both = certain;
+    append(both, avoidable);
+    return both;
+  }
+};
+
+// With types alone, operators see no shapes or contents, so what fails then fails for all inputs.
+enum class Detail { kTypes, kEverything };
+
 class Inference final : public SubgraphInference {
  public:
-  explicit Inference(const Model& model) : model_(model) {}
+  explicit Inference(const Model& model, Detail detail = Detail::kEverything)
+      : model_(model), detail_(detail) {}
 
-  std::vector<Problem> infer_main_graph() {
+  Faults infer_main_graph() {
     const Graph& graph = *model_.graph;
     set_initializer_facts(graph);
     for (const Port& port : graph.inputs()) {
@@ -48,29 +89,37 @@ class Inference final : public SubgraphInference {
     return infer_nodes(graph);
   }
 
+  // For a graph whose caller is not known.
+  Faults infer_alone(const Graph& graph) {
+    std::vector<Fact> inputs;
+    for (const Port& port : graph.inputs()) inputs.push_back(type_only(Fact::declared(port.declared.type)));
+    return infer_body(graph, inputs);
+  }
+
+  Faults infer_instance(const Graph& body, const Node& call) {
+    std::vector<Fact> inputs;
+    for (const Value* input : call.inputs()) {
+      if (input != nullptr) inputs.push_back(input->fact);
+    }
+    return infer_body(body, inputs);
+  }
+
   std::optional<std::vector<Fact>> infer(const Graph& graph, const std::vector<Fact>& inputs) override {
-    if (!infer_body(graph, inputs).empty()) return std::nullopt;
+    const Faults faults = infer_body(graph, inputs);
+    visited_subgraphs_[&graph] = faults.all();
+    if (!faults.certain.empty()) return std::nullopt;
     return output_facts(graph);
   }
 
-  void infer_one(Node& node) {
-    std::vector<const Fact*> inputs;
-    for (const Value* input : node.inputs()) inputs.push_back(input != nullptr ? &input->fact : nullptr);
-
-    std::vector<Fact> outputs(node.outputs().size());
-    const Function* function = node.schema == nullptr ? model_.find_function(node) : nullptr;
-    if (function != nullptr) outputs = infer_call(*function, node);
-    if (node.schema != nullptr) outputs = infer_node(node, inputs, this);
-
-    const bool understood = function != nullptr || find_operator(node.schema) != nullptr;
-    for (size_t position = 0; position < node.outputs().size(); ++position) {
-      Value* output = node.output(position);
-      if (output == nullptr) continue;
-      output->fact = std::move(outputs[position]);
-      if (understood) continue;
-      if (Fact declared = declared_fact(*output); declared.kind != Kind::kUnknown)
-        output->fact = std::move(declared);
+  void infer_one(Node& node, Faults& faults) {
+    if (const Function* function = node.schema == nullptr ? model_.find_function(node) : nullptr) {
+      return set_outputs(node, infer_call(*function, node, faults));
     }
+    std::vector<Fact> outputs(node.outputs().size());
+    if (node.schema != nullptr) outputs = infer_operator(node);
+    if (find_operator(node.schema) == nullptr) take_declarations(node, outputs);
+    set_outputs(node, std::move(outputs));
+    if (node.is("Cast") && detail_ == Detail::kEverything) track_sizes_through_floats(node);
   }
 
  private:
@@ -78,7 +127,38 @@ class Inference final : public SubgraphInference {
     for (Value* value : graph.initializers()) value->fact = fact_of_initializer(*value);
   }
 
-  std::vector<Problem> infer_body(const Graph& graph, const std::vector<Fact>& inputs) {
+  static void set_outputs(const Node& node, std::vector<Fact> facts) {
+    facts.resize(node.outputs().size());
+    for (size_t position = 0; position < facts.size(); ++position) {
+      if (Value* output = node.output(position)) output->fact = std::move(facts[position]);
+    }
+  }
+
+  static void take_declarations(const Node& node, std::vector<Fact>& outputs) {
+    for (size_t position = 0; position < outputs.size(); ++position) {
+      Fact declared = node.output(position) != nullptr ? declared_fact(*node.output(position)) : Fact{};
+      if (declared.kind != Kind::kUnknown) outputs[position] = std::move(declared);
+    }
+  }
+
+  std::vector<Fact> infer_operator(const Node& node) {
+    std::vector<Fact> types(detail_ == Detail::kTypes ? node.inputs().size() : 0);
+    std::vector<const Fact*> inputs;
+    for (const Value* input : node.inputs()) {
+      const Fact* fact = input != nullptr ? &input->fact : nullptr;
+      if (fact != nullptr && !types.empty()) fact = &(types[inputs.size()] = type_only(*fact));
+      inputs.push_back(fact);
+    }
+    try {
+      return infer_node(node, inputs, this);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kUnsupported) throw;
+      // A limit of nnferry's is no fault of the model's, and the signature still speaks.
+      return Infer(node, inputs, nullptr).outputs();
+    }
+  }
+
+  Faults infer_body(const Graph& graph, const std::vector<Fact>& inputs) {
     const size_t least = graph.required_inputs().size();
     require(inputs.size() >= least && inputs.size() <= graph.inputs().size(),
             "its subgraph takes {} inputs, but is given {}", least, inputs.size());
@@ -88,46 +168,103 @@ class Inference final : public SubgraphInference {
     return infer_nodes(graph);
   }
 
-  std::vector<Problem> infer_nodes(const Graph& graph) {
-    std::vector<Problem> problems;
+  Faults infer_nodes(const Graph& graph) {
+    Faults faults;
     for (Node* node : sorted_nodes(graph)) {
       try {
-        infer_one(*node);
+        infer_one(*node, faults);
+        append(faults.avoidable, finish_subgraphs(*node));
       } catch (const Error& error) {
-        const Error placed = error.at(node->label());
-        problems.insert(problems.end(), placed.problems().begin(), placed.problems().end());
-        for (Value* output : node->outputs()) {
-          if (output != nullptr) output->fact = {};
-        }
-        // The call has failed. A function that calls itself twice would double the work at each level.
-        if (call_depth_ > 0) break;
+        append(faults.certain, error.at(node->label()).problems());
+        append(faults.certain, finish_subgraphs(*node));  // they may say why
+        set_outputs(*node, {});
+        // A function that calls itself twice would double the work at each level.
+        if (call_depth_ > 0 && node->schema == nullptr) break;
+      }
+    }
+    return faults;
+  }
+
+  // Sets the facts in those of the node's subgraphs that its operator passed over, and gives the faults of
+  // all.
+  std::vector<Problem> finish_subgraphs(const Node& node) {
+    std::vector<Problem> problems;
+    for (const Graph* subgraph : node.subgraphs()) {
+      const auto visited = visited_subgraphs_.extract(subgraph);
+      try {
+        const std::vector<Problem> inside = visited ? visited.mapped() : infer_alone(*subgraph).all();
+        if (detail_ == Detail::kTypes || !is_never_entered(*subgraph)) append(problems, inside);
+      } catch (const Error& error) {
+        append(problems, error.at(node.label()).problems());
       }
     }
     return problems;
   }
 
-  std::vector<Fact> infer_call(const Function& function, const Node& call) {
+  std::vector<Fact> infer_call(const Function& function, const Node& call, Faults& faults) {
     require(call_depth_ < kMaxCallDepth, "functions call each other more than {} deep", kMaxCallDepth);
+    expanded_nodes_ += function.body->node_count();
+    if (expanded_nodes_ > kMaxExpandedNodes) return {};
     const std::unique_ptr<Graph> body = instantiate(function, call);
-    std::vector<Fact> inputs;
-    for (const Value* input : call.inputs()) {
-      if (input != nullptr) inputs.push_back(input->fact);
-    }
-    Inference inside(model_);
+    Inference inside(model_, detail_);
     inside.call_depth_ = call_depth_ + 1;
-    std::vector<Problem> problems = inside.infer_body(*body, inputs);
-    if (!problems.empty()) throw Error(ErrorKind::kBadInput, std::move(problems));
+    inside.expanded_nodes_ = expanded_nodes_;
+    Faults found = inside.infer_instance(*body, call);
+    expanded_nodes_ = inside.expanded_nodes_;
+    if (call_depth_ == 0) {
+      for (Problem& problem : found.certain) problem.where += kCalledBy + call.label();
+      for (Problem& problem : found.avoidable) problem.where += kCalledBy + call.label();
+    }
+    append(faults.avoidable, found.avoidable);
+    if (!found.certain.empty()) throw Error(ErrorKind::kBadInput, std::move(found.certain));
     return output_facts(*body);
   }
 
   const Model& model_;
+  Detail detail_;
   int call_depth_ = 0;
+  int64_t expanded_nodes_ = 0;
+  std::unordered_map<const Graph*, std::vector<Problem>> visited_subgraphs_;  // with the last visit's faults
 };
 
 }  // namespace
 
-std::vector<Problem> infer_facts(Model& model) { return Inference(model).infer_main_graph(); }
+std::vector<Problem> infer_facts(Model& model) { return Inference(model).infer_main_graph().certain; }
 
-void infer_facts(const Model& model, Node& node) { Inference(model).infer_one(node); }
+void infer_facts(const Model& model, Node& node) {
+  Faults avoidable;
+  Inference(model).infer_one(node, avoidable);
+}
+
+std::vector<Problem> find_all_faults(Model& model) {
+  Inference of_types(model, Detail::kTypes);
+  std::vector<Problem> for_any_shapes = of_types.infer_main_graph().all();
+  for (const Function& function : model.functions)
+    append(for_any_shapes, of_types.infer_alone(*function.body).all());
+
+  // Of two messages for one node, the one that knows the shapes says more.
+  std::vector<Problem> problems = Inference(model).infer_main_graph().all();
+  std::unordered_set<std::string> places;
+  for (const Problem& problem : problems) places.insert(node_of(problem));
+  std::erase_if(for_any_shapes, [&](const Problem& problem) { return places.contains(node_of(problem)); });
+  append(problems, for_any_shapes);
+  return problems;
+}
+
+std::unique_ptr<Graph> inferred_body(const Model& model, const Function& function, const Node& call) {
+  std::unique_ptr<Graph> body = instantiate(function, call);
+  Inference(model).infer_instance(*body, call);
+  return body;
+}
+
+bool is_never_entered(const Graph& subgraph) {
+  const Node* owner = subgraph.owner();
+  if (owner == nullptr) return false;
+  const std::optional<int64_t> first = single_integer(owner->input(0));
+  if (owner->is("Loop")) return first.value_or(1) <= 0 || single_integer(owner->input(1)) == 0;
+  if (!owner->is("If") || !first) return false;
+  const Attribute* untaken = owner->attribute(*first != 0 ? "else_branch" : "then_branch");
+  return untaken != nullptr && !untaken->graphs.empty() && untaken->graphs.front().get() == &subgraph;
+}
 
 }  // namespace nnferry

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "base/error.h"
@@ -14,5 +15,15 @@ std::vector<Problem> infer_facts(Model& model);
 
 // The same for one node, from the facts that its inputs have now. Fails if it cannot succeed.
 void infer_facts(const Model& model, Node& node);
+
+// Sets the facts as `infer_facts` does, and also returns the faults that a run may avoid: a wrong type or
+// attribute anywhere, and shapes that cannot fit in a subgraph that may be entered. One may be listed twice.
+std::vector<Problem> find_all_faults(Model& model);
+
+// The function's body for one call whose inputs have their facts, with its own facts set.
+std::unique_ptr<Graph> inferred_body(const Model& model, const Function& function, const Node& call);
+
+// Whether the facts of its owner's inputs show that no run enters the subgraph.
+bool is_never_entered(const Graph& subgraph);
 
 }  // namespace nnferry

@@ -1,9 +1,11 @@
 #include "analysis/structure.h"
 
+#include <algorithm>
 #include <set>
 #include <unordered_set>
 
 #include "base/text.h"
+#include "ir/traversal.h"
 #include "ops/signature.h"
 
 namespace nnferry {
@@ -26,6 +28,41 @@ std::string first_opset_of(const Node& node) {
     if (schema.status != Status::kForeign) return fmt::format("it came with opset {}", schema.version);
   }
   return {};
+}
+
+std::vector<std::string> attribute_names_of(const Function& function) {
+  std::vector<std::string> names = function.attribute_names;
+  for (const Attribute& attribute : function.attribute_defaults) names.push_back(attribute.name);
+  return names;
+}
+
+// Empty if there is none.
+std::string sparse_violation(const SparseTensor& sparse) {
+  const Tensor& values = sparse.values.tensor;
+  const Tensor& indices = sparse.indices.tensor;
+  const int64_t count = values.size();
+  if (values.shape().size() != 1) return "its values must be a vector, not " + values.type_text();
+  if (sparse.shape.empty() || std::ranges::min(sparse.shape) <= 0)
+    return "a sparse tensor needs at least one axis, and positive sizes";
+  if (count == 0 && indices.size() == 0) return "";
+  const bool flat = indices.shape() == Ints{count};
+  if (indices.dtype() != DType::kInt64 || (!flat && indices.shape() != Ints{count, std::ssize(sparse.shape)}))
+    return fmt::format("its indices are {}, but must be int64[{}] or int64[{},{}]", indices.type_text(),
+                       count, count, sparse.shape.size());
+
+  const Ints limits =
+      flat ? Ints{product(shape_of(sparse.shape)).constant().value_or(INT64_MAX)} : sparse.shape;
+  const Ints all = indices.ints();
+  std::span<const int64_t> previous;
+  for (int64_t i = 0; i < count; ++i) {
+    const std::span<const int64_t> index = std::span(all).subspan(i * limits.size(), limits.size());
+    if (!std::ranges::equal(index, limits, [](int64_t at, int64_t limit) { return at >= 0 && at < limit; }))
+      return fmt::format("index {} lies outside its shape", i);
+    if (!std::ranges::lexicographical_compare(previous, index))
+      return fmt::format("its indices must ascend, and index {} does not", i);
+    previous = index;
+  }
+  return "";
 }
 
 class StructureCheck {
@@ -52,6 +89,8 @@ class StructureCheck {
       report("model", fmt::format("IR version {} is newer than {}", model_.ir_version, newest_ir_version()));
     }
     if (model_.ir_version >= 3 && model_.opsets.empty()) report("model", "it imports no opset");
+    if (model_.ir_version > 0 && model_.ir_version < 3 && !model_.opsets.empty())
+      report("model", "it imports an opset, which needs IR version 3");
     for (const OpsetImport& entry : model_.opsets) {
       if (is_standard_domain(entry.domain) && entry.version > newest_opset(entry.domain)) {
         report("model", fmt::format("opset {} of domain {} is newer than {}", entry.version,
@@ -68,10 +107,68 @@ class StructureCheck {
   void check_functions() {
     std::set<std::vector<std::string>> identities;
     for (const Function& function : model_.functions) {
+      const std::string where = "function " + quote(function.domain + "." + function.name);
       if (!identities.insert({function.domain, function.name, function.overload}).second)
-        report("function " + quote(function.domain + "." + function.name), "it is defined twice");
+        report(where, "it is defined twice");
+      if (function.name.empty()) report(where, "it has no name");
+      if (calls_itself(function)) report(where, "it calls itself, directly or through others");
+      check_parameters(function, where);
+      function_ = &function;
       check_body(*function.body, function.opsets);
     }
+  }
+
+  bool calls_itself(const Function& function) const {
+    std::set<const Function*> reached;
+    std::vector<const Function*> pending = {&function};
+    while (!pending.empty()) {
+      const Function* caller = pending.back();
+      pending.pop_back();
+      for_each_node(*caller->body, [&](const Node& node) {
+        const Function* callee = node.schema == nullptr ? model_.find_function(node) : nullptr;
+        if (callee != nullptr && reached.insert(callee).second) pending.push_back(callee);
+      });
+    }
+    return reached.contains(&function);
+  }
+
+  void check_parameters(const Function& function, const std::string& where) {
+    std::set<std::string> outputs;
+    for (const Port& port : function.body->outputs()) {
+      if (!outputs.insert(port.value->name()).second)
+        report(where, "output " + quote(port.value->name()) + " is listed twice");
+    }
+    std::set<std::string> attributes;
+    for (const std::string& name : attribute_names_of(function)) {
+      if (!attributes.insert(name).second) report(where, "attribute " + quote(name) + " is listed twice");
+    }
+  }
+
+  void check_attributes(const Node& node) {
+    for (const Attribute& attribute : node.attributes()) {
+      if (attribute.name.empty()) report(node.label(), "an attribute has no name");
+      for (const SparseTensor& sparse : attribute.sparse_tensors) check_sparse(sparse, node.label());
+      if (attribute.reference.empty()) continue;
+      if (function_ == nullptr ||
+          std::ranges::count(attribute_names_of(*function_), attribute.reference) == 0) {
+        report(node.label(), fmt::format("attribute {} refers to {}, which no function around it declares",
+                                         quote(attribute.name), quote(attribute.reference)));
+      }
+    }
+  }
+
+  void check_sparse(const SparseTensor& sparse, const std::string& where) {
+    if (std::string fault = sparse_violation(sparse); !fault.empty()) report(where, std::move(fault));
+  }
+
+  // A function's nodes must mean the same at the model's opset, since a runtime may inline them.
+  void check_same_version(const Node& node) {
+    const std::optional<int64_t> opset = imported_opset(model_.opsets, node.domain);
+    if (opset && *opset <= newest_opset(node.domain) &&
+        find_schema(node.domain, node.op_type, *opset) != node.schema)
+      report(node.label(),
+             fmt::format("the model's opset {} has another version of the operator than its function's",
+                         *opset));
   }
 
   void check_interface(const std::string& role, const std::vector<Port>& ports) {
@@ -97,8 +194,9 @@ class StructureCheck {
     for (const Port& port : graph.inputs())
       define(*port.value, "input " + quote(port.value->name()), defined);
     for (Value* weight : graph.initializers()) {
-      if (weight->is_input()) continue;
       const std::string where = "initializer " + quote(weight->name());
+      if (weight->sparse_initializer) check_sparse(*weight->sparse_initializer, where);
+      if (weight->is_input()) continue;
       define(*weight, where, defined);
       if (!model_.inputs_override_initializers())
         report(where, "before IR version 4 it must also be an input");
@@ -119,6 +217,7 @@ class StructureCheck {
   }
 
   void define(Value& value, const std::string& where, Values& defined) {
+    if (value.name().empty()) report(where, "it has no name");
     // A subgraph's inputs and initializers may hide outer names; nothing else may.
     const bool may_hide = value.producer() == nullptr && value.graph().parent() != nullptr;
     if (names_.contains(value.name()) && !may_hide) report(where, quote(value.name()) + " is defined twice");
@@ -133,6 +232,9 @@ class StructureCheck {
       const char* fault = input->is_defined() ? "is defined only by a later node" : "is defined nowhere";
       report(node.label(), fmt::format("input {} {}", quote(input->name()), fault));
     }
+    if (node.inputs().empty() && node.outputs().empty())
+      report(node.label(), "it has neither inputs nor outputs");
+    check_attributes(node);
     check_operator(node, opsets);
     for (const Graph* subgraph : node.subgraphs()) check_graph(*subgraph, opsets);
   }
@@ -143,6 +245,7 @@ class StructureCheck {
       report(node.label(), "its domain " + quote(node.domain) + " is not imported");
     if (node.schema != nullptr && !is_trespasser(*node.schema)) {
       for (std::string& violation : form_violations(node)) report(node.label(), std::move(violation));
+      if (function_ != nullptr) check_same_version(node);
       if (node.schema->status == Status::kDeprecated)
         report(node.label(), "the operator is deprecated at this opset");
     } else if (is_standard_domain(node.domain) && model_.find_function(node) == nullptr &&
@@ -153,6 +256,7 @@ class StructureCheck {
   }
 
   const Model& model_;
+  const Function* function_ = nullptr;  // the one being checked
   std::unordered_set<const Value*> visible_;
   std::unordered_multiset<std::string> names_;
   std::vector<Problem> problems_;

@@ -26,6 +26,7 @@ class Parser {
     app_.require_subcommand(0, 1);
     app_.footer(kFooter);
     add_convert();
+    add_infer();
     add_run();
     add_bench();
     add_model_command(Command::kInspect, "inspect",
@@ -94,14 +95,16 @@ class Parser {
         ->check(CLI::Range(1, kMaxThreads).description(""));
   }
 
+  static void add_model_output(CLI::App& sub, std::string& path) {
+    sub.add_option("-o,--output", path, "An .onnx or .onnxtxt file")->required()->type_name("OUT");
+  }
+
   void add_convert() {
     ConvertOptions& options = arguments_.convert;
     CLI::App& sub =
         add_model_command(Command::kConvert, "convert", "Write a model as ONNX, and say what was checked",
                           "model-symbol.json -o model.onnx --shape data=batch,3,224,224");
-    sub.add_option("-o,--output", options.output_path, "An .onnx or .onnxtxt file")
-        ->required()
-        ->type_name("OUT");
+    add_model_output(sub, options.output_path);
     sub.add_option("--opset", options.opset,
                    "The opset to write (default: 17 for MXNet, else the model's own)")
         ->type_name("N")
@@ -109,6 +112,13 @@ class Parser {
     add_inputs(sub, options.inputs_path, "Samples to verify with");
     sub.add_flag_callback(
         "--no-verify", [&options] { options.verify = false; }, "Do not run the model");
+  }
+
+  void add_infer() {
+    CLI::App& sub =
+        add_model_command(Command::kInfer, "infer", "Write the type and shape of every value into a model",
+                          "model.onnx -o shaped.onnx --shape batch,3,height,width");
+    add_model_output(sub, arguments_.infer_output_path);
   }
 
   void add_run() {

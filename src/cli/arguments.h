@@ -9,13 +9,14 @@
 
 namespace nnferry::cli {
 
-enum class Command { kConvert, kRun, kBench, kInspect, kCheck, kOps };
+enum class Command { kConvert, kInfer, kRun, kBench, kInspect, kCheck, kOps };
 
 struct Arguments {
   Command command = Command::kOps;
   bool json = false;
   Source source;
   ConvertOptions convert;
+  std::string infer_output_path;
   RunOptions run;
   BenchOptions bench;
   std::string framework;

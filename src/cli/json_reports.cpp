@@ -58,6 +58,15 @@ void print_json(const ConvertReport& report) {
          {"notes", report.notes}});
 }
 
+void print_json(const InferReport& report) {
+  print({{"output", report.output_path},
+         {"values", report.coverage.values},
+         {"resolved", report.coverage.resolved},
+         {"outputs", array_of(report.outputs, port_json)},
+         {"not_verified", report.not_checked},
+         {"notes", report.notes}});
+}
+
 void print_json(const RunReport& report) {
   print({{"outputs", array_of(report.outputs, output_json)}, {"notes", report.notes}});
 }
@@ -86,7 +95,7 @@ void print_json(const InspectReport& report) {
          {"parameter_bytes", report.cost.parameter_bytes},
          {"multiply_adds",
           multiply_adds.is_constant() ? Json(*multiply_adds.constant()) : Json(multiply_adds.text())},
-         {"uncounted_nodes", report.cost.uncounted_nodes},
+         {"uncounted_nodes", array_of(report.cost.uncounted_nodes, problem_json)},
          {"notes", report.notes}});
 }
 

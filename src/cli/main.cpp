@@ -26,6 +26,9 @@ bool execute(const Arguments& call) {
     case Command::kConvert:
       show(convert(call.source, call.convert), call.json);
       return true;
+    case Command::kInfer:
+      show(infer(call.source, call.infer_output_path), call.json);
+      return true;
     case Command::kRun:
       return show(run(call.source, call.run), call.json).agrees();
     case Command::kBench:

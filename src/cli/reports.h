@@ -4,12 +4,14 @@
 
 #include "api/bench.h"
 #include "api/convert.h"
+#include "api/infer.h"
 #include "api/inspect.h"
 #include "api/run.h"
 
 namespace nnferry::cli {
 
 void print_text(const ConvertReport& report);
+void print_text(const InferReport& report);
 void print_text(const RunReport& report);
 void print_text(const BenchReport& report);
 void print_text(const InspectReport& report);
@@ -17,6 +19,7 @@ void print_text(const CheckResult& result);
 void print_text(const OperatorList& list);
 
 void print_json(const ConvertReport& report);
+void print_json(const InferReport& report);
 void print_json(const RunReport& report);
 void print_json(const BenchReport& report);
 void print_json(const InspectReport& report);

@@ -43,9 +43,16 @@ std::string multiply_adds_text(const Cost& cost) {
   const bool readable = !cost.multiply_adds.has_unknown() && cost.multiply_adds.text().size() <= 60;
   if (!count && !readable) return "depend on the free sizes; fix them with --shape";
   const std::string text = count ? grouped(*count) : printable(cost.multiply_adds.text());
-  return cost.uncounted_nodes == 0
-             ? text
-             : fmt::format("{}, without {}", text, counted(cost.uncounted_nodes, "node"));
+  if (cost.uncounted_nodes.empty()) return text;
+  return fmt::format("{}, without the {} listed below", text,
+                     counted(std::ssize(cost.uncounted_nodes), "node"));
+}
+
+void print_uncounted(const std::vector<Problem>& nodes) {
+  constexpr size_t kShown = 10;
+  if (!nodes.empty()) fmt::print("\nmultiply-adds not counted\n");
+  for (size_t i = 0; i < std::min(nodes.size(), kShown); ++i) fmt::print("  {}\n", nodes[i].text());
+  if (nodes.size() > kShown) fmt::print("  and {} more, which --json lists\n", nodes.size() - kShown);
 }
 
 }  // namespace
@@ -55,6 +62,13 @@ void print_text(const ConvertReport& report) {
              counted(report.nodes, "node"));
   for (const std::string& line : report.checked) fmt::print("checked: {}\n", line);
   for (const std::string& line : report.not_checked) fmt::print("not verified: {}\n", line);
+}
+
+void print_text(const InferReport& report) {
+  fmt::print("wrote {}: {} of {} fully resolved\n", printable(report.output_path), report.coverage.resolved,
+             counted(report.coverage.values, "value"));
+  for (const std::string& line : report.not_checked) fmt::print("not verified: {}\n", line);
+  print_ports("outputs", report.outputs);
 }
 
 void print_text(const RunReport& report) {
@@ -105,6 +119,7 @@ void print_text(const InspectReport& report) {
   std::vector<Row> rows;
   for (const auto& [name, count] : cost.operator_counts) rows.push_back({printable(name), grouped(count)});
   print_table(rows, "<>", "  ");
+  print_uncounted(cost.uncounted_nodes);
 }
 
 void print_text(const CheckResult& result) {

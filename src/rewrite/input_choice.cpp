@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "symbolic/names.h"
 
 namespace nnferry {
 namespace {
@@ -13,14 +14,6 @@ std::pair<std::string, std::string_view> split_name(std::string_view text) {
   const size_t equals = text.rfind('=');
   if (equals == std::string_view::npos) return {"", trim(text)};
   return {std::string(trim(text.substr(0, equals))), trim(text.substr(equals + 1))};
-}
-
-bool is_identifier(std::string_view text) {
-  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
-  const auto is_allowed = [&](char c) {
-    return is_digit(c) || (c >= 'a' && c <= 'z') || c == '_' || c == '.';
-  };
-  return !text.empty() && !is_digit(text.front()) && std::ranges::all_of(lowercase(text), is_allowed);
 }
 
 Dim parse_dim(std::string_view word, std::string_view whole) {

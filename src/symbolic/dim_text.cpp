@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "symbolic/names.h"
 #include "symbolic/polynomial.h"
 
 namespace nnferry {
@@ -6,9 +7,15 @@ namespace {
 
 using enum Atom::Form;
 
-// Exporters name sizes "past + length", which must stay one operand.
+// Exporters name sizes "past + length". In quotes, such a name is one operand and cannot pass for a sum.
 std::string symbol_text(const std::string& name) {
-  return name.find_first_of("+-*/ ") == std::string::npos ? name : "(" + name + ")";
+  if (is_identifier(name)) return name;
+  std::string text = "'";
+  for (const char c : name) {
+    if (c == '\'' || c == '\\') text += '\\';
+    text += c;
+  }
+  return text + "'";
 }
 
 std::string sum_text(const Dim& dim);

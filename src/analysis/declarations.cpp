@@ -1,0 +1,226 @@
+#include "analysis/declarations.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "base/error.h"
+#include "ir/traversal.h"
+#include "ops/registry.h"
+#include "symbolic/names.h"
+
+namespace nnferry {
+namespace {
+
+using NameCounts = std::map<std::string, int>;
+
+void count_names(const Type& type, NameCounts& counts) {
+  if (type.inner) count_names(*type.inner, counts);
+  if (!type.shape) return;
+  for (const DeclaredDim& dim : *type.shape) {
+    if (dim.name) ++counts[*dim.name];
+  }
+}
+
+// Whether inference takes the declarations of its outputs at their word.
+bool is_unknown(const Node& node, const Model& model) {
+  return find_operator(node.schema) == nullptr && model.find_function(node) == nullptr;
+}
+
+// The names that inference takes from the file: at inputs, and behind operators that it does not know.
+NameCounts given_names(const Model& model) {
+  NameCounts names;
+  for (const Port& port : model.graph->inputs()) count_names(port.declared.type, names);
+  for_each_node(*model.graph, [&](const Node& node) {
+    if (!is_unknown(node, model)) return;
+    for (const Value* output : node.outputs()) {
+      if (output == nullptr) continue;
+      if (output->declared) count_names(output->declared->type, names);
+      if (!output->is_output()) continue;
+      for (const Port& port : node.graph().outputs()) {
+        if (port.value == output) count_names(port.declared.type, names);
+      }
+    }
+  });
+  return names;
+}
+
+std::string name_for_size(const std::string& input, size_t axis, const NameCounts& taken) {
+  std::string stem;
+  for (const char c : input) stem += c != '.' && is_identifier(std::string("_") + c) ? c : '_';
+  std::string name = fmt::format("{}{}_dim{}", is_identifier(stem) ? "" : "_", stem, axis);
+  while (taken.contains(name)) name += '_';
+  return name;
+}
+
+bool has_type(const Fact& fact) {
+  if (fact.kind == Kind::kSequence || fact.kind == Kind::kOptional) return fact.item && has_type(*fact.item);
+  return (fact.kind == Kind::kTensor || fact.kind == Kind::kMap) && fact.dtype != DType::kUnknown;
+}
+
+bool is_resolved(const Fact& fact) {
+  if (!has_type(fact)) return false;
+  if (fact.item) return is_resolved(*fact.item);
+  return fact.kind == Kind::kMap || (fact.shape && std::ranges::none_of(*fact.shape, &Dim::has_unknown));
+}
+
+Type without_shapes(Type type) {
+  type.shape.reset();
+  if (type.inner) type.inner = std::make_shared<const Type>(without_shapes(*type.inner));
+  return type;
+}
+
+class Declarer {
+ public:
+  explicit Declarer(const Model& model) : given_names_(given_names(model)) {}
+
+  void declare_values(Graph& graph) const {
+    graph.stray_declarations.clear();
+    for (Value* weight : graph.initializers()) {
+      if (weight->declared) declare(*weight);
+    }
+    for (const Port& port : graph.inputs()) {
+      if (port.value->declared) declare(*port.value);
+    }
+    for (const Node& node : graph.nodes()) {
+      for (Value* output : node.outputs()) {
+        if (output != nullptr && (output->declared || !is_own_output(*output))) declare(*output);
+      }
+      for (Graph* subgraph : node.subgraphs()) {
+        declare_ports(*subgraph, node);
+        declare_values(*subgraph);
+      }
+    }
+  }
+
+  std::vector<std::string> declare_model_outputs(Graph& graph) const {
+    NameCounts names = given_names_;
+    for (const Port& port : graph.outputs()) count_names(port.declared.type, names);
+    std::vector<std::string> unproven;
+    for (size_t position = 0; position < graph.outputs().size(); ++position) {
+      const Value& output = *graph.output(position);
+      Type& type = graph.output_declaration(position).type;
+      const Type before = std::exchange(type, type_of(output.fact, type));
+      if (!has_type(output.fact) || (type.kind == Kind::kTensor && !type.shape)) {
+        unproven.push_back(output.name());
+        if (before.shape) type.shape.emplace(before.shape->size());
+      }
+      keep_harmless_names(before, type, names);
+    }
+    return unproven;
+  }
+
+ private:
+  static bool is_own_output(const Value& value) {
+    return value.is_output() && std::ranges::count(value.graph().outputs(), &value, &Port::value) > 0;
+  }
+
+  // A word that nothing else uses, such as "detections", claims nothing and tells the reader something.
+  static void keep_harmless_names(const Type& before, Type& type, const NameCounts& names) {
+    if (!before.shape || !type.shape || before.shape->size() != type.shape->size()) return;
+    for (size_t axis = 0; axis < type.shape->size(); ++axis) {
+      const std::string name = (*before.shape)[axis].name.value_or("");
+      DeclaredDim& dim = (*type.shape)[axis];
+      if (!dim.size && !dim.name && is_identifier(name) && names.at(name) == 1) dim.name = name;
+    }
+  }
+
+  void declare_ports(Graph& subgraph, const Node& owner) const {
+    for (size_t position = 0; position < subgraph.inputs().size(); ++position) {
+      Type& type = subgraph.input_declaration(position).type;
+      // ONNX Runtime gives a loop's counter and condition the rank that they declare.
+      const bool decides_rank = owner.is("Loop") && position < 2 && type.shape;
+      if (!decides_rank) type = type_of(subgraph.input(position)->fact, type);
+    }
+    for (size_t position = 0; position < subgraph.outputs().size(); ++position) {
+      Type& type = subgraph.output_declaration(position).type;
+      type = type_of(subgraph.output(position)->fact, type);
+    }
+  }
+
+  void declare(Value& value) const {
+    if (!value.declared && !has_type(value.fact)) return;
+    Declaration declared = value.declared ? *value.declared : Declaration{};
+    declared.type = has_type(value.fact) || declared.type.kind != Kind::kTensor
+                        ? type_of(value.fact, declared.type)
+                        : Type{};
+    const bool says_nothing = declared.type.kind == Kind::kUnknown && declared.annotations.doc.empty() &&
+                              declared.annotations.metadata.empty();
+    value.declared = says_nothing ? nullptr : std::make_shared<const Declaration>(std::move(declared));
+  }
+
+  Type type_of(const Fact& fact, const Type& before) const {
+    if (fact.kind == Kind::kSparseTensor || before.kind == Kind::kSparseTensor) return before;
+    if (!has_type(fact)) return without_shapes(before);
+    Type type = fact.type();
+    if (type.kind == before.kind) type.other_fields = before.other_fields;
+    if (fact.item)
+      type.inner = std::make_shared<const Type>(type_of(*fact.item, before.inner ? *before.inner : Type{}));
+    if (!type.shape) return type;
+    const bool same_rank = before.shape && before.shape->size() == type.shape->size();
+    for (size_t axis = 0; axis < type.shape->size(); ++axis) {
+      DeclaredDim& dim = (*type.shape)[axis];
+      if (same_rank) dim.other_fields = (*before.shape)[axis].other_fields;
+      // Equal texts mean equal sizes, and the model may have a size of its own that is called "N*3".
+      const bool is_expression = dim.name && !(*fact.shape)[axis].symbol_name();
+      while (is_expression && given_names_.contains(*dim.name)) dim.name = "(" + *dim.name + ")";
+    }
+    return type;
+  }
+
+  NameCounts given_names_;
+};
+
+void forget_declarations(Graph& graph, const Model& model) {
+  graph.stray_declarations.clear();
+  for (const Port& port : graph.inputs()) port.value->declared = nullptr;
+  for (const Node& node : graph.nodes()) {
+    for (Graph* subgraph : node.subgraphs()) forget_declarations(*subgraph, model);
+    if (is_unknown(node, model)) continue;
+    for (Value* output : node.outputs()) {
+      if (output != nullptr) output->declared = nullptr;
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> name_free_input_sizes(Model& model) {
+  NameCounts taken = given_names(model);
+  std::vector<std::string> names;
+  Graph& graph = *model.graph;
+  for (size_t position = 0; position < graph.inputs().size(); ++position) {
+    Type& type = graph.input_declaration(position).type;
+    if (type.kind != Kind::kTensor || !type.shape) continue;
+    const Shape shape = *Fact::declared(type).shape;
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      if (!shape[axis].has_unknown()) continue;
+      names.push_back(name_for_size(graph.input(position)->name(), axis, taken));
+      ++taken[names.back()];
+      (*type.shape)[axis].size.reset();
+      (*type.shape)[axis].name = names.back();
+    }
+  }
+  return names;
+}
+
+Coverage coverage_of(const Model& model) {
+  Coverage coverage;
+  for_each_node(*model.graph, [&](const Node& node) {
+    for (const Value* output : node.outputs()) {
+      if (output == nullptr) continue;
+      ++coverage.values;
+      if (is_resolved(output->fact)) ++coverage.resolved;
+    }
+  });
+  return coverage;
+}
+
+std::vector<std::string> declare_facts(Model& model) {
+  const Declarer declarer(model);
+  declarer.declare_values(*model.graph);
+  for (const Function& function : model.functions) forget_declarations(*function.body, model);
+  return declarer.declare_model_outputs(*model.graph);
+}
+
+}  // namespace nnferry

@@ -1,0 +1,30 @@
+#pragma once
+
+// Writing what inference has shown into what a file declares.
+
+#include <string>
+#include <vector>
+
+#include "ir/model.h"
+
+namespace nnferry {
+
+// Gives each free size of a tensor input that has no name a fresh one, so that other sizes can be written in
+// its terms. Returns those names. The facts must be inferred again afterwards.
+std::vector<std::string> name_free_input_sizes(Model& model);
+
+// Of the outputs of nodes, in subgraphs too.
+struct Coverage {
+  int64_t values = 0;
+  int64_t resolved = 0;  // the type is known, and each size as a number or an expression
+};
+
+Coverage coverage_of(const Model& model);
+
+// Replaces all declarations but those of the model's inputs by the facts, which must be set. Doc strings,
+// metadata and denotations stay. Values in functions get none, since each call may differ. An output of the
+// model must state a type and a rank, so it keeps its own where no fact tells them: those outputs are
+// returned.
+std::vector<std::string> declare_facts(Model& model);
+
+}  // namespace nnferry

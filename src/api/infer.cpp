@@ -1,0 +1,67 @@
+#include "api/infer.h"
+
+#include "analysis/inference.h"
+#include "analysis/structure.h"
+#include "base/text.h"
+#include "ir/traversal.h"
+
+namespace nnferry {
+namespace {
+
+// Returns whether any node moved.
+bool put_in_order(Model& model) {
+  const auto stored_order = [&] {
+    std::vector<const Node*> nodes;
+    for_each_node(model, [&](const Node& node) { nodes.push_back(&node); });
+    return nodes;
+  };
+  const std::vector<const Node*> before = stored_order();
+  sort_nodes(*model.graph);
+  for (const Function& function : model.functions) sort_nodes(*function.body);
+  return stored_order() != before;
+}
+
+std::string quoted_list(std::vector<std::string> names) {
+  for (std::string& name : names) name = quote(name);
+  return join(names);
+}
+
+}  // namespace
+
+InferReport infer(const Source& source, const std::string& output_path) {
+  format_for_output(output_path);
+  LoadedModel loaded = load_model(source);
+  Model& model = loaded.model;
+  InferReport report = {.output_path = output_path, .notes = std::move(loaded.notes)};
+
+  if (put_in_order(model))
+    report.notes.emplace_back("the nodes are now in order of dependency, as the standard asks");
+  if (const std::vector<std::string> names = name_free_input_sizes(model); !names.empty())
+    report.notes.push_back("free input sizes that had no name are now " + quoted_list(names));
+  if (std::vector<Problem> faults = infer_facts(model); !faults.empty())
+    throw Error(ErrorKind::kBadInput, std::move(faults));
+  const std::vector<std::string> unproven = declare_facts(model);
+
+  report.coverage = coverage_of(model);
+  for (const Port& port : model.graph->outputs())
+    report.outputs.push_back({port.value->name(), to_string(port.declared.type)});
+  report.not_checked.emplace_back(
+      loaded.format == Format::kMxnet
+          ? "the numbers of the translation, since there is no MXNet here to run the original"
+          : "the numbers, since no node or weight was changed");
+  if (const std::vector<std::string> unknown = unchecked_operators(model); !unknown.empty())
+    report.not_checked.push_back("what the model declares behind operators that nnferry cannot infer: " +
+                                 printable(join(unknown)));
+  if (!unproven.empty())
+    report.not_checked.push_back("the type or rank of these outputs, which stay as declared: " +
+                                 quoted_list(unproven));
+  if (const std::vector<Problem> violations = structural_violations(model); !violations.empty()) {
+    report.notes.push_back(fmt::format("the model still has {} of the standard, which `nnferry check` lists",
+                                       counted(std::ssize(violations), "violation")));
+  }
+  for (std::string& note : save_model(model, output_path, source.path))
+    report.notes.push_back(std::move(note));
+  return report;
+}
+
+}  // namespace nnferry
