@@ -10,31 +10,6 @@ namespace {
 
 constexpr int64_t kNowhere = -1;
 
-// What one window covers, the same in every channel.
-struct Footprint {
-  Ints positions;      // within the channel, in row-major order
-  double divisor = 0;  // of an average
-};
-
-Footprint footprint_at(const WindowAxes& axes, const Ints& place, bool count_include_pad) {
-  Footprint footprint = {{0}, 1};
-  for (size_t i = 0; i < axes.size(); ++i) {
-    const WindowAxis& axis = axes[i];
-    const int64_t first = axis.taps_before(place[i], 0);
-    const int64_t last = axis.taps_before(place[i], axis.input);
-    Ints positions;
-    positions.reserve(footprint.positions.size() * (last - first));
-    for (const int64_t outer : footprint.positions) {
-      for (int64_t tap = first; tap < last; ++tap)
-        positions.push_back(outer * axis.input + axis.source(place[i], tap));
-    }
-    footprint.positions = std::move(positions);
-    const int64_t padded = axis.taps_before(place[i], axis.input + axis.pad_end);
-    footprint.divisor *= static_cast<double>(count_include_pad ? padded : last - first);
-  }
-  return footprint;
-}
-
 // The first of the largest elements. NaN wins only where there is nothing else.
 int64_t position_of_largest(const double* channel, const Ints& positions) {
   int64_t best = kNowhere;
@@ -146,6 +121,25 @@ constexpr Operator kOperators[] = {
 };
 
 }  // namespace
+
+Footprint footprint_at(const WindowAxes& axes, const Ints& place, bool count_include_pad) {
+  Footprint footprint = {{0}, 1};
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const WindowAxis& axis = axes[i];
+    const int64_t first = axis.taps_before(place[i], 0);
+    const int64_t last = axis.taps_before(place[i], axis.input);
+    Ints positions;
+    positions.reserve(footprint.positions.size() * (last - first));
+    for (const int64_t outer : footprint.positions) {
+      for (int64_t tap = first; tap < last; ++tap)
+        positions.push_back(outer * axis.input + axis.source(place[i], tap));
+    }
+    footprint.positions = std::move(positions);
+    const int64_t padded = axis.taps_before(place[i], axis.input + axis.pad_end);
+    footprint.divisor *= static_cast<double>(count_include_pad ? padded : last - first);
+  }
+  return footprint;
+}
 
 Pool Pool::read(const Operands& op) {
   const int64_t storage_order = op.integer("storage_order", 0);

@@ -8,6 +8,14 @@ namespace nnferry {
 
 enum class Pooling { kMax, kAverage, kLp };
 
+// What one window covers, the same in every channel.
+struct Footprint {
+  Ints positions;      // within the channel, in row-major order
+  double divisor = 0;  // of an average
+};
+
+Footprint footprint_at(const WindowAxes& axes, const Ints& place, bool count_include_pad);
+
 // MaxPool, AveragePool and LpPool.
 struct Pool {
   Pooling pooling;

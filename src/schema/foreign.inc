@@ -28,3 +28,18 @@
 {"com.microsoft", "RotaryEmbedding", 1, "input:T position_ids:M cos_cache:T sin_cache:T", "output:T", "interleaved?:int is_packed_batching?:int num_heads?:int rotary_embedding_dim?:int scale?:float", "M=tensor(int64) T=tensor(bfloat16,float,float16)", Status::kForeign},
 {"com.microsoft", "SkipLayerNormalization", 1, "input:T skip:T gamma:T beta?:T bias?:T", "output:T mean?:U inv_std_var?:U input_skip_bias_sum?:T", "epsilon?:float=1e-12", "T=tensor(bfloat16,float,float16) U=tensor(float)", Status::kForeign},
 {"com.microsoft", "SkipSimplifiedLayerNormalization", 1, "input:T skip:T gamma:T bias?:T", "output:T mean?:U inv_std_var?:U input_skip_bias_sum?:T", "epsilon?:float=1e-12", "T=tensor(bfloat16,float,float16) U=tensor(float)", Status::kForeign},
+
+// What ONNX Runtime's quantizer writes.
+{"com.microsoft", "DequantizeLinear", 1, "x:T1 x_scale:T2 x_zero_point?:T1", "y:T2", "axis?:int", "T1=tensor(int16,int32,int4,int8,uint16,uint4,uint8) T2=tensor(float,float16)", Status::kForeign},
+{"com.microsoft", "DynamicQuantizeMatMul", 1, "A:T1 B:T2 b_scale:T1 b_zero_point?:T2 bias?:T1", "Y:T1", "", "T1=tensor(float) T2=tensor(int8,uint8)", Status::kForeign},
+{"com.microsoft", "MatMulIntegerToFloat", 1, "A:T1 B:T2 a_scale:T3 b_scale:T3 a_zero_point?:T1 b_zero_point?:T2 bias?:T3", "Y:T3", "", "T1=tensor(int8,uint8) T2=tensor(int8,uint8) T3=tensor(float,float16)", Status::kForeign},
+{"com.microsoft", "QGemm", 1, "A:TA a_scale:T a_zero_point:TA B:TB b_scale:T b_zero_point:TB C?:TC y_scale?:T y_zero_point?:TYZ", "Y:TY", "alpha?:float=1.0 transA?:int=0 transB?:int=0", "T=tensor(float) TA=tensor(int8,uint8) TB=tensor(int8,uint8) TC=tensor(int32) TYZ=tensor(int8,uint8) TY=tensor(float,int8,uint8)", Status::kForeign},
+{"com.microsoft", "QLinearAdd", 1, "A:T A_scale:tensor(float) A_zero_point?:T B:T B_scale:tensor(float) B_zero_point?:T C_scale:tensor(float) C_zero_point?:T", "C:T", "", "T=tensor(int8,uint8)", Status::kForeign},
+{"com.microsoft", "QLinearAveragePool", 1, "X:T x_scale:tensor(float) x_zero_point?:T y_scale:tensor(float) y_zero_point?:T", "Y:T", "auto_pad?:string=NOTSET ceil_mode?:int=0 channels_last?:int=0 count_include_pad?:int=0 kernel_shape:ints pads?:ints strides?:ints", "T=tensor(int8,uint8)", Status::kForeign},
+{"com.microsoft", "QLinearConcat", 1, "Y_scale:TF Y_zero_point:T8 inputs+~:TV", "Y:T8", "axis:int", "T8=tensor(int8,uint8) TF=tensor(float) TV=tensor(float,int8,uint8)", Status::kForeign},
+{"com.microsoft", "QLinearGlobalAveragePool", 1, "X:T x_scale:tensor(float) x_zero_point:T y_scale:tensor(float) y_zero_point:T", "Y:T", "channels_last?:int=0", "T=tensor(int8,uint8)", Status::kForeign},
+{"com.microsoft", "QLinearLeakyRelu", 1, "X:T X_scale:tensor(float) X_zero_point?:T Y_scale:tensor(float) Y_zero_point?:T", "Y:T", "alpha?:float=0.01", "T=tensor(int8,uint8)", Status::kForeign},
+{"com.microsoft", "QLinearMul", 1, "A:T A_scale:tensor(float) A_zero_point?:T B:T B_scale:tensor(float) B_zero_point?:T C_scale:tensor(float) C_zero_point?:T", "C:T", "", "T=tensor(int8,uint8)", Status::kForeign},
+{"com.microsoft", "QLinearSigmoid", 1, "X:T X_scale:tensor(float) X_zero_point?:T Y_scale:tensor(float) Y_zero_point?:T", "Y:T", "", "T=tensor(int8,uint8)", Status::kForeign},
+{"com.microsoft", "QLinearSoftmax", 1, "X:T X_scale:tensor(float) x_zero_point?:T y_scale:tensor(float) y_zero_point:T", "Y:T", "axis?:int=-1 opset:int", "T=tensor(int8,uint8)", Status::kForeign},
+{"com.microsoft", "QuantizeLinear", 1, "x:T1 y_scale:T1 y_zero_point?:T2", "y:T2", "axis?:int", "T1=tensor(float,float16) T2=tensor(int16,int4,int8,uint16,uint4,uint8)", Status::kForeign},
