@@ -17,10 +17,13 @@ void softmax(Row row) {
 }
 
 void log_softmax(Row row) {
-  const double top = std::ranges::max(row);
-  double sum = 0;
-  for (const double value : row) sum += std::exp(value - top);
-  const double log_sum = std::log(sum);
+  const double& largest = *std::ranges::max_element(row);
+  const double top = largest;
+  double sum_less_one = 0;  // the largest element's term, 1, would swallow the small ones
+  for (const double& value : row) {
+    sum_less_one += &value == &largest ? std::expm1(value - top) : std::exp(value - top);
+  }
+  const double log_sum = std::log1p(sum_less_one);
   for (double& value : row) value = value - top - log_sum;
 }
 

@@ -10,6 +10,14 @@ from onnx import helper, numpy_helper
 
 STANDARD_OPSET = 21  # imported beside another domain's
 NEWEST_JUDGED_OPSET = 28  # the last that ONNX Runtime loads
+COMMON_TYPES = [
+    *[("float", np.float32)] * 5,
+    ("double", np.float64),
+    ("int32", np.int32),
+    ("int64", np.int64),
+    ("uint8", np.uint8),
+    ("bool", np.bool_),
+]
 
 
 @dataclass
@@ -110,6 +118,12 @@ def some_opset(rng, operator, since=7, until=NEWEST_JUDGED_OPSET):
     """Each version of a standard operator has the same chance."""
     opsets = {max(version, since) for version in versions_of(operator) if version <= until}
     return pick(rng, *sorted(opsets))
+
+
+def some_type(rng, operator, opset, position=0):
+    """A type that the operator takes there, and for which ONNX Runtime tends to have a kernel."""
+    allowed = onnx.defs.get_schema(operator, opset).inputs[position].types
+    return pick(rng, *(dtype for name, dtype in COMMON_TYPES if f"tensor({name})" in allowed))
 
 
 def some_shape(rng, min_rank=0, max_rank=4, empty=0.1):
