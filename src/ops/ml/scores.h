@@ -1,0 +1,62 @@
+#pragma once
+
+// What the models of ai.onnx.ml share: rows of features in, rows of scores out. Where the standard is silent,
+// as on two classes with one score, they follow ONNX Runtime, for which converters write their models.
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "ops/operator.h"
+
+namespace nnferry {
+
+inline constexpr Traits kMachineLearning = {.domain = "ai.onnx.ml"};
+
+// The first input as [rows, features]; a vector is one row.
+Shape feature_matrix_shape(const Operands& op);
+
+class FeatureRows {
+ public:
+  explicit FeatureRows(const Tensor& x)
+      : values_(x.as<double>()), count_(x.rank() == 1 ? 1 : x.dim(0)), width_(x.dim(-1)) {}
+
+  int64_t count() const { return count_; }
+  int64_t width() const { return width_; }
+  std::span<const double> operator[](int64_t row) const { return values_.subspan(row * width_, width_); }
+
+ private:
+  Elements<double> values_;
+  int64_t count_;
+  int64_t width_;
+};
+
+using Scores = std::vector<double>;
+
+enum class PostTransform { kNone, kSoftmax, kLogistic, kSoftmaxZero, kProbit };
+
+PostTransform read_post_transform(const Operands& op);
+double logistic(double score);
+// A lone score is changed only by PROBIT.
+Scores transformed(Scores scores, PostTransform transform);
+
+// The scores of two classes, from that of the second.
+Scores from_probability(double probability);
+Scores from_margin(double margin, PostTransform transform);
+
+struct Prediction {
+  int64_t label;  // a position among the classifier's labels
+  Scores scores;
+};
+
+int64_t best_of(const Scores& scores);
+
+void infer_classifier(Infer& c, const Tensor& labels, int64_t scores_per_row);
+
+// These set the outputs from `predict(features of one row)`.
+using Classify = std::function<Prediction(std::span<const double>)>;
+using Regress = std::function<Scores(std::span<const double>)>;
+void classify_rows(Eval& c, const Tensor& labels, const Classify& predict);
+void regress_rows(Eval& c, const Regress& predict);
+
+}  // namespace nnferry

@@ -1,0 +1,132 @@
+#include <algorithm>
+#include <functional>
+#include <limits>
+#include <utility>
+
+#include "ops/lookup.h"
+#include "ops/ml/forest.h"
+#include "ops/ml/scores.h"
+
+namespace nnferry {
+namespace {
+
+using Aggregate = Forest::Aggregate;
+
+int64_t read_targets(const Operands& op, std::string_view leaf_targets) {
+  const Ints used = op.integers(leaf_targets);
+  const int64_t targets = op.integer("n_targets", used.empty() ? 1 : checked_add(std::ranges::max(used), 1));
+  require(targets > 0, "'n_targets' is {}; it must be positive", targets);
+  return targets;
+}
+
+template <class Enum>
+Enum numbered_choice(const Operands& op, std::string_view name, Enum last) {
+  const int64_t number = op.integer(name);
+  require(number >= 0 && number <= static_cast<int>(last), "'{}' is {}; it must lie in [0, {}]", name, number,
+          static_cast<int>(last));
+  return static_cast<Enum>(number);
+}
+
+Scores plus_base(const std::vector<std::optional<double>>& sums, const Scores& base) {
+  Scores scores(sums.size());
+  for (size_t i = 0; i < sums.size(); ++i) scores[i] = sums[i].value_or(0) + (i < base.size() ? base[i] : 0);
+  return scores;
+}
+
+struct TreeRegressor {
+  Forest forest;
+  int64_t targets;
+  Aggregate aggregate;
+  Scores base;
+  PostTransform transform;
+
+  static TreeRegressor read_regressor(const Operands& op) {
+    const int64_t targets = read_targets(op, "target_ids");
+    Scores base = reals_or_tensor(op, "base_values");
+    require(base.empty() || std::ssize(base) == targets, "there are {} base values for {} targets",
+            base.size(), targets);
+    return {Forest::from_named_nodes(op, "target", targets), targets,
+            op.choice<Aggregate>("aggregate_function", {"AVERAGE", "SUM", "MIN", "MAX"}), std::move(base),
+            read_post_transform(op)};
+  }
+
+  static TreeRegressor read_ensemble(const Operands& op) {
+    const int64_t targets = read_targets(op, "leaf_targetids");
+    return {Forest::from_tables(op, targets), targets,
+            numbered_choice(op, "aggregate_function", Aggregate::kMax), Scores(),
+            numbered_choice(op, "post_transform", PostTransform::kProbit)};
+  }
+
+  void infer(Infer& c) const { c.set_shape(0, {feature_matrix_shape(c)[0], targets}); }
+
+  void eval(Eval& c) const {
+    regress_rows(c, [&](std::span<const double> features) {
+      return transformed(plus_base(forest.scores(features, aggregate), base), transform);
+    });
+  }
+};
+
+struct TreeClassifier {
+  Forest forest;
+  Tensor labels;
+  Scores base;
+  PostTransform transform;
+  // Two classes may share one score, which speaks for the second whichever class the leaves name.
+  std::optional<int64_t> only_class;
+  bool sums_probabilities;
+
+  static TreeClassifier read(const Operands& op) {
+    const Tensor labels = one_list_of(op, {"classlabels_int64s", "classlabels_strings"});
+    Scores base = reals_or_tensor(op, "base_values");
+    require(std::ssize(base) <= labels.size(), "there are {} base values for {} classes", base.size(),
+            labels.size());
+    const Ints classes = op.integers("class_ids");
+    const bool one_score = labels.size() == 2 && !classes.empty() &&
+                           std::ranges::adjacent_find(classes, std::not_equal_to()) == classes.end();
+    const Scores weights = reals_or_tensor(op, "class_weights");
+    return {Forest::from_named_nodes(op, "class", labels.size()),
+            labels,
+            std::move(base),
+            read_post_transform(op),
+            one_score ? std::optional(classes.front()) : std::nullopt,
+            std::ranges::all_of(weights, [](double weight) { return weight >= 0; })};
+  }
+
+  void infer(Infer& c) const { infer_classifier(c, labels, labels.size()); }
+
+  Prediction between_two(double sum) const {
+    const auto score = static_cast<float>(sum + (base.empty() ? 0 : base.back()));
+    if (sums_probabilities && transform != PostTransform::kLogistic)
+      return {score > 0.5, from_probability(score)};
+    return {score > 0, from_margin(score, transform)};
+  }
+
+  // A class without a weight or a base value cannot win. Scores tie as the floats that the output shows.
+  Prediction among_all(const std::vector<std::optional<double>>& sums) const {
+    Scores scores = plus_base(sums, base);
+    Scores claims(scores.size(), -std::numeric_limits<double>::infinity());
+    for (size_t i = 0; i < scores.size(); ++i) {
+      if (sums[i] || i < base.size()) claims[i] = static_cast<float>(scores[i]);
+    }
+    return {best_of(claims), transformed(std::move(scores), transform)};
+  }
+
+  void eval(Eval& c) const {
+    classify_rows(c, labels, [&](std::span<const double> features) {
+      const std::vector<std::optional<double>> sums = forest.scores(features, Aggregate::kSum);
+      return only_class ? between_two(sums[*only_class].value_or(0)) : among_all(sums);
+    });
+  }
+};
+
+constexpr Operator kOperators[] = {
+    define<TreeRegressor::read_ensemble>("TreeEnsemble", kMachineLearning),
+    define<TreeRegressor::read_regressor>("TreeEnsembleRegressor", kMachineLearning),
+    define<TreeClassifier::read>("TreeEnsembleClassifier", kMachineLearning),
+};
+
+}  // namespace
+
+Operators tree_ensembles_operators() { return kOperators; }
+
+}  // namespace nnferry
