@@ -86,7 +86,7 @@ struct Interpreter::Program {
 };
 
 // The values of one run of one graph.
-class Interpreter::Frame final : public SubgraphRunner {
+class Interpreter::Frame final : public SubgraphRunner, public SubgraphInference {
  public:
   Frame(const Program& program, const Observer& observe, ValueSource outer)
       : program_(program), observe_(observe), outer_(std::move(outer)) {}
@@ -101,6 +101,7 @@ class Interpreter::Frame final : public SubgraphRunner {
         if (const Value* output = step.node->output(position)) set(output, std::move(results[position]));
       }
       for (const Value* value : step.last_uses) values_.erase(value);
+      facts_.clear();
     }
     std::vector<Datum> outputs;
     for (const Port& port : graph.outputs()) outputs.push_back(get(port.value));
@@ -110,7 +111,7 @@ class Interpreter::Frame final : public SubgraphRunner {
   std::vector<Datum> run_node(const Node& node) {
     std::vector<Datum> inputs;
     for (const Value* input : node.inputs()) inputs.push_back(input != nullptr ? get(input) : Datum());
-    if (node.schema != nullptr) return evaluate_node(node, inputs, this);
+    if (node.schema != nullptr) return evaluate_node(node, inputs, this, this);
 
     std::erase_if(inputs, [](const Datum& input) { return input.omitted(); });
     std::vector<Datum> outputs = run(*program_.body_of.at(&node), std::move(inputs));
@@ -129,7 +130,48 @@ class Interpreter::Frame final : public SubgraphRunner {
     return inner.run_steps(graph);
   }
 
+  // For a body that does not run. The facts stay in the frame, since other threads share the model.
+  std::optional<std::vector<Fact>> infer(const Graph& graph, const std::vector<Fact>& inputs) override {
+    if (inputs.size() > graph.inputs().size()) return std::nullopt;
+    for (const Value* weight : graph.initializers()) facts_[weight] = Fact::of(weight->initial_tensor());
+    for (size_t position = 0; position < graph.inputs().size(); ++position) {
+      if (position < inputs.size()) facts_[graph.input(position)] = inputs[position];
+      if (!facts_.contains(graph.input(position))) return std::nullopt;
+    }
+    try {
+      for (const Step& step : program_.steps.at(&graph)) infer_step(*step.node);
+    } catch (const Error&) {
+      return std::nullopt;
+    }
+    std::vector<Fact> outputs;
+    for (const Port& port : graph.outputs()) outputs.push_back(fact_of(port.value));
+    return outputs;
+  }
+
  private:
+  void infer_step(const Node& node) {
+    std::vector<const Fact*> inputs;
+    for (const Value* input : node.inputs()) inputs.push_back(input != nullptr ? &fact_of(input) : nullptr);
+    std::vector<Fact> outputs = node.schema != nullptr ? infer_node(node, inputs, this) : infer_call(node);
+    outputs.resize(node.outputs().size());
+    for (size_t position = 0; position < outputs.size(); ++position) {
+      facts_[node.output(position)] = std::move(outputs[position]);
+    }
+  }
+
+  std::vector<Fact> infer_call(const Node& call) {
+    std::vector<Fact> arguments;
+    for (const Value* input : call.inputs()) {
+      if (input != nullptr) arguments.push_back(fact_of(input));
+    }
+    return infer(*program_.body_of.at(&call), arguments).value_or(std::vector<Fact>{});
+  }
+
+  const Fact& fact_of(const Value* value) {
+    if (!facts_.contains(value)) facts_.emplace(value, Fact::of(get(value)));
+    return facts_.at(value);
+  }
+
   Datum get(const Value* value) const {
     if (const auto entry = values_.find(value); entry != values_.end()) return entry->second;
     if (outer_ && &value->graph() != graph_) return outer_(value);
@@ -142,6 +184,7 @@ class Interpreter::Frame final : public SubgraphRunner {
   ValueSource outer_;
   const Graph* graph_ = nullptr;  // of a subgraph's frame
   std::unordered_map<const Value*, Datum> values_;
+  std::unordered_map<const Value*, Fact> facts_;
 };
 
 Interpreter::Interpreter(const Model& model) : model_(model), program_(std::make_unique<Program>(model)) {}

@@ -22,7 +22,7 @@ void require_none(const std::vector<std::string>& violations) {
 enum class Types { kCheck, kTrust };
 
 std::vector<Datum> run_kernel(const Operator& op, const Node& node, std::span<const Datum> inputs,
-                              SubgraphRunner* subgraphs, Types types) {
+                              SubgraphRunner* subgraphs, SubgraphInference* skipped, Types types) {
   std::vector<Fact> facts;
   std::vector<const Fact*> present;
   facts.reserve(inputs.size());
@@ -30,7 +30,7 @@ std::vector<Datum> run_kernel(const Operator& op, const Node& node, std::span<co
     present.push_back(input.omitted() ? nullptr : &facts.emplace_back(Fact::of(input)));
   if (types == Types::kCheck) require_none(type_violations(*node.schema, present));
 
-  Infer inference(node, present, nullptr);
+  Infer inference(node, present, skipped);
   Eval evaluation(inputs, inference.outputs(), subgraphs);
   try {
     op.eval(inference, evaluation, !op.traits.control_flow);
@@ -95,7 +95,7 @@ void compute_contents(const Operator& op, const Node& node, std::span<const Fact
     if (!tensor || tensor->size() > kMaxFoldedInput) return;
     data[position] = *tensor;
   }
-  const std::vector<Datum> results = run_kernel(op, node, data, nullptr, Types::kTrust);
+  const std::vector<Datum> results = run_kernel(op, node, data, nullptr, nullptr, Types::kTrust);
   for (size_t position = 0; position < outputs.size(); ++position) {
     if (results[position].omitted()) continue;
     const Tensor& result = results[position].tensor();
@@ -140,9 +140,10 @@ void require_runnable(const Node& node) {
   }
 }
 
-std::vector<Datum> evaluate_node(const Node& node, std::span<const Datum> inputs, SubgraphRunner* subgraphs) {
+std::vector<Datum> evaluate_node(const Node& node, std::span<const Datum> inputs, SubgraphRunner* subgraphs,
+                                 SubgraphInference* skipped) {
   try {
-    return run_kernel(*find_operator(node.schema), node, inputs, subgraphs, Types::kCheck);
+    return run_kernel(*find_operator(node.schema), node, inputs, subgraphs, skipped, Types::kCheck);
   } catch (const Error& error) {
     throw error.at(node.label());
   }

@@ -19,7 +19,8 @@ std::vector<Fact> infer_node(const Node& node, std::span<const Fact* const> inpu
 void require_runnable(const Node& node);
 
 // Runs the reference kernel of a runnable node. There is one datum for each input and each output.
+// `skipped` tells the types and shapes that a body would have given if it had run.
 std::vector<Datum> evaluate_node(const Node& node, std::span<const Datum> inputs,
-                                 SubgraphRunner* subgraphs = nullptr);
+                                 SubgraphRunner* subgraphs = nullptr, SubgraphInference* skipped = nullptr);
 
 }  // namespace nnferry
