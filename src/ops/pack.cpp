@@ -97,8 +97,10 @@ struct Unpack : Packing {
     Shape shape = c.shape(0);
     const Dim words = std::exchange(shape[axis], as_size(count));
     c.set_shape(0, shape);
-    if (word_type != DType::kUnknown)
-      unify(words, words_for(shape[axis]), "the words given and those that 'count' needs");
+    if (word_type == DType::kUnknown) return;
+    const Dim needed = words_for(shape[axis]);
+    require(!shape[axis].constant() || needed.constant(), "'count' needs more words than can exist");
+    unify(words, needed, "the words given and those that 'count' needs");
   }
 
   void eval(Eval& c) const {

@@ -49,7 +49,7 @@ def microsoft(operator, inputs, attributes=None):
 
 
 def linear_case(rng, operator, data):
-    """Per tensor, per axis or blocked. `data` makes the first input from a shape, a code type and the scale."""
+    """Per tensor, per axis or blocked. `data` makes the first input from a shape and a code type."""
     opset = some_opset(rng, operator, since=10)
     shape = some_shape(rng)
     dtype = pick(rng, *BYTES, *([np.int16, np.uint16] if opset >= 21 else []))
@@ -264,9 +264,8 @@ def unpack(rng):
 
 
 def dequantize_packed(rng):
-    name = pick(
-        rng, *(name for name in GGUF_FORMATS if not name.startswith(("gguf:iq1", "gguf:iq2", "gguf:iq3")))
-    )
+    with_codebook = ("gguf:iq1", "gguf:iq2", "gguf:iq3")  # nnferry refuses these
+    name = pick(rng, *(name for name in GGUF_FORMATS if not name.startswith(with_codebook)))
     elements, size = GGUF_BLOCK_SIZES[GGUF_FORMATS[name]]
     x = codes(rng, [2 * size], np.uint8)
     return Case("DequantizePacked", 29, [x], {"format": name, "shape": [2, elements]})

@@ -77,7 +77,7 @@ def time_first_outputs(case):
 
 
 def rnn(rng):
-    # ONNX Runtime's RNN takes alpha and beta by direction, which is the standard's order only if all take both.
+    # ONNX Runtime's RNN takes alpha and beta by direction, the standard's order only if all take both.
     return recurrent(rng, "RNN", 1, 1, pick(rng, PLAIN, WITH_ALPHA_AND_BETA))
 
 
