@@ -46,6 +46,7 @@ OperatorList supported_operators(const std::string& framework) {
                            list.onnx.back().domain == schema.domain;
     if (!continues) list.onnx.push_back({schema.domain, schema.name});
     list.onnx.back().versions.push_back(schema.version);
+    if (schema.status == Status::kForeign) list.onnx.back().foreign_versions.push_back(schema.version);
   }
   return list;
 }

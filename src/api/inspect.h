@@ -41,6 +41,7 @@ struct SupportedOperator {
   std::string domain;
   std::string name;
   std::vector<int> versions;
+  std::vector<int> foreign_versions;  // those of `versions` that are not part of the standard
 };
 
 struct OperatorList {

@@ -44,7 +44,10 @@ Json step_json(const StepProfile& step) {
 Json opset_json(const OpsetImport& entry) { return {{"domain", entry.domain}, {"version", entry.version}}; }
 
 Json operator_json(const SupportedOperator& op) {
-  return {{"domain", op.domain}, {"name", op.name}, {"versions", op.versions}};
+  return {{"domain", op.domain},
+          {"name", op.name},
+          {"versions", op.versions},
+          {"not_standard", op.foreign_versions}};
 }
 
 }  // namespace

@@ -138,7 +138,10 @@ void print_text(const OperatorList& list) {
   std::vector<Row> rows;
   for (const SupportedOperator& op : list.onnx) {
     std::vector<std::string> versions;
-    for (const int version : op.versions) versions.push_back(std::to_string(version));
+    for (const int version : op.versions) {
+      const bool is_foreign = std::ranges::count(op.foreign_versions, version) > 0;
+      versions.push_back(fmt::format("{}{}", version, is_foreign ? " (not standard)" : ""));
+    }
     rows.push_back({op.domain.empty() ? op.name : op.domain + "." + op.name, join(versions, " ")});
   }
   print_table(rows, "<<", "  ");

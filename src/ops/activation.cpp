@@ -3,7 +3,9 @@
 #include <functional>
 #include <numbers>
 
+#include "ops/bias.h"
 #include "ops/pairwise.h"
+#include "ops/vendor.h"
 
 namespace nnferry {
 namespace {
@@ -63,13 +65,40 @@ Activation swish(const Operands& op) {
   return Activation([alpha = op.real("alpha")](double x) { return x / (1 + std::exp(-alpha * x)); });
 }
 
+Activation exact_gelu(const Operands& /*op*/) {
+  return Activation([](double x) { return x / 2 * std::erfc(-x / std::numbers::sqrt2); });
+}
+
+Activation tanh_gelu(const Operands& /*op*/) {
+  const double slope = std::sqrt(2 / std::numbers::pi);
+  return Activation([=](double x) { return x / 2 * (1 + std::tanh(slope * (x + 0.044715 * x * x * x))); });
+}
+
 Activation gelu(const Operands& op) {
   enum class Approximation { kNone, kTanh };
-  if (op.choice<Approximation>("approximate", {"none", "tanh"}) == Approximation::kNone) {
-    return Activation([](double x) { return x / 2 * std::erfc(-x / std::numbers::sqrt2); });
-  }
-  const double scale = std::sqrt(2 / std::numbers::pi);
-  return Activation([=](double x) { return x / 2 * (1 + std::tanh(scale * (x + 0.044715 * x * x * x))); });
+  const auto approximation = op.choice<Approximation>("approximate", {"none", "tanh"});
+  return approximation == Approximation::kNone ? exact_gelu(op) : tanh_gelu(op);
+}
+
+Activation affine(const Operands& op) {
+  return Activation(
+      [alpha = op.real("alpha"), beta = op.real("beta")](double x) { return alpha * x + beta; });
+}
+
+Activation scale(const Operands& op) {
+  return Activation([factor = op.real("scale")](double x) { return factor * x; });
+}
+
+Activation scaled_tanh(const Operands& op) {
+  const double alpha = op.real("alpha");
+  const double beta = op.real("beta");
+  return Activation([=](double x) { return alpha * std::tanh(beta * x); });
+}
+
+Activation parametric_softplus(const Operands& op) {
+  const double alpha = op.real("alpha");
+  const double beta = op.real("beta");
+  return Activation([=](double x) { return alpha * log_add_exp(beta * x, 0); });
 }
 
 Activation shrink(const Operands& op) {
@@ -103,6 +132,25 @@ struct Gated {
     std::ranges::transform(values, c.input(1).as<double>(), values.begin(), kTimes);
     c.set(0, std::move(values));
   }
+};
+
+// activation(X + bias), with one bias for each index of the last axis
+struct Biased {
+  Activation activation;
+
+  template <Activation (*kActivation)(const Operands&)>
+  static Biased read(const Operands& op) {
+    return {kActivation(op)};
+  }
+
+  static void infer(Infer& c) {
+    c.set_shape(0, c.shape(0));
+    if (!c.has_input(1)) return;
+    unify(c.shape(0)[normalize_axis(-1, c.rank(0))], c.shape(1, 1)[0],
+          "the last size and the length of the bias");
+  }
+
+  void eval(Eval& c) const { c.set(0, activation.values_for(with_optional_bias(c.input(0), c, 1))); }
 };
 
 Pairwise prelu(const Operands& op) {
@@ -160,6 +208,14 @@ constexpr Operator kOperators[] = {
     define<Gated::read<swish>>("SwiGLU"),
     define<prelu>("PRelu"),
     define<Clip::read>("Clip"),
+    define<affine>("Affine"),
+    define<scale>("Scale"),
+    define<scaled_tanh>("ScaledTanh"),
+    define<parametric_softplus>("ParametricSoftplus"),
+    define<exact_gelu>("Gelu", kMicrosoft),
+    define<swish>("QuickGelu", kMicrosoft),
+    define<Biased::read<exact_gelu>>("BiasGelu", kMicrosoft),
+    define<Biased::read<tanh_gelu>>("FastGelu", kMicrosoft),
 };
 
 }  // namespace

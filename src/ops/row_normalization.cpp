@@ -1,4 +1,6 @@
 // Normalizations whose statistics all come from the input itself.
+#include "ops/row_normalization.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -13,11 +15,9 @@ namespace {
 
 using Row = std::span<double>;
 
-Moments standardize(Row row, double epsilon) {
-  const Moments moments = Moments::of(row);
+void standardize(Row row, const Moments& moments, double epsilon) {
   const double factor = moments.inverse_deviation(epsilon);
   for (double& value : row) value = (value - moments.mean) * factor;
-  return moments;
 }
 
 double sum_of_squares(std::span<const double> values) {
@@ -74,7 +74,7 @@ struct GroupNormalization {
     if (x.size() == 0) return c.set(0, x);
     const auto split_into = [&](int64_t parts) { return Ints{x.dim(0), parts, x.size() / x.dim(0) / parts}; };
     const Rows rows(split_into(groups.value_or(x.dim(1))), 2);
-    const Tensor standard = map_rows(x, rows, [&](Row row) { standardize(row, epsilon); });
+    const Tensor standard = map_rows(x, rows, [&](Row row) { standardize(row, Moments::of(row), epsilon); });
     const int64_t scales = c.input(1).size();
     c.set(0, scale_and_shift(standard.reshaped(split_into(scales)), c.input(1).reshaped({scales, 1}),
                              c.input(2).reshaped({scales, 1})));
@@ -82,10 +82,12 @@ struct GroupNormalization {
 };
 
 struct LayerNormalization {
-  int64_t axis;  // it and all later axes form one row
-  double epsilon;
+  LayerNorm norm;
 
-  static LayerNormalization read(const Operands& op) { return {op.integer("axis"), op.real("epsilon")}; }
+  template <bool kCenters>
+  static LayerNormalization read(const Operands& op) {
+    return {{op.integer("axis"), op.real("epsilon"), kCenters}};
+  }
 
   void infer(Infer& c) const {
     if (c.wants(1) || c.wants(2)) {
@@ -95,54 +97,19 @@ struct LayerNormalization {
     }
     const Shape& x = c.shape(0);
     c.set_shape(0, x);
-    Shape statistics = part_of(x, 0, normalize_axis(axis, c.rank(0)));
+    Shape statistics = part_of(x, 0, normalize_axis(norm.axis, c.rank(0)));
     statistics.resize(x.size(), 1);
     for (const size_t output : {1, 2}) c.set_shape(output, statistics);
-    require_broadcasts_to(c.shape(1), x, "Scale");
+    require_broadcasts_to(c.shape(1), x, c.node().schema->inputs[1].name);
     if (c.has_input(2)) require_broadcasts_to(c.shape(2), x, "B");
   }
 
   void eval(Eval& c) const {
-    const Tensor& x = c.input(0);
-    const Rows rows(x.shape(), normalize_axis(axis, x.rank()), x.rank());
-    std::vector<double> means;
-    std::vector<double> inverse_deviations;
-    const Tensor standard = map_rows(x, rows, [&](Row row) {
-      const Moments moments = standardize(row, epsilon);
-      means.push_back(moments.mean);
-      inverse_deviations.push_back(moments.inverse_deviation(epsilon));
-    });
-    c.set(0, scale_and_shift(standard, c.input(1), c.has_input(2) ? c.input(2) : Tensor::scalar(0.0)));
-    if (c.output_count() == 1) return;
-    // Empty rows were not visited, and have no statistics.
-    means.resize(rows.count(), NAN);
-    inverse_deviations.resize(rows.count(), NAN);
-    c.set(1, std::move(means));
-    c.set(2, std::move(inverse_deviations));
-  }
-};
-
-struct RmsNormalization {
-  int64_t axis;  // it and all later axes form one row
-  double epsilon;
-
-  static RmsNormalization read(const Operands& op) {
-    return {normalize_axis(op.integer("axis"), op.rank(0)), op.real("epsilon")};
-  }
-
-  void infer(Infer& c) const {
-    c.set_shape(0, c.shape(0));
-    require_broadcasts_to(c.shape(1), c.shape(0), "scale");
-  }
-
-  void eval(Eval& c) const {
-    const Tensor& x = c.input(0);
-    const Tensor normalized = map_rows(x, Rows(x.shape(), axis, x.rank()), [&](Row row) {
-      const double root_mean_square =
-          std::sqrt(sum_of_squares(row) / static_cast<double>(row.size()) + epsilon);
-      for (double& value : row) value /= root_mean_square;
-    });
-    c.set(0, scale_and_shift(normalized, c.input(1), Tensor::scalar(0.0)));
+    LayerNorm::Result result =
+        norm.apply(c.input(0), c.input(1), c.has_input(2) ? c.input(2) : Tensor::scalar(0.0));
+    c.set(0, std::move(result.values));
+    if (norm.centers) c.set(1, std::move(result.means));
+    c.set(norm.centers ? 2 : 1, std::move(result.inverse_deviations));
   }
 };
 
@@ -238,14 +205,32 @@ struct MeanVarianceNormalization {
 constexpr Operator kOperators[] = {
     define<GroupNormalization::read>("GroupNormalization"),
     define<GroupNormalization::read_instance>("InstanceNormalization"),
-    define<LayerNormalization::read>("LayerNormalization"),
-    define<RmsNormalization::read>("RMSNormalization"),
+    define<LayerNormalization::read<true>>("LayerNormalization"),
+    define<LayerNormalization::read<false>>("RMSNormalization"),
+    define<LayerNormalization::read<false>>("SimplifiedLayerNormalization"),
     define<LocalResponseNormalization::read>("LRN"),
     define<LpNormalization::read>("LpNormalization"),
     define<MeanVarianceNormalization::read>("MeanVarianceNormalization"),
 };
 
 }  // namespace
+
+LayerNorm::Result LayerNorm::apply(const Tensor& x, const Tensor& scale, const Tensor& bias) const {
+  const Rows rows(x.shape(), normalize_axis(axis, x.rank()), x.rank());
+  Result result;
+  const Tensor standard = map_rows(x, rows, [&](Row row) {
+    const Moments moments =
+        centers ? Moments::of(row) : Moments{0, sum_of_squares(row) / static_cast<double>(row.size())};
+    standardize(row, moments, epsilon);
+    result.means.push_back(moments.mean);
+    result.inverse_deviations.push_back(moments.inverse_deviation(epsilon));
+  });
+  result.values = scale_and_shift(standard, scale, bias);
+  // Empty rows were not visited, and have no statistics.
+  result.means.resize(rows.count(), NAN);
+  result.inverse_deviations.resize(rows.count(), NAN);
+  return result;
+}
 
 Operators row_normalization_operators() { return kOperators; }
 

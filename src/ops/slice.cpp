@@ -122,6 +122,7 @@ struct Gather {
 
 constexpr Operator kOperators[] = {
     define<Slice::read>("Slice", kMovesFirstInput),
+    define<Slice::read>("DynamicSlice", kMovesFirstInput),
     define<Gather::read>("Gather", kMovesFirstInput),
 };
 

@@ -1,3 +1,5 @@
+#include "ops/softmax.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -8,13 +10,6 @@ namespace nnferry {
 namespace {
 
 using Row = std::span<double>;
-
-void softmax(Row row) {
-  const double top = std::ranges::max(row);
-  double sum = 0;
-  for (double& value : row) sum += value = std::exp(value - top);
-  for (double& value : row) value /= sum;
-}
 
 void log_softmax(Row row) {
   const double& largest = *std::ranges::max_element(row);
