@@ -11,8 +11,9 @@ PAGE = Path(__file__).parent.parent / "docs" / "operators.md"
 INTRODUCTION = """\
 # Operators
 
-What nnferry checks, infers and runs. A version is the opset that introduced a definition, which holds until the next one.
-`nnferry ops` prints the same lists, and `tools/generate_operator_table.py` writes this page from them.
+What nnferry checks, infers and runs. A version is the opset that introduced a definition, which holds
+until the next one. `nnferry ops` prints the same lists.
+`tools/generate_operator_table.py` writes this page from them.
 """
 
 

@@ -15,8 +15,10 @@ HWY_BEFORE_NAMESPACE();
 namespace nnferry::kernels::HWY_NAMESPACE {
 namespace {
 
-// A reduction folds each line of a window with add(), and the lines with merge(). Two levels keep the
-// rounding error of large sums small. `weight` is an index into [tap][channel].
+constexpr int64_t kRun = 16;  // taps
+
+// A reduction folds each run along a window's lines with add(), and the runs with merge(). Two levels keep
+// the rounding error of large sums small. `weight` is an index into [tap][channel].
 struct Maximum {
   static constexpr float kStart = std::numeric_limits<float>::quiet_NaN();
   static Vector merge(Vector top, Vector x) {
@@ -58,17 +60,19 @@ HWY_INLINE void reduce_vectors(const Reduction& reduction, const Footprint& at, 
   Vector totals[kVectors];
   for (Vector& total : totals) total = hn::Set(kFloats, Reduction::kStart);
   for (int64_t y = at.taps_y.begin; y < at.taps_y.end; ++y) {
-    Vector parts[kVectors];
-    for (Vector& part : parts) part = hn::Set(kFloats, Reduction::kStart);
-    for (int64_t x = at.taps_x.begin; x < at.taps_x.end; ++x) {
-      const int64_t pixel = y * window.y.dilation * window.x.input + x * window.x.dilation;
-      const float* from = at.input + (at.origin + pixel * at.channels + channel);
-      const int64_t weight = (y * window.x.taps + x) * at.channels + channel;
-      for (int v = 0; v < kVectors; ++v) {
-        parts[v] = reduction.add(parts[v], load(from + v * kLanes, count), weight + v * kLanes, count);
+    for (int64_t first = at.taps_x.begin; first < at.taps_x.end; first += kRun) {
+      Vector parts[kVectors];
+      for (Vector& part : parts) part = hn::Set(kFloats, Reduction::kStart);
+      for (int64_t x = first; x < std::min(first + kRun, at.taps_x.end); ++x) {
+        const int64_t pixel = y * window.y.dilation * window.x.input + x * window.x.dilation;
+        const float* from = at.input + (at.origin + pixel * at.channels + channel);
+        const int64_t weight = (y * window.x.taps + x) * at.channels + channel;
+        for (int v = 0; v < kVectors; ++v) {
+          parts[v] = reduction.add(parts[v], load(from + v * kLanes, count), weight + v * kLanes, count);
+        }
       }
+      for (int v = 0; v < kVectors; ++v) totals[v] = Reduction::merge(totals[v], parts[v]);
     }
-    for (int v = 0; v < kVectors; ++v) totals[v] = Reduction::merge(totals[v], parts[v]);
   }
   for (int v = 0; v < kVectors; ++v) store(totals[v], output + channel + v * kLanes, count);
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <type_traits>
+#include <vector>
 
 #include "base/dtype.h"
 #include "kernels/matmul.h"
@@ -33,13 +34,15 @@ void multiply_matrices(const T* a, const T* b, T* c, int64_t m, int64_t k, int64
     // A single row, as in a depthwise convolution, does not repay the packing of `b`.
     if (m > 1) return kernels::matmul(a, b, c, m, k, n);
   }
-  std::fill_n(c, m * n, T{});
+  using Sum = std::conditional_t<std::is_integral_v<T>, T, double>;
+  std::vector<Sum> sums;
   for (int64_t row = 0; row < m; ++row) {
-    T* sums = c + row * n;
+    sums.assign(n, 0);
     for (int64_t term = 0; term < k; ++term) {
       const T factor = a[row * k + term];
-      for (int64_t i = 0; i < n; ++i) sums[i] = multiply_add(factor, b[term * n + i], sums[i]);
+      for (int64_t i = 0; i < n; ++i) sums[i] = multiply_add<Sum>(factor, b[term * n + i], sums[i]);
     }
+    std::ranges::transform(sums, c + row * n, [](Sum sum) { return static_cast<T>(sum); });
   }
 }
 

@@ -59,7 +59,7 @@ def slices(rng):
         if rng.random() < 0.8:  # or most results would be empty
             bounds.sort(key=lambda bound: bound + size if bound < 0 else bound, reverse=step < 0)
         starts.append(bounds[0])
-        # Going backwards, ONNX Runtime takes the largest integer for an open end; the specification clamps it.
+        # Going backwards, ONNX Runtime takes the largest integer for an open end; the standard clamps it.
         ends.append(min(bounds[1], size + 2) if step < 0 else bounds[1])
     if opset < 10:
         return Case("Slice", opset, [x], {"starts": starts, "ends": ends, "axes": axes})

@@ -56,7 +56,7 @@ def resize(rng):
     if rng.random() < 0.5:
         scales = np.float32([*[1] * untouched, *rng.choice(GROWING[1:] + SHRINKING, 2)])
     else:
-        # ONNX Runtime does not crop an axis that keeps its size, nor keep the aspect ratio along negative axes.
+        # ONNX Runtime crops no axis that keeps its size, and keeps no aspect ratio along negative axes.
         crops = roi is not absent
         choices = [[new for new in range(1, 13) if new != old or not crops] for old in x.shape]
         sizes = int64s([*x.shape[:untouched], *(pick(rng, *choices[axis]) for axis in axes or [2, 3])])

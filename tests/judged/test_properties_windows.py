@@ -161,3 +161,21 @@ def judge_with_explicit_pads(case):
 
 def test_padding_to_the_same_size_follows_the_formula(tmp_path):
     assert_agrees(max_pool_padded_to_same, tmp_path, 60, kept=0.5, judge=judge_with_explicit_pads)
+
+
+def long_filter(rng):
+    """A moving average, whose equal terms make the rounding errors of a running sum add up."""
+    taps = integer(rng, 200, 300)
+    x = np.full([1, 1, taps + 3], rng.uniform(1, 2), np.float32)
+    return Case("Conv", 11, [x, np.full([1, 1, taps], 1 / taps, np.float32)], constants=(1,))
+
+
+def test_long_filters_keep_their_precision(tmp_path):
+    def exact(case):
+        x, weights = (values.ravel().astype(np.float64) for values in case.inputs)
+        return [np.float32([[np.correlate(x, weights)]])]
+
+    def within_six_ulps(actual, expected, _what):
+        np.testing.assert_array_max_ulp(actual, expected, 6)
+
+    assert_agrees(long_filter, tmp_path, 20, judge=exact, compare=within_six_ulps)
