@@ -1,8 +1,7 @@
 // Identity, and Dropout, which is one outside training.
-#include <random>
-
 #include "ops/movement.h"
 #include "ops/operator.h"
+#include "ops/random_source.h"
 
 namespace nnferry {
 namespace {
@@ -12,14 +11,6 @@ struct Identity {
   static void infer(Infer& c) { c.set(0, c.input(0)); }
   static void eval(Eval& c) { c.set(0, c.datum(0)); }
 };
-
-// A number in [0, 1) with 53 random bits. Unlike the standard library's distributions, it is the same on
-// every platform.
-double draw_fraction(std::mt19937& generator) {
-  const auto high = static_cast<double>(generator() >> 5);
-  const auto low = static_cast<double>(generator() >> 6);
-  return high * 0x1p-27 + low * 0x1p-53;
-}
 
 struct Dropout {
   double ratio;  // zero outside training, and where only a run can tell
@@ -46,11 +37,11 @@ struct Dropout {
   }
 
   void drop(Eval& c) const {
-    std::mt19937 generator(seed ? static_cast<uint32_t>(*seed) : std::random_device()());
+    RandomSource source(seed);
     std::vector<double> values = c.input(0).as<double>().copy();
     std::vector<uint8_t> kept(values.size());
     for (size_t i = 0; i < values.size(); ++i) {
-      kept[i] = draw_fraction(generator) >= ratio ? 1 : 0;
+      kept[i] = source.fraction() >= ratio ? 1 : 0;
       values[i] *= kept[i] / (1 - ratio);
     }
     c.set(0, std::move(values));

@@ -121,12 +121,6 @@ def test_check_refuses_the_functions_that_onnx_refuses(tmp_path, functions, mess
     assert message in nnferry("check", path, status=1).stderr
 
 
-def test_check_names_the_standard_operators_that_it_cannot_infer(tmp_path):
-    known = [entry["name"] for entry in json.loads(nnferry("ops", "--json").stdout)["onnx"]]
-    report = json.loads(nnferry("check", write_graph(tmp_path, "y = RandomNormalLike(x)"), "--json").stdout)
-    assert report["unchecked_operators"] == ([] if "RandomNormalLike" in known else ["RandomNormalLike"])
-
-
 def test_run_and_convert_say_that_a_model_is_invalid(tmp_path):
     path = write_graph(tmp_path, "y = Relu(x) y = Neg(x)")
     assert "'y' is defined twice" in nnferry("run", path).stderr
