@@ -27,6 +27,12 @@ list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
 add_library(nnferry_core STATIC ${library_sources})
 target_include_directories(nnferry_core PUBLIC src)
 target_link_libraries(nnferry_core PUBLIC ${NNFERRY_LIBRARIES} PRIVATE nnferry_warnings)
+nnferry_link_for_file(src/ops/strings.cpp deps::re2)
+nnferry_optional_codec(JPEG libjpeg)
+nnferry_optional_codec(JPEG2000 libopenjp2)
+nnferry_optional_codec(PNG libpng)
+nnferry_optional_codec(TIFF libtiff-4>=4.5)
+nnferry_optional_codec(WEBP libwebp)
 # Without contraction, a fused Mul and Add round as they do in the reference kernels.
 set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=off")
 set_source_files_properties(src/base/version.cpp PROPERTIES

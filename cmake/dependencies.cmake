@@ -56,6 +56,27 @@ function(nnferry_dependency name)
   endif()
 endfunction()
 
+# Lets one source file of nnferry_core use a library, whose compiler flags then reach no other file.
+function(nnferry_link_for_file source library)
+  set_property(SOURCE ${source} APPEND PROPERTY
+    INCLUDE_DIRECTORIES $<TARGET_PROPERTY:${library},INTERFACE_INCLUDE_DIRECTORIES>)
+  target_link_libraries(nnferry_core INTERFACE $<LINK_ONLY:${library}>)
+endfunction()
+
+# An image codec is used if the system has its pkg-config module, and is never fetched.
+function(nnferry_optional_codec name module)
+  option(NNFERRY_${name} "Let ImageDecoder read ${name}, if ${module} is installed" ON)
+  if(NNFERRY_${name} AND PKG_CONFIG_FOUND)
+    pkg_check_modules(codec_${name} QUIET IMPORTED_TARGET ${module})
+  endif()
+  if(TARGET PkgConfig::codec_${name})
+    set_property(SOURCE src/ops/image/codecs.cpp APPEND PROPERTY COMPILE_DEFINITIONS NNFERRY_HAS_${name})
+    nnferry_link_for_file(src/ops/image/codecs.cpp PkgConfig::codec_${name})
+  else()
+    message(STATUS "Without ${module}: ImageDecoder will refuse ${name} images")
+  endif()
+endfunction()
+
 nnferry_dependency(fmt SYSTEM fmt>=9 RELEASE fmtlib/fmt 10.1.1 TARGET fmt)
 nnferry_dependency(highway SYSTEM libhwy>=1.0.3 RELEASE google/highway 1.2.0 TARGET hwy
   OPTIONS HWY_ENABLE_CONTRIB=OFF HWY_ENABLE_EXAMPLES=OFF HWY_ENABLE_INSTALL=OFF HWY_ENABLE_TESTS=OFF)
@@ -68,6 +89,8 @@ nnferry_dependency(libzip SYSTEM libzip>=1.7 RELEASE nih-at/libzip v1.11.3 TARGE
           ENABLE_BZIP2=OFF ENABLE_LZMA=OFF ENABLE_ZSTD=OFF
           ENABLE_COMMONCRYPTO=OFF ENABLE_GNUTLS=OFF ENABLE_MBEDTLS=OFF ENABLE_OPENSSL=OFF)
 nnferry_dependency(utf8proc SYSTEM libutf8proc>=2 RELEASE JuliaStrings/utf8proc v2.9.0 TARGET utf8proc)
+# The last release that does without Abseil.
+nnferry_dependency(re2 SYSTEM re2 RELEASE google/re2 2023-03-01 TARGET re2 OPTIONS RE2_BUILD_TESTING=OFF)
 
 set(NNFERRY_LIBRARIES Threads::Threads
   deps::fmt deps::highway deps::protozero deps::json deps::cli11 deps::libzip deps::utf8proc)

@@ -113,7 +113,8 @@ struct LinearClassifier {
   void eval(Eval& c) const {
     classify_rows(c, labels, [&](Features x) -> Prediction {
       const Scores scores = model.raw_scores(x);
-      if (std::ssize(scores) < labels.size()) return {scores[0] > 0, from_probability(scores[0])};
+      if (std::ssize(scores) < labels.size())
+        return {scores[0] > 0, both_classes(scores[0], Scale::kProbability, model.transform)};
       return {best_of(scores), transformed(scores, model.transform)};
     });
   }
@@ -251,8 +252,8 @@ struct SvmClassifier {
     }
     if (!slopes.empty()) scores = coupled_probabilities(wins);
     if (scores.size() > 1) return {best_of(votes), transformed(scores, transform)};
-    return {best_of(votes), transform == PostTransform::kNone ? from_margin(scores[0], transform)
-                                                              : from_probability(scores[0])};
+    const Scale scale = transform == PostTransform::kNone ? Scale::kMargin : Scale::kProbability;
+    return {best_of(votes), both_classes(scores[0], scale, transform)};
   }
 
   void eval(Eval& c) const {

@@ -54,11 +54,11 @@ Scores transformed(Scores scores, PostTransform transform) {
   return scores;
 }
 
-Scores from_probability(double probability) { return {1 - probability, probability}; }
-
-Scores from_margin(double margin, PostTransform transform) {
-  return transformed({-margin, margin},
-                     transform == PostTransform::kLogistic ? transform : PostTransform::kNone);
+Scores both_classes(double score, Scale scale, PostTransform transform) {
+  if (transform == PostTransform::kProbit)
+    unsupported("PROBIT is not defined for two classes that share one score");
+  if (transform == PostTransform::kLogistic) return {logistic(-score), logistic(score)};
+  return {scale == Scale::kProbability ? 1 - score : -score, score};
 }
 
 int64_t best_of(const Scores& scores) { return std::ranges::max_element(scores) - scores.begin(); }

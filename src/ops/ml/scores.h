@@ -40,9 +40,9 @@ double logistic(double score);
 // A lone score is changed only by PROBIT.
 Scores transformed(Scores scores, PostTransform transform);
 
-// The scores of two classes, from that of the second.
-Scores from_probability(double probability);
-Scores from_margin(double margin, PostTransform transform);
+// The scores of two classes from that of the second, whose opposite is 1 - score or -score.
+enum class Scale { kProbability, kMargin };
+Scores both_classes(double score, Scale scale, PostTransform transform);
 
 struct Prediction {
   int64_t label;  // a position among the classifier's labels

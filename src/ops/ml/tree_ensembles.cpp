@@ -73,7 +73,7 @@ struct TreeClassifier {
   PostTransform transform;
   // Two classes may share one score, which speaks for the second whichever class the leaves name.
   std::optional<int64_t> only_class;
-  bool sums_probabilities;
+  Scale scale;
 
   static TreeClassifier read(const Operands& op) {
     const Tensor labels = one_list_of(op, {"classlabels_int64s", "classlabels_strings"});
@@ -89,16 +89,18 @@ struct TreeClassifier {
             std::move(base),
             read_post_transform(op),
             one_score ? std::optional(classes.front()) : std::nullopt,
-            std::ranges::all_of(weights, [](double weight) { return weight >= 0; })};
+            std::ranges::all_of(weights, [](double weight) { return weight >= 0; }) ? Scale::kProbability
+                                                                                    : Scale::kMargin};
   }
 
   void infer(Infer& c) const { infer_classifier(c, labels, labels.size()); }
 
-  Prediction between_two(double sum) const {
-    const auto score = static_cast<float>(sum + (base.empty() ? 0 : base.back()));
-    if (sums_probabilities && transform != PostTransform::kLogistic)
-      return {score > 0.5, from_probability(score)};
-    return {score > 0, from_margin(score, transform)};
+  Prediction between_two(const Scores& scores) const {
+    const auto score = static_cast<float>(scores[*only_class]);
+    const bool second_wins = score > (scale == Scale::kProbability ? 0.5 : 0);
+    const bool first_is_implied = only_class == 0 && base.size() < 2;
+    return {second_wins,
+            first_is_implied ? both_classes(score, scale, transform) : transformed(scores, transform)};
   }
 
   // A class without a weight or a base value cannot win. Scores tie as the floats that the output shows.
@@ -114,7 +116,7 @@ struct TreeClassifier {
   void eval(Eval& c) const {
     classify_rows(c, labels, [&](std::span<const double> features) {
       const std::vector<std::optional<double>> sums = forest.scores(features, Aggregate::kSum);
-      return only_class ? between_two(sums[*only_class].value_or(0)) : among_all(sums);
+      return only_class ? between_two(plus_base(sums, base)) : among_all(sums);
     });
   }
 };
