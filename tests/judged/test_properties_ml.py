@@ -371,9 +371,8 @@ def test_a_broken_model_is_explained(case, message, tmp_path):
 
 def outputs_of_both(signature, node, x, folder):
     """For each executor, its output and ONNX Runtime's."""
-    model = onnx.parser.parse_model(
-        f'<ir_version: 10, opset_import: ["": 21, "ai.onnx.ml": 1]> maps {signature} {{ y = ai.onnx.ml.{node}(x) }}'
-    )
+    header = '<ir_version: 10, opset_import: ["": 21, "ai.onnx.ml": 1]>'
+    model = onnx.parser.parse_model(f"{header} maps {signature} {{ y = ai.onnx.ml.{node}(x) }}")
     onnx.save(model, folder / "model.onnx")
     write_values(folder / "in", "input", model.graph.input, [x])
     plain = {key: np.asarray(value).item() for key, value in x.items()} if isinstance(x, dict) else x
