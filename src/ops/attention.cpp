@@ -50,6 +50,7 @@ struct Attention {
   std::optional<double> scale;
   double softcap;
   KeyWindow window;
+  bool pads_mask;  // from version 24 on, a mask may stop short of the last keys, and then hides them
   std::optional<DType> softmax_type;
   std::optional<int64_t> shown_stage;  // of the scores in the fourth output
 
@@ -61,6 +62,7 @@ struct Attention {
             stated_scale(op),
             op.real("softcap"),
             KeyWindow::read(op),
+            op.version() >= 24,
             stated_precision(op),
             op.wants(3) ? std::optional(op.integer("qk_matmul_output_mode")) : std::nullopt};
   }
@@ -88,10 +90,9 @@ struct Attention {
     if (c.has_input(kMask)) check_mask(c.shape(kMask), shapes.scores);
   }
 
-  // A mask may stop short of the last keys, and then hides them.
-  static void check_mask(Shape mask, const Shape& scores) {
+  void check_mask(Shape mask, const Shape& scores) const {
     require(!mask.empty(), "'attn_mask' is a scalar; it needs an axis for the keys");
-    if (less(scores[3], mask.back()) != Truth::kYes) mask.back() = scores[3];
+    if (pads_mask && less(scores[3], mask.back()) != Truth::kYes) mask.back() = scores[3];
     require_broadcasts_to(mask, scores, "attn_mask");
   }
 
@@ -123,8 +124,8 @@ struct Attention {
     return map_scores(scores, [&](double score, ScorePlace) { return softcap * std::tanh(score / softcap); });
   }
 
-  static Tensor masked(const Tensor& scores, const Tensor& mask) {
-    const int64_t covered = mask.dim(-1);
+  Tensor masked(const Tensor& scores, const Tensor& mask) const {
+    const int64_t covered = pads_mask ? mask.dim(-1) : scores.dim(3);
     const Ints covered_shape = {scores.dim(0), scores.dim(1), scores.dim(2), covered};
     const Elements<double> entries = broadcast_to(mask, covered_shape).as<double>();
     const bool is_additive = mask.dtype() != DType::kBool;

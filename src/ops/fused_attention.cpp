@@ -74,8 +74,9 @@ struct MaskedAttention {
     const Tensor product = attention_scores(queries, keys, attention_scale(queries, scale));
     std::optional<PaddingMask> mask;
     if (c.has_input(mask_input)) mask.emplace(c.input(mask_input), product.shape());
-    const bool hides_future = causal && queries.dim(2) > 1;
     const auto penalize = [&](double score, ScorePlace place) -> double {
+      // The last query sees every key, even where more keys than queries are new.
+      const bool hides_future = causal && place.query + 1 < queries.dim(2);
       if (hides_future && place.key > past + place.query) return std::numeric_limits<float>::lowest();
       return mask && !mask->shows(place) ? score + padding_penalty : score;
     };

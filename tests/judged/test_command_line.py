@@ -97,6 +97,12 @@ def test_json_is_one_document(model):
     assert json.loads(nnferry("check", "absent.onnx", "--json", status=2).stdout)["status"] == 2
 
 
+def test_ops_marks_what_is_not_standard():
+    listed = {entry["name"]: entry for entry in json.loads(nnferry("ops", "--json").stdout)["onnx"]}
+    assert (listed["LayerNormalization"]["not_standard"], listed["Relu"]["not_standard"]) == ([1], [])
+    assert "1 (not standard) 17" in nnferry("ops", "onnx").stdout
+
+
 def write_graph(folder, nodes, functions=()):
     """A model from x to y, with local functions `local.f` of the given bodies."""
     opsets = 'opset_import: ["": 17, "local": 1]'
