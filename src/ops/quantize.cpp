@@ -2,6 +2,7 @@
 #include "ops/movement.h"
 #include "ops/operator.h"
 #include "ops/quantization.h"
+#include "ops/vendor.h"
 
 namespace nnferry {
 namespace {
@@ -155,8 +156,8 @@ constexpr Operator kOperators[] = {
     define<QuantizeLinear::read>("QuantizeLinear"),
     define<DequantizeLinear::read>("DequantizeLinear"),
     define<DynamicQuantizeLinear::read>("DynamicQuantizeLinear"),
-    define<QuantizeLinear::read>("QuantizeLinear", {.domain = "com.microsoft"}),
-    define<DequantizeLinear::read>("DequantizeLinear", {.domain = "com.microsoft"}),
+    define<QuantizeLinear::read>("QuantizeLinear", kMicrosoft),
+    define<DequantizeLinear::read>("DequantizeLinear", kMicrosoft),
 };
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "ops/pool.h"
 #include "ops/quantization.h"
 #include "ops/rows.h"
+#include "ops/vendor.h"
 #include "ops/wide.h"
 
 namespace nnferry {
@@ -219,14 +220,14 @@ struct QLinearPool {
 };
 
 constexpr Operator kOperators[] = {
-    define<QLinearBinary<code_of_sum>::read>("QLinearAdd", {.domain = "com.microsoft"}),
-    define<QLinearBinary<code_of_product>::read>("QLinearMul", {.domain = "com.microsoft"}),
-    define<QLinearActivation<sigmoid>::read>("QLinearSigmoid", {.domain = "com.microsoft"}),
-    define<QLinearActivation<leaky_relu>::read>("QLinearLeakyRelu", {.domain = "com.microsoft"}),
-    define<QLinearSoftmax::read>("QLinearSoftmax", {.domain = "com.microsoft"}),
-    define<QLinearConcat::read>("QLinearConcat", {.domain = "com.microsoft"}),
-    define<QLinearPool::read>("QLinearAveragePool", {.domain = "com.microsoft"}),
-    define<QLinearPool::read_global>("QLinearGlobalAveragePool", {.domain = "com.microsoft"}),
+    define<QLinearBinary<code_of_sum>::read>("QLinearAdd", kMicrosoft),
+    define<QLinearBinary<code_of_product>::read>("QLinearMul", kMicrosoft),
+    define<QLinearActivation<sigmoid>::read>("QLinearSigmoid", kMicrosoft),
+    define<QLinearActivation<leaky_relu>::read>("QLinearLeakyRelu", kMicrosoft),
+    define<QLinearSoftmax::read>("QLinearSoftmax", kMicrosoft),
+    define<QLinearConcat::read>("QLinearConcat", kMicrosoft),
+    define<QLinearPool::read>("QLinearAveragePool", kMicrosoft),
+    define<QLinearPool::read_global>("QLinearGlobalAveragePool", kMicrosoft),
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "ops/one_way_broadcast.h"
 #include "ops/operator.h"
 #include "ops/quantization.h"
+#include "ops/vendor.h"
 
 namespace nnferry {
 namespace {
@@ -193,10 +194,9 @@ constexpr Operator kOperators[] = {
     define<QLinearConv::read>("QLinearConv"),
     define<LikeMatMul<matmul_integer, 1>::read>("MatMulInteger"),
     define<LikeMatMul<qlinear_matmul, 3>::read>("QLinearMatMul"),
-    define<LikeMatMul<matmul_integer_to_float, 1>::read>("MatMulIntegerToFloat", {.domain = "com.microsoft"}),
-    define<LikeMatMul<dynamic_quantize_matmul, 1>::read>("DynamicQuantizeMatMul",
-                                                         {.domain = "com.microsoft"}),
-    define<QGemm::read>("QGemm", {.domain = "com.microsoft"}),
+    define<LikeMatMul<matmul_integer_to_float, 1>::read>("MatMulIntegerToFloat", kMicrosoft),
+    define<LikeMatMul<dynamic_quantize_matmul, 1>::read>("DynamicQuantizeMatMul", kMicrosoft),
+    define<QGemm::read>("QGemm", kMicrosoft),
 };
 
 }  // namespace
