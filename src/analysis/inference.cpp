@@ -7,6 +7,7 @@
 #include "ir/clone.h"
 #include "ir/traversal.h"
 #include "ops/apply.h"
+#include "ops/merge.h"
 #include "ops/registry.h"
 
 namespace nnferry {
@@ -39,10 +40,16 @@ std::vector<Fact> output_facts(const Graph& graph) {
   return facts;
 }
 
-Fact type_only(const Fact& fact) {
-  Fact bare = {.kind = fact.kind, .dtype = fact.dtype, .key_dtype = fact.key_dtype};
-  if (fact.item) bare.item = std::make_shared<const Fact>(type_only(*fact.item));
-  return bare;
+// Exporters name a size of a sequence's items to say that it varies, also from one item to the next.
+Fact fact_of_input(Fact declared, bool in_sequence = false) {
+  if (declared.item) {
+    in_sequence = in_sequence || declared.kind == Kind::kSequence;
+    declared.item = std::make_shared<const Fact>(fact_of_input(*declared.item, in_sequence));
+  }
+  if (in_sequence && declared.shape) {
+    for (Dim& size : *declared.shape) size = size.is_constant() ? size : Dim::unknown();
+  }
+  return declared;
 }
 
 std::optional<int64_t> single_integer(const Value* value) {
@@ -84,7 +91,7 @@ class Inference final : public SubgraphInference {
     for (const Port& port : graph.inputs()) {
       Value& input = *port.value;
       if (input.has_initializer() && !model_.inputs_override_initializers()) continue;
-      input.fact = Fact::declared(port.declared.type);
+      input.fact = fact_of_input(Fact::declared(port.declared.type));
     }
     return infer_nodes(graph);
   }

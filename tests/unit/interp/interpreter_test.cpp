@@ -28,6 +28,14 @@ TEST(Interpreter, CallsLocalFunctionsWithTheirAttributes) {
   EXPECT_EQ(first_output(model, {kX}), (std::vector<float>{1, -1}));
 }
 
+TEST(Interpreter, ABodyThatDoesNotRunStillGivesItsTypeAndShape) {
+  const Model model = model_from(R"(g (float[N] x) => (y) <int64 zero = {0}> {
+        y = Loop(zero, "") <body = b (i, go) => (go, seen) { seen = local.Twice(x) }> }
+      <domain: "local", opset_import: ["": 17]>
+      Twice (a) => (b) { b = Concat<axis=0>(a, a) })");
+  EXPECT_EQ(Interpreter(model).run({kX}).front().type_text(), "float[0,4]");
+}
+
 TEST(Interpreter, ListsEveryUnknownOperator) {
   const Model model = model_from("g (float[2] x) => (float[2] y) { z = local.First(x) y = local.Second(z) }");
   EXPECT_TRUE(fails_with("local.First", [&] { first_output(model, {kX}); }));

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <span>
+
+#include "base/datum.h"
+#include "ir/node.h"
+
+namespace nnferry {
+
+// The chain rule through one node: from the gradient at its only output, that at the input at `position`.
+// Gradients are doubles. Refuses an operator whose derivative it does not know.
+Tensor input_gradient(const Node& node, std::span<const Datum> inputs, const Tensor& output,
+                      const Tensor& output_gradient, size_t position);
+
+}  // namespace nnferry
