@@ -45,5 +45,39 @@ TEST(Checker, ListsAllViolationsAtOnce) {
   EXPECT_EQ(check_model(model).violations.size(), 2);
 }
 
+std::string violations_in_branch(std::string_view condition, std::string_view nodes) {
+  return violations_of(fmt::format(R"(g (float[2,3] x, bool open) => (float[?,?] y) <bool never = {{0}}> {{
+      y = If({}) <then_branch = a () => (float[?,?] t) {{ {} }},
+                  else_branch = b () => (float[?,?] e) {{ e = Relu(x) }}> }})",
+                                   condition, nodes));
+}
+
+TEST(Checker, FindsWrongTypesAndAttributesInAnyBranch) {
+  for (const char* condition : {"open", "never"}) {
+    EXPECT_NE(violations_in_branch(condition, "t = Not(x)").find("(Not-1)"), std::string::npos);
+    EXPECT_NE(violations_in_branch(condition, "t = Mod<fmod = 2>(x, x)").find("'fmod'"), std::string::npos);
+  }
+}
+
+TEST(Checker, MindsShapesOnlyInABranchThatMayBeTaken) {
+  EXPECT_NE(violations_in_branch("open", "t = MatMul(x, x)").find("cannot multiply"), std::string::npos);
+  EXPECT_EQ(violations_in_branch("never", "t = MatMul(x, x)"), "");
+}
+
+TEST(Checker, LooksInsideFunctions) {
+  const std::tuple<int, const char*, const char*> cases[] = {
+      {17, "r = Not(v)", "(Not-1), called by node"},
+      {17, "r = MatMul(v, v)", "cannot multiply"},
+      {17, "r = local.F(v)", "it calls itself"},
+      {17, "r = Softmax<axis: int = @missing>(v)", "'missing', which no function around it declares"},
+      {11, "r = Softmax(v)", "has another version"},
+  };
+  for (const auto& [opset, nodes, expected] : cases) {
+    const std::string found = violations_of(fmt::format(R"(g (float[2,3] x) => (float[2,3] y) {{ y = local.F(x) }}
+        <domain: "local", opset_import: ["": {}, "local": 1]> F (v) => (r) {{ {} }})", opset, nodes));
+    EXPECT_NE(found.find(expected), std::string::npos) << nodes << ": " << found;
+  }
+}
+
 }  // namespace
 }  // namespace nnferry

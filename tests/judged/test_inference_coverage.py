@@ -1,0 +1,79 @@
+"""How much `nnferry infer` resolves in the backend suite and the corpus, and that none of it is false."""
+
+from collections import defaultdict
+
+import onnx
+from corpus import corpus_models
+from inference_coverage import Share, corpus_trials, resolved_output_sizes, resolved_values, suite_trials
+from shape_claims import checker_objection, exposed, false_claims, infer, observe, open_session, other_feeds, try_run
+from suite import suite_cases
+from support import needs_shared
+
+
+def has_ranks(model):
+    tensors = [info.type.tensor_type for info in model.graph.output if info.type.HasField("tensor_type")]
+    return all(tensor.HasField("shape") for tensor in tensors)
+
+
+def faults_in_runs(inferred, trial):
+    """At the recorded size and at another, as far as ONNX Runtime runs them. Also whether it ran another."""
+    session = open_session(exposed(inferred))
+    if session is None:
+        return ["ONNX Runtime no longer loads it"] if open_session(trial.model) else [], False
+    faults = false_claims(inferred, trial.feeds, try_run(session, trial.feeds) or {})
+    for feeds in other_feeds(inferred, trial.feeds):
+        if values := try_run(session, feeds):
+            return faults + false_claims(inferred, feeds, values), True
+    return faults, False
+
+
+def test_suite(tmp_path):
+    share, faults, second_sizes = Share(), [], 0
+    for case in suite_cases():
+        previous = None
+        for trial in suite_trials(case):
+            if trial.model != previous:
+                previous, inferred = trial.model, infer(trial.model, tmp_path)
+                found = false_claims(inferred, trial.feeds, trial.outputs)
+                if has_ranks(inferred) and (objection := checker_objection(inferred)):
+                    found.append(objection)
+                if trial.form == "first input symbolic":
+                    in_runs, ran_another = faults_in_runs(inferred, trial)
+                    found += in_runs
+                    second_sizes += ran_another
+                faults += [f"{case.name}, {trial.form}: {fault}" for fault in found]
+            share.add(resolved_output_sizes(inferred, trial))
+    assert not faults, "\n".join(faults)
+    assert share.percent >= 88
+    assert second_sizes >= 700
+
+
+@needs_shared
+def test_corpus(tmp_path):
+    shares, faults = defaultdict(Share), []
+    for entry in corpus_models():
+        for trial in corpus_trials(entry):
+            inferred = infer(trial.model, tmp_path)
+            shares[trial.form].add(resolved_values(inferred))
+            runs = [(trial.feeds, *observe(inferred, trial.feeds))]
+            assert runs[0][2], f"ONNX Runtime does not run {entry.name} with {trial.form}"
+            for feeds in other_feeds(inferred, trial.feeds):
+                if (run := (feeds, *observe(inferred, feeds)))[2]:
+                    runs.append(run)
+                    break
+            found = [fault for feeds, flat, values in runs for fault in false_claims(flat, feeds, values)]
+            if trial.form == "symbolic inputs" and len(runs) == 1:
+                found.append("it ran at one size only")
+            faults += [f"{entry.name}, {trial.form}: {fault}" for fault in found]
+    assert not faults, "\n".join(faults)
+    assert shares["fixed inputs"].percent >= 95
+    assert shares["symbolic inputs"].percent >= 90
+
+
+@needs_shared
+def test_corpus_stays_valid_and_a_second_pass_changes_nothing(tmp_path):
+    for entry in corpus_models():
+        model = onnx.load(entry.path)
+        inferred = infer(model, tmp_path)
+        assert checker_objection(inferred) is None or checker_objection(model), entry.name
+        assert infer(inferred, tmp_path) == inferred, entry.name
