@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "analysis/data_rules.h"
 #include "base/error.h"
 #include "ir/traversal.h"
 #include "ops/registry.h"
@@ -72,7 +73,7 @@ Type without_shapes(Type type) {
 
 class Declarer {
  public:
-  explicit Declarer(const Model& model) : given_names_(given_names(model)) {}
+  explicit Declarer(const Model& model) : given_names_(given_names(model)), ir_version_(model.ir_version) {}
 
   void declare_values(Graph& graph) const {
     graph.stray_declarations.clear();
@@ -139,7 +140,9 @@ class Declarer {
   }
 
   void declare(Value& value) const {
-    if (!value.declared && !has_type(value.fact)) return;
+    // A Cast may make a type that is too new for the file to name.
+    const bool can_be_named = version_violation(value.fact.dtype, ir_version_).empty();
+    if (!value.declared && !(has_type(value.fact) && can_be_named)) return;
     Declaration declared = value.declared ? *value.declared : Declaration{};
     declared.type = has_type(value.fact) || declared.type.kind != Kind::kTensor
                         ? type_of(value.fact, declared.type)
@@ -169,6 +172,7 @@ class Declarer {
   }
 
   NameCounts given_names_;
+  int64_t ir_version_;
 };
 
 void forget_declarations(Graph& graph, const Model& model) {

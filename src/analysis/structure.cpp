@@ -4,6 +4,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "analysis/data_rules.h"
 #include "base/text.h"
 #include "ir/traversal.h"
 #include "ops/signature.h"
@@ -36,35 +37,6 @@ std::vector<std::string> attribute_names_of(const Function& function) {
   return names;
 }
 
-// Empty if there is none.
-std::string sparse_violation(const SparseTensor& sparse) {
-  const Tensor& values = sparse.values.tensor;
-  const Tensor& indices = sparse.indices.tensor;
-  const int64_t count = values.size();
-  if (values.shape().size() != 1) return "its values must be a vector, not " + values.type_text();
-  if (sparse.shape.empty() || std::ranges::min(sparse.shape) <= 0)
-    return "a sparse tensor needs at least one axis, and positive sizes";
-  if (count == 0 && indices.size() == 0) return "";
-  const bool flat = indices.shape() == Ints{count};
-  if (indices.dtype() != DType::kInt64 || (!flat && indices.shape() != Ints{count, std::ssize(sparse.shape)}))
-    return fmt::format("its indices are {}, but must be int64[{}] or int64[{},{}]", indices.type_text(),
-                       count, count, sparse.shape.size());
-
-  const Ints limits =
-      flat ? Ints{product(shape_of(sparse.shape)).constant().value_or(INT64_MAX)} : sparse.shape;
-  const Ints all = indices.ints();
-  std::span<const int64_t> previous;
-  for (int64_t i = 0; i < count; ++i) {
-    const std::span<const int64_t> index = std::span(all).subspan(i * limits.size(), limits.size());
-    if (!std::ranges::equal(index, limits, [](int64_t at, int64_t limit) { return at >= 0 && at < limit; }))
-      return fmt::format("index {} lies outside its shape", i);
-    if (!std::ranges::lexicographical_compare(previous, index))
-      return fmt::format("its indices must ascend, and index {} does not", i);
-    previous = index;
-  }
-  return "";
-}
-
 class StructureCheck {
  public:
   explicit StructureCheck(const Model& model) : model_(model) {}
@@ -81,6 +53,10 @@ class StructureCheck {
  private:
   void report(std::string where, std::string what, std::string remedy = {}) {
     problems_.push_back({std::move(where), std::move(what), std::move(remedy)});
+  }
+
+  void report_any(const std::string& where, std::string violation) {
+    if (!violation.empty()) report(where, std::move(violation));
   }
 
   void check_versions() {
@@ -147,6 +123,7 @@ class StructureCheck {
   void check_attributes(const Node& node) {
     for (const Attribute& attribute : node.attributes()) {
       if (attribute.name.empty()) report(node.label(), "an attribute has no name");
+      for (const StoredTensor& stored : attribute.tensors) check_stored(stored, node.label());
       for (const SparseTensor& sparse : attribute.sparse_tensors) check_sparse(sparse, node.label());
       if (attribute.reference.empty()) continue;
       if (function_ == nullptr ||
@@ -157,8 +134,17 @@ class StructureCheck {
     }
   }
 
+  void check_stored(const StoredTensor& stored, const std::string& where) {
+    report_any(where, version_violation(stored.tensor.dtype(), model_.ir_version));
+  }
+
   void check_sparse(const SparseTensor& sparse, const std::string& where) {
-    if (std::string fault = sparse_violation(sparse); !fault.empty()) report(where, std::move(fault));
+    check_stored(sparse.values, where);
+    report_any(where, sparse_violation(sparse));
+  }
+
+  void check_declared(const Declaration& declared, const std::string& where) {
+    report_any(where, version_violation(declared.type, model_.ir_version));
   }
 
   // A function's nodes must mean the same at the model's opset, since a runtime may inline them.
@@ -191,10 +177,14 @@ class StructureCheck {
 
   void check_body(const Graph& graph, const OpsetImports& opsets) {
     Values defined;
-    for (const Port& port : graph.inputs())
-      define(*port.value, "input " + quote(port.value->name()), defined);
+    for (const Port& port : graph.inputs()) {
+      const std::string where = "input " + quote(port.value->name());
+      define(*port.value, where, defined);
+      check_declared(port.declared, where);
+    }
     for (Value* weight : graph.initializers()) {
       const std::string where = "initializer " + quote(weight->name());
+      if (weight->initializer) check_stored(*weight->initializer, where);
       if (weight->sparse_initializer) check_sparse(*weight->sparse_initializer, where);
       if (weight->is_input()) continue;
       define(*weight, where, defined);
@@ -208,7 +198,9 @@ class StructureCheck {
       }
     }
     for (const Port& port : graph.outputs()) {
-      if (!port.value->is_defined()) report("output " + quote(port.value->name()), "nothing defines it");
+      const std::string where = "output " + quote(port.value->name());
+      if (!port.value->is_defined()) report(where, "nothing defines it");
+      check_declared(port.declared, where);
     }
     for (const Value* value : defined) {
       visible_.erase(value);
@@ -218,6 +210,7 @@ class StructureCheck {
 
   void define(Value& value, const std::string& where, Values& defined) {
     if (value.name().empty()) report(where, "it has no name");
+    if (value.declared) check_declared(*value.declared, where);
     // A subgraph's inputs and initializers may hide outer names; nothing else may.
     const bool may_hide = value.producer() == nullptr && value.graph().parent() != nullptr;
     if (names_.contains(value.name()) && !may_hide) report(where, quote(value.name()) + " is defined twice");

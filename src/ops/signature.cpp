@@ -23,13 +23,17 @@ void check_count(std::string_view role, const std::vector<Parameter>& parameters
   }
 }
 
+// The standard reserves names with two underscores for tools, and lets one operator have any attributes.
+bool may_be_foreign(const Node& node, const Attribute& attribute) {
+  return attribute.name.starts_with("__") || node.is("LayerNormalization");
+}
+
 void check_attributes(const Node& node, Findings& findings) {
   for (const Attribute& attribute : node.attributes()) {
     const AttributeSpec* spec = node.schema->attribute(attribute.name);
     if (node.attribute(attribute.name) != &attribute) {
       findings.push_back(fmt::format("attribute {} is given twice", quote(attribute.name)));
-    } else if (spec == nullptr &&
-               !attribute.name.starts_with("__")) {  // the standard reserves these for tools
+    } else if (spec == nullptr && !may_be_foreign(node, attribute)) {
       findings.push_back(fmt::format("this version has no attribute {}", quote(attribute.name)));
     } else if (spec != nullptr && spec->type != attribute.type && attribute.reference.empty()) {
       findings.push_back(fmt::format("attribute '{}' must be of type {}, not {}", spec->name,

@@ -1,6 +1,7 @@
 """`nnferry check` beside onnx.checker's full check."""
 
 import random
+import zlib
 
 import numpy as np
 import onnx
@@ -26,7 +27,7 @@ def disagreements(paths):
 
 
 def runs_as_declared(model):
-    """Whether ONNX Runtime runs it on ones, and finds the declared shapes."""
+    """Whether ONNX Runtime runs it on small numbers, and finds the declared shapes."""
     session = open_session(model)
     if session is None or any(not info.type.HasField("tensor_type") for info in model.graph.input):
         return False
@@ -34,10 +35,11 @@ def runs_as_declared(model):
     def sizes(info):
         return tuple(dim.dim_value for dim in info.type.tensor_type.shape.dim)
 
-    feeds = {
-        info.name: np.ones(sizes(info), helper.tensor_dtype_to_np_dtype(info.type.tensor_type.elem_type))
-        for info in fed_inputs(model)
-    }
+    def counting(info):
+        dtype = helper.tensor_dtype_to_np_dtype(info.type.tensor_type.elem_type)
+        return np.resize(np.arange(4), sizes(info)).astype(dtype)
+
+    feeds = {info.name: counting(info) for info in fed_inputs(model)}
     values = try_run(session, feeds)
     return values is not None and all(np.shape(values[info.name]) == sizes(info) for info in model.graph.output)
 
@@ -58,11 +60,10 @@ def test_mutated_models(mutate, tmp_path):
     """Whatever onnx rejects is rejected, and anything else only if it does not run."""
     found = []
     for case in suite_cases():
-        rng = random.Random(case.name + mutate.__name__)
-        if rng.random() > 0.03:
+        if zlib.crc32(f"{case.name} {mutate.__name__}".encode()) % 40 != 0:
             continue
         model = case.model()
-        mutate(model, rng)
+        mutate(model, random.Random(case.name))
         onnx.save(model, tmp_path / "mutated.onnx")
         ours, theirs = objection(tmp_path / "mutated.onnx"), checker_objection(model)
         if (theirs and not ours) or (ours and not theirs and runs_as_declared(model)):

@@ -39,7 +39,8 @@ def inferred_shapes(model, folder):
 )
 def test_reported_cases(name, expected, tmp_path):
     model = onnx.parser.parse_model((ROOT / "tests/judged/data/onnx" / f"{name}.onnxtxt").read_text())
-    assert expected.items() <= inferred_shapes(model, tmp_path).items()
+    found = inferred_shapes(model, tmp_path)
+    assert {value: found[value] for value in expected} == expected
 
 
 @pytest.mark.parametrize("free", [{"dim_value": -1}, {"dim_param": "?"}, {"dim_param": "-1"}, {}])
