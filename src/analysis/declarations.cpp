@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "analysis/data_rules.h"
+#include "analysis/failing_branches.h"
 #include "base/error.h"
 #include "ir/traversal.h"
 #include "ops/registry.h"
@@ -220,11 +221,12 @@ Coverage coverage_of(const Model& model) {
   return coverage;
 }
 
-std::vector<std::string> declare_facts(Model& model) {
+DeclarationGaps declare_facts(Model& model) {
+  const int64_t withheld = forget_shapes_before_failing_branches(model);
   const Declarer declarer(model);
   declarer.declare_values(*model.graph);
   for (const Function& function : model.functions) forget_declarations(*function.body, model);
-  return declarer.declare_model_outputs(*model.graph);
+  return {declarer.declare_model_outputs(*model.graph), withheld};
 }
 
 }  // namespace nnferry

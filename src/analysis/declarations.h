@@ -21,10 +21,14 @@ struct Coverage {
 
 Coverage coverage_of(const Model& model);
 
+struct DeclarationGaps {
+  // An output of the model must state a type and a rank, so it keeps its own where no fact tells them.
+  std::vector<std::string> unproven_outputs;
+  int64_t withheld_shapes = 0;  // see failing_branches.h
+};
+
 // Replaces all declarations but those of the model's inputs by the facts, which must be set. Doc strings,
-// metadata and denotations stay. Values in functions get none, since each call may differ. An output of the
-// model must state a type and a rank, so it keeps its own where no fact tells them: those outputs are
-// returned.
-std::vector<std::string> declare_facts(Model& model);
+// metadata and denotations stay. Values in functions get none, since each call may differ.
+DeclarationGaps declare_facts(Model& model);
 
 }  // namespace nnferry

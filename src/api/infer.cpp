@@ -40,7 +40,10 @@ InferReport infer(const Source& source, const std::string& output_path) {
     report.notes.push_back("free input sizes that had no name are now " + quoted_list(names));
   if (std::vector<Problem> faults = infer_facts(model); !faults.empty())
     throw Error(ErrorKind::kBadInput, std::move(faults));
-  const std::vector<std::string> unproven = declare_facts(model);
+  const DeclarationGaps gaps = declare_facts(model);
+  if (gaps.withheld_shapes > 0) {
+    report.notes.push_back(fmt::format("no shape is declared for {} before a branch that cannot run on these inputs, since other tools would then refuse the model", counted(gaps.withheld_shapes, "value")));
+  }
 
   report.coverage = coverage_of(model);
   for (const Port& port : model.graph->outputs())
@@ -52,9 +55,9 @@ InferReport infer(const Source& source, const std::string& output_path) {
   if (const std::vector<std::string> unknown = unchecked_operators(model); !unknown.empty())
     report.not_checked.push_back("what the model declares behind operators that nnferry cannot infer: " +
                                  printable(join(unknown)));
-  if (!unproven.empty())
+  if (!gaps.unproven_outputs.empty())
     report.not_checked.push_back("the type or rank of these outputs, which stay as declared: " +
-                                 quoted_list(unproven));
+                                 quoted_list(gaps.unproven_outputs));
   if (const std::vector<Problem> violations = structural_violations(model); !violations.empty()) {
     report.notes.push_back(fmt::format("the model still has {} of the standard, which `nnferry check` lists",
                                        counted(std::ssize(violations), "violation")));

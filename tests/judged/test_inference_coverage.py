@@ -10,6 +10,22 @@ from suite import suite_cases
 from support import needs_shared
 
 
+# ONNX Runtime's runs of these prove nothing. Their recorded outputs still judge them.
+MISRUN = {
+    "test_attention_bidirectional_window": "it accepts queries and keys of different batch sizes",
+    "test_averagepool_1d_dilations_same_lower": "its output has another shape than the recorded one",
+    "test_averagepool_1d_dilations_same_upper": "its output has another shape than the recorded one",
+}
+
+
+def onnx_can_infer(model):
+    try:
+        onnx.shape_inference.infer_shapes(model, strict_mode=True)
+    except onnx.shape_inference.InferenceError:
+        return False
+    return True
+
+
 def has_ranks(model):
     tensors = [info.type.tensor_type for info in model.graph.output if info.type.HasField("tensor_type")]
     return all(tensor.HasField("shape") for tensor in tensors)
@@ -35,9 +51,10 @@ def test_suite(tmp_path):
             if trial.model != previous:
                 previous, inferred = trial.model, infer(trial.model, tmp_path)
                 found = false_claims(inferred, trial.feeds, trial.outputs)
-                if has_ranks(inferred) and (objection := checker_objection(inferred)):
+                objection = has_ranks(inferred) and checker_objection(inferred)
+                if objection and onnx_can_infer(trial.model):
                     found.append(objection)
-                if trial.form == "first input symbolic":
+                if trial.form == "first input symbolic" and case.name not in MISRUN:
                     in_runs, ran_another = faults_in_runs(inferred, trial)
                     found += in_runs
                     second_sizes += ran_another
@@ -65,6 +82,7 @@ def test_corpus(tmp_path):
             if trial.form == "symbolic inputs" and len(runs) == 1:
                 found.append("it ran at one size only")
             faults += [f"{entry.name}, {trial.form}: {fault}" for fault in found]
+    print({form: share.percent for form, share in shares.items()})
     assert not faults, "\n".join(faults)
     assert shares["fixed inputs"].percent >= 95
     assert shares["symbolic inputs"].percent >= 90
