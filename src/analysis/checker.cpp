@@ -47,6 +47,12 @@ std::vector<const Fact*> facts_of(std::span<Value* const> values) {
   return facts;
 }
 
+// What nnferry runs because ONNX Runtime does, although the standard forbids it.
+void check_tolerated(const Node& node, std::vector<Problem>& found) {
+  if (node.is("STFT") && node.input(0) != nullptr && node.input(0)->fact.rank() == 2)
+    found.push_back({node.label(), "input 'signal' must have rank 3, not 2", "give it a last axis of size 1"});
+}
+
 void check_facts(const Graph& graph, std::vector<Problem>& found) {
   for (const Port& port : graph.inputs()) {
     const Value& input = *port.value;
@@ -64,6 +70,7 @@ void check_facts(const Graph& graph, std::vector<Problem>& found) {
         found.push_back({node.label(), std::move(violation)});
       }
     }
+    check_tolerated(node, found);
     for (const Value* output : node.outputs()) {
       if (output != nullptr && output->declared)
         check_declaration(*output, output->declared->type, output->fact, found);

@@ -93,11 +93,12 @@ def symbols_of(model, feeds):
 
 
 def other_feeds(model, feeds):
-    """Candidates for a second size: all free sizes grown, then each alone."""
+    """Candidates for a second size: all free sizes grown, then those that are equal, then each alone."""
     symbols = symbols_of(model, feeds)
-    choices = [{name: 2 * size + 1} for name, size in symbols.items()]
-    choices.insert(0, {name: 2 * size + 1 for name, size in symbols.items()})
-    choices += [{name: 2 * size} for name, size in symbols.items()]
+    groups = [list(symbols)]
+    groups += [[name for name in symbols if symbols[name] == size] for size in sorted(set(symbols.values()))]
+    groups += [[name] for name in symbols]
+    choices = [{name: 2 * symbols[name] + odd for name in group} for odd in (1, 0) for group in groups]
     for sizes in choices if symbols else []:
         grown = dict(feeds)
         for info in fed_inputs(model):

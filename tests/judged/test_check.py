@@ -15,6 +15,10 @@ from suite import suite_cases
 from support import needs_shared, nnferry
 
 
+# ONNX Runtime runs this with fewer weights than classes, which the specification forbids.
+RUNS_THOUGH_INVALID = {("test_sce_none_weights", "resize_port")}
+
+
 def objection(path):
     result = nnferry("check", path, status=None)
     assert result.returncode in (0, 1, 2), result.stderr
@@ -66,7 +70,8 @@ def test_mutated_models(mutate, tmp_path):
         mutate(model, random.Random(case.name))
         onnx.save(model, tmp_path / "mutated.onnx")
         ours, theirs = objection(tmp_path / "mutated.onnx"), checker_objection(model)
-        if (theirs and not ours) or (ours and not theirs and runs_as_declared(model)):
+        stricter = ours and not theirs and (case.name, mutate.__name__) not in RUNS_THOUGH_INVALID
+        if (theirs and not ours) or (stricter and runs_as_declared(model)):
             found.append(f"{case.name}: nnferry says {ours}; onnx says {theirs}")
     assert not found, "\n".join(found)
 

@@ -99,7 +99,7 @@ def test_report_says_what_was_taken_on_trust(tmp_path):
 
 def test_a_true_shape_is_withheld_where_it_would_break_an_untaken_branch(tmp_path):
     model = parse("""g (float[3,2] x) => (float[] y) <int64[1] last = {1}, int64[1] one = {1}> {
-        s = Shape(x) t = Reshape(x, s) width = Gather(s, last) is_column = Equal(width, one)
+        s = Shape(x) e = Abs(s) t = Reshape(x, e) width = Gather(s, last) is_column = Equal(width, one)
         y = If(is_column) <then_branch = a () => (float[] p) { p = Squeeze(t, last) },
                            else_branch = b () => (float[] q) { q = Identity(t) }> }""")
     assert inferred_shapes(model, tmp_path)["y"] == [3, 2]

@@ -82,7 +82,6 @@ def test_corpus(tmp_path):
             if trial.form == "symbolic inputs" and len(runs) == 1:
                 found.append("it ran at one size only")
             faults += [f"{entry.name}, {trial.form}: {fault}" for fault in found]
-    print({form: share.percent for form, share in shares.items()})
     assert not faults, "\n".join(faults)
     assert shares["fixed inputs"].percent >= 95
     assert shares["symbolic inputs"].percent >= 90
