@@ -92,4 +92,24 @@ def erase_graph_name(model, rng):
     model.graph.name = ""
 
 
-MUTATIONS = [drop_input, add_input, misname_input, add_output, repeat_node, reverse_nodes, misname_operator, add_attribute, drop_attribute, retype_attribute, move_axis, retype_port, resize_port, add_axis, erase_shape, lower_opset, drop_import, change_ir_version, erase_graph_name]
+MUTATIONS = [
+    drop_input,
+    add_input,
+    misname_input,
+    add_output,
+    repeat_node,
+    reverse_nodes,
+    misname_operator,
+    add_attribute,
+    drop_attribute,
+    retype_attribute,
+    move_axis,
+    retype_port,
+    resize_port,
+    add_axis,
+    erase_shape,
+    lower_opset,
+    drop_import,
+    change_ir_version,
+    erase_graph_name,
+]

@@ -10,7 +10,14 @@ from inference_coverage import declared_types
 from onnxruntime.capi import onnxruntime_pybind11_state as states
 from support import nnferry
 
-REFUSALS = (states.Fail, states.InvalidArgument, states.InvalidGraph, states.NotImplemented, states.RuntimeException, RuntimeError)
+REFUSALS = (
+    states.Fail,
+    states.InvalidArgument,
+    states.InvalidGraph,
+    states.NotImplemented,
+    states.RuntimeException,
+    RuntimeError,
+)
 FUNCTIONS = {"__builtins__": {}, "min": min, "max": max, "broadcast": lambda a, b: b if a == 1 else a}
 
 
@@ -36,7 +43,9 @@ def open_session(model):
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
     try:
-        return onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"], enable_fallback=0)
+        return onnxruntime.InferenceSession(
+            model.SerializeToString(), options, providers=["CPUExecutionProvider"], enable_fallback=0
+        )
     except REFUSALS:
         return None
 
@@ -115,7 +124,11 @@ def size_of(dim, symbols):
         return dim.dim_value
     if dim.dim_param in symbols or re.fullmatch(r"[\w.]*", dim.dim_param):
         return symbols.get(dim.dim_param)
-    plain = re.sub(r"'([^']*)'|[A-Za-z_][\w.]*", lambda word: str(symbols.get(word[1] or word[0], word[0])), dim.dim_param)
+    plain = re.sub(
+        r"'([^']*)'|[A-Za-z_][\w.]*",
+        lambda word: str(symbols.get(word[1] or word[0], word[0])),
+        dim.dim_param,
+    )
     return eval(plain, FUNCTIONS)
 
 
@@ -128,7 +141,9 @@ def _holds(declared, value, symbols):
     if not tensor.HasField("shape"):
         return True
     sizes = [size_of(dim, symbols) for dim in tensor.shape.dim]
-    return len(sizes) == value.ndim and all(size in (None, real) for size, real in zip(sizes, value.shape, strict=True))
+    return len(sizes) == value.ndim and all(
+        size in (None, real) for size, real in zip(sizes, value.shape, strict=True)
+    )
 
 
 def false_claims(model, feeds, values):

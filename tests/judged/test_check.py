@@ -14,7 +14,6 @@ from shape_claims import checker_objection, open_session, try_run
 from suite import suite_cases
 from support import needs_shared, nnferry
 
-
 # ONNX Runtime runs this with fewer weights than classes, which the specification forbids.
 RUNS_THOUGH_INVALID = {("test_sce_none_weights", "resize_port")}
 
@@ -27,7 +26,9 @@ def objection(path):
 
 def disagreements(paths):
     verdicts = [(path, objection(path), checker_objection(onnx.load(path))) for path in paths]
-    return [f"{path}: {ours or theirs}" for path, ours, theirs in verdicts if (ours is None) != (theirs is None)]
+    return [
+        f"{path}: {ours or theirs}" for path, ours, theirs in verdicts if (ours is None) != (theirs is None)
+    ]
 
 
 def runs_as_declared(model):
@@ -45,7 +46,9 @@ def runs_as_declared(model):
 
     feeds = {info.name: counting(info) for info in fed_inputs(model)}
     values = try_run(session, feeds)
-    return values is not None and all(np.shape(values[info.name]) == sizes(info) for info in model.graph.output)
+    return values is not None and all(
+        np.shape(values[info.name]) == sizes(info) for info in model.graph.output
+    )
 
 
 def test_suite():
@@ -90,9 +93,13 @@ def test_mutated_models(mutate, tmp_path):
     ],
 )
 def test_sparse_initializers(indices, fault, tmp_path):
-    model = onnx.parser.parse_model('<ir_version: 8, opset_import: ["": 17]> g (float[2] x) => (float[2] y) { y = Relu(x) }')
+    model = onnx.parser.parse_model(
+        '<ir_version: 8, opset_import: ["": 17]> g (float[2] x) => (float[2] y) { y = Relu(x) }'
+    )
     values = numpy_helper.from_array(np.ones(2, np.float32), "w")
-    model.graph.sparse_initializer.append(helper.make_sparse_tensor(values, numpy_helper.from_array(np.array(indices)), [2, 3]))
+    model.graph.sparse_initializer.append(
+        helper.make_sparse_tensor(values, numpy_helper.from_array(np.array(indices)), [2, 3])
+    )
     onnx.save(model, tmp_path / "sparse.onnx")
     assert (checker_objection(model) is None) == (fault is None)
     ours = objection(tmp_path / "sparse.onnx")

@@ -16,7 +16,10 @@ def parse(graph):
 
 def shapes(model):
     return {
-        name: [dim.dim_param or (dim.dim_value if dim.HasField("dim_value") else None) for dim in declared.tensor_type.shape.dim]
+        name: [
+            dim.dim_param or (dim.dim_value if dim.HasField("dim_value") else None)
+            for dim in declared.tensor_type.shape.dim
+        ]
         for graph in graphs_of(model.graph)
         for name, declared in declared_types(graph).items()
     }
@@ -55,7 +58,12 @@ def test_false_declarations_are_replaced(tmp_path):
     model = parse("""g (float[N,3] x) => (int32[7] y, int64[N,N] z, int64[2,found] w) <double[1,1] t>
                      { t = Relu(x) y = Transpose(t) z = NonZero(t) w = NonZero(t) }""")
     model.graph.value_info[0].doc_string = "kept"
-    assert inferred_shapes(model, tmp_path) == {"t": ["N", 3], "y": [3, "N"], "z": [2, None], "w": [2, "found"]}
+    assert inferred_shapes(model, tmp_path) == {
+        "t": ["N", 3],
+        "y": [3, "N"],
+        "z": [2, None],
+        "w": [2, "found"],
+    }
     assert infer(model, tmp_path).graph.value_info[0].doc_string == "kept"
 
 
@@ -74,7 +82,7 @@ def test_names_that_look_like_expressions_stay_apart(tmp_path):
         ("r = Mul(f, k)", 1.5, "N+N//2"),
         ("p = Div(f, k) r = Ceil(p)", 3.0, "(N+2)//3"),
         ("p = Add(f, k) r = Ceil(p)", 0.25, "N+1"),
-        ("p = Mul(f, k) r = Floor(p)", 0.7, None),  # 10 * 0.7 rounds up to 7 in floats, and is below it
+        ("p = Mul(f, k) r = Floor(p)", 0.7, None),  # 10 * 0.7 reaches 7 only by rounding
         ("p = Div(f, k) r = Mul(p, k)", 41.0, None),  # 1 / 41 * 41 is below 1 in floats
     ],
 )
@@ -89,7 +97,10 @@ def test_sizes_computed_in_floats(steps, factor, expected, tmp_path):
 
 
 def test_report_says_what_was_taken_on_trust(tmp_path):
-    onnx.save(parse("g (float[N] x) => (float[] y) <float[N,2] t> { y = Relu(t) t = other.Thing(x) }"), tmp_path / "m.onnx")
+    onnx.save(
+        parse("g (float[N] x) => (float[] y) <float[N,2] t> { y = Relu(t) t = other.Thing(x) }"),
+        tmp_path / "m.onnx",
+    )
     report = json.loads(nnferry("infer", tmp_path / "m.onnx", "-o", tmp_path / "m.onnx", "--json").stdout)
     assert report["outputs"] == [{"name": "y", "type": "float[N,2]"}]
     assert "no node or weight was changed" in report["not_verified"][0]

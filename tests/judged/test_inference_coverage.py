@@ -5,10 +5,18 @@ from collections import defaultdict
 import onnx
 from corpus import corpus_models
 from inference_coverage import Share, corpus_trials, resolved_output_sizes, resolved_values, suite_trials
-from shape_claims import checker_objection, exposed, false_claims, infer, observe, open_session, other_feeds, try_run
+from shape_claims import (
+    checker_objection,
+    exposed,
+    false_claims,
+    infer,
+    observe,
+    open_session,
+    other_feeds,
+    try_run,
+)
 from suite import suite_cases
 from support import needs_shared
-
 
 # ONNX Runtime's runs of these prove nothing. Their recorded outputs still judge them.
 MISRUN = {
