@@ -106,7 +106,7 @@ def resolved_values(inferred: onnx.ModelProto) -> list[bool]:
 
 def _is_resolved(dim: onnx.TensorShapeProto.Dimension) -> bool:
     if dim.HasField("dim_value"):
-        return dim.dim_value >= 0
+        return bool(dim.dim_value >= 0)
     return dim.dim_param not in ("", "?") and not dim.dim_param.startswith("unk__")  # onnx's own unknowns
 
 

@@ -88,7 +88,8 @@ def test_names_that_look_like_expressions_stay_apart(tmp_path):
 )
 def test_sizes_computed_in_floats(steps, factor, expected, tmp_path):
     model = parse(f"""g (float[N] x) => (float[] y) <float k = {{{factor}}}>
-                      {{ s = Shape(x) f = Cast<to=1>(s) {steps} t = Cast<to=7>(r) y = ConstantOfShape(t) }}""")
+                      {{ s = Shape(x) f = Cast<to=1>(s) {steps}
+                         t = Cast<to=7>(r) y = ConstantOfShape(t) }}""")
     inferred = infer(model, tmp_path)
     assert shapes(inferred)["y"] == [expected]
     for size in (0, 1, 2, 3, 10, 41, 2**20 - 1):

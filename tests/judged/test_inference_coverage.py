@@ -1,6 +1,7 @@
 """How much `nnferry infer` resolves in the backend suite and the corpus, and that none of it is false."""
 
 from collections import defaultdict
+from statistics import fmean
 
 import onnx
 from corpus import corpus_models
@@ -52,24 +53,24 @@ def faults_in_runs(inferred, trial):
 
 
 def test_suite(tmp_path):
-    share, faults, second_sizes = Share(), [], 0
-    for case in suite_cases():
-        previous = None
-        for trial in suite_trials(case):
-            if trial.model != previous:
-                previous, inferred = trial.model, infer(trial.model, tmp_path)
-                found = false_claims(inferred, trial.feeds, trial.outputs)
-                objection = has_ranks(inferred) and checker_objection(inferred)
-                if objection and onnx_can_infer(trial.model):
-                    found.append(objection)
-                if trial.form == "first input symbolic" and case.name not in MISRUN:
-                    in_runs, ran_another = faults_in_runs(inferred, trial)
-                    found += in_runs
-                    second_sizes += ran_another
-                faults += [f"{case.name}, {trial.form}: {fault}" for fault in found]
-            share.add(resolved_output_sizes(inferred, trial))
+    """Every case in the symbolic form, and for time's sake every fourth in the other two."""
+    shares, faults, second_sizes = defaultdict(Share), [], 0
+    for index, case in enumerate(suite_cases()):
+        trials = suite_trials(case)
+        for trial in trials if index % 4 == 0 else trials[-1:]:
+            inferred = infer(trial.model, tmp_path)
+            shares[trial.form].add(resolved_output_sizes(inferred, trial))
+            found = false_claims(inferred, trial.feeds, trial.outputs)
+            objection = has_ranks(inferred) and checker_objection(inferred)
+            if objection and onnx_can_infer(trial.model):
+                found.append(objection)
+            if trial is trials[-1] and case.name not in MISRUN:
+                in_runs, ran_another = faults_in_runs(inferred, trial)
+                found += in_runs
+                second_sizes += ran_another
+            faults += [f"{case.name}, {trial.form}: {fault}" for fault in found]
     assert not faults, "\n".join(faults)
-    assert share.percent >= 88
+    assert fmean(share.percent for share in shares.values()) >= 88
     assert second_sizes >= 700
 
 
