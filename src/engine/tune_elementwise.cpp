@@ -75,9 +75,9 @@ std::optional<Tuning> tune_relu(const Operands& op, const Constants& /*constants
 }
 
 std::optional<Tuning> tune_clip(const Operands& op, const Constants& /*constants*/) {
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  const auto low = static_cast<float>(op.real("min", -kInfinity));
-  const auto high = static_cast<float>(op.real("max", kInfinity));
+  constexpr double kLargest = std::numeric_limits<float>::max();
+  const auto low = static_cast<float>(op.real("min", -kLargest));
+  const auto high = static_cast<float>(op.real("max", kLargest));
   if (std::isnan(low) || std::isnan(high)) return std::nullopt;
   return apply_to(op.node().input(0), {.activation = {Activation::Kind::kClip, low, high}});
 }

@@ -1,7 +1,9 @@
 // Functions of one element that have parameters.
 #include <cmath>
 #include <functional>
+#include <limits>
 #include <numbers>
+#include <type_traits>
 
 #include "ops/bias.h"
 #include "ops/pairwise.h"
@@ -160,6 +162,11 @@ Pairwise prelu(const Operands& op) {
   return {{kFormula}, {Broadcasting::Rule::kOntoFirst, by_channel ? op.rank(0) - 2 : 0}};
 }
 
+double largest_finite(DType type) {
+  if (type == DType::kFloat) return std::numeric_limits<float>::max();
+  return Tensor::scalar(std::numeric_limits<double>::max()).cast(type, /*saturate=*/true).item<double>();
+}
+
 struct Clip {
   // A bound is absent where the node has none, or where only a run can tell it.
   std::optional<Tensor> low;
@@ -182,12 +189,16 @@ struct Clip {
   void eval(Eval& c) const {
     with_wide_type(c.input(0).dtype(), [&]<class T>(T) {
       std::vector<T> values = c.input(0).as<T>().copy();
-      if (low) {
-        for (const T least = low->item<T>(); T & value : values) value = std::max(value, least);
+      // The default bounds are finite, so they clip the infinities.
+      T least = std::numeric_limits<T>::lowest();
+      T most = std::numeric_limits<T>::max();
+      if constexpr (std::is_floating_point_v<T>) {
+        most = largest_finite(c.input(0).dtype());
+        least = -most;
       }
-      if (high) {
-        for (const T most = high->item<T>(); T & value : values) value = std::min(value, most);
-      }
+      if (low) least = low->item<T>();
+      if (high) most = high->item<T>();
+      for (T& value : values) value = std::min(std::max(value, least), most);
       c.set(0, std::move(values));
     });
   }

@@ -119,6 +119,10 @@ def clip(rng):
     if opset < 11:
         bounds = {"min": pick(rng, None, rng.uniform(-3, 0)), "max": pick(rng, None, rng.uniform(0, 3))}
         return Case("Clip", opset, [x], bounds)
+    if x.dtype.kind == "f":
+        # Before version 12, ONNX Runtime clips float16 as float32.
+        infinities = np.asarray(x * np.inf).astype(pick(rng, x.dtype, np.float16) if opset >= 12 else x.dtype)
+        x = pick(rng, x, infinities)
     bounds = [pick(rng, None, tensor(rng, [], x.dtype)) for _ in range(2)]  # in any order
     return Case("Clip", opset, [x, *bounds], constants=pick(rng, (), (1, 2)))
 
@@ -144,7 +148,7 @@ GENERATORS = {
     bit_shift: 20,
     variadic: 100,
     where: 20,
-    clip: 40,
+    clip: 80,
     cast: 150,
 }
 

@@ -13,7 +13,8 @@ SHRINKING = [0.4, 0.5, 0.6, 0.75]
 
 
 def image(rng):
-    return tensor(rng, [*integers(rng, 1, 2, 2), *integers(rng, 3, 8, 2)])
+    """Large enough that each scale changes a size: ONNX Runtime only copies an input that keeps its shape."""
+    return tensor(rng, [*integers(rng, 1, 2, 2), *integers(rng, 4, 8, 2)])
 
 
 def before_opset_11(rng):
