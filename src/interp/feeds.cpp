@@ -24,10 +24,17 @@ bool fits(const Datum& datum, const Type& type) {
   if (datum.kind() != type.kind) return false;
   if (datum.kind() == Kind::kMap) return datum.keys().dtype() == type.dtype;
   if (!type.inner) return true;
-  // Exporters declare the shape of one item, and runtimes let the others differ.
-  Type item_type = *type.inner;
-  if (type.kind == Kind::kSequence) item_type.shape.reset();
-  return std::ranges::all_of(datum.items(), [&](const Datum& item) { return fits(item, item_type); });
+  // ONNX Runtime lets the items of a sequence differ from their declared shape, but inference relies on it.
+  return std::ranges::all_of(datum.items(), [&](const Datum& item) { return fits(item, *type.inner); });
+}
+
+std::string describe_misfit(const Datum& datum, const Type& type) {
+  const bool has_typed_items = datum.kind() == Kind::kSequence && type.kind == Kind::kSequence && type.inner;
+  for (int64_t index = 0; has_typed_items && index < datum.length(); ++index) {
+    const Datum item = datum.item(index);
+    if (!fits(item, *type.inner)) return "its item " + std::to_string(index) + " is " + item.type_text();
+  }
+  return "it is given as " + datum.type_text();
 }
 
 std::string required_names(const Graph& graph) {
@@ -52,7 +59,7 @@ void check_feeds(const Model& model, const Feeds& feeds) {
     } else if (port->value->has_initializer() && !model.inputs_override_initializers()) {
       report(feed.name, "it is a weight, which IR version 3 lists among the inputs", required_names(graph));
     } else if (!fits(feed.datum, port->declared.type)) {
-      report(feed.name, "it is given as " + feed.datum.type_text(),
+      report(feed.name, describe_misfit(feed.datum, port->declared.type),
              "the model takes " + to_string(port->declared.type));
     }
   }

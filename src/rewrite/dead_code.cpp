@@ -7,35 +7,46 @@
 namespace nnferry {
 namespace {
 
-bool is_dead(const Node& node) {
-  return std::ranges::none_of(node.outputs(),
-                              [](const Value* output) { return output && output->is_used(); });
+void erase_dead_code(Graph& graph, const std::set<std::string>& kept) {
+  for (const Node& node : graph.nodes()) {
+    for (Graph* subgraph : node.subgraphs()) erase_dead_code(*subgraph, kept);
+  }
+  Values values = graph.initializers();
+  for (const Node& node : graph.nodes())
+    values.insert(values.end(), node.outputs().begin(), node.outputs().end());
+  erase_if_unused(std::move(values), kept);
 }
 
 }  // namespace
 
-void erase_if_unused(Values values) {
+std::set<std::string> names_in_gradients(const Graph& graph) {
+  std::set<std::string> names;
+  for (const Node& node : graph.nodes()) {
+    for (const Graph* subgraph : node.subgraphs()) names.merge(names_in_gradients(*subgraph));
+    if (node.op_type != "Gradient") continue;
+    for (const Attribute& attribute : node.attributes())
+      names.insert(attribute.strings.begin(), attribute.strings.end());
+  }
+  return names;
+}
+
+void erase_if_unused(Values values, const std::set<std::string>& kept) {
+  const auto is_needed = [&](const Value* value) {
+    return value != nullptr && (value->is_used() || kept.contains(value->name()));
+  };
   while (!values.empty()) {
     Value* value = values.back();
     values.pop_back();
-    if (value == nullptr || value->is_used() || value->is_input()) continue;
+    if (value == nullptr || is_needed(value) || value->is_input()) continue;
     value->initializer.reset();
     value->sparse_initializer.reset();
     Node* producer = value->producer();
-    if (producer == nullptr || !is_dead(*producer)) continue;
+    if (producer == nullptr || std::ranges::any_of(producer->outputs(), is_needed)) continue;
     for (Value* dependency : dependencies_of(*producer)) values.push_back(dependency);
     producer->graph().erase(*producer);
   }
 }
 
-void erase_dead_code(Graph& graph) {
-  for (const Node& node : graph.nodes()) {
-    for (Graph* subgraph : node.subgraphs()) erase_dead_code(*subgraph);
-  }
-  Values values = graph.initializers();
-  for (const Node& node : graph.nodes())
-    values.insert(values.end(), node.outputs().begin(), node.outputs().end());
-  erase_if_unused(std::move(values));
-}
+void erase_dead_code(Graph& graph) { erase_dead_code(graph, names_in_gradients(graph)); }
 
 }  // namespace nnferry

@@ -21,6 +21,14 @@ void require_equivalent(const Value& original, const Value* replacement) {
     unify(*before.shape, *after.shape, "the shapes before and after replacement");
 }
 
+// Only a model for training is searched, or every patch would cost a pass over the graph.
+std::set<std::string> names_to_keep(const Model& model, const Graph& graph) {
+  if (!imported_opset(model.opsets, "ai.onnx.preview.training")) return {};
+  const Graph* outermost = &graph;
+  while (outermost->parent() != nullptr) outermost = outermost->parent();
+  return names_in_gradients(*outermost);
+}
+
 }  // namespace
 
 Patch::Patch(const Model& model, Node& node, int opset)
@@ -45,15 +53,18 @@ bool Patch::was_made_here(const Value* value) const {
 std::vector<Node*> Patch::replace_with(Values replacements) {
   // All that can fail comes before the first change.
   replacements.resize(node_.outputs().size());
+  const std::set<std::string> kept = names_to_keep(model(), graph());
   std::vector<bool> takes_name(replacements.size());
   for (size_t position = 0; position < replacements.size(); ++position) {
     const Value* original = node_.output(position);
     Value*& replacement = replacements[position];
-    if (original == nullptr || (replacement == nullptr && !original->is_used())) continue;
+    if (original == nullptr) continue;
+    const bool keeps_name = original->is_output() || kept.contains(original->name());
+    if (replacement == nullptr && !original->is_used() && !keeps_name) continue;
     require_equivalent(*original, replacement);
     const bool is_repeat = std::count(replacements.begin(), replacements.begin() + position, replacement) > 0;
     takes_name[position] = was_made_here(replacement) && !is_repeat;
-    if (original->is_output() && !takes_name[position]) {
+    if (keeps_name && !takes_name[position]) {
       replacement = op("Identity", {replacement});
       takes_name[position] = true;
     }
@@ -79,7 +90,7 @@ std::vector<Node*> Patch::replace_with(Values replacements) {
     if (original->fact.shape && !replacement->fact.constant) replacement->fact = original->fact;
   }
   graph().erase(node_);
-  erase_if_unused(std::move(maybe_unused));
+  erase_if_unused(std::move(maybe_unused), kept);
   std::erase_if(made_nodes_, [](const Node* made) { return made->erased(); });
   return made_nodes_;
 }

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "interp/feeds.h"
 #include "support/errors.h"
 #include "support/text_model.h"
 
@@ -46,6 +47,18 @@ TEST(Interpreter, RefusesInputsThatDoNotFit) {
   const Model model = model_from("g (float[3] x) => (float[3] y) { y = Relu(x) }");
   EXPECT_TRUE(fails_with("given as float[2]; the model takes float[3]", [&] { first_output(model, {kX}); }));
   EXPECT_TRUE(fails_with("input 'x': it is not given", [&] { first_output(model, {}); }));
+}
+
+TEST(Interpreter, HoldsEachItemOfASequenceToItsDeclaredShape) {
+  const Model model = model_from("g (seq(float[N,2]) x) => (int64 y) { y = SequenceLength(x) }");
+  const auto run_with = [&](const Ints& second) {
+    const Datum sequence = Datum::sequence(
+        DType::kFloat, {Tensor::zeros(DType::kFloat, {1, 2}), Tensor::zeros(DType::kFloat, second)});
+    check_feeds(model, {{"x", sequence}});
+  };
+  EXPECT_NO_THROW(run_with({5, 2}));
+  EXPECT_TRUE(fails_with("its item 1 is float[1,3]", [&] { run_with({1, 3}); }));
+  EXPECT_TRUE(fails_with("its item 1 is float[2]", [&] { run_with({2}); }));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "formats/onnx_text.h"
+#include "rewrite/dead_code.h"
 #include "support/errors.h"
 #include "support/text_model.h"
 
@@ -41,6 +42,21 @@ TEST(Patch, AFailureLeavesNoTrace) {
   }));
   EXPECT_EQ(to_onnx_text(model), before);
   EXPECT_EQ(value_named(model, "x").uses().size(), 1);
+}
+
+TEST(Patch, WhatAGradientNamesStays) {
+  Model model = model_from(R"(g (float x) => (float slope) <float w = {2}> {
+    unused = Abs(x)
+    scaled = Mul(x, w)
+    loss = Relu(scaled)
+    slope = ai.onnx.preview.training.Gradient<xs = ["x"], y = "loss">(x)
+  })");
+  set_opset(model.opsets, "ai.onnx.preview.training", 1);
+  erase_dead_code(*model.graph);
+  EXPECT_EQ(operators_of(*model.graph), "Mul Relu Gradient");
+  Patch(model, *value_named(model, "loss").producer(), 17).replace_with({&value_named(model, "scaled")});
+  EXPECT_EQ(operators_of(*model.graph), "Mul Identity Gradient");
+  EXPECT_EQ(value_named(model, "loss").producer()->op_type, "Identity");
 }
 
 TEST(Builder, InfersAsItGoes) {
