@@ -120,7 +120,21 @@ def max_unpool(rng):
     return Case("MaxUnpool", some_opset(rng, "MaxUnpool"), [x, indices, int64s(stated)], attributes)
 
 
+def col2im(rng):
+    attributes, sizes = window(rng, dilated=True)
+    block, rank = attributes.pop("kernel_shape"), len(sizes)
+    del attributes["auto_pad"]
+    if rank != 2:
+        attributes["dilations"] = None  # ONNX Runtime misplaces the blocks
+    padded = sizes + np.reshape(attributes.get("pads") or [0] * 2 * rank, (2, rank)).sum(axis=0)
+    extents = (np.array(block) - 1) * (attributes["dilations"] or 1) + 1
+    blocks = math.prod((padded - extents) // (attributes["strides"] or 1) + 1)
+    x = tensor(rng, [integer(rng, 1, 2), integer(rng, 1, 3) * math.prod(block), blocks])
+    return Case("Col2Im", 18, [x, int64s(sizes), int64s(block)], attributes, constants=pick(rng, (), (1, 2)))
+
+
 GENERATORS = {
+    col2im: 40,
     conv: 120,
     conv_transpose: 100,
     max_pool: 80,

@@ -120,6 +120,37 @@ TEST(Conv, RefusesWhatDoesNotFit) {
   for (const OpCase& c : cases) EXPECT_TRUE(holds_everywhere(c)) << c.name;
 }
 
+TEST(Col2Im, AddsOverlappingBlocks) {
+  const std::string node = "y = Col2Im(x, x1, x2)";
+  const OpCase cases[] = {
+      {"overlap",
+       18,
+       node,
+       {"int32[1,2,2] {1,2,3,4}", "int64[1] {3}", "int64[1] {2}"},
+       {"int32[1,1,3] {1,5,4}"}},
+      {"dilated",
+       18,
+       "y = Col2Im<dilations=[2]>(x, x1, x2)",
+       {"float[1,2,3] {1,2,3,4,5,6}", "int64[1] {5}", "int64[1] {2}"},
+       {"float[1,1,5] {1,2,7,5,6}"}},
+      {"empty", 18, node, {"float[0,2,2] {}", "int64[1] {3}", "int64[1] {2}"}, {"float[0,1,3] {}"}},
+      {"too few columns",
+       18,
+       node,
+       {"float[1,2,1] {1,2}", "int64[1] {3}", "int64[1] {2}"},
+       {},
+       "number of columns"},
+      {"part of a block",
+       18,
+       node,
+       {"float[1,1,2] {1,2}", "int64[1] {3}", "int64[1] {2}"},
+       {},
+       "do not divide"},
+      {"negative size", 18, node, {"float[1,1,0] {}", "int64[1] {-1}", "int64[1] {1}"}, {}, "-1"},
+  };
+  for (const OpCase& c : cases) EXPECT_TRUE(holds_everywhere(c)) << c.name;
+}
+
 TEST(ConvTranspose, Windows) {
   const OpCase cases[] = {
       {"pads and output_padding",
