@@ -28,7 +28,12 @@ Dim transposed_convolution(const Operands& op) { return product(op.shape(0)) * w
 
 Dim matrix_product(const Operands& op) { return product(output_shape(op)) * size_at(op.shape(0), -1); }
 
-// Whatever is transposed or packed, each element of the first input meets one row of the output.
+Dim transposed_matrix_product(const Operands& op) {
+  if (!op.flag("transA") || op.rank(0) < 2) return matrix_product(op);
+  return product(output_shape(op)) * size_at(op.shape(0), op.flag("transBatchA") ? 0 : -2);
+}
+
+// Whatever is transposed, each element of the first input meets one row of the output.
 Dim by_output_width(const Operands& op) { return product(op.shape(0)) * size_at(output_shape(op), -1); }
 
 // Each step of each sequence meets all of W and R, which hold every gate and direction.
@@ -71,10 +76,6 @@ Dim multi_head_attention(const Operands& op) {
   const Dim fresh = packed ? size_at(op.shape(0), 1) : size_at(op.shape(1), op.rank(1) == 4 ? 2 : 1);
   const Dim queries = product(packed ? output_shape(op) : op.shape(0));
   return (fresh + past_length(op, 6)) * (queries + product(output_shape(op)));
-}
-
-Dim group_query_attention(const Operands& op) {
-  return 2 * product(output_shape(op)) * op.dim("total_sequence_length");
 }
 
 Dim linear_model(const Operands& op) {
@@ -134,13 +135,9 @@ constexpr Product kProducts[] = {
     {"ai.onnx.ml", "LinearRegressor", linear_model},
     {"ai.onnx.preview", "FlexAttention", attention},
     {"com.microsoft", "Attention", projected_attention},
-    {"com.microsoft", "DynamicQuantizeLSTM", recurrence},
     {"com.microsoft", "DynamicQuantizeMatMul", matrix_product},
-    {"com.microsoft", "FusedConv", convolution<1>},
-    {"com.microsoft", "FusedGemm", by_output_width},
-    {"com.microsoft", "GroupQueryAttention", group_query_attention},
+    {"com.microsoft", "FusedMatMul", transposed_matrix_product},
     {"com.microsoft", "MatMulIntegerToFloat", matrix_product},
-    {"com.microsoft", "MatMulNBits", by_output_width},
     {"com.microsoft", "MultiHeadAttention", multi_head_attention},
     {"com.microsoft", "QGemm", by_output_width},
 };
