@@ -113,6 +113,12 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
+GateActivation GateActivation::named(std::string_view name, const std::vector<double>& parameters) {
+  const NamedActivation& activation = activation_named(name);
+  ParameterQueue queue = {parameters};
+  return {activation.function, queue.next(activation.alpha), queue.next(activation.beta)};
+}
+
 double GateActivation::operator()(double x) const {
   switch (function) {
     case Function::kRelu:

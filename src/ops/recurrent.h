@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string_view>
 #include <vector>
 
 #include "ops/eval.h"
@@ -25,6 +26,9 @@ struct GateActivation {
   Function function;
   double alpha = 0;
   double beta = 0;
+
+  // `parameters` holds alpha and then beta; those that it lacks have their defaults.
+  static GateActivation named(std::string_view name, const std::vector<double>& parameters);
 
   double operator()(double x) const;
 };

@@ -1,4 +1,6 @@
 // RotaryEmbedding: the standard's and ONNX Runtime's.
+#include "ops/rotary.h"
+
 #include <utility>
 
 #include "ops/attention_core.h"
@@ -92,24 +94,8 @@ struct RotaryEmbedding {
     const int64_t pairs = c.input(cosines).dim(-1);
     const bool packed = x.rank() == 3;
     if (packed) x = split_heads(x, heads_in(x.dim(2), pairs).constant().value());
-    const int64_t length = x.dim(2);
-    const Elements<double> cos = per_token(c, c.input(cosines), x.dim(0), length).as<double>();
-    const Elements<double> sin = per_token(c, c.input(sines), x.dim(0), length).as<double>();
-
-    std::vector<double> y = x.as<double>().copy();
-    for (int64_t row = 0; row < x.size() / x.dim(3); ++row) {
-      double* head = &y[row * x.dim(3)];
-      const int64_t token = row / length / x.dim(1) * length + row % length;
-      for (int64_t pair = 0; pair < pairs; ++pair) {
-        double& a = head[interleaved ? 2 * pair : pair];
-        double& b = head[interleaved ? 2 * pair + 1 : pairs + pair];
-        const int64_t angle = token * pairs + pair;
-        const double turned_a = a * cos[angle] - b * sin[angle];
-        b = a * sin[angle] + b * cos[angle];
-        a = turned_a;
-      }
-    }
-    const Tensor turned = Tensor::of(x.shape(), std::move(y));
+    const auto angles = [&](size_t table) { return per_token(c, c.input(table), x.dim(0), x.dim(2)); };
+    const Tensor turned = rotate_pairs(x, angles(cosines), angles(sines), interleaved);
     c.set(0, packed ? merge_heads(turned) : turned);
   }
 };
@@ -120,6 +106,28 @@ constexpr Operator kOperators[] = {
 };
 
 }  // namespace
+
+Tensor rotate_pairs(const Tensor& x, const Tensor& cosines, const Tensor& sines, bool interleaved) {
+  if (x.size() == 0) return x;
+  const int64_t length = x.dim(2);
+  const int64_t pairs = cosines.dim(2);
+  const Elements<double> cos = cosines.as<double>();
+  const Elements<double> sin = sines.as<double>();
+  std::vector<double> y = x.as<double>().copy();
+  for (int64_t row = 0; row < x.size() / x.dim(3); ++row) {
+    double* head = &y[row * x.dim(3)];
+    const int64_t token = row / length / x.dim(1) * length + row % length;
+    for (int64_t pair = 0; pair < pairs; ++pair) {
+      double& a = head[interleaved ? 2 * pair : pair];
+      double& b = head[interleaved ? 2 * pair + 1 : pairs + pair];
+      const int64_t angle = token * pairs + pair;
+      const double turned_a = a * cos[angle] - b * sin[angle];
+      b = a * sin[angle] + b * cos[angle];
+      a = turned_a;
+    }
+  }
+  return Tensor::of(x.shape(), std::move(y));
+}
 
 Operators rotary_operators() { return kOperators; }
 

@@ -223,6 +223,66 @@ def fused_matmul(rng):
     return vendor("FusedMatMul", inputs, attributes)
 
 
+def fused_conv(rng):
+    activation, parameters = pick(
+        rng,
+        *((name, None) for name in (None, "Relu", "Tanh", "Sigmoid", "HardSwish")),
+        ("LeakyRelu", [0.3]),
+        ("Clip", [-0.2, 0.6]),
+        ("HardSigmoid", [0.4, 0.3]),
+    )
+    sizes = integers(rng, 3, 5, integer(rng, 1, 2))
+    weights = small(rng, 4, 1, *[3] * len(sizes))
+    inputs = [
+        small(rng, 2, 2, *sizes),
+        weights,
+        maybe(rng, small(rng, 4)),
+        maybe(rng, small(rng, 2, 4, *sizes)),
+    ]
+    attributes = {"activation": activation, "activation_params": parameters, "auto_pad": "SAME_UPPER"}
+    return vendor("FusedConv", inputs, attributes | {"group": 2})
+
+
+def fused_gemm(rng):
+    activation, alpha, beta = pick(
+        rng,
+        *((name, None, None) for name in ("Relu", "Tanh", "Sigmoid", "Softplus", "Softsign")),
+        *((name, 0.3, None) for name in ("LeakyRelu", "Elu", "ThresholdedRelu")),
+        *((name, 0.4, 0.3) for name in ("HardSigmoid", "ScaledTanh")),
+    )
+    m, k, n = integers(rng, 1, 4, 3)
+    attributes = {"activation": activation, "activation_alpha": alpha, "activation_beta": beta}
+    inputs = [small(rng, m, k), small(rng, n, k), maybe(rng, small(rng, n))]
+    return vendor("FusedGemm", inputs, attributes | {"transB": 1, "alpha": maybe(rng, 0.5)})
+
+
+def group_query_attention(rng):
+    groups, size = integer(rng, 1, 2), 32
+    heads = groups * integer(rng, 1, 2)
+    # A padded prompt, one more token for entries of different lengths, or more tokens for one entry.
+    fresh, lengths = pick(rng, (4, [4, 4]), (4, [4, 2]), (1, [5, 3]), (3, [5]))
+    batch, total = len(lengths), max(lengths)
+    parts = [small(rng, batch, fresh, count * size) for count in (heads, groups, groups)]
+    inputs = pick(rng, parts, [np.concatenate(parts, -1), None, None])
+    cached = pick(rng, total - fresh, total + 2)
+    inputs += [small(rng, batch, groups, cached, size) if cached else None for _ in range(2)]
+    inputs += [np.int32(lengths) - 1, np.array(total, np.int32)]
+    attributes = {
+        "num_heads": heads,
+        "kv_num_heads": groups,
+        "scale": maybe(rng, 0.7),
+        "softcap": maybe(rng, 0.5),
+        # ONNX Runtime's kernels disagree on what a window shows to padding.
+        "local_window_size": maybe(rng, 2) if min(lengths) >= fresh else None,
+        "do_rotary": pick(rng, 0, 1),
+        "rotary_interleaved": pick(rng, 0, 1),
+    }
+    if attributes["do_rotary"]:
+        pairs = pick(rng, 8, 16)
+        inputs += [small(rng, 8, pairs), small(rng, 8, pairs)]
+    return vendor("GroupQueryAttention", inputs, attributes, 3)
+
+
 def retired_activation(rng):
     alpha, beta = rng.uniform(-2, 2, 2).tolist()
     operator, attributes = pick(
@@ -268,6 +328,9 @@ GENERATORS = [
     early_layer_normalization,
     vendor_gelu,
     fused_matmul,
+    fused_conv,
+    fused_gemm,
+    group_query_attention,
     retired_activation,
     retired_image,
     dynamic_slice,
