@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "analysis/checker.h"
+#include "api/retarget.h"
 #include "api/run.h"
 #include "base/text.h"
 #include "interp/interpreter.h"
@@ -49,16 +50,21 @@ ConvertReport convert(const Source& source, const ConvertOptions& options) {
   auto [loaded, samples] = load_with_inputs(source, options.inputs_path, ShapesFromInputs::kNo);
   Model& model = loaded.model;
 
+  const bool moves = options.opset || !options.without.empty();
+  if (moves) {
+    const int own_opset = static_cast<int>(imported_opset(model.opsets).value_or(newest_opset()));
+    opset::Moved moved = retarget(
+        model, {options.opset.value_or(own_opset), {options.without.begin(), options.without.end()}});
+    model = std::move(moved.model);
+    loaded.notes.insert(loaded.notes.end(), moved.notes.begin(), moved.notes.end());
+  }
   ConvertReport report = {options.output_path, imported_opset(model.opsets).value_or(0),
                           model.graph->node_count(), loaded.notes};
-  if (options.opset && *options.opset != report.opset) {
-    unsupported("nnferry cannot move a model from opset {} to {}; leave out --opset", report.opset,
-                *options.opset);
-  }
   if (loaded.format == Format::kMxnet) {
     check_translation(model, std::move(samples), options.verify, report);
   } else {
-    report.not_checked.emplace_back("the numbers, since no node or weight was changed");
+    report.not_checked.emplace_back(moves ? "the numbers"
+                                          : "the numbers, since no node or weight was changed");
   }
   for (std::string& note : save_model(model, options.output_path, source.path))
     report.notes.push_back(std::move(note));

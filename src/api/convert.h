@@ -11,7 +11,8 @@ namespace nnferry {
 struct ConvertOptions {
   std::string output_path;
   std::optional<int> opset;
-  std::string inputs_path;  // real samples to verify with
+  std::vector<std::string> without;  // operators or domains to decompose
+  std::string inputs_path;           // real samples to verify with
   bool verify = true;
 };
 

@@ -5,11 +5,11 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "opset/target.h"
 
 namespace nnferry::cli {
 namespace {
 
-constexpr int kOldestTargetOpset = 7;
 constexpr int kMaxThreads = 1024;
 
 constexpr const char* kFooter =
@@ -108,7 +108,12 @@ class Parser {
     sub.add_option("--opset", options.opset,
                    "The opset to write (default: 17 for MXNet, else the model's own)")
         ->type_name("N")
-        ->check(CLI::Range(kOldestTargetOpset, newest_opset()).description(""));
+        ->check(CLI::Range(opset::kOldestTarget, newest_opset()).description(""));
+    sub.add_option("--without", options.without,
+                   "Decompose these operators, or all of a domain such as com.microsoft")
+        ->type_name("OP,OP")
+        ->delimiter(',')
+        ->allow_extra_args(false);
     add_inputs(sub, options.inputs_path, "Samples to verify with");
     sub.add_flag_callback(
         "--no-verify", [&options] { options.verify = false; }, "Do not run the model");

@@ -2,6 +2,7 @@
 
 #include "analysis/inference.h"
 #include "base/text.h"
+#include "ir/clone.h"
 
 namespace nnferry {
 namespace {
@@ -26,21 +27,40 @@ Value* Builder::op(const std::string& op_type, const Values& inputs, Attributes 
 
 Values Builder::op_with_outputs(size_t count, const std::string& op_type, const Values& inputs,
                                 Attributes attributes) {
-  const Schema* schema = find_schema("", op_type, opset_);
+  return add(opset_, count, op_type, inputs, std::move(attributes));
+}
+
+Value* Builder::op_at(int opset, const std::string& op_type, const Values& inputs, Attributes attributes) {
+  return add(opset, 1, op_type, inputs, std::move(attributes)).front();
+}
+
+Values Builder::add(int opset, size_t count, const std::string& op_type, const Values& inputs,
+                    Attributes attributes) {
+  const Schema* schema = find_schema("", op_type, opset);
   if (schema == nullptr || schema->status == Status::kForeign)
-    unsupported("opset {} has no operator {}", opset_, op_type);
-  Node& node = graph_.add_node(op_type, before_);
+    unsupported("opset {} has no operator {}", opset, op_type);
+  Node& node = place(*schema, inputs, std::move(attributes));
+  for (size_t position = 0; position < count; ++position) {
+    node.add_output(position == 0 ? node.name : graph_.fresh_name(node.name));
+  }
+  infer_placed(node);
+  return {node.outputs().begin(), node.outputs().end()};
+}
+
+Node& Builder::place(const Schema& schema, const Values& inputs, Attributes attributes) {
+  Node& node = graph_.add_node(schema.name, before_);
   made_nodes_.push_back(&node);
-  node.schema = schema;
-  node.name = fresh_name(op_type);
+  node.schema = &schema;
+  node.name = fresh_name(schema.name);
 
   Values present = inputs;
   while (!present.empty() && present.back() == nullptr) present.pop_back();
   node.set_inputs(present);
   for (Attribute& attribute : attributes) node.set_attribute(std::move(attribute));
-  for (size_t position = 0; position < count; ++position) {
-    node.add_output(position == 0 ? node.name : graph_.fresh_name(node.name));
-  }
+  return node;
+}
+
+void Builder::infer_placed(Node& node) {
   try {
     infer_facts(model_, node);
   } catch (const Error& error) {
@@ -50,7 +70,20 @@ Values Builder::op_with_outputs(size_t count, const std::string& op_type, const 
     graph_.erase(node);
     throw Error(error.kind(), std::move(problems));
   }
-  return {node.outputs().begin(), node.outputs().end()};
+}
+
+Values Builder::inline_graph(const Graph& body, const Values& inputs) {
+  Cloner cloner;
+  cloner.rename_with(scope_.empty() ? "" : scope_ + "/");
+  for (size_t position = 0; position < inputs.size(); ++position)
+    cloner.map(body.input(position), inputs[position]);
+  for (Node* copy : cloner.copy_contents(body, graph_, before_)) made_nodes_.push_back(copy);
+  for (Value* weight : body.initializers()) {
+    if (!weight->is_input()) made_initializers_.push_back(cloner.copy_of(weight));
+  }
+  Values outputs;
+  for (const Port& port : body.outputs()) outputs.push_back(cloner.copy_of(port.value));
+  return outputs;
 }
 
 Value* Builder::input(const std::string& name, const Fact& fact) {

@@ -29,6 +29,11 @@ class Builder {
   Value* op(const std::string& op_type, const Values& inputs, Attributes attributes = {});
   Values op_with_outputs(size_t count, const std::string& op_type, const Values& inputs,
                          Attributes attributes = {});
+  // An operator as another opset defines it, for those who then move it to the model's.
+  Value* op_at(int opset, const std::string& op_type, const Values& inputs, Attributes attributes = {});
+
+  // Copies the graph's contents here, with `inputs` for its own. Returns the copies of its outputs.
+  Values inline_graph(const Graph& body, const Values& inputs);
 
   Value* input(const std::string& name, const Fact& fact);
   // Declared with its fact.
@@ -51,6 +56,10 @@ class Builder {
   static Dim dim(const Value* value, int64_t axis) { return shape(value)[normalize_axis(axis, rank(value))]; }
 
  protected:
+  // A node without outputs yet, and the inference that completes it or else erases it and fails.
+  Node& place(const Schema& schema, const Values& inputs, Attributes attributes);
+  void infer_placed(Node& node);
+
   // In the order of their making.
   std::vector<Node*> made_nodes_;
   Values made_initializers_;
@@ -58,6 +67,8 @@ class Builder {
  private:
   std::string fresh_name(const std::string& what);
   bool is_in_function() const;
+  Values add(int opset, size_t count, const std::string& op_type, const Values& inputs,
+             Attributes attributes);
 
   const Model& model_;
   Graph& graph_;

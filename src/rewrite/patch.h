@@ -13,6 +13,9 @@ class Patch : public Builder {
   Patch& operator=(const Patch&) = delete;
 
   Node& node() const { return node_; }
+  bool applied() const { return applied_; }
+  // Once applied: the nodes that it added.
+  const std::vector<Node*>& added_nodes() const { return made_nodes_; }
 
   // One value for each output of the node; null or absent where that output is unused. New values take over
   // the outputs' names and declarations. Erases the node and whatever only it used, and returns the nodes

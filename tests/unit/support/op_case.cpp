@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "analysis/checker.h"
 #include "analysis/inference.h"
 #include "base/text.h"
 #include "engine/session.h"
 #include "formats/onnx_text.h"
 #include "interp/interpreter.h"
+#include "opset/move_model.h"
 #include "support/errors.h"
 #include "verify/compare.h"
 
@@ -16,7 +18,7 @@ namespace {
 // Tables state their expected values to about five digits.
 constexpr Tolerance kFloatTolerance = {1e-4, 1e-5};
 
-enum class Inputs { kFixed, kSymbolic, kConstant };
+constexpr const char* kFormNames[] = {"fixed", "symbolic", "constant"};
 
 std::string numbered(const std::string& stem, size_t position) {
   return position == 0 ? stem : stem + std::to_string(position);
@@ -95,10 +97,41 @@ testing::AssertionResult inference_holds(const OpCase& op_case, const Feeds& fee
   return testing::AssertionSuccess();
 }
 
-testing::AssertionResult check(const OpCase& op_case) {
+Feeds feeds_of(const OpCase& op_case) {
   Feeds feeds;
   for (const std::string& input : op_case.inputs)
     feeds.push_back({numbered("x", feeds.size()), parse_tensor_text(input)});
+  return feeds;
+}
+
+enum class Refusal { kAllowed, kFails };
+
+testing::AssertionResult survives_move(const OpCase& op_case, Inputs form, const opset::Target& target,
+                                       Refusal refusal) {
+  Feeds feeds = feeds_of(op_case);
+  Model model = model_of(op_case, feeds, form);
+  if (form == Inputs::kConstant && feeds.size() > 1) feeds.resize(1);
+  const std::string where =
+      fmt::format("at opset {}, with {} inputs", target.opset, kFormNames[static_cast<int>(form)]);
+  std::optional<Model> moved;
+  try {
+    moved = opset::move_model(model, target).model;
+  } catch (const Error& error) {
+    if (refusal == Refusal::kAllowed && error.kind() == ErrorKind::kUnsupported)
+      return testing::AssertionSuccess();
+    return testing::AssertionFailure() << where << ": " << error.what();
+  }
+  try {
+    const std::vector<Problem> faults = check_model(*moved).violations;
+    if (faults.size() > check_model(model).violations.size()) throw Error(ErrorKind::kCheckFailed, faults);
+    return gives(Interpreter(*moved).run(feeds), op_case, where);
+  } catch (const Error& error) {
+    return testing::AssertionFailure() << where << ": " << error.what();
+  }
+}
+
+testing::AssertionResult check(const OpCase& op_case) {
+  const Feeds feeds = feeds_of(op_case);
   const Model model = model_of(op_case, feeds, Inputs::kFixed);
   if (!op_case.fails.empty()) return fails_with(op_case.fails, [&] { Interpreter(model).run(feeds); });
   if (op_case.outputs.empty()) return testing::AssertionFailure() << "the case expects nothing";
@@ -111,11 +144,18 @@ testing::AssertionResult check(const OpCase& op_case) {
   if (auto result = gives(session.run(first), op_case, "engine"); !result) return result;
   for (const Inputs form : {Inputs::kFixed, Inputs::kSymbolic, Inputs::kConstant}) {
     if (auto result = inference_holds(op_case, feeds, form); !result) return result;
+    for (const int target : {opset::kOldestTarget, 9, 10, 11, 13, 17, 19, 22, newest_opset()}) {
+      if (auto result = survives_move(op_case, form, {target}, Refusal::kAllowed); !result) return result;
+    }
   }
   return testing::AssertionSuccess();
 }
 
 }  // namespace
+
+testing::AssertionResult moves_to(const OpCase& op_case, const opset::Target& target, Inputs form) {
+  return survives_move(op_case, form, target, Refusal::kFails);
+}
 
 testing::AssertionResult holds_everywhere(const OpCase& op_case) {
   try {

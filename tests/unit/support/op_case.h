@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "opset/target.h"
+
 namespace nnferry {
 
 // One row of an operator's test table. Tensors are in ONNX text: "float[1,2] {3,4}".
@@ -20,7 +22,14 @@ struct OpCase {
 };
 
 // The interpreter and the engine give the outputs, and inference contradicts them neither with the inputs'
-// sizes fixed nor with them symbolic.
+// sizes fixed nor with them symbolic. At other opsets, the case is refused or is valid and gives the outputs.
 testing::AssertionResult holds_everywhere(const OpCase& op_case);
+
+// Sizes are numbers, or symbols, or all inputs but the first are initializers.
+enum class Inputs { kFixed, kSymbolic, kConstant };
+
+// The case can be moved, and is then valid and gives the outputs.
+testing::AssertionResult moves_to(const OpCase& op_case, const opset::Target& target,
+                                  Inputs form = Inputs::kConstant);
 
 }  // namespace nnferry

@@ -1,0 +1,119 @@
+#include "opset/move_model.h"
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/inference.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "ir/clone.h"
+#include "ir/traversal.h"
+#include "opset/ir_version.h"
+#include "opset/move_nodes.h"
+#include "rewrite/inline_functions.h"
+
+namespace nnferry::opset {
+namespace {
+
+// Each domain once, and the default one at the target. A domain that no node has any longer is left out if
+// the target lacks it, and one that was taken for granted is stated.
+void write_imports(OpsetImports& imports, const Graph& graph, const Target& target) {
+  std::set<std::string, std::less<>> used;
+  for_each_node(graph, [&](const Node& node) {
+    used.insert(node.domain);
+    if (node.schema != nullptr && !imported_opset(imports, node.domain))
+      set_opset(imports, node.domain, newest_opset(node.domain));
+  });
+  set_opset(imports, "", target.opset);
+  OpsetImports distinct;
+  for (OpsetImport entry : imports) {
+    const bool ruled_out = target.without.contains(entry.domain) && !used.contains(entry.domain);
+    if (ruled_out || imported_opset(distinct, entry.domain)) continue;
+    entry.version = *imported_opset(imports, entry.domain);
+    distinct.push_back(std::move(entry));
+  }
+  imports = std::move(distinct);
+}
+
+void infer_or_fail(Model& model) {
+  std::vector<Problem> faults = infer_facts(model);
+  if (!faults.empty()) throw Error(ErrorKind::kBadInput, std::move(faults));
+}
+
+// A body serves every call, so only its own constants are known.
+void infer_body(const Model& model, const Graph& body) {
+  for (Node& node : body.nodes()) infer_facts(model, node);
+}
+
+void move_graph(const Model& model, Graph& graph, OpsetImports& imports, const Target& target) {
+  std::vector<Problem> blockers = move_nodes(model, graph, target);
+  if (!blockers.empty()) throw Error(ErrorKind::kUnsupported, std::move(blockers));
+  write_imports(imports, graph, target);
+}
+
+Model move_in_place(Model model, const Target& target) {
+  sort_nodes(*model.graph);
+  infer_or_fail(model);
+  for (Function& function : model.functions) {
+    sort_nodes(*function.body);
+    infer_body(model, *function.body);
+    move_graph(model, *function.body, function.opsets, target);
+  }
+  move_graph(model, *model.graph, model.opsets, target);
+  lower_ir_version(model);
+  return model;
+}
+
+// Nothing if a body can only be moved with the types and shapes of each call.
+std::optional<Model> move_keeping_functions(const Model& original, const Target& target) {
+  const auto has_graph_default = [](const Function& function) {
+    return std::ranges::count(function.attribute_defaults, AttributeType::kGraph, &Attribute::type) > 0;
+  };
+  if (ir_version_for(target.opset) < kFirstIrVersionWithFunctions ||
+      std::ranges::any_of(original.functions, has_graph_default))
+    return std::nullopt;
+  try {
+    Model moved = move_in_place(clone(original), target);
+    if (!find_all_faults(moved).empty()) return std::nullopt;
+    return moved;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+Moved move_model(const Model& original, const Target& target) {
+  if (const int64_t own = imported_opset(original.opsets).value_or(0); own > newest_opset())
+    unsupported("the model's opset {} is newer than {}, the newest that nnferry knows", own, newest_opset());
+  if (original.functions.empty()) return {move_in_place(clone(original), target)};
+  if (std::optional<Model> moved = move_keeping_functions(original, target)) return {std::move(*moved)};
+
+  Model inlined = clone(original);
+  inline_functions(inlined);
+  return {move_in_place(std::move(inlined), target),
+          {fmt::format("inlined {}, which opset {} cannot hold as such",
+                       counted(std::ssize(original.functions), "local function"), target.opset)}};
+}
+
+bool can_move(const Model& original, const Target& target) {
+  try {
+    move_model(original, target);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+std::optional<int> nearest_possible_opset(const Model& original, Target target) {
+  const int wanted = target.opset;
+  for (target.opset = wanted + 1; target.opset <= newest_opset(); ++target.opset) {
+    if (can_move(original, target)) return target.opset;
+  }
+  for (target.opset = wanted - 1; target.opset >= kOldestTarget; --target.opset) {
+    if (can_move(original, target)) return target.opset;
+  }
+  return std::nullopt;
+}
+
+}  // namespace nnferry::opset

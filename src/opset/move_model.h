@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/model.h"
+#include "opset/target.h"
+
+namespace nnferry::opset {
+
+struct Moved {
+  Model model;
+  std::vector<std::string> notes;
+};
+
+// A copy that the target can load. Refuses, listing every node in the way.
+Moved move_model(const Model& original, const Target& target);
+
+bool can_move(const Model& original, const Target& target);
+
+// The lowest opset above the target's to which the model can move, or else the highest below.
+std::optional<int> nearest_possible_opset(const Model& original, Target target);
+
+}  // namespace nnferry::opset

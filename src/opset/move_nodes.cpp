@@ -1,0 +1,200 @@
+#include "opset/move_nodes.h"
+
+#include <algorithm>
+
+#include "ops/signature.h"
+#include "opset/rules.h"
+
+namespace nnferry::opset {
+namespace {
+
+// Replacements may need replacements in turn, and --without can close that into a circle.
+constexpr int kMaxGenerations = 16;
+
+// How a node came to be.
+struct Lineage {
+  int generation = 0;
+  std::vector<const Decomposition*> decomposed;
+};
+
+enum class Aim { kTargetVersion, kDecomposition };
+
+// Forerunners and vendors' operators of the same name are no steps on the way.
+std::span<const Schema> standard_versions(const Schema& schema) {
+  const std::span<const Schema> versions = versions_of(schema.domain, schema.name);
+  return versions.subspan(std::ranges::count(versions, Status::kForeign, &Schema::status));
+}
+
+bool has_constant_outputs(const Node& node) {
+  const auto is_constant = [](const Value* output) { return output == nullptr || output->fact.constant; };
+  return std::ranges::all_of(node.outputs(), is_constant);
+}
+
+Values constant_outputs(Rewrite& r) {
+  Values constants;
+  for (const Value* output : r.node().outputs())
+    constants.push_back(output != nullptr ? r.constant(*output->fact.constant) : nullptr);
+  return constants;
+}
+
+class Mover {
+ public:
+  Mover(const Model& model, const Target& target) : model_(model), target_(target) {}
+
+  // Users come first, since a node that only fed an operand disappears with it and need not be moved.
+  void move_graph(const Graph& graph, const Lineage& lineage) {
+    std::vector<Node*> nodes;
+    for (Node& node : graph.nodes()) nodes.push_back(&node);
+    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+      const std::string label = (*node)->label();
+      try {
+        move(**node, Aim::kTargetVersion, lineage);
+      } catch (const Error& error) {
+        move_subgraphs(**node, lineage);
+        blockers.push_back({label, error.problems().front().what, error.problems().front().remedy});
+      }
+    }
+  }
+
+  std::vector<Problem> blockers;
+
+ private:
+  void move_subgraphs(const Node& node, const Lineage& lineage) {
+    for (const Graph* subgraph : node.subgraphs()) move_graph(*subgraph, lineage);
+  }
+
+  void move(Node& node, Aim aim, const Lineage& lineage) {
+    while (!node.erased()) {
+      if (aim == Aim::kTargetVersion && has_arrived(node)) return move_subgraphs(node, lineage);
+      if (aim == Aim::kTargetVersion && !can_step(*node.schema)) aim = Aim::kDecomposition;
+      if (aim == Aim::kDecomposition) {
+        approach_decomposition(node, lineage);
+      } else if (node.schema->version > target_.opset) {
+        step_down_or_decompose(node, lineage);
+      } else {
+        step_up(node, aim, lineage);
+      }
+    }
+  }
+
+  bool has_arrived(const Node& node) const {
+    if (node.schema == nullptr) {
+      if (canonical_domain(node.domain).empty() && model_.find_function(node) == nullptr)
+        unsupported("the operator is unknown at the model's opset");
+      return true;
+    }
+    if (!node.schema->domain.empty()) return !target_.excludes(*node.schema);
+    return node.schema == target_.version_of(node.op_type);
+  }
+
+  bool can_step(const Schema& schema) const {
+    if (schema.status == Status::kForeign || target_.excludes(schema)) return false;
+    const Schema& first = standard_versions(schema).front();
+    return target_.has(schema.name) || (first.version > target_.opset && find_step(first) != nullptr);
+  }
+
+  static const Step& step_to(const Schema& newer) {
+    const Step* step = find_step(newer);
+    if (step == nullptr) unsupported("nnferry has no step for {}-{}", newer.name, newer.version);
+    return *step;
+  }
+
+  // The versions of an operator follow each other in the table.
+  void step_up(Node& node, Aim aim, const Lineage& lineage) {
+    const Schema* next = node.schema + 1;
+    take_step(node, next, step_to(*next).up, aim, lineage);
+  }
+
+  void step_down_or_decompose(Node& node, const Lineage& lineage) {
+    const Schema& schema = *node.schema;
+    const Schema* previous = &schema == &standard_versions(schema).front() ? nullptr : &schema - 1;
+    try {
+      take_step(node, previous, step_to(schema).down, Aim::kTargetVersion, lineage);
+    } catch (const Error& refusal) {
+      if (node.erased()) throw;
+      try {
+        move(node, Aim::kDecomposition, lineage);
+      } catch (const Error&) {
+        if (node.erased() && find_decomposition(schema) != nullptr) throw;
+        throw Error(refusal);
+      }
+    }
+  }
+
+  void take_step(Node& node, const Schema* next, void (*edit)(Rewrite&), Aim aim, const Lineage& lineage) {
+    if (edit == nullptr && fits_as_it_is(node, *next)) {
+      node.schema = next;
+      return;
+    }
+    Rewrite rewrite(model_, node, next, target_);
+    if (edit != nullptr) edit(rewrite);
+    rewrite.finish();
+    move_added(rewrite, aim, lineage);
+  }
+
+  static bool fits_as_it_is(const Node& node, const Schema& next) {
+    const Step* step = find_step(next.version > node.schema->version ? next : *node.schema);
+    return step->change != Change::kRewritten &&
+           type_violations(next, facts_of(node.inputs()), facts_of(node.outputs())).empty();
+  }
+
+  // Decompositions are written for an operator's newest version, so the node goes there first.
+  void approach_decomposition(Node& node, Lineage lineage) {
+    const Schema& schema = *node.schema;
+    if (has_constant_outputs(node) && !node.is("Constant")) return replace(node, constant_outputs, lineage);
+    const Decomposition* decomposition = find_decomposition(schema);
+    if (decomposition == nullptr || std::ranges::count(lineage.decomposed, decomposition) > 0) {
+      if (target_.excludes(schema)) unsupported("--without rules it out, and nnferry cannot decompose it");
+      unsupported("opset {} has no {}, and nnferry cannot decompose it", target_.opset, schema.name);
+    }
+    if (schema.status != Status::kForeign && schema.domain.empty() &&
+        &schema != &standard_versions(schema).back())
+      return step_up(node, Aim::kDecomposition, lineage);
+    lineage.decomposed.push_back(decomposition);
+    replace(node, decomposition->build, lineage);
+  }
+
+  void replace(Node& node, Values (*build)(Rewrite&), const Lineage& lineage) {
+    Rewrite rewrite(model_, node, nullptr, target_);
+    rewrite.replace_with(build(rewrite));
+    move_added(rewrite, Aim::kTargetVersion, lineage);
+  }
+
+  void move_added(const Rewrite& rewrite, Aim aim_of_stepped, const Lineage& lineage) {
+    const Lineage younger = {lineage.generation + 1, lineage.decomposed};
+    const std::vector<Node*>& added = rewrite.added_nodes();
+    for (auto node = added.rbegin(); node != added.rend(); ++node) {
+      if (*node == rewrite.stepped_node()) {
+        move(**node, aim_of_stepped, lineage);
+      } else {
+        move_helper(**node, younger);
+      }
+    }
+  }
+
+  void move_helper(Node& node, const Lineage& lineage) {
+    if (lineage.generation > kMaxGenerations) unsupported("each replacement needs another");
+    const std::string op_type = node.op_type;
+    try {
+      move(node, Aim::kTargetVersion, lineage);
+    } catch (const Error& error) {
+      const Problem& problem = error.problems().front();
+      throw Error(error.kind(), fmt::format("its replacement needs {}: {}", op_type, problem.what),
+                  problem.remedy);
+    }
+  }
+
+  const Model& model_;
+  const Target& target_;
+};
+
+}  // namespace
+
+std::vector<Problem> move_nodes(const Model& model, Graph& graph, const Target& target) {
+  Mover mover(model, target);
+  mover.move_graph(graph, {});
+  std::ranges::reverse(mover.blockers);
+  return std::move(mover.blockers);
+}
+
+}  // namespace nnferry::opset

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "ops/operands.h"
+#include "opset/target.h"
+#include "rewrite/patch.h"
+#include "rewrite/term.h"
+
+namespace nnferry::opset {
+
+// What a version step or a decomposition works on: one node, a draft of it at the next version, and a
+// builder. The builder writes the newest opset, and what it adds is moved to the target in turn. To refuse,
+// call `unsupported`; the graph then stays as it was.
+class Rewrite : public Patch {
+ public:
+  // `next` is null where the node is to be replaced by other operators.
+  Rewrite(const Model& model, Node& node, const Schema* next, const Target& target);
+
+  const Target& target() const { return target_; }
+
+  // The node as it is. An operand is named as in its own version, be it an attribute or an input.
+  Term term(Value* value) { return {*this, value}; }
+  Term input(size_t position);  // refuses one that is omitted
+  Term input(std::string_view name);
+  std::optional<Term> optional_input(std::string_view name);
+  bool wants(size_t output) const;  // something uses it
+  bool has(std::string_view name) const;
+  bool is_known(std::string_view name) const;  // before a run
+
+  // As in Operands, but these refuse an operand that is not known.
+  int64_t integer(std::string_view name, std::optional<int64_t> fallback = {}) const;
+  double real(std::string_view name, std::optional<double> fallback = {}) const;
+  bool flag(std::string_view name, bool fallback = false) const { return integer(name, fallback) != 0; }
+  std::string text(std::string_view name, std::optional<std::string_view> fallback = {}) const;
+  Ints integers(std::string_view name) const { return known(name).integers(name); }
+  std::vector<double> reals(std::string_view name) const { return known(name).reals(name); }
+  std::vector<std::string> texts(std::string_view name) const { return known(name).texts(name); }
+  std::optional<Tensor> tensor(std::string_view name) const { return known(name).tensor(name); }
+
+  // The draft starts as a copy of the node. An attribute whose default changes keeps its value, and one that
+  // the next version lacks is refused unless it is dropped.
+  void set(Attribute attribute);
+  void drop(std::string_view name);                     // an attribute or an input of the node
+  void drop_default(std::string_view name);             // refuses any other value
+  void set_input(std::string_view name, Value* value);  // named as in the next version
+  void set_inputs(Values inputs) { draft_inputs_ = std::move(inputs); }
+  void keep_outputs(size_t count);  // refuses if a later one is used
+  void attribute_to_input(std::string_view name);
+  void input_to_attribute(std::string_view name);
+  void make_axes_non_negative(std::string_view attribute, int64_t added_axes = 0);
+
+  // Adds the draft to the graph and returns its outputs, for a step that goes on to change them. An element
+  // type that the next version lacks is carried by a wider one where that is exact.
+  Values stepped();
+  // Makes the draft the replacement, unless `replace_with` was called.
+  void finish();
+  const Node* stepped_node() const { return stepped_; }
+
+ private:
+  const Operands& known(std::string_view name) const;
+  void keep_changed_defaults();
+  void require_fit(const Node& next) const;
+
+  const Schema* next_;
+  const Target& target_;
+  std::vector<const Fact*> facts_;
+  Operands operands_;
+  Values draft_inputs_;
+  Attributes draft_attributes_;
+  size_t draft_outputs_;
+  const Node* stepped_ = nullptr;
+};
+
+std::vector<const Fact*> facts_of(std::span<Value* const> values);
+
+}  // namespace nnferry::opset
