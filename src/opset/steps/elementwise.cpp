@@ -1,0 +1,211 @@
+// Arithmetic, comparisons, activations and matrix products.
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "opset/rules.h"
+
+namespace nnferry::opset {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// It was a hint for the memory planner.
+constexpr Step without_consumed_inputs(std::string_view op) {
+  return {op, 6, [](Rewrite& r) { r.drop("consumed_inputs"); }};
+}
+
+// Before version 7, `axis` says where the axes of the second input begin among those of the first.
+void align_to_last_axis(Rewrite& r) {
+  if (r.flag("broadcast") && r.has("axis") && product(r.input(1).shape()) != 1) {
+    const Term a = r.input(0), b = r.input(1);
+    Ints added;
+    for (int64_t axis = normalize_axis(r.integer("axis"), a.rank()) + b.rank(); axis < a.rank(); ++axis)
+      added.push_back(b.rank() + std::ssize(added));
+    r.set_inputs({a, b.unsqueeze(added)});
+  }
+  r.drop("axis");
+  r.drop("broadcast");
+}
+
+// Before version 7, a vector of slopes holds one for each channel.
+void align_slope_to_channels(Rewrite& r) {
+  const Term x = r.input(0), slope = r.input(1);
+  if (slope.rank() != 1 || slope.dim(0) == 1 || x.rank() <= 2) return;
+  Ints added = iota(x.rank() - 1);
+  added.erase(added.begin());
+  r.set_inputs({x, slope.unsqueeze(added)});
+}
+
+bool inputs_have_one_shape(Rewrite& r) {
+  const auto is_like_first = [&](const Value* input) {
+    return input->fact.shape && input->fact.shape == r.input(0).fact().shape;
+  };
+  return r.node().inputs().size() == 1 || std::ranges::all_of(r.node().inputs(), is_like_first);
+}
+
+void forbid_broadcasting(Rewrite& r) {
+  if (!inputs_have_one_shape(r)) unsupported("{} does not broadcast before opset 8", r.node().op_type);
+}
+
+// Max or Min of a tensor and a constant scalar.
+std::optional<Term> as_clip(Rewrite& r) {
+  if (r.node().inputs().size() != 2 || r.input(0).dtype() != DType::kFloat || !r.target().has("Clip"))
+    return std::nullopt;
+  for (const size_t position : {0, 1}) {
+    const Term x = r.input(position);
+    const std::optional<Tensor>& bound = r.input(1 - position).fact().constant;
+    if (!bound || bound->rank() != 0 || std::isnan(bound->item<double>())) continue;
+    const double limit = bound->item<double>();
+    return r.node().is("Max") ? x.apply("Clip", {x.like(limit), x.like(kInfinity)})
+                              : x.apply("Clip", {x.like(-kInfinity), x.like(limit)});
+  }
+  return std::nullopt;
+}
+
+void expand_to_one_shape(Rewrite& r) {
+  if (inputs_have_one_shape(r)) return;
+  if (const std::optional<Term> clipped = as_clip(r)) {
+    r.replace_with({*clipped});
+    return;
+  }
+  const std::optional<Shape>& shape = r.node().output(0)->fact.shape;
+  Values expanded;
+  for (Value* input : r.node().inputs()) {
+    Term x = r.term(input);
+    for (Value* other : r.node().inputs()) {
+      if (other != input && (!shape || x.fact().shape != shape))
+        x = x.apply("Expand", {r.term(other).sizes()});
+    }
+    expanded.push_back(x);
+  }
+  r.set_inputs(std::move(expanded));
+}
+
+void bounds_to_inputs(Rewrite& r) {
+  for (const std::string_view name : {"min", "max"}) {
+    if (r.has(name)) r.set_input(name, r.input(0).like(r.real(name)));
+    r.drop(name);
+  }
+}
+
+void bounds_to_attributes(Rewrite& r) {
+  for (const std::string_view name : {"min", "max"}) {
+    if (r.has(name)) {
+      const double bound = r.real(name);
+      if (static_cast<float>(bound) != bound)
+        unsupported("'{}' is {}, but must be a float32 number before opset 11", name, bound);
+      r.input_to_attribute(name);
+    } else if (r.input(0).dtype() == DType::kDouble) {
+      r.set({std::string(name), name == "min" ? -kInfinity : kInfinity});  // the default is float32's limit
+    }
+  }
+}
+
+bool converts_exactly(Term x, DType to) {
+  if (const std::optional<Tensor>& value = x.fact().constant)
+    return value->cast(to).cast(x.dtype()).bytes() == value->bytes();
+  return bit_width(x.dtype()) < bit_width(to);
+}
+
+// Before version 12, base and exponent are floats of one type.
+void power_in_one_type(Rewrite& r) {
+  const Term base = r.input(0), exponent = r.input(1);
+  if (is_float(base.dtype()) && base.dtype() == exponent.dtype()) return;
+  if (base.dtype() == DType::kInt64 && is_integer(exponent.dtype()))
+    unsupported("Pow takes no integers before opset 12, and no float holds every int64");
+  const bool keeps_type = is_float(base.dtype()) && converts_exactly(exponent, base.dtype());
+  const DType common = keeps_type ? base.dtype() : DType::kDouble;
+  r.set_inputs({base.cast(common), exponent.cast(common)});
+  r.replace_with({r.term(r.stepped()[0]).cast(base.dtype())});
+}
+
+void add_zero_bias(Rewrite& r) {
+  if (r.has("C")) return;
+  r.set_input("C", r.input(0).like(0).unsqueeze({0}));
+  r.drop("beta");
+}
+
+void drop_broadcast(Rewrite& r) { r.drop("broadcast"); }
+
+constexpr Step kSteps[] = {
+    without_consumed_inputs("Abs"),
+    without_consumed_inputs("Add"),
+    without_consumed_inputs("Ceil"),
+    without_consumed_inputs("Clip"),
+    without_consumed_inputs("Div"),
+    without_consumed_inputs("Elu"),
+    without_consumed_inputs("Exp"),
+    without_consumed_inputs("Floor"),
+    without_consumed_inputs("HardSigmoid"),
+    without_consumed_inputs("LeakyRelu"),
+    without_consumed_inputs("Log"),
+    without_consumed_inputs("Max"),
+    without_consumed_inputs("Mean"),
+    without_consumed_inputs("Min"),
+    without_consumed_inputs("Mul"),
+    without_consumed_inputs("Neg"),
+    without_consumed_inputs("PRelu"),
+    without_consumed_inputs("Reciprocal"),
+    without_consumed_inputs("Relu"),
+    without_consumed_inputs("Selu"),
+    without_consumed_inputs("Sigmoid"),
+    without_consumed_inputs("Sqrt"),
+    without_consumed_inputs("Sub"),
+    without_consumed_inputs("Sum"),
+    without_consumed_inputs("Tanh"),
+
+    {"Add", 7, align_to_last_axis},
+    {"And", 7, align_to_last_axis},
+    {"Div", 7, align_to_last_axis},
+    {"Equal", 7, align_to_last_axis},
+    {"Greater", 7, align_to_last_axis},
+    {"Less", 7, align_to_last_axis},
+    {"Mul", 7, align_to_last_axis},
+    {"Or", 7, align_to_last_axis},
+    {"Pow", 7, align_to_last_axis},
+    {"Sub", 7, align_to_last_axis},
+    {"Xor", 7, align_to_last_axis},
+
+    retyped("Abs", 13),
+    retyped("Add", 14),
+    retyped("Ceil", 13),
+    {"Clip", 11, bounds_to_inputs, bounds_to_attributes},
+    retyped("Clip", 12),
+    retyped("Clip", 13),
+    retyped("Div", 14),
+    retyped("Equal", 11),
+    retyped("Floor", 13),
+    unchanged("Gemm", 6),
+    {"Gemm", 7, drop_broadcast},
+    retyped("Gemm", 9),
+    {"Gemm", 11, nullptr, add_zero_bias},
+    retyped("Gemm", 13),
+    unchanged("Gemm", 29),
+    retyped("Greater", 9),
+    retyped("Less", 9),
+    retyped("MatMul", 9),
+    {"Max", 8, nullptr, expand_to_one_shape},
+    retyped("Max", 12),
+    {"Mean", 8, nullptr, forbid_broadcasting},
+    {"Min", 8, nullptr, expand_to_one_shape},
+    retyped("Min", 12),
+    retyped("Mul", 14),
+    {"Pow", 12, nullptr, power_in_one_type},
+    retyped("Pow", 13),
+    retyped("Pow", 15),
+    {"PRelu", 7, align_slope_to_channels},
+    retyped("PRelu", 9),
+    retyped("PRelu", 16),
+    retyped("Relu", 14),
+    retyped("Sub", 14),
+    {"Sum", 8, nullptr, forbid_broadcasting},
+    retyped("Where", 16),
+};
+
+}  // namespace
+
+Steps elementwise_steps() { return kSteps; }
+
+}  // namespace nnferry::opset

@@ -1,0 +1,95 @@
+#include <algorithm>
+
+#include "opset/rules.h"
+
+namespace nnferry::opset {
+namespace {
+
+void forbid_negative_axes(Rewrite& r) { r.make_axes_non_negative("axes"); }
+void forbid_negative_axis(Rewrite& r) { r.make_axes_non_negative("axis"); }
+
+void axes_to_input(Rewrite& r) {
+  if (!r.integers("axes").empty()) r.attribute_to_input("axes");
+  r.drop("axes");
+}
+
+bool has_no_axes(Rewrite& r) {
+  const std::optional<Term> axes = r.optional_input("axes");
+  return !axes || axes->fact().sizes() == Ints{0} || r.integers("axes").empty();
+}
+
+// Over no axes, each element is a row of its own.
+Term reduce_each_element(Rewrite& r) {
+  const Term x = r.input(0);
+  if (r.node().is("ReduceL1") || r.node().is("ReduceL2")) return x.apply("Abs");
+  if (r.node().is("ReduceLogSum")) return x.apply("Log");
+  return r.node().is("ReduceSumSquare") ? x * x : x;
+}
+
+void axes_to_attribute(Rewrite& r) {
+  r.drop("noop_with_empty_axes");
+  if (!has_no_axes(r)) return r.input_to_attribute("axes");
+  r.drop("axes");
+  if (r.flag("noop_with_empty_axes")) r.replace_with({reduce_each_element(r)});
+}
+
+// The extreme of an empty row is an infinity then, which has to become that of the true type.
+Term extreme_as_float(Rewrite& r) {
+  r.set_input("data", r.input(0).cast(DType::kFloat));
+  return r.term(r.stepped()[0]);
+}
+
+void widen_bytes(Rewrite& r) {
+  const DType type = r.input(0).fact().dtype;
+  if (type != DType::kInt8 && type != DType::kUint8) return;
+  const int lowest = type == DType::kInt8 ? -128 : 0;
+  const Term y = extreme_as_float(r);
+  r.replace_with({y.apply("Clip", {y.like(lowest), y.like(lowest + 255)}).cast(type)});
+}
+
+void widen_bool(Rewrite& r) {
+  if (r.input(0).fact().dtype == DType::kBool) r.replace_with({extreme_as_float(r) > 0});
+}
+
+// The last extreme is the first one from the other end.
+void select_first_index(Rewrite& r) {
+  r.drop("select_last_index");
+  if (!r.flag("select_last_index")) return;
+  const Term x = r.input(0);
+  const int64_t axis = r.integer("axis");
+  r.set_inputs({x.slice(axis, -1, INT64_MIN, -1)});
+  r.replace_with({x.size(axis).squeeze({0}) - 1 - r.term(r.stepped()[0])});
+}
+
+constexpr Step negative_axes(std::string_view op) { return {op, 11, nullptr, forbid_negative_axes}; }
+constexpr Step axes_as_input(std::string_view op, int version) {
+  return {op, version, axes_to_input, axes_to_attribute};
+}
+
+// clang-format off
+constexpr Step kSteps[] = {
+    negative_axes("ReduceL1"), retyped("ReduceL1", 13), axes_as_input("ReduceL1", 18),
+    negative_axes("ReduceL2"), retyped("ReduceL2", 13), axes_as_input("ReduceL2", 18),
+    negative_axes("ReduceLogSum"), retyped("ReduceLogSum", 13), axes_as_input("ReduceLogSum", 18),
+    negative_axes("ReduceLogSumExp"), retyped("ReduceLogSumExp", 13), axes_as_input("ReduceLogSumExp", 18),
+    negative_axes("ReduceMax"), retyped("ReduceMax", 13), axes_as_input("ReduceMax", 18),
+    negative_axes("ReduceMean"), retyped("ReduceMean", 13), axes_as_input("ReduceMean", 18),
+    negative_axes("ReduceMin"), retyped("ReduceMin", 13), axes_as_input("ReduceMin", 18),
+    negative_axes("ReduceProd"), retyped("ReduceProd", 13), axes_as_input("ReduceProd", 18),
+    negative_axes("ReduceSum"), axes_as_input("ReduceSum", 13),
+    negative_axes("ReduceSumSquare"), retyped("ReduceSumSquare", 13), axes_as_input("ReduceSumSquare", 18),
+
+    {"ReduceMax", 12, nullptr, widen_bytes}, {"ReduceMax", 20, nullptr, widen_bool},
+    {"ReduceMin", 12, nullptr, widen_bytes}, {"ReduceMin", 20, nullptr, widen_bool},
+
+    {"ArgMax", 11, nullptr, forbid_negative_axis}, {"ArgMax", 12, nullptr, select_first_index},
+    {"ArgMin", 11, nullptr, forbid_negative_axis}, {"ArgMin", 12, nullptr, select_first_index},
+    retyped("ArgMax", 13), retyped("ArgMin", 13),
+};
+// clang-format on
+
+}  // namespace
+
+Steps reduce_steps() { return kSteps; }
+
+}  // namespace nnferry::opset
