@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "opset/indices.h"
 #include "opset/rules.h"
 
 namespace nnferry::opset {
@@ -22,7 +23,7 @@ void along_one_axis(Rewrite& r) {
   if (r.integer("axis") == -1 || (x.fact().shape && ends_at_axis(r))) return;
   r.set_inputs({x.apply("Flatten", {}, {{"axis", r.integer("axis")}})});
   r.set({"axis", 1});
-  r.replace_with({r.term(r.stepped()[0]).reshape({x.sizes()})});
+  r.replace_with({reshape_exactly(r.term(r.stepped()[0]), {x.sizes()})});
 }
 
 void along_trailing_axes(Rewrite& r) {

@@ -1,0 +1,157 @@
+// Operators that make, reshape, join and split tensors.
+
+#include <algorithm>
+
+#include "opset/indices.h"
+#include "opset/rules.h"
+
+namespace nnferry::opset {
+namespace {
+
+void forbid_negative_axis(Rewrite& r) { r.make_axes_non_negative("axis"); }
+
+void state_default_axis(Rewrite& r) { r.set({"axis", r.integer("axis", 1)}); }
+
+void value_as_tensor(Rewrite& r) {
+  for (const Attribute& given : r.node().attributes()) {
+    if (!given.name.starts_with("value_")) continue;
+    r.set({"value", r.tensor(given.name).value()});
+    r.drop(given.name);
+  }
+}
+
+void value_as_dense(Rewrite& r) {
+  if (!r.has("sparse_value")) return;
+  r.set({"value", r.tensor("sparse_value").value()});
+  r.drop("sparse_value");
+}
+
+void shape_as_input(Rewrite& r) {
+  r.drop("consumed_inputs");
+  r.drop("shape");
+  r.set_input("shape", r.ints(r.integers("shape")));
+}
+
+bool is_positive(const Dim& size) { return less(0, size) == Truth::kYes; }
+
+// Whether it makes no difference if a 0 among the sizes means 0 or keeps the input's size.
+bool zeros_agree(const Shape& sizes, const std::optional<Shape>& input) {
+  if (std::ranges::count(sizes, Dim(-1)) > 0) return true;  // beside which allowzero forbids a 0
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    const bool is_kept = input && axis < input->size() && (*input)[axis] == sizes[axis];
+    if (!is_kept && !is_positive(sizes[axis])) return false;
+  }
+  return true;
+}
+
+void without_allowzero(Rewrite& r) {
+  r.drop("allowzero");
+  if (!r.flag("allowzero")) return;
+  const Term x = r.input(0);
+  const Term shape = r.input(1);
+  if (const std::optional<Shape> sizes = shape.fact().elements()) {
+    if (zeros_agree(*sizes, x.fact().shape)) return;
+    Ints with_rest;
+    for (const Dim& size : *sizes) with_rest.push_back(is_positive(size) ? size.constant().value_or(-1) : -1);
+    if (std::ranges::count(with_rest, -1) == 1) return r.set_input("shape", r.ints(with_rest));
+  }
+  // Tile empties the axes that are to be empty, so that a 0 keeps a 0.
+  std::vector<Size> one_row(shape.fixed_size(0), 1);
+  if (one_row.empty()) return;
+  one_row.back() = -1;
+  r.set_input("data", x.reshape(one_row).apply("Tile", {shape.cast(DType::kBool).cast(DType::kInt64)}));
+}
+
+void slice_whole_shape(Rewrite& r) {
+  r.drop("start");
+  r.drop("end");
+  if (r.integer("start") == 0 && !r.has("end")) return;
+  r.replace_with({r.term(r.stepped()[0]).slice(0, r.integer("start"), r.integer("end", INT64_MAX))});
+}
+
+void axes_as_input(Rewrite& r) { r.attribute_to_input("axes"); }
+
+void axes_as_attribute(Rewrite& r) {
+  if (r.has("axes") && r.integers("axes").empty()) {
+    r.replace_with({r.input(0)});
+  } else {
+    r.input_to_attribute("axes");
+  }
+}
+
+void squeeze_from_front(Rewrite& r) { r.make_axes_non_negative("axes"); }
+
+void unsqueeze_from_front(Rewrite& r) {
+  Ints axes = r.integers("axes");
+  const int64_t added = std::ssize(axes);
+  for (int64_t& axis : axes) axis += axis < 0 ? r.input(0).rank() + added : 0;
+  std::ranges::sort(axes);
+  r.set({"axes", axes});
+}
+
+void split_as_input(Rewrite& r) {
+  if (r.integers("split").empty()) return r.drop("split");
+  r.attribute_to_input("split");
+}
+
+void split_as_attribute(Rewrite& r) {
+  if (r.integers("split").empty()) return r.drop("split");
+  r.input_to_attribute("split");
+}
+
+void count_parts(Rewrite& r) {
+  if (!r.has("split")) r.set({"num_outputs", r.node().outputs().size()});
+}
+
+void size_parts(Rewrite& r) {
+  if (!r.has("num_outputs")) return;
+  r.drop("num_outputs");
+  const int64_t count = std::ssize(r.node().outputs());
+  const Term x = r.input(0);
+  if (floor_mod(x.dim(r.integer("axis")), count) == 0) return;
+  const Term whole = x.size(r.integer("axis"));
+  const Term part = (whole + (count - 1)) / count;
+  std::vector<Size> parts(count, part);
+  parts.back() = whole - part * (count - 1);
+  r.set_input("split", size_list(r, parts));
+}
+
+void repeats_for_each_axis(Rewrite& r) {
+  const Term x = r.input(0);
+  std::vector<Size> repeats(x.rank(), 1);
+  repeats[normalize_axis(r.integer("axis"), x.rank())] = r.input("tiles").cast(DType::kInt64).reshape({1});
+  r.set_inputs({x, size_list(r, repeats)});
+}
+
+constexpr Step kSteps[] = {
+    {"Concat", 4, state_default_axis},
+    {"Concat", 11, nullptr, forbid_negative_axis},
+    retyped("Constant", 9),
+    {"Constant", 11, nullptr, value_as_dense},
+    {"Constant", 12, nullptr, value_as_tensor},
+    {"Flatten", 11, nullptr, forbid_negative_axis},
+    retyped("Identity", 14),
+    retyped("Identity", 16),
+    {"Reshape", 5, shape_as_input},
+    {"Reshape", 14, nullptr, without_allowzero},
+    {"Shape", 15, nullptr, slice_whole_shape},
+    {"Split", 2, split_as_attribute},
+    {"Split", 11, nullptr, forbid_negative_axis},
+    {"Split", 13, split_as_input, split_as_attribute},
+    {"Split", 18, count_parts, size_parts},
+    {"Squeeze", 11, nullptr, squeeze_from_front},
+    {"Squeeze", 13, axes_as_input, axes_as_attribute},
+    retyped("Squeeze", 23),
+    {"Tile", 6, repeats_for_each_axis},
+    retyped("Transpose", 21),
+    retyped("Transpose", 25),
+    {"Unsqueeze", 11, nullptr, unsqueeze_from_front},
+    {"Unsqueeze", 13, axes_as_input, axes_as_attribute},
+    retyped("Unsqueeze", 23),
+};
+
+}  // namespace
+
+Steps shape_steps() { return kSteps; }
+
+}  // namespace nnferry::opset
