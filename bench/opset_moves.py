@@ -1,4 +1,4 @@
-"""Moves the onnx package's backend cases to other opsets, judged by onnx.checker and ONNX Runtime.
+"""Moves onnx's backend cases and real models to other opsets, judged by onnx.checker and ONNX Runtime.
 
 Prints what was not right, grouped by message, and a Markdown table. docs/opsets.md describes the method.
 """
@@ -16,6 +16,7 @@ ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT / "tests" / "judged"))
 
 import moves  # noqa: E402
+from corpus import corpus_models  # noqa: E402
 from moves import Outcome, Verdict  # noqa: E402
 from suite import suite_cases  # noqa: E402
 
@@ -51,8 +52,10 @@ def print_row(name: str, outcomes: list[Outcome]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pattern", nargs="?", default="", help="a regular expression to find in cases' names")
-    parser.add_argument("--targets", type=int, nargs="+", default=moves.TARGETS)
+    parser.add_argument(
+        "pattern", nargs="?", default="", help="a regular expression to find in test_NAME or corpus/NAME"
+    )
+    parser.add_argument("--targets", type=int, nargs="+")
     parser.add_argument("--program", type=Path, default=ROOT / "build" / "release" / "nnferry")
     parser.add_argument("--onnx", action="store_true", help="also run onnx's converter")
     parser.add_argument("--groups", type=int, default=20, help="how many messages to list for each verdict")
@@ -64,16 +67,23 @@ def main() -> None:
     if options.onnx:
         converters[f"onnx {onnx.__version__}"] = moves.move_with_onnx
     cases = [case for case in suite_cases() if re.search(options.pattern, case.name)]
-    results = {
-        tool: [outcome for case in cases for outcome in moves.move_case(case, options.targets, convert)]
-        for tool, convert in converters.items()
-    }
+    models = [entry for entry in corpus_models() if re.search(options.pattern, f"corpus/{entry.name}")]
+    case_targets, model_targets = options.targets or moves.TARGETS, options.targets or moves.CORPUS_TARGETS
+    rows: dict[str, list[Outcome]] = {}
+    for tool, convert in converters.items():
+        of_cases = [each for case in cases for each in moves.move_case(case, case_targets, convert)]
+        of_models = [
+            each for entry in models for each in moves.move_corpus_model(entry, model_targets, convert)
+        ]
+        for kind, outcomes in (("Backend cases", of_cases), ("Real models", of_models)):
+            rows[f"{kind} up, {tool}"] = [each for each in outcomes if each.target > each.source]
+            rows[f"{kind} down, {tool}"] = [each for each in outcomes if each.target < each.source]
+        if tool == "nnferry":
+            print_groups(of_cases + of_models, options.groups)
 
-    print_groups(results["nnferry"], options.groups)
     print(f"\n| Moves | Pairs | {' | '.join(Verdict)} |\n|---|{'---:|' * (len(Verdict) + 1)}")
-    for tool, outcomes in results.items():
-        print_row(f"Up, {tool}", [outcome for outcome in outcomes if outcome.target > outcome.source])
-        print_row(f"Down, {tool}", [outcome for outcome in outcomes if outcome.target < outcome.source])
+    for name in sorted(rows):
+        print_row(name, rows[name])
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 #include "api/retarget.h"
 
+#include "api/shape_advice.h"
 #include "base/error.h"
+#include "base/text.h"
 
 namespace nnferry {
 
@@ -10,13 +12,18 @@ opset::Moved retarget(const Model& model, const opset::Target& target) {
     return opset::move_model(model, target);
   } catch (const Error& refusal) {
     if (refusal.kind() != ErrorKind::kUnsupported) throw;
-    std::vector<Problem> problems = refusal.problems();
-    Problem verdict = {.what = fmt::format("the model cannot move to opset {}", target.opset)};
+    std::vector<std::string> remedies;
     if (const std::optional<int> nearest = opset::nearest_possible_opset(model, target)) {
-      verdict.remedy = fmt::format("the {} opset that works is {}",
-                                   *nearest > target.opset ? "lowest" : "highest", *nearest);
+      remedies.push_back(fmt::format("the {} opset that works is {}",
+                                     *nearest > target.opset ? "lowest" : "highest", *nearest));
     }
-    problems.push_back(std::move(verdict));
+    const auto can_move = [&](const Model& narrowed) { return opset::can_move(narrowed, target); };
+    if (const std::optional<std::string> shapes = advise_shapes(model, can_move))
+      remedies.push_back(fmt::format("opset {} works with fixed sizes, such as {}", target.opset, *shapes));
+
+    std::vector<Problem> problems = refusal.problems();
+    problems.push_back({.what = fmt::format("the model cannot move to opset {}", target.opset),
+                        .remedy = join(remedies, ", and ")});
     throw Error(refusal.kind(), std::move(problems));
   }
 }

@@ -1,6 +1,7 @@
 #include "opset/move_model.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <set>
 
 #include "analysis/inference.h"
@@ -10,6 +11,7 @@
 #include "ir/traversal.h"
 #include "opset/ir_version.h"
 #include "opset/move_nodes.h"
+#include "opset/tidy.h"
 #include "rewrite/inline_functions.h"
 
 namespace nnferry::opset {
@@ -46,8 +48,10 @@ void infer_body(const Model& model, const Graph& body) {
 }
 
 void move_graph(const Model& model, Graph& graph, OpsetImports& imports, const Target& target) {
+  const Tidier tidier(graph);
   std::vector<Problem> blockers = move_nodes(model, graph, target);
   if (!blockers.empty()) throw Error(ErrorKind::kUnsupported, std::move(blockers));
+  tidier.tidy();
   write_imports(imports, graph, target);
 }
 
@@ -107,11 +111,20 @@ bool can_move(const Model& original, const Target& target) {
 
 std::optional<int> nearest_possible_opset(const Model& original, Target target) {
   const int wanted = target.opset;
-  for (target.opset = wanted + 1; target.opset <= newest_opset(); ++target.opset) {
-    if (can_move(original, target)) return target.opset;
-  }
-  for (target.opset = wanted - 1; target.opset >= kOldestTarget; --target.opset) {
-    if (can_move(original, target)) return target.opset;
+  const auto works_at = [&](int opset) {
+    target.opset = opset;
+    return opset != wanted && can_move(original, target);
+  };
+  const int own = static_cast<int>(
+      std::clamp<int64_t>(imported_opset(original.opsets).value_or(wanted), kOldestTarget, newest_opset()));
+  for (int working : {own, newest_opset(), kOldestTarget}) {
+    if (!works_at(working)) continue;
+    // Each trial moves the whole model, so bisect: what reaches an opset reaches those on the way to it.
+    for (int failing = wanted; std::abs(working - failing) > 1;) {
+      const int middle = (working + failing) / 2;
+      (works_at(middle) ? working : failing) = middle;
+    }
+    return working;
   }
   return std::nullopt;
 }

@@ -19,7 +19,7 @@ Moved move_model(const Model& original, const Target& target);
 
 bool can_move(const Model& original, const Target& target);
 
-// The lowest opset above the target's to which the model can move, or else the highest below.
+// For a target that is refused: how near to it the model can move.
 std::optional<int> nearest_possible_opset(const Model& original, Target target);
 
 }  // namespace nnferry::opset

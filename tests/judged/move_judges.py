@@ -14,6 +14,7 @@ from onnx.reference import ReferenceEvaluator
 from support import run_onnxruntime
 
 Feeds = dict[str, Any]
+Tolerance = Callable[[Any], tuple[float, float]]  # the relative and the absolute one for an expected array
 
 # ONNX Runtime's Python binding passes no others.
 NUMPY_TYPES = range(TensorProto.FLOAT, TensorProto.BFLOAT16)
@@ -71,22 +72,34 @@ def _is_foreign(info: onnx.ValueInfoProto) -> bool:
     return info.type.HasField("tensor_type") and info.type.tensor_type.elem_type not in NUMPY_TYPES
 
 
-def difference(actual: Any, expected: Any, rtol: float, atol: float) -> str | None:
-    """Nothing if they agree as onnx's backend runner asks. Types are the checker's concern."""
+def fixed_tolerance(rtol: float, atol: float) -> Tolerance:
+    """As in onnx's backend runner."""
+    return lambda expected: (max(rtol, 2**-6) if expected.dtype.name == "bfloat16" else rtol, atol)
+
+
+def tolerance_by_peak(expected: Any) -> tuple[float, float]:
+    """As for `nnferry run --expect`."""
+    of_value, of_peak = (1e-2, 4e-3) if expected.dtype == np.float16 else (1e-3, 1e-4)
+    return of_value, of_peak * float(np.abs(expected[np.isfinite(expected)]).max(initial=0))
+
+
+def difference(actual: Any, expected: Any, tolerance: Tolerance) -> str | None:
+    """Nothing if they agree. Types are the checker's concern."""
     if actual is None or expected is None:
         return None if actual is expected else "an optional differs"
     if isinstance(expected, list):
         if len(actual) != len(expected):
             return f"{len(actual)} values for {len(expected)}"
-        differences = (difference(*pair, rtol, atol) for pair in zip(actual, expected, strict=True))
+        differences = (difference(*pair, tolerance) for pair in zip(actual, expected, strict=True))
         return next(filter(None, differences), None)
+    if isinstance(expected, dict):
+        return difference([actual.get(key) for key in expected], list(expected.values()), tolerance)
     actual, expected = np.asarray(actual), np.asarray(expected)
     if actual.shape != expected.shape:
         return f"shape {actual.shape} for {expected.shape}"
     if expected.dtype.kind in "biuOU":
         return None if np.array_equal(actual, expected) else "values differ"
-    if expected.dtype.name == "bfloat16":
-        rtol = max(rtol, 2**-6)
+    rtol, atol = tolerance(expected)
     actual, expected = actual.astype(np.complex128), expected.astype(np.complex128)
     with np.errstate(invalid="ignore"):
         close = np.isclose(actual, expected, rtol, atol, equal_nan=True)

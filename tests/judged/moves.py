@@ -10,12 +10,25 @@ from pathlib import Path
 from typing import Any
 
 import onnx
+from corpus import CorpusModel
 from data_sets import fed_inputs, read_values
 from inference_coverage import graphs_of
-from move_judges import Feeds, difference, isolated, onnxruntime_outputs, reference_outputs, violation
+from move_judges import (
+    Feeds,
+    Tolerance,
+    difference,
+    fixed_tolerance,
+    isolated,
+    onnxruntime_outputs,
+    reference_outputs,
+    tolerance_by_peak,
+    violation,
+)
 from suite import SuiteCase
 
 TARGETS = (7, 9, 11, 13, 15, 17, 19, 21, 23, 27)
+CORPUS_TARGETS = (11, 13, 17, 21)
+INVALID_ORIGINAL = "the checker rejects the original too"
 RANDOM = {
     "Bernoulli",
     "Multinomial",
@@ -115,10 +128,8 @@ def has_types(model: onnx.ModelProto, opset: int) -> bool:
 class Subject:
     """A model with inputs and the outputs that they should give."""
 
-    def __init__(
-        self, model: onnx.ModelProto, feeds: Feeds, expected: list[Any], tolerances: dict[str, float]
-    ):
-        self.model, self.feeds, self.expected, self.tolerances = model, feeds, expected, tolerances
+    def __init__(self, model: onnx.ModelProto, feeds: Feeds, expected: list[Any], tolerance: Tolerance):
+        self.model, self.feeds, self.expected, self.tolerance = model, feeds, expected, tolerance
         self._judged: dict[object, Judgement] = {}
 
     def with_constant_operands(self) -> "Subject":
@@ -130,7 +141,7 @@ class Subject:
                 model.graph.initializer.append(onnx.numpy_helper.from_array(feeds.pop(info.name), info.name))
                 if model.ir_version >= 4:
                     model.graph.input.remove(info)
-        return Subject(model, feeds, self.expected, self.tolerances)
+        return Subject(model, feeds, self.expected, self.tolerance)
 
     def judge(self, convert: Converter, target: int) -> Judgement:
         try:
@@ -142,11 +153,10 @@ class Subject:
         if opset_of(moved) != target:
             return Verdict.INVALID, f"the result has opset {opset_of(moved)}"
         if message := violation(moved):
-            return (
-                (Verdict.UNJUDGED, "the case is invalid")
-                if violation(self.model)
-                else (Verdict.INVALID, message)
-            )
+            if not violation(self.model):
+                return Verdict.INVALID, message
+            verdict, message = self._judge_outputs(moved)
+            return (verdict, message) if verdict == Verdict.WRONG else (Verdict.UNJUDGED, INVALID_ORIGINAL)
 
         # The same nodes at the same versions need no second run.
         schemas = _schemas_at(target)
@@ -168,10 +178,10 @@ class Subject:
             if lacks_it or self._on_onnxruntime is None:
                 return self._ask_reference(moved, str(error))
             return Verdict.WRONG, str(error)
-        message = difference(actual, self.expected, **self.tolerances)
+        message = difference(actual, self.expected, self.tolerance)
         if message is None:
             return Verdict.RIGHT, ""
-        if self._on_onnxruntime and not difference(actual, self._on_onnxruntime, **self.tolerances):
+        if self._on_onnxruntime and not difference(actual, self._on_onnxruntime, self.tolerance):
             return self._ask_reference(moved, "ONNX Runtime misses the stored outputs alike before and after")
         return Verdict.WRONG, message
 
@@ -180,7 +190,7 @@ class Subject:
             actual = isolated(reference_outputs, moved, self.feeds)
         except RuntimeError:
             return Verdict.UNJUDGED, why
-        if message := difference(actual, self.expected, **self.tolerances):
+        if message := difference(actual, self.expected, self.tolerance):
             return Verdict.REFERENCE_DIFFERS, f"{message}; {why}"
         return Verdict.REFERENCE_AGREES, why
 
@@ -202,7 +212,9 @@ def subject_of(case: SuiteCase) -> Subject:
     model, folder = case.model(), case.data_sets()[0]
     inputs = fed_inputs(model)
     feeds = dict(zip((info.name for info in inputs), read_values(folder, "input", inputs), strict=True))
-    return Subject(model, feeds, read_values(folder, "output", model.graph.output), case.tolerances())
+    return Subject(
+        model, feeds, read_values(folder, "output", model.graph.output), fixed_tolerance(**case.tolerances())
+    )
 
 
 def move_case(case: SuiteCase, targets: Iterable[int], convert: Converter) -> Iterator[Outcome]:
@@ -213,3 +225,13 @@ def move_case(case: SuiteCase, targets: Iterable[int], convert: Converter) -> It
         if source is not None and target != source and has_types(given.model, target):
             subject = given if target > source else constant
             yield Outcome(case.name, source, target, *subject.judge(convert, target))
+
+
+def move_corpus_model(entry: CorpusModel, targets: Iterable[int], convert: Converter) -> Iterator[Outcome]:
+    """Judged against ONNX Runtime's outputs for the original."""
+    model, feeds = onnx.load(entry.path), entry.feeds()
+    subject = Subject(model, feeds, isolated(onnxruntime_outputs, model, feeds), tolerance_by_peak)
+    source = opset_of(model) or 0
+    for target in targets:
+        if target != source:
+            yield Outcome(entry.name, source, target, *subject.judge(convert, target))

@@ -209,26 +209,26 @@ def qlinear_global_average_pool(rng):
     return microsoft("QLinearGlobalAveragePool", inputs, {"channels_last": integer(rng, 0, 1)})
 
 
-@pytest.mark.parametrize(
-    "generator",
-    [
-        quantize_linear,
-        dequantize_linear,
-        dynamic_quantize_linear,
-        conv_integer,
-        qlinear_conv,
-        matmul_integer,
-        qlinear_matmul,
-        matmul_integer_to_float,
-        dynamic_quantize_matmul,
-        qgemm,
-        qlinear_binary,
-        qlinear_activation,
-        qlinear_concat,
-        qlinear_average_pool,
-        qlinear_global_average_pool,
-    ],
-)
+GENERATORS = [
+    quantize_linear,
+    dequantize_linear,
+    dynamic_quantize_linear,
+    conv_integer,
+    qlinear_conv,
+    matmul_integer,
+    qlinear_matmul,
+    matmul_integer_to_float,
+    dynamic_quantize_matmul,
+    qgemm,
+    qlinear_binary,
+    qlinear_activation,
+    qlinear_concat,
+    qlinear_average_pool,
+    qlinear_global_average_pool,
+]
+
+
+@pytest.mark.parametrize("generator", GENERATORS)
 def test_agrees_with_onnxruntime(generator, tmp_path):
     assert_agrees(generator, tmp_path, count=60)
 

@@ -93,6 +93,9 @@ def lstm(rng):
     return case
 
 
-@pytest.mark.parametrize("generator", [rnn, gru, lstm])
+GENERATORS = [rnn, gru, lstm]
+
+
+@pytest.mark.parametrize("generator", GENERATORS)
 def test_agrees_with_onnxruntime(generator, tmp_path):
     assert_agrees(generator, tmp_path, count=80, judge=time_first_outputs)

@@ -99,8 +99,9 @@ def non_max_suppression(rng):
     return Case("NonMaxSuppression", pick(rng, 10, 11), inputs, {"center_point_box": centered})
 
 
-@pytest.mark.parametrize(
-    "generator", [grid_sample, affine_grid, deform_conv, roi_align, max_roi_pool, non_max_suppression]
-)
+GENERATORS = [grid_sample, affine_grid, deform_conv, roi_align, max_roi_pool, non_max_suppression]
+
+
+@pytest.mark.parametrize("generator", GENERATORS)
 def test_agrees_with_onnxruntime(generator, tmp_path):
     assert_agrees(generator, tmp_path, count=60)

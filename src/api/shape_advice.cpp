@@ -1,0 +1,121 @@
+#include "api/shape_advice.h"
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+#include <set>
+#include <span>
+#include <vector>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "ir/clone.h"
+#include "rewrite/narrow_inputs.h"
+
+namespace nnferry {
+namespace {
+
+// The graph may rule some out. One comes last, since what works for it often works for no other size.
+constexpr int64_t kTrialSizes[] = {32, 224, 3, 1};
+
+// Each size as --shape takes it: a number, or the name of a free one.
+struct InputSizes {
+  std::string name;
+  std::vector<std::string> sizes;
+};
+
+bool is_plain(const std::string& text, std::string_view punctuation) {
+  return std::ranges::all_of(text, [&](unsigned char c) {
+    return std::isalnum(c) != 0 || punctuation.find(static_cast<char>(c)) != std::string_view::npos;
+  });
+}
+
+class Search {
+ public:
+  Search(const Model& model, const std::function<bool(const Model&)>& works) : model_(model), works_(works) {
+    for (const Port& port : model.graph->inputs()) {
+      const std::optional<Shape> shape = Fact::declared(port.declared.type).shape;
+      if (!shape || port.value->has_initializer()) continue;
+      inputs_.push_back({port.value->name(), {}});
+      for (const Dim& dim : *shape)
+        inputs_.back().sizes.push_back(dim.is_constant() ? dim.text() : name_for(dim));
+    }
+  }
+
+  // Each NAME=DIMS; none if no trial works.
+  std::vector<std::string> run() {
+    if (free_.empty()) return {};
+    for (const int64_t size : kTrialSizes) {
+      size_ = size;
+      fixed_ = {free_.begin(), free_.end()};
+      if (!trial_works()) continue;
+      release(free_);
+      return choices();
+    }
+    return {};
+  }
+
+ private:
+  std::string name_for(const Dim& dim) {
+    const std::optional<std::string> symbol = dim.symbol_name();
+    if (symbol && names_.contains(*symbol)) return names_[*symbol];
+    const bool keeps_name = symbol && is_plain(*symbol, "_") && !parse_integer(*symbol);
+    free_.push_back(keeps_name ? *symbol : fmt::format("free{}", free_.size()));
+    if (symbol) names_[*symbol] = free_.back();
+    return free_.back();
+  }
+
+  // By halves, so that a model with hundreds of free sizes takes few trials.
+  void release(std::span<const std::string> names) {
+    for (const std::string& name : names) fixed_.erase(name);
+    if (!fixed_.empty() && trial_works()) return;
+    fixed_.insert(names.begin(), names.end());
+    if (names.size() == 1) return;
+    release(names.first(names.size() / 2));
+    release(names.subspan(names.size() / 2));
+  }
+
+  std::vector<std::string> choices() const {
+    std::vector<std::string> texts;
+    for (const InputSizes& input : inputs_) {
+      std::vector<std::string> sizes = input.sizes;
+      for (std::string& size : sizes) {
+        if (fixed_.contains(size)) size = std::to_string(size_);
+      }
+      if (sizes != input.sizes) texts.push_back(input.name + "=" + join(sizes, ","));
+    }
+    return texts;
+  }
+
+  bool trial_works() const {
+    try {
+      std::vector<InputChoice> parsed;
+      for (const std::string& text : choices()) parsed.push_back(parse_shape_choice(text));
+      Model narrowed = clone(model_);
+      narrow_inputs(narrowed, parsed);
+      return works_(narrowed);
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+  const Model& model_;
+  const std::function<bool(const Model&)>& works_;
+  std::vector<InputSizes> inputs_;
+  std::map<std::string, std::string> names_;  // what each of the model's symbols is called here
+  std::vector<std::string> free_;
+  std::set<std::string> fixed_;
+  int64_t size_ = 0;
+};
+
+}  // namespace
+
+std::optional<std::string> advise_shapes(const Model& model, const std::function<bool(const Model&)>& works) {
+  std::vector<std::string> options = Search(model, works).run();
+  if (options.empty()) return std::nullopt;
+  for (std::string& option : options)
+    option = "--shape " + (is_plain(option, "_=,./:-") ? option : quote(option));
+  return join(options, " ");
+}
+
+}  // namespace nnferry
