@@ -49,7 +49,7 @@ Interval interval_of(const Atom& atom) {
 
 Interval interval_of(const Dim& dim) {
   Interval sum = {0, 0};
-  for (const Term& term : Polynomial::terms_of(dim)) {
+  for (const Summand& term : Polynomial::terms_of(dim)) {
     const auto coefficient = static_cast<Bound>(term.coefficient);
     Interval product = {coefficient, coefficient};
     for (const auto& atom : term.factors) product = product * interval_of(*atom);
@@ -79,7 +79,7 @@ bool is_non_negative(const Dim& dim, int splits) {
   const Interval interval = interval_of(dim);
   if (interval.low >= 0) return true;
   if (interval.high < 0 || splits == 0) return false;
-  for (const Term& term : Polynomial::terms_of(dim)) {
+  for (const Summand& term : Polynomial::terms_of(dim)) {
     if (term.factors.size() != 1) continue;
     const Atom& atom = *term.factors.front();
     if (atom.left.is_constant() && atom.right.is_constant()) continue;  // a symbol

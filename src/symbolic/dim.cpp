@@ -35,7 +35,7 @@ bool is_first_of(const Dim& part, const Dim& whole) {
 }
 
 void for_each_atom(const Dim& dim, const std::function<void(const Atom&)>& visit) {
-  for (const Term& term : Polynomial::terms_of(dim)) {
+  for (const Summand& term : Polynomial::terms_of(dim)) {
     for (const auto& atom : term.factors) {
       visit(*atom);
       for_each_atom(atom->left, visit);
@@ -94,7 +94,7 @@ std::vector<std::string> Dim::symbols() const {
 Dim Dim::substitute(const std::function<std::optional<Dim>(const std::string&)>& value_of) const {
   if (is_constant()) return *this;
   Dim sum = 0;
-  for (const Term& term : polynomial_->terms) {
+  for (const Summand& term : polynomial_->terms) {
     Dim product = term.coefficient;
     for (const auto& atom : term.factors) product *= substitute_in(*atom, value_of);
     sum += product;
@@ -108,8 +108,8 @@ Dim operator+(const Dim& a, const Dim& b) {
   if (int64_t sum = 0; a.is_constant() && b.is_constant()) {
     return __builtin_add_overflow(*a.constant(), *b.constant(), &sum) ? Dim::unknown_integer() : sum;
   }
-  std::vector<Term> terms = Polynomial::terms_of(a);
-  for (Term& term : Polynomial::terms_of(b)) terms.push_back(std::move(term));
+  std::vector<Summand> terms = Polynomial::terms_of(a);
+  for (Summand& term : Polynomial::terms_of(b)) terms.push_back(std::move(term));
   return Polynomial::sum_of(std::move(terms));
 }
 
@@ -121,10 +121,10 @@ Dim operator*(const Dim& a, const Dim& b) {
   if (int64_t product = 0; a.is_constant() && b.is_constant()) {
     return __builtin_mul_overflow(*a.constant(), *b.constant(), &product) ? Dim::unknown_integer() : product;
   }
-  std::vector<Term> terms;
-  for (const Term& left : Polynomial::terms_of(a)) {
-    for (const Term& right : Polynomial::terms_of(b)) {
-      Term product = left;
+  std::vector<Summand> terms;
+  for (const Summand& left : Polynomial::terms_of(a)) {
+    for (const Summand& right : Polynomial::terms_of(b)) {
+      Summand product = left;
       if (__builtin_mul_overflow(left.coefficient, right.coefficient, &product.coefficient)) {
         return Dim::unknown_integer();
       }

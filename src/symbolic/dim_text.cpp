@@ -35,7 +35,7 @@ std::string atom_text(const Atom& atom) {
 }
 
 // Without its sign.
-std::string term_text(const Term& term, bool leads) {
+std::string term_text(const Summand& term, bool leads) {
   const std::string magnitude = std::to_string(term.coefficient).substr(term.coefficient < 0 ? 1 : 0);
   if (term.factors.empty()) return magnitude;
   const bool stands_alone = term.factors.size() == 1 && magnitude == "1" && !(leads && term.coefficient < 0);
@@ -49,7 +49,7 @@ std::string term_text(const Term& term, bool leads) {
 
 std::string sum_text(const Dim& dim) {
   std::string text;
-  for (const Term& term : Polynomial::terms_of(dim)) {
+  for (const Summand& term : Polynomial::terms_of(dim)) {
     const bool leads = text.empty();
     if (term.coefficient < 0 || !leads) text += term.coefficient < 0 ? '-' : '+';
     text += term_text(term, leads);

@@ -8,7 +8,7 @@
 namespace nnferry {
 namespace {
 
-std::optional<Term> divide_exactly(Term dividend, const Term& divisor) {
+std::optional<Summand> divide_exactly(Summand dividend, const Summand& divisor) {
   if (dividend.coefficient == INT64_MIN || dividend.coefficient % divisor.coefficient != 0)
     return std::nullopt;
   dividend.coefficient /= divisor.coefficient;
@@ -24,10 +24,10 @@ std::optional<Term> divide_exactly(Term dividend, const Term& divisor) {
 // Long division; the order of terms makes the first one the leading one.
 std::optional<Dim> divide_exactly(Dim remainder, const Dim& divisor) {
   constexpr int kMaxSteps = 64;
-  const Term leading = Polynomial::terms_of(divisor).front();
+  const Summand leading = Polynomial::terms_of(divisor).front();
   Dim quotient = 0;
   for (int step = 0; step < kMaxSteps && remainder != 0; ++step) {
-    const std::optional<Term> term = divide_exactly(Polynomial::terms_of(remainder).front(), leading);
+    const std::optional<Summand> term = divide_exactly(Polynomial::terms_of(remainder).front(), leading);
     if (!term) return std::nullopt;
     const Dim part = Polynomial::sum_of({*term});
     quotient += part;
@@ -42,7 +42,7 @@ Dim division_atom(const Dim& a, const Dim& b) {
 
 // (x//k + rest) // divisor is (x + k*rest) // (k*divisor), which keeps chains of strided layers flat.
 std::optional<Dim> merge_nested(const Dim& dividend, int64_t divisor) {
-  for (const Term& term : Polynomial::terms_of(dividend)) {
+  for (const Summand& term : Polynomial::terms_of(dividend)) {
     if (term.coefficient != 1 || term.factors.size() != 1) continue;
     const Atom& atom = *term.factors.front();
     if (atom.form != Atom::Form::kFloorDiv || !atom.right.is_constant()) continue;
@@ -54,17 +54,17 @@ std::optional<Dim> merge_nested(const Dim& dividend, int64_t divisor) {
 
 // Whole multiples of the divisor move out, leaving coefficients in [0, divisor) with no common factor.
 Dim divide_by_positive(const Dim& dividend, int64_t divisor) {
-  std::vector<Term> whole;
-  std::vector<Term> rest;
+  std::vector<Summand> whole;
+  std::vector<Summand> rest;
   int64_t common = divisor;
-  for (const Term& term : Polynomial::terms_of(dividend)) {
+  for (const Summand& term : Polynomial::terms_of(dividend)) {
     const int64_t signed_remainder = term.coefficient % divisor;
     const int64_t remainder = signed_remainder < 0 ? signed_remainder + divisor : signed_remainder;
     whole.push_back({floor_div(term.coefficient, divisor), term.factors});
     rest.push_back({remainder, term.factors});
     if (!term.factors.empty()) common = std::gcd(common, remainder);
   }
-  for (Term& term : rest) term.coefficient /= common;
+  for (Summand& term : rest) term.coefficient /= common;
   const Dim quotient = Polynomial::sum_of(std::move(whole));
   const Dim fraction = Polynomial::sum_of(std::move(rest));
   divisor /= common;
@@ -83,7 +83,7 @@ Dim floor_div(const Dim& a, const Dim& b) {
   }
   if (const std::optional<Dim> quotient = divide_exactly(a, b)) return *quotient;
   // Symbols common to both cancel: N*H // (2*N) is H // 2.
-  for (const Term divisor = Polynomial::terms_of(b).front(); const auto& atom : divisor.factors) {
+  for (const Summand divisor = Polynomial::terms_of(b).front(); const auto& atom : divisor.factors) {
     const Dim factor = Polynomial::of(*atom);
     const std::optional<Dim> reduced_a = divide_exactly(a, factor);
     const std::optional<Dim> reduced_b = divide_exactly(b, factor);

@@ -10,7 +10,7 @@ Epoch::Epoch() {
 }
 
 bool Epoch::occurs_in(const Dim& dim) const {
-  for (const Term& term : Polynomial::terms_of(dim)) {
+  for (const Summand& term : Polynomial::terms_of(dim)) {
     for (const auto& atom : term.factors) {
       if (atom->serial > serial_ || occurs_in(atom->left) || occurs_in(atom->right)) return true;
     }

@@ -17,9 +17,9 @@ std::strong_ordering compare_factors(const Factors& a, const Factors& b) {
   return std::strong_ordering::equal;
 }
 
-int total_complexity(const std::vector<Term>& terms) {
+int total_complexity(const std::vector<Summand>& terms) {
   int complexity = 0;
-  for (const Term& term : terms) {
+  for (const Summand& term : terms) {
     for (const auto& atom : term.factors) {
       complexity += 1 + Polynomial::complexity_of(atom->left) + Polynomial::complexity_of(atom->right);
     }
@@ -41,8 +41,8 @@ std::strong_ordering compare(const Atom& a, const Atom& b) {
 std::strong_ordering Polynomial::compare(const Dim& a, const Dim& b) {
   if (a.polynomial_ == b.polynomial_) return a.constant_ <=> b.constant_;
   if (a.is_constant() || b.is_constant()) return a.is_constant() <=> b.is_constant();
-  const std::vector<Term>& first = a.polynomial_->terms;
-  const std::vector<Term>& second = b.polynomial_->terms;
+  const std::vector<Summand>& first = a.polynomial_->terms;
+  const std::vector<Summand>& second = b.polynomial_->terms;
   if (first.size() != second.size()) return first.size() <=> second.size();
   for (size_t i = 0; i < first.size(); ++i) {
     if (const auto order = compare_factors(first[i].factors, second[i].factors); std::is_neq(order))
@@ -52,15 +52,16 @@ std::strong_ordering Polynomial::compare(const Dim& a, const Dim& b) {
   return std::strong_ordering::equal;
 }
 
-Dim Polynomial::sum_of(std::vector<Term> terms) {
-  for (Term& term : terms) {
+Dim Polynomial::sum_of(std::vector<Summand> terms) {
+  for (Summand& term : terms) {
     std::sort(term.factors.begin(), term.factors.end(),
               [](const auto& a, const auto& b) { return std::is_lt(nnferry::compare(*a, *b)); });
   }
-  std::sort(terms.begin(), terms.end(),
-            [](const Term& a, const Term& b) { return std::is_lt(compare_factors(a.factors, b.factors)); });
-  std::vector<Term> merged;
-  for (Term& term : terms) {
+  std::sort(terms.begin(), terms.end(), [](const Summand& a, const Summand& b) {
+    return std::is_lt(compare_factors(a.factors, b.factors));
+  });
+  std::vector<Summand> merged;
+  for (Summand& term : terms) {
     if (merged.empty() || std::is_neq(compare_factors(merged.back().factors, term.factors))) {
       merged.push_back(std::move(term));
     } else if (__builtin_add_overflow(merged.back().coefficient, term.coefficient,
@@ -68,7 +69,7 @@ Dim Polynomial::sum_of(std::vector<Term> terms) {
       return Dim::unknown_integer();
     }
   }
-  std::erase_if(merged, [](const Term& term) { return term.coefficient == 0; });
+  std::erase_if(merged, [](const Summand& term) { return term.coefficient == 0; });
   if (merged.empty()) return 0;
   if (merged.front().factors.empty()) return merged.front().coefficient;
 
@@ -81,7 +82,7 @@ Dim Polynomial::sum_of(std::vector<Term> terms) {
 
 Dim Polynomial::of(Atom atom) { return sum_of({{1, {std::make_shared<const Atom>(std::move(atom))}}}); }
 
-std::vector<Term> Polynomial::terms_of(const Dim& dim) {
+std::vector<Summand> Polynomial::terms_of(const Dim& dim) {
   if (!dim.is_constant()) return dim.polynomial_->terms;
   if (dim.constant_ == 0) return {};
   return {{dim.constant_, {}}};
@@ -89,7 +90,7 @@ std::vector<Term> Polynomial::terms_of(const Dim& dim) {
 
 const Atom* Polynomial::atom_of(const Dim& dim) {
   if (dim.is_constant() || dim.polynomial_->terms.size() != 1) return nullptr;
-  const Term& term = dim.polynomial_->terms.front();
+  const Summand& term = dim.polynomial_->terms.front();
   return term.coefficient == 1 && term.factors.size() == 1 ? term.factors.front().get() : nullptr;
 }
 

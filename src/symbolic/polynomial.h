@@ -25,19 +25,19 @@ struct Atom {
 
 using Factors = std::vector<std::shared_ptr<const Atom>>;
 
-struct Term {
+struct Summand {
   int64_t coefficient;
   Factors factors;  // sorted; none for the constant term
 };
 
 struct Polynomial {
-  std::vector<Term> terms;  // sorted by their factors, the constant term last, no coefficient zero
+  std::vector<Summand> terms;  // sorted by their factors, the constant term last, no coefficient zero
   int complexity = 0;
 
   // The canonical sum of any terms.
-  static Dim sum_of(std::vector<Term> terms);
+  static Dim sum_of(std::vector<Summand> terms);
   static Dim of(Atom atom);
-  static std::vector<Term> terms_of(const Dim& dim);
+  static std::vector<Summand> terms_of(const Dim& dim);
   // Null unless `dim` is one atom with coefficient 1.
   static const Atom* atom_of(const Dim& dim);
   static std::strong_ordering compare(const Dim& a, const Dim& b);
