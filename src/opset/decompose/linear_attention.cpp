@@ -1,0 +1,125 @@
+// LinearAttention as its recurrence: written out for a few tokens, and else in a Scan.
+
+#include <algorithm>
+
+#include "opset/attention_terms.h"
+#include "opset/rules.h"
+
+namespace nnferry::opset {
+namespace {
+
+constexpr int64_t kMostUnrolledTokens = 16;
+
+using Terms = std::vector<Term>;
+
+// The state is [batch, heads, key size, value size].
+struct Recurrence {
+  // What a token brings, each as [batch, heads, rows, size]. A rate, if any, comes last.
+  enum Part : size_t { kQueries, kKey, kValue, kRetention };
+
+  bool fades;
+  bool corrects;
+  bool shows_each_state;
+
+  // The next state, then what is collected for each token.
+  Terms step(Term state, const Terms& token) const {
+    const auto column = [](Term row) { return row.transpose({0, 1, 3, 2}); };
+    if (fades) state = state * column(token[kRetention]);
+    Term value = token[kValue];
+    if (corrects) value = (value - token[kKey].apply("MatMul", {state})) * token.back();
+    state = state + column(token[kKey]) * value;
+    Terms results = {state, token[kQueries].apply("MatMul", {state})};
+    if (shows_each_state) results.push_back(state);
+    return results;
+  }
+
+  // These give the last state, then what was collected. Sequences have their tokens on the first axis.
+  Terms unrolled(Term state, const Terms& sequences, int64_t length) const {
+    std::vector<Terms> collected(shows_each_state ? 2 : 1);
+    for (int64_t position = 0; position < length; ++position) {
+      Terms token;
+      for (const Term sequence : sequences)
+        token.push_back(sequence.gather(0, state.builder().integer(position)));
+      const Terms results = step(state, token);
+      state = results[0];
+      for (size_t i = 0; i < collected.size(); ++i) collected[i].push_back(results[i + 1].unsqueeze({0}));
+    }
+    Terms results = {state};
+    for (const Terms& parts : collected) results.push_back(concat(parts, 0));
+    return results;
+  }
+
+  static Terms without_tokens(Rewrite& r, Term state, Term queries) {
+    const Term outputs = size_list(r, {queries.sizes(0, 4), state.size(3)}).apply("ConstantOfShape");
+    return {state, outputs, state.unsqueeze({0}).slice(0, 0, 0)};
+  }
+
+  Terms scanned(Rewrite& r, Term state, const Terms& sequences) const {
+    const auto body = r.subgraph("token", [&](Builder& b) {
+      const auto input = [&](const std::string& name, const Shape& shape) {
+        return Term(b, b.input(r.graph().fresh_name(name), Fact::tensor(state.dtype(), shape)));
+      };
+      const Term before = input("state", state.shape());
+      Terms token;
+      for (const Term sequence : sequences) token.push_back(input("token", part_of(sequence.shape(), 1, 5)));
+      Terms results = step(before, token);
+      if (shows_each_state) results.back() = results.back().apply("Identity");
+      return Values(results.begin(), results.end());
+    });
+    Values inputs(sequences.begin(), sequences.end());
+    inputs.insert(inputs.begin(), state);
+    Terms results;
+    for (Value* output : r.op_with_outputs(shows_each_state ? 3 : 2, "Scan", inputs,
+                                           {{"body", body}, {"num_scan_inputs", std::ssize(sequences)}}))
+      results.push_back(r.term(output));
+    return results;
+  }
+};
+
+Values linear_attention(Rewrite& r) {
+  const Recurrence recurrence = {r.has("decay"), r.has("beta"), r.wants(2)};
+  const int64_t query_heads = r.integer("q_num_heads");
+  const int64_t key_heads = r.integer("kv_num_heads");
+  const int64_t heads = r.integer("v_num_heads") != 0 ? r.integer("v_num_heads") : key_heads;
+  const int64_t output_heads = std::max(query_heads, heads);
+  const auto by_head = [&](const char* input, int64_t count) {
+    return split_heads(at_least_float(r.input(input)), count);
+  };
+  const auto by_token = [](Term split) { return split.transpose({2, 0, 1, 3}).unsqueeze({3}); };
+
+  const Term keys = repeat_heads(by_head("key", key_heads), r.term(r.ints({heads})));
+  const Term values = by_head("value", heads);
+  const Term queries = repeat_heads(scaled_queries(by_head("query", query_heads), scale_unless_zero(r)),
+                                    r.term(r.ints({output_heads})));
+  Terms sequences = {
+      queries.transpose({2, 0, 1, 3}).reshape({0, 0, heads, output_heads / heads, keys.size(3)}),
+      by_token(keys), by_token(values)};
+  if (recurrence.fades) sequences.push_back(by_token(by_head("decay", heads).apply("Exp")));
+  if (recurrence.corrects)
+    sequences.push_back(at_least_float(r.input("beta")).transpose({1, 0, 2}).unsqueeze({3, 4}));
+
+  const std::optional<Term> past = r.optional_input("past_state");
+  const Term state =
+      past ? at_least_float(*past)
+           : size_list(r, {keys.sizes(0, 2), keys.size(3), values.size(3)}).apply("ConstantOfShape");
+  const int64_t length = keys.dim(2).constant().value_or(INT64_MAX);
+  const Terms results = length == 0                     ? Recurrence::without_tokens(r, state, sequences[0])
+                        : length <= kMostUnrolledTokens ? recurrence.unrolled(state, sequences, length)
+                                                        : recurrence.scanned(r, state, sequences);
+
+  const auto by_batch = [](Term collected) { return collected.transpose({1, 0, 2, 3, 4}); };
+  const DType type = r.input("query").dtype();
+  const DType state_type = past ? past->dtype() : type;
+  Values outputs = {by_batch(results[1]).reshape({0, 0, values.size(3) * output_heads}).cast(type),
+                    results[0].cast(state_type)};
+  if (recurrence.shows_each_state) outputs.push_back(by_batch(results[2]).cast(state_type));
+  return outputs;
+}
+
+constexpr Decomposition kDecompositions[] = {{"LinearAttention", linear_attention}};
+
+}  // namespace
+
+Decompositions linear_attention_decompositions() { return kDecompositions; }
+
+}  // namespace nnferry::opset
