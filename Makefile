@@ -36,6 +36,7 @@ lint: configure judges
 
 bench: build judges
 	$(JUDGES)/bin/python bench/speed.py --nnferry $(NNFERRY)
+	$(JUDGES)/bin/python bench/conversion.py --program $(NNFERRY)
 
 clean:
 	rm -rf build

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "api/model_file.h"
+#include "verify/verification.h"
 
 namespace nnferry {
 
@@ -21,8 +22,7 @@ struct ConvertReport {
   int64_t opset = 0;
   int64_t nodes = 0;
   std::vector<std::string> notes;
-  std::vector<std::string> checked;
-  std::vector<std::string> not_checked;
+  Verification verification;
 };
 
 // Writes nothing unless every check that could be made has passed.

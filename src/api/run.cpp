@@ -75,12 +75,6 @@ ModelWithInputs load_for_running(const Source& source, const std::string& inputs
   return result;
 }
 
-std::string describe(const Feeds& feeds) {
-  std::vector<std::string> parts;
-  for (const NamedDatum& feed : feeds) parts.push_back(quote(feed.name) + " " + feed.datum.type_text());
-  return join(parts);
-}
-
 bool RunReport::agrees() const {
   return std::ranges::all_of(
       outputs, [](const RunOutput& output) { return !output.comparison || output.comparison->agrees(); });

@@ -22,9 +22,6 @@ ModelWithInputs load_with_inputs(const Source& source, const std::string& inputs
 // As above, for a run: without a path the inputs are generated, and a note says so.
 ModelWithInputs load_for_running(const Source& source, const std::string& inputs_path);
 
-// "'data' float[1,3,224,224]"
-std::string describe(const Feeds& feeds);
-
 struct RunOptions {
   std::string inputs_path;
   std::string output_path;

@@ -26,6 +26,7 @@ class Parser {
     app_.require_subcommand(0, 1);
     app_.footer(kFooter);
     add_convert();
+    add_diff();
     add_infer();
     add_run();
     add_bench();
@@ -117,6 +118,18 @@ class Parser {
     add_inputs(sub, options.inputs_path, "Samples to verify with");
     sub.add_flag_callback(
         "--no-verify", [&options] { options.verify = false; }, "Do not run the model");
+  }
+
+  void add_diff() {
+    DiffOptions& options = arguments_.diff;
+    CLI::App& sub = add_model_command(Command::kDiff, "diff", "Run two models, and show where they differ",
+                                      "model.onnx converted.onnx --inputs in.npz");
+    sub.add_option("other", options.other_path, "The model to compare it with")
+        ->required()
+        ->type_name("OTHER");
+    sub.add_option("--other-params", options.other_params_path, "MXNet weights of the other model")
+        ->type_name("FILE");
+    add_inputs(sub, options.inputs_path, "The inputs");
   }
 
   void add_infer() {

@@ -5,17 +5,19 @@
 
 #include "api/bench.h"
 #include "api/convert.h"
+#include "api/diff.h"
 #include "api/run.h"
 
 namespace nnferry::cli {
 
-enum class Command { kConvert, kInfer, kRun, kBench, kInspect, kCheck, kOps };
+enum class Command { kConvert, kDiff, kInfer, kRun, kBench, kInspect, kCheck, kOps };
 
 struct Arguments {
   Command command = Command::kOps;
   bool json = false;
   Source source;
   ConvertOptions convert;
+  DiffOptions diff;
   std::string infer_output_path;
   RunOptions run;
   BenchOptions bench;

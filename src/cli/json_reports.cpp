@@ -25,15 +25,19 @@ Json problem_json(const Problem& problem) {
 
 Json port_json(const PortSummary& port) { return {{"name", port.name}, {"type", port.type}}; }
 
-Json output_json(const RunOutput& output) {
-  Json entry = {{"name", output.name}, {"type", output.datum.type_text()}};
-  if (const std::optional<Comparison>& comparison = output.comparison) {
+Json output_error_json(const OutputError& output) {
+  Json entry = {{"name", output.name}, {"type", output.type}};
+  if (const std::optional<Comparison>& comparison = output.worst) {
     entry["agrees"] = comparison->agrees();
     entry["largest_error"] = comparison->largest_error;
     entry["peak"] = comparison->peak;
     entry["mismatch"] = comparison->mismatch;
   }
   return entry;
+}
+
+Json output_json(const RunOutput& output) {
+  return output_error_json({output.name, output.datum.type_text(), output.comparison});
 }
 
 Json step_json(const StepProfile& step) {
@@ -56,6 +60,16 @@ void print_json(const ConvertReport& report) {
   print({{"output", report.output_path},
          {"opset", report.opset},
          {"nodes", report.nodes},
+         {"verdict", name_of(report.verification.verdict)},
+         {"checked", report.verification.checked},
+         {"not_verified", report.verification.not_checked},
+         {"notes", report.notes}});
+}
+
+void print_json(const Verification& report) {
+  print({{"verdict", name_of(report.verdict)},
+         {"outputs", array_of(report.outputs, output_error_json)},
+         {"first_difference", report.divergence ? problem_json(*report.divergence) : Json()},
          {"checked", report.checked},
          {"not_verified", report.not_checked},
          {"notes", report.notes}});

@@ -26,6 +26,8 @@ bool execute(const Arguments& call) {
     case Command::kConvert:
       show(convert(call.source, call.convert), call.json);
       return true;
+    case Command::kDiff:
+      return show(diff(call.source, call.diff), call.json).verdict != Verdict::kFailed;
     case Command::kInfer:
       show(infer(call.source, call.infer_output_path), call.json);
       return true;

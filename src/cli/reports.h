@@ -11,6 +11,7 @@
 namespace nnferry::cli {
 
 void print_text(const ConvertReport& report);
+void print_text(const Verification& report);
 void print_text(const InferReport& report);
 void print_text(const RunReport& report);
 void print_text(const BenchReport& report);
@@ -19,6 +20,7 @@ void print_text(const CheckResult& result);
 void print_text(const OperatorList& list);
 
 void print_json(const ConvertReport& report);
+void print_json(const Verification& report);
 void print_json(const InferReport& report);
 void print_json(const RunReport& report);
 void print_json(const BenchReport& report);

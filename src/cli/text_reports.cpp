@@ -31,6 +31,13 @@ std::string verdict(const Comparison& comparison) {
                      comparison.peak);
 }
 
+void print_verdict(const Verification& report) {
+  if (report.divergence) fmt::print("first difference: {}\n", report.divergence->text());
+  for (const std::string& line : report.checked) fmt::print("checked: {}\n", line);
+  for (const std::string& line : report.not_checked) fmt::print("not verified: {}\n", line);
+  if (report.verdict != Verdict::kNotVerified) fmt::print("verification {}\n", name_of(report.verdict));
+}
+
 void print_ports(std::string_view heading, const std::vector<PortSummary>& ports) {
   fmt::print("\n{}\n", heading);
   std::vector<Row> rows;
@@ -60,8 +67,22 @@ void print_uncounted(const std::vector<Problem>& nodes) {
 void print_text(const ConvertReport& report) {
   fmt::print("wrote {}: opset {}, {}\n", printable(report.output_path), report.opset,
              counted(report.nodes, "node"));
-  for (const std::string& line : report.checked) fmt::print("checked: {}\n", line);
-  for (const std::string& line : report.not_checked) fmt::print("not verified: {}\n", line);
+  print_verdict(report.verification);
+}
+
+void print_text(const Verification& report) {
+  std::vector<Row> rows = {{"output", "type", "largest error", "largest value", ""}};
+  for (const auto& [name, type, worst] : report.outputs) {
+    if (worst) {
+      rows.push_back({printable(name), type, fmt::format("{:.2g}", worst->largest_error),
+                      fmt::format("{:.4g}", worst->peak), worst->agrees() ? "agrees" : "DIFFERS"});
+    } else {
+      rows.push_back({printable(name), type, "", "", "not compared"});
+    }
+  }
+  print_table(rows, "<<>><");
+  fmt::print("\n");
+  print_verdict(report);
 }
 
 void print_text(const InferReport& report) {

@@ -1,6 +1,7 @@
 #include "interp/interpreter.h"
 
 #include <forward_list>
+#include <map>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -43,9 +44,9 @@ void require_defined(const Value& value) {
 
 // The order of every graph that may run, and a body for every call of a local function.
 struct Interpreter::Program {
-  explicit Program(const Model& model) : model(model) {
+  Program(const Model& model, Unrunnable unrunnable) : model(model) {
     add(*model.graph, 0);
-    if (!problems.empty()) throw Error(worst, std::move(problems));
+    if (unrunnable == Unrunnable::kFailAtOnce && !problems.empty()) throw Error(worst, std::move(problems));
   }
 
   void add(const Graph& graph, int call_depth) {
@@ -55,6 +56,7 @@ struct Interpreter::Program {
       } catch (const Error& error) {
         if (call_depth > 0) throw;
         const Error placed = error.at(step.node->label());
+        obstacles.emplace(step.node, placed);
         problems.insert(problems.end(), placed.problems().begin(), placed.problems().end());
         worst = std::max(worst, error.kind());
       }
@@ -81,6 +83,7 @@ struct Interpreter::Program {
   // Newest first, the order of their destruction: a body may use values of the body that calls it.
   std::forward_list<std::unique_ptr<Graph>> bodies;
   std::unordered_map<const Node*, const Graph*> body_of;
+  std::unordered_map<const Node*, Error> obstacles;
   std::vector<Problem> problems;
   ErrorKind worst = ErrorKind::kBadInput;
 };
@@ -88,15 +91,15 @@ struct Interpreter::Program {
 // The values of one run of one graph.
 class Interpreter::Frame final : public SubgraphRunner, public SubgraphInference {
  public:
-  Frame(const Program& program, const Observer& observe, ValueSource outer)
-      : program_(program), observe_(observe), outer_(std::move(outer)) {}
+  Frame(const Program& program, const Watchers& watchers, ValueSource outer)
+      : program_(program), watchers_(watchers), outer_(std::move(outer)) {}
 
   void set(const Value* value, Datum datum) { values_[value] = std::move(datum); }
 
   std::vector<Datum> run_steps(const Graph& graph) {
     for (const Step& step : program_.steps.at(&graph)) {
       std::vector<Datum> results = run_node(*step.node);
-      if (observe_) observe_(*step.node, results);
+      if (watchers_.after_node) watchers_.after_node(*step.node, results);
       for (size_t position = 0; position < results.size(); ++position) {
         if (const Value* output = step.node->output(position)) set(output, std::move(results[position]));
       }
@@ -109,6 +112,8 @@ class Interpreter::Frame final : public SubgraphRunner, public SubgraphInference
   }
 
   std::vector<Datum> run_node(const Node& node) {
+    if (program_.obstacles.contains(&node))
+      throw Error(ErrorKind::kUnsupported, program_.obstacles.at(&node).problems());
     std::vector<Datum> inputs;
     for (const Value* input : node.inputs()) inputs.push_back(input != nullptr ? get(input) : Datum());
     if (node.schema != nullptr) return evaluate_node(node, inputs, this, this);
@@ -122,7 +127,8 @@ class Interpreter::Frame final : public SubgraphRunner, public SubgraphInference
   std::vector<Datum> run(const Graph& graph, std::vector<Datum> inputs) override {
     require(inputs.size() <= graph.inputs().size(), "its subgraph takes {} inputs, but is given {}",
             graph.inputs().size(), inputs.size());
-    Frame inner(program_, observe_, [this](const Value* value) { return get(value); });
+    if (watchers_.before_body) watchers_.before_body(graph, inputs);
+    Frame inner(program_, watchers_, [this](const Value* value) { return get(value); });
     for (size_t position = 0; position < inputs.size(); ++position) {
       inner.set(graph.input(position), std::move(inputs[position]));
     }
@@ -180,29 +186,45 @@ class Interpreter::Frame final : public SubgraphRunner, public SubgraphInference
   }
 
   const Program& program_;
-  const Observer& observe_;
+  const Watchers& watchers_;
   ValueSource outer_;
   const Graph* graph_ = nullptr;  // of a subgraph's frame
   std::unordered_map<const Value*, Datum> values_;
   std::unordered_map<const Value*, Fact> facts_;
 };
 
-Interpreter::Interpreter(const Model& model) : model_(model), program_(std::make_unique<Program>(model)) {}
+Interpreter::Interpreter(const Model& model, Unrunnable unrunnable)
+    : model_(model), program_(std::make_unique<Program>(model, unrunnable)) {}
 
 Interpreter::~Interpreter() = default;
 
 std::vector<Datum> Interpreter::run(const Feeds& feeds, const Observer& observe) const {
   check_feeds(model_, feeds);
-  Frame frame(*program_, observe, nullptr);
+  const Watchers watchers = {observe};
+  Frame frame(*program_, watchers, nullptr);
   for (const Port& port : model_.graph->inputs()) {
     if (const Datum* fed = find_named(feeds, port.value->name())) frame.set(port.value, *fed);
   }
   return frame.run_steps(*model_.graph);
 }
 
-std::vector<Datum> Interpreter::run_node(const Node& node, const ValueSource& value_of) const {
-  const Observer nobody;
-  return Frame(*program_, nobody, value_of).run_node(node);
+std::vector<Datum> Interpreter::run_node(const Node& node, const ValueSource& value_of,
+                                         const Watchers& watchers) const {
+  return Frame(*program_, watchers, value_of).run_node(node);
+}
+
+const std::vector<Problem>& Interpreter::obstacles() const { return program_->problems; }
+
+std::vector<const Graph*> Interpreter::bodies_of(const Node& node) const {
+  if (program_->obstacles.contains(&node)) return {};
+  if (program_->body_of.contains(&node)) return {program_->body_of.at(&node)};
+  std::multimap<std::string, const Graph*> by_name;
+  for (const Attribute& attribute : node.attributes()) {
+    for (const auto& graph : attribute.graphs) by_name.emplace(attribute.name, graph.get());
+  }
+  std::vector<const Graph*> bodies;
+  for (const auto& [name, graph] : by_name) bodies.push_back(graph);
+  return bodies;
 }
 
 }  // namespace nnferry

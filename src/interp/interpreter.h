@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/datum.h"
+#include "base/error.h"
 #include "ir/model.h"
 
 namespace nnferry {
@@ -13,19 +14,33 @@ namespace nnferry {
 // Sees the outputs of every node that runs, in subgraphs and functions too.
 using Observer = std::function<void(const Node&, std::span<const Datum> outputs)>;
 
+struct Watchers {
+  Observer after_node;
+  std::function<void(const Graph&, std::span<const Datum> inputs)> before_body;
+};
+
+enum class Unrunnable { kFailAtOnce, kFailWhenReached };
+
 // Runs a model node by node on the reference kernels. The model must outlive it and stay unchanged. Any
 // number of threads may run at once.
 class Interpreter {
  public:
-  // Fails, listing every node that cannot run.
-  explicit Interpreter(const Model& model);
+  // By default it fails, listing every node that cannot run.
+  explicit Interpreter(const Model& model, Unrunnable unrunnable = Unrunnable::kFailAtOnce);
   ~Interpreter();
 
   // The outputs in the graph's order.
   std::vector<Datum> run(const Feeds& feeds, const Observer& observe = {}) const;
 
-  // Runs one node of the main graph. `value_of` supplies its inputs and captures.
-  std::vector<Datum> run_node(const Node& node, const std::function<Datum(const Value*)>& value_of) const;
+  // Runs one node of the main graph or of a body. `value_of` supplies its inputs and captures.
+  std::vector<Datum> run_node(const Node& node, const std::function<Datum(const Value*)>& value_of,
+                              const Watchers& watchers = {}) const;
+
+  // The nodes that cannot run, whatever their operands.
+  const std::vector<Problem>& obstacles() const;
+
+  // The node's subgraphs in the order of their names, or the body of the function that it calls.
+  std::vector<const Graph*> bodies_of(const Node& node) const;
 
  private:
   struct Program;

@@ -107,13 +107,24 @@ std::vector<Datum> parts_of(const Datum& container) {
   return {sorted.keys(), sorted.values()};
 }
 
+}  // namespace
+
 bool have_one_form(const Datum& a, const Datum& b) {
   if (a.kind() != b.kind()) return false;
   if (a.kind() == Kind::kTensor) return a.dtype() == b.dtype() && a.tensor().shape() == b.tensor().shape();
   return a.kind() == Kind::kMap || a.length() == b.length();
 }
 
-}  // namespace
+bool identical(const Datum& a, const Datum& b) {
+  if (a.omitted() || b.omitted() || !have_one_form(a, b)) return false;
+  if (a.kind() != Kind::kTensor) {
+    return std::ranges::equal(parts_of(a), parts_of(b),
+                              [](const Datum& x, const Datum& y) { return identical(x, y); });
+  }
+  const bool share_storage =
+      a.dtype() != DType::kString && a.tensor().raw().data() == b.tensor().raw().data();
+  return share_storage || identical(a.tensor(), b.tensor());
+}
 
 std::string element_text(const Tensor& tensor, int64_t flat) {
   if (tensor.dtype() == DType::kString) return quote(tensor.strings()[flat]);

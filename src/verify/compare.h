@@ -29,6 +29,11 @@ struct Comparison {
 // NaN agrees with NaN, and an infinity with itself. Types and shapes must be equal.
 Comparison compare(const Datum& expected, const Datum& actual, std::optional<Tolerance> tolerance = {});
 
+// Whether type, shape and every bit agree.
+bool identical(const Datum& a, const Datum& b);
+// Whether they are of one kind, and of one type and shape or one length.
+bool have_one_form(const Datum& a, const Datum& b);
+
 // One element of a real or string tensor, safe to print.
 std::string element_text(const Tensor& tensor, int64_t flat);
 

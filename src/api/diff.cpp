@@ -1,0 +1,57 @@
+#include "api/diff.h"
+
+#include <algorithm>
+
+#include "analysis/inference.h"
+#include "api/run.h"
+#include "verify/pairing.h"
+
+namespace nnferry {
+namespace {
+
+// Where only one model fixes a size, the samples must have that size.
+void adopt_fixed_sizes(Graph& first, const Pairing& pairing) {
+  const auto position_of = [](const Graph& graph, const Value* input) {
+    return std::ranges::find(graph.inputs(), input, &Port::value) - graph.inputs().begin();
+  };
+  for (size_t pair = 0; pair < pairing.fed_first.size(); ++pair) {
+    auto& ours = first.input_declaration(position_of(first, pairing.fed_first[pair])).type.shape;
+    const auto& theirs =
+        pairing.second.inputs()[position_of(pairing.second, pairing.fed_second[pair])].declared.type.shape;
+    if (!ours) ours = theirs;
+    if (!theirs || ours->size() != theirs->size()) continue;
+    for (size_t axis = 0; axis < ours->size(); ++axis) {
+      if ((*ours)[axis].size.value_or(-1) < 0 && (*theirs)[axis].size.value_or(-1) >= 0)
+        (*ours)[axis] = (*theirs)[axis];
+    }
+  }
+}
+
+// An MXNet graph states no shapes, so it may take those of the other model.
+std::vector<InputChoice> shapes_in(const Graph& graph) {
+  std::vector<InputChoice> choices;
+  const bool is_single = graph.required_inputs().size() == 1;
+  for (const Port& port : graph.inputs()) {
+    const std::optional<Shape> shape = Fact::declared(port.declared.type).shape;
+    if (!port.value->has_initializer() && shape)
+      choices.push_back({is_single ? "" : port.value->name(), shape});
+  }
+  return choices;
+}
+
+}  // namespace
+
+Verification diff(const Source& source, const DiffOptions& options) {
+  auto [first, inputs] = load_with_inputs(source, options.inputs_path, ShapesFromInputs::kYes);
+  LoadedModel second = load_model({options.other_path, options.other_params_path, source.inputs},
+                                  shapes_in(*first.model.graph));
+  adopt_fixed_sizes(*first.model.graph, Pairing(first.model, second.model));
+  infer_facts(first.model);
+  infer_facts(second.model);
+  Verification report = verify(first.model, second.model, Kinship::kUnrelated, inputs);
+  for (const LoadedModel* loaded : {&second, &first})
+    report.notes.insert(report.notes.begin(), loaded->notes.begin(), loaded->notes.end());
+  return report;
+}
+
+}  // namespace nnferry

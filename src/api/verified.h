@@ -1,0 +1,22 @@
+#pragma once
+
+// The step between rewriting a model and saving it.
+
+#include <optional>
+
+#include "ir/model.h"
+#include "verify/verification.h"
+
+namespace nnferry {
+
+enum class Running { kRun, kSkip };
+
+// Throws kCheckFailed if the result breaks a rule of ONNX that the original keeps, or computes something
+// else. Otherwise says what was and was not verified. Without `inputs` it generates some.
+Verification verify_rewrite(Model& original, Model& result, const std::optional<Feeds>& inputs,
+                            Running running);
+
+// For a translation whose original cannot be run: that it is valid, and that it runs.
+Verification verify_translation(Model& model, const std::optional<Feeds>& inputs, Running running);
+
+}  // namespace nnferry

@@ -1,0 +1,322 @@
+#include "verify/lockstep.h"
+
+#include <algorithm>
+#include <memory>
+#include <set>
+#include <utility>
+
+#include "analysis/inference.h"
+#include "base/text.h"
+#include "ir/traversal.h"
+#include "verify/graph_run.h"
+#include "verify/rounding.h"
+
+namespace nnferry {
+namespace {
+
+// The rounding of a few nodes is far below that of a whole model.
+Tolerance local_tolerance(DType dtype) {
+  return dtype == DType::kFloat || dtype == DType::kDouble ? Tolerance{2e-4, 2e-5} : default_tolerance(dtype);
+}
+
+bool differ_in_precision(const Datum& a, const Datum& b) {
+  return a.kind() == Kind::kTensor && b.kind() == Kind::kTensor && a.dtype() != b.dtype() &&
+         is_float(a.dtype()) && is_float(b.dtype());
+}
+
+Datum in_type_of(const Datum& model, const Datum& datum) {
+  return differ_in_precision(model, datum) ? Datum(datum.tensor().cast(model.dtype())) : datum;
+}
+
+DType coarser_type(const Datum& a, const Datum& b) {
+  return differ_in_precision(a, b) && bit_width(b.dtype()) < bit_width(a.dtype()) ? b.dtype() : a.dtype();
+}
+
+size_t position_of(const Value& output) {
+  const auto outputs = output.producer()->outputs();
+  return std::ranges::find(outputs, &output) - outputs.begin();
+}
+
+std::set<std::string> readers_of(const Value& value) {
+  std::set<std::string> readers;
+  for (const Use& use : value.uses()) readers.insert(use.node->op_type);
+  return readers;
+}
+
+Contender body_run(Runner& runner, const Graph& body, Bindings captures, std::span<const Datum> inputs) {
+  for (size_t position = 0; position < inputs.size(); ++position)
+    captures[body.input(position)] = inputs[position];
+  Values outputs;
+  for (const Port& port : body.outputs()) outputs.push_back(port.value);
+  return {runner, body, std::move(captures), std::move(outputs)};
+}
+
+// The second graph leads. The first runs only as far as the next twin needs.
+class Walk {
+ public:
+  Walk(Contender first, Contender second, const LockstepRules& rules)
+      : first_(std::move(first)),
+        second_(std::move(second)),
+        rules_(rules),
+        first_run_(first_.graph, std::move(first_.given)),
+        second_run_(second_.graph, std::move(second_.given)) {
+    find_twins();
+  }
+
+  Lockstep run() {
+    for (const Node* node : sorted_nodes(second_.graph)) {
+      if (!step(*node)) break;
+    }
+    // A failure of the second graph counts only on a sample that the first accepts.
+    awaited_.clear();
+    for (const Node* node : sorted_nodes(first_.graph)) {
+      if (!first_run_.has_run(*node)) run_first(*node);
+    }
+    for (size_t pair = 0; pair < first_.outputs.size(); ++pair)
+      finish_output(first_.outputs[pair], second_.outputs[pair]);
+    return std::move(result_);
+  }
+
+ private:
+  void find_twins() {
+    std::unordered_map<std::string_view, const Value*> by_name;
+    const auto pair_up = [&](const Value* a, const Value* b) {
+      const bool are_computed =
+          a->producer() && b->producer() && &a->graph() == &first_.graph && &b->graph() == &second_.graph;
+      if (are_computed && !twins_.contains(b) && awaited_.emplace(a, nullptr).second) twins_[b] = a;
+    };
+    for (size_t pair = 0; pair < first_.outputs.size(); ++pair)
+      pair_up(first_.outputs[pair], second_.outputs[pair]);
+    for (const Node& node : first_.graph.nodes()) {
+      for (const Value* output : node.outputs()) {
+        if (output != nullptr) by_name[output->name()] = output;
+      }
+    }
+    for (const Node& node : second_.graph.nodes()) {
+      for (const Value* output : node.outputs()) {
+        if (output != nullptr && by_name.contains(output->name()))
+          pair_up(by_name.at(output->name()), output);
+      }
+    }
+  }
+
+  // Chance carries on to the next twin, where the graphs are joined again.
+  Evaluation evaluate(Runner& runner, const Node& node, Bindings operands) {
+    Evaluation done = runner.evaluate(node, std::move(operands));
+    for (const auto& [value, datum] : done.operands)
+      done.random = done.random || left_to_chance_.contains(value);
+    for (const Value* output : node.outputs()) {
+      if (done.random && !awaited_.contains(output) && !twins_.contains(output))
+        left_to_chance_.insert(output);
+    }
+    if (done.obstacle) result_.gaps.push_back(done.obstacle->text());
+    return done;
+  }
+
+  void run_first(const Node& node) {
+    const auto done =
+        std::make_shared<Evaluation>(evaluate(first_.runner, node, first_run_.take_operands(node)));
+    for (size_t position = 0; position < node.outputs().size(); ++position) {
+      const Value* output = node.output(position);
+      if (output == nullptr) continue;
+      if (done->obstacle && awaited_.contains(output)) done->outputs[position] = rules_.stand_in(*output);
+      if (awaited_.contains(output)) awaited_[output] = done;
+      first_run_.set(output, done->outputs[position]);
+    }
+  }
+
+  const Evaluation& evaluation_of(const Value& twin) {
+    std::vector<const Node*> pending = {twin.producer()};
+    while (!pending.empty()) {
+      const Node& node = *pending.back();
+      const size_t depth = pending.size();
+      for (const Value* value : dependencies_of(node)) {
+        const Node* producer = &value->graph() == &first_.graph ? value->producer() : nullptr;
+        if (producer != nullptr && !first_run_.has_run(*producer)) pending.push_back(producer);
+      }
+      if (pending.size() > depth) continue;
+      if (!first_run_.has_run(node)) run_first(node);
+      pending.pop_back();
+    }
+    return *awaited_.at(&twin);
+  }
+
+  // False if the node failed.
+  bool step(const Node& node) {
+    const auto twinned =
+        std::ranges::find_if(node.outputs(), [&](const Value* output) { return twins_.contains(output); });
+    const Evaluation* counterpart =
+        twinned != node.outputs().end() ? &evaluation_of(*twins_.at(*twinned)) : nullptr;
+    const bool has_bodies = !second_.runner.bodies_of(node).empty();
+    Evaluation done = {&node};
+    try {
+      done.operands = second_run_.take_operands(node);
+      if (counterpart != nullptr && !has_bodies && does_the_same(*counterpart, node, done.operands)) {
+        done.outputs = counterpart->outputs;
+      } else {
+        done = evaluate(second_.runner, node, std::move(done.operands));
+      }
+    } catch (const Error& error) {
+      const Problem failure = error.at(node.label()).problems().front();
+      result_.cause = {failure.where, "it fails where the other model runs: " + failure.what};
+      result_.divergences.push_back({"", *result_.cause});
+      stopped_ = true;
+      return false;
+    }
+
+    std::optional<size_t> cause;
+    for (const auto& [value, datum] : done.operands) {
+      if (causes_.contains(value)) cause = std::min(cause.value_or(SIZE_MAX), causes_.at(value));
+    }
+    const size_t known_divergences = result_.divergences.size();
+    const bool bodies_agree = has_bodies && counterpart != nullptr && compare_bodies(*counterpart, done);
+    if (!cause && result_.divergences.size() > known_divergences) cause = known_divergences;
+
+    for (size_t position = 0; position < node.outputs().size(); ++position) {
+      const Value* output = node.output(position);
+      if (output == nullptr) continue;
+      if (cause) causes_[output] = *cause;
+      second_run_.set(output,
+                      twins_.contains(output) ? settle(*output, done, bodies_agree) : done.outputs[position]);
+    }
+    for (const Value* output : node.outputs()) {
+      if (twins_.contains(output)) awaited_.erase(twins_.at(output));
+    }
+    return true;
+  }
+
+  // Compares a value with its twin, and returns what the second graph goes on from.
+  Datum settle(const Value& value, const Evaluation& done, bool bodies_agree) {
+    const Value& twin = *twins_.at(&value);
+    const Evaluation& original = evaluation_of(twin);
+    const Datum& expected = original.outputs[position_of(twin)];
+    const Datum& own = done.outputs[position_of(value)];
+    if (own.omitted() || expected.omitted() || original.obstacle)
+      return own.omitted() || original.obstacle ? expected : own;
+    ++result_.compared_values;
+    if (!value.is_output() && identical(expected, own)) {
+      causes_.erase(&value);
+      return expected;
+    }
+
+    const Datum actual = in_type_of(expected, own);
+    const Tolerance tolerance = local_tolerance(coarser_type(expected, own));
+    Comparison comparison = compare(expected, actual, tolerance);
+    const bool same_form = have_one_form(expected, actual);
+    if (!comparison.agrees() && same_form && (original.random || done.random)) {
+      result_.gaps.push_back(fmt::format("{}: {} is random, so only its type and shape were compared",
+                                         original.node->label(), quote(twin.name())));
+      return expected;
+    }
+    const bool joins = rules_.resync != Resync::kNever;
+    const bool is_close =
+        comparison.agrees() || (joins && same_form && bodies_agree) ||
+        (joins && (rounding_explains(first_.runner, original, position_of(twin), actual, tolerance) ||
+                   rounding_explains(second_.runner, done, position_of(value), expected, tolerance)));
+    if (is_close) {
+      comparison.mismatch.clear();
+    } else if (!rules_.strict) {
+      comparison = compare(expected, actual, default_tolerance(coarser_type(expected, own)));
+    }
+    if (value.is_output()) comparisons_[&value] = comparison;
+
+    const bool used_alike = same_form && readers_of(value) == readers_of(twin);
+    if (comparison.agrees()) {
+      causes_.erase(&value);
+    } else {
+      causes_.emplace(&value, result_.divergences.size());
+      const std::string what = fmt::format("{} differs: {}", quote(twin.name()), comparison.mismatch);
+      result_.divergences.push_back({twin.name(), {original.node->label(), what}, used_alike});
+    }
+    const bool is_forced = rules_.resync == Resync::kWhereUsedAlike && used_alike;
+    return (joins && is_close) || is_forced ? in_type_of(own, expected) : own;
+  }
+
+  // Runs the bodies of two like nodes in lockstep, on the inputs that the first node gave its own. True if
+  // that shows the nodes to agree, however far rounding has carried their outputs apart.
+  bool compare_bodies(const Evaluation& original, const Evaluation& done) {
+    const std::vector<const Graph*> ours = first_.runner.bodies_of(*original.node);
+    const std::vector<const Graph*> theirs = second_.runner.bodies_of(*done.node);
+    const auto have_like_ports = [](const Graph* a, const Graph* b) {
+      return a->inputs().size() == b->inputs().size() && a->outputs().size() == b->outputs().size();
+    };
+    if (original.node->op_type != done.node->op_type || original.entries.empty() || original.obstacle ||
+        done.obstacle || !std::ranges::equal(ours, theirs, have_like_ports) ||
+        !has_same_inputs(original, *done.node, done.operands)) {
+      return false;
+    }
+    const auto run_bodies = [&](size_t index, std::span<const Datum> inputs) {
+      Lockstep inner =
+          run_in_lockstep(body_run(first_.runner, *ours[index], original.operands, inputs),
+                          body_run(second_.runner, *theirs[index], done.operands, inputs), rules_);
+      result_.compared_values += inner.compared_values;
+      result_.gaps.insert(result_.gaps.end(), inner.gaps.begin(), inner.gaps.end());
+      result_.divergences.insert(result_.divergences.end(), inner.divergences.begin(),
+                                 inner.divergences.end());
+      result_.forced_bodies.insert(result_.forced_bodies.end(), inner.forced_bodies.begin(),
+                                   inner.forced_bodies.end());
+      return inner;
+    };
+
+    for (const Evaluation::Entry& entry : original.entries) {
+      if (run_bodies(std::ranges::find(ours, entry.body) - ours.begin(), entry.inputs).cause) return false;
+    }
+    for (size_t index = 0; original.node->is("If") && index < ours.size(); ++index) {
+      if (first_.runner.has_entered(*ours[index]) || is_never_entered(*ours[index]) ||
+          is_never_entered(*theirs[index]))
+        continue;
+      const bool followed = std::exchange(first_.runner.follows_real_inputs, false);
+      try {
+        const Lockstep forced = run_bodies(index, {});
+        if (!result_.cause) result_.cause = forced.cause;
+        result_.forced_bodies.push_back(ours[index]);
+      } catch (
+          const Error&) {  // NOLINT(bugprone-empty-catch): the condition guards the branch from these values
+      } catch (const TooCostly&) {  // NOLINT(bugprone-empty-catch): likewise
+      }
+      first_.runner.follows_real_inputs = followed;
+    }
+    return original.has_every_entry && has_same_attributes(*original.node, *done.node);
+  }
+
+  void finish_output(const Value* ours, const Value* theirs) {
+    OutputResult& output = result_.outputs.emplace_back(OutputResult{first_run_.get(ours)});
+    if (stopped_) return;
+    if (twins_.contains(theirs) && twins_.at(theirs) == ours) {
+      if (comparisons_.contains(theirs)) output.comparison = comparisons_.at(theirs);
+    } else if (const Datum own = second_run_.get(theirs); !own.omitted() && !output.expected.omitted()) {
+      output.comparison = compare(output.expected, in_type_of(output.expected, own),
+                                  default_tolerance(coarser_type(output.expected, own)));
+      ++result_.compared_values;
+      if (!output.comparison->agrees()) {
+        causes_.emplace(theirs, result_.divergences.size());
+        result_.divergences.push_back(
+            {ours->name(), {"output " + quote(ours->name()), output.comparison->mismatch}});
+      }
+    }
+    if (!result_.cause && output.comparison && !output.comparison->agrees())
+      result_.cause = result_.divergences[causes_.at(theirs)].problem;
+  }
+
+  Contender first_;
+  Contender second_;
+  const LockstepRules& rules_;
+  GraphRun first_run_;
+  GraphRun second_run_;
+  std::unordered_map<const Value*, const Value*> twins_;  // from the second graph to the first
+  // The twins in the first graph that are still to be compared, with their evaluation once it is made.
+  std::unordered_map<const Value*, std::shared_ptr<const Evaluation>> awaited_;
+  std::unordered_set<const Value*> left_to_chance_;
+  std::unordered_map<const Value*, size_t> causes_;  // the first divergence that reaches a value
+  std::unordered_map<const Value*, Comparison> comparisons_;
+  bool stopped_ = false;
+  Lockstep result_;
+};
+
+}  // namespace
+
+Lockstep run_in_lockstep(Contender first, Contender second, const LockstepRules& rules) {
+  return Walk(std::move(first), std::move(second), rules).run();
+}
+
+}  // namespace nnferry

@@ -1,0 +1,83 @@
+#include "verify/pairing.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace nnferry {
+namespace {
+
+Values values_of(const std::vector<Port>& ports) {
+  Values values;
+  for (const Port& port : ports) values.push_back(port.value);
+  return values;
+}
+
+auto find_name(const Values& values, const std::string& name) {
+  return std::ranges::find_if(values, [&](const Value* value) { return value->name() == name; });
+}
+
+// Leaves both lists in the order of their pairs.
+void pair_up(Values& ours, Values& theirs, std::string_view noun, Pairing& pairing) {
+  Values their_rest = theirs;
+  std::erase_if(their_rest, [&](const Value* value) { return find_name(ours, value->name()) != ours.end(); });
+  Values our_paired;
+  Values their_paired;
+  const auto report_lone = [&](const Value& value, std::string_view model) {
+    pairing.misfit = {fmt::format("{} {}", noun, quote(value.name())),
+                      fmt::format("only the {} model has it", model)};
+  };
+  for (Value* value : ours) {
+    if (const auto namesake = find_name(theirs, value->name()); namesake != theirs.end()) {
+      their_paired.push_back(*namesake);
+    } else if (!their_rest.empty()) {
+      their_paired.push_back(their_rest.front());
+      their_rest.erase(their_rest.begin());
+      pairing.notes.push_back(fmt::format("{} {} is matched with {} by position", noun, quote(value->name()),
+                                          quote(their_paired.back()->name())));
+    } else {
+      report_lone(*value, "first");
+      continue;
+    }
+    our_paired.push_back(value);
+  }
+  if (!their_rest.empty()) report_lone(*their_rest.front(), "second");
+  ours = std::move(our_paired);
+  theirs = std::move(their_paired);
+}
+
+}  // namespace
+
+Pairing::Pairing(const Model& first_model, const Model& second_model)
+    : first(*first_model.graph),
+      second(*second_model.graph),
+      fed_first(first.required_inputs()),
+      fed_second(second.required_inputs()),
+      first_outputs(values_of(first.outputs())),
+      second_outputs(values_of(second.outputs())) {
+  pair_up(first_outputs, second_outputs, "output", *this);
+  pair_up(fed_first, fed_second, "input", *this);
+}
+
+Bindings Pairing::first_inputs(const Feeds& feeds) const {
+  Bindings bound;
+  for (const Port& port : first.inputs()) {
+    if (const Datum* fed = find_named(feeds, port.value->name())) bound[port.value] = *fed;
+  }
+  return bound;
+}
+
+Bindings Pairing::second_inputs(const Feeds& feeds) const {
+  Bindings bound;
+  for (const Port& port : second.inputs()) {
+    const size_t pair = std::ranges::find(fed_second, port.value) - fed_second.begin();
+    const Datum* fed = find_named(feeds, (pair < fed_first.size() ? fed_first[pair] : port.value)->name());
+    if (fed == nullptr) continue;
+    const DType declared = port.declared.type.dtype;
+    const bool is_real = fed->kind() == Kind::kTensor && is_float(fed->dtype()) && is_float(declared);
+    bound[port.value] = is_real ? Datum(fed->tensor().cast(declared)) : *fed;
+  }
+  return bound;
+}
+
+}  // namespace nnferry

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "ir/model.h"
+#include "verify/runner.h"
+
+namespace nnferry {
+
+// Which inputs and outputs of two models stand for each other: those of one name, and then the rest in order.
+struct Pairing {
+  Pairing(const Model& first, const Model& second);
+
+  // The feeds, named as in the first model, bound to the inputs of either. Floats take the declared
+  // precision.
+  Bindings first_inputs(const Feeds& feeds) const;
+  Bindings second_inputs(const Feeds& feeds) const;
+
+  const Graph& first;
+  const Graph& second;
+  Values fed_first;
+  Values fed_second;
+  Values first_outputs;
+  Values second_outputs;
+  std::optional<Problem> misfit;  // an input or output that has no counterpart
+  std::vector<std::string> notes;
+};
+
+}  // namespace nnferry

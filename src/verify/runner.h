@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "base/error.h"
+#include "interp/interpreter.h"
+
+namespace nnferry {
+
+// No value that a verification computes may have more elements.
+inline constexpr int64_t kMaxVerifiedElements = int64_t{1} << 28;
+
+// Thrown where a run would take too long or too much memory, which says nothing about the model.
+struct TooCostly {
+  std::string reason;
+};
+
+// An omitted datum stands for one that could not be computed.
+using Bindings = std::unordered_map<const Value*, Datum>;
+
+// One run of one node.
+struct Evaluation {
+  struct Entry {
+    const Graph* body;
+    std::vector<Datum> inputs;
+  };
+
+  const Node* node = nullptr;
+  Bindings operands;  // its inputs and captures
+  std::vector<Datum> outputs;
+  std::optional<Problem> obstacle;  // why nnferry cannot run it
+  bool random = false;
+  std::vector<Entry> entries;  // the first runs of its own bodies
+  bool has_every_entry = true;
+};
+
+// Runs the nodes of one model within a budget, and remembers which bodies they entered.
+class Runner {
+ public:
+  explicit Runner(const Model& model) : interpreter_(model, Unrunnable::kFailWhenReached) {}
+
+  // Fails where the node does. The outputs stay omitted if an operand is, or if there is an obstacle.
+  Evaluation evaluate(const Node& node, Bindings operands);
+
+  std::vector<const Graph*> bodies_of(const Node& node) const { return interpreter_.bodies_of(node); }
+  bool has_entered(const Graph& body) const { return entered_.contains(&body); }
+  // Roughly the number of elements computed. Unlike time, it is the same in every run.
+  int64_t work() const { return work_; }
+
+  // While this is off, bodies are not remembered as entered.
+  bool follows_real_inputs = true;
+  // Whether operands that nnferry does not support are a failure, since others can be tried, or an obstacle.
+  bool rejects_unsupported_operands = false;
+
+ private:
+  Interpreter interpreter_;
+  std::unordered_set<const Graph*> entered_;
+  int64_t work_ = 0;
+};
+
+}  // namespace nnferry

@@ -1,0 +1,302 @@
+#include "verify/verification.h"
+
+#include <algorithm>
+#include <cmath>
+#include <new>
+#include <set>
+
+#include "analysis/inference.h"
+#include "base/text.h"
+#include "verify/lockstep.h"
+#include "verify/pairing.h"
+#include "verify/samples.h"
+
+namespace nnferry {
+namespace {
+
+struct Round {
+  Flavour flavour;
+  SizeWish sizes;
+};
+
+constexpr Round kRounds[] = {
+    {Flavour::kSigned, {2, true, 0}}, {Flavour::kRound, {1, true, 1}},    {Flavour::kWide, {3, true, 2}},
+    {Flavour::kFaint, {2, false, 2}}, {Flavour::kPositive, {2, true, 2}},
+};
+// Past this much work, only a second size or a branch not yet taken is worth another round.
+constexpr int64_t kAmpleWork = 10'000'000;
+constexpr int64_t kMaxWastedWork = 800'000'000;
+constexpr int kMaxRejectedSizes = 60;
+constexpr size_t kMaxListed = 5;
+
+struct NanCount {
+  bool some = false;
+  bool all = false;
+};
+
+NanCount count_nan(const Datum& datum) {
+  if (datum.kind() != Kind::kTensor || !is_float(datum.dtype())) return {};
+  const int64_t count =
+      std::ranges::count_if(datum.tensor().as<float>(), [](float x) { return std::isnan(x); });
+  return {count > 0, count > 0 && count == datum.tensor().size()};
+}
+
+void add_once(std::vector<std::string>& lines, std::string line) {
+  if (std::ranges::count(lines, line) == 0) lines.push_back(std::move(line));
+}
+
+void append_some(std::vector<std::string>& lines, const std::vector<std::string>& more) {
+  lines.insert(lines.end(), more.begin(), more.begin() + std::min(more.size(), kMaxListed));
+  if (more.size() > kMaxListed)
+    lines.push_back(fmt::format("{} more of that kind", more.size() - kMaxListed));
+}
+
+std::string attribute_holding(const Node& node, const Graph& body) {
+  for (const Attribute& attribute : node.attributes()) {
+    if (std::ranges::any_of(attribute.graphs, [&](const auto& graph) { return graph.get() == &body; }))
+      return printable(attribute.name);
+  }
+  return "body";
+}
+
+class Verifier {
+ public:
+  Verifier(const Model& first, const Model& second, Kinship kinship)
+      : model_(first),
+        kinship_(kinship),
+        pairing_(first, second),
+        first_(first),
+        second_(second),
+        has_numbers_(pairing_.first_outputs.size()) {
+    report_.notes = pairing_.notes;
+    for (const Value* output : pairing_.first_outputs)
+      report_.outputs.push_back({output->name(), output->fact.text()});
+  }
+
+  Verification run(const std::optional<Feeds>& inputs) {
+    try {
+      if (inputs) {
+        compare_on(*inputs);
+      } else {
+        compare_on_generated();
+      }
+    } catch (const TooCostly& costly) {
+      gaps_.push_back(costly.reason);
+    } catch (const std::bad_alloc&) {
+      gaps_.emplace_back("the models are too large for memory");
+    }
+    conclude(inputs ? "given" : "generated");
+    return std::move(report_);
+  }
+
+ private:
+  Lockstep walk(const Feeds& feeds, Resync resync) {
+    const auto stand_in = [&](const Value& value) { return sampler_ ? sampler_->stand_in(value) : Datum(); };
+    return run_in_lockstep({first_, pairing_.first, pairing_.first_inputs(feeds), pairing_.first_outputs},
+                           {second_, pairing_.second, pairing_.second_inputs(feeds), pairing_.second_outputs},
+                           {resync, kinship_ == Kinship::kRewritten, stand_in});
+  }
+
+  // The outputs decide, with two exceptions: a difference that only rounding causes does not count, and one
+  // that the outputs hide does. Two values mean the same if one can take the other's place without harm.
+  void judge_unrelated(const Feeds& feeds, Lockstep& free) {
+    if (free.divergences.empty()) return;
+    const Lockstep joined = walk(feeds, Resync::kWhereClose);
+    if (free.cause) {
+      report_.divergence = joined.cause;
+      if (joined.cause) return;
+      add_once(
+          report_.notes,
+          "the outputs differ only by rounding that later layers amplify: each layer agrees on equal inputs");
+      for (OutputResult& output : free.outputs) {
+        if (output.comparison) output.comparison->mismatch.clear();
+      }
+    }
+    if (joined.divergences.empty()) return;
+    std::set<std::string> differing;
+    for (const Divergence& divergence : joined.divergences) differing.insert(divergence.value);
+    const Lockstep forced = walk(feeds, Resync::kWhereUsedAlike);
+    const auto is_known = [&](const Divergence& divergence) { return differing.contains(divergence.value); };
+    const bool is_real = std::ranges::all_of(forced.divergences, is_known) &&
+                         std::ranges::any_of(joined.divergences, &Divergence::used_alike);
+    if (is_real) {
+      report_.divergence = std::ranges::find_if(joined.divergences, &Divergence::used_alike)->problem;
+      report_.divergence->what += ", although these inputs do not carry that to the outputs";
+    } else {
+      add_once(report_.notes, fmt::format("{} names different values in the two models",
+                                          quote(joined.divergences.front().value)));
+    }
+  }
+
+  // Whether the first model's outputs were free of NaN. Fails where that model does.
+  bool compare_on(const Feeds& feeds) {
+    Lockstep result = walk(feeds, kinship_ == Kinship::kRewritten ? Resync::kWhereClose : Resync::kNever);
+    if (kinship_ == Kinship::kUnrelated) {
+      judge_unrelated(feeds, result);
+    } else if (!result.divergences.empty()) {
+      report_.divergence = result.divergences.front().problem;
+    }
+    if (report_.divergence && !feeds.empty())
+      report_.divergence->what += fmt::format(" (on {})", describe(feeds));
+
+    ++samples_;
+    if (samples_ == 1) first_sample_ = describe(feeds);
+    compared_values_ = std::max(compared_values_, result.compared_values);
+    forced_bodies_.insert(result.forced_bodies.begin(), result.forced_bodies.end());
+    for (std::string& gap : result.gaps) add_once(gaps_, std::move(gap));
+    bool is_clean = true;
+    for (size_t pair = 0; pair < result.outputs.size(); ++pair) {
+      const auto& [expected, comparison] = result.outputs[pair];
+      const NanCount nan = count_nan(expected);
+      is_clean = is_clean && !nan.some;
+      if (!nan.all) has_numbers_[pair] = true;
+      OutputError& output = report_.outputs[pair];
+      if (comparison &&
+          (!output.worst || !comparison->agrees() || comparison->largest_error > output.worst->largest_error))
+        output = {output.name, expected.type_text(), comparison};
+    }
+    return is_clean;
+  }
+
+  // Falls back on tamer values where the model fails or gives NaN. False if it accepts none.
+  bool compare_at_current_sizes(Flavour wanted, uint32_t seed) {
+    const int samples_before = samples_;
+    for (const Flavour flavour : {wanted, Flavour::kPositive, Flavour::kOnes}) {
+      const int64_t work_before = first_.work();
+      try {
+        if (compare_on(sampler_->draw(flavour, seed)) || report_.divergence || flavour == Flavour::kPositive)
+          break;
+      } catch (const Error& error) {
+        if (objection_.empty()) objection_ = error.problems().front().text();
+        wasted_work_ += first_.work() - work_before;
+      }
+    }
+    return samples_ > samples_before;
+  }
+
+  // Prefers sizes that no round has had.
+  void play(const Round& round, uint32_t seed) {
+    int rejections = 0;
+    for (const FreeSizes& sizes : sampler_->candidates(round.sizes)) {
+      if (rejections > kMaxRejectedSizes || wasted_work_ > kMaxWastedWork) break;
+      if (!tried_sizes_.insert(sizes).second) continue;
+      if (const std::string objection = sampler_->use_sizes(sizes); !objection.empty()) {
+        if (objection_.empty()) objection_ = objection;
+      } else if (compare_at_current_sizes(round.flavour, seed)) {
+        return good_sizes_.push_back(sizes);
+      } else {
+        ++rejections;
+      }
+    }
+    if (good_sizes_.empty()) return;
+    sampler_->use_sizes(good_sizes_.front());
+    compare_at_current_sizes(round.flavour, seed);
+  }
+
+  bool is_worth_playing(uint32_t round) const {
+    if (pairing_.fed_first.empty()) return false;
+    if (round == 1 && !good_sizes_.front().empty()) return true;
+    return first_.work() < (unvisited_bodies().empty() ? kAmpleWork : 10 * kAmpleWork);
+  }
+
+  void compare_on_generated() {
+    try {
+      sampler_.emplace(model_);
+    } catch (const Error& error) {
+      return gaps_.push_back(error.problems().front().text());
+    }
+    first_.rejects_unsupported_operands = true;
+    for (uint32_t round = 0; round < std::size(kRounds) && !report_.divergence; ++round) {
+      if (round > 0 && !is_worth_playing(round)) return;
+      play(kRounds[round], round);
+      if (good_sizes_.empty()) {
+        return gaps_.push_back(
+            fmt::format("no generated input could be run ({}); give real ones with --inputs", objection_));
+      }
+    }
+    if (!report_.divergence && good_sizes_.size() == 1 && !good_sizes_.front().empty())
+      report_.notes.emplace_back("only one size of the free dimensions was found that the model accepts");
+  }
+
+  void list_unvisited(const Graph& graph, std::vector<std::string>& lines) const {
+    for (const Node& node : graph.nodes()) {
+      for (const Graph* body : first_.bodies_of(node)) {
+        if (first_.has_entered(*body)) {
+          list_unvisited(*body, lines);
+        } else if (body->owner() == nullptr || !is_never_entered(*body)) {
+          const char* instead =
+              forced_bodies_.contains(body) ? "; it agrees when run regardless of the condition" : "";
+          add_once(lines, fmt::format("{}: its {} was never taken{}", node.label(),
+                                      attribute_holding(node, *body), instead));
+        }
+      }
+    }
+  }
+
+  std::vector<std::string> unvisited_bodies() const {
+    std::vector<std::string> lines;
+    list_unvisited(pairing_.first, lines);
+    return lines;
+  }
+
+  void conclude(std::string_view origin) {
+    if (pairing_.misfit) report_.divergence = pairing_.misfit;
+    if (report_.divergence) {
+      report_.verdict = Verdict::kFailed;
+      return;
+    }
+    std::vector<std::string> open_outputs;
+    for (size_t pair = 0; samples_ > 0 && pair < has_numbers_.size(); ++pair) {
+      const OutputError& output = report_.outputs[pair];
+      if (!output.worst) open_outputs.push_back(fmt::format("the numbers of output {}", quote(output.name)));
+      if (!has_numbers_[pair])
+        open_outputs.push_back(
+            fmt::format("output {} is all NaN on the {} inputs", quote(output.name), origin));
+    }
+    append_some(report_.not_checked, gaps_);
+    append_some(report_.not_checked, open_outputs);
+    report_.verdict = report_.not_checked.empty() ? Verdict::kPassed : Verdict::kNotVerified;
+    if (samples_ == 0) return;
+
+    if (compared_values_ > 0) {
+      report_.checked.push_back(fmt::format("both models agree in {} on {}{}",
+                                            counted(compared_values_, "value"),
+                                            counted(samples_, fmt::format("{} sample", origin)),
+                                            first_sample_.empty() ? "" : ", such as " + first_sample_));
+    }
+    append_some(report_.not_checked, unvisited_bodies());
+  }
+
+  const Model& model_;
+  Kinship kinship_;
+  Pairing pairing_;
+  Runner first_;
+  Runner second_;
+
+  std::optional<Sampler> sampler_;
+  std::set<FreeSizes> tried_sizes_;
+  std::vector<FreeSizes> good_sizes_;
+  std::string objection_;  // the first reason for which a sample was rejected
+  int64_t wasted_work_ = 0;
+
+  int samples_ = 0;
+  int64_t compared_values_ = 0;
+  std::string first_sample_;
+  std::vector<std::string> gaps_;
+  std::vector<bool> has_numbers_;  // for each output
+  std::set<const Graph*> forced_bodies_;
+  Verification report_;
+};
+
+}  // namespace
+
+std::string_view name_of(Verdict verdict) {
+  return verdict == Verdict::kPassed ? "passed" : verdict == Verdict::kFailed ? "failed" : "not verified";
+}
+
+Verification verify(const Model& first, const Model& second, Kinship kinship,
+                    const std::optional<Feeds>& inputs) {
+  return Verifier(first, second, kinship).run(inputs);
+}
+
+}  // namespace nnferry

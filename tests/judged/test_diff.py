@@ -1,0 +1,57 @@
+import json
+
+import numpy as np
+import onnx
+import pytest
+from corpus import corpus_models
+from support import nnferry, run_onnxruntime
+
+HEAD = '<ir_version: 8, opset_import: ["": 17]> g '
+# Those whose inputs are the hardest to make up: indices, caches, masks, windows and a sample rate.
+DEMANDING = {"attention_op24", "gpt2_ort_fp32", "llama_genai_fp16", "loop_if", "silero_vad"}
+
+
+def save(path, text):
+    onnx.save(onnx.parser.parse_model(HEAD + text), path)
+    return path
+
+
+def test_the_table_has_the_error_that_onnxruntime_shows(tmp_path):
+    text = "(float[N,4] x) => (float[N,4] y, float[N,4] z) {{ t = Elu<alpha={}>(x) y = Sin(t) z = Neg(x) }}"
+    paths = [save(tmp_path / f"{alpha}.onnx", text.format(alpha)) for alpha in (1.0, 1.5)]
+    feeds = {"x": np.random.default_rng(0).normal(size=(3, 4)).astype(np.float32)}
+    np.savez(tmp_path / "in.npz", **feeds)
+    first, second = (run_onnxruntime(path, feeds)["y"] for path in paths)
+
+    report = json.loads(nnferry("diff", *paths, "--inputs", tmp_path / "in.npz", "--json", status=1).stdout)
+    assert report["verdict"] == "failed"
+    assert [output["agrees"] for output in report["outputs"]] == [False, True]
+    assert report["outputs"][0]["largest_error"] == pytest.approx(np.abs(first - second).max(), rel=1e-4)
+    assert "Elu" in report["first_difference"]["where"]
+    assert "'t' differs" in nnferry("diff", *paths, status=1).stdout
+
+
+def test_other_names_are_matched_by_position(tmp_path):
+    first = save(tmp_path / "a.onnx", "(float[N,4] x) => (float[N,4] y) { y = Add(x, x) }")
+    second = save(tmp_path / "b.onnx", "(float[1,4] a) => (float[1,4] b) <float k = {2}> { b = Mul(a, k) }")
+    result = nnferry("diff", first, second)
+    assert "verification passed" in result.stdout
+    assert "by position" in result.stderr
+
+
+def test_a_missing_output_is_a_difference(tmp_path):
+    first = save(tmp_path / "a.onnx", "(float[4] x) => (float[4] y, float[4] z) { y = Abs(x) z = Neg(x) }")
+    second = save(tmp_path / "b.onnx", "(float[4] x) => (float[4] y) { y = Abs(x) }")
+    assert "output 'z': only the first model has it" in nnferry("diff", first, second, status=1).stdout
+
+
+def test_convert_says_whether_it_ran_the_models(tmp_path):
+    model = save(tmp_path / "a.onnx", "(float[N,4] x) => (float[N,4] y) { y = Add(x, x) }")
+    call = ("convert", model, "-o", tmp_path / "b.onnx", "--opset", 13)
+    assert json.loads(nnferry(*call, "--json").stdout)["verdict"] == "passed"
+    assert "nothing was run" in nnferry(*call, "--no-verify").stdout
+
+
+@pytest.mark.parametrize("entry", [e for e in corpus_models() if e.name in DEMANDING], ids=lambda e: e.name)
+def test_real_models_verify_without_inputs(entry):
+    assert json.loads(nnferry("diff", entry.path, entry.path, "--json").stdout)["verdict"] == "passed"
