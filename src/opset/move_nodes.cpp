@@ -150,7 +150,8 @@ class Mover {
     if (schema.status != Status::kForeign && schema.domain.empty() &&
         &schema != &standard_versions(schema).back())
       return step_up(node, Aim::kDecomposition, lineage);
-    lineage.decomposed.push_back(decomposition);
+    // What comes out of a subgraph may well be another node of the same kind.
+    if (node.subgraphs().empty()) lineage.decomposed.push_back(decomposition);
     replace(node, decomposition->build, lineage);
   }
 

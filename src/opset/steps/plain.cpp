@@ -35,7 +35,7 @@ constexpr Row kRows[] = {
     {"Cosh", {22}},
     {"CumSum", {14}},
     {"DeformConv", {22}},
-    {"DequantizeLinear", {24, 25, 28}},
+    {"DequantizeLinear", {24, 28}},
     {"Det", {22}},
     {"Div", {13}},
     {"Dropout", {13}},

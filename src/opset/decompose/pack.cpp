@@ -1,0 +1,91 @@
+// Pack and Unpack as changes of base along the last axis, in int64.
+
+#include <bit>
+#include <numeric>
+
+#include "opset/axes.h"
+#include "opset/rules.h"
+
+namespace nnferry::opset {
+namespace {
+
+// Numbers of `digits` digits in base `radix`, lowest digit first.
+struct Notation {
+  int64_t radix;
+  int64_t digits;
+
+  Term place_values(Builder& b) const {
+    Ints powers = {1};
+    while (std::ssize(powers) < digits) powers.push_back(powers.back() * radix);
+    return {b, b.ints(powers)};
+  }
+
+  int64_t bits() const {
+    int64_t numbers = 1;
+    for (int64_t digit = 0; digit < digits; ++digit) numbers = checked_multiply(numbers, radix);
+    return static_cast<int64_t>(std::bit_width(static_cast<uint64_t>(numbers - 1)));
+  }
+
+  Term spelled(Term numbers) const {
+    if (digits == 1) return numbers;
+    const Term shifted = numbers.unsqueeze({-1}) / place_values(numbers.builder());
+    const Term lowest = shifted - shifted / radix * radix;
+    return with_last_sizes(lowest, numbers.rank() - 1, {numbers.fixed_size(-1) * digits});
+  }
+
+  // The digits that the last number lacks are zeros.
+  Term read(Term row) const {
+    if (digits == 1) return row;
+    const int64_t others = row.rank() - 1;
+    const int64_t count = ceil_div(row.fixed_size(-1), digits);
+    if (const int64_t lacking = count * digits - row.fixed_size(-1); lacking > 0) {
+      const Term shape = size_list(row.builder(), {row.sizes(0, others), lacking});
+      row =
+          concat({row, shape.apply("ConstantOfShape", {}, {{"value", Tensor::zeros(row.dtype(), {1})}})}, -1);
+    }
+    return with_last_sizes(row, others, {count, digits}).apply("MatMul", {place_values(row.builder())});
+  }
+};
+
+// Codes make up groups, groups are cut into pieces, and pieces make up words.
+struct Packing {
+  Packing(const Rewrite& r, DType word_type)
+      : group{r.integer("radix", int64_t{1} << r.integer("bits", 1)), r.integer("group_size", 1)} {
+    const int64_t piece_bits = std::gcd(group.bits(), bit_width(word_type));
+    pieces_of_group = {int64_t{1} << piece_bits, group.bits() / piece_bits};
+    pieces_of_word = {int64_t{1} << piece_bits, bit_width(word_type) / piece_bits};
+  }
+
+  Notation group;
+  Notation pieces_of_group{};
+  Notation pieces_of_word{};
+};
+
+Values pack(Rewrite& r) {
+  const DType word_type = dtype_from_code(r.integer("output_type"));
+  const Packing packing(r, word_type);
+  const Term codes = move_axis(r.input(0).cast(DType::kInt64), r.integer("axis"), -1);
+  const Term words = packing.pieces_of_word.read(packing.pieces_of_group.spelled(packing.group.read(codes)));
+  return {move_axis(words, -1, r.integer("axis")).cast(word_type)};
+}
+
+Values unpack(Rewrite& r) {
+  const Packing packing(r, r.input(0).dtype());
+  const int64_t count = r.integer("count");
+  const int64_t used = ceil_div(count, packing.group.digits) * packing.pieces_of_group.digits;
+  const Term words = move_axis(r.input(0).cast(DType::kInt64), r.integer("axis"), -1);
+  const Term pieces = packing.pieces_of_word.spelled(words).slice(-1, 0, used);
+  const Term codes = packing.group.spelled(packing.pieces_of_group.read(pieces)).slice(-1, 0, count);
+  return {move_axis(codes, -1, r.integer("axis")).cast(DType::kUint8)};
+}
+
+constexpr Decomposition kDecompositions[] = {
+    {"Pack", pack},
+    {"Unpack", unpack},
+};
+
+}  // namespace
+
+Decompositions pack_decompositions() { return kDecompositions; }
+
+}  // namespace nnferry::opset

@@ -1,0 +1,22 @@
+#pragma once
+
+// What the steps and decompositions of quantized operators share.
+
+#include <optional>
+
+#include "opset/rewrite.h"
+
+namespace nnferry::opset {
+
+// Whether a scale or zero point is known to be one value.
+bool is_single(Term parameter);
+Term as_scalar(Term parameter);
+
+// A Cast to a type that holds every value. A constant of a type that old opsets lack is converted here.
+Term widened(Term x, DType to);
+
+// Of a QuantizeLinear node: the type of its codes, and the one in which it divides.
+DType code_type(Rewrite& quantize);
+DType division_type(Rewrite& quantize);
+
+}  // namespace nnferry::opset

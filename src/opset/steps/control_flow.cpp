@@ -1,0 +1,156 @@
+// If, Loop, Scan and the optionals.
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "ir/clone.h"
+#include "ops/iteration.h"
+#include "opset/axes.h"
+#include "opset/rules.h"
+
+namespace nnferry::opset {
+namespace {
+
+const Graph& subgraph(const Rewrite& r, std::string_view name) {
+  const Attribute& attribute = *r.node().attribute(name);
+  if (attribute.graphs.empty()) unsupported("'{}' is set by the function's caller", name);
+  return *attribute.graphs.front();
+}
+
+Attribute copy_of_body(const Rewrite& r, Graph& parent) {
+  return Cloner().copy_attribute(*r.node().attribute("body"), parent);
+}
+
+void require_branches_of_one_shape(Rewrite& r) {
+  for (size_t position = 0; position < r.node().outputs().size(); ++position) {
+    const Fact& then = subgraph(r, "then_branch").output(position)->fact;
+    const Fact& otherwise = subgraph(r, "else_branch").output(position)->fact;
+    if (then.shape && then.shape == otherwise.shape) continue;
+    unsupported("before opset 11 both branches must give one shape, but these give {} and {}", then.text(),
+                otherwise.text());
+  }
+}
+
+// Loop-1 must carry at least one value.
+void carry_something(Rewrite& r) {
+  if (r.node().inputs().size() > 2) return;
+  Value* idle = r.scalar(0, DType::kFloat);
+  const Attribute body = copy_of_body(r, r.graph());
+  Graph& graph = *body.graphs.at(0);
+  const std::vector<Port> scanned(graph.outputs().begin() + 1, graph.outputs().end());
+  while (graph.outputs().size() > 1) graph.remove_output(graph.outputs().size() - 1);
+  Builder inner(r.model(), graph, r.opset());
+  inner.output(inner.input("idle", idle->fact.without_contents()));
+  for (const Port& port : scanned) graph.add_output(port.value, port.declared);
+
+  const Values outputs =
+      r.op_with_outputs(scanned.size() + 1, "Loop", {r.node().input(0), r.node().input(1), idle}, {body});
+  r.replace_with({outputs.begin() + 1, outputs.end()});
+}
+
+// Scans one row of Scan-8's batch. `row` has its states and its scan inputs.
+Values scan_row(Rewrite& r, Builder& b, Values row, std::optional<Term> length) {
+  const int64_t scanned = r.integer("num_scan_inputs");
+  const size_t states = row.size() - scanned;
+  const Term first_scanned(b, row[states]);
+  for (size_t i = states; length && i < row.size(); ++i) row[i] = Term(b, row[i]).slice(0, 0, *length);
+
+  Attributes attributes = {copy_of_body(r, b.graph()), {"num_scan_inputs", scanned}};
+  if (r.has("directions")) attributes.emplace_back("scan_input_directions", r.integers("directions"));
+  Values results = b.op_with_outputs(r.node().outputs().size(), "Scan", row, attributes);
+  for (size_t i = states; length && i < results.size(); ++i) {
+    const Term pads = size_list(b, {0, first_scanned.size(0) - *length});
+    results[i] = b.op("Pad", {results[i], pads, nullptr, b.ints({0})});
+  }
+  return results;
+}
+
+// A second Scan walks the batch.
+void without_batch_axis(Rewrite& r) {
+  Values batches(r.node().inputs().begin() + 1, r.node().inputs().end());
+  const std::optional<Term> lengths = r.optional_input("sequence_lens");
+  if (lengths) batches.push_back(*lengths);
+  const auto rows = r.subgraph("batch", [&](Builder& b) {
+    Values row;
+    for (const Value* batch : batches) row.push_back(b.input("row", unstacked(batch->fact, 0)));
+    if (!lengths) return scan_row(r, b, row, std::nullopt);
+    return scan_row(r, b, {row.begin(), row.end() - 1}, Term(b, row.back()).unsqueeze({0}));
+  });
+  r.replace_with(r.op_with_outputs(r.node().outputs().size(), "Scan", batches,
+                                   {{"body", rows}, {"num_scan_inputs", batches.size()}}));
+}
+
+size_t state_count(const Rewrite& r) { return r.node().inputs().size() - r.integer("num_scan_inputs"); }
+
+void with_batch_axis(Rewrite& r) {
+  const size_t states = state_count(r);
+  const Ints input_axes = r.integers("scan_input_axes");
+  const Ints output_axes = r.integers("scan_output_axes");
+  if (std::ranges::count(r.integers("scan_output_directions"), 1) > 0)
+    unsupported("before opset 9, Scan cannot write an output backwards");
+  if (r.has("scan_input_directions")) r.set({"directions", r.integers("scan_input_directions")});
+  for (const char* name :
+       {"scan_input_axes", "scan_output_axes", "scan_input_directions", "scan_output_directions"})
+    r.drop(name);
+
+  Values inputs = {nullptr};
+  for (size_t i = 0; i < r.node().inputs().size(); ++i) {
+    const int64_t axis = i < states || input_axes.empty() ? 0 : input_axes[i - states];
+    inputs.push_back(move_axis(r.input(i), axis, 0).unsqueeze({0}));
+  }
+  r.set_inputs(inputs);
+  Values outputs = r.stepped();
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const int64_t axis = i < states || output_axes.empty() ? 0 : output_axes[i - states];
+    if (outputs[i] != nullptr) outputs[i] = move_axis(r.term(outputs[i]).squeeze({0}), 0, axis);
+  }
+  r.replace_with(outputs);
+}
+
+void forbid_negative_scan_axes(Rewrite& r) {
+  const size_t states = state_count(r);
+  Ints input_axes = r.integers("scan_input_axes");
+  for (size_t i = 0; i < input_axes.size(); ++i) {
+    if (input_axes[i] < 0) input_axes[i] += r.input(states + i).rank();
+  }
+  if (!input_axes.empty()) r.set({"scan_input_axes", input_axes});
+
+  Ints output_axes = r.integers("scan_output_axes");
+  for (size_t i = 0; i < output_axes.size(); ++i) {
+    if (output_axes[i] < 0) output_axes[i] += Builder::rank(subgraph(r, "body").output(states + i)) + 1;
+  }
+  if (!output_axes.empty()) r.set({"scan_output_axes", output_axes});
+}
+
+// From version 18 on, a plain value counts as an optional that holds it.
+bool takes_optional(Rewrite& r) {
+  const Value* input = r.node().input(0);
+  if (input != nullptr && input->fact.kind == Kind::kUnknown)
+    unsupported("whether {} is an optional is not known", quote(input->name()));
+  return input != nullptr && input->fact.kind == Kind::kOptional;
+}
+
+void get_from_optional_only(Rewrite& r) {
+  if (!takes_optional(r)) r.replace_with({r.input(0)});
+}
+
+void ask_optional_only(Rewrite& r) {
+  if (!takes_optional(r)) r.replace_with({r.scalar(r.node().input(0) != nullptr ? 1 : 0, DType::kBool)});
+}
+
+constexpr Step kSteps[] = {
+    {"If", 11, nullptr, require_branches_of_one_shape},
+    {"Loop", 11, nullptr, carry_something},
+    retyped("Loop", 13),
+    retyped("Loop", 16),
+    {"OptionalGetElement", 18, nullptr, get_from_optional_only},
+    {"OptionalHasElement", 18, nullptr, ask_optional_only},
+    {"Scan", 9, without_batch_axis, with_batch_axis},
+    {"Scan", 11, nullptr, forbid_negative_scan_axes},
+};
+
+}  // namespace
+
+Steps control_flow_steps() { return kSteps; }
+
+}  // namespace nnferry::opset
