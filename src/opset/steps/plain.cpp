@@ -66,7 +66,6 @@ constexpr Row kRows[] = {
     {"Log", {13}},
     {"Loop", {19, 21, 23, 24, 25}},
     {"LpNormalization", {22}},
-    {"LpPool", {22}},
     {"MatMul", {13}},
     {"Max", {13}},
     {"MaxRoiPool", {22}},

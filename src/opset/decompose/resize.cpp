@@ -1,0 +1,226 @@
+// Resize, one axis at a time, as a weighted sum of gathered slices. Indices and weights are constants where
+// the sizes are fixed.
+
+#include <algorithm>
+#include <cmath>
+
+#include "opset/coordinates.h"
+#include "opset/resizing.h"
+#include "opset/rules.h"
+
+namespace nnferry::opset {
+namespace {
+
+constexpr double kTie = 0.5 + 1e-6;  // a tie stays one although the scale was rounded
+constexpr int64_t kMaxTaps = 1 << 24;
+
+float larger(float x, float bound) { return std::max(x, bound); }
+float smaller(float x, float bound) { return std::min(x, bound); }
+Term larger(Term x, float bound) { return binary("Max", x, bound); }
+Term smaller(Term x, float bound) { return binary("Min", x, bound); }
+
+// Where the output's element `x` lies in the input, for every mode but the crop.
+template <class Real>
+Real source_of(const std::string& coordinates, Real x, Real from, Real to, Real scale) {
+  if (coordinates == "asymmetric") return x / scale;
+  if (coordinates == "align_corners") return x * (from - 1) / larger(to - 1, 1);
+  const Real centre = (x + 0.5F) / scale;
+  if (coordinates == "tf_half_pixel_for_nn") return centre;
+  if (coordinates == "pytorch_half_pixel") return (centre - 0.5F) * smaller(to - 1, 1);
+  if (coordinates == "half_pixel_symmetric") return from / 2 * (1 - to / (scale * from)) + centre - 0.5F;
+  return centre - 0.5F;
+}
+
+// Absent outside a crop.
+std::optional<float> fixed_source(const Stretch& stretch, const std::string& coordinates, int64_t index) {
+  const auto x = static_cast<float>(index);
+  const auto from = static_cast<float>(*stretch.from.constant());
+  const auto to = static_cast<float>(*stretch.to.constant());
+  if (coordinates != "tf_crop_and_resize") return source_of(coordinates, x, from, to, *stretch.scale);
+  const float start = stretch.crop_start;
+  const float source = to > 1 ? start * (from - 1) + x * (stretch.crop_end - start) * (from - 1) / (to - 1)
+                              : (start + stretch.crop_end) / 2 * (from - 1);
+  return source >= 0 && source <= from - 1 ? std::optional(source) : std::nullopt;
+}
+
+void require_few_taps(double count) {
+  if (count > kMaxTaps) unsupported("resizing by Gather would need more than {} indices", kMaxTaps);
+}
+
+struct Tap {
+  int64_t index;
+  double weight;
+};
+
+struct Filter {
+  bool cubic;
+  double a;
+  bool excludes_outside;
+  double width;  // above 1 under `antialias`
+
+  double radius() const { return (cubic ? 2 : 1) * width; }
+
+  std::vector<Tap> around(double source, int64_t size) const {
+    std::vector<Tap> taps;
+    double total = 0;
+    for (auto index = static_cast<int64_t>(std::ceil(source - radius())); index < source + radius();
+         ++index) {
+      const double distance = std::abs(index - source) / width;
+      const double weight = !cubic          ? 1 - distance
+                            : distance == 1 ? 0
+                            : distance < 1  ? near_cubic(distance, a)
+                                            : far_cubic(distance, a);
+      const int64_t inside = std::clamp<int64_t>(index, 0, size - 1);
+      if (weight == 0 || (excludes_outside && inside != index)) continue;
+      taps.push_back({inside, weight});
+      total += weight;
+    }
+    if (taps.empty()) unsupported("an element of the output lies too far outside the input");
+    for (Tap& tap : taps) tap.weight /= total;
+    return taps;
+  }
+};
+
+// Gather with `indices`, among which the size of the axis stands for the extrapolation value.
+Term picked(Rewrite& r, Term x, int64_t axis, const Ints& indices) {
+  if (std::ranges::count(indices, x.fixed_size(axis)) > 0) {
+    Ints pads(2 * x.rank());
+    pads[x.rank() + axis] = 1;
+    x = x.apply("Pad", {r.ints(pads), x.like(r.real("extrapolation_value"))});
+  }
+  return x.gather(axis, r.ints(indices));
+}
+
+Term weighted(Term slices, int64_t axis, Term weights) {
+  return slices * with_trailing_axes(weights.cast(slices.dtype()), slices.rank() - axis - 1);
+}
+
+Term interpolate_fixed(Rewrite& r, Term x, const Stretch& stretch) {
+  const Filter filter = {r.text("mode") == "cubic", r.real("cubic_coeff_a"), r.flag("exclude_outside"),
+                         r.flag("antialias") ? std::max(1.0 / *stretch.scale, 1.0) : 1};
+  const std::string coordinates = r.text("coordinate_transformation_mode");
+  const int64_t size = *stretch.from.constant();
+  require_few_taps(2 * filter.radius() * static_cast<double>(*stretch.to.constant()));
+  std::vector<std::vector<Tap>> rows;
+  size_t longest = 1;
+  for (int64_t index = 0; index < *stretch.to.constant(); ++index) {
+    const std::optional<float> source = fixed_source(stretch, coordinates, index);
+    rows.push_back(source ? filter.around(*source, size) : std::vector<Tap>{{size, 1}});
+    longest = std::max(longest, rows.back().size());
+  }
+  // Short rows split a tap, since a weight of zero would turn an infinity into NaN.
+  for (std::vector<Tap>& row : rows) {
+    row.back().weight /= static_cast<double>(longest - row.size() + 1);
+    row.resize(longest, Tap{row.back()});
+  }
+
+  std::optional<Term> sum;
+  for (size_t tap = 0; tap < longest; ++tap) {
+    Ints indices;
+    std::vector<double> weights;
+    for (const std::vector<Tap>& row : rows) {
+      indices.push_back(row[tap].index);
+      weights.push_back(row[tap].weight);
+    }
+    Ints shape(x.rank() - stretch.axis, 1);
+    shape.front() = std::ssize(weights);
+    const Term part =
+        picked(r, x, stretch.axis, indices) * r.term(r.constant(Tensor::of(shape, weights).cast(x.dtype())));
+    sum = sum ? *sum + part : part;
+  }
+  return *sum;
+}
+
+Term rounded(Term source, const std::string& rounding) {
+  if (rounding == "round_prefer_floor") return (source - kTie).apply("Ceil");
+  if (rounding == "round_prefer_ceil") return (source + kTie).apply("Floor");
+  return source.apply(rounding == "ceil" ? "Ceil" : "Floor");
+}
+
+Term free_sources(Rewrite& r, Term from, const Stretch& stretch) {
+  const std::string coordinates = r.text("coordinate_transformation_mode");
+  if (coordinates == "tf_crop_and_resize") unsupported("a crop needs fixed sizes; give them with --shape");
+  const auto own_entry = [&](std::string_view name) {
+    return r.input(name).gather(0, r.constant(Tensor::scalar(stretch.position))).cast(DType::kFloat);
+  };
+  if (!stretch.scale && resizes_by_sizes(r)) {
+    const Term to = own_entry("sizes");
+    return source_of(coordinates, counting(to), from, to, to / from);
+  }
+  const Term scale = stretch.scale ? from.like(*stretch.scale) : own_entry("scales");
+  const Term to = (from * scale).apply("Floor");
+  return source_of(coordinates, counting(to), from, to, scale);
+}
+
+Term resize_free(Rewrite& r, Term x, const Stretch& stretch) {
+  const std::string mode = r.text("mode");
+  const bool blurs = r.flag("antialias") && stretch.scale.value_or(0) < 1;
+  if (mode != "nearest" && (blurs || (mode == "cubic" && r.flag("exclude_outside"))))
+    unsupported("'antialias' and 'exclude_outside' need constant scales and fixed sizes; see --shape");
+  const Term from = length_of(r.input(0), stretch.axis).cast(DType::kFloat);
+  const Term source = free_sources(r, from, stretch);
+  const Term last = from - 1;
+  const auto slices_at = [&](Term whole) {
+    return take(x, stretch.axis, clamped(whole, 0, last).cast(DType::kInt64));
+  };
+  if (mode == "nearest") return slices_at(rounded(source, r.text("nearest_mode")));
+
+  std::optional<Term> sum;
+  for (const Neighbour& neighbour :
+       mode == "cubic" ? cubic_neighbours(source, r.real("cubic_coeff_a")) : linear_neighbours(source)) {
+    const Term part = weighted(slices_at(neighbour.coordinate), stretch.axis, neighbour.weight);
+    sum = sum ? *sum + part : part;
+  }
+  return *sum;
+}
+
+Values resize(Rewrite& r) { return {resized_by_gathering(r)}; }
+
+Values upsample(Rewrite& r) {
+  return {r.op_at(10, "Resize", {r.input(0), r.input(1)}, r.node().attributes())};
+}
+
+constexpr Decomposition kDecompositions[] = {
+    {"Resize", resize},
+    {"Upsample", upsample},
+};
+
+}  // namespace
+
+Ints nearest_picks(const Stretch& stretch, const std::string& coordinates, const std::string& rounding) {
+  const int64_t size = *stretch.from.constant();
+  require_few_taps(static_cast<double>(*stretch.to.constant()));
+  Ints picks(*stretch.to.constant(), size);
+  for (int64_t index = 0; index < std::ssize(picks); ++index) {
+    const std::optional<double> source = fixed_source(stretch, coordinates, index);
+    if (!source) continue;
+    const double whole = rounding == "floor"               ? std::floor(*source)
+                         : rounding == "ceil"              ? std::ceil(*source)
+                         : rounding == "round_prefer_ceil" ? std::floor(*source + kTie)
+                                                           : std::ceil(*source - kTie);
+    picks[index] = std::clamp<int64_t>(static_cast<int64_t>(whole), 0, size - 1);
+  }
+  return picks;
+}
+
+Term resized_by_gathering(Rewrite& r) {
+  const Term x = r.input(0);
+  const bool nearest = r.text("mode") == "nearest";
+  if (!nearest && !is_float(x.dtype())) unsupported("only Resize itself interpolates {}", name_of(x.dtype()));
+  Term y = nearest ? x : at_least_float(x);
+  for (const Stretch& stretch : stretches_of(r)) {
+    if (!stretch.is_fixed()) {
+      y = resize_free(r, y, stretch);
+    } else if (nearest) {
+      y = picked(r, y, stretch.axis,
+                 nearest_picks(stretch, r.text("coordinate_transformation_mode"), r.text("nearest_mode")));
+    } else {
+      y = interpolate_fixed(r, y, stretch);
+    }
+  }
+  return y.cast(x.dtype());
+}
+
+Decompositions resize_decompositions() { return kDecompositions; }
+
+}  // namespace nnferry::opset

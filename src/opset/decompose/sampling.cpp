@@ -1,0 +1,237 @@
+// Reading an image between its pixels: its pixels become the rows of a table, and Gather picks among them.
+
+#include <functional>
+
+#include "opset/coordinates.h"
+#include "opset/rules.h"
+#include "opset/sliding.h"
+
+namespace nnferry::opset {
+namespace {
+
+constexpr int64_t kMaxSpatialAxes = 3;  // a cubic filter gathers 4^axes times
+
+// Along one axis, an index and its weight. The nearest pixel has no weight.
+struct Tap {
+  Term index;
+  std::optional<Term> weight;
+};
+
+using Taps = std::vector<Tap>;
+
+Term channels_last(Term x) {
+  Ints order = iota(x.rank());
+  order.erase(order.begin() + 1);
+  order.push_back(1);
+  return x.transpose(order);
+}
+
+Term channels_first(Term x) {
+  Ints order = iota(x.rank() - 1);
+  order.insert(order.begin() + 1, x.rank() - 1);
+  return x.transpose(order);
+}
+
+// Joins the weighted pixels of `x` at all combinations of each axis's taps, into [places..., channels].
+// `images` and all indices and weights broadcast to the places.
+Term sample(Term x, Term images, const std::vector<Taps>& axes, const std::string& join = "Add") {
+  if (std::ssize(axes) > kMaxSpatialAxes) unsupported("it has more than {} spatial axes", kMaxSpatialAxes);
+  const Term table = channels_last(x).apply("Flatten", {}, {{"axis", x.rank() - 1}});
+  const std::function<Term(int64_t, Term)> from_axis = [&](int64_t axis, Term row) {
+    if (axis == std::ssize(axes)) return take(table, 0, row);
+    const Term first_row = row * length_of(x, axis + 2);
+    std::optional<Term> joined;
+    for (const Tap& tap : axes[axis]) {
+      Term part = from_axis(axis + 1, first_row + tap.index);
+      if (tap.weight) part = part * *tap.weight;
+      joined = joined ? binary(join, *joined, part) : part;
+    }
+    return *joined;
+  };
+  return from_axis(0, images);
+}
+
+Tap weighted_tap(Term whole, Term weight, DType pixels) {
+  return {whole.cast(DType::kInt64), weight.cast(pixels).unsqueeze({weight.rank()})};
+}
+
+// NaN becomes the least value, so that no index is made of it. Opsets without Where leave it.
+Term bounded(Rewrite& r, Term coordinate, double least, Term most) {
+  if (r.target().has("Where")) coordinate = where(coordinate > least, coordinate, coordinate.like(least));
+  return clamped(coordinate, least, most);
+}
+
+struct Sampler {
+  std::string mode = "linear";
+  std::string padding = "zeros";
+  bool align_corners = false;
+
+  // Zeros come from a frame around the image.
+  Term index_of(Term whole, Term size) const {
+    if (padding == "zeros") return clamped(whole + 1, 0, size + 1);
+    if (padding == "reflection") {
+      const Term period = align_corners ? binary("Max", 2 * size - 2, 1) : 2 * size;
+      const Term phase = whole - (whole / period).apply("Floor") * period;
+      whole = binary("Min", phase, (align_corners ? period : period - 1) - phase);
+    }
+    return clamped(whole, 0, size - 1);
+  }
+
+  Taps taps_at(Rewrite& r, Term coordinate, Term size, DType pixels) const {
+    constexpr double kBeyondFilter = 3;
+    constexpr double kLargestExact = 1 << 23;
+    constexpr double kCubicCoefficient = -0.75;
+    const double margin = padding == "reflection" ? kLargestExact : kBeyondFilter;
+    coordinate = bounded(r, coordinate, -margin, size + margin);
+    if (mode == "nearest") return {{index_of(coordinate.apply("Round"), size).cast(DType::kInt64), {}}};
+    Taps taps;
+    for (const Neighbour& neighbour :
+         mode == "cubic" ? cubic_neighbours(coordinate, kCubicCoefficient) : linear_neighbours(coordinate))
+      taps.push_back(weighted_tap(index_of(neighbour.coordinate, size), neighbour.weight, pixels));
+    return taps;
+  }
+
+  // From one coordinate in pixels for each spatial axis, all [N, places...], to [N, C, places...].
+  Term at(Rewrite& r, Term x, const std::vector<Term>& point) const {
+    std::vector<Taps> axes;
+    for (int64_t axis = 0; axis < std::ssize(point); ++axis)
+      axes.push_back(taps_at(r, point[axis], length_of(x, axis + 2).cast(point[axis].dtype()), x.dtype()));
+    const Term images = with_trailing_axes(counting(length_of(x, 0)), point.front().rank() - 1);
+    const Term framed = pad_spatial_axes(x, Ints(2 * point.size(), padding == "zeros" ? 1 : 0));
+    return channels_first(sample(framed, images, axes));
+  }
+};
+
+Term element_at(Term x, int64_t axis, int64_t index) {
+  return x.gather(axis, x.builder().constant(Tensor::scalar(index)));
+}
+
+Values grid_sample(Rewrite& r) {
+  const Term x = r.input("X");
+  const Term grid = at_least_float(r.input("grid"));
+  const Sampler sampler = {r.text("mode"), r.text("padding_mode"), r.flag("align_corners")};
+  const bool nearest = sampler.mode == "nearest";
+  if (!nearest && !is_float(x.dtype()))
+    unsupported("only GridSample itself interpolates {}", name_of(x.dtype()));
+  std::vector<Term> point;
+  for (int64_t axis = 2; axis < x.rank(); ++axis) {
+    const Term shifted =
+        element_at(grid, grid.rank() - 1, x.rank() - 1 - axis) + 1;  // the last axis is first
+    const Term size = length_of(x, axis).cast(grid.dtype());
+    point.push_back(sampler.align_corners ? shifted / 2 * (size - 1) : (shifted * size - 1) / 2);
+  }
+  return {sampler.at(r, nearest ? x : at_least_float(x), point).cast(x.dtype())};
+}
+
+Values affine_grid(Rewrite& r) {
+  const Term theta = at_least_float(r.input("theta"));
+  const Term sizes = r.input("size");
+  const int64_t axes = sizes.dim(0).is_constant() ? sizes.fixed_size(0) - 2 : theta.fixed_size(1);
+  const auto column = [&](int64_t k) { return element_at(theta, 2, k).unsqueeze(iota(axes, 1)); };
+  Term grid = column(axes);
+  for (int64_t k = 0; k < axes; ++k) {
+    const Term size = element_at(sizes, 0, axes + 1 - k).cast(theta.dtype());
+    const Term doubled = 2 * counting(size);
+    const Term places = r.flag("align_corners") ? doubled / binary("Max", size - 1, 1) : (doubled + 1) / size;
+    grid = grid + column(k) * with_trailing_axes(places - 1, k + 1);
+  }
+  return {grid.cast(r.input("theta").dtype())};
+}
+
+// Along one axis, where each tap of each window lies before its offset: [taps, places].
+Tensor resting_places(const Sliding& window, const Ints& outputs, int64_t axis) {
+  const Ints shape = {element_count(window.kernel), element_count(outputs)};
+  Ints coordinates;
+  coordinates.reserve(element_count(shape));
+  Ints tap(window.rank());
+  Ints place(window.rank());
+  for (int64_t row = 0; row < shape[0]; ++row, next_index(tap, window.kernel)) {
+    for (int64_t column = 0; column < shape[1]; ++column, next_index(place, outputs))
+      coordinates.push_back(place[axis] * window.strides[axis] - window.pads[axis] +
+                            tap[axis] * window.dilations[axis]);
+  }
+  return Tensor::of(shape, coordinates);
+}
+
+// Each group of offsets counts as an image. The sampled taps become channels for a pointwise convolution.
+Values deform_conv(Rewrite& r) {
+  const Term x = at_least_float(r.input("X"));
+  const Term weights = r.input("W");
+  const Sliding window(r);
+  Ints outputs;
+  for (int64_t axis = 2; axis < x.rank(); ++axis) outputs.push_back(r.input("offset").fixed_size(axis));
+  const int64_t taps = element_count(window.kernel);
+  const int64_t places = element_count(outputs);
+  const int64_t channels = weights.fixed_size(1) * r.integer("group");
+
+  const Term offsets = at_least_float(r.input("offset")).reshape({-1, taps, window.rank(), places});
+  std::vector<Term> point;
+  for (int64_t axis = 0; axis < window.rank(); ++axis) {
+    const Term resting = r.term(r.constant(resting_places(window, outputs, axis).cast(x.dtype())));
+    point.push_back(element_at(offsets, 2, axis) + resting);
+  }
+  const Term images = x.reshape({-1, channels / r.integer("offset_group"), x.sizes(2, x.rank())});
+  Term columns = Sampler().at(r, images, point).cast(weights.dtype());
+  if (const std::optional<Term> mask = r.optional_input("mask"))
+    columns = columns * mask->reshape({-1, 1, taps, places});
+  const Term pointwise = weights.reshape({0, -1, r.term(r.ints(Ints(window.rank(), 1)))});
+  return {columns.reshape({-1, channels * taps, r.term(r.ints(outputs))})
+              .apply("Conv", {pointwise, r.node().input(3)}, {{"group", r.integer("group")}})};
+}
+
+// The samples of all regions along the rows (axis 2) as [regions, samples, 1], or along the columns as
+// [regions, 1, samples]. Those outside the image weigh nothing.
+Taps region_taps(Rewrite& r, Term x, int64_t axis, int64_t bins) {
+  const int64_t samples = r.integer("sampling_ratio");
+  const bool half_pixel = r.text("coordinate_transformation_mode") == "half_pixel";
+  const Term corners = r.input("rois").cast(DType::kFloat) * r.real("spatial_scale") - (half_pixel ? 0.5 : 0);
+  const Term start = element_at(corners, 1, 3 - axis).unsqueeze({1});
+  const Term length = element_at(corners, 1, 5 - axis).unsqueeze({1}) - start;
+  const Term step = (half_pixel ? length : binary("Max", length, 1)) / bins;
+  std::vector<float> bin(element_count(Ints{bins, samples}));
+  std::vector<float> within(bin.size());
+  for (int64_t i = 0; i < std::ssize(bin); ++i) {
+    bin[i] = static_cast<float>(i - i % samples) / static_cast<float>(samples);
+    within[i] = static_cast<float>(i % samples) + 0.5F;
+  }
+  const auto steps = [&](const std::vector<float>& counts) {
+    return r.term(r.constant(Tensor::vector(counts))) * step;
+  };
+  const Term coordinate = (start + steps(bin) + steps(within) / samples).unsqueeze({4 - axis});
+
+  const Term size = length_of(x, axis).cast(DType::kFloat);
+  const Term inside = binary("Or", coordinate<-1, coordinate> size).apply("Not").cast(DType::kFloat);
+  Taps taps;
+  for (const Neighbour& neighbour : linear_neighbours(bounded(r, coordinate, 0, size - 1)))
+    taps.push_back(
+        weighted_tap(clamped(neighbour.coordinate, 0, size - 1), neighbour.weight * inside, x.dtype()));
+  return taps;
+}
+
+// Mode max takes the largest weighted corner, not the largest interpolated value.
+Values roi_align(Rewrite& r) {
+  const int64_t samples = r.integer("sampling_ratio");
+  if (samples == 0) unsupported("with 'sampling_ratio' 0, each region has its own number of samples");
+  const Term x = at_least_float(r.input("X"));
+  const bool averages = r.text("mode") == "avg";
+  const std::vector<Taps> axes = {region_taps(r, x, 2, r.integer("output_height")),
+                                  region_taps(r, x, 3, r.integer("output_width"))};
+  const Term values = sample(x, r.input("batch_indices").unsqueeze({1, 2}), axes, averages ? "Add" : "Max");
+  const Ints bin = {samples, samples};
+  return {channels_first(values)
+              .apply(averages ? "AveragePool" : "MaxPool", {}, {{"kernel_shape", bin}, {"strides", bin}})
+              .cast(r.input("X").dtype())};
+}
+
+constexpr Decomposition kDecompositions[] = {
+    {"AffineGrid", affine_grid},
+    {"DeformConv", deform_conv},
+    {"GridSample", grid_sample},
+    {"RoiAlign", roi_align},
+};
+
+}  // namespace
+
+Decompositions sampling_decompositions() { return kDecompositions; }
+
+}  // namespace nnferry::opset

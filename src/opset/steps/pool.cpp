@@ -1,0 +1,198 @@
+// Older pools lack `ceil_mode`, which becomes padding at the end, and `dilations`.
+
+#include <algorithm>
+#include <cmath>
+
+#include "opset/coordinates.h"
+#include "opset/rules.h"
+#include "opset/sliding.h"
+
+namespace nnferry::opset {
+namespace {
+
+bool rounds_up(Rewrite& r) { return r.flag("ceil_mode") && !r.text("auto_pad").starts_with("SAME"); }
+
+std::optional<int64_t> spatial_size(Term x, int64_t axis) {
+  return x.fact().shape ? x.dim(axis + 2).constant() : std::nullopt;
+}
+
+int64_t window_count(Sliding window, int64_t axis, int64_t size) {
+  return (size + window.pads[axis] + window.pad_end(axis) - window.extent(axis)) / window.strides[axis] + 1;
+}
+
+// The padding under which rounding down gives the node's windows. None starts in the end padding.
+Sliding rounded_down(Rewrite& r, Sliding window) {
+  if (!rounds_up(r)) return window;
+  for (int64_t axis = 0; axis < window.rank(); ++axis) {
+    const int64_t stated = window.pad_end(axis);
+    const int64_t stride = window.strides[axis];
+    int64_t& end = window.pad_end(axis);
+    end = std::min(stated + stride - 1, window.extent(axis) - 1);
+    if (const std::optional<int64_t> size = spatial_size(r.input(0), axis)) {
+      const int64_t unreached = (*size + window.pads[axis] + end - window.extent(axis)) % stride;
+      end = std::max(end - unreached, std::min(stated, end));
+    }
+  }
+  return window;
+}
+
+void pad_instead_of_rounding_up(Rewrite& r) {
+  r.drop("ceil_mode");
+  if (!rounds_up(r)) return;
+  Sliding stated(r);
+  Sliding window = rounded_down(r, stated);
+  if (window.pads == stated.pads) return;
+  if (r.flag("count_include_pad")) {
+    // The stated padding counts, and what is added here does not.
+    r.set_inputs({pad_spatial_axes(r.input(0), stated.pads)});
+    r.drop("count_include_pad");
+    for (size_t side = 0; side < window.pads.size(); ++side) window.pads[side] -= stated.pads[side];
+    if (std::ranges::min(window.pads) < 0) unsupported("its padding is as wide as its window");
+  }
+  r.drop("auto_pad");
+  r.set({"pads", window.pads});
+}
+
+// Before version 22, the formula for the size counts a window that starts in the end padding.
+void avoid_window_in_padding(Rewrite& r) {
+  if (!rounds_up(r)) return;
+  Sliding window(r);
+  for (int64_t axis = 0; axis < window.rank(); ++axis) {
+    const int64_t stride = window.strides[axis];
+    if (window.pad_end(axis) + stride <= window.extent(axis)) continue;
+    const std::optional<int64_t> size = spatial_size(r.input(0), axis);
+    if (!size || (window_count(window, axis, *size + stride - 1) - 1) * stride >= *size + window.pads[axis])
+      return pad_instead_of_rounding_up(r);
+  }
+}
+
+// The coordinates under one window that lie in [first, last).
+Ints taps_within(const Sliding& window, int64_t axis, int64_t place, int64_t first, int64_t last) {
+  Ints taps;
+  for (int64_t tap = 0; tap < window.kernel[axis]; ++tap) {
+    const int64_t source = place * window.strides[axis] - window.pads[axis] + tap * window.dilations[axis];
+    if (source >= first && source < last) taps.push_back(source);
+  }
+  return taps;
+}
+
+// Lays the windows side by side. A tap in the padding repeats another, which leaves the maximum as it is.
+Term dilated_maximum(Rewrite& r, const Sliding& stated) {
+  if (r.wants(1))
+    unsupported("MaxPool has no 'dilations' at opset {}, and its indices are used", r.target().opset);
+  const Sliding window = rounded_down(r, stated);
+  Term x = r.input(0);
+  for (int64_t axis = 0; axis < window.rank(); ++axis) {
+    const int64_t size = x.fixed_size(axis + 2);
+    Ints picks;
+    for (int64_t place = 0; place < window_count(window, axis, size); ++place) {
+      Ints taps = taps_within(window, axis, place, 0, size);
+      if (taps.empty()) unsupported("a dilated window covers only padding");
+      taps.resize(window.kernel[axis], Ints::value_type{taps.back()});
+      picks.insert(picks.end(), taps.begin(), taps.end());
+    }
+    x = x.gather(axis + 2, r.ints(picks));
+  }
+  return x.apply("MaxPool", {}, {{"kernel_shape", window.kernel}, {"strides", window.kernel}});
+}
+
+Term window_sums(Term x, const Sliding& window) {
+  const int64_t channels = x.fixed_size(1);
+  Ints shape = window.kernel;
+  shape.insert(shape.begin(), {channels, 1});
+  const Tensor ones = Tensor::of(shape, std::vector<float>(element_count(shape), 1)).cast(x.dtype());
+  return x.apply("Conv", {x.builder().constant(ones)},
+                 {{"group", channels},
+                  {"strides", window.strides},
+                  {"dilations", window.dilations},
+                  {"pads", window.pads}});
+}
+
+Term dilated_average(Rewrite& r, Sliding stated) {
+  const Term x = r.input(0);
+  Sliding window = rounded_down(r, stated);
+  const bool counts_padding = r.flag("count_include_pad");
+  Term y = window_sums(at_least_float(x), window);
+  double whole_taps = 1;
+  for (int64_t axis = 0; axis < window.rank(); ++axis) {
+    const int64_t before = counts_padding ? stated.pads[axis] : 0;
+    const int64_t after = counts_padding ? stated.pad_end(axis) : 0;
+    if (window.pads[axis] == before && window.pad_end(axis) <= after) {
+      whole_taps *= static_cast<double>(window.kernel[axis]);
+      continue;
+    }
+    const int64_t size = x.fixed_size(axis + 2);
+    Ints counts(y.fixed_size(axis + 2));
+    for (int64_t place = 0; place < std::ssize(counts); ++place)
+      counts[place] =
+          std::max<int64_t>(std::ssize(taps_within(window, axis, place, -before, size + after)), 1);
+    Ints shape(window.rank() - axis, 1);
+    shape.front() = std::ssize(counts);
+    y = y / r.term(r.constant(Tensor::of(shape, counts).cast(y.dtype())));
+  }
+  return (whole_taps == 1 ? y : y / whole_taps).cast(x.dtype());
+}
+
+Term dilated_norm(Rewrite& r, const Sliding& stated) {
+  const Term x = r.input(0);
+  const Term wide = at_least_float(x);
+  const double p = r.real("p");
+  const Term sums = window_sums(binary("Pow", wide.apply("Abs"), p), rounded_down(r, stated));
+  return binary("Pow", sums, 1 / p).cast(x.dtype());
+}
+
+// Whether the node was replaced, since it needs its dilations.
+template <class Pool>
+bool replace_if_dilated(Rewrite& r, Pool pool) {
+  r.drop("dilations");
+  Sliding window(r);
+  if (window.dilations == Ints(window.rank(), 1)) return false;
+  window.resolve_same(r.input(0));
+  r.replace_with({pool(r, window)});
+  return true;
+}
+
+void max_pool_before_10(Rewrite& r) {
+  if (!replace_if_dilated(r, dilated_maximum)) pad_instead_of_rounding_up(r);
+}
+
+void lp_pool_before_18(Rewrite& r) {
+  if (!replace_if_dilated(r, dilated_norm)) pad_instead_of_rounding_up(r);
+}
+
+void drop_indices(Rewrite& r) {
+  r.keep_outputs(1);
+  r.drop("storage_order");
+}
+
+void make_p_whole(Rewrite& r) {
+  const double p = r.real("p");
+  if (std::trunc(p) != p || std::abs(p) > INT32_MAX)
+    unsupported("'p' is {}; from opset 2 on it must be whole", p);
+  r.set({"p", static_cast<int64_t>(p)});
+}
+
+constexpr Step kSteps[] = {
+    {"AveragePool", 7},
+    {"AveragePool", 10, nullptr, pad_instead_of_rounding_up},
+    unchanged("AveragePool", 11),
+    {"AveragePool", 19, nullptr, [](Rewrite& r) { replace_if_dilated(r, dilated_average); }},
+    {"AveragePool", 22, nullptr, avoid_window_in_padding},
+    {"GlobalLpPool", 2, make_p_whole},
+    {"LpPool", 2, make_p_whole},
+    unchanged("LpPool", 11),
+    {"LpPool", 18, nullptr, lp_pool_before_18},
+    {"LpPool", 22, nullptr, avoid_window_in_padding},
+    {"MaxPool", 8, nullptr, drop_indices},
+    {"MaxPool", 10, nullptr, max_pool_before_10},
+    unchanged("MaxPool", 11),
+    retyped("MaxPool", 12),
+    {"MaxPool", 22, nullptr, avoid_window_in_padding},
+    unchanged("MaxUnpool", 11),
+};
+
+}  // namespace
+
+Steps pool_steps() { return kSteps; }
+
+}  // namespace nnferry::opset
