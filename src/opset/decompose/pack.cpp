@@ -43,7 +43,8 @@ struct Notation {
       row =
           concat({row, shape.apply("ConstantOfShape", {}, {{"value", Tensor::zeros(row.dtype(), {1})}})}, -1);
     }
-    return with_last_sizes(row, others, {count, digits}).apply("MatMul", {place_values(row.builder())});
+    const Term numbers = with_last_sizes(row, others, {count, digits});
+    return (numbers * place_values(row.builder())).reduce("ReduceSum", {-1}, false);
   }
 };
 

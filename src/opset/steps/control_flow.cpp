@@ -1,10 +1,10 @@
-// If, Loop, Scan and the optionals.
+// If, Loop and Scan.
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "ir/clone.h"
 #include "ops/iteration.h"
+#include "ops/merge.h"
 #include "opset/axes.h"
 #include "opset/rules.h"
 
@@ -46,6 +46,53 @@ void carry_something(Rewrite& r) {
   const Values outputs =
       r.op_with_outputs(scanned.size() + 1, "Loop", {r.node().input(0), r.node().input(1), idle}, {body});
   r.replace_with({outputs.begin() + 1, outputs.end()});
+}
+
+// Whether the Loop's input at `position` is a sequence that starts empty, and to which each turn does no more
+// than append one item of the same shape.
+bool is_only_appended_to(const Rewrite& r, size_t position) {
+  const Fact& initial = r.node().input(position)->fact;
+  if (initial.kind != Kind::kSequence || length_of(initial) != 0) return false;
+  const Graph& body = subgraph(r, "body");
+  const Value* before = body.input(position);
+  const Value* after = body.output(position - 1);
+  const Node* append = after->producer();
+  if (append == nullptr || !append->is("SequenceInsert") || append->input(0) != before ||
+      append->input(2) != nullptr)
+    return false;
+  const auto is_after = [&](const Port& port) { return port.value == after; };
+  const std::optional<Shape>& item = append->input(1)->fact.shape;
+  return before->uses().size() == 1 && !before->is_output() && after->uses().empty() &&
+         std::ranges::count_if(body.outputs(), is_after) == 1 && item &&
+         std::ranges::none_of(*item, &Dim::has_unknown);
+}
+
+// Loop-11 carries no sequences. One that only collects items becomes a scan output, which is then split.
+void scan_what_is_appended(Rewrite& r) {
+  Values inputs(r.node().inputs().begin(), r.node().inputs().end());
+  Ints collected;  // among the outputs, last first
+  for (size_t position = inputs.size(); position-- > 2;) {
+    if (is_only_appended_to(r, position)) collected.push_back(static_cast<int64_t>(position) - 2);
+  }
+  if (collected.empty()) return;
+
+  const Attribute body = copy_of_body(r, r.graph());
+  Graph& graph = *body.graphs.front();
+  for (const int64_t output : collected) {
+    Node& append = *graph.output(output + 1)->producer();
+    Builder(r.model(), graph, r.opset()).output(append.input(1));
+    graph.remove_output(output + 1);
+    graph.erase(append);
+    graph.remove_input(output + 2);
+    inputs.erase(inputs.begin() + output + 2);
+  }
+  Values outputs = r.op_with_outputs(r.node().outputs().size(), "Loop", inputs, {body});
+  for (auto output = collected.rbegin(); output != collected.rend(); ++output) {
+    Value* items = r.op("SplitToSequence", {outputs.back()}, {{"keepdims", 0}});
+    outputs.pop_back();
+    outputs.insert(outputs.begin() + *output, items);
+  }
+  r.replace_with(outputs);
 }
 
 // Scans one row of Scan-8's batch. `row` has its states and its scan inputs.
@@ -122,31 +169,10 @@ void forbid_negative_scan_axes(Rewrite& r) {
   if (!output_axes.empty()) r.set({"scan_output_axes", output_axes});
 }
 
-// From version 18 on, a plain value counts as an optional that holds it.
-bool takes_optional(Rewrite& r) {
-  const Value* input = r.node().input(0);
-  if (input != nullptr && input->fact.kind == Kind::kUnknown)
-    unsupported("whether {} is an optional is not known", quote(input->name()));
-  return input != nullptr && input->fact.kind == Kind::kOptional;
-}
-
-void get_from_optional_only(Rewrite& r) {
-  if (!takes_optional(r)) r.replace_with({r.input(0)});
-}
-
-void ask_optional_only(Rewrite& r) {
-  if (!takes_optional(r)) r.replace_with({r.scalar(r.node().input(0) != nullptr ? 1 : 0, DType::kBool)});
-}
-
 constexpr Step kSteps[] = {
-    {"If", 11, nullptr, require_branches_of_one_shape},
-    {"Loop", 11, nullptr, carry_something},
-    retyped("Loop", 13),
-    retyped("Loop", 16),
-    {"OptionalGetElement", 18, nullptr, get_from_optional_only},
-    {"OptionalHasElement", 18, nullptr, ask_optional_only},
-    {"Scan", 9, without_batch_axis, with_batch_axis},
-    {"Scan", 11, nullptr, forbid_negative_scan_axes},
+    {"If", 11, nullptr, require_branches_of_one_shape}, {"Loop", 11, nullptr, carry_something},
+    {"Loop", 13, nullptr, scan_what_is_appended},       retyped("Loop", 16),
+    {"Scan", 9, without_batch_axis, with_batch_axis},   {"Scan", 11, nullptr, forbid_negative_scan_axes},
 };
 
 }  // namespace

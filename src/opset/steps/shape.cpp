@@ -130,8 +130,6 @@ constexpr Step kSteps[] = {
     {"Constant", 11, nullptr, value_as_dense},
     {"Constant", 12, nullptr, value_as_tensor},
     {"Flatten", 11, nullptr, forbid_negative_axis},
-    retyped("Identity", 14),
-    retyped("Identity", 16),
     {"Reshape", 5, shape_as_input},
     {"Reshape", 14, nullptr, without_allowzero},
     {"Shape", 15, nullptr, slice_whole_shape},
