@@ -71,9 +71,11 @@ std::vector<double> setting_for(const Node& node, std::string_view operand, int6
     values.assign(last_axes.begin(), last_axes.end());
   } else if (operand == "shape" && node.is("Reshape")) {
     values.back() = -1;
-  } else if (operand == "split" && node.is("Split")) {
+  } else if (operand == "split" && (node.is("Split") || node.is("SplitToSequence"))) {
     const int64_t whole = size_along(node.input(0), integer_attribute(node, "axis", 0)).value_or(count);
-    values.back() = static_cast<double>(whole - count + 1);
+    const int64_t part = whole / count;
+    values.assign(count, static_cast<double>(part));
+    values.back() += static_cast<double>(whole % count);
   } else if (operand == "scales" || operand == "sizes") {
     for (int64_t i = 0; i < count; ++i) {
       const bool is_size = operand == "sizes" && i < std::ssize(data);

@@ -14,24 +14,6 @@
 namespace nnferry {
 namespace {
 
-// The rounding of a few nodes is far below that of a whole model.
-Tolerance local_tolerance(DType dtype) {
-  return dtype == DType::kFloat || dtype == DType::kDouble ? Tolerance{2e-4, 2e-5} : default_tolerance(dtype);
-}
-
-bool differ_in_precision(const Datum& a, const Datum& b) {
-  return a.kind() == Kind::kTensor && b.kind() == Kind::kTensor && a.dtype() != b.dtype() &&
-         is_float(a.dtype()) && is_float(b.dtype());
-}
-
-Datum in_type_of(const Datum& model, const Datum& datum) {
-  return differ_in_precision(model, datum) ? Datum(datum.tensor().cast(model.dtype())) : datum;
-}
-
-DType coarser_type(const Datum& a, const Datum& b) {
-  return differ_in_precision(a, b) && bit_width(b.dtype()) < bit_width(a.dtype()) ? b.dtype() : a.dtype();
-}
-
 size_t position_of(const Value& output) {
   const auto outputs = output.producer()->outputs();
   return std::ranges::find(outputs, &output) - outputs.begin();
@@ -220,13 +202,16 @@ class Walk {
     }
     if (value.is_output()) comparisons_[&value] = comparison;
 
-    const bool used_alike = same_form && readers_of(value) == readers_of(twin);
+    // Optimizers move quantization past a value and keep its name.
+    const std::set<std::string> readers = readers_of(value);
+    const bool used_alike = same_form && readers == readers_of(twin) && !readers.contains("QuantizeLinear");
     if (comparison.agrees()) {
       causes_.erase(&value);
     } else {
       causes_.emplace(&value, result_.divergences.size());
       const std::string what = fmt::format("{} differs: {}", quote(twin.name()), comparison.mismatch);
-      result_.divergences.push_back({twin.name(), {original.node->label(), what}, used_alike});
+      result_.divergences.push_back(
+          {twin.name(), {original.node->label(), what}, used_alike, !is_finite(expected)});
     }
     const bool is_forced = rules_.resync == Resync::kWhereUsedAlike && used_alike;
     return (joins && is_close) || is_forced ? in_type_of(own, expected) : own;

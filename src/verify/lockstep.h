@@ -31,6 +31,7 @@ struct Divergence {
   std::string value;
   Problem problem;
   bool used_alike = false;
+  bool overflows = false;  // the first model's value holds an infinity or a NaN
 };
 
 struct OutputResult {

@@ -55,7 +55,29 @@ Datum probe_output(Runner& runner, const Evaluation& evaluation, size_t position
   }
 }
 
+bool differ_in_precision(const Datum& a, const Datum& b) {
+  return a.kind() == Kind::kTensor && b.kind() == Kind::kTensor && a.dtype() != b.dtype() &&
+         is_float(a.dtype()) && is_float(b.dtype());
+}
+
 }  // namespace
+
+Tolerance local_tolerance(DType dtype) {
+  return dtype == DType::kFloat || dtype == DType::kDouble ? Tolerance{2e-4, 2e-5} : default_tolerance(dtype);
+}
+
+Datum in_type_of(const Datum& model, const Datum& datum) {
+  return differ_in_precision(model, datum) ? Datum(datum.tensor().cast(model.dtype())) : datum;
+}
+
+DType coarser_type(const Datum& a, const Datum& b) {
+  return differ_in_precision(a, b) && bit_width(b.dtype()) < bit_width(a.dtype()) ? b.dtype() : a.dtype();
+}
+
+bool is_finite(const Datum& datum) {
+  if (datum.kind() != Kind::kTensor || !is_float(datum.dtype())) return true;
+  return std::ranges::all_of(datum.tensor().as<double>(), [](double value) { return std::isfinite(value); });
+}
 
 bool rounding_explains(Runner& runner, const Evaluation& evaluation, size_t position, const Datum& other,
                        Tolerance tolerance) {

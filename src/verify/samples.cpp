@@ -48,7 +48,7 @@ class Draw {
     if (category_of(dtype) == Category::kComplex) return Tensor::zeros(dtype, sizes);
     if (dtype == DType::kString) {
       std::vector<std::string> words(count);
-      for (std::string& word : words) word = is_cautious() ? "1" : kWords[between(0, std::size(kWords))];
+      for (std::string& word : words) word = is_tame(flavour_) ? "1" : kWords[between(0, std::size(kWords))];
       return Tensor::from_strings(sizes, std::move(words));
     }
     std::vector<double> values(count);
@@ -57,8 +57,6 @@ class Draw {
   }
 
  private:
-  bool is_cautious() const { return flavour_ == Flavour::kPositive || flavour_ == Flavour::kOnes; }
-
   int64_t between(int64_t first, int64_t end) {
     return first + static_cast<int64_t>(random_.fraction() * static_cast<double>(end - first));
   }
@@ -67,7 +65,7 @@ class Draw {
     if (!role.exact.empty() && flavour_ != Flavour::kOnes) return role.exact[position % role.exact.size()];
     if (role.end) return static_cast<double>(between(role.first, *role.end));
     if (role.mask && count > 1) {  // the end of the last row is padding
-      return is_cautious() || position < count - sizes.back() / 3 ? 1 : 0;
+      return is_tame(flavour_) || position < count - sizes.back() / 3 ? 1 : 0;
     }
     if (is_float(dtype)) return real(role.positive);
     if (count == 1 && dtype == DType::kBool) return seed_ % 2 == 0 ? 1 : 0;
@@ -77,7 +75,7 @@ class Draw {
   }
 
   double real(bool positive) {
-    if (positive || is_cautious()) return 0.01 + 0.98 * random_.fraction();
+    if (positive || is_tame(flavour_)) return 0.01 + 0.98 * random_.fraction();
     const double value = random_.normal();
     if (flavour_ == Flavour::kRound) return std::round(value * 3) / 2;
     return value * (flavour_ == Flavour::kWide ? 8 : flavour_ == Flavour::kFaint ? 0.01 : 1);
@@ -85,7 +83,7 @@ class Draw {
 
   int64_t integer(DType dtype, bool is_single) {
     if (flavour_ == Flavour::kOnes) return 1;
-    if (is_cautious() || dtype == DType::kBool) return between(0, 2);
+    if (is_tame(flavour_) || dtype == DType::kBool) return between(0, 2);
     if (is_single) return between(1, 5);
     const int64_t span = bit_width(dtype) <= 8 ? int64_t{1} << bit_width(dtype) : 16;
     const bool is_signed = !is_unsigned(dtype) && (bit_width(dtype) <= 8 || flavour_ == Flavour::kWide);

@@ -18,6 +18,8 @@ enum class Flavour {
   kOnes,      // as above, but those integers are 1
 };
 
+inline bool is_tame(Flavour flavour) { return flavour == Flavour::kPositive || flavour == Flavour::kOnes; }
+
 // Makes up seeded inputs that fit a model. An input with a default keeps it.
 class Sampler {
  public:

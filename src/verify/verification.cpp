@@ -129,8 +129,11 @@ class Verifier {
   }
 
   // Whether the first model's outputs were free of NaN. Fails where that model does.
-  bool compare_on(const Feeds& feeds) {
+  bool compare_on(const Feeds& feeds, bool has_tamer_fallback = false) {
     Lockstep result = walk(feeds, kinship_ == Kinship::kRewritten ? Resync::kWhereClose : Resync::kNever);
+    // Past an overflow, equal formulas give different results.
+    if (has_tamer_fallback && !result.divergences.empty() && result.divergences.front().overflows)
+      return false;
     if (kinship_ == Kinship::kUnrelated) {
       judge_unrelated(feeds, result);
     } else if (!result.divergences.empty()) {
@@ -164,7 +167,8 @@ class Verifier {
     for (const Flavour flavour : {wanted, Flavour::kPositive, Flavour::kOnes}) {
       const int64_t work_before = first_.work();
       try {
-        if (compare_on(sampler_->draw(flavour, seed)) || report_.divergence || flavour == Flavour::kPositive)
+        if (compare_on(sampler_->draw(flavour, seed), !is_tame(flavour)) || report_.divergence ||
+            flavour == Flavour::kPositive)
           break;
       } catch (const Error& error) {
         if (objection_.empty()) objection_ = error.problems().front().text();

@@ -167,6 +167,23 @@ TEST(Verification, ACodeMayBeOffByOneOnlyAtATie) {
                  Kinship::kRewritten, Verdict::kFailed, Feeds{{"x", Tensor::vector(ties)}});
 }
 
+TEST(Verification, AnOverflowOnMadeUpInputsIsNoDifference) {
+  expect_verdict({"overflow", "(float[999] x) => (float[999] y) <float k = {9}>", "t = Mul(x, k) y = Sinh(t)",
+                  "t = Mul(x, k) c = Cosh(t) h = Tanh(t) p = Mul(c, h) z = Sub(p, p) y = Add(p, z)"},
+                 Kinship::kRewritten, Verdict::kPassed);
+}
+
+TEST(Verification, FloatsAreComparedAtTheCoarserPrecision) {
+  const Model single = model_from("g (float[99] x) => (float[99] y) { t = Tanh(x) y = Exp(t) }");
+  const auto verdict_with = [&](std::string_view op) {
+    const Model half =
+        model_from(fmt::format("g (float16[99] x) => (float16[99] y) {{ t = {}(x) y = Exp(t) }}", op));
+    return verify(single, half, Kinship::kUnrelated).verdict;
+  };
+  EXPECT_EQ(verdict_with("Tanh"), Verdict::kPassed);
+  EXPECT_EQ(verdict_with("Erf"), Verdict::kFailed);
+}
+
 TEST(Verification, UnrelatedModelsMayShareANameByChance) {
   const Pair pair = {"swapped", "(float[9] x) => (float[9] y)", "t = Neg(x) u = Tanh(t) y = Sin(u)",
                      "u = Tanh(x) t = Sin(u) y = Neg(t)"};
