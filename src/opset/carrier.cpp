@@ -53,8 +53,16 @@ constexpr std::string_view kSelecting[] = {"ArgMax",
 constexpr std::string_view kWrapping[] = {"Add", "CumSum", "Div", "Mul", "Sub"};
 
 // To these, the element type itself says what to compute.
-constexpr std::string_view kTypeBound[] = {"BitCast", "Cast", "CastLike", "DequantizeLinear",
-                                           "QuantizeLinear"};
+constexpr std::string_view kTypeBound[] = {"Bernoulli",         "EyeLike",          "RandomNormalLike",
+                                           "RandomUniformLike", "BitCast",          "Cast",
+                                           "CastLike",          "DequantizeLinear", "QuantizeLinear"};
+
+// These hand their inputs on to a subgraph or a container, which has the true type.
+constexpr std::string_view kForwarding[] = {
+    "Loop", "Optional", "Scan", "SequenceConstruct", "SequenceInsert", "SequenceMap", "SplitToSequence"};
+
+// Runtimes lack their old versions for doubles, and they decompose into operators on integers.
+constexpr std::string_view kRarelyDouble[] = {"Clip", "Max", "Min", "Relu"};
 
 bool is_among(std::span<const std::string_view> names, const Schema& schema) {
   return std::ranges::count(names, schema.name) > 0;
@@ -71,7 +79,7 @@ int bits_needed(const Fact& fact) {
 
 // Narrowest first.
 std::vector<DType> exact_types(const Schema& schema, const Fact& fact) {
-  if (is_among(kTypeBound, schema)) return {};
+  if (is_among(kTypeBound, schema) || is_among(kForwarding, schema)) return {};
   if (is_float(fact.dtype))
     return bit_width(fact.dtype) < 32 ? std::vector{DType::kFloat} : std::vector<DType>{};
   const bool selects = is_among(kSelecting, schema);
@@ -83,7 +91,7 @@ std::vector<DType> exact_types(const Schema& schema, const Fact& fact) {
   if (bits < 32) types.push_back(DType::kInt32);
   if (bits <= 32) types.push_back(DType::kInt64);
   if (selects && bits <= 24) types.push_back(DType::kFloat);
-  if (selects && bits <= 53) types.push_back(DType::kDouble);
+  if (selects && bits <= 53 && !is_among(kRarelyDouble, schema)) types.push_back(DType::kDouble);
   return types;
 }
 

@@ -1,21 +1,156 @@
-#include "opset/rules.h"
+#include <cmath>
+#include <numbers>
+
+#include "base/text.h"
+#include "opset/decompose/elementwise.h"
 
 namespace nnferry::opset {
 namespace {
+
+constexpr std::string_view kMicrosoft = "com.microsoft";
+
+Term positive_part(Term x) { return x.apply("Relu"); }
+
+Values relu(Rewrite& r) { return {binary("Max", r.input(0), 0)}; }
+
+Values leaky_relu(Rewrite& r) {
+  const Term x = r.input(0);
+  if (r.target().has("PRelu", x.dtype())) return {x.apply("PRelu", {x.like(r.real("alpha"))})};
+  return {positive_part(x) - positive_part(-x) * r.real("alpha")};
+}
+
+Values prelu(Rewrite& r) {
+  if (is_unsigned(r.input(0).dtype())) return {r.input(0)};
+  const Term x = r.input(0);
+  return {positive_part(x) + r.input(1) * binary("Min", x, 0)};
+}
+
+Term thresholded_relu(Rewrite& r, Term x) {
+  // The forerunner, version 1, comes here too.
+  if (r.target().has("ThresholdedRelu")) return x.apply("ThresholdedRelu", {}, {{"alpha", r.real("alpha")}});
+  return where(x > r.real("alpha"), x, x.like(0));
+}
+
+Term shrink(Rewrite& r, Term input) {
+  const DType real_type = bit_width(input.dtype()) < 32 ? DType::kFloat : DType::kDouble;
+  const Term x = is_float(input.dtype()) ? input : input.cast(real_type);
+  const double threshold = r.real("lambd"), bias = r.real("bias");
+  return where(x < -threshold, x + bias, where(x > threshold, x - bias, x.like(0)));
+}
+
+Term exponential_unit(Term x, double alpha, double rate) {
+  return positive_part(x) + times((positive_part(-x) * -rate).apply("Exp") - 1, alpha);
+}
+
+Term elu(Rewrite& r, Term x) { return exponential_unit(x, r.real("alpha"), 1); }
+Term selu(Rewrite& r, Term x) { return x.apply("Elu", {}, {{"alpha", r.real("alpha")}}) * r.real("gamma"); }
+
+Term celu(Rewrite& r, Term x) {
+  const double alpha = r.real("alpha");
+  if (alpha <= 0 || x.dtype() == DType::kDouble) return exponential_unit(x, alpha, 1 / alpha);
+  return times(times(x, 1 / alpha).apply("Elu"), alpha);
+}
+
+Term sigmoid(Rewrite& /*r*/, Term x) { return 1 / (1 + (-x).apply("Exp")); }
+Term hard_sigmoid(Rewrite& r, Term x) { return clipped(x * r.real("alpha") + r.real("beta"), 0, 1); }
+Term softsign(Rewrite& /*r*/, Term x) { return x / (1 + x.apply("Abs")); }
+
+Term softplus(Rewrite& /*r*/, Term x) {
+  return positive_part(x) + (-x.apply("Abs")).apply("Exp").apply("Log1p");
+}
 
 Values hard_swish(Rewrite& r) {
   const Term x = r.input(0);
   return {x * x.apply("HardSigmoid", {}, {{"alpha", 1.0 / 6}, {"beta", 0.5}})};
 }
 
-Values mish(Rewrite& r) {
-  const Term x = r.input(0);
-  return {x * x.apply("Softplus").apply("Tanh")};
+Term mish(Rewrite& /*r*/, Term x) { return x * x.apply("Softplus").apply("Tanh"); }
+Term swish(Rewrite& r, Term x) { return x * times(x, r.real("alpha")).apply("Sigmoid"); }
+
+Term gelu(Rewrite& r, Term x) {
+  const std::string approximation = r.text("approximate");
+  if (approximation == "none") return x * 0.5 * ((x / std::numbers::sqrt2).apply("Erf") + 1);
+  require(approximation == "tanh", "'approximate' is {}, but must be none or tanh", quote(approximation));
+  const double slope = std::sqrt(2 / std::numbers::pi);
+  return x * 0.5 * ((x * (x * x * (0.044715 * slope) + slope)).apply("Tanh") + 1);
+}
+
+Term swiglu(Rewrite& r, Term gate) {
+  return gate.apply("Swish", {}, {{"alpha", r.real("alpha")}}) * widened(r.input(1));
+}
+
+Term geglu(Rewrite& r, Term gate) {
+  return gate.apply("Gelu", {}, {{"approximate", r.text("approximate")}}) * widened(r.input(1));
+}
+
+Term with_bias(Rewrite& r) { return r.node().input(1) != nullptr ? r.input(0) + r.input(1) : r.input(0); }
+
+Values biased_gelu(Rewrite& r) { return {with_bias(r).apply("Gelu")}; }
+Values fast_gelu(Rewrite& r) {
+  return {with_bias(r).apply("Gelu", {}, {{"approximate", std::string("tanh")}})};
+}
+Values quick_gelu(Rewrite& r) { return {r.input(0).apply("Swish", {}, {{"alpha", r.real("alpha")}})}; }
+
+Term affine(Rewrite& r, Term x) { return times(x, r.real("alpha")) + r.real("beta"); }
+Term scale(Rewrite& r, Term x) { return times(x, r.real("scale")); }
+Term scaled_tanh(Rewrite& r, Term x) {
+  return times(times(x, r.real("beta")).apply("Tanh"), r.real("alpha"));
+}
+
+Term parametric_softplus(Rewrite& r, Term x) {
+  return times(times(x, r.real("beta")).apply("Softplus"), r.real("alpha"));
+}
+
+Term image_scaler(Rewrite& r, Term x) {
+  const std::vector<double> biases = r.reals("bias");
+  if (biases.empty()) return scale(r, x);
+  return scale(r, x) + r.term(r.constant(Tensor::of({std::ssize(biases), 1, 1}, biases).cast(x.dtype())));
+}
+
+Term log_softmax(Rewrite& r, Term x) {
+  const Ints axes = {r.integer("axis")};
+  const Term shifted = x - x.reduce("ReduceMax", axes);
+  return shifted - shifted.apply("Exp").reduce("ReduceSum", axes).apply("Log");
+}
+
+Term softmax(Rewrite& r, Term x) {
+  const Ints axes = {r.integer("axis")};
+  const Term weights = (x - x.reduce("ReduceMax", axes)).apply("Exp");
+  return weights / weights.reduce("ReduceSum", axes);
 }
 
 constexpr Decomposition kDecompositions[] = {
+    {"Celu", rounded_once<celu>},
+    {"Elu", rounded_once<elu>},
+    {"GeGLU", rounded_once<geglu>},
+    {"Gelu", rounded_once<gelu>},
+    {"HardSigmoid", rounded_once<hard_sigmoid>},
     {"HardSwish", hard_swish},
-    {"Mish", mish},
+    {"LeakyRelu", leaky_relu},
+    {"LogSoftmax", rounded_once<log_softmax>},
+    {"Mish", rounded_once<mish>},
+    {"PRelu", prelu},
+    {"Relu", relu},
+    {"Selu", rounded_once<selu>},
+    {"Shrink", rounded_once<shrink>},
+    {"Sigmoid", rounded_once<sigmoid>},
+    {"Softmax", rounded_once<softmax>},
+    {"Softplus", rounded_once<softplus>},
+    {"Softsign", rounded_once<softsign>},
+    {"SwiGLU", rounded_once<swiglu>},
+    {"Swish", rounded_once<swish>},
+    {"ThresholdedRelu", rounded_once<thresholded_relu>},
+
+    {"Affine", rounded_once<affine>},
+    {"ImageScaler", rounded_once<image_scaler>},
+    {"ParametricSoftplus", rounded_once<parametric_softplus>},
+    {"Scale", rounded_once<scale>},
+    {"ScaledTanh", rounded_once<scaled_tanh>},
+
+    {"BiasGelu", biased_gelu, kMicrosoft},
+    {"FastGelu", fast_gelu, kMicrosoft},
+    {"Gelu", biased_gelu, kMicrosoft},
+    {"QuickGelu", quick_gelu, kMicrosoft},
 };
 
 }  // namespace

@@ -2,21 +2,10 @@
 
 #include <limits>
 
-#include "opset/rules.h"
+#include "opset/decompose/elementwise.h"
 
 namespace nnferry::opset {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
-Term negation(Term x) { return x.apply("Not"); }
-Term both(Term a, Term b) { return a.apply("And", {b}); }
-Term either(Term a, Term b) { return a.apply("Or", {b}); }
-
-// Only NaN is neither below infinity nor above zero.
-Term is_number(Term x) { return either(x<kInfinity, x> 0); }
-
-Term widened(Term x) { return is_float(x.dtype()) && bit_width(x.dtype()) < 32 ? x.cast(DType::kFloat) : x; }
 
 // Every comparison with NaN is false, so the negation of one needs this.
 Term unless_nan(Term truth, Term a, Term b) {
@@ -48,10 +37,10 @@ Values greater_or_equal(Rewrite& r) { return {at_most(r, r.input(1), r.input(0))
 // No float holds every int64, but where two of them round to one double, their difference is small.
 Term is_below(Rewrite& r, Term a, Term b, const std::string& mirror) {
   if (r.target().has(mirror, a.dtype())) return mirror == "Less" ? a < b : b > a;
-  if (a.dtype() != DType::kInt64)
-    unsupported("opset {} cannot compare {}", r.target().opset, name_of(a.dtype()));
+  if (!is_integer(a.dtype())) unsupported("the target has neither Less nor Greater");
   const Term rough_a = a.cast(DType::kDouble), rough_b = b.cast(DType::kDouble);
-  return either(rough_a < rough_b, both(negation(rough_a > rough_b), (a - b).cast(DType::kDouble) < 0));
+  const Term difference = (as_signed(a) - as_signed(b)).cast(DType::kDouble);
+  return either(rough_a < rough_b, both(negation(rough_a > rough_b), difference < 0));
 }
 
 Values less(Rewrite& r) { return {is_below(r, r.input(0), r.input(1), "Greater")}; }
@@ -82,9 +71,8 @@ Values choose(Rewrite& r) {
     return {(widened(a).apply("Pow", {mask}) * widened(b).apply("Pow", {1 - mask})).cast(type)};
   }
   if (!is_integer(type)) unsupported("only Where chooses among values of type {}", name_of(type));
-  const DType wide = bit_width(type) <= 32 && type != DType::kUint32 ? DType::kInt32 : DType::kInt64;
-  const Term mask = condition.cast(wide);
-  return {(a.cast(wide) * mask + b.cast(wide) * (1 - mask)).cast(type)};
+  const Term mask = condition.cast(as_signed(a).dtype());
+  return {(as_signed(a) * mask + as_signed(b) * (1 - mask)).cast(type)};
 }
 
 constexpr Decomposition kDecompositions[] = {

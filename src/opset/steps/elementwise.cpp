@@ -83,24 +83,25 @@ void expand_to_one_shape(Rewrite& r) {
   r.set_inputs(std::move(expanded));
 }
 
+// Before version 11, the default bounds are float32's limits for every type.
 void bounds_to_inputs(Rewrite& r) {
+  const Term x = r.input(0);
   for (const std::string_view name : {"min", "max"}) {
-    if (r.has(name)) r.set_input(name, r.input(0).like(r.real(name)));
+    if (r.has(name) || x.dtype() != DType::kFloat) r.set_input(name, x.like(r.real(name)));
     r.drop(name);
   }
 }
 
 void bounds_to_attributes(Rewrite& r) {
-  for (const std::string_view name : {"min", "max"}) {
-    if (r.has(name)) {
-      const double bound = r.real(name);
-      if (static_cast<float>(bound) != bound)
-        unsupported("'{}' is {}, but must be a float32 number before opset 11", name, bound);
-      r.input_to_attribute(name);
-    } else if (r.input(0).dtype() == DType::kDouble) {
-      r.set({std::string(name), name == "min" ? -kInfinity : kInfinity});  // the default is float32's limit
-    }
+  constexpr double kLargestHalf = 65504;
+  const DType type = r.input(0).fact().dtype;
+  if (type == DType::kDouble) unsupported("the bounds are float32 numbers before opset 11");
+  if (type == DType::kFloat16) {
+    r.set({"min", -kLargestHalf});
+    r.set({"max", kLargestHalf});
   }
+  r.input_to_attribute("min");
+  r.input_to_attribute("max");
 }
 
 bool converts_exactly(Term x, DType to) {
@@ -125,6 +126,20 @@ void add_zero_bias(Rewrite& r) {
   if (r.has("C")) return;
   r.set_input("C", r.input(0).like(0).unsqueeze({0}));
   r.drop("beta");
+}
+
+void require_matrix(Rewrite& r) {
+  if (r.input(0).rank() != 2) unsupported("'A' must be a matrix before opset 29");
+}
+
+void require_old_modulus(Rewrite& r) {
+  if (!r.flag("fmod") && is_float(r.input(0).dtype())) unsupported("floats need fmod=1 before opset 28");
+}
+
+void require_shift_within_width(Rewrite& r) {
+  const int width = bit_width(r.input(0).dtype());
+  if (std::ranges::any_of(r.integers("Y"), [&](int64_t amount) { return amount < 0 || amount >= width; }))
+    unsupported("a shift by {} bits or more is undefined before opset 28", width);
 }
 
 void drop_broadcast(Rewrite& r) { r.drop("broadcast"); }
@@ -170,6 +185,7 @@ constexpr Step kSteps[] = {
 
     retyped("Abs", 13),
     retyped("Add", 14),
+    {"BitShift", 28, nullptr, require_shift_within_width},
     retyped("Ceil", 13),
     {"Clip", 11, bounds_to_inputs, bounds_to_attributes},
     retyped("Clip", 12),
@@ -182,7 +198,7 @@ constexpr Step kSteps[] = {
     retyped("Gemm", 9),
     {"Gemm", 11, nullptr, add_zero_bias},
     retyped("Gemm", 13),
-    unchanged("Gemm", 29),
+    {"Gemm", 29, nullptr, require_matrix},
     retyped("Greater", 9),
     retyped("Less", 9),
     retyped("MatMul", 9),
@@ -191,6 +207,8 @@ constexpr Step kSteps[] = {
     {"Mean", 8, nullptr, forbid_broadcasting},
     {"Min", 8, nullptr, expand_to_one_shape},
     retyped("Min", 12),
+    retyped("Mod", 13),
+    {"Mod", 28, nullptr, require_old_modulus},
     retyped("Mul", 14),
     {"Pow", 12, nullptr, power_in_one_type},
     retyped("Pow", 13),

@@ -1,0 +1,133 @@
+#include <algorithm>
+
+#include "ops/einsum_equation.h"
+#include "opset/decompose/elementwise.h"
+
+namespace nnferry::opset {
+namespace {
+
+bool contains(const Ints& labels, int64_t label) { return std::ranges::count(labels, label) > 0; }
+
+Ints among(Ints labels, const Ints& others) {
+  std::erase_if(labels, [&](int64_t label) { return !contains(others, label); });
+  return labels;
+}
+
+Ints except(Ints labels, const Ints& others) {
+  std::erase_if(labels, [&](int64_t label) { return contains(others, label); });
+  return labels;
+}
+
+Ints followed_by(Ints labels, const Ints& others) {
+  labels.insert(labels.end(), others.begin(), others.end());
+  return labels;
+}
+
+Ints last_of(const Ints& labels) { return labels.empty() ? Ints{} : Ints{labels.back()}; }
+
+// A value with a label for each axis.
+struct Labelled {
+  Term value;
+  Ints labels;
+
+  Ints axes(const Ints& chosen) const {
+    Ints result;
+    for (const int64_t label : chosen) result.push_back(std::ranges::find(labels, label) - labels.begin());
+    return result;
+  }
+
+  // With an axis of size 1 for each label that it lacks, except where broadcasting adds it anyway.
+  Term arranged(const Ints& order, int64_t least_rank = 0) const {
+    auto first = order.begin();
+    while (order.end() - first > least_rank && !contains(labels, *first)) ++first;
+    const Labelled result = {value, Ints(first, order.end())};
+    return value.transpose(axes(among(order, labels))).unsqueeze(result.axes(except(result.labels, labels)));
+  }
+
+  Labelled summed_except(const Ints& needed) const {
+    return {value.reduce("ReduceSum", axes(except(labels, needed)), /*keep_axes=*/false),
+            among(labels, needed)};
+  }
+
+  // The number of elements under these labels, or 0 where it is not fixed.
+  int64_t count(const Ints& chosen) const {
+    Dim result = 1;
+    for (const int64_t axis : axes(chosen)) result = result * value.dim(axis);
+    return result.constant().value_or(0);
+  }
+
+  // These labels become one last axis, under the last of them.
+  Labelled merged(const Ints& chosen) const {
+    const Ints others = except(labels, chosen);
+    std::vector<Size> sizes(others.size(), 0);
+    sizes.emplace_back(count(chosen));
+    return {arranged(followed_by(others, chosen)).reshape(sizes), followed_by(others, last_of(chosen))};
+  }
+};
+
+// A repeated label takes the diagonal.
+Labelled without_repeats(Labelled x) {
+  constexpr int64_t kTwin = 1000;  // no letter
+  for (size_t axis = 0; axis < x.labels.size(); ++axis) {
+    const int64_t label = x.labels[axis];
+    if (std::ranges::count(x.labels, label) == 1) continue;
+    const int64_t size = x.value.fixed_size(static_cast<int64_t>(axis));
+    const int64_t twin = std::find(x.labels.begin() + axis + 1, x.labels.end(), label) - x.labels.begin();
+    Labelled distinct = {x.value, iota(x.value.rank())};
+    distinct.labels[twin] = kTwin;
+    Labelled flat = distinct.merged({kTwin, static_cast<int64_t>(axis)});
+    for (int64_t& position : flat.labels) position = x.labels[position];
+    return without_repeats({flat.value.slice(-1, 0, size * size, size + 1), flat.labels});
+  }
+  return x;
+}
+
+// MatMul contracts one label and spans one row and one column label. All others are its batch.
+Labelled contract(Labelled a, Labelled b, const Ints& needed) {
+  a = a.summed_except(followed_by(needed, b.labels));
+  b = b.summed_except(followed_by(needed, a.labels));
+  Ints inner = except(a.labels, needed);
+  const auto is_broadcast = [&](int64_t label) { return (a.count({label}) == 1) != (b.count({label}) == 1); };
+  const bool multiplies = inner.empty() || std::ranges::any_of(inner, is_broadcast);
+  if (!multiplies && inner.size() > 1 && a.count(inner) > 0 && a.count(inner) == b.count(inner)) {
+    a = a.merged(inner);
+    b = b.merged(inner);
+  }
+  const Ints all = followed_by(a.labels, except(b.labels, a.labels));
+  if (multiplies) return Labelled{a.arranged(all) * b.arranged(all), all}.summed_except(needed);
+
+  constexpr int64_t kNoRow = 1000, kNoColumn = 1001;
+  inner = last_of(inner);
+  const Ints row = last_of(followed_by({kNoRow}, except(a.labels, b.labels)));
+  const Ints column = last_of(followed_by({kNoColumn}, except(b.labels, a.labels)));
+  const Ints batch = except(all, {row[0], inner[0], column[0]});
+  const Term left = a.arranged(followed_by(batch, {row[0], inner[0]}), 2);
+  const Term right = b.arranged(followed_by(batch, {inner[0], column[0]}), 2);
+  const Labelled y = {left.apply("MatMul", {right}), followed_by(batch, {row[0], column[0]})};
+  const Labelled squeezed = {y.value.squeeze(y.axes(except(y.labels, all))), among(y.labels, all)};
+  return squeezed.summed_except(needed);
+}
+
+Values einsum(Rewrite& r) {
+  Ints ranks;
+  for (Value* input : r.node().inputs()) ranks.push_back(r.term(input).rank());
+  const EinsumEquation equation = parse_einsum(r.text("equation"), ranks);
+  const auto factor = [&](size_t i) { return without_repeats({as_signed(r.input(i)), equation.inputs[i]}); };
+
+  Labelled result = factor(0);
+  for (size_t i = 1; i < ranks.size(); ++i) {
+    Ints needed = equation.output;
+    for (size_t later = i + 1; later < ranks.size(); ++later)
+      needed = followed_by(needed, equation.inputs[later]);
+    result = contract(result, factor(i), needed);
+  }
+  return {result.summed_except(equation.output).arranged(equation.output).cast(r.input(0).dtype())};
+}
+
+constexpr Decomposition kDecompositions[] = {{"Einsum", einsum}};
+
+}  // namespace
+
+Decompositions einsum_decompositions() { return kDecompositions; }
+
+}  // namespace nnferry::opset

@@ -1,0 +1,91 @@
+// Functions of one float, written to keep their precision near zero and their range far from it.
+
+#include <iterator>
+
+#include "opset/decompose/elementwise.h"
+
+namespace nnferry::opset {
+namespace {
+
+Term exp_minus_one(Rewrite& /*r*/, Term x) { return (x * 0.5).apply("Tanh") * (x.apply("Exp") + 1); }
+
+// The second term restores what the sum with 1 rounds away, which matters only near zero.
+Term log_of_one_plus(Rewrite& /*r*/, Term x) {
+  const Term small = clipped(x, -0.5, 1);
+  const Term sum = small + 1;
+  return (x + 1).apply("Log") + (small - (sum - 1)) / sum;
+}
+
+// The exponential of the whole argument would overflow before the result does.
+Term hyperbolic_cosine(Rewrite& /*r*/, Term x) {
+  const Term root = (x.apply("Abs") * 0.5).apply("Exp");
+  return root * 0.5 * root + 0.5 / (root * root);
+}
+
+Term hyperbolic_sine(Rewrite& /*r*/, Term x) { return x.apply("Tanh") * x.apply("Cosh"); }
+
+// From here on, the inverse functions grow as the logarithm does. The square of it does not overflow.
+constexpr double kLarge = 0x1p28;
+
+Term growth_beyond_large(Term x) { return (clipped(x, kLarge, kInfinity) / kLarge).apply("Log"); }
+
+Term inverse_hyperbolic_sine(Rewrite& /*r*/, Term x) {
+  const Term magnitude = x.apply("Abs");
+  const Term a = clipped(magnitude, 0, kLarge);
+  const Term square = a * a;
+  const Term near = (a + square / (1 + (1 + square).apply("Sqrt"))).apply("Log1p");
+  return x.apply("Sign") * (near + growth_beyond_large(magnitude));
+}
+
+Term inverse_hyperbolic_cosine(Rewrite& /*r*/, Term x) {
+  const Term t = clipped(x, 0, kLarge) - 1;
+  return (t + (t * (t + 2)).apply("Sqrt")).apply("Log1p") + growth_beyond_large(x);
+}
+
+Term inverse_hyperbolic_tangent(Rewrite& /*r*/, Term x) {
+  return (x.apply("Log1p") - (-x).apply("Log1p")) * 0.5;
+}
+
+// tanh(x * P(x * x)), with P fitted on [0, 4.5]. Beyond that, erf is 1 in float32.
+Term error_function(Rewrite& /*r*/, Term input) {
+  constexpr double kHighestFirst[] = {1.41856658e-07,  -5.66854762e-06, 8.7637728e-05, -0.0006197856,
+                                      -0.000191829877, 0.102769055,     1.12837927};
+  if (input.dtype() != DType::kFloat)
+    unsupported("nnferry approximates Erf only to the precision of float32");
+  const Term x = clipped(input, -4.5, 4.5);
+  const Term square = x * x;
+  Term polynomial = x.like(kHighestFirst[0]);
+  for (size_t i = 1; i < std::size(kHighestFirst); ++i) polynomial = polynomial * square + kHighestFirst[i];
+  return (x * polynomial).apply("Tanh");
+}
+
+// Above an odd number, the threshold is the float just below one half.
+Term round_half_to_even(Rewrite& /*r*/, Term x) {
+  const Term below = x.apply("Floor");
+  const Term is_odd = below - (below * 0.5).apply("Floor") * 2;
+  const Term threshold = 0.5 - is_odd * (x.dtype() == DType::kDouble ? 0x1p-54 : 0x1p-25);
+  return below + (x - below > threshold).cast(x.dtype());
+}
+
+Values ceiling(Rewrite& r) { return {-(-r.input(0)).apply("Floor")}; }
+Values reciprocal(Rewrite& r) { return {1 / r.input(0)}; }
+
+constexpr Decomposition kDecompositions[] = {
+    {"Acosh", rounded_once<inverse_hyperbolic_cosine>},
+    {"Asinh", rounded_once<inverse_hyperbolic_sine>},
+    {"Atanh", rounded_once<inverse_hyperbolic_tangent>},
+    {"Ceil", ceiling},
+    {"Cosh", rounded_once<hyperbolic_cosine>},
+    {"Erf", rounded_once<error_function>},
+    {"Expm1", rounded_once<exp_minus_one>},
+    {"Log1p", rounded_once<log_of_one_plus>},
+    {"Reciprocal", reciprocal},
+    {"Round", rounded_once<round_half_to_even>},
+    {"Sinh", rounded_once<hyperbolic_sine>},
+};
+
+}  // namespace
+
+Decompositions real_functions_decompositions() { return kDecompositions; }
+
+}  // namespace nnferry::opset
