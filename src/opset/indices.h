@@ -9,25 +9,41 @@
 
 namespace nnferry::opset {
 
+// The longest table of positions that is stored, so that no model makes nnferry allocate at will.
+inline constexpr int64_t kMaxListedPositions = int64_t{1} << 24;
+
 // 1 where a < b and otherwise 0, as int64. Exact if either is a size or an index.
 Term one_if_less(Term a, Term b);
 Term one_if_negative(Term x);
+Term choose(Term one_or_zero, Term if_one, Term if_zero);
 Term at_least(Term x, Term limit);
 Term at_most(Term x, Term limit);
+// In [0, period); a period of 0 counts as 1.
+Term wrapped(Term x, Term period);
 
 bool is_never_negative(const Value* indices);
 // Indices that may count from the end of an axis, as ones that do not. `size` is a scalar or broadcasts.
 Term from_front(Term indices, Term size);
 
-// The size of an axis as a scalar.
+// These are int64 scalars.
+Term index_constant(Builder& builder, int64_t value);
 Term length_of(Term x, int64_t axis);
+Term element_of(Term vector, int64_t position);
+Term only_element(Term x);
+
 // The vector 0, 1... up to but not `count`, which has one element.
 Term positions(Term count);
+// How many of start, start + step... come before `end`.
+Term steps_between(Term start, Term end, Term step);
 // The positions of an axis, shaped to broadcast against `x`.
 Term positions_along(Term x, int64_t axis);
 
 // Gather, for indices that are never negative.
 Term take(Term x, int64_t axis, Term indices);
+// Channels, read as a matrix whose sizes are given as to Reshape, in the order of its transpose.
+Term transpose_channels(Term image, int64_t rows, int64_t columns);
+// The first `count` axes as one.
+Term merge_leading_axes(Term x, int64_t count);
 // Reshape, where a size of 0 means 0.
 Term reshape_exactly(Term x, const std::vector<Size>& sizes);
 

@@ -1,6 +1,7 @@
 // Operators that select or overwrite elements by position.
 
 #include <algorithm>
+#include <limits>
 
 #include "ops/tracking.h"
 #include "opset/indices.h"
@@ -57,27 +58,124 @@ void bounds_as_attributes(Rewrite& r) {
 void slice_axes_from_front(Rewrite& r) {
   const std::optional<Term> axes = r.optional_input("axes");
   if (!axes || is_never_negative(*axes)) return;
-  r.set_input("axes", from_front(*axes, r.term(r.Builder::integer(r.input(0).rank()))).cast(axes->dtype()));
+  r.set_input("axes", from_front(*axes, index_constant(r, r.input(0).rank())).cast(axes->dtype()));
 }
 
-// Gather's axis could always be negative; its indices could not.
+// The axis could always be negative; the indices could not.
 void indices_from_front(Rewrite& r) {
   const Term indices = r.input("indices");
   if (is_never_negative(indices)) return;
+  r.set_input("indices", from_front(indices, length_of(r.input(0), r.integer("axis"))));
+}
+
+void indices_as_int64(Rewrite& r) { r.set_input("indices", r.input("indices").cast(DType::kInt64)); }
+
+void without_batch_axes(Rewrite& r) { r.drop_default("batch_dims"); }
+
+void as_scatter(Rewrite& r) {
+  if (!r.target().has("Scatter")) unsupported("opset {} has no ScatterElements", r.target().opset);
+  const Term x = r.input("data");
+  const Term indices = from_front(r.input("indices"), length_of(x, r.integer("axis")));
+  r.replace_with({r.op_at(r.target().opset, "Scatter", {x, indices, r.input("updates")},
+                          {{"axis", normalize_axis(r.integer("axis"), x.rank())}})});
+}
+
+void without_reduction(Rewrite& r) { r.drop_default("reduction"); }
+
+void forbid_reduction(Rewrite& r, std::string_view name) {
+  if (r.text("reduction") == name)
+    unsupported("{} has no reduction '{}' at opset {}", r.node().op_type, name, r.target().opset);
+}
+
+void forbid_extremes(Rewrite& r) {
+  forbid_reduction(r, "max");
+  forbid_reduction(r, "min");
+}
+
+void forbid_mean(Rewrite& r) { forbid_reduction(r, "mean"); }
+
+void forbid_mean_and_int32(Rewrite& r) {
+  forbid_mean(r);
+  indices_as_int64(r);
+}
+
+// The default of -1 is the only negative axis that these had before version 11.
+void forbid_other_negative_axis(Rewrite& r, int64_t added_axes) {
+  if (r.integer("axis") < -1) r.make_axes_non_negative("axis", added_axes);
+}
+
+// No version of OneHot turns anything on for an index of `depth`.
+void switch_off_negative(Rewrite& r, Term indices) {
+  if (!is_never_negative(indices))
+    indices = choose(one_if_negative(indices), only_element(r.input("depth")), indices);
+  r.set_input("indices", indices);
+}
+
+void keep_negative_off(Rewrite& r) {
+  const Term indices = r.input("indices");
+  if (!is_never_negative(indices)) switch_off_negative(r, indices.cast(DType::kInt64));
+}
+
+void count_classes_from_front(Rewrite& r) {
+  forbid_other_negative_axis(r, 1);
+  const Term indices = r.input("indices");
+  if (is_never_negative(indices)) return;
+  switch_off_negative(r, from_front(indices.cast(DType::kInt64), only_element(r.input("depth"))));
+}
+
+void count_as_input(Rewrite& r) {
+  r.drop("k");
+  r.set_input("K", r.ints({r.integer("k")}));
+}
+
+void count_as_attribute(Rewrite& r) {
+  r.drop("K");
+  r.set({"k", r.integer("K")});
+}
+
+// Older versions always sort, which `sorted = 0` allows.
+void only_largest(Rewrite& r) {
+  forbid_other_negative_axis(r, 0);
+  r.drop("sorted");
+  r.drop("largest");
+  if (r.flag("largest")) return;
   const Term x = r.input(0);
-  const int64_t axis = r.integer("axis");
-  const Term size = x.fact().shape ? length_of(x, axis)
-                                   : x.sizes().slice(0, axis, axis == -1 ? INT64_MAX : axis + 1).squeeze({0});
-  r.set_input("indices", from_front(indices, size));
+  const DType type = x.dtype();
+  if (is_integer(type) && bit_width(type) > 32)
+    unsupported("TopK takes only floats at opset {}, and none holds every {}", r.target().opset,
+                name_of(type));
+  // NaN counts as larger than every number, also after negation.
+  r.set_input("X", is_float(type)
+                       ? where(x.apply("IsNaN"), x.like(-std::numeric_limits<double>::infinity()), -x)
+                       : -x.cast(DType::kDouble));
+  Value* indices = r.stepped().back();
+  require(indices != nullptr && r.node().outputs().size() == 2, "TopK must have both of its outputs");
+  r.replace_with(
+      {r.wants(0) ? r.op("GatherElements", {x, indices}, {{"axis", r.integer("axis")}}) : nullptr, indices});
 }
 
 constexpr Step kSteps[] = {
     {"Compress", 11, nullptr, forbid_negative_axis},
     {"Gather", 11, nullptr, indices_from_front},
     retyped("Gather", 13),
+    retyped("GatherElements", 13),
+    {"GatherND", 12, nullptr, without_batch_axes},
+    retyped("GatherND", 13),
+    {"GatherND", 29, nullptr, indices_as_int64},
+    {"OneHot", 11, keep_negative_off, count_classes_from_front},
+    {"Scatter", 11, nullptr, indices_from_front},
+    {"ScatterElements", 11, nullptr, as_scatter},
+    {"ScatterElements", 16, nullptr, without_reduction},
+    {"ScatterElements", 18, nullptr, forbid_extremes},
+    {"ScatterElements", 29, nullptr, forbid_mean},
+    {"ScatterND", 16, nullptr, without_reduction},
+    {"ScatterND", 18, nullptr, forbid_extremes},
+    {"ScatterND", 29, nullptr, forbid_mean_and_int32},
     {"Slice", 10, bounds_as_inputs, bounds_as_attributes},
     {"Slice", 11, nullptr, slice_axes_from_front},
     retyped("Slice", 13),
+    {"TopK", 10, count_as_input, count_as_attribute},
+    {"TopK", 11, nullptr, only_largest},
 };
 
 }  // namespace

@@ -123,13 +123,22 @@ void repeats_for_each_axis(Rewrite& r) {
   r.set_inputs({x, size_list(r, repeats)});
 }
 
+// A narrow type is carried by float, which is what the default asks for.
+void without_stash_type(Rewrite& r) {
+  const DType type = r.input(0).dtype();
+  if (is_float(type) && bit_width(type) < 32) return r.drop_default("stash_type");
+  r.drop("stash_type");
+}
+
 constexpr Step kSteps[] = {
     {"Concat", 4, state_default_axis},
     {"Concat", 11, nullptr, forbid_negative_axis},
     retyped("Constant", 9),
     {"Constant", 11, nullptr, value_as_dense},
     {"Constant", 12, nullptr, value_as_tensor},
+    retyped("EyeLike", 22),
     {"Flatten", 11, nullptr, forbid_negative_axis},
+    {"Range", 27, nullptr, without_stash_type},
     {"Reshape", 5, shape_as_input},
     {"Reshape", 14, nullptr, without_allowzero},
     {"Shape", 15, nullptr, slice_whole_shape},
