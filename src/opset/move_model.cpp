@@ -42,6 +42,17 @@ void infer_or_fail(Model& model) {
   if (!faults.empty()) throw Error(ErrorKind::kBadInput, std::move(faults));
 }
 
+// Some exporters declare vectors as scalars, for which the checker would refuse the result.
+void drop_declarations_of_wrong_rank(const Graph& graph) {
+  for_each_node(graph, [](const Node& node) {
+    for (Value* value : node.outputs()) {
+      if (value == nullptr || !value->declared || !value->fact.shape) continue;
+      const auto& declared = value->declared->type.shape;
+      if (declared && declared->size() != value->fact.shape->size()) value->declared.reset();
+    }
+  });
+}
+
 // A body serves every call, so only its own constants are known.
 void infer_body(const Model& model, const Graph& body) {
   for (Node& node : body.nodes()) infer_facts(model, node);
@@ -58,6 +69,7 @@ void move_graph(const Model& model, Graph& graph, OpsetImports& imports, const T
 Model move_in_place(Model model, const Target& target) {
   sort_nodes(*model.graph);
   infer_or_fail(model);
+  drop_declarations_of_wrong_rank(*model.graph);
   for (Function& function : model.functions) {
     sort_nodes(*function.body);
     infer_body(model, *function.body);
