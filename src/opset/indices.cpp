@@ -101,9 +101,10 @@ Term positions_along(Term x, int64_t axis) {
 }
 
 Term take(Term x, int64_t axis, Term indices) {
-  // The first version has no negative indices, so no step will provide for them.
+  // The first version has no negative indices, so no step will provide for them. Only bfloat16 needs a later.
+  const int opset = x.fact().dtype == DType::kBfloat16 ? newest_opset() : kOldestTarget;
   Builder& b = x.builder();
-  Value* taken = b.op_at(kOldestTarget, "Gather", {x, indices}, {{"axis", axis}});
+  Value* taken = b.op_at(opset, "Gather", {x, indices}, {{"axis", axis}});
   return {b, taken->fact.constant ? b.constant(*taken->fact.constant) : taken};
 }
 
