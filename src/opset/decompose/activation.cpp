@@ -71,8 +71,9 @@ Term gelu(Rewrite& r, Term x) {
   const std::string approximation = r.text("approximate");
   if (approximation == "none") return x * 0.5 * ((x / std::numbers::sqrt2).apply("Erf") + 1);
   require(approximation == "tanh", "'approximate' is {}, but must be none or tanh", quote(approximation));
-  const double slope = std::sqrt(2 / std::numbers::pi);
-  return x * 0.5 * ((x * (x * x * (0.044715 * slope) + slope)).apply("Tanh") + 1);
+  // (1 + tanh(u)) / 2 is 1 / (1 + exp(-2u)), which does not cancel for negative numbers.
+  const double slope = -2 * std::sqrt(2 / std::numbers::pi);
+  return x / ((x * (x * x * (0.044715 * slope) + slope)).apply("Exp") + 1);
 }
 
 Term swiglu(Rewrite& r, Term gate) {

@@ -39,7 +39,8 @@ Values extreme(Rewrite& r) {
   for (Value* input : r.node().inputs().subspan(1)) {
     const Term next = r.term(input);
     const Term stays = r.node().is("Max") ? best > next : best < next;
-    best = where(is_float(best.dtype()) ? either(stays, negation(is_number(best))) : stays, best, next);
+    const Term keeps = is_float(best.dtype()) ? either(stays, negation(is_number(best))) : stays;
+    best = where(keeps, as_signed(best), as_signed(next)).cast(best.dtype());
   }
   return {best};
 }

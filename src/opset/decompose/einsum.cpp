@@ -66,18 +66,17 @@ struct Labelled {
 };
 
 // A repeated label takes the diagonal.
-Labelled without_repeats(Labelled x) {
-  constexpr int64_t kTwin = 1000;  // no letter
-  for (size_t axis = 0; axis < x.labels.size(); ++axis) {
-    const int64_t label = x.labels[axis];
-    if (std::ranges::count(x.labels, label) == 1) continue;
-    const int64_t size = x.value.fixed_size(static_cast<int64_t>(axis));
-    const int64_t twin = std::find(x.labels.begin() + axis + 1, x.labels.end(), label) - x.labels.begin();
-    Labelled distinct = {x.value, iota(x.value.rank())};
-    distinct.labels[twin] = kTwin;
-    Labelled flat = distinct.merged({kTwin, static_cast<int64_t>(axis)});
+Labelled without_repeats(const Labelled& x) {
+  for (int64_t axis = 0; axis < std::ssize(x.labels); ++axis) {
+    const int64_t twin = x.axes({x.labels[axis]})[0];
+    if (twin == axis) continue;
+    const int64_t size = x.value.fixed_size(axis);
+    if (x.value.fixed_size(twin) != size) fail("the axes of one label differ in size");
+    Ints diagonal = iota(size);
+    for (int64_t& place : diagonal) place *= size + 1;
+    Labelled flat = Labelled{x.value, iota(x.value.rank())}.merged({twin, axis});
     for (int64_t& position : flat.labels) position = x.labels[position];
-    return without_repeats({flat.value.slice(-1, 0, size * size, size + 1), flat.labels});
+    return without_repeats({flat.value.gather(-1, x.value.builder().ints(diagonal)), flat.labels});
   }
   return x;
 }

@@ -49,6 +49,12 @@ void forbid_broadcasting(Rewrite& r) {
   if (!inputs_have_one_shape(r)) unsupported("{} does not broadcast before opset 8", r.node().op_type);
 }
 
+// The specification allows them, but the decomposition runs in more places.
+void avoid_doubles(Rewrite& r) {
+  if (r.input(0).fact().dtype == DType::kDouble)
+    unsupported("runtimes have no {} of doubles at opset {}", r.node().op_type, r.target().opset);
+}
+
 // Max or Min of a tensor and a constant scalar.
 std::optional<Term> as_clip(Rewrite& r) {
   if (r.node().inputs().size() != 2 || r.input(0).dtype() != DType::kFloat || !r.target().has("Clip"))
@@ -65,6 +71,7 @@ std::optional<Term> as_clip(Rewrite& r) {
 }
 
 void expand_to_one_shape(Rewrite& r) {
+  avoid_doubles(r);
   if (inputs_have_one_shape(r)) return;
   if (const std::optional<Term> clipped = as_clip(r)) {
     r.replace_with({*clipped});
@@ -94,14 +101,15 @@ void bounds_to_inputs(Rewrite& r) {
 
 void bounds_to_attributes(Rewrite& r) {
   constexpr double kLargestHalf = 65504;
-  const DType type = r.input(0).fact().dtype;
-  if (type == DType::kDouble) unsupported("the bounds are float32 numbers before opset 11");
-  if (type == DType::kFloat16) {
+  if (r.input(0).fact().dtype == DType::kDouble)
+    unsupported("the bounds are float32 numbers before opset 11");
+  if (r.input(0).fact().dtype == DType::kFloat16) {
     r.set({"min", -kLargestHalf});
     r.set({"max", kLargestHalf});
   }
   r.input_to_attribute("min");
   r.input_to_attribute("max");
+  if (r.has("min") && r.has("max") && r.real("min") > r.real("max")) r.set({"min", r.real("max")});
 }
 
 bool converts_exactly(Term x, DType to) {
@@ -188,7 +196,7 @@ constexpr Step kSteps[] = {
     {"BitShift", 28, nullptr, require_shift_within_width},
     retyped("Ceil", 13),
     {"Clip", 11, bounds_to_inputs, bounds_to_attributes},
-    retyped("Clip", 12),
+    {"Clip", 12, nullptr, avoid_doubles},
     retyped("Clip", 13),
     retyped("Div", 14),
     retyped("Equal", 11),
