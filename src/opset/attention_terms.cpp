@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "opset/decompose/elementwise.h"
 #include "opset/indices.h"
 
 namespace nnferry::opset {
@@ -15,8 +16,6 @@ Term for_heads_of(Term shared, Term readers) {
 }
 
 }  // namespace
-
-Term at_least_float(Term x) { return bit_width(x.dtype()) < 32 ? x.cast(DType::kFloat) : x; }
 
 bool is_same_size(const Dim& a, const Dim& b) { return equal(a, b) == Truth::kYes; }
 
@@ -39,7 +38,7 @@ Term after_past(const std::optional<Term>& past, Term fresh) {
 }
 
 Term scaled_queries(Term queries, std::optional<double> scale) {
-  const Term wide = at_least_float(queries);
+  const Term wide = widened(queries);
   if (scale) return *scale == 1 ? wide : wide * *scale;
   return wide / queries.size(3).cast(wide.dtype()).apply("Sqrt");
 }

@@ -9,9 +9,6 @@
 
 namespace nnferry::opset {
 
-// Floats of 16 bits become float32, in which sums and squares do not overflow.
-Term at_least_float(Term x);
-
 bool is_same_size(const Dim& a, const Dim& b);
 
 // Between [batch, length, heads * size] and [batch, heads, length, size].

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "opset/attention_terms.h"
+#include "opset/decompose/elementwise.h"
 #include "opset/indices.h"
 #include "opset/rules.h"
 
@@ -76,7 +77,7 @@ Values attention(Rewrite& r) {
   const Term capped = soft_capped(product, r.real("softcap"));
   const Term scores = masked(r, capped, window_conditions(r, queries, keys));
   const DType precision = softmax_type(r, scores);
-  const Term rounded = at_least_float(scores.cast(precision));
+  const Term rounded = widened(scores.cast(precision));
   const Term weights =
       (may_hide_all_keys(r) ? weights_or_zeros(rounded) : rounded.apply("Softmax")).cast(precision);
   const Term y = weighted_values(weights.cast(scores.dtype()), values).cast(queries.dtype());
@@ -98,7 +99,7 @@ Values flex_attention(Rewrite& r) {
     require(results.size() == 1, "'{}' must have one output", modifier);
     return r.term(results[0]);
   };
-  const Term weights = weights_or_zeros(at_least_float(modified("score_mod", scores)));
+  const Term weights = weights_or_zeros(widened(modified("score_mod", scores)));
   const Term y = weighted_values(modified("prob_mod", weights).cast(scores.dtype()), r.input("V"));
   return {y.cast(r.input("Q").dtype())};
 }
@@ -108,11 +109,11 @@ Values rotary_embedding(Rewrite& r) {
   const bool packed = input.rank() == 3;
   const int64_t heads = r.integer("num_heads", 0);
   require(!packed || heads > 0, "'num_heads' is missing; an input of rank 3 needs it");
-  const Term x = at_least_float(packed ? input.reshape({0, 0, heads, input.size(2) / heads}) : input);
+  const Term x = widened(packed ? input.reshape({0, 0, heads, input.size(2) / heads}) : input);
   const auto per_token = [&](const char* cache) {
     const Term rows =
         r.has("position_ids") ? take(r.input(cache), 0, r.input("position_ids")) : r.input(cache);
-    return at_least_float(rows).unsqueeze({packed ? 2 : 1});
+    return widened(rows).unsqueeze({packed ? 2 : 1});
   };
   const Term cos = per_token("cos_cache");
   const Term sin = per_token("sin_cache");

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "opset/attention_terms.h"
+#include "opset/decompose/elementwise.h"
 #include "opset/indices.h"
 #include "opset/rules.h"
 
@@ -52,7 +53,7 @@ Term future_keys(Term queries, Term keys, Term fresh_keys) {
 Term masked_attention(Rewrite& r, Term queries, Term keys, Term values, Term fresh_keys, const char* mask) {
   refuse_operands(r, {"past_sequence_length", "cache_indirection"});
   Term scores = attention_scores(queries, keys, scale_unless_zero(r));
-  if (r.has("attention_bias")) scores = scores + at_least_float(r.input("attention_bias"));
+  if (r.has("attention_bias")) scores = scores + widened(r.input("attention_bias"));
   if (r.has(mask)) {
     const Term penalty = scores.like(r.real("mask_filter_value", -10000));
     scores = scores + where(shown_keys(r.input(mask), keys), scores.like(0), penalty);

@@ -1,6 +1,6 @@
 // Normalizations of the last axes: the standard's, their forerunners and ONNX Runtime's fused ones.
 
-#include "opset/attention_terms.h"
+#include "opset/decompose/elementwise.h"
 #include "opset/indices.h"
 #include "opset/rules.h"
 
@@ -16,7 +16,7 @@ struct LayerNorm {
   // Y, then the mean and the inverse deviation if they are wanted.
   Values formula(Rewrite& r, Term input) const {
     const DType stash = dtype_from_code(r.integer("stash_type", 1));
-    const Term x = stash == DType::kDouble ? input.cast(stash) : at_least_float(input);
+    const Term x = stash == DType::kDouble ? input.cast(stash) : widened(input);
     const int64_t axis = r.integer("axis", -1);
     const Ints axes = iota(axis < 0 ? -axis : x.rank() - axis, axis);
     const Term mean = centers ? x.reduce("ReduceMean", axes) : x.like(0);
@@ -60,9 +60,8 @@ Values simplified_layer_normalization(Rewrite& r) {
 // The fused operators normalize their sum before they round it.
 Values normalize_sum(Rewrite& r, Term sum, bool centers, bool wants_statistics) {
   std::optional<Term> beta = r.optional_input("beta");
-  if (beta) beta = at_least_float(*beta);
-  Values outputs =
-      LayerNorm{centers, at_least_float(r.input("gamma")), beta, wants_statistics}.standard(r, sum);
+  if (beta) beta = widened(*beta);
+  Values outputs = LayerNorm{centers, widened(r.input("gamma")), beta, wants_statistics}.standard(r, sum);
   outputs[0] = r.term(outputs[0]).cast(r.input("gamma").dtype());
   outputs.resize(3);
   return outputs;
@@ -70,8 +69,8 @@ Values normalize_sum(Rewrite& r, Term sum, bool centers, bool wants_statistics) 
 
 template <bool kCenters>
 Values skip_layer_normalization(Rewrite& r) {
-  Term sum = at_least_float(r.input("input")) + at_least_float(r.input("skip"));
-  if (r.has("bias")) sum = sum + at_least_float(r.input("bias"));
+  Term sum = widened(r.input("input")) + widened(r.input("skip"));
+  if (r.has("bias")) sum = sum + widened(r.input("bias"));
   Values outputs = normalize_sum(r, sum, kCenters, r.wants(1) || r.wants(2));
   if (r.wants(3)) outputs.push_back(sum.cast(r.input("input").dtype()));
   return outputs;
@@ -84,9 +83,7 @@ Term unmasked_tokens(Rewrite& r) {
 }
 
 Values embed_layer_normalization(Rewrite& r) {
-  const auto look_up = [&](const char* table, Term rows) {
-    return at_least_float(take(r.input(table), 0, rows));
-  };
+  const auto look_up = [&](const char* table, Term rows) { return widened(take(r.input(table), 0, rows)); };
   const Term ids = r.input("input_ids");
   const Term places = r.has("position_ids") ? r.input("position_ids") : positions(ids.size(1));
   Term sum = look_up("word_embedding", ids) + look_up("position_embedding", places);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "opset/attention_terms.h"
+#include "opset/decompose/elementwise.h"
 #include "opset/rules.h"
 
 namespace nnferry::opset {
@@ -83,7 +84,7 @@ Values linear_attention(Rewrite& r) {
   const int64_t heads = r.integer("v_num_heads") != 0 ? r.integer("v_num_heads") : key_heads;
   const int64_t output_heads = std::max(query_heads, heads);
   const auto by_head = [&](const char* input, int64_t count) {
-    return split_heads(at_least_float(r.input(input)), count);
+    return split_heads(widened(r.input(input)), count);
   };
   const auto by_token = [](Term split) { return split.transpose({2, 0, 1, 3}).unsqueeze({3}); };
 
@@ -96,11 +97,11 @@ Values linear_attention(Rewrite& r) {
       by_token(keys), by_token(values)};
   if (recurrence.fades) sequences.push_back(by_token(by_head("decay", heads).apply("Exp")));
   if (recurrence.corrects)
-    sequences.push_back(at_least_float(r.input("beta")).transpose({1, 0, 2}).unsqueeze({3, 4}));
+    sequences.push_back(widened(r.input("beta")).transpose({1, 0, 2}).unsqueeze({3, 4}));
 
   const std::optional<Term> past = r.optional_input("past_state");
   const Term state =
-      past ? at_least_float(*past)
+      past ? widened(*past)
            : size_list(r, {keys.sizes(0, 2), keys.size(3), values.size(3)}).apply("ConstantOfShape");
   const int64_t length = keys.dim(2).constant().value_or(INT64_MAX);
   const Terms results = length == 0                     ? Recurrence::without_tokens(r, state, sequences[0])

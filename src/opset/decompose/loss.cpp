@@ -1,4 +1,4 @@
-#include "opset/attention_terms.h"
+#include "opset/decompose/elementwise.h"
 #include "opset/indices.h"
 #include "opset/rules.h"
 
@@ -29,7 +29,7 @@ Term loss_of(Rewrite& r, Term log_likelihoods, const std::optional<Term>& class_
   Term losses = -at_labels(r, log_likelihoods, labels);
   std::optional<Term> weights;
   if (class_weights) {
-    weights = take(at_least_float(*class_weights), 0, labels);
+    weights = take(widened(*class_weights), 0, labels);
     losses = losses * *weights;
   }
   if (counts) {
@@ -45,11 +45,11 @@ Term loss_of(Rewrite& r, Term log_likelihoods, const std::optional<Term>& class_
 }
 
 Values negative_log_likelihood(Rewrite& r) {
-  return {loss_of(r, at_least_float(r.input(0)), r.optional_input("weight")).cast(r.input(0).dtype())};
+  return {loss_of(r, widened(r.input(0)), r.optional_input("weight")).cast(r.input(0).dtype())};
 }
 
 Values softmax_cross_entropy(Rewrite& r) {
-  const Term log_probabilities = at_least_float(r.input(0)).apply("LogSoftmax", {}, {{"axis", 1}});
+  const Term log_probabilities = widened(r.input(0)).apply("LogSoftmax", {}, {{"axis", 1}});
   const DType type = r.input(0).dtype();
   Values outputs = {loss_of(r, log_probabilities, r.optional_input("weights")).cast(type)};
   if (r.wants(1)) outputs.push_back(log_probabilities.cast(type));

@@ -1,7 +1,7 @@
 // Normalizations over channels and groups of them.
 
-#include "opset/attention_terms.h"
 #include "opset/batch_normalization.h"
+#include "opset/decompose/elementwise.h"
 #include "opset/indices.h"
 #include "opset/rules.h"
 
@@ -35,13 +35,13 @@ Values scaled_and_shifted(Rewrite& r, Term standard) {
 Values batch_normalization(Rewrite& r) { return batch_normalization_formula(r, r.flag("training_mode")); }
 
 Values instance_normalization(Rewrite& r) {
-  const Term x = at_least_float(r.input(0));
+  const Term x = widened(r.input(0));
   return scaled_and_shifted(r, standardized(x, axes_from(2, x), r.real("epsilon")));
 }
 
 Values group_normalization(Rewrite& r) {
   const bool stashes_double = r.integer("stash_type") == static_cast<int>(DType::kDouble);
-  const Term x = stashes_double ? r.input(0).cast(DType::kDouble) : at_least_float(r.input(0));
+  const Term x = stashes_double ? r.input(0).cast(DType::kDouble) : widened(r.input(0));
   const int64_t groups = r.integer("num_groups");
   Term group_size = x.size(1) / groups;
   for (const int64_t axis : axes_from(2, x)) group_size = group_size * x.size(axis);
@@ -59,13 +59,13 @@ Values mean_variance_normalization(Rewrite& r) {
       return {input.apply("MeanVarianceNormalization", {}, {{"axes", axes}})};
   }
   if (axes.empty()) axes = iota(input.rank());
-  Term y = centered(at_least_float(input), axes);
+  Term y = centered(widened(input), axes);
   if (divides) y = y / (mean_square(y, axes).apply("Sqrt") + r.real("epsilon", 1e-9));
   return {y.cast(input.dtype())};
 }
 
 Values lp_normalization(Rewrite& r) {
-  const Term x = at_least_float(r.input(0));
+  const Term x = widened(r.input(0));
   const Term norm = x.reduce(r.integer("p") == 1 ? "ReduceL1" : "ReduceL2", {r.integer("axis")});
   const Term one_where_zero = 1 - (norm > 0).cast(x.dtype());
   return {(x / (norm + one_where_zero)).cast(r.input(0).dtype())};
@@ -75,7 +75,7 @@ Values local_response_normalization(Rewrite& r) {
   constexpr int64_t kWidest = 256;
   const int64_t size = r.integer("size");
   if (size > kWidest) unsupported("'size' is {}; nnferry decomposes it up to {}", size, kWidest);
-  const Term x = at_least_float(r.input(0));
+  const Term x = widened(r.input(0));
   Ints pads(2 * x.rank());
   pads.at(1) = (size - 1) / 2;
   pads.at(x.rank() + 1) = size / 2;
@@ -99,7 +99,7 @@ constexpr Decomposition kDecompositions[] = {
 
 Values batch_normalization_formula(Rewrite& r, bool training) {
   enum Input : size_t { kX, kScale, kBias, kMean, kVariance };
-  const Term x = at_least_float(r.input(kX));
+  const Term x = widened(r.input(kX));
   const Ints spatial_axes = r.flag("spatial", true) && x.rank() > 2 ? axes_from(2, x) : Ints{};
   const auto given = [&](Input input) { return r.input(input).cast(x.dtype()); };
   const auto spread = [&](Term features) { return features.unsqueeze(iota(std::ssize(spatial_axes), 1)); };
