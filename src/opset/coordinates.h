@@ -8,6 +8,13 @@
 
 namespace nnferry::opset {
 
+// A model's attributes and declared sizes must not make its replacement's constants arbitrarily large.
+inline void require_small_table(double rows, double columns = 1) {
+  constexpr int64_t kMaxEntries = 1 << 24;
+  if (rows * columns > kMaxEntries)
+    unsupported("its replacement would need a table of more than {} indices or weights", kMaxEntries);
+}
+
 // Floats narrower than single precision are widened to it.
 inline Term at_least_float(Term x) { return x.dtype() == DType::kDouble ? x : x.cast(DType::kFloat); }
 

@@ -31,6 +31,7 @@ std::optional<float> common_scale(Rewrite& r, const Ints& axes) {
 }  // namespace
 
 bool resizes_by_sizes(Rewrite& r) {
+  if (r.is_known("scales") && !r.reals("scales").empty()) return false;
   const std::optional<Term> sizes = r.optional_input("sizes");
   return sizes && sizes->fact().sizes() != Ints{0};
 }

@@ -12,7 +12,6 @@ namespace nnferry::opset {
 namespace {
 
 constexpr double kTie = 0.5 + 1e-6;  // a tie stays one although the scale was rounded
-constexpr int64_t kMaxTaps = 1 << 24;
 
 float larger(float x, float bound) { return std::max(x, bound); }
 float smaller(float x, float bound) { return std::min(x, bound); }
@@ -41,10 +40,6 @@ std::optional<float> fixed_source(const Stretch& stretch, const std::string& coo
   const float source = to > 1 ? start * (from - 1) + x * (stretch.crop_end - start) * (from - 1) / (to - 1)
                               : (start + stretch.crop_end) / 2 * (from - 1);
   return source >= 0 && source <= from - 1 ? std::optional(source) : std::nullopt;
-}
-
-void require_few_taps(double count) {
-  if (count > kMaxTaps) unsupported("resizing by Gather would need more than {} indices", kMaxTaps);
 }
 
 struct Tap {
@@ -100,7 +95,7 @@ Term interpolate_fixed(Rewrite& r, Term x, const Stretch& stretch) {
                          r.flag("antialias") ? std::max(1.0 / *stretch.scale, 1.0) : 1};
   const std::string coordinates = r.text("coordinate_transformation_mode");
   const int64_t size = *stretch.from.constant();
-  require_few_taps(2 * filter.radius() * static_cast<double>(*stretch.to.constant()));
+  require_small_table(*stretch.to.constant(), 2 * filter.radius());
   std::vector<std::vector<Tap>> rows;
   size_t longest = 1;
   for (int64_t index = 0; index < *stretch.to.constant(); ++index) {
@@ -176,8 +171,13 @@ Term resize_free(Rewrite& r, Term x, const Stretch& stretch) {
 
 Values resize(Rewrite& r) { return {resized_by_gathering(r)}; }
 
+// Nothing shrinks, so the floor is right even for scales that only a run can tell.
 Values upsample(Rewrite& r) {
-  return {r.op_at(10, "Resize", {r.input(0), r.input(1)}, r.node().attributes())};
+  const Attribute mode = {"mode", r.text("mode")};
+  if (r.target().opset < 11) return {r.op_at(10, "Resize", {r.input(0), r.input(1)}, {mode})};
+  return {
+      r.input(0).apply("Resize", {nullptr, r.input(1)},
+                       {mode, {"coordinate_transformation_mode", "asymmetric"}, {"nearest_mode", "floor"}})};
 }
 
 constexpr Decomposition kDecompositions[] = {
@@ -189,7 +189,7 @@ constexpr Decomposition kDecompositions[] = {
 
 Ints nearest_picks(const Stretch& stretch, const std::string& coordinates, const std::string& rounding) {
   const int64_t size = *stretch.from.constant();
-  require_few_taps(static_cast<double>(*stretch.to.constant()));
+  require_small_table(*stretch.to.constant());
   Ints picks(*stretch.to.constant(), size);
   for (int64_t index = 0; index < std::ssize(picks); ++index) {
     const std::optional<double> source = fixed_source(stretch, coordinates, index);

@@ -66,9 +66,17 @@ struct Sampler {
   std::string padding = "zeros";
   bool align_corners = false;
 
-  // Zeros come from a frame around the image.
+  // Zeros come from a frame around the image. One that may be empty gets a zero to read in any case.
+  Term framed(Term x) const {
+    Ints pads(x.rank() - 2, padding == "zeros" ? 1 : 0);
+    for (int64_t axis = 2; axis < x.rank(); ++axis)
+      pads.push_back(padding == "zeros" || x.dim(axis).constant().value_or(0) == 0 ? 1 : 0);
+    return pad_spatial_axes(x, pads);
+  }
+
   Term index_of(Term whole, Term size) const {
     if (padding == "zeros") return clamped(whole + 1, 0, size + 1);
+    size = binary("Max", size, 1);
     if (padding == "reflection") {
       const Term period = align_corners ? binary("Max", 2 * size - 2, 1) : 2 * size;
       const Term phase = whole - (whole / period).apply("Floor") * period;
@@ -97,8 +105,7 @@ struct Sampler {
     for (int64_t axis = 0; axis < std::ssize(point); ++axis)
       axes.push_back(taps_at(r, point[axis], length_of(x, axis + 2).cast(point[axis].dtype()), x.dtype()));
     const Term images = with_trailing_axes(counting(length_of(x, 0)), point.front().rank() - 1);
-    const Term framed = pad_spatial_axes(x, Ints(2 * point.size(), padding == "zeros" ? 1 : 0));
-    return channels_first(sample(framed, images, axes));
+    return channels_first(sample(framed(x), images, axes));
   }
 };
 
@@ -141,6 +148,7 @@ Values affine_grid(Rewrite& r) {
 // Along one axis, where each tap of each window lies before its offset: [taps, places].
 Tensor resting_places(const Sliding& window, const Ints& outputs, int64_t axis) {
   const Ints shape = {element_count(window.kernel), element_count(outputs)};
+  require_small_table(shape[0], shape[1]);
   Ints coordinates;
   coordinates.reserve(element_count(shape));
   Ints tap(window.rank());
@@ -188,7 +196,8 @@ Taps region_taps(Rewrite& r, Term x, int64_t axis, int64_t bins) {
   const Term start = element_at(corners, 1, 3 - axis).unsqueeze({1});
   const Term length = element_at(corners, 1, 5 - axis).unsqueeze({1}) - start;
   const Term step = (half_pixel ? length : binary("Max", length, 1)) / bins;
-  std::vector<float> bin(element_count(Ints{bins, samples}));
+  require_small_table(bins, samples);
+  std::vector<float> bin(bins * samples);
   std::vector<float> within(bin.size());
   for (int64_t i = 0; i < std::ssize(bin); ++i) {
     bin[i] = static_cast<float>(i - i % samples) / static_cast<float>(samples);

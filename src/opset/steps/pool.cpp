@@ -84,6 +84,7 @@ Term dilated_maximum(Rewrite& r, const Sliding& stated) {
   Term x = r.input(0);
   for (int64_t axis = 0; axis < window.rank(); ++axis) {
     const int64_t size = x.fixed_size(axis + 2);
+    require_small_table(window_count(window, axis, size), window.kernel[axis]);
     Ints picks;
     for (int64_t place = 0; place < window_count(window, axis, size); ++place) {
       Ints taps = taps_within(window, axis, place, 0, size);
@@ -98,6 +99,7 @@ Term dilated_maximum(Rewrite& r, const Sliding& stated) {
 
 Term window_sums(Term x, const Sliding& window) {
   const int64_t channels = x.fixed_size(1);
+  require_small_table(channels, element_count(window.kernel));
   Ints shape = window.kernel;
   shape.insert(shape.begin(), {channels, 1});
   const Tensor ones = Tensor::of(shape, std::vector<float>(element_count(shape), 1)).cast(x.dtype());
@@ -122,6 +124,7 @@ Term dilated_average(Rewrite& r, Sliding stated) {
       continue;
     }
     const int64_t size = x.fixed_size(axis + 2);
+    require_small_table(y.fixed_size(axis + 2), window.kernel[axis]);
     Ints counts(y.fixed_size(axis + 2));
     for (int64_t place = 0; place < std::ssize(counts); ++place)
       counts[place] =
