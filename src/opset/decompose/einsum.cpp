@@ -81,6 +81,16 @@ Labelled without_repeats(const Labelled& x) {
   return x;
 }
 
+// A free size may be 1 at run time. Einsum then broadcasts it, and MatMul would not.
+Term matrix_product(Term left, Term right) {
+  if (left.dim(-1) != right.dim(-2)) {
+    if (!left.dim(-1).is_constant()) left = left.apply("Expand", {right.size(-2)});
+    if (!right.dim(-2).is_constant())
+      right = right.apply("Expand", {size_list(left.builder(), {left.size(-1), 1})});
+  }
+  return left.apply("MatMul", {right});
+}
+
 // MatMul contracts one label and spans one row and one column label. All others are its batch.
 Labelled contract(Labelled a, Labelled b, const Ints& needed) {
   a = a.summed_except(followed_by(needed, b.labels));
@@ -102,7 +112,7 @@ Labelled contract(Labelled a, Labelled b, const Ints& needed) {
   const Ints batch = except(all, {row[0], inner[0], column[0]});
   const Term left = a.arranged(followed_by(batch, {row[0], inner[0]}), 2);
   const Term right = b.arranged(followed_by(batch, {inner[0], column[0]}), 2);
-  const Labelled y = {left.apply("MatMul", {right}), followed_by(batch, {row[0], column[0]})};
+  const Labelled y = {matrix_product(left, right), followed_by(batch, {row[0], column[0]})};
   const Labelled squeezed = {y.value.squeeze(y.axes(except(y.labels, all))), among(y.labels, all)};
   return squeezed.summed_except(needed);
 }
