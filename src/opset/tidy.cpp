@@ -1,5 +1,7 @@
 #include "opset/tidy.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 #include <optional>

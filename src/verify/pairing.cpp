@@ -17,6 +17,17 @@ auto find_name(const Values& values, const std::string& name) {
   return std::ranges::find_if(values, [&](const Value* value) { return value->name() == name; });
 }
 
+const Type& declared_type(const Graph& graph, const Value* input) {
+  return std::ranges::find(graph.inputs(), input, &Port::value)->declared.type;
+}
+
+bool may_have_one_shape(const Type& a, const Type& b) {
+  const auto may_be_equal = [](const DeclaredDim& x, const DeclaredDim& y) {
+    return x.size.value_or(-1) < 0 || y.size.value_or(-1) < 0 || x.size == y.size;
+  };
+  return !a.shape || !b.shape || std::ranges::equal(*a.shape, *b.shape, may_be_equal);
+}
+
 // Leaves both lists in the order of their pairs.
 void pair_up(Values& ours, Values& theirs, std::string_view noun, Pairing& pairing) {
   Values their_rest = theirs;
@@ -57,6 +68,13 @@ Pairing::Pairing(const Model& first_model, const Model& second_model)
       second_outputs(values_of(second.outputs())) {
   pair_up(first_outputs, second_outputs, "output", *this);
   pair_up(fed_first, fed_second, "input", *this);
+  for (size_t pair = 0; pair < fed_first.size(); ++pair) {
+    const Type& ours = declared_type(first, fed_first[pair]);
+    const Type& theirs = declared_type(second, fed_second[pair]);
+    if (may_have_one_shape(ours, theirs)) continue;
+    misfit = {"input " + quote(fed_first[pair]->name()),
+              fmt::format("the first model takes {}, the second {}", to_string(ours), to_string(theirs))};
+  }
 }
 
 Bindings Pairing::first_inputs(const Feeds& feeds) const {

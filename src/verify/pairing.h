@@ -25,7 +25,7 @@ struct Pairing {
   Values fed_second;
   Values first_outputs;
   Values second_outputs;
-  std::optional<Problem> misfit;  // an input or output that has no counterpart
+  std::optional<Problem> misfit;  // an input or output that has no counterpart, or not of its shape
   std::vector<std::string> notes;
 };
 

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 import pytest
 from corpus import corpus_models
-from support import nnferry, run_onnxruntime
+from support import ROOT, nnferry, run_onnxruntime
 
 HEAD = '<ir_version: 8, opset_import: ["": 17]> g '
 # Those whose inputs are the hardest to make up: indices, caches, masks, windows and a sample rate.
@@ -43,6 +43,19 @@ def test_a_missing_output_is_a_difference(tmp_path):
     first = save(tmp_path / "a.onnx", "(float[4] x) => (float[4] y, float[4] z) { y = Abs(x) z = Neg(x) }")
     second = save(tmp_path / "b.onnx", "(float[4] x) => (float[4] y) { y = Abs(x) }")
     assert "output 'z': only the first model has it" in nnferry("diff", first, second, status=1).stdout
+
+
+def test_inputs_of_other_shapes_are_a_difference(tmp_path):
+    text = "(float[{0}] x) => (float[{0}] y) {{ y = Abs(x) }}"
+    paths = [save(tmp_path / f"{size}.onnx", text.format(size)) for size in (3, 4)]
+    assert "takes float[3], the second float[4]" in nnferry("diff", *paths, status=1).stdout
+
+
+def test_a_checkpoint_agrees_with_its_conversion(tmp_path):
+    checkpoint, model = ROOT / "examples" / "digits" / "digits-symbol.json", tmp_path / "digits.onnx"
+    nnferry("convert", checkpoint, "-o", model, "--shape", "batch,1,8,8")
+    assert "verification passed" in nnferry("diff", checkpoint, model).stdout
+    assert "verification passed" in nnferry("diff", model, checkpoint).stdout
 
 
 def test_convert_says_whether_it_ran_the_models(tmp_path):
