@@ -1,8 +1,9 @@
-// Pack and Unpack as changes of base along the last axis, in int64.
+// Pack and Unpack as changes of base along the last axis, in int64; DequantizePacked as its result.
 
 #include <bit>
 #include <numeric>
 
+#include "ops/apply.h"
 #include "opset/axes.h"
 #include "opset/rules.h"
 
@@ -80,7 +81,14 @@ Values unpack(Rewrite& r) {
   return {move_axis(codes, -1, r.integer("axis")).cast(DType::kUint8)};
 }
 
+// Weights are decoded here, as those of any node with constant inputs are.
+Values dequantize_packed(Rewrite& r) {
+  const Datum bytes[] = {r.tensor("x").value()};
+  return {r.constant(evaluate_node(r.node(), bytes).front().tensor())};
+}
+
 constexpr Decomposition kDecompositions[] = {
+    {"DequantizePacked", dequantize_packed},
     {"Pack", pack},
     {"Unpack", unpack},
 };
