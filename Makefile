@@ -37,6 +37,7 @@ lint: configure judges
 bench: build judges
 	$(JUDGES)/bin/python bench/speed.py --nnferry $(NNFERRY)
 	$(JUDGES)/bin/python bench/conversion.py --program $(NNFERRY)
+	$(JUDGES)/bin/python bench/opset_moves.py --program $(NNFERRY) --onnx
 
 clean:
 	rm -rf build

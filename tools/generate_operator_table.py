@@ -12,7 +12,8 @@ INTRODUCTION = """\
 # Operators
 
 What nnferry checks, infers and runs. A version is the opset that introduced a definition, which holds
-until the next one. `nnferry ops` prints the same lists.
+until the next one. An operator that decomposes can be [written with others](opsets.md), for an older
+opset or for `--without`. `nnferry ops --json` prints the same lists.
 `tools/generate_operator_table.py` writes this page from them.
 """
 
@@ -22,8 +23,11 @@ def page(nnferry: str | Path) -> str:
     lines = [INTRODUCTION]
     for domain in sorted({operator["domain"] for operator in report["onnx"]}):
         operators = [operator for operator in report["onnx"] if operator["domain"] == domain]
-        lines += [f"## {domain or 'ai.onnx'} ({len(operators)})", "", "| Operator | Versions |", "|---|---|"]
-        lines += [f"| {each['name']} | {', '.join(map(str, each['versions']))} |" for each in operators]
+        lines += [f"## {domain or 'ai.onnx'} ({len(operators)})", ""]
+        lines += ["| Operator | Versions | Decomposes |", "|---|---|---|"]
+        for each in operators:
+            versions = ", ".join(map(str, each["versions"]))
+            lines.append(f"| {each['name']} | {versions} | {'yes' if each['decomposes'] else ''} |")
         lines.append("")
     names = ", ".join(f"`{name}`" for name in report["mxnet"])
     lines += [f"## MXNet ({len(report['mxnet'])})", "", textwrap.fill(names, 120), ""]

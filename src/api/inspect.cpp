@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "mxnet/import.h"
 #include "ops/registry.h"
+#include "opset/rules.h"
 
 namespace nnferry {
 
@@ -46,6 +47,7 @@ OperatorList supported_operators(const std::string& framework) {
                            list.onnx.back().domain == schema.domain;
     if (!continues) list.onnx.push_back({schema.domain, schema.name});
     list.onnx.back().versions.push_back(schema.version);
+    list.onnx.back().decomposes = opset::find_decomposition(schema) != nullptr;
     if (schema.status == Status::kForeign) list.onnx.back().foreign_versions.push_back(schema.version);
   }
   return list;

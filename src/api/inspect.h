@@ -42,6 +42,7 @@ struct SupportedOperator {
   std::string name;
   std::vector<int> versions;
   std::vector<int> foreign_versions;  // those of `versions` that are not part of the standard
+  bool decomposes = false;
 };
 
 struct OperatorList {

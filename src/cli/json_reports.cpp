@@ -51,7 +51,8 @@ Json operator_json(const SupportedOperator& op) {
   return {{"domain", op.domain},
           {"name", op.name},
           {"versions", op.versions},
-          {"not_standard", op.foreign_versions}};
+          {"not_standard", op.foreign_versions},
+          {"decomposes", op.decomposes}};
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "ir/clone.h"
 #include "ir/traversal.h"
 #include "rewrite/patch.h"
@@ -26,8 +27,11 @@ class InlinedSize {
     int64_t count = 0;
     for_each_node(graph, [&](const Node& node) {
       const Function* function = callee_of(model_, node);
-      if (function != nullptr && !sizes_.contains(function))
+      if (function != nullptr && !sizes_.contains(function)) {
+        require(entered_.insert(function).second, "function {} calls itself, which ONNX does not allow",
+                quote(function->name));
         sizes_[function] = std::max<int64_t>(of(*function->body, call_depth + 1), 1);
+      }
       count += function != nullptr ? sizes_.at(function) : 1;
       require(count <= kMaxInlinedNodes, "with its functions inlined, the model has over {} nodes",
               kMaxInlinedNodes);
@@ -37,6 +41,7 @@ class InlinedSize {
 
  private:
   const Model& model_;
+  std::set<const Function*> entered_;
   std::unordered_map<const Function*, int64_t> sizes_;
 };
 

@@ -119,7 +119,7 @@ def _is_complete(declared: onnx.TypeProto) -> bool:
             return _is_complete(declared.sequence_type.elem_type)
         case "optional_type":
             return _is_complete(declared.optional_type.elem_type)
-    return declared.HasField("map_type")
+    return bool(declared.HasField("map_type"))
 
 
 def _copy(model: onnx.ModelProto) -> onnx.ModelProto:

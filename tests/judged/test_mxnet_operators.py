@@ -1,6 +1,7 @@
 """Each translation gives the answers that were recorded from MXNet 1.9.1."""
 
 import copy
+import random
 
 import numpy as np
 import onnx
@@ -13,10 +14,10 @@ from support import nnferry
 def check(tmp_path):
     """Converts a recorded graph, or another with the same meaning, and judges it on the given runs."""
 
-    def convert_and_judge(case, shapes, runs, symbol=None):
+    def convert_and_judge(case, shapes, runs, symbol=None, options=()):
         path = write_checkpoint(tmp_path, symbol or case["symbol"], decoded_by_name(case["weights"]))
         types = [f"--dtype={name}={array['dtype']}" for name, array in runs[0]["inputs"].items()]
-        model = convert(path, tmp_path, shapes, *types)
+        model = convert(path, tmp_path, shapes, *types, *options)
         for run in runs:
             assert_computes(model, decoded_by_name(run["inputs"]), [*map(decoded, run["outputs"])], tmp_path)
         return onnx.load(model).graph
@@ -48,6 +49,12 @@ def test_fixed_sizes(name, check):
         assert declared == [output["shape"] for output in run["outputs"]]
         used = {name for node in graph.node for name in node.input}
         assert all(initializer.name in used for initializer in graph.initializer)
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_other_opsets(name, check):
+    run, opset = ANSWERS[name]["runs"][0], random.Random(name).choice([9, 11, 13, 21])
+    check(ANSWERS[name], fixed_shapes(run), [run], options=["--opset", opset])
 
 
 @pytest.mark.parametrize("name", ANSWERS)
