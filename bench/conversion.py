@@ -34,7 +34,7 @@ def measure(command: list[str]) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--program", type=Path, default=ROOT / "build" / "release" / "nnferry")
-    parser.add_argument("--opsets", nargs="+", default=["14", "21", "23"])
+    parser.add_argument("--opsets", nargs="+", default=["15", "21", "23"])
     parser.add_argument("--turns", type=int, default=5)
     options = parser.parse_args()
 

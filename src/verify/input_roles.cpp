@@ -76,6 +76,10 @@ std::vector<double> setting_for(const Node& node, std::string_view operand, int6
     const int64_t part = whole / count;
     values.assign(count, static_cast<double>(part));
     values.back() += static_cast<double>(whole % count);
+  } else if (operand == "size" && node.is("AffineGrid") && !data.empty()) {
+    const Ints image = iota(count);
+    values.assign(image.begin(), image.end());
+    values.front() = static_cast<double>(data.front());
   } else if (operand == "scales" || operand == "sizes") {
     for (int64_t i = 0; i < count; ++i) {
       const bool is_size = operand == "sizes" && i < std::ssize(data);
