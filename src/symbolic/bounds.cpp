@@ -20,6 +20,7 @@ struct Interval {
 constexpr Interval kAnySize = {0, 0x1p48L};
 constexpr Interval kAnyInteger = {-0x1p63L, 0x1p63L};
 constexpr int kMaxSplits = 4;
+constexpr int kMaxTries = 256;  // in all, since a long sum has many orders in which to split its terms
 
 Interval interval_of(const Dim& dim);
 
@@ -58,24 +59,24 @@ Interval interval_of(const Dim& dim) {
   return sum;
 }
 
-bool is_non_negative(const Dim& dim, int splits);
+bool is_non_negative(const Dim& dim, int splits, int& tries);
 
 // Whether rest + coefficient * atom >= 0, by replacing the atom with what bounds it.
-bool is_non_negative_without(const Dim& rest, int64_t coefficient, const Atom& atom, int splits) {
+bool is_non_negative_without(const Dim& rest, int64_t coefficient, const Atom& atom, int splits, int& tries) {
   if (atom.form == kFloorDiv && atom.right.is_constant()) {
     // k * (x//k) lies in [x-k+1, x], and an integer above -1 is not negative.
     const Dim slack = atom.right - 1;
     const Dim scaled_atom = coefficient > 0 ? atom.left - slack : atom.left;
-    return is_non_negative(atom.right * rest + coefficient * scaled_atom + slack, splits);
+    return is_non_negative(atom.right * rest + coefficient * scaled_atom + slack, splits, tries);
   }
   if (atom.form != kMin && atom.form != kMax && atom.form != kBroadcast) return false;
   const bool needs_one_side = atom.form != kBroadcast && (atom.form == kMax) == (coefficient > 0);
-  const bool left_holds = is_non_negative(rest + coefficient * atom.left, splits);
+  const bool left_holds = is_non_negative(rest + coefficient * atom.left, splits, tries);
   if (left_holds == needs_one_side) return left_holds;
-  return is_non_negative(rest + coefficient * atom.right, splits);
+  return is_non_negative(rest + coefficient * atom.right, splits, tries);
 }
 
-bool is_non_negative(const Dim& dim, int splits) {
+bool is_non_negative(const Dim& dim, int splits, int& tries) {
   const Interval interval = interval_of(dim);
   if (interval.low >= 0) return true;
   if (interval.high < 0 || splits == 0) return false;
@@ -83,14 +84,18 @@ bool is_non_negative(const Dim& dim, int splits) {
     if (term.factors.size() != 1) continue;
     const Atom& atom = *term.factors.front();
     if (atom.left.is_constant() && atom.right.is_constant()) continue;  // a symbol
+    if (--tries < 0) return false;
     const Dim rest = dim - Polynomial::sum_of({term});
-    if (is_non_negative_without(rest, term.coefficient, atom, splits - 1)) return true;
+    if (is_non_negative_without(rest, term.coefficient, atom, splits - 1, tries)) return true;
   }
   return false;
 }
 
 }  // namespace
 
-bool is_at_least(const Dim& dim, int64_t least) { return is_non_negative(dim - least, kMaxSplits); }
+bool is_at_least(const Dim& dim, int64_t least) {
+  int tries = kMaxTries;
+  return is_non_negative(dim - least, kMaxSplits, tries);
+}
 
 }  // namespace nnferry
