@@ -58,11 +58,24 @@ void infer_body(const Model& model, const Graph& body) {
   for (Node& node : body.nodes()) infer_facts(model, node);
 }
 
+// ONNX Runtime must know the ranks of a Scan body's outputs, and infers fewer of them at old opsets.
+void declare_scan_outputs(const Node& node) {
+  if (!node.is("Scan")) return;
+  for (Graph* body : node.subgraphs()) {
+    for (size_t position = 0; position < body->outputs().size(); ++position) {
+      Type& declared = body->output_declaration(position).type;
+      const Fact& fact = body->output(position)->fact;
+      if (!declared.shape && fact.shape && fact.dtype != DType::kUnknown) declared = fact.type();
+    }
+  }
+}
+
 void move_graph(const Model& model, Graph& graph, OpsetImports& imports, const Target& target) {
   const Tidier tidier(graph);
   std::vector<Problem> blockers = move_nodes(model, graph, target);
   if (!blockers.empty()) throw Error(ErrorKind::kUnsupported, std::move(blockers));
   tidier.tidy();
+  if (target.opset < imported_opset(imports).value_or(0)) for_each_node(graph, declare_scan_outputs);
   write_imports(imports, graph, target);
 }
 

@@ -134,6 +134,15 @@ def test_subgraphs_move_with_operands_from_outside(move, opset):
     move(parse(18, graph), opset)
 
 
+def test_a_branch_that_is_meant_for_other_shapes_stays_loadable(move):
+    graph = """g (float[5] x) => (float[?] y) <bool never = {0}> {
+          y = If(never) <
+            then_branch = a () => (float[?] p) { p, b, c, d = Split<num_outputs = 4>(x) },
+            else_branch = e () => (float[?] q) { q = Relu(x) }>
+        }"""
+    move(parse(18, graph), 11)
+
+
 WEIGHTED = "g (float[N,2] x{}) => (float[N,2] y) <float[2] w = {{1, 2}}> {{ y = Mul(x, w) }}"
 
 

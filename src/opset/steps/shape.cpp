@@ -109,6 +109,13 @@ void size_parts(Rewrite& r) {
   const int64_t count = std::ssize(r.node().outputs());
   const Term x = r.input(0);
   if (floor_mod(x.dim(r.integer("axis")), count) == 0) return;
+  if (const std::optional<int64_t> size = x.dim(r.integer("axis")).constant()) {
+    // In a branch meant for other shapes there may be too few elements, yet no part may be negative.
+    const int64_t part = (*size + count - 1) / count;
+    Ints parts;
+    for (int64_t i = 0; i < count; ++i) parts.push_back(std::clamp<int64_t>(*size - i * part, 0, part));
+    return r.set_input("split", r.ints(parts));
+  }
   const Term whole = x.size(r.integer("axis"));
   const Term part = (whole + (count - 1)) / count;
   std::vector<Size> parts(count, part);
