@@ -1,4 +1,5 @@
 // An operand resolves to the same shape whether it is an attribute, an initializer or computed.
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include "support/text_model.h"
@@ -16,7 +17,9 @@ struct OperandCase {
 std::string type_of_y(const std::string& initializers, const std::string& nodes, int opset) {
   const Model model = model_from(fmt::format(R"(g (float[N,6,1] x) => (y)
       <int64[1] zero = {{0}}, int64[1] one = {{1}}, int64[2] row = {{1, -1}}, int64[1] flat = {{-1}},
-       int64[1] end = {{9223372036854775807}} {}> {{ {} }})", initializers, nodes), opset);
+       int64[1] end = {{9223372036854775807}} {}> {{ {} }})",
+                                             initializers, nodes),
+                                 opset);
   return value_named(model, "y").fact.text();
 }
 
@@ -53,10 +56,13 @@ TEST(ComputedOperands, ResolveFromInitializersAndChains) {
     for (const int64_t value : c.k) values += (values.empty() ? "" : ",") + std::to_string(value);
     for (const std::string type : {"int64", "int32"}) {
       if (type == "int32" && !c.takes_int32) continue;
-      const auto initializer = [&](const char* name) { return fmt::format(", {}[{}] {} = {{{}}}", type, c.k.size(), name, values); };
+      const auto initializer = [&](const char* name) {
+        return fmt::format(", {}[{}] {} = {{{}}}", type, c.k.size(), name, values);
+      };
       EXPECT_EQ(type_of_y(initializer("k"), c.node, 18), c.expected) << c.node;
       for (const std::string chain : kChains)
-        EXPECT_EQ(type_of_y(initializer("stored"), chain + " " + c.node, 18), c.expected) << type << " " << chain << " " << c.node;
+        EXPECT_EQ(type_of_y(initializer("stored"), chain + " " + c.node, 18), c.expected)
+            << type << " " << chain << " " << c.node;
     }
   }
 }
