@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "ir/clone.h"
 #include "ir/traversal.h"
+#include "opset/allowzero.h"
 #include "opset/ir_version.h"
 #include "opset/move_nodes.h"
 #include "opset/tidy.h"
@@ -110,11 +111,7 @@ std::optional<Model> move_keeping_functions(const Model& original, const Target&
   }
 }
 
-}  // namespace
-
-Moved move_model(const Model& original, const Target& target) {
-  if (const int64_t own = imported_opset(original.opsets).value_or(0); own > newest_opset())
-    unsupported("the model's opset {} is newer than {}, the newest that nnferry knows", own, newest_opset());
+Moved move_with_functions(const Model& original, const Target& target) {
   if (original.functions.empty()) return {move_in_place(clone(original), target)};
   if (std::optional<Model> moved = move_keeping_functions(original, target)) return {std::move(*moved)};
 
@@ -123,6 +120,22 @@ Moved move_model(const Model& original, const Target& target) {
   return {move_in_place(std::move(inlined), target),
           {fmt::format("inlined {}, which opset {} cannot hold as such",
                        counted(std::ssize(original.functions), "local function"), target.opset)}};
+}
+
+}  // namespace
+
+Moved move_model(const Model& original, const Target& target) {
+  if (const int64_t own = imported_opset(original.opsets).value_or(0); own > newest_opset())
+    unsupported("the model's opset {} is newer than {}, the newest that nnferry knows", own, newest_opset());
+  Moved moved = move_with_functions(original, target);
+  const int64_t limited = count_reshapes_to_one_empty_axis(*moved.model.graph) -
+                          count_reshapes_to_one_empty_axis(*original.graph);
+  if (limited > 0) {
+    moved.notes.push_back(
+        fmt::format("{} will fail if two of the sizes asked for are 0 at once; opset 14 has no such limit",
+                    counted(limited, "Reshape node")));
+  }
+  return moved;
 }
 
 bool can_move(const Model& original, const Target& target) {

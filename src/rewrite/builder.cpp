@@ -1,5 +1,7 @@
 #include "rewrite/builder.h"
 
+#include <algorithm>
+#include <optional>
 #include "analysis/inference.h"
 #include "base/text.h"
 #include "ir/clone.h"
@@ -8,6 +10,23 @@ namespace nnferry {
 namespace {
 
 constexpr int64_t kMaxSharedElements = 8;
+
+// Where the value's rank was lost in an operator that nnferry does not know.
+std::optional<std::string> declaration_advice(const Value* value) {
+  const auto lacks_rank = [](const Value* input) { return input != nullptr && !input->fact.shape; };
+  while (const Node* producer = value->producer()) {
+    if (producer->schema == nullptr) {
+      return fmt::format(
+          "; declare the type and shape of {}, which the unknown operator {} gives, in value_info",
+          quote(value->name()), quote(producer->op_type));
+    }
+    const auto inputs = producer->inputs();
+    const auto cause = std::ranges::find_if(inputs, lacks_rank);
+    if (cause == inputs.end()) break;
+    value = *cause;
+  }
+  return std::nullopt;
+}
 
 }  // namespace
 
@@ -132,13 +151,15 @@ std::shared_ptr<Graph> Builder::subgraph(const std::string& name,
 
 DType Builder::dtype(const Value* value) {
   if (value->fact.dtype == DType::kUnknown)
-    unsupported("the element type of {} is not known", quote(value->name()));
+    unsupported("the element type of {} is not known{}", quote(value->name()),
+                declaration_advice(value).value_or(""));
   return value->fact.dtype;
 }
 
 const Shape& Builder::shape(const Value* value) {
   if (!value->fact.shape) {
-    unsupported("the rank of {} is not known; give the inputs' shapes with --shape", quote(value->name()));
+    unsupported("the rank of {} is not known{}", quote(value->name()),
+                declaration_advice(value).value_or("; give the inputs' shapes with --shape"));
   }
   return *value->fact.shape;
 }

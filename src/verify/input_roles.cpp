@@ -100,6 +100,7 @@ void add_demands(const Value& value, const Use& use, InputRole& role) {
   const std::string& operand = parameter->name;
   if (const std::optional<int64_t> size = indexed_size(node, operand)) {
     if (is_among(operand, {"sequence_lens", "K", "nonpad_kv_seqlen"})) role.first = 1;
+    role.from_back = (role.from_back || !role.end) && operand == "indices" && node.schema->version >= 11;
     role.end = std::min(role.end.value_or(INT64_MAX), *size + role.first);
   }
   if (role.exact.empty()) role.exact = setting_for(node, operand, element_count(sizes_of(&value)));

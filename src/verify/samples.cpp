@@ -63,7 +63,11 @@ class Draw {
 
   double element(DType dtype, const InputRole& role, int64_t position, const Ints& sizes, int64_t count) {
     if (!role.exact.empty() && flavour_ != Flavour::kOnes) return role.exact[position % role.exact.size()];
-    if (role.end) return static_cast<double>(between(role.first, *role.end));
+    if (role.end) {
+      const bool from_back =
+          role.from_back && flavour_ == Flavour::kWide && is_integer(dtype) && !is_unsigned(dtype);
+      return static_cast<double>(between(role.first, *role.end) - (from_back ? *role.end : 0));
+    }
     if (role.mask && count > 1) {  // the end of the last row is padding
       return is_tame(flavour_) || position < count - sizes.back() / 3 ? 1 : 0;
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "opset/allowzero.h"
 #include "opset/indices.h"
 #include "opset/rules.h"
 
@@ -30,36 +31,6 @@ void shape_as_input(Rewrite& r) {
   r.drop("consumed_inputs");
   r.drop("shape");
   r.set_input("shape", r.ints(r.integers("shape")));
-}
-
-bool is_positive(const Dim& size) { return less(0, size) == Truth::kYes; }
-
-// Whether it makes no difference if a 0 among the sizes means 0 or keeps the input's size.
-bool zeros_agree(const Shape& sizes, const std::optional<Shape>& input) {
-  if (std::ranges::count(sizes, Dim(-1)) > 0) return true;  // beside which allowzero forbids a 0
-  for (size_t axis = 0; axis < sizes.size(); ++axis) {
-    const bool is_kept = input && axis < input->size() && (*input)[axis] == sizes[axis];
-    if (!is_kept && !is_positive(sizes[axis])) return false;
-  }
-  return true;
-}
-
-void without_allowzero(Rewrite& r) {
-  r.drop("allowzero");
-  if (!r.flag("allowzero")) return;
-  const Term x = r.input(0);
-  const Term shape = r.input(1);
-  if (const std::optional<Shape> sizes = shape.fact().elements()) {
-    if (zeros_agree(*sizes, x.fact().shape)) return;
-    Ints with_rest;
-    for (const Dim& size : *sizes) with_rest.push_back(is_positive(size) ? size.constant().value_or(-1) : -1);
-    if (std::ranges::count(with_rest, -1) == 1) return r.set_input("shape", r.ints(with_rest));
-  }
-  // Tile empties the axes that are to be empty, so that a 0 keeps a 0.
-  std::vector<Size> one_row(shape.fixed_size(0), 1);
-  if (one_row.empty()) return;
-  one_row.back() = -1;
-  r.set_input("data", x.reshape(one_row).apply("Tile", {shape.cast(DType::kBool).cast(DType::kInt64)}));
 }
 
 void slice_whole_shape(Rewrite& r) {

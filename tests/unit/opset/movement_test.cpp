@@ -4,7 +4,12 @@
 
 #include <span>
 
+#include "formats/onnx_text.h"
+#include "interp/interpreter.h"
+#include "opset/move_model.h"
+#include "support/errors.h"
 #include "support/op_case.h"
+#include "support/text_model.h"
 
 namespace nnferry {
 namespace {
@@ -50,7 +55,12 @@ TEST(MovementSteps, KeepEmptyAxesEmpty) {
       {"sizes of another",
        14,
        "s = Shape(x1) y = Reshape<allowzero=1>(x, s)",
-       {"float[2,3,0] {}", "float[0,0] {}"},
+       {"float[2,3,0] {}", "float[0,5] {}"},
+       {"float[0,5] {}"}},
+      {"two zeros",
+       14,
+       ints("s", "0,0") + "y = Reshape<allowzero=1>(x, s)",
+       {"float[2,3,0] {}"},
        {"float[0,0] {}"}},
       {"not empty",
        14,
@@ -61,6 +71,37 @@ TEST(MovementSteps, KeepEmptyAxesEmpty) {
       {"old Softmax, no rows", 11, "y = Softmax<axis=2>(x)", {"float[2,0,2,2] {}"}, {"float[2,0,2,2] {}"}},
   };
   expect_moves(cases, {7, 13, 14});
+}
+
+TEST(MovementSteps, ReshapeToFreeSizesStaysOneNodeAndNamesItsLimit) {
+  const Model model = model_from(
+      "g (float[R,8] x, float[N,S,8] like) => (float[N,S,8] y) { s = Shape(like) y = Reshape<allowzero=1>(x, "
+      "s) }",
+      18);
+  const opset::Moved moved = opset::move_model(model, {13});
+  const Node& reshape = *moved.model.graph->output(0)->producer();
+  EXPECT_TRUE(reshape.is("Reshape"));
+  EXPECT_EQ(reshape.input(0), moved.model.graph->input(0));
+  ASSERT_EQ(moved.notes.size(), 1);
+  EXPECT_TRUE(moved.notes[0].starts_with("1 Reshape node will fail if two")) << moved.notes[0];
+
+  // Were its zeros to keep the input's sizes, the result would be [0,8,8].
+  const Feeds empty = {{"x", parse_tensor_text("float[0,8] {}")},
+                       {"like", parse_tensor_text("float[0,0,8] {}")}};
+  EXPECT_TRUE(fails_with("may hold -1 once", [&] { Interpreter(moved.model).run(empty); }));
+}
+
+TEST(MovementSteps, AskForADeclarationBehindAnUnknownOperator) {
+  const auto move = [](const std::string& declared, const std::string& node) {
+    const std::string head =
+        R"(<ir_version: 9, opset_import: ["": 20, "vendor": 1]> g (float[2,3] x) => (y) )";
+    opset::move_model(
+        parse_onnx_text(head + declared + "{ t = vendor.Op(x) u = Neg(t) y = " + node + "(u) }"), {11});
+  };
+  for (const std::string node : {"Gelu", "Softmax<axis=1>"}) {
+    EXPECT_TRUE(fails_with("declare the type and shape of 't'", [&] { move("", node); })) << node;
+    EXPECT_NO_THROW(move("<float[2,3] t>", node)) << node;
+  }
 }
 
 TEST(MovementSteps, SliceWithSteps) {

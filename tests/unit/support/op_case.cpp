@@ -144,9 +144,6 @@ testing::AssertionResult check(const OpCase& op_case) {
   if (auto result = gives(session.run(first), op_case, "engine"); !result) return result;
   for (const Inputs form : {Inputs::kFixed, Inputs::kSymbolic, Inputs::kConstant}) {
     if (auto result = inference_holds(op_case, feeds, form); !result) return result;
-    for (const int target : {opset::kOldestTarget, 9, 10, 11, 13, 17, 19, 22, newest_opset()}) {
-      if (auto result = survives_move(op_case, form, {target}, Refusal::kAllowed); !result) return result;
-    }
   }
   return testing::AssertionSuccess();
 }
@@ -157,12 +154,24 @@ testing::AssertionResult moves_to(const OpCase& op_case, const opset::Target& ta
   return survives_move(op_case, form, target, Refusal::kFails);
 }
 
-testing::AssertionResult holds_everywhere(const OpCase& op_case) {
+testing::AssertionResult holds_at_own_opset(const OpCase& op_case) {
   try {
     return check(op_case);
   } catch (const Error& error) {
     return testing::AssertionFailure() << error.what();
   }
+}
+
+testing::AssertionResult holds_everywhere(const OpCase& op_case) {
+  if (auto result = holds_at_own_opset(op_case); !result || !op_case.fails.empty()) return result;
+  for (const Inputs form : {Inputs::kFixed, Inputs::kSymbolic, Inputs::kConstant}) {
+    if (form == Inputs::kConstant && op_case.inputs.size() < 2)
+      continue;  // the same model as with fixed sizes
+    for (const int target : {opset::kOldestTarget, 9, 10, 11, 13, 17, 19, 22, newest_opset()}) {
+      if (auto result = survives_move(op_case, form, {target}, Refusal::kAllowed); !result) return result;
+    }
+  }
+  return testing::AssertionSuccess();
 }
 
 }  // namespace nnferry

@@ -22,7 +22,10 @@ struct OpCase {
 };
 
 // The interpreter and the engine give the outputs, and inference contradicts them neither with the inputs'
-// sizes fixed nor with them symbolic. At other opsets, the case is refused or is valid and gives the outputs.
+// sizes fixed nor with them symbolic.
+testing::AssertionResult holds_at_own_opset(const OpCase& op_case);
+
+// That, and at other opsets the case is refused or is valid and gives the outputs. Too slow for large sweeps.
 testing::AssertionResult holds_everywhere(const OpCase& op_case);
 
 // Sizes are numbers, or symbols, or all inputs but the first are initializers.

@@ -67,6 +67,13 @@ TEST(PlantedStep, KeepingANodeWhoseMeaningChanges) {
   }
 }
 
+TEST(PlantedStep, NegativeIndicesThatAreNotCountedFromTheBack) {
+  const char* head = "g (float[5] x, int64[K] i) => (float[K] y) ";
+  Model model = model_from(fmt::format("{} {{ y = Gather(x, i) }}", head), 13);
+  Model moved = model_from(fmt::format("{} {{ j = Abs(i) y = Gather(x, j) }}", head), 9);
+  EXPECT_NE(refusal(std::move(model), std::move(moved)).find("node of 'y'"), std::string::npos);
+}
+
 TEST(PlantedStep, ResizeThatTakesTheNewDefaults) {
   Model model = model_from(
       "g (float[1,1,4,4] x) => (float[1,1,8,8] y) <float[4] s = {1,1,2,2}, float[0] r = {}> "
