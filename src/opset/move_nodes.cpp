@@ -141,7 +141,9 @@ class Mover {
   // Decompositions are written for an operator's newest version, so the node goes there first.
   void approach_decomposition(Node& node, Lineage lineage) {
     const Schema& schema = *node.schema;
-    if (has_constant_outputs(node) && !node.is("Constant")) return replace(node, constant_outputs, lineage);
+    // A constant that is an output gets its name from an Identity.
+    if (has_constant_outputs(node) && !node.is("Constant") && !node.is("Identity"))
+      return replace(node, constant_outputs, lineage);
     const Decomposition* decomposition = find_decomposition(schema);
     if (decomposition == nullptr || std::ranges::count(lineage.decomposed, decomposition) > 0) {
       if (target_.excludes(schema)) unsupported("--without rules it out, and nnferry cannot decompose it");

@@ -239,6 +239,16 @@ def test_without_keeps_the_opset_and_holds_for_replacements(call, tmp_path):
     assert "MatMul" in call(parse(20, LAYERS, 10), "--without", "matmul", status=2).stderr
     refusal = call(parse(20, LAYERS, 10), "--without", "Gelu,Mul,Div", status=3).stderr
     assert "--without rules it out" in refusal
+    assert "opset 20 without Div, Gelu, Mul" in refusal
+    assert re.search("it works if --without leaves out .*Gelu", refusal)
+
+
+def test_without_identity_keeps_the_names_of_outputs(call, move):
+    graph = "g (float[N] x) => (float[N] y, float[N] z) { a = Identity(x) y = Relu(a) z = Identity(y) }"
+    assert operators(move(parse(17, graph), 17, "--without", "Identity")) == ["Relu", "Cast"]
+    constant = "g (float[N] x) => (float[N] y, float z) <float k = {2}> { y = Relu(x) z = Identity(k) }"
+    refusal = call(parse(17, constant), "--without", "Identity", status=3).stderr
+    assert refusal.count("its replacement needs") == 1
 
 
 def test_a_refusal_names_every_node_and_the_lowest_opset(call, move, tmp_path):

@@ -146,12 +146,20 @@ Values split(Rewrite& r) {
   return parts;
 }
 
+// An output needs a node that gives it its name.
+Values identity(Rewrite& r) {
+  const Term x = r.input(0);
+  if (!r.node().output()->is_output()) return {x};
+  return {x.apply("Cast", {}, {{"to", static_cast<int64_t>(x.dtype())}})};
+}
+
 constexpr Decomposition kDecompositions[] = {
     {"Constant", initializer},
     {"ConstantOfShape", constant_of_shape},
     {"Expand", expand},
     {"EyeLike", eye_like},
     {"Flatten", flatten},
+    {"Identity", identity},
     {"Range", range},
     {"Size", size},
     {"Split", split},
