@@ -1,17 +1,22 @@
-"""Records real MXNet's answers for the graphs of mxnet_cases.py. Needs mxnet 1.9.1 and numpy<1.24.
+"""Records real MXNet's answers for the graphs of mxnet_cases/. Needs mxnet 1.9.1 and numpy<1.24.
 
-python tools/record_mxnet.py
+python tools/record_mxnet.py [MODULE]...
 """
 
+import importlib
 import json
 import lzma
 import os
+import pkgutil
+import sys
 from typing import Any
 
 import mxnet as mx
-from mxnet_cases import DATA, FAMILIES, SIZES, Case
+import mxnet_cases
+import numpy as np
+from mxnet_cases import DATA, SIZES, Case
 from numpy.typing import NDArray
-from run_mxnet import Shapes, forward, seeded_inputs, seeded_weights
+from run_mxnet import Arrays, Shapes, forward, seeded_inputs, seeded_weights
 
 
 def encoded(array: NDArray[Any]) -> dict[str, Any]:
@@ -23,13 +28,19 @@ def with_sizes(shapes: str, sizes: dict[str, int]) -> Shapes:
     return {name: tuple(sizes.get(dim) or int(dim) for dim in dims.split(",")) for name, dims in pairs}
 
 
+def feeds_for(case: Case, sizes: dict[str, int]) -> Arrays:
+    shapes = with_sizes(f"{case.shapes} {case.labels}", sizes)
+    random = np.random.RandomState(3)
+    drawn = {name: draw(random, shapes[name]) for name, draw in case.values.items()}
+    return seeded_inputs(shapes, case.dtype) | drawn
+
+
 def record(case: Case) -> dict[str, Any]:
     symbol = mx.sym.Group(case.heads)
-    variables = f"{case.shapes} {case.labels}"
-    weights = seeded_weights(symbol, with_sizes(variables, SIZES[0]), case.dtype)
+    weights = seeded_weights(symbol, feeds_for(case, SIZES[0]))
     runs = []
     for sizes in SIZES:
-        feeds = seeded_inputs(with_sizes(variables, sizes), case.dtype)
+        feeds = feeds_for(case, sizes)
         runs.append(
             {
                 "inputs": {name: encoded(feeds[name]) for name in with_sizes(case.shapes, sizes)},
@@ -49,9 +60,11 @@ def main() -> None:
     # The portable kernels have every attribute, and give the same answers on any processor.
     os.environ["MXNET_MKLDNN_ENABLED"] = "0"
     os.environ["MXNET_STORAGE_FALLBACK_LOG_VERBOSE"] = "0"
-    answers = {case.name: record(case) for family in FAMILIES for case in family()}
-    (DATA / "answers.json.xz").write_bytes(lzma.compress(json.dumps(answers).encode()))
-    print(f"recorded {len(answers)} graphs with MXNet {mx.__version__}")
+    for name in sys.argv[1:] or [module.name for module in pkgutil.iter_modules(mxnet_cases.__path__)]:
+        families = importlib.import_module(f"mxnet_cases.{name}").FAMILIES
+        answers = {case.name: record(case) for family in families for case in family()}
+        (DATA / "answers" / f"{name}.json.xz").write_bytes(lzma.compress(json.dumps(answers).encode()))
+        print(f"{name}: recorded {len(answers)} graphs with MXNet {mx.__version__}")
 
 
 if __name__ == "__main__":

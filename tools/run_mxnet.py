@@ -28,19 +28,21 @@ def seeded_weight(name: str, shape: tuple[int, ...], random: np.random.RandomSta
     return random.normal(0, spread, shape)
 
 
-def bind(symbol: Any, shapes: Shapes, dtype: str = "float32") -> Any:
-    return symbol.simple_bind(mx.cpu(), grad_req="null", type_dict=dict.fromkeys(shapes, dtype), **shapes)
+def bind(symbol: Any, inputs: Arrays) -> Any:
+    types = {name: array.dtype for name, array in inputs.items()}
+    shapes = {name: array.shape for name, array in inputs.items()}
+    return symbol.simple_bind(mx.cpu(), grad_req="null", type_dict=types, **shapes)
 
 
-def seeded_weights(symbol: Any, shapes: Shapes, dtype: str = "float32") -> Arrays:
-    """An array for each variable that is not in `shapes`, named as in a checkpoint."""
-    executor = bind(symbol, shapes, dtype)
+def seeded_weights(symbol: Any, inputs: Arrays) -> Arrays:
+    """An array for each variable that is not in `inputs`, named as in a checkpoint."""
+    executor = bind(symbol, inputs)
     random = np.random.RandomState(1)
     return {
         f"{role}:{name}": seeded_weight(name, array.shape, random).astype(array.dtype)
         for role, arrays in (("arg", executor.arg_dict), ("aux", executor.aux_dict))
         for name, array in arrays.items()
-        if name not in shapes and not name.endswith("label")
+        if name not in inputs and not name.endswith("label")
     }
 
 
@@ -55,8 +57,7 @@ def seeded_inputs(shapes: Shapes, dtype: str = "float32") -> Arrays:
 
 
 def forward(symbol: Any, weights: Arrays, inputs: Arrays) -> list[NDArray[Any]]:
-    dtype = next(iter(inputs.values())).dtype.name
-    executor = bind(symbol, {name: array.shape for name, array in inputs.items()}, dtype)
+    executor = bind(symbol, inputs)
     values = {name.split(":")[-1]: array for name, array in weights.items()} | inputs
     for name, array in (executor.arg_dict | executor.aux_dict).items():
         array[:] = values.get(name, 0)
@@ -85,7 +86,7 @@ def main() -> None:
     if arguments.params:
         weights = {name: array.asnumpy() for name, array in mx.nd.load(arguments.params).items()}
     else:
-        weights = seeded_weights(symbol, arguments.run[0])
+        weights = seeded_weights(symbol, seeded_inputs(arguments.run[0]))
         saved = {name: mx.nd.array(array, dtype=array.dtype) for name, array in weights.items()}
         mx.nd.save(str(arguments.out / "seeded.params"), saved)
     for index, shapes in enumerate(arguments.run):

@@ -8,13 +8,19 @@ namespace nnferry {
 
 ConvertReport convert(const Source& source, const ConvertOptions& options) {
   format_for_output(options.output_path);
-  auto [loaded, samples] = load_with_inputs(source, options.inputs_path, ShapesFromInputs::kNo);
+  // A translation is moved here, where the move is verified.
+  Source unmoved = source;
+  unmoved.mxnet_opset = mxnet::kOpset;
+  auto [loaded, samples] = load_with_inputs(unmoved, options.inputs_path, ShapesFromInputs::kNo);
   Model& model = loaded.model;
   const Running running = options.verify ? Running::kRun : Running::kSkip;
 
   Verification verification = {.not_checked = {"the numbers, since no node or weight was changed"}};
-  if (options.opset || !options.without.empty()) {
-    const int own_opset = static_cast<int>(imported_opset(model.opsets).value_or(newest_opset()));
+  const bool is_translation = loaded.format == Format::kMxnet;
+  if (options.opset || !options.without.empty() || is_translation) {
+    const int own_opset = is_translation
+                              ? source.mxnet_opset
+                              : static_cast<int>(imported_opset(model.opsets).value_or(newest_opset()));
     opset::Moved moved = retarget(
         model, {options.opset.value_or(own_opset), {options.without.begin(), options.without.end()}});
     verification = verify_rewrite(model, moved.model, samples, running);
@@ -22,7 +28,7 @@ ConvertReport convert(const Source& source, const ConvertOptions& options) {
     loaded.notes.insert(loaded.notes.end(), moved.notes.begin(), moved.notes.end());
   }
   // A move of a translation has been verified above, but not the translation itself.
-  if (loaded.format == Format::kMxnet) verification = verify_translation(model, samples, running);
+  if (is_translation) verification = verify_translation(model, samples, running);
 
   ConvertReport report = {options.output_path, imported_opset(model.opsets).value_or(0),
                           model.graph->node_count(), loaded.notes, verification};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/retarget.h"
 #include "base/atomic_file.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
@@ -49,6 +50,8 @@ LoadedModel read_model(const Bytes& contents, const Source& source,
     if (std::ranges::none_of(inputs, [](const InputChoice& choice) { return choice.shape.has_value(); }))
       inputs.insert(inputs.end(), fallback_inputs.begin(), fallback_inputs.end());
     mxnet::Imported imported = mxnet::import_checkpoint(contents, source.path, {source.params_path, inputs});
+    if (source.mxnet_opset != mxnet::kOpset)
+      imported.model = retarget(imported.model, {source.mxnet_opset}).model;
     return {std::move(imported.model), format, std::move(imported.notes), std::move(imported.labels)};
   }
   Model model = format == Format::kOnnx ? read_onnx(contents, source.path) : parse_onnx_text(contents.view);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "ir/model.h"
+#include "mxnet/import.h"
 #include "rewrite/input_choice.h"
 
 namespace nnferry {
@@ -17,6 +18,8 @@ struct Source {
   std::string path;
   std::string params_path;  // MXNet weights, where they do not lie beside the graph
   std::vector<InputChoice> inputs;
+  // The opset to which an MXNet checkpoint is translated.
+  int mxnet_opset = mxnet::kDefaultTargetOpset;
 };
 
 struct LoadedModel {

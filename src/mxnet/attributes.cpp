@@ -95,6 +95,29 @@ Ints AttributeReader::tuple(std::string_view name, int64_t count, int64_t least,
   return numbers;
 }
 
+std::vector<std::optional<int64_t>> AttributeReader::sparse_tuple(std::string_view name) {
+  const std::string_view value = text(name).value_or("");
+  std::vector<std::optional<int64_t>> entries;
+  for (const std::string_view word : split(without_brackets(value), ',')) {
+    entries.push_back(parse_int32(word));
+    if (!entries.back() && trim(word) != "None")
+      fail_value(name, value, "a tuple of 32-bit integers or None");
+  }
+  return entries;
+}
+
+std::vector<double> AttributeReader::reals(std::string_view name, std::vector<double> fallback) {
+  const std::optional<std::string_view> value = text(name);
+  if (!value) return fallback;
+  std::vector<double> numbers;
+  for (const std::string_view word : split(without_brackets(*value), ',')) {
+    const std::optional<double> number = parse_real(trim(word));
+    if (!number) fail_value(name, *value, "a tuple of numbers");
+    numbers.push_back(*number);
+  }
+  return numbers;
+}
+
 std::string_view AttributeReader::choice(std::string_view name,
                                          std::initializer_list<std::string_view> translated,
                                          std::optional<std::string_view> fallback) {

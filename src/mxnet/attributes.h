@@ -19,6 +19,8 @@ class AttributeReader {
  public:
   explicit AttributeReader(const SymbolNode& node) : node_(node) {}
 
+  std::optional<std::string_view> text(std::string_view name);
+  bool has(std::string_view name) { return text(name).has_value(); }
   bool flag(std::string_view name, bool fallback = false);
   int64_t integer(std::string_view name, std::optional<int64_t> fallback = std::nullopt);
   int64_t positive(std::string_view name, std::optional<int64_t> fallback = std::nullopt);
@@ -27,6 +29,9 @@ class AttributeReader {
   Ints tuple(std::string_view name);
   // `count` integers of at least `least`; all `fallback` if the tuple is absent or empty.
   Ints tuple(std::string_view name, int64_t count, int64_t least, std::optional<int64_t> fallback);
+  // Empty if absent. An entry may be "None".
+  std::vector<std::optional<int64_t>> sparse_tuple(std::string_view name);
+  std::vector<double> reals(std::string_view name, std::vector<double> fallback = {});
   // Refuses any value but those `translated`.
   std::string_view choice(std::string_view name, std::initializer_list<std::string_view> translated,
                           std::optional<std::string_view> fallback = std::nullopt);
@@ -38,8 +43,6 @@ class AttributeReader {
   void require_all_read() const;
 
  private:
-  std::optional<std::string_view> text(std::string_view name);
-
   const SymbolNode& node_;
   std::set<std::string, std::less<>> read_;
 };

@@ -9,8 +9,9 @@
 
 namespace nnferry::mxnet {
 
-// Translations are written at this opset.
-inline constexpr int kOpset = 17;
+// Translations are written at this opset, and then moved to the one that is wanted.
+inline constexpr int kOpset = 23;
+inline constexpr int kDefaultTargetOpset = 17;
 
 struct ImportOptions {
   std::string params_path;  // empty: look beside the graph

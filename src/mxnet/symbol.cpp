@@ -78,6 +78,8 @@ Symbol read_graph(const Json& object, int depth) {
     require(version.size() == 2 && version[1].is_number_integer(), "'mxnet_version' is not [\"int\", N]");
     symbol.version = version[1].get<int64_t>();
   }
+  if (object.contains("attrs") && object["attrs"].contains("is_np_shape"))
+    symbol.numpy_shapes = list_in(object["attrs"], "is_np_shape") == Json::array({"int", 1});
   return symbol;
 }
 

@@ -30,7 +30,8 @@ struct SymbolNode {
 
 // A graph as MXNet saves it. Every operator stands after the operators that feed it.
 struct Symbol {
-  int64_t version = 800;  // major * 10000 + minor * 100 + patch; files before 0.9 state none
+  int64_t version = 800;      // major * 10000 + minor * 100 + patch; files before 0.9 state none
+  bool numpy_shapes = false;  // rank 0 exists, and an unknown size is -1 instead of 0
   std::vector<SymbolNode> nodes;
   std::vector<Edge> heads;
 };

@@ -13,7 +13,11 @@ from support import SHARED, assert_close, nnferry, run_nnferry, run_onnxruntime
 CORPUS = SHARED / "corpus" / "mxnet"
 MXNET_PYTHON = os.environ.get("NNFERRY_MXNET_PYTHON")
 # Written by tools/record_mxnet.py.
-ANSWERS = json.loads(lzma.decompress((Path(__file__).parent / "data/mxnet/answers.json.xz").read_bytes()))
+ANSWERS = {
+    name: case
+    for path in sorted((Path(__file__).parent / "data/mxnet/answers").glob("*.json.xz"))
+    for name, case in json.loads(lzma.decompress(path.read_bytes())).items()
+}
 
 needs_mxnet = pytest.mark.skipif(not MXNET_PYTHON, reason="NNFERRY_MXNET_PYTHON names no Python with MXNet")
 
@@ -35,7 +39,9 @@ def write_params(path, arrays):
     """In the format of MXNet 1.x."""
     parts = [struct.pack("<3Q", 0x112, 0, len(arrays))]
     for array in arrays.values():
-        flag = ["float32", "float64", "float16"].index(array.dtype.name)
+        flag = ["float32", "float64", "float16", "uint8", "int32", "int8", "int64", "bool"].index(
+            array.dtype.name
+        )
         parts += [struct.pack(f"<I2i{array.ndim}q3i", 0xF993FAC9, 0, array.ndim, *array.shape, 1, 0, flag)]
         parts += [array.tobytes()]
     parts += [struct.pack("<Q", len(arrays))]

@@ -40,7 +40,7 @@ NodeOutputs slice_channel(Builder& b, MxNode& n) {
   const bool squeeze = n.flag("squeeze_axis") && b.rank(x) > 1;
 
   NodeOutputs outputs;
-  for (Value* part : b.op_with_outputs(count, "Split", {x}, {{"axis", axis}})) {
+  for (Value* part : b.op_with_outputs(count, "Split", {x}, {{"axis", axis}, {"num_outputs", count}})) {
     if (squeeze) part = b.op("Squeeze", {part, b.ints({axis})});
     outputs.push_back({part, fmt::format("output{}", outputs.size())});
   }

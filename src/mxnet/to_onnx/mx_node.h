@@ -12,8 +12,16 @@ namespace nnferry::mxnet {
 class MxNode : public AttributeReader {
  public:
   // A label's place in `inputs` is null.
-  MxNode(const SymbolNode& node, Values inputs, std::vector<std::string>& notes)
-      : AttributeReader(node), inputs_(std::move(inputs)), taken_(inputs_.size()), notes_(notes) {}
+  MxNode(const Symbol& symbol, const SymbolNode& node, Values inputs, std::vector<std::string>& notes)
+      : AttributeReader(node),
+        symbol_(symbol),
+        node_(node),
+        inputs_(std::move(inputs)),
+        taken_(inputs_.size()),
+        notes_(notes) {}
+
+  const Symbol& symbol() const { return symbol_; }
+  const SymbolNode& node() const { return node_; }
 
   size_t input_count() const { return inputs_.size(); }
   Value* input(size_t position);
@@ -29,6 +37,8 @@ class MxNode : public AttributeReader {
   void require_all_used() const;
 
  private:
+  const Symbol& symbol_;
+  const SymbolNode& node_;
   Values inputs_;
   std::vector<bool> taken_;
   std::vector<std::string>& notes_;

@@ -128,7 +128,7 @@ Value* pool_channels_first(Builder& b, MxNode& n, Value* x) {
     if (type == "max") return b.op("GlobalMaxPool", {x});
     if (type == "avg") return b.op("GlobalAveragePool", {x});
     const Ints axes = iota(b.rank(x) - 2, 2);
-    if (p == 2) return b.op("ReduceL2", {x}, {{"axes", axes}});
+    if (p == 2) return b.op("ReduceL2", {x, b.ints(axes)});
     return odd_norm(b, x, p, [&](Value* terms) { return b.op("ReduceSum", {terms, b.ints(axes)}); });
   }
 

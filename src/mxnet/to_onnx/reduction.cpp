@@ -22,8 +22,7 @@ Translate reduction(const std::string& op_type) {
     // Where no axis remains, MXNet's result has shape (1,).
     const bool keep = n.flag("keepdims") || b.rank(x) == 1;
     if (axes.empty()) return x;
-    Value* y = op_type == "ReduceSum" ? b.op(op_type, {x, b.ints(axes)}, {{"keepdims", keep}})
-                                      : b.op(op_type, {x}, {{"axes", axes}, {"keepdims", keep}});
+    Value* y = b.op(op_type, {x, b.ints(axes)}, {{"keepdims", keep}});
     return b.rank(y) == 0 ? b.op("Reshape", {y, b.ints({1})}) : y;
   };
 }

@@ -33,7 +33,7 @@ class GraphTranslator {
       inputs.push_back(entry.roles[position] == Role::kLabel ? nullptr
                                                              : output_at(node.inputs[position]).value);
     }
-    MxNode operands(node, std::move(inputs), notes_);
+    MxNode operands(symbol_, node, std::move(inputs), notes_);
     b_.set_scope(node.name);
     try {
       outputs_[entry.index] = entry.translation->translate(b_, operands);

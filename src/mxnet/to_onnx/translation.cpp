@@ -3,16 +3,17 @@
 #include <algorithm>
 
 namespace nnferry::mxnet {
+
+#define NNFERRY_FAMILY(name) Translations name##_translations();
+#include "mxnet/to_onnx/families.inc"
+#undef NNFERRY_FAMILY
+
 namespace {
 
 Translations collect() {
   Translations all;
-  for (const auto family :
-       {activation_translations, arithmetic_translations, convolution_translations, head_translations,
-        layout_translations, normalization_translations, pooling_translations, product_translations,
-        reduction_translations, reshape_translations, resize_translations}) {
-    for (Translation& row : family()) all.push_back(std::move(row));
-  }
+#define NNFERRY_FAMILY(name) std::ranges::move(name##_translations(), std::back_inserter(all));
+#include "mxnet/to_onnx/families.inc"  // NOLINT(readability-duplicate-include)
   std::ranges::sort(all, {}, &Translation::op);
   return all;
 }

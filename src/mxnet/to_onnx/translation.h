@@ -54,19 +54,6 @@ struct Translation {
 
 using Translations = std::vector<Translation>;
 
-// The families, one to a file.
-Translations activation_translations();
-Translations arithmetic_translations();
-Translations convolution_translations();
-Translations head_translations();
-Translations layout_translations();
-Translations normalization_translations();
-Translations pooling_translations();
-Translations product_translations();
-Translations reduction_translations();
-Translations reshape_translations();
-Translations resize_translations();
-
 // Of all families, sorted by operator.
 const Translations& all_translations();
 // Null if there is none.

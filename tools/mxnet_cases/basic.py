@@ -1,28 +1,10 @@
-"""Small graphs that sweep the attributes of each MXNet translation. record_mxnet.py records their answers."""
+"""The operators of plain convolutional networks."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import product
-from pathlib import Path
 from typing import Any
 
-import mxnet as mx
-
-DATA = Path(__file__).resolve().parents[1] / "tests" / "judged" / "data" / "mxnet"
-# Each graph runs once with each of these values for its free sizes.
-SIZES = [{"n": 2, "h": 6, "w": 7}, {"n": 3, "h": 9, "w": 8}]
-
-S = mx.sym
-x, y = S.var("data"), S.var("other")
-
-
-@dataclass
-class Case:
-    name: str
-    heads: list[Any]  # symbols; variants of one operator share a graph
-    shapes: str = "data=n,2,h,w"
-    dtype: str = "float32"
-    labels: str = ""  # shapes that only MXNet needs
+from mxnet_cases import DATA, Case, S, x, y
 
 
 def activations() -> Iterator[Case]:

@@ -1,0 +1,12 @@
+// Each family's file defines `Translations NAME_translations()`.
+NNFERRY_FAMILY(activation)
+NNFERRY_FAMILY(arithmetic)
+NNFERRY_FAMILY(convolution)
+NNFERRY_FAMILY(head)
+NNFERRY_FAMILY(layout)
+NNFERRY_FAMILY(normalization)
+NNFERRY_FAMILY(pooling)
+NNFERRY_FAMILY(product)
+NNFERRY_FAMILY(reduction)
+NNFERRY_FAMILY(reshape)
+NNFERRY_FAMILY(resize)

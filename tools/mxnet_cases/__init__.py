@@ -1,0 +1,32 @@
+"""Small graphs that sweep the attributes of each MXNet translation. record_mxnet.py records their answers.
+
+Each module has a list FAMILIES of functions that yield cases.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import mxnet as mx
+import numpy as np
+from numpy.typing import NDArray
+
+DATA = Path(__file__).resolve().parents[2] / "tests" / "judged" / "data" / "mxnet"
+# Each graph runs once with each of these values for its free sizes.
+SIZES = [{"n": 2, "h": 6, "w": 7}, {"n": 3, "h": 9, "w": 8}]
+
+S = mx.sym
+x, y = S.var("data"), S.var("other")
+
+Draw = Callable[[np.random.RandomState, tuple[int, ...]], NDArray[Any]]
+
+
+@dataclass
+class Case:
+    name: str
+    heads: list[Any]  # symbols; variants of one operator share a graph
+    shapes: str = "data=n,2,h,w"
+    dtype: str = "float32"
+    labels: str = ""  # shapes that only MXNet needs
+    values: dict[str, Draw] = field(default_factory=dict)  # inputs that need another range or type
