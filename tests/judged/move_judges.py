@@ -80,7 +80,16 @@ def fixed_tolerance(rtol: float, atol: float) -> Tolerance:
 def tolerance_by_peak(expected: Any) -> tuple[float, float]:
     """As for `nnferry run --expect`."""
     of_value, of_peak = (1e-2, 4e-3) if expected.dtype == np.float16 else (1e-3, 1e-4)
-    return of_value, of_peak * float(np.abs(expected[np.isfinite(expected)]).max(initial=0))
+    return of_value, of_peak * _peak(expected)
+
+
+def within_rounding(expected: Any) -> tuple[float, float]:
+    """A few of float32's last digits. Near zero, some cases' own tolerance is finer than that."""
+    return 0, 1e-6 * _peak(expected)
+
+
+def _peak(values: Any) -> float:
+    return float(np.abs(values[np.isfinite(values)]).max(initial=0))
 
 
 def difference(actual: Any, expected: Any, tolerance: Tolerance) -> str | None:

@@ -23,6 +23,7 @@ from move_judges import (
     reference_outputs,
     tolerance_by_peak,
     violation,
+    within_rounding,
 )
 from suite import SuiteCase
 
@@ -44,6 +45,7 @@ class Verdict(enum.StrEnum):
     REFUSED = "refused"
     INVALID = "invalid"
     WRONG = "wrong"
+    ROUNDED = "off by rounding"
     # Valid, but ONNX Runtime cannot judge it.
     REFERENCE_AGREES = "only onnx.reference agrees"
     REFERENCE_DIFFERS = "onnx.reference differs"
@@ -183,7 +185,8 @@ class Subject:
             return Verdict.RIGHT, ""
         if self._on_onnxruntime and not difference(actual, self._on_onnxruntime, self.tolerance):
             return self._ask_reference(moved, "ONNX Runtime misses the stored outputs alike before and after")
-        return Verdict.WRONG, message
+        is_rounding = not difference(actual, self.expected, within_rounding)
+        return Verdict.ROUNDED if is_rounding else Verdict.WRONG, message
 
     def _ask_reference(self, moved: onnx.ModelProto, why: str) -> Judgement:
         try:

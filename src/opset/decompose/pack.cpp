@@ -83,7 +83,7 @@ Values unpack(Rewrite& r) {
 
 // Weights are decoded here, as those of any node with constant inputs are.
 Values dequantize_packed(Rewrite& r) {
-  const Datum bytes[] = {r.tensor("x").value()};
+  const Datum bytes[] = {r.tensor("x").value().cast(DType::kUint8)};  // an empty input comes untyped
   return {r.constant(evaluate_node(r.node(), bytes).front().tensor())};
 }
 
