@@ -20,16 +20,6 @@ int64_t work_of(std::span<const Datum> data) {
   return work;
 }
 
-bool is_random(const Node& node) {
-  const Operator* op = node.schema != nullptr ? find_operator(node.schema) : nullptr;
-  if (op == nullptr || !op->traits.random) return false;
-  if (!node.is("Dropout")) return true;
-  const Value* training = node.input(2);
-  if (training == nullptr) return false;
-  const std::optional<Tensor>& constant = training->fact.constant;
-  return !constant || constant->ints() != Ints{0};
-}
-
 void require_room(const Node& node, const Bindings& operands) {
   if (node.schema == nullptr || !node.subgraphs().empty()) return;
   std::vector<Fact> facts;
@@ -44,6 +34,16 @@ void require_room(const Node& node, const Bindings& operands) {
 }
 
 }  // namespace
+
+bool is_random(const Node& node) {
+  const Operator* op = node.schema != nullptr ? find_operator(node.schema) : nullptr;
+  if (op == nullptr || !op->traits.random) return false;
+  if (!node.is("Dropout")) return true;
+  const Value* training = node.input(2);
+  if (training == nullptr) return false;
+  const std::optional<Tensor>& constant = training->fact.constant;
+  return !constant || constant->ints() != Ints{0};
+}
 
 Evaluation Runner::evaluate(const Node& node, Bindings operands) {
   Evaluation result = {&node, std::move(operands), std::vector<Datum>(node.outputs().size())};

@@ -18,6 +18,8 @@ struct TooCostly {
   std::string reason;
 };
 
+bool is_random(const Node& node);
+
 // An omitted datum stands for one that could not be computed.
 using Bindings = std::unordered_map<const Value*, Datum>;
 

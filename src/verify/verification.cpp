@@ -7,6 +7,7 @@
 
 #include "analysis/inference.h"
 #include "base/text.h"
+#include "ir/traversal.h"
 #include "verify/lockstep.h"
 #include "verify/pairing.h"
 #include "verify/samples.h"
@@ -257,6 +258,10 @@ class Verifier {
         open_outputs.push_back(
             fmt::format("output {} is all NaN on the {} inputs", quote(output.name), origin));
     }
+    for_each_node(model_, [&](const Node& node) {
+      if (is_random(node))
+        gaps_.push_back(node.label() + " is random, so the outputs differ from run to run");
+    });
     append_some(report_.not_checked, gaps_);
     append_some(report_.not_checked, open_outputs);
     report_.verdict = report_.not_checked.empty() ? Verdict::kPassed : Verdict::kNotVerified;

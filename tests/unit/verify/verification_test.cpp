@@ -145,8 +145,6 @@ constexpr Pair kRoundings[] = {
     {"amplified", "(float[999] x) => (float[999] y) <float k = {0.11}, float big = {1e7}>",
      "t = Identity(x) d = Sub(t, x) y = Mul(d, big)",
      "u = Div(x, k) t = Mul(u, k) d = Sub(t, x) y = Mul(d, big)"},
-    {"the same random node", "(float[9] x) => (float[9] y)", "r = RandomNormalLike(x) y = Add(x, r)",
-     "r = RandomNormalLike(x) y = Sum(r, x)"},
 };
 
 TEST(Verification, RoundingRaisesNoAlarm) {
@@ -208,6 +206,8 @@ TEST(Verification, SaysWhatItCouldNotVerify) {
   const Pair pairs[] = {
       {"unknown", head, "y = local.Thing(x)", "y = local.Thing(x)", "Thing"},
       {"random", head, "y = RandomNormalLike(x)", "r = RandomNormalLike(x) y = Neg(r)", "is random"},
+      {"the same random node", head, "r = RandomNormalLike(x) y = Add(x, r)",
+       "r = RandomNormalLike(x) y = Sum(r, x)", "is random"},
       {"NaN", head, nan, nan, "all NaN"},
       {"large", head, large, large, "too large for memory"},
       {"endless", head, endless, endless, "budget"},
