@@ -38,6 +38,8 @@ bench: build judges
 	$(JUDGES)/bin/python bench/speed.py --nnferry $(NNFERRY)
 	$(JUDGES)/bin/python bench/conversion.py --program $(NNFERRY)
 	$(JUDGES)/bin/python bench/opset_moves.py --program $(NNFERRY) --onnx
+	@tools/make_venv.sh mxnet $(MXNET)
+	NNFERRY=$(NNFERRY) $(JUDGES)/bin/python bench/mxnet_conversion.py --mx2onnx
 
 clean:
 	rm -rf build
