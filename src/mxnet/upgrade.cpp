@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "mxnet/open_sizes.h"
+
 namespace nnferry::mxnet {
 namespace {
 
@@ -44,15 +46,18 @@ constexpr Alias kAliases[] = {
     {"_mul", "elemwise_mul"},
     {"_plus", "elemwise_add"},
     {"_sub", "elemwise_sub"},
+    {"broadcast_axes", "broadcast_axis"},
     {"broadcast_minus", "broadcast_sub"},
     {"broadcast_plus", "broadcast_add"},
     {"cast", "Cast"},
     {"concat", "Concat"},
     {"crop", "slice"},
     {"flatten", "Flatten"},
+    {"flip", "reverse"},
     {"identity", "_copy"},
     {"max_axis", "max"},
     {"min_axis", "min"},
+    {"pad", "Pad"},
     {"reshape", "Reshape"},
     {"split", "SliceChannel"},
     {"stop_gradient", "BlockGrad"},
@@ -116,6 +121,7 @@ void upgrade(Symbol& symbol) {
     }
   }
   list_auxiliary_inputs(symbol);
+  link_open_sizes(symbol);
 }
 
 }  // namespace nnferry::mxnet

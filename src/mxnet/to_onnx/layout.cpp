@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "mxnet/to_onnx/idioms.h"
+#include "mxnet/to_onnx/shaping.h"
 #include "mxnet/to_onnx/translation.h"
 
 namespace nnferry::mxnet {
@@ -28,23 +29,46 @@ Value* concat(Builder& b, MxNode& n) {
   return b.op("Concat", n.inputs(), {{"axis", n.integer("dim", 1)}});
 }
 
-NodeOutputs slice_channel(Builder& b, MxNode& n) {
-  constexpr int64_t kMaxParts = 1 << 16;
-  Value* x = n.input(0);
-  const int64_t axis = normalize_axis(n.integer("axis", 1), b.rank(x));
-  const int64_t count = n.positive("num_outputs");
-  if (count > kMaxParts) unsupported("num_outputs is {}; nnferry translates up to {}", count, kMaxParts);
-  require(equal(floor_mod(b.dim(x, axis), count), 0) != Truth::kNo,
-          "axis {} of its input {} does not split into {} equal parts", axis, to_string(b.shape(x)), count);
-  // MXNet has no scalars.
-  const bool squeeze = n.flag("squeeze_axis") && b.rank(x) > 1;
+Value* stack(Builder& b, MxNode& n) {
+  n.ignore({"num_args"});
+  return stacked(b, n.inputs(), n.integer("axis", 0));
+}
 
+NodeOutputs slice_channel(Builder& b, MxNode& n) {
+  const Term x(b, n.input(0));
+  const bool squeeze = n.flag("squeeze_axis") && (x.rank() > 1 || n.symbol().numpy_shapes);
+  return split_equally(x, n.integer("axis", 1), n.positive("num_outputs"), squeeze);
+}
+
+// `indices` holds the start of every part, the first included.
+NodeOutputs split_v2(Builder& b, MxNode& n) {
+  const Term x(b, n.input(0));
+  const int64_t axis = normalize_axis(n.integer("axis", 1), x.rank());
+  const bool squeeze = n.flag("squeeze_axis") && (x.rank() > 1 || n.symbol().numpy_shapes);
+  const Ints starts = n.tuple("indices");
+  if (const int64_t count = n.integer("sections", 0); count > 0)
+    return split_equally(x, axis, count, squeeze);
   NodeOutputs outputs;
-  for (Value* part : b.op_with_outputs(count, "Split", {x}, {{"axis", axis}, {"num_outputs", count}})) {
-    if (squeeze) part = b.op("Squeeze", {part, b.ints({axis})});
-    outputs.push_back({part, fmt::format("output{}", outputs.size())});
+  for (size_t part = 0; part < starts.size(); ++part) {
+    const Term piece = x.slice(axis, starts[part], part + 1 < starts.size() ? starts[part + 1] : INT64_MAX);
+    outputs.push_back({squeeze ? piece.squeeze({axis}) : piece, fmt::format("output{}", part)});
   }
   return outputs;
+}
+
+Value* reverse(Builder& b, MxNode& n) { return reversed({b, n.input(0)}, n.tuple("axis")); }
+
+Value* depth_to_space(Builder& b, MxNode& n) {
+  return b.op("DepthToSpace", {n.input(0)}, {{"blocksize", n.positive("block_size")}});
+}
+
+Value* space_to_depth(Builder& b, MxNode& n) {
+  return b.op("SpaceToDepth", {n.input(0)}, {{"blocksize", n.positive("block_size")}});
+}
+
+Fact expects_image(Backwards& node) {
+  return Fact::tensor(node.output.dtype,
+                      Shape{Dim::unknown(), Dim::unknown(), Dim::unknown(), Dim::unknown()});
 }
 
 }  // namespace
@@ -54,6 +78,11 @@ Translations layout_translations() {
       {"Concat", concat},
       {"SliceChannel", slice_channel},
       {"SwapAxis", swap_axis},
+      {"_split_v2", split_v2},
+      {"depth_to_space", depth_to_space, expects_image},
+      {"reverse", reverse, expects_its_output},
+      {"space_to_depth", space_to_depth, expects_image},
+      {"stack", stack},
       {"transpose", transpose},
   };
 }

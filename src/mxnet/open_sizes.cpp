@@ -1,0 +1,237 @@
+#include "mxnet/open_sizes.h"
+
+#include <algorithm>
+#include <compare>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "mxnet/attributes.h"
+
+namespace nnferry::mxnet {
+namespace {
+
+constexpr std::string_view kFillers[] = {"_full", "_npi_ones", "_npi_zeros", "_ones", "_zeros"};
+// Besides the elemwise_ and _scalar operators.
+constexpr std::string_view kAllOfOneShape[] = {
+    "Activation", "BlockGrad", "Cast", "Dropout", "_copy",      "_maximum",  "_minimum", "abs",
+    "add_n",      "amp_cast",  "clip", "exp",     "negative",   "ones_like", "relu",     "sigmoid",
+    "softmax",    "softsign",  "sqrt", "square",  "zeros_like", "tanh"};
+constexpr std::string_view kShapedLikeFirstInput[] = {"BatchNorm", "InstanceNorm", "LayerNorm", "LeakyReLU"};
+constexpr std::string_view kKeepingTheBatch[] = {"Convolution", "Deconvolution",  "Embedding",
+                                                 "Flatten",     "FullyConnected", "Pooling"};
+
+template <size_t N>
+bool is_among(std::string_view op, const std::string_view (&ops)[N]) {
+  return std::ranges::count(ops, op) > 0;
+}
+
+// One axis of one output of a node.
+struct Place {
+  size_t node;
+  size_t output;
+  int64_t axis;
+
+  auto operator<=>(const Place&) const = default;
+};
+
+using Places = std::vector<Place>;
+
+// The places around a node that have the same size as `axis` of its first input.
+Places tied_places(const SymbolNode& node, size_t index, int64_t axis, int64_t rank) {
+  AttributeReader attributes(node);
+  Places places;
+  const auto add_inputs = [&](size_t first, size_t last) {
+    for (size_t position = first; position < std::min(last, node.inputs.size()); ++position)
+      places.push_back({node.inputs[position].node, node.inputs[position].output, axis});
+  };
+  const auto read_axis = [&](std::string_view name, int64_t fallback) {
+    const int64_t written = attributes.integer(name, fallback);
+    return written < 0 ? written + rank : written;
+  };
+  const std::string& op = node.op;
+  const size_t all = node.inputs.size();
+  int64_t output_axis = axis;
+  int64_t output_count = 1;
+
+  if (op.starts_with("elemwise_") || op.ends_with("_scalar") || is_among(op, kAllOfOneShape)) {
+    add_inputs(0, all);
+  } else if (is_among(op, kShapedLikeFirstInput) || (axis == 0 && is_among(op, kKeepingTheBatch))) {
+    add_inputs(0, 1);
+  } else if (op == "where") {
+    add_inputs(axis == 0 ? 0 : 1, all);
+  } else if (op == "Concat" && axis != read_axis("dim", 1)) {
+    add_inputs(0, all);
+  } else if (op == "slice_axis" && axis != read_axis("axis", 0)) {
+    add_inputs(0, 1);
+  } else if (op == "stack" || op == "expand_dims") {
+    add_inputs(0, all);
+    if (axis >= read_axis("axis", 0) + (attributes.integer("axis", 0) < 0 ? 1 : 0)) ++output_axis;
+  } else if (op == "SliceChannel" && axis != read_axis("axis", 1)) {
+    add_inputs(0, 1);
+    if (attributes.flag("squeeze_axis") && axis > read_axis("axis", 1)) --output_axis;
+    output_count = std::min<int64_t>(attributes.integer("num_outputs"), 1 << 16);
+  } else if (op == "RNN" && axis == 1) {
+    add_inputs(0, 1);
+    add_inputs(2, attributes.text("mode") == "lstm" ? 4 : 3);
+  } else {
+    return {};
+  }
+  for (int64_t output = 0; output < output_count; ++output)
+    places.push_back({index, static_cast<size_t>(output), output_axis});
+  return places;
+}
+
+class SizeLinker {
+ public:
+  explicit SizeLinker(Symbol& symbol) : nodes_(symbol.nodes), users_(nodes_.size()) {
+    for (size_t index = 0; index < nodes_.size(); ++index) {
+      for (const Edge& edge : nodes_[index].inputs) users_[edge.node].push_back(index);
+    }
+  }
+
+  void link(size_t filler, const Ints& open_axes, int64_t rank) {
+    const std::vector<bool> is_later = dependents_of(filler);
+    Places sources;
+    for (const int64_t axis : open_axes) {
+      const std::optional<Place> source = nearest_source({filler, 0, axis}, rank, is_later);
+      if (!source) return;
+      sources.push_back(*source);
+    }
+    Ints axes;
+    for (const Place& source : sources) {
+      nodes_[filler].inputs.push_back({source.node, source.output});
+      users_[source.node].push_back(filler);
+      axes.push_back(source.axis);
+    }
+    nodes_[filler].attributes[std::string(kSizeAxes)] = to_string(axes);
+  }
+
+ private:
+  std::vector<bool> dependents_of(size_t first) const {
+    std::vector<bool> depends(nodes_.size());
+    std::vector<size_t> pending = {first};
+    while (!pending.empty()) {
+      const size_t index = pending.back();
+      pending.pop_back();
+      if (depends[index]) continue;
+      depends[index] = true;
+      pending.insert(pending.end(), users_[index].begin(), users_[index].end());
+    }
+    return depends;
+  }
+
+  // A place with the rank of its value, which negative axes need.
+  using Visit = std::pair<Place, int64_t>;
+
+  // The places that the node ties to the visited one.
+  std::vector<Visit> neighbours(const Visit& visit, size_t index) const {
+    const auto& [place, rank] = visit;
+    const SymbolNode& node = nodes_[index];
+    const bool squeezes = node.op == "SliceChannel" && AttributeReader(node).flag("squeeze_axis");
+    const int64_t added_axes = node.op == "stack" || node.op == "expand_dims" ? 1 : squeezes ? -1 : 0;
+    const int64_t input_rank = index == place.node ? rank - added_axes : rank;
+    for (int64_t axis = 0; axis < input_rank; ++axis) {
+      const Places tied = tied_places(node, index, axis, input_rank);
+      if (std::ranges::count(tied, place) == 0) continue;
+      std::vector<Visit> found;
+      for (const Place& other : tied)
+        found.emplace_back(other, other.node == index ? input_rank + added_axes : input_rank);
+      return found;
+    }
+    return {};
+  }
+
+  std::optional<Place> nearest_source(const Place& start, int64_t rank,
+                                      const std::vector<bool>& is_later) const {
+    std::set<Place> seen = {start};
+    std::vector<Visit> queue = {{start, rank}};
+    for (size_t next = 0; next < queue.size(); ++next) {
+      const Visit visit = queue[next];
+      const size_t producer = visit.first.node;
+      if (!is_later[producer] && !is_among(nodes_[producer].op, kFillers)) return visit.first;
+      std::vector<size_t> around = users_[producer];
+      around.push_back(producer);
+      for (const size_t index : around) {
+        for (const Visit& other : neighbours(visit, index)) {
+          if (seen.insert(other.first).second) queue.push_back(other);
+        }
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::vector<SymbolNode>& nodes_;
+  std::vector<std::vector<size_t>> users_;
+};
+
+// Variables keep their order, and each operator comes after those that feed it.
+std::vector<size_t> dependency_order(const std::vector<SymbolNode>& nodes) {
+  std::vector<size_t> order;
+  std::vector<bool> is_placed(nodes.size());
+  const auto place = [&](size_t index) {
+    if (!is_placed[index]) order.push_back(index);
+    is_placed[index] = true;
+  };
+  for (size_t index = 0; index < nodes.size(); ++index) {
+    if (nodes[index].is_variable()) place(index);
+  }
+  for (size_t index = 0; index < nodes.size(); ++index) {
+    for (std::vector<size_t> path = {index}; !path.empty();) {
+      const std::vector<Edge>& inputs = nodes[path.back()].inputs;
+      const auto missing = std::ranges::find_if(inputs, [&](const Edge& in) { return !is_placed[in.node]; });
+      if (missing != inputs.end()) {
+        path.push_back(missing->node);
+      } else {
+        place(path.back());
+        path.pop_back();
+      }
+    }
+  }
+  return order;
+}
+
+void sort_nodes(Symbol& symbol) {
+  std::vector<size_t> new_index(symbol.nodes.size());
+  std::vector<SymbolNode> sorted;
+  for (const size_t index : dependency_order(symbol.nodes)) {
+    new_index[index] = sorted.size();
+    sorted.push_back(std::move(symbol.nodes[index]));
+  }
+  symbol.nodes = std::move(sorted);
+  for (SymbolNode& node : symbol.nodes) {
+    for (Edge& edge : node.inputs) edge.node = new_index[edge.node];
+  }
+  for (Edge& head : symbol.heads) head.node = new_index[head.node];
+}
+
+}  // namespace
+
+void link_open_sizes(Symbol& symbol) {
+  std::optional<SizeLinker> linker;
+  for (size_t index = 0; index < symbol.nodes.size(); ++index) {
+    const SymbolNode& node = symbol.nodes[index];
+    if (!is_among(node.op, kFillers) || !node.inputs.empty()) continue;
+    try {
+      const Ints sizes = AttributeReader(node).tuple("shape");
+      Ints open_axes = iota(std::ssize(sizes));
+      std::erase_if(open_axes, [&](int64_t axis) { return !is_open_size(sizes[axis], node, symbol); });
+      if (open_axes.empty()) continue;
+      if (!linker) linker.emplace(symbol);
+      linker->link(index, open_axes, std::ssize(sizes));
+    } catch (const Error& error) {
+      throw error.at(node.label());
+    }
+  }
+  if (linker) sort_nodes(symbol);
+}
+
+bool is_open_size(int64_t size, const SymbolNode& node, const Symbol& symbol) {
+  return size == -1 || (size == 0 && !symbol.numpy_shapes && !node.op.starts_with("_np"));
+}
+
+}  // namespace nnferry::mxnet

@@ -1,0 +1,113 @@
+// Operators that make a tensor from their attributes, and at most the shape of an input.
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <vector>
+
+#include "mxnet/to_onnx/idioms.h"
+#include "mxnet/to_onnx/shaping.h"
+
+namespace nnferry::mxnet {
+namespace {
+
+DType read_dtype(MxNode& n) {
+  n.ignore({"ctx"});
+  return n.dtype("dtype").value_or(DType::kFloat);
+}
+
+Value* zeros(Builder& b, MxNode& n) { return filled(read_sizes(b, n), 0, read_dtype(n)); }
+Value* ones(Builder& b, MxNode& n) { return filled(read_sizes(b, n), 1, read_dtype(n)); }
+Value* full(Builder& b, MxNode& n) { return filled(read_sizes(b, n), n.real("value"), read_dtype(n)); }
+
+Value* zeros_like(Builder& b, MxNode& n) {
+  return filled(Term(b, n.input(0)).sizes(), 0, b.dtype(n.input(0)));
+}
+Value* ones_like(Builder& b, MxNode& n) {
+  return filled(Term(b, n.input(0)).sizes(), 1, b.dtype(n.input(0)));
+}
+
+int64_t stored_count(double count) {
+  constexpr double kMaxStored = 1 << 26;
+  require(count >= 0, "its attributes give it {} elements; check their signs", count);
+  if (count > kMaxStored) unsupported("it has {} elements; nnferry stores up to {}", count, kMaxStored);
+  return static_cast<int64_t>(count);
+}
+
+// MXNet converts the start and the step to the result's type first.
+double in_type(double number, DType dtype) { return Tensor::scalar(number).cast(dtype).item<double>(); }
+
+Term progression(Builder& b, int64_t count, double start, double step, int64_t repeat, DType dtype) {
+  std::vector<double> values(count);
+  for (int64_t index = 0; index < count; ++index) {
+    const int64_t steps = index / repeat;
+    values[index] = start + static_cast<double>(steps) * step;
+  }
+  return {b, b.constant(Tensor::vector(std::move(values)).cast(dtype))};
+}
+
+Value* arange(Builder& b, MxNode& n) {
+  if (n.flag("infer_range") && !n.has("stop"))
+    unsupported("it leaves its end to be inferred; give it the attribute 'stop'");
+  const DType dtype = read_dtype(n);
+  const double start = n.has("stop") ? n.real("start") : 0;
+  const double stop = n.real(n.has("stop") ? "stop" : "start");
+  const double step = n.real("step", 1);
+  require(step != 0, "attribute 'step' is 0; it must be positive or negative");
+  const int64_t repeat = n.positive("repeat", 1);
+  const double count = std::max(std::ceil((stop - start) / step), 0.0) * static_cast<double>(repeat);
+  return progression(b, stored_count(count), in_type(start, dtype), in_type(step, dtype), repeat, dtype);
+}
+
+Value* arange_like(Builder& b, MxNode& n) {
+  n.ignore({"ctx"});
+  const Term x(b, n.input(0));
+  const double start = n.real("start", 0);
+  const double step = n.real("step", 1);
+  const int64_t repeat = n.positive("repeat", 1);
+  const Term count = n.has("axis") ? x.size(n.integer("axis")) : x.apply("Size").unsqueeze({0});
+  Term y = positions(count);
+  if (repeat != 1) y = y / repeat;
+  y = y.cast(x.dtype());
+  if (step != 1) y = y * step;
+  if (start != 0) y = y + start;
+  return n.has("axis") ? y : y.reshape({x.sizes()});
+}
+
+Value* linspace(Builder& b, MxNode& n) {
+  n.ignore({"step"});
+  const int64_t count = stored_count(static_cast<double>(n.integer("num")));
+  const int64_t intervals = n.flag("endpoint", true) ? count - 1 : count;
+  const double start = n.real("start");
+  const double span = n.real("stop") - start;
+  const double step = intervals > 0 ? span / static_cast<double>(intervals) : 0;
+  return progression(b, count, start, step, 1, read_dtype(n));
+}
+
+Value* eye(Builder& b, MxNode& n) {
+  const int64_t rows = n.positive("N");
+  const int64_t columns = n.integer("M", 0) == 0 ? rows : n.positive("M");
+  const int64_t offset = n.integer("k", 0);
+  std::vector<uint8_t> values(stored_count(static_cast<double>(rows * columns)));
+  for (int64_t row = std::max<int64_t>(-offset, 0); row < std::min(rows, columns - offset); ++row)
+    values[row * columns + row + offset] = 1;
+  return b.constant(Tensor::of({rows, columns}, std::move(values)).cast(read_dtype(n)));
+}
+
+}  // namespace
+
+Translations creation_translations() {
+  return {
+      {"_arange", arange},
+      {"_contrib_arange_like", arange_like},
+      {"_eye", eye},
+      {"_full", full},
+      {"_linspace", linspace},
+      {"_ones", ones},
+      {"_zeros", zeros},
+      {"ones_like", ones_like, expects_its_output},
+      {"zeros_like", zeros_like, expects_its_output},
+  };
+}
+
+}  // namespace nnferry::mxnet
