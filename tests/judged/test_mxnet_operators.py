@@ -54,6 +54,7 @@ def test_fixed_sizes(name, check):
 @pytest.mark.parametrize("name", ANSWERS)
 def test_other_opsets(name, check):
     run, opset = ANSWERS[name]["runs"][0], random.Random(name).choice([9, 11, 13, 21])
+    opset = max(opset, ANSWERS[name].get("least_opset", 9))
     check(ANSWERS[name], fixed_shapes(run), [run], options=["--opset", opset])
 
 

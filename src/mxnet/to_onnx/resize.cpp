@@ -1,6 +1,8 @@
 // Operators that change the height and width of a batch of images.
 
-#include "mxnet/to_onnx/idioms.h"
+#include <cmath>
+
+#include "mxnet/to_onnx/boxes.h"
 #include "mxnet/to_onnx/translation.h"
 
 namespace nnferry::mxnet {
@@ -99,6 +101,62 @@ Role upsampling_role(const SymbolNode& node, size_t position) {
   return is_bilinear(attributes) ? data_then_weights(node, position) : Role::kData;
 }
 
+// MXNet multiplies in float32 and truncates. A whole scale keeps a free size readable.
+Term scaled_size(Term size, double scale) {
+  require(scale > 0 && scale <= INT16_MAX, "its scale is {}; it must lie in (0, {}]", scale, INT16_MAX);
+  if (scale == std::floor(scale)) return size * scale;
+  return (size.cast(DType::kFloat) * scale).cast(DType::kInt64);
+}
+
+Term resized_length(MxNode& n, Term x, int64_t axis) {
+  const std::string_view mode = n.choice(
+      "mode", {"size", "odd_scale", "like", "to_even_down", "to_even_up", "to_odd_down", "to_odd_up"},
+      "size");
+  const std::string name = axis == 2 ? "height" : "width";
+  if (mode == "like") return Term(x.builder(), image_input(n, 1)).size(axis);
+  if (mode == "size" && !n.has("scale_height")) return size_list(x.builder(), {n.positive(name, 1)});
+  const Term size = x.size(axis);
+  if (mode == "size") return scaled_size(size, n.real("scale_" + name));
+  const Term even = size / 2 * 2;
+  if (mode == "odd_scale") return scaled_size(even, n.real("scale_" + name)) + (size - even);
+  if (mode == "to_even_down") return even;
+  if (mode == "to_odd_up") return even + 1;
+  const Term even_above = (size + 1) / 2 * 2;
+  return mode == "to_even_up" ? even_above : even_above - 1;
+}
+
+Value* bilinear_resize(Builder& b, MxNode& n) {
+  n.ignore({"height", "width", "scale_height", "scale_width"});  // each counts in some modes only
+  const Term x(b, image_input(n, 0));
+  const Term sizes = size_list(b, {x.sizes(0, 2), resized_length(n, x, 2), resized_length(n, x, 3)});
+  const std::string coordinates = n.flag("align_corners", true) ? "align_corners" : "pytorch_half_pixel";
+  return x.apply("Resize", {nullptr, nullptr, sizes},
+                 {{"mode", std::string("linear")}, {"coordinate_transformation_mode", coordinates}});
+}
+
+// The share [pixels, windows] that each pixel along an axis has in the mean of each window.
+Term window_shares(Term x, int64_t axis, int64_t windows) {
+  const Term length = x.size(axis).cast(DType::kFloat);
+  const Term pixels = boxes::count_to(x.size(axis), DType::kFloat).unsqueeze({1}) * windows;
+  const Term starts = boxes::count_to(size_list(x.builder(), {windows}), DType::kFloat) * length;
+  const Term inside = boxes::both(pixels + windows > starts, pixels < starts + length).cast(DType::kFloat);
+  return (inside / inside.reduce("ReduceSum", {0})).cast(x.dtype());
+}
+
+Value* adaptive_average(Builder& b, MxNode& n) {
+  const Term x(b, image_input(n, 0));
+  const Ints given = n.tuple("output_size", n.tuple("output_size").size() == 1 ? 1 : 2, 1, 1);
+  const Ints size = {given.front(), given.back()};
+  if (size == Ints{1, 1}) return x.apply("GlobalAveragePool");
+  const std::optional<Ints> from = constant_sizes(part_of(x.shape(), 2, 4));
+  if (from && (*from)[0] % size[0] == 0 && (*from)[1] % size[1] == 0) {
+    const Ints window = {(*from)[0] / size[0], (*from)[1] / size[1]};
+    return x.apply("AveragePool", {}, {{"kernel_shape", window}, {"strides", window}});
+  }
+  const Term narrowed = x.apply("MatMul", {window_shares(x, 3, size[1])});
+  return window_shares(x, 2, size[0]).transpose({1, 0}).apply("MatMul", {narrowed});
+}
+
 Fact expects_images(Backwards& node) { return Fact::tensor(node.output.dtype, unknown_shape(4)); }
 
 }  // namespace
@@ -107,6 +165,8 @@ Translations resize_translations() {
   return {
       {"Crop", crop, expects_images},
       {"UpSampling", upsampling, expects_images, upsampling_role},
+      {"_contrib_AdaptiveAvgPooling2D", adaptive_average, expects_images},
+      {"_contrib_BilinearResize2D", bilinear_resize, expects_images},
   };
 }
 

@@ -1,0 +1,64 @@
+#pragma once
+
+// What the operators of detectors share. Lists of boxes are [batch, boxes, columns].
+
+#include <optional>
+#include <vector>
+
+#include "mxnet/to_onnx/idioms.h"
+#include "rewrite/term.h"
+
+namespace nnferry::mxnet::boxes {
+
+// An input that must have this shape. An unknown size allows any.
+Term shaped_input(Builder& b, MxNode& n, size_t position, const Shape& shape);
+std::vector<double> read_reals(MxNode& n, std::string_view name, const std::vector<double>& fallback);
+
+// A vector in the element type of `like`.
+Term numbers(Term like, const std::vector<double>& values);
+// 0, 1, ... up to but not `count`, which is a vector of one size.
+Term count_to(Term count, DType dtype);
+Term columns(Term rows, int64_t first, int64_t count = 1);
+Term between(Term x, Term low, Term high);
+inline Term both(Term a, Term b) { return binary("And", a, b); }
+inline Term either(Term a, Term b) { return binary("Or", a, b); }
+inline Term negated(Term a) { return a.apply("Not"); }
+
+// Each half has x and y on its last axis.
+struct Corners {
+  Term low;
+  Term high;
+
+  static Corners of(Term box) { return {columns(box, 0, 2), columns(box, 2, 2)}; }
+  static Corners around(Term center, Term size);
+  Term size() const { return high - low; }
+  Term center() const { return (low + high) / 2; }
+  Term joined() const { return concat({low, high}, low.rank() - 1); }
+};
+
+// Broadcasts, and has no axis for x and y.
+Term intersection_over_union(const Corners& a, const Corners& b);
+// What a network predicts to reach `box` from `anchor`, and the way back.
+Term offsets_to(const Corners& box, const Corners& anchor);
+Corners moved_by(Term anchor_center, Term anchor_size, Term shift, Term log_growth);
+
+// The positions of the `count` largest keys [batch, boxes, 1]; equal keys stay in their order.
+Term ranking(Term keys, Term count);
+// The number of boxes, but at most `most` if that is positive.
+Term limited_count(Term rows, int64_t most);
+Term rows_at(Term rows, Term positions);
+// The first `count` rows once those that are `kept` have moved to the front and the others have become -1.
+Term compacted(Term rows, Term kept, Term count);
+
+// Greedy suppression among boxes that are ranked already.
+struct Suppression {
+  float overlap;  // what lies above it suppresses
+  std::optional<Term> valid = {};
+  std::optional<Term> classes = {};  // if given, only boxes of one class suppress each other
+  int64_t most = INT32_MAX;
+
+  // Whether each box stays, as [batch, boxes, 1].
+  Term survivors(const Corners& ranked) const;
+};
+
+}  // namespace nnferry::mxnet::boxes
