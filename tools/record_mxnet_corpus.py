@@ -25,7 +25,8 @@ SAMPLER_RUNS = 200
 def load_job(folder: Path) -> tuple[dict[str, Any], Any, Arrays]:
     job = json.loads((folder / "job.json").read_text())
     mx.set_np_shape(job["numpy_shapes"])
-    return job, mx.sym.load(str(folder / "runnable.json")), dict(np.load(folder / "inputs.npz"))
+    symbol, inputs = mx.sym.load(str(folder / "runnable.json")), np.load(folder / "inputs.npz")
+    return job, symbol, {name: inputs[name] for name in set(inputs) & set(symbol.list_inputs())}
 
 
 def load_weights(path: str) -> Arrays:

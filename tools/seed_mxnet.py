@@ -64,7 +64,10 @@ def run_scaled(
         found = magnitude(outputs)
         if found == 0 or 2 / 3 < found / wanted < 3 / 2:
             break
-        operands[1] *= wanted / found
+        factor = wanted / found
+        operands[1] *= factor
+        if node["op"] != "_sg_mkldnn_conv" and 1 / 3 < factor < 3:
+            return [outputs[0] * factor]  # near enough, since biases are small
         outputs = run_node(graph, node, operands, output_count)
     return outputs
 

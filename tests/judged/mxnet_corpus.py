@@ -28,15 +28,19 @@ OUTSIDE_CODE = {
     "sockeye-transformer": ["Custom"],
     "vgg16-custom-quant": ["Custom"],
 }
-# Where MXNet rejects the shapes of SOURCES.tsv.
+# Where a shape in SOURCES.tsv does not fit its graph.
 CORRECTED_SHAPES = {
     "crnn-warpctc": "label=1,24",
     "ocr-gru-warpctc": "label=1,60",
 }
-# The costliest of the graphs that take any size.
-SMALLER_SHAPES = {
+# Smaller for the costliest graphs, and larger where the output would be a single number.
+CHOSEN_SHAPES = {
+    "deepfm-numpy": "data=16,34",
     "fcn8s": "data=1,3,96,128",
     "gluoncv-mask-rcnn-r18": "data=1,3,192,256",
+    "i3d-resnet50": "data=1,3,32,64,64",
+    "int8-neumf-embedding": "user=64 item=64",
+    "neumf": "user=64 item=64",
     "int8-fcn-resnet101": "data=1,3,96,96",
     "retinaface-r50": "data=1,3,192,256",
     "ssh-face": "data=1,3,192,256",
@@ -100,7 +104,7 @@ def corpus_graphs(pattern: str = "") -> list[Graph]:
 
 def _graph(row: dict[str, str]) -> Graph:
     name = row["folder"]
-    words = f"{row['inputs']} {CORRECTED_SHAPES.get(name, '')} {SMALLER_SHAPES.get(name, '')}".split()
+    words = f"{row['inputs']} {CORRECTED_SHAPES.get(name, '')} {CHOSEN_SHAPES.get(name, '')}".split()
     shapes = {key: tuple(map(int, sizes.split(","))) for key, sizes in (word.split("=") for word in words)}
     trained = next((CORPUS / name).glob("*.params")) if row["has_params"] == "yes" else None
     table = re.search(r"smallest table has (\d+) rows", row["note"])
@@ -159,8 +163,7 @@ class Recording:
         (self.folder / "job.json").write_text(json.dumps(job))
         (self.folder / "runnable.json").write_text(json.dumps(runnable(symbol)))
         inputs: dict[str, Any] = self.graph.inputs()
-        used = {node["name"] for node in json.loads((self.folder / "runnable.json").read_text())["nodes"]}
-        np.savez(self.folder / "inputs.npz", **{name: inputs[name] for name in inputs if name in used})
+        np.savez(self.folder / "inputs.npz", **inputs)
 
     def outputs(self) -> list[npt.NDArray[Any]]:
         """Each has MXNet's runs on its first axis."""

@@ -8,9 +8,8 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from support import SHARED, assert_close, nnferry, run_nnferry, run_onnxruntime
+from support import assert_close, nnferry, run_nnferry, run_onnxruntime
 
-CORPUS = SHARED / "corpus" / "mxnet"
 MXNET_PYTHON = os.environ.get("NNFERRY_MXNET_PYTHON")
 # Written by tools/record_mxnet.py.
 ANSWERS = {
@@ -35,18 +34,19 @@ def decoded_by_name(arrays):
     return {name: decoded(array) for name, array in arrays.items()}
 
 
+def params_record_header(shape, dtype):
+    flag = ["float32", "float64", "float16", "uint8", "int32", "int8", "int64", "bool"].index(dtype)
+    return struct.pack(f"<I2i{len(shape)}q3i", 0xF993FAC9, 0, len(shape), *shape, 1, 0, flag)
+
+
+def params_names(names):
+    return struct.pack("<Q", len(names)) + b"".join(struct.pack("<Q", len(n)) + n.encode() for n in names)
+
+
 def write_params(path, arrays):
     """In the format of MXNet 1.x."""
-    parts = [struct.pack("<3Q", 0x112, 0, len(arrays))]
-    for array in arrays.values():
-        flag = ["float32", "float64", "float16", "uint8", "int32", "int8", "int64", "bool"].index(
-            array.dtype.name
-        )
-        parts += [struct.pack(f"<I2i{array.ndim}q3i", 0xF993FAC9, 0, array.ndim, *array.shape, 1, 0, flag)]
-        parts += [array.tobytes()]
-    parts += [struct.pack("<Q", len(arrays))]
-    parts += [struct.pack("<Q", len(name)) + name.encode() for name in arrays]
-    path.write_bytes(b"".join(parts))
+    records = [params_record_header(each.shape, each.dtype.name) + each.tobytes() for each in arrays.values()]
+    path.write_bytes(b"".join([struct.pack("<3Q", 0x112, 0, len(arrays)), *records, params_names(arrays)]))
 
 
 def write_checkpoint(folder, symbol, weights):

@@ -5,7 +5,8 @@ import json
 import numpy as np
 import onnx
 import pytest
-from mxnet_support import CORPUS, assert_computes, convert, mxnet_python, needs_mxnet
+from mxnet_corpus import CORPUS
+from mxnet_support import assert_computes, convert, mxnet_python, needs_mxnet
 from onnx import numpy_helper
 from support import ROOT, needs_shared
 

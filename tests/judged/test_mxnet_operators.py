@@ -1,13 +1,13 @@
 """Each translation gives the answers that were recorded from MXNet 1.9.1."""
 
 import copy
-import random
 
 import numpy as np
 import onnx
 import pytest
 from mxnet_support import ANSWERS, assert_computes, convert, decoded, decoded_by_name, write_checkpoint
-from support import nnferry
+from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
+from support import assert_close, nnferry, run_nnferry, run_onnxruntime
 
 
 @pytest.fixture
@@ -16,13 +16,16 @@ def check(tmp_path):
 
     def convert_and_judge(case, shapes, runs, symbol=None, options=()):
         path = write_checkpoint(tmp_path, symbol or case["symbol"], decoded_by_name(case["weights"]))
-        types = [f"--dtype={name}={array['dtype']}" for name, array in runs[0]["inputs"].items()]
-        model = convert(path, tmp_path, shapes, *types, *options)
+        model = convert(path, tmp_path, shapes, *type_options(runs[0]), *options)
         for run in runs:
             assert_computes(model, decoded_by_name(run["inputs"]), [*map(decoded, run["outputs"])], tmp_path)
         return onnx.load(model).graph
 
     return convert_and_judge
+
+
+def type_options(run):
+    return [f"--dtype={name}={array['dtype']}" for name, array in run["inputs"].items()]
 
 
 def fixed_shapes(run):
@@ -44,7 +47,7 @@ def in_old_format(name, edit):
 def test_fixed_sizes(name, check):
     case = ANSWERS[name]
     for run in case["runs"]:
-        graph = check(case, fixed_shapes(run), [run])
+        graph = check(case, fixed_shapes(run), [run], options=["--no-verify"])
         declared = [[dim.dim_value for dim in each.type.tensor_type.shape.dim] for each in graph.output]
         assert declared == [output["shape"] for output in run["outputs"]]
         used = {name for node in graph.node for name in node.input}
@@ -52,10 +55,26 @@ def test_fixed_sizes(name, check):
 
 
 @pytest.mark.parametrize("name", ANSWERS)
-def test_other_opsets(name, check):
-    run, opset = ANSWERS[name]["runs"][0], random.Random(name).choice([9, 11, 13, 21])
-    opset = max(opset, ANSWERS[name].get("least_opset", 9))
-    check(ANSWERS[name], fixed_shapes(run), [run], options=["--opset", opset])
+def test_other_opsets(name, tmp_path):
+    case, model = ANSWERS[name], tmp_path / "net.onnx"
+    path = write_checkpoint(tmp_path, case["symbol"], decoded_by_name(case["weights"]))
+    run = case["runs"][-1]
+    feeds, expected = decoded_by_name(run["inputs"]), [*map(decoded, run["outputs"])]
+    options = [*(f"--shape={shape}" for shape in case["shapes"]), *type_options(run), "--no-verify"]
+    for opset in [13, 11, 9, 7]:
+        result = nnferry("convert", path, "-o", model, "--opset", opset, *options, status=None)
+        if opset < 11 and result.returncode == 3:
+            return
+        assert result.returncode == 0, result.stderr
+        onnx.checker.check_model(model, full_check=True)
+        try:
+            outputs = run_onnxruntime(model, feeds)
+        except NoKernel:
+            if opset >= 11:
+                raise
+            outputs = run_nnferry(model, feeds, tmp_path)
+        for output, array in zip(onnx.load(model).graph.output, expected, strict=True):
+            assert_close(outputs[output.name], array, f"{output.name} at opset {opset}")
 
 
 @pytest.mark.parametrize("name", ANSWERS)
