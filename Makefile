@@ -2,7 +2,7 @@
 
 PACKAGES := g++ cmake ninja-build pkg-config ca-certificates python3-venv \
             libfmt-dev libhwy-dev libprotozero-dev nlohmann-json3-dev libcli11-dev libzip-dev \
-            libutf8proc-dev libre2-dev libgtest-dev \
+            libarchive-dev zlib1g-dev libutf8proc-dev libre2-dev libgtest-dev \
             libjpeg-dev libopenjp2-7-dev libpng-dev libtiff-dev libwebp-dev
 
 NNFERRY := build/release/nnferry

@@ -1,12 +1,15 @@
 #include "api/model_file.h"
 
 #include <algorithm>
+#include <filesystem>
 
+#include "api/choose_outputs.h"
 #include "api/retarget.h"
 #include "base/atomic_file.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
+#include "formats/archive.h"
 #include "formats/onnx_binary.h"
 #include "formats/onnx_text.h"
 #include "mxnet/import.h"
@@ -27,7 +30,6 @@ constexpr Mishap kMishaps[] = {
      "it holds MXNet weights, not a graph; give the -symbol.json file, and this with --params"},
     {"version https://git-lfs",
      "it is a Git LFS pointer, not the model; fetch the model with `git lfs pull`"},
-    {"PK\x03\x04", "it is a ZIP archive, not a model; give an ONNX file or an MXNet -symbol.json file"},
     {"\x93NUMPY", "it is a NumPy array, not a model; arrays are given with --inputs"},
     {"\xFF\xFE", "it is UTF-16 text; save it as UTF-8"},
 };
@@ -42,22 +44,29 @@ Format format_of(std::string_view contents) {
   return trim(contents).starts_with('{') ? Format::kMxnet : Format::kOnnxText;
 }
 
+LoadedModel read_checkpoint(const mxnet::CheckpointFiles& files, const Source& source,
+                            const std::vector<InputChoice>& fallback_inputs) {
+  mxnet::Imported imported =
+      mxnet::import_checkpoint(files, {source.params_path, source.inputs, fallback_inputs, source.outputs});
+  if (source.mxnet_opset != mxnet::kOpset) imported.model = retarget(imported.model, {source.mxnet_opset}).model;
+  return {std::move(imported.model), Format::kMxnet, std::move(imported.notes), std::move(imported.labels)};
+}
+
 LoadedModel read_model(const Bytes& contents, const Source& source,
                        const std::vector<InputChoice>& fallback_inputs) {
+  if (is_archive(contents.view))
+    return read_checkpoint(mxnet::CheckpointFiles::in_archive(contents, source.path), source, fallback_inputs);
   const Format format = format_of(contents.view);
-  if (format == Format::kMxnet) {
-    std::vector<InputChoice> inputs = source.inputs;
-    if (std::ranges::none_of(inputs, [](const InputChoice& choice) { return choice.shape.has_value(); }))
-      inputs.insert(inputs.end(), fallback_inputs.begin(), fallback_inputs.end());
-    mxnet::Imported imported = mxnet::import_checkpoint(contents, source.path, {source.params_path, inputs});
-    if (source.mxnet_opset != mxnet::kOpset)
-      imported.model = retarget(imported.model, {source.mxnet_opset}).model;
-    return {std::move(imported.model), format, std::move(imported.notes), std::move(imported.labels)};
-  }
-  Model model = format == Format::kOnnx ? read_onnx(contents, source.path) : parse_onnx_text(contents.view);
+  if (format == Format::kMxnet) return read_checkpoint({contents, source.path}, source, fallback_inputs);
+
+  LoadedModel loaded = {
+      format == Format::kOnnx ? read_onnx(contents, source.path) : parse_onnx_text(contents.view), format};
   require(source.params_path.empty(), "--params is for MXNet checkpoints, and this is an ONNX model");
-  if (!source.inputs.empty()) narrow_inputs(model, source.inputs);
-  return {std::move(model), format};
+  if (!source.inputs.empty()) narrow_inputs(loaded.model, source.inputs);
+  if (!source.outputs.empty()) loaded.labels = choose_outputs(loaded.model, source.outputs);
+  for (const std::string& name : loaded.labels)
+    loaded.notes.push_back(fmt::format("removed {}, which these outputs do not need", quote(name)));
+  return loaded;
 }
 
 }  // namespace
@@ -67,8 +76,11 @@ std::string_view name_of(Format format) {
 }
 
 LoadedModel load_model(const Source& source, const std::vector<InputChoice>& fallback_inputs) {
-  const Bytes contents = map_file(source.path);
+  std::error_code absent;
+  const bool is_folder = std::filesystem::is_directory(source.path, absent);
+  const Bytes contents = is_folder ? Bytes{} : map_file(source.path);
   try {
+    if (is_folder) return read_checkpoint(mxnet::CheckpointFiles::in_folder(source.path), source, fallback_inputs);
     return read_model(contents, source, fallback_inputs);
   } catch (const Error& error) {
     throw error.at(printable(source.path));

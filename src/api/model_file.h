@@ -18,6 +18,7 @@ struct Source {
   std::string path;
   std::string params_path;  // MXNet weights, where they do not lie beside the graph
   std::vector<InputChoice> inputs;
+  std::vector<std::string> outputs;  // inner layers to end the model at
   // The opset to which an MXNet checkpoint is translated.
   int mxnet_opset = mxnet::kDefaultTargetOpset;
 };
@@ -26,11 +27,11 @@ struct LoadedModel {
   Model model;
   Format format;
   std::vector<std::string> notes;
-  std::vector<std::string> labels;  // inputs of an MXNet graph that only training reads, and that are gone
+  std::vector<std::string> labels;  // inputs that are gone: only training or other outputs read them
 };
 
-// Goes by the file's content. An MXNet checkpoint is translated; `fallback_inputs` serve it where `source`
-// makes no choices.
+// Goes by the file's content. An MXNet checkpoint, also in a folder or an archive, is translated;
+// `fallback_inputs` give it the shapes that `source` does not choose.
 LoadedModel load_model(const Source& source, const std::vector<InputChoice>& fallback_inputs = {});
 
 // Goes by the extension, and fails on any other.

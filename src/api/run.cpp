@@ -17,8 +17,10 @@ namespace {
 std::vector<InputChoice> shapes_of(const Feeds& arrays) {
   std::vector<InputChoice> choices;
   for (const NamedDatum& array : arrays) {
-    const bool is_only_positional = arrays.size() == 1 && array.name == "arr_0";
-    choices.push_back({is_only_positional ? "" : array.name, shape_of(array.datum.tensor().shape())});
+    const Ints& sizes = array.datum.tensor().shape();
+    if (sizes.empty() || std::ranges::count(sizes, 0) > 0) continue;  // no shapes to MXNet
+    const bool is_positional = array.name == fmt::format("arr_{}", choices.size());
+    choices.push_back({is_positional ? "" : array.name, shape_of(sizes)});
   }
   return choices;
 }

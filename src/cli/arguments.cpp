@@ -68,7 +68,7 @@ class Parser {
   CLI::App& add_model_command(Command command, const std::string& name, const std::string& summary,
                               const std::string& example) {
     CLI::App& sub = add_command(command, name, summary, example);
-    sub.add_option("model", arguments_.source.path, "An .onnx, .onnxtxt or MXNet -symbol.json file")
+    sub.add_option("model", arguments_.source.path, "An .onnx or .onnxtxt file, or an MXNet -symbol.json, its folder or its archive")
         ->required()
         ->type_name("IN");
     sub.add_option("--params", arguments_.source.params_path,
@@ -80,6 +80,11 @@ class Parser {
         ->allow_extra_args(false);
     sub.add_option("--dtype", dtypes_, "An MXNet input's element type (default: float32)")
         ->type_name("NAME=TYPE")
+        ->allow_extra_args(false);
+    sub.add_option("--outputs", arguments_.source.outputs,
+                   "End the model at these layers, such as fc1 or fc1_output")
+        ->type_name("NAME,NAME")
+        ->delimiter(',')
         ->allow_extra_args(false);
     return sub;
   }

@@ -1,7 +1,11 @@
 #include "mxnet/import.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "base/version.h"
+#include "mxnet/layer_names.h"
+#include "mxnet/signature.h"
 #include "mxnet/to_onnx/input_facts.h"
 #include "mxnet/to_onnx/translate_graph.h"
 #include "mxnet/to_onnx/variables.h"
@@ -11,13 +15,13 @@
 namespace nnferry::mxnet {
 namespace {
 
-Symbol load_symbol(const Bytes& json, const std::string& path) {
+Symbol load_symbol(const CheckpointFiles& files, std::vector<std::string>& notes) {
   try {
-    Symbol symbol = parse_symbol(json.view);
-    upgrade(symbol);
+    Symbol symbol = parse_symbol(files.symbol().view);
+    notes = upgrade(symbol);
     return symbol;
   } catch (const Error& error) {
-    throw error.at(printable(path));
+    throw error.at(printable(files.symbol_path()));
   }
 }
 
@@ -30,33 +34,99 @@ Model empty_model() {
   return model;
 }
 
-void note_labels(const std::vector<std::string>& labels, std::vector<std::string>& notes) {
-  if (labels.empty()) return;
+// Weights go without a word.
+void note_removed(const std::vector<std::string>& names, const Weights& weights,
+                  bool is_cut, std::vector<std::string>& notes) {
   std::vector<std::string> quoted;
-  for (const std::string& label : labels) quoted.push_back(quote(label));
-  notes.push_back(fmt::format("removed {}, which only training needs", join(quoted)));
+  for (const std::string& name : names) {
+    if (weights.find(name) == nullptr && !is_named_like_weight(name)) quoted.push_back(quote(name));
+  }
+  if (quoted.empty()) return;
+  notes.push_back(fmt::format("removed {}, which {}", join(quoted),
+                              is_cut ? "these outputs do not need" : "only training needs"));
+}
+
+void take_shapes_at_hand(std::vector<InputChoice>& inputs, std::span<const InputChoice> at_hand) {
+  for (size_t position = 0; position < at_hand.size(); ++position) {
+    const InputChoice& offer = at_hand[position];
+    const bool is_positional = offer.name.empty() && position < inputs.size();
+    const auto input =
+        is_positional ? inputs.begin() + position : std::ranges::find(inputs, offer.name, &InputChoice::name);
+    if (input != inputs.end() && !input->shape) input->shape = offer.shape;
+  }
+}
+
+// Arrays under wrong names are the likelier fault where an input is left without a shape.
+Error with_strangers_named(const Error& error, std::span<const InputChoice> at_hand, const Symbol& symbol) {
+  std::vector<std::string> strangers;
+  for (const InputChoice& offer : at_hand) {
+    if (!offer.name.empty() && std::ranges::count(symbol.nodes, offer.name, &SymbolNode::name) == 0)
+      strangers.push_back(quote(offer.name));
+  }
+  if (strangers.empty()) return error;
+  std::vector<Problem> problems = error.problems();
+  for (Problem& problem : problems) {
+    if (!problem.where.starts_with("input ")) continue;
+    problem.what = "nothing of that name is given, only " + join(strangers) + ", which the graph does not have";
+    problem.remedy = "use the graph's names";
+  }
+  return {error.kind(), std::move(problems)};
 }
 
 // Inputs come first, so that nothing else takes their names.
-Bindings bind_variables(Builder& b, const LiveGraph& live, const Weights& weights,
-                        std::span<const InputChoice> choices, Imported& imported) {
+Bindings bind_variables(Builder& b, const LiveGraph& live, const CheckpointFiles& files,
+                        const ImportOptions& options, Imported& imported) {
   std::vector<std::string>& notes = imported.notes;
-  const Variables variables = classify_variables(live, weights, choices);
+  const Weights weights = load_weights(files, options.params_path, notes);
+  const Signature signature = load_signature(files, notes);
+  std::vector<InputChoice> named = options.inputs;
+  named.insert(named.end(), options.shapes_at_hand.begin(), options.shapes_at_hand.end());
+  named.insert(named.end(), signature.inputs.begin(), signature.inputs.end());
+  const Variables variables = classify_variables(live, weights, named);
   imported.labels = variables.labels;
-  note_labels(variables.labels, notes);
-  const std::vector<InputChoice> inputs = match_choices(choices, variables.inputs, variables.labels);
-  const std::vector<Fact> facts = input_facts(live, weights, inputs);
+  note_removed(variables.labels, weights, !options.outputs.empty(), notes);
+
+  std::vector<InputChoice> inputs = match_choices(options.inputs, variables.inputs, variables.labels);
+  take_shapes_at_hand(inputs, options.shapes_at_hand);
+  std::vector<Fact> facts;
+  try {
+    facts = input_facts(live, weights, inputs, signature);
+  } catch (const Error& error) {
+    throw with_strangers_named(error, options.shapes_at_hand, live.symbol);
+  }
 
   Bindings bindings;
   for (size_t position = 0; position < inputs.size(); ++position) {
     const InputChoice& input = inputs[position];
     bindings[input.name] = b.input(input.name, facts[position]);
     if (input.shape) continue;
-    notes.push_back(fmt::format("input {} is taken to be {}; choose another shape with --shape",
-                                quote(input.name), facts[position].text()));
+    const bool is_saved = std::ranges::count(signature.inputs, input.name, &InputChoice::name) > 0;
+    notes.push_back(fmt::format("input {} is taken to be {}{}; choose another shape with --shape",
+                                quote(input.name), facts[position].text(),
+                                is_saved ? ", after " + printable(signature.path) : ""));
   }
   for (const std::string& name : variables.weights) bindings[name] = b.constant(*weights.find(name), name);
   return bindings;
+}
+
+// `candidates` has all the outputs of each layer's node.
+std::vector<Head> chosen_heads(const Symbol& symbol, const std::vector<Layer>& layers,
+                               const std::vector<std::vector<Head>>& candidates) {
+  std::vector<Head> heads;
+  for (size_t position = 0; position < layers.size(); ++position) {
+    const std::string& wanted = layers[position].output;
+    const std::vector<Head>& all = candidates[position];
+    if (wanted.empty()) {
+      heads.insert(heads.end(), all.begin(), all.end());
+    } else if (const auto head = std::ranges::find(all, wanted, &Head::name); head != all.end()) {
+      heads.push_back(*head);
+    } else {
+      std::vector<std::string> names;
+      for (const Head& other : all) names.push_back(other.name);
+      fail_no_layer(symbol, wanted, names);
+    }
+  }
+  return heads;
 }
 
 void add_outputs(Builder& b, const std::vector<Head>& heads) {
@@ -70,15 +140,19 @@ void add_outputs(Builder& b, const std::vector<Head>& heads) {
 
 }  // namespace
 
-Imported import_checkpoint(const Bytes& symbol, const std::string& path, const ImportOptions& options) {
-  const Symbol whole = load_symbol(symbol, path);
-  const LiveGraph live(whole);
-
+Imported import_checkpoint(const CheckpointFiles& files, const ImportOptions& options) {
   Imported imported = {empty_model()};
-  const Weights weights = load_weights(path, options.params_path, imported.notes);
+  Symbol symbol = load_symbol(files, imported.notes);
+  std::vector<Layer> layers;
+  for (const std::string& name : options.outputs) layers.push_back(find_layer(symbol, name));
+  if (!layers.empty()) symbol.heads.clear();
+  for (const Layer& layer : layers) symbol.heads.push_back({layer.node});
+  const LiveGraph live(symbol);
+
   Builder b(imported.model, *imported.model.graph, kOpset);
-  const Bindings bindings = bind_variables(b, live, weights, options.inputs, imported);
-  add_outputs(b, translate_graph(b, live, bindings, imported.notes));
+  const Bindings bindings = bind_variables(b, live, files, options, imported);
+  add_outputs(b, layers.empty() ? translate_graph(b, live, bindings, imported.notes)
+                                : chosen_heads(symbol, layers, translate_layers(b, live, bindings, imported.notes)));
   erase_dead_code(*imported.model.graph);
   return imported;
 }

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "base/bytes.h"
 #include "ir/model.h"
+#include "mxnet/checkpoint_files.h"
 #include "rewrite/input_choice.h"
 
 namespace nnferry::mxnet {
@@ -16,16 +16,19 @@ inline constexpr int kDefaultTargetOpset = 17;
 struct ImportOptions {
   std::string params_path;  // empty: look beside the graph
   std::vector<InputChoice> inputs;
+  // The shapes of arrays or of another model's inputs, for the inputs whose shape `inputs` leaves open. Those
+  // without names go by position.
+  std::vector<InputChoice> shapes_at_hand;
+  std::vector<std::string> outputs;  // inner layers; empty: the graph's own outputs
 };
 
 struct Imported {
   Model model;
   std::vector<std::string> notes;  // what the user should know: the weights file taken, the labels removed
-  std::vector<std::string> labels;
+  std::vector<std::string> labels;  // and the other variables that the outputs do not need
 };
 
-// `symbol` holds the symbol JSON that was read from `path`.
-Imported import_checkpoint(const Bytes& symbol, const std::string& path, const ImportOptions& options);
+Imported import_checkpoint(const CheckpointFiles& files, const ImportOptions& options);
 
 // The MXNet operators that have a translation, sorted and without their aliases.
 std::vector<std::string> supported_operators();

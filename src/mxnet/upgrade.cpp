@@ -1,8 +1,10 @@
 #include "mxnet/upgrade.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
+#include "mxnet/attributes.h"
 #include "mxnet/open_sizes.h"
 
 namespace nnferry::mxnet {
@@ -106,6 +108,16 @@ void upgrade_node(SymbolNode& node, int64_t version) {
   }
 }
 
+// A `param` block spells out every attribute of its time, so one that it lacks dates the node. Returns a note
+// if that changes the node.
+std::string_view keep_old_meaning(SymbolNode& node) {
+  if (node.op != "BatchNorm" || !node.has_param_block || node.attributes.contains("use_global_stats")) return {};
+  if (!AttributeReader(node).flag("fix_gamma", true)) return {};
+  node.attributes["fix_gamma"] = "False";
+  return "BatchNorm is from before May 2016 and scales by the stored gamma, as its own MXNet did at inference; "
+         "MXNet 1.9 would scale by 1";
+}
+
 // Before 0.9 the running statistics were not part of the graph.
 void list_auxiliary_inputs(Symbol& symbol) {
   for (size_t index = 0; index < symbol.nodes.size(); ++index) {
@@ -117,18 +129,25 @@ void list_auxiliary_inputs(Symbol& symbol) {
   }
 }
 
-}  // namespace
-
-void upgrade(Symbol& symbol) {
+void upgrade_graph(Symbol& symbol, std::set<std::string>& notes) {
   for (SymbolNode& node : symbol.nodes) {
     upgrade_node(node, symbol.version);
+    if (const std::string_view note = keep_old_meaning(node); !note.empty()) notes.emplace(note);
     for (Symbol& subgraph : node.subgraphs) {
       subgraph.version = symbol.version;
-      upgrade(subgraph);
+      upgrade_graph(subgraph, notes);
     }
   }
   list_auxiliary_inputs(symbol);
   link_open_sizes(symbol);
+}
+
+}  // namespace
+
+std::vector<std::string> upgrade(Symbol& symbol) {
+  std::set<std::string> notes;
+  upgrade_graph(symbol, notes);
+  return {notes.begin(), notes.end()};
 }
 
 }  // namespace nnferry::mxnet

@@ -1,7 +1,7 @@
 #include "mxnet/weights.h"
 
 #include <algorithm>
-#include <filesystem>
+#include <functional>
 
 #include "base/error.h"
 #include "base/mapped_file.h"
@@ -11,24 +11,7 @@
 namespace nnferry::mxnet {
 namespace {
 
-namespace fs = std::filesystem;
-
-constexpr std::string_view kSymbolSuffix = "-symbol.json";
 constexpr std::string_view kParamsSuffix = ".params";
-
-bool has_suffix(std::string_view name, std::string_view suffix) { return lowercase(name).ends_with(suffix); }
-
-// Sorted; none if the folder cannot be listed.
-std::vector<std::string> params_files_in(const fs::path& folder) {
-  std::vector<std::string> names;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
-    const std::string name = entry->path().filename().string();
-    if (has_suffix(name, kParamsSuffix)) names.push_back(name);
-  }
-  std::ranges::sort(names);
-  return names;
-}
 
 // PREFIX.params counts as before every epoch. MXNet writes at least four digits, so "resnet-50.params" is not
 // an epoch of "resnet".
@@ -41,12 +24,12 @@ std::optional<int64_t> epoch_of(std::string_view name, const std::string& prefix
   return parse_integer(digits);
 }
 
-Weights read_weights(const std::string& path) {
+Weights read_weights(const std::string& path, const std::function<Bytes()>& read) {
   const std::string remedy = "give the .params file that was saved with this graph, with --params";
   Weights weights = {.path = path, .remedy = remedy};
   std::vector<NamedArray> arrays;
   try {
-    arrays = read_params(map_file(path));
+    arrays = read_params(read());
   } catch (const Error& error) {
     throw Error(error.kind(), {{printable(path), error.problems().front().what, remedy}});
   }
@@ -81,34 +64,31 @@ const Tensor* Weights::find(const std::string& variable) const {
   return entry == arrays.end() ? nullptr : &entry->second;
 }
 
-Weights load_weights(const std::string& symbol_path, const std::string& params_path,
+Weights load_weights(const CheckpointFiles& files, const std::string& params_path,
                      std::vector<std::string>& notes) {
-  if (!params_path.empty()) return read_weights(params_path);
+  if (!params_path.empty()) return read_weights(params_path, [&] { return map_file(params_path); });
 
-  const fs::path folder = fs::path(symbol_path).parent_path();
-  const std::string file = fs::path(symbol_path).filename().string();
-  const bool is_standard = has_suffix(file, kSymbolSuffix);
-  const std::string prefix =
-      is_standard ? file.substr(0, file.size() - kSymbolSuffix.size()) : fs::path(file).stem().string();
+  std::vector<std::string> names = files.names();
+  const std::string prefix = files.prefix();
   // The epochs of "net" belong to net-symbol.json rather than to a net.json beside it.
-  std::error_code error;
-  if (!is_standard && fs::exists(folder / (prefix + std::string(kSymbolSuffix)), error)) {
+  const std::string standard = prefix + "-symbol.json";
+  if (!files.symbol_path().ends_with(standard) && std::ranges::count(names, standard) > 0)
     return {.remedy = "name the file with --params"};
-  }
 
-  const std::vector<std::string> names = params_files_in(folder.empty() ? "." : folder);
+  std::erase_if(names, [](const std::string& name) { return !lowercase(name).ends_with(kParamsSuffix); });
   std::map<int64_t, std::string> epochs;
   for (const std::string& name : names) {
     if (const std::optional<int64_t> epoch = epoch_of(name, prefix)) epochs[*epoch] = name;
   }
+  if (epochs.empty() && files.is_only_graph() && names.size() == 1) epochs[0] = names.front();
   if (epochs.empty()) return no_weights(prefix, names);
 
-  const std::string path = (folder / epochs.rbegin()->second).string();
-  notes.push_back("weights from " + printable(path));
+  const std::string& name = epochs.rbegin()->second;
+  notes.push_back("weights from " + printable(files.path_of(name)));
   if (epochs.size() > 1) {
     notes.back() += fmt::format(", the highest of {} epochs; choose another with --params", epochs.size());
   }
-  return read_weights(path);
+  return read_weights(files.path_of(name), [&] { return files.read(name); });
 }
 
 }  // namespace nnferry::mxnet

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/tensor.h"
+#include "mxnet/checkpoint_files.h"
 
 namespace nnferry::mxnet {
 
@@ -20,7 +21,7 @@ struct Weights {
 
 // Reads `params_path`, or if that is empty the last epoch beside the graph, if any. Adds a note on its
 // choice.
-Weights load_weights(const std::string& symbol_path, const std::string& params_path,
+Weights load_weights(const CheckpointFiles& files, const std::string& params_path,
                      std::vector<std::string>& notes);
 
 }  // namespace nnferry::mxnet

@@ -89,7 +89,7 @@ Shape with_free_sizes_named(const Shape& shape, const std::string& suffix) {
 }  // namespace
 
 std::vector<Fact> input_facts(const LiveGraph& live, const Weights& weights,
-                              std::span<const InputChoice> inputs) {
+                              std::span<const InputChoice> inputs, const Signature& signature) {
   const std::vector<Fact> expected = infer_backwards(live, weights);
   std::multimap<std::string, size_t> variables;
   for (const size_t index : live.variables) variables.emplace(live.symbol.nodes[index].name, index);
@@ -98,6 +98,8 @@ std::vector<Fact> input_facts(const LiveGraph& live, const Weights& weights,
   std::vector<Problem> problems;
   for (const InputChoice& input : inputs) {
     Fact fact = Fact::tensor(input.dtype.value_or(DType::kUnknown));
+    const auto saved = std::ranges::find(signature.inputs, input.name, &InputChoice::name);
+    if (saved != signature.inputs.end()) fact.shape = saved->shape;
     for (auto [entry, end] = variables.equal_range(input.name); entry != end; ++entry) {
       fill_in(fact, annotated(live.symbol.nodes[entry->second]));
       fill_in(fact, expected[entry->second]);
@@ -106,7 +108,7 @@ std::vector<Fact> input_facts(const LiveGraph& live, const Weights& weights,
 
     if (input.shape) {
       require(
-          !input.shape->empty() && std::ranges::count(*input.shape, Dim(0)) == 0,
+          (live.symbol.numpy_shapes || !input.shape->empty()) && std::ranges::count(*input.shape, Dim(0)) == 0,
           "--shape gives {} the shape {}; give sizes of at least 1, or a name such as 'batch' for a free one",
           quote(input.name), to_string(*input.shape));
       fact.shape = input.shape;

@@ -1,9 +1,8 @@
 #include "mxnet/to_onnx/live_graph.h"
 
 #include <algorithm>
-#include <map>
 
-#include "base/text.h"
+#include "mxnet/to_onnx/unknown_operators.h"
 
 namespace nnferry::mxnet {
 namespace {
@@ -19,23 +18,6 @@ std::vector<Role> roles_of(const SymbolNode& node, const Translation* translatio
     throw error.at(node.label());
   }
   return roles;
-}
-
-void require_translations(const LiveGraph& live) {
-  std::map<std::string, std::vector<const SymbolNode*>> unknown;
-  for (const LiveNode& entry : live.operators) {
-    const SymbolNode& node = live.symbol.nodes[entry.index];
-    if (entry.translation == nullptr) unknown[node.op].push_back(&node);
-  }
-  if (unknown.empty()) return;
-  std::vector<Problem> problems;
-  for (const auto& [op, nodes] : unknown) {
-    std::string where = nodes.front()->label();
-    if (nodes.size() > 1) where += fmt::format(" and {} more", nodes.size() - 1);
-    problems.push_back({where, fmt::format("nnferry has no translation for operator {}", quote(op))});
-  }
-  problems.back().remedy = "save the graph with only the operators that `nnferry ops mxnet` lists";
-  throw Error(ErrorKind::kUnsupported, std::move(problems));
 }
 
 }  // namespace

@@ -24,7 +24,12 @@ class GraphTranslator {
   GraphTranslator(Builder& b, const Symbol& symbol, std::vector<std::string>& notes)
       : b_(b), symbol_(symbol), notes_(notes), outputs_(symbol.nodes.size()) {}
 
-  void bind(size_t variable, Value* value) { outputs_[variable] = value; }
+  void translate_all(const LiveGraph& live, const Bindings& variables) {
+    for (const size_t index : live.variables) outputs_[index] = variables.at(symbol_.nodes[index].name);
+    for (const LiveNode& entry : live.operators) translate(entry);
+  }
+
+  size_t output_count(size_t node) const { return outputs_[node].size(); }
 
   void translate(const LiveNode& entry) {
     const SymbolNode& node = symbol_.nodes[entry.index];
@@ -72,12 +77,23 @@ class GraphTranslator {
 std::vector<Head> translate_graph(Builder& b, const LiveGraph& live, const Bindings& variables,
                                   std::vector<std::string>& notes) {
   GraphTranslator translator(b, live.symbol, notes);
-  for (const size_t index : live.variables)
-    translator.bind(index, variables.at(live.symbol.nodes[index].name));
-  for (const LiveNode& entry : live.operators) translator.translate(entry);
+  translator.translate_all(live, variables);
   std::vector<Head> heads;
   for (const Edge& edge : live.symbol.heads) heads.push_back(translator.head(edge));
   return heads;
+}
+
+std::vector<std::vector<Head>> translate_layers(Builder& b, const LiveGraph& live, const Bindings& variables,
+                                                std::vector<std::string>& notes) {
+  GraphTranslator translator(b, live.symbol, notes);
+  translator.translate_all(live, variables);
+  std::vector<std::vector<Head>> layers;
+  for (const Edge& edge : live.symbol.heads) {
+    std::vector<Head>& heads = layers.emplace_back();
+    for (size_t output = 0; output < translator.output_count(edge.node); ++output)
+      heads.push_back(translator.head({edge.node, output}));
+  }
+  return layers;
 }
 
 }  // namespace nnferry::mxnet

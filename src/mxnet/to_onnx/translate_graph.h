@@ -20,4 +20,8 @@ struct Head {
 std::vector<Head> translate_graph(Builder& b, const LiveGraph& live, const Bindings& variables,
                                   std::vector<std::string>& notes);
 
+// The same, but gives for each head all the outputs of its node.
+std::vector<std::vector<Head>> translate_layers(Builder& b, const LiveGraph& live, const Bindings& variables,
+                                                std::vector<std::string>& notes);
+
 }  // namespace nnferry::mxnet

@@ -14,9 +14,8 @@ constexpr std::string_view kWeightSuffixes[] = {
 // By MXNet's naming habits or by an initializer. A shape is a sign too, since a parameter outside a layer
 // needs one, but the data may have one as well.
 bool is_marked_as_weight(const SymbolNode& variable, bool is_first) {
-  const auto ends_name = [&](std::string_view suffix) { return variable.name.ends_with(suffix); };
   const auto has = [&](std::string_view key) { return variable.attributes.contains(key); };
-  if (std::ranges::any_of(kWeightSuffixes, ends_name) || has("__init__")) return true;
+  if (is_named_like_weight(variable.name) || has("__init__")) return true;
   return has("__shape__") && !variable.name.starts_with("data") && (!is_first || has("__lr_mult__"));
 }
 
@@ -57,6 +56,10 @@ std::map<std::string, Evidence> evident_weights(const LiveGraph& live) {
 
 }  // namespace
 
+bool is_named_like_weight(std::string_view name) {
+  return std::ranges::any_of(kWeightSuffixes, [&](std::string_view suffix) { return name.ends_with(suffix); });
+}
+
 Variables classify_variables(const LiveGraph& live, const Weights& weights,
                              std::span<const InputChoice> choices) {
   const std::map<std::string, Evidence> evident = evident_weights(live);
@@ -75,7 +78,7 @@ Variables classify_variables(const LiveGraph& live, const Weights& weights,
     }
   }
   if (!missing.empty()) fail_missing(missing, evident.at(missing.front()), weights);
-  require(!variables.inputs.empty() || variables.weights.empty(),
+  require(!variables.inputs.empty() || variables.weights.empty() || live.operators.empty(),
           "{} holds every variable of the graph, so none is left as an input; name the inputs with --shape "
           "NAME=DIMS",
           printable(weights.path));
@@ -84,6 +87,13 @@ Variables classify_variables(const LiveGraph& live, const Weights& weights,
     if (node.is_variable() && seen.insert(node.name).second) variables.labels.push_back(node.name);
   }
   return variables;
+}
+
+std::vector<size_t> likely_inputs(const LiveGraph& live) {
+  const std::map<std::string, Evidence> evident = evident_weights(live);
+  std::vector<size_t> inputs = live.variables;
+  std::erase_if(inputs, [&](size_t index) { return evident.contains(live.symbol.nodes[index].name); });
+  return inputs;
 }
 
 }  // namespace nnferry::mxnet

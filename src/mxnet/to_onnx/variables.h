@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "mxnet/to_onnx/live_graph.h"
@@ -20,5 +21,10 @@ struct Variables {
 // Fails if the weights file lacks a variable that is evidently a weight, unless the user made it an input.
 Variables classify_variables(const LiveGraph& live, const Weights& weights,
                              std::span<const InputChoice> choices);
+
+bool is_named_like_weight(std::string_view name);
+
+// The live variables that the graph alone does not show to be weights.
+std::vector<size_t> likely_inputs(const LiveGraph& live);
 
 }  // namespace nnferry::mxnet

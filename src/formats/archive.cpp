@@ -1,0 +1,125 @@
+#include "formats/archive.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <array>
+#include <clocale>
+#include <filesystem>
+#include <memory>
+#include <new>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace nnferry {
+namespace {
+
+constexpr std::string_view kGzipMagic = "\x1F\x8B\x08";
+constexpr size_t kTarMagicOffset = 257;
+constexpr int64_t kHeaderBytes = 512;  // charged for each member, so that their number is bounded too
+
+using Chunk = std::array<char, 1 << 16>;
+
+[[noreturn]] void fail_damaged(const char* reason) {
+  fail("the archive is damaged or cut short ({}); pack or copy it again",
+       printable(reason == nullptr ? "it ends early" : reason));
+}
+
+void require_within(int64_t bytes, int64_t limit) {
+  require(bytes <= limit, "the archive unpacks to more than the limit of {} bytes; unpack it and name the folder",
+          limit);
+}
+
+// libarchive skips gzip's checksum, and would hand over damaged weights.
+Bytes gunzip(std::string_view packed, int64_t limit) {
+  z_stream stream = {};
+  if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
+  const std::unique_ptr<z_stream, decltype(&inflateEnd)> cleanup(&stream, inflateEnd);
+  std::string contents;
+  Chunk chunk;
+  while (true) {
+    const size_t offered = std::min(packed.size(), chunk.size());
+    stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(packed.data()));
+    stream.avail_in = offered;
+    stream.next_out = reinterpret_cast<Bytef*>(chunk.data());
+    stream.avail_out = chunk.size();
+    const int status = inflate(&stream, Z_NO_FLUSH);
+    if (status != Z_OK && status != Z_STREAM_END) fail_damaged(stream.msg);
+    packed.remove_prefix(offered - stream.avail_in);
+    contents.append(chunk.data(), chunk.size() - stream.avail_out);
+    require_within(std::ssize(contents), limit);
+    if (status != Z_STREAM_END) continue;
+    if (!packed.starts_with(kGzipMagic)) return Bytes::adopt(std::move(contents));
+    inflateReset(&stream);
+  }
+}
+
+// libarchive gives names in the thread's locale, and none that it cannot spell there.
+class Utf8Names {
+ public:
+  Utf8Names() : utf8_(newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)), before_(uselocale(utf8_)) {}
+  Utf8Names(const Utf8Names&) = delete;
+  Utf8Names& operator=(const Utf8Names&) = delete;
+  ~Utf8Names() {
+    uselocale(before_);
+    if (utf8_ != nullptr) freelocale(utf8_);
+  }
+
+ private:
+  locale_t utf8_;
+  locale_t before_;
+};
+
+// Memory grows with what really comes out, whatever size is declared.
+Bytes read_member(archive* reader, int64_t& total, int64_t limit) {
+  std::string contents;
+  Chunk chunk;
+  while (const la_ssize_t count = archive_read_data(reader, chunk.data(), chunk.size())) {
+    if (count < 0) fail_damaged(archive_error_string(reader));
+    require_within(total += count, limit);
+    contents.append(chunk.data(), count);
+  }
+  return Bytes::adopt(std::move(contents));
+}
+
+}  // namespace
+
+bool is_archive(std::string_view contents) {
+  const bool is_tar = contents.size() >= kHeaderBytes && contents.substr(kTarMagicOffset, 5) == "ustar" &&
+                      contents[kTarMagicOffset + 5] <= ' ' && contents[kHeaderBytes - 1] == '\0';
+  return is_tar || contents.starts_with(kGzipMagic) || is_npz(contents);
+}
+
+std::map<std::string, Bytes> unpack_archive(const Bytes& contents, int64_t max_unpacked_bytes) {
+  const bool is_gzip = contents.view.starts_with(kGzipMagic);
+  const Bytes plain = is_gzip ? gunzip(contents.view, max_unpacked_bytes) : contents;
+  require(is_archive(plain.view), "it is one compressed file, not an archive; unpack it with gunzip");
+
+  const Utf8Names utf8_names;
+  const std::unique_ptr<archive, decltype(&archive_read_free)> reader(archive_read_new(), archive_read_free);
+  if (!reader) throw std::bad_alloc();
+  archive_read_support_format_tar(reader.get());
+  archive_read_support_format_zip(reader.get());
+  if (archive_read_open_memory(reader.get(), plain.view.data(), plain.view.size()) != ARCHIVE_OK)
+    fail_damaged(archive_error_string(reader.get()));
+
+  std::map<std::string, Bytes> members;
+  int64_t total = 0;
+  archive_entry* entry = nullptr;
+  for (int status = 0; (status = archive_read_next_header(reader.get(), &entry)) != ARCHIVE_EOF;) {
+    if (status != ARCHIVE_OK && status != ARCHIVE_WARN) fail_damaged(archive_error_string(reader.get()));
+    require_within(total += kHeaderBytes, max_unpacked_bytes);
+    const char* name = archive_entry_pathname(entry);
+    if (archive_entry_filetype(entry) != AE_IFREG || archive_entry_hardlink(entry) != nullptr) continue;
+    require(name != nullptr, "a member's name cannot be read; unpack the archive and name the folder");
+    require_within(archive_entry_size(entry), max_unpacked_bytes);
+    members[std::filesystem::path(name).lexically_normal().relative_path().string()] =
+        read_member(reader.get(), total, max_unpacked_bytes);
+  }
+  return members;
+}
+
+}  // namespace nnferry

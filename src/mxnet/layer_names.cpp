@@ -1,0 +1,74 @@
+#include "mxnet/layer_names.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "base/error.h"
+#include "base/near_names.h"
+#include "base/text.h"
+
+namespace nnferry::mxnet {
+namespace {
+
+// Variables of one name are one variable.
+std::vector<size_t> nodes_named(const Symbol& symbol, std::string_view name) {
+  std::vector<size_t> found;
+  bool has_variable = false;
+  for (size_t index = 0; index < symbol.nodes.size(); ++index) {
+    const SymbolNode& node = symbol.nodes[index];
+    if (node.name != name || (node.is_variable() && has_variable)) continue;
+    has_variable |= node.is_variable();
+    found.push_back(index);
+  }
+  return found;
+}
+
+// The nodes with the longest name that `name` extends by a suffix, if none has that very name.
+std::vector<Layer> layers_matching(const Symbol& symbol, std::string_view name) {
+  std::vector<Layer> layers;
+  for (const size_t node : nodes_named(symbol, name)) layers.push_back({node});
+  for (std::string_view stem = name; layers.empty() && stem.find('_') != std::string_view::npos;) {
+    stem = stem.substr(0, stem.rfind('_'));
+    for (const size_t node : nodes_named(symbol, stem)) {
+      if (!symbol.nodes[node].is_variable()) layers.push_back({node, std::string(name)});
+    }
+  }
+  return layers;
+}
+
+}  // namespace
+
+Layer find_layer(const Symbol& symbol, std::string_view name) {
+  if (const size_t at = name.rfind('@'); at != std::string_view::npos) {
+    const std::vector<Layer> namesakes = layers_matching(symbol, name.substr(0, at));
+    const int64_t ordinal = parse_integer(name.substr(at + 1)).value_or(0);
+    if (ordinal >= 1 && ordinal <= std::ssize(namesakes)) return namesakes[ordinal - 1];
+  }
+  const std::vector<Layer> layers = layers_matching(symbol, name);
+  if (layers.empty()) fail_no_layer(symbol, name);
+  if (layers.size() == 1) return layers.front();
+  fail("--outputs names {0}, but {2} nodes have that name; choose one, from {1}@1 to {1}@{2}", quote(name),
+       printable(name), layers.size());
+}
+
+void fail_no_layer(const Symbol& symbol, std::string_view name, std::vector<std::string> names) {
+  // Suggestions keep the user's way of naming.
+  const bool has_suffix = name.find("_o") != std::string_view::npos;
+  for (const SymbolNode& node : symbol.nodes) {
+    if (node.is_variable()) continue;
+    names.push_back(node.name);
+    if (has_suffix && node.name + "_output" != name) names.push_back(node.name + "_output");
+  }
+  const std::string suggestion = suggest_names(name, names);
+  fail("--outputs names {}, which is no layer of the graph; {}", quote(name),
+       suggestion.empty() ? "give the \"name\" of a node in the symbol file" : suggestion);
+}
+
+std::string layer_name(const Symbol& symbol, size_t node) {
+  const std::string& name = symbol.nodes[node].name;
+  const std::vector<size_t> namesakes = nodes_named(symbol, name);
+  if (!name.empty() && namesakes.size() == 1) return name;
+  return fmt::format("{}@{}", name, std::ranges::find(namesakes, node) - namesakes.begin() + 1);
+}
+
+}  // namespace nnferry::mxnet

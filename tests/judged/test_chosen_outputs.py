@@ -1,0 +1,104 @@
+"""--outputs, and the refusals that advise it."""
+
+import json
+import re
+
+import numpy as np
+import onnx
+import pytest
+from mxnet_support import CORPUS, convert, write_checkpoint
+from support import assert_close, needs_shared, nnferry, run_nnferry, run_onnxruntime
+from test_mxnet_checkpoints import assert_mentions, graph_of, input_shapes, node, variable
+
+X = np.float32([[1, -2], [3, 4]])
+WEIGHTS = {"arg:w1": np.float32([[1, 2], [3, 4]]), "arg:w2": np.float32([[5, 6], [7, 8]])}
+HIDDEN = X @ WEIGHTS["arg:w1"].T
+
+
+def two_layers(last="elemwise_add", **attributes):
+    return graph_of(
+        variable("data"),
+        variable("w1"),
+        node("FullyConnected", "fc1", 0, 1, num_hidden="2", no_bias="True"),
+        node("Activation", "fwd", 2, act_type="relu"),
+        variable("w2"),
+        node("FullyConnected", "fwd", 3, 4, num_hidden="2", no_bias="True"),
+        variable("extra"),
+        node(last, "last", 5, 6, **attributes),
+    )
+
+
+def advice_in(message):
+    return re.search(r"with --outputs (\S+)", message)[1]
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        ("fc1", {"fc1_output": HIDDEN}),
+        ("fwd@1,fc1_output", {"fwd_output": np.maximum(HIDDEN, 0), "fc1_output": HIDDEN}),
+    ],
+)
+def test_what_the_layers_do_not_need_disappears(names, expected, tmp_path):
+    path = write_checkpoint(tmp_path, two_layers(), {"arg:w1": WEIGHTS["arg:w1"]})
+    model = convert(path, tmp_path, ["extra=2,2"], "--outputs", names)
+    assert input_shapes(model) == {"data": ["batch", 2]}
+    assert [weight.name for weight in onnx.load(model).graph.initializer] == ["w1"]
+    for outputs in [
+        run_onnxruntime(model, {"data": X}),
+        run_nnferry(path, {"data": X, "extra": X}, tmp_path, "--outputs", names),
+    ]:
+        assert list(outputs) == list(expected)
+        for name, array in expected.items():
+            assert_close(outputs[name], array, name)
+
+
+@pytest.mark.parametrize(("name", "columns"), [("parts", [0, 1]), ("parts_output1", [1])])
+def test_a_node_with_several_outputs(name, columns, tmp_path):
+    symbol = graph_of(variable("data"), node("SliceChannel", "parts", 0, num_outputs="2"), node("relu", "y", 1))
+    outputs = run_nnferry(write_checkpoint(tmp_path, symbol, {}), {"data": X}, tmp_path, "--outputs", name)
+    assert {key: value.tolist() for key, value in outputs.items()} == {
+        f"parts_output{column}": X[:, [column]].tolist() for column in columns
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "part"),
+    [
+        ("fc_1", "did you mean 'fc1'"),
+        ("fc1_ouput", "did you mean 'fc1_output'"),
+        ("FC1_output", "did you mean 'fc1_output'"),
+        ("embedding", "no layer"),
+        ("fwd", "fwd@1 to fwd@2"),
+    ],
+)
+def test_a_wrong_name(name, part, tmp_path):
+    path = write_checkpoint(tmp_path, two_layers(), WEIGHTS)
+    assert part in nnferry("inspect", path, "--outputs", name, status=2).stderr
+
+
+def test_layers_of_an_onnx_model(tmp_path):
+    text = """<ir_version: 8, opset_import: ["" : 17]>
+    g (float[N,2] x, float[N,2] extra) => (float[N,2] y) <float[2] w = {1, 2}> {
+      [first] hidden = Relu(x)  scaled = Mul(hidden, w)  y = Add(scaled, extra) }"""
+    source = tmp_path / "g.onnxtxt"
+    source.write_text(text)
+    for name in ["hidden", "first"]:
+        model = convert(source, tmp_path, [], "--outputs", name)
+        assert not onnx.load(model).graph.initializer
+        assert_close(run_onnxruntime(model, {"x": X})["hidden"], np.maximum(X, 0))
+    nnferry("diff", source, source, "--outputs", "scaled")
+    assert "did you mean 'hidden'" in nnferry("check", source, "--outputs", "hiden", status=2).stderr
+
+
+def test_the_advice_cuts_off_a_custom_operator(tmp_path):
+    path = write_checkpoint(tmp_path, two_layers("Custom", op_type="mine"), WEIGHTS)
+    message = nnferry("inspect", path, status=3).stderr
+    assert_mentions(message, "node 'last' (Custom)", "'mine'")
+    outputs = run_nnferry(path, {"data": X}, tmp_path, "--outputs", advice_in(message))
+    assert_close(outputs["fwd_output"], np.maximum(HIDDEN, 0) @ WEIGHTS["arg:w2"].T)
+
+
+def test_no_advice_where_the_input_goes_straight_in(tmp_path):
+    path = write_checkpoint(tmp_path, graph_of(variable("data"), node("Custom", "y", 0, op_type="mine")), {})
+    assert "--outputs cannot" in nnferry("inspect", path, status=3).stderr
