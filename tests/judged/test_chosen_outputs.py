@@ -1,13 +1,12 @@
 """--outputs, and the refusals that advise it."""
 
-import json
 import re
 
 import numpy as np
 import onnx
 import pytest
-from mxnet_support import CORPUS, convert, write_checkpoint
-from support import assert_close, needs_shared, nnferry, run_nnferry, run_onnxruntime
+from mxnet_support import convert, write_checkpoint
+from support import assert_close, nnferry, run_nnferry, run_onnxruntime
 from test_mxnet_checkpoints import assert_mentions, graph_of, input_shapes, node, variable
 
 X = np.float32([[1, -2], [3, 4]])
@@ -55,7 +54,9 @@ def test_what_the_layers_do_not_need_disappears(names, expected, tmp_path):
 
 @pytest.mark.parametrize(("name", "columns"), [("parts", [0, 1]), ("parts_output1", [1])])
 def test_a_node_with_several_outputs(name, columns, tmp_path):
-    symbol = graph_of(variable("data"), node("SliceChannel", "parts", 0, num_outputs="2"), node("relu", "y", 1))
+    symbol = graph_of(
+        variable("data"), node("SliceChannel", "parts", 0, num_outputs="2"), node("relu", "y", 1)
+    )
     outputs = run_nnferry(write_checkpoint(tmp_path, symbol, {}), {"data": X}, tmp_path, "--outputs", name)
     assert {key: value.tolist() for key, value in outputs.items()} == {
         f"parts_output{column}": X[:, [column]].tolist() for column in columns

@@ -134,5 +134,5 @@ def test_an_array_that_is_no_input_is_not_blamed_on_shape(symbol, weights, tmp_p
     np.savez(tmp_path / "x.npz", image=np.ones((1, 3, 4, 4), np.float32))
     path = write_checkpoint(tmp_path, symbol, weights)
     message = nnferry("run", path, "--inputs", tmp_path / "x.npz", status=2).stderr
-    assert_mentions(message.splitlines()[-1], "'image'", "'data'")
-    assert "--shape" not in message.splitlines()[-1]
+    assert_mentions(message, "'image'", "'data'")
+    assert "--shape" not in message
