@@ -2,11 +2,13 @@
 
 #include "api/retarget.h"
 #include "api/run.h"
+#include "api/to_mxnet.h"
 #include "api/verified.h"
 
 namespace nnferry {
 
 ConvertReport convert(const Source& source, const ConvertOptions& options) {
+  if (names_checkpoint(options.output_path)) return convert_to_mxnet(source, options);
   format_for_output(options.output_path);
   // A translation is moved here, where the move is verified.
   Source unmoved = source;

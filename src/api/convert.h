@@ -19,7 +19,7 @@ struct ConvertOptions {
 
 struct ConvertReport {
   std::string output_path;
-  int64_t opset = 0;
+  int64_t opset = 0;  // 0 for an MXNet checkpoint
   int64_t nodes = 0;
   std::vector<std::string> notes;
   Verification verification;

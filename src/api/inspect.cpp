@@ -2,6 +2,7 @@
 
 #include "analysis/inference.h"
 #include "base/text.h"
+#include "mxnet/export.h"
 #include "mxnet/import.h"
 #include "ops/registry.h"
 #include "opset/rules.h"
@@ -48,6 +49,7 @@ OperatorList supported_operators(const std::string& framework) {
     if (!continues) list.onnx.push_back({schema.domain, schema.name});
     list.onnx.back().versions.push_back(schema.version);
     list.onnx.back().decomposes = opset::find_decomposition(schema) != nullptr;
+    list.onnx.back().to_mxnet = schema.domain.empty() && mxnet::exports(schema.name);
     if (schema.status == Status::kForeign) list.onnx.back().foreign_versions.push_back(schema.version);
   }
   return list;

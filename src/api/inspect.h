@@ -43,6 +43,7 @@ struct SupportedOperator {
   std::vector<int> versions;
   std::vector<int> foreign_versions;  // those of `versions` that are not part of the standard
   bool decomposes = false;
+  bool to_mxnet = false;  // by a translation of its own
 };
 
 struct OperatorList {

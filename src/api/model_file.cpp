@@ -87,13 +87,17 @@ LoadedModel load_model(const Source& source, const std::vector<InputChoice>& fal
   }
 }
 
+bool names_checkpoint(const std::string& path) { return lowercase(path).ends_with("-symbol.json"); }
+
 Format format_for_output(const std::string& path) {
   const std::string name = lowercase(path);
   if (name.ends_with(".onnx")) return Format::kOnnx;
   if (name.ends_with(".onnxtxt")) return Format::kOnnxText;
-  if (name.ends_with("-symbol.json"))
-    unsupported("nnferry cannot write MXNet checkpoints; name a .onnx file");
-  fail("cannot tell the format of {} from its name; end it in .onnx or .onnxtxt", quote(path));
+  if (names_checkpoint(path))
+    unsupported("only `nnferry convert` writes MXNet checkpoints; name a .onnx file");
+  fail(
+      "cannot tell the format of {} from its name; end it in .onnx or .onnxtxt, or for MXNet in -symbol.json",
+      quote(path));
 }
 
 std::vector<std::string> save_model(const Model& model, const std::string& path,

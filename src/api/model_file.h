@@ -34,7 +34,8 @@ struct LoadedModel {
 // `fallback_inputs` give it the shapes that `source` does not choose.
 LoadedModel load_model(const Source& source, const std::vector<InputChoice>& fallback_inputs = {});
 
-// Goes by the extension, and fails on any other.
+bool names_checkpoint(const std::string& path);
+// One of ONNX's formats, by the extension. Fails on any other.
 Format format_for_output(const std::string& path);
 // Spares the data file of the model at `input_path`. Returns notes for the user.
 std::vector<std::string> save_model(const Model& model, const std::string& path,

@@ -48,18 +48,16 @@ Json step_json(const StepProfile& step) {
 Json opset_json(const OpsetImport& entry) { return {{"domain", entry.domain}, {"version", entry.version}}; }
 
 Json operator_json(const SupportedOperator& op) {
-  return {{"domain", op.domain},
-          {"name", op.name},
-          {"versions", op.versions},
-          {"not_standard", op.foreign_versions},
-          {"decomposes", op.decomposes}};
+  return {{"domain", op.domain},         {"name", op.name},
+          {"versions", op.versions},     {"not_standard", op.foreign_versions},
+          {"decomposes", op.decomposes}, {"to_mxnet", op.to_mxnet}};
 }
 
 }  // namespace
 
 void print_json(const ConvertReport& report) {
   print({{"output", report.output_path},
-         {"opset", report.opset},
+         {"opset", report.opset > 0 ? Json(report.opset) : Json()},
          {"nodes", report.nodes},
          {"verdict", name_of(report.verification.verdict)},
          {"checked", report.verification.checked},

@@ -65,7 +65,8 @@ void print_uncounted(const std::vector<Problem>& nodes) {
 }  // namespace
 
 void print_text(const ConvertReport& report) {
-  fmt::print("wrote {}: opset {}, {}\n", printable(report.output_path), report.opset,
+  fmt::print("wrote {}: {}, {}\n", printable(report.output_path),
+             report.opset > 0 ? fmt::format("opset {}", report.opset) : "MXNet 1.9",
              counted(report.nodes, "node"));
   print_verdict(report.verification);
 }
@@ -163,9 +164,12 @@ void print_text(const OperatorList& list) {
       const bool is_foreign = std::ranges::count(op.foreign_versions, version) > 0;
       versions.push_back(fmt::format("{}{}", version, is_foreign ? " (not standard)" : ""));
     }
-    rows.push_back({op.domain.empty() ? op.name : op.domain + "." + op.name, join(versions, " ")});
+    rows.push_back({op.domain.empty() ? op.name : op.domain + "." + op.name, join(versions, " "),
+                    op.to_mxnet     ? "to MXNet"
+                    : op.decomposes ? "decomposes"
+                                    : ""});
   }
-  print_table(rows, "<<", "  ");
+  print_table(rows, "<<<", "  ");
   if (!list.mxnet.empty()) fmt::print("MXNet operators ({})\n", list.mxnet.size());
   for (const std::string& name : list.mxnet) fmt::print("  {}\n", name);
 }

@@ -1,0 +1,113 @@
+#include "api/read_back.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <memory>
+#include <random>
+
+#include "analysis/inference.h"
+#include "ir/traversal.h"
+#include "mxnet/import.h"
+#include "mxnet/writers.h"
+
+namespace nnferry {
+namespace {
+
+Model read_back(const Graph& original, const mxnet::Exported& exported, const std::string& json,
+                const std::string& params_path) {
+  mxnet::ImportOptions options;
+  for (const Value* input : original.required_inputs()) {
+    if (!has_variable(exported.symbol, input->name())) continue;
+    const Shape& shape = *input->fact.shape;
+    options.inputs.push_back(
+        {input->name(), shape.empty() ? Shape{1} : shape, mxnet::port_type(input->fact.dtype)});
+  }
+  options.params_path = fmt::format("{}.{:08x}.tmp", params_path, std::random_device{}());
+  const std::unique_ptr<const char, int (*)(const char*)> scratch(options.params_path.c_str(), std::remove);
+  AtomicFile file(options.params_path);
+  mxnet::write_params(exported.arrays, file);
+  file.commit();
+  return mxnet::import_checkpoint(Bytes::adopt(json), "the result", options).model;
+}
+
+// `value` with the type of `wanted`, and with or without its only axis where one side is a scalar.
+Value* adapted(Graph& graph, Value* value, DType wanted, const std::optional<Ints>& sizes) {
+  const auto apply = [&](const char* op, const Values& inputs) -> Node& {
+    Node& node = graph.add_node(op);
+    node.set_inputs(inputs);
+    value = node.add_output(graph.fresh_name("adapted"));
+    return node;
+  };
+  apply("Cast", {value}).add_attribute({"to", static_cast<int64_t>(wanted)});
+  if (!sizes) return value;
+  Value* data = value;
+  apply("Constant", {}).add_attribute({"value", Tensor::vector(*sizes)});
+  apply("Reshape", {data, value});
+  return value;
+}
+
+// Gives the model the inputs and outputs of the original, which MXNet cannot always have.
+void restore_ports(Model& model, const Graph& original) {
+  Graph& graph = *model.graph;
+  const Values variables = graph.required_inputs();
+  while (!graph.inputs().empty()) graph.remove_input(graph.inputs().size() - 1);
+  for (const auto& [wanted, declared] : original.inputs()) {
+    if (wanted->has_initializer()) continue;
+    const auto variable = std::ranges::find(variables, wanted->name(), &Value::name);
+    Value* input = graph.add_value(wanted->name());
+    graph.add_input(input, declared);
+    if (variable == variables.end()) continue;
+    const auto sizes = wanted->fact.rank() == 0 ? std::optional(Ints{1}) : std::nullopt;
+    (*variable)->replace_uses_with(adapted(graph, input, mxnet::port_type(wanted->fact.dtype), sizes));
+  }
+  for (size_t position = 0; position < original.outputs().size(); ++position) {
+    const Value& wanted = *original.output(position);
+    const auto sizes = wanted.fact.rank() == 0 ? std::optional(Ints{}) : std::nullopt;
+    graph.set_output(position, adapted(graph, graph.output(position), wanted.fact.dtype, sizes));
+    graph.output(position)->rename(wanted.name());
+    graph.output_declaration(position) = {};
+  }
+  sort_nodes(graph);
+  resolve_operators(model);
+}
+
+[[noreturn]] void fail_verification(const Problem& finding) {
+  const Problem outcome = {.what = "verification failed, so nothing was written",
+                           .remedy = "please report this as a fault of nnferry"};
+  throw Error(ErrorKind::kCheckFailed, std::vector<Problem>{finding, outcome});
+}
+
+}  // namespace
+
+bool has_variable(const mxnet::Symbol& symbol, const std::string& name) {
+  return std::ranges::any_of(symbol.nodes,
+                             [&](const auto& node) { return node.is_variable() && node.name == name; });
+}
+
+Verification verify_by_reading_back(Model& original, const mxnet::Exported& exported, const std::string& json,
+                                    const std::string& params_path, const std::optional<Feeds>& samples) {
+  const auto is_sampler = [](const mxnet::SymbolNode& node) {
+    return node.op.starts_with("_random_") || node.op.starts_with("_sample_");
+  };
+  if (std::ranges::any_of(exported.symbol.nodes, is_sampler))
+    return {.not_checked = {"the numbers, since the model draws random ones"}};
+
+  sort_nodes(*original.graph);
+  infer_facts(original);
+  Model reread;
+  try {
+    reread = read_back(*original.graph, exported, json, params_path);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kUnsupported) fail_verification(error.problems().front());
+    return {.not_checked = {"the numbers, since the result cannot be read back: " +
+                            error.problems().front().text()}};
+  }
+  restore_ports(reread, *original.graph);
+  infer_facts(reread);
+  Verification report = verify(original, reread, Kinship::kUnrelated, samples);
+  if (report.divergence) fail_verification(*report.divergence);
+  report.checked.insert(report.checked.begin(), "nnferry's MXNet import reads the result back");
+  return report;
+}
+
+}  // namespace nnferry

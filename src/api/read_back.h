@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "mxnet/export.h"
+#include "verify/verification.h"
+
+namespace nnferry {
+
+bool has_variable(const mxnet::Symbol& symbol, const std::string& name);
+
+// Imports the checkpoint from its bytes and compares that with the original. Throws kCheckFailed if they
+// differ. A scratch file lies beside `params_path` meanwhile.
+Verification verify_by_reading_back(Model& original, const mxnet::Exported& exported, const std::string& json,
+                                    const std::string& params_path, const std::optional<Feeds>& samples);
+
+}  // namespace nnferry

@@ -1,0 +1,116 @@
+#include "api/to_mxnet.h"
+
+#include <algorithm>
+
+#include "api/read_back.h"
+#include "api/run.h"
+#include "api/shape_advice.h"
+#include "base/text.h"
+#include "ir/clone.h"
+#include "mxnet/export.h"
+#include "mxnet/writers.h"
+#include "opset/move_model.h"
+#include "opset/rules.h"
+#include "rewrite/inline_functions.h"
+
+namespace nnferry {
+namespace {
+
+// Without functions, and with the defaults of inputs as weights.
+Model flattened(const Model& original) {
+  Model model = clone(original);
+  inline_functions(model);
+  for (size_t position = model.graph->inputs().size(); position-- > 0;) {
+    if (model.graph->input(position)->has_initializer()) model.graph->remove_input(position);
+  }
+  return model;
+}
+
+// Decomposes the operators in the way, and those that this brings in, for as long as that helps.
+mxnet::Exported lower_and_export(const Model& original) {
+  Model model = opset::move_model(flattened(original), {mxnet::kOpset}).model;
+  constexpr int kMaxRounds = 8;
+  for (int round = 0;; ++round) {
+    mxnet::Exported exported = mxnet::export_checkpoint(model);
+    if (round == kMaxRounds) return exported;
+    opset::Target target = {mxnet::kOpset};
+    bool has_changed = false;
+    for (const Schema* schema : exported.blocking_operators) {
+      if (opset::find_decomposition(*schema) == nullptr) continue;
+      const std::string name = schema->domain.empty() ? schema->name : schema->domain + "." + schema->name;
+      target.without.insert(name);
+      try {
+        model = opset::move_model(model, target).model;
+        has_changed = true;
+      } catch (const Error&) {
+        target.without.erase(name);  // its nodes stay among the blockers
+      }
+    }
+    if (!has_changed) return exported;
+  }
+}
+
+bool can_export(const Model& model) {
+  try {
+    return lower_and_export(model).blockers.empty();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+mxnet::Exported export_or_refuse(const Model& model) {
+  mxnet::Exported exported = lower_and_export(model);
+  if (exported.blockers.empty()) return exported;
+  const std::optional<std::string> shapes = advise_shapes(model, can_export);
+  exported.blockers.push_back({.what = "the model cannot go to MXNet",
+                               .remedy = shapes ? "it works with fixed sizes, such as " + *shapes
+                                                : "cut it before these nodes with `nnferry extract`"});
+  throw Error(ErrorKind::kUnsupported, std::move(exported.blockers));
+}
+
+void note_ports(const Graph& graph, const mxnet::Symbol& symbol, std::vector<std::string>& notes) {
+  for (const Value* input : graph.required_inputs()) {
+    if (has_variable(symbol, input->name())) continue;
+    notes.push_back(
+        fmt::format("input {} is gone, since no output depends on its values", quote(input->name())));
+  }
+  std::vector<std::string> names;
+  for (const Port& port : graph.outputs()) names.push_back(quote(port.value->name() + "_output"));
+  notes.push_back("MXNet calls the outputs " + join(names));
+}
+
+}  // namespace
+
+ConvertReport convert_to_mxnet(const Source& source, const ConvertOptions& options) {
+  require(!options.opset && options.without.empty(),
+          "--opset and --without are for ONNX results, not for MXNet's");
+  auto [loaded, samples] = load_with_inputs(source, options.inputs_path, ShapesFromInputs::kNo);
+  Model& model = loaded.model;
+  const std::string& symbol_path = options.output_path;
+  const mxnet::Exported exported = export_or_refuse(model);
+  const std::string json = mxnet::symbol_json(exported.symbol);
+  const std::string params_path = symbol_path.substr(0, symbol_path.rfind('-')) + "-0000.params";
+  AtomicFile symbol_file(symbol_path);
+  AtomicFile params_file(params_path);
+
+  ConvertReport report = {.output_path = symbol_path, .notes = loaded.notes};
+  report.notes.insert(report.notes.end(), exported.notes.begin(), exported.notes.end());
+  report.nodes = std::ssize(exported.symbol.nodes) -
+                 std::ranges::count_if(exported.symbol.nodes, &mxnet::SymbolNode::is_variable);
+  report.verification =
+      options.verify ? verify_by_reading_back(model, exported, json, params_path, samples)
+                     : Verification{.not_checked = {"the numbers: nothing was run, because of --no-verify"}};
+  report.verification.not_checked.emplace_back("how MXNet itself runs it, since there is no MXNet here");
+  report.notes.push_back("the weights are in " + quote(params_path));
+  note_ports(*model.graph, exported.symbol, report.notes);
+  report.notes.insert(report.notes.end(), report.verification.notes.begin(), report.verification.notes.end());
+
+  symbol_file.write(json);
+  mxnet::write_params(exported.arrays, params_file);
+  symbol_file.finish();
+  params_file.commit();
+  symbol_file.commit();
+  return report;
+}
+
+}  // namespace nnferry

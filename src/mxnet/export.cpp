@@ -1,0 +1,200 @@
+#include "mxnet/export.h"
+
+#include <algorithm>
+#include <map>
+
+#include "analysis/inference.h"
+#include "base/text.h"
+#include "mxnet/from_onnx/onnx_node.h"
+#include "ops/apply.h"
+
+namespace nnferry::mxnet {
+namespace {
+
+using from_onnx::Sym;
+using from_onnx::Syms;
+
+const from_onnx::Translation* find_export(std::string_view op_type) {
+  using namespace from_onnx;
+  for (const Translations family :
+       {elementwise_translations(), layer_translations(), movement_translations(), recurrent_translations(),
+        reduction_translations(), source_translations(), window_translations()}) {
+    const auto row = std::ranges::find(family, op_type, &Translation::op);
+    if (row != family.end()) return &*row;
+  }
+  return nullptr;
+}
+
+bool is_constant(const Value* value) { return value == nullptr || value->fact.constant; }
+
+// Inference computes only small results.
+void fold(const Node& node) {
+  constexpr int64_t kMaxGrowth = 1 << 20;
+  if (node.schema == nullptr || !node.subgraphs().empty() || draws_random_numbers(node) ||
+      node.is("Dropout") || !std::ranges::all_of(node.inputs(), is_constant) ||
+      std::ranges::all_of(node.outputs(), is_constant))
+    return;
+  std::vector<Datum> inputs;
+  int64_t limit = kMaxGrowth;
+  for (const Value* input : node.inputs()) {
+    inputs.push_back(input != nullptr ? Datum(*input->fact.constant) : Datum());
+    if (input != nullptr) limit += 4 * input->fact.constant->size();
+  }
+  for (const Value* output : node.outputs()) {
+    if (output != nullptr && (!output->fact.sizes() || element_count(*output->fact.sizes()) > limit)) return;
+  }
+  const std::vector<Datum> results = evaluate_node(node, inputs);
+  for (size_t position = 0; position < node.outputs().size(); ++position) {
+    if (Value* output = node.output(position)) output->fact = Fact::of(results[position].tensor());
+  }
+}
+
+void require_tensor(const Value& value, bool may_be_empty = false) {
+  const Fact& fact = value.fact;
+  if (fact.kind != Kind::kTensor && fact.kind != Kind::kUnknown)
+    unsupported("{} is a {}, and MXNet has only tensors", quote(value.name()), fact.text());
+  if (!fact.shape) unsupported("the rank of {} is not known", quote(value.name()));
+  if (!may_be_empty && product(*fact.shape) == 0)
+    unsupported("{} is empty, and MXNet has no empty tensors", quote(value.name()));
+  from_onnx::carrier_of(fact.dtype);
+}
+
+bool is_plain_text(const std::string& name) { return printable(name) == name; }
+
+class Exporter {
+ public:
+  explicit Exporter(Model& model) : model_(model), graph_(*model.graph) {}
+
+  Exported run() {
+    if (std::vector<Problem> faults = infer_facts(model_); !faults.empty())
+      throw Error(ErrorKind::kBadInput, std::move(faults));
+    for (const Port& port : graph_.outputs()) builder_.reserve(port.value->name());
+    for (Value* input : graph_.required_inputs()) add_input(*input);
+    for (Node& node : graph_.nodes()) add_node(node);
+    for (const Port& port : graph_.outputs()) add_output(*port.value);
+
+    Exported result = {
+        builder_.symbol(), builder_.arrays(), {progress_.notes.begin(), progress_.notes.end()}};
+    const std::vector<bool> live = builder_.live_nodes();
+    for (const auto& [index, gap] : gaps_) {
+      if (!live[index]) continue;
+      result.blockers.push_back(gap.problem);
+      if (gap.schema != nullptr) result.blocking_operators.insert(gap.schema);
+    }
+    return result;
+  }
+
+ private:
+  struct Gap {
+    Problem problem;
+    const Schema* schema;
+  };
+
+  // Stands in for what was refused, which matters only if an output needs it.
+  Sym add_gap(const Error& refusal, const std::string& where, const Node* node = nullptr) {
+    Syms inputs;
+    for (size_t position = 0; node != nullptr && position < node->inputs().size(); ++position) {
+      const auto known = progress_.values.find(node->input(position));
+      if (known != progress_.values.end()) inputs.push_back(known->second);
+    }
+    const Sym gap = builder_.op("gap", inputs, {}, DType::kFloat);
+    gaps_[gap.edge.node] = {refusal.at(where).problems().front(), node != nullptr ? node->schema : nullptr};
+    return gap;
+  }
+
+  void bind(const Value& value, const Sym& sym) {
+    progress_.values[&value] = sym;
+    if (value.fact.shape) builder_.offer_sizes(sym, *value.fact.shape);
+  }
+
+  void check_port(const Value& value, std::string_view side) {
+    require_tensor(value);
+    if (!is_plain_text(value.name())) unsupported("MXNet cannot load such a name");
+    const auto note = [&](std::string_view change) {
+      progress_.notes.insert(fmt::format("{} {} {}", side, quote(value.name()), change));
+    };
+    if (value.fact.shape->empty()) note("has shape (1,), since MXNet has no scalars");
+    if (value.fact.dtype == DType::kBool) note("is float32 with 0 and 1, since MXNet has no bool");
+    if (value.fact.dtype == DType::kFloat16)
+      progress_.notes.insert("float16 is computed in float32, since MXNet's layers lack it on a CPU");
+  }
+
+  void add_input(const Value& input) {
+    builder_.reserve(input.name());
+    builder_.set_scope(input.name());
+    try {
+      check_port(input, "input");
+      const Sym variable = builder_.input(input.name(), port_type(input.fact.dtype), *input.fact.shape);
+      bind(input, variable.cast(from_onnx::carrier_of(input.fact.dtype)));
+    } catch (const Error& refusal) {
+      bind(input, add_gap(refusal, "input " + quote(input.name())));
+    }
+  }
+
+  void add_output(const Value& output) {
+    builder_.set_scope(output.name());
+    const auto known = progress_.values.find(&output);
+    if (known != progress_.values.end() && gaps_.contains(known->second.edge.node))
+      return builder_.add_head(known->second, output.name());
+    try {
+      check_port(output, "output");
+      builder_.add_head(progress_.value_of(&output).cast(port_type(output.fact.dtype)), output.name());
+    } catch (const Error& refusal) {
+      builder_.add_head(add_gap(refusal, "output " + quote(output.name())), output.name());
+    }
+  }
+
+  Syms translate(const Node& node) {
+    const from_onnx::Translation* row = node.is(node.op_type) ? find_export(node.op_type) : nullptr;
+    if (row == nullptr) unsupported("MXNet has no such operator");
+    std::vector<const Fact*> facts;
+    for (const Value* input : node.inputs()) {
+      if (!is_constant(input)) require_tensor(*input, true);
+      facts.push_back(input != nullptr ? &input->fact : nullptr);
+    }
+    for (const Value* output : node.outputs()) {
+      if (output != nullptr) require_tensor(*output, !output->is_used());
+    }
+    try {
+      return row->translate(from_onnx::OnnxNode(node, facts, progress_), row->target);
+    } catch (const NotKnown&) {
+      unsupported("MXNet needs its operands as constants, and one is known only at run time");
+    }
+  }
+
+  void add_node(Node& node) {
+    const auto is_needed = [](const Value* output) { return !is_constant(output) && output->is_used(); };
+    Syms results;
+    try {
+      infer_facts(model_, node);
+      fold(node);
+      const auto first = std::ranges::find_if(node.outputs(), is_needed);
+      if (first == node.outputs().end()) return;
+      builder_.set_scope((*first)->name());
+      results = translate(node);
+    } catch (const Error& refusal) {
+      results.assign(node.outputs().size(), add_gap(refusal, node.label(), &node));
+    }
+    for (size_t position = 0; position < node.outputs().size(); ++position) {
+      if (is_needed(node.output(position))) bind(*node.output(position), results.at(position));
+    }
+  }
+
+  Model& model_;
+  const Graph& graph_;
+  from_onnx::Progress progress_;
+  from_onnx::SymBuilder& builder_ = progress_.builder;
+  std::map<size_t, Gap> gaps_;  // by MXNet node
+};
+
+}  // namespace
+
+Exported export_checkpoint(Model& model) { return Exporter(model).run(); }
+
+bool exports(std::string_view op_type) { return op_type == "Constant" || find_export(op_type) != nullptr; }
+
+bool draws_random_numbers(const Node& node) {
+  return node.op_type.starts_with("Random") || node.is("Multinomial") || node.is("Bernoulli");
+}
+
+}  // namespace nnferry::mxnet

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "ir/model.h"
+#include "mxnet/params.h"
+#include "mxnet/symbol.h"
+
+namespace nnferry::mxnet {
+
+struct Exported {
+  Symbol symbol;
+  std::vector<NamedArray> arrays;
+  std::vector<std::string> notes;
+  // What the outputs need and MXNet cannot express. With any, the graph is void.
+  std::vector<Problem> blockers;
+  std::set<const Schema*> blocking_operators;
+};
+
+// The model is sorted, at `kOpset` and without functions. Its facts are set anew.
+Exported export_checkpoint(Model& model);
+
+// Whether an operator of the default domain has a translation of its own.
+bool exports(std::string_view op_type);
+
+bool draws_random_numbers(const Node& node);
+
+// The type in which MXNet takes an input and gives an output.
+inline DType port_type(DType type) { return type == DType::kBool ? DType::kFloat : type; }
+
+}  // namespace nnferry::mxnet

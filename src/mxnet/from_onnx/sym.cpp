@@ -1,0 +1,138 @@
+#include "mxnet/from_onnx/sym.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "mxnet/writers.h"
+
+namespace nnferry::mxnet::from_onnx {
+
+DType carrier_of(DType type) {
+  // MXNet's layers run float16 only on a GPU.
+  if (type == DType::kBool || type == DType::kFloat16) return DType::kFloat;
+  flag_of(type);
+  return type;
+}
+
+std::string type_name(DType type) {
+  return type == DType::kFloat ? "float32" : type == DType::kDouble ? "float64" : std::string(name_of(type));
+}
+
+Setting::Setting(std::string name, double value) : name(std::move(name)), text(fmt::format("{}", value)) {}
+
+Setting::Setting(std::string name, const Ints& values) : name(std::move(name)) {
+  std::vector<std::string> parts;
+  for (const int64_t value : values) parts.push_back(std::to_string(value));
+  text = fmt::format("({}{})", join(parts), values.size() == 1 ? "," : "");
+}
+
+Sym Sym::apply(std::string op, const Settings& settings, const std::vector<Sym>& others) const {
+  Syms inputs = {*this};
+  inputs.insert(inputs.end(), others.begin(), others.end());
+  return builder->op(std::move(op), inputs, settings, dtype);
+}
+
+Sym Sym::cast(DType to) const {
+  return to == dtype ? *this : builder->op("Cast", {*this}, {{"dtype", type_name(to)}}, to);
+}
+
+std::string SymBuilder::fresh_name(const std::string& hint) {
+  std::string name = hint;
+  while (!names_.insert(name).second) name = fmt::format("{}_{}", hint, ++repeats_[hint]);
+  return name;
+}
+
+Sym SymBuilder::input(const std::string& name, DType type, const Shape& shape) {
+  Ints sizes;
+  for (const Dim& size : shape) sizes.push_back(size.constant().value_or(0));
+  if (sizes.empty()) sizes = {1};
+  symbol_.nodes.push_back(
+      {.op = "null",
+       .name = name,
+       .attributes = {{"__dtype__", std::to_string(flag_of(type))}, {"__shape__", Setting("", sizes).text}}});
+  return {this, {symbol_.nodes.size() - 1}, type};
+}
+
+Sym SymBuilder::stored(const Tensor& tensor, const std::string& hint, const std::string& prefix) {
+  if (tensor.size() == 0) unsupported("MXNet has no empty tensors");
+  const Tensor array = (tensor.rank() == 0 ? tensor.reshaped({1}) : tensor).cast(carrier_of(tensor.dtype()));
+  const std::string name = fresh_name(printable(hint.empty() ? scope_ + "_constant" : hint));
+  const Sym variable = input(name, array.dtype(), shape_of(array.shape()));
+  arrays_[variable.edge.node] = {prefix + name, array};
+  return variable;
+}
+
+Sym SymBuilder::constant(const Tensor& tensor, const std::string& hint) {
+  return stored(tensor, hint, "arg:");
+}
+
+Sym SymBuilder::statistic(const Tensor& tensor, const std::string& hint) {
+  return stored(tensor, hint, "aux:");
+}
+
+Sym SymBuilder::op(std::string op, const Syms& inputs, const Settings& settings, DType type) {
+  SymbolNode node = {.op = op, .name = fresh_name(printable(scope_) + "_" + lowercase(op))};
+  for (const Setting& setting : settings) node.attributes[setting.name] = setting.text;
+  for (const Sym& input : inputs) node.inputs.push_back(input.edge);
+  symbol_.nodes.push_back(std::move(node));
+  return {this, {symbol_.nodes.size() - 1}, type};
+}
+
+void SymBuilder::add_head(const Sym& value, const std::string& name) {
+  symbol_.heads.push_back({symbol_.nodes.size()});
+  symbol_.nodes.push_back({.op = "_copy", .name = name, .inputs = {value.edge}});
+}
+
+void SymBuilder::offer_sizes(const Sym& value, const Shape& shape) {
+  for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
+    if (shape[axis].is_constant() || std::ranges::count(donors_, shape[axis], &Donor::size) > 0) continue;
+    donors_.push_back({shape[axis], value, axis, std::ssize(shape)});
+  }
+}
+
+Sym SymBuilder::ones_of_size(const Dim& size) {
+  const auto donor = std::ranges::find(donors_, size, &Donor::size);
+  if (donor == donors_.end())
+    unsupported("MXNet cannot compute the size {} while it runs", printable(size.text()));
+  Sym line = donor->value;
+  for (int64_t axis = 0; axis < donor->rank; ++axis) {
+    if (axis != donor->axis) line = line.apply("slice_axis", {{"axis", axis}, {"begin", 0}, {"end", 1}});
+  }
+  return line.apply("Reshape", {{"shape", Ints{-1}}}).cast(DType::kFloat).apply("ones_like");
+}
+
+std::vector<bool> SymBuilder::live_nodes() const {
+  std::vector<bool> live(symbol_.nodes.size());
+  for (const Edge& head : symbol_.heads) live[head.node] = true;
+  for (size_t index = live.size(); index-- > 0;) {
+    if (!live[index]) continue;
+    for (const Edge& input : symbol_.nodes[index].inputs) live[input.node] = true;
+  }
+  return live;
+}
+
+Symbol SymBuilder::symbol() const {
+  const std::vector<bool> live = live_nodes();
+  Symbol pruned = {.version = symbol_.version, .heads = symbol_.heads};
+  std::vector<size_t> places(live.size());
+  for (size_t index = 0; index < live.size(); ++index) {
+    if (!live[index]) continue;
+    places[index] = pruned.nodes.size();
+    pruned.nodes.push_back(symbol_.nodes[index]);
+    for (Edge& input : pruned.nodes.back().inputs) input.node = places[input.node];
+  }
+  for (Edge& head : pruned.heads) head.node = places[head.node];
+  return pruned;
+}
+
+std::vector<NamedArray> SymBuilder::arrays() const {
+  const std::vector<bool> live = live_nodes();
+  std::vector<NamedArray> arrays;
+  for (const auto& [node, array] : arrays_) {
+    if (live[node]) arrays.push_back(array);
+  }
+  return arrays;
+}
+
+}  // namespace nnferry::mxnet::from_onnx

@@ -1,0 +1,61 @@
+"""Sends ONNX models to real MXNet, all in one process, and compares with ONNX Runtime."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import onnx
+from data_sets import fed_inputs, read_values
+from mxnet_support import mxnet_python
+from support import assert_close, nnferry, run_onnxruntime
+
+
+@dataclass
+class Trip:
+    folder: Path
+    model: Path
+    feeds: dict
+    options: tuple = ()
+
+    def convert(self, status=0):
+        self.folder.mkdir(exist_ok=True)
+        np.savez(self.folder / "feeds.npz", **{name: in_mxnet(array) for name, array in self.feeds.items()})
+        return nnferry(
+            "convert", self.model, "-o", self.folder / "net-symbol.json", *self.options, status=status
+        )
+
+    def results(self):
+        """The outputs from each way of loading."""
+        for loader in ("through_module", "through_symbol_block"):
+            error = self.folder / f"{loader}.txt"
+            assert not error.exists(), f"{self.folder.name} {loader}: {error.read_text()}"
+            with np.load(self.folder / f"{loader}.npz") as outputs:
+                yield dict(outputs)
+
+    def assert_agrees(self):
+        expected = run_onnxruntime(self.model, self.feeds)
+        for outputs in self.results():
+            assert list(outputs) == [f"{name}_output" for name in expected]
+            for name, array in expected.items():
+                assert_close(outputs[f"{name}_output"], in_mxnet(array), f"{self.folder.name}: {name}")
+
+
+def in_mxnet(array):
+    array = np.atleast_1d(array)
+    return array.astype(np.float32) if array.dtype == bool else array
+
+
+def serve(trips):
+    mxnet_python(Path(__file__).with_name("serve_with_mxnet.py"), *(trip.folder for trip in trips))
+
+
+def suite_trip(case, root):
+    """A backend case with every input but the first as a weight."""
+    model = case.model()
+    inputs = fed_inputs(model)
+    values = read_values(case.data_sets()[0], "input", inputs)
+    for info, value in zip(inputs[1:], values[1:], strict=True):
+        model.graph.initializer.append(onnx.numpy_helper.from_array(value, info.name))
+    path = root / f"{case.name}.onnx"
+    onnx.save(model, path)
+    return Trip(root / case.name, path, {inputs[0].name: values[0]})
