@@ -48,7 +48,7 @@ def record(case: Case) -> dict[str, Any]:
             }
         )
     return {
-        "symbol": json.loads(symbol.tojson()),
+        "symbol": json.loads(symbol.tojson(remove_amp_cast=False)),
         "shapes": case.shapes.split(),
         "weights": {name: encoded(array) for name, array in weights.items()},
         "output_names": symbol.list_outputs(),

@@ -216,7 +216,6 @@ def test_an_unknown_operator_that_only_feeds_a_label_disappears(tmp_path):
     [
         ("square", {"act_bit": "1"}, 3, "act_bit='1'"),
         ("Activation", {"act_type": "swish"}, 3, "'swish'"),
-        ("Dropout", {"mode": "always"}, 3, "'always'"),
         ("Reshape", {"shape": "(-4, 1, -1, -1)"}, 3, "misplaces"),
         ("Pooling", {"kernel": "(1, 1)", "stride": "(2, 2)", **FULL_MEAN}, 3, "divides by zero"),
         ("clip", {"a_min": "4", "a_max": "2"}, 3, "in order"),

@@ -9,6 +9,16 @@ from mxnet_support import ANSWERS, assert_computes, convert, decoded, decoded_by
 from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
 from support import assert_close, nnferry, run_nnferry, run_onnxruntime
 
+# Operators that MXNet 1.9.1 runs only with a plug-in or with MKL-DNN: a case with the same meaning, and the
+# operators in it to replace.
+STAND_INS = {
+    "WarpCTC": ("softmax-of-rows", {"SoftmaxOutput": "WarpCTC"}),
+    "_contrib_BatchNormWithReLU": (
+        "batch-norm-then-relu",
+        {"BatchNorm": "_contrib_BatchNormWithReLU", "relu": "_copy"},
+    ),
+}
+
 
 @pytest.fixture
 def check(tmp_path):
@@ -90,7 +100,7 @@ def test_free_sizes(name, check):
 def test_every_operator_is_recorded():
     recorded = {node["op"] for case in ANSWERS.values() for node in case["symbol"]["nodes"]}
     _heading, *listed = nnferry("ops", "mxnet").stdout.splitlines()
-    assert {line.strip() for line in listed} == recorded - {"null"}
+    assert {line.strip() for line in listed} == recorded - {"null"} | set(STAND_INS)
 
 
 @pytest.mark.parametrize(
@@ -115,6 +125,15 @@ def test_pooling_from_before_july_2016_rounds_up(check, tmp_path):
     check(case, case["shapes"], case["runs"], symbol)
     result = nnferry("convert", tmp_path / "net-symbol.json", "-o", tmp_path / "again.onnx")
     assert "before July 2016" in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("op", STAND_INS)
+def test_operator_that_mxnet_cannot_run_here(op, check):
+    name, replacements = STAND_INS[op]
+    case = copy.deepcopy(ANSWERS[name])
+    for node in case["symbol"]["nodes"]:
+        node["op"] = replacements.get(node["op"], node["op"])
+    check(case, case["shapes"], case["runs"])
 
 
 def test_scalar_on_left(check):

@@ -1,5 +1,7 @@
+#include <limits>
 #include <numbers>
 
+#include "mxnet/to_onnx/formulas.h"
 #include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/translation.h"
 
@@ -60,14 +62,27 @@ Value* clip(Builder& b, MxNode& n) {
   return b.op("Clip", {x, b.scalar_like(low, x), b.scalar_like(high, x)});
 }
 
+// Of the first `lengths` places along the axis; the others give 0.
+Term softmax_of_prefix(Term x, const char* op_type, int64_t axis, Term lengths) {
+  require_rank(lengths, x.rank() - 1);
+  const Term places = places_along(x, axis).unsqueeze(iota(x.rank() - 1 - axis, 1));
+  const Term is_inside = places < lengths.cast(DType::kInt64).unsqueeze({axis});
+  const Term masked = where(is_inside, x, x.like(-std::numeric_limits<double>::infinity()));
+  const Term y = masked.apply(op_type, {}, {{"axis", axis}});
+  return where(is_inside, y, x.like(0));
+}
+
 // `op_type` of sign * x / temperature.
 Translate softmax_family(const char* op_type, double sign) {
-  return [=](Builder& b, MxNode& n) {
-    if (n.flag("use_length")) unsupported("use_length=True is not translated; mask the input instead");
-    Value* x = cast_to(b, n.input(0), n.dtype("dtype").value_or(b.dtype(n.input(0))));
+  return [=](Builder& b, MxNode& n) -> Value* {
+    Term x(b, n.input(0));
+    const DType result = n.dtype("dtype").value_or(x.dtype());
+    if (byte_width(result) > byte_width(x.dtype())) x = x.cast(result);
     const double divisor = sign * n.real("temperature", 1);
-    if (divisor != 1) x = b.op("Div", {x, b.scalar_like(divisor, x)});
-    return b.op(op_type, {x}, {{"axis", n.integer("axis", -1)}});
+    if (divisor != 1) x = x / divisor;
+    const int64_t axis = n.integer("axis", -1);
+    if (!n.flag("use_length")) return x.apply(op_type, {}, {{"axis", axis}}).cast(result);
+    return softmax_of_prefix(x, op_type, normalize_axis(axis, x.rank()), {b, n.input(1)}).cast(result);
   };
 }
 

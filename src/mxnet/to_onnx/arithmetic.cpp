@@ -1,23 +1,29 @@
+// Functions of two operands, element by element: of one shape, broadcast, or with a scalar.
+
+#include "mxnet/to_onnx/formulas.h"
 #include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/translation.h"
 
 namespace nnferry::mxnet {
 namespace {
 
-Translate unary(const char* op_type) {
-  return [=](Builder& b, MxNode& n) { return b.op(op_type, {n.input(0)}); };
+using Formula = std::function<Term(Term, Term)>;
+
+Formula standard(const char* op_type) {
+  return [=](Term a, Term b) { return binary(op_type, a, b); };
 }
 
-Value* square(Builder& b, MxNode& n) { return b.op("Mul", {n.input(0), n.input(0)}); }
-Value* rsqrt(Builder& b, MxNode& n) { return b.op("Reciprocal", {b.op("Sqrt", {n.input(0)})}); }
-
-Value* cast(Builder& b, MxNode& n) {
-  const std::optional<DType> dtype = n.dtype("dtype");
-  require(dtype.has_value(), "attribute 'dtype' is missing; MXNet requires it");
-  return cast_to(b, n.input(0), *dtype);
+// MXNet's truth values are 0 and 1 in the type of the operands.
+Formula comparison(const Formula& holds) {
+  return [=](Term a, Term b) { return holds(a, b).cast(a.dtype()); };
 }
 
-Fact expects_its_shape(Backwards& node) { return Fact::tensor(DType::kUnknown, node.output.shape); }
+Formula logical(const char* op_type) {
+  return comparison([=](Term a, Term b) {
+    const Term left = is_nonzero(a);
+    return binary(op_type, left, is_nonzero(b));
+  });
+}
 
 // ONNX would broadcast where MXNet reports an error.
 Values of_one_shape(Values values) {
@@ -26,84 +32,80 @@ Values of_one_shape(Values values) {
   return values;
 }
 
-Translate elementwise(const char* op_type) {
-  return [=](Builder& b, MxNode& n) { return b.op(op_type, of_one_shape({n.input(0), n.input(1)})); };
+Translate broadcasting(const Formula& formula) {
+  return [=](Builder& b, MxNode& n) -> Value* { return formula({b, n.input(0)}, {b, n.input(1)}); };
 }
 
-Translate broadcasting(const char* op_type) {
-  return [=](Builder& b, MxNode& n) { return b.op(op_type, {n.input(0), n.input(1)}); };
+Translate elementwise(const Formula& formula) {
+  return [=](Builder& b, MxNode& n) {
+    of_one_shape({n.input(0), n.input(1)});
+    return broadcasting(formula)(b, n);
+  };
 }
 
 Value* add_n(Builder& b, MxNode& n) {
   n.ignore({"num_args"});
-  return b.op("Sum", of_one_shape(n.inputs()));
+  const Values terms = of_one_shape(n.inputs());
+  if (is_float(b.dtype(terms[0]))) return b.op("Sum", terms);
+  Value* sum = terms[0];
+  for (size_t index = 1; index < terms.size(); ++index) sum = b.op("Add", {sum, terms[index]});
+  return sum;
 }
 
 enum class Side { kLeft, kRight };
 
-Translate with_scalar(const char* op_type, Side side = Side::kRight) {
-  return [=](Builder& b, MxNode& n) {
-    Value* x = n.input(0);
-    if (!n.flag("is_int", true) && !is_float(b.dtype(x))) x = cast_to(b, x, DType::kDouble);
-    Value* scalar = b.scalar_like(n.real("scalar"), x);
+Translate with_scalar(const Formula& formula, Side side) {
+  return [=](Builder& b, MxNode& n) -> Value* {
+    Term x(b, n.input(0));
+    if (!n.flag("is_int", true) && !is_float(x.dtype())) x = x.cast(DType::kDouble);
+    if (x.dtype() == DType::kBool) x = x.cast(DType::kInt64);
+    const Term scalar = x.like(n.real("scalar", 1));
     // Until April 2016 an attribute chose the side.
-    return n.flag("scalar_on_left", side == Side::kLeft) ? b.op(op_type, {scalar, x})
-                                                         : b.op(op_type, {x, scalar});
+    return n.flag("scalar_on_left", side == Side::kLeft) ? formula(scalar, x) : formula(x, scalar);
   };
 }
+
+// One function under the names of its forms.
+struct Forms {
+  Formula formula;
+  std::string_view elementwise;
+  std::string_view broadcast;
+  std::string_view scalar_right;
+  std::string_view scalar_left = {};
+};
 
 }  // namespace
 
 Translations arithmetic_translations() {
-  return {
-      {"Cast", cast, expects_its_shape},
-      {"abs", unary("Abs"), expects_its_output},
-      {"ceil", unary("Ceil"), expects_its_output},
-      {"cos", unary("Cos"), expects_its_output},
-      {"erf", unary("Erf"), expects_its_output},
-      {"exp", unary("Exp"), expects_its_output},
-      {"floor", unary("Floor"), expects_its_output},
-      {"log", unary("Log"), expects_its_output},
-      {"negative", unary("Neg"), expects_its_output},
-      {"reciprocal", unary("Reciprocal"), expects_its_output},
-      {"relu", unary("Relu"), expects_its_output},
-      {"rsqrt", rsqrt, expects_its_output},
-      {"sigmoid", unary("Sigmoid"), expects_its_output},
-      {"sign", unary("Sign"), expects_its_output},
-      {"sin", unary("Sin"), expects_its_output},
-      {"softsign", unary("Softsign"), expects_its_output},
-      {"sqrt", unary("Sqrt"), expects_its_output},
-      {"square", square, expects_its_output},
-      {"tanh", unary("Tanh"), expects_its_output},
-
-      {"add_n", add_n, expects_its_output},
-      {"elemwise_add", elementwise("Add"), expects_its_output},
-      {"elemwise_sub", elementwise("Sub"), expects_its_output},
-      {"elemwise_mul", elementwise("Mul"), expects_its_output},
-      {"elemwise_div", elementwise("Div"), expects_its_output},
-      {"_maximum", elementwise("Max"), expects_its_output},
-      {"_minimum", elementwise("Min"), expects_its_output},
-      {"_power", elementwise("Pow"), expects_its_output},
-
-      {"broadcast_add", broadcasting("Add")},
-      {"broadcast_sub", broadcasting("Sub")},
-      {"broadcast_mul", broadcasting("Mul")},
-      {"broadcast_div", broadcasting("Div")},
-      {"broadcast_maximum", broadcasting("Max")},
-      {"broadcast_minimum", broadcasting("Min")},
-      {"broadcast_power", broadcasting("Pow")},
-
-      {"_plus_scalar", with_scalar("Add"), expects_its_output},
-      {"_minus_scalar", with_scalar("Sub"), expects_its_output},
-      {"_rminus_scalar", with_scalar("Sub", Side::kLeft), expects_its_output},
-      {"_mul_scalar", with_scalar("Mul"), expects_its_output},
-      {"_div_scalar", with_scalar("Div"), expects_its_output},
-      {"_rdiv_scalar", with_scalar("Div", Side::kLeft), expects_its_output},
-      {"_maximum_scalar", with_scalar("Max"), expects_its_output},
-      {"_minimum_scalar", with_scalar("Min"), expects_its_output},
-      {"_power_scalar", with_scalar("Pow"), expects_its_output},
-      {"_rpower_scalar", with_scalar("Pow", Side::kLeft), expects_its_output},
+  const Forms functions[] = {
+      {standard("Add"), "elemwise_add", "broadcast_add", "_plus_scalar"},
+      {standard("Sub"), "elemwise_sub", "broadcast_sub", "_minus_scalar", "_rminus_scalar"},
+      {standard("Mul"), "elemwise_mul", "broadcast_mul", "_mul_scalar"},
+      {standard("Div"), "elemwise_div", "broadcast_div", "_div_scalar", "_rdiv_scalar"},
+      {standard("Max"), "_maximum", "broadcast_maximum", "_maximum_scalar"},
+      {standard("Min"), "_minimum", "broadcast_minimum", "_minimum_scalar"},
+      {standard("Pow"), "_power", "broadcast_power", "_power_scalar", "_rpower_scalar"},
+      {floored_remainder, "_mod", "broadcast_mod", "_mod_scalar", "_rmod_scalar"},
+      {hypotenuse, "_hypot", "broadcast_hypot", "_hypot_scalar"},
+      {comparison(standard("Equal")), "_equal", "broadcast_equal", "_equal_scalar"},
+      {comparison(differs), "_not_equal", "broadcast_not_equal", "_not_equal_scalar"},
+      {comparison(standard("Greater")), "_greater", "broadcast_greater", "_greater_scalar"},
+      {comparison(at_least), "_greater_equal", "broadcast_greater_equal", "_greater_equal_scalar"},
+      {comparison(standard("Less")), "_lesser", "broadcast_lesser", "_lesser_scalar"},
+      {comparison(at_most), "_lesser_equal", "broadcast_lesser_equal", "_lesser_equal_scalar"},
+      {logical("And"), "_logical_and", "broadcast_logical_and", "_logical_and_scalar"},
+      {logical("Or"), "_logical_or", "broadcast_logical_or", "_logical_or_scalar"},
+      {logical("Xor"), "_logical_xor", "broadcast_logical_xor", "_logical_xor_scalar"},
   };
+  Translations rows = {{"add_n", add_n, expects_its_output}};
+  for (const Forms& forms : functions) {
+    rows.push_back({forms.elementwise, elementwise(forms.formula), expects_its_output});
+    rows.push_back({forms.broadcast, broadcasting(forms.formula)});
+    rows.push_back({forms.scalar_right, with_scalar(forms.formula, Side::kRight), expects_its_output});
+    if (forms.scalar_left.empty()) continue;
+    rows.push_back({forms.scalar_left, with_scalar(forms.formula, Side::kLeft), expects_its_output});
+  }
+  return rows;
 }
 
 }  // namespace nnferry::mxnet

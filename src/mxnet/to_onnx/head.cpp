@@ -8,12 +8,6 @@ namespace {
 
 Value* identity(Builder&, MxNode& n) { return n.input(0); }
 
-Value* dropout(Builder&, MxNode& n) {
-  n.ignore({"p", "axes", "cudnn_off"});
-  n.choice("mode", {"training"}, "training");
-  return n.input(0);
-}
-
 Value* make_loss(Builder&, MxNode& n) {
   n.ignore({"grad_scale", "valid_thresh", "normalization"});
   return n.input(0);
@@ -45,12 +39,26 @@ Value* softmax_output(Builder& b, MxNode& n) {
   return b.op("Reshape", {b.op("Softmax", {flattened(b, x)}), sizes_of(b, x, 0, b.rank(x))});
 }
 
+Value* warp_ctc(Builder& b, MxNode& n) {
+  n.ignore({"input_length", "label_length"});
+  return b.op("Softmax", {n.input(0)});
+}
+
+Value* sparseness_penalty(Builder&, MxNode& n) {
+  n.ignore({"sparseness_target", "penalty", "momentum"});
+  return n.input(0);
+}
+
+Value* gradient_multiplier(Builder&, MxNode& n) {
+  n.ignore({"scalar", "is_int"});
+  return n.input(0);
+}
+
 }  // namespace
 
 Translations head_translations() {
   return {
       {"BlockGrad", identity, expects_its_output},
-      {"Dropout", dropout, expects_its_output},
       {"LinearRegressionOutput", regression, expects_its_output, data_then_label},
       {"LogisticRegressionOutput", logistic_regression, expects_its_output, data_then_label},
       {"MAERegressionOutput", regression, expects_its_output, data_then_label},
@@ -59,6 +67,9 @@ Translations head_translations() {
       {"SoftmaxOutput", softmax_output, expects_its_output, data_then_label},
       {"_copy", identity, expects_its_output},
       {"make_loss", named_loss, expects_its_output},
+      {"IdentityAttachKLSparseReg", sparseness_penalty, expects_its_output, data_then_label},
+      {"WarpCTC", warp_ctc, expects_its_output, data_then_label},
+      {"_contrib_gradientmultiplier", gradient_multiplier, expects_its_output},
   };
 }
 

@@ -1,5 +1,6 @@
 #include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/translation.h"
+#include "rewrite/term.h"
 
 namespace nnferry::mxnet {
 namespace {
@@ -41,12 +42,48 @@ Value* batch_dot(Builder& b, MxNode& n) {
   return b.op("MatMul", {flip_left ? flipped(left) : left, flip_right ? flipped(right) : right});
 }
 
+// Sums over the last axis of the left and the first of the right; a transpose flag picks the other end.
+Value* dot(Builder& b, MxNode& n) {
+  n.ignore({"forward_stype"});
+  Term left(b, n.input(0));
+  Term right(b, n.input(1));
+  const int64_t rank = right.rank();
+  require(left.rank() > 0 && rank > 0, "it needs inputs of rank 1 or more");
+  if (n.flag("transpose_a")) left = left.transpose(joined(iota(left.rank() - 1, 1), {0}));
+  if (n.flag("transpose_b")) right = right.transpose(joined({rank - 1}, iota(rank - 1)));
+  if (left.rank() == 1 && rank == 1) return left.unsqueeze({0}).apply("MatMul", {right});
+  if (rank <= 2) return left.apply("MatMul", {right});
+  const Term product = left.apply("MatMul", {flattened(b, right)});
+  return product.reshape({left.sizes(0, left.rank() - 1), right.sizes(1, rank)});
+}
+
+Fact dot_expects(Backwards& node) {
+  if (node.weight.rank() != 2 || node.attributes.flag("transpose_a")) return {};
+  const Dim features = (*node.weight.shape)[node.attributes.flag("transpose_b") ? 1 : 0];
+  return Fact::tensor(node.weight.dtype, Shape{Dim::unknown(), features});
+}
+
+// The Kronecker product of each column.
+Value* khatri_rao(Builder& b, MxNode& n) {
+  n.ignore({"num_args"});
+  const Values factors = n.inputs();
+  for (const Value* factor : factors) require_rank(factor, 2);
+  Term product(b, factors[0]);
+  for (size_t index = 1; index < factors.size(); ++index) {
+    const Term pairs = product.unsqueeze({1}) * Term(b, factors[index]);
+    product = pairs.apply("Flatten", {}, {{"axis", 2}});
+  }
+  return product;
+}
+
 }  // namespace
 
 Translations product_translations() {
   return {
       {"FullyConnected", fully_connected, fully_connected_expects, data_then_weights},
       {"batch_dot", batch_dot},
+      {"dot", dot, dot_expects},
+      {"khatri_rao", khatri_rao},
   };
 }
 

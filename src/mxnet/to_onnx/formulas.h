@@ -1,0 +1,35 @@
+#pragma once
+
+// Functions that ONNX lacks, written with those that it has. Two operands have one type, and broadcast.
+
+#include "rewrite/term.h"
+
+namespace nnferry::mxnet {
+
+// These give bool.
+Term is_nonzero(Term x);
+Term differs(Term a, Term b);
+Term at_least(Term a, Term b);
+Term at_most(Term a, Term b);
+
+// These take floats.
+Term truncated(Term x);
+Term rounded_ties_away(Term x);
+Term rounded_ties_down(Term x);
+Term log_of_one_plus(Term x);
+Term exp_minus_one(Term x);
+Term cube_root(Term x);
+Term hypotenuse(Term a, Term b);
+Term inverse_erf(Term x);
+Term log_gamma(Term x);
+Term gamma_function(Term x);
+
+// It has the sign of the divisor, and is 0 where the divisor is.
+Term floored_remainder(Term a, Term b);
+
+// 0, 1, ... as int64, one for each place along the axis.
+Term places_along(Term x, int64_t axis);
+// Widens float16, in which squares and long sums overflow.
+Term at_least_float32(Term x);
+
+}  // namespace nnferry::mxnet
