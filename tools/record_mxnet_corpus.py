@@ -52,7 +52,9 @@ def describe(folder: Path) -> None:
 def seed(symbol: Any, inputs: Arrays, path: str) -> Arrays:
     random = np.random.default_rng(1)
     variables = other_variables(symbol, inputs)
-    weights = {name: draw(name, shape, np.dtype(dtype), random) for name, (shape, dtype) in variables.items()}
+    weights = {name: draw(name, shape, dtype, random) for name, (shape, dtype) in variables.items()}
+    for name in symbol.list_auxiliary_states()[1::2]:  # variances, whatever they are called
+        weights[name] = draw("_var", *variables[name], random)
     scale_layers(symbol, weights, inputs)
     weights = {name: array for name, array in weights.items() if not name.endswith("label")}
     roles = dict.fromkeys(symbol.list_auxiliary_states(), "aux")
@@ -88,17 +90,13 @@ def export(folder: Path) -> None:
     onnx.defs.onnx_opset_version = lambda: 13
     job, runnable, inputs = load_job(folder)
     symbol = mx.sym.load(job["symbol"])
-    weights = {
-        name: mx.nd.array(array, dtype=array.dtype)
-        for name, array in load_weights(job["params"]).items()
-        if name not in inputs
-    }
-    shapes = {name: shape for name, (shape, _) in other_variables(runnable, inputs).items()}
-    shapes |= {name: array.shape for name, array in inputs.items()}
-    # It leaves out the label that is named after the last layer.
-    names = [name for name in symbol.list_inputs() if name not in weights and name != f"{symbol.name}_label"]
-    path = str(folder / "mx2onnx.onnx")
-    mx.onnx.export_model(symbol, weights, [shapes[name] for name in names], np.float32, path)
+    # It fails on a label that is named after the last layer, unless that comes as a weight.
+    arrays = {name: np.zeros(*each) for name, each in other_variables(runnable, inputs).items()}
+    arrays |= {name: array for name, array in load_weights(job["params"]).items() if name not in inputs}
+    arrays |= {name: array for name, array in inputs.items() if name == f"{symbol.name}_label"}
+    weights = {name: mx.nd.array(array, dtype=array.dtype) for name, array in arrays.items()}
+    shapes = [inputs[name].shape for name in symbol.list_inputs() if name not in weights]
+    mx.onnx.export_model(symbol, weights, shapes, np.float32, str(folder / "mx2onnx.onnx"))
 
 
 def logged(action: str, folder: Path) -> None:

@@ -19,9 +19,9 @@ LAYERS = {"Convolution", "Deconvolution", "FullyConnected", "_sg_mkldnn_conv"}
 DEVIATIONS_IN_RANGE = 6
 
 
-def draw(name: str, shape: tuple[int, ...], dtype: Any, random: np.random.Generator) -> NDArray[Any]:
+def draw(name: str, shape: tuple[int, ...], dtype: str, random: np.random.Generator) -> NDArray[Any]:
     centred = random.random(shape, np.float32) * 2 - 1
-    if dtype == np.int8:
+    if dtype == "int8":
         return (centred * 127).astype(dtype)
     if name.endswith(("_min", "_max")):  # the range of a stored int8 weight
         return np.full(shape, -0.5 if name.endswith("_min") else 0.5, dtype)

@@ -121,6 +121,8 @@ def runnable(symbol: Json) -> Json:
             node.update(op="softmax", inputs=node["inputs"][:1], attr={}, attrs={})
         if node["op"] == "Pooling" and old and "global_pool" not in old:
             old["pooling_convention"] = "full"
+        if node["op"] == "BatchNorm" and old and "use_global_stats" not in old:
+            old["fix_gamma"] = "False"
         if old.get("scalar_on_left") == "False":
             del old["scalar_on_left"]
     return symbol
