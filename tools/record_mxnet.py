@@ -60,6 +60,7 @@ def record(case: Case) -> dict[str, Any]:
 def main() -> None:
     # The portable kernels have every attribute, and give the same answers on any processor.
     os.environ["MXNET_MKLDNN_ENABLED"] = "0"
+    os.environ["MXNET_USE_MKLDNN_RNN"] = "0"
     os.environ["MXNET_STORAGE_FALLBACK_LOG_VERBOSE"] = "0"
     for name in sys.argv[1:] or [module.name for module in pkgutil.iter_modules(mxnet_cases.__path__)]:
         families = importlib.import_module(f"mxnet_cases.{name}").FAMILIES

@@ -29,6 +29,10 @@ def seeded_weight(name: str, shape: tuple[int, ...], random: np.random.RandomSta
 
 
 def bind(symbol: Any, inputs: Arrays) -> Any:
+    if any(f'"op": "{op}"' in symbol.tojson() for op in ("_cond", "_while_loop")):
+        # MXNet infers no shapes through these, so every variable must be an input.
+        arrays = {name: mx.nd.array(array, dtype=array.dtype) for name, array in inputs.items()}
+        return symbol.bind(mx.cpu(), arrays, grad_req="null")
     types = {name: array.dtype for name, array in inputs.items()}
     shapes = {name: array.shape for name, array in inputs.items()}
     return symbol.simple_bind(mx.cpu(), grad_req="null", type_dict=types, **shapes)

@@ -19,6 +19,8 @@ class AttributeReader {
  public:
   explicit AttributeReader(const SymbolNode& node) : node_(node) {}
 
+  const SymbolNode& node() const { return node_; }
+
   std::optional<std::string_view> text(std::string_view name);
   bool has(std::string_view name) { return text(name).has_value(); }
   bool flag(std::string_view name, bool fallback = false);

@@ -78,6 +78,8 @@ constexpr Alias kAliases[] = {
     {"_minus", "elemwise_sub"},
     {"_mul", "elemwise_mul"},
     {"_plus", "elemwise_add"},
+    {"_sg_onednn_conv", "_sg_mkldnn_conv"},
+    {"_sg_onednn_fully_connected", "_sg_mkldnn_fully_connected"},
     {"_sub", "elemwise_sub"},
     {"broadcast_axes", "broadcast_axis"},
     {"broadcast_minus", "broadcast_sub"},

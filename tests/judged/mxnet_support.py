@@ -18,6 +18,9 @@ ANSWERS = {
     for name, case in json.loads(lzma.decompress(path.read_bytes())).items()
 }
 
+# Written by tools/record_mxnet_int8.py.
+INT8_ANSWERS = json.loads(lzma.decompress((Path(__file__).parent / "data/mxnet/int8.json.xz").read_bytes()))
+
 needs_mxnet = pytest.mark.skipif(not MXNET_PYTHON, reason="NNFERRY_MXNET_PYTHON names no Python with MXNet")
 
 

@@ -5,7 +5,7 @@ import copy
 import numpy as np
 import onnx
 import pytest
-from mxnet_support import ANSWERS, assert_computes, convert, decoded, decoded_by_name, write_checkpoint
+from mxnet_support import ANSWERS, INT8_ANSWERS, assert_computes, convert, decoded, decoded_by_name, write_checkpoint
 from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
 from support import assert_close, nnferry, run_nnferry, run_onnxruntime
 
@@ -42,6 +42,11 @@ def fixed_shapes(run):
     return [f"{name}={','.join(map(str, array['shape']))}" for name, array in run["inputs"].items()]
 
 
+def names_read_in(graph):
+    subgraphs = [each.g for node in graph.node for each in node.attribute if each.HasField("g")]
+    return {name for node in graph.node for name in node.input}.union(*map(names_read_in, subgraphs))
+
+
 def in_old_format(name, edit):
     """A recorded graph as MXNet wrote it before 0.9, once `edit` has changed each node."""
     symbol = copy.deepcopy(ANSWERS[name]["symbol"])
@@ -60,7 +65,7 @@ def test_fixed_sizes(name, check):
         graph = check(case, fixed_shapes(run), [run], options=["--no-verify"])
         declared = [[dim.dim_value for dim in each.type.tensor_type.shape.dim] for each in graph.output]
         assert declared == [output["shape"] for output in run["outputs"]]
-        used = {name for node in graph.node for name in node.input}
+        used = names_read_in(graph)
         assert all(initializer.name in used for initializer in graph.initializer)
 
 
@@ -98,7 +103,8 @@ def test_free_sizes(name, check):
 
 
 def test_every_operator_is_recorded():
-    recorded = {node["op"] for case in ANSWERS.values() for node in case["symbol"]["nodes"]}
+    cases = [*ANSWERS.values(), *INT8_ANSWERS.values()]
+    recorded = {node["op"] for case in cases for node in case["symbol"]["nodes"]}
     _heading, *listed = nnferry("ops", "mxnet").stdout.splitlines()
     assert {line.strip() for line in listed} == recorded - {"null"} | set(STAND_INS)
 

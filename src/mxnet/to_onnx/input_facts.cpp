@@ -18,9 +18,9 @@ void fill_in(Fact& known, const Fact& other) {
   }
 }
 
-Fact expected_by(const LiveNode& entry, const Symbol& symbol, const Weights& weights, const Fact& output) {
+Fact expected_by(const LiveNode& entry, const Symbol& symbol, const Weights& weights, const Fact& output, size_t position) {
   const SymbolNode& node = symbol.nodes[entry.index];
-  Backwards backwards = {.attributes = AttributeReader(node), .output = output};
+  Backwards backwards = {.attributes = AttributeReader(node), .output = output, .position = position};
   if (node.inputs.size() > 1 && symbol.nodes[node.inputs[1].node].is_variable()) {
     if (const Tensor* weight = weights.find(symbol.nodes[node.inputs[1].node].name)) {
       backwards.weight = Fact::of(*weight);
@@ -37,10 +37,10 @@ Fact expected_by(const LiveNode& entry, const Symbol& symbol, const Weights& wei
 std::vector<Fact> infer_backwards(const LiveGraph& live, const Weights& weights) {
   std::vector<Fact> expected(live.symbol.nodes.size());
   for (auto entry = live.operators.rbegin(); entry != live.operators.rend(); ++entry) {
-    const Fact data = expected_by(*entry, live.symbol, weights, expected[entry->index]);
     const std::vector<Edge>& inputs = live.symbol.nodes[entry->index].inputs;
     for (size_t position = 0; position < inputs.size(); ++position) {
       if (entry->roles[position] != Role::kData || inputs[position].output != 0) continue;
+      const Fact data = expected_by(*entry, live.symbol, weights, expected[entry->index], position);
       Fact& source = expected[inputs[position].node];
       // The lower rank is that of a consumer that flattens its input.
       if (data.rank() > source.rank()) source.shape.reset();

@@ -15,13 +15,11 @@ class MxNode : public AttributeReader {
   MxNode(const Symbol& symbol, const SymbolNode& node, Values inputs, std::vector<std::string>& notes)
       : AttributeReader(node),
         symbol_(symbol),
-        node_(node),
         inputs_(std::move(inputs)),
         taken_(inputs_.size()),
         notes_(notes) {}
 
   const Symbol& symbol() const { return symbol_; }
-  const SymbolNode& node() const { return node_; }
 
   size_t input_count() const { return inputs_.size(); }
   Value* input(size_t position);
@@ -38,7 +36,6 @@ class MxNode : public AttributeReader {
 
  private:
   const Symbol& symbol_;
-  const SymbolNode& node_;
   Values inputs_;
   std::vector<bool> taken_;
   std::vector<std::string>& notes_;

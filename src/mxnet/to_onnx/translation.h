@@ -39,6 +39,7 @@ struct Backwards {
   AttributeReader attributes;
   Fact weight;  // of its second input, if the weights file holds that
   Fact output;  // what its consumers expect
+  size_t position = 0;  // of the input that is asked about
 };
 
 inline Fact expects_nothing(Backwards&) { return {}; }

@@ -1,0 +1,55 @@
+#pragma once
+
+// MXNet's quantized tensors, with the arithmetic of its MKL-DNN kernels: zero stands for zero, and the largest
+// magnitude in the range stands for 127.5 in int8 and for 255.5 in uint8.
+
+#include <optional>
+
+#include "mxnet/to_onnx/translation.h"
+#include "rewrite/term.h"
+
+namespace nnferry::mxnet {
+
+// Both ends have the shape (1,).
+struct Range {
+  Term least;
+  Term most;
+
+  static Range between(Builder& b, double least, double most);
+  static Range around_zero(Term magnitude) { return {-magnitude, magnitude}; }
+  static Range of(Term values);
+  // From `min_calib_range` and `max_calib_range`.
+  static std::optional<Range> calibrated(Builder& b, MxNode& n);
+  // From the node's inputs at `position` and after it.
+  static Range read(Builder& b, MxNode& n, size_t position);
+
+  Term magnitude() const;
+  // The real value of one step, as a scalar.
+  Term step(double levels) const;
+};
+
+// The number of steps that a range's magnitude stands for, and the whole steps that a type has.
+double levels_of(DType dtype);
+double whole_levels_of(DType dtype);
+
+Term to_steps(Term real, Term step, DType dtype);
+Term from_steps(Term steps, Term step);
+
+struct Quantized {
+  Term steps;
+  Range range;
+
+  static Quantized read(Builder& b, MxNode& n, size_t position, size_t range_position);
+  static Quantized from(Term real, const Range& range, DType dtype);
+  // The int32 sums of products of two tensors, of which `real` is the value.
+  static Quantized product(Term real, const Quantized& left, const Quantized& right);
+
+  Term step() const { return range.step(levels_of(steps.dtype())); }
+  Term real() const { return from_steps(steps, step()); }
+  NodeOutputs outputs(const char* least_name = "min_output", const char* most_name = "max_output") const;
+};
+
+// What the float operator in `part` expects of the data, whose element type stays open.
+Fact expected_by_part(const SymbolNode& part, const Backwards& node);
+
+}  // namespace nnferry::mxnet
