@@ -61,7 +61,12 @@ def made_by_mxnet(name: str, symbol: Any, inputs: Arrays, **variants: dict[str, 
         quantized, new_args, new_auxs = quantize_model(
             fused, args, auxs, label_names=(), calib_data=batches, logger=logging, **settings
         )
-        yield f"{name}-{variant}", quantized.get_backend_symbol("MKLDNN_QUANTIZE"), new_args | new_auxs, inputs
+        yield (
+            f"{name}-{variant}",
+            quantized.get_backend_symbol("MKLDNN_QUANTIZE"),
+            new_args | new_auxs,
+            inputs,
+        )
 
 
 def calibrated(least: float, most: float) -> dict[str, float]:

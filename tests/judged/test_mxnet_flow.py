@@ -29,7 +29,9 @@ def bidirectional_lstm(feeds, parameters, limit):
     hidden, cell = feeds["state"].copy(), feeds["cell"].copy()
     for direction, order in enumerate([1, -1]):
         parts = np.split(matrices.reshape(2, -1)[direction], [4 * HIDDEN * FEATURES])
-        weights = [part.reshape(4 * HIDDEN, -1) for part in parts] + [biases.reshape(2, 2, -1)[direction].sum(0)]
+        weights = [part.reshape(4 * HIDDEN, -1) for part in parts] + [
+            biases.reshape(2, 2, -1)[direction].sum(0)
+        ]
         for row, length in enumerate(feeds["lengths"].astype(int)):
             at = direction, row
             steps = feeds["data"][:length, row][::order]
@@ -69,7 +71,9 @@ def refusal(edit, folder, status):
 def test_unknown_operators_in_subgraphs_are_all_listed(tmp_path):
     def rename(loops):
         for index, loop in enumerate(loops):
-            next(node for node in loop["subgraphs"][0]["nodes"] if node["op"] != "null")["op"] = f"Fork{index}"
+            next(node for node in loop["subgraphs"][0]["nodes"] if node["op"] != "null")["op"] = (
+                f"Fork{index}"
+            )
 
     message = refusal(rename, tmp_path, 3)
     assert all(f"'Fork{index}'" in message for index in range(3))

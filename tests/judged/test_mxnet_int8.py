@@ -54,7 +54,9 @@ def test_names_of_other_versions(old, new, tmp_path):
 
 def test_convolutions_take_stored_int8_weights_without_a_shape(tmp_path):
     case = INT8_ANSWERS["residual-int8"]
-    model = convert(write_checkpoint(tmp_path, case["symbol"], decoded_by_name(case["weights"])), tmp_path, [])
+    model = convert(
+        write_checkpoint(tmp_path, case["symbol"], decoded_by_name(case["weights"])), tmp_path, []
+    )
     graph = onnx.load(model).graph
     producers = {node.output[0]: node for node in graph.node}
     types = {tensor.name: tensor.data_type for tensor in graph.initializer}

@@ -5,7 +5,15 @@ import copy
 import numpy as np
 import onnx
 import pytest
-from mxnet_support import ANSWERS, INT8_ANSWERS, assert_computes, convert, decoded, decoded_by_name, write_checkpoint
+from mxnet_support import (
+    ANSWERS,
+    INT8_ANSWERS,
+    assert_computes,
+    convert,
+    decoded,
+    decoded_by_name,
+    write_checkpoint,
+)
 from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
 from support import assert_close, nnferry, run_nnferry, run_onnxruntime
 

@@ -97,7 +97,9 @@ def conditions() -> Iterator[Case]:
     heads = [
         head
         for factor in (0, 1)
-        for head in C.cond(S.max(x) * factor, lambda: [x + y, x * 2], lambda: [y * 3, x - y], name=f"if{factor}")
+        for head in C.cond(
+            S.max(x) * factor, lambda: [x + y, x * 2], lambda: [y * 3, x - y], name=f"if{factor}"
+        )
     ]
     yield Case("cond", heads, "data=n,3 other=n,3")
 
