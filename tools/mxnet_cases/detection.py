@@ -115,6 +115,40 @@ def pooled_regions() -> Iterator[Case]:
     variants: list[dict[str, Any]] = [{}, {"sample_ratio": 2, "aligned": True}, {"position_sensitive": True}]
     aligned = [C.ROIAlign(x, y, **size, **each) for each in variants]
     yield Case("roi-align", aligned, shapes, values={"other": regions}, least_opset=10)
+    grid = {"spatial_scale": 0.5, "output_dim": 2}
+    sensitive = [
+        C.PSROIPooling(x, y, pooled_size=2, **grid),
+        C.PSROIPooling(x, y, pooled_size=3, group_size=2, **grid),
+    ]
+    shapes = "data=n,8,h,w other=w,5"
+    yield Case("roi-sensitive", sensitive, shapes, values={"other": regions}, least_opset=11)
+    grid |= {"group_size": 2, "trans_std": 0.1}
+    shifts = S.var("shifts")
+    deformed = [
+        C.DeformablePSROIPooling(data=x, rois=y, pooled_size=2, no_trans=True, **grid),
+        C.DeformablePSROIPooling(x, y, shifts, pooled_size=3, part_size=2, sample_per_part=2, **grid),
+    ]
+    yield Case(
+        "roi-deformable", deformed, f"{shapes} shifts=w,4,2,2", values={"other": regions}, least_opset=11
+    )
 
 
-FAMILIES = [bounding_boxes, multibox, pooled_regions]
+def image_info(_: Random, shape: Sizes) -> NDArray[Any]:
+    return np.array([[24, 28, 1], [19, 22, 1.5], [36, 30, 0.5]], "float32")[: shape[0]]
+
+
+def proposals() -> Iterator[Case]:
+    info = S.var("info")
+    anchors = {"feature_stride": 4, "scales": (2,), "ratios": (0.5, 1.5), "rpn_min_size": 3}
+    variants: list[dict[str, Any]] = [
+        {"rpn_post_nms_top_n": 12, "output_score": True},
+        {"rpn_pre_nms_top_n": 10, "rpn_post_nms_top_n": 15, "threshold": 0.2, "iou_loss": True},
+        {"rpn_pre_nms_top_n": -1, "rpn_post_nms_top_n": 40, "threshold": 0.1, "output_score": True},
+    ]
+    for name, op, batch in [("proposal", C.Proposal, "1"), ("multi-proposal", C.MultiProposal, "n")]:
+        heads = [op(x, y, info, **anchors, **each) for each in variants]
+        shapes = f"data={batch},4,h,w other={batch},8,h,w info={batch},3"
+        yield Case(name, heads, shapes, values={"data": chances, "info": image_info}, least_opset=11)
+
+
+FAMILIES = [bounding_boxes, multibox, pooled_regions, proposals]

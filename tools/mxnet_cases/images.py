@@ -43,4 +43,57 @@ def transforms() -> Iterator[Case]:
     yield Case("image-flips", [image.flip_left_right(x), image.flip_top_bottom(x)], "data=4,6,3")
 
 
-FAMILIES = [resizes, transforms]
+def samplers() -> Iterator[Case]:
+    matrices = S.var("matrices")
+    affine = {"transform_type": "affine", "target_shape": (3, 4)}
+    grids = [S.GridGenerator(matrices, **affine), S.GridGenerator(y, transform_type="warp")]
+    heads = [*grids, *(S.BilinearSampler(x, grid) for grid in grids)]
+    heads += [S.SpatialTransformer(x, matrices / 2, sampler_type="bilinear", **affine)]
+    yield Case("spatial-transformer", heads, "matrices=n,6 other=n,2,h,w data=n,2,w,h")
+    variants: list[dict[str, Any]] = [
+        {"no_bias": True, "num_deformable_group": 1},
+        {"stride": (2, 1), "dilate": (1, 2), "pad": (1, 2), "num_group": 2, "num_deformable_group": 2},
+    ]
+    heads = []
+    for each in variants:
+        window = {key: each[key] for key in each.keys() & {"stride", "dilate", "pad"}} | {"kernel": (3, 2)}
+        taps = 6 * each["num_deformable_group"]
+        offsets = S.Convolution(x, num_filter=2 * taps, **window)
+        mask = S.Convolution(x, num_filter=taps, **window)
+        options = {"num_filter": 2} | window | each
+        heads += [C.DeformableConvolution(x, offsets, **options)]
+        heads += [C.ModulatedDeformableConvolution(x, offsets, mask, **options)]
+    yield Case("deformable-convolution", heads, "data=n,4,h,w")
+
+
+def patches() -> Iterator[Case]:
+    window = {"kernel": (2, 3), "stride": (2, 1), "dilate": (1, 2), "pad": (1, 0)}
+    yield Case("im2col", [S.im2col(x, **window), S.im2col(x, kernel=(2, 2))])
+    yield Case("col2im", [S.col2im(x, output_size=(4, 6), **window)], "data=n,12,6")
+    wide = {"kernel_size": 3, "max_displacement": 3, "stride1": 2, "stride2": 2, "pad_size": 3}
+    heads = [S.Correlation(x, y), S.Correlation(x, y, is_multiply=False, **wide)]
+    yield Case("correlation", heads, "data=n,2,h,w other=n,2,h,w")
+
+
+def window_edges() -> Iterator[Case]:
+    heads = [
+        S.Pooling(
+            x,
+            kernel=(k, k),
+            pool_type="avg",
+            stride=(s, s),
+            pad=(p, p),
+            pooling_convention="full",
+            count_include_pad=count,
+        )
+        for k, s, p in [(2, 2, 1), (1, 3, 0), (2, 4, 1)]
+        for count in [False, True]
+    ]
+    yield Case("pooling-outside", heads, "data=n,1,h,w")
+    cubes = S.Pooling(x, kernel=(1, 1, 2), pool_type="avg", stride=(3, 2, 2), pooling_convention="full")
+    yield Case("pooling-outside-3d", [cubes], "data=n,1,h,w,3")
+    enlarged = S.Deconvolution(x, kernel=(3, 3), stride=(2, 2), num_filter=1, target_shape=(12, 15))
+    yield Case("deconvolution-free-target", [enlarged])
+
+
+FAMILIES = [resizes, transforms, samplers, patches, window_edges]

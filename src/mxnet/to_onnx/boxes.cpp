@@ -41,6 +41,11 @@ Term columns(Term rows, int64_t first, int64_t count) {
 
 Term between(Term x, Term low, Term high) { return binary("Max", binary("Min", x, high), low); }
 
+Window Window::read(MxNode& n) {
+  return {n.tuple("kernel", 2, 1, std::nullopt), n.tuple("stride", 2, 1, 1), n.tuple("dilate", 2, 1, 1),
+          n.tuple("pad", 2, 0, 0)};
+}
+
 Corners Corners::around(Term center, Term size) {
   const Term half = size / 2;
   return {center - half, center + half};

@@ -2,6 +2,7 @@
 
 #include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/translation.h"
+#include "rewrite/term.h"
 
 namespace nnferry::mxnet {
 namespace {
@@ -34,6 +35,7 @@ struct Filter {
 
   int64_t rank() const { return std::ssize(kernel) + 2; }
   int64_t channel_axis() const { return channels_last ? rank() - 1 : 1; }
+  int64_t first_spatial_axis() const { return channels_last ? 1 : 2; }
   int64_t span(size_t axis) const { return dilate[axis] * (kernel[axis] - 1) + 1; }
 
   // Data and weights share the layout.
@@ -70,7 +72,7 @@ Value* convolution(Builder& b, MxNode& n) {
   require_rank(x, f.rank());
   require_width(b.dim(x, f.channel_axis()), b.dim(weight, f.channel_axis()) * f.groups, "channels");
   for (size_t axis = 0; axis < f.kernel.size(); ++axis) {
-    const Dim size = b.shape(x)[axis + (f.channels_last ? 1 : 2)];
+    const Dim size = b.shape(x)[axis + f.first_spatial_axis()];
     require(less(size + 2 * f.pad[axis], f.span(axis)) != Truth::kYes,
             "kernel {} is larger than its input {}", to_string(f.kernel), to_string(b.shape(x)));
   }
@@ -87,15 +89,25 @@ Fact convolution_expects(Backwards& node) {
 // `target_shape` replaces `pad` and `adj` by those that give the output that size.
 void fit_to_target(const Ints& target, const Shape& input, Filter& f, Ints& adjust) {
   for (size_t axis = 0; axis < target.size(); ++axis) {
-    const std::optional<int64_t> size = input[axis + (f.channels_last ? 1 : 2)].constant();
-    if (!size) unsupported("target_shape needs fixed spatial sizes; give them with --shape");
+    const int64_t size = input[axis + f.first_spatial_axis()].constant().value();
     const int64_t excess =
-        checked_add(checked_multiply(f.stride[axis], *size - 1), f.span(axis)) - target[axis];
+        checked_add(checked_multiply(f.stride[axis], size - 1), f.span(axis)) - target[axis];
     require(excess >= 0, "its input {} is too small for target_shape {}", to_string(input),
             to_string(target));
     f.pad[axis] = (excess + 1) / 2;
     adjust[axis] = excess % 2;
   }
+}
+
+// The same for free sizes: the middle of an output from which no padding was taken.
+Value* cut_to_target(Term whole, const Ints& target, const Filter& f) {
+  Builder& b = whole.builder();
+  const int64_t first = f.first_spatial_axis();
+  const Term size(b, b.ints(target));
+  const Term start = (whole.sizes(first, first + std::ssize(target)) - size + 1) / 2;
+  const Term middle = whole.apply("Slice", {start, start + size, b.ints(iota(std::ssize(target), first))});
+  // This states the sizes, and fails on an input that is too small for them.
+  return middle.reshape({whole.sizes(0, first), size, whole.sizes(first + std::ssize(target), f.rank())});
 }
 
 Value* deconvolution(Builder& b, MxNode& n) {
@@ -108,7 +120,14 @@ Value* deconvolution(Builder& b, MxNode& n) {
 
   Ints adjust = n.tuple("adj", f.rank() - 2, 0, 0);
   const Ints target = n.tuple("target_shape", f.rank() - 2, 0, 0);
-  if (std::ranges::max(target) > 0) fit_to_target(target, b.shape(x), f, adjust);
+  if (std::ranges::max(target) > 0) {
+    const int64_t first = f.first_spatial_axis();
+    if (!constant_sizes(part_of(b.shape(x), first, first + std::ssize(target)))) {
+      std::ranges::fill(f.pad, 0);
+      return cut_to_target(Term(b, f.apply(b, "ConvTranspose", x, weight, bias)), target, f);
+    }
+    fit_to_target(target, b.shape(x), f, adjust);
+  }
   return f.apply(b, "ConvTranspose", x, weight, bias, {{"output_padding", adjust}});
 }
 

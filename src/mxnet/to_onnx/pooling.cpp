@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "mxnet/to_onnx/idioms.h"
+#include "mxnet/to_onnx/boxes.h"
 #include "mxnet/to_onnx/translation.h"
 #include "mxnet/upgrade.h"
 
@@ -91,19 +91,29 @@ Value* whole_window_mean(Builder& b, Value* x, const Windows& w) {
   return w.pool_filled(b, "AveragePool", x, 0, {{"count_include_pad", 1}});
 }
 
+// A window that lies outside the input gives 0. Only with three axes does MXNet make NaN of 0 / 0.
+Value* average_of_any_window(Term x, const Windows& w, bool count_pad) {
+  Term means(x.builder(), whole_window_mean(x.builder(), x, w));
+  for (int64_t axis = 2; axis < x.rank(); ++axis) {
+    const int64_t kernel = w.kernel[axis - 2];
+    const int64_t pad = w.pad[axis - 2];
+    const int64_t margin = count_pad ? pad : 0;
+    const Term starts = boxes::count_to(means.size(axis), DType::kFloat) * w.stride[axis - 2] - pad;
+    const Term ends = binary("Min", starts + kernel, x.size(axis).cast(DType::kFloat) + margin);
+    const Term extent = ends - binary("Max", starts, -margin);
+    const Term share = (x.rank() == 5 ? extent : binary("Max", extent, 1)) / kernel;
+    means = means / share.cast(x.dtype()).unsqueeze(iota(x.rank() - 1 - axis, 1));
+  }
+  return means;
+}
+
 // The divisor may count the declared padding, but never the overhang.
-Value* average(Builder& b, Value* x, Windows w, bool count_pad) {
+Value* average(Builder& b, Value* x, const Windows& w, bool count_pad) {
   if (count_pad && std::ranges::max(w.overhang) == 0) return whole_window_mean(b, x, w);
-  if (count_pad && std::ranges::max(w.pad) > 0) {
-    x = padded(b, x, joined(w.pad, w.pad), 0);
-    std::ranges::fill(w.pad, 0);
-  }
-  if (!w.touch_input()) {
-    unsupported(
-        "a window can lie wholly outside the input, where MXNet divides by zero; give fixed sizes at "
-        "which none does, with --shape");
-  }
-  return w.pool(b, "AveragePool", x);
+  Windows inner = w;
+  if (count_pad) std::ranges::fill(inner.pad, 0);
+  if (!inner.touch_input()) return average_of_any_window(Term(b, x), w, count_pad);
+  return inner.pool(b, "AveragePool", inner.pad == w.pad ? x : padded(b, x, joined(w.pad, w.pad), 0));
 }
 
 // For odd p MXNet takes no absolute values: the norm for 1 is the sum, and that for 3 has a sign.

@@ -8,6 +8,8 @@
 namespace nnferry::mxnet {
 namespace {
 
+using namespace boxes;
+
 Value* image_input(MxNode& n, size_t position) {
   require_rank(n.input(position), 4);
   return n.input(position);
@@ -137,9 +139,9 @@ Value* bilinear_resize(Builder& b, MxNode& n) {
 // The share [pixels, windows] that each pixel along an axis has in the mean of each window.
 Term window_shares(Term x, int64_t axis, int64_t windows) {
   const Term length = x.size(axis).cast(DType::kFloat);
-  const Term pixels = boxes::count_to(x.size(axis), DType::kFloat).unsqueeze({1}) * windows;
-  const Term starts = boxes::count_to(size_list(x.builder(), {windows}), DType::kFloat) * length;
-  const Term inside = boxes::both(pixels + windows > starts, pixels < starts + length).cast(DType::kFloat);
+  const Term pixels = count_to(x.size(axis), DType::kFloat).unsqueeze({1}) * windows;
+  const Term starts = count_to(size_list(x.builder(), {windows}), DType::kFloat) * length;
+  const Term inside = both(pixels + windows > starts, pixels < starts + length).cast(DType::kFloat);
   return (inside / inside.reduce("ReduceSum", {0})).cast(x.dtype());
 }
 
@@ -156,8 +158,6 @@ Value* adaptive_average(Builder& b, MxNode& n) {
   const Term narrowed = x.apply("MatMul", {window_shares(x, 3, size[1])});
   return window_shares(x, 2, size[0]).transpose({1, 0}).apply("MatMul", {narrowed});
 }
-
-Fact expects_images(Backwards& node) { return Fact::tensor(node.output.dtype, unknown_shape(4)); }
 
 }  // namespace
 
