@@ -27,7 +27,7 @@ Model read_back(const Graph& original, const mxnet::Exported& exported, const st
   AtomicFile file(options.params_path);
   mxnet::write_params(exported.arrays, file);
   file.commit();
-  return mxnet::import_checkpoint(Bytes::adopt(json), "the result", options).model;
+  return mxnet::import_checkpoint({Bytes::adopt(json), "the result"}, options).model;
 }
 
 // `value` with the type of `wanted`, and with or without its only axis where one side is a scalar.
@@ -91,6 +91,9 @@ Verification verify_by_reading_back(Model& original, const mxnet::Exported& expo
   };
   if (std::ranges::any_of(exported.symbol.nodes, is_sampler))
     return {.not_checked = {"the numbers, since the model draws random ones"}};
+  const auto is_kept = [&](const Value* input) { return has_variable(exported.symbol, input->name()); };
+  if (std::ranges::none_of(original.graph->required_inputs(), is_kept))
+    return {.not_checked = {"the numbers, since a checkpoint without inputs cannot be read back"}};
 
   sort_nodes(*original.graph);
   infer_facts(original);
@@ -100,7 +103,7 @@ Verification verify_by_reading_back(Model& original, const mxnet::Exported& expo
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kUnsupported) fail_verification(error.problems().front());
     return {.not_checked = {"the numbers, since the result cannot be read back: " +
-                            error.problems().front().text()}};
+                            error.problems().front().what}};
   }
   restore_ports(reread, *original.graph);
   infer_facts(reread);

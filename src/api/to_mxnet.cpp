@@ -26,6 +26,12 @@ Model flattened(const Model& original) {
   return model;
 }
 
+// These are refused only for their sizes, and decompose into each other.
+bool is_worth_decomposing(const Schema& schema) {
+  constexpr std::string_view kGrowing[] = {"ConstantOfShape", "Expand", "Range", "Tile"};
+  return opset::find_decomposition(schema) != nullptr && std::ranges::count(kGrowing, schema.name) == 0;
+}
+
 // Decomposes the operators in the way, and those that this brings in, for as long as that helps.
 mxnet::Exported lower_and_export(const Model& original) {
   Model model = opset::move_model(flattened(original), {mxnet::kOpset}).model;
@@ -36,7 +42,7 @@ mxnet::Exported lower_and_export(const Model& original) {
     opset::Target target = {mxnet::kOpset};
     bool has_changed = false;
     for (const Schema* schema : exported.blocking_operators) {
-      if (opset::find_decomposition(*schema) == nullptr) continue;
+      if (!is_worth_decomposing(*schema)) continue;
       const std::string name = schema->domain.empty() ? schema->name : schema->domain + "." + schema->name;
       target.without.insert(name);
       try {

@@ -24,7 +24,8 @@ GRAPHS = {
         y6 = Sum(x, v)  y7 = Less(x, v)  y8 = Greater(x, s)  y9 = And(y7, c)  y10 = Or(y7, y8)  y11 = Xor(c, y8)
         y12 = Not(c)  y13 = Where(c, x, s)  y14 = Equal(y3, x)  y15 = LessOrEqual(y3, x)
         y16 = GreaterOrEqual(y4, x)  y17 = PRelu(x, w)  y18 = PRelu(x, w2)  y19 = Cast<to=7>(x)
-        y20 = Cast<to=9>(y19)  y21 = CastLike(c, x)  two = Constant<value_int=2>()  y22 = Mod(y19, two) }""",
+        y20 = Cast<to=9>(y19)  y21 = CastLike(c, x)  two = Constant<value_int=2>()  y22 = Mod(y19, two)
+        y23 = Mod<fmod=1>(x, v) }""",
     "movement": """(float[N,4,H,W] x, float[2,4,2,6] f) {
         zero = Constant<value_ints=[0]>()  one = Constant<value_ints=[1]>()  last = Constant<value_ints=[-1]>()
         far = Constant<value_ints=[99]>()  back = Constant<value_ints=[-2]>()  least = Constant<value_ints=[-99]>()
@@ -66,7 +67,8 @@ GRAPHS = {
         y11 = AveragePool<kernel_shape=[3,3], strides=[3,3], pads=[1,1,0,0], ceil_mode=1, count_include_pad=1>(x)
         y12 = LpPool<kernel_shape=[2,2], p=3>(f)  y13 = GlobalAveragePool(f)  y14 = GlobalMaxPool(l)
         y15 = GlobalLpPool(f)  boxes = Constant<value=float[2,5]{0,0,0,4,5, 1,1,2,5,6}>()
-        y16 = MaxRoiPool<pooled_shape=[2,2]>(x, boxes) }""",
+        y16 = MaxRoiPool<pooled_shape=[2,2]>(x, boxes)
+        y17 = MaxPool<kernel_shape=[2,3], dilations=[3,2], strides=[2,1], pads=[1,0,0,1]>(f) }""",
     "resize": """(float[N,2,H,W] x, float[N,2,4,5] f) {
         twice = Constant<value_floats=[1.0,1.0,2.0,2.0]>()
         y0 = Resize(x, , twice)  y1 = Resize<mode="linear">(x, , twice)

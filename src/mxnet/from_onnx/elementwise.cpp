@@ -19,11 +19,12 @@ Syms relu(const OnnxNode& n, const char*) {
 }
 
 // MXNet's abs rounds integers through float32.
-Syms absolute(const OnnxNode& n, const char*) {
-  const Sym x = n.sym(0);
-  if (is_unsigned(x.dtype)) return {x};
-  return {is_float(x.dtype) ? x.apply("abs") : x.with("broadcast_maximum", x.apply("negative"))};
+Sym magnitude(const Sym& x) {
+  if (is_unsigned(x.dtype)) return x;
+  return is_float(x.dtype) ? x.apply("abs") : x.with("broadcast_maximum", x.apply("negative"));
 }
+
+Syms absolute(const OnnxNode& n, const char*) { return {magnitude(n.sym(0))}; }
 
 Syms leaky(const OnnxNode& n, const char* kind) {
   return {n.real_sym(0).apply("LeakyReLU", {{"act_type", kind}, {"slope", n.real("alpha")}})};
@@ -72,9 +73,13 @@ Syms power(const OnnxNode& n, const char* op) {
   return {n.sym(0).cast(DType::kDouble).with(op, n.sym(1).cast(DType::kDouble)).cast(n.result_type())};
 }
 
+// MXNet's remainder takes the divisor's sign, and is 0 for a divisor of 0.
 Syms modulo(const OnnxNode& n, const char* op) {
-  if (n.flag("fmod")) unsupported("MXNet's remainder takes the divisor's sign");
-  return combine(n, op);
+  if (!n.flag("fmod")) return combine(n, op);
+  require_rank_within(n.result_shape());
+  const Sym divisor = magnitude(n.sym(1));
+  const Sym y = magnitude(n.sym(0)).with(op, divisor).with("broadcast_mul", n.sym(0).apply("sign"));
+  return {is_float(y.dtype) ? y.with("broadcast_div", divisor.apply("sign")) : y};
 }
 
 // MXNet answers in the operands' type.

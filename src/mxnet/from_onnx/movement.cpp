@@ -1,7 +1,5 @@
 #include <algorithm>
-#include <cstdlib>
 
-#include "base/text.h"
 #include "mxnet/from_onnx/onnx_node.h"
 #include "mxnet/from_onnx/shaping.h"
 
@@ -57,21 +55,6 @@ Syms split(const OnnxNode& n, const char*) {
     begin += count;
   }
   return parts;
-}
-
-// MXNet's slice counts from the end and clamps as ONNX does, but in 32 bits.
-Sym strided(const Sym& x, int64_t axis, int64_t start, int64_t end, int64_t step) {
-  const auto along_axis = [&](const char* name, const std::string& entry) {
-    std::vector<std::string> entries(axis, "None");
-    entries.push_back(entry);
-    return Setting(name, "(" + join(entries) + ",)");
-  };
-  const auto position = [](int64_t value) {
-    return value >= INT32_MAX || value <= -INT32_MAX ? "None" : std::to_string(value);
-  };
-  return x.apply("slice",
-                 {along_axis("begin", position(start)), along_axis("end", position(end)),
-                  along_axis("step", std::to_string(std::clamp<int64_t>(step, -INT32_MAX, INT32_MAX)))});
 }
 
 Syms slice(const OnnxNode& n, const char*) {

@@ -136,6 +136,20 @@ Sym sliced(const Sym& x, int64_t axis, const Dim& size, const Dim& begin, const 
   return up_to("None").apply("slice_like", {{"axes", Ints{axis}}}, {like});
 }
 
+Sym strided(const Sym& x, int64_t axis, int64_t start, int64_t end, int64_t step) {
+  const auto along_axis = [&](const char* name, const std::string& entry) {
+    std::vector<std::string> entries(axis, "None");
+    entries.push_back(entry);
+    return Setting(name, "(" + join(entries) + ",)");
+  };
+  const auto position = [](int64_t value) {
+    return value >= INT32_MAX || value <= -INT32_MAX ? "None" : std::to_string(value);
+  };
+  return x.apply("slice",
+                 {along_axis("begin", position(start)), along_axis("end", position(end)),
+                  along_axis("step", std::to_string(std::clamp<int64_t>(step, -INT32_MAX, INT32_MAX)))});
+}
+
 Sym padded(Sym x, Shape shape, Ints pads, const Tensor& filler, const std::string& mode) {
   const int64_t rank = std::ssize(shape);
   Ints widths;

@@ -26,6 +26,9 @@ Sym without_axis(const Sym& x, int64_t rank, int64_t axis);
 // `count` elements along an axis of `size`, from `begin` on.
 Sym sliced(const Sym& x, int64_t axis, const Dim& size, const Dim& begin, const Dim& count);
 
+// Counts from the end and clamps as ONNX's Slice does.
+Sym strided(const Sym& x, int64_t axis, int64_t start, int64_t end, int64_t step);
+
 // `pads` lists all beginnings and then all ends; a negative one crops. `mode` is as in ONNX.
 Sym padded(Sym x, Shape shape, Ints pads, const Tensor& filler, const std::string& mode = "constant");
 

@@ -100,21 +100,39 @@ bool pools_natively(const Window& window, const Margins& margins) {
   return margins.begin == margins.end;
 }
 
+// MXNet's Pooling has no dilation. Each tap of the window is a slice, one axis at a time.
+Sym pooled_by_slices(Sym x, const Window& window, const char* combination) {
+  constexpr int64_t kMaxTaps = 1024;
+  for (int64_t axis = 0; axis < window.spatial_rank(); ++axis) {
+    if (window.kernel[axis] > kMaxTaps) unsupported("its dilated window has more than {} taps", kMaxTaps);
+    const auto tap = [&, input = x](int64_t index) {
+      const int64_t before = index * window.dilations[axis];
+      const int64_t after = window.extent(axis) - 1 - before;
+      return strided(input, axis + 2, before, after == 0 ? INT64_MAX : -after, window.strides[axis]);
+    };
+    x = tap(0);
+    for (int64_t index = 1; index < window.kernel[axis]; ++index) x = x.with(combination, tap(index));
+  }
+  return x;
+}
+
 // `kind` is max, avg or sum.
 Sym pooled(const OnnxNode& n, const Sym& x, const std::string& kind) {
   Window window = Window::read(n, n.integers("kernel_shape"));
   const int64_t axes = window.spatial_rank();
-  if (window.dilations != Ints(axes, 1)) unsupported("MXNet's Pooling has no dilation");
+  const bool is_dilated = window.dilations != Ints(axes, 1);
   window.ceil_mode = window.ceil_mode && !window.pads_to_same();
   const Shape& shape = n.shape(0);
   const Margins margins = margins_of(window, shape);
   const bool counts_pads = n.flag("count_include_pad");
   const auto pool = [&](const Sym& input, const std::string& type, Settings settings = {}) {
+    if (is_dilated)
+      return pooled_by_slices(input, window, type == "max" ? "broadcast_maximum" : "broadcast_add");
     settings.insert(settings.end(),
                     {{"pool_type", type}, {"kernel", window.kernel}, {"stride", window.strides}});
     return input.apply("Pooling", settings);
   };
-  if (pools_natively(window, margins)) {
+  if (!is_dilated && pools_natively(window, margins)) {
     Settings settings = {{"pad", margins.begin}, {"pooling_convention", window.ceil_mode ? "full" : "valid"}};
     if (kind == "avg") settings.emplace_back("count_include_pad", counts_pads);
     return pool(x, kind, settings);
@@ -122,7 +140,7 @@ Sym pooled(const OnnxNode& n, const Sym& x, const std::string& kind) {
 
   Margins reached = margins;
   for (int64_t axis = 0; window.ceil_mode && axis < axes; ++axis) {
-    const Dim span = (n.result_shape()[axis + 2] - 1) * window.strides[axis] + window.kernel[axis];
+    const Dim span = (n.result_shape()[axis + 2] - 1) * window.strides[axis] + window.extent(axis);
     reached.end[axis] = fixed(span - shape[axis + 2]) - margins.begin[axis];
   }
   if (kind == "max") {
