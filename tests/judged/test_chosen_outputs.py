@@ -1,12 +1,14 @@
 """--outputs, and the refusals that advise it."""
 
+import json
 import re
 
 import numpy as np
 import onnx
 import pytest
-from mxnet_support import convert, write_checkpoint
-from support import assert_close, nnferry, run_nnferry, run_onnxruntime
+from mxnet_corpus import OUTSIDE_CODE, corpus_graphs
+from mxnet_support import convert, mxnet_python, needs_mxnet, write_checkpoint
+from support import ROOT, assert_close, needs_shared, nnferry, run_nnferry, run_onnxruntime
 from test_mxnet_checkpoints import assert_mentions, graph_of, input_shapes, node, variable
 
 X = np.float32([[1, -2], [3, 4]])
@@ -103,3 +105,39 @@ def test_the_advice_cuts_off_a_custom_operator(tmp_path):
 def test_no_advice_where_the_input_goes_straight_in(tmp_path):
     path = write_checkpoint(tmp_path, graph_of(variable("data"), node("Custom", "y", 0, op_type="mine")), {})
     assert "--outputs cannot" in nnferry("inspect", path, status=3).stderr
+
+
+def cut_for_mxnet(symbol, names, outside_operators):
+    """The graph that ends at `names`, without the nodes that MXNet cannot load."""
+    nodes = symbol["nodes"]
+    symbol["heads"] = []
+    for name in names:
+        plain, _, ordinal = name.partition("@")
+        index = [i for i, each in enumerate(nodes) if each["name"] == plain][int(ordinal or 1) - 1]
+        count = int(nodes[index].get("attrs", {}).get("num_outputs", 1))
+        symbol["heads"] += [[index, output] for output in range(count)]
+    for index, each in enumerate(nodes):
+        if each["op"] in outside_operators:
+            nodes[index] = {"op": "null", "name": each["name"], "inputs": []}
+    return symbol
+
+
+@needs_shared
+@needs_mxnet
+@pytest.mark.parametrize("name", OUTSIDE_CODE)
+def test_the_advice_works_on_real_graphs(name, tmp_path):
+    (graph,) = corpus_graphs(f"^{name}$")
+    message = nnferry("inspect", graph.symbol, status=3).stderr
+    assert_mentions(message, *OUTSIDE_CODE[name])
+    advice = advice_in(message)
+    cut = tmp_path / "cut.json"
+    cut.write_text(json.dumps(cut_for_mxnet(graph.load(), advice.split(","), OUTSIDE_CODE[name])))
+    sizes = graph.shapes | ({"data": (1, 3, 64, 80)} if name == "faster-rcnn-face" else {})
+    shapes = [f"{key}={','.join(map(str, shape))}" for key, shape in sizes.items() if key != "im_info"]
+    mxnet_python(ROOT / "tools" / "run_mxnet.py", cut, tmp_path, "--run=" + " ".join(shapes))
+
+    model = convert(graph.symbol, tmp_path, shapes, "--outputs", advice, "--params", tmp_path / "seeded.params")
+    with np.load(tmp_path / "inputs-0.npz") as inputs, np.load(tmp_path / "outputs-0.npz") as expected:
+        outputs = run_onnxruntime(model, {key: inputs[key] for key in input_shapes(model)})
+        for (key, actual), wanted in zip(outputs.items(), expected.values(), strict=True):
+            assert_close(actual, wanted, key)

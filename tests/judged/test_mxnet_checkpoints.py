@@ -96,13 +96,31 @@ def test_same_bytes_from_any_spelling_of_the_files(tmp_path):
     ("data", "shape"),
     [
         (variable("data"), ["batch", 3, "height", "width"]),
-        (variable("data", __shape__="(8L, 3L, 4L, 4L)"), [8, 3, 4, 4]),
+        (variable("data", __shape__="(8L, 3L, 4L, 4L)"), ["batch", 3, 4, 4]),
         (variable("data", __shape__="(0, 0, 4, 4)"), ["batch", 3, 4, 4]),
     ],
 )
 def test_derives_the_input_shape(data, shape, tmp_path):
     model = convert(write_checkpoint(tmp_path, classifier(data), WEIGHTS), tmp_path, [])
     assert input_shapes(model) == {"data": shape}
+
+
+@pytest.mark.parametrize(
+    ("op", "attributes", "shape"),
+    [
+        ("transpose", {"axes": "(0, 3, 1, 2)"}, ["batch", "height", "width", 3]),
+        ("SwapAxis", {"dim1": "1", "dim2": "3"}, ["batch", "height", "width", 3]),
+        ("SliceChannel", {"num_outputs": "5"}, ["batch", 15, "height", "width"]),
+        ("slice_axis", {"axis": "2", "begin": "0", "end": "4"}, ["batch", 3, "height", "width"]),
+        ("Reshape", {"shape": "(-1, 3, 4, 4)"}, ["batch", 48]),
+        ("_copy", {}, ["batch", 3, "height", "width"]),
+    ],
+)
+def test_derives_the_shape_through_a_rearrangement(op, attributes, shape, tmp_path):
+    convolution = node("Convolution", "conv", 1, 2, kernel="(3, 3)", num_filter="4", no_bias="True")
+    data = variable("data", **({"__shape__": "(16, 3, 9, 9)"} if op == "_copy" else {}))
+    symbol = graph_of(data, node(op, "first", 0, **attributes), variable("conv_weight"), convolution)
+    assert input_shapes(convert(write_checkpoint(tmp_path, symbol, WEIGHTS), tmp_path, [])) == {"data": shape}
 
 
 def test_a_saved_batch_does_not_replace_the_input(tmp_path):

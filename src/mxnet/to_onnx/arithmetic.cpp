@@ -1,5 +1,6 @@
 // Functions of two operands, element by element: of one shape, broadcast, or with a scalar.
 
+#include "mxnet/to_onnx/expectations.h"
 #include "mxnet/to_onnx/formulas.h"
 #include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/translation.h"
@@ -100,7 +101,7 @@ Translations arithmetic_translations() {
   Translations rows = {{"add_n", add_n, expects_its_output}};
   for (const Forms& forms : functions) {
     rows.push_back({forms.elementwise, elementwise(forms.formula), expects_its_output});
-    rows.push_back({forms.broadcast, broadcasting(forms.formula)});
+    rows.push_back({forms.broadcast, broadcasting(forms.formula), broadcast_expects});
     rows.push_back({forms.scalar_right, with_scalar(forms.formula, Side::kRight), expects_its_output});
     if (forms.scalar_left.empty()) continue;
     rows.push_back({forms.scalar_left, with_scalar(forms.formula, Side::kLeft), expects_its_output});

@@ -67,6 +67,24 @@ Fact annotated(const SymbolNode& variable) {
   return fact;
 }
 
+// A `__shape__` without open sizes is only what training used. Its batch is freed where consumers leave that
+// open, and so are the sizes that they leave open in a graph that never flattens or reshapes.
+Fact without_training_sizes(Fact annotation, const Fact& expected, const LiveGraph& live) {
+  if (!annotation.shape || annotation.rank() != expected.rank() ||
+      !std::ranges::all_of(*annotation.shape, &Dim::is_constant) ||
+      std::ranges::none_of(*expected.shape, &Dim::is_constant)) {
+    return annotation;
+  }
+  const bool ties_sizes = std::ranges::any_of(live.operators, [&](const LiveNode& entry) {
+    const std::string& op = live.symbol.nodes[entry.index].op;
+    return op == "FullyConnected" || lowercase(op).find("reshape") != std::string::npos;
+  });
+  for (size_t axis = 0; axis < (ties_sizes ? 1 : annotation.shape->size()); ++axis) {
+    if (!(*expected.shape)[axis].is_constant()) (*annotation.shape)[axis] = Dim::unknown();
+  }
+  return annotation;
+}
+
 std::string free_size_name(const Shape& shape, size_t axis) {
   if (axis == 1 && shape.size() > 2 && !shape.back().is_constant()) return "channels";
   // The spatial axes are the last ones, or those before fixed channels.
@@ -101,7 +119,7 @@ std::vector<Fact> input_facts(const LiveGraph& live, const Weights& weights,
     const auto saved = std::ranges::find(signature.inputs, input.name, &InputChoice::name);
     if (saved != signature.inputs.end()) fact.shape = saved->shape;
     for (auto [entry, end] = variables.equal_range(input.name); entry != end; ++entry) {
-      fill_in(fact, annotated(live.symbol.nodes[entry->second]));
+      fill_in(fact, without_training_sizes(annotated(live.symbol.nodes[entry->second]), expected[entry->second], live));
       fill_in(fact, expected[entry->second]);
     }
     if (fact.dtype == DType::kUnknown) fact.dtype = DType::kFloat;

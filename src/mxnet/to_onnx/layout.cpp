@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "mxnet/to_onnx/expectations.h"
 #include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/shaping.h"
 #include "mxnet/to_onnx/translation.h"
@@ -75,15 +76,15 @@ Fact expects_image(Backwards& node) {
 
 Translations layout_translations() {
   return {
-      {"Concat", concat},
-      {"SliceChannel", slice_channel},
-      {"SwapAxis", swap_axis},
+      {"Concat", concat, concat_expects},
+      {"SliceChannel", slice_channel, slice_channel_expects},
+      {"SwapAxis", swap_axis, swap_axis_expects},
       {"_split_v2", split_v2},
       {"depth_to_space", depth_to_space, expects_image},
       {"reverse", reverse, expects_its_output},
       {"space_to_depth", space_to_depth, expects_image},
       {"stack", stack},
-      {"transpose", transpose},
+      {"transpose", transpose, transpose_expects},
   };
 }
 

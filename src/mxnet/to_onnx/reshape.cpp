@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "mxnet/to_onnx/expectations.h"
 #include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/translation.h"
 
@@ -151,8 +152,8 @@ Value* flatten(Builder& b, MxNode& n) { return flattened(b, n.input(0)); }
 
 Translations reshape_translations() {
   return {
-      {"Flatten", flatten},
-      {"Reshape", reshape},
+      {"Flatten", flatten, expects_its_output},
+      {"Reshape", reshape, reshape_expects},
   };
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "mxnet/to_onnx/expectations.h"
 #include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/shaping.h"
 
@@ -73,7 +74,7 @@ Fact expects_its_rank(Backwards& node) {
 Translations slicing_translations() {
   return {
       {"_slice_assign", slice_assign},    {"_slice_assign_scalar", slice_assign_scalar, expects_its_output},
-      {"slice", slice, expects_its_rank}, {"slice_axis", slice_axis, expects_its_rank},
+      {"slice", slice, expects_its_rank}, {"slice_axis", slice_axis, slice_axis_expects},
       {"slice_like", slice_like},
   };
 }
