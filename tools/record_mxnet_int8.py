@@ -33,6 +33,7 @@ def residual_net() -> Any:
     stem = relu(S.BatchNorm(convolution(x, "stem", no_bias=True), fix_gamma=False, name="stem_bn"))
     block = S.BatchNorm(convolution(stem, "block", num_group=2), name="block_bn")
     joined = relu(convolution(stem, "shortcut") + block)
+    joined = relu(joined + convolution(stem, "second"))
     pooled = S.Pooling(joined, kernel=(2, 2), stride=(2, 2), pool_type="max")
     hidden = relu(S.FullyConnected(S.Flatten(pooled), num_hidden=8, name="hidden"))
     return S.FullyConnected(hidden, num_hidden=6, name="last")

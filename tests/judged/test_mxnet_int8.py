@@ -62,5 +62,5 @@ def test_convolutions_take_stored_int8_weights_without_a_shape(tmp_path):
     types = {tensor.name: tensor.data_type for tensor in graph.initializer}
     weights = [producers[node.input[1]] for node in graph.node if node.op_type == "Conv"]
     found = [(node.op_type, types[node.input[0]]) for node in weights]
-    assert found == [("DequantizeLinear", onnx.TensorProto.INT8)] * 3
+    assert found == [("DequantizeLinear", onnx.TensorProto.INT8)] * 4
     assert_within_a_step(model, case, tmp_path)

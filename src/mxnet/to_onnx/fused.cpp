@@ -228,6 +228,8 @@ NodeOutputs quantized_product(Builder& b, MxNode& n) {
 
 Translate fused(NodeOutputs (*quantized)(Builder&, MxNode&)) {
   return [quantized](Builder& b, MxNode& n) -> NodeOutputs {
+    const size_t results = subgraph_of(n.node(), 0).heads.size();
+    if (results != 1) unsupported("its subgraph has {} outputs; save the graph without fusing it", results);
     // The subgraph says the same.
     n.ignore({"with_bn", "with_act", "with_relu", "with_sum", "with_postsum_act", "with_postsum_relu",
               "with_eltwise", "heads"});
