@@ -27,6 +27,18 @@ STAND_INS = {
     ),
 }
 
+# What stands for each head of the case "formulas-of-mxnet-2".
+MXNET_2 = [
+    ("log_sigmoid", {}),
+    ("Activation", {"act_type": "log_sigmoid"}),
+    ("mish", {}),
+    ("Activation", {"act_type": "mish"}),
+    ("LeakyReLU", {"act_type": "gelu_erf"}),
+    ("LeakyReLU", {"act_type": "gelu_tanh"}),
+    ("masked_softmax", {"temperature": "2"}),
+    ("masked_log_softmax", {"temperature": "2", "axis": "1", "normalize": "False"}),
+]
+
 
 @pytest.fixture
 def check(tmp_path):
@@ -114,7 +126,9 @@ def test_every_operator_is_recorded():
     cases = [*ANSWERS.values(), *INT8_ANSWERS.values()]
     recorded = {node["op"] for case in cases for node in case["symbol"]["nodes"]}
     _heading, *listed = nnferry("ops", "mxnet").stdout.splitlines()
-    assert {line.strip() for line in listed} == recorded - {"null"} | set(STAND_INS)
+    assert {line.strip() for line in listed} == recorded - {"null"} | set(STAND_INS) | {
+        op for op, _ in MXNET_2
+    }
 
 
 @pytest.mark.parametrize(
@@ -148,6 +162,16 @@ def test_operator_that_mxnet_cannot_run_here(op, check):
     for node in case["symbol"]["nodes"]:
         node["op"] = replacements.get(node["op"], node["op"])
     check(case, case["shapes"], case["runs"])
+
+
+def test_activations_of_mxnet_2(check):
+    case = copy.deepcopy(ANSWERS["formulas-of-mxnet-2"])
+    nodes = case["symbol"]["nodes"]
+    edges = {node["name"]: [index, 0, 0] for index, node in enumerate(nodes)}
+    for head, (op, attributes) in zip(case["symbol"]["heads"], MXNET_2, strict=True):
+        inputs = [edges["data"], edges["other"]] if op.startswith("masked") else [edges["data"]]
+        nodes[head[0]].update(op=op, attrs=attributes, inputs=inputs)
+    check(case, case["shapes"], case["runs"], options=["--opset", 11])
 
 
 def test_scalar_on_left(check):

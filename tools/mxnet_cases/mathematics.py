@@ -141,6 +141,19 @@ def masked_softmax() -> Iterator[Case]:
     yield Case("softmax-lengths", heads, "data=n,3,3 other=n,3", values={"other": among(range(4), "int32")})
 
 
+def formulas_of_mxnet_2() -> Iterator[Case]:
+    """The tests put the operators of MXNet 2 in place of these heads."""
+    keep = y > 0
+    log_sigmoid, mish = S.log(S.sigmoid(x)), x * S.tanh(S.Activation(x, act_type="softrelu"))
+    gelu_tanh = 0.5 * x * (1 + S.tanh(float(np.sqrt(2 / np.pi)) * (x + 0.044715 * x**3)))
+    weights = S.exp(x / 2) * keep
+    masked = S.broadcast_div(weights, S.sum(weights, axis=1, keepdims=True) + 1e-30)
+    heads = [log_sigmoid, log_sigmoid * 1, mish, mish * 1, S.LeakyReLU(x, act_type="gelu"), gelu_tanh]
+    yield Case(
+        "formulas-of-mxnet-2", [*heads, masked, S.log(masked)], PAIR, values={"other": among([0, 1, 1])}
+    )
+
+
 def losses() -> Iterator[Case]:
     heads = [S.softmax_cross_entropy(x, y), S.contrib.gradientmultiplier(x, scalar=-1)]
     heads += [S.IdentityAttachKLSparseReg(x, penalty=0.1)]
@@ -164,5 +177,6 @@ FAMILIES = [
     normalizations,
     first_pooling,
     masked_softmax,
+    formulas_of_mxnet_2,
     losses,
 ]

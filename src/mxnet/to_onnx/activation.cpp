@@ -1,5 +1,4 @@
 #include <limits>
-#include <numbers>
 
 #include "mxnet/to_onnx/formulas.h"
 #include "mxnet/to_onnx/idioms.h"
@@ -9,11 +8,15 @@ namespace nnferry::mxnet {
 namespace {
 
 Value* activation(Builder& b, MxNode& n) {
-  const std::string_view type = n.choice("act_type", {"relu", "sigmoid", "tanh", "softrelu", "softsign"});
-  if (type == "relu") return b.op("Relu", {n.input(0)});
-  if (type == "sigmoid") return b.op("Sigmoid", {n.input(0)});
-  if (type == "tanh") return b.op("Tanh", {n.input(0)});
-  return b.op(type == "softrelu" ? "Softplus" : "Softsign", {n.input(0)});
+  const std::string_view type =
+      n.choice("act_type", {"relu", "sigmoid", "tanh", "softrelu", "softsign", "log_sigmoid", "mish"});
+  const Term x(b, n.input(0));
+  if (type == "relu") return x.apply("Relu");
+  if (type == "sigmoid") return x.apply("Sigmoid");
+  if (type == "tanh") return x.apply("Tanh");
+  if (type == "log_sigmoid") return log_sigmoid(x);
+  if (type == "mish") return x.apply("Mish");
+  return x.apply(type == "softrelu" ? "Softplus" : "Softsign");
 }
 
 // MXNet lays the slopes along axis 1, whereas ONNX aligns them with the last axis.
@@ -31,21 +34,17 @@ Value* prelu(Builder& b, MxNode& n) {
   return b.op("PRelu", {x, in_precision_of(b, slope, x)});
 }
 
-Value* gelu(Builder& b, Value* x) {
-  Value* erf = b.op("Erf", {b.op("Div", {x, b.scalar_like(std::numbers::sqrt2, x)})});
-  return b.op("Mul", {b.op("Mul", {x, b.op("Add", {erf, b.scalar_like(1, x)})}), b.scalar_like(0.5, x)});
-}
-
 Value* leaky_relu(Builder& b, MxNode& n) {
   Value* x = n.input(0);
-  const std::string_view type =
-      n.choice("act_type", {"leaky", "prelu", "rrelu", "elu", "selu", "gelu"}, "leaky");
+  const std::string_view type = n.choice(
+      "act_type", {"leaky", "prelu", "rrelu", "elu", "selu", "gelu", "gelu_erf", "gelu_tanh"}, "leaky");
   const double slope = n.real("slope", 0.25);
   const double mean_slope = (n.real("lower_bound", 0.125) + n.real("upper_bound", 0.334)) / 2;
   if (type == "prelu") return prelu(b, n);
   if (type == "elu") return b.op("Elu", {x}, {{"alpha", slope}});
   if (type == "selu") return b.op("Selu", {x});
-  if (type == "gelu") return gelu(b, x);
+  if (type == "gelu" || type == "gelu_erf") return b.op("Gelu", {x});
+  if (type == "gelu_tanh") return b.op("Gelu", {x}, {{"approximate", "tanh"}});
   return b.op("LeakyRelu", {x}, {{"alpha", type == "rrelu" ? mean_slope : slope}});
 }
 
@@ -62,14 +61,28 @@ Value* clip(Builder& b, MxNode& n) {
   return b.op("Clip", {x, b.scalar_like(low, x), b.scalar_like(high, x)});
 }
 
+constexpr double kMinusInfinity = -std::numeric_limits<double>::infinity();
+
+Term softmax_inside(Term is_inside, Term x, const char* op_type, int64_t axis, double outside) {
+  const Term y = where(is_inside, x, x.like(kMinusInfinity)).apply(op_type, {}, {{"axis", axis}});
+  return where(is_inside, y, x.like(outside));
+}
+
 // Of the first `lengths` places along the axis; the others give 0.
 Term softmax_of_prefix(Term x, const char* op_type, int64_t axis, Term lengths) {
   require_rank(lengths, x.rank() - 1);
   const Term places = places_along(x, axis).unsqueeze(iota(x.rank() - 1 - axis, 1));
-  const Term is_inside = places < lengths.cast(DType::kInt64).unsqueeze({axis});
-  const Term masked = where(is_inside, x, x.like(-std::numeric_limits<double>::infinity()));
-  const Term y = masked.apply(op_type, {}, {{"axis", axis}});
-  return where(is_inside, y, x.like(0));
+  return softmax_inside(places < lengths.cast(DType::kInt64).unsqueeze({axis}), x, op_type, axis, 0);
+}
+
+Translate masked_softmax(const char* op_type, double outside) {
+  return [=](Builder& b, MxNode& n) -> Value* {
+    n.ignore({"normalize"});  // it changes the rounding only
+    Term x(b, n.input(0));
+    const double temperature = n.real("temperature", 1);
+    if (temperature != 1) x = x / temperature;
+    return softmax_inside(is_nonzero({b, n.input(1)}), x, op_type, n.integer("axis", -1), outside);
+  };
 }
 
 // `op_type` of sign * x / temperature.
@@ -101,6 +114,8 @@ Translations activation_translations() {
       {"clip", clip, expects_its_output},
       {"hard_sigmoid", hard_sigmoid, expects_its_output},
       {"log_softmax", softmax_family("LogSoftmax", 1), expects_its_output},
+      {"masked_log_softmax", masked_softmax("LogSoftmax", kMinusInfinity)},
+      {"masked_softmax", masked_softmax("Softmax", 0)},
       {"softmax", softmax_family("Softmax", 1), expects_its_output},
       {"softmin", softmax_family("Softmax", -1), expects_its_output},
   };

@@ -67,6 +67,8 @@ Term exp_minus_one(Term x) {
   return where(x.apply("Abs") < 0.5, near_zero, elsewhere);
 }
 
+Term log_sigmoid(Term x) { return -(-x).apply("Softplus"); }
+
 Term cube_root(Term x) {
   const Term root = binary("Pow", x.apply("Abs"), 1.0 / 3);
   return x.apply("Sign") * root;

@@ -18,6 +18,7 @@ Term rounded_ties_away(Term x);
 Term rounded_ties_down(Term x);
 Term log_of_one_plus(Term x);
 Term exp_minus_one(Term x);
+Term log_sigmoid(Term x);
 Term cube_root(Term x);
 Term hypotenuse(Term a, Term b);
 Term inverse_erf(Term x);

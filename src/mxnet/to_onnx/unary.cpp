@@ -135,6 +135,8 @@ Translations unary_translations() {
       real("erfinv", inverse_erf),
       real("gamma", gamma_function),
       real("gammaln", log_gamma),
+      real("log_sigmoid", log_sigmoid),
+      real("mish", standard("Mish")),
       real("sigmoid", standard("Sigmoid")),
       real("softsign", standard("Softsign")),
   };
