@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mxnet_cases import Case, S, x, y
+from mxnet_cases import Case, Draw, S, x, y
 
 C = S.contrib
 
@@ -36,7 +36,7 @@ def transforms() -> Iterator[Case]:
     for dtype, shape, methods in [("float32", "n,h,w,1", 3), ("uint8", "h,w,3", 2)]:
         heads = [image.resize(x, interp=interp, **size) for size in sizes for interp in range(methods)]
         heads += [image.crop(x, x=1, y=2, width=4, height=3), image.normalize(image.to_tensor(x), 0.5, 2)]
-        values = {"data": pixels} if dtype == "uint8" else {}
+        values: dict[str, Draw] = {"data": pixels} if dtype == "uint8" else {}
         yield Case(f"image-{dtype}", heads, f"data={shape}", dtype, values=values)
     normalized = image.normalize(image.to_tensor(image.resize(x, size=3)), (0.1, 0.2, 0.3), (0.5, 2, 3))
     yield Case("image-batch", [normalized], "data=n,h,w,3", "uint8", values={"data": pixels})

@@ -118,7 +118,7 @@ Translate flip(int64_t axis) {
   return [axis](Builder& b, MxNode& n) -> Value* { return read_image(b, n).slice(axis, -1, -INT64_MAX, -1); };
 }
 
-Fact expects_its_rank(Backwards& node) {
+Fact expects_its_channels(Backwards& node) {
   if (!node.output.shape || node.output.shape->empty()) return {};
   Shape shape = unknown_shape(std::ssize(*node.output.shape));
   shape.back() = node.output.shape->back();
@@ -136,11 +136,11 @@ Fact expects_channels_last(Backwards& node) {
 
 Translations image_translations() {
   return {
-      {"_image_crop", crop, expects_its_rank},
+      {"_image_crop", crop, expects_its_channels},
       {"_image_flip_left_right", flip(1), expects_its_output},
       {"_image_flip_top_bottom", flip(0), expects_its_output},
       {"_image_normalize", normalize, expects_its_output},
-      {"_image_resize", resize, expects_its_rank},
+      {"_image_resize", resize, expects_its_channels},
       {"_image_to_tensor", to_tensor, expects_channels_last},
   };
 }

@@ -94,12 +94,16 @@ NodeOutputs proposal(Builder& b, MxNode& n) {
   return outputs;
 }
 
+Fact expects_maps_and_sizes(Backwards& node) {
+  return node.position == 2 ? Fact::tensor(DType::kFloat, Shape{Dim::unknown(), 3}) : expects_images(node);
+}
+
 }  // namespace
 
 Translations proposal_translations() {
   return {
-      {"_contrib_MultiProposal", proposal},
-      {"_contrib_Proposal", proposal},
+      {"_contrib_MultiProposal", proposal, expects_maps_and_sizes},
+      {"_contrib_Proposal", proposal, expects_maps_and_sizes},
   };
 }
 

@@ -200,14 +200,19 @@ Value* deformable_pooling(Builder& b, MxNode& n) {
   return grid.as_maps(mean.transpose({1, 0, 3, 2}));
 }
 
+Fact expects_regions(Backwards& node) {
+  return node.position == 1 ? Fact::tensor(node.output.dtype, Shape{Dim::unknown(), 5})
+                            : expects_images(node);
+}
+
 }  // namespace
 
 Translations region_translations() {
   return {
-      {"ROIPooling", roi_pooling},
-      {"_contrib_DeformablePSROIPooling", deformable_pooling},
-      {"_contrib_PSROIPooling", sensitive_pooling},
-      {"_contrib_ROIAlign", roi_align},
+      {"ROIPooling", roi_pooling, expects_regions},
+      {"_contrib_DeformablePSROIPooling", deformable_pooling, expects_regions},
+      {"_contrib_PSROIPooling", sensitive_pooling, expects_regions},
+      {"_contrib_ROIAlign", roi_align, expects_regions},
   };
 }
 
