@@ -27,7 +27,7 @@ TEST(Symbol, UpgradesAnOldGraph) {
 
 TEST(Symbol, LastAxisOfArgmaxMeantAllAxesBefore095) {
   for (const int64_t version : {904, 905}) {
-    Symbol symbol = {version, {{.op = "argmax", .attributes = {{"axis", "-1"}}}}};
+    Symbol symbol = {.version = version, .nodes = {{.op = "argmax", .attributes = {{"axis", "-1"}}}}};
     upgrade(symbol);
     EXPECT_EQ(symbol.nodes[0].attributes.contains("axis"), version == 905);
   }
