@@ -53,7 +53,6 @@ def record(case: Case) -> dict[str, Any]:
         "weights": {name: encoded(array) for name, array in weights.items()},
         "output_names": symbol.list_outputs(),
         "runs": runs,
-        "least_opset": case.least_opset,
     }
 
 

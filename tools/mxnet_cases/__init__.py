@@ -30,4 +30,3 @@ class Case:
     dtype: str = "float32"
     labels: str = ""  # shapes that only MXNet needs
     values: dict[str, Draw] = field(default_factory=dict)  # inputs that need another range or type
-    least_opset: int = 9

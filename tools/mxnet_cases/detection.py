@@ -58,14 +58,13 @@ def bounding_boxes() -> Iterator[Case]:
         {"valid_thresh": 5, "id_index": 0},
     ]
     heads = [C.box_nms(x, **each) for each in variants]
-    yield Case("box-nms", heads, "data=n,24,7", values={"data": detections}, least_opset=11)
+    yield Case("box-nms", heads, "data=n,24,7", values={"data": detections})
     ranks = [C.box_nms(x, topk=7, overlap_thresh=0.2), C.box_nms(y, id_index=0, overlap_thresh=0)]
     yield Case(
         "box-nms-ranks",
         ranks,
         "data=h,6 other=n,2,w,6",
         values=dict.fromkeys(["data", "other"], detections),
-        least_opset=11,
     )
     overlaps = [C.box_iou(x, y), C.box_iou(y, x, format="center")]
     yield Case("box-iou", overlaps, "data=n,h,4 other=w,4", values={"data": corners, "other": corners})
@@ -82,7 +81,7 @@ def multibox() -> Iterator[Case]:
     priors += [C.MultiBoxPrior(x, sizes=0.3, steps=(0.1, 0.2), offsets=(0.25, 0))]
     yield Case("multibox-prior", priors, "data=n,1,h,w")
     head = S.load(str(DATA / "multibox-detection-head-symbol.json"))
-    yield Case("multibox-detection-head", [head], "data=n,4,3,5", least_opset=11)
+    yield Case("multibox-detection-head", [head], "data=n,4,3,5")
     anchors = S.var("anchors")
     variants: list[dict[str, Any]] = [
         {"threshold": 0.625, "nms_topk": 6, "clip": False, "variances": (0.2, 0.1, 0.3, 0.4)},
@@ -92,9 +91,7 @@ def multibox() -> Iterator[Case]:
     ]
     found = [C.MultiBoxDetection(x, y, anchors, **each) for each in variants]
     shapes = "data=n,3,20 other=n,80 anchors=1,20,4"
-    yield Case(
-        "multibox-detection", found, shapes, values={"data": chances, "anchors": corners}, least_opset=11
-    )
+    yield Case("multibox-detection", found, shapes, values={"data": chances, "anchors": corners})
     variants = [
         {"variances": (0.2, 0.1, 0.3, 0.4)},
         {"overlap_threshold": 0, "negative_mining_ratio": 1.5, "ignore_label": -2},
@@ -102,9 +99,7 @@ def multibox() -> Iterator[Case]:
     ]
     targets = [C.MultiBoxTarget(anchors, y, x, **each) for each in variants]
     shapes = "anchors=1,40,4 other=n,4,5 data=n,3,40"
-    yield Case(
-        "multibox-target", targets, shapes, values={"other": labels, "anchors": corners}, least_opset=11
-    )
+    yield Case("multibox-target", targets, shapes, values={"other": labels, "anchors": corners})
 
 
 def pooled_regions() -> Iterator[Case]:
@@ -114,23 +109,21 @@ def pooled_regions() -> Iterator[Case]:
     yield Case("roi-pooling", pooled, shapes, values={"other": regions})
     variants: list[dict[str, Any]] = [{}, {"sample_ratio": 2, "aligned": True}, {"position_sensitive": True}]
     aligned = [C.ROIAlign(x, y, **size, **each) for each in variants]
-    yield Case("roi-align", aligned, shapes, values={"other": regions}, least_opset=10)
+    yield Case("roi-align", aligned, shapes, values={"other": regions})
     grid = {"spatial_scale": 0.5, "output_dim": 2}
     sensitive = [
         C.PSROIPooling(x, y, pooled_size=2, **grid),
         C.PSROIPooling(x, y, pooled_size=3, group_size=2, **grid),
     ]
     shapes = "data=n,8,h,w other=w,5"
-    yield Case("roi-sensitive", sensitive, shapes, values={"other": regions}, least_opset=11)
+    yield Case("roi-sensitive", sensitive, shapes, values={"other": regions})
     grid |= {"group_size": 2, "trans_std": 0.1}
     shifts = S.var("shifts")
     deformed = [
         C.DeformablePSROIPooling(data=x, rois=y, pooled_size=2, no_trans=True, **grid),
         C.DeformablePSROIPooling(x, y, shifts, pooled_size=3, part_size=2, sample_per_part=2, **grid),
     ]
-    yield Case(
-        "roi-deformable", deformed, f"{shapes} shifts=w,4,2,2", values={"other": regions}, least_opset=11
-    )
+    yield Case("roi-deformable", deformed, f"{shapes} shifts=w,4,2,2", values={"other": regions})
 
 
 def image_info(_: Random, shape: Sizes) -> NDArray[Any]:
@@ -148,7 +141,7 @@ def proposals() -> Iterator[Case]:
     for name, op, batch in [("proposal", C.Proposal, "1"), ("multi-proposal", C.MultiProposal, "n")]:
         heads = [op(x, y, info, **anchors, **each) for each in variants]
         shapes = f"data={batch},4,h,w other={batch},8,h,w info={batch},3"
-        yield Case(name, heads, shapes, values={"data": chances, "info": image_info}, least_opset=11)
+        yield Case(name, heads, shapes, values={"data": chances, "info": image_info})
 
 
 FAMILIES = [bounding_boxes, multibox, pooled_regions, proposals]
