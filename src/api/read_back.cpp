@@ -17,7 +17,6 @@ Model read_back(const Graph& original, const mxnet::Exported& exported, const st
                 const std::string& params_path) {
   mxnet::ImportOptions options;
   for (const Value* input : original.required_inputs()) {
-    if (!has_variable(exported.symbol, input->name())) continue;
     const Shape& shape = *input->fact.shape;
     options.inputs.push_back(
         {input->name(), shape.empty() ? Shape{1} : shape, mxnet::port_type(input->fact.dtype)});
@@ -79,11 +78,6 @@ void restore_ports(Model& model, const Graph& original) {
 
 }  // namespace
 
-bool has_variable(const mxnet::Symbol& symbol, const std::string& name) {
-  return std::ranges::any_of(symbol.nodes,
-                             [&](const auto& node) { return node.is_variable() && node.name == name; });
-}
-
 Verification verify_by_reading_back(Model& original, const mxnet::Exported& exported, const std::string& json,
                                     const std::string& params_path, const std::optional<Feeds>& samples) {
   const auto is_sampler = [](const mxnet::SymbolNode& node) {
@@ -91,9 +85,6 @@ Verification verify_by_reading_back(Model& original, const mxnet::Exported& expo
   };
   if (std::ranges::any_of(exported.symbol.nodes, is_sampler))
     return {.not_checked = {"the numbers, since the model draws random ones"}};
-  const auto is_kept = [&](const Value* input) { return has_variable(exported.symbol, input->name()); };
-  if (std::ranges::none_of(original.graph->required_inputs(), is_kept))
-    return {.not_checked = {"the numbers, since a checkpoint without inputs cannot be read back"}};
 
   sort_nodes(*original.graph);
   infer_facts(original);

@@ -8,8 +8,6 @@
 
 namespace nnferry {
 
-bool has_variable(const mxnet::Symbol& symbol, const std::string& name);
-
 // Imports the checkpoint from its bytes and compares that with the original. Throws kCheckFailed if they
 // differ. A scratch file lies beside `params_path` meanwhile.
 Verification verify_by_reading_back(Model& original, const mxnet::Exported& exported, const std::string& json,

@@ -74,15 +74,10 @@ mxnet::Exported export_or_refuse(const Model& model) {
   throw Error(ErrorKind::kUnsupported, std::move(exported.blockers));
 }
 
-void note_ports(const Graph& graph, const mxnet::Symbol& symbol, std::vector<std::string>& notes) {
-  for (const Value* input : graph.required_inputs()) {
-    if (has_variable(symbol, input->name())) continue;
-    notes.push_back(
-        fmt::format("input {} is gone, since no output depends on its values", quote(input->name())));
-  }
+std::string output_names(const Graph& graph) {
   std::vector<std::string> names;
   for (const Port& port : graph.outputs()) names.push_back(quote(port.value->name() + "_output"));
-  notes.push_back("MXNet calls the outputs " + join(names));
+  return join(names);
 }
 
 }  // namespace
@@ -108,7 +103,7 @@ ConvertReport convert_to_mxnet(const Source& source, const ConvertOptions& optio
                      : Verification{.not_checked = {"the numbers: nothing was run, because of --no-verify"}};
   report.verification.not_checked.emplace_back("how MXNet itself runs it, since there is no MXNet here");
   report.notes.push_back("the weights are in " + quote(params_path));
-  note_ports(*model.graph, exported.symbol, report.notes);
+  report.notes.push_back("MXNet calls the outputs " + output_names(*model.graph));
   report.notes.insert(report.notes.end(), report.verification.notes.begin(), report.verification.notes.end());
 
   symbol_file.write(json);

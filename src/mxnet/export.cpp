@@ -66,12 +66,14 @@ class Exporter {
   explicit Exporter(Model& model) : model_(model), graph_(*model.graph) {}
 
   Exported run() {
+    require(!graph_.outputs().empty(), "the model has no output");
     if (std::vector<Problem> faults = infer_facts(model_); !faults.empty())
       throw Error(ErrorKind::kBadInput, std::move(faults));
     for (const Port& port : graph_.outputs()) builder_.reserve(port.value->name());
     for (Value* input : graph_.required_inputs()) add_input(*input);
     for (Node& node : graph_.nodes()) add_node(node);
     for (const Port& port : graph_.outputs()) add_output(*port.value);
+    keep_idle_inputs();
 
     Exported result = {
         builder_.symbol(), builder_.arrays(), {progress_.notes.begin(), progress_.notes.end()}};
@@ -141,6 +143,14 @@ class Exporter {
       builder_.add_head(progress_.value_of(&output).cast(port_type(output.fact.dtype)), output.name());
     } catch (const Error& refusal) {
       builder_.add_head(add_gap(refusal, "output " + quote(output.name())), output.name());
+    }
+  }
+
+  void keep_idle_inputs() {
+    const std::vector<bool> live = builder_.live_nodes();
+    for (const Value* input : graph_.required_inputs()) {
+      const Sym& value = progress_.values.at(input);
+      if (!live[value.edge.node]) builder_.tie_to_last_head(value);
     }
   }
 

@@ -1,4 +1,4 @@
-"""Runs checkpoints in MXNet's own Python, through Module and SymbolBlock. Usage: serve_with_mxnet.py FOLDER...
+"""Runs checkpoints in MXNet, through Module and SymbolBlock. Usage: serve_with_mxnet.py FOLDER...
 
 A folder holds net-symbol.json, its weights and feeds.npz. It gains LOADER.npz, or LOADER.txt with the error.
 """
@@ -38,11 +38,7 @@ def serve(folder):
         try:
             symbol = mx.sym.load(f"{prefix}-symbol.json")
             with np.load(folder / "feeds.npz") as arrays:
-                feeds = {
-                    name: mx.nd.array(array, dtype=array.dtype)
-                    for name, array in arrays.items()
-                    if name in symbol.list_inputs()
-                }
+                feeds = {name: mx.nd.array(array, dtype=array.dtype) for name, array in arrays.items()}
             outputs = zip(symbol.list_outputs(), loader(prefix, feeds), strict=True)
             np.savez(folder / loader.__name__, **{name: output.asnumpy() for name, output in outputs})
         except Exception as error:

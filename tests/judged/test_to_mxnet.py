@@ -4,7 +4,8 @@ import numpy as np
 import onnx
 import pytest
 from corpus import corpus_models
-from mxnet_support import needs_mxnet
+from mxnet_corpus import CORPUS
+from mxnet_support import convert, needs_mxnet
 from support import needs_shared, nnferry
 from to_mxnet import Trip, serve
 
@@ -21,22 +22,27 @@ GRAPHS = {
         y30 = Clip(x, half, one)  y31 = Clip(x, , half)  y32 = HardSwish(x)  y33 = Pow(p, x) }""",
     "broadcasting": """(float[N,3,4] x, float[4] v, float s, bool[3,1] c, float[3,1] w, float[4] w2) {
         y0 = Sub(v, x)  y1 = Mul(x, s)  y2 = Div(s, v)  y3 = Max(x, v, w)  y4 = Min(x, s)  y5 = Mean(x, v, s)
-        y6 = Sum(x, v)  y7 = Less(x, v)  y8 = Greater(x, s)  y9 = And(y7, c)  y10 = Or(y7, y8)  y11 = Xor(c, y8)
+        y6 = Sum(x, v)  y7 = Less(x, v)  y8 = Greater(x, s)  y9 = And(y7, c)  y10 = Or(y7, y8)
+        y11 = Xor(c, y8)
         y12 = Not(c)  y13 = Where(c, x, s)  y14 = Equal(y3, x)  y15 = LessOrEqual(y3, x)
         y16 = GreaterOrEqual(y4, x)  y17 = PRelu(x, w)  y18 = PRelu(x, w2)  y19 = Cast<to=7>(x)
         y20 = Cast<to=9>(y19)  y21 = CastLike(c, x)  two = Constant<value_int=2>()  y22 = Mod(y19, two)
         y23 = Mod<fmod=1>(x, v) }""",
     "movement": """(float[N,4,H,W] x, float[2,4,2,6] f) {
-        zero = Constant<value_ints=[0]>()  one = Constant<value_ints=[1]>()  last = Constant<value_ints=[-1]>()
-        far = Constant<value_ints=[99]>()  back = Constant<value_ints=[-2]>()  least = Constant<value_ints=[-99]>()
+        zero = Constant<value_ints=[0]>()  one = Constant<value_ints=[1]>()
+        last = Constant<value_ints=[-1]>()
+        far = Constant<value_ints=[99]>()  back = Constant<value_ints=[-2]>()
+        least = Constant<value_ints=[-99]>()
         y0 = Shape(x)  n = Slice(y0, zero, one)  target = Concat<axis=0>(n, last)  y1 = Reshape(x, target)
         y2 = Flatten<axis=3>(f)  y3 = Transpose<perm=[0,2,3,1]>(x)  y4 = Concat<axis=-1>(x, x)
         y5, y6 = Split<axis=1>(x)  y7 = Slice(x, one, far, last)  y8 = Slice(f, last, least, last, back)
         i = Constant<value=int64[2,2]{-1,0,2,-4}>()  y9 = Gather<axis=1>(x, i)
-        k = Constant<value_int=-1>()  y10 = Gather<axis=2>(x, k)  y11 = Unsqueeze(x, one)  y12 = Squeeze(y11, one)
+        k = Constant<value_int=-1>()  y10 = Gather<axis=2>(x, k)  y11 = Unsqueeze(x, one)
+        y12 = Squeeze(y11, one)
         y13 = ConstantOfShape<value=float[1]{2.5}>(y0)  row = ReduceMax<axes=[0,2]>(x)  y14 = Expand(row, y0)
         reps = Constant<value_ints=[1,2,1,2]>()  y15 = Tile(f, reps)  y16 = Size(x)
-        pads = Constant<value_ints=[0,1,0,2,1,0,-1,1]>()  y17 = Pad(x, pads)  y18 = Pad<mode="reflect">(f, pads)
+        pads = Constant<value_ints=[0,1,0,2,1,0,-1,1]>()  y17 = Pad(x, pads)
+        y18 = Pad<mode="reflect">(f, pads)
         y19 = DepthToSpace<blocksize=2>(f)  y20 = DepthToSpace<blocksize=2, mode="CRD">(f)
         y21 = SpaceToDepth<blocksize=2>(f)  flat = Flatten<axis=0>(x)  y22 = Reshape(flat, y0)
         width = Gather(y0, k)  from = Constant<value_int=0>()  by = Constant<value_int=1>()
@@ -44,27 +50,36 @@ GRAPHS = {
     "reductions": """(float[N,4,5] x) {
         axes = Constant<value_ints=[-1,0]>()  k = Constant<value_ints=[2]>()  r = Floor(x)
         y0 = ReduceSum<keepdims=0>(x)  y1 = ReduceSum(x, axes)  y2 = ReduceMean<axes=[1], keepdims=0>(x)
-        y3 = ReduceMax(x)  y4 = ReduceMin<axes=[2]>(x)  y5 = ReduceProd<axes=[1]>(x)  y6 = ReduceL1<axes=[1]>(x)
+        y3 = ReduceMax(x)  y4 = ReduceMin<axes=[2]>(x)  y5 = ReduceProd<axes=[1]>(x)
+        y6 = ReduceL1<axes=[1]>(x)
         y7 = ReduceL2(x)  y8 = ReduceLogSumExp<axes=[1]>(x)  y9 = ReduceSumSquare(x)  y10 = ReduceLogSum(y6)
         y11 = ArgMax<axis=1>(r)  y12 = ArgMin<axis=-1, keepdims=0, select_last_index=1>(r)
         y13 = Hardmax<axis=1>(r)  y14 = Softmax<axis=1>(x)  y15 = LogSoftmax(x)
         y16, y17 = TopK<axis=1, largest=0>(x, k)  y18 = LpNormalization(x) }""",
-    "layers": """(float[N,4,5,6] x, float[N,4] m, float[4] w, float[4] w1, float[6] w2, float[6,2] w3, float[4,4] w4) {
+    "layers": """(float[N,4,5,6] x, float[N,4] m, float[4] w, float[4] w1, float[6] w2, float[6,2] w3,
+                  float[4,4] w4) {
         variance = Abs(w1)  y0 = BatchNormalization<epsilon=0.1>(x, w, w1, w, variance)
         y1 = InstanceNormalization(x, w, w1)  y2 = LayerNormalization(x, w2)
         y3 = LayerNormalization<axis=2>(x, w2, w2)  y4 = LRN<size=3, alpha=0.5>(x)  y5 = MatMul(x, w3)
         y6 = MatMul(x, w2)  t = Transpose<perm=[0,1,3,2]>(x)  y7 = MatMul(x, t)  y8 = Gemm(m, w4, w)
-        y9 = Gemm<transB=1, alpha=0.5, beta=2.0>(m, w4, w)  y10 = Gemm<transA=1>(m, m)  y11 = MatMul(w2, t) }""",
-    "windows": """(float[N,4,7,6] x, float[N,4,H,W] f, float[4,2,3,2] w, float[4] w1, float[N,4,7] l, float[2,4,2] w2) {
-        y0 = Conv<group=2, pads=[1,1,1,1], dilations=[2,1]>(f, w, w1)  y1 = Conv<group=2, pads=[0,1,2,0]>(f, w)
-        y2 = Conv<group=2, auto_pad="SAME_LOWER", strides=[2,2]>(x, w)  y3 = Conv<auto_pad="SAME_UPPER">(l, w2)
+        y9 = Gemm<transB=1, alpha=0.5, beta=2.0>(m, w4, w)  y10 = Gemm<transA=1>(m, m)
+        y11 = MatMul(w2, t) }""",
+    "windows": """(float[N,4,7,6] x, float[N,4,H,W] f, float[4,2,3,2] w, float[4] w1, float[N,4,7] l,
+                  float[2,4,2] w2) {
+        y0 = Conv<group=2, pads=[1,1,1,1], dilations=[2,1]>(f, w, w1)
+        y1 = Conv<group=2, pads=[0,1,2,0]>(f, w)
+        y2 = Conv<group=2, auto_pad="SAME_LOWER", strides=[2,2]>(x, w)
+        y3 = Conv<auto_pad="SAME_UPPER">(l, w2)
         y4 = ConvTranspose<group=2, strides=[2,2], pads=[1,1,1,1], output_padding=[1,0]>(f, w, w1)
         y5 = ConvTranspose<group=2, strides=[2,2], pads=[0,1,2,0], output_padding=[0,1]>(f, w, w1)
         y6 = MaxPool<kernel_shape=[3,3], strides=[2,2], ceil_mode=1>(f)
         y7 = MaxPool<kernel_shape=[2,2], strides=[2,2], pads=[1,1,1,1], ceil_mode=1>(x)
-        y8 = AveragePool<kernel_shape=[3,3], pads=[1,1,1,1]>(f)  y9 = AveragePool<kernel_shape=[3,2], pads=[0,1,2,0]>(f)
-        y10 = AveragePool<kernel_shape=[3,3], strides=[2,2], pads=[1,1,1,1], ceil_mode=1, count_include_pad=1>(f)
-        y11 = AveragePool<kernel_shape=[3,3], strides=[3,3], pads=[1,1,0,0], ceil_mode=1, count_include_pad=1>(x)
+        y8 = AveragePool<kernel_shape=[3,3], pads=[1,1,1,1]>(f)
+        y9 = AveragePool<kernel_shape=[3,2], pads=[0,1,2,0]>(f)
+
+                         y10 = AveragePool<kernel_shape=[3,3], strides=[2,2], pads=[1,1,1,1], ceil_mode=1, count_include_pad=1>(f)
+
+                         y11 = AveragePool<kernel_shape=[3,3], strides=[3,3], pads=[1,1,0,0], ceil_mode=1, count_include_pad=1>(x)
         y12 = LpPool<kernel_shape=[2,2], p=3>(f)  y13 = GlobalAveragePool(f)  y14 = GlobalMaxPool(l)
         y15 = GlobalLpPool(f)  boxes = Constant<value=float[2,5]{0,0,0,4,5, 1,1,2,5,6}>()
         y16 = MaxRoiPool<pooled_shape=[2,2]>(x, boxes)
@@ -81,11 +96,17 @@ GRAPHS = {
         y0, y1, y2 = LSTM<hidden_size=2, direction="bidirectional">(x, w, w1, w2, , h)
         y3, y4 = GRU<hidden_size=2, direction="reverse", linear_before_reset=1>(x, w3, w4, w5)
         y5 = RNN<hidden_size=2, activations=["Relu"]>(x, w6, w7) }""",
+    "idle_inputs": "(float[2,3] x, bool[N] unused) { y = Shape(x) }",
     "unrolled": """(float[3,N,3] x, float[1,6,3] w, float[1,6,2] w1, float[1,12] w2) {
         y0, y1 = GRU<hidden_size=2>(x, w, w1, w2) }""",
 }
 SIZES = {"N": 3, "H": 7, "W": 6}
-CORPUS_MODELS = ["mnist_cntk", "keras_lstm", "dtln_1"]
+CORPUS_MODELS = ["mnist_cntk", "dtln_1", "fastestdet"]
+CLASSIFIERS = {
+    "lenet": (1, 28, 28),
+    "mnist-cnn-batchnorm": (1, 28, 28),
+    "insightface-gender-age": (3, 112, 112),
+}
 
 
 def trip_of(name, text, root):
@@ -111,13 +132,24 @@ def trip_of(name, text, root):
     return Trip(root / name, root / f"{name}.onnx", feeds)
 
 
+def return_trip(name, root):
+    """Our own conversion of a checkpoint, with a free batch."""
+    sizes, folder = CLASSIFIERS[name], root / name
+    folder.mkdir()
+    (symbol,) = (CORPUS / name).glob("*-symbol.json")
+    model = convert(symbol, folder, ["data=batch," + ",".join(map(str, sizes))], "--no-verify")
+    return Trip(folder, model, {"data": np.random.default_rng(0).random((2, *sizes), np.float32)})
+
+
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     root = tmp_path_factory.mktemp("served")
     trips = {name: trip_of(name, text, root) for name, text in GRAPHS.items()}
     for model in corpus_models():
         if model.name in CORPUS_MODELS:
-            trips[model.name] = Trip(root / model.name, model.path, model.feeds())
+            trips[model.name] = Trip(root / model.name, model.path, model.feeds(), ("--no-verify",))
+    if CORPUS.is_dir():
+        trips |= {name: return_trip(name, root) for name in CLASSIFIERS}
     trips["samplers"] = trip_of("samplers", SAMPLERS, root)
     conversions = {name: trip.convert(status=None) for name, trip in trips.items()}
     serve(trips.values())
@@ -131,7 +163,7 @@ def served(tmp_path_factory):
 
 @needs_mxnet
 @pytest.mark.parametrize(
-    "name", [*GRAPHS, *(pytest.param(name, marks=needs_shared) for name in CORPUS_MODELS)]
+    "name", [*GRAPHS, *(pytest.param(name, marks=needs_shared) for name in [*CORPUS_MODELS, *CLASSIFIERS])]
 )
 def test_mxnet_gives_the_numbers_of_onnxruntime(served, name):
     served(name).assert_agrees()
@@ -159,14 +191,13 @@ def test_every_translation_has_a_graph():
 
 
 def test_the_report_names_the_outputs_and_what_was_not_run(tmp_path):
-    result = trip_of("g", "(float[N,2] x, float unused) { y = ReduceSum<keepdims=0>(x) }", tmp_path).convert()
+    result = trip_of("g", "(float[N,2] x) { y = ReduceSum<keepdims=0>(x) }", tmp_path).convert()
     report = result.stdout + result.stderr
     for words in (
         "verification passed",
         "no MXNet here",
         "'y_output'",
         "'y' has shape (1,)",
-        "'unused' is gone",
     ):
         assert words in report
     assert {path.name for path in (tmp_path / "g").iterdir()} == {

@@ -80,8 +80,18 @@ Sym SymBuilder::op(std::string op, const Syms& inputs, const Settings& settings,
 }
 
 void SymBuilder::add_head(const Sym& value, const std::string& name) {
+  last_head_ = value;
   symbol_.heads.push_back({symbol_.nodes.size()});
   symbol_.nodes.push_back({.op = "_copy", .name = name, .inputs = {value.edge}});
+}
+
+void SymBuilder::tie_to_last_head(const Sym& input) {
+  const std::string name = symbol_.nodes[symbol_.heads.back().node].name;
+  symbol_.heads.pop_back();
+  const Sym flat = input.apply("Reshape", {{"shape", Ints{-1}}});
+  const Sym first = flat.apply("slice_axis", {{"axis", 0}, {"begin", 0}, {"end", 1}});
+  const Sym one = first.cast(DType::kFloat).apply("ones_like").cast(last_head_.dtype);
+  add_head(last_head_.with("broadcast_mul", one), name);
 }
 
 void SymBuilder::offer_sizes(const Sym& value, const Shape& shape) {

@@ -64,6 +64,9 @@ class SymBuilder {
   Sym statistic(const Tensor& tensor, const std::string& hint);  // an auxiliary state
   Sym op(std::string op, const Syms& inputs, const Settings& settings, DType type);
   void add_head(const Sym& value, const std::string& name);
+  // MXNet knows only the inputs that an output depends on, so the last head is multiplied by a 1 made of
+  // this.
+  void tie_to_last_head(const Sym& input);
 
   // MXNet takes a free size only from a value that has it, so each is remembered where it first appears.
   void offer_sizes(const Sym& value, const Shape& shape);
@@ -90,6 +93,7 @@ class SymBuilder {
   Symbol symbol_ = {.version = 10901};
   std::map<size_t, NamedArray> arrays_;  // by node
   std::vector<Donor> donors_;
+  Sym last_head_;
   std::set<std::string> names_;
   std::map<std::string, int64_t> repeats_;
   std::string scope_;
