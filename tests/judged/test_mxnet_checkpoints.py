@@ -113,14 +113,24 @@ def test_derives_the_input_shape(data, shape, tmp_path):
         ("SliceChannel", {"num_outputs": "5"}, ["batch", 15, "height", "width"]),
         ("slice_axis", {"axis": "2", "begin": "0", "end": "4"}, ["batch", 3, "height", "width"]),
         ("Reshape", {"shape": "(-1, 3, 4, 4)"}, ["batch", 48]),
+        ("SliceChannel", {"num_outputs": "5", "axis": "4", "squeeze_axis": "1"}, ["batch", 3, "height", "width", 5]),
+        ("repeat", {"axis": "2", "repeats": "2"}, ["batch", 3, "height", "width"]),
+        ("expand_dims", {"axis": "3"}, ["batch", 3, "width"]),
         ("_copy", {}, ["batch", 3, "height", "width"]),
     ],
 )
 def test_derives_the_shape_through_a_rearrangement(op, attributes, shape, tmp_path):
-    convolution = node("Convolution", "conv", 1, 2, kernel="(3, 3)", num_filter="4", no_bias="True")
+    convolution = node("Convolution", "conv", 1, 2, kernel="(3, 3)", pad="(1, 1)", num_filter="4", no_bias="True")
     data = variable("data", **({"__shape__": "(16, 3, 9, 9)"} if op == "_copy" else {}))
     symbol = graph_of(data, node(op, "first", 0, **attributes), variable("conv_weight"), convolution)
     assert input_shapes(convert(write_checkpoint(tmp_path, symbol, WEIGHTS), tmp_path, [])) == {"data": shape}
+
+
+def test_a_recurrent_layer_has_its_batch_on_the_second_axis(tmp_path):
+    layer = node("RNN", "rnn", 0, 1, 2, mode="rnn_tanh", state_size="2", num_layers="1")
+    symbol = graph_of(variable("data"), variable("w"), variable("state"), layer)
+    model = convert(write_checkpoint(tmp_path, symbol, {"arg:w": np.ones(14, np.float32)}), tmp_path, [])
+    assert input_shapes(model) == {"data": ["length0", "batch", 3], "state": [1, "batch", 2]}
 
 
 def test_a_saved_batch_does_not_replace_the_input(tmp_path):

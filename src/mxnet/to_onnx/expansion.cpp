@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "mxnet/to_onnx/expectations.h"
 #include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/shaping.h"
 
@@ -92,7 +93,7 @@ Translations expansion_translations() {
       {"broadcast_axis", broadcast_axis},
       {"broadcast_like", broadcast_like},
       {"broadcast_to", broadcast_to},
-      {"repeat", repeat},
+      {"repeat", repeat, repeat_expects},
       {"tile", tile},
   };
 }

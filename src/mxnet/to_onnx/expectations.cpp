@@ -36,6 +36,21 @@ Fact broadcast_expects(Backwards& node) {
 
 Fact concat_expects(Backwards& node) { return with_axis_open(node.output, node.attributes.integer("dim", 1)); }
 
+Fact expand_dims_expects(Backwards& node) {
+  const int64_t axis = node.attributes.integer("axis");
+  Fact input = node.output;
+  // An expected rank that does not reach the new axis has left just that one out.
+  if (input.rank() == axis) return input;
+  if (input.rank() < 2 || !has_axis(input, axis)) return Fact::tensor(input.dtype);
+  input.shape->erase(input.shape->begin() + normalize_axis(axis, *input.rank()));
+  return input;
+}
+
+Fact repeat_expects(Backwards& node) {
+  if (!node.attributes.has("axis")) return Fact::tensor(node.output.dtype);
+  return with_axis_open(node.output, node.attributes.integer("axis"));
+}
+
 // Of the shapes that it turns into the same samples, the simplest: one row each.
 Fact reshape_expects(Backwards& node) {
   const Ints sizes = node.attributes.tuple("shape");
@@ -51,9 +66,11 @@ Fact slice_channel_expects(Backwards& node) {
   const int64_t axis = node.attributes.integer("axis", 1);
   const int64_t parts = node.attributes.positive("num_outputs");
   Fact input = node.output;
-  if (input.shape && node.attributes.flag("squeeze_axis")) {
+  if (node.attributes.flag("squeeze_axis") && axis < kMaxRank && (input.shape || axis > 0)) {
+    // Where consumers tell less, it has the least rank that has this axis.
+    if (input.rank() < axis) input.shape = unknown_shape(axis);
     const int64_t rank = *input.rank() + 1;
-    if (axis < -rank || axis >= rank) return reaching(input, axis);
+    if (axis < -rank) return Fact::tensor(input.dtype);
     input.shape->insert(input.shape->begin() + normalize_axis(axis, rank), Dim(1));
   }
   if (!has_axis(input, axis)) return reaching(input, axis);

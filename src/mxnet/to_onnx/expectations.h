@@ -8,6 +8,8 @@ namespace nnferry::mxnet {
 
 Fact broadcast_expects(Backwards& node);
 Fact concat_expects(Backwards& node);
+Fact expand_dims_expects(Backwards& node);
+Fact repeat_expects(Backwards& node);
 Fact reshape_expects(Backwards& node);
 Fact slice_axis_expects(Backwards& node);
 Fact slice_channel_expects(Backwards& node);

@@ -14,7 +14,9 @@ void fill_in(Fact& known, const Fact& other) {
   if (!known.shape) known.shape = other.shape;
   if (!known.shape || known.rank() != other.rank()) return;
   for (size_t axis = 0; axis < known.shape->size(); ++axis) {
-    if (!(*known.shape)[axis].is_constant()) (*known.shape)[axis] = (*other.shape)[axis];
+    Dim& size = (*known.shape)[axis];
+    const Dim& offer = (*other.shape)[axis];
+    if (!size.is_constant() && !offer.has_unknown()) size = offer;
   }
 }
 
@@ -87,6 +89,7 @@ Fact without_training_sizes(Fact annotation, const Fact& expected, const LiveGra
 
 std::string free_size_name(const Shape& shape, size_t axis) {
   if (axis == 1 && shape.size() > 2 && !shape.back().is_constant()) return "channels";
+  if (shape.size() == 3 && shape.back().is_constant()) return "length";
   // The spatial axes are the last ones, or those before fixed channels.
   const size_t from_end = shape.size() - axis - (shape.back().is_constant() ? 2 : 1);
   constexpr const char* kSpatial[] = {"width", "height", "depth"};
@@ -94,12 +97,14 @@ std::string free_size_name(const Shape& shape, size_t axis) {
                                                             : fmt::format("size{}", axis);
 }
 
-// Inputs share the batch, but no other size.
+// Inputs share the batch, but no other size. It is on the first axis unless a consumer says otherwise.
 Shape with_free_sizes_named(const Shape& shape, const std::string& suffix) {
+  const auto stated = std::ranges::find(shape, Dim::symbol("batch"));
+  const size_t batch_axis = stated == shape.end() ? 0 : stated - shape.begin();
   Shape named = shape;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis].is_constant()) continue;
-    named[axis] = Dim::symbol(axis == 0 ? "batch" : free_size_name(shape, axis) + suffix);
+    named[axis] = Dim::symbol(axis == batch_axis ? "batch" : free_size_name(shape, axis) + suffix);
   }
   return named;
 }

@@ -175,7 +175,7 @@ NodeOutputs rnn(Builder& b, MxNode& n) {
 
 Fact rnn_expects(Backwards& node) {
   const RnnLayout layout = RnnLayout::read(node.attributes);
-  Shape shape = unknown_shape(3);
+  Shape shape = {Dim::unknown(), Dim::symbol("batch"), Dim::unknown()};
   if (node.position == 0) {
     const std::optional<Ints> sizes = node.weight.sizes();
     if (sizes && sizes->size() == 1) {
