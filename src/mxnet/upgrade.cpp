@@ -150,8 +150,6 @@ void upgrade_node(SymbolNode& node, int64_t version) {
   if (alias != std::end(kAliases)) node.op = alias->op;
   annotate_training_hints(node);
 
-  // In 0.9 these names belonged to the samplers without inputs.
-  if (node.op.starts_with("_sample_") && node.inputs.empty()) node.op.replace(0, 8, "_random_");
   if (node.op == "SoftmaxActivation") rename_attribute(node, "type", "mode");
   if (node.op == "Pooling" && node.has_param_block && !node.attributes.contains("global_pool")) {
     node.attributes.emplace("pooling_convention", kEarlyPooling);
@@ -166,10 +164,12 @@ void upgrade_node(SymbolNode& node, int64_t version) {
 // A `param` block spells out every attribute of its time, so one that it lacks dates the node. Returns a note
 // if that changes the node.
 std::string_view keep_old_meaning(SymbolNode& node) {
-  if (node.op != "BatchNorm" || !node.has_param_block || node.attributes.contains("use_global_stats")) return {};
+  if (node.op != "BatchNorm" || !node.has_param_block || node.attributes.contains("use_global_stats"))
+    return {};
   if (!AttributeReader(node).flag("fix_gamma", true)) return {};
   node.attributes["fix_gamma"] = "False";
-  return "BatchNorm is from before May 2016 and scales by the stored gamma, as its own MXNet did at inference; "
+  return "BatchNorm is from before May 2016 and scales by the stored gamma, as its own MXNet did at "
+         "inference; "
          "MXNet 1.9 would scale by 1";
 }
 

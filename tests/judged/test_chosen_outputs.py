@@ -117,6 +117,7 @@ def cut_for_mxnet(symbol, names, outside_operators):
         count = int(nodes[index].get("attrs", {}).get("num_outputs", 1))
         symbol["heads"] += [[index, output] for output in range(count)]
     for index, each in enumerate(nodes):
+        each["op"] = each["op"].removeprefix("CuDNN")  # only builds for GPUs have that name
         if each["op"] in outside_operators:
             nodes[index] = {"op": "null", "name": each["name"], "inputs": []}
     return symbol
@@ -136,7 +137,9 @@ def test_the_advice_works_on_real_graphs(name, tmp_path):
     shapes = [f"{key}={','.join(map(str, shape))}" for key, shape in sizes.items() if key != "im_info"]
     mxnet_python(ROOT / "tools" / "run_mxnet.py", cut, tmp_path, "--run=" + " ".join(shapes))
 
-    model = convert(graph.symbol, tmp_path, shapes, "--outputs", advice, "--params", tmp_path / "seeded.params")
+    model = convert(
+        graph.symbol, tmp_path, shapes, "--outputs", advice, "--params", tmp_path / "seeded.params"
+    )
     with np.load(tmp_path / "inputs-0.npz") as inputs, np.load(tmp_path / "outputs-0.npz") as expected:
         outputs = run_onnxruntime(model, {key: inputs[key] for key in input_shapes(model)})
         for (key, actual), wanted in zip(outputs.items(), expected.values(), strict=True):

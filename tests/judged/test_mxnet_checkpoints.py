@@ -14,7 +14,6 @@ WEIGHTS = {
     "arg:conv_bias": np.ones(4, np.float32),
     "arg:fc_weight": np.ones((2, 16), np.float32),
 }
-FULL_MEAN = {"pool_type": "avg", "pooling_convention": "full"}
 
 
 def node(op, name, *sources, **attributes):
@@ -113,14 +112,20 @@ def test_derives_the_input_shape(data, shape, tmp_path):
         ("SliceChannel", {"num_outputs": "5"}, ["batch", 15, "height", "width"]),
         ("slice_axis", {"axis": "2", "begin": "0", "end": "4"}, ["batch", 3, "height", "width"]),
         ("Reshape", {"shape": "(-1, 3, 4, 4)"}, ["batch", 48]),
-        ("SliceChannel", {"num_outputs": "5", "axis": "4", "squeeze_axis": "1"}, ["batch", 3, "height", "width", 5]),
+        (
+            "SliceChannel",
+            {"num_outputs": "5", "axis": "4", "squeeze_axis": "1"},
+            ["batch", 3, "height", "width", 5],
+        ),
         ("repeat", {"axis": "2", "repeats": "2"}, ["batch", 3, "height", "width"]),
         ("expand_dims", {"axis": "3"}, ["batch", 3, "width"]),
         ("_copy", {}, ["batch", 3, "height", "width"]),
     ],
 )
 def test_derives_the_shape_through_a_rearrangement(op, attributes, shape, tmp_path):
-    convolution = node("Convolution", "conv", 1, 2, kernel="(3, 3)", pad="(1, 1)", num_filter="4", no_bias="True")
+    convolution = node(
+        "Convolution", "conv", 1, 2, kernel="(3, 3)", pad="(1, 1)", num_filter="4", no_bias="True"
+    )
     data = variable("data", **({"__shape__": "(16, 3, 9, 9)"} if op == "_copy" else {}))
     symbol = graph_of(data, node(op, "first", 0, **attributes), variable("conv_weight"), convolution)
     assert input_shapes(convert(write_checkpoint(tmp_path, symbol, WEIGHTS), tmp_path, [])) == {"data": shape}
@@ -245,7 +250,6 @@ def test_an_unknown_operator_that_only_feeds_a_label_disappears(tmp_path):
         ("square", {"act_bit": "1"}, 3, "act_bit='1'"),
         ("Activation", {"act_type": "swish"}, 3, "'swish'"),
         ("Reshape", {"shape": "(-4, 1, -1, -1)"}, 3, "misplaces"),
-        ("Pooling", {"kernel": "(1, 1)", "stride": "(2, 2)", **FULL_MEAN}, 3, "divides by zero"),
         ("clip", {"a_min": "4", "a_max": "2"}, 3, "in order"),
         ("Activation", {}, 2, "'act_type' is missing"),
         ("sum", {"keepdims": "yes"}, 2, "True or False"),

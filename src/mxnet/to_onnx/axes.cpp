@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "mxnet/to_onnx/expectations.h"
 #include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/shaping.h"
 
@@ -51,18 +52,11 @@ Value* shape_array(Builder& b, MxNode& n) { return Term(b, n.input(0)).sizes(); 
 
 Value* size_array(Builder& b, MxNode& n) { return Term(b, n.input(0)).apply("Size").unsqueeze({0}); }
 
-Fact expects_one_axis_less(Backwards& node) {
-  Fact input = node.output;
-  if (input.rank().value_or(0) < 2) return Fact::tensor(input.dtype);
-  input.shape->erase(input.shape->begin() + normalize_axis(node.attributes.integer("axis"), *input.rank()));
-  return input;
-}
-
 }  // namespace
 
 Translations axes_translations() {
   return {
-      {"_np_squeeze", squeeze},       {"expand_dims", expand_dims, expects_one_axis_less},
+      {"_np_squeeze", squeeze},       {"expand_dims", expand_dims, expand_dims_expects},
       {"reshape_like", reshape_like}, {"shape_array", shape_array},
       {"size_array", size_array},     {"squeeze", squeeze},
   };

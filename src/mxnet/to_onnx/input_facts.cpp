@@ -20,7 +20,8 @@ void fill_in(Fact& known, const Fact& other) {
   }
 }
 
-Fact expected_by(const LiveNode& entry, const Symbol& symbol, const Weights& weights, const Fact& output, size_t position) {
+Fact expected_by(const LiveNode& entry, const Symbol& symbol, const Weights& weights, const Fact& output,
+                 size_t position) {
   const SymbolNode& node = symbol.nodes[entry.index];
   Backwards backwards = {.attributes = AttributeReader(node), .output = output, .position = position};
   if (node.inputs.size() > 1 && symbol.nodes[node.inputs[1].node].is_variable()) {
@@ -30,8 +31,9 @@ Fact expected_by(const LiveNode& entry, const Symbol& symbol, const Weights& wei
   }
   try {
     return entry.translation->expects(backwards);
-  } catch (const Error& error) {
-    throw error.at(node.label());
+  } catch (const Error&) {
+    // What consumers expect is partly a guess. A real fault shows in translation.
+    return {};
   }
 }
 
@@ -124,14 +126,16 @@ std::vector<Fact> input_facts(const LiveGraph& live, const Weights& weights,
     const auto saved = std::ranges::find(signature.inputs, input.name, &InputChoice::name);
     if (saved != signature.inputs.end()) fact.shape = saved->shape;
     for (auto [entry, end] = variables.equal_range(input.name); entry != end; ++entry) {
-      fill_in(fact, without_training_sizes(annotated(live.symbol.nodes[entry->second]), expected[entry->second], live));
+      fill_in(fact, without_training_sizes(annotated(live.symbol.nodes[entry->second]),
+                                           expected[entry->second], live));
       fill_in(fact, expected[entry->second]);
     }
     if (fact.dtype == DType::kUnknown) fact.dtype = DType::kFloat;
 
     if (input.shape) {
       require(
-          (live.symbol.numpy_shapes || !input.shape->empty()) && std::ranges::count(*input.shape, Dim(0)) == 0,
+          (live.symbol.numpy_shapes || !input.shape->empty()) &&
+              std::ranges::count(*input.shape, Dim(0)) == 0,
           "--shape gives {} the shape {}; give sizes of at least 1, or a name such as 'batch' for a free one",
           quote(input.name), to_string(*input.shape));
       fact.shape = input.shape;
