@@ -118,6 +118,8 @@ def cut_for_mxnet(symbol, names, outside_operators):
         symbol["heads"] += [[index, output] for output in range(count)]
     for index, each in enumerate(nodes):
         each["op"] = each["op"].removeprefix("CuDNN")  # only builds for GPUs have that name
+        if each["op"] == "SoftmaxActivation" and "type" in each.get("param", {}):
+            each["param"]["mode"] = each["param"].pop("type")
         if each["op"] in outside_operators:
             nodes[index] = {"op": "null", "name": each["name"], "inputs": []}
     return symbol
