@@ -19,7 +19,9 @@ GRAPHS = {
         y13 = HardSigmoid<alpha=0.7>(x)  y14 = Identity(x)  y15 = LeakyRelu(x)  y16 = Log(p)  y17 = Neg(x)
         y18 = Reciprocal(p)  y19 = Relu(x)  y20 = Selu(x)  y21 = Sigmoid(x)  y22 = Sign(x)  y23 = Sin(x)
         y24 = Sinh(x)  y25 = Softplus(x)  y26 = Softsign(x)  y27 = Sqrt(p)  y28 = Tan(u)  y29 = Dropout(x)
-        y30 = Clip(x, half, one)  y31 = Clip(x, , half)  y32 = HardSwish(x)  y33 = Pow(p, x) }""",
+        y30 = Clip(x, half, one)  y31 = Clip(x, , half)  y32 = HardSwish(x)  y33 = Pow(p, x)
+        most = Constant<value_float=3.4028234663852886e38>()  zero = Sub(x, x)  infinite = Div(p, zero)
+        y34 = Clip(infinite, one, most)  six = Constant<value_float=6.0>()  y35 = Clip(x, one, six) }""",
     "broadcasting": """(float[N,3,4] x, float[4] v, float s, bool[3,1] c, float[3,1] w, float[4] w2) {
         y0 = Sub(v, x)  y1 = Mul(x, s)  y2 = Div(s, v)  y3 = Max(x, v, w)  y4 = Min(x, s)  y5 = Mean(x, v, s)
         y6 = Sum(x, v)  y7 = Less(x, v)  y8 = Greater(x, s)  y9 = And(y7, c)  y10 = Or(y7, y8)
@@ -76,10 +78,10 @@ GRAPHS = {
         y7 = MaxPool<kernel_shape=[2,2], strides=[2,2], pads=[1,1,1,1], ceil_mode=1>(x)
         y8 = AveragePool<kernel_shape=[3,3], pads=[1,1,1,1]>(f)
         y9 = AveragePool<kernel_shape=[3,2], pads=[0,1,2,0]>(f)
-
-                         y10 = AveragePool<kernel_shape=[3,3], strides=[2,2], pads=[1,1,1,1], ceil_mode=1, count_include_pad=1>(f)
-
-                         y11 = AveragePool<kernel_shape=[3,3], strides=[3,3], pads=[1,1,0,0], ceil_mode=1, count_include_pad=1>(x)
+        y10 = AveragePool<kernel_shape=[3,3], strides=[2,2], pads=[1,1,1,1], ceil_mode=1,
+                          count_include_pad=1>(f)
+        y11 = AveragePool<kernel_shape=[3,3], strides=[3,3], pads=[1,1,0,0], ceil_mode=1,
+                          count_include_pad=1>(x)
         y12 = LpPool<kernel_shape=[2,2], p=3>(f)  y13 = GlobalAveragePool(f)  y14 = GlobalMaxPool(l)
         y15 = GlobalLpPool(f)  boxes = Constant<value=float[2,5]{0,0,0,4,5, 1,1,2,5,6}>()
         y16 = MaxRoiPool<pooled_shape=[2,2]>(x, boxes)

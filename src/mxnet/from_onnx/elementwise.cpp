@@ -87,8 +87,10 @@ Syms compare(const OnnxNode& n, const char* op) { return {combine(n, op)[0].cast
 
 Syms clip(const OnnxNode& n, const char*) {
   Sym x = n.sym(0);
+  // MXNet parses clip's bounds inexactly, and the largest float as infinity.
   const auto is_plain = [&](const char* bound) {
-    return n.has(bound) && !n.run_time(bound) && std::isfinite(n.real(bound));
+    if (!n.has(bound) || n.run_time(bound)) return false;
+    return std::abs(n.real(bound)) <= 65536 && std::trunc(n.real(bound)) == n.real(bound);
   };
   if (x.dtype == DType::kFloat && is_plain("min") && is_plain("max") && n.real("min") <= n.real("max"))
     return {x.apply("clip", {{"a_min", n.real("min")}, {"a_max", n.real("max")}})};
