@@ -21,7 +21,8 @@ GRAPHS = {
         y24 = Sinh(x)  y25 = Softplus(x)  y26 = Softsign(x)  y27 = Sqrt(p)  y28 = Tan(u)  y29 = Dropout(x)
         y30 = Clip(x, half, one)  y31 = Clip(x, , half)  y32 = HardSwish(x)  y33 = Pow(p, x)
         most = Constant<value_float=3.4028234663852886e38>()  zero = Sub(x, x)  infinite = Div(p, zero)
-        y34 = Clip(infinite, one, most)  six = Constant<value_float=6.0>()  y35 = Clip(x, one, six) }""",
+        y34 = Clip(infinite, one, most)  six = Constant<value_float=6.0>()  y35 = Clip(x, one, six)
+        y36 = Clip(infinite, one) }""",
     "broadcasting": """(float[N,3,4] x, float[4] v, float s, bool[3,1] c, float[3,1] w, float[4] w2) {
         y0 = Sub(v, x)  y1 = Mul(x, s)  y2 = Div(s, v)  y3 = Max(x, v, w)  y4 = Min(x, s)  y5 = Mean(x, v, s)
         y6 = Sum(x, v)  y7 = Less(x, v)  y8 = Greater(x, s)  y9 = And(y7, c)  y10 = Or(y7, y8)

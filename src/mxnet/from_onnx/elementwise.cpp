@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "mxnet/from_onnx/onnx_node.h"
 #include "mxnet/from_onnx/shaping.h"
@@ -85,6 +86,11 @@ Syms modulo(const OnnxNode& n, const char* op) {
 // MXNet answers in the operands' type.
 Syms compare(const OnnxNode& n, const char* op) { return {combine(n, op)[0].cast(n.result_type())}; }
 
+double largest_finite(DType type) {
+  if (type == DType::kFloat16) return 65504;
+  return type == DType::kDouble ? std::numeric_limits<double>::max() : std::numeric_limits<float>::max();
+}
+
 Syms clip(const OnnxNode& n, const char*) {
   Sym x = n.sym(0);
   // MXNet parses clip's bounds inexactly, and the largest float as infinity.
@@ -94,8 +100,16 @@ Syms clip(const OnnxNode& n, const char*) {
   };
   if (x.dtype == DType::kFloat && is_plain("min") && is_plain("max") && n.real("min") <= n.real("max"))
     return {x.apply("clip", {{"a_min", n.real("min")}, {"a_max", n.real("max")}})};
-  if (n.has_input(1)) x = x.with("broadcast_maximum", n.sym(1));
-  if (n.has_input(2)) x = x.with("broadcast_minimum", n.sym(2));
+  // An absent bound is the largest finite value, so it still clips an infinity.
+  const auto limit = [&](size_t position, const char* op, double sign) {
+    if (n.has_input(position)) {
+      x = x.with(op, n.sym(position));
+    } else if (is_float(x.dtype)) {
+      x = x.with(op, n.builder().constant(Tensor::scalar(sign * largest_finite(n.dtype(0))).cast(x.dtype)));
+    }
+  };
+  limit(1, "broadcast_maximum", -1);
+  limit(2, "broadcast_minimum", 1);
   return {x};
 }
 
