@@ -11,10 +11,22 @@ struct Activation {
     kNone,
     kClip,   // min(max(x, low), high)
     kLeaky,  // x < 0 ? x * slopes[channel] : x
+    // The curves, which take a second pass over results that are still in the cache.
+    kSigmoid,
+    kTanh,
+    kGelu,
+    kGeluTanh,
+    kSilu,         // x * sigmoid(x)
+    kHardSigmoid,  // min(max(alpha * x + beta, 0), 1)
+    kHardSwish,    // x times that
   };
   Kind kind = Kind::kNone;
   float low = 0;
   float high = std::numeric_limits<float>::infinity();
+  float alpha = 1.0F / 6;
+  float beta = 0.5F;
+
+  bool is_curve() const { return kind >= Kind::kSigmoid; }
 
   static Activation relu() { return {Kind::kClip}; }
 };

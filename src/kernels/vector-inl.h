@@ -88,6 +88,9 @@ HWY_INLINE void finish_rows(const Block block, const Epilogue epilogue) {
   }
 }
 
+// Applies an activation that is a curve, and nothing else.
+void apply_curve(const Block& block, const Activation& activation);
+
 inline void finish(const Block& block, const Epilogue& epilogue) {
   switch (epilogue.activation.kind) {
     case Activation::Kind::kNone:
@@ -96,6 +99,14 @@ inline void finish(const Block& block, const Epilogue& epilogue) {
       return finish_rows<Activation::Kind::kClip>(block, epilogue);
     case Activation::Kind::kLeaky:
       return finish_rows<Activation::Kind::kLeaky>(block, epilogue);
+    default:
+      Block rest = block;
+      if (epilogue.scale || epilogue.shift || epilogue.addend) {
+        finish_rows<Activation::Kind::kNone>(block, epilogue);
+        rest.input = block.output;
+        rest.input_stride = block.output_stride;
+      }
+      return apply_curve(rest, epilogue.activation);
   }
 }
 

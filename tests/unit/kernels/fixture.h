@@ -64,6 +64,13 @@ inline float plain_epilogue(float x, const Epilogue& epilogue, int64_t offset, i
   return x;
 }
 
+// By relative error, down to the smallest normal numbers.
+inline bool is_close(float actual, double expected, double tolerance) {
+  if (std::isnan(expected)) return std::isnan(actual);
+  return actual == static_cast<float>(expected) ||
+         std::abs(actual - expected) <= tolerance * std::abs(expected) + 1e-36;
+}
+
 const Activation kActivations[] = {
     {}, Activation::relu(), {Activation::Kind::kClip, -3, 6}, {Activation::Kind::kLeaky}};
 
