@@ -35,7 +35,8 @@ lint: configure judges
 	tools/lint.sh build/release $(JUDGES)/bin/python
 
 bench: build judges
-	$(JUDGES)/bin/python bench/speed.py --nnferry $(NNFERRY)
+	$(JUDGES)/bin/python bench/speed_models.py build/models --nnferry $(NNFERRY)
+	$(JUDGES)/bin/python bench/speed.py build/models --nnferry $(NNFERRY)
 	$(JUDGES)/bin/python bench/conversion.py --program $(NNFERRY)
 	$(JUDGES)/bin/python bench/opset_moves.py --program $(NNFERRY) --onnx
 	@tools/make_venv.sh mxnet $(MXNET)

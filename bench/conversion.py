@@ -14,7 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 
 # In a process of its own, since a child's peak memory starts at that of its parent.
-BUILD = "import sys, onnx, resnet; onnx.save(resnet.resnet50(), sys.argv[1])"
+BUILD = "import sys, onnx, networks; onnx.save(networks.resnet50(), sys.argv[1])"
 ONNX_CONVERTER = """
 import sys, onnx.version_converter
 onnx.save(onnx.version_converter.convert_version(onnx.load(sys.argv[1]), int(sys.argv[3])), sys.argv[2])

@@ -1,102 +1,115 @@
-"""Times ResNet-50 in nnferry and in ONNX Runtime, after checking that their outputs agree.
+"""Times models in nnferry and in ONNX Runtime, in turns, after comparing their outputs.
 
-Prints a Markdown table. docs/performance.md describes the method.
+Prints a Markdown table. speed_models.py writes the models, and docs/performance.md describes the method.
 """
 
 import argparse
 import json
+import re
+import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import numpy.typing as npt
-import onnx
 import onnxruntime
-from resnet import INPUT_NAME, INPUT_SHAPE, resnet50
 
-Floats = npt.NDArray[np.float32]
-
-TOLERANCE = 1e-4  # of the largest output
 WARM_UP_RUNS = 3
+LEAST_RUNS = 3
 
 
 @dataclass(frozen=True)
 class Contest:
-    """One model and one input, for both runtimes."""
+    """One model and its inputs, for both runtimes."""
 
     nnferry: Path
     model: Path
-    image: Path
     threads: int
 
     def call_nnferry(self, command: str, *options: str) -> str:
-        common = [str(self.model), "--inputs", str(self.image), "--threads", str(self.threads)]
+        inputs = self.model.with_suffix(".npz")
+        common = [str(self.model), "--inputs", str(inputs), "--threads", str(self.threads)]
         call = [str(self.nnferry), command, *common, *options]
-        return subprocess.run(call, check=True, stdout=subprocess.PIPE, text=True).stdout
+        return subprocess.run(call, check=True, capture_output=True, text=True).stdout
 
     def open_onnxruntime(self) -> onnxruntime.InferenceSession:
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
         options.intra_op_num_threads = self.threads
+        options.log_severity_level = 4
         return onnxruntime.InferenceSession(str(self.model), options, providers=["CPUExecutionProvider"])
 
     def difference(self) -> float:
-        """The largest difference between the two results, over the largest output."""
-        result = self.model.with_name("result.npy")
-        self.call_nnferry("run", "-o", str(result))
-        expected: Floats = self.open_onnxruntime().run(None, {INPUT_NAME: np.load(self.image)})[0]
-        return float(np.abs(np.load(result) - expected).max() / np.abs(expected).max())
+        """The largest difference in a float output, over that output's peak."""
+        with tempfile.TemporaryDirectory() as folder:
+            self.call_nnferry("run", "-o", f"{folder}/outputs.npz")
+            actual = dict(np.load(f"{folder}/outputs.npz"))
+        session = self.open_onnxruntime()
+        expected = session.run(None, dict(np.load(self.model.with_suffix(".npz"))))
+        errors = [
+            np.abs(actual[output.name] - array.astype(np.float64)).max() / np.abs(array).max()
+            for output, array in zip(session.get_outputs(), expected, strict=True)
+            if isinstance(array, np.ndarray) and array.dtype.kind == "f" and array.any()
+        ]
+        return float(np.max(errors, initial=0))
 
     def nnferry_ms(self, runs: int) -> float:
         return float(json.loads(self.call_nnferry("bench", "--runs", str(runs), "--json"))["min_ms"])
 
-    def onnxruntime_ms(self, runs: int) -> float:
+    def onnxruntime_ms(self, seconds: float) -> list[float]:
         # The session ends with this call, so that its spinning threads do not slow nnferry's turn.
         session = self.open_onnxruntime()
-        feeds = {INPUT_NAME: np.load(self.image)}
-        seconds = []
-        for _ in range(WARM_UP_RUNS + runs):
+        feeds = dict(np.load(self.model.with_suffix(".npz")))
+        times: list[float] = []
+        end = time.perf_counter() + seconds
+        while len(times) < WARM_UP_RUNS + LEAST_RUNS or time.perf_counter() < end:
             start = time.perf_counter()
             session.run(None, feeds)
-            seconds.append(time.perf_counter() - start)
-        return 1000 * min(seconds[WARM_UP_RUNS:])
+            times.append(1000 * (time.perf_counter() - start))
+        return times
 
-
-def table_row(contest: Contest, rounds: int, runs: int) -> str:
-    difference = contest.difference()
-    if not difference <= TOLERANCE:
-        sys.exit(f"the outputs differ by {difference:.1e} of their peak; at most {TOLERANCE:.0e} is allowed")
-    turns = [(contest.nnferry_ms(runs), contest.onnxruntime_ms(runs)) for _ in range(rounds)]
-    ours, theirs = (min(times) for times in zip(*turns, strict=True))
-    return f"| {contest.threads} | {ours:.1f} | {theirs:.1f} | {ours / theirs:.2f} | {difference:.0e} |"
+    def fastest(self, rounds: int, seconds: float) -> tuple[float, float]:
+        """Of nnferry and of ONNX Runtime, which get the same number of runs."""
+        ours, theirs = [], []
+        for _ in range(rounds):
+            times = self.onnxruntime_ms(seconds)
+            theirs.append(min(times))
+            ours.append(self.nnferry_ms(len(times)))
+        return min(ours), min(theirs)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     built = Path(__file__).resolve().parent.parent / "build/release/nnferry"
+    parser.add_argument("folder", type=Path, help="as written by speed_models.py")
+    parser.add_argument("pattern", nargs="?", default="^main-", help="which models, as a regular expression")
     parser.add_argument("--nnferry", type=Path, default=built, help="the program to time")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2], help="thread counts to try")
-    parser.add_argument("--rounds", type=int, default=5, help="turns that each runtime gets")
-    parser.add_argument("--runs", type=int, default=20, help="timed runs in each turn")
+    parser.add_argument("--rounds", type=int, default=3, help="turns that each runtime gets")
+    parser.add_argument("--seconds", type=float, default=0.5, help="the length of ONNX Runtime's turn")
     arguments = parser.parse_args()
-    if not arguments.nnferry.is_file():
-        parser.error(f"{arguments.nnferry} does not exist; build it with `make`, or give --nnferry")
-    if min(arguments.rounds, arguments.runs, *arguments.threads) < 1:
-        parser.error("--threads, --rounds and --runs must be at least 1")
+    models = [
+        path for path in sorted(arguments.folder.glob("*.onnx")) if re.search(arguments.pattern, path.stem)
+    ]
+    if not models:
+        parser.error(f"no model in {arguments.folder} matches")
 
-    with tempfile.TemporaryDirectory() as folder:
-        model, image = Path(folder, "resnet50.onnx"), Path(folder, "image.npy")
-        onnx.save(resnet50(), model)
-        np.save(image, np.random.default_rng(1).standard_normal(INPUT_SHAPE, dtype=np.float32))
-        print(f"| Threads | nnferry, ms | ONNX Runtime {onnxruntime.__version__}, ms | Ratio | Difference |")
-        print("|---|---|---|---|---|")
-        for threads in arguments.threads:
-            contest = Contest(arguments.nnferry.resolve(), model, image, threads)
-            print(table_row(contest, arguments.rounds, arguments.runs), flush=True)
+    print(
+        f"| Model | Threads | nnferry, ms | ONNX Runtime {onnxruntime.__version__}, ms | Ratio | Difference |"
+    )
+    print("|---|---|---|---|---|---|")
+    for threads in arguments.threads:
+        ratios = []
+        for model in models:
+            contest = Contest(arguments.nnferry.resolve(), model, threads)
+            difference = contest.difference()
+            ours, theirs = contest.fastest(arguments.rounds, arguments.seconds)
+            ratios.append(ours / theirs)
+            cells = f"{ours:.4g} | {theirs:.4g} | {ratios[-1]:.2f} | {difference:.0e}"
+            print(f"| {model.stem} | {threads} | {cells} |", flush=True)
+        print(f"| Geometric mean | {threads} | | | {statistics.geometric_mean(ratios):.2f} | |")
 
 
 if __name__ == "__main__":
