@@ -20,7 +20,8 @@ from run_mxnet import Arrays, Shapes, forward, seeded_inputs, seeded_weights
 
 
 def encoded(array: NDArray[Any]) -> dict[str, Any]:
-    return {"dtype": array.dtype.name, "shape": array.shape, "values": " ".join(map(str, array.flat))}
+    numbers = array.astype("uint8") if array.dtype == bool else array
+    return {"dtype": array.dtype.name, "shape": array.shape, "values": " ".join(map(str, numbers.flat))}
 
 
 def with_sizes(shapes: str, sizes: dict[str, int]) -> Shapes:
@@ -63,7 +64,10 @@ def main() -> None:
     os.environ["MXNET_STORAGE_FALLBACK_LOG_VERBOSE"] = "0"
     for name in sys.argv[1:] or [module.name for module in pkgutil.iter_modules(mxnet_cases.__path__)]:
         families = importlib.import_module(f"mxnet_cases.{name}").FAMILIES
-        answers = {case.name: record(case) for family in families for case in family()}
+        answers = {}
+        for case in (case for family in families for case in family()):
+            with mx.np_shape(case.numpy_shapes):
+                answers[case.name] = record(case)
         (DATA / "answers" / f"{name}.json.xz").write_bytes(lzma.compress(json.dumps(answers).encode()))
         print(f"{name}: recorded {len(answers)} graphs with MXNet {mx.__version__}")
 

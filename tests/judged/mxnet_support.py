@@ -30,7 +30,8 @@ def mxnet_python(*arguments):
 
 
 def decoded(array):
-    return np.array(array["values"].split(), array["dtype"]).reshape(array["shape"])
+    numbers = np.array(array["values"].split(), array["dtype"].replace("bool", "uint8"))
+    return numbers.astype(array["dtype"]).reshape(array["shape"])
 
 
 def decoded_by_name(arrays):

@@ -125,8 +125,10 @@ def test_free_sizes(name, check):
 def test_every_operator_is_recorded():
     cases = [*ANSWERS.values(), *INT8_ANSWERS.values()]
     recorded = {node["op"] for case in cases for node in case["symbol"]["nodes"]}
+    recorded |= {"_contrib_boolean_mask", "_npx_nonzero"}  # in test_mxnet_open_sizes.py
     _heading, *listed = nnferry("ops", "mxnet").stdout.splitlines()
-    assert {line.strip() for line in listed} == recorded - {"null"} | set(STAND_INS) | {
+    # MXNet 2's graphs also have other names for listed operators.
+    assert {line.strip() for line in listed} <= recorded - {"null"} | set(STAND_INS) | {
         op for op, _ in MXNET_2
     }
 

@@ -29,4 +29,5 @@ class Case:
     shapes: str = "data=n,2,h,w"
     dtype: str = "float32"
     labels: str = ""  # shapes that only MXNet needs
+    numpy_shapes: bool = False  # rank 0 exists
     values: dict[str, Draw] = field(default_factory=dict)  # inputs that need another range or type

@@ -110,4 +110,14 @@ def indexing() -> Iterator[Case]:
     yield Case("where", heads, "data=h,w other=h")
 
 
-FAMILIES = [axes, layout, slicing, expansion, creation, open_sizes, indexing]
+def coordinates() -> Iterator[Case]:
+    heads = [S.diag(x), S.diag(x, k=2, axis1=-1, axis2=0), S.diag(x, k=-1, axis1=1, axis2=2)]
+    heads += [S.diag(y, k=offset) for offset in [0, 1, -2]]
+    heads += [S.contrib.index_array(x), S.contrib.index_array(x, axes=(-1, 0))]
+    yield Case("diagonals", heads, "data=h,2,w other=n")
+    places = S.unravel_index(x, shape=(4, 3, 5))
+    heads = [places, S.ravel_multi_index(places, shape=(4, 4, 6))]
+    yield Case("ravel", heads, "data=w", values={"data": between(0, 60)})
+
+
+FAMILIES = [coordinates, axes, layout, slicing, expansion, creation, open_sizes, indexing]

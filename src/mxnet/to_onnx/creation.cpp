@@ -1,6 +1,7 @@
 // Operators that make a tensor from their attributes, and at most the shape of an input.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <optional>
 #include <vector>
@@ -16,15 +17,31 @@ DType read_dtype(MxNode& n) {
   return n.dtype("dtype").value_or(DType::kFloat);
 }
 
+// MXNet 2 writes a number under three names, of which `value_type` picks one.
+double read_number(MxNode& n, std::string_view plain, std::array<std::string_view, 3> by_type) {
+  if (!n.has("value_type")) return n.real(plain);
+  n.ignore({by_type[0], by_type[1], by_type[2]});
+  return n.real(by_type[n.choice("value_type", {"0", "1", "2"}).front() - '0']);
+}
+
 Value* zeros(Builder& b, MxNode& n) { return filled(read_sizes(b, n), 0, read_dtype(n)); }
 Value* ones(Builder& b, MxNode& n) { return filled(read_sizes(b, n), 1, read_dtype(n)); }
-Value* full(Builder& b, MxNode& n) { return filled(read_sizes(b, n), n.real("value"), read_dtype(n)); }
+Value* full(Builder& b, MxNode& n) {
+  const double value = read_number(n, "value", {"int_value", "uint_value", "double_value"});
+  return filled(read_sizes(b, n), value, read_dtype(n));
+}
 
 Value* zeros_like(Builder& b, MxNode& n) {
   return filled(Term(b, n.input(0)).sizes(), 0, b.dtype(n.input(0)));
 }
 Value* ones_like(Builder& b, MxNode& n) {
   return filled(Term(b, n.input(0)).sizes(), 1, b.dtype(n.input(0)));
+}
+
+Value* full_like(Builder& b, MxNode& n) {
+  n.ignore({"ctx"});
+  const Term x(b, n.input(0));
+  return filled(x.sizes(), n.real("fill_value"), n.dtype("dtype").value_or(x.dtype()));
 }
 
 int64_t stored_count(double count) {
@@ -78,20 +95,28 @@ Value* linspace(Builder& b, MxNode& n) {
   n.ignore({"step"});
   const int64_t count = stored_count(static_cast<double>(n.integer("num")));
   const int64_t intervals = n.flag("endpoint", true) ? count - 1 : count;
-  const double start = n.real("start");
-  const double span = n.real("stop") - start;
+  const double start = read_number(n, "start", {"start_int", "start_uint", "start_double"});
+  const double span = read_number(n, "stop", {"stop_int", "stop_uint", "stop_double"}) - start;
   const double step = intervals > 0 ? span / static_cast<double>(intervals) : 0;
   return progression(b, count, start, step, 1, read_dtype(n));
 }
 
-Value* eye(Builder& b, MxNode& n) {
-  const int64_t rows = n.positive("N");
-  const int64_t columns = n.integer("M", 0) == 0 ? rows : n.positive("M");
-  const int64_t offset = n.integer("k", 0);
+Value* unit_diagonal(Builder& b, int64_t rows, int64_t columns, int64_t offset, DType dtype) {
   std::vector<uint8_t> values(stored_count(static_cast<double>(rows * columns)));
   for (int64_t row = std::max<int64_t>(-offset, 0); row < std::min(rows, columns - offset); ++row)
     values[row * columns + row + offset] = 1;
-  return b.constant(Tensor::of({rows, columns}, std::move(values)).cast(read_dtype(n)));
+  return b.constant(Tensor::of({rows, columns}, std::move(values)).cast(dtype));
+}
+
+Value* eye(Builder& b, MxNode& n) {
+  const int64_t rows = n.positive("N");
+  const bool is_square = !n.has("M") || (n.integer("M") == 0 && n.node().op == "_eye");
+  return unit_diagonal(b, rows, is_square ? rows : n.positive("M"), n.integer("k", 0), read_dtype(n));
+}
+
+Value* identity(Builder& b, MxNode& n) {
+  const Ints sizes = n.tuple("shape", 2, 0, std::nullopt);
+  return unit_diagonal(b, sizes[0], sizes[1], 0, read_dtype(n));
 }
 
 }  // namespace
@@ -103,6 +128,12 @@ Translations creation_translations() {
       {"_eye", eye},
       {"_full", full},
       {"_linspace", linspace},
+      {"_npi_arange", arange},
+      {"_npi_eye", eye},
+      {"_npi_full_like", full_like},
+      {"_npi_identity", identity},
+      {"_npi_ones", ones},
+      {"_npi_zeros", zeros},
       {"_ones", ones},
       {"_zeros", zeros},
       {"ones_like", ones_like, expects_its_output},

@@ -8,7 +8,10 @@ namespace nnferry::mxnet {
 namespace {
 
 // The special entries of `shape`. The first two are also ONNX's, but its kCopy stays at the same index.
-enum Code : int64_t { kCopy = 0, kInfer = -1, kCopyRest = -2, kMerge = -3, kSplit = -4 };
+enum Code : int64_t { kCopy = 0, kInfer = -1, kCopyRest = -2, kMerge = -3, kSplit = -4, kDropOne = -5 };
+
+// The codes that npx.reshape writes as -1, -2 and so on. Only it can drop an axis.
+constexpr int64_t kNumpyCodes[] = {kInfer, kCopy, kDropOne, kCopyRest, kMerge, kSplit};
 
 // One size of the result: the product of some of the input's sizes over a divisor, or else `literal`.
 struct Size {
@@ -22,8 +25,13 @@ struct Size {
 // Follows the codes with a cursor over the input's axes.
 class CodeReader {
  public:
-  CodeReader(const Shape& input, const Ints& codes, bool reverse)
-      : input_(input), written_(codes), codes_(codes), axes_(iota(std::ssize(input))), reverse_(reverse) {
+  CodeReader(const Shape& input, const Ints& codes, bool reverse, bool is_numpy)
+      : input_(input),
+        written_(codes),
+        codes_(codes),
+        axes_(iota(std::ssize(input))),
+        reverse_(reverse),
+        is_numpy_(is_numpy) {
     if (!reverse) return;
     std::ranges::reverse(codes_);
     std::ranges::reverse(axes_);
@@ -51,8 +59,15 @@ class CodeReader {
     return axes_[cursor_++];
   }
 
+  int64_t classic_code(int64_t written) const {
+    check(written >= (is_numpy_ ? -std::ssize(kNumpyCodes) : kSplit));
+    if (!is_numpy_ || written > 0) return written;
+    if (written == 0) unsupported("shape {} has a size of 0; use np.reshape for that", to_string(written_));
+    return kNumpyCodes[-1 - written];
+  }
+
   void read_entry() {
-    const int64_t code = next_code();
+    const int64_t code = classic_code(next_code());
     if (code == kCopy) {
       sizes_.push_back({{next_axis()}});
     } else if (code == kCopyRest) {
@@ -61,9 +76,10 @@ class CodeReader {
       sizes_.push_back({{next_axis(), next_axis()}});
     } else if (code == kSplit) {
       read_split();
+    } else if (code == kDropOne) {
+      check(equal(input_[next_axis()], 1) != Truth::kNo);
     } else {
-      check(code >= kInfer);
-      if (code == kInfer && sizes_.size() != position_ - 1) {
+      if (code == kInfer && !is_numpy_ && sizes_.size() != position_ - 1) {
         unsupported("MXNet misplaces the -1 of shape {}, as it follows a -2 or -4; write its size instead",
                     to_string(written_));
       }
@@ -88,6 +104,7 @@ class CodeReader {
   Ints codes_;
   Ints axes_;
   bool reverse_;
+  bool is_numpy_;
   size_t position_ = 0;
   size_t cursor_ = 0;
   std::vector<Size> sizes_;
@@ -125,12 +142,7 @@ Value* computed_entry(Builder& b, const Size& size, Value* x) {
   return size.divisor == 1 ? entry : b.op("Div", {entry, b.ints({size.divisor})});
 }
 
-Value* reshape(Builder& b, MxNode& n) {
-  Value* x = n.input(0);
-  const Ints codes = read_codes(n);
-  const bool reverse = n.flag("reverse") && !n.tuple("shape").empty();
-  const std::vector<Size> sizes = CodeReader(b.shape(x), codes, reverse).read();
-
+Value* reshaped(Builder& b, Value* x, const std::vector<Size>& sizes) {
   // One size that no constant states can be left for ONNX to infer.
   Ints entries;
   for (const Size& size : sizes) {
@@ -146,6 +158,31 @@ Value* reshape(Builder& b, MxNode& n) {
   return b.op("Reshape", {x, b.op("Concat", parts, {{"axis", 0}})});
 }
 
+Value* reshape(Builder& b, MxNode& n) {
+  Value* x = n.input(0);
+  const Ints codes = read_codes(n);
+  const bool reverse = n.flag("reverse") && !n.tuple("shape").empty();
+  return reshaped(b, x, CodeReader(b.shape(x), codes, reverse, false).read());
+}
+
+Ints read_new_shape(MxNode& n) {
+  n.choice("order", {"C"}, "C");
+  require(n.has("newshape"), "attribute 'newshape' is missing; MXNet requires it");
+  return n.tuple("newshape");
+}
+
+Value* numpy_reshape_by_codes(Builder& b, MxNode& n) {
+  Value* x = n.input(0);
+  const Ints codes = read_new_shape(n);
+  return reshaped(b, x, CodeReader(b.shape(x), codes, n.flag("reverse"), true).read());
+}
+
+Value* numpy_reshape(Builder& b, MxNode& n) {
+  const Ints sizes = read_new_shape(n);
+  if (std::ranges::count(sizes, 0) == 0) return b.op("Reshape", {n.input(0), b.ints(sizes)});
+  return b.op("Reshape", {n.input(0), b.ints(sizes)}, {{"allowzero", 1}});
+}
+
 Value* flatten(Builder& b, MxNode& n) { return flattened(b, n.input(0)); }
 
 }  // namespace
@@ -154,6 +191,8 @@ Translations reshape_translations() {
   return {
       {"Flatten", flatten, expects_its_output},
       {"Reshape", reshape, reshape_expects},
+      {"_np_reshape", numpy_reshape},
+      {"_npx_reshape", numpy_reshape_by_codes},
   };
 }
 

@@ -1,0 +1,31 @@
+"""Sizes that the graph does not state: those that depend on the data, and those that nothing tells."""
+
+import numpy as np
+from mxnet_support import assert_computes, convert, write_checkpoint
+from support import nnferry
+
+
+def symbol(nodes, heads):
+    nodes = [{"op": "null", "name": "data", "inputs": []}, *nodes]
+    return {"nodes": nodes, "arg_nodes": [0], "heads": [[head, 0] for head in heads]}
+
+
+def test_selection_by_value(tmp_path):
+    nodes = [
+        {"op": "_npx_nonzero", "name": "places", "inputs": [[0, 0]]},
+        {"op": "max", "name": "peak", "attrs": {"axis": "1"}, "inputs": [[0, 0]]},
+        {"op": "_contrib_boolean_mask", "name": "rows", "inputs": [[0, 0], [2, 0]]},
+    ]
+    model = convert(write_checkpoint(tmp_path, symbol(nodes, [1, 3]), {}), tmp_path, ["data=n,2"])
+    data = np.array([[0, 2], [0, -1], [0.5, 3]], "float32")
+    assert_computes(model, {"data": data}, [np.argwhere(data), data[[0, 2]]], tmp_path)
+
+
+def test_open_size_that_no_consumer_tells(tmp_path):
+    nodes = [
+        {"op": "_zeros", "name": "state", "attrs": {"shape": "(2, 0)"}, "inputs": []},
+        {"op": "Concat", "name": "both", "inputs": [[0, 0], [1, 0]]},
+    ]
+    path = write_checkpoint(tmp_path, symbol(nodes, [2]), {})
+    result = nnferry("convert", path, "-o", tmp_path / "net.onnx", "--shape=data=2,3", status=3)
+    assert "shape [2,0] leaves a size open" in result.stderr
