@@ -21,7 +21,7 @@ from mxnet_verdicts import Outcome, Verdict, judge_mx2onnx, judge_nnferry  # noq
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="", help="a regular expression to find in folder names")
-    parser.add_argument("--opsets", type=int, nargs="*", default=[7, 9, 11, 13, 17])
+    parser.add_argument("--opsets", type=int, nargs="*", default=[7, 11, 13, 17])
     parser.add_argument(
         "--mxnet",
         default=os.environ.get("NNFERRY_MXNET_PYTHON", ROOT / "build" / "venv" / "mxnet" / "bin" / "python"),

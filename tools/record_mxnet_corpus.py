@@ -24,6 +24,7 @@ SAMPLER_RUNS = 200
 
 def load_job(folder: Path) -> tuple[dict[str, Any], Any, Arrays]:
     job = json.loads((folder / "job.json").read_text())
+    os.environ["MXNET_MKLDNN_ENABLED"] = str(int(job["mkldnn"]))
     mx.set_np_shape(job["numpy_shapes"])
     symbol, inputs = mx.sym.load(str(folder / "runnable.json")), np.load(folder / "inputs.npz")
     return job, symbol, {name: inputs[name] for name in set(inputs) & set(symbol.list_inputs())}
@@ -83,11 +84,31 @@ def run(folder: Path) -> None:
     save_arrays(folder / "outputs.npz", stacks)
 
 
-def export(folder: Path) -> None:
+def adjust_mx2onnx() -> None:
     import onnx
 
-    # mx2onnx writes the newest opset of the installed package, and was made for 13.
+    # It writes the newest opset of the installed package, and was made for 13.
     onnx.defs.onnx_opset_version = lambda: 13
+    onnx.checker.DEFAULT_CONTEXT.opset_imports = {"": 13}
+    translations = mx.onnx.mx2onnx._export_onnx.MXNetGraph.registry_[12]
+    translate_variable = translations["null"]
+
+    def store_as_bytes(node: dict[str, Any], **context: Any) -> Any:
+        """The same tensors, without its minutes of making Python lists of them."""
+        if context["is_input"]:
+            return translate_variable(node, **context)
+        array = context["weights"][node["name"]]
+        tensor = onnx.numpy_helper.from_array(array, node["name"])
+        context["initializer"].append(tensor)
+        return [onnx.helper.make_tensor_value_info(tensor.name, tensor.data_type, array.shape)], (
+            array.dtype,
+        )
+
+    translations["null"] = store_as_bytes
+
+
+def export(folder: Path) -> None:
+    adjust_mx2onnx()
     job, runnable, inputs = load_job(folder)
     symbol = mx.sym.load(job["symbol"])
     # It fails on a label that is named after the last layer, unless that comes as a weight.
@@ -108,6 +129,8 @@ def logged(action: str, folder: Path) -> None:
 def main() -> None:
     action, *folders = sys.argv[1:]
     for folder in folders:
+        if Path(folder, f"{action}.log").exists():  # another process has come first
+            continue
         # MXNet can abort, and importing it takes longer than most graphs.
         process = multiprocessing.get_context("fork").Process(target=logged, args=(action, Path(folder)))
         process.start()

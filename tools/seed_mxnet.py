@@ -25,6 +25,8 @@ def draw(name: str, shape: tuple[int, ...], dtype: str, random: np.random.Genera
         return (centred * 127).astype(dtype)
     if name.endswith(("_min", "_max")):  # the range of a stored int8 weight
         return np.full(shape, -0.5 if name.endswith("_min") else 0.5, dtype)
+    if "anchor" in name and shape[-1] == 4:  # valid as corners, and as centre and size
+        return (centred * 32 + [32, 32, 128, 128]).astype(dtype)
     if name.endswith(("_var", "_gamma")):
         return (1 + centred / 4).astype(dtype)
     spread = (3 / float(np.prod(shape[1:]))) ** 0.5 if len(shape) > 1 else 0.1
@@ -60,6 +62,8 @@ def run_scaled(
     limit = node.get("attrs", {}).get("max_calib_range")
     wanted = float(limit) / DEVIATIONS_IN_RANGE if limit else 1
     outputs = run_node(graph, node, operands, output_count)
+    if not operands[0].any():  # the first state of an unrolled RNN tells nothing
+        return outputs
     for _ in range(3):
         found = magnitude(outputs)
         if found == 0 or 2 / 3 < found / wanted < 3 / 2:

@@ -45,6 +45,8 @@ CHOSEN_SHAPES = {
     "retinaface-r50": "data=1,3,192,256",
     "ssh-face": "data=1,3,192,256",
 }
+# MXNet's fast kernels give these other scores than its portable ones.
+WRONG_WITH_MKLDNN = {"lffd-face-v1", "lffd-face-v2", "lffd-head"}
 # Inputs that hold whole numbers, from the first up to the second.
 WHOLE_NUMBERS = {
     "gluonnlp-bert-qa": {"data0": (0, 30000), "data2": (200, 300)},
@@ -98,14 +100,18 @@ def corpus_graphs(pattern: str = "") -> list[Graph]:
     if not CORPUS.is_dir():
         return []
     with (CORPUS / "SOURCES.tsv").open() as sources:
-        rows = [row for row in csv.DictReader(sources, delimiter="\t") if row["file"].endswith(".json")]
+        rows = [row for row in csv.DictReader(sources, delimiter="\t") if row["folder"] != "format-samples"]
     return [_graph(row) for row in rows if re.search(pattern, row["folder"])]
+
+
+def parse_shapes(text: str) -> dict[str, tuple[int, ...]]:
+    """From "left=2,3 right=2,3"; the last mention of a name counts."""
+    return {name: tuple(map(int, sizes.split(","))) for name, sizes in re.findall(r"(\S+)=(\S+)", text)}
 
 
 def _graph(row: dict[str, str]) -> Graph:
     name = row["folder"]
-    words = f"{row['inputs']} {CORRECTED_SHAPES.get(name, '')} {CHOSEN_SHAPES.get(name, '')}".split()
-    shapes = {key: tuple(map(int, sizes.split(","))) for key, sizes in (word.split("=") for word in words)}
+    shapes = parse_shapes(f"{row['inputs']} {CORRECTED_SHAPES.get(name, '')} {CHOSEN_SHAPES.get(name, '')}")
     trained = next((CORPUS / name).glob("*.params")) if row["has_params"] == "yes" else None
     table = re.search(r"smallest table has (\d+) rows", row["note"])
     return Graph(name, CORPUS / name / row["file"], trained, shapes, int(table[1]) if table else 0)
@@ -159,6 +165,7 @@ class Recording:
             "symbol": str(self.symbol),
             "params": str(self.params),
             "trained": self.graph.trained is not None,
+            "mkldnn": self.graph.name not in WRONG_WITH_MKLDNN,
             "kind": self.graph.kind,
             "numpy_shapes": any(op.startswith("_np") for op in self.graph.operators),
         }

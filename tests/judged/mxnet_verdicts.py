@@ -9,7 +9,7 @@ import numpy as np
 import numpy.typing as npt
 import onnx
 from mxnet_corpus import Arrays, Recording
-from support import assert_close, nnferry, run_nnferry, run_onnxruntime
+from support import assert_close, nnferry, onnxruntime_runner, run_nnferry
 
 Outputs = list[npt.NDArray[Any]]
 Runner = Callable[[Arrays], Arrays]
@@ -89,7 +89,7 @@ def assert_matches(runs: list[Outputs], recording: Recording) -> None:
                 return assert_same_detections(actual, expected)
 
 
-def judge(model: Path, recording: Recording, runners: dict[str, Runner]) -> Outcome:
+def judge(model: Path, recording: Recording, runners: dict[str, Callable[[], Runner]]) -> Outcome:
     graph = onnx.load(model).graph
     stored = {tensor.name for tensor in graph.initializer}
     with np.load(recording.folder / "inputs.npz") as inputs:
@@ -101,8 +101,9 @@ def judge(model: Path, recording: Recording, runners: dict[str, Runner]) -> Outc
             for each in graph.input
             if each.name not in stored
         }
-    for name, runner in runners.items():
+    for name, load in runners.items():
         try:
+            runner = load()  # once: each new session of ONNX Runtime draws the same numbers
             results = [runner(feeds) for _ in range(SAMPLER_RUNS if recording.graph.kind == "sampler" else 1)]
         except Exception as error:  # ONNX Runtime's errors have no base class of their own
             return Outcome(Verdict.INVALID, f"on {name}: {error}")
@@ -120,19 +121,22 @@ def shape_options(recording: Recording) -> list[str]:
 def judge_nnferry(recording: Recording, opset: int, folder: Path, *options: str) -> Outcome:
     model = folder / "converted.onnx"
     weights = ["--params", recording.params] if recording.params.exists() else []
-    arguments = [recording.symbol, "-o", model, "--opset", opset, *weights, *shape_options(recording)]
-    result = nnferry("convert", *arguments, *options, status=None)
-    if result.returncode != 0:
-        return Outcome(Verdict.REFUSED, f"status {result.returncode}: {result.stderr.partition('error:')[2]}")
+    arguments = ["-o", model, "--opset", opset, *weights, *shape_options(recording), *options]
+    # The whole graph must convert, also where only a part is compared.
+    for symbol in dict.fromkeys([recording.graph.symbol, recording.symbol]):
+        result = nnferry("convert", symbol, *arguments, status=None)
+        if result.returncode != 0:
+            errors = result.stderr.partition("error:")[2]
+            return Outcome(Verdict.REFUSED, f"status {result.returncode}: {errors}")
     try:
         onnx.checker.check_model(model, full_check=True)
     except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
         return Outcome(Verdict.INVALID, f"onnx.checker: {error}")
     if not (recording.folder / "outputs.npz").exists():
         return Outcome(Verdict.NO_REFERENCE, recording.failure("run"))
-    runners: dict[str, Runner] = {
-        "ONNX Runtime": lambda feeds: run_onnxruntime(model, feeds),
-        "nnferry": lambda feeds: run_nnferry(model, feeds, folder, "--threads", 1),
+    runners: dict[str, Callable[[], Runner]] = {
+        "ONNX Runtime": lambda: onnxruntime_runner(model),
+        "nnferry": lambda: lambda feeds: run_nnferry(model, feeds, folder, "--threads", 1),
     }
     return judge(model, recording, runners)
 
@@ -143,4 +147,4 @@ def judge_mx2onnx(recording: Recording) -> Outcome:
         return Outcome(Verdict.REFUSED, recording.failure("export"))
     if not (recording.folder / "outputs.npz").exists():
         return Outcome(Verdict.NO_REFERENCE, recording.failure("run"))
-    return judge(model, recording, {"ONNX Runtime": lambda feeds: run_onnxruntime(model, feeds)})
+    return judge(model, recording, {"ONNX Runtime": lambda: onnxruntime_runner(model)})

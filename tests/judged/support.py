@@ -31,15 +31,20 @@ def run_nnferry(model, feeds, folder, *options):
         return dict(results)
 
 
-def run_onnxruntime(model, feeds):
-    """The outputs by name, for a path or a ModelProto. Unoptimized, so that each node means itself."""
+def onnxruntime_runner(model):
+    """From feeds to outputs by name, for a path or a ModelProto. Unoptimized, so each node means itself."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
     source = model if isinstance(model, Path) else model.SerializeToString()
     session = onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
-    return dict(zip((output.name for output in session.get_outputs()), session.run(None, feeds), strict=True))
+    names = [output.name for output in session.get_outputs()]
+    return lambda feeds: dict(zip(names, session.run(None, feeds), strict=True))
+
+
+def run_onnxruntime(model, feeds):
+    return onnxruntime_runner(model)(feeds)
 
 
 def assert_close(actual, expected, what=""):

@@ -1,14 +1,29 @@
 """Real checkpoints, compared live with MXNet."""
 
+import csv
 import json
+import math
+import os
+import re
+import struct
 
 import numpy as np
 import onnx
 import pytest
-from mxnet_corpus import CORPUS
-from mxnet_support import assert_computes, convert, mxnet_python, needs_mxnet
+from mxnet_corpus import CORPUS, OUTSIDE_CODE, Graph, Recording, ask_mxnet, corpus_graphs, parse_shapes
+from mxnet_support import (
+    ANSWERS,
+    MXNET_PYTHON,
+    assert_computes,
+    convert,
+    mxnet_python,
+    needs_mxnet,
+    params_names,
+    params_record_header,
+)
+from mxnet_verdicts import Verdict, judge_nnferry, shape_options
 from onnx import numpy_helper
-from support import ROOT, needs_shared
+from support import ROOT, SHARED, needs_shared, nnferry
 
 pytestmark = [needs_shared, needs_mxnet]
 
@@ -20,8 +35,20 @@ MODELS = {
     "mobilefacenet": ["batch,3,112,112", "1,3,112,112", "3,3,112,112"],
     "insightface-gender-age": ["batch,3,112,112", "1,3,112,112", "3,3,112,112"],
     "retinaface-mnet25": ["batch,3,height,width", "1,3,640,640", "2,3,150,203"],
-    "gluoncv-resnet50-v2": ["batch,3,224,224", "1,3,224,224", "2,3,224,224"],
-    "arcface-r50": ["batch,3,112,112", "1,3,112,112", "2,3,112,112"],
+}
+# Small graphs of every kind, with the opset to convert them to.
+SAMPLE = {
+    "deepfm-numpy": 13,
+    "fused-lstm": 7,
+    "gluoncv-squeezenet10": 7,
+    "image-transform": 11,
+    "int8-mobilenet": 13,
+    "lenet-v07": 9,
+    "lstnet": 11,
+    "mobileface-yolo": 11,
+    "plus-divscalar-v07": 17,
+    "sr-espcn": 9,
+    "ssrnet-age": 17,
 }
 
 SAVE_AS_NUMPY = """
@@ -38,17 +65,87 @@ def load(path):
         return dict(arrays)
 
 
+def write_blank_params(path, variables):
+    """Small arrays hold ones, so that ranges and variances are valid. Large ones are holes in the file."""
+    with path.open("wb") as file:
+        file.write(struct.pack("<3Q", 0x112, 0, len(variables)))
+        for shape, dtype in variables.values():
+            file.write(params_record_header(shape, dtype))
+            if len(shape) == 1:
+                file.write(np.ones(shape, dtype).tobytes())
+            else:
+                file.seek(math.prod(shape) * np.dtype(dtype).itemsize, os.SEEK_CUR)
+        file.write(params_names(variables))
+
+
+def test_every_graph_converts(tmp_path):
+    graphs = [graph for graph in corpus_graphs() if graph.name not in OUTSIDE_CODE]
+    recordings = [Recording(graph, tmp_path / graph.name) for graph in graphs]
+    ask_mxnet(MXNET_PYTHON, "describe", [each for each in recordings if not each.graph.trained])
+    failures = {}
+    for recording in recordings:
+        if not recording.graph.trained:
+            variables = json.loads((recording.folder / "variables.json").read_text())
+            weights = {name: each for name, each in variables.items() if not name.endswith("label")}
+            write_blank_params(recording.params, weights)
+        # `check` translates too, and spares writing gigabytes.
+        is_large = recording.params.stat().st_size > 20e6
+        command = (
+            ["check"] if is_large else ["convert", "-o", tmp_path / "out.onnx", "--opset=11", "--no-verify"]
+        )
+        options = ["--params", recording.params, *shape_options(recording)]
+        result = nnferry(*command, recording.graph.symbol, *options, status=None)
+        if result.returncode != 0:
+            failures[recording.graph.name] = result.stdout + result.stderr
+    assert not failures, list(failures)
+    assert len(graphs) == 109
+
+
+@pytest.mark.parametrize("name", OUTSIDE_CODE)
+def test_refuses_outside_code(name, tmp_path):
+    (graph,) = corpus_graphs(f"^{name}$")
+    message = nnferry("convert", graph.symbol, "-o", tmp_path / "out.onnx", status=3).stderr
+    assert set(re.findall(r"node '[^']*' \((\w+)\)", message)) == set(OUTSIDE_CODE[name])
+    assert "--outputs" in message
+
+
+def test_listed_cases(tmp_path):
+    folder = SHARED / "cases" / "mxnet"
+    with (folder / "CASES.tsv").open() as table:
+        rows = list(csv.DictReader(table, delimiter="\t"))
+    graphs = [Graph(row["file"], folder / row["file"], None, parse_shapes(row["inputs"]), 0) for row in rows]
+    recordings = [Recording(graph, tmp_path / graph.name) for graph in graphs]
+    ask_mxnet(MXNET_PYTHON, "run", recordings)
+    assert rows
+    for row, recording in zip(rows, recordings, strict=True):
+        assert row["file"].removesuffix("-symbol.json") in ANSWERS  # which also has it with free sizes
+        shapes = " / ".join(",".join(map(str, stack.shape[1:])) for stack in recording.outputs())
+        assert row["right behaviour"].endswith(f"Output shapes: {shapes}.")
+        assert judge_nnferry(recording, 17, tmp_path) == (Verdict.RIGHT, ""), row["file"]
+
+
+def test_a_sample_gives_mxnets_outputs(tmp_path):
+    recordings = [
+        Recording(graph, tmp_path / graph.name) for graph in corpus_graphs() if graph.name in SAMPLE
+    ]
+    ask_mxnet(MXNET_PYTHON, "run", recordings)
+    outcomes = {
+        each.graph.name: judge_nnferry(each, SAMPLE[each.graph.name], tmp_path, "--no-verify")
+        for each in recordings
+    }
+    assert outcomes == dict.fromkeys(SAMPLE, (Verdict.RIGHT, ""))
+
+
 @pytest.mark.parametrize("name", MODELS)
-def test_gives_mxnets_outputs(name, tmp_path):
+def test_free_sizes_give_mxnets_outputs(name, tmp_path):
     free, *shapes = MODELS[name]
     (symbol,) = (CORPUS / name).glob("*-symbol.json")
-    trained = [f"--params={path}" for path in (CORPUS / name).glob("*.params")]
+    (params,) = (CORPUS / name).glob("*.params")
     runs = [f"--run=data={shape}" for shape in shapes]
-    mxnet_python(ROOT / "tools" / "run_mxnet.py", symbol, tmp_path, *trained, *runs)
-    seeded = [] if trained else ["--params", tmp_path / "seeded.params"]
+    mxnet_python(ROOT / "tools" / "run_mxnet.py", symbol, tmp_path, "--params", params, *runs)
 
     for shape, run_count in [(shapes[0], 1), (free, len(shapes))]:
-        model = convert(symbol, tmp_path, [f"data={shape}"], *seeded)
+        model = convert(symbol, tmp_path, [f"data={shape}"], "--no-verify")
         graph = onnx.load(model).graph
         assert [each.name for each in graph.input] == ["data"]
         for index in range(run_count):

@@ -1,0 +1,43 @@
+"""What docs/mxnet.md tells its readers."""
+
+import json
+import re
+import shutil
+import subprocess
+
+from mxnet_support import MXNET_PYTHON, needs_mxnet
+from support import ROOT, nnferry
+
+pytestmark = needs_mxnet
+
+LIST_MX2ONNX = """
+import mxnet, pathlib, re
+for path in pathlib.Path(mxnet.__file__).parent.glob("onnx/mx2onnx/_op_translations/*.py"):
+    print(*re.findall(r"^@mx_op.register\\(.(\\w+)", path.read_text(), re.MULTILINE))
+"""
+
+
+def test_the_lines_that_record_mxnets_outputs(tmp_path):
+    guide = (ROOT / "docs" / "mxnet.md").read_text()
+    (script,) = re.findall(r"```python\n(.*?)```", guide, re.DOTALL)
+    commands = re.findall(r"^    nnferry (.*digits.*)$", guide, re.MULTILINE)
+    shutil.copytree(ROOT / "examples" / "digits", tmp_path, dirs_exist_ok=True)
+    subprocess.run([MXNET_PYTHON, "-c", script], cwd=tmp_path, check=True, capture_output=True)
+    assert any("--expect" in command for command in commands)
+    for command in commands:
+        nnferry(*command.split(), cwd=tmp_path)
+
+
+def test_translates_every_operator_of_mx2onnx(tmp_path):
+    registered = set(subprocess.check_output([MXNET_PYTHON, "-c", LIST_MX2ONNX], text=True).split()) - {
+        "null"
+    }
+    assert len(registered) == 148
+    # What is not listed must be an alias, which only a conversion shows.
+    unlisted = registered - set(nnferry("ops", "mxnet").stdout.split())
+    nodes = [{"op": "null", "name": "data", "inputs": []}]
+    nodes += [{"op": op, "name": op, "inputs": [[0, 0]]} for op in [*sorted(unlisted), "Unheard"]]
+    path = tmp_path / "all-symbol.json"
+    path.write_text(json.dumps({"nodes": nodes, "heads": [[index, 0] for index in range(len(nodes))]}))
+    message = nnferry("convert", path, "-o", tmp_path / "all.onnx", status=3).stderr
+    assert re.findall(r"no translation for operator '(\w+)'", message) == ["Unheard"]
