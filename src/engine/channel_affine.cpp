@@ -4,7 +4,6 @@
 #include <cmath>
 #include <limits>
 
-#include "engine/tuning.h"
 #include "ops/normalization.h"
 
 namespace nnferry::engine {
@@ -86,10 +85,11 @@ bool FilterAffine::append(const ChannelAffine& next) {
 }
 
 std::vector<const Node*> FilterAffine::absorb_users(const Value* value, int64_t rank, int64_t channel_axis,
-                                                    const Constants& constants) {
+                                                    const Context& context) {
   std::vector<const Node*> absorbed;
-  for (const Node* user = sole_user(*value); user && user->output(); user = sole_user(*user->output())) {
-    const std::optional<ChannelAffine> next = ChannelAffine::of(*user, constants);
+  for (const Node* user = context.free_user(value); user && user->output();
+       user = context.free_user(user->output())) {
+    const std::optional<ChannelAffine> next = ChannelAffine::of(*user, context);
     if (!next || !next->placement.fits(rank, channel_axis, std::ssize(scale)) || !append(*next)) break;
     absorbed.push_back(user);
   }

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "engine/constants.h"
+#include "engine/tuning.h"
 
 namespace nnferry::engine {
 
@@ -43,7 +43,7 @@ struct FilterAffine {
 
   // Appends the chain of affine nodes that starts at `value`, and returns them.
   std::vector<const Node*> absorb_users(const Value* value, int64_t rank, int64_t channel_axis,
-                                        const Constants& constants);
+                                        const Context& context);
 };
 
 // Whether each value is finite as a float.

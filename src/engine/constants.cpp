@@ -3,8 +3,8 @@
 namespace nnferry::engine {
 
 const Datum* Constants::find(const Value* value) const {
-  const auto entry = data_.find(value);
-  return entry != data_.end() ? &entry->second : nullptr;
+  const auto entry = shared_->data.find(value);
+  return entry != shared_->data.end() ? &entry->second : nullptr;
 }
 
 const Tensor* Constants::find_floats(const Value* value) const {

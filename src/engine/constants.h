@@ -3,27 +3,37 @@
 #include <memory>
 #include <span>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "base/datum.h"
 #include "ir/node.h"
-#include "kernels/float_buffer.h"
+#include "runtime/lazy.h"
 
 namespace nnferry::engine {
 
-// The values of the main graph that are the same in every run.
+// The values of a graph that are the same in every run. Copies share them.
 class Constants {
  public:
-  void set(const Value* value, Datum datum) { data_[value] = std::move(datum); }
-  void erase(const Value* value) { data_.erase(value); }
+  void set(const Value* value, Datum datum) { shared_->data[value] = std::move(datum); }
+  void erase(const Value* value) { shared_->data.erase(value); }
+  void set_follows_from_shapes(const Value* value) { shared_->from_shapes.insert(value); }
 
   // Null unless the value is constant.
   const Datum* find(const Value* value) const;
-  // Null unless it is also a float tensor with elements, which is all that tuned kernels take.
+  // Null unless it is also a float tensor with elements.
   const Tensor* find_floats(const Value* value) const;
+  // Whether it is constant, or follows from constants and the shapes of other values.
+  bool known_when_binding(const Value* value) const {
+    return find(value) || shared_->from_shapes.contains(value);
+  }
 
  private:
-  std::unordered_map<const Value*, Datum> data_;
+  struct Shared {
+    std::unordered_map<const Value*, Datum> data;
+    std::unordered_set<const Value*> from_shapes;
+  };
+  std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
 };
 
 // Null unless the datum is a float tensor with elements.
@@ -44,8 +54,9 @@ class InputFacts {
   std::vector<const Fact*> present_;
 };
 
-// Numbers as a kernel reads them, shared by all plans that use them.
-using Weights = std::shared_ptr<const kernels::FloatBuffer>;
+using runtime::lazily;
+using runtime::LazyWeights;
+using runtime::Weights;
 
 // `values` as `count` weights; a single value is repeated. Null if there are no values.
 Weights weights_of(std::span<const double> values, int64_t count);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "engine/grouping.h"
 #include "ir/traversal.h"
 #include "ops/registry.h"
 
@@ -10,11 +11,20 @@ namespace nnferry::engine {
 namespace {
 
 // Subgraphs and functions may hold random operators, so they run every time.
-bool is_constant(const Node& node, const Constants& constants) {
+template <class Known>
+bool follows_from(const Node& node, const Known& is_known) {
   const Operator* op = find_operator(node.schema);
   if (!op || op->traits.random || !node.subgraphs().empty()) return false;
-  return std::ranges::all_of(node.inputs(),
-                             [&](const Value* input) { return !input || constants.find(input); });
+  return std::ranges::all_of(node.inputs(), [&](const Value* input) { return !input || is_known(input); });
+}
+
+bool is_constant(const Node& node, const Constants& constants) {
+  return follows_from(node, [&](const Value* input) { return constants.find(input); });
+}
+
+bool follows_from_shapes(const Node& node, const Constants& constants) {
+  return node.is("Shape") || node.is("Size") ||
+         follows_from(node, [&](const Value* input) { return constants.known_when_binding(input); });
 }
 
 // False if the node fails. It then stays in the program, to fail in its turn.
@@ -31,27 +41,12 @@ bool evaluate_once(const Node& node, const Interpreter& interpreter, Constants& 
   }
 }
 
-std::vector<Operation> choose_operations(const std::vector<const Node*>& nodes, const Constants& constants) {
-  std::vector<Operation> operations;
-  std::unordered_set<const Node*> folded;
-  for (const Node* node : nodes) {
-    if (folded.contains(node)) continue;
-    Operation operation{{node}, tune(*node, constants)};
-    if (operation.tuning) {
-      const std::vector<const Node*>& chain = operation.tuning->folded;
-      operation.nodes.insert(operation.nodes.end(), chain.begin(), chain.end());
-      folded.insert(chain.begin(), chain.end());
-    }
-    operations.push_back(std::move(operation));
-  }
-  return operations;
-}
-
 // Returns every value that an operation or a graph output names.
 std::unordered_set<const Value*> mark_last_uses(const Graph& graph, std::vector<Operation>& operations) {
   std::unordered_set<const Value*> needed = {nullptr};
   for (const Port& port : graph.outputs()) needed.insert(port.value);
   for (auto operation = operations.rbegin(); operation != operations.rend(); ++operation) {
+    if (operation->is_group()) continue;
     const auto mark = [&](const Value* value) {
       if (needed.insert(value).second) operation->last_uses.push_back(value);
     };
@@ -79,6 +74,10 @@ Program compile(const Graph& graph, const Interpreter& interpreter, const Values
       evaluated.insert(evaluated.end(), node->outputs().begin(), node->outputs().end());
     } else {
       remaining.push_back(node);
+      if (!follows_from_shapes(*node, program.constants)) continue;
+      for (const Value* output : node->outputs()) {
+        if (output) program.constants.set_follows_from_shapes(output);
+      }
     }
   }
   program.operations = choose_operations(remaining, program.constants);

@@ -71,9 +71,9 @@ class Session::State {
   size_t advance(StageCache& stages, size_t first, Workspace& workspace, Profile* profile) {
     const std::vector<engine::Operation>& operations = stages.program().operations;
     const auto lookup = [&](const Value* value) -> const Datum& { return workspace.get(value); };
-    const auto stage = operations[first].tuning ? stages.stage_at(first, lookup) : nullptr;
+    const auto stage = stages.stage_at(first, lookup);
     size_t end = first + 1;
-    if (stage && stage->end > first) {
+    if (stage->end > first) {
       workspace.run_stage(*stage, pool_, profile);
       end = stage->end;
     } else {

@@ -4,11 +4,14 @@
 
 namespace nnferry::engine {
 
+bool Stage::Input::fits(const Datum& datum) const {
+  if (datum.kind() != Kind::kTensor) return dtype == DType::kUnknown;
+  const Tensor& tensor = datum.tensor();
+  return tensor.dtype() == dtype && tensor.shape() == shape && (!contents || identical(*contents, tensor));
+}
+
 bool Stage::fits(const ValueLookup& lookup) const {
-  return std::ranges::all_of(inputs, [&](const Input& input) {
-    const Tensor* tensor = floats_in(lookup(input.value));
-    return tensor ? input.shape == tensor->shape() : !input.shape;
-  });
+  return std::ranges::all_of(inputs, [&](const Input& input) { return input.fits(lookup(input.value)); });
 }
 
 std::string display_name(const Node& node) {

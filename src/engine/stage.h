@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,12 +19,18 @@ using ValueLookup = std::function<const Datum&(const Value*)>;
 struct Stage {
   struct Input {
     const Value* value;
-    std::optional<Ints> shape;  // absent: it is not a float tensor with elements, which ended the stage
+    DType dtype = DType::kUnknown;  // unknown: it is no tensor
+    Ints shape;
+    std::optional<Tensor> contents;  // where binding has looked at them
+
+    bool fits(const Datum& datum) const;
   };
   struct Result {
     const Value* value;
+    DType dtype;
     Ints shape;
-    runtime::Slot slot;  // an output, or an input that was only reshaped
+    runtime::Slot slot;           // an output, or an input that was only reshaped
+    std::optional<Tensor> known;  // instead of the slot
   };
   struct Label {
     std::string node;
@@ -34,8 +41,10 @@ struct Stage {
   runtime::Plan plan;
   std::vector<Label> labels;  // of each step
   std::vector<Input> inputs;
-  std::vector<int64_t> output_sizes;
-  std::vector<Weights> constants;
+  std::vector<int64_t> output_sizes;  // in bytes
+  std::vector<const void*> constants;
+  std::vector<std::shared_ptr<const void>> owners;  // of the constants
+  std::vector<LazyWeights> lazy;
   std::vector<Result> results;
 
   // Whether binding anew would give this stage again.

@@ -19,61 +19,101 @@ int64_t channel_axis(int64_t rank, Layout layout);
 int64_t channel_count(const Ints& shape, Layout layout);
 
 // Turns operations into the steps of a plan. The public methods serve Tuning::bind, and speak of the
-// operation that is being bound.
+// operation that is being bound. Its operands and results have elements, of a fixed width.
 class StageBuilder {
  public:
   // Binds as many operations from `first` on as have tuned kernels for the values at hand.
   static Stage build(const Program& program, size_t first, const ValueLookup& lookup);
 
-  const Ints& shape(const Value* operand) const { return bound_.at(operand).shape; }
-  const Ints& result_shape() const { return result_shape_; }
+  // Of any input or output of the operation's nodes.
+  const Ints& shape(const Value* value) const { return bound(value).shape; }
+  DType dtype(const Value* value) const { return bound(value).dtype; }
+  // Null unless it is a constant or follows from shapes.
+  const Tensor* known(const Value* value) const;
+  // What `read` gives for one of the operation's nodes, now that its shapes and known inputs are at hand:
+  // `stage.parameters(node, Resize::read)`. If that throws, binding fails.
+  template <class Read>
+  auto parameters(const Node& node, const Read& read) const {
+    InputFacts facts(node, constants_);
+    fill_in(facts, node);
+    return read(Operands(node, facts.all()));
+  }
+
+  // The first of the tuning's results.
+  const Value* result() const { return tuning_->results.front(); }
+  const Ints& result_shape() const { return shape(result()); }
   // The layout in which it was produced.
-  Layout layout(const Value* operand) const { return bound_.at(operand).layout; }
+  Layout layout(const Value* operand) const { return bound(operand).layout; }
   // Channels-last if any operand was produced so.
   Layout common_layout() const;
   // Whether `a` is written after `b`.
   bool is_newer(const Value* a, const Value* b) const;
 
   // Adds a transposition the first time that a value is read in its other layout.
-  runtime::Slot read(const Value* operand, Layout layout);
+  runtime::Slot read(const Value* operand, Layout layout = Layout::kPlain);
   runtime::Slot constant(Weights weights);
+  runtime::Slot constant(const Tensor& tensor);
+  // They are made when a running step first reads them.
+  runtime::Slot constant(LazyWeights weights);
+  // Memory that lives from the first to the last step that names it.
+  template <class T = float>
+  runtime::Slot scratch(int64_t count) {
+    return new_buffer(count * static_cast<int64_t>(sizeof(T)));
+  }
+  void add(runtime::Step step);
 
-  // The operation gets its result in one of three ways. Steps write it:
-  runtime::Slot new_result(Layout layout);
-  void add(const runtime::Step& step);
+  // The operation gets each result in one of four ways. Steps write it:
+  runtime::Slot new_result(const Value* result, Layout layout);
+  runtime::Slot new_result(Layout layout = Layout::kPlain) { return new_result(result(), layout); }
+  // It lies densely in memory that something else owns, such as a part of an operand or of scratch memory:
+  void place_result(const Value* result, runtime::Slot slot, Layout layout);
   // It is the memory of an operand:
-  void alias(const Value* operand, Layout layout);
+  void alias(const Value* operand, Layout layout) { place_result(result(), read(operand, layout), layout); }
   // It is an operand after the epilogue of `terms`, which joins the step that writes the operand if it can:
-  void apply_epilogue(const Value* operand, Layout layout, runtime::Step terms);
+  void apply_epilogue(const Value* operand, Layout layout, const runtime::Epilogue& terms);
+
+  // The one step whose first written slot holds the operand in this layout, if only this operation needs it.
+  // It may be changed until the next step is added.
+  runtime::Step* sole_writer(const Value* operand, Layout layout);
 
  private:
   struct Bound {
+    DType dtype = DType::kUnknown;  // unknown: it is no tensor
     Ints shape;
-    Layout layout;
+    std::optional<Tensor> known;
+    Layout layout = Layout::kPlain;
     runtime::Slot slot;
-    std::optional<runtime::Slot> transposed;
+    runtime::Slot transposed;
     bool is_alias = false;
+  };
+  struct Writers {
+    int64_t count = 0;
+    int64_t last = -1;
   };
 
   StageBuilder(const Constants& constants, const ValueLookup& lookup)
       : constants_(constants), lookup_(lookup) {}
 
+  const Bound& bound(const Value* value) const { return bound_.at(value); }
+  void admit(const Value* value);
+  void fill_in(InputFacts& facts, const Node& node) const;
+  bool infer(const Node& node);
+  bool try_evaluate(const Node& node);
   bool try_bind(const Operation& operation);
-  bool admit(const Value* operand);
-  std::optional<Ints> infer_result_shape() const;
-  runtime::Slot new_buffer(const Ints& shape);
-  void add(const runtime::Step& step, Stage::Label label);
+  bool try_tuning(const Tuning& tuning);
+  runtime::Slot new_buffer(int64_t bytes);
+  void add(runtime::Step step, Stage::Label label);
   int64_t writer_of(const runtime::Slot& slot) const;
-  bool try_fuse(const Value* operand, Layout layout, const runtime::Step& terms);
+  bool try_fuse(const Value* operand, Layout layout, const runtime::Epilogue& terms);
   void export_results(const std::vector<const Value*>& values);
 
   const Constants& constants_;
   const ValueLookup& lookup_;
   Stage stage_;
   std::unordered_map<const Value*, Bound> bound_;
-  std::vector<int64_t> writers_;  // the last step that writes each buffer
+  std::vector<Writers> writers_;  // the steps that write each buffer
   const Operation* operation_ = nullptr;
-  Ints result_shape_;
+  const Tuning* tuning_ = nullptr;
 };
 
 }  // namespace nnferry::engine

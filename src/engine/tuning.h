@@ -2,6 +2,9 @@
 
 #include <functional>
 #include <optional>
+#include <span>
+#include <string_view>
+#include <unordered_set>
 #include <vector>
 
 #include "engine/constants.h"
@@ -11,28 +14,61 @@ namespace nnferry::engine {
 
 class StageBuilder;
 
-// How a node runs on tuned kernels. All that does not depend on the shapes of a run is done by now.
+// How a node, or a group of nodes, runs on tuned kernels. All that does not depend on the shapes of a run is
+// done by now.
 struct Tuning {
-  // The inputs that are read during a run. All other inputs are constants.
+  // The inputs that steps read. All other inputs must be constants, or be known when binding.
   std::vector<const Value*> operands;
   // Adds the steps for the present shapes, which inference has accepted. False, before anything is added, if
-  // no kernel takes them.
+  // no kernel takes them. The next tuning is tried then, and the nodes of a group one by one.
   std::function<bool(StageBuilder&)> bind;
-  // The chain of later nodes whose work is in the packed weights.
+  // The other nodes whose work it does, earlier or later ones, in any order.
   std::vector<const Node*> folded;
+  // What it gives; by default the first output of its last node. It is dropped if anything else is needed.
+  std::vector<const Value*> results;
+  // Without this, operands and results are float. With it, `bind` must look at their types.
+  bool any_type = false;
 };
 
-// Nothing where only the reference kernel will do, which includes every node that is in error.
-std::optional<Tuning> tune(const Node& node, const Constants& constants);
+// What a tuner knows beyond its node.
+class Context : public Constants {
+ public:
+  explicit Context(const Constants& constants, std::unordered_set<const Node*> free = {})
+      : Constants(constants), free_(std::move(free)) {}
+
+  // Whether a tuning may fold the node. Null is not free.
+  bool is_free(const Node* node) const { return free_.contains(node); }
+  // The value's sole user, if that is free.
+  const Node* free_user(const Value* value) const;
+  void claim(const Node* node) { free_.erase(node); }
+
+ private:
+  std::unordered_set<const Node*> free_;
+};
+
+// `op` knows the constant inputs only. To throw NotKnown or an Error is to decline.
+using Tuner = std::optional<Tuning>(const Operands& op, const Context& context);
+
+struct TunerEntry {
+  std::string_view op;  // of the standard domain; empty for every node of any domain
+  Tuner* tuner;
+};
+
+struct Family {
+  // Tried node by node, in the graph's order. The first tuning that folds other nodes gets them.
+  std::span<const TunerEntry> tuners;
+  // Tried on the whole graph before any tuner, for groups that tuners would take apart.
+  std::span<const TunerEntry> patterns;
+};
+
+// The entries of all families.
+const std::vector<TunerEntry>& all_tuners();
+const std::vector<TunerEntry>& all_patterns();
+
+// Nothing if the entry is for another operator, or declines.
+std::optional<Tuning> try_tuner(const TunerEntry& entry, const Node& node, const Context& context);
 
 // The node that uses the value once, if nothing else needs it: no other node, subgraph or graph output.
 const Node* sole_user(const Value& value);
-
-// One for each kind of node. `op` knows the constant inputs only.
-using Tuner = std::optional<Tuning>(const Operands& op, const Constants& constants);
-Tuner tune_conv, tune_gemm, tune_matmul;
-Tuner tune_affine, tune_add, tune_relu, tune_clip, tune_leaky_relu, tune_prelu;
-Tuner tune_pool, tune_global_pool;
-Tuner tune_concat, tune_reshape, tune_identity, tune_dropout;
 
 }  // namespace nnferry::engine

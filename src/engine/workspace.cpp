@@ -3,7 +3,6 @@
 #include <chrono>
 
 #include "base/text.h"
-#include "runtime/execute.h"
 
 namespace nnferry::engine {
 namespace {
@@ -15,9 +14,12 @@ double milliseconds_of(const Work& work) {
   return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
 }
 
-Tensor tensor_over(const std::shared_ptr<kernels::FloatBuffer>& buffer, const Ints& shape) {
-  const std::string_view bytes(reinterpret_cast<const char*>(buffer->data()), buffer->size() * sizeof(float));
-  return Tensor::from_bytes(DType::kFloat, shape, {buffer, bytes});
+int64_t floats_for(int64_t bytes) { return kernels::divide_up(bytes, sizeof(float)); }
+
+Tensor tensor_over(std::shared_ptr<const void> owner, const void* buffer, const Stage::Result& result) {
+  const std::string_view bytes(static_cast<const char*>(buffer) + result.slot.offset,
+                               element_count(result.shape) * byte_width(result.dtype));
+  return Tensor::from_bytes(result.dtype, result.shape, {std::move(owner), bytes});
 }
 
 }  // namespace
@@ -41,16 +43,14 @@ void Workspace::release(const Value* value) {
 }
 
 void Workspace::run_stage(const Stage& stage, runtime::ThreadPool& pool, Profile* profile) {
-  prepare_memory(stage);
-  const runtime::Memory memory{arena_.data(), stage.plan.buffers, input_addresses_, output_addresses_,
-                               constant_addresses_};
+  const runtime::Memory memory = prepare_memory(stage, pool.threads());
   for (size_t position = 0; position < stage.plan.steps.size(); ++position) {
     const runtime::Step& step = stage.plan.steps[position];
-    const auto execute = [&] { runtime::execute(step, memory, pool); };
+    const auto execute = [&] { step.kernel.run({step, memory, pool}); };
     if (profile) {
       const Stage::Label& label = stage.labels[position];
-      profile->push_back({label.node, label.op, runtime::kernel_name(step.kernel), milliseconds_of(execute),
-                          runtime::flops(step.kernel), false});
+      const runtime::Description kernel = step.kernel.describe();
+      profile->push_back({label.node, label.op, kernel.name, milliseconds_of(execute), kernel.flops, false});
     } else {
       execute();
     }
@@ -73,28 +73,40 @@ void Workspace::run_reference(const Node& node, const Interpreter& interpreter, 
   }
 }
 
-void Workspace::prepare_memory(const Stage& stage) {
-  if (arena_.size() < stage.plan.arena_size) arena_ = kernels::FloatBuffer(stage.plan.arena_size);
+runtime::Memory Workspace::prepare_memory(const Stage& stage, int threads) {
+  const runtime::Plan& plan = stage.plan;
+  const int64_t floats = floats_for(plan.arena_size + threads * plan.task_scratch);
+  if (arena_.size() < floats) arena_ = kernels::FloatBuffer(floats);
   input_addresses_.clear();
   for (const Stage::Input& input : stage.inputs) {
-    const char* bytes = input.shape ? get(input.value).tensor().bytes().data() : nullptr;
-    input_addresses_.push_back(reinterpret_cast<const float*>(bytes));
+    const bool has_bytes = input.dtype != DType::kUnknown && input.dtype != DType::kString;
+    input_addresses_.push_back(has_bytes ? get(input.value).tensor().bytes().data() : nullptr);
   }
   output_addresses_.clear();
   for (const int64_t size : stage.output_sizes) {
-    output_buffers_.push_back(std::make_shared<kernels::FloatBuffer>(size));
+    output_buffers_.push_back(std::make_shared<kernels::FloatBuffer>(floats_for(size)));
     output_addresses_.push_back(output_buffers_.back()->data());
   }
-  constant_addresses_.clear();
-  for (const Weights& weights : stage.constants) constant_addresses_.push_back(weights->data());
+  auto* arena = reinterpret_cast<std::byte*>(arena_.data());
+  return {arena,           plan.buffers, input_addresses_,        output_addresses_,
+          stage.constants, stage.lazy,   arena + plan.arena_size, plan.task_scratch};
 }
 
 void Workspace::keep_results(const Stage& stage) {
+  using Space = runtime::Slot::Space;
   for (const Stage::Result& result : stage.results) {
     const int64_t index = result.slot.index;
-    const bool written = result.slot.space == runtime::Slot::Space::kOutput;
-    computed_[result.value] = written ? tensor_over(output_buffers_[index], result.shape)
-                                      : get(stage.inputs[index].value).tensor().reshaped(result.shape);
+    Datum& kept = computed_[result.value];
+    if (result.known) {
+      kept = *result.known;
+    } else if (result.slot.space == Space::kOutput) {
+      kept = tensor_over(output_buffers_[index], output_addresses_[index], result);
+    } else if (result.slot.space == Space::kConstant) {
+      kept = tensor_over(stage.owners[index], stage.constants[index], result);
+    } else {
+      const auto input = std::make_shared<const Datum>(get(stage.inputs[index].value));
+      kept = tensor_over(input, input_addresses_[index], result);
+    }
   }
   output_buffers_.clear();
 }

@@ -7,7 +7,7 @@
 #include "engine/program.h"
 #include "engine/session.h"
 #include "engine/stage.h"
-#include "runtime/thread_pool.h"
+#include "runtime/call.h"
 
 namespace nnferry::engine {
 
@@ -26,7 +26,7 @@ class Workspace {
   void run_reference(const Node& node, const Interpreter& interpreter, Profile* profile);
 
  private:
-  void prepare_memory(const Stage& stage);
+  runtime::Memory prepare_memory(const Stage& stage, int threads);
   void keep_results(const Stage& stage);
 
   const Constants* constants_ = nullptr;
@@ -35,9 +35,8 @@ class Workspace {
 
   kernels::FloatBuffer arena_;
   std::vector<std::shared_ptr<kernels::FloatBuffer>> output_buffers_;
-  std::vector<const float*> input_addresses_;
-  std::vector<float*> output_addresses_;
-  std::vector<const float*> constant_addresses_;
+  std::vector<const void*> input_addresses_;
+  std::vector<void*> output_addresses_;
 };
 
 }  // namespace nnferry::engine

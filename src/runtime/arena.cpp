@@ -4,9 +4,12 @@
 #include <map>
 
 #include "kernels/float_buffer.h"
+#include "kernels/range.h"
 
 namespace nnferry::runtime {
 namespace {
+
+constexpr int64_t kCacheLine = kernels::kFloatsPerCacheLine * sizeof(float);
 
 // The end of each stretch that is in use, by its beginning.
 using Occupancy = std::map<int64_t, int64_t>;
@@ -21,11 +24,11 @@ int64_t first_gap(const Occupancy& occupied, int64_t size) {
   return offset;
 }
 
-std::vector<int64_t> buffers_of(const Step& step) {
+std::vector<int64_t> buffers_of(Step& step) {
   std::vector<int64_t> buffers;
-  for (const Slot& slot : step.slots()) {
+  step.for_each_slot([&](const Slot& slot) {
     if (slot.space == Slot::Space::kArena) buffers.push_back(slot.index);
-  }
+  });
   return buffers;
 }
 
@@ -33,20 +36,21 @@ std::vector<int64_t> buffers_of(const Step& step) {
 
 void lay_out_arena(Plan& plan) {
   std::vector<const Step*> last_use(plan.buffers.size());
-  for (const Step& step : plan.steps) {
+  for (Step& step : plan.steps) {
     for (const int64_t index : buffers_of(step)) last_use[index] = &step;
   }
 
   Occupancy occupied;
   std::vector<bool> placed(plan.buffers.size());
   plan.arena_size = 0;
-  for (const Step& step : plan.steps) {
+  for (Step& step : plan.steps) {
+    plan.task_scratch = std::max(plan.task_scratch, kernels::round_up(step.task_scratch, kCacheLine));
     const std::vector<int64_t> buffers = buffers_of(step);
     for (const int64_t index : buffers) {
       if (placed[index]) continue;
       placed[index] = true;
       ArenaBuffer& buffer = plan.buffers[index];
-      const int64_t size = kernels::round_up(buffer.size, kernels::kFloatsPerCacheLine);
+      const int64_t size = kernels::round_up(buffer.size, kCacheLine);
       buffer.offset = first_gap(occupied, size);
       occupied[buffer.offset] = buffer.offset + size;
       plan.arena_size = std::max(plan.arena_size, buffer.offset + size);

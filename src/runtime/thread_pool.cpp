@@ -23,6 +23,8 @@ namespace {
 // Longer than the gap between two steps of a run, and short enough that an idle pool costs nothing.
 constexpr std::chrono::microseconds kSpinTime{200};
 
+thread_local int index_of_this_thread = 0;
+
 // Changes in the child of each fork().
 int process_generation() {
   static std::atomic<int> generation = 0;
@@ -47,7 +49,7 @@ class ThreadPool::Crew {
  public:
   explicit Crew(int workers) {
     try {
-      while (workers_.size() < workers) workers_.emplace_back([this] { serve(); });
+      for (int index = 1; index <= workers; ++index) workers_.emplace_back([this, index] { serve(index); });
     } catch (const std::system_error&) {
       // The system allows no more threads. Those that started, and the caller, do the work.
     }
@@ -78,7 +80,8 @@ class ThreadPool::Crew {
   }
 
  private:
-  void serve() {
+  void serve(int index) {
+    index_of_this_thread = index;
     while (!stopping_) {
       work();
       wait(work_arrived_, [this] { return unclaimed_ > 0 || stopping_; });
@@ -140,6 +143,8 @@ ThreadPool::~ThreadPool() {
   const Crew* crew = crew_;
   if (crew && !crew->lost_in_fork()) delete crew;
 }
+
+int ThreadPool::thread_index() { return index_of_this_thread; }
 
 ThreadPool::Crew& ThreadPool::crew() {
   Crew* current = crew_;

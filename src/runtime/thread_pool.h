@@ -17,6 +17,8 @@ class ThreadPool {
   ThreadPool& operator=(const ThreadPool&) = delete;
 
   int threads() const { return threads_; }
+  // Inside a task: a number below threads() that no other running task of the same call has.
+  static int thread_index();
 
   // Calls task(0) to task(count - 1) in any order and on any threads, and waits for them. If tasks throw, the
   // caller gets one of the exceptions. A caller that finds the pool busy does all of its tasks itself.

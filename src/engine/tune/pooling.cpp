@@ -1,3 +1,4 @@
+#include "runtime/steps/pooling.h"
 #include "engine/image_window.h"
 #include "engine/stage_builder.h"
 #include "engine/tuning.h"
@@ -27,8 +28,8 @@ bool bind_pool(StageBuilder& stage, const Value* x, kernels::Pooling pooling, co
   const std::optional<kernels::Window> image = image_window(window, stage.shape(x));
   if (!image || !suits_kernel(image->y) || !suits_kernel(image->x)) return false;
   stage.add({.kernel = runtime::Pool{pooling, *image, stage.shape(x)[1]},
-             .input = stage.read(x, Layout::kChannelsLast),
-             .output = stage.new_result(Layout::kChannelsLast)});
+             .reads = {stage.read(x, Layout::kChannelsLast)},
+             .writes = {stage.new_result(Layout::kChannelsLast)}});
   return true;
 }
 
@@ -40,16 +41,14 @@ Window window_over_all(const Ints& shape) {
           .pads = Ints(2 * axes, 0)};
 }
 
-}  // namespace
-
-std::optional<Tuning> tune_pool(const Operands& op, const Constants& /*constants*/) {
+std::optional<Tuning> tune_pool(const Operands& op, const Context& /*context*/) {
   const Pool pool = Pool::read(op);
   const kernels::Pooling pooling = kernel_pooling(pool.pooling, pool.count_include_pad);
   const Value* x = op.node().input(0);
   return Tuning{{x}, [=](StageBuilder& stage) { return bind_pool(stage, x, pooling, pool.window); }};
 }
 
-std::optional<Tuning> tune_global_pool(const Operands& op, const Constants& /*constants*/) {
+std::optional<Tuning> tune_global_pool(const Operands& op, const Context& /*context*/) {
   const kernels::Pooling pooling = kernel_pooling(GlobalPool::read(op).pooling, false);
   const Value* x = op.node().input(0);
   const auto bind = [=](StageBuilder& stage) {
@@ -57,5 +56,16 @@ std::optional<Tuning> tune_global_pool(const Operands& op, const Constants& /*co
   };
   return Tuning{{x}, bind};
 }
+
+constexpr TunerEntry kTuners[] = {
+    {"AveragePool", tune_pool},
+    {"GlobalAveragePool", tune_global_pool},
+    {"GlobalMaxPool", tune_global_pool},
+    {"MaxPool", tune_pool},
+};
+
+}  // namespace
+
+Family pooling_family() { return {kTuners}; }
 
 }  // namespace nnferry::engine

@@ -46,17 +46,15 @@ Tuning apply_to(const Value* x, const ChannelTerms& terms) {
   return {{x}, bind};
 }
 
-}  // namespace
-
-std::optional<Tuning> tune_affine(const Operands& op, const Constants& constants) {
-  const std::optional<ChannelAffine> affine = ChannelAffine::of(op.node(), constants);
+std::optional<Tuning> tune_affine(const Operands& op, const Context& context) {
+  const std::optional<ChannelAffine> affine = ChannelAffine::of(op.node(), context);
   if (!affine) return std::nullopt;
   return apply_to(affine->input, {affine->placement, affine->scale, affine->shift});
 }
 
-std::optional<Tuning> tune_add(const Operands& op, const Constants& constants) {
+std::optional<Tuning> tune_add(const Operands& op, const Context& context) {
   if (op.input_count() != 2) return std::nullopt;
-  if (std::optional<Tuning> with_constant = tune_affine(op, constants)) return with_constant;
+  if (std::optional<Tuning> with_constant = tune_affine(op, context)) return with_constant;
   const Value* a = op.node().input(0);
   const Value* b = op.node().input(1);
   const auto bind = [=](StageBuilder& stage) {
@@ -70,11 +68,11 @@ std::optional<Tuning> tune_add(const Operands& op, const Constants& constants) {
   return Tuning{{a, b}, bind};
 }
 
-std::optional<Tuning> tune_relu(const Operands& op, const Constants& /*constants*/) {
+std::optional<Tuning> tune_relu(const Operands& op, const Context& /*context*/) {
   return apply_to(op.node().input(0), {.activation = Activation::relu()});
 }
 
-std::optional<Tuning> tune_clip(const Operands& op, const Constants& /*constants*/) {
+std::optional<Tuning> tune_clip(const Operands& op, const Context& /*context*/) {
   constexpr double kLargest = std::numeric_limits<float>::max();
   const auto low = static_cast<float>(op.real("min", -kLargest));
   const auto high = static_cast<float>(op.real("max", kLargest));
@@ -82,19 +80,31 @@ std::optional<Tuning> tune_clip(const Operands& op, const Constants& /*constants
   return apply_to(op.node().input(0), {.activation = {Activation::Kind::kClip, low, high}});
 }
 
-std::optional<Tuning> tune_leaky_relu(const Operands& op, const Constants& /*constants*/) {
+std::optional<Tuning> tune_leaky_relu(const Operands& op, const Context& /*context*/) {
   return apply_to(op.node().input(0),
                   {.slopes = {op.real("alpha")}, .activation = {Activation::Kind::kLeaky}});
 }
 
-std::optional<Tuning> tune_prelu(const Operands& op, const Constants& constants) {
+std::optional<Tuning> tune_prelu(const Operands& op, const Context& context) {
   if (op.version() < 7) return std::nullopt;  // broadcasting had other rules
-  const Tensor* slopes = constants.find_floats(op.node().input(1));
+  const Tensor* slopes = context.find_floats(op.node().input(1));
   const auto placement = slopes ? ChannelPlacement::of(*slopes) : std::nullopt;
   if (!placement) return std::nullopt;
   return apply_to(op.node().input(0), {.placement = *placement,
                                        .slopes = slopes->as<double>().copy(),
                                        .activation = {Activation::Kind::kLeaky}});
 }
+
+constexpr TunerEntry kTuners[] = {
+    {"Add", tune_add},    {"BatchNormalization", tune_affine},
+    {"Clip", tune_clip},  {"LeakyRelu", tune_leaky_relu},
+    {"Mul", tune_affine}, {"PRelu", tune_prelu},
+    {"Relu", tune_relu},  {"Sub", tune_affine},
+    {"Sum", tune_add},
+};
+
+}  // namespace
+
+Family elementwise_family() { return {kTuners}; }
 
 }  // namespace nnferry::engine

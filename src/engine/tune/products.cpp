@@ -6,6 +6,7 @@
 #include "engine/tuning.h"
 #include "ops/conv.h"
 #include "ops/matrix.h"
+#include "runtime/steps/convolution.h"
 
 namespace nnferry::engine {
 namespace {
@@ -21,10 +22,9 @@ struct Filters {
                 Layout layout_of_x) const {
     const kernels::Convolution group{window, layout, groups * layout.channels, groups * layout.filters};
     stage.add({.kernel = runtime::Convolve{group, groups},
-               .input = stage.read(x, layout_of_x),
-               .output = stage.new_result(layout_of_x),
-               .weights = stage.constant(weights),
-               .shift = stage.constant(shift)});
+               .reads = {stage.read(x, layout_of_x), stage.constant(weights)},
+               .writes = {stage.new_result(layout_of_x)},
+               .epilogue = {.shift = stage.constant(shift)}});
   }
 };
 
@@ -47,9 +47,9 @@ Filters pack_filters(const Tensor& tensor, int64_t groups, int64_t taps, bool fi
 }
 
 // Adds `factor` times the node's third input, if it has one. False unless that is a constant for each filter.
-bool append_bias(FilterAffine& affine, const Node& node, const Constants& constants, double factor) {
+bool append_bias(FilterAffine& affine, const Node& node, const Context& context, double factor) {
   if (!node.input(2)) return true;
-  const Tensor* bias = constants.find_floats(node.input(2));
+  const Tensor* bias = context.find_floats(node.input(2));
   const auto placement = bias ? ChannelPlacement::of(*bias) : std::nullopt;
   if (!placement || !placement->fits(2, 1, std::ssize(affine.shift))) return false;
   std::vector<double> shift = bias->as<double>().copy();
@@ -81,10 +81,9 @@ Bind bind_depthwise(const Value* x, const Window& window, const Tensor& tensor, 
     const std::optional<kernels::Window> image = image_window(window, stage.shape(x));
     if (!image) return false;
     stage.add({.kernel = runtime::ConvolveDepthwise{*image, channels},
-               .input = stage.read(x, Layout::kChannelsLast),
-               .output = stage.new_result(Layout::kChannelsLast),
-               .weights = stage.constant(weights),
-               .shift = stage.constant(shift)});
+               .reads = {stage.read(x, Layout::kChannelsLast), stage.constant(weights)},
+               .writes = {stage.new_result(Layout::kChannelsLast)},
+               .epilogue = {.shift = stage.constant(shift)}});
     return true;
   };
 }
@@ -97,20 +96,18 @@ Bind bind_matrix(const Value* x, const Filters& filters) {
   };
 }
 
-}  // namespace
-
-std::optional<Tuning> tune_conv(const Operands& op, const Constants& constants) {
+std::optional<Tuning> tune_conv(const Operands& op, const Context& context) {
   const Node& node = op.node();
-  const Tensor* weights = constants.find_floats(node.input(1));
+  const Tensor* weights = context.find_floats(node.input(1));
   if (!weights) return std::nullopt;
   const Conv conv = Conv::read(op);
   const int64_t filters = weights->dim(0);
   if (conv.window.spatial_rank() > 2 || filters % conv.groups != 0) return std::nullopt;
   FilterAffine affine(filters);
-  if (!append_bias(affine, node, constants, 1)) return std::nullopt;
+  if (!append_bias(affine, node, context, 1)) return std::nullopt;
 
   const Value* x = node.input(0);
-  Tuning tuning{.operands = {x}, .folded = affine.absorb_users(node.output(), weights->rank(), 1, constants)};
+  Tuning tuning{.operands = {x}, .folded = affine.absorb_users(node.output(), weights->rank(), 1, context)};
   // The depthwise kernel skips the padding, which equals multiplying by zero only for finite weights.
   if (conv.groups == filters && weights->dim(1) == 1 && all_finite(weights->as<double>())) {
     tuning.bind = bind_depthwise(x, conv.window, *weights, affine);
@@ -121,33 +118,43 @@ std::optional<Tuning> tune_conv(const Operands& op, const Constants& constants) 
   return tuning;
 }
 
-std::optional<Tuning> tune_gemm(const Operands& op, const Constants& constants) {
+std::optional<Tuning> tune_gemm(const Operands& op, const Context& context) {
   const Node& node = op.node();
   const Gemm gemm = Gemm::read(op);
-  const Tensor* weights = constants.find_floats(node.input(1));
+  const Tensor* weights = context.find_floats(node.input(1));
   if (!weights || weights->rank() != 2 || gemm.transpose_a) return std::nullopt;
   FilterAffine affine(weights->dim(gemm.transpose_b ? 0 : 1));
-  if (!affine.append({.scale = {gemm.alpha}}) || !append_bias(affine, node, constants, gemm.beta)) {
+  if (!affine.append({.scale = {gemm.alpha}}) || !append_bias(affine, node, context, gemm.beta)) {
     return std::nullopt;
   }
   const Value* x = node.input(0);
   const int64_t known_rank = gemm.any_rank_a ? 1 : 2;
   Tuning tuning{.operands = {x},
-                .folded = affine.absorb_users(node.output(), known_rank, known_rank - 1, constants)};
+                .folded = affine.absorb_users(node.output(), known_rank, known_rank - 1, context)};
   tuning.bind = bind_matrix(x, pack_filters(*weights, 1, 1, gemm.transpose_b, affine));
   return tuning;
 }
 
-std::optional<Tuning> tune_matmul(const Operands& op, const Constants& constants) {
+std::optional<Tuning> tune_matmul(const Operands& op, const Context& context) {
   const Node& node = op.node();
-  const Tensor* weights = constants.find_floats(node.input(1));
+  const Tensor* weights = context.find_floats(node.input(1));
   if (!weights || weights->rank() != 2) return std::nullopt;
   FilterAffine affine(weights->dim(1));
   const Value* x = node.input(0);
   // What fits a vector fits the last axis of a result of any rank.
-  Tuning tuning{.operands = {x}, .folded = affine.absorb_users(node.output(), 1, 0, constants)};
+  Tuning tuning{.operands = {x}, .folded = affine.absorb_users(node.output(), 1, 0, context)};
   tuning.bind = bind_matrix(x, pack_filters(*weights, 1, 1, false, affine));
   return tuning;
 }
+
+constexpr TunerEntry kTuners[] = {
+    {"Conv", tune_conv},
+    {"Gemm", tune_gemm},
+    {"MatMul", tune_matmul},
+};
+
+}  // namespace
+
+Family products_family() { return {kTuners}; }
 
 }  // namespace nnferry::engine

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <span>
+
+#include "kernels/range.h"
+#include "runtime/lazy.h"
+#include "runtime/plan.h"
+#include "runtime/thread_pool.h"
+
+namespace nnferry::runtime {
+
+// The least work that repays handing a task to another thread.
+constexpr double kFlopsPerTask = 500'000;
+constexpr double kFloatsPerTask = 16'000;
+
+// What the slots of a plan stand for in one run.
+struct Memory {
+  std::byte* arena;
+  std::span<const ArenaBuffer> buffers;
+  std::span<const void* const> inputs;
+  std::span<void* const> outputs;
+  std::span<const void* const> constants;
+  std::span<const LazyWeights> lazy;
+  std::byte* task_scratch;  // `task_scratch_size` bytes for each thread
+  int64_t task_scratch_size;
+};
+
+// What a kernel's `run` sees: the memory of its step, and the threads. Nothing here allocates.
+class Call {
+ public:
+  Call(const Step& step, const Memory& memory, ThreadPool& pool)
+      : step_(step), memory_(memory), pool_(pool) {}
+
+  // Null for an empty slot.
+  template <class T = float>
+  const T* read(size_t position) const {
+    return static_cast<const T*>(readable(step_.reads[position]));
+  }
+  template <class T = float>
+  T* write(size_t position) const {
+    return static_cast<T*>(writable(step_.writes[position]));
+  }
+  size_t read_count() const { return step_.reads.size(); }
+  size_t write_count() const { return step_.writes.size(); }
+  kernels::Epilogue epilogue() const;
+
+  // To be asked inside a task. It starts on a cache line and holds what an earlier task left.
+  template <class T = float>
+  T* task_scratch() const {
+    return reinterpret_cast<T*>(memory_.task_scratch +
+                                ThreadPool::thread_index() * memory_.task_scratch_size);
+  }
+
+  ThreadPool& pool() const { return pool_; }
+
+  // At most `affordable` tasks, and the same number for each thread where there are enough.
+  int64_t tasks_worth(double affordable) const;
+
+  // Shares `count` items, which together touch about `floats` numbers, among the threads: work(Range).
+  template <class Work>
+  void split(int64_t count, double floats, const Work& work) const {
+    const kernels::Range all{0, count};
+    const int64_t parts = std::min(count, tasks_worth(floats / kFloatsPerTask));
+    if (parts == 1) return work(all);
+    pool_.parallel_for(parts, [&](int64_t part) { work(all.part(part, parts)); });
+  }
+
+ private:
+  const void* readable(const Slot& slot) const;
+  void* writable(const Slot& slot) const;
+
+  const Step& step_;
+  const Memory& memory_;
+  ThreadPool& pool_;
+};
+
+}  // namespace nnferry::runtime

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include "kernels/float_buffer.h"
+
+namespace nnferry::runtime {
+
+// A value that is made by the first thread to ask for it. What `make` captures is released then.
+template <class T>
+class Lazy {
+ public:
+  explicit Lazy(std::function<T()> make) : make_(std::move(make)) {}
+
+  const T& get() const {
+    const std::lock_guard lock(mutex_);
+    if (make_) {
+      value_ = make_();
+      make_ = nullptr;
+    }
+    return value_;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::function<T()> make_;
+  mutable T value_;
+};
+
+// Numbers as a kernel reads them, shared by all plans that use them.
+using Weights = std::shared_ptr<const kernels::FloatBuffer>;
+using LazyWeights = std::shared_ptr<const Lazy<Weights>>;
+
+inline LazyWeights lazily(std::function<Weights()> make) {
+  return std::make_shared<const Lazy<Weights>>(std::move(make));
+}
+
+}  // namespace nnferry::runtime

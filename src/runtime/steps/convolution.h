@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/convolution.h"
+#include "runtime/kernel.h"
+
+namespace nnferry::runtime {
+
+// Reads the image and the weights. Those of the groups follow each other, each group packed by itself.
+struct Convolve {
+  kernels::Convolution group;
+  int64_t groups = 1;
+
+  Description describe() const;
+  void run(const Call& call) const;
+};
+
+// Reads the image and the weights.
+struct ConvolveDepthwise {
+  kernels::Window window;
+  int64_t channels;
+
+  Description describe() const;
+  void run(const Call& call) const;
+};
+
+}  // namespace nnferry::runtime

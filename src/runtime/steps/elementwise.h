@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/kernel.h"
+
+namespace nnferry::runtime {
+
+// The epilogue alone.
+struct Elementwise {
+  int64_t rows;
+  int64_t channels;
+
+  Description describe() const;
+  void run(const Call& call) const;
+};
+
+}  // namespace nnferry::runtime

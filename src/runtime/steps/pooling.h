@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/channelwise.h"
+#include "runtime/kernel.h"
+
+namespace nnferry::runtime {
+
+struct Pool {
+  kernels::Pooling pooling;
+  kernels::Window window;
+  int64_t channels;
+
+  Description describe() const;
+  void run(const Call& call) const;
+};
+
+}  // namespace nnferry::runtime
