@@ -1,0 +1,62 @@
+#include "kernels/attention.h"
+
+#include <algorithm>
+
+#include "kernels/float_buffer.h"
+#include "kernels/rowwise.h"
+#include "kernels/strided_product.h"
+
+namespace nnferry::kernels {
+namespace {
+
+constexpr int64_t kQueriesAtOnce = 24;
+// Fewer do not repay a copy of the keys and values.
+constexpr int64_t kManyQueries = 4;
+
+float* scratch_of_thread(int64_t size) {
+  thread_local FloatBuffer scratch;
+  if (scratch.size() < size) scratch = FloatBuffer(size);
+  return scratch.data();
+}
+
+}  // namespace
+
+void attend(const Attention& attention, const AttentionHead& head, Range queries) {
+  const bool copies = attention.queries >= kManyQueries;
+  const int64_t width = round_up(attention.keys, kFloatsPerCacheLine);
+  const int64_t value_width = round_up(attention.value_size, kFloatsPerCacheLine);
+  float* scores =
+      scratch_of_thread(width * (kQueriesAtOnce + (copies ? attention.key_size + value_width : 0)));
+  MatrixView keys = head.keys;
+  MatrixView values = head.values;
+  if (copies) {
+    float* key_copy = scores + kQueriesAtOnce * width;
+    float* value_copy = key_copy + attention.key_size * width;
+    copy_padded(keys, attention.key_size, attention.keys, width, key_copy);
+    copy_padded(values, attention.keys, attention.value_size, value_width, value_copy);
+    keys = {key_copy, {width, 1}};
+    values = {value_copy, {value_width, 1}};
+  }
+  const StridedProduct scoring{attention.queries, attention.key_size, copies ? width : attention.keys, width};
+  const StridedProduct mixing{attention.queries, attention.keys, attention.value_size,
+                              attention.output_stride};
+  const auto visible_to = [&](int64_t query) {
+    return attention.causal ? std::min(query + 1, attention.keys) : attention.keys;
+  };
+
+  for (int64_t first = queries.begin; first < queries.end; first += kQueriesAtOnce) {
+    const Range rows{0, std::min(kQueriesAtOnce, queries.end - first)};
+    const int64_t columns = round_up(visible_to(first + rows.end - 1), kFloatsPerCacheLine);
+    multiply(scoring, head.queries.from(first, 0), keys, scores, rows,
+             {0, std::min(columns, scoring.columns)});
+    for (int64_t row = 0; row < rows.end; ++row) {
+      const float* mask = head.mask.data ? head.mask.from(first + row, 0).data : nullptr;
+      weigh_scores({attention.keys, visible_to(first + row), attention.factor, mask, attention.hides},
+                   scores + row * width);
+    }
+    multiply(mixing, {scores, {width, 1}}, values, head.output + first * attention.output_stride, rows,
+             {0, attention.value_size});
+  }
+}
+
+}  // namespace nnferry::kernels

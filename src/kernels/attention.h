@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/matrix_view.h"
+#include "kernels/range.h"
+
+namespace nnferry::kernels {
+
+// softmax(queries * keys * factor + mask) * values, for one head. All sizes are positive.
+struct Attention {
+  int64_t queries;
+  int64_t keys;
+  int64_t key_size;
+  int64_t value_size;
+  int64_t output_stride;
+  float factor = 1;
+  bool causal = false;  // query i sees the keys up to i
+  bool hides = false;   // see ScoreRow
+};
+
+struct AttentionHead {
+  MatrixView queries;  // [queries, key_size]
+  MatrixView keys;     // [key_size, keys]
+  MatrixView values;   // [keys, value_size]
+  MatrixView mask;     // [queries, keys] with adjacent columns, or null
+  float* output;
+};
+
+// Computes the output for some of the queries. Only a few rows of scores exist at a time.
+void attend(const Attention& attention, const AttentionHead& head, Range queries);
+
+}  // namespace nnferry::kernels

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+
+namespace nnferry::kernels {
+
+// The floats between neighbouring rows and columns of a matrix. A stride of zero repeats.
+struct MatrixStrides {
+  int64_t row = 0;
+  int64_t column = 0;
+};
+
+struct MatrixView {
+  const float* data = nullptr;
+  MatrixStrides strides;
+
+  MatrixView from(int64_t row, int64_t column) const {
+    return {data + row * strides.row + column * strides.column, strides};
+  }
+  MatrixView transposed() const { return {data, {strides.column, strides.row}}; }
+};
+
+}  // namespace nnferry::kernels
