@@ -9,17 +9,11 @@
 #define HWY_TARGET_INCLUDE "kernels/convolution.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/vector-inl.h"
+#include "kernels/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nnferry::kernels::HWY_NAMESPACE {
 namespace {
-
-// The sums, a row of weights and one input must fit the 32 registers of AVX-512 and NEON, or the 16 of
-// others.
-constexpr int kTileRows = 6;
-constexpr int kTileVectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
-constexpr int64_t kTileColumns = kTileVectors * kLanes;
 
 // A band is the output pixels that meet all panels while their inputs stay in the second-level cache.
 constexpr int64_t kBandRows = 40 * kTileRows;
@@ -31,11 +25,14 @@ constexpr int64_t kCachedOutputFloats = 256 * 1024;
 // What a tap in the padding reads.
 constexpr float kZeros[kBlockDepth] = {};
 
-// Where the first tap of an output pixel falls.
+// Where the first tap of an output pixel falls, and where the pixel goes.
 struct Origin {
+  int64_t z;
   int64_t y;
   int64_t x;
   int64_t offset;
+  int64_t output;
+  bool is_inside;  // with all of its taps
 };
 
 // One block of weights applied to a few output pixels.
@@ -45,92 +42,80 @@ struct Tile {
   int64_t channels;
   const float* weights;
   const Origin* origins;
-  // Weights that will be needed next. Fetching a little with every step hides the latency of main memory.
-  const char* prefetch;
-  int64_t prefetch_step;
-};
+  Prefetch prefetch;
 
-HWY_INLINE bool inside(int64_t position, int64_t size) {
-  return static_cast<uint64_t>(position) < static_cast<uint64_t>(size);
-}
-
-// How many neighbouring taps can be read as one run of floats. It matters where pixels have few channels.
-HWY_INLINE int64_t taps_per_run(const Tile& tile, int rows) {
-  const WindowAxis& x = tile.convolution->window.x;
-  const bool adjacent = x.dilation == 1 && tile.channels == tile.convolution->input_stride;
-  if (x.taps == 1 || !adjacent || x.taps * tile.channels > kBlockDepth) return 1;
-  for (int row = 0; row < rows; ++row) {
-    if (tile.origins[row].x < 0 || tile.origins[row].x + x.taps > x.input) return 1;
+  // How many neighbouring taps can be read as one run of floats. It matters where pixels have few channels.
+  HWY_INLINE int64_t taps_per_run(int rows) const {
+    const WindowAxis& x = convolution->window.x;
+    const bool adjacent = x.dilation == 1 && channels == convolution->input_stride;
+    if (x.taps == 1 || !adjacent || x.taps * channels > kBlockDepth) return 1;
+    for (int row = 0; row < rows; ++row) {
+      if (origins[row].x < 0 || origins[row].x + x.taps > x.input) return 1;
+    }
+    return x.taps;
   }
-  return x.taps;
-}
 
-// The micro-kernel. g++ keeps the sums in registers only if every loop over them is unrolled.
-template <int kRows, int kVectors>
-HWY_NOINLINE void multiply_tile(const Tile& tile, float* HWY_RESTRICT result) {
-  Vector sums[kRows * kVectors];
-#pragma GCC unroll 24
-  for (int i = 0; i < kRows * kVectors; ++i) sums[i] = hn::Zero(kFloats);
+  HWY_INLINE bool in_image(const Origin& origin, int64_t dz, int64_t dy, int64_t dx) const {
+    const Window& window = convolution->window;
+    return origin.is_inside || (inside(origin.y + dy, window.y.input) && inside(origin.x + dx, window.x.input) &&
+                                inside(origin.z + dz, convolution->z.input));
+  }
 
-  const Window& window = tile.convolution->window;
-  const int64_t run_taps = taps_per_run(tile, kRows);
-  const int64_t run_length = run_taps * tile.channels;
-  const float* weights = tile.weights;
-  const char* prefetch = tile.prefetch;
-  for (int64_t tap_y = 0; tap_y < window.y.taps; ++tap_y) {
-    for (int64_t tap_x = 0; tap_x < window.x.taps; tap_x += run_taps) {
-      const int64_t dy = tap_y * window.y.dilation;
-      const int64_t dx = tap_x * window.x.dilation;
-      const int64_t tap_offset = (dy * window.x.input + dx) * tile.convolution->input_stride;
-      const float* runs[kRows];
+  template <int kRows, int kVectors>
+  HWY_NOINLINE void multiply(float* HWY_RESTRICT result) {
+    const WindowAxis& z = convolution->z;
+    const WindowAxis& y = convolution->window.y;
+    const WindowAxis& x = convolution->window.x;
+    const int64_t run_taps = taps_per_run(kRows);
+    const int64_t run_length = run_taps * channels;
+    const float* run_weights = weights;
+    Prefetch ahead = prefetch;
+    Sums<kRows, kVectors> sums;
+    sums.clear();
+    for (int64_t dz = 0; dz < z.taps * z.dilation; dz += z.dilation) {
+      for (int64_t dy = 0; dy < y.taps * y.dilation; dy += y.dilation) {
+        for (int64_t dx = 0; dx < x.taps * x.dilation; dx += run_taps * x.dilation) {
+          const int64_t tap_offset = ((dz * y.input + dy) * x.input + dx) * convolution->input_stride;
+          const float* runs[kRows];
 #pragma GCC unroll 6
-      for (int row = 0; row < kRows; ++row) {
-        const Origin& origin = tile.origins[row];
-        const bool in_image = inside(origin.y + dy, window.y.input) && inside(origin.x + dx, window.x.input);
-        runs[row] = in_image ? tile.input + (origin.offset + tap_offset) : kZeros;
-      }
-      for (int64_t k = 0; k < run_length; ++k, weights += kVectors * kLanes, prefetch += tile.prefetch_step) {
-        __builtin_prefetch(prefetch, /*write=*/0, /*second-level cache*/ 2);
-        Vector filters[kVectors];
-#pragma GCC unroll 4
-        for (int v = 0; v < kVectors; ++v) filters[v] = hn::Load(kFloats, weights + v * kLanes);
-#pragma GCC unroll 6
-        for (int row = 0; row < kRows; ++row) {
-          const Vector x = hn::Set(kFloats, runs[row][k]);
-#pragma GCC unroll 4
-          for (int v = 0; v < kVectors; ++v) {
-            sums[row * kVectors + v] = hn::MulAdd(x, filters[v], sums[row * kVectors + v]);
+          for (int row = 0; row < kRows; ++row) {
+            runs[row] = in_image(origins[row], dz, dy, dx) ? input + (origins[row].offset + tap_offset) : kZeros;
           }
+          sums.add(runs, run_length, run_weights, ahead);
+          run_weights += run_length * kVectors * kLanes;
         }
       }
     }
+    sums.store_to(result);
+    prefetch = ahead;
   }
-#pragma GCC unroll 24
-  for (int i = 0; i < kRows * kVectors; ++i) hn::Store(sums[i], kFloats, result + i * kLanes);
-}
+};
 
-// Calls the micro-kernel that was compiled for exactly this size.
-template <int kRows = kTileRows, int kVectors = kTileVectors>
-HWY_INLINE void multiply_tile_of(int64_t rows, int64_t vectors, const Tile& tile, float* result) {
-  if constexpr (kRows > 1 && kVectors == kTileVectors) {
-    if (rows < kRows) return multiply_tile_of<kRows - 1, kVectors>(rows, vectors, tile, result);
-  }
-  if constexpr (kVectors > 1) {
-    if (vectors < kVectors) return multiply_tile_of<kRows, kVectors - 1>(rows, vectors, tile, result);
-  }
-  multiply_tile<kRows, kVectors>(tile, result);
+bool spans_inside(const WindowAxis& axis, int64_t origin) {
+  return origin >= 0 && origin + (axis.taps - 1) * axis.dilation < axis.input;
 }
 
 void locate_pixels(const Convolution& convolution, Range pixels, Origin* origins) {
   const Window& window = convolution.window;
+  const int64_t dense_line = window.x.output * convolution.output_stride;
+  const int64_t dense_slice = window.y.output * dense_line;
+  const auto spacing = convolution.spacing.value_or(
+      Convolution::Spacing{dense_line, dense_slice, convolution.z.output * dense_slice});
   for (int64_t pixel = pixels.begin; pixel < pixels.end;) {
-    const int64_t line = pixel / window.x.output;
-    const int64_t y = window.y.origin(line % window.y.output);
-    const int64_t input_line = line / window.y.output * window.y.input + y;
+    const int64_t line = pixel / window.x.output % window.y.output;
+    const int64_t image = pixel / window.x.output / window.y.output;
+    const int64_t slice = image % convolution.z.output;
+    const int64_t volume = image / convolution.z.output;
+    const int64_t z = convolution.z.origin(slice);
+    const int64_t y = window.y.origin(line);
+    const int64_t input_line = (volume * convolution.z.input + z) * window.y.input + y;
+    const int64_t output = volume * spacing.volume + slice * spacing.slice + line * spacing.line;
+    const bool line_inside = spans_inside(convolution.z, z) && spans_inside(window.y, y);
     for (int64_t column = pixel % window.x.output; column < window.x.output && pixel < pixels.end;
          ++column, ++pixel) {
       const int64_t x = window.x.origin(column);
-      *origins++ = {y, x, (input_line * window.x.input + x) * convolution.input_stride};
+      *origins++ = {z, y, x, (input_line * window.x.input + x) * convolution.input_stride,
+                    output + column * convolution.output_stride, line_inside && spans_inside(window.x, x)};
     }
   }
 }
@@ -145,15 +130,6 @@ Epilogue epilogue_of_block(Epilogue epilogue, int64_t block, int64_t blocks, con
   return epilogue;
 }
 
-// The epilogue would otherwise wait for each of these lines in turn.
-void prefetch_rows(const float* corner, int64_t stride, int64_t rows, int64_t columns) {
-  for (int64_t row = 0; row < rows; ++row) {
-    for (int64_t column = 0; column < columns; column += kFloatsPerCacheLine) {
-      __builtin_prefetch(corner + row * stride + column);
-    }
-  }
-}
-
 struct Band {
   const Convolution& convolution;
   const float* input;
@@ -166,40 +142,40 @@ struct Band {
 
 void convolve_block(const Band& band, int64_t panel, int64_t block) {
   const PackedLayout& layout = band.convolution.layout;
+  const Window& window = band.convolution.window;
   const int64_t stride = band.convolution.output_stride;
   const Range filters = layout.filters_of(panel);
   const Range channels = layout.channels_of(block);
   const int64_t width = layout.padded_width(panel);
   const int64_t depth = layout.taps * channels.size();
   const int64_t tiles = divide_up(band.pixels.size(), kTileRows);
-  const bool large_output = band.convolution.window.output_pixels() * stride > kCachedOutputFloats;
+  const bool large_output = window.output_pixels() * stride > kCachedOutputFloats;
   const Epilogue epilogue = epilogue_of_block(band.epilogue, block, layout.blocks(), band.output);
 
-  // The tiles share the fetching of as many floats as this block has, from just behind it.
-  const int64_t offset = layout.offset(panel, block);
-  const int64_t next = std::min(offset + depth * width, layout.size() - depth * width);
-  const int64_t step = std::min(width * sizeof(float) / tiles, kFloatsPerCacheLine * sizeof(float));
-  Tile tile{&band.convolution,
-            band.input + channels.begin,
-            channels.size(),
-            band.weights + offset,
-            band.origins,
-            reinterpret_cast<const char*>(band.weights + next),
-            step};
+  const float* weights = band.weights + layout.offset(panel, block);
+  Tile tile{&band.convolution, band.input + channels.begin, channels.size(), weights, band.origins,
+            Prefetch::shared(weights + depth * width, width, tiles)};
 
   HWY_ALIGN float sums[kTileRows * kTileColumns];
+  const int64_t shorter_rows = band.pixels.size() / tiles;
+  const int64_t longer_tiles = band.pixels.size() % tiles;
   for (int64_t index = 0; index < tiles; ++index) {
-    const Range rows = band.pixels.part(index, tiles);
-    const int64_t corner = rows.begin * stride + filters.begin;
+    const int64_t rows = shorter_rows + (index < longer_tiles ? 1 : 0);
+    // The rows that are known to lie at even distances in the output.
+    const bool in_one_line = tile.origins[rows - 1].x - tile.origins[0].x == (rows - 1) * window.x.stride;
+    const int64_t even_rows = !band.convolution.spacing || in_one_line ? rows : 1;
     if (large_output) {
-      prefetch_rows(band.output + corner, stride, rows.size(), filters.size());
-      if (epilogue.addend) prefetch_rows(epilogue.addend + corner, stride, rows.size(), filters.size());
+      const int64_t corner = tile.origins->output + filters.begin;
+      prefetch_rows(band.output + corner, stride, even_rows, filters.size());
+      if (epilogue.addend) prefetch_rows(epilogue.addend + corner, stride, even_rows, filters.size());
     }
-    multiply_tile_of(rows.size(), width / kLanes, tile, sums);
-    finish({sums, width, band.output + corner, stride, rows.size(), filters.size()},
-           epilogue.from(corner, filters.begin));
-    tile.origins += rows.size();
-    tile.prefetch += depth * step;
+    multiply_tile(rows, width / kLanes, tile, sums);
+    for (int64_t row = 0; row < rows; row += even_rows) {
+      const int64_t corner = tile.origins[row].output + filters.begin;
+      finish({sums + row * width, width, band.output + corner, stride, even_rows, filters.size()},
+             epilogue.from(corner, filters.begin));
+    }
+    tile.origins += rows;
   }
 }
 

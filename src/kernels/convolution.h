@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "kernels/elementwise.h"
 #include "kernels/packing.h"
@@ -23,6 +24,17 @@ struct Convolution {
   PackedLayout layout;
   int64_t input_stride = 0;  // floats from one pixel to the next
   int64_t output_stride = 0;
+  // A third spatial axis, outside the others. The window's images then count the slices of the output.
+  WindowAxis z;
+  // Floats from one line, slice and volume of the output to the next, where there are gaps between them.
+  struct Spacing {
+    int64_t line;
+    int64_t slice;
+    int64_t volume;
+  };
+  std::optional<Spacing> spacing;
+
+  bool is_flat_and_dense() const { return z.input == 1 && z.output == 1 && z.taps == 1 && z.pad_begin == 0 && !spacing; }
 };
 
 // Computes the filters of `panels` for the output `pixels`, which count through all images. No result depends

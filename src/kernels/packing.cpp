@@ -21,7 +21,7 @@ void copy_block(const WeightSource& source, Range filters, Range channels, int64
 }
 
 // Takes a few channels at a time, so that the lines it reads and writes stay in the first-level cache.
-void gather_block(const WeightSource& source, Range filters, Range channels, int64_t taps, int64_t width,
+void gather_block(const WeightSource source, Range filters, Range channels, int64_t taps, int64_t width,
                   float* packed) {
   for (int64_t first = channels.begin; first < channels.end; first += kFloatsPerCacheLine) {
     const int64_t count = std::min(kFloatsPerCacheLine, channels.end - first);
@@ -31,9 +31,10 @@ void gather_block(const WeightSource& source, Range filters, Range channels, int
       for (int64_t tap = 0; tap < taps; ++tap) {
         float* to =
             packed + (tap * channels.size() + first - channels.begin) * width + filter - filters.begin;
+        const int64_t at_tap = from + (source.taps ? source.taps[tap] : tap);
         for (int64_t i = 0; i < count; ++i) {
           float weight;
-          read_floats(source, from + i * source.channel_stride + tap, 1, &weight);
+          read_floats(source, at_tap + i * source.channel_stride, 1, &weight);
           to[i * width] = weight * scale;
         }
       }
@@ -62,21 +63,34 @@ int64_t PackedLayout::offset(int64_t panel, int64_t block) const {
   return (panel * panel_width * channels + block * block_channels * padded_width(panel)) * taps;
 }
 
+PackedLayout PackedLayout::only(int64_t panel) const {
+  PackedLayout part = *this;
+  part.filters = filters_of(panel).size();
+  return part;
+}
+
+void pack_block(const WeightSource& source, Range filters, Range channels, int64_t taps, int64_t width,
+                float* packed) {
+  if (filters.size() < width) std::fill_n(packed, taps * channels.size() * width, 0.0F);
+  if (source.filter_stride == 1 && taps == 1 && !source.scale && !source.taps) {
+    copy_block(source, filters, channels, width, packed);
+  } else {
+    gather_block(source, filters, channels, taps, width, packed);
+  }
+}
+
+void pack_panel(const PackedLayout& layout, const WeightSource& source, int64_t panel, float* packed) {
+  const int64_t width = layout.padded_width(panel);
+  for (int64_t block = 0; block < layout.blocks(); ++block) {
+    const Range channels = layout.channels_of(block);
+    pack_block(source, layout.filters_of(panel), channels, layout.taps, width,
+               packed + channels.begin * layout.taps * width);
+  }
+}
+
 void pack_weights(const PackedLayout& layout, const WeightSource& source, float* packed) {
-  const bool row_major = source.filter_stride == 1 && layout.taps == 1 && !source.scale;
   for (int64_t panel = 0; panel < layout.panels(); ++panel) {
-    const Range filters = layout.filters_of(panel);
-    const int64_t width = layout.padded_width(panel);
-    for (int64_t block = 0; block < layout.blocks(); ++block) {
-      const Range channels = layout.channels_of(block);
-      float* to = packed + layout.offset(panel, block);
-      if (filters.size() < width) std::fill_n(to, layout.taps * channels.size() * width, 0.0F);
-      if (row_major) {
-        copy_block(source, filters, channels, width, to);
-      } else {
-        gather_block(source, filters, channels, layout.taps, width, to);
-      }
-    }
+    pack_panel(layout, source, panel, packed + layout.offset(panel, 0));
   }
 }
 
