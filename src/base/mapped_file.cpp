@@ -2,17 +2,32 @@
 
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <array>
 #include <cerrno>
+#include <cstdint>
 #include <cstdio>
 #include <cstring>
+#include <map>
+#include <mutex>
 
 #include "base/error.h"
 #include "base/text.h"
 
 namespace nnferry {
 namespace {
+
+struct Mappings {
+  std::mutex mutex;
+  std::map<uintptr_t, uintptr_t> starts;  // by their ends
+};
+
+// Never destroyed, since a static object may hold a mapping.
+Mappings& mappings() {
+  static auto* const all = new Mappings;
+  return *all;
+}
 
 [[noreturn]] void fail_reading(const std::string& path) {
   const char* reason = std::strerror(errno);
@@ -42,8 +57,24 @@ Bytes map_file(const std::string& path) {
   const auto size = static_cast<size_t>(status.st_size);
   void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fileno(file.get()), 0);
   if (address == MAP_FAILED) fail_reading(path);
-  const std::shared_ptr<void> mapping(address, [size](void* start) { munmap(start, size); });
+  const uintptr_t end = reinterpret_cast<uintptr_t>(address) + size;
+  const std::shared_ptr<void> mapping(address, [size, end](void* start) {
+    const std::lock_guard lock(mappings().mutex);
+    mappings().starts.erase(end);
+    munmap(start, size);
+  });
+  const std::lock_guard lock(mappings().mutex);
+  mappings().starts[end] = end - size;
   return {mapping, {static_cast<const char*>(address), size}};
+}
+
+void release_pages(std::string_view part) {
+  const auto begin = reinterpret_cast<uintptr_t>(part.data());
+  const std::lock_guard lock(mappings().mutex);
+  const auto mapping = mappings().starts.lower_bound(begin + part.size());
+  if (mapping == mappings().starts.end() || mapping->second > begin) return;
+  const size_t into_page = begin % sysconf(_SC_PAGESIZE);
+  madvise(const_cast<char*>(part.data() - into_page), part.size() + into_page, MADV_DONTNEED);
 }
 
 }  // namespace nnferry

@@ -31,72 +31,6 @@ Dim unify_with_bias(const Dim& channels, const Operands& op, size_t bias) {
 
 const Tensor* bias_of(const Eval& c) { return c.has_input(2) ? &c.input(2) : nullptr; }
 
-// The gradient of the convolution `forward` with respect to its input.
-struct ConvTranspose {
-  Conv forward;
-  Ints output_padding;
-  Ints output_sizes;  // along the spatial axes; empty unless the node states them
-
-  static ConvTranspose read(const Operands& op) {
-    const Conv forward = Conv::read(op);
-    const int64_t axes = forward.window.spatial_rank();
-    Ints sizes = op.integers("output_shape");
-    // Some exporters include the batch and the channels.
-    if (std::ssize(sizes) == axes + 2) sizes.erase(sizes.begin(), sizes.begin() + 2);
-    if (!sizes.empty() && std::ssize(sizes) != axes) {
-      fail("'output_shape' is {}; it needs {} values", to_string(sizes), axes);
-    }
-    return {forward, read_per_axis(op, "output_padding", axes, 0), sizes};
-  }
-
-  Dim uncropped_size(int64_t axis, const Dim& input) const {
-    return (input - 1) * forward.window.strides[axis] + forward.window.extent(axis) + output_padding[axis];
-  }
-
-  Dim output_size(int64_t axis, const Dim& input) const {
-    const Window& window = forward.window;
-    if (!output_sizes.empty()) return output_sizes[axis];
-    if (window.pads_to_same()) return input * window.strides[axis];
-    return uncropped_size(axis, input) - window.pads[axis] - window.pads[window.spatial_rank() + axis];
-  }
-
-  // The forward window, which slides over this operator's output.
-  WindowAxis forward_axis(int64_t axis, int64_t input, int64_t output) const {
-    const Window& window = forward.window;
-    const std::optional<int64_t> uncropped = uncropped_size(axis, input).constant();
-    require(uncropped.has_value(), "size {} is too large for stride {}", input, window.strides[axis]);
-    // An output larger than the windows reach grows at its end.
-    const int64_t total = std::max<int64_t>(*uncropped - output, 0);
-    int64_t begin = window.pads[axis];
-    if (!output_sizes.empty() || window.pads_to_same()) {
-      // Version 1 states this split both ways round; ONNX Runtime reads it like the later versions.
-      begin = window.auto_pad == AutoPad::kSameUpper ? total / 2 : total - total / 2;
-    }
-    return {output, input,        window.kernel[axis], window.strides[axis], window.dilations[axis],
-            begin,  total - begin};
-  }
-
-  void infer(Infer& c) const {
-    const Shape x = forward.window.input_shape(c, 0);
-    const Shape weights = forward.window.input_shape(c, 1);
-    require_whole_groups(unify(x[1], weights[0], "the channels of the input and the weights"),
-                         forward.groups);
-    Shape y = {x[0], unify_with_bias(weights[1] * forward.groups, c, 2)};
-    for (int64_t axis = 0; axis < forward.window.spatial_rank(); ++axis)
-      y.push_back(output_size(axis, x[axis + 2]));
-    c.set_shape(0, y);
-  }
-
-  void eval(Eval& c) const {
-    const Tensor& x = c.input(0);
-    const Ints y = c.output_shape(0);
-    WindowAxes axes;
-    for (int64_t axis = 2; axis < x.rank(); ++axis)
-      axes.push_back(forward_axis(axis - 2, x.dim(axis), y[axis]));
-    c.set(0, convolve_transposed(x, c.input(1), bias_of(c), axes, forward.groups));
-  }
-};
-
 constexpr Operator kOperators[] = {
     define<Conv::read>("Conv"),
     define<ConvTranspose::read>("ConvTranspose"),
@@ -125,6 +59,64 @@ Shape Conv::output_shape(const Operands& op, size_t x, size_t weights, size_t bi
 void Conv::eval(Eval& c) const {
   const Tensor& x = c.input(0);
   c.set(0, convolve(x, c.input(1), bias_of(c), window.over(x.shape()), groups));
+}
+
+ConvTranspose ConvTranspose::read(const Operands& op) {
+  const Conv forward = Conv::read(op);
+  const int64_t axes = forward.window.spatial_rank();
+  Ints sizes = op.integers("output_shape");
+  // Some exporters include the batch and the channels.
+  if (std::ssize(sizes) == axes + 2) sizes.erase(sizes.begin(), sizes.begin() + 2);
+  if (!sizes.empty() && std::ssize(sizes) != axes) {
+    fail("'output_shape' is {}; it needs {} values", to_string(sizes), axes);
+  }
+  return {forward, read_per_axis(op, "output_padding", axes, 0), sizes};
+}
+
+Dim ConvTranspose::uncropped_size(int64_t axis, const Dim& input) const {
+  return (input - 1) * forward.window.strides[axis] + forward.window.extent(axis) + output_padding[axis];
+}
+
+Dim ConvTranspose::output_size(int64_t axis, const Dim& input) const {
+  const Window& window = forward.window;
+  if (!output_sizes.empty()) return output_sizes[axis];
+  if (window.pads_to_same()) return input * window.strides[axis];
+  return uncropped_size(axis, input) - window.pads[axis] - window.pads[window.spatial_rank() + axis];
+}
+
+WindowAxis ConvTranspose::forward_axis(int64_t axis, int64_t input, int64_t output) const {
+  const Window& window = forward.window;
+  const std::optional<int64_t> uncropped = uncropped_size(axis, input).constant();
+  require(uncropped.has_value(), "size {} is too large for stride {}", input, window.strides[axis]);
+  // An output larger than the windows reach grows at its end.
+  const int64_t total = std::max<int64_t>(*uncropped - output, 0);
+  int64_t begin = window.pads[axis];
+  if (!output_sizes.empty() || window.pads_to_same()) {
+    // Version 1 states this split both ways round; ONNX Runtime reads it like the later versions.
+    begin = window.auto_pad == AutoPad::kSameUpper ? total / 2 : total - total / 2;
+  }
+  return {output, input,        window.kernel[axis], window.strides[axis], window.dilations[axis],
+          begin,  total - begin};
+}
+
+void ConvTranspose::infer(Infer& c) const {
+  const Shape x = forward.window.input_shape(c, 0);
+  const Shape weights = forward.window.input_shape(c, 1);
+  require_whole_groups(unify(x[1], weights[0], "the channels of the input and the weights"),
+                       forward.groups);
+  Shape y = {x[0], unify_with_bias(weights[1] * forward.groups, c, 2)};
+  for (int64_t axis = 0; axis < forward.window.spatial_rank(); ++axis)
+    y.push_back(output_size(axis, x[axis + 2]));
+  c.set_shape(0, y);
+}
+
+void ConvTranspose::eval(Eval& c) const {
+  const Tensor& x = c.input(0);
+  const Ints y = c.output_shape(0);
+  WindowAxes axes;
+  for (int64_t axis = 2; axis < x.rank(); ++axis)
+    axes.push_back(forward_axis(axis - 2, x.dim(axis), y[axis]));
+  c.set(0, convolve_transposed(x, c.input(1), bias_of(c), axes, forward.groups));
 }
 
 Operators conv_operators() { return kOperators; }

@@ -21,4 +21,21 @@ struct Conv {
   void eval(Eval& c) const;
 };
 
+// The gradient of the convolution `forward` with respect to its input.
+struct ConvTranspose {
+  Conv forward;
+  Ints output_padding;
+  Ints output_sizes;  // along the spatial axes; empty unless the node states them
+
+  static ConvTranspose read(const Operands& op);
+
+  Dim uncropped_size(int64_t axis, const Dim& input) const;
+  Dim output_size(int64_t axis, const Dim& input) const;
+  // The forward window, which slides over this operator's output.
+  WindowAxis forward_axis(int64_t axis, int64_t input, int64_t output) const;
+
+  void infer(Infer& c) const;
+  void eval(Eval& c) const;
+};
+
 }  // namespace nnferry
