@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "engine/merge_steps.h"
 #include "engine/stage_builder.h"
 #include "ops/apply.h"
 #include "runtime/arena.h"
@@ -37,6 +38,7 @@ Stage StageBuilder::build(const Program& program, size_t first, const ValueLooku
   std::erase_if(results, [&](const Value* value) { return finished.contains(value); });
   builder.export_results(results);
   builder.stage_.end = position;
+  merge_steps_into_convolutions(builder.stage_);
   runtime::lay_out_arena(builder.stage_.plan);
   return std::move(builder.stage_);
 }

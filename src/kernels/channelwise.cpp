@@ -45,7 +45,7 @@ struct WeightedSum {
 // The part of one output pixel's window that lies inside the image.
 struct Footprint {
   const Window& window;
-  int64_t channels;
+  int64_t input_stride;
   const float* input;
   int64_t origin;  // of tap (0, 0) in `input`
   Range taps_y;
@@ -65,8 +65,8 @@ HWY_INLINE void reduce_vectors(const Reduction& reduction, const Footprint& at, 
       for (Vector& part : parts) part = hn::Set(kFloats, Reduction::kStart);
       for (int64_t x = first; x < std::min(first + kRun, at.taps_x.end); ++x) {
         const int64_t pixel = y * window.y.dilation * window.x.input + x * window.x.dilation;
-        const float* from = at.input + (at.origin + pixel * at.channels + channel);
-        const int64_t weight = (y * window.x.taps + x) * at.channels + channel;
+        const float* from = at.input + (at.origin + pixel * at.input_stride + channel);
+        const int64_t weight = (y * window.x.taps + x) * at.input_stride + channel;
         for (int v = 0; v < kVectors; ++v) {
           parts[v] = reduction.add(parts[v], load(from + v * kLanes, count), weight + v * kLanes, count);
         }
@@ -80,14 +80,14 @@ HWY_INLINE void reduce_vectors(const Reduction& reduction, const Footprint& at, 
 // `output` points at the line.
 template <class Reduction>
 void reduce_line(const Reduction reduction, const Window window, int64_t channels, const float* input,
-                 int64_t line, float* output) {
+                 int64_t line, float* output, int64_t input_stride) {
   constexpr int kVectors = 4;
   const int64_t y = line % window.y.output;
   const int64_t input_line = line / window.y.output * window.y.input + window.y.origin(y);
   const Range taps_y = window.y.taps_inside(y);
   for (int64_t x = 0; x < window.x.output; ++x, output += channels) {
-    const int64_t origin = (input_line * window.x.input + window.x.origin(x)) * channels;
-    const Footprint at{window, channels, input, origin, taps_y, window.x.taps_inside(x)};
+    const int64_t origin = (input_line * window.x.input + window.x.origin(x)) * input_stride;
+    const Footprint at{window, input_stride, input, origin, taps_y, window.x.taps_inside(x)};
     int64_t channel = 0;
     for (; channel + kVectors * kLanes <= channels; channel += kVectors * kLanes) {
       reduce_vectors<kVectors>(reduction, at, channel, kLanes, output);
@@ -114,13 +114,13 @@ void divide_line(Pooling pooling, const Window& window, int64_t channels, int64_
 }  // namespace
 
 void pool_lines(Pooling pooling, const Window& window, int64_t channels, const float* input, float* output,
-                Range lines) {
+                Range lines, int64_t input_stride) {
   for (int64_t line = lines.begin; line < lines.end; ++line) {
     float* to = output + line * window.x.output * channels;
     if (pooling == Pooling::kMax) {
-      reduce_line(Maximum{}, window, channels, input, line, to);
+      reduce_line(Maximum{}, window, channels, input, line, to, input_stride);
     } else {
-      reduce_line(Sum{}, window, channels, input, line, to);
+      reduce_line(Sum{}, window, channels, input, line, to, input_stride);
       divide_line(pooling, window, channels, line, to);
     }
   }
@@ -131,7 +131,7 @@ void depthwise_lines(const Window& window, int64_t channels, const float* input,
   for (int64_t line = lines.begin; line < lines.end; ++line) {
     const int64_t offset = line * window.x.output * channels;
     float* to = output + offset;
-    reduce_line(WeightedSum{weights}, window, channels, input, line, to);
+    reduce_line(WeightedSum{weights}, window, channels, input, line, to, channels);
     finish({to, channels, to, channels, window.x.output, channels}, epilogue.from(offset, 0));
   }
 }
@@ -146,8 +146,8 @@ HWY_EXPORT(pool_lines);
 HWY_EXPORT(depthwise_lines);
 
 void pool(Pooling pooling, const Window& window, int64_t channels, const float* input, float* output,
-          Range lines) {
-  HWY_DYNAMIC_DISPATCH(pool_lines)(pooling, window, channels, input, output, lines);
+          Range lines, int64_t input_stride) {
+  HWY_DYNAMIC_DISPATCH(pool_lines)(pooling, window, channels, input, output, lines, input_stride);
 }
 
 void convolve_depthwise(const Window& window, int64_t channels, const float* input, const float* weights,

@@ -16,9 +16,9 @@ enum class Pooling {
   kAverageWithPadding,  // padding counts as zeros
 };
 
-// Every window must have a tap inside the image.
+// Every window must have a tap inside the image. `input_stride` floats lead from one pixel to the next.
 void pool(Pooling pooling, const Window& window, int64_t channels, const float* input, float* output,
-          Range lines);
+          Range lines, int64_t input_stride);
 
 // `weights` is [tap][channel].
 void convolve_depthwise(const Window& window, int64_t channels, const float* input, const float* weights,

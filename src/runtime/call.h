@@ -42,6 +42,11 @@ class Call {
   T* write(size_t position) const {
     return static_cast<T*>(writable(step_.writes[position]));
   }
+  // Whether the slot holds lazy weights, and no step has asked this of them before.
+  bool is_first_use(size_t position) const {
+    const Slot& slot = step_.reads[position];
+    return slot.space == Slot::Space::kLazy && memory_.lazy[slot.index]->note_use();
+  }
   size_t read_count() const { return step_.reads.size(); }
   size_t write_count() const { return step_.writes.size(); }
   kernels::Epilogue epilogue() const;

@@ -9,3 +9,5 @@ NNFERRY_KERNEL(Elementwise)
 #include "runtime/steps/movement.h"
 NNFERRY_KERNEL(Transpose)
 NNFERRY_KERNEL(Copy)
+#include "runtime/steps/image_convolution.h"
+NNFERRY_KERNEL(ConvolveImage)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -24,7 +25,11 @@ class Lazy {
     return value_;
   }
 
+  // True for the first caller only.
+  bool note_use() const { return !used_.exchange(true); }
+
  private:
+  mutable std::atomic<bool> used_ = false;
   mutable std::mutex mutex_;
   mutable std::function<T()> make_;
   mutable T value_;

@@ -1,5 +1,6 @@
 // Conv, Gemm and MatMul with constant weights.
 
+#include "base/mapped_file.h"
 #include "engine/channel_affine.h"
 #include "engine/image_window.h"
 #include "engine/stage_builder.h"
@@ -43,6 +44,7 @@ Filters pack_filters(const Tensor& tensor, int64_t groups, int64_t taps, bool fi
                                        .scale = scale->data() + group * layout.filters};
     kernels::pack_weights(layout, source, packed->data() + group * layout.size());
   }
+  release_pages(tensor.raw());
   return {layout, groups, packed, weights_of(affine.shift, filters)};
 }
 
@@ -58,14 +60,6 @@ bool append_bias(FilterAffine& affine, const Node& node, const Context& context,
 }
 
 using Bind = std::function<bool(StageBuilder&)>;
-
-Bind bind_grouped(const Value* x, const Window& window, const Filters& filters) {
-  return [=](StageBuilder& stage) {
-    const std::optional<kernels::Window> image = image_window(window, stage.shape(x));
-    if (image) filters.add_step(stage, *image, x, Layout::kChannelsLast);
-    return image.has_value();
-  };
-}
 
 Bind bind_depthwise(const Value* x, const Window& window, const Tensor& tensor, const FilterAffine& affine) {
   const int64_t channels = tensor.dim(0);
@@ -102,19 +96,15 @@ std::optional<Tuning> tune_conv(const Operands& op, const Context& context) {
   if (!weights) return std::nullopt;
   const Conv conv = Conv::read(op);
   const int64_t filters = weights->dim(0);
-  if (conv.window.spatial_rank() > 2 || filters % conv.groups != 0) return std::nullopt;
+  if (conv.window.spatial_rank() > 2 || conv.groups != filters || weights->dim(1) != 1) return std::nullopt;
+  // The depthwise kernel skips the padding, which equals multiplying by zero only for finite weights.
+  if (!all_finite(weights->as<double>())) return std::nullopt;
   FilterAffine affine(filters);
   if (!append_bias(affine, node, context, 1)) return std::nullopt;
 
   const Value* x = node.input(0);
   Tuning tuning{.operands = {x}, .folded = affine.absorb_users(node.output(), weights->rank(), 1, context)};
-  // The depthwise kernel skips the padding, which equals multiplying by zero only for finite weights.
-  if (conv.groups == filters && weights->dim(1) == 1 && all_finite(weights->as<double>())) {
-    tuning.bind = bind_depthwise(x, conv.window, *weights, affine);
-  } else {
-    const int64_t taps = element_count(conv.window.kernel);
-    tuning.bind = bind_grouped(x, conv.window, pack_filters(*weights, conv.groups, taps, true, affine));
-  }
+  tuning.bind = bind_depthwise(x, conv.window, *weights, affine);
   return tuning;
 }
 

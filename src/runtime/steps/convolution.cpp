@@ -18,6 +18,11 @@ Description Convolve::describe() const {
 
 // Cutting the pixels makes every task read all weights, and cutting the panels makes it read all pixels. So
 // the larger of the two is cut first.
+Cut cut_product(const kernels::PackedLayout& layout, int64_t pixels, int64_t tasks) {
+  const int64_t panels = layout.filters * layout.taps > pixels ? std::min(tasks, layout.panels()) : 1;
+  return {panels, std::clamp<int64_t>(pixels, 1, kernels::divide_up(tasks, panels))};
+}
+
 void Convolve::run(const Call& call) const {
   const float* input = call.read(0);
   const float* weights = call.read(1);
@@ -27,16 +32,14 @@ void Convolve::run(const Call& call) const {
   const Range pixels{0, group.window.output_pixels()};
   const Range panels{0, layout.panels()};
   const int64_t wanted = kernels::divide_up(call.tasks_worth(describe().flops / kFlopsPerTask), groups);
-  const bool weights_larger = layout.filters * layout.taps > pixels.size();
-  const int64_t panel_parts = weights_larger ? std::min(wanted, panels.size()) : 1;
-  const int64_t pixel_parts = std::min(kernels::divide_up(wanted, panel_parts), pixels.size());
-  call.pool().parallel_for(groups * pixel_parts * panel_parts, [&](int64_t task) {
-    const int64_t index = task / panel_parts / pixel_parts;
+  const Cut cut = cut_product(layout, pixels.size(), wanted);
+  call.pool().parallel_for(groups * cut.places * cut.panels, [&](int64_t task) {
+    const int64_t index = task / cut.panels / cut.places;
     const int64_t filter = index * layout.filters;
     kernels::convolve(group, input + index * layout.channels, weights + index * layout.size(),
                       epilogue.from(filter, filter), output + filter,
-                      pixels.part(task / panel_parts % pixel_parts, pixel_parts),
-                      panels.part(task % panel_parts, panel_parts));
+                      pixels.part(task / cut.panels % cut.places, cut.places),
+                      panels.part(task % cut.panels, cut.panels));
   });
 }
 

@@ -7,6 +7,13 @@
 
 namespace nnferry::runtime {
 
+// Into how many ranges a product's panels are cut, and its pixels or tiles.
+struct Cut {
+  int64_t panels;
+  int64_t places;
+};
+Cut cut_product(const kernels::PackedLayout& layout, int64_t pixels, int64_t tasks);
+
 // Reads the image and the weights. Those of the groups follow each other, each group packed by itself.
 struct Convolve {
   kernels::Convolution group;

@@ -13,7 +13,7 @@ Description Pool::describe() const {
 
 void Pool::run(const Call& call) const {
   call.split(window.output_lines(), describe().flops, [&](Range lines) {
-    kernels::pool(pooling, window, channels, call.read(0), call.write(0), lines);
+    kernels::pool(pooling, window, channels, call.read(0), call.write(0), lines, input_stride);
   });
 }
 

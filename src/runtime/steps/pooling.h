@@ -11,6 +11,7 @@ struct Pool {
   kernels::Pooling pooling;
   kernels::Window window;
   int64_t channels;
+  int64_t input_stride = channels;
 
   Description describe() const;
   void run(const Call& call) const;

@@ -38,7 +38,7 @@ TEST_P(Channelwise, PoolingAgreesWithPlainLoops) {
           }
           expected[i] = plain_pooling(pooling, values, window.taps());
         }
-        pool(pooling, window, channels, input.data(), output.data(), {0, window.output_lines()});
+        pool(pooling, window, channels, input.data(), output.data(), {0, window.output_lines()}, channels);
         ASSERT_EQ(output, expected) << channels << " channels";
       }
     }
@@ -50,14 +50,14 @@ TEST_P(Channelwise, AverageDoesNotCountTapsBeyondThePadding) {
       .x = {.input = 4, .output = 3, .taps = 3, .stride = 2, .pad_begin = 1, .pad_end = 1}};
   const float input[] = {3, 6, 9, 12};
   std::vector<float> output(3);
-  pool(Pooling::kAverageWithPadding, rounded_up, 1, input, output.data(), {0, 1});
+  pool(Pooling::kAverageWithPadding, rounded_up, 1, input, output.data(), {0, 1}, 1);
   EXPECT_EQ(output, (std::vector<float>{3, 9, 6}));
 }
 
 TEST_P(Channelwise, NanWinsTheMaximumOnlyWhereThereIsNothingElse) {
   const auto maximum = [](const std::vector<float>& input) {
     float output = 0;
-    pool(Pooling::kMax, {1, sliding(2, 2), sliding(2, 2)}, 1, input.data(), &output, {0, 1});
+    pool(Pooling::kMax, {1, sliding(2, 2), sliding(2, 2)}, 1, input.data(), &output, {0, 1}, 1);
     return output;
   };
   EXPECT_EQ(maximum({NAN, -1, -2, NAN}), -1);

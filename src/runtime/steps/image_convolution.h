@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "kernels/convolution.h"
+#include "runtime/kernel.h"
+
+namespace nnferry::runtime {
+
+// How a model lays out the weights of a convolution, in floats.
+struct FilterStrides {
+  int64_t group;
+  int64_t filter;
+  int64_t channel;
+
+  kernels::WeightSource source(const void* weights, const float* scale, int64_t group_index,
+                               int64_t group_filters, const std::vector<int64_t>& taps) const;
+};
+
+// A convolution over channels-last images that starts from the model's own weights. Without packed weights,
+// and on the first use of large ones, each task packs a panel for itself. The bits are the same either way.
+struct ConvolveImage {
+  // Its reads, all optional but the first two. Only Winograd's method takes an input scale and shift.
+  enum Read { kImage, kWeights, kFilterScale, kPacked, kInputScale, kInputShift, kReads };
+
+  // A transposed convolution has a pass for each phase of its strides, and any other has one.
+  struct Pass {
+    kernels::Convolution group;
+    std::vector<int64_t> taps;  // of the model's weights; empty for all
+    int64_t packed_offset = 0;  // from here on the groups follow each other
+    int64_t output_offset = 0;
+  };
+
+  std::vector<Pass> passes;
+  int64_t groups = 1;
+  FilterStrides strides;
+  int64_t winograd_side = 0;  // 0 for the direct method
+
+  // In bytes.
+  int64_t task_scratch() const;
+
+  Description describe() const;
+  void run(const Call& call) const;
+};
+
+// The packed weights of one group, for the direct method or for Winograd's.
+struct PackedForm {
+  kernels::PackedLayout layout;
+  int64_t winograd_side;
+
+  int64_t panel_size() const;
+  int64_t size() const;
+  void pack(const kernels::WeightSource& source, int64_t panel, float* to) const;
+};
+
+}  // namespace nnferry::runtime
