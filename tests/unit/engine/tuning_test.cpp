@@ -33,9 +33,9 @@ TEST(Tuning, Convolutions) {
        "a = Conv<group=19, pads=[1,1,1,1]>(x, w, wb) b = Mul(a, ws) c = Add(b, x) y = Relu(c)"},
       {"> Conv <", "float[2,3,11] x, float[4,3,3] w", "y = Conv<pads=[2,1], strides=[2]>(x, w)"},
       {"Conv", "float[2,1,4,4] x, float[3,1,4,4] w", "y = Conv(x, w)"},
-      {"[Conv]", "float[1,2,3,3,3] x, float[2,2,2,2,2] w", "y = Conv(x, w)"},
-      {"[Conv]", "float[1,2,3,3] x, float[2,2,2,2] x2", "y = Conv(x, x2)"},
-      {"[Conv]", "float[1,2,3,3] x, float[2,2,2,2] w, float[2] x2", "y = Conv(x, w, x2)"},
+      {"> Conv <", "float[1,2,3,3,3] x, float[2,2,2,2,2] w", "y = Conv(x, w)"},
+      {"> Conv <", "float[1,2,3,3] x, float[2,2,2,2] x2", "y = Conv(x, x2)"},
+      {"> Conv <", "float[1,2,3,3] x, float[2,2,2,2] w, float[2] x2", "y = Conv(x, w, x2)"},
       {"[Conv] [Mul]", "float[0,2,3,3] x, float[2,2,2,2] w, float ws", "a = Conv(x, w) y = Mul(a, ws)"},
   });
 }
