@@ -1,5 +1,9 @@
 // Each family's file defines `Family NAME_family()`. Where several take a node, the first is tried first.
+NNFERRY_FAMILY(attention)
+NNFERRY_FAMILY(rowwise)
+NNFERRY_FAMILY(written_activations)
 NNFERRY_FAMILY(products)
+NNFERRY_FAMILY(free_products)
 NNFERRY_FAMILY(pooling)
 NNFERRY_FAMILY(elementwise)
 NNFERRY_FAMILY(movement)

@@ -136,7 +136,10 @@ int64_t StageBuilder::writer_of(const Slot& slot) const {
 
 Step* StageBuilder::sole_writer(const Value* operand, Layout layout) {
   const Bound& entry = bound(operand);
-  if (!sole_user(*operand) || entry.is_alias || entry.layout != layout) return nullptr;
+  const auto is_inside = [&](const Use& use) { return std::ranges::count(operation_->nodes, use.node) > 0; };
+  const bool only_in_group =
+      operation_->is_group() && !operand->is_output() && std::ranges::all_of(operand->uses(), is_inside);
+  if (!(sole_user(*operand) || only_in_group) || entry.is_alias || entry.layout != layout) return nullptr;
   if (entry.slot.space != Space::kArena || writers_[entry.slot.index].count != 1) return nullptr;
   Step& step = stage_.plan.steps[writer_of(entry.slot)];
   return step.writes.front() == entry.slot ? &step : nullptr;

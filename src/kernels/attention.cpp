@@ -13,20 +13,19 @@ constexpr int64_t kQueriesAtOnce = 24;
 // Fewer do not repay a copy of the keys and values.
 constexpr int64_t kManyQueries = 4;
 
-float* scratch_of_thread(int64_t size) {
-  thread_local FloatBuffer scratch;
-  if (scratch.size() < size) scratch = FloatBuffer(size);
-  return scratch.data();
-}
-
 }  // namespace
 
-void attend(const Attention& attention, const AttentionHead& head, Range queries) {
+int64_t scratch_floats(const Attention& attention) {
+  const int64_t width = round_up(attention.keys, kFloatsPerCacheLine);
+  if (attention.queries < kManyQueries) return width * attention.queries;
+  return width * (kQueriesAtOnce + attention.key_size + round_up(attention.value_size, kFloatsPerCacheLine));
+}
+
+void attend(const Attention& attention, const AttentionHead& head, Range queries, float* scratch) {
   const bool copies = attention.queries >= kManyQueries;
   const int64_t width = round_up(attention.keys, kFloatsPerCacheLine);
   const int64_t value_width = round_up(attention.value_size, kFloatsPerCacheLine);
-  float* scores =
-      scratch_of_thread(width * (kQueriesAtOnce + (copies ? attention.key_size + value_width : 0)));
+  float* scores = scratch;
   MatrixView keys = head.keys;
   MatrixView values = head.values;
   if (copies) {
@@ -41,7 +40,8 @@ void attend(const Attention& attention, const AttentionHead& head, Range queries
   const StridedProduct mixing{attention.queries, attention.keys, attention.value_size,
                               attention.output_stride};
   const auto visible_to = [&](int64_t query) {
-    return attention.causal ? std::min(query + 1, attention.keys) : attention.keys;
+    return attention.causal ? std::clamp<int64_t>(head.first_query + query + 1, 0, head.valid_keys)
+                            : head.valid_keys;
   };
 
   for (int64_t first = queries.begin; first < queries.end; first += kQueriesAtOnce) {
@@ -51,7 +51,8 @@ void attend(const Attention& attention, const AttentionHead& head, Range queries
              {0, std::min(columns, scoring.columns)});
     for (int64_t row = 0; row < rows.end; ++row) {
       const float* mask = head.mask.data ? head.mask.from(first + row, 0).data : nullptr;
-      weigh_scores({attention.keys, visible_to(first + row), attention.factor, mask, attention.hides},
+      weigh_scores({attention.keys, visible_to(first + row), attention.factor, mask, attention.hides,
+                    attention.unseen_score},
                    scores + row * width);
     }
     multiply(mixing, {scores, {width, 1}}, values, head.output + first * attention.output_stride, rows,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "kernels/matrix_view.h"
 #include "kernels/range.h"
@@ -15,8 +16,9 @@ struct Attention {
   int64_t value_size;
   int64_t output_stride;
   float factor = 1;
-  bool causal = false;  // query i sees the keys up to i
-  bool hides = false;   // see ScoreRow
+  bool causal = false;  // a query sees no key after its own position
+  bool hides = false;   // see ScoreRow for these two
+  std::optional<float> unseen_score;
 };
 
 struct AttentionHead {
@@ -25,9 +27,13 @@ struct AttentionHead {
   MatrixView values;   // [keys, value_size]
   MatrixView mask;     // [queries, keys] with adjacent columns, or null
   float* output;
+  int64_t valid_keys;       // the later ones are padding
+  int64_t first_query = 0;  // its position among the keys
 };
 
+int64_t scratch_floats(const Attention& attention);
+
 // Computes the output for some of the queries. Only a few rows of scores exist at a time.
-void attend(const Attention& attention, const AttentionHead& head, Range queries);
+void attend(const Attention& attention, const AttentionHead& head, Range queries, float* scratch);
 
 }  // namespace nnferry::kernels

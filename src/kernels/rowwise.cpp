@@ -148,6 +148,10 @@ void weigh_row(const ScoreRow row, float* scores) {
     store(score, scores + i, count);
     return score;
   });
+  if (row.unseen_score && row.visible < row.size) {
+    std::fill(scores + row.visible, scores + row.size, *row.unseen_score);
+    return exponentiate_and_divide(scores, row.size, std::max(top, *row.unseen_score), scores);
+  }
   const bool may_be_hidden = row.hides && top <= std::numeric_limits<float>::lowest();
   if (may_be_hidden && std::count(scores, scores + row.visible, -kInfinity) == row.visible) {
     std::fill_n(scores, row.size, 0.0F);

@@ -3,6 +3,7 @@
 // Kernels that normalize each row of a dense matrix. The output may be the input.
 
 #include <cstdint>
+#include <optional>
 
 namespace nnferry::kernels {
 
@@ -18,6 +19,8 @@ struct ScoreRow {
   // As in the Attention operator: minus infinity in the mask hides any score, and a row of nothing but minus
   // infinity becomes zeros rather than NaN.
   bool hides = false;
+  // If given, the scores after the visible ones take this value and count.
+  std::optional<float> unseen_score;
 };
 void weigh_scores(const ScoreRow& row, float* scores);
 

@@ -11,3 +11,12 @@ NNFERRY_KERNEL(Transpose)
 NNFERRY_KERNEL(Copy)
 #include "runtime/steps/image_convolution.h"
 NNFERRY_KERNEL(ConvolveImage)
+#include "runtime/steps/matrices.h"
+NNFERRY_KERNEL(MultiplyMatrices)
+NNFERRY_KERNEL(Attend)
+NNFERRY_KERNEL(AppendRows)
+NNFERRY_KERNEL(MaskFromFlags)
+#include "runtime/steps/rowwise.h"
+NNFERRY_KERNEL(Softmax)
+NNFERRY_KERNEL(NormalizeRows)
+NNFERRY_KERNEL(GatherRows)

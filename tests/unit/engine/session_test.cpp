@@ -96,7 +96,7 @@ TEST(Session, ADefaultIsAConstantUntilItIsFed) {
   const NamedDatum x = {"x", seeded({2, 2})};
   const std::pair<Feeds, std::string> cases[] = {
       {{x}, "MatMul+Mul"},
-      {{x, {"m", seeded({2, 2})}}, "[MatMul] Mul"},
+      {{x, {"m", seeded({2, 2})}}, "MatMul Mul"},
       {{x, {"s", seeded({2})}}, "MatMul [Mul]"},
       {{x}, "MatMul+Mul"},
   };
@@ -184,7 +184,7 @@ TEST(Session, RunsAgainAfterAFailure) {
 
 TEST(Session, TheProfileNamesNodesAndCountsWork) {
   const auto model =
-      model_of("(float[2,3] x, float[3,4] w) => (float y) { a = MatMul(x, w) y = Softmax(a) }");
+      model_of("(float[2,3] x, float[3,4] w) => (float y) { a = MatMul(x, w) y = Hardmax(a) }");
   const std::vector<StepProfile> profile = Session(model).profile(seeded_feeds(*model));
   ASSERT_EQ(profile.size(), 2);
   EXPECT_EQ(profile[0].node, "a");

@@ -44,11 +44,11 @@ TEST(Tuning, MatrixProducts) {
   expect_all({
       {"Gemm", "float[3,5] x, float[5,18] w, float[1,18] wb", "y = Gemm<beta=0.5>(x, w, wb)"},
       {"Gemm", "float[3,5] x, float[1,5] w, float wb", "y = Gemm<transB=1>(x, w, wb)"},
-      {"[Gemm]", "float[3,5] x, float[5,3] w, float[3,1] wb", "y = Gemm(x, w, wb)"},
-      {"[Gemm]", "float[5,5] x, float[5,3] w", "y = Gemm<transA=1>(x, w)"},
+      {"Gemm", "float[3,5] x, float[5,3] w, float[3,1] wb", "y = Gemm(x, w, wb)"},
+      {"Gemm", "float[5,5] x, float[5,3] w", "y = Gemm<transA=1>(x, w)"},
       {"MatMul", "float[2,3,5] x, float[5,4] w", "y = MatMul(x, w)"},
       {"MatMul", "float[5] x, float[5,4] w", "y = MatMul(x, w)"},
-      {"[MatMul]", "float[2,3,5] x, float[2,5,4] w", "y = MatMul(x, w)"},
+      {"MatMul", "float[2,3,5] x, float[2,5,4] w", "y = MatMul(x, w)"},
   });
 }
 

@@ -136,11 +136,16 @@ TEST_P(AttentionTest, EqualsPlainLoopsWhateverTheCut) {
     std::vector<float> whole(c.queries * c.output_stride);
     std::vector<float> cut = whole;
     AttentionHead head{view_of(queries, c.queries, c.key_size, false),
-                       view_of(keys, c.key_size, c.keys, true), view_of(values, c.keys, c.value_size, false),
-                       view_of(mask, c.queries, c.keys, false), whole.data()};
-    attend(c, head, {0, c.queries});
+                       view_of(keys, c.key_size, c.keys, true),
+                       view_of(values, c.keys, c.value_size, false),
+                       view_of(mask, c.queries, c.keys, false),
+                       whole.data(),
+                       c.keys};
+    std::vector<float> scratch(scratch_floats(c));
+    attend(c, head, {0, c.queries}, scratch.data());
     head.output = cut.data();
-    for (int64_t part = 0; part < 7; ++part) attend(c, head, Range{0, c.queries}.part(part, 7));
+    for (int64_t part = 0; part < 7; ++part)
+      attend(c, head, Range{0, c.queries}.part(part, 7), scratch.data());
     EXPECT_EQ(whole, cut);
 
     for (int64_t query = 0; query < c.queries; ++query) {

@@ -1,0 +1,144 @@
+#include "support/agreement.h"
+#include "support/errors.h"
+
+namespace nnferry {
+namespace {
+
+// The kernels of a run that agrees with the interpreter.
+std::string kernels_of(const std::string& inputs, const std::string& nodes, int opset = 17,
+                       const std::string& more_outputs = "") {
+  const auto model = model_of("(" + inputs + ") => (float y" + more_outputs + ") {" + nodes + "}", opset);
+  const Session session(model);
+  const Feeds feeds = seeded_feeds(*model);
+  EXPECT_TRUE(agrees(session, *model, feeds)) << nodes;
+  std::string kernels;
+  for (const StepProfile& step : session.profile(feeds))
+    kernels += (kernels.empty() ? "" : ", ") + step.kernel;
+  return kernels;
+}
+
+bool has(const std::string& kernels, const std::string& name) {
+  return kernels.find(name) != std::string::npos;
+}
+
+TEST(FreeProducts, BroadcastAndVectors) {
+  for (const std::string inputs :
+       {"float[2,1,3,5] a, float[4,5,19] b", "float[5] a, float[2,5,4] b", "float[2,3,5] a, float[5] b",
+        "float[5] a, float[5] b", "float[2,3,1,5] a, float[5,4] b", "float[2,3,7,5] a, float[2,1,5,4] b",
+        "float[3,1] a, float[2,1,1] b", "float[300,70] a, float[70,130] b",
+        "float[2,300] a, float[300,1000] b"}) {
+    EXPECT_EQ(kernels_of(inputs, "y = MatMul(a, b)"), "strided gemm") << inputs;
+  }
+  EXPECT_EQ(kernels_of("float[3,5] w, float[2,5,4] b", "y = MatMul(w, b)"), "strided gemm");
+}
+
+TEST(FreeProducts, TransposesAreReadInPlace) {
+  const std::string nodes = "c = Transpose<perm=[1,2,0]>(a) d = Transpose(b) y = MatMul(c, d)";
+  EXPECT_EQ(kernels_of("float[5,2,7] a, float[4,5] b", nodes), "strided gemm");
+  EXPECT_EQ(kernels_of("float[5,2,1] a, float[4,5,2] b", nodes), "strided gemm");
+  EXPECT_NE(kernels_of("float[5,2,7] a, float[4,5] b", nodes, 17, ", float d"), "strided gemm");
+}
+
+TEST(FreeProducts, Gemm) {
+  EXPECT_EQ(kernels_of("float[5,3] a, float[4,5] b, float[3,1] c",
+                       "y = Gemm<transA=1, transB=1, alpha=0.5, beta=-2.0>(a, b, c)"),
+            "strided gemm");
+  EXPECT_EQ(kernels_of("float[3,5] a, float[5,4] b, float c", "y = Gemm(a, b, c)"), "strided gemm");
+}
+
+TEST(Rowwise, SoftmaxAlongAnyAxis) {
+  const std::string x = "float[2,3,4,5] x";
+  EXPECT_EQ(kernels_of(x, "y = Softmax(x)"), "softmax");
+  EXPECT_EQ(kernels_of(x, "y = LogSoftmax(x)", 11), "softmax");
+  for (const std::string axis : {"0", "1", "-2"}) {
+    EXPECT_EQ(kernels_of(x, "y = Softmax<axis=" + axis + ">(x)"), "transpose, softmax, transpose");
+  }
+}
+
+TEST(Rowwise, Normalizations) {
+  const std::string x = "float[2,3,3] x, float[3] w, float[3,3] w2, float[1,3,3] b";
+  EXPECT_EQ(kernels_of(x, "y = LayerNormalization(x, w, w)"), "normalize rows");
+  EXPECT_EQ(kernels_of(x, "y = LayerNormalization<axis=1>(x, w2, b)"), "normalize rows");
+  EXPECT_EQ(kernels_of(x, "y = RMSNormalization(x, w)", 23), "normalize rows");
+  EXPECT_EQ(kernels_of(x, "y = LayerNormalization(x, w2)"), "reference");
+  EXPECT_EQ(kernels_of(x, "y, mean = LayerNormalization(x, w)", 17, ", float mean"), "reference");
+}
+
+TEST(Rowwise, WrittenNormalization) {
+  const auto along = [](const std::string& axis) {
+    return "eps = Constant<value_float=0.01>() m = ReduceMean<axes=[" + axis +
+           "]>(x) d = Sub(x, m) q = Mul(d, d) u = ReduceMean<axes=[" + axis +
+           "]>(q) e = Add(u, eps) s = Sqrt(e) n = Div(d, s) ";
+  };
+  const std::string x = "float[2,3,5] x, float[5] w, float[5] wb";
+  const std::string affine = "p = Mul(n, w) y = Add(p, wb)";
+  EXPECT_EQ(kernels_of(x, along("-1") + affine), "normalize rows");
+  EXPECT_EQ(kernels_of(x, along("1") + "y = Identity(n)"), "transpose, normalize rows, transpose");
+  EXPECT_FALSE(has(kernels_of(x, along("1") + affine), "normalize rows"));
+  EXPECT_FALSE(has(kernels_of(x, along("2") + affine, 17, ", float s"), "normalize rows"));
+}
+
+TEST(Rowwise, Gather) {
+  const std::string indices = "i = Constant<value = int64[2,2] {2,-3,0,1}>() ";
+  EXPECT_EQ(kernels_of("float[2,3,5] x", indices + "y = Gather<axis=-2>(x, i)"), "gather");
+  EXPECT_EQ(kernels_of("float[3,5] w, int32[4] i", "y = Gather(w, i)"), "gather");
+  const Session session(model_of("(float[3,5] w, int64[1] i) => (float y) { y = Gather(w, i) }"));
+  for (const int64_t index : {3, -4}) {
+    EXPECT_TRUE(fails_with("is outside [-3, 2]", [&] {
+      session.run({{"i", Tensor::vector<int64_t>({index})}});
+    }));
+  }
+}
+
+TEST(WrittenActivations, GeluJoinsTheProduct) {
+  const std::string nodes =
+      "root = Constant<value_float=1.4142135>() one = Constant<value_float=1.0>() "
+      "half = Constant<value_float=0.5>() p = MatMul(x, w) a = Div(p, root) e = Erf(a) s = Add(e, one) "
+      "t = Mul(p, s) y = Mul(t, half)";
+  EXPECT_EQ(kernels_of("float[7,5] x, float[5,19] w", nodes), "gemm");
+  EXPECT_NE(kernels_of("float[7,5] x, float[5,19] w", nodes, 17, ", float p"), "gemm");
+  EXPECT_NE(kernels_of("float[7,5] x, float[5,19] w", nodes, 17, ", float e"), "gemm");
+}
+
+TEST(Attention, WrittenOut) {
+  const std::string inputs = "float[2,9,3,4] q, float[2,9,3,4] k, float[2,9,3,5] u, float w, ";
+  const auto nodes = [](const std::string& scoring, const std::string& axis = "-1") {
+    return "qt = Transpose<perm=[0,2,1,3]>(q) kt = Transpose<perm=[0,2,3,1]>(k) "
+           "ut = Transpose<perm=[0,2,1,3]>(u) " +
+           scoring + " p = Softmax<axis=" + axis + ">(s) o = MatMul(p, ut) y = Transpose<perm=[2,0,1,3]>(o)";
+  };
+  const std::string after = "a = MatMul(qt, kt) b = Mul(w, a) s = Add(mask, b)";
+  for (const std::string mask : {"float[2,1,1,9] mask", "float[9,9] mask", "float[9] mask"}) {
+    EXPECT_EQ(kernels_of(inputs + mask, nodes(after)), "attention");
+  }
+  const std::string all = inputs + "float[9] mask";
+  EXPECT_EQ(kernels_of(all, nodes("a = Mul(qt, w) b = Mul(kt, w) s = MatMul(a, b)")), "attention");
+  EXPECT_FALSE(has(kernels_of(inputs + "float[9,1] mask", nodes(after)), "attention"));
+  EXPECT_FALSE(has(kernels_of(all, nodes(after, "2")), "attention"));
+  EXPECT_FALSE(has(kernels_of(all, nodes(after), 17, ", float p"), "attention"));
+}
+
+TEST(Attention, WrittenOutWithSharedKeys) {
+  EXPECT_EQ(kernels_of("float[3,130,16] q, float[16,70] k, float[2,1,70,8] u",
+                       "s = MatMul(q, k) p = Softmax(s) y = MatMul(p, u)"),
+            "attention");
+}
+
+TEST(Attention, TheOperator) {
+  const std::string packed = "float[2,5,12] q, float[2,7,6] k, float[2,7,10] u, ";
+  const std::string op = "Attention<q_num_heads=4, kv_num_heads=2, is_causal=1>";
+  EXPECT_EQ(kernels_of(packed + "float[4,5,7] m", "y = " + op + "(q, k, u, m)", 23), "attention");
+  EXPECT_EQ(
+      kernels_of(packed + "float m", "n = Constant<value_ints=[3,7]>() y = " + op + "(q, k, u, , , , n)", 24),
+      "attention");
+  EXPECT_EQ(kernels_of(packed + "float[2,2,3,3] pk, float[2,2,3,5] pu",
+                       "y, all = " + op + "(q, k, u, , pk, pu)", 23, ", float all"),
+            "append rows, append rows, attention");
+  EXPECT_EQ(
+      kernels_of("float[1,2,2,4] q, float[1,1,3,4] k",
+                 "m = Constant<value = bool[2,3] {0,0,0,1,0,1}>() y = Attention<scale=2.0>(q, k, k, m)", 23),
+      "mask, attention");
+}
+
+}  // namespace
+}  // namespace nnferry
