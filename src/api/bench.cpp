@@ -10,6 +10,7 @@ namespace {
 
 constexpr double kDefaultTotalMs = 1000;
 constexpr int kLeastDefaultRuns = 5;
+constexpr int kProfiledRuns = 5;
 
 class Stopwatch {
  public:
@@ -26,6 +27,19 @@ double timed_run(const Session& session, const Feeds& inputs) {
   const Stopwatch watch;
   session.run(inputs);
   return watch.milliseconds();
+}
+
+// The least time of each step. Random numbers may send a run another way, and then it does not count.
+std::vector<StepProfile> best_profile(const Session& session, const Feeds& inputs, int runs) {
+  std::vector<StepProfile> best = session.profile(inputs);
+  for (int run = 1; run < runs; ++run) {
+    const std::vector<StepProfile> next = session.profile(inputs);
+    if (!std::ranges::equal(best, next, {}, &StepProfile::node, &StepProfile::node)) continue;
+    for (size_t step = 0; step < best.size(); ++step) {
+      best[step].milliseconds = std::min(best[step].milliseconds, next[step].milliseconds);
+    }
+  }
+  return best;
 }
 
 }  // namespace
@@ -48,7 +62,7 @@ BenchReport bench(const Source& source, const BenchOptions& options) {
   report.runs = static_cast<int>(times.size());
   report.min_ms = times.front();
   report.median_ms = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
-  if (options.profile) report.profile = session.profile(*inputs);
+  if (options.profile) report.profile = best_profile(session, *inputs, std::min(report.runs, kProfiledRuns));
   return report;
 }
 

@@ -18,10 +18,10 @@ constexpr int64_t kMaxKnownElements = 1 << 16;
 
 }  // namespace
 
-Stage StageBuilder::build(const Program& program, size_t first, const ValueLookup& lookup) {
-  StageBuilder builder(program.constants, lookup);
+Stage StageBuilder::build(const Program& program, size_t first, Registers values) {
+  StageBuilder builder(program, values);
   std::vector<const Value*> results;
-  std::unordered_set<const Value*> finished = {nullptr};
+  std::unordered_set<Register> finished = {kOmitted};
   size_t position = first;
   while (position < program.operations.size()) {
     const Operation& operation = program.operations[position];
@@ -30,12 +30,15 @@ Stage StageBuilder::build(const Program& program, size_t first, const ValueLooku
     if (operation.is_group()) ++position;
     if (!is_bound) continue;
     for (const Node* node : operation.nodes) {
-      const std::vector<const Value*>& last_uses = program.operations[position++].last_uses;
+      const std::vector<Register>& last_uses = program.operations[position++].last_uses;
       results.insert(results.end(), node->outputs().begin(), node->outputs().end());
       finished.insert(last_uses.begin(), last_uses.end());
     }
   }
-  std::erase_if(results, [&](const Value* value) { return finished.contains(value); });
+  std::erase_if(results, [&](const Value* value) { return finished.contains(program.registers.at(value)); });
+  for (const Stage::Input& input : builder.stage_.inputs) {
+    if (finished.contains(input.index)) builder.stage_.released.push_back(input.index);
+  }
   builder.export_results(results);
   builder.stage_.end = position;
   merge_steps_into_convolutions(builder.stage_);
@@ -49,7 +52,7 @@ bool StageBuilder::try_bind(const Operation& operation) {
   operation_ = &operation;
   const Node& first = *operation.nodes.front();
   const bool from_shapes = !operation.is_group() && constants_.known_when_binding(first.output());
-  if (!from_shapes && operation.tunings->get().empty()) return false;
+  if (operation.has_bodies || !first.schema) return false;
   try {
     for (const Node* node : operation.nodes) {
       if (!infer(*node)) return false;
@@ -62,15 +65,15 @@ bool StageBuilder::try_bind(const Operation& operation) {
   } catch (const Error&) {
     return false;
   }
-  return std::ranges::any_of(operation.tunings->get(),
-                             [&](const Tuning& tuning) { return try_tuning(tuning); });
+  const auto binds = [&](const Tuning& tuning) { return try_tuning(tuning); };
+  return std::ranges::any_of(operation.tunings->get(), binds) || (!operation.is_group() && try_fall_back(first));
 }
 
 // A value from outside becomes an input of the stage.
 void StageBuilder::admit(const Value* value) {
   if (!value || bound_.contains(value)) return;
   const Datum* constant = constants_.find(value);
-  const Datum& datum = constant ? *constant : lookup_(value);
+  const Datum& datum = *values_[program_.registers.at(value)];
   Bound& entry = bound_[value];
   if (datum.kind() == Kind::kTensor) {
     const Tensor& tensor = datum.tensor();
@@ -81,7 +84,7 @@ void StageBuilder::admit(const Value* value) {
   }
   if (constant) return;
   entry.slot = {runtime::Slot::Space::kInput, std::ssize(stage_.inputs)};
-  stage_.inputs.push_back({value, entry.dtype, entry.shape, entry.known});
+  stage_.inputs.push_back({program_.registers.at(value), entry.dtype, entry.shape, entry.known});
 }
 
 void StageBuilder::fill_in(InputFacts& facts, const Node& node) const {
@@ -107,7 +110,8 @@ bool StageBuilder::infer(const Node& node) {
     if (!node.output(position)) continue;
     const Fact& fact = outputs[position];
     std::optional<Ints> sizes = fact.sizes();
-    if (!sizes || std::ssize(*sizes) > kMaxRank || element_count(*sizes) > kMaxElements) return false;
+    if (fact.kind != Kind::kTensor || fact.dtype == DType::kUnknown || !sizes) return false;
+    if (std::ssize(*sizes) > kMaxRank || element_count(*sizes) > kMaxElements) return false;
     bound_[node.output(position)] = {fact.dtype, std::move(*sizes), fact.constant};
   }
   return true;

@@ -86,6 +86,7 @@ class Grouping {
   }
 
   void tune(const Node* node) {
+    if (context_.known_when_binding(node->output())) return place(alone(node, context_));
     std::vector<Tuning> tunings;
     for (const TunerEntry& entry : all_tuners()) {
       std::optional<Tuning> tuning = try_tuner(entry, *node, context_);
@@ -103,11 +104,35 @@ class Grouping {
     Nodes group = tuning.folded;
     group.push_back(anchor);
     if (!std::ranges::all_of(group, [&](const Node* node) { return context_.is_free(node); })) return false;
-    std::ranges::sort(group, {}, [&](const Node* node) { return positions_.at(node); });
-    group.erase(std::unique(group.begin(), group.end()), group.end());
+    put_in_order(group);
+    if (tuning.results.empty()) tuning.results = {group.back()->output()};
+    add_shape_arithmetic(group, tuning);
     if (!complete(tuning, group, context_)) return false;
     place(operation_of(group, [tuning] { return std::vector{tuning}; }));
     return true;
+  }
+
+  void put_in_order(Nodes& group) const {
+    std::ranges::sort(group, {}, [&](const Node* node) { return positions_.at(node); });
+    group.erase(std::unique(group.begin(), group.end()), group.end());
+  }
+
+  // Only the group can tell the shapes of its inner values. What follows from them before its end joins it
+  // too, since it may need that in turn.
+  void add_shape_arithmetic(Nodes& group, const Tuning& tuning) const {
+    const size_t end = positions_.at(group.back());
+    for (size_t next = 0; next < group.size(); ++next) {
+      for (const Value* output : group[next]->outputs()) {
+        if (!output) continue;
+        for (const Use& use : output->uses()) {
+          if (!context_.is_free(use.node) || !context_.known_when_binding(use.node->output())) continue;
+          const bool is_inner = reads_only_the_shape(*use.node) && !contains(tuning.results, output) &&
+                                !context_.known_when_binding(output);
+          if ((is_inner || positions_.at(use.node) < end) && !contains(group, use.node)) group.push_back(use.node);
+        }
+      }
+    }
+    put_in_order(group);
   }
 
   void place(Operation operation) {

@@ -1,7 +1,6 @@
 #include "engine/program.h"
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "engine/grouping.h"
 #include "ir/traversal.h"
@@ -23,7 +22,7 @@ bool is_constant(const Node& node, const Constants& constants) {
 }
 
 bool follows_from_shapes(const Node& node, const Constants& constants) {
-  return node.is("Shape") || node.is("Size") ||
+  return reads_only_the_shape(node) ||
          follows_from(node, [&](const Value* input) { return constants.known_when_binding(input); });
 }
 
@@ -41,29 +40,57 @@ bool evaluate_once(const Node& node, const Interpreter& interpreter, Constants& 
   }
 }
 
-// Returns every value that an operation or a graph output names.
-std::unordered_set<const Value*> mark_last_uses(const Graph& graph, std::vector<Operation>& operations) {
-  std::unordered_set<const Value*> needed = {nullptr};
-  for (const Port& port : graph.outputs()) needed.insert(port.value);
-  for (auto operation = operations.rbegin(); operation != operations.rend(); ++operation) {
+// Going backwards, an operation that gives a value its register is the last to use it.
+void assign_registers(const Graph& graph, Program& program) {
+  auto& registers = program.registers;
+  registers[nullptr] = kOmitted;
+  const auto assign = [&](const Value* value) { return registers.try_emplace(value, registers.size()).second; };
+  program.outputs.resize(graph.outputs().size());
+  for (size_t position = graph.outputs().size(); position-- > 0;) {
+    const Value* value = graph.output(position);
+    const bool is_last = assign(value);
+    const bool is_computed = value->producer() && &value->graph() == &graph && !program.constants.find(value);
+    program.outputs[position] = {registers.at(value), is_last && is_computed};
+  }
+  for (auto operation = program.operations.rbegin(); operation != program.operations.rend(); ++operation) {
     if (operation->is_group()) continue;
+    const Node& node = *operation->nodes.front();
     const auto mark = [&](const Value* value) {
-      if (needed.insert(value).second) operation->last_uses.push_back(value);
+      if (assign(value)) operation->last_uses.push_back(registers.at(value));
     };
-    for (const Node* node : operation->nodes) {
-      std::ranges::for_each(dependencies_of(*node), mark);
-      std::ranges::for_each(node->outputs(), mark);
+    std::ranges::for_each(dependencies_of(node), mark);
+    std::ranges::for_each(node.outputs(), mark);
+    for (const Value* input : node.inputs()) operation->inputs.push_back(registers.at(input));
+    for (const Value* output : node.outputs()) operation->outputs.push_back(registers.at(output));
+    operation->has_bodies = !node.subgraphs().empty();
+  }
+  for (const Port& port : graph.inputs()) {
+    if (program.constants.find(port.value)) continue;
+    assign(port.value);
+    program.inputs.push_back({port.value, registers.at(port.value)});
+  }
+  for (const auto& [value, index] : registers) {
+    if (value && &value->graph() != &graph && !program.constants.find(value)) program.captures.push_back({value, index});
+  }
+}
+
+void inherit(const Graph& body, const Constants& outer, Constants& constants) {
+  for (const Value* value : captures_of(*body.owner())) {
+    if (const Datum* constant = outer.find(value)) {
+      constants.set(value, *constant);
+    } else if (outer.known_when_binding(value)) {
+      constants.set_follows_from_shapes(value);
     }
   }
-  return needed;
 }
 
 }  // namespace
 
-Program compile(const Graph& graph, const Interpreter& interpreter, const Values& overridden) {
+Program compile(const Graph& graph, const Interpreter& interpreter, const Values& overridden, const Constants& outer) {
   Program program;
+  if (graph.owner()) inherit(graph, outer, program.constants);
   for (Value* value : graph.initializers()) {
-    if (value->is_used() && std::ranges::count(overridden, value) == 0) {
+    if ((value->is_used() || value->is_input()) && std::ranges::count(overridden, value) == 0) {
       program.constants.set(value, value->initial_tensor());
     }
   }
@@ -82,9 +109,9 @@ Program compile(const Graph& graph, const Interpreter& interpreter, const Values
   }
   program.operations = choose_operations(remaining, program.constants);
 
-  const std::unordered_set<const Value*> needed = mark_last_uses(graph, program.operations);
+  assign_registers(graph, program);
   for (const Value* value : evaluated) {
-    if (!needed.contains(value)) program.constants.erase(value);
+    if (!program.registers.contains(value)) program.constants.erase(value);
   }
   return program;
 }

@@ -10,8 +10,8 @@ bool Stage::Input::fits(const Datum& datum) const {
   return tensor.dtype() == dtype && tensor.shape() == shape && (!contents || identical(*contents, tensor));
 }
 
-bool Stage::fits(const ValueLookup& lookup) const {
-  return std::ranges::all_of(inputs, [&](const Input& input) { return input.fits(lookup(input.value)); });
+bool Stage::fits(Registers values) const {
+  return std::ranges::all_of(inputs, [&](const Input& input) { return input.fits(*values[input.index]); });
 }
 
 std::string display_name(const Node& node) {

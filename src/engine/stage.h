@@ -1,24 +1,20 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "engine/constants.h"
-#include "runtime/plan.h"
+#include "engine/program.h"
+#include "runtime/call.h"
 
 namespace nnferry::engine {
 
-// The datum that a value has in the run under way.
-using ValueLookup = std::function<const Datum&(const Value*)>;
-
 // A run of consecutive operations, bound to the shapes of what they read. It ends before the first operation
-// that needs a reference kernel, so it may be empty. Values enter and leave in ONNX's layout.
+// whose outputs have no sizes yet, so it may be empty. Values enter and leave in ONNX's layout.
 struct Stage {
   struct Input {
-    const Value* value;
+    Register index;
     DType dtype = DType::kUnknown;  // unknown: it is no tensor
     Ints shape;
     std::optional<Tensor> contents;  // where binding has looked at them
@@ -26,15 +22,17 @@ struct Stage {
     bool fits(const Datum& datum) const;
   };
   struct Result {
-    const Value* value;
+    Register index;
     DType dtype;
     Ints shape;
+    int64_t size;  // in bytes
     runtime::Slot slot;           // an output, or an input that was only reshaped
     std::optional<Tensor> known;  // instead of the slot
   };
   struct Label {
     std::string node;
     std::string op;
+    const Node* source = nullptr;  // where errors are placed
   };
 
   size_t end = 0;  // the position of the first operation after it
@@ -45,10 +43,12 @@ struct Stage {
   std::vector<const void*> constants;
   std::vector<std::shared_ptr<const void>> owners;  // of the constants
   std::vector<LazyWeights> lazy;
+  std::vector<runtime::Fallback> fallbacks;
   std::vector<Result> results;
+  std::vector<Register> released;  // the inputs that nothing needs afterwards
 
   // Whether binding anew would give this stage again.
-  bool fits(const ValueLookup& lookup) const;
+  bool fits(Registers values) const;
 };
 
 // For profiles: an unnamed node goes by its first output.

@@ -5,6 +5,7 @@
 
 #include "runtime/steps/elementwise.h"
 #include "runtime/steps/movement.h"
+#include "runtime/steps/reference.h"
 
 namespace nnferry::engine {
 namespace {
@@ -118,7 +119,7 @@ void StageBuilder::place_result(const Value* result, Slot slot, Layout layout) {
 }
 
 void StageBuilder::add(Step step) {
-  add(std::move(step), {display_name(*operation_->nodes.front()), op_names(*operation_)});
+  add(std::move(step), {display_name(*operation_->nodes.front()), op_names(*operation_), operation_->nodes.front()});
 }
 
 void StageBuilder::add(Step step, Stage::Label label) {
@@ -142,7 +143,7 @@ Step* StageBuilder::sole_writer(const Value* operand, Layout layout) {
   if (!(sole_user(*operand) || only_in_group) || entry.is_alias || entry.layout != layout) return nullptr;
   if (entry.slot.space != Space::kArena || writers_[entry.slot.index].count != 1) return nullptr;
   Step& step = stage_.plan.steps[writer_of(entry.slot)];
-  return step.writes.front() == entry.slot ? &step : nullptr;
+  return step.writes.front() == entry.slot && !step.kernel.as<runtime::Reference>() ? &step : nullptr;
 }
 
 void StageBuilder::apply_epilogue(const Value* operand, Layout layout, const Epilogue& terms) {
@@ -185,7 +186,7 @@ void StageBuilder::export_results(const std::vector<const Value*>& values) {
       stage_.output_sizes.push_back(stage_.plan.buffers[slot.index].size);
     }
     redirect(slot);
-    stage_.results.push_back({value, dtype(value), shape(value), slot, bound(value).known});
+    stage_.results.push_back({program_.registers.at(value), dtype(value), shape(value), byte_size(dtype(value), shape(value)), slot, bound(value).known});
   }
   for (Step& step : stage_.plan.steps) step.for_each_slot(redirect);
 }

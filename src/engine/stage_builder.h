@@ -22,8 +22,8 @@ int64_t channel_count(const Ints& shape, Layout layout);
 // operation that is being bound. Its operands and results have elements, of a fixed width.
 class StageBuilder {
  public:
-  // Binds as many operations from `first` on as have tuned kernels for the values at hand.
-  static Stage build(const Program& program, size_t first, const ValueLookup& lookup);
+  // Binds as many operations from `first` on as the values at hand tell the shapes of.
+  static Stage build(const Program& program, size_t first, Registers values);
 
   // Of any input or output of the operation's nodes.
   const Ints& shape(const Value* value) const { return bound(value).shape; }
@@ -91,8 +91,7 @@ class StageBuilder {
     int64_t last = -1;
   };
 
-  StageBuilder(const Constants& constants, const ValueLookup& lookup)
-      : constants_(constants), lookup_(lookup) {}
+  StageBuilder(const Program& program, Registers values) : program_(program), constants_(program.constants), values_(values) {}
 
   const Bound& bound(const Value* value) const { return bound_.at(value); }
   void admit(const Value* value);
@@ -101,14 +100,16 @@ class StageBuilder {
   bool try_evaluate(const Node& node);
   bool try_bind(const Operation& operation);
   bool try_tuning(const Tuning& tuning);
+  bool try_fall_back(const Node& node);
   runtime::Slot new_buffer(int64_t bytes);
   void add(runtime::Step step, Stage::Label label);
   int64_t writer_of(const runtime::Slot& slot) const;
   bool try_fuse(const Value* operand, Layout layout, const runtime::Epilogue& terms);
   void export_results(const std::vector<const Value*>& values);
 
+  const Program& program_;
   const Constants& constants_;
-  const ValueLookup& lookup_;
+  Registers values_;
   Stage stage_;
   std::unordered_map<const Value*, Bound> bound_;
   std::vector<Writers> writers_;  // the steps that write each buffer

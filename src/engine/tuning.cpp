@@ -45,10 +45,17 @@ std::optional<Tuning> try_tuner(const TunerEntry& entry, const Node& node, const
   return std::nullopt;
 }
 
+bool reads_only_the_shape(const Node& node) { return node.is("Shape") || node.is("Size"); }
+
 const Node* sole_user(const Value& value) {
-  if (value.is_output() || value.uses().size() != 1) return nullptr;
-  const Node* user = value.uses().front().node;
-  return &user->graph() == &value.graph() ? user : nullptr;
+  const Node* user = nullptr;
+  for (const Use& use : value.uses()) {
+    if (&use.node->graph() != &value.graph()) return nullptr;
+    if (reads_only_the_shape(*use.node)) continue;
+    if (user) return nullptr;
+    user = use.node;
+  }
+  return value.is_output() ? nullptr : user;
 }
 
 const Node* Context::free_user(const Value* value) const {

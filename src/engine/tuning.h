@@ -68,7 +68,10 @@ const std::vector<TunerEntry>& all_patterns();
 // Nothing if the entry is for another operator, or declines.
 std::optional<Tuning> try_tuner(const TunerEntry& entry, const Node& node, const Context& context);
 
-// The node that uses the value once, if nothing else needs it: no other node, subgraph or graph output.
+bool reads_only_the_shape(const Node& node);
+
+// The node that uses the value once, if nothing else needs its elements: no other node, subgraph or graph
+// output. Shape and Size do not count.
 const Node* sole_user(const Value& value);
 
 }  // namespace nnferry::engine

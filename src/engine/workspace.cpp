@@ -1,8 +1,10 @@
 #include "engine/workspace.h"
 
 #include <chrono>
+#include <map>
+#include <tuple>
 
-#include "base/text.h"
+#include "ops/apply.h"
 
 namespace nnferry::engine {
 namespace {
@@ -14,101 +16,198 @@ double milliseconds_of(const Work& work) {
   return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
 }
 
-int64_t floats_for(int64_t bytes) { return kernels::divide_up(bytes, sizeof(float)); }
+// Sums the lines from `first` on that are of the same step, and returns the time of all.
+double merge_iterations(Profile& profile, size_t first) {
+  std::map<std::tuple<std::string, std::string, std::string>, size_t> places;
+  size_t kept = first;
+  double total = 0;
+  for (size_t position = first; position < profile.size(); ++position) {
+    const StepProfile line = profile[position];
+    total += line.milliseconds;
+    const auto [place, is_new] = places.try_emplace({line.node, line.op, line.kernel}, kept);
+    if (is_new) {
+      profile[kept++] = line;
+    } else {
+      profile[place->second].milliseconds += line.milliseconds;
+      profile[place->second].flops += line.flops;
+    }
+  }
+  profile.resize(kept);
+  return total;
+}
 
 Tensor tensor_over(std::shared_ptr<const void> owner, const void* buffer, const Stage::Result& result) {
-  const std::string_view bytes(static_cast<const char*>(buffer) + result.slot.offset,
-                               element_count(result.shape) * byte_width(result.dtype));
+  const std::string_view bytes(static_cast<const char*>(buffer) + result.slot.offset, result.size);
   return Tensor::from_bytes(result.dtype, result.shape, {std::move(owner), bytes});
 }
 
 }  // namespace
 
-void Workspace::begin(const Constants& constants, const Feeds& feeds) {
-  constants_ = &constants;
-  feeds_ = &feeds;
+Workspace::Workspace(CompiledGraph& graph, runtime::ThreadPool& pool)
+    : graph_(graph),
+      program_(graph.program()),
+      pool_(pool),
+      values_(program_.registers.size()),
+      computed_(values_.size()),
+      last_stages_(program_.operations.size()) {
+  for (const auto& [value, index] : program_.registers) {
+    const Datum* constant = program_.constants.find(value);
+    values_[index] = constant ? constant : &computed_[index];
+  }
 }
 
-const Datum& Workspace::get(const Value* value) const {
-  if (const Datum* constant = constants_->find(value)) return *constant;
-  if (value->producer()) return computed_.at(value);
-  const Datum* fed = find_named(*feeds_, value->name());
-  if (!fed) fail("{} is given no value", quote(value->name()));
-  return *fed;
+std::vector<Datum> Workspace::run(const Feeds& feeds, Profile* profile) {
+  for (const Program::Entry& input : program_.inputs) values_[input.index] = find_named(feeds, input.value->name());
+  return run_operations(profile);
 }
 
-// The entry stays, so that the next run need not allocate it.
-void Workspace::release(const Value* value) {
-  if (const auto entry = computed_.find(value); entry != computed_.end()) entry->second = {};
+std::vector<Datum> Workspace::run(const Graph& body, std::vector<Datum> inputs) {
+  require(inputs.size() <= body.inputs().size(), "its subgraph takes {} inputs, but is given {}",
+          body.inputs().size(), inputs.size());
+  std::unique_ptr<Workspace>& inner = bodies_[&body];
+  if (!inner) inner = std::make_unique<Workspace>(graph_.body(body, inputs.size()), pool_);
+  // Those that are not given have no default either, and stay omitted.
+  inputs.resize(inner->program_.inputs.size());
+  for (size_t position = 0; position < inputs.size(); ++position) {
+    inner->values_[inner->program_.inputs[position].index] = &inputs[position];
+  }
+  for (const Program::Entry& capture : inner->program_.captures) inner->values_[capture.index] = &get(capture.value);
+  return inner->run_operations(profile_);
 }
 
-void Workspace::run_stage(const Stage& stage, runtime::ThreadPool& pool, Profile* profile) {
-  const runtime::Memory memory = prepare_memory(stage, pool.threads());
+std::vector<Datum> Workspace::run_operations(Profile* profile) {
+  profile_ = profile;
+  for (size_t next = 0; next < program_.operations.size();) {
+    const Operation& operation = program_.operations[next];
+    const Stage* stage = operation.has_bodies ? nullptr : &stage_at(next);
+    if (stage && stage->end > next) {
+      run_stage(*stage);
+      next = stage->end;
+    } else {
+      run_alone(operation);
+      ++next;
+    }
+  }
+  std::vector<Datum> outputs;
+  outputs.reserve(program_.outputs.size());
+  for (const Program::Output& output : program_.outputs) {
+    if (output.is_handed_over) {
+      outputs.push_back(std::move(computed_[output.index]));
+    } else {
+      outputs.push_back(*values_[output.index]);
+    }
+  }
+  return outputs;
+}
+
+const Stage& Workspace::stage_at(size_t first) {
+  std::shared_ptr<const Stage>& stage = last_stages_[first];
+  if (!stage || !stage->fits(values_)) stage = graph_.stage_at(first, values_);
+  return *stage;
+}
+
+void Workspace::run_stage(const Stage& stage) {
+  const runtime::Memory memory = prepare_memory(stage);
   for (size_t position = 0; position < stage.plan.steps.size(); ++position) {
     const runtime::Step& step = stage.plan.steps[position];
-    const auto execute = [&] { step.kernel.run({step, memory, pool}); };
-    if (profile) {
-      const Stage::Label& label = stage.labels[position];
-      const runtime::Description kernel = step.kernel.describe();
-      profile->push_back({label.node, label.op, kernel.name, milliseconds_of(execute), kernel.flops, false});
-    } else {
-      execute();
+    const Stage::Label& label = stage.labels[position];
+    const auto execute = [&] { step.kernel.run({step, memory, pool_}); };
+    try {
+      if (profile_) {
+        const runtime::Description kernel = step.kernel.describe();
+        const bool is_reference = std::string_view(kernel.name) == "reference";
+        profile_->push_back({label.node, label.op, kernel.name, 0, kernel.flops, is_reference});
+        profile_->back().milliseconds = milliseconds_of(execute);
+      } else {
+        execute();
+      }
+    } catch (const Error& error) {
+      throw error.at(label.source ? label.source->label() : label.node);
     }
   }
   keep_results(stage);
+  for (const Register index : stage.released) computed_[index] = {};
 }
 
-void Workspace::run_reference(const Node& node, const Interpreter& interpreter, Profile* profile) {
-  std::vector<Datum> results;
-  const auto evaluate = [&] {
-    results = interpreter.run_node(node, [this](const Value* v) { return get(v); });
-  };
-  if (profile) {
-    profile->push_back({display_name(node), node.op_type, "reference", milliseconds_of(evaluate), 0, true});
-  } else {
-    evaluate();
-  }
-  for (size_t position = 0; position < results.size(); ++position) {
-    if (const Value* output = node.output(position)) computed_[output] = std::move(results[position]);
-  }
-}
-
-runtime::Memory Workspace::prepare_memory(const Stage& stage, int threads) {
+runtime::Memory Workspace::prepare_memory(const Stage& stage) {
   const runtime::Plan& plan = stage.plan;
-  const int64_t floats = floats_for(plan.arena_size + threads * plan.task_scratch);
-  if (arena_.size() < floats) arena_ = kernels::FloatBuffer(floats);
+  const int64_t floats = kernels::divide_up(plan.arena_size + pool_.threads() * plan.task_scratch, sizeof(float));
+  if (arena_.size() < floats) {
+    arena_ = {};  // so that the old and the new one never exist together
+    arena_ = kernels::FloatBuffer(floats);
+  }
   input_addresses_.clear();
   for (const Stage::Input& input : stage.inputs) {
     const bool has_bytes = input.dtype != DType::kUnknown && input.dtype != DType::kString;
-    input_addresses_.push_back(has_bytes ? get(input.value).tensor().bytes().data() : nullptr);
+    input_addresses_.push_back(has_bytes ? values_[input.index]->tensor().bytes().data() : nullptr);
   }
   output_addresses_.clear();
   for (const int64_t size : stage.output_sizes) {
-    output_buffers_.push_back(std::make_shared<kernels::FloatBuffer>(floats_for(size)));
-    output_addresses_.push_back(output_buffers_.back()->data());
+    // The aligned operator new is several times slower than the plain one.
+    constexpr size_t kCacheLine = kernels::kFloatsPerCacheLine * sizeof(float);
+    size_t room = size + kCacheLine;
+    output_buffers_.push_back(std::make_shared_for_overwrite<std::byte[]>(room));
+    void* address = output_buffers_.back().get();
+    output_addresses_.push_back(std::align(kCacheLine, size, address, room));
   }
   auto* arena = reinterpret_cast<std::byte*>(arena_.data());
-  return {arena,           plan.buffers, input_addresses_,        output_addresses_,
-          stage.constants, stage.lazy,   arena + plan.arena_size, plan.task_scratch};
+  return {arena, plan.buffers, input_addresses_, output_addresses_, stage.constants, stage.lazy,
+          stage.fallbacks, arena + plan.arena_size, plan.task_scratch};
 }
 
 void Workspace::keep_results(const Stage& stage) {
   using Space = runtime::Slot::Space;
   for (const Stage::Result& result : stage.results) {
-    const int64_t index = result.slot.index;
-    Datum& kept = computed_[result.value];
+    const int64_t buffer = result.slot.index;
+    Datum& kept = computed_[result.index];
     if (result.known) {
       kept = *result.known;
     } else if (result.slot.space == Space::kOutput) {
-      kept = tensor_over(output_buffers_[index], output_addresses_[index], result);
+      kept = tensor_over(output_buffers_[buffer], output_addresses_[buffer], result);
     } else if (result.slot.space == Space::kConstant) {
-      kept = tensor_over(stage.owners[index], stage.constants[index], result);
+      kept = tensor_over(stage.owners[buffer], stage.constants[buffer], result);
+    } else if (const Tensor& input = values_[stage.inputs[buffer].index]->tensor();
+               input.dtype() == result.dtype && std::ssize(input.bytes()) == result.size) {
+      kept = input.reshaped(result.shape);
     } else {
-      const auto input = std::make_shared<const Datum>(get(stage.inputs[index].value));
-      kept = tensor_over(input, input_addresses_[index], result);
+      kept = tensor_over(std::make_shared<const Tensor>(input), input_addresses_[buffer], result);
     }
   }
   output_buffers_.clear();
+}
+
+// For a node with bodies, or whose outputs have no sizes before it has run.
+void Workspace::run_alone(const Operation& operation) {
+  std::vector<Datum> results;
+  if (profile_) {
+    const Node& node = *operation.nodes.front();
+    const size_t line = profile_->size();
+    profile_->push_back({display_name(node), node.op_type, operation.has_bodies ? "control flow" : "reference", 0, 0,
+                         !operation.has_bodies});
+    const double milliseconds = milliseconds_of([&] { results = evaluate(operation); });
+    const double in_bodies = merge_iterations(*profile_, line + 1);
+    (*profile_)[line].milliseconds = milliseconds - in_bodies;
+  } else {
+    results = evaluate(operation);
+  }
+  for (size_t position = 0; position < operation.outputs.size(); ++position) {
+    if (const Register index = operation.outputs[position]; index != kOmitted) {
+      computed_[index] = std::move(results[position]);
+    }
+  }
+  for (const Register index : operation.last_uses) computed_[index] = {};
+}
+
+std::vector<Datum> Workspace::evaluate(const Operation& operation) {
+  const Node& node = *operation.nodes.front();
+  if (operation.has_bodies || !node.schema) {
+    const auto value_of = [this](const Value* value) { return get(value); };
+    return graph_.interpreter().run_node(node, value_of, {}, node.schema ? this : nullptr);
+  }
+  std::vector<Datum> inputs;
+  inputs.reserve(operation.inputs.size());
+  for (const Register index : operation.inputs) inputs.push_back(*values_[index]);
+  return evaluate_node(node, inputs);
 }
 
 }  // namespace nnferry::engine

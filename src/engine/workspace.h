@@ -4,37 +4,49 @@
 #include <unordered_map>
 #include <vector>
 
-#include "engine/program.h"
+#include "engine/compiled_graph.h"
 #include "engine/session.h"
-#include "engine/stage.h"
+#include "ops/eval.h"
 #include "runtime/call.h"
 
 namespace nnferry::engine {
 
 using Profile = std::vector<StepProfile>;
 
-// The values and the memory of one run. A later run takes them over, and then allocates only its results.
-class Workspace {
+// Runs one graph, on one thread at a time. It keeps its memory, so a later run allocates only its results.
+// After a failure it must be dropped.
+class Workspace final : private SubgraphRunner {
  public:
-  // Both must outlive the run.
-  void begin(const Constants& constants, const Feeds& feeds);
-  const Datum& get(const Value* value) const;
-  void release(const Value* value);
+  Workspace(CompiledGraph& graph, runtime::ThreadPool& pool);
 
-  // These add a line for each step to `profile`, unless it is null.
-  void run_stage(const Stage& stage, runtime::ThreadPool& pool, Profile* profile);
-  void run_reference(const Node& node, const Interpreter& interpreter, Profile* profile);
+  // The feeds must have been checked. Each step adds a line to `profile`, unless that is null.
+  std::vector<Datum> run(const Feeds& feeds, Profile* profile);
 
  private:
-  runtime::Memory prepare_memory(const Stage& stage, int threads);
-  void keep_results(const Stage& stage);
+  std::vector<Datum> run(const Graph& body, std::vector<Datum> inputs) override;
+  std::vector<Datum> run_operations(Profile* profile);
+  const Datum& get(const Value* value) const { return *values_[program_.registers.at(value)]; }
 
-  const Constants* constants_ = nullptr;
-  const Feeds* feeds_ = nullptr;
-  std::unordered_map<const Value*, Datum> computed_;
+  const Stage& stage_at(size_t first);
+  void run_stage(const Stage& stage);
+  runtime::Memory prepare_memory(const Stage& stage);
+  void keep_results(const Stage& stage);
+  void run_alone(const Operation& operation);
+  std::vector<Datum> evaluate(const Operation& operation);
+
+  CompiledGraph& graph_;
+  const Program& program_;
+  runtime::ThreadPool& pool_;
+  Profile* profile_ = nullptr;
+
+  // By register. A value points into `computed_`, or at a constant or an input.
+  std::vector<const Datum*> values_;
+  std::vector<Datum> computed_;
+  std::vector<std::shared_ptr<const Stage>> last_stages_;  // by first operation; looked at without a lock
+  std::unordered_map<const Graph*, std::unique_ptr<Workspace>> bodies_;
 
   kernels::FloatBuffer arena_;
-  std::vector<std::shared_ptr<kernels::FloatBuffer>> output_buffers_;
+  std::vector<std::shared_ptr<void>> output_buffers_;
   std::vector<const void*> input_addresses_;
   std::vector<void*> output_addresses_;
 };

@@ -111,12 +111,12 @@ class Interpreter::Frame final : public SubgraphRunner, public SubgraphInference
     return outputs;
   }
 
-  std::vector<Datum> run_node(const Node& node) {
+  std::vector<Datum> run_node(const Node& node, SubgraphRunner* bodies = nullptr) {
     if (program_.obstacles.contains(&node))
       throw Error(ErrorKind::kUnsupported, program_.obstacles.at(&node).problems());
     std::vector<Datum> inputs;
     for (const Value* input : node.inputs()) inputs.push_back(input != nullptr ? get(input) : Datum());
-    if (node.schema != nullptr) return evaluate_node(node, inputs, this, this);
+    if (node.schema != nullptr) return evaluate_node(node, inputs, bodies ? bodies : this, this);
 
     std::erase_if(inputs, [](const Datum& input) { return input.omitted(); });
     std::vector<Datum> outputs = run(*program_.body_of.at(&node), std::move(inputs));
@@ -209,8 +209,8 @@ std::vector<Datum> Interpreter::run(const Feeds& feeds, const Observer& observe)
 }
 
 std::vector<Datum> Interpreter::run_node(const Node& node, const ValueSource& value_of,
-                                         const Watchers& watchers) const {
-  return Frame(*program_, watchers, value_of).run_node(node);
+                                         const Watchers& watchers, SubgraphRunner* bodies) const {
+  return Frame(*program_, watchers, value_of).run_node(node, bodies);
 }
 
 const std::vector<Problem>& Interpreter::obstacles() const { return program_->problems; }

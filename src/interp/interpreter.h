@@ -11,6 +11,8 @@
 
 namespace nnferry {
 
+class SubgraphRunner;
+
 // Sees the outputs of every node that runs, in subgraphs and functions too.
 using Observer = std::function<void(const Node&, std::span<const Datum> outputs)>;
 
@@ -32,9 +34,10 @@ class Interpreter {
   // The outputs in the graph's order.
   std::vector<Datum> run(const Feeds& feeds, const Observer& observe = {}) const;
 
-  // Runs one node of the main graph or of a body. `value_of` supplies its inputs and captures.
+  // Runs one node of the main graph or of a body. `value_of` supplies its inputs and captures. `bodies`,
+  // if given, runs its subgraphs.
   std::vector<Datum> run_node(const Node& node, const std::function<Datum(const Value*)>& value_of,
-                              const Watchers& watchers = {}) const;
+                              const Watchers& watchers = {}, SubgraphRunner* bodies = nullptr) const;
 
   // The nodes that cannot run, whatever their operands.
   const std::vector<Problem>& obstacles() const;

@@ -56,6 +56,8 @@ class Mover {
     }
   }
 
+  void decompose(Node& node) { move(node, Aim::kDecomposition, {}); }
+
   std::vector<Problem> blockers;
 
  private:
@@ -198,6 +200,15 @@ std::vector<Problem> move_nodes(const Model& model, Graph& graph, const Target& 
   mover.move_graph(graph, {});
   std::ranges::reverse(mover.blockers);
   return std::move(mover.blockers);
+}
+
+void try_decompose(const Model& model, Node& node) {
+  const Target newest{newest_opset()};
+  try {
+    Mover(model, newest).decompose(node);
+  } catch (const Error&) {
+    // Each rewrite is applied whole or not at all.
+  }
 }
 
 }  // namespace nnferry::opset

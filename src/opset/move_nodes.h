@@ -12,4 +12,8 @@ namespace nnferry::opset {
 // facts must be set. Returns the nodes for which that failed, in the graph's order.
 std::vector<Problem> move_nodes(const Model& model, Graph& graph, const Target& target);
 
+// Replaces the node, whose facts must be set, by operators of the newest opset. If that is refused, the graph
+// still means the same.
+void try_decompose(const Model& model, Node& node);
+
 }  // namespace nnferry::opset

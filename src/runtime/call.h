@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <functional>
 #include <span>
 
 #include "kernels/range.h"
@@ -15,6 +16,8 @@ namespace nnferry::runtime {
 constexpr double kFlopsPerTask = 500'000;
 constexpr double kFloatsPerTask = 16'000;
 
+using Fallback = std::function<void(const Call&)>;
+
 // What the slots of a plan stand for in one run.
 struct Memory {
   std::byte* arena;
@@ -23,6 +26,7 @@ struct Memory {
   std::span<void* const> outputs;
   std::span<const void* const> constants;
   std::span<const LazyWeights> lazy;
+  std::span<const Fallback> fallbacks;
   std::byte* task_scratch;  // `task_scratch_size` bytes for each thread
   int64_t task_scratch_size;
 };
@@ -57,6 +61,8 @@ class Call {
     return reinterpret_cast<T*>(memory_.task_scratch +
                                 ThreadPool::thread_index() * memory_.task_scratch_size);
   }
+
+  void fall_back(int64_t index) const { memory_.fallbacks[index](*this); }
 
   ThreadPool& pool() const { return pool_; }
 

@@ -20,3 +20,5 @@ NNFERRY_KERNEL(MaskFromFlags)
 NNFERRY_KERNEL(Softmax)
 NNFERRY_KERNEL(NormalizeRows)
 NNFERRY_KERNEL(GatherRows)
+#include "runtime/steps/reference.h"
+NNFERRY_KERNEL(Reference)

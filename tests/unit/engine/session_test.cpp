@@ -125,7 +125,7 @@ TEST(Session, StaysTunedAfterAShapeThatDependsOnData) {
 }
 
 TEST(Session, RunsUnsortedNodesAndLocalFunctions) {
-  EXPECT_TRUE(runs_as("MatMul [Twice] Relu", R"(
+  EXPECT_TRUE(runs_as("MatMul Add+Relu", R"(
       (float[2,3] x, float[3,4] w) => (float y) {
         y = Relu(b)
         b = local.Twice(a)

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+
+#include "ir/model.h"
+
+namespace nnferry::engine {
+
+// A copy of a runnable model in which more nodes reach tuned kernels: local functions are inlined, float16 is
+// computed in float, and composite operators that no tuner takes are decomposed. Nothing if the model has no
+// need of that. The copy is only fit to run: its nodes may be of different opsets.
+std::optional<Model> prepare(const Model& model);
+
+// Makes nodes on float16 compute in float. Values are rounded only where they leave their graph, at a Cast,
+// and before an operator that needs the type. The facts must be set.
+void widen_float16(const Model& model, Graph& graph);
+
+}  // namespace nnferry::engine

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/call.h"
+
+namespace nnferry::runtime {
+
+// A node that has no tuned kernel. Whoever runs the plan supplies its code.
+struct Reference {
+  int64_t index;  // among the fall-backs
+
+  Description describe() const { return {"reference"}; }
+  void run(const Call& call) const { call.fall_back(index); }
+};
+
+}  // namespace nnferry::runtime

@@ -1,0 +1,120 @@
+#include "base/error.h"
+#include "support/agreement.h"
+
+namespace nnferry {
+namespace {
+
+TEST(Binding, ShapeArithmeticTakesNoStep) {
+  const auto model = model_of(R"(
+      (float[N,L,4] x, float[4,6] w, float[6] wb) => (float y, int64 target)
+      <int64[1] zero = {0}, int64[1] two = {2}, int64[2] heads = {2,3}> {
+        a = MatMul(x, w)
+        sizes = Shape(a)
+        b = Add(a, wb)
+        outer = Slice(sizes, zero, two)
+        target = Concat<axis=0>(outer, heads)
+        c = Relu(b)
+        count = Size(b)
+        y = Reshape(c, target)
+      })");
+  const Session session(model);
+  for (const Ints& shape : {Ints{1, 5, 4}, Ints{5, 1, 4}, Ints{3, 2, 4}, Ints{1, 5, 4}}) {
+    const Feeds feeds = {{"x", seeded(shape)}};
+    EXPECT_EQ(steps_of(session, feeds), "MatMul+Add+Relu");
+    EXPECT_TRUE(agrees(session, *model, feeds));
+  }
+  EXPECT_TRUE(agrees(session, *model, {{"x", seeded({0, 5, 4})}}));
+}
+
+// The second stage has inputs of the same shapes in both runs.
+TEST(Binding, AStageDependsOnTheSizesThatEarlierOnesFound) {
+  const auto model = model_of(R"(
+      (float[N,M] x, float[6] x2) => (float y) {
+        sizes = Shape(x)
+        list = SequenceConstruct(x2)
+        a = ConcatFromSequence<axis=0>(list)
+        y = Reshape(a, sizes)
+      })");
+  const Session session(model);
+  for (const Ints& shape : {Ints{2, 3}, Ints{3, 2}, Ints{2, 3}}) {
+    EXPECT_TRUE(agrees(session, *model, {{"x", seeded(shape)}, {"x2", seeded({6})}}));
+  }
+}
+
+TEST(Binding, LargeResultsOfShapesAreComputedInEachRun) {
+  const auto model = model_of(R"(
+      (float[N,M] x) => (float y) {
+        sizes = Shape(x)
+        ones = ConstantOfShape<value = float[1] {1}>(sizes)
+        y = Add(x, ones)
+      })");
+  const Session session(model);
+  for (const int64_t size : {3, 100, 300}) EXPECT_TRUE(agrees(session, *model, {{"x", seeded({size, size})}}));
+}
+
+TEST(Binding, AReferenceNodeLeavesOtherValuesInTheirLayout) {
+  EXPECT_TRUE(runs_as("> Conv [Det] Conv+Add <", R"(
+      (float[1,3,4,4] x, float[3,3,1,1] w, float[2,2] x2) => (float y, float z) {
+        a = Conv(x, w)
+        z = Det(x2)
+        b = Conv(a, w)
+        y = Add(a, b)
+      })"));
+}
+
+TEST(Bodies, RunOnTunedKernelsWithOuterWeights) {
+  const auto model = model_of(R"(
+      (float[2,3] x, float[3,3] w, int64 trips, bool first) => (float y, float all) {
+        shift = Relu(x)
+        y, all = Loop(trips, , x) <body = step (int64 i, bool go, float h) => (bool go, float next, float next) {
+          a = MatMul(h, w)
+          next = If(first) <then_branch = yes () => (float b) { b = Add(a, shift) },
+                            else_branch = no () => (float a) {}>
+        }>
+      })");
+  const Session session(model);
+  for (const int64_t trips : {3, 1, 4}) {
+    const bool first = trips > 1;
+    const Feeds feeds = {{"x", seeded({2, 3})},
+                         {"trips", Tensor::scalar(trips)},
+                         {"first", Tensor::scalar<int64_t>(first).cast(DType::kBool)}};
+    EXPECT_EQ(steps_of(session, feeds), first ? "Relu Loop MatMul If Add" : "Relu Loop MatMul If");
+    EXPECT_TRUE(agrees(session, *model, feeds));
+  }
+}
+
+TEST(Bodies, MayChangeTheirShapesInEachIteration) {
+  const auto model = model_of(R"(
+      (float[1,3] x) => (float y) <int64 trips = {40}> {
+        y = Loop(trips, , x) <body = step (int64 i, bool go, float h) => (bool go, float next) {
+          next = Concat<axis=0>(h, x)
+        }>
+      })");
+  const Session session(model);
+  for (int run = 0; run < 2; ++run) EXPECT_TRUE(agrees(session, *model, seeded_feeds(*model)));
+}
+
+double result_for(const std::string& nodes, double x) {
+  const Session session(model_of("(float16 x) => (float16 y) <float16 one = {15360}> {" + nodes + "}"));
+  const Tensor y = session.run({{"x", Tensor::scalar(x).cast(DType::kFloat16)}}).at(0).tensor();
+  EXPECT_EQ(y.dtype(), DType::kFloat16);
+  return y.item<double>();
+}
+
+// Float16 has no 2049.
+TEST(Float16, IsRoundedOnlyAtCastsAndOutputs) {
+  EXPECT_EQ(result_for("a = Add(x, one) b = Identity(a) y = Sub(b, x)", 2048), 1);
+  EXPECT_EQ(result_for("a = Add(x, one) b = Cast<to=10>(a) y = Sub(b, x)", 2048), 0);
+  EXPECT_EQ(result_for("y = Add(x, one)", 2048), 2048);
+}
+
+TEST(Float16, ReachesTunedKernels) {
+  const auto model = model_of("(float16[2,2] x) => (float16 y) <float16[2,1] m = {15360, 15360}> { y = MatMul(x, m) }");
+  const std::vector<StepProfile> profile = Session(model).profile(seeded_feeds(*model));
+  ASSERT_EQ(profile.size(), 3);
+  EXPECT_EQ(profile[1].op, "MatMul");
+  EXPECT_FALSE(profile[1].reference);
+}
+
+}  // namespace
+}  // namespace nnferry
