@@ -29,9 +29,12 @@ bool has_room_for(const Step& step, const Epilogue& next) {
          terms_of(step.epilogue) < 1U << std::countr_zero(added);
 }
 
-std::string op_names(const Operation& operation) {
+std::string op_names(const Operation& operation, const Constants& constants) {
   std::string names;
-  for (const Node* node : operation.nodes) names += (names.empty() ? "" : "+") + node->op_type;
+  for (const Node* node : operation.nodes) {
+    if (operation.is_group() && constants.known_when_binding(node->output())) continue;
+    names += (names.empty() ? "" : "+") + node->op_type;
+  }
   return names;
 }
 
@@ -119,7 +122,8 @@ void StageBuilder::place_result(const Value* result, Slot slot, Layout layout) {
 }
 
 void StageBuilder::add(Step step) {
-  add(std::move(step), {display_name(*operation_->nodes.front()), op_names(*operation_), operation_->nodes.front()});
+  add(std::move(step), {display_name(*operation_->nodes.front()), op_names(*operation_, constants_),
+                        operation_->nodes.front()});
 }
 
 void StageBuilder::add(Step step, Stage::Label label) {
@@ -164,7 +168,7 @@ bool StageBuilder::try_fuse(const Value* operand, Layout layout, const Epilogue&
   if (terms.addend) step->epilogue.addend = terms.addend;
   step->epilogue.activation = terms.activation;
   step->epilogue.slopes = terms.slopes;
-  stage_.labels[writer].op += "+" + op_names(*operation_);
+  stage_.labels[writer].op += "+" + op_names(*operation_, constants_);
   Bound& entry = bound_.at(result());
   entry.layout = layout;
   entry.slot = bound(operand).slot;
@@ -186,7 +190,8 @@ void StageBuilder::export_results(const std::vector<const Value*>& values) {
       stage_.output_sizes.push_back(stage_.plan.buffers[slot.index].size);
     }
     redirect(slot);
-    stage_.results.push_back({program_.registers.at(value), dtype(value), shape(value), byte_size(dtype(value), shape(value)), slot, bound(value).known});
+    stage_.results.push_back({program_.registers.at(value), dtype(value), shape(value),
+                              byte_size(dtype(value), shape(value)), slot, bound(value).known});
   }
   for (Step& step : stage_.plan.steps) step.for_each_slot(redirect);
 }
