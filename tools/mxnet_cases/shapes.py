@@ -69,7 +69,13 @@ def expansion() -> Iterator[Case]:
 
 def creation() -> Iterator[Case]:
     heads = [S.zeros((2, 3)), S.ones((2,), dtype="int32"), S.full((1, 2), 2.5, dtype="float64")]
-    heads += [S.zeros_like(x), S.ones_like(x), S.eye(3), S.eye(2, 4, 1), S.eye(4, 3, -2, dtype="int64")]
+    heads += [
+        S.zeros_like(x, dtype="int64"),
+        S.ones_like(x, dtype="int32"),
+        S.eye(3),
+        S.eye(2, 4, 1),
+        S.eye(4, 3, -2, dtype="int64"),
+    ]
     heads += [S.arange(4), S.arange(1, 2, 0.3, repeat=2), S.arange(5, -2, -2, dtype="int32")]
     heads += [S.arange(0.5, 6, 1.5, dtype="int64"), S.linspace(1, 2, 4), S.linspace(3, -1, 5, endpoint=False)]
     options: list[dict[str, Any]] = [{}, {"axis": 0}, {"axis": -1, "start": 2, "step": 0.5}, {"repeat": 2}]

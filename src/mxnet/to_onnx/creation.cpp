@@ -32,9 +32,11 @@ Value* full(Builder& b, MxNode& n) {
 }
 
 Value* zeros_like(Builder& b, MxNode& n) {
+  n.ignore({"dtype"});  // MXNet keeps the type of the input
   return filled(Term(b, n.input(0)).sizes(), 0, b.dtype(n.input(0)));
 }
 Value* ones_like(Builder& b, MxNode& n) {
+  n.ignore({"dtype"});  // MXNet keeps the type of the input
   return filled(Term(b, n.input(0)).sizes(), 1, b.dtype(n.input(0)));
 }
 
