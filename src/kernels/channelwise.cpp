@@ -17,29 +17,18 @@ namespace {
 
 constexpr int64_t kRun = 16;  // taps
 
-// A reduction folds each run along a window's lines with add(), and the runs with merge(). Two levels keep
-// the rounding error of large sums small. `weight` is an index into [tap][channel].
+// A reduction folds each run along a window's lines with merge(), and then the runs. Two levels keep
+// the rounding error of large sums small.
 struct Maximum {
   static constexpr float kStart = std::numeric_limits<float>::quiet_NaN();
   static Vector merge(Vector top, Vector x) {
     return hn::IfThenElse(hn::Or(hn::Gt(x, top), hn::IsNaN(top)), x, top);
   }
-  Vector add(Vector top, Vector x, int64_t /*weight*/, int64_t /*count*/) const { return merge(top, x); }
 };
 
 struct Sum {
   static constexpr float kStart = 0;
   static Vector merge(Vector sum, Vector x) { return hn::Add(sum, x); }
-  Vector add(Vector sum, Vector x, int64_t /*weight*/, int64_t /*count*/) const { return merge(sum, x); }
-};
-
-struct WeightedSum {
-  static constexpr float kStart = 0;
-  static Vector merge(Vector sum, Vector x) { return hn::Add(sum, x); }
-  Vector add(Vector sum, Vector x, int64_t weight, int64_t count) const {
-    return hn::MulAdd(x, load(weights + weight, count), sum);
-  }
-  const float* weights;
 };
 
 // The part of one output pixel's window that lies inside the image.
@@ -66,9 +55,8 @@ HWY_INLINE void reduce_vectors(const Reduction& reduction, const Footprint& at, 
       for (int64_t x = first; x < std::min(first + kRun, at.taps_x.end); ++x) {
         const int64_t pixel = y * window.y.dilation * window.x.input + x * window.x.dilation;
         const float* from = at.input + (at.origin + pixel * at.input_stride + channel);
-        const int64_t weight = (y * window.x.taps + x) * at.input_stride + channel;
         for (int v = 0; v < kVectors; ++v) {
-          parts[v] = reduction.add(parts[v], load(from + v * kLanes, count), weight + v * kLanes, count);
+          parts[v] = reduction.merge(parts[v], load(from + v * kLanes, count));
         }
       }
       for (int v = 0; v < kVectors; ++v) totals[v] = Reduction::merge(totals[v], parts[v]);
@@ -126,16 +114,6 @@ void pool_lines(Pooling pooling, const Window& window, int64_t channels, const f
   }
 }
 
-void depthwise_lines(const Window& window, int64_t channels, const float* input, const float* weights,
-                     const Epilogue& epilogue, float* output, Range lines) {
-  for (int64_t line = lines.begin; line < lines.end; ++line) {
-    const int64_t offset = line * window.x.output * channels;
-    float* to = output + offset;
-    reduce_line(WeightedSum{weights}, window, channels, input, line, to, channels);
-    finish({to, channels, to, channels, window.x.output, channels}, epilogue.from(offset, 0));
-  }
-}
-
 }  // namespace nnferry::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -143,16 +121,10 @@ HWY_AFTER_NAMESPACE();
 namespace nnferry::kernels {
 
 HWY_EXPORT(pool_lines);
-HWY_EXPORT(depthwise_lines);
 
 void pool(Pooling pooling, const Window& window, int64_t channels, const float* input, float* output,
           Range lines, int64_t input_stride) {
   HWY_DYNAMIC_DISPATCH(pool_lines)(pooling, window, channels, input, output, lines, input_stride);
-}
-
-void convolve_depthwise(const Window& window, int64_t channels, const float* input, const float* weights,
-                        const Epilogue& epilogue, float* output, Range lines) {
-  HWY_DYNAMIC_DISPATCH(depthwise_lines)(window, channels, input, weights, epilogue, output, lines);
 }
 
 }  // namespace nnferry::kernels

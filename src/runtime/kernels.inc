@@ -22,3 +22,5 @@ NNFERRY_KERNEL(NormalizeRows)
 NNFERRY_KERNEL(GatherRows)
 #include "runtime/steps/reference.h"
 NNFERRY_KERNEL(Reference)
+#include "runtime/steps/recurrence.h"
+NNFERRY_KERNEL(Recur)

@@ -66,31 +66,5 @@ TEST_P(Channelwise, NanWinsTheMaximumOnlyWhereThereIsNothingElse) {
   EXPECT_TRUE(std::isnan(maximum({NAN, NAN, NAN, NAN})));
 }
 
-TEST_P(Channelwise, DepthwiseAgreesWithPlainLoops) {
-  for (const Window& window : kWindows) {
-    for (const int64_t channels : kChannels) {
-      const auto input = integers(input_pixels(window) * channels),
-                 weights = integers(window.taps() * channels);
-      const auto shift = integers(channels), slopes = integers(channels);
-      const auto addend = integers(window.output_pixels() * channels);
-      const Epilogue epilogue{
-          nullptr, shift.data(), addend.data(), slopes.data(), {Activation::Kind::kLeaky}};
-      std::vector<float> expected(addend.size()), output(addend.size());
-      for (int64_t i = 0; i < expected.size(); ++i) {
-        const int64_t channel = i % channels;
-        float sum = 0;
-        for (int64_t tap = 0; tap < window.taps(); ++tap) {
-          const auto from = pixel_under(window, i / channels, tap);
-          if (from) sum += input[*from * channels + channel] * weights[tap * channels + channel];
-        }
-        expected[i] = plain_epilogue(sum, epilogue, i, channel);
-      }
-      convolve_depthwise(window, channels, input.data(), weights.data(), epilogue, output.data(),
-                         {0, window.output_lines()});
-      ASSERT_EQ(output, expected) << channels << " channels";
-    }
-  }
-}
-
 }  // namespace
 }  // namespace nnferry::kernels
