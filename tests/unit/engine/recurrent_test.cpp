@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "base/error.h"
 #include "support/agreement.h"
 
 namespace nnferry {
