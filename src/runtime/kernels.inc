@@ -24,3 +24,11 @@ NNFERRY_KERNEL(GatherRows)
 NNFERRY_KERNEL(Reference)
 #include "runtime/steps/recurrence.h"
 NNFERRY_KERNEL(Recur)
+#include "runtime/steps/codes.h"
+NNFERRY_KERNEL(ConvertCodes)
+NNFERRY_KERNEL(QuantizeDynamically)
+NNFERRY_KERNEL(Recode)
+NNFERRY_KERNEL(LookUpCodes)
+NNFERRY_KERNEL(CombineCodes)
+NNFERRY_KERNEL(AverageCodes)
+NNFERRY_KERNEL(MultiplyCodes)

@@ -1,0 +1,133 @@
+#include <fmt/format.h>
+
+#include <cmath>
+#include <random>
+
+#include "formats/onnx_text.h"
+#include "interp/interpreter.h"
+#include "kernels/instruction_set.h"
+#include "support/agreement.h"
+
+namespace nnferry {
+namespace {
+
+// Codes of the whole range, with a few floats that are no numbers among them where `wild`.
+Tensor drawn(const Port& port, bool wild) {
+  static std::minstd_rand random;
+  Ints shape;
+  for (const DeclaredDim& dim : port.declared.type.shape.value()) shape.push_back(dim.size.value());
+  const DType type = port.declared.type.dtype;
+  std::vector<float> values(element_count(shape));
+  for (float& value : values) value = static_cast<float>(random() % 256) - (type == DType::kUint8 ? 0 : 128);
+  if (type == DType::kFloat && wild) std::ranges::copy(std::vector{NAN, INFINITY, -INFINITY}, values.begin());
+  return Tensor::of(shape, std::move(values)).cast(type);
+}
+
+// On every instruction set, the quantized operators are tuned and the outputs are the interpreter's to the
+// bit. Inputs whose name starts with "w" are constants. T stands for both types of bytes.
+void expect_same_codes(const std::string& graph, bool wild = false) {
+  for (const std::string type : {"uint8", "int8"}) {
+    std::string text = R"(<ir_version: 10, opset_import: ["": 21, "com.microsoft": 1]> g )" + graph;
+    for (size_t at; (at = text.find('T')) != std::string::npos;) text.replace(at, 1, type);
+    const auto model = std::make_shared<Model>(parse_onnx_text(text));
+    Feeds feeds;
+    for (size_t position = model->graph->inputs().size(); position-- > 0;) {
+      const Port port = model->graph->inputs()[position];
+      if (port.value->name().starts_with('w')) {
+        model->graph->set_initializer(port.value, StoredTensor{drawn(port, false)});
+        model->graph->remove_input(position);
+      } else {
+        feeds.push_back({port.value->name(), drawn(port, wild)});
+      }
+    }
+    const std::vector<Datum> expected = Interpreter(*model).run(feeds);
+    for (const std::string& set : kernels::instruction_sets()) {
+      const kernels::ScopedInstructionSet scope(set);
+      const Session session(model);
+      const std::string steps = steps_of(session, feeds);
+      for (const char* reference : {"[Q", "[D", "Integer]"}) {
+        ASSERT_EQ(steps.find(reference), std::string::npos) << steps << text;
+      }
+      const std::vector<Datum> actual = session.run(feeds);
+      for (size_t i = 0; i < expected.size(); ++i) {
+        ASSERT_EQ(actual[i].tensor().as<double>().copy(), expected[i].tensor().as<double>().copy())
+            << "output " << i << " on " << set << " of " << text;
+      }
+    }
+  }
+}
+
+TEST(TunedCodes, QuantizeAndBack) {
+  expect_same_codes(R"(
+      (float[3,37] x, T wz) => (T q, float a, float b, float c) <float s = {2}, float t = {0.3}, int16 z = {-7}> {
+        q = QuantizeLinear(x, s, wz)
+        a = DequantizeLinear(q, t, wz)
+        p = QuantizeLinear(x, t, wz)
+        b = DequantizeLinear(p, s)
+        wide = QuantizeLinear(x, t, z)
+        c = DequantizeLinear(wide, t, z)
+      })",
+                    true);
+}
+
+TEST(TunedCodes, DynamicQuantizationFeedsAProduct) {
+  expect_same_codes(R"(
+      (float[2,29,23] x, T[23,70] w, T[70] wz, float[70] ws, float[70] wb) => (float y, uint8 z) {
+        q, s, z = DynamicQuantizeLinear(x)
+        scales = Mul(s, ws)
+        sums = MatMulInteger(q, w, z, wz)
+        floats = Cast<to=1>(sums)
+        scaled = Mul(floats, scales)
+        shifted = Add(wb, scaled)
+        y = Relu(shifted)
+      })");
+}
+
+TEST(TunedCodes, MatrixProducts) {
+  expect_same_codes(R"(
+      (T[7,130] x, T[130] row, int8[130,19] w, T wz, int8 wy) => (int32 a, int32 b, T c)
+      <float s = {0.02}, float t = {0.7}> {
+        a = MatMulInteger(x, w)
+        b = MatMulInteger(row, w, wz, wy)
+        c = QLinearMatMul(x, s, wz, w, s, wy, t, wz)
+      })");
+}
+
+TEST(TunedCodes, Convolutions) {
+  const struct {
+    const char* input;
+    int filters;
+    const char* filter;
+    const char* attributes;
+  } cases[] = {{"2,3,9,8", 17, "3,3,3", "pads=[1,1,1,1]"},
+               {"1,21,5,6", 40, "21,1,1", "strides=[1,2]"},
+               {"1,6,7,7", 4, "3,2,3", "group=2, dilations=[2,2], pads=[0,5,3,1]"},
+               {"2,19,6,7", 19, "1,3,3", "group=19, strides=[2,2], pads=[1,1,1,1]"},
+               {"1,2,300", 2, "1,290", "group=2"}};
+  for (const auto& [input, filters, filter, attributes] : cases) {
+    expect_same_codes(fmt::format(R"(
+        (T[{0}] x, T[{1},{2}] w, T wx, T[{1}] wz, int32[{1}] wb) => (int32 sums, T y)
+        <float s = {{0.02}}, float t = {{0.4}}> {{
+          sums = ConvInteger<{3}>(x, w, wx, wz)
+          y = QLinearConv<{3}>(x, s, wx, w, s, wz, t, wx, wb)
+        }})",
+                                  input, filters, filter, attributes));
+  }
+}
+
+TEST(TunedCodes, MicrosoftLayers) {
+  expect_same_codes(R"(
+      (T[2,19,5,6] x, T[2,19,5,6] u, T wa, T wb) => (T sum, T product, T leaky, T joined, T mean, T all, T both)
+      <float s = {0.02}, float t = {0.05}> {
+        sum = com.microsoft.QLinearAdd(x, s, wa, u, t, wb, t, wa)
+        product = com.microsoft.QLinearMul(x, s, wa, u, t, wb, t, wa)
+        leaky = com.microsoft.QLinearLeakyRelu<alpha=0.2>(x, s, wa, t, wb)
+        joined = com.microsoft.QLinearConcat<axis=2>(t, wa, x, s, wb, u, t, wa)
+        mean = com.microsoft.QLinearAveragePool<kernel_shape=[3,2], pads=[1,1,1,0]>(x, s, wa, s, wa)
+        all = com.microsoft.QLinearGlobalAveragePool(x, t, wa, s, wb)
+        both = com.microsoft.QLinearConcat<axis=1>(t, wa, mean, s, wb, u, t, wa)
+      })");
+}
+
+}  // namespace
+}  // namespace nnferry
