@@ -8,9 +8,10 @@ PACKAGES := g++ cmake ninja-build pkg-config ca-certificates python3-venv \
 NNFERRY := build/release/nnferry
 JUDGES := build/venv/judges
 MXNET := build/venv/mxnet
+PEERS := build/venv/peers
 DIGITS := examples/digits
 
-.PHONY: build demo test lint bench clean packages configure judges
+.PHONY: build demo test test-neon lint bench bench-speed clean packages configure judges
 .NOTPARALLEL:
 
 build: configure
@@ -30,16 +31,23 @@ test: configure judges
 	NNFERRY=$(NNFERRY) NNFERRY_MXNET_PYTHON="$$(command -v "$(CURDIR)/$(MXNET)/bin/python")" \
 	    $(JUDGES)/bin/python -m pytest --numprocesses auto
 
+test-neon:
+	@tools/install_packages.sh cmake ninja-build g++-aarch64-linux-gnu qemu-user
+	tools/test_neon.sh build/neon
+
 lint: configure judges
 	@tools/install_packages.sh clang-format clang-tidy
 	tools/lint.sh build/release $(JUDGES)/bin/python
 
-bench: build judges
-	$(JUDGES)/bin/python bench/speed_models.py build/models --nnferry $(NNFERRY)
-	$(JUDGES)/bin/python bench/speed.py build/models --nnferry $(NNFERRY)
+bench-speed: build
+	@tools/make_venv.sh peers $(PEERS)
+	@tools/make_venv.sh mxnet $(MXNET)
+	$(PEERS)/bin/python bench/speed_models.py build/models --nnferry $(NNFERRY)
+	bench/speed_tables.sh $(NNFERRY) build/models $(PEERS)/bin/python $(MXNET)/bin/python
+
+bench: bench-speed judges
 	$(JUDGES)/bin/python bench/conversion.py --program $(NNFERRY)
 	$(JUDGES)/bin/python bench/opset_moves.py --program $(NNFERRY) --onnx
-	@tools/make_venv.sh mxnet $(MXNET)
 	NNFERRY=$(NNFERRY) $(JUDGES)/bin/python bench/mxnet_conversion.py --mx2onnx
 
 clean:

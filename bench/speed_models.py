@@ -1,12 +1,17 @@
-"""Writes the models that speed.py times into a folder, each as NAME.onnx with its inputs in NAME.npz."""
+"""Writes the models that speed.py times into a folder, each as NAME.onnx with its inputs in NAME.npz.
+
+A folder NAME holds further inputs, or the MXNet graph that the model came from.
+"""
 
 import argparse
+import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import huggingface_hub
 import networks
 import numpy as np
 import numpy.typing as npt
@@ -15,7 +20,7 @@ import onnx
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT / "tests" / "judged"))
 from corpus import corpus_models  # noqa: E402
-from mxnet_corpus import corpus_graphs  # noqa: E402
+from mxnet_corpus import Recording, corpus_graphs  # noqa: E402
 
 Feeds = dict[str, npt.NDArray[Any]]
 
@@ -49,11 +54,30 @@ def save_feeds(path: Path, feeds: dict[str, Any]) -> None:
     np.savez(path.with_suffix(".npz"), **feeds)
 
 
-def write_models(folder: Path, program: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
+def write_hub_models(folder: Path) -> None:
+    def save_tokens(path: Path, length: int) -> None:
+        feeds = tokens(1, length)
+        save_feeds(path, feeds | {"token_type_ids": np.zeros_like(feeds["input_ids"])})
+
+    model = huggingface_hub.hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+    for name in ("hub-minilm", "lengths-minilm"):
+        shutil.copyfile(model, folder / f"{name}.onnx")
+    save_tokens(folder / "hub-minilm", 128)
+    # More lengths than a session keeps plans for, so that every run pays for a new shape.
+    first, *more = np.random.default_rng(1).permutation(range(4, 52))
+    save_tokens(folder / "lengths-minilm", first)
+    (folder / "lengths-minilm").mkdir(exist_ok=True)
+    for place, length in enumerate(more):
+        save_tokens(folder / "lengths-minilm" / f"more-{place:02}", length)
+
+
+def write_built_models(folder: Path) -> None:
     for name, model, feeds in built_models():
         onnx.save(model, folder / f"{name}.onnx")
         save_feeds(folder / f"{name}.onnx", feeds)
+
+
+def write_corpora(folder: Path, program: Path) -> None:
     for real in corpus_models():
         path = folder / f"onnx-{real.name}.onnx"
         onnx.save(onnx.load(real.path), path)
@@ -77,6 +101,7 @@ def write_models(folder: Path, program: Path) -> None:
         if subprocess.run(list(map(str, call)), capture_output=True, check=False).returncode != 0:
             print(f"{graph.name} does not convert, and is left out", file=sys.stderr)
             continue
+        Recording(graph, path.with_suffix("")).prepare()
         inputs = onnx.load(path).graph.input
         types = {
             info.name: onnx.helper.tensor_dtype_to_np_dtype(info.type.tensor_type.elem_type)
@@ -90,7 +115,10 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--nnferry", type=Path, default=ROOT / "build/release/nnferry")
     arguments = parser.parse_args()
-    write_models(arguments.folder, arguments.nnferry)
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    write_built_models(arguments.folder)
+    write_hub_models(arguments.folder)
+    write_corpora(arguments.folder, arguments.nnferry)
 
 
 if __name__ == "__main__":

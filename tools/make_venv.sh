@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# Usage: make_venv.sh judges|mxnet FOLDER
-# Makes a virtual environment for the tests, unless FOLDER already holds one with the current requirements.
+# Usage: make_venv.sh judges|mxnet|peers FOLDER
+# Makes a virtual environment for the tests or benchmarks, unless FOLDER already holds one with the current requirements.
 # A failure leaves no environment behind.
 set -euo pipefail
 
-kind=${1:?which environment: judges or mxnet}
+kind=${1:?which environment: judges, mxnet or peers}
 folder=${2:?which folder}
 tools=$(dirname "$0")
 
@@ -12,7 +12,8 @@ case $kind in
   judges) requirements=$tools/../tests/requirements.txt oldest=11 newest=14 module=onnxruntime ;;
   # MXNet needs NumPy below 1.24, whose wheels end at Python 3.11. Its libgomp1 and libquadmath0 come with g++.
   mxnet) requirements=$tools/../tests/requirements-mxnet.txt oldest=8 newest=11 module=mxnet ;;
-  *) echo "unknown environment '$kind'; use judges or mxnet" >&2 && exit 2 ;;
+  peers) requirements=$tools/../bench/requirements.txt oldest=11 newest=14 module=onnxruntime ;;
+  *) echo "unknown environment '$kind'; use judges, mxnet or peers" >&2 && exit 2 ;;
 esac
 
 find_python() {
@@ -52,6 +53,9 @@ install=("$folder/bin/python" -m pip install --quiet --disable-pip-version-check
 if [[ $kind == judges ]]; then
   # Only for its files: later releases lack the backend cases that came from PyTorch.
   "${install[@]}" --no-deps --no-compile --target "$folder/onnx-1.22" onnx==1.22.0
+elif [[ $kind == peers ]]; then
+  # Only for its program, which reads ONNX without the PyTorch that the package asks for.
+  "${install[@]}" --no-deps pnnx==20261020
 fi
 "$folder/bin/python" -c "import $module"
 cp "$requirements" "$folder/requirements.txt"

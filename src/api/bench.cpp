@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <chrono>
+#include <optional>
 
 #include "api/run.h"
+#include "api/run_files.h"
+#include "kernels/instruction_set.h"
 
 namespace nnferry {
 namespace {
@@ -23,9 +26,9 @@ class Stopwatch {
   Clock::time_point start_ = Clock::now();
 };
 
-double timed_run(const Session& session, const Feeds& inputs) {
+double timed_run(const Session& session, const std::vector<Feeds>& inputs) {
   const Stopwatch watch;
-  session.run(inputs);
+  for (const Feeds& feeds : inputs) session.run(feeds);
   return watch.milliseconds();
 }
 
@@ -42,27 +45,46 @@ std::vector<StepProfile> best_profile(const Session& session, const Feeds& input
   return best;
 }
 
+void save_outputs(const std::string& path, const Graph& graph, const std::vector<Datum>& results) {
+  Feeds outputs;
+  for (size_t position = 0; position < results.size(); ++position) {
+    outputs.push_back({graph.output(position)->name(), results[position]});
+  }
+  write_outputs(path, graph, outputs);
+}
+
 }  // namespace
 
 BenchReport bench(const Source& source, const BenchOptions& options) {
+  std::optional<kernels::ScopedInstructionSet> held;
+  if (!options.instruction_set.empty()) held.emplace(options.instruction_set);
   const Stopwatch loading;
-  auto [loaded, inputs] = load_for_running(source, options.inputs_path);
-  const Session session(std::make_shared<const Model>(std::move(loaded.model)), {options.threads});
+  auto [loaded, first_inputs] = load_for_running(source, options.inputs_path);
+  const auto model = std::make_shared<const Model>(std::move(loaded.model));
+  const Session session(model, {options.threads});
   BenchReport report = {
       .load_ms = loading.milliseconds(), .threads = session.threads(), .notes = loaded.notes};
-  report.first_ms = timed_run(session, *inputs);
+  if (!options.output_path.empty()) check_output_path(options.output_path, *model->graph);
+  std::vector<Feeds> inputs = {*first_inputs};
+  for (const std::string& path : options.more_inputs_paths) {
+    inputs.push_back(RunFile(path).values_for(*model->graph, Side::kInput));
+  }
+  report.first_ms = timed_run(session, inputs);
 
   std::vector<double> times;
   const Stopwatch total;
   const int least_runs = options.runs > 0 ? options.runs : kLeastDefaultRuns;
   while (std::ssize(times) < least_runs || (options.runs == 0 && total.milliseconds() < kDefaultTotalMs)) {
-    times.push_back(timed_run(session, *inputs));
+    times.push_back(timed_run(session, inputs));
   }
   std::ranges::sort(times);
   report.runs = static_cast<int>(times.size());
   report.min_ms = times.front();
   report.median_ms = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
-  if (options.profile) report.profile = best_profile(session, *inputs, std::min(report.runs, kProfiledRuns));
+  if (options.profile)
+    report.profile = best_profile(session, inputs.front(), std::min(report.runs, kProfiledRuns));
+  if (!options.output_path.empty())
+    save_outputs(options.output_path, *model->graph, session.run(inputs.front()));
   return report;
 }
 

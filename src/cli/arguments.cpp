@@ -68,7 +68,8 @@ class Parser {
   CLI::App& add_model_command(Command command, const std::string& name, const std::string& summary,
                               const std::string& example) {
     CLI::App& sub = add_command(command, name, summary, example);
-    sub.add_option("model", arguments_.source.path, "An .onnx or .onnxtxt file, or an MXNet -symbol.json, its folder or its archive")
+    sub.add_option("model", arguments_.source.path,
+                   "An .onnx or .onnxtxt file, or an MXNet -symbol.json, its folder or its archive")
         ->required()
         ->type_name("IN");
     sub.add_option("--params", arguments_.source.params_path,
@@ -164,6 +165,15 @@ class Parser {
     CLI::App& sub = add_model_command(Command::kBench, "bench", "Time a model on the tuned engine",
                                       "model.onnx --shape 1,3,224,224 --threads 1 --profile");
     add_inputs(sub, options.inputs_path, "The inputs");
+    sub.add_option("--more-inputs", options.more_inputs_paths,
+                   "Further inputs that each timed run goes through; repeatable")
+        ->type_name("PATH")
+        ->allow_extra_args(false);
+    sub.add_option("-o,--output", options.output_path, "Save the outputs for --inputs, after the timed runs")
+        ->type_name("PATH");
+    sub.add_option("--instruction-set", options.instruction_set,
+                   "Hold the kernels to one, such as AVX2 (default: the processor's best)")
+        ->type_name("NAME");
     add_threads(sub, options.threads);
     sub.add_option("--runs", options.runs, "Timed runs (default: a second's worth)")
         ->type_name("N")

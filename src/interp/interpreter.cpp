@@ -75,6 +75,7 @@ struct Interpreter::Program {
       return add(*bodies.front(), call_depth + 1);
     }
     require_runnable(node);
+    if (PreparedKernel kernel = prepare_node(node)) prepared[&node] = std::move(kernel);
     for (const Graph* subgraph : node.subgraphs()) add(*subgraph, call_depth);
   }
 
@@ -83,6 +84,7 @@ struct Interpreter::Program {
   // Newest first, the order of their destruction: a body may use values of the body that calls it.
   std::forward_list<std::unique_ptr<Graph>> bodies;
   std::unordered_map<const Node*, const Graph*> body_of;
+  std::unordered_map<const Node*, PreparedKernel> prepared;
   std::unordered_map<const Node*, Error> obstacles;
   std::vector<Problem> problems;
   ErrorKind worst = ErrorKind::kBadInput;
@@ -116,6 +118,8 @@ class Interpreter::Frame final : public SubgraphRunner, public SubgraphInference
       throw Error(ErrorKind::kUnsupported, program_.obstacles.at(&node).problems());
     std::vector<Datum> inputs;
     for (const Value* input : node.inputs()) inputs.push_back(input != nullptr ? get(input) : Datum());
+    if (program_.prepared.contains(&node))
+      return evaluate_node(node, inputs, this, this, program_.prepared.at(&node));
     if (node.schema != nullptr) return evaluate_node(node, inputs, bodies ? bodies : this, this);
 
     std::erase_if(inputs, [](const Datum& input) { return input.omitted(); });

@@ -1,5 +1,7 @@
 #include "kernels/instruction_set.h"
 
+#include <fmt/ranges.h>
+
 #include "base/error.h"
 #include "kernels/targets.h"
 
@@ -18,7 +20,8 @@ ScopedInstructionSet::ScopedInstructionSet(const std::string& name) {
     hwy::SetSupportedTargetsForTest(target);
     return;
   }
-  fail("instruction set '{}' is not available on this processor", name);
+  const std::string available = fmt::format("{}", fmt::join(instruction_sets(), ", "));
+  fail("instruction set '{}' is not available on this processor; use one of {}", name, available);
 }
 
 ScopedInstructionSet::~ScopedInstructionSet() { hwy::SetSupportedTargetsForTest(0); }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/prepared.h"
 #include "ops/registry.h"
 #include "ops/signature.h"
 
@@ -22,7 +23,8 @@ void require_none(const std::vector<std::string>& violations) {
 enum class Types { kCheck, kTrust };
 
 std::vector<Datum> run_kernel(const Operator& op, const Node& node, std::span<const Datum> inputs,
-                              SubgraphRunner* subgraphs, SubgraphInference* skipped, Types types) {
+                              SubgraphRunner* subgraphs, SubgraphInference* skipped, Types types,
+                              const PreparedKernel& prepared = {}) {
   std::vector<Fact> facts;
   std::vector<const Fact*> present;
   facts.reserve(inputs.size());
@@ -33,7 +35,11 @@ std::vector<Datum> run_kernel(const Operator& op, const Node& node, std::span<co
   Infer inference(node, present, skipped);
   Eval evaluation(inputs, inference.outputs(), subgraphs);
   try {
-    op.eval(inference, evaluation, !op.traits.control_flow);
+    if (prepared) {
+      prepared(inference, evaluation);
+    } else {
+      op.eval(inference, evaluation, !op.traits.control_flow);
+    }
   } catch (const NotKnown&) {
     fail("an operand has no value");
   }
@@ -140,10 +146,23 @@ void require_runnable(const Node& node) {
   }
 }
 
-std::vector<Datum> evaluate_node(const Node& node, std::span<const Datum> inputs, SubgraphRunner* subgraphs,
-                                 SubgraphInference* skipped) {
+PreparedKernel prepare_node(const Node& node) {
+  const std::span<const Preparer> preparers = tree_ensembles_preparers();
+  const auto preparer = std::ranges::find(preparers, node.op_type, &Preparer::name);
+  if (preparer == preparers.end()) return {};
+  const Fact unknown;
+  const std::vector<const Fact*> inputs(node.inputs().size(), &unknown);
   try {
-    return run_kernel(*find_operator(node.schema), node, inputs, subgraphs, skipped, Types::kCheck);
+    return preparer->prepare(Operands(node, inputs));
+  } catch (const Error&) {
+    return {};  // running the node reports it
+  }
+}
+
+std::vector<Datum> evaluate_node(const Node& node, std::span<const Datum> inputs, SubgraphRunner* subgraphs,
+                                 SubgraphInference* skipped, const PreparedKernel& prepared) {
+  try {
+    return run_kernel(*find_operator(node.schema), node, inputs, subgraphs, skipped, Types::kCheck, prepared);
   } catch (const Error& error) {
     throw error.at(node.label());
   }

@@ -2,6 +2,7 @@
 
 // Applying one resolved node to facts or to data. Errors name the node.
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -18,9 +19,15 @@ std::vector<Fact> infer_node(const Node& node, std::span<const Fact* const> inpu
 // Fails unless the node is of an implemented operator and fits its signature.
 void require_runnable(const Node& node);
 
+using PreparedKernel = std::function<void(Infer&, Eval&)>;
+
+// The reference kernel of a runnable node with its attributes read, where that is worth keeping. Else empty.
+PreparedKernel prepare_node(const Node& node);
+
 // Runs the reference kernel of a runnable node. There is one datum for each input and each output.
 // `skipped` tells the types and shapes that a body would have given if it had run.
 std::vector<Datum> evaluate_node(const Node& node, std::span<const Datum> inputs,
-                                 SubgraphRunner* subgraphs = nullptr, SubgraphInference* skipped = nullptr);
+                                 SubgraphRunner* subgraphs = nullptr, SubgraphInference* skipped = nullptr,
+                                 const PreparedKernel& prepared = {});
 
 }  // namespace nnferry

@@ -225,14 +225,24 @@ struct NonMaxSuppression {
     return shared > 0 ? shared / (area(a) + area(b) - shared) : 0;
   }
 
-  // Best first, equal scores in their order, NaN last.
-  static Ints ranked(std::span<const float> scores, std::optional<float> threshold) {
-    Ints order = iota(std::ssize(scores));
-    if (threshold) std::erase_if(order, [&](int64_t box) { return !(scores[box] > *threshold); });
-    std::ranges::stable_sort(order, [&](int64_t a, int64_t b) {
-      return scores[a] > scores[b] || (std::isnan(scores[b]) && !std::isnan(scores[a]));
-    });
-    return order;
+  static Ints candidates(std::span<const float> scores, std::optional<float> threshold) {
+    Ints boxes = iota(std::ssize(scores));
+    if (threshold) std::erase_if(boxes, [&](int64_t box) { return !(scores[box] > *threshold); });
+    return boxes;
+  }
+
+  // Best first, equal scores in their order, NaN last. Few boxes are ever looked at, so this extends the
+  // `ranked` ones at the front only by a stretch, and returns their new number.
+  static size_t rank_more(std::span<const float> scores, Ints& boxes, size_t ranked) {
+    constexpr size_t kFirstStretch = 128;
+    const size_t end = std::min(boxes.size(), 4 * ranked + kFirstStretch);
+    std::partial_sort(boxes.begin() + ranked, boxes.begin() + end, boxes.end(),
+                      [scores](int64_t a, int64_t b) {
+                        if (scores[a] < scores[b]) return false;
+                        if (scores[a] > scores[b]) return true;
+                        return std::isnan(scores[a]) == std::isnan(scores[b]) ? a < b : std::isnan(scores[b]);
+                      });
+    return end;
   }
 
   template <class T>
@@ -253,8 +263,12 @@ struct NonMaxSuppression {
     for (int64_t row = 0; row * count < std::ssize(scores); ++row) {
       const float* image = &boxes[row / classes * count * 4];
       Ints kept;
-      for (const int64_t box : ranked(scores.subspan(row * count, count), setting<float>(c, 4))) {
-        if (std::ssize(kept) >= most) break;
+      const std::span<const float> row_scores = scores.subspan(row * count, count);
+      Ints order = candidates(row_scores, setting<float>(c, 4));
+      size_t ranked = 0;
+      for (size_t next = 0; next < order.size() && std::ssize(kept) < most; ++next) {
+        if (next == ranked) ranked = rank_more(row_scores, order, ranked);
+        const int64_t box = order[next];
         const auto hides = [&](int64_t better) {
           return intersection_over_union(image + better * 4, image + box * 4) > overlap;
         };

@@ -32,3 +32,7 @@ NNFERRY_KERNEL(LookUpCodes)
 NNFERRY_KERNEL(CombineCodes)
 NNFERRY_KERNEL(AverageCodes)
 NNFERRY_KERNEL(MultiplyCodes)
+#include "runtime/steps/special.h"
+NNFERRY_KERNEL(SampleGrid)
+NNFERRY_KERNEL(TransformFrames)
+NNFERRY_KERNEL(RankRows)

@@ -97,6 +97,25 @@ def test_json_is_one_document(model):
     assert json.loads(nnferry("check", "absent.onnx", "--json", status=2).stdout)["status"] == 2
 
 
+def test_bench_holds_an_instruction_set_and_takes_more_inputs(model, tmp_path):
+    refusal = nnferry("bench", model, "--instruction-set", "MMX", status=2).stderr
+    np.save(tmp_path / "more.npy", np.ones((5, 2), np.float32))
+    call = [
+        "bench",
+        model,
+        "--runs",
+        1,
+        "--inputs",
+        tmp_path / "x.npy",
+        "--more-inputs",
+        tmp_path / "more.npy",
+    ]
+    nnferry(*call, "--instruction-set", refusal.split()[-1], "-o", tmp_path / "y.npy")
+    np.testing.assert_array_equal(np.load(tmp_path / "y.npy"), Y)
+    np.save(tmp_path / "more.npy", np.ones((5, 3), np.float32))
+    nnferry(*call, status=2)
+
+
 def test_ops_marks_what_is_not_standard():
     listed = {entry["name"]: entry for entry in json.loads(nnferry("ops", "--json").stdout)["onnx"]}
     assert (listed["LayerNormalization"]["not_standard"], listed["Relu"]["not_standard"]) == ([1], [])

@@ -6,6 +6,7 @@
 #include "ops/lookup.h"
 #include "ops/ml/forest.h"
 #include "ops/ml/scores.h"
+#include "ops/prepared.h"
 
 namespace nnferry {
 namespace {
@@ -127,8 +128,15 @@ constexpr Operator kOperators[] = {
     define<TreeClassifier::read>("TreeEnsembleClassifier", kMachineLearning),
 };
 
+constexpr Preparer kPreparers[] = {
+    {"TreeEnsemble", prepare<TreeRegressor::read_ensemble>},
+    {"TreeEnsembleRegressor", prepare<TreeRegressor::read_regressor>},
+    {"TreeEnsembleClassifier", prepare<TreeClassifier::read>},
+};
+
 }  // namespace
 
 Operators tree_ensembles_operators() { return kOperators; }
+std::span<const Preparer> tree_ensembles_preparers() { return kPreparers; }
 
 }  // namespace nnferry

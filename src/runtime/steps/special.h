@@ -1,0 +1,32 @@
+#pragma once
+
+#include "kernels/special.h"
+#include "runtime/kernel.h"
+
+namespace nnferry::runtime {
+
+// Reads the images and the grid.
+struct SampleGrid {
+  kernels::GridSampling sampling;
+
+  Description describe() const;
+  void run(const Call& call) const;
+};
+
+// Reads the signals, the window and the roots of unity.
+struct TransformFrames {
+  kernels::Framing framing;
+
+  Description describe() const;
+  void run(const Call& call) const;
+};
+
+// Writes values and indices.
+struct RankRows {
+  kernels::Ranking ranking;
+
+  Description describe() const;
+  void run(const Call& call) const;
+};
+
+}  // namespace nnferry::runtime
