@@ -66,7 +66,8 @@ bool StageBuilder::try_bind(const Operation& operation) {
     return false;
   }
   const auto binds = [&](const Tuning& tuning) { return try_tuning(tuning); };
-  return std::ranges::any_of(operation.tunings->get(), binds) || (!operation.is_group() && try_fall_back(first));
+  return std::ranges::any_of(operation.tunings->get(), binds) ||
+         (!operation.is_group() && try_fall_back(first));
 }
 
 // A value from outside becomes an input of the stage.
@@ -138,7 +139,8 @@ bool StageBuilder::try_evaluate(const Node& node) {
 
 bool StageBuilder::try_tuning(const Tuning& tuning) {
   const auto suits_kernels = [&](const Value* value) {
-    if (!bound_.contains(value) || element_count(shape(value)) == 0) return false;
+    const bool may_be_empty = tuning.takes_empty && std::ranges::count(tuning.results, value) == 0;
+    if (!bound_.contains(value) || (element_count(shape(value)) == 0 && !may_be_empty)) return false;
     return tuning.any_type ? dtype(value) != DType::kString : dtype(value) == DType::kFloat;
   };
   if (!std::ranges::all_of(tuning.operands, suits_kernels) ||

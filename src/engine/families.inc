@@ -1,7 +1,9 @@
 // Each family's file defines `Family NAME_family()`. Where several take a node, the first is tried first.
+NNFERRY_FAMILY(written_attention)
 NNFERRY_FAMILY(attention)
-NNFERRY_FAMILY(rowwise)
-NNFERRY_FAMILY(written_activations)
+NNFERRY_FAMILY(normalization)
+NNFERRY_FAMILY(tokens)
+NNFERRY_FAMILY(activations)
 NNFERRY_FAMILY(products)
 NNFERRY_FAMILY(free_products)
 NNFERRY_FAMILY(pooling)

@@ -11,6 +11,10 @@ Strided Strided::dense(const Ints& shape) {
   return {shape, strides};
 }
 
+Strided Strided::by_head(const Ints& shape, int64_t heads) {
+  return shape.size() == 3 ? dense(shape).split(2, heads).permuted({0, 2, 1, 3}) : dense(shape);
+}
+
 Strided Strided::permuted(const Ints& order) const {
   Strided result;
   for (const int64_t axis : order) {

@@ -14,6 +14,8 @@ struct Strided {
   Ints strides;
 
   static Strided dense(const Ints& shape);
+  // As [batch, heads, length, size], whether or not the heads lie side by side in the last of three axes.
+  static Strided by_head(const Ints& shape, int64_t heads);
   Strided permuted(const Ints& order) const;
   Strided with_axis_at(int64_t axis) const;  // of size 1
   // An axis becomes two, of which the first has size `parts`.

@@ -33,7 +33,9 @@ const std::vector<TunerEntry>& all_patterns() {
 }
 
 std::optional<Tuning> try_tuner(const TunerEntry& entry, const Node& node, const Context& context) {
-  if (!node.schema || !(entry.op.empty() || node.is(entry.op))) return std::nullopt;
+  if (!node.schema) return std::nullopt;
+  if (!entry.op.empty() && (node.op_type != entry.op || node.schema->domain != entry.domain))
+    return std::nullopt;
   try {
     const InputFacts facts(node, context);
     return entry.tuner(Operands(node, facts.all()), context);

@@ -28,6 +28,8 @@ struct Tuning {
   std::vector<const Value*> results;
   // Without this, operands and results are float. With it, `bind` must look at their types.
   bool any_type = false;
+  // Without this, every operand has elements. Results always have.
+  bool takes_empty = false;
 };
 
 // What a tuner knows beyond its node.
@@ -49,9 +51,12 @@ class Context : public Constants {
 // `op` knows the constant inputs only. To throw NotKnown or an Error is to decline.
 using Tuner = std::optional<Tuning>(const Operands& op, const Context& context);
 
+inline constexpr std::string_view kMicrosoftDomain = "com.microsoft";
+
 struct TunerEntry {
-  std::string_view op;  // of the standard domain; empty for every node of any domain
+  std::string_view op;  // empty for every node of any domain
   Tuner* tuner;
+  std::string_view domain;
 };
 
 struct Family {

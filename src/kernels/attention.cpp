@@ -51,8 +51,7 @@ void attend(const Attention& attention, const AttentionHead& head, Range queries
              {0, std::min(columns, scoring.columns)});
     for (int64_t row = 0; row < rows.end; ++row) {
       const float* mask = head.mask.data ? head.mask.from(first + row, 0).data : nullptr;
-      weigh_scores({attention.keys, visible_to(first + row), attention.factor, mask, attention.hides,
-                    attention.unseen_score},
+      weigh_scores({attention.keys, visible_to(first + row), attention.factor, mask, attention.masking},
                    scores + row * width);
     }
     multiply(mixing, {scores, {width, 1}}, values, head.output + first * attention.output_stride, rows,

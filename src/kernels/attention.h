@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 
 #include "kernels/matrix_view.h"
 #include "kernels/range.h"
+#include "kernels/rowwise.h"
 
 namespace nnferry::kernels {
 
@@ -17,8 +17,7 @@ struct Attention {
   int64_t output_stride;
   float factor = 1;
   bool causal = false;  // a query sees no key after its own position
-  bool hides = false;   // see ScoreRow for these two
-  std::optional<float> unseen_score;
+  Masking masking;
 };
 
 struct AttentionHead {

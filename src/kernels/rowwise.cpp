@@ -143,16 +143,16 @@ void weigh_row(const ScoreRow row, float* scores) {
     if (row.mask) {
       const Vector mask = load(row.mask + i, count);
       score = hn::Add(score, mask);
-      if (row.hides) score = hn::IfThenElse(hn::Eq(mask, splat(-kInfinity)), mask, score);
+      if (row.masking.hides) score = hn::IfThenElse(hn::Eq(mask, splat(-kInfinity)), mask, score);
     }
     store(score, scores + i, count);
     return score;
   });
-  if (row.unseen_score && row.visible < row.size) {
-    std::fill(scores + row.visible, scores + row.size, *row.unseen_score);
-    return exponentiate_and_divide(scores, row.size, std::max(top, *row.unseen_score), scores);
+  if (row.masking.unseen_score && row.visible < row.size) {
+    std::fill(scores + row.visible, scores + row.size, *row.masking.unseen_score);
+    return exponentiate_and_divide(scores, row.size, std::max(top, *row.masking.unseen_score), scores);
   }
-  const bool may_be_hidden = row.hides && top <= std::numeric_limits<float>::lowest();
+  const bool may_be_hidden = row.masking.zeroes_blind_rows && top <= std::numeric_limits<float>::lowest();
   if (may_be_hidden && std::count(scores, scores + row.visible, -kInfinity) == row.visible) {
     std::fill_n(scores, row.size, 0.0F);
     return;

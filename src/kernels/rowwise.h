@@ -10,17 +10,20 @@ namespace nnferry::kernels {
 void softmax(const float* input, int64_t rows, int64_t columns, float* output);
 void log_softmax(const float* input, int64_t rows, int64_t columns, float* output);
 
+// Where attention operators differ from a plain Softmax.
+struct Masking {
+  bool hides = false;                 // minus infinity in the mask hides any score, even NaN
+  bool zeroes_blind_rows = false;     // a row of nothing but minus infinity becomes zeros rather than NaN
+  std::optional<float> unseen_score;  // if given, the scores after the visible ones take this value and count
+};
+
 // Softmax of scores * factor + mask, in place, over the first `visible` scores; the others become zero.
 struct ScoreRow {
   int64_t size;
   int64_t visible;
   float factor = 1;
   const float* mask = nullptr;
-  // As in the Attention operator: minus infinity in the mask hides any score, and a row of nothing but minus
-  // infinity becomes zeros rather than NaN.
-  bool hides = false;
-  // If given, the scores after the visible ones take this value and count.
-  std::optional<float> unseen_score;
+  Masking masking;
 };
 void weigh_scores(const ScoreRow& row, float* scores);
 

@@ -19,7 +19,10 @@ NNFERRY_KERNEL(MaskFromFlags)
 #include "runtime/steps/rowwise.h"
 NNFERRY_KERNEL(Softmax)
 NNFERRY_KERNEL(NormalizeRows)
+#include "runtime/steps/tokens.h"
 NNFERRY_KERNEL(GatherRows)
+NNFERRY_KERNEL(RotatePairs)
+NNFERRY_KERNEL(UpdateCache)
 #include "runtime/steps/reference.h"
 NNFERRY_KERNEL(Reference)
 #include "runtime/steps/recurrence.h"

@@ -1,233 +1,111 @@
-// Scaled dot-product attention: written out, as the standard's operator, and as ONNX Runtime's.
+// The attention operators: the standard's and ONNX Runtime's.
 
-#include <algorithm>
 #include <cmath>
+#include <limits>
 
-#include "engine/strided.h"
+#include "engine/heads.h"
+#include "engine/whole_node.h"
 
 namespace nnferry::engine {
 namespace {
 
 using runtime::Slot;
 
-struct Operand {
-  Slot slot;
-  Strided layout;
-};
-
-// The operands of one step. The leading axes of all broadcast to those of the output.
-struct Heads {
-  Operand queries;
-  Operand keys;  // turned: the last axis counts them
-  Operand values;
-  Operand mask;
-  Slot valid_keys;
-  Strided output;
-  int64_t past = 0;
-
-  // Sets the sizes of `attention`.
-  void add_step(StageBuilder& stage, kernels::Attention attention) const {
-    const size_t rank = output.shape.size() - 2;
-    attention.queries = output.shape[rank];
-    attention.keys = keys.layout.shape.back();
-    attention.key_size = queries.layout.shape.back();
-    attention.value_size = output.shape.back();
-    attention.output_stride = output.strides[rank];
-    const runtime::Attend kernel{attention,
-                                 {output.shape.begin(), output.shape.end() - 2},
-                                 queries.layout.matrices(rank),
-                                 keys.layout.matrices(rank),
-                                 values.layout.matrices(rank),
-                                 mask.layout.matrices(rank),
-                                 output.matrices(rank),
-                                 past};
-    stage.add({.kernel = kernel,
-               .reads = {queries.slot, keys.slot, values.slot, mask.slot, valid_keys},
-               .writes = {stage.new_result()},
-               .task_scratch = kernels::scratch_floats(attention) * static_cast<int64_t>(sizeof(float))});
-  }
-};
-
-Ints inverse_of(const Ints& order) {
-  Ints inverse(order.size());
-  for (int64_t axis = 0; axis < std::ssize(order); ++axis) inverse[order[axis]] = axis;
-  return inverse;
+StridedSlot by_head(StageBuilder& stage, const Value* value, int64_t heads) {
+  return {stage.read(value), Strided::by_head(stage.shape(value), heads)};
 }
 
-struct WrittenAttention {
-  Factor queries;
-  Factor keys;
-  Factor values;
-  std::vector<Scaling> scalings;
-  const Value* mask = nullptr;
-  const Node* scoring = nullptr;
-  const Node* softmax = nullptr;
-  const Node* mixing = nullptr;
-  const Node* merging = nullptr;  // a Transpose of the result
-
-  bool bind(StageBuilder& stage) const {
-    const Ints& scores = stage.shape(softmax->output());
-    const int64_t rank = std::ssize(scores);
-    const int64_t axis = stage.parameters(*softmax, [](const Operands& op) { return op.integer("axis"); });
-    if (normalize_axis(axis, rank) != rank - 1 || stage.shape(scoring->output()) != scores) return false;
-    if (mask && (stage.shape(mask).empty() || stage.shape(mask).back() != scores.back())) return false;
-    for (const Factor* factor : {&queries, &keys, &values}) {
-      if (stage.shape(factor->source).size() < 2) return false;
-    }
-    double scale = 1;
-    for (const Scaling& scaling : scalings) scale *= scaling.factor(stage);
-    if (!std::isnormal(static_cast<float>(scale))) return false;
-    Strided output = Strided::dense(stage.result_shape());
-    if (merging) output = output.permuted(inverse_of(order_of(*merging, stage)));
-
-    const auto operand = [&](const Factor& factor) {
-      return Operand{stage.read(factor.source), factor.layout(stage)};
-    };
-    Heads heads{
-        .queries = operand(queries), .keys = operand(keys), .values = operand(values), .output = output};
-    if (mask) heads.mask = operand({mask});
-    heads.add_step(stage, {.factor = static_cast<float>(scale)});
-    return true;
-  }
-};
-
-bool keeps_last_axis(const Node& transpose) {
-  const Attribute* order = transpose.attribute("perm");
-  return order && !order->ints.empty() && order->ints.back() == std::ssize(order->ints) - 1;
+// The length of a cache, which is its last axis but one.
+int64_t cached_rows(const StageBuilder& stage, const Value* cache) {
+  return cache ? stage.shape(cache).end()[-2] : 0;
 }
 
-// MatMul, scalings, a mask to add, Softmax, MatMul.
-std::optional<Tuning> tune_written(const Operands& op, const Context& context) {
-  if (context.find(op.node().input(1))) return std::nullopt;
-  WrittenAttention found{.scoring = &op.node()};
-  Tuning tuning;
-  const Value* value = op.node().output();
-  const auto next = [&] { return context.free_user(value); };
-  const auto take = [&](std::string_view op_type) -> const Node* {
-    const Node* node = next();
-    if (!node || !node->is(op_type)) return nullptr;
-    tuning.folded.push_back(node);
-    value = node->output();
-    return node;
-  };
-
-  while (const auto scaling = Scaling::of(next(), context)) {
-    if (scaling->scaled != value) return std::nullopt;
-    found.scalings.push_back(*scaling);
-    take(scaling->node->op_type);
-  }
-  const Value* scores = value;
-  if (const Node* sum = take("Add")) {
-    if (sum->schema->version < 7) return std::nullopt;
-    found.mask = sum->input(sum->input(0) == scores ? 1 : 0);
-    tuning.operands.push_back(found.mask);
-  }
-  found.softmax = take("Softmax");
-  if (!found.softmax) return std::nullopt;
-  take("Identity");
-  const Value* weights = value;
-  found.mixing = take("MatMul");
-  if (!found.mixing || found.mixing->input(0) != weights) return std::nullopt;
-  if (next() && next()->is("Transpose") && keeps_last_axis(*next())) found.merging = take("Transpose");
-
-  found.queries = Factor::trace(op.node().input(0), context, true);
-  found.keys = Factor::trace(op.node().input(1), context, true);
-  found.values = Factor::trace(found.mixing->input(1), context, false);
-  for (const Factor* factor : {&found.queries, &found.keys, &found.values}) {
-    factor->add_to(tuning);
-    found.scalings.insert(found.scalings.end(), factor->scalings.begin(), factor->scalings.end());
-  }
-  tuning.results = {value};
-  tuning.bind = [found](StageBuilder& stage) { return found.bind(stage); };
-  return tuning;
-}
-
-// As [batch, heads, length, size], whether or not the heads lie side by side in the last of three axes.
-Strided by_head(const Ints& shape, int64_t heads) {
-  const Strided dense = Strided::dense(shape);
-  return shape.size() == 3 ? dense.split(2, heads).permuted({0, 2, 1, 3}) : dense;
-}
-
-// Writes the cached rows and then the fresh ones of each head to `to`, which becomes the operand.
-Operand appended(StageBuilder& stage, const Operand& fresh, Slot cached, int64_t past, Slot to) {
+// Keys or values behind `past` cached ones. They are written to `present`, if that is a slot.
+StridedSlot appended(StageBuilder& stage, const StridedSlot& fresh, Slot cached, int64_t past, Slot present) {
+  if (past == 0 && !present) return fresh;
   Ints shape = fresh.layout.shape;
-  const Ints batch = {shape[0], shape[1]};
-  const int64_t rows = shape[2];
+  const runtime::AppendRows kernel{{shape[0], shape[1]}, fresh.layout.matrices(2), past, shape[2], shape[3]};
   shape[2] += past;
-  stage.add({runtime::AppendRows{batch, fresh.layout.matrices(2), past, rows, shape[3]},
-             {fresh.slot, cached},
-             {to}});
-  return {to, Strided::dense(shape)};
+  if (!present) present = stage.scratch(element_count(shape));
+  stage.add({kernel, {fresh.slot, cached}, {present}});
+  return {present, Strided::dense(shape)};
 }
 
-Operand mask_from_flags(StageBuilder& stage, const Value* flags, float penalty) {
-  const int64_t count = element_count(stage.shape(flags));
+Slot read_if_given(StageBuilder& stage, const Value* value) { return value ? stage.read(value) : Slot{}; }
+
+Slot result_if_needed(StageBuilder& stage, const Value* value) {
+  return is_needed(value) ? stage.new_result(value, Layout::kPlain) : Slot{};
+}
+
+StridedSlot after_past(StageBuilder& stage, const StridedSlot& fresh, const Value* past,
+                       const Value* present) {
+  return appended(stage, fresh, read_if_given(stage, past), cached_rows(stage, past),
+                  result_if_needed(stage, present));
+}
+
+// Numbers to add to the scores, from such numbers or from flags.
+StridedSlot additive_mask(StageBuilder& stage, const Value* mask, float penalty) {
+  const Strided layout = Strided::dense(stage.shape(mask));
+  if (stage.dtype(mask) == DType::kFloat) return {stage.read(mask), layout};
+  const int64_t count = element_count(layout.shape);
   const Slot slot = stage.scratch(count);
-  stage.add({runtime::MaskFromFlags{count, stage.dtype(flags) == DType::kBool, penalty},
-             {stage.read(flags)},
+  stage.add({runtime::MaskFromFlags{count, stage.dtype(mask) == DType::kBool, penalty},
+             {stage.read(mask)},
              {slot}});
-  return {slot, Strided::dense(stage.shape(flags))};
+  return {slot, layout};
 }
 
-bool is_needed(const Value* value) { return value && value->is_used(); }
+bool have_elements(const StageBuilder& stage, const Node& node, std::initializer_list<size_t> inputs) {
+  return std::ranges::all_of(inputs, [&](size_t input) {
+    return !node.input(input) || element_count(stage.shape(node.input(input))) > 0;
+  });
+}
+
+// `heads` has operands of the form [batch, heads, length, size], and keys that are not yet turned.
+void attend_in_groups(StageBuilder& stage, Heads heads, std::optional<double> scale,
+                      kernels::Attention attention) {
+  const int64_t groups = heads.keys.layout.shape[1];
+  attention.factor =
+      static_cast<float>(scale.value_or(1 / std::sqrt(static_cast<double>(heads.keys.layout.shape[3]))));
+  heads.keys.layout = heads.keys.layout.permuted({0, 1, 3, 2});
+  heads.output = Strided::by_head(stage.result_shape(), heads.queries.layout.shape[1]);
+  for (Strided* layout :
+       {&heads.queries.layout, &heads.keys.layout, &heads.values.layout, &heads.mask.layout, &heads.output}) {
+    while (layout->shape.size() < 4) *layout = layout->with_axis_at(0);
+    *layout = layout->split(1, layout->shape[1] == 1 ? 1 : groups);
+  }
+  heads.add_step(stage, attention);
+}
 
 struct StandardAttention {
   enum Input : size_t { kQuery, kKey, kValue, kMask, kPastKey, kPastValue, kValidKeys };
 
-  const Node* node;
+  const Node& node;
   int64_t query_heads;
   int64_t key_heads;
   std::optional<double> scale;
   bool causal;
 
-  Operand with_past(StageBuilder& stage, Input input, Input past_input) const {
-    const Operand fresh{stage.read(node->input(input)), by_head(stage.shape(node->input(input)), key_heads)};
-    const Value* present = node->output(input);
-    const Value* past = node->input(past_input);
-    if (!past && !is_needed(present)) return fresh;
-    const int64_t rows = past ? stage.shape(past)[2] : 0;
-    const Ints& shape = fresh.layout.shape;
-    const Slot to = is_needed(present) ? stage.new_result(present, Layout::kPlain)
-                                       : stage.scratch(element_count(shape) / shape[2] * (shape[2] + rows));
-    return appended(stage, fresh, past ? stage.read(past) : Slot{}, rows, to);
-  }
-
-  bool bind(StageBuilder& stage) const {
-    for (const Input input : {kQuery, kKey, kValue, kPastKey, kPastValue}) {
-      if (node->input(input) && stage.dtype(node->input(input)) != DType::kFloat) return false;
-    }
-    const Value* mask = node->input(kMask);
-    const Value* valid = node->input(kValidKeys);
-    const int64_t past = node->input(kPastKey) ? stage.shape(node->input(kPastKey))[2] : 0;
-    const Ints keys = by_head(stage.shape(node->input(kKey)), key_heads).shape;
-    if (mask && (stage.shape(mask).back() != past + keys[2] ||
-                 (stage.dtype(mask) != DType::kFloat && stage.dtype(mask) != DType::kBool))) {
-      return false;
-    }
-
-    // The heads become groups, each with its own keys and values, and the queries within a group.
-    const auto grouped = [&](Strided layout) {
-      while (layout.shape.size() < 4) layout = layout.with_axis_at(0);
-      return layout.split(1, layout.shape[1] == 1 ? 1 : keys[1]);
+  bool operator()(StageBuilder& stage) const {
+    if (!all_floats(stage, node, {kQuery, kKey, kValue, kPastKey, kPastValue})) return false;
+    if (!have_elements(stage, node, {kQuery, kKey, kValue})) return false;
+    const int64_t past = cached_rows(stage, node.input(kPastKey));
+    const int64_t keys = past + stage.shape(node.input(kKey)).end()[-2];
+    const Value* mask = node.input(kMask);
+    if (mask && stage.shape(mask).back() != keys) return false;
+    if (mask && stage.dtype(mask) != DType::kFloat && stage.dtype(mask) != DType::kBool) return false;
+    const auto with_past = [&](Input input, Input cache) {
+      return after_past(stage, by_head(stage, node.input(input), key_heads), node.input(cache),
+                        node.output(input));
     };
-    const Value* queries = node->input(kQuery);
-    Heads heads{.queries = {stage.read(queries), by_head(stage.shape(queries), query_heads)},
-                .keys = with_past(stage, kKey, kPastKey),
-                .values = with_past(stage, kValue, kPastValue),
-                .valid_keys = valid ? stage.read(valid) : Slot{},
-                .output = grouped(by_head(stage.result_shape(), query_heads)),
-                .past = past};
-    if (mask) {
-      heads.mask = stage.dtype(mask) == DType::kBool
-                       ? mask_from_flags(stage, mask, -INFINITY)
-                       : Operand{stage.read(mask), Strided::dense(stage.shape(mask))};
-    }
-    heads.keys.layout = heads.keys.layout.permuted({0, 1, 3, 2});
-    for (Operand* operand : {&heads.queries, &heads.keys, &heads.values, &heads.mask}) {
-      operand->layout = grouped(operand->layout);
-    }
-    const auto factor = static_cast<float>(scale.value_or(1 / std::sqrt(static_cast<double>(keys[3]))));
-    heads.add_step(stage, {.factor = factor, .causal = causal, .hides = true});
+    const Heads heads{.queries = by_head(stage, node.input(kQuery), query_heads),
+                      .keys = with_past(kKey, kPastKey),
+                      .values = with_past(kValue, kPastValue),
+                      .mask = mask ? additive_mask(stage, mask, -INFINITY) : StridedSlot{},
+                      .valid_keys = read_if_given(stage, node.input(kValidKeys)),
+                      .past = past};
+    attend_in_groups(stage, heads, scale,
+                     {.causal = causal, .masking = {.hides = true, .zeroes_blind_rows = true}});
     return true;
   }
 };
@@ -240,26 +118,135 @@ std::optional<Tuning> tune_standard(const Operands& op, const Context& /*context
     return std::nullopt;
   }
   const Node& node = op.node();
-  const StandardAttention attention{&node, op.integer("q_num_heads", 0), op.integer("kv_num_heads", 0),
-                                    op.has("scale") ? std::optional(op.real("scale")) : std::nullopt,
-                                    op.flag("is_causal")};
-  if (!node.output()) return std::nullopt;
-  Tuning tuning{.operands = {node.inputs().begin(), node.inputs().end()},
-                .bind = [attention](StageBuilder& stage) { return attention.bind(stage); },
-                .results = {node.output()},
-                .any_type = true};
-  std::erase(tuning.operands, nullptr);
-  for (const size_t present : {1, 2}) {
-    if (is_needed(node.output(present))) tuning.results.push_back(node.output(present));
-  }
-  return tuning;
+  const StandardAttention bind{node, op.integer("q_num_heads", 0), op.integer("kv_num_heads", 0),
+                               op.has("scale") ? std::optional(op.real("scale")) : std::nullopt,
+                               op.flag("is_causal")};
+  return tuning_of_all(node, {node.output(1), node.output(2)}, bind, {.any_type = true, .takes_empty = true});
 }
 
-constexpr TunerEntry kTuners[] = {{"Attention", tune_standard}};
-constexpr TunerEntry kPatterns[] = {{"MatMul", tune_written}};
+// What ONNX Runtime's two operators share.
+struct VendorsAttention {
+  static constexpr size_t kScoreBias = 5;
+
+  const Node& node;
+  const Value* flags;
+  int64_t heads;
+  std::optional<double> scale;
+  float penalty;
+  bool causal;
+
+  static VendorsAttention read(const Operands& op, size_t flags_input) {
+    const double scale = op.real("scale", 0);
+    return {op.node(),
+            op.node().input(flags_input),
+            op.integer("num_heads"),
+            scale != 0 ? std::optional(scale) : std::nullopt,
+            static_cast<float>(op.real("mask_filter_value", -10000)),
+            op.integer("unidirectional") == 1};
+  }
+
+  // Whether there is at most one mask, with an entry for each key.
+  bool takes_mask(const StageBuilder& stage, int64_t keys) const {
+    const Value* bias = node.input(kScoreBias);
+    if (bias) return !flags && stage.dtype(bias) == DType::kFloat && stage.shape(bias).back() == keys;
+    if (!flags) return true;
+    const Ints& output = stage.result_shape();
+    const Ints& shape = stage.shape(flags);
+    return stage.dtype(flags) == DType::kInt32 &&
+           (shape == Ints{output[0], keys} || shape == Ints{output[0], output[1], keys});
+  }
+
+  void attend(StageBuilder& stage, Heads operands) const {
+    if (const Value* mask = flags ? flags : node.input(kScoreBias)) {
+      operands.mask = additive_mask(stage, mask, penalty);
+      while (operands.mask.layout.shape.size() < 4)
+        operands.mask.layout = operands.mask.layout.with_axis_at(1);
+    }
+    const kernels::Masking masking{.zeroes_blind_rows = true,
+                                   .unseen_score = std::numeric_limits<float>::lowest()};
+    attend_in_groups(stage, operands, scale, {.causal = causal, .masking = masking});
+  }
+};
+
+struct MultiHeadAttention : VendorsAttention {
+  enum Input : size_t { kQuery, kKey, kValue, kBias, kFlags, kPastKey = 6, kPastValue };
+
+  bool operator()(StageBuilder& stage) const {
+    if (!all_floats(stage, node, {kQuery, kKey, kValue, kPastKey, kPastValue})) return false;
+    if (!have_elements(stage, node, {kQuery, kKey, kValue})) return false;
+    const int64_t past = cached_rows(stage, node.input(kPastKey));
+    const int64_t fresh = stage.shape(node.input(kKey)).end()[-2];
+    if (!takes_mask(stage, past + fresh) || (causal && fresh != stage.result_shape()[1])) return false;
+    const auto with_past = [&](Input input, Input cache) {
+      return after_past(stage, by_head(stage, node.input(input), heads), node.input(cache),
+                        node.output(input));
+    };
+    attend(stage, {.queries = by_head(stage, node.input(kQuery), heads),
+                   .keys = with_past(kKey, kPastKey),
+                   .values = with_past(kValue, kPastValue),
+                   .past = past});
+    return true;
+  }
+};
+
+std::optional<Tuning> tune_multi_head(const Operands& op, const Context& /*context*/) {
+  const Node& node = op.node();
+  if (op.has_input(MultiHeadAttention::kBias)) return std::nullopt;
+  const MultiHeadAttention bind{VendorsAttention::read(op, MultiHeadAttention::kFlags)};
+  return tuning_of_all(node, {node.output(1), node.output(2)}, bind, {.any_type = true, .takes_empty = true});
+}
+
+// One product gives queries, keys and values. The cache stacks the keys on the values.
+struct ProjectingAttention : VendorsAttention {
+  enum Input : size_t { kInput, kWeights, kBias, kFlags, kPast };
+
+  bool operator()(StageBuilder& stage) const {
+    if (!all_floats(stage, node, {kInput, kWeights, kBias, kPast})) return false;
+    const Ints& input = stage.shape(node.input(kInput));
+    const int64_t past = cached_rows(stage, node.input(kPast));
+    const int64_t width = stage.result_shape()[2];
+    if (input[2] == 0 || !takes_mask(stage, past + input[1])) return false;
+
+    const int64_t tokens = input[0] * input[1];
+    const Slot projected = stage.scratch(tokens * 3 * width);
+    const runtime::MultiplyMatrices product{.product = {tokens, input[2], 3 * width, 3 * width},
+                                            .a = {{}, {input[2], 1}},
+                                            .b = {{}, {3 * width, 1}},
+                                            .addend = {0, 1}};
+    stage.add({product,
+               {stage.read(node.input(kInput)), stage.read(node.input(kWeights)),
+                read_if_given(stage, node.input(kBias))},
+               {projected}});
+    Strided layout = Strided::by_head({input[0], input[1], 3 * width}, 3 * heads);
+    layout.shape[1] = heads;
+    const Slot cached = read_if_given(stage, node.input(kPast));
+    const Slot present = result_if_needed(stage, node.output(1));
+    const auto with_past = [&](int64_t half) {
+      return appended(stage, {projected.advanced((1 + half) * width), layout},
+                      cached.advanced(half * input[0] * past * width), past,
+                      present.advanced(half * input[0] * (past + input[1]) * width));
+    };
+    attend(stage,
+           {.queries = {projected, layout}, .keys = with_past(0), .values = with_past(1), .past = past});
+    return true;
+  }
+};
+
+std::optional<Tuning> tune_projecting(const Operands& op, const Context& /*context*/) {
+  const Ints widths = op.integers("qkv_hidden_sizes");
+  if (!widths.empty() && widths != Ints(3, widths[0])) return std::nullopt;
+  const ProjectingAttention bind{VendorsAttention::read(op, ProjectingAttention::kFlags)};
+  return tuning_of_all(op.node(), {op.node().output(1)}, bind, {.any_type = true, .takes_empty = true});
+}
+
+constexpr TunerEntry kTuners[] = {
+    {"Attention", tune_standard},
+    {"Attention", tune_projecting, kMicrosoftDomain},
+    {"MultiHeadAttention", tune_multi_head, kMicrosoftDomain},
+};
 
 }  // namespace
 
-Family attention_family() { return {kTuners, kPatterns}; }
+Family attention_family() { return {kTuners}; }
 
 }  // namespace nnferry::engine

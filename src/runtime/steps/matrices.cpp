@@ -58,6 +58,12 @@ void MultiplyMatrices::run(const Call& call) const {
                       rows, columns);
     const kernels::MatrixView terms{call.read(2), addend};
     for (int64_t row = rows.begin; terms.data && row < rows.end; ++row) {
+      if (addend.column == 1 && addend_factor == 1) {
+        float* part_of_row = output + row * product.columns + columns.begin;
+        kernels::elementwise(part_of_row, 1, columns.size(), {.addend = terms.from(row, columns.begin).data},
+                             part_of_row);
+        continue;
+      }
       for (int64_t column = columns.begin; column < columns.end; ++column) {
         output[row * product.columns + column] += addend_factor * *terms.from(row, column).data;
       }

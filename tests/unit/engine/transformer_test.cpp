@@ -140,5 +140,75 @@ TEST(Attention, TheOperator) {
       "mask, attention");
 }
 
+TEST(Attention, OnnxRuntimesWithProjection) {
+  const std::string inputs = "float[2,5,6] x, float[6,24] w, float[24] wb, ";
+  const std::string op = "com.microsoft.Attention<num_heads=2, unidirectional=1>";
+  // The first query of the second item sees only padding.
+  const std::string flags = "m = Constant<value = int32[2,7] {1,1,1,1,1,0,0, 0,0,0,1,1,1,1}>() ";
+  const std::string exact =
+      "com.microsoft.Attention<num_heads=2, unidirectional=1, mask_filter_value=-3.4028235e38>";
+  EXPECT_EQ(kernels_of(inputs + "float[2,2,2,2,4] past", flags + "y, all = " + exact + "(x, w, wb, m, past)",
+                       17, ", float all"),
+            "strided gemm, append rows, append rows, mask, attention");
+  EXPECT_EQ(kernels_of(inputs + "float[2,2,2,0,4] past", "y = " + op + "(x, w, wb, , past)"),
+            "strided gemm, attention");
+}
+
+TEST(Attention, OnnxRuntimesMultiHead) {
+  const std::string op = "com.microsoft.MultiHeadAttention<num_heads=2, scale=0.7>";
+  EXPECT_EQ(kernels_of("float[2,5,8] q, float[2,3,8] k, float[2,3,6] u, float[1,2,5,4] b, float[2,2,1,4] pk, "
+                       "float[2,2,1,3] pu",
+                       "y, all = " + op + "(q, k, u, , , b, pk, pu)", 17, ", float all"),
+            "append rows, append rows, attention");
+  EXPECT_EQ(kernels_of("float[2,5,8] q, float[2,2,3,4] k", "y = " + op + "(q, k, k)"), "attention");
+}
+
+TEST(Tokens, Rotation) {
+  const std::string inputs =
+      "float[2,3,12] x, float[2,2,3,6] heads, float[5,2] w, float[5,2] w2, float[1,3,3] c, ";
+  const std::string positions =
+      "p = Constant<value = int64[2,3] {0,1,2,4,3,1}>() first = Constant<value_ints=[2]>() ";
+  for (const std::string node :
+       {"RotaryEmbedding<num_heads=2, rotary_embedding_dim=4>(x, w, w2, p)",
+        "RotaryEmbedding<interleaved=1>(heads, c, s)", "com.microsoft.RotaryEmbedding(x, p, w, w2)",
+        "com.microsoft.RotaryEmbedding(x, first, w, w2)"}) {
+    EXPECT_EQ(kernels_of(inputs + "float[1,3,3] s", positions + "y = " + node, 23), "rotate pairs") << node;
+  }
+}
+
+TEST(Tokens, CacheUpdate) {
+  EXPECT_EQ(kernels_of("float[2,3,5,4] cache, float[2,3,2,4] rows",
+                       "at = Constant<value_ints=[3,1]>() y = TensorScatter(cache, rows, at)", 24),
+            "update cache");
+}
+
+TEST(Tokens, PlacesAreChecked) {
+  const auto fails = [](const std::string& node, const std::string& message) {
+    const auto model = model_of(
+        "(float[1,2,4] x, float[3,2] w) => (float y) { at = Constant<value_ints=[2]>() y = " + node + "}",
+        24);
+    return fails_with(message, [&] { Session(model).run(seeded_feeds(*model)); });
+  };
+  EXPECT_TRUE(fails("TensorScatter(x, x, at)", "write index 2 is outside [0, 0]"));
+  EXPECT_TRUE(fails("com.microsoft.RotaryEmbedding(x, at, w, w)", "position 3 is outside the 3 rows"));
+  EXPECT_TRUE(fails("com.microsoft.RotaryEmbedding(x, at, w, w)", "node of 'y'"));
+}
+
+TEST(Tokens, OnnxRuntimesFusedLayers) {
+  const std::string inputs =
+      "float[2,3,5] x, float[4,5] w, float[3,5] w2, float[5] g, float[5] wg, float[5] wb, float[5,5] wm";
+  EXPECT_EQ(kernels_of(inputs,
+                       "ids = Constant<value = int32[2,3] {0,1,2,2,0,0}>() "
+                       "y, count, sum = com.microsoft.EmbedLayerNormalization(ids, ids, w, w2, w, g, wb)",
+                       17, ", float sum"),
+            "gather, gather, elementwise, gather, elementwise, normalize rows");
+  EXPECT_EQ(kernels_of(inputs, "y, a, b, sum = com.microsoft.SkipLayerNormalization(x, x, wg, wb, wg)", 17,
+                       ", float sum"),
+            "elementwise, normalize rows");
+  EXPECT_EQ(kernels_of(inputs, "y = com.microsoft.SkipSimplifiedLayerNormalization(x, x, wg, wb)"),
+            "elementwise, normalize rows");
+  EXPECT_EQ(kernels_of(inputs, "p = MatMul(x, wm) y = com.microsoft.FastGelu(p, wb)"), "gemm, elementwise");
+}
+
 }  // namespace
 }  // namespace nnferry

@@ -115,7 +115,7 @@ TEST_P(RowwiseTest, AMaskHidesOnlyOnRequest) {
   const float mask[] = {-INFINITY, -INFINITY, 0};
   const auto weighed = [&](int64_t visible, bool hides) {
     std::vector<float> scores = {NAN, 1, 2};
-    weigh_scores({3, visible, 1, mask, hides}, scores.data());
+    weigh_scores({3, visible, 1, mask, {hides, hides}}, scores.data());
     return scores;
   };
   EXPECT_EQ(weighed(3, true), (std::vector<float>{0, 0, 1}));

@@ -25,8 +25,8 @@ Ints declared_sizes(const Port& port) {
 }  // namespace
 
 std::shared_ptr<const Model> model_of(const std::string& graph, int opset) {
-  const std::string header =
-      "<ir_version: 8, opset_import: [\"\": " + std::to_string(opset) + ", \"local\": 1]> g ";
+  const std::string header = "<ir_version: 8, opset_import: [\"\": " + std::to_string(opset) +
+                             ", \"local\": 1, \"com.microsoft\": 1]> g ";
   auto model = std::make_shared<Model>(parse_onnx_text(header + graph));
   for (size_t position = model->graph->inputs().size(); position-- > 0;) {
     const Port port = model->graph->inputs()[position];

@@ -1,6 +1,7 @@
-// Activations that an exporter wrote out as arithmetic. They become part of an epilogue.
+// Activations that an exporter wrote out as arithmetic, or fused with a bias. They join an epilogue.
 
 #include "engine/stage_builder.h"
+#include "engine/whole_node.h"
 #include "engine/written_out.h"
 
 namespace nnferry::engine {
@@ -26,10 +27,27 @@ std::optional<Tuning> tune_gated(const Operands& op, const Context& context) {
   return swish ? std::optional(as_epilogue(*swish, Curve::kHardSwish)) : std::nullopt;
 }
 
+template <Curve kCurve>
+std::optional<Tuning> tune_biased(const Operands& op, const Context& context) {
+  const Value* x = op.node().input(0);
+  const Value* bias = op.node().input(1);
+  // A bias from the run might be written after the step that takes it in.
+  if (bias && !context.find(bias)) return std::nullopt;
+  return tuning_of_all(op.node(), {}, [=](StageBuilder& stage) {
+    stage.apply_epilogue(x, Layout::kPlain,
+                         {.shift = bias ? stage.read(bias) : runtime::Slot{}, .activation = {kCurve}});
+    return true;
+  });
+}
+
+constexpr TunerEntry kTuners[] = {
+    {"BiasGelu", tune_biased<Curve::kGelu>, kMicrosoftDomain},
+    {"FastGelu", tune_biased<Curve::kGeluTanh>, kMicrosoftDomain},
+};
 constexpr TunerEntry kPatterns[] = {{"Div", tune_gated}, {"Mul", tune_gated}};
 
 }  // namespace
 
-Family written_activations_family() { return {{}, kPatterns}; }
+Family activations_family() { return {kTuners, kPatterns}; }
 
 }  // namespace nnferry::engine

@@ -1,12 +1,13 @@
-// Operators that work row by row: Softmax, the normalizations of the last axes, and Gather.
-
-#include "runtime/steps/rowwise.h"
+// Softmax, and the normalizations of the last axes.
 
 #include <algorithm>
 
 #include "engine/stage_builder.h"
+#include "engine/whole_node.h"
 #include "engine/written_out.h"
+#include "runtime/steps/elementwise.h"
 #include "runtime/steps/movement.h"
+#include "runtime/steps/rowwise.h"
 
 namespace nnferry::engine {
 namespace {
@@ -125,41 +126,36 @@ std::optional<Tuning> tune_written_normalization(const Operands& op, const Conte
   return tuning;
 }
 
-// A stored table is read where it lies in the file, so that only the rows in use come into memory.
-Slot read_table(StageBuilder& stage, const Value* table) {
-  const Tensor* stored = stage.known(table);
-  if (!stored || stored->dtype() != DType::kFloat) return stage.read(table);
-  const auto owner = std::make_shared<const Tensor>(*stored);
-  return stage.constant(Tensor::from_bytes(DType::kUint8, {std::ssize(owner->raw())}, {owner, owner->raw()}));
-}
-
-runtime::GatherRows gather_kernel(const StageBuilder& stage, const Value* table, int64_t axis,
-                                  const Value* indices) {
-  const Ints& shape = stage.shape(table);
-  return {element_count(shape, 0, axis), shape[axis],
-          element_count(shape, axis + 1, std::ssize(shape)) * byte_width(stage.dtype(table)),
-          element_count(stage.shape(indices)), stage.dtype(indices) == DType::kInt64};
-}
-
-std::optional<Tuning> tune_gather(const Operands& op, const Context& /*context*/) {
-  const Value* table = op.node().input(0);
-  const Value* indices = op.node().input(1);
-  const auto bind = [=, axis = op.integer("axis")](StageBuilder& stage) {
-    if (stage.dtype(indices) != DType::kInt64 && stage.dtype(indices) != DType::kInt32) return false;
-    stage.add({gather_kernel(stage, table, normalize_axis(axis, std::ssize(stage.shape(table))), indices),
-               {read_table(stage, table), stage.read(indices)},
-               {stage.new_result()}});
+// norm(input + skip + bias), and that sum as its fourth output.
+template <bool kCenters>
+std::optional<Tuning> tune_skip_normalization(const Operands& op, const Context& /*context*/) {
+  const Node& node = op.node();
+  const Normalization norm{node.input(0), node.input(2), kCenters ? node.input(3) : nullptr,
+                           op.real("epsilon"), kCenters};
+  const Value* skip = node.input(1);
+  const Value* bias = node.input(kCenters ? 4 : 3);
+  const Value* sum = node.output(3);
+  return tuning_of_all(node, {sum}, [=](StageBuilder& stage) {
+    if (stage.shape(skip) != stage.shape(norm.x)) return false;
+    const int64_t count = element_count(stage.shape(skip));
+    const int64_t columns = stage.shape(skip).back();
+    const Slot added = is_needed(sum) ? stage.new_result(sum, Layout::kPlain) : stage.scratch(count);
+    stage.add({runtime::Elementwise{count / columns, columns},
+               {stage.read(norm.x)},
+               {added},
+               {.shift = bias ? stage.read(bias) : Slot{}, .addend = stage.read(skip)}});
+    norm.add_step(stage, added, columns);
     return true;
-  };
-  return Tuning{.operands = {table, indices}, .bind = bind, .any_type = true};
+  });
 }
 
 constexpr TunerEntry kTuners[] = {
-    {"Gather", tune_gather},
     {"LayerNormalization", tune_normalization},
     {"LogSoftmax", tune_softmax},
     {"RMSNormalization", tune_normalization},
     {"SimplifiedLayerNormalization", tune_normalization},
+    {"SkipLayerNormalization", tune_skip_normalization<true>, kMicrosoftDomain},
+    {"SkipSimplifiedLayerNormalization", tune_skip_normalization<false>, kMicrosoftDomain},
     {"Softmax", tune_softmax},
 };
 
@@ -171,6 +167,6 @@ constexpr TunerEntry kPatterns[] = {
 
 }  // namespace
 
-Family rowwise_family() { return {kTuners, kPatterns}; }
+Family normalization_family() { return {kTuners, kPatterns}; }
 
 }  // namespace nnferry::engine

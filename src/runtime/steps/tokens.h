@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/rotation.h"
+#include "runtime/kernel.h"
+#include "runtime/steps/matrices.h"
+
+namespace nnferry::runtime {
+
+// Reads a stack of tables, at any alignment, and the indices of the rows to take from each.
+struct GatherRows {
+  int64_t tables;
+  int64_t rows;
+  int64_t row_bytes;
+  int64_t indices;
+  bool wide_indices;       // int64 rather than int32
+  bool takes_ids = false;  // which do not count from the end
+
+  Description describe() const { return {"gather"}; }
+  void run(const Call& call) const;
+};
+
+// Reads the heads, cosines, sines, and int64 positions or an empty slot. Writes heads of the same layout.
+struct RotatePairs {
+  BatchSizes batch;  // items and heads
+  Matrices heads;
+  int64_t length;
+  kernels::Rotation rotation;
+  // From an item and a token to its position or, if there are none, to its row of angles.
+  kernels::MatrixStrides tokens;
+  int64_t table_rows;
+  bool counts_on;  // the one position is that of the first token
+
+  Description describe() const { return {"rotate pairs"}; }
+  void run(const Call& call) const;
+};
+
+// Reads a cache, new rows, and for each item the int64 place of the first or an empty slot.
+struct UpdateCache {
+  int64_t items;
+  int64_t tables;  // of each item
+  int64_t capacity;
+  int64_t new_rows;
+  int64_t row_bytes;
+
+  Description describe() const { return {"update cache"}; }
+  void run(const Call& call) const;
+};
+
+}  // namespace nnferry::runtime
