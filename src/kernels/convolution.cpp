@@ -19,9 +19,6 @@ namespace {
 constexpr int64_t kBandRows = 40 * kTileRows;
 constexpr int64_t kBandInputFloats = 100 * 1024;
 
-// A larger output does not stay in the second-level cache.
-constexpr int64_t kCachedOutputFloats = 256 * 1024;
-
 // What a tap in the padding reads.
 constexpr float kZeros[kBlockDepth] = {};
 
@@ -149,7 +146,7 @@ void convolve_block(const Band& band, int64_t panel, int64_t block) {
   const int64_t width = layout.padded_width(panel);
   const int64_t depth = layout.taps * channels.size();
   const int64_t tiles = divide_up(band.pixels.size(), kTileRows);
-  const bool large_output = window.output_pixels() * stride > kCachedOutputFloats;
+  const bool large_output = window.output_pixels() * stride > kCachedImageFloats;
   const Epilogue epilogue = epilogue_of_block(band.epilogue, block, layout.blocks(), band.output);
 
   const float* weights = band.weights + layout.offset(panel, block);

@@ -25,6 +25,13 @@ HWY_INLINE bool inside(int64_t position, int64_t size) {
   return static_cast<uint64_t>(position) < static_cast<uint64_t>(size);
 }
 
+// How __builtin_prefetch names the caches.
+constexpr int kFirstLevel = 3;
+constexpr int kSecondLevel = 2;
+
+// A larger image does not stay in the second-level cache.
+constexpr int64_t kCachedImageFloats = 128 * 1024;
+
 // Weights that will be needed next. Fetching a little with every step hides the latency of main memory.
 struct Prefetch {
   const char* next;
@@ -32,14 +39,15 @@ struct Prefetch {
 
   // Lets `tiles` tiles, which pass over the same weights of `width` columns, fetch as many again.
   static Prefetch shared(const float* from, int64_t width, int64_t tiles) {
-    const int64_t floats = std::min(divide_up(width, tiles), (kTileVectors / 2) * kFloatsPerCacheLine);
+    const int64_t lines = width > 2 * kFloatsPerCacheLine ? 2 : 1;
+    const int64_t floats = std::min(divide_up(width, tiles), lines * kFloatsPerCacheLine);
     return {reinterpret_cast<const char*>(from), floats * static_cast<int64_t>(sizeof(float))};
   }
 
+  template <int kVectors>
   HWY_INLINE void advance() {
-    constexpr int kSecondLevel = 2;
     __builtin_prefetch(next, /*write=*/0, kSecondLevel);
-    if constexpr (kTileColumns > kFloatsPerCacheLine) __builtin_prefetch(next + step / 2, 0, kSecondLevel);
+    if constexpr (kVectors * kLanes > 2 * kFloatsPerCacheLine) __builtin_prefetch(next + step / 2, 0, kSecondLevel);
     next += step;
   }
 };
@@ -57,11 +65,11 @@ struct Sums {
   // Adds the product of `depth` floats from each row with as many rows of packed weights.
   HWY_INLINE void add(const float* const* rows, int64_t depth, const float* weights, Prefetch& prefetch) {
     for (int64_t k = 0; k < depth; ++k, weights += kVectors * kLanes) {
-      prefetch.advance();
+      prefetch.advance<kVectors>();
       Vector filters[kVectors];
 #pragma GCC unroll 4
       for (int v = 0; v < kVectors; ++v) filters[v] = hn::Load(kFloats, weights + v * kLanes);
-#pragma GCC unroll 6
+#pragma GCC unroll 12
       for (int row = 0; row < kRows; ++row) {
         const Vector x = hn::Set(kFloats, rows[row][k]);
 #pragma GCC unroll 4
@@ -90,11 +98,12 @@ HWY_INLINE void multiply_tile(int64_t rows, int64_t vectors, Tile& tile, float* 
   tile.template multiply<kRows, kVectors>(result);
 }
 
-// The epilogue would otherwise wait for each of these lines in turn.
+// What reads or writes these lines would otherwise wait for each in turn.
+template <int kLevel = kFirstLevel>
 HWY_INLINE void prefetch_rows(const float* corner, int64_t stride, int64_t rows, int64_t columns) {
   for (int64_t row = 0; row < rows; ++row) {
     for (int64_t column = 0; column < columns; column += kFloatsPerCacheLine) {
-      __builtin_prefetch(corner + row * stride + column);
+      __builtin_prefetch(corner + row * stride + column, 0, kLevel);
     }
   }
 }

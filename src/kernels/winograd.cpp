@@ -55,55 +55,78 @@ void transform_weights(const PackedLayout& layout, const WeightSource& weights, 
   to[0] = largest(peak) > kLargest ? 1 : 0;
 }
 
+// Transformed inputs lie in chunks of a cache line of channels: [chunk][tile][channel in chunk].
+constexpr int64_t kChunk = kFloatsPerCacheLine;
+
 struct DenseTile {
   const float* input;
-  int64_t stride;
+  int64_t chunk_stride;
   int64_t depth;
   const float* weights;
   Prefetch prefetch;
 
   template <int kRows, int kVectors>
   HWY_NOINLINE void multiply(float* HWY_RESTRICT result) {
-    const float* rows[kRows];
-    for (int row = 0; row < kRows; ++row) rows[row] = input + row * stride;
     Prefetch ahead = prefetch;
     Sums<kRows, kVectors> sums;
     sums.clear();
-    sums.add(rows, depth, weights, ahead);
+    const float* chunk = input;
+    for (int64_t k = 0; k < depth; k += kChunk, chunk += chunk_stride) {
+      const float* rows[kRows];
+      for (int row = 0; row < kRows; ++row) rows[row] = chunk + row * kChunk;
+      sums.add(rows, std::min(kChunk, depth - k), weights + k * kVectors * kLanes, ahead);
+    }
     sums.store_to(result);
-    input += kRows * stride;
+    input += kRows * kChunk;
     prefetch = ahead;
   }
 };
 
-// The input pixels of a tile, one vector of channels at a time.
-template <int kSide>
+// One vector of channels of a tile's input pixels.
 struct Patch {
-  static constexpr int kSpan = kSide + 2;
-
-  const float* pixels[kSpan * kSpan];  // null in the padding
-  int64_t channel;
+  const float* from;
+  int64_t line_stride;
+  int64_t pixel_stride;
   Vector scale;
   Vector shift;
-  Magnitudes peak;
+
+  HWY_INLINE Vector at(int64_t y, int64_t x) const {
+    return hn::MulAdd(hn::LoadU(kFloats, from + y * line_stride + x * pixel_stride), scale, shift);
+  }
+};
+
+template <int kSpan>
+struct InputSquare {
+  Patch patch;
   float* to;
   int64_t to_stride;
-
-  // The last vector overlaps the one before.
-  HWY_INLINE void select(const WinogradOperands& operands, int64_t first, int64_t channels) {
-    channel = std::min(first, channels - kLanes);
-    scale = operands.input_scale ? hn::LoadU(kFloats, operands.input_scale + channel) : hn::Set(kFloats, 1);
-    shift = operands.input_shift ? hn::LoadU(kFloats, operands.input_shift + channel) : hn::Zero(kFloats);
-  }
+  Magnitudes peak;
 
   HWY_INLINE Vector read(int index) {
-    if (!pixels[index]) return hn::Zero(kFloats);
-    const Vector x = hn::MulAdd(hn::LoadU(kFloats, pixels[index] + channel), scale, shift);
+    const Vector x = patch.at(index / kSpan, index % kSpan);
     peak = hn::Max(peak, magnitudes(x));
     return x;
   }
+  HWY_INLINE void write(int /*index*/, Vector x) {
+    hn::Store(x, kFloats, to);
+    to += to_stride;
+  }
+};
 
-  HWY_INLINE void write(int index, Vector x) const { hn::StoreU(x, kFloats, to + index * to_stride + channel); }
+// Reads the products of a tile, and writes its sums into the lines of a run of tiles.
+template <int kSide>
+struct OutputSquare {
+  const float* from;
+  int64_t from_stride;
+  float* to;
+  int64_t pixel_stride;
+
+  static constexpr int64_t kLineFloats = 2 * kSide * kTileColumns;
+
+  HWY_INLINE Vector read(int index) const { return hn::Load(kFloats, from + index * from_stride); }
+  HWY_INLINE void write(int index, Vector x) const {
+    hn::Store(x, kFloats, to + index / kSide * kLineFloats + index % kSide * pixel_stride);
+  }
 };
 
 // Takes a few tiles through the input transform, one product for each position, and the output transform.
@@ -116,43 +139,52 @@ class Band {
         channels_(direct_.layout.channels),
         count_(tiles.size()),
         // An odd number of cache lines spreads the positions over the sets of the cache.
-        row_stride_(round_up(channels_, kFloatsPerCacheLine)),
-        input_stride_((count_ * row_stride_) | kFloatsPerCacheLine),
+        input_stride_((count_ * round_up(channels_, kChunk)) | kFloatsPerCacheLine),
         inputs_(operands.scratch),
         products_(inputs_ + kPositions * input_stride_) {
-    const int64_t across = winograd.tiles_across();
-    const int64_t down = winograd.tiles_down();
+    const int64_t line = tiles.begin / winograd.tiles_across();
+    Tile tile{line / winograd.tiles_down(), line % winograd.tiles_down() * kSide,
+              tiles.begin % winograd.tiles_across() * kSide};
     for (int64_t i = 0; i < count_; ++i) {
-      const int64_t line = (tiles.begin + i) / across;
-      tiles_[i] = {line / down, line % down * kSide, (tiles.begin + i) % across * kSide};
-      tiles_[i].is_safe = transform_input(tiles_[i], inputs_ + i * row_stride_);
+      tile.is_safe = transform_input(tile, inputs_ + i * kChunk);
+      tiles_[i] = tile;
+      tile = after(tile);
     }
   }
 
-  void convolve_panel(int64_t panel, const float* transformed) const {
+  void convolve_panel(int64_t panel, const float* transformed, bool is_last) const {
     const bool safe_weights = transformed[0] == 0;
     const int64_t width = direct_.layout.padded_width(panel);
     const int64_t stride = round_up(count_ * width, kFloatsPerCacheLine) | kFloatsPerCacheLine;
-    multiply(transformed + kFloatsPerCacheLine, width, stride);
+    const Range filters = direct_.layout.filters_of(panel);
+    multiply(transformed + kFloatsPerCacheLine, filters, stride, is_last);
 
-    HWY_ALIGN float sums[kSide * kSide * kTileColumns];
+    // Neighbours in a line go through the epilogue together.
+    HWY_ALIGN float sums[kSide * kLineFloats];
+    const int64_t longest_run = kLineFloats / kSide / width;
     bool any_unsafe = false;
-    for (int64_t i = 0; i < count_; ++i) {
+    for (int64_t i = 0; i < count_;) {
       if (!safe_weights || !tiles_[i].is_safe) {
         any_unsafe = true;
+        ++i;
         continue;
       }
-      if (i + 1 < count_) prefetch_output(tiles_[i + 1], panel);
-      for (int64_t filter = 0; filter < width; filter += kLanes) {
-        StridedSquare square{products_ + i * width + filter, stride, sums + filter, width};
-        transform_square<kSpan, kSide, Transforms<kSide>::of_products>(square);
+      int64_t run = 1;
+      while (run < longest_run && i + run < count_ && tiles_[i + run].x != 0 && tiles_[i + run].is_safe) ++run;
+      const Target target = target_of(tiles_[i], run, filters);
+      for (int64_t tile = 0; tile < run; ++tile, ++i) {
+        for (int64_t filter = 0; filter < width; filter += kLanes) {
+          OutputSquare<kSide> square{products_ + i * width + filter, stride, sums + tile * kSide * width + filter, width};
+          transform_square<kSpan, kSide, Transforms<kSide>::of_products>(square);
+        }
       }
-      finish_tile(tiles_[i], panel, sums);
+      finish_lines(target, sums, kLineFloats);
     }
     if (any_unsafe) convolve_directly(panel, safe_weights, sums);
   }
 
  private:
+  static constexpr int64_t kLineFloats = OutputSquare<kSide>::kLineFloats;
   static constexpr int kSpan = kSide + 2;
   static constexpr int kPositions = kSpan * kSpan;
 
@@ -164,73 +196,111 @@ class Band {
     bool is_safe;
   };
 
-  HWY_INLINE void locate(const Tile& tile, Patch<kSide>& patch) const {
+  HWY_INLINE Tile after(const Tile& tile) const {
+    if (tile.x + kSide < direct_.window.x.output) return {tile.image, tile.y, tile.x + kSide};
+    if (tile.y + kSide < direct_.window.y.output) return {tile.image, tile.y + kSide, 0};
+    return {tile.image + 1, 0, 0};
+  }
+
+  // The lines or columns of a tile's input that lie inside the image.
+  static HWY_INLINE Range inside_of(const WindowAxis& axis, int64_t output) {
+    const int64_t origin = axis.origin(output);
+    return {std::max<int64_t>(0, -origin), std::min<int64_t>(kSpan, axis.input - origin)};
+  }
+
+  // Where the image's edge cuts the patch, or the channels end inside the vector, it is copied to `spare`.
+  HWY_INLINE Patch patch_of(const Tile& tile, int64_t channel, float* spare) const {
     const Window& window = direct_.window;
-    for (int i = 0; i < kSpan; ++i) {
-      const int64_t y = window.y.origin(tile.y) + i;
-      const int64_t line = (tile.image * window.y.input + y) * window.x.input;
-      for (int j = 0; j < kSpan; ++j) {
-        const int64_t x = window.x.origin(tile.x) + j;
-        const bool in_image = inside(y, window.y.input) && inside(x, window.x.input);
-        patch.pixels[i * kSpan + j] = in_image ? operands_.input + (line + x) * direct_.input_stride : nullptr;
+    const int64_t count = std::min(kLanes, channels_ - channel);
+    const Vector one = hn::Set(kFloats, 1);
+    const Vector zero = hn::Zero(kFloats);
+    const Vector scale = operands_.input_scale ? load(operands_.input_scale + channel, count) : one;
+    const Vector shift = operands_.input_shift ? load(operands_.input_shift + channel, count) : zero;
+    const int64_t pixel_stride = direct_.input_stride;
+    const int64_t line_stride = window.x.input * pixel_stride;
+    const int64_t corner = (tile.image * window.y.input + window.y.origin(tile.y)) * line_stride +
+                           window.x.origin(tile.x) * pixel_stride + channel;
+    const Range lines = inside_of(window.y, tile.y);
+    const Range columns = inside_of(window.x, tile.x);
+    const float* input = operands_.input;
+    if (count == kLanes && lines.size() == kSpan && columns.size() == kSpan) {
+      return {input + corner, line_stride, pixel_stride, scale, shift};
+    }
+    for (int64_t y = 0; y < kSpan; ++y) {
+#pragma GCC unroll 1
+      for (int64_t x = 0; x < kSpan; ++x) {
+        const bool in_image = inside(y - lines.begin, lines.size()) && inside(x - columns.begin, columns.size());
+        const int64_t offset = corner + y * line_stride + x * pixel_stride;
+        const Vector value = in_image ? hn::MulAdd(load(input + offset, count), scale, shift) : zero;
+        hn::Store(value, kFloats, spare + (y * kSpan + x) * kLanes);
       }
     }
-    patch.peak = hn::Zero(kBits);
+    return {spare, kSpan * kLanes, kLanes, one, zero};
   }
 
   // False if the tile must be computed directly.
-  bool transform_input(const Tile& tile, float* to) const {
-    Patch<kSide> patch;
-    locate(tile, patch);
-    patch.to = to;
-    patch.to_stride = input_stride_;
+  HWY_NOINLINE bool transform_input(const Tile& tile, float* to) const {
+    const int64_t last_y = inside_of(direct_.window.y, tile.y).end - 1;
+    const int64_t last_x = inside_of(direct_.window.x, tile.x).end - 1;
+    HWY_ALIGN float spare[kPositions * kLanes];
+    Magnitudes peak = hn::Zero(kBits);
+    // In a tile of four, every output is reached by one of the four pixels in the middle, or at an edge by the
+    // nearest to them. In a tile of two, no input meets an output that it does not reach.
+    Magnitudes middle[] = {peak, peak, peak, peak};
     for (int64_t channel = 0; channel < channels_; channel += kLanes) {
-      patch.select(operands_, channel, channels_);
-      transform_square<kSpan, kSpan, Transforms<kSide>::of_inputs>(patch);
-    }
-    const int32_t peak = largest(patch.peak);
-    if (peak > kLargest) return false;
-    // In a tile of two, no input meets an output that it does not reach.
-    if constexpr (kSide == 2) return true;
-
-    // Every output is reached by one of the four pixels in the middle, or at an edge by the nearest to them.
-    const int64_t last_y = direct_.window.y.input - 1 - direct_.window.y.origin(tile.y);
-    const int64_t last_x = direct_.window.x.input - 1 - direct_.window.x.origin(tile.x);
-    for (const int64_t y : {2, 3}) {
-      for (const int64_t x : {2, 3}) {
-        const int64_t pixel = std::min(y, last_y) * kSpan + std::min(x, last_x);
-        if (!exceeds(patch, static_cast<int>(pixel), peak - kOutlierRatio)) return false;
+      InputSquare<kSpan> square{patch_of(tile, channel, spare), to + channel / kChunk * count_ * kChunk + channel % kChunk,
+                                input_stride_, peak};
+      for (int i = 0; kSide == 4 && i < 4; ++i) {
+        const Vector x = square.patch.at(std::min<int64_t>(2 + i / 2, last_y), std::min<int64_t>(2 + i % 2, last_x));
+        middle[i] = hn::Max(middle[i], magnitudes(x));
       }
+      transform_square<kSpan, kSpan, Transforms<kSide>::of_inputs>(square);
+      peak = square.peak;
     }
-    return true;
+    const int32_t top = largest(peak);
+    const Magnitudes least = hn::Set(kBits, top - kOutlierRatio);
+    for (int i = 0; kSide == 4 && i < 4; ++i) {
+      if (hn::AllFalse(kBits, hn::Gt(middle[i], least))) return false;
+    }
+    return top <= kLargest;
   }
 
-  HWY_INLINE bool exceeds(Patch<kSide>& patch, int pixel, int32_t magnitude) const {
-    for (int64_t channel = 0; channel < channels_; channel += kLanes) {
-      patch.select(operands_, channel, channels_);
-      if (!hn::AllFalse(kBits, hn::Gt(magnitudes(patch.read(pixel)), hn::Set(kBits, magnitude)))) return true;
-    }
-    return false;
-  }
-
-  void multiply(const float* weights, int64_t width, int64_t stride) const {
-    const int64_t parts = divide_up(count_, kTileRows);
-    const int64_t rows = count_ / parts;
-    const int64_t longer_parts = count_ % parts;
-    Prefetch prefetch = Prefetch::shared(weights, width, parts);
+  // A narrow panel leaves registers for twice the rows, which it needs to keep the processor busy.
+  void multiply(const float* weights, Range filters, int64_t stride, bool is_last_panel) const {
+    const int64_t width = round_up(filters.size(), kLanes);
+    constexpr int kTallRows = 2 * kTileRows;
+    const int64_t vectors = width / kLanes;
+    const int64_t tall_parts = 2 * vectors <= kTileVectors ? count_ / kTallRows : 0;
+    const int64_t rest = count_ - tall_parts * kTallRows;
+    const int64_t parts = divide_up(rest, kTileRows);
+    const int64_t rows = parts > 0 ? rest / parts : 0;
+    Prefetch prefetch = Prefetch::shared(weights, width, tall_parts + parts);
+    const int64_t pixels = direct_.window.output_pixels();
+    const bool fetches_output = pixels * direct_.output_stride > kCachedImageFloats;
+    const bool fetches_input = is_last_panel && pixels * direct_.input_stride > kCachedImageFloats;
+    Tile coming = after(tiles_[count_ - 1]);
     for (int position = 0; position < kPositions; ++position, weights += channels_ * width) {
+      // The products leave the memory idle, so they fetch what the transforms will need next.
+      const Range share = Range{0, count_}.part(position, kPositions);
+      for (int64_t i = share.begin; i < share.end; ++i, coming = after(coming)) {
+        if (fetches_output) prefetch_output(target_of(tiles_[i], 1, filters));
+        if (fetches_input && coming.image < direct_.window.images) prefetch_input(coming);
+      }
       prefetch.next = reinterpret_cast<const char*>(weights + channels_ * width);
-      DenseTile tile{inputs_ + position * input_stride_, row_stride_, channels_, weights, prefetch};
+      DenseTile tile{inputs_ + position * input_stride_, count_ * kChunk, channels_, weights, prefetch};
       float* result = products_ + position * stride;
+      for (int64_t part = 0; part < tall_parts; ++part, result += kTallRows * width) {
+        multiply_tile<DenseTile, kTallRows, kTileVectors / 2>(kTallRows, vectors, tile, result);
+      }
       for (int64_t part = 0; part < parts; ++part) {
-        const int64_t part_rows = rows + (part < longer_parts ? 1 : 0);
-        multiply_tile(part_rows, width / kLanes, tile, result);
+        const int64_t part_rows = rows + (part < rest - rows * parts ? 1 : 0);
+        multiply_tile(part_rows, vectors, tile, result);
         result += part_rows * width;
       }
     }
   }
 
-  // The part of a tile that lies inside the output.
+  // The part of a run of tiles that lies inside the output.
   struct Target {
     int64_t corner;
     int64_t line_stride;
@@ -239,32 +309,40 @@ class Band {
     Range filters;
   };
 
-  HWY_INLINE Target target_of(const Tile& tile, int64_t panel) const {
+  HWY_INLINE Target target_of(const Tile& first, int64_t run, Range filters) const {
     const Window& window = direct_.window;
-    const Range filters = direct_.layout.filters_of(panel);
-    const int64_t pixel = (tile.image * window.y.output + tile.y) * window.x.output + tile.x;
+    const int64_t pixel = (first.image * window.y.output + first.y) * window.x.output + first.x;
     return {pixel * direct_.output_stride + filters.begin, window.x.output * direct_.output_stride,
-            std::min<int64_t>(kSide, window.y.output - tile.y),
-            std::min<int64_t>(kSide, window.x.output - tile.x), filters};
+            std::min<int64_t>(kSide, window.y.output - first.y), std::min(run * kSide, window.x.output - first.x),
+            filters};
   }
 
-  void prefetch_output(const Tile& tile, int64_t panel) const {
-    const Target target = target_of(tile, panel);
+  // The pixels that the tiles above and to the left have not read.
+  HWY_INLINE void prefetch_input(const Tile& tile) const {
+    const Window& window = direct_.window;
+    const int64_t columns = inside_of(window.x, tile.x).end - 2;
+    for (int64_t y = 2; y < inside_of(window.y, tile.y).end; ++y) {
+      const int64_t line = tile.image * window.y.input + window.y.origin(tile.y) + y;
+      const int64_t pixel = line * window.x.input + window.x.origin(tile.x) + 2;
+      prefetch_rows<kSecondLevel>(operands_.input + pixel * direct_.input_stride, direct_.input_stride, columns, channels_);
+    }
+  }
+
+  HWY_INLINE void prefetch_output(const Target& target) const {
     for (int64_t line = 0; line < target.lines; ++line) {
       const int64_t corner = target.corner + line * target.line_stride;
       for (const float* data : {static_cast<const float*>(operands_.output), operands_.epilogue.addend}) {
-        if (data) prefetch_rows(data + corner, direct_.output_stride, target.pixels, target.filters.size());
+        if (data) prefetch_rows<kSecondLevel>(data + corner, direct_.output_stride, target.pixels, target.filters.size());
       }
     }
   }
 
-  void finish_tile(const Tile& tile, int64_t panel, const float* sums) const {
-    const Target target = target_of(tile, panel);
+  void finish_lines(const Target& target, const float* sums, int64_t line_floats) const {
     const int64_t width = round_up(target.filters.size(), kLanes);
     for (int64_t line = 0; line < target.lines; ++line) {
       const int64_t corner = target.corner + line * target.line_stride;
-      finish({sums + line * kSide * width, width, operands_.output + corner, direct_.output_stride,
-              target.pixels, target.filters.size()},
+      finish({sums + line * line_floats, width, operands_.output + corner, direct_.output_stride, target.pixels,
+              target.filters.size()},
              operands_.epilogue.from(corner, target.filters.begin));
     }
   }
@@ -273,20 +351,20 @@ class Band {
   HWY_NOINLINE void convolve_directly(int64_t panel, bool safe_weights, float* sums) const {
     const WindowAxis axis{.input = kSpan, .output = kSide, .taps = 3};
     const PackedLayout layout = direct_.layout.only(panel);
-    const Convolution convolution{{1, axis, axis}, layout, channels_, layout.padded_width(0)};
+    const Convolution convolution{{1, axis, axis}, layout, round_up(channels_, kLanes), layout.padded_width(0)};
     pack_panel(direct_.layout, operands_.weights, panel, products_);
-    Patch<kSide> patch;
-    patch.to = products_ + layout.size();
-    patch.to_stride = channels_;
+    float* pixels = products_ + layout.size();
+    HWY_ALIGN float spare[kPositions * kLanes];
     for (int64_t i = 0; i < count_; ++i) {
       if (safe_weights && tiles_[i].is_safe) continue;
-      locate(tiles_[i], patch);
       for (int64_t channel = 0; channel < channels_; channel += kLanes) {
-        patch.select(operands_, channel, channels_);
-        for (int pixel = 0; pixel < kPositions; ++pixel) patch.write(pixel, patch.read(pixel));
+        const Patch patch = patch_of(tiles_[i], channel, spare);
+        for (int pixel = 0; pixel < kPositions; ++pixel) {
+          hn::Store(patch.at(pixel / kSpan, pixel % kSpan), kFloats, pixels + pixel * convolution.input_stride + channel);
+        }
       }
-      convolve(convolution, patch.to, products_, {}, sums, {0, kSide * kSide}, {0, 1});
-      finish_tile(tiles_[i], panel, sums);
+      convolve(convolution, pixels, products_, {}, sums, {0, kSide * kSide}, {0, 1});
+      finish_lines(target_of(tiles_[i], 1, direct_.layout.filters_of(panel)), sums, kSide * convolution.output_stride);
     }
   }
 
@@ -294,20 +372,21 @@ class Band {
   const WinogradOperands& operands_;
   int64_t channels_;
   int64_t count_;
-  int64_t row_stride_;
   int64_t input_stride_;
-  float* inputs_;    // [position][tile][channel]
+  float* inputs_;    // [position][chunk][tile][channel in chunk]
   float* products_;  // [position][tile][filter of one panel]
   Tile tiles_[kMostBandTiles];
 };
 
 template <int kSide>
 void convolve_in_bands(const Winograd& winograd, const WinogradOperands& operands, Range tiles, Range panels) {
-  const int64_t bands = std::max<int64_t>(1, (tiles.size() + winograd.band_tiles() / 2) / winograd.band_tiles());
-  for (int64_t index = 0; index < bands; ++index) {
-    const Band<kSide> band(winograd, operands, tiles.part(index, bands));
+  const int64_t usual = winograd.band_tiles();
+  for (Range part{tiles.begin, tiles.begin}; part.end < tiles.end;) {
+    // The last band takes what is too little for another.
+    part = {part.end, tiles.end - part.end < usual * 3 / 2 ? tiles.end : part.end + usual};
+    const Band<kSide> band(winograd, operands, part);
     for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
-      band.convolve_panel(panel, operands.transformed + (panel - panels.begin) * winograd.panel_size());
+      band.convolve_panel(panel, operands.transformed + (panel - panels.begin) * winograd.panel_size(), panel + 1 == panels.end);
     }
   }
 }

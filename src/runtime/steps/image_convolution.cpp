@@ -16,6 +16,8 @@ using Pass = ConvolveImage::Pass;
 
 // Weights up to this many are packed for good on their first use.
 constexpr int64_t kFewWeights = 16 * 1024;
+// Passes take turns, so that they find their input in the cache.
+constexpr int64_t kPixelsBetweenPasses = 480;
 
 int64_t places_of(const ConvolveImage& kernel, const Pass& pass) {
   if (kernel.winograd_side == 0) return pass.group.window.output_pixels();
@@ -118,13 +120,17 @@ void ConvolveImage::run(const Call& call) const {
   const int64_t weights = groups * strides.group;
   const bool waits = weights > kFewWeights && call.is_first_use(kPacked);
   const float* packed = waits ? nullptr : call.read(kPacked);
-  const Cut cut = choose_cut(*this, call, packed != nullptr);
+  Cut cut = choose_cut(*this, call, packed != nullptr);
+  if (packed && passes.size() > 1) {
+    cut.places = std::max(cut.places, places_of(*this, passes.front()) / kPixelsBetweenPasses);
+  }
   const int64_t parts = cut.panels * cut.places;
   call.pool().parallel_for(std::ssize(passes) * groups * parts, [&](int64_t task) {
-    const Pass& pass = passes[task / parts / groups];
-    run_task(*this, call, pass, task / parts % groups, packed,
-             Range{0, places_of(*this, pass)}.part(task % parts / cut.panels, cut.places),
-             Range{0, pass.group.layout.panels()}.part(task % cut.panels, cut.panels));
+    const Pass& pass = passes[task % std::ssize(passes)];
+    const int64_t part = task / std::ssize(passes) % parts;
+    run_task(*this, call, pass, task / std::ssize(passes) / parts, packed,
+             Range{0, places_of(*this, pass)}.part(part / cut.panels, cut.places),
+             Range{0, pass.group.layout.panels()}.part(part % cut.panels, cut.panels));
   });
   if (waits) release_pages({call.read<char>(kWeights), weights * sizeof(float)});
 }
