@@ -19,6 +19,8 @@ namespace {
 constexpr int64_t kBandRows = 40 * kTileRows;
 constexpr int64_t kBandInputFloats = 100 * 1024;
 
+constexpr int64_t kPixelsAhead = 4 * kTileRows;
+
 // What a tap in the padding reads.
 constexpr float kZeros[kBlockDepth] = {};
 
@@ -147,6 +149,10 @@ void convolve_block(const Band& band, int64_t panel, int64_t block) {
   const int64_t depth = layout.taps * channels.size();
   const int64_t tiles = divide_up(band.pixels.size(), kTileRows);
   const bool large_output = window.output_pixels() * stride > kCachedImageFloats;
+  const int64_t input_step = window.x.stride * band.convolution.input_stride;
+  // With few products for each pixel, the arithmetic does not hide the wait for it.
+  const bool streams_input = panel == 0 && layout.taps == 1 && depth <= kTileColumns &&
+                             window.output_pixels() * input_step > kCachedImageFloats;
   const Epilogue epilogue = epilogue_of_block(band.epilogue, block, layout.blocks(), band.output);
 
   const float* weights = band.weights + layout.offset(panel, block);
@@ -162,9 +168,12 @@ void convolve_block(const Band& band, int64_t panel, int64_t block) {
     const bool in_one_line = tile.origins[rows - 1].x - tile.origins[0].x == (rows - 1) * window.x.stride;
     const int64_t even_rows = !band.convolution.spacing || in_one_line ? rows : 1;
     if (large_output) {
-      const int64_t corner = tile.origins->output + filters.begin;
-      prefetch_rows(band.output + corner, stride, even_rows, filters.size());
-      if (epilogue.addend) prefetch_rows(epilogue.addend + corner, stride, even_rows, filters.size());
+      const int64_t corner = tile.origins->output + filters.begin + kPixelsAhead * stride;
+      prefetch_rows(band.output + corner, stride, rows, filters.size());
+      if (epilogue.addend) prefetch_rows(epilogue.addend + corner, stride, rows, filters.size());
+    }
+    if (streams_input) {
+      prefetch_rows(tile.input + tile.origins->offset + kPixelsAhead * input_step, input_step, rows, channels.size());
     }
     multiply_tile(rows, width / kLanes, tile, sums);
     for (int64_t row = 0; row < rows; row += even_rows) {

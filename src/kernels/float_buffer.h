@@ -12,7 +12,7 @@ constexpr int64_t kFloatsPerCacheLine = 16;
 class FloatBuffer {
  public:
   FloatBuffer() = default;
-  explicit FloatBuffer(int64_t size) : data_(new (kAlignment) float[size]), size_(size) {}
+  explicit FloatBuffer(int64_t size);
 
   float* data() { return data_.get(); }
   const float* data() const { return data_.get(); }
