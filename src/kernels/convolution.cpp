@@ -42,53 +42,80 @@ struct Tile {
   const float* weights;
   const Origin* origins;
   Prefetch prefetch;
-
-  // How many neighbouring taps can be read as one run of floats. It matters where pixels have few channels.
-  HWY_INLINE int64_t taps_per_run(int rows) const {
-    const WindowAxis& x = convolution->window.x;
-    const bool adjacent = x.dilation == 1 && channels == convolution->input_stride;
-    if (x.taps == 1 || !adjacent || x.taps * channels > kBlockDepth) return 1;
-    for (int row = 0; row < rows; ++row) {
-      if (origins[row].x < 0 || origins[row].x + x.taps > x.input) return 1;
-    }
-    return x.taps;
-  }
+  // Both at the panel's first filter. With an output, the sums go there straight from the registers.
+  const Epilogue* epilogue;
+  float* output;
+  int64_t run_taps;  // that lie side by side where a line of taps is inside the image
 
   HWY_INLINE bool in_image(const Origin& origin, int64_t dz, int64_t dy, int64_t dx) const {
     const Window& window = convolution->window;
-    return origin.is_inside || (inside(origin.y + dy, window.y.input) && inside(origin.x + dx, window.x.input) &&
-                                inside(origin.z + dz, convolution->z.input));
+    return inside(origin.y + dy, window.y.input) && inside(origin.x + dx, window.x.input) &&
+           inside(origin.z + dz, convolution->z.input);
   }
 
   template <int kRows, int kVectors>
-  HWY_NOINLINE void multiply(float* HWY_RESTRICT result) {
+  HWY_INLINE void add_taps(Sums<kRows, kVectors>& sums, Prefetch& ahead) const {
     const WindowAxis& z = convolution->z;
     const WindowAxis& y = convolution->window.y;
     const WindowAxis& x = convolution->window.x;
-    const int64_t run_taps = taps_per_run(kRows);
-    const int64_t run_length = run_taps * channels;
+    bool all_inside = true;
+    for (int row = 0; row < kRows; ++row) all_inside &= origins[row].is_inside;
+    const int64_t taps = all_inside ? run_taps : 1;
     const float* run_weights = weights;
-    Prefetch ahead = prefetch;
-    Sums<kRows, kVectors> sums;
-    sums.clear();
     for (int64_t dz = 0; dz < z.taps * z.dilation; dz += z.dilation) {
       for (int64_t dy = 0; dy < y.taps * y.dilation; dy += y.dilation) {
-        for (int64_t dx = 0; dx < x.taps * x.dilation; dx += run_taps * x.dilation) {
+        for (int64_t dx = 0; dx < x.taps * x.dilation; dx += taps * x.dilation) {
           const int64_t tap_offset = ((dz * y.input + dy) * x.input + dx) * convolution->input_stride;
           const float* runs[kRows];
 #pragma GCC unroll 6
           for (int row = 0; row < kRows; ++row) {
-            runs[row] = in_image(origins[row], dz, dy, dx) ? input + (origins[row].offset + tap_offset) : kZeros;
+            const bool is_read = HWY_LIKELY(all_inside) || in_image(origins[row], dz, dy, dx);
+            runs[row] = is_read ? input + (origins[row].offset + tap_offset) : kZeros;
           }
-          sums.add(runs, run_length, run_weights, ahead);
-          run_weights += run_length * kVectors * kLanes;
+          sums.add(runs, taps * channels, run_weights, ahead);
+          run_weights += taps * channels * kVectors * kLanes;
         }
       }
     }
-    sums.store_to(result);
+  }
+
+  // As `finish` does it.
+  template <int kRows, int kVectors>
+  HWY_INLINE void finish_in_registers(Sums<kRows, kVectors>& tile) const {
+    const Epilogue terms = *epilogue;
+    float* const to = output;
+    int64_t rows[kRows];
+    for (int row = 0; row < kRows; ++row) rows[row] = origins[row].output;
+#pragma GCC unroll 24
+    for (int i = 0; i < kRows * kVectors; ++i) {
+      const int64_t filter = i % kVectors * kLanes;
+      const int64_t offset = rows[i / kVectors] + filter;
+      Vector x = tile.sums[i];
+      if (terms.shift) x = hn::Add(x, hn::LoadU(kFloats, terms.shift + filter));
+      if (terms.addend) x = hn::Add(x, hn::LoadU(kFloats, terms.addend + offset));
+      if (terms.activation.kind == Activation::Kind::kClip)
+        x = activate<Activation::Kind::kClip>(x, terms, filter, kLanes);
+      hn::StoreU(x, kFloats, to + offset);
+    }
+  }
+
+  template <int kRows, int kVectors>
+  HWY_NOINLINE void multiply(float* HWY_RESTRICT result) {
+    Prefetch ahead = prefetch;
+    Sums<kRows, kVectors> sums;
+    sums.clear();
+    add_taps(sums, ahead);
     prefetch = ahead;
+    if (output) return finish_in_registers(sums);
+    sums.store_to(result);
   }
 };
+
+// How many neighbouring taps can be read as one run of floats. It matters where pixels have few channels.
+int64_t taps_per_run(const Convolution& convolution, int64_t channels) {
+  const WindowAxis& x = convolution.window.x;
+  return x.dilation == 1 && channels == convolution.input_stride ? x.taps : 1;
+}
 
 bool spans_inside(const WindowAxis& axis, int64_t origin) {
   return origin >= 0 && origin + (axis.taps - 1) * axis.dilation < axis.input;
@@ -113,8 +140,12 @@ void locate_pixels(const Convolution& convolution, Range pixels, Origin* origins
     for (int64_t column = pixel % window.x.output; column < window.x.output && pixel < pixels.end;
          ++column, ++pixel) {
       const int64_t x = window.x.origin(column);
-      *origins++ = {z, y, x, (input_line * window.x.input + x) * convolution.input_stride,
-                    output + column * convolution.output_stride, line_inside && spans_inside(window.x, x)};
+      *origins++ = {z,
+                    y,
+                    x,
+                    (input_line * window.x.input + x) * convolution.input_stride,
+                    output + column * convolution.output_stride,
+                    line_inside && spans_inside(window.x, x)};
     }
   }
 }
@@ -156,30 +187,41 @@ void convolve_block(const Band& band, int64_t panel, int64_t block) {
   const Epilogue epilogue = epilogue_of_block(band.epilogue, block, layout.blocks(), band.output);
 
   const float* weights = band.weights + layout.offset(panel, block);
-  Tile tile{&band.convolution, band.input + channels.begin, channels.size(), weights, band.origins,
-            Prefetch::shared(weights + depth * width, width, tiles)};
+  const Epilogue of_panel = epilogue.from(filters.begin, filters.begin);
+  const Activation::Kind kind = epilogue.activation.kind;
+  const bool in_registers =
+      width == filters.size() && (kind == Activation::Kind::kNone || kind == Activation::Kind::kClip);
+  Tile tile{.convolution = &band.convolution,
+            .input = band.input + channels.begin,
+            .channels = channels.size(),
+            .weights = weights,
+            .origins = band.origins,
+            .prefetch = Prefetch::shared(weights + depth * width, width, tiles),
+            .epilogue = &of_panel,
+            .output = in_registers ? band.output + filters.begin : nullptr,
+            .run_taps = taps_per_run(band.convolution, channels.size())};
 
   HWY_ALIGN float sums[kTileRows * kTileColumns];
   const int64_t shorter_rows = band.pixels.size() / tiles;
   const int64_t longer_tiles = band.pixels.size() % tiles;
   for (int64_t index = 0; index < tiles; ++index) {
     const int64_t rows = shorter_rows + (index < longer_tiles ? 1 : 0);
-    // The rows that are known to lie at even distances in the output.
-    const bool in_one_line = tile.origins[rows - 1].x - tile.origins[0].x == (rows - 1) * window.x.stride;
-    const int64_t even_rows = !band.convolution.spacing || in_one_line ? rows : 1;
     if (large_output) {
       const int64_t corner = tile.origins->output + filters.begin + kPixelsAhead * stride;
       prefetch_rows(band.output + corner, stride, rows, filters.size());
       if (epilogue.addend) prefetch_rows(epilogue.addend + corner, stride, rows, filters.size());
     }
     if (streams_input) {
-      prefetch_rows(tile.input + tile.origins->offset + kPixelsAhead * input_step, input_step, rows, channels.size());
+      prefetch_rows(tile.input + tile.origins->offset + kPixelsAhead * input_step, input_step, rows,
+                    channels.size());
     }
     multiply_tile(rows, width / kLanes, tile, sums);
-    for (int64_t row = 0; row < rows; row += even_rows) {
-      const int64_t corner = tile.origins[row].output + filters.begin;
-      finish({sums + row * width, width, band.output + corner, stride, even_rows, filters.size()},
-             epilogue.from(corner, filters.begin));
+    const int64_t even_rows = band.convolution.spacing ? 1 : rows;
+    for (int64_t row = 0; !in_registers && row < rows; row += even_rows) {
+      const int64_t offset = tile.origins[row].output;
+      finish({sums + row * width, width, band.output + filters.begin + offset, stride, even_rows,
+              filters.size()},
+             of_panel.from(offset, 0));
     }
     tile.origins += rows;
   }
