@@ -38,6 +38,32 @@ def bert() -> Model:
     return block, [np.random.randint(50, size=(2, 7)), np.random.randint(2, size=(2, 7)), np.array([7, 4])]
 
 
+def language_model() -> Model:
+    block = importlib.import_module("gluonnlp.model.train").StandardRNN("lstm", 50, 8, 12, 2, 0.2, False)
+    return block, [np.random.randint(50, size=(7, 2))]
+
+
+def deep_ar() -> Model:
+    """The training network: its loss is deterministic, whereas the prediction network draws samples."""
+    block = importlib.import_module("gluonts.mx.model.deepar._network").DeepARTrainingNetwork(
+        num_layers=2,
+        num_cells=8,
+        cell_type="lstm",
+        history_length=7,
+        context_length=4,
+        prediction_length=3,
+        distr_output=importlib.import_module("gluonts.mx.distribution").StudentTOutput(),
+        dropout_rate=0.1,
+        cardinality=[5],
+        embedding_dimension=[3],
+        lags_seq=[1, 3],
+    )
+    static = [np.random.randint(5, size=(2, 1)), np.random.rand(2, 1)]
+    past = [np.random.rand(2, 7, 2), np.random.rand(2, 7), np.ones((2, 7)), np.zeros((2, 7))]
+    future = [np.random.rand(2, 3, 2), np.random.rand(2, 3), np.ones((2, 3))]
+    return block, static + past + future
+
+
 def n_beats() -> Model:
     block = importlib.import_module("gluonts.mx.model.n_beats._network").NBEATSPredictionNetwork(
         prediction_length=4,
@@ -57,6 +83,8 @@ def n_beats() -> Model:
 MODELS = {
     "MobileNetV3": partial(vision, "mobilenetv3_small"),
     "BERT": bert,
+    "LSTM-LM": language_model,
+    "DeepAR": deep_ar,
     "N-BEATS": n_beats,
     "SimplePose": partial(vision, "simple_pose_resnet18_v1b", pretrained_base=False),
     "CenterNet": partial(vision, "center_net_resnet18_v1b_voc", pretrained_base=False),
@@ -70,18 +98,25 @@ MODELS = {
 }
 
 
+def flattened(outputs: Any) -> list[Any]:
+    if not isinstance(outputs, (list, tuple)):
+        return [outputs]
+    return [array for part in outputs for array in flattened(part)]
+
+
 def export(folder: Path, name: str) -> None:
     mx = importlib.import_module("mxnet")
     np.random.seed(0)
     mx.random.seed(0)
     block, arrays = MODELS[name]()
     inputs = [mx.nd.array(array) for array in arrays]
-    block.collect_params(".*weight").initialize(mx.init.Xavier(factor_type="in", magnitude=3))
+    # Some blocks bring initializers of their own, under which scores saturate and so are tied.
+    for weight in block.collect_params(".*weight").values():
+        weight.initialize(mx.init.Xavier(factor_type="in", magnitude=3), force_reinit=True)
     block.collect_params(".*(gamma|_var)$").initialize(mx.init.One())
     block.collect_params("(?!.*(weight|gamma$|_var$))").initialize()
     block.hybridize()
-    outputs = block(*inputs)
-    outputs = outputs if isinstance(outputs, (list, tuple)) else [outputs]
+    outputs = flattened(block(*inputs))
     folder.mkdir(parents=True, exist_ok=True)
     block.export(str(folder / "model"))
     names = ["data"] if len(inputs) == 1 else [f"data{index}" for index in range(len(inputs))]
@@ -115,9 +150,9 @@ def judge(folder: Path, nnferry: str, options: list[str]) -> str:
     return f"ONNX Runtime {on_onnx_runtime(model)}, nnferry {own}"
 
 
-def free_batch(folder: Path) -> list[str]:
+def free_first_axis(folder: Path) -> list[str]:
     inputs = np.load(folder / "in.npz").items()
-    return [f"--shape={name}=" + ",".join(["batch", *map(str, array.shape[1:])]) for name, array in inputs]
+    return [f"--shape={name}=" + ",".join(["first", *map(str, array.shape[1:])]) for name, array in inputs]
 
 
 def main() -> None:
@@ -130,7 +165,9 @@ def main() -> None:
         return
     for folder in sorted(path.parent for path in Path(root).glob("*/expected.npz")):
         print(f"{folder.name}, no --shape: {judge(folder, rest[0], [])}", flush=True)
-        print(f"{folder.name}, free batch: {judge(folder, rest[0], free_batch(folder))}", flush=True)
+        print(
+            f"{folder.name}, free first axis: {judge(folder, rest[0], free_first_axis(folder))}", flush=True
+        )
 
 
 if __name__ == "__main__":

@@ -138,6 +138,31 @@ def test_a_recurrent_layer_has_its_batch_on_the_second_axis(tmp_path):
     assert input_shapes(model) == {"data": ["length0", "batch", 3], "state": [1, "batch", 2]}
 
 
+@pytest.mark.parametrize(
+    ("first", "shape"),
+    [
+        (node("SwapAxis", "first", 0, dim1="0", dim2="1"), ["batch", "length0", 3]),
+        (node("SequenceMask", "first", 0), ["length0", "batch", 3]),
+        (node("SequenceReverse", "first", 0), ["length0", "batch", 3]),
+    ],
+)
+def test_finds_the_batch_axis_before_a_recurrent_layer(first, shape, tmp_path):
+    layer = node("RNN", "rnn", 1, 2, 3, mode="rnn_tanh", state_size="2", num_layers="1")
+    symbol = graph_of(variable("data"), first, variable("w"), variable("state"), layer)
+    model = convert(write_checkpoint(tmp_path, symbol, {"arg:w": np.ones(14, np.float32)}), tmp_path, [])
+    assert input_shapes(model)["data"] == shape
+
+
+@pytest.mark.parametrize("op", ["SequenceMask", "SequenceLast", "SequenceReverse"])
+@pytest.mark.parametrize("reshape_first", [True, False])
+def test_lengths_have_one_axis_even_if_they_are_also_reshaped(op, reshape_first, tmp_path):
+    users = [node("Reshape", "column", 1, shape="(-1, 1)"), node(op, "steps", 0, 1, use_sequence_length="1")]
+    users = users if reshape_first else users[::-1]
+    symbol = graph_of(variable("data"), variable("lengths"), *users, node("broadcast_add", "sum", 2, 3))
+    model = convert(write_checkpoint(tmp_path, symbol, {}), tmp_path, ["data=5,batch,1"])
+    assert input_shapes(model)["lengths"] == ["batch"]
+
+
 def test_a_saved_batch_does_not_replace_the_input(tmp_path):
     weights = WEIGHTS | {"arg:data": np.ones((1, 3, 4, 4), np.float32)}
     assert list(input_shapes(convert(write_checkpoint(tmp_path, classifier(), weights), tmp_path, []))) == [

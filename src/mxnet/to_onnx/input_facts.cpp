@@ -37,6 +37,15 @@ Fact expected_by(const LiveNode& entry, const Symbol& symbol, const Weights& wei
   }
 }
 
+// The lower rank is that of a consumer that flattens its input, unless that consumer wants one length a
+// sample.
+bool has_surer_rank(const Fact& offer, const Fact& known) {
+  const auto is_lengths = [](const Fact& fact) {
+    return fact.rank() == 1 && fact.shape->front() == Dim::symbol("batch");
+  };
+  return !is_lengths(known) && (is_lengths(offer) ? known.rank() != 1 : offer.rank() > known.rank());
+}
+
 // What the consumers of each node expect of its first output.
 std::vector<Fact> infer_backwards(const LiveGraph& live, const Weights& weights) {
   std::vector<Fact> expected(live.symbol.nodes.size());
@@ -46,8 +55,7 @@ std::vector<Fact> infer_backwards(const LiveGraph& live, const Weights& weights)
       if (entry->roles[position] != Role::kData || inputs[position].output != 0) continue;
       const Fact data = expected_by(*entry, live.symbol, weights, expected[entry->index], position);
       Fact& source = expected[inputs[position].node];
-      // The lower rank is that of a consumer that flattens its input.
-      if (data.rank() > source.rank()) source.shape.reset();
+      if (has_surer_rank(data, source)) source.shape.reset();
       fill_in(source, data);
     }
   }

@@ -42,6 +42,19 @@ Value* sequence_reverse(Builder& b, MxNode& n) {
   return x.apply("ReverseSequence", {whole_lengths(x, n.input(1), 0)}, {{"time_axis", 0}, {"batch_axis", 1}});
 }
 
+Fact expects_lengths(Backwards& node) {
+  return node.position == 1 ? Fact::tensor(DType::kUnknown, Shape{Dim::symbol("batch")}) : Fact();
+}
+
+// An expected rank of 2 may be that of a consumer that flattens, which would hide the time axis.
+Fact expects_sequences(Backwards& node) {
+  if (node.position == 1 || node.output.rank() < 3) return expects_lengths(node);
+  Fact data = node.output;
+  Dim& batch = (*data.shape)[node.attributes.integer("axis", 0) == 1 ? 0 : 1];
+  if (!batch.is_constant()) batch = Dim::symbol("batch");
+  return data;
+}
+
 }  // namespace
 
 Value* within_lengths(Builder& b, Value* x, Value* lengths, int64_t time_axis) {
@@ -53,9 +66,9 @@ Value* within_lengths(Builder& b, Value* x, Value* lengths, int64_t time_axis) {
 
 Translations sequence_translations() {
   return {
-      {"SequenceLast", sequence_last},
-      {"SequenceMask", sequence_mask},
-      {"SequenceReverse", sequence_reverse},
+      {"SequenceLast", sequence_last, expects_lengths},
+      {"SequenceMask", sequence_mask, expects_sequences},
+      {"SequenceReverse", sequence_reverse, expects_sequences},
   };
 }
 
