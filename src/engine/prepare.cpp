@@ -58,9 +58,14 @@ bool mentions_float16(const Graph& graph) {
   return std::ranges::any_of(graph.initializers(), is_narrow) || std::ranges::any_of(graph.inputs(), declares_narrow);
 }
 
+bool casts_to_float16(const Node& node) {
+  const Attribute* to = node.is("Cast") ? node.attribute("to") : nullptr;
+  return to && to->ints == Ints{static_cast<int64_t>(DType::kFloat16)};
+}
+
 bool needs_preparing(const Model& model) {
   bool found = !model.functions.empty() || mentions_float16(*model.graph);
-  for_each_node(*model.graph, [&](const Node& node) { found = found || is_composite(node); });
+  for_each_node(*model.graph, [&](const Node& node) { found = found || is_composite(node) || casts_to_float16(node); });
   return found;
 }
 

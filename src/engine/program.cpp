@@ -4,6 +4,7 @@
 
 #include "engine/grouping.h"
 #include "ir/traversal.h"
+#include "kernels/float16.h"
 #include "ops/registry.h"
 
 namespace nnferry::engine {
@@ -26,8 +27,22 @@ bool follows_from_shapes(const Node& node, const Constants& constants) {
          follows_from(node, [&](const Value* input) { return constants.known_when_binding(input); });
 }
 
+// Every weight of a float16 model takes this way, on which the reference kernel is too slow.
+bool try_widen(const Node& node, Constants& constants) {
+  const Attribute* to = node.is("Cast") && node.output() ? node.attribute("to") : nullptr;
+  const Datum* input = constants.find(node.input(0));
+  if (!to || to->ints != Ints{static_cast<int64_t>(DType::kFloat)}) return false;
+  if (input->kind() != Kind::kTensor || input->dtype() != DType::kFloat16) return false;
+  const Tensor& narrow = input->tensor();
+  std::vector<float> wide(narrow.size());
+  kernels::widen_float16(reinterpret_cast<const uint16_t*>(narrow.bytes().data()), narrow.size(), wide.data());
+  constants.set(node.output(), Tensor::of(narrow.shape(), std::move(wide)));
+  return true;
+}
+
 // False if the node fails. It then stays in the program, to fail in its turn.
 bool evaluate_once(const Node& node, const Interpreter& interpreter, Constants& constants) {
+  if (try_widen(node, constants)) return true;
   try {
     std::vector<Datum> results =
         interpreter.run_node(node, [&](const Value* input) { return *constants.find(input); });

@@ -1,5 +1,6 @@
 #include "ops/registry.h"
 
+#include <string_view>
 #include <unordered_map>
 
 namespace nnferry {
@@ -10,17 +11,15 @@ namespace nnferry {
 
 namespace {
 
-std::unordered_map<const Schema*, const Operator*> index_operators() {
+std::unordered_multimap<std::string_view, const Operator*> index_operators() {
   const Operators families[] = {
 #define NNFERRY_FAMILY(name) name##_operators(),
 #include "ops/families.inc"  // NOLINT(readability-duplicate-include)
 #undef NNFERRY_FAMILY
   };
-  std::unordered_map<const Schema*, const Operator*> index;
+  std::unordered_multimap<std::string_view, const Operator*> index;
   for (const Operators family : families) {
-    for (const Operator& op : family) {
-      for (const Schema& schema : versions_of(op.traits.domain, op.name)) index[&schema] = &op;
-    }
+    for (const Operator& op : family) index.emplace(op.name, &op);
   }
   return index;
 }
@@ -29,8 +28,11 @@ std::unordered_map<const Schema*, const Operator*> index_operators() {
 
 const Operator* find_operator(const Schema* schema) {
   static const auto index = index_operators();
-  const auto entry = index.find(schema);
-  return entry != index.end() ? entry->second : nullptr;
+  if (schema == nullptr) return nullptr;
+  for (auto [entry, end] = index.equal_range(schema->name); entry != end; ++entry) {
+    if (entry->second->traits.domain == schema->domain) return entry->second;
+  }
+  return nullptr;
 }
 
 }  // namespace nnferry

@@ -39,3 +39,5 @@ NNFERRY_KERNEL(MultiplyCodes)
 NNFERRY_KERNEL(SampleGrid)
 NNFERRY_KERNEL(TransformFrames)
 NNFERRY_KERNEL(RankRows)
+#include "runtime/steps/float16.h"
+NNFERRY_KERNEL(ConvertFloat16)

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <mutex>
 #include <tuple>
 #include <utility>
 
@@ -19,30 +20,51 @@ constexpr int kLastOpsetOfIrVersion[] = {8, 9, 10, 11, 14, 18, 20, 22, 23, 24, 2
 
 using OperatorKey = std::pair<std::string_view, std::string_view>;
 
-OperatorKey key_of(const Schema& schema) { return {schema.domain, schema.name}; }
+OperatorKey key_of(const SignatureRow* row) { return {row->domain, row->name}; }
 
-std::vector<Schema> parse_rows() {
-  std::vector<Schema> schemas;
-  for (const SignatureRow& row : kRows) schemas.push_back(parse_signature(row));
-  std::sort(schemas.begin(), schemas.end(), [](const Schema& a, const Schema& b) {
-    return std::tie(a.domain, a.name, a.version) < std::tie(b.domain, b.name, b.version);
-  });
-  return schemas;
+// Parsing every row takes longer than loading and running a small model, so each waits for its first use.
+class Table {
+ public:
+  Table() : schemas_(std::size(kRows)), parsed_(std::size(kRows)) {
+    for (const SignatureRow& row : kRows) rows_.push_back(&row);
+    std::sort(rows_.begin(), rows_.end(), [](const SignatureRow* a, const SignatureRow* b) {
+      return std::tie(a->domain, a->name, a->version) < std::tie(b->domain, b->name, b->version);
+    });
+  }
+
+  std::span<const Schema> all() { return parse(0, rows_.size()); }
+
+  std::span<const Schema> versions(const OperatorKey& key) {
+    const auto first = std::ranges::lower_bound(rows_, key, {}, key_of);
+    return parse(first - rows_.begin(), std::ranges::upper_bound(rows_, key, {}, key_of) - first);
+  }
+
+ private:
+  std::span<const Schema> parse(size_t first, size_t count) {
+    for (size_t position = first; position < first + count; ++position) {
+      std::call_once(parsed_[position], [&] { schemas_[position] = parse_signature(*rows_[position]); });
+    }
+    return std::span(schemas_).subspan(first, count);
+  }
+
+  std::vector<const SignatureRow*> rows_;
+  std::vector<Schema> schemas_;
+  std::vector<std::once_flag> parsed_;
+};
+
+Table& table() {
+  static Table instance;
+  return instance;
 }
 
 }  // namespace
 
 std::string_view canonical_domain(std::string_view domain) { return domain == "ai.onnx" ? "" : domain; }
 
-std::span<const Schema> all_schemas() {
-  static const std::vector<Schema> schemas = parse_rows();
-  return schemas;
-}
+std::span<const Schema> all_schemas() { return table().all(); }
 
 std::span<const Schema> versions_of(std::string_view domain, std::string_view name) {
-  const OperatorKey key = {canonical_domain(domain), name};
-  return {std::ranges::lower_bound(all_schemas(), key, {}, key_of),
-          std::ranges::upper_bound(all_schemas(), key, {}, key_of)};
+  return table().versions({canonical_domain(domain), name});
 }
 
 const Schema* find_schema(std::string_view domain, std::string_view name, int64_t opset) {

@@ -1,4 +1,8 @@
-#include "base/error.h"
+#include <cmath>
+#include <numeric>
+
+#include "formats/onnx_text.h"
+#include "interp/interpreter.h"
 #include "support/agreement.h"
 
 namespace nnferry {
@@ -112,8 +116,62 @@ TEST(Float16, ReachesTunedKernels) {
   const auto model = model_of("(float16[2,2] x) => (float16 y) <float16[2,1] m = {15360, 15360}> { y = MatMul(x, m) }");
   const std::vector<StepProfile> profile = Session(model).profile(seeded_feeds(*model));
   ASSERT_EQ(profile.size(), 3);
-  EXPECT_EQ(profile[1].op, "MatMul");
-  EXPECT_FALSE(profile[1].reference);
+  for (const StepProfile& step : profile) EXPECT_FALSE(step.reference) << step.op;
+}
+
+void expect_cast_as_the_reference(const Tensor& x, DType to) {
+  const Session session(model_of("(" + std::string(name_of(x.dtype())) + "[N] x) => (" + std::string(name_of(to)) +
+                                 " y) { y = Cast<to=" + std::to_string(static_cast<int>(to)) + ">(x) }"));
+  EXPECT_EQ(steps_of(session, {{"x", x}}), "Cast");
+  const auto actual = session.run({{"x", x}}).at(0).tensor().as<double>();
+  const auto expected = x.cast(to).as<double>();
+  for (size_t i = 0; i < expected.size(); ++i) {
+    const bool same = actual[i] == expected[i] && std::signbit(actual[i]) == std::signbit(expected[i]);
+    ASSERT_TRUE(std::isnan(expected[i]) ? std::isnan(actual[i]) : same) << i << ": " << actual[i];
+  }
+}
+
+TEST(Float16, ConvertsEveryValueAndBothSidesOfEveryTie) {
+  std::vector<uint16_t> bits(1 << 16);
+  std::iota(bits.begin(), bits.end(), 0);
+  const Tensor halves = Tensor::from_bytes(DType::kFloat16, {1 << 16}, Bytes::adopt(bits));
+  expect_cast_as_the_reference(halves, DType::kFloat);
+
+  const Elements<float> values = halves.as<float>();
+  std::vector<float> floats = {65519.996F, 65520, -65520, 65536, 1e30F, 1e-40F};
+  for (size_t i = 1; i < values.size(); ++i) {
+    const float tie = (values[i - 1] + values[i]) / 2;
+    floats.insert(floats.end(), {values[i], tie, std::nextafter(tie, 0.0F), std::nextafter(tie, 2 * tie)});
+  }
+  expect_cast_as_the_reference(Tensor::vector(floats), DType::kFloat16);
+}
+
+TEST(Preparation, DecomposesWhatNoTunerTakes) {
+  const auto model = std::make_shared<const Model>(parse_onnx_text(R"(
+      <ir_version: 8, opset_import: ["": 11, "com.microsoft": 1]>
+      g (float[N,3] x, float[3] bias) => (float y) { y = com.microsoft.BiasGelu(x, bias) })"));
+  const Session session(model);
+  const Feeds feeds = {{"x", seeded({2, 3})}, {"bias", seeded({3})}};
+  EXPECT_EQ(steps_of(session, feeds).find("[BiasGelu]"), std::string::npos);
+  EXPECT_TRUE(agrees(session, *model, feeds));
+}
+
+TEST(Preparation, LeavesErrorsInTheModelsOwnTerms) {
+  const auto model = model_of(R"(
+      (float[N] x, float[M] x2) => (float y) { y = local.Both(x, x2) }
+      <domain: "local", opset_import: ["": 17]>
+      Both (p, q) => (r) { r = Add(p, q) })");
+  const Feeds feeds = {{"x", seeded({2})}, {"x2", seeded({3})}};
+  const auto failure_of = [&](const auto& executor) -> std::string {
+    try {
+      executor.run(feeds);
+    } catch (const Error& error) {
+      return error.what();
+    }
+    return "";
+  };
+  EXPECT_NE(failure_of(Session(model)), "");
+  EXPECT_EQ(failure_of(Session(model)), failure_of(Interpreter(*model)));
 }
 
 }  // namespace
