@@ -141,7 +141,8 @@ def on_onnx_runtime(model: Path) -> str:
 def judge(folder: Path, nnferry: str, options: list[str]) -> str:
     model = folder / "model.onnx"
     run = partial(subprocess.run, capture_output=True, text=True, check=False)
-    converted = run([nnferry, "convert", str(folder / "model-symbol.json"), "-o", str(model), *options])
+    symbol = str(folder / "model-symbol.json")
+    converted = run([nnferry, "convert", symbol, "-o", str(model), "--no-verify", *options])
     if converted.returncode:
         return f"refused: {converted.stderr.strip()}"
     recorded = ["--inputs", str(folder / "in.npz"), "--expect", str(folder / "expected.npz")]
