@@ -1,0 +1,198 @@
+#include "kernels/rearrange.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace nnferry::kernels {
+namespace {
+
+using Loop = Rearrangement::Loop;
+
+std::vector<Loop> loops_of(const View& view) {
+  std::vector<Loop> loops;
+  for (const View::Loop& loop : view.loops) loops.push_back({loop.size, loop.stride});
+  return loops;
+}
+
+Range longest_unbroken(const std::vector<int64_t>& offsets) {
+  Range longest;
+  for (int64_t begin = 0, end = 1; end <= std::ssize(offsets); ++end) {
+    if (offsets[end - 1] == Rearrangement::kFill) begin = end;
+    if (end - begin > longest.size()) longest = {begin, end};
+    if (end < std::ssize(offsets) && offsets[end] != offsets[end - 1] + 1) begin = end;
+  }
+  return longest;
+}
+
+// Two overlapping moves of a fixed size cost less than a call.
+inline void copy_bytes(void* to, const void* from, size_t count) {
+  const auto both_ends = [=](size_t size) {
+    std::memcpy(to, from, size);
+    std::memcpy(static_cast<char*>(to) + count - size, static_cast<const char*>(from) + count - size, size);
+  };
+  if (count > 64 || count < 4) {
+    std::memcpy(to, from, count);
+  } else if (count >= 32) {
+    both_ends(32);
+  } else if (count >= 16) {
+    both_ends(16);
+  } else if (count >= 8) {
+    both_ends(8);
+  } else {
+    both_ends(4);
+  }
+}
+
+// to[row * to_stride + column] = from[column * from_stride + row], for four rows and columns of four bytes.
+inline void transpose_quad(const void* from, int64_t from_stride, void* to, int64_t to_stride) {
+  using Quad = uint32_t __attribute__((vector_size(16)));
+  Quad in[4];
+  for (int i = 0; i < 4; ++i) std::memcpy(&in[i], static_cast<const uint32_t*>(from) + i * from_stride, 16);
+  for (int half = 0; half < 2; ++half) {
+    const auto zip = [half](Quad a, Quad b) {
+      return half == 0 ? __builtin_shufflevector(a, b, 0, 4, 1, 5) : __builtin_shufflevector(a, b, 2, 6, 3, 7);
+    };
+    const Quad left = zip(in[0], in[1]);
+    const Quad right = zip(in[2], in[3]);
+    const Quad rows[] = {__builtin_shufflevector(left, right, 0, 1, 4, 5),
+                         __builtin_shufflevector(left, right, 2, 3, 6, 7)};
+    for (int i = 0; i < 2; ++i) std::memcpy(static_cast<uint32_t*>(to) + (2 * half + i) * to_stride, &rows[i], 16);
+  }
+}
+
+}  // namespace
+
+Rearrangement::Rearrangement(const View& view, int64_t width) : Rearrangement(loops_of(view), view.offset, width) {}
+
+Rearrangement::Rearrangement(const std::vector<Loop>& loops, int64_t offset, int64_t width, uint64_t filler)
+    : offset_(offset), width_(width), filler_(filler) {
+  for (const Loop& loop : loops) {
+    if (loop.size == 1 && loop.offsets.empty()) continue;
+    if (!levels_.empty() && levels_.back().offsets.empty() && loop.offsets.empty() &&
+        levels_.back().stride == loop.size * loop.stride) {
+      levels_.back().size *= loop.size;
+      levels_.back().stride = loop.stride;
+    } else {
+      levels_.push_back({loop, 1, longest_unbroken(loop.offsets)});
+    }
+  }
+  while (levels_.size() < 2) levels_.insert(levels_.begin(), {{1}});
+  for (size_t level = levels_.size() - 1; level > 0; --level) {
+    levels_[level - 1].output_stride = levels_[level].output_stride * levels_[level].size;
+  }
+  size_ = levels_[0].size * levels_[0].output_stride;
+
+  const auto has_table = [](const Level& level) { return !level.offsets.empty(); };
+  const auto last = levels_.end() - 1;
+  const auto unit = std::find_if(levels_.begin(), last, [](const Level& level) { return level.stride == 1; });
+  transposes_ = unit != last && last->stride != 1 && last->stride != 0 && std::ranges::none_of(levels_, has_table);
+  if (transposes_) std::rotate(unit, unit + 1, last);
+
+  constexpr int64_t kEnoughParts = 16;
+  for (size_t level = 0; level < levels_.size() && parts() < kEnoughParts; ++level) {
+    if (levels_[level].size > parts()) shared_ = level;
+  }
+}
+
+template <class Element>
+class Rearrangement::Walk {
+ public:
+  Walk(const Rearrangement& plan, Range parts) : plan_(plan), parts_(parts) {
+    std::memcpy(&filler_, &plan.filler_, sizeof filler_);
+  }
+
+  // `from` is null inside the filling.
+  void descend(size_t depth, const Element* from, Element* to) const {
+    const Level& level = plan_.levels_[depth];
+    const Range range = range_of(depth);
+    const auto each = [&](auto inner) {
+      for (int64_t i = range.begin; i < range.end; ++i) {
+        const int64_t offset = level.offsets.empty() ? i * level.stride : level.offsets[i];
+        inner(from && offset != kFill ? from + offset : nullptr, to + i * level.output_stride);
+      }
+    };
+    if (depth + 2 < plan_.levels_.size()) {
+      return each([&](const Element* source, Element* target) { descend(depth + 1, source, target); });
+    }
+    const Level& last = plan_.levels_.back();
+    const Range columns = range_of(depth + 1);
+    if (plan_.transposes_) return transpose(from, last.stride, to, level.output_stride, range, columns);
+    each([&](const Element* source, Element* target) { copy_row(last, columns, source, target); });
+  }
+
+ private:
+  Range range_of(size_t depth) const { return depth == plan_.shared_ ? parts_ : Range{0, plan_.levels_[depth].size}; }
+
+  [[gnu::always_inline]] void copy_row(const Level& level, Range range, const Element* from, Element* to) const {
+    const auto copy_from = [&](const Element* source, Range part) {
+      copy_bytes(to + part.begin, source, part.size() * sizeof(Element));
+    };
+    if (!from || (level.stride == 0 && level.offsets.empty())) {
+      std::fill(to + range.begin, to + range.end, Element(from ? *from : filler_));
+    } else if (!level.offsets.empty()) {
+      const int64_t* offsets = level.offsets.data();
+      const Range run = {std::clamp(level.unbroken.begin, range.begin, range.end),
+                         std::clamp(level.unbroken.end, range.begin, range.end)};
+      if (run.size() > 0) copy_from(from + offsets[run.begin], run);
+      for (const Range rest : {Range{range.begin, run.begin}, Range{run.end, range.end}}) {
+        for (int64_t i = rest.begin; i < rest.end; ++i) to[i] = offsets[i] == kFill ? filler_ : from[offsets[i]];
+      }
+    } else if (const int64_t stride = level.stride; stride == 1) {
+      copy_from(from + range.begin, range);
+    } else {
+      for (int64_t i = range.begin; i < range.end; ++i) to[i] = from[i * stride];
+    }
+  }
+
+  // In tiles, so that neither side fetches a cache line twice.
+  static void transpose(const Element* from, int64_t from_stride, Element* to, int64_t to_stride, Range rows,
+                        Range columns) {
+    constexpr int64_t kSide = 16;
+    const int64_t height = columns.size() < kSide ? 16 * kSide : kSide;
+    const int64_t width = rows.size() < kSide ? 16 * kSide : 2 * kSide;
+    for (int64_t top = rows.begin; top < rows.end; top += height) {
+      for (int64_t left = columns.begin; left < columns.end; left += width) {
+        transpose_tile(from + left * from_stride + top, from_stride, to + top * to_stride + left, to_stride,
+                       std::min(height, rows.end - top), std::min(width, columns.end - left));
+      }
+    }
+  }
+
+  static void transpose_tile(const Element* from, int64_t from_stride, Element* to, int64_t to_stride,
+                             int64_t rows, int64_t columns) {
+    if (sizeof(Element) == 4 && rows >= 4 && columns >= 4) {
+      // The last quad of each side overlaps the one before.
+      for (int64_t next_row = 0; next_row < rows; next_row += 4) {
+        const int64_t row = std::min(next_row, rows - 4);
+        for (int64_t next_column = 0; next_column < columns; next_column += 4) {
+          const int64_t column = std::min(next_column, columns - 4);
+          transpose_quad(from + column * from_stride + row, from_stride, to + row * to_stride + column, to_stride);
+        }
+      }
+    } else if (rows > columns) {
+      for (int64_t column = 0; column < columns; ++column) {
+        for (int64_t row = 0; row < rows; ++row) to[row * to_stride + column] = from[column * from_stride + row];
+      }
+    } else {
+      for (int64_t row = 0; row < rows; ++row) {
+        for (int64_t column = 0; column < columns; ++column) to[row * to_stride + column] = from[column * from_stride + row];
+      }
+    }
+  }
+
+  const Rearrangement& plan_;
+  Range parts_;
+  Element filler_;
+};
+
+void Rearrangement::run(const void* input, void* output, Range parts) const {
+  const auto walk = [&]<class Element>(Element) {
+    Walk<Element>(*this, parts).descend(0, static_cast<const Element*>(input) + offset_, static_cast<Element*>(output));
+  };
+  if (width_ == 1) walk(uint8_t{});
+  if (width_ == 2) walk(uint16_t{});
+  if (width_ == 4) walk(uint32_t{});
+  if (width_ == 8) walk(uint64_t{});
+}
+
+}  // namespace nnferry::kernels

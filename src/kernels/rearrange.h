@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <vector>
+
+#include "kernels/range.h"
+#include "kernels/view.h"
+
+namespace nnferry::kernels {
+
+// Writes a dense output by nested loops, each of which moves through the input by a stride or by a table.
+class Rearrangement {
+ public:
+  static constexpr int64_t kFill = std::numeric_limits<int64_t>::min();  // an offset that stands for `filler`
+
+  struct Loop {
+    int64_t size;
+    int64_t stride = 0;
+    std::vector<int64_t> offsets;  // if there are any, they replace the stride
+  };
+
+  // An element has `width` bytes: 1, 2, 4 or 8. Those of `filler` come first in its memory.
+  Rearrangement(const std::vector<Loop>& loops, int64_t offset, int64_t width, uint64_t filler = 0);
+  Rearrangement(const View& view, int64_t width);
+
+  // How many parts the work has, for sharing it among threads.
+  int64_t parts() const { return levels_[shared_].size; }
+  int64_t size() const { return size_; }
+
+  void run(const void* input, void* output, Range parts) const;
+
+ private:
+  struct Level : Loop {
+    int64_t output_stride = 1;
+    Range unbroken;  // the longest stretch of `offsets` that rises by one
+  };
+  template <class Element>
+  class Walk;
+
+  std::vector<Level> levels_;  // two or more; the last two are done together
+  size_t shared_ = 0;
+  int64_t size_;
+  int64_t offset_;
+  int64_t width_;
+  uint64_t filler_;
+  bool transposes_ = false;  // the last level but one follows the input's memory
+};
+
+}  // namespace nnferry::kernels
