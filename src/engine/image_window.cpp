@@ -14,13 +14,16 @@ kernels::WindowAxis for_kernels(const WindowAxis& axis) {
 }  // namespace
 
 std::optional<kernels::Window> image_window(const Window& window, const Ints& input) {
-  const WindowAxes axes = window.over(input);
+  return image_window(window.over(input), input[0]);
+}
+
+std::optional<kernels::Window> image_window(const WindowAxes& axes, int64_t images) {
   const auto reaches_far = [](const WindowAxis& axis) {
     return std::max({axis.stride, axis.dilation, axis.pad_begin, axis.pad_end}) > kMaxReach;
   };
   if (axes.size() > 2 || std::ranges::any_of(axes, reaches_far)) return std::nullopt;
   const kernels::WindowAxis y = axes.size() == 2 ? for_kernels(axes.front()) : kernels::WindowAxis{};
-  return kernels::Window{input[0], y, for_kernels(axes.back())};
+  return kernels::Window{images, y, for_kernels(axes.back())};
 }
 
 }  // namespace nnferry::engine

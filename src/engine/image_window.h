@@ -10,5 +10,6 @@ namespace nnferry::engine {
 // The window over an input of this shape. A single spatial axis becomes an image of one line. Nothing for
 // more than two axes, or for paddings and steps so large that an offset might overflow.
 std::optional<kernels::Window> image_window(const Window& window, const Ints& input);
+std::optional<kernels::Window> image_window(const WindowAxes& axes, int64_t images);
 
 }  // namespace nnferry::engine

@@ -66,6 +66,8 @@ bool StageBuilder::is_newer(const Value* a, const Value* b) const {
 
 Slot StageBuilder::read(const Value* operand, Layout layout) {
   Bound& entry = bound_.at(operand);
+  if (entry.expression) compute_expression(operand);
+  if (entry.view) copy_view(operand, layout);
   if (!entry.slot) entry.slot = constant(entry.known.value());
   if (entry.layout == layout) return entry.slot;
   const int64_t images = entry.shape[0];

@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "engine/placement.h"
 #include "engine/program.h"
 #include "engine/stage.h"
 
@@ -17,6 +18,9 @@ enum class Layout {
 // The axis that varies fastest, along which kernels apply per-channel constants, and its size.
 int64_t channel_axis(int64_t rank, Layout layout);
 int64_t channel_count(const Ints& shape, Layout layout);
+
+// The axes from the one that varies slowest to the fastest.
+Ints memory_order(int64_t rank, Layout layout);
 
 // Turns operations into the steps of a plan. The public methods serve Tuning::bind, and speak of the
 // operation that is being bound. Its operands and results have elements, of a fixed width.
@@ -51,6 +55,12 @@ class StageBuilder {
 
   // Adds a transposition the first time that a value is read in its other layout.
   runtime::Slot read(const Value* operand, Layout layout = Layout::kPlain);
+  // Where its elements lie now, for kernels that take strides. It copies only what has no stride per axis.
+  Placement locate(const Value* operand);
+  // Null unless it is an expression that no step computes yet.
+  const Expression* expression(const Value* operand) const {
+    return bound(operand).expression ? &*bound(operand).expression : nullptr;
+  }
   runtime::Slot constant(Weights weights);
   runtime::Slot constant(const Tensor& tensor);
   // They are made when a running step first reads them.
@@ -62,15 +72,21 @@ class StageBuilder {
   }
   void add(runtime::Step step);
 
-  // The operation gets each result in one of four ways. Steps write it:
+  // The operation gets each result in one of these ways. Steps write it:
   runtime::Slot new_result(const Value* result, Layout layout);
   runtime::Slot new_result(Layout layout = Layout::kPlain) { return new_result(result(), layout); }
   // It lies densely in memory that something else owns, such as a part of an operand or of scratch memory:
   void place_result(const Value* result, runtime::Slot slot, Layout layout);
   // It is the memory of an operand:
   void alias(const Value* operand, Layout layout) { place_result(result(), read(operand, layout), layout); }
+  // Its elements are those of `placement`, in row-major order. They are copied if they are ever read densely:
+  void place_view(const Value* result, const Placement& placement);
+  // It is computed when it is read, unless its one user takes the expression over:
+  void place_expression(Expression expression);
   // It is an operand after the epilogue of `terms`, which joins the step that writes the operand if it can:
   void apply_epilogue(const Value* operand, Layout layout, const runtime::Epilogue& terms);
+  // The same, but false if it cannot join that step.
+  bool try_fuse(const Value* operand, Layout layout, const runtime::Epilogue& terms);
 
   // The one step whose first written slot holds the operand in this layout, if only this operation needs it.
   // It may be changed until the next step is added.
@@ -85,6 +101,8 @@ class StageBuilder {
     runtime::Slot slot;
     runtime::Slot transposed;
     bool is_alias = false;
+    std::optional<kernels::View> view;  // into `slot`, unless it lies there densely
+    std::optional<Expression> expression;
   };
   struct Writers {
     int64_t count = 0;
@@ -104,7 +122,8 @@ class StageBuilder {
   runtime::Slot new_buffer(int64_t bytes);
   void add(runtime::Step step, Stage::Label label);
   int64_t writer_of(const runtime::Slot& slot) const;
-  bool try_fuse(const Value* operand, Layout layout, const runtime::Epilogue& terms);
+  void copy_view(const Value* operand, Layout layout);
+  void compute_expression(const Value* operand);
   void export_results(const std::vector<const Value*>& values);
 
   const Program& program_;

@@ -36,7 +36,7 @@ HWY_INLINE Vector softplus(Vector x) {
 
 template <Op kOp>
 HWY_INLINE Vector compute(Vector a, Vector b, Vector c, Vector alpha) {
-  using enum Op;
+  using enum Formula::Op;
   const Vector zero = splat(0);
   if constexpr (kOp == kCopy) return a;
   if constexpr (kOp == kNegate) return hn::Neg(a);
@@ -54,6 +54,8 @@ HWY_INLINE Vector compute(Vector a, Vector b, Vector c, Vector alpha) {
   if constexpr (kOp == kSoftsign) return hn::Div(a, hn::Add(hn::Abs(a), splat(1)));
   if constexpr (kOp == kElu) return below_zero(a, hn::Mul(alpha, math::expm1(math::at_most(a, 0))));
   if constexpr (kOp == kLeaky) return below_zero(a, hn::Mul(alpha, a));
+  if constexpr (kOp == kScale) return hn::Mul(a, alpha);
+  if constexpr (kOp == kShift) return hn::Add(a, alpha);
   if constexpr (kOp == kIsNan) return truth(hn::IsNaN(a));
   if constexpr (kOp == kIsTrue) return truth(hn::Not(hn::Eq(a, zero)));
   if constexpr (kOp == kNot) return truth(hn::Eq(a, zero));

@@ -16,7 +16,7 @@ struct Formula {
   enum class Op {
     // Of a.
     kCopy, kNegate, kAbs, kSign, kFloor, kCeil, kRound, kSqrt, kHalfPower, kReciprocal, kExp, kLog, kErf, kSin, kCos,
-    kSoftplus, kSoftsign, kElu, kLeaky, kIsNan, kIsTrue, kNot, kActivate,
+    kSoftplus, kSoftsign, kElu, kLeaky, kScale, kShift, kIsNan, kIsTrue, kNot, kActivate,
     // Of a and b.
     kAdd, kSubtract, kMultiply, kDivide, kPower, kMin, kMax, kPrelu, kEqual, kUnequal, kLess, kLessOrEqual,
     // a ? b : c
@@ -29,7 +29,7 @@ struct Formula {
     int a = 0;
     int b = 0;
     int c = 0;
-    float alpha = 0;        // of kElu and kLeaky
+    float alpha = 0;        // of kElu, kLeaky, kScale and kShift
     Activation activation;  // of kActivate; has no slopes
   };
 

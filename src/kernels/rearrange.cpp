@@ -1,6 +1,7 @@
 #include "kernels/rearrange.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 namespace nnferry::kernels {
@@ -69,18 +70,20 @@ Rearrangement::Rearrangement(const std::vector<Loop>& loops, int64_t offset, int
   for (const Loop& loop : loops) {
     if (loop.size == 1 && loop.offsets.empty()) continue;
     if (!levels_.empty() && levels_.back().offsets.empty() && loop.offsets.empty() &&
-        levels_.back().stride == loop.size * loop.stride) {
+        levels_.back().gap == 0 && levels_.back().stride == loop.size * loop.stride) {
       levels_.back().size *= loop.size;
       levels_.back().stride = loop.stride;
+      levels_.back().gap = loop.gap;
     } else {
       levels_.push_back({loop, 1, longest_unbroken(loop.offsets)});
     }
   }
-  while (levels_.size() < 2) levels_.insert(levels_.begin(), {{1}});
+  if (!levels_.empty() && levels_.back().gap != 0) levels_.push_back({Loop{1, 1}});
+  while (levels_.size() < 2) levels_.insert(levels_.begin(), {Loop{1}});
   for (size_t level = levels_.size() - 1; level > 0; --level) {
-    levels_[level - 1].output_stride = levels_[level].output_stride * levels_[level].size;
+    levels_[level - 1].output_stride = levels_[level].output_stride * levels_[level].size + levels_[level - 1].gap;
   }
-  size_ = levels_[0].size * levels_[0].output_stride;
+  for (const Level& level : levels_) size_ *= level.size;
 
   const auto has_table = [](const Level& level) { return !level.offsets.empty(); };
   const auto last = levels_.end() - 1;
@@ -98,7 +101,7 @@ template <class Element>
 class Rearrangement::Walk {
  public:
   Walk(const Rearrangement& plan, Range parts) : plan_(plan), parts_(parts) {
-    std::memcpy(&filler_, &plan.filler_, sizeof filler_);
+    std::memcpy(&filler_, &plan.filler_, std::min(sizeof filler_, sizeof plan.filler_));
   }
 
   // `from` is null inside the filling.
@@ -117,6 +120,11 @@ class Rearrangement::Walk {
     const Level& last = plan_.levels_.back();
     const Range columns = range_of(depth + 1);
     if (plan_.transposes_) return transpose(from, last.stride, to, level.output_stride, range, columns);
+    if (last.size == 1 && last.offsets.empty() && level.offsets.empty() && from) {
+      const int64_t from_stride = level.stride, to_stride = level.output_stride;
+      for (int64_t i = range.begin; i < range.end; ++i) to[i * to_stride] = from[i * from_stride];
+      return;
+    }
     each([&](const Element* source, Element* target) { copy_row(last, columns, source, target); });
   }
 
@@ -139,6 +147,8 @@ class Rearrangement::Walk {
       }
     } else if (const int64_t stride = level.stride; stride == 1) {
       copy_from(from + range.begin, range);
+    } else if (stride == 2) {  // vectorizes
+      for (int64_t i = range.begin; i < range.end; ++i) to[i] = from[i * 2];
     } else {
       for (int64_t i = range.begin; i < range.end; ++i) to[i] = from[i * stride];
     }
@@ -182,7 +192,7 @@ class Rearrangement::Walk {
 
   const Rearrangement& plan_;
   Range parts_;
-  Element filler_;
+  Element filler_ = {};
 };
 
 void Rearrangement::run(const void* input, void* output, Range parts) const {
@@ -193,6 +203,7 @@ void Rearrangement::run(const void* input, void* output, Range parts) const {
   if (width_ == 2) walk(uint16_t{});
   if (width_ == 4) walk(uint32_t{});
   if (width_ == 8) walk(uint64_t{});
+  if (width_ == 16) walk(std::array<uint64_t, 2>{});
 }
 
 }  // namespace nnferry::kernels

@@ -9,7 +9,7 @@
 
 namespace nnferry::kernels {
 
-// Writes a dense output by nested loops, each of which moves through the input by a stride or by a table.
+// Writes an output by nested loops, each of which moves through the input by a stride or by a table.
 class Rearrangement {
  public:
   static constexpr int64_t kFill = std::numeric_limits<int64_t>::min();  // an offset that stands for `filler`
@@ -18,9 +18,10 @@ class Rearrangement {
     int64_t size;
     int64_t stride = 0;
     std::vector<int64_t> offsets;  // if there are any, they replace the stride
+    int64_t gap = 0;  // elements of the output that are skipped after each turn
   };
 
-  // An element has `width` bytes: 1, 2, 4 or 8. Those of `filler` come first in its memory.
+  // An element has `width` bytes: 1, 2, 4, 8 or 16. The filler's come first in its memory, and zeros follow.
   Rearrangement(const std::vector<Loop>& loops, int64_t offset, int64_t width, uint64_t filler = 0);
   Rearrangement(const View& view, int64_t width);
 
@@ -40,7 +41,7 @@ class Rearrangement {
 
   std::vector<Level> levels_;  // two or more; the last two are done together
   size_t shared_ = 0;
-  int64_t size_;
+  int64_t size_ = 1;
   int64_t offset_;
   int64_t width_;
   uint64_t filler_;

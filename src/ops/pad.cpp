@@ -2,6 +2,7 @@
 
 #include "ops/movement.h"
 #include "ops/operator.h"
+#include "ops/picks.h"
 #include "ops/tracking.h"
 
 namespace nnferry {
@@ -102,6 +103,23 @@ constexpr Operator kOperators[] = {
 };
 
 }  // namespace
+
+Picks pad_picks(const Operands& op, const Ints& shape) {
+  const Pad pad = Pad::read(op);
+  Picks picks = {std::vector<Ints>(shape.size()), pad.value};
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const Margins& margin = pad.margins.value()[axis];
+    if (margin.before == 0 && margin.after == 0) continue;
+    const int64_t before = margin.before.constant().value();
+    const int64_t kept = margin.kept_of(op.shape(0)[axis]).constant().value();
+    picks.indices[axis] = iota(shape[axis], -std::clamp<int64_t>(before, 0, shape[axis]));
+    for (int64_t& index : picks.indices[axis]) {
+      if (pad.mode != Mode::kConstant) index = source_index(pad.mode, index, kept);
+      index = index >= 0 && index < kept ? index - std::min<int64_t>(before, 0) : Picks::kFiller;
+    }
+  }
+  return picks;
+}
 
 Operators pad_operators() { return kOperators; }
 

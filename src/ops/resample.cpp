@@ -61,13 +61,7 @@ Ints with_size(Ints shape, int64_t axis, int64_t size) {
 
 Tensor take_nearest(Tensor x, const Sampling& sampling, const ResizedAxis& along) {
   const int64_t outside = along.input;  // the index of a slice that is appended on demand
-  Ints picks(along.output, outside);
-  for (int64_t index = 0; index < along.output; ++index) {
-    if (const std::optional<float> source = source_of(index, sampling.coordinates, along)) {
-      const double nearest = round_coordinate(*source, sampling.rounding, along.scale);
-      picks[index] = clamp_to_edges(static_cast<int64_t>(nearest), along);
-    }
-  }
+  const Ints picks = nearest_indices(sampling, along);
   if (std::ranges::count(picks, outside) > 0) {
     const Tensor filler = Tensor::scalar(sampling.extrapolation).cast(x.dtype());
     const Tensor parts[] = {x, broadcast_to(filler, with_size(x.shape(), along.axis, 1))};
@@ -91,11 +85,6 @@ double filter_weight(const Sampling& sampling, double distance) {
   return distance < 2 ? a * (distance - 1) * (distance - 2) * (distance - 2) : 0;
 }
 
-struct Tap {
-  int64_t index;
-  double weight;
-};
-
 // The elements that make up the value at `source`. Their weights sum to one.
 std::vector<Tap> taps_around(double source, const Sampling& sampling, const ResizedAxis& along) {
   const double stretch = sampling.antialias ? std::max(1.0 / along.scale, 1.0) : 1;
@@ -118,11 +107,7 @@ std::vector<Tap> taps_around(double source, const Sampling& sampling, const Resi
 Tensor interpolate(const Tensor& x, const Sampling& sampling, const ResizedAxis& along) {
   const Ints shape = with_size(x.shape(), along.axis, along.output);
   std::vector<double> y(element_count(shape));
-  std::vector<std::optional<std::vector<Tap>>> filters(along.output);
-  for (int64_t index = 0; index < along.output; ++index) {
-    const std::optional<float> source = source_of(index, sampling.coordinates, along);
-    if (source) filters[index] = taps_around(*source, sampling, along);
-  }
+  const auto filters = interpolation_taps(sampling, along);
 
   const Elements<double> values = x.as<double>();
   const Rows rows(x.shape(), along.axis);
@@ -145,9 +130,28 @@ Tensor interpolate(const Tensor& x, const Sampling& sampling, const ResizedAxis&
 
 }  // namespace
 
+Ints nearest_indices(const Sampling& sampling, const ResizedAxis& along) {
+  Ints picks(along.output, along.input);
+  for (int64_t index = 0; index < along.output; ++index) {
+    if (const std::optional<float> source = source_of(index, sampling.coordinates, along)) {
+      const double nearest = round_coordinate(*source, sampling.rounding, along.scale);
+      picks[index] = clamp_to_edges(static_cast<int64_t>(nearest), along);
+    }
+  }
+  return picks;
+}
+
+std::vector<std::optional<std::vector<Tap>>> interpolation_taps(const Sampling& sampling, const ResizedAxis& along) {
+  std::vector<std::optional<std::vector<Tap>>> filters(along.output);
+  for (int64_t index = 0; index < along.output; ++index) {
+    const std::optional<float> source = source_of(index, sampling.coordinates, along);
+    if (source) filters[index] = taps_around(*source, sampling, along);
+  }
+  return filters;
+}
+
 Tensor resample(const Tensor& x, const Sampling& sampling, const ResizedAxis& along) {
-  const bool whole = along.crop_start == 0 && along.crop_end == 1;
-  if (whole && along.scale == 1 && along.input == along.output) return x;
+  if (along.changes_nothing()) return x;
   if (sampling.mode == Sampling::Mode::kNearest) return take_nearest(x, sampling, along);
   return interpolate(x, sampling, along);
 }

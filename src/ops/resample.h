@@ -2,7 +2,11 @@
 
 // Resize's sampling, one axis at a time.
 
+#include <optional>
+#include <vector>
+
 #include "base/tensor.h"
+#include "ops/operands.h"
 
 namespace nnferry {
 
@@ -15,6 +19,8 @@ struct ResizedAxis {
   float scale;
   float crop_start = 0;
   float crop_end = 1;
+
+  bool changes_nothing() const { return crop_start == 0 && crop_end == 1 && scale == 1 && input == output; }
 };
 
 struct Sampling {
@@ -38,6 +44,25 @@ struct Sampling {
   bool antialias = false;
   double extrapolation = 0;
 };
+
+struct Resampling {
+  Sampling sampling;
+  std::vector<ResizedAxis> axes;
+};
+
+// Of a Resize or Upsample whose operands are known, and whose result of `shape` has elements.
+Resampling read_resampling(const Operands& op, const Ints& shape);
+
+// For each index of the output; `along.input` where a crop puts it outside.
+Ints nearest_indices(const Sampling& sampling, const ResizedAxis& along);
+
+struct Tap {
+  int64_t index;
+  double weight;
+};
+
+// For each index of the output; nothing where a crop puts it outside.
+std::vector<std::optional<std::vector<Tap>>> interpolation_taps(const Sampling& sampling, const ResizedAxis& along);
 
 // The result keeps the type of `x` under Mode::kNearest, and may otherwise be double. No axis is empty.
 Tensor resample(const Tensor& x, const Sampling& sampling, const ResizedAxis& along);

@@ -173,20 +173,26 @@ struct Resize {
     c.set_shape(0, y);
   }
 
-  void eval(Eval& c) const {
-    const Tensor& x = c.input(0);
-    const Ints shape = c.output_shape(0);
-    if (element_count(shape) == 0) return c.set(0, Tensor::zeros(x.dtype(), shape));
-    const std::vector<float> scale = factors(shape_of(x.shape())).value();
-    Tensor y = x;
+  std::vector<ResizedAxis> resized_axes(const Ints& x, const Ints& y) const {
+    const std::vector<float> scale = factors(shape_of(x)).value();
+    std::vector<ResizedAxis> resized;
     for (size_t i = 0; i < axes.size(); ++i) {
-      ResizedAxis along = {axes[i], x.dim(axes[i]), shape[axes[i]], scale[i]};
+      ResizedAxis along = {axes[i], x[axes[i]], y[axes[i]], scale[i]};
       if (!crop->empty()) {
         along.crop_start = static_cast<float>((*crop)[i]);
         along.crop_end = static_cast<float>((*crop)[axes.size() + i]);
       }
-      y = resample(y, sampling, along);
+      resized.push_back(along);
     }
+    return resized;
+  }
+
+  void eval(Eval& c) const {
+    const Tensor& x = c.input(0);
+    const Ints shape = c.output_shape(0);
+    if (element_count(shape) == 0) return c.set(0, Tensor::zeros(x.dtype(), shape));
+    Tensor y = x;
+    for (const ResizedAxis& along : resized_axes(x.shape(), shape)) y = resample(y, sampling, along);
     if (is_integer(x.dtype()) && is_float(y.dtype())) return c.set(0, round_into(x.dtype(), y));
     c.set(0, y);
   }
@@ -198,6 +204,11 @@ constexpr Operator kOperators[] = {
 };
 
 }  // namespace
+
+Resampling read_resampling(const Operands& op, const Ints& shape) {
+  const Resize resize = Resize::read(op);
+  return {resize.sampling, resize.resized_axes(op.input(0).sizes().value(), shape)};
+}
 
 Operators resize_operators() { return kOperators; }
 

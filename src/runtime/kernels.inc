@@ -41,3 +41,13 @@ NNFERRY_KERNEL(TransformFrames)
 NNFERRY_KERNEL(RankRows)
 #include "runtime/steps/float16.h"
 NNFERRY_KERNEL(ConvertFloat16)
+#include "runtime/steps/formula.h"
+NNFERRY_KERNEL(Evaluate)
+#include "runtime/steps/rearrange.h"
+NNFERRY_KERNEL(Rearrange)
+NNFERRY_KERNEL(Overwrite)
+#include "runtime/steps/reduce.h"
+NNFERRY_KERNEL(ReduceAxis)
+NNFERRY_KERNEL(FindExtreme)
+NNFERRY_KERNEL(FilterAxis)
+NNFERRY_KERNEL(NormalizeGroups)

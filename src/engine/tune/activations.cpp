@@ -44,7 +44,16 @@ constexpr TunerEntry kTuners[] = {
     {"BiasGelu", tune_biased<Curve::kGelu>, kMicrosoftDomain},
     {"FastGelu", tune_biased<Curve::kGeluTanh>, kMicrosoftDomain},
 };
-constexpr TunerEntry kPatterns[] = {{"Div", tune_gated}, {"Mul", tune_gated}};
+
+// x * sigmoid(x)
+std::optional<Tuning> tune_silu(const Operands& op, const Context& context) {
+  Value* x = op.node().input(0);
+  const Node* product = context.free_user(op.node().output());
+  if (!product || !product->is("Mul") || (product->input(0) != x && product->input(1) != x)) return std::nullopt;
+  return as_epilogue({x, {product}}, Curve::kSilu);
+}
+
+constexpr TunerEntry kPatterns[] = {{"Sigmoid", tune_silu}, {"Div", tune_gated}, {"Mul", tune_gated}};
 
 }  // namespace
 

@@ -1,8 +1,6 @@
-// The operators that are terms of an epilogue.
+// The operators that are terms of an epilogue. Where they cannot join a step, they are left to formulas.
 
-#include <cmath>
-#include <limits>
-
+#include "engine/activation.h"
 #include "engine/channel_affine.h"
 #include "engine/stage_builder.h"
 #include "engine/tuning.h"
@@ -19,6 +17,7 @@ struct ChannelTerms {
   std::vector<double> shift;
   std::vector<double> slopes;
   Activation activation;
+  bool stands_alone = false;  // it has no formula
 };
 
 // A layout in which the constants follow the fastest axis, `present` if possible.
@@ -34,13 +33,14 @@ std::optional<Layout> layout_for(const ChannelPlacement& placement, const Ints& 
 Tuning apply_to(const Value* x, const ChannelTerms& terms) {
   const auto bind = [=](StageBuilder& stage) {
     const std::optional<Layout> layout = layout_for(terms.placement, stage.shape(x), stage.layout(x));
-    if (!layout) return false;
+    if (!layout || !(terms.stands_alone || stage.sole_writer(x, *layout))) return false;
     const int64_t channels = channel_count(stage.shape(x), *layout);
-    stage.apply_epilogue(x, *layout,
-                         {.scale = stage.constant(weights_of(terms.scale, channels)),
+    const runtime::Epilogue epilogue = {.scale = stage.constant(weights_of(terms.scale, channels)),
                           .shift = stage.constant(weights_of(terms.shift, channels)),
                           .slopes = stage.constant(weights_of(terms.slopes, channels)),
-                          .activation = terms.activation});
+                          .activation = terms.activation};
+    if (!terms.stands_alone) return stage.try_fuse(x, *layout, epilogue);
+    stage.apply_epilogue(x, *layout, epilogue);
     return true;
   };
   return {{x}, bind};
@@ -49,7 +49,15 @@ Tuning apply_to(const Value* x, const ChannelTerms& terms) {
 std::optional<Tuning> tune_affine(const Operands& op, const Context& context) {
   const std::optional<ChannelAffine> affine = ChannelAffine::of(op.node(), context);
   if (!affine) return std::nullopt;
-  return apply_to(affine->input, {affine->placement, affine->scale, affine->shift});
+  return apply_to(affine->input, {.placement = affine->placement, .scale = affine->scale, .shift = affine->shift,
+      .stands_alone = op.node().is("BatchNormalization")});
+}
+
+std::optional<Tuning> tune_image_scaler(const Operands& op, const Context& /*context*/) {
+  const std::vector<double> biases = op.reals("bias");
+  const int64_t count = std::max<int64_t>(std::ssize(biases), 1);
+  return apply_to(op.node().input(0), {.placement = {.count = count, .axis = 1}, .scale = std::vector(count, op.real("scale")),
+      .shift = biases, .stands_alone = true});
 }
 
 std::optional<Tuning> tune_add(const Operands& op, const Context& context) {
@@ -61,23 +69,17 @@ std::optional<Tuning> tune_add(const Operands& op, const Context& context) {
     if (stage.shape(a) != stage.shape(b)) return false;
     // The step that writes the newer operand can add the older one.
     const Layout layout = stage.common_layout();
-    const bool a_is_newer = stage.is_newer(a, b);
-    stage.apply_epilogue(a_is_newer ? a : b, layout, {.addend = stage.read(a_is_newer ? b : a, layout)});
-    return true;
+    const auto [older, newer] = stage.is_newer(a, b) ? std::pair(b, a) : std::pair(a, b);
+    if (!stage.sole_writer(newer, layout) || stage.expression(older)) return false;
+    return stage.try_fuse(newer, layout, {.addend = stage.read(older, layout)});
   };
   return Tuning{{a, b}, bind};
 }
 
-std::optional<Tuning> tune_relu(const Operands& op, const Context& /*context*/) {
-  return apply_to(op.node().input(0), {.activation = Activation::relu()});
-}
-
-std::optional<Tuning> tune_clip(const Operands& op, const Context& /*context*/) {
-  constexpr double kLargest = std::numeric_limits<float>::max();
-  const auto low = static_cast<float>(op.real("min", -kLargest));
-  const auto high = static_cast<float>(op.real("max", kLargest));
-  if (std::isnan(low) || std::isnan(high)) return std::nullopt;
-  return apply_to(op.node().input(0), {.activation = {Activation::Kind::kClip, low, high}});
+std::optional<Tuning> tune_activation(const Operands& op, const Context& /*context*/) {
+  const std::optional<Activation> activation = activation_of(op);
+  if (!activation) return std::nullopt;
+  return apply_to(op.node().input(0), {.activation = *activation});
 }
 
 std::optional<Tuning> tune_leaky_relu(const Operands& op, const Context& /*context*/) {
@@ -97,9 +99,9 @@ std::optional<Tuning> tune_prelu(const Operands& op, const Context& context) {
 
 constexpr TunerEntry kTuners[] = {
     {"Add", tune_add},    {"BatchNormalization", tune_affine},
-    {"Clip", tune_clip},  {"LeakyRelu", tune_leaky_relu},
+    {"ImageScaler", tune_image_scaler},  {"LeakyRelu", tune_leaky_relu},
     {"Mul", tune_affine}, {"PRelu", tune_prelu},
-    {"Relu", tune_relu},  {"Sub", tune_affine},
+    {"", tune_activation},  {"Sub", tune_affine},
     {"Sum", tune_add},
 };
 

@@ -24,7 +24,22 @@ bool suits_kernel(const kernels::WindowAxis& axis) {
   return true;
 }
 
+// Each slice of a volume is pooled as an image, and then the slices as the pixels of a column.
+bool bind_volume(StageBuilder& stage, const Value* x, kernels::Pooling pooling, const Window& window) {
+  const Ints& shape = stage.shape(x);
+  const WindowAxes axes = window.over(shape);
+  const std::optional<kernels::Window> slices = image_window({axes[1], axes[2]}, shape[0] * shape[2]);
+  const std::optional<kernels::Window> column = image_window({axes[0]}, shape[0]);
+  if (!slices || !column || !suits_kernel(slices->y) || !suits_kernel(slices->x) || !suits_kernel(column->x)) return false;
+  const int64_t slice = slices->y.output * slices->x.output * shape[1];
+  const runtime::Slot pooled = stage.scratch(slices->images * slice);
+  stage.add({runtime::Pool{pooling, *slices, shape[1]}, {stage.read(x, Layout::kChannelsLast)}, {pooled}});
+  stage.add({runtime::Pool{pooling, *column, slice}, {pooled}, {stage.new_result(Layout::kChannelsLast)}});
+  return true;
+}
+
 bool bind_pool(StageBuilder& stage, const Value* x, kernels::Pooling pooling, const Window& window) {
+  if (stage.shape(x).size() == 5) return bind_volume(stage, x, pooling, window);
   const std::optional<kernels::Window> image = image_window(window, stage.shape(x));
   if (!image || !suits_kernel(image->y) || !suits_kernel(image->x)) return false;
   stage.add({.kernel = runtime::Pool{pooling, *image, stage.shape(x)[1]},

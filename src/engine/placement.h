@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/tensor.h"
+#include "ir/node.h"
+#include "kernels/formula.h"
+#include "kernels/view.h"
+#include "runtime/plan.h"
+
+namespace nnferry::engine {
+
+// Where each element of a tensor lies.
+struct Placement {
+  runtime::Slot slot;
+  std::vector<kernels::View::Loops> axes;
+  int64_t offset = 0;  // in elements
+
+  // Of a tensor that fills its memory, with the axes nested in `order`.
+  static Placement dense(runtime::Slot slot, const Ints& shape, const Ints& order);
+
+  kernels::View view() const { return kernels::View::joined(axes, offset); }
+  Placement transposed(const Ints& order) const;
+  Placement broadcast_to(const Ints& shape) const;
+};
+
+// An element-wise result that no step computes yet, so that its user may add to the formula.
+struct Expression {
+  // Operands of instructions count the instructions from 0 up, and the inputs from -1 down.
+  std::vector<const Value*> inputs;
+  std::vector<kernels::Formula::Instruction> instructions;
+  std::string ops;  // for the profile
+};
+
+}  // namespace nnferry::engine

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "kernels/formula.h"
+#include "runtime/kernel.h"
+
+namespace nnferry::runtime {
+
+// Reads the formula's inputs in their order.
+struct Evaluate {
+  kernels::Formula formula;
+  int64_t size;
+
+  Description describe() const { return {"formula", static_cast<double>(size * std::ssize(formula.instructions))}; }
+  void run(const Call& call) const;
+};
+
+}  // namespace nnferry::runtime
