@@ -27,8 +27,8 @@ struct Fold {
   static constexpr Total kStart = kReduction == kMax ? -INFINITY : kReduction == kMin ? INFINITY : 0;
 
   static HWY_INLINE Total merge(Total total, Total x) {
-    if (kReduction == kMax) return (x > total) | (x != x) ? x : total;
-    if (kReduction == kMin) return (x < total) | (x != x) ? x : total;
+    if (kReduction == kMax) return x > total || std::isnan(x) ? x : total;
+    if (kReduction == kMin) return x < total || std::isnan(x) ? x : total;
     return total + x;
   }
 
@@ -76,7 +76,7 @@ struct Fold {
   }
 };
 
-HWY_INLINE bool beats(float a, float b) { return (a > b) | ((a != a) & (b == b)); }
+HWY_INLINE bool beats(float a, float b) { return !(a <= b) && !std::isnan(b); }
 
 HWY_INLINE void filter_vector(const AxisFilter::Tap* taps, int64_t tap_count, const float* from, int64_t inner,
                               float* to, int64_t count) {
