@@ -75,7 +75,7 @@ TEST(NoFusion, OfAGraphOutput) {
 }
 
 TEST(NoFusion, OfAValueWithAnotherUse) {
-  EXPECT_TRUE(runs_as("MatMul Relu Add Add", R"(
+  EXPECT_TRUE(runs_as("MatMul Relu+Add Add", R"(
       (float[2,3] x, float[3,4] w) => (float y) {
         a = MatMul(x, w)
         b = Relu(a)
@@ -110,7 +110,7 @@ TEST(NoFusion, OfACapturedValue) {
 }
 
 TEST(NoFusion, AgainstTheOrderOfTheEpilogue) {
-  EXPECT_TRUE(runs_as("MatMul+Relu Add Mul+Relu LeakyRelu", R"(
+  EXPECT_TRUE(runs_as("MatMul+Relu Add+Mul+Relu+LeakyRelu", R"(
       (float[2,4] x, float[4,4] w, float[4] ws) => (float y) {
         a = MatMul(x, w)
         b = Relu(a)
@@ -122,7 +122,7 @@ TEST(NoFusion, AgainstTheOrderOfTheEpilogue) {
 }
 
 TEST(NoFusion, OfAConstantAlongAnotherAxisOfTheSameSize) {
-  EXPECT_TRUE(runs_as("> Conv < Mul [Add]", R"(
+  EXPECT_TRUE(runs_as("> Conv Mul+Add <", R"(
       (float[1,4,4,4] x, float[4,4,1,1] w, float[4] wx, float[4,1] wy) => (float y) {
         a = Conv(x, w)
         b = Mul(a, wx)
@@ -136,7 +136,7 @@ TEST(NoFusion, OfAConstantAlongAnotherAxisOfTheSameSize) {
 }
 
 TEST(NoFusion, WhereBroadcastingChangesTheShape) {
-  EXPECT_TRUE(runs_as("MatMul [Mul] [Add]", R"(
+  EXPECT_TRUE(runs_as("MatMul Mul+Add", R"(
       (float[2,3] x, float[3,4] w, float[1,1,4] ws, float[4] x2) => (float y) {
         a = MatMul(x, w)
         b = Mul(a, ws)

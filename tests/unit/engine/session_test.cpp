@@ -97,7 +97,7 @@ TEST(Session, ADefaultIsAConstantUntilItIsFed) {
   const std::pair<Feeds, std::string> cases[] = {
       {{x}, "MatMul+Mul"},
       {{x, {"m", seeded({2, 2})}}, "MatMul Mul"},
-      {{x, {"s", seeded({2})}}, "MatMul [Mul]"},
+      {{x, {"s", seeded({2})}}, "MatMul Mul"},
       {{x}, "MatMul+Mul"},
   };
   for (const auto& [feeds, steps] : cases) {

@@ -80,7 +80,7 @@ TEST(Rowwise, WrittenNormalization) {
 
 TEST(Rowwise, Gather) {
   const std::string indices = "i = Constant<value = int64[2,2] {2,-3,0,1}>() ";
-  EXPECT_EQ(kernels_of("float[2,3,5] x", indices + "y = Gather<axis=-2>(x, i)"), "gather");
+  EXPECT_EQ(kernels_of("float[2,3,5] x", indices + "y = Gather<axis=-2>(x, i)"), "rearrange");
   EXPECT_EQ(kernels_of("float[3,5] w, int32[4] i", "y = Gather(w, i)"), "gather");
   const Session session(model_of("(float[3,5] w, int64[1] i) => (float y) { y = Gather(w, i) }"));
   for (const int64_t index : {3, -4}) {

@@ -64,8 +64,8 @@ TEST(Tuning, Pooling) {
       {"> GlobalAveragePool", image, "y = GlobalAveragePool(x)"},
       {"> GlobalMaxPool", "float[2,3,9] x", "y = GlobalMaxPool(x)"},
       {"[AveragePool]", image, "y = AveragePool<kernel_shape=[2,2], pads=[2,2,2,2]>(x)"},
-      {"[MaxPool] [Cast]", image, "a, indices = MaxPool<kernel_shape=[2,2]>(x) y = Cast<to=1>(indices)"},
-      {"[GlobalAveragePool]", "float[1,2,3,3,3] x", "y = GlobalAveragePool(x)"},
+      {"[MaxPool] Cast", image, "a, indices = MaxPool<kernel_shape=[2,2]>(x) y = Cast<to=1>(indices)"},
+      {"> GlobalAveragePool GlobalAveragePool", "float[1,2,3,3,3] x", "y = GlobalAveragePool(x)"},
   });
 }
 
@@ -76,7 +76,7 @@ TEST(Tuning, Elementwise) {
       {"[Clip]", "float[3,7] x, float x2", "y = Clip(x, x2)"},
       {"Add", "float[3,7] x, float[3,7] w", "y = Add(w, x)"},
       {"[Add]", "float[1,3,2,3] x, float[3] w", "y = Add<broadcast=1, axis=1>(x, w)", 6},
-      {"> PRelu <", "float[1,3,2,2,2] x, float[3,1,1,1] w", "y = PRelu(x, w)"},
+      {"PRelu", "float[1,3,2,2,2] x, float[3,1,1,1] w", "y = PRelu(x, w)"},
       {"[Relu] [Cast]", "double[3] x", "a = Relu(x) y = Cast<to=1>(a)"},
   });
 }
@@ -85,8 +85,8 @@ TEST(Tuning, Movement) {
   const std::string image = "float[2,3,4,4] x, float[5,3,1,1] w, float[3,3,1,1] w3";
   expect_all({
       {"> Conv Concat Concat Concat <", image, "a = Conv(x, w) y = Concat<axis=-3>(a, x, a)"},
-      {"> Conv < Concat Concat", image, "a = Conv(x, w3) y = Concat<axis=2>(a, x)"},
-      {"> Conv <", image, "a = Conv(x, w) b, mask = Dropout(a) y = Flatten(b)"},
+      {"> Conv Concat <", image, "a = Conv(x, w3) y = Concat<axis=2>(a, x)"},
+      {"> Conv Flatten", image, "a = Conv(x, w) b, mask = Dropout(a) y = Flatten(b)"},
       {"", image, "shape = Constant<value_ints=[0,-1]>() y = Reshape(x, shape)"},
   });
 }
