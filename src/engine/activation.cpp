@@ -16,7 +16,8 @@ std::optional<kernels::Activation> activation_of(const Operands& op) {
   if (node.is("Sigmoid")) return Activation{kSigmoid};
   if (node.is("Tanh")) return Activation{kTanh};
   if (node.is("HardSwish")) return Activation{kHardSwish};
-  if (node.is("HardSigmoid")) return Activation{.kind = kHardSigmoid, .alpha = real("alpha"), .beta = real("beta")};
+  if (node.is("HardSigmoid"))
+    return Activation{.kind = kHardSigmoid, .alpha = real("alpha"), .beta = real("beta")};
   if (node.is("Gelu")) return Activation{op.text("approximate") == "tanh" ? kGeluTanh : kGelu};
   if (node.is("Swish") && real("alpha") == 1) return Activation{kSilu};
   if (node.is("Clip")) {

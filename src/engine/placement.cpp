@@ -1,4 +1,5 @@
-// The part of StageBuilder that puts work off: views that nothing has copied, and formulas that nothing has run.
+// The part of StageBuilder that puts work off: views that nothing has copied, and formulas that nothing has
+// run.
 
 #include "engine/placement.h"
 
@@ -20,7 +21,8 @@ using kernels::View;
 bool has_channels_innermost(const std::vector<View::Loops>& axes) {
   if (axes.size() < 3 || axes[1].empty() || axes[1].back().stride == 0) return false;
   const auto is_closer = [&](const View::Loops& axis) {
-    return !axis.empty() && axis.back().stride != 0 && std::abs(axis.back().stride) < std::abs(axes[1].back().stride);
+    return !axis.empty() && axis.back().stride != 0 &&
+           std::abs(axis.back().stride) < std::abs(axes[1].back().stride);
   };
   return std::none_of(axes.begin() + 2, axes.end(), is_closer);
 }
@@ -70,15 +72,20 @@ Placement StageBuilder::locate(const Value* operand) {
     if (auto axes = entry.view->along(entry.shape)) return {entry.slot, std::move(*axes), entry.view->offset};
   }
   const Layout present = entry.layout;
-  return Placement::dense(read(operand, present), entry.shape, memory_order(std::ssize(entry.shape), present));
+  return Placement::dense(read(operand, present), entry.shape,
+                          memory_order(std::ssize(entry.shape), present));
 }
 
 void StageBuilder::place_view(const Value* result, const Placement& placement) {
   Bound& entry = bound_.at(result);
   const View view = placement.view();
   const auto axes = view.along(entry.shape);
-  const Layout layout = !view.is_dense() && axes && has_channels_innermost(*axes) ? Layout::kChannelsLast : Layout::kPlain;
-  const View in_layout = layout == Layout::kPlain ? view : Placement{{}, *axes}.transposed(memory_order(std::ssize(entry.shape), layout)).view();
+  const Layout layout =
+      !view.is_dense() && axes && has_channels_innermost(*axes) ? Layout::kChannelsLast : Layout::kPlain;
+  const View in_layout =
+      layout == Layout::kPlain
+          ? view
+          : Placement{{}, *axes}.transposed(memory_order(std::ssize(entry.shape), layout)).view();
   if (in_layout.is_dense()) {
     return place_result(result, placement.slot.advanced<char>(view.offset * byte_width(entry.dtype)), layout);
   }
@@ -91,10 +98,12 @@ void StageBuilder::copy_view(const Value* operand, Layout layout) {
   View view = *std::exchange(entry.view, std::nullopt);
   const auto axes = view.along(entry.shape);
   entry.layout = axes ? layout : Layout::kPlain;
-  if (axes) view = Placement{{}, *axes, view.offset}.transposed(memory_order(std::ssize(entry.shape), layout)).view();
+  if (axes)
+    view = Placement{{}, *axes, view.offset}.transposed(memory_order(std::ssize(entry.shape), layout)).view();
   const int64_t width = byte_width(entry.dtype);
   const runtime::Slot source = std::exchange(entry.slot, new_buffer(view.size() * width));
-  add({runtime::Rearrange{{{view, width}}}, {source}, {entry.slot}}, {operand->name(), operand->producer()->op_type});
+  add({runtime::Rearrange{{{view, width}}}, {source}, {entry.slot}},
+      {operand->name(), operand->producer()->op_type});
 }
 
 void StageBuilder::place_expression(Expression expression) {
@@ -102,7 +111,8 @@ void StageBuilder::place_expression(Expression expression) {
   // The largest input decides, and channels-last wins a tie.
   std::pair<int64_t, Layout> largest = {0, Layout::kPlain};
   for (const Value* input : expression.inputs) {
-    if (shape(input).size() == entry.shape.size()) largest = std::max(largest, {element_count(shape(input)), layout(input)});
+    if (shape(input).size() == entry.shape.size())
+      largest = std::max(largest, {element_count(shape(input)), layout(input)});
   }
   entry.layout = largest.second;
   entry.expression = std::move(expression);
@@ -120,7 +130,8 @@ void StageBuilder::compute_expression(const Value* operand) {
     const View::Loops loops = placement.view().loops;
     // Single elements and short runs are fetched faster by a pass of their own.
     constexpr int64_t kShortRun = 8;
-    if (shape(input) == entry.shape && loops.size() > 1 && (std::abs(loops.back().stride) > 1 || loops.back().size < kShortRun)) {
+    if (shape(input) == entry.shape && loops.size() > 1 &&
+        (std::abs(loops.back().stride) > 1 || loops.back().size < kShortRun)) {
       placement = Placement::dense(read(input, entry.layout), entry.shape, order).transposed(order);
     }
     reads.push_back(placement.slot);
@@ -131,7 +142,9 @@ void StageBuilder::compute_expression(const Value* operand) {
       *value = *value < 0 ? -1 - *value : *value + static_cast<int>(reads.size());
     }
   }
-  add({runtime::Evaluate{std::move(formula), element_count(entry.shape)}, reads, {new_result(operand, entry.layout)}},
+  add({runtime::Evaluate{std::move(formula), element_count(entry.shape)},
+       reads,
+       {new_result(operand, entry.layout)}},
       {display_name(*operand->producer()), expression.ops});
 }
 

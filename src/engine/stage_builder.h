@@ -109,7 +109,8 @@ class StageBuilder {
     int64_t last = -1;
   };
 
-  StageBuilder(const Program& program, Registers values) : program_(program), constants_(program.constants), values_(values) {}
+  StageBuilder(const Program& program, Registers values)
+      : program_(program), constants_(program.constants), values_(values) {}
 
   const Bound& bound(const Value* value) const { return bound_.at(value); }
   void admit(const Value* value);

@@ -24,7 +24,9 @@ constexpr int64_t kBlock = 256;
 
 HWY_INLINE Vector truth(hn::Mask<Floats> mask) { return hn::IfThenElseZero(mask, splat(1)); }
 
-HWY_INLINE Vector below_zero(Vector x, Vector instead) { return hn::IfThenElse(hn::Lt(x, splat(0)), instead, x); }
+HWY_INLINE Vector below_zero(Vector x, Vector instead) {
+  return hn::IfThenElse(hn::Lt(x, splat(0)), instead, x);
+}
 
 HWY_INLINE Vector softplus(Vector x) {
   // log(1 + e), with the part of e that the sum rounds away added back.
@@ -93,7 +95,8 @@ void apply(const Formula::Instruction& instruction, const float* const* values, 
   } else {
     const Vector alpha = splat(instruction.alpha);
     for (int64_t i = 0; i < count; i += kLanes) {
-      store(compute<kOp>(load(a + i, kLanes), load(b + i, kLanes), load(c + i, kLanes), alpha), to + i, kLanes);
+      store(compute<kOp>(load(a + i, kLanes), load(b + i, kLanes), load(c + i, kLanes), alpha), to + i,
+            kLanes);
     }
   }
 }
@@ -128,7 +131,8 @@ void gather_as(const View& view, const void* data, Range elements, float* to) {
     const int64_t rows = outer.size - next / inner.size % outer.size;
     for (int64_t row = 0; row < rows && next < elements.end; ++row, column = 0) {
       const int64_t count = std::min(inner.size - column, elements.end - next);
-      gather_run(from + row * outer.stride + column * inner.stride, inner.stride, count, to + (next - elements.begin));
+      gather_run(from + row * outer.stride + column * inner.stride, inner.stride, count,
+                 to + (next - elements.begin));
       next += count;
     }
   }
@@ -193,7 +197,8 @@ void evaluate_blocks(const Formula& formula, const void* const* inputs, void* ou
   const float* values[Formula::kMaxValues];
   const size_t input_count = formula.inputs.size();
   const size_t last = input_count + formula.instructions.size() - 1;
-  for (size_t i = 0; i < input_count; ++i) readers[i].open(formula.inputs[i], inputs[i], elements, scratch[i]);
+  for (size_t i = 0; i < input_count; ++i)
+    readers[i].open(formula.inputs[i], inputs[i], elements, scratch[i]);
 
   for (int64_t begin = elements.begin; begin < elements.end; begin += kBlock) {
     const int64_t count = std::min(kBlock, elements.end - begin);

@@ -51,19 +51,22 @@ inline void transpose_quad(const void* from, int64_t from_stride, void* to, int6
   for (int i = 0; i < 4; ++i) std::memcpy(&in[i], static_cast<const uint32_t*>(from) + i * from_stride, 16);
   for (int half = 0; half < 2; ++half) {
     const auto zip = [half](Quad a, Quad b) {
-      return half == 0 ? __builtin_shufflevector(a, b, 0, 4, 1, 5) : __builtin_shufflevector(a, b, 2, 6, 3, 7);
+      return half == 0 ? __builtin_shufflevector(a, b, 0, 4, 1, 5)
+                       : __builtin_shufflevector(a, b, 2, 6, 3, 7);
     };
     const Quad left = zip(in[0], in[1]);
     const Quad right = zip(in[2], in[3]);
     const Quad rows[] = {__builtin_shufflevector(left, right, 0, 1, 4, 5),
                          __builtin_shufflevector(left, right, 2, 3, 6, 7)};
-    for (int i = 0; i < 2; ++i) std::memcpy(static_cast<uint32_t*>(to) + (2 * half + i) * to_stride, &rows[i], 16);
+    for (int i = 0; i < 2; ++i)
+      std::memcpy(static_cast<uint32_t*>(to) + (2 * half + i) * to_stride, &rows[i], 16);
   }
 }
 
 }  // namespace
 
-Rearrangement::Rearrangement(const View& view, int64_t width) : Rearrangement(loops_of(view), view.offset, width) {}
+Rearrangement::Rearrangement(const View& view, int64_t width)
+    : Rearrangement(loops_of(view), view.offset, width) {}
 
 Rearrangement::Rearrangement(const std::vector<Loop>& loops, int64_t offset, int64_t width, uint64_t filler)
     : offset_(offset), width_(width), filler_(filler) {
@@ -81,14 +84,16 @@ Rearrangement::Rearrangement(const std::vector<Loop>& loops, int64_t offset, int
   if (!levels_.empty() && levels_.back().gap != 0) levels_.push_back({Loop{1, 1}});
   while (levels_.size() < 2) levels_.insert(levels_.begin(), {Loop{1}});
   for (size_t level = levels_.size() - 1; level > 0; --level) {
-    levels_[level - 1].output_stride = levels_[level].output_stride * levels_[level].size + levels_[level - 1].gap;
+    levels_[level - 1].output_stride =
+        levels_[level].output_stride * levels_[level].size + levels_[level - 1].gap;
   }
   for (const Level& level : levels_) size_ *= level.size;
 
   const auto has_table = [](const Level& level) { return !level.offsets.empty(); };
   const auto last = levels_.end() - 1;
   const auto unit = std::find_if(levels_.begin(), last, [](const Level& level) { return level.stride == 1; });
-  transposes_ = unit != last && last->stride != 1 && last->stride != 0 && std::ranges::none_of(levels_, has_table);
+  transposes_ =
+      unit != last && last->stride != 1 && last->stride != 0 && std::ranges::none_of(levels_, has_table);
   if (transposes_) std::rotate(unit, unit + 1, last);
 
   constexpr int64_t kEnoughParts = 16;
@@ -129,9 +134,12 @@ class Rearrangement::Walk {
   }
 
  private:
-  Range range_of(size_t depth) const { return depth == plan_.shared_ ? parts_ : Range{0, plan_.levels_[depth].size}; }
+  Range range_of(size_t depth) const {
+    return depth == plan_.shared_ ? parts_ : Range{0, plan_.levels_[depth].size};
+  }
 
-  [[gnu::always_inline]] void copy_row(const Level& level, Range range, const Element* from, Element* to) const {
+  [[gnu::always_inline]] void copy_row(const Level& level, Range range, const Element* from,
+                                       Element* to) const {
     const auto copy_from = [&](const Element* source, Range part) {
       copy_bytes(to + part.begin, source, part.size() * sizeof(Element));
     };
@@ -143,7 +151,8 @@ class Rearrangement::Walk {
                          std::clamp(level.unbroken.end, range.begin, range.end)};
       if (run.size() > 0) copy_from(from + offsets[run.begin], run);
       for (const Range rest : {Range{range.begin, run.begin}, Range{run.end, range.end}}) {
-        for (int64_t i = rest.begin; i < rest.end; ++i) to[i] = offsets[i] == kFill ? filler_ : from[offsets[i]];
+        for (int64_t i = rest.begin; i < rest.end; ++i)
+          to[i] = offsets[i] == kFill ? filler_ : from[offsets[i]];
       }
     } else if (const int64_t stride = level.stride; stride == 1) {
       copy_from(from + range.begin, range);
@@ -176,16 +185,19 @@ class Rearrangement::Walk {
         const int64_t row = std::min(next_row, rows - 4);
         for (int64_t next_column = 0; next_column < columns; next_column += 4) {
           const int64_t column = std::min(next_column, columns - 4);
-          transpose_quad(from + column * from_stride + row, from_stride, to + row * to_stride + column, to_stride);
+          transpose_quad(from + column * from_stride + row, from_stride, to + row * to_stride + column,
+                         to_stride);
         }
       }
     } else if (rows > columns) {
       for (int64_t column = 0; column < columns; ++column) {
-        for (int64_t row = 0; row < rows; ++row) to[row * to_stride + column] = from[column * from_stride + row];
+        for (int64_t row = 0; row < rows; ++row)
+          to[row * to_stride + column] = from[column * from_stride + row];
       }
     } else {
       for (int64_t row = 0; row < rows; ++row) {
-        for (int64_t column = 0; column < columns; ++column) to[row * to_stride + column] = from[column * from_stride + row];
+        for (int64_t column = 0; column < columns; ++column)
+          to[row * to_stride + column] = from[column * from_stride + row];
       }
     }
   }
@@ -197,7 +209,8 @@ class Rearrangement::Walk {
 
 void Rearrangement::run(const void* input, void* output, Range parts) const {
   const auto walk = [&]<class Element>(Element) {
-    Walk<Element>(*this, parts).descend(0, static_cast<const Element*>(input) + offset_, static_cast<Element*>(output));
+    Walk<Element>(*this, parts)
+        .descend(0, static_cast<const Element*>(input) + offset_, static_cast<Element*>(output));
   };
   if (width_ == 1) walk(uint8_t{});
   if (width_ == 2) walk(uint16_t{});

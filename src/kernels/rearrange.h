@@ -18,7 +18,7 @@ class Rearrangement {
     int64_t size;
     int64_t stride = 0;
     std::vector<int64_t> offsets;  // if there are any, they replace the stride
-    int64_t gap = 0;  // elements of the output that are skipped after each turn
+    int64_t gap = 0;               // elements of the output that are skipped after each turn
   };
 
   // An element has `width` bytes: 1, 2, 4, 8 or 16. The filler's come first in its memory, and zeros follow.

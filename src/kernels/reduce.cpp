@@ -54,7 +54,8 @@ struct Fold {
     return total;
   }
 
-  static void run(Reduction reduction, const float* input, int64_t length, int64_t inner, float* output, Range results) {
+  static void run(Reduction reduction, const float* input, int64_t length, int64_t inner, float* output,
+                  Range results) {
     Total totals[kColumns];
     for (int64_t next = results.begin, count = 0; next < results.end; next += count) {
       count = std::min(kColumns, results.end - next);
@@ -78,8 +79,8 @@ struct Fold {
 
 HWY_INLINE bool beats(float a, float b) { return !(a <= b) && !std::isnan(b); }
 
-HWY_INLINE void filter_vector(const AxisFilter::Tap* taps, int64_t tap_count, const float* from, int64_t inner,
-                              float* to, int64_t count) {
+HWY_INLINE void filter_vector(const AxisFilter::Tap* taps, int64_t tap_count, const float* from,
+                              int64_t inner, float* to, int64_t count) {
   Vector sum = hn::Zero(kFloats);
   for (int64_t i = 0; i < tap_count; ++i) {
     sum = hn::MulAdd(load(from + taps[i].index * inner, count), hn::Set(kFloats, taps[i].weight), sum);
@@ -105,7 +106,8 @@ void search_axis(ExtremeSearch search, const float* input, int64_t length, int64
   if (inner == 1) {
     for (int64_t row = results.begin; row < results.end; ++row) {
       const float* from = input + row * length;
-      const float best = search.largest ? Fold<Reduction::kMax>::of_row(from, length) : Fold<Reduction::kMin>::of_row(from, length);
+      const float best = search.largest ? Fold<Reduction::kMax>::of_row(from, length)
+                                        : Fold<Reduction::kMin>::of_row(from, length);
       int64_t index = search.prefer_last ? length - 1 : 0;
       while (from[index] != best && !std::isnan(from[index])) index += search.prefer_last ? -1 : 1;
       output[row] = index;
@@ -144,7 +146,8 @@ void filter_rows(const AxisFilter& filter, const float* input, int64_t inner, fl
       *to = sum;
     } else {
       int64_t done = 0;
-      for (; done + kLanes <= inner; done += kLanes) filter_vector(taps, range.size(), from + done, inner, to + done, kLanes);
+      for (; done + kLanes <= inner; done += kLanes)
+        filter_vector(taps, range.size(), from + done, inner, to + done, kLanes);
       if (done < inner) filter_vector(taps, range.size(), from + done, inner, to + done, inner - done);
     }
     if (++index == length) {
@@ -187,7 +190,8 @@ HWY_EXPORT(search_axis);
 HWY_EXPORT(filter_rows);
 HWY_EXPORT(moments_of_columns);
 
-void reduce(Reduction reduction, const float* input, int64_t length, int64_t inner, float* output, Range results) {
+void reduce(Reduction reduction, const float* input, int64_t length, int64_t inner, float* output,
+            Range results) {
   HWY_DYNAMIC_DISPATCH(reduce_axis)(reduction, input, length, inner, output, results);
 }
 

@@ -11,7 +11,8 @@ namespace nnferry::kernels {
 enum class Reduction { kSum, kMean, kMax, kMin, kSumSquare, kL1, kL2 };  // NaN wins each of them
 
 // Gives some elements of [outer][inner].
-void reduce(Reduction reduction, const float* input, int64_t length, int64_t inner, float* output, Range results);
+void reduce(Reduction reduction, const float* input, int64_t length, int64_t inner, float* output,
+            Range results);
 
 struct ExtremeSearch {
   bool largest;

@@ -141,7 +141,8 @@ Ints nearest_indices(const Sampling& sampling, const ResizedAxis& along) {
   return picks;
 }
 
-std::vector<std::optional<std::vector<Tap>>> interpolation_taps(const Sampling& sampling, const ResizedAxis& along) {
+std::vector<std::optional<std::vector<Tap>>> interpolation_taps(const Sampling& sampling,
+                                                                const ResizedAxis& along) {
   std::vector<std::optional<std::vector<Tap>>> filters(along.output);
   for (int64_t index = 0; index < along.output; ++index) {
     const std::optional<float> source = source_of(index, sampling.coordinates, along);

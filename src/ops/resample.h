@@ -62,7 +62,8 @@ struct Tap {
 };
 
 // For each index of the output; nothing where a crop puts it outside.
-std::vector<std::optional<std::vector<Tap>>> interpolation_taps(const Sampling& sampling, const ResizedAxis& along);
+std::vector<std::optional<std::vector<Tap>>> interpolation_taps(const Sampling& sampling,
+                                                                const ResizedAxis& along);
 
 // The result keeps the type of `x` under Mode::kNearest, and may otherwise be double. No axis is empty.
 Tensor resample(const Tensor& x, const Sampling& sampling, const ResizedAxis& along);

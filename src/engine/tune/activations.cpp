@@ -49,7 +49,8 @@ constexpr TunerEntry kTuners[] = {
 std::optional<Tuning> tune_silu(const Operands& op, const Context& context) {
   Value* x = op.node().input(0);
   const Node* product = context.free_user(op.node().output());
-  if (!product || !product->is("Mul") || (product->input(0) != x && product->input(1) != x)) return std::nullopt;
+  if (!product || !product->is("Mul") || (product->input(0) != x && product->input(1) != x))
+    return std::nullopt;
   return as_epilogue({x, {product}}, Curve::kSilu);
 }
 

@@ -37,7 +37,8 @@ std::optional<AxisExtent> extent_of(const Ints& shape, const Ints& order, const 
   return extent;
 }
 
-void add_reduction(StageBuilder& stage, const Value* x, const Ints& axes, const std::function<runtime::Kernel(AxisExtent)>& kernel) {
+void add_reduction(StageBuilder& stage, const Value* x, const Ints& axes,
+                   const std::function<runtime::Kernel(AxisExtent)>& kernel) {
   Ints shape = stage.shape(x);
   const Layout layout = stage.layout(x);
   Ints order = memory_order(std::ssize(shape), layout);
@@ -59,14 +60,16 @@ void add_reduction(StageBuilder& stage, const Value* x, const Ints& axes, const 
 
 Ints reduced_axes(const Operands& op) {
   const Ints axes = op.integers("axes");
-  return axes.empty() && !op.flag("noop_with_empty_axes") ? iota(op.rank(0)) : normalize_axes(axes, op.rank(0));
+  return axes.empty() && !op.flag("noop_with_empty_axes") ? iota(op.rank(0))
+                                                          : normalize_axes(axes, op.rank(0));
 }
 
 template <Reduction kReduction>
 std::optional<Tuning> reduce(const Operands& op, const Context& /*context*/) {
   const auto bind = [node = &op.node()](StageBuilder& stage) {
-    add_reduction(stage, node->input(0), stage.parameters(*node, reduced_axes),
-                  [](AxisExtent extent) { return runtime::ReduceAxis{kReduction, extent}; });
+    add_reduction(stage, node->input(0), stage.parameters(*node, reduced_axes), [](AxisExtent extent) {
+      return runtime::ReduceAxis{kReduction, extent};
+    });
     return true;
   };
   return Tuning{{op.node().input(0)}, bind};
@@ -77,8 +80,9 @@ std::optional<Tuning> tune_extreme(const Operands& op, const Context& /*context*
   const kernels::ExtremeSearch search = {op.node().is("ArgMax"), op.flag("select_last_index")};
   const auto bind = [=, axis = op.integer("axis")](StageBuilder& stage) {
     if (stage.dtype(x) != DType::kFloat) return false;
-    add_reduction(stage, x, {normalize_axis(axis, std::ssize(stage.shape(x)))},
-                  [&](AxisExtent extent) { return runtime::FindExtreme{search, extent}; });
+    add_reduction(stage, x, {normalize_axis(axis, std::ssize(stage.shape(x)))}, [&](AxisExtent extent) {
+      return runtime::FindExtreme{search, extent};
+    });
     return true;
   };
   return Tuning{.operands = {x}, .bind = bind, .any_type = true};
@@ -98,7 +102,8 @@ std::optional<kernels::AxisFilter> filter_of(const Sampling& sampling, const Res
 
 bool bind_interpolation(StageBuilder& stage, const Node& node) {
   const Value* x = node.input(0);
-  Resampling resampling = stage.parameters(node, [&](const Operands& op) { return read_resampling(op, stage.result_shape()); });
+  Resampling resampling =
+      stage.parameters(node, [&](const Operands& op) { return read_resampling(op, stage.result_shape()); });
   std::erase_if(resampling.axes, [](const ResizedAxis& along) { return along.changes_nothing(); });
   if (resampling.sampling.mode == Sampling::Mode::kNearest) return false;
   // Later axes have shorter rows and cost more, so they get their turn while the tensor is small.
@@ -126,7 +131,8 @@ bool bind_interpolation(StageBuilder& stage, const Node& node) {
 }
 
 std::optional<Tuning> tune_interpolation(const Operands& op, const Context& /*context*/) {
-  return Tuning{{op.node().input(0)}, [node = &op.node()](StageBuilder& stage) { return bind_interpolation(stage, *node); }};
+  return Tuning{{op.node().input(0)},
+                [node = &op.node()](StageBuilder& stage) { return bind_interpolation(stage, *node); }};
 }
 
 std::optional<Tuning> tune_group_normalization(const Operands& op, const Context& /*context*/) {
@@ -143,7 +149,8 @@ std::optional<Tuning> tune_group_normalization(const Operands& op, const Context
                                     .epsilon = epsilon};
     stage.add({kernel,
                {stage.read(inputs[0], Layout::kChannelsLast), stage.read(inputs[1]), stage.read(inputs[2])},
-               {stage.new_result(Layout::kChannelsLast), stage.scratch<double>(NormalizeGroups::kDoublesPerChannel * channels),
+               {stage.new_result(Layout::kChannelsLast),
+                stage.scratch<double>(NormalizeGroups::kDoublesPerChannel * channels),
                 stage.scratch(NormalizeGroups::kFloatsPerChannel * channels)}});
     return true;
   };
@@ -167,19 +174,24 @@ std::optional<Tuning> tune_lrn(const Operands& op, const Context& /*context*/) {
     for (int64_t channel = 0; channel < shape[1]; ++channel) {
       const int64_t first = std::ssize(filter.taps);
       const int64_t end = std::min(channel + size / 2 + 1, shape[1]);
-      for (int64_t tap = std::max<int64_t>(channel - (size - 1) / 2, 0); tap < end; ++tap) filter.taps.push_back({tap, weight});
+      for (int64_t tap = std::max<int64_t>(channel - (size - 1) / 2, 0); tap < end; ++tap)
+        filter.taps.push_back({tap, weight});
       filter.taps_of_output.push_back({first, std::ssize(filter.taps)});
     }
     const kernels::Formula::Input dense = {kernels::View::dense(count)};
     const kernels::Formula square = {{dense}, {{kMultiply}}};
-    const kernels::Formula divide = {
-        {dense, dense},
-        {{.op = kShift, .a = 1, .alpha = bias}, {kLog, 2}, {.op = kScale, .a = 3, .alpha = -beta}, {kExp, 4}, {kMultiply, 0, 5}}};
+    const kernels::Formula divide = {{dense, dense},
+                                     {{.op = kShift, .a = 1, .alpha = bias},
+                                      {kLog, 2},
+                                      {.op = kScale, .a = 3, .alpha = -beta},
+                                      {kExp, 4},
+                                      {kMultiply, 0, 5}}};
     const Slot input = stage.read(x);
     const Slot squares = stage.scratch(count);
     const Slot sums = stage.scratch(count);
     stage.add({runtime::Evaluate{square, count}, {input}, {squares}});
-    stage.add({runtime::FilterAxis{filter, *extent_of(shape, iota(std::ssize(shape)), {1})}, {squares}, {sums}});
+    stage.add(
+        {runtime::FilterAxis{filter, *extent_of(shape, iota(std::ssize(shape)), {1})}, {squares}, {sums}});
     stage.add({runtime::Evaluate{divide, count}, {input, sums}, {stage.new_result()}});
     return true;
   };
@@ -187,11 +199,20 @@ std::optional<Tuning> tune_lrn(const Operands& op, const Context& /*context*/) {
 }
 
 constexpr TunerEntry kTuners[] = {
-    {"ArgMax", tune_extreme}, {"ArgMin", tune_extreme}, {"GroupNormalization", tune_group_normalization},
-    {"InstanceNormalization", tune_group_normalization}, {"LRN", tune_lrn}, {"ReduceL1", reduce<Reduction::kL1>},
-    {"ReduceL2", reduce<Reduction::kL2>}, {"ReduceMax", reduce<Reduction::kMax>}, {"ReduceMean", reduce<Reduction::kMean>},
-    {"ReduceMin", reduce<Reduction::kMin>}, {"ReduceSum", reduce<Reduction::kSum>},
-    {"ReduceSumSquare", reduce<Reduction::kSumSquare>}, {"Resize", tune_interpolation}, {"Upsample", tune_interpolation},
+    {"ArgMax", tune_extreme},
+    {"ArgMin", tune_extreme},
+    {"GroupNormalization", tune_group_normalization},
+    {"InstanceNormalization", tune_group_normalization},
+    {"LRN", tune_lrn},
+    {"ReduceL1", reduce<Reduction::kL1>},
+    {"ReduceL2", reduce<Reduction::kL2>},
+    {"ReduceMax", reduce<Reduction::kMax>},
+    {"ReduceMean", reduce<Reduction::kMean>},
+    {"ReduceMin", reduce<Reduction::kMin>},
+    {"ReduceSum", reduce<Reduction::kSum>},
+    {"ReduceSumSquare", reduce<Reduction::kSumSquare>},
+    {"Resize", tune_interpolation},
+    {"Upsample", tune_interpolation},
 };
 
 }  // namespace

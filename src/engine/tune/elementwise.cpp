@@ -36,9 +36,9 @@ Tuning apply_to(const Value* x, const ChannelTerms& terms) {
     if (!layout || !(terms.stands_alone || stage.sole_writer(x, *layout))) return false;
     const int64_t channels = channel_count(stage.shape(x), *layout);
     const runtime::Epilogue epilogue = {.scale = stage.constant(weights_of(terms.scale, channels)),
-                          .shift = stage.constant(weights_of(terms.shift, channels)),
-                          .slopes = stage.constant(weights_of(terms.slopes, channels)),
-                          .activation = terms.activation};
+                                        .shift = stage.constant(weights_of(terms.shift, channels)),
+                                        .slopes = stage.constant(weights_of(terms.slopes, channels)),
+                                        .activation = terms.activation};
     if (!terms.stands_alone) return stage.try_fuse(x, *layout, epilogue);
     stage.apply_epilogue(x, *layout, epilogue);
     return true;
@@ -49,15 +49,19 @@ Tuning apply_to(const Value* x, const ChannelTerms& terms) {
 std::optional<Tuning> tune_affine(const Operands& op, const Context& context) {
   const std::optional<ChannelAffine> affine = ChannelAffine::of(op.node(), context);
   if (!affine) return std::nullopt;
-  return apply_to(affine->input, {.placement = affine->placement, .scale = affine->scale, .shift = affine->shift,
-      .stands_alone = op.node().is("BatchNormalization")});
+  return apply_to(affine->input, {.placement = affine->placement,
+                                  .scale = affine->scale,
+                                  .shift = affine->shift,
+                                  .stands_alone = op.node().is("BatchNormalization")});
 }
 
 std::optional<Tuning> tune_image_scaler(const Operands& op, const Context& /*context*/) {
   const std::vector<double> biases = op.reals("bias");
   const int64_t count = std::max<int64_t>(std::ssize(biases), 1);
-  return apply_to(op.node().input(0), {.placement = {.count = count, .axis = 1}, .scale = std::vector(count, op.real("scale")),
-      .shift = biases, .stands_alone = true});
+  return apply_to(op.node().input(0), {.placement = {.count = count, .axis = 1},
+                                       .scale = std::vector(count, op.real("scale")),
+                                       .shift = biases,
+                                       .stands_alone = true});
 }
 
 std::optional<Tuning> tune_add(const Operands& op, const Context& context) {
@@ -98,10 +102,14 @@ std::optional<Tuning> tune_prelu(const Operands& op, const Context& context) {
 }
 
 constexpr TunerEntry kTuners[] = {
-    {"Add", tune_add},    {"BatchNormalization", tune_affine},
-    {"ImageScaler", tune_image_scaler},  {"LeakyRelu", tune_leaky_relu},
-    {"Mul", tune_affine}, {"PRelu", tune_prelu},
-    {"", tune_activation},  {"Sub", tune_affine},
+    {"Add", tune_add},
+    {"BatchNormalization", tune_affine},
+    {"ImageScaler", tune_image_scaler},
+    {"LeakyRelu", tune_leaky_relu},
+    {"Mul", tune_affine},
+    {"PRelu", tune_prelu},
+    {"", tune_activation},
+    {"Sub", tune_affine},
     {"Sum", tune_add},
 };
 

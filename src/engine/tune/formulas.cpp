@@ -30,7 +30,8 @@ class Writer {
     const Expression* inner = stage_.expression(value);
     const auto size = [](const Expression& e) { return e.inputs.size() + e.instructions.size(); };
     const size_t reserved = 2 * node_.inputs().size() + 4;  // for the node itself
-    if (!inner || stage_.shape(value) != stage_.result_shape() || size(written_) + size(*inner) + reserved > Formula::kMaxValues) {
+    if (!inner || stage_.shape(value) != stage_.result_shape() ||
+        size(written_) + size(*inner) + reserved > Formula::kMaxValues) {
       return read(value);
     }
     const auto first = static_cast<int>(written_.instructions.size());
@@ -46,7 +47,9 @@ class Writer {
   int emit(Formula::Op op, int a, int b, int c) { return append({op, a, b, c}); }
   int emit(Formula::Op op, int a, int b) { return append({op, a, b, a}); }
   int emit(Formula::Op op, int a) { return append({op, a, a, a}); }
-  int with_constant(Formula::Op op, int a, double alpha) { return append({op, a, a, a, static_cast<float>(alpha)}); }
+  int with_constant(Formula::Op op, int a, double alpha) {
+    return append({op, a, a, a, static_cast<float>(alpha)});
+  }
   int activate(int a, Activation activation) { return append({kActivate, a, a, a, 0, activation}); }
 
   void finish(int result) {
@@ -75,22 +78,28 @@ class Writer {
   Expression written_;
 };
 
-bool is_exact(DType type) { return type == DType::kFloat || type == DType::kBool || type == DType::kUint8 || type == DType::kInt8; }
+bool is_exact(DType type) {
+  return type == DType::kFloat || type == DType::kBool || type == DType::kUint8 || type == DType::kInt8;
+}
 bool is_readable(DType type) { return is_exact(type) || type == DType::kInt32 || type == DType::kInt64; }
 
 // Rounding an integer to a float does not change how it compares with one of these.
 bool is_small_constant(const Tensor* tensor) {
-  return tensor && std::ranges::all_of(tensor->as<float>(), [](float value) { return std::abs(value) < 0x1p24F; });
+  return tensor &&
+         std::ranges::all_of(tensor->as<float>(), [](float value) { return std::abs(value) < 0x1p24F; });
 }
 
 // Whether computing in floats gives the node's result.
 bool suits_floats(const StageBuilder& stage, const std::vector<const Value*>& operands) {
   const DType result = stage.dtype(stage.result());
   if (result != DType::kFloat && result != DType::kBool) return false;
-  if (!std::ranges::all_of(operands, [&](const Value* x) { return is_readable(stage.dtype(x)); })) return false;
+  if (!std::ranges::all_of(operands, [&](const Value* x) { return is_readable(stage.dtype(x)); }))
+    return false;
   return operands.size() == 1 ||
          std::ranges::all_of(operands, [&](const Value* x) { return is_exact(stage.dtype(x)); }) ||
-         std::ranges::any_of(operands, [&](const Value* x) { return !is_exact(stage.dtype(x)) && is_small_constant(stage.known(x)); });
+         std::ranges::any_of(operands, [&](const Value* x) {
+           return !is_exact(stage.dtype(x)) && is_small_constant(stage.known(x));
+         });
 }
 
 Tuning formula_of(const Operands& op, size_t operand_count, std::function<int(Writer&)> write) {
@@ -112,11 +121,14 @@ std::optional<Tuning> unary(const Operands& op, const Context& /*context*/) {
 
 template <Formula::Op kOp>
 std::optional<Tuning> with_alpha(const Operands& op, const Context& /*context*/) {
-  return formula_of(op, 1, [alpha = op.real("alpha")](Writer& w) { return w.with_constant(kOp, w.input(0), alpha); });
+  return formula_of(
+      op, 1, [alpha = op.real("alpha")](Writer& w) { return w.with_constant(kOp, w.input(0), alpha); });
 }
 
 // Before version 7, an operand could be aligned with other axes than the last.
-bool broadcasts_like_numpy(const Operands& op) { return op.version() >= 7 || !(op.has("axis") || op.node().is("PRelu")); }
+bool broadcasts_like_numpy(const Operands& op) {
+  return op.version() >= 7 || !(op.has("axis") || op.node().is("PRelu"));
+}
 
 // Folds all inputs from the left.
 template <Formula::Op kOp, bool kSwapped = false>
@@ -196,16 +208,47 @@ std::optional<Tuning> tune_affine(const Operands& op, const Context& /*context*/
 
 constexpr TunerEntry kTuners[] = {
     {"", tune_activation},
-    {"Abs", unary<kAbs>}, {"Add", binary<kAdd>}, {"Affine", tune_affine}, {"And", binary<kMin>}, {"Cast", tune_cast},
-    {"Ceil", unary<kCeil>}, {"Cos", unary<kCos>}, {"Div", binary<kDivide>}, {"Elu", with_alpha<kElu>},
-    {"Equal", binary<kEqual>}, {"Erf", unary<kErf>}, {"Exp", unary<kExp>}, {"Floor", unary<kFloor>},
-    {"Greater", binary<kLess, true>}, {"GreaterOrEqual", binary<kLessOrEqual, true>}, {"IsNaN", unary<kIsNan>},
-    {"LeakyRelu", with_alpha<kLeaky>}, {"Less", binary<kLess>}, {"LessOrEqual", binary<kLessOrEqual>},
-    {"Log", unary<kLog>}, {"Max", binary<kMax>}, {"Min", binary<kMin>}, {"Mish", tune_mish}, {"Mul", binary<kMultiply>},
-    {"Neg", unary<kNegate>}, {"Not", unary<kNot>}, {"Or", binary<kMax>}, {"Pow", tune_pow}, {"PRelu", binary<kPrelu>},
-    {"Reciprocal", unary<kReciprocal>}, {"Round", unary<kRound>}, {"Selu", tune_selu}, {"Sign", unary<kSign>},
-    {"Sin", unary<kSin>}, {"Softplus", unary<kSoftplus>}, {"Softsign", unary<kSoftsign>}, {"Sqrt", unary<kSqrt>},
-    {"Sub", binary<kSubtract>}, {"Sum", binary<kAdd>}, {"Where", tune_where}, {"Xor", binary<kUnequal>},
+    {"Abs", unary<kAbs>},
+    {"Add", binary<kAdd>},
+    {"Affine", tune_affine},
+    {"And", binary<kMin>},
+    {"Cast", tune_cast},
+    {"Ceil", unary<kCeil>},
+    {"Cos", unary<kCos>},
+    {"Div", binary<kDivide>},
+    {"Elu", with_alpha<kElu>},
+    {"Equal", binary<kEqual>},
+    {"Erf", unary<kErf>},
+    {"Exp", unary<kExp>},
+    {"Floor", unary<kFloor>},
+    {"Greater", binary<kLess, true>},
+    {"GreaterOrEqual", binary<kLessOrEqual, true>},
+    {"IsNaN", unary<kIsNan>},
+    {"LeakyRelu", with_alpha<kLeaky>},
+    {"Less", binary<kLess>},
+    {"LessOrEqual", binary<kLessOrEqual>},
+    {"Log", unary<kLog>},
+    {"Max", binary<kMax>},
+    {"Min", binary<kMin>},
+    {"Mish", tune_mish},
+    {"Mul", binary<kMultiply>},
+    {"Neg", unary<kNegate>},
+    {"Not", unary<kNot>},
+    {"Or", binary<kMax>},
+    {"Pow", tune_pow},
+    {"PRelu", binary<kPrelu>},
+    {"Reciprocal", unary<kReciprocal>},
+    {"Round", unary<kRound>},
+    {"Selu", tune_selu},
+    {"Sign", unary<kSign>},
+    {"Sin", unary<kSin>},
+    {"Softplus", unary<kSoftplus>},
+    {"Softsign", unary<kSoftsign>},
+    {"Sqrt", unary<kSqrt>},
+    {"Sub", binary<kSubtract>},
+    {"Sum", binary<kAdd>},
+    {"Where", tune_where},
+    {"Xor", binary<kUnequal>},
 };
 
 }  // namespace

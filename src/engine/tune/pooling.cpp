@@ -30,7 +30,8 @@ bool bind_volume(StageBuilder& stage, const Value* x, kernels::Pooling pooling, 
   const WindowAxes axes = window.over(shape);
   const std::optional<kernels::Window> slices = image_window({axes[1], axes[2]}, shape[0] * shape[2]);
   const std::optional<kernels::Window> column = image_window({axes[0]}, shape[0]);
-  if (!slices || !column || !suits_kernel(slices->y) || !suits_kernel(slices->x) || !suits_kernel(column->x)) return false;
+  if (!slices || !column || !suits_kernel(slices->y) || !suits_kernel(slices->x) || !suits_kernel(column->x))
+    return false;
   const int64_t slice = slices->y.output * slices->x.output * shape[1];
   const runtime::Slot pooled = stage.scratch(slices->images * slice);
   stage.add({runtime::Pool{pooling, *slices, shape[1]}, {stage.read(x, Layout::kChannelsLast)}, {pooled}});

@@ -40,13 +40,16 @@ void add_picks(StageBuilder& stage, const Value* x, const Picks& picks) {
     }
     const View along = {source.axes[axis]};
     Ints offsets = picks.indices[axis];
-    for (int64_t& offset : offsets) offset = offset == Picks::kFiller ? Rearrangement::kFill : along.position(offset);
+    for (int64_t& offset : offsets)
+      offset = offset == Picks::kFiller ? Rearrangement::kFill : along.position(offset);
     loops.push_back({std::ssize(offsets), 0, offsets});
   }
   const int64_t width = byte_width(stage.dtype(x));
   uint64_t filler = 0;
   if (picks.filler) std::memcpy(&filler, picks.filler->cast(stage.dtype(x)).bytes().data(), width);
-  stage.add({runtime::Rearrange{{{loops, source.offset, width, filler}}}, {source.slot}, {stage.new_result(layout)}});
+  stage.add({runtime::Rearrange{{{loops, source.offset, width, filler}}},
+             {source.slot},
+             {stage.new_result(layout)}});
 }
 
 // `read` may decline.
@@ -55,9 +58,9 @@ std::optional<Tuning> by_picks(const Operands& op, const Context& /*context*/) {
   const auto bind = [node = &op.node()](StageBuilder& stage) {
     const Value* x = node->input(0);
     if (!fits_tables(stage.result_shape())) return false;
-    const std::optional<Picks> picks = stage.parameters(*node, [&](const Operands& known) -> std::optional<Picks> {
-      return kRead(known, stage.result_shape());
-    });
+    const std::optional<Picks> picks = stage.parameters(
+        *node,
+        [&](const Operands& known) -> std::optional<Picks> { return kRead(known, stage.result_shape()); });
     if (picks) add_picks(stage, x, *picks);
     return picks.has_value();
   };
@@ -115,10 +118,13 @@ std::optional<Tuning> tune_scatter(const Operands& op, const Context& /*context*
         if (!index) return false;
         position = position * shape[axis] + *index;
       }
-      if (targets.empty() || targets.back().end != position * slice) targets.push_back({position * slice, position * slice});
+      if (targets.empty() || targets.back().end != position * slice)
+        targets.push_back({position * slice, position * slice});
       targets.back().end += slice;
     }
-    stage.add({runtime::Overwrite{element_count(shape) * width, targets}, {stage.read(x), stage.read(updates)}, {stage.new_result()}});
+    stage.add({runtime::Overwrite{element_count(shape) * width, targets},
+               {stage.read(x), stage.read(updates)},
+               {stage.new_result()}});
     return true;
   };
   return Tuning{.operands = {x, updates}, .bind = bind, .any_type = true};
@@ -134,7 +140,8 @@ void add_concat(StageBuilder& stage, const std::vector<const Value*>& parts, int
   const int64_t width = byte_width(stage.dtype(stage.result()));
   runtime::Rearrange kernel = {{}, {}};
   std::vector<runtime::Slot> reads;
-  const bool joins_channels = layout == Layout::kChannelsLast && axis == 1 && stage.dtype(stage.result()) == DType::kFloat;
+  const bool joins_channels =
+      layout == Layout::kChannelsLast && axis == 1 && stage.dtype(stage.result()) == DType::kFloat;
   const runtime::Slot output = stage.new_result(layout);
   int64_t end = 0;
   for (const Value* part : parts) {
@@ -169,8 +176,9 @@ std::optional<Tuning> tune_concat(const Operands& op, const Context& /*context*/
 }
 
 constexpr TunerEntry kTuners[] = {
-    {"Concat", tune_concat}, {"Gather", by_picks<gather_picks>}, {"Pad", by_picks<pad_picks>},
-    {"Resize", by_picks<nearest_picks>}, {"ScatterND", tune_scatter}, {"Upsample", by_picks<nearest_picks>},
+    {"Concat", tune_concat},      {"Gather", by_picks<gather_picks>},
+    {"Pad", by_picks<pad_picks>}, {"Resize", by_picks<nearest_picks>},
+    {"ScatterND", tune_scatter},  {"Upsample", by_picks<nearest_picks>},
 };
 
 }  // namespace

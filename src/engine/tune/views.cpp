@@ -1,5 +1,5 @@
-// Operators whose results are another way to walk their input. They add no step: a run of them is copied once,
-// by whoever needs it dense, and not at all if it ends up dense in either layout.
+// Operators whose results are another way to walk their input. They add no step: a run of them is copied
+// once, by whoever needs it dense, and not at all if it ends up dense in either layout.
 
 #include <algorithm>
 #include <utility>
@@ -12,14 +12,16 @@ namespace {
 
 using kernels::View;
 
-// `walk(op, x, shape)` gives the elements of a result of `shape` in their order; its axes need not be the result's.
+// `walk(op, x, shape)` gives the elements of a result of `shape` in their order; its axes need not be the
+// result's.
 template <auto kWalk>
 std::optional<Tuning> view(const Operands& op, const Context& /*context*/) {
   const auto bind = [node = &op.node()](StageBuilder& stage) {
     const Placement x = stage.locate(node->input(0));
-    const std::optional<Placement> y = stage.parameters(*node, [&](const Operands& known) -> std::optional<Placement> {
-      return kWalk(known, x, stage.result_shape());
-    });
+    const std::optional<Placement> y =
+        stage.parameters(*node, [&](const Operands& known) -> std::optional<Placement> {
+          return kWalk(known, x, stage.result_shape());
+        });
     if (!y || y->view().size() != element_count(stage.result_shape())) return false;
     stage.place_view(stage.result(), *y);
     return true;
@@ -29,7 +31,9 @@ std::optional<Tuning> view(const Operands& op, const Context& /*context*/) {
 
 Placement reshape(const Operands& /*op*/, const Placement& x, const Ints& /*shape*/) { return x; }
 
-Placement expand(const Operands& /*op*/, const Placement& x, const Ints& shape) { return x.broadcast_to(shape); }
+Placement expand(const Operands& /*op*/, const Placement& x, const Ints& shape) {
+  return x.broadcast_to(shape);
+}
 
 Placement transpose(const Operands& op, const Placement& x, const Ints& /*shape*/) {
   Ints reversed = iota(op.rank(0));
@@ -84,7 +88,8 @@ void place_part(StageBuilder& stage, const Value* x, const Bounds& bounds, const
       return place_part(stage, x, bounds, result);
     }
     part.offset += View{loops}.position(bounds.firsts[axis]);
-    loops = shape[axis] > 1 ? View::Loops{{shape[axis], loops[0].stride * bounds.steps[axis]}} : View::Loops{};
+    loops =
+        shape[axis] > 1 ? View::Loops{{shape[axis], loops[0].stride * bounds.steps[axis]}} : View::Loops{};
   }
   stage.place_view(result, part);
 }
@@ -92,7 +97,8 @@ void place_part(StageBuilder& stage, const Value* x, const Bounds& bounds, const
 Bounds slice_bounds(const Operands& op) {
   const Ints sizes = op.input(0).sizes().value();
   const Ints starts = op.integers("starts");
-  const Ints axes = normalize_axes(op.has("axes") ? op.integers("axes") : iota(std::ssize(starts)), op.rank(0));
+  const Ints axes =
+      normalize_axes(op.has("axes") ? op.integers("axes") : iota(std::ssize(starts)), op.rank(0));
   const Ints steps = op.has("steps") ? op.integers("steps") : Ints(axes.size(), 1);
   Bounds bounds(op.rank(0));
   for (size_t i = 0; i < axes.size(); ++i) {
@@ -152,10 +158,13 @@ std::optional<Tuning> tune_dropout(const Operands& op, const Context& context) {
 }
 
 constexpr TunerEntry kTuners[] = {
-    {"Crop", part<crop_bounds>}, {"DepthToSpace", view<depth_to_space>}, {"Dropout", tune_dropout},
-    {"Expand", view<expand>}, {"Flatten", view<reshape>}, {"Gather", view<gather>}, {"Identity", view<reshape>},
-    {"Reshape", view<reshape>}, {"Slice", part<slice_bounds>}, {"SpaceToDepth", view<space_to_depth>},
-    {"Split", tune_split}, {"Squeeze", view<reshape>}, {"Tile", view<tile>}, {"Transpose", view<transpose>},
+    {"Crop", part<crop_bounds>},   {"DepthToSpace", view<depth_to_space>},
+    {"Dropout", tune_dropout},     {"Expand", view<expand>},
+    {"Flatten", view<reshape>},    {"Gather", view<gather>},
+    {"Identity", view<reshape>},   {"Reshape", view<reshape>},
+    {"Slice", part<slice_bounds>}, {"SpaceToDepth", view<space_to_depth>},
+    {"Split", tune_split},         {"Squeeze", view<reshape>},
+    {"Tile", view<tile>},          {"Transpose", view<transpose>},
     {"Unsqueeze", view<reshape>},
 };
 

@@ -10,7 +10,9 @@ struct Evaluate {
   kernels::Formula formula;
   int64_t size;
 
-  Description describe() const { return {"formula", static_cast<double>(size * std::ssize(formula.instructions))}; }
+  Description describe() const {
+    return {"formula", static_cast<double>(size * std::ssize(formula.instructions))};
+  }
   void run(const Call& call) const;
 };
 

@@ -22,8 +22,9 @@ void FindExtreme::run(const Call& call) const {
 }
 
 void FilterAxis::run(const Call& call) const {
-  call.split(output.outer * output.length, output.size(),
-             [&](Range rows) { kernels::filter_axis(filter, call.read(0), output.inner, call.write(0), rows); });
+  call.split(output.outer * output.length, output.size(), [&](Range rows) {
+    kernels::filter_axis(filter, call.read(0), output.inner, call.write(0), rows);
+  });
 }
 
 // For (x + centre) * scale + shift. Centring first keeps a large mean from swallowing a small spread.
@@ -32,11 +33,13 @@ void NormalizeGroups::find_terms(const Call& call, const float* image) const {
   double* means = call.write<double>(1);
   double* squares = means + channels;
   constexpr int64_t kLine = kernels::kFloatsPerCacheLine;
-  call.split(kernels::divide_up(channels, kLine), static_cast<double>(input.length * channels), [&](Range lines) {
-    const int64_t first = lines.begin * kLine;
-    kernels::column_moments(image + first, input.length, channels, std::min(lines.end * kLine, channels) - first,
-                            means + first, squares + first);
-  });
+  call.split(kernels::divide_up(channels, kLine), static_cast<double>(input.length * channels),
+             [&](Range lines) {
+               const int64_t first = lines.begin * kLine;
+               kernels::column_moments(image + first, input.length, channels,
+                                       std::min(lines.end * kLine, channels) - first, means + first,
+                                       squares + first);
+             });
   float* terms = call.write(2);
   const auto members = static_cast<double>(channels_per_group);
   for (int64_t first = 0; first < channels; first += channels_per_group) {
@@ -45,13 +48,15 @@ void NormalizeGroups::find_terms(const Call& call, const float* image) const {
     double variance = 0;
     for (int64_t c = first; c < end; ++c) mean += means[c] / members;
     for (int64_t c = first; c < end; ++c) {
-      variance += (squares[c] / static_cast<double>(input.length) + (means[c] - mean) * (means[c] - mean)) / members;
+      variance +=
+          (squares[c] / static_cast<double>(input.length) + (means[c] - mean) * (means[c] - mean)) / members;
     }
     for (int64_t c = first; c < end; ++c) {
       const double scale = call.read(1)[c / channels_per_scale] / std::sqrt(variance + epsilon);
       terms[c] = static_cast<float>(-mean);
       terms[channels + c] = static_cast<float>(scale);
-      terms[2 * channels + c] = static_cast<float>(call.read(2)[c / channels_per_scale] - (mean + terms[c]) * scale);
+      terms[2 * channels + c] =
+          static_cast<float>(call.read(2)[c / channels_per_scale] - (mean + terms[c]) * scale);
     }
   }
 }

@@ -7,13 +7,16 @@
 namespace nnferry {
 namespace {
 
-// `body` makes y from x, which is tried as it is fed and as a pooling leaves it: channels-last. Its sizes fill
-// no vector. With `special`, x holds NaN, infinities and zeros.
+// `body` makes y from x, which is tried as it is fed and as a pooling leaves it: channels-last. Its sizes
+// fill no vector. With `special`, x holds NaN, infinities and zeros.
 testing::AssertionResult is_tuned(const std::string& body, bool special = false, int opset = 20) {
   for (const std::string first : {"Identity", "MaxPool<kernel_shape=[1,1]>"}) {
     const auto model = model_of(
-        "(float[2,20,6,14] fed, float[20,1,1] wc, float[14] wx, float[2,1,6,1] b, float[2,20,6,14] z, float[20] ws, "
-        "float[20] wb) => (y) { x = " + first + "(fed) " + body + "}", opset);
+        "(float[2,20,6,14] fed, float[20,1,1] wc, float[14] wx, float[2,1,6,1] b, float[2,20,6,14] z, "
+        "float[20] ws, "
+        "float[20] wb) => (y) { x = " +
+            first + "(fed) " + body + "}",
+        opset);
     Feeds feeds = seeded_feeds(*model);
     if (special) {
       std::vector<float> values = seeded({2, 20, 6, 14}).as<float>().copy();
@@ -23,7 +26,8 @@ testing::AssertionResult is_tuned(const std::string& body, bool special = false,
     }
     const Session session(model);
     const std::string steps = steps_of(session, feeds);
-    if (steps.find('[') != std::string::npos) return testing::AssertionFailure() << body << " runs as " << steps;
+    if (steps.find('[') != std::string::npos)
+      return testing::AssertionFailure() << body << " runs as " << steps;
     for (const std::string& set : kernels::instruction_sets()) {
       const kernels::ScopedInstructionSet scope(set);
       testing::AssertionResult result = agrees(Session(model), *model, feeds);
@@ -38,9 +42,15 @@ std::string ints(const std::string& name, const std::string& values) {
 }
 
 TEST(LongTail, FunctionsOfOneElement) {
-  for (const std::string op : {"Abs", "Ceil", "Cos", "Elu", "Erf", "Exp", "Floor", "Gelu", "Gelu<approximate=\"tanh\">", "HardSigmoid",
-        "HardSwish", "IsNaN", "LeakyRelu", "Log", "Mish", "Neg", "Round", "Selu", "Sigmoid", "Sign", "Sin", "Softplus",
-        "Softsign", "Sqrt", "Tanh", "Cast<to=9>", "Cast<to=1>"}) {
+  for (const std::string op : {"Abs",         "Ceil",       "Cos",
+                               "Elu",         "Erf",        "Exp",
+                               "Floor",       "Gelu",       "Gelu<approximate=\"tanh\">",
+                               "HardSigmoid", "HardSwish",  "IsNaN",
+                               "LeakyRelu",   "Log",        "Mish",
+                               "Neg",         "Round",      "Selu",
+                               "Sigmoid",     "Sign",       "Sin",
+                               "Softplus",    "Softsign",   "Sqrt",
+                               "Tanh",        "Cast<to=9>", "Cast<to=1>"}) {
     EXPECT_TRUE(is_tuned("y = " + op + "(x)", true));
   }
   EXPECT_TRUE(is_tuned("y = Reciprocal(x)"));
@@ -57,7 +67,9 @@ TEST(LongTail, EveryBroadcast) {
   }
   EXPECT_TRUE(is_tuned("y = PRelu(x, wx)", true));
   EXPECT_TRUE(is_tuned("y = Sum(x, wx, b, z)"));
-  EXPECT_TRUE(is_tuned("p = Less(x, wc) q = Less(b, wx) r = Xor(p, q) s = Not(q) t = Or(r, s) u = And(t, p) y = Where(u, x, z)"));
+  EXPECT_TRUE(
+      is_tuned("p = Less(x, wc) q = Less(b, wx) r = Xor(p, q) s = Not(q) t = Or(r, s) u = And(t, p) y = "
+               "Where(u, x, z)"));
   EXPECT_TRUE(is_tuned("i = ArgMax<axis=1>(x) k = Constant<value_int=3>() e = Less(i, k) y = Cast<to=1>(e)"));
 }
 
@@ -103,15 +115,18 @@ TEST(LongTail, Views) {
   do {
     const std::string turn = "t = Transpose<perm=" + to_string(order) + ">(x) ";
     EXPECT_TRUE(is_tuned(turn + ints("s", "7,-1,3") + "r = Reshape(t, s) y = Transpose(r)"));
-    EXPECT_TRUE(is_tuned(turn + ints("s", "2,-1,4") + ints("i", "1,-2") + ints("e", "9,-99") + ints("a", "1,2") +
-                         ints("d", "3,-2") + "r = Reshape(t, s) y = Slice(r, i, e, a, d)"));
+    EXPECT_TRUE(is_tuned(turn + ints("s", "2,-1,4") + ints("i", "1,-2") + ints("e", "9,-99") +
+                         ints("a", "1,2") + ints("d", "3,-2") +
+                         "r = Reshape(t, s) y = Slice(r, i, e, a, d)"));
   } while (std::ranges::next_permutation(order).found);
   for (const std::string& body : std::vector<std::string>{
-           "y = DepthToSpace<blocksize=2>(x)", "y = DepthToSpace<blocksize=2, mode=\"CRD\">(x)", "y = SpaceToDepth<blocksize=2>(x)",
-           ints("r", "1,2,1,3") + "y = Tile(x, r)", ints("s", "3,2,20,6,14") + "y = Expand(b, s)",
-           "p, q = Split<axis=1, num_outputs=2>(x) y = Sub(q, p)", "p, q, y = Split<axis=-1, num_outputs=3>(x)",
-           "i = Constant<value_int=-2>() y = Gather<axis=2>(x, i)", "p = Less(x, z) y = Transpose<perm=[3,0,2,1]>(p)",
-           "p = ArgMin(x) y = Transpose(p)"}) {
+           "y = DepthToSpace<blocksize=2>(x)", "y = DepthToSpace<blocksize=2, mode=\"CRD\">(x)",
+           "y = SpaceToDepth<blocksize=2>(x)", ints("r", "1,2,1,3") + "y = Tile(x, r)",
+           ints("s", "3,2,20,6,14") + "y = Expand(b, s)",
+           "p, q = Split<axis=1, num_outputs=2>(x) y = Sub(q, p)",
+           "p, q, y = Split<axis=-1, num_outputs=3>(x)",
+           "i = Constant<value_int=-2>() y = Gather<axis=2>(x, i)",
+           "p = Less(x, z) y = Transpose<perm=[3,0,2,1]>(p)", "p = ArgMin(x) y = Transpose(p)"}) {
     EXPECT_TRUE(is_tuned(body));
   }
 }
@@ -119,12 +134,14 @@ TEST(LongTail, Views) {
 TEST(LongTail, Selections) {
   for (const std::string axis : {"0", "1", "2", "-1"}) {
     EXPECT_TRUE(is_tuned("y = Concat<axis=" + axis + ">(x, z, x)"));
-    EXPECT_TRUE(is_tuned("p = ArgMax<axis=" + axis + ">(x) q = ArgMin<axis=" + axis + ">(z) y = Concat<axis=" + axis + ">(p, q)"));
+    EXPECT_TRUE(is_tuned("p = ArgMax<axis=" + axis + ">(x) q = ArgMin<axis=" + axis +
+                         ">(z) y = Concat<axis=" + axis + ">(p, q)"));
     EXPECT_TRUE(is_tuned(ints("i", "1,0,1,-1,-2") + "y = Gather<axis=" + axis + ">(x, i)"));
     EXPECT_TRUE(is_tuned("i = ArgMax<keepdims=0>(b) y = Gather<axis=" + axis + ">(x, i)"));
   }
   for (const std::string mode : {"constant", "reflect", "edge", "wrap"}) {
-    EXPECT_TRUE(is_tuned(ints("p", "0,1,-2,3,1,-3,5,0") + "k = Constant<value_float=7.0>() y = Pad<mode=\"" + mode + "\">(x, p, k)"));
+    EXPECT_TRUE(is_tuned(ints("p", "0,1,-2,3,1,-3,5,0") + "k = Constant<value_float=7.0>() y = Pad<mode=\"" +
+                         mode + "\">(x, p, k)"));
   }
   EXPECT_TRUE(is_tuned("i = Constant<value=int64[2,1] {-1,0}>() y = ScatterND(x, i, z)"));
 }
@@ -136,7 +153,8 @@ TEST(LongTail, Reductions) {
     }
   }
   for (const std::string op : {"ArgMax", "ArgMin"}) {
-    for (const std::string attributes : {"axis=1", "axis=3, select_last_index=1", "axis=1, select_last_index=1, keepdims=0"}) {
+    for (const std::string attributes :
+         {"axis=1", "axis=3, select_last_index=1", "axis=1, select_last_index=1, keepdims=0"}) {
       EXPECT_TRUE(is_tuned("r = Round(x) y = " + op + "<" + attributes + ">(r)", true));
     }
   }
@@ -145,16 +163,20 @@ TEST(LongTail, Reductions) {
 TEST(LongTail, Images) {
   for (const std::string mode : {"nearest", "linear", "cubic"}) {
     for (const std::string scales : {"1.0,1.0,2.0,2.0", "1.0,0.5,1.7,0.6", "1.0,1.0,1.0,1.0"}) {
-      EXPECT_TRUE(is_tuned("s = Constant<value_floats=[" + scales + "]>() y = Resize<mode=\"" + mode + "\">(x, , s)", true));
+      EXPECT_TRUE(is_tuned(
+          "s = Constant<value_floats=[" + scales + "]>() y = Resize<mode=\"" + mode + "\">(x, , s)", true));
     }
   }
   EXPECT_TRUE(is_tuned("n = InstanceNormalization(x, ws, wb) a = Add(n, z) y = Relu(a)", true));
-  EXPECT_TRUE(is_tuned("k = Constant<value_float=1000.0>() a = Floor(x) s = Add(a, k) y = InstanceNormalization(s, ws, wb)"));
+  EXPECT_TRUE(is_tuned(
+      "k = Constant<value_float=1000.0>() a = Floor(x) s = Add(a, k) y = InstanceNormalization(s, ws, wb)"));
   EXPECT_TRUE(is_tuned("y = GroupNormalization<num_groups=4>(x, ws, wb)", false, 21));
   EXPECT_TRUE(is_tuned("y = LRN<size=4, alpha=0.5>(x)", true));
-  for (const std::string op : {"MaxPool<", "AveragePool<", "AveragePool<count_include_pad=1, ceil_mode=1, "}) {
+  for (const std::string op :
+       {"MaxPool<", "AveragePool<", "AveragePool<count_include_pad=1, ceil_mode=1, "}) {
     EXPECT_TRUE(is_tuned(ints("s", "2,4,5,6,14") + "v = Reshape(x, s) y = " + op +
-                         "kernel_shape=[2,3,3], strides=[2,1,2], pads=[1,1,0,0,1,1]>(v)", true));
+                             "kernel_shape=[2,3,3], strides=[2,1,2], pads=[1,1,0,0,1,1]>(v)",
+                         true));
   }
 }
 
