@@ -15,7 +15,7 @@ namespace {
 
 // The standard operators whose decompositions run faster than their reference kernels, and are as accurate.
 constexpr std::string_view kComposite[] = {
-    "Attention", "CausalConvWithState", "Einsum", "GeGLU", "GroupNormalization", "RotaryEmbedding", "SwiGLU", "Swish",
+    "Attention", "CausalConvWithState", "ConcatFromSequence", "Einsum", "GeGLU", "GroupNormalization", "RotaryEmbedding", "SwiGLU", "Swish",
 };
 
 bool is_composite(const Node& node) {
@@ -65,7 +65,7 @@ bool casts_to_float16(const Node& node) {
 
 bool needs_preparing(const Model& model) {
   bool found = !model.functions.empty() || mentions_float16(*model.graph);
-  for_each_node(*model.graph, [&](const Node& node) { found = found || is_composite(node) || casts_to_float16(node); });
+  for_each_node(*model.graph, [&](const Node& node) { found = found || node.is("If") || node.is("CastLike") || is_composite(node) || casts_to_float16(node); });
   return found;
 }
 
@@ -90,6 +90,7 @@ std::optional<Model> prepare(const Model& model) {
     inline_functions(copy);
     sort_nodes(*copy.graph);
     if (!infer_facts(copy).empty()) return std::nullopt;
+    make_static_choices(copy, *copy.graph);
     widen_float16(copy, *copy.graph);
     decompose_composites(copy);
     return copy;

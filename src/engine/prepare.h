@@ -6,10 +6,14 @@
 
 namespace nnferry::engine {
 
-// A copy of a runnable model in which more nodes reach tuned kernels: local functions are inlined, float16 is
+// A copy of a runnable model in which more nodes reach tuned kernels: local functions and known branches are inlined, float16 is
 // computed in float, and composite operators that no tuner takes are decomposed. Nothing if the model has no
 // need of that. The copy is only fit to run: its nodes may be of different opsets.
 std::optional<Model> prepare(const Model& model);
+
+// Inlines the branch of each If whose condition is known, and drops casts that change nothing. The facts must
+// be set.
+void make_static_choices(const Model& model, Graph& graph);
 
 // Makes nodes on float16 compute in float. Values are rounded only where they leave their graph, at a Cast,
 // and before an operator that needs the type. The facts must be set.

@@ -20,8 +20,10 @@
 namespace nnferry::runtime {
 namespace {
 
-// Longer than the gap between two steps of a run, and short enough that an idle pool costs nothing.
-constexpr std::chrono::microseconds kSpinTime{200};
+// Longer than most serial steps of a run, and short enough that an idle pool costs nothing.
+constexpr std::chrono::microseconds kSpinTime{500};
+// After this long, a spinning thread offers its CPU: the system may have put the thread that it waits for there.
+constexpr std::chrono::microseconds kYieldAfter{20};
 
 thread_local int index_of_this_thread = 0;
 
@@ -34,9 +36,11 @@ int process_generation() {
 
 template <class Condition>
 bool spin_until(const Condition& condition) {
-  const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
+  const auto start = std::chrono::steady_clock::now();
   while (!condition()) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
+    const auto waited = std::chrono::steady_clock::now() - start;
+    if (waited > kSpinTime) return false;
+    if (waited > kYieldAfter) std::this_thread::yield();
     hwy::Pause();
   }
   return true;

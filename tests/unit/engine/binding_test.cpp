@@ -36,7 +36,8 @@ TEST(Binding, AStageDependsOnTheSizesThatEarlierOnesFound) {
       (float[N,M] x, float[6] x2) => (float y) {
         sizes = Shape(x)
         list = SequenceConstruct(x2)
-        a = ConcatFromSequence<axis=0>(list)
+        first = Constant<value_int=0>()
+        a = SequenceAt(list, first)
         y = Reshape(a, sizes)
       })");
   const Session session(model);
@@ -153,6 +154,24 @@ TEST(Preparation, DecomposesWhatNoTunerTakes) {
   const Session session(model);
   const Feeds feeds = {{"x", seeded({2, 3})}, {"bias", seeded({3})}};
   EXPECT_EQ(steps_of(session, feeds).find("[BiasGelu]"), std::string::npos);
+  EXPECT_TRUE(agrees(session, *model, feeds));
+}
+
+TEST(Preparation, TakesBranchesThatRanksDecideAndDropsIdleCasts) {
+  const auto model = model_of(R"(
+      (float[N,3] x, float[4,3] w) => (float y) <int64 two = {2}> {
+        sizes = Shape(x)
+        rank = Size(sizes)
+        is_matrix = Equal(rank, two)
+        m = If(is_matrix) <then_branch = yes () => (float t) { t = Transpose(w) },
+                           else_branch = no () => (float u) { u = Identity(w) }>
+        a = MatMul(x, m)
+        b = CastLike(a, x)
+        y = Relu(b)
+      })");
+  const Session session(model);
+  const Feeds feeds = {{"x", seeded({2, 3})}};
+  EXPECT_EQ(steps_of(session, feeds), "MatMul+Relu");
   EXPECT_TRUE(agrees(session, *model, feeds));
 }
 
