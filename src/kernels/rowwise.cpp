@@ -59,15 +59,14 @@ HWY_INLINE float largest(const float* x, int64_t size) {
   return largest_of(size, [&](int64_t i, int64_t count) HWY_ATTR { return load(x + i, count); });
 }
 
-HWY_INLINE void exponentiate_and_divide(const float* x, int64_t size, float top, float* y) {
+// Returns the factor that makes the results add up to one.
+HWY_INLINE float exponentiate(const float* x, int64_t size, float top, float* y) {
   const double sum = sum_over(size, [&](int64_t i, int64_t count) HWY_ATTR {
     const Vector power = math::exp(hn::Sub(load(x + i, count), splat(top)));
     store(power, y + i, count);
     return power;
   });
-  const Vector inverse = splat(1 / static_cast<float>(sum));
-  for_vectors(size, [&](int64_t i, int64_t count)
-                        HWY_ATTR { store(hn::Mul(load(y + i, count), inverse), y + i, count); });
+  return 1 / static_cast<float>(sum);
 }
 
 // For the rows whose squares leave the range of a float.
@@ -115,7 +114,9 @@ HWY_INLINE void normalize_row(const RowNormalization& norm, const float* x, cons
 
 void softmax_rows(const float* x, int64_t rows, int64_t columns, float* y) {
   for (int64_t row = 0; row < rows; ++row, x += columns, y += columns) {
-    exponentiate_and_divide(x, columns, largest(x, columns), y);
+    const Vector factor = splat(exponentiate(x, columns, largest(x, columns), y));
+    for_vectors(columns, [&](int64_t i, int64_t count)
+                             HWY_ATTR { store(hn::Mul(load(y + i, count), factor), y + i, count); });
   }
 }
 
@@ -137,7 +138,7 @@ void log_softmax_rows(const float* x, int64_t rows, int64_t columns, float* y) {
   }
 }
 
-void weigh_row(const ScoreRow row, float* scores) {
+float weigh_row(const ScoreRow row, float* scores) {
   const float top = largest_of(row.visible, [&](int64_t i, int64_t count) HWY_ATTR {
     Vector score = hn::Mul(load(scores + i, count), splat(row.factor));
     if (row.mask) {
@@ -150,15 +151,15 @@ void weigh_row(const ScoreRow row, float* scores) {
   });
   if (row.masking.unseen_score && row.visible < row.size) {
     std::fill(scores + row.visible, scores + row.size, *row.masking.unseen_score);
-    return exponentiate_and_divide(scores, row.size, std::max(top, *row.masking.unseen_score), scores);
+    return exponentiate(scores, row.size, std::max(top, *row.masking.unseen_score), scores);
   }
   const bool may_be_hidden = row.masking.zeroes_blind_rows && top <= std::numeric_limits<float>::lowest();
   if (may_be_hidden && std::count(scores, scores + row.visible, -kInfinity) == row.visible) {
     std::fill_n(scores, row.size, 0.0F);
-    return;
+    return 1;
   }
-  exponentiate_and_divide(scores, row.visible, top, scores);
   std::fill(scores + row.visible, scores + row.size, 0.0F);
+  return exponentiate(scores, row.visible, top, scores);
 }
 
 void normalize_each_row(const RowNormalization norm, const float* x, int64_t rows, const float* scale,
@@ -187,7 +188,9 @@ void log_softmax(const float* input, int64_t rows, int64_t columns, float* outpu
   HWY_DYNAMIC_DISPATCH(log_softmax_rows)(input, rows, columns, output);
 }
 
-void weigh_scores(const ScoreRow& row, float* scores) { HWY_DYNAMIC_DISPATCH(weigh_row)(row, scores); }
+float weigh_scores(const ScoreRow& row, float* scores) {
+  return HWY_DYNAMIC_DISPATCH(weigh_row)(row, scores);
+}
 
 void normalize_rows(const RowNormalization& normalization, const float* input, int64_t rows,
                     const float* scale, const float* shift, float* output) {

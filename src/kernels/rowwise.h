@@ -25,7 +25,8 @@ struct ScoreRow {
   const float* mask = nullptr;
   Masking masking;
 };
-void weigh_scores(const ScoreRow& row, float* scores);
+// The weights are yet to be multiplied by the factor returned, which costs less once they have been applied.
+float weigh_scores(const ScoreRow& row, float* scores);
 
 // (x - mean) / sqrt(variance + epsilon) * scale + shift
 struct RowNormalization {

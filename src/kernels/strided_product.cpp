@@ -1,7 +1,9 @@
 #include "kernels/strided_product.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "kernels/quad.h"
 #include "kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -98,20 +100,32 @@ bool prefers_dots(const StridedProduct& product, const MatrixView& a, const Matr
   return a.strides.column == 1 && b.strides.row == 1 && std::min(product.rows, product.columns) <= 3;
 }
 
+// Copies as many whole squares of four by four as a transposed matrix has. Returns their rows and columns.
+std::pair<int64_t, int64_t> copy_quads(MatrixView from, int64_t rows, int64_t columns, int64_t width,
+                                       float* to) {
+  if (from.strides.row != 1) return {0, 0};
+  for (int64_t column = 0; column + 4 <= columns; column += 4) {
+    for (int64_t row = 0; row + 4 <= rows; row += 4) {
+      transpose_quad(from.from(row, column).data, from.strides.column, to + row * width + column, width);
+    }
+  }
+  return {rows / 4 * 4, columns / 4 * 4};
+}
+
 }  // namespace
 
 void copy_padded_rows(MatrixView from, int64_t rows, int64_t columns, int64_t width, float* to) {
+  const auto [done_rows, done_columns] = copy_quads(from, rows, columns, width, to);
   for (int64_t row = 0; row < rows; ++row, to += width) {
     const float* source = from.from(row, 0).data;
-    for (int64_t column = 0; column < width; column += kLanes) {
-      const int64_t count = std::clamp<int64_t>(columns - column, 0, kLanes);
-      const int64_t room = std::min(kLanes, width - column);
-      if (from.strides.column == 1 && count > 0) {
-        store(load(source + column, count), to + column, room);
-        continue;
-      }
-      if (count < room) store(hn::Zero(kFloats), to + column, room);
-      for (int64_t i = column; i < column + count; ++i) to[i] = source[i * from.strides.column];
+    int64_t column = row < done_rows ? done_columns : 0;
+    for (; from.strides.column == 1 && column < columns; column += kLanes) {
+      const int64_t count = std::min(kLanes, columns - column);
+      store(load(source + column, count), to + column, count);
+    }
+    for (; column < columns; ++column) to[column] = source[column * from.strides.column];
+    for (column = columns; column < width; column += kLanes) {
+      store(hn::Zero(kFloats), to + column, std::min(kLanes, width - column));
     }
   }
 }
@@ -129,7 +143,7 @@ void multiply_part(const StridedProduct& product, MatrixView a, MatrixView b, fl
   }
   HWY_ALIGN float copy[kPanelDepth * kPanelColumns];
   // Rows that lie far apart compete for the same few cache sets.
-  const bool worth_copying = b.strides.row > 2 * kPanelDepth && rows.size() > 2 * kSumRows;
+  const bool worth_copying = b.strides.row > 2 * kPanelDepth && rows.size() > 4 * kSumRows;
   for (int64_t row = rows.begin; row < rows.end; row += kRowsPerBand) {
     for (int64_t k = 0; k < product.depth; k += kPanelDepth) {
       const int64_t depth = std::min(kPanelDepth, product.depth - k);

@@ -115,7 +115,8 @@ TEST_P(RowwiseTest, AMaskHidesOnlyOnRequest) {
   const float mask[] = {-INFINITY, -INFINITY, 0};
   const auto weighed = [&](int64_t visible, bool hides) {
     std::vector<float> scores = {NAN, 1, 2};
-    weigh_scores({3, visible, 1, mask, {hides, hides}}, scores.data());
+    const float factor = weigh_scores({3, visible, 1, mask, {hides, hides}}, scores.data());
+    for (float& score : scores) score *= factor;
     return scores;
   };
   EXPECT_EQ(weighed(3, true), (std::vector<float>{0, 0, 1}));
