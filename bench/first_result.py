@@ -26,7 +26,7 @@ def main() -> None:
 
     model, inputs = str(options.model), str(options.model.with_suffix(".npz"))
     commands = {
-        "nnferry": [str(options.nnferry), "run", model, "--inputs", inputs, "--threads", "1"],
+        "nnferry": [str(options.nnferry.resolve()), "run", model, "--inputs", inputs, "--threads", "1"],
         "ONNX Runtime": [sys.executable, "-c", ONNX_RUNTIME, model, inputs],
         "Python and its imports alone": [sys.executable, "-c", IMPORTS],
     }

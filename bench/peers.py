@@ -50,7 +50,7 @@ def open_openvino(openvino: Any, model: Path, threads: int) -> Run:
 
 def open_ncnn(ncnn: Any, model: Path, threads: int) -> Run:
     feeds = list(feeds_of(model).values())
-    shapes = ",".join(f"{list(x.shape)}{x.dtype.kind}{8 * x.itemsize}".replace(" ", "") for x in feeds)
+    files = [f"in{place}.npy" for place in range(len(feeds))]
     net = ncnn.Net()
     net.opt.num_threads = threads
     for option in ("fp16_packed", "fp16_storage", "fp16_arithmetic", "bf16_storage", "vulkan_compute"):
@@ -58,8 +58,10 @@ def open_ncnn(ncnn: Any, model: Path, threads: int) -> Run:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "model.onnx").symlink_to(model.resolve())
+        for file, x in zip(files, feeds, strict=True):
+            np.save(folder / file, x)
         pnnx = Path(ncnn.__file__).parents[1] / "pnnx" / "pnnx"
-        subprocess.run([pnnx, "model.onnx", f"inputshape={shapes}", "fp16=0"], cwd=folder, check=True)
+        subprocess.run([pnnx, "model.onnx", "input=" + ",".join(files), "fp16=0"], cwd=folder, check=True)
         if net.load_param(f"{folder}/model.ncnn.param") or net.load_model(f"{folder}/model.ncnn.bin"):
             raise RuntimeError("ncnn does not load what pnnx wrote")
         # Only pnnx's example script tells which axis it took for the batch.

@@ -118,7 +118,7 @@ def main() -> None:
     arguments.folder.mkdir(parents=True, exist_ok=True)
     write_built_models(arguments.folder)
     write_hub_models(arguments.folder)
-    write_corpora(arguments.folder, arguments.nnferry)
+    write_corpora(arguments.folder, arguments.nnferry.resolve())
 
 
 if __name__ == "__main__":

@@ -57,7 +57,8 @@ Workspace::Workspace(CompiledGraph& graph, runtime::ThreadPool& pool)
 }
 
 std::vector<Datum> Workspace::run(const Feeds& feeds, Profile* profile) {
-  for (const Program::Entry& input : program_.inputs) values_[input.index] = find_named(feeds, input.value->name());
+  for (const Program::Entry& input : program_.inputs)
+    values_[input.index] = find_named(feeds, input.value->name());
   return run_operations(profile);
 }
 
@@ -71,7 +72,8 @@ std::vector<Datum> Workspace::run(const Graph& body, std::vector<Datum> inputs) 
   for (size_t position = 0; position < inputs.size(); ++position) {
     inner->values_[inner->program_.inputs[position].index] = &inputs[position];
   }
-  for (const Program::Entry& capture : inner->program_.captures) inner->values_[capture.index] = &get(capture.value);
+  for (const Program::Entry& capture : inner->program_.captures)
+    inner->values_[capture.index] = &get(capture.value);
   return inner->run_operations(profile_);
 }
 
@@ -131,7 +133,8 @@ void Workspace::run_stage(const Stage& stage) {
 
 runtime::Memory Workspace::prepare_memory(const Stage& stage) {
   const runtime::Plan& plan = stage.plan;
-  const int64_t floats = kernels::divide_up(plan.arena_size + pool_.threads() * plan.task_scratch, sizeof(float));
+  const int64_t floats =
+      kernels::divide_up(plan.arena_size + pool_.threads() * plan.task_scratch, sizeof(float));
   if (arena_.size() < floats) {
     arena_ = {};  // so that the old and the new one never exist together
     arena_ = kernels::FloatBuffer(floats);
@@ -151,8 +154,8 @@ runtime::Memory Workspace::prepare_memory(const Stage& stage) {
     output_addresses_.push_back(std::align(kCacheLine, size, address, room));
   }
   auto* arena = reinterpret_cast<std::byte*>(arena_.data());
-  return {arena, plan.buffers, input_addresses_, output_addresses_, stage.constants, stage.lazy,
-          stage.fallbacks, arena + plan.arena_size, plan.task_scratch};
+  return {arena,      plan.buffers,    input_addresses_,        output_addresses_, stage.constants,
+          stage.lazy, stage.fallbacks, arena + plan.arena_size, plan.task_scratch};
 }
 
 void Workspace::keep_results(const Stage& stage) {
@@ -182,8 +185,8 @@ void Workspace::run_alone(const Operation& operation) {
   if (profile_) {
     const Node& node = *operation.nodes.front();
     const size_t line = profile_->size();
-    profile_->push_back({display_name(node), node.op_type, operation.has_bodies ? "control flow" : "reference", 0, 0,
-                         !operation.has_bodies});
+    profile_->push_back({display_name(node), node.op_type,
+                         operation.has_bodies ? "control flow" : "reference", 0, 0, !operation.has_bodies});
     const double milliseconds = milliseconds_of([&] { results = evaluate(operation); });
     const double in_bodies = merge_iterations(*profile_, line + 1);
     (*profile_)[line].milliseconds = milliseconds - in_bodies;
@@ -200,7 +203,7 @@ void Workspace::run_alone(const Operation& operation) {
 
 std::vector<Datum> Workspace::evaluate(const Operation& operation) {
   const Node& node = *operation.nodes.front();
-  if (operation.has_bodies || !node.schema) {
+  if (operation.has_bodies || !node.schema || is_worth_preparing(node)) {
     const auto value_of = [this](const Value* value) { return get(value); };
     return graph_.interpreter().run_node(node, value_of, {}, node.schema ? this : nullptr);
   }

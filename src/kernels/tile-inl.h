@@ -47,7 +47,8 @@ struct Prefetch {
   template <int kVectors>
   HWY_INLINE void advance() {
     __builtin_prefetch(next, /*write=*/0, kSecondLevel);
-    if constexpr (kVectors * kLanes > 2 * kFloatsPerCacheLine) __builtin_prefetch(next + step / 2, 0, kSecondLevel);
+    if constexpr (kVectors * kLanes > 2 * kFloatsPerCacheLine)
+      __builtin_prefetch(next + step / 2, 0, kSecondLevel);
     next += step;
   }
 };
@@ -56,6 +57,9 @@ struct Prefetch {
 template <int kRows, int kVectors>
 struct Sums {
   Vector sums[kRows * kVectors];
+
+  // On Arm, g++ compiles an implicit constructor without the target of Highway's vectors, and fails.
+  HWY_INLINE Sums() {}  // NOLINT(modernize-use-equals-default)
 
   HWY_INLINE void clear() {
 #pragma GCC unroll 24

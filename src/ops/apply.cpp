@@ -119,6 +119,13 @@ bool infer_outputs(const Operator& op, Infer& inference) {
   }
 }
 
+const Preparer* find_preparer(const Node& node) {
+  for (const Preparer& preparer : tree_ensembles_preparers()) {
+    if (preparer.name == node.op_type) return &preparer;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 std::vector<Fact> infer_node(const Node& node, std::span<const Fact* const> inputs,
@@ -146,10 +153,11 @@ void require_runnable(const Node& node) {
   }
 }
 
+bool is_worth_preparing(const Node& node) { return find_preparer(node) != nullptr; }
+
 PreparedKernel prepare_node(const Node& node) {
-  const std::span<const Preparer> preparers = tree_ensembles_preparers();
-  const auto preparer = std::ranges::find(preparers, node.op_type, &Preparer::name);
-  if (preparer == preparers.end()) return {};
+  const Preparer* preparer = find_preparer(node);
+  if (preparer == nullptr) return {};
   const Fact unknown;
   const std::vector<const Fact*> inputs(node.inputs().size(), &unknown);
   try {

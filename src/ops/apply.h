@@ -21,7 +21,9 @@ void require_runnable(const Node& node);
 
 using PreparedKernel = std::function<void(Infer&, Eval&)>;
 
-// The reference kernel of a runnable node with its attributes read, where that is worth keeping. Else empty.
+// Whether reading the node's attributes costs more than a run. The interpreter then does it once.
+bool is_worth_preparing(const Node& node);
+// The reference kernel of a runnable node with its attributes read. Empty unless it is worth preparing.
 PreparedKernel prepare_node(const Node& node);
 
 // Runs the reference kernel of a runnable node. There is one datum for each input and each output.

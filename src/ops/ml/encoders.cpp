@@ -95,10 +95,12 @@ struct ZipMap {
   }
 
   void eval(Eval& c) const {
-    const Tensor& x = c.input(0);
+    const auto x = std::make_shared<const Tensor>(c.input(0));
+    const size_t row_bytes = labels.size() * sizeof(float);
     std::vector<Datum> maps;
-    for (int64_t start = 0; start < x.size(); start += labels.size()) {
-      maps.push_back(Datum::map(labels, strided_copy(x, labels.shape(), {1}, start)));
+    for (size_t start = 0; start < x->bytes().size(); start += row_bytes) {
+      const std::string_view row = x->bytes().substr(start, row_bytes);
+      maps.push_back(Datum::map(labels, Tensor::from_bytes(DType::kFloat, labels.shape(), {x, row})));
     }
     c.set(0, Datum::sequence(DType::kFloat, std::move(maps)));
   }

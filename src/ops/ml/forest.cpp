@@ -156,9 +156,14 @@ bool Forest::TreeNode::holds_for(double value) const {
 const Forest::TreeNode& Forest::leaf_for(std::span<const double> features, int64_t root) const {
   const TreeNode* node = &nodes_[root];
   for (size_t depth = 0; node->test != Test::kLeaf; ++depth) {
-    require(depth < nodes_.size(), "the branches of a tree form a cycle");
-    const double value = features[checked_position(node->feature, std::ssize(features), "feature")];
-    node = &nodes_[node->holds_for(value) ? node->if_true : node->if_false];
+    if (depth == nodes_.size()) fail("the branches of a tree form a cycle");
+    if (static_cast<size_t>(node->feature) >= features.size()) {
+      fail("feature {} is outside [0, {})", node->feature, features.size());
+    }
+    const double value = features[node->feature];
+    const bool is_usual = node->test == Test::kAtMost && !node->missing_is_true;
+    const bool holds = is_usual ? value <= node->threshold : node->holds_for(value);
+    node = &nodes_[holds ? node->if_true : node->if_false];
   }
   return *node;
 }
