@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "engine/merge_separable.h"
 #include "engine/merge_steps.h"
 #include "engine/stage_builder.h"
 #include "ops/apply.h"
@@ -42,6 +43,7 @@ Stage StageBuilder::build(const Program& program, size_t first, Registers values
   builder.export_results(results);
   builder.stage_.end = position;
   merge_steps_into_convolutions(builder.stage_);
+  merge_separable_convolutions(builder.stage_);
   runtime::lay_out_arena(builder.stage_.plan);
   return std::move(builder.stage_);
 }

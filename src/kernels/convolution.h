@@ -34,7 +34,17 @@ struct Convolution {
   };
   std::optional<Spacing> spacing;
 
-  bool is_flat_and_dense() const { return z.input == 1 && z.output == 1 && z.taps == 1 && z.pad_begin == 0 && !spacing; }
+  bool is_flat_and_dense() const {
+    return z.input == 1 && z.output == 1 && z.taps == 1 && z.pad_begin == 0 && !spacing;
+  }
+
+  // Each pixel of the output comes from the same pixel of the input.
+  bool is_pointwise() const {
+    const auto keeps = [](const WindowAxis& axis) {
+      return axis.taps == 1 && axis.stride == 1 && axis.pad_begin == 0 && axis.input == axis.output;
+    };
+    return keeps(window.y) && keeps(window.x) && is_flat_and_dense();
+  }
 };
 
 // Computes the filters of `panels` for the output `pixels`, which count through all images. No result depends

@@ -2,6 +2,7 @@
 #include "runtime/steps/convolution.h"
 NNFERRY_KERNEL(Convolve)
 NNFERRY_KERNEL(ConvolveDepthwise)
+NNFERRY_KERNEL(ConvolveSmallGroups)
 #include "runtime/steps/pooling.h"
 NNFERRY_KERNEL(Pool)
 #include "runtime/steps/elementwise.h"
@@ -51,3 +52,5 @@ NNFERRY_KERNEL(ReduceAxis)
 NNFERRY_KERNEL(FindExtreme)
 NNFERRY_KERNEL(FilterAxis)
 NNFERRY_KERNEL(NormalizeGroups)
+#include "runtime/steps/separable.h"
+NNFERRY_KERNEL(ConvolveSeparable)

@@ -1,5 +1,7 @@
 // Conv, Gemm and MatMul with constant weights.
 
+#include <algorithm>
+
 #include "base/mapped_file.h"
 #include "engine/channel_affine.h"
 #include "engine/image_window.h"
@@ -61,20 +63,36 @@ bool append_bias(FilterAffine& affine, const Node& node, const Context& context,
 
 using Bind = std::function<bool(StageBuilder&)>;
 
-Bind bind_depthwise(const Value* x, const Window& window, const Tensor& tensor, const FilterAffine& affine) {
-  const int64_t channels = tensor.dim(0);
-  const int64_t taps = tensor.size() / channels;
-  const Elements<double> by_channel = tensor.as<double>();
+// Several of them fit a vector.
+bool are_small(int64_t groups, const Tensor& weights) {
+  const int64_t filters = weights.dim(0) / groups;
+  const int64_t depth = weights.size() / weights.dim(0);
+  return groups > 1 && 2 * std::max(filters, weights.dim(1)) <= kernels::tile_shape().lanes &&
+         depth <= kernels::kBlockDepth;
+}
+
+Bind bind_channelwise(const Value* x, const Conv& conv, const Tensor& tensor, const FilterAffine& affine) {
+  const int64_t filters = tensor.dim(0);
+  const int64_t channels = tensor.dim(1);
+  const int64_t taps = tensor.size() / filters / channels;
+  const Elements<double> by_filter = tensor.as<double>();
   std::vector<double> by_tap(tensor.size());
   for (int64_t i = 0; i < tensor.size(); ++i) {
-    by_tap[i % taps * channels + i / taps] = by_channel[i] * affine.scale[i / taps];
+    const int64_t filter = i / taps / channels;
+    by_tap[(i % taps * channels + i / taps % channels) * filters + filter] = by_filter[i] * affine.scale[filter];
   }
   const Weights weights = weights_of(by_tap, tensor.size());
-  const Weights shift = weights_of(affine.shift, channels);
+  const Weights shift = weights_of(affine.shift, filters);
   return [=](StageBuilder& stage) {
-    const std::optional<kernels::Window> image = image_window(window, stage.shape(x));
+    std::optional<kernels::Window> image = image_window(conv.window, stage.shape(x));
     if (!image) return false;
-    stage.add({.kernel = runtime::ConvolveDepthwise{*image, channels},
+    // The kernels slide along lines, and a single column lies in memory as a line does.
+    if (image->x.input == 1 && image->x.output == 1 && image->x.taps == 1) std::swap(image->x, image->y);
+    const runtime::Kernel kernel =
+        conv.groups == filters && channels == 1
+            ? runtime::Kernel(runtime::ConvolveDepthwise{*image, filters})
+            : runtime::Kernel(runtime::ConvolveSmallGroups{{*image, conv.groups, channels, filters / conv.groups}});
+    stage.add({.kernel = kernel,
                .reads = {stage.read(x, Layout::kChannelsLast), stage.constant(weights)},
                .writes = {stage.new_result(Layout::kChannelsLast)},
                .epilogue = {.shift = stage.constant(shift)}});
@@ -96,15 +114,17 @@ std::optional<Tuning> tune_conv(const Operands& op, const Context& context) {
   if (!weights) return std::nullopt;
   const Conv conv = Conv::read(op);
   const int64_t filters = weights->dim(0);
-  if (conv.window.spatial_rank() > 2 || conv.groups != filters || weights->dim(1) != 1) return std::nullopt;
-  // The depthwise kernel skips the padding, which equals multiplying by zero only for finite weights.
+  if (conv.window.spatial_rank() > 2 || filters % conv.groups != 0) return std::nullopt;
+  const bool is_depthwise = conv.groups == filters && weights->dim(1) == 1;
+  if (!is_depthwise && !are_small(conv.groups, *weights)) return std::nullopt;
+  // These kernels skip the padding, which equals multiplying by zero only for finite weights.
   if (!all_finite(weights->as<double>())) return std::nullopt;
   FilterAffine affine(filters);
   if (!append_bias(affine, node, context, 1)) return std::nullopt;
 
   const Value* x = node.input(0);
   Tuning tuning{.operands = {x}, .folded = affine.absorb_users(node.output(), weights->rank(), 1, context)};
-  tuning.bind = bind_depthwise(x, conv.window, *weights, affine);
+  tuning.bind = bind_channelwise(x, conv, *weights, affine);
   return tuning;
 }
 

@@ -55,4 +55,16 @@ void ConvolveDepthwise::run(const Call& call) const {
   });
 }
 
+Description ConvolveSmallGroups::describe() const {
+  const auto& [window, groups, channels, filters] = convolution;
+  const auto results = static_cast<double>(window.output_pixels() * groups * filters);
+  return {"small groups", 2 * results * static_cast<double>(window.taps() * channels), kTermsAfterScale};
+}
+
+void ConvolveSmallGroups::run(const Call& call) const {
+  call.split(convolution.window.output_lines(), describe().flops, [&](Range lines) {
+    kernels::convolve_small_groups(convolution, call.read(0), call.read(1), call.epilogue(), call.write(0), lines);
+  });
+}
+
 }  // namespace nnferry::runtime

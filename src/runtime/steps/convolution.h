@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "kernels/channelwise.h"
 #include "kernels/convolution.h"
 #include "runtime/kernel.h"
 
@@ -27,6 +28,14 @@ struct Convolve {
 struct ConvolveDepthwise {
   kernels::Window window;
   int64_t channels;
+
+  Description describe() const;
+  void run(const Call& call) const;
+};
+
+// Reads the image and the weights.
+struct ConvolveSmallGroups {
+  kernels::SmallGroups convolution;
 
   Description describe() const;
   void run(const Call& call) const;

@@ -1,4 +1,5 @@
 #include "kernels/channelwise.h"
+#include "kernels/convolution.h"
 #include "kernels/fixture.h"
 
 namespace nnferry::kernels {
@@ -45,6 +46,31 @@ TEST_P(Depthwise, AgreesWithPlainLoops) {
       convolve_depthwise(window, channels, input.data(), weights.data(), epilogue, output.data(),
                          {0, window.output_lines()});
       ASSERT_EQ(output, expected) << "variant " << variant;
+    }
+  }
+}
+
+TEST_P(Depthwise, SmallGroupsAgreeWithPlainLoops) {
+  for (const Window& window : kWindows) {
+    for (const auto& [channels, filters] : {std::pair<int64_t, int64_t>{1, 2}, {2, 1}, {3, 2}, {4, 4}, {5, 7}}) {
+      if (std::max(channels, filters) > tile_shape().lanes || window.taps() > 25) continue;
+      const SmallGroups convolution{window, 5, channels, filters};
+      const int64_t width = 5 * filters;
+      const auto input = integers(input_pixels(window) * 5 * channels);
+      const auto weights = integers(window.taps() * channels * width), shift = integers(width);
+      std::vector<float> expected(window.output_pixels() * width), output(expected.size());
+      for (int64_t i = 0; i < expected.size(); ++i) {
+        const int64_t filter = i % width;
+        expected[i] = shift[filter];
+        for (int64_t k = 0; k < window.taps() * channels; ++k) {
+          const auto from = pixel_under(window, i / width, k / channels);
+          if (!from) continue;
+          expected[i] += input[(*from * 5 + filter / filters) * channels + k % channels] * weights[k * width + filter];
+        }
+      }
+      convolve_small_groups(convolution, input.data(), weights.data(), {.shift = shift.data()}, output.data(),
+                            {0, window.output_lines()});
+      ASSERT_EQ(output, expected) << channels << " channels, " << filters << " filters";
     }
   }
 }
