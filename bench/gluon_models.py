@@ -7,6 +7,7 @@ python bench/gluon_models.py judge FOLDER NNFERRY       where onnxruntime is ins
 import importlib
 import subprocess
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -80,7 +81,7 @@ def n_beats() -> Model:
     return block, [np.random.rand(2, 8), np.ones((2, 8))]
 
 
-MODELS = {
+MODELS: dict[str, Callable[[], Model]] = {
     "MobileNetV3": partial(vision, "mobilenetv3_small"),
     "BERT": bert,
     "LSTM-LM": language_model,
@@ -110,9 +111,11 @@ def export(folder: Path, name: str) -> None:
     mx.random.seed(0)
     block, arrays = MODELS[name]()
     inputs = [mx.nd.array(array) for array in arrays]
+    # Without shortcuts, smaller weights let the signal fade until rounding decides the order of the boxes.
+    magnitude = 6 if name in ("SSD", "YOLOv3") else 3
     # Some blocks bring initializers of their own, under which scores saturate and so are tied.
     for weight in block.collect_params(".*weight").values():
-        weight.initialize(mx.init.Xavier(factor_type="in", magnitude=3), force_reinit=True)
+        weight.initialize(mx.init.Xavier(factor_type="in", magnitude=magnitude), force_reinit=True)
     block.collect_params(".*(gamma|_var)$").initialize(mx.init.One())
     block.collect_params("(?!.*(weight|gamma$|_var$))").initialize()
     block.hybridize()
