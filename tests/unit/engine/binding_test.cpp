@@ -1,5 +1,6 @@
 #include <cmath>
 #include <numeric>
+#include <thread>
 
 #include "formats/onnx_text.h"
 #include "interp/interpreter.h"
@@ -54,7 +55,8 @@ TEST(Binding, LargeResultsOfShapesAreComputedInEachRun) {
         y = Add(x, ones)
       })");
   const Session session(model);
-  for (const int64_t size : {3, 100, 300}) EXPECT_TRUE(agrees(session, *model, {{"x", seeded({size, size})}}));
+  for (const int64_t size : {3, 100, 300})
+    EXPECT_TRUE(agrees(session, *model, {{"x", seeded({size, size})}}));
 }
 
 TEST(Binding, AReferenceNodeLeavesOtherValuesInTheirLayout) {
@@ -88,7 +90,7 @@ TEST(Bodies, RunOnTunedKernelsWithOuterWeights) {
   }
 }
 
-TEST(Bodies, MayChangeTheirShapesInEachIteration) {
+TEST(Bodies, MayChangeTheirShapesInEachIterationOnSeveralThreads) {
   const auto model = model_of(R"(
       (float[1,3] x) => (float y) <int64 trips = {40}> {
         y = Loop(trips, , x) <body = step (int64 i, bool go, float h) => (bool go, float next) {
@@ -96,7 +98,12 @@ TEST(Bodies, MayChangeTheirShapesInEachIteration) {
         }>
       })");
   const Session session(model);
-  for (int run = 0; run < 2; ++run) EXPECT_TRUE(agrees(session, *model, seeded_feeds(*model)));
+  std::vector<std::jthread> callers;
+  for (int caller = 0; caller < 3; ++caller) {
+    callers.emplace_back([&, feeds = seeded_feeds(*model)] {
+      for (int run = 0; run < 2; ++run) EXPECT_TRUE(agrees(session, *model, feeds));
+    });
+  }
 }
 
 double result_for(const std::string& nodes, double x) {
@@ -114,14 +121,16 @@ TEST(Float16, IsRoundedOnlyAtCastsAndOutputs) {
 }
 
 TEST(Float16, ReachesTunedKernels) {
-  const auto model = model_of("(float16[2,2] x) => (float16 y) <float16[2,1] m = {15360, 15360}> { y = MatMul(x, m) }");
+  const auto model =
+      model_of("(float16[2,2] x) => (float16 y) <float16[2,1] m = {15360, 15360}> { y = MatMul(x, m) }");
   const std::vector<StepProfile> profile = Session(model).profile(seeded_feeds(*model));
   ASSERT_EQ(profile.size(), 3);
   for (const StepProfile& step : profile) EXPECT_FALSE(step.reference) << step.op;
 }
 
 void expect_cast_as_the_reference(const Tensor& x, DType to) {
-  const Session session(model_of("(" + std::string(name_of(x.dtype())) + "[N] x) => (" + std::string(name_of(to)) +
+  const Session session(model_of("(" + std::string(name_of(x.dtype())) + "[N] x) => (" +
+                                 std::string(name_of(to)) +
                                  " y) { y = Cast<to=" + std::to_string(static_cast<int>(to)) + ">(x) }"));
   EXPECT_EQ(steps_of(session, {{"x", x}}), "Cast");
   const auto actual = session.run({{"x", x}}).at(0).tensor().as<double>();
