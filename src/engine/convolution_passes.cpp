@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "kernels/few_filters.h"
+
 namespace nnferry::engine {
 namespace {
 
@@ -16,11 +18,13 @@ WindowAxes in_three_dimensions(WindowAxes axes) {
 
 kernels::Convolution convolution_over(const FilterSizes& sizes, int64_t images, const kernels::WindowAxis& z,
                                       const kernels::WindowAxis& y, const kernels::WindowAxis& x) {
-  return {.window = {images * z.output, y, x},
-          .layout = kernels::PackedLayout::choose(sizes.filters, sizes.channels, z.taps * y.taps * x.taps),
-          .input_stride = sizes.groups * sizes.channels,
-          .output_stride = sizes.groups * sizes.filters,
-          .z = z};
+  const bool adjacent = x.taps == 1 || (x.dilation == 1 && sizes.groups == 1);
+  return {
+      .window = {images * z.output, y, x},
+      .layout = kernels::cheapest_layout(sizes.filters, sizes.channels, z.taps * y.taps, x.taps, adjacent),
+      .input_stride = sizes.groups * sizes.channels,
+      .output_stride = sizes.groups * sizes.filters,
+      .z = z};
 }
 
 struct Phase {
@@ -77,7 +81,8 @@ bool suit_convolution(const WindowAxes& axes) {
 Passes forward_passes(const FilterSizes& sizes, int64_t images, const WindowAxes& axes) {
   std::vector<kernels::WindowAxis> all;
   for (const WindowAxis& axis : in_three_dimensions(axes)) {
-    all.push_back({axis.input, axis.output, axis.kernel, axis.stride, axis.dilation, axis.pad_begin, axis.pad_end});
+    all.push_back(
+        {axis.input, axis.output, axis.kernel, axis.stride, axis.dilation, axis.pad_begin, axis.pad_end});
   }
   return {{convolution_over(sizes, images, all[0], all[1], all[2])}};
 }

@@ -48,8 +48,9 @@ class Merger {
   // What the other steps do with a slot that is a whole arena buffer of `floats`. Nothing if it is not, or if
   // they name parts of it.
   Mentions others_naming(const Slot& slot, int64_t floats, const Step& except) const {
-    const bool is_whole = slot.space == Slot::Space::kArena && slot.offset == 0 &&
-                          stage_.plan.buffers[slot.index].size == floats * static_cast<int64_t>(sizeof(float));
+    const bool is_whole =
+        slot.space == Slot::Space::kArena && slot.offset == 0 &&
+        stage_.plan.buffers[slot.index].size == floats * static_cast<int64_t>(sizeof(float));
     if (!is_whole) return {};
     Mentions others;
     for (const Mention& mention : mentions_[slot.index]) {
@@ -97,11 +98,12 @@ class Merger {
 
   // The floats of each pixel in the slot, or 0 if the step cannot take them with gaps in between.
   static int64_t pixel_size(const Mention& mention) {
-    if (const auto* pool = mention.step->kernel.as<runtime::Pool>()) return mention.is_input() ? pool->channels : 0;
+    if (const auto* pool = mention.step->kernel.as<runtime::Pool>())
+      return mention.is_input() ? pool->channels : 0;
     const auto* convolution = mention.step->kernel.as<ConvolveImage>();
     if (!convolution) return 0;
     const kernels::PackedLayout& layout = convolution->passes.front().group.layout;
-    if (mention.is_input()) return convolution->groups * layout.channels;
+    if (mention.is_input()) return layout.by_filter ? 0 : convolution->groups * layout.channels;
     // An addend is laid out like the output.
     return mention.is_output() && !mention.step->epilogue.addend ? convolution->groups * layout.filters : 0;
   }

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "kernels/few_filters.h"
 #include "kernels/float_buffer.h"
+#include "kernels/origins.h"
 #include "kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -23,16 +25,6 @@ constexpr int64_t kPixelsAhead = 4 * kTileRows;
 
 // What a tap in the padding reads.
 constexpr float kZeros[kBlockDepth] = {};
-
-// Where the first tap of an output pixel falls, and where the pixel goes.
-struct Origin {
-  int64_t z;
-  int64_t y;
-  int64_t x;
-  int64_t offset;
-  int64_t output;
-  bool is_inside;  // with all of its taps
-};
 
 // One block of weights applied to a few output pixels.
 struct Tile {
@@ -115,39 +107,6 @@ struct Tile {
 int64_t taps_per_run(const Convolution& convolution, int64_t channels) {
   const WindowAxis& x = convolution.window.x;
   return x.dilation == 1 && channels == convolution.input_stride ? x.taps : 1;
-}
-
-bool spans_inside(const WindowAxis& axis, int64_t origin) {
-  return origin >= 0 && origin + (axis.taps - 1) * axis.dilation < axis.input;
-}
-
-void locate_pixels(const Convolution& convolution, Range pixels, Origin* origins) {
-  const Window& window = convolution.window;
-  const int64_t dense_line = window.x.output * convolution.output_stride;
-  const int64_t dense_slice = window.y.output * dense_line;
-  const auto spacing = convolution.spacing.value_or(
-      Convolution::Spacing{dense_line, dense_slice, convolution.z.output * dense_slice});
-  for (int64_t pixel = pixels.begin; pixel < pixels.end;) {
-    const int64_t line = pixel / window.x.output % window.y.output;
-    const int64_t image = pixel / window.x.output / window.y.output;
-    const int64_t slice = image % convolution.z.output;
-    const int64_t volume = image / convolution.z.output;
-    const int64_t z = convolution.z.origin(slice);
-    const int64_t y = window.y.origin(line);
-    const int64_t input_line = (volume * convolution.z.input + z) * window.y.input + y;
-    const int64_t output = volume * spacing.volume + slice * spacing.slice + line * spacing.line;
-    const bool line_inside = spans_inside(convolution.z, z) && spans_inside(window.y, y);
-    for (int64_t column = pixel % window.x.output; column < window.x.output && pixel < pixels.end;
-         ++column, ++pixel) {
-      const int64_t x = window.x.origin(column);
-      *origins++ = {z,
-                    y,
-                    x,
-                    (input_line * window.x.input + x) * convolution.input_stride,
-                    output + column * convolution.output_stride,
-                    line_inside && spans_inside(window.x, x)};
-    }
-  }
 }
 
 // The first block adds shift and addend, later ones add to the output, and the last one activates.
@@ -259,6 +218,9 @@ TileShape tile_shape() { return HWY_DYNAMIC_DISPATCH(target_tile_shape)(); }
 
 void convolve(const Convolution& convolution, const float* input, const float* packed_weights,
               const Epilogue& epilogue, float* output, Range pixels, Range panels) {
+  if (convolution.layout.by_filter) {
+    return convolve_few_filters(convolution, input, packed_weights, epilogue, output, pixels, panels);
+  }
   HWY_DYNAMIC_DISPATCH(convolve_bands)(convolution, input, packed_weights, epilogue, output, pixels, panels);
 }
 

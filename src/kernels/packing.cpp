@@ -80,6 +80,14 @@ void pack_block(const WeightSource& source, Range filters, Range channels, int64
 }
 
 void pack_panel(const PackedLayout& layout, const WeightSource& source, int64_t panel, float* packed) {
+  if (layout.by_filter) {
+    const Range filters = layout.filters_of(panel);
+    for (int64_t filter = filters.begin; filter < filters.end;
+         ++filter, packed += layout.taps * layout.channels) {
+      pack_block(source, {filter, filter + 1}, {0, layout.channels}, layout.taps, 1, packed);
+    }
+    return;
+  }
   const int64_t width = layout.padded_width(panel);
   for (int64_t block = 0; block < layout.blocks(); ++block) {
     const Range channels = layout.channels_of(block);

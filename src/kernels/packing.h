@@ -19,6 +19,7 @@ struct PackedLayout {
   int64_t lanes = 0;        // floats in a vector
   int64_t panel_width = 0;  // filters in each panel but the last
   int64_t block_channels = 0;
+  bool by_filter = false;  // instead [filter][tap][channel], in one block; see few_filters.h
 
   // The layout for the instruction set in use. All three sizes are positive.
   static PackedLayout choose(int64_t filters, int64_t channels, int64_t taps);
@@ -40,7 +41,7 @@ struct WeightSource {
   const void* data;  // floats at any alignment, as in a mapped file
   int64_t filter_stride;
   int64_t channel_stride;
-  const float* scale = nullptr;  // a factor per filter, or null
+  const float* scale = nullptr;   // a factor per filter, or null
   const int64_t* taps = nullptr;  // where each tap lies, if they do not follow each other
 };
 

@@ -13,13 +13,15 @@ constexpr double kTimeToFetchFloat = 1.0;  // of weights, from main memory
 constexpr double kTimeToTransformVector = 12;
 
 bool has_three_adjacent_taps(const WindowAxis& axis) {
-  const bool small_padding = std::min(axis.pad_begin, axis.pad_end) >= 0 && std::max(axis.pad_begin, axis.pad_end) <= 2;
+  const bool small_padding =
+      std::min(axis.pad_begin, axis.pad_end) >= 0 && std::max(axis.pad_begin, axis.pad_end) <= 2;
   return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1 && small_padding;
 }
 
 // Of `matrices` products with `rows` rows each. Fetching the weights overlaps with most of the arithmetic.
 double product_time(const PackedLayout& layout, int64_t matrices, int64_t rows) {
-  const auto weights = static_cast<double>(matrices * layout.channels * round_up(layout.filters, layout.lanes));
+  const auto weights =
+      static_cast<double>(matrices * layout.channels * round_up(layout.filters, layout.lanes));
   const double arithmetic = weights * static_cast<double>(rows) / static_cast<double>(layout.lanes);
   const double fetching = weights * kTimeToFetchFloat;
   return std::max(arithmetic, fetching) + std::min(arithmetic, fetching) / 4;
@@ -38,7 +40,7 @@ int64_t Winograd::best_side(const Convolution& convolution) {
   const Window& window = convolution.window;
   const bool fits = has_three_adjacent_taps(window.y) && has_three_adjacent_taps(window.x) &&
                     convolution.is_flat_and_dense() && convolution.layout.channels >= kFloatsPerCacheLine;
-  if (!fits) return 0;
+  if (!fits || convolution.layout.by_filter) return 0;
   const double direct = product_time(convolution.layout, window.taps(), window.output_pixels());
   const double by_two = time_of({convolution, 2});
   const double by_four = time_of({convolution, 4});

@@ -84,6 +84,14 @@ TEST(Convolution, TakesThreeDimensions) {
       })"));
 }
 
+TEST(Convolution, TakesFewFilters) {
+  EXPECT_TRUE(runs_as("> Conv ConvTranspose <", R"(
+      (float[2,33,3,4,9] x, float[2,33,2,3,3] w1, float[33,1,3,2,5] w2) => (float a, float y) {
+        a = Conv<pads=[1,1,1,1,1,1]>(x, w1)
+        y = ConvTranspose<strides=[2,3,2], pads=[1,0,1,0,0,2]>(x, w2)
+      })"));
+}
+
 TEST(Convolution, TakesWeightsAtRunTime) {
   EXPECT_TRUE(runs_as("> Conv+Relu <", R"(
       (float[1,16,40,30] x, float[20,16,3,3] filters, float[20] bias) => (float y) {
@@ -120,8 +128,8 @@ TEST(Convolution, TransposedIsOneStep) {
   };
   for (const auto& c : cases) {
     EXPECT_TRUE(runs_as("> ConvTranspose+Relu <", "(float[" + c.x + "] x, float[" + c.w +
-                            "] w, float[6] wb) => (float y) { a = ConvTranspose<" + c.attributes +
-                            ">(x, w, wb) y = Relu(a) }"))
+                                                      "] w, float[6] wb) => (float y) { a = ConvTranspose<" +
+                                                      c.attributes + ">(x, w, wb) y = Relu(a) }"))
         << c.attributes;
   }
 }

@@ -1,5 +1,6 @@
 #include "kernels/convolution.h"
 
+#include "kernels/few_filters.h"
 #include "kernels/fixture.h"
 #include "kernels/float_buffer.h"
 #include "kernels/matmul.h"
@@ -73,6 +74,32 @@ TEST_P(Convolve, AgreesWithPlainLoops) {
         }
       }
       EXPECT_EQ(output, plain_convolution(convolution, input.data(), source, epilogue)) << c.name;
+    }
+  }
+}
+
+TEST_P(Convolve, FewFiltersAgreeWithPlainLoops) {
+  const Window window{2, sliding(4, 3, 1, 2, 2, 1), sliding(23, 5, 2, 1, 2, 3)};
+  for (const int64_t filters : {1, 2, 3, 7}) {
+    for (const int64_t gap : {0, 2}) {
+      const int64_t channels = 7;
+      const Convolution convolution{window, layout_by_filter(filters, channels, 15), channels + gap,
+                                    filters + gap};
+      const auto input = integers(input_pixels(window) * convolution.input_stride);
+      const auto weights = integers(convolution.layout.size());
+      const auto scale = integers(filters), shift = integers(filters);
+      const auto addend = integers(window.output_pixels() * convolution.output_stride);
+      const WeightSource source{weights.data(), channels * 15, 15, scale.data()};
+      FloatBuffer packed(convolution.layout.size());
+      pack_weights(convolution.layout, source, packed.data());
+      const Epilogue epilogue{
+          .shift = shift.data(), .addend = addend.data(), .activation = Activation::relu()};
+      std::vector<float> output(addend.size());
+      for (const Range pixels : {Range{0, 5}, Range{5, window.output_pixels()}}) {
+        convolve(convolution, input.data(), packed.data(), epilogue, output.data(), pixels,
+                 {0, convolution.layout.panels()});
+      }
+      EXPECT_EQ(output, plain_convolution(convolution, input.data(), source, epilogue)) << filters;
     }
   }
 }

@@ -1,0 +1,41 @@
+#include "kernels/origins.h"
+
+namespace nnferry::kernels {
+namespace {
+
+bool spans_inside(const WindowAxis& axis, int64_t origin) {
+  return origin >= 0 && origin + (axis.taps - 1) * axis.dilation < axis.input;
+}
+
+}  // namespace
+
+void locate_pixels(const Convolution& convolution, Range pixels, Origin* origins) {
+  const Window& window = convolution.window;
+  const int64_t dense_line = window.x.output * convolution.output_stride;
+  const int64_t dense_slice = window.y.output * dense_line;
+  const auto spacing = convolution.spacing.value_or(
+      Convolution::Spacing{dense_line, dense_slice, convolution.z.output * dense_slice});
+  for (int64_t pixel = pixels.begin; pixel < pixels.end;) {
+    const int64_t line = pixel / window.x.output % window.y.output;
+    const int64_t image = pixel / window.x.output / window.y.output;
+    const int64_t slice = image % convolution.z.output;
+    const int64_t volume = image / convolution.z.output;
+    const int64_t z = convolution.z.origin(slice);
+    const int64_t y = window.y.origin(line);
+    const int64_t input_line = (volume * convolution.z.input + z) * window.y.input + y;
+    const int64_t output = volume * spacing.volume + slice * spacing.slice + line * spacing.line;
+    const bool line_inside = spans_inside(convolution.z, z) && spans_inside(window.y, y);
+    for (int64_t column = pixel % window.x.output; column < window.x.output && pixel < pixels.end;
+         ++column, ++pixel) {
+      const int64_t x = window.x.origin(column);
+      *origins++ = {z,
+                    y,
+                    x,
+                    (input_line * window.x.input + x) * convolution.input_stride,
+                    output + column * convolution.output_stride,
+                    line_inside && spans_inside(window.x, x)};
+    }
+  }
+}
+
+}  // namespace nnferry::kernels

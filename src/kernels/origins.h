@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/convolution.h"
+
+namespace nnferry::kernels {
+
+// Where the first tap of an output pixel falls, and where the pixel goes.
+struct Origin {
+  int64_t z;
+  int64_t y;
+  int64_t x;
+  int64_t offset;
+  int64_t output;
+  bool is_inside;  // with all of its taps
+};
+
+// Writes an origin for each of the pixels.
+void locate_pixels(const Convolution& convolution, Range pixels, Origin* origins);
+
+}  // namespace nnferry::kernels
