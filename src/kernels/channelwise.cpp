@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <span>
 
 #include "kernels/targets.h"
 
@@ -65,6 +66,20 @@ HWY_INLINE void reduce_vectors(const Reduction& reduction, const Footprint& at, 
   for (int v = 0; v < kVectors; ++v) store(totals[v], output + channel + v * kLanes, count);
 }
 
+constexpr int kNeighbours = 4;
+
+// The same for the small windows of kNeighbours pixels that lie `step` apart and share their taps.
+template <class Reduction>
+HWY_INLINE void reduce_neighbours(const float* first, int64_t step, std::span<const int64_t> taps, int64_t count,
+                                  float* output, int64_t channels) {
+  Vector totals[kNeighbours];
+  for (int i = 0; i < kNeighbours; ++i) totals[i] = load(first + (i * step + taps[0]), count);
+  for (const int64_t tap : taps.subspan(1)) {
+    for (int i = 0; i < kNeighbours; ++i) totals[i] = Reduction::merge(totals[i], load(first + (i * step + tap), count));
+  }
+  for (int i = 0; i < kNeighbours; ++i) store(totals[i], output + i * channels, count);
+}
+
 // `output` points at the line.
 template <class Reduction>
 void reduce_line(const Reduction reduction, const Window window, int64_t channels, const float* input,
@@ -73,8 +88,29 @@ void reduce_line(const Reduction reduction, const Window window, int64_t channel
   const int64_t y = line % window.y.output;
   const int64_t input_line = line / window.y.output * window.y.input + window.y.origin(y);
   const Range taps_y = window.y.taps_inside(y);
+  int64_t taps[kRun];
+  size_t tap_count = 0;
+  for (int64_t row = taps_y.begin; window.taps() <= kRun && row < taps_y.end; ++row) {
+    for (int64_t x = 0; x < window.x.taps; ++x) {
+      taps[tap_count++] = ((input_line + row * window.y.dilation) * window.x.input + x * window.x.dilation) * input_stride;
+    }
+  }
+  const int64_t reach = (kNeighbours - 1) * window.x.stride + (window.x.taps - 1) * window.x.dilation;
   for (int64_t x = 0; x < window.x.output; ++x, output += channels) {
-    const int64_t origin = (input_line * window.x.input + window.x.origin(x)) * input_stride;
+    const int64_t left = window.x.origin(x);
+    if (tap_count > 0 && left >= 0 && left + reach < window.x.input && x + kNeighbours <= window.x.output) {
+      const auto reduce = [&](int64_t channel, int64_t count) HWY_ATTR {
+        reduce_neighbours<Reduction>(input + left * input_stride + channel, window.x.stride * input_stride,
+                                     {taps, tap_count}, count, output + channel, channels);
+      };
+      if (channels < kLanes) reduce(0, channels);
+      // The last vector overlaps the one before.
+      for (int64_t next = 0; channels >= kLanes && next < channels; next += kLanes) reduce(std::min(next, channels - kLanes), kLanes);
+      x += kNeighbours - 1;
+      output += (kNeighbours - 1) * channels;
+      continue;
+    }
+    const int64_t origin = (input_line * window.x.input + left) * input_stride;
     const Footprint at{window, input_stride, input, origin, taps_y, window.x.taps_inside(x)};
     int64_t channel = 0;
     for (; channel + kVectors * kLanes <= channels; channel += kVectors * kLanes) {
