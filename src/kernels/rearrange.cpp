@@ -4,7 +4,7 @@
 #include <array>
 #include <cstring>
 
-#include "kernels/quad.h"
+#include "kernels/layout.h"
 
 namespace nnferry::kernels {
 namespace {
@@ -25,25 +25,6 @@ Range longest_unbroken(const std::vector<int64_t>& offsets) {
     if (end < std::ssize(offsets) && offsets[end] != offsets[end - 1] + 1) begin = end;
   }
   return longest;
-}
-
-// Two overlapping moves of a fixed size cost less than a call.
-inline void copy_bytes(void* to, const void* from, size_t count) {
-  const auto both_ends = [=](size_t size) {
-    std::memcpy(to, from, size);
-    std::memcpy(static_cast<char*>(to) + count - size, static_cast<const char*>(from) + count - size, size);
-  };
-  if (count > 64 || count < 4) {
-    std::memcpy(to, from, count);
-  } else if (count >= 32) {
-    both_ends(32);
-  } else if (count >= 16) {
-    both_ends(16);
-  } else if (count >= 8) {
-    both_ends(8);
-  } else {
-    both_ends(4);
-  }
 }
 
 }  // namespace
@@ -146,40 +127,19 @@ class Rearrangement::Walk {
     }
   }
 
-  // In tiles, so that neither side fetches a cache line twice.
   static void transpose(const Element* from, int64_t from_stride, Element* to, int64_t to_stride, Range rows,
                         Range columns) {
-    constexpr int64_t kSide = 16;
-    const int64_t height = columns.size() < kSide ? 16 * kSide : kSide;
-    const int64_t width = rows.size() < kSide ? 16 * kSide : 2 * kSide;
-    for (int64_t top = rows.begin; top < rows.end; top += height) {
-      for (int64_t left = columns.begin; left < columns.end; left += width) {
-        transpose_tile(from + left * from_stride + top, from_stride, to + top * to_stride + left, to_stride,
-                       std::min(height, rows.end - top), std::min(width, columns.end - left));
-      }
+    if constexpr (sizeof(Element) == sizeof(float)) {
+      return transpose_strided(
+          reinterpret_cast<const float*>(from) + columns.begin * from_stride + rows.begin, from_stride,
+          reinterpret_cast<float*>(to) + rows.begin * to_stride + columns.begin, to_stride, columns.size(),
+          rows.size());
     }
-  }
-
-  static void transpose_tile(const Element* from, int64_t from_stride, Element* to, int64_t to_stride,
-                             int64_t rows, int64_t columns) {
-    if (sizeof(Element) == 4 && rows >= 4 && columns >= 4) {
-      // The last quad of each side overlaps the one before.
-      for (int64_t next_row = 0; next_row < rows; next_row += 4) {
-        const int64_t row = std::min(next_row, rows - 4);
-        for (int64_t next_column = 0; next_column < columns; next_column += 4) {
-          const int64_t column = std::min(next_column, columns - 4);
-          transpose_quad(from + column * from_stride + row, from_stride, to + row * to_stride + column,
-                         to_stride);
-        }
-      }
-    } else if (rows > columns) {
-      for (int64_t column = 0; column < columns; ++column) {
-        for (int64_t row = 0; row < rows; ++row)
-          to[row * to_stride + column] = from[column * from_stride + row];
-      }
-    } else {
-      for (int64_t row = 0; row < rows; ++row) {
-        for (int64_t column = 0; column < columns; ++column)
+    constexpr int64_t kBand = 32;  // cache lines of the input that are in use at a time
+    for (int64_t left = columns.begin; left < columns.end; left += kBand) {
+      const int64_t right = std::min(left + kBand, columns.end);
+      for (int64_t row = rows.begin; row < rows.end; ++row) {
+        for (int64_t column = left; column < right; ++column)
           to[row * to_stride + column] = from[column * from_stride + row];
       }
     }
