@@ -40,7 +40,8 @@ FilterSizes forward_sizes(const Ints& weights, int64_t groups) {
   return {groups, weights[0] / groups, weights[1], element_count(weights, 2, std::ssize(weights))};
 }
 
-std::optional<ConvolveImage> forward_kernel(const FilterSizes& sizes, const Window& window, const Ints& input) {
+std::optional<ConvolveImage> forward_kernel(const FilterSizes& sizes, const Window& window,
+                                            const Ints& input) {
   const WindowAxes axes = window.over(input);
   if (!suit_convolution(axes)) return std::nullopt;
   ConvolveImage kernel = kernel_of(sizes, forward_passes(sizes, input[0], axes), false);
@@ -51,7 +52,11 @@ std::optional<ConvolveImage> forward_kernel(const FilterSizes& sizes, const Wind
 void add_step(StageBuilder& stage, const ConvolveImage& kernel, const Value* x, const FilterSlots& slots) {
   std::vector<Slot> reads = {stage.read(x, Layout::kChannelsLast), slots.weights, slots.scale, slots.packed};
   reads.resize(ConvolveImage::kReads);
-  stage.add({kernel, reads, {stage.new_result(Layout::kChannelsLast)}, {.shift = slots.shift}, kernel.task_scratch()});
+  stage.add({kernel,
+             reads,
+             {stage.new_result(Layout::kChannelsLast)},
+             {.shift = slots.shift},
+             kernel.task_scratch()});
 }
 
 // Constant weights, and each packed form of them that a plan has asked for.
@@ -67,7 +72,9 @@ class Filters {
   FilterSlots slots(StageBuilder& stage, const ConvolveImage& kernel) {
     const std::lock_guard lock(mutex_);
     LazyWeights& packed = packed_[kernel.winograd_side / 2];
-    if (!packed) packed = runtime::lazily([kernel, bytes = bytes_, scale = scale_] { return pack(kernel, bytes, scale); });
+    if (!packed)
+      packed =
+          runtime::lazily([kernel, bytes = bytes_, scale = scale_] { return pack(kernel, bytes, scale); });
     return {stage.constant(bytes_), stage.constant(scale_), stage.constant(packed), stage.constant(shift_)};
   }
 
@@ -79,7 +86,8 @@ class Filters {
     for (const ConvolveImage::Pass& pass : kernel.passes) {
       const runtime::PackedForm form{pass.group.layout, kernel.winograd_side};
       for (int64_t group = 0; group < kernel.groups; ++group) {
-        const auto source = kernel.strides.source(bytes.raw().data(), scale->data(), group, form.layout.filters, pass.taps);
+        const auto source =
+            kernel.strides.source(bytes.raw().data(), scale->data(), group, form.layout.filters, pass.taps);
         float* to = packed->data() + pass.packed_offset + group * form.size();
         for (int64_t panel = 0; panel < form.layout.panels(); ++panel) {
           form.pack(source, panel, to + panel * form.panel_size());
@@ -106,7 +114,8 @@ std::optional<Tuning> with_constant_filters(const Node& node, const Context& con
   if (node.input(2)) {
     const Tensor* bias = context.find_floats(node.input(2));
     if (!bias || bias->size() != std::ssize(affine.shift)) return std::nullopt;
-    if (!affine.append({.placement = {bias->size()}, .shift = bias->as<double>().copy()})) return std::nullopt;
+    if (!affine.append({.placement = {bias->size()}, .shift = bias->as<double>().copy()}))
+      return std::nullopt;
   }
   Tuning tuning{.operands = {x}, .folded = affine.absorb_users(node.output(), weights.rank(), 1, context)};
   tuning.bind = [=, filters = std::make_shared<Filters>(weights, affine)](StageBuilder& stage) {
@@ -117,12 +126,19 @@ std::optional<Tuning> with_constant_filters(const Node& node, const Context& con
   return tuning;
 }
 
-std::optional<Tuning> tune_conv_of(const Node& node, const Context& context, const Value* x, const Conv& conv) {
+std::optional<Tuning> tune_conv_of(const Node& node, const Context& context, const Value* x,
+                                   const Conv& conv) {
   const Tensor* weights = context.find_floats(node.input(1));
   if (!weights || weights->dim(0) % conv.groups != 0) return std::nullopt;
   const FilterSizes sizes = forward_sizes(weights->shape(), conv.groups);
+  // Sums of quantized numbers often lie exactly between two codes. Tiles of four divide by three, and that
+  // error would decide how the next QuantizeLinear rounds.
+  const Node* source = node.input(1)->producer();
+  const bool is_quantized = source && source->op_type == "DequantizeLinear";
   return with_constant_filters(node, context, x, sizes, [=](const StageBuilder& stage) {
-    return forward_kernel(sizes, conv.window, stage.shape(x));
+    std::optional<ConvolveImage> kernel = forward_kernel(sizes, conv.window, stage.shape(x));
+    if (kernel && is_quantized && kernel->winograd_side == 4) kernel->winograd_side = 2;
+    return kernel;
   });
 }
 
@@ -169,9 +185,11 @@ std::optional<Tuning> tune_conv_with_run_time_filters(const Operands& op, const 
     const FilterSizes sizes = forward_sizes(stage.shape(node->input(1)), conv.groups);
     std::optional<ConvolveImage> kernel = forward_kernel(sizes, conv.window, stage.shape(node->input(0)));
     if (!kernel) return false;
-    if (kernel->passes.front().group.window.output_pixels() < kLeastPixelsToTransformWeights) kernel->winograd_side = 0;
+    if (kernel->passes.front().group.window.output_pixels() < kLeastPixelsToTransformWeights)
+      kernel->winograd_side = 0;
     add_step(stage, *kernel, node->input(0),
-             {.weights = stage.read(node->input(1)), .shift = node->input(2) ? stage.read(node->input(2)) : Slot{}});
+             {.weights = stage.read(node->input(1)),
+              .shift = node->input(2) ? stage.read(node->input(2)) : Slot{}});
     return true;
   };
   return tuning;
@@ -186,17 +204,19 @@ std::optional<Tuning> tune_conv_transpose(const Operands& op, const Context& con
   }
   // The passes multiply zeros beyond the input's edge, which only finite weights leave as zeros.
   if (!all_finite(weights->as<double>())) return std::nullopt;
-  const FilterSizes sizes{groups, weights->dim(1), weights->dim(0) / groups, element_count(conv.forward.window.kernel)};
+  const FilterSizes sizes{groups, weights->dim(1), weights->dim(0) / groups,
+                          element_count(conv.forward.window.kernel)};
   const Value* x = op.node().input(0);
-  return with_constant_filters(op.node(), context, x, sizes, [=](const StageBuilder& stage) -> std::optional<ConvolveImage> {
-    const Ints& input = stage.shape(x);
-    WindowAxes axes;
-    for (int64_t axis = 2; axis < std::ssize(input); ++axis) {
-      axes.push_back(conv.forward_axis(axis - 2, input[axis], stage.result_shape()[axis]));
-    }
-    if (!suit_convolution(axes)) return std::nullopt;
-    return kernel_of(sizes, transposed_passes(sizes, input[0], axes), true);
-  });
+  return with_constant_filters(
+      op.node(), context, x, sizes, [=](const StageBuilder& stage) -> std::optional<ConvolveImage> {
+        const Ints& input = stage.shape(x);
+        WindowAxes axes;
+        for (int64_t axis = 2; axis < std::ssize(input); ++axis) {
+          axes.push_back(conv.forward_axis(axis - 2, input[axis], stage.result_shape()[axis]));
+        }
+        if (!suit_convolution(axes)) return std::nullopt;
+        return kernel_of(sizes, transposed_passes(sizes, input[0], axes), true);
+      });
 }
 
 constexpr TunerEntry kTuners[] = {
