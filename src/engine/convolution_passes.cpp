@@ -18,13 +18,14 @@ WindowAxes in_three_dimensions(WindowAxes axes) {
 
 kernels::Convolution convolution_over(const FilterSizes& sizes, int64_t images, const kernels::WindowAxis& z,
                                       const kernels::WindowAxis& y, const kernels::WindowAxis& x) {
-  const bool adjacent = x.taps == 1 || (x.dilation == 1 && sizes.groups == 1);
+  const bool adjacent = !sizes.is_depthwise && (x.taps == 1 || (x.dilation == 1 && sizes.groups == 1));
   return {
       .window = {images * z.output, y, x},
       .layout = kernels::cheapest_layout(sizes.filters, sizes.channels, z.taps * y.taps, x.taps, adjacent),
-      .input_stride = sizes.groups * sizes.channels,
+      .input_stride = sizes.is_depthwise ? sizes.filters : sizes.groups * sizes.channels,
       .output_stride = sizes.groups * sizes.filters,
-      .z = z};
+      .z = z,
+      .is_depthwise = sizes.is_depthwise};
 }
 
 struct Phase {

@@ -16,6 +16,12 @@ struct FilterSizes {
   int64_t filters;   // in each group
   int64_t channels;  // in each group
   int64_t taps;
+  bool is_depthwise = false;
+
+  // Groups of one channel and one filter become one depthwise group, which fills the vectors.
+  FilterSizes joined() const {
+    return groups > 1 && filters == 1 && channels == 1 ? FilterSizes{1, groups, 1, taps, true} : *this;
+  }
 };
 
 // Whether the kernels take these axes: at most three, without steps so large that an offset might overflow.

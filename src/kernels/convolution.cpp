@@ -218,7 +218,7 @@ TileShape tile_shape() { return HWY_DYNAMIC_DISPATCH(target_tile_shape)(); }
 
 void convolve(const Convolution& convolution, const float* input, const float* packed_weights,
               const Epilogue& epilogue, float* output, Range pixels, Range panels) {
-  if (convolution.layout.by_filter) {
+  if (convolution.layout.by_filter || convolution.is_depthwise) {
     return convolve_few_filters(convolution, input, packed_weights, epilogue, output, pixels, panels);
   }
   HWY_DYNAMIC_DISPATCH(convolve_bands)(convolution, input, packed_weights, epilogue, output, pixels, panels);

@@ -33,6 +33,8 @@ struct Convolution {
     int64_t volume;
   };
   std::optional<Spacing> spacing;
+  // The layout has one channel, and each filter reads the input's channel of its own number.
+  bool is_depthwise = false;
 
   bool is_flat_and_dense() const {
     return z.input == 1 && z.output == 1 && z.taps == 1 && z.pad_begin == 0 && !spacing;

@@ -1,6 +1,7 @@
 #include "kernels/few_filters.h"
 
 #include <algorithm>
+#include <span>
 
 #include "kernels/origins.h"
 #include "kernels/targets.h"
@@ -98,7 +99,64 @@ void multiply_pixels(const Convolution& convolution, const float* input, const f
   }
 }
 
+// Takes together the pixels that lie at even distances in the output.
+void finish_pixels(const Convolution& convolution, std::span<const Origin> origins, Range filters,
+                   const float* sums, int64_t width, const Epilogue& epilogue, float* output) {
+  const int64_t stride = convolution.output_stride;
+  for (int64_t first = 0, end = 1; first < std::ssize(origins); first = end++) {
+    while (end < std::ssize(origins) && origins[end].output == origins[end - 1].output + stride) ++end;
+    const int64_t corner = origins[first].output + filters.begin;
+    finish({sums + first * width, width, output + corner, stride, end - first, filters.size()},
+           epilogue.from(corner, filters.begin));
+  }
+}
+
+// `input` is at the channel of the first of `count` filters, whose weights for each tap lie `width` apart.
+HWY_INLINE Vector multiply_channels(const Convolution& convolution, const float* input, const float* weights,
+                                    int64_t width, int64_t count, const Origin& origin) {
+  const WindowAxis& z = convolution.z;
+  const WindowAxis& y = convolution.window.y;
+  const WindowAxis& x = convolution.window.x;
+  Vector sum = hn::Zero(kFloats);
+  for (int64_t dz = 0; dz < z.taps * z.dilation; dz += z.dilation) {
+    for (int64_t dy = 0; dy < y.taps * y.dilation; dy += y.dilation) {
+      const bool line_inside = inside(origin.z + dz, z.input) && inside(origin.y + dy, y.input);
+      for (int64_t dx = 0; dx < x.taps * x.dilation; dx += x.dilation, weights += width) {
+        const int64_t offset =
+            origin.offset + ((dz * y.input + dy) * x.input + dx) * convolution.input_stride;
+        const bool in_image = line_inside && inside(origin.x + dx, x.input);
+        sum = hn::MulAdd(in_image ? load(input + offset, count) : hn::Zero(kFloats),
+                         hn::Load(kFloats, weights), sum);
+      }
+    }
+  }
+  return sum;
+}
+
 }  // namespace
+
+void convolve_by_channel(const Convolution& convolution, const float* input, const float* weights,
+                         const Epilogue& epilogue, float* output, Range pixels, Range panels) {
+  Origin origins[kBandPixels];
+  HWY_ALIGN float sums[kBandPixels * kTileColumns];
+  for (int64_t first = pixels.begin; first < pixels.end; first += kBandPixels) {
+    const int64_t count = std::min(kBandPixels, pixels.end - first);
+    locate_pixels(convolution, {first, first + count}, origins);
+    for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
+      const Range filters = convolution.layout.filters_of(panel);
+      const int64_t width = convolution.layout.padded_width(panel);
+      const float* of_panel = weights + convolution.layout.offset(panel, 0);
+      for (int64_t pixel = 0; pixel < count; ++pixel) {
+        for (int64_t i = 0; i < width; i += kLanes) {
+          const Vector sum = multiply_channels(convolution, input + filters.begin + i, of_panel + i, width,
+                                               std::min(kLanes, filters.size() - i), origins[pixel]);
+          hn::Store(sum, kFloats, sums + pixel * width + i);
+        }
+      }
+      finish_pixels(convolution, {origins, origins + count}, filters, sums, width, epilogue, output);
+    }
+  }
+}
 
 void convolve_by_filter(const Convolution& convolution, const float* input, const float* weights,
                         const Epilogue& epilogue, float* output, Range pixels, Range panels) {
@@ -117,13 +175,7 @@ void convolve_by_filter(const Convolution& convolution, const float* input, cons
         kByCount[filters.size() - 1](convolution, input, of_panel, origins + pixel,
                                      sums + pixel * kPanelFilters);
       }
-      const int64_t even_rows = convolution.spacing ? 1 : count;
-      for (int64_t pixel = 0; pixel < count; pixel += even_rows) {
-        const int64_t corner = origins[pixel].output + filters.begin;
-        finish({sums + pixel * kPanelFilters, kPanelFilters, output + corner, convolution.output_stride,
-                even_rows, filters.size()},
-               epilogue.from(corner, filters.begin));
-      }
+      finish_pixels(convolution, {origins, origins + count}, filters, sums, kPanelFilters, epilogue, output);
     }
   }
 }
@@ -134,6 +186,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace nnferry::kernels {
 
+HWY_EXPORT(convolve_by_channel);
 HWY_EXPORT(convolve_by_filter);
 
 PackedLayout layout_by_filter(int64_t filters, int64_t channels, int64_t taps) {
@@ -159,7 +212,9 @@ PackedLayout cheapest_layout(int64_t filters, int64_t channels, int64_t lines, i
 
 void convolve_few_filters(const Convolution& convolution, const float* input, const float* weights,
                           const Epilogue& epilogue, float* output, Range pixels, Range panels) {
-  HWY_DYNAMIC_DISPATCH(convolve_by_filter)(convolution, input, weights, epilogue, output, pixels, panels);
+  (convolution.is_depthwise ? HWY_DYNAMIC_DISPATCH(convolve_by_channel)
+                            : HWY_DYNAMIC_DISPATCH(convolve_by_filter))(convolution, input, weights, epilogue,
+                                                                        output, pixels, panels);
 }
 
 }  // namespace nnferry::kernels

@@ -4,8 +4,9 @@
 
 #include "kernels/convolution.h"
 
-// Convolutions with too few filters to fill a vector. Their vectors run along a line of taps instead, with
-// all of its channels, which must be at least a vector and at most kBlockDepth floats long.
+// Convolutions whose groups have too few filters to fill a vector. In a layout by filter, vectors run along
+// a line of taps instead, with all of its channels, which must be at least a vector and at most kBlockDepth
+// floats long.
 namespace nnferry::kernels {
 
 constexpr int kPanelFilters = 4;
@@ -17,7 +18,7 @@ PackedLayout layout_by_filter(int64_t filters, int64_t channels, int64_t taps);
 PackedLayout cheapest_layout(int64_t filters, int64_t channels, int64_t lines, int64_t line_taps,
                              bool adjacent);
 
-// What `convolve` does for a layout by filter.
+// What `convolve` does for a layout by filter, and for groups of one channel and one filter.
 void convolve_few_filters(const Convolution& convolution, const float* input, const float* weights,
                           const Epilogue& epilogue, float* output, Range pixels, Range panels);
 

@@ -37,7 +37,8 @@ ConvolveImage kernel_of(const FilterSizes& sizes, Passes passes, bool transposed
 }
 
 FilterSizes forward_sizes(const Ints& weights, int64_t groups) {
-  return {groups, weights[0] / groups, weights[1], element_count(weights, 2, std::ssize(weights))};
+  return FilterSizes{groups, weights[0] / groups, weights[1], element_count(weights, 2, std::ssize(weights))}
+      .joined();
 }
 
 std::optional<ConvolveImage> forward_kernel(const FilterSizes& sizes, const Window& window,
@@ -204,8 +205,9 @@ std::optional<Tuning> tune_conv_transpose(const Operands& op, const Context& con
   }
   // The passes multiply zeros beyond the input's edge, which only finite weights leave as zeros.
   if (!all_finite(weights->as<double>())) return std::nullopt;
-  const FilterSizes sizes{groups, weights->dim(1), weights->dim(0) / groups,
-                          element_count(conv.forward.window.kernel)};
+  const FilterSizes sizes = FilterSizes{groups, weights->dim(1), weights->dim(0) / groups,
+                                        element_count(conv.forward.window.kernel)}
+                                .joined();
   const Value* x = op.node().input(0);
   return with_constant_filters(
       op.node(), context, x, sizes, [=](const StageBuilder& stage) -> std::optional<ConvolveImage> {

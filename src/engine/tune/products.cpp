@@ -7,6 +7,7 @@
 #include "engine/image_window.h"
 #include "engine/stage_builder.h"
 #include "engine/tuning.h"
+#include "kernels/few_filters.h"
 #include "ops/conv.h"
 #include "ops/matrix.h"
 #include "runtime/steps/convolution.h"
@@ -79,7 +80,8 @@ Bind bind_channelwise(const Value* x, const Conv& conv, const Tensor& tensor, co
   std::vector<double> by_tap(tensor.size());
   for (int64_t i = 0; i < tensor.size(); ++i) {
     const int64_t filter = i / taps / channels;
-    by_tap[(i % taps * channels + i / taps % channels) * filters + filter] = by_filter[i] * affine.scale[filter];
+    by_tap[(i % taps * channels + i / taps % channels) * filters + filter] =
+        by_filter[i] * affine.scale[filter];
   }
   const Weights weights = weights_of(by_tap, tensor.size());
   const Weights shift = weights_of(affine.shift, filters);
@@ -88,10 +90,10 @@ Bind bind_channelwise(const Value* x, const Conv& conv, const Tensor& tensor, co
     if (!image) return false;
     // The kernels slide along lines, and a single column lies in memory as a line does.
     if (image->x.input == 1 && image->x.output == 1 && image->x.taps == 1) std::swap(image->x, image->y);
-    const runtime::Kernel kernel =
-        conv.groups == filters && channels == 1
-            ? runtime::Kernel(runtime::ConvolveDepthwise{*image, filters})
-            : runtime::Kernel(runtime::ConvolveSmallGroups{{*image, conv.groups, channels, filters / conv.groups}});
+    const runtime::Kernel kernel = conv.groups == filters && channels == 1
+                                       ? runtime::Kernel(runtime::ConvolveDepthwise{*image, filters})
+                                       : runtime::Kernel(runtime::ConvolveSmallGroups{
+                                             {*image, conv.groups, channels, filters / conv.groups}});
     stage.add({.kernel = kernel,
                .reads = {stage.read(x, Layout::kChannelsLast), stage.constant(weights)},
                .writes = {stage.new_result(Layout::kChannelsLast)},
@@ -117,6 +119,13 @@ std::optional<Tuning> tune_conv(const Operands& op, const Context& context) {
   if (conv.window.spatial_rank() > 2 || filters % conv.groups != 0) return std::nullopt;
   const bool is_depthwise = conv.groups == filters && weights->dim(1) == 1;
   if (!is_depthwise && !are_small(conv.groups, *weights)) return std::nullopt;
+  // A single channel fills the vectors better with its taps.
+  const int64_t line_taps = conv.window.kernel.back();
+  const bool adjacent = conv.window.dilations.back() == 1;
+  if (filters == 1 &&
+      kernels::cheapest_layout(1, 1, weights->size() / line_taps, line_taps, adjacent).by_filter) {
+    return std::nullopt;
+  }
   // These kernels skip the padding, which equals multiplying by zero only for finite weights.
   if (!all_finite(weights->as<double>())) return std::nullopt;
   FilterAffine affine(filters);

@@ -47,12 +47,14 @@ void run_task(const ConvolveImage& kernel, const Call& call, const Pass& pass, i
               const float* all_packed, Range places, Range panels) {
   const kernels::PackedLayout& layout = pass.group.layout;
   const PackedForm form{layout, kernel.winograd_side};
-  const kernels::WeightSource source = kernel.strides.source(
-      call.read<char>(ConvolveImage::kWeights), call.read(ConvolveImage::kFilterScale), group, layout.filters, pass.taps);
+  const kernels::WeightSource source =
+      kernel.strides.source(call.read<char>(ConvolveImage::kWeights), call.read(ConvolveImage::kFilterScale),
+                            group, layout.filters, pass.taps);
   float* scratch = call.task_scratch();
   if (!all_packed) form.pack(source, panels.begin, scratch);
   const float* packed =
-      all_packed ? all_packed + pass.packed_offset + group * form.size() + panels.begin * form.panel_size() : scratch;
+      all_packed ? all_packed + pass.packed_offset + group * form.size() + panels.begin * form.panel_size()
+                 : scratch;
 
   const auto channels = [&](ConvolveImage::Read read) {
     const float* all = call.read(read);
@@ -66,13 +68,14 @@ void run_task(const ConvolveImage& kernel, const Call& call, const Pass& pass, i
   if (kernel.winograd_side == 0) {
     kernels::Convolution rest = pass.group;
     rest.layout.filters -= skipped;
-    kernels::convolve(rest, channels(ConvolveImage::kImage), packed, epilogue, output, places, {0, panels.size()});
+    const float* input = channels(ConvolveImage::kImage) + (rest.is_depthwise ? skipped : 0);
+    kernels::convolve(rest, input, packed, epilogue, output, places, {0, panels.size()});
   } else {
-    kernels::convolve_winograd({pass.group, kernel.winograd_side},
-                               {channels(ConvolveImage::kImage), channels(ConvolveImage::kInputScale),
-                                channels(ConvolveImage::kInputShift), packed, source, epilogue, output,
-                                scratch + form.panel_size()},
-                               places, panels);
+    kernels::convolve_winograd(
+        {pass.group, kernel.winograd_side},
+        {channels(ConvolveImage::kImage), channels(ConvolveImage::kInputScale),
+         channels(ConvolveImage::kInputShift), packed, source, epilogue, output, scratch + form.panel_size()},
+        places, panels);
   }
 }
 
@@ -89,7 +92,9 @@ int64_t PackedForm::panel_size() const {
   return kernels::Winograd{{.layout = layout}, winograd_side}.panel_size();
 }
 
-int64_t PackedForm::size() const { return winograd_side == 0 ? layout.size() : layout.panels() * panel_size(); }
+int64_t PackedForm::size() const {
+  return winograd_side == 0 ? layout.size() : layout.panels() * panel_size();
+}
 
 void PackedForm::pack(const kernels::WeightSource& source, int64_t panel, float* to) const {
   if (winograd_side == 0) return kernels::pack_panel(layout, source, panel, to);
@@ -98,7 +103,8 @@ void PackedForm::pack(const kernels::WeightSource& source, int64_t panel, float*
 
 int64_t ConvolveImage::task_scratch() const {
   int64_t floats = 0;
-  for (const Pass& pass : passes) floats = std::max(floats, PackedForm{pass.group.layout, winograd_side}.panel_size());
+  for (const Pass& pass : passes)
+    floats = std::max(floats, PackedForm{pass.group.layout, winograd_side}.panel_size());
   if (winograd_side != 0) floats += kernels::Winograd{passes.front().group, winograd_side}.scratch_size();
   return floats * static_cast<int64_t>(sizeof(float));
 }

@@ -92,6 +92,14 @@ TEST(Convolution, TakesFewFilters) {
       })"));
 }
 
+TEST(Convolution, TakesOneChannelPerGroup) {
+  EXPECT_TRUE(runs_as("> Conv ConvTranspose <", R"(
+      (float[2,133,2,3,4] x, float[133,1,3,3,3] w1, float[133,1,5,5,5] w2, float[133] wb) => (float y) {
+        a = Conv<pads=[1,1,1,1,1,1], group=133>(x, w1)
+        y = ConvTranspose<strides=[1,2,2], pads=[2,1,1,2,1,1], group=133>(a, w2, wb)
+      })"));
+}
+
 TEST(Convolution, TakesWeightsAtRunTime) {
   EXPECT_TRUE(runs_as("> Conv+Relu <", R"(
       (float[1,16,40,30] x, float[20,16,3,3] filters, float[20] bias) => (float y) {
