@@ -146,12 +146,8 @@ runtime::Memory Workspace::prepare_memory(const Stage& stage) {
   }
   output_addresses_.clear();
   for (const int64_t size : stage.output_sizes) {
-    // The aligned operator new is several times slower than the plain one.
-    constexpr size_t kCacheLine = kernels::kFloatsPerCacheLine * sizeof(float);
-    size_t room = size + kCacheLine;
-    output_buffers_.push_back(std::make_shared_for_overwrite<std::byte[]>(room));
-    void* address = output_buffers_.back().get();
-    output_addresses_.push_back(std::align(kCacheLine, size, address, room));
+    output_buffers_.push_back(output_memory_.take(size));
+    output_addresses_.push_back(output_buffers_.back().get());
   }
   auto* arena = reinterpret_cast<std::byte*>(arena_.data());
   return {arena,      plan.buffers,    input_addresses_,        output_addresses_, stage.constants,

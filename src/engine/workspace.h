@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/compiled_graph.h"
+#include "engine/output_memory.h"
 #include "engine/session.h"
 #include "ops/eval.h"
 #include "runtime/call.h"
@@ -46,6 +47,7 @@ class Workspace final : private SubgraphRunner {
   std::unordered_map<const Graph*, std::unique_ptr<Workspace>> bodies_;
 
   kernels::FloatBuffer arena_;
+  OutputMemory output_memory_;
   std::vector<std::shared_ptr<void>> output_buffers_;
   std::vector<const void*> input_addresses_;
   std::vector<void*> output_addresses_;

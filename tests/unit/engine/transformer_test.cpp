@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "support/agreement.h"
 #include "support/errors.h"
 
@@ -122,6 +124,36 @@ TEST(Attention, WrittenOutWithSharedKeys) {
   EXPECT_EQ(kernels_of("float[3,130,16] q, float[16,70] k, float[2,1,70,8] u",
                        "s = MatMul(q, k) p = Softmax(s) y = MatMul(p, u)"),
             "attention");
+}
+
+TEST(Attention, NanAndInfinitiesStayWhereTheyBelong) {
+  for (const std::string nodes :
+       {"t = Transpose<perm=[0,1,3,2]>(k) a = MatMul(q, t) s = Add(a, m) p = Softmax(s) y = MatMul(p, u)",
+        "y = Attention<is_causal=1>(q, k, u, m)"}) {
+    const auto model = model_of(
+        "(float[1,2,5,3] q, float[1,2,5,3] k, float[1,2,5,3] u, float[5,5] m) => (float y) {" + nodes + "}",
+        23);
+    const Session session(model);
+    for (size_t input = 0; input < 4; ++input) {
+      for (const float extreme : {NAN, INFINITY, -INFINITY}) {
+        Feeds feeds = seeded_feeds(*model);
+        auto& [name, datum] = feeds[input];
+        std::vector<float> values = datum.tensor().as<float>().copy();
+        values[0] = values[7] = extreme;
+        datum = Tensor::of(datum.tensor().shape(), std::move(values));
+        EXPECT_TRUE(agrees(session, *model, feeds)) << extreme << " in " << name << " of " << nodes;
+      }
+    }
+  }
+}
+
+TEST(Attention, TheBitsDoNotDependOnTheThreads) {
+  const auto model =
+      model_of(R"((float[131,150] x, float[150,333] k, float[333,150] u, float[333] g) => (float y) {
+    s = MatMul(x, k) p = Softmax(s) a = MatMul(p, u) b = MatMul(a, k) y = LayerNormalization(b, g) })");
+  const Feeds feeds = seeded_feeds(*model);
+  const auto on = [&](int threads) { return Session(model, {.threads = threads}).run(feeds)[0].tensor(); };
+  EXPECT_TRUE(identical(on(1), on(3)));
 }
 
 TEST(Attention, TheOperator) {
