@@ -27,14 +27,16 @@ bool has_channels_innermost(const std::vector<View::Loops>& axes) {
   return std::none_of(axes.begin() + 2, axes.end(), is_closer);
 }
 
-Formula::Type formula_type(DType dtype) {
+}  // namespace
+
+std::optional<Formula::Type> formula_type(DType dtype) {
   if (dtype == DType::kFloat) return Formula::Type::kFloat;
   if (dtype == DType::kInt64) return Formula::Type::kInt64;
   if (dtype == DType::kInt32) return Formula::Type::kInt32;
-  return dtype == DType::kInt8 ? Formula::Type::kInt8 : Formula::Type::kUint8;
+  if (dtype == DType::kInt8) return Formula::Type::kInt8;
+  if (dtype == DType::kUint8 || dtype == DType::kBool) return Formula::Type::kUint8;
+  return std::nullopt;
 }
-
-}  // namespace
 
 Ints memory_order(int64_t rank, Layout layout) {
   Ints order = iota(rank);
@@ -135,7 +137,7 @@ void StageBuilder::compute_expression(const Value* operand) {
       placement = Placement::dense(read(input, entry.layout), entry.shape, order).transposed(order);
     }
     reads.push_back(placement.slot);
-    formula.inputs.push_back({placement.view(), formula_type(dtype(input))});
+    formula.inputs.push_back({placement.view(), formula_type(dtype(input)).value()});
   }
   for (Formula::Instruction& instruction : formula.instructions) {
     for (int* value : {&instruction.a, &instruction.b, &instruction.c}) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,9 @@ struct Placement {
   Placement transposed(const Ints& order) const;
   Placement broadcast_to(const Ints& shape) const;
 };
+
+// Nothing for a type that element-wise kernels cannot read.
+std::optional<kernels::Formula::Type> formula_type(DType dtype);
 
 // An element-wise result that no step computes yet, so that its user may add to the formula.
 struct Expression {

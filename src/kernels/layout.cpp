@@ -30,10 +30,12 @@ void separate(const float* HWY_RESTRICT from, float* HWY_RESTRICT to, int64_t to
   }
 }
 
-void transpose_tile(const float* from, int64_t from_stride, float* to, int64_t to_stride, int64_t rows, int64_t columns) {
+void transpose_tile(const float* from, int64_t from_stride, float* to, int64_t to_stride, int64_t rows,
+                    int64_t columns) {
   if (rows < 4 || columns < 4) {
     for (int64_t row = 0; row < rows; ++row) {
-      for (int64_t column = 0; column < columns; ++column) to[column * to_stride + row] = from[row * from_stride + column];
+      for (int64_t column = 0; column < columns; ++column)
+        to[column * to_stride + row] = from[row * from_stride + column];
     }
     return;
   }
@@ -42,32 +44,32 @@ void transpose_tile(const float* from, int64_t from_stride, float* to, int64_t t
     const int64_t column = std::min(next_column, columns - 4);
     for (int64_t next_row = 0; next_row < rows; next_row += 4) {
       const int64_t row = std::min(next_row, rows - 4);
-      transpose_quad(from + row * from_stride + column, from_stride, to + column * to_stride + row, to_stride);
+      transpose_quad(from + row * from_stride + column, from_stride, to + column * to_stride + row,
+                     to_stride);
     }
   }
 }
 
 }  // namespace
 
-void transpose_floats(const float* from, int64_t from_stride, float* to, int64_t to_stride, int64_t rows, int64_t columns) {
+void transpose_floats(const float* from, int64_t from_stride, float* to, int64_t to_stride, int64_t rows,
+                      int64_t columns) {
   if (rows == 2 && to_stride == 2) return interleave<2>(from, from_stride, to, columns);
   if (rows == 3 && to_stride == 3) return interleave<3>(from, from_stride, to, columns);
   if (columns == 2 && from_stride == 2) return separate<2>(from, to, to_stride, rows);
   if (columns == 3 && from_stride == 3) return separate<3>(from, to, to_stride, rows);
-  // Tiles of whole cache lines, so that neither side fetches a line twice.
-  constexpr int64_t kSide = 16;
-  const int64_t width = rows < kSide ? 16 * kSide : kSide;
-  const int64_t height = columns < kSide ? 16 * kSide : kSide;
+  // Tiles of several cache lines each way, so that neither side fetches a line twice or by itself.
+  constexpr int64_t kSide = 64;
   const auto tile = [&](int64_t top, int64_t left) HWY_ATTR {
     transpose_tile(from + top * from_stride + left, from_stride, to + left * to_stride + top, to_stride,
-                   std::min(height, rows - top), std::min(width, columns - left));
+                   std::min(kSide, rows - top), std::min(kSide, columns - left));
   };
   // The shorter side runs fastest, which keeps few streams going through memory.
-  for (int64_t left = 0; rows <= columns && left < columns; left += width) {
-    for (int64_t top = 0; top < rows; top += height) tile(top, left);
+  for (int64_t left = 0; rows <= columns && left < columns; left += kSide) {
+    for (int64_t top = 0; top < rows; top += kSide) tile(top, left);
   }
-  for (int64_t top = 0; rows > columns && top < rows; top += height) {
-    for (int64_t left = 0; left < columns; left += width) tile(top, left);
+  for (int64_t top = 0; rows > columns && top < rows; top += kSide) {
+    for (int64_t left = 0; left < columns; left += kSide) tile(top, left);
   }
 }
 
@@ -79,14 +81,16 @@ namespace nnferry::kernels {
 
 HWY_EXPORT(transpose_floats);
 
-void transpose_strided(const float* from, int64_t from_stride, float* to, int64_t to_stride, int64_t rows, int64_t columns) {
+void transpose_strided(const float* from, int64_t from_stride, float* to, int64_t to_stride, int64_t rows,
+                       int64_t columns) {
   HWY_DYNAMIC_DISPATCH(transpose_floats)(from, from_stride, to, to_stride, rows, columns);
 }
 
 void transpose(const float* input, int64_t rows, int64_t columns, float* output, Range some_rows,
                Range some_columns) {
   transpose_strided(input + some_rows.begin * columns + some_columns.begin, columns,
-                    output + some_columns.begin * rows + some_rows.begin, rows, some_rows.size(), some_columns.size());
+                    output + some_columns.begin * rows + some_rows.begin, rows, some_rows.size(),
+                    some_columns.size());
 }
 
 void copy_rows(const float* input, int64_t columns, float* output, int64_t output_stride, Range rows) {

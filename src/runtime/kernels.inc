@@ -44,6 +44,7 @@ NNFERRY_KERNEL(RankRows)
 NNFERRY_KERNEL(ConvertFloat16)
 #include "runtime/steps/formula.h"
 NNFERRY_KERNEL(Evaluate)
+NNFERRY_KERNEL(EvaluateIntegers)
 #include "runtime/steps/rearrange.h"
 NNFERRY_KERNEL(Rearrange)
 NNFERRY_KERNEL(Overwrite)

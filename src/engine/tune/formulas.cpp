@@ -81,7 +81,6 @@ class Writer {
 bool is_exact(DType type) {
   return type == DType::kFloat || type == DType::kBool || type == DType::kUint8 || type == DType::kInt8;
 }
-bool is_readable(DType type) { return is_exact(type) || type == DType::kInt32 || type == DType::kInt64; }
 
 // Rounding an integer to a float does not change how it compares with one of these.
 bool is_small_constant(const Tensor* tensor) {
@@ -93,7 +92,8 @@ bool is_small_constant(const Tensor* tensor) {
 bool suits_floats(const StageBuilder& stage, const std::vector<const Value*>& operands) {
   const DType result = stage.dtype(stage.result());
   if (result != DType::kFloat && result != DType::kBool) return false;
-  if (!std::ranges::all_of(operands, [&](const Value* x) { return is_readable(stage.dtype(x)); }))
+  if (!std::ranges::all_of(operands,
+                           [&](const Value* x) { return formula_type(stage.dtype(x)).has_value(); }))
     return false;
   return operands.size() == 1 ||
          std::ranges::all_of(operands, [&](const Value* x) { return is_exact(stage.dtype(x)); }) ||

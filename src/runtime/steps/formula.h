@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/formula.h"
+#include "kernels/integers.h"
 #include "runtime/kernel.h"
 
 namespace nnferry::runtime {
@@ -13,6 +14,14 @@ struct Evaluate {
   Description describe() const {
     return {"formula", static_cast<double>(size * std::ssize(formula.instructions))};
   }
+  void run(const Call& call) const;
+};
+
+struct EvaluateIntegers {
+  kernels::IntegerOperation operation;
+  int64_t size;
+
+  Description describe() const { return {"integers"}; }
   void run(const Call& call) const;
 };
 

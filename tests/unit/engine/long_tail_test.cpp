@@ -73,6 +73,18 @@ TEST(LongTail, EveryBroadcast) {
   EXPECT_TRUE(is_tuned("i = ArgMax<axis=1>(x) k = Constant<value_int=3>() e = Less(i, k) y = Cast<to=1>(e)"));
 }
 
+TEST(LongTail, IntegersAreExactAndWrapAround) {
+  const std::string operands =
+      "i = ArgMax<axis=1>(x) j = ArgMin<axis=3>(z) k = Constant<value_int=4611686018427387905>() m = Mul(i, "
+      "k) n = Add(j, k) ";
+  for (const std::string op : {"Add", "Sub", "Mul", "Min", "Max", "Equal", "Less", "GreaterOrEqual"}) {
+    EXPECT_TRUE(is_tuned(operands + "y = " + op + "(m, n)"));
+  }
+  EXPECT_TRUE(is_tuned(operands + "a = Abs(m) g = Neg(n) c = Greater(m, n) y = Where(c, a, g)"));
+  EXPECT_TRUE(is_tuned(operands + "s = Sub(m, n) y = Cast<to=6>(s)"));
+  EXPECT_TRUE(is_tuned(operands + "s = Sub(i, j) y = Cast<to=9>(s)"));
+}
+
 TEST(LongTail, ATreeOfElementwiseNodesIsOneStep) {
   EXPECT_TRUE(runs_as("Exp+Neg+Mul+Sub+Relu", R"(
       (float[3,70] x, float[3,70] z, float[70] w) => (y) { a = Exp(x) b = Neg(z) c = Mul(a, b) d = Sub(c, w) y = Relu(d) })"));

@@ -9,7 +9,7 @@ namespace nnferry::kernels {
 namespace {
 
 TEST(Layout, TransposesInParts) {
-  constexpr int64_t kRows = 19, kColumns = 35;
+  constexpr int64_t kRows = 67, kColumns = 135;
   std::vector<float> input(kRows * kColumns), output(input.size());
   std::iota(input.begin(), input.end(), 1.0F);
   transpose(input.data(), kRows, kColumns, output.data(), {0, 2}, {0, kColumns});
