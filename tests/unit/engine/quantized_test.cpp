@@ -115,6 +115,17 @@ TEST(TunedCodes, Convolutions) {
   }
 }
 
+TEST(TunedCodes, AConvolutionBetweenCodesKeepsItsTies) {
+  expect_same_codes(R"(
+      (T[1,32,24,24] x, int8[32,32,3,3] w) => (float y) <float s = {0.5}, int16 z = {0}, float u = {8}> {
+        values = DequantizeLinear(x, s)
+        filters = DequantizeLinear(w, s)
+        sums = Conv<pads=[1,1,1,1]>(values, filters)
+        codes = QuantizeLinear(sums, u, z)
+        y = DequantizeLinear(codes, u, z)
+      })");
+}
+
 TEST(TunedCodes, MicrosoftLayers) {
   expect_same_codes(R"(
       (T[2,19,5,6] x, T[2,19,5,6] u, T wa, T wb) => (T sum, T product, T leaky, T joined, T mean, T all, T both)
