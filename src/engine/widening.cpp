@@ -10,7 +10,8 @@ namespace nnferry::engine {
 namespace {
 
 // For these, rounding to float16 or its bits are the point.
-constexpr std::string_view kKeepingTheType[] = {"BitCast", "Cast", "CastLike", "DequantizeLinear", "QuantizeLinear"};
+constexpr std::string_view kKeepingTheType[] = {"BitCast", "Cast", "CastLike", "DequantizeLinear",
+                                                "QuantizeLinear"};
 
 bool is_narrow(const Value* value) { return value && value->fact.dtype == DType::kFloat16; }
 
@@ -23,7 +24,9 @@ bool takes_float(const Node& node) {
   facts.reserve(node.inputs().size());
   for (const Value* input : node.inputs()) {
     if (input && input->fact.kind != Kind::kTensor) return false;
-    inputs.push_back(is_narrow(input) ? &facts.emplace_back(widened(input->fact)) : input ? &input->fact : nullptr);
+    inputs.push_back(is_narrow(input) ? &facts.emplace_back(widened(input->fact))
+                     : input          ? &input->fact
+                                      : nullptr);
   }
   try {
     const std::vector<Fact> outputs = infer_node(node, inputs);
@@ -58,6 +61,8 @@ class Widening {
     const Operator* op = find_operator(node.schema);
     if (!op || op->traits.random || op->traits.control_flow) return false;
     if (std::ranges::count(kKeepingTheType, node.op_type) > 0) return false;
+    // A bound that is not stated is the limit of the type.
+    if (node.is("Clip") && !(node.input(1) && node.input(2))) return false;
     // What only moves elements gains nothing by itself, and a table of embeddings stays half as large.
     const bool computes = op->traits.moved_inputs == 0 && !node.is("Shape") && !node.is("Size");
     const auto gains = [&](Value* input) { return computes ? is_narrow(input) : unrounded_.contains(input); };
