@@ -21,6 +21,7 @@ constexpr int64_t kMaxKnownElements = 1 << 16;
 
 Stage StageBuilder::build(const Program& program, size_t first, Registers values) {
   StageBuilder builder(program, values);
+  if (first == 0) builder.bound_.reserve(values.size());
   std::vector<const Value*> results;
   std::unordered_set<Register> finished = {kOmitted};
   size_t position = first;
@@ -73,11 +74,13 @@ bool StageBuilder::try_bind(const Operation& operation) {
 }
 
 // A value from outside becomes an input of the stage.
-void StageBuilder::admit(const Value* value) {
-  if (!value || bound_.contains(value)) return;
+const StageBuilder::Bound* StageBuilder::admit(const Value* value) {
+  if (!value) return nullptr;
+  const auto [place, is_new] = bound_.try_emplace(value);
+  Bound& entry = place->second;
+  if (!is_new) return &entry;
   const Datum* constant = constants_.find(value);
   const Datum& datum = *values_[program_.registers.at(value)];
-  Bound& entry = bound_[value];
   if (datum.kind() == Kind::kTensor) {
     const Tensor& tensor = datum.tensor();
     entry = {tensor.dtype(), tensor.shape()};
@@ -85,9 +88,10 @@ void StageBuilder::admit(const Value* value) {
       entry.known = tensor;
     }
   }
-  if (constant) return;
+  if (constant) return &entry;
   entry.slot = {runtime::Slot::Space::kInput, std::ssize(stage_.inputs)};
   stage_.inputs.push_back({program_.registers.at(value), entry.dtype, entry.shape, entry.known});
+  return &entry;
 }
 
 void StageBuilder::fill_in(InputFacts& facts, const Node& node) const {
@@ -102,10 +106,13 @@ void StageBuilder::fill_in(InputFacts& facts, const Node& node) const {
 
 // False unless all inputs and outputs are tensors whose sizes are known.
 bool StageBuilder::infer(const Node& node) {
+  std::vector<const Bound*> inputs;
+  inputs.reserve(node.inputs().size());
   for (const Value* input : node.inputs()) {
-    admit(input);
-    if (input && dtype(input) == DType::kUnknown) return false;
+    inputs.push_back(admit(input));
+    if (input && inputs.back()->dtype == DType::kUnknown) return false;
   }
+  if (try_repeat_inference(node, inputs)) return true;
   InputFacts facts(node, constants_);
   fill_in(facts, node);
   const std::vector<Fact> outputs = infer_node(node, facts.all());
@@ -117,6 +124,7 @@ bool StageBuilder::infer(const Node& node) {
     if (std::ssize(*sizes) > kMaxRank || element_count(*sizes) > kMaxElements) return false;
     bound_[node.output(position)] = {fact.dtype, std::move(*sizes), fact.constant};
   }
+  remember_inference(node, inputs);
   return true;
 }
 

@@ -19,6 +19,7 @@ const Tensor* floats_in(const Datum& datum) {
 }
 
 InputFacts::InputFacts(const Node& node, const Constants& constants) : facts_(node.inputs().size()) {
+  present_.reserve(facts_.size());
   for (size_t position = 0; position < facts_.size(); ++position) {
     const Value* input = node.input(position);
     if (const Datum* constant = constants.find(input)) facts_[position] = Fact::of(*constant);

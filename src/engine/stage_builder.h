@@ -104,6 +104,12 @@ class StageBuilder {
     std::optional<kernels::View> view;  // into `slot`, unless it lies there densely
     std::optional<Expression> expression;
   };
+  // A node with one output, whose inference has succeeded.
+  struct Precedent {
+    const Node* node;
+    std::vector<const Bound*> inputs;  // null where omitted
+    const Bound* result;
+  };
   struct Writers {
     int64_t count = 0;
     int64_t last = -1;
@@ -113,9 +119,11 @@ class StageBuilder {
       : program_(program), constants_(program.constants), values_(values) {}
 
   const Bound& bound(const Value* value) const { return bound_.at(value); }
-  void admit(const Value* value);
+  const Bound* admit(const Value* value);
   void fill_in(InputFacts& facts, const Node& node) const;
   bool infer(const Node& node);
+  bool try_repeat_inference(const Node& node, std::span<const Bound* const> inputs);
+  void remember_inference(const Node& node, std::span<const Bound* const> inputs);
   bool try_evaluate(const Node& node);
   bool try_bind(const Operation& operation);
   bool try_tuning(const Tuning& tuning);
@@ -132,7 +140,8 @@ class StageBuilder {
   Registers values_;
   Stage stage_;
   std::unordered_map<const Value*, Bound> bound_;
-  std::vector<Writers> writers_;  // the steps that write each buffer
+  std::unordered_map<const Schema*, std::vector<Precedent>> precedents_;  // newest first
+  std::vector<Writers> writers_;                                          // the steps that write each buffer
   const Operation* operation_ = nullptr;
   const Tuning* tuning_ = nullptr;
 };

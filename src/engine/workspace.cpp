@@ -197,8 +197,30 @@ void Workspace::run_alone(const Operation& operation) {
   for (const Register index : operation.last_uses) computed_[index] = {};
 }
 
+// The branch that an If takes, if it has run before: the reference operator has then checked the node.
+const Graph* Workspace::checked_branch(const Operation& operation) const {
+  const Node& node = *operation.nodes.front();
+  if (!operation.has_bodies || !node.schema || bodies_.empty() || !node.is("If")) return nullptr;
+  if (operation.inputs.size() != 1) return nullptr;
+  const Datum& condition = *values_[operation.inputs.front()];
+  if (condition.kind() != Kind::kTensor || condition.dtype() != DType::kBool ||
+      condition.tensor().size() != 1)
+    return nullptr;
+  const Attribute* branch =
+      node.attribute(condition.tensor().bytes().front() != 0 ? "then_branch" : "else_branch");
+  const Graph* graph = branch && !branch->graphs.empty() ? branch->graphs.front().get() : nullptr;
+  return bodies_.contains(graph) ? graph : nullptr;
+}
+
 std::vector<Datum> Workspace::evaluate(const Operation& operation) {
   const Node& node = *operation.nodes.front();
+  if (const Graph* branch = checked_branch(operation)) {
+    try {
+      return run(*branch, {});
+    } catch (const Error& error) {
+      throw error.at(node.label());
+    }
+  }
   if (operation.has_bodies || !node.schema || is_worth_preparing(node)) {
     const auto value_of = [this](const Value* value) { return get(value); };
     return graph_.interpreter().run_node(node, value_of, {}, node.schema ? this : nullptr);

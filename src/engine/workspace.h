@@ -33,6 +33,7 @@ class Workspace final : private SubgraphRunner {
   runtime::Memory prepare_memory(const Stage& stage);
   void keep_results(const Stage& stage);
   void run_alone(const Operation& operation);
+  const Graph* checked_branch(const Operation& operation) const;
   std::vector<Datum> evaluate(const Operation& operation);
 
   CompiledGraph& graph_;

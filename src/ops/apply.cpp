@@ -28,6 +28,7 @@ std::vector<Datum> run_kernel(const Operator& op, const Node& node, std::span<co
   std::vector<Fact> facts;
   std::vector<const Fact*> present;
   facts.reserve(inputs.size());
+  present.reserve(inputs.size());
   for (const Datum& input : inputs)
     present.push_back(input.omitted() ? nullptr : &facts.emplace_back(Fact::of(input)));
   if (types == Types::kCheck) require_none(type_violations(*node.schema, present));

@@ -14,6 +14,12 @@ std::optional<bool> known_truth(const Fact& condition) {
   return condition.constant->item<int64_t>() != 0;
 }
 
+bool truth_of(const Datum& condition) {
+  const Tensor& tensor = condition.tensor();
+  if (tensor.dtype() == DType::kBool && tensor.size() == 1) return tensor.bytes().front() != 0;
+  return known_truth(Fact::of(tensor)).value();
+}
+
 struct If {
   const Graph& then_branch;
   const Graph& else_branch;
@@ -69,7 +75,7 @@ struct Loop {
     return declared && declared->size() == 1 ? Ints{1} : Ints{};
   }
 
-  Tensor go_on() const { return Tensor::of<uint8_t>(shape_of_input(1), {1}).cast(DType::kBool); }
+  Tensor go_on() const { return Tensor::from_bytes(DType::kBool, shape_of_input(1), {nullptr, "\1"}); }
 
   void infer(Infer& c) const {
     std::vector<Fact> inputs = {Fact::tensor(DType::kInt64, shape_of(shape_of_input(0))), Fact::of(go_on())};
@@ -94,6 +100,7 @@ struct Loop {
 
   void eval(Eval& c, Infer& inference) const {
     std::vector<Datum> initial;
+    initial.reserve(body.carried_count);
     for (size_t i = 0; i < body.carried_count; ++i) initial.push_back(c.datum(kFirstCarried + i));
     const int64_t most_trips = limit ? limit->constant().value() : INT64_MAX;
     if (most_trips == 0 || !starts.value()) return skip(c, inference, initial);
@@ -101,9 +108,11 @@ struct Loop {
     Iterations iterations(body, std::move(initial));
     const Tensor condition = go_on();
     for (int64_t trip = 0; trip < most_trips; ++trip) {
-      const Tensor counter = Tensor::of<int64_t>(shape_of_input(0), {trip});
-      const Tensor continues = iterations.step(c, {counter, condition}).front().tensor();
-      if (!known_truth(Fact::of(continues)).value()) break;
+      std::vector<Datum> inputs;
+      inputs.reserve(kFirstCarried + body.carried_count);
+      inputs.emplace_back(Tensor::of<int64_t>(shape_of_input(0), {trip}));
+      inputs.emplace_back(condition);
+      if (!truth_of(iterations.step(c, std::move(inputs)).front())) break;
     }
     c.outputs() = std::move(iterations.carried);
     for (const std::vector<Tensor>& slices : iterations.slices) c.outputs().emplace_back(stack(slices, 0));

@@ -25,8 +25,9 @@ Fact as_kind(Kind kind, const Fact& fact) {
 }  // namespace
 
 void require_output_count(const Graph& subgraph, size_t count) {
-  require(subgraph.outputs().size() == count, "its subgraph {} has {}, but must have {}",
-          quote(subgraph.name), counted(std::ssize(subgraph.outputs()), "output"), count);
+  if (subgraph.outputs().size() == count) return;
+  fail("its subgraph {} has {}, but must have {}", quote(subgraph.name),
+       counted(std::ssize(subgraph.outputs()), "output"), count);
 }
 
 Nesting::Nesting() : depth_(open_bodies++) {}

@@ -42,6 +42,7 @@ Forest::Forest(const Operands& op, const std::vector<Test>& tests, const std::ve
   const Ints if_false = column(op, "nodes_falsenodeids", count);
   Ints missing_is_true = op.integers("nodes_missing_value_tracks_true");
   missing_is_true.resize(count);
+  weights_.resize(count);
   nodes_.reserve(count);
   for (size_t i = 0; i < count; ++i) {
     nodes_.push_back(
@@ -51,7 +52,7 @@ Forest::Forest(const Operands& op, const std::vector<Test>& tests, const std::ve
 
 void Forest::add_weight(int64_t node, Weight weight) {
   checked_position(weight.target, targets_, "class or target");
-  nodes_[node].weights.push_back(weight);
+  weights_[node].push_back(weight);
 }
 
 Forest Forest::from_named_nodes(const Operands& op, std::string_view prefix, int64_t targets) {
@@ -110,6 +111,8 @@ Forest Forest::from_tables(const Operands& op, int64_t targets) {
   const std::vector<double> weights = op.reals("leaf_weights");
   const Ints leaf_targets = column(op, "leaf_targetids", weights.size());
   forest.nodes_.resize(branches + weights.size());
+  forest.weights_.resize(forest.nodes_.size());
+  forest.members_.resize(branches);
   for (size_t i = 0; i < weights.size(); ++i) forest.add_weight(branches + i, {leaf_targets[i], weights[i]});
   const auto position_of = [&](int64_t child, int64_t is_leaf) {
     return is_leaf != 0 ? branches + checked_position(child, std::ssize(weights), "leaf")
@@ -127,62 +130,76 @@ Forest Forest::from_tables(const Operands& op, int64_t targets) {
     if (node.test != Test::kMember) continue;
     require(next_set != members.end(), "'membership_values' has no set for node {}", i);
     const auto end = std::find_if(next_set, members.end(), [](double value) { return std::isnan(value); });
-    node.members.assign(next_set, end);
+    forest.members_[i].assign(next_set, end);
     next_set = end == members.end() ? end : end + 1;
   }
   return forest;
 }
 
-bool Forest::TreeNode::holds_for(double value) const {
-  if (missing_is_true && std::isnan(value)) return true;
-  switch (test) {
+bool Forest::holds(const TreeNode& node, double value) const {
+  if (node.missing_is_true && std::isnan(value)) return true;
+  switch (node.test) {
     case Test::kAtMost:
-      return value <= threshold;
+      return value <= node.threshold;
     case Test::kBelow:
-      return value < threshold;
+      return value < node.threshold;
     case Test::kAtLeast:
-      return value >= threshold;
+      return value >= node.threshold;
     case Test::kAbove:
-      return value > threshold;
+      return value > node.threshold;
     case Test::kEqual:
-      return value == threshold;
+      return value == node.threshold;
     case Test::kUnequal:
-      return value != threshold;
+      return value != node.threshold;
     default:
-      return std::ranges::find(members, value) != members.end();
+      return std::ranges::count(members_[&node - nodes_.data()], value) > 0;
   }
 }
 
-const Forest::TreeNode& Forest::leaf_for(std::span<const double> features, int64_t root) const {
-  const TreeNode* node = &nodes_[root];
-  for (size_t depth = 0; node->test != Test::kLeaf; ++depth) {
-    if (depth == nodes_.size()) fail("the branches of a tree form a cycle");
-    if (static_cast<size_t>(node->feature) >= features.size()) {
-      fail("feature {} is outside [0, {})", node->feature, features.size());
+template <class Combine>
+std::vector<std::optional<double>> Forest::combine_leaves(std::span<const double> features,
+                                                          Combine combine) const {
+  std::vector<std::optional<double>> scores(targets_);
+  const TreeNode* const nodes = nodes_.data();
+  const size_t node_count = nodes_.size();
+  for (int64_t position : roots_) {
+    const TreeNode* node = nodes + position;
+    for (size_t depth = 0; node->test != Test::kLeaf; ++depth) {
+      if (depth == node_count) fail("the branches of a tree form a cycle");
+      if (static_cast<size_t>(node->feature) >= features.size()) {
+        fail("feature {} is outside [0, {})", node->feature, features.size());
+      }
+      const double value = features[node->feature];
+      const bool is_usual = node->test == Test::kAtMost || node->test == Test::kBelow;
+      if (is_usual && value < node->threshold) {
+        position = node->if_true;
+      } else if (is_usual && value > node->threshold) {
+        position = node->if_false;
+      } else {
+        position = holds(*node, value) ? node->if_true : node->if_false;
+      }
+      node = nodes + position;
     }
-    const double value = features[node->feature];
-    const bool is_usual = node->test == Test::kAtMost && !node->missing_is_true;
-    const bool holds = is_usual ? value <= node->threshold : node->holds_for(value);
-    node = &nodes_[holds ? node->if_true : node->if_false];
+    for (const auto [target, weight] : weights_[position]) {
+      std::optional<double>& score = scores[target];
+      if (score) {
+        *score = combine(*score, weight);
+      } else {
+        score = weight;
+      }
+    }
   }
-  return *node;
+  return scores;
 }
 
 std::vector<std::optional<double>> Forest::scores(std::span<const double> features,
                                                   Aggregate aggregate) const {
-  std::vector<std::optional<double>> scores(targets_);
-  for (const int64_t root : roots_) {
-    for (const auto [target, weight] : leaf_for(features, root).weights) {
-      std::optional<double>& score = scores[target];
-      if (aggregate == Aggregate::kMin) {
-        score = std::min(score.value_or(weight), weight);
-      } else if (aggregate == Aggregate::kMax) {
-        score = std::max(score.value_or(weight), weight);
-      } else {
-        score = score.value_or(0) + weight;
-      }
-    }
-  }
+  if (aggregate == Aggregate::kMin)
+    return combine_leaves(features, [](double a, double b) { return std::min(a, b); });
+  if (aggregate == Aggregate::kMax)
+    return combine_leaves(features, [](double a, double b) { return std::max(a, b); });
+  std::vector<std::optional<double>> scores =
+      combine_leaves(features, [](double a, double b) { return a + b; });
   for (std::optional<double>& score : scores) {
     if (score && aggregate == Aggregate::kAverage) *score /= roots_.size();
   }

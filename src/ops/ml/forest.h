@@ -30,6 +30,7 @@ class Forest {
     double value;
   };
 
+  // Small, so that many fit the cache.
   struct TreeNode {
     Test test = Test::kLeaf;
     bool missing_is_true = false;
@@ -37,18 +38,18 @@ class Forest {
     double threshold = 0;
     int64_t if_true = 0;
     int64_t if_false = 0;
-    std::vector<double> members;
-    std::vector<Weight> weights;
-
-    bool holds_for(double value) const;
   };
 
   Forest(const Operands& op, const std::vector<Test>& tests, const std::vector<double>& thresholds,
          int64_t targets);
   void add_weight(int64_t node, Weight weight);
-  const TreeNode& leaf_for(std::span<const double> features, int64_t root) const;
+  bool holds(const TreeNode& node, double value) const;
+  template <class Combine>
+  std::vector<std::optional<double>> combine_leaves(std::span<const double> features, Combine combine) const;
 
   std::vector<TreeNode> nodes_;
+  std::vector<std::vector<double>> members_;  // by node
+  std::vector<std::vector<Weight>> weights_;  // by node
   Ints roots_;
   int64_t targets_;
 };

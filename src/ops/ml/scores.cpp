@@ -73,6 +73,7 @@ void infer_classifier(Infer& c, const Tensor& labels, int64_t scores_per_row) {
 void classify_rows(Eval& c, const Tensor& labels, const Classify& predict) {
   const FeatureRows rows(c.input(0));
   Ints chosen;
+  chosen.reserve(rows.count());
   Scores scores;
   for (int64_t row = 0; row < rows.count(); ++row) {
     const Prediction prediction = predict(rows[row]);

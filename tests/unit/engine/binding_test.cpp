@@ -90,6 +90,32 @@ TEST(Bodies, RunOnTunedKernelsWithOuterWeights) {
   }
 }
 
+TEST(Bodies, AlternateBetweenTheBranchesOfAnIf) {
+  const auto model = model_of(R"(
+      (float[2,3] x) => (float y) <int64 trips = {6}, bool yes = {1}> {
+        y, last = Loop(trips, , x, yes) <body = step (int64 i, bool go, float h, bool odd) => (bool go, float next, bool even) {
+          even = Not(odd)
+          next = If(odd) <then_branch = a () => (float t) { t = Add(h, x) },
+                          else_branch = b () => (float u) { u = Mul(h, x) }>
+        }>
+      })");
+  EXPECT_TRUE(agrees(Session(model), *model, seeded_feeds(*model)));
+}
+
+TEST(Binding, TellsApartNodesThatDifferInAnAttributeOrAConstant) {
+  const auto model = model_of(R"(
+      (float[2,3,4] x) => (float a, float b, float c, float d, float e, float f)
+      <int64[2] wide = {2,12}, int64[2] tall = {12,2}> {
+        a = Flatten<axis=1>(x)
+        b = Flatten<axis=2>(x)
+        c = Flatten<axis=1>(x)
+        d = Reshape(x, wide)
+        e = Reshape(x, tall)
+        f = Reshape(x, wide)
+      })");
+  EXPECT_TRUE(agrees(Session(model), *model, seeded_feeds(*model)));
+}
+
 TEST(Bodies, MayChangeTheirShapesInEachIterationOnSeveralThreads) {
   const auto model = model_of(R"(
       (float[1,3] x) => (float y) <int64 trips = {40}> {
