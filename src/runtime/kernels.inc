@@ -40,6 +40,7 @@ NNFERRY_KERNEL(MultiplyCodes)
 NNFERRY_KERNEL(SampleGrid)
 NNFERRY_KERNEL(TransformFrames)
 NNFERRY_KERNEL(RankRows)
+NNFERRY_KERNEL(UpsamplePlanes)
 #include "runtime/steps/float16.h"
 NNFERRY_KERNEL(ConvertFloat16)
 #include "runtime/steps/formula.h"

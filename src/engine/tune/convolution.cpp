@@ -10,6 +10,7 @@
 #include "engine/stage_builder.h"
 #include "kernels/winograd.h"
 #include "ops/conv.h"
+#include "runtime/steps/special.h"
 
 namespace nnferry::engine {
 namespace {
@@ -221,9 +222,39 @@ std::optional<Tuning> tune_conv_transpose(const Operands& op, const Context& con
       });
 }
 
+// With one channel and one filter, only the pixels of a row can fill a vector.
+std::optional<Tuning> tune_plane_upsampling(const Operands& op, const Context& context) {
+  const ConvTranspose conv = ConvTranspose::read(op);
+  const Value* x = op.node().input(0);
+  const Value* weights = op.node().input(1);
+  const Value* bias = op.node().input(2);
+  const auto bind = [=](StageBuilder& stage) {
+    const Ints input = stage.shape(x);
+    const Ints output = stage.result_shape();
+    if (input.size() != 4 || input[1] != 1 || output[1] != 1) return false;
+    const WindowAxes axes = {conv.forward_axis(0, input[2], output[2]),
+                             conv.forward_axis(1, input[3], output[3])};
+    if (!suit_convolution(axes) || axes[1].stride > kMaxPhases) return false;
+    const auto for_kernel = [](const WindowAxis& axis) {
+      return kernels::WindowAxis{axis.input,  axis.output,   axis.kernel,
+                                 axis.stride, axis.dilation, axis.pad_begin};
+    };
+    const kernels::PlaneUpsampling sizes{input[0], for_kernel(axes[0]), for_kernel(axes[1])};
+    stage.add({.kernel = runtime::UpsamplePlanes{sizes, bias != nullptr},
+               .reads = {stage.read(x), stage.read(weights), bias ? stage.read(bias) : Slot()},
+               .writes = {stage.new_result()},
+               .task_scratch = sizes.scratch_floats() * int64_t{sizeof(float)}});
+    return true;
+  };
+  const Tensor* constant = context.find_floats(weights);
+  if (constant && constant->size() != element_count(conv.forward.window.kernel)) return std::nullopt;
+  return bias ? Tuning{{x, weights, bias}, bind} : Tuning{{x, weights}, bind};
+}
+
 constexpr TunerEntry kTuners[] = {
     {"Conv", tune_conv},
     {"Conv", tune_conv_with_run_time_filters},
+    {"ConvTranspose", tune_plane_upsampling},
     {"ConvTranspose", tune_conv_transpose},
 };
 constexpr TunerEntry kPatterns[] = {{"Pad", tune_padded_conv}};

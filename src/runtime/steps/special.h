@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/plane_upsampling.h"
 #include "kernels/special.h"
 #include "runtime/kernel.h"
 
@@ -16,6 +17,15 @@ struct SampleGrid {
 // Reads the signals, the window and the roots of unity.
 struct TransformFrames {
   kernels::Framing framing;
+
+  Description describe() const;
+  void run(const Call& call) const;
+};
+
+// Reads the images, the weights and the bias, if there is one.
+struct UpsamplePlanes {
+  kernels::PlaneUpsampling sizes;
+  bool has_bias;
 
   Description describe() const;
   void run(const Call& call) const;

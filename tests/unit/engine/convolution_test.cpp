@@ -92,6 +92,21 @@ TEST(Convolution, TakesFewFilters) {
       })"));
 }
 
+TEST(Convolution, UpsamplesSinglePlanes) {
+  for (const std::string attributes :
+       {"strides=[2,2]", "strides=[1,1], pads=[2,3,1,0]",
+        "strides=[2,3], pads=[3,7,0,2], output_padding=[1,2]", "strides=[3,2], dilations=[2,5]",
+        "strides=[5,7], pads=[0,1,0,0]", "strides=[2,2], auto_pad=\"SAME_UPPER\"",
+        "strides=[3,3], output_shape=[16,42]"}) {
+    const std::string text =
+        "(float[2,1,5,13] x, float[1,1,3,4] w, float[1] wb) => (float y) { y = ConvTranspose<" + attributes +
+        ">(x, w, wb) }";
+    EXPECT_EQ(kernels_of(text), "plane upsampling") << attributes;
+    const auto model = model_of(text);
+    EXPECT_TRUE(agrees(Session(model), *model, seeded_feeds(*model))) << attributes;
+  }
+}
+
 TEST(Convolution, TakesOneChannelPerGroup) {
   EXPECT_TRUE(runs_as("> Conv ConvTranspose <", R"(
       (float[2,133,2,3,4] x, float[133,1,3,3,3] w1, float[133,1,5,5,5] w2, float[133] wb) => (float y) {
