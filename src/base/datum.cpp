@@ -32,7 +32,11 @@ Datum Datum::sequence(DType dtype, std::vector<Datum> items) {
 Datum Datum::map(Tensor keys, Tensor values) {
   require(keys.size() == values.size(), "a map has {} keys but {} values", keys.size(), values.size());
   const DType dtype = values.dtype();
-  return {Kind::kMap, dtype, {std::move(keys), std::move(values)}};
+  std::vector<Datum> items;
+  items.reserve(2);
+  items.emplace_back(std::move(keys));
+  items.emplace_back(std::move(values));
+  return {Kind::kMap, dtype, std::move(items)};
 }
 
 Datum Datum::optional(Datum content) {
