@@ -178,7 +178,7 @@ struct AffineGrid {
   void infer(Infer& c) const {
     const Shape theta = c.input(0).shape ? c.shape(0, 3) : unknown_shape(3);
     const std::optional<int64_t> stated_axes = theta[1].constant();
-    if (stated_axes == 2 || stated_axes == 3) {
+    if (stated_axes && *stated_axes >= 2 && *stated_axes <= 3) {
       c.set_shape(0, concatenate(concatenate({theta[0]}, unknown_shape(*stated_axes)), {*stated_axes}));
     }
     const Shape size = c.dims("size");
