@@ -1,0 +1,49 @@
+#include "simplify/edit.h"
+
+#include "base/error.h"
+
+namespace nnferry::simplify {
+
+InputFacts::InputFacts(const Node& node) {
+  for (const Value* input : node.inputs()) facts.push_back(input != nullptr ? &input->fact : nullptr);
+}
+
+Edit::Edit(const Model& model, Node& node, int64_t max_growth)
+    : Patch(model, node, static_cast<int>(imported_opset(model.opsets).value_or(newest_opset()))),
+      max_growth_(max_growth) {}
+
+bool Edit::opset_has(std::string_view op_type) const {
+  const Schema* schema = find_schema("", op_type, opset());
+  return schema != nullptr && schema->status == Status::kStandard;
+}
+
+Value* Edit::op_with_operands(const std::string& op_type, Value* data, const Named& operands,
+                              Attributes attributes) {
+  if (!opset_has(op_type)) unsupported("opset {} has no operator {}", opset(), op_type);
+  const Schema& schema = *find_schema("", op_type, opset());
+  Values inputs(schema.inputs.size());
+  inputs.front() = data;
+  for (const auto& [name, value] : operands) {
+    if (const std::optional<int> position = schema.input_position(name)) {
+      inputs[*position] = constant(value);
+    } else if (is_float(value.dtype())) {
+      attributes.emplace_back(name, value.item<double>());
+    } else {
+      attributes.emplace_back(name, value.ints());
+    }
+  }
+  return op(op_type, inputs, std::move(attributes));
+}
+
+const Node* producer_of(const Value* value, std::string_view op_type) {
+  const Node* node = value != nullptr ? value->producer() : nullptr;
+  return node != nullptr && node->is(op_type) ? node : nullptr;
+}
+
+const Node* sole_producer_of(const Value* value, std::string_view op_type) {
+  const Node* node = producer_of(value, op_type);
+  if (node == nullptr || value->is_output() || value->uses().size() != 1) return nullptr;
+  return &value->uses().front().node->graph() == &node->graph() ? node : nullptr;
+}
+
+}  // namespace nnferry::simplify

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "ops/operands.h"
+#include "rewrite/patch.h"
+
+namespace nnferry::simplify {
+
+// The facts that a NodeOperands refers to.
+struct InputFacts {
+  explicit InputFacts(const Node& node);
+  std::vector<const Fact*> facts;
+};
+
+// Reads a node's operands by name, be they attributes or inputs. One that is not known throws NotKnown.
+class NodeOperands : private InputFacts, public Operands {
+ public:
+  explicit NodeOperands(const Node& node) : InputFacts(node), Operands(node, facts) {}
+  NodeOperands(const NodeOperands&) = delete;
+  NodeOperands& operator=(const NodeOperands&) = delete;
+};
+
+// What a rule works on: one node, and a builder at the model's own opset.
+class Edit : public Patch {
+ public:
+  Edit(const Model& model, Node& node, int64_t max_growth);
+
+  // How many bytes one change may add to the file.
+  int64_t max_growth() const { return max_growth_; }
+  bool opset_has(std::string_view op_type) const;
+
+  // Each operand becomes an attribute or an input, whichever the model's opset has.
+  using Named = std::vector<std::pair<std::string, Tensor>>;
+  Value* op_with_operands(const std::string& op_type, Value* data, const Named& operands,
+                          Attributes attributes = {});
+
+ private:
+  int64_t max_growth_;
+};
+
+// The standard node of that kind which gives the value, or null.
+const Node* producer_of(const Value* value, std::string_view op_type);
+// The same, if it lies in the user's graph and nothing else needs the value.
+const Node* sole_producer_of(const Value* value, std::string_view op_type);
+
+}  // namespace nnferry::simplify

@@ -1,0 +1,54 @@
+#include "simplify/simplify.h"
+
+#include "analysis/inference.h"
+#include "base/error.h"
+#include "ir/traversal.h"
+#include "simplify/pass.h"
+
+namespace nnferry::simplify {
+namespace {
+
+// Real models settle within a few. This only stops two passes that would undo each other.
+constexpr int kMaxRounds = 32;
+
+bool try_rule(const Model& model, Node& node, const Pass& pass, const Options& options) {
+  Edit edit(model, node, options.max_growth);
+  try {
+    pass.rule(edit);
+  } catch (const NotKnown&) {
+    return false;
+  } catch (const Error&) {
+    return false;
+  }
+  return edit.applied();
+}
+
+bool run_pass(const Model& model, Graph& graph, const Pass& pass, const Options& options) {
+  bool changed = pass.sweep != nullptr && pass.sweep(model, graph);
+  for (Node& node : graph.nodes()) {
+    if (pass.rule != nullptr && node.schema != nullptr) changed |= try_rule(model, node, pass, options);
+    for (Graph* subgraph : node.subgraphs()) changed |= run_pass(model, *subgraph, pass, options);
+  }
+  return changed;
+}
+
+}  // namespace
+
+std::vector<std::string> simplify_model(Model& model, const Options& options) {
+  std::vector<std::string> turns;
+  sort_nodes(*model.graph);
+  for (int round = 0; round < kMaxRounds; ++round) {
+    std::vector<Problem> faults = infer_facts(model);
+    if (round == 0 && !faults.empty()) throw Error(ErrorKind::kBadInput, std::move(faults));
+    const size_t turns_before = turns.size();
+    for (const Pass& pass : all_passes()) {
+      if (std::ssize(turns) == options.max_turns) return turns;
+      if (!options.skipped.contains(pass.name) && run_pass(model, *model.graph, pass, options))
+        turns.emplace_back(pass.name);
+    }
+    if (turns.size() == turns_before) break;
+  }
+  return turns;
+}
+
+}  // namespace nnferry::simplify
