@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "opset/target.h"
+#include "simplify/pass.h"
 
 namespace nnferry::cli {
 namespace {
@@ -26,6 +27,7 @@ class Parser {
     app_.require_subcommand(0, 1);
     app_.footer(kFooter);
     add_convert();
+    add_simplify();
     add_diff();
     add_infer();
     add_run();
@@ -124,6 +126,28 @@ class Parser {
     add_inputs(sub, options.inputs_path, "Samples to verify with");
     sub.add_flag_callback(
         "--no-verify", [&options] { options.verify = false; }, "Do not run the model");
+  }
+
+  void add_simplify() {
+    SimplifyOptions& options = arguments_.simplify;
+    CLI::App& sub =
+        add_model_command(Command::kSimplify, "simplify", "Make a model smaller, and say what was checked",
+                          "model.onnx -o small.onnx");
+    add_model_output(sub, options.output_path);
+    sub.add_option("--skip", options.skipped, "Leave out these passes")
+        ->type_name("PASS,PASS")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    sub.add_option("--max-growth", options.max_growth, "What one fold may add to the file (default: 1 MiB)")
+        ->type_name("BYTES");
+    sub.add_flag("--keep-defaults", options.keep_defaults, "Weights that are also inputs stay inputs");
+    add_inputs(sub, options.inputs_path, "Samples to verify with");
+    sub.add_flag_callback(
+        "--no-verify", [&options] { options.verify = false; }, "Do not run the model");
+    std::string passes = "Passes:\n";
+    for (const simplify::Pass& pass : simplify::all_passes())
+      passes += fmt::format("  {:<20}{}\n", pass.name, pass.summary);
+    sub.footer(passes + "\n" + sub.get_footer());
   }
 
   void add_diff() {

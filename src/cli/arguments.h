@@ -7,16 +7,18 @@
 #include "api/convert.h"
 #include "api/diff.h"
 #include "api/run.h"
+#include "api/simplify.h"
 
 namespace nnferry::cli {
 
-enum class Command { kConvert, kDiff, kInfer, kRun, kBench, kInspect, kCheck, kOps };
+enum class Command { kConvert, kSimplify, kDiff, kInfer, kRun, kBench, kInspect, kCheck, kOps };
 
 struct Arguments {
   Command command = Command::kOps;
   bool json = false;
   Source source;
   ConvertOptions convert;
+  SimplifyOptions simplify;
   DiffOptions diff;
   std::string infer_output_path;
   RunOptions run;

@@ -45,6 +45,19 @@ Json step_json(const StepProfile& step) {
           {"ms", step.milliseconds}, {"flops", step.flops}, {"reference", step.reference}};
 }
 
+Json multiply_adds_json(const Cost& cost) {
+  const Dim& count = cost.multiply_adds;
+  return count.is_constant() ? Json(*count.constant()) : Json(count.text());
+}
+
+Json cost_json(const Cost& cost) {
+  return {{"nodes", node_count(cost)},
+          {"operators", cost.operator_counts},
+          {"parameters", cost.parameters},
+          {"parameter_bytes", cost.parameter_bytes},
+          {"multiply_adds", multiply_adds_json(cost)}};
+}
+
 Json opset_json(const OpsetImport& entry) { return {{"domain", entry.domain}, {"version", entry.version}}; }
 
 Json operator_json(const SupportedOperator& op) {
@@ -59,6 +72,18 @@ void print_json(const ConvertReport& report) {
   print({{"output", report.output_path},
          {"opset", report.opset > 0 ? Json(report.opset) : Json()},
          {"nodes", report.nodes},
+         {"verdict", name_of(report.verification.verdict)},
+         {"checked", report.verification.checked},
+         {"not_verified", report.verification.not_checked},
+         {"notes", report.notes}});
+}
+
+void print_json(const SimplifyReport& report) {
+  print({{"output", report.output_path},
+         {"opset", report.opset},
+         {"before", cost_json(report.before)},
+         {"after", cost_json(report.after)},
+         {"passes", report.passes},
          {"verdict", name_of(report.verification.verdict)},
          {"checked", report.verification.checked},
          {"not_verified", report.verification.not_checked},
@@ -99,7 +124,6 @@ void print_json(const BenchReport& report) {
 }
 
 void print_json(const InspectReport& report) {
-  const Dim& multiply_adds = report.cost.multiply_adds;
   print({{"format", name_of(report.format)},
          {"ir_version", report.ir_version},
          {"producer", report.producer},
@@ -109,8 +133,7 @@ void print_json(const InspectReport& report) {
          {"operators", report.cost.operator_counts},
          {"parameters", report.cost.parameters},
          {"parameter_bytes", report.cost.parameter_bytes},
-         {"multiply_adds",
-          multiply_adds.is_constant() ? Json(*multiply_adds.constant()) : Json(multiply_adds.text())},
+         {"multiply_adds", multiply_adds_json(report.cost)},
          {"uncounted_nodes", array_of(report.cost.uncounted_nodes, problem_json)},
          {"notes", report.notes}});
 }

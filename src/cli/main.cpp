@@ -26,6 +26,9 @@ bool execute(const Arguments& call) {
     case Command::kConvert:
       show(convert(call.source, call.convert), call.json);
       return true;
+    case Command::kSimplify:
+      show(simplify_file(call.source, call.simplify), call.json);
+      return true;
     case Command::kDiff:
       return show(diff(call.source, call.diff), call.json).verdict != Verdict::kFailed;
     case Command::kInfer:

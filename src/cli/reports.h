@@ -7,10 +7,12 @@
 #include "api/infer.h"
 #include "api/inspect.h"
 #include "api/run.h"
+#include "api/simplify.h"
 
 namespace nnferry::cli {
 
 void print_text(const ConvertReport& report);
+void print_text(const SimplifyReport& report);
 void print_text(const Verification& report);
 void print_text(const InferReport& report);
 void print_text(const RunReport& report);
@@ -20,6 +22,7 @@ void print_text(const CheckResult& result);
 void print_text(const OperatorList& list);
 
 void print_json(const ConvertReport& report);
+void print_json(const SimplifyReport& report);
 void print_json(const Verification& report);
 void print_json(const InferReport& report);
 void print_json(const RunReport& report);

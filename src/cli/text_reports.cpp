@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <map>
+#include <utility>
 
 #include "base/text.h"
 #include "cli/reports.h"
@@ -45,10 +47,18 @@ void print_ports(std::string_view heading, const std::vector<PortSummary>& ports
   print_table(rows, "<<", "  ");
 }
 
+bool is_readable(const Dim& count) { return !count.has_unknown() && count.text().size() <= 60; }
+
+std::string multiply_adds_cell(const Cost& cost) {
+  if (!is_readable(cost.multiply_adds)) return "not fixed";
+  const std::optional<int64_t> count = cost.multiply_adds.constant();
+  return (cost.uncounted_nodes.empty() ? "" : "at least ") +
+         (count ? grouped(*count) : printable(cost.multiply_adds.text()));
+}
+
 std::string multiply_adds_text(const Cost& cost) {
   const std::optional<int64_t> count = cost.multiply_adds.constant();
-  const bool readable = !cost.multiply_adds.has_unknown() && cost.multiply_adds.text().size() <= 60;
-  if (!count && !readable) return "depend on the free sizes; fix them with --shape";
+  if (!is_readable(cost.multiply_adds)) return "depend on the free sizes; fix them with --shape";
   const std::string text = count ? grouped(*count) : printable(cost.multiply_adds.text());
   if (cost.uncounted_nodes.empty()) return text;
   return fmt::format("{}, without the {} listed below", text,
@@ -68,6 +78,24 @@ void print_text(const ConvertReport& report) {
   fmt::print("wrote {}: {}, {}\n", printable(report.output_path),
              report.opset > 0 ? fmt::format("opset {}", report.opset) : "MXNet 1.9",
              counted(report.nodes, "node"));
+  print_verdict(report.verification);
+}
+
+void print_text(const SimplifyReport& report) {
+  const Cost& before = report.before;
+  const Cost& after = report.after;
+  std::map<std::string, std::pair<int64_t, int64_t>> counts;
+  for (const auto& [name, count] : before.operator_counts) counts[name].first = count;
+  for (const auto& [name, count] : after.operator_counts) counts[name].second = count;
+  std::vector<Row> rows = {{"", "before", "after"}};
+  for (const auto& [name, count] : counts)
+    rows.push_back({printable(name), grouped(count.first), grouped(count.second)});
+  rows.push_back({"all nodes", grouped(node_count(before)), grouped(node_count(after))});
+  rows.push_back({"bytes of weights", grouped(before.parameter_bytes), grouped(after.parameter_bytes)});
+  rows.push_back({"multiply-adds", multiply_adds_cell(before), multiply_adds_cell(after)});
+  print_table(rows, "<>>");
+  fmt::print("\nwrote {}: opset {}, {}\n", printable(report.output_path), report.opset,
+             counted(node_count(after), "node"));
   print_verdict(report.verification);
 }
 

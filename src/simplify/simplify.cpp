@@ -42,7 +42,7 @@ std::vector<std::string> simplify_model(Model& model, const Options& options) {
     if (round == 0 && !faults.empty()) throw Error(ErrorKind::kBadInput, std::move(faults));
     const size_t turns_before = turns.size();
     for (const Pass& pass : all_passes()) {
-      if (std::ssize(turns) == options.max_turns) return turns;
+      if (std::ssize(turns) == options.max_turns) break;
       if (!options.skipped.contains(pass.name) && run_pass(model, *model.graph, pass, options))
         turns.emplace_back(pass.name);
     }

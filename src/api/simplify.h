@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/cost.h"
+#include "api/model_file.h"
+#include "simplify/simplify.h"
+#include "verify/verification.h"
+
+namespace nnferry {
+
+struct SimplifyOptions {
+  std::string output_path;
+  std::vector<std::string> skipped;  // passes
+  int64_t max_growth = simplify::Options().max_growth;
+  bool keep_defaults = false;  // weights that are also inputs stay so
+  std::string inputs_path;     // real samples to verify with
+  bool verify = true;
+};
+
+struct SimplifyReport {
+  std::string output_path;
+  int64_t opset = 0;
+  Cost before;
+  Cost after;
+  std::vector<std::string> passes;  // those that changed something
+  std::vector<std::string> notes;
+  Verification verification;
+};
+
+// In subgraphs too.
+int64_t node_count(const Cost& cost);
+
+// Writes nothing unless every check that could be made has passed.
+SimplifyReport simplify_file(const Source& source, const SimplifyOptions& options);
+
+}  // namespace nnferry
