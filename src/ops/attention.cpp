@@ -137,6 +137,8 @@ struct Attention {
         result[i] = -INFINITY;
       } else if (is_additive) {
         result[i] += entry;
+        // A penalty such as -1e9 absorbs the score, which shows where a whole row has it.
+        if (mask.dtype() != DType::kDouble) result[i] = static_cast<float>(result[i]);
       }
     }
     return Tensor::of(scores.shape(), std::move(result));
