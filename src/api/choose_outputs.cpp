@@ -6,7 +6,8 @@
 #include "analysis/inference.h"
 #include "base/near_names.h"
 #include "base/text.h"
-#include "rewrite/dead_code.h"
+#include "ir/traversal.h"
+#include "rewrite/cut.h"
 
 namespace nnferry {
 namespace {
@@ -16,69 +17,70 @@ using Layers = std::map<std::string, Values>;
 // The name of a value goes before that of a node.
 Layers layers_of(const Graph& graph) {
   Layers layers;
-  for (const Port& port : graph.inputs()) layers[port.value->name()] = {port.value};
   for (const Node& node : graph.nodes()) {
     for (Value* output : node.outputs()) {
-      if (output == nullptr) continue;
-      layers[output->name()] = {output};
+      if (output != nullptr && !node.name.empty()) layers[node.name].push_back(output);
     }
   }
-  Layers nodes;
-  for (const Node& node : graph.nodes()) {
-    for (Value* output : node.outputs()) {
-      if (output != nullptr && !node.name.empty()) nodes[node.name].push_back(output);
-    }
-  }
-  layers.merge(nodes);
+  for (const auto& [name, value] : values_by_name(graph)) layers[name] = {value};
   return layers;
 }
 
-const Values& find_layer(const Layers& layers, const std::string& name) {
-  if (const auto layer = layers.find(name); layer != layers.end()) return layer->second;
+[[noreturn]] void fail_to_find(const Graph& graph, const Layers& layers, const std::string& name,
+                               std::string_view option) {
+  for_each_node(graph, [&](const Node& node) {
+    for (const Graph* body : node.subgraphs()) {
+      require(!layers_of(*body).contains(name),
+              "{} names {}, which lies inside {}; cut before or after that node", option, quote(name),
+              node.label());
+    }
+  });
   std::vector<std::string> names;
   for (const auto& layer : layers) names.push_back(layer.first);
   const std::string suggestion = suggest_names(name, names);
-  fail("--outputs names {}, which is no value or node of the graph; {}", quote(name),
+  fail("{} names {}, which is no value or node of the graph; {}", option, quote(name),
        suggestion.empty() ? "convert the model to .onnxtxt to see the names" : suggestion);
 }
 
-// An output must state its type and rank.
-Declaration declaration_of(const Graph& graph, const Value* value) {
-  const auto port = std::ranges::find(graph.outputs(), value, &Port::value);
-  if (port != graph.outputs().end()) return port->declared;
+// An input or output must state its type and rank.
+Declaration declaration_of(const Value* value) {
+  for (const std::vector<Port>* ports : {&value->graph().inputs(), &value->graph().outputs()}) {
+    const auto port = std::ranges::find(*ports, value, &Port::value);
+    if (port != ports->end()) return port->declared;
+  }
   const Type type = value->fact.type();
-  if (type.kind != Kind::kTensor || (type.dtype != DType::kUnknown && type.shape)) return {type};
+  const bool is_container = type.kind != Kind::kTensor && type.kind != Kind::kUnknown;
+  if (is_container || (type.dtype != DType::kUnknown && type.shape)) return {type};
   if (value->declared && value->declared->type.shape) return *value->declared;
-  unsupported("{} cannot be an output, since its type or rank is unknown; try --shape, or another layer",
-              quote(value->name()));
+  unsupported(
+      "the model cannot be cut at {}, since its type or rank is unknown; try --shape, or another layer",
+      quote(value->name()));
 }
 
 }  // namespace
 
-std::vector<std::string> choose_outputs(Model& model, std::span<const std::string> names) {
-  Graph& graph = *model.graph;
-  infer_facts(model);
+Values find_values(const Graph& graph, std::span<const std::string> names, std::string_view option) {
   const Layers layers = layers_of(graph);
-  std::vector<Port> chosen;
+  Values found;
   for (const std::string& name : names) {
-    for (Value* value : find_layer(layers, name)) {
-      if (std::ranges::count(chosen, value, &Port::value) == 0)
-        chosen.push_back({value, declaration_of(graph, value)});
+    if (!layers.contains(name)) fail_to_find(graph, layers, name, option);
+    for (Value* value : layers.at(name)) {
+      if (std::ranges::count(found, value) == 0) found.push_back(value);
     }
   }
-  while (!graph.outputs().empty()) graph.remove_output(graph.outputs().size() - 1);
-  for (const Port& port : chosen) graph.add_output(port.value, port.declared);
-  erase_dead_code(graph);
+  return found;
+}
 
-  std::vector<std::string> removed;
-  for (size_t position = graph.inputs().size(); position-- > 0;) {
-    const Value* input = graph.input(position);
-    if (!input->uses().empty() || input->is_output()) continue;
-    if (!input->has_initializer()) removed.insert(removed.begin(), input->name());
-    graph.remove_input(position);
-  }
-  erase_dead_code(graph);  // the defaults of those inputs
-  return removed;
+std::vector<Port> ports_for(const Values& values) {
+  std::vector<Port> ports;
+  for (Value* value : values) ports.push_back({value, declaration_of(value)});
+  return ports;
+}
+
+std::vector<std::string> choose_outputs(Model& model, std::span<const std::string> names) {
+  infer_facts(model);
+  set_outputs(*model.graph, ports_for(find_values(*model.graph, names, "--outputs")));
+  return erase_unneeded(model);
 }
 
 }  // namespace nnferry

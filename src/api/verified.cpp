@@ -55,9 +55,9 @@ void try_running(const Model& model, const std::optional<Feeds>& inputs, Verific
 }  // namespace
 
 Verification verify_rewrite(Model& original, Model& result, const std::optional<Feeds>& inputs,
-                            Running running) {
+                            Running running, Kinship kinship) {
   const bool is_valid = require_no_new_violations(original, result);
-  Verification report = running == Running::kRun ? verify(original, result, Kinship::kRewritten, inputs)
+  Verification report = running == Running::kRun ? verify(original, result, kinship, inputs)
                                                  : Verification{.not_checked = {kNothingRun}};
   if (report.divergence) {
     const Problem outcome = {.what = "verification failed, so nothing was written",

@@ -14,7 +14,7 @@ enum class Running { kRun, kSkip };
 // Throws kCheckFailed if the result breaks a rule of ONNX that the original keeps, or computes something
 // else. Otherwise says what was and was not verified. Without `inputs` it generates some.
 Verification verify_rewrite(Model& original, Model& result, const std::optional<Feeds>& inputs,
-                            Running running);
+                            Running running, Kinship kinship = Kinship::kRewritten);
 
 // For a translation whose original cannot be run: that it is valid, and that it runs.
 Verification verify_translation(Model& model, const std::optional<Feeds>& inputs, Running running);

@@ -30,6 +30,7 @@ class Parser {
     add_simplify();
     add_diff();
     add_infer();
+    add_extract();
     add_run();
     add_bench();
     add_model_command(Command::kInspect, "inspect",
@@ -167,6 +168,22 @@ class Parser {
         add_model_command(Command::kInfer, "infer", "Write the type and shape of every value into a model",
                           "model.onnx -o shaped.onnx --shape batch,3,height,width");
     add_model_output(sub, arguments_.infer_output_path);
+  }
+
+  void add_extract() {
+    ExtractOptions& options = arguments_.extract;
+    CLI::App& sub = add_model_command(Command::kExtract, "extract", "Cut out the part between named values",
+                                      "model.onnx -o head.onnx --from features --to logits");
+    add_model_output(sub, options.output_path);
+    sub.add_option("--from", options.from, "A value to start at; repeatable (default: the model's inputs)")
+        ->type_name("VALUE")
+        ->allow_extra_args(false);
+    sub.add_option("--to", options.to, "A value to end at; repeatable (default: the model's outputs)")
+        ->type_name("VALUE")
+        ->allow_extra_args(false);
+    add_inputs(sub, options.inputs_path, "Samples of the whole model to verify with");
+    sub.add_flag_callback(
+        "--no-verify", [&options] { options.verify = false; }, "Do not run the model");
   }
 
   void add_run() {

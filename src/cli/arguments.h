@@ -6,12 +6,13 @@
 #include "api/bench.h"
 #include "api/convert.h"
 #include "api/diff.h"
+#include "api/extract.h"
 #include "api/run.h"
 #include "api/simplify.h"
 
 namespace nnferry::cli {
 
-enum class Command { kConvert, kSimplify, kDiff, kInfer, kRun, kBench, kInspect, kCheck, kOps };
+enum class Command { kConvert, kSimplify, kDiff, kInfer, kExtract, kRun, kBench, kInspect, kCheck, kOps };
 
 struct Arguments {
   Command command = Command::kOps;
@@ -21,6 +22,7 @@ struct Arguments {
   SimplifyOptions simplify;
   DiffOptions diff;
   std::string infer_output_path;
+  ExtractOptions extract;
   RunOptions run;
   BenchOptions bench;
   std::string framework;

@@ -66,17 +66,19 @@ Json operator_json(const SupportedOperator& op) {
           {"decomposes", op.decomposes}, {"to_mxnet", op.to_mxnet}};
 }
 
+Json written_json(const ConvertReport& report) {
+  return {{"output", report.output_path},
+          {"opset", report.opset > 0 ? Json(report.opset) : Json()},
+          {"nodes", report.nodes},
+          {"verdict", name_of(report.verification.verdict)},
+          {"checked", report.verification.checked},
+          {"not_verified", report.verification.not_checked},
+          {"notes", report.notes}};
+}
+
 }  // namespace
 
-void print_json(const ConvertReport& report) {
-  print({{"output", report.output_path},
-         {"opset", report.opset > 0 ? Json(report.opset) : Json()},
-         {"nodes", report.nodes},
-         {"verdict", name_of(report.verification.verdict)},
-         {"checked", report.verification.checked},
-         {"not_verified", report.verification.not_checked},
-         {"notes", report.notes}});
-}
+void print_json(const ConvertReport& report) { print(written_json(report)); }
 
 void print_json(const SimplifyReport& report) {
   print({{"output", report.output_path},
@@ -106,6 +108,13 @@ void print_json(const InferReport& report) {
          {"outputs", array_of(report.outputs, port_json)},
          {"not_verified", report.not_checked},
          {"notes", report.notes}});
+}
+
+void print_json(const ExtractReport& report) {
+  Json document = written_json(report);
+  document["inputs"] = array_of(report.inputs, port_json);
+  document["outputs"] = array_of(report.outputs, port_json);
+  print(document);
 }
 
 void print_json(const RunReport& report) {

@@ -34,6 +34,9 @@ bool execute(const Arguments& call) {
     case Command::kInfer:
       show(infer(call.source, call.infer_output_path), call.json);
       return true;
+    case Command::kExtract:
+      show(extract(call.source, call.extract), call.json);
+      return true;
     case Command::kRun:
       return show(run(call.source, call.run), call.json).agrees();
     case Command::kBench:

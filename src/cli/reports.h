@@ -4,6 +4,7 @@
 
 #include "api/bench.h"
 #include "api/convert.h"
+#include "api/extract.h"
 #include "api/infer.h"
 #include "api/inspect.h"
 #include "api/run.h"
@@ -15,6 +16,7 @@ void print_text(const ConvertReport& report);
 void print_text(const SimplifyReport& report);
 void print_text(const Verification& report);
 void print_text(const InferReport& report);
+void print_text(const ExtractReport& report);
 void print_text(const RunReport& report);
 void print_text(const BenchReport& report);
 void print_text(const InspectReport& report);
@@ -25,6 +27,7 @@ void print_json(const ConvertReport& report);
 void print_json(const SimplifyReport& report);
 void print_json(const Verification& report);
 void print_json(const InferReport& report);
+void print_json(const ExtractReport& report);
 void print_json(const RunReport& report);
 void print_json(const BenchReport& report);
 void print_json(const InspectReport& report);

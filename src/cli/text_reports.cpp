@@ -121,6 +121,12 @@ void print_text(const InferReport& report) {
   print_ports("outputs", report.outputs);
 }
 
+void print_text(const ExtractReport& report) {
+  print_text(static_cast<const ConvertReport&>(report));
+  print_ports("inputs", report.inputs);
+  print_ports("outputs", report.outputs);
+}
+
 void print_text(const RunReport& report) {
   std::vector<Row> rows;
   for (const RunOutput& output : report.outputs) {

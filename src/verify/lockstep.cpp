@@ -46,6 +46,7 @@ class Walk {
   }
 
   Lockstep run() {
+    borrow_inputs();
     for (const Node* node : sorted_nodes(second_.graph)) {
       if (!step(*node)) break;
     }
@@ -79,6 +80,22 @@ class Walk {
         if (output != nullptr && by_name.contains(output->name()))
           pair_up(by_name.at(output->name()), output);
       }
+    }
+  }
+
+  void borrow_inputs() {
+    // Any node that runs may drop an input, or compute another source.
+    for (const auto& [input, source] : second_.borrowed) {
+      if (source->producer() != nullptr) {
+        awaited_.emplace(source, nullptr);
+      } else {
+        result_.borrowed.push_back({input->name(), first_run_.get(source)});
+      }
+    }
+    for (const auto& [input, source] : second_.borrowed) {
+      if (source->producer() != nullptr)
+        result_.borrowed.push_back({input->name(), evaluation_of(*source).outputs[position_of(*source)]});
+      second_run_.set(input, *find_named(result_.borrowed, input->name()));
     }
   }
 

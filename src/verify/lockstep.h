@@ -44,9 +44,16 @@ struct Lockstep {
   std::vector<Divergence> divergences;  // in the order of the run
   // The first divergence that reaches an output, or the failure of the second graph.
   std::optional<Problem> cause;
+  Feeds borrowed;  // what the loans gave
   int64_t compared_values = 0;
   std::vector<std::string> gaps;            // what could not be compared, and why
   std::vector<const Graph*> forced_bodies;  // branches of the first model that were compared though not taken
+};
+
+// An input of the second graph that takes a value of the first.
+struct Loan {
+  const Value* input;
+  const Value* source;
 };
 
 struct Contender {
@@ -54,6 +61,7 @@ struct Contender {
   const Graph& graph;
   Bindings given;
   Values outputs;  // paired by position with the other's
+  std::vector<Loan> borrowed;
 };
 
 // Fails where the first graph does.

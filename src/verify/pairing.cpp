@@ -1,8 +1,10 @@
 #include "verify/pairing.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.h"
+#include "rewrite/cut.h"
 
 namespace nnferry {
 namespace {
@@ -59,7 +61,7 @@ void pair_up(Values& ours, Values& theirs, std::string_view noun, Pairing& pairi
 
 }  // namespace
 
-Pairing::Pairing(const Model& first_model, const Model& second_model)
+Pairing::Pairing(const Model& first_model, const Model& second_model, bool is_piece)
     : first(*first_model.graph),
       second(*second_model.graph),
       fed_first(first.required_inputs()),
@@ -67,6 +69,12 @@ Pairing::Pairing(const Model& first_model, const Model& second_model)
       first_outputs(values_of(first.outputs())),
       second_outputs(values_of(second.outputs())) {
   pair_up(first_outputs, second_outputs, "output", *this);
+  if (is_piece) {
+    const auto sources = values_by_name(first);
+    for (const Value* input : std::exchange(fed_second, {}))
+      borrowed.push_back({input, sources.at(input->name())});
+    return;
+  }
   pair_up(fed_first, fed_second, "input", *this);
   for (size_t pair = 0; pair < fed_first.size(); ++pair) {
     const Type& ours = declared_type(first, fed_first[pair]);
@@ -89,7 +97,7 @@ Bindings Pairing::second_inputs(const Feeds& feeds) const {
   Bindings bound;
   for (const Port& port : second.inputs()) {
     const size_t pair = std::ranges::find(fed_second, port.value) - fed_second.begin();
-    const Datum* fed = find_named(feeds, (pair < fed_first.size() ? fed_first[pair] : port.value)->name());
+    const Datum* fed = find_named(feeds, (pair < fed_second.size() ? fed_first[pair] : port.value)->name());
     if (fed == nullptr) continue;
     const DType declared = port.declared.type.dtype;
     const bool is_real = fed->kind() == Kind::kTensor && is_float(fed->dtype()) && is_float(declared);

@@ -6,13 +6,14 @@
 
 #include "base/error.h"
 #include "ir/model.h"
-#include "verify/runner.h"
+#include "verify/lockstep.h"
 
 namespace nnferry {
 
 // Which inputs and outputs of two models stand for each other: those of one name, and then the rest in order.
 struct Pairing {
-  Pairing(const Model& first, const Model& second);
+  // The inputs of a piece are not paired, but borrowed.
+  Pairing(const Model& first, const Model& second, bool is_piece = false);
 
   // The feeds, named as in the first model, bound to the inputs of either. Floats take the declared
   // precision.
@@ -25,6 +26,7 @@ struct Pairing {
   Values fed_second;
   Values first_outputs;
   Values second_outputs;
+  std::vector<Loan> borrowed;
   std::optional<Problem> misfit;  // an input or output that has no counterpart, or not of its shape
   std::vector<std::string> notes;
 };

@@ -7,6 +7,7 @@
 
 #include "analysis/inference.h"
 #include "base/text.h"
+#include "interp/feeds.h"
 #include "ir/traversal.h"
 #include "verify/lockstep.h"
 #include "verify/pairing.h"
@@ -60,12 +61,25 @@ std::string attribute_holding(const Node& node, const Graph& body) {
   return "body";
 }
 
+// Why the inputs of a piece do not accept the values of the whole model.
+std::optional<Problem> misfit_of(const Model& piece, const Feeds& values) {
+  if (std::ranges::any_of(values, [](const NamedDatum& value) { return value.datum.omitted(); }))
+    return std::nullopt;
+  try {
+    check_feeds(piece, values);
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error.problems().front();
+  }
+}
+
 class Verifier {
  public:
   Verifier(const Model& first, const Model& second, Kinship kinship)
       : model_(first),
         kinship_(kinship),
-        pairing_(first, second),
+        piece_(kinship == Kinship::kPiece ? &second : nullptr),
+        pairing_(first, second, kinship == Kinship::kPiece),
         first_(first),
         second_(second),
         has_numbers_(pairing_.first_outputs.size()) {
@@ -93,9 +107,10 @@ class Verifier {
  private:
   Lockstep walk(const Feeds& feeds, Resync resync) {
     const auto stand_in = [&](const Value& value) { return sampler_ ? sampler_->stand_in(value) : Datum(); };
-    return run_in_lockstep({first_, pairing_.first, pairing_.first_inputs(feeds), pairing_.first_outputs},
-                           {second_, pairing_.second, pairing_.second_inputs(feeds), pairing_.second_outputs},
-                           {resync, kinship_ == Kinship::kRewritten, stand_in});
+    return run_in_lockstep(
+        {first_, pairing_.first, pairing_.first_inputs(feeds), pairing_.first_outputs},
+        {second_, pairing_.second, pairing_.second_inputs(feeds), pairing_.second_outputs, pairing_.borrowed},
+        {resync, kinship_ != Kinship::kUnrelated, stand_in});
   }
 
   // The outputs decide, with two exceptions: a difference that only rounding causes does not count, and one
@@ -131,7 +146,7 @@ class Verifier {
 
   // Whether the first model's outputs were free of NaN. Fails where that model does.
   bool compare_on(const Feeds& feeds, bool has_tamer_fallback = false) {
-    Lockstep result = walk(feeds, kinship_ == Kinship::kRewritten ? Resync::kWhereClose : Resync::kNever);
+    Lockstep result = walk(feeds, kinship_ != Kinship::kUnrelated ? Resync::kWhereClose : Resync::kNever);
     // Past an overflow, equal formulas give different results.
     if (has_tamer_fallback && !result.divergences.empty() && result.divergences.front().overflows)
       return false;
@@ -140,6 +155,7 @@ class Verifier {
     } else if (!result.divergences.empty()) {
       report_.divergence = result.divergences.front().problem;
     }
+    if (piece_ != nullptr && !report_.divergence) report_.divergence = misfit_of(*piece_, result.borrowed);
     if (report_.divergence && !feeds.empty())
       report_.divergence->what += fmt::format(" (on {})", describe(feeds));
 
@@ -278,6 +294,7 @@ class Verifier {
 
   const Model& model_;
   Kinship kinship_;
+  const Model* piece_;
   Pairing pairing_;
   Runner first_;
   Runner second_;

@@ -17,6 +17,7 @@ std::string_view name_of(Verdict verdict);  // "passed", "failed", "not verified
 
 enum class Kinship {
   kRewritten,  // values of one name must be equal
+  kPiece,      // as above, and the second takes its inputs from the first one's values of their names
   kUnrelated,  // a name may be shared by chance
 };
 
