@@ -10,11 +10,13 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/mapped_file.h"
+#include "base/progress.h"
 #include "base/text.h"
 
 namespace nnferry {
 
-AtomicFile::AtomicFile(const std::string& path) : path_(path) {
+AtomicFile::AtomicFile(const std::string& path, Progress* progress) : path_(path), progress_(progress) {
   struct stat existing {};
   const bool replaces = stat(path.c_str(), &existing) == 0;
   require(!replaces || S_ISREG(existing.st_mode), "cannot write {}: it is not a regular file", quote(path));
@@ -33,9 +35,14 @@ AtomicFile::~AtomicFile() {
 }
 
 void AtomicFile::write(std::string_view bytes) {
-  if (bytes.empty()) return;
-  if (std::fwrite(bytes.data(), 1, bytes.size(), stream_) != bytes.size()) fail_writing();
-  size_ += std::ssize(bytes);
+  constexpr size_t kPartBytes = 16 << 20;
+  for (size_t start = 0; start < bytes.size(); start += kPartBytes) {
+    const std::string_view part = bytes.substr(start, kPartBytes);
+    if (std::fwrite(part.data(), 1, part.size(), stream_) != part.size()) fail_writing();
+    release_pages(part);
+    size_ += std::ssize(part);
+    if (progress_ != nullptr) progress_->advance(std::ssize(part));
+  }
 }
 
 void AtomicFile::finish() {

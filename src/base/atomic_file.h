@@ -7,15 +7,19 @@
 
 namespace nnferry {
 
+class Progress;
+
 // A file that appears whole or not at all. Whatever `path` held stays as it was until `commit`, and stays
 // readable through existing mappings after it, so the input may be the output.
 class AtomicFile {
  public:
-  explicit AtomicFile(const std::string& path);
+  // `progress` advances by the bytes written.
+  explicit AtomicFile(const std::string& path, Progress* progress = nullptr);
   ~AtomicFile();
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
 
+  // Bytes of a mapped file do not stay in this process's memory.
   void write(std::string_view bytes);
   int64_t size() const { return size_; }
 
@@ -27,6 +31,7 @@ class AtomicFile {
   [[noreturn]] void fail_writing() const;
 
   std::string path_;
+  Progress* progress_;
   std::string temporary_path_;  // empty once committed
   std::FILE* stream_ = nullptr;
   int64_t size_ = 0;

@@ -69,6 +69,8 @@ Bytes map_file(const std::string& path) {
 }
 
 void release_pages(std::string_view part) {
+  constexpr size_t kWorthACall = 1 << 14;
+  if (part.size() < kWorthACall) return;
   const auto begin = reinterpret_cast<uintptr_t>(part.data());
   const std::lock_guard lock(mappings().mutex);
   const auto mapping = mappings().starts.lower_bound(begin + part.size());

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "base/error.h"
+#include "base/mapped_file.h"
 
 namespace nnferry {
 namespace {
@@ -132,7 +133,11 @@ std::string_view Tensor::bytes() const {
   if (storage_->given_packed)
     return storage_->derive([&] { return unpack(given, bit_width(dtype_), size_); });
   if (is_aligned(given, dtype_)) return given;
-  return storage_->derive([&] { return Bytes::adopt(std::vector<char>(given.begin(), given.end())); });
+  return storage_->derive([&] {
+    Bytes aligned = Bytes::adopt(std::vector<char>(given.begin(), given.end()));
+    release_pages(given);
+    return aligned;
+  });
 }
 
 std::span<const std::string> Tensor::strings() const {
@@ -158,7 +163,7 @@ std::string Tensor::type_text() const { return fmt::format("{}{}", name_of(dtype
 bool identical(const Tensor& a, const Tensor& b) {
   if (a.dtype() != b.dtype() || a.shape() != b.shape()) return false;
   if (a.dtype() == DType::kString) return std::ranges::equal(a.strings(), b.strings());
-  return a.raw() == b.raw();
+  return a.raw().data() == b.raw().data() || a.raw() == b.raw();
 }
 
 int64_t raw_size(DType dtype, int64_t count) {

@@ -1,15 +1,25 @@
+#include <unistd.h>
+
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <new>
+#include <optional>
 #include <span>
 #include <stdexcept>
 
+#include "base/progress.h"
 #include "cli/arguments.h"
 #include "cli/reports.h"
 
 namespace nnferry::cli {
 namespace {
+
+// One line, which each call overwrites and the end of the task blanks.
+void show_progress(std::string_view task, int percent) {
+  const std::string text = task.empty() ? "" : fmt::format("{} {}%", task, percent);
+  std::fputs(fmt::format("{:<20}\r", text).c_str(), stderr);
+}
 
 template <class Report>
 Report show(Report report, bool json) {
@@ -66,6 +76,8 @@ int run_program(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);
   const std::span<char*> words(argv, argc);
   const Error out_of_memory(ErrorKind::kUnsupported, "the model needs more memory than there is");
+  std::optional<ProgressListener> listener;
+  if (isatty(STDERR_FILENO) != 0) listener.emplace(show_progress);
   try {
     const std::optional<Arguments> call = parse_arguments(argc, argv);
     const bool holds = !call || execute(*call);

@@ -83,10 +83,9 @@ std::optional<ExternalRange> ExternalDataWriter::place(const StoredTensor& store
   const bool was_external = stored.encoding == StoredTensor::Encoding::kExternal;
   if (!was_external && !(takes_large_tensors && length >= kLargeTensorBytes)) return std::nullopt;
 
-  const int64_t end = empty() ? 0 : blocks_.back().offset + std::ssize(blocks_.back().bytes);
   const int64_t alignment = length >= kPageAlignedTensorBytes ? kPageBytes : kWidestElementBytes;
   const auto [placed, is_new] =
-      offset_of_bytes_.try_emplace({bytes.data(), bytes.size()}, ceil_div(end, alignment) * alignment);
+      offset_of_bytes_.try_emplace({bytes.data(), bytes.size()}, ceil_div(size(), alignment) * alignment);
   if (is_new) blocks_.push_back({placed->second, bytes});
   return ExternalRange{location, placed->second, length};
 }

@@ -50,6 +50,7 @@ class ExternalDataWriter {
   // Nothing for a tensor that stays inside the model. The same elements always get the same range.
   std::optional<ExternalRange> place(const StoredTensor& stored);
   bool empty() const { return blocks_.empty(); }
+  int64_t size() const { return empty() ? 0 : blocks_.back().offset + std::ssize(blocks_.back().bytes); }
   void write_to(AtomicFile& file) const;
 
  private:

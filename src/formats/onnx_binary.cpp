@@ -5,6 +5,7 @@
 #include "base/atomic_file.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "formats/model_proto.h"
 
@@ -80,11 +81,12 @@ std::string write_onnx(const Model& model, const std::string& path, const std::s
     message = MeasuredMessage(describe);
   }
 
-  AtomicFile model_file(path);
+  Progress progress("saving", message.size() + external.size());
+  AtomicFile model_file(path, &progress);
   message.write_to(model_file);
   model_file.finish();
   if (!external.empty()) {
-    AtomicFile data_file(data_path);
+    AtomicFile data_file(data_path, &progress);
     external.write_to(data_file);
     data_file.commit();
   }

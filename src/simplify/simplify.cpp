@@ -2,6 +2,7 @@
 
 #include "analysis/inference.h"
 #include "base/error.h"
+#include "base/progress.h"
 #include "ir/traversal.h"
 #include "simplify/pass.h"
 
@@ -41,7 +42,9 @@ std::vector<std::string> simplify_model(Model& model, const Options& options) {
     std::vector<Problem> faults = infer_facts(model);
     if (round == 0 && !faults.empty()) throw Error(ErrorKind::kBadInput, std::move(faults));
     const size_t turns_before = turns.size();
+    Progress progress("simplifying", std::ssize(all_passes()));
     for (const Pass& pass : all_passes()) {
+      progress.advance();
       if (std::ssize(turns) == options.max_turns) break;
       if (!options.skipped.contains(pass.name) && run_pass(model, *model.graph, pass, options))
         turns.emplace_back(pass.name);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "analysis/inference.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "ir/traversal.h"
 #include "verify/graph_run.h"
@@ -46,9 +47,11 @@ class Walk {
   }
 
   Lockstep run() {
+    Progress progress("verifying", second_.graph.node_count());
     borrow_inputs();
     for (const Node* node : sorted_nodes(second_.graph)) {
       if (!step(*node)) break;
+      progress.advance();
     }
     // A failure of the second graph counts only on a sample that the first accepts.
     awaited_.clear();
