@@ -60,15 +60,17 @@ def write_model(path: Path, layers: int) -> int:
 
 
 def measure(command: list[str]) -> Usage:
-    start, private = time.perf_counter(), 0
+    """Samples the memory, since the kernel keeps no peak of the private part."""
+    start, peaks = time.perf_counter(), {"RssAnon": 0, "VmHWM": 0}
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        while (ended := os.wait4(process.pid, os.WNOHANG))[0] == 0:
-            if found := re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
-                private = max(private, int(found[1]) * 1024)
+        while process.poll() is None:
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            for field, kibibytes in re.findall(r"(RssAnon|VmHWM):\s+(\d+)", status):
+                peaks[field] = max(peaks[field], int(kibibytes) * 1024)
             time.sleep(0.002)
-    if ended[1] != 0:
+    if process.returncode != 0:
         raise RuntimeError(f"{' '.join(command)} failed")
-    return Usage(time.perf_counter() - start, private, ended[2].ru_maxrss * 1024)
+    return Usage(time.perf_counter() - start, peaks["RssAnon"], peaks["VmHWM"])
 
 
 def measure_writing(command: list[str], source: Path) -> Usage:

@@ -114,6 +114,19 @@ TEST_F(ExternalData, TheModelIsNotWrittenOverTheInputsData) {
   EXPECT_EQ(folder.names(), (Names{"in.onnx", "weights.onnx"}));
 }
 
+TEST_F(ExternalData, TakesTheWeightsOfAModelPastTwoGibibytes) {
+  // Every weight has the same storage, which counts each time inside a model but once in a data file.
+  constexpr int64_t kBytes = 1 << 20;
+  const Tensor weight = Tensor::of<uint8_t>({kBytes}, std::vector<uint8_t>(kBytes, 7));
+  Model model = {.ir_version = 8};
+  for (int count = 0; count < 2048; ++count)
+    model.graph->set_initializer(model.graph->add_value(std::to_string(count)), StoredTensor{weight});
+  EXPECT_EQ(write_onnx(model, folder.path("out.onnx"), ""), folder.path("out.onnx.data"));
+  EXPECT_EQ(folder.names(), (Names{"out.onnx", "out.onnx.data"}));
+  EXPECT_LT(folder.read("out.onnx").size(), kBytes);
+  EXPECT_TRUE(weights_of(folder.path("out.onnx")) == weight.raw());
+}
+
 TEST(ExternalDataWriter, TakesLargeTensorsWhenAskedAndStoresSharedOnesOnce) {
   const StoredTensor small{Tensor::zeros(DType::kUint8, {1023})};
   const StoredTensor large{Tensor::zeros(DType::kUint8, {1024})};
