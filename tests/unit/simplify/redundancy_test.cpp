@@ -54,7 +54,7 @@ TEST(OutputsPass, DropsUnusedIndices) {
   EXPECT_EQ(value_named(model, "y").producer()->outputs().size(), 1U);
 }
 
-TEST(CommonSubexpressionsPass, SharesOnlyEqualResults) {
+TEST(RepeatsPass, SharesOnlyEqualResults) {
   EXPECT_EQ(between("p = Add(a, x) q = Add(x, a) b = Mul(p, q)"), "Exp Add Mul Tanh");
   EXPECT_EQ(between("p = Sub(a, x) q = Sub(x, a) b = Mul(p, q)"), "Exp Sub Sub Mul Tanh");
   EXPECT_EQ(between("p = Elu<alpha=1.0>(x) q = Elu<alpha=2.0>(x) b = Sum(a, p, q)"), "Exp Elu Elu Sum Tanh");
@@ -62,7 +62,7 @@ TEST(CommonSubexpressionsPass, SharesOnlyEqualResults) {
             "Exp RandomUniformLike RandomUniformLike Sub Tanh");
 }
 
-TEST(CommonSubexpressionsPass, SharesWithEnclosingGraphsButNotBetweenBranches) {
+TEST(RepeatsPass, SharesWithEnclosingGraphsButNotBetweenBranches) {
   Model model = model_from(R"(g (float[2] x, bool c) => (float[2] a, float[2] y) {
     a = Exp(x)
     y = If(c) <then_branch = t () => (float[2] p) { e = Exp(x) s = Sin(x) p = Sub(e, s) },

@@ -105,10 +105,9 @@ bool share_results(const Model& model, Graph& graph) {
 
 }  // namespace
 
-Pass common_subexpressions_pass() {
-  return {.name = "common-subexpressions",
-          .summary = "Computes once what several nodes compute alike",
-          .sweep = share_results};
+Pass repeats_pass() {
+  return {
+      .name = "repeats", .summary = "Computes once what several nodes compute alike", .sweep = share_results};
 }
 
 }  // namespace nnferry::simplify
