@@ -37,6 +37,7 @@ struct Tile {
   // Both at the panel's first filter. With an output, the sums go there straight from the registers.
   const Epilogue* epilogue;
   float* output;
+  int64_t filters;
   int64_t run_taps;  // that lie side by side where a line of taps is inside the image
 
   HWY_INLINE bool in_image(const Origin& origin, int64_t dz, int64_t dy, int64_t dx) const {
@@ -52,6 +53,11 @@ struct Tile {
     const WindowAxis& x = convolution->window.x;
     bool all_inside = true;
     for (int row = 0; row < kRows; ++row) all_inside &= origins[row].is_inside;
+    if (all_inside && convolution->layout.taps == 1) {
+      const float* pixels[kRows];
+      for (int row = 0; row < kRows; ++row) pixels[row] = input + origins[row].offset;
+      return sums.add(pixels, channels, weights, ahead);
+    }
     const int64_t taps = all_inside ? run_taps : 1;
     const float* run_weights = weights;
     for (int64_t dz = 0; dz < z.taps * z.dilation; dz += z.dilation) {
@@ -76,6 +82,7 @@ struct Tile {
   HWY_INLINE void finish_in_registers(Sums<kRows, kVectors>& tile) const {
     const Epilogue terms = *epilogue;
     float* const to = output;
+    const int64_t count = kVectors == 1 ? filters : kLanes;
     int64_t rows[kRows];
     for (int row = 0; row < kRows; ++row) rows[row] = origins[row].output;
 #pragma GCC unroll 24
@@ -83,11 +90,11 @@ struct Tile {
       const int64_t filter = i % kVectors * kLanes;
       const int64_t offset = rows[i / kVectors] + filter;
       Vector x = tile.sums[i];
-      if (terms.shift) x = hn::Add(x, hn::LoadU(kFloats, terms.shift + filter));
-      if (terms.addend) x = hn::Add(x, hn::LoadU(kFloats, terms.addend + offset));
+      if (terms.shift) x = hn::Add(x, load(terms.shift + filter, count));
+      if (terms.addend) x = hn::Add(x, load(terms.addend + offset, count));
       if (terms.activation.kind == Activation::Kind::kClip)
         x = activate<Activation::Kind::kClip>(x, terms, filter, kLanes);
-      hn::StoreU(x, kFloats, to + offset);
+      store(x, to + offset, count);
     }
   }
 
@@ -148,8 +155,8 @@ void convolve_block(const Band& band, int64_t panel, int64_t block) {
   const float* weights = band.weights + layout.offset(panel, block);
   const Epilogue of_panel = epilogue.from(filters.begin, filters.begin);
   const Activation::Kind kind = epilogue.activation.kind;
-  const bool in_registers =
-      width == filters.size() && (kind == Activation::Kind::kNone || kind == Activation::Kind::kClip);
+  const bool in_registers = (width == filters.size() || width == kLanes) &&
+                            (kind == Activation::Kind::kNone || kind == Activation::Kind::kClip);
   Tile tile{.convolution = &band.convolution,
             .input = band.input + channels.begin,
             .channels = channels.size(),
@@ -158,6 +165,7 @@ void convolve_block(const Band& band, int64_t panel, int64_t block) {
             .prefetch = Prefetch::shared(weights + depth * width, width, tiles),
             .epilogue = &of_panel,
             .output = in_registers ? band.output + filters.begin : nullptr,
+            .filters = filters.size(),
             .run_taps = taps_per_run(band.convolution, channels.size())};
 
   HWY_ALIGN float sums[kTileRows * kTileColumns];
@@ -168,7 +176,8 @@ void convolve_block(const Band& band, int64_t panel, int64_t block) {
     if (large_output) {
       const int64_t corner = tile.origins->output + filters.begin + kPixelsAhead * stride;
       prefetch_rows(band.output + corner, stride, rows, filters.size());
-      if (epilogue.addend) prefetch_rows(epilogue.addend + corner, stride, rows, filters.size());
+      if (epilogue.addend && epilogue.addend != band.output)
+        prefetch_rows(epilogue.addend + corner, stride, rows, filters.size());
     }
     if (streams_input) {
       prefetch_rows(tile.input + tile.origins->offset + kPixelsAhead * input_step, input_step, rows,

@@ -1,10 +1,26 @@
 #include "kernels/origins.h"
 
+#include <algorithm>
+#include <span>
+
 namespace nnferry::kernels {
 namespace {
 
 bool spans_inside(const WindowAxis& axis, int64_t origin) {
   return origin >= 0 && origin + (axis.taps - 1) * axis.dilation < axis.input;
+}
+
+// `next` is the first of the origins, and counts as inside if its line does.
+void locate_along_line(const Convolution& convolution, Origin next, std::span<Origin> origins) {
+  const WindowAxis x = convolution.window.x;
+  const int64_t input_step = x.stride * convolution.input_stride;
+  const int64_t output_step = convolution.output_stride;
+  for (Origin& origin : origins) {
+    origin = {next.z, next.y, next.x, next.offset, next.output, next.is_inside && spans_inside(x, next.x)};
+    next.x += x.stride;
+    next.offset += input_step;
+    next.output += output_step;
+  }
 }
 
 }  // namespace
@@ -25,16 +41,18 @@ void locate_pixels(const Convolution& convolution, Range pixels, Origin* origins
     const int64_t input_line = (volume * convolution.z.input + z) * window.y.input + y;
     const int64_t output = volume * spacing.volume + slice * spacing.slice + line * spacing.line;
     const bool line_inside = spans_inside(convolution.z, z) && spans_inside(window.y, y);
-    for (int64_t column = pixel % window.x.output; column < window.x.output && pixel < pixels.end;
-         ++column, ++pixel) {
-      const int64_t x = window.x.origin(column);
-      *origins++ = {z,
-                    y,
-                    x,
-                    (input_line * window.x.input + x) * convolution.input_stride,
-                    output + column * convolution.output_stride,
-                    line_inside && spans_inside(window.x, x)};
-    }
+    const int64_t column = pixel % window.x.output;
+    const int64_t count = std::min(window.x.output - column, pixels.end - pixel);
+    const int64_t x = window.x.origin(column);
+    const Origin first{z,
+                       y,
+                       x,
+                       (input_line * window.x.input + x) * convolution.input_stride,
+                       output + column * convolution.output_stride,
+                       line_inside};
+    locate_along_line(convolution, first, {origins, origins + count});
+    origins += count;
+    pixel += count;
   }
 }
 

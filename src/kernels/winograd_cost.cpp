@@ -15,7 +15,7 @@ constexpr double kTimeToTransformVector = 12;
 bool has_three_adjacent_taps(const WindowAxis& axis) {
   const bool small_padding =
       std::min(axis.pad_begin, axis.pad_end) >= 0 && std::max(axis.pad_begin, axis.pad_end) <= 2;
-  return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1 && small_padding;
+  return axis.taps == 3 && axis.stride <= 2 && axis.dilation == 1 && small_padding;
 }
 
 // Of `matrices` products with `rows` rows each. Fetching the weights overlaps with most of the arithmetic.
@@ -39,10 +39,12 @@ double time_of(const Winograd& winograd) {
 int64_t Winograd::best_side(const Convolution& convolution) {
   const Window& window = convolution.window;
   const bool fits = has_three_adjacent_taps(window.y) && has_three_adjacent_taps(window.x) &&
-                    convolution.is_flat_and_dense() && convolution.layout.channels >= kFloatsPerCacheLine;
+                    window.y.stride == window.x.stride && convolution.is_flat_and_dense() &&
+                    convolution.layout.channels >= kFloatsPerCacheLine;
   if (!fits || convolution.layout.by_filter) return 0;
   const double direct = product_time(convolution.layout, window.taps(), window.output_pixels());
   const double by_two = time_of({convolution, 2});
+  if (window.x.stride == 2) return by_two < direct ? 2 : 0;
   const double by_four = time_of({convolution, 4});
   if (direct <= std::min(by_two, by_four)) return 0;
   return by_two <= by_four ? 2 : 4;

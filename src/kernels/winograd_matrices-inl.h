@@ -1,4 +1,4 @@
-// The one-dimensional transforms of Winograd's F(2, 3) and F(4, 3). Highway includes this file once per target.
+// The one-dimensional transforms of Winograd's method. Highway includes this file once per target.
 #if defined(NNFERRY_KERNELS_WINOGRAD_MATRICES_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef NNFERRY_KERNELS_WINOGRAD_MATRICES_INL_H
 #undef NNFERRY_KERNELS_WINOGRAD_MATRICES_INL_H
@@ -6,22 +6,36 @@
 #define NNFERRY_KERNELS_WINOGRAD_MATRICES_INL_H
 #endif
 
+#include <bit>
+#include <cstdint>
+
 #include "kernels/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nnferry::kernels::HWY_NAMESPACE {
+
+// Magnitudes are compared by their bits, which order NaN above infinity.
+constexpr hn::RebindToSigned<Floats> kBits;
+using Magnitudes = hn::Vec<decltype(kBits)>;
+// With inputs and weights below this, no transform or sum overflows.
+constexpr auto kLargest = std::bit_cast<int32_t>(1e12F);
+HWY_INLINE Magnitudes magnitudes(Vector x) { return hn::BitCast(kBits, hn::Abs(x)); }
+HWY_INLINE int32_t largest(Magnitudes x) { return hn::GetLane(hn::MaxOfLanes(kBits, x)); }
 
 HWY_INLINE Vector times(float factor, Vector x) { return hn::Mul(hn::Set(kFloats, factor), x); }
 HWY_INLINE Vector plus_times(Vector sum, float factor, Vector x) {
   return hn::MulAdd(hn::Set(kFloats, factor), x, sum);
 }
 
-template <int kSide>
+// Each computes kSide outputs from kSpan inputs, with kSpan multiplications.
+template <int kSide, int kStride>
 struct Transforms;
 
 // Interpolates at 0, 1, -1 and infinity.
 template <>
-struct Transforms<2> {
+struct Transforms<2, 1> {
+  static constexpr int kSpan = 4;
+
   static HWY_INLINE void of_inputs(const Vector* d, Vector* to) {
     to[0] = hn::Sub(d[0], d[2]);
     to[1] = hn::Add(d[1], d[2]);
@@ -43,9 +57,37 @@ struct Transforms<2> {
   }
 };
 
+// With steps of two, the outer taps meet only even inputs and share a product. The middle one meets the odd.
+template <>
+struct Transforms<2, 2> {
+  static constexpr int kSpan = 5;
+
+  static HWY_INLINE void of_inputs(const Vector* d, Vector* to) {
+    to[0] = hn::Sub(d[0], d[2]);
+    to[1] = d[1];
+    to[2] = d[2];
+    to[3] = d[3];
+    to[4] = hn::Sub(d[4], d[2]);
+  }
+
+  static HWY_INLINE void of_weights(const Vector* g, Vector* to) {
+    to[0] = g[0];
+    to[1] = g[1];
+    to[2] = hn::Add(g[0], g[2]);
+    to[3] = g[1];
+    to[4] = g[2];
+  }
+
+  static HWY_INLINE void of_products(const Vector* m, Vector* to) {
+    to[0] = hn::Add(hn::Add(m[0], m[2]), m[1]);
+    to[1] = hn::Add(hn::Add(m[4], m[2]), m[3]);
+  }
+};
+
 // Interpolates at 0, a, -a, b, -b and infinity. These points lose fewer digits than the customary 1 and 2.
 template <>
-struct Transforms<4> {
+struct Transforms<4, 1> {
+  static constexpr int kSpan = 6;
   static constexpr float kA = 0.625F;
   static constexpr float kB = 1.5F;
   static constexpr float kA2 = kA * kA;

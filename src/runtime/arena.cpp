@@ -32,6 +32,19 @@ std::vector<int64_t> buffers_of(Step& step) {
   return buffers;
 }
 
+// A result that replaces its addend goes to lines that have just been fetched.
+bool can_replace_addend(const Plan& plan, const Step& step, const std::vector<int64_t>& buffers) {
+  const auto is_named_once = [&](const Slot& slot) {
+    return slot.space == Slot::Space::kArena && std::ranges::count(buffers, slot.index) == 1;
+  };
+  const Slot& addend = step.epilogue.addend;
+  if (!is_named_once(addend)) return false;
+  const Slot& result = step.writes.front();
+  return is_named_once(result) && result.offset == addend.offset &&
+         plan.buffers[result.index].size == plan.buffers[addend.index].size &&
+         step.kernel.describe().can_overwrite_addend;
+}
+
 }  // namespace
 
 void lay_out_arena(Plan& plan) {
@@ -46,6 +59,15 @@ void lay_out_arena(Plan& plan) {
   for (Step& step : plan.steps) {
     plan.task_scratch = std::max(plan.task_scratch, kernels::round_up(step.task_scratch, kCacheLine));
     const std::vector<int64_t> buffers = buffers_of(step);
+    if (can_replace_addend(plan, step, buffers)) {
+      const int64_t addend = step.epilogue.addend.index;
+      const int64_t result = step.writes.front().index;
+      if (placed[addend] && last_use[addend] == &step && !placed[result]) {
+        plan.buffers[result].offset = plan.buffers[addend].offset;
+        placed[result] = true;
+        last_use[addend] = nullptr;  // the result gives the memory back
+      }
+    }
     for (const int64_t index : buffers) {
       if (placed[index]) continue;
       placed[index] = true;

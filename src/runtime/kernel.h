@@ -15,6 +15,7 @@ struct Description {
   const char* name;
   double flops = 0;             // without those of a fused epilogue
   unsigned epilogue_terms = 0;  // those that it can apply to the first slot that it writes
+  bool can_overwrite_addend = false;
 };
 
 // The position of K in kernels.inc. A kernel that is missing there does not link.

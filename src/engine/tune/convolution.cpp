@@ -83,15 +83,15 @@ class Filters {
  private:
   static Weights pack(const ConvolveImage& kernel, const Tensor& bytes, const Weights& scale) {
     const ConvolveImage::Pass& last = kernel.passes.back();
-    const int64_t last_size = runtime::PackedForm{last.group.layout, kernel.winograd_side}.size();
+    const int64_t last_size = runtime::PackedForm{last.group, kernel.winograd_side}.size();
     auto packed = std::make_shared<kernels::FloatBuffer>(last.packed_offset + kernel.groups * last_size);
     for (const ConvolveImage::Pass& pass : kernel.passes) {
-      const runtime::PackedForm form{pass.group.layout, kernel.winograd_side};
+      const runtime::PackedForm form{pass.group, kernel.winograd_side};
       for (int64_t group = 0; group < kernel.groups; ++group) {
-        const auto source =
-            kernel.strides.source(bytes.raw().data(), scale->data(), group, form.layout.filters, pass.taps);
+        const auto source = kernel.strides.source(bytes.raw().data(), scale->data(), group,
+                                                  pass.group.layout.filters, pass.taps);
         float* to = packed->data() + pass.packed_offset + group * form.size();
-        for (int64_t panel = 0; panel < form.layout.panels(); ++panel) {
+        for (int64_t panel = 0; panel < pass.group.layout.panels(); ++panel) {
           form.pack(source, panel, to + panel * form.panel_size());
         }
       }

@@ -46,7 +46,7 @@ Cut choose_cut(const ConvolveImage& kernel, const Call& call, bool is_packed) {
 void run_task(const ConvolveImage& kernel, const Call& call, const Pass& pass, int64_t group,
               const float* all_packed, Range places, Range panels) {
   const kernels::PackedLayout& layout = pass.group.layout;
-  const PackedForm form{layout, kernel.winograd_side};
+  const PackedForm form{pass.group, kernel.winograd_side};
   const kernels::WeightSource source =
       kernel.strides.source(call.read<char>(ConvolveImage::kWeights), call.read(ConvolveImage::kFilterScale),
                             group, layout.filters, pass.taps);
@@ -88,23 +88,23 @@ kernels::WeightSource FilterStrides::source(const void* weights, const float* sc
 }
 
 int64_t PackedForm::panel_size() const {
-  if (winograd_side == 0) return layout.only(0).size();
-  return kernels::Winograd{{.layout = layout}, winograd_side}.panel_size();
+  if (winograd_side == 0) return group.layout.only(0).size();
+  return kernels::Winograd{group, winograd_side}.panel_size();
 }
 
 int64_t PackedForm::size() const {
-  return winograd_side == 0 ? layout.size() : layout.panels() * panel_size();
+  return winograd_side == 0 ? group.layout.size() : group.layout.panels() * panel_size();
 }
 
 void PackedForm::pack(const kernels::WeightSource& source, int64_t panel, float* to) const {
-  if (winograd_side == 0) return kernels::pack_panel(layout, source, panel, to);
-  kernels::transform_panel({{.layout = layout}, winograd_side}, source, panel, to);
+  if (winograd_side == 0) return kernels::pack_panel(group.layout, source, panel, to);
+  kernels::transform_panel({group, winograd_side}, source, panel, to);
 }
 
 int64_t ConvolveImage::task_scratch() const {
   int64_t floats = 0;
   for (const Pass& pass : passes)
-    floats = std::max(floats, PackedForm{pass.group.layout, winograd_side}.panel_size());
+    floats = std::max(floats, PackedForm{pass.group, winograd_side}.panel_size());
   if (winograd_side != 0) floats += kernels::Winograd{passes.front().group, winograd_side}.scratch_size();
   return floats * static_cast<int64_t>(sizeof(float));
 }
@@ -119,7 +119,7 @@ Description ConvolveImage::describe() const {
   }
   const char* direct = passes.front().group.layout.taps == 1 ? "gemm" : "convolution";
   const char* winograd = winograd_side == 4 ? "winograd 4x4" : "winograd 2x2";
-  return {winograd_side == 0 ? direct : winograd, flops, kTermsAfterScale};
+  return {winograd_side == 0 ? direct : winograd, flops, kTermsAfterScale, /*can_overwrite_addend=*/true};
 }
 
 void ConvolveImage::run(const Call& call) const {

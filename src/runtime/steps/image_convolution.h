@@ -46,7 +46,7 @@ struct ConvolveImage {
 
 // The packed weights of one group, for the direct method or for Winograd's.
 struct PackedForm {
-  kernels::PackedLayout layout;
+  const kernels::Convolution& group;
   int64_t winograd_side;
 
   int64_t panel_size() const;

@@ -50,6 +50,33 @@ TEST(Convolution, LeavesANormalizationThatOthersRead) {
       })"));
 }
 
+TEST(Convolution, HalvesALargeImageInTiles) {
+  const std::string graph = R"(
+      (float[1,96,31,28] x, float[96,96,3,3] w, float[96] ws, float[96] wb, float[96] v) => (float y) {
+        a = BatchNormalization(x, ws, wb, wb, v)
+        y = Conv<pads=[1,0,1,1], strides=[2,2]>(a, w)
+      })";
+  EXPECT_EQ(kernels_of(graph), "winograd 2x2");
+  EXPECT_TRUE(runs_as("> BatchNormalization+Conv <", graph));
+}
+
+// The first addend is read again, the second is the convolution's own input, and the others are overwritten.
+TEST(Convolution, OverwritesOnlyAnAddendThatHasServed) {
+  EXPECT_TRUE(runs_as("> Conv Conv+Add Conv+Add Conv+Add Conv+Add Conv <", R"(
+      (float[1,35,13,14] x, float[35,35,3,3] w3, float[35,35,1,1] w1) => (float y) {
+        a = Conv(x, w1)
+        b0 = Conv<pads=[1,1,1,1]>(x, w3)
+        b = Add(b0, a)
+        c0 = Conv<pads=[1,1,1,1]>(b, w3)
+        c = Add(c0, b)
+        d0 = Conv<pads=[1,1,1,1]>(c, w3)
+        d = Add(d0, a)
+        e0 = Conv(d, w1)
+        e = Add(e0, c)
+        y = Conv(e, w1)
+      })"));
+}
+
 TEST(Convolution, WritesIntoAConcat) {
   EXPECT_TRUE(runs_as("> Conv+Relu MaxPool ConvTranspose Conv <", R"(
       (float[2,16,12,8] x, float[19,16,3,3] w1, float[19,5,2,2] w2, float[3,19,1,1] w3) => (float y) {

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "runtime/steps/image_convolution.h"
+
 namespace nnferry::runtime {
 namespace {
 
@@ -25,6 +27,21 @@ TEST(Arena, AResidualStaysUntilItIsAdded) {
   EXPECT_EQ(plan.buffers[2].offset, 128);
   EXPECT_EQ(plan.buffers[3].offset, 192);  // the gap that buffer 1 left is too small
   EXPECT_EQ(plan.arena_size, 320);
+}
+
+TEST(Arena, AResultTakesThePlaceOfItsAddend) {
+  const ConvolveImage kernel{.passes = {{}}};
+  Plan plan{.steps = {{.reads = {buffer(0)}, .writes = {buffer(1)}},
+                      {.kernel = kernel,
+                       .reads = {buffer(1)},
+                       .writes = {buffer(2)},
+                       .epilogue = {.addend = buffer(0)}},
+                      {.reads = {buffer(2)}, .writes = {buffer(3)}}},
+            .buffers = {{64}, {64}, {64}, {64}}};
+  lay_out_arena(plan);
+  EXPECT_EQ(plan.buffers[2].offset, 0);
+  EXPECT_EQ(plan.buffers[3].offset, 64);
+  EXPECT_EQ(plan.arena_size, 128);
 }
 
 }  // namespace
