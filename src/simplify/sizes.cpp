@@ -59,7 +59,8 @@ class SizeReader {
       if (node.outputs().size() != 1 || node.output() == nullptr || !node.output()->fact.symbolic) continue;
       if (node.schema == nullptr || !node.subgraphs().empty()) continue;
       Value* value = node.output();
-      Value* result = value->is_output() ? value : read_earlier(node);
+      const bool stays = value->is_output() || !value->is_used();
+      Value* result = stays ? value : read_earlier(node);
       changed |= result != value;
       remember(result);
     }
@@ -131,8 +132,8 @@ class SizeReader {
     Value* source = shapes_by_size_.find(
         free_size->text(), [&](const Value& shape) { return positions_in(shape, sizes).has_value(); });
     if (source == nullptr || edit.node().input(0) == source) return nullptr;
-    // Two nodes would stand for one.
-    if (edit.node().is("Shape") && !source->is_used()) return nullptr;
+    // A Shape gives way only if that frees an inner value, and no second node comes in for it.
+    if (edit.node().is("Shape") && (edit.node().input(0)->is_input() || !source->is_used())) return nullptr;
     return edit.op("Gather",
                    {source, edit.constant(Tensor::of(*fact.sizes(), *positions_in(*source, sizes)))});
   }

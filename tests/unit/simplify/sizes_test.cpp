@@ -3,6 +3,7 @@
 #include <string>
 
 #include "support/simplified.h"
+#include "support/text_model.h"
 
 namespace nnferry {
 namespace {
@@ -62,6 +63,13 @@ TEST(SizesPass, OneNodeWhereAChainStood) {
     s = Shape(x) t = Gather(s, one) u = Unsqueeze(t, axes) y = ConstantOfShape(u) })";
   EXPECT_EQ(simplified(graph, 13), "Shape Gather ConstantOfShape");
   EXPECT_EQ(simplified(graph, 15), "Shape ConstantOfShape");
+}
+
+TEST(SizesPass, SettlesWhereInputsShareSizes) {
+  Model model = model_from(R"(g (float[N,T] a, float[N,T] b, float[N] c) => (float[N,T] y, float[N] z)
+    <int64[1] zero = {0}> { s = Shape(b) n = Gather(s, zero) y = ConstantOfShape(s) z = ConstantOfShape(n) })");
+  simplify::simplify_model(model);
+  EXPECT_TRUE(simplify::simplify_model(model).empty());
 }
 
 TEST(SizesPass, UnnamedSizesAreNotTakenForEachOther) {
