@@ -7,30 +7,29 @@
 namespace nnferry::simplify {
 namespace {
 
-constexpr int64_t kMaxScannedElements = 1 << 20;
-
 bool all_equal(const Ints& values, int64_t wanted) {
   return std::ranges::all_of(values, [&](int64_t value) { return value == wanted; });
-}
-
-bool is_filled_with(const Value* value, double wanted) {
-  const std::optional<Tensor>& constant = value->fact.constant;
-  if (!constant || constant->size() > kMaxScannedElements) return false;
-  return std::ranges::all_of(constant->as<double>(), [&](double element) { return element == wanted; });
 }
 
 bool keeps_shape(const Node& node, const Value* input) {
   return input->fact.shape && input->fact.shape == node.output()->fact.shape;
 }
 
-// The operand that is left of `x op neutral`.
-Value* beside_neutral(const Node& node, double neutral, bool commutes) {
+// The operand that is x in `x op number`, if the result has its shape.
+Value* beside_constant(const Node& node, double number, bool commutes) {
   for (int side = 0; side < (commutes ? 2 : 1); ++side) {
     Value* kept = node.input(side);
     const Value* other = node.input(1 - side);
-    if ((other->fact.rank() == 0 || keeps_shape(node, kept)) && is_filled_with(other, neutral)) return kept;
+    if ((other->fact.rank() == 0 || keeps_shape(node, kept)) && is_filled_with(other, number)) return kept;
   }
   return nullptr;
+}
+
+// The x of -x or x * -1.
+Value* negated_by(const Node* node) {
+  if (node == nullptr) return nullptr;
+  if (node->is("Mul")) return beside_constant(*node, -1, true);
+  return node->is("Neg") ? node->input(0) : nullptr;
 }
 
 Value* chosen_by_where(const Node& node) {
@@ -74,13 +73,16 @@ bool passes_first_input(const Node& node) {
 }
 
 Value* unchanged_input(const Node& node) {
-  if (is_any_of(node, {"Add", "Or", "Xor"})) return beside_neutral(node, 0, true);
-  if (is_any_of(node, {"Mul", "And"})) return beside_neutral(node, 1, true);
-  if (is_any_of(node, {"Div", "Pow"})) return beside_neutral(node, 1, false);
-  if (node.is("Sub")) return beside_neutral(node, 0, false);
+  if (const Value* negated = negated_by(&node)) {
+    if (Value* original = negated_by(negated->producer())) return original;
+  }
+  if (is_any_of(node, {"Add", "Or", "Xor"})) return beside_constant(node, 0, true);
+  if (is_any_of(node, {"Mul", "And"})) return beside_constant(node, 1, true);
+  if (is_any_of(node, {"Div", "Pow"})) return beside_constant(node, 1, false);
+  if (node.is("Sub")) return beside_constant(node, 0, false);
   if (node.is("Where")) return chosen_by_where(node);
-  if (is_any_of(node, {"Not", "Neg"})) {
-    const Node* inner = producer_of(node.input(0), node.op_type);
+  if (node.is("Not")) {
+    const Node* inner = producer_of(node.input(0), "Not");
     return inner != nullptr ? inner->input(0) : nullptr;
   }
   return passes_first_input(node) ? node.input(0) : nullptr;

@@ -10,6 +10,13 @@ bool is_any_of(const Node& node, std::initializer_list<std::string_view> op_type
   return std::ranges::any_of(op_types, [&](std::string_view op_type) { return node.is(op_type); });
 }
 
+bool is_filled_with(const Value* value, double wanted) {
+  constexpr int64_t kMaxScannedElements = 1 << 20;
+  const std::optional<Tensor>& constant = value->fact.constant;
+  if (!constant || constant->size() > kMaxScannedElements) return false;
+  return std::ranges::all_of(constant->as<double>(), [&](double element) { return element == wanted; });
+}
+
 Ints permutation_of(const Node& transpose) {
   const NodeOperands op(transpose);
   if (op.has("perm")) return normalize_axes(op.integers("perm"), std::ssize(op.integers("perm")));

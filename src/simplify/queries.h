@@ -11,6 +11,9 @@ namespace nnferry::simplify {
 
 bool is_any_of(const Node& node, std::initializer_list<std::string_view> op_types);
 
+// Whether it is a numeric constant with no other element. A very large one is not read.
+bool is_filled_with(const Value* value, double wanted);
+
 // The order of a Transpose, stated or not. Throws NotKnown if that takes an unknown rank.
 Ints permutation_of(const Node& transpose);
 

@@ -29,6 +29,7 @@ TEST(IdentitiesPass, RemovesWhatChangesNothing) {
             "Exp Tanh");
   EXPECT_EQ(between("b = Add(c, a)", "float[4] c = {0,0,0,0}"), "Exp Tanh");
   EXPECT_EQ(between("m = Mul(a, c) d = Div(m, c) b = Pow(d, c)", "float c = {1}"), "Exp Tanh");
+  EXPECT_EQ(between("m = Mul(a, c) b = Mul(c, m)", "float[1] c = {-1}"), "Exp Tanh");
   EXPECT_EQ(between("b = Where(c, x, a)", "bool c = {0}"), "Exp Tanh");
 }
 
