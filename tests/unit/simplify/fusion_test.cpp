@@ -88,7 +88,7 @@ TEST(PaddingPass, MergesZerosWhereTheyCountAlike) {
   EXPECT_EQ(on_image(padded + "AveragePool<kernel_shape = [2, 2]>(p)"), "AveragePool");
   EXPECT_EQ(on_image(padded + "AveragePool<kernel_shape = [3, 3], pads = [1, 1, 1, 1]>(p)"),
             "Pad AveragePool");
-  EXPECT_EQ(on_image(padded + "AveragePool<kernel_shape = [1, 1]>(p)"), "Pad AveragePool");
+  EXPECT_EQ(on_image(padded + "AveragePool<kernel_shape = [1, 2]>(p)"), "Pad AveragePool");
   EXPECT_EQ(on_image(padded + "MaxPool<kernel_shape = [2, 2]>(p)"), "Pad MaxPool");
   EXPECT_EQ(on_image(padded + "Conv<auto_pad = \"SAME_UPPER\">(p, w)"), "Pad Conv");
   EXPECT_EQ(on_image("r = Relu(x) p = Pad(r, around) y = MaxPool<kernel_shape = [2, 2]>(p)"), "Relu MaxPool");
