@@ -22,6 +22,7 @@ LAYERS = [
     ["opset", "simplify", "mxnet"],
     ["engine"],
     ["verify"],
+    ["half"],
     ["api"],
     ["cli"],
 ]

@@ -1,5 +1,6 @@
 #include "api/convert.h"
 
+#include "api/float16.h"
 #include "api/retarget.h"
 #include "api/run.h"
 #include "api/to_mxnet.h"
@@ -8,7 +9,10 @@
 namespace nnferry {
 
 ConvertReport convert(const Source& source, const ConvertOptions& options) {
-  if (names_checkpoint(options.output_path)) return convert_to_mxnet(source, options);
+  if (names_checkpoint(options.output_path)) {
+    require(!options.float16, "--float16 writes only ONNX; name an .onnx file with -o");
+    return convert_to_mxnet(source, options);
+  }
   format_for_output(options.output_path);
   // A translation is moved here, where the move is verified.
   Source unmoved = source;
@@ -18,6 +22,7 @@ ConvertReport convert(const Source& source, const ConvertOptions& options) {
   const Running running = options.verify ? Running::kRun : Running::kSkip;
 
   Verification verification = {.not_checked = {"the numbers, since no node or weight was changed"}};
+  if (options.float16) verification = {.verdict = Verdict::kPassed};  // nothing has changed so far
   const bool is_translation = loaded.format == Format::kMxnet;
   if (options.opset || !options.without.empty() || is_translation) {
     const int own_opset = is_translation
@@ -31,6 +36,7 @@ ConvertReport convert(const Source& source, const ConvertOptions& options) {
   }
   // A move of a translation has been verified above, but not the translation itself.
   if (is_translation) verification = verify_translation(model, samples, running);
+  if (options.float16) change_to_float16(model, samples, running, verification);
 
   ConvertReport report = {options.output_path, imported_opset(model.opsets).value_or(0),
                           model.graph->node_count(), loaded.notes, verification};

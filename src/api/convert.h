@@ -15,6 +15,7 @@ struct ConvertOptions {
   std::vector<std::string> without;  // operators or domains to decompose
   std::string inputs_path;           // real samples to verify with
   bool verify = true;
+  bool float16 = false;
 };
 
 struct ConvertReport {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "analysis/inference.h"
+#include "api/float16.h"
 #include "api/run.h"
 #include "api/verified.h"
 #include "base/near_names.h"
@@ -144,6 +145,7 @@ SimplifyReport simplify_file(const Source& source, const SimplifyOptions& option
     report.verification.not_checked.emplace_back(
         "the numbers of the translation, since there is no MXNet here to run the original");
   }
+  if (options.float16) change_to_float16(result.model, samples, running, report.verification);
   append(report.notes, report.verification.notes);
 
   report.opset = imported_opset(result.model.opsets).value_or(0);

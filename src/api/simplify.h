@@ -17,6 +17,7 @@ struct SimplifyOptions {
   bool keep_defaults = false;  // weights that are also inputs stay so
   std::string inputs_path;     // real samples to verify with
   bool verify = true;
+  bool float16 = false;
 };
 
 struct SimplifyReport {

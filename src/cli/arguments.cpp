@@ -124,6 +124,7 @@ class Parser {
         ->type_name("OP,OP")
         ->delimiter(',')
         ->allow_extra_args(false);
+    sub.add_flag("--float16", options.float16, "Compute in float16 where that is safe, and report the error");
     add_inputs(sub, options.inputs_path, "Samples to verify with");
     sub.add_flag_callback(
         "--no-verify", [&options] { options.verify = false; }, "Do not run the model");
@@ -142,6 +143,7 @@ class Parser {
     sub.add_option("--max-growth", options.max_growth, "What one fold may add to the file (default: 1 MiB)")
         ->type_name("BYTES");
     sub.add_flag("--keep-defaults", options.keep_defaults, "Weights that are also inputs stay inputs");
+    sub.add_flag("--float16", options.float16, "Compute in float16 where that is safe, and report the error");
     add_inputs(sub, options.inputs_path, "Samples to verify with");
     sub.add_flag_callback(
         "--no-verify", [&options] { options.verify = false; }, "Do not run the model");

@@ -71,6 +71,7 @@ Json written_json(const ConvertReport& report) {
           {"opset", report.opset > 0 ? Json(report.opset) : Json()},
           {"nodes", report.nodes},
           {"verdict", name_of(report.verification.verdict)},
+          {"errors", array_of(report.verification.outputs, output_error_json)},
           {"checked", report.verification.checked},
           {"not_verified", report.verification.not_checked},
           {"notes", report.notes}};
@@ -87,6 +88,7 @@ void print_json(const SimplifyReport& report) {
          {"after", cost_json(report.after)},
          {"passes", report.passes},
          {"verdict", name_of(report.verification.verdict)},
+         {"errors", array_of(report.verification.outputs, output_error_json)},
          {"checked", report.verification.checked},
          {"not_verified", report.verification.not_checked},
          {"notes", report.notes}});

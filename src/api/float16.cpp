@@ -1,0 +1,112 @@
+#include "api/float16.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "analysis/inference.h"
+#include "base/text.h"
+#include "half/measure.h"
+#include "half/operators.h"
+#include "half/retype.h"
+#include "interp/interpreter.h"
+#include "ir/clone.h"
+#include "ir/traversal.h"
+#include "rewrite/dead_code.h"
+#include "rewrite/inline_functions.h"
+#include "verify/samples.h"
+
+namespace nnferry {
+namespace {
+
+constexpr int64_t kFirstOpsetWithNumberedCast = 6;
+
+Model prepared(const Model& model) {
+  if (imported_opset(model.opsets).value_or(newest_opset()) < kFirstOpsetWithNumberedCast)
+    unsupported("--float16 needs opset {} or later; add --opset 7", kFirstOpsetWithNumberedCast);
+  if (!names_in_gradients(*model.graph).empty())
+    unsupported("--float16 does not take a model with a Gradient node; leave the option out");
+  Model copy = clone(model);
+  inline_functions(copy);
+  sort_nodes(*copy.graph);
+  infer_facts(copy);
+  return copy;
+}
+
+std::vector<std::string> notes_on(const Model& model, const half::Plan& plan) {
+  std::vector<std::string> notes;
+  for (const auto& [reason, nodes] : plan.kept) {
+    notes.push_back(fmt::format("{} kept in float32, from {} on: {}", counted(std::ssize(nodes), "node"),
+                                nodes.front()->label(), reason));
+  }
+  const int64_t defaults = std::ranges::count_if(model.graph->inputs(), [](const Port& port) {
+    return port.value->has_initializer() && half::is_float32(port.value);
+  });
+  if (defaults > 0 && model.inputs_override_initializers()) {
+    notes.push_back(
+        fmt::format("{} kept in float32 for being listed as inputs; `nnferry simplify` makes "
+                    "constants of them",
+                    counted(defaults, "weight")));
+  }
+  return notes;
+}
+
+Verification measured(const Model& result, const half::Survey& survey, bool has_given_inputs) {
+  Verification report = half::measure(result, survey.samples);
+  if (report.divergence) {
+    const Problem outcome = {.what = "verification failed, so nothing was written",
+                             .remedy = has_given_inputs
+                                           ? "leave out --float16"
+                                           : "give real samples with --inputs, or leave out --float16"};
+    throw Error(ErrorKind::kCheckFailed, std::vector<Problem>{*report.divergence, outcome});
+  }
+  const std::string origin =
+      has_given_inputs ? "the given inputs" : counted(std::ssize(survey.samples), "generated sample");
+  report.checked.insert(report.checked.begin(), fmt::format("float16 ran beside float32 on {}, {}", origin,
+                                                            describe(survey.samples.front().feeds)));
+  if (!has_given_inputs)
+    report.not_checked.emplace_back("that real inputs stay within float16's range; give some with --inputs");
+  return report;
+}
+
+void append(std::vector<std::string>& lines, const std::vector<std::string>& more) {
+  for (const std::string& line : more) {
+    if (std::ranges::count(lines, line) == 0) lines.push_back(line);
+  }
+}
+
+}  // namespace
+
+void change_to_float16(Model& model, const std::optional<Feeds>& inputs, Running running,
+                       Verification& report) {
+  Model result = prepared(model);
+  half::Survey survey = running == Running::kRun
+                            ? half::survey(result, inputs)
+                            : half::Survey{.obstacle = "nothing was run, because of --no-verify"};
+  if (!model.functions.empty()) {  // so that inlining is measured too
+    const Interpreter original(model, Unrunnable::kFailWhenReached);
+    for (half::Sample& sample : survey.samples) sample.outputs = original.run(sample.feeds);
+    report.notes.emplace_back("local functions were inlined, since each call may need other types");
+  }
+  const half::Plan plan = half::plan(result, survey);
+  const std::vector<std::string> kept = notes_on(result, plan);
+  const int64_t casts = half::retype(result, plan);
+  report.notes.push_back(fmt::format("{} changed to float16, with {}",
+                                     counted(std::ssize(plan.halved), "node"), counted(casts, "new Cast")));
+  append(report.notes, kept);
+  append(report.checked, verify_rewrite(model, result, inputs, Running::kSkip).checked);
+
+  const Verification errors =
+      survey.samples.empty()
+          ? Verification{.not_checked = {"the error of float16, and whether activations overflow it: " +
+                                         survey.obstacle}}
+          : measured(result, survey, inputs.has_value());
+  append(report.checked, errors.checked);
+  append(report.not_checked, errors.not_checked);
+  report.outputs = errors.outputs;
+  if (report.verdict == Verdict::kPassed) report.verdict = errors.verdict;
+  model = std::move(result);
+}
+
+}  // namespace nnferry
