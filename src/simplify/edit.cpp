@@ -3,14 +3,22 @@
 #include "base/error.h"
 
 namespace nnferry::simplify {
+namespace {
+
+// Finding the newest is a search, too slow to make for every node and pass.
+int opset_of(const Model& model) {
+  const std::optional<int64_t> imported = imported_opset(model.opsets);
+  return imported ? static_cast<int>(*imported) : newest_opset();
+}
+
+}  // namespace
 
 InputFacts::InputFacts(const Node& node) {
   for (const Value* input : node.inputs()) facts.push_back(input != nullptr ? &input->fact : nullptr);
 }
 
 Edit::Edit(const Model& model, Node& node, int64_t max_growth)
-    : Patch(model, node, static_cast<int>(imported_opset(model.opsets).value_or(newest_opset()))),
-      max_growth_(max_growth) {}
+    : Patch(model, node, opset_of(model)), max_growth_(max_growth) {}
 
 bool Edit::opset_has(std::string_view op_type) const {
   const Schema* schema = find_schema("", op_type, opset());
