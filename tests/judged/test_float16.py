@@ -7,7 +7,7 @@ import onnx
 import onnxruntime
 import pytest
 from corpus import corpus_models
-from support import needs_shared, nnferry, run_onnxruntime
+from support import SHARED, needs_shared, nnferry, run_onnxruntime
 
 HALF = onnx.TensorProto.FLOAT16
 X = np.random.default_rng(0).normal(size=(2, 4)).astype(np.float32)
@@ -163,6 +163,23 @@ def test_a_ruined_output_fails_and_writes_nothing(last, finding, tmp_path):
     options = ["-o", tmp_path / "out.onnx", "--float16", "--inputs", tmp_path / "x.npz"]
     assert finding in nnferry("convert", tmp_path / "in.onnx", *options, status=1).stderr
     assert not (tmp_path / "out.onnx").exists()
+
+
+@needs_shared
+def test_composes_with_mxnet_input_opset_and_shape(tmp_path):
+    source = SHARED / "corpus" / "mxnet" / "mtcnn-lnet" / "det4-symbol.json"
+    options = ["--opset", 11, "--shape", "data=2,15,24,24"]
+    nnferry("convert", source, "-o", tmp_path / "full.onnx", *options)
+    printed = nnferry("convert", source, "-o", tmp_path / "half.onnx", "--float16", *options).stdout
+    assert "in float16, output" in printed
+    assert "no MXNet here" in printed
+    result = onnx.load(tmp_path / "half.onnx")
+    onnx.checker.check_model(result, full_check=True)
+    assert "Conv" in half_operators(result)
+    feeds = {"data": np.random.default_rng(0).random((2, 15, 24, 24), np.float32)}
+    for name, wanted in run_onnxruntime(tmp_path / "full.onnx", feeds).items():
+        actual = run_onnxruntime(result, feeds)[name]
+        np.testing.assert_allclose(actual, wanted, rtol=0, atol=0.01 * np.abs(wanted).max())
 
 
 @needs_shared
