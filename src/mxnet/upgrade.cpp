@@ -193,8 +193,8 @@ void upgrade_node(SymbolNode& node, int64_t version) {
 // A `param` block spells out every attribute of its time, so one that it lacks dates the node. Returns a note
 // if that changes the node.
 std::string_view keep_old_meaning(SymbolNode& node) {
-  if (node.op != "BatchNorm" || !node.has_param_block || node.attributes.contains("use_global_stats"))
-    return {};
+  const bool is_spelled_out = node.has_param_block && node.attributes.contains("momentum");
+  if (node.op != "BatchNorm" || !is_spelled_out || node.attributes.contains("use_global_stats")) return {};
   if (!AttributeReader(node).flag("fix_gamma", true)) return {};
   node.attributes["fix_gamma"] = "False";
   return "BatchNorm is from before May 2016 and scales by the stored gamma, as its own MXNet did at "

@@ -154,7 +154,14 @@ def test_expanded_log_softmax_rounds_its_sum_to_one(case):
     """The stored outputs are LogSoftmax's, which these nodes cannot give in their element type."""
     feeds, _ = stored(case)
     assert 1 + 2 * np.exp(feeds["x"].min()) == feeds["x"].dtype.type(1)
-    assert_gives_instead(case, ReferenceEvaluator(case.model()).run(None, feeds))
+    rounded = ReferenceEvaluator(case.model()).run(None, feeds)
+    if feeds["x"].dtype != np.float16:
+        assert_gives_instead(case, rounded)
+        return
+    # The engine computes float16 in float32, where the sum is not rounded away.
+    expected = {"interpreter": rounded, "engine": stored(case)[1]}
+    for executor, actual in zip(EXECUTORS, run_on_each_executor(case), strict=True):
+        assert_matches(actual, expected[executor], **case.tolerances())
 
 
 class Softmax(OpRun):
