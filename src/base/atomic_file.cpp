@@ -15,6 +15,16 @@
 #include "base/text.h"
 
 namespace nnferry {
+namespace {
+
+// A write that itself runs into pages that are not yet mapped takes twice as long.
+void touch_pages(std::string_view bytes) {
+  constexpr size_t kPageBytes = 4096;
+  const volatile char* first = bytes.data();
+  for (size_t offset = 0; offset < bytes.size(); offset += kPageBytes) static_cast<void>(+first[offset]);
+}
+
+}  // namespace
 
 AtomicFile::AtomicFile(const std::string& path, Progress* progress) : path_(path), progress_(progress) {
   struct stat existing {};
@@ -35,9 +45,10 @@ AtomicFile::~AtomicFile() {
 }
 
 void AtomicFile::write(std::string_view bytes) {
-  constexpr size_t kPartBytes = 16 << 20;
+  constexpr size_t kPartBytes = 1 << 20;
   for (size_t start = 0; start < bytes.size(); start += kPartBytes) {
     const std::string_view part = bytes.substr(start, kPartBytes);
+    touch_pages(part);
     if (std::fwrite(part.data(), 1, part.size(), stream_) != part.size()) fail_writing();
     release_pages(part);
     size_ += std::ssize(part);
