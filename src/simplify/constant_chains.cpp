@@ -27,6 +27,12 @@ bool is_moderate(const std::vector<double>& factors) {
   return peak(factors) <= kMaxFactor && peak(factors) >= 1 / kMaxFactor;
 }
 
+// Such a step rounds nothing.
+bool only_flips_signs(const ConstantStep& step) {
+  return step.multiplies &&
+         std::ranges::all_of(step.numbers, [](double factor) { return std::abs(factor) == 1; });
+}
+
 // Whether a nearby operator could turn the last bit into a whole step, as where sizes are computed in floats.
 bool feeds_a_threshold(const Value* result) {
   constexpr std::string_view kThresholds[] = {
@@ -62,7 +68,8 @@ void gather_constants(Edit& e) {
   const std::optional<ConstantStep> first = read_constant_step(*before);
   if (!first || first->multiplies != second->multiplies || reads_dequantized(*before)) return;
   const auto shape = common_shape(*stored_tensor(first->constant), *stored_tensor(second->constant));
-  if (!shape || feeds_a_threshold(e.node().output())) return;
+  const bool is_exact = only_flips_signs(*first) && only_flips_signs(*second);
+  if (!shape || (!is_exact && feeds_a_threshold(e.node().output()))) return;
   if (std::max(growth_of_copy(first->constant), growth_of_copy(second->constant)) > e.max_growth()) return;
 
   const std::vector<double>& a = first->numbers;

@@ -19,7 +19,7 @@ std::string after(const std::string& x, const std::string& y, const std::string&
       float half = {0.5}, float one = {1}, float two = {2}, float three = {3}, float six = {6},
       float zero = {0}, float root = {1.4142135}, float epsilon = {0.00001}, float huge = {12582912},
       int64[8] around = {0, 0, 1, 0, 0, 0, 1, 1}, int64[8] crop = {0, 0, -1, 0, 0, 0, 3, 1},
-      int64[1] last = {-1})";
+      float minus = {-1}, int64[1] last = {-1})";
   return simplified(fmt::format("g (float[{}] x) => (float[{}] y) <{}> {{ {} }}", x, y, kConstants, nodes),
                     opset, options);
 }
@@ -105,6 +105,7 @@ TEST(ConstantChainsPass, GathersUnlessRoundingMatters) {
   EXPECT_EQ(on_matrix("s = Add(x, a) y = Add(s, column)"), "Add Add");
   EXPECT_EQ(on_matrix("s = Add(x, huge) y = Sub(s, huge)"), "Add Sub");
   EXPECT_EQ(on_matrix("s = Mul(x, two) t = Div(s, three) y = Floor(t)"), "Mul Div Floor");
+  EXPECT_EQ(on_matrix("s = Mul(x, minus) t = Mul(s, minus) y = Floor(t)"), "Floor");
 }
 
 TEST(FormulasPass, FormsActivationsThatTheOpsetHas) {
