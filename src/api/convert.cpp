@@ -1,8 +1,8 @@
 #include "api/convert.h"
 
 #include "api/float16.h"
+#include "api/change_sizes.h"
 #include "api/retarget.h"
-#include "api/run.h"
 #include "api/to_mxnet.h"
 #include "api/verified.h"
 
@@ -17,12 +17,13 @@ ConvertReport convert(const Source& source, const ConvertOptions& options) {
   // A translation is moved here, where the move is verified.
   Source unmoved = source;
   unmoved.mxnet_opset = mxnet::kOpset;
-  auto [loaded, samples] = load_with_inputs(unmoved, options.inputs_path, ShapesFromInputs::kNo);
-  Model& model = loaded.model;
   const Running running = options.verify ? Running::kRun : Running::kSkip;
+  auto [loaded, samples, resizing] = load_and_resize(unmoved, options.inputs_path, running);
+  Model& model = loaded.model;
 
   Verification verification = {.not_checked = {"the numbers, since no node or weight was changed"}};
   if (options.float16) verification = {.verdict = Verdict::kPassed};  // nothing has changed so far
+  if (resizing) verification = *resizing;
   const bool is_translation = loaded.format == Format::kMxnet;
   if (options.opset || !options.without.empty() || is_translation) {
     const int own_opset = is_translation
@@ -30,7 +31,7 @@ ConvertReport convert(const Source& source, const ConvertOptions& options) {
                               : static_cast<int>(imported_opset(model.opsets).value_or(newest_opset()));
     opset::Moved moved = retarget(
         model, {options.opset.value_or(own_opset), {options.without.begin(), options.without.end()}});
-    verification = verify_rewrite(model, moved.model, samples, running);
+    verification = after(resizing, verify_rewrite(model, moved.model, samples, running));
     model = std::move(moved.model);
     loaded.notes.insert(loaded.notes.end(), moved.notes.begin(), moved.notes.end());
   }

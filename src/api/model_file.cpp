@@ -48,21 +48,24 @@ LoadedModel read_checkpoint(const mxnet::CheckpointFiles& files, const Source& s
                             const std::vector<InputChoice>& fallback_inputs) {
   mxnet::Imported imported =
       mxnet::import_checkpoint(files, {source.params_path, source.inputs, fallback_inputs, source.outputs});
-  if (source.mxnet_opset != mxnet::kOpset) imported.model = retarget(imported.model, {source.mxnet_opset}).model;
+  if (source.mxnet_opset != mxnet::kOpset)
+    imported.model = retarget(imported.model, {source.mxnet_opset}).model;
   return {std::move(imported.model), Format::kMxnet, std::move(imported.notes), std::move(imported.labels)};
 }
 
 LoadedModel read_model(const Bytes& contents, const Source& source,
                        const std::vector<InputChoice>& fallback_inputs) {
   if (is_archive(contents.view))
-    return read_checkpoint(mxnet::CheckpointFiles::in_archive(contents, source.path), source, fallback_inputs);
+    return read_checkpoint(mxnet::CheckpointFiles::in_archive(contents, source.path), source,
+                           fallback_inputs);
   const Format format = format_of(contents.view);
   if (format == Format::kMxnet) return read_checkpoint({contents, source.path}, source, fallback_inputs);
 
   LoadedModel loaded = {
       format == Format::kOnnx ? read_onnx(contents, source.path) : parse_onnx_text(contents.view), format};
   require(source.params_path.empty(), "--params is for MXNet checkpoints, and this is an ONNX model");
-  if (!source.inputs.empty()) narrow_inputs(loaded.model, source.inputs);
+  if (!source.inputs.empty())
+    loaded.size_changes = narrow_inputs(loaded.model, source.inputs, source.fixed_sizes);
   if (!source.outputs.empty()) loaded.labels = choose_outputs(loaded.model, source.outputs);
   for (const std::string& name : loaded.labels)
     loaded.notes.push_back(fmt::format("removed {}, which these outputs do not need", quote(name)));
@@ -80,7 +83,8 @@ LoadedModel load_model(const Source& source, const std::vector<InputChoice>& fal
   const bool is_folder = std::filesystem::is_directory(source.path, absent);
   const Bytes contents = is_folder ? Bytes{} : map_file(source.path);
   try {
-    if (is_folder) return read_checkpoint(mxnet::CheckpointFiles::in_folder(source.path), source, fallback_inputs);
+    if (is_folder)
+      return read_checkpoint(mxnet::CheckpointFiles::in_folder(source.path), source, fallback_inputs);
     return read_model(contents, source, fallback_inputs);
   } catch (const Error& error) {
     throw error.at(printable(source.path));

@@ -6,6 +6,7 @@
 #include "ir/model.h"
 #include "mxnet/import.h"
 #include "rewrite/input_choice.h"
+#include "rewrite/narrow_inputs.h"
 
 namespace nnferry {
 
@@ -21,13 +22,15 @@ struct Source {
   std::vector<std::string> outputs;  // inner layers to end the model at
   // The opset to which an MXNet checkpoint is translated.
   int mxnet_opset = mxnet::kDefaultTargetOpset;
+  FixedSizes fixed_sizes = FixedSizes::kRefuse;  // see change_sizes.h
 };
 
 struct LoadedModel {
   Model model;
   Format format;
   std::vector<std::string> notes;
-  std::vector<std::string> labels;  // inputs that are gone: only training or other outputs read them
+  std::vector<std::string> labels;       // inputs that are gone: only training or other outputs read them
+  std::vector<SizeChange> size_changes;  // asked for, but not made yet
 };
 
 // Goes by the file's content. An MXNet checkpoint, also in a folder or an archive, is translated;

@@ -55,16 +55,21 @@ Comparison compare_with_stored(const Datum& expected, const Datum& actual) {
 
 }  // namespace
 
+Feeds read_inputs(const LoadedModel& loaded, const RunFile& file) {
+  Feeds inputs = file.values_for(*loaded.model.graph, Side::kInput);
+  std::erase_if(inputs,
+                [&](const NamedDatum& input) { return std::ranges::count(loaded.labels, input.name) > 0; });
+  check_feeds(loaded.model, inputs);
+  return inputs;
+}
+
 ModelWithInputs load_with_inputs(const Source& source, const std::string& inputs_path,
                                  ShapesFromInputs shapes) {
   if (inputs_path.empty()) return {with_faults_noted(load_model(source))};
   const RunFile file(inputs_path);
   LoadedModel loaded = load_model(
       source, shapes == ShapesFromInputs::kYes ? shapes_of(file.arrays()) : std::vector<InputChoice>{});
-  Feeds inputs = file.values_for(*loaded.model.graph, Side::kInput);
-  std::erase_if(inputs,
-                [&](const NamedDatum& input) { return std::ranges::count(loaded.labels, input.name) > 0; });
-  check_feeds(loaded.model, inputs);
+  Feeds inputs = read_inputs(loaded, file);
   return {with_faults_noted(std::move(loaded)), std::move(inputs)};
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "api/model_file.h"
+#include "api/run_files.h"
 #include "verify/compare.h"
 
 namespace nnferry {
@@ -13,6 +14,9 @@ struct ModelWithInputs {
   LoadedModel loaded;
   std::optional<Feeds> inputs;  // absent where no path was given
 };
+
+// Fails unless they fit the model.
+Feeds read_inputs(const LoadedModel& loaded, const RunFile& file);
 
 // An MXNet graph states no shapes, so one that is loaded only to be run may take those of the arrays.
 enum class ShapesFromInputs { kNo, kYes };

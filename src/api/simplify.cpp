@@ -7,7 +7,7 @@
 
 #include "analysis/inference.h"
 #include "api/float16.h"
-#include "api/run.h"
+#include "api/change_sizes.h"
 #include "api/verified.h"
 #include "base/near_names.h"
 #include "base/text.h"
@@ -129,7 +129,7 @@ SimplifyReport simplify_file(const Source& source, const SimplifyOptions& option
   format_for_output(options.output_path);
   const simplify::Options passes = pass_options(options);
   const Running running = options.verify ? Running::kRun : Running::kSkip;
-  auto [loaded, samples] = load_with_inputs(source, options.inputs_path, ShapesFromInputs::kNo);
+  auto [loaded, samples, resizing] = load_and_resize(source, options.inputs_path, running);
   Model& original = loaded.model;
   SimplifyReport report = {.output_path = options.output_path, .notes = std::move(loaded.notes)};
 
@@ -140,7 +140,7 @@ SimplifyReport simplify_file(const Source& source, const SimplifyOptions& option
   Simplified result = simplified_copy(original, passes);
   append(report.notes, result.notes);
   report.passes = each_once(result.turns);
-  report.verification = verify_passes(original, result, passes, samples, running);
+  report.verification = after(resizing, verify_passes(original, result, passes, samples, running));
   if (loaded.format == Format::kMxnet) {
     report.verification.not_checked.emplace_back(
         "the numbers of the translation, since there is no MXNet here to run the original");

@@ -1,5 +1,6 @@
 #include "rewrite/narrow_inputs.h"
 
+#include <algorithm>
 #include <map>
 
 #include "analysis/inference.h"
@@ -11,16 +12,19 @@ namespace {
 // What each of the model's named sizes has become.
 using Bindings = std::map<std::string, DeclaredDim>;
 
-void narrow_shape(Type& type, const Shape& chosen, Bindings& bindings) {
+void narrow_shape(Type& type, const InputChoice& choice, Bindings& bindings,
+                  std::vector<SizeChange>& changes) {
+  const Shape& chosen = *choice.shape;
   require(type.kind == Kind::kTensor, "it is {}, which takes no --shape", to_string(type));
-  const std::vector<DeclaredDim> wanted = *Fact::tensor(type.dtype, chosen).type().shape;
+  std::vector<DeclaredDim> wanted = *Fact::tensor(type.dtype, chosen).type().shape;
   if (const std::optional<Shape> declared = Fact::declared(type).shape) {
     require(declared->size() == chosen.size(), "it is {}, but --shape gives {}", to_string(type),
             to_string(chosen));
     for (size_t axis = 0; axis < chosen.size(); ++axis) {
       const Dim& before = (*declared)[axis];
       if (before.is_constant() && before != chosen[axis]) {
-        unsupported("it is {}, and --shape cannot change the fixed size of axis {}", to_string(type), axis);
+        changes.push_back({choice.name, static_cast<int64_t>(axis), *before.constant(), chosen[axis]});
+        wanted[axis] = (*type.shape)[axis];
       }
       const std::optional<std::string> name = before.symbol_name();
       if (name && !chosen[axis].has_unknown()) bindings.try_emplace(*name, wanted[axis]);
@@ -33,6 +37,23 @@ void apply_bindings(Type& type, const Bindings& bindings) {
   if (!type.shape) return;
   for (DeclaredDim& dim : *type.shape) {
     if (const auto bound = bindings.find(dim.name.value_or("")); bound != bindings.end()) dim = bound->second;
+  }
+}
+
+// A free size that shares its name with one that is to be freed has the old size until then.
+void tie_to_changes(Type& type, const std::string& input, std::vector<SizeChange>& changes,
+                    Bindings& bindings) {
+  for (int64_t axis = 0; type.shape && axis < std::ssize(*type.shape); ++axis) {
+    DeclaredDim& dim = (*type.shape)[axis];
+    const auto is_namesake = [&](const SizeChange& change) {
+      return dim.name && change.after.symbol_name() == dim.name;
+    };
+    const auto namesake = std::ranges::find_if(changes, is_namesake);
+    if (namesake == changes.end()) continue;
+    const SizeChange tied = {input, axis, namesake->before, namesake->after};
+    changes.push_back(tied);
+    bindings[*dim.name] = {.size = tied.before};
+    dim = {.size = tied.before};
   }
 }
 
@@ -66,7 +87,7 @@ void refine_declarations(Graph& graph, const Bindings& bindings) {
 
 }  // namespace
 
-void narrow_inputs(Model& model, std::span<const InputChoice> choices) {
+std::vector<SizeChange> narrow_inputs(Model& model, std::span<const InputChoice> choices, FixedSizes fixed) {
   Graph& graph = *model.graph;
   std::vector<std::string> names;
   std::vector<Type*> types;
@@ -77,9 +98,16 @@ void narrow_inputs(Model& model, std::span<const InputChoice> choices) {
   }
   const std::vector<InputChoice> matched = match_choices(choices, names);
   Bindings bindings;
+  std::vector<SizeChange> changes;
   for (size_t i = 0; i < matched.size(); ++i) {
     try {
-      if (matched[i].shape) narrow_shape(*types[i], *matched[i].shape, bindings);
+      if (matched[i].shape) narrow_shape(*types[i], matched[i], bindings, changes);
+      if (fixed == FixedSizes::kRefuse && !changes.empty()) {
+        unsupported(
+            "it is {}, and here --shape cannot change the fixed size of axis {}; `nnferry convert` to "
+            ".onnx does that with the same --shape, and verifies it",
+            to_string(*types[i]), changes.front().axis);
+      }
       if (matched[i].dtype.value_or(types[i]->dtype) != types[i]->dtype) {
         unsupported("it is {}, and --dtype cannot change the type of an ONNX input", to_string(*types[i]));
       }
@@ -90,10 +118,12 @@ void narrow_inputs(Model& model, std::span<const InputChoice> choices) {
   for (size_t i = 0; i < matched.size(); ++i) {
     if (!matched[i].shape) apply_bindings(*types[i], bindings);
   }
+  for (size_t i = 0; i < types.size(); ++i) tie_to_changes(*types[i], names[i], changes, bindings);
   std::vector<Problem> problems = infer_facts(model);
   for (Problem& problem : problems) problem.remedy = "check --shape";
   if (!problems.empty()) throw Error(ErrorKind::kBadInput, std::move(problems));
   refine_declarations(graph, bindings);
+  return changes;
 }
 
 }  // namespace nnferry

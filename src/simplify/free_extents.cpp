@@ -1,0 +1,177 @@
+// Sizes other than the batch: heights, widths and lengths.
+
+#include <algorithm>
+
+#include "analysis/inference.h"
+#include "ir/traversal.h"
+#include "ops/registry.h"
+#include "simplify/edit.h"
+#include "simplify/size_walk.h"
+
+namespace nnferry::simplify {
+namespace {
+
+// Axes of a Reshape's input and output that hold the same elements.
+struct Group {
+  Ints from;
+  Ints to;
+};
+
+// Leaves out axes of size 1 that stay so. Empty where the sizes cannot be matched.
+std::vector<Group> matching_axes(const Shape& from, const Shape& now, const Shape& to) {
+  std::vector<Group> groups;
+  size_t next_from = 0;
+  size_t next_to = 0;
+  while (next_from < from.size()) {
+    if (now[next_from] == 1) {
+      ++next_from;
+      continue;
+    }
+    Group group;
+    int64_t taken = 1;
+    int64_t given = 1;
+    do {
+      const bool takes = taken <= given;
+      size_t& next = takes ? next_from : next_to;
+      const Shape& shape = takes ? from : to;
+      const int64_t size = next < shape.size() ? probe(shape[next]).value_or(0) : 0;
+      if (size <= 0) return {};
+      (takes ? taken : given) *= size;
+      if (takes || size > 1) (takes ? group.from : group.to).push_back(static_cast<int64_t>(next));
+      ++next;
+    } while (taken != given);
+    groups.push_back(std::move(group));
+  }
+  return groups;
+}
+
+class ExtentWalk {
+ public:
+  ExtentWalk(Model& model, const OldShapes& old, const std::vector<FreedSize>& extents)
+      : model_(model), old_(old), extents_(extents) {}
+
+  void visit(Node& node) {
+    const Value* data = node.input(0);
+    if (find_operator(node.schema) == nullptr) {
+      edit_declared_shapes(node, [](std::vector<DeclaredDim>& shape) {
+        for (DeclaredDim& dim : shape) dim.size.reset();
+      });
+    } else if (old_.contains(data) && old_.contains(node.output()) &&
+               data->fact.rank() == std::ssize(old_.at(data))) {
+      try {
+        mend(node);
+      } catch (const NotKnown&) {  // only a run can tell
+      }
+    }
+    infer_facts(model_, node);
+  }
+
+ private:
+  bool follows(const Dim& size) const {
+    return size.has_unknown() || std::ranges::any_of(extents_, [&](const FreedSize& extent) {
+             return mentions(size, extent.name);
+           });
+  }
+
+  void mend(Node& node) {
+    const Shape now = Builder::shape(node.input(0));
+    const Shape& old = old_.at(node.input(0));
+    if (node.is("Reshape") && node.input(1) != nullptr) mend_reshape(node, old, now);
+    if (node.is("Resize") && named_input(node, "sizes") != nullptr && node.attribute("axes") == nullptr)
+      mend_resize(node, old, now);
+    for (int64_t axis = 0; node.is("Slice") && axis < std::ssize(now); ++axis) {
+      if (follows(now[axis]) && old[axis].is_constant()) open_slice(model_, node, axis, old[axis]);
+    }
+    if (node.is("Squeeze") && !NodeOperands(node).has("axes")) {
+      Ints axes;
+      for (int64_t axis = 0; axis < std::ssize(now); ++axis) {
+        if (old[axis] == 1) axes.push_back(axis);
+      }
+      if (!axes.empty()) set_operand(model_, node, "axes", axes);
+    }
+  }
+
+  void mend_reshape(Node& node, const Shape& old, const Shape& now) {
+    std::vector<Dim> target = NodeOperands(node).dims("shape");
+    const Shape& result = old_.at(node.output());
+    const std::vector<Dim> stated = target;
+    Builder builder = builder_before(model_, node);
+    std::map<int64_t, Value*> computed;
+    for (const Group& group : matching_axes(old, now, result)) {
+      const auto varies = [&](int64_t axis) { return follows(now[axis]); };
+      const auto adapts = [&](int64_t axis) {
+        return stated[axis] == -1 || stated[axis] == 0 || follows(stated[axis]);
+      };
+      if (std::ranges::none_of(group.from, varies) || std::ranges::any_of(group.to, adapts)) continue;
+      if (group.to.size() != 1) {
+        unsupported("it turns {} into {}, and nothing tells which of those sizes should change",
+                    to_string(now), to_string(result));
+      }
+      const int64_t axis = group.to.front();
+      if (group.from == group.to && !NodeOperands(node).flag("allowzero")) {
+        target[axis] = 0;
+      } else if (std::ranges::count(target, Dim(-1)) == 0) {
+        target[axis] = -1;
+      } else {
+        for (const int64_t factor : group.from) {
+          Value* size = size_at_run_time(builder, node.input(0), factor);
+          computed[axis] = computed.contains(axis) ? builder.op("Mul", {computed[axis], size}) : size;
+        }
+      }
+    }
+    if (target != stated || !computed.empty()) write_sizes(builder, node, 1, target, computed);
+  }
+
+  // An enlargement by a whole factor keeps its factor, and any other its size.
+  void mend_resize(Node& node, const Shape& old, const Shape& now) {
+    const std::vector<Dim> sizes = NodeOperands(node).dims("sizes");
+    Builder builder = builder_before(model_, node);
+    std::map<int64_t, Value*> computed;
+    for (int64_t axis = 0; sizes.size() == now.size() && axis < std::ssize(now); ++axis) {
+      const int64_t from = old[axis].constant().value_or(0);
+      const std::optional<int64_t> to = sizes[axis].constant();
+      if (!follows(now[axis]) || from == 0 || !to || *to % from != 0) continue;
+      computed[axis] =
+          builder.op("Mul", {size_at_run_time(builder, node.input(0), axis), builder.ints({*to / from})});
+    }
+    if (!computed.empty()) write_sizes(builder, node, *node.schema->input_position("sizes"), sizes, computed);
+  }
+
+  static void write_sizes(Builder& builder, Node& node, int position, const std::vector<Dim>& sizes,
+                          const std::map<int64_t, Value*>& computed) {
+    if (const std::optional<Ints> fixed = constant_sizes(sizes); fixed && computed.empty())
+      return node.set_input(position, builder.ints(*fixed));
+    Values parts;
+    for (int64_t axis = 0; axis < std::ssize(sizes); ++axis) {
+      if (computed.contains(axis)) {
+        parts.push_back(computed.at(axis));
+      } else if (const std::optional<int64_t> size = sizes[axis].constant()) {
+        parts.push_back(builder.ints({*size}));
+      } else {
+        parts.push_back(builder.op("Gather", {node.input(position), builder.ints({axis})}));
+      }
+    }
+    node.set_input(position, builder.op("Concat", parts, {{"axis", 0}}));
+  }
+
+  Model& model_;
+  const OldShapes& old_;
+  const std::vector<FreedSize>& extents_;
+};
+
+}  // namespace
+
+void follow_extents(Model& model, const OldShapes& old, const std::vector<FreedSize>& extents) {
+  ExtentWalk walk(model, old, extents);
+  for (Node* node : sorted_nodes(*model.graph)) {
+    try {
+      walk.visit(*node);
+    } catch (const Error& error) {
+      const std::string what = "it needs the old sizes: " + error.problems().front().what;
+      throw Error(ErrorKind::kUnsupported,
+                  std::vector<Problem>{{node->label(), what, "keep them in --shape"}});
+    }
+  }
+}
+
+}  // namespace nnferry::simplify

@@ -1,0 +1,96 @@
+#include "simplify/size_walk.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "analysis/inference.h"
+#include "simplify/edit.h"
+
+namespace nnferry::simplify {
+
+Builder builder_before(const Model& model, Node& node) {
+  const int opset = static_cast<int>(imported_opset(model.opsets).value_or(newest_opset()));
+  Builder builder(model, node.graph(), opset, &node);
+  builder.set_scope(node.name.empty() && node.output() != nullptr ? node.output()->name() : node.name);
+  return builder;
+}
+
+Value* size_at_run_time(Builder& builder, Value* tensor, int64_t axis) {
+  return builder.op("Gather", {builder.op("Shape", {tensor}), builder.ints({axis})});
+}
+
+void set_operand(const Model& model, Node& node, const std::string& name, const Ints& values) {
+  const std::optional<int> position = node.schema->input_position(name);
+  if (!position) return node.set_attribute({name, values});
+  const Value* before = node.input(*position);
+  const DType dtype = before != nullptr ? Builder::dtype(before) : DType::kInt64;
+  node.set_input(*position, builder_before(model, node).constant(Tensor::vector(values).cast(dtype)));
+}
+
+Value* named_input(const Node& node, std::string_view name) {
+  const std::optional<int> position = node.schema->input_position(name);
+  return position ? node.input(*position) : nullptr;
+}
+
+bool infers(const Model& model, Node& node) {
+  try {
+    infer_facts(model, node);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+bool open_slice(const Model& model, Node& node, int64_t axis, const Dim& old_size) {
+  const NodeOperands operands(node);
+  const std::vector<Dim> starts = operands.dims("starts");
+  const std::vector<Dim> ends = operands.dims("ends");
+  const Ints axes = operands.integers("axes");
+  const Ints steps = named_input(node, "steps") != nullptr ? operands.integers("steps") : Ints{};
+  for (size_t i = 0; i < std::min(starts.size(), ends.size()); ++i) {
+    const int64_t sliced = i < axes.size() ? axes[i] : static_cast<int64_t>(i);
+    if (normalize_axis(sliced, operands.rank(0)) != axis) continue;
+    const int64_t step = i < steps.size() ? steps[i] : 1;
+    const bool is_whole = step == 1 && (starts[i] == 0 || starts[i] == -old_size);
+    if (!ends[i].is_constant()) return is_whole;
+    if (step < 0 || less_equal(old_size, ends[i]) != Truth::kYes) return false;
+    const Value* stated = named_input(node, "ends");
+    const int64_t far = stated != nullptr && stated->fact.dtype == DType::kInt32 ? INT32_MAX : INT64_MAX;
+    if (std::optional<Ints> fixed = constant_sizes(ends); fixed && (*fixed)[i] < INT32_MAX) {
+      (*fixed)[i] = far;
+      set_operand(model, node, "ends", *fixed);
+    }
+    if (std::optional<Ints> fixed = constant_sizes(starts); fixed && is_whole && (*fixed)[i] != 0) {
+      (*fixed)[i] = 0;
+      set_operand(model, node, "starts", *fixed);
+    }
+    return is_whole;
+  }
+  return true;
+}
+
+bool mentions(const Dim& size, const std::string& name) {
+  return std::ranges::count(size.symbols(), name) > 0;
+}
+
+std::optional<int64_t> probe(const Dim& size) {
+  return size.substitute([](const std::string&) { return std::optional<Dim>(1009); }).constant();
+}
+
+void edit_declared_shapes(Node& node, const std::function<void(std::vector<DeclaredDim>&)>& edit) {
+  Graph& graph = node.graph();
+  for (Value* output : node.outputs()) {
+    if (output == nullptr) continue;
+    if (output->declared && output->declared->type.shape) {
+      Declaration declared = *output->declared;
+      edit(*declared.type.shape);
+      output->declared = std::make_shared<const Declaration>(std::move(declared));
+    }
+    for (size_t position = 0; output->is_output() && position < graph.outputs().size(); ++position) {
+      Type& type = graph.output_declaration(position).type;
+      if (graph.output(position) == output && type.shape) edit(*type.shape);
+    }
+  }
+}
+
+}  // namespace nnferry::simplify
