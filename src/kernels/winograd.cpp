@@ -71,7 +71,7 @@ class Band {
         count_(tiles.size()),
         // An odd number of cache lines spreads the positions over the sets of the cache.
         input_stride_((count_ * round_up(channels_, kChunk)) | kFloatsPerCacheLine),
-        inputs_(operands.scratch),
+        inputs_(operands.scratch + input_stride_),
         products_(inputs_ + kPositions * input_stride_) {
     const int64_t line = tiles.begin / winograd.tiles_across();
     WinogradTile tile{line / winograd.tiles_down(), line % winograd.tiles_down() * kSide,
@@ -86,9 +86,13 @@ class Band {
   void convolve_panel(int64_t panel, const float* transformed, bool is_last) const {
     const bool safe_weights = transformed[0] == 0;
     const int64_t width = direct_.layout.padded_width(panel);
-    const int64_t stride = round_up(count_ * width, kFloatsPerCacheLine) | kFloatsPerCacheLine;
+    const int64_t own_stride = round_up(count_ * width, kFloatsPerCacheLine) | kFloatsPerCacheLine;
+    // The last panel's products replace the inputs of the position before, which are still in the cache.
+    const bool replaces_inputs = is_last && own_stride <= input_stride_;
+    const int64_t stride = replaces_inputs ? input_stride_ : own_stride;
+    float* products = replaces_inputs ? inputs_ - stride : products_;
     const Range filters = direct_.layout.filters_of(panel);
-    multiply(transformed + kFloatsPerCacheLine, filters, stride, is_last);
+    multiply(transformed + kFloatsPerCacheLine, filters, products, stride, is_last);
 
     // Neighbours in a line go through the epilogue together.
     HWY_ALIGN float sums[kSide * kLineFloats];
@@ -106,7 +110,7 @@ class Band {
       const Target target = target_of(tiles_[i], run, filters);
       for (int64_t tile = 0; tile < run; ++tile, ++i) {
         for (int64_t filter = 0; filter < width; filter += kLanes) {
-          OutputSquare<kSide> square{products_ + i * width + filter, stride,
+          OutputSquare<kSide> square{products + i * width + filter, stride,
                                      sums + tile * kSide * width + filter, width};
           transform_square<kSpan, kSide, Transforms<kSide, kStride>::of_products>(square);
         }
@@ -122,7 +126,8 @@ class Band {
   static constexpr int kPositions = kSpan * kSpan;
 
   // A narrow panel leaves registers for twice the rows, which it needs to keep the processor busy.
-  void multiply(const float* weights, Range filters, int64_t stride, bool is_last_panel) const {
+  void multiply(const float* weights, Range filters, float* products, int64_t stride,
+                bool is_last_panel) const {
     const int64_t width = round_up(filters.size(), kLanes);
     constexpr int kTallRows = 2 * kTileRows;
     const int64_t vectors = width / kLanes;
@@ -144,7 +149,7 @@ class Band {
       }
       prefetch.next = reinterpret_cast<const char*>(weights + channels_ * width);
       DenseTile tile{inputs_ + position * input_stride_, count_ * kChunk, channels_, weights, prefetch};
-      float* result = products_ + position * stride;
+      float* result = products + position * stride;
       for (int64_t part = 0; part < tall_parts; ++part, result += kTallRows * width) {
         multiply_tile<DenseTile, kTallRows, kTileVectors / 2>(kTallRows, vectors, tile, result);
       }

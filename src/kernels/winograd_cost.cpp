@@ -59,7 +59,8 @@ int64_t Winograd::scratch_size() const {
   const int64_t band = std::min(tiles(), band_tiles() * 3 / 2);
   const int64_t channels = round_up(direct.layout.channels, kFloatsPerCacheLine);
   const int64_t width = direct.layout.padded_width(0);
-  const int64_t inputs = positions() * (band * channels + kFloatsPerCacheLine);
+  // One more, for the first position of the products that replace them.
+  const int64_t inputs = (positions() + 1) * (band * channels + kFloatsPerCacheLine);
   const int64_t products = positions() * (band * width + 2 * kFloatsPerCacheLine);
   const int64_t when_direct = channels * (direct.layout.taps * width + positions());
   return round_up(inputs + std::max(products, when_direct), kFloatsPerCacheLine);

@@ -49,8 +49,12 @@ struct InputSquare {
   float* to;
   int64_t to_stride;
   Magnitudes peak;
+  int64_t ahead;  // floats to the patch that is read next
 
   HWY_INLINE Vector read(int index) {
+    __builtin_prefetch(
+        patch.from + ahead + index / kSpan * patch.line_stride + index % kSpan * patch.pixel_stride, 0,
+        kFirstLevel);
     const Vector x = patch.at(index / kSpan, index % kSpan);
     peak = hn::Max(peak, magnitudes(x));
     return x;
@@ -119,9 +123,11 @@ class TileReader {
     // the nearest to them. In a tile of two, no input meets an output that it does not reach.
     Magnitudes middle[] = {peak, peak, peak, peak};
     for (int64_t channel = 0; channel < channels_; channel += kLanes) {
-      InputSquare<kSpan> square{patch_of(tile, channel, spare),
-                                to + channel / kChunk * chunk_stride + channel % kChunk, position_stride,
-                                peak};
+      const Patch patch = patch_of(tile, channel, spare);
+      const int64_t ahead =
+          channel + kLanes < channels_ ? kLanes : kSide * kStride * patch.pixel_stride - channel;
+      InputSquare<kSpan> square{patch, to + channel / kChunk * chunk_stride + channel % kChunk,
+                                position_stride, peak, ahead};
       for (int i = 0; kSide == 4 && i < 4; ++i) {
         const Vector x =
             square.patch.at(std::min<int64_t>(2 + i / 2, last_y), std::min<int64_t>(2 + i % 2, last_x));
