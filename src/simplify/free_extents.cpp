@@ -45,6 +45,13 @@ std::vector<Group> matching_axes(const Shape& from, const Shape& now, const Shap
   return groups;
 }
 
+// Axes of `source` that a Reshape has joined into one of that size.
+struct Merge {
+  Dim size;
+  Value* source;
+  Ints axes;
+};
+
 class ExtentWalk {
  public:
   ExtentWalk(Model& model, const OldShapes& old, const std::vector<FreedSize>& extents)
@@ -102,7 +109,15 @@ class ExtentWalk {
       const auto adapts = [&](int64_t axis) {
         return stated[axis] == -1 || stated[axis] == 0 || follows(stated[axis]);
       };
+      Dim size = 1;
+      for (const int64_t axis : group.from) size *= now[axis];
+      if (group.from.size() > 1 && group.to.size() == 1) merges_.push_back({size, node.input(0), group.from});
       if (std::ranges::none_of(group.from, varies) || std::ranges::any_of(group.to, adapts)) continue;
+      if (const Merge* merge = undone_merge(size, result, group.to)) {
+        for (size_t i = 0; i < group.to.size(); ++i)
+          computed[group.to[i]] = size_at_run_time(builder, merge->source, merge->axes[i]);
+        continue;
+      }
       if (group.to.size() != 1) {
         unsupported("it turns {} into {}, and nothing tells which of those sizes should change",
                     to_string(now), to_string(result));
@@ -114,12 +129,22 @@ class ExtentWalk {
         target[axis] = -1;
       } else {
         for (const int64_t factor : group.from) {
-          Value* size = size_at_run_time(builder, node.input(0), factor);
-          computed[axis] = computed.contains(axis) ? builder.op("Mul", {computed[axis], size}) : size;
+          Value* part = size_at_run_time(builder, node.input(0), factor);
+          computed[axis] = computed.contains(axis) ? builder.op("Mul", {computed[axis], part}) : part;
         }
       }
     }
     if (target != stated || !computed.empty()) write_sizes(builder, node, 1, target, computed);
+  }
+
+  // The latest merge that splitting an axis of that size into these axes of `result` takes back.
+  const Merge* undone_merge(const Dim& size, const Shape& result, const Ints& axes) const {
+    for (auto merge = merges_.rbegin(); merge != merges_.rend(); ++merge) {
+      const Shape& old = old_.at(merge->source);
+      const auto is_same = [&](int64_t from, int64_t to) { return old[from] == result[to]; };
+      if (merge->size == size && std::ranges::equal(merge->axes, axes, is_same)) return &*merge;
+    }
+    return nullptr;
   }
 
   // An enlargement by a whole factor keeps its factor, and any other its size.
@@ -157,6 +182,7 @@ class ExtentWalk {
   Model& model_;
   const OldShapes& old_;
   const std::vector<FreedSize>& extents_;
+  std::vector<Merge> merges_;
 };
 
 }  // namespace

@@ -120,6 +120,14 @@ def test_other_sizes_are_run_but_not_compared(tmp_path):
     assert_close(run_onnxruntime(tmp_path / "freed.onnx", {"x": x})["y"], expected)
 
 
+def test_an_image_that_is_flattened_gets_its_sides_back(tmp_path):
+    body = "<int64[2] s = {1,6}, int64[3] t = {1,2,3}> {a = Reshape(x, s) b = Neg(a) y = Reshape(b, t)}"
+    original = write(tmp_path, "1,2,3", "1,2,3", body)
+    nnferry("convert", original, "-o", tmp_path / "freed.onnx", "--shape", "batch,height,width")
+    x = draw(2, 5, 4)
+    assert_close(run_onnxruntime(tmp_path / "freed.onnx", {"x": x})["y"], -x)
+
+
 def test_a_dense_layer_keeps_its_size(tmp_path):
     original = write(tmp_path, "1,2", "1,1", "<float[2,1] w = {1,2}> {y = MatMul(x, w)}")
     error = nnferry("convert", original, "-o", tmp_path / "freed.onnx", "--shape", "1,width", status=3).stderr
