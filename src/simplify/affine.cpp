@@ -10,6 +10,9 @@
 namespace nnferry::simplify {
 namespace {
 
+// Merged with a larger term, a small one would lose its digits, and a rounding that the model means would go.
+constexpr double kMaxTerm = 1 << 12;
+
 // In a narrower type, merged constants would round too coarsely.
 bool is_precise(const Value* value) {
   return value != nullptr && (value->fact.dtype == DType::kFloat || value->fact.dtype == DType::kDouble);
@@ -72,6 +75,8 @@ std::optional<ConstantStep> read_constant_step(const Node& node) {
   if (!commutes) {
     for (double& number : step.numbers) number = step.multiplies ? 1 / number : -number;
   }
+  const auto is_large = [](double term) { return std::abs(term) > kMaxTerm; };
+  if (!step.multiplies && std::ranges::any_of(step.numbers, is_large)) return std::nullopt;
   return all_finite(step.numbers) ? std::optional(std::move(step)) : std::nullopt;
 }
 

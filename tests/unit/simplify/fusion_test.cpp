@@ -82,6 +82,13 @@ TEST(GemmPass, TakesInAddendAndTransposes) {
   EXPECT_EQ(after("1,2", "2,2", "p = MatMul(x, m) y = Add(p, column)"), "MatMul Add");
 }
 
+TEST(ScalesPass, KeepsASumThatRoundsToWholeNumbers) {
+  EXPECT_EQ(on_matrix("p = Add(x, huge) r = Sub(p, huge) y = Add(r, half)"), "Add Sub Add");
+  EXPECT_EQ(on_image("c = Conv(x, w) p = Add(c, huge) y = Sub(p, huge)"), "Conv Add Sub");
+  EXPECT_EQ(on_image("p = Add(x, huge) r = Sub(p, huge) y = BatchNormalization(r, a, b, a, b)"),
+            "Add Sub BatchNormalization");
+}
+
 TEST(PaddingPass, MergesZerosWhereTheyCountAlike) {
   const std::string padded = "p = Pad(x, around) y = ";
   EXPECT_EQ(on_image(padded + "Conv<pads = [1, 0, 0, 2]>(p, w)"), "Conv");
