@@ -5,6 +5,7 @@
 
 #include "analysis/checker.h"
 #include "interp/interpreter.h"
+#include "rewrite/hiding_names.h"
 #include "verify/samples.h"
 
 namespace nnferry {
@@ -56,6 +57,7 @@ void try_running(const Model& model, const std::optional<Feeds>& inputs, Verific
 
 Verification verify_rewrite(Model& original, Model& result, const std::optional<Feeds>& inputs,
                             Running running, Kinship kinship) {
+  rename_hiding_values(*result.graph);
   const bool is_valid = require_no_new_violations(original, result);
   Verification report = running == Running::kRun ? verify(original, result, kinship, inputs)
                                                  : Verification{.not_checked = {kNothingRun}};

@@ -13,6 +13,7 @@ bool is_any_of(const Node& node, std::initializer_list<std::string_view> op_type
 bool is_filled_with(const Value* value, double wanted) {
   constexpr int64_t kMaxScannedElements = 1 << 20;
   const std::optional<Tensor>& constant = value->fact.constant;
+  if (producer_of(value, "DequantizeLinear") != nullptr) return false;  // it must stay
   if (!constant || constant->size() > kMaxScannedElements) return false;
   return std::ranges::all_of(constant->as<double>(), [&](double element) { return element == wanted; });
 }

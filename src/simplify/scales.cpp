@@ -68,6 +68,7 @@ Value* scaled_weights(Edit& e, Value* weights, const ChannelLayout& layout, cons
 }
 
 Value* row_like(Edit& e, const Value* like, std::vector<double> numbers) {
+  require(bit_width(Edit::dtype(like)) >= 32, "a merged constant would round too coarsely");
   const Ints shape = {std::ssize(numbers)};
   return e.constant(finite_tensor(Edit::dtype(like), shape, std::move(numbers)));
 }

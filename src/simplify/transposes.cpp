@@ -62,6 +62,7 @@ class Region {
 
   bool collect(const Value* value) {
     if (is_uniform(value)) return true;
+    if (producer_of(value, "DequantizeLinear") != nullptr) return false;  // it must stay
     if (const std::optional<Tensor>& constant = value->fact.constant) {
       return constant->rank() <= std::ssize(order_) &&
              raw_size(constant->dtype(), constant->size()) <= edit_.max_growth();

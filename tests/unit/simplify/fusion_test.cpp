@@ -89,6 +89,11 @@ TEST(ScalesPass, KeepsASumThatRoundsToWholeNumbers) {
             "Add Sub BatchNormalization");
 }
 
+TEST(ScalesPass, KeepsFactorsOutOfHalfPrecisionParameters) {
+  EXPECT_EQ(on_image("h = Cast<to = 10>(a) n = BatchNormalization(x, h, h, a, b) y = Mul(n, root)"),
+            "BatchNormalization Mul");
+}
+
 TEST(PaddingPass, MergesZerosWhereTheyCountAlike) {
   const std::string padded = "p = Pad(x, around) y = ";
   EXPECT_EQ(on_image(padded + "Conv<pads = [1, 0, 0, 2]>(p, w)"), "Conv");

@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "api/verified.h"
+#include "ir/clone.h"
 #include "simplify/simplify.h"
 #include "support/simplified.h"
 #include "support/text_model.h"
@@ -13,6 +15,32 @@ namespace {
 std::string between(const std::string& nodes, const std::string& weights = "") {
   return simplified("g (float[N,3,4] x) => (float[?,?,?] y) " + (weights.empty() ? "" : "<" + weights + ">") +
                     " { a = Exp(x) " + nodes + " y = Tanh(b) }");
+}
+
+TEST(Simplify, KeepsQuantizedWeights) {
+  const std::string weights = "int8[4] q = {2, 2, 2, 2}, float s = {0.5}";
+  EXPECT_EQ(between("w = DequantizeLinear(q, s) b = Mul(a, w)", weights), "Exp DequantizeLinear Mul Tanh");
+  EXPECT_EQ(simplified("g (float[4,4] x) => (float[4,4] y) <" + weights +
+                       "> { w = DequantizeLinear(q, s) t = Transpose(x) u = Add(t, w) y = Transpose(u) }"),
+            "DequantizeLinear Transpose Add Transpose");
+}
+
+TEST(Simplify, LetsNoInputOfABodyHideAWeightThatItNowUses) {
+  Model original =
+      model_from(R"(g (float[2] x) => (float[2] y) <int64 n = {3}, float w = {2}, float k = {2}> {
+    a = Mul(x, w)
+    y = Loop(n, "", a) <body = b (int64 i, bool c, float[2] w) => (bool d, float[2] u) {
+      d = Identity(c)
+      u = Mul(w, k)
+    }>
+  })",
+                 17);
+  Model result = clone(original);
+  simplify::simplify_model(result);
+  verify_rewrite(original, result, std::nullopt, Running::kSkip);
+  const Node& product = *result.graph->output(0)->producer()->subgraphs().front()->output(1)->producer();
+  EXPECT_EQ(product.input(1)->name(), "w");
+  EXPECT_NE(product.input(0)->name(), "w");
 }
 
 TEST(IdentitiesPass, RemovesWhatChangesNothing) {

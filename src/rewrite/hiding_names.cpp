@@ -1,0 +1,46 @@
+#include "rewrite/hiding_names.h"
+
+#include <string>
+#include <unordered_map>
+
+namespace nnferry {
+namespace {
+
+struct Scope {
+  const Graph* graph;
+  Scope* outer;
+  std::unordered_map<std::string, Value*> values;
+};
+
+void uncover(const Value* used, Scope* scope) {
+  for (; used != nullptr && scope != nullptr && scope->graph != &used->graph(); scope = scope->outer) {
+    if (auto hiding = scope->values.extract(used->name())) {
+      Value* value = hiding.mapped();
+      value->rename(value->graph().fresh_name(value->name()));
+      scope->values[value->name()] = value;
+    }
+  }
+}
+
+void uncover_all(Graph& graph, Scope* outer) {
+  Scope scope = {&graph, outer};
+  const auto define = [&](Value* value) {
+    if (value != nullptr && outer != nullptr) scope.values[value->name()] = value;
+  };
+  for (const Port& port : graph.inputs()) define(port.value);
+  for (Value* weight : graph.initializers()) define(weight);
+  for (const Node& node : graph.nodes()) {
+    for (Value* output : node.outputs()) define(output);
+  }
+  for (const Node& node : graph.nodes()) {
+    for (const Value* input : node.inputs()) uncover(input, &scope);
+    for (Graph* subgraph : node.subgraphs()) uncover_all(*subgraph, &scope);
+  }
+  for (const Port& port : graph.outputs()) uncover(port.value, &scope);
+}
+
+}  // namespace
+
+void rename_hiding_values(Graph& graph) { uncover_all(graph, nullptr); }
+
+}  // namespace nnferry
