@@ -103,7 +103,12 @@ Verification verify_freed(Model& original, const Freed& freed, Model& result,
   for (const FreedSize& size : freed.sizes)
     others[size.name] = size.change.after.constant().value_or(size.change.before * (size.is_batch ? 1 : 2));
   const Model enlarged = simplify::at_sizes(freed, others);
-  if (running == Running::kSkip) return report;
+  if (running == Running::kSkip) {
+    if (std::ranges::any_of(freed.sizes, &FreedSize::is_batch))
+      report.not_checked.emplace_back(
+          "that no node mixes the samples of the freed batch: only a run shows it");
+    return report;
+  }
 
   report.not_checked.clear();
   try {

@@ -36,6 +36,7 @@ bool works_along(const Node& node, int64_t axis) {
   }
   if (node.is("BatchNormalization")) return node.output(1) != nullptr || operands.flag("training_mode");
   if (is_any(node, {"RNN", "GRU", "LSTM"})) return axis != (operands.flag("layout") ? 0 : 1);
+  if (node.is("DynamicQuantizeLinear")) return true;
   if (node.is("Trilu")) return axis >= rank - 2;
   return axis != 0 &&
          is_any(node, {"Conv", "ConvTranspose", "InstanceNormalization", "GroupNormalization", "LRN"});

@@ -81,6 +81,7 @@ MIXING = {
     "ReduceMean": "{m = ReduceMean(x) y = Sub(x, m)}",
     "Softmax": "{y = Softmax<axis=0>(x)}",
     "MatMul": "{t = Transpose(x) g = MatMul(x, t) y = MatMul(g, x)}",
+    "DynamicQuantizeLinear": "{q, s, z = DynamicQuantizeLinear(x) y = Cast<to=1>(q)}",
     "CumSum": "<int64 a = {0}> {y = CumSum(x, a)}",
     "Concat": "<float[1,4] c = {1,2,3,4}> {j = Concat<axis=0>(x, c) y = ReduceMax<axes=[0]>(j)}",
 }
@@ -100,6 +101,9 @@ def test_a_mix_that_only_numbers_show_is_refused(tmp_path):
     original = write(tmp_path, "1,4", "1,4", "{n = Size(x) f = Cast<to=1>(n) q = Div(x, f) y = Relu(q)}")
     error = nnferry("convert", original, "-o", tmp_path / "freed.onnx", "--shape", "batch,4", status=3).stderr
     assert "'q' (Div-" in error
+    options = ["-o", tmp_path / "freed.onnx", "--shape", "batch,4", "--no-verify"]
+    for command in ("convert", "simplify"):
+        assert "not verified: that no node mixes the samples" in nnferry(command, original, *options).stdout
 
 
 def test_given_inputs_are_split_into_runs_and_the_opset_moves_too(tmp_path):
