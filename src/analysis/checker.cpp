@@ -50,7 +50,8 @@ std::vector<const Fact*> facts_of(std::span<Value* const> values) {
 // What nnferry runs because ONNX Runtime does, although the standard forbids it.
 void check_tolerated(const Node& node, std::vector<Problem>& found) {
   if (node.is("STFT") && node.input(0) != nullptr && node.input(0)->fact.rank() == 2)
-    found.push_back({node.label(), "input 'signal' must have rank 3, not 2", "give it a last axis of size 1"});
+    found.push_back(
+        {node.label(), "input 'signal' must have rank 3, not 2", "give it a last axis of size 1"});
 }
 
 void check_facts(const Graph& graph, std::vector<Problem>& found) {

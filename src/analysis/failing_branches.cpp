@@ -11,7 +11,9 @@ namespace {
 
 // Inference leaves nothing known of a failed node's outputs.
 bool has_failed(const Node& node, const Model& model) {
-  const auto is_blank = [](const Value* value) { return value == nullptr || value->fact.kind == Kind::kUnknown; };
+  const auto is_blank = [](const Value* value) {
+    return value == nullptr || value->fact.kind == Kind::kUnknown;
+  };
   const bool understood = find_operator(node.schema) != nullptr || model.find_function(node) != nullptr;
   return understood && node.subgraphs().empty() && std::ranges::all_of(node.outputs(), is_blank) &&
          std::ranges::none_of(dependencies_of(node), is_blank);

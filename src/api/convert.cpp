@@ -1,7 +1,7 @@
 #include "api/convert.h"
 
-#include "api/float16.h"
 #include "api/change_sizes.h"
+#include "api/float16.h"
 #include "api/retarget.h"
 #include "api/to_mxnet.h"
 #include "api/verified.h"

@@ -42,7 +42,10 @@ InferReport infer(const Source& source, const std::string& output_path) {
     throw Error(ErrorKind::kBadInput, std::move(faults));
   const DeclarationGaps gaps = declare_facts(model);
   if (gaps.withheld_shapes > 0) {
-    report.notes.push_back(fmt::format("no shape is declared for {} before a branch that cannot run on these inputs, since other tools would then refuse the model", counted(gaps.withheld_shapes, "value")));
+    report.notes.push_back(
+        fmt::format("no shape is declared for {} before a branch that cannot run on these inputs, since "
+                    "other tools would then refuse the model",
+                    counted(gaps.withheld_shapes, "value")));
   }
 
   report.coverage = coverage_of(model);

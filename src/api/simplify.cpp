@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "analysis/inference.h"
-#include "api/float16.h"
 #include "api/change_sizes.h"
+#include "api/float16.h"
 #include "api/verified.h"
 #include "base/near_names.h"
 #include "base/text.h"

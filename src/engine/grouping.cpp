@@ -128,7 +128,8 @@ class Grouping {
           if (!context_.is_free(use.node) || !context_.known_when_binding(use.node->output())) continue;
           const bool is_inner = reads_only_the_shape(*use.node) && !contains(tuning.results, output) &&
                                 !context_.known_when_binding(output);
-          if ((is_inner || positions_.at(use.node) < end) && !contains(group, use.node)) group.push_back(use.node);
+          if ((is_inner || positions_.at(use.node) < end) && !contains(group, use.node))
+            group.push_back(use.node);
         }
       }
     }

@@ -15,7 +15,9 @@ namespace {
 
 // The standard operators whose decompositions run faster than their reference kernels, and are as accurate.
 constexpr std::string_view kComposite[] = {
-    "Attention", "CausalConvWithState", "ConcatFromSequence", "Einsum", "GeGLU", "GroupNormalization", "RotaryEmbedding", "SwiGLU", "Swish",
+    "Attention", "CausalConvWithState", "ConcatFromSequence", "Einsum",
+    "GeGLU",     "GroupNormalization",  "RotaryEmbedding",    "SwiGLU",
+    "Swish",
 };
 
 bool is_composite(const Node& node) {
@@ -36,7 +38,8 @@ bool has_tuner(const Node& node) {
 
 // Only float results are decomposed: a quantized one might round to the next integer.
 bool should_decompose(const Node& node) {
-  return is_composite(node) && node.output() && node.output()->fact.dtype == DType::kFloat && !has_tuner(node);
+  return is_composite(node) && node.output() && node.output()->fact.dtype == DType::kFloat &&
+         !has_tuner(node);
 }
 
 void decompose_composites(const Model& model) {
@@ -55,7 +58,8 @@ bool mentions_float16(const Graph& graph) {
     return value->initializer && value->initial_tensor().dtype() == DType::kFloat16;
   };
   const auto declares_narrow = [](const Port& port) { return port.declared.type.dtype == DType::kFloat16; };
-  return std::ranges::any_of(graph.initializers(), is_narrow) || std::ranges::any_of(graph.inputs(), declares_narrow);
+  return std::ranges::any_of(graph.initializers(), is_narrow) ||
+         std::ranges::any_of(graph.inputs(), declares_narrow);
 }
 
 bool casts_to_float16(const Node& node) {
@@ -65,7 +69,9 @@ bool casts_to_float16(const Node& node) {
 
 bool needs_preparing(const Model& model) {
   bool found = !model.functions.empty() || mentions_float16(*model.graph);
-  for_each_node(*model.graph, [&](const Node& node) { found = found || node.is("If") || node.is("CastLike") || is_composite(node) || casts_to_float16(node); });
+  for_each_node(*model.graph, [&](const Node& node) {
+    found = found || node.is("If") || node.is("CastLike") || is_composite(node) || casts_to_float16(node);
+  });
   return found;
 }
 

@@ -35,7 +35,8 @@ bool try_widen(const Node& node, Constants& constants) {
   if (input->kind() != Kind::kTensor || input->dtype() != DType::kFloat16) return false;
   const Tensor& narrow = input->tensor();
   std::vector<float> wide(narrow.size());
-  kernels::widen_float16(reinterpret_cast<const uint16_t*>(narrow.bytes().data()), narrow.size(), wide.data());
+  kernels::widen_float16(reinterpret_cast<const uint16_t*>(narrow.bytes().data()), narrow.size(),
+                         wide.data());
   constants.set(node.output(), Tensor::of(narrow.shape(), std::move(wide)));
   return true;
 }
@@ -59,7 +60,9 @@ bool evaluate_once(const Node& node, const Interpreter& interpreter, Constants& 
 void assign_registers(const Graph& graph, Program& program) {
   auto& registers = program.registers;
   registers[nullptr] = kOmitted;
-  const auto assign = [&](const Value* value) { return registers.try_emplace(value, registers.size()).second; };
+  const auto assign = [&](const Value* value) {
+    return registers.try_emplace(value, registers.size()).second;
+  };
   program.outputs.resize(graph.outputs().size());
   for (size_t position = graph.outputs().size(); position-- > 0;) {
     const Value* value = graph.output(position);
@@ -85,7 +88,8 @@ void assign_registers(const Graph& graph, Program& program) {
     program.inputs.push_back({port.value, registers.at(port.value)});
   }
   for (const auto& [value, index] : registers) {
-    if (value && &value->graph() != &graph && !program.constants.find(value)) program.captures.push_back({value, index});
+    if (value && &value->graph() != &graph && !program.constants.find(value))
+      program.captures.push_back({value, index});
   }
 }
 
@@ -101,7 +105,8 @@ void inherit(const Graph& body, const Constants& outer, Constants& constants) {
 
 }  // namespace
 
-Program compile(const Graph& graph, const Interpreter& interpreter, const Values& overridden, const Constants& outer) {
+Program compile(const Graph& graph, const Interpreter& interpreter, const Values& overridden,
+                const Constants& outer) {
   Program program;
   if (graph.owner()) inherit(graph, outer, program.constants);
   for (Value* value : graph.initializers()) {

@@ -52,6 +52,7 @@ struct Program {
 };
 
 // Initializers are constants, but for the `overridden` ones. `outer` is of the enclosing graph.
-Program compile(const Graph& graph, const Interpreter& interpreter, const Values& overridden, const Constants& outer);
+Program compile(const Graph& graph, const Interpreter& interpreter, const Values& overridden,
+                const Constants& outer);
 
 }  // namespace nnferry::engine

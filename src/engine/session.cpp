@@ -15,7 +15,8 @@ using engine::Workspace;
 // A compiled main graph, with a workspace for each of the runs that were ever under way at once.
 class Runner {
  public:
-  Runner(const Graph& graph, const Interpreter& interpreter, const Values& overridden, runtime::ThreadPool& pool)
+  Runner(const Graph& graph, const Interpreter& interpreter, const Values& overridden,
+         runtime::ThreadPool& pool)
       : graph_(graph, interpreter, overridden), pool_(pool) {}
 
   // A run that fails drops its workspace, with whatever that holds.
@@ -66,7 +67,8 @@ class Session::State {
       if (!prepared_) throw;
     }
     // The error may name a node that the caller's model lacks, or come from a limit of a decomposition.
-    if (profile) *profile = {{.node = model_->graph->name, .op = "(all)", .kernel = "reference", .reference = true}};
+    if (profile)
+      *profile = {{.node = model_->graph->name, .op = "(all)", .kernel = "reference", .reference = true}};
     return interpreter_.run(feeds);
   }
 
@@ -74,13 +76,15 @@ class Session::State {
   const Graph& graph() const { return prepared_ ? *prepared_->graph : *model_->graph; }
 
   std::shared_ptr<Runner> compile(const Values& overridden) {
-    return std::make_shared<Runner>(graph(), prepared_ ? *prepared_interpreter_ : interpreter_, overridden, pool_);
+    return std::make_shared<Runner>(graph(), prepared_ ? *prepared_interpreter_ : interpreter_, overridden,
+                                    pool_);
   }
 
   Values overridden_by(const Feeds& feeds) const {
     Values overridden;
     for (const Port& port : graph().inputs()) {
-      if (port.value->has_initializer() && find_named(feeds, port.value->name())) overridden.push_back(port.value);
+      if (port.value->has_initializer() && find_named(feeds, port.value->name()))
+        overridden.push_back(port.value);
     }
     return overridden;
   }

@@ -25,7 +25,7 @@ struct Stage {
     Register index;
     DType dtype;
     Ints shape;
-    int64_t size;  // in bytes
+    int64_t size;                 // in bytes
     runtime::Slot slot;           // an output, or an input that was only reshaped
     std::optional<Tensor> known;  // instead of the slot
   };

@@ -7,9 +7,12 @@ namespace nnferry::engine {
 namespace {
 
 const Graph* branch_taken(const Node& node) {
-  const Tensor* condition = node.is("If") && node.input(0)->fact.constant ? &*node.input(0)->fact.constant : nullptr;
+  const Tensor* condition =
+      node.is("If") && node.input(0)->fact.constant ? &*node.input(0)->fact.constant : nullptr;
   if (!condition || condition->size() != 1) return nullptr;
-  return node.attribute(condition->item<int64_t>() != 0 ? "then_branch" : "else_branch")->graphs.front().get();
+  return node.attribute(condition->item<int64_t>() != 0 ? "then_branch" : "else_branch")
+      ->graphs.front()
+      .get();
 }
 
 // Nothing if the node stays.

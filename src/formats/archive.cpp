@@ -29,8 +29,8 @@ using Chunk = std::array<char, 1 << 16>;
 }
 
 void require_within(int64_t bytes, int64_t limit) {
-  require(bytes <= limit, "the archive unpacks to more than the limit of {} bytes; unpack it and name the folder",
-          limit);
+  require(bytes <= limit,
+          "the archive unpacks to more than the limit of {} bytes; unpack it and name the folder", limit);
 }
 
 // libarchive skips gzip's checksum, and would hand over damaged weights.

@@ -70,12 +70,13 @@ constexpr int kNeighbours = 4;
 
 // The same for the small windows of kNeighbours pixels that lie `step` apart and share their taps.
 template <class Reduction>
-HWY_INLINE void reduce_neighbours(const float* first, int64_t step, std::span<const int64_t> taps, int64_t count,
-                                  float* output, int64_t channels) {
+HWY_INLINE void reduce_neighbours(const float* first, int64_t step, std::span<const int64_t> taps,
+                                  int64_t count, float* output, int64_t channels) {
   Vector totals[kNeighbours];
   for (int i = 0; i < kNeighbours; ++i) totals[i] = load(first + (i * step + taps[0]), count);
   for (const int64_t tap : taps.subspan(1)) {
-    for (int i = 0; i < kNeighbours; ++i) totals[i] = Reduction::merge(totals[i], load(first + (i * step + tap), count));
+    for (int i = 0; i < kNeighbours; ++i)
+      totals[i] = Reduction::merge(totals[i], load(first + (i * step + tap), count));
   }
   for (int i = 0; i < kNeighbours; ++i) store(totals[i], output + i * channels, count);
 }
@@ -92,7 +93,8 @@ void reduce_line(const Reduction reduction, const Window window, int64_t channel
   size_t tap_count = 0;
   for (int64_t row = taps_y.begin; window.taps() <= kRun && row < taps_y.end; ++row) {
     for (int64_t x = 0; x < window.x.taps; ++x) {
-      taps[tap_count++] = ((input_line + row * window.y.dilation) * window.x.input + x * window.x.dilation) * input_stride;
+      taps[tap_count++] =
+          ((input_line + row * window.y.dilation) * window.x.input + x * window.x.dilation) * input_stride;
     }
   }
   const int64_t reach = (kNeighbours - 1) * window.x.stride + (window.x.taps - 1) * window.x.dilation;
@@ -105,7 +107,8 @@ void reduce_line(const Reduction reduction, const Window window, int64_t channel
       };
       if (channels < kLanes) reduce(0, channels);
       // The last vector overlaps the one before.
-      for (int64_t next = 0; channels >= kLanes && next < channels; next += kLanes) reduce(std::min(next, channels - kLanes), kLanes);
+      for (int64_t next = 0; channels >= kLanes && next < channels; next += kLanes)
+        reduce(std::min(next, channels - kLanes), kLanes);
       x += kNeighbours - 1;
       output += (kNeighbours - 1) * channels;
       continue;

@@ -6,8 +6,8 @@
 #include "kernels/range.h"
 #include "kernels/window.h"
 
-// Windows that treat each channel of channels-last images, or each small group, by itself. `lines` are the lines of the output to
-// compute, counted through all images.
+// Windows that treat each channel of channels-last images, or each small group, by itself. `lines` are the
+// lines of the output to compute, counted through all images.
 namespace nnferry::kernels {
 
 enum class Pooling {

@@ -8,8 +8,8 @@
 namespace nnferry::kernels {
 namespace {
 
-constexpr int kDroppedBits = 13;                      // of the fraction
-constexpr int32_t kBiasChange = (127 - 15) << 23;     // in a float's exponent field
+constexpr int kDroppedBits = 13;                   // of the fraction
+constexpr int32_t kBiasChange = (127 - 15) << 23;  // in a float's exponent field
 constexpr int32_t kHalfInfinity = 0x7C00;
 constexpr int32_t kHalfNan = 0x7E00;
 constexpr int32_t kLeastNormalHalf = 0x0400;

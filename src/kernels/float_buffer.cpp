@@ -12,7 +12,8 @@ FloatBuffer::FloatBuffer(int64_t size) : data_(new (kAlignment) float[size]), si
   constexpr size_t kHugePage = 2 << 20;
   void* start = data_.get();
   size_t bytes = size * sizeof(float);
-  if (std::align(kHugePage, kHugePage, start, bytes)) madvise(start, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  if (std::align(kHugePage, kHugePage, start, bytes))
+    madvise(start, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
 #endif
 }
 

@@ -38,8 +38,8 @@ struct Recurrence {
 
 int64_t units_per_block();
 
-// From [gate][unit][k] to [block][k][gate][unit in block], with zeros beyond the last unit. `packed` starts on
-// a vector boundary and takes gate_count * hidden * round_up(hidden, units_per_block) floats.
+// From [gate][unit][k] to [block][k][gate][unit in block], with zeros beyond the last unit. `packed` starts
+// on a vector boundary and takes gate_count * hidden * round_up(hidden, units_per_block) floats.
 void pack_recurrence(Cell cell, int64_t hidden, const float* weights, float* packed);
 
 // A matrix with a row for each sequence of the batch.

@@ -17,8 +17,8 @@ namespace {
 
 constexpr int kPixels = kTileVectors == 4 ? 7 : 5;
 
-// Computes kPixels pixels from `first` on for `count` groups. The pointers are at the first of those groups, and
-// at the image and the line of the output.
+// Computes kPixels pixels from `first` on for `count` groups. The pointers are at the first of those groups,
+// and at the image and the line of the output.
 HWY_INLINE void convolve_tile(const SmallGroups& op, const int32_t* group_starts, const float* input,
                               const float* weights, float* output, int64_t y, int64_t first, int64_t count) {
   const Window& window = op.window;
@@ -29,20 +29,23 @@ HWY_INLINE void convolve_tile(const SmallGroups& op, const int32_t* group_starts
   for (Vector& sum : sums) sum = hn::Zero(kFloats);
   const Range rows = window.y.taps_inside(y);
   for (int64_t row = rows.begin; row < rows.end; ++row) {
-    const float* line = input + (window.y.origin(y) + row * window.y.dilation) * window.x.input * input_stride;
+    const float* line =
+        input + (window.y.origin(y) + row * window.y.dilation) * window.x.input * input_stride;
     const float* tap_weights = weights + row * window.x.taps * op.channels * output_stride;
     for (int64_t tap = 0; tap < window.x.taps; ++tap) {
       Vector pixels[kPixels];
 #pragma GCC unroll 7
       for (int i = 0; i < kPixels; ++i) {
         const int64_t x = window.x.origin(first + i) + tap * window.x.dilation;
-        pixels[i] = inside(x, window.x.input) ? load(line + x * input_stride, count * op.channels) : hn::Zero(kFloats);
+        pixels[i] = inside(x, window.x.input) ? load(line + x * input_stride, count * op.channels)
+                                              : hn::Zero(kFloats);
       }
       for (int32_t channel = 0; channel < op.channels; ++channel, tap_weights += output_stride) {
         const auto lanes = hn::IndicesFromVec(kFloats, hn::Add(starts, hn::Set(math::kIntegers, channel)));
         const Vector weight = load(tap_weights, count * op.filters);
 #pragma GCC unroll 7
-        for (int i = 0; i < kPixels; ++i) sums[i] = hn::MulAdd(hn::TableLookupLanes(pixels[i], lanes), weight, sums[i]);
+        for (int i = 0; i < kPixels; ++i)
+          sums[i] = hn::MulAdd(hn::TableLookupLanes(pixels[i], lanes), weight, sums[i]);
       }
     }
   }
@@ -54,8 +57,8 @@ HWY_INLINE void convolve_tile(const SmallGroups& op, const int32_t* group_starts
 
 }  // namespace
 
-void small_group_lines(const SmallGroups op, const float* input, const float* weights, const Epilogue& epilogue,
-                       float* output, Range lines) {
+void small_group_lines(const SmallGroups op, const float* input, const float* weights,
+                       const Epilogue& epilogue, float* output, Range lines) {
   const Window& window = op.window;
   const int64_t per_vector = kLanes / std::max(op.channels, op.filters);
   int32_t group_starts[kLanes];
@@ -64,7 +67,8 @@ void small_group_lines(const SmallGroups op, const float* input, const float* we
   }
   const int64_t stride = op.groups * op.filters;
   for (int64_t line = lines.begin; line < lines.end; ++line) {
-    const float* image = input + line / window.y.output * window.y.input * window.x.input * op.groups * op.channels;
+    const float* image =
+        input + line / window.y.output * window.y.input * window.x.input * op.groups * op.channels;
     const int64_t y = line % window.y.output;
     const int64_t offset = line * window.x.output * stride;
     float* to = output + offset;

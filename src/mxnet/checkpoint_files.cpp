@@ -57,13 +57,14 @@ std::vector<std::string> graphs_among(const Files& files) {
 }
 
 // `first_step` leads the remedy.
-std::string only_graph(const Files& files, const std::vector<std::string>& names, std::string_view first_step) {
+std::string only_graph(const Files& files, const std::vector<std::string>& names,
+                       std::string_view first_step) {
   const std::vector<std::string> graphs = graphs_among(files);
   require(!names.empty(), "it holds no files");
   require(!graphs.empty(), "it holds no MXNet graph, only {}; {}name an ONNX file or a -symbol.json file",
           listing(names), first_step);
-  require(graphs.size() == 1, "it is ambiguous, since it holds {} graphs: {}; {}name one of them", graphs.size(),
-          listing(graphs), first_step);
+  require(graphs.size() == 1, "it is ambiguous, since it holds {} graphs: {}; {}name one of them",
+          graphs.size(), listing(graphs), first_step);
   return graphs.front();
 }
 

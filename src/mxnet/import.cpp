@@ -35,8 +35,8 @@ Model empty_model() {
 }
 
 // Weights go without a word.
-void note_removed(const std::vector<std::string>& names, const Weights& weights,
-                  bool is_cut, std::vector<std::string>& notes) {
+void note_removed(const std::vector<std::string>& names, const Weights& weights, bool is_cut,
+                  std::vector<std::string>& notes) {
   std::vector<std::string> quoted;
   for (const std::string& name : names) {
     if (weights.find(name) == nullptr && !is_named_like_weight(name)) quoted.push_back(quote(name));
@@ -67,7 +67,8 @@ Error with_strangers_named(const Error& error, std::span<const InputChoice> at_h
   std::vector<Problem> problems = error.problems();
   for (Problem& problem : problems) {
     if (!problem.where.starts_with("input ")) continue;
-    problem.what = "nothing of that name is given, only " + join(strangers) + ", which the graph does not have";
+    problem.what =
+        "nothing of that name is given, only " + join(strangers) + ", which the graph does not have";
     problem.remedy = "use the graph's names";
   }
   return {error.kind(), std::move(problems)};
@@ -151,8 +152,9 @@ Imported import_checkpoint(const CheckpointFiles& files, const ImportOptions& op
 
   Builder b(imported.model, *imported.model.graph, kOpset);
   const Bindings bindings = bind_variables(b, live, files, options, imported);
-  add_outputs(b, layers.empty() ? translate_graph(b, live, bindings, imported.notes)
-                                : chosen_heads(symbol, layers, translate_layers(b, live, bindings, imported.notes)));
+  add_outputs(b, layers.empty()
+                     ? translate_graph(b, live, bindings, imported.notes)
+                     : chosen_heads(symbol, layers, translate_layers(b, live, bindings, imported.notes)));
   erase_dead_code(*imported.model.graph);
   return imported;
 }

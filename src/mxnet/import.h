@@ -24,7 +24,7 @@ struct ImportOptions {
 
 struct Imported {
   Model model;
-  std::vector<std::string> notes;  // what the user should know: the weights file taken, the labels removed
+  std::vector<std::string> notes;   // what the user should know: the weights file taken, the labels removed
   std::vector<std::string> labels;  // and the other variables that the outputs do not need
 };
 

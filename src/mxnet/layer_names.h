@@ -14,12 +14,13 @@ struct Layer {
   std::string output;  // as get_internals() lists it; empty for all of the node's outputs
 };
 
-// By a node's name, by NODE_SUFFIX as in get_internals(), or by either with "@N" for the Nth of that name. Only
-// translation tells a node's suffixes, so the caller checks that `output` is one of them.
+// By a node's name, by NODE_SUFFIX as in get_internals(), or by either with "@N" for the Nth of that name.
+// Only translation tells a node's suffixes, so the caller checks that `output` is one of them.
 Layer find_layer(const Symbol& symbol, std::string_view name);
 
 // Fails, with near ones of the nodes' names and of `names`.
-[[noreturn]] void fail_no_layer(const Symbol& symbol, std::string_view name, std::vector<std::string> names = {});
+[[noreturn]] void fail_no_layer(const Symbol& symbol, std::string_view name,
+                                std::vector<std::string> names = {});
 
 // The shortest name by which `find_layer` finds a node.
 std::string layer_name(const Symbol& symbol, size_t node);

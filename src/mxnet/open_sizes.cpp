@@ -36,6 +36,7 @@ struct Place {
   size_t output;
   int64_t axis;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the implied comparison with 0 for a pointer
   auto operator<=>(const Place&) const = default;
 };
 

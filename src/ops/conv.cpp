@@ -102,8 +102,7 @@ WindowAxis ConvTranspose::forward_axis(int64_t axis, int64_t input, int64_t outp
 void ConvTranspose::infer(Infer& c) const {
   const Shape x = forward.window.input_shape(c, 0);
   const Shape weights = forward.window.input_shape(c, 1);
-  require_whole_groups(unify(x[1], weights[0], "the channels of the input and the weights"),
-                       forward.groups);
+  require_whole_groups(unify(x[1], weights[0], "the channels of the input and the weights"), forward.groups);
   Shape y = {x[0], unify_with_bias(weights[1] * forward.groups, c, 2)};
   for (int64_t axis = 0; axis < forward.window.spatial_rank(); ++axis)
     y.push_back(output_size(axis, x[axis + 2]));

@@ -22,7 +22,8 @@ namespace {
 
 // Longer than most serial steps of a run, and short enough that an idle pool costs nothing.
 constexpr std::chrono::microseconds kSpinTime{500};
-// After this long, a spinning thread offers its CPU: the system may have put the thread that it waits for there.
+// After this long, a spinning thread offers its CPU: the system may have put the thread that it waits for
+// there.
 constexpr std::chrono::microseconds kYieldAfter{20};
 
 thread_local int index_of_this_thread = 0;

@@ -52,8 +52,8 @@ void drop_implied(Edit& edit) {
   const Node& node = edit.node();
   if (is_any_of(node, {"LSTM", "GRU", "RNN"})) {
     drop_zero_states(edit);
-  } else if (edit.opset() >= 7 &&
-             is_any_of(node, {"Add", "Sub", "Mul", "Div", "And", "Or", "Equal", "Less", "Greater", "Where"})) {
+  } else if (edit.opset() >= 7 && is_any_of(node, {"Add", "Sub", "Mul", "Div", "And", "Or", "Equal", "Less",
+                                                   "Greater", "Where"})) {
     drop_expand(edit);
   }
 }

@@ -11,7 +11,6 @@
 namespace nnferry::engine {
 namespace {
 
-using kernels::Coding;
 using runtime::ConvertCodes;
 using Way = ConvertCodes::Way;
 

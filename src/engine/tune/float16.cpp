@@ -9,7 +9,9 @@ namespace {
 std::optional<Tuning> tune_cast(const Operands& op, const Context& /*context*/) {
   const Value* x = op.node().input(0);
   const auto bind = [=](StageBuilder& stage) {
-    const auto converts = [&](DType from, DType to) { return stage.dtype(x) == from && stage.dtype(stage.result()) == to; };
+    const auto converts = [&](DType from, DType to) {
+      return stage.dtype(x) == from && stage.dtype(stage.result()) == to;
+    };
     const bool widens = converts(DType::kFloat16, DType::kFloat);
     if (!widens && !converts(DType::kFloat, DType::kFloat16)) return false;
     // Layouts change fastest in floats.

@@ -48,9 +48,9 @@ std::optional<Recur> step_for(const Recurrent& op, int64_t hidden) {
 
 Weights pack_input_weights(const kernels::PackedLayout& layout, const Tensor& weights) {
   auto packed = std::make_shared<kernels::FloatBuffer>(layout.size());
-  kernels::pack_weights(
-      layout, {.data = weights.raw().data(), .filter_stride = layout.channels, .channel_stride = 1},
-      packed->data());
+  kernels::pack_weights(layout,
+                        {.data = weights.raw().data(), .filter_stride = layout.channels, .channel_stride = 1},
+                        packed->data());
   return packed;
 }
 
@@ -78,7 +78,8 @@ Biases split_biases(const Recur& recur, const Tensor* tensor) {
   const int64_t width = recur.gates() * hidden;
   std::vector<double> shift(recur.directions * width);
   std::vector<double> candidate(recur.directions * hidden);
-  const std::vector<double> given = tensor ? tensor->as<double>().copy() : std::vector<double>(2 * shift.size());
+  const std::vector<double> given =
+      tensor ? tensor->as<double>().copy() : std::vector<double>(2 * shift.size());
   for (int64_t direction = 0; direction < recur.directions; ++direction) {
     for (int64_t i = 0; i < width; ++i) {
       const bool is_reset = recur.cells[0].cell == Cell::kGru && i >= 2 * hidden;

@@ -30,7 +30,8 @@ class Interleaved {
 
   // As (time, batch * heads, width).
   Term part(int64_t index) const {
-    return x_.reshape({0, x_.size(1) * heads_, parts_ * width_}).slice(2, index * width_, (index + 1) * width_);
+    return x_.reshape({0, x_.size(1) * heads_, parts_ * width_})
+        .slice(2, index * width_, (index + 1) * width_);
   }
 
   // The last part holds the values.

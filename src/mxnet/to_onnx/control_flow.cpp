@@ -14,8 +14,8 @@ namespace {
 Ints read_places(MxNode& n, std::string_view name, size_t count) {
   const Ints places = n.tuple(name);
   for (const int64_t place : places) {
-    require(place >= 0 && place < static_cast<int64_t>(count), "{} has {}; it must lie in [0, {})", name, place,
-            count);
+    require(place >= 0 && place < static_cast<int64_t>(count), "{} has {}; it must lie in [0, {})", name,
+            place, count);
   }
   return places;
 }
@@ -84,7 +84,8 @@ NodeOutputs for_each(Builder& b, MxNode& n) {
 
   const auto body = b.subgraph("body", [&](Builder& inner) {
     Values variables(inputs.size());
-    for (size_t position = 0; position < inputs.size(); ++position) variables[places[position]] = inputs[position];
+    for (size_t position = 0; position < inputs.size(); ++position)
+      variables[places[position]] = inputs[position];
     for (const int64_t place : states)
       variables[place] = inner.input("state", variables[place]->fact.without_contents());
     for (const int64_t place : sequences)
@@ -99,8 +100,8 @@ NodeOutputs for_each(Builder& b, MxNode& n) {
 Value* padded_to(Term steps, int64_t limit) {
   Builder& b = steps.builder();
   const auto zeros = [&](int64_t count) { return Term(b, b.ints(Ints(count, 0))); };
-  const Term padded =
-      steps.apply("Pad", {size_list(b, {zeros(steps.rank()), limit - steps.size(0), zeros(steps.rank() - 1)})});
+  const Term padded = steps.apply(
+      "Pad", {size_list(b, {zeros(steps.rank()), limit - steps.size(0), zeros(steps.rank() - 1)})});
   return padded.reshape({limit, zeros(steps.rank() - 1)});
 }
 
@@ -119,7 +120,8 @@ NodeOutputs while_loop(Builder& b, MxNode& n) {
     inner.input("iteration", Fact::tensor(DType::kInt64, Shape{}));
     inner.input("condition", Fact::tensor(DType::kBool, Shape{}));
     Values current = inputs;
-    for (const int64_t place : states) current[place] = inner.input("state", inputs[place]->fact.without_contents());
+    for (const int64_t place : states)
+      current[place] = inner.input("state", inputs[place]->fact.without_contents());
     Values results = rotated(translate_subgraph(inner, n, 1, picked(current, arguments)), step_outputs);
     for (size_t state = 0; state < states.size(); ++state) {
       unify(Builder::shape(current[states[state]]), Builder::shape(results[state]),

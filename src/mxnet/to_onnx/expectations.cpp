@@ -34,7 +34,9 @@ Fact broadcast_expects(Backwards& node) {
   return node.weight.shape ? output : Fact::tensor(output.dtype, unknown_shape(*output.rank()));
 }
 
-Fact concat_expects(Backwards& node) { return with_axis_open(node.output, node.attributes.integer("dim", 1)); }
+Fact concat_expects(Backwards& node) {
+  return with_axis_open(node.output, node.attributes.integer("dim", 1));
+}
 
 Fact expand_dims_expects(Backwards& node) {
   const int64_t axis = node.attributes.integer("axis");
@@ -57,10 +59,13 @@ Fact reshape_expects(Backwards& node) {
   const bool keeps_batch = sizes.size() > 1 && (sizes[0] == 0 || sizes[0] == -1);
   if (!keeps_batch || std::ranges::min(Ints(sizes.begin() + 1, sizes.end())) < 1)
     return Fact::tensor(node.output.dtype);
-  return Fact::tensor(node.output.dtype, Shape{Dim::unknown(), element_count(Ints(sizes.begin() + 1, sizes.end()))});
+  return Fact::tensor(node.output.dtype,
+                      Shape{Dim::unknown(), element_count(Ints(sizes.begin() + 1, sizes.end()))});
 }
 
-Fact slice_axis_expects(Backwards& node) { return with_axis_open(node.output, node.attributes.integer("axis")); }
+Fact slice_axis_expects(Backwards& node) {
+  return with_axis_open(node.output, node.attributes.integer("axis"));
+}
 
 Fact slice_channel_expects(Backwards& node) {
   const int64_t axis = node.attributes.integer("axis", 1);

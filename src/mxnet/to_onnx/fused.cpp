@@ -37,15 +37,15 @@ std::vector<float> stored(MxNode& n, size_t position, const Shape& shape) {
 struct FloatLayer {
   Ints shape;
   std::vector<float> weight;
-  std::vector<float> bias;  // empty if there is none
+  std::vector<float> bias;         // empty if there is none
   int64_t channels_per_group = 1;  // 1 also if there are no groups
 
   static FloatLayer read(MxNode& n, bool has_bias) {
     const Shape& shape = Builder::shape(n.input(1));
     FloatLayer layer = {.weight = stored(n, 1, shape)};
     layer.shape = *constant_sizes(shape);
-    require(shape.size() >= 2 && !layer.weight.empty(), "its weight has shape {}; it needs a matrix or a kernel",
-            to_string(shape));
+    require(shape.size() >= 2 && !layer.weight.empty(),
+            "its weight has shape {}; it needs a matrix or a kernel", to_string(shape));
     if (has_bias) layer.bias = stored(n, 2, {shape[0]});
     return layer;
   }
@@ -88,7 +88,8 @@ T nearest_step(float steps) {
 
 Value* dequantized_rows(Builder& b, const Tensor& steps, const std::vector<float>& sizes) {
   Value* zeros = b.constant(Tensor::zeros(steps.dtype(), {std::ssize(sizes)}));
-  return b.op("DequantizeLinear", {b.constant(steps), b.constant(Tensor::vector(sizes)), zeros}, {{"axis", 0}});
+  return b.op("DequantizeLinear", {b.constant(steps), b.constant(Tensor::vector(sizes)), zeros},
+              {{"axis", 0}});
 }
 
 // The bias is in steps of the sums where the data's step is known, and else stays float.
@@ -110,7 +111,8 @@ Values per_channel_operands(Builder& b, FloatLayer& layer, const Quantized& x) {
       bias.push_back(nearest_step<int32_t>(layer.bias[channel] / bias_steps.back()));
     }
     scales.push_back(scale);
-    // MXNet looks up the scale by the number of the group here, and by that of the channel when it scales back.
+    // MXNet looks up the scale by the number of the group here, and by that of the channel when it scales
+    // back.
     const float applied = scales[channel / layer.channels_per_group];
     for (const float value : layer.row(channel)) weight.push_back(nearest_step<int8_t>(value * applied));
     weight_steps.push_back(1 / scale);
@@ -132,7 +134,8 @@ Quantized per_tensor_weight(Builder& b, const FloatLayer& layer) {
 
 // Unsigned where the last operator gives no negative values.
 DType output_type_after(const SymbolNode& last) {
-  const std::string_view kind = last.op == "Activation" ? AttributeReader(last).text("act_type").value_or("") : last.op;
+  const std::string_view kind =
+      last.op == "Activation" ? AttributeReader(last).text("act_type").value_or("") : last.op;
   constexpr std::string_view kNeverNegative[] = {"abs",     "clip",     "exp",  "relu",
                                                  "sigmoid", "softrelu", "sqrt", "square"};
   return std::ranges::count(kNeverNegative, kind) > 0 ? DType::kUint8 : DType::kInt8;
@@ -188,7 +191,9 @@ NodeOutputs quantized_convolution(Builder& b, MxNode& n) {
     const int64_t groups = AttributeReader(convolution).positive("num_group", 1);
     if (groups > 1 && groups < layer.shape[0]) {
       layer.channels_per_group = layer.shape[0] / groups;
-      n.note("grouped int8 convolutions keep MXNet's mismatched weight scales; the float model is more accurate");
+      n.note(
+          "grouped int8 convolutions keep MXNet's mismatched weight scales; the float model is more "
+          "accurate");
     }
     Term y = computed(per_channel_operands(b, layer, x));
     if (is_float_output) return {y};
@@ -213,7 +218,8 @@ NodeOutputs quantized_product(Builder& b, MxNode& n) {
     FloatLayer layer = FloatLayer::read(n, count > 2);
     operands = per_channel_operands(b, layer, factors[0]);
   } else {
-    while (factors.size() < count) factors.push_back(Quantized::read(b, n, factors.size(), count + 2 * factors.size()));
+    while (factors.size() < count)
+      factors.push_back(Quantized::read(b, n, factors.size(), count + 2 * factors.size()));
     for (const Quantized& factor : factors) operands.push_back(factor.real());
   }
   const Term y(b, translate_subgraph(b, n, 0, operands).front());

@@ -8,12 +8,16 @@
 namespace nnferry::mxnet {
 
 Range Range::between(Builder& b, double least, double most) {
-  const auto end = [&](double value) { return Term(b, b.constant(Tensor::vector<float>({static_cast<float>(value)}))); };
+  const auto end = [&](double value) {
+    return Term(b, b.constant(Tensor::vector<float>({static_cast<float>(value)})));
+  };
   return {end(least), end(most)};
 }
 
 Range Range::of(Term values) {
-  const auto end = [&](const char* op_type) { return values.reduce(op_type, iota(values.rank())).reshape({1}); };
+  const auto end = [&](const char* op_type) {
+    return values.reduce(op_type, iota(values.rank())).reshape({1});
+  };
   return {end("ReduceMin"), end("ReduceMax")};
 }
 
@@ -61,7 +65,8 @@ Quantized Quantized::read(Builder& b, MxNode& n, size_t position, size_t range_p
   const Term steps(b, n.input(position));
   const DType dtype = steps.dtype();
   require(dtype == DType::kInt8 || dtype == DType::kUint8 || dtype == DType::kInt32,
-          "{} is {}; the node needs quantized integers", quote(n.input(position)->name()), steps.fact().text());
+          "{} is {}; the node needs quantized integers", quote(n.input(position)->name()),
+          steps.fact().text());
   return {steps, Range::read(b, n, range_position)};
 }
 
@@ -75,7 +80,8 @@ Quantized Quantized::product(Term real, const Quantized& left, const Quantized& 
   const Term left_whole_step = whole_step(left);
   const Term magnitude = left_whole_step * whole_step(right) * levels_of(DType::kInt32);
   const Term left_step = left.step();
-  return {to_steps(real, left_step * right.step(), DType::kInt32), Range::around_zero(magnitude.reshape({1}))};
+  return {to_steps(real, left_step * right.step(), DType::kInt32),
+          Range::around_zero(magnitude.reshape({1}))};
 }
 
 NodeOutputs Quantized::outputs(const char* least_name, const char* most_name) const {

@@ -1,7 +1,7 @@
 #pragma once
 
-// MXNet's quantized tensors, with the arithmetic of its MKL-DNN kernels: zero stands for zero, and the largest
-// magnitude in the range stands for 127.5 in int8 and for 255.5 in uint8.
+// MXNet's quantized tensors, with the arithmetic of its MKL-DNN kernels: zero stands for zero, and the
+// largest magnitude in the range stands for 127.5 in int8 and for 255.5 in uint8.
 
 #include <optional>
 

@@ -42,7 +42,8 @@ Range as_stated_for(DType dtype, const Range& range) {
 }
 
 NodeOutputs quantize(Builder& b, MxNode& n) {
-  const DType dtype = n.choice("out_type", {"int8", "uint8"}, "uint8") == "int8" ? DType::kInt8 : DType::kUint8;
+  const DType dtype =
+      n.choice("out_type", {"int8", "uint8"}, "uint8") == "int8" ? DType::kInt8 : DType::kUint8;
   const Range range = as_stated_for(dtype, Range::read(b, n, 1));
   return numbered({to_steps({b, n.input(0)}, range.step(whole_levels_of(dtype)), dtype), range});
 }
@@ -102,7 +103,8 @@ Translate layer(const std::string& op) {
     const std::vector<Quantized> operands = read_operands(b, n, n.flag("no_bias") ? 2 : 3);
     if (op == "Convolution" && operands[0].steps.dtype() == DType::kUint8) {
       n.note(
-          "_contrib_quantized_conv scales its result and bias as the float layer needs; MXNet 1.9 does not for "
+          "_contrib_quantized_conv scales its result and bias as the float layer needs; MXNet 1.9 does not "
+          "for "
           "uint8 data, so its answers differ");
     }
     return Quantized::product(as_float(b, n, op, reals(operands)), operands[0], operands[1]).outputs();
@@ -126,7 +128,8 @@ NodeOutputs add(Builder& b, MxNode& n) {
   const DType dtype = is_mixed ? DType::kInt8 : operands[0].steps.dtype();
   std::optional<Range> range = Range::calibrated(b, n);
   if (!range) {
-    if (is_mixed) n.note("an uncalibrated sum of int8 and uint8 adds both; MXNet 1.9 loses the uint8 operand");
+    if (is_mixed)
+      n.note("an uncalibrated sum of int8 and uint8 adds both; MXNet 1.9 loses the uint8 operand");
     const Term left = operands[0].range.magnitude();
     range = Range::around_zero(left + operands[1].range.magnitude());
     return Quantized::from({b, b.op("Add", reals(operands))}, *range, DType::kInt32).outputs();
@@ -145,7 +148,8 @@ NodeOutputs multiply(Builder& b, MxNode& n) {
   if (!range) return Quantized::product(product, operands[0], operands[1]).outputs();
   // This kernel truncates, where the others round.
   const Term steps = product / range->step(levels_of(DType::kInt8));
-  return Quantized{steps.apply("Clip", {steps.like(-128), steps.like(127)}).cast(DType::kInt8), *range}.outputs();
+  return Quantized{steps.apply("Clip", {steps.like(-128), steps.like(127)}).cast(DType::kInt8), *range}
+      .outputs();
 }
 
 NodeOutputs embedding(Builder& b, MxNode& n) {

@@ -40,7 +40,7 @@ struct Flow {
 Flow standard_layer(const RnnLayout& layout, std::span<const CellWeights> cells, const Flow& in,
                     Value* lengths) {
   Builder& b = in.sequence.builder();
-  const auto stacked = [&](Tensor CellWeights::* member, const Ints& shape) {
+  const auto stacked = [&](Tensor CellWeights::*member, const Ints& shape) {
     std::vector<Tensor> parts;
     for (const CellWeights& cell : cells) parts.push_back(cell.*member);
     return b.constant(chained(parts, joined({layout.directions}, shape)));
@@ -60,10 +60,11 @@ Flow standard_layer(const RnnLayout& layout, std::span<const CellWeights> cells,
   const Values outputs = b.op_with_outputs(1 + in.states.size(), op_type, inputs, attributes);
 
   const Term y(b, outputs[0]);
-  Flow out = {layout.directions == 1 ? y.squeeze({1})
-                                     : y.transpose({0, 2, 1, 3}).reshape({0, 0, 2 * layout.hidden}),
-              {}};
-  for (size_t position = 1; position < outputs.size(); ++position) out.states.emplace_back(b, outputs[position]);
+  Flow out = {
+      layout.directions == 1 ? y.squeeze({1}) : y.transpose({0, 2, 1, 3}).reshape({0, 0, 2 * layout.hidden}),
+      {}};
+  for (size_t position = 1; position < outputs.size(); ++position)
+    out.states.emplace_back(b, outputs[position]);
   return out;
 }
 
@@ -106,7 +107,8 @@ struct ScannedLstm {
       for (const Value* input : inputs) {
         const Shape& shape = Builder::shape(input);
         formals.emplace_back(
-            inner, inner.input("step_input", Fact::tensor(b.dtype(input), Shape(shape.end() - 2, shape.end()))));
+            inner,
+            inner.input("step_input", Fact::tensor(b.dtype(input), Shape(shape.end() - 2, shape.end()))));
       }
       return step(weights, formals);
     });

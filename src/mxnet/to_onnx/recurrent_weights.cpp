@@ -20,8 +20,9 @@ Tensor stored_vector(const Value* parameters, DType dtype) {
     while (!part->fact.constant) {
       const Node* producer = part->producer();
       if (producer == nullptr || (producer->op_type != "Reshape" && producer->op_type != "Identity")) {
-        unsupported("its parameters come from {}, which is not a stored weight; save them in the .params file",
-                    quote(part->name()));
+        unsupported(
+            "its parameters come from {}, which is not a stored weight; save them in the .params file",
+            quote(part->name()));
       }
       part = producer->inputs()[0];
     }

@@ -37,8 +37,8 @@ inline Role data_then_label(const SymbolNode&, size_t position) {
 // What is known of a node when inference runs backwards, from consumers to the variables that feed them.
 struct Backwards {
   AttributeReader attributes;
-  Fact weight;  // of its second input, if the weights file holds that
-  Fact output;  // what its consumers expect
+  Fact weight;          // of its second input, if the weights file holds that
+  Fact output;          // what its consumers expect
   size_t position = 0;  // of the input that is asked about
 };
 

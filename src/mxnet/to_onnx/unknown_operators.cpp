@@ -52,9 +52,11 @@ std::set<size_t> last_layers_before(const LiveGraph& live, const std::set<size_t
     for (size_t position = 0; position < entry.roles.size(); ++position) {
       if (entry.roles[position] != Role::kLabel) sources.push_back(nodes[entry.index].inputs[position].node);
     }
-    reads_input[entry.index] = std::ranges::any_of(sources, [&](size_t source) -> bool { return reads_input[source]; });
-    is_blocked[entry.index] = unknown.contains(entry.index) ||
-                              std::ranges::any_of(sources, [&](size_t source) -> bool { return is_blocked[source]; });
+    reads_input[entry.index] =
+        std::ranges::any_of(sources, [&](size_t source) -> bool { return reads_input[source]; });
+    is_blocked[entry.index] =
+        unknown.contains(entry.index) ||
+        std::ranges::any_of(sources, [&](size_t source) -> bool { return is_blocked[source]; });
     if (is_blocked[entry.index]) std::ranges::for_each(sources, offer);
   }
   for (const Edge& head : live.symbol.heads) offer(head.node);
@@ -66,7 +68,8 @@ std::string remedy_for(const LiveGraph& live, const std::set<size_t>& unknown) {
   std::vector<std::string> names;
   for (const size_t index : last_layers_before(live, unknown))
     names.push_back(printable(layer_name(live.symbol, index)));
-  if (names.empty()) return "no layer lies between the inputs and these, so --outputs cannot cut them off; " + rewrite;
+  if (names.empty())
+    return "no layer lies between the inputs and these, so --outputs cannot cut them off; " + rewrite;
   return fmt::format("keep the layers before these with --outputs {} or {}", join(names, ","), rewrite);
 }
 

@@ -57,7 +57,8 @@ std::map<std::string, Evidence> evident_weights(const LiveGraph& live) {
 }  // namespace
 
 bool is_named_like_weight(std::string_view name) {
-  return std::ranges::any_of(kWeightSuffixes, [&](std::string_view suffix) { return name.ends_with(suffix); });
+  return std::ranges::any_of(kWeightSuffixes,
+                             [&](std::string_view suffix) { return name.ends_with(suffix); });
 }
 
 Variables classify_variables(const LiveGraph& live, const Weights& weights,

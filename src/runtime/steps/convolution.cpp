@@ -63,7 +63,8 @@ Description ConvolveSmallGroups::describe() const {
 
 void ConvolveSmallGroups::run(const Call& call) const {
   call.split(convolution.window.output_lines(), describe().flops, [&](Range lines) {
-    kernels::convolve_small_groups(convolution, call.read(0), call.read(1), call.epilogue(), call.write(0), lines);
+    kernels::convolve_small_groups(convolution, call.read(0), call.read(1), call.epilogue(), call.write(0),
+                                   lines);
   });
 }
 

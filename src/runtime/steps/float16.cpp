@@ -10,7 +10,8 @@ void ConvertFloat16::run(const Call& call) const {
     if (widens) {
       kernels::widen_float16(call.read<uint16_t>(0) + part.begin, part.size(), call.write(0) + part.begin);
     } else {
-      kernels::narrow_to_float16(call.read(0) + part.begin, part.size(), call.write<uint16_t>(0) + part.begin);
+      kernels::narrow_to_float16(call.read(0) + part.begin, part.size(),
+                                 call.write<uint16_t>(0) + part.begin);
     }
   });
 }

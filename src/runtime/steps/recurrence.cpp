@@ -128,8 +128,8 @@ Description Recur::describe() const {
   return {"recurrence", 2 * sums * static_cast<double>(hidden())};
 }
 
-// Threads that divide the hidden units each keep their part of the weights in their own cache. Where a step is
-// too small for that, they divide the directions and the batch.
+// Threads that divide the hidden units each keep their part of the weights in their own cache. Where a step
+// is too small for that, they divide the directions and the batch.
 void Recur::run(const Call& call) const {
   const auto* lengths = call.read<int32_t>(kLengths);
   for (int64_t row = 0; lengths && row < batch; ++row) {
@@ -140,8 +140,9 @@ void Recur::run(const Call& call) const {
   const auto tasks = [&](double affordable) {
     return std::min<int64_t>(call.tasks_worth(affordable), call.pool().threads());
   };
-  const int64_t shares = std::min(tasks(flops / static_cast<double>(directions * steps) / kFlopsPerShareOfStep),
-                                  kernels::divide_up(hidden(), kernels::units_per_block()));
+  const int64_t shares =
+      std::min(tasks(flops / static_cast<double>(directions * steps) / kFlopsPerShareOfStep),
+               kernels::divide_up(hidden(), kernels::units_per_block()));
   const int64_t apart = tasks(flops / kFlopsPerTask);
   const Range rows{0, batch};
   if (shares > directions || apart == 1) {

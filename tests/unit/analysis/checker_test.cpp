@@ -73,8 +73,10 @@ TEST(Checker, LooksInsideFunctions) {
       {11, "r = Softmax(v)", "has another version"},
   };
   for (const auto& [opset, nodes, expected] : cases) {
-    const std::string found = violations_of(fmt::format(R"(g (float[2,3] x) => (float[2,3] y) {{ y = local.F(x) }}
-        <domain: "local", opset_import: ["": {}, "local": 1]> F (v) => (r) {{ {} }})", opset, nodes));
+    const std::string found =
+        violations_of(fmt::format(R"(g (float[2,3] x) => (float[2,3] y) {{ y = local.F(x) }}
+        <domain: "local", opset_import: ["": {}, "local": 1]> F (v) => (r) {{ {} }})",
+                                  opset, nodes));
     EXPECT_NE(found.find(expected), std::string::npos) << nodes << ": " << found;
   }
 }

@@ -32,7 +32,8 @@ TEST_P(Depthwise, AgreesWithPlainLoops) {
       const auto addend = integers(window.output_pixels() * channels);
       ++variant;
       const Epilogue epilogue{nullptr, variant % 7 ? shift.data() : nullptr,
-                              variant % 5 ? nullptr : addend.data(), slopes.data(), kActivations[variant % 4]};
+                              variant % 5 ? nullptr : addend.data(), slopes.data(),
+                              kActivations[variant % 4]};
       std::vector<float> expected(addend.size()), output(addend.size());
       for (int64_t i = 0; i < expected.size(); ++i) {
         const int64_t channel = i % channels;
@@ -52,7 +53,8 @@ TEST_P(Depthwise, AgreesWithPlainLoops) {
 
 TEST_P(Depthwise, SmallGroupsAgreeWithPlainLoops) {
   for (const Window& window : kWindows) {
-    for (const auto& [channels, filters] : {std::pair<int64_t, int64_t>{1, 2}, {2, 1}, {3, 2}, {4, 4}, {5, 7}}) {
+    for (const auto& [channels, filters] :
+         {std::pair<int64_t, int64_t>{1, 2}, {2, 1}, {3, 2}, {4, 4}, {5, 7}}) {
       if (std::max(channels, filters) > tile_shape().lanes || window.taps() > 25) continue;
       const SmallGroups convolution{window, 5, channels, filters};
       const int64_t width = 5 * filters;
@@ -65,7 +67,8 @@ TEST_P(Depthwise, SmallGroupsAgreeWithPlainLoops) {
         for (int64_t k = 0; k < window.taps() * channels; ++k) {
           const auto from = pixel_under(window, i / width, k / channels);
           if (!from) continue;
-          expected[i] += input[(*from * 5 + filter / filters) * channels + k % channels] * weights[k * width + filter];
+          expected[i] +=
+              input[(*from * 5 + filter / filters) * channels + k % channels] * weights[k * width + filter];
         }
       }
       convolve_small_groups(convolution, input.data(), weights.data(), {.shift = shift.data()}, output.data(),
@@ -80,7 +83,8 @@ TEST_P(Depthwise, LongFiltersStayPrecise) {
   for (const int64_t stride : {1, 2}) {
     const std::vector<float> input(kTaps, 1), weights(kTaps, 0.1F);
     float sum = 0;
-    convolve_depthwise({.x = sliding(kTaps, kTaps, stride)}, 1, input.data(), weights.data(), {}, &sum, {0, 1});
+    convolve_depthwise({.x = sliding(kTaps, kTaps, stride)}, 1, input.data(), weights.data(), {}, &sum,
+                       {0, 1});
     EXPECT_NEAR(sum, kTaps * 0.1, kTaps * 0.1 * 1e-5);
   }
 }

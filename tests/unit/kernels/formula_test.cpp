@@ -27,7 +27,8 @@ TEST_P(Formulas, FunctionsKeepTheirRelativeAccuracyAndTheirLimits) {
   const void* inputs[] = {input.data()};
   std::vector<float> output(input.size());
   for (const auto& [op, exact] : functions) {
-    evaluate({{{View::dense(std::ssize(input))}}, {{.op = op, .alpha = 1}}}, inputs, output.data(), {0, std::ssize(input)});
+    evaluate({{{View::dense(std::ssize(input))}}, {{.op = op, .alpha = 1}}}, inputs, output.data(),
+             {0, std::ssize(input)});
     for (size_t i = 0; i < input.size(); ++i) {
       ASSERT_TRUE(is_close(output[i], exact(input[i]), 5e-7))
           << "function " << static_cast<int>(op) << " of " << input[i] << " is " << output[i];
@@ -39,13 +40,15 @@ TEST_P(Formulas, BroadcastsInParts) {
   for (const int64_t columns : {2, 3, 16, 37, 256, 300, 700}) {
     const int64_t rows = 1500 / columns, size = rows * columns;
     const auto matrix = integers(size), row = integers(columns), column = integers(rows);
-    const Formula formula = {{{View::dense(size)}, {{{{rows, 0}, {columns, 1}}}}, {{{{rows, 1}, {columns, 0}}}}},
-                             {{kMultiply, 0, 1}, {kSubtract, 3, 2}}};
+    const Formula formula = {
+        {{View::dense(size)}, {{{{rows, 0}, {columns, 1}}}}, {{{{rows, 1}, {columns, 0}}}}},
+        {{kMultiply, 0, 1}, {kSubtract, 3, 2}}};
     const void* inputs[] = {matrix.data(), row.data(), column.data()};
     // One more element shows a store past the end.
     std::vector<float> expected(size + 1, 99), output = expected;
     for (int64_t i = 0; i < size; ++i) expected[i] = matrix[i] * row[i % columns] - column[i / columns];
-    for (const Range part : {Range{301, size}, Range{0, 5}, Range{5, 301}}) evaluate(formula, inputs, output.data(), part);
+    for (const Range part : {Range{301, size}, Range{0, 5}, Range{5, 301}})
+      evaluate(formula, inputs, output.data(), part);
     ASSERT_EQ(output, expected) << columns << " columns";
   }
 }

@@ -15,7 +15,8 @@ void expect_follows(const View& view) {
   std::iota(input.begin(), input.end(), Element{1});
   for (int64_t i = 0; i < view.size(); ++i) expected[i] = input[view.position(i)];
   const Rearrangement plan(view, sizeof(Element));
-  for (const int64_t part : {2, 0, 1}) plan.run(input.data(), output.data(), Range{0, plan.parts()}.part(part, 3));
+  for (const int64_t part : {2, 0, 1})
+    plan.run(input.data(), output.data(), Range{0, plan.parts()}.part(part, 3));
   EXPECT_EQ(output, expected);
 }
 
@@ -38,7 +39,8 @@ TEST_P(Rearranging, FollowsAViewAtEveryWidth) {
 
 TEST(View, SplitsItsLoopsAmongAxesWhereTheyDivide) {
   const View view = {{{4, 1}, {6, 4}}};
-  EXPECT_EQ(view.along(std::vector<int64_t>{2, 4, 3}), (std::vector<View::Loops>{{{2, 2}}, {{2, 1}, {2, 12}}, {{3, 4}}}));
+  EXPECT_EQ(view.along(std::vector<int64_t>{2, 4, 3}),
+            (std::vector<View::Loops>{{{2, 2}}, {{2, 1}, {2, 12}}, {{3, 4}}}));
   EXPECT_FALSE(view.along(std::vector<int64_t>{3, 8}));
 }
 

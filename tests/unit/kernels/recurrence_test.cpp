@@ -43,8 +43,14 @@ TEST_P(Recurrences, AgreeWithPlainLoops) {
       std::vector<float> output(rows * hidden), expected_memory = memory;
       const Strided<const float> state{previous.data(), hidden};
       advance({cell, hidden, {Gate{Gate::Function::kSigmoid}}},
-              {packed.data(), bias.data(), {inputs.data(), 4 * hidden}, state, state, {memory.data(), hidden},
-               {output.data(), hidden}, rows % 2 == 1},
+              {packed.data(),
+               bias.data(),
+               {inputs.data(), 4 * hidden},
+               state,
+               state,
+               {memory.data(), hidden},
+               {output.data(), hidden},
+               rows % 2 == 1},
               {0, rows}, {0, divide_up(hidden, units_per_block())});
       for (int64_t at = 0; at < rows * hidden; ++at) {
         const int64_t row = at / hidden, unit = at % hidden;

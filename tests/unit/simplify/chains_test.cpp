@@ -39,17 +39,22 @@ TEST(ReshapesPass, MergesWhereOneNodeFitsEverySize) {
 
 TEST(UnitAxesPass, LetsTheNodeBeforeKeepOrDropItsAxis) {
   expect_left({
-      {"float[N,3]", "float[N]", "<int64[1] i = {2}> { a = Gather<axis=1>(x, i) y = Squeeze<axes=[1]>(a) }", "Gather", 11},
-      {"float[N,3]", "float[N,1]", "<int64[1] k = {1}> { a = ReduceSum<keepdims=0>(x, k) y = Unsqueeze(a, k) }", "ReduceSum"},
-      {"float[N,3]", "float[1,N]", "{ a = ReduceMax<keepdims=0, axes=[1]>(x) y = Unsqueeze<axes=[0]>(a) }", "ReduceMax Unsqueeze", 11},
+      {"float[N,3]", "float[N]", "<int64[1] i = {2}> { a = Gather<axis=1>(x, i) y = Squeeze<axes=[1]>(a) }",
+       "Gather", 11},
+      {"float[N,3]", "float[N,1]",
+       "<int64[1] k = {1}> { a = ReduceSum<keepdims=0>(x, k) y = Unsqueeze(a, k) }", "ReduceSum"},
+      {"float[N,3]", "float[1,N]", "{ a = ReduceMax<keepdims=0, axes=[1]>(x) y = Unsqueeze<axes=[0]>(a) }",
+       "ReduceMax Unsqueeze", 11},
   });
 }
 
 TEST(ImpliedPass, DropsZeroStatesAndNeedlessExpands) {
   const std::string weights = "<float[1,1,1] w = {0.5}> { s = Shape(x) ";
   expect_left({
-      {"float[1,N,1]", "float[1,N,1]", weights + "h = ConstantOfShape(s) all, y = RNN<hidden_size=1>(x, w, w, , , h) }", "RNN"},
-      {"float[1,N,1]", "float[1,N,1]", weights + "h = Expand(w, s) all, y = RNN<hidden_size=1>(x, w, w, , , h) }", "Shape Expand RNN"},
+      {"float[1,N,1]", "float[1,N,1]",
+       weights + "h = ConstantOfShape(s) all, y = RNN<hidden_size=1>(x, w, w, , , h) }", "RNN"},
+      {"float[1,N,1]", "float[1,N,1]",
+       weights + "h = Expand(w, s) all, y = RNN<hidden_size=1>(x, w, w, , , h) }", "Shape Expand RNN"},
       {"float[1,N,1]", "float[1,N,1]", weights + "e = Expand(w, s) y = Sub(x, e) }", "Sub"},
       {"float[1,N,1]", "float[1,N,1]", weights + "e = Expand(w, s) y = Sub(w, e) }", "Shape Expand Sub"},
   });
