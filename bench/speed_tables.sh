@@ -16,7 +16,7 @@ table() {
   "$python" "$bench/speed.py" "$models" "${@:2}" --nnferry "$nnferry" --mxnet-python "$mxnet_python"
 }
 
-table "The usual networks" '^(main|hub)-' --peers OpenVINO ncnn --seconds 0.15
+table "The usual networks" '^(main|hub)-' --peers OpenVINO ncnn --rounds 12 --seconds 0.15
 table "Batches, changing lengths and a tiny model" '^(batch8|lengths|tiny)-' --threads 1 --rounds 2
 printf '## The first result\n\n'
 "$python" "$bench/first_result.py" "$models/main-resnet50.onnx" --nnferry "$nnferry"
