@@ -41,12 +41,6 @@ void check_declaration(const Value& value, const Type& declared, const Fact& inf
                                       to_string(declared), inferred.text())});
 }
 
-std::vector<const Fact*> facts_of(std::span<Value* const> values) {
-  std::vector<const Fact*> facts;
-  for (const Value* value : values) facts.push_back(value != nullptr ? &value->fact : nullptr);
-  return facts;
-}
-
 // What nnferry runs because ONNX Runtime does, although the standard forbids it.
 void check_tolerated(const Node& node, std::vector<Problem>& found) {
   if (node.is("STFT") && node.input(0) != nullptr && node.input(0)->fact.rank() == 2)

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "ops/bias.h"
+#include "ops/embedding_inputs.h"
 #include "ops/movement.h"
 #include "ops/one_way_broadcast.h"
 #include "ops/row_normalization.h"
@@ -52,17 +53,7 @@ struct SkipLayerNormalization {
 
 // norm(words[ids] + positions[position ids] + segments[segment ids]) * gamma + beta
 struct EmbedLayerNormalization {
-  enum Input : size_t {
-    kIds,
-    kSegmentIds,
-    kWords,
-    kPositions,
-    kSegments,
-    kGamma,
-    kBeta,
-    kMask,
-    kPositionIds
-  };
+  using enum embedding::Input;
 
   LayerNorm norm;
 
@@ -77,7 +68,7 @@ struct EmbedLayerNormalization {
     c.set_shape(1, {tokens[0]});
     require_width(c, {kPositions, kSegments}, 2, width);
     require_width(c, {kGamma, kBeta}, 1, width);
-    for (const Input input : {kSegmentIds, kMask}) {
+    for (const embedding::Input input : {kSegmentIds, kMask}) {
       if (c.has_input(input)) unify(c.shape(input), tokens, "the shapes of the ids and the mask");
     }
     if (c.has_input(kPositionIds)) require_broadcasts_to(c.shape(kPositionIds, 2), tokens, "position_ids");

@@ -88,6 +88,12 @@ std::vector<std::string> form_violations(const Node& node) {
   return findings;
 }
 
+std::vector<const Fact*> facts_of(std::span<Value* const> values) {
+  std::vector<const Fact*> facts;
+  for (const Value* value : values) facts.push_back(value != nullptr ? &value->fact : nullptr);
+  return facts;
+}
+
 std::vector<std::string> type_violations(const Schema& schema, std::span<const Fact* const> inputs,
                                          std::span<const Fact* const> outputs) {
   TypeCheck types;

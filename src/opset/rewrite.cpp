@@ -65,12 +65,6 @@ bool cannot_succeed(const Node& node) {
 
 }  // namespace
 
-std::vector<const Fact*> facts_of(std::span<Value* const> values) {
-  std::vector<const Fact*> facts;
-  for (const Value* value : values) facts.push_back(value != nullptr ? &value->fact : nullptr);
-  return facts;
-}
-
 Rewrite::Rewrite(const Model& model, Node& node, const Schema* next, const Target& target)
     : Patch(model, node, newest_opset()),
       next_(next),

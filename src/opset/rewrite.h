@@ -76,6 +76,4 @@ class Rewrite : public Patch {
   const Node* stepped_ = nullptr;
 };
 
-std::vector<const Fact*> facts_of(std::span<Value* const> values);
-
 }  // namespace nnferry::opset

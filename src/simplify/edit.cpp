@@ -1,6 +1,7 @@
 #include "simplify/edit.h"
 
 #include "base/error.h"
+#include "ops/signature.h"
 
 namespace nnferry::simplify {
 namespace {
@@ -13,9 +14,7 @@ int opset_of(const Model& model) {
 
 }  // namespace
 
-InputFacts::InputFacts(const Node& node) {
-  for (const Value* input : node.inputs()) facts.push_back(input != nullptr ? &input->fact : nullptr);
-}
+InputFacts::InputFacts(const Node& node) : facts(facts_of(node.inputs())) {}
 
 Edit::Edit(const Model& model, Node& node, int64_t max_growth)
     : Patch(model, node, opset_of(model)), max_growth_(max_growth) {}

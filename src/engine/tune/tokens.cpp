@@ -4,6 +4,7 @@
 
 #include "engine/strided.h"
 #include "engine/whole_node.h"
+#include "ops/embedding_inputs.h"
 #include "runtime/steps/elementwise.h"
 #include "runtime/steps/rowwise.h"
 
@@ -42,23 +43,13 @@ std::optional<Tuning> tune_gather(const Operands& op, const Context& /*context*/
 }
 
 struct Embedding {
-  enum Input : size_t {
-    kIds,
-    kSegmentIds,
-    kWords,
-    kPositions,
-    kSegments,
-    kGamma,
-    kBeta,
-    kMask,
-    kPositionIds
-  };
+  using enum embedding::Input;
 
   const Node* node;
   double epsilon;
 
   // The positions count from zero in each sequence, unless they are given.
-  Slot read_ids(StageBuilder& stage, Input input) const {
+  Slot read_ids(StageBuilder& stage, embedding::Input input) const {
     if (node->input(input)) return stage.read(node->input(input));
     const Ints& tokens = stage.shape(node->input(kIds));
     std::vector<int32_t> positions(element_count(tokens));
@@ -74,7 +65,7 @@ struct Embedding {
     if (!all_floats(stage, *node, {kWords, kPositions, kSegments, kGamma, kBeta})) return false;
     const int64_t tokens = element_count(stage.shape(node->input(kIds)));
     const int64_t width = stage.result_shape().back();
-    const auto look_up = [&](Input table, Input ids, Slot to) {
+    const auto look_up = [&](embedding::Input table, embedding::Input ids, Slot to) {
       runtime::GatherRows kernel = gather_kernel(stage, node->input(table), 0, node->input(kIds));
       kernel.takes_ids = true;
       stage.add({kernel, {read_table(stage, node->input(table)), read_ids(stage, ids)}, {to}});
