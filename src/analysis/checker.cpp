@@ -36,7 +36,7 @@ void check_declaration(const Value& value, const Type& declared, const Fact& inf
   if (!may_run(value.graph())) claimed.shape.reset();
   if (!contradicts(claimed, inferred)) return;
   const Node* node = value.producer() != nullptr ? value.producer() : value.graph().owner();
-  const std::string where = node != nullptr ? node->label() : "model";
+  const Place where = node != nullptr ? node->place() : "model";
   found.push_back({where, fmt::format("{} is declared {}, but is {}", quote(value.name()),
                                       to_string(declared), inferred.text())});
 }
@@ -45,7 +45,7 @@ void check_declaration(const Value& value, const Type& declared, const Fact& inf
 void check_tolerated(const Node& node, std::vector<Problem>& found) {
   if (node.is("STFT") && node.input(0) != nullptr && node.input(0)->fact.rank() == 2)
     found.push_back(
-        {node.label(), "input 'signal' must have rank 3, not 2", "give it a last axis of size 1"});
+        {node.place(), "input 'signal' must have rank 3, not 2", "give it a last axis of size 1"});
 }
 
 void check_facts(const Graph& graph, std::vector<Problem>& found) {
@@ -62,7 +62,7 @@ void check_facts(const Graph& graph, std::vector<Problem>& found) {
     if (node.schema != nullptr) {
       for (std::string& violation :
            type_violations(*node.schema, facts_of(node.inputs()), facts_of(node.outputs()))) {
-        found.push_back({node.label(), std::move(violation)});
+        found.push_back({node.place(), std::move(violation)});
       }
     }
     check_tolerated(node, found);

@@ -64,7 +64,9 @@ void append(std::vector<Problem>& to, const std::vector<Problem>& more) {
 
 constexpr const char* kCalledBy = ", called by ";
 
-std::string node_of(const Problem& problem) { return problem.where.substr(0, problem.where.find(kCalledBy)); }
+std::string node_of(const Problem& problem) {
+  return problem.where.text.substr(0, problem.where.text.find(kCalledBy));
+}
 
 struct Faults {
   std::vector<Problem> certain;    // every run of the graph meets them
@@ -182,7 +184,7 @@ class Inference final : public SubgraphInference {
         infer_one(*node, faults);
         append(faults.avoidable, finish_subgraphs(*node));
       } catch (const Error& error) {
-        append(faults.certain, error.at(node->label()).problems());
+        append(faults.certain, error.at(node->place()).problems());
         append(faults.certain, finish_subgraphs(*node));  // they may say why
         set_outputs(*node, {});
         // A function that calls itself twice would double the work at each level.
@@ -202,7 +204,7 @@ class Inference final : public SubgraphInference {
         const std::vector<Problem> inside = visited ? visited.mapped() : infer_alone(*subgraph).all();
         if (detail_ == Detail::kTypes || !is_never_entered(*subgraph)) append(problems, inside);
       } catch (const Error& error) {
-        append(problems, error.at(node.label()).problems());
+        append(problems, error.at(node.place()).problems());
       }
     }
     return problems;
@@ -219,8 +221,8 @@ class Inference final : public SubgraphInference {
     Faults found = inside.infer_instance(*body, call);
     expanded_nodes_ = inside.expanded_nodes_;
     if (call_depth_ == 0) {
-      for (Problem& problem : found.certain) problem.where += kCalledBy + call.label();
-      for (Problem& problem : found.avoidable) problem.where += kCalledBy + call.label();
+      for (Problem& problem : found.certain) problem.where.text += kCalledBy + call.label();
+      for (Problem& problem : found.avoidable) problem.where.text += kCalledBy + call.label();
     }
     append(faults.avoidable, found.avoidable);
     if (!found.certain.empty()) throw Error(ErrorKind::kBadInput, std::move(found.certain));

@@ -51,11 +51,11 @@ class StructureCheck {
   }
 
  private:
-  void report(std::string where, std::string what, std::string remedy = {}) {
+  void report(Place where, std::string what, std::string remedy = {}) {
     problems_.push_back({std::move(where), std::move(what), std::move(remedy)});
   }
 
-  void report_any(const std::string& where, std::string violation) {
+  void report_any(const Place& where, std::string violation) {
     if (!violation.empty()) report(where, std::move(violation));
   }
 
@@ -83,7 +83,7 @@ class StructureCheck {
   void check_functions() {
     std::set<std::vector<std::string>> identities;
     for (const Function& function : model_.functions) {
-      const std::string where = "function " + quote(function.domain + "." + function.name);
+      const Place where = "function " + quote(function.domain + "." + function.name);
       if (!identities.insert({function.domain, function.name, function.overload}).second)
         report(where, "it is defined twice");
       if (function.name.empty()) report(where, "it has no name");
@@ -108,7 +108,7 @@ class StructureCheck {
     return reached.contains(&function);
   }
 
-  void check_parameters(const Function& function, const std::string& where) {
+  void check_parameters(const Function& function, const Place& where) {
     std::set<std::string> outputs;
     for (const Port& port : function.body->outputs()) {
       if (!outputs.insert(port.value->name()).second)
@@ -122,28 +122,28 @@ class StructureCheck {
 
   void check_attributes(const Node& node) {
     for (const Attribute& attribute : node.attributes()) {
-      if (attribute.name.empty()) report(node.label(), "an attribute has no name");
-      for (const StoredTensor& stored : attribute.tensors) check_stored(stored, node.label());
-      for (const SparseTensor& sparse : attribute.sparse_tensors) check_sparse(sparse, node.label());
+      if (attribute.name.empty()) report(node.place(), "an attribute has no name");
+      for (const StoredTensor& stored : attribute.tensors) check_stored(stored, node.place());
+      for (const SparseTensor& sparse : attribute.sparse_tensors) check_sparse(sparse, node.place());
       if (attribute.reference.empty()) continue;
       if (function_ == nullptr ||
           std::ranges::count(attribute_names_of(*function_), attribute.reference) == 0) {
-        report(node.label(), fmt::format("attribute {} refers to {}, which no function around it declares",
+        report(node.place(), fmt::format("attribute {} refers to {}, which no function around it declares",
                                          quote(attribute.name), quote(attribute.reference)));
       }
     }
   }
 
-  void check_stored(const StoredTensor& stored, const std::string& where) {
+  void check_stored(const StoredTensor& stored, const Place& where) {
     report_any(where, version_violation(stored.tensor.dtype(), model_.ir_version));
   }
 
-  void check_sparse(const SparseTensor& sparse, const std::string& where) {
+  void check_sparse(const SparseTensor& sparse, const Place& where) {
     check_stored(sparse.values, where);
     report_any(where, sparse_violation(sparse));
   }
 
-  void check_declared(const Declaration& declared, const std::string& where) {
+  void check_declared(const Declaration& declared, const Place& where) {
     report_any(where, version_violation(declared.type, model_.ir_version));
   }
 
@@ -152,7 +152,7 @@ class StructureCheck {
     const std::optional<int64_t> opset = imported_opset(model_.opsets, node.domain);
     if (opset && *opset <= newest_opset(node.domain) &&
         find_schema(node.domain, node.op_type, *opset) != node.schema)
-      report(node.label(),
+      report(node.place(),
              fmt::format("the model's opset {} has another version of the operator than its function's",
                          *opset));
   }
@@ -160,7 +160,7 @@ class StructureCheck {
   void check_interface(const std::string& role, const std::vector<Port>& ports) {
     for (const Port& port : ports) {
       const Type& type = port.declared.type;
-      const std::string where = role + " " + quote(port.value->name());
+      const Place where = role + " " + quote(port.value->name());
       if (type.kind == Kind::kUnknown || (type.kind == Kind::kTensor && type.dtype == DType::kUnknown)) {
         report(where, "it declares no type");
       } else if (type.kind == Kind::kTensor && !type.shape) {
@@ -171,19 +171,19 @@ class StructureCheck {
 
   void check_graph(const Graph& graph, const OpsetImports& opsets) {
     if (graph.name.empty())
-      report(graph.owner() != nullptr ? graph.owner()->label() : "model", "its graph has no name");
+      report(graph.owner() != nullptr ? graph.owner()->place() : "model", "its graph has no name");
     check_body(graph, opsets);
   }
 
   void check_body(const Graph& graph, const OpsetImports& opsets) {
     Values defined;
     for (const Port& port : graph.inputs()) {
-      const std::string where = "input " + quote(port.value->name());
+      const Place where = "input " + quote(port.value->name());
       define(*port.value, where, defined);
       check_declared(port.declared, where);
     }
     for (Value* weight : graph.initializers()) {
-      const std::string where = "initializer " + quote(weight->name());
+      const Place where = "initializer " + quote(weight->name());
       if (weight->initializer) check_stored(*weight->initializer, where);
       if (weight->sparse_initializer) check_sparse(*weight->sparse_initializer, where);
       if (weight->is_input()) continue;
@@ -194,11 +194,11 @@ class StructureCheck {
     for (const Node& node : graph.nodes()) {
       check_node(node, opsets);
       for (Value* output : node.outputs()) {
-        if (output != nullptr) define(*output, node.label(), defined);
+        if (output != nullptr) define(*output, node.place(), defined);
       }
     }
     for (const Port& port : graph.outputs()) {
-      const std::string where = "output " + quote(port.value->name());
+      const Place where = "output " + quote(port.value->name());
       if (!port.value->is_defined()) report(where, "nothing defines it");
       check_declared(port.declared, where);
     }
@@ -208,7 +208,7 @@ class StructureCheck {
     }
   }
 
-  void define(Value& value, const std::string& where, Values& defined) {
+  void define(Value& value, const Place& where, Values& defined) {
     if (value.name().empty()) report(where, "it has no name");
     if (value.declared) check_declared(*value.declared, where);
     // A subgraph's inputs and initializers may hide outer names; nothing else may.
@@ -223,10 +223,10 @@ class StructureCheck {
     for (const Value* input : node.inputs()) {
       if (input == nullptr || visible_.contains(input)) continue;
       const char* fault = input->is_defined() ? "is defined only by a later node" : "is defined nowhere";
-      report(node.label(), fmt::format("input {} {}", quote(input->name()), fault));
+      report(node.place(), fmt::format("input {} {}", quote(input->name()), fault));
     }
     if (node.inputs().empty() && node.outputs().empty())
-      report(node.label(), "it has neither inputs nor outputs");
+      report(node.place(), "it has neither inputs nor outputs");
     check_attributes(node);
     check_operator(node, opsets);
     for (const Graph* subgraph : node.subgraphs()) check_graph(*subgraph, opsets);
@@ -235,15 +235,15 @@ class StructureCheck {
   void check_operator(const Node& node, const OpsetImports& opsets) {
     const std::optional<int64_t> opset = imported_opset(opsets, node.domain);
     if (!opset && model_.ir_version >= 3)
-      report(node.label(), "its domain " + quote(node.domain) + " is not imported");
+      report(node.place(), "its domain " + quote(node.domain) + " is not imported");
     if (node.schema != nullptr && !is_trespasser(*node.schema)) {
-      for (std::string& violation : form_violations(node)) report(node.label(), std::move(violation));
+      for (std::string& violation : form_violations(node)) report(node.place(), std::move(violation));
       if (function_ != nullptr) check_same_version(node);
       if (node.schema->status == Status::kDeprecated)
-        report(node.label(), "the operator is deprecated at this opset");
+        report(node.place(), "the operator is deprecated at this opset");
     } else if (is_standard_domain(node.domain) && model_.find_function(node) == nullptr &&
                opset.value_or(0) <= newest_opset(node.domain)) {
-      report(node.label(), fmt::format("opset {} has no such operator", opset.value_or(0)),
+      report(node.place(), fmt::format("opset {} has no such operator", opset.value_or(0)),
              first_opset_of(node));
     }
   }

@@ -175,7 +175,7 @@ class RowComparer {
         const std::string finding =
             trial.count > 1 ? "it mixes the samples of a batch" : "it cannot be freed";
         if (!first_difference_) {
-          first_difference_ = {node.label(),
+          first_difference_ = {node.place(),
                                fmt::format("{}: {} differs from run {} of the original ({})", finding,
                                            quote(value.name()), run + 1, result.mismatch),
                                simplify::kKeepTheBatch};

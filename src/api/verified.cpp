@@ -16,7 +16,7 @@ constexpr const char* kNothingRun = "the numbers: nothing was run, because of --
 
 // A node's label ends in its operator and version, which a rewrite may change.
 std::string_view place_of(const Problem& problem) {
-  return std::string_view(problem.where).substr(0, problem.where.rfind(" ("));
+  return std::string_view(problem.where.text).substr(0, problem.where.text.rfind(" ("));
 }
 
 // Whether the result is valid.
@@ -26,7 +26,8 @@ bool require_no_new_violations(Model& original, Model& result) {
   const bool is_valid = violations.empty();
   std::erase_if(violations, [&](const Problem& found) {
     return std::ranges::any_of(inherited, [&](const Problem& old) {
-      return old.what == found.what || (old.where.starts_with("node ") && place_of(old) == place_of(found));
+      return old.what == found.what ||
+             (old.where.text.starts_with("node ") && place_of(old) == place_of(found));
     });
   });
   if (violations.empty()) return is_valid;

@@ -4,8 +4,11 @@
 
 namespace nnferry {
 
+Place::Place(std::string text, std::string node, std::string op)
+    : text(std::move(text)), node(std::move(node)), op(std::move(op)) {}
+
 std::string Problem::text() const {
-  std::string line = where.empty() ? what : fmt::format("{}: {}", where, what);
+  std::string line = where.text.empty() ? what : fmt::format("{}: {}", where.text, what);
   if (!remedy.empty()) line += "; " + remedy;
   return line;
 }
@@ -20,10 +23,10 @@ Error::Error(ErrorKind kind, std::vector<Problem> problems) : kind_(kind), probl
 Error::Error(ErrorKind kind, std::string what, std::string remedy)
     : Error(kind, std::vector<Problem>{{"", std::move(what), std::move(remedy)}}) {}
 
-Error Error::at(const std::string& where) const {
+Error Error::at(const Place& where) const {
   std::vector<Problem> placed = problems_;
   for (Problem& problem : placed) {
-    if (problem.where.empty()) problem.where = where;
+    if (problem.where.text.empty()) problem.where = where;
   }
   return {kind_, std::move(placed)};
 }

@@ -11,8 +11,18 @@ namespace nnferry {
 // The values are the program's exit statuses.
 enum class ErrorKind { kCheckFailed = 1, kBadInput = 2, kUnsupported = 3 };
 
+// Text converts to a place that is no node.
+struct Place {
+  Place(std::string text = {}, std::string node = {}, std::string op = {});
+  Place(const char* text) : Place(std::string(text)) {}
+
+  std::string text;  // "node 'head/sum' (ReduceSum-13)", a file name, or empty
+  std::string node;  // "head/sum"
+  std::string op;    // "ReduceSum"
+};
+
 struct Problem {
-  std::string where;   // "node 'head/sum' (ReduceSum-13)", a file name, or empty
+  Place where;
   std::string what;    // what was found
   std::string remedy;  // what would work, or empty
 
@@ -29,7 +39,7 @@ class Error : public std::exception {
   const char* what() const noexcept override { return text_.c_str(); }
 
   // The same error with `where` on each problem that has no place yet, so the innermost place wins.
-  Error at(const std::string& where) const;
+  Error at(const Place& where) const;
 
  private:
   ErrorKind kind_;

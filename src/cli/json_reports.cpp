@@ -20,7 +20,11 @@ Json array_of(const std::vector<Item>& items, Describe describe) {
 }
 
 Json problem_json(const Problem& problem) {
-  return {{"where", problem.where}, {"what", problem.what}, {"remedy", problem.remedy}};
+  return {{"where", problem.where.text},
+          {"node", problem.where.node},
+          {"op", problem.where.op},
+          {"what", problem.what},
+          {"remedy", problem.remedy}};
 }
 
 Json port_json(const PortSummary& port) { return {{"name", port.name}, {"type", port.type}}; }

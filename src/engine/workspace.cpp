@@ -124,7 +124,7 @@ void Workspace::run_stage(const Stage& stage) {
         execute();
       }
     } catch (const Error& error) {
-      throw error.at(label.source ? label.source->label() : label.node);
+      throw error.at(label.source ? label.source->place() : label.node);
     }
   }
   keep_results(stage);
@@ -218,7 +218,7 @@ std::vector<Datum> Workspace::evaluate(const Operation& operation) {
     try {
       return run(*branch, {});
     } catch (const Error& error) {
-      throw error.at(node.label());
+      throw error.at(node.place());
     }
   }
   if (operation.has_bodies || !node.schema || is_worth_preparing(node)) {

@@ -130,7 +130,7 @@ void read_node(std::string_view message, NameScope& scope, SourceFile& source) {
       }
     }
   } catch (const Error& error) {
-    throw error.at(node.label());
+    throw error.at(node.place());
   }
   node.annotations = in.take_annotations();
   for (const std::string_view name : outputs) scope.add_node_output(node, name);

@@ -128,7 +128,7 @@ std::string signature_and_body(const Graph& graph, int depth) {
     try {
       text += new_line(depth + 1) + node_as_text(node, depth + 1);
     } catch (const Error& error) {
-      throw error.at(node.label());
+      throw error.at(node.place());
     }
   }
   return text += new_line(depth) + "}";

@@ -55,7 +55,7 @@ struct Interpreter::Program {
         add(*step.node, call_depth);
       } catch (const Error& error) {
         if (call_depth > 0) throw;
-        const Error placed = error.at(step.node->label());
+        const Error placed = error.at(step.node->place());
         obstacles.emplace(step.node, placed);
         problems.insert(problems.end(), placed.problems().begin(), placed.problems().end());
         worst = std::max(worst, error.kind());

@@ -1,6 +1,7 @@
 #include "ir/node.h"
 
-#include "base/error.h"
+#include <algorithm>
+
 #include "base/text.h"
 #include "ir/graph.h"
 
@@ -14,6 +15,11 @@ std::string Node::label() const {
     if (value != nullptr) return fmt::format("node of {} ({})", quote(value->name()), op);
   }
   return fmt::format("node ({})", op);
+}
+
+Place Node::place() const {
+  const auto first = std::ranges::find_if(outputs_, [](const Value* value) { return value != nullptr; });
+  return {label(), name.empty() && first != outputs_.end() ? (*first)->name() : name, op_type};
 }
 
 void Node::set_input(size_t position, Value* value) {
@@ -32,6 +38,11 @@ void Node::set_input(size_t position, Value* value) {
     use_slots_[position] = value->uses_.size();
     value->uses_.push_back({this, static_cast<int>(position)});
   }
+}
+
+Place Node::place() const {
+  const auto first = std::ranges::find_if(outputs_, [](const Value* value) { return value != nullptr; });
+  return {label(), name.empty() && first != outputs_.end() ? (*first)->name() : name, op_type};
 }
 
 void Node::set_inputs(const Values& values) {

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
 #include "ir/attribute.h"
 #include "ir/value.h"
 #include "schema/schema.h"
@@ -32,6 +33,7 @@ class Node {
   bool erased() const { return erased_; }
   // For messages: "node 'head/sum' (ReduceSum-13)". An unnamed node goes by its first output.
   std::string label() const;
+  Place place() const;
 
   // An omitted input or output is null, and so is a position beyond the last.
   std::span<Value* const> inputs() const { return inputs_; }

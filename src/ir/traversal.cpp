@@ -56,7 +56,7 @@ std::vector<Node*> sorted_nodes(const Graph& graph) {
   const auto enter = [&](Node& node) {
     const auto [entry, is_new] = is_placed.try_emplace(&node, false);
     if (is_new) return stack.push_back({&node, dependencies_of(node)});
-    if (!entry->second) throw Error(ErrorKind::kBadInput, "it depends on its own output").at(node.label());
+    if (!entry->second) throw Error(ErrorKind::kBadInput, "it depends on its own output").at(node.place());
   };
   for (Node& start : graph.nodes()) {
     enter(start);

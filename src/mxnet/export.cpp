@@ -93,7 +93,7 @@ class Exporter {
   };
 
   // Stands in for what was refused, which matters only if an output needs it.
-  Sym add_gap(const Error& refusal, const std::string& where, const Node* node = nullptr) {
+  Sym add_gap(const Error& refusal, const Place& where, const Node* node = nullptr) {
     Syms inputs;
     for (size_t position = 0; node != nullptr && position < node->inputs().size(); ++position) {
       const auto known = progress_.values.find(node->input(position));
@@ -183,7 +183,7 @@ class Exporter {
       builder_.set_scope((*first)->name());
       results = translate(node);
     } catch (const Error& refusal) {
-      results.assign(node.outputs().size(), add_gap(refusal, node.label(), &node));
+      results.assign(node.outputs().size(), add_gap(refusal, node.place(), &node));
     }
     for (size_t position = 0; position < node.outputs().size(); ++position) {
       if (is_needed(node.output(position))) bind(*node.output(position), results.at(position));

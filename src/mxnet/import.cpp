@@ -66,7 +66,7 @@ Error with_strangers_named(const Error& error, std::span<const InputChoice> at_h
   if (strangers.empty()) return error;
   std::vector<Problem> problems = error.problems();
   for (Problem& problem : problems) {
-    if (!problem.where.starts_with("input ")) continue;
+    if (!problem.where.text.starts_with("input ")) continue;
     problem.what =
         "nothing of that name is given, only " + join(strangers) + ", which the graph does not have";
     problem.remedy = "use the graph's names";

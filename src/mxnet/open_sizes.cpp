@@ -225,7 +225,7 @@ void link_open_sizes(Symbol& symbol) {
       if (!linker) linker.emplace(symbol);
       linker->link(index, open_axes, std::ssize(sizes));
     } catch (const Error& error) {
-      throw error.at(node.label());
+      throw error.at(node.place());
     }
   }
   if (linker) sort_nodes(symbol);

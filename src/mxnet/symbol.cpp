@@ -90,6 +90,8 @@ std::string SymbolNode::label() const {
   return fmt::format("node {} ({})", quote(name), printable(op));
 }
 
+Place SymbolNode::place() const { return {label(), name, op}; }
+
 Symbol parse_symbol(std::string_view json) {
   constexpr size_t kMaxQuoted = 200;
   const std::string remedy = "give the -symbol.json file that MXNet wrote";

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
+
 namespace nnferry::mxnet {
 
 // One output of a node.
@@ -26,6 +28,7 @@ struct SymbolNode {
   bool is_variable() const { return op == "null"; }
   // For messages: "node 'conv1' (Convolution)".
   std::string label() const;
+  Place place() const;
 };
 
 // A graph as MXNet saves it. Every operator stands after the operators that feed it.

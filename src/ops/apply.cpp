@@ -140,7 +140,7 @@ std::vector<Fact> infer_node(const Node& node, std::span<const Fact* const> inpu
       compute_contents(*op, node, inputs, inference.outputs());
     return std::move(inference.outputs());
   } catch (const Error& error) {
-    throw error.at(node.label());
+    throw error.at(node.place());
   }
 }
 
@@ -150,7 +150,7 @@ void require_runnable(const Node& node) {
     if (find_operator(node.schema) == nullptr) unsupported("nnferry cannot run this operator");
     require_none(form_violations(node));
   } catch (const Error& error) {
-    throw error.at(node.label());
+    throw error.at(node.place());
   }
 }
 
@@ -173,7 +173,7 @@ std::vector<Datum> evaluate_node(const Node& node, std::span<const Datum> inputs
   try {
     return run_kernel(*find_operator(node.schema), node, inputs, subgraphs, skipped, Types::kCheck, prepared);
   } catch (const Error& error) {
-    throw error.at(node.label());
+    throw error.at(node.place());
   }
 }
 

@@ -55,7 +55,7 @@ class Tape {
       try {
         pass_back(**node);
       } catch (const Error& error) {
-        throw error.at((*node)->label());
+        throw error.at((*node)->place());
       }
     }
   }

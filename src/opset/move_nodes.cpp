@@ -46,12 +46,12 @@ class Mover {
     std::vector<Node*> nodes;
     for (Node& node : graph.nodes()) nodes.push_back(&node);
     for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-      const std::string label = (*node)->label();
+      const Place place = (*node)->place();
       try {
         move(**node, Aim::kTargetVersion, lineage);
       } catch (const Error& error) {
         move_subgraphs(**node, lineage);
-        blockers.push_back({label, error.problems().front().what, error.problems().front().remedy});
+        blockers.push_back({place, error.problems().front().what, error.problems().front().remedy});
       }
     }
   }

@@ -85,7 +85,7 @@ void Builder::infer_placed(Node& node) {
   } catch (const Error& error) {
     // The caller knows which node of the user's model this one stands for.
     std::vector<Problem> problems = error.problems();
-    for (Problem& problem : problems) problem.where.clear();
+    for (Problem& problem : problems) problem.where = {};
     graph_.erase(node);
     throw Error(error.kind(), std::move(problems));
   }

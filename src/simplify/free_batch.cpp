@@ -60,11 +60,11 @@ class BatchWalk {
       try {
         visit(*node);
       } catch (const Error& error) {
-        if (error.kind() == ErrorKind::kUnsupported) throw error.at(node->label());
+        if (error.kind() == ErrorKind::kUnsupported) throw error.at(node->place());
         const std::string what = "it mixes the samples of a batch, or needs the old batch size: ";
         throw Error(
             ErrorKind::kUnsupported,
-            std::vector<Problem>{{node->label(), what + error.problems().front().what, kKeepTheBatch}});
+            std::vector<Problem>{{node->place(), what + error.problems().front().what, kKeepTheBatch}});
       }
     }
     std::map<std::string, BatchPlace> named;

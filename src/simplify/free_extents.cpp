@@ -195,7 +195,7 @@ void follow_extents(Model& model, const OldShapes& old, const std::vector<FreedS
     } catch (const Error& error) {
       const std::string what = "it needs the old sizes: " + error.problems().front().what;
       throw Error(ErrorKind::kUnsupported,
-                  std::vector<Problem>{{node->label(), what, "keep them in --shape"}});
+                  std::vector<Problem>{{node->place(), what, "keep them in --shape"}});
     }
   }
 }

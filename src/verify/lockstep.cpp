@@ -159,7 +159,7 @@ class Walk {
         done = evaluate(second_.runner, node, std::move(done.operands));
       }
     } catch (const Error& error) {
-      const Problem failure = error.at(node.label()).problems().front();
+      const Problem failure = error.at(node.place()).problems().front();
       result_.cause = {failure.where, "it fails where the other model runs: " + failure.what};
       result_.divergences.push_back({"", *result_.cause});
       stopped_ = true;
@@ -231,7 +231,7 @@ class Walk {
       causes_.emplace(&value, result_.divergences.size());
       const std::string what = fmt::format("{} differs: {}", quote(twin.name()), comparison.mismatch);
       result_.divergences.push_back(
-          {twin.name(), {original.node->label(), what}, used_alike, !is_finite(expected)});
+          {twin.name(), {original.node->place(), what}, used_alike, !is_finite(expected)});
     }
     const bool is_forced = rules_.resync == Resync::kWhereUsedAlike && used_alike;
     return (joins && is_close) || is_forced ? in_type_of(own, expected) : own;

@@ -74,7 +74,7 @@ Fact annotated(const SymbolNode& variable) {
     if (!sizes.empty()) fact.shape.emplace();
     for (const int64_t size : sizes) fact.shape->push_back(size > 0 ? Dim(size) : Dim::unknown());
   } catch (const Error& error) {
-    throw error.at(variable.label());
+    throw error.at(variable.place());
   }
   return fact;
 }

@@ -15,7 +15,7 @@ std::vector<Role> roles_of(const SymbolNode& node, const Translation* translatio
     for (size_t position = 0; position < roles.size(); ++position)
       roles[position] = translation->role(node, position);
   } catch (const Error& error) {
-    throw error.at(node.label());
+    throw error.at(node.place());
   }
   return roles;
 }

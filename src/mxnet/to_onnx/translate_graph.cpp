@@ -44,7 +44,7 @@ class GraphTranslator {
       outputs_[entry.index] = entry.translation->translate(b_, operands);
       operands.require_all_used();
     } catch (const Error& error) {
-      throw with_shape_remedy(error, b_.graph()).at(node.label());
+      throw with_shape_remedy(error, b_.graph()).at(node.place());
     }
   }
 
@@ -60,7 +60,7 @@ class GraphTranslator {
     const NodeOutputs& outputs = outputs_[edge.node];
     if (edge.output < outputs.size()) return outputs[edge.output];
     throw Error(ErrorKind::kUnsupported,
-                {{symbol_.nodes[edge.node].label(),
+                {{symbol_.nodes[edge.node].place(),
                   fmt::format("the graph uses its output {}, but at inference it has {}", edge.output,
                               counted(std::ssize(outputs), "output")),
                   "save the graph without that use"}});

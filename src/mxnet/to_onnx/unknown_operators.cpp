@@ -84,8 +84,8 @@ void require_translations(const LiveGraph& live) {
   if (unknown.empty()) return;
   std::vector<Problem> problems;
   for (const auto& [finding, nodes] : findings) {
-    std::string where = nodes.front()->label();
-    if (nodes.size() > 1) where += fmt::format(" and {} more", nodes.size() - 1);
+    Place where = nodes.front()->place();
+    if (nodes.size() > 1) where.text += fmt::format(" and {} more", nodes.size() - 1);
     problems.push_back({where, finding});
   }
   problems.back().remedy = remedy_for(live, unknown);

@@ -51,7 +51,7 @@ std::map<std::string, Evidence> evident_weights(const LiveGraph& live) {
   if (first.role == Role::kData) {
     remedy += fmt::format("; if it is an input, say so with --shape {}=DIMS", printable(missing.front()));
   }
-  throw Error(ErrorKind::kBadInput, {{first.user->label(), what, remedy}});
+  throw Error(ErrorKind::kBadInput, {{first.user->place(), what, remedy}});
 }
 
 }  // namespace
