@@ -40,11 +40,6 @@ void Node::set_input(size_t position, Value* value) {
   }
 }
 
-Place Node::place() const {
-  const auto first = std::ranges::find_if(outputs_, [](const Value* value) { return value != nullptr; });
-  return {label(), name.empty() && first != outputs_.end() ? (*first)->name() : name, op_type};
-}
-
 void Node::set_inputs(const Values& values) {
   for (size_t position = values.size(); position < inputs_.size(); ++position) set_input(position, nullptr);
   inputs_.resize(values.size());
