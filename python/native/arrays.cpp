@@ -1,0 +1,298 @@
+#include "arrays.h"
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace nb = nanobind;
+
+namespace nnferry::python {
+namespace {
+
+struct NumpyName {
+  const char* module;
+  const char* name;
+};
+
+// In the order of DType.
+constexpr NumpyName kNumpyNames[kDTypeCount] = {
+    {"numpy", "void"},
+    {"numpy", "float32"},
+    {"numpy", "uint8"},
+    {"numpy", "int8"},
+    {"numpy", "uint16"},
+    {"numpy", "int16"},
+    {"numpy", "int32"},
+    {"numpy", "int64"},
+    {"builtins", "object"},
+    {"builtins", "bool"},
+    {"numpy", "float16"},
+    {"numpy", "float64"},
+    {"numpy", "uint32"},
+    {"numpy", "uint64"},
+    {"numpy", "complex64"},
+    {"numpy", "complex128"},
+    {"ml_dtypes", "bfloat16"},
+    {"ml_dtypes", "float8_e4m3fn"},
+    {"ml_dtypes", "float8_e4m3fnuz"},
+    {"ml_dtypes", "float8_e5m2"},
+    {"ml_dtypes", "float8_e5m2fnuz"},
+    {"ml_dtypes", "uint4"},
+    {"ml_dtypes", "int4"},
+    {"ml_dtypes", "float4_e2m1fn"},
+    {"ml_dtypes", "float8_e8m0fnu"},
+    {"ml_dtypes", "uint2"},
+    {"ml_dtypes", "int2"},
+    {"ml_dtypes", "float6_e2m3fn"},
+    {"ml_dtypes", "float6_e3m2fn"},
+};
+
+// What every call needs, looked up once and never released. The GIL guards it: the lock of a static
+// initializer could deadlock with an import.
+struct Numpy {
+  nb::handle ndarray;
+  nb::handle asarray;
+  nb::handle empty;
+  nb::handle dtype_attribute;
+  std::array<nb::handle, kDTypeCount> dtypes;  // those used so far
+};
+
+nb::object imported(const char* module, const char* name) { return nb::module_::import_(module).attr(name); }
+
+Numpy& numpy() {
+  static Numpy found;
+  if (!found.dtype_attribute.is_valid()) {
+    found.ndarray = imported("numpy", "ndarray").release();
+    found.asarray = imported("numpy", "asarray").release();
+    found.empty = imported("numpy", "empty").release();
+    found.dtype_attribute = PyUnicode_InternFromString("dtype");
+  }
+  return found;
+}
+
+nb::object checked(PyObject* result) {
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
+}
+
+// Bytes that are no UTF-8 survive the way out and back in.
+std::string to_text(nb::handle value) {
+  const nb::bytes encoded = nb::borrow<nb::bytes>(
+      nb::isinstance<nb::bytes>(value)
+          ? nb::borrow(value)
+          : checked(PyUnicode_AsEncodedString(nb::str(value).ptr(), "utf-8", "surrogateescape")));
+  return {encoded.c_str(), encoded.size()};
+}
+
+nb::handle numpy_dtype(DType dtype) {
+  nb::handle& known = numpy().dtypes[static_cast<int>(dtype)];
+  if (known.is_valid()) return known;
+  const auto [module, name] = kNumpyNames[static_cast<int>(dtype)];
+  try {
+    known = imported("numpy", "dtype")(imported(module, name)).release();
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_ImportError) && !error.matches(PyExc_AttributeError)) throw;
+    unsupported("NumPy has no type {}; run `pip install --upgrade ml_dtypes`", name_of(dtype));
+  }
+  return known;
+}
+
+DType element_type(nb::handle dtype) {
+  const auto& used = numpy().dtypes;
+  const auto* same = std::ranges::find_if(used, [&](nb::handle known) { return known.is(dtype); });
+  if (same != used.end()) return static_cast<DType>(same - used.begin());
+
+  if (to_text(dtype.attr("kind")).find_first_of("OSTU") == 0) return DType::kString;
+  const std::string name = to_text(dtype.attr("name"));
+  for (int code = 1; code < kDTypeCount; ++code) {
+    if (name == kNumpyNames[code].name) return static_cast<DType>(code);
+  }
+  fail("ONNX has no element type for an array of {}", printable(name));
+}
+
+// An array's memory, which stays in place while this lives.
+class Buffer {
+ public:
+  // No format is asked for, since ml_dtypes has none.
+  explicit Buffer(nb::handle array) {
+    if (PyObject_GetBuffer(array.ptr(), &view_, PyBUF_STRIDES) != 0) throw nb::python_error();
+  }
+  ~Buffer() {
+    const nb::gil_scoped_acquire locked;
+    PyBuffer_Release(&view_);
+  }
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+
+  bool is_contiguous() const { return PyBuffer_IsContiguous(&view_, 'C') != 0; }
+  Ints shape() const { return {view_.shape, view_.shape + view_.ndim}; }
+  char* data() const { return static_cast<char*>(view_.buf); }
+  size_t size() const { return view_.len; }
+
+ private:
+  Py_buffer view_{};
+};
+
+Tensor string_tensor(nb::handle array) {
+  Ints shape;
+  for (const nb::handle size : array.attr("shape")) shape.push_back(nb::cast<int64_t>(size));
+  std::vector<std::string> strings;
+  for (const nb::handle item : array.attr("ravel")().attr("tolist")()) strings.push_back(to_text(item));
+  return Tensor::from_strings(std::move(shape), std::move(strings));
+}
+
+Tensor tensor_of_array(nb::handle array) {
+  const nb::object given = nb::getattr(array, numpy().dtype_attribute);
+  const DType dtype = element_type(given);
+  if (dtype == DType::kString) return string_tensor(array);
+
+  const nb::handle native = numpy_dtype(dtype);
+  std::shared_ptr<const Buffer> buffer = given.is(native) ? std::make_shared<const Buffer>(array) : nullptr;
+  if (!buffer || !buffer->is_contiguous()) {
+    buffer = std::make_shared<const Buffer>(numpy().asarray(array, native, "C"));
+  }
+  return Tensor::from_bytes(dtype, buffer->shape(), {buffer, {buffer->data(), buffer->size()}});
+}
+
+bool is_list(nb::handle value) { return nb::isinstance<nb::list>(value) || nb::isinstance<nb::tuple>(value); }
+
+Tensor to_tensor(nb::handle value, DType declared) {
+  if (value.type().is(numpy().ndarray)) return tensor_of_array(value);
+  const bool is_untyped = is_list(value) || PyFloat_CheckExact(value.ptr()) || PyLong_Check(value.ptr());
+  const nb::object dtype =
+      is_untyped && declared != DType::kUnknown ? nb::borrow(numpy_dtype(declared)) : nb::none();
+  try {
+    const nb::object array = numpy().asarray(value, dtype);
+    // NumPy wraps anything in an array of objects.
+    if (!is_untyped && !nb::hasattr(value, "__array__") && to_text(array.attr("dtype")) == "object") {
+      fail("expected an array, found {}", printable(nb::inst_name(value).c_str()));
+    }
+    return tensor_of_array(array);
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_Exception)) throw;
+    fail("NumPy cannot make an array of it: {}", printable(to_text(error.value())));
+  }
+}
+
+const Type kUndeclared;
+
+Datum to_datum(nb::handle value, const Type& type) {
+  const Type& inner = type.inner ? *type.inner : kUndeclared;
+  if (type.kind == Kind::kOptional) {
+    return value.is_none() ? Datum::empty_optional() : Datum::optional(to_datum(value, inner));
+  }
+  if (type.kind == Kind::kSequence && is_list(value)) {
+    std::vector<Datum> items;
+    for (const nb::handle item : value) items.push_back(to_datum(item, inner));
+    const DType dtype = items.empty() ? inner.dtype : items.front().dtype();
+    return Datum::sequence(dtype, std::move(items));
+  }
+  if (type.kind == Kind::kMap && nb::isinstance<nb::dict>(value)) {
+    const auto map = nb::borrow<nb::dict>(value);
+    return Datum::map(to_tensor(map.keys(), type.dtype), to_tensor(map.values(), inner.dtype));
+  }
+  return to_tensor(value, type.dtype);
+}
+
+const Type& declared_type(const Model& model, std::string_view name) {
+  for (const Port& port : model.graph->inputs()) {
+    if (port.value->name() == name) return port.declared.type;
+  }
+  return kUndeclared;
+}
+
+std::string to_name(nb::handle key) {
+  Py_ssize_t size = 0;
+  if (const char* text = PyUnicode_AsUTF8AndSize(key.ptr(), &size)) return {text, static_cast<size_t>(size)};
+  PyErr_Clear();
+  return to_text(key);
+}
+
+nb::list to_list(std::span<const std::string> strings) {
+  nb::list list;
+  for (const std::string& text : strings) list.append(to_python(text));
+  return list;
+}
+
+nb::object to_array(const Tensor& tensor) {
+  const nb::object shape = checked(PyTuple_New(tensor.rank()));
+  for (int64_t axis = 0; axis < tensor.rank(); ++axis) {
+    PyTuple_SetItem(shape.ptr(), axis, nb::int_(tensor.shape()[axis]).release().ptr());
+  }
+  const nb::handle dtype = numpy_dtype(tensor.dtype());
+  if (tensor.dtype() == DType::kString) {
+    return numpy().asarray(to_list(tensor.strings()), dtype).attr("reshape")(shape);
+  }
+  // A tensor may share its storage with an input, a weight or another output.
+  nb::object array = numpy().empty(shape, dtype);
+  std::ranges::copy(tensor.bytes(), Buffer(array).data());
+  return array;
+}
+
+// In the order of the keys, as ONNX Runtime gives it.
+nb::object to_dict(const Datum& map) {
+  const auto list_of = [](const Tensor& tensor) { return to_array(tensor).attr("ravel")().attr("tolist")(); };
+  const nb::list keys(list_of(map.keys()));
+  const nb::list values(list_of(map.values()));
+  nb::list pairs;
+  for (size_t position = 0; position < keys.size(); ++position) {
+    pairs.append(nb::make_tuple(keys[position], values[position]));
+  }
+  pairs.sort();
+  return nb::handle(reinterpret_cast<PyObject*>(&PyDict_Type))(pairs);
+}
+
+}  // namespace
+
+Feeds to_feeds(const nb::dict& values, const Model& model) {
+  Feeds feeds;
+  feeds.reserve(values.size());
+  for (const auto [key, value] : values) {
+    if (value.is_none()) continue;
+    std::string name = to_name(key);
+    try {
+      Datum datum = to_datum(value, declared_type(model, name));
+      feeds.push_back({std::move(name), std::move(datum)});
+    } catch (const Error& error) {
+      throw error.at("input " + quote(name));
+    }
+  }
+  for (const Port& port : model.graph->inputs()) {
+    if (port.declared.type.kind == Kind::kOptional && !find_named(feeds, port.value->name())) {
+      feeds.push_back({port.value->name(), Datum::empty_optional()});
+    }
+  }
+  return feeds;
+}
+
+nb::object to_python(const std::string& text) {
+  return checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
+}
+
+nb::object to_python(const Datum& datum) {
+  switch (datum.kind()) {
+    case Kind::kTensor:
+      return to_array(datum.tensor());
+    case Kind::kMap:
+      return to_dict(datum);
+    case Kind::kOptional:
+      return datum.length() == 0 ? nb::none() : to_python(datum.item(0));
+    case Kind::kSequence: {
+      nb::list items;
+      for (const Datum& item : datum.items()) items.append(to_python(item));
+      return items;
+    }
+    default:
+      return nb::none();
+  }
+}
+
+}  // namespace nnferry::python
