@@ -1,7 +1,7 @@
 """Converts the MXNet graphs of ../shared, and judges the results by what real MXNet computes.
 
-Prints what was not right, and a Markdown table. docs/mxnet.md describes the method. The program is $NNFERRY,
-or else the release build.
+Prints what was not right, and a Markdown table. docs/figures.md describes the method. The program is
+$NNFERRY, or else the release build.
 """
 
 import argparse

@@ -1,12 +1,11 @@
-"""What docs/mxnet.md tells its readers."""
+"""nnferry translates whatever MXNet's own exporter does."""
 
 import json
 import re
-import shutil
 import subprocess
 
 from mxnet_support import MXNET_PYTHON, needs_mxnet
-from support import ROOT, nnferry
+from support import nnferry
 
 pytestmark = needs_mxnet
 
@@ -15,17 +14,6 @@ import mxnet, pathlib, re
 for path in pathlib.Path(mxnet.__file__).parent.glob("onnx/mx2onnx/_op_translations/*.py"):
     print(*re.findall(r"^@mx_op.register\\(.(\\w+)", path.read_text(), re.MULTILINE))
 """
-
-
-def test_the_lines_that_record_mxnets_outputs(tmp_path):
-    guide = (ROOT / "docs" / "mxnet.md").read_text()
-    (script,) = re.findall(r"```python\n(.*?)```", guide, re.DOTALL)
-    commands = re.findall(r"^    nnferry (.*digits.*)$", guide, re.MULTILINE)
-    shutil.copytree(ROOT / "examples" / "digits", tmp_path, dirs_exist_ok=True)
-    subprocess.run([MXNET_PYTHON, "-c", script], cwd=tmp_path, check=True, capture_output=True)
-    assert any("--expect" in command for command in commands)
-    for command in commands:
-        nnferry(*command.split(), cwd=tmp_path)
 
 
 def test_translates_every_operator_of_mx2onnx(tmp_path):
