@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(nnferry VERSION 0.1.0 LANGUAGES C CXX)
 
 option(NNFERRY_TESTS "Build the unit tests" ON)
+option(NNFERRY_PYTHON "Build the Python module" OFF)
 option(NNFERRY_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -46,6 +47,10 @@ set_source_files_properties(src/base/version.cpp PROPERTIES
 
 add_executable(nnferry ${command_sources})
 target_link_libraries(nnferry PRIVATE nnferry_core nnferry_warnings)
+
+if(NNFERRY_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(NNFERRY_TESTS)
   enable_testing()

@@ -1,0 +1,7 @@
+#include "bindings.h"
+
+namespace nnferry::python {
+
+void bind_session(nb::module_& /*m*/) {}
+
+}  // namespace nnferry::python
