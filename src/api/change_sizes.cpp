@@ -121,23 +121,18 @@ Verification verify_freed(Model& original, const Freed& freed, Model& result,
   return report;
 }
 
-void prepend_new(std::vector<std::string>& lines, const std::vector<std::string>& earlier) {
-  std::erase_if(lines, [&](const std::string& line) { return std::ranges::count(earlier, line) > 0; });
-  lines.insert(lines.begin(), earlier.begin(), earlier.end());
-}
-
 }  // namespace
 
-ResizedModel load_and_resize(Source source, const std::string& inputs_path, Running running) {
+ResizedModel load_and_resize(Source source, const Samples& samples, Running running) {
   source.fixed_sizes = FixedSizes::kList;
-  ResizedModel result = {load_with_inputs(source, "", ShapesFromInputs::kNo).loaded};
+  ResizedModel result = {load_with_inputs(source, {}, ShapesFromInputs::kNo).loaded};
   LoadedModel& loaded = result.loaded;
   const Values inputs = loaded.model.graph->required_inputs();
   std::erase_if(loaded.size_changes, [&](const SizeChange& change) {
     return std::ranges::count(inputs, change.input, &Value::name) == 0;
   });
   if (loaded.size_changes.empty()) {
-    if (!inputs_path.empty()) result.inputs = read_inputs(loaded, RunFile(inputs_path));
+    if (!samples.empty()) result.inputs = read_inputs(loaded, RunFile(samples));
     return result;
   }
 
@@ -149,18 +144,9 @@ ResizedModel load_and_resize(Source source, const std::string& inputs_path, Runn
   }
   loaded.model = simplify::at_sizes(freed, numbers);
   loaded.notes.insert(loaded.notes.end(), freed.notes.begin(), freed.notes.end());
-  if (!inputs_path.empty()) result.inputs = read_inputs(loaded, RunFile(inputs_path));
+  if (!samples.empty()) result.inputs = read_inputs(loaded, RunFile(samples));
   result.verification = verify_freed(original, freed, loaded.model, result.inputs, running);
   return result;
-}
-
-Verification after(const std::optional<Verification>& earlier, Verification later) {
-  if (!earlier) return later;
-  if (later.verdict == Verdict::kPassed) later.verdict = earlier->verdict;
-  prepend_new(later.checked, earlier->checked);
-  prepend_new(later.not_checked, earlier->not_checked);
-  prepend_new(later.notes, earlier->notes);
-  return later;
 }
 
 }  // namespace nnferry

@@ -1,5 +1,7 @@
 #include "api/convert.h"
 
+#include <utility>
+
 #include "api/change_sizes.h"
 #include "api/float16.h"
 #include "api/retarget.h"
@@ -7,43 +9,60 @@
 #include "api/verified.h"
 
 namespace nnferry {
+namespace {
+
+// Nothing where the model stays at its opset with all its operators.
+std::optional<opset::Target> target_for(const LoadedModel& loaded, const Source& source,
+                                        const ConvertOptions& options) {
+  const bool is_translation = loaded.format == Format::kMxnet;
+  if (!options.opset && options.without.empty() && !is_translation) return std::nullopt;
+  const int own_opset = is_translation
+                            ? source.mxnet_opset
+                            : static_cast<int>(imported_opset(loaded.model.opsets).value_or(newest_opset()));
+  return opset::Target{options.opset.value_or(own_opset), {options.without.begin(), options.without.end()}};
+}
+
+Verification move_to(const opset::Target& target, LoadedModel& loaded, const std::optional<Feeds>& samples,
+                     Running running) {
+  opset::Moved moved = retarget(loaded.model, target);
+  Verification report = verify_rewrite(loaded.model, moved.model, samples, running);
+  loaded.model = std::move(moved.model);
+  loaded.notes.insert(loaded.notes.end(), moved.notes.begin(), moved.notes.end());
+  // A translation's move must hold too, but it compares two models that the user never sees.
+  return loaded.format == Format::kMxnet ? verify_translation(loaded.model, samples, running) : report;
+}
+
+// A translation is left where it was written, so that its move is verified.
+Source unmoved(Source source) {
+  source.mxnet_opset = mxnet::kOpset;
+  return source;
+}
+
+}  // namespace
 
 ConvertReport convert(const Source& source, const ConvertOptions& options) {
   if (names_checkpoint(options.output_path)) {
     require(!options.float16, "--float16 writes only ONNX; name an .onnx file with -o");
     return convert_to_mxnet(source, options);
   }
-  format_for_output(options.output_path);
-  // A translation is moved here, where the move is verified.
-  Source unmoved = source;
-  unmoved.mxnet_opset = mxnet::kOpset;
-  const Running running = options.verify ? Running::kRun : Running::kSkip;
-  auto [loaded, samples, resizing] = load_and_resize(unmoved, options.inputs_path, running);
-  Model& model = loaded.model;
-
-  Verification verification = {.not_checked = {"the numbers, since no node or weight was changed"}};
-  if (options.float16) verification = {.verdict = Verdict::kPassed};  // nothing has changed so far
-  if (resizing) verification = *resizing;
-  const bool is_translation = loaded.format == Format::kMxnet;
-  if (options.opset || !options.without.empty() || is_translation) {
-    const int own_opset = is_translation
-                              ? source.mxnet_opset
-                              : static_cast<int>(imported_opset(model.opsets).value_or(newest_opset()));
-    opset::Moved moved = retarget(
-        model, {options.opset.value_or(own_opset), {options.without.begin(), options.without.end()}});
-    verification = after(resizing, verify_rewrite(model, moved.model, samples, running));
-    model = std::move(moved.model);
-    loaded.notes.insert(loaded.notes.end(), moved.notes.begin(), moved.notes.end());
+  check_model_output(options.output_path);
+  if (options.opset) {
+    require(*options.opset >= opset::kOldestTarget && *options.opset <= newest_opset(),
+            "cannot write opset {}; choose one from {} to {}", *options.opset, opset::kOldestTarget,
+            newest_opset());
   }
-  // A move of a translation has been verified above, but not the translation itself.
-  if (is_translation) verification = verify_translation(model, samples, running);
-  if (options.float16) change_to_float16(model, samples, running, verification);
+  const Running running = options.verify ? Running::kRun : Running::kSkip;
 
-  ConvertReport report = {options.output_path, imported_opset(model.opsets).value_or(0),
-                          model.graph->node_count(), loaded.notes, verification};
-  report.notes.insert(report.notes.end(), verification.notes.begin(), verification.notes.end());
-  for (std::string& note : save_model(model, options.output_path, source.path))
-    report.notes.push_back(std::move(note));
+  auto [loaded, samples, steps] = load_and_resize(unmoved(source), options.samples, running);
+  if (const std::optional<opset::Target> target = target_for(loaded, source, options))
+    steps = after(steps, move_to(*target, loaded, samples, running));
+  if (options.float16) steps = after(steps, change_to_float16(loaded.model, samples, running));
+
+  const Verification unchanged = {.not_checked = {"the numbers, since no node or weight was changed"}};
+  ConvertReport report = {options.output_path, imported_opset(loaded.model.opsets).value_or(0),
+                          loaded.model.graph->node_count(), loaded.notes, steps.value_or(unchanged)};
+  report.notes.insert(report.notes.end(), report.verification.notes.begin(), report.verification.notes.end());
+  report.model = deliver(std::move(loaded.model), source, options.output_path, report.notes);
   return report;
 }
 

@@ -1,19 +1,21 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "api/model_file.h"
+#include "api/run_files.h"
 #include "verify/verification.h"
 
 namespace nnferry {
 
 struct ConvertOptions {
-  std::string output_path;
+  std::string output_path;  // empty: nothing is written
   std::optional<int> opset;
   std::vector<std::string> without;  // operators or domains to decompose
-  std::string inputs_path;           // real samples to verify with
+  Samples samples;                   // to verify with
   bool verify = true;
   bool float16 = false;
 };
@@ -24,6 +26,7 @@ struct ConvertReport {
   int64_t nodes = 0;
   std::vector<std::string> notes;
   Verification verification;
+  std::shared_ptr<Model> model;  // null for an MXNet checkpoint
 };
 
 // Writes nothing unless every check that could be made has passed.

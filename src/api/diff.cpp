@@ -42,10 +42,11 @@ std::vector<InputChoice> shapes_in(const Graph& graph) {
 }  // namespace
 
 Verification diff(const Source& source, const DiffOptions& options) {
-  auto [first, inputs] = load_with_inputs(source, options.inputs_path, ShapesFromInputs::kYes);
-  LoadedModel second =
-      load_model({options.other_path, options.other_params_path, source.inputs, source.outputs},
-                 shapes_in(*first.model.graph));
+  auto [first, inputs] = load_with_inputs(source, options.samples, ShapesFromInputs::kYes);
+  Source other = options.other;
+  if (other.inputs.empty()) other.inputs = source.inputs;
+  if (other.outputs.empty()) other.outputs = source.outputs;
+  LoadedModel second = load_model(other, shapes_in(*first.model.graph));
   adopt_fixed_sizes(*first.model.graph, Pairing(first.model, second.model));
   infer_facts(first.model);
   infer_facts(second.model);

@@ -119,7 +119,7 @@ std::vector<std::string> values_of_layers(Source source, const std::vector<std::
 // MXNet's layers have values of their own only where a translation ends. So where `cut` names layers, this
 // translates again with those as outputs, and puts their values into `cut`.
 ModelWithInputs load_with_layers(Source source, ExtractOptions& cut) {
-  ModelWithInputs plain = load_with_inputs(source, cut.inputs_path, ShapesFromInputs::kNo);
+  ModelWithInputs plain = load_with_inputs(source, cut.samples, ShapesFromInputs::kNo);
   const auto values = values_by_name(*plain.loaded.model.graph);
   const auto is_value = [&](const std::string& name) { return values.contains(name); };
   if (plain.loaded.format != Format::kMxnet ||
@@ -135,7 +135,7 @@ ModelWithInputs load_with_layers(Source source, ExtractOptions& cut) {
     layers.push_back(end);
 
   source.outputs = layers;
-  ModelWithInputs layered = load_with_inputs(source, cut.inputs_path, ShapesFromInputs::kNo);
+  ModelWithInputs layered = load_with_inputs(source, cut.samples, ShapesFromInputs::kNo);
   Graph& graph = *layered.loaded.model.graph;
   for (size_t count = 0; count < start_count; ++count) {
     cut.from.push_back(graph.output(0)->name());
@@ -148,7 +148,7 @@ ModelWithInputs load_with_layers(Source source, ExtractOptions& cut) {
 }  // namespace
 
 ExtractReport extract(const Source& source, const ExtractOptions& options) {
-  format_for_output(options.output_path);
+  check_model_output(options.output_path);
   require(!options.from.empty() || !options.to.empty(),
           "nothing to cut at; name a value with --from or --to");
   ExtractOptions cut = options;
@@ -173,8 +173,7 @@ ExtractReport extract(const Source& source, const ExtractOptions& options) {
   for (const Port& port : piece.graph->outputs())
     report.outputs.push_back({port.value->name(), to_string(port.declared.type)});
   report.notes.insert(report.notes.end(), verification.notes.begin(), verification.notes.end());
-  for (std::string& note : save_model(piece, options.output_path, source.path))
-    report.notes.push_back(std::move(note));
+  report.model = deliver(std::move(piece), source, options.output_path, report.notes);
   return report;
 }
 

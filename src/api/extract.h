@@ -9,10 +9,10 @@
 namespace nnferry {
 
 struct ExtractOptions {
-  std::string output_path;
+  std::string output_path;        // empty: nothing is written
   std::vector<std::string> from;  // by default the model's inputs that are needed
   std::vector<std::string> to;    // by default the model's outputs that follow from those
-  std::string inputs_path;        // real samples of the whole model, to verify with
+  Samples samples;                // of the whole model, to verify with
   bool verify = true;
 };
 

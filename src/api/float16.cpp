@@ -78,8 +78,8 @@ void append(std::vector<std::string>& lines, const std::vector<std::string>& mor
 
 }  // namespace
 
-void change_to_float16(Model& model, const std::optional<Feeds>& inputs, Running running,
-                       Verification& report) {
+Verification change_to_float16(Model& model, const std::optional<Feeds>& inputs, Running running) {
+  Verification report;
   Model result = prepared(model);
   half::Survey survey = running == Running::kRun
                             ? half::survey(result, inputs)
@@ -105,8 +105,9 @@ void change_to_float16(Model& model, const std::optional<Feeds>& inputs, Running
   append(report.checked, errors.checked);
   append(report.not_checked, errors.not_checked);
   report.outputs = errors.outputs;
-  if (report.verdict == Verdict::kPassed) report.verdict = errors.verdict;
+  report.verdict = errors.verdict;
   model = std::move(result);
+  return report;
 }
 
 }  // namespace nnferry

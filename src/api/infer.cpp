@@ -29,7 +29,7 @@ std::string quoted_list(std::vector<std::string> names) {
 }  // namespace
 
 InferReport infer(const Source& source, const std::string& output_path) {
-  format_for_output(output_path);
+  check_model_output(output_path);
   LoadedModel loaded = load_model(source);
   Model& model = loaded.model;
   InferReport report = {.output_path = output_path, .notes = std::move(loaded.notes)};
@@ -65,8 +65,7 @@ InferReport infer(const Source& source, const std::string& output_path) {
     report.notes.push_back(fmt::format("the model still has {} of the standard, which `nnferry check` lists",
                                        counted(std::ssize(violations), "violation")));
   }
-  for (std::string& note : save_model(model, output_path, source.path))
-    report.notes.push_back(std::move(note));
+  report.model = deliver(std::move(model), source, output_path, report.notes);
   return report;
 }
 

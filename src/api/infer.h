@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -14,9 +15,11 @@ struct InferReport {
   std::vector<PortSummary> outputs;
   std::vector<std::string> notes;
   std::vector<std::string> not_checked;
+  std::shared_ptr<Model> model;
 };
 
-// Writes the model with the type and shape of every value. Fails if a node cannot succeed in any run.
+// Declares the type and shape of every value, and writes the model unless `output_path` is empty.
+// Fails if a node cannot succeed in any run.
 InferReport infer(const Source& source, const std::string& output_path);
 
 }  // namespace nnferry

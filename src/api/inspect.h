@@ -33,6 +33,8 @@ InspectReport inspect(const Source& source);
 struct CheckResult {
   CheckReport report;
   std::vector<std::string> notes;
+
+  bool is_valid() const { return report.violations.empty(); }
 };
 
 CheckResult check(const Source& source);

@@ -12,6 +12,7 @@
 #include "formats/archive.h"
 #include "formats/onnx_binary.h"
 #include "formats/onnx_text.h"
+#include "ir/clone.h"
 #include "mxnet/import.h"
 #include "rewrite/narrow_inputs.h"
 
@@ -53,16 +54,7 @@ LoadedModel read_checkpoint(const mxnet::CheckpointFiles& files, const Source& s
   return {std::move(imported.model), Format::kMxnet, std::move(imported.notes), std::move(imported.labels)};
 }
 
-LoadedModel read_model(const Bytes& contents, const Source& source,
-                       const std::vector<InputChoice>& fallback_inputs) {
-  if (is_archive(contents.view))
-    return read_checkpoint(mxnet::CheckpointFiles::in_archive(contents, source.path), source,
-                           fallback_inputs);
-  const Format format = format_of(contents.view);
-  if (format == Format::kMxnet) return read_checkpoint({contents, source.path}, source, fallback_inputs);
-
-  LoadedModel loaded = {
-      format == Format::kOnnx ? read_onnx(contents, source.path) : parse_onnx_text(contents.view), format};
+LoadedModel apply_choices(LoadedModel loaded, const Source& source) {
   require(source.params_path.empty(), "--params is for MXNet checkpoints, and this is an ONNX model");
   if (!source.inputs.empty())
     loaded.size_changes = narrow_inputs(loaded.model, source.inputs, source.fixed_sizes);
@@ -72,6 +64,51 @@ LoadedModel read_model(const Bytes& contents, const Source& source,
   return loaded;
 }
 
+// `path` is empty for contents that come from no file.
+LoadedModel read_model(const Bytes& contents, const std::string& path, const Source& source,
+                       const std::vector<InputChoice>& fallback_inputs) {
+  if (is_archive(contents.view))
+    return read_checkpoint(mxnet::CheckpointFiles::in_archive(contents, path), source, fallback_inputs);
+  const Format format = format_of(contents.view);
+  if (format == Format::kMxnet) return read_checkpoint({contents, path}, source, fallback_inputs);
+  return apply_choices(
+      {format == Format::kOnnx ? read_onnx(contents, path) : parse_onnx_text(contents.view), format}, source);
+}
+
+bool has_contents(const Source& source) {
+  return source.contents.owner != nullptr || source.contents.view.data() != nullptr;
+}
+
+// A shared model's deleter. Where a model came from is no part of it, so the pointer carries that.
+struct Origin {
+  std::string path;
+
+  void operator()(const Model* model) const { delete model; }
+};
+
+std::string origin_of(const std::shared_ptr<const Model>& model) {
+  const Origin* origin = std::get_deleter<Origin>(model);
+  return origin != nullptr ? origin->path : "";
+}
+
+std::string origin_of(const Source& source) {
+  if (source.model) return origin_of(source.model);
+  return has_contents(source) ? "" : source.path;
+}
+
+std::vector<std::string> write_model(const Model& model, const std::string& path,
+                                     const std::string& input_path) {
+  if (format_for_output(path) == Format::kOnnx) {
+    const std::string data_path = write_onnx(model, path, input_path);
+    if (data_path.empty()) return {};
+    return {fmt::format("the weights are in {}, which must stay beside the model", quote(data_path))};
+  }
+  write_file(path, to_onnx_text(model));
+  const std::vector<std::string> lost = lost_in_text(model);
+  if (lost.empty()) return {};
+  return {"ONNX text cannot hold " + join(lost)};
+}
+
 }  // namespace
 
 std::string_view name_of(Format format) {
@@ -79,13 +116,15 @@ std::string_view name_of(Format format) {
 }
 
 LoadedModel load_model(const Source& source, const std::vector<InputChoice>& fallback_inputs) {
+  if (source.model) return apply_choices({clone(*source.model), Format::kOnnx}, source);
+  if (has_contents(source)) return read_model(source.contents, "", source, fallback_inputs);
   std::error_code absent;
   const bool is_folder = std::filesystem::is_directory(source.path, absent);
   const Bytes contents = is_folder ? Bytes{} : map_file(source.path);
   try {
     if (is_folder)
       return read_checkpoint(mxnet::CheckpointFiles::in_folder(source.path), source, fallback_inputs);
-    return read_model(contents, source, fallback_inputs);
+    return read_model(contents, source.path, source, fallback_inputs);
   } catch (const Error& error) {
     throw error.at(printable(source.path));
   }
@@ -104,17 +143,29 @@ Format format_for_output(const std::string& path) {
       quote(path));
 }
 
-std::vector<std::string> save_model(const Model& model, const std::string& path,
-                                    const std::string& input_path) {
-  if (format_for_output(path) == Format::kOnnx) {
-    const std::string data_path = write_onnx(model, path, input_path);
-    if (data_path.empty()) return {};
-    return {fmt::format("the weights are in {}, which must stay beside the model", quote(data_path))};
+void check_model_output(const std::string& path) {
+  if (!path.empty()) format_for_output(path);
+}
+
+std::shared_ptr<Model> share_model(Model model, const Source& source) {
+  std::error_code no_file;
+  Origin origin = {.path = std::filesystem::absolute(origin_of(source), no_file)};
+  return {new Model(std::move(model)), std::move(origin)};
+}
+
+std::vector<std::string> save_model(const std::shared_ptr<const Model>& model, const std::string& path) {
+  return write_model(*model, path, origin_of(model));
+}
+
+std::string serialize_model(const Model& model) { return encode_onnx(model); }
+
+std::shared_ptr<Model> deliver(Model model, const Source& source, const std::string& output_path,
+                               std::vector<std::string>& notes) {
+  if (!output_path.empty()) {
+    for (std::string& note : write_model(model, output_path, origin_of(source)))
+      notes.push_back(std::move(note));
   }
-  write_file(path, to_onnx_text(model));
-  const std::vector<std::string> lost = lost_in_text(model);
-  if (lost.empty()) return {};
-  return {"ONNX text cannot hold " + join(lost)};
+  return share_model(std::move(model), source);
 }
 
 }  // namespace nnferry

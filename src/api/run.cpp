@@ -17,6 +17,7 @@ namespace {
 std::vector<InputChoice> shapes_of(const Feeds& arrays) {
   std::vector<InputChoice> choices;
   for (const NamedDatum& array : arrays) {
+    if (array.datum.kind() != Kind::kTensor) continue;
     const Ints& sizes = array.datum.tensor().shape();
     if (sizes.empty() || std::ranges::count(sizes, 0) > 0) continue;  // no shapes to MXNet
     const bool is_positional = array.name == fmt::format("arr_{}", choices.size());
@@ -63,10 +64,9 @@ Feeds read_inputs(const LoadedModel& loaded, const RunFile& file) {
   return inputs;
 }
 
-ModelWithInputs load_with_inputs(const Source& source, const std::string& inputs_path,
-                                 ShapesFromInputs shapes) {
-  if (inputs_path.empty()) return {with_faults_noted(load_model(source))};
-  const RunFile file(inputs_path);
+ModelWithInputs load_with_inputs(const Source& source, const Samples& samples, ShapesFromInputs shapes) {
+  if (samples.empty()) return {with_faults_noted(load_model(source))};
+  const RunFile file(samples);
   LoadedModel loaded = load_model(
       source, shapes == ShapesFromInputs::kYes ? shapes_of(file.arrays()) : std::vector<InputChoice>{});
   Feeds inputs = read_inputs(loaded, file);
@@ -74,7 +74,7 @@ ModelWithInputs load_with_inputs(const Source& source, const std::string& inputs
 }
 
 ModelWithInputs load_for_running(const Source& source, const std::string& inputs_path) {
-  ModelWithInputs result = load_with_inputs(source, inputs_path, ShapesFromInputs::kYes);
+  ModelWithInputs result = load_with_inputs(source, {inputs_path}, ShapesFromInputs::kYes);
   if (result.inputs) return result;
   result.inputs = generate_inputs(result.loaded.model);
   if (!result.inputs->empty())

@@ -64,7 +64,19 @@ bool is_folder(const std::string& path) {
 
 }  // namespace
 
-RunFile::RunFile(std::string path) : path_(std::move(path)), is_folder_(is_folder(path_)) {
+RunFile::RunFile(std::string path) : path_(std::move(path)) { read(); }
+
+RunFile::RunFile(const Samples& samples) {
+  if (samples.feeds) {
+    arrays_ = *samples.feeds;
+    return;
+  }
+  path_ = samples.path;
+  read();
+}
+
+void RunFile::read() {
+  is_folder_ = is_folder(path_);
   if (is_folder_) return;
   const Bytes contents = map_file(path_);
   try {
@@ -93,7 +105,9 @@ Feeds RunFile::values_for(const Graph& graph, Side side) const {
       require(find_named(values, port->value->name()) == nullptr, "it gives {} twice",
               quote(port->value->name()));
       const DType declared = Fact::declared(port->declared.type).dtype;
-      values.push_back({port->value->name(), converted(array.datum.tensor(), declared)});
+      const bool is_tensor = array.datum.kind() == Kind::kTensor;
+      values.push_back(
+          {port->value->name(), is_tensor ? converted(array.datum.tensor(), declared) : array.datum});
     }
   } catch (const Error& error) {
     throw error.at(printable(path_));

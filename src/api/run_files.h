@@ -2,6 +2,7 @@
 
 // Inputs and outputs of a run on disk: an .npz, an .npy or a test-data folder.
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,9 +13,19 @@ namespace nnferry {
 
 enum class Side { kInput, kOutput };
 
+// Real inputs: in a file, or else in memory.
+struct Samples {
+  std::string path;
+  std::optional<Feeds> feeds;  // used instead of `path`
+
+  bool empty() const { return path.empty() && !feeds; }
+};
+
 class RunFile {
  public:
   explicit RunFile(std::string path);
+  // Feeds are treated as the arrays of an .npz are.
+  explicit RunFile(const Samples& samples);
 
   // What a NumPy file holds, under its own names; an .npy has an empty one. Nothing for a folder.
   const Feeds& arrays() const { return arrays_; }
@@ -24,8 +35,10 @@ class RunFile {
   Feeds values_for(const Graph& graph, Side side) const;
 
  private:
+  void read();
+
   std::string path_;
-  bool is_folder_;
+  bool is_folder_ = false;
   Feeds arrays_;
 };
 

@@ -126,10 +126,10 @@ int64_t node_count(const Cost& cost) {
 }
 
 SimplifyReport simplify_file(const Source& source, const SimplifyOptions& options) {
-  format_for_output(options.output_path);
+  check_model_output(options.output_path);
   const simplify::Options passes = pass_options(options);
   const Running running = options.verify ? Running::kRun : Running::kSkip;
-  auto [loaded, samples, resizing] = load_and_resize(source, options.inputs_path, running);
+  auto [loaded, samples, resizing] = load_and_resize(source, options.samples, running);
   Model& original = loaded.model;
   SimplifyReport report = {.output_path = options.output_path, .notes = std::move(loaded.notes)};
 
@@ -145,12 +145,13 @@ SimplifyReport simplify_file(const Source& source, const SimplifyOptions& option
     report.verification.not_checked.emplace_back(
         "the numbers of the translation, since there is no MXNet here to run the original");
   }
-  if (options.float16) change_to_float16(result.model, samples, running, report.verification);
+  if (options.float16)
+    report.verification = after(report.verification, change_to_float16(result.model, samples, running));
   append(report.notes, report.verification.notes);
 
   report.opset = imported_opset(result.model.opsets).value_or(0);
   report.after = cost_of(result.model);
-  append(report.notes, save_model(result.model, options.output_path, source.path));
+  report.model = deliver(std::move(result.model), source, options.output_path, report.notes);
   return report;
 }
 

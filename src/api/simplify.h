@@ -1,21 +1,23 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "analysis/cost.h"
 #include "api/model_file.h"
+#include "api/run_files.h"
 #include "simplify/simplify.h"
 #include "verify/verification.h"
 
 namespace nnferry {
 
 struct SimplifyOptions {
-  std::string output_path;
+  std::string output_path;           // empty: nothing is written
   std::vector<std::string> skipped;  // passes
   int64_t max_growth = simplify::Options().max_growth;
   bool keep_defaults = false;  // weights that are also inputs stay so
-  std::string inputs_path;     // real samples to verify with
+  Samples samples;             // to verify with
   bool verify = true;
   bool float16 = false;
 };
@@ -28,6 +30,7 @@ struct SimplifyReport {
   std::vector<std::string> passes;  // those that changed something
   std::vector<std::string> notes;
   Verification verification;
+  std::shared_ptr<Model> model;
 };
 
 // In subgraphs too.

@@ -85,7 +85,7 @@ std::string output_names(const Graph& graph) {
 ConvertReport convert_to_mxnet(const Source& source, const ConvertOptions& options) {
   require(!options.opset && options.without.empty(),
           "--opset and --without are for ONNX results, not for MXNet's");
-  auto [loaded, samples] = load_with_inputs(source, options.inputs_path, ShapesFromInputs::kNo);
+  auto [loaded, samples] = load_with_inputs(source, options.samples, ShapesFromInputs::kNo);
   Model& model = loaded.model;
   const std::string& symbol_path = options.output_path;
   const mxnet::Exported exported = export_or_refuse(model);

@@ -54,6 +54,11 @@ void try_running(const Model& model, const std::optional<Feeds>& inputs, Verific
   }
 }
 
+void prepend_new(std::vector<std::string>& lines, const std::vector<std::string>& earlier) {
+  std::erase_if(lines, [&](const std::string& line) { return std::ranges::count(earlier, line) > 0; });
+  lines.insert(lines.begin(), earlier.begin(), earlier.end());
+}
+
 }  // namespace
 
 Verification verify_rewrite(Model& original, Model& result, const std::optional<Feeds>& inputs,
@@ -85,6 +90,15 @@ Verification verify_translation(Model& model, const std::optional<Feeds>& inputs
       "the numbers, since there is no MXNet here to run the original; record MXNet's outputs and compare "
       "them with `nnferry run --inputs IN.npz --expect OUT.npz`");
   return report;
+}
+
+Verification after(const std::optional<Verification>& earlier, Verification later) {
+  if (!earlier) return later;
+  if (later.verdict == Verdict::kPassed) later.verdict = earlier->verdict;
+  prepend_new(later.checked, earlier->checked);
+  prepend_new(later.not_checked, earlier->not_checked);
+  prepend_new(later.notes, earlier->notes);
+  return later;
 }
 
 }  // namespace nnferry

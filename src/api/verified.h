@@ -19,4 +19,7 @@ Verification verify_rewrite(Model& original, Model& result, const std::optional<
 // For a translation whose original cannot be run: that it is valid, and that it runs.
 Verification verify_translation(Model& model, const std::optional<Feeds>& inputs, Running running);
 
+// The report of two steps, each verified against the one before. It has passed only if both have.
+Verification after(const std::optional<Verification>& earlier, Verification later);
+
 }  // namespace nnferry

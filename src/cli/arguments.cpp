@@ -106,7 +106,10 @@ class Parser {
   }
 
   static void add_model_output(CLI::App& sub, std::string& path) {
-    sub.add_option("-o,--output", path, "An .onnx or .onnxtxt file")->required()->type_name("OUT");
+    sub.add_option("-o,--output", path, "An .onnx or .onnxtxt file")
+        ->required()
+        ->type_name("OUT")
+        ->each([](const std::string& name) { require(!name.empty(), "-o is empty; name a file"); });
   }
 
   void add_convert() {
@@ -125,7 +128,7 @@ class Parser {
         ->delimiter(',')
         ->allow_extra_args(false);
     sub.add_flag("--float16", options.float16, "Compute in float16 where that is safe, and report the error");
-    add_inputs(sub, options.inputs_path, "Samples to verify with");
+    add_inputs(sub, options.samples.path, "Samples to verify with");
     sub.add_flag_callback(
         "--no-verify", [&options] { options.verify = false; }, "Do not run the model");
   }
@@ -144,7 +147,7 @@ class Parser {
         ->type_name("BYTES");
     sub.add_flag("--keep-defaults", options.keep_defaults, "Weights that are also inputs stay inputs");
     sub.add_flag("--float16", options.float16, "Compute in float16 where that is safe, and report the error");
-    add_inputs(sub, options.inputs_path, "Samples to verify with");
+    add_inputs(sub, options.samples.path, "Samples to verify with");
     sub.add_flag_callback(
         "--no-verify", [&options] { options.verify = false; }, "Do not run the model");
     std::string passes = "Passes:\n";
@@ -157,12 +160,12 @@ class Parser {
     DiffOptions& options = arguments_.diff;
     CLI::App& sub = add_model_command(Command::kDiff, "diff", "Run two models, and show where they differ",
                                       "model.onnx converted.onnx --inputs in.npz");
-    sub.add_option("other", options.other_path, "The model to compare it with")
+    sub.add_option("other", options.other.path, "The model to compare it with")
         ->required()
         ->type_name("OTHER");
-    sub.add_option("--other-params", options.other_params_path, "MXNet weights of the other model")
+    sub.add_option("--other-params", options.other.params_path, "MXNet weights of the other model")
         ->type_name("FILE");
-    add_inputs(sub, options.inputs_path, "The inputs");
+    add_inputs(sub, options.samples.path, "The inputs");
   }
 
   void add_infer() {
@@ -183,7 +186,7 @@ class Parser {
     sub.add_option("--to", options.to, "A value to end at; repeatable (default: the model's outputs)")
         ->type_name("VALUE")
         ->allow_extra_args(false);
-    add_inputs(sub, options.inputs_path, "Samples of the whole model to verify with");
+    add_inputs(sub, options.samples.path, "Samples of the whole model to verify with");
     sub.add_flag_callback(
         "--no-verify", [&options] { options.verify = false; }, "Do not run the model");
   }

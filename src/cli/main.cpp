@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
-#include <new>
+#include <exception>
 #include <optional>
 #include <span>
-#include <stdexcept>
 
+#include "api/failure.h"
 #include "base/progress.h"
 #include "cli/arguments.h"
 #include "cli/reports.h"
@@ -40,7 +40,7 @@ bool execute(const Arguments& call) {
       show(simplify_file(call.source, call.simplify), call.json);
       return true;
     case Command::kDiff:
-      return show(diff(call.source, call.diff), call.json).verdict != Verdict::kFailed;
+      return agrees(show(diff(call.source, call.diff), call.json));
     case Command::kInfer:
       show(infer(call.source, call.infer_output_path), call.json);
       return true;
@@ -56,7 +56,7 @@ bool execute(const Arguments& call) {
       show(inspect(call.source), call.json);
       return true;
     case Command::kCheck:
-      return show(check(call.source), call.json).report.violations.empty();
+      return show(check(call.source), call.json).is_valid();
     case Command::kOps:
       show(supported_operators(call.framework), call.json);
       return true;
@@ -75,7 +75,6 @@ int run_program(int argc, char** argv) {
   // A write past a size limit must fail like any other, so that its temporary file is removed.
   std::signal(SIGXFSZ, SIG_IGN);
   const std::span<char*> words(argv, argc);
-  const Error out_of_memory(ErrorKind::kUnsupported, "the model needs more memory than there is");
   std::optional<ProgressListener> listener;
   if (isatty(STDERR_FILENO) != 0) listener.emplace(show_progress);
   try {
@@ -83,14 +82,8 @@ int run_program(int argc, char** argv) {
     const bool holds = !call || execute(*call);
     require(std::fflush(stdout) == 0, "cannot write to the standard output");
     return holds ? 0 : static_cast<int>(ErrorKind::kCheckFailed);
-  } catch (const Error& error) {
-    return report_failure(error, words);
-  } catch (const std::bad_alloc&) {
-    return report_failure(out_of_memory, words);
-  } catch (const std::length_error&) {
-    return report_failure(out_of_memory, words);
-  } catch (const std::exception& error) {
-    return report_failure(Error(ErrorKind::kBadInput, error.what()), words);
+  } catch (const std::exception&) {
+    return report_failure(current_error(), words);
   }
 }
 

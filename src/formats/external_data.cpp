@@ -40,6 +40,11 @@ bool lies_under(const fs::path& file, const fs::path& folder) {
 std::string ExternalDataReader::resolve(const std::string& location) const {
   require(!location.empty(), "its data is external, but no file is named");
   require(location.find('\0') == std::string::npos, "{} is not a file name", quote(location));
+  require(
+      !model_path_.empty(),
+      "its data is in the file {}, but a model in memory has no folder to look in; give the model's path, "
+      "or put its weights inside it",
+      quote(location));
   const fs::path relative = fs::path(location).lexically_normal();
   if (relative.is_absolute() || *relative.begin() == "..") fail_outside(location);
 
@@ -77,7 +82,8 @@ bool ExternalDataReader::has_read(const std::string& path) const {
 }
 
 std::optional<ExternalRange> ExternalDataWriter::place(const StoredTensor& stored) {
-  if (stored.tensor.dtype() == DType::kString || stored.tensor.size() == 0) return std::nullopt;
+  if (location.empty() || stored.tensor.dtype() == DType::kString || stored.tensor.size() == 0)
+    return std::nullopt;
   const std::string_view bytes = stored.tensor.raw();
   const int64_t length = std::ssize(bytes);
   const bool was_external = stored.encoding == StoredTensor::Encoding::kExternal;

@@ -22,7 +22,7 @@ struct ExternalRange {
 };
 
 // The data files of one model, each mapped once. They must lie under the model's folder or, if the model is a
-// symbolic link, under that of its target.
+// symbolic link, under that of its target. A model without a path has none.
 class ExternalDataReader {
  public:
   explicit ExternalDataReader(std::string model_path) : model_path_(std::move(model_path)) {}
@@ -42,7 +42,7 @@ class ExternalDataReader {
 // Lays out the one data file of a model that is being written. The tensors must outlive it.
 class ExternalDataWriter {
  public:
-  // The name of the data file in the model's folder.
+  // The name of the data file in the model's folder. Without one, all tensors stay inside the model.
   std::string location;
   // Tensors that were external stay so. With this, all others of some size join them.
   bool takes_large_tensors = false;

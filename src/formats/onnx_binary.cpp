@@ -94,4 +94,16 @@ std::string write_onnx(const Model& model, const std::string& path, const std::s
   return external.empty() ? "" : data_path;
 }
 
+std::string encode_onnx(const Model& model) {
+  ExternalDataWriter nowhere;
+  const MeasuredMessage message([&](WireWriter& out) { write_model_proto(out, model, nowhere); });
+  if (message.size() > kMaxMessageSize) {
+    unsupported(
+        "the model takes {} bytes, above protobuf's limit of 2 GiB; save it to an .onnx file, which puts the "
+        "weights beside it",
+        message.size());
+  }
+  return message.encoded();
+}
+
 }  // namespace nnferry

@@ -7,7 +7,8 @@
 
 namespace nnferry {
 
-// Weights stay in `contents`. External data is looked for beside `path`. Operators come back resolved.
+// Weights stay in `contents`. External data is looked for beside `path`, and refused if that is empty.
+// Operators come back resolved.
 Model read_onnx(const Bytes& contents, const std::string& path);
 
 // Writes the model, and its external data if it has any, whole or not at all. `input_path` is the file that
@@ -18,5 +19,8 @@ Model read_onnx(const Bytes& contents, const std::string& path);
 // Otherwise the data goes to `<path>.1.data`, and so on. Returns the data file's path, or "" if there is
 // none.
 std::string write_onnx(const Model& model, const std::string& path, const std::string& input_path = {});
+
+// The same bytes with every tensor inside. Fails above protobuf's limit.
+std::string encode_onnx(const Model& model);
 
 }  // namespace nnferry

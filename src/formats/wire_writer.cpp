@@ -16,7 +16,7 @@ uint64_t key_of(FieldNumber number, pbf_wire_type type) { return protozero::tag_
 }  // namespace
 
 void WireWriter::encoded(std::string_view fields) {
-  if (file_ != nullptr) file_->write(fields);
+  if (sink_) sink_(fields);
   position_ += std::ssize(fields);
 }
 
@@ -59,7 +59,7 @@ void WireWriter::packed_integers(FieldNumber number, std::span<const int64_t> va
 void WireWriter::message(FieldNumber number, const std::function<void()>& write_fields) {
   varint(key_of(number, pbf_wire_type::length_delimited));
   const size_t index = messages_begun_++;
-  if (file_ != nullptr) {
+  if (sink_) {
     varint(message_sizes_[index]);
     write_fields();
     return;
@@ -97,11 +97,27 @@ MeasuredMessage::MeasuredMessage(std::function<void(WireWriter&)> describe) : de
   describe_(measured_);
 }
 
-void MeasuredMessage::write_to(AtomicFile& file) const {
+void MeasuredMessage::require_size_within_limit() const {
   if (size() > kMaxMessageSize)
     unsupported("{} bytes are above protobuf's limit of 2 GiB for one file", size());
+}
+
+void MeasuredMessage::write_to(AtomicFile& file) const {
+  require_size_within_limit();
+  write([&](std::string_view bytes) { file.write(bytes); });
+}
+
+std::string MeasuredMessage::encoded() const {
+  require_size_within_limit();
+  std::string message;
+  message.reserve(size());
+  write([&](std::string_view bytes) { message += bytes; });
+  return message;
+}
+
+void MeasuredMessage::write(std::function<void(std::string_view)> sink) const {
   WireWriter writer;
-  writer.file_ = &file;
+  writer.sink_ = std::move(sink);
   writer.message_sizes_ = measured_.message_sizes_;
   describe_(writer);
 }

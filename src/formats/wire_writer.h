@@ -37,7 +37,7 @@ class WireWriter {
   friend class MeasuredMessage;
   void varint(uint64_t value);
 
-  AtomicFile* file_ = nullptr;  // null while measuring
+  std::function<void(std::string_view)> sink_;  // null while measuring
   int64_t position_ = 0;
   std::vector<int64_t> message_sizes_;  // in the order in which the messages begin
   size_t messages_begun_ = 0;
@@ -50,10 +50,14 @@ class MeasuredMessage {
   explicit MeasuredMessage(std::function<void(WireWriter&)> describe);
 
   int64_t size() const { return measured_.position_; }
-  // Fails above kMaxMessageSize.
+  // These fail above kMaxMessageSize.
   void write_to(AtomicFile& file) const;
+  std::string encoded() const;
 
  private:
+  void require_size_within_limit() const;
+  void write(std::function<void(std::string_view)> sink) const;
+
   std::function<void(WireWriter&)> describe_;
   WireWriter measured_;
 };

@@ -126,7 +126,7 @@ std::vector<std::string> CheckpointFiles::names() const {
   std::vector<std::string> names;
   if (members_) {
     for (const auto& member : *members_) names.push_back(member.first);
-  } else {
+  } else if (!path_.empty()) {  // a graph in memory has no folder
     names = files_in(fs::path(path_).parent_path());
   }
   std::erase_if(names, [](const std::string& name) { return name.starts_with("._"); });
