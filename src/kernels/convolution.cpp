@@ -11,7 +11,7 @@
 #define HWY_TARGET_INCLUDE "kernels/convolution.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/tile-inl.h"
+#include "kernels/pixel_tiles-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nnferry::kernels::HWY_NAMESPACE {
@@ -21,99 +21,21 @@ namespace {
 constexpr int64_t kBandRows = 40 * kTileRows;
 constexpr int64_t kBandInputFloats = 100 * 1024;
 
-constexpr int64_t kPixelsAhead = 4 * kTileRows;
-
-// What a tap in the padding reads.
-constexpr float kZeros[kBlockDepth] = {};
-
-// One block of weights applied to a few output pixels.
-struct Tile {
-  const Convolution* convolution;
-  const float* input;  // at the block's first channel
-  int64_t channels;
-  const float* weights;
-  const Origin* origins;
-  Prefetch prefetch;
-  // Both at the panel's first filter. With an output, the sums go there straight from the registers.
-  const Epilogue* epilogue;
-  float* output;
-  int64_t filters;
-  int64_t run_taps;  // that lie side by side where a line of taps is inside the image
-
-  HWY_INLINE bool in_image(const Origin& origin, int64_t dz, int64_t dy, int64_t dx) const {
-    const Window& window = convolution->window;
-    return inside(origin.y + dy, window.y.input) && inside(origin.x + dx, window.x.input) &&
-           inside(origin.z + dz, convolution->z.input);
-  }
-
-  template <int kRows, int kVectors>
-  HWY_INLINE void add_taps(Sums<kRows, kVectors>& sums, Prefetch& ahead) const {
-    const WindowAxis& z = convolution->z;
-    const WindowAxis& y = convolution->window.y;
-    const WindowAxis& x = convolution->window.x;
-    bool all_inside = true;
-    for (int row = 0; row < kRows; ++row) all_inside &= origins[row].is_inside;
-    if (all_inside && convolution->layout.taps == 1) {
-      const float* pixels[kRows];
-      for (int row = 0; row < kRows; ++row) pixels[row] = input + origins[row].offset;
-      return sums.add(pixels, channels, weights, ahead);
-    }
-    const int64_t taps = all_inside ? run_taps : 1;
-    const float* run_weights = weights;
-    for (int64_t dz = 0; dz < z.taps * z.dilation; dz += z.dilation) {
-      for (int64_t dy = 0; dy < y.taps * y.dilation; dy += y.dilation) {
-        for (int64_t dx = 0; dx < x.taps * x.dilation; dx += taps * x.dilation) {
-          const int64_t tap_offset = ((dz * y.input + dy) * x.input + dx) * convolution->input_stride;
-          const float* runs[kRows];
-#pragma GCC unroll 6
-          for (int row = 0; row < kRows; ++row) {
-            const bool is_read = HWY_LIKELY(all_inside) || in_image(origins[row], dz, dy, dx);
-            runs[row] = is_read ? input + (origins[row].offset + tap_offset) : kZeros;
-          }
-          sums.add(runs, taps * channels, run_weights, ahead);
-          run_weights += taps * channels * kVectors * kLanes;
-        }
-      }
-    }
-  }
-
-  // As `finish` does it.
-  template <int kRows, int kVectors>
-  HWY_INLINE void finish_in_registers(Sums<kRows, kVectors>& tile) const {
-    const Epilogue terms = *epilogue;
-    float* const to = output;
-    const int64_t count = kVectors == 1 ? filters : kLanes;
-    int64_t rows[kRows];
-    for (int row = 0; row < kRows; ++row) rows[row] = origins[row].output;
-#pragma GCC unroll 24
-    for (int i = 0; i < kRows * kVectors; ++i) {
-      const int64_t filter = i % kVectors * kLanes;
-      const int64_t offset = rows[i / kVectors] + filter;
-      Vector x = tile.sums[i];
-      if (terms.shift) x = hn::Add(x, load(terms.shift + filter, count));
-      if (terms.addend) x = hn::Add(x, load(terms.addend + offset, count));
-      if (terms.activation.kind == Activation::Kind::kClip)
-        x = activate<Activation::Kind::kClip>(x, terms, filter, kLanes);
-      store(x, to + offset, count);
-    }
-  }
-
-  template <int kRows, int kVectors>
-  HWY_NOINLINE void multiply(float* HWY_RESTRICT result) {
-    Prefetch ahead = prefetch;
-    Sums<kRows, kVectors> sums;
-    sums.clear();
-    add_taps(sums, ahead);
-    prefetch = ahead;
-    if (output) return finish_in_registers(sums);
-    sums.store_to(result);
-  }
-};
-
-// How many neighbouring taps can be read as one run of floats. It matters where pixels have few channels.
-int64_t taps_per_run(const Convolution& convolution, int64_t channels) {
+// Neighbouring taps are read as one run of floats where they can be. It matters where pixels have few
+// channels.
+void find_runs(const Convolution& convolution, int64_t channels, Runs& runs) {
+  const WindowAxis& z = convolution.z;
+  const WindowAxis& y = convolution.window.y;
   const WindowAxis& x = convolution.window.x;
-  return x.dilation == 1 && channels == convolution.input_stride ? x.taps : 1;
+  runs.taps = x.dilation == 1 && channels == convolution.input_stride ? x.taps : 1;
+  runs.count = 0;
+  if (convolution.layout.taps > runs.taps * Runs::kMost) return;
+  for (int64_t dz = 0; dz < z.taps * z.dilation; dz += z.dilation) {
+    for (int64_t dy = 0; dy < y.taps * y.dilation; dy += y.dilation) {
+      for (int64_t dx = 0; dx < x.taps * x.dilation; dx += runs.taps * x.dilation)
+        runs.offsets[runs.count++] = ((dz * y.input + dy) * x.input + dx) * convolution.input_stride;
+    }
+  }
 }
 
 // The first block adds shift and addend, later ones add to the output, and the last one activates.
@@ -133,65 +55,64 @@ struct Band {
   const Epilogue& epilogue;
   float* output;
   Range pixels;
-  const Origin* origins;
+  const Origin* origins;  // null for a pointwise convolution, whose pixels lie evenly through all lines
+
+  Origin origin(int64_t index) const {
+    if (origins) return origins[index];
+    const int64_t pixel = pixels.begin + index;
+    return {.offset = pixel * convolution.input_stride,
+            .output = pixel * convolution.output_stride,
+            .inside = pixels.end - pixel};
+  }
 };
 
 void convolve_block(const Band& band, int64_t panel, int64_t block) {
-  const PackedLayout& layout = band.convolution.layout;
-  const Window& window = band.convolution.window;
-  const int64_t stride = band.convolution.output_stride;
+  const Convolution& convolution = band.convolution;
+  const PackedLayout& layout = convolution.layout;
   const Range filters = layout.filters_of(panel);
   const Range channels = layout.channels_of(block);
   const int64_t width = layout.padded_width(panel);
   const int64_t depth = layout.taps * channels.size();
   const int64_t tiles = divide_up(band.pixels.size(), kTileRows);
-  const bool large_output = window.output_pixels() * stride > kCachedImageFloats;
-  const int64_t input_step = window.x.stride * band.convolution.input_stride;
-  // With few products for each pixel, the arithmetic does not hide the wait for it.
-  const bool streams_input = panel == 0 && layout.taps == 1 && depth <= kTileColumns &&
-                             window.output_pixels() * input_step > kCachedImageFloats;
-  const Epilogue epilogue = epilogue_of_block(band.epilogue, block, layout.blocks(), band.output);
-
+  const int64_t pixels = convolution.window.output_pixels();
+  const int64_t input_step = convolution.window.x.stride * convolution.input_stride;
   const float* weights = band.weights + layout.offset(panel, block);
-  const Epilogue of_panel = epilogue.from(filters.begin, filters.begin);
-  const Activation::Kind kind = epilogue.activation.kind;
-  const bool in_registers = (width == filters.size() || width == kLanes) &&
-                            (kind == Activation::Kind::kNone || kind == Activation::Kind::kClip);
-  Tile tile{.convolution = &band.convolution,
-            .input = band.input + channels.begin,
-            .channels = channels.size(),
-            .weights = weights,
-            .origins = band.origins,
-            .prefetch = Prefetch::shared(weights + depth * width, width, tiles),
-            .epilogue = &of_panel,
-            .output = in_registers ? band.output + filters.begin : nullptr,
-            .filters = filters.size(),
-            .run_taps = taps_per_run(band.convolution, channels.size())};
+  const Epilogue epilogue = epilogue_of_block(band.epilogue, block, layout.blocks(), band.output);
+  Runs runs;
+  find_runs(convolution, channels.size(), runs);
+  Product product{.convolution = &convolution,
+                  .input = band.input + channels.begin,
+                  .channels = channels.size(),
+                  .weights = weights,
+                  .prefetch = Prefetch::shared(weights + depth * width, width, tiles),
+                  .epilogue = epilogue.from(filters.begin, filters.begin),
+                  .output = band.output + filters.begin,
+                  .filters = filters.size(),
+                  .runs = &runs,
+                  // With few products for each pixel, the arithmetic does not hide the wait for it.
+                  .fetches_input = panel == 0 && layout.taps == 1 && depth <= kTileColumns &&
+                                   pixels * input_step > kCachedImageFloats,
+                  .fetches_output = pixels * convolution.output_stride > kCachedImageFloats};
 
-  HWY_ALIGN float sums[kTileRows * kTileColumns];
+  // The first tiles are a row longer than the others.
   const int64_t shorter_rows = band.pixels.size() / tiles;
   const int64_t longer_tiles = band.pixels.size() % tiles;
-  for (int64_t index = 0; index < tiles; ++index) {
+  int64_t pixel = 0;
+  for (int64_t index = 0; index < tiles;) {
     const int64_t rows = shorter_rows + (index < longer_tiles ? 1 : 0);
-    if (large_output) {
-      const int64_t corner = tile.origins->output + filters.begin + kPixelsAhead * stride;
-      prefetch_rows(band.output + corner, stride, rows, filters.size());
-      if (epilogue.addend && epilogue.addend != band.output)
-        prefetch_rows(epilogue.addend + corner, stride, rows, filters.size());
+    const int64_t alike = (index < longer_tiles ? longer_tiles : tiles) - index;
+    const Origin first = band.origin(pixel);
+    int64_t count = first.inside >= rows && runs.count > 0 ? std::min(alike, first.inside / rows) : 0;
+    if (count > 0) {
+      EvenTile even{product, first.offset, first.output, input_step, convolution.output_stride};
+      for (int64_t i = 0; i < count; ++i) multiply_tile(rows, width / kLanes, even, nullptr);
+    } else {
+      count = 1;
+      ScatteredTile scattered{product, band.origins + pixel};
+      multiply_tile(rows, width / kLanes, scattered, nullptr);
     }
-    if (streams_input) {
-      prefetch_rows(tile.input + tile.origins->offset + kPixelsAhead * input_step, input_step, rows,
-                    channels.size());
-    }
-    multiply_tile(rows, width / kLanes, tile, sums);
-    const int64_t even_rows = band.convolution.spacing ? 1 : rows;
-    for (int64_t row = 0; !in_registers && row < rows; row += even_rows) {
-      const int64_t offset = tile.origins[row].output;
-      finish({sums + row * width, width, band.output + filters.begin + offset, stride, even_rows,
-              filters.size()},
-             of_panel.from(offset, 0));
-    }
-    tile.origins += rows;
+    index += count;
+    pixel += count * rows;
   }
 }
 
@@ -204,10 +125,11 @@ void convolve_bands(const Convolution& convolution, const float* input, const fl
   const PackedLayout& layout = convolution.layout;
   const int64_t band_rows = std::clamp(kBandInputFloats / layout.channels, kBandRows / 4, kBandRows);
   const int64_t bands = divide_up(pixels.size(), band_rows);
-  Origin origins[kBandRows];
+  Origin located[kBandRows];
+  Origin* origins = convolution.is_pointwise() ? nullptr : located;
   for (int64_t index = 0; index < bands; ++index) {
     const Band band{convolution, input, weights, epilogue, output, pixels.part(index, bands), origins};
-    locate_pixels(convolution, band.pixels, origins);
+    if (origins) locate_pixels(convolution, band.pixels, origins);
     for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
       for (int64_t block = 0; block < layout.blocks(); ++block) convolve_block(band, panel, block);
     }

@@ -10,16 +10,18 @@ bool spans_inside(const WindowAxis& axis, int64_t origin) {
   return origin >= 0 && origin + (axis.taps - 1) * axis.dilation < axis.input;
 }
 
-// `next` is the first of the origins, and counts as inside if its line does.
-void locate_along_line(const Convolution& convolution, Origin next, std::span<Origin> origins) {
+// `next` is the last of the origins.
+void locate_along_line(const Convolution& convolution, Origin next, bool line_inside,
+                       std::span<Origin> origins) {
   const WindowAxis x = convolution.window.x;
   const int64_t input_step = x.stride * convolution.input_stride;
   const int64_t output_step = convolution.output_stride;
-  for (Origin& origin : origins) {
-    origin = {next.z, next.y, next.x, next.offset, next.output, next.is_inside && spans_inside(x, next.x)};
-    next.x += x.stride;
-    next.offset += input_step;
-    next.output += output_step;
+  for (auto origin = origins.rbegin(); origin != origins.rend(); ++origin) {
+    next.inside = line_inside && spans_inside(x, next.x) ? next.inside + 1 : 0;
+    *origin = {next.z, next.y, next.x, next.offset, next.output, next.inside};
+    next.x -= x.stride;
+    next.offset -= input_step;
+    next.output -= output_step;
   }
 }
 
@@ -43,14 +45,11 @@ void locate_pixels(const Convolution& convolution, Range pixels, Origin* origins
     const bool line_inside = spans_inside(convolution.z, z) && spans_inside(window.y, y);
     const int64_t column = pixel % window.x.output;
     const int64_t count = std::min(window.x.output - column, pixels.end - pixel);
-    const int64_t x = window.x.origin(column);
-    const Origin first{z,
-                       y,
-                       x,
-                       (input_line * window.x.input + x) * convolution.input_stride,
-                       output + column * convolution.output_stride,
-                       line_inside};
-    locate_along_line(convolution, first, {origins, origins + count});
+    const int64_t last_column = column + count - 1;
+    const int64_t x = window.x.origin(last_column);
+    const Origin last{z, y, x, (input_line * window.x.input + x) * convolution.input_stride,
+                      output + last_column * convolution.output_stride};
+    locate_along_line(convolution, last, line_inside, {origins, origins + count});
     origins += count;
     pixel += count;
   }

@@ -13,7 +13,9 @@ struct Origin {
   int64_t x;
   int64_t offset;
   int64_t output;
-  bool is_inside;  // with all of its taps
+  int64_t inside;  // how many pixels of the line, from this one on, have all of their taps inside the image
+
+  bool is_inside() const { return inside > 0; }
 };
 
 // Writes an origin for each of the pixels.

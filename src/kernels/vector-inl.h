@@ -34,9 +34,13 @@ HWY_INLINE Vector load(const float* from, int64_t count) {
 
 HWY_INLINE void store(Vector value, float* to, int64_t count) {
   if (count == kLanes) return hn::StoreU(value, kFloats, to);
+#if HWY_MEM_OPS_MIGHT_FAULT
   float lanes[kLanes];
   hn::StoreU(value, kFloats, lanes);
   hn::SafeCopyN(count, kFloats, lanes, to);
+#else
+  hn::BlendedStore(value, hn::FirstN(kFloats, count), kFloats, to);
+#endif
 }
 
 // A part of a matrix on its way through the epilogue.

@@ -48,6 +48,9 @@ TEST_P(Convolve, AgreesWithPlainLoops) {
       {"windows wholly in the padding", {1, sliding(1, 2, 1, 1, 3, 3), sliding(2, 2, 1, 1, 3, 3)}, 2, 3},
       {"several blocks", {1, sliding(2, 3, 1, 1, 1, 1), sliding(4, 3, 1, 1, 1, 1)}, 261, 21},
       {"more taps than a block", {1, sliding(1, 1), sliding(1210, 1200)}, 2, 3},
+      {"long lines between edges", {2, sliding(4, 3, 1, 1, 1, 1), sliding(61, 3, 1, 1, 1, 1)}, 3, 16},
+      {"pointwise with stride, long lines", {1, sliding(3, 1, 2), sliding(45, 1, 2)}, 9, 32},
+      {"many taps, none side by side", {1, sliding(10, 9), sliding(40, 9, 1, 2)}, 2, 5},
       {"one group of several", {1, sliding(4, 3), sliding(12, 3)}, 5, 6, 7},
   };
   for (const auto& c : cases) {
