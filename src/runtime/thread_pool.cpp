@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "kernels/range.h"
 #include "runtime/cpu_count.h"
 
 namespace nnferry::runtime {
@@ -52,7 +53,7 @@ bool spin_until(const Condition& condition) {
 // The worker threads of one process.
 class ThreadPool::Crew {
  public:
-  explicit Crew(int workers) {
+  explicit Crew(int workers) : shares_(workers + 1) {
     try {
       for (int index = 1; index <= workers; ++index) workers_.emplace_back([this, index] { serve(index); });
     } catch (const std::system_error&) {
@@ -74,9 +75,10 @@ class ThreadPool::Crew {
     if (busy_.exchange(true)) return false;
     job_ = job;
     unfinished_ = job.count;
+    for (Share& share : shares_) share.claimed = 0;
     unclaimed_ = job.count;
     notify(work_arrived_);
-    work();
+    work(0);
     wait(work_done_, [this] { return unfinished_ == 0; });
     const std::exception_ptr failure = std::exchange(failure_, nullptr);
     busy_ = false;
@@ -85,26 +87,41 @@ class ThreadPool::Crew {
   }
 
  private:
+  struct alignas(64) Share {
+    std::atomic<int64_t> claimed = 0;
+  };
+
   void serve(int index) {
     index_of_this_thread = index;
     while (!stopping_) {
-      work();
+      work(index);
       wait(work_arrived_, [this] { return unclaimed_ > 0 || stopping_; });
     }
   }
 
   // `job_` is read only after claiming a task, which keeps the job from ending. So the caller never has to
   // wait for a worker that woke too late to help.
-  void work() {
+  void work(int thread) {
     for (int64_t left = unclaimed_; left > 0; left = unclaimed_) {
       if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
       try {
-        job_.call(job_.task, job_.count - left);
+        job_.call(job_.task, take_task(thread));
       } catch (...) {
         const std::lock_guard lock(mutex_);
         failure_ = std::current_exception();
       }
       if (--unfinished_ == 0) notify(work_done_);
+    }
+  }
+
+  // Each thread starts on its own share of the tasks, so that it mostly finds in its cache what it wrote in
+  // the job before. A claim on the job guarantees that some share has a task left.
+  int64_t take_task(int thread) {
+    const int64_t threads = std::ssize(shares_);
+    for (int64_t owner = thread;; owner = (owner + 1) % threads) {
+      const kernels::Range tasks = kernels::Range{0, job_.count}.part(owner, threads);
+      const int64_t task = tasks.begin + shares_[owner].claimed++;
+      if (task < tasks.end) return task;
     }
   }
 
@@ -125,6 +142,7 @@ class ThreadPool::Crew {
 
   const int generation_ = process_generation();
   Job job_{};
+  std::vector<Share> shares_;
   std::exception_ptr failure_;
   std::atomic<int64_t> unclaimed_ = 0;
   std::atomic<int64_t> unfinished_ = 0;
