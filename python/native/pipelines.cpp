@@ -1,7 +1,149 @@
-#include "bindings.h"
+#include <nanobind/stl/optional.h>
+
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "api/diff.h"
+#include "api/extract.h"
+#include "arrays.h"
+#include "base/mapped_file.h"
+#include "errors.h"
+#include "interruptible.h"
+#include "model.h"
+#include "mxnet/params.h"
+#include "opset/target.h"
+#include "reports.h"
+#include "schema/schema.h"
+#include "simplify/pass.h"
+#include "text.h"
 
 namespace nnferry::python {
+namespace {
 
-void bind_pipelines(nb::module_& /*m*/) {}
+using namespace nb::literals;
+
+// `shapes` and `dtypes` are spelled as after --shape and --dtype. `model` is a Model, a file's contents, or
+// None.
+void construct_source(Source* self, const nb::bytes& path, nb::handle model, const nb::bytes& params,
+                      const nb::list& shapes, const nb::list& dtypes, const nb::list& outputs) {
+  Source source = {.path = from_text(path), .params_path = from_text(params), .outputs = from_texts(outputs)};
+  if (nb::isinstance<PythonModel>(model)) {
+    source.model = nb::cast<const PythonModel&>(model).model;
+  } else if (!model.is_none()) {
+    source.contents = Bytes::adopt(from_text(model));
+  }
+  for (const std::string& text : from_texts(shapes)) source.inputs.push_back(parse_shape_choice(text));
+  for (const std::string& text : from_texts(dtypes)) source.inputs.push_back(parse_dtype_choice(text));
+  new (self) Source(std::move(source));
+}
+
+// From a path, which may be empty, or a dict of values.
+Samples to_samples(nb::handle inputs, Source source) {
+  if (!nb::isinstance<nb::dict>(inputs)) return {.path = from_text(inputs)};
+  const auto values = nb::borrow<nb::dict>(inputs);
+  bool needs_declarations = false;
+  for (const nb::handle value : values.values()) needs_declarations |= !nb::hasattr(value, "dtype");
+  source.fixed_sizes = FixedSizes::kList;
+  return {.feeds = to_feeds(values, needs_declarations ? load_model(source).model : Model())};
+}
+
+template <class Pipeline>
+nb::tuple rewritten(Pipeline pipeline) {
+  const auto report = run_interruptibly(pipeline);
+  return nb::make_tuple(PythonModel{report.model}, to_report(report));
+}
+
+nb::tuple load(const Source& source) {
+  LoadedModel loaded = run_interruptibly([&] { return load_model(source); });
+  Verification report = {.notes = std::move(loaded.notes)};
+  if (loaded.format == Format::kMxnet)
+    report.not_checked = {"the numbers of the translation, since there is no MXNet here to run the original"};
+  return nb::make_tuple(PythonModel{share_model(std::move(loaded.model), source)}, to_report(report));
+}
+
+nb::tuple convert_model(const Source& source, const nb::bytes& output, std::optional<int> opset,
+                        const nb::list& without, nb::handle inputs, bool verify, bool float16) {
+  const ConvertOptions options = {.output_path = from_text(output),
+                                  .opset = opset,
+                                  .without = from_texts(without),
+                                  .samples = to_samples(inputs, source),
+                                  .verify = verify,
+                                  .float16 = float16};
+  return rewritten([&] {
+    ConvertReport report = convert(source, options);
+    if (!report.model) report.model = share_model(load_model(source).model, source);  // MXNet was written
+    return report;
+  });
+}
+
+nb::tuple simplify_model(const Source& source, const nb::bytes& output, const nb::list& skip,
+                         std::optional<int64_t> max_growth, bool keep_defaults, nb::handle inputs,
+                         bool verify, bool float16) {
+  const SimplifyOptions options = {.output_path = from_text(output),
+                                   .skipped = from_texts(skip),
+                                   .max_growth = max_growth.value_or(SimplifyOptions().max_growth),
+                                   .keep_defaults = keep_defaults,
+                                   .samples = to_samples(inputs, source),
+                                   .verify = verify,
+                                   .float16 = float16};
+  return rewritten([&] { return simplify_file(source, options); });
+}
+
+nb::tuple infer_shapes(const Source& source, const nb::bytes& output) {
+  const std::string path = from_text(output);
+  return rewritten([&] { return infer(source, path); });
+}
+
+nb::tuple extract_piece(const Source& source, const nb::bytes& output, const nb::list& start,
+                        const nb::list& end, nb::handle inputs, bool verify) {
+  const ExtractOptions options = {.output_path = from_text(output),
+                                  .from = from_texts(start),
+                                  .to = from_texts(end),
+                                  .samples = to_samples(inputs, source),
+                                  .verify = verify};
+  return rewritten([&] { return extract(source, options); });
+}
+
+nb::object check_source(const Source& source) {
+  return to_report(run_interruptibly([&] { return check(source); }));
+}
+
+nb::object diff_models(const Source& source, const Source& other, nb::handle inputs) {
+  const DiffOptions options = {.other = other, .samples = to_samples(inputs, source)};
+  return to_report(run_interruptibly([&] { return diff(source, options); }));
+}
+
+nb::tuple weight_names(const nb::bytes& params) {
+  return to_tuple(mxnet::read_params(map_file(from_text(params))),
+                  [](const mxnet::NamedArray& array) { return to_str(array.name); });
+}
+
+nb::tuple pass_names() {
+  return to_tuple(simplify::all_passes(), [](const simplify::Pass& pass) { return to_str(pass.name); });
+}
+
+}  // namespace
+
+void bind_pipelines(nb::module_& m) {
+  translate_errors();
+  bind_model(m);
+  nb::class_<Source>(m, "Source", nb::is_final())
+      .def("__init__", construct_source, "path"_a, "model"_a.none(), "params"_a, "shapes"_a, "dtypes"_a,
+           "outputs"_a);
+  m.attr("OLDEST_OPSET") = opset::kOldestTarget;
+  m.attr("NEWEST_OPSET") = newest_opset();
+  m.def("load", load);
+  m.def("convert", convert_model, "source"_a, "output"_a, "opset"_a.none(), "without"_a, "inputs"_a,
+        "verify"_a, "float16"_a);
+  m.def("simplify", simplify_model, "source"_a, "output"_a, "skip"_a, "max_growth"_a.none(),
+        "keep_defaults"_a, "inputs"_a, "verify"_a, "float16"_a);
+  m.def("infer_shapes", infer_shapes);
+  m.def("extract", extract_piece);
+  m.def("check", check_source);
+  m.def("diff", diff_models);
+  m.def("weight_names", weight_names);
+  m.def("pass_names", pass_names);
+}
 
 }  // namespace nnferry::python

@@ -1,5 +1,63 @@
-"""Carry a trained model to where it must run, and show that it still computes the same thing."""
+"""Carry a trained model to where it must run, and show that it still computes the same thing.
+
+`convert`, `simplify`, `infer_shapes`, `extract`, `check` and `diff` do what the commands do, on a path,
+bytes, a `Model` or an `onnx.ModelProto`. `nnferry.mxnet`, `nnferry.version_converter` and `nnferry.onnxsim`
+replace the modules of those names.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
 
 from ._native import __version__
+from .errors import (
+    ArgumentWarning,
+    BadInputError,
+    CheckFailedError,
+    Error,
+    MissingFileError,
+    NotVerifiedWarning,
+    Problem,
+    UnsupportedError,
+)
+from .model import Model, Port
+from .pipelines import check, convert, diff, extract, infer_shapes, load, simplify
+from .reports import CheckReport, Cost, InferReport, OutputError, Report, SimplifyReport
 
-__all__ = ["__version__"]
+__all__ = [
+    "ArgumentWarning",
+    "BadInputError",
+    "CheckFailedError",
+    "CheckReport",
+    "Cost",
+    "Error",
+    "InferReport",
+    "MissingFileError",
+    "Model",
+    "NotVerifiedWarning",
+    "OutputError",
+    "Port",
+    "Problem",
+    "Report",
+    "SimplifyReport",
+    "UnsupportedError",
+    "__version__",
+    "check",
+    "convert",
+    "diff",
+    "extract",
+    "infer_shapes",
+    "load",
+    "simplify",
+]
+
+if TYPE_CHECKING:
+    from . import mxnet as mxnet
+    from . import onnxsim as onnxsim
+    from . import version_converter as version_converter
+else:
+
+    def __getattr__(name: str) -> object:
+        """Submodules that need NumPy or onnx are imported on first use."""
+        if name in ("backend", "mxnet", "onnxsim", "version_converter"):
+            return importlib.import_module(f".{name}", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,1 +1,61 @@
+from typing import Any, TypeAlias, final
+
+from .model import Port
+from .reports import CheckReport, InferReport, Report, SimplifyReport
+
 __version__: str
+NEWEST_OPSET: int
+OLDEST_OPSET: int
+
+_Inputs: TypeAlias = bytes | dict[str, Any]
+
+@final
+class Model:
+    def inputs(self) -> tuple[Port, ...]: ...
+    def outputs(self) -> tuple[Port, ...]: ...
+    def opsets(self) -> dict[str, int]: ...
+    def node_count(self) -> int: ...
+    def to_bytes(self) -> bytes: ...
+    def save(self, path: bytes, /) -> tuple[str, ...]: ...
+    def with_outputs(self, order: list[tuple[int, str]], /) -> Model: ...
+
+@final
+class Source:
+    def __init__(
+        self,
+        path: bytes,
+        model: Model | bytes | None,
+        params: bytes,
+        shapes: list[str],
+        dtypes: list[str],
+        outputs: list[str],
+    ) -> None: ...
+
+def load(source: Source, /) -> tuple[Model, Report]: ...
+def convert(
+    source: Source,
+    output: bytes,
+    opset: int | None,
+    without: list[str],
+    inputs: _Inputs,
+    verify: bool,
+    float16: bool,
+) -> tuple[Model, Report]: ...
+def simplify(
+    source: Source,
+    output: bytes,
+    skip: list[str],
+    max_growth: int | None,
+    keep_defaults: bool,
+    inputs: _Inputs,
+    verify: bool,
+    float16: bool,
+) -> tuple[Model, SimplifyReport]: ...
+def infer_shapes(source: Source, output: bytes, /) -> tuple[Model, InferReport]: ...
+def extract(
+    source: Source, output: bytes, start: list[str], end: list[str], inputs: _Inputs, verify: bool, /
+) -> tuple[Model, Report]: ...
+def check(source: Source, /) -> CheckReport: ...
+def diff(source: Source, other: Source, inputs: _Inputs, /) -> Report: ...
+def weight_names(params: bytes, /) -> tuple[str, ...]: ...
+def pass_names() -> tuple[str, ...]: ...

@@ -1,0 +1,94 @@
+#include "model.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "api/model_file.h"
+#include "interruptible.h"
+#include "ir/clone.h"
+#include "reports.h"
+#include "text.h"
+
+namespace nnferry::python {
+namespace {
+
+nb::object to_size(const DeclaredDim& dim) {
+  if (dim.size.value_or(-1) >= 0) return nb::int_(*dim.size);
+  return dim.name ? nb::object(to_str(*dim.name)) : nb::none();
+}
+
+nb::object to_port(const Port& port) {
+  const Type& type = port.declared.type;
+  const bool has_dtype = type.kind == Kind::kTensor && type.dtype != DType::kUnknown;
+  return nb::module_::import_("nnferry.model")
+      .attr("Port")(to_str(port.value->name()), to_str(to_string(type)),
+                    has_dtype ? nb::object(to_str(name_of(type.dtype))) : nb::none(),
+                    type.shape ? nb::object(to_tuple(*type.shape, to_size)) : nb::none());
+}
+
+nb::tuple inputs(const PythonModel& self) {
+  std::vector<Port> ports = self.model->graph->inputs();
+  std::erase_if(ports, [](const Port& port) { return port.value->has_initializer(); });
+  return to_tuple(ports, to_port);
+}
+
+nb::dict opsets(const PythonModel& self) {
+  nb::dict versions;
+  for (const OpsetImport& entry : self.model->opsets) versions[to_str(entry.domain)] = entry.version;
+  return versions;
+}
+
+nb::bytes to_bytes(const PythonModel& self) {
+  const std::string bytes = run_interruptibly([&] { return serialize_model(*self.model); });
+  return nb::bytes(bytes.data(), bytes.size());
+}
+
+nb::tuple save(const PythonModel& self, const nb::bytes& path) {
+  const std::string target = from_text(path);
+  return to_messages(run_interruptibly([&] { return save_model(self.model, target); }));
+}
+
+// An inner value makes way. An input or another output keeps its name, and then so does this one.
+void rename_output(Graph& graph, Value& output, const std::string& name) {
+  const auto has_name = [&](const Port& port) { return port.value->name() == name; };
+  if (std::ranges::any_of(graph.inputs(), has_name) || std::ranges::any_of(graph.outputs(), has_name)) return;
+  for (Value* weight : graph.initializers()) {
+    if (weight->name() == name) weight->rename(graph.fresh_name(name));
+  }
+  for (Node& node : graph.nodes()) {
+    for (Value* value : node.outputs()) {
+      if (value != nullptr && value->name() == name) value->rename(graph.fresh_name(name));
+    }
+  }
+  output.rename(name);
+}
+
+// `order` has each new output's old position and its new name.
+PythonModel with_outputs(const PythonModel& self, const nb::list& order) {
+  auto model = std::make_shared<Model>(clone(*self.model));
+  Graph& graph = *model->graph;
+  const std::vector<Port> old = graph.outputs();
+  for (const nb::handle entry : order) {
+    const Port& port = old.at(nb::cast<size_t>(entry[0]));
+    rename_output(graph, *port.value, from_text(entry[1]));
+    graph.add_output(port.value, port.declared);
+  }
+  for (size_t position = old.size(); position > 0; --position) graph.remove_output(position - 1);
+  return {std::move(model)};
+}
+
+}  // namespace
+
+void bind_model(nb::module_& m) {
+  nb::class_<PythonModel>(m, "Model", nb::is_final())
+      .def("inputs", inputs)
+      .def("outputs", [](const PythonModel& self) { return to_tuple(self.model->graph->outputs(), to_port); })
+      .def("opsets", opsets)
+      .def("node_count", [](const PythonModel& self) { return self.model->graph->node_count(); })
+      .def("to_bytes", to_bytes)
+      .def("save", save)
+      .def("with_outputs", with_outputs);
+}
+
+}  // namespace nnferry::python

@@ -1,0 +1,131 @@
+"""From the forms that Python users have to those that the library takes."""
+
+from __future__ import annotations
+
+import operator
+import os
+import sys
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, TypeGuard
+
+from . import _native
+from .errors import BadInputError, MissingFileError, Problem, UnsupportedError
+from .model import Model, encoded_path
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+    from onnx import ModelProto
+
+Path: TypeAlias = str | os.PathLike[str]
+NativeModel: TypeAlias = Path | bytes | bytearray | memoryview | Model
+ModelLike: TypeAlias = "NativeModel | ModelProto"
+Names: TypeAlias = str | Iterable[str]
+Shape: TypeAlias = str | Sequence[SupportsIndex | str | None]
+Shapes: TypeAlias = Shape | Mapping[str, Shape]
+DTypes: TypeAlias = "DTypeLike | Mapping[str, DTypeLike]"
+Inputs: TypeAlias = Path | Mapping[str, Any]
+
+
+def is_proto(model: object) -> TypeGuard[ModelProto]:
+    # Whoever has one has imported onnx.
+    return isinstance(model, getattr(sys.modules.get("onnx"), "ModelProto", ()))
+
+
+def existing_path(path: Path | None) -> bytes:
+    if path is None:
+        return b""
+    encoded = encoded_path(path)
+    if not os.path.exists(encoded):
+        raise MissingFileError(os.fsdecode(path))
+    return encoded
+
+
+def output_path(path: Path | None) -> bytes:
+    return b"" if path is None else encoded_path(path)
+
+
+def names(given: Names) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
+
+
+def samples(inputs: Inputs | None) -> bytes | dict[str, Any]:
+    if isinstance(inputs, Mapping):
+        return dict(inputs)
+    if inputs is None or isinstance(inputs, str | os.PathLike):
+        return existing_path(inputs)
+    raise TypeError(f"inputs is a dict from names to arrays, or a path; got {type(inputs).__name__}")
+
+
+def checked_opset(opset: SupportsIndex) -> int:
+    version = operator.index(opset)
+    if not _native.OLDEST_OPSET <= version <= _native.NEWEST_OPSET:
+        remedy = f"choose one from {_native.OLDEST_OPSET} to {_native.NEWEST_OPSET}"
+        raise BadInputError(Problem(f"cannot write opset {version}", remedy))
+    return version
+
+
+def _serialized(proto: ModelProto) -> bytes:
+    from google.protobuf.message import EncodeError
+
+    try:
+        return bytes(proto.SerializeToString())
+    except (EncodeError, ValueError) as error:
+        remedy = "write it with onnx.save(..., save_as_external_data=True) and pass the path"
+        raise UnsupportedError(Problem("protobuf cannot pass on a ModelProto past 2 GiB", remedy)) from error
+
+
+def _shape_text(shape: Shape) -> str:
+    if isinstance(shape, str):
+        return shape
+    sizes = (size if size is None or isinstance(size, str) else operator.index(size) for size in shape)
+    return ",".join(map(str, sizes))
+
+
+def _dtype_text(dtype: DTypeLike) -> str:
+    if isinstance(dtype, str):
+        return dtype
+    import numpy
+
+    return numpy.dtype(dtype).name
+
+
+def _by_name(choices: Any) -> Iterable[tuple[str, Any]]:
+    if choices is None:
+        return ()
+    return choices.items() if isinstance(choices, Mapping) else [("", choices)]
+
+
+def source(
+    model: ModelLike,
+    params: Path | None = None,
+    shapes: Shapes | None = None,
+    dtypes: DTypes | None = None,
+    outputs: Names = (),
+) -> _native.Source:
+    path = b""
+    contents: _native.Model | bytes | None = None
+    if isinstance(model, Model):
+        contents = model._native
+    elif isinstance(model, str | os.PathLike):
+        path = existing_path(model)
+    elif isinstance(model, bytes | bytearray | memoryview):
+        contents = bytes(model)
+    elif is_proto(model):
+        contents = _serialized(model)
+    else:
+        kinds = "a path, bytes, a nnferry.Model or an onnx.ModelProto"
+        raise TypeError(f"a model is {kinds}; got {type(model).__name__}")
+    if contents == b"":
+        raise BadInputError("the model is empty")
+    shape_choices = [f"{name}={_shape_text(shape)}" for name, shape in _by_name(shapes)]
+    dtype_choices = [f"{name}={_dtype_text(dtype)}" for name, dtype in _by_name(dtypes)]
+    return _native.Source(path, contents, existing_path(params), shape_choices, dtype_choices, names(outputs))
+
+
+def warn(warning: Warning) -> None:
+    """Blames the first caller outside the package."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        level, frame = level + 1, frame.f_back
+    warnings.warn(warning, stacklevel=level)

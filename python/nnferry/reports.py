@@ -1,0 +1,112 @@
+"""What a call checked and found."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from .errors import Problem
+
+
+@dataclass(frozen=True)
+class OutputError:
+    """How far one output is from the original's, over all samples. None where it was not compared."""
+
+    name: str
+    type: str
+    agrees: bool | None = None
+    largest_error: float | None = None
+    peak: float | None = None
+    """The largest absolute value of the original."""
+
+    def __str__(self) -> str:
+        if self.agrees is None:
+            return f"output {self.name!r} was not compared"
+        verdict = "agrees" if self.agrees else "DIFFERS"
+        figures = f"largest error {self.largest_error:.2g}, largest value {self.peak:.4g}"
+        return f"output {self.name!r} {verdict}: {figures}"
+
+
+@dataclass(frozen=True)
+class Report:
+    """What was and was not verified. It is true only if the verdict is "passed"."""
+
+    verdict: Literal["passed", "failed", "not verified"] = "not verified"
+    checked: tuple[str, ...] = ()
+    not_verified: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    outputs: tuple[OutputError, ...] = ()
+    first_difference: Problem | None = None
+    """The first node at which the models of `diff` part."""
+
+    def __bool__(self) -> bool:
+        return self.verdict == "passed"
+
+    def __str__(self) -> str:
+        lines = [f"note: {note}" for note in self.notes] + [str(output) for output in self.outputs]
+        if self.first_difference:
+            lines.append(f"first difference: {self.first_difference}")
+        lines += [f"checked: {line}" for line in self.checked]
+        lines += [f"not verified: {line}" for line in self.not_verified]
+        return "\n".join([*lines, f"verdict: {self.verdict}"])
+
+
+@dataclass(frozen=True)
+class Cost:
+    """The size of a model. Subgraphs count once each."""
+
+    nodes: int
+    parameters: int
+    parameter_bytes: int
+    multiply_adds: int | str
+    """Of one run; a formula where sizes are free."""
+    operators: dict[str, int] = field(hash=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SimplifyReport(Report):
+    """The report of `simplify`."""
+
+    before: Cost
+    after: Cost
+    passes: tuple[str, ...]
+    """Those that changed something."""
+
+    def __str__(self) -> str:
+        return f"nodes: {self.before.nodes} before, {self.after.nodes} after\n{super().__str__()}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class InferReport(Report):
+    """The report of `infer_shapes`, which changes no node and so runs nothing."""
+
+    values: int
+    resolved: int
+    """The values with a known type, and each size as a number or a formula."""
+
+    def __str__(self) -> str:
+        return f"{self.resolved} of {self.values} values fully resolved\n{super().__str__()}"
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    """The report of `check`. It is true if the model is valid."""
+
+    violations: tuple[Problem, ...]
+    unchecked_operators: tuple[str, ...]
+    """Those whose shapes nnferry cannot infer."""
+    notes: tuple[str, ...]
+
+    @property
+    def valid(self) -> bool:
+        """Whether no violation of the ONNX standard was found."""
+        return not self.violations
+
+    def __bool__(self) -> bool:
+        return self.valid
+
+    def __str__(self) -> str:
+        lines = [f"note: {note}" for note in self.notes]
+        lines += [f"violation: {violation}" for violation in self.violations]
+        lines += [f"not checked: the shapes at {op!r}" for op in self.unchecked_operators]
+        return "\n".join([*lines, "valid" if self.valid else "not valid"])

@@ -1,0 +1,40 @@
+"""The example models, as the onnx package reads them."""
+
+import numpy as np
+import onnx
+from support import ROOT, assert_close, run_onnxruntime
+
+DIGITS = ROOT / "examples" / "digits"
+SYMBOL = DIGITS / "digits-symbol.json"
+PARAMS = DIGITS / "digits-0020.params"
+
+
+def example(name):
+    return onnx.parser.parse_model((ROOT / "examples" / "models" / f"{name}.onnxtxt").read_text())
+
+
+def parsed(graph, opset=17):
+    return onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : {opset}, "own" : 1]> {graph}')
+
+
+def sample(*shape):
+    return np.random.default_rng(0).normal(size=shape).astype(np.float32)
+
+
+def op_types(proto):
+    return [node.op_type for node in proto.graph.node]
+
+
+def assert_same_results(result, original, feeds):
+    onnx.checker.check_model(result, full_check=True)
+    actual, expected = run_onnxruntime(result, feeds), run_onnxruntime(original, feeds)
+    assert list(actual) == list(expected)
+    for name in expected:
+        assert_close(actual[name], expected[name], name)
+
+
+def assert_computes_digits(model):
+    """A path or a ModelProto, against what MXNet recorded."""
+    (actual,) = run_onnxruntime(model, dict(np.load(DIGITS / "inputs.npz"))).values()
+    (expected,) = np.load(DIGITS / "mxnet-outputs.npz").values()
+    assert_close(actual, expected)

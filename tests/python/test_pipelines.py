@@ -1,0 +1,144 @@
+import inspect
+import re
+import warnings
+
+import numpy as np
+import onnx
+import pytest
+import support
+from example_models import (
+    PARAMS,
+    SYMBOL,
+    assert_computes_digits,
+    assert_same_results,
+    example,
+    op_types,
+    parsed,
+    sample,
+)
+
+import nnferry
+
+pytestmark = pytest.mark.filterwarnings("error::nnferry.NotVerifiedWarning")
+
+
+@pytest.mark.parametrize("form", ["str", "path", "bytes", "bytearray", "model", "proto"])
+def test_every_form_of_a_model_is_converted(form, tmp_path):
+    original = example("encoder")
+    path = tmp_path / "no extension \udcff"
+    path.write_bytes(contents := original.SerializeToString())
+    forms = {"str": str(path), "path": path, "bytes": contents, "bytearray": bytearray(contents)}
+    given = {**forms, "model": nnferry.load(path), "proto": original}[form]
+    result = nnferry.convert(given, opset=11)
+    if form != "proto":
+        assert result.report.verdict == "passed" and result.report.outputs[0].agrees
+        result = result.to_proto()
+    assert result.opset_import[0].version == 11
+    assert_same_results(result, original, {"x": sample(2, 3, 4)})
+    assert original.SerializeToString() == contents
+    assert nnferry.load(given).opset == 20
+
+
+@pytest.mark.parametrize("command", ["convert", "simplify", "infer", "extract", "check", "diff"])
+def test_every_option_of_a_command_is_a_keyword(command):
+    other_names = {"shape": "shapes", "dtype": "dtypes", "no_verify": "verify", "from": "start", "to": "end"}
+    options = re.findall(r"^ +(?:-\w, ?)?--([\w-]+)", support.nnferry(command, "--help").stdout, re.MULTILINE)
+    keywords = {other_names.get(name, name) for name in (option.replace("-", "_") for option in options)}
+    function = getattr(nnferry, "infer_shapes" if command == "infer" else command)
+    assert "shapes" in keywords
+    assert keywords - {"help", "json"} <= set(inspect.signature(function).parameters)
+
+
+def test_a_checkpoint_is_translated_with_a_warning_at_the_call(tmp_path):
+    options = {"params": PARAMS, "shapes": ("batch", 1, np.int64(8), 8), "dtypes": {"data": np.float32}}
+    with pytest.warns(nnferry.NotVerifiedWarning, match="MXNet") as caught:
+        model = nnferry.convert(SYMBOL, tmp_path / "digits.onnx", **options)
+    assert caught[0].filename == __file__
+    assert not model.report and model.report.not_verified
+    assert model.inputs == (nnferry.Port("data", "float[batch,1,8,8]", "float", ("batch", 1, 8, 8)),)
+    assert_computes_digits(tmp_path / "digits.onnx")
+    with pytest.warns(nnferry.NotVerifiedWarning, match="MXNet"):
+        assert_computes_digits(nnferry.load(SYMBOL).to_proto())
+
+
+def test_a_checkpoint_is_written(tmp_path):
+    original = example("pooled")
+    with pytest.warns(nnferry.NotVerifiedWarning, match="MXNet"):
+        assert nnferry.convert(original, tmp_path / "net-symbol.json") == original
+        back = nnferry.load(tmp_path / "net-symbol.json", shapes=(1, 1, 4, 4)).to_proto()
+    feeds = {"image": sample(1, 1, 4, 4)}
+    (actual,), (expected,) = (support.run_onnxruntime(each, feeds).values() for each in (back, original))
+    support.assert_close(actual, expected)
+
+
+def test_skipping_verification_is_not_silent():
+    with pytest.warns(nnferry.NotVerifiedWarning, match="verify=False"):
+        nnferry.convert(example("encoder"), opset=11, verify=False)
+
+
+def test_inputs_are_arrays_lists_or_a_file(tmp_path):
+    model, x = nnferry.load(example("encoder")), sample(5, 7, 4)
+    np.savez(tmp_path / "x.npz", x=x)
+    for inputs in ({"x": x}, {"x": x.tolist()}, {"x": x.astype(np.float64)}, tmp_path / "x.npz"):
+        assert "[5,7,4]" in str(nnferry.convert(model, opset=11, inputs=inputs).report)
+    with pytest.raises(nnferry.BadInputError, match="wrong"):
+        nnferry.convert(model, opset=11, inputs={"wrong": x})
+
+
+def test_a_sequence_is_a_sample():
+    model = parsed("g (seq(float[N]) s) => (float[M] y) { y = ConcatFromSequence<axis = 0>(s) }")
+    assert nnferry.diff(model, model, inputs={"s": [sample(2), sample(3)]})
+
+
+def test_without_and_float16():
+    assert "Gelu" not in op_types(nnferry.convert(example("encoder"), without="Gelu"))
+    half = nnferry.convert(example("encoder"), float16=True, inputs={"x": sample(2, 3, 4)})
+    assert onnx.TensorProto.FLOAT16 in {weight.data_type for weight in half.graph.initializer}
+
+
+def test_simplify_reports_what_went():
+    original = parsed("g (float[N] x) => (float[N] y) { a = Identity(x) b = Relu(a) y = Relu(b) }")
+    result = nnferry.simplify(nnferry.load(original))
+    assert (result.report.before.nodes, result.report.after.operators) == (3, {"Relu": 1})
+    assert "3 before, 1 after" in str(result.report) and "clips" in result.report.passes
+    assert_same_results(result.to_proto(), original, {"x": sample(5)})
+    assert op_types(nnferry.simplify(original, skip="clips")) == ["Relu", "Relu"]
+
+
+def test_infer_shapes_declares_what_onnx_does():
+    def shapes(proto):
+        return {value.name: value.type for value in proto.graph.value_info}
+
+    original = example("pooled")
+    assert shapes(nnferry.infer_shapes(original)) == shapes(onnx.shape_inference.infer_shapes(original))
+
+
+def test_extract_cuts_as_onnx_does():
+    original = onnx.shape_inference.infer_shapes(example("pooled"))
+    expected = onnx.utils.Extractor(original).extract_model(["features"], ["logits"])
+    piece = nnferry.extract(original, start="features", end=["logits"])
+    assert_same_results(piece, expected, {"features": sample(1, 1, 3, 3)})
+
+
+def test_check_names_the_node():
+    assert nnferry.check(example("pooled")).valid
+    report = nnferry.check(parsed("g (float[2] a, float[3] b) => (float[3] y) { [sum] y = Add(a, b) }"))
+    assert not report
+    assert (report.violations[0].node, report.violations[0].op) == ("sum", "Add")
+    assert "violation: node 'sum'" in str(report)
+
+
+def test_diff_finds_the_first_difference():
+    assert nnferry.diff(example("pooled"), example("pooled").SerializeToString())
+    report = nnferry.diff(example("pooled"), example("pooled-port"))
+    assert not report and report.verdict == "failed"
+    assert report.first_difference.op == "AveragePool" and report.outputs[0].agrees is False
+
+
+def test_an_unknown_operator_is_a_warning_that_can_be_an_error():
+    model = parsed("g (float[2] x) => (float[2] y) { a = own.Magic(x) y = Identity(a) }")
+    with pytest.raises(nnferry.NotVerifiedWarning, match="Magic"):
+        nnferry.simplify(model)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", nnferry.NotVerifiedWarning)
+        assert op_types(nnferry.simplify(model)) == ["Magic"]
