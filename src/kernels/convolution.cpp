@@ -21,13 +21,8 @@ namespace {
 constexpr int64_t kBandRows = 40 * kTileRows;
 constexpr int64_t kBandInputFloats = 100 * 1024;
 
-<<<<<<< Updated upstream
 // Neighbouring taps are read as one run of floats where they can be. It matters where pixels have few
 // channels.
-=======
-// Neighbouring taps are read as one run of floats where they can be. It matters where pixels have few
-// channels.
->>>>>>> Stashed changes
 void find_runs(const Convolution& convolution, int64_t channels, Runs& runs) {
   const WindowAxis& z = convolution.z;
   const WindowAxis& y = convolution.window.y;

@@ -83,11 +83,7 @@ void multiply_pixels(const Convolution& convolution, const float* input, const f
         const Origin& origin = origins[pixel];
         const bool in_place =
             origin.is_inside() || (origin.x >= 0 && origin.x + x.taps <= x.input &&
-<<<<<<< Updated upstream
                                    inside(origin.y + dy, y.input) && inside(origin.z + dz, z.input));
-=======
-                                   inside(origin.y + dy, y.input) && inside(origin.z + dz, z.input));
->>>>>>> Stashed changes
         lines[pixel] = HWY_LIKELY(adjacent && in_place)
                            ? input + (origin.offset + line_offset)
                            : gather_line(convolution, input, origin, dz, dy, gathered[pixel]);

@@ -11,13 +11,8 @@ bool spans_inside(const WindowAxis& axis, int64_t origin) {
 }
 
 // `next` is the last of the origins.
-<<<<<<< Updated upstream
 void locate_along_line(const Convolution& convolution, Origin next, bool line_inside,
                        std::span<Origin> origins) {
-=======
-void locate_along_line(const Convolution& convolution, Origin next, bool line_inside,
-                       std::span<Origin> origins) {
->>>>>>> Stashed changes
   const WindowAxis x = convolution.window.x;
   const int64_t input_step = x.stride * convolution.input_stride;
   const int64_t output_step = convolution.output_stride;

@@ -97,29 +97,19 @@ struct Product {
   }
 
   template <class Place>
-<<<<<<< Updated upstream
   HWY_INLINE void finish_from_memory(const float* sums, int64_t width, int64_t rows,
                                      const Place& place) const {
-=======
-  HWY_INLINE void finish_from_memory(const float* sums, int64_t width, int64_t rows,
-                                     const Place& place) const {
->>>>>>> Stashed changes
-      const int64_t even_rows = convolution->spacing ? 1 : rows;
-  for (int64_t row = 0; row < rows; row += even_rows) {
-    const int64_t offset = place(row);
-    finish({sums + row * width, width, output + offset, convolution->output_stride, even_rows, filters},
-           epilogue.from(offset, 0));
+    const int64_t even_rows = convolution->spacing ? 1 : rows;
+    for (int64_t row = 0; row < rows; row += even_rows) {
+      const int64_t offset = place(row);
+      finish({sums + row * width, width, output + offset, convolution->output_stride, even_rows, filters},
+             epilogue.from(offset, 0));
+    }
   }
-}
 };  // namespace nnferry::kernels::HWY_NAMESPACE
 
-<<<<<<< Updated upstream
 // A tile whose pixels lie at even distances, with all taps inside the image. It needs no place for each
 // pixel.
-=======
-// A tile whose pixels lie at even distances, with all taps inside the image. It needs no place for each
-// pixel.
->>>>>>> Stashed changes
 struct EvenTile {
   Product& product;
   int64_t input_offset;
