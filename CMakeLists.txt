@@ -1,8 +1,13 @@
 cmake_minimum_required(VERSION 3.22)
-project(nnferry VERSION 0.1.0 LANGUAGES C CXX)
+project(nnferry VERSION 0.1.0 LANGUAGES NONE)
+
+include(cmake/missing.cmake)
+nnferry_require_compiler()
+enable_language(C CXX)
 
 option(NNFERRY_TESTS "Build the unit tests" ON)
 option(NNFERRY_PYTHON "Build the Python module" OFF)
+option(NNFERRY_STATIC_LIBARCHIVE "Link the system's libarchive.a" OFF)
 option(NNFERRY_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -34,7 +39,6 @@ target_include_directories(nnferry_core PUBLIC src)
 target_link_libraries(nnferry_core PUBLIC ${NNFERRY_LIBRARIES} PRIVATE nnferry_warnings)
 nnferry_link_for_file(src/ops/strings.cpp deps::re2)
 nnferry_link_for_file(src/formats/archive.cpp deps::libarchive)
-nnferry_link_for_file(src/formats/archive.cpp deps::zlib)
 nnferry_optional_codec(JPEG libjpeg)
 nnferry_optional_codec(JPEG2000 libopenjp2)
 nnferry_optional_codec(PNG libpng)

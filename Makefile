@@ -1,6 +1,6 @@
 # A front to the CMake presets that also installs what is missing. CMAKE_FLAGS go to `cmake --preset`.
 
-PACKAGES := g++ cmake ninja-build pkg-config ca-certificates python3-venv \
+PACKAGES := g++ ccache cmake ninja-build pkg-config ca-certificates python3-dev python3-venv \
             libfmt-dev libhwy-dev libprotozero-dev nlohmann-json3-dev libcli11-dev libzip-dev \
             libarchive-dev zlib1g-dev libutf8proc-dev libre2-dev libgtest-dev \
             libjpeg-dev libopenjp2-7-dev libpng-dev libtiff-dev libwebp-dev
@@ -11,11 +11,21 @@ MXNET := build/venv/mxnet
 PEERS := build/venv/peers
 DIGITS := examples/digits
 
-.PHONY: build demo test test-neon lint bench bench-speed clean packages configure judges
+# Through ccache, the wheel is made of the objects of build/release.
+export CXX
+export CCACHE_BASEDIR := $(CURDIR)
+OPTIONS = -DCMAKE_CXX_COMPILER_LAUNCHER=$$(command -v ccache) $(CMAKE_FLAGS)
+
+.PHONY: build wheel demo test test-wheel test-neon lint bench bench-speed clean
+.PHONY: packages configure configure-python judges
 .NOTPARALLEL:
 
 build: configure
 	cmake --build --preset release --target nnferry
+
+wheel: judges
+	@tools/install_packages.sh libbz2-dev liblzma-dev libzstd-dev nettle-dev
+	CMAKE_ARGS="$(OPTIONS)" tools/make_wheel.sh $(JUDGES)/bin/python build/dist
 
 demo: build
 	@mkdir -p build/demo
@@ -24,18 +34,22 @@ demo: build
 	    --expect $(DIGITS)/mxnet-outputs.npz
 	python3 $(DIGITS)/show_predictions.py build/demo/outputs.npz
 
-test: configure judges
+test: configure-python
 	cmake --build --preset release
 	ctest --preset release
 	@tools/make_venv.sh mxnet $(MXNET) || echo "MXNet cannot be installed here: the tests that run it are skipped."
 	NNFERRY=$(NNFERRY) NNFERRY_MXNET_PYTHON="$$(command -v "$(CURDIR)/$(MXNET)/bin/python")" \
-	    $(JUDGES)/bin/python -m pytest --numprocesses auto
+	    PYTHONPATH=$(CURDIR)/build/release/python $(JUDGES)/bin/python -m pytest --numprocesses auto
+
+test-wheel: wheel
+	@tools/install_packages.sh git
+	CMAKE_ARGS="$(OPTIONS)" $(JUDGES)/bin/python -m pytest tests/packaging
 
 test-neon:
 	@tools/install_packages.sh cmake ninja-build g++-aarch64-linux-gnu qemu-user
 	tools/test_neon.sh build/neon
 
-lint: configure judges
+lint: configure-python
 	@tools/install_packages.sh clang-format clang-tidy
 	tools/lint.sh build/release $(JUDGES)/bin/python
 
@@ -59,7 +73,10 @@ packages:
 	@tools/install_packages.sh $(PACKAGES)
 
 configure: packages
-	cmake --preset release $(CMAKE_FLAGS)
+	cmake --preset release $(OPTIONS)
+
+configure-python: judges
+	cmake --preset release -DNNFERRY_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(JUDGES))/bin/python $(OPTIONS)
 
 judges: packages
 	@tools/make_venv.sh judges $(JUDGES)

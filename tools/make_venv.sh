@@ -38,7 +38,7 @@ rm -rf "$folder"
 
 # Ubuntu 22.04's python3 is too old for the judges, but it offers 3.11 beside it.
 if [[ $kind == judges ]] && ! find_python >/dev/null; then
-  "$tools/install_packages.sh" python3.11-venv || true
+  "$tools/install_packages.sh" python3.11-venv python3.11-dev || true
 fi
 if ! python=$(find_python); then
   echo "The $kind environment needs Python 3.$oldest to 3.$newest, with its venv module, on the PATH." >&2
