@@ -11,8 +11,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-
-namespace nb = nanobind;
+#include "text.h"
 
 namespace nnferry::python {
 namespace {
@@ -83,13 +82,8 @@ nb::object checked(PyObject* result) {
   return nb::steal(result);
 }
 
-// Bytes that are no UTF-8 survive the way out and back in.
 std::string to_text(nb::handle value) {
-  const nb::bytes encoded = nb::borrow<nb::bytes>(
-      nb::isinstance<nb::bytes>(value)
-          ? nb::borrow(value)
-          : checked(PyUnicode_AsEncodedString(nb::str(value).ptr(), "utf-8", "surrogateescape")));
-  return {encoded.c_str(), encoded.size()};
+  return nb::isinstance<nb::bytes>(value) ? from_text(value) : from_text(nb::str(value));
 }
 
 nb::handle numpy_dtype(DType dtype) {
@@ -209,16 +203,17 @@ const Type& declared_type(const Model& model, std::string_view name) {
   return kUndeclared;
 }
 
+// As `from_text`, at a fraction of its cost.
 std::string to_name(nb::handle key) {
   Py_ssize_t size = 0;
   if (const char* text = PyUnicode_AsUTF8AndSize(key.ptr(), &size)) return {text, static_cast<size_t>(size)};
   PyErr_Clear();
-  return to_text(key);
+  return from_text(key);
 }
 
 nb::list to_list(std::span<const std::string> strings) {
   nb::list list;
-  for (const std::string& text : strings) list.append(to_python(text));
+  for (const std::string& text : strings) list.append(to_str(text));
   return list;
 }
 
@@ -271,10 +266,6 @@ Feeds to_feeds(const nb::dict& values, const Model& model) {
     }
   }
   return feeds;
-}
-
-nb::object to_python(const std::string& text) {
-  return checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
 }
 
 nb::object to_python(const Datum& datum) {

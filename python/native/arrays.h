@@ -1,11 +1,9 @@
 #pragma once
 
 // Run-time values as ONNX Runtime's Python package has them: a tensor is a NumPy array, a sequence a list, a
-// map a dict, and an empty optional None. All functions need the GIL.
+// map a dict, and an empty optional None. Both functions need the GIL.
 
 #include <nanobind/nanobind.h>
-
-#include <string>
 
 #include "base/datum.h"
 #include "ir/model.h"
@@ -18,7 +16,5 @@ Feeds to_feeds(const nanobind::dict& values, const Model& model);
 
 // The arrays own their memory.
 nanobind::object to_python(const Datum& datum);
-// Unlike nanobind's conversion, it takes bytes that are no UTF-8.
-nanobind::object to_python(const std::string& text);
 
 }  // namespace nnferry::python

@@ -2,7 +2,7 @@
 
 `convert`, `simplify`, `infer_shapes`, `extract`, `check` and `diff` do what the commands do, on a path,
 bytes, a `Model` or an `onnx.ModelProto`. `nnferry.mxnet`, `nnferry.version_converter` and `nnferry.onnxsim`
-replace the modules of those names.
+replace the modules of those names. `InferenceSession` runs a model as ONNX Runtime's does.
 """
 
 import importlib
@@ -22,6 +22,18 @@ from .errors import (
 from .model import Model, Port
 from .pipelines import check, convert, diff, extract, infer_shapes, load, simplify
 from .reports import CheckReport, Cost, InferReport, OutputError, Report, SimplifyReport
+from .session import (
+    ExecutionMode,
+    GraphOptimizationLevel,
+    InferenceSession,
+    ModelMetadata,
+    NodeArg,
+    RunOptions,
+    SessionOptions,
+    get_available_providers,
+    get_device,
+    set_default_logger_severity,
+)
 
 __all__ = [
     "ArgumentWarning",
@@ -30,14 +42,21 @@ __all__ = [
     "CheckReport",
     "Cost",
     "Error",
+    "ExecutionMode",
+    "GraphOptimizationLevel",
     "InferReport",
+    "InferenceSession",
     "MissingFileError",
     "Model",
+    "ModelMetadata",
+    "NodeArg",
     "NotVerifiedWarning",
     "OutputError",
     "Port",
     "Problem",
     "Report",
+    "RunOptions",
+    "SessionOptions",
     "SimplifyReport",
     "UnsupportedError",
     "__version__",
@@ -45,12 +64,16 @@ __all__ = [
     "convert",
     "diff",
     "extract",
+    "get_available_providers",
+    "get_device",
     "infer_shapes",
     "load",
+    "set_default_logger_severity",
     "simplify",
 ]
 
 if TYPE_CHECKING:
+    from . import backend as backend
     from . import mxnet as mxnet
     from . import onnxsim as onnxsim
     from . import version_converter as version_converter

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/interrupt.h"
 #include "base/mapped_file.h"
 #include "base/progress.h"
 #include "base/text.h"
@@ -47,6 +48,7 @@ AtomicFile::~AtomicFile() {
 void AtomicFile::write(std::string_view bytes) {
   constexpr size_t kPartBytes = 1 << 20;
   for (size_t start = 0; start < bytes.size(); start += kPartBytes) {
+    poll_interrupt();
     const std::string_view part = bytes.substr(start, kPartBytes);
     touch_pages(part);
     if (std::fwrite(part.data(), 1, part.size(), stream_) != part.size()) fail_writing();

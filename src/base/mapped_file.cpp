@@ -1,5 +1,6 @@
 #include "base/mapped_file.h"
 
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -28,6 +29,10 @@ Mappings& mappings() {
   static auto* const all = new Mappings;
   return *all;
 }
+
+// A child of fork() must not inherit the lock from a thread that it does not have.
+[[maybe_unused]] const int kForkHandlers = pthread_atfork(
+    [] { mappings().mutex.lock(); }, [] { mappings().mutex.unlock(); }, [] { mappings().mutex.unlock(); });
 
 [[noreturn]] void fail_reading(const std::string& path) {
   const char* reason = std::strerror(errno);

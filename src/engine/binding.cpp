@@ -17,6 +17,14 @@ constexpr int64_t kMaxElements = int64_t{1} << 40;
 // Every cached stage keeps what it has evaluated, so larger tensors are computed in each run.
 constexpr int64_t kMaxKnownElements = 1 << 16;
 
+// A stage outlives the run, and the caller may then reuse the memory of its inputs.
+Tensor copy_of(const Tensor& tensor) {
+  if (tensor.dtype() == DType::kString) return tensor;
+  const std::string_view bytes = tensor.bytes();
+  return Tensor::from_bytes(tensor.dtype(), tensor.shape(),
+                            Bytes::adopt(std::vector(bytes.begin(), bytes.end())));
+}
+
 }  // namespace
 
 Stage StageBuilder::build(const Program& program, size_t first, Registers values) {
@@ -84,8 +92,10 @@ const StageBuilder::Bound* StageBuilder::admit(const Value* value) {
   if (datum.kind() == Kind::kTensor) {
     const Tensor& tensor = datum.tensor();
     entry = {tensor.dtype(), tensor.shape()};
-    if (constant || (constants_.known_when_binding(value) && tensor.size() <= kMaxKnownElements)) {
+    if (constant) {
       entry.known = tensor;
+    } else if (constants_.known_when_binding(value) && tensor.size() <= kMaxKnownElements) {
+      entry.known = copy_of(tensor);
     }
   }
   if (constant) return &entry;

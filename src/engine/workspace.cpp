@@ -4,6 +4,7 @@
 #include <map>
 #include <tuple>
 
+#include "base/interrupt.h"
 #include "ops/apply.h"
 
 namespace nnferry::engine {
@@ -78,6 +79,7 @@ std::vector<Datum> Workspace::run(const Graph& body, std::vector<Datum> inputs) 
 }
 
 std::vector<Datum> Workspace::run_operations(Profile* profile) {
+  poll_interrupt();  // a loop's body may have no steps
   profile_ = profile;
   for (size_t next = 0; next < program_.operations.size();) {
     const Operation& operation = program_.operations[next];
@@ -111,6 +113,7 @@ const Stage& Workspace::stage_at(size_t first) {
 void Workspace::run_stage(const Stage& stage) {
   const runtime::Memory memory = prepare_memory(stage);
   for (size_t position = 0; position < stage.plan.steps.size(); ++position) {
+    poll_interrupt();
     const runtime::Step& step = stage.plan.steps[position];
     const Stage::Label& label = stage.labels[position];
     const auto execute = [&] { step.kernel.run({step, memory, pool_}); };

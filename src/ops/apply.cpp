@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/interrupt.h"
 #include "ops/prepared.h"
 #include "ops/registry.h"
 #include "ops/signature.h"
@@ -131,6 +132,7 @@ const Preparer* find_preparer(const Node& node) {
 
 std::vector<Fact> infer_node(const Node& node, std::span<const Fact* const> inputs,
                              SubgraphInference* subgraphs) {
+  poll_interrupt();
   try {
     require_none(form_violations(node));
     require_none(type_violations(*node.schema, inputs));
@@ -170,6 +172,7 @@ PreparedKernel prepare_node(const Node& node) {
 
 std::vector<Datum> evaluate_node(const Node& node, std::span<const Datum> inputs, SubgraphRunner* subgraphs,
                                  SubgraphInference* skipped, const PreparedKernel& prepared) {
+  poll_interrupt();
   try {
     return run_kernel(*find_operator(node.schema), node, inputs, subgraphs, skipped, Types::kCheck, prepared);
   } catch (const Error& error) {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "base/interrupt.h"
 #include "ops/operator.h"
 
 namespace nnferry {
@@ -55,6 +56,7 @@ std::vector<T> map_windows(const Tensor& x, const Ints& shape, const WindowAxes&
   const int64_t pixels = element_count(x.shape(), 2, x.rank());
   Ints place(axes.size());
   for (int64_t window = 0; window < windows; ++window, next_index(place, outputs)) {
+    poll_interrupt();
     const Footprint footprint = footprint_at(axes, place, count_include_pad);
     for (int64_t plane = 0; plane < shape[0] * shape[1]; ++plane) {
       y[plane * windows + window] = reduce(values.data() + plane * pixels, plane * pixels, footprint);

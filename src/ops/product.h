@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/dtype.h"
+#include "base/interrupt.h"
 #include "kernels/matmul.h"
 
 namespace nnferry {
@@ -30,6 +31,7 @@ T multiply_add(T a, T b, T c) {
 // c[m,n] = a[m,k] * b[k,n], all row-major.
 template <class T>
 void multiply_matrices(const T* a, const T* b, T* c, int64_t m, int64_t k, int64_t n) {
+  poll_interrupt();
   if constexpr (std::is_same_v<T, float>) {
     // A single row, as in a depthwise convolution, does not repay the packing of `b`.
     if (m > 1) return kernels::matmul(a, b, c, m, k, n);
@@ -37,6 +39,7 @@ void multiply_matrices(const T* a, const T* b, T* c, int64_t m, int64_t k, int64
   using Sum = std::conditional_t<std::is_integral_v<T>, T, double>;
   std::vector<Sum> sums;
   for (int64_t row = 0; row < m; ++row) {
+    poll_interrupt();
     sums.assign(n, 0);
     for (int64_t term = 0; term < k; ++term) {
       const T factor = a[row * k + term];

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/interrupt.h"
 #include "kernels/range.h"
 #include "runtime/cpu_count.h"
 
@@ -105,7 +106,9 @@ class ThreadPool::Crew {
     for (int64_t left = unclaimed_; left > 0; left = unclaimed_) {
       if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
       try {
-        job_.call(job_.task, take_task(thread));
+        const int64_t task = take_task(thread);
+        poll_interrupt();
+        job_.call(job_.task, task);
       } catch (...) {
         const std::lock_guard lock(mutex_);
         failure_ = std::current_exception();
@@ -179,7 +182,10 @@ ThreadPool::Crew& ThreadPool::crew() {
 
 void ThreadPool::run(const Job& job) {
   if (threads_ > 1 && job.count > 1 && crew().try_run(job)) return;
-  for (int64_t index = 0; index < job.count; ++index) job.call(job.task, index);
+  for (int64_t index = 0; index < job.count; ++index) {
+    poll_interrupt();
+    job.call(job.task, index);
+  }
 }
 
 }  // namespace nnferry::runtime

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/interrupt.h"
 #include "runtime/call.h"
 
 namespace nnferry::runtime {
@@ -67,6 +68,7 @@ class Pass {
   }
 
   void advance(const kernels::Recurrence& cell, const kernels::TimeStep& step, Range rows) const {
+    poll_interrupt();
     if (shares_ == 1) return kernels::advance(cell, step, rows, blocks_);
     call_.pool().parallel_for(
         shares_, [&](int64_t share) { kernels::advance(cell, step, rows, blocks_.part(share, shares_)); });
