@@ -35,6 +35,7 @@ demo: build
 	python3 $(DIGITS)/show_predictions.py build/demo/outputs.npz
 
 test: configure-python
+	@tools/install_packages.sh graphviz
 	cmake --build --preset release
 	ctest --preset release
 	@tools/make_venv.sh mxnet $(MXNET) || echo "MXNet cannot be installed here: the tests that run it are skipped."

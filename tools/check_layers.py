@@ -14,6 +14,7 @@ LAYERS = [
     ["symbolic"],
     ["schema"],
     ["ir"],
+    ["draw"],
     ["formats"],
     ["ops"],
     ["analysis"],

@@ -2,6 +2,7 @@
 
 #include "analysis/inference.h"
 #include "base/text.h"
+#include "draw/graphviz.h"
 #include "mxnet/export.h"
 #include "mxnet/import.h"
 #include "ops/registry.h"
@@ -9,17 +10,25 @@
 
 namespace nnferry {
 
-InspectReport inspect(const Source& source) {
+InspectReport inspect(const Source& source, const DrawingOptions& drawing) {
+  if (!drawing.path.empty()) draw::format_for_drawing(drawing.path);
   LoadedModel loaded = load_model(source);
   Model& model = loaded.model;
   if (!infer_facts(model).empty())
     loaded.notes.emplace_back("the model has faults; `nnferry check` lists them");
+  if (!drawing.path.empty()) {
+    draw::Picture picture = draw::picture_of(*model.graph);
+    if (!drawing.centre.empty()) picture = draw::neighbourhood(picture, drawing.centre, drawing.radius);
+    for (std::string& note : draw::write_picture(picture, drawing.path))
+      loaded.notes.push_back(std::move(note));
+  }
 
   InspectReport report = {.format = loaded.format,
                           .ir_version = model.ir_version,
                           .producer = std::string(trim(model.producer_name + " " + model.producer_version)),
                           .opsets = model.opsets,
                           .cost = cost_of(model),
+                          .drawing_path = drawing.path,
                           .notes = std::move(loaded.notes)};
   for (const Port& port : model.graph->inputs()) {
     if (!port.value->has_initializer())

@@ -24,11 +24,18 @@ struct InspectReport {
   std::vector<PortSummary> inputs;  // without the weights that are also listed as inputs
   std::vector<PortSummary> outputs;
   Cost cost;
+  std::string drawing_path;
   std::vector<std::string> notes;
 };
 
+struct DrawingOptions {
+  std::string path;    // empty: no drawing
+  std::string centre;  // a node or value; empty: the whole graph
+  int radius = 3;
+};
+
 // An MXNet checkpoint is described as the ONNX model that it becomes.
-InspectReport inspect(const Source& source);
+InspectReport inspect(const Source& source, const DrawingOptions& drawing = {});
 
 struct CheckResult {
   CheckReport report;

@@ -14,15 +14,20 @@ namespace {
 constexpr size_t kMaxSuggestions = 3;
 constexpr size_t kMaxCompared = 256;  // characters of a name
 
+// Two neighbours that changed places count as one edit.
 size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from) {
-    size_t diagonal = row[0]++;
-    for (size_t column = 1; column < row.size(); ++column) {
-      const size_t replaced = diagonal + (letter == to[column - 1] ? 0 : 1);
-      diagonal = row[column];
-      row[column] = std::min({replaced, row[column] + 1, row[column - 1] + 1});
+  std::vector<size_t> above = row;
+  std::vector<size_t> two_above = row;
+  for (size_t i = 1; i <= from.size(); ++i) {
+    two_above.swap(above);
+    above.swap(row);
+    row[0] = i;
+    for (size_t j = 1; j <= to.size(); ++j) {
+      row[j] = std::min({above[j - 1] + (from[i - 1] == to[j - 1] ? 0 : 1), above[j] + 1, row[j - 1] + 1});
+      if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1])
+        row[j] = std::min(row[j], two_above[j - 2] + 1);
     }
   }
   return row.back();
@@ -42,8 +47,11 @@ std::string suggest_names(std::string_view typed, std::span<const std::string> n
     if (distance <= allowed || is_part) ranked.emplace(distance, name);
   }
   std::vector<std::string> nearest;
-  for (const auto& entry : ranked) {
-    if (nearest.size() < kMaxSuggestions) nearest.push_back(quote(entry.second));
+  for (const auto& [distance, name] : ranked) {
+    // One slip explains the word, so names that need more are noise.
+    const size_t best = ranked.begin()->first;
+    if (nearest.size() == kMaxSuggestions || (best <= 1 && distance > best)) break;
+    nearest.push_back(quote(name));
   }
   return nearest.empty() ? "" : "did you mean " + join(nearest, " or ") + "?";
 }

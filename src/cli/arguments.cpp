@@ -1,10 +1,15 @@
 #include "cli/arguments.h"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
+#include <functional>
+#include <vector>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "cli/guidance.h"
+#include "cli/reports.h"
 #include "opset/target.h"
 #include "simplify/pass.h"
 
@@ -13,19 +18,62 @@ namespace {
 
 constexpr int kMaxThreads = 1024;
 
-constexpr const char* kFooter =
-    R"(A model is read by its content (ONNX, ONNX text or an MXNet -symbol.json) and written by its extension.
-Exit status: 0 done; 1 the models differ or the check failed; 2 wrong call or bad input; 3 unsupported.
+constexpr const char* kOverview =
+    "A model is read by its content (ONNX, ONNX text or an MXNet -symbol.json) and written by its extension. "
+    "`nnferry COMMAND --help` lists a command's options. Exit status: 0 done; 1 the models differ or the "
+    "check "
+    "failed; 2 wrong call or bad input; 3 unsupported.";
 
-Example:
-  nnferry convert model-symbol.json -o model.onnx --shape data=batch,3,224,224)";
+// CLI11's own pages are wider than a terminal, and differ among its versions.
+std::string help_page(const CLI::App* app, const std::string& /*name*/, CLI::AppFormatMode /*mode*/) {
+  const bool is_command = app->get_parent() != nullptr;
+  std::string usage = is_command ? app->get_name() : "COMMAND";
+  std::vector<HelpEntry> commands;
+  for (const CLI::App* sub : app->get_subcommands({}))
+    commands.push_back({sub->get_name(), sub->get_description()});
+  std::vector<HelpEntry> operands;
+  std::vector<HelpEntry> options;
+  for (const CLI::Option* option : app->get_options()) {
+    const std::string type = option->get_type_name();
+    const std::string value = option->get_items_expected_max() > 0 ? " " + type : "";
+    if (option->get_positional()) {
+      operands.push_back({type, option->get_description()});
+      usage += option->get_required() ? value : " [" + type + "]";
+    } else {
+      options.push_back({option->get_name(false, true) + value, option->get_description()});
+      if (option->get_required()) usage += " -" + option->get_snames().front() + value;
+    }
+  }
+  return help_paragraph(app->get_description()) + fmt::format("\nUsage: nnferry {} [OPTIONS]\n", usage) +
+         help_list("Commands", commands) + help_list("Arguments", operands) + help_list("Options", options) +
+         "\n" + app->get_footer() + "\n";
+}
+
+std::string example_text(std::string_view call) { return fmt::format("Example:\n  nnferry {}", call); }
+
+// A check of a whole number that says what would work.
+std::function<std::string(const std::string&)> number_between(int64_t lowest, int64_t highest) {
+  return [=](const std::string& text) -> std::string {
+    const std::optional<int64_t> number = parse_integer(text);
+    if (number && *number >= lowest && *number <= highest) return "";
+    return fmt::format("{} is not a whole number from {} to {}", quote(text), lowest, highest);
+  };
+}
+
+std::string check_framework(const std::string& text) {
+  return text == "onnx" || text == "mxnet" ? "" : quote(text) + " is neither onnx nor mxnet";
+}
 
 class Parser {
  public:
   Parser() {
-    app_.set_version_flag("--version", "nnferry " + std::string(program_version()));
+    app_.formatter_fn(help_page);
+    app_.set_help_flag("-h,--help", "Show this help");
+    app_.set_version_flag("--version", "nnferry " + std::string(program_version()), "Show the version");
+    add_json(app_);
     app_.require_subcommand(0, 1);
-    app_.footer(kFooter);
+    app_.footer(help_paragraph(kOverview) + "\n" +
+                example_text("convert model-symbol.json -o model.onnx --shape batch,3,224,224"));
     add_convert();
     add_simplify();
     add_diff();
@@ -33,39 +81,96 @@ class Parser {
     add_extract();
     add_run();
     add_bench();
-    add_model_command(Command::kInspect, "inspect",
-                      "Show inputs, outputs, operators, parameters and multiply-adds", "model.onnx");
+    add_inspect();
     add_model_command(Command::kCheck, "check", "List every violation of the ONNX standard", "model.onnx");
     add_command(Command::kOps, "ops", "List the supported operators", "mxnet")
-        .add_option("framework", arguments_.framework, "Only those of one framework")
-        ->check(CLI::IsMember({"onnx", "mxnet"}));
+        .add_option("framework", arguments_.framework, "Only those of onnx or of mxnet")
+        ->type_name("FRAMEWORK")
+        ->check(check_framework);
   }
 
   std::optional<Arguments> parse(int argc, char** argv) {
+    std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
+    if (!words.empty() && words.front() == "help") {
+      words.erase(words.begin());
+      if (!words.empty() && !words.front().starts_with('-') &&
+          std::ranges::count(commands(), words.front()) == 0)
+        fail_on_command(words.front(), commands());
+      words.emplace_back("--help");
+    }
+    const bool wants_json = std::ranges::count(words, "--json") > 0;
     try {
-      app_.parse(argc, argv);
-    } catch (const CLI::Success& request) {
-      app_.exit(request);
+      std::ranges::reverse(words);  // as CLI11 wants them
+      app_.parse(words);
+    } catch (const CLI::CallForVersion& request) {
+      wants_json ? print_json("version", program_version()) : fmt::print("{}\n", request.what());
+      return std::nullopt;
+    } catch (const CLI::Success&) {
+      wants_json ? print_json("help", app_.help()) : fmt::print("{}", app_.help());
       return std::nullopt;
     } catch (const CLI::ParseError& error) {
-      const std::string command =
-          app_.get_subcommands().empty() ? "" : app_.get_subcommands().front()->get_name() + " ";
-      fail("{}; see `nnferry {}--help`", printable(error.what()), command);
+      fail_on_call(error);
     }
     require(!app_.get_subcommands().empty(), "a command is needed\n\n{}", trim(app_.help()));
     for (const std::string& text : shapes_) arguments_.source.inputs.push_back(parse_shape_choice(text));
     for (const std::string& text : dtypes_) arguments_.source.inputs.push_back(parse_dtype_choice(text));
+    require_files();
     return arguments_;
   }
 
  private:
+  std::vector<std::string> commands() const {
+    std::vector<std::string> names;
+    for (const CLI::App* sub : app_.get_subcommands({})) names.push_back(sub->get_name());
+    return names;
+  }
+
+  // A word that was not understood is the likelier mistake, also where CLI11 misses something else.
+  [[noreturn]] void fail_on_call(const CLI::ParseError& error) const {
+    if (app_.get_subcommands().empty()) {
+      if (!app_.remaining().empty()) fail_on_command(app_.remaining().front(), commands());
+      fail("{}; see `nnferry --help`", printable(error.what()));
+    }
+    const CLI::App& sub = *app_.get_subcommands().front();
+    std::vector<std::string> options;
+    bool lacks_output = false;
+    for (const CLI::Option* option : sub.get_options()) {
+      for (const std::string& name : option->get_lnames()) options.push_back("--" + name);
+      lacks_output = lacks_output || (option->nonpositional() && option->get_required() && option->empty());
+    }
+    if (!app_.remaining().empty() && app_.remaining().front() != "--")
+      fail_on_command(app_.remaining().front(), commands());
+    std::vector<std::string> strays = sub.remaining();
+    std::erase(strays, "--");
+    if (!strays.empty()) fail_on_word(strays.front(), sub.get_name(), options, lacks_output);
+    fail("{}; see `nnferry {} --help`", printable(error.what()), sub.get_name());
+  }
+
+  void require_files() const {
+    const Arguments& call = arguments_;
+    for (const std::string& path :
+         {call.source.path, call.diff.other.path, call.convert.samples.path, call.simplify.samples.path,
+          call.diff.samples.path, call.extract.samples.path, call.run.inputs_path, call.run.expected_path,
+          call.bench.inputs_path}) {
+      require_existing(path);
+    }
+    for (const std::string& path : call.bench.more_inputs_paths) require_existing(path);
+    // Beside a folder or an archive, the weights may be one of its members.
+    if (call.source.path.ends_with(".json")) require_existing(call.source.params_path);
+    if (call.diff.other.path.ends_with(".json")) require_existing(call.diff.other.params_path);
+  }
+
   CLI::App& add_command(Command command, const std::string& name, const std::string& summary,
                         const std::string& example) {
     CLI::App& sub = *app_.add_subcommand(name, summary);
     sub.callback([this, command] { arguments_.command = command; });
-    sub.footer(fmt::format("Example:\n  nnferry {} {}", name, example));
-    sub.add_flag("--json", arguments_.json, "Print one JSON document instead of text");
+    sub.footer(example_text(name + " " + example));
+    add_json(sub);
     return sub;
+  }
+
+  void add_json(CLI::App& app) {
+    app.add_flag("--json", arguments_.json, "Print one JSON document instead of text");
   }
 
   CLI::App& add_model_command(Command command, const std::string& name, const std::string& summary,
@@ -102,11 +207,11 @@ class Parser {
   static void add_threads(CLI::App& sub, int& threads) {
     sub.add_option("--threads", threads, "Threads to use (default: all that the process may)")
         ->type_name("N")
-        ->check(CLI::Range(1, kMaxThreads).description(""));
+        ->check(number_between(1, kMaxThreads));
   }
 
-  static void add_model_output(CLI::App& sub, std::string& path) {
-    sub.add_option("-o,--output", path, "An .onnx or .onnxtxt file")
+  static void add_model_output(CLI::App& sub, std::string& path, const std::string& formats = "An .onnx or .onnxtxt file") {
+    sub.add_option("-o,--output", path, formats)
         ->required()
         ->type_name("OUT")
         ->each([](const std::string& name) { require(!name.empty(), "-o is empty; name a file"); });
@@ -114,14 +219,14 @@ class Parser {
 
   void add_convert() {
     ConvertOptions& options = arguments_.convert;
-    CLI::App& sub =
-        add_model_command(Command::kConvert, "convert", "Write a model as ONNX, and say what was checked",
-                          "model-symbol.json -o model.onnx --shape data=batch,3,224,224");
-    add_model_output(sub, options.output_path);
+    CLI::App& sub = add_model_command(Command::kConvert, "convert",
+                                      "Change a model's format or opset, and say what was checked",
+                                      "model-symbol.json -o model.onnx --shape batch,3,224,224");
+    add_model_output(sub, options.output_path, "An .onnx or .onnxtxt file, or for MXNet a -symbol.json");
     sub.add_option("--opset", options.opset,
                    "The opset to write (default: 17 for MXNet, else the model's own)")
         ->type_name("N")
-        ->check(CLI::Range(opset::kOldestTarget, newest_opset()).description(""));
+        ->check(number_between(opset::kOldestTarget, newest_opset()));
     sub.add_option("--without", options.without,
                    "Decompose these operators, or all of a domain such as com.microsoft")
         ->type_name("OP,OP")
@@ -150,10 +255,10 @@ class Parser {
     add_inputs(sub, options.samples.path, "Samples to verify with");
     sub.add_flag_callback(
         "--no-verify", [&options] { options.verify = false; }, "Do not run the model");
-    std::string passes = "Passes:\n";
+    std::vector<HelpEntry> passes;
     for (const simplify::Pass& pass : simplify::all_passes())
-      passes += fmt::format("  {:<20}{}\n", pass.name, pass.summary);
-    sub.footer(passes + "\n" + sub.get_footer());
+      passes.push_back({std::string(pass.name), std::string(pass.summary)});
+    sub.footer(help_list("Passes", passes).substr(1) + "\n" + sub.get_footer());
   }
 
   void add_diff() {
@@ -223,8 +328,26 @@ class Parser {
     add_threads(sub, options.threads);
     sub.add_option("--runs", options.runs, "Timed runs (default: a second's worth)")
         ->type_name("N")
-        ->check(CLI::Range(1, INT32_MAX).description(""));
+        ->check(number_between(1, INT32_MAX));
     sub.add_flag("--profile", options.profile, "Show the time and the kernel of each step");
+  }
+
+  void add_inspect() {
+    DrawingOptions& options = arguments_.drawing;
+    CLI::App& sub = add_model_command(Command::kInspect, "inspect",
+                                      "Show a model's inputs, outputs, operators and cost, or draw it",
+                                      "model.onnx --graph model.svg");
+    CLI::Option* graph = sub.add_option("--graph", options.path,
+                                        "Draw the graph with Graphviz: an .svg, .png, .pdf or .dot file")
+                             ->type_name("FILE");
+    CLI::Option* around =
+        sub.add_option("--around", options.centre, "Draw only the neighbourhood of this node or value")
+            ->type_name("NAME")
+            ->needs(graph);
+    sub.add_option("--radius", options.radius, "How many nodes before and after it (default: 3)")
+        ->type_name("N")
+        ->check(number_between(0, INT32_MAX))
+        ->needs(around);
   }
 
   CLI::App app_{

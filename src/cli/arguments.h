@@ -7,6 +7,7 @@
 #include "api/convert.h"
 #include "api/diff.h"
 #include "api/extract.h"
+#include "api/inspect.h"
 #include "api/run.h"
 #include "api/simplify.h"
 
@@ -25,6 +26,7 @@ struct Arguments {
   ExtractOptions extract;
   RunOptions run;
   BenchOptions bench;
+  DrawingOptions drawing;
   std::string framework;
 };
 

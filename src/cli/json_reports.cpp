@@ -150,6 +150,7 @@ void print_json(const InspectReport& report) {
          {"parameter_bytes", report.cost.parameter_bytes},
          {"multiply_adds", multiply_adds_json(report.cost)},
          {"uncounted_nodes", array_of(report.cost.uncounted_nodes, problem_json)},
+         {"graph", report.drawing_path.empty() ? Json() : Json(report.drawing_path)},
          {"notes", report.notes}});
 }
 
@@ -163,6 +164,8 @@ void print_json(const CheckResult& result) {
 void print_json(const OperatorList& list) {
   print({{"onnx", array_of(list.onnx, operator_json)}, {"mxnet", list.mxnet}});
 }
+
+void print_json(const std::string& key, std::string_view text) { print(Json::object({{key, text}})); }
 
 void print_json(const Error& error) {
   print({{"status", static_cast<int>(error.kind())}, {"errors", array_of(error.problems(), problem_json)}});

@@ -11,6 +11,7 @@
 #include "base/progress.h"
 #include "cli/arguments.h"
 #include "cli/reports.h"
+#include "cli/terminal.h"
 
 namespace nnferry::cli {
 namespace {
@@ -24,7 +25,8 @@ void show_progress(std::string_view task, int percent) {
 template <class Report>
 Report show(Report report, bool json) {
   if constexpr (requires { report.notes; }) {
-    for (const std::string& note : report.notes) fmt::print(stderr, "note: {}\n", note);
+    for (const std::string& note : report.notes)
+      fmt::print(stderr, "{} {}\n", coloured("note:", Colour::kCyan, stderr), note);
   }
   json ? print_json(report) : print_text(report);
   return report;
@@ -53,7 +55,7 @@ bool execute(const Arguments& call) {
       show(bench(call.source, call.bench), call.json);
       return true;
     case Command::kInspect:
-      show(inspect(call.source), call.json);
+      show(inspect(call.source, call.drawing), call.json);
       return true;
     case Command::kCheck:
       return show(check(call.source), call.json).is_valid();
@@ -65,7 +67,8 @@ bool execute(const Arguments& call) {
 }
 
 int report_failure(const Error& error, std::span<char*> words) {
-  for (const Problem& problem : error.problems()) fmt::print(stderr, "error: {}\n", problem.text());
+  for (const Problem& problem : error.problems())
+    fmt::print(stderr, "{} {}\n", coloured("error:", Colour::kRed, stderr), problem.text());
   // The call itself may be what failed to parse.
   if (std::ranges::any_of(words, [](std::string_view word) { return word == "--json"; })) print_json(error);
   return static_cast<int>(error.kind());
@@ -74,6 +77,8 @@ int report_failure(const Error& error, std::span<char*> words) {
 int run_program(int argc, char** argv) {
   // A write past a size limit must fail like any other, so that its temporary file is removed.
   std::signal(SIGXFSZ, SIG_IGN);
+  // A reader that has seen enough ends the program quietly, also where the caller ignores this signal.
+  std::signal(SIGPIPE, SIG_DFL);
   const std::span<char*> words(argv, argc);
   std::optional<ProgressListener> listener;
   if (isatty(STDERR_FILENO) != 0) listener.emplace(show_progress);

@@ -34,5 +34,6 @@ void print_json(const InspectReport& report);
 void print_json(const CheckResult& result);
 void print_json(const OperatorList& list);
 void print_json(const Error& error);
+void print_json(const std::string& key, std::string_view text);
 
 }  // namespace nnferry::cli

@@ -3,22 +3,37 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdint>
+
+#include "cli/terminal.h"
 
 namespace nnferry::cli {
 
 void print_table(const std::vector<Row>& rows, std::string_view alignment, std::string_view indent) {
+  // One long name must not push every row past the terminal's edge, so the rest of its row goes below it.
+  const size_t widest = terminal_width().value_or(SIZE_MAX) / 2;
   std::vector<size_t> widths(alignment.size());
   for (const Row& row : rows) {
-    for (size_t column = 0; column < row.size(); ++column)
-      widths[column] = std::max(widths[column], row[column].size());
+    for (size_t column = 0; column < row.size(); ++column) {
+      const size_t width = width_of(row[column]);
+      if (width <= widest) widths[column] = std::max(widths[column], width);
+    }
   }
   for (const Row& row : rows) {
     std::string line(indent);
+    size_t end = indent.size();
     for (size_t column = 0; column < row.size(); ++column) {
-      line += alignment[column] == '>' ? fmt::format("{:>{}}  ", row[column], widths[column])
-                                       : fmt::format("{:<{}}  ", row[column], widths[column]);
+      const std::string& cell = row[column];
+      const size_t width = width_of(cell);
+      end += widths[column] + 2;
+      if (width > widths[column]) {
+        line += cell + "\n" + std::string(end, ' ');
+      } else {
+        const std::string padding(widths[column] - width, ' ');
+        line += (alignment[column] == '>' ? padding + cell : cell + padding) + "  ";
+      }
     }
-    fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
+    fmt::print("{}\n", line.substr(0, line.find_last_not_of(" \n") + 1));
   }
 }
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/reports.h"
 #include "cli/table.h"
+#include "cli/terminal.h"
 #include "ops/movement.h"
 
 namespace nnferry::cli {
@@ -27,17 +28,28 @@ std::string first_elements(const Datum& datum) {
   return join(parts, " ");
 }
 
+std::string agreement(const Comparison& comparison) {
+  return comparison.agrees() ? coloured("agrees", Colour::kGreen) : coloured("DIFFERS", Colour::kRed);
+}
+
+void print_not_verified(const std::vector<std::string>& lines) {
+  for (const std::string& line : lines)
+    fmt::print("{} {}\n", coloured("not verified:", Colour::kYellow), line);
+}
+
 std::string verdict(const Comparison& comparison) {
-  if (!comparison.agrees()) return "DIFFERS: " + comparison.mismatch;
-  return fmt::format("agrees: largest error {:.2g}, largest value {:.4g}", comparison.largest_error,
-                     comparison.peak);
+  if (!comparison.agrees()) return agreement(comparison) + ": " + comparison.mismatch;
+  return fmt::format("{}: largest error {:.2g}, largest value {:.4g}", agreement(comparison),
+                     comparison.largest_error, comparison.peak);
 }
 
 void print_verdict(const Verification& report) {
   if (report.divergence) fmt::print("first difference: {}\n", report.divergence->text());
   for (const std::string& line : report.checked) fmt::print("checked: {}\n", line);
-  for (const std::string& line : report.not_checked) fmt::print("not verified: {}\n", line);
-  if (report.verdict != Verdict::kNotVerified) fmt::print("verification {}\n", name_of(report.verdict));
+  print_not_verified(report.not_checked);
+  if (report.verdict == Verdict::kNotVerified) return;
+  fmt::print("{}\n", coloured(fmt::format("verification {}", name_of(report.verdict)),
+                              report.verdict == Verdict::kPassed ? Colour::kGreen : Colour::kRed));
 }
 
 void print_ports(std::string_view heading, const std::vector<PortSummary>& ports) {
@@ -104,7 +116,7 @@ void print_text(const Verification& report) {
   for (const auto& [name, type, worst] : report.outputs) {
     if (worst) {
       rows.push_back({printable(name), type, fmt::format("{:.2g}", worst->largest_error),
-                      fmt::format("{:.4g}", worst->peak), worst->agrees() ? "agrees" : "DIFFERS"});
+                      fmt::format("{:.4g}", worst->peak), agreement(*worst)});
     } else {
       rows.push_back({printable(name), type, "", "", "not compared"});
     }
@@ -117,7 +129,7 @@ void print_text(const Verification& report) {
 void print_text(const InferReport& report) {
   fmt::print("wrote {}: {} of {} fully resolved\n", printable(report.output_path), report.coverage.resolved,
              counted(report.coverage.values, "value"));
-  for (const std::string& line : report.not_checked) fmt::print("not verified: {}\n", line);
+  print_not_verified(report.not_checked);
   print_ports("outputs", report.outputs);
 }
 
@@ -176,17 +188,19 @@ void print_text(const InspectReport& report) {
   for (const auto& [name, count] : cost.operator_counts) rows.push_back({printable(name), grouped(count)});
   print_table(rows, "<>", "  ");
   print_uncounted(cost.uncounted_nodes);
+  if (!report.drawing_path.empty()) fmt::print("\nwrote {}\n", printable(report.drawing_path));
 }
 
 void print_text(const CheckResult& result) {
   const CheckReport& report = result.report;
-  for (const Problem& violation : report.violations) fmt::print(stderr, "violation: {}\n", violation.text());
+  for (const Problem& violation : report.violations)
+    fmt::print(stderr, "{} {}\n", coloured("violation:", Colour::kRed, stderr), violation.text());
   if (!report.unchecked_operators.empty()) {
     fmt::print("not checked: the shapes at operators that nnferry cannot infer: {}\n",
                printable(join(report.unchecked_operators)));
   }
-  fmt::print("{}\n",
-             report.violations.empty() ? "valid" : counted(std::ssize(report.violations), "violation"));
+  fmt::print("{}\n", report.violations.empty() ? coloured("valid", Colour::kGreen)
+                                               : counted(std::ssize(report.violations), "violation"));
 }
 
 void print_text(const OperatorList& list) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/near_names.h"
 #include "base/text.h"
 
 namespace nnferry::opset {
@@ -33,10 +34,15 @@ void require_known_names(const Target& target) {
   for (const std::string& entry : target.without) {
     if (std::ranges::any_of(all_schemas(), [&](const Schema& schema) { return names(entry, schema); }))
       continue;
-    const auto alike = std::ranges::find(all_schemas(), lowercase(entry),
-                                         [](const Schema& schema) { return lowercase(schema.name); });
+    std::vector<std::string> known;
+    for (const Schema& schema : all_schemas()) {
+      known.push_back(schema.name);
+      if (!schema.domain.empty() && entry.find('.') != std::string::npos)
+        known.insert(known.end(), {schema.domain, schema.domain + "." + schema.name});
+    }
+    const std::string suggestion = suggest_names(entry, known);
     fail("--without names {}, which is no operator; {}", quote(entry),
-         alike != all_schemas().end() ? "did you mean " + alike->name + "?" : "see `nnferry ops onnx`");
+         suggestion.empty() ? "see `nnferry ops onnx`" : suggestion);
   }
 }
 

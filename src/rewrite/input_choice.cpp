@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/near_names.h"
 #include "base/text.h"
 #include "symbolic/names.h"
 
@@ -55,10 +56,12 @@ InputChoice parse_dtype_choice(std::string_view text) {
   const std::optional<DType> dtype = dtype_named(type == "float32"   ? "float"
                                                  : type == "float64" ? "double"
                                                                      : type);
-  require(dtype.has_value(),
-          "--dtype {}: {} is not an element type; try float32, float16, int64, int32 or uint8",
-          printable(text), quote(spelled));
-  return {.name = name, .dtype = dtype};
+  if (dtype) return {.name = name, .dtype = dtype};
+  std::vector<std::string> known = {"float32", "float64"};
+  for (int code = 1; code < kDTypeCount; ++code) known.emplace_back(name_of(dtype_from_code(code)));
+  const std::string suggestion = suggest_names(type, known);
+  fail("--dtype {}: {} is not an element type; {}", printable(text), quote(spelled),
+       suggestion.empty() ? "try float32, float16, int64, int32 or uint8" : suggestion);
 }
 
 std::vector<InputChoice> match_choices(std::span<const InputChoice> choices,
@@ -78,8 +81,11 @@ std::vector<InputChoice> match_choices(std::span<const InputChoice> choices,
     require(!choice.name.empty() || inputs.size() == 1, "{} needs NAME= here; {}", option, listing);
     const auto target =
         choice.name.empty() ? matched.begin() : std::ranges::find(matched, choice.name, &InputChoice::name);
-    require(target != matched.end(), "{} names {}, which is not an input; {}", option, quote(choice.name),
-            listing);
+    if (target == matched.end()) {
+      const std::string suggestion = inputs.size() > 1 ? suggest_names(choice.name, inputs) : "";
+      fail("{} names {}, which is not an input; {}{}", option, quote(choice.name), listing,
+           suggestion.empty() ? "" : "; " + suggestion);
+    }
     merge(target->shape, choice.shape, option, target->name);
     merge(target->dtype, choice.dtype, option, target->name);
   }

@@ -175,7 +175,16 @@ class Verifier {
           (!output.worst || !comparison->agrees() || comparison->largest_error > output.worst->largest_error))
         output = {output.name, expected.type_text(), comparison};
     }
+    if (report_.divergence) forget_earlier_agreement(result);
     return is_clean;
+  }
+
+  // An output that the failing sample did not reach cannot be said to agree.
+  void forget_earlier_agreement(const Lockstep& failing) {
+    for (size_t pair = 0; pair < report_.outputs.size(); ++pair) {
+      if (pair >= failing.outputs.size() || !failing.outputs[pair].comparison)
+        report_.outputs[pair].worst.reset();
+    }
   }
 
   // Falls back on tamer values where the model fails or gives NaN. False if it accepts none.

@@ -23,6 +23,17 @@ def nnferry(*arguments, status=0, **options):
     return result
 
 
+def read_until_closed(terminal):
+    shown = b""
+    try:
+        while part := os.read(terminal, 4096):
+            shown += part
+    except OSError:  # how Linux says that the other end is closed
+        pass
+    os.close(terminal)
+    return shown.decode()
+
+
 def run_nnferry(model, feeds, folder, *options):
     """The outputs of `nnferry run`, by name."""
     np.savez(folder / "feeds.npz", **feeds)

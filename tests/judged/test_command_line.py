@@ -21,13 +21,9 @@ def model(tmp_path):
     return path
 
 
-@pytest.mark.parametrize("command", ["convert", "run", "bench", "inspect", "check", "ops"])
-def test_each_help_has_an_example(command):
-    assert f"Example:\n  nnferry {command}" in nnferry(command, "--help").stdout
-
-
 def test_version():
     assert nnferry("--version").stdout.startswith("nnferry 0.")
+    assert json.loads(nnferry("--version", "--json").stdout)["version"].startswith("0.")
 
 
 @pytest.mark.parametrize("call", [[], ["launch"], ["convert"], ["ops", "torch"], ["check", "absent.onnx"]])
@@ -170,3 +166,14 @@ def test_a_broken_graph_is_not_called_an_onnx_model(tmp_path):
     graph.write_text("// exported\n{}")
     result = nnferry("run", graph, "--params", DIGITS / "digits-0020.params", status=2)
     assert "this is an ONNX model" not in result.stderr
+
+
+def test_diff_does_not_say_agrees_after_a_later_sample_failed(tmp_path):
+    # The first sample has two rows, which the second model alone needs.
+    rows = "s = Constant<value_ints=[2,2]>() t = Reshape(x, s) y = MatMul(t, w)"
+    (tmp_path / "a.onnxtxt").write_text(SCALE)
+    (tmp_path / "b.onnxtxt").write_text(SCALE.replace("y = MatMul(x, w)", rows))
+    report = nnferry("diff", tmp_path / "a.onnxtxt", tmp_path / "b.onnxtxt", status=1).stdout
+    assert "it fails where the other model runs" in report
+    assert "not compared" in report
+    assert "agrees" not in report

@@ -9,7 +9,7 @@ import subprocess
 import numpy as np
 import onnx
 import pytest
-from support import PROGRAM, assert_close, nnferry, run_onnxruntime
+from support import PROGRAM, assert_close, nnferry, read_until_closed, run_onnxruntime
 
 WEIGHT = np.arange(1024, dtype=np.float32).reshape(32, 32)
 X = np.ones((1, 32), np.float32)
@@ -36,21 +36,10 @@ def test_data_moves_along_to_another_folder(command, source, tmp_path):
     assert_close(run_onnxruntime(tmp_path / "out.onnx", {"x": X})["y"], X @ WEIGHT)
 
 
-def read_until_closed(terminal):
-    shown = b""
-    try:
-        while part := os.read(terminal, 4096):
-            shown += part
-    except OSError:  # how Linux says that the other end is closed
-        pass
-    os.close(terminal)
-    return shown.decode()
-
-
 def test_progress_on_a_terminal_leaves_no_trace(source, tmp_path):
     ours, theirs = pty.openpty()
     command = [PROGRAM, "simplify", source, "-o", tmp_path / "out.onnx"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=theirs) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=theirs, env={"NO_COLOR": "1"}) as process:
         os.close(theirs)
         shown = read_until_closed(ours)
         assert b"%" not in process.stdout.read()
