@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 #include <string_view>
 #include <utility>
@@ -93,6 +94,13 @@ std::string box_text(const Picture& picture, size_t index) {
                      look_of(box.role), box.is_centre ? R"(, color="#d62728", penwidth=2.5)" : "");
 }
 
+// Graphviz is slow to bend an arrow past hundreds of boxes, and version 2.43 can crash on it.
+bool has_long_arrows(const Picture& picture) {
+  constexpr size_t kLongest = 250;
+  return std::ranges::any_of(picture.arrows,
+                             [](const Arrow& arrow) { return arrow.to > arrow.from + kLongest; });
+}
+
 }  // namespace
 
 std::string dot_text(const Picture& picture) {
@@ -107,7 +115,9 @@ std::string dot_text(const Picture& picture) {
         "subgraph cluster{} {{\ngraph [label=<{}>, labeljust=l, style=rounded, color=\"#d98a1f\"]\n{}}}\n",
         index, label_text(frame.title), contents[index]);
   }
-  std::string text = std::string(kPreamble) + contents[std::nullopt];
+  std::string text = std::string(kPreamble);
+  if (has_long_arrows(picture)) text += "graph [splines=line, nslimit=1]\n";
+  text += contents[std::nullopt];
   for (const Arrow& arrow : picture.arrows) {
     text += fmt::format("n{} -> n{} [label=< {}>{}]\n", arrow.from, arrow.to, label_text(arrow.type),
                         arrow.leaves_subgraph ? ", style=dashed" : "");

@@ -146,3 +146,10 @@ def test_a_large_graph_is_refused_with_the_remedy(tmp_path):
     assert "--around" in nnferry(*call, tmp_path / "g.svg", status=3).stderr
     nnferry(*call, tmp_path / "g.dot", "--around", "step1500")
     assert (tmp_path / "g.dot").read_text().count("Relu") == 7
+
+
+@needs_dot
+def test_an_edge_may_span_a_deep_graph(tmp_path):
+    nodes = " ".join(f"v{i + 1} = Relu(v{i})" for i in range(600))
+    _, arrows, _ = draw(write(tmp_path, f"g (float[2] v0) => (float[2] y) {{ {nodes} y = Add(v0, v600) }}"))
+    assert ("v0", "Add | y", "float[2]") in arrows
