@@ -32,7 +32,7 @@ target_compile_options(nnferry_warnings INTERFACE
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 file(GLOB kernel_sources CONFIGURE_DEPENDS src/kernels/*.cpp)
-list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
+list(FILTER library_sources EXCLUDE REGEX "/src/(cli|library)/[^/]*$")
 
 add_library(nnferry_core STATIC ${library_sources})
 target_include_directories(nnferry_core PUBLIC src)
@@ -51,6 +51,8 @@ set_source_files_properties(src/base/version.cpp PROPERTIES
 
 add_executable(nnferry ${command_sources})
 target_link_libraries(nnferry PRIVATE nnferry_core nnferry_warnings)
+
+include(cmake/library.cmake)
 
 if(NNFERRY_PYTHON)
   add_subdirectory(python)

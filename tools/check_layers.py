@@ -25,7 +25,7 @@ LAYERS = [
     ["verify"],
     ["half"],
     ["api"],
-    ["cli"],
+    ["cli", "library"],
 ]
 LEVELS = {folder: level for level, folders in enumerate(LAYERS) for folder in folders}
 

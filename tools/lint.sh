@@ -12,13 +12,14 @@ clang_format=$(command -v clang-format-14 || echo clang-format)
 clang_tidy=$(command -v clang-tidy-14 || echo clang-tidy)
 
 check_format() {
-  find src python tests \( -name '*.cpp' -o -name '*.h' \) -print0 | xargs -0 "$clang_format" --dry-run --Werror
+  find src include examples python tests \( -name '*.cpp' -o -name '*.h' \) -print0 |
+    xargs -0 "$clang_format" --dry-run --Werror
 }
 
 # Headers are checked through the files that include them. Compiler warnings are left to the build, whose
 # options are g++'s.
 check_tidy() {
-  find src python tests -name '*.cpp' -print0 |
+  find src examples python tests -name '*.cpp' -print0 |
     xargs -0 --max-args 1 --max-procs "$(nproc)" "$clang_tidy" -p "$build" --quiet --extra-arg=-w 2>&1 |
     sed '/^[0-9]* warnings\? generated\.$/d'
 }

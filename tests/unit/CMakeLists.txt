@@ -17,3 +17,5 @@ foreach(source IN LISTS test_sources)
   endif()
   target_sources(test_${folder} PRIVATE ${source})
 endforeach()
+
+target_link_libraries(test_library PRIVATE nnferry::nnferry)

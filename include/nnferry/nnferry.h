@@ -1,0 +1,259 @@
+#pragma once
+
+// nnferry's C++ API. Every function reports a failure by throwing nnferry::Error, and none prints.
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#pragma GCC visibility push(default)
+
+namespace nnferry::v1 {
+
+struct Access;  // the library's way to the private members below
+
+std::string_view version();
+
+// The values are the program's exit statuses.
+enum class ErrorKind { kCheckFailed = 1, kBadInput = 2, kUnsupported = 3 };
+
+struct Problem {
+  std::string message;  // where, what was found, and what would work
+  std::string node;     // empty unless a named node is at fault
+  std::string op;       // that node's operator
+};
+
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorKind kind, const std::string& message, std::vector<Problem> problems);
+  ~Error() override;
+
+  ErrorKind kind() const { return kind_; }
+  const std::vector<Problem>& problems() const { return problems_; }
+  // The first node among the problems, or empty.
+  std::string node() const;
+
+ private:
+  ErrorKind kind_;
+  std::vector<Problem> problems_;
+};
+
+// Numbered as in ONNX's TensorProto. Its other numbers may be cast to this type.
+enum class ElementType {
+  kFloat = 1,
+  kUint8 = 2,
+  kInt8 = 3,
+  kUint16 = 4,
+  kInt16 = 5,
+  kInt32 = 6,
+  kInt64 = 7,
+  kString = 8,
+  kBool = 9,
+  kFloat16 = 10,
+  kDouble = 11,
+  kUint32 = 12,
+  kUint64 = 13,
+  kBfloat16 = 16,
+};
+
+constexpr ElementType element_type(const float*) { return ElementType::kFloat; }
+constexpr ElementType element_type(const double*) { return ElementType::kDouble; }
+constexpr ElementType element_type(const bool*) { return ElementType::kBool; }
+constexpr ElementType element_type(const int8_t*) { return ElementType::kInt8; }
+constexpr ElementType element_type(const int16_t*) { return ElementType::kInt16; }
+constexpr ElementType element_type(const int32_t*) { return ElementType::kInt32; }
+constexpr ElementType element_type(const int64_t*) { return ElementType::kInt64; }
+constexpr ElementType element_type(const uint8_t*) { return ElementType::kUint8; }
+constexpr ElementType element_type(const uint16_t*) { return ElementType::kUint16; }
+constexpr ElementType element_type(const uint32_t*) { return ElementType::kUint32; }
+constexpr ElementType element_type(const uint64_t*) { return ElementType::kUint64; }
+
+using Shape = std::vector<int64_t>;
+
+// A dense row-major array that never changes. Copies share their elements.
+class Tensor {
+ public:
+  template <class T>
+  Tensor(Shape shape, const std::vector<T>& values) : Tensor(borrow(std::move(shape), values).copy()) {}
+  Tensor(Shape shape, std::vector<std::string> strings);
+
+  // Without a copy: the elements must stay alive and unchanged for as long as the tensor is used. No model
+  // and no output of a run refers to them.
+  static Tensor borrow(ElementType type, Shape shape, std::span<const std::byte> elements);
+  template <class Container>
+  static Tensor borrow(Shape shape, const Container& values) {
+    return borrow(element_type(std::data(values)), std::move(shape), std::as_bytes(std::span(values)));
+  }
+  // A tensor that owns its elements.
+  Tensor copy() const;
+
+  ElementType type() const;
+  const Shape& shape() const;
+
+  // These views last as long as the tensor or a copy of it does. They fail on another element type.
+  template <class T>
+  std::span<const T> values() const {
+    const std::span<const std::byte> elements = bytes(element_type(static_cast<const T*>(nullptr)));
+    return {reinterpret_cast<const T*>(elements.data()), elements.size() / sizeof(T)};
+  }
+  std::span<const std::byte> bytes(ElementType expected) const;  // narrower types take a byte each
+  std::span<const std::string> strings() const;
+
+ private:
+  friend Access;
+  struct State;
+  explicit Tensor(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+  std::shared_ptr<const State> state_;
+};
+
+using Tensors = std::map<std::string, Tensor>;
+
+// The arrays of an .npz file.
+Tensors load_tensors(const std::string& path);
+
+struct Port {
+  std::string name;
+  std::string type;  // "float[batch,10]"
+};
+
+// An ONNX model that never changes. Copies share it, and any thread may use it.
+class Model {
+ public:
+  std::vector<Port> inputs() const;  // those that a run must give
+  std::vector<Port> outputs() const;
+  int opset() const;
+  int64_t node_count() const;
+  // What the user should know of the step that made it, such as the weights file that was taken.
+  const std::vector<std::string>& notes() const;
+
+ private:
+  friend Access;
+  struct State;
+  explicit Model(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+  std::shared_ptr<const State> state_;
+};
+
+// Options mean what those of the command line do.
+struct LoadOptions {
+  std::string params = {};
+  std::vector<std::string> shapes = {};  // "data=batch,3,224,224"
+  std::vector<std::string> dtypes = {};  // "data=float16"
+  std::vector<std::string> outputs = {};
+};
+
+// ONNX, ONNX text or an MXNet checkpoint, which is translated.
+Model load(const std::string& path, const LoadOptions& options = {});
+// The same from a file's contents. A model with external data needs its path.
+Model parse(std::string contents, const LoadOptions& options = {});
+// To an .onnx or .onnxtxt file, whole or not at all. Returns notes, such as where the weights went.
+std::vector<std::string> save(const Model& model, const std::string& path);
+// ONNX with all weights inside. Fails above protobuf's limit of 2 GiB.
+std::string serialize(const Model& model);
+
+// Every violation of the ONNX standard.
+std::vector<Problem> check(const Model& model);
+
+enum class Verdict { kPassed, kFailed, kNotVerified };
+
+struct Verification {
+  Verdict verdict = Verdict::kNotVerified;
+  std::optional<Problem> divergence = {};  // the first, where it failed
+  std::vector<std::string> checked = {};
+  std::vector<std::string> not_checked = {};
+  std::vector<std::string> notes = {};
+};
+
+struct Result {
+  Model model;
+  Verification verification;  // never failed: that throws kCheckFailed
+};
+
+struct ConvertOptions {
+  std::optional<int> opset = {};
+  std::vector<std::string> without = {};
+  std::vector<std::string> shapes = {};
+  std::optional<Tensors> samples = {};  // real inputs to verify with
+  bool verify = true;
+  bool float16 = false;
+};
+
+Result convert(const Model& model, const ConvertOptions& options);
+
+struct SimplifyOptions {
+  std::vector<std::string> skip = {};
+  std::vector<std::string> shapes = {};
+  std::optional<Tensors> samples = {};
+  bool keep_defaults = false;
+  bool verify = true;
+  bool float16 = false;
+};
+
+Result simplify(const Model& model, const SimplifyOptions& options = {});
+
+// Whether two models compute the same, on the samples or else on generated inputs.
+Verification diff(const Model& first, const Model& second, const std::optional<Tensors>& samples = {});
+
+// Runs a model on the tuned engine. Several threads may run one session at once.
+class Session {
+ public:
+  explicit Session(const Model& model, int threads = 0);  // 0: as many as the process may use
+
+  // All outputs. ZipMap's maps come as one array of [rows, sorted keys]; other sequences are refused.
+  Tensors run(const Tensors& inputs) const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
+using Size = std::variant<int64_t, std::string>;  // a name is a free size
+using Attribute = std::variant<int64_t, double, std::string, std::vector<int64_t>, std::vector<float>,
+                               std::vector<std::string>, Tensor>;
+using Attributes = std::map<std::string, Attribute>;
+
+// Writes a graph of standard operators. Values go by the names that these functions return. Types and shapes
+// are inferred on the way, so a node that cannot work fails where it is added.
+class GraphBuilder {
+ public:
+  explicit GraphBuilder(int opset);
+  ~GraphBuilder();
+  GraphBuilder(const GraphBuilder&) = delete;
+  GraphBuilder& operator=(const GraphBuilder&) = delete;
+
+  std::string input(const std::string& name, ElementType type, const std::vector<Size>& shape);
+  std::string constant(const Tensor& tensor);
+  // An empty name omits an optional input.
+  std::string node(const std::string& op, const std::vector<std::string>& inputs,
+                   const Attributes& attributes = {});
+  std::vector<std::string> node_with_outputs(int count, const std::string& op,
+                                             const std::vector<std::string>& inputs,
+                                             const Attributes& attributes = {});
+  void output(const std::string& name, const std::string& value);
+
+  // The graph so far. Fails unless it is valid ONNX.
+  Model build() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace nnferry::v1
+
+#pragma GCC visibility pop
+
+// Inside the library, these names are those of its own types.
+#ifndef NNFERRY_BUILDING_LIBRARY
+namespace nnferry {
+using namespace v1;
+}
+#endif

@@ -1,0 +1,116 @@
+#include <gtest/gtest.h>
+#include <nnferry/nnferry.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+#include <string>
+#include <vector>
+
+namespace {
+
+using namespace nnferry::v1;
+using Floats = std::vector<float>;
+
+Model from_text(const std::string& body) {
+  return parse("<ir_version: 8, opset_import: [\"\" : 17]> g (float[2] x) => (float[2] y) {" + body + "}");
+}
+
+Floats run_on(const Model& model, const Floats& x) {
+  const Tensor y = Session(model, 1).run({{"x", Tensor({2}, x)}}).at("y");
+  return {y.values<float>().begin(), y.values<float>().end()};
+}
+
+template <class Work>
+Error failure_of(const Work& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    return error;
+  }
+  ADD_FAILURE() << "nothing was thrown";
+  return {ErrorKind{}, "", {}};
+}
+
+TEST(Library, BuiltGraphSurvivesBytesAndKeepsItsConstants) {
+  Floats factors = {2, 3};
+  GraphBuilder graph(17);
+  const std::string x = graph.input("x", ElementType::kFloat, {2});
+  const std::string product = graph.node("Mul", {x, graph.constant(Tensor::borrow({2}, factors))});
+  graph.output("y", graph.node("LeakyRelu", {product}, {{"alpha", 0.5}}));
+  factors[0] = 0;
+  const Model model = parse(serialize(graph.build()));
+  EXPECT_TRUE(check(model).empty());
+  EXPECT_EQ(model.outputs().at(0).type, "float[2]");
+  EXPECT_EQ(run_on(model, {1, -2}), (Floats{2, -3}));
+}
+
+TEST(Library, BuilderRefusesWhatCannotWork) {
+  GraphBuilder graph(17);
+  const std::string x = graph.input("x", ElementType::kFloat, {2});
+  const std::string z = graph.input("z", ElementType::kFloat, {3});
+  EXPECT_EQ(failure_of([&] { graph.node("Add", {x, z}); }).problems().at(0).op, "Add");
+  EXPECT_THROW(graph.node("Add", {x}), Error);
+  EXPECT_THROW(graph.node("Relu", {"absent"}), Error);
+  EXPECT_THROW(graph.output("z", x), Error);
+  EXPECT_THROW(graph.build(), Error);
+  EXPECT_THROW(GraphBuilder(0), Error);
+}
+
+TEST(Library, PipelinesLeaveTheirInputAlone) {
+  const Model model = from_text("t = Identity(x) y = HardSwish(t)");
+  const std::string before = serialize(model);
+  const Result lowered = convert(model, {.opset = 11, .samples = Tensors{{"x", Tensor({2}, Floats{1, 2})}}});
+  EXPECT_EQ(lowered.model.opset(), 11);
+  EXPECT_EQ(lowered.verification.verdict, Verdict::kPassed);
+  EXPECT_EQ(run_on(lowered.model, {-4, 4}), (Floats{0, 4}));
+  EXPECT_EQ(simplify(model).model.node_count(), 1);
+  EXPECT_EQ(serialize(model), before);
+  EXPECT_THROW(simplify(model, {.samples = Tensors{{"x", Tensor({1}, Floats{1})}}}), Error);
+}
+
+TEST(Library, DiffAndErrorsSayWhere) {
+  const Verification report = diff(from_text("y = Relu(x)"), from_text("y = Abs(x)"));
+  EXPECT_EQ(report.verdict, Verdict::kFailed);
+  EXPECT_TRUE(report.divergence);
+  const Error error = failure_of([] { run_on(from_text("[odd] y = Unheard(x)"), {1, 2}); });
+  EXPECT_EQ(error.node(), "odd");
+  EXPECT_EQ(failure_of([] { parse(""); }).kind(), ErrorKind::kBadInput);
+}
+
+TEST(Library, OutputsNeverReferToBorrowedMemory) {
+  Floats x = {1, 2};
+  const Tensor borrowed = Tensor::borrow({2}, x);
+  EXPECT_EQ(borrowed.values<float>().data(), x.data());
+  const Tensor y = Session(from_text("y = Identity(x)"), 1).run({{"x", borrowed}}).at("y");
+  x[0] = 7;
+  EXPECT_EQ(y.values<float>()[0], 1);
+  EXPECT_THROW(y.values<double>(), Error);
+  EXPECT_THROW(Tensor::borrow({3}, x), Error);
+}
+
+// A graph with one float initializer, whose data lies in "w.onnx".
+std::string model_with_external_data() {
+  const std::string entry = "\x0a\x08location\x12\x06w.onnx";
+  const std::string tensor = "\x10\x01\x42\x01w\x70\x01\x6a\x12" + entry;
+  return "\x08\x08\x3a\x1d\x2a\x1b" + tensor;
+}
+
+TEST(Library, ModelInMemoryReadsNoExternalData) {
+  const std::string message = failure_of([] { parse(model_with_external_data()); }).what();
+  EXPECT_NE(message.find("has no folder"), std::string::npos) << message;
+}
+
+TEST(Library, ExternalDataIsSparedAndSerialized) {
+  const std::filesystem::path folder = testing::TempDir() + "nnferry-library-" + std::to_string(getpid());
+  std::filesystem::create_directory(folder);
+  std::ofstream(folder / "model.onnx") << model_with_external_data();
+  std::ofstream(folder / "w.onnx") << "data";
+  const Model derived = convert(load(folder / "model.onnx"), {}).model;
+  const std::string message = failure_of([&] { save(derived, folder / "w.onnx"); }).what();
+  EXPECT_NE(message.find("holds the weights"), std::string::npos) << message;
+  EXPECT_NE(serialize(parse(serialize(derived))).find("data"), std::string::npos);
+  std::filesystem::remove_all(folder);
+}
+
+}  // namespace
