@@ -50,11 +50,13 @@ Samples to_samples(nb::handle inputs, Source source) {
 
 template <class Pipeline>
 nb::tuple rewritten(Pipeline pipeline) {
+  const CopyingFiles copying;
   const auto report = run_interruptibly(pipeline);
   return nb::make_tuple(PythonModel{report.model}, to_report(report));
 }
 
 nb::tuple load(const Source& source) {
+  const CopyingFiles copying;
   LoadedModel loaded = run_interruptibly([&] { return load_model(source); });
   Verification report = {.notes = std::move(loaded.notes)};
   if (loaded.format == Format::kMxnet)

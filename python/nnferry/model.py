@@ -30,8 +30,8 @@ class Port:
 class Model:
     """An ONNX model, made by `nnferry.load` or one of the rewriting functions. It never changes.
 
-    Its weights stay in the file that they came from, which may be deleted or replaced meanwhile, but not
-    overwritten in place. A pickle holds the whole model.
+    Up to 2 GiB, it no longer depends on its files, and it pickles. Weights past that stay in their file,
+    which must not be overwritten in place meanwhile.
     """
 
     report: Report

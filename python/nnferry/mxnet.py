@@ -9,7 +9,7 @@ import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -27,6 +27,12 @@ _Weights = Mapping[str, Any]
 
 class _Symbol(Protocol):
     def tojson(self) -> str: ...
+
+
+class _Graph(NamedTuple):
+    variables: list[str]  # without the last node's label, which takes no shape in mx2onnx
+    labels: set[str]
+    head_nodes: list[int]
 
 
 def export_model(
@@ -67,8 +73,8 @@ def export_model(
     shapes = _declared_shapes(in_shapes, dynamic, dynamic_input_shapes)
     with tempfile.TemporaryDirectory() as folder:
         symbol_path, params_path = _symbol_file(sym, Path(folder)), _params_file(params, Path(folder))
-        nodes, heads = _read_graph(symbol_path)
-        names = _input_names(nodes, params_path, None if shapes is None else len(shapes))
+        graph = _read_graph(symbol_path)
+        names = _input_names(graph, params_path, None if shapes is None else len(shapes))
         types = in_types if isinstance(in_types, list) else [in_types] * len(names)
         if len(types) < len(names):
             raise BadInputError(f"in_types has {len(types)} types, but the inputs are {names}")
@@ -82,7 +88,7 @@ def export_model(
         )
     if verbose:
         print(model.report, file=sys.stderr)
-    model = _with_original_outputs(model, [head[0] for head in heads])
+    model = _with_original_outputs(model, graph.head_nodes)
     if run_shape_inference:
         model = infer_shapes(model)
     if os.fsdecode(onnx_file_path).lower().endswith(".onnx"):
@@ -133,22 +139,27 @@ def _variable(weight: str) -> str:
     return re.sub("^(arg|aux):", "", weight)
 
 
-def _read_graph(path: Path) -> tuple[list[tuple[str, str]], list[list[int]]]:
-    """Each node's operator and name, and the heads."""
+def _read_graph(path: Path) -> _Graph:
     try:
         graph = json.loads(path.read_bytes().decode("utf-8-sig", "surrogateescape"))
-        return [(node["op"], node["name"]) for node in graph["nodes"]], graph["heads"]
-    except (ValueError, KeyError, TypeError, OSError) as error:
+        nodes = graph["nodes"]
+        variables = [node["name"] for node in nodes if node["op"] == "null"]
+        targets = [node["inputs"][-1][0] for node in nodes if node["op"].endswith("Output")]
+        return _Graph(
+            variables=[name for name in dict.fromkeys(variables) if name != nodes[-1]["name"] + "_label"],
+            labels={name for name in variables if "label" in name} | {nodes[i]["name"] for i in targets},
+            head_nodes=[head[0] for head in graph["heads"]],
+        )
+    except (ValueError, LookupError, TypeError, AttributeError, OSError) as error:
         raise BadInputError(Problem(f"it is not an MXNet symbol file ({error})", where=str(path))) from error
 
 
-def _input_names(nodes: list[tuple[str, str]], params_path: Path, shape_count: int | None) -> list[str]:
-    """What the shapes are for. As in mx2onnx, the last node's label takes none, and spare ones are unused."""
-    no_inputs = {_variable(name) for name in _native.weight_names(os.fsencode(params_path))}
-    no_inputs.update(f"{name}_label" for _, name in nodes[-1:])
-    names = list(dict.fromkeys(name for op, name in nodes if op == "null" and name not in no_inputs))
+def _input_names(graph: _Graph, params_path: Path, shape_count: int | None) -> list[str]:
+    """What the shapes are for. Labels need none, and spare shapes are unused."""
+    weights = {_variable(name) for name in _native.weight_names(os.fsencode(params_path))}
+    names = [name for name in graph.variables if name not in weights]
     if shape_count is None or shape_count < len(names):
-        names = [name for name in names if not name.endswith("label")]
+        names = [name for name in names if name not in graph.labels]
     if shape_count is not None and shape_count < len(names):
         what = f"in_shapes has {shape_count} of the shapes for {names}"
         raise BadInputError(Problem(what, "give one for each input, and every weight in params"))

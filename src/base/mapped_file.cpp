@@ -12,6 +12,7 @@
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -34,13 +35,16 @@ Mappings& mappings() {
 [[maybe_unused]] const int kForkHandlers = pthread_atfork(
     [] { mappings().mutex.lock(); }, [] { mappings().mutex.unlock(); }, [] { mappings().mutex.unlock(); });
 
+thread_local int64_t copy_budget = 0;
+
 [[noreturn]] void fail_reading(const std::string& path) {
   const char* reason = std::strerror(errno);
   fail("cannot read {}: {}", quote(path), reason);
 }
 
-Bytes read_to_end(std::FILE* stream, const std::string& path) {
+Bytes read_to_end(std::FILE* stream, const std::string& path, size_t expected_size = 0) {
   std::string contents;
+  contents.reserve(expected_size);
   std::array<char, 1 << 16> buffer;
   while (const size_t count = std::fread(buffer.data(), 1, buffer.size(), stream)) {
     contents.append(buffer.data(), count);
@@ -51,6 +55,10 @@ Bytes read_to_end(std::FILE* stream, const std::string& path) {
 
 }  // namespace
 
+CopyingFiles::CopyingFiles(int64_t budget) : outer_budget_(std::exchange(copy_budget, budget)) {}
+
+CopyingFiles::~CopyingFiles() { copy_budget = outer_budget_; }
+
 Bytes map_file(const std::string& path) {
   const auto close = [](std::FILE* stream) { std::fclose(stream); };
   const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"), close);
@@ -60,6 +68,10 @@ Bytes map_file(const std::string& path) {
   if (!S_ISREG(status.st_mode) || status.st_size == 0) return read_to_end(file.get(), path);
 
   const auto size = static_cast<size_t>(status.st_size);
+  if (status.st_size <= copy_budget) {
+    copy_budget -= status.st_size;
+    return read_to_end(file.get(), path, size);
+  }
   void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fileno(file.get()), 0);
   if (address == MAP_FAILED) fail_reading(path);
   const uintptr_t end = reinterpret_cast<uintptr_t>(address) + size;

@@ -52,6 +52,15 @@ def test_a_pickle_needs_no_files(tmp_path):
     assert_same_results(twin.to_proto(), original, {"x": sample(300)})
 
 
+@pytest.mark.parametrize("make", [nnferry.load, nnferry.simplify])
+def test_a_model_outlives_the_overwriting_of_its_files(make, tmp_path):
+    original = with_external_data(tmp_path / "model.onnx")
+    model = make(tmp_path / "model.onnx")
+    for path in tmp_path.iterdir():
+        path.write_bytes(b"")
+    assert_same_results(model.to_proto(), original, {"x": sample(300)})
+
+
 def test_external_data_that_was_not_loaded_is_not_taken_from_the_current_folder(tmp_path, monkeypatch):
     with_external_data(tmp_path / "model.onnx")
     monkeypatch.chdir(tmp_path)

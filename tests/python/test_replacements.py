@@ -79,6 +79,17 @@ def test_export_model_takes_the_old_names_and_any_file_name(tmp_path):
     assert sizes(onnx.load(path).graph.input[0]) == [3, 1, 8, 8]
 
 
+@pytest.mark.parametrize("in_shapes", [[(2, 3)], [(2, 3), (2, 3)]])
+def test_export_model_needs_no_shape_for_a_label_of_any_name(in_shapes, tmp_path):
+    nodes = [{"op": "null", "name": name, "inputs": []} for name in ("x", "truth")]
+    nodes.append({"op": "LogisticRegressionOutput", "name": "fit", "inputs": [[0, 0, 0], [1, 0, 0]]})
+    symbol = tmp_path / "net.json"
+    symbol.write_text(json.dumps({"nodes": nodes, "arg_nodes": [0, 1], "heads": [[2, 0, 0]]}))
+    path = export_model(symbol, {}, in_shapes, onnx_file_path=tmp_path / "net.onnx")
+    x = sample(2, 3)
+    assert_close(run_onnxruntime(path, {"x": x})["fit"], 1 / (1 + np.exp(-x)))
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
