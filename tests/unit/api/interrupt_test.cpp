@@ -3,33 +3,20 @@
 #include <gtest/gtest.h>
 
 #include <cstdint>
-#include <filesystem>
 #include <functional>
-#include <iterator>
 #include <string>
 
 #include "api/convert.h"
 #include "api/simplify.h"
-#include "base/atomic_file.h"
+#include "support/scratch_folder.h"
 
 namespace nnferry {
 namespace {
 
-namespace fs = std::filesystem;
-
 class Interrupt : public testing::Test {
  protected:
-  void SetUp() override {
-    fs::remove_all(folder_);
-    fs::create_directories(folder_);
-    write_file(source().path, R"(<ir_version: 8, opset_import: ["" : 13]>
-        g (float[2,2] x) => (float[2,2] y) <float[2,2] w = {1, 2, 3, 4}> {
-          t = Transpose(w)  p = MatMul(x, t)  y = Softmax(p) })");
-  }
-  void TearDown() override { fs::remove_all(folder_); }
-
-  std::string path(const char* name) const { return folder_ / name; }
-  Source source() const { return {.path = path("model.onnxtxt")}; }
+  std::string path(const char* name) const { return folder_.path(name); }
+  Source source() const { return {.path = model_path_}; }
 
   // Stops the work at its first poll, then at its second, and so on until it has no more.
   void expect_every_poll_to_leave_no_file(const std::function<void()>& work) const {
@@ -39,7 +26,7 @@ class Interrupt : public testing::Test {
         const InterruptScope scope([&] { return ++polls == last; });
         work();
       } catch (const Interrupted&) {
-        ASSERT_EQ(std::distance(fs::directory_iterator(folder_), {}), 1) << "poll " << last;
+        ASSERT_EQ(folder_.names().size(), 1) << "poll " << last;
         continue;
       }
       EXPECT_EQ(polls, last - 1) << "an interruption was swallowed";
@@ -49,9 +36,10 @@ class Interrupt : public testing::Test {
   }
 
  private:
-  fs::path folder_ =
-      fs::path(testing::TempDir()) /
-      (std::string("nnferry-") + testing::UnitTest::GetInstance()->current_test_info()->name());
+  ScratchFolder folder_;
+  std::string model_path_ = folder_.write("model.onnxtxt", R"(<ir_version: 8, opset_import: ["" : 13]>
+      g (float[2,2] x) => (float[2,2] y) <float[2,2] w = {1, 2, 3, 4}> {
+        t = Transpose(w)  p = MatMul(x, t)  y = Softmax(p) })");
 };
 
 TEST_F(Interrupt, StopsAnOpsetMove) {
