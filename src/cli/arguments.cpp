@@ -84,7 +84,7 @@ class Parser {
     add_inspect();
     add_model_command(Command::kCheck, "check", "List every violation of the ONNX standard", "model.onnx");
     add_command(Command::kOps, "ops", "List the supported operators", "mxnet")
-        .add_option("framework", arguments_.framework, "Only those of onnx or of mxnet")
+        .add_option("FRAMEWORK", arguments_.framework, "Only those of onnx or of mxnet")
         ->type_name("FRAMEWORK")
         ->check(check_framework);
   }
@@ -176,7 +176,7 @@ class Parser {
   CLI::App& add_model_command(Command command, const std::string& name, const std::string& summary,
                               const std::string& example) {
     CLI::App& sub = add_command(command, name, summary, example);
-    sub.add_option("model", arguments_.source.path,
+    sub.add_option("IN", arguments_.source.path,
                    "An .onnx or .onnxtxt file, or an MXNet -symbol.json, its folder or its archive")
         ->required()
         ->type_name("IN");
@@ -210,7 +210,8 @@ class Parser {
         ->check(number_between(1, kMaxThreads));
   }
 
-  static void add_model_output(CLI::App& sub, std::string& path, const std::string& formats = "An .onnx or .onnxtxt file") {
+  static void add_model_output(CLI::App& sub, std::string& path,
+                               const std::string& formats = "An .onnx or .onnxtxt file") {
     sub.add_option("-o,--output", path, formats)
         ->required()
         ->type_name("OUT")
@@ -265,7 +266,7 @@ class Parser {
     DiffOptions& options = arguments_.diff;
     CLI::App& sub = add_model_command(Command::kDiff, "diff", "Run two models, and show where they differ",
                                       "model.onnx converted.onnx --inputs in.npz");
-    sub.add_option("other", options.other.path, "The model to compare it with")
+    sub.add_option("OTHER", options.other.path, "The model to compare it with")
         ->required()
         ->type_name("OTHER");
     sub.add_option("--other-params", options.other.params_path, "MXNet weights of the other model")

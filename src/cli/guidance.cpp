@@ -7,24 +7,12 @@
 #include "base/error.h"
 #include "base/near_names.h"
 #include "base/text.h"
+#include "cli/terminal.h"
 
 namespace nnferry::cli {
 namespace {
 
 constexpr size_t kColumns = 79;
-
-// Continues `line`, and indents further lines as far as it reaches.
-std::string wrapped(std::string line, std::string_view text) {
-  const size_t indent = line.size();
-  std::string lines;
-  for (const std::string_view word : split(text, ' ')) {
-    if (line.size() > indent && line.size() + 1 + word.size() > kColumns)
-      lines += std::exchange(line, std::string(indent, ' ')) + "\n";
-    if (line.size() > indent) line += ' ';
-    line += word;
-  }
-  return lines + line + "\n";
-}
 
 [[noreturn]] void refuse(std::string what, std::string remedy) {
   throw Error(ErrorKind::kBadInput, std::move(what), std::move(remedy));
@@ -32,7 +20,7 @@ std::string wrapped(std::string line, std::string_view text) {
 
 }  // namespace
 
-std::string help_paragraph(std::string_view text) { return wrapped("", text); }
+std::string help_paragraph(std::string_view text) { return wrapped(text, kColumns, 0) + "\n"; }
 
 std::string help_list(std::string_view heading, const std::vector<HelpEntry>& entries) {
   if (entries.empty()) return "";
@@ -40,7 +28,7 @@ std::string help_list(std::string_view heading, const std::vector<HelpEntry>& en
   for (const HelpEntry& entry : entries) width = std::max(width, entry.term.size());
   std::string text = fmt::format("\n{}:\n", heading);
   for (const HelpEntry& entry : entries)
-    text += wrapped(fmt::format("  {:<{}}  ", entry.term, width), entry.meaning);
+    text += wrapped(fmt::format("  {:<{}}  {}\n", entry.term, width, entry.meaning), kColumns, width + 4);
   return text;
 }
 

@@ -25,8 +25,7 @@ void show_progress(std::string_view task, int percent) {
 template <class Report>
 Report show(Report report, bool json) {
   if constexpr (requires { report.notes; }) {
-    for (const std::string& note : report.notes)
-      fmt::print(stderr, "{} {}\n", coloured("note:", Colour::kCyan, stderr), note);
+    for (const std::string& note : report.notes) print_message("note", Colour::kCyan, note, stderr);
   }
   json ? print_json(report) : print_text(report);
   return report;
@@ -68,7 +67,7 @@ bool execute(const Arguments& call) {
 
 int report_failure(const Error& error, std::span<char*> words) {
   for (const Problem& problem : error.problems())
-    fmt::print(stderr, "{} {}\n", coloured("error:", Colour::kRed, stderr), problem.text());
+    print_message("error", Colour::kRed, problem.text(), stderr);
   // The call itself may be what failed to parse.
   if (std::ranges::any_of(words, [](std::string_view word) { return word == "--json"; })) print_json(error);
   return static_cast<int>(error.kind());

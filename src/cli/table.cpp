@@ -3,15 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdint>
 
 #include "cli/terminal.h"
 
 namespace nnferry::cli {
 
 void print_table(const std::vector<Row>& rows, std::string_view alignment, std::string_view indent) {
+  const size_t columns = terminal_width();
   // One long name must not push every row past the terminal's edge, so the rest of its row goes below it.
-  const size_t widest = terminal_width().value_or(SIZE_MAX) / 2;
+  const size_t widest = columns / 2;
   std::vector<size_t> widths(alignment.size());
   for (const Row& row : rows) {
     for (size_t column = 0; column < row.size(); ++column) {
@@ -21,10 +21,12 @@ void print_table(const std::vector<Row>& rows, std::string_view alignment, std::
   }
   for (const Row& row : rows) {
     std::string line(indent);
+    size_t start = 0;
     size_t end = indent.size();
     for (size_t column = 0; column < row.size(); ++column) {
       const std::string& cell = row[column];
       const size_t width = width_of(cell);
+      start = end;
       end += widths[column] + 2;
       if (width > widths[column]) {
         line += cell + "\n" + std::string(end, ' ');
@@ -33,7 +35,8 @@ void print_table(const std::vector<Row>& rows, std::string_view alignment, std::
         line += (alignment[column] == '>' ? padding + cell : cell + padding) + "  ";
       }
     }
-    fmt::print("{}\n", line.substr(0, line.find_last_not_of(" \n") + 1));
+    line.erase(line.find_last_not_of(" \n") + 1);
+    fmt::print("{}\n", wrapped(line, columns, std::min(start, widest)));
   }
 }
 

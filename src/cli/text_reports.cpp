@@ -33,8 +33,7 @@ std::string agreement(const Comparison& comparison) {
 }
 
 void print_not_verified(const std::vector<std::string>& lines) {
-  for (const std::string& line : lines)
-    fmt::print("{} {}\n", coloured("not verified:", Colour::kYellow), line);
+  for (const std::string& line : lines) print_message("not verified", Colour::kYellow, line);
 }
 
 std::string verdict(const Comparison& comparison) {
@@ -44,8 +43,8 @@ std::string verdict(const Comparison& comparison) {
 }
 
 void print_verdict(const Verification& report) {
-  if (report.divergence) fmt::print("first difference: {}\n", report.divergence->text());
-  for (const std::string& line : report.checked) fmt::print("checked: {}\n", line);
+  if (report.divergence) print_message("first difference", Colour::kRed, report.divergence->text());
+  for (const std::string& line : report.checked) print_line("checked: " + line);
   print_not_verified(report.not_checked);
   if (report.verdict == Verdict::kNotVerified) return;
   fmt::print("{}\n", coloured(fmt::format("verification {}", name_of(report.verdict)),
@@ -160,9 +159,9 @@ void print_text(const BenchReport& report) {
     print_table(rows, ">><<<");
     fmt::print("\n");
   }
-  fmt::print("min {:.4g} ms, median {:.4g} ms ({}, {}); load {:.4g} ms, first run {:.4g} ms\n", report.min_ms,
-             report.median_ms, counted(report.runs, "run"), counted(report.threads, "thread"), report.load_ms,
-             report.first_ms);
+  print_line(fmt::format("min {:.4g} ms, median {:.4g} ms ({}, {}); load {:.4g} ms, first run {:.4g} ms",
+                         report.min_ms, report.median_ms, counted(report.runs, "run"),
+                         counted(report.threads, "thread"), report.load_ms, report.first_ms));
 }
 
 void print_text(const InspectReport& report) {
@@ -194,7 +193,7 @@ void print_text(const InspectReport& report) {
 void print_text(const CheckResult& result) {
   const CheckReport& report = result.report;
   for (const Problem& violation : report.violations)
-    fmt::print(stderr, "{} {}\n", coloured("violation:", Colour::kRed, stderr), violation.text());
+    print_message("violation", Colour::kRed, violation.text(), stderr);
   if (!report.unchecked_operators.empty()) {
     fmt::print("not checked: the shapes at operators that nnferry cannot infer: {}\n",
                printable(join(report.unchecked_operators)));

@@ -14,6 +14,7 @@ namespace {
 
 constexpr int64_t kMaxShownElements = 6;
 constexpr size_t kMaxShownWeights = 8;
+constexpr size_t kMaxShownSize = 24;  // characters
 
 bool is_weight(const Value& value) {
   return value.has_initializer() || (value.producer() != nullptr && value.producer()->is("Constant"));
@@ -36,7 +37,14 @@ std::string real_text(double number) { return fmt::format("{:.4g}", number); }
 std::string integer_text(int64_t number) { return std::to_string(number); }
 
 std::string type_text(const Value& value) {
-  return value.fact.kind == Kind::kUnknown ? "" : value.fact.text();
+  if (value.fact.kind == Kind::kUnknown) return "";
+  Type type = value.fact.type();
+  if (!type.shape) return to_string(type);
+  // A long formula would hide the other sizes.
+  for (DeclaredDim& dim : *type.shape) {
+    if (dim.name && dim.name->size() > kMaxShownSize) dim = {};
+  }
+  return to_string(type);
 }
 
 // A few numbers say more than their type: they are axes, sizes and factors.
@@ -54,7 +62,8 @@ std::string weight_text(const Value& value) {
 
 std::string operand_name(const Node& node, size_t position) {
   const auto* operand = node.schema != nullptr ? node.schema->input(position) : nullptr;
-  return operand != nullptr ? std::string(operand->name) : fmt::format("input {}", position);
+  const bool is_repeated = operand != nullptr && operand == node.schema->input(position + 1);
+  return operand != nullptr && !is_repeated ? std::string(operand->name) : fmt::format("input {}", position);
 }
 
 std::vector<std::string> attribute_lines(const Node& node) {

@@ -106,3 +106,10 @@ def test_a_closed_pipe_is_quiet(handling):
     )
     os.close(writer)
     assert (result.returncode, result.stderr) == (-signal.SIGPIPE, b"")
+
+
+def test_a_terminal_gets_whole_words_and_a_pipe_whole_lines():
+    (line,) = nnferry("launch", status=2).stderr.splitlines()
+    first, second = on_terminal("launch", NO_COLOR="1").splitlines()
+    assert len(first) <= 80 < len(line)
+    assert f"{first} {second.strip()}" == line
