@@ -13,17 +13,21 @@ trap 'rm -rf "$work"' EXIT
 # Headers and static libraries, of which auditwheel knows nothing.
 compiled_in=(libarchive-dev libcli11-dev libprotozero-dev nlohmann-json3-dev)
 
-bundled_packages() {
-  "$python" -c 'import json, sys; print(*(c["name"] for c in json.load(sys.stdin)["components"][1:]))' \
-    <"$1/sboms/auditwheel.cdx.json"
+# auditwheel puts a hash into each name. Its own list of packages misses those that install into /lib.
+package_of() {
+  dpkg-query --search "*/$(basename "$1" | sed -E 's/-[0-9a-f]{8}\.so/.so/')" | sed -n '1s/:.*//p'
 }
 
 add_licences() {
-  local licences=$1/licenses/bundled bundled package
-  bundled=$(bundled_packages "$1")
+  local licences library package packages=("${compiled_in[@]}")
+  licences=$(echo "$1"/*.dist-info)/licenses/bundled
+  for library in "$1"/nnferry.libs/*; do
+    package=$(package_of "$library")
+    packages+=("$package")
+  done
   mkdir -p "$licences"
-  for package in $bundled "${compiled_in[@]}"; do
-    cp "/usr/share/doc/${package%:*}/copyright" "$licences/${package%:*}"
+  for package in "${packages[@]}"; do
+    cp "/usr/share/doc/$package/copyright" "$licences/$package"
   done
   cp --recursive --dereference /usr/share/common-licenses "$licences"  # the texts to which those refer
   "$python" -c 'from importlib.metadata import distribution as d; print(d("nanobind").read_text("licenses/LICENSE"))' \
@@ -34,7 +38,7 @@ add_licences() {
   --config-setting cmake.define.NNFERRY_STATIC_LIBARCHIVE=ON
 "$python" -m auditwheel repair --wheel-dir "$work/repaired" "$work"/built/*.whl
 "$python" -m wheel unpack --dest "$work/unpacked" "$work"/repaired/*.whl
-add_licences "$work"/unpacked/*/*.dist-info
+add_licences "$work"/unpacked/*
 
 mkdir -p "$folder"
 rm -f "$folder"/nnferry-*.whl "$folder"/nnferry-*.tar.gz
