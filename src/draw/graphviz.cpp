@@ -22,6 +22,7 @@ namespace {
 
 constexpr size_t kMaxBoxes = 2000;
 constexpr size_t kMaxArrows = 4000;
+constexpr size_t kMaxPngBoxes = 500;  // the pixels of more can take gigabytes
 // Arrows that span much of a graph can make a smaller one slow too.
 constexpr std::chrono::seconds kPatience(60);
 constexpr const char* kDrawLess =
@@ -109,6 +110,12 @@ std::vector<std::string> write_picture(const Picture& picture, const std::string
                 fmt::format("{} nodes and {} edges are too many to lay out (at most {} and {})",
                             picture.boxes.size(), picture.arrows.size(), kMaxBoxes, kMaxArrows),
                 kDrawLess);
+  }
+  if (format == "png" && picture.boxes.size() > kMaxPngBoxes) {
+    throw Error(
+        ErrorKind::kUnsupported,
+        fmt::format("{} nodes are too many for a PNG (at most {})", picture.boxes.size(), kMaxPngBoxes),
+        "write an .svg file, or draw one node's neighbourhood with --around NAME");
   }
   const Stream input(dot_text(picture));
   const Stream output;

@@ -153,3 +153,8 @@ def test_an_edge_may_span_a_deep_graph(tmp_path):
     nodes = " ".join(f"v{i + 1} = Relu(v{i})" for i in range(600))
     _, arrows, _ = draw(write(tmp_path, f"g (float[2] v0) => (float[2] y) {{ {nodes} y = Add(v0, v600) }}"))
     assert ("v0", "Add | y", "float[2]") in arrows
+
+
+def test_a_png_takes_fewer_nodes(tmp_path):
+    refusal = nnferry("inspect", chain(tmp_path, 600), "--graph", tmp_path / "g.png", status=3)
+    assert "write an .svg file" in refusal.stderr
