@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cctype>
 #include <functional>
 #include <vector>
 
@@ -250,7 +251,10 @@ class Parser {
         ->delimiter(',')
         ->allow_extra_args(false);
     sub.add_option("--max-growth", options.max_growth, "What one fold may add to the file (default: 1 MiB)")
-        ->type_name("BYTES");
+        ->type_name("BYTES")
+        ->check([](const std::string& text) {
+          return parse_integer(text) ? "" : quote(text) + " is not a plain number of bytes, such as 1000000";
+        });
     sub.add_flag("--keep-defaults", options.keep_defaults, "Weights that are also inputs stay inputs");
     sub.add_flag("--float16", options.float16, "Compute in float16 where that is safe, and report the error");
     add_inputs(sub, options.samples.path, "Samples to verify with");
@@ -325,7 +329,12 @@ class Parser {
         ->type_name("PATH");
     sub.add_option("--instruction-set", options.instruction_set,
                    "Hold the kernels to one, such as AVX2 (default: the processor's best)")
-        ->type_name("NAME");
+        ->type_name("NAME")
+        ->transform([](std::string name) {
+          for (char& letter : name)
+            letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+          return printable(name);
+        });
     add_threads(sub, options.threads);
     sub.add_option("--runs", options.runs, "Timed runs (default: a second's worth)")
         ->type_name("N")

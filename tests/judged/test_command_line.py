@@ -106,7 +106,7 @@ def test_bench_holds_an_instruction_set_and_takes_more_inputs(model, tmp_path):
         "--more-inputs",
         tmp_path / "more.npy",
     ]
-    nnferry(*call, "--instruction-set", refusal.split()[-1], "-o", tmp_path / "y.npy")
+    nnferry(*call, "--instruction-set", refusal.split()[-1].lower(), "-o", tmp_path / "y.npy")
     np.testing.assert_array_equal(np.load(tmp_path / "y.npy"), Y)
     np.save(tmp_path / "more.npy", np.ones((5, 3), np.float32))
     nnferry(*call, status=2)

@@ -62,6 +62,7 @@ def test_no_arguments_give_the_commands():
         ("convert model.onnx -o out.onnx --without Gleu", "did you mean 'Gelu'?"),
         ("convert model.onnx -o out.onnx --without com.microsfot", "did you mean 'com.microsoft'?"),
         ("simplify model.onnx -o out.onnx --skip gemn", "did you mean 'gemm'?"),
+        ("simplify model.onnx -o out.onnx --max-growth 1MB", "plain number of bytes"),
         ("check model.onnx --shape 1 3 8 8", "commas"),
         ("check model-symbol.json --dtype flaot32", "did you mean 'float32'?"),
         ("check pair.onnxtxt --shape rihgt=2", "did you mean 'right'?"),
