@@ -36,7 +36,7 @@ void print_table(const std::vector<Row>& rows, std::string_view alignment, std::
       }
     }
     line.erase(line.find_last_not_of(" \n") + 1);
-    fmt::print("{}\n", wrapped(line, columns, std::min(start, widest)));
+    fmt::print("{}\n", wrapped(line, columns, std::min(start, columns / 4 * 3)));
   }
 }
 

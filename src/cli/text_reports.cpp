@@ -211,10 +211,11 @@ void print_text(const OperatorList& list) {
       const bool is_foreign = std::ranges::count(op.foreign_versions, version) > 0;
       versions.push_back(fmt::format("{}{}", version, is_foreign ? " (not standard)" : ""));
     }
-    rows.push_back({op.domain.empty() ? op.name : op.domain + "." + op.name, join(versions, " "),
+    rows.push_back({op.domain.empty() ? op.name : op.domain + "." + op.name,
                     op.to_mxnet     ? "to MXNet"
                     : op.decomposes ? "decomposes"
-                                    : ""});
+                                    : "",
+                    join(versions, " ")});
   }
   print_table(rows, "<<<", "  ");
   if (!list.mxnet.empty()) fmt::print("MXNet operators ({})\n", list.mxnet.size());
