@@ -107,6 +107,7 @@ void Cloner::copy_graph(const Graph& from, Graph& into) {
 Model clone(const Model& model) {
   Model copy = {model.ir_version, model.opsets,        model.producer_name, model.producer_version,
                 model.domain,     model.model_version, model.annotations};
+  copy.origin = model.origin;
   Cloner().copy_graph(*model.graph, *copy.graph);
   for (const Function& function : model.functions) {
     Function function_copy = {function.domain,          function.name,   function.overload,

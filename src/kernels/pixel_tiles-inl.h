@@ -106,7 +106,7 @@ struct Product {
              epilogue.from(offset, 0));
     }
   }
-};  // namespace nnferry::kernels::HWY_NAMESPACE
+};
 
 // A tile whose pixels lie at even distances, with all taps inside the image. It needs no place for each
 // pixel.
