@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "api/model_file.h"
+#include "api/save_model.h"
 #include "interruptible.h"
 #include "ir/clone.h"
 #include "reports.h"
@@ -46,7 +47,7 @@ nb::bytes to_bytes(const PythonModel& self) {
 
 nb::tuple save(const PythonModel& self, const nb::bytes& path) {
   const std::string target = from_text(path);
-  return to_messages(run_interruptibly([&] { return save_model(self.model, target); }));
+  return to_messages(run_interruptibly([&] { return save_model(*self.model, target); }));
 }
 
 // An inner value makes way. An input or another output keeps its name, and then so does this one.

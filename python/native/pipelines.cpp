@@ -61,7 +61,7 @@ nb::tuple load(const Source& source) {
   Verification report = {.notes = std::move(loaded.notes)};
   if (loaded.format == Format::kMxnet)
     report.not_checked = {"the numbers of the translation, since there is no MXNet here to run the original"};
-  return nb::make_tuple(PythonModel{share_model(std::move(loaded.model), source)}, to_report(report));
+  return nb::make_tuple(PythonModel{std::make_shared<Model>(std::move(loaded.model))}, to_report(report));
 }
 
 nb::tuple convert_model(const Source& source, const nb::bytes& output, std::optional<int> opset,
@@ -74,7 +74,7 @@ nb::tuple convert_model(const Source& source, const nb::bytes& output, std::opti
                                   .float16 = float16};
   return rewritten([&] {
     ConvertReport report = convert(source, options);
-    if (!report.model) report.model = share_model(load_model(source).model, source);  // MXNet was written
+    if (!report.model) report.model = std::make_shared<Model>(load_model(source).model);  // MXNet was written
     return report;
   });
 }

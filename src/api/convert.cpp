@@ -5,6 +5,7 @@
 #include "api/change_sizes.h"
 #include "api/float16.h"
 #include "api/retarget.h"
+#include "api/save_model.h"
 #include "api/to_mxnet.h"
 #include "api/verified.h"
 
@@ -62,7 +63,7 @@ ConvertReport convert(const Source& source, const ConvertOptions& options) {
   ConvertReport report = {options.output_path, imported_opset(loaded.model.opsets).value_or(0),
                           loaded.model.graph->node_count(), loaded.notes, steps.value_or(unchanged)};
   report.notes.insert(report.notes.end(), report.verification.notes.begin(), report.verification.notes.end());
-  report.model = deliver(std::move(loaded.model), source, options.output_path, report.notes);
+  report.model = deliver(std::move(loaded.model), options.output_path, report.notes);
   return report;
 }
 

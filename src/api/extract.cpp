@@ -6,6 +6,7 @@
 #include "analysis/inference.h"
 #include "api/choose_outputs.h"
 #include "api/run.h"
+#include "api/save_model.h"
 #include "api/verified.h"
 #include "base/text.h"
 #include "ir/clone.h"
@@ -173,7 +174,7 @@ ExtractReport extract(const Source& source, const ExtractOptions& options) {
   for (const Port& port : piece.graph->outputs())
     report.outputs.push_back({port.value->name(), to_string(port.declared.type)});
   report.notes.insert(report.notes.end(), verification.notes.begin(), verification.notes.end());
-  report.model = deliver(std::move(piece), source, options.output_path, report.notes);
+  report.model = deliver(std::move(piece), options.output_path, report.notes);
   return report;
 }
 

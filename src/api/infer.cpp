@@ -2,6 +2,7 @@
 
 #include "analysis/inference.h"
 #include "analysis/structure.h"
+#include "api/save_model.h"
 #include "base/text.h"
 #include "ir/traversal.h"
 
@@ -65,7 +66,7 @@ InferReport infer(const Source& source, const std::string& output_path) {
     report.notes.push_back(fmt::format("the model still has {} of the standard, which `nnferry check` lists",
                                        counted(std::ssize(violations), "violation")));
   }
-  report.model = deliver(std::move(model), source, output_path, report.notes);
+  report.model = deliver(std::move(model), output_path, report.notes);
   return report;
 }
 

@@ -5,7 +5,6 @@
 
 #include "api/choose_outputs.h"
 #include "api/retarget.h"
-#include "base/atomic_file.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
@@ -79,36 +78,6 @@ bool has_contents(const Source& source) {
   return source.contents.owner != nullptr || source.contents.view.data() != nullptr;
 }
 
-// A shared model's deleter. Where a model came from is no part of it, so the pointer carries that.
-struct Origin {
-  std::string path;
-
-  void operator()(const Model* model) const { delete model; }
-};
-
-std::string origin_of(const std::shared_ptr<const Model>& model) {
-  const Origin* origin = std::get_deleter<Origin>(model);
-  return origin != nullptr ? origin->path : "";
-}
-
-std::string origin_of(const Source& source) {
-  if (source.model) return origin_of(source.model);
-  return has_contents(source) ? "" : source.path;
-}
-
-std::vector<std::string> write_model(const Model& model, const std::string& path,
-                                     const std::string& input_path) {
-  if (format_for_output(path) == Format::kOnnx) {
-    const std::string data_path = write_onnx(model, path, input_path);
-    if (data_path.empty()) return {};
-    return {fmt::format("the weights are in {}, which must stay beside the model", quote(data_path))};
-  }
-  write_file(path, to_onnx_text(model));
-  const std::vector<std::string> lost = lost_in_text(model);
-  if (lost.empty()) return {};
-  return {"ONNX text cannot hold " + join(lost)};
-}
-
 }  // namespace
 
 std::string_view name_of(Format format) {
@@ -122,50 +91,14 @@ LoadedModel load_model(const Source& source, const std::vector<InputChoice>& fal
   const bool is_folder = std::filesystem::is_directory(source.path, absent);
   const Bytes contents = is_folder ? Bytes{} : map_file(source.path);
   try {
-    if (is_folder)
-      return read_checkpoint(mxnet::CheckpointFiles::in_folder(source.path), source, fallback_inputs);
-    return read_model(contents, source.path, source, fallback_inputs);
+    LoadedModel loaded =
+        is_folder ? read_checkpoint(mxnet::CheckpointFiles::in_folder(source.path), source, fallback_inputs)
+                  : read_model(contents, source.path, source, fallback_inputs);
+    loaded.model.origin = std::filesystem::absolute(source.path, absent);
+    return loaded;
   } catch (const Error& error) {
     throw error.at(printable(source.path));
   }
-}
-
-bool names_checkpoint(const std::string& path) { return lowercase(path).ends_with("-symbol.json"); }
-
-Format format_for_output(const std::string& path) {
-  const std::string name = lowercase(path);
-  if (name.ends_with(".onnx")) return Format::kOnnx;
-  if (name.ends_with(".onnxtxt")) return Format::kOnnxText;
-  if (names_checkpoint(path))
-    unsupported("only `nnferry convert` writes MXNet checkpoints; name a .onnx file");
-  fail(
-      "cannot tell the format of {} from its name; end it in .onnx or .onnxtxt, or for MXNet in -symbol.json",
-      quote(path));
-}
-
-void check_model_output(const std::string& path) {
-  if (!path.empty()) format_for_output(path);
-}
-
-std::shared_ptr<Model> share_model(Model model, const Source& source) {
-  std::error_code no_file;
-  Origin origin = {.path = std::filesystem::absolute(origin_of(source), no_file)};
-  return {new Model(std::move(model)), std::move(origin)};
-}
-
-std::vector<std::string> save_model(const std::shared_ptr<const Model>& model, const std::string& path) {
-  return write_model(*model, path, origin_of(model));
-}
-
-std::string serialize_model(const Model& model) { return encode_onnx(model); }
-
-std::shared_ptr<Model> deliver(Model model, const Source& source, const std::string& output_path,
-                               std::vector<std::string>& notes) {
-  if (!output_path.empty()) {
-    for (std::string& note : write_model(model, output_path, origin_of(source)))
-      notes.push_back(std::move(note));
-  }
-  return share_model(std::move(model), source);
 }
 
 }  // namespace nnferry

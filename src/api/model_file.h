@@ -42,24 +42,4 @@ struct LoadedModel {
 // `fallback_inputs` give it the shapes that `source` does not choose.
 LoadedModel load_model(const Source& source, const std::vector<InputChoice>& fallback_inputs = {});
 
-bool names_checkpoint(const std::string& path);
-// One of ONNX's formats, by the extension. Fails on any other.
-Format format_for_output(const std::string& path);
-// As above, for a pipeline, to which an empty path means that nothing is written.
-void check_model_output(const std::string& path);
-
-// A model that was loaded or made from `source`. The pointer and its copies remember the file behind that.
-std::shared_ptr<Model> share_model(Model model, const Source& source);
-
-// By the extension. Spares the data file of the model that a shared one came from. Returns notes for the
-// user.
-std::vector<std::string> save_model(const std::shared_ptr<const Model>& model, const std::string& path);
-
-// ONNX with all weights inside. Fails above protobuf's limit of 2 GiB.
-std::string serialize_model(const Model& model);
-
-// The last step of a pipeline: shares its result, and saves it unless `output_path` is empty.
-std::shared_ptr<Model> deliver(Model model, const Source& source, const std::string& output_path,
-                               std::vector<std::string>& notes);
-
 }  // namespace nnferry

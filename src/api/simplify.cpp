@@ -8,6 +8,7 @@
 #include "analysis/inference.h"
 #include "api/change_sizes.h"
 #include "api/float16.h"
+#include "api/save_model.h"
 #include "api/verified.h"
 #include "base/near_names.h"
 #include "base/text.h"
@@ -151,7 +152,7 @@ SimplifyReport simplify_file(const Source& source, const SimplifyOptions& option
 
   report.opset = imported_opset(result.model.opsets).value_or(0);
   report.after = cost_of(result.model);
-  report.model = deliver(std::move(result.model), source, options.output_path, report.notes);
+  report.model = deliver(std::move(result.model), options.output_path, report.notes);
   return report;
 }
 

@@ -3,6 +3,7 @@
 #include "api/convert.h"
 #include "api/diff.h"
 #include "api/inspect.h"
+#include "api/save_model.h"
 #include "api/simplify.h"
 #include "base/version.h"
 #include "library/access.h"
@@ -20,8 +21,8 @@ Model load_from(Source source, const LoadOptions& options) {
   choose_shapes(source, options.shapes);
   for (const std::string& text : options.dtypes) source.inputs.push_back(parse_dtype_choice(text));
   LoadedModel loaded = load_model(source);
-  return Access::wrap(
-      {share_model(std::move(loaded.model), source), loaded.notes, loaded.format == Format::kMxnet});
+  return Access::wrap({std::make_shared<nnferry::Model>(std::move(loaded.model)), loaded.notes,
+                       loaded.format == Format::kMxnet});
 }
 
 Source source_of(const Model& model, const std::vector<std::string>& shapes = {}) {
@@ -90,7 +91,7 @@ Model parse(std::string contents, const LoadOptions& options) {
 }
 
 std::vector<std::string> save(const Model& model, const std::string& path) {
-  return guarded([&] { return save_model(Access::inner(model).model, path); });
+  return guarded([&] { return save_model(*Access::inner(model).model, path); });
 }
 
 std::string serialize(const Model& model) {

@@ -1,0 +1,51 @@
+#include "api/save_model.h"
+
+#include <utility>
+
+#include "base/atomic_file.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "formats/onnx_binary.h"
+#include "formats/onnx_text.h"
+
+namespace nnferry {
+
+bool names_checkpoint(const std::string& path) { return lowercase(path).ends_with("-symbol.json"); }
+
+Format format_for_output(const std::string& path) {
+  const std::string name = lowercase(path);
+  if (name.ends_with(".onnx")) return Format::kOnnx;
+  if (name.ends_with(".onnxtxt")) return Format::kOnnxText;
+  if (names_checkpoint(path))
+    unsupported("only `nnferry convert` writes MXNet checkpoints; name a .onnx file");
+  fail(
+      "cannot tell the format of {} from its name; end it in .onnx or .onnxtxt, or for MXNet in -symbol.json",
+      quote(path));
+}
+
+void check_model_output(const std::string& path) {
+  if (!path.empty()) format_for_output(path);
+}
+
+std::vector<std::string> save_model(const Model& model, const std::string& path) {
+  if (format_for_output(path) == Format::kOnnx) {
+    const std::string data_path = write_onnx(model, path, model.origin);
+    if (data_path.empty()) return {};
+    return {fmt::format("the weights are in {}, which must stay beside the model", quote(data_path))};
+  }
+  write_file(path, to_onnx_text(model));
+  const std::vector<std::string> lost = lost_in_text(model);
+  if (lost.empty()) return {};
+  return {"ONNX text cannot hold " + join(lost)};
+}
+
+std::string serialize_model(const Model& model) { return encode_onnx(model); }
+
+std::shared_ptr<Model> deliver(Model model, const std::string& output_path, std::vector<std::string>& notes) {
+  if (!output_path.empty()) {
+    for (std::string& note : save_model(model, output_path)) notes.push_back(std::move(note));
+  }
+  return std::make_shared<Model>(std::move(model));
+}
+
+}  // namespace nnferry
