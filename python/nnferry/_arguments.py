@@ -6,7 +6,7 @@ import operator
 import os
 import sys
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, TypeGuard
 
 from . import _native
@@ -90,10 +90,11 @@ def _dtype_text(dtype: DTypeLike) -> str:
     return numpy.dtype(dtype).name
 
 
-def _by_name(choices: Any) -> Iterable[tuple[str, Any]]:
-    if choices is None:
-        return ()
-    return choices.items() if isinstance(choices, Mapping) else [("", choices)]
+def _spelled(choices: Any, spell: Callable[[Any], str]) -> list[str]:
+    """As after --shape or --dtype."""
+    if isinstance(choices, Mapping):
+        return [f"{name}={spell(choice)}" for name, choice in choices.items()]
+    return [] if choices is None else [spell(choices)]
 
 
 def source(
@@ -118,8 +119,7 @@ def source(
         raise TypeError(f"a model is {kinds}; got {type(model).__name__}")
     if contents == b"":
         raise BadInputError("the model is empty")
-    shape_choices = [f"{name}={_shape_text(shape)}" for name, shape in _by_name(shapes)]
-    dtype_choices = [f"{name}={_dtype_text(dtype)}" for name, dtype in _by_name(dtypes)]
+    shape_choices, dtype_choices = _spelled(shapes, _shape_text), _spelled(dtypes, _dtype_text)
     return _native.Source(path, contents, existing_path(params), shape_choices, dtype_choices, names(outputs))
 
 

@@ -3,21 +3,24 @@
 import re
 
 _KEYWORDS = {
-    "--dtype": "dtypes=",
+    "-o": "`output`",
+    "--dtype": "`dtypes`",
     "--float16": "float16=True",
-    "--from": "start=",
-    "--inputs": "inputs=",
+    "--from": "`start`",
+    "--inputs": "`inputs`",
     "--keep-defaults": "keep_defaults=True",
-    "--max-growth": "max_growth=",
+    "--max-growth": "`max_growth`",
     "--no-verify": "verify=False",
-    "--opset": "opset=",
-    "--other-params": "other_params=",
-    "--outputs": "outputs=",
-    "--params": "params=",
-    "--shape": "shapes=",
-    "--skip": "skip=",
-    "--to": "end=",
-    "--without": "without=",
+    "--opset": "`opset`",
+    "--other-params": "`other_params`",
+    "--outputs": "`outputs`",
+    "--params": "`params`",
+    "--shape": "`shapes`",
+    "--skip": "`skip`",
+    "--to": "`end`",
+    "--without": "`without`",
+    "needs NAME= here": "must be a dict by input name here",
+    "data=1,3,224,224 or data=batch,3,height,width": "(1, 3, 224, 224) or ('batch', 3, 'height', 'width')",
 }
 _ONE_SHAPE = r"--shape (\S+)=([\w?]+(?:,[\w?]+)*)"
 # Whole commands and names in quotes stay as they are.
@@ -26,7 +29,7 @@ _OPTION = re.compile(
     | (?P<shapes>(?:{_ONE_SHAPE.replace(" ", r"[ ]")}(?:[ ](?=--shape))?)+)
     | --opset[ ](?P<opset>\d+)
     | --skip[ ](?P<skip>[\w-]+)$
-    | (?<![\w/-])(?P<option>--[\w-]+)""",
+    | (?<![\w/-])(?P<option>{"|".join(map(re.escape, _KEYWORDS))})(?![\w-])""",
     re.VERBOSE,
 )
 

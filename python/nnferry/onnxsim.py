@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 __all__ = ["simplify"]
 
-_Shapes = Mapping[Any, Sequence[int]]
+_Shapes = Mapping[Any, Sequence[int | str | None]]
 
 _FOLDING_PASSES = ("constants", "shape-operands", "sizes")
 # For each optimizer of onnxsim, the passes that can do its work.
@@ -214,7 +214,7 @@ def _bytes_in(size: str) -> int:
 
 
 def _by_input(model: Model, shapes: _Shapes | None) -> dict[str, Shape]:
-    """The key None means the only input, and a size below 1 keeps the model's own."""
+    """The key None means the only input, and a size of None or below 1 keeps the model's own."""
     declared = {port.name: port.shape or () for port in model.inputs}
     chosen: dict[str, Shape] = {}
     for key, shape in (shapes or {}).items():
@@ -222,7 +222,10 @@ def _by_input(model: Model, shapes: _Shapes | None) -> dict[str, Shape]:
         if name not in declared:
             raise BadInputError(f"a shape is given for {key!r}, but the inputs are {list(declared)}")
         own = {axis: size for axis, size in enumerate(declared[name]) if str(size).replace("_", "").isalnum()}
-        chosen[name] = [size if size > 0 else own.get(axis) for axis, size in enumerate(shape)]
+        chosen[name] = [
+            size if isinstance(size, str) or (size or 0) > 0 else own.get(axis)
+            for axis, size in enumerate(shape)
+        ]
     return chosen
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
+import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, cast, overload
 
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
     from onnx import ModelProto
 
 _NOTHING_TO_VERIFY = "the numbers, since no node or weight was changed"
+_TRANSLATION = "there is no MXNet here to run the original"
 
 _Options = ParamSpec("_Options")
 
@@ -63,7 +66,14 @@ def _warn_of_gaps(report: Report) -> None:
         warn(NotVerifiedWarning("\n".join(gaps)))
 
 
-def _result(native: _native.Model, report: Report) -> Model:
+def _translation_gaps(model: ModelLike) -> tuple[str, ...]:
+    lines = model.report.not_verified if isinstance(model, Model) else ()
+    return tuple(line for line in lines if _TRANSLATION in line)
+
+
+def _result(original: ModelLike, native: _native.Model, report: Report) -> Model:
+    # No later step verifies the translation of a checkpoint.
+    report = dataclasses.replace(report, not_verified=report.not_verified + _translation_gaps(original))
     _warn_of_gaps(report)
     return Model(native, report)
 
@@ -89,7 +99,7 @@ def load(
     """
     if isinstance(model, Model) and params is None and shapes is None and dtypes is None and not outputs:
         return model
-    return _result(*_native.load(source(model, params, shapes, dtypes, outputs)))
+    return _result(model, *_native.load(source(model, params, shapes, dtypes, outputs)))
 
 
 @_proto_for_proto
@@ -129,11 +139,12 @@ def convert(
     """
     given = source(model, params, shapes, dtypes, outputs)
     target = None if opset is None else checked_opset(opset)
-    return _result(
-        *_native.convert(
-            given, output_path(output), target, names(without), samples(inputs), bool(verify), bool(float16)
-        )
+    native, report = _native.convert(
+        given, output_path(output), target, names(without), samples(inputs), bool(verify), bool(float16)
     )
+    if _translation_gaps(model):
+        report = dataclasses.replace(report, verdict="not verified")
+    return _result(model, native, report)
 
 
 @_proto_for_proto
@@ -162,10 +173,9 @@ def simplify(
         keep_defaults: Weights that are also inputs stay inputs.
     """
     given = source(model, params, shapes, dtypes, outputs)
-    passes = names(skip), max_growth, bool(keep_defaults)
-    return _result(
-        *_native.simplify(given, output_path(output), *passes, samples(inputs), bool(verify), bool(float16))
-    )
+    passes = names(skip), None if max_growth is None else operator.index(max_growth), bool(keep_defaults)
+    checks = samples(inputs), bool(verify), bool(float16)
+    return _result(model, *_native.simplify(given, output_path(output), *passes, *checks))
 
 
 @_proto_for_proto
@@ -183,7 +193,8 @@ def infer_shapes(
     The arguments are as for `load`, and `output` is a file to write as well. Returns a `Model` with an
     `InferReport`, or a ModelProto for a ModelProto.
     """
-    return _result(*_native.infer_shapes(source(model, params, shapes, dtypes, outputs), output_path(output)))
+    given = source(model, params, shapes, dtypes, outputs)
+    return _result(model, *_native.infer_shapes(given, output_path(output)))
 
 
 @_proto_for_proto
@@ -210,9 +221,8 @@ def extract(
         inputs: A real sample for the whole model.
     """
     given = source(model, params, shapes, dtypes, outputs)
-    return _result(
-        *_native.extract(given, output_path(output), names(start), names(end), samples(inputs), bool(verify))
-    )
+    cut = names(start), names(end)
+    return _result(model, *_native.extract(given, output_path(output), *cut, samples(inputs), bool(verify)))
 
 
 def check(

@@ -17,6 +17,14 @@ def parsed(graph, opset=17):
     return onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : {opset}, "own" : 1]> {graph}')
 
 
+def misleading_model():
+    """With inputs on which the pass "sizes" changes its result."""
+    text = """g (float[A,2] x, float[K] k) => (int64[1] y) <int64[1] two = {2}, int64[1] zero = {0}> {
+      dead = Neg(x)  n = Shape(k)  target = Concat<axis = 0>(n, two)
+      r = Reshape(x, target)  s = Shape(r)  rows = Gather(s, zero)  y = Neg(rows) }"""
+    return parsed(text), {"x": np.ones((3, 2), np.float32), "k": np.ones(0, np.float32)}
+
+
 def sample(*shape):
     return np.random.default_rng(0).normal(size=shape).astype(np.float32)
 

@@ -4,7 +4,7 @@ import pickle
 
 import onnx
 import pytest
-from example_models import SYMBOL, example, parsed
+from example_models import SYMBOL, example, misleading_model, parsed
 
 import nnferry
 from nnferry._wording import in_python_terms
@@ -27,11 +27,18 @@ def test_a_refusal_has_the_node_and_a_remedy_that_works():
     nnferry.convert(example("ranking"), opset=9, shapes={"scores": "batch,1000"})
 
 
-def test_a_result_that_is_off_fails_the_check_and_writes_nothing(tmp_path):
+def test_a_refused_change_writes_nothing(tmp_path):
     model = parsed("g (float[1, 2] x) => (float[1, 2] y) { [mix] y = Softmax<axis = 0>(x) }")
-    with pytest.raises(nnferry.Error) as caught:
+    with pytest.raises(nnferry.UnsupportedError) as caught:
         nnferry.convert(model, tmp_path / "out.onnx", shapes=("batch", 2))
     assert caught.value.node == "mix"
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_result_that_is_off_fails_the_check_and_writes_nothing(tmp_path):
+    model, inputs = misleading_model()
+    error = raised(nnferry.CheckFailedError, nnferry.simplify, model, tmp_path / "out.onnx", inputs=inputs)
+    assert "skip='sizes'" in str(error)
     assert not list(tmp_path.iterdir())
 
 
@@ -94,7 +101,9 @@ def test_names_need_not_be_utf8():
             "use --shape a=n,3 --shape b/0=2, or --opset 13",
             "use shapes={'a': 'n,3', 'b/0': '2'}, or opset=13",
         ),
-        ("float16's range; give some with --inputs", "float16's range; give some with inputs="),
+        ("float16's range; give some with --inputs", "float16's range; give some with `inputs`"),
+        ("name an .onnx file with -o", "name an .onnx file with `output`"),
+        ("--shape needs NAME= here", "`shapes` must be a dict by input name here"),
         ("leave it out with --skip dead-code", "leave it out with skip='dead-code'"),
         (
             "`nnferry run --inputs x` on ' --shape' or --other",

@@ -61,6 +61,25 @@ def test_a_checkpoint_is_translated_with_a_warning_at_the_call(tmp_path):
         assert_computes_digits(nnferry.load(SYMBOL).to_proto())
 
 
+@pytest.mark.parametrize(
+    ("function", "options"),
+    [
+        ("convert", {"opset": 11}),
+        ("simplify", {}),
+        ("infer_shapes", {}),
+        ("extract", {"end": "softmax_output"}),
+    ],
+)
+def test_a_loaded_checkpoint_gets_the_verdict_of_its_file(function, options):
+    with pytest.warns(nnferry.NotVerifiedWarning):
+        loaded = nnferry.simplify(nnferry.load(SYMBOL))
+    verdicts = set()
+    for model in (SYMBOL, loaded):
+        with pytest.warns(nnferry.NotVerifiedWarning, match="MXNet"):
+            verdicts.add(getattr(nnferry, function)(model, **options).report.verdict)
+    assert len(verdicts) == 1
+
+
 def test_a_checkpoint_is_written(tmp_path):
     original = example("pooled")
     with pytest.warns(nnferry.NotVerifiedWarning, match="MXNet"):

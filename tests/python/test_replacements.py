@@ -11,6 +11,7 @@ from example_models import (
     assert_computes_digits,
     assert_same_results,
     example,
+    misleading_model,
     op_types,
     parsed,
     sample,
@@ -214,6 +215,8 @@ def test_simplify_changes_shapes_outputs_and_opset(tmp_path):
     assert ok and result == onnx.load(tmp_path / "out.onnx")
     assert sizes(result.graph.input[0]) == ["N", 1, 6] and result.opset_import[0].version == 11
     assert op_types(result) == ["Conv", "Relu"]
+    result, _ = onnxsim.simplify(parsed(NETWORK), overwrite_input_shapes={"x": ["batch", 1, None]})
+    assert sizes(result.graph.input[0]) == ["batch", 1, "H"]
 
 
 def test_simplify_keeps_large_results_and_defaults_on_request():
@@ -231,6 +234,13 @@ def test_simplify_is_not_ok_with_a_check_that_cannot_be_made():
     model = parsed("g (float[2] x) => (float[2] y) { a = own.Magic(x) y = Identity(a) }")
     with pytest.warns(nnferry.NotVerifiedWarning):
         assert [onnxsim.simplify(model, check_n)[1] for check_n in (0, 1)] == [True, False]
+
+
+def test_simplify_returns_the_original_if_verification_fails(tmp_path):
+    model, inputs = misleading_model()
+    with pytest.warns(nnferry.NotVerifiedWarning, match="returned as it was"):
+        assert onnxsim.simplify(model, input_data=inputs, output_path=tmp_path / "out.onnx") == (model, False)
+    assert not list(tmp_path.iterdir())
 
 
 def test_simplify_says_what_it_cannot_do():
