@@ -130,6 +130,11 @@ class InferenceSession:
         providers: Providers | None = None,
         provider_options: Sequence[Mapping[Any, Any]] | None = None,
     ) -> None:
+        if not isinstance(sess_options, SessionOptions | None):
+            kind = type(sess_options)
+            raise TypeError(
+                f"sess_options is a nnferry.SessionOptions; got {kind.__module__}.{kind.__name__}"
+            )
         self._options = copy.copy(sess_options) or SessionOptions()
         _warn_of_unwritten_files(self._options)
         _check_providers(providers, provider_options)
@@ -187,6 +192,12 @@ class InferenceSession:
     def get_provider_options(self) -> dict[str, dict[str, str]]:
         """The CPU's provider has none."""
         return {_CPU: {}}
+
+    def disable_fallback(self) -> None:
+        """Has no effect, since there is no other provider."""
+
+    def enable_fallback(self) -> None:
+        """Has no effect, since there is no other provider."""
 
     def set_providers(
         self, providers: Providers | None = None, provider_options: Sequence[Mapping[Any, Any]] | None = None

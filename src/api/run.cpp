@@ -5,6 +5,7 @@
 #include "analysis/structure.h"
 #include "api/run_files.h"
 #include "base/error.h"
+#include "base/near_names.h"
 #include "base/text.h"
 #include "engine/session.h"
 #include "interp/feeds.h"
@@ -40,11 +41,16 @@ Feeds read_expected(const std::string& path, const Graph& graph) {
   Feeds expected = RunFile(path).values_for(graph, Side::kOutput);
   require(!expected.empty(), "{} holds no outputs to compare with", quote(path));
   std::vector<std::string> names;
-  for (const Port& port : graph.outputs()) names.push_back(quote(port.value->name()));
+  std::vector<std::string> quoted;
+  for (const Port& port : graph.outputs()) {
+    names.push_back(port.value->name());
+    quoted.push_back(quote(names.back()));
+  }
   for (const NamedDatum& value : expected) {
-    require(std::ranges::count(names, quote(value.name)) > 0,
-            "{} holds {}, which is not an output; the outputs are {}", quote(path), quote(value.name),
-            join(names));
+    if (std::ranges::count(names, value.name) > 0) continue;
+    const std::string suggestion = suggest_names(value.name, names);
+    fail("{} holds {}, which is not an output; the outputs are {}{}", quote(path), quote(value.name),
+         join(quoted), suggestion.empty() ? "" : "; " + suggestion);
   }
   return expected;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/near_names.h"
 #include "base/text.h"
 
 namespace nnferry {
@@ -43,6 +44,13 @@ std::string required_names(const Graph& graph) {
   return names.empty() ? "the model takes no inputs" : "the model takes " + join(names);
 }
 
+std::string remedy_for_unknown(const std::string& name, const Graph& graph) {
+  std::vector<std::string> names;
+  for (const Port& port : graph.inputs()) names.push_back(port.value->name());
+  const std::string suggestion = suggest_names(name, names);
+  return required_names(graph) + (suggestion.empty() ? "" : "; " + suggestion);
+}
+
 }  // namespace
 
 void check_feeds(const Model& model, const Feeds& feeds) {
@@ -55,7 +63,7 @@ void check_feeds(const Model& model, const Feeds& feeds) {
     const auto port =
         std::ranges::find_if(graph.inputs(), [&](const Port& p) { return p.value->name() == feed.name; });
     if (port == graph.inputs().end()) {
-      report(feed.name, "there is no such input", required_names(graph));
+      report(feed.name, "there is no such input", remedy_for_unknown(feed.name, graph));
     } else if (port->value->has_initializer() && !model.inputs_override_initializers()) {
       report(feed.name, "it is a weight, which IR version 3 lists among the inputs", required_names(graph));
     } else if (!fits(feed.datum, port->declared.type)) {

@@ -109,7 +109,10 @@ Result convert(const Model& model, const ConvertOptions& options) {
                                            .samples = samples_of(options.samples),
                                            .verify = options.verify,
                                            .float16 = options.float16};
-    return result_of(model, nnferry::convert(source_of(model, options.shapes), inner));
+    Result result = result_of(model, nnferry::convert(source_of(model, options.shapes), inner));
+    // Converting a checkpoint includes its translation, as on the command line.
+    if (Access::inner(model).is_translation) result.verification.verdict = Verdict::kNotVerified;
+    return result;
   });
 }
 

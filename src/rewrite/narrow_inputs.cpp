@@ -120,7 +120,7 @@ std::vector<SizeChange> narrow_inputs(Model& model, std::span<const InputChoice>
   }
   for (size_t i = 0; i < types.size(); ++i) tie_to_changes(*types[i], names[i], changes, bindings);
   std::vector<Problem> problems = infer_facts(model);
-  for (Problem& problem : problems) problem.remedy = "check --shape";
+  for (Problem& problem : problems) problem.remedy = "check the sizes in --shape";
   if (!problems.empty()) throw Error(ErrorKind::kBadInput, std::move(problems));
   refine_declarations(graph, bindings);
   return changes;

@@ -30,6 +30,13 @@ bool may_have_one_shape(const Type& a, const Type& b) {
   return !a.shape || !b.shape || std::ranges::equal(*a.shape, *b.shape, may_be_equal);
 }
 
+bool is_castable(DType dtype) { return is_float(dtype) || is_integer(dtype) || dtype == DType::kBool; }
+
+bool have_other_elements(const Type& a, const Type& b) {
+  return a.kind == Kind::kTensor && b.kind == Kind::kTensor && a.dtype != DType::kUnknown &&
+         b.dtype != DType::kUnknown && a.dtype != b.dtype;
+}
+
 // Leaves both lists in the order of their pairs.
 void pair_up(Values& ours, Values& theirs, std::string_view noun, Pairing& pairing) {
   Values their_rest = theirs;
@@ -79,9 +86,17 @@ Pairing::Pairing(const Model& first_model, const Model& second_model, bool is_pi
   for (size_t pair = 0; pair < fed_first.size(); ++pair) {
     const Type& ours = declared_type(first, fed_first[pair]);
     const Type& theirs = declared_type(second, fed_second[pair]);
-    if (may_have_one_shape(ours, theirs)) continue;
-    misfit = {"input " + quote(fed_first[pair]->name()),
-              fmt::format("the first model takes {}, the second {}", to_string(ours), to_string(theirs))};
+    const bool needs_cast = have_other_elements(ours, theirs);
+    const bool fits = may_have_one_shape(ours, theirs) &&
+                      (!needs_cast || (is_castable(ours.dtype) && is_castable(theirs.dtype)));
+    const Problem difference = {
+        "input " + quote(fed_first[pair]->name()),
+        fmt::format("the first model takes {}, the second {}", to_string(ours), to_string(theirs))};
+    if (!fits) {
+      misfit = difference;
+    } else if (needs_cast) {
+      notes.push_back(difference.text() + ", so the samples are cast");
+    }
   }
 }
 
@@ -100,8 +115,9 @@ Bindings Pairing::second_inputs(const Feeds& feeds) const {
     const Datum* fed = find_named(feeds, (pair < fed_second.size() ? fed_first[pair] : port.value)->name());
     if (fed == nullptr) continue;
     const DType declared = port.declared.type.dtype;
-    const bool is_real = fed->kind() == Kind::kTensor && is_float(fed->dtype()) && is_float(declared);
-    bound[port.value] = is_real ? Datum(fed->tensor().cast(declared)) : *fed;
+    const bool is_numeric =
+        fed->kind() == Kind::kTensor && is_castable(fed->dtype()) && is_castable(declared);
+    bound[port.value] = is_numeric ? Datum(fed->tensor().cast(declared)) : *fed;
   }
   return bound;
 }

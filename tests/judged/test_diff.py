@@ -45,6 +45,17 @@ def test_a_missing_output_is_a_difference(tmp_path):
     assert "output 'z': only the first model has it" in nnferry("diff", first, second, status=1).stdout
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "status"),
+    [("float", "int64", 1), ("float", "string", 1), ("int32", "int64", 0), ("float", "double", 0)],
+)
+def test_each_model_gets_the_element_type_that_it_declares(first, second, status, tmp_path):
+    text = "({}[8] x) => (float[8] y) {{ y = Cast<to = 1>(x) }}"
+    paths = [save(tmp_path / f"{dtype}.onnx", text.format(dtype)) for dtype in (first, second)]
+    result = nnferry("diff", *paths, status=status)
+    assert f"the first model takes {first}[8], the second {second}[8]" in result.stdout + result.stderr
+
+
 def test_inputs_of_other_shapes_are_a_difference(tmp_path):
     text = "(float[{0}] x) => (float[{0}] y) {{ y = Abs(x) }}"
     paths = [save(tmp_path / f"{size}.onnx", text.format(size)) for size in (3, 4)]

@@ -7,7 +7,7 @@ import shlex
 import numpy as np
 import onnx
 import pytest
-from support import nnferry
+from support import ROOT, nnferry
 
 COMMANDS = ["convert", "simplify", "diff", "infer", "extract", "run", "bench", "inspect", "check", "ops"]
 MODEL = """<ir_version: 8, opset_import: ["": 17]>
@@ -81,3 +81,12 @@ def test_a_mistake_gets_its_remedy(folder, call, answer):
     assert answer in result.stderr
     (error,) = json.loads(result.stdout)["errors"]
     assert answer in error["what"] + error["remedy"]
+
+
+def test_a_mistyped_key_of_an_archive_gets_a_suggestion(tmp_path):
+    digits = ROOT / "examples" / "digits"
+    np.savez(tmp_path / "in.npz", dat=np.zeros((1, 1, 8, 8), np.float32))
+    np.savez(tmp_path / "out.npz", softmax=np.zeros((1, 10), np.float32))
+    assert "did you mean 'data'?" in nnferry("run", digits, "--inputs", tmp_path / "in.npz", status=2).stderr
+    options = ["--inputs", digits / "inputs.npz", "--expect", tmp_path / "out.npz"]
+    assert "did you mean 'softmax_output'?" in nnferry("run", digits, *options, status=2).stderr

@@ -267,3 +267,8 @@ def test_a_session_keeps_nothing_of_its_inputs():
     references = weakref.ref(x), weakref.ref(shape)
     del x, shape
     assert [reference() for reference in references] == [None, None]
+
+
+def test_options_of_another_kind_are_named():
+    with pytest.raises(TypeError, match=r"nnferry\.SessionOptions; got builtins\.list"):
+        nnferry.InferenceSession(b"", ["CPUExecutionProvider"])

@@ -69,6 +69,17 @@ TEST(Library, PipelinesLeaveTheirInputAlone) {
   EXPECT_THROW(simplify(model, {.samples = Tensors{{"x", Tensor({1}, Floats{1})}}}), Error);
 }
 
+TEST(Library, ConvertingACheckpointNeverPasses) {
+  const Model checkpoint = parse(R"({"arg_nodes": [0], "heads": [[1, 0, 0]], "nodes": [
+      {"op": "null", "name": "data", "inputs": []}, {"op": "relu", "name": "y", "inputs": [[0, 0, 0]]}]})",
+                                 {.shapes = {"data=2"}});
+  for (const Model& model : {checkpoint, simplify(checkpoint).model}) {
+    const Verification report = convert(model, {.opset = 11}).verification;
+    EXPECT_EQ(report.verdict, Verdict::kNotVerified);
+    EXPECT_EQ(report.not_checked.size(), 1);
+  }
+}
+
 TEST(Library, DiffAndErrorsSayWhere) {
   const Verification report = diff(from_text("y = Relu(x)"), from_text("y = Abs(x)"));
   EXPECT_EQ(report.verdict, Verdict::kFailed);
