@@ -159,8 +159,12 @@ std::vector<std::string> save(const Model& model, const std::string& path);
 // ONNX with all weights inside. Fails above protobuf's limit of 2 GiB.
 std::string serialize(const Model& model);
 
-// Every violation of the ONNX standard.
-std::vector<Problem> check(const Model& model);
+struct Findings {
+  std::vector<Problem> violations;               // of the ONNX standard
+  std::vector<std::string> unchecked_operators;  // of domains that the standard leaves to others
+};
+
+Findings check(const Model& model);
 
 enum class Verdict { kPassed, kFailed, kNotVerified };
 

@@ -6,7 +6,7 @@ import copy
 import enum
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -120,7 +120,7 @@ class InferenceSession:
     """A model that is compiled to run on the CPU. Threads may share it; it pickles and survives `fork`.
 
     `path_or_bytes` is anything that `nnferry.load` takes, an MXNet checkpoint too. Providers other than the
-    CPU's are passed over with a warning.
+    CPU's are passed over with a warning. `disabled_optimizers` names ONNX Runtime's, and has no effect.
     """
 
     def __init__(
@@ -129,6 +129,8 @@ class InferenceSession:
         sess_options: SessionOptions | None = None,
         providers: Providers | None = None,
         provider_options: Sequence[Mapping[Any, Any]] | None = None,
+        *,
+        disabled_optimizers: Iterable[str] = (),
     ) -> None:
         if not isinstance(sess_options, SessionOptions | None):
             kind = type(sess_options)

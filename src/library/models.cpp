@@ -98,8 +98,11 @@ std::string serialize(const Model& model) {
   return guarded([&] { return serialize_model(*Access::inner(model).model); });
 }
 
-std::vector<Problem> check(const Model& model) {
-  return guarded([&] { return to_public(nnferry::check(source_of(model)).report.violations); });
+Findings check(const Model& model) {
+  return guarded([&] {
+    const CheckReport report = nnferry::check(source_of(model)).report;
+    return Findings{to_public(report.violations), report.unchecked_operators};
+  });
 }
 
 Result convert(const Model& model, const ConvertOptions& options) {

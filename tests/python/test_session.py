@@ -123,7 +123,9 @@ def test_an_ordinary_script_runs_on_both(ort, tmp_path):
         options.intra_op_threads = 1
     providers = [("CUDAExecutionProvider", {"device_id": 0}), "CPUExecutionProvider"]
     with pytest.warns(UserWarning, match="CUDAExecutionProvider"):
-        session = ort.InferenceSession(tmp_path / "m", sess_options=options, providers=providers)
+        session = ort.InferenceSession(
+            tmp_path / "m", sess_options=options, providers=providers, disabled_optimizers=["GeluFusion"]
+        )
     assert session.get_providers() == ["CPUExecutionProvider"]
     assert session.get_session_options().intra_op_num_threads == 1
     assert_same(session.run(["b", "a"], {"x": X}, ort.RunOptions()), [X, -X])

@@ -40,7 +40,7 @@ TEST(Library, BuiltGraphSurvivesBytesAndKeepsItsConstants) {
   graph.output("y", graph.node("LeakyRelu", {product}, {{"alpha", 0.5}}));
   factors[0] = 0;
   const Model model = parse(serialize(graph.build()));
-  EXPECT_TRUE(check(model).empty());
+  EXPECT_TRUE(check(model).violations.empty());
   EXPECT_EQ(model.outputs().at(0).type, "float[2]");
   EXPECT_EQ(run_on(model, {1, -2}), (Floats{2, -3}));
 }
@@ -55,6 +55,14 @@ TEST(Library, BuilderRefusesWhatCannotWork) {
   EXPECT_THROW(graph.output("z", x), Error);
   EXPECT_THROW(graph.build(), Error);
   EXPECT_THROW(GraphBuilder(0), Error);
+}
+
+TEST(Library, CheckNamesWhatItCouldNotCheck) {
+  const Findings findings = check(parse(R"(<ir_version: 8, opset_import: ["" : 17, "vendor" : 1]>
+      g (float[2] x) => (float[2] y) { y = vendor.Magic(x) })"));
+  EXPECT_TRUE(findings.violations.empty());
+  ASSERT_EQ(findings.unchecked_operators.size(), 1);
+  EXPECT_NE(findings.unchecked_operators[0].find("Magic"), std::string::npos);
 }
 
 TEST(Library, PipelinesLeaveTheirInputAlone) {
