@@ -8,6 +8,7 @@
 #include "api/extract.h"
 #include "arrays.h"
 #include "base/mapped_file.h"
+#include "base/pipes.h"
 #include "errors.h"
 #include "interruptible.h"
 #include "model.h"
@@ -66,6 +67,7 @@ nb::tuple load(const Source& source) {
 
 nb::tuple convert_model(const Source& source, const nb::bytes& output, std::optional<int> opset,
                         const nb::list& without, nb::handle inputs, bool verify, bool float16) {
+  const RememberingPipes pipes;
   const ConvertOptions options = {.output_path = from_text(output),
                                   .opset = opset,
                                   .without = from_texts(without),
@@ -82,6 +84,7 @@ nb::tuple convert_model(const Source& source, const nb::bytes& output, std::opti
 nb::tuple simplify_model(const Source& source, const nb::bytes& output, const nb::list& skip,
                          std::optional<int64_t> max_growth, bool keep_defaults, nb::handle inputs,
                          bool verify, bool float16) {
+  const RememberingPipes pipes;
   const SimplifyOptions options = {.output_path = from_text(output),
                                    .skipped = from_texts(skip),
                                    .max_growth = max_growth.value_or(SimplifyOptions().max_growth),
@@ -99,6 +102,7 @@ nb::tuple infer_shapes(const Source& source, const nb::bytes& output) {
 
 nb::tuple extract_piece(const Source& source, const nb::bytes& output, const nb::list& start,
                         const nb::list& end, nb::handle inputs, bool verify) {
+  const RememberingPipes pipes;
   const ExtractOptions options = {.output_path = from_text(output),
                                   .from = from_texts(start),
                                   .to = from_texts(end),
@@ -112,6 +116,7 @@ nb::object check_source(const Source& source) {
 }
 
 nb::object diff_models(const Source& source, const Source& other, nb::handle inputs) {
+  const RememberingPipes pipes;
   const DiffOptions options = {.other = other, .samples = to_samples(inputs, source)};
   return to_report(run_interruptibly([&] { return diff(source, options); }));
 }

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "analysis/inference.h"
+#include "api/mishaps.h"
 #include "api/run.h"
+#include "base/pipes.h"
 #include "verify/pairing.h"
 
 namespace nnferry {
@@ -42,11 +44,14 @@ std::vector<InputChoice> shapes_in(const Graph& graph) {
 }  // namespace
 
 Verification diff(const Source& source, const DiffOptions& options) {
+  const RememberingPipes pipes;
   auto [first, inputs] = load_with_inputs(source, options.samples, ShapesFromInputs::kYes);
   Source other = options.other;
   if (other.inputs.empty()) other.inputs = source.inputs;
   if (other.outputs.empty()) other.outputs = source.outputs;
   LoadedModel second = load_model(other, shapes_in(*first.model.graph));
+  require_known_opset(first.model);
+  require_known_opset(second.model);
   adopt_fixed_sizes(*first.model.graph, Pairing(first.model, second.model));
   infer_facts(first.model);
   infer_facts(second.model);

@@ -8,6 +8,7 @@
 #include "api/run.h"
 #include "api/save_model.h"
 #include "api/verified.h"
+#include "base/pipes.h"
 #include "base/text.h"
 #include "ir/clone.h"
 #include "ir/traversal.h"
@@ -149,6 +150,7 @@ ModelWithInputs load_with_layers(Source source, ExtractOptions& cut) {
 }  // namespace
 
 ExtractReport extract(const Source& source, const ExtractOptions& options) {
+  const RememberingPipes pipes;
   check_model_output(options.output_path);
   require(!options.from.empty() || !options.to.empty(),
           "nothing to cut at; name a value with --from or --to");

@@ -4,11 +4,13 @@
 #include <filesystem>
 
 #include "api/choose_outputs.h"
+#include "api/mishaps.h"
 #include "api/retarget.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
 #include "formats/archive.h"
+#include "formats/failed_download.h"
 #include "formats/onnx_binary.h"
 #include "formats/onnx_text.h"
 #include "ir/clone.h"
@@ -18,30 +20,21 @@
 namespace nnferry {
 namespace {
 
-using namespace std::string_view_literals;
-
-struct Mishap {
-  std::string_view start;
-  std::string_view message;
-};
-
-constexpr Mishap kMishaps[] = {
-    {"\x12\x01\0\0\0\0\0\0"sv,
-     "it holds MXNet weights, not a graph; give the -symbol.json file, and this with --params"},
-    {"version https://git-lfs",
-     "it is a Git LFS pointer, not the model; fetch the model with `git lfs pull`"},
-    {"\x93NUMPY", "it is a NumPy array, not a model; arrays are given with --inputs"},
-    {"\xFF\xFE", "it is UTF-16 text; save it as UTF-8"},
-};
-
 Format format_of(std::string_view contents) {
-  require(!contents.empty(), "the file is empty");
-  for (const Mishap& mishap : kMishaps) require(!contents.starts_with(mishap.start), "{}", mishap.message);
-  if (contents.starts_with("\xEF\xBB\xBF")) contents.remove_prefix(3);
-  // Protobuf's tags and lengths are mostly control characters.
-  const auto is_control = [](unsigned char c) { return c < ' ' && c != '\t' && c != '\r' && c != '\n'; };
-  if (std::ranges::any_of(contents.substr(0, 256), is_control)) return Format::kOnnx;
-  return trim(contents).starts_with('{') ? Format::kMxnet : Format::kOnnxText;
+  // No ONNX file begins as these do, and a name in them may hold control characters.
+  const std::string_view text = significant_text(contents);
+  if (text.starts_with('{')) return Format::kMxnet;
+  if (text.starts_with('<') || text.starts_with('#')) return Format::kOnnxText;
+  return looks_binary(contents) ? Format::kOnnx : Format::kOnnxText;
+}
+
+// The opsets follow the graph, so a file that was cut between the two is still well-formed.
+Model read_whole_onnx(const Bytes& contents, const std::string& path) {
+  constexpr int kFirstIrVersionWithOpsets = 3;
+  Model model = read_onnx(contents, path);
+  require(path.empty() || model.ir_version < kFirstIrVersionWithOpsets || !model.opsets.empty(),
+          "it imports no opset, so the file is probably truncated; download, copy or export it again");
+  return model;
 }
 
 LoadedModel read_checkpoint(const mxnet::CheckpointFiles& files, const Source& source,
@@ -55,6 +48,8 @@ LoadedModel read_checkpoint(const mxnet::CheckpointFiles& files, const Source& s
 
 LoadedModel apply_choices(LoadedModel loaded, const Source& source) {
   require(source.params_path.empty(), "--params is for MXNet checkpoints, and this is an ONNX model");
+  if (const std::optional<std::string> finding = newer_opset(loaded.model))
+    loaded.notes.push_back(*finding + ", so its operators are passed through unchecked");
   if (!source.inputs.empty())
     loaded.size_changes = narrow_inputs(loaded.model, source.inputs, source.fixed_sizes);
   if (!source.outputs.empty()) loaded.labels = choose_outputs(loaded.model, source.outputs);
@@ -66,12 +61,20 @@ LoadedModel apply_choices(LoadedModel loaded, const Source& source) {
 // `path` is empty for contents that come from no file.
 LoadedModel read_model(const Bytes& contents, const std::string& path, const Source& source,
                        const std::vector<InputChoice>& fallback_inputs) {
-  if (is_archive(contents.view))
+  if (is_archive(contents.view)) {
+    reject_foreign_zip(contents.view);
     return read_checkpoint(mxnet::CheckpointFiles::in_archive(contents, path), source, fallback_inputs);
+  }
   const Format format = format_of(contents.view);
-  if (format == Format::kMxnet) return read_checkpoint({contents, path}, source, fallback_inputs);
-  return apply_choices(
-      {format == Format::kOnnx ? read_onnx(contents, path) : parse_onnx_text(contents.view), format}, source);
+  try {
+    if (format == Format::kMxnet) return read_checkpoint({contents, path}, source, fallback_inputs);
+    return apply_choices(
+        {format == Format::kOnnx ? read_whole_onnx(contents, path) : parse_onnx_text(contents.view), format},
+        source);
+  } catch (const Error&) {
+    reject_mishap(contents);
+    throw;
+  }
 }
 
 bool has_contents(const Source& source) {

@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "analysis/structure.h"
+#include "api/mishaps.h"
 #include "api/run_files.h"
 #include "base/error.h"
 #include "base/near_names.h"
+#include "base/pipes.h"
 #include "base/text.h"
 #include "engine/session.h"
 #include "interp/feeds.h"
@@ -81,6 +83,7 @@ ModelWithInputs load_with_inputs(const Source& source, const Samples& samples, S
 
 ModelWithInputs load_for_running(const Source& source, const std::string& inputs_path) {
   ModelWithInputs result = load_with_inputs(source, {inputs_path}, ShapesFromInputs::kYes);
+  require_known_opset(result.loaded.model);
   if (result.inputs) return result;
   result.inputs = generate_inputs(result.loaded.model);
   if (!result.inputs->empty())
@@ -94,6 +97,7 @@ bool RunReport::agrees() const {
 }
 
 RunReport run(const Source& source, const RunOptions& options) {
+  const RememberingPipes pipes;
   auto [loaded, inputs] = load_for_running(source, options.inputs_path);
   const auto model = std::make_shared<const Model>(std::move(loaded.model));
   const Graph& graph = *model->graph;

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
+#include "formats/failed_download.h"
 #include "formats/npy.h"
 #include "formats/npz.h"
 #include "formats/test_data.h"
@@ -83,7 +84,9 @@ void RunFile::read() {
     if (is_npz(contents.view)) {
       arrays_ = read_npz(contents);
     } else {
-      require(is_npy(contents.view), "it is no .npz file, .npy file or test-data folder");
+      if (!is_npy(contents.view)) reject_failed_download(contents.view);
+      require(is_npy(contents.view),
+              "it is no .npz file, .npy file or test-data folder; save the arrays with numpy.savez");
       arrays_ = {{"", read_npy(contents)}};
     }
   } catch (const Error& error) {

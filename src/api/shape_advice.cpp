@@ -1,7 +1,7 @@
 #include "api/shape_advice.h"
 
 #include <algorithm>
-#include <cctype>
+#include <locale>
 #include <map>
 #include <set>
 #include <span>
@@ -26,7 +26,8 @@ struct InputSizes {
 
 bool is_plain(const std::string& text, std::string_view punctuation) {
   return std::ranges::all_of(text, [&](unsigned char c) {
-    return std::isalnum(c) != 0 || punctuation.find(static_cast<char>(c)) != std::string_view::npos;
+    return std::isalnum(static_cast<char>(c), std::locale::classic()) ||
+           punctuation.find(static_cast<char>(c)) != std::string_view::npos;
   });
 }
 

@@ -15,6 +15,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/pipes.h"
 #include "base/text.h"
 
 namespace nnferry {
@@ -36,6 +37,7 @@ Mappings& mappings() {
     [] { mappings().mutex.lock(); }, [] { mappings().mutex.unlock(); }, [] { mappings().mutex.unlock(); });
 
 thread_local int64_t copy_budget = 0;
+thread_local std::map<std::string, Bytes>* known_pipes = nullptr;  // those of the outermost RememberingPipes
 
 [[noreturn]] void fail_reading(const std::string& path) {
   const char* reason = std::strerror(errno);
@@ -59,12 +61,23 @@ CopyingFiles::CopyingFiles(int64_t budget) : outer_budget_(std::exchange(copy_bu
 
 CopyingFiles::~CopyingFiles() { copy_budget = outer_budget_; }
 
+RememberingPipes::RememberingPipes() {
+  if (known_pipes == nullptr) known_pipes = &contents_of_path_;
+}
+
+RememberingPipes::~RememberingPipes() {
+  if (known_pipes == &contents_of_path_) known_pipes = nullptr;
+}
+
 Bytes map_file(const std::string& path) {
+  if (known_pipes != nullptr && known_pipes->contains(path)) return known_pipes->at(path);
   const auto close = [](std::FILE* stream) { std::fclose(stream); };
   const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"), close);
   struct stat status {};
   if (!file || fstat(fileno(file.get()), &status) != 0) fail_reading(path);
   require(!S_ISCHR(status.st_mode), "{} is a device, not a file", quote(path));
+  if (!S_ISREG(status.st_mode) && known_pipes != nullptr)
+    return known_pipes->emplace(path, read_to_end(file.get(), path)).first->second;
   if (!S_ISREG(status.st_mode) || status.st_size == 0) return read_to_end(file.get(), path);
 
   const auto size = static_cast<size_t>(status.st_size);

@@ -11,6 +11,7 @@
 #include "base/progress.h"
 #include "cli/arguments.h"
 #include "cli/reports.h"
+#include "cli/shrunk_input.h"
 #include "cli/terminal.h"
 
 namespace nnferry::cli {
@@ -83,6 +84,7 @@ int run_program(int argc, char** argv) {
   if (isatty(STDERR_FILENO) != 0) listener.emplace(show_progress);
   try {
     const std::optional<Arguments> call = parse_arguments(argc, argv);
+    if (call) report_shrunk_inputs(call->json);
     const bool holds = !call || execute(*call);
     require(std::fflush(stdout) == 0, "cannot write to the standard output");
     return holds ? 0 : static_cast<int>(ErrorKind::kCheckFailed);

@@ -98,6 +98,10 @@ std::map<std::string, Bytes> unpack_archive(const Bytes& contents, int64_t max_u
   const Bytes plain = is_gzip ? gunzip(contents.view, max_unpacked_bytes) : contents;
   require(is_archive(plain.view), "it is one compressed file, not an archive; unpack it with gunzip");
 
+  // libarchive takes an archive that was cut between two members for a whole one.
+  const bool is_zip = is_npz(plain.view);
+  if (is_zip && plain.view.rfind("PK\5\6") == std::string_view::npos) fail_damaged(nullptr);
+
   const Utf8Names utf8_names;
   const std::unique_ptr<archive, decltype(&archive_read_free)> reader(archive_read_new(), archive_read_free);
   if (!reader) throw std::bad_alloc();
@@ -119,6 +123,8 @@ std::map<std::string, Bytes> unpack_archive(const Bytes& contents, int64_t max_u
     members[std::filesystem::path(name).lexically_normal().relative_path().string()] =
         read_member(reader.get(), total, max_unpacked_bytes);
   }
+  if (!is_zip && !is_gzip && archive_read_header_position(reader.get()) >= std::ssize(plain.view))
+    fail_damaged(nullptr);
   return members;
 }
 

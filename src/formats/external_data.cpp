@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
+#include "formats/failed_download.h"
 
 namespace nnferry {
 namespace {
@@ -30,6 +31,12 @@ bool lies_under(const fs::path& file, const fs::path& folder) {
   return !folder.empty() && std::ranges::mismatch(folder, file).in1 == folder.end();
 }
 
+// Empty for /dev/stdin and its like, which lie in no folder of the user's.
+fs::path folder_of(const fs::path& file) {
+  const fs::path folder = file.empty() ? file : without_links(fs::path(file).replace_filename("."));
+  return folder == "/dev" || lies_under(folder, "/proc") ? fs::path() : folder;
+}
+
 [[noreturn]] void fail_outside(const std::string& location) {
   fail("external data file {} lies outside the model's folder; only files under that folder are read",
        quote(location));
@@ -48,8 +55,12 @@ std::string ExternalDataReader::resolve(const std::string& location) const {
   const fs::path relative = fs::path(location).lexically_normal();
   if (relative.is_absolute() || *relative.begin() == "..") fail_outside(location);
 
-  const fs::path folder = without_links(fs::path(model_path_).replace_filename("."));
-  const fs::path target_folder = without_links(model_path_).parent_path();
+  const fs::path folder = folder_of(model_path_);
+  const fs::path target_folder = folder_of(without_links(model_path_));
+  require(
+      !folder.empty() || !target_folder.empty(),
+      "its data is in the file {}, but a model from a pipe has no folder to look in; give the model's path",
+      quote(location));
   for (const fs::path& start : {folder, target_folder}) {
     const fs::path file = start.empty() ? start : without_links(start / location);
     if (file.empty()) continue;
@@ -57,19 +68,27 @@ std::string ExternalDataReader::resolve(const std::string& location) const {
     require(fs::is_regular_file(file), "external data file {} is not a regular file", quote(location));
     return file;
   }
-  fail("external data file {} is missing; it belongs beside {}", quote(location), quote(model_path_));
+  fail("external data file {} is missing; download or copy it too, and put it beside {}", quote(location),
+       quote(model_path_));
 }
 
 Bytes ExternalDataReader::read(const ExternalRange& range) {
   std::string& path = path_of_location_[range.location];
   if (path.empty()) path = resolve(range.location);
-  if (!contents_of_path_.contains(path)) contents_of_path_[path] = map_file(path);
+  const bool is_first_use = !contents_of_path_.contains(path);
+  if (is_first_use) contents_of_path_[path] = map_file(path);
 
   const Bytes& contents = contents_of_path_[path];
   const int64_t size = std::ssize(contents.view);
-  if (range.offset > size || range.length > size - range.offset) {
-    fail("external data file {} is too short: it has {} bytes, but {} are needed from offset {}",
-         quote(range.location), size, range.length, range.offset);
+  const bool is_short = range.offset > size || range.length > size - range.offset;
+  // A placeholder may be long enough to pass for small weights. As one whole tensor, it is meant.
+  if (is_short || (is_first_use && range.length != size && is_placeholder(contents.view))) {
+    const std::optional<std::string> cause = failed_download(contents.view);
+    if (cause && size > 0) fail("external data file {}: {}", quote(range.location), *cause);
+    fail(
+        "external data file {} is too short: it has {} bytes, but {} are needed from offset {}; download or "
+        "copy it again",
+        quote(range.location), size, range.length, range.offset);
   }
   return contents.sharing(contents.view.substr(range.offset, range.length));
 }

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/error.h"
+#include "base/pipes.h"
 #include "base/text.h"
 
 namespace nnferry {
@@ -58,6 +59,7 @@ size_t position_of(const std::string& path, size_t number, const NumberedPorts& 
 }  // namespace
 
 Feeds read_test_data(const std::string& folder, std::string_view prefix, std::span<const Port> ports) {
+  const RememberingPipes pipes;
   const NumberedPorts numbered = number_ports(prefix, ports);
   std::map<size_t, std::string> file_at;
   for (const auto& [number, path] : numbered_files(folder, prefix)) {

@@ -146,7 +146,7 @@ std::string TextScanner::place() const {
 }
 
 void TextScanner::fail_expecting(std::string_view expected) {
-  if (at_end()) fail("expected {}, but the text ends", expected);
+  if (at_end()) fail("expected {}, but the text ends; the file may be truncated", expected);
   const std::string_view ahead = rest().substr(0, kLongestQuotation);
   const std::string_view token = prefix_of(ahead, is_number_character);
   const std::string_view up_to_space = prefix_of(ahead, [](char c) { return !is_space(c); });

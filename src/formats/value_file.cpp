@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
+#include "formats/failed_download.h"
 #include "formats/onnx_fields.h"
 #include "formats/tensor_proto.h"
 #include "formats/wire_reader.h"
@@ -166,6 +167,11 @@ std::string name_in(std::string_view message) {
   return std::string(find_bytes_field(message, proto::container::kName).value_or(""));
 }
 
+Error explained(const Error& error, const Bytes& contents, const std::string& path) {
+  const std::optional<std::string> cause = failed_download(contents.view);
+  return (cause ? Error(ErrorKind::kBadInput, *cause) : error).at(printable(path));
+}
+
 }  // namespace
 
 Datum read_value_file(const std::string& path, const Type& expected, std::string* name) {
@@ -174,7 +180,7 @@ Datum read_value_file(const std::string& path, const Type& expected, std::string
     if (name != nullptr) *name = name_in(source.contents.view);
     return read_datum(source.contents.view, expected, source);
   } catch (const Error& error) {
-    throw error.at(printable(path));
+    throw explained(error, source.contents, path);
   }
 }
 
@@ -183,7 +189,7 @@ std::string read_value_name(const std::string& path) {
   try {
     return name_in(contents.view);
   } catch (const Error& error) {
-    throw error.at(printable(path));
+    throw explained(error, contents, path);
   }
 }
 

@@ -56,11 +56,28 @@ std::vector<std::string> graphs_among(const Files& files) {
   return graphs;
 }
 
+// Says what a folder or an archive without a graph is, where its names tell.
+void reject_without_graph(const std::vector<std::string>& names) {
+  const auto has = [&](std::string_view end) {
+    return std::ranges::any_of(names,
+                               [&](const std::string& name) { return lowercase(name).ends_with(end); });
+  };
+  if (has(".onnx")) return;
+  require(!has("saved_model.pb"), "it is a TensorFlow SavedModel; convert it to ONNX with tf2onnx");
+  require(!has(".safetensors") && !has("pytorch_model.bin"),
+          "it holds PyTorch or safetensors weights and no graph; export their model with torch.onnx.export");
+  require(!has(".params"),
+          "it holds no MXNet graph, only {}; add the -symbol.json file, which for Gluon weights the block's "
+          "export() writes",
+          listing(names));
+}
+
 // `first_step` leads the remedy.
 std::string only_graph(const Files& files, const std::vector<std::string>& names,
                        std::string_view first_step) {
   const std::vector<std::string> graphs = graphs_among(files);
   require(!names.empty(), "it holds no files");
+  if (graphs.empty()) reject_without_graph(names);
   require(!graphs.empty(), "it holds no MXNet graph, only {}; {}name an ONNX file or a -symbol.json file",
           listing(names), first_step);
   require(graphs.size() == 1, "it is ambiguous, since it holds {} graphs: {}; {}name one of them",

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/failed_download.h"
 #include "ir/graph.h"
 
 namespace nnferry::mxnet {
@@ -98,8 +99,13 @@ Symbol parse_symbol(std::string_view json) {
   try {
     return read_graph(Json::parse(json), 0);
   } catch (const Json::exception& error) {
+    reject_failed_download(json);
+    const auto* syntax = dynamic_cast<const Json::parse_error*>(&error);
+    require(syntax == nullptr || syntax->byte <= json.size(),
+            "not valid JSON: it ends early, so the file is truncated; download, copy or save it again");
     fail("not valid JSON: {}; {}", printable(std::string_view(error.what()).substr(0, kMaxQuoted)), remedy);
   } catch (const Error& error) {
+    reject_failed_download(json);
     fail("not an MXNet graph: {}; {}", error.what(), remedy);
   }
 }

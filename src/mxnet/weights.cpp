@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
+#include "formats/failed_download.h"
 #include "mxnet/params.h"
 
 namespace nnferry::mxnet {
@@ -28,9 +29,12 @@ Weights read_weights(const std::string& path, const std::function<Bytes()>& read
   const std::string remedy = "give the .params file that was saved with this graph, with --params";
   Weights weights = {.path = path, .remedy = remedy};
   std::vector<NamedArray> arrays;
+  std::optional<Bytes> contents;
   try {
-    arrays = read_params(read());
+    arrays = read_params(contents.emplace(read()));
   } catch (const Error& error) {
+    if (const std::optional<std::string> cause = contents ? failed_download(contents->view) : std::nullopt)
+      throw Error(ErrorKind::kBadInput, *cause).at(printable(path));
     throw Error(error.kind(), {{printable(path), error.problems().front().what, remedy}});
   }
   const auto has_role = [](const NamedArray& array) {
@@ -71,8 +75,9 @@ Weights load_weights(const CheckpointFiles& files, const std::string& params_pat
   std::vector<std::string> names = files.names();
   const std::string prefix = files.prefix();
   // The epochs of "net" belong to net-symbol.json rather than to a net.json beside it.
-  const std::string standard = prefix + "-symbol.json";
-  if (!files.symbol_path().ends_with(standard) && std::ranges::count(names, standard) > 0)
+  const std::string standard = lowercase(prefix) + "-symbol.json";
+  if (!lowercase(files.symbol_path()).ends_with(standard) &&
+      std::ranges::count(names, standard, lowercase) > 0)
     return {.remedy = "name the file with --params"};
 
   std::erase_if(names, [](const std::string& name) { return !lowercase(name).ends_with(kParamsSuffix); });
