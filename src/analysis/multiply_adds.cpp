@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <map>
 
-#include "base/text.h"
+#include "ops/einsum_equation.h"
 #include "ops/operands.h"
+#include "ops/signature.h"
 
 namespace nnferry {
 namespace {
@@ -78,33 +79,29 @@ Dim multi_head_attention(const Operands& op) {
   return (fresh + past_length(op, 6)) * (queries + product(output_shape(op)));
 }
 
+// Queries and values have one head size.
+Dim group_query_attention(const Operands& op) {
+  return op.dim("total_sequence_length") * 2 * product(output_shape(op));
+}
+
 Dim linear_model(const Operands& op) {
   return without_last(op.shape(0)) * std::ssize(op.reals("coefficients"));
 }
 
 // As the equation states it: one product for each further operand at every combination of the indices.
 Dim einsum(const Operands& op) {
-  std::string equation = op.text("equation");
-  std::erase(equation, ' ');
-  equation.resize(std::min(equation.size(), equation.find("->")));
-  std::map<char, Dim> sizes;
-  Shape batch;
-  size_t position = 0;
-  for (const std::string_view term : split(equation, ',')) {
-    const Shape& shape = op.shape(position++);
-    const size_t dots = std::min(term.find("..."), term.size());
-    const size_t rest = std::min(dots + 3, term.size());
-    const int64_t batch_end = std::ssize(shape) - static_cast<int64_t>(term.size() - rest);
-    batch = broadcast(batch, part_of(shape, static_cast<int64_t>(dots), batch_end));
-    const auto note = [&](char index, const Dim& size) {
-      Dim& known = sizes.try_emplace(index, 1).first->second;
-      known = broadcast(known, size);
-    };
-    for (size_t i = 0; i < dots; ++i) note(term[i], shape[i]);
-    for (size_t i = rest; i < term.size(); ++i) note(term[i], shape[batch_end + i - rest]);
+  Ints ranks;
+  for (size_t input = 0; input < op.input_count(); ++input) ranks.push_back(op.rank(input));
+  const EinsumEquation equation = parse_einsum(op.text("equation"), ranks);
+  std::map<int64_t, Dim> sizes;
+  for (size_t input = 0; input < op.input_count(); ++input) {
+    for (int64_t axis = 0; axis < ranks[input]; ++axis) {
+      Dim& size = sizes.try_emplace(equation.inputs[input][axis], 1).first->second;
+      size = broadcast(size, op.shape(input)[axis]);
+    }
   }
-  Dim count = product(batch) * (static_cast<int64_t>(op.input_count()) - 1);
-  for (const auto& [index, size] : sizes) count *= size;
+  Dim count = std::ssize(ranks) - 1;
+  for (const auto& [label, size] : sizes) count *= size;
   return count;
 }
 
@@ -124,6 +121,7 @@ constexpr Product kProducts[] = {
     {"", "Einsum", einsum},
     {"", "GRU", recurrence},
     {"", "Gemm", by_output_width},
+    {"", "GroupedMatMul", matrix_product},
     {"", "LSTM", recurrence},
     {"", "LinearAttention", linear_attention},
     {"", "MatMul", matrix_product},
@@ -136,7 +134,10 @@ constexpr Product kProducts[] = {
     {"ai.onnx.preview", "FlexAttention", attention},
     {"com.microsoft", "Attention", projected_attention},
     {"com.microsoft", "DynamicQuantizeMatMul", matrix_product},
+    {"com.microsoft", "FusedConv", convolution<1>},
+    {"com.microsoft", "FusedGemm", by_output_width},
     {"com.microsoft", "FusedMatMul", transposed_matrix_product},
+    {"com.microsoft", "GroupQueryAttention", group_query_attention},
     {"com.microsoft", "MatMulIntegerToFloat", matrix_product},
     {"com.microsoft", "MultiHeadAttention", multi_head_attention},
     {"com.microsoft", "QGemm", by_output_width},
@@ -149,8 +150,7 @@ Dim multiply_adds_of(const Node& node) {
     return each.name == node.schema->name && each.domain == node.schema->domain;
   });
   if (entry == std::end(kProducts)) return 0;
-  std::vector<const Fact*> inputs;
-  for (const Value* input : node.inputs()) inputs.push_back(input != nullptr ? &input->fact : nullptr);
+  const std::vector<const Fact*> inputs = facts_of(node.inputs());
   return entry->count(Operands(node, inputs));
 }
 

@@ -119,7 +119,9 @@ struct ProjectingAttention {
       Shape cache = concatenate({2}, unify(keys, values, "the shapes of cached keys and values"));
       cache[3] = c.has_input(kPast) ? c.shape(kPast, 5)[3] : 0;
       if (c.has_input(kPast)) unify(cache, c.shape(kPast), "the shapes of the new and the past state");
-      cache[3] = values[2] = keys[2] += cache[3];
+      cache[3] += keys[2];
+      keys[2] = cache[3];
+      values[2] = cache[3];
       c.set_shape(1, cache);
     }
     MaskedAttention::infer(c, {part(0), keys, values});

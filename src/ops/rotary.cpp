@@ -19,29 +19,37 @@ struct RotaryEmbedding {
   bool interleaved;  // a pair is two neighbours, not one element of each half
   int64_t stated_heads;
   int64_t stated_width;  // of the part that turns; 0 for the whole head
-  bool is_vendors;       // the number of heads may be left out, and one position stands for the first token's
+  bool is_microsoft;     // the number of heads may be left out, and one position stands for the first token's
 
   static RotaryEmbedding read(const Operands& op) {
-    return {
-        1,    2, 3, op.flag("interleaved"), op.integer("num_heads", 0), op.integer("rotary_embedding_dim"),
-        false};
+    return {.cosines = 1,
+            .sines = 2,
+            .positions = 3,
+            .interleaved = op.flag("interleaved"),
+            .stated_heads = op.integer("num_heads", 0),
+            .stated_width = op.integer("rotary_embedding_dim"),
+            .is_microsoft = false};
   }
 
-  static RotaryEmbedding read_vendors(const Operands& op) {
+  static RotaryEmbedding read_microsoft(const Operands& op) {
     refuse_flags(op, {"is_packed_batching"});
     if (op.real("scale", 1) != 1) refuse_operands(op, {"scale"});
-    return {
-        2,   3, 1, op.flag("interleaved"), op.integer("num_heads", 0), op.integer("rotary_embedding_dim", 0),
-        true};
+    return {.cosines = 2,
+            .sines = 3,
+            .positions = 1,
+            .interleaved = op.flag("interleaved"),
+            .stated_heads = op.integer("num_heads", 0),
+            .stated_width = op.integer("rotary_embedding_dim", 0),
+            .is_microsoft = true};
   }
 
   Dim heads_in(const Dim& hidden, const Dim& pairs) const {
     if (stated_heads != 0) return stated_heads;
-    require(is_vendors && stated_width == 0, "'num_heads' is missing; an input of rank 3 needs it");
+    require(is_microsoft && stated_width == 0, "'num_heads' is missing; an input of rank 3 needs it");
     return floor_div(hidden, pairs * 2);
   }
 
-  bool counts_on(int64_t positions_rank) const { return is_vendors && positions_rank < 2; }
+  bool gives_only_first(int64_t positions_rank) const { return is_microsoft && positions_rank < 2; }
 
   void infer(Infer& c) const {
     Shape x = c.shape(0);
@@ -59,7 +67,7 @@ struct RotaryEmbedding {
     require(less(x[3], width) != Truth::kYes, "'rotary_embedding_dim' is {}, but a head has only {} elements",
             stated_width, x[3].text());
     // ONNX Runtime also takes caches made for the whole head, and reads them as if their rows were shorter.
-    if (is_vendors && stated_width != 0 && less(width, table.back() * 2) == Truth::kYes)
+    if (is_microsoft && stated_width != 0 && less(width, table.back() * 2) == Truth::kYes)
       unsupported("the caches have {} columns; nnferry takes half of 'rotary_embedding_dim'",
                   table.back().text());
     unify(width, table.back() * 2, "the rotated width and twice that of the caches");
@@ -67,7 +75,7 @@ struct RotaryEmbedding {
     const Shape tokens = {x[0], x[2]};
     if (!c.has_input(positions)) {
       require_broadcasts_to(part_of(table, 0, 2), tokens, "cos_cache");
-    } else if (counts_on(c.rank(positions))) {
+    } else if (gives_only_first(c.rank(positions))) {
       unify(product(c.shape(positions)), 1, "the number of first positions and 1");
     } else {
       require_broadcasts_to(c.shape(positions, 2), tokens, "position_ids");
@@ -81,7 +89,7 @@ struct RotaryEmbedding {
     Ints rows = broadcast_to(c.input(positions), {batch, length}).ints();
     for (int64_t token = 0; token < std::ssize(rows); ++token) {
       int64_t& row = rows[token];
-      if (counts_on(c.input(positions).rank())) row = checked_add(row, token % length);
+      if (gives_only_first(c.input(positions).rank())) row = checked_add(row, token % length);
       require(row >= 0 && row < table.dim(0), "position {} is outside the {} rows of the caches", row,
               table.dim(0));
     }
@@ -102,7 +110,7 @@ struct RotaryEmbedding {
 
 constexpr Operator kOperators[] = {
     define<RotaryEmbedding::read>("RotaryEmbedding"),
-    define<RotaryEmbedding::read_vendors>("RotaryEmbedding", kMicrosoft),
+    define<RotaryEmbedding::read_microsoft>("RotaryEmbedding", kMicrosoft),
 };
 
 }  // namespace

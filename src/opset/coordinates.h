@@ -45,19 +45,4 @@ struct Neighbour {
   Term weight;
 };
 
-inline std::vector<Neighbour> linear_neighbours(Term coordinate) {
-  const Term below = coordinate.apply("Floor");
-  const Term past = coordinate - below;
-  return {{below, 1 - past}, {below + 1, past}};
-}
-
-inline std::vector<Neighbour> cubic_neighbours(Term coordinate, double a) {
-  const Term below = coordinate.apply("Floor");
-  const Term past = coordinate - below;
-  return {{below - 1, far_cubic(past + 1, a)},
-          {below, near_cubic(past, a)},
-          {below + 1, near_cubic(1 - past, a)},
-          {below + 2, far_cubic(2 - past, a)}};
-}
-
 }  // namespace nnferry::opset

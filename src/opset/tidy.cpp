@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "ops/registry.h"
 
 namespace nnferry::opset {
 namespace {
@@ -25,8 +26,8 @@ using NodeKey = std::tuple<const Schema*, Values, size_t, std::vector<AttributeK
 TensorKey key_of(const Tensor& tensor) { return {tensor.type_text(), tensor.raw()}; }
 
 bool may_be_random(const Node& node) {
-  return node.op_type.starts_with("Random") || node.is("Bernoulli") || node.is("Multinomial") ||
-         node.is("Dropout");
+  const Operator* op = find_operator(node.schema);
+  return op != nullptr && op->traits.random;
 }
 
 // Equal for nodes that give the same outputs. Nothing where that is not plain.

@@ -24,8 +24,10 @@ void softmax(Scores& scores, bool keeps_zeros) {
   constexpr double kZero = 1e-7;
   const double top = std::ranges::max(scores);
   double sum = 0;
-  for (double& score : scores)
-    sum += score = keeps_zeros && std::abs(score) <= kZero ? 0 : std::exp(score - top);
+  for (double& score : scores) {
+    score = keeps_zeros && std::abs(score) <= kZero ? 0 : std::exp(score - top);
+    sum += score;
+  }
   for (double& score : scores) score /= sum;
 }
 

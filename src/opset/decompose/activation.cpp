@@ -7,8 +7,6 @@
 namespace nnferry::opset {
 namespace {
 
-constexpr std::string_view kMicrosoft = "com.microsoft";
-
 Term positive_part(Term x) { return x.apply("Relu"); }
 
 Values relu(Rewrite& r) { return {binary("Max", r.input(0), 0)}; }
@@ -148,10 +146,10 @@ constexpr Decomposition kDecompositions[] = {
     {"Scale", rounded_once<scale>},
     {"ScaledTanh", rounded_once<scaled_tanh>},
 
-    {"BiasGelu", biased_gelu, kMicrosoft},
-    {"FastGelu", fast_gelu, kMicrosoft},
-    {"Gelu", biased_gelu, kMicrosoft},
-    {"QuickGelu", quick_gelu, kMicrosoft},
+    {"BiasGelu", biased_gelu, "com.microsoft"},
+    {"FastGelu", fast_gelu, "com.microsoft"},
+    {"Gelu", biased_gelu, "com.microsoft"},
+    {"QuickGelu", quick_gelu, "com.microsoft"},
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "opset/axes.h"
+#include "opset/indices.h"
 #include "opset/rules.h"
 #include "opset/unroll.h"
 
@@ -46,7 +47,7 @@ Values unrolled_loop(Rewrite& r) {
   Value* condition = has_condition ? inputs[1] : r.scalar(1, DType::kBool);
   for (int64_t step = 0; step < limit && (!has_condition || goes_on(*condition)); ++step) {
     require_few_steps(step + 1);
-    Values arguments = {r.Builder::integer(step), condition};
+    Values arguments = {index_constant(r, step), condition};
     arguments.insert(arguments.end(), loop.carried.begin(), loop.carried.end());
     const Values results = inlined(r, r.node(), "body", arguments);
     condition = results.front();
@@ -69,7 +70,7 @@ Values unrolled_scan(Rewrite& r) {
     for (int64_t i = 0; i < scanned; ++i) {
       const int64_t position = entry("scan_input_directions", i) == 1 ? steps - 1 - step : step;
       arguments.push_back(
-          r.input(states + i).gather(entry("scan_input_axes", i), r.Builder::integer(position)));
+          r.input(states + i).gather(entry("scan_input_axes", i), index_constant(r, position)));
     }
     scan.take(r, inlined(r, r.node(), "body", arguments));
   }

@@ -36,7 +36,8 @@ Term shown_keys(Term mask, Term keys) {
   const Term batch = keys.size(0);
   const Term ends = mask.slice(0, 0, batch).unsqueeze({1, 2, 3});
   const Term starts = concat({mask, mask * 0}, 0).slice(0, batch, batch * 2).unsqueeze({1, 2, 3});
-  return binary("And", places<ends, places> starts - 1);
+  const Term has_started = places > starts - 1;
+  return both(places < ends, has_started);
 }
 
 // The last query sees every key, even where more keys than queries are new.
@@ -46,7 +47,7 @@ Term future_keys(Term queries, Term keys, Term fresh_keys) {
   if (is_same_size(fresh_keys.dim(2), queries.dim(2))) return is_future;
   const Term length = queries.size(2);
   const Term before_last = positions(length).cast(DType::kInt32) < (length - 1).cast(DType::kInt32);
-  return binary("And", is_future, before_last.unsqueeze({1}));
+  return both(is_future, before_last.unsqueeze({1}));
 }
 
 // Padding gets a finite penalty, so a query that sees only padding still attends to it.
@@ -196,9 +197,9 @@ Values group_query_attention(Rewrite& r) {
   const Term values = updated_cache(r.optional_input("past_value"), parts[2], kept, slots);
 
   const Term ends = (places + 1).unsqueeze({1, 3});
-  Term sees = binary("And", slots < ends, slots < valid.unsqueeze({1, 3}));
+  Term sees = both(slots < ends, slots < valid.unsqueeze({1, 3}));
   const int64_t window = r.integer("local_window_size");
-  if (window > 0) sees = binary("And", sees, slots + 1 > ends - window);
+  if (window > 0) sees = both(sees, slots + 1 > ends - window);
   const Term capped =
       soft_capped(attention_scores(parts[0], keys, scale_unless_zero(r)), r.real("softcap", 0));
   const Term scores = where(sees, capped, capped.like(-INFINITY));

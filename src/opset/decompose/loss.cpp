@@ -1,3 +1,4 @@
+#include "opset/axes.h"
 #include "opset/decompose/elementwise.h"
 #include "opset/indices.h"
 #include "opset/rules.h"
@@ -9,12 +10,9 @@ namespace {
 Term at_labels(Rewrite& r, Term x, Term labels) {
   if (r.target().has("GatherElements"))
     return x.apply("GatherElements", {labels.unsqueeze({1})}, {{"axis", 1}}).squeeze({1});
-  Ints classes_last = iota(x.rank());
-  classes_last.erase(classes_last.begin() + 1);
-  classes_last.push_back(1);
   const Term flat_labels = labels.reshape({-1});
   const Term row_starts = positions(flat_labels.size(0)) * x.size(1);
-  return take(x.transpose(classes_last).reshape({-1}), 0, row_starts + flat_labels).reshape({labels.sizes()});
+  return take(move_axis(x, 1, -1).reshape({-1}), 0, row_starts + flat_labels).reshape({labels.sizes()});
 }
 
 Term loss_of(Rewrite& r, Term log_likelihoods, const std::optional<Term>& class_weights) {

@@ -1,6 +1,5 @@
 // com.microsoft's operators on codes, as float operators between DequantizeLinear and QuantizeLinear.
 
-#include "ops/vendor.h"
 #include "opset/axes.h"
 #include "opset/quantization.h"
 #include "opset/rules.h"
@@ -109,19 +108,19 @@ Values standard_namesake(Rewrite& r) {
 }
 
 constexpr Decomposition kDecompositions[] = {
-    {"DequantizeLinear", standard_namesake, kMicrosoft.domain},
-    {"DynamicQuantizeMatMul", dynamic_quantize_matmul, kMicrosoft.domain},
-    {"MatMulIntegerToFloat", matmul_integer_to_float, kMicrosoft.domain},
-    {"QGemm", gemm, kMicrosoft.domain},
-    {"QLinearAdd", add, kMicrosoft.domain},
-    {"QLinearAveragePool", average_pool, kMicrosoft.domain},
-    {"QLinearConcat", concatenation, kMicrosoft.domain},
-    {"QLinearGlobalAveragePool", global_average_pool, kMicrosoft.domain},
-    {"QLinearLeakyRelu", leaky_relu, kMicrosoft.domain},
-    {"QLinearMul", mul, kMicrosoft.domain},
-    {"QLinearSigmoid", sigmoid, kMicrosoft.domain},
-    {"QLinearSoftmax", softmax, kMicrosoft.domain},
-    {"QuantizeLinear", standard_namesake, kMicrosoft.domain},
+    {"DequantizeLinear", standard_namesake, "com.microsoft"},
+    {"DynamicQuantizeMatMul", dynamic_quantize_matmul, "com.microsoft"},
+    {"MatMulIntegerToFloat", matmul_integer_to_float, "com.microsoft"},
+    {"QGemm", gemm, "com.microsoft"},
+    {"QLinearAdd", add, "com.microsoft"},
+    {"QLinearAveragePool", average_pool, "com.microsoft"},
+    {"QLinearConcat", concatenation, "com.microsoft"},
+    {"QLinearGlobalAveragePool", global_average_pool, "com.microsoft"},
+    {"QLinearLeakyRelu", leaky_relu, "com.microsoft"},
+    {"QLinearMul", mul, "com.microsoft"},
+    {"QLinearSigmoid", sigmoid, "com.microsoft"},
+    {"QLinearSoftmax", softmax, "com.microsoft"},
+    {"QuantizeLinear", standard_namesake, "com.microsoft"},
 };
 
 }  // namespace

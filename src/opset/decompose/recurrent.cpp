@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "ops/movement.h"
 #include "opset/axes.h"
+#include "opset/indices.h"
 #include "opset/rules.h"
 #include "opset/unroll.h"
 
@@ -93,9 +94,7 @@ class Cell {
     }
   };
 
-  Term own(std::string_view input) const {
-    return r_.input(input).gather(0, r_.Builder::integer(direction_));
-  }
+  Term own(std::string_view input) const { return r_.input(input).gather(0, index_constant(r_, direction_)); }
   Term part(Term x, int64_t first_gate, int64_t end_gate) const {
     return x.slice(-1, first_gate * hidden_, end_gate * hidden_);
   }
@@ -156,7 +155,7 @@ State initial_state(Rewrite& r, int64_t direction) {
   const bool batch_first = r.flag("layout");
   const Term x = r.input("X");
   const auto initial = [&](std::string_view name) {
-    if (r.has(name)) return r.input(name).gather(batch_first ? 1 : 0, r.Builder::integer(direction));
+    if (r.has(name)) return r.input(name).gather(batch_first ? 1 : 0, index_constant(r, direction));
     const Term shape = size_list(r, {x.size(batch_first ? 0 : 1), r.input("R").fixed_size(2)});
     return shape.apply("ConstantOfShape", {}, {{"value", Tensor::zeros(x.dtype(), {1})}});
   };
@@ -178,7 +177,7 @@ std::vector<Term> run(Rewrite& r, const Cell& cell, State state, bool backwards)
   std::vector<Term> outputs;
   for (int64_t done = 0; done < steps; ++done) {
     const int64_t time = backwards ? steps - 1 - done : done;
-    State next = cell.step(inputs.gather(time_axis, r.Builder::integer(time)), state);
+    State next = cell.step(inputs.gather(time_axis, index_constant(r, time)), state);
     outputs.push_back(next[0]);
     if (lengths) {
       const Term goes_on = *lengths > time;

@@ -147,6 +147,26 @@ Term free_sources(Rewrite& r, Term from, const Stretch& stretch) {
   return source_of(coordinates, counting(to), from, to, scale);
 }
 
+// No weight is zero, since that would turn an infinity into NaN. At a whole coordinate, all neighbours are
+// the pixel there, with equal shares.
+std::vector<Neighbour> neighbours_of(Term source, bool cubic, double a) {
+  const Term below = source.apply("Floor");
+  const Term above = source.apply("Ceil");
+  const Term gap = above - below;
+  const Term past = source - below;
+  const Term ahead = above - source;
+  const bool reaches_far = cubic && a != 0;
+  const Term share = (1 - gap) * (reaches_far ? 0.25 : 0.5);
+  if (!cubic) return {{below, ahead + share}, {above, past + share}};
+
+  // Keys' filter at the distances 1 - t and 2 - t, factored so that it does not round to zero.
+  const auto near = [&](Term t) { return ((2 * a + 3 - (a + 2) * t) * t - a) * t + share; };
+  if (!reaches_far) return {{below, near(ahead)}, {above, near(past)}};
+  const Term dip = a * past * ahead;
+  const auto far = [&](Term t) { return dip * t + share; };
+  return {{below - gap, far(ahead)}, {below, near(ahead)}, {above, near(past)}, {above + gap, far(past)}};
+}
+
 Term resize_free(Rewrite& r, Term x, const Stretch& stretch) {
   const std::string mode = r.text("mode");
   const bool blurs = r.flag("antialias") && stretch.scale.value_or(0) < 1;
@@ -161,8 +181,7 @@ Term resize_free(Rewrite& r, Term x, const Stretch& stretch) {
   if (mode == "nearest") return slices_at(rounded(source, r.text("nearest_mode")));
 
   std::optional<Term> sum;
-  for (const Neighbour& neighbour :
-       mode == "cubic" ? cubic_neighbours(source, r.real("cubic_coeff_a")) : linear_neighbours(source)) {
+  for (const Neighbour& neighbour : neighbours_of(source, mode == "cubic", r.real("cubic_coeff_a"))) {
     const Term part = weighted(slices_at(neighbour.coordinate), stretch.axis, neighbour.weight);
     sum = sum ? *sum + part : part;
   }

@@ -2,7 +2,9 @@
 
 #include <functional>
 
+#include "opset/axes.h"
 #include "opset/coordinates.h"
+#include "opset/decompose/elementwise.h"
 #include "opset/rules.h"
 #include "opset/sliding.h"
 
@@ -19,24 +21,26 @@ struct Tap {
 
 using Taps = std::vector<Tap>;
 
-Term channels_last(Term x) {
-  Ints order = iota(x.rank());
-  order.erase(order.begin() + 1);
-  order.push_back(1);
-  return x.transpose(order);
+std::vector<Neighbour> linear_neighbours(Term coordinate) {
+  const Term below = coordinate.apply("Floor");
+  const Term past = coordinate - below;
+  return {{below, 1 - past}, {below + 1, past}};
 }
 
-Term channels_first(Term x) {
-  Ints order = iota(x.rank() - 1);
-  order.insert(order.begin() + 1, x.rank() - 1);
-  return x.transpose(order);
+std::vector<Neighbour> cubic_neighbours(Term coordinate, double a) {
+  const Term below = coordinate.apply("Floor");
+  const Term past = coordinate - below;
+  return {{below - 1, far_cubic(past + 1, a)},
+          {below, near_cubic(past, a)},
+          {below + 1, near_cubic(1 - past, a)},
+          {below + 2, far_cubic(2 - past, a)}};
 }
 
 // Joins the weighted pixels of `x` at all combinations of each axis's taps, into [places..., channels].
 // `images` and all indices and weights broadcast to the places.
 Term sample(Term x, Term images, const std::vector<Taps>& axes, const std::string& join = "Add") {
   if (std::ssize(axes) > kMaxSpatialAxes) unsupported("it has more than {} spatial axes", kMaxSpatialAxes);
-  const Term table = channels_last(x).apply("Flatten", {}, {{"axis", x.rank() - 1}});
+  const Term table = move_axis(x, 1, -1).apply("Flatten", {}, {{"axis", x.rank() - 1}});
   const std::function<Term(int64_t, Term)> from_axis = [&](int64_t axis, Term row) {
     if (axis == std::ssize(axes)) return take(table, 0, row);
     const Term first_row = row * length_of(x, axis + 2);
@@ -55,10 +59,9 @@ Tap weighted_tap(Term whole, Term weight, DType pixels) {
   return {whole.cast(DType::kInt64), weight.cast(pixels).unsqueeze({weight.rank()})};
 }
 
-// NaN becomes the least value, so that no index is made of it. Opsets without Where leave it.
-Term bounded(Rewrite& r, Term coordinate, double least, Term most) {
-  if (r.target().has("Where")) coordinate = where(coordinate > least, coordinate, coordinate.like(least));
-  return clamped(coordinate, least, most);
+// NaN becomes the least value, so that no index is made of it.
+Term bounded(Term coordinate, double least, Term most) {
+  return clamped(where(coordinate > least, coordinate, coordinate.like(least)), least, most);
 }
 
 struct Sampler {
@@ -85,12 +88,12 @@ struct Sampler {
     return clamped(whole, 0, size - 1);
   }
 
-  Taps taps_at(Rewrite& r, Term coordinate, Term size, DType pixels) const {
+  Taps taps_at(Term coordinate, Term size, DType pixels) const {
     constexpr double kBeyondFilter = 3;
     constexpr double kLargestExact = 1 << 23;
     constexpr double kCubicCoefficient = -0.75;
     const double margin = padding == "reflection" ? kLargestExact : kBeyondFilter;
-    coordinate = bounded(r, coordinate, -margin, size + margin);
+    coordinate = bounded(coordinate, -margin, size + margin);
     if (mode == "nearest") return {{index_of(coordinate.apply("Round"), size).cast(DType::kInt64), {}}};
     Taps taps;
     for (const Neighbour& neighbour :
@@ -99,13 +102,25 @@ struct Sampler {
     return taps;
   }
 
+  // NaN lies at no pixel, and neither does the reflection of an infinity. Such a point reads a zero.
+  Term cleared_where_undefined(Term y, const std::vector<Term>& point) const {
+    if (padding == "zeros") return y;  // it was moved onto the frame
+    std::optional<Term> is_defined;
+    for (const Term coordinate : point) {
+      const Term lands = padding == "border" ? is_number(coordinate) : coordinate.apply("Abs") < kInfinity;
+      is_defined = is_defined ? both(*is_defined, lands) : lands;
+    }
+    const Term zero(y.builder(), y.builder().constant(Tensor::zeros(y.dtype(), {})));
+    return where(is_defined->unsqueeze({1}), y, zero);
+  }
+
   // From one coordinate in pixels for each spatial axis, all [N, places...], to [N, C, places...].
-  Term at(Rewrite& r, Term x, const std::vector<Term>& point) const {
+  Term at(Term x, const std::vector<Term>& point) const {
     std::vector<Taps> axes;
     for (int64_t axis = 0; axis < std::ssize(point); ++axis)
-      axes.push_back(taps_at(r, point[axis], length_of(x, axis + 2).cast(point[axis].dtype()), x.dtype()));
+      axes.push_back(taps_at(point[axis], length_of(x, axis + 2).cast(point[axis].dtype()), x.dtype()));
     const Term images = with_trailing_axes(counting(length_of(x, 0)), point.front().rank() - 1);
-    return channels_first(sample(framed(x), images, axes));
+    return cleared_where_undefined(move_axis(sample(framed(x), images, axes), -1, 1), point);
   }
 };
 
@@ -127,7 +142,7 @@ Values grid_sample(Rewrite& r) {
     const Term size = length_of(x, axis).cast(grid.dtype());
     point.push_back(sampler.align_corners ? shifted / 2 * (size - 1) : (shifted * size - 1) / 2);
   }
-  return {sampler.at(r, nearest ? x : at_least_float(x), point).cast(x.dtype())};
+  return {sampler.at(nearest ? x : at_least_float(x), point).cast(x.dtype())};
 }
 
 Values affine_grid(Rewrite& r) {
@@ -179,7 +194,7 @@ Values deform_conv(Rewrite& r) {
     point.push_back(element_at(offsets, 2, axis) + resting);
   }
   const Term images = x.reshape({-1, channels / r.integer("offset_group"), x.sizes(2, x.rank())});
-  Term columns = Sampler().at(r, images, point).cast(weights.dtype());
+  Term columns = Sampler().at(images, point).cast(weights.dtype());
   if (const std::optional<Term> mask = r.optional_input("mask"))
     columns = columns * mask->reshape({-1, 1, taps, places});
   const Term pointwise = weights.reshape({0, -1, r.term(r.ints(Ints(window.rank(), 1)))});
@@ -209,9 +224,10 @@ Taps region_taps(Rewrite& r, Term x, int64_t axis, int64_t bins) {
   const Term coordinate = (start + steps(bin) + steps(within) / samples).unsqueeze({4 - axis});
 
   const Term size = length_of(x, axis).cast(DType::kFloat);
-  const Term inside = binary("Or", coordinate<-1, coordinate> size).apply("Not").cast(DType::kFloat);
+  const Term is_before = coordinate < -1;
+  const Term inside = negation(either(is_before, coordinate > size)).cast(DType::kFloat);
   Taps taps;
-  for (const Neighbour& neighbour : linear_neighbours(bounded(r, coordinate, 0, size - 1)))
+  for (const Neighbour& neighbour : linear_neighbours(bounded(coordinate, 0, size - 1)))
     taps.push_back(
         weighted_tap(clamped(neighbour.coordinate, 0, size - 1), neighbour.weight * inside, x.dtype()));
   return taps;
@@ -227,7 +243,7 @@ Values roi_align(Rewrite& r) {
                                   region_taps(r, x, 3, r.integer("output_width"))};
   const Term values = sample(x, r.input("batch_indices").unsqueeze({1, 2}), axes, averages ? "Add" : "Max");
   const Ints bin = {samples, samples};
-  return {channels_first(values)
+  return {move_axis(values, -1, 1)
               .apply(averages ? "AveragePool" : "MaxPool", {}, {{"kernel_shape", bin}, {"strides", bin}})
               .cast(r.input("X").dtype())};
 }

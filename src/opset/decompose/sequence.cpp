@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "ir/traversal.h"
 #include "ops/merge.h"
+#include "ops/registry.h"
 #include "opset/axes.h"
 #include "opset/indices.h"
 #include "opset/rules.h"
@@ -87,8 +88,9 @@ struct Splitting {
 // Each reader gets its own copy of a SequenceMap's body, so the copies must agree.
 void require_repeatable(const Node& map) {
   for_each_node(*map.subgraphs().at(0), [&](const Node& node) {
-    const bool trains = node.is("Dropout") && node.input(2) != nullptr;
-    if (node.op_type.starts_with("Random") || node.is("Bernoulli") || node.is("Multinomial") || trains)
+    const Operator* op = find_operator(node.schema);
+    const bool never_trains = node.is("Dropout") && node.input(2) == nullptr;
+    if (op != nullptr && op->traits.random && !never_trains)
       unsupported("{} draws random numbers", map.label());
   });
 }
@@ -204,7 +206,7 @@ Values arguments_at(Builder& b, const Node& map, Value* index) {
 Values map_each_item(Rewrite& r, int64_t length) {
   std::vector<Values> items(r.node().outputs().size());
   for (int64_t index = 0; index < length; ++index) {
-    const Values results = inlined(r, r.node(), "body", arguments_at(r, r.node(), r.Builder::integer(index)));
+    const Values results = inlined(r, r.node(), "body", arguments_at(r, r.node(), index_constant(r, index)));
     for (size_t output = 0; output < items.size(); ++output) items[output].push_back(results[output]);
   }
   Values sequences;

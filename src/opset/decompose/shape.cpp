@@ -47,7 +47,7 @@ Term counted(Rewrite& r, Term count) {
       .squeeze({0});
 }
 
-bool is_number(Term x, double number) {
+bool is_constant(Term x, double number) {
   return x.fact().constant && x.fact().constant->item<double>() == number;
 }
 
@@ -59,7 +59,7 @@ Values range(Rewrite& r) {
   };
   const Term start = scalar(0), limit = scalar(1), delta = scalar(2);
   const Term zero = index_constant(r, 0);
-  if (!is_float(type) && is_number(start, 0) && is_number(delta, 1))
+  if (!is_float(type) && is_constant(start, 0) && is_constant(delta, 1))
     return {counted(r, at_least(limit, zero)).cast(type)};
   const Term count = is_float(type)
                          ? at_least(((limit - start) / delta).apply("Ceil").cast(DType::kInt64), zero)
@@ -114,7 +114,7 @@ Values expand(Rewrite& r) {
     if (equal(x.dim(axis), 1) == Truth::kNo || wanted.fact().elements() == Shape{x.dim(axis)}) continue;
     if (x.dim(axis) == 1) {
       repeats[axis] = wanted;
-    } else if (!is_number(wanted, 1)) {
+    } else if (!is_constant(wanted, 1)) {
       repeats[axis] = choose(equals(x.size(axis), 1).cast(DType::kInt64), wanted, wanted.like(1));
     }
   }
@@ -126,7 +126,7 @@ Values tile(Rewrite& r) {
   Term x = r.input(0);
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
     const Term repeats = element_of(r.input(1), axis), length = length_of(x, axis);
-    if (!is_number(repeats, 1)) x = take(x, axis, wrapped(positions(length * repeats), length));
+    if (!is_constant(repeats, 1)) x = take(x, axis, wrapped(positions(length * repeats), length));
   }
   return {x};
 }

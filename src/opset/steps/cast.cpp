@@ -1,6 +1,7 @@
 #include <limits>
 
 #include "base/text.h"
+#include "opset/coordinates.h"
 #include "opset/rules.h"
 
 namespace nnferry::opset {
@@ -30,14 +31,9 @@ bool infinity_changes(Rewrite& r) {
   return from == DType::kFloat8E5M2 || (is_float(from) && bit_width(from) >= 16);
 }
 
-Term widened_input(Rewrite& r) {
-  const Term x = r.input(0);
-  return x.dtype() == DType::kDouble ? x : x.cast(DType::kFloat);
-}
-
 void turn_infinity_to_nan(Rewrite& r) {
   if (!infinity_changes(r)) return;
-  const Term x = widened_input(r);
+  const Term x = at_least_float(r.input(0));
   r.set_input("input", where(x.apply("IsInf"), x.like(std::numeric_limits<double>::quiet_NaN()), x));
 }
 
@@ -45,7 +41,7 @@ void saturate_infinity(Rewrite& r) {
   constexpr double kBeyondFloat8 = 65536;
   r.drop("round_mode");  // it concerns only float8e8m0, which came with it
   if (!infinity_changes(r)) return;
-  const Term x = widened_input(r);
+  const Term x = at_least_float(r.input(0));
   r.set_input("input", x.apply("Clip", {x.like(-kBeyondFloat8), x.like(kBeyondFloat8)}));
 }
 

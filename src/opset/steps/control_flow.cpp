@@ -154,7 +154,7 @@ void with_batch_axis(Rewrite& r) {
   r.replace_with(outputs);
 }
 
-void forbid_negative_scan_axes(Rewrite& r) {
+void scan_axes_from_front(Rewrite& r) {
   const size_t states = state_count(r);
   Ints input_axes = r.integers("scan_input_axes");
   for (size_t i = 0; i < input_axes.size(); ++i) {
@@ -172,7 +172,7 @@ void forbid_negative_scan_axes(Rewrite& r) {
 constexpr Step kSteps[] = {
     {"If", 11, nullptr, require_branches_of_one_shape}, {"Loop", 11, nullptr, carry_something},
     {"Loop", 13, nullptr, scan_what_is_appended},       retyped("Loop", 16),
-    {"Scan", 9, without_batch_axis, with_batch_axis},   {"Scan", 11, nullptr, forbid_negative_scan_axes},
+    {"Scan", 9, without_batch_axis, with_batch_axis},   {"Scan", 11, nullptr, scan_axes_from_front},
 };
 
 }  // namespace

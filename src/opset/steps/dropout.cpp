@@ -1,9 +1,8 @@
 #include "opset/rules.h"
+#include "opset/steps/common.h"
 
 namespace nnferry::opset {
 namespace {
-
-void drop_consumed_inputs(Rewrite& r) { r.drop("consumed_inputs"); }
 
 void drop_is_test(Rewrite& r) {
   if (!r.flag("is_test") && r.real("ratio") != 0)

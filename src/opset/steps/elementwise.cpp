@@ -5,16 +5,14 @@
 #include <limits>
 
 #include "opset/rules.h"
+#include "opset/steps/common.h"
 
 namespace nnferry::opset {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-// It was a hint for the memory planner.
-constexpr Step without_consumed_inputs(std::string_view op) {
-  return {op, 6, [](Rewrite& r) { r.drop("consumed_inputs"); }};
-}
+constexpr Step without_consumed_inputs(std::string_view op) { return {op, 6, drop_consumed_inputs}; }
 
 // Before version 7, `axis` says where the axes of the second input begin among those of the first.
 void align_to_last_axis(Rewrite& r) {

@@ -6,13 +6,10 @@
 #include "ops/tracking.h"
 #include "opset/indices.h"
 #include "opset/rules.h"
+#include "opset/steps/common.h"
 
 namespace nnferry::opset {
 namespace {
-
-void forbid_negative_axis(Rewrite& r) {
-  if (r.has("axis")) r.make_axes_non_negative("axis");
-}
 
 void bounds_as_inputs(Rewrite& r) {
   for (const char* name : {"starts", "ends", "axes"}) r.attribute_to_input(name);
@@ -100,7 +97,7 @@ void forbid_mean_and_int32(Rewrite& r) {
 }
 
 // The default of -1 is the only negative axis that these had before version 11.
-void forbid_other_negative_axis(Rewrite& r, int64_t added_axes) {
+void axis_from_front_unless_last(Rewrite& r, int64_t added_axes) {
   if (r.integer("axis") < -1) r.make_axes_non_negative("axis", added_axes);
 }
 
@@ -117,7 +114,7 @@ void keep_negative_off(Rewrite& r) {
 }
 
 void count_classes_from_front(Rewrite& r) {
-  forbid_other_negative_axis(r, 1);
+  axis_from_front_unless_last(r, 1);
   const Term indices = r.input("indices");
   if (is_never_negative(indices)) return;
   switch_off_negative(r, from_front(indices.cast(DType::kInt64), only_element(r.input("depth"))));
@@ -135,7 +132,7 @@ void count_as_attribute(Rewrite& r) {
 
 // Older versions always sort, which `sorted = 0` allows.
 void only_largest(Rewrite& r) {
-  forbid_other_negative_axis(r, 0);
+  axis_from_front_unless_last(r, 0);
   r.drop("sorted");
   r.drop("largest");
   if (r.flag("largest")) return;
@@ -155,7 +152,7 @@ void only_largest(Rewrite& r) {
 }
 
 constexpr Step kSteps[] = {
-    {"Compress", 11, nullptr, forbid_negative_axis},
+    {"Compress", 11, nullptr, axis_from_front},
     {"Gather", 11, nullptr, indices_from_front},
     retyped("Gather", 13),
     retyped("GatherElements", 13),

@@ -1,12 +1,10 @@
 #include <algorithm>
 
 #include "opset/rules.h"
+#include "opset/steps/common.h"
 
 namespace nnferry::opset {
 namespace {
-
-void forbid_negative_axes(Rewrite& r) { r.make_axes_non_negative("axes"); }
-void forbid_negative_axis(Rewrite& r) { r.make_axes_non_negative("axis"); }
 
 void axes_to_input(Rewrite& r) {
   if (!r.integers("axes").empty()) r.attribute_to_input("axes");
@@ -61,7 +59,7 @@ void select_first_index(Rewrite& r) {
   r.replace_with({x.size(axis).squeeze({0}) - 1 - r.term(r.stepped()[0])});
 }
 
-constexpr Step negative_axes(std::string_view op) { return {op, 11, nullptr, forbid_negative_axes}; }
+constexpr Step negative_axes(std::string_view op) { return {op, 11, nullptr, axes_from_front}; }
 constexpr Step axes_as_input(std::string_view op, int version) {
   return {op, version, axes_to_input, axes_to_attribute};
 }
@@ -82,8 +80,8 @@ constexpr Step kSteps[] = {
     {"ReduceMax", 12, nullptr, widen_bytes}, {"ReduceMax", 20, nullptr, widen_bool},
     {"ReduceMin", 12, nullptr, widen_bytes}, {"ReduceMin", 20, nullptr, widen_bool},
 
-    {"ArgMax", 11, nullptr, forbid_negative_axis}, {"ArgMax", 12, nullptr, select_first_index},
-    {"ArgMin", 11, nullptr, forbid_negative_axis}, {"ArgMin", 12, nullptr, select_first_index},
+    {"ArgMax", 11, nullptr, axis_from_front}, {"ArgMax", 12, nullptr, select_first_index},
+    {"ArgMin", 11, nullptr, axis_from_front}, {"ArgMin", 12, nullptr, select_first_index},
     retyped("ArgMax", 13), retyped("ArgMin", 13),
 };
 // clang-format on

@@ -5,11 +5,10 @@
 #include "opset/allowzero.h"
 #include "opset/indices.h"
 #include "opset/rules.h"
+#include "opset/steps/common.h"
 
 namespace nnferry::opset {
 namespace {
-
-void forbid_negative_axis(Rewrite& r) { r.make_axes_non_negative("axis"); }
 
 void state_default_axis(Rewrite& r) { r.set({"axis", r.integer("axis", 1)}); }
 
@@ -49,8 +48,6 @@ void axes_as_attribute(Rewrite& r) {
     r.input_to_attribute("axes");
   }
 }
-
-void squeeze_from_front(Rewrite& r) { r.make_axes_non_negative("axes"); }
 
 void unsqueeze_from_front(Rewrite& r) {
   Ints axes = r.integers("axes");
@@ -110,21 +107,21 @@ void without_stash_type(Rewrite& r) {
 
 constexpr Step kSteps[] = {
     {"Concat", 4, state_default_axis},
-    {"Concat", 11, nullptr, forbid_negative_axis},
+    {"Concat", 11, nullptr, axis_from_front},
     retyped("Constant", 9),
     {"Constant", 11, nullptr, value_as_dense},
     {"Constant", 12, nullptr, value_as_tensor},
     retyped("EyeLike", 22),
-    {"Flatten", 11, nullptr, forbid_negative_axis},
+    {"Flatten", 11, nullptr, axis_from_front},
     {"Range", 27, nullptr, without_stash_type},
     {"Reshape", 5, shape_as_input},
     {"Reshape", 14, nullptr, without_allowzero},
     {"Shape", 15, nullptr, slice_whole_shape},
     {"Split", 2, split_as_attribute},
-    {"Split", 11, nullptr, forbid_negative_axis},
+    {"Split", 11, nullptr, axis_from_front},
     {"Split", 13, split_as_input, split_as_attribute},
     {"Split", 18, count_parts, size_parts},
-    {"Squeeze", 11, nullptr, squeeze_from_front},
+    {"Squeeze", 11, nullptr, axes_from_front},
     {"Squeeze", 13, axes_as_input, axes_as_attribute},
     retyped("Squeeze", 23),
     {"Tile", 6, repeats_for_each_axis},

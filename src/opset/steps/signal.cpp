@@ -1,5 +1,6 @@
 // DFT and the windows.
 
+#include "opset/indices.h"
 #include "opset/rules.h"
 
 namespace nnferry::opset {
@@ -8,7 +9,7 @@ namespace {
 // The default is 1 for the attribute, and -2 for the input.
 void axis_to_input(Rewrite& r) {
   r.drop("axis");
-  r.set_input("axis", r.Builder::integer(r.integer("axis")));
+  r.set_input("axis", index_constant(r, r.integer("axis")));
 }
 
 void axis_to_attribute(Rewrite& r) {

@@ -4,11 +4,10 @@
 
 #include "opset/indices.h"
 #include "opset/rules.h"
+#include "opset/steps/common.h"
 
 namespace nnferry::opset {
 namespace {
-
-void forbid_negative_axis(Rewrite& r) { r.make_axes_non_negative("axis"); }
 
 // Whether both readings give the same rows.
 bool ends_at_axis(Rewrite& r) {
@@ -37,12 +36,9 @@ void along_trailing_axes(Rewrite& r) {
 }
 
 constexpr Step kSteps[] = {
-    {"Hardmax", 11, nullptr, forbid_negative_axis},
-    {"Hardmax", 13, along_one_axis, along_trailing_axes},
-    {"LogSoftmax", 11, nullptr, forbid_negative_axis},
-    {"LogSoftmax", 13, along_one_axis, along_trailing_axes},
-    {"Softmax", 11, nullptr, forbid_negative_axis},
-    {"Softmax", 13, along_one_axis, along_trailing_axes},
+    {"Hardmax", 11, nullptr, axis_from_front},    {"Hardmax", 13, along_one_axis, along_trailing_axes},
+    {"LogSoftmax", 11, nullptr, axis_from_front}, {"LogSoftmax", 13, along_one_axis, along_trailing_axes},
+    {"Softmax", 11, nullptr, axis_from_front},    {"Softmax", 13, along_one_axis, along_trailing_axes},
 };
 
 }  // namespace

@@ -26,6 +26,12 @@ TEST(Cost, CountsTheMultiplyAddsOfEachProduct) {
       {"float[N,2,3] a, float[3,5] b", "y = MatMul(a, b)", n * 2 * 3 * 5},
       {"float[3,2] a, float[5,3] b", "y = Gemm<transA=1, transB=1>(a, b)", 2 * 3 * 5},
       {"float[3,2] a, float[3,5] b", "y = com.microsoft.FusedMatMul<transA=1>(a, b)", 2 * 3 * 5},
+      {"float[3,2] a, float[3,5] b", "y = com.microsoft.FusedGemm<transA=1>(a, b)", 2 * 3 * 5},
+      {"float[1,4,7] x, float[6,4,3] w", "y = com.microsoft.FusedConv(x, w)", 6 * 5 * 4 * 3},
+      {"float[1,3,32] q, float[1,3,16] k, int32[1] last",
+       "total = Constant<value = int32 {3}>() y, keys, values = "
+       "com.microsoft.GroupQueryAttention<num_heads=4, kv_num_heads=2>(q, k, k, , , last, total)",
+       4 * 3 * 3 * (8 + 8)},
       {"uint8[2,3] a, uint8[3,5] b", "y = MatMulInteger(a, b)", 2 * 3 * 5},
       {"float[1,4,7] x, float[6,2,3] w", "y = Conv<group=2>(x, w)", 6 * 5 * 2 * 3},
       {"float[1,4,7] x, float[4,2,3] w", "y = ConvTranspose(x, w)", 4 * 7 * 2 * 3},

@@ -67,6 +67,39 @@ TEST(ResizeDecomposition, KeepsAnInfinityToItsNeighbours) {
   EXPECT_TRUE(moves_to(c, {9}));
 }
 
+TEST(ResizeDecomposition, KeepsAnInfinityToItsNeighboursWithFreeSizes) {
+  const auto stretched = [](const std::string& attributes, const std::string& x, const std::string& y) {
+    const std::string node = "y = Resize<coordinate_transformation_mode=\"align_corners\", " + attributes;
+    return OpCase{attributes, 19, "size = Constant<value_ints=[5]>() " + node + ">(x, , , size)", {x}, {y}};
+  };
+  const OpCase cases[] = {
+      stretched("mode=\"linear\"", "float[3] {1,3,inf}", "float[5] {1,2,3,inf,inf}"),
+      stretched("mode=\"cubic\"", "float[3] {1,inf,3}", "float[5] {1,inf,inf,inf,3}"),
+      stretched("mode=\"cubic\", cubic_coeff_a=0.0", "float[3] {1,3,inf}", "float[5] {1,2,3,inf,inf}"),
+  };
+  for (const OpCase& c : cases) {
+    EXPECT_TRUE(holds_at_own_opset(c)) << c.name;
+    for (const int opset : {9, 10}) EXPECT_TRUE(moves_to(c, {opset}, Inputs::kSymbolic)) << c.name;
+  }
+}
+
+TEST(GridSampleDecomposition, ReadsZeroWhereACoordinateLiesAtNoPixel) {
+  const std::pair<std::string, std::string> paddings[] = {
+      {"zeros", "{0,0,0,4}"}, {"border", "{0,0,2,4}"}, {"reflection", "{0,0,0,4}"}};
+  for (const auto& [padding, values] : paddings) {
+    for (const char* mode : {"linear", "nearest", "cubic"}) {
+      const OpCase c = {padding + ", " + mode,
+                        20,
+                        "y = GridSample<align_corners=1, mode=\"" + std::string(mode) +
+                            "\", padding_mode=\"" + padding + "\">(x1, x)",
+                        {"float[1,1,4,2] {nan,0, 0,nan, inf,-1, 1,1}", "float[1,1,2,2] {1,2,3,4}"},
+                        {"float[1,1,1,4] " + values}};
+      EXPECT_TRUE(holds_at_own_opset(c)) << c.name;
+      for (const int opset : {7, 13}) EXPECT_TRUE(moves_to(c, {opset}, Inputs::kFixed)) << c.name;
+    }
+  }
+}
+
 TEST(WindowDecompositions, ServeWithout) {
   const std::pair<std::string, OpCase> cases[] = {
       {"GlobalAveragePool", {"", 22, "y = GlobalAveragePool(x)", {kFive}, {"float[1,1,1] {3}"}}},

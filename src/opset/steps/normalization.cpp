@@ -1,14 +1,12 @@
-// Normalizations, attention and losses. Where a step down refuses, the decomposition takes over.
+// Normalizations. Where a step down refuses, the decomposition takes over.
 
-#include "opset/attention_terms.h"
 #include "opset/batch_normalization.h"
 #include "opset/indices.h"
 #include "opset/rules.h"
+#include "opset/steps/common.h"
 
 namespace nnferry::opset {
 namespace {
-
-void drop_consumed_inputs(Rewrite& r) { r.drop("consumed_inputs"); }
 
 // From version 7 to 13, outputs beyond the first are what asks for training.
 bool has_statistics(const Rewrite& r) {
@@ -70,33 +68,7 @@ void state_axes(Rewrite& r) { r.set({"axes", r.integers("axes")}); }
 // ONNX Runtime's kernel for the earlier versions adds none, and gives NaN for a constant input.
 void refuse_epsilon(Rewrite& /*r*/) { unsupported("before opset 29, it has no 'epsilon'"); }
 
-// Attention-23 broadcasts a mask of one column. Later versions hide the keys that a mask stops short of.
-void broadcast_mask(Rewrite& r) {
-  if (!r.has("attn_mask") || mask_covers_keys(r)) return;
-  const Term mask = r.input("attn_mask");
-  if (equal(mask.dim(-1), 1) != Truth::kNo) r.set_input("attn_mask", mask.apply("Expand", {key_count(r)}));
-}
-
-void pad_mask(Rewrite& r) {
-  r.drop_default("nonpad_kv_seqlen");
-  if (!r.has("attn_mask") || mask_covers_keys(r)) return;
-  const Term mask = padded_mask(r);
-  r.set_input("attn_mask", mask.dtype() == DType::kBool ? mask : mask.cast(r.input("Q").dtype()));
-}
-
-void drop_window(Rewrite& r) {
-  r.drop_default("left_window_size");
-  r.drop_default("right_window_size");
-}
-
-void drop_value_heads(Rewrite& r) {
-  r.drop_default("v_num_heads");
-  r.keep_outputs(2);
-}
-
 constexpr Step kSteps[] = {
-    {"Attention", 24, broadcast_mask, pad_mask},
-    {"Attention", 25, nullptr, drop_window},
     {"BatchNormalization", 6, drop_consumed_inputs},
     {"BatchNormalization", 7, drop_is_test},
     {"BatchNormalization", 9, drop_spatial, require_channel_axis},
@@ -105,15 +77,12 @@ constexpr Step kSteps[] = {
     {"GroupNormalization", 21, scale_per_channel, refuse_scale_per_group},
     {"InstanceNormalization", 6, drop_consumed_inputs},
     retyped("LRN", 13),
-    {"LinearAttention", 29, nullptr, drop_value_heads},
     {"MeanVarianceNormalization", 13, state_axes},
     {"MeanVarianceNormalization", 29, nullptr, refuse_epsilon},
-    unchanged("NegativeLogLikelihoodLoss", 13),
-    retyped("SoftmaxCrossEntropyLoss", 13),
 };
 
 }  // namespace
 
-Steps transformer_steps() { return kSteps; }
+Steps normalization_steps() { return kSteps; }
 
 }  // namespace nnferry::opset
