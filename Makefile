@@ -64,6 +64,7 @@ bench: bench-speed judges
 	$(JUDGES)/bin/python bench/conversion.py --program $(NNFERRY)
 	$(JUDGES)/bin/python bench/simplify.py --program $(NNFERRY) --peers $(PEERS)/bin
 	$(JUDGES)/bin/python bench/large_model.py --program $(NNFERRY)
+	$(JUDGES)/bin/python bench/scaling.py --program $(NNFERRY)
 	$(JUDGES)/bin/python bench/opset_moves.py --program $(NNFERRY) --onnx
 	NNFERRY=$(NNFERRY) $(JUDGES)/bin/python bench/mxnet_conversion.py --mx2onnx
 

@@ -6,6 +6,7 @@
 #include "analysis/inference.h"
 #include "analysis/structure.h"
 #include "base/text.h"
+#include "ir/function_index.h"
 #include "ir/traversal.h"
 #include "ops/registry.h"
 #include "ops/signature.h"
@@ -80,9 +81,9 @@ void check_facts(const Graph& graph, std::vector<Problem>& found) {
 
 std::vector<std::string> unchecked_operators(const Model& model) {
   std::set<std::string> names;
+  FunctionIndex functions(model);
   for_each_node(model, [&](const Node& node) {
-    if (node.schema == nullptr && !canonical_domain(node.domain).empty() &&
-        model.find_function(node) == nullptr) {
+    if (node.schema == nullptr && !canonical_domain(node.domain).empty() && functions.find(node) == nullptr) {
       names.insert(node.domain + "." + node.op_type);
     }
     if (node.schema != nullptr && find_operator(node.schema) == nullptr) names.insert(node.op_type);

@@ -2,6 +2,8 @@
 
 #include "analysis/inference.h"
 #include "analysis/multiply_adds.h"
+#include "ir/function_index.h"
+#include "ir/model_limits.h"
 #include "ir/traversal.h"
 #include "ops/operands.h"
 
@@ -9,6 +11,7 @@ namespace nnferry {
 namespace {
 
 constexpr int64_t kMaxCountedCalls = 1 << 14;
+constexpr int64_t kMaxNodesInCalls = 1 << 19;
 
 void count_weights(const Tensor& tensor, Cost& cost) {
   cost.parameters += tensor.size();
@@ -56,15 +59,23 @@ Dim runs_of(const Graph& subgraph, const Node& owner) {
   return is_taken ? 1 : Dim::unknown();
 }
 
+bool can_follow_calls(const Model& model) {
+  return !exceeded_limit(model) && inlined_node_count(model) - model.graph->node_count() <= kMaxNodesInCalls;
+}
+
 class ProductCounter {
  public:
-  ProductCounter(const Model& model, Cost& cost) : model_(model), cost_(cost) {}
+  ProductCounter(const Model& model, Cost& cost)
+      : model_(model),
+        functions_(model),
+        cost_(cost),
+        calls_left_(can_follow_calls(model) ? kMaxCountedCalls : 0) {}
 
-  void count_graph(const Graph& graph, const Dim& runs, int call_depth) {
+  void count_graph(const Graph& graph, const Dim& runs) {
     if (runs == 0) return;
     for (const Node& node : graph.nodes()) {
       try {
-        count_node(node, runs, call_depth);
+        count_node(node, runs);
       } catch (const NotKnown&) {
         leave_out(node, "a size is not known");
       } catch (const Error&) {
@@ -78,10 +89,9 @@ class ProductCounter {
     cost_.uncounted_nodes.push_back({node.label(), std::move(reason)});
   }
 
-  void count_node(const Node& node, const Dim& runs, int call_depth) {
-    if (node.schema == nullptr) return count_call(node, runs, call_depth);
-    for (const Graph* subgraph : node.subgraphs())
-      count_graph(*subgraph, runs * runs_of(*subgraph, node), call_depth);
+  void count_node(const Node& node, const Dim& runs) {
+    if (node.schema == nullptr) return count_call(node, runs);
+    for (const Graph* subgraph : node.subgraphs()) count_graph(*subgraph, runs * runs_of(*subgraph, node));
     const Dim count = multiply_adds_of(node);
     if (count == 0) return;
     if (runs.has_unknown()) return leave_out(node, "only a run can tell how often it is reached");
@@ -90,17 +100,17 @@ class ProductCounter {
     cost_.multiply_adds = total;
   }
 
-  void count_call(const Node& call, const Dim& runs, int call_depth) {
-    const Function* function = model_.find_function(call);
+  void count_call(const Node& call, const Dim& runs) {
+    const Function* function = functions_.find(call);
     if (function == nullptr) return leave_out(call, "the operator is unknown");
-    if (call_depth >= kMaxCallDepth || ++calls_ > kMaxCountedCalls)
-      return leave_out(call, "there are too many calls");
-    count_graph(*inferred_body(model_, *function, call), runs, call_depth + 1);
+    if (--calls_left_ < 0) return leave_out(call, "there are too many calls");
+    count_graph(*inferred_body(model_, *function, call), runs);
   }
 
   const Model& model_;
+  FunctionIndex functions_;
   Cost& cost_;
-  int64_t calls_ = 0;
+  int64_t calls_left_;
 };
 
 }  // namespace
@@ -116,7 +126,7 @@ Cost cost_of(const Model& model) {
       for (const StoredTensor& stored : value->tensors) count_weights(stored.tensor, cost);
     }
   });
-  ProductCounter(model, cost).count_graph(*model.graph, 1, 0);
+  ProductCounter(model, cost).count_graph(*model.graph, 1);
   return cost;
 }
 

@@ -7,6 +7,7 @@
 #include "analysis/data_rules.h"
 #include "analysis/failing_branches.h"
 #include "base/error.h"
+#include "ir/function_index.h"
 #include "ir/traversal.h"
 #include "ops/registry.h"
 #include "symbolic/names.h"
@@ -25,23 +26,28 @@ void count_names(const Type& type, NameCounts& counts) {
 }
 
 // Whether inference takes the declarations of its outputs at their word.
-bool is_unknown(const Node& node, const Model& model) {
-  return find_operator(node.schema) == nullptr && model.find_function(node) == nullptr;
+bool is_unknown(const Node& node, FunctionIndex& functions) {
+  return find_operator(node.schema) == nullptr && functions.find(node) == nullptr;
 }
 
 // The names that inference takes from the file: at inputs, and behind operators that it does not know.
 NameCounts given_names(const Model& model) {
   NameCounts names;
+  FunctionIndex functions(model);
+  const auto count_at_outputs = [&](const Graph& graph) {
+    for (const Port& port : graph.outputs()) {
+      const Node* producer = port.value->producer();
+      if (producer != nullptr && &producer->graph() == &graph && is_unknown(*producer, functions))
+        count_names(port.declared.type, names);
+    }
+  };
   for (const Port& port : model.graph->inputs()) count_names(port.declared.type, names);
+  count_at_outputs(*model.graph);
   for_each_node(*model.graph, [&](const Node& node) {
-    if (!is_unknown(node, model)) return;
+    for (const Graph* subgraph : node.subgraphs()) count_at_outputs(*subgraph);
+    if (!is_unknown(node, functions)) return;
     for (const Value* output : node.outputs()) {
-      if (output == nullptr) continue;
-      if (output->declared) count_names(output->declared->type, names);
-      if (!output->is_output()) continue;
-      for (const Port& port : node.graph().outputs()) {
-        if (port.value == output) count_names(port.declared.type, names);
-      }
+      if (output != nullptr && output->declared) count_names(output->declared->type, names);
     }
   });
   return names;
@@ -176,12 +182,12 @@ class Declarer {
   int64_t ir_version_;
 };
 
-void forget_declarations(Graph& graph, const Model& model) {
+void forget_declarations(Graph& graph, FunctionIndex& functions) {
   graph.stray_declarations.clear();
   for (const Port& port : graph.inputs()) port.value->declared = nullptr;
   for (const Node& node : graph.nodes()) {
-    for (Graph* subgraph : node.subgraphs()) forget_declarations(*subgraph, model);
-    if (is_unknown(node, model)) continue;
+    for (Graph* subgraph : node.subgraphs()) forget_declarations(*subgraph, functions);
+    if (is_unknown(node, functions)) continue;
     for (Value* output : node.outputs()) {
       if (output != nullptr) output->declared = nullptr;
     }
@@ -225,7 +231,8 @@ DeclarationGaps declare_facts(Model& model) {
   const int64_t withheld = forget_shapes_before_failing_branches(model);
   const Declarer declarer(model);
   declarer.declare_values(*model.graph);
-  for (const Function& function : model.functions) forget_declarations(*function.body, model);
+  FunctionIndex functions(model);
+  for (const Function& function : model.functions) forget_declarations(*function.body, functions);
   return {declarer.declare_model_outputs(*model.graph), withheld};
 }
 

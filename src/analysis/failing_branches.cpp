@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "ir/function_index.h"
 #include "ir/traversal.h"
 #include "ops/registry.h"
 
@@ -10,11 +11,11 @@ namespace nnferry {
 namespace {
 
 // Inference leaves nothing known of a failed node's outputs.
-bool has_failed(const Node& node, const Model& model) {
+bool has_failed(const Node& node, FunctionIndex& functions) {
   const auto is_blank = [](const Value* value) {
     return value == nullptr || value->fact.kind == Kind::kUnknown;
   };
-  const bool understood = find_operator(node.schema) != nullptr || model.find_function(node) != nullptr;
+  const bool understood = find_operator(node.schema) != nullptr || functions.find(node) != nullptr;
   return understood && node.subgraphs().empty() && std::ranges::all_of(node.outputs(), is_blank) &&
          std::ranges::none_of(dependencies_of(node), is_blank);
 }
@@ -40,9 +41,10 @@ bool is_given(const Value& value) {
 }  // namespace
 
 int64_t forget_shapes_before_failing_branches(Model& model) {
+  FunctionIndex functions(model);
   Values pending;
   for_each_node(*model.graph, [&](const Node& node) {
-    if (node.graph().parent() != nullptr && has_failed(node, model))
+    if (node.graph().parent() != nullptr && has_failed(node, functions))
       pending.insert(pending.end(), node.inputs().begin(), node.inputs().end());
   });
   std::unordered_set<const Value*> reached;

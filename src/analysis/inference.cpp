@@ -1,10 +1,13 @@
 #include "analysis/inference.h"
 
+#include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "analysis/float_sizes.h"
 #include "ir/clone.h"
+#include "ir/function_index.h"
+#include "ir/model_limits.h"
 #include "ir/traversal.h"
 #include "ops/apply.h"
 #include "ops/merge.h"
@@ -13,26 +16,11 @@
 namespace nnferry {
 namespace {
 
-// A larger sparse tensor is left as it is stored.
+// Past these counts of elements, a sparse tensor is left as it is stored.
 constexpr int64_t kMaxDensified = 1 << 20;
+constexpr int64_t kMaxDensifiedInAll = 1 << 22;
 // Functions that each call the next twice have exponentially many nodes. Calls past this stay unknown.
 constexpr int64_t kMaxExpandedNodes = 1 << 19;
-
-Fact fact_of_initializer(const Value& value) {
-  if (value.initializer) return Fact::of(value.initializer->tensor);
-  const SparseTensor& sparse = *value.sparse_initializer;
-  if (element_count(sparse.shape) <= kMaxDensified) return Fact::of(to_dense(sparse));
-  return Fact::tensor(sparse.values.tensor.dtype(), shape_of(sparse.shape));
-}
-
-Fact declared_fact(const Value& value) {
-  if (value.is_output()) {
-    for (const Port& port : value.graph().outputs()) {
-      if (port.value == &value) return Fact::declared(port.declared.type);
-    }
-  }
-  return value.declared ? Fact::declared(value.declared->type) : Fact{};
-}
 
 std::vector<Fact> output_facts(const Graph& graph) {
   std::vector<Fact> facts;
@@ -85,7 +73,7 @@ enum class Detail { kTypes, kEverything };
 class Inference final : public SubgraphInference {
  public:
   explicit Inference(const Model& model, Detail detail = Detail::kEverything)
-      : model_(model), detail_(detail) {}
+      : model_(model), detail_(detail), functions_(std::make_shared<FunctionIndex>(model)) {}
 
   Faults infer_main_graph() {
     const Graph& graph = *model_.graph;
@@ -95,6 +83,7 @@ class Inference final : public SubgraphInference {
       if (input.has_initializer() && !model_.inputs_override_initializers()) continue;
       input.fact = fact_of_input(Fact::declared(port.declared.type));
     }
+    if (std::optional<Problem> exceeded = exceeded_limit(model_)) return {{std::move(*exceeded)}};
     return infer_nodes(graph);
   }
 
@@ -121,7 +110,7 @@ class Inference final : public SubgraphInference {
   }
 
   void infer_one(Node& node, Faults& faults) {
-    if (const Function* function = node.schema == nullptr ? model_.find_function(node) : nullptr) {
+    if (const Function* function = functions_->callee_of(node)) {
       return set_outputs(node, infer_call(*function, node, faults));
     }
     std::vector<Fact> outputs(node.outputs().size());
@@ -132,7 +121,17 @@ class Inference final : public SubgraphInference {
   }
 
  private:
-  static void set_initializer_facts(const Graph& graph) {
+  Fact fact_of_initializer(const Value& value) {
+    if (value.initializer) return Fact::of(value.initializer->tensor);
+    const SparseTensor& sparse = *value.sparse_initializer;
+    const int64_t count = element_count(sparse.shape);
+    if (count > std::min(kMaxDensified, kMaxDensifiedInAll - densified_))
+      return Fact::tensor(sparse.values.tensor.dtype(), shape_of(sparse.shape));
+    densified_ += count;
+    return Fact::of(to_dense(sparse));
+  }
+
+  void set_initializer_facts(const Graph& graph) {
     for (Value* value : graph.initializers()) value->fact = fact_of_initializer(*value);
   }
 
@@ -143,7 +142,15 @@ class Inference final : public SubgraphInference {
     }
   }
 
-  static void take_declarations(const Node& node, std::vector<Fact>& outputs) {
+  Fact declared_fact(const Value& value) {
+    if (value.is_output() && !output_types_.contains(&value)) {
+      for (const Port& port : value.graph().outputs()) output_types_.emplace(port.value, &port.declared.type);
+    }
+    if (output_types_.contains(&value)) return Fact::declared(*output_types_.at(&value));
+    return value.declared ? Fact::declared(value.declared->type) : Fact{};
+  }
+
+  void take_declarations(const Node& node, std::vector<Fact>& outputs) {
     for (size_t position = 0; position < outputs.size(); ++position) {
       Fact declared = node.output(position) != nullptr ? declared_fact(*node.output(position)) : Fact{};
       if (declared.kind != Kind::kUnknown) outputs[position] = std::move(declared);
@@ -187,7 +194,7 @@ class Inference final : public SubgraphInference {
         append(faults.certain, error.at(node->place()).problems());
         append(faults.certain, finish_subgraphs(*node));  // they may say why
         set_outputs(*node, {});
-        // A function that calls itself twice would double the work at each level.
+        // A function that calls a faulty one twice would double the faults at each level.
         if (call_depth_ > 0 && node->schema == nullptr) break;
       }
     }
@@ -211,13 +218,15 @@ class Inference final : public SubgraphInference {
   }
 
   std::vector<Fact> infer_call(const Function& function, const Node& call, Faults& faults) {
-    require(call_depth_ < kMaxCallDepth, "functions call each other more than {} deep", kMaxCallDepth);
-    expanded_nodes_ += function.body->node_count();
+    require(call_depth_ < kMaxCallDepth, "functions call each other deeper than the limit of {}",
+            kMaxCallDepth);
     if (expanded_nodes_ > kMaxExpandedNodes) return {};
     const std::unique_ptr<Graph> body = instantiate(function, call);
+    for_each_node(*body, [&](const Node&) { ++expanded_nodes_; });
     Inference inside(model_, detail_);
     inside.call_depth_ = call_depth_ + 1;
     inside.expanded_nodes_ = expanded_nodes_;
+    inside.functions_ = functions_;
     Faults found = inside.infer_instance(*body, call);
     expanded_nodes_ = inside.expanded_nodes_;
     if (call_depth_ == 0) {
@@ -231,7 +240,10 @@ class Inference final : public SubgraphInference {
 
   const Model& model_;
   Detail detail_;
+  std::shared_ptr<FunctionIndex> functions_;  // shared with the inference of each call
   int call_depth_ = 0;
+  int64_t densified_ = 0;
+  std::unordered_map<const Value*, const Type*> output_types_;
   int64_t expanded_nodes_ = 0;
   std::unordered_map<const Graph*, std::vector<Problem>> visited_subgraphs_;  // with the last visit's faults
 };
@@ -245,7 +257,16 @@ void infer_facts(const Model& model, Node& node) {
   Inference(model).infer_one(node, avoidable);
 }
 
+void infer_function_bodies(const Model& model) {
+  Inference inference(model);
+  Faults avoidable;
+  for (const Function& function : model.functions) {
+    for (Node& node : function.body->nodes()) inference.infer_one(node, avoidable);
+  }
+}
+
 std::vector<Problem> find_all_faults(Model& model) {
+  if (std::optional<Problem> exceeded = exceeded_limit(model, Functions::kAll)) return {std::move(*exceeded)};
   Inference of_types(model, Detail::kTypes);
   std::vector<Problem> for_any_shapes = of_types.infer_main_graph().all();
   for (const Function& function : model.functions)

@@ -16,6 +16,10 @@ std::vector<Problem> infer_facts(Model& model);
 // The same for one node, from the facts that its inputs have now. Fails if it cannot succeed.
 void infer_facts(const Model& model, Node& node);
 
+// The same for the nodes of each function, which must be sorted. A body serves every call, so only its own
+// constants are known.
+void infer_function_bodies(const Model& model);
+
 // Sets the facts as `infer_facts` does, and also returns the faults that a run may avoid: a wrong type or
 // attribute anywhere, and shapes that cannot fit in a subgraph that may be entered. One may be listed twice.
 std::vector<Problem> find_all_faults(Model& model);

@@ -6,7 +6,7 @@
 
 #include "analysis/data_rules.h"
 #include "base/text.h"
-#include "ir/traversal.h"
+#include "ir/function_index.h"
 #include "ops/signature.h"
 
 namespace nnferry {
@@ -39,7 +39,7 @@ std::vector<std::string> attribute_names_of(const Function& function) {
 
 class StructureCheck {
  public:
-  explicit StructureCheck(const Model& model) : model_(model) {}
+  explicit StructureCheck(const Model& model) : model_(model), functions_(model) {}
 
   std::vector<Problem> run() {
     check_versions();
@@ -87,25 +87,10 @@ class StructureCheck {
       if (!identities.insert({function.domain, function.name, function.overload}).second)
         report(where, "it is defined twice");
       if (function.name.empty()) report(where, "it has no name");
-      if (calls_itself(function)) report(where, "it calls itself, directly or through others");
       check_parameters(function, where);
       function_ = &function;
       check_body(*function.body, function.opsets);
     }
-  }
-
-  bool calls_itself(const Function& function) const {
-    std::set<const Function*> reached;
-    std::vector<const Function*> pending = {&function};
-    while (!pending.empty()) {
-      const Function* caller = pending.back();
-      pending.pop_back();
-      for_each_node(*caller->body, [&](const Node& node) {
-        const Function* callee = node.schema == nullptr ? model_.find_function(node) : nullptr;
-        if (callee != nullptr && reached.insert(callee).second) pending.push_back(callee);
-      });
-    }
-    return reached.contains(&function);
   }
 
   void check_parameters(const Function& function, const Place& where) {
@@ -241,7 +226,7 @@ class StructureCheck {
       if (function_ != nullptr) check_same_version(node);
       if (node.schema->status == Status::kDeprecated)
         report(node.place(), "the operator is deprecated at this opset");
-    } else if (is_standard_domain(node.domain) && model_.find_function(node) == nullptr &&
+    } else if (is_standard_domain(node.domain) && functions_.find(node) == nullptr &&
                opset.value_or(0) <= newest_opset(node.domain)) {
       report(node.place(), fmt::format("opset {} has no such operator", opset.value_or(0)),
              first_opset_of(node));
@@ -249,6 +234,7 @@ class StructureCheck {
   }
 
   const Model& model_;
+  FunctionIndex functions_;
   const Function* function_ = nullptr;  // the one being checked
   std::unordered_set<const Value*> visible_;
   std::unordered_multiset<std::string> names_;

@@ -8,6 +8,7 @@
 #include <array>
 #include <clocale>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <new>
 
@@ -34,11 +35,10 @@ void require_within(int64_t bytes, int64_t limit) {
 }
 
 // libarchive skips gzip's checksum, and would hand over damaged weights.
-Bytes gunzip(std::string_view packed, int64_t limit) {
+void inflate_chunks(std::string_view packed, const std::function<void(std::string_view)>& take) {
   z_stream stream = {};
   if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
   const std::unique_ptr<z_stream, decltype(&inflateEnd)> cleanup(&stream, inflateEnd);
-  std::string contents;
   Chunk chunk;
   while (true) {
     const size_t offered = std::min(packed.size(), chunk.size());
@@ -49,12 +49,21 @@ Bytes gunzip(std::string_view packed, int64_t limit) {
     const int status = inflate(&stream, Z_NO_FLUSH);
     if (status != Z_OK && status != Z_STREAM_END) fail_damaged(stream.msg);
     packed.remove_prefix(offered - stream.avail_in);
-    contents.append(chunk.data(), chunk.size() - stream.avail_out);
-    require_within(std::ssize(contents), limit);
+    take({chunk.data(), chunk.size() - stream.avail_out});
     if (status != Z_STREAM_END) continue;
-    if (!packed.starts_with(kGzipMagic)) return Bytes::adopt(std::move(contents));
+    if (!packed.starts_with(kGzipMagic)) return;
     inflateReset(&stream);
   }
+}
+
+// gzip declares no size that can be trusted, so a first pass counts, and keeps nothing.
+Bytes gunzip(std::string_view packed, int64_t limit) {
+  int64_t size = 0;
+  inflate_chunks(packed, [&](std::string_view chunk) { require_within(size += std::ssize(chunk), limit); });
+  std::string contents;
+  contents.reserve(size);
+  inflate_chunks(packed, [&](std::string_view chunk) { contents += chunk; });
+  return Bytes::adopt(std::move(contents));
 }
 
 // libarchive gives names in the thread's locale, and none that it cannot spell there.
@@ -85,6 +94,24 @@ Bytes read_member(archive* reader, int64_t& total, int64_t limit) {
   return Bytes::adopt(std::move(contents));
 }
 
+// Returns the position at which the members end.
+int64_t for_each_member(std::string_view plain, const std::function<void(archive*, archive_entry*)>& visit) {
+  const Utf8Names utf8_names;
+  const std::unique_ptr<archive, decltype(&archive_read_free)> reader(archive_read_new(), archive_read_free);
+  if (!reader) throw std::bad_alloc();
+  archive_read_support_format_tar(reader.get());
+  archive_read_support_format_zip(reader.get());
+  if (archive_read_open_memory(reader.get(), plain.data(), plain.size()) != ARCHIVE_OK)
+    fail_damaged(archive_error_string(reader.get()));
+
+  archive_entry* entry = nullptr;
+  for (int status = 0; (status = archive_read_next_header(reader.get(), &entry)) != ARCHIVE_EOF;) {
+    if (status != ARCHIVE_OK && status != ARCHIVE_WARN) fail_damaged(archive_error_string(reader.get()));
+    visit(reader.get(), entry);
+  }
+  return archive_read_header_position(reader.get());
+}
+
 }  // namespace
 
 bool is_archive(std::string_view contents) {
@@ -102,29 +129,23 @@ std::map<std::string, Bytes> unpack_archive(const Bytes& contents, int64_t max_u
   const bool is_zip = is_npz(plain.view);
   if (is_zip && plain.view.rfind("PK\5\6") == std::string_view::npos) fail_damaged(nullptr);
 
-  const Utf8Names utf8_names;
-  const std::unique_ptr<archive, decltype(&archive_read_free)> reader(archive_read_new(), archive_read_free);
-  if (!reader) throw std::bad_alloc();
-  archive_read_support_format_tar(reader.get());
-  archive_read_support_format_zip(reader.get());
-  if (archive_read_open_memory(reader.get(), plain.view.data(), plain.view.size()) != ARCHIVE_OK)
-    fail_damaged(archive_error_string(reader.get()));
+  int64_t declared = 0;
+  const int64_t end = for_each_member(plain.view, [&](archive* /*reader*/, archive_entry* entry) {
+    const int64_t size = std::max<int64_t>(archive_entry_size(entry), 0);
+    require_within(size, max_unpacked_bytes);
+    require_within(declared += kHeaderBytes + size, max_unpacked_bytes);
+  });
+  if (!is_zip && !is_gzip && end >= std::ssize(plain.view)) fail_damaged(nullptr);
 
   std::map<std::string, Bytes> members;
   int64_t total = 0;
-  archive_entry* entry = nullptr;
-  for (int status = 0; (status = archive_read_next_header(reader.get(), &entry)) != ARCHIVE_EOF;) {
-    if (status != ARCHIVE_OK && status != ARCHIVE_WARN) fail_damaged(archive_error_string(reader.get()));
-    require_within(total += kHeaderBytes, max_unpacked_bytes);
+  for_each_member(plain.view, [&](archive* reader, archive_entry* entry) {
     const char* name = archive_entry_pathname(entry);
-    if (archive_entry_filetype(entry) != AE_IFREG || archive_entry_hardlink(entry) != nullptr) continue;
+    if (archive_entry_filetype(entry) != AE_IFREG || archive_entry_hardlink(entry) != nullptr) return;
     require(name != nullptr, "a member's name cannot be read; unpack the archive and name the folder");
-    require_within(archive_entry_size(entry), max_unpacked_bytes);
     members[std::filesystem::path(name).lexically_normal().relative_path().string()] =
-        read_member(reader.get(), total, max_unpacked_bytes);
-  }
-  if (!is_zip && !is_gzip && archive_read_header_position(reader.get()) >= std::ssize(plain.view))
-    fail_damaged(nullptr);
+        read_member(reader, total, max_unpacked_bytes);
+  });
   return members;
 }
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/sizes.h"
 #include "base/text.h"
 #include "formats/text_tokens.h"
 #include "ir/graph.h"
@@ -35,7 +36,10 @@ DeclaredDim read_dim(TextScanner& in) {
 Type read_tensor_type(TextScanner& in, Kind kind) {
   Type type{.kind = kind, .dtype = read_element_type(in), .shape = std::vector<DeclaredDim>()};
   if (!in.accept("[")) return type;
-  in.items_until("]", [&] { type.shape->push_back(read_dim(in)); });
+  in.items_until("]", [&] {
+    require(type.shape->size() < kMaxRank, "the rank is above the limit of {}", kMaxRank);
+    type.shape->push_back(read_dim(in));
+  });
   if (type.shape->empty()) type.shape.reset();
   return type;
 }

@@ -1,8 +1,11 @@
 #include "interp/feeds.h"
 
 #include <algorithm>
+#include <string_view>
+#include <unordered_map>
 
 #include "base/error.h"
+#include "base/feed_index.h"
 #include "base/near_names.h"
 #include "base/text.h"
 
@@ -59,10 +62,11 @@ void check_feeds(const Model& model, const Feeds& feeds) {
   const auto report = [&](const std::string& name, std::string what, std::string remedy = {}) {
     problems.push_back({"input " + quote(name), std::move(what), std::move(remedy)});
   };
+  std::unordered_map<std::string_view, const Port*> ports;
+  for (const Port& port : graph.inputs()) ports.emplace(port.value->name(), &port);
   for (const NamedDatum& feed : feeds) {
-    const auto port =
-        std::ranges::find_if(graph.inputs(), [&](const Port& p) { return p.value->name() == feed.name; });
-    if (port == graph.inputs().end()) {
+    const Port* port = ports.contains(feed.name) ? ports.at(feed.name) : nullptr;
+    if (port == nullptr) {
       report(feed.name, "there is no such input", remedy_for_unknown(feed.name, graph));
     } else if (port->value->has_initializer() && !model.inputs_override_initializers()) {
       report(feed.name, "it is a weight, which IR version 3 lists among the inputs", required_names(graph));
@@ -71,8 +75,9 @@ void check_feeds(const Model& model, const Feeds& feeds) {
              "the model takes " + to_string(port->declared.type));
     }
   }
+  const FeedIndex given(feeds);
   for (const Port& port : graph.inputs()) {
-    if (!port.value->has_initializer() && find_named(feeds, port.value->name()) == nullptr) {
+    if (!port.value->has_initializer() && given.find(port.value->name()) == nullptr) {
       report(port.value->name(), "it is not given", "the model takes " + to_string(port.declared.type));
     }
   }

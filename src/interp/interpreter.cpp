@@ -5,10 +5,13 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "base/feed_index.h"
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "interp/feeds.h"
 #include "ir/clone.h"
+#include "ir/function_index.h"
+#include "ir/model_limits.h"
 #include "ir/traversal.h"
 #include "ops/apply.h"
 
@@ -45,7 +48,8 @@ void require_defined(const Value& value) {
 
 // The order of every graph that may run, and a body for every call of a local function.
 struct Interpreter::Program {
-  Program(const Model& model, Unrunnable unrunnable) : model(model) {
+  Program(const Model& model, Unrunnable unrunnable) : functions(model) {
+    require_within_limits(model);
     add(*model.graph, 0);
     if (unrunnable == Unrunnable::kFailAtOnce && !problems.empty()) throw Error(worst, std::move(problems));
   }
@@ -69,8 +73,7 @@ struct Interpreter::Program {
     for (const Value* input : node.inputs()) {
       if (input != nullptr) require_defined(*input);
     }
-    if (const Function* function = node.schema == nullptr ? model.find_function(node) : nullptr) {
-      require(call_depth < kMaxCallDepth, "functions call each other more than {} deep", kMaxCallDepth);
+    if (const Function* function = functions.callee_of(node)) {
       bodies.push_front(instantiate(*function, node));
       body_of[&node] = bodies.front().get();
       return add(*bodies.front(), call_depth + 1);
@@ -80,7 +83,7 @@ struct Interpreter::Program {
     for (const Graph* subgraph : node.subgraphs()) add(*subgraph, call_depth);
   }
 
-  const Model& model;
+  FunctionIndex functions;
   std::unordered_map<const Graph*, std::vector<Step>> steps;
   // Newest first, the order of their destruction: a body may use values of the body that calls it.
   std::forward_list<std::unique_ptr<Graph>> bodies;
@@ -208,8 +211,9 @@ std::vector<Datum> Interpreter::run(const Feeds& feeds, const Observer& observe)
   check_feeds(model_, feeds);
   const Watchers watchers = {observe};
   Frame frame(*program_, watchers, nullptr);
+  const FeedIndex given(feeds);
   for (const Port& port : model_.graph->inputs()) {
-    if (const Datum* fed = find_named(feeds, port.value->name())) frame.set(port.value, *fed);
+    if (const Datum* fed = given.find(port.value->name())) frame.set(port.value, *fed);
   }
   return frame.run_steps(*model_.graph);
 }

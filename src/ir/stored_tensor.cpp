@@ -7,6 +7,9 @@
 namespace nnferry {
 namespace {
 
+// The file's size does not bound that of the dense tensor.
+constexpr int64_t kMaxDenseBytes = int64_t{2} << 30;
+
 Ints flat_positions(const SparseTensor& sparse) {
   const Tensor& indices = sparse.indices.tensor;
   const int64_t count = sparse.values.tensor.size();
@@ -31,15 +34,19 @@ Ints flat_positions(const SparseTensor& sparse) {
 Tensor to_dense(const SparseTensor& sparse) {
   const Tensor& values = sparse.values.tensor;
   const int64_t count = element_count(sparse.shape);
+  const int64_t width = values.dtype() == DType::kString ? sizeof(std::string) : byte_width(values.dtype());
+  if (count > kMaxDenseBytes / width) {
+    unsupported("made dense, a sparse tensor of shape {} is above the limit of {} GiB",
+                to_string(sparse.shape), kMaxDenseBytes >> 30);
+  }
   const Ints positions = flat_positions(sparse);
   if (values.dtype() == DType::kString) {
     std::vector<std::string> dense(count);
     for (size_t i = 0; i < positions.size(); ++i) dense[positions[i]] = values.strings()[i];
     return Tensor::from_strings(sparse.shape, std::move(dense));
   }
-  const int64_t width = byte_width(values.dtype());
   const char* source = values.bytes().data();
-  std::vector<char> dense(checked_multiply(count, width));
+  std::vector<char> dense(count * width);
   for (size_t i = 0; i < positions.size(); ++i)
     std::memcpy(&dense[positions[i] * width], source + i * width, width);
   return Tensor::from_bytes(values.dtype(), sparse.shape, Bytes::adopt(std::move(dense)));

@@ -3,6 +3,21 @@
 #include "ir/graph.h"
 
 namespace nnferry {
+namespace {
+
+// Passes replace one output after its neighbour, so the search spreads out from the last one found.
+size_t position_among_outputs(const Graph& graph, const Value* output) {
+  thread_local size_t last_found = 0;
+  const size_t count = graph.outputs().size();
+  const size_t start = last_found % count;
+  for (size_t distance = 0;; ++distance) {
+    for (const size_t position : {(start + distance) % count, (start + count - distance) % count}) {
+      if (graph.output(position) == output) return last_found = position;
+    }
+  }
+}
+
+}  // namespace
 
 void Value::rename(std::string name) {
   name_ = std::move(name);
@@ -18,9 +33,7 @@ void Value::replace_uses_with(Value* other) {
   while (!uses_.empty()) uses_.back().node->set_input(uses_.back().position, other);
   while (!output_of_.empty()) {
     Graph& graph = *output_of_.back();
-    for (size_t position = 0; position < graph.outputs().size(); ++position) {
-      if (graph.output(position) == this) graph.set_output(position, other);
-    }
+    graph.set_output(position_among_outputs(graph, this), other);
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "mxnet/json_depth.h"
 
 namespace nnferry::mxnet {
 namespace {
@@ -45,7 +46,9 @@ Signature load_signature(const CheckpointFiles& files, std::vector<std::string>&
   const std::string path = files.path_of(*name);
   const std::string passed_over = printable(path) + " is not used, since it does not list names and shapes";
   try {
-    return {path, read_inputs(Json::parse(files.read(*name).view))};
+    const Bytes json = files.read(*name);
+    require_shallow_json(json.view);
+    return {path, read_inputs(Json::parse(json.view))};
   } catch (const Json::exception&) {
     notes.push_back(passed_over);
   } catch (const Error&) {

@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "formats/failed_download.h"
 #include "ir/graph.h"
+#include "ir/model_limits.h"
+#include "mxnet/json_depth.h"
 
 namespace nnferry::mxnet {
 namespace {
@@ -63,7 +65,8 @@ SymbolNode read_node(const Json& object, size_t index, int depth) {
 }
 
 Symbol read_graph(const Json& object, int depth) {
-  require(depth <= kMaxGraphDepth, "subgraphs nest more than {} deep", kMaxGraphDepth);
+  require(depth <= kMaxGraphDepth, "subgraphs are nested deeper than the limit of {}", kMaxGraphDepth);
+  require_node_count(std::ssize(list_in(object, "nodes")));
   Symbol symbol;
   for (const Json& node : list_in(object, "nodes")) {
     try {
@@ -97,6 +100,7 @@ Symbol parse_symbol(std::string_view json) {
   constexpr size_t kMaxQuoted = 200;
   const std::string remedy = "give the -symbol.json file that MXNet wrote";
   try {
+    require_shallow_json(json);
     return read_graph(Json::parse(json), 0);
   } catch (const Json::exception& error) {
     reject_failed_download(json);

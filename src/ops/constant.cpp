@@ -11,7 +11,10 @@ namespace nnferry {
 namespace {
 
 struct Constant {
+  static constexpr int64_t kMaxDensified = 1 << 16;
+
   Tensor value;
+  const SparseTensor* large_sparse = nullptr;  // only a run makes it dense
 
   static Constant read(const Operands& op) {
     std::vector<std::string_view> given;
@@ -19,11 +22,18 @@ struct Constant {
       if (op.has(spec.name)) given.push_back(spec.name);
     }
     require(given.size() == 1, "exactly one attribute must give the value, but {} do", given.size());
+    const std::vector<SparseTensor>& sparse = op.node().attribute(given.front())->sparse_tensors;
+    if (!sparse.empty() && element_count(sparse.front().shape) > kMaxDensified)
+      return {.large_sparse = &sparse.front()};
     return {op.tensor(given.front()).value()};
   }
 
-  void infer(Infer& c) const { c.set(0, Fact::of(value)); }
-  void eval(Eval& c) const { c.set(0, value); }
+  void infer(Infer& c) const {
+    if (large_sparse == nullptr) return c.set(0, Fact::of(value));
+    c.set(0, Fact::tensor(large_sparse->values.tensor.dtype(), shape_of(large_sparse->shape)));
+  }
+
+  void eval(Eval& c) const { c.set(0, large_sparse != nullptr ? to_dense(*large_sparse) : value); }
 };
 
 struct ConstantOfShape {

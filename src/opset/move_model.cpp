@@ -54,11 +54,6 @@ void drop_declarations_of_wrong_rank(const Graph& graph) {
   });
 }
 
-// A body serves every call, so only its own constants are known.
-void infer_body(const Model& model, const Graph& body) {
-  for (Node& node : body.nodes()) infer_facts(model, node);
-}
-
 // ONNX Runtime must know the ranks of a Scan body's outputs, and infers fewer of them at old opsets.
 void declare_scan_outputs(const Node& node) {
   if (!node.is("Scan")) return;
@@ -84,11 +79,9 @@ Model move_in_place(Model model, const Target& target) {
   sort_nodes(*model.graph);
   infer_or_fail(model);
   drop_declarations_of_wrong_rank(*model.graph);
-  for (Function& function : model.functions) {
-    sort_nodes(*function.body);
-    infer_body(model, *function.body);
-    move_graph(model, *function.body, function.opsets, target);
-  }
+  for (const Function& function : model.functions) sort_nodes(*function.body);
+  infer_function_bodies(model);
+  for (Function& function : model.functions) move_graph(model, *function.body, function.opsets, target);
   move_graph(model, *model.graph, model.opsets, target);
   lower_ir_version(model);
   return model;

@@ -2,48 +2,15 @@
 
 #include <algorithm>
 #include <set>
-#include <unordered_map>
 
-#include "base/error.h"
-#include "base/text.h"
 #include "ir/clone.h"
+#include "ir/function_index.h"
+#include "ir/model_limits.h"
 #include "ir/traversal.h"
 #include "rewrite/patch.h"
 
 namespace nnferry {
 namespace {
-
-const Function* callee_of(const Model& model, const Node& node) {
-  return node.schema == nullptr ? model.find_function(node) : nullptr;
-}
-
-// A few functions that each call the next twice stand for more nodes than memory holds.
-class InlinedSize {
- public:
-  explicit InlinedSize(const Model& model) : model_(model) {}
-
-  int64_t of(const Graph& graph, int call_depth) {
-    require(call_depth <= kMaxCallDepth, "functions call each other more than {} deep", kMaxCallDepth);
-    int64_t count = 0;
-    for_each_node(graph, [&](const Node& node) {
-      const Function* function = callee_of(model_, node);
-      if (function != nullptr && !sizes_.contains(function)) {
-        require(entered_.insert(function).second, "function {} calls itself, which ONNX does not allow",
-                quote(function->name));
-        sizes_[function] = std::max<int64_t>(of(*function->body, call_depth + 1), 1);
-      }
-      count += function != nullptr ? sizes_.at(function) : 1;
-      require(count <= kMaxInlinedNodes, "with its functions inlined, the model has over {} nodes",
-              kMaxInlinedNodes);
-    });
-    return count;
-  }
-
- private:
-  const Model& model_;
-  std::set<const Function*> entered_;
-  std::unordered_map<const Function*, int64_t> sizes_;
-};
 
 std::vector<Node*> inline_call(const Model& model, Node& call, const Function& function) {
   Values inputs(call.inputs().begin(), call.inputs().end());
@@ -53,17 +20,17 @@ std::vector<Node*> inline_call(const Model& model, Node& call, const Function& f
   return patch.replace_with(std::move(outputs));
 }
 
-void inline_calls(const Model& model, const Graph& graph) {
+void inline_calls(const Model& model, FunctionIndex& functions, const Graph& graph) {
   std::vector<Node*> pending;
   for (Node& node : graph.nodes()) pending.push_back(&node);
   while (!pending.empty()) {
     Node& node = *pending.back();
     pending.pop_back();
     if (node.erased()) continue;
-    if (const Function* function = callee_of(model, node)) {
+    if (const Function* function = functions.callee_of(node)) {
       for (Node* added : inline_call(model, node, *function)) pending.push_back(added);
     } else {
-      for (const Graph* subgraph : node.subgraphs()) inline_calls(model, *subgraph);
+      for (const Graph* subgraph : node.subgraphs()) inline_calls(model, functions, *subgraph);
     }
   }
 }
@@ -87,8 +54,9 @@ void adopt_imports(Model& model) {
 
 void inline_functions(Model& model) {
   if (model.functions.empty()) return;
-  InlinedSize(model).of(*model.graph, 0);
-  inline_calls(model, *model.graph);
+  require_within_limits(model);
+  FunctionIndex functions(model);
+  inline_calls(model, functions, *model.graph);
   adopt_imports(model);
   model.functions.clear();
 }

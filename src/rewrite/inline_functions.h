@@ -4,8 +4,6 @@
 
 namespace nnferry {
 
-inline constexpr int64_t kMaxInlinedNodes = 10'000'000;
-
 // Replaces every call of a local function by its body, and removes the functions. The facts must be inferred
 // again afterwards. Fails, before any change, on recursion or past the limits.
 void inline_functions(Model& model);

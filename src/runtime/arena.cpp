@@ -1,6 +1,8 @@
 #include "runtime/arena.h"
 
 #include <algorithm>
+#include <cstdint>
+#include <iterator>
 #include <map>
 
 #include "kernels/float_buffer.h"
@@ -11,18 +13,33 @@ namespace {
 
 constexpr int64_t kCacheLine = kernels::kFloatsPerCacheLine * sizeof(float);
 
-// The end of each stretch that is in use, by its beginning.
-using Occupancy = std::map<int64_t, int64_t>;
-
-// The lowest gap that fits was also used most often, so it is the likeliest to be in the cache.
-int64_t first_gap(const Occupancy& occupied, int64_t size) {
-  int64_t offset = 0;
-  for (const auto& [begin, end] : occupied) {
-    if (begin - offset >= size) break;
-    offset = end;
+// The stretches of the arena that are not in use. The last has no end.
+class Gaps {
+ public:
+  // The lowest gap that fits was also used most often, so it is the likeliest to be in the cache.
+  int64_t take(int64_t size) {
+    auto gap = ends_.begin();
+    for (int tried = 1; gap->second - gap->first < size; ++tried)
+      gap = tried < kMaxTries ? std::next(gap) : std::prev(ends_.end());
+    const auto [begin, end] = *gap;
+    ends_.erase(gap);
+    if (begin + size < end) ends_[begin + size] = end;
+    return begin;
   }
-  return offset;
-}
+
+  void give_back(int64_t begin, int64_t size) {
+    if (size == 0) return;
+    int64_t end = begin + size;
+    if (const auto after = ends_.extract(end)) end = after.mapped();
+    const auto next = ends_.lower_bound(begin);
+    if (next != ends_.begin() && std::prev(next)->second == begin) begin = std::prev(next)->first;
+    ends_[begin] = end;
+  }
+
+ private:
+  static constexpr int kMaxTries = 256;
+  std::map<int64_t, int64_t> ends_ = {{0, INT64_MAX}};  // by their beginnings
+};
 
 std::vector<int64_t> buffers_of(Step& step) {
   std::vector<int64_t> buffers;
@@ -53,7 +70,7 @@ void lay_out_arena(Plan& plan) {
     for (const int64_t index : buffers_of(step)) last_use[index] = &step;
   }
 
-  Occupancy occupied;
+  Gaps gaps;
   std::vector<bool> placed(plan.buffers.size());
   plan.arena_size = 0;
   for (Step& step : plan.steps) {
@@ -73,12 +90,13 @@ void lay_out_arena(Plan& plan) {
       placed[index] = true;
       ArenaBuffer& buffer = plan.buffers[index];
       const int64_t size = kernels::round_up(buffer.size, kCacheLine);
-      buffer.offset = first_gap(occupied, size);
-      occupied[buffer.offset] = buffer.offset + size;
+      buffer.offset = gaps.take(size);
       plan.arena_size = std::max(plan.arena_size, buffer.offset + size);
     }
     for (const int64_t index : buffers) {
-      if (last_use[index] == &step) occupied.erase(plan.buffers[index].offset);
+      if (last_use[index] != &step) continue;
+      last_use[index] = nullptr;  // a step may name a buffer twice
+      gaps.give_back(plan.buffers[index].offset, kernels::round_up(plan.buffers[index].size, kCacheLine));
     }
   }
 }

@@ -1,8 +1,12 @@
 #include "verify/pairing.h"
 
 #include <algorithm>
+#include <deque>
+#include <string_view>
+#include <unordered_map>
 #include <utility>
 
+#include "base/feed_index.h"
 #include "base/text.h"
 #include "rewrite/cut.h"
 
@@ -15,12 +19,16 @@ Values values_of(const std::vector<Port>& ports) {
   return values;
 }
 
-auto find_name(const Values& values, const std::string& name) {
-  return std::ranges::find_if(values, [&](const Value* value) { return value->name() == name; });
+std::unordered_map<std::string_view, Value*> by_name(const Values& values) {
+  std::unordered_map<std::string_view, Value*> named;
+  for (Value* value : values) named.emplace(value->name(), value);
+  return named;
 }
 
-const Type& declared_type(const Graph& graph, const Value* input) {
-  return std::ranges::find(graph.inputs(), input, &Port::value)->declared.type;
+std::unordered_map<const Value*, const Type*> input_types(const Graph& graph) {
+  std::unordered_map<const Value*, const Type*> types;
+  for (const Port& port : graph.inputs()) types.emplace(port.value, &port.declared.type);
+  return types;
 }
 
 bool may_have_one_shape(const Type& a, const Type& b) {
@@ -39,8 +47,10 @@ bool have_other_elements(const Type& a, const Type& b) {
 
 // Leaves both lists in the order of their pairs.
 void pair_up(Values& ours, Values& theirs, std::string_view noun, Pairing& pairing) {
-  Values their_rest = theirs;
-  std::erase_if(their_rest, [&](const Value* value) { return find_name(ours, value->name()) != ours.end(); });
+  const auto our_names = by_name(ours);
+  const auto their_names = by_name(theirs);
+  std::deque<Value*> their_rest(theirs.begin(), theirs.end());
+  std::erase_if(their_rest, [&](const Value* value) { return our_names.contains(value->name()); });
   Values our_paired;
   Values their_paired;
   const auto report_lone = [&](const Value& value, std::string_view model) {
@@ -48,11 +58,11 @@ void pair_up(Values& ours, Values& theirs, std::string_view noun, Pairing& pairi
                       fmt::format("only the {} model has it", model)};
   };
   for (Value* value : ours) {
-    if (const auto namesake = find_name(theirs, value->name()); namesake != theirs.end()) {
-      their_paired.push_back(*namesake);
+    if (their_names.contains(value->name())) {
+      their_paired.push_back(their_names.at(value->name()));
     } else if (!their_rest.empty()) {
       their_paired.push_back(their_rest.front());
-      their_rest.erase(their_rest.begin());
+      their_rest.pop_front();
       pairing.notes.push_back(fmt::format("{} {} is matched with {} by position", noun, quote(value->name()),
                                           quote(their_paired.back()->name())));
     } else {
@@ -83,9 +93,11 @@ Pairing::Pairing(const Model& first_model, const Model& second_model, bool is_pi
     return;
   }
   pair_up(fed_first, fed_second, "input", *this);
+  const auto our_types = input_types(first);
+  const auto their_types = input_types(second);
   for (size_t pair = 0; pair < fed_first.size(); ++pair) {
-    const Type& ours = declared_type(first, fed_first[pair]);
-    const Type& theirs = declared_type(second, fed_second[pair]);
+    const Type& ours = *our_types.at(fed_first[pair]);
+    const Type& theirs = *their_types.at(fed_second[pair]);
     const bool needs_cast = have_other_elements(ours, theirs);
     const bool fits = may_have_one_shape(ours, theirs) &&
                       (!needs_cast || (is_castable(ours.dtype) && is_castable(theirs.dtype)));
@@ -101,18 +113,22 @@ Pairing::Pairing(const Model& first_model, const Model& second_model, bool is_pi
 }
 
 Bindings Pairing::first_inputs(const Feeds& feeds) const {
+  const FeedIndex given(feeds);
   Bindings bound;
   for (const Port& port : first.inputs()) {
-    if (const Datum* fed = find_named(feeds, port.value->name())) bound[port.value] = *fed;
+    if (const Datum* fed = given.find(port.value->name())) bound[port.value] = *fed;
   }
   return bound;
 }
 
 Bindings Pairing::second_inputs(const Feeds& feeds) const {
+  const FeedIndex given(feeds);
+  std::unordered_map<const Value*, const Value*> partners;
+  for (size_t pair = 0; pair < fed_second.size(); ++pair) partners[fed_second[pair]] = fed_first[pair];
   Bindings bound;
   for (const Port& port : second.inputs()) {
-    const size_t pair = std::ranges::find(fed_second, port.value) - fed_second.begin();
-    const Datum* fed = find_named(feeds, (pair < fed_second.size() ? fed_first[pair] : port.value)->name());
+    const Datum* fed =
+        given.find((partners.contains(port.value) ? partners.at(port.value) : port.value)->name());
     if (fed == nullptr) continue;
     const DType declared = port.declared.type.dtype;
     const bool is_numeric =

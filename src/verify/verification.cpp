@@ -163,7 +163,9 @@ class Verifier {
     if (samples_ == 1) first_sample_ = describe(feeds);
     compared_values_ = std::max(compared_values_, result.compared_values);
     forced_bodies_.insert(result.forced_bodies.begin(), result.forced_bodies.end());
-    for (std::string& gap : result.gaps) add_once(gaps_, std::move(gap));
+    for (std::string& gap : result.gaps) {
+      if (known_gaps_.insert(gap).second) gaps_.push_back(std::move(gap));
+    }
     bool is_clean = true;
     for (size_t pair = 0; pair < result.outputs.size(); ++pair) {
       const auto& [expected, comparison] = result.outputs[pair];
@@ -256,7 +258,7 @@ class Verifier {
         } else if (body->owner() == nullptr || !is_never_entered(*body)) {
           const char* instead =
               forced_bodies_.contains(body) ? "; it agrees when run regardless of the condition" : "";
-          add_once(lines, fmt::format("{}: its {} was never taken{}", node.label(),
+          lines.push_back(fmt::format("{}: its {} was never taken{}", node.label(),
                                       attribute_holding(node, *body), instead));
         }
       }
@@ -266,6 +268,8 @@ class Verifier {
   std::vector<std::string> unvisited_bodies() const {
     std::vector<std::string> lines;
     list_unvisited(pairing_.first, lines);
+    std::set<std::string> seen;
+    std::erase_if(lines, [&](const std::string& line) { return !seen.insert(line).second; });
     return lines;
   }
 
@@ -318,7 +322,8 @@ class Verifier {
   int64_t compared_values_ = 0;
   std::string first_sample_;
   std::vector<std::string> gaps_;
-  std::vector<bool> has_numbers_;  // for each output
+  std::set<std::string> known_gaps_;  // those that samples have met
+  std::vector<bool> has_numbers_;     // for each output
   std::set<const Graph*> forced_bodies_;
   Verification report_;
 };

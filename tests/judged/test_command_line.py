@@ -131,7 +131,7 @@ def write_graph(folder, nodes, functions=()):
 @pytest.mark.parametrize(
     ("functions", "message"),
     [
-        (["t = local.f(a) b = local.f(t)"], "call each other"),
+        (["t = local.f(a) b = local.f(t)"], "calls itself"),
         (["b = Relu(a)", "b = Neg(a)"], "defined twice"),
     ],
 )

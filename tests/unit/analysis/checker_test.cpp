@@ -68,7 +68,7 @@ TEST(Checker, LooksInsideFunctions) {
   const std::tuple<int, const char*, const char*> cases[] = {
       {17, "r = Not(v)", "(Not-1), called by node"},
       {17, "r = MatMul(v, v)", "cannot multiply"},
-      {17, "r = local.F(v)", "it calls itself"},
+      {17, "r = local.F(v)", "'F' calls itself"},
       {17, "r = Softmax<axis: int = @missing>(v)", "'missing', which no function around it declares"},
       {11, "r = Softmax(v)", "has another version"},
   };

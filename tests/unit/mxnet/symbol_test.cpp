@@ -44,8 +44,8 @@ TEST(Symbol, RefusesBrokenGraphs) {
       {graph_with(R"({"op": "relu", "name": "y", "inputs": [[1, 0]]})"), "refers to node 1"},
       {graph_with(R"({"op": "relu", "name": "y", "inputs": [[-1, 0]]})"), "not [node, output]"},
       {graph_with(R"({"op": "sum", "name": "y", "attrs": {"axis": 1}})"), "'axis' is not a string"},
-      {graph_with(std::string(100'000, '[') + std::string(100'000, ']')), "no string 'op'"},
-      {nested, "nest more than 64 deep"},
+      {graph_with(std::string(500, '[') + std::string(500, ']')), "no string 'op'"},
+      {nested, "nested deeper than the limit of"},
   };
   for (const auto& each : cases) EXPECT_TRUE(fails_with(each.second, [&] { parse_symbol(each.first); }));
 }

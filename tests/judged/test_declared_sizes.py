@@ -1,0 +1,172 @@
+"""A size that a file only declares, or that it unpacks to, is checked before any memory is taken for it."""
+
+import gzip
+import io
+import json
+import struct
+import zipfile
+
+import numpy as np
+import onnx
+import pytest
+from capped import capped
+from onnx import TensorProto, helper
+
+HUGE = 1 << 40
+GIB = 1 << 30
+HEADER = '<ir_version: 8, opset_import: ["": 18]> g '
+
+
+def write(path, contents):
+    path.write_bytes(contents.encode() if isinstance(contents, str) else contents)
+    return path
+
+
+def write_graph(folder, nodes, **parts):
+    output = helper.make_tensor_value_info("y", TensorProto.FLOAT, ["n"])
+    model = helper.make_model(helper.make_graph(nodes, "g", [], [output], **parts), ir_version=8)
+    model.opset_import[0].version = 18
+    return write(folder / "model.onnx", model.SerializeToString())
+
+
+def write_symbol(folder, operator="relu", attributes=None, input_count=1):
+    data = {"op": "null", "name": "data", "attrs": {"__shape__": "(1, 4, 4)"}, "inputs": []}
+    node = {"op": operator, "name": "y", "attrs": attributes or {}, "inputs": [[0, 0]] * input_count}
+    return write(folder / "model-symbol.json", json.dumps({"nodes": [data, node], "heads": [[1, 0]]}))
+
+
+def run_on(inputs):
+    path = write(inputs.with_name("model"), HEADER + "(float[] x) => (float[] y) { y = Neg(x) }")
+    return capped("run", path, "--inputs", inputs, status=2)
+
+
+@pytest.mark.parametrize(
+    "elements",
+    [
+        {"data_type": TensorProto.FLOAT, "raw_data": bytes(4)},
+        {"data_type": TensorProto.FLOAT, "float_data": [1]},
+        {"data_type": TensorProto.FLOAT},
+        {"data_type": TensorProto.INT4, "raw_data": bytes(4)},
+        {"data_type": TensorProto.INT4, "int32_data": [1]},
+        {"data_type": TensorProto.INT64, "int64_data": [1]},
+        {"data_type": TensorProto.STRING, "string_data": [b"a"]},
+    ],
+)
+def test_a_tensor_that_claims_more_than_it_holds(tmp_path, elements):
+    weight = TensorProto(name="y", dims=[HUGE], **elements)
+    assert str(HUGE) in capped("check", write_graph(tmp_path, [], initializer=[weight]), status=2)
+    write(tmp_path / "input_0.pb", weight.SerializeToString())
+    path = write(tmp_path / "model", HEADER + "(float[] y) => (float[] z) { z = Neg(y) }")
+    assert str(HUGE) in capped("run", path, "--inputs", tmp_path, status=2)
+
+
+@pytest.mark.parametrize("tensor", ["float[N] y = {1}", "int4[N] y = {1}", 'string[N] y = {"a"}'])
+def test_a_tensor_in_text(tmp_path, tensor):
+    text = f"{HEADER} () => (float[] y) <{tensor.replace('N', str(HUGE))}> {{}}"
+    assert str(HUGE) in capped("check", write(tmp_path / "model", text), status=2)
+
+
+def test_a_field_longer_than_its_file(tmp_path):
+    path = write(tmp_path / "model.onnx", b"\x08\x08\x3a\xff\xff\xff\xff\x07abc")
+    assert "truncated" in capped("check", path, status=2)
+
+
+def sparse(name, size):
+    values = helper.make_tensor(name, TensorProto.FLOAT, [1], [1])
+    return helper.make_sparse_tensor(values, helper.make_tensor("", TensorProto.INT64, [1], [0]), [size])
+
+
+def write_sparse(folder, in_constants, count, size):
+    tensors = {f"w{n}": sparse(f"w{n}", size) for n in range(count)}
+    total = helper.make_node("Sum", list(tensors), ["y"])
+    if not in_constants:
+        return write_graph(folder, [total], sparse_initializer=list(tensors.values()))
+    nodes = [helper.make_node("Constant", [], [name], sparse_value=each) for name, each in tensors.items()]
+    return write_graph(folder, [*nodes, total])
+
+
+@pytest.mark.parametrize("in_constants", [False, True])
+def test_sparse_tensors_are_made_dense_only_to_run(tmp_path, in_constants):
+    for count, size in [(1, HUGE), (1, GIB // 2), (500, 1 << 20)]:
+        path = write_sparse(tmp_path, in_constants, count, size)
+        assert "valid" in capped("check", path)
+        capped("infer", path, "-o", tmp_path / "out.onnx")
+        assert (
+            onnx.load(tmp_path / "out.onnx").graph.output[0].type.tensor_type.shape.dim[0].dim_value == size
+        )
+
+    capped(
+        "run", write_sparse(tmp_path, in_constants, 2, 1 << 20), "-o", tmp_path / "y.npy", "--threads", "1"
+    )
+    assert np.load(tmp_path / "y.npy").tolist() == [2] + [0] * ((1 << 20) - 1)
+    path = write_sparse(tmp_path, in_constants, 1, GIB // 2 + 1)
+    assert "above the limit of 2 GiB" in capped("run", path, "--reference", status=3)
+
+
+@pytest.mark.parametrize(
+    ("descr", "shape"), [("<f4", (HUGE,)), ("<U1", (HUGE,)), ("|S0", (HUGE,)), (f"|S{HUGE}", (1,))]
+)
+def test_an_npy_header(tmp_path, descr, shape):
+    npy = io.BytesIO()
+    np.lib.format.write_array_header_1_0(npy, {"descr": descr, "fortran_order": True, "shape": shape})
+    printed = run_on(write(tmp_path / "x.npy", npy.getvalue() + bytes(4)))
+    assert "x.npy" in printed
+    assert "memory" not in printed.replace(str(tmp_path), "")
+
+
+DENSE = struct.pack("<Ii", 0xF993FAC9, 0)
+EMPTY_ROW_SPARSE = struct.pack("<Iiiqqiqqiiiiiq", 0xF993FAC9, 1, 2, 0, 4, 2, HUGE, 4, 1, 0, 0, 6, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("contents", "status", "message"),
+    [
+        (struct.pack("<Q", HUGE), 2, "cut short"),
+        (struct.pack("<Q", 1) + DENSE + struct.pack("<iqiii", 1, HUGE, 1, 0, 0), 2, "cut short"),
+        (struct.pack("<Q", 1) + DENSE + struct.pack("<iQQ", 0, 1, HUGE), 2, "cut short"),
+        (struct.pack("<QQ", 0, HUGE), 2, f"{HUGE} names"),
+        (struct.pack("<Q", 1) + EMPTY_ROW_SPARSE, 3, "over 2 GiB"),
+    ],
+    ids=["arrays", "elements", "name", "names", "sparse"],
+)
+def test_a_params_file(tmp_path, contents, status, message):
+    params = write(tmp_path / "w.params", struct.pack("<QQ", 0x112, 0) + contents)
+    assert message in capped("check", write_symbol(tmp_path), "--params", params, status=status)
+
+
+@pytest.mark.parametrize(
+    ("operator", "attributes", "input_count"),
+    [
+        ("SliceChannel", {"num_outputs": HUGE}, 1),
+        ("_split_v2", {"indices": "()", "sections": HUGE}, 1),
+        ("_npi_array_split", {"indices": "()", "sections": HUGE}, 1),
+        ("_contrib_quantized_concat", {"num_args": HUGE}, 3),
+        ("RNN", {"mode": "gru", "state_size": 4, "num_layers": HUGE}, 3),
+        ("expand_dims", {"axis": HUGE}, 1),
+    ],
+)
+def test_an_mxnet_attribute_that_counts(tmp_path, operator, attributes, input_count):
+    path = write_symbol(
+        tmp_path, operator, {name: str(each) for name, each in attributes.items()}, input_count
+    )
+    assert f"node 'y' ({operator})" in capped("convert", path, "-o", tmp_path / "out.onnx", status=None)
+    assert not (tmp_path / "out.onnx").exists()
+
+
+def test_an_onnx_attribute_that_counts(tmp_path):
+    text = f"{HEADER} (float[n] x) => (float[m] y) {{ y = Split<num_outputs = {HUGE}>(x) }}"
+    assert f"'num_outputs' is {HUGE}" in capped("check", write(tmp_path / "model", text), status=1)
+
+
+def test_the_members_of_a_zip_file_count_together(tmp_path):
+    with zipfile.ZipFile(tmp_path / "x.npz", "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in "abc":
+            archive.writestr(f"{name}.npy", bytes(1000))
+            archive.getinfo(f"{name}.npy").file_size = 3 * GIB
+    assert f"more than the limit of {8 * GIB} bytes" in run_on(tmp_path / "x.npz")
+
+
+def test_a_gzip_file_is_measured_before_it_is_kept(tmp_path):
+    """It unpacks to more than the cap on memory, and only its end is damaged."""
+    packed = gzip.compress(bytes(GIB // 64), mtime=0) * 65
+    assert "damaged or cut short" in capped("check", write(tmp_path / "model.tar.gz", packed[:-8]), status=2)
