@@ -46,7 +46,7 @@ ConvertReport convert(const Source& source, const ConvertOptions& options) {
     require(!options.float16, "--float16 writes only ONNX; name an .onnx file with -o");
     return convert_to_mxnet(source, options);
   }
-  check_model_output(options.output_path);
+  check_model_output(options.output_path, source, options.samples.path);
   if (options.opset) {
     require(*options.opset >= opset::kOldestTarget && *options.opset <= newest_opset(),
             "cannot write opset {}; choose one from {} to {}", *options.opset, opset::kOldestTarget,

@@ -151,7 +151,7 @@ ModelWithInputs load_with_layers(Source source, ExtractOptions& cut) {
 
 ExtractReport extract(const Source& source, const ExtractOptions& options) {
   const RememberingPipes pipes;
-  check_model_output(options.output_path);
+  check_model_output(options.output_path, source, options.samples.path);
   require(!options.from.empty() || !options.to.empty(),
           "nothing to cut at; name a value with --from or --to");
   ExtractOptions cut = options;

@@ -30,7 +30,7 @@ std::string quoted_list(std::vector<std::string> names) {
 }  // namespace
 
 InferReport infer(const Source& source, const std::string& output_path) {
-  check_model_output(output_path);
+  check_model_output(output_path, source);
   LoadedModel loaded = load_model(source);
   Model& model = loaded.model;
   InferReport report = {.output_path = output_path, .notes = std::move(loaded.notes)};

@@ -1,6 +1,7 @@
 #include "api/inspect.h"
 
 #include "analysis/inference.h"
+#include "api/spare_inputs.h"
 #include "base/text.h"
 #include "draw/graphviz.h"
 #include "mxnet/export.h"
@@ -11,7 +12,10 @@
 namespace nnferry {
 
 InspectReport inspect(const Source& source, const DrawingOptions& drawing) {
-  if (!drawing.path.empty()) draw::format_for_drawing(drawing.path);
+  if (!drawing.path.empty()) {
+    draw::format_for_drawing(drawing.path);
+    require_spares(drawing.path, source, {file_of(source)});
+  }
   LoadedModel loaded = load_model(source);
   Model& model = loaded.model;
   if (!infer_facts(model).empty())

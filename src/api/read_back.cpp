@@ -1,9 +1,7 @@
 #include "api/read_back.h"
 
 #include <algorithm>
-#include <cstdio>
-#include <memory>
-#include <random>
+#include <optional>
 
 #include "analysis/inference.h"
 #include "ir/traversal.h"
@@ -13,19 +11,13 @@
 namespace nnferry {
 namespace {
 
-Model read_back(const Graph& original, const mxnet::Exported& exported, const std::string& json,
-                const std::string& params_path) {
-  mxnet::ImportOptions options;
+Model read_back(const Graph& original, const std::string& json, const std::string& params_path) {
+  mxnet::ImportOptions options = {.params_path = params_path};
   for (const Value* input : original.required_inputs()) {
     const Shape& shape = *input->fact.shape;
     options.inputs.push_back(
         {input->name(), shape.empty() ? Shape{1} : shape, mxnet::port_type(input->fact.dtype)});
   }
-  options.params_path = fmt::format("{}.{:08x}.tmp", params_path, std::random_device{}());
-  const std::unique_ptr<const char, int (*)(const char*)> scratch(options.params_path.c_str(), std::remove);
-  AtomicFile file(options.params_path);
-  mxnet::write_params(exported.arrays, file);
-  file.commit();
   return mxnet::import_checkpoint({Bytes::adopt(json), "the result"}, options).model;
 }
 
@@ -88,14 +80,18 @@ Verification verify_by_reading_back(Model& original, const mxnet::Exported& expo
 
   sort_nodes(*original.graph);
   infer_facts(original);
+  std::optional<AtomicFile> scratch(params_path);
+  mxnet::write_params(exported.arrays, *scratch);
+  const std::string scratch_path = scratch->staged_path();
   Model reread;
   try {
-    reread = read_back(*original.graph, exported, json, params_path);
+    reread = read_back(*original.graph, json, scratch_path);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kUnsupported) fail_verification(error.problems().front());
     return {.not_checked = {"the numbers, since the result cannot be read back: " +
                             error.problems().front().what}};
   }
+  scratch.reset();
   restore_ports(reread, *original.graph);
   infer_facts(reread);
   Verification report = verify(original, reread, Kinship::kUnrelated, samples);

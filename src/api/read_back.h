@@ -9,7 +9,7 @@
 namespace nnferry {
 
 // Imports the checkpoint from its bytes and compares that with the original. Throws kCheckFailed if they
-// differ. A scratch file lies beside `params_path` meanwhile.
+// differ. The weights take room beside `params_path` meanwhile.
 Verification verify_by_reading_back(Model& original, const mxnet::Exported& exported, const std::string& json,
                                     const std::string& params_path, const std::optional<Feeds>& samples);
 

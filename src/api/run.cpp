@@ -5,6 +5,7 @@
 #include "analysis/structure.h"
 #include "api/mishaps.h"
 #include "api/run_files.h"
+#include "api/spare_inputs.h"
 #include "base/error.h"
 #include "base/near_names.h"
 #include "base/pipes.h"
@@ -104,7 +105,12 @@ RunReport run(const Source& source, const RunOptions& options) {
   const bool compares = !options.expected_path.empty();
   require(!compares || inputs->empty() || !options.inputs_path.empty(),
           "--expect needs --inputs: the inputs that gave those outputs");
-  if (!options.output_path.empty()) check_output_path(options.output_path, graph);
+  if (!options.output_path.empty()) {
+    check_output_path(options.output_path, graph);
+    std::vector<std::string> read = output_files(options.expected_path);
+    read.insert(read.end(), {file_of(source), options.inputs_path});
+    for (const std::string& path : output_files(options.output_path)) require_spares(path, source, read);
+  }
   const Feeds expected = compares ? read_expected(options.expected_path, graph) : Feeds{};
 
   const std::vector<Datum> results =

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/atomic_file.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
@@ -118,6 +119,11 @@ Feeds RunFile::values_for(const Graph& graph, Side side) const {
   return values;
 }
 
+std::vector<std::string> output_files(const std::string& path) {
+  if (!is_folder(path)) return {path};
+  return test_data_files(path, "output");
+}
+
 void check_output_path(const std::string& path, const Graph& graph) {
   const std::string extension = extension_of(path);
   require(extension.empty() || extension == ".npz" || extension == ".npy" || is_folder(path),
@@ -131,7 +137,7 @@ void check_output_path(const std::string& path, const Graph& graph) {
 
 void write_outputs(const std::string& path, const Graph& graph, const Feeds& outputs) {
   const std::string extension = extension_of(path);
-  if (extension != ".npz" && extension != ".npy")
+  if (extension != ".npz" && extension != ".npy" && !is_stream(path))
     return write_test_data(path, "output", outputs, graph.outputs());
   Feeds arrays;
   for (const NamedDatum& output : outputs) {

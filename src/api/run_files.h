@@ -42,6 +42,9 @@ class RunFile {
   Feeds arrays_;
 };
 
+// The path itself, or the outputs that lie in a test-data folder.
+std::vector<std::string> output_files(const std::string& path);
+
 // Fails unless `write_outputs` can serve that path.
 void check_output_path(const std::string& path, const Graph& graph);
 void write_outputs(const std::string& path, const Graph& graph, const Feeds& outputs);

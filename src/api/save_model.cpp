@@ -2,11 +2,14 @@
 
 #include <utility>
 
+#include "api/spare_inputs.h"
 #include "base/atomic_file.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/data_files.h"
 #include "formats/onnx_binary.h"
 #include "formats/onnx_text.h"
+#include "formats/reads_back.h"
 
 namespace nnferry {
 
@@ -18,13 +21,16 @@ Format format_for_output(const std::string& path) {
   if (name.ends_with(".onnxtxt")) return Format::kOnnxText;
   if (names_checkpoint(path))
     unsupported("only `nnferry convert` writes MXNet checkpoints; name a .onnx file");
+  if (is_stream(path)) return Format::kOnnx;
   fail(
       "cannot tell the format of {} from its name; end it in .onnx or .onnxtxt, or for MXNet in -symbol.json",
       quote(path));
 }
 
-void check_model_output(const std::string& path) {
-  if (!path.empty()) format_for_output(path);
+void check_model_output(const std::string& path, const Source& source, const std::string& samples_path) {
+  if (path.empty()) return;
+  format_for_output(path);
+  require_spares(path, source, {samples_path});
 }
 
 std::vector<std::string> save_model(const Model& model, const std::string& path) {
@@ -33,7 +39,11 @@ std::vector<std::string> save_model(const Model& model, const std::string& path)
     if (data_path.empty()) return {};
     return {fmt::format("the weights are in {}, which must stay beside the model", quote(data_path))};
   }
-  write_file(path, to_onnx_text(model));
+  require_not_data_of(model.origin, path);
+  const std::string text = to_onnx_text(model);
+  require_reads_back(
+      model, [&] { return parse_onnx_text(text); }, ComparedTensors::kAll);
+  write_file(path, text);
   const std::vector<std::string> lost = lost_in_text(model);
   if (lost.empty()) return {};
   return {"ONNX text cannot hold " + join(lost)};

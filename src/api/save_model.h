@@ -9,10 +9,11 @@
 namespace nnferry {
 
 bool names_checkpoint(const std::string& path);
-// One of ONNX's formats, by the extension. Fails on any other.
+// One of ONNX's formats, by the extension; a stream needs none. Fails on any other.
 Format format_for_output(const std::string& path);
-// As above, for a pipeline, to which an empty path means that nothing is written.
-void check_model_output(const std::string& path);
+// As above, for a pipeline, to which an empty path means that nothing is written. Also fails if the
+// output would replace the source's weights or the samples.
+void check_model_output(const std::string& path, const Source& source, const std::string& samples_path = {});
 
 // By the extension. Returns notes for the user.
 std::vector<std::string> save_model(const Model& model, const std::string& path);

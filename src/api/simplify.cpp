@@ -127,7 +127,7 @@ int64_t node_count(const Cost& cost) {
 }
 
 SimplifyReport simplify_file(const Source& source, const SimplifyOptions& options) {
-  check_model_output(options.output_path);
+  check_model_output(options.output_path, source, options.samples.path);
   const simplify::Options passes = pass_options(options);
   const Running running = options.verify ? Running::kRun : Running::kSkip;
   auto [loaded, samples, resizing] = load_and_resize(source, options.samples, running);

@@ -6,6 +6,7 @@
 #include "api/read_back.h"
 #include "api/run.h"
 #include "api/shape_advice.h"
+#include "api/spare_inputs.h"
 #include "base/text.h"
 #include "ir/clone.h"
 #include "mxnet/export.h"
@@ -93,8 +94,9 @@ ConvertReport convert_to_mxnet(const Source& source, const ConvertOptions& optio
   const mxnet::Exported exported = export_or_refuse(model);
   const std::string json = mxnet::symbol_json(exported.symbol);
   const std::string params_path = symbol_path.substr(0, symbol_path.rfind('-')) + "-0000.params";
-  AtomicFile symbol_file(symbol_path);
-  AtomicFile params_file(params_path);
+  require_checkpoint_spares(symbol_path, params_path, source, options.samples.path);
+  // A path that cannot be written is no failure of the verification, and is told before that runs.
+  for (const std::string& path : {symbol_path, params_path}) const AtomicFile trial(path);
 
   ConvertReport report = {.output_path = symbol_path, .notes = loaded.notes};
   report.notes.insert(report.notes.end(), exported.notes.begin(), exported.notes.end());
@@ -108,11 +110,11 @@ ConvertReport convert_to_mxnet(const Source& source, const ConvertOptions& optio
   report.notes.push_back("MXNet calls the outputs " + output_names(*model.graph));
   report.notes.insert(report.notes.end(), report.verification.notes.begin(), report.verification.notes.end());
 
+  AtomicFile symbol_file(symbol_path);
+  AtomicFile params_file(params_path);
   symbol_file.write(json);
   mxnet::write_params(exported.arrays, params_file);
-  symbol_file.finish();
-  params_file.commit();
-  symbol_file.commit();
+  commit_together({&symbol_file, &params_file});
   return report;
 }
 

@@ -4,10 +4,12 @@
 #include <csignal>
 #include <cstdio>
 #include <exception>
+#include <filesystem>
 #include <optional>
 #include <span>
 
 #include "api/failure.h"
+#include "base/atomic_file.h"
 #include "base/progress.h"
 #include "cli/arguments.h"
 #include "cli/reports.h"
@@ -32,8 +34,19 @@ Report show(Report report, bool json) {
   return report;
 }
 
+// Where the output is the standard output, it stays there, and the report goes with the messages.
+void make_way_for(const std::string& output_path) {
+  std::error_code missing;
+  if (!is_stream(output_path) || !is_standard_output(output_path)) return;
+  if (!std::filesystem::is_character_file(output_path, missing)) stdout = stderr;
+}
+
 // Whether what the command compared or checked holds.
 bool execute(const Arguments& call) {
+  for (const std::string& path : {call.convert.output_path, call.simplify.output_path, call.infer_output_path,
+                                  call.extract.output_path, call.run.output_path, call.drawing.path}) {
+    make_way_for(path);
+  }
   switch (call.command) {
     case Command::kConvert:
       show(convert(call.source, call.convert), call.json);
@@ -75,7 +88,7 @@ int report_failure(const Error& error, std::span<char*> words) {
 }
 
 int run_program(int argc, char** argv) {
-  // A write past a size limit must fail like any other, so that its temporary file is removed.
+  // A write past a size limit must fail like any other, with a message.
   std::signal(SIGXFSZ, SIG_IGN);
   // A reader that has seen enough ends the program quietly, also where the caller ignores this signal.
   std::signal(SIGPIPE, SIG_DFL);

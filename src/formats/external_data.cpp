@@ -93,11 +93,9 @@ Bytes ExternalDataReader::read(const ExternalRange& range) {
   return contents.sharing(contents.view.substr(range.offset, range.length));
 }
 
-bool ExternalDataReader::has_read(const std::string& path) const {
-  return std::ranges::any_of(contents_of_path_, [&](const auto& mapped) {
-    std::error_code missing;
-    return fs::equivalent(mapped.first, path, missing);
-  });
+void ExternalDataReader::provide(const std::string& location, Bytes contents) {
+  path_of_location_[location] = location;
+  contents_of_path_[location] = std::move(contents);
 }
 
 std::optional<ExternalRange> ExternalDataWriter::place(const StoredTensor& stored) {

@@ -28,8 +28,8 @@ class ExternalDataReader {
   explicit ExternalDataReader(std::string model_path) : model_path_(std::move(model_path)) {}
 
   Bytes read(const ExternalRange& range);
-  // Whether any data so far came from that file, under whatever name.
-  bool has_read(const std::string& path) const;
+  // Makes `location` stand for these contents, whatever lies there.
+  void provide(const std::string& location, Bytes contents);
 
  private:
   std::string resolve(const std::string& location) const;

@@ -1,57 +1,38 @@
 #include "formats/onnx_binary.h"
 
+#include <climits>
 #include <filesystem>
+#include <optional>
+#include <set>
+#include <vector>
 
 #include "base/atomic_file.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
 #include "base/progress.h"
 #include "base/text.h"
+#include "formats/data_files.h"
 #include "formats/model_proto.h"
+#include "formats/reads_back.h"
 
 namespace nnferry {
 namespace {
 
 namespace fs = std::filesystem;
 
-// Whether a model that can be read lies at `model_path` and keeps tensors in `data_path`.
-bool uses_data_file(const std::string& model_path, const std::string& data_path) {
-  std::error_code missing;
-  if (!fs::is_regular_file(model_path, missing) || !fs::exists(data_path, missing)) return false;
-  try {
-    SourceFile source(map_file(model_path), model_path);
-    read_model_proto(source);
-    return source.external.has_read(data_path);
-  } catch (const Error&) {
-    return false;
-  }
+// Training information is carried as bytes, so its references would lead nowhere, or into the new data.
+void refuse_external_training_data(const Model& model) {
+  const std::set<std::string> locations = data_locations(model.annotations.other_fields);
+  if (locations.empty()) return;
+  unsupported(
+      "the model's training_info keeps tensors in {}, which cannot be carried along; remove the "
+      "training_info, or put its tensors inside the model",
+      quote(*locations.begin()));
 }
 
-// The entry in a folder that writing to `path` replaces: a link itself, not its target.
-fs::path folder_entry(const std::string& path) {
-  std::error_code missing;
-  return fs::canonical(fs::path(path).replace_filename("."), missing) / fs::path(path).filename();
-}
-
-bool replaces_input(const std::string& path, const std::string& input_path) {
-  std::error_code missing;
-  const fs::path replaced = folder_entry(path);
-  return replaced == folder_entry(input_path) || replaced == fs::canonical(input_path, missing);
-}
-
-bool may_write_data(const std::string& data_path, const std::string& path, const std::string& input_path) {
-  std::error_code missing;
-  if (!fs::exists(data_path, missing)) return true;
-  if (!uses_data_file(path, data_path)) return false;
-  return replaces_input(path, input_path) || !uses_data_file(input_path, data_path);
-}
-
-std::string choose_data_path(const std::string& path, const std::string& input_path) {
-  std::string data_path = path + ".data";
-  for (int number = 1; !may_write_data(data_path, path, input_path); ++number) {
-    data_path = fmt::format("{}.{}.data", path, number);
-  }
-  return data_path;
+void require_reads_back(const Model& model, SourceFile& written) {
+  require_reads_back(
+      model, [&] { return read_model_proto(written); }, ComparedTensors::kSmall);
 }
 
 }  // namespace
@@ -69,32 +50,44 @@ Model read_onnx(const Bytes& contents, const std::string& path) {
 }
 
 std::string write_onnx(const Model& model, const std::string& path, const std::string& input_path) {
-  require(!uses_data_file(input_path, path), "cannot write {}: it holds the weights of {}", quote(path),
-          quote(input_path));
-  const std::string data_path = choose_data_path(path, input_path);
+  refuse_external_training_data(model);
   ExternalDataWriter external;
-  external.location = fs::path(data_path).filename();
+  // Nothing can lie beside a stream. The true name is only chosen once it is known that one is needed.
+  if (!is_stream(path)) external.location = std::string(NAME_MAX, '?');
   const auto describe = [&](WireWriter& out) { write_model_proto(out, model, external); };
   MeasuredMessage message(describe);
   if (message.size() > kMaxMessageSize) {
     external.takes_large_tensors = true;
     message = MeasuredMessage(describe);
   }
+  const DataFiles data = is_stream(path) ? DataFiles{} : plan_data_files(path, input_path, !external.empty());
+  if (!external.empty()) {
+    external.location = fs::path(data.path).filename();
+    message = MeasuredMessage(describe);
+  }
 
   Progress progress("saving", message.size() + external.size());
   AtomicFile model_file(path, &progress);
   message.write_to(model_file);
-  model_file.finish();
+  std::vector<AtomicFile*> files = {&model_file};
+  std::optional<AtomicFile> data_file;
   if (!external.empty()) {
-    AtomicFile data_file(data_path, &progress);
-    external.write_to(data_file);
-    data_file.commit();
+    files.push_back(&data_file.emplace(data.path, &progress));
+    if (std::error_code missing; !fs::exists(data.path, missing)) data_file->take_access_of(path);
+    external.write_to(*data_file);
   }
-  model_file.commit();
-  return external.empty() ? "" : data_path;
+  {
+    const CopyingFiles nothing(0);
+    SourceFile written(map_file(model_file.staged_path()), "");
+    if (data_file) written.external.provide(external.location, map_file(data_file->staged_path()));
+    require_reads_back(model, written);
+  }
+  commit_together(files, data.obsolete);
+  return data.path;
 }
 
 std::string encode_onnx(const Model& model) {
+  refuse_external_training_data(model);
   ExternalDataWriter nowhere;
   const MeasuredMessage message([&](WireWriter& out) { write_model_proto(out, model, nowhere); });
   if (message.size() > kMaxMessageSize) {
@@ -103,7 +96,10 @@ std::string encode_onnx(const Model& model) {
         "weights beside it",
         message.size());
   }
-  return message.encoded();
+  std::string bytes = message.encoded();
+  SourceFile written({nullptr, bytes}, "");
+  require_reads_back(model, written);
+  return bytes;
 }
 
 }  // namespace nnferry

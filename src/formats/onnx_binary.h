@@ -14,10 +14,8 @@ Model read_onnx(const Bytes& contents, const std::string& path);
 // Writes the model, and its external data if it has any, whole or not at all. `input_path` is the file that
 // the model was read from, if any.
 //
-// Tensors that were external go to `<path>.data`, and so do all large ones if the model would pass 2 GiB. A
-// file of that name is replaced only if it belongs to the model at `path` and the input will not miss it.
-// Otherwise the data goes to `<path>.1.data`, and so on. Returns the data file's path, or "" if there is
-// none.
+// Tensors that were external go to a data file (see data_files.h), and so do all large ones if the model
+// would pass 2 GiB. Nothing is replaced unless the new files read back. Returns the data file's path, or "".
 std::string write_onnx(const Model& model, const std::string& path, const std::string& input_path = {});
 
 // The same bytes with every tensor inside. Fails above protobuf's limit.

@@ -1,12 +1,16 @@
 #include "formats/test_data.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <list>
 #include <map>
+#include <set>
 
 #include "base/error.h"
 #include "base/pipes.h"
+#include "base/signal_hold.h"
 #include "base/text.h"
 
 namespace nnferry {
@@ -56,6 +60,28 @@ size_t position_of(const std::string& path, size_t number, const NumberedPorts& 
   return named != ports.end() ? named - ports.begin() : number;
 }
 
+void write_numbered_files(const std::string& folder, std::string_view prefix, const Feeds& feeds,
+                          const NumberedPorts& ports) {
+  constexpr size_t kMaxOpenFiles = 64;
+  const std::vector<std::string> old_paths = test_data_files(folder, prefix);
+  std::set<std::string> stale(old_paths.begin(), old_paths.end());
+  std::list<AtomicFile> files;
+  std::vector<AtomicFile*> written;
+  for (size_t number = 0; number < ports.size(); ++number) {
+    const Port& port = *ports[number];
+    const Datum* datum = find_named(feeds, port.value->name());
+    if (datum == nullptr) continue;
+    const std::string path = fs::path(folder) / file_name(prefix, number);
+    stale.erase(path);
+    written.push_back(&files.emplace_back(path));
+    write_value(files.back(), port.value->name(), *datum, port.declared.type);
+    if (files.size() > kMaxOpenFiles) files.back().finish();
+  }
+  for (const std::string& path : stale)
+    require(!fs::is_directory(path), "cannot remove the stale {}: it is a folder", quote(path));
+  commit_together(written, {stale.begin(), stale.end()});
+}
+
 }  // namespace
 
 Feeds read_test_data(const std::string& folder, std::string_view prefix, std::span<const Port> ports) {
@@ -80,28 +106,27 @@ Feeds read_test_data(const std::string& folder, std::string_view prefix, std::sp
 
 void write_test_data(const std::string& folder, std::string_view prefix, const Feeds& feeds,
                      std::span<const Port> ports) {
+  const SignalHold hold;
   std::error_code error;
-  fs::create_directories(folder, error);
-  require(!error, "cannot create the folder {}: {}", quote(folder), error.message());
+  std::vector<fs::path> new_folders;
+  for (fs::path path = folder; path.has_relative_path() && !fs::exists(fs::symlink_status(path, error));
+       path = path.parent_path()) {
+    new_folders.push_back(path);
+  }
+  try {
+    fs::create_directories(folder, error);
+    require(!error, "cannot create the folder {}: {}", quote(folder), error.message());
+    write_numbered_files(folder, prefix, feeds, number_ports(prefix, ports));
+  } catch (...) {
+    for (const fs::path& path : new_folders) rmdir(path.c_str());
+    throw;
+  }
+}
 
-  const NumberedPorts numbered = number_ports(prefix, ports);
-  std::list<AtomicFile> files;
-  std::vector<std::string> written;
-  for (size_t number = 0; number < numbered.size(); ++number) {
-    const Port& port = *numbered[number];
-    const Datum* datum = find_named(feeds, port.value->name());
-    if (datum == nullptr) continue;
-    written.push_back(fs::path(folder) / file_name(prefix, number));
-    AtomicFile& file = files.emplace_back(written.back());
-    write_value(file, port.value->name(), *datum, port.declared.type);
-    file.finish();
-  }
-  for (const auto& [number, path] : numbered_files(folder, prefix)) {
-    if (std::ranges::find(written, path) != written.end()) continue;
-    fs::remove(path, error);
-    require(!error, "cannot remove the stale {}: {}", quote(path), error.message());
-  }
-  for (AtomicFile& file : files) file.commit();
+std::vector<std::string> test_data_files(const std::string& folder, std::string_view prefix) {
+  std::vector<std::string> paths;
+  for (const auto& [number, path] : numbered_files(folder, prefix)) paths.push_back(path);
+  return paths;
 }
 
 }  // namespace nnferry

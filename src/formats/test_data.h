@@ -3,6 +3,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "formats/value_file.h"
 #include "ir/graph.h"
@@ -14,8 +15,11 @@ namespace nnferry {
 // A file is for the port whose name it stores, or else for the port of its number. A port may have no file.
 Feeds read_test_data(const std::string& folder, std::string_view prefix, std::span<const Port> ports);
 
-// Creates the folder. Other numbered files of that prefix are removed, since they would pass for results.
+// All or nothing. Creates the folder, and removes other files of that prefix, which would pass for results.
 void write_test_data(const std::string& folder, std::string_view prefix, const Feeds& feeds,
                      std::span<const Port> ports);
+
+// The numbered files of that prefix.
+std::vector<std::string> test_data_files(const std::string& folder, std::string_view prefix);
 
 }  // namespace nnferry

@@ -14,17 +14,6 @@ namespace {
 
 constexpr std::string_view kParamsSuffix = ".params";
 
-// PREFIX.params counts as before every epoch. MXNet writes at least four digits, so "resnet-50.params" is not
-// an epoch of "resnet".
-std::optional<int64_t> epoch_of(std::string_view name, const std::string& prefix) {
-  name.remove_suffix(kParamsSuffix.size());
-  if (name == prefix) return -1;
-  if (!name.starts_with(prefix + "-")) return std::nullopt;
-  const std::string_view digits = name.substr(prefix.size() + 1);
-  if (digits.size() < 4 || digits.find_first_not_of("0123456789") != digits.npos) return std::nullopt;
-  return parse_integer(digits);
-}
-
 Weights read_weights(const std::string& path, const std::function<Bytes()>& read) {
   const std::string remedy = "give the .params file that was saved with this graph, with --params";
   Weights weights = {.path = path, .remedy = remedy};
@@ -62,6 +51,16 @@ Weights no_weights(const std::string& prefix, const std::vector<std::string>& ot
 }
 
 }  // namespace
+
+std::optional<int64_t> epoch_of(std::string_view name, const std::string& prefix) {
+  if (!lowercase(name).ends_with(kParamsSuffix)) return std::nullopt;
+  name.remove_suffix(kParamsSuffix.size());
+  if (name == prefix) return -1;
+  if (!name.starts_with(prefix + "-")) return std::nullopt;
+  const std::string_view digits = name.substr(prefix.size() + 1);
+  if (digits.size() < 4 || digits.find_first_not_of("0123456789") != digits.npos) return std::nullopt;
+  return parse_integer(digits);
+}
 
 const Tensor* Weights::find(const std::string& variable) const {
   const auto entry = arrays.find(variable);

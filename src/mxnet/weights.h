@@ -1,7 +1,9 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/tensor.h"
@@ -18,6 +20,10 @@ struct Weights {
 
   const Tensor* find(const std::string& variable) const;
 };
+
+// PREFIX.params counts as before every epoch. MXNet writes at least four digits, so "resnet-50.params" is not
+// an epoch of "resnet".
+std::optional<int64_t> epoch_of(std::string_view name, const std::string& prefix);
 
 // Reads `params_path`, or if that is empty the last epoch beside the graph, if any. Adds a note on its
 // choice.

@@ -132,6 +132,7 @@ TEST(ExternalDataWriter, TakesLargeTensorsWhenAskedAndStoresSharedOnesOnce) {
   const StoredTensor large{Tensor::zeros(DType::kUint8, {1024})};
   const StoredTensor huge{Tensor::zeros(DType::kUint8, {100000})};
   ExternalDataWriter writer;
+  writer.location = "data";
   EXPECT_FALSE(writer.place(huge));
   writer.takes_large_tensors = true;
   EXPECT_FALSE(writer.place(small));

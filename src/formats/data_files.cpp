@@ -1,0 +1,179 @@
+#include "formats/data_files.h"
+
+#include <algorithm>
+#include <climits>
+#include <filesystem>
+#include <optional>
+#include <utility>
+
+#include "base/atomic_file.h"
+#include "base/error.h"
+#include "base/mapped_file.h"
+#include "base/text.h"
+#include "formats/onnx_fields.h"
+#include "formats/wire_reader.h"
+
+namespace nnferry {
+namespace {
+
+namespace fs = std::filesystem;
+using Paths = std::vector<std::string>;
+
+enum Message { kModel, kTraining, kFunction, kGraph, kNode, kAttribute, kSparseTensor, kTensor };
+
+struct Nesting {
+  Message outer;
+  FieldNumber number;
+  Message inner;
+};
+
+// Every way from a model to a tensor.
+constexpr Nesting kNestings[] = {
+    {kModel, proto::model::kGraph, kGraph},
+    {kModel, proto::model::kFunction, kFunction},
+    {kModel, 20, kTraining},  // training_info
+    {kTraining, 1, kGraph},   // initialization
+    {kTraining, 2, kGraph},   // algorithm
+    {kFunction, proto::function::kNode, kNode},
+    {kFunction, proto::function::kAttributeDefault, kAttribute},
+    {kGraph, proto::graph::kNode, kNode},
+    {kGraph, proto::graph::kInitializer, kTensor},
+    {kGraph, proto::graph::kSparseInitializer, kSparseTensor},
+    {kNode, proto::node::kAttribute, kAttribute},
+    {kAttribute, 5, kTensor},         // t
+    {kAttribute, 6, kGraph},          // g
+    {kAttribute, 10, kTensor},        // tensors
+    {kAttribute, 11, kGraph},         // graphs
+    {kAttribute, 22, kSparseTensor},  // sparse_tensor
+    {kAttribute, 23, kSparseTensor},  // sparse_tensors
+    {kSparseTensor, proto::sparse_tensor::kValues, kTensor},
+    {kSparseTensor, proto::sparse_tensor::kIndices, kTensor},
+};
+
+std::optional<std::string_view> location_of(std::string_view tensor) {
+  std::optional<std::string_view> location;
+  bool is_external = false;
+  for (WireReader in(tensor); in.next();) {
+    if (in.number() == proto::tensor::kDataLocation)
+      is_external = in.integer() == proto::tensor::kLocationExternal;
+    if (in.number() == proto::tensor::kExternalData && in.entry().first == "location")
+      location = in.entry().second;
+  }
+  return is_external ? location : std::nullopt;
+}
+
+// Where the model at `model_path` looks for its data. Nothing if that is no ONNX model.
+std::optional<Paths> data_paths_of(const std::string& model_path) {
+  std::error_code missing;
+  if (!fs::is_regular_file(model_path, missing)) return std::nullopt;
+  try {
+    const CopyingFiles nothing(0);
+    const Bytes contents = map_file(model_path);
+    if (!find_bytes_field(contents.view, proto::model::kGraph)) return std::nullopt;
+    Paths paths;
+    for (const std::string& location : data_locations(contents.view)) {
+      paths.push_back(fs::path(model_path).parent_path() / location);
+      if (fs::is_symlink(model_path, missing))
+        paths.push_back(fs::canonical(model_path, missing).parent_path() / location);
+    }
+    return paths;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+bool replaces_any(const std::string& path, const Paths& others) {
+  return std::ranges::any_of(others, [&](const std::string& other) { return replaces(path, other); });
+}
+
+// The input and the files beside `path`, under any extension, except those that change along with `path`.
+Paths other_files(const std::string& path, const std::string& input_path) {
+  Paths files = {input_path};
+  std::error_code error;
+  for (fs::directory_iterator entry(fs::path(path).replace_filename("."), error), end; entry != end;
+       entry.increment(error)) {
+    files.push_back(entry->path());
+  }
+  std::erase_if(files, [&](const std::string& file) { return replaces(path, file); });
+  return files;
+}
+
+// A name that would be too long loses its end, at a whole character.
+std::string numbered_data_path(const std::string& path, int number) {
+  const std::string suffix = number == 0 ? ".data" : fmt::format(".{}.data", number);
+  const std::string name = fs::path(path).filename();
+  size_t length = std::min(name.size(), NAME_MAX - suffix.size());
+  while (length > 0 && (name[length] & 0xC0) == 0x80) --length;
+  return fs::path(path).replace_filename(name.substr(0, length) + suffix);
+}
+
+bool is_named_after(const std::string& path, const std::string& data_path) {
+  const std::string stem = fs::path(data_path).stem();
+  const auto number = static_cast<int>(parse_integer(stem.substr(stem.rfind('.') + 1)).value_or(0));
+  return data_path == numbered_data_path(path, 0) || data_path == numbered_data_path(path, number);
+}
+
+bool is_taken(const std::string& path) {
+  std::error_code missing;
+  return fs::exists(fs::symlink_status(path, missing));
+}
+
+}  // namespace
+
+std::set<std::string> data_locations(std::string_view model_fields) {
+  std::set<std::string> locations;
+  std::vector<std::pair<Message, std::string_view>> waiting = {{kModel, model_fields}};
+  while (!waiting.empty()) {
+    const auto [message, fields] = waiting.back();
+    waiting.pop_back();
+    if (message == kTensor) {
+      if (const auto location = location_of(fields)) locations.emplace(*location);
+      continue;
+    }
+    for (WireReader in(fields); in.next();) {
+      for (const Nesting& nesting : kNestings) {
+        if (nesting.outer == message && nesting.number == in.number() && in.holds_bytes())
+          waiting.emplace_back(nesting.inner, in.bytes());
+      }
+    }
+  }
+  return locations;
+}
+
+void require_not_data_of(const std::string& model_path, const std::string& path) {
+  if (!is_taken(path)) return;
+  require(!replaces_any(path, data_paths_of(model_path).value_or(Paths{})),
+          "cannot write {}: it holds the weights of {}; name another file", quote(path), quote(model_path));
+}
+
+DataFiles plan_data_files(const std::string& path, const std::string& input_path, bool needs_data) {
+  const std::optional<Paths> old_data = data_paths_of(path);
+  if (!old_data && is_taken(path)) {
+    for (const std::string& file : other_files(path, input_path)) require_not_data_of(file, path);
+  }
+
+  DataFiles plan;
+  for (const std::string& named : old_data.value_or(Paths{})) {
+    const std::string beside = fs::path(path).replace_filename(fs::path(named).filename());
+    std::error_code missing;
+    if (is_named_after(path, beside) && replaces(beside, named) && fs::is_regular_file(beside, missing) &&
+        std::ranges::count(plan.obsolete, beside) == 0) {
+      plan.obsolete.push_back(beside);
+    }
+  }
+  if (!needs_data && plan.obsolete.empty()) return plan;
+
+  Paths spared;
+  for (const std::string& file : other_files(path, input_path)) {
+    for (std::string& data : data_paths_of(file).value_or(Paths{})) spared.push_back(std::move(data));
+  }
+  std::erase_if(plan.obsolete, [&](const std::string& data) { return replaces_any(data, spared); });
+  for (int number = 0; needs_data && plan.path.empty(); ++number) {
+    const std::string data = numbered_data_path(path, number);
+    if (std::erase(plan.obsolete, data) > 0 || (!is_taken(data) && !replaces_any(data, spared)))
+      plan.path = data;
+  }
+  return plan;
+}
+
+}  // namespace nnferry
