@@ -46,7 +46,8 @@ Samples to_samples(nb::handle inputs, Source source) {
   bool needs_declarations = false;
   for (const nb::handle value : values.values()) needs_declarations |= !nb::hasattr(value, "dtype");
   source.fixed_sizes = FixedSizes::kList;
-  return {.feeds = to_feeds(values, needs_declarations ? load_model(source).model : Model())};
+  const auto declarations = [&] { return load_model(source).model; };
+  return {.feeds = to_feeds(values, needs_declarations ? run_interruptibly(declarations) : Model())};
 }
 
 template <class Pipeline>
