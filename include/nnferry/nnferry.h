@@ -209,7 +209,8 @@ Verification diff(const Model& first, const Model& second, const std::optional<T
 // Runs a model on the tuned engine. Several threads may run one session at once.
 class Session {
  public:
-  explicit Session(const Model& model, int threads = 0);  // 0: as many as the process may use
+  // `max_memory` is in bytes. For both, 0 stands for what the process may use.
+  explicit Session(const Model& model, int threads = 0, std::int64_t max_memory = 0);
 
   // All outputs. ZipMap's maps come as one array of [rows, sorted keys]; other sequences are refused.
   Tensors run(const Tensors& inputs) const;

@@ -3,6 +3,8 @@
 #include <exception>
 #include <stdexcept>
 
+#include "api/failure.h"
+#include "base/budget.h"
 #include "text.h"
 
 namespace nnferry::python {
@@ -38,6 +40,8 @@ void translate_errors() {
       std::rethrow_exception(thrown);
     } catch (const Error& error) {
       set_error(error);
+    } catch (const TooCostly&) {
+      set_error(current_error());
     } catch (const std::length_error&) {
       PyErr_NoMemory();
     }

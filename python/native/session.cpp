@@ -65,7 +65,10 @@ class Engine {
 
 class PythonSession {
  public:
-  PythonSession(const PythonModel& model, int threads) : model_(model.model), options_{threads} { compile(); }
+  PythonSession(const PythonModel& model, int threads, int64_t max_memory)
+      : model_(model.model), options_{threads, max_memory} {
+    compile();
+  }
 
   const Model& model() const { return *model_; }
 
@@ -128,7 +131,7 @@ void bind_session(nb::module_& m) {
           [](RunControl& control, bool terminate) { control.terminate = terminate; });
 
   nb::class_<PythonSession>(m, "Session")
-      .def(nb::init<const PythonModel&, int>())
+      .def(nb::init<const PythonModel&, int, int64_t>())
       .def("run", &PythonSession::run, nb::arg().none(), nb::arg(), nb::arg().none())
       .def("inputs", [](const PythonSession& session) { return describe_inputs(session.model(), false); })
       .def("defaults", [](const PythonSession& session) { return describe_inputs(session.model(), true); })

@@ -54,7 +54,7 @@ class ExecutionMode(enum.IntEnum):
 
 @dataclass(slots=True)
 class SessionOptions:
-    """Only `intra_op_num_threads` has an effect. The others are there for scripts that set them."""
+    """Only `intra_op_num_threads` and `max_memory` have an effect. Scripts may set the others."""
 
     intra_op_num_threads: int = 0
     """The threads of one run, with the caller's. 0 stands for as many as the process may use."""
@@ -71,6 +71,8 @@ class SessionOptions:
     enable_profiling: bool = False
     profile_file_prefix: str = "onnxruntime_profile_"
     optimized_model_filepath: str = ""
+    max_memory: int = 0
+    """The bytes that the session may hold at once. 0 stands for what the process may use."""
     _entries: dict[str, str] = field(default_factory=dict, init=False, repr=False)
 
     def add_session_config_entry(self, key: str, value: str) -> None:
@@ -143,7 +145,9 @@ class InferenceSession:
         self._model = load(path_or_bytes)
         if isinstance(path_or_bytes, str | os.PathLike):
             self._model = Model(_native.with_own_weights(self._model._native), self._model.report)
-        self._session = _native.Session(self._model._native, self._options.intra_op_num_threads)
+        self._session = _native.Session(
+            self._model._native, self._options.intra_op_num_threads, self._options.max_memory
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._model, self._options)

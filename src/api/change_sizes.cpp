@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "interp/interpreter.h"
 #include "ops/movement.h"
+#include "verify/allowance.h"
 #include "verify/runner.h"
 #include "verify/samples.h"
 
@@ -112,10 +113,11 @@ Verification verify_freed(Model& original, const Freed& freed, Model& result,
 
   report.not_checked.clear();
   try {
+    const WorkBudget budget = verification_budget(original);
     compare_with_original(original, freed, inputs, report);
     if (!std::ranges::all_of(freed.sizes, &FreedSize::is_batch)) run_at_other_sizes(enlarged, report);
   } catch (const TooCostly& costly) {
-    report.not_checked.push_back(costly.reason);
+    report.not_checked.emplace_back(costly.what());
   }
   report.verdict = report.not_checked.empty() ? Verdict::kPassed : Verdict::kNotVerified;
   return report;

@@ -3,6 +3,8 @@
 #include <new>
 #include <stdexcept>
 
+#include "base/budget.h"
+
 namespace nnferry {
 
 Error current_error() {
@@ -11,6 +13,8 @@ Error current_error() {
     throw;
   } catch (const Error& error) {
     return error;
+  } catch (const TooCostly& costly) {
+    return {ErrorKind::kUnsupported, std::vector<Problem>{costly.problem()}};
   } catch (const std::bad_alloc&) {
     return {ErrorKind::kUnsupported, kOutOfMemory};
   } catch (const std::length_error&) {

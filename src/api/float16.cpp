@@ -15,6 +15,7 @@
 #include "ir/traversal.h"
 #include "rewrite/dead_code.h"
 #include "rewrite/inline_functions.h"
+#include "verify/allowance.h"
 #include "verify/samples.h"
 
 namespace nnferry {
@@ -85,6 +86,7 @@ Verification change_to_float16(Model& model, const std::optional<Feeds>& inputs,
                             ? half::survey(result, inputs)
                             : half::Survey{.obstacle = "nothing was run, because of --no-verify"};
   if (!model.functions.empty()) {  // so that inlining is measured too
+    const WorkBudget budget = verification_budget(model);
     const Interpreter original(model, Unrunnable::kFailWhenReached);
     for (half::Sample& sample : survey.samples) sample.outputs = original.run(sample.feeds);
     report.notes.emplace_back("local functions were inlined, since each call may need other types");

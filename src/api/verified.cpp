@@ -6,6 +6,7 @@
 #include "analysis/checker.h"
 #include "interp/interpreter.h"
 #include "rewrite/hiding_names.h"
+#include "verify/allowance.h"
 #include "verify/samples.h"
 
 namespace nnferry {
@@ -44,6 +45,7 @@ bool has_nan(const Datum& datum) {
 void try_running(const Model& model, const std::optional<Feeds>& inputs, Verification& report) {
   const std::string origin = inputs ? "the given inputs" : "generated inputs";
   try {
+    const WorkBudget budget = verification_budget(model);
     const Feeds feeds = inputs ? *inputs : generate_inputs(model);
     const std::vector<Datum> outputs = Interpreter(model).run(feeds);
     report.checked.push_back(fmt::format("it runs on {}, {}", origin, describe(feeds)));
@@ -51,6 +53,8 @@ void try_running(const Model& model, const std::optional<Feeds>& inputs, Verific
   } catch (const Error& error) {
     if (inputs) throw;
     report.not_checked.push_back(fmt::format("that it runs: {}", error.what()));
+  } catch (const TooCostly& costly) {
+    report.not_checked.push_back(fmt::format("that it runs: {}", costly.what()));
   }
 }
 

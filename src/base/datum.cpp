@@ -2,9 +2,15 @@
 
 #include <mutex>
 
+#include "base/budget.h"
 #include "base/error.h"
 
 namespace nnferry {
+namespace {
+
+constexpr double kWorkOfAnItem = 16;  // to copy it
+
+}  // namespace
 
 std::string_view name_of(Kind kind) {
   constexpr std::string_view kNames[] = {"nothing",  "tensor",        "sequence",    "map",
@@ -16,12 +22,14 @@ std::string_view name_of(Kind kind) {
 struct Datum::Items {
   std::mutex mutex;
   std::vector<Datum> list;
+  MemoryCharge charge;
 };
 
 Datum::Datum(Tensor tensor) : kind_(Kind::kTensor), dtype_(tensor.dtype()), tensor_(std::move(tensor)) {}
 
 Datum::Datum(Kind kind, DType dtype, std::vector<Datum> items)
     : kind_(kind), dtype_(dtype), length_(std::ssize(items)), items_(std::make_shared<Items>()) {
+  items_->charge.add(static_cast<double>(items.size() * sizeof(Datum)));
   items_->list = std::move(items);
 }
 
@@ -72,6 +80,7 @@ Datum Datum::item(int64_t position) const {
 
 std::vector<Datum> Datum::items() const {
   const int64_t count = length();
+  spend_work(static_cast<double>(count) * kWorkOfAnItem);
   const std::lock_guard lock(items_->mutex);
   return {items_->list.begin(), items_->list.begin() + count};
 }
@@ -81,9 +90,11 @@ Datum Datum::appended(Datum item) const {
   Datum longer = *this;
   const std::lock_guard lock(items_->mutex);
   if (std::ssize(items_->list) != length_) {
+    spend_work(static_cast<double>(length_) * kWorkOfAnItem);
     longer = sequence(dtype_, {items_->list.begin(), items_->list.begin() + length_});
   }
   longer.dtype_ = item.dtype();
+  longer.items_->charge.add(2 * sizeof(Datum));  // a list that grows has as much in reserve
   longer.items_->list.push_back(std::move(item));
   ++longer.length_;
   return longer;

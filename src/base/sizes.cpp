@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/budget.h"
 #include "base/error.h"
 
 namespace nnferry {
@@ -51,7 +52,7 @@ Ints row_major_strides(std::span<const int64_t> sizes) {
 }
 
 Ints iota(int64_t count, int64_t first) {
-  Ints values(count);
+  Ints values(affordable<int64_t>(count));
   for (int64_t& value : values) value = first++;
   return values;
 }

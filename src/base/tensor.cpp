@@ -1,9 +1,11 @@
 #include "base/tensor.h"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <mutex>
 
+#include "base/budget.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
 
@@ -63,13 +65,20 @@ void require_fixed_width(DType dtype) {
 struct Tensor::Storage {
   Bytes given;
   bool given_packed = false;
-  std::once_flag derive_once;
+  std::mutex deriving;
+  std::atomic<bool> is_derived = false;
   Bytes derived;
   std::vector<std::string> strings;
+  MemoryCharge charge;
 
   template <class Derive>
-  std::string_view derive(const Derive& make) {
-    std::call_once(derive_once, [&] { derived = make(); });
+  std::string_view derive(int64_t size, const Derive& make) {
+    if (is_derived.load(std::memory_order_acquire)) return derived.view;
+    const std::lock_guard lock(deriving);
+    if (is_derived) return derived.view;
+    charge.add(static_cast<double>(size));
+    derived = make();
+    is_derived = true;
     return derived.view;
   }
 };
@@ -100,6 +109,8 @@ Tensor Tensor::from_bytes(DType dtype, Ints shape, Bytes elements) {
     fail("{} has {} elements, but {} are given", tensor.type_text(), tensor.size(),
          elements.view.size() / byte_width(dtype));
   }
+  if (elements.owner)
+    tensor.storage_->charge.add(static_cast<double>(sizeof(Storage) + elements.view.size()));
   tensor.storage_->given = std::move(elements);
   return tensor;
 }
@@ -109,14 +120,18 @@ Tensor Tensor::from_strings(Ints shape, std::vector<std::string> strings) {
   if (std::ssize(strings) != tensor.size()) {
     fail("{} has {} elements, but {} are given", tensor.type_text(), tensor.size(), strings.size());
   }
+  size_t bytes = sizeof(Storage);
+  for (const std::string& text : strings) bytes += sizeof(std::string) + text.size();
+  tensor.storage_->charge.add(static_cast<double>(bytes));
   tensor.storage_->strings = std::move(strings);
   return tensor;
 }
 
 Tensor Tensor::zeros(DType dtype, Ints shape) {
   const int64_t count = element_count(shape);
-  if (dtype == DType::kString) return from_strings(std::move(shape), std::vector<std::string>(count));
-  std::vector<char> bytes(checked_multiply(count, byte_width(dtype)));
+  if (dtype == DType::kString)
+    return from_strings(std::move(shape), std::vector<std::string>(affordable<std::string>(count)));
+  std::vector<char> bytes(affordable(count, byte_width(dtype)) * byte_width(dtype));
   return from_bytes(dtype, std::move(shape), Bytes::adopt(std::move(bytes)));
 }
 
@@ -124,16 +139,16 @@ std::string_view Tensor::raw() const {
   require_fixed_width(dtype_);
   const std::string_view given = storage_->given.view;
   if (!is_packed(dtype_) || storage_->given_packed) return given;
-  return storage_->derive([&] { return pack(given, bit_width(dtype_)); });
+  return storage_->derive(raw_size(dtype_, size_), [&] { return pack(given, bit_width(dtype_)); });
 }
 
 std::string_view Tensor::bytes() const {
   require_fixed_width(dtype_);
   const std::string_view given = storage_->given.view;
   if (storage_->given_packed)
-    return storage_->derive([&] { return unpack(given, bit_width(dtype_), size_); });
+    return storage_->derive(size_, [&] { return unpack(given, bit_width(dtype_), size_); });
   if (is_aligned(given, dtype_)) return given;
-  return storage_->derive([&] {
+  return storage_->derive(std::ssize(given), [&] {
     Bytes aligned = Bytes::adopt(std::vector<char>(given.begin(), given.end()));
     release_pages(given);
     return aligned;

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <type_traits>
 
+#include "base/budget.h"
 #include "base/error.h"
 #include "base/narrow_float.h"
 #include "base/tensor.h"
@@ -100,7 +101,7 @@ Tensor Tensor::cast(DType to, bool saturate) const {
   require(is_real_number(dtype_) && is_real_number(to), "cannot convert {} to {}", name_of(dtype_),
           name_of(to));
   const char* source = bit_width(dtype_) < 8 ? bytes().data() : raw().data();
-  const int64_t byte_count = checked_multiply(size_, byte_width(to));
+  const int64_t byte_count = affordable(size_, byte_width(to)) * byte_width(to);
   const std::shared_ptr<char[]> result(new char[byte_count]);
   with_wide_type(dtype_, [&]<class Wide>(Wide) {
     std::array<Wide, 512> buffer;

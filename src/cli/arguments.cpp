@@ -65,6 +65,17 @@ std::string check_framework(const std::string& text) {
   return text == "onnx" || text == "mxnet" ? "" : quote(text) + " is neither onnx nor mxnet";
 }
 
+std::string to_bytes(std::string size) {
+  const std::string complaint = quote(size) + " is not a whole number with a unit, such as 500MB or 4GiB";
+  if (size.starts_with('-')) throw CLI::ValidationError(complaint);
+  try {
+    CLI::AsSizeValue(true)(size);
+  } catch (const CLI::ValidationError&) {
+    throw CLI::ValidationError(complaint);
+  }
+  return size;
+}
+
 class Parser {
  public:
   Parser() {
@@ -196,6 +207,10 @@ class Parser {
         ->type_name("NAME,NAME")
         ->delimiter(',')
         ->allow_extra_args(false);
+    sub.add_option("--max-memory", arguments_.max_memory,
+                   "Memory for running, such as 500MB or 4GiB (default: what the process may use)")
+        ->type_name("SIZE")
+        ->transform(to_bytes);
     return sub;
   }
 

@@ -18,6 +18,7 @@ enum class Command { kConvert, kSimplify, kDiff, kInfer, kExtract, kRun, kBench,
 struct Arguments {
   Command command = Command::kOps;
   bool json = false;
+  int64_t max_memory = 0;
   Source source;
   ConvertOptions convert;
   SimplifyOptions simplify;

@@ -10,6 +10,7 @@
 
 #include "api/failure.h"
 #include "base/atomic_file.h"
+#include "base/budget.h"
 #include "base/progress.h"
 #include "cli/arguments.h"
 #include "cli/reports.h"
@@ -47,6 +48,7 @@ bool execute(const Arguments& call) {
                                   call.extract.output_path, call.run.output_path, call.drawing.path}) {
     make_way_for(path);
   }
+  const MemoryScope memory(MemoryBudget{call.max_memory});
   switch (call.command) {
     case Command::kConvert:
       show(convert(call.source, call.convert), call.json);

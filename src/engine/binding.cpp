@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "base/budget.h"
 #include "engine/merge_separable.h"
 #include "engine/merge_steps.h"
 #include "engine/stage_builder.h"
@@ -132,6 +133,8 @@ bool StageBuilder::infer(const Node& node) {
     std::optional<Ints> sizes = fact.sizes();
     if (fact.kind != Kind::kTensor || fact.dtype == DType::kUnknown || !sizes) return false;
     if (std::ssize(*sizes) > kMaxRank || element_count(*sizes) > kMaxElements) return false;
+    // Tunings make tables of the order of a result's size. What lies inside a group may never be stored.
+    if (!operation_->is_group() && !has_memory_for(times(element_count(*sizes)))) return false;
     bound_[node.output(position)] = {fact.dtype, std::move(*sizes), fact.constant};
   }
   remember_inference(node, inputs);

@@ -29,7 +29,7 @@ InputFacts::InputFacts(const Node& node, const Constants& constants) : facts_(no
 
 Weights weights_of(std::span<const double> values, int64_t count) {
   if (values.empty()) return nullptr;
-  auto weights = std::make_shared<kernels::FloatBuffer>(count);
+  auto weights = runtime::new_weights(count);
   for (int64_t i = 0; i < count; ++i) weights->data()[i] = static_cast<float>(values[i % values.size()]);
   return weights;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/budget.h"
 #include "engine/grouping.h"
 #include "ir/traversal.h"
 #include "kernels/float16.h"
@@ -34,7 +35,7 @@ bool try_widen(const Node& node, Constants& constants) {
   if (!to || to->ints != Ints{static_cast<int64_t>(DType::kFloat)}) return false;
   if (input->kind() != Kind::kTensor || input->dtype() != DType::kFloat16) return false;
   const Tensor& narrow = input->tensor();
-  std::vector<float> wide(narrow.size());
+  std::vector<float> wide(affordable<float>(narrow.size()));
   kernels::widen_float16(reinterpret_cast<const uint16_t*>(narrow.bytes().data()), narrow.size(),
                          wide.data());
   constants.set(node.output(), Tensor::of(narrow.shape(), std::move(wide)));

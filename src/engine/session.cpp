@@ -111,16 +111,22 @@ class Session::State {
   std::shared_ptr<Runner> overriding_;
 };
 
-Session::Session(std::shared_ptr<const Model> model, SessionOptions options)
-    : state_(std::make_unique<State>(std::move(model), options)) {}
+Session::Session(std::shared_ptr<const Model> model, SessionOptions options) : memory_(options.max_memory) {
+  const MemoryScope scope(memory_);
+  state_ = std::make_unique<State>(std::move(model), options);
+}
 
 Session::~Session() = default;
 Session::Session(Session&&) noexcept = default;
 Session& Session::operator=(Session&&) noexcept = default;
 
-std::vector<Datum> Session::run(const Feeds& feeds) const { return state_->run(feeds, nullptr); }
+std::vector<Datum> Session::run(const Feeds& feeds) const {
+  const MemoryScope scope(memory_);
+  return state_->run(feeds, nullptr);
+}
 
 std::vector<StepProfile> Session::profile(const Feeds& feeds) const {
+  const MemoryScope scope(memory_);
   Profile profile;
   state_->run(feeds, &profile);
   return profile;

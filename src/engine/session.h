@@ -4,13 +4,15 @@
 #include <string>
 #include <vector>
 
+#include "base/budget.h"
 #include "base/datum.h"
 #include "ir/model.h"
 
 namespace nnferry {
 
 struct SessionOptions {
-  int threads = 0;  // 0: as many as the process may use
+  int threads = 0;         // 0: as many as the process may use
+  int64_t max_memory = 0;  // in bytes; 0: the budget of the thread that makes the session
 };
 
 struct StepProfile {
@@ -39,6 +41,7 @@ class Session {
 
  private:
   class State;
+  MemoryBudget memory_;
   std::unique_ptr<State> state_;
 };
 

@@ -1,10 +1,13 @@
 #include "engine/workspace.h"
 
+#include <algorithm>
 #include <chrono>
 #include <map>
+#include <numeric>
 #include <tuple>
 
 #include "base/interrupt.h"
+#include "base/text.h"
 #include "ops/apply.h"
 
 namespace nnferry::engine {
@@ -35,6 +38,38 @@ double merge_iterations(Profile& profile, size_t first) {
   }
   profile.resize(kept);
   return total;
+}
+
+Place place_of(const Stage::Label& label) {
+  if (label.source) return label.source->place();
+  return {fmt::format("node {} ({})", quote(label.node), printable(label.op)), label.node, label.op};
+}
+
+int64_t bytes_written(const Stage& stage, const runtime::Step& step) {
+  int64_t most = 0;
+  for (const runtime::Slot& slot : step.writes) {
+    if (slot.space == runtime::Slot::Space::kOutput) most = std::max(most, stage.output_sizes[slot.index]);
+    if (slot.space == runtime::Slot::Space::kArena)
+      most = std::max(most, stage.plan.buffers[slot.index].size);
+  }
+  return most;
+}
+
+// The memory of all steps is taken at once, so this is the one to blame.
+Place place_of_largest_result(const Stage& stage) {
+  const std::vector<runtime::Step>& steps = stage.plan.steps;
+  const auto largest = std::ranges::max_element(
+      steps, {}, [&](const runtime::Step& step) { return bytes_written(stage, step); });
+  return largest == steps.end() ? Place() : place_of(stage.labels[largest - steps.begin()]);
+}
+
+double work_of(const Stage& stage) {
+  double work = 0;
+  for (const runtime::Step& step : stage.plan.steps) {
+    work += kWorkOfAStep + step.kernel.describe().flops / 2 * kWorkOfATunedProduct +
+            static_cast<double>(bytes_written(stage, step)) / sizeof(float);
+  }
+  return work;
 }
 
 Tensor tensor_over(std::shared_ptr<const void> owner, const void* buffer, const Stage::Result& result) {
@@ -79,13 +114,17 @@ std::vector<Datum> Workspace::run(const Graph& body, std::vector<Datum> inputs) 
 }
 
 std::vector<Datum> Workspace::run_operations(Profile* profile) {
-  poll_interrupt();  // a loop's body may have no steps
+  spend_work(kWorkOfAStep);  // a loop's body may have no steps
   profile_ = profile;
   for (size_t next = 0; next < program_.operations.size();) {
     const Operation& operation = program_.operations[next];
     const Stage* stage = operation.has_bodies ? nullptr : &stage_at(next);
     if (stage && stage->end > next) {
-      run_stage(*stage);
+      try {
+        run_stage(*stage);
+      } catch (const TooCostly& costly) {
+        throw costly.at(place_of_largest_result(*stage));
+      }
       next = stage->end;
     } else {
       run_alone(operation);
@@ -112,6 +151,7 @@ const Stage& Workspace::stage_at(size_t first) {
 
 void Workspace::run_stage(const Stage& stage) {
   const runtime::Memory memory = prepare_memory(stage);
+  if (WorkBudget::is_set()) spend_work(work_of(stage));
   for (size_t position = 0; position < stage.plan.steps.size(); ++position) {
     poll_interrupt();
     const runtime::Step& step = stage.plan.steps[position];
@@ -127,7 +167,9 @@ void Workspace::run_stage(const Stage& stage) {
         execute();
       }
     } catch (const Error& error) {
-      throw error.at(label.source ? label.source->place() : label.node);
+      throw error.at(place_of(label));
+    } catch (const TooCostly& costly) {
+      throw costly.at(place_of(label));
     }
   }
   keep_results(stage);
@@ -140,6 +182,8 @@ runtime::Memory Workspace::prepare_memory(const Stage& stage) {
       kernels::divide_up(plan.arena_size + pool_.threads() * plan.task_scratch, sizeof(float));
   if (arena_.size() < floats) {
     arena_ = {};  // so that the old and the new one never exist together
+    arena_charge_.release();
+    arena_charge_.add(static_cast<double>(floats) * sizeof(float));
     arena_ = kernels::FloatBuffer(floats);
   }
   input_addresses_.clear();
@@ -148,6 +192,7 @@ runtime::Memory Workspace::prepare_memory(const Stage& stage) {
     input_addresses_.push_back(has_bytes ? values_[input.index]->tensor().bytes().data() : nullptr);
   }
   output_addresses_.clear();
+  require_memory(std::accumulate(stage.output_sizes.begin(), stage.output_sizes.end(), 0.0));
   for (const int64_t size : stage.output_sizes) {
     output_buffers_.push_back(output_memory_.take(size));
     output_addresses_.push_back(output_buffers_.back().get());

@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/budget.h"
 #include "engine/compiled_graph.h"
 #include "engine/output_memory.h"
 #include "engine/session.h"
@@ -48,6 +49,7 @@ class Workspace final : private SubgraphRunner {
   std::unordered_map<const Graph*, std::unique_ptr<Workspace>> bodies_;
 
   kernels::FloatBuffer arena_;
+  MemoryCharge arena_charge_;
   OutputMemory output_memory_;
   std::vector<std::shared_ptr<void>> output_buffers_;
   std::vector<const void*> input_addresses_;

@@ -8,6 +8,7 @@
 #include "half/operators.h"
 #include "interp/interpreter.h"
 #include "ir/traversal.h"
+#include "verify/allowance.h"
 #include "verify/rounding.h"
 #include "verify/runner.h"
 
@@ -93,6 +94,7 @@ Verification measure(const Model& model, const std::vector<Sample>& samples) {
     report.outputs.push_back({port.value->name(), port.value->fact.text()});
   std::vector<bool> is_ruined(report.outputs.size(), true);
   try {
+    const WorkBudget budget = verification_budget(model);
     const Interpreter interpreter(model, Unrunnable::kFailWhenReached);
     for (const Sample& sample : samples) {
       const std::vector<Datum> outputs = interpreter.run(sample.feeds);
@@ -103,6 +105,8 @@ Verification measure(const Model& model, const std::vector<Sample>& samples) {
     }
   } catch (const Error& error) {
     return {.verdict = Verdict::kFailed, .divergence = error.problems().front()};
+  } catch (const TooCostly& costly) {
+    return {.not_checked = {fmt::format("the error of float16: {}", costly.what())}};
   }
   const bool may_jump = has_thresholds(model);
   for (size_t position = 0; position < report.outputs.size(); ++position)

@@ -8,18 +8,13 @@
 
 #include "interp/interpreter.h"
 #include "ir/traversal.h"
-#include "verify/runner.h"
+#include "verify/allowance.h"
 #include "verify/samples.h"
 
 namespace nnferry::half {
 namespace {
 
 constexpr Flavour kFlavours[] = {Flavour::kPositive, Flavour::kWide, Flavour::kSigned, Flavour::kOnes};
-// Work is counted in elements computed.
-constexpr int64_t kWorkOfAStep = 2'000;
-constexpr int64_t kAmpleWork = 30'000'000;
-constexpr int64_t kMaxWastedWork = 120'000'000;
-constexpr int64_t kMaxWork = 2'000'000'000;
 constexpr int kMaxTriedSizes = 30;
 
 void record(Ranges& ranges, const Value* value, const Datum& datum) {
@@ -44,7 +39,7 @@ class Surveyor {
  public:
   explicit Surveyor(const Model& model) : model_(model), interpreter_(model, Unrunnable::kFailWhenReached) {}
 
-  void run(const Feeds& feeds, bool is_generated) {
+  void run(const Feeds& feeds) {
     Ranges seen = found.ranges;  // a run that fails leaves no trace
     for (const Port& port : model_.graph->inputs()) {
       if (const Datum* fed = find_named(feeds, port.value->name())) record(seen, port.value, *fed);
@@ -52,10 +47,7 @@ class Surveyor {
     std::vector<Datum> outputs = interpreter_.run(feeds, [&](const Node& node, std::span<const Datum> data) {
       for (size_t position = 0; position < data.size(); ++position) {
         record(seen, node.output(position), data[position]);
-        if (data[position].kind() == Kind::kTensor) work_ += data[position].tensor().size();
       }
-      work_ += kWorkOfAStep;
-      if (is_generated && work_ > kMaxWork) throw TooCostly{"it did not finish within the budget of work"};
     });
     found.samples.push_back({feeds, std::move(outputs)});
     found.ranges = std::move(seen);
@@ -73,15 +65,15 @@ class Surveyor {
         continue;
       }
       for (const uint32_t seed : std::exchange(pending, {})) {
-        if (found.samples.size() >= 2 && work_ > kAmpleWork) return;
+        if (found.samples.size() >= 2 && budget_.spent() > 3 * kAmpleWork) return;
         try {
-          run(sampler.draw(kFlavours[seed], seed), true);
+          run(sampler.draw(kFlavours[seed], seed));
         } catch (const Error& error) {
           found.obstacle = error.problems().front().text();
           pending.push_back(seed);
         }
       }
-      if (pending.empty() || ++tried_sizes == kMaxTriedSizes || work_ > kMaxWastedWork) return;
+      if (pending.empty() || ++tried_sizes == kMaxTriedSizes || budget_.spent() > kMaxWastedWork / 4) return;
     }
   }
 
@@ -90,7 +82,7 @@ class Surveyor {
  private:
   const Model& model_;
   Interpreter interpreter_;
-  int64_t work_ = 0;
+  WorkBudget budget_ = verification_budget(model_);
 };
 
 }  // namespace
@@ -113,12 +105,12 @@ Survey survey(const Model& model, const std::optional<Feeds>& inputs) {
   Survey& found = surveyor.found;
   try {
     if (inputs) {
-      surveyor.run(*inputs, false);
+      surveyor.run(*inputs);
     } else {
       surveyor.run_generated();
     }
   } catch (const TooCostly& costly) {
-    found.obstacle = costly.reason;
+    found.obstacle = costly.what();
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kUnsupported) throw;
     found.obstacle = error.problems().front().text();

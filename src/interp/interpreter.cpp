@@ -5,8 +5,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "base/budget.h"
 #include "base/feed_index.h"
-#include "base/interrupt.h"
 #include "base/text.h"
 #include "interp/feeds.h"
 #include "ir/clone.h"
@@ -103,7 +103,7 @@ class Interpreter::Frame final : public SubgraphRunner, public SubgraphInference
   void set(const Value* value, Datum datum) { values_[value] = std::move(datum); }
 
   std::vector<Datum> run_steps(const Graph& graph) {
-    poll_interrupt();  // a loop's body may have no nodes
+    spend_work(kWorkOfAStep);  // a loop's body may have no nodes
     for (const Step& step : program_.steps.at(&graph)) {
       std::vector<Datum> results = run_node(*step.node);
       if (watchers_.after_node) watchers_.after_node(*step.node, results);

@@ -86,12 +86,12 @@ struct Session::State {
   nnferry::Session engine;
 };
 
-Session::Session(const Model& model, int threads)
+Session::Session(const Model& model, int threads, std::int64_t max_memory)
     : state_(guarded([&] {
         require(threads >= 0 && threads <= kMaxThreads, "cannot use {} threads; give 1 to {}, or 0 for all",
                 threads, kMaxThreads);
         return std::make_shared<const State>(
-            State{model.outputs(), nnferry::Session(Access::inner(model).model, {threads})});
+            State{model.outputs(), nnferry::Session(Access::inner(model).model, {threads, max_memory})});
       })) {}
 
 Tensors Session::run(const Tensors& inputs) const {

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "analysis/inference.h"
+#include "base/budget.h"
 #include "base/text.h"
 #include "mxnet/from_onnx/onnx_node.h"
 #include "ops/apply.h"
@@ -43,6 +44,7 @@ void fold(const Node& node) {
   for (const Value* output : node.outputs()) {
     if (output != nullptr && (!output->fact.sizes() || element_count(*output->fact.sizes()) > limit)) return;
   }
+  const WorkBudget budget(kMaxFoldingWork + kPassesOverOperands * static_cast<double>(limit));
   const std::vector<Datum> results = evaluate_node(node, inputs);
   for (size_t position = 0; position < node.outputs().size(); ++position) {
     if (Value* output = node.output(position)) output->fact = Fact::of(results[position].tensor());

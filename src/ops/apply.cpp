@@ -1,7 +1,9 @@
 #include "ops/apply.h"
 
 #include <algorithm>
+#include <new>
 
+#include "base/budget.h"
 #include "base/interrupt.h"
 #include "ops/prepared.h"
 #include "ops/registry.h"
@@ -13,12 +15,32 @@ namespace {
 // Inference computes what is cheap enough to be an operand, and leaves weights alone.
 constexpr int64_t kMaxFoldedInput = 1 << 14;
 constexpr int64_t kMaxFoldedOutput = 1 << 12;
+constexpr double kMaxInferenceWork = 1 << 21;
 
 void require_none(const std::vector<std::string>& violations) {
   if (violations.empty()) return;
   std::vector<Problem> problems;
   for (const std::string& violation : violations) problems.push_back({.what = violation});
   throw Error(ErrorKind::kBadInput, std::move(problems));
+}
+
+// An empty axis counts as one, since kernels may still walk along the others.
+double elements_in(std::span<const Datum> data) {
+  double count = 0;
+  for (const Datum& datum : data) {
+    if (datum.kind() != Kind::kTensor) continue;
+    double elements = 1;
+    for (const int64_t size : datum.tensor().shape()) elements *= times(std::max<int64_t>(size, 1));
+    count += elements;
+  }
+  return count;
+}
+
+// What a kernel does beyond one pass over its inputs and outputs, it counts itself.
+double work_of_reading(const Operator& op, const Node& node, std::span<const Datum> inputs) {
+  if (op.traits.control_flow || node.is("Shape") || node.is("Size")) return 0;
+  const bool picks_from_first = op.traits.moved_inputs != 0 && !inputs.empty();
+  return kWorkOfARead * elements_in(inputs.subspan(picks_from_first ? 1 : 0));
 }
 
 enum class Types { kCheck, kTrust };
@@ -34,6 +56,8 @@ std::vector<Datum> run_kernel(const Operator& op, const Node& node, std::span<co
     present.push_back(input.omitted() ? nullptr : &facts.emplace_back(Fact::of(input)));
   if (types == Types::kCheck) require_none(type_violations(*node.schema, present));
 
+  const bool counts_work = WorkBudget::is_set();
+  if (counts_work) spend_work(kWorkOfAStep + work_of_reading(op, node, inputs));
   Infer inference(node, present, skipped);
   Eval evaluation(inputs, inference.outputs(), subgraphs);
   try {
@@ -50,6 +74,7 @@ std::vector<Datum> run_kernel(const Operator& op, const Node& node, std::span<co
       unsupported("output {} is not defined for these operands", position);
     }
   }
+  if (counts_work) spend_work(elements_in(evaluation.outputs()));
   return std::move(evaluation.outputs());
 }
 
@@ -103,7 +128,13 @@ void compute_contents(const Operator& op, const Node& node, std::span<const Fact
     if (!tensor || tensor->size() > kMaxFoldedInput) return;
     data[position] = *tensor;
   }
-  const std::vector<Datum> results = run_kernel(op, node, data, nullptr, nullptr, Types::kTrust);
+  std::vector<Datum> results;
+  try {
+    const WorkBudget budget(kMaxInferenceWork);
+    results = run_kernel(op, node, data, nullptr, nullptr, Types::kTrust);
+  } catch (const TooCostly&) {
+    return;
+  }
   for (size_t position = 0; position < outputs.size(); ++position) {
     if (results[position].omitted()) continue;
     const Tensor& result = results[position].tensor();
@@ -174,9 +205,14 @@ std::vector<Datum> evaluate_node(const Node& node, std::span<const Datum> inputs
                                  SubgraphInference* skipped, const PreparedKernel& prepared) {
   poll_interrupt();
   try {
+    const WorkBudget budget = WorkBudget::for_one_node();
     return run_kernel(*find_operator(node.schema), node, inputs, subgraphs, skipped, Types::kCheck, prepared);
   } catch (const Error& error) {
     throw error.at(node.place());
+  } catch (const TooCostly& costly) {
+    throw costly.at(node.place());
+  } catch (const std::bad_alloc&) {
+    throw TooCostly({node.place(), "it needs more memory than there is", "use smaller inputs"});
   }
 }
 

@@ -1,6 +1,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/budget.h"
 #include "ops/operator.h"
 #include "ops/product.h"
 #include "ops/window.h"
@@ -59,7 +60,7 @@ struct Col2Im {
   void eval(Eval& c) const {
     const Ints shape = c.output_shape(0);
     with_wide_type(c.input(0).dtype(), [&]<class T>(T) {
-      std::vector<T> images(element_count(shape));
+      std::vector<T> images(affordable<T>(element_count(shape)));
       if (c.input(0).size() > 0) {
         add_columns(c.input(0).as<T>().data(), shape[0] * shape[1], window->over(shape), images.data());
       }

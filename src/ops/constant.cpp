@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/budget.h"
 #include "ops/movement.h"
 #include "ops/operator.h"
 #include "ops/tracking.h"
@@ -85,7 +86,7 @@ struct Range {
     with_wide_type(c.output_dtype(0), [&]<class T>(T) {
       const T start = c.input(0).item<T>();
       const T delta = c.input(2).item<T>();
-      std::vector<T> values(c.output_shape(0).front());
+      std::vector<T> values(affordable<T>(c.output_shape(0).front()));
       for (size_t i = 0; i < values.size(); ++i) values[i] = kPlus(start, kTimes(static_cast<T>(i), delta));
       c.set(0, std::move(values));
     });

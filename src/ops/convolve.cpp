@@ -1,5 +1,6 @@
 #include "ops/convolve.h"
 
+#include "base/budget.h"
 #include "ops/movement.h"
 #include "ops/product.h"
 
@@ -21,7 +22,7 @@ class WindowBlock {
   bool next() {
     first_ += count_;
     count_ = std::min(kMaxWindows, element_count(outputs_) - first_);
-    sources_.resize(element_count(kernel_) * count_);
+    sources_.resize(affordable<int64_t>(checked_multiply(element_count(kernel_), count_)));
     Ints tap(axes_.size());
     for (int64_t window = 0; window < count_; ++window) {
       for (int64_t entry = window; entry < std::ssize(sources_); entry += count_) {
@@ -104,8 +105,8 @@ void add_forward(const Tensor& x, const Tensor& weights, const WindowAxes& axes,
   std::vector<T> columns;
   std::vector<T> sums;
   for (WindowBlock block(axes); block.next();) {
-    columns.resize(group.terms * block.count());
-    sums.resize(group.filters * block.count());
+    columns.resize(affordable<T>(group.terms * block.count()));
+    sums.resize(affordable<T>(group.filters * block.count()));
     for (int64_t part = 0; part < x.dim(0) * groups; ++part) {
       unfold(images.data() + part * group.channels * group.pixels, group, block, columns.data());
       multiply_matrices(&filters[part % groups * group.filters * group.terms], columns.data(), sums.data(),
@@ -127,8 +128,8 @@ void add_backward(const Tensor& x, const Tensor& weights, const WindowAxes& axes
   std::vector<T> rows;
   std::vector<T> columns;
   for (WindowBlock block(axes); block.next();) {
-    rows.resize(group.filters * block.count());
-    columns.resize(group.terms * block.count());
+    rows.resize(affordable<T>(group.filters * block.count()));
+    columns.resize(affordable<T>(group.terms * block.count()));
     for (int64_t part = 0; part < x.dim(0) * groups; ++part) {
       for (int64_t filter = 0; filter < group.filters; ++filter) {
         const T* row = &responses[(part * group.filters + filter) * group.windows + block.first()];
@@ -143,7 +144,7 @@ void add_backward(const Tensor& x, const Tensor& weights, const WindowAxes& axes
 
 template <class T>
 std::vector<T> filled_with_bias(const Ints& shape, const Tensor* bias) {
-  std::vector<T> y(element_count(shape));
+  std::vector<T> y(affordable<T>(element_count(shape)));
   if (bias == nullptr || y.empty()) return y;
   const Elements<T> biases = bias->as<T>();
   const int64_t pixels = element_count(shape, 2, std::ssize(shape));

@@ -2,6 +2,7 @@
 #include <bit>
 #include <cmath>
 
+#include "base/budget.h"
 #include "base/narrow_float.h"
 #include "base/text.h"
 #include "ops/operator.h"
@@ -168,7 +169,7 @@ struct DequantizePacked {
     }
     const Elements<uint8_t> bytes = c.input(0).as<uint8_t>();
     std::vector<float> values;
-    values.reserve(element_count(shape));
+    values.reserve(affordable<double>(element_count(shape)));
     for (size_t start = 0; start < bytes.size(); start += format.bytes) {
       for (int i = 0; i < format.elements; ++i) values.push_back(format.element({&bytes[start]}, i));
     }

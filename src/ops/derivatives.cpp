@@ -3,6 +3,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/budget.h"
 #include "ops/matrix.h"
 #include "ops/movement.h"
 
@@ -38,7 +39,7 @@ constexpr std::string_view kReshapes[] = {"Identity", "Reshape", "Flatten", "Squ
 
 // Undoes a broadcast from `shape`.
 Tensor summed_to(const Tensor& gradient, const Ints& shape) {
-  std::vector<double> sums(element_count(shape));
+  std::vector<double> sums(affordable<double>(element_count(shape)));
   const Ints places = broadcast_to(Tensor::of(shape, iota(std::ssize(sums))), gradient.shape()).ints();
   const Elements<double> terms = gradient.as<double>();
   for (size_t i = 0; i < terms.size(); ++i) sums[places[i]] += terms[i];

@@ -1,5 +1,7 @@
 #include "ops/eval.h"
 
+#include "base/budget.h"
+
 namespace nnferry {
 
 const Datum& Eval::datum(size_t position) const {
@@ -10,6 +12,9 @@ const Datum& Eval::datum(size_t position) const {
 Ints Eval::output_shape(size_t output) const {
   std::optional<Ints> sizes = inferred_[output].sizes();
   if (!sizes) fail("the shape of output {} is out of range: {}", output, inferred_[output].text());
+  const auto count = static_cast<double>(element_count(*sizes));
+  require_memory(count * byte_width(output_dtype(output)));
+  require_work(count);
   return std::move(*sizes);
 }
 

@@ -4,6 +4,7 @@
 #include <numbers>
 #include <utility>
 
+#include "base/budget.h"
 #include "base/error.h"
 
 namespace nnferry {
@@ -33,6 +34,8 @@ FourierTransform::FourierTransform(int64_t length) {
           kMaxLength, length);
   const auto count = static_cast<size_t>(length);
   const size_t padded = std::has_single_bit(count) ? count : std::bit_ceil(2 * count - 1);
+  // The roots, the chirp, its spectrum, and the values with their copy.
+  affordable<Complex>(4 * static_cast<int64_t>(padded));
   roots_.resize(padded / 2);
   for (size_t i = 0; i < roots_.size(); ++i) roots_[i] = turned(i, padded);
   if (padded == count) return;
@@ -49,6 +52,7 @@ FourierTransform::FourierTransform(int64_t length) {
 void FourierTransform::power_of_two(std::vector<Complex>& values) const {
   order_by_reversed_bits(values);
   for (size_t half = 1; half < values.size(); half *= 2) {
+    spend_work(times(kWorkOfARead, values.size()));
     const size_t root_step = roots_.size() / half;
     for (size_t block = 0; block < values.size(); block += 2 * half) {
       for (size_t i = 0; i < half; ++i) {

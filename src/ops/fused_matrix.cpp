@@ -1,6 +1,7 @@
 // Matrix products that also select or rearrange their operands: GroupedMatMul and FusedMatMul.
 #include <algorithm>
 
+#include "base/budget.h"
 #include "ops/bias.h"
 #include "ops/matrix.h"
 #include "ops/movement.h"
@@ -40,7 +41,7 @@ struct GroupedMatMul {
     const int64_t n = weights.dim(2);
     const Elements<double> rows = c.input(kInput).as<double>();
     const Elements<double> matrices = weights.as<double>();
-    std::vector<double> products(element_count(shape));
+    std::vector<double> products(affordable<double>(element_count(shape)));
     for (int64_t i = 0; i < std::ssize(groups); ++i) {
       multiply_matrices(rows.data() + i / shape[1] * k, matrices.data() + groups[i] * k * n,
                         products.data() + i * n, 1, k, n);

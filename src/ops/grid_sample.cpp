@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/budget.h"
 #include "ops/conv.h"
 #include "ops/movement.h"
 #include "ops/operator.h"
@@ -33,6 +34,8 @@ class Stencil {
     taps_.assign(1, {0, 1});
     for (size_t axis = 0; axis < sizes.size(); ++axis) add_axis(point[axis], sizes[axis]);
   }
+
+  size_t tap_count() const { return taps_.size(); }
 
   double value_in(const double* channel) const {
     double sum = 0;
@@ -142,6 +145,7 @@ struct GridSample {
                                                      : in_pixels<float>(value, sizes[axis]);
       }
       stencil.move_to(point, sizes);
+      spend_work(times(kWorkOfARead, stencil.tap_count(), channels + 1));
       const int64_t first = place / points * channels;
       for (int64_t plane = first; plane < first + channels; ++plane) {
         visit(plane * points + place % points, plane * pixels, stencil);
@@ -155,14 +159,14 @@ struct GridSample {
     const Ints shape = c.output_shape(0);
     if (interpolation == Interpolation::kNearest) {
       const Tensor then_zero[] = {x.reshaped({x.size()}), Tensor::zeros(x.dtype(), {1})};
-      Ints sources(element_count(shape), x.size());
+      Ints sources(affordable<int64_t>(element_count(shape)), x.size());
       for_each_output(x, c.input(1), [&](int64_t position, int64_t channel, const Stencil& stencil) {
         if (const auto pixel = stencil.nearest_pixel()) sources[position] = channel + *pixel;
       });
       return c.set(0, take(concatenate(then_zero, 0), shape, sources));
     }
     const Elements<double> image = x.as<double>();
-    std::vector<double> y(element_count(shape));
+    std::vector<double> y(affordable<double>(element_count(shape)));
     for_each_output(x, c.input(1), [&](int64_t position, int64_t channel, const Stencil& stencil) {
       y[position] = stencil.value_in(image.data() + channel);
     });
@@ -198,7 +202,7 @@ struct AffineGrid {
     const Elements<double> theta = c.input(0).as<double>();
     const Ints shape = c.output_shape(0);
     const int64_t axes = shape.back();
-    std::vector<double> grid(element_count(shape));
+    std::vector<double> grid(affordable<double>(element_count(shape)));
     Ints index(shape.size());
     for (double& value : grid) {
       const double* row = &theta[(index.front() * axes + index.back()) * (axes + 1)];
@@ -251,7 +255,7 @@ struct DeformConv {
     const int64_t places = element_count(outputs);
     const int64_t group_channels = x.dim(1) / offset_groups;
 
-    std::vector<double> columns(element_count(Ints{x.dim(1), taps, places}));
+    std::vector<double> columns(affordable<double>(element_count(Ints{x.dim(1), taps, places})));
     Stencil stencil(Interpolation::kLinear, Padding::kZeros, false);
     std::vector<double> point(rank);
     Ints tap(rank);
@@ -264,6 +268,7 @@ struct DeformConv {
               axes[axis].source(place[axis], tap[axis]) + offsets[(row * rank + axis) * places + column];
         }
         stencil.move_to(point, sizes);
+        spend_work(times(kWorkOfARead, stencil.tap_count(), group_channels + 1));
         const double scale = mask.empty() ? 1 : mask[row * places + column];
         for (int64_t channel = first; channel < first + group_channels; ++channel) {
           columns[(channel * taps + row % taps) * places + column] =
@@ -279,7 +284,7 @@ struct DeformConv {
   void eval(Eval& c) const {
     require_few_axes(conv.window.spatial_rank());
     const Ints shape = c.output_shape(0);
-    std::vector<double> y(element_count(shape));
+    std::vector<double> y(affordable<double>(element_count(shape)));
     if (y.empty()) return c.set(0, std::move(y));
     const Elements<double> weights = c.input(kWeights).as<double>();
     const int64_t places = element_count(spatial_sizes(shape));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "base/budget.h"
 #include "base/text.h"
 #include "ops/movement.h"
 
@@ -129,6 +130,8 @@ std::vector<Datum> Iterations::step(Eval& c, std::vector<Datum> inputs) {
     carried[i] = std::move(next);
   }
   for (size_t i = 0; i < slices.size(); ++i) {
+    // The list takes memory even where all its slices share their elements.
+    if (slices[i].size() == slices[i].capacity()) affordable<Tensor>(4 * std::ssize(slices[i]));
     slices[i].push_back(outputs[body_.first_scan_output() + i].tensor());
   }
   outputs.resize(body_.first_carried_output);

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 
+#include "base/budget.h"
 #include "ops/einsum_equation.h"
 #include "ops/matrix.h"
 #include "ops/movement.h"
@@ -142,6 +143,7 @@ double determinant(std::span<double> matrix, int64_t size) {
   const auto row = [&](int64_t index) { return matrix.subspan(index * size, size); };
   double result = 1;
   for (int64_t column = 0; column < size; ++column) {
+    spend_work(times(kWorkOfAProduct, size - column, size - column));
     int64_t pivot = column;
     for (int64_t below = column + 1; below < size; ++below) {
       if (std::abs(row(below)[column]) > std::abs(row(pivot)[column])) pivot = below;
@@ -173,7 +175,7 @@ struct Det {
   static void eval(Eval& c) {
     const int64_t size = c.input(0).dim(-1);
     std::vector<double> matrices = c.input(0).as<double>().copy();
-    std::vector<double> results(element_count(c.output_shape(0)));
+    std::vector<double> results(affordable<double>(element_count(c.output_shape(0))));
     for (int64_t i = 0; i < std::ssize(results); ++i)
       results[i] = determinant(std::span(matrices).subspan(i * size * size, size * size), size);
     c.set(0, std::move(results));

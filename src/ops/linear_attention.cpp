@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "base/budget.h"
 #include "ops/attention_core.h"
 #include "ops/movement.h"
 #include "ops/one_way_broadcast.h"
@@ -202,6 +203,7 @@ struct CausalConvWithState {
     const int64_t length = x.dim(2);
     const int64_t taps = c.input(kWeight).dim(2);
 
+    spend_work(times(kWorkOfAProduct, x.size(), taps));
     std::vector<double> y(x.size());
     for (int64_t i = 0; i < x.size(); ++i) {
       const int64_t channel = i / length % x.dim(1);

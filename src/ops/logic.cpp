@@ -1,4 +1,5 @@
 // Comparisons, logic, bit operators and selection.
+#include "base/budget.h"
 #include "ops/movement.h"
 #include "ops/pairwise.h"
 #include "ops/tracking.h"
@@ -88,7 +89,7 @@ struct Where {
     const int64_t count = std::ssize(condition);
     const Tensor choices[] = {broadcasting.expanded(c, 1).reshaped({count}),
                               broadcasting.expanded(c, 2).reshaped({count})};
-    Ints positions(count);
+    Ints positions(affordable<int64_t>(count));
     for (int64_t i = 0; i < count; ++i) positions[i] = condition[i] != 0 ? i : count + i;
     c.set(0, take(concatenate(choices, 0), c.output_shape(0), positions));
   }

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/budget.h"
 #include "ops/movement.h"
 #include "ops/one_way_broadcast.h"
 #include "ops/operator.h"
@@ -19,7 +20,7 @@ Sizes batch_of(const Sizes& shape) {
 
 template <class T>
 Tensor multiply_batches(const Tensor& a, const Tensor& b, const Ints& shape) {
-  std::vector<T> result(element_count(shape));
+  std::vector<T> result(affordable<T>(element_count(shape)));
   if (result.empty()) return Tensor::of(shape, std::move(result));
   const Elements<T> left = a.as<T>();
   const Elements<T> right = b.as<T>();

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "base/budget.h"
 #include "base/error.h"
 
 namespace nnferry {
@@ -14,7 +15,8 @@ namespace {
 class Collector {
  public:
   Collector(DType dtype, Ints shape) : dtype_(dtype), width_(byte_width(dtype)), shape_(std::move(shape)) {
-    byte_count_ = checked_multiply(element_count(shape_), width_);
+    byte_count_ =
+        affordable(element_count(shape_), dtype == DType::kString ? sizeof(std::string) : width_) * width_;
     bytes_.reset(new char[byte_count_]);
     next_ = bytes_.get();
   }
@@ -30,7 +32,7 @@ class Collector {
   void append(int64_t first, int64_t count, int64_t step = 1) {
     if (count == 0) return;
     if (dtype_ == DType::kString) {
-      for (int64_t i = 0; i < count; ++i) strings_.push_back(source_strings_[first + i * step]);
+      for (int64_t i = 0; i < count; ++i) append_string(source_strings_[first + i * step]);
       return;
     }
     const char* from = source_bytes_ + first * width_;
@@ -45,12 +47,19 @@ class Collector {
   }
 
   Tensor finish() {
+    string_charge_.release();
     if (dtype_ == DType::kString) return Tensor::from_strings(std::move(shape_), std::move(strings_));
     return Tensor::from_bytes(dtype_, std::move(shape_),
                               {bytes_, std::string_view(bytes_.get(), byte_count_)});
   }
 
  private:
+  void append_string(const std::string& text) {
+    string_charge_.add(static_cast<double>(sizeof text + text.size()));
+    spend_work(1 + kWorkOfAProduct * static_cast<double>(text.size()));
+    strings_.push_back(text);
+  }
+
   void copy_spaced(const char* from, int64_t count, int64_t step, int64_t width) const {
     char* to = next_;
     for (int64_t i = 0; i < count; ++i) std::memcpy(to + i * width, from + i * step * width, width);
@@ -63,6 +72,7 @@ class Collector {
   std::shared_ptr<char[]> bytes_;
   char* next_ = nullptr;
   std::vector<std::string> strings_;
+  MemoryCharge string_charge_;
   const char* source_bytes_ = nullptr;
   const std::string* source_strings_ = nullptr;
 };

@@ -3,11 +3,14 @@
 #include <utility>
 #include <vector>
 
+#include "base/budget.h"
 #include "ops/lookup.h"
 #include "ops/operator.h"
 
 namespace nnferry {
 namespace {
+
+constexpr double kWorkOfALookup = 8;
 
 struct TfIdfVectorizer {
   enum class Mode { kCount, kWeight, kWeightedCount };
@@ -77,6 +80,7 @@ struct TfIdfVectorizer {
         Ints ngram;
         for (int64_t at = start; at < size && std::ssize(ngram) < limit; at += skipped + 1) {
           ngram.push_back(tokens[at]);
+          spend_work(kWorkOfALookup + times(kWorkOfARead, ngram.size()));
           const auto entry = ngrams.find(ngram);
           if (entry != ngrams.end() && std::ssize(ngram) >= least) ++counts[entry->second];
         }
@@ -90,7 +94,7 @@ struct TfIdfVectorizer {
     const Ints tokens = positions_among(pool, c.input(0));
     const Ints shape = c.output_shape(0);
     const int64_t rows = shape.size() == 2 ? shape[0] : 1;
-    std::vector<double> y(element_count(shape));
+    std::vector<double> y(affordable<double>(element_count(shape)));
     for (int64_t row = 0; row < rows; ++row) {
       const size_t length = tokens.size() / rows;
       for (const auto& [ngram, count] :

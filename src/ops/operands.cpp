@@ -1,5 +1,6 @@
 #include "ops/operands.h"
 
+#include "base/budget.h"
 #include "base/text.h"
 
 namespace nnferry {
@@ -125,7 +126,7 @@ std::vector<Dim> Operands::dims(std::string_view name) const {
   if (fact.symbolic) return *fact.symbolic;
   const std::optional<Ints> sizes = fact.sizes();
   if (!sizes || element_count(*sizes) > kMaxTrackedElements) throw NotKnown{};
-  std::vector<Dim> unknowns(element_count(*sizes));
+  std::vector<Dim> unknowns(affordable<Dim>(element_count(*sizes)));
   for (Dim& unknown : unknowns) unknown = Dim::unknown_integer();
   return unknowns;
 }

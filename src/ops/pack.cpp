@@ -3,6 +3,7 @@
 #include <bit>
 #include <utility>
 
+#include "base/budget.h"
 #include "ops/operator.h"
 #include "ops/rows.h"
 #include "ops/tracking.h"
@@ -70,7 +71,7 @@ struct Pack : Packing {
     const Elements<uint8_t> codes = c.input(0).as<uint8_t>();
     const Rows from(c.input(0).shape(), axis);
     const Rows to(c.output_shape(0), axis);
-    Ints words(element_count(c.output_shape(0)));
+    Ints words(affordable<int64_t>(element_count(c.output_shape(0))));
     for (int64_t row = 0; !codes.empty() && row < from.count(); ++row) {
       for (int64_t first = 0; first < from.length; first += group_size) {
         int64_t number = 0;
@@ -107,7 +108,7 @@ struct Unpack : Packing {
     const Elements<int64_t> words = c.input(0).as<int64_t>();
     const Rows from(c.input(0).shape(), axis);
     const Rows to(c.output_shape(0), axis);
-    std::vector<uint8_t> codes(element_count(c.output_shape(0)));
+    std::vector<uint8_t> codes(affordable<uint8_t>(element_count(c.output_shape(0))));
     for (int64_t row = 0; !codes.empty() && row < to.count(); ++row) {
       for (int64_t first = 0; first < to.length; first += group_size) {
         int64_t number = 0;

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-#include "base/interrupt.h"
+#include "base/budget.h"
 #include "ops/operator.h"
 
 namespace nnferry {
@@ -48,7 +48,7 @@ int64_t to_column_major(int64_t position, const WindowAxes& axes) {
 template <class T, class Reduce>
 std::vector<T> map_windows(const Tensor& x, const Ints& shape, const WindowAxes& axes, bool count_include_pad,
                            Reduce reduce) {
-  std::vector<T> y(element_count(shape));
+  std::vector<T> y(affordable<T>(element_count(shape)));
   if (y.empty()) return y;
   const Elements<double> values = x.as<double>();
   const Ints outputs = sizes_of(axes, &WindowAxis::output);
@@ -56,8 +56,8 @@ std::vector<T> map_windows(const Tensor& x, const Ints& shape, const WindowAxes&
   const int64_t pixels = element_count(x.shape(), 2, x.rank());
   Ints place(axes.size());
   for (int64_t window = 0; window < windows; ++window, next_index(place, outputs)) {
-    poll_interrupt();
     const Footprint footprint = footprint_at(axes, place, count_include_pad);
+    spend_work(times(kWorkOfARead, shape[0], shape[1], footprint.positions.size()));
     for (int64_t plane = 0; plane < shape[0] * shape[1]; ++plane) {
       y[plane * windows + window] = reduce(values.data() + plane * pixels, plane * pixels, footprint);
     }
@@ -102,7 +102,7 @@ struct MaxUnpool {
   void eval(Eval& c) const {
     const Elements<double> values = c.input(0).as<double>();
     const Elements<int64_t> indices = c.input(1).as<int64_t>();
-    std::vector<double> y(element_count(c.output_shape(0)));
+    std::vector<double> y(affordable<double>(element_count(c.output_shape(0))));
     for (size_t i = 0; i < indices.size(); ++i) {
       require(indices[i] >= 0 && indices[i] < std::ssize(y), "index {} is outside the output's {} elements",
               indices[i], y.size());
@@ -189,7 +189,7 @@ void GlobalPool::infer(Infer& c) const {
 void GlobalPool::eval(Eval& c) const {
   const Tensor& x = c.input(0);
   const Elements<double> values = x.as<double>();
-  std::vector<double> y(element_count(c.output_shape(0)));
+  std::vector<double> y(affordable<double>(element_count(c.output_shape(0))));
   const int64_t pixels = y.empty() ? 0 : x.size() / std::ssize(y);
   const Footprint everything = {iota(pixels), static_cast<double>(pixels)};
   for (int64_t plane = 0; plane < std::ssize(y); ++plane) {

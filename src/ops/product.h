@@ -6,8 +6,8 @@
 #include <type_traits>
 #include <vector>
 
+#include "base/budget.h"
 #include "base/dtype.h"
-#include "base/interrupt.h"
 #include "kernels/matmul.h"
 
 namespace nnferry {
@@ -31,15 +31,18 @@ T multiply_add(T a, T b, T c) {
 // c[m,n] = a[m,k] * b[k,n], all row-major.
 template <class T>
 void multiply_matrices(const T* a, const T* b, T* c, int64_t m, int64_t k, int64_t n) {
-  poll_interrupt();
+  const double products_per_row = times(k, n);
   if constexpr (std::is_same_v<T, float>) {
     // A single row, as in a depthwise convolution, does not repay the packing of `b`.
-    if (m > 1) return kernels::matmul(a, b, c, m, k, n);
+    if (m > 1) {
+      spend_work(products_per_row * (kWorkOfAProduct + times(m, kWorkOfATunedProduct)));
+      return kernels::matmul(a, b, c, m, k, n);
+    }
   }
   using Sum = std::conditional_t<std::is_integral_v<T>, T, double>;
   std::vector<Sum> sums;
   for (int64_t row = 0; row < m; ++row) {
-    poll_interrupt();
+    spend_work(1 + products_per_row * kWorkOfAProduct);
     sums.assign(n, 0);
     for (int64_t term = 0; term < k; ++term) {
       const T factor = a[row * k + term];

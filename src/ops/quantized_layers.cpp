@@ -5,6 +5,7 @@
 #include <numeric>
 #include <optional>
 
+#include "base/budget.h"
 #include "ops/movement.h"
 #include "ops/operator.h"
 #include "ops/pool.h"
@@ -137,7 +138,7 @@ Tensor mean_codes(const Eval& c, const Tensor& x) {
   const Scaling input = Scaling::per_tensor(c, 1);
   const int64_t pixels = element_count(x.shape(), 2, x.rank());
   const Elements<double> steps = centered(x, input.zero_point).as<double>();
-  std::vector<double> sums(element_count(x.shape(), 0, 2));
+  std::vector<double> sums(affordable<double>(element_count(x.shape(), 0, 2)));
   for (int64_t i = 0; i < x.size(); ++i) sums[i / pixels] += steps[i];
 
   Scaling output = Scaling::per_tensor(c, 3);
@@ -202,11 +203,12 @@ struct QLinearPool {
     const WindowAxes axes = window->over(x.shape());
     const Ints outputs = sizes_of(axes, &WindowAxis::output);
     const int64_t pixels = element_count(x.shape(), 2, x.rank());
-    std::vector<float> codes(element_count(shape));
+    std::vector<float> codes(affordable<float>(element_count(shape)));
     const int64_t windows = codes.empty() ? 0 : element_count(outputs);
     Ints place(axes.size());
     for (int64_t at = 0; at < windows; ++at, next_index(place, outputs)) {
       const Ints positions = footprint_at(axes, place, false).positions;
+      spend_work(times(kWorkOfARead, shape[0], shape[1], positions.size()));
       const auto count =
           static_cast<float>(count_include_pad ? element_count(window->kernel) : std::ssize(positions));
       for (int64_t plane = 0; plane < shape[0] * shape[1]; ++plane) {

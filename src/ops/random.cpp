@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 
+#include "base/budget.h"
 #include "ops/operator.h"
 #include "ops/random_source.h"
 
@@ -42,7 +43,7 @@ struct RandomNormal : Draw {
 
   void eval(Eval& c) const {
     RandomSource source(seed);
-    std::vector<double> values(element_count(c.output_shape(0)));
+    std::vector<double> values(affordable<double>(element_count(c.output_shape(0))));
     for (double& value : values) value = mean + scale * source.normal();
     c.set(0, std::move(values));
   }
@@ -63,7 +64,7 @@ struct RandomUniform : Draw {
   void eval(Eval& c) const {
     RandomSource source(seed);
     const double steps = std::ldexp(1, significant_bits(dtype));  // a finer fraction could round up to 1
-    std::vector<double> values(element_count(c.output_shape(0)));
+    std::vector<double> values(affordable<double>(element_count(c.output_shape(0))));
     for (double& value : values) value = low + (high - low) * std::floor(source.fraction() * steps) / steps;
     c.set(0, std::move(values));
   }
@@ -106,7 +107,7 @@ struct Multinomial : Draw {
     const Elements<double> logits = c.input(0).as<double>();
     const int64_t classes = c.input(0).dim(1);
     Ints drawn;
-    drawn.reserve(element_count(c.output_shape(0)));
+    drawn.reserve(affordable<int64_t>(element_count(c.output_shape(0))));
     for (int64_t row = 0; row < c.input(0).dim(0); ++row) {
       const std::vector<double> sums = cumulative_weights(logits.subspan(row * classes, classes));
       for (int64_t i = 0; i < sample_size; ++i)

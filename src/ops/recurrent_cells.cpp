@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "base/budget.h"
 #include "ops/matrix.h"
 #include "ops/movement.h"
 #include "ops/recurrent.h"
@@ -130,7 +131,7 @@ class Pass {
 };
 
 Ints read_lengths(const Eval& c, int64_t steps, int64_t batch) {
-  if (!c.has_input(Recurrent::kLengths)) return Ints(batch, steps);
+  if (!c.has_input(Recurrent::kLengths)) return Ints(affordable<int64_t>(batch), steps);
   Ints lengths = c.input(Recurrent::kLengths).ints();
   for (const int64_t length : lengths) {
     require(length >= 0 && length <= steps, "'sequence_lens' has {}, which is outside [0, {}]", length,
@@ -153,8 +154,8 @@ void Recurrent::eval(Eval& c) const {
   const Ints state_shape = {directions, batch, hidden};
 
   // As in ONNX Runtime, steps beyond a sequence's end give zeros, and so does the state of an empty one.
-  Reals y(element_count(y_shape));
-  State last = {Reals(element_count(state_shape)), Reals(element_count(state_shape))};
+  Reals y(affordable<double>(element_count(y_shape)));
+  State last = {Reals(affordable<double>(element_count(state_shape))), Reals(element_count(state_shape))};
   for (int64_t index = 0; index < directions && !y.empty(); ++index) {
     const auto initial = [&](size_t input) {
       if (!c.has_input(input)) return Reals(batch * hidden);
@@ -166,6 +167,7 @@ void Recurrent::eval(Eval& c) const {
     State state = {initial(kInitialH), initial(kInitialC)};
     for (int64_t done = 0; done < steps; ++done) {
       const int64_t time = runs_backwards(index) ? steps - 1 - done : done;
+      spend_work(kWorkOfAStep / 4 + times(step_size));
       const State next = pass.step(std::span(inputs).subspan(time * step_size, step_size), state);
       for (int64_t at = 0; at < batch * hidden; ++at) {
         if (time >= lengths[at / hidden]) continue;

@@ -2,6 +2,7 @@
 #include <limits>
 #include <numeric>
 
+#include "base/budget.h"
 #include "ops/movement.h"
 #include "ops/operator.h"
 #include "ops/rows.h"
@@ -133,7 +134,7 @@ struct Reduce {
     const Rows rows(input.shape(), input.rank() - std::ssize(*axes), input.rank());
     reduction.numeric.with_type(input.dtype(), [&]<class T>(T, T (*formula)(Row<T>)) {
       const Elements<T> values = input.as<T>();
-      std::vector<T> results(rows.count());
+      std::vector<T> results(affordable<T>(rows.count()));
       for (int64_t row = 0; row < rows.count(); ++row) {
         results[row] = formula(values.subspan(row * rows.length, rows.length));
       }
@@ -176,7 +177,7 @@ struct ArgExtreme {
 
   void eval(Eval& c) const {
     const Rows rows(c.input(0).shape(), axis);
-    Ints winners(rows.count());
+    Ints winners(affordable<int64_t>(rows.count()));
     with_wide_type(c.input(0).dtype(), [&]<class T>(T) {
       const Elements<T> values = c.input(0).as<T>();
       for (int64_t row = 0; row < rows.count(); ++row) {

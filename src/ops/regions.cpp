@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/budget.h"
 #include "ops/operator.h"
 
 namespace nnferry {
@@ -76,7 +77,7 @@ struct RoiAlign {
     const float samples = sampling_ratio > 0 ? sampling_ratio : std::ceil(step);
     require(samples * count <= kMaxSamplesPerAxis, "a region from {} to {} needs more than {} samples", from,
             to, kMaxSamplesPerAxis);
-    std::vector<Bin> bins(count);
+    std::vector<Bin> bins(affordable<Bin>(count));
     for (int64_t bin = 0; bin < count; ++bin) {
       for (int64_t i = 0; i < samples; ++i) {
         bins[bin].push_back(sample_at(start + bin * step + (i + 0.5F) * step / samples, size));
@@ -88,6 +89,7 @@ struct RoiAlign {
   // As in the standard's own cases, "max" is over the weighted corners, not over the interpolated values.
   double pooled(const double* channel, int64_t stride, const Bin& rows, const Bin& columns) const {
     if (rows.empty() || columns.empty()) return 0;
+    spend_work(times(rows.size(), columns.size()));
     double sum = 0;
     double largest = -std::numeric_limits<double>::infinity();
     for (const Sample& row : rows) {
@@ -108,7 +110,7 @@ struct RoiAlign {
     const Elements<double> pixels = x.as<double>();
     const Elements<float> regions = c.input(1).as<float>();
     const Ints images = c.input(2).ints();
-    std::vector<double> y(element_count(c.output_shape(0)));
+    std::vector<double> y(affordable<double>(element_count(c.output_shape(0))));
     auto next = y.begin();
     for (size_t region = 0; region < images.size() && !y.empty(); ++region) {
       const int64_t first = checked_image(images[region], x.dim(0)) * x.dim(1);
@@ -156,6 +158,7 @@ struct MaxRoiPool {
       return static_cast<int64_t>(std::clamp<double>(start + offset, 0, size));
     };
     std::vector<Bin> bins;
+    bins.reserve(affordable<Bin>(count));
     for (int64_t bin = 0; bin < count; ++bin) {
       bins.push_back({inside(std::floor(bin * step)), inside(std::ceil((bin + 1) * step))});
     }
@@ -164,6 +167,7 @@ struct MaxRoiPool {
 
   static double pooled(const double* channel, int64_t stride, Bin rows, Bin columns) {
     if (rows.begin >= rows.end || columns.begin >= columns.end) return 0;
+    spend_work(times(kWorkOfARead, rows.end - rows.begin, columns.end - columns.begin));
     double largest = -std::numeric_limits<double>::infinity();
     for (const double* row = channel + rows.begin * stride; row < channel + rows.end * stride;
          row += stride) {
@@ -176,7 +180,7 @@ struct MaxRoiPool {
     const Tensor& x = c.input(0);
     const Elements<double> pixels = x.as<double>();
     const Elements<float> regions = c.input(1).as<float>();
-    std::vector<double> y(element_count(c.output_shape(0)));
+    std::vector<double> y(affordable<double>(element_count(c.output_shape(0))));
     auto next = y.begin();
     for (int64_t region = 0; region < c.input(1).dim(0) && !y.empty(); ++region) {
       const float* box = &regions[region * 5];
@@ -272,6 +276,7 @@ struct NonMaxSuppression {
         const auto hides = [&](int64_t better) {
           return intersection_over_union(image + better * 4, image + box * 4) > overlap;
         };
+        spend_work(times(kWorkOfARead, kept.size()));
         if (std::ranges::any_of(kept, hides)) continue;
         kept.push_back(box);
         selected.insert(selected.end(), {row / classes, row % classes, box});

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <optional>
 
+#include "base/budget.h"
 #include "ops/movement.h"
 #include "ops/rows.h"
 
@@ -12,6 +13,8 @@ namespace {
 
 using Coordinates = Sampling::Coordinates;
 using Rounding = Sampling::Rounding;
+
+constexpr int64_t kBytesOfAFilter = 128;  // with the four taps of a cubic
 
 // Where in the input the output's element `index` lies; nowhere if a crop puts it outside.
 std::optional<float> source_of(int64_t index, Coordinates coordinates, const ResizedAxis& along) {
@@ -70,7 +73,7 @@ Tensor take_nearest(Tensor x, const Sampling& sampling, const ResizedAxis& along
 
   const Rows rows(x.shape(), along.axis);
   Ints positions;
-  positions.reserve(checked_multiply(rows.outer, along.output));
+  positions.reserve(affordable<int64_t>(checked_multiply(rows.outer, along.output)));
   for (int64_t outer = 0; outer < rows.outer; ++outer) {
     for (const int64_t pick : picks) positions.push_back(outer * rows.length + pick);
   }
@@ -92,6 +95,7 @@ std::vector<Tap> taps_around(double source, const Sampling& sampling, const Resi
   const auto first = static_cast<int64_t>(std::ceil(source - radius));
   const auto last = static_cast<int64_t>(std::floor(source + radius));
   std::vector<Tap> taps;
+  taps.reserve(affordable<Tap>(std::max<int64_t>(last - first + 1, 0)));
   double total = 0;
   for (int64_t index = first; index <= last; ++index) {
     const double weight = filter_weight(sampling, std::abs(static_cast<double>(index) - source) / stretch);
@@ -106,7 +110,7 @@ std::vector<Tap> taps_around(double source, const Sampling& sampling, const Resi
 
 Tensor interpolate(const Tensor& x, const Sampling& sampling, const ResizedAxis& along) {
   const Ints shape = with_size(x.shape(), along.axis, along.output);
-  std::vector<double> y(element_count(shape));
+  std::vector<double> y(affordable<double>(element_count(shape)));
   const auto filters = interpolation_taps(sampling, along);
 
   const Elements<double> values = x.as<double>();
@@ -131,7 +135,7 @@ Tensor interpolate(const Tensor& x, const Sampling& sampling, const ResizedAxis&
 }  // namespace
 
 Ints nearest_indices(const Sampling& sampling, const ResizedAxis& along) {
-  Ints picks(along.output, along.input);
+  Ints picks(affordable<int64_t>(along.output), along.input);
   for (int64_t index = 0; index < along.output; ++index) {
     if (const std::optional<float> source = source_of(index, sampling.coordinates, along)) {
       const double nearest = round_coordinate(*source, sampling.rounding, along.scale);
@@ -143,7 +147,7 @@ Ints nearest_indices(const Sampling& sampling, const ResizedAxis& along) {
 
 std::vector<std::optional<std::vector<Tap>>> interpolation_taps(const Sampling& sampling,
                                                                 const ResizedAxis& along) {
-  std::vector<std::optional<std::vector<Tap>>> filters(along.output);
+  std::vector<std::optional<std::vector<Tap>>> filters(affordable(along.output, kBytesOfAFilter));
   for (int64_t index = 0; index < along.output; ++index) {
     const std::optional<float> source = source_of(index, sampling.coordinates, along);
     if (source) filters[index] = taps_around(*source, sampling, along);

@@ -1,5 +1,6 @@
 // Normalizations whose statistics all come from the input itself.
 #include "ops/row_normalization.h"
+#include "base/budget.h"
 
 #include <algorithm>
 #include <cmath>
@@ -135,6 +136,7 @@ struct LocalResponseNormalization {
       for (int64_t channel = 0; channel < std::ssize(channels); ++channel) {
         const int64_t first = std::max<int64_t>(channel - (size - 1) / 2, 0);
         const int64_t last = std::min<int64_t>(channel + size / 2 + 1, std::ssize(channels));
+        spend_work(times(kWorkOfARead, last - first));
         const double squares = sum_of_squares(std::span(original).subspan(first, last - first));
         channels[channel] /= std::pow(bias + alpha / static_cast<double>(size) * squares, beta);
       }
@@ -227,8 +229,8 @@ LayerNorm::Result LayerNorm::apply(const Tensor& x, const Tensor& scale, const T
   });
   result.values = scale_and_shift(standard, scale, bias);
   // Empty rows were not visited, and have no statistics.
-  result.means.resize(rows.count(), NAN);
-  result.inverse_deviations.resize(rows.count(), NAN);
+  result.means.resize(affordable<double>(rows.count()), NAN);
+  result.inverse_deviations.resize(affordable<double>(rows.count()), NAN);
   return result;
 }
 

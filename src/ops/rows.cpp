@@ -1,5 +1,7 @@
 #include "ops/rows.h"
 
+#include "base/budget.h"
+
 namespace nnferry {
 
 Rows::Rows(const Ints& shape, int64_t first, int64_t last)
@@ -10,7 +12,7 @@ Rows::Rows(const Ints& shape, int64_t first, int64_t last)
 Tensor map_rows(const Tensor& input, const Rows& rows, const std::function<void(std::span<double>)>& change) {
   if (input.size() == 0) return input;
   std::vector<double> values = input.as<double>().copy();
-  std::vector<double> buffer(rows.length);
+  std::vector<double> buffer(affordable<double>(rows.length));
   for (int64_t row = 0; row < rows.count(); ++row) {
     double* first = &values[rows.position(row, 0)];
     for (int64_t i = 0; i < rows.length; ++i) buffer[i] = first[i * rows.inner];

@@ -1,6 +1,7 @@
 // Scan. Version 8 scans each row of a batch, up to a length of its own.
 #include <algorithm>
 
+#include "base/budget.h"
 #include "ops/iteration.h"
 
 namespace nnferry {
@@ -159,7 +160,7 @@ struct Scan {
   }
 
   static Tensor padded(std::vector<Tensor> slices, int64_t count, const Tensor& like) {
-    slices.resize(count, Tensor::zeros(like.dtype(), like.shape()));
+    slices.resize(affordable<Tensor>(count), Tensor::zeros(like.dtype(), like.shape()));
     return stack(slices, 0);
   }
 

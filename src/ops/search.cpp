@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 
+#include "base/budget.h"
 #include "ops/movement.h"
 #include "ops/operator.h"
 #include "ops/rows.h"
@@ -66,7 +67,7 @@ struct TopK {
     const Ints shape = c.output_shape(0);
     const Rows from(x.shape(), axis);
     const Rows to(shape, axis);
-    Ints indices(element_count(shape));
+    Ints indices(affordable<int64_t>(element_count(shape)));
     Ints positions(indices.size());
     with_wide_type(x.dtype(), [&]<class T>(T) {
       const Elements<T> values = x.as<T>();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/budget.h"
 #include "ops/movement.h"
 #include "ops/operator.h"
 #include "ops/rows.h"
@@ -55,7 +56,7 @@ struct OneHot {
     const Ints shape = c.output_shape(0);
     const Rows rows(shape, axis);
     const Ints indices = c.input(0).ints();
-    Ints is_on(element_count(shape));
+    Ints is_on(affordable<int64_t>(element_count(shape)));
     for (int64_t row = 0; row < rows.count(); ++row) {
       const int64_t index = indices[row] + (indices[row] < 0 && counts_from_end ? rows.length : 0);
       if (index >= 0 && index < rows.length) is_on[rows.position(row, index)] = 1;

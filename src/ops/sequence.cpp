@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/budget.h"
 #include "ops/iteration.h"
 #include "ops/merge.h"
 #include "ops/movement.h"
@@ -189,7 +190,7 @@ struct SplitToSequence {
   static Ints part_lengths(const Eval& c, int64_t size) {
     if (c.has_input(1) && c.input(1).rank() > 0) return c.input(1).ints();
     const int64_t chunk = c.has_input(1) ? c.input(1).item<int64_t>() : 1;
-    Ints lengths(size / chunk, chunk);
+    Ints lengths(affordable<Datum>(size / chunk), chunk);
     if (size % chunk != 0) lengths.push_back(size % chunk);
     return lengths;
   }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/budget.h"
 #include "ops/fourier.h"
 #include "ops/operator.h"
 #include "ops/rows.h"
@@ -75,7 +76,7 @@ struct Dft {
   void eval(Eval& c) const {
     const Tensor& x = c.input(0);
     const Ints shape = c.output_shape(0);
-    std::vector<double> result(element_count(shape));
+    std::vector<double> result(affordable<double>(element_count(shape)));
     if (result.empty()) return c.set(0, std::move(result));
     const int64_t count = length.constant().value();
     const FourierTransform fourier(count);
@@ -83,7 +84,7 @@ struct Dft {
     const Rows from(Ints(x.shape().begin(), x.shape().end() - 1), *axis);
     const Rows to(Ints(shape.begin(), shape.end() - 1), *axis);
     for (int64_t row = 0; row < from.count(); ++row) {
-      std::vector<Complex> values(count);
+      std::vector<Complex> values(affordable<Complex>(count));
       for (int64_t i = 0; i < std::min(count, from.length); ++i) values[i] = samples[from.position(row, i)];
       transform(fourier, values);
       for (int64_t i = 0; i < to.length; ++i) {
@@ -128,11 +129,12 @@ struct Stft {
     const int64_t count = length.constant().value();
     const FourierTransform fourier(count);
     const std::vector<Complex> samples = samples_of(x, x.rank() == 3 ? x.dim(2) : 1);
-    const std::vector<double> window =
-        c.has_input(kWindow) ? c.input(kWindow).as<double>().copy() : std::vector<double>(count, 1);
-    std::vector<Complex> values(count);
+    const std::vector<double> window = c.has_input(kWindow)
+                                           ? c.input(kWindow).as<double>().copy()
+                                           : std::vector<double>(affordable<double>(count), 1);
+    std::vector<Complex> values(affordable<Complex>(count));
     std::vector<double> result;
-    result.reserve(element_count(shape));
+    result.reserve(affordable<double>(element_count(shape)));
     for (int64_t frame = 0; frame < shape[0] * shape[1]; ++frame) {
       const int64_t first = frame / shape[1] * x.dim(1) + frame % shape[1] * step.constant().value();
       for (int64_t i = 0; i < count; ++i) values[i] = samples[first + i] * window[i];
@@ -169,7 +171,7 @@ struct CosineWindow {
   }
 
   void eval(Eval& c) const {
-    std::vector<double> values(c.output_shape(0).front());
+    std::vector<double> values(affordable<double>(c.output_shape(0).front()));
     const double period = static_cast<double>(values.size()) - (periodic ? 0 : 1);
     for (size_t n = 0; n < values.size(); ++n) {
       const double angle = 2 * std::numbers::pi * static_cast<double>(n) / period;
@@ -202,7 +204,7 @@ struct MelWeightMatrix {
             "the edges are {} and {} Hz, but must ascend from 0 to at most half the sample rate", lower,
             upper);
     const double step = (mel_of(upper) - mel_of(lower)) / static_cast<double>(count);
-    Ints result(count);
+    Ints result(affordable<int64_t>(count));
     for (int64_t i = 0; i < count; ++i) {
       const double hertz = hertz_of(mel_of(lower) + static_cast<double>(i) * step);
       result[i] = std::min(static_cast<int64_t>(hertz * bins_per_hertz), bins - 1);
@@ -213,7 +215,7 @@ struct MelWeightMatrix {
   static void eval(Eval& c) {
     const Ints shape = c.output_shape(0);
     const int64_t bands = shape[1];
-    std::vector<double> weights(element_count(shape));
+    std::vector<double> weights(affordable<double>(element_count(shape)));
     const Ints corner = corners(c, bands + 2, shape[0]);
     for (int64_t band = 0; band < bands; ++band) {
       const int64_t peak = corner[band + 1];

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/budget.h"
 #include "base/text.h"
 #include "ops/movement.h"
 #include "ops/operator.h"
@@ -16,6 +17,14 @@ namespace {
 
 using Strings = std::vector<std::string>;
 
+constexpr double kBytesWorthCompiling = 256;  // matching so many costs as much as compiling the pattern
+
+double total_length(const Tensor& texts) {
+  double length = 0;
+  for (const std::string& text : texts.strings()) length += static_cast<double>(text.size());
+  return length;
+}
+
 struct StringConcat {
   static StringConcat read(const Operands&) { return {}; }
 
@@ -24,6 +33,9 @@ struct StringConcat {
   void eval(Eval& c) const {
     const Tensor front = broadcast_to(c.input(0), c.output_shape(0));
     const Tensor back = broadcast_to(c.input(1), front.shape());
+    const double length = total_length(front) + total_length(back);
+    require_memory(length + times(front.size(), sizeof(std::string)));
+    spend_work(kWorkOfAProduct * length);
     Strings joined;
     for (int64_t i = 0; i < front.size(); ++i) joined.push_back(front.strings()[i] + back.strings()[i]);
     c.set(0, Tensor::from_strings(front.shape(), std::move(joined)));
@@ -53,6 +65,7 @@ struct StringSplit {
       if (at_spaces) text.remove_prefix(text.find_first_not_of(kSpace));
       const size_t end = at_spaces ? text.find_first_of(kSpace) : text.find(delimiter);
       if (end == std::string_view::npos || std::ssize(parts) == most_splits) break;
+      if (parts.size() == parts.capacity()) affordable<std::string>(3 * std::ssize(parts));
       parts.emplace_back(text.substr(0, end));
       text.remove_prefix(end + delimiter.size());
     }
@@ -61,13 +74,14 @@ struct StringSplit {
   }
 
   void eval(Eval& c) const {
+    spend_work(total_length(c.input(0)) * (1 + times(kWorkOfATunedProduct, delimiter.size())));
     std::vector<Strings> rows;
     Ints counts;
     for (const std::string& text : c.input(0).strings())
       counts.push_back(std::ssize(rows.emplace_back(parts_of(text))));
     Ints shape = c.input(0).shape();
     shape.push_back(counts.empty() ? 0 : std::ranges::max(counts));
-    Strings padded(element_count(shape));
+    Strings padded(affordable<std::string>(element_count(shape)));
     for (size_t row = 0; row < rows.size(); ++row)
       std::ranges::move(rows[row], padded.begin() + row * shape.back());
     c.set(0, Tensor::from_strings(shape, std::move(padded)));
@@ -116,6 +130,7 @@ struct StringNormalizer {
   void eval(Eval& c) const {
     std::unordered_set<std::string> dropped;
     for (const std::string& word : stop_words) dropped.insert(in_case(word, compared_case));
+    spend_work(total_length(c.input(0)));
     Strings kept;
     for (const std::string& word : c.input(0).strings()) {
       if (dropped.empty() || !dropped.contains(in_case(word, compared_case)))
@@ -139,6 +154,9 @@ struct RegexFullMatch {
     const RE2 expression(pattern, RE2::Quiet);
     if (!expression.ok())
       fail("{} is not a pattern in RE2's syntax: {}", quote(pattern), printable(expression.error()));
+    // At worst, every instruction of the pattern is alive at every byte.
+    spend_work(
+        times(kWorkOfAProduct, expression.ProgramSize(), kBytesWorthCompiling + total_length(c.input(0))));
     std::vector<uint8_t> matches;
     for (const std::string& text : c.input(0).strings())
       matches.push_back(RE2::FullMatch(text, expression) ? 1 : 0);

@@ -6,6 +6,8 @@
 #include <fstream>
 #include <thread>
 
+#include "base/process_limits.h"
+
 namespace nnferry::runtime {
 namespace {
 
@@ -35,19 +37,9 @@ std::optional<double> quota_of_group(const std::string& folder) {
 
 std::optional<double> cpu_quota(const std::string& root) {
   std::optional<double> tightest;
-  std::ifstream groups(root + "/proc/self/cgroup");
-  std::string id, controllers, group;
-  while (std::getline(groups, id, ':') && std::getline(groups, controllers, ':') &&
-         std::getline(groups, group)) {
-    const bool version2 = controllers.empty();
-    if (!version2 && ("," + controllers + ",").find(",cpu,") == std::string::npos) continue;
-    const std::string mount = root + (version2 ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu");
-    // The walk ends at the mount itself, which in a container is the process's own group.
-    for (group += '/'; group.starts_with('/');) {
-      group.resize(group.rfind('/'));
-      const std::optional<double> quota = quota_of_group(mount + group);
-      if (quota && (!tightest || *quota < *tightest)) tightest = quota;
-    }
+  for (const std::string& folder : control_groups("cpu", root)) {
+    const std::optional<double> quota = quota_of_group(folder);
+    if (quota && (!tightest || *quota < *tightest)) tightest = quota;
   }
   return tightest;
 }

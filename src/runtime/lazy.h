@@ -6,6 +6,7 @@
 #include <mutex>
 #include <utility>
 
+#include "base/budget.h"
 #include "kernels/float_buffer.h"
 
 namespace nnferry::runtime {
@@ -38,6 +39,17 @@ class Lazy {
 // Numbers as a kernel reads them, shared by all plans that use them.
 using Weights = std::shared_ptr<const kernels::FloatBuffer>;
 using LazyWeights = std::shared_ptr<const Lazy<Weights>>;
+
+// Uninitialized, and charged to the memory budget.
+inline std::shared_ptr<kernels::FloatBuffer> new_weights(int64_t count) {
+  struct Charged {
+    explicit Charged(int64_t count) : charge(static_cast<double>(count) * sizeof(float)), buffer(count) {}
+    MemoryCharge charge;
+    kernels::FloatBuffer buffer;
+  };
+  const auto charged = std::make_shared<Charged>(count);
+  return {charged, &charged->buffer};
+}
 
 inline LazyWeights lazily(std::function<Weights()> make) {
   return std::make_shared<const Lazy<Weights>>(std::move(make));

@@ -5,10 +5,10 @@
 #include <set>
 #include <utility>
 
-#include "analysis/inference.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "ir/traversal.h"
+#include "verify/bodies.h"
 #include "verify/graph_run.h"
 #include "verify/rounding.h"
 
@@ -24,14 +24,6 @@ std::set<std::string> readers_of(const Value& value) {
   std::set<std::string> readers;
   for (const Use& use : value.uses()) readers.insert(use.node->op_type);
   return readers;
-}
-
-Contender body_run(Runner& runner, const Graph& body, Bindings captures, std::span<const Datum> inputs) {
-  for (size_t position = 0; position < inputs.size(); ++position)
-    captures[body.input(position)] = inputs[position];
-  Values outputs;
-  for (const Port& port : body.outputs()) outputs.push_back(port.value);
-  return {runner, body, std::move(captures), std::move(outputs)};
 }
 
 // The second graph leads. The first runs only as far as the next twin needs.
@@ -171,7 +163,9 @@ class Walk {
       if (causes_.contains(value)) cause = std::min(cause.value_or(SIZE_MAX), causes_.at(value));
     }
     const size_t known_divergences = result_.divergences.size();
-    const bool bodies_agree = has_bodies && counterpart != nullptr && compare_bodies(*counterpart, done);
+    const bool bodies_agree =
+        has_bodies && counterpart != nullptr &&
+        compare_bodies(first_.runner, *counterpart, second_.runner, done, rules_, result_);
     if (!cause && result_.divergences.size() > known_divergences) cause = known_divergences;
 
     for (size_t position = 0; position < node.outputs().size(); ++position) {
@@ -235,53 +229,6 @@ class Walk {
     }
     const bool is_forced = rules_.resync == Resync::kWhereUsedAlike && used_alike;
     return (joins && is_close) || is_forced ? in_type_of(own, expected) : own;
-  }
-
-  // Runs the bodies of two like nodes in lockstep, on the inputs that the first node gave its own. True if
-  // that shows the nodes to agree, however far rounding has carried their outputs apart.
-  bool compare_bodies(const Evaluation& original, const Evaluation& done) {
-    const std::vector<const Graph*> ours = first_.runner.bodies_of(*original.node);
-    const std::vector<const Graph*> theirs = second_.runner.bodies_of(*done.node);
-    const auto have_like_ports = [](const Graph* a, const Graph* b) {
-      return a->inputs().size() == b->inputs().size() && a->outputs().size() == b->outputs().size();
-    };
-    if (original.node->op_type != done.node->op_type || original.entries.empty() || original.obstacle ||
-        done.obstacle || !std::ranges::equal(ours, theirs, have_like_ports) ||
-        !has_same_inputs(original, *done.node, done.operands)) {
-      return false;
-    }
-    const auto run_bodies = [&](size_t index, std::span<const Datum> inputs) {
-      Lockstep inner =
-          run_in_lockstep(body_run(first_.runner, *ours[index], original.operands, inputs),
-                          body_run(second_.runner, *theirs[index], done.operands, inputs), rules_);
-      result_.compared_values += inner.compared_values;
-      result_.gaps.insert(result_.gaps.end(), inner.gaps.begin(), inner.gaps.end());
-      result_.divergences.insert(result_.divergences.end(), inner.divergences.begin(),
-                                 inner.divergences.end());
-      result_.forced_bodies.insert(result_.forced_bodies.end(), inner.forced_bodies.begin(),
-                                   inner.forced_bodies.end());
-      return inner;
-    };
-
-    for (const Evaluation::Entry& entry : original.entries) {
-      if (run_bodies(std::ranges::find(ours, entry.body) - ours.begin(), entry.inputs).cause) return false;
-    }
-    for (size_t index = 0; original.node->is("If") && index < ours.size(); ++index) {
-      if (first_.runner.has_entered(*ours[index]) || is_never_entered(*ours[index]) ||
-          is_never_entered(*theirs[index]))
-        continue;
-      const bool followed = std::exchange(first_.runner.follows_real_inputs, false);
-      try {
-        const Lockstep forced = run_bodies(index, {});
-        if (!result_.cause) result_.cause = forced.cause;
-        result_.forced_bodies.push_back(ours[index]);
-      } catch (
-          const Error&) {  // NOLINT(bugprone-empty-catch): the condition guards the branch from these values
-      } catch (const TooCostly&) {  // NOLINT(bugprone-empty-catch): likewise
-      }
-      first_.runner.follows_real_inputs = followed;
-    }
-    return original.has_every_entry && has_same_attributes(*original.node, *done.node);
   }
 
   void finish_output(const Value* ours, const Value* theirs) {

@@ -5,18 +5,11 @@
 #include <unordered_set>
 #include <vector>
 
+#include "base/budget.h"
 #include "base/error.h"
 #include "interp/interpreter.h"
 
 namespace nnferry {
-
-// No value that a verification computes may have more elements.
-inline constexpr int64_t kMaxVerifiedElements = int64_t{1} << 28;
-
-// Thrown where a run would take too long or too much memory, which says nothing about the model.
-struct TooCostly {
-  std::string reason;
-};
 
 bool is_random(const Node& node);
 
@@ -39,7 +32,7 @@ struct Evaluation {
   bool has_every_entry = true;
 };
 
-// Runs the nodes of one model within a budget, and remembers which bodies they entered.
+// Runs the nodes of one model, and remembers which bodies they entered.
 class Runner {
  public:
   explicit Runner(const Model& model) : interpreter_(model, Unrunnable::kFailWhenReached) {}
@@ -49,8 +42,7 @@ class Runner {
 
   std::vector<const Graph*> bodies_of(const Node& node) const { return interpreter_.bodies_of(node); }
   bool has_entered(const Graph& body) const { return entered_.contains(&body); }
-  // Roughly the number of elements computed. Unlike time, it is the same in every run.
-  int64_t work() const { return work_; }
+  double work() const { return work_; }
 
   // While this is off, bodies are not remembered as entered.
   bool follows_real_inputs = true;
@@ -60,7 +52,7 @@ class Runner {
  private:
   Interpreter interpreter_;
   std::unordered_set<const Graph*> entered_;
-  int64_t work_ = 0;
+  double work_ = 0;
 };
 
 }  // namespace nnferry

@@ -4,17 +4,18 @@
 #include <cmath>
 
 #include "analysis/inference.h"
+#include "base/budget.h"
 #include "base/text.h"
 #include "ir/clone.h"
 #include "ops/random_source.h"
 #include "verify/input_roles.h"
-#include "verify/runner.h"
 
 namespace nnferry {
 namespace {
 
 constexpr const char* kWords[] = {"a", "the", "Ferry", "monday", "two words", "1", "2.5", ""};
 constexpr int64_t kSequenceLength = 3;
+constexpr double kWorkOfADraw = 3;
 
 bool can_be_drawn(const Type& type) {
   if (type.kind == Kind::kTensor) return type.dtype != DType::kUnknown;
@@ -45,13 +46,15 @@ class Draw {
 
   Tensor tensor(DType dtype, const Ints& sizes, const InputRole& role) {
     const int64_t count = element_count(sizes);
+    const WorkBudget budget = WorkBudget::for_one_node();
+    spend_work(kWorkOfADraw * static_cast<double>(count));
     if (category_of(dtype) == Category::kComplex) return Tensor::zeros(dtype, sizes);
     if (dtype == DType::kString) {
-      std::vector<std::string> words(count);
+      std::vector<std::string> words(affordable<std::string>(count));
       for (std::string& word : words) word = is_tame(flavour_) ? "1" : kWords[between(0, std::size(kWords))];
       return Tensor::from_strings(sizes, std::move(words));
     }
-    std::vector<double> values(count);
+    std::vector<double> values(affordable<double>(count));
     for (int64_t i = 0; i < count; ++i) values[i] = element(dtype, role, i, sizes, count);
     return Tensor::of(sizes, std::move(values)).cast(dtype, true);
   }
@@ -99,11 +102,16 @@ class Draw {
   RandomSource random_;
 };
 
+// Numbers are drawn as doubles.
+double bytes_while_drawn(DType dtype) {
+  return dtype == DType::kString ? sizeof(std::string) : sizeof(double) + byte_width(dtype);
+}
+
 bool is_too_large(const Fact& fact) {
   const Fact& tensor = fact.item ? *fact.item : fact;
   double count = 1;
   for (const int64_t size : tensor.sizes().value_or(Ints{})) count *= static_cast<double>(size);
-  return count > kMaxVerifiedElements;
+  return !has_memory_for(count * bytes_while_drawn(tensor.dtype));
 }
 
 }  // namespace
@@ -134,7 +142,7 @@ std::string Sampler::use_sizes(const FreeSizes& sizes) {
     if (graph.input(position)->has_initializer()) continue;
     const Type& type = graph.input_declaration(position).type = with_sizes(types_[position], sizes);
     if (is_too_large(Fact::declared(type))) {
-      return fmt::format("input {} is {}, which is too large for memory",
+      return fmt::format("input {} is {}, which is too large for memory (see --max-memory)",
                          quote(graph.input(position)->name()), to_string(type));
     }
   }

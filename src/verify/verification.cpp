@@ -5,30 +5,19 @@
 #include <new>
 #include <set>
 
-#include "analysis/inference.h"
 #include "base/text.h"
 #include "interp/feeds.h"
 #include "ir/traversal.h"
+#include "verify/allowance.h"
+#include "verify/bodies.h"
 #include "verify/lockstep.h"
 #include "verify/pairing.h"
+#include "verify/sample_search.h"
 #include "verify/samples.h"
 
 namespace nnferry {
 namespace {
 
-struct Round {
-  Flavour flavour;
-  SizeWish sizes;
-};
-
-constexpr Round kRounds[] = {
-    {Flavour::kSigned, {2, true, 0}}, {Flavour::kRound, {1, true, 1}},    {Flavour::kWide, {3, true, 2}},
-    {Flavour::kFaint, {2, false, 2}}, {Flavour::kPositive, {2, true, 2}},
-};
-// Past this much work, only a second size or a branch not yet taken is worth another round.
-constexpr int64_t kAmpleWork = 10'000'000;
-constexpr int64_t kMaxWastedWork = 800'000'000;
-constexpr int kMaxRejectedSizes = 60;
 constexpr size_t kMaxListed = 5;
 
 struct NanCount {
@@ -51,14 +40,6 @@ void append_some(std::vector<std::string>& lines, const std::vector<std::string>
   lines.insert(lines.end(), more.begin(), more.begin() + std::min(more.size(), kMaxListed));
   if (more.size() > kMaxListed)
     lines.push_back(fmt::format("{} more of that kind", more.size() - kMaxListed));
-}
-
-std::string attribute_holding(const Node& node, const Graph& body) {
-  for (const Attribute& attribute : node.attributes()) {
-    if (std::ranges::any_of(attribute.graphs, [&](const auto& graph) { return graph.get() == &body; }))
-      return printable(attribute.name);
-  }
-  return "body";
 }
 
 // Why the inputs of a piece do not accept the values of the whole model.
@@ -90,13 +71,14 @@ class Verifier {
 
   Verification run(const std::optional<Feeds>& inputs) {
     try {
+      const WorkBudget budget = verification_budget(model_);
       if (inputs) {
         compare_on(*inputs);
       } else {
         compare_on_generated();
       }
     } catch (const TooCostly& costly) {
-      gaps_.push_back(costly.reason);
+      gaps_.emplace_back(costly.what());
     } catch (const std::bad_alloc&) {
       gaps_.emplace_back("the models are too large for memory");
     }
@@ -189,48 +171,6 @@ class Verifier {
     }
   }
 
-  // Falls back on tamer values where the model fails or gives NaN. False if it accepts none.
-  bool compare_at_current_sizes(Flavour wanted, uint32_t seed) {
-    const int samples_before = samples_;
-    for (const Flavour flavour : {wanted, Flavour::kPositive, Flavour::kOnes}) {
-      const int64_t work_before = first_.work();
-      try {
-        if (compare_on(sampler_->draw(flavour, seed), !is_tame(flavour)) || report_.divergence ||
-            flavour == Flavour::kPositive)
-          break;
-      } catch (const Error& error) {
-        if (objection_.empty()) objection_ = error.problems().front().text();
-        wasted_work_ += first_.work() - work_before;
-      }
-    }
-    return samples_ > samples_before;
-  }
-
-  // Prefers sizes that no round has had.
-  void play(const Round& round, uint32_t seed) {
-    int rejections = 0;
-    for (const FreeSizes& sizes : sampler_->candidates(round.sizes)) {
-      if (rejections > kMaxRejectedSizes || wasted_work_ > kMaxWastedWork) break;
-      if (!tried_sizes_.insert(sizes).second) continue;
-      if (const std::string objection = sampler_->use_sizes(sizes); !objection.empty()) {
-        if (objection_.empty()) objection_ = objection;
-      } else if (compare_at_current_sizes(round.flavour, seed)) {
-        return good_sizes_.push_back(sizes);
-      } else {
-        ++rejections;
-      }
-    }
-    if (good_sizes_.empty()) return;
-    sampler_->use_sizes(good_sizes_.front());
-    compare_at_current_sizes(round.flavour, seed);
-  }
-
-  bool is_worth_playing(uint32_t round) const {
-    if (pairing_.fed_first.empty()) return false;
-    if (round == 1 && !good_sizes_.front().empty()) return true;
-    return first_.work() < (unvisited_bodies().empty() ? kAmpleWork : 10 * kAmpleWork);
-  }
-
   void compare_on_generated() {
     try {
       sampler_.emplace(model_);
@@ -238,39 +178,22 @@ class Verifier {
       return gaps_.push_back(error.problems().front().text());
     }
     first_.rejects_unsupported_operands = true;
-    for (uint32_t round = 0; round < std::size(kRounds) && !report_.divergence; ++round) {
-      if (round > 0 && !is_worth_playing(round)) return;
-      play(kRounds[round], round);
-      if (good_sizes_.empty()) {
-        return gaps_.push_back(
-            fmt::format("no generated input could be run ({}); give real ones with --inputs", objection_));
-      }
-    }
-    if (!report_.divergence && good_sizes_.size() == 1 && !good_sizes_.front().empty())
-      report_.notes.emplace_back("only one size of the free dimensions was found that the model accepts");
+    const auto compare = [&](const Feeds& feeds, bool has_tamer_fallback) {
+      const int samples_before = samples_;
+      const bool is_clean = compare_on(feeds, has_tamer_fallback);
+      return SampleOutcome{samples_ > samples_before, is_clean, report_.divergence.has_value()};
+    };
+    const auto wants_more = [&](bool for_other_sizes) {
+      if (pairing_.fed_first.empty()) return false;
+      return for_other_sizes || first_.work() < (unvisited().empty() ? kAmpleWork : 10 * kAmpleWork);
+    };
+    const SearchResult found = search_samples(*sampler_, {compare, wants_more});
+    if (!found.gap.empty()) gaps_.push_back(found.gap);
+    if (!found.note.empty()) report_.notes.push_back(found.note);
   }
 
-  void list_unvisited(const Graph& graph, std::vector<std::string>& lines) const {
-    for (const Node& node : graph.nodes()) {
-      for (const Graph* body : first_.bodies_of(node)) {
-        if (first_.has_entered(*body)) {
-          list_unvisited(*body, lines);
-        } else if (body->owner() == nullptr || !is_never_entered(*body)) {
-          const char* instead =
-              forced_bodies_.contains(body) ? "; it agrees when run regardless of the condition" : "";
-          lines.push_back(fmt::format("{}: its {} was never taken{}", node.label(),
-                                      attribute_holding(node, *body), instead));
-        }
-      }
-    }
-  }
-
-  std::vector<std::string> unvisited_bodies() const {
-    std::vector<std::string> lines;
-    list_unvisited(pairing_.first, lines);
-    std::set<std::string> seen;
-    std::erase_if(lines, [&](const std::string& line) { return !seen.insert(line).second; });
-    return lines;
+  std::vector<std::string> unvisited() const {
+    return unvisited_bodies(first_, pairing_.first, forced_bodies_);
   }
 
   void conclude(std::string_view origin) {
@@ -302,7 +225,7 @@ class Verifier {
                                             counted(samples_, fmt::format("{} sample", origin)),
                                             first_sample_.empty() ? "" : ", such as " + first_sample_));
     }
-    append_some(report_.not_checked, unvisited_bodies());
+    append_some(report_.not_checked, unvisited());
   }
 
   const Model& model_;
@@ -313,10 +236,6 @@ class Verifier {
   Runner second_;
 
   std::optional<Sampler> sampler_;
-  std::set<FreeSizes> tried_sizes_;
-  std::vector<FreeSizes> good_sizes_;
-  std::string objection_;  // the first reason for which a sample was rejected
-  int64_t wasted_work_ = 0;
 
   int samples_ = 0;
   int64_t compared_values_ = 0;

@@ -71,7 +71,7 @@ struct Layer {
       for (int32_t& zero_point : zero_points) zero_point += INT8_MIN;
     }
     product.weights_have_zero_points = std::ranges::count(zero_points, 0) < filters;
-    auto words = std::make_shared<kernels::FloatBuffer>(product.packed_size());
+    auto words = runtime::new_weights(product.packed_size());
     kernels::pack_codes(product,
                         {bytes.data(), window ? product.depth() : 1, window ? product.window.taps() : filters,
                          zero_points.data(), bias.data()},

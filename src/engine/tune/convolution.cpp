@@ -84,7 +84,7 @@ class Filters {
   static Weights pack(const ConvolveImage& kernel, const Tensor& bytes, const Weights& scale) {
     const ConvolveImage::Pass& last = kernel.passes.back();
     const int64_t last_size = runtime::PackedForm{last.group, kernel.winograd_side}.size();
-    auto packed = std::make_shared<kernels::FloatBuffer>(last.packed_offset + kernel.groups * last_size);
+    auto packed = runtime::new_weights(last.packed_offset + kernel.groups * last_size);
     for (const ConvolveImage::Pass& pass : kernel.passes) {
       const runtime::PackedForm form{pass.group, kernel.winograd_side};
       for (int64_t group = 0; group < kernel.groups; ++group) {

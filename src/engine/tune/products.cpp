@@ -39,7 +39,7 @@ Filters pack_filters(const Tensor& tensor, int64_t groups, int64_t taps, bool fi
   const int64_t channels = tensor.size() / filters / taps;
   const auto layout = kernels::PackedLayout::choose(filters / groups, channels, taps);
   const Weights scale = weights_of(affine.scale, filters);
-  auto packed = std::make_shared<kernels::FloatBuffer>(groups * layout.size());
+  auto packed = runtime::new_weights(groups * layout.size());
   for (int64_t group = 0; group < groups; ++group) {
     const kernels::WeightSource source{.data = tensor.raw().data() + tensor.raw().size() / groups * group,
                                        .filter_stride = filters_first ? channels * taps : 1,

@@ -47,7 +47,7 @@ std::optional<Recur> step_for(const Recurrent& op, int64_t hidden) {
 }
 
 Weights pack_input_weights(const kernels::PackedLayout& layout, const Tensor& weights) {
-  auto packed = std::make_shared<kernels::FloatBuffer>(layout.size());
+  auto packed = runtime::new_weights(layout.size());
   kernels::pack_weights(layout,
                         {.data = weights.raw().data(), .filter_stride = layout.channels, .channel_stride = 1},
                         packed->data());
@@ -58,7 +58,7 @@ Weights pack_recurrent_weights(const Recur& recur, const Tensor& tensor) {
   const int64_t hidden = recur.hidden();
   const int64_t padded = kernels::round_up(hidden, kernels::units_per_block());
   const Elements<float> weights = tensor.as<float>();
-  auto packed = std::make_shared<kernels::FloatBuffer>(recur.directions * recur.gates() * hidden * padded);
+  auto packed = runtime::new_weights(recur.directions * recur.gates() * hidden * padded);
   for (int64_t gate = 0; gate < recur.directions * recur.gates();) {
     const Cell cell = gate % recur.gates() == 0 ? recur.cells[0].cell : Cell::kGruCandidate;
     kernels::pack_recurrence(cell, hidden, weights.data() + gate * hidden * hidden,

@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "base/budget.h"
 #include "base/text.h"
 #include "ops/lookup.h"
 #include "ops/ml/scores.h"
@@ -67,7 +68,7 @@ struct OneHotEncoder {
 
   void eval(Eval& c) const {
     const Ints positions = positions_among(categories, c.input(0));
-    std::vector<float> y(element_count(c.output_shape(0)));
+    std::vector<float> y(affordable<float>(element_count(c.output_shape(0))));
     for (size_t i = 0; i < positions.size(); ++i) {
       const bool known = positions[i] < categories.size();
       require(known || allows_others, "element {} is in no category, and 'zeros' is 0", i);

@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "base/budget.h"
 #include "base/text.h"
 
 namespace nnferry {
@@ -159,12 +160,13 @@ bool Forest::holds(const TreeNode& node, double value) const {
 template <class Combine>
 std::vector<std::optional<double>> Forest::combine_leaves(std::span<const double> features,
                                                           Combine combine) const {
-  std::vector<std::optional<double>> scores(targets_);
+  std::vector<std::optional<double>> scores(affordable<std::optional<double>>(targets_));
   const TreeNode* const nodes = nodes_.data();
   const size_t node_count = nodes_.size();
+  size_t visits = roots_.size();
   for (int64_t position : roots_) {
     const TreeNode* node = nodes + position;
-    for (size_t depth = 0; node->test != Test::kLeaf; ++depth) {
+    for (size_t depth = 0; node->test != Test::kLeaf; ++depth, ++visits) {
       if (depth == node_count) fail("the branches of a tree form a cycle");
       if (static_cast<size_t>(node->feature) >= features.size()) {
         fail("feature {} is outside [0, {})", node->feature, features.size());
@@ -188,7 +190,10 @@ std::vector<std::optional<double>> Forest::combine_leaves(std::span<const double
         score = weight;
       }
     }
+    // Many roots may share one deep tree.
+    if (visits > node_count) spend_work(times(std::exchange(visits, 0)));
   }
+  spend_work(times(visits));
   return scores;
 }
 

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/budget.h"
 #include "ops/lookup.h"
 #include "ops/ml/scores.h"
 
@@ -56,6 +57,7 @@ struct Vectors {
   }
 
   Scores similarities(Features x) const {
+    spend_work(times(kWorkOfAProduct, values.size()));
     Scores scores(count);
     for (int64_t i = 0; i < count; ++i)
       scores[i] = similarity(x, Features(values).subspan(i * x.size(), x.size()));
@@ -162,6 +164,7 @@ Scores coupled_probabilities(const std::vector<Scores>& wins) {
   }
   Scores p(classes, 1.0 / classes);
   const auto residuals = [&] {
+    spend_work(times(kWorkOfAProduct, classes, classes));
     Scores qp;
     for (const Scores& row : q) qp.push_back(dot(row, p));
     const double objective = dot(p, qp);
@@ -236,6 +239,7 @@ struct SvmClassifier {
   Prediction by_votes(const Scores& similarities) const {
     constexpr double kLeastProbability = 1e-7;
     const int64_t classes = labels.size();
+    spend_work(times(classes, classes) + times(kWorkOfAProduct, coefficients.size()));
     Scores votes(classes);
     Scores scores;
     std::vector<Scores> wins(classes, Scores(classes));

@@ -180,13 +180,23 @@ std::vector<Term> grouped_heads(Rewrite& r, Term places) {
   return parts;
 }
 
+// Zeros, from a Gather that fails where the operator would: on lengths that do not fit the cache.
+Term guard_lengths(Rewrite& r, Term valid, Term kept, Term total) {
+  const Term zero = total * 0;
+  const Term cached = r.has("past_key") ? r.input("past_key").size(2) : zero;
+  const Term faults = one_if_less(valid, zero + 1) + one_if_less(total, valid) + one_if_less(kept, zero) +
+                      one_if_less(cached, kept);
+  return take(zero, 0, faults);
+}
+
 Values group_query_attention(Rewrite& r) {
   require_plain_grouped_attention(r);
   const Term fresh = r.input("query").size(1);
   const Term total = r.input("total_sequence_length").cast(DType::kInt64).reshape({1});
   const Term valid = r.input("seqlens_k").cast(DType::kInt64).reshape({-1, 1}) + 1;
   // A first prompt has no past, and may end in padding.
-  const Term kept = (valid - fresh) * one_if_less(fresh, total);
+  const Term stated = (valid - fresh) * one_if_less(fresh, total);
+  const Term kept = stated + guard_lengths(r, valid, stated, total);
   const Term places = kept + positions(fresh);
   const std::vector<Term> parts = grouped_heads(r, places);
 

@@ -200,7 +200,7 @@ TEST(Verification, SaysWhatItCouldNotVerify) {
   const char* endless =
       "y = Loop<body = b (int64 i, bool c, float[9] a) => (bool d, float[9] a) { d = Identity(c) }>(\"\", "
       "\"\", x)";
-  const char* head = "(float[9] x) => (float[9] y) <int64[2] huge = {100000,100000}>";
+  const char* head = "(float[9] x) => (float[9] y) <int64[2] huge = {1000000,1000000}>";
   const char* nan = "d = Sub(x, x) y = Div(d, d)";
   const char* large = "h = ConstantOfShape(huge) s = ReduceSum<keepdims=0>(h) y = Add(x, s)";
   const Pair pairs[] = {
@@ -209,7 +209,7 @@ TEST(Verification, SaysWhatItCouldNotVerify) {
       {"the same random node", head, "r = RandomNormalLike(x) y = Add(x, r)",
        "r = RandomNormalLike(x) y = Sum(r, x)", "is random"},
       {"NaN", head, nan, nan, "all NaN"},
-      {"large", head, large, large, "too large for memory"},
+      {"large", head, large, large, "--max-memory"},
       {"endless", head, endless, endless, "budget"},
   };
   for (const Pair& pair : pairs) expect_verdict(pair, Kinship::kRewritten, Verdict::kNotVerified);

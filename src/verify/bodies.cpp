@@ -1,0 +1,95 @@
+#include "verify/bodies.h"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "analysis/inference.h"
+#include "base/text.h"
+#include "verify/graph_run.h"
+
+namespace nnferry {
+namespace {
+
+Contender body_run(Runner& runner, const Graph& body, Bindings captures, std::span<const Datum> inputs) {
+  for (size_t position = 0; position < inputs.size(); ++position)
+    captures[body.input(position)] = inputs[position];
+  Values outputs;
+  for (const Port& port : body.outputs()) outputs.push_back(port.value);
+  return {runner, body, std::move(captures), std::move(outputs)};
+}
+
+std::string attribute_holding(const Node& node, const Graph& body) {
+  for (const Attribute& attribute : node.attributes()) {
+    if (std::ranges::any_of(attribute.graphs, [&](const auto& graph) { return graph.get() == &body; }))
+      return printable(attribute.name);
+  }
+  return "body";
+}
+
+}  // namespace
+
+bool compare_bodies(Runner& first, const Evaluation& original, Runner& second, const Evaluation& done,
+                    const LockstepRules& rules, Lockstep& result) {
+  const std::vector<const Graph*> ours = first.bodies_of(*original.node);
+  const std::vector<const Graph*> theirs = second.bodies_of(*done.node);
+  const auto have_like_ports = [](const Graph* a, const Graph* b) {
+    return a->inputs().size() == b->inputs().size() && a->outputs().size() == b->outputs().size();
+  };
+  if (original.node->op_type != done.node->op_type || original.entries.empty() || original.obstacle ||
+      done.obstacle || !std::ranges::equal(ours, theirs, have_like_ports) ||
+      !has_same_inputs(original, *done.node, done.operands)) {
+    return false;
+  }
+  const auto run_bodies = [&](size_t index, std::span<const Datum> inputs) {
+    Lockstep inner = run_in_lockstep(body_run(first, *ours[index], original.operands, inputs),
+                                     body_run(second, *theirs[index], done.operands, inputs), rules);
+    result.compared_values += inner.compared_values;
+    result.gaps.insert(result.gaps.end(), inner.gaps.begin(), inner.gaps.end());
+    result.divergences.insert(result.divergences.end(), inner.divergences.begin(), inner.divergences.end());
+    result.forced_bodies.insert(result.forced_bodies.end(), inner.forced_bodies.begin(),
+                                inner.forced_bodies.end());
+    return inner;
+  };
+
+  for (const Evaluation::Entry& entry : original.entries) {
+    if (run_bodies(std::ranges::find(ours, entry.body) - ours.begin(), entry.inputs).cause) return false;
+  }
+  for (size_t index = 0; original.node->is("If") && index < ours.size(); ++index) {
+    if (first.has_entered(*ours[index]) || is_never_entered(*ours[index]) || is_never_entered(*theirs[index]))
+      continue;
+    const bool followed = std::exchange(first.follows_real_inputs, false);
+    try {
+      const Lockstep forced = run_bodies(index, {});
+      if (!result.cause) result.cause = forced.cause;
+      result.forced_bodies.push_back(ours[index]);
+    } catch (const Error&) {      // NOLINT(bugprone-empty-catch): the condition guards the branch
+    } catch (const TooCostly&) {  // NOLINT(bugprone-empty-catch): likewise
+    }
+    first.follows_real_inputs = followed;
+  }
+  return original.has_every_entry && has_same_attributes(*original.node, *done.node);
+}
+
+std::vector<std::string> unvisited_bodies(const Runner& runner, const Graph& graph,
+                                          const std::set<const Graph*>& forced) {
+  std::vector<std::string> lines;
+  std::set<std::string> seen;
+  const auto add = [&](const std::string& line) {
+    if (seen.insert(line).second) lines.push_back(line);
+  };
+  for (const Node& node : graph.nodes()) {
+    for (const Graph* body : runner.bodies_of(node)) {
+      if (runner.has_entered(*body)) {
+        std::ranges::for_each(unvisited_bodies(runner, *body, forced), add);
+      } else if (body->owner() == nullptr || !is_never_entered(*body)) {
+        const char* instead = forced.contains(body) ? "; it agrees when run regardless of the condition" : "";
+        add(fmt::format("{}: its {} was never taken{}", node.label(), attribute_holding(node, *body),
+                        instead));
+      }
+    }
+  }
+  return lines;
+}
+
+}  // namespace nnferry

@@ -1,0 +1,68 @@
+"""Small files that ask for endless work or memory. Every command ends, and says what it left open."""
+
+import resource
+
+import pytest
+from support import nnferry
+
+HEAD = '<ir_version: 9, opset_import: ["": 19]> g (float[1] x) => (float[1] y)'
+# Each iteration makes a million elements, so that the budget ends after few.
+LOOP = """<int64 n = {{9000000000000000000}}, float[1] one = {{1}}, int64[1] s = {{1000000}}> {{
+  z = Loop({trips}, "", {start}) <body = b (int64 i, bool c, float[1] a) => (bool d, float[1] e) {{
+    d = Identity(c) f = Expand(a, s) g = Reshape(f, s) h = Reshape(g, s) k = Reshape(h, s) e = Neg(a) }}>
+  y = Add(x, z) }}"""
+ENDLESS = {
+    "endless": LOOP.format(trips='""', start="x"),
+    "constant": LOOP.format(trips="n", start="one"),
+    "samples": """<float[1,1,1,1] a = {1}, float[1,4] r = {0,0,1,1}, int64[1] n = {0}> {
+      p = RoiAlign<sampling_ratio=60000>(a, r, n) q = ReduceSum<keepdims=0>(p) y = Add(x, q) }""",
+}
+LARGE = "<int64[1] s = {{{}}}> {{ [wide] e = Expand(x, s) c = Tan(e) y = ReduceMax(c) }}"
+
+
+def written(folder, graph):
+    path = folder / "model.onnxtxt"
+    path.write_text(HEAD + graph)
+    return path
+
+
+@pytest.mark.parametrize("name", ENDLESS)
+def test_no_command_hangs(tmp_path, name):
+    model, output = written(tmp_path, ENDLESS[name]), tmp_path / "out.onnx"
+    nnferry("check", model)
+    nnferry("inspect", model)
+    nnferry("infer", model, "-o", output)
+    for call in (
+        ["convert", "--opset", 21, "-o", output],
+        ["convert", "--float16", "-o", output],
+        ["simplify", "-o", output],
+        ["extract", "--to", "y", "-o", output],
+    ):
+        report = nnferry(call[0], model, *call[1:]).stdout
+        assert "budget of work" in report, call
+    assert "budget of work" in nnferry("diff", model, model, status=None).stdout
+
+
+@pytest.mark.parametrize("executor", [[], ["--reference"]])
+def test_max_memory_holds_on_both_sides(tmp_path, executor):
+    model = written(tmp_path, LARGE.format(1_000_000))
+    nnferry("run", model, "--max-memory", "40MB", *executor)
+    refusal = nnferry("run", model, "--max-memory", "3MB", *executor, status=3).stderr
+    assert "node " in refusal
+    assert "of a budget of 3 MB" in refusal
+    assert "--max-memory" in refusal
+
+
+def test_the_default_follows_the_address_space(tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9))
+
+    result = nnferry("run", written(tmp_path, LARGE.format(10**9)), status=3, preexec_fn=limit)
+    assert "of a budget of 900 MB" in result.stderr
+
+
+def test_verification_says_that_memory_was_short(tmp_path):
+    model = written(tmp_path, LARGE.format(1_000_000))
+    call = ["convert", model, "--opset", 21, "-o", tmp_path / "out.onnx"]
+    assert "--max-memory" in nnferry(*call, "--max-memory", "3MB").stdout
+    assert "not verified" not in nnferry(*call).stdout
