@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "analysis/inference.h"
-#include "api/mishaps.h"
 #include "api/run.h"
 #include "base/pipes.h"
 #include "verify/pairing.h"
@@ -50,8 +49,6 @@ Verification diff(const Source& source, const DiffOptions& options) {
   if (other.inputs.empty()) other.inputs = source.inputs;
   if (other.outputs.empty()) other.outputs = source.outputs;
   LoadedModel second = load_model(other, shapes_in(*first.model.graph));
-  require_known_opset(first.model);
-  require_known_opset(second.model);
   adopt_fixed_sizes(*first.model.graph, Pairing(first.model, second.model));
   infer_facts(first.model);
   infer_facts(second.model);

@@ -16,7 +16,9 @@ InspectReport inspect(const Source& source, const DrawingOptions& drawing) {
     draw::format_for_drawing(drawing.path);
     require_spares(drawing.path, source, {file_of(source)});
   }
-  LoadedModel loaded = load_model(source);
+  Source of_any_opset = source;
+  of_any_opset.allows_newer_opset = true;
+  LoadedModel loaded = load_model(of_any_opset);
   Model& model = loaded.model;
   if (!infer_facts(model).empty())
     loaded.notes.emplace_back("the model has faults; `nnferry check` lists them");

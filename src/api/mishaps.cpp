@@ -13,7 +13,6 @@
 #include "formats/onnx_fields.h"
 #include "formats/wire_reader.h"
 #include "mxnet/params.h"
-#include "schema/schema.h"
 
 namespace nnferry {
 namespace {
@@ -158,18 +157,6 @@ void reject_foreign_zip(std::string_view contents) {
   if (has(names, ".npypk\5\6"))
     fail_as("an .npz file of arrays, not a model",
             "name the model first, and give arrays with --inputs or --params");
-}
-
-std::optional<std::string> newer_opset(const Model& model) {
-  const int64_t opset = imported_opset(model.opsets).value_or(0);
-  if (opset <= newest_opset()) return std::nullopt;
-  return fmt::format("the model's opset {} is newer than {}, the newest that nnferry knows", opset,
-                     newest_opset());
-}
-
-void require_known_opset(const Model& model) {
-  if (const std::optional<std::string> finding = newer_opset(model))
-    fail("{}; export it at opset {} or lower, or update nnferry", *finding, newest_opset());
 }
 
 }  // namespace nnferry

@@ -1,11 +1,8 @@
 #pragma once
 
-#include <optional>
-#include <string>
 #include <string_view>
 
 #include "base/bytes.h"
-#include "ir/model.h"
 
 namespace nnferry {
 
@@ -18,10 +15,5 @@ void reject_mishap(const Bytes& contents);
 
 // The same for a ZIP archive, by its members' names, so that gigabytes need not be unpacked first.
 void reject_foreign_zip(std::string_view contents);
-
-// Says so if the model's operators are of an opset newer than we know. Such a model can be read and written,
-// but not run or moved.
-std::optional<std::string> newer_opset(const Model& model);
-void require_known_opset(const Model& model);
 
 }  // namespace nnferry

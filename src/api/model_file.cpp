@@ -48,8 +48,13 @@ LoadedModel read_checkpoint(const mxnet::CheckpointFiles& files, const Source& s
 
 LoadedModel apply_choices(LoadedModel loaded, const Source& source) {
   require(source.params_path.empty(), "--params is for MXNet checkpoints, and this is an ONNX model");
-  if (const std::optional<std::string> finding = newer_opset(loaded.model))
-    loaded.notes.push_back(*finding + ", so its operators are passed through unchecked");
+  if (const int64_t opset = imported_opset(loaded.model.opsets).value_or(0); opset > newest_opset()) {
+    const std::string finding = fmt::format(
+        "the model's opset {} is newer than {}, the newest that nnferry knows", opset, newest_opset());
+    require(source.allows_newer_opset, "{}; export it at opset {} or lower, or update nnferry", finding,
+            newest_opset());
+    loaded.notes.push_back(finding + ", so no shape is inferred");
+  }
   if (!source.inputs.empty())
     loaded.size_changes = narrow_inputs(loaded.model, source.inputs, source.fixed_sizes);
   if (!source.outputs.empty()) loaded.labels = choose_outputs(loaded.model, source.outputs);

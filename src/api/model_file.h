@@ -28,6 +28,7 @@ struct Source {
   // Either takes the place of `path`. Neither has a folder in which to look for other files.
   Bytes contents;
   std::shared_ptr<const Model> model;  // cloned, and never changed
+  bool allows_newer_opset = false;     // than nnferry knows, which serves only to look at the model
 };
 
 struct LoadedModel {

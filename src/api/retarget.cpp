@@ -3,7 +3,6 @@
 #include <string>
 #include <vector>
 
-#include "api/mishaps.h"
 #include "api/shape_advice.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -11,7 +10,6 @@
 namespace nnferry {
 
 opset::Moved retarget(const Model& model, const opset::Target& target) {
-  require_known_opset(model);
   opset::require_known_names(target);
   try {
     return opset::move_model(model, target);

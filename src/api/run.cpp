@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "analysis/structure.h"
-#include "api/mishaps.h"
 #include "api/run_files.h"
 #include "api/spare_inputs.h"
 #include "base/error.h"
@@ -84,7 +83,6 @@ ModelWithInputs load_with_inputs(const Source& source, const Samples& samples, S
 
 ModelWithInputs load_for_running(const Source& source, const std::string& inputs_path) {
   ModelWithInputs result = load_with_inputs(source, {inputs_path}, ShapesFromInputs::kYes);
-  require_known_opset(result.loaded.model);
   if (result.inputs) return result;
   result.inputs = generate_inputs(result.loaded.model);
   if (!result.inputs->empty())

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "api/mishaps.h"
 #include "api/read_back.h"
 #include "api/run.h"
 #include "api/shape_advice.h"
@@ -88,7 +87,6 @@ ConvertReport convert_to_mxnet(const Source& source, const ConvertOptions& optio
   require(!options.opset && options.without.empty(),
           "--opset and --without are for ONNX results, not for MXNet's");
   auto [loaded, samples] = load_with_inputs(source, options.samples, ShapesFromInputs::kNo);
-  require_known_opset(loaded.model);
   Model& model = loaded.model;
   const std::string& symbol_path = options.output_path;
   const mxnet::Exported exported = export_or_refuse(model);

@@ -146,17 +146,14 @@ def test_other_files_cut_short(folder):
         assert cause in nnferry(*command, folder / name, status=2).stderr
 
 
-def test_a_newer_opset_is_passed_through_or_refused(folder):
+def test_a_newer_opset_can_only_be_inspected(folder):
     model = small_model()
     model.opset_import[0].version = 99
     (folder / "m.onnx").write_bytes(model.SerializeToString())
-    statuses = {"convert": 2, "run": 2, "bench": 2, "diff": 2, "check": 1}
     for command in commands_on(folder / "m.onnx", folder):
-        result = nnferry(*command, status=statuses.get(command[0], 0))
+        result = nnferry(*command, status=0 if command[0] == "inspect" else 2)
         assert "opset 99" in result.stdout + result.stderr
         assert "newer than" in result.stdout + result.stderr
-    nnferry("convert", folder / "m.onnx", "-o", folder / "same.onnx")
-    assert (folder / "same.onnx").read_bytes() == model.SerializeToString()
 
 
 @pytest.mark.parametrize("producer", ["TFL3", "ORTM", 'abcd{"', LFS.decode(), "<html>"])
