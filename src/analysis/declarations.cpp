@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <unordered_set>
 #include <utility>
 
 #include "analysis/data_rules.h"
@@ -90,9 +91,11 @@ class Declarer {
     for (const Port& port : graph.inputs()) {
       if (port.value->declared) declare(*port.value);
     }
+    std::unordered_set<const Value*> own_outputs;
+    for (const Port& port : graph.outputs()) own_outputs.insert(port.value);
     for (const Node& node : graph.nodes()) {
       for (Value* output : node.outputs()) {
-        if (output != nullptr && (output->declared || !is_own_output(*output))) declare(*output);
+        if (output != nullptr && (output->declared || !own_outputs.contains(output))) declare(*output);
       }
       for (Graph* subgraph : node.subgraphs()) {
         declare_ports(*subgraph, node);
@@ -119,10 +122,6 @@ class Declarer {
   }
 
  private:
-  static bool is_own_output(const Value& value) {
-    return value.is_output() && std::ranges::count(value.graph().outputs(), &value, &Port::value) > 0;
-  }
-
   // A word that nothing else uses, such as "detections", claims nothing and tells the reader something.
   static void keep_harmless_names(const Type& before, Type& type, const NameCounts& names) {
     if (!before.shape || !type.shape || before.shape->size() != type.shape->size()) return;

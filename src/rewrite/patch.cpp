@@ -1,6 +1,7 @@
 #include "rewrite/patch.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -59,17 +60,19 @@ std::vector<Node*> Patch::replace_with(Values replacements) {
   replacements.resize(node_.outputs().size());
   const std::set<std::string> kept = names_to_keep(model(), graph());
   std::vector<bool> takes_name(replacements.size());
+  std::unordered_set<const Value*> replacing;
   for (size_t position = 0; position < replacements.size(); ++position) {
     const Value* original = node_.output(position);
     Value*& replacement = replacements[position];
+    const bool is_repeat = !replacing.insert(replacement).second;
     if (original == nullptr) continue;
     const bool keeps_name = original->is_output() || kept.contains(original->name());
     if (replacement == nullptr && !original->is_used() && !keeps_name) continue;
     require_equivalent(*original, replacement);
-    const bool is_repeat = std::count(replacements.begin(), replacements.begin() + position, replacement) > 0;
     takes_name[position] = was_made_here(replacement) && !is_repeat;
     if (keeps_name && !takes_name[position]) {
       replacement = op("Identity", {replacement});
+      replacing.insert(replacement);
       takes_name[position] = true;
     }
   }
@@ -79,7 +82,7 @@ std::vector<Node*> Patch::replace_with(Values replacements) {
   maybe_unused.insert(maybe_unused.end(), made_initializers_.begin(), made_initializers_.end());
   for (const Node* made : made_nodes_) {
     // What replaces an unused output stays, as the node itself did.
-    const auto is_replacement = [&](Value* output) { return std::ranges::count(replacements, output) > 0; };
+    const auto is_replacement = [&](Value* output) { return replacing.contains(output); };
     if (std::ranges::none_of(made->outputs(), is_replacement)) maybe_unused.push_back(made->output(0));
   }
   for (size_t position = 0; position < replacements.size(); ++position) {

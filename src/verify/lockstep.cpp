@@ -15,11 +15,6 @@
 namespace nnferry {
 namespace {
 
-size_t position_of(const Value& output) {
-  const auto outputs = output.producer()->outputs();
-  return std::ranges::find(outputs, &output) - outputs.begin();
-}
-
 std::set<std::string> readers_of(const Value& value) {
   std::set<std::string> readers;
   for (const Use& use : value.uses()) readers.insert(use.node->op_type);
@@ -76,6 +71,17 @@ class Walk {
           pair_up(by_name.at(output->name()), output);
       }
     }
+  }
+
+  // Remembered, since a node may have very many outputs.
+  size_t position_of(const Value& output) {
+    const auto outputs = output.producer()->outputs();
+    if (outputs.front() == &output) return 0;
+    if (!positions_.contains(&output)) {
+      for (size_t position = 0; position < outputs.size(); ++position)
+        positions_[outputs[position]] = position;
+    }
+    return positions_.at(&output);
   }
 
   void borrow_inputs() {
@@ -261,6 +267,7 @@ class Walk {
   std::unordered_set<const Value*> left_to_chance_;
   std::unordered_map<const Value*, size_t> causes_;  // the first divergence that reaches a value
   std::unordered_map<const Value*, Comparison> comparisons_;
+  std::unordered_map<const Value*, size_t> positions_;
   bool stopped_ = false;
   Lockstep result_;
 };

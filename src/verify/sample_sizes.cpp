@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 
 namespace nnferry {
 namespace {
@@ -27,16 +28,18 @@ struct FreeNames {
 
 FreeNames free_names(const Graph& graph) {
   FreeNames names;
+  std::set<std::string> batches;
+  std::set<std::string> others;
   for (const Port& port : graph.inputs()) {
     if (port.value->has_initializer()) continue;
     bool leads = true;
     with_dims(port.declared.type, [&](const DeclaredDim& dim) {
       std::vector<std::string>& list = leads ? names.batches : names.others;
-      if (dim.name && std::ranges::count(list, *dim.name) == 0) list.push_back(*dim.name);
+      if (dim.name && (leads ? batches : others).insert(*dim.name).second) list.push_back(*dim.name);
       leads = false;
     });
   }
-  for (const std::string& batch : names.batches) std::erase(names.others, batch);
+  std::erase_if(names.others, [&](const std::string& name) { return batches.contains(name); });
   return names;
 }
 
