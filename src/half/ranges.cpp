@@ -65,7 +65,7 @@ class Surveyor {
         continue;
       }
       for (const uint32_t seed : std::exchange(pending, {})) {
-        if (found.samples.size() >= 2 && budget_.spent() > 3 * kAmpleWork) return;
+        if (found.samples.size() >= 2 && budget_.spent() > 2 * kAmpleWork) return;
         try {
           run(sampler.draw(kFlavours[seed], seed));
         } catch (const Error& error) {

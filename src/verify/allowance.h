@@ -8,7 +8,7 @@
 namespace nnferry {
 
 // Past this much, another sample needs a reason, such as a second size or a branch not yet taken.
-inline constexpr double kAmpleWork = 15e6;
+inline constexpr double kAmpleWork = 30e6;
 // Past this much on samples that the model rejected, no more are tried.
 inline constexpr double kMaxWastedWork = 600e6;
 

@@ -6,14 +6,15 @@ import pytest
 from support import nnferry
 
 HEAD = '<ir_version: 9, opset_import: ["": 19]> g (float[1] x) => (float[1] y)'
-# Each iteration makes a million elements, so that the budget ends after few.
+# Each iteration hands a million elements through many nodes, so that the budget ends after few.
+CHAIN = " ".join(f"f{step + 1} = Reshape(f{step}, s)" for step in range(100))
 LOOP = """<int64 n = {{9000000000000000000}}, float[1] one = {{1}}, int64[1] s = {{1000000}}> {{
   z = Loop({trips}, "", {start}) <body = b (int64 i, bool c, float[1] a) => (bool d, float[1] e) {{
-    d = Identity(c) f = Expand(a, s) g = Reshape(f, s) h = Reshape(g, s) k = Reshape(h, s) e = Neg(a) }}>
+    d = Identity(c) f0 = Expand(i, s) {chain} e = Neg(a) }}>
   y = Add(x, z) }}"""
 ENDLESS = {
-    "endless": LOOP.format(trips='""', start="x"),
-    "constant": LOOP.format(trips="n", start="one"),
+    "endless": LOOP.format(trips='""', start="x", chain=CHAIN),
+    "constant": LOOP.format(trips="n", start="one", chain=CHAIN),
     "samples": """<float[1,1,1,1] a = {1}, float[1,4] r = {0,0,1,1}, int64[1] n = {0}> {
       p = RoiAlign<sampling_ratio=60000>(a, r, n) q = ReduceSum<keepdims=0>(p) y = Add(x, q) }""",
 }
