@@ -2,6 +2,7 @@
 
 #include "engine/prepare.h"
 #include "rewrite/patch.h"
+#include "rewrite/replace_nodes.h"
 
 namespace nnferry::engine {
 namespace {
@@ -30,19 +31,12 @@ Values replacement_of(const Node& node, Patch& patch) {
 }  // namespace
 
 void make_static_choices(const Model& model, Graph& graph) {
-  std::vector<Node*> pending;
-  for (Node& node : graph.nodes()) pending.push_back(&node);
-  while (!pending.empty()) {
-    Node& node = *pending.back();
-    pending.pop_back();
-    if (node.erased()) continue;
+  replace_nodes(graph, [&](Node& node) -> std::optional<std::vector<Node*>> {
     Patch patch(model, node, newest_opset());
-    if (const Values values = replacement_of(node, patch); !values.empty()) {
-      for (Node* added : patch.replace_with(values)) pending.push_back(added);
-    } else {
-      for (Graph* body : node.subgraphs()) make_static_choices(model, *body);
-    }
-  }
+    const Values values = replacement_of(node, patch);
+    if (values.empty()) return std::nullopt;
+    return patch.replace_with(values);
+  });
 }
 
 }  // namespace nnferry::engine

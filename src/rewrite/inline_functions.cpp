@@ -8,6 +8,7 @@
 #include "ir/model_limits.h"
 #include "ir/traversal.h"
 #include "rewrite/patch.h"
+#include "rewrite/replace_nodes.h"
 
 namespace nnferry {
 namespace {
@@ -18,21 +19,6 @@ std::vector<Node*> inline_call(const Model& model, Node& call, const Function& f
   Patch patch(model, call, static_cast<int>(imported_opset(model.opsets).value_or(newest_opset())));
   Values outputs = patch.inline_graph(*instantiate(function, call), inputs);
   return patch.replace_with(std::move(outputs));
-}
-
-void inline_calls(const Model& model, FunctionIndex& functions, const Graph& graph) {
-  std::vector<Node*> pending;
-  for (Node& node : graph.nodes()) pending.push_back(&node);
-  while (!pending.empty()) {
-    Node& node = *pending.back();
-    pending.pop_back();
-    if (node.erased()) continue;
-    if (const Function* function = functions.callee_of(node)) {
-      for (Node* added : inline_call(model, node, *function)) pending.push_back(added);
-    } else {
-      for (const Graph* subgraph : node.subgraphs()) inline_calls(model, functions, *subgraph);
-    }
-  }
 }
 
 // The bodies' imports come in, and domains that held only functions go.
@@ -56,7 +42,11 @@ void inline_functions(Model& model) {
   if (model.functions.empty()) return;
   require_within_limits(model);
   FunctionIndex functions(model);
-  inline_calls(model, functions, *model.graph);
+  replace_nodes(*model.graph, [&](Node& node) -> std::optional<std::vector<Node*>> {
+    const Function* function = functions.callee_of(node);
+    if (function == nullptr) return std::nullopt;
+    return inline_call(model, node, *function);
+  });
   adopt_imports(model);
   model.functions.clear();
 }
