@@ -7,7 +7,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from conversion import ROOT, measure
+from processes import RELEASE_PROGRAM, fastest_of
 
 IMPORTS = "import sys, numpy, onnxruntime"
 ONNX_RUNTIME = f"""{IMPORTS}
@@ -20,7 +20,7 @@ onnxruntime.InferenceSession(sys.argv[1], options).run(None, dict(numpy.load(sys
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path, help="as written by speed_models.py")
-    parser.add_argument("--nnferry", type=Path, default=ROOT / "build/release/nnferry")
+    parser.add_argument("--nnferry", type=Path, default=RELEASE_PROGRAM)
     parser.add_argument("--turns", type=int, default=5)
     options = parser.parse_args()
 
@@ -30,8 +30,7 @@ def main() -> None:
         "ONNX Runtime": [sys.executable, "-c", ONNX_RUNTIME, model, inputs],
         "Python and its imports alone": [sys.executable, "-c", IMPORTS],
     }
-    turns = [{name: measure(call) for name, call in commands.items()} for _ in range(options.turns)]
-    best = {name: min(turn[name] for turn in turns) for name in commands}
+    best = fastest_of(commands, options.turns)
     their_seconds, their_peak = best["ONNX Runtime"]
     print("| Process | Seconds | Ratio | Peak MiB | Ratio |")
     print("|---|---:|---:|---:|---:|")

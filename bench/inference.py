@@ -11,13 +11,13 @@ from collections import defaultdict
 from pathlib import Path
 
 import onnx
+from processes import RELEASE_PROGRAM, ROOT
 
-ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT / "tests" / "judged"))
 
-import inference_coverage as coverage  # noqa: E402
-from corpus import corpus_models  # noqa: E402
-from suite import suite_cases  # noqa: E402
+import inference_coverage as coverage
+from corpus import corpus_models
+from suite import suite_cases
 
 TOOLS = ("nnferry", "onnx")
 
@@ -37,7 +37,7 @@ def infer_with(tool: str, model: onnx.ModelProto, program: Path) -> onnx.ModelPr
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--program", type=Path, default=ROOT / "build" / "release" / "nnferry")
+    parser.add_argument("--program", type=Path, default=RELEASE_PROGRAM)
     program = parser.parse_args().program
 
     rows: dict[str, dict[str, coverage.Share]] = defaultdict(lambda: defaultdict(coverage.Share))

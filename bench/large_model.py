@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import onnx
-from conversion import ROOT
+from processes import RELEASE_PROGRAM
 
 WIDTH = 4096
 MATRIX_BYTES = 4 * WIDTH * WIDTH
@@ -84,7 +84,7 @@ def measure_writing(command: list[str], source: Path) -> Usage:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--program", type=Path, default=ROOT / "build" / "release" / "nnferry")
+    parser.add_argument("--program", type=Path, default=RELEASE_PROGRAM)
     parser.add_argument("--gigabytes", type=float, default=3)
     parser.add_argument("--turns", type=int, default=3)
     options = parser.parse_args()

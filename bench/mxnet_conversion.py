@@ -11,11 +11,12 @@ import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
+from processes import ROOT
+
 sys.path.append(str(ROOT / "tests" / "judged"))
 
-from mxnet_corpus import Recording, ask_mxnet, corpus_graphs  # noqa: E402
-from mxnet_verdicts import Outcome, Verdict, judge_mx2onnx, judge_nnferry  # noqa: E402
+from mxnet_corpus import Recording, ask_mxnet, corpus_graphs
+from mxnet_verdicts import Outcome, Verdict, judge_mx2onnx, judge_nnferry
 
 
 def parse_options() -> argparse.Namespace:

@@ -11,14 +11,14 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import onnx
+from processes import RELEASE_PROGRAM, ROOT
 
-ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT / "tests" / "judged"))
 
-import moves  # noqa: E402
-from corpus import corpus_models  # noqa: E402
-from moves import Outcome, Verdict  # noqa: E402
-from suite import suite_cases  # noqa: E402
+import moves
+from corpus import corpus_models
+from moves import Outcome, Verdict
+from suite import suite_cases
 
 EXAMPLES = 3
 
@@ -56,7 +56,7 @@ def main() -> None:
         "pattern", nargs="?", default="", help="a regular expression to find in test_NAME or corpus/NAME"
     )
     parser.add_argument("--targets", type=int, nargs="+")
-    parser.add_argument("--program", type=Path, default=ROOT / "build" / "release" / "nnferry")
+    parser.add_argument("--program", type=Path, default=RELEASE_PROGRAM)
     parser.add_argument("--onnx", action="store_true", help="also run onnx's converter")
     parser.add_argument("--groups", type=int, default=20, help="how many messages to list for each verdict")
     options = parser.parse_args()

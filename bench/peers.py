@@ -96,13 +96,11 @@ def open_mxnet(_mxnet: Any, model: Path, _threads: int) -> Run:
     """Runs the checkpoint that the model was converted from."""
     sys.path.append(str(Path(__file__).resolve().parents[1] / "tools"))
     from record_mxnet_corpus import load_job, load_weights
-    from run_mxnet import bind
+    from run_mxnet import bind, fill
 
     job, symbol, inputs = load_job(model.with_suffix(""))
     executor = bind(symbol, inputs)
-    values = load_weights(job["params"]) | inputs
-    for name, array in (executor.arg_dict | executor.aux_dict).items():
-        array[:] = values.get(name, 0)
+    fill(executor, load_weights(job["params"]) | inputs)
     return lambda: [output.asnumpy() for output in executor.forward(is_train=False)]
 
 

@@ -10,7 +10,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from conversion import BUILD, ROOT, measure
+from processes import RELEASE_PROGRAM, ROOT, measure, write_resnet50
 
 sys.path.append(str(ROOT / "tests" / "judged"))
 
@@ -90,12 +90,12 @@ def compare_nodes(program: Path, peers: Path, cache: Path, scratch: Path) -> Non
 
 def compare_times(program: Path, peers: Path, scratch: Path, turns: int) -> None:
     source, result = str(scratch / "resnet50.onnx"), scratch / "simple.onnx"
-    subprocess.run([sys.executable, "-c", BUILD, source], cwd=ROOT / "bench", check=True)
+    write_resnet50(source)
     commands = {peer: [str(peers / peer), source, str(result)] for peer in PEERS}
     commands["nnferry"] = [str(program), "simplify", source, "-o", str(result), "--no-verify"]
     best = {}
     for name, command in commands.items():
-        seconds = min(measure(command)[0] for _ in range(turns))
+        seconds = min(measure(command).seconds for _ in range(turns))
         best[name] = seconds, count_operators(result).total()
     print("| ResNet-50, unverified | Nodes left | Seconds | Of the faster peer's (goal: 0.3) |")
     print("|---|---:|---:|---:|")
@@ -106,7 +106,7 @@ def compare_times(program: Path, peers: Path, scratch: Path, turns: int) -> None
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--program", type=Path, default=ROOT / "build" / "release" / "nnferry")
+    parser.add_argument("--program", type=Path, default=RELEASE_PROGRAM)
     parser.add_argument(
         "--peers", type=Path, default=Path(sys.executable).parent, help="their programs' folder"
     )

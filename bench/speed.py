@@ -20,6 +20,7 @@ from typing import Any
 import numpy as np
 import onnxruntime
 from peers import PEERS, Array, times_ms
+from processes import RELEASE_PROGRAM
 
 TOLERANCE = 1e-4  # of an output's peak
 # These have quantized, 16-bit and random models too. tests/judged holds each to the bound that suits it.
@@ -162,10 +163,9 @@ def print_rows(models: list[Path], threads: int, options: argparse.Namespace) ->
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    built = Path(__file__).resolve().parent.parent / "build/release/nnferry"
     parser.add_argument("folder", type=Path, help="as written by speed_models.py")
     parser.add_argument("pattern", nargs="?", default="^main-", help="which models, as a regular expression")
-    parser.add_argument("--nnferry", type=Path, default=built, help="the program to time")
+    parser.add_argument("--nnferry", type=Path, default=RELEASE_PROGRAM, help="the program to time")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2], help="thread counts to try")
     parser.add_argument("--rounds", type=int, default=3, help="turns that each runtime gets")
     parser.add_argument("--seconds", type=float, default=0.25, help="the length of ONNX Runtime's turn")

@@ -16,11 +16,11 @@ import networks
 import numpy as np
 import numpy.typing as npt
 import onnx
+from processes import RELEASE_PROGRAM, ROOT
 
-ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT / "tests" / "judged"))
-from corpus import corpus_models  # noqa: E402
-from mxnet_corpus import Recording, corpus_graphs  # noqa: E402
+from corpus import corpus_models
+from mxnet_corpus import Recording, corpus_graphs
 
 Feeds = dict[str, npt.NDArray[Any]]
 
@@ -87,17 +87,8 @@ def write_corpora(folder: Path, program: Path) -> None:
             continue
         path, feeds = folder / f"mxnet-{graph.name}.onnx", graph.inputs()
         options = [f"--shape={name}={','.join(map(str, array.shape))}" for name, array in feeds.items()]
-        call = [
-            program,
-            "convert",
-            graph.symbol,
-            "--params",
-            graph.trained,
-            "-o",
-            path,
-            "--no-verify",
-            *options,
-        ]
+        call = [program, "convert", graph.symbol, "--params", graph.trained, "-o", path, "--no-verify"]
+        call += options
         if subprocess.run(list(map(str, call)), capture_output=True, check=False).returncode != 0:
             print(f"{graph.name} does not convert, and is left out", file=sys.stderr)
             continue
@@ -113,7 +104,7 @@ def write_corpora(folder: Path, program: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--nnferry", type=Path, default=ROOT / "build/release/nnferry")
+    parser.add_argument("--nnferry", type=Path, default=RELEASE_PROGRAM)
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     write_built_models(arguments.folder)

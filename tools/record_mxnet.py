@@ -24,6 +24,11 @@ def encoded(array: NDArray[Any]) -> dict[str, Any]:
     return {"dtype": array.dtype.name, "shape": array.shape, "values": " ".join(map(str, numbers.flat))}
 
 
+def save_answers(name: str, answers: dict[str, Any]) -> None:
+    (DATA / f"{name}.json.xz").write_bytes(lzma.compress(json.dumps(answers).encode()))
+    print(f"{name}: recorded {len(answers)} graphs with MXNet {mx.__version__}")
+
+
 def with_sizes(shapes: str, sizes: dict[str, int]) -> Shapes:
     pairs = (word.split("=") for word in shapes.split())
     return {name: tuple(sizes.get(dim) or int(dim) for dim in dims.split(",")) for name, dims in pairs}
@@ -68,8 +73,7 @@ def main() -> None:
         for case in (case for family in families for case in family()):
             with mx.np_shape(case.numpy_shapes):
                 answers[case.name] = record(case)
-        (DATA / "answers" / f"{name}.json.xz").write_bytes(lzma.compress(json.dumps(answers).encode()))
-        print(f"{name}: recorded {len(answers)} graphs with MXNet {mx.__version__}")
+        save_answers(f"answers/{name}", answers)
 
 
 if __name__ == "__main__":

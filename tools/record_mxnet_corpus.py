@@ -16,10 +16,11 @@ from typing import Any
 
 import mxnet as mx
 import numpy as np
-from run_mxnet import Arrays, bind, save_arrays
-from seed_mxnet import draw, scale_layers
+from run_mxnet import Arrays, bind, fill, save_arrays
+from scaled_mxnet_weights import draw, scale_layers
 
 SAMPLER_RUNS = 200
+V3_RECORD = bytes.fromhex("cafa93f9")  # starts an array that was saved with NumPy's shapes
 
 
 def load_job(folder: Path) -> tuple[dict[str, Any], Any, Arrays]:
@@ -31,7 +32,9 @@ def load_job(folder: Path) -> tuple[dict[str, Any], Any, Arrays]:
 
 
 def load_weights(path: str) -> Arrays:
-    with open(path, "rb") as file, mx.np_shape(file.read(28).endswith(bytes.fromhex("cafa93f9"))):  # V3
+    with open(path, "rb") as file:
+        has_numpy_shapes = file.read(28).endswith(V3_RECORD)
+    with mx.np_shape(has_numpy_shapes):
         return {name.split(":")[-1]: array.asnumpy() for name, array in mx.nd.load(path).items()}
 
 
@@ -70,9 +73,7 @@ def run(folder: Path) -> None:
     weights = load_weights(job["params"]) if job["trained"] else seed(symbol, inputs, job["params"])
     integers = {name: array for name, array in weights.items() if array.dtype == np.int8}
     executor = bind(symbol, inputs | integers)
-    values = weights | inputs
-    for name, array in (executor.arg_dict | executor.aux_dict).items():
-        array[:] = values.get(name, 0)
+    fill(executor, weights | inputs)
 
     feeds = [inputs] * (SAMPLER_RUNS if job["kind"] == "sampler" else 1)
     if job["kind"] == "int8":

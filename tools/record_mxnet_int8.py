@@ -5,14 +5,13 @@ The processor needs VNNI: without it MKL-DNN's sums of int8 products saturate.
 
 import json
 import logging
-import lzma
 from collections.abc import Iterator
 from typing import Any
 
 import mxnet as mx
 from mxnet.contrib.quantization import quantize_model
-from mxnet_cases import DATA, S, x
-from record_mxnet import encoded
+from mxnet_cases import S, x
+from record_mxnet import encoded, save_answers
 from run_mxnet import Arrays, seeded_inputs, seeded_weights
 
 C = S.contrib
@@ -131,8 +130,7 @@ def main() -> None:
         single_operators(),
     ]
     answers = {name: record(*graph) for name, *graph in graphs}
-    (DATA / "int8.json.xz").write_bytes(lzma.compress(json.dumps(answers).encode()))
-    print(f"recorded {len(answers)} graphs with MXNet {mx.__version__}")
+    save_answers("int8", answers)
 
 
 if __name__ == "__main__":

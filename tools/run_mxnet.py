@@ -60,11 +60,15 @@ def seeded_inputs(shapes: Shapes, dtype: str = "float32") -> Arrays:
     }
 
 
-def forward(symbol: Any, weights: Arrays, inputs: Arrays) -> list[NDArray[Any]]:
-    executor = bind(symbol, inputs)
-    values = {name.split(":")[-1]: array for name, array in weights.items()} | inputs
+def fill(executor: Any, values: Arrays) -> None:
+    """Variables without a value, such as labels, become zero."""
     for name, array in (executor.arg_dict | executor.aux_dict).items():
         array[:] = values.get(name, 0)
+
+
+def forward(symbol: Any, weights: Arrays, inputs: Arrays) -> list[NDArray[Any]]:
+    executor = bind(symbol, inputs)
+    fill(executor, {name.split(":")[-1]: array for name, array in weights.items()} | inputs)
     return [output.asnumpy() for output in executor.forward(is_train=False)]
 
 

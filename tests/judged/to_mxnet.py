@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import onnx
-from data_sets import fed_inputs, read_values
 from mxnet_support import mxnet_python
 from support import assert_close, nnferry, run_onnxruntime
 
@@ -47,15 +45,3 @@ def in_mxnet(array):
 
 def serve(trips):
     mxnet_python(Path(__file__).with_name("serve_with_mxnet.py"), *(trip.folder for trip in trips))
-
-
-def suite_trip(case, root):
-    """A backend case with every input but the first as a weight."""
-    model = case.model()
-    inputs = fed_inputs(model)
-    values = read_values(case.data_sets()[0], "input", inputs)
-    for info, value in zip(inputs[1:], values[1:], strict=True):
-        model.graph.initializer.append(onnx.numpy_helper.from_array(value, info.name))
-    path = root / f"{case.name}.onnx"
-    onnx.save(model, path)
-    return Trip(root / case.name, path, {inputs[0].name: values[0]})

@@ -1,4 +1,4 @@
-"""The operators of mx.np and mx.npx. record_mxnet2.py runs the same formulas on MXNet 2."""
+"""The operators of mx.np and mx.npx. record_numpy_on_mxnet2.py runs the same formulas on MXNet 2."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace

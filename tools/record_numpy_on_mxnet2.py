@@ -1,18 +1,17 @@
 """Records the graphs that MXNet 2 exports for NumPy formulas, and its answers. Needs mxnet 2.0.0b1.
 
-python tools/record_mxnet2.py
+python tools/record_numpy_on_mxnet2.py
 """
 
 import json
-import lzma
 import os
 from typing import Any
 
 import mxnet as mx
-from mxnet_cases import DATA, SIZES, Case
+from mxnet_cases import SIZES, Case
 from mxnet_cases.numpy_operators import FORMULAS, Formulas
 from mxnet_cases.shapes import between
-from record_mxnet import encoded, feeds_for
+from record_mxnet import encoded, feeds_for, save_answers
 
 
 def new_operators(np: Any, npx: Any, x: Any, y: Any) -> list[Any]:
@@ -61,8 +60,7 @@ def main() -> None:
     os.environ["MXNET_ONEDNN_ENABLED"] = "0"
     mx.npx.set_np()
     answers = {f"mxnet2-{case.name}": record(case, each) for case, each in [*FORMULAS, (NEW, new_operators)]}
-    (DATA / "answers" / "mxnet2.json.xz").write_bytes(lzma.compress(json.dumps(answers).encode()))
-    print(f"recorded {len(answers)} graphs with MXNet {mx.__version__}")
+    save_answers("answers/mxnet2", answers)
 
 
 if __name__ == "__main__":
