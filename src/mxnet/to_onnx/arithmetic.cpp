@@ -3,27 +3,15 @@
 #include "mxnet/to_onnx/expectations.h"
 #include "mxnet/to_onnx/formulas.h"
 #include "mxnet/to_onnx/idioms.h"
+#include "mxnet/to_onnx/promotion.h"
 #include "mxnet/to_onnx/translation.h"
 
 namespace nnferry::mxnet {
 namespace {
 
-using Formula = std::function<Term(Term, Term)>;
-
-Formula standard(const char* op_type) {
-  return [=](Term a, Term b) { return binary(op_type, a, b); };
-}
-
 // MXNet's truth values are 0 and 1 in the type of the operands.
-Formula comparison(const Formula& holds) {
+BinaryFormula comparison(const BinaryFormula& holds) {
   return [=](Term a, Term b) { return holds(a, b).cast(a.dtype()); };
-}
-
-Formula logical(const char* op_type) {
-  return comparison([=](Term a, Term b) {
-    const Term left = is_nonzero(a);
-    return binary(op_type, left, is_nonzero(b));
-  });
 }
 
 // ONNX would broadcast where MXNet reports an error.
@@ -33,11 +21,11 @@ Values of_one_shape(Values values) {
   return values;
 }
 
-Translate broadcasting(const Formula& formula) {
+Translate broadcasting(const BinaryFormula& formula) {
   return [=](Builder& b, MxNode& n) -> Value* { return formula({b, n.input(0)}, {b, n.input(1)}); };
 }
 
-Translate elementwise(const Formula& formula) {
+Translate elementwise(const BinaryFormula& formula) {
   return [=](Builder& b, MxNode& n) {
     of_one_shape({n.input(0), n.input(1)});
     return broadcasting(formula)(b, n);
@@ -55,11 +43,9 @@ Value* add_n(Builder& b, MxNode& n) {
 
 enum class Side { kLeft, kRight };
 
-Translate with_scalar(const Formula& formula, Side side) {
+Translate with_scalar(const BinaryFormula& formula, Side side) {
   return [=](Builder& b, MxNode& n) -> Value* {
-    Term x(b, n.input(0));
-    if (!n.flag("is_int", true) && !is_float(x.dtype())) x = x.cast(DType::kDouble);
-    if (x.dtype() == DType::kBool) x = x.cast(DType::kInt64);
+    const Term x = promoted_for_scalar({b, n.input(0)}, n);
     const Term scalar = x.like(n.real("scalar", 1));
     // Until April 2016 an attribute chose the side.
     return n.flag("scalar_on_left", side == Side::kLeft) ? formula(scalar, x) : formula(x, scalar);
@@ -68,7 +54,7 @@ Translate with_scalar(const Formula& formula, Side side) {
 
 // One function under the names of its forms.
 struct Forms {
-  Formula formula;
+  BinaryFormula formula;
   std::string_view elementwise;
   std::string_view broadcast;
   std::string_view scalar_right;
@@ -94,9 +80,9 @@ Translations arithmetic_translations() {
       {comparison(at_least), "_greater_equal", "broadcast_greater_equal", "_greater_equal_scalar"},
       {comparison(standard("Less")), "_lesser", "broadcast_lesser", "_lesser_scalar"},
       {comparison(at_most), "_lesser_equal", "broadcast_lesser_equal", "_lesser_equal_scalar"},
-      {logical("And"), "_logical_and", "broadcast_logical_and", "_logical_and_scalar"},
-      {logical("Or"), "_logical_or", "broadcast_logical_or", "_logical_or_scalar"},
-      {logical("Xor"), "_logical_xor", "broadcast_logical_xor", "_logical_xor_scalar"},
+      {comparison(logical("And")), "_logical_and", "broadcast_logical_and", "_logical_and_scalar"},
+      {comparison(logical("Or")), "_logical_or", "broadcast_logical_or", "_logical_or_scalar"},
+      {comparison(logical("Xor")), "_logical_xor", "broadcast_logical_xor", "_logical_xor_scalar"},
   };
   Translations rows = {{"add_n", add_n, expects_its_output}};
   for (const Forms& forms : functions) {

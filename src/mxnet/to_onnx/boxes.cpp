@@ -30,11 +30,6 @@ Term numbers(Term like, const std::vector<double>& values) {
   return {like.builder(), like.builder().constant(Tensor::vector(values).cast(like.dtype()))};
 }
 
-Term count_to(Term count, DType dtype) {
-  Builder& b = count.builder();
-  return Term(b, b.integer(0)).apply("Range", {count.squeeze({0}), b.integer(1)}).cast(dtype);
-}
-
 Term columns(Term rows, int64_t first, int64_t count) {
   return rows.slice(rows.rank() - 1, first, first + count);
 }

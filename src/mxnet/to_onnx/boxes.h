@@ -19,8 +19,6 @@ inline Fact expects_images(Backwards& node) { return Fact::tensor(node.output.dt
 
 // A vector in the element type of `like`.
 Term numbers(Term like, const std::vector<double>& values);
-// 0, 1, ... up to but not `count`, which is a vector of one size.
-Term count_to(Term count, DType dtype);
 Term columns(Term rows, int64_t first, int64_t count = 1);
 Term between(Term x, Term low, Term high);
 inline Term both(Term a, Term b) { return binary("And", a, b); }

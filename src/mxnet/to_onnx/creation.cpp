@@ -31,13 +31,12 @@ Value* full(Builder& b, MxNode& n) {
   return filled(read_sizes(b, n), value, read_dtype(n));
 }
 
-Value* zeros_like(Builder& b, MxNode& n) {
-  n.ignore({"dtype"});  // MXNet keeps the type of the input
-  return filled(Term(b, n.input(0)).sizes(), 0, b.dtype(n.input(0)));
-}
-Value* ones_like(Builder& b, MxNode& n) {
-  n.ignore({"dtype"});  // MXNet keeps the type of the input
-  return filled(Term(b, n.input(0)).sizes(), 1, b.dtype(n.input(0)));
+Translate input_filled_with(double value) {
+  return [value](Builder& b, MxNode& n) -> Value* {
+    n.ignore({"dtype"});  // MXNet keeps the type of the input
+    const Term x(b, n.input(0));
+    return filled(x.sizes(), value, x.dtype());
+  };
 }
 
 Value* full_like(Builder& b, MxNode& n) {
@@ -138,8 +137,8 @@ Translations creation_translations() {
       {"_npi_zeros", zeros},
       {"_ones", ones},
       {"_zeros", zeros},
-      {"ones_like", ones_like, expects_its_output},
-      {"zeros_like", zeros_like, expects_its_output},
+      {"ones_like", input_filled_with(1), expects_its_output},
+      {"zeros_like", input_filled_with(0), expects_its_output},
   };
 }
 

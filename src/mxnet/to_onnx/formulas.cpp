@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "mxnet/to_onnx/idioms.h"
 
 namespace nnferry::mxnet {
 namespace {
@@ -31,6 +32,17 @@ Term lanczos_log_gamma(Term x) {
 }
 
 }  // namespace
+
+BinaryFormula standard(const char* op_type) {
+  return [=](Term a, Term b) { return binary(op_type, a, b); };
+}
+
+BinaryFormula logical(const char* op_type) {
+  return [=](Term a, Term b) {
+    const Term left = is_nonzero(a);
+    return binary(op_type, left, is_nonzero(b));
+  };
+}
 
 Term is_nonzero(Term x) { return x.cast(DType::kBool); }
 Term differs(Term a, Term b) { return equals(a, b).apply("Not"); }
@@ -125,11 +137,7 @@ Term floored_remainder(Term a, Term b) {
   return where(is_by_zero, a.like(0), where(has_wrong_sign, rest + b, rest));
 }
 
-Term places_along(Term x, int64_t axis) {
-  Builder& b = x.builder();
-  const Term count = x.size(axis).squeeze({0});
-  return Term(b, b.integer(0)).apply("Range", {count, b.integer(1)});
-}
+Term places_along(Term x, int64_t axis) { return count_to(x.size(axis), DType::kInt64); }
 
 Term at_least_float32(Term x) { return x.dtype() == DType::kFloat16 ? x.cast(DType::kFloat) : x; }
 

@@ -2,11 +2,18 @@
 
 // Functions that ONNX lacks, written with those that it has. Two operands have one type, and broadcast.
 
+#include <functional>
+
 #include "rewrite/term.h"
 
 namespace nnferry::mxnet {
 
+using BinaryFormula = std::function<Term(Term, Term)>;
+
+BinaryFormula standard(const char* op_type);  // that ONNX operator
+
 // These give bool.
+BinaryFormula logical(const char* op_type);  // of any numbers
 Term is_nonzero(Term x);
 Term differs(Term a, Term b);
 Term at_least(Term a, Term b);

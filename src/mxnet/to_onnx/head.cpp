@@ -36,7 +36,7 @@ Value* softmax_output(Builder& b, MxNode& n) {
     return b.op("Softmax", {x}, {{"axis", by_channel ? 1 : -1}});
   }
   // One softmax over everything but the batch.
-  return b.op("Reshape", {b.op("Softmax", {flattened(b, x)}), sizes_of(b, x, 0, b.rank(x))});
+  return b.op("Reshape", {b.op("Softmax", {flattened(b, x)}), Term(b, x).sizes(0, b.rank(x))});
 }
 
 Value* warp_ctc(Builder& b, MxNode& n) {

@@ -11,28 +11,20 @@ Value* folded(Builder& b, Value* value) {
   return value->fact.constant ? b.constant(*value->fact.constant) : value;
 }
 
-Value* sizes_of(Builder& b, Value* x, int64_t first, int64_t last) {
-  if (const std::optional<Ints> sizes = constant_sizes(part_of(b.shape(x), first, last)))
-    return b.ints(*sizes);
-  return b.op("Shape", {x}, {{"start", first}, {"end", last}});
-}
-
-Value* cast_to(Builder& b, Value* x, DType dtype) {
-  return b.dtype(x) == dtype ? x : b.op("Cast", {x}, {{"to", static_cast<int>(dtype)}});
+Term count_to(Term count, DType dtype) {
+  Builder& b = count.builder();
+  return Term(b, b.integer(0)).apply("Range", {count.squeeze({0}), b.integer(1)}).cast(dtype);
 }
 
 Value* in_precision_of(Builder& b, Value* weight, const Value* data) {
-  return is_float(b.dtype(weight)) && is_float(b.dtype(data)) ? cast_to(b, weight, b.dtype(data)) : weight;
+  if (!is_float(b.dtype(weight)) || !is_float(b.dtype(data))) return weight;
+  return Term(b, weight).cast(b.dtype(data));
 }
 
-Value* transposed(Builder& b, Value* x, const Ints& order) {
-  return order == iota(b.rank(x)) ? x : b.op("Transpose", {x}, {{"perm", order}});
-}
-
-Value* with_axes_swapped(Builder& b, Value* x, int64_t first, int64_t second) {
-  Ints order = iota(b.rank(x));
-  std::swap(order[normalize_axis(first, b.rank(x))], order[normalize_axis(second, b.rank(x))]);
-  return transposed(b, x, order);
+Term with_axes_swapped(Term x, int64_t first, int64_t second) {
+  Ints order = iota(x.rank());
+  std::swap(order[normalize_axis(first, x.rank())], order[normalize_axis(second, x.rank())]);
+  return x.transpose(order);
 }
 
 Value* flattened(Builder& b, Value* x) { return b.rank(x) == 2 ? x : b.op("Flatten", {x}); }
@@ -42,11 +34,11 @@ bool has_channels_last(AttributeReader& attributes) {
 }
 
 Value* to_channels_first(Builder& b, Value* x) {
-  return transposed(b, x, joined({0, b.rank(x) - 1}, iota(b.rank(x) - 2, 1)));
+  return Term(b, x).transpose(joined({0, b.rank(x) - 1}, iota(b.rank(x) - 2, 1)));
 }
 
 Value* to_channels_last(Builder& b, Value* x) {
-  return transposed(b, x, joined(joined({0}, iota(b.rank(x) - 2, 2)), {1}));
+  return Term(b, x).transpose(joined(joined({0}, iota(b.rank(x) - 2, 2)), {1}));
 }
 
 Ints read_kernel(AttributeReader& attributes) {

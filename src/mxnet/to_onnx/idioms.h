@@ -5,20 +5,19 @@
 #include <string_view>
 
 #include "mxnet/to_onnx/mx_node.h"
+#include "rewrite/term.h"
 
 namespace nnferry::mxnet {
 
 // The value as an initializer if inference has computed it, so that the nodes behind it disappear.
 Value* folded(Builder& b, Value* value);
-// The sizes of the axes from `first` up to but not `last`, as an int64 vector.
-Value* sizes_of(Builder& b, Value* x, int64_t first, int64_t last);
+// 0, 1, ... up to but not `count`, which is a vector of one size.
+Term count_to(Term count, DType dtype);
 
-Value* cast_to(Builder& b, Value* x, DType dtype);
 // A float weight in the precision of the float data that it meets, as MXNet converts it on loading.
 Value* in_precision_of(Builder& b, Value* weight, const Value* data);
 
-Value* transposed(Builder& b, Value* x, const Ints& order);
-Value* with_axes_swapped(Builder& b, Value* x, int64_t first, int64_t second);
+Term with_axes_swapped(Term x, int64_t first, int64_t second);
 // To two axes, keeping the first.
 Value* flattened(Builder& b, Value* x);
 

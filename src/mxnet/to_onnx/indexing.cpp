@@ -100,7 +100,7 @@ Value* select(Builder& b, MxNode& n) {
 Value* boolean_mask(Builder& b, MxNode& n) {
   const int64_t axis = n.integer("axis", 0);
   if (axis != 0) unsupported("attribute 'axis' is {}; MXNet computes only axis 0", axis);
-  return b.op("Compress", {n.input(0), cast_to(b, n.input(1), DType::kBool)}, {{"axis", axis}});
+  return b.op("Compress", {n.input(0), Term(b, n.input(1)).cast(DType::kBool)}, {{"axis", axis}});
 }
 
 // Every tensor is dense in ONNX.

@@ -19,11 +19,11 @@ Value* transpose(Builder& b, MxNode& n) {
     std::ranges::reverse(order);
   }
   require_rank(x, std::ssize(order));
-  return transposed(b, x, normalize_axes(order, b.rank(x)));
+  return Term(b, x).transpose(normalize_axes(order, b.rank(x)));
 }
 
 Value* swap_axis(Builder& b, MxNode& n) {
-  return with_axes_swapped(b, n.input(0), n.integer("dim1", 0), n.integer("dim2", 0));
+  return with_axes_swapped({b, n.input(0)}, n.integer("dim1", 0), n.integer("dim2", 0));
 }
 
 Value* concatenate(Builder& b, MxNode& n) {
@@ -94,10 +94,7 @@ Value* space_to_depth(Builder& b, MxNode& n) {
   return b.op("SpaceToDepth", {n.input(0)}, {{"blocksize", n.positive("block_size")}});
 }
 
-Fact expects_image(Backwards& node) {
-  return Fact::tensor(node.output.dtype,
-                      Shape{Dim::unknown(), Dim::unknown(), Dim::unknown(), Dim::unknown()});
-}
+Fact expects_image(Backwards& node) { return Fact::tensor(node.output.dtype, unknown_shape(4)); }
 
 }  // namespace
 

@@ -16,19 +16,16 @@ Term matrices(Builder& b, MxNode& n, size_t position) {
   return x;
 }
 
-Term swapped(Term x, int64_t first, int64_t second) {
-  return {x.builder(), with_axes_swapped(x.builder(), x, first, second)};
-}
-Term flipped_if(bool flips, Term x) { return flips ? swapped(x, -2, -1) : x; }
+Term flipped_if(bool flips, Term x) { return flips ? with_axes_swapped(x, -2, -1) : x; }
 Term scaled(Term x, double factor) { return factor == 1 ? x : x * factor; }
 
 // `axis` holds the rows.
 Term general_product(Builder& b, MxNode& n) {
   const int64_t axis = n.integer("axis", -2);
-  const Term left = flipped_if(n.flag("transpose_a"), swapped(matrices(b, n, 0), axis, -2));
-  const Term right = flipped_if(n.flag("transpose_b"), swapped(matrices(b, n, 1), axis, -2));
+  const Term left = flipped_if(n.flag("transpose_a"), with_axes_swapped(matrices(b, n, 0), axis, -2));
+  const Term right = flipped_if(n.flag("transpose_b"), with_axes_swapped(matrices(b, n, 1), axis, -2));
   require_rank(right, left.rank());
-  return scaled(swapped(left.apply("MatMul", {right}), axis, -2), n.real("alpha", 1));
+  return scaled(with_axes_swapped(left.apply("MatMul", {right}), axis, -2), n.real("alpha", 1));
 }
 
 Value* gemm2(Builder& b, MxNode& n) { return general_product(b, n); }
@@ -42,7 +39,7 @@ Value* gemm(Builder& b, MxNode& n) {
 
 Value* syrk(Builder& b, MxNode& n) {
   const Term x = matrices(b, n, 0);
-  const Term flipped = swapped(x, -2, -1);
+  const Term flipped = with_axes_swapped(x, -2, -1);
   return scaled(n.flag("transpose") ? flipped.apply("MatMul", {x}) : x.apply("MatMul", {flipped}),
                 n.real("alpha", 1));
 }

@@ -11,14 +11,8 @@
 namespace nnferry::mxnet {
 namespace {
 
-using Formula = std::function<Term(Term, Term)>;
-
-Formula standard(const char* op_type) {
-  return [=](Term a, Term b) { return binary(op_type, a, b); };
-}
-
 // ONNX neither adds nor orders booleans.
-Formula numeric(const Formula& formula) {
+BinaryFormula numeric(const BinaryFormula& formula) {
   return [=](Term a, Term b) {
     if (a.dtype() != DType::kBool) return formula(a, b);
     const Term left = a.cast(DType::kInt32);
@@ -26,21 +20,14 @@ Formula numeric(const Formula& formula) {
   };
 }
 
-Formula real(const Formula& formula) {
+BinaryFormula real(const BinaryFormula& formula) {
   return [=](Term a, Term b) {
     const Term left = as_real(a);
     return formula(left, as_real(b));
   };
 }
 
-Formula logical(const char* op_type) {
-  return [=](Term a, Term b) {
-    const Term left = is_nonzero(a);
-    return binary(op_type, left, is_nonzero(b));
-  };
-}
-
-Formula bitwise(const std::string& op_type) {
+BinaryFormula bitwise(const std::string& op_type) {
   return
       [=](Term a, Term b) { return binary(a.dtype() == DType::kBool ? op_type : "Bitwise" + op_type, a, b); };
 }
@@ -68,7 +55,7 @@ Term angle(Term rise, Term run) {
   return where(is_behind, principal + half_turn, principal);
 }
 
-Translate of_tensors(const Formula& formula) {
+Translate of_tensors(const BinaryFormula& formula) {
   return [=](Builder& b, MxNode& n) -> Value* {
     n.ignore({"in_place"});
     const auto [left, right] = promoted_pair(b, n);
@@ -76,12 +63,11 @@ Translate of_tensors(const Formula& formula) {
   };
 }
 
-Translate with_scalar(const Formula& formula, bool scalar_first, bool is_division) {
+Translate with_scalar(const BinaryFormula& formula, bool scalar_first, bool is_division) {
   return [=](Builder& b, MxNode& n) -> Value* {
     Term x(b, n.input(0));
     if (is_division) x = as_real(x);
-    if (!n.flag("is_int", true) && !is_float(x.dtype())) x = x.cast(DType::kDouble);
-    if (x.dtype() == DType::kBool) x = x.cast(DType::kInt64);
+    x = promoted_for_scalar(x, n);
     const Term scalar = x.like(n.real("scalar", 1));
     return scalar_first ? formula(scalar, x) : formula(x, scalar);
   };
@@ -110,7 +96,7 @@ Value* where_scalars(Builder& b, MxNode& n) {
 
 // One function under the names of its forms.
 struct Forms {
-  Formula formula;
+  BinaryFormula formula;
   std::string_view tensors;
   std::string_view scalar_second = {};
   std::string_view scalar_first = {};

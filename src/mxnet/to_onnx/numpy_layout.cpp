@@ -54,7 +54,7 @@ Value* rotate(Builder& b, MxNode& n) {
       normalize_axes(n.has("axes") ? n.tuple("axes", 2, -kMaxRank, std::nullopt) : Ints{0, 1}, x.rank());
   const int64_t turns = n.integer("k", 1) & 3;
   if (turns % 2 == 0) return turns == 0 ? x : reversed(x, axes);
-  return with_axes_swapped(b, reversed(x, {axes[turns == 1 ? 1 : 0]}), axes[0], axes[1]);
+  return with_axes_swapped(reversed(x, {axes[turns == 1 ? 1 : 0]}), axes[0], axes[1]);
 }
 
 // New axes go in front, except that the third goes last.

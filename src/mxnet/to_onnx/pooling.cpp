@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "mxnet/to_onnx/boxes.h"
+#include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/translation.h"
 #include "mxnet/upgrade.h"
 
@@ -98,7 +98,7 @@ Value* average_of_any_window(Term x, const Windows& w, bool count_pad) {
     const int64_t kernel = w.kernel[axis - 2];
     const int64_t pad = w.pad[axis - 2];
     const int64_t margin = count_pad ? pad : 0;
-    const Term starts = boxes::count_to(means.size(axis), DType::kFloat) * w.stride[axis - 2] - pad;
+    const Term starts = count_to(means.size(axis), DType::kFloat) * w.stride[axis - 2] - pad;
     const Term ends = binary("Min", starts + kernel, x.size(axis).cast(DType::kFloat) + margin);
     const Term extent = ends - binary("Max", starts, -margin);
     const Term share = (x.rank() == 5 ? extent : binary("Max", extent, 1)) / kernel;

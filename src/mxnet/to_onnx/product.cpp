@@ -12,7 +12,8 @@ Value* fully_connected(Builder& b, MxNode& n) {
   Value* bias = n.flag("no_bias") ? nullptr : in_precision_of(b, n.weight(2, {units}), x);
   require_width(b.dim(x, -1), b.dim(weight, 1), "features");
   if (b.rank(x) == 2) return b.op("Gemm", {x, weight, bias}, {{"transB", 1}});
-  Value* y = b.op("MatMul", {x, with_axes_swapped(b, weight, 0, 1)});
+  // Not through Term, which would fold a small dequantized weight to floats.
+  Value* y = b.op("MatMul", {x, b.op("Transpose", {weight}, {{"perm", Ints{1, 0}}})});
   return bias == nullptr ? y : b.op("Add", {y, bias});
 }
 
@@ -35,7 +36,7 @@ Value* batch_dot(Builder& b, MxNode& n) {
   unify(part_of(b.shape(left), 0, rank - 2), part_of(b.shape(right), 0, rank - 2),
         "the batch sizes of its inputs");
 
-  const auto flipped = [&](Value* x) { return with_axes_swapped(b, x, -2, -1); };
+  const auto flipped = [&](Value* x) -> Value* { return with_axes_swapped({b, x}, -2, -1); };
   const bool flip_left = n.flag("transpose_a");
   const bool flip_right = n.flag("transpose_b");
   if (flip_left && flip_right) return flipped(b.op("MatMul", {right, left}));

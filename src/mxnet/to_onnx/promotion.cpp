@@ -33,6 +33,11 @@ std::pair<Term, Term> promoted_pair(Builder& b, MxNode& n, size_t first) {
   return {left.cast(type), right.cast(type)};
 }
 
+Term promoted_for_scalar(Term x, MxNode& n) {
+  if (!n.flag("is_int", true) && !is_float(x.dtype())) return x.cast(DType::kDouble);
+  return x.dtype() == DType::kBool ? x.cast(DType::kInt64) : x;
+}
+
 Term as_real(Term x) { return is_float(x.dtype()) ? x : x.cast(DType::kFloat); }
 
 }  // namespace nnferry::mxnet

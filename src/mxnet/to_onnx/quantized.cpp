@@ -104,8 +104,7 @@ Translate layer(const std::string& op) {
     if (op == "Convolution" && operands[0].steps.dtype() == DType::kUint8) {
       n.note(
           "_contrib_quantized_conv scales its result and bias as the float layer needs; MXNet 1.9 does not "
-          "for "
-          "uint8 data, so its answers differ");
+          "for uint8 data, so its answers differ");
     }
     return Quantized::product(as_float(b, n, op, reals(operands)), operands[0], operands[1]).outputs();
   };

@@ -48,7 +48,7 @@ Flow standard_layer(const RnnLayout& layout, std::span<const CellWeights> cells,
   Values inputs = {in.sequence, stacked(&CellWeights::input, cells[0].input.shape()),
                    stacked(&CellWeights::recurrent, cells[0].recurrent.shape()),
                    stacked(&CellWeights::biases, {2 * layout.rows()}),
-                   lengths == nullptr ? nullptr : cast_to(b, lengths, DType::kInt32)};
+                   lengths == nullptr ? nullptr : static_cast<Value*>(Term(b, lengths).cast(DType::kInt32))};
   inputs.insert(inputs.end(), in.states.begin(), in.states.end());
 
   Attributes attributes = {{"hidden_size", layout.hidden}};

@@ -182,8 +182,9 @@ Value* deformable_pooling(Builder& b, MxNode& n) {
   const Term steps = concat({binary("Mod", sample, samples), sample / samples}, 4).cast(maps.dtype());
   const Term exact = start + steps * (grid.size / grid.side / samples);
   const Term last = grid.map_size() - 1;
-  const Term counts =
-      negated(either(exact<-0.5, exact> last + 0.5)).cast(maps.dtype()).reduce("ReduceMin", {4});
+  const Term is_before = exact < -0.5;
+  const Term is_beyond = exact > last + 0.5;
+  const Term counts = negated(either(is_before, is_beyond)).cast(maps.dtype()).reduce("ReduceMin", {4});
 
   const Term point = between(exact, maps.like(0), last);
   const Term low = point.apply("Floor");

@@ -14,7 +14,7 @@ enum Code : int64_t { kCopy = 0, kInfer = -1, kCopyRest = -2, kMerge = -3, kSpli
 constexpr int64_t kNumpyCodes[] = {kInfer, kCopy, kDropOne, kCopyRest, kMerge, kSplit};
 
 // One size of the result: the product of some of the input's sizes over a divisor, or else `literal`.
-struct Size {
+struct ResultSize {
   Ints axes;
   int64_t divisor = 1;
   int64_t literal = kInfer;
@@ -37,9 +37,9 @@ class CodeReader {
     std::ranges::reverse(axes_);
   }
 
-  std::vector<Size> read() {
+  std::vector<ResultSize> read() {
     while (position_ < codes_.size()) read_entry();
-    check(std::ranges::count_if(sizes_, &Size::is_inferred) <= 1);
+    check(std::ranges::count_if(sizes_, &ResultSize::is_inferred) <= 1);
     if (reverse_) std::ranges::reverse(sizes_);
     return sizes_;
   }
@@ -96,7 +96,7 @@ class CodeReader {
     const Dim remainder = least == kInfer ? floor_mod(input_[axis], most) : input_[axis] - least * most;
     check(equal(remainder, 0) != Truth::kNo);
     for (const int64_t part : parts)
-      sizes_.push_back(part == kInfer ? Size{{axis}, most} : Size{.literal = part});
+      sizes_.push_back(part == kInfer ? ResultSize{{axis}, most} : ResultSize{.literal = part});
   }
 
   const Shape& input_;
@@ -107,7 +107,7 @@ class CodeReader {
   bool is_numpy_;
   size_t position_ = 0;
   size_t cursor_ = 0;
-  std::vector<Size> sizes_;
+  std::vector<ResultSize> sizes_;
 };
 
 // In the old `target_shape`, 0 means that the size is inferred.
@@ -125,7 +125,7 @@ Ints read_codes(MxNode& n) {
 }
 
 // What ONNX's Reshape takes for this size at this index, if a constant will do.
-std::optional<int64_t> constant_entry(const Size& size, int64_t index, const Shape& input) {
+std::optional<int64_t> constant_entry(const ResultSize& size, int64_t index, const Shape& input) {
   if (size.axes.empty()) return size.literal;
   if (size.axes == Ints{index} && size.divisor == 1) return kCopy;
   Dim total = 1;
@@ -133,19 +133,19 @@ std::optional<int64_t> constant_entry(const Size& size, int64_t index, const Sha
   return floor_div(total, size.divisor).constant();
 }
 
-Value* computed_entry(Builder& b, const Size& size, Value* x) {
+Value* computed_entry(Builder& b, const ResultSize& size, Value* x) {
   Value* entry = nullptr;
   for (const int64_t axis : size.axes) {
-    Value* factor = sizes_of(b, x, axis, axis + 1);
+    Value* factor = Term(b, x).sizes(axis, axis + 1);
     entry = entry == nullptr ? factor : b.op("Mul", {entry, factor});
   }
   return size.divisor == 1 ? entry : b.op("Div", {entry, b.ints({size.divisor})});
 }
 
-Value* reshaped(Builder& b, Value* x, const std::vector<Size>& sizes) {
+Value* reshaped(Builder& b, Value* x, const std::vector<ResultSize>& sizes) {
   // One size that no constant states can be left for ONNX to infer.
   Ints entries;
-  for (const Size& size : sizes) {
+  for (const ResultSize& size : sizes) {
     entries.push_back(constant_entry(size, std::ssize(entries), b.shape(x)).value_or(kInfer));
   }
   if (std::ranges::count(entries, kInfer) <= 1) return b.op("Reshape", {x, b.ints(entries)});

@@ -31,9 +31,9 @@ Value* crop(Builder& b, MxNode& n) {
   }
   if (kept == part_of(b.shape(x), 2, 4)) return x;
 
-  Value* size = like != nullptr ? sizes_of(b, like, 2, 4) : b.ints(*constant_sizes(kept));
+  Value* size = like != nullptr ? Term(b, like).sizes(2, 4) : b.ints(*constant_sizes(kept));
   Value* start = b.ints(offset);
-  if (centered) start = folded(b, b.op("Div", {b.op("Sub", {sizes_of(b, x, 2, 4), size}), b.integer(2)}));
+  if (centered) start = folded(b, b.op("Div", {b.op("Sub", {Term(b, x).sizes(2, 4), size}), b.integer(2)}));
   Value* end = centered || offset != Ints{0, 0} ? folded(b, b.op("Add", {start, size})) : size;
   return b.op("Slice", {x, start, end, b.ints({2, 3})});
 }
@@ -53,7 +53,7 @@ Value* enlarged_like(Builder& b, Value* x, Value* like) {
             to_string(b.shape(like)));
   }
   if (factor == 1) return x;
-  Value* sizes = b.op("Concat", {sizes_of(b, x, 0, 2), sizes_of(b, like, 2, 4)}, {{"axis", 0}});
+  Value* sizes = b.op("Concat", {Term(b, x).sizes(0, 2), Term(b, like).sizes(2, 4)}, {{"axis", 0}});
   return repeat_pixels(b, x, nullptr, folded(b, sizes));
 }
 

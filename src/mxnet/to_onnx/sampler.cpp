@@ -54,7 +54,7 @@ Value* spatial_transformer(Builder& b, MxNode& n) {
 // The windows of a deformable convolution. ONNX's DeformConv would not do: its edges are those of the
 // modulated kind only, and before opset 19 it needs fixed sizes.
 struct Deformation : Window {
-  Dim places_along(Term x, int axis) const {
+  Dim windows_along(Term x, int axis) const {
     return floor_div(x.dim(axis + 2) + Dim(pad[axis]) * 2 - span(axis), stride[axis]) + 1;
   }
 
@@ -82,8 +82,8 @@ Value* deformable_convolution(Builder& b, MxNode& n, bool modulated) {
   const int64_t offset_groups = n.positive("num_deformable_group", 1);
   const Term x = shaped_input(b, n, 0, unknown_shape(4));
   const auto per_tap = [&](size_t position, int64_t count) {
-    const Shape shape = {x.dim(0), Dim(offset_groups) * count * taps, d.places_along(x, 0),
-                         d.places_along(x, 1)};
+    const Shape shape = {x.dim(0), Dim(offset_groups) * count * taps, d.windows_along(x, 0),
+                         d.windows_along(x, 1)};
     return shaped_input(b, n, position, shape);
   };
   const size_t weight_position = modulated ? 3 : 2;

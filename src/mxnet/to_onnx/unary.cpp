@@ -10,18 +10,18 @@
 namespace nnferry::mxnet {
 namespace {
 
-using Formula = std::function<Term(Term)>;
+using UnaryFormula = std::function<Term(Term)>;
 
-Formula standard(const char* op_type) {
+UnaryFormula standard_unary(const char* op_type) {
   return [=](Term x) { return x.apply(op_type); };
 }
 
-Translation exact(std::string_view op, const Formula& formula) {
+Translation exact(std::string_view op, const UnaryFormula& formula) {
   return {op, [=](Builder& b, MxNode& n) -> Value* { return formula({b, n.input(0)}); }, expects_its_output};
 }
 
 // MXNet computes these for integers in float32, and truncates the result.
-Translation real(std::string_view op, const Formula& formula) {
+Translation real(std::string_view op, const UnaryFormula& formula) {
   return exact(op, [=](Term x) {
     return is_float(x.dtype()) ? formula(x) : formula(x.cast(DType::kFloat)).cast(x.dtype());
   });
@@ -50,11 +50,11 @@ DType target_type(MxNode& n) {
   return *dtype;
 }
 
-Value* cast(Builder& b, MxNode& n) { return cast_to(b, n.input(0), target_type(n)); }
+Value* cast(Builder& b, MxNode& n) { return Term(b, n.input(0)).cast(target_type(n)); }
 
 // Mixed precision leaves the other types alone.
 Value* in_mixed_precision(Builder& b, Value* x, DType to) {
-  return b.dtype(x) == DType::kFloat || b.dtype(x) == DType::kFloat16 ? cast_to(b, x, to) : x;
+  return b.dtype(x) == DType::kFloat || b.dtype(x) == DType::kFloat16 ? Term(b, x).cast(to) : x;
 }
 
 Value* amp_cast(Builder& b, MxNode& n) { return in_mixed_precision(b, n.input(0), target_type(n)); }
@@ -87,17 +87,17 @@ Translations unary_translations() {
       {"smooth_l1", smooth_l1, expects_its_output},
       {"_contrib_quadratic", quadratic, expects_its_output},
 
-      exact("abs", standard("Abs")),
+      exact("abs", standard_unary("Abs")),
       exact("logical_not", [](Term x) { return is_nonzero(x).apply("Not").cast(x.dtype()); }),
-      exact("negative", standard("Neg")),
+      exact("negative", standard_unary("Neg")),
       exact("relu", relu),
-      exact("sign", standard("Sign")),
-      exact("_contrib_sign_ste", standard("Sign")),
+      exact("sign", standard_unary("Sign")),
+      exact("_contrib_sign_ste", standard_unary("Sign")),
       exact("square", [](Term x) { return x * x; }),
 
-      real("ceil", standard("Ceil")),
+      real("ceil", standard_unary("Ceil")),
       real("fix", truncated),
-      real("floor", standard("Floor")),
+      real("floor", standard_unary("Floor")),
       real("rint", rounded_ties_down),
       real("round", rounded_ties_away),
       real("_contrib_round_ste", rounded_ties_away),
@@ -105,40 +105,40 @@ Translations unary_translations() {
 
       real("cbrt", cube_root),
       real("rcbrt", [](Term x) { return cube_root(x).apply("Reciprocal"); }),
-      real("reciprocal", standard("Reciprocal")),
+      real("reciprocal", standard_unary("Reciprocal")),
       real("rsqrt", [](Term x) { return x.apply("Sqrt").apply("Reciprocal"); }),
-      real("sqrt", standard("Sqrt")),
+      real("sqrt", standard_unary("Sqrt")),
 
-      real("exp", standard("Exp")),
+      real("exp", standard_unary("Exp")),
       real("expm1", exp_minus_one),
-      real("log", standard("Log")),
+      real("log", standard_unary("Log")),
       real("log10", [](Term x) { return x.apply("Log") / ln10; }),
       real("log1p", log_of_one_plus),
       real("log2", [](Term x) { return x.apply("Log") / ln2; }),
 
-      real("arccos", standard("Acos")),
-      real("arccosh", standard("Acosh")),
-      real("arcsin", standard("Asin")),
-      real("arcsinh", standard("Asinh")),
-      real("arctan", standard("Atan")),
-      real("arctanh", standard("Atanh")),
-      real("cos", standard("Cos")),
-      real("cosh", standard("Cosh")),
+      real("arccos", standard_unary("Acos")),
+      real("arccosh", standard_unary("Acosh")),
+      real("arcsin", standard_unary("Asin")),
+      real("arcsinh", standard_unary("Asinh")),
+      real("arctan", standard_unary("Atan")),
+      real("arctanh", standard_unary("Atanh")),
+      real("cos", standard_unary("Cos")),
+      real("cosh", standard_unary("Cosh")),
       real("degrees", [](Term x) { return x * (180 / pi); }),
       real("radians", [](Term x) { return x * (pi / 180); }),
-      real("sin", standard("Sin")),
-      real("sinh", standard("Sinh")),
-      real("tan", standard("Tan")),
-      real("tanh", standard("Tanh")),
+      real("sin", standard_unary("Sin")),
+      real("sinh", standard_unary("Sinh")),
+      real("tan", standard_unary("Tan")),
+      real("tanh", standard_unary("Tanh")),
 
-      real("erf", standard("Erf")),
+      real("erf", standard_unary("Erf")),
       real("erfinv", inverse_erf),
       real("gamma", gamma_function),
       real("gammaln", log_gamma),
       real("log_sigmoid", log_sigmoid),
-      real("mish", standard("Mish")),
-      real("sigmoid", standard("Sigmoid")),
-      real("softsign", standard("Softsign")),
+      real("mish", standard_unary("Mish")),
+      real("sigmoid", standard_unary("Sigmoid")),
+      real("softsign", standard_unary("Softsign")),
   };
 }
 
