@@ -34,12 +34,20 @@ bool follows_an_input(const Node& node, size_t output) {
 
 }  // namespace
 
-bool is_any_of(const Node& node, std::initializer_list<std::string_view> operators) {
-  return std::ranges::any_of(operators, [&](std::string_view op) { return node.is(op); });
-}
-
 bool is_float32(const Value* value) {
   return value != nullptr && value->fact.kind == Kind::kTensor && value->fact.dtype == DType::kFloat;
+}
+
+Values floats_among(std::span<Value* const> values) {
+  Values floats(values.begin(), values.end());
+  std::erase_if(floats, [](const Value* value) { return !is_float32(value); });
+  return floats;
+}
+
+Values floats_around(const Node& node) {
+  Values floats = floats_among(node.inputs());
+  for (Value* output : floats_among(node.outputs())) floats.push_back(output);
+  return floats;
 }
 
 std::optional<Tensor> stored_tensor(const Value& value) {

@@ -2,20 +2,21 @@
 
 // What single nodes and values can do in float16.
 
-#include <initializer_list>
 #include <optional>
-#include <string_view>
+#include <span>
 #include <vector>
 
 #include "ir/model.h"
+#include "ir/op_types.h"
 
 namespace nnferry::half {
 
 // A constant with more elements is a weight: it is worth a Cast, and is never stored twice.
 inline constexpr int64_t kSmallConstant = 1024;
 
-bool is_any_of(const Node& node, std::initializer_list<std::string_view> operators);
 bool is_float32(const Value* value);  // a tensor; false for null
+Values floats_among(std::span<Value* const> values);
+Values floats_around(const Node& node);  // its inputs, then its outputs
 
 // The elements of an initializer or a Constant.
 std::optional<Tensor> stored_tensor(const Value& value);

@@ -5,6 +5,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "half/hazards.h"
+#include "half/islands.h"
 #include "half/operators.h"
 #include "ir/traversal.h"
 
@@ -13,7 +15,6 @@ namespace {
 
 constexpr double kLargest = 65504;
 constexpr double kLargestActivation = kLargest / 4;  // other inputs reach further than the samples
-constexpr double kSmallestNormal = 0x1p-14;
 
 constexpr std::string_view kNoKernel = "no float16 kernel";
 constexpr std::string_view kFragile = "ONNX Runtime cannot load this Transpose and MatMul in float16";
@@ -30,60 +31,6 @@ constexpr std::string_view kMixed = "the model itself widens them from 16 bits";
 constexpr std::string_view kNotWorthCasts = "not worth the Casts around them";
 
 using ValueSet = std::unordered_set<const Value*>;
-
-Values floats_among(std::span<Value* const> values) {
-  Values floats(values.begin(), values.end());
-  std::erase_if(floats, [](const Value* value) { return !is_float32(value); });
-  return floats;
-}
-
-Values floats_around(const Node& node) {
-  Values floats = floats_among(node.inputs());
-  for (Value* output : floats_among(node.outputs())) floats.push_back(output);
-  return floats;
-}
-
-bool is_read_by(const Value* value, std::initializer_list<std::string_view> operators) {
-  return value != nullptr &&
-         std::ranges::any_of(value->uses(), [&](const Use& use) { return is_any_of(*use.node, operators); });
-}
-
-bool is_wide_integer(const Value* value) {
-  return value != nullptr && is_integer(value->fact.dtype) && bit_width(value->fact.dtype) > 8;
-}
-
-// Whether each element counts however small it is beside the others.
-bool magnifies(const Use& use) {
-  if (use.node->is("Div")) return use.position == 1;
-  if (use.node->is("BatchNormalization")) {
-    const Attribute* epsilon = use.node->attribute("epsilon");
-    return use.position == 4 && epsilon != nullptr && epsilon->floats < std::vector<float>{1e-6F};
-  }
-  return is_any_of(*use.node, {"Log", "Reciprocal", "Sqrt"});
-}
-
-bool vanishes(const Value& value, const Range& range) {
-  return range.least < kSmallestNormal &&
-         (range.peak < kSmallestNormal || std::ranges::any_of(value.uses(), magnifies));
-}
-
-bool sums_squares(const Node& node) {
-  const bool squares = node.is("Pow") || (node.is("Mul") && node.input(0) == node.input(1));
-  return is_any_of(node, {"ReduceL2", "ReduceSumSquare"}) ||
-         (squares && is_read_by(node.output(), {"ReduceMean", "ReduceSum", "GlobalAveragePool"}));
-}
-
-// The operands that say where or how many, so that a rounded one means something else.
-Values exact_operands(const Node& node) {
-  const auto inputs = node.inputs();
-  if (inputs.empty()) return {};
-  if (is_any_of(node, {"Resize", "Upsample", "GridSample", "RoiAlign", "MaxRoiPool"}))
-    return floats_among(inputs.subspan(1));
-  if (node.is("OneHot")) return floats_among(inputs.first(inputs.size() - 1));
-  const bool is_discrete = is_any_of(node, {"Range", "Floor", "Ceil", "Round", "Mod", "Equal"}) ||
-                           (is_any_of(node, {"Cast", "CastLike"}) && is_wide_integer(node.output()));
-  return is_discrete ? floats_among(inputs) : Values{};
-}
 
 class Planner {
  public:
@@ -105,7 +52,8 @@ class Planner {
     if (!survey_.samples.empty()) {
       for (const Node* node : nodes_) keep_by_activations(*node);
     }
-    keep_idle_islands();
+    const auto is_kept = [&](const Node* node) { return reasons_.contains(node); };
+    for (const Node* node : idle_islands(nodes_, is_kept)) keep(*node, kNotWorthCasts);
     Plan result;
     for (const Node* node : nodes_) {
       if (reasons_.contains(node)) {
@@ -253,44 +201,6 @@ class Planner {
       } else if (vanishes(*value, seen->second)) {
         keep(node, kTinyActivation);
       }
-    }
-  }
-
-  std::vector<const Node*> neighbours(const Node& node, ValueSet& crossed) const {
-    std::vector<const Node*> found;
-    for (const Value* value : floats_around(node)) {
-      if (stored_tensor(*value) || !crossed.insert(value).second) continue;
-      if (value->producer() != nullptr) found.push_back(value->producer());
-      for (const Use& use : value->uses()) found.push_back(use.node);
-    }
-    return found;
-  }
-
-  static bool gains(const Node& node) {
-    return is_layer(node) || std::ranges::any_of(floats_among(node.inputs()), [](const Value* input) {
-             const std::optional<Tensor> stored = stored_tensor(*input);
-             return stored && stored->size() > kSmallConstant;
-           });
-  }
-
-  // Connected nodes beside float32 ones, with no layer or weight among them.
-  void keep_idle_islands() {
-    std::unordered_set<const Node*> unvisited(nodes_.begin(), nodes_.end());
-    std::erase_if(unvisited, [&](const Node* node) { return reasons_.contains(node); });
-    ValueSet crossed;
-    for (const Node* start : nodes_) {
-      if (unvisited.erase(start) == 0) continue;
-      std::vector<const Node*> island = {start};
-      bool borders_float32 = false;
-      for (size_t next = 0; next < island.size(); ++next) {
-        for (const Node* neighbour : neighbours(*island[next], crossed)) {
-          borders_float32 = borders_float32 || reasons_.contains(neighbour);
-          if (unvisited.erase(neighbour) > 0) island.push_back(neighbour);
-        }
-      }
-      if (!borders_float32 || std::ranges::any_of(island, [](const Node* node) { return gains(*node); }))
-        continue;
-      for (const Node* node : island) keep(*node, kNotWorthCasts);
     }
   }
 

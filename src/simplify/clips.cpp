@@ -42,7 +42,7 @@ void merge_clips(Edit& edit) {
   const float high = std::clamp(first.high, second.low, second.high);
   if (low == first.low && high == first.high) {
     edit.replace_with({input});
-  } else if (sole_producer_of(input, inner->op_type) != nullptr) {
+  } else if (sole_producer(input) != nullptr) {
     edit.replace_with({edit.op_with_operands("Clip", inner->input(0),
                                              {{"min", Tensor::scalar(low)}, {"max", Tensor::scalar(high)}})});
   }

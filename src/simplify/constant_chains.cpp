@@ -8,6 +8,7 @@
 
 #include "simplify/affine.h"
 #include "simplify/pass.h"
+#include "simplify/queries.h"
 
 namespace nnferry::simplify {
 namespace {
@@ -63,8 +64,8 @@ std::optional<Ints> common_shape(const Tensor& a, const Tensor& b) {
 
 void gather_constants(Edit& e) {
   const std::optional<ConstantStep> second = read_constant_step(e.node());
-  const Node* before = second ? second->input->producer() : nullptr;
-  if (before == nullptr || sole_producer_of(second->input, before->op_type) == nullptr) return;
+  const Node* before = second ? sole_producer(second->input) : nullptr;
+  if (before == nullptr) return;
   const std::optional<ConstantStep> first = read_constant_step(*before);
   if (!first || first->multiplies != second->multiplies || reads_dequantized(*before)) return;
   const auto shape = common_shape(*stored_tensor(first->constant), *stored_tensor(second->constant));

@@ -7,6 +7,7 @@
 #include "ir/traversal.h"
 #include "simplify/evaluate.h"
 #include "simplify/pass.h"
+#include "simplify/queries.h"
 
 namespace nnferry::simplify {
 namespace {
@@ -68,8 +69,7 @@ bool is_foldable(const Node& node) {
 
 void fold(Edit& edit) {
   const Node& node = edit.node();
-  // A gradient may be taken with respect to a weight.
-  if (imported_opset(edit.model().opsets, "ai.onnx.preview.training")) return;
+  if (may_refer_by_name(edit.model())) return;  // a gradient may be taken with respect to a weight
   if (!is_foldable(node) || !fits_in_file(edit)) return;
 
   const std::vector<Datum> results = has_known_outputs(node) ? std::vector<Datum>{} : run_ahead(node);

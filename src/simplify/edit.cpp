@@ -2,17 +2,9 @@
 
 #include "base/error.h"
 #include "ops/signature.h"
+#include "simplify/queries.h"
 
 namespace nnferry::simplify {
-namespace {
-
-// Finding the newest is a search, too slow to make for every node and pass.
-int opset_of(const Model& model) {
-  const std::optional<int64_t> imported = imported_opset(model.opsets);
-  return imported ? static_cast<int>(*imported) : newest_opset();
-}
-
-}  // namespace
 
 InputFacts::InputFacts(const Node& node) : facts(facts_of(node.inputs())) {}
 

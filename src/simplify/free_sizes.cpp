@@ -8,8 +8,8 @@
 #include "ir/traversal.h"
 #include "rewrite/dead_code.h"
 #include "rewrite/inline_functions.h"
+#include "simplify/freeing/walk.h"
 #include "simplify/interface.h"
-#include "simplify/size_walk.h"
 
 namespace nnferry::simplify {
 namespace {

@@ -4,13 +4,14 @@
 
 #include "simplify/affine.h"
 #include "simplify/pass.h"
+#include "simplify/queries.h"
 
 namespace nnferry::simplify {
 namespace {
 
 // Runtimes have no Gemm for integers.
 bool multiplies_float_matrices(const Node& node) {
-  if (!node.is("MatMul") && !node.is("Gemm")) return false;
+  if (!is_any_of(node, {"MatMul", "Gemm"})) return false;
   const DType dtype = Edit::dtype(node.input(0));
   return (dtype == DType::kFloat || dtype == DType::kDouble || dtype == DType::kFloat16) &&
          Edit::rank(node.input(0)) == 2 && Edit::rank(node.input(1)) == 2 && !reads_dequantized(node);
@@ -33,9 +34,8 @@ void absorb_addend(Edit& e) {
     if (node == nullptr) node = sole_producer_of(product, "Gemm");
     if (node == nullptr || node->input(2) != nullptr || !multiplies_float_matrices(*node)) continue;
     if (!broadcasts_to(addend, product)) continue;
-    Attributes attributes = node->attributes();
-    std::erase_if(attributes, [](const Attribute& attribute) { return attribute.name == "beta"; });
-    e.replace_with({e.op("Gemm", {node->input(0), node->input(1), addend}, std::move(attributes))});
+    e.replace_with(
+        {e.op("Gemm", {node->input(0), node->input(1), addend}, attributes_without(*node, {"beta"}))});
     return;
   }
 }
@@ -48,8 +48,7 @@ void absorb_transpose(Edit& e) {
     if (transpose == nullptr || reads_dequantized(*transpose)) continue;
     if (NodeOperands(*transpose).integers("perm") == Ints{0, 1}) continue;
     const char* flag = side == 0 ? "transA" : "transB";
-    Attributes attributes = node.attributes();
-    std::erase_if(attributes, [&](const Attribute& attribute) { return attribute.name == flag; });
+    Attributes attributes = attributes_without(node, {flag});
     if (!NodeOperands(node).flag(flag)) attributes.emplace_back(flag, 1);
     Values inputs(node.inputs().begin(), node.inputs().end());
     inputs[side] = transpose->input(0);

@@ -7,10 +7,6 @@
 namespace nnferry::simplify {
 namespace {
 
-bool all_equal(const Ints& values, int64_t wanted) {
-  return std::ranges::all_of(values, [&](int64_t value) { return value == wanted; });
-}
-
 bool keeps_shape(const Node& node, const Value* input) {
   return input->fact.shape && input->fact.shape == node.output()->fact.shape;
 }

@@ -7,30 +7,26 @@
 
 #include "simplify/affine.h"
 #include "simplify/pass.h"
+#include "simplify/queries.h"
 
 namespace nnferry::simplify {
 namespace {
 
 // As a window's `pads`. Nothing unless the node only adds zeros, and only along spatial axes.
-std::optional<Ints> spatial_zeros(const Node& pad, int64_t rank) {
+std::optional<Ints> spatial_zeros(const Node& pad) {
   const NodeOperands op(pad);
   if (op.version() < 2 || op.text("mode") != "constant") return std::nullopt;
   if (op.real(op.version() < 11 ? "value" : "constant_value", 0) != 0) return std::nullopt;
-  const Ints axes = op.has("axes") ? normalize_axes(op.integers("axes"), rank) : iota(rank);
-  const Ints pads = op.integers("pads");
-  if (rank < 3 || pads.size() != 2 * axes.size()) return std::nullopt;
-  Ints spatial(2 * (rank - 2));
-  for (size_t i = 0; i < pads.size(); ++i) {
-    const int64_t axis = axes[i % axes.size()];
-    if (pads[i] == 0) continue;
-    if (pads[i] < 0 || axis < 2) return std::nullopt;
-    spatial[axis - 2 + (i < axes.size() ? 0 : rank - 2)] = pads[i];
+  const int64_t rank = op.rank(0);
+  const Ints amounts = pad_amounts(op);
+  if (rank < 3) return std::nullopt;
+  Ints spatial;
+  for (int64_t i = 0; i < 2 * rank; ++i) {
+    const bool is_spatial = i % rank >= 2;
+    if (amounts[i] < 0 || (amounts[i] > 0 && !is_spatial)) return std::nullopt;
+    if (is_spatial) spatial.push_back(amounts[i]);
   }
   return spatial;
-}
-
-bool all_equal(const Ints& values, int64_t wanted) {
-  return std::ranges::all_of(values, [&](int64_t value) { return value == wanted; });
 }
 
 // Whether zeros around `x` count as the pooling's own padding would, if that became `pads`.
@@ -54,22 +50,19 @@ bool pools_alike(const Node& pool, const Value* x, const Ints& pads) {
 
 void absorb_padding(Edit& e) {
   const Node& node = e.node();
-  if (!node.is("Conv") && !node.is("AveragePool") && !node.is("MaxPool")) return;
+  if (!is_any_of(node, {"Conv", "AveragePool", "MaxPool"})) return;
   const Node* pad = producer_of(node.input(0), "Pad");
   if (pad == nullptr || reads_dequantized(*pad)) return;
   const NodeOperands op(node);
   if (const std::string mode = op.text("auto_pad"); mode != "NOTSET" && (mode != "VALID" || op.has("pads")))
     return;
-  std::optional<Ints> pads = spatial_zeros(*pad, Edit::rank(node.input(0)));
+  std::optional<Ints> pads = spatial_zeros(*pad);
   const Ints own = op.integers("pads");
   if (!pads || own.size() > pads->size()) return;
   for (size_t i = 0; i < own.size(); ++i) (*pads)[i] = checked_add((*pads)[i], own[i]);
   if (!node.is("Conv") && !pools_alike(node, pad->input(0), *pads)) return;
 
-  Attributes attributes = node.attributes();
-  std::erase_if(attributes, [](const Attribute& attribute) {
-    return attribute.name == "pads" || attribute.name == "auto_pad" || attribute.name == "count_include_pad";
-  });
+  Attributes attributes = attributes_without(node, {"pads", "auto_pad", "count_include_pad"});
   attributes.emplace_back("pads", *pads);
   if (node.is("AveragePool")) attributes.emplace_back("count_include_pad", 1);
   Values inputs(node.inputs().begin(), node.inputs().end());

@@ -2,23 +2,10 @@
 #include <string>
 
 #include "simplify/pass.h"
+#include "simplify/queries.h"
 
 namespace nnferry::simplify {
 namespace {
-
-// For every axis: all the beginnings, then all the ends.
-Ints amounts_of(const Operands& pad) {
-  const int64_t rank = pad.rank(0);
-  const Ints stated = pad.integers("pads");
-  const Ints axes = pad.has("axes") ? normalize_axes(pad.integers("axes"), rank) : iota(rank);
-  require(stated.size() == 2 * axes.size(), "each axis needs two amounts");
-  Ints amounts(2 * rank);
-  for (size_t i = 0; i < axes.size(); ++i) {
-    amounts[axes[i]] = stated[i];
-    amounts[rank + axes[i]] = stated[axes.size() + i];
-  }
-  return amounts;
-}
 
 Tensor filling_of(const Operands& pad) {
   const std::optional<Tensor> stated = pad.tensor(pad.version() < 11 ? "value" : "constant_value");
@@ -34,8 +21,8 @@ void merge_pads(Edit& edit) {
   if (first.text("mode") != mode || (mode != "constant" && mode != "edge")) return;
   if (!identical(filling_of(first), filling_of(second))) return;
 
-  Ints amounts = amounts_of(first);
-  const Ints added = amounts_of(second);
+  Ints amounts = pad_amounts(first);
+  const Ints added = pad_amounts(second);
   if (amounts.size() != added.size()) return;
   for (size_t i = 0; i < amounts.size(); ++i) {
     if (amounts[i] < 0 || added[i] < 0) return;

@@ -6,8 +6,13 @@
 
 namespace nnferry::simplify {
 
-bool is_any_of(const Node& node, std::initializer_list<std::string_view> op_types) {
-  return std::ranges::any_of(op_types, [&](std::string_view op_type) { return node.is(op_type); });
+bool all_equal(const Ints& values, int64_t wanted) {
+  return std::ranges::all_of(values, [&](int64_t value) { return value == wanted; });
+}
+
+const Node* sole_producer(const Value* value) {
+  const Node* node = value != nullptr ? value->producer() : nullptr;
+  return node != nullptr ? sole_producer_of(value, node->op_type) : nullptr;
 }
 
 bool is_filled_with(const Value* value, double wanted) {
@@ -31,12 +36,34 @@ int64_t axis_of(const Node& node) {
   return normalize_axis(op.integer("axis"), op.rank(0));
 }
 
+Ints pad_amounts(const Operands& pad) {
+  const int64_t rank = pad.rank(0);
+  const Ints stated = pad.integers("pads");
+  const Ints axes = pad.has("axes") ? normalize_axes(pad.integers("axes"), rank) : iota(rank);
+  require(stated.size() == 2 * axes.size(), "each axis needs two amounts");
+  Ints amounts(2 * rank);
+  for (size_t i = 0; i < axes.size(); ++i) {
+    amounts[axes[i]] = stated[i];
+    amounts[rank + axes[i]] = stated[axes.size() + i];
+  }
+  return amounts;
+}
+
 bool may_refer_by_name(const Model& model) {
   return imported_opset(model.opsets, "ai.onnx.preview.training").has_value();
 }
 
+// Finding the newest is a search, too slow to make for every node and pass.
 int opset_of(const Model& model) {
-  return static_cast<int>(imported_opset(model.opsets).value_or(newest_opset()));
+  const std::optional<int64_t> imported = imported_opset(model.opsets);
+  return imported ? static_cast<int>(*imported) : newest_opset();
+}
+
+Attributes attributes_without(const Node& node, std::initializer_list<std::string_view> names) {
+  Attributes attributes = node.attributes();
+  std::erase_if(attributes,
+                [&](const Attribute& attribute) { return std::ranges::count(names, attribute.name) > 0; });
+  return attributes;
 }
 
 Values split_into(Builder& builder, Value* data, int64_t axis, const Ints& lengths) {

@@ -9,6 +9,7 @@
 
 #include "simplify/affine.h"
 #include "simplify/pass.h"
+#include "simplify/queries.h"
 
 namespace nnferry::simplify {
 namespace {
@@ -74,8 +75,8 @@ Value* row_like(Edit& e, const Value* like, std::vector<double> numbers) {
 }
 
 bool is_linear_layer(const Node& node) {
-  const bool is_linear = node.is("Conv") || node.is("ConvTranspose") || node.is("Gemm") || node.is("MatMul");
-  return is_linear && stored_tensor(node.input(1)) != nullptr && !reads_dequantized(node);
+  return is_any_of(node, {"Conv", "ConvTranspose", "Gemm", "MatMul"}) &&
+         stored_tensor(node.input(1)) != nullptr && !reads_dequantized(node);
 }
 
 // The axis of a layer's input or output that holds the channels.
@@ -103,9 +104,7 @@ void merge_into_layer_before(Edit& e, const Node& layer) {
       (*bias)[i] = beta * (*bias)[i] * affine->scale[i] + affine->shift[i];
     inputs.push_back(row_like(e, layer.input(1), *bias));
   }
-  Attributes attributes = layer.attributes();
-  std::erase_if(attributes, [](const Attribute& attribute) { return attribute.name == "beta"; });
-  e.replace_with({e.op(op_type, inputs, std::move(attributes))});
+  e.replace_with({e.op(op_type, inputs, attributes_without(layer, {"beta"}))});
 }
 
 // A shift stays: it would not reach the padding, and sums of values that are not centred round worse.
@@ -140,11 +139,6 @@ void merge_with_batch_normalization(Edit& e, const Node& norm, const Node& step,
   inputs[1] = row_like(e, inputs[1], *scale);
   inputs[position] = row_like(e, inputs[position], *offset);
   e.replace_with({e.op("BatchNormalization", inputs, norm.attributes())});
-}
-
-const Node* sole_producer(const Value* value) {
-  const Node* node = value != nullptr ? value->producer() : nullptr;
-  return node != nullptr ? sole_producer_of(value, node->op_type) : nullptr;
 }
 
 void merge_scales(Edit& e) {

@@ -8,6 +8,7 @@
 
 #include "rewrite/dead_code.h"
 #include "simplify/pass.h"
+#include "simplify/queries.h"
 
 namespace nnferry::simplify {
 namespace {
@@ -91,8 +92,7 @@ class SizeReader {
         continue;
       }
       try {
-        Builder front(model_, graph_,
-                      static_cast<int>(imported_opset(model_.opsets).value_or(newest_opset())), first);
+        Builder front(model_, graph_, opset_of(model_), first);
         front.set_scope((*input)->name());
         offered.push_back(front.op("Shape", {*input}));
       } catch (const Error&) {
@@ -145,8 +145,7 @@ class SizeReader {
 };
 
 bool read_sizes_early(const Model& model, Graph& graph) {
-  // Gradient nodes name values that no use list shows.
-  return !imported_opset(model.opsets, "ai.onnx.preview.training") && SizeReader(model, graph).sweep();
+  return !may_refer_by_name(model) && SizeReader(model, graph).sweep();
 }
 
 // From opset 15 on, Shape itself gives a run of axes.

@@ -6,7 +6,7 @@
 #include "ir/traversal.h"
 #include "ops/registry.h"
 #include "simplify/edit.h"
-#include "simplify/size_walk.h"
+#include "simplify/freeing/walk.h"
 
 namespace nnferry::simplify {
 namespace {

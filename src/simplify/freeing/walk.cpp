@@ -1,16 +1,16 @@
-#include "simplify/size_walk.h"
+#include "simplify/freeing/walk.h"
 
 #include <algorithm>
 #include <cstdint>
 
 #include "analysis/inference.h"
 #include "simplify/edit.h"
+#include "simplify/queries.h"
 
 namespace nnferry::simplify {
 
 Builder builder_before(const Model& model, Node& node) {
-  const int opset = static_cast<int>(imported_opset(model.opsets).value_or(newest_opset()));
-  Builder builder(model, node.graph(), opset, &node);
+  Builder builder(model, node.graph(), opset_of(model), &node);
   builder.set_scope(node.name.empty() && node.output() != nullptr ? node.output()->name() : node.name);
   return builder;
 }

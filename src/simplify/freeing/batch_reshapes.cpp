@@ -1,0 +1,111 @@
+// Nodes that regroup the axes around the batch.
+
+#include <algorithm>
+
+#include "simplify/edit.h"
+#include "simplify/freeing/batch.h"
+#include "simplify/queries.h"
+
+namespace nnferry::simplify {
+namespace {
+
+// The axis of `shape` for a batch that has `ahead` elements in front of it. A batch of one fits into any
+// gap between two axes, so an axis of its own is preferred: the one that the target leaves open, or else
+// the one with as many axes of size 1 before it as in the input.
+std::optional<int64_t> axis_for_batch(const Batch& batch, const Shape& shape, int64_t ahead,
+                                      int64_t ones_before, const std::vector<Dim>& target) {
+  std::vector<int64_t> own;
+  std::optional<int64_t> shared;
+  int64_t front = 1;
+  for (int64_t axis = 0; axis < std::ssize(shape) && front > 0 && front <= ahead; ++axis) {
+    const std::optional<int64_t> size = probe(shape[axis]);
+    if (!size) {
+      if (!own.empty()) return own.front();
+      return !shared && front == ahead ? axis : shared;
+    }
+    if (front == ahead && *size == batch.old_size) {
+      if (axis < std::ssize(target) && target[axis] == -1) return axis;
+      own.push_back(axis);
+    }
+    if (!shared && ahead % front == 0 && front * *size % (ahead * batch.old_size) == 0) shared = axis;
+    front *= *size;
+  }
+  return own.empty() ? shared : own[std::min(ones_before, std::ssize(own) - 1)];
+}
+
+void become(const Model& model, Node& node, const std::string& op_type, Value* operand) {
+  node.op_type = op_type;
+  node.schema = find_schema("", op_type, opset_of(model));
+  for (const char* name : {"axis", "axes", "allowzero"}) node.remove_attribute(name);
+  node.set_inputs(operand != nullptr ? Values{node.input(0), operand} : Values{node.input(0)});
+}
+
+void write_target(const Batch& batch, Node& node, const Shape& old, const std::vector<Dim>& target,
+                  int64_t axis) {
+  Builder builder = builder_before(batch.model, node);
+  const Value* data = node.input(0);
+  std::optional<Ints> sizes = constant_sizes(old);
+  if (sizes) {
+    const bool copies =
+        batch.is_placed(data) && batch.places.at(data).axis == axis && batch.old_span_of(data) == old[axis];
+    (*sizes)[axis] = copies ? 0 : -1;
+    return become(batch.model, node, "Reshape", builder.ints(*sizes));
+  }
+  if (!node.is("Reshape") || node.input(1) == nullptr) mixes("it joins them with free sizes");
+  if (axis < std::ssize(target) && target[axis] == 0) return;
+  node.set_input(1, batch.scaled(builder, node.input(1), axis, std::ssize(old)));
+}
+
+}  // namespace
+
+std::optional<BatchPlace> mend_reshape(const Batch& batch, Node& node) {
+  const Value* data = node.input(0);
+  const BatchPlace from = batch.places.at(data);
+  const Shape before = data->fact.shape ? part_of(*data->fact.shape, 0, from.axis) : Shape{};
+  const Dim ahead = product(before) * from.outer;
+  const Value* stated = node.is("Reshape") ? node.input(1) : nullptr;
+  const std::vector<Dim> target = stated != nullptr ? stated->fact.elements().value_or(Shape{}) : Shape{};
+  if (!batch.old_shapes.contains(node.output()) || !probe(ahead)) return std::nullopt;
+  const Shape& old = batch.old_shapes.at(node.output());
+  const auto follows =
+      std::ranges::find_if(target, [&](const Dim& size) { return mentions(size, batch.name); });
+  const auto is_one = [](const Dim& size) { return size == 1; };
+  const int64_t ones = std::find_if_not(before.rbegin(), before.rend(), is_one) - before.rbegin();
+  const std::optional<int64_t> axis = follows != target.end()
+                                          ? follows - target.begin()
+                                          : axis_for_batch(batch, old, *probe(ahead), ones, target);
+  if (!axis && !old.empty()) mixes(fmt::format("it spreads them over several axes of {}", to_string(old)));
+  if (!axis) {
+    become(batch.model, node, "Reshape", builder_before(batch.model, node).ints({-1}));
+    return BatchPlace{};
+  }
+  const Dim front = product(part_of(old, 0, *axis));
+  if (probe(front).value_or(1) == 0 || *probe(ahead) % probe(front).value_or(1) != 0)
+    mixes(fmt::format("its target {} cuts across them", to_string(target)));
+  const bool is_open = *axis < std::ssize(target) && target[*axis] == -1;
+  const bool adapts = follows != target.end() || is_open ||
+                      (infers(batch.model, node) && batch.axes_of(node.output()) == Ints{*axis});
+  if (!adapts && (data->fact.shape || stated != nullptr)) write_target(batch, node, old, target, *axis);
+  return BatchPlace{*axis, floor_div(ahead, front)};
+}
+
+void mend_squeeze(const Batch& batch, Node& node) {
+  const Value* data = node.input(0);
+  if (!batch.old_shapes.contains(data)) return;
+  const Shape& old = batch.old_shapes.at(data);
+  const int64_t batch_axis = batch.places.at(data).axis;
+  const Ints stated = NodeOperands(node).integers("axes");
+  Ints axes = stated;
+  for (int64_t axis = 0; stated.empty() && axis < std::ssize(old); ++axis) {
+    if (old[axis] == 1) axes.push_back(axis);
+  }
+  for (int64_t& axis : axes) {
+    axis = normalize_axis(axis, std::ssize(old));
+    if (batch.has_added_axis(data) && axis >= batch_axis) ++axis;
+  }
+  std::erase(axes, batch_axis);
+  if (axes.empty()) return become(batch.model, node, "Identity", nullptr);
+  if (axes != stated) set_operand(batch.model, node, "axes", axes);
+}
+
+}  // namespace nnferry::simplify
