@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <numeric>
 
+#include "engine/image_window.h"
 #include "kernels/few_filters.h"
 
 namespace nnferry::engine {
 namespace {
 
-constexpr int64_t kMaxReach = 1 << 16;
 constexpr size_t kAxes = 3;
 
 WindowAxes in_three_dimensions(WindowAxes axes) {
@@ -74,18 +74,12 @@ Ints taps_of(const WindowAxes& axes, const Phase& z, const Phase& y, const Phase
 }  // namespace
 
 bool suit_convolution(const WindowAxes& axes) {
-  return axes.size() <= kAxes && std::ranges::all_of(axes, [](const WindowAxis& axis) {
-           return std::max({axis.stride, axis.dilation, axis.pad_begin, axis.pad_end}) <= kMaxReach;
-         });
+  return axes.size() <= kAxes && std::ranges::none_of(axes, reaches_far);
 }
 
 Passes forward_passes(const FilterSizes& sizes, int64_t images, const WindowAxes& axes) {
-  std::vector<kernels::WindowAxis> all;
-  for (const WindowAxis& axis : in_three_dimensions(axes)) {
-    all.push_back(
-        {axis.input, axis.output, axis.kernel, axis.stride, axis.dilation, axis.pad_begin, axis.pad_end});
-  }
-  return {{convolution_over(sizes, images, all[0], all[1], all[2])}};
+  const WindowAxes all = in_three_dimensions(axes);
+  return {{convolution_over(sizes, images, for_kernels(all[0]), for_kernels(all[1]), for_kernels(all[2]))}};
 }
 
 Passes transposed_passes(const FilterSizes& sizes, int64_t images, const WindowAxes& axes) {

@@ -7,6 +7,7 @@
 #include "base/mapped_file.h"
 #include "engine/channel_affine.h"
 #include "engine/convolution_passes.h"
+#include "engine/image_window.h"
 #include "engine/stage_builder.h"
 #include "kernels/winograd.h"
 #include "ops/conv.h"
@@ -235,11 +236,7 @@ std::optional<Tuning> tune_plane_upsampling(const Operands& op, const Context& c
     const WindowAxes axes = {conv.forward_axis(0, input[2], output[2]),
                              conv.forward_axis(1, input[3], output[3])};
     if (!suit_convolution(axes) || axes[1].stride > kMaxPhases) return false;
-    const auto for_kernel = [](const WindowAxis& axis) {
-      return kernels::WindowAxis{axis.input,  axis.output,   axis.kernel,
-                                 axis.stride, axis.dilation, axis.pad_begin};
-    };
-    const kernels::PlaneUpsampling sizes{input[0], for_kernel(axes[0]), for_kernel(axes[1])};
+    const kernels::PlaneUpsampling sizes{input[0], for_kernels(axes[0]), for_kernels(axes[1])};
     stage.add({.kernel = runtime::UpsamplePlanes{sizes, bias != nullptr},
                .reads = {stage.read(x), stage.read(weights), bias ? stage.read(bias) : Slot()},
                .writes = {stage.new_result()},
