@@ -10,14 +10,19 @@ JUDGES := build/venv/judges
 MXNET := build/venv/mxnet
 PEERS := build/venv/peers
 DIGITS := examples/digits
+SEEDS := build/sanitize/seeds
+
+FUZZ_MINUTES := 20
+FUZZ_TARGETS := onnx mxnet rewrite run
+FUZZ_FOLDER := build/fuzz
 
 # Through ccache, the wheel is made of the objects of build/release.
 export CXX
 export CCACHE_BASEDIR := $(CURDIR)
 OPTIONS = -DCMAKE_CXX_COMPILER_LAUNCHER=$$(command -v ccache) $(CMAKE_FLAGS)
 
-.PHONY: build wheel demo test test-wheel test-neon lint bench bench-speed clean
-.PHONY: packages configure configure-python judges
+.PHONY: build wheel demo test test-wheel test-neon test-sanitized test-threads fuzz lint bench bench-speed clean
+.PHONY: packages configure configure-python judges clang
 .NOTPARALLEL:
 
 build: configure
@@ -50,6 +55,21 @@ test-neon:
 	@tools/install_packages.sh cmake ninja-build g++-aarch64-linux-gnu qemu-user
 	tools/test_neon.sh build/neon
 
+test-sanitized: clang
+	cmake --preset sanitize $(OPTIONS)
+	cmake --build build/sanitize --target tests/unit/all fuzzers
+	rm -rf $(SEEDS) && mkdir -p $(SEEDS)/models
+	NNFERRY_SEEDS=$(abspath $(SEEDS))/models UBSAN_OPTIONS=print_stacktrace=1 \
+	    ctest --test-dir build/sanitize --output-on-failure --parallel $$(nproc)
+	python3 tests/fuzz/gather_seeds.py $(SEEDS)
+	tests/fuzz/run.sh build/sanitize $(FUZZ_FOLDER) 0
+
+test-threads: clang
+	tools/test_threads.sh $(OPTIONS)
+
+fuzz: test-sanitized
+	tests/fuzz/run.sh build/sanitize $(FUZZ_FOLDER) $(FUZZ_MINUTES) $(FUZZ_TARGETS)
+
 lint: configure-python
 	@tools/install_packages.sh clang-format clang-tidy
 	tools/lint.sh build/release $(JUDGES)/bin/python
@@ -73,6 +93,9 @@ clean:
 
 packages:
 	@tools/install_packages.sh $(PACKAGES)
+
+clang: packages
+	@tools/install_packages.sh clang lld llvm libclang-rt-dev
 
 configure: packages
 	cmake --preset release $(OPTIONS)

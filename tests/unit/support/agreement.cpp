@@ -4,6 +4,7 @@
 
 #include "formats/onnx_text.h"
 #include "interp/interpreter.h"
+#include "support/seeds.h"
 #include "verify/compare.h"
 
 namespace nnferry {
@@ -36,6 +37,7 @@ std::shared_ptr<const Model> model_of(const std::string& graph, int opset) {
                                   StoredTensor{uniform(declared_sizes(port), initial == 'v' ? 0.5F : -1, 1)});
     model->graph->remove_input(position);
   }
+  record_seed(*model);
   return model;
 }
 

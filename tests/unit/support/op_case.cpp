@@ -10,6 +10,7 @@
 #include "interp/interpreter.h"
 #include "opset/move_model.h"
 #include "support/errors.h"
+#include "support/seeds.h"
 #include "verify/compare.h"
 
 namespace nnferry {
@@ -133,6 +134,7 @@ testing::AssertionResult survives_move(const OpCase& op_case, Inputs form, const
 testing::AssertionResult check(const OpCase& op_case) {
   const Feeds feeds = feeds_of(op_case);
   const Model model = model_of(op_case, feeds, Inputs::kFixed);
+  record_seed(model_of(op_case, feeds, Inputs::kConstant), feeds);
   if (!op_case.fails.empty()) return fails_with(op_case.fails, [&] { Interpreter(model).run(feeds); });
   if (op_case.outputs.empty()) return testing::AssertionFailure() << "the case expects nothing";
 
@@ -151,6 +153,7 @@ testing::AssertionResult check(const OpCase& op_case) {
 }  // namespace
 
 testing::AssertionResult moves_to(const OpCase& op_case, const opset::Target& target, Inputs form) {
+  record_seed(model_of(op_case, feeds_of(op_case), form));
   return survives_move(op_case, form, target, Refusal::kFails);
 }
 

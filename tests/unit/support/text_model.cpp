@@ -4,12 +4,14 @@
 #include "base/text.h"
 #include "formats/onnx_text.h"
 #include "ir/traversal.h"
+#include "support/seeds.h"
 
 namespace nnferry {
 
 Model model_from(std::string_view graph, int opset) {
   Model model = parse_onnx_text(fmt::format(R"(<ir_version: {}, opset_import: ["": {}, "local": 1]> {})",
                                             std::max(ir_version_for(opset), 8), opset, graph));
+  record_seed(model);
   infer_facts(model);
   return model;
 }
