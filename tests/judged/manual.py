@@ -7,7 +7,7 @@ from pathlib import Path
 
 from support import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "SECURITY.md", *sorted(ROOT.glob("docs/*.md"))]
 
 FENCED = re.compile(
     r"^(?: *<!-- test: (?P<rule>[^:\n]+?)(?:: (?P<argument>[^\n]+))? -->\n)?"
