@@ -59,6 +59,15 @@ void require_fixed_width(DType dtype) {
   require(bit_width(dtype) > 0, "expected numbers, found a tensor of type {}", name_of(dtype));
 }
 
+// Memory bounds the sizes of any other tensor, and kernels rely on that in their arithmetic.
+void require_modest_sizes(const Ints& empty_shape) {
+  double product = 1;
+  for (const int64_t size : empty_shape) product *= static_cast<double>(std::max<int64_t>(size, 1));
+  if (product > 0x1p48)
+    fail("shape {} is too large: its sizes other than 0 may multiply to at most 2^48",
+         to_string(empty_shape));
+}
+
 }  // namespace
 
 // Holds one layout as it was given, and derives the other on first use.
@@ -88,6 +97,7 @@ Tensor::Tensor() : Tensor(DType::kFloat, {0}, std::make_shared<Storage>()) {}
 Tensor::Tensor(DType dtype, Ints shape, std::shared_ptr<Storage> storage)
     : dtype_(dtype), shape_(std::move(shape)), size_(element_count(shape_)), storage_(std::move(storage)) {
   require(rank() <= kMaxRank, "rank {} is above the limit of {}", rank(), kMaxRank);
+  if (size_ == 0) require_modest_sizes(shape_);
 }
 
 Tensor Tensor::from_raw(DType dtype, Ints shape, Bytes raw) {

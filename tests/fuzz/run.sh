@@ -30,7 +30,9 @@ for target in "$@"; do
   if ((minutes == 0)); then
     "${fuzzer[@]}" -runs=0 "$build/seeds/$target" || status=1
   else
-    "${fuzzer[@]}" -fork=1 -keep_seed=1 -ignore_crashes=1 -ignore_timeouts=1 -ignore_ooms=1 \
+    # Naming each newly reached function takes long. A finding gets its names when it is replayed.
+    ASAN_OPTIONS=$ASAN_OPTIONS:symbolize=0 UBSAN_OPTIONS=symbolize=0 \
+      "${fuzzer[@]}" -fork=1 -keep_seed=1 -ignore_crashes=1 -ignore_timeouts=1 -ignore_ooms=1 \
       -max_total_time=$((minutes * 60)) "$corpus" "$build/seeds/$target" || status=1
   fi
   if find "$findings" -type f -newer "$TMPDIR/start" ! -name 'slow-unit-*' | grep .; then status=1; fi

@@ -35,6 +35,13 @@ TEST(Tensor, SizesAreCheckedBeforeAnythingIsRead) {
   EXPECT_TRUE(fails_with("negative", [&] { Tensor::from_raw(DType::kFloat, {-1, -1}, four); }));
 }
 
+TEST(Tensor, TheOtherSizesOfAnEmptyOneAreBounded) {
+  constexpr int64_t kRoot = 1 << 24;
+  EXPECT_EQ(Tensor::zeros(DType::kFloat, {kRoot, 0, kRoot}).size(), 0);
+  EXPECT_TRUE(fails_with("at most 2^48", [] { Tensor::zeros(DType::kFloat, {kRoot, 0, kRoot + 1}); }));
+  EXPECT_TRUE(fails_with("at most 2^48", [] { Tensor().reshaped({int64_t{1} << 62, 0, int64_t{1} << 62}); }));
+}
+
 TEST(Tensor, IntegersWrapAndFloatsTruncate) {
   EXPECT_EQ(Tensor::vector<int64_t>({200, -129}).cast(DType::kInt8).ints(), (Ints{-56, 127}));
   EXPECT_EQ(Tensor::vector<float>({2.9F, -2.9F}).ints(), (Ints{2, -2}));
