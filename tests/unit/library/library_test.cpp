@@ -112,7 +112,8 @@ TEST(Library, OutputsNeverReferToBorrowedMemory) {
 std::string model_with_external_data() {
   const std::string entry = "\x0a\x08location\x12\x06w.onnx";
   const std::string tensor = "\x10\x01\x42\x01w\x70\x01\x6a\x12" + entry;
-  return "\x08\x08\x3a\x1d\x2a\x1b" + tensor;
+  const std::string opset_17 = "\x42\x02\x10\x11";
+  return "\x08\x08\x3a\x1d\x2a\x1b" + tensor + opset_17;
 }
 
 TEST(Library, ModelInMemoryReadsNoExternalData) {
