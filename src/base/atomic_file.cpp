@@ -17,6 +17,7 @@
 #include "base/mapped_file.h"
 #include "base/progress.h"
 #include "base/renames.h"
+#include "base/temporary_files.h"
 #include "base/text.h"
 
 namespace nnferry {
@@ -74,7 +75,9 @@ AtomicFile::AtomicFile(const std::string& path, Progress* progress)
 
 AtomicFile::~AtomicFile() {
   if (descriptor_ >= 0) close(descriptor_);
-  if (!temporary_path_.empty()) unlink(temporary_path_.c_str());
+  if (temporary_path_.empty()) return;
+  unlink(temporary_path_.c_str());
+  forget_temporary_file(temporary_path_);
 }
 
 void AtomicFile::open_staged() {
@@ -90,6 +93,7 @@ void AtomicFile::open_staged() {
   temporary_path_ = temporary_name_in(folder);
   descriptor_ = open(temporary_path_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
   if (descriptor_ < 0) fail_writing(path_);
+  note_temporary_file(temporary_path_);
 }
 
 void AtomicFile::take_access_of(const std::string& other) {
@@ -157,6 +161,7 @@ void AtomicFile::name_and_close() {
     const std::string name = temporary_name_in(folder_of(path_));
     if (linkat(AT_FDCWD, staged.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0) fail_writing(path_);
     temporary_path_ = name;
+    note_temporary_file(name);
   }
   if (close(std::exchange(descriptor_, -1)) != 0) fail_writing(path_);
 }
@@ -202,7 +207,7 @@ void commit_together(const std::vector<AtomicFile*>& files, const std::vector<st
   for (const AtomicFile* file : stored) renames.push_back({file->temporary_path_, file->path_});
   rename_together(renames, old_paths);
   for (AtomicFile* file : stored) {
-    file->temporary_path_.clear();
+    forget_temporary_file(std::exchange(file->temporary_path_, ""));
     file->hold_.reset();
   }
 }

@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "base/error.h"
+#include "base/temporary_files.h"
 
 namespace nnferry::cli {
 namespace {
@@ -24,6 +25,7 @@ void end_program(int number, siginfo_t* info, void*) {
   }
   static std::atomic_flag is_ending;
   while (is_ending.test_and_set()) pause();  // another thread reports it
+  remove_temporary_files();
   std::ignore = write(STDERR_FILENO, message.data(), message.size());
   std::ignore = write(STDOUT_FILENO, document.data(), document.size());
   _exit(static_cast<int>(ErrorKind::kBadInput));

@@ -56,11 +56,43 @@ void inflate_chunks(std::string_view packed, const std::function<void(std::strin
   }
 }
 
-// gzip declares no size that can be trusted, so a first pass counts, and keeps nothing.
+using Reader = std::unique_ptr<archive, decltype(&archive_read_free)>;
+
+Reader open_reader(std::string_view plain) {
+  Reader reader(archive_read_new(), archive_read_free);
+  if (!reader) throw std::bad_alloc();
+  archive_read_support_format_tar(reader.get());
+  archive_read_support_format_zip(reader.get());
+  if (archive_read_open_memory(reader.get(), plain.data(), plain.size()) != ARCHIVE_OK)
+    fail_damaged(archive_error_string(reader.get()));
+  return reader;
+}
+
+void require_archive(std::string_view plain) {
+  require(is_archive(plain), "it is one compressed file, not an archive; unpack it with gunzip");
+}
+
+// What the start shows is refused without inflating the rest.
+void check_start(std::string_view start, int64_t limit) {
+  require_archive(start);
+  const Reader reader = open_reader(start);
+  archive_entry* entry = nullptr;
+  while (archive_read_next_header(reader.get(), &entry) == ARCHIVE_OK)
+    require_within(archive_entry_size(entry), limit);
+}
+
+// gzip declares no size that can be trusted, so a first pass counts, and keeps only the start.
 Bytes gunzip(std::string_view packed, int64_t limit) {
+  constexpr size_t kStartBytes = 1 << 20;
   int64_t size = 0;
-  inflate_chunks(packed, [&](std::string_view chunk) { require_within(size += std::ssize(chunk), limit); });
   std::string contents;
+  inflate_chunks(packed, [&](std::string_view chunk) {
+    require_within(size += std::ssize(chunk), limit);
+    if (contents.size() >= kStartBytes) return;
+    contents += chunk;
+    if (contents.size() >= kStartBytes) check_start(contents, limit);
+  });
+  contents.clear();
   contents.reserve(size);
   inflate_chunks(packed, [&](std::string_view chunk) { contents += chunk; });
   return Bytes::adopt(std::move(contents));
@@ -97,13 +129,7 @@ Bytes read_member(archive* reader, int64_t& total, int64_t limit) {
 // Returns the position at which the members end.
 int64_t for_each_member(std::string_view plain, const std::function<void(archive*, archive_entry*)>& visit) {
   const Utf8Names utf8_names;
-  const std::unique_ptr<archive, decltype(&archive_read_free)> reader(archive_read_new(), archive_read_free);
-  if (!reader) throw std::bad_alloc();
-  archive_read_support_format_tar(reader.get());
-  archive_read_support_format_zip(reader.get());
-  if (archive_read_open_memory(reader.get(), plain.data(), plain.size()) != ARCHIVE_OK)
-    fail_damaged(archive_error_string(reader.get()));
-
+  const Reader reader = open_reader(plain);
   archive_entry* entry = nullptr;
   for (int status = 0; (status = archive_read_next_header(reader.get(), &entry)) != ARCHIVE_EOF;) {
     if (status != ARCHIVE_OK && status != ARCHIVE_WARN) fail_damaged(archive_error_string(reader.get()));
@@ -123,7 +149,7 @@ bool is_archive(std::string_view contents) {
 std::map<std::string, Bytes> unpack_archive(const Bytes& contents, int64_t max_unpacked_bytes) {
   const bool is_gzip = contents.view.starts_with(kGzipMagic);
   const Bytes plain = is_gzip ? gunzip(contents.view, max_unpacked_bytes) : contents;
-  require(is_archive(plain.view), "it is one compressed file, not an archive; unpack it with gunzip");
+  require_archive(plain.view);
 
   // libarchive takes an archive that was cut between two members for a whole one.
   const bool is_zip = is_npz(plain.view);

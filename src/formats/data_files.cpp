@@ -1,10 +1,13 @@
 #include "formats/data_files.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <climits>
 #include <filesystem>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "base/atomic_file.h"
 #include "base/error.h"
@@ -62,16 +65,44 @@ std::optional<std::string_view> location_of(std::string_view tensor) {
   return is_external ? location : std::nullopt;
 }
 
+// ONNX text, protobuf's text format and JSON all have the quoted key, and then the quoted name.
+std::set<std::string> locations_in_text(std::string_view text) {
+  constexpr std::string_view kKey = "\"location\"";
+  std::set<std::string> locations;
+  const auto take_quoted = [&] {
+    const size_t open = text.find('"');
+    const size_t close = open == text.npos ? open : text.find('"', open + 1);
+    if (close == text.npos) return std::string_view();
+    const std::string_view word = text.substr(open + 1, close - open - 1);
+    text.remove_prefix(close + 1);
+    return word;
+  };
+  for (size_t key = text.find(kKey); key != text.npos; key = text.find(kKey)) {
+    text.remove_prefix(key + kKey.size());
+    const std::string_view word = take_quoted();
+    locations.emplace(word == "value" ? take_quoted() : word);
+  }
+  return locations;
+}
+
+std::optional<std::set<std::string>> locations_in_file(std::string_view contents) {
+  const std::string_view start = contents.substr(0, 4096);
+  const bool names_version = start.find("ir_version") != start.npos || start.find("irVersion") != start.npos;
+  if (names_version && !start.starts_with('\x08')) return locations_in_text(contents);
+  if (!find_bytes_field(contents, proto::model::kGraph)) return std::nullopt;
+  return data_locations(contents);
+}
+
 // Where the model at `model_path` looks for its data. Nothing if that is no ONNX model.
 std::optional<Paths> data_paths_of(const std::string& model_path) {
   std::error_code missing;
   if (!fs::is_regular_file(model_path, missing)) return std::nullopt;
   try {
     const CopyingFiles nothing(0);
-    const Bytes contents = map_file(model_path);
-    if (!find_bytes_field(contents.view, proto::model::kGraph)) return std::nullopt;
+    const auto locations = locations_in_file(map_file(model_path).view);
+    if (!locations) return std::nullopt;
     Paths paths;
-    for (const std::string& location : data_locations(contents.view)) {
+    for (const std::string& location : *locations) {
       paths.push_back(fs::path(model_path).parent_path() / location);
       if (fs::is_symlink(model_path, missing))
         paths.push_back(fs::canonical(model_path, missing).parent_path() / location);
@@ -80,6 +111,13 @@ std::optional<Paths> data_paths_of(const std::string& model_path) {
   } catch (const Error&) {
     return std::nullopt;
   }
+}
+
+bool may_be_closed_model(const fs::path& file) {
+  const std::string name = lowercase(file.filename().string());
+  std::error_code missing;
+  return name.find(".onnx") != name.npos && !name.ends_with("data") && fs::is_regular_file(file, missing) &&
+         access(file.c_str(), R_OK) != 0;
 }
 
 bool replaces_any(const std::string& path, const Paths& others) {
@@ -146,34 +184,32 @@ void require_not_data_of(const std::string& model_path, const std::string& path)
           "cannot write {}: it holds the weights of {}; name another file", quote(path), quote(model_path));
 }
 
-DataFiles plan_data_files(const std::string& path, const std::string& input_path, bool needs_data) {
+std::string choose_data_path(const std::string& path, const std::string& input_path, bool needs_data) {
   const std::optional<Paths> old_data = data_paths_of(path);
   if (!old_data && is_taken(path)) {
     for (const std::string& file : other_files(path, input_path)) require_not_data_of(file, path);
   }
-
-  DataFiles plan;
-  for (const std::string& named : old_data.value_or(Paths{})) {
-    const std::string beside = fs::path(path).replace_filename(fs::path(named).filename());
-    std::error_code missing;
-    if (is_named_after(path, beside) && replaces(beside, named) && fs::is_regular_file(beside, missing) &&
-        std::ranges::count(plan.obsolete, beside) == 0) {
-      plan.obsolete.push_back(beside);
-    }
-  }
-  if (!needs_data && plan.obsolete.empty()) return plan;
+  if (!needs_data) return "";
 
   Paths spared;
   for (const std::string& file : other_files(path, input_path)) {
     for (std::string& data : data_paths_of(file).value_or(Paths{})) spared.push_back(std::move(data));
+    // It may be a copy of the old model. Sparing only the first name keeps the data files from piling up.
+    const std::string first = numbered_data_path(path, 0);
+    if (may_be_closed_model(file) && is_taken(first)) spared.push_back(first);
   }
-  std::erase_if(plan.obsolete, [&](const std::string& data) { return replaces_any(data, spared); });
-  for (int number = 0; needs_data && plan.path.empty(); ++number) {
-    const std::string data = numbered_data_path(path, number);
-    if (std::erase(plan.obsolete, data) > 0 || (!is_taken(data) && !replaces_any(data, spared)))
-      plan.path = data;
+  for (const std::string& named : old_data.value_or(Paths{})) {
+    std::string beside = fs::path(path).replace_filename(fs::path(named).filename());
+    std::error_code missing;
+    if (is_named_after(path, beside) && replaces(beside, named) && fs::is_regular_file(beside, missing) &&
+        !replaces_any(beside, spared)) {
+      return beside;
+    }
   }
-  return plan;
+  for (int number = 0;; ++number) {
+    std::string data = numbered_data_path(path, number);
+    if (!is_taken(data) && !replaces_any(data, spared)) return data;
+  }
 }
 
 }  // namespace nnferry

@@ -60,9 +60,9 @@ std::string write_onnx(const Model& model, const std::string& path, const std::s
     external.takes_large_tensors = true;
     message = MeasuredMessage(describe);
   }
-  const DataFiles data = is_stream(path) ? DataFiles{} : plan_data_files(path, input_path, !external.empty());
+  std::string data_path = is_stream(path) ? "" : choose_data_path(path, input_path, !external.empty());
   if (!external.empty()) {
-    external.location = fs::path(data.path).filename();
+    external.location = fs::path(data_path).filename();
     message = MeasuredMessage(describe);
   }
 
@@ -72,8 +72,8 @@ std::string write_onnx(const Model& model, const std::string& path, const std::s
   std::vector<AtomicFile*> files = {&model_file};
   std::optional<AtomicFile> data_file;
   if (!external.empty()) {
-    files.push_back(&data_file.emplace(data.path, &progress));
-    if (std::error_code missing; !fs::exists(data.path, missing)) data_file->take_access_of(path);
+    files.push_back(&data_file.emplace(data_path, &progress));
+    if (std::error_code missing; !fs::exists(data_path, missing)) data_file->take_access_of(path);
     external.write_to(*data_file);
   }
   {
@@ -82,8 +82,8 @@ std::string write_onnx(const Model& model, const std::string& path, const std::s
     if (data_file) written.external.provide(external.location, map_file(data_file->staged_path()));
     require_reads_back(model, written);
   }
-  commit_together(files, data.obsolete);
-  return data.path;
+  commit_together(files);
+  return data_path;
 }
 
 std::string encode_onnx(const Model& model) {

@@ -2,6 +2,7 @@
 //
 //   FAULT_AT       N, from 1
 //   FAULT_SIGNAL   the signal to send before that call; without one, the call fails as on a full disk
+//   FAULT_EMPTIES  a file to empty before that call, which then goes ahead
 //   FAULT_LOG      a file that gets the name of the disturbed call
 //   NO_TMPFILE     if set, the file system has no unnamed files, like NFS
 
@@ -26,6 +27,7 @@ static int fails(const char* call) {
   const long log = syscall(SYS_openat, AT_FDCWD, getenv("FAULT_LOG"), O_WRONLY | O_CREAT | O_TRUNC, 0600);
   syscall(SYS_write, log, call, strlen(call));
   syscall(SYS_close, log);
+  if (getenv("FAULT_EMPTIES") != NULL) return truncate(getenv("FAULT_EMPTIES"), 0);
   if (setting("FAULT_SIGNAL") != 0) return kill(getpid(), setting("FAULT_SIGNAL"));
   errno = ENOSPC;
   return 1;

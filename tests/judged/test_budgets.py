@@ -54,6 +54,15 @@ def test_max_memory_holds_on_both_sides(tmp_path, executor):
     assert "--max-memory" in refusal
 
 
+def test_an_image_must_fit_before_it_is_decoded(tmp_path):
+    """A JPEG file's header claims 10,000 by 10,000 gray pixels, and then the file ends."""
+    header = bytes.fromhex("ffd8 ffc0000b08 27102710 01011100 ffda0008010100003f00")
+    model = tmp_path / "model.onnxtxt"
+    model.write_text(f"""<ir_version: 9, opset_import: ["": 20]> g () => (uint8[h,w,3] y)
+        <uint8[{len(header)}] file = {{{", ".join(map(str, header))}}}> {{ y = ImageDecoder(file) }}""")
+    assert "of a budget of 3 MB" in nnferry("run", model, "--max-memory", "3MB", status=3).stderr
+
+
 def test_the_default_follows_the_address_space(tmp_path):
     def limit():
         resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9))

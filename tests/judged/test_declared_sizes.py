@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import struct
+import tarfile
 import zipfile
 
 import numpy as np
@@ -166,7 +167,24 @@ def test_the_members_of_a_zip_file_count_together(tmp_path):
     assert f"more than the limit of {8 * GIB} bytes" in run_on(tmp_path / "x.npz")
 
 
+def packed_header(size):
+    member = tarfile.TarInfo("model-0000.params")
+    member.size = size
+    return gzip.compress(member.tobuf(), mtime=0)
+
+
+@pytest.mark.parametrize(
+    ("start", "words"),
+    [(b"", "not an archive"), (packed_header(9 * GIB), "more than the limit")],
+    ids=["", "tar"],
+)
+def test_a_gzip_file_is_refused_by_its_start(tmp_path, start, words):
+    """Inflating all of it would find that it is cut short."""
+    packed = start + gzip.compress(bytes(1 << 22), mtime=0)
+    assert words in capped("check", write(tmp_path / "model.tar.gz", packed[:-8]), status=2)
+
+
 def test_a_gzip_file_is_measured_before_it_is_kept(tmp_path):
     """It unpacks to more than the cap on memory, and only its end is damaged."""
-    packed = gzip.compress(bytes(GIB // 64), mtime=0) * 65
+    packed = packed_header(2 * GIB) + gzip.compress(bytes(GIB // 64), mtime=0) * 65
     assert "damaged or cut short" in capped("check", write(tmp_path / "model.tar.gz", packed[:-8]), status=2)

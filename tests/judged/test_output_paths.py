@@ -3,6 +3,8 @@
 import os
 import shutil
 import subprocess
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -37,12 +39,36 @@ def test_a_neighbour_that_lacks_its_data_does_not_get_ours():
     assert outputs() == ["a.onnx", "b.onnx", "b.onnx.1.data"]
 
 
-def test_data_that_nothing_uses_any_more_is_removed():
+@pytest.mark.filterwarnings("ignore:The onnxtxt format")
+@pytest.mark.parametrize("other", ["a.onnxtxt", "a.textproto", "a.json"])
+def test_data_that_a_model_in_text_shares_is_spared(other):
+    onnx.save(onnx.load(save_model("b.onnx", 1, "b.onnx.data"), load_external_data=False), other)
+    nnferry("convert", "in.onnx", "-o", "b.onnx")
+    assert onnx.numpy_helper.to_array(onnx.load(other).graph.initializer[0])[0, 0] == 1
+
+
+def test_data_that_an_unreadable_neighbour_may_share_is_spared():
+    with tempfile.TemporaryDirectory() as name:  # pytest's own folders are closed to other users
+        folder = Path(name)
+        folder.chmod(0o777)
+        save_model(folder / "in.onnx", 2, "new.weights")
+        shutil.copy(save_model(folder / "b.onnx", 1, "b.onnx.data"), folder / "a.onnx")
+        for path in folder.iterdir():
+            path.chmod(0 if path.name == "a.onnx" else 0o644)
+        command = [shutil.copy(PROGRAM, folder), "convert", "in.onnx", "-o", "b.onnx"]
+        for _ in range(2):
+            subprocess.run(command, cwd=folder, user=65534 if os.geteuid() == 0 else None, check=True)
+        (folder / "a.onnx").chmod(0o644)
+        assert (weight_in(folder / "a.onnx"), weight_in(folder / "b.onnx")) == (1, 2)
+        assert len(list(folder.glob("*.data"))) == 2
+
+
+def test_the_old_data_is_replaced_but_never_just_removed():
     save_model("b.onnx", 1, "b.onnx.3.data")
     nnferry("convert", "in.onnx", "-o", "b.onnx")
-    assert outputs() == ["b.onnx", "b.onnx.data"]
+    assert outputs() == ["b.onnx", "b.onnx.3.data"] and weight_in("b.onnx") == 2
     nnferry("convert", save_model("in.small.onnx", 3), "-o", "b.onnx")
-    assert outputs() == ["b.onnx"]
+    assert outputs() == ["b.onnx", "b.onnx.3.data"]
 
 
 def test_data_under_a_name_of_the_users_stays():

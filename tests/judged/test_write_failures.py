@@ -179,6 +179,16 @@ def test_python_loses_nothing_to_a_signal(number, shim, tmp_path):
     assert interruptions > 10 and contents_of(tmp_path) == after
 
 
+def test_an_input_that_shrinks_leaves_no_temporary_file(shim, tmp_path, monkeypatch):
+    command = prepare(tmp_path, "onnx with data", "replacing")
+    monkeypatch.setenv("FAULT_EMPTIES", "new.weights")
+    refusals = 0
+    for call, result, before, now, after in disturbed_runs(command, tmp_path, shim, NO_TMPFILE=True):
+        assert now == (after if result.returncode == 0 else before) | {"new.weights": b""}, call
+        refusals += "shrank" in result.stderr
+    assert refusals > 0
+
+
 @pytest.mark.parametrize("kind", OUTPUTS)
 def test_a_size_limit_loses_nothing(kind, tmp_path):
     command = prepare(tmp_path, kind, "replacing")

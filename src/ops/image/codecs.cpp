@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/budget.h"
 #include "base/error.h"
 #include "ops/image/image.h"
 
@@ -72,6 +73,9 @@ static bool read_jpeg(jpeg_decompress_struct& jpeg, std::jmp_buf& on_error, std:
   jpeg_read_header(&jpeg, TRUE);
   if (jpeg.num_components == 4) unsupported("a CMYK JPEG image cannot be decoded; store it as RGB");
   image = Image(jpeg.image_height, jpeg.image_width);
+  // A progressive file keeps all its coefficients.
+  if (jpeg_has_multiple_scans(&jpeg) != FALSE)
+    require_memory(times(image.height, image.width, 3 + jpeg.num_components * sizeof(JCOEF)));
   jpeg.out_color_space = JCS_RGB;
   jpeg_start_decompress(&jpeg);
   while (jpeg.output_scanline < image.height) {
@@ -185,6 +189,7 @@ Decoded decode_tiff(std::string_view file) {
   if (extra_count == 1) TIFFSetField(tiff.get(), TIFFTAG_EXTRASAMPLES, 1, &multiplied);
 
   Image image(height, width);
+  require_memory(times(height, width, 3 + sizeof(uint32_t)));
   std::vector<uint32_t> colors(image.height * image.width);
   if (TIFFReadRGBAImageOriented(tiff.get(), width, height, colors.data(), ORIENTATION_TOPLEFT, 1) == 0)
     return std::nullopt;
@@ -230,6 +235,7 @@ Decoded decode_jpeg2000(std::string_view file) {
   if (planes->numcomps > 4)
     unsupported("a JPEG 2000 image of {} components cannot be decoded", planes->numcomps);
   Image image(planes->y1 - planes->y0, planes->x1 - planes->x0);
+  require_memory(times(image.height, image.width, 3 + planes->numcomps * sizeof(OPJ_INT32)));
   if (opj_decode(codec.get(), stream.get(), planes.get()) == 0) return std::nullopt;
 
   for (int channel = 0; channel < 3; ++channel) {

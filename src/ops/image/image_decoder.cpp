@@ -2,6 +2,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/budget.h"
 #include "ops/image/image.h"
 #include "ops/operator.h"
 
@@ -65,7 +66,7 @@ Image::Image(int64_t height, int64_t width) : height(height), width(width) {
   if (height > kMaxPixels || width > kMaxPixels || height * width > kMaxPixels) {
     unsupported("an image of {} by {} is above the limit of {} pixels", width, height, kMaxPixels);
   }
-  rgb.resize(height * width * 3);
+  rgb.resize(affordable<uint8_t>(height * width * 3));
 }
 
 Operators image_decoder_operators() { return kOperators; }
