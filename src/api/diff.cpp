@@ -1,6 +1,8 @@
 #include "api/diff.h"
 
 #include <algorithm>
+#include <unordered_map>
+#include <utility>
 
 #include "analysis/inference.h"
 #include "api/run.h"
@@ -12,13 +14,14 @@ namespace {
 
 // Where only one model fixes a size, the samples must have that size.
 void adopt_fixed_sizes(Graph& first, const Pairing& pairing) {
-  const auto position_of = [](const Graph& graph, const Value* input) {
-    return std::ranges::find(graph.inputs(), input, &Port::value) - graph.inputs().begin();
-  };
+  std::unordered_map<const Value*, size_t> positions;
+  for (const Graph* graph : {&std::as_const(first), &pairing.second}) {
+    for (size_t position = 0; position < graph->inputs().size(); ++position)
+      positions.emplace(graph->input(position), position);
+  }
   for (size_t pair = 0; pair < pairing.fed_first.size(); ++pair) {
-    auto& ours = first.input_declaration(position_of(first, pairing.fed_first[pair])).type.shape;
-    const auto& theirs =
-        pairing.second.inputs()[position_of(pairing.second, pairing.fed_second[pair])].declared.type.shape;
+    auto& ours = first.input_declaration(positions.at(pairing.fed_first[pair])).type.shape;
+    const auto& theirs = pairing.second.inputs()[positions.at(pairing.fed_second[pair])].declared.type.shape;
     if (!ours) ours = theirs;
     if (!theirs || ours->size() != theirs->size()) continue;
     for (size_t axis = 0; axis < ours->size(); ++axis) {

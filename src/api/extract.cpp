@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <unordered_set>
 
 #include "analysis/inference.h"
 #include "api/choose_outputs.h"
@@ -56,11 +57,12 @@ Values choose_ends(const Graph& graph, const Values& starts, const ExtractOption
 // What the whole model showed of a new output's sizes may not hold for all that the piece accepts.
 void declare_from_piece(Model& piece, const Graph& whole) {
   infer_facts(piece);
+  std::unordered_set<std::string> old_outputs;
+  for (const Port& port : whole.outputs()) old_outputs.insert(port.value->name());
   for (size_t position = 0; position < piece.graph->outputs().size(); ++position) {
     const Value& output = *piece.graph->output(position);
-    const auto is_namesake = [&](const Port& port) { return port.value->name() == output.name(); };
     Type& type = piece.graph->output_declaration(position).type;
-    if (!type.shape || std::ranges::any_of(whole.outputs(), is_namesake)) continue;
+    if (!type.shape || old_outputs.contains(output.name())) continue;
     type.shape = output.fact.type().shape.value_or(std::vector<DeclaredDim>(type.shape->size()));
   }
 }

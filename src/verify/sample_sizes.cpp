@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <iterator>
 #include <set>
 
 namespace nnferry {
@@ -11,6 +12,8 @@ namespace {
 // and an audio model a whole window.
 constexpr int64_t kUsualSizes[] = {64, 32, 5,  128, 224, 512, 576, 256,  112,   299,
                                    28, 24, 16, 8,   4,   3,   2,   1024, 16000, 1};
+// A clip or a scan of 64 in each direction takes minutes.
+constexpr int64_t kSizesOfVolumes[] = {16, 8, 5};
 // With more names than this, only the plain patterns are tried.
 constexpr size_t kMostNamesToVary = 4;
 
@@ -41,6 +44,27 @@ FreeNames free_names(const Graph& graph) {
   }
   std::erase_if(names.others, [&](const std::string& name) { return batches.contains(name); });
   return names;
+}
+
+bool is_free_volume(const Port& port) {
+  const auto& shape = port.declared.type.shape;
+  if (port.value->has_initializer() || !shape || shape->size() < 5) return false;
+  return std::count_if(shape->begin() + 1, shape->end(), [](const DeclaredDim& dim) { return !dim.size; }) >=
+         3;
+}
+
+// In the order in which they are tried.
+std::vector<int64_t> usual_sizes(const Graph& graph, size_t skipped) {
+  const auto rotated = [&](std::vector<int64_t> sizes) {
+    std::ranges::rotate(sizes, sizes.begin() + skipped % sizes.size());
+    return sizes;
+  };
+  std::vector<int64_t> sizes = rotated({std::begin(kUsualSizes), std::end(kUsualSizes)});
+  if (std::ranges::any_of(graph.inputs(), is_free_volume)) {
+    const std::vector<int64_t> small = rotated({std::begin(kSizesOfVolumes), std::end(kSizesOfVolumes)});
+    sizes.insert(sizes.begin(), small.begin(), small.end());
+  }
+  return sizes;
 }
 
 // The ways in which sizes near `usual` tend to depend on each other.
@@ -94,8 +118,7 @@ void name_free_dimensions(Graph& graph) {
 std::vector<FreeSizes> size_candidates(const Graph& graph, const SizeWish& wish) {
   const FreeNames names = free_names(graph);
   std::vector<FreeSizes> candidates;
-  for (size_t i = 0; i < std::size(kUsualSizes); ++i) {
-    const int64_t usual = kUsualSizes[(i + wish.skipped) % std::size(kUsualSizes)];
+  for (const int64_t usual : usual_sizes(graph, wish.skipped)) {
     for (const int64_t batch : {wish.batch, int64_t{1}}) {
       for (FreeSizes& sizes : patterns(names, batch, usual, wish.unequal)) {
         if (std::ranges::count(candidates, sizes) == 0) candidates.push_back(std::move(sizes));

@@ -54,6 +54,16 @@ def test_max_memory_holds_on_both_sides(tmp_path, executor):
     assert "--max-memory" in refusal
 
 
+def test_a_free_volume_is_verified_at_small_sizes(tmp_path):
+    model = tmp_path / "model.onnxtxt"
+    model.write_text("""<ir_version: 9, opset_import: ["": 19]>
+        g (float[n,3,d,h,w] x) => (float[n,3,d,h,w] y) { y = Relu(x) }""")
+    report = nnferry(
+        "convert", model, "--opset", 21, "--max-memory", "3MB", "-o", tmp_path / "out.onnx"
+    ).stdout
+    assert "verification passed" in report
+
+
 def test_an_image_must_fit_before_it_is_decoded(tmp_path):
     """A JPEG file's header claims 10,000 by 10,000 gray pixels, and then the file ends."""
     header = bytes.fromhex("ffd8 ffc0000b08 27102710 01011100 ffda0008010100003f00")
