@@ -63,6 +63,13 @@ LoadedModel apply_choices(LoadedModel loaded, const Source& source) {
   return loaded;
 }
 
+// External data has no signature, only usual names. An ONNX model begins with its IR version.
+void reject_external_data(std::string_view contents, const std::string& path) {
+  const std::string name = lowercase(std::filesystem::path(path).filename().string());
+  require(!name.ends_with("data") || name.find(".onnx") == name.npos || contents.starts_with('\x08'),
+          "it seems to hold a model's external weights, not a graph; give the .onnx file beside it");
+}
+
 // `path` is empty for contents that come from no file.
 LoadedModel read_model(const Bytes& contents, const std::string& path, const Source& source,
                        const std::vector<InputChoice>& fallback_inputs) {
@@ -78,6 +85,7 @@ LoadedModel read_model(const Bytes& contents, const std::string& path, const Sou
         source);
   } catch (const Error&) {
     reject_mishap(contents);
+    reject_external_data(contents.view, path);
     throw;
   }
 }

@@ -99,6 +99,9 @@ def test_a_failed_download_is_named_wherever_it_is_read(folder, contents, cause)
 
 
 def test_weights_without_a_graph(folder):
+    for name in ("m.onnx.data", "m.onnx_data"):
+        (folder / name).write_bytes(WEIGHT.tobytes())
+        assert_refused("external weights, not a graph", "inspect", folder / name)
     assert_refused("MXNet weights, not a graph", "inspect", folder / "net-0000.params")
     (folder / "gluon").mkdir()
     write_params(folder / "gluon/net.params", {"0.weight": WEIGHT})
