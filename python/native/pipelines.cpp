@@ -7,6 +7,7 @@
 #include "api/diff.h"
 #include "api/extract.h"
 #include "arrays.h"
+#include "base/budget.h"
 #include "base/mapped_file.h"
 #include "base/pipes.h"
 #include "errors.h"
@@ -24,10 +25,16 @@ namespace {
 
 using namespace nb::literals;
 
+// What every function takes.
+struct BudgetedSource : Source {
+  MemoryBudget budget;
+};
+
 // `shapes` and `dtypes` are spelled as after --shape and --dtype. `model` is a Model, a file's contents, or
 // None.
-void construct_source(Source* self, const nb::bytes& path, nb::handle model, const nb::bytes& params,
-                      const nb::list& shapes, const nb::list& dtypes, const nb::list& outputs) {
+void construct_source(BudgetedSource* self, const nb::bytes& path, nb::handle model, const nb::bytes& params,
+                      const nb::list& shapes, const nb::list& dtypes, const nb::list& outputs,
+                      int64_t max_memory) {
   Source source = {.path = from_text(path), .params_path = from_text(params), .outputs = from_texts(outputs)};
   if (nb::isinstance<PythonModel>(model)) {
     source.model = nb::cast<const PythonModel&>(model).model;
@@ -36,7 +43,7 @@ void construct_source(Source* self, const nb::bytes& path, nb::handle model, con
   }
   for (const std::string& text : from_texts(shapes)) source.inputs.push_back(parse_shape_choice(text));
   for (const std::string& text : from_texts(dtypes)) source.inputs.push_back(parse_dtype_choice(text));
-  new (self) Source(std::move(source));
+  new (self) BudgetedSource{std::move(source), MemoryBudget(max_memory)};
 }
 
 // From a path, which may be empty, or a dict of values.
@@ -51,13 +58,19 @@ Samples to_samples(nb::handle inputs, Source source) {
 }
 
 template <class Pipeline>
-nb::tuple rewritten(Pipeline pipeline) {
+auto run_within(const MemoryBudget& budget, Pipeline pipeline) {
+  const MemoryScope memory(budget);
+  return run_interruptibly(pipeline);
+}
+
+template <class Pipeline>
+nb::tuple rewritten(const MemoryBudget& budget, Pipeline pipeline) {
   const CopyingFiles copying;
-  const auto report = run_interruptibly(pipeline);
+  const auto report = run_within(budget, pipeline);
   return nb::make_tuple(PythonModel{report.model}, to_report(report));
 }
 
-nb::tuple load(const Source& source) {
+nb::tuple load(const BudgetedSource& source) {
   const CopyingFiles copying;
   LoadedModel loaded = run_interruptibly([&] { return load_model(source); });
   Verification report = {.notes = std::move(loaded.notes)};
@@ -66,7 +79,7 @@ nb::tuple load(const Source& source) {
   return nb::make_tuple(PythonModel{std::make_shared<Model>(std::move(loaded.model))}, to_report(report));
 }
 
-nb::tuple convert_model(const Source& source, const nb::bytes& output, std::optional<int> opset,
+nb::tuple convert_model(const BudgetedSource& source, const nb::bytes& output, std::optional<int> opset,
                         const nb::list& without, nb::handle inputs, bool verify, bool float16) {
   const RememberingPipes pipes;
   const ConvertOptions options = {.output_path = from_text(output),
@@ -75,14 +88,14 @@ nb::tuple convert_model(const Source& source, const nb::bytes& output, std::opti
                                   .samples = to_samples(inputs, source),
                                   .verify = verify,
                                   .float16 = float16};
-  return rewritten([&] {
+  return rewritten(source.budget, [&] {
     ConvertReport report = convert(source, options);
     if (!report.model) report.model = std::make_shared<Model>(load_model(source).model);  // MXNet was written
     return report;
   });
 }
 
-nb::tuple simplify_model(const Source& source, const nb::bytes& output, const nb::list& skip,
+nb::tuple simplify_model(const BudgetedSource& source, const nb::bytes& output, const nb::list& skip,
                          std::optional<int64_t> max_growth, bool keep_defaults, nb::handle inputs,
                          bool verify, bool float16) {
   const RememberingPipes pipes;
@@ -93,15 +106,15 @@ nb::tuple simplify_model(const Source& source, const nb::bytes& output, const nb
                                    .samples = to_samples(inputs, source),
                                    .verify = verify,
                                    .float16 = float16};
-  return rewritten([&] { return simplify_file(source, options); });
+  return rewritten(source.budget, [&] { return simplify_file(source, options); });
 }
 
-nb::tuple infer_shapes(const Source& source, const nb::bytes& output) {
+nb::tuple infer_shapes(const BudgetedSource& source, const nb::bytes& output) {
   const std::string path = from_text(output);
-  return rewritten([&] { return infer(source, path); });
+  return rewritten(source.budget, [&] { return infer(source, path); });
 }
 
-nb::tuple extract_piece(const Source& source, const nb::bytes& output, const nb::list& start,
+nb::tuple extract_piece(const BudgetedSource& source, const nb::bytes& output, const nb::list& start,
                         const nb::list& end, nb::handle inputs, bool verify) {
   const RememberingPipes pipes;
   const ExtractOptions options = {.output_path = from_text(output),
@@ -109,17 +122,17 @@ nb::tuple extract_piece(const Source& source, const nb::bytes& output, const nb:
                                   .to = from_texts(end),
                                   .samples = to_samples(inputs, source),
                                   .verify = verify};
-  return rewritten([&] { return extract(source, options); });
+  return rewritten(source.budget, [&] { return extract(source, options); });
 }
 
-nb::object check_source(const Source& source) {
-  return to_report(run_interruptibly([&] { return check(source); }));
+nb::object check_source(const BudgetedSource& source) {
+  return to_report(run_within(source.budget, [&] { return check(source); }));
 }
 
-nb::object diff_models(const Source& source, const Source& other, nb::handle inputs) {
+nb::object diff_models(const BudgetedSource& source, const BudgetedSource& other, nb::handle inputs) {
   const RememberingPipes pipes;
   const DiffOptions options = {.other = other, .samples = to_samples(inputs, source)};
-  return to_report(run_interruptibly([&] { return diff(source, options); }));
+  return to_report(run_within(source.budget, [&] { return diff(source, options); }));
 }
 
 nb::tuple weight_names(const nb::bytes& params) {
@@ -136,9 +149,9 @@ nb::tuple pass_names() {
 void bind_pipelines(nb::module_& m) {
   translate_errors();
   bind_model(m);
-  nb::class_<Source>(m, "Source", nb::is_final())
+  nb::class_<BudgetedSource>(m, "Source", nb::is_final())
       .def("__init__", construct_source, "path"_a, "model"_a.none(), "params"_a, "shapes"_a, "dtypes"_a,
-           "outputs"_a);
+           "outputs"_a, "max_memory"_a);
   m.attr("OLDEST_OPSET") = opset::kOldestTarget;
   m.attr("NEWEST_OPSET") = newest_opset();
   m.def("load", load);

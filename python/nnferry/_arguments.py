@@ -103,6 +103,7 @@ def source(
     shapes: Shapes | None = None,
     dtypes: DTypes | None = None,
     outputs: Names = (),
+    max_memory: int = 0,
 ) -> _native.Source:
     path = b""
     contents: _native.Model | bytes | None = None
@@ -119,8 +120,8 @@ def source(
         raise TypeError(f"a model is {kinds}; got {type(model).__name__}")
     if contents == b"":
         raise BadInputError("the model is empty")
-    shape_choices, dtype_choices = _spelled(shapes, _shape_text), _spelled(dtypes, _dtype_text)
-    return _native.Source(path, contents, existing_path(params), shape_choices, dtype_choices, names(outputs))
+    choices = _spelled(shapes, _shape_text), _spelled(dtypes, _dtype_text), names(outputs)
+    return _native.Source(path, contents, existing_path(params), *choices, operator.index(max_memory))
 
 
 def warn(warning: Warning) -> None:

@@ -32,6 +32,7 @@ class Source:
         shapes: list[str],
         dtypes: list[str],
         outputs: list[str],
+        max_memory: int,
     ) -> None: ...
 
 def load(source: Source, /) -> tuple[Model, Report]: ...

@@ -10,7 +10,7 @@ _KEYWORDS = {
     "--inputs": "`inputs`",
     "--keep-defaults": "keep_defaults=True",
     "--max-growth": "`max_growth`",
-    "--max-memory": "`SessionOptions.max_memory`",
+    "--max-memory": "`max_memory`",
     "--no-verify": "verify=False",
     "--opset": "`opset`",
     "--other-params": "`other_params`",

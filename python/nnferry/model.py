@@ -99,7 +99,7 @@ class Model:
 
 
 def _unpickle(contents: bytes, report: Report) -> Model:
-    native, _ = _native.load(_native.Source(b"", contents, b"", [], [], []))
+    native, _ = _native.load(_native.Source(b"", contents, b"", [], [], [], 0))
     return Model(native, report)
 
 

@@ -116,6 +116,7 @@ def convert(
     shapes: Shapes | None = None,
     dtypes: DTypes | None = None,
     outputs: Names = (),
+    max_memory: int = 0,
 ) -> Model:
     """Translate a checkpoint, or move a model to another opset, and verify the result.
 
@@ -131,13 +132,14 @@ def convert(
         float16: Compute in float16 where that is safe.
         inputs: A real sample to verify with: arrays by name, or an .npz, an .npy or a test-data folder.
         verify: False runs nothing.
+        max_memory: The bytes that running may take; by default what the process may use.
 
     Raises:
         UnsupportedError: The target cannot express the model.
         CheckFailedError: The result differs from the original. Nothing is written.
         BadInputError: The model or an argument is wrong.
     """
-    given = source(model, params, shapes, dtypes, outputs)
+    given = source(model, params, shapes, dtypes, outputs, max_memory)
     target = None if opset is None else checked_opset(opset)
     native, report = _native.convert(
         given, output_path(output), target, names(without), samples(inputs), bool(verify), bool(float16)
@@ -162,6 +164,7 @@ def simplify(
     shapes: Shapes | None = None,
     dtypes: DTypes | None = None,
     outputs: Names = (),
+    max_memory: int = 0,
 ) -> Model:
     """Make a model smaller at its own opset, and verify the result.
 
@@ -172,7 +175,7 @@ def simplify(
         max_growth: The bytes that one fold may add; by default 1 MiB.
         keep_defaults: Weights that are also inputs stay inputs.
     """
-    given = source(model, params, shapes, dtypes, outputs)
+    given = source(model, params, shapes, dtypes, outputs, max_memory)
     passes = names(skip), None if max_growth is None else operator.index(max_growth), bool(keep_defaults)
     checks = samples(inputs), bool(verify), bool(float16)
     return _result(model, *_native.simplify(given, output_path(output), *passes, *checks))
@@ -187,13 +190,14 @@ def infer_shapes(
     shapes: Shapes | None = None,
     dtypes: DTypes | None = None,
     outputs: Names = (),
+    max_memory: int = 0,
 ) -> Model:
     """Declare the type and shape of every value. Fails if a node cannot succeed in any run.
 
-    The arguments are as for `load`, and `output` is a file to write as well. Returns a `Model` with an
-    `InferReport`, or a ModelProto for a ModelProto.
+    The arguments are as for `convert`. Returns a `Model` with an `InferReport`, or a ModelProto for a
+    ModelProto.
     """
-    given = source(model, params, shapes, dtypes, outputs)
+    given = source(model, params, shapes, dtypes, outputs, max_memory)
     return _result(model, *_native.infer_shapes(given, output_path(output)))
 
 
@@ -210,6 +214,7 @@ def extract(
     shapes: Shapes | None = None,
     dtypes: DTypes | None = None,
     outputs: Names = (),
+    max_memory: int = 0,
 ) -> Model:
     """Cut out the part between named values, and verify it on the inner values of the whole.
 
@@ -220,7 +225,7 @@ def extract(
         end: The values that become outputs, as --to; by default the model's outputs.
         inputs: A real sample for the whole model.
     """
-    given = source(model, params, shapes, dtypes, outputs)
+    given = source(model, params, shapes, dtypes, outputs, max_memory)
     cut = names(start), names(end)
     return _result(model, *_native.extract(given, output_path(output), *cut, samples(inputs), bool(verify)))
 
@@ -232,12 +237,13 @@ def check(
     shapes: Shapes | None = None,
     dtypes: DTypes | None = None,
     outputs: Names = (),
+    max_memory: int = 0,
 ) -> CheckReport:
     """List every violation of the ONNX standard. The report is false if there is one; nothing is raised.
 
-    The arguments are as for `load`.
+    The arguments are as for `convert`.
     """
-    report = _native.check(source(model, params, shapes, dtypes, outputs))
+    report = _native.check(source(model, params, shapes, dtypes, outputs, max_memory))
     if report.unchecked_operators:
         warn(NotVerifiedWarning(f"not verified: the shapes at {list(report.unchecked_operators)}"))
     return report
@@ -253,14 +259,15 @@ def diff(
     shapes: Shapes | None = None,
     dtypes: DTypes | None = None,
     outputs: Names = (),
+    max_memory: int = 0,
 ) -> Report:
     """Run two models, and report each output's error and the first node at which they part.
 
     The report is true only if they agree; a difference raises nothing. `inputs` is as for `convert`, named as
-    in `model`. The rest is as for `load`: `params` belongs to `model`, `other_params` to `other`, and
+    in `model`. So is the rest: `params` belongs to `model`, `other_params` to `other`, and
     `shapes`, `dtypes` and `outputs` apply to both.
     """
-    first, second = source(model, params, shapes, dtypes, outputs), source(other, other_params)
-    report = _native.diff(first, second, samples(inputs))
+    first = source(model, params, shapes, dtypes, outputs, max_memory)
+    report = _native.diff(first, source(other, other_params), samples(inputs))
     _warn_of_gaps(report)
     return report

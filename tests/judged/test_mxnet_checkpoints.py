@@ -206,7 +206,7 @@ def test_wrong_weights(weights, parts, refusal):
 
 
 def test_not_a_weights_file(refusal, tmp_path):
-    (tmp_path / "net-0000.params").write_text("<!DOCTYPE html>")
+    (tmp_path / "net-0000.params").write_text("epoch 7 was the best one")
     assert_mentions(refusal(classifier(), {}), "net-0000.params", "not an MXNet weights file", "--params")
 
 

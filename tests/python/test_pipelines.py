@@ -49,6 +49,16 @@ def test_every_option_of_a_command_is_a_keyword(command):
     assert keywords - {"help", "json"} <= set(inspect.signature(function).parameters)
 
 
+def test_max_memory_bounds_a_verification_and_a_session():
+    model = parsed("(float[1000,1000] x) => (float[1000,1000] y) { y = HardSwish(x) }")
+    with pytest.warns(nnferry.NotVerifiedWarning, match="budget"):
+        nnferry.convert(model, opset=11, max_memory=1_000_000)
+    nnferry.convert(model, opset=11, max_memory=1_000_000_000)
+    session = nnferry.InferenceSession(model, nnferry.SessionOptions(max_memory=1_000_000))
+    with pytest.raises(nnferry.UnsupportedError, match="`max_memory`"):
+        session.run(None, {"x": np.zeros((1000, 1000), np.float32)})
+
+
 def test_a_checkpoint_is_translated_with_a_warning_at_the_call(tmp_path):
     options = {"params": PARAMS, "shapes": ("batch", 1, np.int64(8), 8), "dtypes": {"data": np.float32}}
     with pytest.warns(nnferry.NotVerifiedWarning, match="MXNet") as caught:
