@@ -56,7 +56,7 @@ bool is_free_volume(const Port& port) {
 // In the order in which they are tried.
 std::vector<int64_t> usual_sizes(const Graph& graph, size_t skipped) {
   const auto rotated = [&](std::vector<int64_t> sizes) {
-    std::ranges::rotate(sizes, sizes.begin() + skipped % sizes.size());
+    std::rotate(sizes.begin(), sizes.begin() + skipped % sizes.size(), sizes.end());
     return sizes;
   };
   std::vector<int64_t> sizes = rotated({std::begin(kUsualSizes), std::end(kUsualSizes)});

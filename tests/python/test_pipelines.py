@@ -51,7 +51,7 @@ def test_every_option_of_a_command_is_a_keyword(command):
 
 def test_max_memory_bounds_a_verification_and_a_session():
     model = parsed("g (float[1000,1000] x) => (float[1000,1000] y) { y = HardSwish(x) }")
-    with pytest.warns(nnferry.NotVerifiedWarning, match="budget"):
+    with pytest.warns(nnferry.NotVerifiedWarning, match="too large for memory"):
         nnferry.convert(model, opset=11, max_memory=1_000_000)
     nnferry.convert(model, opset=11, max_memory=1_000_000_000)
     session = nnferry.InferenceSession(model, nnferry.SessionOptions(max_memory=1_000_000))
