@@ -22,7 +22,8 @@ for target in "$@"; do
   corpus=$work/corpus/$target
   findings=$work/findings/$target
   mkdir -p "$corpus" "$findings"
-  fuzzer=("$build/tests/fuzz/fuzz_$target" -max_len=16384 -timeout=25 -rss_limit_mb=2048
+  # With this many edges, the entropic schedule would take three quarters of the time.
+  fuzzer=("$build/tests/fuzz/fuzz_$target" -entropic=0 -max_len=16384 -timeout=25 -rss_limit_mb=2048
     -artifact_prefix="$findings/")
   touch "$TMPDIR/start"
 
