@@ -3,6 +3,12 @@
 #include "base/error.h"
 
 namespace nnferry {
+namespace {
+
+// It holds the values that nothing defines, since any graph inside may use them.
+Graph& outermost(Graph& graph) { return graph.parent() != nullptr ? outermost(*graph.parent()) : graph; }
+
+}  // namespace
 
 Value* Cloner::copy_of(Value* original) const {
   const auto entry = copies_.find(original);
@@ -81,7 +87,8 @@ std::vector<Node*> Cloner::copy_contents(const Graph& from, Graph& into, Node* b
     Node& copy = **next_copy++;
     Values inputs;
     for (Value* input : node.inputs()) {
-      inputs.push_back(input != nullptr && !input->is_defined() ? copy_once(input, into) : copy_of(input));
+      inputs.push_back(input != nullptr && !input->is_defined() ? copy_once(input, outermost(into))
+                                                                : copy_of(input));
     }
     copy.set_inputs(inputs);
     copy_attributes(node, copy);
@@ -98,7 +105,7 @@ void Cloner::copy_graph(const Graph& from, Graph& into) {
   }
   copy_contents(from, into);
   for (const Port& port : from.outputs()) {
-    Value* copy = port.value->is_defined() ? copy_of(port.value) : copy_once(port.value, into);
+    Value* copy = port.value->is_defined() ? copy_of(port.value) : copy_once(port.value, outermost(into));
     require(copy != nullptr, "a function returns an input that its caller omits");
     into.add_output(copy, port.declared);
   }

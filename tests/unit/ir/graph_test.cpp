@@ -75,6 +75,13 @@ TEST(Clone, IsEqualAndIndependent) {
   EXPECT_EQ(value_named(copy, "x").uses().size(), 2);
 }
 
+TEST(Clone, AnUndefinedValueOutlivesTheBranchThatUsesItFirst) {
+  const Model copy = clone(model_from(R"(g (bool c) => (float y) {
+      y = If(c) <then_branch = t () => (float a) { a = Abs(absent) },
+                 else_branch = e () => (float b) { b = Neg(absent) }> })"));
+  EXPECT_EQ(&value_named(copy, "a").producer()->input(0)->graph(), copy.graph.get());
+}
+
 TEST(Model, EachNodeResolvesToTheVersionInForce) {
   const Model model = model_from("g (float[2] x) => (float[2] y) { z = Softmax(x) y = Gelu(z) }", 12);
   EXPECT_EQ(value_named(model, "z").producer()->schema->version, 11);
