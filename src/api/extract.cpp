@@ -50,6 +50,8 @@ Values choose_ends(const Graph& graph, const Values& starts, const ExtractOption
   const Origins origins(graph, starts.empty() ? graph.required_inputs() : starts);
   const Values ends =
       options.to.empty() ? outputs_reached(graph, origins, notes) : find_values(graph, options.to, "--to");
+  for (const Value* end : ends)
+    require(end->is_defined(), "nothing defines the output {}; name the ends with --to", quote(end->name()));
   if (const Values missing = origins.missing_for(ends); !missing.empty()) fail_incomplete(missing);
   return ends;
 }

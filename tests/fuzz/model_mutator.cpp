@@ -237,7 +237,9 @@ std::string cross(const Bytes& input, const Bytes& other, Dice& dice) {
     cloner.map(port.value, dice.one_in(2) && !values.empty() ? values.back() : one_of(values, dice));
   }
   cloner.copy_contents(*tail.graph, graph);
-  for (const Port& port : tail.graph->outputs()) graph.add_output(cloner.copy_of(port.value));
+  for (const Port& port : tail.graph->outputs()) {
+    if (port.value->is_defined()) graph.add_output(cloner.copy_of(port.value));
+  }
   return encode_onnx(model);
 }
 

@@ -104,6 +104,11 @@ def test_behind_an_unknown_operator(tmp_path):
     assert "unknown" in call(text.replace("<float[2,2] a>", ""), tmp_path, "--from a", status=3).stderr
 
 
+def test_an_output_that_nothing_defines(tmp_path):
+    text = "g (float[2] x) => (float[2] y, float[2] absent) { a = Neg(x)  y = Relu(a) }"
+    assert "nothing defines the output 'absent'" in call(text, tmp_path, "--from a", status=2).stderr
+
+
 def test_a_false_declaration_fails_verification(tmp_path):
     text = """g (float[2,2] x) => (float[3] a, float[N] y) <int64[1] flat = {-1}> {
       found = NonZero(x)  real = Cast<to = 1>(found)  a = Reshape(real, flat)  y = Relu(a) }"""
