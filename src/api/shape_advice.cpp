@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "base/budget.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "ir/clone.h"
@@ -17,6 +18,10 @@ namespace {
 
 // The graph may rule some out. One comes last, since what works for it often works for no other size.
 constexpr int64_t kTrialSizes[] = {32, 224, 3, 1};
+
+// A trial size may make loops so long that writing them out is not worth the advice.
+constexpr double kWorkOfATrial = 20'000 * kWorkOfAStep;
+constexpr double kWorkForEachNode = 256 * kWorkOfAStep;
 
 // Each size as --shape takes it: a number, or the name of a free one.
 struct InputSizes {
@@ -90,12 +95,15 @@ class Search {
 
   bool trial_works() const {
     try {
+      const WorkBudget budget(kWorkOfATrial + times(kWorkForEachNode, model_.graph->node_count()));
       std::vector<InputChoice> parsed;
       for (const std::string& text : choices()) parsed.push_back(parse_shape_choice(text));
       Model narrowed = clone(model_);
       narrow_inputs(narrowed, parsed);
       return works_(narrowed);
     } catch (const Error&) {
+      return false;
+    } catch (const TooCostly&) {
       return false;
     }
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/budget.h"
 #include "ops/signature.h"
 #include "opset/rules.h"
 
@@ -10,6 +11,11 @@ namespace {
 
 // Replacements may need replacements in turn, and --without can close that into a circle.
 constexpr int kMaxGenerations = 16;
+
+// Loops inside loops multiply when they are written out. So all decompositions together may write this many
+// nodes, and some more for each node of the original.
+constexpr int64_t kMaxWrittenNodes = 500'000;
+constexpr int64_t kWrittenForEachNode = 256;
 
 // How a node came to be.
 struct Lineage {
@@ -47,6 +53,7 @@ class Mover {
     for (Node& node : graph.nodes()) nodes.push_back(&node);
     for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
       const Place place = (*node)->place();
+      if (lineage.generation == 0) nodes_left_ += kWrittenForEachNode;
       try {
         move(**node, Aim::kTargetVersion, lineage);
       } catch (const Error& error) {
@@ -160,8 +167,11 @@ class Mover {
   }
 
   void replace(Node& node, Values (*build)(Rewrite&), const Lineage& lineage) {
+    if (nodes_left_ < 0) unsupported("written out, the model grows by more than {} nodes", kMaxWrittenNodes);
     Rewrite rewrite(model_, node, nullptr, target_);
     rewrite.replace_with(build(rewrite));
+    nodes_left_ -= std::ssize(rewrite.added_nodes());
+    spend_work(kWorkOfAStep * static_cast<double>(rewrite.added_nodes().size()));
     move_added(rewrite, Aim::kTargetVersion, lineage);
   }
 
@@ -191,6 +201,7 @@ class Mover {
 
   const Model& model_;
   const Target& target_;
+  int64_t nodes_left_ = kMaxWrittenNodes;
 };
 
 }  // namespace

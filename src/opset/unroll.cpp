@@ -1,6 +1,9 @@
 #include "opset/unroll.h"
 
+#include <algorithm>
+
 #include "analysis/inference.h"
+#include "ir/traversal.h"
 
 namespace nnferry::opset {
 
@@ -14,7 +17,11 @@ Values inlined(Rewrite& r, const Node& owner, std::string_view attribute, const 
   const std::vector<std::shared_ptr<Graph>>& graphs = owner.attribute(attribute)->graphs;
   if (graphs.empty()) unsupported("'{}' is set by the function's caller", attribute);
   const size_t first = r.added_nodes().size();
-  if (first > kMaxNodes) unsupported("written out, it takes more than {} nodes", kMaxNodes);
+  size_t with_subgraphs = 0;
+  for_each_node(*graphs.front(), [&](const Node&) { ++with_subgraphs; });
+  const size_t copies_so_far = first / std::max<size_t>(graphs.front()->node_count(), 1);
+  if (std::max(first, copies_so_far * with_subgraphs) > kMaxNodes)
+    unsupported("written out, it takes more than {} nodes", kMaxNodes);
   Values outputs = r.inline_graph(*graphs.front(), inputs);
   for (size_t i = first; i < r.added_nodes().size(); ++i) {
     Node& copy = *r.added_nodes()[i];

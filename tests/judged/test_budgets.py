@@ -3,6 +3,7 @@
 import resource
 
 import pytest
+from capped import capped
 from support import nnferry
 
 HEAD = '<ir_version: 9, opset_import: ["": 19]> g (float[1] x) => (float[1] y)'
@@ -42,6 +43,32 @@ def test_no_command_hangs(tmp_path, name):
         report = nnferry(call[0], model, *call[1:]).stdout
         assert "budget of work" in report, call
     assert "budget of work" in nnferry("diff", model, model, status=None).stdout
+
+
+def nested_loops(trips, depth):
+    body = "a0 = Neg(v0)"
+    for level in range(depth):
+        ports = f"(int64 i{level}, bool c{level}, float[1] v{level}) => (bool d{level}, float[1] a{level})"
+        result, start = ("y", "x") if level + 1 == depth else (f"a{level + 1}", f"v{level + 1}")
+        body = (
+            f'{result} = Loop(n, "", {start}) <body = b {ports} {{ d{level} = Identity(c{level}) {body} }}>'
+        )
+    return f"<int64 n = {{{trips}}}> {{ {body} }}"
+
+
+def test_loops_in_loops_are_written_out_only_so_far(tmp_path):
+    options = ["--without", "Loop", "-o", tmp_path / "out.onnx"]
+    assert "verification passed" in nnferry("convert", written(tmp_path, nested_loops(9, 3)), *options).stdout
+    refusal = nnferry("convert", written(tmp_path, nested_loops(1000, 3)), *options, status=3).stderr
+    assert "grows by more than 500000 nodes" in refusal
+
+
+def test_advice_on_sizes_does_not_write_out_long_loops(tmp_path):
+    model = tmp_path / "model.onnxtxt"
+    model.write_text("""<ir_version: 8, opset_import: ["": 8]> g (float[b,t] x, float[s] first) => (y, all) {
+      y, all = Scan("", first, x) <num_scan_inputs = 1, body = b (sum, item) => (next, seen)
+        <float[1,0] c = {}> { next = Add(c, item) seen = Neg(next) }> }""")
+    assert "cannot go to MXNet" in capped("convert", model, "-o", tmp_path / "net-symbol.json", status=3)
 
 
 @pytest.mark.parametrize("executor", [[], ["--reference"]])
