@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <compare>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -91,7 +92,7 @@ class SizeLinker {
  public:
   explicit SizeLinker(Symbol& symbol) : nodes_(symbol.nodes), users_(nodes_.size()) {
     for (size_t index = 0; index < nodes_.size(); ++index) {
-      for (const Edge& edge : nodes_[index].inputs) users_[edge.node].push_back(index);
+      for (const Edge& edge : nodes_[index].inputs) users_[edge.node][edge.output].push_back(index);
     }
   }
 
@@ -106,7 +107,7 @@ class SizeLinker {
     Ints axes;
     for (const Place& source : sources) {
       nodes_[filler].inputs.push_back({source.node, source.output});
-      users_[source.node].push_back(filler);
+      users_[source.node][source.output].push_back(filler);
       axes.push_back(source.axis);
     }
     nodes_[filler].attributes[std::string(kSizeAxes)] = to_string(axes);
@@ -121,7 +122,8 @@ class SizeLinker {
       pending.pop_back();
       if (depends[index]) continue;
       depends[index] = true;
-      pending.insert(pending.end(), users_[index].begin(), users_[index].end());
+      for (const auto& [output, users] : users_[index])
+        pending.insert(pending.end(), users.begin(), users.end());
     }
     return depends;
   }
@@ -150,15 +152,19 @@ class SizeLinker {
   std::optional<Place> nearest_source(const Place& start, int64_t rank,
                                       const std::vector<bool>& is_later) const {
     std::set<Place> seen = {start};
+    std::set<std::pair<size_t, Place>> followed;  // a node ties all of its places at once
     std::vector<Visit> queue = {{start, rank}};
     for (size_t next = 0; next < queue.size(); ++next) {
       const Visit visit = queue[next];
       const size_t producer = visit.first.node;
       if (!is_later[producer] && !is_among(nodes_[producer].op, kFillers)) return visit.first;
-      std::vector<size_t> around = users_[producer];
+      const auto users = users_[producer].find(visit.first.output);
+      std::vector<size_t> around = users != users_[producer].end() ? users->second : std::vector<size_t>{};
       around.push_back(producer);
       for (const size_t index : around) {
+        if (followed.contains({index, visit.first})) continue;
         for (const Visit& other : neighbours(visit, index)) {
+          followed.emplace(index, other.first);
           if (seen.insert(other.first).second) queue.push_back(other);
         }
       }
@@ -167,7 +173,7 @@ class SizeLinker {
   }
 
   std::vector<SymbolNode>& nodes_;
-  std::vector<std::vector<size_t>> users_;
+  std::vector<std::map<size_t, std::vector<size_t>>> users_;  // by node and output
 };
 
 // Variables keep their order, and each operator comes after those that feed it.

@@ -1,6 +1,7 @@
 """Sizes that the graph does not state: those that depend on the data, and those that nothing tells."""
 
 import numpy as np
+from capped import capped
 from mxnet_support import assert_computes, convert, write_checkpoint
 from support import nnferry
 
@@ -29,3 +30,13 @@ def test_open_size_that_no_consumer_tells(tmp_path):
     path = write_checkpoint(tmp_path, symbol(nodes, [2]), {})
     result = nnferry("convert", path, "-o", tmp_path / "net.onnx", "--shape=data=2,3", status=3)
     assert "shape [2,0] leaves a size open" in result.stderr
+
+
+def test_the_search_for_an_open_size_passes_a_wide_split_once(tmp_path):
+    nodes = [
+        {"op": "_zeros", "name": "state", "attrs": {"shape": "(0, 65535)"}, "inputs": []},
+        {"op": "SliceChannel", "name": "parts", "attrs": {"num_outputs": "65535"}, "inputs": [[1, 0]]},
+        {"op": "Concat", "name": "both", "attrs": {"dim": "0"}, "inputs": [[0, 0], [2, 0]]},
+    ]
+    path = write_checkpoint(tmp_path, symbol(nodes, [3]), {})
+    assert "leaves a size open" in capped("inspect", path, "--shape=data=2,1", status=3)
