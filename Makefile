@@ -80,11 +80,14 @@ bench-speed: build
 	$(PEERS)/bin/python bench/speed_models.py build/models --nnferry $(NNFERRY)
 	bench/speed_tables.sh $(NNFERRY) build/models $(PEERS)/bin/python $(MXNET)/bin/python
 
-bench: bench-speed judges
+bench: bench-speed configure-python
+	cmake --build --preset release --target nnferry_python
 	$(JUDGES)/bin/python bench/conversion.py --program $(NNFERRY)
 	$(JUDGES)/bin/python bench/simplify.py --program $(NNFERRY) --peers $(PEERS)/bin
 	$(JUDGES)/bin/python bench/large_model.py --program $(NNFERRY)
 	$(JUDGES)/bin/python bench/scaling.py --program $(NNFERRY)
+	$(JUDGES)/bin/python bench/inference.py --program $(NNFERRY)
+	PYTHONPATH=$(CURDIR)/build/release/python $(JUDGES)/bin/python bench/python_call.py
 	$(JUDGES)/bin/python bench/opset_moves.py --program $(NNFERRY) --onnx
 	NNFERRY=$(NNFERRY) $(JUDGES)/bin/python bench/mxnet_conversion.py --mx2onnx
 

@@ -86,7 +86,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--program", type=Path, default=RELEASE_PROGRAM)
     parser.add_argument("--gigabytes", type=float, default=3)
-    parser.add_argument("--turns", type=int, default=3)
+    parser.add_argument("--turns", type=int, default=5)
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as folder:
@@ -101,10 +101,10 @@ def main() -> None:
             "convert": convert,
             "simplify": simplify,
         }
-        turns = [
-            {name: measure_writing(command, source) for name, command in commands.items()}
-            for _ in range(options.turns)
-        ]
+        # A virtual machine is slow to give memory that it has not used lately, so the order must vary.
+        draw = random.Random(0)
+        orders = [draw.sample(list(commands), len(commands)) for _ in range(options.turns)]
+        turns = [{name: measure_writing(commands[name], source) for name in order} for order in orders]
 
     print("| Command | Seconds | Of copying | Private MB | Resident MB | Of the model's size |")
     print("|---|---:|---:|---:|---:|---:|")
