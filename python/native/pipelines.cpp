@@ -6,6 +6,7 @@
 
 #include "api/diff.h"
 #include "api/extract.h"
+#include "api/verified.h"
 #include "arrays.h"
 #include "base/budget.h"
 #include "base/mapped_file.h"
@@ -74,8 +75,7 @@ nb::tuple load(const BudgetedSource& source) {
   const CopyingFiles copying;
   LoadedModel loaded = run_interruptibly([&] { return load_model(source); });
   Verification report = {.notes = std::move(loaded.notes)};
-  if (loaded.format == Format::kMxnet)
-    report.not_checked = {"the numbers of the translation, since there is no MXNet here to run the original"};
+  if (loaded.format == Format::kMxnet) report.not_checked = {kTranslationNotVerified};
   return nb::make_tuple(PythonModel{std::make_shared<Model>(std::move(loaded.model))}, to_report(report));
 }
 

@@ -170,8 +170,7 @@ ExtractReport extract(const Source& source, const ExtractOptions& options) {
   verification =
       verify_rewrite(whole, piece, samples, options.verify ? Running::kRun : Running::kSkip, Kinship::kPiece);
   if (loaded.format == Format::kMxnet) {
-    verification.not_checked.emplace_back(
-        "the numbers of the translation, since there is no MXNet here to run the original");
+    verification.not_checked.emplace_back(kTranslationNotVerified);
   }
   for (const Port& port : piece.graph->inputs()) {
     if (!port.value->has_initializer())

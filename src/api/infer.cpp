@@ -3,6 +3,7 @@
 #include "analysis/inference.h"
 #include "analysis/structure.h"
 #include "api/save_model.h"
+#include "api/verified.h"
 #include "base/text.h"
 #include "ir/traversal.h"
 
@@ -52,10 +53,9 @@ InferReport infer(const Source& source, const std::string& output_path) {
   report.coverage = coverage_of(model);
   for (const Port& port : model.graph->outputs())
     report.outputs.push_back({port.value->name(), to_string(port.declared.type)});
-  report.not_checked.emplace_back(
-      loaded.format == Format::kMxnet
-          ? "the numbers of the translation, since there is no MXNet here to run the original"
-          : "the numbers, since no node or weight was changed");
+  report.not_checked.emplace_back(loaded.format == Format::kMxnet
+                                      ? kTranslationNotVerified
+                                      : "the numbers, since no node or weight was changed");
   if (const std::vector<std::string> unknown = unchecked_operators(model); !unknown.empty())
     report.not_checked.push_back("what the model declares behind operators that nnferry cannot infer: " +
                                  printable(join(unknown)));

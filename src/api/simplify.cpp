@@ -143,8 +143,7 @@ SimplifyReport simplify_file(const Source& source, const SimplifyOptions& option
   report.passes = each_once(result.turns);
   report.verification = after(resizing, verify_passes(original, result, passes, samples, running));
   if (loaded.format == Format::kMxnet) {
-    report.verification.not_checked.emplace_back(
-        "the numbers of the translation, since there is no MXNet here to run the original");
+    report.verification.not_checked.emplace_back(kTranslationNotVerified);
   }
   if (options.float16)
     report.verification = after(report.verification, change_to_float16(result.model, samples, running));

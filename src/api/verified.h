@@ -9,6 +9,10 @@
 
 namespace nnferry {
 
+// Of any result that began as a checkpoint. python/nnferry/pipelines.py knows it by its last words.
+inline constexpr const char* kTranslationNotVerified =
+    "the numbers of the translation, since there is no MXNet here to run the original";
+
 enum class Running { kRun, kSkip };
 
 // Throws kCheckFailed if the result breaks a rule of ONNX that the original keeps, or computes something

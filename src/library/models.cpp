@@ -5,6 +5,7 @@
 #include "api/inspect.h"
 #include "api/save_model.h"
 #include "api/simplify.h"
+#include "api/verified.h"
 #include "base/version.h"
 #include "library/access.h"
 
@@ -49,8 +50,7 @@ Result result_of(const Model& original, const Report& report) {
   Result result = {Access::wrap({report.model, report.notes, is_translation}),
                    public_report(report.verification)};
   if (is_translation) {
-    result.verification.not_checked.emplace_back(
-        "the numbers of the translation, since there is no MXNet here to run the original");
+    result.verification.not_checked.emplace_back(kTranslationNotVerified);
   }
   return result;
 }
