@@ -1,5 +1,6 @@
 """InferenceSession beside ONNX Runtime's."""
 
+import multiprocessing
 import subprocess
 import sys
 import weakref
@@ -233,18 +234,22 @@ def peak_kib():
         return next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
 
 
-def test_only_an_input_that_is_not_contiguous_is_copied():
+def growth_kib(stride):
+    """What a run on 64 MiB of input adds to the peak of this process's memory."""
     session = session_of("(float[N] x) => (float y) <int64 i = {1}> { y = Gather(x, i) }")
-    x = np.zeros(1 << 25, np.float32)  # its pages take no memory until they are written
+    x = np.zeros(stride << 24, np.float32)[::stride]  # its pages take no memory until they are written
+    with open("/proc/self/clear_refs", "w") as peak:
+        peak.write("5")
+    before = peak_kib()
+    session.run(None, {"x": x})
+    return peak_kib() - before
 
-    def growth_kib(array):
-        with open("/proc/self/clear_refs", "w") as peak:
-            peak.write("5")
-        before = peak_kib()
-        session.run(None, {"x": array})
-        return peak_kib() - before
 
-    assert growth_kib(x) < x.nbytes / 1024 / 8 < growth_kib(x[::2])
+def test_only_an_input_that_is_not_contiguous_is_copied():
+    # In a new process, since a copy could hide in memory that earlier tests have freed.
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        contiguous, strided = pool.map(growth_kib, [1, 2])
+    assert contiguous < 16 * 1024 < strided
 
 
 def test_outputs_are_writable_and_share_nothing():
