@@ -5,6 +5,7 @@
 #include "base/budget.h"
 #include "ops/signature.h"
 #include "opset/rules.h"
+#include "opset/unroll.h"
 
 namespace nnferry::opset {
 namespace {
@@ -163,11 +164,17 @@ class Mover {
       return step_up(node, Aim::kDecomposition, lineage);
     // What comes out of a subgraph may well be another node of the same kind.
     if (node.subgraphs().empty()) lineage.decomposed.push_back(decomposition);
+    require_room_for(least_written_nodes(node, target_));
     replace(node, decomposition->build, lineage);
   }
 
+  void require_room_for(double nodes) const {
+    if (nodes > static_cast<double>(nodes_left_))
+      unsupported("written out, the model grows by more than {} nodes", kMaxWrittenNodes);
+  }
+
   void replace(Node& node, Values (*build)(Rewrite&), const Lineage& lineage) {
-    if (nodes_left_ < 0) unsupported("written out, the model grows by more than {} nodes", kMaxWrittenNodes);
+    require_room_for(0);
     Rewrite rewrite(model_, node, nullptr, target_);
     rewrite.replace_with(build(rewrite));
     nodes_left_ -= std::ssize(rewrite.added_nodes());

@@ -1,5 +1,6 @@
 """Small files that ask for endless work or memory. Every command ends, and says what it left open."""
 
+import functools
 import resource
 
 import pytest
@@ -45,22 +46,40 @@ def test_no_command_hangs(tmp_path, name):
     assert "budget of work" in nnferry("diff", model, model, status=None).stdout
 
 
-def nested_loops(trips, depth):
+def nested_loops(trips, depth, condition='""'):
     body = "a0 = Neg(v0)"
     for level in range(depth):
         ports = f"(int64 i{level}, bool c{level}, float[1] v{level}) => (bool d{level}, float[1] a{level})"
         result, start = ("y", "x") if level + 1 == depth else (f"a{level + 1}", f"v{level + 1}")
-        body = (
-            f'{result} = Loop(n, "", {start}) <body = b {ports} {{ d{level} = Identity(c{level}) {body} }}>'
-        )
-    return f"<int64 n = {{{trips}}}> {{ {body} }}"
+        inside = f"d{level} = Identity(c{level}) {body}"
+        body = f"{result} = Loop(n, {condition}, {start}) <body = b {ports} {{ {inside} }}>"
+    return f"<int64 n = {{{trips}}}, bool yes = {{1}}> {{ {body} }}"
 
 
-def test_loops_in_loops_are_written_out_only_so_far(tmp_path):
-    options = ["--without", "Loop", "-o", tmp_path / "out.onnx"]
-    assert "verification passed" in nnferry("convert", written(tmp_path, nested_loops(9, 3)), *options).stdout
-    refusal = nnferry("convert", written(tmp_path, nested_loops(1000, 3)), *options, status=3).stderr
+def nested_scans(trips, depth):
+    body = "a0 = Neg(v0)"
+    for level in range(depth):
+        ports = f"(float[1] v{level}, float[1] item{level}) => (float[1] a{level})"
+        result, start = ("y", "x") if level + 1 == depth else (f"a{level + 1}", f"v{level + 1}")
+        body = f"{result} = Scan({start}, items) <num_scan_inputs = 1, body = b {ports} {{ {body} }}>"
+    return f"<int64[2] s = {{{trips}, 1}}> {{ items = Expand(x, s) {body} }}"
+
+
+@pytest.mark.parametrize(
+    "nested", [nested_loops, functools.partial(nested_loops, condition="yes"), nested_scans]
+)
+def test_loops_in_loops_are_written_out_only_so_far(tmp_path, nested):
+    options = ["--without", "Loop,Scan", "-o", tmp_path / "out.onnx"]
+    assert "verification passed" in nnferry("convert", written(tmp_path, nested(9, 3)), *options).stdout
+    refusal = nnferry(
+        "convert", written(tmp_path, nested(1000, 3)), *options, status=3, preexec_fn=allow_200_megabytes
+    ).stderr
     assert "grows by more than 500000 nodes" in refusal
+
+
+def allow_200_megabytes():
+    """Too little to write the nodes before refusing them."""
+    resource.setrlimit(resource.RLIMIT_DATA, (200 * 10**6, 200 * 10**6))
 
 
 def test_advice_on_sizes_does_not_write_out_long_loops(tmp_path):
