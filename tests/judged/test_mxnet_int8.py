@@ -1,12 +1,13 @@
 """Fused and quantized graphs give the answers that were recorded from MXNet 1.9.1 with MKL-DNN."""
 
+import copy
 import json
 
 import numpy as np
 import onnx
 import pytest
 from mxnet_support import INT8_ANSWERS, assert_computes, convert, decoded, decoded_by_name, write_checkpoint
-from support import run_nnferry, run_onnxruntime
+from support import nnferry, run_nnferry, run_onnxruntime
 
 FUSED = [name for name in INT8_ANSWERS if name.endswith("-fused")]
 QUANTIZED = [name for name in INT8_ANSWERS if name not in FUSED]
@@ -64,3 +65,12 @@ def test_convolutions_take_stored_int8_weights_without_a_shape(tmp_path):
     found = [(node.op_type, types[node.input[0]]) for node in weights]
     assert found == [("DequantizeLinear", onnx.TensorProto.INT8)] * 4
     assert_within_a_step(model, case, tmp_path)
+
+
+def test_a_fused_part_without_outputs_is_an_error(tmp_path):
+    case = copy.deepcopy(INT8_ANSWERS["plain-uncalibrated"])
+    (fused,) = (node for node in case["symbol"]["nodes"] if "subgraphs" in node)
+    fused["subgraphs"][0]["nodes"][-1].update(op="_split_v2", attrs={})
+    path = write_checkpoint(tmp_path, case["symbol"], decoded_by_name(case["weights"]))
+    result = nnferry("convert", path, "-o", tmp_path / "net.onnx", status=2)
+    assert "neither 'sections' nor 'indices'" in result.stderr

@@ -3,6 +3,8 @@
 #include <limits>
 
 #include "mxnet/to_onnx/boxes.h"
+#include "mxnet/to_onnx/formulas.h"
+#include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/translation.h"
 
 namespace nnferry::mxnet {
@@ -39,7 +41,7 @@ int64_t read_column(MxNode& n, std::string_view name, int64_t fallback, Term row
 
 Value* suppressed(Builder& b, MxNode& n) {
   const Term x(b, n.input(0));
-  require(x.rank() >= 2, "it needs an input of rank 2 or more, but gets {}", to_string(x.shape()));
+  require_least_rank(x, 2);
   const Term rows = x.rank() == 3 ? x : x.reshape({-1, x.sizes(x.rank() - 2, x.rank())});
   const int64_t start = read_column(n, "coord_start", 2, rows, 4);
   const int64_t score_column = read_column(n, "score_index", 1, rows);

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "mxnet/to_onnx/formulas.h"
+#include "mxnet/to_onnx/idioms.h"
 
 namespace nnferry::mxnet::boxes {
 namespace {
@@ -11,34 +13,8 @@ Term area_of(Term size) { return columns(size, 0) * columns(size, 1); }
 
 }  // namespace
 
-Term shaped_input(Builder& b, MxNode& n, size_t position, const Shape& shape) {
-  const Term x(b, n.input(position));
-  const auto may_fit = [](const Dim& found, const Dim& needed) { return equal(found, needed) != Truth::kNo; };
-  require(std::ranges::equal(x.shape(), shape, may_fit), "its input {} has shape {}, but must have {}",
-          position, to_string(x.shape()), to_string(shape));
-  return x;
-}
-
-std::vector<double> read_reals(MxNode& n, std::string_view name, const std::vector<double>& fallback) {
-  std::vector<double> values = n.reals(name, fallback);
-  require(values.size() == fallback.size(), "attribute '{}' has {} values; it needs {}", name, values.size(),
-          fallback.size());
-  return values;
-}
-
-Term numbers(Term like, const std::vector<double>& values) {
-  return {like.builder(), like.builder().constant(Tensor::vector(values).cast(like.dtype()))};
-}
-
 Term columns(Term rows, int64_t first, int64_t count) {
   return rows.slice(rows.rank() - 1, first, first + count);
-}
-
-Term between(Term x, Term low, Term high) { return binary("Max", binary("Min", x, high), low); }
-
-Window Window::read(MxNode& n) {
-  return {n.tuple("kernel", 2, 1, std::nullopt), n.tuple("stride", 2, 1, 1), n.tuple("dilate", 2, 1, 1),
-          n.tuple("pad", 2, 0, 0)};
 }
 
 Corners Corners::around(Term center, Term size) {

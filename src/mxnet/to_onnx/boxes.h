@@ -1,42 +1,14 @@
 #pragma once
 
-// What the operators on boxes and images share. Lists of boxes are [batch, boxes, columns].
+// What the operators on boxes share. Lists of boxes are [batch, boxes, columns].
 
 #include <optional>
-#include <vector>
 
-#include "mxnet/to_onnx/idioms.h"
-#include "mxnet/to_onnx/translation.h"
 #include "rewrite/term.h"
 
 namespace nnferry::mxnet::boxes {
 
-// An input that must have this shape. An unknown size allows any.
-Term shaped_input(Builder& b, MxNode& n, size_t position, const Shape& shape);
-std::vector<double> read_reals(MxNode& n, std::string_view name, const std::vector<double>& fallback);
-
-inline Fact expects_images(Backwards& node) { return Fact::tensor(node.output.dtype, unknown_shape(4)); }
-
-// A vector in the element type of `like`.
-Term numbers(Term like, const std::vector<double>& values);
 Term columns(Term rows, int64_t first, int64_t count = 1);
-Term between(Term x, Term low, Term high);
-inline Term both(Term a, Term b) { return binary("And", a, b); }
-inline Term either(Term a, Term b) { return binary("Or", a, b); }
-inline Term negated(Term a) { return a.apply("Not"); }
-
-// One that slides over two axes.
-struct Window {
-  Ints kernel;
-  Ints stride;
-  Ints dilate;
-  Ints pad;
-
-  static Window read(MxNode& n);
-  int64_t span(int64_t axis) const {
-    return checked_add(checked_multiply(dilate[axis], kernel[axis] - 1), 1);
-  }
-};
 
 // Each half has x and y on its last axis.
 struct Corners {

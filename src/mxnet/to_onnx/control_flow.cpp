@@ -20,7 +20,7 @@ Ints read_places(MxNode& n, std::string_view name, size_t count) {
   return places;
 }
 
-Values picked(const Values& values, const Ints& places) {
+Values values_at(const Values& values, const Ints& places) {
   Values result;
   for (const int64_t place : places) result.push_back(values[place]);
   return result;
@@ -30,13 +30,6 @@ Values picked(const Values& values, const Ints& places) {
 Values rotated(Values values, size_t first) {
   std::rotate(values.begin(), values.begin() + static_cast<std::ptrdiff_t>(first), values.end());
   return values;
-}
-
-NodeOutputs numbered(const Values& values) {
-  NodeOutputs outputs;
-  for (Value* value : values)
-    outputs.push_back({value, "output" + (values.size() > 1 ? std::to_string(outputs.size()) : "")});
-  return outputs;
 }
 
 size_t read_output_count(MxNode& n, size_t subgraph) {
@@ -57,7 +50,7 @@ size_t read_step_output_count(MxNode& n, size_t outputs, size_t states) {
 // The one element of subgraph 0, as a boolean scalar.
 Value* predicate(Builder& b, MxNode& n, const Values& inputs) {
   const Ints places = read_places(n, "cond_input_locs", inputs.size());
-  const Term result(b, translate_subgraph(b, n, 0, picked(inputs, places)).front());
+  const Term result(b, translate_subgraph(b, n, 0, values_at(inputs, places)).front());
   return result.cast(DType::kBool).squeeze(iota(result.rank()));
 }
 
@@ -92,7 +85,7 @@ NodeOutputs for_each(Builder& b, MxNode& n) {
       variables[place] = step_of(inner, variables[place], n.symbol().numpy_shapes);
     return rotated(translate_subgraph(inner, n, 0, variables), step_outputs);
   });
-  const Values outputs = b.op_with_outputs(count, "Scan", picked(inputs, scanned),
+  const Values outputs = b.op_with_outputs(count, "Scan", values_at(inputs, scanned),
                                            {{"body", body}, {"num_scan_inputs", std::ssize(sequences)}});
   return numbered(rotated(outputs, states.size()));
 }
@@ -122,7 +115,7 @@ NodeOutputs while_loop(Builder& b, MxNode& n) {
     Values current = inputs;
     for (const int64_t place : states)
       current[place] = inner.input("state", inputs[place]->fact.without_contents());
-    Values results = rotated(translate_subgraph(inner, n, 1, picked(current, arguments)), step_outputs);
+    Values results = rotated(translate_subgraph(inner, n, 1, values_at(current, arguments)), step_outputs);
     for (size_t state = 0; state < states.size(); ++state) {
       unify(Builder::shape(current[states[state]]), Builder::shape(results[state]),
             "the shapes of a loop variable before and after a step");
@@ -144,7 +137,7 @@ NodeOutputs cond(Builder& b, MxNode& n) {
   const Values inputs = n.inputs();
   const auto branch = [&](size_t index, const std::string& name) {
     read_output_count(n, index);
-    const Values arguments = picked(inputs, read_places(n, name + "_input_locs", inputs.size()));
+    const Values arguments = values_at(inputs, read_places(n, name + "_input_locs", inputs.size()));
     return b.subgraph(name, [&](Builder& inner) { return translate_subgraph(inner, n, index, arguments); });
   };
   Value* condition = predicate(b, n, inputs);

@@ -13,8 +13,7 @@ namespace {
 // The two axes go, and the diagonal comes last.
 Term diagonal_of(Term x, int64_t offset, int64_t first, int64_t second) {
   const Ints pair = normalize_axes(Ints{first, second}, x.rank());
-  Ints others = iota(x.rank());
-  std::erase_if(others, [&](int64_t axis) { return std::ranges::count(pair, axis) > 0; });
+  const Ints others = other_axes(pair, x.rank());
   const int64_t rows = std::ssize(others);
   const Term block =
       sliced(x.transpose(joined(others, pair)), {{offset < 0 ? rows : rows + 1, std::abs(offset)}});

@@ -129,6 +129,8 @@ Term gamma_function(Term x) {
   return where(wide < 0, size * sign, size).cast(x.dtype());
 }
 
+Term clamped(Term x, Term low, Term high) { return binary("Max", binary("Min", x, high), low); }
+
 Term floored_remainder(Term a, Term b) {
   const Term is_by_zero = is_nonzero(b).apply("Not");
   if (!is_float(a.dtype())) return a.apply("Mod", {b + is_by_zero.cast(b.dtype())});

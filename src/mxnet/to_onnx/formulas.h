@@ -18,6 +18,9 @@ Term is_nonzero(Term x);
 Term differs(Term a, Term b);
 Term at_least(Term a, Term b);
 Term at_most(Term a, Term b);
+inline Term both(Term a, Term b) { return binary("And", a, b); }
+inline Term either(Term a, Term b) { return binary("Or", a, b); }
+inline Term negated(Term a) { return a.apply("Not"); }
 
 // These take floats.
 Term truncated(Term x);
@@ -32,6 +35,7 @@ Term inverse_erf(Term x);
 Term log_gamma(Term x);
 Term gamma_function(Term x);
 
+Term clamped(Term x, Term low, Term high);
 // It has the sign of the divisor, and is 0 where the divisor is.
 Term floored_remainder(Term a, Term b);
 

@@ -6,25 +6,19 @@
 namespace nnferry::mxnet {
 namespace {
 
-Value* identity(Builder&, MxNode& n) { return n.input(0); }
-
-Value* make_loss(Builder&, MxNode& n) {
-  n.ignore({"grad_scale", "valid_thresh", "normalization"});
-  return n.input(0);
+Translate identity(std::initializer_list<std::string_view> training_attributes = {}) {
+  const std::vector<std::string_view> ignored = training_attributes;
+  return [=](Builder&, MxNode& n) -> Value* {
+    for (const std::string_view name : ignored) n.ignore({name});
+    return n.input(0);
+  };
 }
 
 NodeOutputs named_loss(Builder&, MxNode& n) { return {n.input(0), "loss"}; }
 
-Value* regression(Builder&, MxNode& n) {
+Value* logistic_regression(Builder& b, MxNode& n) {
   n.ignore({"grad_scale"});
-  return n.input(0);
-}
-
-Value* logistic_regression(Builder& b, MxNode& n) { return b.op("Sigmoid", {regression(b, n)}); }
-
-Value* svm_output(Builder&, MxNode& n) {
-  n.ignore({"margin", "regularization_coefficient", "use_linear"});
-  return n.input(0);
+  return b.op("Sigmoid", {n.input(0)});
 }
 
 Value* softmax_output(Builder& b, MxNode& n) {
@@ -44,32 +38,24 @@ Value* warp_ctc(Builder& b, MxNode& n) {
   return b.op("Softmax", {n.input(0)});
 }
 
-Value* sparseness_penalty(Builder&, MxNode& n) {
-  n.ignore({"sparseness_target", "penalty", "momentum"});
-  return n.input(0);
-}
-
-Value* gradient_multiplier(Builder&, MxNode& n) {
-  n.ignore({"scalar", "is_int"});
-  return n.input(0);
-}
-
 }  // namespace
 
 Translations head_translations() {
   return {
-      {"BlockGrad", identity, expects_its_output},
-      {"LinearRegressionOutput", regression, expects_its_output, data_then_label},
+      {"BlockGrad", identity(), expects_its_output},
+      {"LinearRegressionOutput", identity({"grad_scale"}), expects_its_output, data_then_label},
       {"LogisticRegressionOutput", logistic_regression, expects_its_output, data_then_label},
-      {"MAERegressionOutput", regression, expects_its_output, data_then_label},
-      {"MakeLoss", make_loss, expects_its_output},
-      {"SVMOutput", svm_output, expects_its_output, data_then_label},
+      {"MAERegressionOutput", identity({"grad_scale"}), expects_its_output, data_then_label},
+      {"MakeLoss", identity({"grad_scale", "valid_thresh", "normalization"}), expects_its_output},
+      {"SVMOutput", identity({"margin", "regularization_coefficient", "use_linear"}), expects_its_output,
+       data_then_label},
       {"SoftmaxOutput", softmax_output, expects_its_output, data_then_label},
-      {"_copy", identity, expects_its_output},
+      {"_copy", identity(), expects_its_output},
       {"make_loss", named_loss, expects_its_output},
-      {"IdentityAttachKLSparseReg", sparseness_penalty, expects_its_output, data_then_label},
+      {"IdentityAttachKLSparseReg", identity({"sparseness_target", "penalty", "momentum"}),
+       expects_its_output, data_then_label},
       {"WarpCTC", warp_ctc, expects_its_output, data_then_label},
-      {"_contrib_gradientmultiplier", gradient_multiplier, expects_its_output},
+      {"_contrib_gradientmultiplier", identity({"scalar", "is_int"}), expects_its_output},
   };
 }
 

@@ -11,6 +11,10 @@ Value* folded(Builder& b, Value* value) {
   return value->fact.constant ? b.constant(*value->fact.constant) : value;
 }
 
+Term numbers(Term like, const std::vector<double>& values) {
+  return {like.builder(), like.builder().constant(Tensor::vector(values).cast(like.dtype()))};
+}
+
 Term count_to(Term count, DType dtype) {
   Builder& b = count.builder();
   return Term(b, b.integer(0)).apply("Range", {count.squeeze({0}), b.integer(1)}).cast(dtype);
@@ -46,13 +50,29 @@ Ints read_kernel(AttributeReader& attributes) {
   return attributes.tuple("kernel", count, 1, std::nullopt);
 }
 
+Window Window::read(MxNode& n) {
+  return {n.tuple("kernel", 2, 1, std::nullopt), n.tuple("stride", 2, 1, 1), n.tuple("dilate", 2, 1, 1),
+          n.tuple("pad", 2, 0, 0)};
+}
+
 Ints joined(Ints front, const Ints& back) {
   front.insert(front.end(), back.begin(), back.end());
   return front;
 }
 
+Ints other_axes(const Ints& axes, int64_t rank) {
+  Ints others = iota(rank);
+  std::erase_if(others, [&](int64_t axis) { return std::ranges::count(axes, axis) > 0; });
+  return others;
+}
+
 void require_rank(const Value* x, int64_t rank) {
   require(Builder::rank(x) == rank, "it needs an input of rank {}, but gets {}", rank,
+          to_string(Builder::shape(x)));
+}
+
+void require_least_rank(const Value* x, int64_t rank) {
+  require(Builder::rank(x) >= rank, "it needs an input of rank {} or more, but gets {}", rank,
           to_string(Builder::shape(x)));
 }
 

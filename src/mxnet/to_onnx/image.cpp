@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
-#include "mxnet/to_onnx/boxes.h"
+#include "mxnet/to_onnx/formulas.h"
+#include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/translation.h"
 
 namespace nnferry::mxnet {
 namespace {
-
-using namespace boxes;
 
 // OpenCV's numbers for `interp`.
 constexpr int64_t kNearest = 0;
@@ -27,7 +26,7 @@ Term step_of(Term from, Term to) { return 1 / (to.cast(DType::kDouble) / from.ca
 
 Term pixels_at(Term x, int64_t axis, Term places) {
   const Term last = x.size(axis).cast(places.dtype()) - 1;
-  return x.gather(axis, between(places, places.like(0), last).cast(DType::kInt64));
+  return x.gather(axis, clamped(places, places.like(0), last).cast(DType::kInt64));
 }
 
 Term nearest_along(Term x, int64_t axis, Term size) {

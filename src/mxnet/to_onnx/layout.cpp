@@ -76,6 +76,7 @@ NodeOutputs split_v2(Builder& b, MxNode& n) {
   if (count > 0 && is_from_mxnet_2(n) && !squeeze && equal(floor_mod(x.dim(axis), count), 0) != Truth::kYes)
     return split_unevenly(x, axis, count);
   if (count > 0) return split_equally(x, axis, count, squeeze);
+  require(!starts.empty(), "it has neither 'sections' nor 'indices'; MXNet needs one of them");
   NodeOutputs outputs;
   for (size_t part = 0; part < starts.size(); ++part) {
     const Term piece = x.slice(axis, starts[part], part + 1 < starts.size() ? starts[part + 1] : INT64_MAX);
@@ -94,8 +95,6 @@ Value* space_to_depth(Builder& b, MxNode& n) {
   return b.op("SpaceToDepth", {n.input(0)}, {{"blocksize", n.positive("block_size")}});
 }
 
-Fact expects_image(Backwards& node) { return Fact::tensor(node.output.dtype, unknown_shape(4)); }
-
 }  // namespace
 
 Translations layout_translations() {
@@ -109,9 +108,9 @@ Translations layout_translations() {
       {"_npi_dsplit", split_v2},
       {"_npi_hsplit", split_v2},
       {"_split_v2", split_v2},
-      {"depth_to_space", depth_to_space, expects_image},
+      {"depth_to_space", depth_to_space, expects_images},
       {"reverse", reverse, expects_its_output},
-      {"space_to_depth", space_to_depth, expects_image},
+      {"space_to_depth", space_to_depth, expects_images},
       {"stack", stack},
       {"transpose", transpose, transpose_expects},
   };

@@ -12,7 +12,7 @@ namespace {
 
 Term matrices(Builder& b, MxNode& n, size_t position) {
   const Term x(b, n.input(position));
-  require(x.rank() >= 2, "it needs inputs of rank 2 or more, but gets {}", to_string(x.shape()));
+  require_least_rank(x, 2);
   return x;
 }
 

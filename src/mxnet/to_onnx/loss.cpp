@@ -10,7 +10,7 @@ namespace {
 // The logarithm of 0, kept finite so that differences are not NaN.
 constexpr double kImpossible = -1e30;
 
-Term picked(Term x, int64_t axis, Term indices) {
+Term elements_at(Term x, int64_t axis, Term indices) {
   return x.apply("GatherElements", {indices}, {{"axis", axis}});
 }
 
@@ -19,7 +19,7 @@ Value* softmax_cross_entropy(Builder& b, MxNode& n) {
   require_rank(x, 2);
   require_rank(n.input(1), 1);
   const Term labels = Term(b, n.input(1)).cast(DType::kInt64).unsqueeze({1});
-  const Term chance = binary("Max", picked(x.apply("Softmax"), 1, labels), 1e-8);
+  const Term chance = binary("Max", elements_at(x.apply("Softmax"), 1, labels), 1e-8);
   return -chance.apply("Log").reduce("ReduceSum", {0}, false);
 }
 
@@ -70,7 +70,7 @@ NodeOutputs ctc_loss(Builder& b, MxNode& n) {
   const Term labels = padded * (places_along(padded, 1) < lengths).cast(DType::kInt64);
 
   Term blank_scores = scores.gather(2, b.ints({blank_is_first ? 0 : -1}));
-  Term label_scores = picked(scores, 2, labels.apply("Expand", {size_list(b, {scores.size(0), 1, 1})}));
+  Term label_scores = elements_at(scores, 2, labels.apply("Expand", {size_list(b, {scores.size(0), 1, 1})}));
   if (has_data_lengths) {
     // After its end, a sequence is blank for certain.
     const Term is_live = places_along(scores, 0).unsqueeze({1, 2}) < lengths_in(b, n.input(2));
@@ -79,16 +79,15 @@ NodeOutputs ctc_loss(Builder& b, MxNode& n) {
   }
 
   // Equal neighbours need a blank between them.
-  const Term numbers = labels.cast(DType::kFloat);
-  const Term skip_cost =
-      equals(numbers, without_last(with_first(numbers, -1))).cast(DType::kFloat) * kImpossible;
-  const Term nowhere = numbers * 0 + kImpossible;
+  const Term ids = labels.cast(DType::kFloat);
+  const Term skip_cost = equals(ids, without_last(with_first(ids, -1))).cast(DType::kFloat) * kImpossible;
+  const Term nowhere = ids * 0 + kImpossible;
   const auto step = b.subgraph("ctc_step", [&](Builder& body) { return ctc_step(body, skip_cost); });
   const Values end =
       b.op_with_outputs(2, "Scan", {with_first(nowhere, 0), nowhere, blank_scores, label_scores},
                         {{"body", step}, {"num_scan_inputs", 2}});
   const Term finished = log_sum({b, end[0]}, with_first({b, end[1]}, kImpossible));
-  const Term chance = picked(finished, 1, lengths).squeeze({1});
+  const Term chance = elements_at(finished, 1, lengths).squeeze({1});
   // Labels that do not fit into the time cost nothing in MXNet.
   const Term loss = -chance;
   return {where(chance < kImpossible / 2, scores.like(0), loss), "output0"};

@@ -4,6 +4,8 @@
 #include <limits>
 
 #include "mxnet/to_onnx/boxes.h"
+#include "mxnet/to_onnx/formulas.h"
+#include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/translation.h"
 
 namespace nnferry::mxnet {
@@ -14,6 +16,13 @@ using namespace boxes;
 constexpr double kLowest = -std::numeric_limits<double>::infinity();
 
 Term in_unit_square(Term corners) { return corners.apply("Clip", {corners.like(0), corners.like(1)}); }
+
+std::vector<double> read_reals(MxNode& n, std::string_view name, const std::vector<double>& fallback) {
+  std::vector<double> values = n.reals(name, fallback);
+  require(values.size() == fallback.size(), "attribute '{}' has {} values; it needs {}", name, values.size(),
+          fallback.size());
+  return values;
+}
 
 Term read_variances(MxNode& n, Term like) {
   return numbers(like, read_reals(n, "variances", {0.1, 0.1, 0.2, 0.2}));

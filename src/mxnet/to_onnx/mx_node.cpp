@@ -6,6 +6,14 @@
 #include "base/text.h"
 
 namespace nnferry::mxnet {
+namespace {
+
+bool may_fit(const Shape& found, const Shape& needed) {
+  return std::ranges::equal(found, needed,
+                            [](const Dim& a, const Dim& b) { return equal(a, b) != Truth::kNo; });
+}
+
+}  // namespace
 
 Value* MxNode::input(size_t position) {
   require(position < inputs_.size(), "it has {}; with these attributes it needs at least {}",
@@ -20,11 +28,18 @@ Values MxNode::inputs() {
   return inputs_;
 }
 
+Value* MxNode::input(size_t position, const Shape& shape) {
+  Value* value = input(position);
+  const Shape& found = Builder::shape(value);
+  require(may_fit(found, shape), "its input {} has shape {}, but must have {}", position, to_string(found),
+          to_string(shape));
+  return value;
+}
+
 Value* MxNode::weight(size_t position, const Shape& shape) {
   Value* value = input(position);
   const Shape& found = Builder::shape(value);
-  const auto may_fit = [](const Dim& a, const Dim& b) { return equal(a, b) != Truth::kNo; };
-  require(std::ranges::equal(found, shape, may_fit),
+  require(may_fit(found, shape),
           "weight {} has shape {}, but the node needs {}; give the .params file that was saved with this "
           "graph, with --params",
           quote(value->name()), to_string(found), to_string(shape));

@@ -25,7 +25,8 @@ class MxNode : public AttributeReader {
   Value* input(size_t position);
   // All of them; there is at least one.
   Values inputs();
-  // An input that must have this shape. An unknown size allows any.
+  // These must have the shape. An unknown size allows any.
+  Value* input(size_t position, const Shape& shape);
   Value* weight(size_t position, const Shape& shape);
 
   // Tells the user something, once for the whole model.

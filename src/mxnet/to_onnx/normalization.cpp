@@ -1,3 +1,4 @@
+#include "base/budget.h"
 #include "mxnet/to_onnx/formulas.h"
 #include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/translation.h"
@@ -8,7 +9,7 @@ namespace {
 Value* ones_like(Builder& b, const Value* vector) {
   const std::optional<int64_t> count = b.dim(vector, 0).constant();
   if (!count) unsupported("the number of channels is free; fix it with --shape");
-  return b.constant(Tensor::vector(std::vector<float>(*count, 1)).cast(b.dtype(vector)));
+  return b.constant(Tensor::vector(std::vector<float>(affordable<float>(*count), 1)).cast(b.dtype(vector)));
 }
 
 Value* batch_norm(Builder& b, MxNode& n) {
@@ -106,8 +107,7 @@ Value* l2_normalization(Builder& b, MxNode& n) {
   const Term x = at_least_float32({b, n.input(0)});
   const std::string_view mode = n.choice("mode", {"instance", "channel", "spatial"}, "instance");
   const int64_t first = mode == "spatial" ? 2 : 1;
-  require(x.rank() > first, "it needs an input of rank {} or more, but gets {}", first + 1,
-          to_string(x.shape()));
+  require_least_rank(x, first + 1);
   const Term squares = x.reduce("ReduceSumSquare", iota(mode == "channel" ? 1 : x.rank() - first, first));
   return (x / (squares + n.real("eps", 1e-10)).apply("Sqrt")).cast(b.dtype(n.input(0)));
 }

@@ -64,15 +64,12 @@ Term with_rank_at_least(Term x, int64_t rank) {
   return x.unsqueeze(rank == 3 ? joined(front, {2}) : front);
 }
 
-Translate at_least(int64_t rank) {
+Translate raising_rank(int64_t rank) {
   return [=](Builder& b, MxNode& n) {
     n.ignore({"num_args"});
-    NodeOutputs outputs;
-    for (Value* x : n.inputs()) {
-      const std::string number = n.input_count() == 1 ? "" : std::to_string(outputs.size());
-      outputs.push_back({with_rank_at_least({b, x}, rank), "output" + number});
-    }
-    return outputs;
+    Values results;
+    for (Value* x : n.inputs()) results.push_back(with_rank_at_least({b, x}, rank));
+    return numbered(results);
   };
 }
 
@@ -96,9 +93,9 @@ Value* column_stack(Builder& b, MxNode& n) {
 
 Translations numpy_layout_translations() {
   return {
-      {"_np_atleast_1d", at_least(1)},
-      {"_np_atleast_2d", at_least(2)},
-      {"_np_atleast_3d", at_least(3)},
+      {"_np_atleast_1d", raising_rank(1)},
+      {"_np_atleast_2d", raising_rank(2)},
+      {"_np_atleast_3d", raising_rank(3)},
       {"_np_copy", copy, expects_its_output},
       {"_np_moveaxis", move_axes},
       {"_np_roll", roll, expects_its_output},

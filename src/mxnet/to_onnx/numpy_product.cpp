@@ -1,6 +1,5 @@
 // NumPy's products. Their results may have rank 0.
 
-#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -14,12 +13,6 @@ namespace {
 NodeOutputs matmul(Builder& b, MxNode& n) {
   const auto [left, right] = promoted_pair(b, n);
   return {left.apply("MatMul", {right}), "out"};
-}
-
-Ints other_axes(const Ints& axes, int64_t rank) {
-  Ints others = iota(rank);
-  std::erase_if(others, [&](int64_t axis) { return std::ranges::count(axes, axis) > 0; });
-  return others;
 }
 
 Term as_matrix(Term x, const Ints& rows, const Ints& columns) {

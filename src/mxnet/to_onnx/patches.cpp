@@ -1,12 +1,10 @@
 // Operators that take images apart into patches, put them together, or compare them.
 
-#include "mxnet/to_onnx/boxes.h"
+#include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/translation.h"
 
 namespace nnferry::mxnet {
 namespace {
-
-using namespace boxes;
 
 Term zero_padded(Term x, const Ints& pad) {
   if (pad == Ints(pad.size(), 0)) return x;

@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "mxnet/to_onnx/boxes.h"
+#include "mxnet/to_onnx/formulas.h"
+#include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/translation.h"
 
 namespace nnferry::mxnet {
@@ -61,7 +63,7 @@ Term candidates(Builder& b, MxNode& n) {
   const Term shifts = (concat({cells, cells}, 2) * stride).reshape({-1, 4 * per_cell});
   const Corners anchors = Corners::of((shifts + numbers(shifts, first)).reshape({1, -1, 4}));
   const Corners moved = predicted_boxes(anchors, as_rows(deltas, 4), n.flag("iou_loss"));
-  const auto inside = [&](Term corner) { return between(corner, corner.like(0), image_size - 1); };
+  const auto inside = [&](Term corner) { return clamped(corner, corner.like(0), image_size - 1); };
   const Corners box = {inside(moved.low), inside(moved.high)};
 
   const Term least_size = columns(info, 2) * n.integer("rpn_min_size", 16);

@@ -12,11 +12,7 @@ namespace nnferry::mxnet {
 namespace {
 
 // These operators list no names for their outputs.
-NodeOutputs numbered(const Quantized& y) {
-  NodeOutputs outputs = y.outputs("output1", "output2");
-  outputs[0].suffix = "output0";
-  return outputs;
-}
+NodeOutputs unnamed(const Quantized& y) { return numbered({y.steps, y.range.least, y.range.most}); }
 
 SymbolNode float_twin(SymbolNode node, const std::string& op) {
   node.op = op;
@@ -45,7 +41,7 @@ NodeOutputs quantize(Builder& b, MxNode& n) {
   const DType dtype =
       n.choice("out_type", {"int8", "uint8"}, "uint8") == "int8" ? DType::kInt8 : DType::kUint8;
   const Range range = as_stated_for(dtype, Range::read(b, n, 1));
-  return numbered({to_steps({b, n.input(0)}, range.step(whole_levels_of(dtype)), dtype), range});
+  return unnamed({to_steps({b, n.input(0)}, range.step(whole_levels_of(dtype)), dtype), range});
 }
 
 NodeOutputs quantize_v2(Builder& b, MxNode& n) {
@@ -54,9 +50,9 @@ NodeOutputs quantize_v2(Builder& b, MxNode& n) {
   const std::optional<Range> calibrated = Range::calibrated(b, n);
   if (x.dtype() == DType::kInt8 || x.dtype() == DType::kUint8) {
     const double most = levels_of(x.dtype());
-    return numbered({x, calibrated.value_or(Range::between(b, x.dtype() == DType::kInt8 ? -most : 0, most))});
+    return unnamed({x, calibrated.value_or(Range::between(b, x.dtype() == DType::kInt8 ? -most : 0, most))});
   }
-  return numbered(Quantized::from(x, as_stated_for(dtype, calibrated ? *calibrated : Range::of(x)), dtype));
+  return unnamed(Quantized::from(x, as_stated_for(dtype, calibrated ? *calibrated : Range::of(x)), dtype));
 }
 
 Value* dequantize(Builder& b, MxNode& n) {
@@ -70,7 +66,7 @@ NodeOutputs requantize(Builder& b, MxNode& n) {
   const std::optional<Range> calibrated = Range::calibrated(b, n);
   Range range = Range::around_zero((calibrated ? *calibrated : Range::of(x)).magnitude());
   if (dtype == DType::kUint8) range.least = Range::between(b, 0, 0).least;
-  return numbered({to_steps(x, range.step(whole_levels_of(dtype)), dtype), range});
+  return unnamed({to_steps(x, range.step(whole_levels_of(dtype)), dtype), range});
 }
 
 Translate keeping_range(const std::string& op) {
@@ -164,10 +160,6 @@ NodeOutputs batch_norm(Builder& b, MxNode& n) {
   for (const auto& attribute : twin.attributes) n.ignore({attribute.first});
   twin.attributes["fix_gamma"] = "False";  // the quantized kernel always applies gamma
   return Quantized::from({b, translate_part(b, n, twin, inputs)}, *range, DType::kInt8).outputs();
-}
-
-Fact expects_its_shape(Backwards& node) {
-  return node.position == 0 ? Fact::tensor(DType::kUnknown, node.output.shape) : Fact{};
 }
 
 template <const char* kOp>

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "mxnet/to_onnx/formulas.h"
+#include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/translation.h"
 
 namespace nnferry::mxnet {
@@ -8,11 +9,10 @@ namespace {
 
 // Without a list everything is reduced, whatever `exclude` says.
 Ints reduced_axes(const Ints& list, int64_t rank, bool exclude = false) {
-  const Ints listed = normalize_axes(list, rank);
-  Ints axes = iota(rank);
-  if (listed.empty()) return axes;
-  std::erase_if(axes, [&](int64_t axis) { return (std::ranges::count(listed, axis) > 0) == exclude; });
-  return axes;
+  if (list.empty()) return iota(rank);
+  Ints listed = normalize_axes(list, rank);
+  std::ranges::sort(listed);
+  return exclude ? other_axes(listed, rank) : listed;
 }
 
 // Where no axis remains, MXNet's result has shape (1,).

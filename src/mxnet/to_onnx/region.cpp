@@ -3,6 +3,8 @@
 #include <functional>
 
 #include "mxnet/to_onnx/boxes.h"
+#include "mxnet/to_onnx/formulas.h"
+#include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/translation.h"
 
 namespace nnferry::mxnet {
@@ -21,7 +23,7 @@ struct Regions {
     const Term rows = shaped_input(b, n, 1, {Dim::unknown(), 5});
     const Term asked = columns(rows, 0).cast(DType::kInt64).cast(rows.dtype());
     const Term last = maps.size(0).cast(rows.dtype()) - 1;
-    return {maps, columns(rows, 1, 4), asked, between(asked, rows.like(0), last)};
+    return {maps, columns(rows, 1, 4), asked, clamped(asked, rows.like(0), last)};
   }
 
   // Detectors fill their lists with regions of image -1, which give zeros.
@@ -140,8 +142,8 @@ Value* sensitive_pooling(Builder& b, MxNode& n) {
                         .apply("Pad", {b.ints({0, 0, 1, 1, 0, 0, 0, 0})})
                         .apply("CumSum", {b.integer(2)})
                         .apply("CumSum", {b.integer(3)});
-  const Term low = between(grid.bin_start().apply("Floor"), maps.like(0), grid.map_size());
-  const Term high = between(grid.bin_start(1).apply("Ceil"), low, grid.map_size());
+  const Term low = clamped(grid.bin_start().apply("Floor"), maps.like(0), grid.map_size());
+  const Term high = clamped(grid.bin_start(1).apply("Ceil"), low, grid.map_size());
   const auto sum_at = grid.reader_of(sums);
   const auto sum_to = [&](Term x, Term y) { return sum_at(crossing(x, y)); };
   const Term total = (sum_to(high, high) - sum_to(low, high)) - (sum_to(high, low) - sum_to(low, low));
@@ -186,7 +188,7 @@ Value* deformable_pooling(Builder& b, MxNode& n) {
   const Term is_beyond = exact > last + 0.5;
   const Term counts = negated(either(is_before, is_beyond)).cast(maps.dtype()).reduce("ReduceMin", {4});
 
-  const Term point = between(exact, maps.like(0), last);
+  const Term point = clamped(exact, maps.like(0), last);
   const Term low = point.apply("Floor");
   const Term high = point.apply("Ceil");
   const auto mix = [&](Term from, Term to, int64_t axis) {

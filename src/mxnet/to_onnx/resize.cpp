@@ -2,13 +2,12 @@
 
 #include <cmath>
 
-#include "mxnet/to_onnx/boxes.h"
+#include "mxnet/to_onnx/formulas.h"
+#include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/translation.h"
 
 namespace nnferry::mxnet {
 namespace {
-
-using namespace boxes;
 
 Value* image_input(MxNode& n, size_t position) {
   require_rank(n.input(position), 4);

@@ -13,7 +13,8 @@ namespace nnferry::mxnet {
 Term filled(Term sizes, double value, DType dtype);
 // The attribute `shape` as an int64 vector, with the sizes that it leaves open.
 Term read_sizes(Builder& b, MxNode& n);
-// 0, 1, ... up to but not `count`, which is an int64 vector of one element.
+// 0, 1, ... up to but not `count`, which is an int64 vector of one element. Unlike `count_to`, it stores them
+// if the count is fixed, which opsets without Range need.
 Term positions(Term count);
 Term as_vector(Term x);
 // Without NumPy's shapes, a scalar is a vector of one element.

@@ -20,6 +20,13 @@ Translations collect() {
 
 }  // namespace
 
+NodeOutputs numbered(const Values& values) {
+  NodeOutputs outputs;
+  for (Value* value : values)
+    outputs.push_back({value, "output" + (values.size() > 1 ? std::to_string(outputs.size()) : "")});
+  return outputs;
+}
+
 const Translations& all_translations() {
   static const Translations kAll = collect();
   return kAll;

@@ -21,6 +21,9 @@ struct NodeOutputs : std::vector<NodeOutput> {
   NodeOutputs(Value* only, std::string suffix = "output") { push_back({only, std::move(suffix)}); }
 };
 
+// With MXNet's default suffixes: "output" for a single value, else "output0", "output1"...
+NodeOutputs numbered(const Values& values);
+
 using Translate = std::function<NodeOutputs(Builder&, MxNode&)>;
 
 // What an input is to its operator. A label has no effect on inference.
@@ -44,6 +47,11 @@ struct Backwards {
 
 inline Fact expects_nothing(Backwards&) { return {}; }
 inline Fact expects_its_output(Backwards& node) { return node.output; }
+// Of its first input, in any element type.
+inline Fact expects_its_shape(Backwards& node) {
+  return node.position == 0 ? Fact::tensor(DType::kUnknown, node.output.shape) : Fact{};
+}
+inline Fact expects_images(Backwards& node) { return Fact::tensor(node.output.dtype, unknown_shape(4)); }
 
 // One row of a family's table.
 struct Translation {

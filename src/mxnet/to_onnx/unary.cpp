@@ -66,15 +66,10 @@ NodeOutputs amp_multicast(Builder& b, MxNode& n) {
   const DType preferred = narrows ? DType::kFloat16 : DType::kFloat;
   const DType otherwise = narrows ? DType::kFloat : b.dtype(inputs[0]);
   const DType common = std::ranges::count(inputs, preferred, Builder::dtype) > 0 ? preferred : otherwise;
-  NodeOutputs outputs;
-  for (Value* x : inputs) {
-    const std::string number = inputs.size() == 1 ? "" : std::to_string(outputs.size());
-    outputs.push_back({in_mixed_precision(b, x, common), "output" + number});
-  }
-  return outputs;
+  Values results;
+  for (Value* x : inputs) results.push_back(in_mixed_precision(b, x, common));
+  return numbered(results);
 }
-
-Fact expects_its_shape(Backwards& node) { return Fact::tensor(DType::kUnknown, node.output.shape); }
 
 }  // namespace
 

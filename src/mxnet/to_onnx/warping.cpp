@@ -1,12 +1,12 @@
 // Operators that read images at computed places: spatial transformers and deformable convolutions.
 
-#include "mxnet/to_onnx/boxes.h"
+#include "base/budget.h"
+#include "mxnet/to_onnx/formulas.h"
+#include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/translation.h"
 
 namespace nnferry::mxnet {
 namespace {
-
-using namespace boxes;
 
 // As [batch, 2, height, width], with x before y and the corner pixels at -1 and 1.
 Term affine_grid(Builder& b, MxNode& n, size_t position) {
@@ -61,7 +61,7 @@ struct Deformation : Window {
   // Where each tap reads along an axis, from `offsets` [images, 2 * taps, height, width].
   Term coordinates(Term offsets, int axis) const {
     const Term own = offsets.slice(1, axis, INT64_MAX, 2);
-    std::vector<double> taps(element_count(kernel));
+    std::vector<double> taps(affordable<double>(element_count(kernel)));
     for (int64_t tap = 0; tap < std::ssize(taps); ++tap) {
       const int64_t step = axis == 0 ? tap / kernel[1] : tap % kernel[1];
       taps[tap] = static_cast<double>(checked_multiply(step, dilate[axis]) - pad[axis]);
@@ -119,7 +119,7 @@ Role weights_from(const SymbolNode&, size_t position) {
 
 }  // namespace
 
-Translations sampler_translations() {
+Translations warping_translations() {
   return {
       {"BilinearSampler", bilinear_sampler, expects_images},
       {"GridGenerator", grid_generator},
