@@ -10,11 +10,10 @@ from typing import Any
 
 import mxnet as mx
 from mxnet.contrib.quantization import quantize_model
-from mxnet_cases import S, x
+from mxnet_cases import C, S, x
 from record_mxnet import encoded, save_answers
 from run_mxnet import Arrays, seeded_inputs, seeded_weights
 
-C = S.contrib
 IMAGE = seeded_inputs({"data": (2, 4, 6, 6)})
 TOKENS = seeded_inputs({"data": (5, 2, 12)})
 Graph = tuple[str, Any, dict[str, Any], Arrays]  # name, symbol, weights and inputs

@@ -8,9 +8,8 @@ import os
 from typing import Any
 
 import mxnet as mx
-from mxnet_cases import SIZES, Case
+from mxnet_cases import SIZES, Case, between
 from mxnet_cases.numpy_operators import FORMULAS, Formulas
-from mxnet_cases.shapes import between
 from record_mxnet import encoded, feeds_for, save_answers
 
 

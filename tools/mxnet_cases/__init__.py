@@ -17,9 +17,23 @@ DATA = Path(__file__).resolve().parents[2] / "tests" / "judged" / "data" / "mxne
 SIZES = [{"n": 2, "h": 6, "w": 7}, {"n": 3, "h": 9, "w": 8}]
 
 S = mx.sym
+C = S.contrib
 x, y = S.var("data"), S.var("other")
 
-Draw = Callable[[np.random.RandomState, tuple[int, ...]], NDArray[Any]]
+Random = np.random.RandomState
+Shape = tuple[int, ...]
+Draw = Callable[[Random, Shape], NDArray[Any]]
+
+
+def between(low: float, high: float, dtype: str = "float32") -> Draw:
+    return lambda random, shape: random.uniform(low, high, shape).astype(dtype)
+
+
+def among(values: Any, dtype: str = "float32") -> Draw:
+    """Each value in turn, shuffled."""
+    return lambda random, shape: (
+        random.permutation(np.resize(values, np.prod(shape))).reshape(shape).astype(dtype)
+    )
 
 
 @dataclass

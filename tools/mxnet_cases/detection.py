@@ -6,20 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mxnet_cases import DATA, Case, S, x, y
-
-C = S.contrib
-Random = np.random.RandomState
-Sizes = tuple[int, ...]
+from mxnet_cases import DATA, C, Case, Random, S, Shape, x, y
 
 
-def corners(random: Random, shape: Sizes) -> NDArray[Any]:
+def corners(random: Random, shape: Shape) -> NDArray[Any]:
     """On a coarse grid, so that overlaps meet their thresholds exactly."""
     low = random.randint(0, 3, (*shape[:-1], 2))
     return (np.concatenate([low, low + random.randint(1, 5, low.shape)], -1) / 8).astype("float32")
 
 
-def detections(random: Random, shape: Sizes) -> NDArray[Any]:
+def detections(random: Random, shape: Shape) -> NDArray[Any]:
     """Class, score and corners, with equal scores, swapped corners and negative numbers."""
     rows = random.randint(-1, 3, shape).astype("float32")
     rows[..., 1] = random.randint(-1, 9, shape[:-1]) / 8
@@ -29,11 +25,11 @@ def detections(random: Random, shape: Sizes) -> NDArray[Any]:
     return rows
 
 
-def chances(random: Random, shape: Sizes) -> NDArray[Any]:
+def chances(random: Random, shape: Shape) -> NDArray[Any]:
     return (random.randint(0, 9, shape) / 8).astype("float32")
 
 
-def labels(random: Random, shape: Sizes) -> NDArray[Any]:
+def labels(random: Random, shape: Shape) -> NDArray[Any]:
     """The second image has two objects and the third has none."""
     rows = random.randint(0, 3, shape).astype("float32")
     rows[..., 1:5] = corners(random, shape)
@@ -41,7 +37,7 @@ def labels(random: Random, shape: Sizes) -> NDArray[Any]:
     return rows
 
 
-def regions(random: Random, shape: Sizes) -> NDArray[Any]:
+def regions(random: Random, shape: Shape) -> NDArray[Any]:
     """In two images; some reach beyond them."""
     low = random.randint(-6, 20, (shape[0], 2)) / 2
     high = low + random.randint(1, 24, low.shape) / 2
@@ -126,7 +122,7 @@ def pooled_regions() -> Iterator[Case]:
     yield Case("roi-deformable", deformed, f"{shapes} shifts=w,4,2,2", values={"other": regions})
 
 
-def image_info(_: Random, shape: Sizes) -> NDArray[Any]:
+def image_info(_: Random, shape: Shape) -> NDArray[Any]:
     return np.array([[24, 28, 1], [19, 22, 1.5], [36, 30, 0.5]], "float32")[: shape[0]]
 
 

@@ -4,15 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 import mxnet as mx
-import numpy as np
 from numpy.typing import NDArray
 
-from mxnet_cases import Case, S, x, y
-
-C = S.contrib
+from mxnet_cases import C, Case, Random, S, Shape, x, y
 
 
-def lengths(random: np.random.RandomState, shape: tuple[int, ...]) -> NDArray[Any]:
+def lengths(random: Random, shape: Shape) -> NDArray[Any]:
     return random.randint(1, 7, shape).astype("float32")
 
 

@@ -1,17 +1,14 @@
-"""Operators that resize, transform and sample images."""
+"""Operators that resize, transform and warp images."""
 
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from mxnet_cases import Case, Draw, S, x, y
-
-C = S.contrib
+from mxnet_cases import C, Case, Draw, Random, S, Shape, x, y
 
 
-def pixels(random: np.random.RandomState, shape: tuple[int, ...]) -> NDArray[Any]:
+def pixels(random: Random, shape: Shape) -> NDArray[Any]:
     return random.randint(0, 256, shape).astype("uint8")
 
 
@@ -43,7 +40,7 @@ def transforms() -> Iterator[Case]:
     yield Case("image-flips", [image.flip_left_right(x), image.flip_top_bottom(x)], "data=4,6,3")
 
 
-def samplers() -> Iterator[Case]:
+def warps() -> Iterator[Case]:
     matrices = S.var("matrices")
     affine = {"transform_type": "affine", "target_shape": (3, 4)}
     grids = [S.GridGenerator(matrices, **affine), S.GridGenerator(y, transform_type="warp")]
@@ -96,4 +93,4 @@ def window_edges() -> Iterator[Case]:
     yield Case("deconvolution-free-target", [enlarged])
 
 
-FAMILIES = [resizes, transforms, samplers, patches, window_edges]
+FAMILIES = [resizes, transforms, warps, patches, window_edges]

@@ -6,20 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from mxnet_cases import Case, Draw, S, x, y
+from mxnet_cases import C, Case, Random, S, Shape, among, x, y
 
 PAIR = "data=n,w other=n,w"
 RELATIONS = "equal not_equal greater greater_equal lesser lesser_equal logical_and logical_or logical_xor"
 
 
-def among(values: Any, dtype: str = "float32") -> Draw:
-    """Each value in turn, shuffled."""
-    return lambda random, shape: (
-        random.permutation(np.resize(values, np.prod(shape))).reshape(shape).astype(dtype)
-    )
-
-
-def distinct(random: np.random.RandomState, shape: tuple[int, ...]) -> Any:
+def distinct(random: Random, shape: Shape) -> Any:
     return (random.permutation(np.prod(shape)).reshape(shape) / 8 - 2).astype("float32")
 
 
@@ -32,9 +25,9 @@ def unary() -> Iterator[Case]:
     heads += applied("arccos arcsin arctanh erfinv log1p tan", x * 0.515)
     heads += applied("arccosh gamma gammaln log10 log2", x * x + 1)
     heads += [op(x * 1e-7) * 1e7 for op in [S.log1p, S.expm1]]
-    heads += [S.smooth_l1(x, scalar=1), S.smooth_l1(x, scalar=1.5), S.contrib.quadratic(x, a=2, b=-1, c=3)]
+    heads += [S.smooth_l1(x, scalar=1), S.smooth_l1(x, scalar=1.5), C.quadratic(x, a=2, b=-1, c=3)]
     yield Case("real-functions", heads, "data=n,w")
-    heads = applied("fix logical_not rint round trunc", x) + [S.contrib.round_ste(x), S.contrib.sign_ste(x)]
+    heads = applied("fix logical_not rint round trunc", x) + [C.round_ste(x), C.sign_ste(x)]
     ties = [-2.5, -1.5, -0.5, -0.49999997, 0, 0.49999997, 0.5, 1.5, 2.5, -1.7, 1.7, 8388609, -8388609]
     yield Case("rounding", heads, "data=n,w", values={"data": among(ties)})
 
@@ -123,12 +116,12 @@ def normalizations() -> Iterator[Case]:
     heads += [S.InstanceNorm(x), S.InstanceNorm(x, eps=0.5), S.LayerNorm(x), S.LayerNorm(x, axis=1, eps=0.5)]
     heads += [S.LayerNorm(x, output_mean_var=True), S.GroupNorm(x, eps=0.5)]
     heads += [S.GroupNorm(x, num_groups=2, output_mean_var=True)]
-    heads += [S.contrib.SyncBatchNorm(x, key="shared", fix_gamma=False)]
+    heads += [C.SyncBatchNorm(x, key="shared", fix_gamma=False)]
     yield Case("normalizations", heads, "data=n,4,h,3")
     yield Case("batch-norm-then-relu", [S.relu(S.BatchNorm(x, fix_gamma=False))])
 
 
-def first_pooling() -> Iterator[Case]:
+def pooling_v1() -> Iterator[Case]:
     window = {"kernel": (3, 2), "stride": (2, 2), "pad": (1, 1)}
     variants = product(["max", "avg", "sum"], ["valid", "full"])
     heads = [S.Pooling_v1(x, pool_type=kind, pooling_convention=sizes, **window) for kind, sizes in variants]
@@ -136,7 +129,7 @@ def first_pooling() -> Iterator[Case]:
     yield Case("pooling-v1", [*heads, S.Pooling_v1(x, kernel=(2, 2))])
 
 
-def masked_softmax() -> Iterator[Case]:
+def softmax_with_lengths() -> Iterator[Case]:
     heads = [S.softmax(x, y, axis=1, use_length=True), S.softmax(x, y, use_length=True, temperature=2)]
     yield Case("softmax-lengths", heads, "data=n,3,3 other=n,3", values={"other": among(range(4), "int32")})
 
@@ -155,7 +148,7 @@ def formulas_of_mxnet_2() -> Iterator[Case]:
 
 
 def losses() -> Iterator[Case]:
-    heads = [S.softmax_cross_entropy(x, y), S.contrib.gradientmultiplier(x, scalar=-1)]
+    heads = [S.softmax_cross_entropy(x, y), C.gradientmultiplier(x, scalar=-1)]
     heads += [S.IdentityAttachKLSparseReg(x, penalty=0.1)]
     yield Case("cross-entropy", heads, "data=n,4 other=n", values={"other": among(range(4))})
     yield Case("softmax-of-rows", [S.SoftmaxOutput(x)], "data=n,w")
@@ -175,8 +168,8 @@ FAMILIES = [
     ordering,
     products,
     normalizations,
-    first_pooling,
-    masked_softmax,
+    pooling_v1,
+    softmax_with_lengths,
     formulas_of_mxnet_2,
     losses,
 ]

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from mxnet_cases import Case, S, x, y
-from mxnet_cases.shapes import between
+from mxnet_cases import Case, S, between, x, y
 
 # Takes the modules np and npx, and the inputs `data` and `other`.
 Formulas = Callable[[Any, Any, Any, Any], list[Any]]

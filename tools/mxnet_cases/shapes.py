@@ -5,11 +5,7 @@ from typing import Any
 
 import mxnet as mx
 
-from mxnet_cases import Case, Draw, S, x, y
-
-
-def between(low: float, high: float, dtype: str = "float32") -> Draw:
-    return lambda random, shape: random.uniform(low, high, shape).astype(dtype)
+from mxnet_cases import C, Case, S, between, x, y
 
 
 def axes() -> Iterator[Case]:
@@ -79,7 +75,7 @@ def creation() -> Iterator[Case]:
     heads += [S.arange(4), S.arange(1, 2, 0.3, repeat=2), S.arange(5, -2, -2, dtype="int32")]
     heads += [S.arange(0.5, 6, 1.5, dtype="int64"), S.linspace(1, 2, 4), S.linspace(3, -1, 5, endpoint=False)]
     options: list[dict[str, Any]] = [{}, {"axis": 0}, {"axis": -1, "start": 2, "step": 0.5}, {"repeat": 2}]
-    yield Case("creation", heads + [S.contrib.arange_like(x, **each) for each in options], "data=n,w")
+    yield Case("creation", heads + [C.arange_like(x, **each) for each in options], "data=n,w")
 
 
 def open_sizes() -> Iterator[Case]:
@@ -104,12 +100,12 @@ def indexing() -> Iterator[Case]:
         heads = [S.pick(x, y), S.pick(x, y, axis=1, keepdims=True), S.pick(x, y, mode="wrap")]
         heads += [S.pick(x.transpose(), y.expand_dims(0), axis=0), S.batch_take(x, y.astype("int32"))]
         yield Case(f"pick-{dtype}", heads, "data=h,w other=h", values=wild)
-    sparse = S.contrib.SparseEmbedding(y, S.var("weight", stype="row_sparse"), input_dim=5, output_dim=2)
+    sparse = C.SparseEmbedding(y, S.var("weight", stype="row_sparse"), input_dim=5, output_dim=2)
     yield Case("sparse-embedding", [sparse], "other=n,4", values={"other": between(0, 4)})
     heads = [S.gather_nd(x, y), S.gather_nd(x, y.slice_axis(0, 0, 1))]
     yield Case("gather-nd", heads, "data=h,w,2 other=2,n,3", values={"other": between(-5, 6)})
     rows = S.arange(4, -1, -2)
-    heads = [S.scatter_nd(x, rows.reshape((1, 3)), (6, 2)), S.contrib.index_copy(y, rows, x)]
+    heads = [S.scatter_nd(x, rows.reshape((1, 3)), (6, 2)), C.index_copy(y, rows, x)]
     yield Case("scatter", [*heads, S.cast_storage(x, "default")], "data=3,2 other=h,2")
     flags, rows = S.relu(x), S.relu(y)
     heads = [S.where(flags, x, -x), S.where(rows, x, -x), S.where(rows.expand_dims(1), x, -x)]
@@ -119,7 +115,7 @@ def indexing() -> Iterator[Case]:
 def coordinates() -> Iterator[Case]:
     heads = [S.diag(x), S.diag(x, k=2, axis1=-1, axis2=0), S.diag(x, k=-1, axis1=1, axis2=2)]
     heads += [S.diag(y, k=offset) for offset in [0, 1, -2]]
-    heads += [S.contrib.index_array(x), S.contrib.index_array(x, axes=(-1, 0))]
+    heads += [C.index_array(x), C.index_array(x, axes=(-1, 0))]
     yield Case("diagonals", heads, "data=h,2,w other=n")
     places = S.unravel_index(x, shape=(4, 3, 5))
     heads = [places, S.ravel_multi_index(places, shape=(4, 4, 6))]
