@@ -51,14 +51,14 @@ TEST(Interpreter, RefusesInputsThatDoNotFit) {
 
 TEST(Interpreter, HoldsEachItemOfASequenceToItsDeclaredShape) {
   const Model model = model_from("g (seq(float[N,2]) x) => (int64 y) { y = SequenceLength(x) }");
-  const auto run_with = [&](const Ints& second) {
+  const auto check_with = [&](const Ints& second) {
     const Datum sequence = Datum::sequence(
         DType::kFloat, {Tensor::zeros(DType::kFloat, {1, 2}), Tensor::zeros(DType::kFloat, second)});
     check_feeds(model, {{"x", sequence}});
   };
-  EXPECT_NO_THROW(run_with({5, 2}));
-  EXPECT_TRUE(fails_with("its item 1 is float[1,3]", [&] { run_with({1, 3}); }));
-  EXPECT_TRUE(fails_with("its item 1 is float[2]", [&] { run_with({2}); }));
+  EXPECT_NO_THROW(check_with({5, 2}));
+  EXPECT_TRUE(fails_with("its item 1 is float[1,3]", [&] { check_with({1, 3}); }));
+  EXPECT_TRUE(fails_with("its item 1 is float[2]", [&] { check_with({2}); }));
 }
 
 }  // namespace

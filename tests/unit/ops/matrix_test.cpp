@@ -104,5 +104,29 @@ TEST(Gemm, Versions) {
   for (const OpCase& c : cases) EXPECT_TRUE(holds_everywhere(c)) << c.name;
 }
 
+TEST(GroupedMatMul, PicksAMatrixForEachRow) {
+  const std::string x = "float[1,2] {1,2}";
+  const std::string weights = "float[2,2,1] {1,1,10,100}";
+  const OpCase cases[] = {
+      {"with bias",
+       29,
+       "y = GroupedMatMul(x, x1, x2, x3)",
+       {x, weights, "int32[1,2] {1,0}", "float[2,1] {0.5,5}"},
+       {"float[1,2,1] {215,3.5}"}},
+      {"no selections",
+       29,
+       "y = GroupedMatMul(x, x1, x2)",
+       {x, weights, "int64[1,0] {}"},
+       {"float[1,0,1] {}"}},
+      {"negative group",
+       29,
+       "y = GroupedMatMul(x, x1, x2)",
+       {x, weights, "int64[1,1] {-1}"},
+       {},
+       "group -1 is outside"},
+  };
+  for (const OpCase& c : cases) EXPECT_TRUE(holds_everywhere(c)) << c.name;
+}
+
 }  // namespace
 }  // namespace nnferry

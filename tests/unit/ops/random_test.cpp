@@ -7,6 +7,7 @@
 #include "formats/onnx_text.h"
 #include "interp/interpreter.h"
 #include "support/errors.h"
+#include "support/op_case.h"
 
 namespace nnferry {
 namespace {
@@ -71,6 +72,29 @@ TEST(Random, InferenceClaimsTheShapeButNoValue) {
 TEST(Random, RefusesWhatCannotBeDrawn) {
   EXPECT_TRUE(fails_with("cannot have type int64", [] { drawn("y = RandomNormalLike(size)"); }));
   EXPECT_TRUE(fails_with("+inf", [] { drawn("n = Neg(logits) y = Multinomial(n)"); }));
+}
+
+TEST(Dropout, DropsOnlyInTraining) {
+  const OpCase cases[] = {
+      {"inference",
+       13,
+       "y, y1 = Dropout(x, x1)",
+       {"float[2] {1,2}", "float {0.9}"},
+       {"float[2] {1,2}", "bool[2] {1,1}"}},
+      {"old test mode", 6, "y = Dropout<is_test=1>(x)", {"float[2] {1,2}"}, {"float[2] {1,2}"}},
+      {"ratio zero",
+       13,
+       "y = Dropout(x, x1, x2)",
+       {"float[2] {1,2}", "float {0}", "bool {1}"},
+       {"float[2] {1,2}"}},
+      {"as NumPy draws it",
+       13,
+       "y, y1 = Dropout<seed=0>(x, x1, x2)",
+       {"float[5] {1,2,3,4,5}", "float {0.5}", "bool {1}"},
+       {"float[5] {2,4,6,8,0}", "bool[5] {1,1,1,1,0}"}},
+      {"ratio one", 13, "y = Dropout(x, x1, x2)", {"float {1}", "float {1}", "bool {1}"}, {}, "must lie in"},
+  };
+  for (const OpCase& c : cases) EXPECT_TRUE(holds_everywhere(c)) << c.name;
 }
 
 }  // namespace

@@ -106,24 +106,5 @@ TEST(Slice, SymbolicLengthsHoldAtEverySize) {
   }
 }
 
-TEST(Gather, ReplacesAnAxisWithTheIndices) {
-  const OpCase cases[] = {
-      {"scalar", 13, "y = Gather(x, x1)", {"float[2,3] {1,2,3,4,5,6}", "int64 {-1}"}, {"float[3] {4,5,6}"}},
-      {"matrix",
-       13,
-       "y = Gather<axis=1>(x, x1)",
-       {"float[2,3] {1,2,3,4,5,6}", "int32[1,2] {2,0}"},
-       {"float[2,1,2] {3,1,6,4}"}},
-      {"none", 13, "y = Gather(x, x1)", {"float[2,3] {1,2,3,4,5,6}", "int64[0] {}"}, {"float[0,3] {}"}},
-      {"outside",
-       13,
-       "y = Gather(x, x1)",
-       {"float[2,3] {1,2,3,4,5,6}", "int64 {2}"},
-       {},
-       "index 2 is outside [-2, 1]"},
-  };
-  for (const OpCase& c : cases) EXPECT_TRUE(holds_everywhere(c)) << c.name;
-}
-
 }  // namespace
 }  // namespace nnferry

@@ -15,7 +15,8 @@ TEST(IfSteps, RefuseBranchesOfTwoShapesUnlessOneIsNeverTaken) {
   const OpCase c = {
       "", 11, "y = If(x2) " + branches, {"float {0}", "float[1] {2}", "bool {0}"}, {"float[2] {2,2}"}};
   EXPECT_TRUE(moves_to(c, {10}));
-  EXPECT_FALSE(moves_to(c, {10}, Inputs::kFixed));
+  const std::string refusal = moves_to(c, {10}, Inputs::kFixed).message();
+  EXPECT_NE(refusal.find("both branches must give one shape"), std::string::npos) << refusal;
 }
 
 TEST(LoopSteps, CarryWhatEachVersionCan) {

@@ -14,7 +14,8 @@ TEST(ElementwiseSteps, ReachEveryTarget) {
        {"float[2,2] {1,2,3,4}", "float[2] {10,20}"}, {"float[2,2] {11,12,23,24}"}},
       {"slope by channel", 6, "y = PRelu(x, x1)",
        {"float[1,2,2] {-1,2,-3,-4}", "float[2] {2,3}"}, {"float[1,2,2] {-2,2,-9,-12}"}},
-      {"old Selu default", 1, "y = Selu(x)", {"float[1] {1000}"}, {"float[1] {1050.7}"}},
+      // The later default gives 1101739, which only an integer tells apart.
+      {"old Selu default", 1, "t = Selu(x) y = Cast<to=\"INT32\">(t)", {"float[1] {1048576}"}, {"int32[1] {1101738}"}},
       {"cast by name", 1, "y = Cast<to=\"INT32\">(x)", {"float[1] {2.5}"}, {"int32[1] {2}"}},
       {"crossed bounds", 13, "y = Clip(x, x1, x2)",
        {"float[2] {-5,5}", "float {2}", "float {1}"}, {"float[2] {1,1}"}},

@@ -59,14 +59,5 @@ TEST(Patch, WhatAGradientNamesStays) {
   EXPECT_EQ(value_named(model, "loss").producer()->op_type, "Identity");
 }
 
-TEST(Builder, InfersAsItGoes) {
-  const Model model;
-  Builder builder(model, *model.graph, 17);
-  Value* x = builder.input("x", Fact::tensor(DType::kFloat, Shape{Dim::symbol("N"), 3}));
-  EXPECT_EQ(builder.op("Reshape", {x, builder.ints({-1})})->fact.text(), "float[N*3]");
-  EXPECT_TRUE(fails_with("must have one type", [&] { builder.op("Add", {x, builder.integer(1)}); }));
-  EXPECT_TRUE(fails_with("opset 17 has no operator Gelu", [&] { builder.op("Gelu", {x}); }));
-}
-
 }  // namespace
 }  // namespace nnferry

@@ -69,9 +69,9 @@ TEST(ConstantsPass, RunsALoopOnlyWithinItsBudget) {
 }
 
 TEST(ConstantsPass, LeavesALoopThatNeverStacksAnything) {
-  EXPECT_NO_THROW(
-      simplified(R"(g (float x) => (float[0,2] y) <int64 n = {0}, bool go = {1}, float[2] k = {1, 2}> {
-    y = Loop(n, go) <body = b (int64 i, bool c) => (bool d, float[2] w) { d = Identity(c) w = Cos(k) }> })"));
+  EXPECT_EQ(simplified(R"(g (float x) => (float[0,2] y) <int64 n = {0}, bool go = {1}, float[2] k = {1, 2}> {
+    y = Loop(n, go) <body = b (int64 i, bool c) => (bool d, float[2] w) { d = Identity(c) w = Cos(k) }> })"),
+            "Loop");
 }
 
 }  // namespace

@@ -34,9 +34,9 @@ TEST(ShapeOperandsPass, TwoMovedSizesStayComputed) {
 TEST(ShapeOperandsPass, AnEmptyBatchStaysPossible) {
   EXPECT_EQ(simplified(with_sizes("float[N,M,3]", "c = Concat<axis=0>(n, back, three) y = Reshape(x, c)")),
             "Reshape");
-  EXPECT_NE(simplified(with_sizes("float[N,M,3]",
-                                  "m = Mul(t, two) c = Concat<axis=0>(n, m, three) y = Reshape(x, c)")),
-            "Reshape");
+  const std::string left = simplified(
+      with_sizes("float[N,M,3]", "m = Mul(t, two) c = Concat<axis=0>(n, m, three) y = Reshape(x, c)"));
+  EXPECT_TRUE(left.ends_with("Concat Reshape")) << left;
 }
 
 TEST(ShapeOperandsPass, Expand) {

@@ -8,6 +8,7 @@
 #include "engine/session.h"
 #include "formats/onnx_text.h"
 #include "interp/interpreter.h"
+#include "ir/traversal.h"
 #include "opset/move_model.h"
 #include "support/errors.h"
 #include "support/seeds.h"
@@ -53,6 +54,7 @@ Model model_of(const OpCase& op_case, const Feeds& feeds, Inputs form) {
 
 testing::AssertionResult gives(const std::vector<Datum>& results, const OpCase& op_case,
                                std::string_view executor) {
+  if (op_case.outputs.empty()) return testing::AssertionFailure() << "the case expects nothing";
   for (size_t position = 0; position < op_case.outputs.size(); ++position) {
     const Tensor expected = parse_tensor_text(op_case.outputs[position]);
     const std::optional<Tolerance> tolerance =
@@ -105,6 +107,14 @@ Feeds feeds_of(const OpCase& op_case) {
   return feeds;
 }
 
+void require_within(const opset::Target& target, const Model& model) {
+  require(imported_opset(model.opsets) == target.opset, "the result has another opset");
+  for_each_node(model, [&](const Node& node) {
+    require(!target.without.contains(node.op_type) && !target.without.contains(node.domain),
+            "the result still has {}", node.op_type);
+  });
+}
+
 enum class Refusal { kAllowed, kFails };
 
 testing::AssertionResult survives_move(const OpCase& op_case, Inputs form, const opset::Target& target,
@@ -123,6 +133,7 @@ testing::AssertionResult survives_move(const OpCase& op_case, Inputs form, const
     return testing::AssertionFailure() << where << ": " << error.what();
   }
   try {
+    require_within(target, *moved);
     const std::vector<Problem> faults = check_model(*moved).violations;
     if (faults.size() > check_model(model).violations.size()) throw Error(ErrorKind::kCheckFailed, faults);
     return gives(Interpreter(*moved).run(feeds), op_case, where);
@@ -136,7 +147,6 @@ testing::AssertionResult check(const OpCase& op_case) {
   const Model model = model_of(op_case, feeds, Inputs::kFixed);
   record_seed(model_of(op_case, feeds, Inputs::kConstant), feeds);
   if (!op_case.fails.empty()) return fails_with(op_case.fails, [&] { Interpreter(model).run(feeds); });
-  if (op_case.outputs.empty()) return testing::AssertionFailure() << "the case expects nothing";
 
   if (auto result = gives(Interpreter(model).run(feeds), op_case, "interpreter"); !result) return result;
   // With its other inputs constant, an operator gets its tuned kernel.

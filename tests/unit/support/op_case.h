@@ -31,7 +31,7 @@ testing::AssertionResult holds_everywhere(const OpCase& op_case);
 // Sizes are numbers, or symbols, or all inputs but the first are initializers.
 enum class Inputs { kFixed, kSymbolic, kConstant };
 
-// The case can be moved, and is then valid and gives the outputs.
+// The case can be moved. It then holds only what the target has, is valid and gives the outputs.
 testing::AssertionResult moves_to(const OpCase& op_case, const opset::Target& target,
                                   Inputs form = Inputs::kConstant);
 

@@ -1,11 +1,22 @@
+#include "rewrite/builder.h"
+
 #include <gtest/gtest.h>
 
 #include "interp/interpreter.h"
-#include "rewrite/builder.h"
+#include "support/errors.h"
 #include "support/text_model.h"
 
 namespace nnferry {
 namespace {
+
+TEST(Builder, InfersAsItGoes) {
+  const Model model;
+  Builder builder(model, *model.graph, 17);
+  Value* x = builder.input("x", Fact::tensor(DType::kFloat, Shape{Dim::symbol("N"), 3}));
+  EXPECT_EQ(builder.op("Reshape", {x, builder.ints({-1})})->fact.text(), "float[N*3]");
+  EXPECT_TRUE(fails_with("must have one type", [&] { builder.op("Add", {x, builder.integer(1)}); }));
+  EXPECT_TRUE(fails_with("opset 17 has no operator Gelu", [&] { builder.op("Gelu", {x}); }));
+}
 
 TEST(Builder, CollectsASequenceInALoop) {
   const Model model = model_from("g () => () {}");
