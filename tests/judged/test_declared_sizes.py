@@ -188,3 +188,14 @@ def test_a_gzip_file_is_measured_before_it_is_kept(tmp_path):
     """It unpacks to more than the cap on memory, and only its end is damaged."""
     packed = packed_header(2 * GIB) + gzip.compress(bytes(GIB // 64), mtime=0) * 65
     assert "damaged or cut short" in capped("check", write(tmp_path / "model.tar.gz", packed[:-8]), status=2)
+
+
+def test_the_channels_of_an_mxnet_batch_norm_count_against_the_budget(tmp_path):
+    """Its fixed gamma is stored as ones."""
+    nodes = [
+        {"op": "null", "name": "data", "inputs": []},
+        {"op": "_zeros", "name": "all", "attrs": {"shape": str(GIB)}, "inputs": []},
+        {"op": "BatchNorm", "name": "norm", "inputs": [[0, 0], *[[1, 0]] * 4]},
+    ]
+    path = write(tmp_path / "net-symbol.json", json.dumps({"nodes": nodes, "heads": [[2, 0]]}))
+    assert "raise the budget" in capped("convert", path, "-o", tmp_path / "net.onnx", "--shape=n,c", status=3)
