@@ -195,14 +195,14 @@ std::vector<Term> run(Rewrite& r, const Cell& cell, State state, bool backwards)
 Values unrolled(Rewrite& r, int64_t gates, const std::vector<std::string>& default_activations) {
   const int64_t directions = r.text("direction") == "bidirectional" ? 2 : 1;
   const size_t per_direction = default_activations.size();
+  const std::vector<std::string> stated = r.texts("activations");
   ActivationReader reader(r);
   std::vector<std::vector<Term>> shares(r.node().outputs().size());
   for (int64_t direction = 0; direction < directions; ++direction) {
     std::vector<Activation> activations;
     for (size_t i = 0; i < per_direction; ++i) {
-      activations.push_back(reader.next(r.has("activations")
-                                            ? r.texts("activations").at(direction * per_direction + i)
-                                            : default_activations[i]));
+      const size_t position = direction * per_direction + i;
+      activations.push_back(reader.next(position < stated.size() ? stated[position] : default_activations[i]));
     }
     const Cell cell(r, direction, gates, std::move(activations));
     const bool backwards = direction == 1 || r.text("direction") == "reverse";
