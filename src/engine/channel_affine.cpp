@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "ops/normalization.h"
+#include "rewrite/merging_constants.h"
 
 namespace nnferry::engine {
 namespace {
@@ -42,6 +43,7 @@ std::optional<ChannelAffine> of_arithmetic(const Node& node, const Constants& co
 
   ChannelAffine affine{node.input(constant_first ? 1 : 0), *placement};
   (node.is("Mul") ? affine.scale : affine.shift) = constant->as<double>().copy();
+  if (!can_merge_terms(affine.shift)) return std::nullopt;
   if (node.is("Sub") && constant_first) affine.scale.assign(placement->count, -1);
   if (node.is("Sub") && !constant_first) {
     for (double& shift : affine.shift) shift = -shift;

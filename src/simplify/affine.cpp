@@ -5,13 +5,11 @@
 #include <span>
 #include <utility>
 
+#include "rewrite/merging_constants.h"
 #include "simplify/edit.h"
 
 namespace nnferry::simplify {
 namespace {
-
-// Merged with a larger term, a small one would lose its digits, and a rounding that the model means would go.
-constexpr double kMaxTerm = 1 << 12;
 
 // In a narrower type, merged constants would round too coarsely.
 bool is_precise(const Value* value) {
@@ -75,8 +73,7 @@ std::optional<ConstantStep> read_constant_step(const Node& node) {
   if (!commutes) {
     for (double& number : step.numbers) number = step.multiplies ? 1 / number : -number;
   }
-  const auto is_large = [](double term) { return std::abs(term) > kMaxTerm; };
-  if (!step.multiplies && std::ranges::any_of(step.numbers, is_large)) return std::nullopt;
+  if (!step.multiplies && !can_merge_terms(step.numbers)) return std::nullopt;
   return all_finite(step.numbers) ? std::optional(std::move(step)) : std::nullopt;
 }
 

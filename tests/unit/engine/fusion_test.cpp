@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "engine/tuning.h"
 #include "support/agreement.h"
 
@@ -72,6 +74,19 @@ TEST(NoFusion, OfAGraphOutput) {
         b = Mul(a, ws)
         y = Relu(b)
       })"));
+}
+
+TEST(NoFusion, OfTermsThatRound) {
+  for (const char* layer : {"Conv(x, w)", "MatMul(x, wm)", "BatchNormalization(x, v, v, v, v)", "Relu(x)"}) {
+    const auto model = model_of(fmt::format(R"(
+        (float[1,1,1,2] x) => (float y)
+        <float[1,1,1,1] w = {{1}}, float[2,2] wm = {{1,0,0,1}}, float[1] v = {{1}}, float huge = {{12582912}}> {{
+          a = {}
+          b = Add(a, huge)
+          y = Sub(b, huge)
+        }})", layer));
+    EXPECT_TRUE(agrees(Session(model), *model, seeded_feeds(*model))) << layer;
+  }
 }
 
 TEST(NoFusion, OfAValueWithAnotherUse) {
