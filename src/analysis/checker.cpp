@@ -8,24 +8,12 @@
 #include "base/text.h"
 #include "ir/function_index.h"
 #include "ir/traversal.h"
+#include "ops/merge.h"
 #include "ops/registry.h"
 #include "ops/signature.h"
 
 namespace nnferry {
 namespace {
-
-bool contradicts(const Fact& declared, const Fact& inferred) {
-  if (declared.kind == Kind::kUnknown || inferred.kind == Kind::kUnknown) return false;
-  if (declared.kind != inferred.kind) return declared.kind != Kind::kSparseTensor;
-  const bool types_known = declared.dtype != DType::kUnknown && inferred.dtype != DType::kUnknown;
-  if (types_known && declared.dtype != inferred.dtype) return true;
-  if (declared.item && inferred.item) return contradicts(*declared.item, *inferred.item);
-  if (!declared.shape || !inferred.shape) return false;
-  const auto may_be_equal = [](const Dim& a, const Dim& b) {
-    return !a.is_constant() || !b.is_constant() || a == b;
-  };
-  return !std::ranges::equal(*declared.shape, *inferred.shape, may_be_equal);
-}
 
 bool may_run(const Graph& graph) {
   return graph.parent() == nullptr || (!is_never_entered(graph) && may_run(*graph.parent()));

@@ -81,7 +81,8 @@ class Inference final : public SubgraphInference {
     for (const Port& port : graph.inputs()) {
       Value& input = *port.value;
       if (input.has_initializer() && !model_.inputs_override_initializers()) continue;
-      input.fact = fact_of_input(Fact::declared(port.declared.type));
+      const Fact declared = fact_of_input(Fact::declared(port.declared.type));
+      input.fact = input.has_initializer() ? with_default(declared, input.fact) : declared;
     }
     if (std::optional<Problem> exceeded = exceeded_limit(model_)) return {{std::move(*exceeded)}};
     return infer_nodes(graph);
@@ -129,6 +130,12 @@ class Inference final : public SubgraphInference {
       return Fact::tensor(sparse.values.tensor.dtype(), shape_of(sparse.shape));
     densified_ += count;
     return Fact::of(to_dense(sparse));
+  }
+
+  // A run takes the default as it is, also where it does not fit the declaration.
+  static Fact with_default(const Fact& declared, const Fact& default_value) {
+    if (!contradicts(declared, default_value)) return declared;
+    return declared.dtype == default_value.dtype ? merge(declared, default_value) : Fact{};
   }
 
   void set_initializer_facts(const Graph& graph) {

@@ -1,5 +1,6 @@
 #include "ops/merge.h"
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 
@@ -117,6 +118,19 @@ class Merger {
 }  // namespace
 
 Fact merge(const Fact& a, const Fact& b) { return Merger(nullptr).merge(a, b); }
+
+bool contradicts(const Fact& declared, const Fact& inferred) {
+  if (declared.kind == Kind::kUnknown || inferred.kind == Kind::kUnknown) return false;
+  if (declared.kind != inferred.kind) return declared.kind != Kind::kSparseTensor;
+  const bool types_known = declared.dtype != DType::kUnknown && inferred.dtype != DType::kUnknown;
+  if (types_known && declared.dtype != inferred.dtype) return true;
+  if (declared.item && inferred.item) return contradicts(*declared.item, *inferred.item);
+  if (!declared.shape || !inferred.shape) return false;
+  const auto may_be_equal = [](const Dim& a, const Dim& b) {
+    return !a.is_constant() || !b.is_constant() || a == b;
+  };
+  return !std::ranges::equal(*declared.shape, *inferred.shape, may_be_equal);
+}
 
 bool widen(Fact& state, const Fact& next, const Epoch& epoch) {
   Merger merger(&epoch);

@@ -16,6 +16,9 @@ inline constexpr int64_t kMaxTrackedItems = 256;
 // What holds for a value that is one of the two. Fails if their element types differ.
 Fact merge(const Fact& a, const Fact& b);
 
+// Whether no value can fit both.
+bool contradicts(const Fact& declared, const Fact& inferred);
+
 // Makes `state` hold for `next` too; false if it did already. An unknown of `epoch` in it stands for any
 // value.
 bool widen(Fact& state, const Fact& next, const Epoch& epoch);

@@ -80,5 +80,17 @@ TEST(ComputedOperands, ResolveFromAttributes) {
   for (const auto& [node, expected] : cases) EXPECT_EQ(type_of_y("", node, 9), expected) << node;
 }
 
+TEST(Defaults, ThatDoNotFitTheirInputLeaveOpenWhatDiffers) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"float[2,1] x = {1,2}", "float[2,1]"},
+      {"float[2,2] x = {1,2,3,4}", "float[2,?]"},
+      {"float[2] x = {1,2}", "float[...]"},
+  };
+  for (const auto& [stored, expected] : cases) {
+    const Model model = model_from(fmt::format("g (float[2,1] x) => (y) <{}> {{ y = Neg(x) }}", stored), 18);
+    EXPECT_EQ(value_named(model, "y").fact.text(), expected) << stored;
+  }
+}
+
 }  // namespace
 }  // namespace nnferry
