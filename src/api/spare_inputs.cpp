@@ -18,6 +18,25 @@ void require_not_input(const std::string& path, const std::string& input) {
           "cannot write {}: it is also read, as {}; name another output", quote(path), quote(input));
 }
 
+// The files in which a checkpoint without --params may keep its weights.
+std::vector<std::string> weights_beside(const Source& source) {
+  const std::string input = file_of(source);
+  std::error_code missing;
+  const bool is_folder = fs::is_directory(input, missing);
+  if (!source.params_path.empty() || !(is_folder || lowercase(input).ends_with(".json"))) return {};
+  const mxnet::CheckpointFiles files({}, is_folder ? input + "/" : input);
+  std::vector<std::string> paths;
+  for (const std::string& name : files.names()) {
+    if (is_folder ? lowercase(name).ends_with(".params") : mxnet::epoch_of(name, files.prefix()).has_value())
+      paths.push_back(files.path_of(name));
+  }
+  return paths;
+}
+
+bool links_to(const std::string& link, const std::string& path) {
+  return replaces(path, link) && !replaces(link, path);
+}
+
 }  // namespace
 
 std::string file_of(const Source& source) { return source.model ? source.model->origin : source.path; }
@@ -26,6 +45,9 @@ void require_spares(const std::string& path, const Source& source, const std::ve
   for (const std::string& input : inputs) require_not_input(path, input);
   require_not_input(path, source.params_path);
   require_not_data_of(file_of(source), path);
+  for (const std::string& weights : weights_beside(source)) {
+    if (links_to(weights, path)) require_not_input(path, weights);
+  }
 }
 
 void require_checkpoint_spares(const std::string& symbol_path, const std::string& params_path,
@@ -33,6 +55,11 @@ void require_checkpoint_spares(const std::string& symbol_path, const std::string
   const std::string input = file_of(source);
   require_spares(symbol_path, source, {samples_path});
   if (!replaces(symbol_path, input)) require_spares(params_path, source, {input, samples_path});
+  for (const std::string& weights : weights_beside(source)) {
+    require(!links_to(input, symbol_path) || replaces(params_path, weights),
+            "cannot write {}: {} links to it, and would no longer fit its weights {}; name another output",
+            quote(symbol_path), quote(input), quote(weights));
+  }
 
   std::error_code missing;
   const mxnet::CheckpointFiles files({}, symbol_path);

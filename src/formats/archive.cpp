@@ -13,6 +13,7 @@
 #include <new>
 
 #include "base/error.h"
+#include "base/interrupt.h"
 #include "base/text.h"
 
 namespace nnferry {
@@ -31,7 +32,9 @@ using Chunk = std::array<char, 1 << 16>;
 
 void require_within(int64_t bytes, int64_t limit) {
   require(bytes <= limit,
-          "the archive unpacks to more than the limit of {} bytes; unpack it and name the folder", limit);
+          "the archive unpacks to more than the limit of {} bytes; if you trust it, unpack it and name the "
+          "folder",
+          limit);
 }
 
 // libarchive skips gzip's checksum, and would hand over damaged weights.
@@ -41,6 +44,7 @@ void inflate_chunks(std::string_view packed, const std::function<void(std::strin
   const std::unique_ptr<z_stream, decltype(&inflateEnd)> cleanup(&stream, inflateEnd);
   Chunk chunk;
   while (true) {
+    poll_interrupt();
     const size_t offered = std::min(packed.size(), chunk.size());
     stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(packed.data()));
     stream.avail_in = offered;
@@ -119,6 +123,7 @@ Bytes read_member(archive* reader, int64_t& total, int64_t limit) {
   std::string contents;
   Chunk chunk;
   while (const la_ssize_t count = archive_read_data(reader, chunk.data(), chunk.size())) {
+    poll_interrupt();
     if (count < 0) fail_damaged(archive_error_string(reader));
     require_within(total += count, limit);
     contents.append(chunk.data(), count);
@@ -147,8 +152,9 @@ bool is_archive(std::string_view contents) {
 }
 
 std::map<std::string, Bytes> unpack_archive(const Bytes& contents, int64_t max_unpacked_bytes) {
+  const int64_t limit = std::min(max_unpacked_bytes, unpack_limit(contents.view));
   const bool is_gzip = contents.view.starts_with(kGzipMagic);
-  const Bytes plain = is_gzip ? gunzip(contents.view, max_unpacked_bytes) : contents;
+  const Bytes plain = is_gzip ? gunzip(contents.view, limit) : contents;
   require_archive(plain.view);
 
   // libarchive takes an archive that was cut between two members for a whole one.
@@ -158,8 +164,8 @@ std::map<std::string, Bytes> unpack_archive(const Bytes& contents, int64_t max_u
   int64_t declared = 0;
   const int64_t end = for_each_member(plain.view, [&](archive* /*reader*/, archive_entry* entry) {
     const int64_t size = std::max<int64_t>(archive_entry_size(entry), 0);
-    require_within(size, max_unpacked_bytes);
-    require_within(declared += kHeaderBytes + size, max_unpacked_bytes);
+    require_within(size, limit);
+    require_within(declared += kHeaderBytes + size, limit);
   });
   if (!is_zip && !is_gzip && end >= std::ssize(plain.view)) fail_damaged(nullptr);
 
@@ -170,7 +176,7 @@ std::map<std::string, Bytes> unpack_archive(const Bytes& contents, int64_t max_u
     if (archive_entry_filetype(entry) != AE_IFREG || archive_entry_hardlink(entry) != nullptr) return;
     require(name != nullptr, "a member's name cannot be read; unpack the archive and name the folder");
     members[std::filesystem::path(name).lexically_normal().relative_path().string()] =
-        read_member(reader, total, max_unpacked_bytes);
+        read_member(reader, total, limit);
   });
   return members;
 }

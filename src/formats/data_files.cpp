@@ -13,6 +13,7 @@
 #include "base/error.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
+#include "formats/model_walk.h"
 #include "formats/onnx_fields.h"
 #include "formats/wire_reader.h"
 
@@ -21,37 +22,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using Paths = std::vector<std::string>;
-
-enum Message { kModel, kTraining, kFunction, kGraph, kNode, kAttribute, kSparseTensor, kTensor };
-
-struct Nesting {
-  Message outer;
-  FieldNumber number;
-  Message inner;
-};
-
-// Every way from a model to a tensor.
-constexpr Nesting kNestings[] = {
-    {kModel, proto::model::kGraph, kGraph},
-    {kModel, proto::model::kFunction, kFunction},
-    {kModel, 20, kTraining},  // training_info
-    {kTraining, 1, kGraph},   // initialization
-    {kTraining, 2, kGraph},   // algorithm
-    {kFunction, proto::function::kNode, kNode},
-    {kFunction, proto::function::kAttributeDefault, kAttribute},
-    {kGraph, proto::graph::kNode, kNode},
-    {kGraph, proto::graph::kInitializer, kTensor},
-    {kGraph, proto::graph::kSparseInitializer, kSparseTensor},
-    {kNode, proto::node::kAttribute, kAttribute},
-    {kAttribute, 5, kTensor},         // t
-    {kAttribute, 6, kGraph},          // g
-    {kAttribute, 10, kTensor},        // tensors
-    {kAttribute, 11, kGraph},         // graphs
-    {kAttribute, 22, kSparseTensor},  // sparse_tensor
-    {kAttribute, 23, kSparseTensor},  // sparse_tensors
-    {kSparseTensor, proto::sparse_tensor::kValues, kTensor},
-    {kSparseTensor, proto::sparse_tensor::kIndices, kTensor},
-};
 
 std::optional<std::string_view> location_of(std::string_view tensor) {
   std::optional<std::string_view> location;
@@ -124,10 +94,12 @@ bool replaces_any(const std::string& path, const Paths& others) {
   return std::ranges::any_of(others, [&](const std::string& other) { return replaces(path, other); });
 }
 
-// The input and the files beside `path`, under any extension, except those that change along with `path`.
+// The input, the file behind it if it is a link, and the files beside `path` under any extension, except
+// those that change along with `path`.
 Paths other_files(const std::string& path, const std::string& input_path) {
-  Paths files = {input_path};
   std::error_code error;
+  Paths files = {input_path};
+  if (fs::is_symlink(input_path, error)) files.push_back(fs::canonical(input_path, error));
   for (fs::directory_iterator entry(fs::path(path).replace_filename("."), error), end; entry != end;
        entry.increment(error)) {
     files.push_back(entry->path());
@@ -156,25 +128,19 @@ bool is_taken(const std::string& path) {
   return fs::exists(fs::symlink_status(path, missing));
 }
 
+// An input that links to `path` gets the new graph, and looks for that graph's data in its own folder first.
+bool is_hidden_from_input(const std::string& data, const std::string& path, const std::string& input_path) {
+  const std::string nearer = fs::path(input_path).replace_filename(fs::path(data).filename());
+  return replaces(path, input_path) && is_taken(nearer) && !replaces(data, nearer);
+}
+
 }  // namespace
 
 std::set<std::string> data_locations(std::string_view model_fields) {
   std::set<std::string> locations;
-  std::vector<std::pair<Message, std::string_view>> waiting = {{kModel, model_fields}};
-  while (!waiting.empty()) {
-    const auto [message, fields] = waiting.back();
-    waiting.pop_back();
-    if (message == kTensor) {
-      if (const auto location = location_of(fields)) locations.emplace(*location);
-      continue;
-    }
-    for (WireReader in(fields); in.next();) {
-      for (const Nesting& nesting : kNestings) {
-        if (nesting.outer == message && nesting.number == in.number() && in.holds_bytes())
-          waiting.emplace_back(nesting.inner, in.bytes());
-      }
-    }
-  }
+  for_each_message(model_fields, MessageKind::kTensor, [&](std::string_view tensor) {
+    if (const auto location = location_of(tensor)) locations.emplace(*location);
+  });
   return locations;
 }
 
@@ -198,17 +164,20 @@ std::string choose_data_path(const std::string& path, const std::string& input_p
     const std::string first = numbered_data_path(path, 0);
     if (may_be_closed_model(file) && is_taken(first)) spared.push_back(first);
   }
+  const auto is_usable = [&](const std::string& data) {
+    return !replaces_any(data, spared) && !is_hidden_from_input(data, path, input_path);
+  };
   for (const std::string& named : old_data.value_or(Paths{})) {
     std::string beside = fs::path(path).replace_filename(fs::path(named).filename());
     std::error_code missing;
     if (is_named_after(path, beside) && replaces(beside, named) && fs::is_regular_file(beside, missing) &&
-        !replaces_any(beside, spared)) {
+        is_usable(beside)) {
       return beside;
     }
   }
   for (int number = 0;; ++number) {
     std::string data = numbered_data_path(path, number);
-    if (!is_taken(data) && !replaces_any(data, spared)) return data;
+    if (!is_taken(data) && is_usable(data)) return data;
   }
 }
 

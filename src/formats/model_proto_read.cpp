@@ -5,7 +5,6 @@
 #include "formats/onnx_fields.h"
 #include "formats/type_proto.h"
 #include "formats/wire_reader.h"
-#include "ir/model_limits.h"
 
 namespace nnferry {
 namespace {
@@ -152,7 +151,6 @@ void read_graph(std::string_view message, Graph& graph, NameScope* outer, Source
   while (in.next()) {
     switch (in.number()) {
       case kNode:
-        require_node_count(std::ssize(nodes) + 1);
         nodes.push_back(in.bytes());
         break;
       case kName:

@@ -1,5 +1,6 @@
 #include "formats/npy_header.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "base/error.h"
@@ -66,6 +67,8 @@ int64_t size_from(std::string_view digits) {
 Ints shape_from(std::string_view entry) {
   std::string_view sizes = trim(enclosed(entry, '(', ')'));
   if (sizes.ends_with(',')) sizes.remove_suffix(1);
+  const int64_t rank = std::ranges::count(sizes, ',') + 1;
+  require(rank <= kMaxRank, "rank {} is above the limit of {}", rank, kMaxRank);
   Ints shape;
   for (const std::string_view size : split(sizes, ',')) shape.push_back(size_from(trim(size)));
   return shape;

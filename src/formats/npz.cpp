@@ -2,6 +2,7 @@
 
 #include <zip.h>
 
+#include <algorithm>
 #include <array>
 #include <deque>
 #include <memory>
@@ -10,6 +11,7 @@
 
 #include "base/atomic_file.h"
 #include "base/error.h"
+#include "base/interrupt.h"
 #include "base/text.h"
 #include "formats/npy.h"
 
@@ -53,8 +55,10 @@ std::vector<zip_stat_t> list_members(zip_t* archive, int64_t max_unpacked_bytes)
   for (zip_int64_t index = 0; index < zip_get_num_entries(archive, 0); ++index) {
     zip_stat_t member;
     if (zip_stat_index(archive, index, 0, &member) != 0) fail("{}", zip_strerror(archive));
-    require(member.size <= allowance, "the .npz file unpacks to more than the limit of {} bytes",
-            max_unpacked_bytes);
+    require(member.size <= allowance, "the .npz file unpacks to more than the limit of {} bytes; {}",
+            max_unpacked_bytes,
+            max_unpacked_bytes < kMaxUnpackedBytes ? "save it with numpy.savez, which does not compress"
+                                                   : "save fewer arrays in one file");
     allowance -= member.size;
     if (!std::string_view(member.name).ends_with('/')) members.push_back(member);
   }
@@ -68,6 +72,7 @@ Bytes unpack(zip_t* archive, const zip_stat_t& entry) {
   std::vector<char> contents;
   Chunk chunk;
   while (const zip_int64_t count = zip_fread(member.get(), chunk.data(), chunk.size())) {
+    poll_interrupt();
     if (count < 0) fail("it is damaged ({}); save or copy the file again", zip_file_strerror(member.get()));
     require(contents.size() + count <= entry.size, "it is longer than the {} bytes declared", entry.size);
     contents.insert(contents.end(), chunk.begin(), chunk.begin() + count);
@@ -135,9 +140,10 @@ bool is_npz(std::string_view contents) {
 Feeds read_npz(const Bytes& contents, int64_t max_unpacked_bytes) {
   require(is_npz(contents.view), "this is not an .npz file; save the arrays with numpy.savez");
   const Archive archive = open_archive(source_over(contents.view), ZIP_RDONLY);
+  const int64_t limit = std::min(max_unpacked_bytes, unpack_limit(contents.view));
   Feeds arrays;
   std::unordered_set<std::string> names;
-  for (const zip_stat_t& entry : list_members(archive.get(), max_unpacked_bytes)) {
+  for (const zip_stat_t& entry : list_members(archive.get(), limit)) {
     const std::string& name = arrays.emplace_back(read_member(archive.get(), entry)).name;
     require(names.insert(name).second, "the .npz file holds two arrays named {}", quote(name));
   }

@@ -4,15 +4,14 @@
 
 #include "base/bytes.h"
 #include "base/datum.h"
+#include "formats/unpack_limit.h"
 
 namespace nnferry {
 
-// What the members of one archive may take together once decompressed.
-inline constexpr int64_t kMaxUnpackedBytes = int64_t{8} << 30;
-
 bool is_npz(std::string_view contents);
 
-// The arrays in the archive's order, each named as its member is, less any ".npy" at the end.
+// The arrays in the archive's order, each named as its member is, less any ".npy" at the end. They
+// may take `max_unpacked_bytes` or the archive's `unpack_limit`, whichever is less.
 Feeds read_npz(const Bytes& contents, int64_t max_unpacked_bytes = kMaxUnpackedBytes);
 
 // Writes tensors as `to_npy` does, whole or not at all. Refuses any other kind of value.

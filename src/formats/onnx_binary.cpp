@@ -13,7 +13,9 @@
 #include "base/text.h"
 #include "formats/data_files.h"
 #include "formats/model_proto.h"
+#include "formats/model_walk.h"
 #include "formats/reads_back.h"
+#include "ir/model_limits.h"
 
 namespace nnferry {
 namespace {
@@ -30,6 +32,13 @@ void refuse_external_training_data(const Model& model) {
       quote(*locations.begin()));
 }
 
+// A node takes as little as two bytes in a file, and hundreds in memory.
+void require_few_nodes(std::string_view model_fields) {
+  if (std::ssize(model_fields) <= 2 * kMaxNodes) return;
+  int64_t count = 0;
+  for_each_message(model_fields, MessageKind::kNode, [&](std::string_view) { require_node_count(++count); });
+}
+
 void require_reads_back(const Model& model, SourceFile& written) {
   require_reads_back(
       model, [&] { return read_model_proto(written); }, ComparedTensors::kSmall);
@@ -40,6 +49,7 @@ void require_reads_back(const Model& model, SourceFile& written) {
 Model read_onnx(const Bytes& contents, const std::string& path) {
   try {
     require(!contents.view.empty(), "the file is empty");
+    require_few_nodes(contents.view);
     SourceFile source(contents, path);
     Model model = read_model_proto(source);
     resolve_operators(model);

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/name_scope.h"
@@ -6,6 +8,7 @@
 #include "formats/text_tensors.h"
 #include "formats/text_tokens.h"
 #include "formats/text_types.h"
+#include "ir/model_limits.h"
 
 namespace nnferry {
 namespace {
@@ -229,6 +232,24 @@ Model read_model(TextScanner& in) {
   return model;
 }
 
+// Directly inside braces, only a node has a "=". This makes no nodes, which would take gigabytes.
+void require_few_nodes(TextScanner& in) {
+  std::string open_brackets;
+  int64_t count = 0;
+  while (!in.at_end()) {
+    if (in.at_name()) {
+      in.name();
+      continue;
+    }
+    const char symbol = in.peek();
+    if (in.accept("=>")) continue;
+    in.accept({&symbol, 1});
+    if (symbol == '{' || symbol == '<') open_brackets += symbol;
+    if ((symbol == '}' || symbol == '>') && !open_brackets.empty()) open_brackets.pop_back();
+    if (symbol == '=' && open_brackets.ends_with('{')) require_node_count(++count);
+  }
+}
+
 Tensor read_lone_tensor(TextScanner& in) {
   Tensor tensor = read_text_tensor(in, read_text_type(in)).tensor;
   if (!in.at_end()) in.fail_expecting("the end of the tensor");
@@ -248,7 +269,10 @@ auto read_with_places(std::string_view text, const Read& read) {
 
 }  // namespace
 
-Model parse_onnx_text(std::string_view text) { return read_with_places(text, read_model); }
+Model parse_onnx_text(std::string_view text) {
+  if (std::ranges::count(text, '=') > kMaxNodes) read_with_places(text, require_few_nodes);
+  return read_with_places(text, read_model);
+}
 
 Tensor parse_tensor_text(std::string_view text) { return read_with_places(text, read_lone_tensor); }
 

@@ -86,8 +86,7 @@ std::string only_graph(const Files& files, const std::vector<std::string>& names
 }
 
 // SageMaker's built-in algorithms put a ZIP archive, "model_algo-1", into the tar archive.
-void open_inner_archives(Files& files) {
-  int64_t allowance = kMaxUnpackedBytes;
+void open_inner_archives(Files& files, int64_t allowance) {
   for (const auto& file : files) allowance -= std::ssize(file.second.view);
   Files inner;
   for (const auto& [name, contents] : files) {
@@ -118,13 +117,14 @@ CheckpointFiles CheckpointFiles::in_folder(const std::string& path) {
 
 CheckpointFiles CheckpointFiles::in_archive(const Bytes& contents, const std::string& path) {
   Files files = unpack_archive(contents);
-  if (graphs_among(files).empty()) open_inner_archives(files);
+  if (graphs_among(files).empty()) open_inner_archives(files, unpack_limit(contents.view));
   std::vector<std::string> names;
   for (const auto& file : files) names.push_back(file.first);
   const std::string graph = only_graph(files, names, "unpack it and ");
 
   CheckpointFiles checkpoint(files.at(graph), (fs::path(path) / graph).string());
   checkpoint.is_only_graph_ = true;
+  checkpoint.max_unpacked_bytes_ = unpack_limit(contents.view);
   checkpoint.members_.emplace();
   for (const auto& [name, bytes] : files) {
     if (fs::path(name).parent_path() == fs::path(graph).parent_path())

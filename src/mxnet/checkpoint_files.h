@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "formats/unpack_limit.h"
 
 namespace nnferry::mxnet {
 
@@ -31,11 +32,14 @@ class CheckpointFiles {
   std::vector<std::string> names() const;
   std::string path_of(const std::string& name) const;
   Bytes read(const std::string& name) const;
+  // For one of them that is compressed itself, so that the ratios of nested archives do not multiply.
+  int64_t max_unpacked_bytes() const { return max_unpacked_bytes_; }
 
  private:
   Bytes symbol_;
   std::string path_;
   bool is_only_graph_ = false;
+  int64_t max_unpacked_bytes_ = kMaxUnpackedBytes;
   std::optional<std::map<std::string, Bytes>> members_;  // by name; absent for files on disk
 };
 

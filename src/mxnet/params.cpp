@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/feed_index.h"
 #include "base/text.h"
 #include "formats/npy.h"
 #include "formats/npz.h"
@@ -115,9 +116,9 @@ class ListReader {
 };
 
 // In MXNet 2's archive, a sparse array is a folder of its parts.
-SparseArray sparse_folder(const Feeds& members, const std::string& folder) {
+SparseArray sparse_folder(const FeedIndex& members, const std::string& folder) {
   const auto part = [&](const char* name) {
-    const Datum* member = find_named(members, folder + "/" + name);
+    const Datum* member = members.find(folder + "/" + name);
     require(member != nullptr, "sparse array {} has no '{}'", quote(folder), name);
     return member->tensor();
   };
@@ -133,8 +134,8 @@ SparseArray sparse_folder(const Feeds& members, const std::string& folder) {
           .row_starts = is_csr ? part("indptr") : Tensor()};
 }
 
-std::vector<NamedArray> read_archive(const Bytes& contents) {
-  const Feeds members = read_npz(contents);
+std::vector<NamedArray> arrays_among(const Feeds& members) {
+  const FeedIndex index(members);
   const auto folder_of = [](const std::string& name) { return name.substr(0, name.rfind('/')); };
   std::set<std::string> sparse_folders;
   for (const NamedDatum& member : members) {
@@ -147,7 +148,7 @@ std::vector<NamedArray> read_archive(const Bytes& contents) {
     if (!sparse_folders.contains(folder)) {
       arrays.push_back({member.name, member.datum.tensor()});
     } else if (member.name.ends_with("/format")) {
-      arrays.push_back({folder, densify(sparse_folder(members, folder))});
+      arrays.push_back({folder, densify(sparse_folder(index, folder))});
     }
   }
   return arrays;
@@ -163,8 +164,8 @@ DType dtype_from_flag(int64_t flag) {
   return kByFlag[flag];
 }
 
-std::vector<NamedArray> read_params(const Bytes& contents) {
-  if (is_npz(contents.view)) return read_archive(contents);
+std::vector<NamedArray> read_params(const Bytes& contents, int64_t max_unpacked_bytes) {
+  if (is_npz(contents.view)) return arrays_among(read_npz(contents, max_unpacked_bytes));
   if (is_npy(contents.view)) return {{"", read_npy(contents)}};
   require(contents.view.starts_with(kListMagic), "not an MXNet weights file: it begins with {}",
           quote(contents.view.substr(0, 24)));

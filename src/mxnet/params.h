@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/tensor.h"
+#include "formats/unpack_limit.h"
 
 namespace nnferry::mxnet {
 
@@ -15,7 +16,7 @@ struct NamedArray {
 
 // The arrays of a .params file of any version, in the file's order and without the absent ones. Dense arrays
 // stay in `contents`; sparse ones are made dense.
-std::vector<NamedArray> read_params(const Bytes& contents);
+std::vector<NamedArray> read_params(const Bytes& contents, int64_t max_unpacked_bytes = kMaxUnpackedBytes);
 
 // From MXNet's number for an element type.
 DType dtype_from_flag(int64_t flag);

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "mxnet/json_depth.h"
+#include "mxnet/json_limits.h"
 
 namespace nnferry::mxnet {
 namespace {
@@ -47,7 +47,7 @@ Signature load_signature(const CheckpointFiles& files, std::vector<std::string>&
   const std::string passed_over = printable(path) + " is not used, since it does not list names and shapes";
   try {
     const Bytes json = files.read(*name);
-    require_shallow_json(json.view);
+    require_json_within_limits(json.view);
     return {path, read_inputs(Json::parse(json.view))};
   } catch (const Json::exception&) {
     notes.push_back(passed_over);

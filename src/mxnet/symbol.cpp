@@ -6,8 +6,7 @@
 #include "base/text.h"
 #include "formats/failed_download.h"
 #include "ir/graph.h"
-#include "ir/model_limits.h"
-#include "mxnet/json_depth.h"
+#include "mxnet/json_limits.h"
 
 namespace nnferry::mxnet {
 namespace {
@@ -66,7 +65,6 @@ SymbolNode read_node(const Json& object, size_t index, int depth) {
 
 Symbol read_graph(const Json& object, int depth) {
   require(depth <= kMaxGraphDepth, "subgraphs are nested deeper than the limit of {}", kMaxGraphDepth);
-  require_node_count(std::ssize(list_in(object, "nodes")));
   Symbol symbol;
   for (const Json& node : list_in(object, "nodes")) {
     try {
@@ -99,17 +97,16 @@ Place SymbolNode::place() const { return {label(), name, op}; }
 Symbol parse_symbol(std::string_view json) {
   constexpr size_t kMaxQuoted = 200;
   const std::string remedy = "give the -symbol.json file that MXNet wrote";
+  reject_failed_download(json);
+  require_json_within_limits(json);
   try {
-    require_shallow_json(json);
     return read_graph(Json::parse(json), 0);
   } catch (const Json::exception& error) {
-    reject_failed_download(json);
     const auto* syntax = dynamic_cast<const Json::parse_error*>(&error);
     require(syntax == nullptr || syntax->byte <= json.size(),
             "not valid JSON: it ends early, so the file is truncated; download, copy or save it again");
     fail("not valid JSON: {}; {}", printable(std::string_view(error.what()).substr(0, kMaxQuoted)), remedy);
   } catch (const Error& error) {
-    reject_failed_download(json);
     fail("not an MXNet graph: {}; {}", error.what(), remedy);
   }
 }

@@ -14,13 +14,14 @@ namespace {
 
 constexpr std::string_view kParamsSuffix = ".params";
 
-Weights read_weights(const std::string& path, const std::function<Bytes()>& read) {
+Weights read_weights(const std::string& path, const std::function<Bytes()>& read,
+                     int64_t max_unpacked_bytes = kMaxUnpackedBytes) {
   const std::string remedy = "give the .params file that was saved with this graph, with --params";
   Weights weights = {.path = path, .remedy = remedy};
   std::vector<NamedArray> arrays;
   std::optional<Bytes> contents;
   try {
-    arrays = read_params(contents.emplace(read()));
+    arrays = read_params(contents.emplace(read()), max_unpacked_bytes);
   } catch (const Error& error) {
     if (const std::optional<std::string> cause = contents ? failed_download(contents->view) : std::nullopt)
       throw Error(ErrorKind::kBadInput, *cause).at(printable(path));
@@ -92,7 +93,8 @@ Weights load_weights(const CheckpointFiles& files, const std::string& params_pat
   if (epochs.size() > 1) {
     notes.back() += fmt::format(", the highest of {} epochs; choose another with --params", epochs.size());
   }
-  return read_weights(files.path_of(name), [&] { return files.read(name); });
+  return read_weights(
+      files.path_of(name), [&] { return files.read(name); }, files.max_unpacked_bytes());
 }
 
 }  // namespace nnferry::mxnet

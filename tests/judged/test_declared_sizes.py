@@ -14,6 +14,7 @@ from capped import capped
 from onnx import TensorProto, helper
 
 HUGE = 1 << 40
+MIB = 1 << 20
 GIB = 1 << 30
 HEADER = '<ir_version: 8, opset_import: ["": 18]> g '
 
@@ -159,12 +160,56 @@ def test_an_onnx_attribute_that_counts(tmp_path):
     assert f"'num_outputs' is {HUGE}" in capped("check", write(tmp_path / "model", text), status=1)
 
 
+def limit_of(path):
+    return min(256 * MIB + 100 * path.stat().st_size, 8 * GIB)
+
+
+def zip_declaring(path, sizes, stored=1000):
+    with zipfile.ZipFile(path, "w") as archive:
+        for number, size in enumerate(sizes):
+            archive.writestr(f"{number}.npy", bytes(stored))
+            archive.getinfo(f"{number}.npy").file_size = size
+    with open(path, "r+b") as file:
+        file.seek(22)  # the first member's own header has the size too
+        file.write(struct.pack("<I", sizes[0]))
+    return path
+
+
 def test_the_members_of_a_zip_file_count_together(tmp_path):
-    with zipfile.ZipFile(tmp_path / "x.npz", "w", zipfile.ZIP_DEFLATED) as archive:
-        for name in "abc":
-            archive.writestr(f"{name}.npy", bytes(1000))
-            archive.getinfo(f"{name}.npy").file_size = 3 * GIB
-    assert f"more than the limit of {8 * GIB} bytes" in run_on(tmp_path / "x.npz")
+    path = zip_declaring(tmp_path / "x.npz", [3 * GIB] * 3, stored=30 * MIB)
+    assert f"more than the limit of {8 * GIB} bytes" in run_on(path)
+
+
+@pytest.mark.parametrize("excess", [0, 1])
+def test_a_small_zip_file_has_a_small_limit(tmp_path, excess):
+    limit = limit_of(zip_declaring(tmp_path / "x.npz", [0]))
+    printed = run_on(zip_declaring(tmp_path / "x.npz", [limit + excess]))
+    assert (f"limit of {limit} bytes; save it with numpy.savez" in printed) == (excess > 0)
+
+
+def write_tar_gz(path, files):
+    with tarfile.open(path, "w:gz") as archive:
+        for file in files:
+            archive.add(file, file.name)
+    return path
+
+
+@pytest.mark.parametrize("inner", ["model_algo-1", "m-0000.params"])
+def test_the_ratios_of_nested_archives_do_not_multiply(tmp_path, inner):
+    files = [zip_declaring(tmp_path / inner, [300 * MIB], stored=MIB)]
+    assert limit_of(files[0]) > 300 * MIB
+    if inner.endswith(".params"):
+        files.append(write_symbol(tmp_path).rename(tmp_path / "m-symbol.json"))
+    assert "more than the limit" in capped("check", write_tar_gz(tmp_path / "m.tar.gz", files), status=2)
+
+
+def test_a_checkpoint_of_zeros_is_within_the_limit(tmp_path):
+    with open(tmp_path / "m-0000.params", "wb") as params:
+        np.savez(params, unused=np.zeros(32 * MIB, np.uint8))
+    files = [tmp_path / "m-0000.params", write_symbol(tmp_path).rename(tmp_path / "m-symbol.json")]
+    path = write_tar_gz(tmp_path / "m.tar.gz", files)
+    assert path.stat().st_size < 32 * MIB / 900
+    assert "m-0000.params" in capped("inspect", path)
 
 
 def packed_header(size):
@@ -184,9 +229,16 @@ def test_a_gzip_file_is_refused_by_its_start(tmp_path, start, words):
     assert words in capped("check", write(tmp_path / "model.tar.gz", packed[:-8]), status=2)
 
 
+def test_a_gzip_file_with_an_honest_start_is_refused_by_its_ratio(tmp_path):
+    zeros = gzip.compress(bytes(2 * MIB), mtime=0)
+    path = write(tmp_path / "model.tar.gz", (packed_header(2 * MIB) + zeros) * 500)
+    assert f"limit of {limit_of(path)} bytes; if you trust it, unpack" in capped("check", path, status=2)
+
+
 def test_a_gzip_file_is_measured_before_it_is_kept(tmp_path):
     """It unpacks to more than the cap on memory, and only its end is damaged."""
-    packed = packed_header(2 * GIB) + gzip.compress(bytes(GIB // 64), mtime=0) * 65
+    stored = gzip.compress(bytes(20 * MIB), compresslevel=0, mtime=0)
+    packed = packed_header(2 * GIB) + stored + gzip.compress(bytes(GIB // 64), mtime=0) * 65
     assert "damaged or cut short" in capped("check", write(tmp_path / "model.tar.gz", packed[:-8]), status=2)
 
 

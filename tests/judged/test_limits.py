@@ -77,9 +77,33 @@ def test_a_doubling_chain_of_functions_is_refused(tmp_path):
     assert_refused(write(tmp_path, model("y = l.f0(x, c)", bodies)), "more nodes than the limit of 10000000")
 
 
-def test_a_flat_file_of_too_many_nodes_is_refused(tmp_path):
-    path = write(tmp_path, binary_model(field(1, b"") * 10_000_001))
-    assert "more nodes than the limit of 10000000" in capped("check", path, status=2)
+# Each file has a fault before its nodes, which ends the loading of one that is within the limit.
+
+
+def binary_of(count):
+    """Half of the nodes lie in a subgraph, and one in a function."""
+    inner = count // 2
+    graph = field(1, field(5, field(6, field(1, b"") * inner))) + field(1, b"") * (count - inner - 2)
+    function = b"\xca\x01\x02" + field(7, b"")
+    return field(1, b"") + binary_model(graph) + function, "field 1 does not hold an integer"
+
+
+def text_of(count):
+    first = 'y = If<a = 1, b = g (float x = {1}) => () { y = F("=}") }>() # = \n'
+    return f"<fault: 1> g () => () {{ {first} {'=' * (count - 2)} }}", "found 'fault'"
+
+
+def json_of(count):
+    first = r'{"name": "nodes", "inputs": [[0, 0]], "op": "\",", "subgraphs": [{"nodes": [{}]}]}'
+    return f'{{"a": fault, "nodes": [{first}{",0" * (count - 2)}]}}', "not valid JSON"
+
+
+@pytest.mark.parametrize("file_of", [binary_of, text_of, json_of])
+@pytest.mark.parametrize("count", [10_000_000, 10_000_001])
+def test_the_nodes_of_a_file_are_counted_before_any_is_made(tmp_path, file_of, count):
+    contents, fault = file_of(count)
+    expected = fault if count == 10_000_000 else "more nodes than the limit of 10000000"
+    assert expected in capped("check", write(tmp_path, contents), status=2)
 
 
 def test_recursion_is_refused(tmp_path):

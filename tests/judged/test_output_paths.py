@@ -133,6 +133,67 @@ def test_a_checkpoint_neither_takes_nor_adopts_other_weights(graph, params, opti
     assert contents_of(tmp_path) == before
 
 
+def linked_checkpoint(*linked):
+    """Folder a has the checkpoint of folder b, some files as links and the others as copies."""
+    os.mkdir("a")
+    os.mkdir("b")
+    nnferry("convert", "in.onnx", "-o", "b/m-symbol.json")
+    for name in os.listdir("b"):
+        os.symlink(f"../b/{name}", f"a/{name}") if name in linked else shutil.copy(f"b/{name}", "a")
+
+
+@pytest.mark.parametrize(
+    ("linked", "source", "words"),
+    [
+        ("m-0000.params", "a/m-symbol.json", "it is also read"),
+        ("m-0000.params", "a", "it is also read"),
+        ("m-symbol.json", "a/m-symbol.json", "would no longer fit its weights"),
+    ],
+)
+def test_half_of_a_linked_checkpoint_is_not_replaced(linked, source, words, tmp_path):
+    linked_checkpoint(linked)
+    before = contents_of(tmp_path)
+    assert words in nnferry("convert", source, "--shape", "1,32", "-o", "b/m-symbol.json", status=2).stderr
+    assert contents_of(tmp_path) == before
+
+
+@pytest.mark.parametrize("folder", ["a", "b"])
+def test_all_of_a_linked_checkpoint_may_be_replaced(folder):
+    linked_checkpoint("m-symbol.json", "m-0000.params")
+    nnferry("convert", "a/m-symbol.json", "--shape", "1,32", "-o", f"{folder}/m-symbol.json")
+    nnferry("diff", "a/m-symbol.json", "b/m-symbol.json", "--shape", "1,32")
+
+
+def test_data_that_an_input_in_another_folder_shares_is_spared():
+    os.mkdir("sub")
+    save_model("sub/m.onnx", 1, "m.onnx.data")
+    model = onnx.load("sub/m.onnx", load_external_data=False)
+    model.graph.initializer[0].external_data[0].value = "sub/m.onnx.data"
+    Path("outer.onnx").write_bytes(model.SerializeToString())
+    before = os.stat("sub/m.onnx.data").st_ino
+    os.symlink("../outer.onnx", "sub/link.onnx")
+    for source in ("outer.onnx", "sub/link.onnx"):
+        nnferry("convert", source, "-o", "sub/m.onnx")
+        assert os.stat("sub/m.onnx.data").st_ino == before
+
+
+def test_the_file_behind_a_replaced_link_keeps_its_data():
+    os.mkdir("sub")
+    save_model("m.onnx", 1, "sub/link.onnx.data")
+    os.symlink("../m.onnx", "sub/link.onnx")
+    nnferry("convert", "sub/link.onnx", "-o", "sub/link.onnx")
+    assert sorted(os.listdir("sub")) == ["link.onnx", "link.onnx.1.data", "link.onnx.data"]
+
+
+def test_a_link_to_the_output_does_not_pair_the_new_graph_with_its_old_copy_of_the_data():
+    os.mkdir("sub")
+    save_model("m.onnx", 1, "m.onnx.data")
+    Path("sub/m.onnx.data").write_bytes(weight(3).tobytes())
+    os.symlink("../m.onnx", "sub/m.onnx")
+    nnferry("convert", "sub/m.onnx", "-o", "m.onnx")
+    assert outputs() == ["m.onnx", "m.onnx.1.data", "m.onnx.data", "sub"] and weight_in("m.onnx") == 3
+
+
 def test_external_tensors_of_training_info_are_refused():
     model = onnx.load("in.onnx", load_external_data=False)
     model.training_info.add().algorithm.initializer.extend(model.graph.initializer)

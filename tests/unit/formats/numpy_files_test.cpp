@@ -70,6 +70,14 @@ TEST(Npy, RefusesBadFiles) {
   for (const auto& c : cases) EXPECT_TRUE(fails_with(c.second, [&] { read(c.first); }));
 }
 
+// Reordering Fortran's elements takes time for each axis of each.
+TEST(Npy, TheRankIsCheckedBeforeTheElements) {
+  std::string sizes;
+  for (int axis = 0; axis < kMaxRank; ++axis) sizes += "1,";
+  EXPECT_EQ(read(npy_file("'|u1'", "(" + sizes + ")", "a", "True")).rank(), kMaxRank);
+  EXPECT_TRUE(fails_with("rank 65", [&] { read(npy_file("'|u1'", "(" + sizes + "1)", "", "True")); }));
+}
+
 TEST(Npy, TypesThatNumpyLacksAreWidened) {
   const std::pair<std::string, std::string> cases[] = {
       {"bfloat16 {16256}", "float {1}"},       {"float8e8m0 {254}", "float {1.7014118e38}"},
