@@ -14,11 +14,6 @@
 namespace nnferry::python {
 namespace {
 
-nb::object to_size(const DeclaredDim& dim) {
-  if (dim.size.value_or(-1) >= 0) return nb::int_(*dim.size);
-  return dim.name ? nb::object(to_str(*dim.name)) : nb::none();
-}
-
 nb::object to_port(const Port& port) {
   const Type& type = port.declared.type;
   const bool has_dtype = type.kind == Kind::kTensor && type.dtype != DType::kUnknown;
@@ -76,13 +71,19 @@ PythonModel with_outputs(const PythonModel& self, const nb::list& order) {
     graph.add_output(port.value, port.declared);
   }
   for (size_t position = old.size(); position > 0; --position) graph.remove_output(position - 1);
-  return {std::move(model)};
+  return {std::move(model), self.is_translation};
 }
 
 }  // namespace
 
+nb::object to_size(const DeclaredDim& dim) {
+  if (dim.size.value_or(-1) >= 0) return nb::int_(*dim.size);
+  return dim.name && !dim.name->empty() ? nb::object(to_str(*dim.name)) : nb::none();
+}
+
 void bind_model(nb::module_& m) {
   nb::class_<PythonModel>(m, "Model", nb::is_final())
+      .def_rw("is_translation", &PythonModel::is_translation)
       .def("inputs", inputs)
       .def("outputs", [](const PythonModel& self) { return to_tuple(self.model->graph->outputs(), to_port); })
       .def("opsets", opsets)

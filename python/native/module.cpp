@@ -2,9 +2,38 @@
 
 #include "base/version.h"
 #include "bindings.h"
+#include "engine/tuning.h"
+#include "errors.h"
+#include "model.h"
+#include "mxnet/to_onnx/translation.h"
+#include "ops/registry.h"
+#include "opset/rules.h"
+#include "schema/schema.h"
+#include "simplify/pass.h"
+
+namespace nnferry::python {
+namespace {
+
+// Each is built on first use, under a lock that a fork by another thread would leave held in the child.
+void build_tables() {
+  all_schemas();
+  find_operator(nullptr);
+  opset::all_steps();
+  simplify::all_passes();
+  mxnet::all_translations();
+  engine::all_tuners();
+  engine::all_patterns();
+}
+
+}  // namespace
+}  // namespace nnferry::python
 
 NB_MODULE(_native, m) {
+  using namespace nnferry::python;
+  build_tables();
+  translate_errors();
   m.attr("__version__") = nnferry::program_version();
-  nnferry::python::bind_pipelines(m);
-  nnferry::python::bind_session(m);
+  bind_model(m);
+  bind_pipelines(m);
+  bind_session(m);
 }

@@ -11,7 +11,6 @@
 #include "base/budget.h"
 #include "base/mapped_file.h"
 #include "base/pipes.h"
-#include "errors.h"
 #include "interruptible.h"
 #include "model.h"
 #include "mxnet/params.h"
@@ -38,7 +37,9 @@ void construct_source(BudgetedSource* self, const nb::bytes& path, nb::handle mo
                       int64_t max_memory) {
   Source source = {.path = from_text(path), .params_path = from_text(params), .outputs = from_texts(outputs)};
   if (nb::isinstance<PythonModel>(model)) {
-    source.model = nb::cast<const PythonModel&>(model).model;
+    const auto& given = nb::cast<const PythonModel&>(model);
+    source.model = given.model;
+    source.is_translation = given.is_translation;
   } else if (!model.is_none()) {
     source.contents = Bytes::adopt(from_text(model));
   }
@@ -64,19 +65,25 @@ auto run_within(const MemoryBudget& budget, Pipeline pipeline) {
   return run_interruptibly(pipeline);
 }
 
+const std::vector<std::string>& not_checked_in(const InferReport& report) { return report.not_checked; }
+const std::vector<std::string>& not_checked_in(const auto& report) { return report.verification.not_checked; }
+
+// The model, its report, and the lines of that to warn of.
 template <class Pipeline>
 nb::tuple rewritten(const MemoryBudget& budget, Pipeline pipeline) {
   const CopyingFiles copying;
   const auto report = run_within(budget, pipeline);
-  return nb::make_tuple(PythonModel{report.model}, to_report(report));
+  return nb::make_tuple(PythonModel{report.model, report.is_translation}, to_report(report),
+                        to_messages(doubts_among(not_checked_in(report))));
 }
 
 nb::tuple load(const BudgetedSource& source) {
   const CopyingFiles copying;
   LoadedModel loaded = run_interruptibly([&] { return load_model(source); });
   Verification report = {.notes = std::move(loaded.notes)};
-  if (loaded.format == Format::kMxnet) report.not_checked = {kTranslationNotVerified};
-  return nb::make_tuple(PythonModel{std::make_shared<Model>(std::move(loaded.model))}, to_report(report));
+  if (loaded.is_translation) report.not_checked = {kTranslationNotVerified};
+  return nb::make_tuple(PythonModel{std::make_shared<Model>(std::move(loaded.model)), loaded.is_translation},
+                        to_report(report), to_messages(report.not_checked));
 }
 
 nb::tuple convert_model(const BudgetedSource& source, const nb::bytes& output, std::optional<int> opset,
@@ -88,11 +95,7 @@ nb::tuple convert_model(const BudgetedSource& source, const nb::bytes& output, s
                                   .samples = to_samples(inputs, source),
                                   .verify = verify,
                                   .float16 = float16};
-  return rewritten(source.budget, [&] {
-    ConvertReport report = convert(source, options);
-    if (!report.model) report.model = std::make_shared<Model>(load_model(source).model);  // MXNet was written
-    return report;
-  });
+  return rewritten(source.budget, [&] { return convert(source, options); });
 }
 
 nb::tuple simplify_model(const BudgetedSource& source, const nb::bytes& output, const nb::list& skip,
@@ -147,8 +150,6 @@ nb::tuple pass_names() {
 }  // namespace
 
 void bind_pipelines(nb::module_& m) {
-  translate_errors();
-  bind_model(m);
   nb::class_<BudgetedSource>(m, "Source", nb::is_final())
       .def("__init__", construct_source, "path"_a, "model"_a.none(), "params"_a, "shapes"_a, "dtypes"_a,
            "outputs"_a, "max_memory"_a);

@@ -121,7 +121,8 @@ void bind_session(nb::module_& m) {
   pthread_atfork(nullptr, nullptr, [] { ++forks_so_far; });
 
   m.def("with_own_weights", [](const PythonModel& given) {
-    return PythonModel{run_interruptibly([&] { return with_own_weights(*given.model); })};
+    return PythonModel{run_interruptibly([&] { return with_own_weights(*given.model); }),
+                       given.is_translation};
   });
 
   nb::class_<RunControl>(m, "RunControl")

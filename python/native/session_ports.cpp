@@ -9,6 +9,7 @@
 #include "analysis/inference.h"
 #include "interruptible.h"
 #include "ir/clone.h"
+#include "model.h"
 #include "text.h"
 
 namespace nnferry::python {
@@ -38,12 +39,6 @@ bool is_named(const DeclaredDim& dim) { return dim.name && !dim.name->empty(); }
 // An optional tensor has the shape of its content.
 const Type& shaped_part(const Type& type) {
   return type.kind == Kind::kOptional && type.inner ? *type.inner : type;
-}
-
-nb::object to_size(const DeclaredDim& dim) {
-  if (is_fixed(dim)) return nb::int_(*dim.size);
-  if (is_named(dim)) return to_str(*dim.name);
-  return nb::none();
 }
 
 // An unknown rank looks like a scalar's.

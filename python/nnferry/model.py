@@ -95,11 +95,12 @@ class Model:
         return self.__copy__()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (self.to_bytes(), self.report)
+        return _unpickle, (self.to_bytes(), self.report, self._native.is_translation)
 
 
-def _unpickle(contents: bytes, report: Report) -> Model:
-    native, _ = _native.load(_native.Source(b"", contents, b"", [], [], [], 0))
+def _unpickle(contents: bytes, report: Report, is_translation: bool) -> Model:
+    native, _, _ = _native.load(_native.Source(b"", contents, b"", [], [], [], 0))
+    native.is_translation = is_translation
     return Model(native, report)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 import operator
 from collections.abc import Callable
@@ -32,9 +31,6 @@ from .reports import CheckReport, Report
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-_NOTHING_TO_VERIFY = "the numbers, since no node or weight was changed"
-_TRANSLATION = "there is no MXNet here to run the original"
-
 _Options = ParamSpec("_Options")
 
 
@@ -60,21 +56,13 @@ def _proto_for_proto(rewrite: Callable[Concatenate[ModelLike, _Options], Model])
     return cast("_Rewriter[_Options]", call)
 
 
-def _warn_of_gaps(report: Report) -> None:
-    gaps = [f"not verified: {line}" for line in report.not_verified if line != _NOTHING_TO_VERIFY]
-    if gaps:
-        warn(NotVerifiedWarning("\n".join(gaps)))
+def _warn_of(doubts: tuple[str, ...]) -> None:
+    if doubts:
+        warn(NotVerifiedWarning("\n".join(f"not verified: {line}" for line in doubts)))
 
 
-def _translation_gaps(model: ModelLike) -> tuple[str, ...]:
-    lines = model.report.not_verified if isinstance(model, Model) else ()
-    return tuple(line for line in lines if _TRANSLATION in line)
-
-
-def _result(original: ModelLike, native: _native.Model, report: Report) -> Model:
-    # No later step verifies the translation of a checkpoint.
-    report = dataclasses.replace(report, not_verified=report.not_verified + _translation_gaps(original))
-    _warn_of_gaps(report)
+def _result(native: _native.Model, report: Report, doubts: tuple[str, ...]) -> Model:
+    _warn_of(doubts)
     return Model(native, report)
 
 
@@ -99,7 +87,7 @@ def load(
     """
     if isinstance(model, Model) and params is None and shapes is None and dtypes is None and not outputs:
         return model
-    return _result(model, *_native.load(source(model, params, shapes, dtypes, outputs)))
+    return _result(*_native.load(source(model, params, shapes, dtypes, outputs)))
 
 
 @_proto_for_proto
@@ -141,12 +129,8 @@ def convert(
     """
     given = source(model, params, shapes, dtypes, outputs, max_memory)
     target = None if opset is None else checked_opset(opset)
-    native, report = _native.convert(
-        given, output_path(output), target, names(without), samples(inputs), bool(verify), bool(float16)
-    )
-    if _translation_gaps(model):
-        report = dataclasses.replace(report, verdict="not verified")
-    return _result(model, native, report)
+    checks = samples(inputs), bool(verify), bool(float16)
+    return _result(*_native.convert(given, output_path(output), target, names(without), *checks))
 
 
 @_proto_for_proto
@@ -178,7 +162,7 @@ def simplify(
     given = source(model, params, shapes, dtypes, outputs, max_memory)
     passes = names(skip), None if max_growth is None else operator.index(max_growth), bool(keep_defaults)
     checks = samples(inputs), bool(verify), bool(float16)
-    return _result(model, *_native.simplify(given, output_path(output), *passes, *checks))
+    return _result(*_native.simplify(given, output_path(output), *passes, *checks))
 
 
 @_proto_for_proto
@@ -198,7 +182,7 @@ def infer_shapes(
     ModelProto.
     """
     given = source(model, params, shapes, dtypes, outputs, max_memory)
-    return _result(model, *_native.infer_shapes(given, output_path(output)))
+    return _result(*_native.infer_shapes(given, output_path(output)))
 
 
 @_proto_for_proto
@@ -227,7 +211,7 @@ def extract(
     """
     given = source(model, params, shapes, dtypes, outputs, max_memory)
     cut = names(start), names(end)
-    return _result(model, *_native.extract(given, output_path(output), *cut, samples(inputs), bool(verify)))
+    return _result(*_native.extract(given, output_path(output), *cut, samples(inputs), bool(verify)))
 
 
 def check(
@@ -269,5 +253,5 @@ def diff(
     """
     first = source(model, params, shapes, dtypes, outputs, max_memory)
     report = _native.diff(first, source(other, other_params), samples(inputs))
-    _warn_of_gaps(report)
+    _warn_of(report.not_verified)
     return report

@@ -18,10 +18,10 @@ bool is_standard_domain(std::string_view domain) {
 
 // The standard still tolerates its retired experiments, but no other stranger in its domains.
 bool is_trespasser(const Schema& schema) {
-  static const std::set<std::string_view> kRetired = {
+  constexpr std::string_view kRetired[] = {
       "Affine", "Crop", "DynamicSlice", "ImageScaler", "ParametricSoftplus", "Scale", "ScaledTanh"};
   return schema.status == Status::kForeign && is_standard_domain(schema.domain) &&
-         !kRetired.contains(schema.name);
+         std::ranges::count(kRetired, schema.name) == 0;
 }
 
 std::string first_opset_of(const Node& node) {

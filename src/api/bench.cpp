@@ -4,7 +4,7 @@
 #include <chrono>
 #include <optional>
 
-#include "api/run.h"
+#include "api/model_with_inputs.h"
 #include "api/run_files.h"
 #include "kernels/instruction_set.h"
 
@@ -45,14 +45,6 @@ std::vector<StepProfile> best_profile(const Session& session, const Feeds& input
   return best;
 }
 
-void save_outputs(const std::string& path, const Graph& graph, const std::vector<Datum>& results) {
-  Feeds outputs;
-  for (size_t position = 0; position < results.size(); ++position) {
-    outputs.push_back({graph.output(position)->name(), results[position]});
-  }
-  write_outputs(path, graph, outputs);
-}
-
 }  // namespace
 
 BenchReport bench(const Source& source, const BenchOptions& options) {
@@ -64,7 +56,9 @@ BenchReport bench(const Source& source, const BenchOptions& options) {
   const Session session(model, {options.threads});
   BenchReport report = {
       .load_ms = loading.milliseconds(), .threads = session.threads(), .notes = loaded.notes};
-  if (!options.output_path.empty()) check_output_path(options.output_path, *model->graph);
+  std::vector<std::string> read = options.more_inputs_paths;
+  read.push_back(options.inputs_path);
+  check_run_output(options.output_path, *model->graph, source, read);
   std::vector<Feeds> inputs = {*first_inputs};
   for (const std::string& path : options.more_inputs_paths) {
     inputs.push_back(RunFile(path).values_for(*model->graph, Side::kInput));
@@ -84,7 +78,7 @@ BenchReport bench(const Source& source, const BenchOptions& options) {
   if (options.profile)
     report.profile = best_profile(session, inputs.front(), std::min(report.runs, kProfiledRuns));
   if (!options.output_path.empty())
-    save_outputs(options.output_path, *model->graph, session.run(inputs.front()));
+    write_outputs(options.output_path, *model->graph, session.run(inputs.front()));
   return report;
 }
 

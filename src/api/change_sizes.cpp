@@ -4,7 +4,8 @@
 #include <map>
 
 #include "api/compare_rows.h"
-#include "api/run.h"
+#include "api/model_with_inputs.h"
+#include "api/report_parts.h"
 #include "base/text.h"
 #include "interp/interpreter.h"
 #include "ops/movement.h"
@@ -145,7 +146,7 @@ ResizedModel load_and_resize(Source source, const Samples& samples, Running runn
     if (const std::optional<int64_t> number = size.change.after.constant()) numbers[size.name] = *number;
   }
   loaded.model = simplify::at_sizes(freed, numbers);
-  loaded.notes.insert(loaded.notes.end(), freed.notes.begin(), freed.notes.end());
+  append(loaded.notes, freed.notes);
   if (!samples.empty()) result.inputs = read_inputs(loaded, RunFile(samples));
   result.verification = verify_freed(original, freed, loaded.model, result.inputs, running);
   return result;

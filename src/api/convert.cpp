@@ -4,6 +4,7 @@
 
 #include "api/change_sizes.h"
 #include "api/float16.h"
+#include "api/report_parts.h"
 #include "api/retarget.h"
 #include "api/save_model.h"
 #include "api/to_mxnet.h"
@@ -15,9 +16,9 @@ namespace {
 // Nothing where the model stays at its opset with all its operators.
 std::optional<opset::Target> target_for(const LoadedModel& loaded, const Source& source,
                                         const ConvertOptions& options) {
-  const bool is_translation = loaded.format == Format::kMxnet;
-  if (!options.opset && options.without.empty() && !is_translation) return std::nullopt;
-  const int own_opset = is_translation
+  const bool is_checkpoint = loaded.format == Format::kMxnet;
+  if (!options.opset && options.without.empty() && !is_checkpoint) return std::nullopt;
+  const int own_opset = is_checkpoint
                             ? source.mxnet_opset
                             : static_cast<int>(imported_opset(loaded.model.opsets).value_or(newest_opset()));
   return opset::Target{options.opset.value_or(own_opset), {options.without.begin(), options.without.end()}};
@@ -28,7 +29,7 @@ Verification move_to(const opset::Target& target, LoadedModel& loaded, const std
   opset::Moved moved = retarget(loaded.model, target);
   Verification report = verify_rewrite(loaded.model, moved.model, samples, running);
   loaded.model = std::move(moved.model);
-  loaded.notes.insert(loaded.notes.end(), moved.notes.begin(), moved.notes.end());
+  append(loaded.notes, moved.notes);
   // A translation's move must hold too, but it compares two models that the user never sees.
   return loaded.format == Format::kMxnet ? verify_translation(loaded.model, samples, running) : report;
 }
@@ -52,17 +53,19 @@ ConvertReport convert(const Source& source, const ConvertOptions& options) {
             "cannot write opset {}; choose one from {} to {}", *options.opset, opset::kOldestTarget,
             newest_opset());
   }
-  const Running running = options.verify ? Running::kRun : Running::kSkip;
+  const Running running = running_if(options.verify);
 
   auto [loaded, samples, steps] = load_and_resize(unmoved(source), options.samples, running);
   if (const std::optional<opset::Target> target = target_for(loaded, source, options))
     steps = after(steps, move_to(*target, loaded, samples, running));
   if (options.float16) steps = after(steps, change_to_float16(loaded.model, samples, running));
 
-  const Verification unchanged = {.not_checked = {"the numbers, since no node or weight was changed"}};
+  const Verification unchanged = {.not_checked = {kNothingChanged}};
   ConvertReport report = {options.output_path, imported_opset(loaded.model.opsets).value_or(0),
                           loaded.model.graph->node_count(), loaded.notes, steps.value_or(unchanged)};
-  report.notes.insert(report.notes.end(), report.verification.notes.begin(), report.verification.notes.end());
+  report.is_translation = loaded.is_translation;
+  if (source.is_translation) leave_translation_open(report.verification);
+  append(report.notes, report.verification.notes);
   report.model = deliver(std::move(loaded.model), options.output_path, report.notes);
   return report;
 }

@@ -26,7 +26,8 @@ struct ConvertReport {
   int64_t nodes = 0;
   std::vector<std::string> notes;
   Verification verification;
-  std::shared_ptr<Model> model;  // null for an MXNet checkpoint
+  std::shared_ptr<Model> model;  // for an MXNet checkpoint, the model that it was made from
+  bool is_translation = false;
 };
 
 // Writes nothing unless every check that could be made has passed.

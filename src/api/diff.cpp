@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "analysis/inference.h"
-#include "api/run.h"
+#include "api/model_with_inputs.h"
 #include "base/pipes.h"
 #include "verify/pairing.h"
 

@@ -6,7 +6,7 @@
 
 #include "analysis/inference.h"
 #include "api/choose_outputs.h"
-#include "api/run.h"
+#include "api/model_with_inputs.h"
 #include "api/save_model.h"
 #include "api/verified.h"
 #include "base/pipes.h"
@@ -100,19 +100,13 @@ Model cut_out(const Model& whole, const ExtractOptions& options, Notes& notes) {
   return piece;
 }
 
-std::vector<std::string> output_names(const Model& model) {
-  std::vector<std::string> names;
-  for (const Port& port : model.graph->outputs()) names.push_back(port.value->name());
-  return names;
-}
-
 // The outputs of a checkpoint's translation that ends at these layers.
 std::vector<std::string> values_of_layers(Source source, const std::vector<std::string>& layers,
                                           std::string_view option) {
   constexpr std::string_view kBlamed = "--outputs";
   source.outputs = layers;
   try {
-    return layers.empty() ? layers : output_names(load_model(source).model);
+    return layers.empty() ? layers : output_names(*load_model(source).model.graph);
   } catch (const Error& error) {
     std::vector<Problem> problems = error.problems();
     for (Problem& problem : problems) {
@@ -137,7 +131,7 @@ ModelWithInputs load_with_layers(Source source, ExtractOptions& cut) {
   std::erase_if(cut.from, std::not_fn(is_value));
   const size_t start_count = values_of_layers(source, layers, "--from").size();
   values_of_layers(source, cut.to, "--to");
-  for (const std::string& end : cut.to.empty() ? output_names(plain.loaded.model) : cut.to)
+  for (const std::string& end : cut.to.empty() ? output_names(*plain.loaded.model.graph) : cut.to)
     layers.push_back(end);
 
   source.outputs = layers;
@@ -147,7 +141,7 @@ ModelWithInputs load_with_layers(Source source, ExtractOptions& cut) {
     cut.from.push_back(graph.output(0)->name());
     graph.remove_output(0);
   }
-  if (!cut.to.empty()) cut.to = output_names(layered.loaded.model);
+  if (!cut.to.empty()) cut.to = output_names(graph);
   return layered;
 }
 
@@ -167,18 +161,12 @@ ExtractReport extract(const Source& source, const ExtractOptions& options) {
   ExtractReport report = {{options.output_path, imported_opset(piece.opsets).value_or(0),
                            piece.graph->node_count(), std::move(loaded.notes)}};
   Verification& verification = report.verification;
-  verification =
-      verify_rewrite(whole, piece, samples, options.verify ? Running::kRun : Running::kSkip, Kinship::kPiece);
-  if (loaded.format == Format::kMxnet) {
-    verification.not_checked.emplace_back(kTranslationNotVerified);
-  }
-  for (const Port& port : piece.graph->inputs()) {
-    if (!port.value->has_initializer())
-      report.inputs.push_back({port.value->name(), to_string(port.declared.type)});
-  }
-  for (const Port& port : piece.graph->outputs())
-    report.outputs.push_back({port.value->name(), to_string(port.declared.type)});
-  report.notes.insert(report.notes.end(), verification.notes.begin(), verification.notes.end());
+  verification = verify_rewrite(whole, piece, samples, running_if(options.verify), Kinship::kPiece);
+  report.is_translation = loaded.is_translation;
+  if (loaded.is_translation) verification.not_checked.emplace_back(kTranslationNotVerified);
+  report.inputs = summarize_inputs(*piece.graph);
+  report.outputs = summarize_outputs(*piece.graph);
+  append(report.notes, verification.notes);
   report.model = deliver(std::move(piece), options.output_path, report.notes);
   return report;
 }

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "api/convert.h"
-#include "api/inspect.h"
+#include "api/report_parts.h"
 
 namespace nnferry {
 

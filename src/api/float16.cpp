@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/inference.h"
+#include "api/report_parts.h"
 #include "base/text.h"
 #include "half/measure.h"
 #include "half/operators.h"
@@ -56,11 +57,9 @@ std::vector<std::string> notes_on(const Model& model, const half::Plan& plan) {
 Verification measured(const Model& result, const half::Survey& survey, bool has_given_inputs) {
   Verification report = half::measure(result, survey.samples);
   if (report.divergence) {
-    const Problem outcome = {.what = "verification failed, so nothing was written",
-                             .remedy = has_given_inputs
-                                           ? "leave out --float16"
-                                           : "give real samples with --inputs, or leave out --float16"};
-    throw Error(ErrorKind::kCheckFailed, std::vector<Problem>{*report.divergence, outcome});
+    fail_verification(*report.divergence, has_given_inputs
+                                              ? "leave out --float16"
+                                              : "give real samples with --inputs, or leave out --float16");
   }
   const std::string origin =
       has_given_inputs ? "the given inputs" : counted(std::ssize(survey.samples), "generated sample");
@@ -69,12 +68,6 @@ Verification measured(const Model& result, const half::Survey& survey, bool has_
   if (!has_given_inputs)
     report.not_checked.emplace_back("that real inputs stay within float16's range; give some with --inputs");
   return report;
-}
-
-void append(std::vector<std::string>& lines, const std::vector<std::string>& more) {
-  for (const std::string& line : more) {
-    if (std::ranges::count(lines, line) == 0) lines.push_back(line);
-  }
 }
 
 }  // namespace
@@ -96,16 +89,16 @@ Verification change_to_float16(Model& model, const std::optional<Feeds>& inputs,
   const int64_t casts = half::retype(result, plan);
   report.notes.push_back(fmt::format("{} changed to float16, with {}",
                                      counted(std::ssize(plan.halved), "node"), counted(casts, "new Cast")));
-  append(report.notes, kept);
-  append(report.checked, verify_rewrite(model, result, inputs, Running::kSkip).checked);
+  append_new(report.notes, kept);
+  append_new(report.checked, verify_rewrite(model, result, inputs, Running::kSkip).checked);
 
   const Verification errors =
       survey.samples.empty()
           ? Verification{.not_checked = {"the error of float16, and whether activations overflow it: " +
                                          survey.obstacle}}
           : measured(result, survey, inputs.has_value());
-  append(report.checked, errors.checked);
-  append(report.not_checked, errors.not_checked);
+  append_new(report.checked, errors.checked);
+  append_new(report.not_checked, errors.not_checked);
   report.outputs = errors.outputs;
   report.verdict = errors.verdict;
   model = std::move(result);

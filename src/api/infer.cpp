@@ -1,5 +1,6 @@
 #include "api/infer.h"
 
+#include "analysis/checker.h"
 #include "analysis/inference.h"
 #include "analysis/structure.h"
 #include "api/save_model.h"
@@ -21,11 +22,6 @@ bool put_in_order(Model& model) {
   sort_nodes(*model.graph);
   for (const Function& function : model.functions) sort_nodes(*function.body);
   return stored_order() != before;
-}
-
-std::string quoted_list(std::vector<std::string> names) {
-  for (std::string& name : names) name = quote(name);
-  return join(names);
 }
 
 }  // namespace
@@ -51,11 +47,9 @@ InferReport infer(const Source& source, const std::string& output_path) {
   }
 
   report.coverage = coverage_of(model);
-  for (const Port& port : model.graph->outputs())
-    report.outputs.push_back({port.value->name(), to_string(port.declared.type)});
-  report.not_checked.emplace_back(loaded.format == Format::kMxnet
-                                      ? kTranslationNotVerified
-                                      : "the numbers, since no node or weight was changed");
+  report.outputs = summarize_outputs(*model.graph);
+  report.is_translation = loaded.is_translation;
+  report.not_checked.emplace_back(loaded.is_translation ? kTranslationNotVerified : kNothingChanged);
   if (const std::vector<std::string> unknown = unchecked_operators(model); !unknown.empty())
     report.not_checked.push_back("what the model declares behind operators that nnferry cannot infer: " +
                                  printable(join(unknown)));

@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "analysis/declarations.h"
-#include "api/inspect.h"
+#include "api/model_file.h"
+#include "api/report_parts.h"
 
 namespace nnferry {
 
@@ -16,6 +17,7 @@ struct InferReport {
   std::vector<std::string> notes;
   std::vector<std::string> not_checked;
   std::shared_ptr<Model> model;
+  bool is_translation = false;
 };
 
 // Declares the type and shape of every value, and writes the model unless `output_path` is empty.

@@ -25,21 +25,17 @@ InspectReport inspect(const Source& source, const DrawingOptions& drawing) {
   if (!drawing.path.empty()) {
     draw::Picture picture = draw::picture_of(*model.graph);
     if (!drawing.centre.empty()) picture = draw::neighbourhood(picture, drawing.centre, drawing.radius);
-    for (std::string& note : draw::write_picture(picture, drawing.path))
-      loaded.notes.push_back(std::move(note));
+    append(loaded.notes, draw::write_picture(picture, drawing.path));
   }
 
   InspectReport report = {.format = loaded.format,
                           .ir_version = model.ir_version,
                           .producer = std::string(trim(model.producer_name + " " + model.producer_version)),
                           .opsets = model.opsets,
+                          .inputs = summarize_inputs(*model.graph),
                           .cost = cost_of(model),
                           .drawing_path = drawing.path,
                           .notes = std::move(loaded.notes)};
-  for (const Port& port : model.graph->inputs()) {
-    if (!port.value->has_initializer())
-      report.inputs.push_back({port.value->name(), to_string(port.declared.type)});
-  }
   for (const Port& port : model.graph->outputs()) {
     const Type inferred = port.value->fact.type();
     const bool says_more = inferred.shape && !port.declared.type.shape;

@@ -8,13 +8,9 @@
 #include "analysis/checker.h"
 #include "analysis/cost.h"
 #include "api/model_file.h"
+#include "api/report_parts.h"
 
 namespace nnferry {
-
-struct PortSummary {
-  std::string name;
-  std::string type;
-};
 
 struct InspectReport {
   Format format;

@@ -43,7 +43,11 @@ LoadedModel read_checkpoint(const mxnet::CheckpointFiles& files, const Source& s
       mxnet::import_checkpoint(files, {source.params_path, source.inputs, fallback_inputs, source.outputs});
   if (source.mxnet_opset != mxnet::kOpset)
     imported.model = retarget(imported.model, {source.mxnet_opset}).model;
-  return {std::move(imported.model), Format::kMxnet, std::move(imported.notes), std::move(imported.labels)};
+  return {.model = std::move(imported.model),
+          .format = Format::kMxnet,
+          .notes = std::move(imported.notes),
+          .labels = std::move(imported.labels),
+          .is_translation = true};
 }
 
 LoadedModel apply_choices(LoadedModel loaded, const Source& source) {
@@ -55,6 +59,7 @@ LoadedModel apply_choices(LoadedModel loaded, const Source& source) {
             newest_opset());
     loaded.notes.push_back(finding + ", so no shape is inferred");
   }
+  loaded.is_translation = source.is_translation;
   if (!source.inputs.empty())
     loaded.size_changes = narrow_inputs(loaded.model, source.inputs, source.fixed_sizes);
   if (!source.outputs.empty()) loaded.labels = choose_outputs(loaded.model, source.outputs);

@@ -28,6 +28,7 @@ struct Source {
   // Either takes the place of `path`. Neither has a folder in which to look for other files.
   Bytes contents;
   std::shared_ptr<const Model> model;  // cloned, and never changed
+  bool is_translation = false;         // whether `model` began as a checkpoint
   bool allows_newer_opset = false;     // than nnferry knows, which serves only to look at the model
 };
 
@@ -37,6 +38,7 @@ struct LoadedModel {
   std::vector<std::string> notes;
   std::vector<std::string> labels;       // inputs that are gone: only training or other outputs read them
   std::vector<SizeChange> size_changes;  // asked for, but not made yet
+  bool is_translation = false;           // from MXNet, now or earlier; no later step can verify that
 };
 
 // Goes by the file's content. An MXNet checkpoint, also in a folder or an archive, is translated;

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "analysis/inference.h"
+#include "api/verified.h"
 #include "ir/traversal.h"
 #include "mxnet/import.h"
 #include "mxnet/writers.h"
@@ -60,12 +61,6 @@ void restore_ports(Model& model, const Graph& original) {
   }
   sort_nodes(graph);
   resolve_operators(model);
-}
-
-[[noreturn]] void fail_verification(const Problem& finding) {
-  const Problem outcome = {.what = "verification failed, so nothing was written",
-                           .remedy = "please report this as a fault of nnferry"};
-  throw Error(ErrorKind::kCheckFailed, std::vector<Problem>{finding, outcome});
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "api/spare_inputs.h"
 #include "base/atomic_file.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
@@ -66,7 +67,7 @@ bool is_folder(const std::string& path) {
 
 }  // namespace
 
-RunFile::RunFile(std::string path) : path_(std::move(path)) { read(); }
+RunFile::RunFile(std::string path) : RunFile(Samples{std::move(path)}) {}
 
 RunFile::RunFile(const Samples& samples) {
   if (samples.feeds) {
@@ -74,10 +75,6 @@ RunFile::RunFile(const Samples& samples) {
     return;
   }
   path_ = samples.path;
-  read();
-}
-
-void RunFile::read() {
   is_folder_ = is_folder(path_);
   if (is_folder_) return;
   const Bytes contents = map_file(path_);
@@ -124,7 +121,9 @@ std::vector<std::string> output_files(const std::string& path) {
   return test_data_files(path, "output");
 }
 
-void check_output_path(const std::string& path, const Graph& graph) {
+void check_run_output(const std::string& path, const Graph& graph, const Source& source,
+                      std::vector<std::string> read) {
+  if (path.empty()) return;
   const std::string extension = extension_of(path);
   require(extension.empty() || extension == ".npz" || extension == ".npy" || is_folder(path),
           "cannot tell the format of {} from its name; end it in .npz or .npy, or name a folder without an "
@@ -133,9 +132,14 @@ void check_output_path(const std::string& path, const Graph& graph) {
   require(extension != ".npy" || graph.outputs().size() == 1,
           "an .npy file holds one array, but the model has {} outputs; name an .npz file",
           graph.outputs().size());
+  read.push_back(file_of(source));
+  for (const std::string& file : output_files(path)) require_spares(file, source, read);
 }
 
-void write_outputs(const std::string& path, const Graph& graph, const Feeds& outputs) {
+void write_outputs(const std::string& path, const Graph& graph, const std::vector<Datum>& results) {
+  Feeds outputs;
+  for (size_t position = 0; position < results.size(); ++position)
+    outputs.push_back({graph.output(position)->name(), results[position]});
   const std::string extension = extension_of(path);
   if (extension != ".npz" && extension != ".npy" && !is_stream(path))
     return write_test_data(path, "output", outputs, graph.outputs());

@@ -11,6 +11,8 @@
 
 namespace nnferry {
 
+struct Source;
+
 enum class Side { kInput, kOutput };
 
 // Real inputs: in a file, or else in memory.
@@ -35,8 +37,6 @@ class RunFile {
   Feeds values_for(const Graph& graph, Side side) const;
 
  private:
-  void read();
-
   std::string path_;
   bool is_folder_ = false;
   Feeds arrays_;
@@ -45,9 +45,12 @@ class RunFile {
 // The path itself, or the outputs that lie in a test-data folder.
 std::vector<std::string> output_files(const std::string& path);
 
-// Fails unless `write_outputs` can serve that path.
-void check_output_path(const std::string& path, const Graph& graph);
-void write_outputs(const std::string& path, const Graph& graph, const Feeds& outputs);
+// Fails unless `write_outputs` can serve that path, and spares the model and the files in `read`. An empty
+// path means that nothing is written.
+void check_run_output(const std::string& path, const Graph& graph, const Source& source,
+                      std::vector<std::string> read);
+// `results` are in the order of the graph's outputs.
+void write_outputs(const std::string& path, const Graph& graph, const std::vector<Datum>& results);
 
 // The value as a NumPy file holds it. ZipMap's list of maps is one array of [rows, sorted keys].
 Tensor as_array(const Datum& datum);

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "api/report_parts.h"
 #include "api/spare_inputs.h"
 #include "base/atomic_file.h"
 #include "base/error.h"
@@ -52,9 +53,7 @@ std::vector<std::string> save_model(const Model& model, const std::string& path)
 std::string serialize_model(const Model& model) { return encode_onnx(model); }
 
 std::shared_ptr<Model> deliver(Model model, const std::string& output_path, std::vector<std::string>& notes) {
-  if (!output_path.empty()) {
-    for (std::string& note : save_model(model, output_path)) notes.push_back(std::move(note));
-  }
+  if (!output_path.empty()) append(notes, save_model(model, output_path));
   return std::make_shared<Model>(std::move(model));
 }
 

@@ -8,6 +8,7 @@
 #include "analysis/inference.h"
 #include "api/change_sizes.h"
 #include "api/float16.h"
+#include "api/report_parts.h"
 #include "api/save_model.h"
 #include "api/verified.h"
 #include "base/near_names.h"
@@ -114,10 +115,6 @@ std::vector<std::string> each_once(const std::vector<std::string>& turns) {
   return passes;
 }
 
-void append(std::vector<std::string>& to, const std::vector<std::string>& more) {
-  to.insert(to.end(), more.begin(), more.end());
-}
-
 }  // namespace
 
 int64_t node_count(const Cost& cost) {
@@ -129,7 +126,7 @@ int64_t node_count(const Cost& cost) {
 SimplifyReport simplify_file(const Source& source, const SimplifyOptions& options) {
   check_model_output(options.output_path, source, options.samples.path);
   const simplify::Options passes = pass_options(options);
-  const Running running = options.verify ? Running::kRun : Running::kSkip;
+  const Running running = running_if(options.verify);
   auto [loaded, samples, resizing] = load_and_resize(source, options.samples, running);
   Model& original = loaded.model;
   SimplifyReport report = {.output_path = options.output_path, .notes = std::move(loaded.notes)};
@@ -142,9 +139,8 @@ SimplifyReport simplify_file(const Source& source, const SimplifyOptions& option
   append(report.notes, result.notes);
   report.passes = each_once(result.turns);
   report.verification = after(resizing, verify_passes(original, result, passes, samples, running));
-  if (loaded.format == Format::kMxnet) {
-    report.verification.not_checked.emplace_back(kTranslationNotVerified);
-  }
+  report.is_translation = loaded.is_translation;
+  if (loaded.is_translation) report.verification.not_checked.emplace_back(kTranslationNotVerified);
   if (options.float16)
     report.verification = after(report.verification, change_to_float16(result.model, samples, running));
   append(report.notes, report.verification.notes);

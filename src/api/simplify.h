@@ -31,6 +31,7 @@ struct SimplifyReport {
   std::vector<std::string> notes;
   Verification verification;
   std::shared_ptr<Model> model;
+  bool is_translation = false;
 };
 
 // In subgraphs too.

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "api/model_with_inputs.h"
 #include "api/read_back.h"
-#include "api/run.h"
+#include "api/report_parts.h"
 #include "api/shape_advice.h"
 #include "api/spare_inputs.h"
+#include "api/verified.h"
 #include "base/text.h"
 #include "ir/clone.h"
 #include "mxnet/export.h"
@@ -75,7 +77,7 @@ mxnet::Exported export_or_refuse(const Model& model) {
   throw Error(ErrorKind::kUnsupported, std::move(exported.blockers));
 }
 
-std::string output_names(const Graph& graph) {
+std::string mxnet_output_names(const Graph& graph) {
   std::vector<std::string> names;
   for (const Port& port : graph.outputs()) names.push_back(quote(port.value->name() + "_output"));
   return join(names);
@@ -96,23 +98,25 @@ ConvertReport convert_to_mxnet(const Source& source, const ConvertOptions& optio
   // A path that cannot be written is no failure of the verification, and is told before that runs.
   for (const std::string& path : {symbol_path, params_path}) const AtomicFile trial(path);
 
-  ConvertReport report = {.output_path = symbol_path, .notes = loaded.notes};
-  report.notes.insert(report.notes.end(), exported.notes.begin(), exported.notes.end());
+  ConvertReport report = {
+      .output_path = symbol_path, .notes = loaded.notes, .is_translation = loaded.is_translation};
+  append(report.notes, exported.notes);
   report.nodes = std::ssize(exported.symbol.nodes) -
                  std::ranges::count_if(exported.symbol.nodes, &mxnet::SymbolNode::is_variable);
-  report.verification =
-      options.verify ? verify_by_reading_back(model, exported, json, params_path, samples)
-                     : Verification{.not_checked = {"the numbers: nothing was run, because of --no-verify"}};
+  report.verification = options.verify ? verify_by_reading_back(model, exported, json, params_path, samples)
+                                       : Verification{.not_checked = {kNothingRun}};
   report.verification.not_checked.emplace_back("how MXNet itself runs it, since there is no MXNet here");
+  if (loaded.is_translation) leave_translation_open(report.verification);
   report.notes.push_back("the weights are in " + quote(params_path));
-  report.notes.push_back("MXNet calls the outputs " + output_names(*model.graph));
-  report.notes.insert(report.notes.end(), report.verification.notes.begin(), report.verification.notes.end());
+  report.notes.push_back("MXNet calls the outputs " + mxnet_output_names(*model.graph));
+  append(report.notes, report.verification.notes);
 
   AtomicFile symbol_file(symbol_path);
   AtomicFile params_file(params_path);
   symbol_file.write(json);
   mxnet::write_params(exported.arrays, params_file);
   commit_together({&symbol_file, &params_file});
+  report.model = std::make_shared<Model>(std::move(model));
   return report;
 }
 

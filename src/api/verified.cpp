@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
+#include <utility>
 
 #include "analysis/checker.h"
+#include "api/report_parts.h"
 #include "interp/interpreter.h"
 #include "rewrite/hiding_names.h"
 #include "verify/allowance.h"
@@ -13,7 +16,6 @@ namespace nnferry {
 namespace {
 
 constexpr const char* kValid = "it is valid ONNX, with types and shapes that fit throughout";
-constexpr const char* kNothingRun = "the numbers: nothing was run, because of --no-verify";
 
 // A node's label ends in its operator and version, which a rewrite may change.
 std::string_view place_of(const Problem& problem) {
@@ -25,11 +27,14 @@ bool require_no_new_violations(Model& original, Model& result) {
   const std::vector<Problem> inherited = check_model(original).violations;
   std::vector<Problem> violations = check_model(result).violations;
   const bool is_valid = violations.empty();
+  std::set<std::string_view> old_findings;
+  std::set<std::string_view> old_nodes;
+  for (const Problem& old : inherited) {
+    old_findings.insert(old.what);
+    if (old.where.text.starts_with("node ")) old_nodes.insert(place_of(old));
+  }
   std::erase_if(violations, [&](const Problem& found) {
-    return std::ranges::any_of(inherited, [&](const Problem& old) {
-      return old.what == found.what ||
-             (old.where.text.starts_with("node ") && place_of(old) == place_of(found));
-    });
+    return old_findings.contains(found.what) || old_nodes.contains(place_of(found));
   });
   if (violations.empty()) return is_valid;
   for (Problem& violation : violations)
@@ -58,12 +63,17 @@ void try_running(const Model& model, const std::optional<Feeds>& inputs, Verific
   }
 }
 
-void prepend_new(std::vector<std::string>& lines, const std::vector<std::string>& earlier) {
-  std::erase_if(lines, [&](const std::string& line) { return std::ranges::count(earlier, line) > 0; });
-  lines.insert(lines.begin(), earlier.begin(), earlier.end());
+}  // namespace
+
+std::vector<std::string> doubts_among(std::vector<std::string> not_checked) {
+  std::erase(not_checked, kNothingChanged);
+  return not_checked;
 }
 
-}  // namespace
+void fail_verification(const Problem& finding, const std::string& remedy) {
+  const Problem outcome = {.what = "verification failed, so nothing was written", .remedy = remedy};
+  throw Error(ErrorKind::kCheckFailed, std::vector<Problem>{finding, outcome});
+}
 
 Verification verify_rewrite(Model& original, Model& result, const std::optional<Feeds>& inputs,
                             Running running, Kinship kinship) {
@@ -71,11 +81,7 @@ Verification verify_rewrite(Model& original, Model& result, const std::optional<
   const bool is_valid = require_no_new_violations(original, result);
   Verification report = running == Running::kRun ? verify(original, result, kinship, inputs)
                                                  : Verification{.not_checked = {kNothingRun}};
-  if (report.divergence) {
-    const Problem outcome = {.what = "verification failed, so nothing was written",
-                             .remedy = "please report this as a fault of nnferry"};
-    throw Error(ErrorKind::kCheckFailed, std::vector<Problem>{*report.divergence, outcome});
-  }
+  if (report.divergence) fail_verification(*report.divergence);
   report.checked.insert(report.checked.begin(),
                         is_valid ? kValid : "it breaks no rule of ONNX that the original keeps");
   return report;
@@ -96,12 +102,21 @@ Verification verify_translation(Model& model, const std::optional<Feeds>& inputs
   return report;
 }
 
+void leave_translation_open(Verification& report) {
+  report.verdict = Verdict::kNotVerified;
+  report.not_checked.emplace_back(kTranslationNotVerified);
+}
+
 Verification after(const std::optional<Verification>& earlier, Verification later) {
   if (!earlier) return later;
   if (later.verdict == Verdict::kPassed) later.verdict = earlier->verdict;
-  prepend_new(later.checked, earlier->checked);
-  prepend_new(later.not_checked, earlier->not_checked);
-  prepend_new(later.notes, earlier->notes);
+  const auto put_first = [](std::vector<std::string> first, std::vector<std::string>& lines) {
+    append_new(first, std::move(lines));
+    lines = std::move(first);
+  };
+  put_first(earlier->checked, later.checked);
+  put_first(earlier->not_checked, later.not_checked);
+  put_first(earlier->notes, later.notes);
   return later;
 }
 

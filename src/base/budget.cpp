@@ -33,7 +33,9 @@ Account& or_process(const std::shared_ptr<Account>& account) { return account ? 
 
 double limit_of(const Account& account) {
   if (account.limit > 0) return static_cast<double>(account.limit);
-  static const double limit = kShareOfUsableMemory * usable_memory();
+  // Without the lock of a static initializer, which a fork could leave held.
+  static constinit std::atomic<double> limit = 0;
+  if (limit == 0) limit = kShareOfUsableMemory * usable_memory();
   return limit;
 }
 

@@ -12,18 +12,16 @@
 #include "cli/guidance.h"
 #include "cli/reports.h"
 #include "opset/target.h"
+#include "runtime/thread_pool.h"
 #include "simplify/pass.h"
 
 namespace nnferry::cli {
 namespace {
 
-constexpr int kMaxThreads = 1024;
-
 constexpr const char* kOverview =
     "A model is read by its content (ONNX, ONNX text or an MXNet -symbol.json) and written by its extension. "
-    "`nnferry COMMAND --help` lists a command's options. Exit status: 0 done; 1 the models differ or the "
-    "check "
-    "failed; 2 wrong call or bad input; 3 unsupported.";
+    "`nnferry COMMAND --help` lists a command's options. Exit status: 0 done; 1 the models differ or "
+    "the check failed; 2 wrong call or bad input; 3 unsupported.";
 
 // CLI11's own pages are wider than a terminal, and differ among its versions.
 std::string help_page(const CLI::App* app, const std::string& /*name*/, CLI::AppFormatMode /*mode*/) {
@@ -220,10 +218,19 @@ class Parser {
         ->type_name("PATH");
   }
 
+  static void add_no_verify(CLI::App& sub, bool& verify) {
+    sub.add_flag_callback(
+        "--no-verify", [&verify] { verify = false; }, "Do not run the model");
+  }
+
+  static void add_float16(CLI::App& sub, bool& float16) {
+    sub.add_flag("--float16", float16, "Compute in float16 where that is safe, and report the error");
+  }
+
   static void add_threads(CLI::App& sub, int& threads) {
     sub.add_option("--threads", threads, "Threads to use (default: all that the process may)")
         ->type_name("N")
-        ->check(number_between(1, kMaxThreads));
+        ->check(number_between(1, runtime::ThreadPool::kMaxThreads));
   }
 
   static void add_model_output(CLI::App& sub, std::string& path,
@@ -249,10 +256,9 @@ class Parser {
         ->type_name("OP,OP")
         ->delimiter(',')
         ->allow_extra_args(false);
-    sub.add_flag("--float16", options.float16, "Compute in float16 where that is safe, and report the error");
+    add_float16(sub, options.float16);
     add_inputs(sub, options.samples.path, "Samples to verify with");
-    sub.add_flag_callback(
-        "--no-verify", [&options] { options.verify = false; }, "Do not run the model");
+    add_no_verify(sub, options.verify);
   }
 
   void add_simplify() {
@@ -271,10 +277,9 @@ class Parser {
           return parse_integer(text) ? "" : quote(text) + " is not a plain number of bytes, such as 1000000";
         });
     sub.add_flag("--keep-defaults", options.keep_defaults, "Weights that are also inputs stay inputs");
-    sub.add_flag("--float16", options.float16, "Compute in float16 where that is safe, and report the error");
+    add_float16(sub, options.float16);
     add_inputs(sub, options.samples.path, "Samples to verify with");
-    sub.add_flag_callback(
-        "--no-verify", [&options] { options.verify = false; }, "Do not run the model");
+    add_no_verify(sub, options.verify);
     std::vector<HelpEntry> passes;
     for (const simplify::Pass& pass : simplify::all_passes())
       passes.push_back({std::string(pass.name), std::string(pass.summary)});
@@ -312,8 +317,7 @@ class Parser {
         ->type_name("VALUE")
         ->allow_extra_args(false);
     add_inputs(sub, options.samples.path, "Samples of the whole model to verify with");
-    sub.add_flag_callback(
-        "--no-verify", [&options] { options.verify = false; }, "Do not run the model");
+    add_no_verify(sub, options.verify);
   }
 
   void add_run() {

@@ -44,8 +44,9 @@ void make_way_for(const std::string& output_path) {
 
 // Whether what the command compared or checked holds.
 bool execute(const Arguments& call) {
-  for (const std::string& path : {call.convert.output_path, call.simplify.output_path, call.infer_output_path,
-                                  call.extract.output_path, call.run.output_path, call.drawing.path}) {
+  for (const std::string& path :
+       {call.convert.output_path, call.simplify.output_path, call.infer_output_path, call.extract.output_path,
+        call.run.output_path, call.bench.output_path, call.drawing.path}) {
     make_way_for(path);
   }
   const MemoryScope memory(MemoryBudget{call.max_memory});

@@ -22,7 +22,7 @@ struct Tensor::State {
 struct Model::State {
   std::shared_ptr<const nnferry::Model> model;
   std::vector<std::string> notes;
-  bool is_translation = false;  // from MXNet, which no later step can verify
+  bool is_translation = false;
 };
 
 struct Access {

@@ -5,7 +5,6 @@
 #include "api/inspect.h"
 #include "api/save_model.h"
 #include "api/simplify.h"
-#include "api/verified.h"
 #include "base/version.h"
 #include "library/access.h"
 
@@ -22,12 +21,13 @@ Model load_from(Source source, const LoadOptions& options) {
   choose_shapes(source, options.shapes);
   for (const std::string& text : options.dtypes) source.inputs.push_back(parse_dtype_choice(text));
   LoadedModel loaded = load_model(source);
-  return Access::wrap({std::make_shared<nnferry::Model>(std::move(loaded.model)), loaded.notes,
-                       loaded.format == Format::kMxnet});
+  return Access::wrap(
+      {std::make_shared<nnferry::Model>(std::move(loaded.model)), loaded.notes, loaded.is_translation});
 }
 
 Source source_of(const Model& model, const std::vector<std::string>& shapes = {}) {
-  Source source = {.model = Access::inner(model).model};
+  Source source = {.model = Access::inner(model).model,
+                   .is_translation = Access::inner(model).is_translation};
   choose_shapes(source, shapes);
   return source;
 }
@@ -45,14 +45,15 @@ Verification public_report(const nnferry::Verification& report) {
 }
 
 template <class Report>
-Result result_of(const Model& original, const Report& report) {
-  const bool is_translation = Access::inner(original).is_translation;
-  Result result = {Access::wrap({report.model, report.notes, is_translation}),
-                   public_report(report.verification)};
-  if (is_translation) {
-    result.verification.not_checked.emplace_back(kTranslationNotVerified);
-  }
-  return result;
+Result result_of(const Report& report) {
+  return {Access::wrap({report.model, report.notes, report.is_translation}),
+          public_report(report.verification)};
+}
+
+std::vector<Port> public_ports(const std::vector<PortSummary>& summaries) {
+  std::vector<Port> ports;
+  for (const auto& [name, type] : summaries) ports.push_back({name, type});
+  return ports;
 }
 
 }  // namespace
@@ -60,18 +61,11 @@ Result result_of(const Model& original, const Report& report) {
 std::string_view version() { return program_version(); }
 
 std::vector<Port> Model::inputs() const {
-  std::vector<Port> ports;
-  for (const nnferry::Port& port : Access::inner(*this).model->graph->inputs()) {
-    if (!port.value->has_initializer()) ports.push_back({port.value->name(), to_string(port.declared.type)});
-  }
-  return ports;
+  return public_ports(summarize_inputs(*Access::inner(*this).model->graph));
 }
 
 std::vector<Port> Model::outputs() const {
-  std::vector<Port> ports;
-  for (const nnferry::Port& port : Access::inner(*this).model->graph->outputs())
-    ports.push_back({port.value->name(), to_string(port.declared.type)});
-  return ports;
+  return public_ports(summarize_outputs(*Access::inner(*this).model->graph));
 }
 
 int Model::opset() const {
@@ -112,10 +106,7 @@ Result convert(const Model& model, const ConvertOptions& options) {
                                            .samples = samples_of(options.samples),
                                            .verify = options.verify,
                                            .float16 = options.float16};
-    Result result = result_of(model, nnferry::convert(source_of(model, options.shapes), inner));
-    // Converting a checkpoint includes its translation, as on the command line.
-    if (Access::inner(model).is_translation) result.verification.verdict = Verdict::kNotVerified;
-    return result;
+    return result_of(nnferry::convert(source_of(model, options.shapes), inner));
   });
 }
 
@@ -126,7 +117,7 @@ Result simplify(const Model& model, const SimplifyOptions& options) {
                                             .samples = samples_of(options.samples),
                                             .verify = options.verify,
                                             .float16 = options.float16};
-    return result_of(model, simplify_file(source_of(model, options.shapes), inner));
+    return result_of(simplify_file(source_of(model, options.shapes), inner));
   });
 }
 

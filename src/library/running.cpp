@@ -11,8 +11,6 @@
 namespace nnferry::v1 {
 namespace {
 
-constexpr int kMaxThreads = 1024;
-
 // An operator such as Reshape hands its input on, whose memory may be borrowed.
 bool lies_in(const nnferry::Tensor& output, const Feeds& inputs) {
   if (output.dtype() == DType::kString) return false;
@@ -88,8 +86,6 @@ struct Session::State {
 
 Session::Session(const Model& model, int threads, std::int64_t max_memory)
     : state_(guarded([&] {
-        require(threads >= 0 && threads <= kMaxThreads, "cannot use {} threads; give 1 to {}, or 0 for all",
-                threads, kMaxThreads);
         return std::make_shared<const State>(
             State{model.outputs(), nnferry::Session(Access::inner(model).model, {threads, max_memory})});
       })) {}

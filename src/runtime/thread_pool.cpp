@@ -31,11 +31,8 @@ constexpr std::chrono::microseconds kYieldAfter{20};
 thread_local int index_of_this_thread = 0;
 
 // Changes in the child of each fork().
-int process_generation() {
-  static std::atomic<int> generation = 0;
-  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++generation; });
-  return generation;
-}
+std::atomic<int> process_generation = 0;
+[[maybe_unused]] const int kForkHandler = pthread_atfork(nullptr, nullptr, [] { ++process_generation; });
 
 template <class Condition>
 bool spin_until(const Condition& condition) {
@@ -69,7 +66,7 @@ class ThreadPool::Crew {
   }
 
   // Threads do not follow a fork(), and may have left locks held. Such a crew can only be abandoned.
-  bool lost_in_fork() const { return generation_ != process_generation(); }
+  bool lost_in_fork() const { return generation_ != process_generation; }
 
   // False if another job is under way.
   bool try_run(const Job& job) {
@@ -143,7 +140,7 @@ class ThreadPool::Crew {
     event.notify_all();
   }
 
-  const int generation_ = process_generation();
+  const int generation_ = process_generation;
   Job job_{};
   std::vector<Share> shares_;
   std::exception_ptr failure_;

@@ -50,9 +50,10 @@ Misses compare_floats(std::span<const double> expected, std::span<const double> 
   return misses;
 }
 
+template <class T>
 Misses compare_integers(const Tensor& expected, const Tensor& actual, Comparison& result) {
-  const Elements<int64_t> wanted = expected.as<int64_t>();
-  const Elements<int64_t> found = actual.as<int64_t>();
+  const Elements<T> wanted = expected.as<T>();
+  const Elements<T> found = actual.as<T>();
   Misses misses;
   for (size_t i = 0; i < wanted.size(); ++i) {
     result.peak = std::max(result.peak, std::abs(static_cast<double>(wanted[i])));
@@ -90,8 +91,10 @@ Comparison compare_tensors(const Tensor& expected, const Tensor& actual, std::op
   } else if (is_float(expected.dtype())) {
     const Tolerance allowed = tolerance.value_or(default_tolerance(expected.dtype()));
     misses = compare_floats(expected.as<double>(), actual.as<double>(), allowed, result);
+  } else if (expected.dtype() == DType::kUint64) {
+    misses = compare_integers<uint64_t>(expected, actual, result);
   } else {
-    misses = compare_integers(expected, actual, result);
+    misses = compare_integers<int64_t>(expected, actual, result);
   }
   if (misses.count > 0) {
     result.mismatch = fmt::format("{} of {} elements differ; the worst, at {}, is {} instead of {}",

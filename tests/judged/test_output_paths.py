@@ -101,6 +101,9 @@ def test_no_output_takes_the_place_of_weights(location, command, tmp_path):
         "run in.onnx --inputs x.npz --expect y.npz -o y.npz",
         "run in.onnx --inputs x.npz --expect set -o set/",
         "run model.npz -o model.npz",
+        "bench in.onnx --inputs x.npz -o x.npz",
+        "bench in.onnx --more-inputs x.npz -o x.npz",
+        "bench model.npz -o model.npz",
         "inspect model.dot --graph model.dot",
     ],
 )

@@ -59,6 +59,26 @@ def test_the_module_exports_only_its_init_function():
     assert [line.split()[-1] for line in symbols.splitlines()] == ["PyInit__native"]
 
 
+def test_importing_leaves_no_static_to_be_built_during_a_fork():
+    """A child would wait forever for the guard of a C++ static that another thread was building."""
+    _, listing, _ = outcome("nm", "--defined-only", nnferry._native.__file__)
+    offsets = {name: int(offset, 16) for offset, _, name in map(str.split, listing.splitlines())}
+    guards = {
+        name: at for name, at in offsets.items() if name.startswith(("_ZGVZN7nnferry", "_ZGVZNK7nnferry"))
+    }
+    if not guards:
+        pytest.skip("the module is stripped")
+    script = f"""if True:
+        import ctypes, os, nnferry
+        if os.fork() == 0:  # its handlers may build some too
+            os._exit(0)
+        entry = ctypes.cast(ctypes.CDLL(nnferry._native.__file__).PyInit__native, ctypes.c_void_p)
+        base = entry.value - {offsets["PyInit__native"]}
+        print([name for name, at in {guards}.items() if not ctypes.c_uint8.from_address(base + at).value])
+    """
+    assert outcome(sys.executable, "-c", script) == (0, "[]\n", "")
+
+
 def assert_work_together(modules, folders=()):
     model = parse_model('<ir_version: 8, opset_import: ["": 17]> g (float[1] x) => (float[1] y) {y = Abs(x)}')
     lines = [

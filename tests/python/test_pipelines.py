@@ -1,4 +1,5 @@
 import inspect
+import pickle
 import re
 import warnings
 
@@ -88,6 +89,21 @@ def test_a_loaded_checkpoint_gets_the_verdict_of_its_file(function, options):
         with pytest.warns(nnferry.NotVerifiedWarning, match="MXNet"):
             verdicts.add(getattr(nnferry, function)(model, **options).report.verdict)
     assert len(verdicts) == 1
+
+
+def test_a_translation_stays_unverified_through_a_pickle_and_back_to_mxnet(tmp_path):
+    with pytest.warns(nnferry.NotVerifiedWarning):
+        loaded = pickle.loads(pickle.dumps(nnferry.load(SYMBOL, shapes=(1, 1, 8, 8))))
+    for model in (SYMBOL, loaded):
+        with pytest.warns(nnferry.NotVerifiedWarning, match="translation"):
+            result = nnferry.convert(model, tmp_path / "net-symbol.json", shapes=(1, 1, 8, 8))
+        assert result.report.verdict == "not verified"
+
+
+def test_changing_nothing_is_reported_without_a_warning():
+    model = nnferry.load(example("pooled"))
+    for result in (nnferry.convert(model), nnferry.infer_shapes(model)):
+        assert "no node or weight was changed" in str(result.report)
 
 
 def test_a_checkpoint_is_written(tmp_path):

@@ -29,5 +29,11 @@ TEST(Compare, IntegersTypesAndShapesMustBeEqual) {
   EXPECT_EQ(mismatch("float[1] {1}", "float {1}"), "it is float[] instead of float[1]");
 }
 
+TEST(Compare, MeasuresUnsignedErrorsAcrossTheSignBit) {
+  const Comparison result = compare(parse_tensor_text("uint64[1] {9223372036854775807}"),
+                                    parse_tensor_text("uint64[1] {9223372036854775809}"));
+  EXPECT_EQ(result.largest_error, 2);
+}
+
 }  // namespace
 }  // namespace nnferry
