@@ -119,8 +119,7 @@ class Interpreter::Frame final : public SubgraphRunner, public SubgraphInference
   }
 
   std::vector<Datum> run_node(const Node& node, SubgraphRunner* bodies = nullptr) {
-    if (program_.obstacles.contains(&node))
-      throw Error(ErrorKind::kUnsupported, program_.obstacles.at(&node).problems());
+    require_no_obstacle(node);
     std::vector<Datum> inputs;
     for (const Value* input : node.inputs()) inputs.push_back(input != nullptr ? get(input) : Datum());
     if (program_.prepared.contains(&node))
@@ -164,7 +163,13 @@ class Interpreter::Frame final : public SubgraphRunner, public SubgraphInference
   }
 
  private:
+  void require_no_obstacle(const Node& node) const {
+    if (program_.obstacles.contains(&node))
+      throw Error(ErrorKind::kUnsupported, program_.obstacles.at(&node).problems());
+  }
+
   void infer_step(const Node& node) {
+    require_no_obstacle(node);
     std::vector<const Fact*> inputs;
     for (const Value* input : node.inputs()) inputs.push_back(input != nullptr ? &fact_of(input) : nullptr);
     std::vector<Fact> outputs = node.schema != nullptr ? infer_node(node, inputs, this) : infer_call(node);

@@ -43,6 +43,12 @@ TEST(Interpreter, ListsEveryUnknownOperator) {
   EXPECT_TRUE(fails_with("local.Second", [&] { first_output(model, {kX}); }));
 }
 
+TEST(Interpreter, TakesTheDeclarationForAnUnknownOperatorInABodyThatDoesNotRun) {
+  const Model model = model_from(R"(g (float[2] x) => (y) <int64 none = {0}> {
+      y = Loop(none, "") <body = b (int64 i, bool go) => (bool go, float[3] seen) { seen = local.Unknown(x) }> })");
+  EXPECT_EQ(Interpreter(model, Unrunnable::kFailWhenReached).run({kX}).front().type_text(), "float[0,3]");
+}
+
 TEST(Interpreter, RefusesInputsThatDoNotFit) {
   const Model model = model_from("g (float[3] x) => (float[3] y) { y = Relu(x) }");
   EXPECT_TRUE(fails_with("given as float[2]; the model takes float[3]", [&] { first_output(model, {kX}); }));
