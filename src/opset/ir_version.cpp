@@ -32,7 +32,10 @@ int version_for(const OpsetImport& entry) {
 int version_for(const Model& model, const Graph& graph) {
   int version = 0;
   const auto need = [&](int needed) { version = std::max(version, needed); };
-  for (const Port& port : graph.inputs()) need(version_for(port.value->fact.dtype));
+  for (const Port& port : graph.inputs()) {
+    need(version_for(port.value->fact.dtype));
+    need(version_for(Fact::declared(port.declared.type).dtype));
+  }
   for (const Port& port : graph.outputs()) need(version_for(Fact::declared(port.declared.type).dtype));
   for (const Value* weight : graph.initializers()) {
     need(weight->initializer ? version_for(weight->initializer->tensor.dtype()) : kWithSparseTensors);
