@@ -14,8 +14,8 @@
 #include "interp/interpreter.h"
 #include "ir/clone.h"
 #include "ir/traversal.h"
+#include "opset/move_model.h"
 #include "rewrite/dead_code.h"
-#include "rewrite/inline_functions.h"
 #include "verify/allowance.h"
 #include "verify/samples.h"
 
@@ -30,7 +30,7 @@ Model prepared(const Model& model) {
   if (!names_in_gradients(*model.graph).empty())
     unsupported("--float16 does not take a model with a Gradient node; leave the option out");
   Model copy = clone(model);
-  inline_functions(copy);
+  opset::inline_at_own_opset(copy);
   sort_nodes(*copy.graph);
   infer_facts(copy);
   return copy;

@@ -14,7 +14,7 @@
 #include "base/near_names.h"
 #include "base/text.h"
 #include "ir/clone.h"
-#include "rewrite/inline_functions.h"
+#include "opset/move_model.h"
 #include "simplify/interface.h"
 #include "simplify/pass.h"
 
@@ -58,7 +58,7 @@ Simplified simplified_copy(const Model& original, const simplify::Options& optio
   Model& model = result.model;
   if (!model.functions.empty())
     result.notes.push_back("inlined " + counted(std::ssize(model.functions), "local function"));
-  inline_functions(model);
+  opset::inline_at_own_opset(model);
   if (simplify::mend_imports(model)) result.notes.emplace_back("repaired doubled or absent opset imports");
   if (!model.inputs_override_initializers()) simplify::unlist_weights(model);
 

@@ -78,6 +78,8 @@ void fail_verification(const Problem& finding, const std::string& remedy) {
 Verification verify_rewrite(Model& original, Model& result, const std::optional<Feeds>& inputs,
                             Running running, Kinship kinship) {
   rename_hiding_values(*result.graph);
+  // From here on, each node means what a reader of the file will take it for.
+  resolve_operators(result);
   const bool is_valid = require_no_new_violations(original, result);
   Verification report = running == Running::kRun ? verify(original, result, kinship, inputs)
                                                  : Verification{.not_checked = {kNothingRun}};

@@ -140,6 +140,19 @@ bool can_move(const Model& original, const Target& target) {
   }
 }
 
+void inline_at_own_opset(Model& model) {
+  if (model.functions.empty()) return;
+  inline_functions(model);
+  const Target own = {static_cast<int>(
+      std::min<int64_t>(imported_opset(model.opsets).value_or(newest_opset()), newest_opset()))};
+  bool has_strays = false;
+  for_each_node(*model.graph, [&](const Node& node) {
+    const bool is_standard = node.schema != nullptr && node.schema->domain.empty();
+    has_strays |= is_standard && node.schema != find_schema("", node.op_type, own.opset);
+  });
+  if (has_strays) model = move_model(model, own).model;
+}
+
 std::optional<int> nearest_possible_opset(const Model& original, Target target) {
   const int wanted = target.opset;
   const auto works_at = [&](int opset) {

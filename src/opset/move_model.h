@@ -19,6 +19,10 @@ Moved move_model(const Model& original, const Target& target);
 
 bool can_move(const Model& original, const Target& target);
 
+// Inlines the local functions. A function may import another opset than its model, and its nodes then move to
+// the model's.
+void inline_at_own_opset(Model& model);
+
 // For a target that is refused: how near to it the model can move.
 std::optional<int> nearest_possible_opset(const Model& original, Target target);
 

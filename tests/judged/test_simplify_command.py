@@ -69,6 +69,21 @@ def test_functions_imports_and_stale_declarations(tmp_path):
     assert_close(run_onnxruntime(model, {"x": X})["y"], -np.exp(X))
 
 
+@pytest.mark.parametrize(
+    "command", [["simplify"], ["convert", "--float16"], ["convert", "--shape", "x=n,2,2"]]
+)
+@pytest.mark.parametrize(("own", "imported", "share"), [(11, 17, 1 / 2), (17, 11, 1 / 4)])
+def test_a_function_of_another_opset_keeps_its_meaning(tmp_path, command, own, imported, share):
+    """Before opset 13, Softmax spans every axis from `axis` on."""
+    text = f"""<ir_version: 8, opset_import: ["" : {own}, "local" : 1]>
+    g (float[1,2,2] x) => (float[1,2,2] y) {{ y = local.Shares(x) }}
+    <domain: "local", opset_import: ["" : {imported}]> Shares (a) => (b) {{ b = Softmax<axis=1>(a) }}"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "in.onnx")
+    nnferry(command[0], tmp_path / "in.onnx", *command[1:], "-o", tmp_path / "out.onnx")
+    outputs = run_onnxruntime(onnx.load(tmp_path / "out.onnx"), {"x": np.zeros((1, 2, 2), np.float32)})
+    assert_close(outputs["y"], np.full((1, 2, 2), share, np.float32))
+
+
 def test_skipping(tmp_path):
     model, _ = simplify(HEADER + LISTED, tmp_path, "--skip", "constants")
     assert operators(model) == ["Sqrt", "Pow"]
