@@ -6,10 +6,12 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "base/error.h"
+#include "base/feed_index.h"
 #include "base/text.h"
 #include "text.h"
 
@@ -196,12 +198,27 @@ Datum to_datum(nb::handle value, const Type& type) {
   return to_tensor(value, type.dtype);
 }
 
-const Type& declared_type(const Model& model, std::string_view name) {
-  for (const Port& port : model.graph->inputs()) {
-    if (port.value->name() == name) return port.declared.type;
+// Only a long list of inputs repays an index.
+class DeclaredTypes {
+ public:
+  explicit DeclaredTypes(const Model& model) : ports_(model.graph->inputs()) {
+    constexpr size_t kFewInputs = 16;
+    if (ports_.size() <= kFewInputs) return;
+    for (const Port& port : ports_) index_.emplace(port.value->name(), &port.declared.type);
   }
-  return kUndeclared;
-}
+
+  const Type& of(std::string_view name) const {
+    if (const auto entry = index_.find(name); entry != index_.end()) return *entry->second;
+    for (const Port& port : ports_) {
+      if (port.value->name() == name) return port.declared.type;
+    }
+    return kUndeclared;
+  }
+
+ private:
+  const std::vector<Port>& ports_;
+  std::unordered_map<std::string_view, const Type*> index_;
+};
 
 // As `from_text`, at a fraction of its cost.
 std::string to_name(nb::handle key) {
@@ -245,26 +262,35 @@ nb::object to_dict(const Datum& map) {
   return nb::handle(reinterpret_cast<PyObject*>(&PyDict_Type))(pairs);
 }
 
+void add_empty_optionals(const Graph& graph, Feeds& feeds) {
+  const auto is_optional = [](const Port& port) { return port.declared.type.kind == Kind::kOptional; };
+  if (std::ranges::none_of(graph.inputs(), is_optional)) return;
+  const FeedIndex given(feeds);
+  Feeds absent;
+  for (const Port& port : graph.inputs()) {
+    const std::string& name = port.value->name();
+    if (is_optional(port) && !given.find(name)) absent.push_back({name, Datum::empty_optional()});
+  }
+  feeds.insert(feeds.end(), absent.begin(), absent.end());
+}
+
 }  // namespace
 
 Feeds to_feeds(const nb::dict& values, const Model& model) {
+  const DeclaredTypes types(model);
   Feeds feeds;
   feeds.reserve(values.size());
   for (const auto [key, value] : values) {
     if (value.is_none()) continue;
     std::string name = to_name(key);
     try {
-      Datum datum = to_datum(value, declared_type(model, name));
+      Datum datum = to_datum(value, types.of(name));
       feeds.push_back({std::move(name), std::move(datum)});
     } catch (const Error& error) {
       throw error.at("input " + quote(name));
     }
   }
-  for (const Port& port : model.graph->inputs()) {
-    if (port.declared.type.kind == Kind::kOptional && !find_named(feeds, port.value->name())) {
-      feeds.push_back({port.value->name(), Datum::empty_optional()});
-    }
-  }
+  add_empty_optionals(*model.graph, feeds);
   return feeds;
 }
 

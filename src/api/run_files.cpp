@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "api/spare_inputs.h"
 #include "base/atomic_file.h"
@@ -36,25 +38,30 @@ std::optional<int64_t> position_in(const std::string& key) {
   return key.starts_with("arr_") ? parse_integer(key.substr(4)) : std::nullopt;
 }
 
-std::vector<const Port*> positional_ports(const std::vector<Port>& ports, Side side) {
-  std::vector<const Port*> positional;
-  for (const Port& port : ports) {
-    if (side == Side::kOutput || !port.value->has_initializer()) positional.push_back(&port);
+// The inputs or outputs that the keys of a file stand for.
+class PortsByKey {
+ public:
+  PortsByKey(const std::vector<Port>& ports, Side side) : side_(side) {
+    for (const Port& port : ports) {
+      named_.emplace(port.value->name(), &port);
+      if (side == Side::kOutput || !port.value->has_initializer()) positional_.push_back(&port);
+    }
   }
-  return positional;
-}
 
-const Port* port_for(const std::string& key, const std::vector<Port>& ports, Side side) {
-  for (const Port& port : ports) {
-    if (port.value->name() == key) return &port;
+  const Port* find(const std::string& key) const {
+    if (named_.contains(key)) return named_.at(key);
+    require(!key.empty() || positional_.size() == 1,
+            "an .npy file holds one array, but the model has {}; use an .npz file keyed by their names",
+            counted(std::ssize(positional_), side_ == Side::kInput ? "input" : "output"));
+    const int64_t position = position_in(key).value_or(-1);
+    return position >= 0 && position < std::ssize(positional_) ? positional_[position] : nullptr;
   }
-  const std::vector<const Port*> positional = positional_ports(ports, side);
-  require(!key.empty() || positional.size() == 1,
-          "an .npy file holds one array, but the model has {}; use an .npz file keyed by their names",
-          counted(std::ssize(positional), side == Side::kInput ? "input" : "output"));
-  const int64_t position = position_in(key).value_or(-1);
-  return position >= 0 && position < std::ssize(positional) ? positional[position] : nullptr;
-}
+
+ private:
+  Side side_;
+  std::unordered_map<std::string_view, const Port*> named_;
+  std::vector<const Port*> positional_;
+};
 
 std::string extension_of(const std::string& path) {
   return lowercase(std::filesystem::path(path).extension().string());
@@ -95,16 +102,17 @@ RunFile::RunFile(const Samples& samples) {
 Feeds RunFile::values_for(const Graph& graph, Side side) const {
   const std::vector<Port>& ports = side == Side::kInput ? graph.inputs() : graph.outputs();
   if (is_folder_) return read_test_data(path_, side == Side::kInput ? "input" : "output", ports);
+  const PortsByKey ports_by_key(ports, side);
+  std::unordered_set<const Value*> given;
   Feeds values;
   try {
     for (const NamedDatum& array : arrays_) {
-      const Port* port = port_for(array.name, ports, side);
+      const Port* port = ports_by_key.find(array.name);
       if (port == nullptr) {
         values.push_back(array);
         continue;
       }
-      require(find_named(values, port->value->name()) == nullptr, "it gives {} twice",
-              quote(port->value->name()));
+      require(given.insert(port->value).second, "it gives {} twice", quote(port->value->name()));
       const DType declared = Fact::declared(port->declared.type).dtype;
       const bool is_tensor = array.datum.kind() == Kind::kTensor;
       values.push_back(

@@ -1,4 +1,4 @@
-// The half of StageBuilder that walks the operations and finds their shapes.
+// The part of StageBuilder that walks the operations and finds their shapes.
 
 #include <algorithm>
 #include <unordered_set>

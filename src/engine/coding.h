@@ -6,10 +6,6 @@
 // For the tuners of quantized operators. What no kernel takes is an Error, which declines.
 namespace nnferry::engine {
 
-inline bool is_microsoft(const Node& node, std::string_view op) {
-  return node.op_type == op && node.schema->domain == "com.microsoft";
-}
-
 // With scale 1 and zero point 0.
 kernels::Coding coding_of_bytes(DType type);
 

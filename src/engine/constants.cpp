@@ -9,12 +9,8 @@ const Datum* Constants::find(const Value* value) const {
 
 const Tensor* Constants::find_floats(const Value* value) const {
   const Datum* datum = find(value);
-  return datum ? floats_in(*datum) : nullptr;
-}
-
-const Tensor* floats_in(const Datum& datum) {
-  if (datum.kind() != Kind::kTensor) return nullptr;
-  const Tensor& tensor = datum.tensor();
+  if (!datum || datum->kind() != Kind::kTensor) return nullptr;
+  const Tensor& tensor = datum->tensor();
   return tensor.dtype() == DType::kFloat && tensor.size() > 0 ? &tensor : nullptr;
 }
 
@@ -25,6 +21,11 @@ InputFacts::InputFacts(const Node& node, const Constants& constants) : facts_(no
     if (const Datum* constant = constants.find(input)) facts_[position] = Fact::of(*constant);
     present_.push_back(input ? &facts_[position] : nullptr);
   }
+}
+
+Tensor stored_bytes_of(const Tensor& tensor) {
+  const auto owner = std::make_shared<const Tensor>(tensor);
+  return Tensor::from_bytes(DType::kUint8, {std::ssize(owner->raw())}, {owner, owner->raw()});
 }
 
 Weights weights_of(std::span<const double> values, int64_t count) {

@@ -36,9 +36,6 @@ class Constants {
   std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
 };
 
-// Null unless the datum is a float tensor with elements.
-const Tensor* floats_in(const Datum& datum);
-
 // The facts of a node's inputs, in the form that Operands and inference take. Only constants start as known.
 class InputFacts {
  public:
@@ -57,6 +54,9 @@ class InputFacts {
 using runtime::lazily;
 using runtime::LazyWeights;
 using runtime::Weights;
+
+// The tensor as a vector of bytes, which a kernel reads where they lie in the file, without an aligned copy.
+Tensor stored_bytes_of(const Tensor& tensor);
 
 // `values` as `count` weights; a single value is repeated. Null if there are no values.
 Weights weights_of(std::span<const double> values, int64_t count);

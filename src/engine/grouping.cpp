@@ -13,16 +13,30 @@ using Nodes = std::vector<const Node*>;
 
 bool contains(const auto& range, const auto& item) { return std::ranges::find(range, item) != range.end(); }
 
+// For lists that may be as long as the graph: the inputs of a Concat, or a chain that is folded into weights.
+template <class Item>
+class SortedList {
+ public:
+  explicit SortedList(std::vector<Item> items) : items_(std::move(items)) { std::ranges::sort(items_); }
+  bool contains(Item item) const { return std::ranges::binary_search(items_, item); }
+
+ private:
+  std::vector<Item> items_;
+};
+
 // Fills in the default result. False if the nodes take or give more than the tuning knows of.
 bool complete(Tuning& tuning, const Nodes& nodes, const Constants& constants) {
   if (tuning.results.empty()) tuning.results = {nodes.back()->output()};
+  const SortedList operands(tuning.operands);
+  const SortedList results(tuning.results);
+  const SortedList members(nodes);
   const auto is_supplied = [&](const Value* input) {
-    return !input || constants.known_when_binding(input) || contains(tuning.operands, input) ||
-           contains(nodes, input->producer());
+    return !input || constants.known_when_binding(input) || operands.contains(input) ||
+           members.contains(input->producer());
   };
   const auto is_given = [&](const Value* output) {
-    if (!output || contains(tuning.results, output) || constants.known_when_binding(output)) return true;
-    const auto is_inside = [&](const auto& use) { return contains(nodes, use.node); };
+    if (!output || results.contains(output) || constants.known_when_binding(output)) return true;
+    const auto is_inside = [&](const auto& use) { return members.contains(use.node); };
     return !output->is_output() && std::ranges::all_of(output->uses(), is_inside);
   };
   const auto is_covered = [&](const Node* node) {

@@ -102,8 +102,10 @@ class Merger {
       return mention.is_input() ? pool->channels : 0;
     const auto* convolution = mention.step->kernel.as<ConvolveImage>();
     if (!convolution) return 0;
-    const kernels::PackedLayout& layout = convolution->passes.front().group.layout;
-    if (mention.is_input()) return layout.by_filter ? 0 : convolution->groups * layout.channels;
+    const kernels::Convolution& group = convolution->passes.front().group;
+    const kernels::PackedLayout& layout = group.layout;
+    if (mention.is_input())
+      return layout.by_filter || group.is_depthwise ? 0 : convolution->groups * layout.channels;
     // An addend is laid out like the output.
     return mention.is_output() && !mention.step->epilogue.addend ? convolution->groups * layout.filters : 0;
   }

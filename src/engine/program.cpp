@@ -1,6 +1,7 @@
 #include "engine/program.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "base/budget.h"
 #include "engine/grouping.h"
@@ -87,6 +88,7 @@ void assign_registers(const Graph& graph, Program& program) {
     if (program.constants.find(port.value)) continue;
     assign(port.value);
     program.inputs.push_back({port.value, registers.at(port.value)});
+    program.inputs_by_name.emplace(port.value->name(), registers.at(port.value));
   }
   for (const auto& [value, index] : registers) {
     if (value && &value->graph() != &graph && !program.constants.find(value))
@@ -110,8 +112,9 @@ Program compile(const Graph& graph, const Interpreter& interpreter, const Values
                 const Constants& outer) {
   Program program;
   if (graph.owner()) inherit(graph, outer, program.constants);
+  const std::unordered_set<const Value*> given(overridden.begin(), overridden.end());
   for (Value* value : graph.initializers()) {
-    if ((value->is_used() || value->is_input()) && std::ranges::count(overridden, value) == 0) {
+    if ((value->is_used() || value->is_input()) && !given.contains(value)) {
       program.constants.set(value, value->initial_tensor());
     }
   }

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <span>
+#include <string_view>
 #include <unordered_map>
 #include <vector>
 
@@ -49,6 +50,7 @@ struct Program {
   std::vector<Entry> inputs;    // those that are no constants, in the graph's order
   std::vector<Entry> captures;  // likewise, of the values of enclosing graphs
   std::vector<Output> outputs;
+  std::unordered_map<std::string_view, Register> inputs_by_name;
 };
 
 // Initializers are constants, but for the `overridden` ones. `outer` is of the enclosing graph.

@@ -1,6 +1,9 @@
 #include "engine/session.h"
 
+#include <algorithm>
 #include <mutex>
+#include <string_view>
+#include <unordered_map>
 
 #include "engine/prepare.h"
 #include "engine/workspace.h"
@@ -53,7 +56,11 @@ class Session::State {
         interpreter_(*model_),
         prepared_(engine::prepare(*model_)),
         prepared_interpreter_(prepared_ ? std::make_unique<Interpreter>(*prepared_) : nullptr),
-        usual_(compile({})) {}
+        usual_(compile({})) {
+    for (const Port& port : graph().inputs()) {
+      if (port.value->has_initializer()) defaults_.emplace(port.value->name(), port.value);
+    }
+  }
 
   int threads() const { return pool_.threads(); }
 
@@ -82,10 +89,11 @@ class Session::State {
 
   Values overridden_by(const Feeds& feeds) const {
     Values overridden;
-    for (const Port& port : graph().inputs()) {
-      if (port.value->has_initializer() && find_named(feeds, port.value->name()))
-        overridden.push_back(port.value);
+    for (const NamedDatum& feed : feeds) {
+      for (auto [entry, end] = defaults_.equal_range(feed.name); entry != end; ++entry)
+        overridden.push_back(entry->second);
     }
+    std::ranges::sort(overridden);  // the order of the feeds makes no other program
     return overridden;
   }
 
@@ -105,6 +113,7 @@ class Session::State {
   const std::optional<Model> prepared_;
   const std::unique_ptr<const Interpreter> prepared_interpreter_;
   const std::shared_ptr<Runner> usual_;
+  std::unordered_multimap<std::string_view, Value*> defaults_;  // the inputs that have one
 
   std::mutex overriding_mutex_;
   Values overridden_;

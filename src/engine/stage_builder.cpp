@@ -105,8 +105,8 @@ Slot StageBuilder::constant(LazyWeights weights) {
 
 Slot StageBuilder::new_buffer(int64_t bytes) {
   stage_.plan.buffers.push_back({.size = std::max<int64_t>(bytes, 1)});
-  writers_.emplace_back();
-  return {Space::kArena, std::ssize(writers_) - 1};
+  usage_.emplace_back();
+  return {Space::kArena, std::ssize(usage_) - 1};
 }
 
 Slot StageBuilder::new_result(const Value* result, Layout layout) {
@@ -130,7 +130,12 @@ void StageBuilder::add(Step step) {
 
 void StageBuilder::add(Step step, Stage::Label label) {
   for (const Slot& slot : step.writes) {
-    if (slot) writers_[slot.index] = {writers_[slot.index].count + 1, std::ssize(stage_.plan.steps)};
+    if (!slot) continue;
+    ++usage_[slot.index].writers;
+    usage_[slot.index].last_writer = std::ssize(stage_.plan.steps);
+  }
+  for (const Slot& slot : step.reads) {
+    if (slot.space == Space::kArena) usage_[slot.index].is_read = true;
   }
   stage_.plan.steps.push_back(std::move(step));
   stage_.labels.push_back(std::move(label));
@@ -138,7 +143,7 @@ void StageBuilder::add(Step step, Stage::Label label) {
 
 // -1 for what exists before the first step.
 int64_t StageBuilder::writer_of(const Slot& slot) const {
-  return slot.space == Space::kArena ? writers_[slot.index].last : -1;
+  return slot.space == Space::kArena ? usage_[slot.index].last_writer : -1;
 }
 
 Step* StageBuilder::sole_writer(const Value* operand, Layout layout) {
@@ -147,7 +152,9 @@ Step* StageBuilder::sole_writer(const Value* operand, Layout layout) {
   const bool only_in_group =
       operation_->is_group() && !operand->is_output() && std::ranges::all_of(operand->uses(), is_inside);
   if (!(sole_user(*operand) || only_in_group) || entry.is_alias || entry.layout != layout) return nullptr;
-  if (entry.slot.space != Space::kArena || writers_[entry.slot.index].count != 1) return nullptr;
+  if (entry.slot.space != Space::kArena) return nullptr;
+  const Usage& usage = usage_[entry.slot.index];
+  if (usage.writers != 1 || usage.is_read) return nullptr;
   Step& step = stage_.plan.steps[writer_of(entry.slot)];
   return step.writes.front() == entry.slot && !step.kernel.as<runtime::Reference>() ? &step : nullptr;
 }

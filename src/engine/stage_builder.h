@@ -32,7 +32,8 @@ class StageBuilder {
   // Of any input or output of the operation's nodes.
   const Ints& shape(const Value* value) const { return bound(value).shape; }
   DType dtype(const Value* value) const { return bound(value).dtype; }
-  // Null unless it is a constant or follows from shapes.
+  // Null unless it is a constant or follows from shapes. That holds for all inputs but the operands, one of
+  // which the node may also take in another role.
   const Tensor* known(const Value* value) const;
   // What `read` gives for one of the operation's nodes, now that its shapes and known inputs are at hand:
   // `stage.parameters(node, Resize::read)`. If that throws, binding fails.
@@ -55,6 +56,8 @@ class StageBuilder {
 
   // Adds a transposition the first time that a value is read in its other layout.
   runtime::Slot read(const Value* operand, Layout layout = Layout::kPlain);
+  // An empty slot for an operand that is omitted.
+  runtime::Slot read_if_given(const Value* operand) { return operand ? read(operand) : runtime::Slot{}; }
   // Where its elements lie now, for kernels that take strides. It copies only what has no stride per axis.
   Placement locate(const Value* operand);
   // Null unless it is an expression that no step computes yet.
@@ -88,8 +91,8 @@ class StageBuilder {
   // The same, but false if it cannot join that step.
   bool try_fuse(const Value* operand, Layout layout, const runtime::Epilogue& terms);
 
-  // The one step whose first written slot holds the operand in this layout, if only this operation needs it.
-  // It may be changed until the next step is added.
+  // The one step whose first written slot holds the operand in this layout, if only this operation needs it
+  // and no step reads it yet. It may be changed until the next step is added.
   runtime::Step* sole_writer(const Value* operand, Layout layout);
 
  private:
@@ -110,9 +113,11 @@ class StageBuilder {
     std::vector<const Bound*> inputs;  // null where omitted
     const Bound* result;
   };
-  struct Writers {
-    int64_t count = 0;
-    int64_t last = -1;
+  // What the steps so far do with a buffer.
+  struct Usage {
+    int64_t writers = 0;
+    int64_t last_writer = -1;
+    bool is_read = false;
   };
 
   StageBuilder(const Program& program, Registers values)
@@ -141,7 +146,7 @@ class StageBuilder {
   Stage stage_;
   std::unordered_map<const Value*, Bound> bound_;
   std::unordered_map<const Schema*, std::vector<Precedent>> precedents_;  // newest first
-  std::vector<Writers> writers_;                                          // the steps that write each buffer
+  std::vector<Usage> usage_;                                              // of each buffer
   const Operation* operation_ = nullptr;
   const Tuning* tuning_ = nullptr;
 };

@@ -93,8 +93,15 @@ Workspace::Workspace(CompiledGraph& graph, runtime::ThreadPool& pool)
 }
 
 std::vector<Datum> Workspace::run(const Feeds& feeds, Profile* profile) {
-  for (const Program::Entry& input : program_.inputs)
-    values_[input.index] = find_named(feeds, input.value->name());
+  // Backwards, since the first of two feeds of one name counts.
+  for (auto feed = feeds.rbegin(); feed != feeds.rend(); ++feed) {
+    values_[program_.inputs_by_name.at(feed->name)] = &feed->datum;
+  }
+  // A broken model may give two inputs one name.
+  if (program_.inputs_by_name.size() < program_.inputs.size()) {
+    for (const Program::Entry& input : program_.inputs)
+      values_[input.index] = values_[program_.inputs_by_name.at(input.value->name())];
+  }
   return run_operations(profile);
 }
 

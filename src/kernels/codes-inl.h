@@ -19,14 +19,6 @@ using math::splat;
 using IntVector = hn::Vec<decltype(kIntegers)>;
 constexpr hn::Rebind<uint8_t, Floats> kCodes;
 
-// Calls work(first, count) for each vector, with a constant count for the whole ones.
-template <class Work>
-HWY_INLINE void for_each_vector(int64_t size, const Work& work) {
-  int64_t first = 0;
-  for (; first + kLanes <= size; first += kLanes) work(first, kLanes);
-  if (first < size) work(first, size - first);
-}
-
 HWY_INLINE hn::Vec<decltype(kCodes)> load_bytes(const uint8_t* from, int64_t count) {
   if (count == kLanes) return hn::LoadU(kCodes, from);
 #if HWY_TARGET == HWY_AVX3

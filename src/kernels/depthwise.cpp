@@ -32,10 +32,6 @@ struct Line {
   float* output;
 };
 
-HWY_INLINE bool inside(int64_t position, int64_t size) {
-  return static_cast<uint64_t>(position) < static_cast<uint64_t>(size);
-}
-
 // Loads each input once for all taps that meet it.
 template <int kTaps, int kStride>
 struct Sliding {

@@ -26,8 +26,6 @@ struct Activation {
   float alpha = 1.0F / 6;
   float beta = 0.5F;
 
-  bool is_curve() const { return kind >= Kind::kSigmoid; }
-
   static Activation relu() { return {Kind::kClip}; }
 };
 

@@ -17,7 +17,6 @@ struct MatrixView {
   MatrixView from(int64_t row, int64_t column) const {
     return {data + row * strides.row + column * strides.column, strides};
   }
-  MatrixView transposed() const { return {data, {strides.column, strides.row}}; }
 };
 
 }  // namespace nnferry::kernels

@@ -32,7 +32,7 @@ Range longest_unbroken(const std::vector<int64_t>& offsets) {
 Rearrangement::Rearrangement(const View& view, int64_t width)
     : Rearrangement(loops_of(view), view.offset, width) {}
 
-Rearrangement::Rearrangement(const std::vector<Loop>& loops, int64_t offset, int64_t width, uint64_t filler)
+Rearrangement::Rearrangement(const std::vector<Loop>& loops, int64_t offset, int64_t width, Filler filler)
     : offset_(offset), width_(width), filler_(filler) {
   for (const Loop& loop : loops) {
     if (loop.size == 1 && loop.offsets.empty()) continue;
@@ -70,7 +70,7 @@ template <class Element>
 class Rearrangement::Walk {
  public:
   Walk(const Rearrangement& plan, Range parts) : plan_(plan), parts_(parts) {
-    std::memcpy(&filler_, &plan.filler_, std::min(sizeof filler_, sizeof plan.filler_));
+    std::memcpy(&filler_, plan.filler_.data(), sizeof filler_);
   }
 
   // `from` is null inside the filling.

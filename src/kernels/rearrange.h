@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <limits>
 #include <vector>
@@ -21,8 +22,10 @@ class Rearrangement {
     int64_t gap = 0;               // elements of the output that are skipped after each turn
   };
 
-  // An element has `width` bytes: 1, 2, 4, 8 or 16. The filler's come first in its memory, and zeros follow.
-  Rearrangement(const std::vector<Loop>& loops, int64_t offset, int64_t width, uint64_t filler = 0);
+  using Filler = std::array<char, 16>;  // starts with the bytes of one element
+
+  // An element has `width` bytes: 1, 2, 4, 8 or 16.
+  Rearrangement(const std::vector<Loop>& loops, int64_t offset, int64_t width, Filler filler = {});
   Rearrangement(const View& view, int64_t width);
 
   // How many parts the work has, for sharing it among threads.
@@ -44,7 +47,7 @@ class Rearrangement {
   int64_t size_ = 1;
   int64_t offset_;
   int64_t width_;
-  uint64_t filler_;
+  Filler filler_;
   bool transposes_ = false;  // the last level but one follows the input's memory
 };
 

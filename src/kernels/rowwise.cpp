@@ -19,14 +19,6 @@ namespace {
 using math::kInfinity;
 using math::splat;
 
-// Calls visit(offset, count) for each vector of a row. The count is a constant for all but the last.
-template <class Visit>
-HWY_INLINE void for_vectors(int64_t size, const Visit& visit) {
-  int64_t offset = 0;
-  for (; offset + kLanes <= size; offset += kLanes) visit(offset, kLanes);
-  if (offset < size) visit(offset, size - offset);
-}
-
 HWY_INLINE Vector first_or(Vector x, int64_t count, float rest) {
   return count == kLanes ? x : hn::IfThenElse(hn::FirstN(kFloats, count), x, splat(rest));
 }
@@ -38,7 +30,7 @@ HWY_INLINE double sum_over(int64_t size, const Term& term) {
   double total = 0;
   for (int64_t first = 0; first < size; first += kStretch) {
     Vector sum = hn::Zero(kFloats);
-    for_vectors(std::min(kStretch, size - first), [&](int64_t i, int64_t count) HWY_ATTR {
+    for_each_vector(std::min(kStretch, size - first), [&](int64_t i, int64_t count) HWY_ATTR {
       sum = hn::Add(sum, first_or(term(first + i, count), count, 0));
     });
     total += hn::GetLane(hn::SumOfLanes(kFloats, sum));
@@ -50,8 +42,8 @@ HWY_INLINE double sum_over(int64_t size, const Term& term) {
 template <class Term>
 HWY_INLINE float largest_of(int64_t size, const Term& term) {
   Vector top = splat(-kInfinity);
-  for_vectors(size, [&](int64_t i, int64_t count)
-                        HWY_ATTR { top = hn::Max(top, first_or(term(i, count), count, -kInfinity)); });
+  for_each_vector(size, [&](int64_t i, int64_t count)
+                            HWY_ATTR { top = hn::Max(top, first_or(term(i, count), count, -kInfinity)); });
   return hn::GetLane(hn::MaxOfLanes(kFloats, top));
 }
 
@@ -102,7 +94,7 @@ HWY_INLINE void normalize_row(const RowNormalization& norm, const float* x, cons
                                        });
   if (!(spread > 1e-30 && spread < 1e30)) return normalize_in_doubles(norm, x, scale, shift, y);
   const Vector factor = splat(1 / std::sqrt(static_cast<float>(spread)));
-  for_vectors(norm.columns, [&](int64_t i, int64_t count) HWY_ATTR {
+  for_each_vector(norm.columns, [&](int64_t i, int64_t count) HWY_ATTR {
     Vector value = hn::Mul(deviation(i, count), factor);
     if (scale) value = hn::Mul(value, load(scale + i, count));
     if (shift) value = hn::Add(value, load(shift + i, count));
@@ -115,8 +107,8 @@ HWY_INLINE void normalize_row(const RowNormalization& norm, const float* x, cons
 void softmax_rows(const float* x, int64_t rows, int64_t columns, float* y) {
   for (int64_t row = 0; row < rows; ++row, x += columns, y += columns) {
     const Vector factor = splat(exponentiate(x, columns, largest(x, columns), y));
-    for_vectors(columns, [&](int64_t i, int64_t count)
-                             HWY_ATTR { store(hn::Mul(load(y + i, count), factor), y + i, count); });
+    for_each_vector(columns, [&](int64_t i, int64_t count)
+                                 HWY_ATTR { store(hn::Mul(load(y + i, count), factor), y + i, count); });
   }
 }
 
@@ -132,7 +124,7 @@ void log_softmax_rows(const float* x, int64_t rows, int64_t columns, float* y) {
       return hn::IfThenZeroElse(is_top, math::exp(below));
     });
     const Vector log_sum = splat(static_cast<float>(std::log1p(others + static_cast<double>(tops - 1))));
-    for_vectors(columns, [&](int64_t i, int64_t count) HWY_ATTR {
+    for_each_vector(columns, [&](int64_t i, int64_t count) HWY_ATTR {
       store(hn::Sub(hn::Sub(load(x + i, count), top), log_sum), y + i, count);
     });
   }

@@ -21,10 +21,6 @@ constexpr int kTileRows = 6;
 constexpr int kTileVectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
 constexpr int64_t kTileColumns = kTileVectors * kLanes;
 
-HWY_INLINE bool inside(int64_t position, int64_t size) {
-  return static_cast<uint64_t>(position) < static_cast<uint64_t>(size);
-}
-
 // How __builtin_prefetch names the caches.
 constexpr int kFirstLevel = 3;
 constexpr int kSecondLevel = 2;

@@ -43,6 +43,18 @@ HWY_INLINE void store(Vector value, float* to, int64_t count) {
 #endif
 }
 
+// Calls work(first, count) for each vector, with a constant count for the whole ones.
+template <class Work>
+HWY_INLINE void for_each_vector(int64_t size, const Work& work) {
+  int64_t first = 0;
+  for (; first + kLanes <= size; first += kLanes) work(first, kLanes);
+  if (first < size) work(first, size - first);
+}
+
+HWY_INLINE bool inside(int64_t position, int64_t size) {
+  return static_cast<uint64_t>(position) < static_cast<uint64_t>(size);
+}
+
 // A part of a matrix on its way through the epilogue.
 struct Block {
   const float* input;

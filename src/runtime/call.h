@@ -52,7 +52,6 @@ class Call {
     return slot.space == Slot::Space::kLazy && memory_.lazy[slot.index]->note_use();
   }
   size_t read_count() const { return step_.reads.size(); }
-  size_t write_count() const { return step_.writes.size(); }
   kernels::Epilogue epilogue() const;
 
   // To be asked inside a task. It starts on a cache line and holds what an earlier task left.

@@ -1,6 +1,6 @@
 // Every kernel that a plan can name, after the header of its family.
 #include "runtime/steps/convolution.h"
-NNFERRY_KERNEL(Convolve)
+NNFERRY_KERNEL(MultiplyPacked)
 NNFERRY_KERNEL(ConvolveDepthwise)
 NNFERRY_KERNEL(ConvolveSmallGroups)
 #include "runtime/steps/pooling.h"

@@ -34,8 +34,7 @@ std::optional<Tuning> tune_biased(const Operands& op, const Context& context) {
   // A bias from the run might be written after the step that takes it in.
   if (bias && !context.find(bias)) return std::nullopt;
   return tuning_of_all(op.node(), {}, [=](StageBuilder& stage) {
-    stage.apply_epilogue(x, Layout::kPlain,
-                         {.shift = bias ? stage.read(bias) : runtime::Slot{}, .activation = {kCurve}});
+    stage.apply_epilogue(x, Layout::kPlain, {.shift = stage.read_if_given(bias), .activation = {kCurve}});
     return true;
   });
 }

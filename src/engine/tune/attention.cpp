@@ -31,15 +31,13 @@ StridedSlot appended(StageBuilder& stage, const StridedSlot& fresh, Slot cached,
   return {present, Strided::dense(shape)};
 }
 
-Slot read_if_given(StageBuilder& stage, const Value* value) { return value ? stage.read(value) : Slot{}; }
-
 Slot result_if_needed(StageBuilder& stage, const Value* value) {
   return is_needed(value) ? stage.new_result(value, Layout::kPlain) : Slot{};
 }
 
 StridedSlot after_past(StageBuilder& stage, const StridedSlot& fresh, const Value* past,
                        const Value* present) {
-  return appended(stage, fresh, read_if_given(stage, past), cached_rows(stage, past),
+  return appended(stage, fresh, stage.read_if_given(past), cached_rows(stage, past),
                   result_if_needed(stage, present));
 }
 
@@ -102,7 +100,7 @@ struct StandardAttention {
                       .keys = with_past(kKey, kPastKey),
                       .values = with_past(kValue, kPastValue),
                       .mask = mask ? additive_mask(stage, mask, -INFINITY) : StridedSlot{},
-                      .valid_keys = read_if_given(stage, node.input(kValidKeys)),
+                      .valid_keys = stage.read_if_given(node.input(kValidKeys)),
                       .past = past};
     attend_in_groups(stage, heads, scale,
                      {.causal = causal, .masking = {.hides = true, .zeroes_blind_rows = true}});
@@ -215,11 +213,11 @@ struct ProjectingAttention : VendorsAttention {
                                             .addend = {0, 1}};
     stage.add({product,
                {stage.read(node.input(kInput)), stage.read(node.input(kWeights)),
-                read_if_given(stage, node.input(kBias))},
+                stage.read_if_given(node.input(kBias))},
                {projected}});
     Strided layout = Strided::by_head({input[0], input[1], 3 * width}, 3 * heads);
     layout.shape[1] = heads;
-    const Slot cached = read_if_given(stage, node.input(kPast));
+    const Slot cached = stage.read_if_given(node.input(kPast));
     const Slot present = result_if_needed(stage, node.output(1));
     const auto with_past = [&](int64_t half) {
       return appended(stage, {projected.advanced((1 + half) * width), layout},

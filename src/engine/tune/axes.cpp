@@ -169,6 +169,7 @@ std::optional<Tuning> tune_lrn(const Operands& op, const Context& /*context*/) {
   if (size > kMaxSize || !(weight > 0 && bias > 0 && beta > 0)) return std::nullopt;
   const auto bind = [=](StageBuilder& stage) {
     const Ints& shape = stage.shape(x);
+    if (shape[1] * size > kMaxFilterLength) return false;
     const int64_t count = element_count(shape);
     kernels::AxisFilter filter = {shape[1]};
     for (int64_t channel = 0; channel < shape[1]; ++channel) {

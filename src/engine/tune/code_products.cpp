@@ -111,8 +111,7 @@ struct Layer {
 
     const Layout layout = window ? Layout::kChannelsLast : Layout::kPlain;
     stage.add({.kernel = runtime::MultiplyCodes{op},
-               .reads = {stage.read(x, layout), stage.constant(packed),
-                         zero_point ? stage.read(zero_point) : Slot{}},
+               .reads = {stage.read(x, layout), stage.constant(packed), stage.read_if_given(zero_point)},
                .writes = {stage.new_result(layout)},
                .epilogue = {.scale = scales ? stage.read(scales) : stage.constant(ratios)},
                .task_scratch = op.scratch_bytes()});

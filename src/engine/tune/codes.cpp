@@ -83,6 +83,7 @@ bool bind_table(StageBuilder& stage, const Node& node) {
   std::iota(bytes.begin(), bytes.end(), 0);
   std::vector<Datum> inputs = {Tensor::vector(std::move(bytes)).cast(stage.dtype(x))};
   for (const Value* input : node.inputs().subspan(1)) {
+    if (input && !stage.known(input)) return false;
     inputs.push_back(input ? Datum(*stage.known(input)) : Datum());
   }
   const runtime::Slot table = stage.constant(evaluate_node(node, inputs).front().tensor());
@@ -153,34 +154,37 @@ bool bind_average(StageBuilder& stage, const Node& node, const std::optional<Win
   return true;
 }
 
-std::optional<Tuning> tune_microsoft(const Operands& op, const Context& context) {
-  const Node* node = &op.node();
-  const auto is = [&](std::string_view name) { return is_microsoft(*node, name); };
-  if (is("QuantizeLinear")) return tune_quantize(op, context);
-  if (is("DequantizeLinear")) return tune_dequantize(op, context);
+Tuning of_codes(std::vector<const Value*> operands, std::function<bool(StageBuilder&)> bind) {
+  return {.operands = std::move(operands), .bind = std::move(bind), .any_type = true};
+}
 
-  Tuning tuning{.operands = {node->input(0)}, .any_type = true};
-  if (is("QLinearSigmoid") || is("QLinearLeakyRelu")) {
-    tuning.bind = [=](StageBuilder& stage) { return bind_table(stage, *node); };
-  } else if (is("QLinearAdd") || is("QLinearMul")) {
-    tuning.operands.push_back(node->input(3));
-    tuning.bind = [=](StageBuilder& stage) { return bind_pair(stage, *node); };
-  } else if (is("QLinearConcat")) {
-    tuning.operands.clear();
-    for (size_t at = 2; at < node->inputs().size(); at += 3) tuning.operands.push_back(node->input(at));
-    tuning.bind = [=, axis = op.integer("axis")](StageBuilder& stage) {
-      return bind_concat(stage, *node, axis);
-    };
-  } else if ((is("QLinearAveragePool") || is("QLinearGlobalAveragePool")) && !op.flag("channels_last")) {
-    std::optional<Window> window;
-    if (is("QLinearAveragePool")) window = Window::read(op, op.integers("kernel_shape"));
-    tuning.bind = [=, counts_padding = op.flag("count_include_pad")](StageBuilder& stage) {
-      return bind_average(stage, *node, window, counts_padding);
-    };
-  } else {
-    return std::nullopt;
-  }
-  return tuning;
+std::optional<Tuning> tune_table(const Operands& op, const Context& /*context*/) {
+  const Node* node = &op.node();
+  return of_codes({node->input(0)}, [=](StageBuilder& stage) { return bind_table(stage, *node); });
+}
+
+std::optional<Tuning> tune_pair(const Operands& op, const Context& /*context*/) {
+  const Node* node = &op.node();
+  return of_codes({node->input(0), node->input(3)},
+                  [=](StageBuilder& stage) { return bind_pair(stage, *node); });
+}
+
+std::optional<Tuning> tune_concat(const Operands& op, const Context& /*context*/) {
+  const Node* node = &op.node();
+  std::vector<const Value*> parts;
+  for (size_t at = 2; at < node->inputs().size(); at += 3) parts.push_back(node->input(at));
+  const int64_t axis = op.integer("axis");
+  return of_codes(parts, [=](StageBuilder& stage) { return bind_concat(stage, *node, axis); });
+}
+
+std::optional<Tuning> tune_average(const Operands& op, const Context& /*context*/) {
+  if (op.flag("channels_last")) return std::nullopt;
+  const Node* node = &op.node();
+  std::optional<Window> window;
+  if (node->op_type == "QLinearAveragePool") window = Window::read(op, op.integers("kernel_shape"));
+  const bool counts_padding = op.flag("count_include_pad");
+  return of_codes({node->input(0)},
+                  [=](StageBuilder& stage) { return bind_average(stage, *node, window, counts_padding); });
 }
 
 constexpr TunerEntry kTuners[] = {
@@ -188,7 +192,15 @@ constexpr TunerEntry kTuners[] = {
     {"DynamicQuantizeLinear", tune_dynamic_quantize},
     {"QuantizeLinear", tune_quantize_and_back},
     {"QuantizeLinear", tune_quantize},
-    {"", tune_microsoft},
+    {"DequantizeLinear", tune_dequantize, kMicrosoftDomain},
+    {"QLinearAdd", tune_pair, kMicrosoftDomain},
+    {"QLinearAveragePool", tune_average, kMicrosoftDomain},
+    {"QLinearConcat", tune_concat, kMicrosoftDomain},
+    {"QLinearGlobalAveragePool", tune_average, kMicrosoftDomain},
+    {"QLinearLeakyRelu", tune_table, kMicrosoftDomain},
+    {"QLinearMul", tune_pair, kMicrosoftDomain},
+    {"QLinearSigmoid", tune_table, kMicrosoftDomain},
+    {"QuantizeLinear", tune_quantize, kMicrosoftDomain},
 };
 
 }  // namespace

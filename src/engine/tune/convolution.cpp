@@ -65,10 +65,8 @@ void add_step(StageBuilder& stage, const ConvolveImage& kernel, const Value* x, 
 // Constant weights, and each packed form of them that a plan has asked for.
 class Filters {
  public:
-  // Seen as bytes, the weights are read where they lie in the file, without an aligned copy.
   Filters(const Tensor& weights, const FilterAffine& affine)
-      : bytes_(Tensor::from_bytes(DType::kUint8, {std::ssize(weights.raw())},
-                                  {std::make_shared<const Tensor>(weights), weights.raw()})),
+      : bytes_(stored_bytes_of(weights)),
         scale_(weights_of(affine.scale, std::ssize(affine.scale))),
         shift_(weights_of(affine.shift, std::ssize(affine.shift))) {}
 
@@ -191,8 +189,7 @@ std::optional<Tuning> tune_conv_with_run_time_filters(const Operands& op, const 
     if (kernel->passes.front().group.window.output_pixels() < kLeastPixelsToTransformWeights)
       kernel->winograd_side = 0;
     add_step(stage, *kernel, node->input(0),
-             {.weights = stage.read(node->input(1)),
-              .shift = node->input(2) ? stage.read(node->input(2)) : Slot{}});
+             {.weights = stage.read(node->input(1)), .shift = stage.read_if_given(node->input(2))});
     return true;
   };
   return tuning;
@@ -238,7 +235,7 @@ std::optional<Tuning> tune_plane_upsampling(const Operands& op, const Context& c
     if (!suit_convolution(axes) || axes[1].stride > kMaxPhases) return false;
     const kernels::PlaneUpsampling sizes{input[0], for_kernels(axes[0]), for_kernels(axes[1])};
     stage.add({.kernel = runtime::UpsamplePlanes{sizes, bias != nullptr},
-               .reads = {stage.read(x), stage.read(weights), bias ? stage.read(bias) : Slot()},
+               .reads = {stage.read(x), stage.read(weights), stage.read_if_given(bias)},
                .writes = {stage.new_result()},
                .task_scratch = sizes.scratch_floats() * int64_t{sizeof(float)}});
     return true;

@@ -32,6 +32,8 @@ class Writer {
     const size_t reserved = 2 * node_.inputs().size() + 4;  // for the node itself
     if (!inner || stage_.shape(value) != stage_.result_shape() ||
         size(written_) + size(*inner) + reserved > Formula::kMaxValues) {
+      // Left for later, a chain of expressions would be computed by a recursion as deep as it is long.
+      if (inner) stage_.read(value, stage_.layout(value));
       return read(value);
     }
     const auto first = static_cast<int>(written_.instructions.size());

@@ -75,10 +75,10 @@ struct Normalization {
   }
 
   void add_step(StageBuilder& stage, Slot input, int64_t columns, Layout layout = Layout::kPlain) const {
-    const auto read = [&](const Value* term) { return term ? stage.read(term) : Slot{}; };
     const runtime::NormalizeRows kernel{element_count(stage.result_shape()) / columns,
                                         {columns, epsilon, centers}};
-    stage.add({kernel, {input, read(scale), read(bias)}, {stage.new_result(layout)}});
+    stage.add(
+        {kernel, {input, stage.read_if_given(scale), stage.read_if_given(bias)}, {stage.new_result(layout)}});
   }
 
   bool bind_from(StageBuilder& stage, int64_t first) const {
@@ -143,7 +143,7 @@ std::optional<Tuning> tune_skip_normalization(const Operands& op, const Context&
     stage.add({runtime::Elementwise{count / columns, columns},
                {stage.read(norm.x)},
                {added},
-               {.shift = bias ? stage.read(bias) : Slot{}, .addend = stage.read(skip)}});
+               {.shift = stage.read_if_given(bias), .addend = stage.read(skip)}});
     norm.add_step(stage, added, columns);
     return true;
   });

@@ -1,4 +1,4 @@
-// Conv, Gemm and MatMul with constant weights.
+// Gemm, MatMul, and Conv in depthwise or small groups, all with constant weights.
 
 #include <algorithm>
 
@@ -14,42 +14,6 @@
 
 namespace nnferry::engine {
 namespace {
-
-// Packed filters, with the scale multiplied in, and the shift that goes with them.
-struct Filters {
-  kernels::PackedLayout layout;  // of one group
-  int64_t groups;
-  Weights weights;
-  Weights shift;
-
-  void add_step(StageBuilder& stage, const kernels::Window& window, const Value* x,
-                Layout layout_of_x) const {
-    const kernels::Convolution group{window, layout, groups * layout.channels, groups * layout.filters};
-    stage.add({.kernel = runtime::Convolve{group, groups},
-               .reads = {stage.read(x, layout_of_x), stage.constant(weights)},
-               .writes = {stage.new_result(layout_of_x)},
-               .epilogue = {.shift = stage.constant(shift)}});
-  }
-};
-
-// Reads the weights where they lie in the file, which saves an aligned copy.
-Filters pack_filters(const Tensor& tensor, int64_t groups, int64_t taps, bool filters_first,
-                     const FilterAffine& affine) {
-  const int64_t filters = std::ssize(affine.scale);
-  const int64_t channels = tensor.size() / filters / taps;
-  const auto layout = kernels::PackedLayout::choose(filters / groups, channels, taps);
-  const Weights scale = weights_of(affine.scale, filters);
-  auto packed = runtime::new_weights(groups * layout.size());
-  for (int64_t group = 0; group < groups; ++group) {
-    const kernels::WeightSource source{.data = tensor.raw().data() + tensor.raw().size() / groups * group,
-                                       .filter_stride = filters_first ? channels * taps : 1,
-                                       .channel_stride = filters_first ? taps : filters,
-                                       .scale = scale->data() + group * layout.filters};
-    kernels::pack_weights(layout, source, packed->data() + group * layout.size());
-  }
-  release_pages(tensor.raw());
-  return {layout, groups, packed, weights_of(affine.shift, filters)};
-}
 
 // Adds `factor` times the node's third input, if it has one. False unless that is a constant for each filter.
 bool append_bias(FilterAffine& affine, const Node& node, const Context& context, double factor) {
@@ -102,10 +66,26 @@ Bind bind_channelwise(const Value* x, const Conv& conv, const Tensor& tensor, co
   };
 }
 
-Bind bind_matrix(const Value* x, const Filters& filters) {
+// Packs the weights from where they lie in the file, which saves an aligned copy, and multiplies the scale
+// in.
+Bind bind_matrix(const Value* x, const Tensor& tensor, bool filters_first, const FilterAffine& affine) {
+  const int64_t filters = std::ssize(affine.scale);
+  const int64_t channels = tensor.size() / filters;
+  const auto layout = kernels::PackedLayout::choose(filters, channels, 1);
+  const Weights scale = weights_of(affine.scale, filters);
+  const Weights shift = weights_of(affine.shift, filters);
+  const auto packed = runtime::new_weights(layout.size());
+  const kernels::WeightSource source{.data = tensor.raw().data(),
+                                     .filter_stride = filters_first ? channels : 1,
+                                     .channel_stride = filters_first ? 1 : filters,
+                                     .scale = scale->data()};
+  kernels::pack_weights(layout, source, packed->data());
+  release_pages(tensor.raw());
   return [=](StageBuilder& stage) {
-    const int64_t rows = element_count(stage.shape(x)) / filters.layout.channels;
-    filters.add_step(stage, kernels::Window::over_rows(rows), x, Layout::kPlain);
+    stage.add({.kernel = runtime::MultiplyPacked{element_count(stage.shape(x)) / channels, layout},
+               .reads = {stage.read(x), stage.constant(packed)},
+               .writes = {stage.new_result()},
+               .epilogue = {.shift = stage.constant(shift)}});
     return true;
   };
 }
@@ -150,7 +130,7 @@ std::optional<Tuning> tune_gemm(const Operands& op, const Context& context) {
   const int64_t known_rank = gemm.any_rank_a ? 1 : 2;
   Tuning tuning{.operands = {x},
                 .folded = affine.absorb_users(node.output(), known_rank, known_rank - 1, context)};
-  tuning.bind = bind_matrix(x, pack_filters(*weights, 1, 1, gemm.transpose_b, affine));
+  tuning.bind = bind_matrix(x, *weights, gemm.transpose_b, affine);
   return tuning;
 }
 
@@ -162,7 +142,7 @@ std::optional<Tuning> tune_matmul(const Operands& op, const Context& context) {
   const Value* x = node.input(0);
   // What fits a vector fits the last axis of a result of any rank.
   Tuning tuning{.operands = {x}, .folded = affine.absorb_users(node.output(), 1, 0, context)};
-  tuning.bind = bind_matrix(x, pack_filters(*weights, 1, 1, false, affine));
+  tuning.bind = bind_matrix(x, *weights, false, affine);
   return tuning;
 }
 

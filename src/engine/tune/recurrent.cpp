@@ -118,12 +118,12 @@ struct Layer {
     step.batch = stage.shape(x)[recur.batch_first ? 0 : 1];
     const int64_t rows = step.steps * step.batch;
     const Slot terms = stage.scratch(rows * layout.filters);
-    stage.add({runtime::Convolve{{kernels::Window::over_rows(rows), layout, layout.channels, layout.filters}},
+    stage.add({runtime::MultiplyPacked{rows, layout},
                {stage.read(x), stage.constant(input_weights)},
                {terms},
                {.shift = stage.constant(biases.shift)}});
 
-    const auto input = [&](size_t at) { return node->input(at) ? stage.read(node->input(at)) : Slot{}; };
+    const auto input = [&](size_t at) { return stage.read_if_given(node->input(at)); };
     const auto output = [&](size_t at, int64_t size) {
       return node->output(at) ? stage.new_result(node->output(at), Layout::kPlain) : stage.scratch(size);
     };

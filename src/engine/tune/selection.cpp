@@ -45,8 +45,8 @@ void add_picks(StageBuilder& stage, const Value* x, const Picks& picks) {
     loops.push_back({std::ssize(offsets), 0, offsets});
   }
   const int64_t width = byte_width(stage.dtype(x));
-  uint64_t filler = 0;
-  if (picks.filler) std::memcpy(&filler, picks.filler->cast(stage.dtype(x)).bytes().data(), width);
+  Rearrangement::Filler filler = {};
+  if (picks.filler) std::memcpy(filler.data(), picks.filler->cast(stage.dtype(x)).bytes().data(), width);
   stage.add({runtime::Rearrange{{{loops, source.offset, width, filler}}},
              {source.slot},
              {stage.new_result(layout)}});
@@ -106,7 +106,7 @@ std::optional<Tuning> tune_scatter(const Operands& op, const Context& /*context*
   const auto bind = [=, places = op.node().input(1)](StageBuilder& stage) {
     const Ints& shape = stage.shape(x);
     const int64_t depth = stage.shape(places).back();
-    if (depth == 0) return false;
+    if (depth == 0 || !stage.known(places)) return false;
     const int64_t width = byte_width(stage.dtype(x));
     const int64_t slice = element_count(shape, depth, std::ssize(shape)) * width;
     const Elements<int64_t> indices = stage.known(places)->as<int64_t>();

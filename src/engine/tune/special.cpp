@@ -54,8 +54,7 @@ std::optional<Tuning> tune_stft(const Operands& op, const Context& /*context*/) 
     const kernels::Framing framing{shape[0], shape[1], stage.result_shape()[1],
                                    step,     length,   stage.result_shape()[2]};
     stage.add({.kernel = runtime::TransformFrames{framing},
-               .reads = {stage.read(x), window ? stage.read(window) : runtime::Slot(),
-                         stage.constant(roots_of_unity(length))},
+               .reads = {stage.read(x), stage.read_if_given(window), stage.constant(roots_of_unity(length))},
                .writes = {stage.new_result()},
                .task_scratch = framing.scratch_doubles() * int64_t{sizeof(double)}});
     return true;

@@ -17,8 +17,7 @@ using runtime::Slot;
 Slot read_table(StageBuilder& stage, const Value* table) {
   const Tensor* stored = stage.known(table);
   if (!stored || stored->dtype() != DType::kFloat) return stage.read(table);
-  const auto owner = std::make_shared<const Tensor>(*stored);
-  return stage.constant(Tensor::from_bytes(DType::kUint8, {std::ssize(owner->raw())}, {owner, owner->raw()}));
+  return stage.constant(stored_bytes_of(*stored));
 }
 
 runtime::GatherRows gather_kernel(const StageBuilder& stage, const Value* table, int64_t axis,
@@ -117,7 +116,7 @@ std::optional<Tuning> tune_rotary(const Operands& op, const Context& /*context*/
                                       .counts_on = counts_on};
     stage.add({kernel,
                {stage.read(node.input(0)), stage.read(node.input(kCosines)),
-                stage.read(node.input(kCosines + 1)), positions ? stage.read(positions) : Slot{}},
+                stage.read(node.input(kCosines + 1)), stage.read_if_given(positions)},
                {stage.new_result()}});
     return true;
   };
@@ -136,7 +135,7 @@ std::optional<Tuning> tune_cache_update(const Operands& op, const Context& /*con
         element_count(shape, axis + 1, std::ssize(shape)) * byte_width(stage.dtype(stage.result()));
     stage.add({runtime::UpdateCache{shape[0], element_count(shape, 1, axis), shape[axis],
                                     stage.shape(node.input(1))[axis], row_bytes},
-               {stage.read(node.input(0)), stage.read(node.input(1)), starts ? stage.read(starts) : Slot{}},
+               {stage.read(node.input(0)), stage.read(node.input(1)), stage.read_if_given(starts)},
                {stage.new_result()}});
     return true;
   };

@@ -9,13 +9,6 @@ namespace nnferry::runtime {
 
 using kernels::Range;
 
-Description Convolve::describe() const {
-  const auto pairs = static_cast<double>(groups * group.layout.filters * group.layout.channels);
-  const double taps =
-      static_cast<double>(group.window.output_pixels()) * static_cast<double>(group.window.taps());
-  return {group.window.taps() == 1 ? "gemm" : "convolution", 2 * taps * pairs, kTermsAfterScale};
-}
-
 // Cutting the pixels makes every task read all weights, and cutting the panels makes it read all pixels. So
 // the larger of the two is cut first.
 Cut cut_product(const kernels::PackedLayout& layout, int64_t pixels, int64_t tasks) {
@@ -23,23 +16,23 @@ Cut cut_product(const kernels::PackedLayout& layout, int64_t pixels, int64_t tas
   return {panels, std::clamp<int64_t>(pixels, 1, kernels::divide_up(tasks, panels))};
 }
 
-void Convolve::run(const Call& call) const {
+Description MultiplyPacked::describe() const {
+  return {"gemm", 2 * static_cast<double>(rows) * static_cast<double>(layout.filters * layout.channels),
+          kTermsAfterScale};
+}
+
+void MultiplyPacked::run(const Call& call) const {
+  const kernels::Convolution product{kernels::Window::over_rows(rows), layout, layout.channels,
+                                     layout.filters};
   const float* input = call.read(0);
   const float* weights = call.read(1);
   float* output = call.write(0);
   const kernels::Epilogue epilogue = call.epilogue();
-  const kernels::PackedLayout& layout = group.layout;
-  const Range pixels{0, group.window.output_pixels()};
-  const Range panels{0, layout.panels()};
-  const int64_t wanted = kernels::divide_up(call.tasks_worth(describe().flops / kFlopsPerTask), groups);
-  const Cut cut = cut_product(layout, pixels.size(), wanted);
-  call.pool().parallel_for(groups * cut.places * cut.panels, [&](int64_t task) {
-    const int64_t index = task / cut.panels / cut.places;
-    const int64_t filter = index * layout.filters;
-    kernels::convolve(group, input + index * layout.channels, weights + index * layout.size(),
-                      epilogue.from(filter, filter), output + filter,
-                      pixels.part(task / cut.panels % cut.places, cut.places),
-                      panels.part(task % cut.panels, cut.panels));
+  const Cut cut = cut_product(layout, rows, call.tasks_worth(describe().flops / kFlopsPerTask));
+  call.pool().parallel_for(cut.places * cut.panels, [&](int64_t task) {
+    kernels::convolve(product, input, weights, epilogue, output,
+                      Range{0, rows}.part(task / cut.panels, cut.places),
+                      Range{0, layout.panels()}.part(task % cut.panels, cut.panels));
   });
 }
 

@@ -15,10 +15,10 @@ struct Cut {
 };
 Cut cut_product(const kernels::PackedLayout& layout, int64_t pixels, int64_t tasks);
 
-// Reads the image and the weights. Those of the groups follow each other, each group packed by itself.
-struct Convolve {
-  kernels::Convolution group;
-  int64_t groups = 1;
+// Reads a dense matrix, and the packed weights by which it is multiplied.
+struct MultiplyPacked {
+  int64_t rows;
+  kernels::PackedLayout layout;
 
   Description describe() const;
   void run(const Call& call) const;

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "kernels/channelwise.h"
+#include "kernels/pooling.h"
 #include "runtime/kernel.h"
 
 namespace nnferry::runtime {

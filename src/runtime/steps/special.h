@@ -1,9 +1,12 @@
 #pragma once
 
+#include "kernels/fourier.h"
+#include "kernels/grid_sample.h"
 #include "kernels/plane_upsampling.h"
-#include "kernels/special.h"
+#include "kernels/ranking.h"
 #include "runtime/kernel.h"
 
+// Steps that share no loop with any other.
 namespace nnferry::runtime {
 
 // Reads the images and the grid.

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <cmath>
 #include <numeric>
 #include <thread>
@@ -67,6 +69,21 @@ TEST(Binding, AReferenceNodeLeavesOtherValuesInTheirLayout) {
         b = Conv(a, w)
         y = Add(a, b)
       })"));
+}
+
+TEST(Binding, AnOperandMayAlsoStandWhereAConstantIsNeeded) {
+  EXPECT_TRUE(runs_as("[ScatterND]", "(int64[3,1] x, int64[2,1] i) => (y) { y = ScatterND(x, i, i) }"));
+  EXPECT_TRUE(runs_as("[QLinearSigmoid]", R"(
+      (uint8 x) => (y) <float s = {0.1}> { y = com.microsoft.QLinearSigmoid(x, s, x, s, x) })"));
+}
+
+TEST(Binding, AChainOfFormulasMayBeLongerThanTheStackIsDeep) {
+  constexpr int kLength = 20'000;
+  std::string nodes;
+  for (int i = 0; i < kLength; ++i) nodes += fmt::format("a{} = Sum(a{}, z,z,z,z,z,z,z,z,z,z,z)\n", i + 1, i);
+  const Session session(model_of(fmt::format("(float a0, float z) => (a{}) {{ {} }}", kLength, nodes)));
+  const Tensor one = Tensor::scalar(1.0F);
+  EXPECT_EQ(session.run({{"a0", one}, {"z", one}}).at(0).tensor().item<float>(), 1 + 11 * kLength);
 }
 
 TEST(Bodies, RunOnTunedKernelsWithOuterWeights) {

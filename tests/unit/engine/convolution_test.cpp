@@ -103,6 +103,19 @@ TEST(Convolution, CopiesIntoAConcatWhatCannotHaveGaps) {
   EXPECT_TRUE(agrees(Session(model), *model, seeded_feeds(*model)));
 }
 
+TEST(Convolution, ReadsNoChannelsOfItsOwnFromAConcatOfSinglePlanes) {
+  const auto model = model_of(R"(
+      (float[1,2,3,4] x, float[1,2,1,1] w1, float[3,1,2,2] w2) => (float y, float z) <int64[4] sizes = {1,2,2,3}> {
+        a = Conv(x, w1)
+        pixels = Reshape(a, sizes)
+        image = Transpose<perm=[0,3,1,2]>(pixels)
+        z = ConvTranspose<group=3>(image, w2)
+        b = Conv(x, w1)
+        y = Concat<axis=1>(a, b)
+      })");
+  EXPECT_TRUE(agrees(Session(model), *model, seeded_feeds(*model)));
+}
+
 TEST(Convolution, TakesThreeDimensions) {
   EXPECT_TRUE(runs_as("> Conv+Relu <", R"(
       (float[2,4,5,6,7] x, float[6,2,3,2,3] w, float[6] wb) => (float y) {

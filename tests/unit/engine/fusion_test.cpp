@@ -99,6 +99,14 @@ TEST(NoFusion, OfAValueWithAnotherUse) {
       })"));
 }
 
+TEST(NoFusion, OfAResultThatItsOwnOperatorReads) {
+  EXPECT_TRUE(runs_as("SkipLayerNormalization SkipLayerNormalization Relu", R"(
+      (float[2,3,5] x, float[5] w) => (float y, float z) {
+        y, mean, deviation, sum = com.microsoft.SkipLayerNormalization(x, x, w, w)
+        z = Relu(sum)
+      })"));
+}
+
 TEST(NoFusion, ThroughAnAliasOfAValueWithAnotherUse) {
   EXPECT_TRUE(runs_as("MatMul Relu", R"(
       (float[2,3] x, float[3,4] w) => (float a, float y) {

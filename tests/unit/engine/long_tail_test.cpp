@@ -158,6 +158,19 @@ TEST(LongTail, Selections) {
   EXPECT_TRUE(is_tuned("i = Constant<value=int64[2,1] {-1,0}>() y = ScatterND(x, i, z)"));
 }
 
+TEST(LongTail, PadsWithTheWidestElements) {
+  const auto model = model_of(R"(
+      (complex128[1] x) => (y) <int64[2] pads = {1,0}, complex128 filler = {3,4}> { y = Pad(x, pads, filler) })");
+  const auto complex = [](const std::vector<double>& parts) {
+    return Tensor::from_bytes(DType::kComplex128, {std::ssize(parts) / 2}, Bytes::adopt(parts));
+  };
+  EXPECT_TRUE(identical(Session(model).run({{"x", complex({1, 2})}}).at(0).tensor(), complex({3, 4, 1, 2})));
+}
+
+TEST(LongTail, KeepsNoFilterThatIsFarLargerThanItsImage) {
+  EXPECT_TRUE(runs_as("[LRN]", "(float[1,20000,1] x) => (y) { y = LRN<size=63>(x) }"));
+}
+
 TEST(LongTail, Reductions) {
   for (const std::string op : {"Sum", "Mean", "Max", "Min", "L1", "L2", "SumSquare"}) {
     for (const std::string axes : {"1", "2,3", "-1", "0,2", "0,1,2,3"}) {

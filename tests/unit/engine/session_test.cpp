@@ -106,6 +106,21 @@ TEST(Session, ADefaultIsAConstantUntilItIsFed) {
   }
 }
 
+TEST(Session, TakesFeedsInAnyOrderAndTheFirstOfAName) {
+  const Session session(
+      model_of("(float a, float b = {1}, float c = {2}) => (float y) { d = Sub(a, b) y = Div(d, c) }"));
+  const auto feed = [](const char* name, float value) { return NamedDatum{name, Tensor::scalar(value)}; };
+  const auto result = [&](const Feeds& feeds) { return session.run(feeds).at(0).tensor().item<float>(); };
+  EXPECT_EQ(result({feed("c", 4), feed("a", 11), feed("b", 3)}), 2);
+  EXPECT_EQ(result({feed("b", 3), feed("a", 11), feed("b", 0), feed("a", 0)}), 4);
+}
+
+TEST(Session, FeedsAllInputsOfOneName) {
+  const auto model =
+      model_of("(float x, float x, float k = {1}, float k = {2}) => (float y) { y = Sub(x, k) }");
+  EXPECT_TRUE(agrees(Session(model), *model, {{"x", seeded({})}, {"k", seeded({})}}));
+}
+
 TEST(Session, StaysTunedAfterAShapeThatDependsOnData) {
   const auto model = model_of(R"(
       (float[12] x, int64[2] shape, float[2,3] w) => (float y) {

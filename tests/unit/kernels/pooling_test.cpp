@@ -1,4 +1,4 @@
-#include "kernels/channelwise.h"
+#include "kernels/pooling.h"
 
 #include <numeric>
 
@@ -7,7 +7,7 @@
 namespace nnferry::kernels {
 namespace {
 
-FOR_EACH_INSTRUCTION_SET(Channelwise);
+FOR_EACH_INSTRUCTION_SET(Pools);
 
 const Window kWindows[] = {
     {},
@@ -24,7 +24,7 @@ float plain_pooling(Pooling pooling, const std::vector<float>& values, int64_t t
   return sum / static_cast<float>(pooling == Pooling::kAverage ? values.size() : taps);
 }
 
-TEST_P(Channelwise, PoolingAgreesWithPlainLoops) {
+TEST_P(Pools, AgreeWithPlainLoops) {
   for (const Pooling pooling : {Pooling::kMax, Pooling::kAverage, Pooling::kAverageWithPadding}) {
     for (const Window& window : kWindows) {
       for (const int64_t channels : kChannels) {
@@ -45,7 +45,7 @@ TEST_P(Channelwise, PoolingAgreesWithPlainLoops) {
   }
 }
 
-TEST_P(Channelwise, AverageDoesNotCountTapsBeyondThePadding) {
+TEST_P(Pools, AverageDoesNotCountTapsBeyondThePadding) {
   const Window rounded_up{
       .x = {.input = 4, .output = 3, .taps = 3, .stride = 2, .pad_begin = 1, .pad_end = 1}};
   const float input[] = {3, 6, 9, 12};
@@ -54,7 +54,7 @@ TEST_P(Channelwise, AverageDoesNotCountTapsBeyondThePadding) {
   EXPECT_EQ(output, (std::vector<float>{3, 9, 6}));
 }
 
-TEST_P(Channelwise, NanWinsTheMaximumOnlyWhereThereIsNothingElse) {
+TEST_P(Pools, NanWinsTheMaximumOnlyWhereThereIsNothingElse) {
   const auto maximum = [](const std::vector<float>& input) {
     float output = 0;
     pool(Pooling::kMax, {1, sliding(2, 2), sliding(2, 2)}, 1, input.data(), &output, {0, 1}, 1);

@@ -1,4 +1,4 @@
-#include "kernels/channelwise.h"
+#include "kernels/pooling.h"
 
 #include <algorithm>
 #include <limits>
@@ -7,7 +7,7 @@
 #include "kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/channelwise.cpp"
+#define HWY_TARGET_INCLUDE "kernels/pooling.cpp"
 #include <hwy/foreach_target.h>
 
 #include "kernels/vector-inl.h"
