@@ -1,6 +1,8 @@
 #pragma once
 
-#include "base/dtype.h"
+#include <memory>
+
+#include "base/tensor.h"
 
 // How ONNX lists a tensor's elements as plain numbers, in binary and text alike.
 namespace nnferry {
@@ -15,6 +17,14 @@ inline DType listed_type(DType dtype) {
   if (is_float(dtype) && bit_width(dtype) == 16) return DType::kUint16;
   if (lists_packed_bytes(dtype) || (is_float(dtype) && bit_width(dtype) <= 8)) return DType::kUint8;
   return dtype;
+}
+
+// The entries that stand for a tensor of numbers, as a vector of that type.
+inline Tensor listed_entries(const Tensor& tensor) {
+  const DType entry = listed_type(tensor.dtype());
+  const std::string_view bytes = lists_packed_bytes(tensor.dtype()) ? tensor.raw() : tensor.bytes();
+  const Bytes shared{std::make_shared<const Tensor>(tensor), bytes};
+  return Tensor::from_bytes(entry, {std::ssize(bytes) / byte_width(entry)}, shared);
 }
 
 }  // namespace nnferry

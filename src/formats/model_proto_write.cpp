@@ -1,6 +1,6 @@
-#include <algorithm>
 #include <bit>
 
+#include "formats/graph_listing.h"
 #include "formats/model_proto.h"
 #include "formats/onnx_fields.h"
 #include "formats/type_proto.h"
@@ -9,32 +9,6 @@ namespace nnferry {
 namespace {
 
 constexpr int64_t kFirstIrVersionWithAttributeTypes = 2;
-
-std::string_view name_in_file(const Value* value) {
-  return value != nullptr ? std::string_view(value->name()) : std::string_view();
-}
-
-struct NamedDeclaration {
-  std::string_view name;
-  const Declaration* declared;
-};
-
-// The graph's `value_info`, in the order of the file that it came from.
-std::vector<NamedDeclaration> value_infos_of(const Graph& graph) {
-  std::vector<NamedDeclaration> infos;
-  const auto add = [&](const Value* value) {
-    if (value != nullptr && value->declared) infos.push_back({value->name(), value->declared.get()});
-  };
-  for (const Port& port : graph.inputs()) add(port.value);
-  for (const Value* value : graph.initializers()) {
-    if (!value->is_input()) add(value);
-  }
-  for (const Node& node : graph.nodes()) std::ranges::for_each(node.outputs(), add);
-  for (const StrayDeclaration& stray : graph.stray_declarations)
-    infos.push_back({stray.name, &stray.declared});
-  std::ranges::stable_sort(infos, {}, [](const NamedDeclaration& info) { return info.declared->position; });
-  return infos;
-}
 
 // Whether the value is one that protobuf supplies for an absent field.
 bool holds_default(const Attribute& attribute) {

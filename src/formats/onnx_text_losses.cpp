@@ -4,9 +4,9 @@
 #include <limits>
 #include <set>
 
+#include "formats/listed_type.h"
 #include "formats/onnx_text.h"
 #include "formats/text_scanner.h"
-#include "formats/text_tensors.h"
 #include "formats/text_tokens.h"
 
 namespace nnferry {
@@ -68,7 +68,7 @@ class Losses {
   void scan(const StoredTensor& stored) {
     scan(stored.annotations);
     if (stored.tensor.dtype() == DType::kString) return;
-    const Tensor entries = text_entries_of(stored.tensor);
+    const Tensor entries = listed_entries(stored.tensor);
     if (entries.dtype() == DType::kFloat) scan(entries.as<float>());
     if (entries.dtype() == DType::kDouble) scan(entries.as<double>());
   }

@@ -1,7 +1,6 @@
-#include <algorithm>
-
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/graph_listing.h"
 #include "formats/onnx_text.h"
 #include "formats/text_attributes.h"
 #include "formats/text_tensors.h"
@@ -33,7 +32,7 @@ Tensor densified(const SparseTensor& sparse) {
   return to_dense(sparse);
 }
 
-std::string typed_name(const std::string& name, const Declaration& declared) {
+std::string typed_name(std::string_view name, const Declaration& declared) {
   const std::string type = type_as_text(declared.type);
   return type.empty() ? name_token(name) : type + " " + name_token(name);
 }
@@ -54,7 +53,7 @@ std::string ports_as_text(const std::vector<Port>& ports) {
 
 std::string names_of(std::span<Value* const> values) {
   Texts names;
-  for (const Value* value : values) names.push_back(name_token(value != nullptr ? value->name() : ""));
+  for (const Value* value : values) names.push_back(name_token(name_in_file(value)));
   return join(names);
 }
 
@@ -64,22 +63,9 @@ std::string initializer_as_text(const Value& value) {
                      elements_as_text(tensor));
 }
 
-Texts value_info_of(const Graph& graph) {
-  std::vector<std::pair<int64_t, std::string>> entries;
-  const auto add_value = [&](const Value* value) {
-    if (value == nullptr || !value->declared) return;
-    entries.emplace_back(value->declared->position, declaration_as_text(*value, *value->declared));
-  };
-  for (const Port& input : graph.inputs()) add_value(input.value);
-  for (const Value* value : graph.initializers()) add_value(value->is_input() ? nullptr : value);
-  for (const Node& node : graph.nodes()) std::ranges::for_each(node.outputs(), add_value);
-  for (const StrayDeclaration& stray : graph.stray_declarations) {
-    entries.emplace_back(stray.declared.position, typed_name(stray.name, stray.declared));
-  }
-  std::ranges::stable_sort(entries, {}, [](const auto& entry) { return entry.first; });
-  Texts items;
-  for (auto& entry : entries) items.push_back(std::move(entry.second));
-  return items;
+std::string value_info_as_text(const NamedDeclaration& info) {
+  return info.value != nullptr ? declaration_as_text(*info.value, *info.declared)
+                               : typed_name(info.name, *info.declared);
 }
 
 std::string attribute_at_depth(const Attribute& attribute, int depth) {
@@ -120,7 +106,7 @@ std::string node_as_text(const Node& node, int depth) {
 std::string signature_and_body(const Graph& graph, int depth) {
   Texts declarations;
   for (const Value* value : graph.initializers()) declarations.push_back(initializer_as_text(*value));
-  for (std::string& entry : value_info_of(graph)) declarations.push_back(std::move(entry));
+  for (const NamedDeclaration& info : value_infos_of(graph)) declarations.push_back(value_info_as_text(info));
   std::string text = ports_as_text(graph.inputs()) + " => " + ports_as_text(graph.outputs()) + " ";
   if (!declarations.empty()) text += block_of(declarations, depth) + " ";
   text += "{";

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "formats/graph_listing.h"
 
 namespace nnferry {
 namespace {
@@ -36,10 +37,6 @@ bool same_elements(const Tensor& a, const Tensor& b) {
   if (a.dtype() == DType::kString) return false;
   if (is_integer(a.dtype())) return a.ints() == b.ints();
   return std::ranges::equal(a.as<double>(), b.as<double>(), same_number);
-}
-
-std::string_view name_in_file(const Value* value) {
-  return value != nullptr ? std::string_view(value->name()) : std::string_view();
 }
 
 Values sorted_initializers(const Graph& graph) {

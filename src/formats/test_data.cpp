@@ -9,6 +9,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/feed_index.h"
 #include "base/pipes.h"
 #include "base/signal_hold.h"
 #include "base/text.h"
@@ -65,11 +66,12 @@ void write_numbered_files(const std::string& folder, std::string_view prefix, co
   constexpr size_t kMaxOpenFiles = 64;
   const std::vector<std::string> old_paths = test_data_files(folder, prefix);
   std::set<std::string> stale(old_paths.begin(), old_paths.end());
+  const FeedIndex index(feeds);
   std::list<AtomicFile> files;
   std::vector<AtomicFile*> written;
   for (size_t number = 0; number < ports.size(); ++number) {
     const Port& port = *ports[number];
-    const Datum* datum = find_named(feeds, port.value->name());
+    const Datum* datum = index.find(port.value->name());
     if (datum == nullptr) continue;
     const std::string path = fs::path(folder) / file_name(prefix, number);
     stale.erase(path);

@@ -96,16 +96,9 @@ StoredTensor read_text_tensor(TextScanner& in, const Type& type) {
   return stored;
 }
 
-Tensor text_entries_of(const Tensor& tensor) {
-  const DType entry = listed_type(tensor.dtype());
-  const std::string_view bytes = lists_packed_bytes(tensor.dtype()) ? tensor.raw() : tensor.bytes();
-  const Bytes shared{std::make_shared<const Tensor>(tensor), bytes};
-  return Tensor::from_bytes(entry, {std::ssize(bytes) / byte_width(entry)}, shared);
-}
-
 std::string elements_as_text(const Tensor& tensor) {
   if (tensor.dtype() == DType::kString) return list_of(tensor.strings(), string_token);
-  const Tensor entries = text_entries_of(tensor);
+  const Tensor entries = listed_entries(tensor);
   const auto real = [](auto value) { return real_token(value); };
   const auto integer = [](auto value) { return std::to_string(value); };
   if (entries.dtype() == DType::kFloat) return list_of(entries.as<float>(), real);

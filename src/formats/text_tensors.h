@@ -17,9 +17,6 @@ StoredTensor read_text_elements(TextScanner& in, const Type& type);
 // As above, after a name and an "=" that may each be left out.
 StoredTensor read_text_tensor(TextScanner& in, const Type& type);
 
-// The entries that stand for a tensor of numbers, as a vector of a plain type.
-Tensor text_entries_of(const Tensor& tensor);
-
 std::string elements_as_text(const Tensor& tensor);
 // "float[2,3]", or "float" for a scalar.
 std::string tensor_type_as_text(const Tensor& tensor);

@@ -41,12 +41,6 @@ Tensor from_integers(DType dtype, Ints shape, Ints integers) {
                                    : Tensor::from_bytes(dtype, std::move(shape), bytes);
 }
 
-Ints to_integers(const Tensor& tensor) {
-  const DType listed = listed_type(tensor.dtype());
-  const std::string_view bytes = lists_packed_bytes(tensor.dtype()) ? tensor.raw() : tensor.bytes();
-  return Tensor::from_bytes(listed, {std::ssize(bytes) / byte_width(listed)}, {nullptr, bytes}).ints();
-}
-
 }  // namespace
 
 bool TypedListReader::take(const WireReader& in) {
@@ -101,7 +95,7 @@ void write_typed_list(WireWriter& out, const Tensor& tensor) {
   } else if (lists_floats(tensor.dtype())) {
     out.bytes(number, tensor.raw());
   } else {
-    out.packed_integers(number, to_integers(tensor));
+    out.packed_integers(number, listed_entries(tensor).ints());
   }
 }
 

@@ -174,10 +174,9 @@ Error explained(const Error& error, const Bytes& contents, const std::string& pa
 
 }  // namespace
 
-Datum read_value_file(const std::string& path, const Type& expected, std::string* name) {
+Datum read_value_file(const std::string& path, const Type& expected) {
   SourceFile source(map_file(path), path);
   try {
-    if (name != nullptr) *name = name_in(source.contents.view);
     return read_datum(source.contents.view, expected, source);
   } catch (const Error& error) {
     throw explained(error, source.contents, path);
@@ -198,13 +197,6 @@ void write_value(AtomicFile& file, std::string_view name, const Datum& datum, co
   const bool needs_wrapping = declared.kind == Kind::kOptional && datum.kind() != Kind::kOptional;
   const Datum stored = needs_wrapping ? Datum::optional(datum) : datum;
   MeasuredMessage([&](WireWriter& out) { write_datum(out, name, stored, declared); }).write_to(file);
-}
-
-void write_value_file(const std::string& path, std::string_view name, const Datum& datum,
-                      const Type& declared) {
-  AtomicFile file(path);
-  write_value(file, name, datum, declared);
-  file.commit();
 }
 
 }  // namespace nnferry

@@ -11,13 +11,11 @@
 // is, so reading takes the expected type. An unknown type counts as a tensor.
 namespace nnferry {
 
-Datum read_value_file(const std::string& path, const Type& expected, std::string* name = nullptr);
+Datum read_value_file(const std::string& path, const Type& expected);
 // The name stored in the file, whichever message it holds; empty if there is none.
 std::string read_value_name(const std::string& path);
 
 // `declared` tells what an empty container would hold.
 void write_value(AtomicFile& file, std::string_view name, const Datum& datum, const Type& declared);
-void write_value_file(const std::string& path, std::string_view name, const Datum& datum,
-                      const Type& declared);
 
 }  // namespace nnferry

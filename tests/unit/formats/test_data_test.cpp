@@ -52,10 +52,11 @@ TEST_F(TestData, EachKindOfValueIsReadAndWrittenAsOnnxDataSays) {
       {"seq(map(int64, uint8))", name + field(2, 4) + field(6, map), "sequence of 1"},
   };
   for (const Case& c : cases) {
-    std::string stored_name;
-    const Datum datum = read_value_file(folder.write("in.pb", c.file), type_of(c.type), &stored_name);
+    const Datum datum = read_value_file(folder.write("in.pb", c.file), type_of(c.type));
     EXPECT_EQ(datum.type_text(), c.datum);
-    write_value_file(folder.path("out.pb"), stored_name, datum, type_of(c.type));
+    AtomicFile file(folder.path("out.pb"));
+    write_value(file, read_value_name(folder.path("in.pb")), datum, type_of(c.type));
+    file.commit();
     EXPECT_EQ(folder.read("out.pb"), c.file) << c.type;
   }
 }
