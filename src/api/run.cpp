@@ -9,6 +9,7 @@
 #include "base/near_names.h"
 #include "base/pipes.h"
 #include "base/text.h"
+#include "base/feed_index.h"
 #include "engine/session.h"
 #include "interp/interpreter.h"
 
@@ -57,10 +58,11 @@ RunReport run(const Source& source, const RunOptions& options) {
       options.reference ? Interpreter(*model).run(*inputs) : Session(model, {options.threads}).run(*inputs);
 
   RunReport report = {.notes = std::move(loaded.notes)};
+  const FeedIndex expected_by_name(expected);
   for (size_t position = 0; position < results.size(); ++position) {
     const std::string& name = graph.output(position)->name();
     report.outputs.push_back({name, results[position]});
-    if (const Datum* wanted = find_named(expected, name)) {
+    if (const Datum* wanted = expected_by_name.find(name)) {
       report.outputs.back().comparison = compare_with_stored(*wanted, results[position]);
     } else if (compares) {
       report.notes.push_back(

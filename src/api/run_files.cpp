@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <unordered_map>
 #include <unordered_set>
+#include <unordered_set>
 
 #include "api/spare_inputs.h"
 #include "base/atomic_file.h"
@@ -152,9 +153,10 @@ void write_outputs(const std::string& path, const Graph& graph, const std::vecto
   if (extension != ".npz" && extension != ".npy" && !is_stream(path))
     return write_test_data(path, "output", outputs, graph.outputs());
   Feeds arrays;
+  std::unordered_set<std::string_view> names;
   for (const NamedDatum& output : outputs) {
     try {
-      if (find_named(arrays, output.name) == nullptr) arrays.push_back({output.name, as_array(output.datum)});
+      if (names.insert(output.name).second) arrays.push_back({output.name, as_array(output.datum)});
     } catch (const Error& error) {
       throw error.at("output " + quote(output.name));
     }
