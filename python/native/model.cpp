@@ -6,6 +6,7 @@
 
 #include "api/model_file.h"
 #include "api/save_model.h"
+#include "base/atomic_file.h"
 #include "interruptible.h"
 #include "ir/clone.h"
 #include "reports.h"
@@ -43,6 +44,12 @@ nb::bytes to_bytes(const PythonModel& self) {
 nb::tuple save(const PythonModel& self, const nb::bytes& path) {
   const std::string target = from_text(path);
   return to_messages(run_interruptibly([&] { return save_model(*self.model, target); }));
+}
+
+// The binary format, whatever the name says.
+void save_binary(const PythonModel& self, const nb::bytes& path) {
+  const std::string target = from_text(path);
+  run_interruptibly([&] { write_file(target, serialize_model(*self.model)); });
 }
 
 // An inner value makes way. An input or another output keeps its name, and then so does this one.
@@ -90,6 +97,7 @@ void bind_model(nb::module_& m) {
       .def("node_count", [](const PythonModel& self) { return self.model->graph->node_count(); })
       .def("to_bytes", to_bytes)
       .def("save", save)
+      .def("save_binary", save_binary)
       .def("with_outputs", with_outputs);
 }
 

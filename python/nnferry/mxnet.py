@@ -17,7 +17,7 @@ from numpy.typing import DTypeLike
 from . import _native
 from ._arguments import Shape, existing_path
 from .errors import BadInputError, Problem
-from .model import Model
+from .model import Model, encoded_path
 from .pipelines import convert, infer_shapes
 
 __all__ = ["export_model"]
@@ -94,7 +94,7 @@ def export_model(
     if os.fsdecode(onnx_file_path).lower().endswith(".onnx"):
         model.save(onnx_file_path)
     else:
-        Path(onnx_file_path).write_bytes(model.to_bytes())
+        model._native.save_binary(encoded_path(onnx_file_path))
     return onnx_file_path
 
 

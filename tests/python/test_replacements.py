@@ -80,6 +80,16 @@ def test_export_model_takes_the_old_names_and_any_file_name(tmp_path):
     assert sizes(onnx.load(path).graph.input[0]) == [3, 1, 8, 8]
 
 
+def test_export_model_replaces_a_file_of_any_name_and_does_not_write_into_it(tmp_path):
+    old, target = tmp_path / "old", tmp_path / "model.bin"
+    old.write_text("the only copy")
+    target.hardlink_to(old)
+    with pytest.warns(nnferry.NotVerifiedWarning):
+        export_model(SYMBOL, PARAMS, onnx_file_path=target)
+    assert old.read_text() == "the only copy"
+    onnx.checker.check_model(onnx.load_from_string(target.read_bytes()))
+
+
 @pytest.mark.parametrize("in_shapes", [[(2, 3)], [(2, 3), (2, 3)]])
 def test_export_model_needs_no_shape_for_a_label_of_any_name(in_shapes, tmp_path):
     nodes = [{"op": "null", "name": name, "inputs": []} for name in ("x", "truth")]
