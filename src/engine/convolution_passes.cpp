@@ -5,6 +5,7 @@
 
 #include "engine/image_window.h"
 #include "kernels/few_filters.h"
+#include "kernels/float_buffer.h"
 
 namespace nnferry::engine {
 namespace {
@@ -97,7 +98,8 @@ Passes transposed_passes(const FilterSizes& sizes, int64_t images, const WindowA
         group.spacing = {line * all[1].stride, slice * all[0].stride, all[0].input * slice};
         const int64_t first_output = z.first_output * slice + y.first_output * line + x.first_output * pixel;
         passes.push_back({group, taps_of(all, z, y, x), packed_offset, first_output});
-        packed_offset += sizes.groups * group.layout.size();
+        // A layout by filter may end within a vector, and the next phase may have the usual one.
+        packed_offset += kernels::round_up(sizes.groups * group.layout.size(), kernels::kFloatsPerCacheLine);
       }
     }
   }

@@ -134,9 +134,13 @@ void ConvolveImage::run(const Call& call) const {
   call.pool().parallel_for(std::ssize(passes) * groups * parts, [&](int64_t task) {
     const Pass& pass = passes[task % std::ssize(passes)];
     const int64_t part = task / std::ssize(passes) % parts;
-    run_task(*this, call, pass, task / std::ssize(passes) / parts, packed,
-             Range{0, places_of(*this, pass)}.part(part / cut.panels, cut.places),
-             Range{0, pass.group.layout.panels()}.part(part % cut.panels, cut.panels));
+    const int64_t group = task / std::ssize(passes) / parts;
+    const Range places = Range{0, places_of(*this, pass)}.part(part / cut.panels, cut.places);
+    const Range panels = Range{0, pass.group.layout.panels()}.part(part % cut.panels, cut.panels);
+    // The cut is that of the first pass, and the others may have more panels or fewer. The scratch holds one.
+    const int64_t at_once = packed ? panels.size() : 1;
+    for (int64_t first = panels.begin; first < panels.end; first += at_once)
+      run_task(*this, call, pass, group, packed, places, {first, first + at_once});
   });
   if (waits) release_pages({call.read<char>(kWeights), weights * sizeof(float)});
 }
