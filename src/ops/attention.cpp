@@ -175,10 +175,8 @@ struct FlexAttention {
   }
 
   void infer(Infer& c) const {
-    const auto by_head = [&](size_t input) {
-      return c.input(input).shape ? c.shape(input, 4) : unknown_shape(4);
-    };
-    const AttentionShapes shapes(by_head(0), by_head(1), by_head(2));
+    const AttentionShapes shapes(c.shape_or_unknown(0, 4), c.shape_or_unknown(1, 4),
+                                 c.shape_or_unknown(2, 4));
     c.set_shape(0, shapes.output);
     for (const Graph* modifier : {score_modifier, weight_modifier}) {
       if (modifier != nullptr) c.infer_subgraph(*modifier, {Fact::tensor(softmax_type, shapes.scores)});

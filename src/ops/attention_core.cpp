@@ -46,7 +46,7 @@ Tensor merge_heads(const Tensor& split) {
 
 Shape after_past(const Operands& op, size_t past, const Shape& fresh) {
   if (!op.has_input(past)) return fresh;
-  const Shape cached = op.input(past).shape ? op.shape(past, 4) : unknown_shape(4);
+  const Shape cached = op.shape_or_unknown(past, 4);
   Shape all =
       unify({fresh[0], fresh[1], cached[2], fresh[3]}, cached, "the shapes of the new and the past state");
   all[2] += fresh[2];

@@ -41,7 +41,7 @@ struct Col2Im {
   }
 
   void infer(Infer& c) const {
-    const Shape columns = c.input(0).shape ? c.shape(0, 3) : unknown_shape(3);
+    const Shape columns = c.shape_or_unknown(0, 3);
     Shape image = {columns[0], Dim::unknown()};
     for (const Dim& size : c.dims("image_shape")) image.push_back(size);
     if (window) {

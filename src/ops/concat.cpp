@@ -45,7 +45,7 @@ struct Concat {
     Shape shape;
     Dim length = 0;
     for (size_t position = 0; position < c.input_count(); ++position) {
-      Shape part = c.input(position).shape ? c.shape(position, rank) : unknown_shape(rank);
+      Shape part = c.shape_or_unknown(position, rank);
       length += part[axis];
       if (position > 0) part[axis] = shape[axis];
       shape = position > 0 ? unify(shape, part, "apart from the axis, the shapes") : part;

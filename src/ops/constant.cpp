@@ -103,7 +103,7 @@ struct EyeLike {
 
   void infer(Infer& c) const {
     c.set_dtype(0, dtype);
-    c.set_shape(0, c.input(0).shape ? c.shape(0, 2) : unknown_shape(2));
+    c.set_shape(0, c.shape_or_unknown(0, 2));
   }
 
   void eval(Eval& c) const {

@@ -28,7 +28,7 @@ struct GridSample {
     const int64_t rank = c.rank(c.input(0).shape ? 0 : 1);
     require(rank >= 3, "the input has rank {}; it needs a batch, channels and a spatial axis", rank);
     const Shape x = c.input(0).shape.value_or(unknown_shape(rank));
-    const Shape grid = c.input(1).shape ? c.shape(1, rank) : unknown_shape(rank);
+    const Shape grid = c.shape_or_unknown(1, rank);
     unify(grid.back(), rank - 2, "the grid's last axis and the number of spatial axes");
     const Dim batch = unify(x[0], grid[0], "the batches of the input and the grid");
     c.set_shape(0, concatenate({batch, x[1]}, part_of(grid, 1, rank - 1)));
@@ -93,7 +93,7 @@ struct AffineGrid {
   static AffineGrid read(const Operands& op) { return {op.flag("align_corners")}; }
 
   void infer(Infer& c) const {
-    const Shape theta = c.input(0).shape ? c.shape(0, 3) : unknown_shape(3);
+    const Shape theta = c.shape_or_unknown(0, 3);
     const std::optional<int64_t> stated_axes = theta[1].constant();
     if (stated_axes && *stated_axes >= 2 && *stated_axes <= 3) {
       c.set_shape(0, concatenate(concatenate({theta[0]}, unknown_shape(*stated_axes)), {*stated_axes}));

@@ -113,11 +113,8 @@ Gemm Gemm::read(const Operands& op) {
 }
 
 void Gemm::infer(Infer& c) const {
-  const auto matrix = [&](size_t input) {
-    return c.input(input).shape ? c.shape(input, 2) : unknown_shape(2);
-  };
-  const Shape a = any_rank_a ? c.shape(0) : matrix(0);
-  const Shape b = matrix(1);
+  const Shape a = any_rank_a ? c.shape(0) : c.shape_or_unknown(0, 2);
+  const Shape b = c.shape_or_unknown(1, 2);
   const Shape y =
       matrix_product_shape(transpose_a ? swap_last_axes(a) : a, transpose_b ? swap_last_axes(b) : b);
   c.set_shape(0, y);

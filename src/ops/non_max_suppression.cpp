@@ -17,8 +17,8 @@ struct NonMaxSuppression {
   static NonMaxSuppression read(const Operands& op) { return {op.flag("center_point_box")}; }
 
   void infer(Infer& c) const {
-    const Shape boxes = c.input(0).shape ? c.shape(0, 3) : unknown_shape(3);
-    const Shape scores = c.input(1).shape ? c.shape(1, 3) : unknown_shape(3);
+    const Shape boxes = c.shape_or_unknown(0, 3);
+    const Shape scores = c.shape_or_unknown(1, 3);
     unify(boxes, {scores[0], scores[2], 4}, "the boxes' shape and the one that the scores need");
     c.set_shape(0, {Dim::unknown(), 3});
   }

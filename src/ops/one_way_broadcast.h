@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string_view>
 
 #include "base/error.h"
@@ -7,14 +8,17 @@
 
 namespace nnferry {
 
-// Fails if the operand `name`, of shape `from`, cannot be broadcast to `to` without changing `to`.
+// False where `from` cannot be broadcast to `to` without changing `to`.
+inline bool may_broadcast_to(const Shape& from, const Shape& to) {
+  const auto may_fit = [](const Dim& size, const Dim& target) {
+    return equal(size, 1) != Truth::kNo || equal(size, target) != Truth::kNo;
+  };
+  return from.size() <= to.size() && std::equal(from.rbegin(), from.rend(), to.rbegin(), may_fit);
+}
+
 inline void require_broadcasts_to(const Shape& from, const Shape& to, std::string_view name) {
-  bool fits = from.size() <= to.size();
-  for (size_t back = 1; fits && back <= from.size(); ++back) {
-    const Dim& size = from[from.size() - back];
-    fits = equal(size, 1) != Truth::kNo || equal(size, to[to.size() - back]) != Truth::kNo;
-  }
-  if (!fits) fail("'{}' has shape {}, which does not broadcast to {}", name, to_string(from), to_string(to));
+  if (!may_broadcast_to(from, to))
+    fail("'{}' has shape {}, which does not broadcast to {}", name, to_string(from), to_string(to));
 }
 
 }  // namespace nnferry

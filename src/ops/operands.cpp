@@ -61,6 +61,10 @@ const Shape& Operands::shape(size_t position, int64_t required_rank) const {
   return shape(position);
 }
 
+Shape Operands::shape_or_unknown(size_t position, int64_t required_rank) const {
+  return input(position).shape ? shape(position, required_rank) : unknown_shape(required_rank);
+}
+
 const Fact* Operands::named_input(std::string_view name) const {
   const std::optional<int> position = node_.schema->input_position(name);
   return position && has_input(*position) ? inputs_[*position] : nullptr;

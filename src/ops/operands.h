@@ -34,6 +34,8 @@ class Operands {
   const Shape& shape(size_t position) const;
   const Shape& shape(size_t position, int64_t required_rank) const;
   int64_t rank(size_t position) const { return std::ssize(shape(position)); }
+  // For an input that can have only this rank, so that an unknown rank need not stop inference.
+  Shape shape_or_unknown(size_t position, int64_t required_rank) const;
 
   // An operand by name, whether this version makes it an attribute or an input, and whether that input is
   // stored or computed.

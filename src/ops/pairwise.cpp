@@ -3,16 +3,14 @@
 #include <numeric>
 
 #include "ops/movement.h"
+#include "ops/one_way_broadcast.h"
 #include "ops/tracking.h"
 
 namespace nnferry {
 namespace {
 
 void check_broadcasts_onto(const Shape& from, const Shape& to) {
-  const auto may_fit = [](const Dim& size, const Dim& target) {
-    return equal(size, 1) != Truth::kNo || equal(size, target) != Truth::kNo;
-  };
-  if (from.size() > to.size() || !std::equal(from.rbegin(), from.rend(), to.rbegin(), may_fit)) {
+  if (!may_broadcast_to(from, to)) {
     fail("shape {} does not broadcast to {}", to_string(from), to_string(to));
   }
 }

@@ -169,7 +169,7 @@ struct QGemm {
   void infer(Infer& c) const {
     c.set_dtype(0, c.has_input(kOutputZeroPoint) ? c.dtype(kOutputZeroPoint) : DType::kFloat);
     const auto matrix = [&](size_t position, bool transposed) {
-      const Shape shape = c.input(position).shape ? c.shape(position, 2) : unknown_shape(2);
+      const Shape shape = c.shape_or_unknown(position, 2);
       return transposed ? Shape{shape[1], shape[0]} : shape;
     };
     const Shape y = matrix_product_shape(matrix(0, transpose_a), matrix(3, transpose_b));

@@ -95,8 +95,6 @@ struct Blocks {
 
   int64_t area() const { return checked_multiply(side, side); }
 
-  static Shape image_shape(const Infer& c) { return c.input(0).shape ? c.shape(0, 4) : unknown_shape(4); }
-
   static Dim divide(const Dim& size, int64_t divisor) {
     if (equal(floor_mod(size, divisor), 0) == Truth::kNo) {
       fail("size {} is not a multiple of {}", to_string(Shape{size}), divisor);
@@ -109,7 +107,7 @@ struct DepthToSpace : Blocks {
   static DepthToSpace read(const Operands& op) { return {Blocks(op)}; }
 
   void infer(Infer& c) const {
-    const Shape x = image_shape(c);
+    const Shape x = c.shape_or_unknown(0, 4);
     c.set_shape(0, {x[0], divide(x[1], area()), x[2] * side, x[3] * side});
   }
 
@@ -129,7 +127,7 @@ struct SpaceToDepth : Blocks {
   static SpaceToDepth read(const Operands& op) { return {Blocks(op)}; }
 
   void infer(Infer& c) const {
-    const Shape x = image_shape(c);
+    const Shape x = c.shape_or_unknown(0, 4);
     c.set_shape(0, {x[0], x[1] * area(), divide(x[2], side), divide(x[3], side)});
   }
 

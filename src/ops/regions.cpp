@@ -11,10 +11,6 @@
 namespace nnferry {
 namespace {
 
-Shape shape_or_unknown(const Operands& op, size_t position, int64_t rank) {
-  return op.input(position).shape ? op.shape(position, rank) : unknown_shape(rank);
-}
-
 int64_t checked_image(double index, int64_t batch) {
   require(index >= 0 && index < batch, "a region is in image {}, but the batch has {}", index, batch);
   return static_cast<int64_t>(index);
@@ -54,11 +50,11 @@ struct RoiAlign {
 
   void infer(Infer& c) const {
     require(sampling_ratio >= 0, "'sampling_ratio' is {}; it must not be negative", sampling_ratio);
-    const Shape regions = shape_or_unknown(c, 1, 2);
+    const Shape regions = c.shape_or_unknown(1, 2);
     unify(regions[1], 4, "the length of a region and its four coordinates");
     const Dim count =
-        unify(regions[0], shape_or_unknown(c, 2, 1)[0], "the numbers of regions and batch indices");
-    c.set_shape(0, {count, shape_or_unknown(c, 0, 4)[1], height, width});
+        unify(regions[0], c.shape_or_unknown(2, 1)[0], "the numbers of regions and batch indices");
+    c.set_shape(0, {count, c.shape_or_unknown(0, 4)[1], height, width});
   }
 
   static Sample sample_at(double coordinate, int64_t size) {
@@ -143,9 +139,9 @@ struct MaxRoiPool {
 
   void infer(Infer& c) const {
     require(pooled_shape.size() == 2, "'pooled_shape' is {}; it needs 2 values", to_string(pooled_shape));
-    const Shape regions = shape_or_unknown(c, 1, 2);
+    const Shape regions = c.shape_or_unknown(1, 2);
     unify(regions[1], 5, "the length of a region and its batch index with four coordinates");
-    c.set_shape(0, {regions[0], shape_or_unknown(c, 0, 4)[1], pooled_shape[0], pooled_shape[1]});
+    c.set_shape(0, {regions[0], c.shape_or_unknown(0, 4)[1], pooled_shape[0], pooled_shape[1]});
   }
 
   std::vector<Bin> bins_along(float from, float to, int64_t count, int64_t size) const {

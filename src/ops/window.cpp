@@ -57,7 +57,7 @@ Window Window::read(const Operands& op, Ints kernel) {
 
 Shape Window::input_shape(const Operands& op, size_t position) const {
   const int64_t rank = spatial_rank() + 2;
-  return op.input(position).shape ? op.shape(position, rank) : unknown_shape(rank);
+  return op.shape_or_unknown(position, rank);
 }
 
 Dim Window::output_size(int64_t axis, const Dim& input) const {
