@@ -3,12 +3,6 @@
 #include "base/error.h"
 
 namespace nnferry {
-namespace {
-
-// It holds the values that nothing defines, since any graph inside may use them.
-Graph& outermost(Graph& graph) { return graph.parent() != nullptr ? outermost(*graph.parent()) : graph; }
-
-}  // namespace
 
 Value* Cloner::copy_of(Value* original) const {
   const auto entry = copies_.find(original);
@@ -86,8 +80,9 @@ std::vector<Node*> Cloner::copy_contents(const Graph& from, Graph& into, Node* b
   for (const Node& node : from.nodes()) {
     Node& copy = **next_copy++;
     Values inputs;
+    // The root holds the values that nothing defines, since any graph inside may use them.
     for (Value* input : node.inputs()) {
-      inputs.push_back(input != nullptr && !input->is_defined() ? copy_once(input, outermost(into))
+      inputs.push_back(input != nullptr && !input->is_defined() ? copy_once(input, into.root())
                                                                 : copy_of(input));
     }
     copy.set_inputs(inputs);
@@ -105,7 +100,7 @@ void Cloner::copy_graph(const Graph& from, Graph& into) {
   }
   copy_contents(from, into);
   for (const Port& port : from.outputs()) {
-    Value* copy = port.value->is_defined() ? copy_of(port.value) : copy_once(port.value, outermost(into));
+    Value* copy = port.value->is_defined() ? copy_of(port.value) : copy_once(port.value, into.root());
     require(copy != nullptr, "a function returns an input that its caller omits");
     into.add_output(copy, port.declared);
   }

@@ -126,8 +126,6 @@ void Graph::set_initializer(Value* value, SparseTensor stored) {
   value->sparse_initializer = std::make_shared<const SparseTensor>(std::move(stored));
 }
 
-Graph& Graph::root() { return parent_ != nullptr ? parent_->root() : *this; }
-
 void Graph::nest_in(Graph& parent, Node* owner) {
   const bool names_are_noted = parent_ != nullptr && &root() == &parent.root();
   parent_ = &parent;

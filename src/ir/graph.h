@@ -38,6 +38,9 @@ class Graph {
   std::vector<StrayDeclaration> stray_declarations;
 
   Graph* parent() const { return parent_; }
+  // The outermost graph around this one, or this one.
+  Graph& root() { return parent_ != nullptr ? parent_->root() : *this; }
+  const Graph& root() const { return parent_ != nullptr ? parent_->root() : *this; }
   Node* owner() const { return owner_; }  // the node that holds this graph as an attribute
 
   // Visits nodes in their stored order, which in a careless file is not one of dependency. It survives edits:
@@ -94,7 +97,6 @@ class Graph {
   friend class Value;
   struct Names;
 
-  Graph& root();
   void nest_in(Graph& parent, Node* owner);
   void note_name(const std::string& value_name);
   void note_all_names(Names& names) const;

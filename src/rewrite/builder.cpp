@@ -34,11 +34,7 @@ std::string Builder::fresh_name(const std::string& what) {
   return graph_.fresh_name(scope_.empty() ? what : scope_ + "/" + what);
 }
 
-bool Builder::is_in_function() const {
-  const Graph* outermost = &graph_;
-  while (outermost->parent() != nullptr) outermost = outermost->parent();
-  return outermost != model_.graph.get();
-}
+bool Builder::is_in_function() const { return &graph_.root() != model_.graph.get(); }
 
 Value* Builder::op(const std::string& op_type, const Values& inputs, Attributes attributes) {
   return op_with_outputs(1, op_type, inputs, std::move(attributes)).front();

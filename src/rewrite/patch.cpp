@@ -25,9 +25,7 @@ void require_equivalent(const Value& original, const Value* replacement) {
 // Only a model for training is searched, or every patch would cost a pass over the graph.
 std::set<std::string> names_to_keep(const Model& model, const Graph& graph) {
   if (!imported_opset(model.opsets, "ai.onnx.preview.training")) return {};
-  const Graph* outermost = &graph;
-  while (outermost->parent() != nullptr) outermost = outermost->parent();
-  return names_in_gradients(*outermost);
+  return names_in_gradients(graph.root());
 }
 
 }  // namespace
