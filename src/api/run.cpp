@@ -6,10 +6,10 @@
 #include "api/report_parts.h"
 #include "api/run_files.h"
 #include "base/error.h"
+#include "base/feed_index.h"
 #include "base/near_names.h"
 #include "base/pipes.h"
 #include "base/text.h"
-#include "base/feed_index.h"
 #include "engine/session.h"
 #include "interp/interpreter.h"
 

@@ -4,7 +4,6 @@
 #include <filesystem>
 #include <unordered_map>
 #include <unordered_set>
-#include <unordered_set>
 
 #include "api/spare_inputs.h"
 #include "base/atomic_file.h"

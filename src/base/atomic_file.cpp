@@ -46,12 +46,6 @@ std::string temporary_name_in(const fs::path& folder) {
 
 std::string path_of_descriptor(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
 
-// Also a link that leads nowhere.
-bool is_taken(const std::string& path) {
-  struct stat status {};
-  return lstat(path.c_str(), &status) == 0;
-}
-
 // A link itself, not its target.
 fs::path folder_entry(const fs::path& path) {
   std::error_code missing;
@@ -223,6 +217,11 @@ bool is_standard_output(const std::string& path) {
   struct stat output {};
   return stat(path.c_str(), &named) == 0 && fstat(STDOUT_FILENO, &output) == 0 &&
          named.st_dev == output.st_dev && named.st_ino == output.st_ino;
+}
+
+bool is_taken(const std::string& path) {
+  struct stat status {};
+  return lstat(path.c_str(), &status) == 0;
 }
 
 bool is_stream(const std::string& path) {

@@ -68,6 +68,9 @@ void commit_together(const std::vector<AtomicFile*>& files, const std::vector<st
 
 void write_file(const std::string& path, std::string_view contents);
 
+// Whether anything has that name, if only a link that leads nowhere.
+bool is_taken(const std::string& path);
+
 // Whether `path` leads to a FIFO, a device or the standard output, which are written to and not replaced.
 bool is_stream(const std::string& path);
 bool is_standard_output(const std::string& path);

@@ -3,19 +3,10 @@
 #include <fmt/core.h>
 #include <utf8proc.h>
 
-#include <charconv>
+#include "base/parse_number.h"
 
 namespace nnferry {
 namespace {
-
-template <class Number>
-std::optional<Number> parse_number(std::string_view text) {
-  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  Number value{};
-  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (status != std::errc{} || end != text.data() + text.size()) return std::nullopt;
-  return value;
-}
 
 // Format characters include those that reorder the text around them.
 bool is_invisible(utf8proc_int32_t code_point) {

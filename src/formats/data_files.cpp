@@ -123,11 +123,6 @@ bool is_named_after(const std::string& path, const std::string& data_path) {
   return data_path == numbered_data_path(path, 0) || data_path == numbered_data_path(path, number);
 }
 
-bool is_taken(const std::string& path) {
-  std::error_code missing;
-  return fs::exists(fs::symlink_status(path, missing));
-}
-
 // An input that links to `path` gets the new graph, and looks for that graph's data in its own folder first.
 bool is_hidden_from_input(const std::string& data, const std::string& path, const std::string& input_path) {
   const std::string nearer = fs::path(input_path).replace_filename(fs::path(data).filename());

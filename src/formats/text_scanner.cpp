@@ -1,11 +1,11 @@
 #include "formats/text_scanner.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <optional>
 
 #include "base/error.h"
+#include "base/parse_number.h"
 #include "base/text.h"
 
 namespace nnferry {
@@ -30,14 +30,6 @@ std::string_view prefix_of(std::string_view text, const Predicate& belongs) {
 bool all_lines_end_in_crlf(std::string_view text) {
   const auto is_bare_line_feed = [](char before, char c) { return c == '\n' && before != '\r'; };
   return std::ranges::adjacent_find(text, is_bare_line_feed) == text.end();
-}
-
-template <class Number>
-std::optional<Number> parse_number(std::string_view digits) {
-  Number value{};
-  const auto [end, status] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-  if (status != std::errc{} || end != digits.data() + digits.size()) return std::nullopt;
-  return value;
 }
 
 template <class Number>

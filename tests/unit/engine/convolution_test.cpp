@@ -139,7 +139,8 @@ TEST(Convolution, TakesTransposedPhasesOfDifferentLayouts) {
     const kernels::ScopedInstructionSet scope(instruction_set);
     for (const std::string sizes : {"3,1,5,5", "8,3,5,5", "18,3,3,3", "17,2,3,3", "64,6,7,7", "300,6,7,7"}) {
       const std::string channels = sizes.substr(0, sizes.find(','));
-      const auto model = model_of("(float[1," + channels + ",2,3] x, float[" + sizes + "] w) => (float y) { y = ConvTranspose<strides=[2,2]>(x, w) }");
+      const auto model = model_of("(float[1," + channels + ",2,3] x, float[" + sizes +
+                                  "] w) => (float y) { y = ConvTranspose<strides=[2,2]>(x, w) }");
       const Session session(model);
       for (int run = 0; run < 2; ++run)
         EXPECT_TRUE(agrees(session, *model, seeded_feeds(*model))) << instruction_set << " " << sizes;
