@@ -8,7 +8,7 @@ endif()
 
 add_library(fuzz_harness OBJECT harness.cpp)
 add_library(fuzz_tokens OBJECT token_mutator.cpp)
-add_library(fuzz_models OBJECT model_mutator.cpp value_changes.cpp)
+add_library(fuzz_models OBJECT layers.cpp model_mutator.cpp value_changes.cpp)
 foreach(part IN ITEMS fuzz_harness fuzz_tokens fuzz_models)
   target_link_libraries(${part} PUBLIC test_support)
 endforeach()

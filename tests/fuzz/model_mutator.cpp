@@ -14,6 +14,7 @@
 #include "harness.h"
 #include "ir/clone.h"
 #include "ir/traversal.h"
+#include "layers.h"
 #include "value_changes.h"
 
 namespace nnferry::fuzzing {
@@ -198,6 +199,14 @@ void change_opset(Model& model, Dice& dice) {
   if (dice.one_in(10)) model.ir_version = dice.integer();
 }
 
+// Several at once, since one that reaches no new code is not kept.
+void append_layers(Model& model, Dice& dice) {
+  bool has_grown = false;
+  for (int64_t tries = 1 + dice.below(8); tries > 0; --tries)
+    has_grown |= attempt([&] { append_layer(model, dice); });
+  require(has_grown, "no layer fits");
+}
+
 // The targets take their options from it.
 void change_options(Model& model, Dice& dice) { model.model_version = dice.below(1000); }
 
@@ -210,6 +219,8 @@ constexpr void (*kChanges[])(Model&, Dice&) = {change_attribute,   change_attrib
                                                toggle_input,       rewire,
                                                change_outputs,     change_operator,
                                                append_node,        change_opset,
+                                               append_layers,      append_layers,
+                                               append_layers,      append_layers,
                                                change_options,     change_options};
 
 }  // namespace

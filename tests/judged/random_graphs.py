@@ -121,8 +121,8 @@ def inverted_residual(g, x):
 
 
 def transposed_convolution(g, x):
-    kernel, stride, pad = g.pick((2, 2, 0), (3, 2, 1), (4, 2, 1), (3, 1, 1), (1, 2, 0))
-    axes, filters = x.rank - 2, g.pick(2, 16, 19)
+    kernel, stride, pad = g.pick((2, 2, 0), (3, 2, 1), (4, 2, 1), (3, 1, 1), (1, 2, 0), (5, 2, 2), (7, 2, 3))
+    axes, filters = x.rank - 2, g.pick(1, 2, 3, 6, 16, 19)
     sizes = [(size - 1) * stride + kernel - 2 * pad for size in x.sizes[1:]]
     weights = g.weights(x.channels, filters, *[kernel] * axes, fan_in=x.channels * kernel)
     attributes = {"strides": [stride] * axes, "pads": [pad] * 2 * axes}
