@@ -12,7 +12,7 @@ namespace nnferry {
 namespace {
 
 TEST(Binding, ShapeArithmeticTakesNoStep) {
-  const auto model = model_of(R"(
+  const auto model = seeded_model(R"(
       (float[N,L,4] x, float[4,6] w, float[6] wb) => (float y, int64 target)
       <int64[1] zero = {0}, int64[1] two = {2}, int64[2] heads = {2,3}> {
         a = MatMul(x, w)
@@ -35,7 +35,7 @@ TEST(Binding, ShapeArithmeticTakesNoStep) {
 
 // The second stage has inputs of the same shapes in both runs.
 TEST(Binding, AStageDependsOnTheSizesThatEarlierOnesFound) {
-  const auto model = model_of(R"(
+  const auto model = seeded_model(R"(
       (float[N,M] x, float[6] x2) => (float y) {
         sizes = Shape(x)
         list = SequenceConstruct(x2)
@@ -50,7 +50,7 @@ TEST(Binding, AStageDependsOnTheSizesThatEarlierOnesFound) {
 }
 
 TEST(Binding, LargeResultsOfShapesAreComputedInEachRun) {
-  const auto model = model_of(R"(
+  const auto model = seeded_model(R"(
       (float[N,M] x) => (float y) {
         sizes = Shape(x)
         ones = ConstantOfShape<value = float[1] {1}>(sizes)
@@ -81,13 +81,13 @@ TEST(Binding, AChainOfFormulasMayBeLongerThanTheStackIsDeep) {
   constexpr int kLength = 20'000;
   std::string nodes;
   for (int i = 0; i < kLength; ++i) nodes += fmt::format("a{} = Sum(a{}, z,z,z,z,z,z,z,z,z,z,z)\n", i + 1, i);
-  const Session session(model_of(fmt::format("(float a0, float z) => (a{}) {{ {} }}", kLength, nodes)));
+  const Session session(seeded_model(fmt::format("(float a0, float z) => (a{}) {{ {} }}", kLength, nodes)));
   const Tensor one = Tensor::scalar(1.0F);
   EXPECT_EQ(session.run({{"a0", one}, {"z", one}}).at(0).tensor().item<float>(), 1 + 11 * kLength);
 }
 
 TEST(Bodies, RunOnTunedKernelsWithOuterWeights) {
-  const auto model = model_of(R"(
+  const auto model = seeded_model(R"(
       (float[2,3] x, float[3,3] w, int64 trips, bool first) => (float y, float all) {
         shift = Relu(x)
         y, all = Loop(trips, , x) <body = step (int64 i, bool go, float h) => (bool go, float next, float next) {
@@ -108,7 +108,7 @@ TEST(Bodies, RunOnTunedKernelsWithOuterWeights) {
 }
 
 TEST(Bodies, AlternateBetweenTheBranchesOfAnIf) {
-  const auto model = model_of(R"(
+  const auto model = seeded_model(R"(
       (float[2,3] x) => (float y) <int64 trips = {6}, bool yes = {1}> {
         y, last = Loop(trips, , x, yes) <body = step (int64 i, bool go, float h, bool odd) => (bool go, float next, bool even) {
           even = Not(odd)
@@ -120,7 +120,7 @@ TEST(Bodies, AlternateBetweenTheBranchesOfAnIf) {
 }
 
 TEST(Binding, TellsApartNodesThatDifferInAnAttributeOrAConstant) {
-  const auto model = model_of(R"(
+  const auto model = seeded_model(R"(
       (float[2,3,4] x) => (float a, float b, float c, float d, float e, float f)
       <int64[2] wide = {2,12}, int64[2] tall = {12,2}> {
         a = Flatten<axis=1>(x)
@@ -134,7 +134,7 @@ TEST(Binding, TellsApartNodesThatDifferInAnAttributeOrAConstant) {
 }
 
 TEST(Bodies, MayChangeTheirShapesInEachIterationOnSeveralThreads) {
-  const auto model = model_of(R"(
+  const auto model = seeded_model(R"(
       (float[1,3] x) => (float y) <int64 trips = {40}> {
         y = Loop(trips, , x) <body = step (int64 i, bool go, float h) => (bool go, float next) {
           next = Concat<axis=0>(h, x)
@@ -150,7 +150,7 @@ TEST(Bodies, MayChangeTheirShapesInEachIterationOnSeveralThreads) {
 }
 
 double result_for(const std::string& nodes, double x) {
-  const Session session(model_of("(float16 x) => (float16 y) <float16 one = {15360}> {" + nodes + "}"));
+  const Session session(seeded_model("(float16 x) => (float16 y) <float16 one = {15360}> {" + nodes + "}"));
   const Tensor y = session.run({{"x", Tensor::scalar(x).cast(DType::kFloat16)}}).at(0).tensor();
   EXPECT_EQ(y.dtype(), DType::kFloat16);
   return y.item<double>();
@@ -165,16 +165,16 @@ TEST(Float16, IsRoundedOnlyAtCastsAndOutputs) {
 
 TEST(Float16, ReachesTunedKernels) {
   const auto model =
-      model_of("(float16[2,2] x) => (float16 y) <float16[2,1] m = {15360, 15360}> { y = MatMul(x, m) }");
+      seeded_model("(float16[2,2] x) => (float16 y) <float16[2,1] m = {15360, 15360}> { y = MatMul(x, m) }");
   const std::vector<StepProfile> profile = Session(model).profile(seeded_feeds(*model));
   ASSERT_EQ(profile.size(), 3);
   for (const StepProfile& step : profile) EXPECT_FALSE(step.reference) << step.op;
 }
 
 void expect_cast_as_the_reference(const Tensor& x, DType to) {
-  const Session session(model_of("(" + std::string(name_of(x.dtype())) + "[N] x) => (" +
-                                 std::string(name_of(to)) +
-                                 " y) { y = Cast<to=" + std::to_string(static_cast<int>(to)) + ">(x) }"));
+  const Session session(seeded_model("(" + std::string(name_of(x.dtype())) + "[N] x) => (" +
+                                     std::string(name_of(to)) +
+                                     " y) { y = Cast<to=" + std::to_string(static_cast<int>(to)) + ">(x) }"));
   EXPECT_EQ(steps_of(session, {{"x", x}}), "Cast");
   const auto actual = session.run({{"x", x}}).at(0).tensor().as<double>();
   const auto expected = x.cast(to).as<double>();
@@ -210,7 +210,7 @@ TEST(Preparation, DecomposesWhatNoTunerTakes) {
 }
 
 TEST(Preparation, TakesBranchesThatRanksDecideAndDropsIdleCasts) {
-  const auto model = model_of(R"(
+  const auto model = seeded_model(R"(
       (float[N,3] x, float[4,3] w) => (float y) <int64 two = {2}> {
         sizes = Shape(x)
         rank = Size(sizes)
@@ -228,7 +228,7 @@ TEST(Preparation, TakesBranchesThatRanksDecideAndDropsIdleCasts) {
 }
 
 TEST(Preparation, LeavesErrorsInTheModelsOwnTerms) {
-  const auto model = model_of(R"(
+  const auto model = seeded_model(R"(
       (float[N] x, float[M] x2) => (float y) { y = local.Both(x, x2) }
       <domain: "local", opset_import: ["": 17]>
       Both (p, q) => (r) { r = Add(p, q) })");

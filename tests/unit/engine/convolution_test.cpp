@@ -5,7 +5,7 @@ namespace nnferry {
 namespace {
 
 std::string kernels_of(const std::string& graph) {
-  const auto model = model_of(graph);
+  const auto model = seeded_model(graph);
   std::string kernels;
   for (const StepProfile& step : Session(model).profile(seeded_feeds(*model))) {
     if (step.kernel != "transpose") kernels += (kernels.empty() ? "" : ", ") + step.kernel;
@@ -23,7 +23,7 @@ const char* const kLarge = R"(
 
 TEST(Convolution, GivesTheSameBitsInEveryRunAndOnAnyThreads) {
   EXPECT_EQ(kernels_of(kLarge), "winograd 4x4, gemm, convolution");
-  const auto model = model_of(kLarge);
+  const auto model = seeded_model(kLarge);
   const Feeds feeds = seeded_feeds(*model);
   EXPECT_TRUE(agrees(Session(model), *model, feeds));
   const Tensor expected = Session(model, {.threads = 1}).run(feeds).front().tensor();
@@ -91,7 +91,7 @@ TEST(Convolution, WritesIntoAConcat) {
 }
 
 TEST(Convolution, CopiesIntoAConcatWhatCannotHaveGaps) {
-  const auto model = model_of(R"(
+  const auto model = seeded_model(R"(
       (float[1,3,4,4] x, float[3,3,1,1] w1, float[3,3,1,1] w2) => (float output, float y) {
         a = Conv(x, w1)
         sum = Add(a, x)
@@ -105,7 +105,7 @@ TEST(Convolution, CopiesIntoAConcatWhatCannotHaveGaps) {
 }
 
 TEST(Convolution, ReadsNoChannelsOfItsOwnFromAConcatOfSinglePlanes) {
-  const auto model = model_of(R"(
+  const auto model = seeded_model(R"(
       (float[1,2,3,4] x, float[1,2,1,1] w1, float[3,1,2,2] w2) => (float y, float z) <int64[4] sizes = {1,2,2,3}> {
         a = Conv(x, w1)
         pixels = Reshape(a, sizes)
@@ -139,8 +139,8 @@ TEST(Convolution, TakesTransposedPhasesOfDifferentLayouts) {
     const kernels::ScopedInstructionSet scope(instruction_set);
     for (const std::string sizes : {"3,1,5,5", "8,3,5,5", "18,3,3,3", "17,2,3,3", "64,6,7,7", "300,6,7,7"}) {
       const std::string channels = sizes.substr(0, sizes.find(','));
-      const auto model = model_of("(float[1," + channels + ",2,3] x, float[" + sizes +
-                                  "] w) => (float y) { y = ConvTranspose<strides=[2,2]>(x, w) }");
+      const auto model = seeded_model("(float[1," + channels + ",2,3] x, float[" + sizes +
+                                      "] w) => (float y) { y = ConvTranspose<strides=[2,2]>(x, w) }");
       const Session session(model);
       for (int run = 0; run < 2; ++run)
         EXPECT_TRUE(agrees(session, *model, seeded_feeds(*model))) << instruction_set << " " << sizes;
@@ -158,7 +158,7 @@ TEST(Convolution, UpsamplesSinglePlanes) {
         "(float[2,1,5,13] x, float[1,1,3,4] w, float[1] wb) => (float y) { y = ConvTranspose<" + attributes +
         ">(x, w, wb) }";
     EXPECT_EQ(kernels_of(text), "plane upsampling") << attributes;
-    const auto model = model_of(text);
+    const auto model = seeded_model(text);
     EXPECT_TRUE(agrees(Session(model), *model, seeded_feeds(*model))) << attributes;
   }
 }
@@ -186,9 +186,9 @@ TEST(Convolution, TakesOverAPadOfZeros) {
         y = Conv<pads=[1,0,0,1], strides=[2,2]>(a, w)
       })"));
   for (const std::string pad : {"Pad(x, pads, one)", "Pad<mode=\"edge\">(x, pads)", "Pad(x, crop)"}) {
-    const auto model = model_of(R"((float[1,3,6,5] x, float[4,3,3,3] w) => (float y)
+    const auto model = seeded_model(R"((float[1,3,6,5] x, float[4,3,3,3] w) => (float y)
         <int64[8] pads = {0,0,1,1,0,0,1,1}, int64[8] crop = {0,0,-1,1,0,0,1,1}, float one = {1}> { a = )" +
-                                pad + " y = Conv(a, w) }");
+                                    pad + " y = Conv(a, w) }");
     EXPECT_TRUE(agrees(Session(model), *model, seeded_feeds(*model))) << pad;
   }
 }

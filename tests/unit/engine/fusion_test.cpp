@@ -78,13 +78,14 @@ TEST(NoFusion, OfAGraphOutput) {
 
 TEST(NoFusion, OfTermsThatRound) {
   for (const char* layer : {"Conv(x, w)", "MatMul(x, wm)", "BatchNormalization(x, v, v, v, v)", "Relu(x)"}) {
-    const auto model = model_of(fmt::format(R"(
+    const auto model = seeded_model(fmt::format(R"(
         (float[1,1,1,2] x) => (float y)
         <float[1,1,1,1] w = {{1}}, float[2,2] wm = {{1,0,0,1}}, float[1] v = {{1}}, float huge = {{12582912}}> {{
           a = {}
           b = Add(a, huge)
           y = Sub(b, huge)
-        }})", layer));
+        }})",
+                                                layer));
     EXPECT_TRUE(agrees(Session(model), *model, seeded_feeds(*model))) << layer;
   }
 }
@@ -117,7 +118,7 @@ TEST(NoFusion, ThroughAnAliasOfAValueWithAnotherUse) {
 }
 
 TEST(NoFusion, OfACapturedValue) {
-  const auto model = model_of(R"(
+  const auto model = seeded_model(R"(
       (float[2] x, bool flag) => (float y) {
         used_inside_too = Relu(x)
         returned_inside = Relu(used_inside_too)

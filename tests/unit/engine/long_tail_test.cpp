@@ -11,7 +11,7 @@ namespace {
 // fill no vector. With `special`, x holds NaN, infinities and zeros.
 testing::AssertionResult is_tuned(const std::string& body, bool special = false, int opset = 20) {
   for (const std::string first : {"Identity", "MaxPool<kernel_shape=[1,1]>"}) {
-    const auto model = model_of(
+    const auto model = seeded_model(
         "(float[2,20,6,14] fed, float[20,1,1] wc, float[14] wx, float[2,1,6,1] b, float[2,20,6,14] z, "
         "float[20] ws, "
         "float[20] wb) => (y) { x = " +
@@ -159,7 +159,7 @@ TEST(LongTail, Selections) {
 }
 
 TEST(LongTail, PadsWithTheWidestElements) {
-  const auto model = model_of(R"(
+  const auto model = seeded_model(R"(
       (complex128[1] x) => (y) <int64[2] pads = {1,0}, complex128 filler = {3,4}> { y = Pad(x, pads, filler) })");
   const auto complex = [](const std::vector<double>& parts) {
     return Tensor::from_bytes(DType::kComplex128, {std::ssize(parts) / 2}, Bytes::adopt(parts));

@@ -53,7 +53,7 @@ TEST(TunedRecurrence, LeavesPeepholesToTheReference) {
 }
 
 TEST(TunedRecurrence, RejectsALengthBeyondTheSequence) {
-  const auto model = model_of(R"(
+  const auto model = seeded_model(R"(
       (float[2,1,3] x, int32[1] lengths, float[1,4,3] w, float[1,4,4] wr) => (float y) {
         y = RNN<hidden_size=4>(x, w, wr, , lengths)
       })");
@@ -67,7 +67,7 @@ TEST(TunedRecurrence, GivesTheSameBitsOnAnyNumberOfThreads) {
                                  y = GRU<hidden_size=100>(x, w, wr) })",
                             R"((float[40,5,2] x, float[2,128,2] w, float[2,128,32] wr) => (float y) {
                                  y = LSTM<hidden_size=32, direction="bidirectional">(x, w, wr) })"}) {
-    const auto model = model_of(graph);
+    const auto model = seeded_model(graph);
     const Feeds feeds = seeded_feeds(*model);
     const auto output = [&](int threads) {
       return Session(model, {.threads = threads}).run(feeds)[0].tensor().as<float>().copy();

@@ -21,12 +21,12 @@ TEST(Separable, AnInvertedResidualBlockIsOneStep) {
 TEST(Separable, BandsCoverAnyWindowOnAnyNumberOfThreads) {
   for (const char* window :
        {"strides=[2,2], pads=[0,0,1,1]", "strides=[3,1]", "dilations=[3,1], pads=[29,0,31,0]"}) {
-    const auto model = model_of(fmt::format(R"(
+    const auto model = seeded_model(fmt::format(R"(
         (float[1,2,44,60] x, float[66,2,1,1] w1, float[66,1,2,2] w2) => (float y) {{
           a = Conv(x, w1)
           y = Conv<group=66, {}>(a, w2)
         }})",
-                                            window));
+                                                window));
     const Feeds feeds = seeded_feeds(*model);
     const Session one(model, {.threads = 1}), three(model, {.threads = 3});
     EXPECT_EQ(steps_of(one, feeds), "> Conv+Conv <");

@@ -11,7 +11,7 @@ namespace {
 
 // Has every kind of step, with sizes at which each is shared among threads.
 std::shared_ptr<const Model> network() {
-  return model_of(R"(
+  return seeded_model(R"(
       (float[N,3,H,W] x, float[24,3,3,3] w1, float[24,1,3,3] w2, float[136,24,3,3] w3, float[136,9] w4,
        float[48] v) => (float y, float d) {
         a = Conv<pads=[1,1,1,1]>(x, w1)
@@ -87,7 +87,7 @@ TEST(Session, SpreadsNanAndInfinityAsTheInterpreterDoes) {
 }
 
 TEST(Session, ADefaultIsAConstantUntilItIsFed) {
-  const auto model = model_of(R"(
+  const auto model = seeded_model(R"(
       (float[2,2] x, float[2,2] m = {1,2,3,4}, float[2] s = {5,6}) => (float y) {
         a = MatMul(x, m)
         y = Mul(a, s)
@@ -108,7 +108,7 @@ TEST(Session, ADefaultIsAConstantUntilItIsFed) {
 
 TEST(Session, TakesFeedsInAnyOrderAndTheFirstOfAName) {
   const Session session(
-      model_of("(float a, float b = {1}, float c = {2}) => (float y) { d = Sub(a, b) y = Div(d, c) }"));
+      seeded_model("(float a, float b = {1}, float c = {2}) => (float y) { d = Sub(a, b) y = Div(d, c) }"));
   const auto feed = [](const char* name, float value) { return NamedDatum{name, Tensor::scalar(value)}; };
   const auto result = [&](const Feeds& feeds) { return session.run(feeds).at(0).tensor().item<float>(); };
   EXPECT_EQ(result({feed("c", 4), feed("a", 11), feed("b", 3)}), 2);
@@ -117,12 +117,12 @@ TEST(Session, TakesFeedsInAnyOrderAndTheFirstOfAName) {
 
 TEST(Session, FeedsAllInputsOfOneName) {
   const auto model =
-      model_of("(float x, float x, float k = {1}, float k = {2}) => (float y) { y = Sub(x, k) }");
+      seeded_model("(float x, float x, float k = {1}, float k = {2}) => (float y) { y = Sub(x, k) }");
   EXPECT_TRUE(agrees(Session(model), *model, {{"x", seeded({})}, {"k", seeded({})}}));
 }
 
 TEST(Session, StaysTunedAfterAShapeThatDependsOnData) {
-  const auto model = model_of(R"(
+  const auto model = seeded_model(R"(
       (float[12] x, int64[2] shape, float[2,3] w) => (float y) {
         a = Reshape(x, shape)
         b = Relu(a)
@@ -160,7 +160,7 @@ TEST(Session, OutputsMayBeInputsConstantsOrRepeats) {
 }
 
 TEST(Session, DrawsRandomNumbersInEveryRun) {
-  const Session session(model_of(R"(
+  const Session session(seeded_model(R"(
       (float[200] w) => (float y) <float ratio = {0.5}, bool training = {1}> {
         y = Dropout(w, ratio, training)
       })"));
@@ -181,7 +181,7 @@ TEST(Session, FailsAsTheInterpreterDoes) {
       "(float[2] x) => (float y) { y = NoSuchOperator(x) }",
   };
   for (const std::string& graph : graphs) {
-    const auto model = model_of(graph);
+    const auto model = seeded_model(graph);
     const Feeds feeds = seeded_feeds(*model);
     const std::string expected = failure_of([&] { Interpreter(*model).run(feeds); });
     EXPECT_NE(expected, "no error") << graph;
@@ -190,7 +190,7 @@ TEST(Session, FailsAsTheInterpreterDoes) {
 }
 
 TEST(Session, RunsAgainAfterAFailure) {
-  const auto model = model_of("(float[N] x, float[3] w) => (float y) { a = Relu(x) y = Add(a, w) }");
+  const auto model = seeded_model("(float[N] x, float[3] w) => (float y) { a = Relu(x) y = Add(a, w) }");
   const Session session(model);
   EXPECT_THROW(session.run({}), Error);
   EXPECT_THROW(session.run({{"x", seeded({2})}}), Error);
@@ -199,7 +199,7 @@ TEST(Session, RunsAgainAfterAFailure) {
 
 TEST(Session, TheProfileNamesNodesAndCountsWork) {
   const auto model =
-      model_of("(float[2,3] x, float[3,4] w) => (float y) { a = MatMul(x, w) y = Hardmax(a) }");
+      seeded_model("(float[2,3] x, float[3,4] w) => (float y) { a = MatMul(x, w) y = Hardmax(a) }");
   const std::vector<StepProfile> profile = Session(model).profile(seeded_feeds(*model));
   ASSERT_EQ(profile.size(), 2);
   EXPECT_EQ(profile[0].node, "a");

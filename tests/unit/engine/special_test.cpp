@@ -9,7 +9,7 @@ constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
 
 testing::AssertionResult agrees_on(const std::string& graph, const Feeds& feeds) {
-  const auto model = model_of(graph);
+  const auto model = seeded_model(graph);
   return agrees(Session(model), *model, feeds);
 }
 
@@ -72,7 +72,7 @@ TEST(Special, SuppressionRanksHundredsOfBoxes) {
     scores.insert(scores.end(), {left, left + 1});
     expected.insert(expected.begin(), {0, 0, 2 * pair + 1});
   }
-  const Session session(model_of(R"((float[1,700,4] boxes, float[1,1,700] scores) => (int64[n,3] y)
+  const Session session(seeded_model(R"((float[1,700,4] boxes, float[1,1,700] scores) => (int64[n,3] y)
       <int64[1] most = {1000}> {y = NonMaxSuppression(boxes, scores, most)})"));
   const Feeds feeds = {{"boxes", Tensor::of({1, 700, 4}, boxes)},
                        {"scores", Tensor::of({1, 1, 700}, scores)}};

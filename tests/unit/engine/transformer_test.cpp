@@ -9,7 +9,7 @@ namespace {
 // The kernels of a run that agrees with the interpreter.
 std::string kernels_of(const std::string& inputs, const std::string& nodes, int opset = 17,
                        const std::string& more_outputs = "") {
-  const auto model = model_of("(" + inputs + ") => (float y" + more_outputs + ") {" + nodes + "}", opset);
+  const auto model = seeded_model("(" + inputs + ") => (float y" + more_outputs + ") {" + nodes + "}", opset);
   const Session session(model);
   const Feeds feeds = seeded_feeds(*model);
   EXPECT_TRUE(agrees(session, *model, feeds)) << nodes;
@@ -84,7 +84,7 @@ TEST(Rowwise, Gather) {
   const std::string indices = "i = Constant<value = int64[2,2] {2,-3,0,1}>() ";
   EXPECT_EQ(kernels_of("float[2,3,5] x", indices + "y = Gather<axis=-2>(x, i)"), "rearrange");
   EXPECT_EQ(kernels_of("float[3,5] w, int32[4] i", "y = Gather(w, i)"), "gather");
-  const Session session(model_of("(float[3,5] w, int64[1] i) => (float y) { y = Gather(w, i) }"));
+  const Session session(seeded_model("(float[3,5] w, int64[1] i) => (float y) { y = Gather(w, i) }"));
   for (const int64_t index : {3, -4}) {
     EXPECT_TRUE(fails_with("is outside [-3, 2]", [&] {
       session.run({{"i", Tensor::vector<int64_t>({index})}});
@@ -130,7 +130,7 @@ TEST(Attention, NanAndInfinitiesStayWhereTheyBelong) {
   for (const std::string nodes :
        {"t = Transpose<perm=[0,1,3,2]>(k) a = MatMul(q, t) s = Add(a, m) p = Softmax(s) y = MatMul(p, u)",
         "y = Attention<is_causal=1>(q, k, u, m)"}) {
-    const auto model = model_of(
+    const auto model = seeded_model(
         "(float[1,2,5,3] q, float[1,2,5,3] k, float[1,2,5,3] u, float[5,5] m) => (float y) {" + nodes + "}",
         23);
     const Session session(model);
@@ -149,7 +149,7 @@ TEST(Attention, NanAndInfinitiesStayWhereTheyBelong) {
 
 TEST(Attention, TheBitsDoNotDependOnTheThreads) {
   const auto model =
-      model_of(R"((float[131,150] x, float[150,333] k, float[333,150] u, float[333] g) => (float y) {
+      seeded_model(R"((float[131,150] x, float[150,333] k, float[333,150] u, float[333] g) => (float y) {
     s = MatMul(x, k) p = Softmax(s) a = MatMul(p, u) b = MatMul(a, k) y = LayerNormalization(b, g) })");
   const Feeds feeds = seeded_feeds(*model);
   const auto on = [&](int threads) { return Session(model, {.threads = threads}).run(feeds)[0].tensor(); };
@@ -216,7 +216,7 @@ TEST(Tokens, CacheUpdate) {
 
 TEST(Tokens, PlacesAreChecked) {
   const auto fails = [](const std::string& node, const std::string& message) {
-    const auto model = model_of(
+    const auto model = seeded_model(
         "(float[1,2,4] x, float[3,2] w) => (float y) { at = Constant<value_ints=[2]>() y = " + node + "}",
         24);
     return fails_with(message, [&] { Session(model).run(seeded_feeds(*model)); });

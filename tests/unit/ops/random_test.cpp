@@ -13,7 +13,7 @@ namespace nnferry {
 namespace {
 
 // The nodes may read `x`, which is 0.25 ten thousand times, and `logits`, which weigh three classes 1:0:3.
-Model model_of(const std::string& nodes, int opset = 22) {
+Model seeded_model(const std::string& nodes, int opset = 22) {
   return parse_onnx_text(fmt::format(R"(<ir_version: 10, opset_import: ["": {}]> test () => (y)
       <int64[1] size = {{10000}}, float[1,3] logits = {{100, -inf, 101.098612}}> {{
         x = ConstantOfShape<value = float[1] {{0.25}}>(size) {} }})",
@@ -21,7 +21,7 @@ Model model_of(const std::string& nodes, int opset = 22) {
 }
 
 Tensor drawn(const std::string& nodes, int opset = 22) {
-  const Model model = model_of(nodes, opset);
+  const Model model = seeded_model(nodes, opset);
   return Interpreter(model).run({}).front().tensor();
 }
 
@@ -63,7 +63,7 @@ TEST(Random, ANarrowFractionStaysBelowOne) {
 }
 
 TEST(Random, InferenceClaimsTheShapeButNoValue) {
-  Model model = model_of("y = RandomUniform<seed=1.0, shape=[2]>()");
+  Model model = seeded_model("y = RandomUniform<seed=1.0, shape=[2]>()");
   EXPECT_TRUE(infer_facts(model).empty());
   EXPECT_EQ(model.graph->output(0)->fact.text(), "float[2]");
   EXPECT_FALSE(model.graph->output(0)->fact.constant);

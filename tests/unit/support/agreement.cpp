@@ -25,7 +25,7 @@ Ints declared_sizes(const Port& port) {
 
 }  // namespace
 
-std::shared_ptr<const Model> model_of(const std::string& graph, int opset) {
+std::shared_ptr<const Model> seeded_model(const std::string& graph, int opset) {
   const std::string header = "<ir_version: 8, opset_import: [\"\": " + std::to_string(opset) +
                              ", \"local\": 1, \"com.microsoft\": 1]> g ";
   auto model = std::make_shared<Model>(parse_onnx_text(header + graph));
@@ -78,7 +78,7 @@ testing::AssertionResult agrees(const Session& session, const Model& model, cons
 }
 
 testing::AssertionResult runs_as(const std::string& steps, const std::string& graph, int opset) {
-  const std::shared_ptr<const Model> model = model_of(graph, opset);
+  const std::shared_ptr<const Model> model = seeded_model(graph, opset);
   const Session session(model);
   const Feeds feeds = seeded_feeds(*model);
   const std::string taken = steps_of(session, feeds);

@@ -11,7 +11,7 @@ namespace nnferry {
 
 // A model from the text of its graph. An input whose name starts with "w" becomes a seeded weight; one that
 // starts with "v" a positive one, fit for a variance.
-std::shared_ptr<const Model> model_of(const std::string& graph, int opset = 17);
+std::shared_ptr<const Model> seeded_model(const std::string& graph, int opset = 17);
 
 Tensor seeded(const Ints& shape);
 // Seeded floats for each input that has no default. All sizes must be fixed.

@@ -28,7 +28,7 @@ std::string numbered(const std::string& stem, size_t position) {
 
 std::string symbol_for(size_t input, int64_t axis) { return fmt::format("d{}_{}", input, axis); }
 
-Model model_of(const OpCase& op_case, const Feeds& feeds, Inputs form) {
+Model seeded_model(const OpCase& op_case, const Feeds& feeds, Inputs form) {
   std::vector<std::string> inputs;
   for (const NamedDatum& feed : feeds) inputs.push_back(feed.name);
   std::vector<std::string> outputs = {"y"};
@@ -88,7 +88,7 @@ bool is_true_of(const Fact& fact, const Tensor& actual, const Feeds& feeds) {
 }
 
 testing::AssertionResult inference_holds(const OpCase& op_case, const Feeds& feeds, Inputs form) {
-  Model model = model_of(op_case, feeds, form);
+  Model model = seeded_model(op_case, feeds, form);
   for (const Problem& problem : infer_facts(model))
     return testing::AssertionFailure() << "inference: " << problem.text();
   for (size_t position = 0; position < op_case.outputs.size(); ++position) {
@@ -120,7 +120,7 @@ enum class Refusal { kAllowed, kFails };
 testing::AssertionResult survives_move(const OpCase& op_case, Inputs form, const opset::Target& target,
                                        Refusal refusal) {
   Feeds feeds = feeds_of(op_case);
-  Model model = model_of(op_case, feeds, form);
+  Model model = seeded_model(op_case, feeds, form);
   if (form == Inputs::kConstant && feeds.size() > 1) feeds.resize(1);
   const std::string where =
       fmt::format("at opset {}, with {} inputs", target.opset, kFormNames[static_cast<int>(form)]);
@@ -144,13 +144,13 @@ testing::AssertionResult survives_move(const OpCase& op_case, Inputs form, const
 
 testing::AssertionResult check(const OpCase& op_case) {
   const Feeds feeds = feeds_of(op_case);
-  const Model model = model_of(op_case, feeds, Inputs::kFixed);
-  record_seed(model_of(op_case, feeds, Inputs::kConstant), feeds);
+  const Model model = seeded_model(op_case, feeds, Inputs::kFixed);
+  record_seed(seeded_model(op_case, feeds, Inputs::kConstant), feeds);
   if (!op_case.fails.empty()) return fails_with(op_case.fails, [&] { Interpreter(model).run(feeds); });
 
   if (auto result = gives(Interpreter(model).run(feeds), op_case, "interpreter"); !result) return result;
   // With its other inputs constant, an operator gets its tuned kernel.
-  const Session session(std::make_shared<const Model>(model_of(op_case, feeds, Inputs::kConstant)),
+  const Session session(std::make_shared<const Model>(seeded_model(op_case, feeds, Inputs::kConstant)),
                         {.threads = 1});
   const Feeds first(feeds.begin(), feeds.begin() + std::min<size_t>(feeds.size(), 1));
   if (auto result = gives(session.run(first), op_case, "engine"); !result) return result;
@@ -163,7 +163,7 @@ testing::AssertionResult check(const OpCase& op_case) {
 }  // namespace
 
 testing::AssertionResult moves_to(const OpCase& op_case, const opset::Target& target, Inputs form) {
-  record_seed(model_of(op_case, feeds_of(op_case), form));
+  record_seed(seeded_model(op_case, feeds_of(op_case), form));
   return survives_move(op_case, form, target, Refusal::kFails);
 }
 

@@ -21,14 +21,14 @@ struct Pair {
   int opset = 17;
 };
 
-Model model_of(const Pair& pair, const char* nodes) {
+Model seeded_model(const Pair& pair, const char* nodes) {
   return model_from(fmt::format("g {} {{ {} }}", pair.head, nodes), pair.opset);
 }
 
 void expect_verdict(const Pair& pair, Kinship kinship, Verdict expected,
                     const std::optional<Feeds>& inputs = {}) {
   const Verification report =
-      verify(model_of(pair, pair.first), model_of(pair, pair.second), kinship, inputs);
+      verify(seeded_model(pair, pair.first), seeded_model(pair, pair.second), kinship, inputs);
   const std::string text = report.divergence ? report.divergence->text() : join(report.not_checked);
   EXPECT_EQ(name_of(report.verdict), name_of(expected)) << pair.name << ": " << text;
   EXPECT_NE(text.find(pair.mentions), std::string::npos) << pair.name << ": " << text;
@@ -162,8 +162,9 @@ TEST(Verification, ACodeMayBeOffByOneOnlyAtATie) {
   const Feeds inputs = {{"x", Tensor::vector(ties)}};
   const char* quantize = "y = QuantizeLinear(x, s)";
   const Pair reciprocal = {"reciprocal", head, quantize, "t = Mul(x, r) u = Round(t) y = Cast<to=2>(u)"};
-  const Verification report = verify(model_of(reciprocal, quantize), model_of(reciprocal, reciprocal.second),
-                                     Kinship::kRewritten, inputs);
+  const Verification report =
+      verify(seeded_model(reciprocal, quantize), seeded_model(reciprocal, reciprocal.second),
+             Kinship::kRewritten, inputs);
   EXPECT_EQ(report.verdict, Verdict::kPassed);
   EXPECT_EQ(report.outputs.at(0).worst.value().largest_error, 1);
 
