@@ -8,7 +8,9 @@
 #include "api/report_parts.h"
 #include "base/text.h"
 #include "interp/interpreter.h"
+#include "ir/clone.h"
 #include "ops/movement.h"
+#include "opset/move_model.h"
 #include "verify/allowance.h"
 #include "verify/runner.h"
 #include "verify/samples.h"
@@ -140,7 +142,9 @@ ResizedModel load_and_resize(Source source, const Samples& samples, Running runn
   }
 
   Model original = std::move(loaded.model);
-  const Freed freed = simplify::free_sizes(original, loaded.size_changes);
+  Model inlined = clone(original);
+  opset::inline_at_own_opset(inlined);
+  const Freed freed = simplify::free_sizes(inlined, loaded.size_changes);
   std::map<std::string, int64_t> numbers;
   for (const FreedSize& size : freed.sizes) {
     if (const std::optional<int64_t> number = size.change.after.constant()) numbers[size.name] = *number;

@@ -6,8 +6,8 @@
 #include "base/text.h"
 #include "ir/clone.h"
 #include "ir/traversal.h"
-#include "opset/move_model.h"
 #include "rewrite/dead_code.h"
+#include "rewrite/inline_functions.h"
 #include "simplify/freeing/walk.h"
 #include "simplify/interface.h"
 
@@ -151,7 +151,7 @@ void note_interface(const Model& original, Freed& freed, const SizeChange& batch
 Freed free_sizes(const Model& original, const std::vector<SizeChange>& changes) {
   Freed freed = {clone(original), name_sizes(changes)};
   Model& model = freed.model;
-  opset::inline_at_own_opset(model);
+  inline_functions(model);
   sort_nodes(*model.graph);
   fix_integer_defaults(model, freed.notes);
   std::vector<FreedSize> batches;
