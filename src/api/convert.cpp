@@ -9,6 +9,7 @@
 #include "api/save_model.h"
 #include "api/to_mxnet.h"
 #include "api/verified.h"
+#include "ir/model_limits.h"
 
 namespace nnferry {
 namespace {
@@ -56,6 +57,7 @@ ConvertReport convert(const Source& source, const ConvertOptions& options) {
   const Running running = running_if(options.verify);
 
   auto [loaded, samples, steps] = load_and_resize(unmoved(source), options.samples, running);
+  require_within_limits(loaded.model);
   if (const std::optional<opset::Target> target = target_for(loaded, source, options))
     steps = after(steps, move_to(*target, loaded, samples, running));
   if (options.float16) steps = after(steps, change_to_float16(loaded.model, samples, running));

@@ -50,9 +50,16 @@ LoadedModel read_checkpoint(const mxnet::CheckpointFiles& files, const Source& s
           .is_translation = true};
 }
 
+int64_t highest_opset(const Model& model) {
+  int64_t highest = imported_opset(model.opsets).value_or(0);
+  for (const Function& function : model.functions)
+    highest = std::max(highest, imported_opset(function.opsets).value_or(0));
+  return highest;
+}
+
 LoadedModel apply_choices(LoadedModel loaded, const Source& source) {
   require(source.params_path.empty(), "--params is for MXNet checkpoints, and this is an ONNX model");
-  if (const int64_t opset = imported_opset(loaded.model.opsets).value_or(0); opset > newest_opset()) {
+  if (const int64_t opset = highest_opset(loaded.model); opset > newest_opset()) {
     const std::string finding = fmt::format(
         "the model's opset {} is newer than {}, the newest that nnferry knows", opset, newest_opset());
     require(source.allows_newer_opset, "{}; export it at opset {} or lower, or update nnferry", finding,

@@ -17,6 +17,9 @@ size_t end_of_string(std::string_view json, size_t open) {
   return std::min(position, json.size());
 }
 
+// A key may write any of its letters as an escape.
+bool may_spell_nodes(std::string_view key) { return key == "nodes" || key.find('\\') != key.npos; }
+
 }  // namespace
 
 void require_json_within_limits(std::string_view json) {
@@ -30,7 +33,7 @@ void require_json_within_limits(std::string_view json) {
       last_string = json.substr(position + 1, end - position - 1);
       position = end;
     } else if (c == '[' || c == '{') {
-      lists_nodes.push_back(c == '[' && last_string == "nodes");
+      lists_nodes.push_back(c == '[' && may_spell_nodes(last_string));
       require(lists_nodes.size() <= kMaxJsonDepth, "the JSON is nested deeper than the limit of {}",
               kMaxJsonDepth);
     } else if ((c == ']' || c == '}') && !lists_nodes.empty()) {

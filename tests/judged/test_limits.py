@@ -12,7 +12,7 @@ import pytest
 from capped import capped
 
 IMPORTS = 'opset_import: ["": 17, "l": 1]'
-REWRITES = [["infer"], ["convert", "--opset", "18"], ["convert", "--opset", "11"], ["simplify"]]
+REWRITES = [["infer"], ["convert"], ["convert", "--opset", "18"], ["convert", "--opset", "11"], ["simplify"]]
 RUNS = [["run", "--reference"], ["run", "--threads", "1"]]
 COMMANDS = [["check"], ["inspect"], *REWRITES, *RUNS]
 
@@ -94,7 +94,7 @@ def text_of(count):
 
 
 def json_of(count):
-    first = r'{"name": "nodes", "inputs": [[0, 0]], "op": "\",", "subgraphs": [{"nodes": [{}]}]}'
+    first = r'{"name": "nodes", "inputs": [[0, 0]], "op": "\",", "subgraphs": [{"\u006eodes": [{}]}]}'
     return f'{{"a": fault, "nodes": [{first}{",0" * (count - 2)}]}}', "not valid JSON"
 
 

@@ -149,9 +149,12 @@ def test_other_files_cut_short(folder):
         assert cause in nnferry(*command, folder / name, status=2).stderr
 
 
-def test_a_newer_opset_can_only_be_inspected(folder):
+@pytest.mark.parametrize("in_a_function", [False, True])
+def test_a_newer_opset_can_only_be_inspected(folder, in_a_function):
     model = small_model()
-    model.opset_import[0].version = 99
+    importer = model.functions.add(name="F", domain="local") if in_a_function else model
+    del importer.opset_import[:]
+    importer.opset_import.add(version=99)
     (folder / "m.onnx").write_bytes(model.SerializeToString())
     for command in commands_on(folder / "m.onnx", folder):
         result = nnferry(*command, status=0 if command[0] == "inspect" else 2)

@@ -202,7 +202,8 @@ Values unrolled(Rewrite& r, int64_t gates, const std::vector<std::string>& defau
     std::vector<Activation> activations;
     for (size_t i = 0; i < per_direction; ++i) {
       const size_t position = direction * per_direction + i;
-      activations.push_back(reader.next(position < stated.size() ? stated[position] : default_activations[i]));
+      activations.push_back(
+          reader.next(position < stated.size() ? stated[position] : default_activations[i]));
     }
     const Cell cell(r, direction, gates, std::move(activations));
     const bool backwards = direction == 1 || r.text("direction") == "reverse";

@@ -118,7 +118,11 @@ TEST(Recurrent, EdgesWorkedFromTheSpecification) {
 
 TEST(Recurrent, AnEmptyListOfActivationsMeansTheDefaults) {
   const std::string one = "float[1,1,1] {1}";
-  const OpCase tanh_of_one = {"", 14, "y = RNN<activations: strings = []>(x, x1, x2)", {one, one, one}, {"float[1,1,1,1] {0.7615942}"}};
+  const OpCase tanh_of_one = {"",
+                              14,
+                              "y = RNN<activations: strings = []>(x, x1, x2)",
+                              {one, one, one},
+                              {"float[1,1,1,1] {0.7615942}"}};
   EXPECT_TRUE(holds_at_own_opset(tanh_of_one));
   EXPECT_TRUE(moves_to(tanh_of_one, {14, {"RNN"}}));
 }
