@@ -255,9 +255,30 @@ class Inference final : public SubgraphInference {
   std::unordered_map<const Graph*, std::vector<Problem>> visited_subgraphs_;  // with the last visit's faults
 };
 
+// The nodes in subgraphs that are wrong whatever their inputs are. No runtime loads those, also where no run
+// would reach them.
+std::vector<Problem> malformed_inside(const Graph& graph) {
+  std::vector<Problem> problems;
+  const Fact unknown;
+  for_each_node(graph, [&](const Node& node) {
+    if (&node.graph() == &graph || node.schema == nullptr) return;
+    std::vector<const Fact*> inputs;
+    for (const Value* input : node.inputs()) inputs.push_back(input != nullptr ? &unknown : nullptr);
+    try {
+      infer_node(node, inputs);
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kBadInput) append(problems, error.problems());
+    }
+  });
+  return problems;
+}
+
 }  // namespace
 
-std::vector<Problem> infer_facts(Model& model) { return Inference(model).infer_main_graph().certain; }
+std::vector<Problem> infer_facts(Model& model) {
+  std::vector<Problem> faults = Inference(model).infer_main_graph().certain;
+  return faults.empty() ? malformed_inside(*model.graph) : faults;
+}
 
 void infer_facts(const Model& model, Node& node) {
   Faults avoidable;
@@ -269,6 +290,8 @@ void infer_function_bodies(const Model& model) {
   Faults avoidable;
   for (const Function& function : model.functions) {
     for (Node& node : function.body->nodes()) inference.infer_one(node, avoidable);
+    if (std::vector<Problem> malformed = malformed_inside(*function.body); !malformed.empty())
+      throw Error(ErrorKind::kBadInput, std::move(malformed));
   }
 }
 

@@ -10,7 +10,7 @@ namespace nnferry {
 
 // Sets the fact of every value, in subgraphs too, from the declared inputs and the weights. Other
 // declarations count only behind an operator that nnferry does not know. Returns the nodes that cannot
-// succeed in any run; their outputs stay unknown.
+// succeed in any run, whose outputs stay unknown, or else those in subgraphs that fit no inputs at all.
 std::vector<Problem> infer_facts(Model& model);
 
 // The same for one node, from the facts that its inputs have now. Fails if it cannot succeed.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/budget.h"
+#include "ops/apply.h"
 #include "ops/signature.h"
 #include "opset/rules.h"
 #include "opset/unroll.h"
@@ -42,6 +43,17 @@ Values constant_outputs(Rewrite& r) {
   for (const Value* output : r.node().outputs())
     constants.push_back(output != nullptr ? r.constant(*output->fact.constant) : nullptr);
   return constants;
+}
+
+// Decompositions count on what inference has checked, but it lets a subgraph fail that a run may pass by.
+void require_fitting_inputs(const Node& node) {
+  if (node.graph().parent() == nullptr) return;
+  try {
+    infer_node(node, facts_of(node.inputs()));
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kBadInput)
+      unsupported("it cannot succeed: {}", error.problems().front().what);
+  }
 }
 
 class Mover {
@@ -164,6 +176,7 @@ class Mover {
       return step_up(node, Aim::kDecomposition, lineage);
     // What comes out of a subgraph may well be another node of the same kind.
     if (node.subgraphs().empty()) lineage.decomposed.push_back(decomposition);
+    require_fitting_inputs(node);
     require_room_for(least_written_nodes(node, target_));
     replace(node, decomposition->build, lineage);
   }
