@@ -199,6 +199,40 @@ void change_opset(Model& model, Dice& dice) {
   if (dice.one_in(10)) model.ir_version = dice.integer();
 }
 
+// With as many outputs as `like` has.
+std::shared_ptr<Graph> branch_of(const Node& like, const std::string& op_type, const Values& inputs) {
+  auto branch = std::make_shared<Graph>(&like.graph());
+  Node& node = branch->add_node(op_type);
+  node.set_inputs(inputs);
+  for (size_t position = 0; position < like.outputs().size(); ++position) {
+    const bool is_new = position == 0 || op_type == like.op_type;
+    branch->add_output(is_new ? node.add_output(branch->fresh_name("hidden")) : node.output());
+  }
+  return branch;
+}
+
+// A branch may fail as long as the other does not, so the rewrites meet nodes there that inference rejects.
+void hide_in_branch(Model& model, Dice& dice) {
+  Node& node = some_node(model, dice);
+  require(node.input(0) != nullptr && node.subgraphs().empty(), "the node has no input, or has subgraphs");
+  const auto hiding = branch_of(node, node.op_type, Values(node.inputs().begin(), node.inputs().end()));
+  Node& hidden = *hiding->nodes().begin();
+  hidden.domain = node.domain;
+  for (const Attribute& attribute : Attributes(node.attributes())) {
+    hidden.add_attribute(attribute);
+    node.remove_attribute(attribute.name);
+  }
+  node.add_attribute({"then_branch", hiding});
+  node.add_attribute({"else_branch", branch_of(node, "Identity", {node.input(0)})});
+
+  Value* condition = model.graph->add_value(model.graph->fresh_name("condition"));
+  model.graph->set_initializer(condition, StoredTensor{Tensor::zeros(DType::kBool, {})});
+  if (dice.one_in(2)) model.graph->add_input(condition, {type_of(condition->initial_tensor())});
+  node.op_type = "If";
+  node.domain = "";
+  node.set_inputs({condition});
+}
+
 // Several at once, since one that reaches no new code is not kept.
 void append_layers(Model& model, Dice& dice) {
   bool has_grown = false;
@@ -218,10 +252,11 @@ constexpr void (*kChanges[])(Model&, Dice&) = {change_attribute,   change_attrib
                                                change_everywhere,  change_everywhere,
                                                toggle_input,       rewire,
                                                change_outputs,     change_operator,
-                                               append_node,        change_opset,
+                                               append_node,        hide_in_branch,
+                                               change_opset,       append_layers,
                                                append_layers,      append_layers,
-                                               append_layers,      append_layers,
-                                               change_options,     change_options};
+                                               append_layers,      change_options,
+                                               change_options};
 
 }  // namespace
 
