@@ -29,6 +29,16 @@ TEST(SupersededVersions, KeepTheirOwnOperandsAndMeaning) {
        "y = ReduceSumSquare<axes=[0]>(x)",
        {"float[2,2] {1,2,3,4}"},
        {"float[1,2] {10,20}"}},
+      {"one scale",
+       10,
+       "y = DequantizeLinear(x, x1, x2)",
+       {"uint8[2] {0,5}", "float {0.5}", "uint8 {1}"},
+       {"float[2] {-0.5,2}"}},
+      {"no half-pixel shift",
+       10,
+       "y = RoiAlign<sampling_ratio=1>(x, x1, x2)",
+       {"float[1,1,2,2] {0,1,2,3}", "float[1,4] {0,0,1,1}", "int64[1] {0}"},
+       {"float[1,1,1,1] {1.5}"}},
   };
   for (const OpCase& c : cases) EXPECT_TRUE(holds_everywhere(c)) << c.nodes;
 }
