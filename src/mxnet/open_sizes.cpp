@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/sizes.h"
 #include "base/text.h"
 #include "mxnet/attributes.h"
 
@@ -138,6 +139,8 @@ class SizeLinker {
     const bool squeezes = node.op == "SliceChannel" && AttributeReader(node).flag("squeeze_axis");
     const int64_t added_axes = node.op == "stack" || node.op == "expand_dims" ? 1 : squeezes ? -1 : 0;
     const int64_t input_rank = index == place.node ? rank - added_axes : rank;
+    // Where a value is tied to its own expansion, each round adds an axis.
+    if (input_rank > kMaxRank) return {};
     for (int64_t axis = 0; axis < input_rank; ++axis) {
       const Places tied = tied_places(node, index, axis, input_rank);
       if (std::ranges::count(tied, place) == 0) continue;

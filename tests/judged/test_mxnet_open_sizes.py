@@ -40,3 +40,13 @@ def test_the_search_for_an_open_size_passes_a_wide_split_once(tmp_path):
     ]
     path = write_checkpoint(tmp_path, symbol(nodes, [3]), {})
     assert "leaves a size open" in capped("inspect", path, "--shape=data=2,1", status=3)
+
+
+def test_the_search_for_an_open_size_ends_where_ranks_grow_in_a_circle(tmp_path):
+    nodes = [
+        {"op": "_ones", "name": "state", "attrs": {"shape": "(0, 0)"}, "inputs": []},
+        {"op": "expand_dims", "name": "deeper", "attrs": {"axis": "0"}, "inputs": [[1, 0]]},
+        {"op": "elemwise_mul", "name": "both", "inputs": [[1, 0], [2, 0]]},
+    ]
+    path = write_checkpoint(tmp_path, symbol(nodes, [3]), {})
+    assert "leaves a size open" in capped("inspect", path, status=3)
