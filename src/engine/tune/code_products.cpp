@@ -11,7 +11,6 @@ namespace nnferry::engine {
 namespace {
 
 using kernels::CodeProduct;
-using runtime::Slot;
 using Result = CodeProduct::Result;
 
 constexpr size_t kAbsent = SIZE_MAX;
