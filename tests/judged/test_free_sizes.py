@@ -132,6 +132,15 @@ def test_an_image_that_is_flattened_gets_its_sides_back(tmp_path):
     assert_close(run_onnxruntime(tmp_path / "freed.onnx", {"x": x})["y"], -x)
 
 
+def test_a_target_whose_sizes_overflow_is_refused(tmp_path):
+    body = (
+        """<int64[3] s = {2, 9223372036854775807, 4}> { t = Transpose<perm=[1,2,0]>(x) y = Reshape(t, s) }"""
+    )
+    original = write(tmp_path, "2,20,6", "a,b,c", body)
+    error = nnferry("convert", original, "-o", tmp_path / "freed.onnx", "--shape", "n,20,6", status=3).stderr
+    assert "overflows 64 bits" in error
+
+
 def test_a_dense_layer_keeps_its_size(tmp_path):
     original = write(tmp_path, "1,2", "1,1", "<float[2,1] w = {1,2}> {y = MatMul(x, w)}")
     error = nnferry("convert", original, "-o", tmp_path / "freed.onnx", "--shape", "1,width", status=3).stderr

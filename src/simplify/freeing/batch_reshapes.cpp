@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/sizes.h"
 #include "simplify/edit.h"
 #include "simplify/freeing/batch.h"
 #include "simplify/queries.h"
@@ -27,8 +28,10 @@ std::optional<int64_t> axis_for_batch(const Batch& batch, const Shape& shape, in
       if (axis < std::ssize(target) && target[axis] == -1) return axis;
       own.push_back(axis);
     }
-    if (!shared && ahead % front == 0 && front * *size % (ahead * batch.old_size) == 0) shared = axis;
-    front *= *size;
+    const int64_t through = checked_multiply(front, *size);
+    if (!shared && ahead % front == 0 && through % checked_multiply(ahead, batch.old_size) == 0)
+      shared = axis;
+    front = through;
   }
   return own.empty() ? shared : own[std::min(ones_before, std::ssize(own) - 1)];
 }

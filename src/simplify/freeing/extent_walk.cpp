@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/inference.h"
+#include "base/sizes.h"
 #include "ir/traversal.h"
 #include "ops/registry.h"
 #include "simplify/edit.h"
@@ -36,7 +37,8 @@ std::vector<Group> matching_axes(const Shape& from, const Shape& now, const Shap
       const Shape& shape = takes ? from : to;
       const int64_t size = next < shape.size() ? probe(shape[next]).value_or(0) : 0;
       if (size <= 0) return {};
-      (takes ? taken : given) *= size;
+      int64_t& side = takes ? taken : given;
+      side = checked_multiply(side, size);
       if (takes || size > 1) (takes ? group.from : group.to).push_back(static_cast<int64_t>(next));
       ++next;
     } while (taken != given);
