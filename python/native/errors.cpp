@@ -30,7 +30,7 @@ nb::object to_message(const std::string& text) {
 nb::object to_problem(const Problem& problem) {
   const Place& where = problem.where;
   return nb::module_::import_("nnferry.errors")
-      .attr("Problem")(to_message(problem.what), to_message(problem.remedy), to_str(where.text),
+      .attr("Problem")(to_message(problem.what), to_message(problem.remedy.text), to_str(where.text),
                        to_str(where.node), to_str(where.op));
 }
 

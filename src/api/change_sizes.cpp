@@ -6,6 +6,7 @@
 #include "api/compare_rows.h"
 #include "api/model_with_inputs.h"
 #include "api/report_parts.h"
+#include "base/codes.h"
 #include "base/text.h"
 #include "interp/interpreter.h"
 #include "ir/clone.h"
@@ -73,7 +74,7 @@ void compare_with_original(const Model& original, const Freed& freed, const std:
     try {
       return compare_rows(original, freed, generate_runs(original, freed, flavour), "generated", report);
     } catch (const Error& error) {
-      if (error.problems().front().remedy == simplify::kKeepTheBatch) throw;
+      if (error.problems().front().code == Code::kMixesSamples) throw;
       objection = error.problems().front().text();
     }
   }

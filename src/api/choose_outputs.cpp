@@ -27,7 +27,7 @@ Layers layers_of(const Graph& graph) {
 }
 
 [[noreturn]] void fail_to_find(const Graph& graph, const Layers& layers, const std::string& name,
-                               std::string_view option) {
+                               Option option) {
   for_each_node(graph, [&](const Node& node) {
     for (const Graph* body : node.subgraphs()) {
       require(!layers_of(*body).contains(name),
@@ -52,14 +52,13 @@ Declaration declaration_of(const Value* value) {
   const bool is_container = type.kind != Kind::kTensor && type.kind != Kind::kUnknown;
   if (is_container || (type.dtype != DType::kUnknown && type.shape)) return {type};
   if (value->declared && value->declared->type.shape) return *value->declared;
-  unsupported(
-      "the model cannot be cut at {}, since its type or rank is unknown; try --shape, or another layer",
-      quote(value->name()));
+  unsupported("the model cannot be cut at {}, since its type or rank is unknown; try {}, or another layer",
+              quote(value->name()), Option::kShape);
 }
 
 }  // namespace
 
-Values find_values(const Graph& graph, std::span<const std::string> names, std::string_view option) {
+Values find_values(const Graph& graph, std::span<const std::string> names, Option option) {
   const Layers layers = layers_of(graph);
   Values found;
   for (const std::string& name : names) {
@@ -79,7 +78,7 @@ std::vector<Port> ports_for(const Values& values) {
 
 std::vector<std::string> choose_outputs(Model& model, std::span<const std::string> names) {
   infer_facts(model);
-  set_outputs(*model.graph, ports_for(find_values(*model.graph, names, "--outputs")));
+  set_outputs(*model.graph, ports_for(find_values(*model.graph, names, Option::kOutputs)));
   return erase_unneeded(model);
 }
 

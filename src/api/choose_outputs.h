@@ -2,15 +2,16 @@
 
 #include <span>
 #include <string>
-#include <string_view>
+
 #include <vector>
 
+#include "base/options.h"
 #include "ir/model.h"
 
 namespace nnferry {
 
 // The named values, or those of the named nodes, each once. `option` is what a failure blames.
-Values find_values(const Graph& graph, std::span<const std::string> names, std::string_view option);
+Values find_values(const Graph& graph, std::span<const std::string> names, Option option);
 
 // The values as inputs or outputs of their graph, declared from their facts unless they are such already.
 std::vector<Port> ports_for(const Values& values);

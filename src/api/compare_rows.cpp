@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "base/codes.h"
 #include "base/text.h"
 #include "ir/traversal.h"
 #include "ops/movement.h"
@@ -155,8 +156,8 @@ class RowComparer {
     } catch (const Error& error) {
       const Problem& problem = error.problems().front();
       throw Error(ErrorKind::kUnsupported,
-                  std::vector<Problem>{
-                      {problem.where, "it needs the old sizes: " + problem.what, simplify::kKeepTheBatch}});
+                  std::vector<Problem>{{problem.where, "it needs the old sizes: " + problem.what,
+                                        simplify::keep_the_batch(), Code::kMixesSamples}});
     }
   }
 
@@ -178,7 +179,7 @@ class RowComparer {
           first_difference_ = {node.place(),
                                fmt::format("{}: {} differs from run {} of the original ({})", finding,
                                            quote(value.name()), run + 1, result.mismatch),
-                               simplify::kKeepTheBatch};
+                               simplify::keep_the_batch(), Code::kMixesSamples};
         }
         // Indices into the whole batch differ rightly, so integers count only once they reach more.
         if (value.is_output() || is_float(all.dtype()))

@@ -48,8 +48,8 @@ Values outputs_reached(const Graph& graph, const Origins& origins, Notes& notes)
 // The ends of the piece. Fails unless the starts suffice for them.
 Values choose_ends(const Graph& graph, const Values& starts, const ExtractOptions& options, Notes& notes) {
   const Origins origins(graph, starts.empty() ? graph.required_inputs() : starts);
-  const Values ends =
-      options.to.empty() ? outputs_reached(graph, origins, notes) : find_values(graph, options.to, "--to");
+  const Values ends = options.to.empty() ? outputs_reached(graph, origins, notes)
+                                         : find_values(graph, options.to, Option::kTo);
   for (const Value* end : ends)
     require(end->is_defined(), "nothing defines the output {}; name the ends with --to", quote(end->name()));
   if (const Values missing = origins.missing_for(ends); !missing.empty()) fail_incomplete(missing);
@@ -86,7 +86,7 @@ Model cut_out(const Model& whole, const ExtractOptions& options, Notes& notes) {
   Graph& graph = *piece.graph;
   sort_nodes(graph);
   infer_facts(piece);
-  const Values starts = find_values(graph, options.from, "--from");
+  const Values starts = find_values(graph, options.from, Option::kFrom);
   const std::vector<Port> outputs = ports_for(choose_ends(graph, starts, options, notes));
   const std::vector<Port> inputs = ports_for(starts);
   set_outputs(graph, outputs);
@@ -102,18 +102,10 @@ Model cut_out(const Model& whole, const ExtractOptions& options, Notes& notes) {
 
 // The outputs of a checkpoint's translation that ends at these layers.
 std::vector<std::string> values_of_layers(Source source, const std::vector<std::string>& layers,
-                                          std::string_view option) {
-  constexpr std::string_view kBlamed = "--outputs";
+                                          Option option) {
   source.outputs = layers;
-  try {
-    return layers.empty() ? layers : output_names(*load_model(source).model.graph);
-  } catch (const Error& error) {
-    std::vector<Problem> problems = error.problems();
-    for (Problem& problem : problems) {
-      if (problem.what.starts_with(kBlamed)) problem.what.replace(0, kBlamed.size(), option);
-    }
-    throw Error(error.kind(), std::move(problems));
-  }
+  source.outputs_option = option;
+  return layers.empty() ? layers : output_names(*load_model(source).model.graph);
 }
 
 // MXNet's layers have values of their own only where a translation ends. So where `cut` names layers, this
@@ -129,8 +121,8 @@ ModelWithInputs load_with_layers(Source source, ExtractOptions& cut) {
   std::vector<std::string> layers = cut.from;
   std::erase_if(layers, is_value);
   std::erase_if(cut.from, std::not_fn(is_value));
-  const size_t start_count = values_of_layers(source, layers, "--from").size();
-  values_of_layers(source, cut.to, "--to");
+  const size_t start_count = values_of_layers(source, layers, Option::kFrom).size();
+  values_of_layers(source, cut.to, Option::kTo);
   for (const std::string& end : cut.to.empty() ? output_names(*plain.loaded.model.graph) : cut.to)
     layers.push_back(end);
 

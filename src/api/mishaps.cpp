@@ -7,8 +7,10 @@
 #include <string_view>
 
 #include "base/error.h"
+#include "base/options.h"
 #include "base/text.h"
 #include "formats/failed_download.h"
+#include "formats/npy.h"
 #include "formats/npz.h"
 #include "formats/onnx_fields.h"
 #include "formats/wire_reader.h"
@@ -22,7 +24,6 @@ using namespace std::string_view_literals;
 constexpr std::string_view kFromPyTorch = "load it in PyTorch and export it with torch.onnx.export";
 constexpr std::string_view kFromTensorFlow = "convert it to ONNX with tf2onnx";
 constexpr std::string_view kFromKeras = "load it in Keras and call model.export(path, format=\"onnx\")";
-constexpr std::string_view kGiveAsInputs = "name the model first, and give arrays with --inputs";
 
 struct Signature {
   size_t offset;
@@ -32,7 +33,7 @@ struct Signature {
 };
 
 constexpr Signature kSignatures[] = {
-    {0, "\x93NUMPY", "a NumPy array, not a model", kGiveAsInputs},
+
     {0, "\xFF\xFE", "UTF-16 text", "save it as UTF-8"},
     {0, "\xFE\xFF", "UTF-16 text", "save it as UTF-8"},
     {0, "\x89HDF\r\n\x1A\n", "an HDF5 file, as TensorFlow's Keras saves", kFromKeras},
@@ -71,7 +72,7 @@ void reject_mxnet_weights(const Bytes& contents) {
         "it holds Gluon weights from save_parameters, with no graph; load them into their block in MXNet, "
         "call its export() and give the -symbol.json file that this writes");
   }
-  fail("it holds MXNet weights, not a graph; give the -symbol.json file, and this with --params");
+  fail("it holds MXNet weights, not a graph; give the -symbol.json file, and this with {}", Option::kParams);
 }
 
 // The first field of each number in a protobuf message, as far as it can be read.
@@ -109,7 +110,7 @@ void reject_other_protobuf(std::string_view contents) {
   if (!fields.is_whole()) return;
   if (fields.has_number(proto::tensor::kDataType))
     fail_as("one ONNX tensor (a TensorProto), not a model",
-            "name the model first, and give the folder with --inputs");
+            fmt::format("name the model first, and give the folder with {}", Option::kInputs));
   if (fields.has_bytes(proto::graph::kNode) && fields.has_bytes(proto::graph::kOutput))
     fail_as("a bare ONNX graph (a GraphProto), not a model", "wrap it with onnx.helper.make_model");
   // A schema version, then MetaGraphDefs, whose field 2 is the graph.
@@ -133,6 +134,9 @@ void reject_mishap(const Bytes& contents) {
   reject_mxnet_weights(contents);
   // The signatures that lie past the start could be part of a text, or of an ONNX producer's name.
   const bool may_be_model = !has(view.substr(0, 8), "\0"sv);
+  if (is_npy(view))
+    fail_as("a NumPy array, not a model",
+            fmt::format("name the model first, and give arrays with {}", Option::kInputs));
   for (const Signature& signature : kSignatures) {
     if (signature.offset > 0 && (may_be_model || view.size() < signature.offset)) continue;
     if (view.substr(signature.offset).starts_with(signature.bytes)) fail_as(signature.what, signature.remedy);
@@ -155,8 +159,9 @@ void reject_foreign_zip(std::string_view contents) {
   if (has(names, ".json")) return;
   if (has(names, "/data.pkl")) fail_as("a PyTorch file from torch.save", kFromPyTorch);
   if (has(names, ".npypk\5\6"))
-    fail_as("an .npz file of arrays, not a model",
-            "name the model first, and give arrays with --inputs or --params");
+    fail_as(
+        "an .npz file of arrays, not a model",
+        fmt::format("name the model first, and give arrays with {} or {}", Option::kInputs, Option::kParams));
 }
 
 }  // namespace nnferry

@@ -39,8 +39,8 @@ Model read_whole_onnx(const Bytes& contents, const std::string& path) {
 
 LoadedModel read_checkpoint(const mxnet::CheckpointFiles& files, const Source& source,
                             const std::vector<InputChoice>& fallback_inputs) {
-  mxnet::Imported imported =
-      mxnet::import_checkpoint(files, {source.params_path, source.inputs, fallback_inputs, source.outputs});
+  mxnet::Imported imported = mxnet::import_checkpoint(
+      files, {source.params_path, source.inputs, fallback_inputs, source.outputs, source.outputs_option});
   if (source.mxnet_opset != mxnet::kOpset)
     imported.model = retarget(imported.model, {source.mxnet_opset}).model;
   return {.model = std::move(imported.model),
@@ -58,7 +58,8 @@ int64_t highest_opset(const Model& model) {
 }
 
 LoadedModel apply_choices(LoadedModel loaded, const Source& source) {
-  require(source.params_path.empty(), "--params is for MXNet checkpoints, and this is an ONNX model");
+  require(source.params_path.empty(), "{} is for MXNet checkpoints, and this is an ONNX model",
+          Option::kParams);
   if (const int64_t opset = highest_opset(loaded.model); opset > newest_opset()) {
     const std::string finding = fmt::format(
         "the model's opset {} is newer than {}, the newest that nnferry knows", opset, newest_opset());

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "base/options.h"
 #include "ir/model.h"
 #include "mxnet/import.h"
 #include "rewrite/input_choice.h"
@@ -21,7 +22,8 @@ struct Source {
   std::string path;
   std::string params_path;  // MXNet weights, where they do not lie beside the graph
   std::vector<InputChoice> inputs;
-  std::vector<std::string> outputs;  // inner layers to end the model at
+  std::vector<std::string> outputs;          // inner layers to end the model at
+  Option outputs_option = Option::kOutputs;  // which a failure to find them blames
   // The opset to which an MXNet checkpoint is translated.
   int mxnet_opset = mxnet::kDefaultTargetOpset;
   FixedSizes fixed_sizes = FixedSizes::kRefuse;  // see change_sizes.h

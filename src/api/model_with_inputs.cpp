@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/structure.h"
+#include "base/options.h"
 #include "base/text.h"
 #include "interp/feeds.h"
 #include "verify/samples.h"
@@ -56,7 +57,8 @@ ModelWithInputs load_for_running(const Source& source, const std::string& inputs
   if (result.inputs) return result;
   result.inputs = generate_inputs(result.loaded.model);
   if (!result.inputs->empty())
-    result.loaded.notes.push_back("no --inputs given; generated " + describe(*result.inputs));
+    result.loaded.notes.push_back(
+        fmt::format("no {} given; generated {}", Option::kInputs, describe(*result.inputs)));
   return result;
 }
 

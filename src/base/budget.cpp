@@ -5,7 +5,9 @@
 #include <iterator>
 #include <utility>
 
+#include "base/codes.h"
 #include "base/interrupt.h"
+#include "base/options.h"
 #include "base/process_limits.h"
 
 namespace nnferry {
@@ -56,7 +58,8 @@ void require_room(const Account& account, double bytes) {
   throw TooCostly(
       {.what = fmt::format("it needs {} more memory, with {} of a budget of {} in use", size_text(bytes),
                            size_text(static_cast<double>(account.held)), size_text(limit_of(account))),
-       .remedy = "use smaller inputs, or raise the budget with --max-memory"});
+       .remedy = advise("use smaller inputs, or raise the budget with {}", Option::kMaxMemory),
+       .code = Code::kTooCostly});
 }
 
 }  // namespace
@@ -64,7 +67,7 @@ void require_room(const Account& account, double bytes) {
 TooCostly::TooCostly(Problem problem) : problem_(std::move(problem)), text_(problem_.text()) {}
 
 TooCostly TooCostly::at(const Place& where) const {
-  return problem_.where.text.empty() ? TooCostly({where, problem_.what, problem_.remedy}) : *this;
+  return problem_.where.text.empty() ? TooCostly(problem_.at(where)) : *this;
 }
 
 MemoryBudget::MemoryBudget(int64_t bytes) : account_(*scoped_account) {
@@ -116,8 +119,10 @@ bool WorkBudget::is_set() { return innermost_work != nullptr && innermost_work->
 void require_work(double work) {
   if (innermost_work == nullptr || innermost_work->spent_ + work <= innermost_work->total_) return;
   throw TooCostly({.what = "it did not finish within the budget of work",
-                   .remedy = "give smaller --inputs or --shape, or compare with `nnferry run -o` and "
-                             "`nnferry run --expect`, which have no such budget"});
+                   .remedy = fmt::format("give smaller {} or {}, or compare with `nnferry run -o` and "
+                                         "`nnferry run --expect`, which have no such budget",
+                                         Option::kInputs, Option::kShape),
+                   .code = Code::kTooCostly});
 }
 
 void spend_work(double work) {

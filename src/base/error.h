@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <cstdint>
 #include <exception>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace nnferry {
@@ -21,18 +23,40 @@ struct Place {
   std::string op;    // "ReduceSum"
 };
 
+enum class Code : uint8_t;    // base/codes.h
+enum class Option : uint8_t;  // base/options.h
+
+struct Setting {
+  Option option;
+  std::string value;  // as on the command line; empty where the user must choose
+};
+
+// What would work. Text converts to a remedy that needs no option; `advise` makes the others.
+struct Remedy {
+  Remedy(std::string text = {}, std::vector<Setting> settings = {});
+  Remedy(const char* text) : Remedy(std::string(text)) {}
+
+  std::string text;  // or empty
+  std::vector<Setting> settings;
+};
+
 struct Problem {
   Place where;
-  std::string what;    // what was found
-  std::string remedy;  // what would work, or empty
+  std::string what;  // what was found
+  Remedy remedy;
+  Code code = {};
+  std::string_view pattern;  // the format string of `what`, if it has one; similar problems share it
 
   std::string text() const;
+  Problem at(Place place) const;
+  Problem after(std::string_view prefix) const;  // with that before `what`
 };
 
 class Error : public std::exception {
  public:
+  // A problem without a code gets that of the kind.
   Error(ErrorKind kind, std::vector<Problem> problems);
-  Error(ErrorKind kind, std::string what, std::string remedy = {});
+  Error(ErrorKind kind, std::string what, Remedy remedy = {}, Code code = {});
 
   ErrorKind kind() const { return kind_; }
   const std::vector<Problem>& problems() const { return problems_; }
@@ -49,7 +73,7 @@ class Error : public std::exception {
 
 [[noreturn]] void throw_formatted(ErrorKind kind, fmt::string_view format, fmt::format_args args);
 
-// The input is wrong. A remedy follows the finding after "; ".
+// The input is wrong. What follows the first "; " of the format is the remedy.
 template <class... Args>
 [[noreturn]] void fail(fmt::format_string<const Args&...> format, const Args&... args) {
   throw_formatted(ErrorKind::kBadInput, format, fmt::make_format_args(args...));

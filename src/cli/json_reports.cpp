@@ -24,7 +24,7 @@ Json problem_json(const Problem& problem) {
           {"node", problem.where.node},
           {"op", problem.where.op},
           {"what", problem.what},
-          {"remedy", problem.remedy}};
+          {"remedy", problem.remedy.text}};
 }
 
 Json port_json(const PortSummary& port) { return {{"name", port.name}, {"type", port.type}}; }

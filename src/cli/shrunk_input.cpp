@@ -38,10 +38,11 @@ void report_shrunk_inputs(bool json) {
                            .remedy = "try again when nothing else writes to it"};
   message = fmt::format("error: {}\n", problem.text());
   if (json) {
-    document = fmt::format(
-        R"({{"status": 2, "errors": [{{"where": "", "node": "", "op": "", "what": "{}", "remedy": "{}"}}]}})"
-        "\n",
-        problem.what, problem.remedy);
+    document =
+        fmt::format(R"({{"status": 2, "errors": [{{"where": "", "node": "", "op": "", "code": "bad-input", )"
+                    R"("what": "{}", "remedy": "{}", "options": []}}]}})"
+                    "\n",
+                    problem.what, problem.remedy.text);
   }
   struct sigaction action {};
   action.sa_sigaction = end_program;

@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "base/budget.h"
+#include "base/codes.h"
 #include "base/feed_index.h"
 #include "base/text.h"
 #include "interp/feeds.h"
@@ -40,6 +41,12 @@ std::vector<Step> schedule(const Graph& graph) {
   return steps;
 }
 
+Error as_obstacle(const Error& error) {
+  std::vector<Problem> problems = error.problems();
+  for (Problem& problem : problems) problem.code = Code::kUnknownOperator;
+  return {error.kind(), std::move(problems)};
+}
+
 void require_defined(const Value& value) {
   if (!value.is_defined()) fail("nothing defines {}", quote(value.name()));
 }
@@ -60,7 +67,7 @@ struct Interpreter::Program {
         add(*step.node, call_depth);
       } catch (const Error& error) {
         if (call_depth > 0) throw;
-        const Error placed = error.at(step.node->place());
+        const Error placed = as_obstacle(error.at(step.node->place()));
         obstacles.emplace(step.node, placed);
         problems.insert(problems.end(), placed.problems().begin(), placed.problems().end());
         worst = std::max(worst, error.kind());

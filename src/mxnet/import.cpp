@@ -102,9 +102,9 @@ Bindings bind_variables(Builder& b, const LiveGraph& live, const CheckpointFiles
     bindings[input.name] = b.input(input.name, facts[position]);
     if (input.shape) continue;
     const bool is_saved = std::ranges::count(signature.inputs, input.name, &InputChoice::name) > 0;
-    notes.push_back(fmt::format("input {} is taken to be {}{}; choose another shape with --shape",
+    notes.push_back(fmt::format("input {} is taken to be {}{}; choose another shape with {}",
                                 quote(input.name), facts[position].text(),
-                                is_saved ? ", after " + printable(signature.path) : ""));
+                                is_saved ? ", after " + printable(signature.path) : "", Option::kShape));
   }
   for (const std::string& name : variables.weights) bindings[name] = b.constant(*weights.find(name), name);
   return bindings;
@@ -124,7 +124,7 @@ std::vector<Head> chosen_heads(const Symbol& symbol, const std::vector<Layer>& l
     } else {
       std::vector<std::string> names;
       for (const Head& other : all) names.push_back(other.name);
-      fail_no_layer(symbol, wanted, names);
+      fail_no_layer(symbol, wanted, layers[position].option, names);
     }
   }
   return heads;
@@ -145,7 +145,8 @@ Imported import_checkpoint(const CheckpointFiles& files, const ImportOptions& op
   Imported imported = {empty_model()};
   Symbol symbol = load_symbol(files, imported.notes);
   std::vector<Layer> layers;
-  for (const std::string& name : options.outputs) layers.push_back(find_layer(symbol, name));
+  for (const std::string& name : options.outputs)
+    layers.push_back(find_layer(symbol, name, options.outputs_option));
   if (!layers.empty()) symbol.heads.clear();
   for (const Layer& layer : layers) symbol.heads.push_back({layer.node});
   const LiveGraph live(symbol);

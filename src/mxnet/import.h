@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/options.h"
 #include "ir/model.h"
 #include "mxnet/checkpoint_files.h"
 #include "rewrite/input_choice.h"
@@ -19,7 +20,8 @@ struct ImportOptions {
   // The shapes of arrays or of another model's inputs, for the inputs whose shape `inputs` leaves open. Those
   // without names go by position.
   std::vector<InputChoice> shapes_at_hand;
-  std::vector<std::string> outputs;  // inner layers; empty: the graph's own outputs
+  std::vector<std::string> outputs;          // inner layers; empty: the graph's own outputs
+  Option outputs_option = Option::kOutputs;  // which a failure to find them blames
 };
 
 struct Imported {

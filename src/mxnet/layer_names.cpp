@@ -24,13 +24,13 @@ std::vector<size_t> nodes_named(const Symbol& symbol, std::string_view name) {
 }
 
 // The nodes with the longest name that `name` extends by a suffix, if none has that very name.
-std::vector<Layer> layers_matching(const Symbol& symbol, std::string_view name) {
+std::vector<Layer> layers_matching(const Symbol& symbol, std::string_view name, Option option) {
   std::vector<Layer> layers;
   for (const size_t node : nodes_named(symbol, name)) layers.push_back({node});
   for (std::string_view stem = name; layers.empty() && stem.find('_') != std::string_view::npos;) {
     stem = stem.substr(0, stem.rfind('_'));
     for (const size_t node : nodes_named(symbol, stem)) {
-      if (!symbol.nodes[node].is_variable()) layers.push_back({node, std::string(name)});
+      if (!symbol.nodes[node].is_variable()) layers.push_back({node, std::string(name), option});
     }
   }
   return layers;
@@ -38,20 +38,21 @@ std::vector<Layer> layers_matching(const Symbol& symbol, std::string_view name) 
 
 }  // namespace
 
-Layer find_layer(const Symbol& symbol, std::string_view name) {
+Layer find_layer(const Symbol& symbol, std::string_view name, Option option) {
   if (const size_t at = name.rfind('@'); at != std::string_view::npos) {
-    const std::vector<Layer> namesakes = layers_matching(symbol, name.substr(0, at));
+    const std::vector<Layer> namesakes = layers_matching(symbol, name.substr(0, at), option);
     const int64_t ordinal = parse_integer(name.substr(at + 1)).value_or(0);
     if (ordinal >= 1 && ordinal <= std::ssize(namesakes)) return namesakes[ordinal - 1];
   }
-  const std::vector<Layer> layers = layers_matching(symbol, name);
-  if (layers.empty()) fail_no_layer(symbol, name);
+  const std::vector<Layer> layers = layers_matching(symbol, name, option);
+  if (layers.empty()) fail_no_layer(symbol, name, option);
   if (layers.size() == 1) return layers.front();
-  fail("--outputs names {0}, but {2} nodes have that name; choose one, from {1}@1 to {1}@{2}", quote(name),
-       printable(name), layers.size());
+  fail("{3} names {0}, but {2} nodes have that name; choose one, from {1}@1 to {1}@{2}", quote(name),
+       printable(name), layers.size(), option);
 }
 
-void fail_no_layer(const Symbol& symbol, std::string_view name, std::vector<std::string> names) {
+void fail_no_layer(const Symbol& symbol, std::string_view name, Option option,
+                   std::vector<std::string> names) {
   // Suggestions keep the user's way of naming.
   const bool has_suffix = name.find("_o") != std::string_view::npos;
   for (const SymbolNode& node : symbol.nodes) {
@@ -60,7 +61,7 @@ void fail_no_layer(const Symbol& symbol, std::string_view name, std::vector<std:
     if (has_suffix && node.name + "_output" != name) names.push_back(node.name + "_output");
   }
   const std::string suggestion = suggest_names(name, names);
-  fail("--outputs names {}, which is no layer of the graph; {}", quote(name),
+  fail("{} names {}, which is no layer of the graph; {}", option, quote(name),
        suggestion.empty() ? "give the \"name\" of a node in the symbol file" : suggestion);
 }
 

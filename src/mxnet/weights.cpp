@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/mapped_file.h"
+#include "base/options.h"
 #include "base/text.h"
 #include "formats/failed_download.h"
 #include "mxnet/params.h"
@@ -16,7 +17,8 @@ constexpr std::string_view kParamsSuffix = ".params";
 
 Weights read_weights(const std::string& path, const std::function<Bytes()>& read,
                      int64_t max_unpacked_bytes = kMaxUnpackedBytes) {
-  const std::string remedy = "give the .params file that was saved with this graph, with --params";
+  const std::string remedy =
+      fmt::format("give the .params file that was saved with this graph, with {}", Option::kParams);
   Weights weights = {.path = path, .remedy = remedy};
   std::vector<NamedArray> arrays;
   std::optional<Bytes> contents;
@@ -45,8 +47,8 @@ Weights read_weights(const std::string& path, const std::function<Bytes()>& read
 }
 
 Weights no_weights(const std::string& prefix, const std::vector<std::string>& others) {
-  Weights weights = {.remedy = fmt::format("put {} beside the graph, or name the file with --params",
-                                           quote(prefix + "-0000.params"))};
+  Weights weights = {.remedy = fmt::format("put {} beside the graph, or name the file with {}",
+                                           quote(prefix + "-0000.params"), Option::kParams)};
   if (others.size() == 1) weights.remedy += fmt::format(" (the folder has {})", quote(others.front()));
   return weights;
 }
@@ -78,7 +80,7 @@ Weights load_weights(const CheckpointFiles& files, const std::string& params_pat
   const std::string standard = lowercase(prefix) + "-symbol.json";
   if (!lowercase(files.symbol_path()).ends_with(standard) &&
       std::ranges::count(names, standard, lowercase) > 0)
-    return {.remedy = "name the file with --params"};
+    return {.remedy = fmt::format("name the file with {}", Option::kParams)};
 
   std::erase_if(names, [](const std::string& name) { return !lowercase(name).ends_with(kParamsSuffix); });
   std::map<int64_t, std::string> epochs;
@@ -91,7 +93,8 @@ Weights load_weights(const CheckpointFiles& files, const std::string& params_pat
   const std::string& name = epochs.rbegin()->second;
   notes.push_back("weights from " + printable(files.path_of(name)));
   if (epochs.size() > 1) {
-    notes.back() += fmt::format(", the highest of {} epochs; choose another with --params", epochs.size());
+    notes.back() +=
+        fmt::format(", the highest of {} epochs; choose another with {}", epochs.size(), Option::kParams);
   }
   return read_weights(
       files.path_of(name), [&] { return files.read(name); }, files.max_unpacked_bytes());

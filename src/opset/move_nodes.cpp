@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/budget.h"
+#include "base/codes.h"
+#include "base/options.h"
 #include "ops/apply.h"
 #include "ops/signature.h"
 #include "opset/rules.h"
@@ -52,7 +54,7 @@ void require_fitting_inputs(const Node& node) {
     infer_node(node, facts_of(node.inputs()));
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kBadInput)
-      unsupported("it cannot succeed: {}", error.problems().front().what);
+      throw Error(ErrorKind::kUnsupported, {error.problems().front().at({}).after("it cannot succeed: ")});
   }
 }
 
@@ -71,7 +73,8 @@ class Mover {
         move(**node, Aim::kTargetVersion, lineage);
       } catch (const Error& error) {
         move_subgraphs(**node, lineage);
-        blockers.push_back({place, error.problems().front().what, error.problems().front().remedy});
+        blockers.push_back(error.problems().front().at(place));
+        blockers.back().code = Code::kCannotMove;
       }
     }
   }
@@ -168,7 +171,8 @@ class Mover {
       return replace(node, constant_outputs, lineage);
     const Decomposition* decomposition = find_decomposition(schema);
     if (decomposition == nullptr || std::ranges::count(lineage.decomposed, decomposition) > 0) {
-      if (target_.excludes(schema)) unsupported("--without rules it out, and nnferry cannot decompose it");
+      if (target_.excludes(schema))
+        unsupported("{} rules it out, and nnferry cannot decompose it", Option::kWithout);
       unsupported("opset {} has no {}, and nnferry cannot decompose it", target_.opset, schema.name);
     }
     if (schema.status != Status::kForeign && schema.domain.empty() &&
@@ -213,9 +217,8 @@ class Mover {
     try {
       move(node, Aim::kTargetVersion, lineage);
     } catch (const Error& error) {
-      const Problem& problem = error.problems().front();
-      throw Error(error.kind(), fmt::format("its replacement needs {}: {}", op_type, problem.what),
-                  problem.remedy);
+      const std::string prefix = fmt::format("its replacement needs {}: ", op_type);
+      throw Error(error.kind(), {error.problems().front().at({}).after(prefix)});
     }
   }
 

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/near_names.h"
+#include "base/options.h"
 #include "base/text.h"
 
 namespace nnferry::opset {
@@ -41,7 +42,7 @@ void require_known_names(const Target& target) {
         known.insert(known.end(), {schema.domain, schema.domain + "." + schema.name});
     }
     const std::string suggestion = suggest_names(entry, known);
-    fail("--without names {}, which is no operator; {}", quote(entry),
+    fail("{} names {}, which is no operator; {}", Option::kWithout, quote(entry),
          suggestion.empty() ? "see `nnferry ops onnx`" : suggestion);
   }
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include "analysis/inference.h"
+#include "base/options.h"
 #include "base/text.h"
 #include "ir/clone.h"
 
@@ -17,7 +18,7 @@ std::optional<std::string> declaration_advice(const Value* value) {
   while (const Node* producer = value->producer()) {
     if (producer->schema == nullptr) {
       return fmt::format(
-          "; declare the type and shape of {}, which the unknown operator {} gives, in value_info",
+          "declare the type and shape of {}, which the unknown operator {} gives, in value_info",
           quote(value->name()), quote(producer->op_type));
     }
     const auto inputs = producer->inputs();
@@ -147,15 +148,15 @@ std::shared_ptr<Graph> Builder::subgraph(const std::string& name,
 
 DType Builder::dtype(const Value* value) {
   if (value->fact.dtype == DType::kUnknown)
-    unsupported("the element type of {} is not known{}", quote(value->name()),
-                declaration_advice(value).value_or(""));
+    unsupported("the element type of {} is not known; {}", quote(value->name()),
+                declaration_advice(value).value_or("declare it in value_info"));
   return value->fact.dtype;
 }
 
 const Shape& Builder::shape(const Value* value) {
   if (!value->fact.shape) {
-    unsupported("the rank of {} is not known{}", quote(value->name()),
-                declaration_advice(value).value_or("; give the inputs' shapes with --shape"));
+    unsupported("the rank of {} is not known; {}", quote(value->name()),
+                declaration_advice(value).value_or("give the inputs' shapes with " + spell(Option::kShape)));
   }
   return *value->fact.shape;
 }

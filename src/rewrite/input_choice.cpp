@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/near_names.h"
+#include "base/options.h"
 #include "base/text.h"
 #include "symbolic/names.h"
 
@@ -20,16 +21,15 @@ std::pair<std::string, std::string_view> split_name(std::string_view text) {
 Dim parse_dim(std::string_view word, std::string_view whole) {
   if (const std::optional<int64_t> size = parse_integer(word); size && *size >= 0) return *size;
   if (word == "-1" || word == "?" || word == "None") return Dim::unknown();
-  require(is_identifier(word),
-          "--shape {}: {} is neither a size nor a name; write it like data=1,3,224,224 or "
-          "data=batch,3,height,width",
-          printable(whole), quote(word));
+  require(is_identifier(word), "{} {}: {} is neither a size nor a name; write it like {}", Option::kShape,
+          printable(whole), quote(word),
+          spelling() == Spelling::kPython ? "(1, 3, 224, 224) or ('batch', 3, 'height', 'width')"
+                                          : "data=1,3,224,224 or data=batch,3,height,width");
   return Dim::symbol(std::string(word));
 }
 
 template <class T>
-void merge(std::optional<T>& into, const std::optional<T>& choice, std::string_view option,
-           const std::string& name) {
+void merge(std::optional<T>& into, const std::optional<T>& choice, Option option, const std::string& name) {
   if (!choice) return;
   require(!into, "{} is given twice for {}", option, quote(name));
   into = choice;
@@ -46,7 +46,8 @@ InputChoice parse_shape_choice(std::string_view text) {
   }
   Shape shape;
   for (const std::string_view word : split(dims, ',')) shape.push_back(parse_dim(trim(word), text));
-  require(std::ssize(shape) <= kMaxRank, "--shape: rank {} is above the limit of {}", shape.size(), kMaxRank);
+  require(std::ssize(shape) <= kMaxRank, "{}: rank {} is above the limit of {}", Option::kShape, shape.size(),
+          kMaxRank);
   return {.name = name, .shape = shape};
 }
 
@@ -60,7 +61,7 @@ InputChoice parse_dtype_choice(std::string_view text) {
   std::vector<std::string> known = {"float32", "float64"};
   for (int code = 1; code < kDTypeCount; ++code) known.emplace_back(name_of(dtype_from_code(code)));
   const std::string suggestion = suggest_names(type, known);
-  fail("--dtype {}: {} is not an element type; {}", printable(text), quote(spelled),
+  fail("{} {}: {} is not an element type; {}", Option::kDtype, printable(text), quote(spelled),
        suggestion.empty() ? "try float32, float16, int64, int32 or uint8" : suggestion);
 }
 
@@ -77,8 +78,9 @@ std::vector<InputChoice> match_choices(std::span<const InputChoice> choices,
       inputs.empty() ? "the model has no inputs" : "the model's inputs are " + join(quoted);
   for (const InputChoice& choice : choices) {
     if (std::ranges::count(ignored, choice.name) > 0) continue;
-    const std::string_view option = choice.shape ? "--shape" : "--dtype";
-    require(!choice.name.empty() || inputs.size() == 1, "{} needs NAME= here; {}", option, listing);
+    const Option option = choice.shape ? Option::kShape : Option::kDtype;
+    require(!choice.name.empty() || inputs.size() == 1, "{} {} here; {}", option,
+            spelling() == Spelling::kPython ? "must be a dict by input name" : "needs NAME=", listing);
     const auto target =
         choice.name.empty() ? matched.begin() : std::ranges::find(matched, choice.name, &InputChoice::name);
     if (target == matched.end()) {

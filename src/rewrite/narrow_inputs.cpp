@@ -4,6 +4,7 @@
 #include <map>
 
 #include "analysis/inference.h"
+#include "base/options.h"
 #include "base/text.h"
 
 namespace nnferry {
@@ -15,10 +16,10 @@ using Bindings = std::map<std::string, DeclaredDim>;
 void narrow_shape(Type& type, const InputChoice& choice, Bindings& bindings,
                   std::vector<SizeChange>& changes) {
   const Shape& chosen = *choice.shape;
-  require(type.kind == Kind::kTensor, "it is {}, which takes no --shape", to_string(type));
+  require(type.kind == Kind::kTensor, "it is {}, which takes no {}", to_string(type), Option::kShape);
   std::vector<DeclaredDim> wanted = *Fact::tensor(type.dtype, chosen).type().shape;
   if (const std::optional<Shape> declared = Fact::declared(type).shape) {
-    require(declared->size() == chosen.size(), "it is {}, but --shape gives {}", to_string(type),
+    require(declared->size() == chosen.size(), "it is {}, but {} gives {}", to_string(type), Option::kShape,
             to_string(chosen));
     for (size_t axis = 0; axis < chosen.size(); ++axis) {
       const Dim& before = (*declared)[axis];
@@ -104,12 +105,13 @@ std::vector<SizeChange> narrow_inputs(Model& model, std::span<const InputChoice>
       if (matched[i].shape) narrow_shape(*types[i], matched[i], bindings, changes);
       if (fixed == FixedSizes::kRefuse && !changes.empty()) {
         unsupported(
-            "it is {}, and here --shape cannot change the fixed size of axis {}; `nnferry convert` to "
-            ".onnx does that with the same --shape, and verifies it",
-            to_string(*types[i]), changes.front().axis);
+            "it is {0}, and here {2} cannot change the fixed size of axis {1}; `nnferry convert` to "
+            ".onnx does that with the same {2}, and verifies it",
+            to_string(*types[i]), changes.front().axis, Option::kShape);
       }
       if (matched[i].dtype.value_or(types[i]->dtype) != types[i]->dtype) {
-        unsupported("it is {}, and --dtype cannot change the type of an ONNX input", to_string(*types[i]));
+        unsupported("it is {}, and {} cannot change the type of an ONNX input", to_string(*types[i]),
+                    Option::kDtype);
       }
     } catch (const Error& error) {
       throw error.at("input " + quote(names[i]));
@@ -120,7 +122,7 @@ std::vector<SizeChange> narrow_inputs(Model& model, std::span<const InputChoice>
   }
   for (size_t i = 0; i < types.size(); ++i) tie_to_changes(*types[i], names[i], changes, bindings);
   std::vector<Problem> problems = infer_facts(model);
-  for (Problem& problem : problems) problem.remedy = "check the sizes in --shape";
+  for (Problem& problem : problems) problem.remedy = advise("check the sizes in {}", Option::kShape);
   if (!problems.empty()) throw Error(ErrorKind::kBadInput, std::move(problems));
   refine_declarations(graph, bindings);
   return changes;

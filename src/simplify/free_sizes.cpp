@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "analysis/inference.h"
+#include "base/codes.h"
+#include "base/options.h"
 #include "base/text.h"
 #include "ir/clone.h"
 #include "ir/traversal.h"
@@ -48,8 +50,8 @@ std::vector<FreedSize> name_sizes(const std::vector<SizeChange>& changes) {
     sizes.push_back({change, change.after.symbol_name().value_or(made_up), is_batch});
     for (const FreedSize& other : sizes) {
       require(other.name != sizes.back().name || other.change.before == change.before,
-              "--shape gives the name {} to sizes that are {} and {}; use two names", quote(other.name),
-              other.change.before, change.before);
+              "{} gives the name {} to sizes that are {} and {}; use two names", Option::kShape,
+              quote(other.name), other.change.before, change.before);
     }
   }
   return sizes;
@@ -122,9 +124,10 @@ void renew_declarations(Graph& graph) {
 void settle(Model& model, const std::string& finding) {
   const std::vector<Problem> faults = infer_facts(model);
   if (!faults.empty()) {
-    throw Error(ErrorKind::kUnsupported,
-                std::vector<Problem>{
-                    {faults.front().where, finding + faults.front().what, "keep the old sizes in --shape"}});
+    throw Error(
+        ErrorKind::kUnsupported,
+        std::vector<Problem>{{faults.front().where, finding + faults.front().what,
+                              advise("keep the old sizes in {}", Option::kShape), Code::kCannotFreeSize}});
   }
   renew_declarations(*model.graph);
 }

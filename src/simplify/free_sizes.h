@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/options.h"
 #include "ir/model.h"
 #include "rewrite/narrow_inputs.h"
 
@@ -38,7 +39,8 @@ Freed free_sizes(const Model& original, const std::vector<SizeChange>& changes);
 Model at_sizes(const Freed& freed, const std::map<std::string, int64_t>& sizes);
 
 // What ends a refusal to free the batch.
-inline constexpr const char* kKeepTheBatch =
-    "keep the batch size, or end the model before this node with --outputs";
+inline Remedy keep_the_batch() {
+  return advise("keep the batch size, or end the model before this node with {}", Option::kOutputs);
+}
 
 }  // namespace nnferry::simplify

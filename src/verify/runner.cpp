@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/codes.h"
 #include "ops/registry.h"
 
 namespace nnferry {
@@ -57,12 +58,10 @@ Evaluation Runner::evaluate(const Node& node, Bindings operands) {
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kUnsupported) throw;
     result.obstacle = error.problems().front();
-    const bool is_standing =
-        std::ranges::count(interpreter_.obstacles(), result.obstacle->what, &Problem::what) > 0;
-    if (rejects_unsupported_operands && !is_standing) throw;
+    if (rejects_unsupported_operands && result.obstacle->code != Code::kUnknownOperator) throw;
   } catch (const TooCostly& costly) {
     // Where in a body the budget ran out is chance.
-    throw TooCostly({node.place(), costly.problem().what, costly.problem().remedy});
+    throw TooCostly(costly.problem().at(node.place()));
   }
   work_ += budget.spent();
   return result;

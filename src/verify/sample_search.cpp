@@ -4,6 +4,7 @@
 #include <set>
 #include <vector>
 
+#include "base/options.h"
 #include "verify/allowance.h"
 
 namespace nnferry {
@@ -29,8 +30,8 @@ class Search {
       if (round > 0 && !judge_.wants_more(round == 1 && has_free_sizes())) return {};
       play(kRounds[round], round);
       if (good_sizes_.empty()) {
-        return {.gap = fmt::format("no generated input could be run ({}); give real ones with --inputs",
-                                   objection_)};
+        return {.gap = fmt::format("no generated input could be run ({}); give real ones with {}", objection_,
+                                   Option::kInputs)};
       }
     }
     if (has_diverged_ || good_sizes_.size() > 1 || !has_free_sizes()) return {};

@@ -5,6 +5,7 @@
 
 #include "analysis/inference.h"
 #include "base/budget.h"
+#include "base/options.h"
 #include "base/text.h"
 #include "ir/clone.h"
 #include "ops/random_source.h"
@@ -121,8 +122,8 @@ Sampler::Sampler(const Model& model) : model_(clone(model)) {
   for (const Port& port : model_.graph->inputs()) {
     types_.push_back(port.declared.type);
     if (port.value->has_initializer() || can_be_drawn(port.declared.type)) continue;
-    unsupported("cannot make up input {} of type {}; give it with --inputs", quote(port.value->name()),
-                to_string(port.declared.type));
+    unsupported("cannot make up input {} of type {}; give it with {}", quote(port.value->name()),
+                to_string(port.declared.type), Option::kInputs);
   }
 }
 
@@ -142,8 +143,8 @@ std::string Sampler::use_sizes(const FreeSizes& sizes) {
     if (graph.input(position)->has_initializer()) continue;
     const Type& type = graph.input_declaration(position).type = with_sizes(types_[position], sizes);
     if (is_too_large(Fact::declared(type))) {
-      return fmt::format("input {} is {}, which is too large for memory (see --max-memory)",
-                         quote(graph.input(position)->name()), to_string(type));
+      return fmt::format("input {} is {}, which is too large for memory (see {})",
+                         quote(graph.input(position)->name()), to_string(type), Option::kMaxMemory);
     }
   }
   const std::vector<Problem> faults = infer_facts(model_);
@@ -181,8 +182,8 @@ Feeds generate_inputs(const Model& model, int64_t batch) {
     if (objection.empty()) return sampler.draw(Flavour::kPositive, 0);
     if (first_objection.empty()) first_objection = objection;
   }
-  unsupported("found no sizes that the model accepts ({}); give them with --shape or --inputs",
-              first_objection);
+  unsupported("found no sizes that the model accepts ({}); give them with {} or {}", first_objection,
+              Option::kShape, Option::kInputs);
 }
 
 std::string describe(const Feeds& feeds) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/options.h"
 #include "base/text.h"
 #include "mxnet/params.h"
 
@@ -141,17 +142,17 @@ std::vector<Fact> input_facts(const LiveGraph& live, const Weights& weights,
     if (fact.dtype == DType::kUnknown) fact.dtype = DType::kFloat;
 
     if (input.shape) {
-      require(
-          (live.symbol.numpy_shapes || !input.shape->empty()) &&
-              std::ranges::count(*input.shape, Dim(0)) == 0,
-          "--shape gives {} the shape {}; give sizes of at least 1, or a name such as 'batch' for a free one",
-          quote(input.name), to_string(*input.shape));
+      require((live.symbol.numpy_shapes || !input.shape->empty()) &&
+                  std::ranges::count(*input.shape, Dim(0)) == 0,
+              "{} gives {} the shape {}; give sizes of at least 1, or a name such as 'batch' for a free one",
+              Option::kShape, quote(input.name), to_string(*input.shape));
       fact.shape = input.shape;
     } else if (fact.shape) {
       fact.shape = with_free_sizes_named(*fact.shape, inputs.size() > 1 ? std::to_string(facts.size()) : "");
     } else {
-      problems.push_back({"input " + quote(input.name), "neither the graph nor the weights tell its shape",
-                          fmt::format("give it with --shape {}=DIMS", printable(input.name))});
+      problems.push_back(
+          {"input " + quote(input.name), "neither the graph nor the weights tell its shape",
+           Remedy("give it with " + spell({Option::kShape, input.name + "=DIMS"}), {{Option::kShape}})});
     }
     facts.push_back(fact);
   }

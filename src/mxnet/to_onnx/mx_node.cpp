@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/options.h"
 #include "base/text.h"
 
 namespace nnferry::mxnet {
@@ -41,8 +42,8 @@ Value* MxNode::weight(size_t position, const Shape& shape) {
   const Shape& found = Builder::shape(value);
   require(may_fit(found, shape),
           "weight {} has shape {}, but the node needs {}; give the .params file that was saved with this "
-          "graph, with --params",
-          quote(value->name()), to_string(found), to_string(shape));
+          "graph, with {}",
+          quote(value->name()), to_string(found), to_string(shape), Option::kParams);
   return value;
 }
 

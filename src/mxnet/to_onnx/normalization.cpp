@@ -1,4 +1,5 @@
 #include "base/budget.h"
+#include "base/options.h"
 #include "mxnet/to_onnx/formulas.h"
 #include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/translation.h"
@@ -8,7 +9,7 @@ namespace {
 
 Value* ones_like(Builder& b, const Value* vector) {
   const std::optional<int64_t> count = b.dim(vector, 0).constant();
-  if (!count) unsupported("the number of channels is free; fix it with --shape");
+  if (!count) unsupported("the number of channels is free; fix it with {}", Option::kShape);
   return b.constant(Tensor::vector(std::vector<float>(affordable<float>(*count), 1)).cast(b.dtype(vector)));
 }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/options.h"
 #include "base/text.h"
 
 namespace nnferry::mxnet {
@@ -89,8 +90,8 @@ std::vector<CellWeights> unpack_rnn_weights(const RnnLayout& layout, const Value
   const std::optional<int64_t> features = layout.features_for(flat.size());
   require(features.has_value(),
           "its {} parameters fit no input for these layers; give the .params file that was saved with this "
-          "graph, with --params",
-          flat.size());
+          "graph, with {}",
+          flat.size(), Option::kParams);
 
   Unpacker next(layout, flat);
   std::vector<CellWeights> cells(layout.layers * layout.directions);

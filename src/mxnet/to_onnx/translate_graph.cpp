@@ -1,5 +1,6 @@
 #include "mxnet/to_onnx/translate_graph.h"
 
+#include "base/options.h"
 #include "base/text.h"
 
 namespace nnferry::mxnet {
@@ -12,9 +13,9 @@ Error with_shape_remedy(const Error& error, const Graph& graph) {
     inputs.push_back(quote(port.value->name()) + " is " + port.value->fact.text());
   std::vector<Problem> problems = error.problems();
   for (Problem& problem : problems) {
-    if (!problem.remedy.empty() || problem.what.find("; ") != std::string::npos) continue;
-    problem.remedy =
-        fmt::format("give the shape that the model was made for, with --shape (now {})", join(inputs));
+    if (!problem.remedy.text.empty()) continue;
+    problem.remedy = advise("give the shape that the model was made for, with {}", Option::kShape);
+    problem.remedy.text += fmt::format(" (now {})", join(inputs));
   }
   return {error.kind(), std::move(problems)};
 }

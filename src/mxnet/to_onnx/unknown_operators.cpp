@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include "base/codes.h"
+#include "base/options.h"
 #include "base/text.h"
 #include "mxnet/layer_names.h"
 #include "mxnet/to_onnx/variables.h"
@@ -63,14 +65,15 @@ std::set<size_t> last_layers_before(const LiveGraph& live, const std::set<size_t
   return layers;
 }
 
-std::string remedy_for(const LiveGraph& live, const std::set<size_t>& unknown) {
+Remedy remedy_for(const LiveGraph& live, const std::set<size_t>& unknown) {
   const std::string rewrite = "save the graph with only the operators that `nnferry ops mxnet` lists";
-  std::vector<std::string> names;
+  std::vector<Setting> ends;
   for (const size_t index : last_layers_before(live, unknown))
-    names.push_back(printable(layer_name(live.symbol, index)));
-  if (names.empty())
-    return "no layer lies between the inputs and these, so --outputs cannot cut them off; " + rewrite;
-  return fmt::format("keep the layers before these with --outputs {} or {}", join(names, ","), rewrite);
+    ends.push_back({Option::kOutputs, layer_name(live.symbol, index)});
+  if (ends.empty())
+    return fmt::format("no layer lies between the inputs and these, so {} cannot cut them off; {}",
+                       Option::kOutputs, rewrite);
+  return advise("keep the layers before these with {} or " + rewrite, std::move(ends));
 }
 
 }  // namespace
@@ -86,7 +89,7 @@ void require_translations(const LiveGraph& live) {
   for (const auto& [finding, nodes] : findings) {
     Place where = nodes.front()->place();
     if (nodes.size() > 1) where.text += fmt::format(" and {} more", nodes.size() - 1);
-    problems.push_back({where, finding});
+    problems.push_back({where, finding, {}, Code::kUnknownOperator});
   }
   problems.back().remedy = remedy_for(live, unknown);
   throw Error(ErrorKind::kUnsupported, std::move(problems));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/options.h"
 #include "base/text.h"
 
 namespace nnferry::mxnet {
@@ -49,7 +50,8 @@ std::map<std::string, Evidence> evident_weights(const LiveGraph& live) {
       weights.path.empty() ? " needed, but no weights file was found" : " not in " + printable(weights.path);
   std::string remedy = weights.remedy;
   if (first.role == Role::kData) {
-    remedy += fmt::format("; if it is an input, say so with --shape {}=DIMS", printable(missing.front()));
+    remedy += fmt::format("; if it is an input, say so with {}",
+                          spell({Option::kShape, missing.front() + "=DIMS"}));
   }
   throw Error(ErrorKind::kBadInput, {{first.user->place(), what, remedy}});
 }
@@ -80,9 +82,8 @@ Variables classify_variables(const LiveGraph& live, const Weights& weights,
   }
   if (!missing.empty()) fail_missing(missing, evident.at(missing.front()), weights);
   require(!variables.inputs.empty() || variables.weights.empty() || live.operators.empty(),
-          "{} holds every variable of the graph, so none is left as an input; name the inputs with --shape "
-          "NAME=DIMS",
-          printable(weights.path));
+          "{} holds every variable of the graph, so none is left as an input; name the inputs with {}",
+          printable(weights.path), spell({Option::kShape, "NAME=DIMS"}));
 
   for (const SymbolNode& node : live.symbol.nodes) {
     if (node.is_variable() && seen.insert(node.name).second) variables.labels.push_back(node.name);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/options.h"
 #include "opset/coordinates.h"
 #include "opset/resizing.h"
 #include "opset/rules.h"
@@ -134,7 +135,8 @@ Term rounded(Term source, const std::string& rounding) {
 
 Term free_sources(Rewrite& r, Term from, const Stretch& stretch) {
   const std::string coordinates = r.text("coordinate_transformation_mode");
-  if (coordinates == "tf_crop_and_resize") unsupported("a crop needs fixed sizes; give them with --shape");
+  if (coordinates == "tf_crop_and_resize")
+    unsupported("a crop needs fixed sizes; give them with {}", Option::kShape);
   const auto own_entry = [&](std::string_view name) {
     return r.input(name).gather(0, r.constant(Tensor::scalar(stretch.position))).cast(DType::kFloat);
   };
@@ -171,7 +173,8 @@ Term resize_free(Rewrite& r, Term x, const Stretch& stretch) {
   const std::string mode = r.text("mode");
   const bool blurs = r.flag("antialias") && stretch.scale.value_or(0) < 1;
   if (mode != "nearest" && (blurs || (mode == "cubic" && r.flag("exclude_outside"))))
-    unsupported("'antialias' and 'exclude_outside' need constant scales and fixed sizes; see --shape");
+    unsupported("'antialias' and 'exclude_outside' need constant scales and fixed sizes; see {}",
+                Option::kShape);
   const Term from = length_of(r.input(0), stretch.axis).cast(DType::kFloat);
   const Term source = free_sources(r, from, stretch);
   const Term last = from - 1;

@@ -1,5 +1,6 @@
 #include "simplify/freeing/batch.h"
 
+#include "base/codes.h"
 #include "base/error.h"
 
 namespace nnferry::simplify {
@@ -41,7 +42,8 @@ Value* Batch::scaled(Builder& builder, Value* sizes, int64_t position, int64_t l
 }
 
 void mixes(const std::string& how) {
-  throw Error(ErrorKind::kUnsupported, "it mixes the samples of a batch: " + how, kKeepTheBatch);
+  throw Error(ErrorKind::kUnsupported, "it mixes the samples of a batch: " + how, keep_the_batch(),
+              Code::kMixesSamples);
 }
 
 }  // namespace nnferry::simplify

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "analysis/inference.h"
+#include "base/codes.h"
+#include "base/options.h"
 #include "base/text.h"
 #include "ir/op_types.h"
 #include "ir/traversal.h"
@@ -44,7 +46,7 @@ class BatchWalk {
     for (const Port& port : batch_.model.graph->inputs()) {
       const std::vector<int64_t> axes = batch_.axes_of(port.value);
       if (axes.empty()) continue;
-      require(axes.size() == 1, "--shape gives the batch twice for {}", quote(port.value->name()));
+      require(axes.size() == 1, "{} gives the batch twice for {}", Option::kShape, quote(port.value->name()));
       batch_.places[port.value] = {axes.front()};
       batch_.sampled.insert(port.value);
       batch_.source = port.value;
@@ -55,9 +57,9 @@ class BatchWalk {
       } catch (const Error& error) {
         if (error.kind() == ErrorKind::kUnsupported) throw error.at(node->place());
         const std::string what = "it mixes the samples of a batch, or needs the old batch size: ";
-        throw Error(
-            ErrorKind::kUnsupported,
-            std::vector<Problem>{{node->place(), what + error.problems().front().what, kKeepTheBatch}});
+        throw Error(ErrorKind::kUnsupported,
+                    std::vector<Problem>{{node->place(), what + error.problems().front().what,
+                                          keep_the_batch(), Code::kMixesSamples}});
       }
     }
     std::map<std::string, BatchPlace> named;

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "analysis/inference.h"
+#include "base/codes.h"
+#include "base/options.h"
 #include "base/sizes.h"
 #include "ir/traversal.h"
 #include "ops/registry.h"
@@ -197,7 +199,8 @@ void follow_extents(Model& model, const OldShapes& old, const std::vector<FreedS
     } catch (const Error& error) {
       const std::string what = "it needs the old sizes: " + error.problems().front().what;
       throw Error(ErrorKind::kUnsupported,
-                  std::vector<Problem>{{node->place(), what, "keep them in --shape"}});
+                  std::vector<Problem>{{node->place(), what, advise("keep them in {}", Option::kShape),
+                                        Code::kCannotFreeSize}});
     }
   }
 }
