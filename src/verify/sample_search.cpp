@@ -4,6 +4,7 @@
 #include <set>
 #include <vector>
 
+#include "base/codes.h"
 #include "base/options.h"
 #include "verify/allowance.h"
 
@@ -21,21 +22,27 @@ constexpr Round kRounds[] = {
 };
 constexpr int kMaxRejectedSizes = 60;
 
+bool is_extreme(Flavour flavour) { return flavour != Flavour::kSigned && !is_tame(flavour); }
+
 class Search {
  public:
   Search(Sampler& sampler, const SampleJudge& judge) : sampler_(sampler), judge_(judge) {}
 
-  SearchResult run() {
+  SearchResult run(Extremes extremes) {
+    int played = 0;
     for (uint32_t round = 0; round < std::size(kRounds) && !has_diverged_; ++round) {
-      if (round > 0 && !judge_.wants_more(round == 1 && has_free_sizes())) return {};
+      if (extremes == Extremes::kLeaveOut && is_extreme(kRounds[round].flavour)) continue;
+      if (round > 0 && !judge_.wants_more(played++ == 0 && has_free_sizes())) return {};
       play(kRounds[round], round);
       if (good_sizes_.empty()) {
-        return {.gap = fmt::format("no generated input could be run ({}); give real ones with {}", objection_,
-                                   Option::kInputs)};
+        return {.gap = Problem{.what = fmt::format("no generated input could be run ({})", objection_),
+                               .remedy = advise("give real ones with {}", Option::kInputs),
+                               .code = Code::kNoSample}};
       }
     }
     if (has_diverged_ || good_sizes_.size() > 1 || !has_free_sizes()) return {};
-    return {.note = "only one size of the free dimensions was found that the model accepts"};
+    return {.note = Problem{.what = "only one size of the free dimensions was found that the model accepts",
+                            .code = Code::kOneSizeOnly}};
   }
 
  private:
@@ -47,7 +54,8 @@ class Search {
     for (const Flavour flavour : {wanted, Flavour::kPositive, Flavour::kOnes}) {
       const WorkBudget attempt(kUnlimitedWork);
       try {
-        const SampleOutcome outcome = judge_.compare(sampler_.draw(flavour, seed), !is_tame(flavour));
+        const SampleOutcome outcome =
+            judge_.compare(sampler_.draw(flavour, seed), {!is_tame(flavour), is_extreme(flavour)});
         is_accepted = is_accepted || outcome.counts;
         has_diverged_ = outcome.diverges;
         if (outcome.is_clean || outcome.diverges || flavour == Flavour::kPositive) break;
@@ -89,8 +97,8 @@ class Search {
 
 }  // namespace
 
-SearchResult search_samples(Sampler& sampler, const SampleJudge& judge) {
-  return Search(sampler, judge).run();
+SearchResult search_samples(Sampler& sampler, const SampleJudge& judge, Extremes extremes) {
+  return Search(sampler, judge).run(extremes);
 }
 
 }  // namespace nnferry

@@ -3,11 +3,17 @@
 // Finding generated samples that a model accepts: which sizes and values to try, and when to stop.
 
 #include <functional>
-#include <string>
+#include <optional>
 
+#include "base/error.h"
 #include "verify/samples.h"
 
 namespace nnferry {
+
+struct SampleKind {
+  bool has_tamer_fallback;  // less extreme values follow if this sample is set aside
+  bool is_extreme;          // anything but normally distributed values, or values between 0 and 1
+};
 
 struct SampleOutcome {
   bool counts;    // false if it was set aside for a tamer one
@@ -17,16 +23,20 @@ struct SampleOutcome {
 
 struct SampleJudge {
   // Fails where the model rejects the sample.
-  std::function<SampleOutcome(const Feeds&, bool has_tamer_fallback)> compare;
+  std::function<SampleOutcome(const Feeds&, SampleKind)> compare;
   // Asked before each round but the first.
   std::function<bool(bool for_other_sizes)> wants_more;
 };
 
 struct SearchResult {
-  std::string gap;  // why there was no sample
-  std::string note;
+  std::optional<Problem> gap;  // why there was no sample
+  std::optional<Problem> note;
 };
 
-SearchResult search_samples(Sampler& sampler, const SampleJudge& judge);
+enum class Extremes { kInclude, kLeaveOut };
+
+// The first sample is normally distributed, and the others follow in the order of what they can tell.
+SearchResult search_samples(Sampler& sampler, const SampleJudge& judge,
+                            Extremes extremes = Extremes::kInclude);
 
 }  // namespace nnferry

@@ -117,7 +117,7 @@ bool is_too_large(const Fact& fact) {
 
 }  // namespace
 
-Sampler::Sampler(const Model& model) : model_(clone(model)) {
+Sampler::Sampler(const Model& model, const Model* /*other*/) : model_(clone(model)) {
   name_free_dimensions(*model_.graph);
   for (const Port& port : model_.graph->inputs()) {
     types_.push_back(port.declared.type);

@@ -23,8 +23,9 @@ inline bool is_tame(Flavour flavour) { return flavour == Flavour::kPositive || f
 // Makes up seeded inputs that fit a model. An input with a default keeps it.
 class Sampler {
  public:
-  // Fails on an input whose type is not declared.
-  explicit Sampler(const Model& model);
+  // Fails on an input whose type is not declared. The constants of `other`, which is to be compared with
+  // `model`, count too. Its inputs pair by name, and the rest in order.
+  explicit Sampler(const Model& model, const Model* other = nullptr);
 
   std::vector<FreeSizes> candidates(const SizeWish& wish) const;
   // Adopts the sizes for what follows. Returns why inference rules them out, or nothing.

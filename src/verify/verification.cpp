@@ -178,9 +178,9 @@ class Verifier {
       return gaps_.push_back(error.problems().front().text());
     }
     first_.rejects_unsupported_operands = true;
-    const auto compare = [&](const Feeds& feeds, bool has_tamer_fallback) {
+    const auto compare = [&](const Feeds& feeds, SampleKind kind) {
       const int samples_before = samples_;
-      const bool is_clean = compare_on(feeds, has_tamer_fallback);
+      const bool is_clean = compare_on(feeds, kind.has_tamer_fallback);
       return SampleOutcome{samples_ > samples_before, is_clean, report_.divergence.has_value()};
     };
     const auto wants_more = [&](bool for_other_sizes) {
@@ -188,8 +188,8 @@ class Verifier {
       return for_other_sizes || first_.work() < (unvisited().empty() ? kAmpleWork : 10 * kAmpleWork);
     };
     const SearchResult found = search_samples(*sampler_, {compare, wants_more});
-    if (!found.gap.empty()) gaps_.push_back(found.gap);
-    if (!found.note.empty()) report_.notes.push_back(found.note);
+    if (found.gap) gaps_.push_back(found.gap->text());
+    if (found.note) report_.notes.push_back(found.note->text());
   }
 
   std::vector<std::string> unvisited() const {
