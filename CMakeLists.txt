@@ -51,6 +51,8 @@ set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS "-O3;-f
 set_source_files_properties(src/base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS NNFERRY_VERSION="${PROJECT_VERSION}")
 
+include(cmake/embed.cmake)
+
 add_executable(nnferry ${command_sources})
 target_link_libraries(nnferry PRIVATE nnferry_core nnferry_warnings)
 
