@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "mxnet/layer_names.h"
+#include "mxnet/provenance.h"
 #include "mxnet/signature.h"
 #include "mxnet/to_onnx/input_facts.h"
 #include "mxnet/to_onnx/translate_graph.h"
@@ -76,9 +77,8 @@ Error with_strangers_named(const Error& error, std::span<const InputChoice> at_h
 
 // Inputs come first, so that nothing else takes their names.
 Bindings bind_variables(Builder& b, const LiveGraph& live, const CheckpointFiles& files,
-                        const ImportOptions& options, Imported& imported) {
+                        const Weights& weights, const ImportOptions& options, Imported& imported) {
   std::vector<std::string>& notes = imported.notes;
-  const Weights weights = load_weights(files, options.params_path, notes);
   const Signature signature = load_signature(files, notes);
   std::vector<InputChoice> named = options.inputs;
   named.insert(named.end(), options.shapes_at_hand.begin(), options.shapes_at_hand.end());
@@ -139,25 +139,70 @@ void add_outputs(Builder& b, const std::vector<Head>& heads) {
   }
 }
 
-}  // namespace
+// Nothing for a variable that an old file only implies.
+std::optional<size_t> position_in_file(const SymbolNode& node) {
+  const auto position = node.attributes.find(kPositionInFile);
+  if (position == node.attributes.end()) return std::nullopt;
+  return parse_integer(position->second);
+}
 
-Imported import_checkpoint(const CheckpointFiles& files, const ImportOptions& options) {
+Provenance provenance_of(const LiveGraph& live, const std::vector<Head>& heads, const Weights& weights) {
+  Provenance provenance = {.weights_file = weights.file};
+  std::vector<size_t> indices = live.variables;
+  for (const LiveNode& entry : live.operators) indices.push_back(entry.index);
+  for (const size_t index : indices) {
+    const SymbolNode& node = live.symbol.nodes[index];
+    if (const std::optional<size_t> position = position_in_file(node))
+      provenance.live_nodes[*position] = node.op;
+  }
+  for (const Head& head : heads) {
+    const SymbolNode& node = live.symbol.nodes[head.edge.node];
+    const Edge edge = {position_in_file(node).value_or(live.symbol.nodes.size()), head.edge.output};
+    provenance.outputs.push_back({edge, node.place(), node.attributes.contains(kOldMeaning)});
+  }
+  return provenance;
+}
+
+void end_at(const std::vector<Layer>& layers, Symbol& symbol) {
+  if (!layers.empty()) symbol.heads.clear();
+  for (const Layer& layer : layers) symbol.heads.push_back({layer.node});
+}
+
+std::pair<Imported, Provenance> translate_checkpoint(const CheckpointFiles& files,
+                                                     const ImportOptions& options, Ends ends) {
   Imported imported = {empty_model()};
   Symbol symbol = load_symbol(files, imported.notes);
   std::vector<Layer> layers;
   for (const std::string& name : options.outputs)
     layers.push_back(find_layer(symbol, name, options.outputs_option));
-  if (!layers.empty()) symbol.heads.clear();
-  for (const Layer& layer : layers) symbol.heads.push_back({layer.node});
+  end_at(layers, symbol);
   const LiveGraph live(symbol);
+  if (ends == Ends::kAtEveryLayer) {
+    layers.clear();
+    for (const LiveNode& entry : live.operators) layers.push_back({entry.index});
+    end_at(layers, symbol);
+  }
 
   Builder b(imported.model, *imported.model.graph, kOpset);
-  const Bindings bindings = bind_variables(b, live, files, options, imported);
-  add_outputs(b, layers.empty()
-                     ? translate_graph(b, live, bindings, imported.notes)
-                     : chosen_heads(symbol, layers, translate_layers(b, live, bindings, imported.notes)));
+  const Weights weights = load_weights(files, options.params_path, imported.notes);
+  const Bindings bindings = bind_variables(b, live, files, weights, options, imported);
+  const std::vector<Head> heads =
+      layers.empty() ? translate_graph(b, live, bindings, imported.notes)
+                     : chosen_heads(symbol, layers, translate_layers(b, live, bindings, imported.notes));
+  add_outputs(b, heads);
   erase_dead_code(*imported.model.graph);
-  return imported;
+  return {std::move(imported), provenance_of(live, heads, weights)};
+}
+
+}  // namespace
+
+Imported import_checkpoint(const CheckpointFiles& files, const ImportOptions& options) {
+  return translate_checkpoint(files, options, Ends::kAsChosen).first;
+}
+
+Traced import_traced(const CheckpointFiles& files, const ImportOptions& options, Ends ends) {
+  auto [imported, provenance] = translate_checkpoint(files, options, ends);
+  return {std::move(imported.model), std::move(provenance)};
 }
 
 std::vector<std::string> supported_operators() {

@@ -36,6 +36,7 @@ void upgrade_node(SymbolNode& node, int64_t version) {
   if (node.op == "SoftmaxActivation") rename_attribute(node, "type", "mode");
   if (node.op == "Pooling" && node.has_param_block && !node.attributes.contains("global_pool")) {
     node.attributes.emplace("pooling_convention", kEarlyPooling);
+    node.attributes.emplace(kOldMeaning, "True");
   }
   if ((node.op == "argmax" || node.op == "argmin") && version < 905) {
     // It stood for the flattened tensor, which no axis does now.
@@ -51,6 +52,7 @@ std::string_view keep_old_meaning(SymbolNode& node) {
   if (node.op != "BatchNorm" || !is_spelled_out || node.attributes.contains("use_global_stats")) return {};
   if (!AttributeReader(node).flag("fix_gamma", true)) return {};
   node.attributes["fix_gamma"] = "False";
+  node.attributes.emplace(kOldMeaning, "True");
   return "BatchNorm is from before May 2016 and scales by the stored gamma, as its own MXNet did at "
          "inference; MXNet 1.9 would scale by 1";
 }
@@ -82,6 +84,8 @@ void upgrade_graph(Symbol& symbol, std::set<std::string>& notes) {
 }  // namespace
 
 std::vector<std::string> upgrade(Symbol& symbol) {
+  for (size_t position = 0; position < symbol.nodes.size(); ++position)
+    symbol.nodes[position].attributes[kPositionInFile] = std::to_string(position);
   std::set<std::string> notes;
   upgrade_graph(symbol, notes);
   return {notes.begin(), notes.end()};

@@ -29,6 +29,7 @@ Weights read_weights(const std::string& path, const std::function<Bytes()>& read
       throw Error(ErrorKind::kBadInput, *cause).at(printable(path));
     throw Error(error.kind(), {{printable(path), error.problems().front().what, remedy}});
   }
+  weights.file = *contents;
   const auto has_role = [](const NamedArray& array) {
     return array.name.starts_with("arg:") || array.name.starts_with("aux:");
   };

@@ -14,6 +14,7 @@ namespace nnferry::mxnet {
 // The arrays of a checkpoint, by the name of their variable.
 struct Weights {
   std::string path;  // empty if there is no file
+  Bytes file;
   std::map<std::string, Tensor> arrays;
   // Why weights may be absent, and what would work.
   std::string remedy;

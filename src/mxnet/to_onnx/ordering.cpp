@@ -23,6 +23,12 @@ Ranking ranked(Builder& b, MxNode& n, int64_t count, bool ascends_by_default) {
   return {x, axis, {b, best[0]}, {b, best[1]}};
 }
 
+// MXNet sorts by value alone, with std::sort or std::partial_sort. Their order of equal values depends on the
+// C++ library, and its GPU kernels have yet another, so there is no rule that a translation could follow.
+void note_order_of_ties(MxNode& n) {
+  n.note("topk and argsort give equal values in the order of their indices; MXNet's order is arbitrary");
+}
+
 DType index_type(MxNode& n) { return n.dtype("dtype").value_or(DType::kFloat); }
 
 Term filled_like(Term x, Term value) { return value.apply("Expand", {x.sizes()}); }
@@ -37,6 +43,7 @@ NodeOutputs topk(Builder& b, MxNode& n) {
   const Ranking ranking = ranked(b, n, n.integer("k", 1), false);
   const std::string_view result = n.choice("ret_typ", {"indices", "value", "both", "mask"}, "indices");
   const DType dtype = index_type(n);
+  if (result != "value") note_order_of_ties(n);
   if (result == "indices") return {ranking.indices.cast(dtype)};
   if (result == "mask") {
     const Term x(b, n.input(0));
@@ -49,7 +56,11 @@ NodeOutputs topk(Builder& b, MxNode& n) {
 }
 
 NodeOutputs sort(Builder& b, MxNode& n) { return {ranked(b, n, 0, true).values, "output0"}; }
-Value* argsort(Builder& b, MxNode& n) { return ranked(b, n, 0, true).indices.cast(index_type(n)); }
+
+Value* argsort(Builder& b, MxNode& n) {
+  note_order_of_ties(n);
+  return ranked(b, n, 0, true).indices.cast(index_type(n));
+}
 
 }  // namespace
 

@@ -52,8 +52,8 @@ class GraphTranslator {
   Head head(const Edge& edge) const {
     const SymbolNode& node = symbol_.nodes[edge.node];
     const NodeOutput& output = output_at(edge);
-    if (node.is_variable()) return {output.value, node.name};
-    return {output.value, node.name.empty() ? output.suffix : node.name + "_" + output.suffix};
+    if (node.is_variable()) return {output.value, node.name, edge};
+    return {output.value, node.name.empty() ? output.suffix : node.name + "_" + output.suffix, edge};
   }
 
  private:

@@ -14,6 +14,7 @@ using Bindings = std::map<std::string, Value*>;
 struct Head {
   Value* value;
   std::string name;  // as in list_outputs(), so it may repeat
+  Edge edge;
 };
 
 // Writes the graph's operators with `b`. Every live variable must be bound.

@@ -1,0 +1,39 @@
+#pragma once
+
+// Where a translation comes from in its checkpoint's files, so that MXNet can be asked for the same values.
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "mxnet/import.h"
+#include "mxnet/symbol.h"
+
+namespace nnferry::mxnet {
+
+struct Origin {
+  Edge edge;  // by the node's position in the file
+  Place place;
+  bool keeps_old_meaning = false;  // translated as its own MXNet computed it, and not as later ones do
+};
+
+struct Provenance {
+  std::vector<Origin> outputs;               // of the model, in order
+  std::map<size_t, std::string> live_nodes;  // the standard name of the operator, by position in the file
+  Bytes weights_file;                        // empty if there is none
+};
+
+struct Traced {
+  Model model;
+  Provenance provenance;
+};
+
+enum class Ends {
+  kAsChosen,
+  kAtEveryLayer,  // that the chosen outputs need, each after those that feed it
+};
+
+// `import_checkpoint`, with the origin of its result.
+Traced import_traced(const CheckpointFiles& files, const ImportOptions& options, Ends ends);
+
+}  // namespace nnferry::mxnet
