@@ -6,6 +6,7 @@
 #include "ir/model_limits.h"
 #include "ir/traversal.h"
 #include "ops/operands.h"
+#include "symbolic/namesakes.h"
 
 namespace nnferry {
 namespace {
@@ -94,8 +95,9 @@ class ProductCounter {
     for (const Graph* subgraph : node.subgraphs()) count_graph(*subgraph, runs * runs_of(*subgraph, node));
     const Dim count = multiply_adds_of(node);
     if (count == 0) return;
-    if (runs.has_unknown()) return leave_out(node, "only a run can tell how often it is reached");
-    const Dim total = cost_.multiply_adds + runs * count;
+    if (with_namesakes_equal(runs).has_unknown())
+      return leave_out(node, "only a run can tell how often it is reached");
+    const Dim total = cost_.multiply_adds + with_namesakes_equal(runs * count);
     if (total.has_unknown()) throw NotKnown{};
     cost_.multiply_adds = total;
   }

@@ -79,11 +79,35 @@ Type without_shapes(Type type) {
   return type;
 }
 
+bool prints_as_name(const Dim& size) {
+  const std::vector<std::string> names = size.symbols();
+  return names.size() == 1 && names.front() == size.text();
+}
+
+// Runtimes take sizes of one text for equal and share buffers by that. So sizes that print alike and may
+// differ are numbered: "N", "N#2", "N#3".
+class SizeSpelling {
+ public:
+  std::string numbered(const std::string& text, const Dim& size) {
+    std::vector<Dim>& alike = sizes_[text];
+    const int64_t index = std::ranges::find(alike, size) - alike.begin();
+    if (index == std::ssize(alike)) alike.push_back(size);
+    return index == 0 ? text : fmt::format("{}#{}", text, index + 1);
+  }
+
+ private:
+  std::map<std::string, std::vector<Dim>> sizes_;
+};
+
 class Declarer {
  public:
-  explicit Declarer(const Model& model) : given_names_(given_names(model)), ir_version_(model.ir_version) {}
+  explicit Declarer(const Model& model)
+      : given_names_(given_names(model)), functions_(model), ir_version_(model.ir_version) {
+    // The sizes that reach the outputs get the plain names.
+    for (const Port& port : model.graph->outputs()) type_of(port.value->fact, {});
+  }
 
-  void declare_values(Graph& graph) const {
+  void declare_values(Graph& graph) {
     graph.stray_declarations.clear();
     for (Value* weight : graph.initializers()) {
       if (weight->declared) declare(*weight);
@@ -104,7 +128,7 @@ class Declarer {
     }
   }
 
-  std::vector<std::string> declare_model_outputs(Graph& graph) const {
+  std::vector<std::string> declare_model_outputs(Graph& graph) {
     NameCounts names = given_names_;
     for (const Port& port : graph.outputs()) count_names(port.declared.type, names);
     std::vector<std::string> unproven;
@@ -112,6 +136,7 @@ class Declarer {
       const Value& output = *graph.output(position);
       Type& type = graph.output_declaration(position).type;
       const Type before = std::exchange(type, type_of(output.fact, type));
+      keep_own_names(before, output.fact, type);
       if (!has_type(output.fact) || (type.kind == Kind::kTensor && !type.shape)) {
         unproven.push_back(output.name());
         if (before.shape) type.shape.emplace(before.shape->size());
@@ -122,6 +147,16 @@ class Declarer {
   }
 
  private:
+  // Where the file's word counts, a name that is right for some input axis needs no number.
+  static void keep_own_names(const Type& before, const Fact& fact, Type& type) {
+    if (!before.shape || !type.shape || fact.rank() != std::ssize(*before.shape)) return;
+    for (size_t axis = 0; axis < type.shape->size(); ++axis) {
+      const Dim& size = (*fact.shape)[axis];
+      if (prints_as_name(size) && (*before.shape)[axis].name == size.text())
+        (*type.shape)[axis].name = size.text();
+    }
+  }
+
   // A word that nothing else uses, such as "detections", claims nothing and tells the reader something.
   static void keep_harmless_names(const Type& before, Type& type, const NameCounts& names) {
     if (!before.shape || !type.shape || before.shape->size() != type.shape->size()) return;
@@ -132,7 +167,7 @@ class Declarer {
     }
   }
 
-  void declare_ports(Graph& subgraph, const Node& owner) const {
+  void declare_ports(Graph& subgraph, const Node& owner) {
     for (size_t position = 0; position < subgraph.inputs().size(); ++position) {
       Type& type = subgraph.input_declaration(position).type;
       // ONNX Runtime gives a loop's counter and condition the rank that they declare.
@@ -145,7 +180,7 @@ class Declarer {
     }
   }
 
-  void declare(Value& value) const {
+  void declare(Value& value) {
     // A Cast may make a type that is too new for the file to name.
     const bool can_be_named = version_violation(value.fact.dtype, ir_version_).empty();
     if (!value.declared && !(has_type(value.fact) && can_be_named)) return;
@@ -153,12 +188,14 @@ class Declarer {
     declared.type = has_type(value.fact) || declared.type.kind != Kind::kTensor
                         ? type_of(value.fact, declared.type)
                         : Type{};
+    if (value.declared && value.producer() != nullptr && is_unknown(*value.producer(), functions_))
+      keep_own_names(value.declared->type, value.fact, declared.type);
     const bool says_nothing = declared.type.kind == Kind::kUnknown && declared.annotations.doc.empty() &&
                               declared.annotations.metadata.empty();
     value.declared = says_nothing ? nullptr : std::make_shared<const Declaration>(std::move(declared));
   }
 
-  Type type_of(const Fact& fact, const Type& before) const {
+  Type type_of(const Fact& fact, const Type& before) {
     if (fact.kind == Kind::kSparseTensor || before.kind == Kind::kSparseTensor) return before;
     if (!has_type(fact)) return without_shapes(before);
     Type type = fact.type();
@@ -170,14 +207,18 @@ class Declarer {
     for (size_t axis = 0; axis < type.shape->size(); ++axis) {
       DeclaredDim& dim = (*type.shape)[axis];
       if (same_rank) dim.other_fields = (*before.shape)[axis].other_fields;
+      if (!dim.name) continue;
       // Equal texts mean equal sizes, and the model may have a size of its own that is called "N*3".
-      const bool is_expression = dim.name && !(*fact.shape)[axis].symbol_name();
-      while (is_expression && given_names_.contains(*dim.name)) dim.name = "(" + *dim.name + ")";
+      const Dim& size = (*fact.shape)[axis];
+      while (!prints_as_name(size) && given_names_.contains(*dim.name)) dim.name = "(" + *dim.name + ")";
+      dim.name = spelling_.numbered(*dim.name, size);
     }
     return type;
   }
 
   NameCounts given_names_;
+  FunctionIndex functions_;
+  SizeSpelling spelling_;
   int64_t ir_version_;
 };
 
@@ -228,7 +269,7 @@ Coverage coverage_of(const Model& model) {
 
 DeclarationGaps declare_facts(Model& model) {
   const int64_t withheld = forget_shapes_before_failing_branches(model);
-  const Declarer declarer(model);
+  Declarer declarer(model);
   declarer.declare_values(*model.graph);
   FunctionIndex functions(model);
   for (const Function& function : model.functions) forget_declarations(*function.body, functions);

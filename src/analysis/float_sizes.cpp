@@ -6,6 +6,7 @@
 
 #include "ops/operands.h"
 #include "ops/tracking.h"
+#include "symbolic/namesakes.h"
 
 namespace nnferry {
 namespace {
@@ -42,8 +43,7 @@ const Fraction& unrounded(const Fraction& x) {
 bool fits(const Fraction& x, DType type) {
   if ((type != DType::kFloat && type != DType::kDouble) || x.denominator > kLargestDenominator) return false;
   const int64_t limit = int64_t{1} << (type == DType::kFloat ? 24 : 53);
-  const Dim bounded =
-      x.numerator.substitute([](const std::string& name) { return min(Dim::symbol(name), kLargestSize); });
+  const Dim bounded = replace_symbols(x.numerator, [](const Dim& size) { return min(size, kLargestSize); });
   return less_equal(-limit, bounded) == Truth::kYes && less_equal(bounded, limit) == Truth::kYes;
 }
 

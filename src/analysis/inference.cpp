@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "analysis/float_sizes.h"
+#include "analysis/input_sizes.h"
 #include "ir/clone.h"
 #include "ir/function_index.h"
 #include "ir/model_limits.h"
@@ -12,6 +13,7 @@
 #include "ops/apply.h"
 #include "ops/merge.h"
 #include "ops/registry.h"
+#include "symbolic/namesakes.h"
 
 namespace nnferry {
 namespace {
@@ -21,6 +23,8 @@ constexpr int64_t kMaxDensified = 1 << 20;
 constexpr int64_t kMaxDensifiedInAll = 1 << 22;
 // Functions that each call the next twice have exponentially many nodes. Calls past this stay unknown.
 constexpr int64_t kMaxExpandedNodes = 1 << 19;
+// Over the main graph. Real models need two or three, and stopping early only leaves equal sizes apart.
+constexpr int kMaxPasses = 4;
 
 std::vector<Fact> output_facts(const Graph& graph) {
   std::vector<Fact> facts;
@@ -28,14 +32,11 @@ std::vector<Fact> output_facts(const Graph& graph) {
   return facts;
 }
 
-// Exporters name a size of a sequence's items to say that it varies, also from one item to the next.
-Fact fact_of_input(Fact declared, bool in_sequence = false) {
-  if (declared.item) {
-    in_sequence = in_sequence || declared.kind == Kind::kSequence;
-    declared.item = std::make_shared<const Fact>(fact_of_input(*declared.item, in_sequence));
-  }
-  if (in_sequence && declared.shape) {
-    for (Dim& size : *declared.shape) size = size.is_constant() ? size : Dim::unknown();
+// Nothing shows that a name behind an unknown operator means the same size as elsewhere.
+Fact with_own_sizes(Fact declared) {
+  if (!declared.shape) return declared;
+  for (Dim& size : *declared.shape) {
+    if (const std::optional<std::string> name = size.symbol_name()) size = fresh_namesake(*name);
   }
   return declared;
 }
@@ -75,17 +76,20 @@ class Inference final : public SubgraphInference {
   explicit Inference(const Model& model, Detail detail = Detail::kEverything)
       : model_(model), detail_(detail), functions_(std::make_shared<FunctionIndex>(model)) {}
 
+  // Sizes that turn out to be equal are so from the inputs on, which takes another pass.
   Faults infer_main_graph() {
     const Graph& graph = *model_.graph;
-    set_initializer_facts(graph);
-    for (const Port& port : graph.inputs()) {
-      Value& input = *port.value;
-      if (input.has_initializer() && !model_.inputs_override_initializers()) continue;
-      const Fact declared = fact_of_input(Fact::declared(port.declared.type));
-      input.fact = input.has_initializer() ? with_default(declared, input.fact) : declared;
-    }
+    InputSizes sizes(graph);
+    set_input_facts(sizes);
     if (std::optional<Problem> exceeded = exceeded_limit(model_)) return {{std::move(*exceeded)}};
-    return infer_nodes(graph);
+    Faults faults = infer_nodes(graph, &sizes);
+    for (int pass = 1; pass < kMaxPasses && sizes.take_news(); ++pass) {
+      densified_ = 0;
+      expanded_nodes_ = 0;
+      set_input_facts(sizes);
+      faults = infer_nodes(graph, &sizes);
+    }
+    return faults;
   }
 
   // For a graph whose caller is not known.
@@ -142,6 +146,17 @@ class Inference final : public SubgraphInference {
     for (Value* value : graph.initializers()) value->fact = fact_of_initializer(*value);
   }
 
+  void set_input_facts(const InputSizes& sizes) {
+    const Graph& graph = *model_.graph;
+    set_initializer_facts(graph);
+    for (size_t position = 0; position < graph.inputs().size(); ++position) {
+      Value& input = *graph.input(position);
+      if (input.has_initializer() && !model_.inputs_override_initializers()) continue;
+      const Fact& declared = sizes.fact(position);
+      input.fact = input.has_initializer() ? with_default(declared, input.fact) : declared;
+    }
+  }
+
   static void set_outputs(const Node& node, std::vector<Fact> facts) {
     facts.resize(node.outputs().size());
     for (size_t position = 0; position < facts.size(); ++position) {
@@ -160,7 +175,7 @@ class Inference final : public SubgraphInference {
   void take_declarations(const Node& node, std::vector<Fact>& outputs) {
     for (size_t position = 0; position < outputs.size(); ++position) {
       Fact declared = node.output(position) != nullptr ? declared_fact(*node.output(position)) : Fact{};
-      if (declared.kind != Kind::kUnknown) outputs[position] = std::move(declared);
+      if (declared.kind != Kind::kUnknown) outputs[position] = with_own_sizes(std::move(declared));
     }
   }
 
@@ -191,11 +206,13 @@ class Inference final : public SubgraphInference {
     return infer_nodes(graph);
   }
 
-  Faults infer_nodes(const Graph& graph) {
+  Faults infer_nodes(const Graph& graph, InputSizes* sizes = nullptr) {
     Faults faults;
     for (Node* node : sorted_nodes(graph)) {
       try {
+        EqualityLog demanded;
         infer_one(*node, faults);
+        if (sizes != nullptr && sizes->learns_from(*node)) sizes->learn(demanded);
         append(faults.avoidable, finish_subgraphs(*node));
       } catch (const Error& error) {
         append(faults.certain, error.at(node->place()).problems());

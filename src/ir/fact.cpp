@@ -1,6 +1,9 @@
 #include "ir/fact.h"
 
+#include <algorithm>
+
 #include "base/error.h"
+#include "symbolic/placeholder_names.h"
 
 namespace nnferry {
 namespace {
@@ -8,13 +11,12 @@ namespace {
 Dim dim_from(const DeclaredDim& declared) {
   if (declared.size && *declared.size >= 0) return *declared.size;
   const std::string name = declared.name.value_or("");
-  const bool is_placeholder = name.empty() || name == "?" || name == "-1" || name == "None";
-  return is_placeholder ? Dim::unknown() : Dim::symbol(name);
+  return is_placeholder_name(name) ? Dim::unknown() : Dim::symbol(name);
 }
 
 DeclaredDim declaration_of(const Dim& dim) {
   if (dim.is_constant()) return {.size = dim.constant()};
-  if (dim.has_unknown()) return {};
+  if (dim.has_unknown() || std::ranges::any_of(dim.symbols(), is_placeholder_name)) return {};
   return {.name = dim.text()};
 }
 

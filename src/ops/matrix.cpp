@@ -8,6 +8,7 @@
 #include "ops/one_way_broadcast.h"
 #include "ops/operator.h"
 #include "ops/product.h"
+#include "symbolic/equalities.h"
 
 namespace nnferry {
 namespace {
@@ -90,6 +91,7 @@ Shape matrix_product_shape(const Shape& a, const Shape& b) {
   if (equal(a.back(), rows_of_b) == Truth::kNo) {
     fail("cannot multiply {} by {}: the inner sizes differ", to_string(a), to_string(b));
   }
+  EqualityLog::record(a.back(), rows_of_b);
   Shape shape = broadcast(batch_of(a), batch_of(b));
   if (a.size() > 1) shape.push_back(a[a.size() - 2]);
   if (b.size() > 1) shape.push_back(b.back());

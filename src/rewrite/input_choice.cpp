@@ -7,6 +7,7 @@
 #include "base/options.h"
 #include "base/text.h"
 #include "symbolic/names.h"
+#include "symbolic/placeholder_names.h"
 
 namespace nnferry {
 namespace {
@@ -20,7 +21,7 @@ std::pair<std::string, std::string_view> split_name(std::string_view text) {
 
 Dim parse_dim(std::string_view word, std::string_view whole) {
   if (const std::optional<int64_t> size = parse_integer(word); size && *size >= 0) return *size;
-  if (word == "-1" || word == "?" || word == "None") return Dim::unknown();
+  if (!word.empty() && is_placeholder_name(word)) return Dim::unknown();
   require(is_identifier(word), "{} {}: {} is neither a size nor a name; write it like {}", Option::kShape,
           printable(whole), quote(word),
           spelling() == Spelling::kPython ? "(1, 3, 224, 224) or ('batch', 3, 'height', 'width')"

@@ -1,7 +1,7 @@
 #include "rewrite/narrow_inputs.h"
 
 #include <algorithm>
-#include <map>
+#include <set>
 
 #include "analysis/inference.h"
 #include "base/options.h"
@@ -10,10 +10,10 @@
 namespace nnferry {
 namespace {
 
-// What each of the model's named sizes has become.
-using Bindings = std::map<std::string, DeclaredDim>;
+// The model's names of the sizes that have changed.
+using ChangedNames = std::set<std::string>;
 
-void narrow_shape(Type& type, const InputChoice& choice, Bindings& bindings,
+void narrow_shape(Type& type, const InputChoice& choice, ChangedNames& changed,
                   std::vector<SizeChange>& changes) {
   const Shape& chosen = *choice.shape;
   require(type.kind == Kind::kTensor, "it is {}, which takes no {}", to_string(type), Option::kShape);
@@ -28,22 +28,50 @@ void narrow_shape(Type& type, const InputChoice& choice, Bindings& bindings,
         wanted[axis] = (*type.shape)[axis];
       }
       const std::optional<std::string> name = before.symbol_name();
-      if (name && !chosen[axis].has_unknown()) bindings.try_emplace(*name, wanted[axis]);
+      if (name && !chosen[axis].has_unknown()) changed.insert(*name);
     }
   }
   type.shape = wanted;
 }
 
-void apply_bindings(Type& type, const Bindings& bindings) {
-  if (!type.shape) return;
-  for (DeclaredDim& dim : *type.shape) {
-    if (const auto bound = bindings.find(dim.name.value_or("")); bound != bindings.end()) dim = bound->second;
+// A free size as inference had it before the choices, and what it has become.
+struct Choice {
+  Dim size;
+  DeclaredDim chosen;
+};
+
+void note_choices(const Fact& before, const Type& now, std::vector<Choice>& choices) {
+  if (!before.shape || !now.shape) return;
+  for (size_t axis = 0; axis < now.shape->size(); ++axis) {
+    const DeclaredDim& dim = (*now.shape)[axis];
+    if (!(*before.shape)[axis].is_constant() && (dim.size || dim.name))
+      choices.push_back({(*before.shape)[axis], dim});
+  }
+}
+
+// A shared name is not enough for a size to follow: the graph must force the two to be equal.
+void follow_choices(const Fact& before, const std::vector<Choice>& choices, Type& type) {
+  if (!before.shape || !type.shape) return;
+  for (size_t axis = 0; axis < type.shape->size(); ++axis) {
+    const auto same = std::ranges::find(choices, (*before.shape)[axis], &Choice::size);
+    if (same != choices.end()) (*type.shape)[axis] = same->chosen;
+  }
+}
+
+void follow_forced_sizes(const std::vector<InputChoice>& matched, const std::vector<Fact>& facts,
+                         const std::vector<Type*>& types) {
+  std::vector<Choice> choices;
+  for (size_t i = 0; i < matched.size(); ++i) {
+    if (matched[i].shape) note_choices(facts[i], *types[i], choices);
+  }
+  for (size_t i = 0; i < matched.size(); ++i) {
+    if (!matched[i].shape) follow_choices(facts[i], choices, *types[i]);
   }
 }
 
 // A free size that shares its name with one that is to be freed has the old size until then.
 void tie_to_changes(Type& type, const std::string& input, std::vector<SizeChange>& changes,
-                    Bindings& bindings) {
+                    ChangedNames& changed) {
   for (int64_t axis = 0; type.shape && axis < std::ssize(*type.shape); ++axis) {
     DeclaredDim& dim = (*type.shape)[axis];
     const auto is_namesake = [&](const SizeChange& change) {
@@ -53,13 +81,13 @@ void tie_to_changes(Type& type, const std::string& input, std::vector<SizeChange
     if (namesake == changes.end()) continue;
     const SizeChange tied = {input, axis, namesake->before, namesake->after};
     changes.push_back(tied);
-    bindings[*dim.name] = {.size = tied.before};
+    changed.insert(*dim.name);
     dim = {.size = tied.before};
   }
 }
 
-// Exporters reuse names for sizes that differ, so inner declarations follow inference and not the bindings.
-void refine(Type& type, const Fact& fact, const Bindings& bindings) {
+// Exporters reuse names for sizes that differ, so inner declarations follow inference and not the names.
+void refine(Type& type, const Fact& fact, const ChangedNames& changed) {
   if (type.kind != Kind::kTensor) return;
   const std::optional<std::vector<DeclaredDim>> inferred = fact.type().shape;
   if (!type.shape) type.shape = inferred;
@@ -68,19 +96,19 @@ void refine(Type& type, const Fact& fact, const Bindings& bindings) {
   for (size_t axis = 0; axis < type.shape->size(); ++axis) {
     DeclaredDim& dim = (*type.shape)[axis];
     const DeclaredDim known = same_rank ? (*inferred)[axis] : DeclaredDim{};
-    if (known.size || bindings.contains(dim.name.value_or(""))) dim = known;
+    if (known.size || changed.contains(dim.name.value_or(""))) dim = known;
   }
 }
 
-void refine_declarations(Graph& graph, const Bindings& bindings) {
+void refine_declarations(Graph& graph, const ChangedNames& changed) {
   for (size_t position = 0; position < graph.outputs().size(); ++position) {
-    refine(graph.output_declaration(position).type, graph.output(position)->fact, bindings);
+    refine(graph.output_declaration(position).type, graph.output(position)->fact, changed);
   }
   for (const Node& node : graph.nodes()) {
     for (Value* output : node.outputs()) {
       if (output == nullptr || !output->declared) continue;
       Declaration declared = *output->declared;
-      refine(declared.type, output->fact, bindings);
+      refine(declared.type, output->fact, changed);
       output->declared = std::make_shared<const Declaration>(std::move(declared));
     }
   }
@@ -92,17 +120,22 @@ std::vector<SizeChange> narrow_inputs(Model& model, std::span<const InputChoice>
   Graph& graph = *model.graph;
   std::vector<std::string> names;
   std::vector<Type*> types;
+  std::vector<Fact> facts;
+  // Only another input can follow a choice.
+  const bool may_follow = graph.required_inputs().size() > 1;
+  if (may_follow) infer_facts(model);
   for (size_t position = 0; position < graph.inputs().size(); ++position) {
     if (graph.input(position)->has_initializer()) continue;
     names.push_back(graph.input(position)->name());
     types.push_back(&graph.input_declaration(position).type);
+    facts.push_back(graph.input(position)->fact);
   }
   const std::vector<InputChoice> matched = match_choices(choices, names);
-  Bindings bindings;
+  ChangedNames changed;
   std::vector<SizeChange> changes;
   for (size_t i = 0; i < matched.size(); ++i) {
     try {
-      if (matched[i].shape) narrow_shape(*types[i], matched[i], bindings, changes);
+      if (matched[i].shape) narrow_shape(*types[i], matched[i], changed, changes);
       if (fixed == FixedSizes::kRefuse && !changes.empty()) {
         unsupported(
             "it is {0}, and here {2} cannot change the fixed size of axis {1}; `nnferry convert` to "
@@ -117,14 +150,12 @@ std::vector<SizeChange> narrow_inputs(Model& model, std::span<const InputChoice>
       throw error.at("input " + quote(names[i]));
     }
   }
-  for (size_t i = 0; i < matched.size(); ++i) {
-    if (!matched[i].shape) apply_bindings(*types[i], bindings);
-  }
-  for (size_t i = 0; i < types.size(); ++i) tie_to_changes(*types[i], names[i], changes, bindings);
+  if (may_follow) follow_forced_sizes(matched, facts, types);
+  for (size_t i = 0; i < types.size(); ++i) tie_to_changes(*types[i], names[i], changes, changed);
   std::vector<Problem> problems = infer_facts(model);
   for (Problem& problem : problems) problem.remedy = advise("check the sizes in {}", Option::kShape);
   if (!problems.empty()) throw Error(ErrorKind::kBadInput, std::move(problems));
-  refine_declarations(graph, bindings);
+  refine_declarations(graph, changed);
   return changes;
 }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ir/traversal.h"
+#include "symbolic/namesakes.h"
 
 namespace nnferry::simplify {
 namespace {
@@ -26,7 +27,10 @@ bool is_stale(const Type& type, const Fact& fact) {
   if (declared.dtype != fact.dtype) return true;
   if (!declared.shape || !fact.shape) return false;
   return !std::ranges::equal(*declared.shape, *fact.shape, [](const Dim& stated, const Dim& shown) {
-    return !stated.is_constant() || shown.has_unknown() || stated.constant() == shown.constant();
+    if (!stated.is_constant()) return true;
+    // The file's claims may rest on its own names.
+    const Dim as_named = with_namesakes_equal(shown);
+    return as_named.has_unknown() || stated == as_named;
   });
 }
 

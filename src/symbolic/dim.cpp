@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "base/error.h"
+#include "symbolic/namesakes.h"
 #include "symbolic/polynomial.h"
 
 namespace nnferry {
@@ -21,19 +21,6 @@ Dim commutative(Atom::Form form, const Dim& a, const Dim& b) {
   return Polynomial::of({.form = form, .left = in_order ? a : b, .right = in_order ? b : a});
 }
 
-// Whether `whole` is a broadcast that already takes in `part`.
-bool absorbs(const Dim& whole, const Dim& part) {
-  const Atom* atom = Polynomial::atom_of(whole);
-  if (atom == nullptr || atom->form != kBroadcast) return whole == part;
-  return whole == part || absorbs(atom->left, part) || absorbs(atom->right, part);
-}
-
-// Whether `part` is min(whole, 1), which is 1 or else `whole` itself.
-bool is_first_of(const Dim& part, const Dim& whole) {
-  const Atom* atom = Polynomial::atom_of(part);
-  return atom != nullptr && atom->form == kMin && atom->left == whole && atom->right == 1;
-}
-
 void for_each_atom(const Dim& dim, const std::function<void(const Atom&)>& visit) {
   for (const Summand& term : Polynomial::terms_of(dim)) {
     for (const auto& atom : term.factors) {
@@ -41,25 +28,6 @@ void for_each_atom(const Dim& dim, const std::function<void(const Atom&)>& visit
       for_each_atom(atom->left, visit);
       for_each_atom(atom->right, visit);
     }
-  }
-}
-
-Dim substitute_in(const Atom& atom, const std::function<std::optional<Dim>(const std::string&)>& value_of) {
-  const Dim left = atom.left.substitute(value_of);
-  const Dim right = atom.right.substitute(value_of);
-  switch (atom.form) {
-    case kSymbol:
-      return value_of(atom.name).value_or(Polynomial::of(atom));
-    case kFloorDiv:
-      return floor_div(left, right);
-    case kMin:
-      return min(left, right);
-    case kMax:
-      return max(left, right);
-    case kBroadcast:
-      return broadcast(left, right);
-    default:
-      return Polynomial::of(atom);
   }
 }
 
@@ -92,14 +60,8 @@ std::vector<std::string> Dim::symbols() const {
 }
 
 Dim Dim::substitute(const std::function<std::optional<Dim>(const std::string&)>& value_of) const {
-  if (is_constant()) return *this;
-  Dim sum = 0;
-  for (const Summand& term : polynomial_->terms) {
-    Dim product = term.coefficient;
-    for (const auto& atom : term.factors) product *= substitute_in(*atom, value_of);
-    sum += product;
-  }
-  return sum;
+  return replace_symbols(
+      *this, [&](const Dim& symbol) { return value_of(Polynomial::atom_of(symbol)->name).value_or(symbol); });
 }
 
 bool operator==(const Dim& a, const Dim& b) { return std::is_eq(Polynomial::compare(a, b)); }
@@ -145,20 +107,6 @@ Dim max(const Dim& a, const Dim& b) {
   if (less_equal(a, b) == Truth::kYes) return b;
   if (less_equal(b, a) == Truth::kYes) return a;
   return commutative(kMax, a, b);
-}
-
-Dim broadcast(const Dim& a, const Dim& b) {
-  if (b == 1 || absorbs(a, b) || is_first_of(b, a)) return a;
-  if (a == 1 || absorbs(b, a) || is_first_of(a, b)) return b;
-  // A size that is not 1 is the result of any broadcast that succeeds.
-  const bool a_decides = equal(a, 1) == Truth::kNo;
-  const bool b_decides = equal(b, 1) == Truth::kNo;
-  if (a_decides && b_decides && equal(a, b) == Truth::kNo) {
-    fail("sizes {} and {} do not broadcast", a.text(), b.text());
-  }
-  if (b.is_constant()) return b;
-  if (a_decides) return a;
-  return b_decides ? b : commutative(kBroadcast, a, b);
 }
 
 Truth equal(const Dim& a, const Dim& b) {

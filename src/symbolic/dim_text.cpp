@@ -1,4 +1,7 @@
+#include <set>
+
 #include "base/error.h"
+#include "symbolic/broadcasts.h"
 #include "symbolic/names.h"
 #include "symbolic/polynomial.h"
 
@@ -26,12 +29,33 @@ std::string operand_text(const Dim& dim) {
   return stands_alone ? sum_text(dim) : "(" + sum_text(dim) + ")";
 }
 
+// A broadcast gives one of its operands, so among those that print alike, one speaks for all.
+std::vector<Dim> operands_to_print(const Dim& dim) {
+  std::vector<Dim> operands = broadcast_operands(dim);
+  if (operands.size() == 1) return operands;
+  std::set<std::string> seen;
+  std::erase_if(operands, [&](const Dim& operand) {
+    return !operand.has_unknown() && !seen.insert(sum_text(operand)).second;
+  });
+  return operands;
+}
+
+std::string broadcast_text(const Dim& dim) {
+  const std::vector<Dim> operands = operands_to_print(dim);
+  if (operands.size() == 1) return operand_text(operands.front());
+  std::string text = sum_text(operands.front());
+  for (size_t i = 1; i < operands.size(); ++i)
+    text = fmt::format("broadcast({},{})", text, sum_text(operands[i]));
+  return text;
+}
+
 std::string atom_text(const Atom& atom) {
   if (atom.form == kSymbol) return symbol_text(atom.name);
   if (atom.form == kUnknownSize || atom.form == kUnknownInteger) return "?";
   if (atom.form == kFloorDiv) return operand_text(atom.left) + "//" + operand_text(atom.right);
-  const char* function = atom.form == kMin ? "min" : atom.form == kMax ? "max" : "broadcast";
-  return fmt::format("{}({},{})", function, sum_text(atom.left), sum_text(atom.right));
+  if (atom.form == kBroadcast) return broadcast_text(Polynomial::of(atom));
+  return fmt::format("{}({},{})", atom.form == kMin ? "min" : "max", sum_text(atom.left),
+                     sum_text(atom.right));
 }
 
 // Without its sign.
@@ -59,6 +83,10 @@ std::string sum_text(const Dim& dim) {
 
 }  // namespace
 
-std::string Dim::text() const { return symbol_name().value_or(sum_text(*this)); }
+std::string Dim::text() const {
+  const std::vector<Dim> operands = operands_to_print(*this);
+  const Dim& shown = operands.size() == 1 ? operands.front() : *this;
+  return shown.symbol_name().value_or(sum_text(shown));
+}
 
 }  // namespace nnferry

@@ -17,8 +17,9 @@ struct Atom {
   enum class Form { kSymbol, kUnknownSize, kUnknownInteger, kFloorDiv, kMin, kMax, kBroadcast };
 
   Form form;
-  std::string name;     // of a symbol
-  uint64_t serial = 0;  // of an unknown
+  std::string name;       // of a symbol
+  uint64_t namesake = 0;  // tells symbols of one name apart
+  uint64_t serial = 0;    // of an unknown
   Dim left;
   Dim right;
 };

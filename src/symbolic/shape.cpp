@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "symbolic/equalities.h"
+#include "symbolic/namesakes.h"
 
 namespace nnferry {
 
@@ -59,7 +61,9 @@ Shape broadcast(const Shape& a, const Shape& b) {
 
 Dim unify(const Dim& a, const Dim& b, std::string_view what) {
   if (equal(a, b) == Truth::kNo) fail("{} differ: {} and {}", what, printable(a.text()), printable(b.text()));
+  EqualityLog::record(a, b);
   if (a.is_constant()) return a;
+  if (gives_way_to(a, b)) return b;
   return b.is_constant() || (a.has_unknown() && !b.has_unknown()) ? b : a;
 }
 

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "mxnet/writers.h"
+#include "symbolic/broadcasts.h"
 
 namespace nnferry::mxnet::from_onnx {
 
@@ -103,8 +104,14 @@ void SymBuilder::offer_sizes(const Sym& value, const Shape& shape) {
 
 Sym SymBuilder::ones_of_size(const Dim& size) {
   const auto donor = std::ranges::find(donors_, size, &Donor::size);
-  if (donor == donors_.end())
-    unsupported("MXNet cannot compute the size {} while it runs", printable(size.text()));
+  if (donor == donors_.end()) {
+    const std::vector<Dim> operands = broadcast_operands(size);
+    if (operands.size() == 1)
+      unsupported("MXNet cannot compute the size {} while it runs", printable(size.text()));
+    Sym ones = ones_of_size(operands.front());
+    for (size_t i = 1; i < operands.size(); ++i) ones = ones.with("broadcast_mul", ones_of_size(operands[i]));
+    return ones;
+  }
   Sym line = donor->value;
   for (int64_t axis = 0; axis < donor->rank; ++axis) {
     if (axis != donor->axis) line = line.apply("slice_axis", {{"axis", axis}, {"begin", 0}, {"end", 1}});
