@@ -102,22 +102,25 @@ void axis_from_front_unless_last(Rewrite& r, int64_t added_axes) {
 }
 
 // No version of OneHot turns anything on for an index of `depth`.
-void switch_off_negative(Rewrite& r, Term indices) {
-  if (!is_never_negative(indices))
-    indices = choose(one_if_negative(indices), only_element(r.input("depth")), indices);
-  r.set_input("indices", indices);
+Term negative_switched_off(Rewrite& r, Term indices) {
+  if (is_never_negative(indices)) return indices;
+  return choose(one_if_negative(indices), only_element(r.input("depth")), indices);
 }
 
 void keep_negative_off(Rewrite& r) {
   const Term indices = r.input("indices");
-  if (!is_never_negative(indices)) switch_off_negative(r, indices.cast(DType::kInt64));
+  if (!is_never_negative(indices))
+    r.set_input("indices", negative_switched_off(r, indices.cast(DType::kInt64)));
 }
 
 void count_classes_from_front(Rewrite& r) {
   axis_from_front_unless_last(r, 1);
   const Term indices = r.input("indices");
   if (is_never_negative(indices)) return;
-  switch_off_negative(r, from_front(indices.cast(DType::kInt64), only_element(r.input("depth"))));
+  const Term plain =
+      negative_switched_off(r, from_front(indices.cast(DType::kInt64), only_element(r.input("depth"))));
+  // Runtimes disagree on a negative index here. Abs changes nothing, but shows that none is left.
+  r.set_input("indices", is_never_negative(plain) ? plain : plain.apply("Abs"));
 }
 
 void count_as_input(Rewrite& r) {

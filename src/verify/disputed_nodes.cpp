@@ -1,0 +1,128 @@
+#include "verify/disputed_nodes.h"
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <unordered_set>
+
+#include "analysis/inference.h"
+#include "base/codes.h"
+#include "ir/clone.h"
+#include "ir/traversal.h"
+#include "rewrite/dead_code.h"
+#include "rewrite/inline_functions.h"
+#include "verify/disputed_forms.h"
+
+namespace nnferry {
+namespace {
+
+struct DisputedNode {
+  const DisputedForm* form;
+  Place place;
+  std::string input;
+  std::string output;
+  std::multiset<std::string> followers;  // only where the shape is in dispute
+};
+
+// The operators of all nodes that depend on this one.
+std::multiset<std::string> followers_of(const Node& first) {
+  std::multiset<std::string> operators;
+  std::unordered_set<const Node*> seen;
+  for (std::vector<const Node*> pending = {&first}; !pending.empty();) {
+    const Node* node = pending.back();
+    pending.pop_back();
+    const auto follow = [&](const Node* next) {
+      if (next == nullptr || !seen.insert(next).second) return;
+      operators.insert(next->op_type);
+      pending.push_back(next);
+    };
+    for (const Value* output : node->outputs()) {
+      if (output == nullptr) continue;
+      for (const Use& use : output->uses()) follow(use.node);
+      if (output->is_output()) follow(node->graph().owner());
+    }
+  }
+  return operators;
+}
+
+void gather(const Graph& graph, std::vector<DisputedNode>& found) {
+  for (const Node& node : graph.nodes()) {
+    for (const Graph* subgraph : node.subgraphs()) {
+      if (!is_never_entered(*subgraph)) gather(*subgraph, found);
+    }
+    const DisputedForm* form = disputed_form_of(node);
+    if (form == nullptr || node.output() == nullptr) continue;
+    found.push_back({form, node.place(), node.input(0)->name(), node.output()->name()});
+    if (form->differs == DisputedForm::Differs::kShape) found.back().followers = followers_of(node);
+  }
+}
+
+// Only those that count for an output. A function's nodes have a form only with the operands of each call.
+std::vector<DisputedNode> disputed_nodes(const Model& model) {
+  std::vector<DisputedNode> found;
+  gather(*model.graph, found);
+  if (found.empty() && model.functions.empty()) return found;
+  try {
+    Model plain = clone(model);
+    inline_functions(plain);
+    sort_nodes(*plain.graph);
+    erase_dead_code(*plain.graph);
+    infer_facts(plain);
+    found.clear();
+    gather(*plain.graph, found);
+  } catch (const Error&) {
+    return found;  // a model past the limits, which verification cannot run either
+  }
+  return found;
+}
+
+// A rewrite may have taken our reading of a disputed shape into the nodes that follow, so those must stay.
+bool is_alike(const DisputedNode& a, const DisputedNode& b) {
+  return a.form == b.form && a.followers == b.followers;
+}
+
+// By the input too, since a node may get the name of an Identity after it, or be merged with its twin.
+bool is_same(const DisputedNode& a, const DisputedNode& b) {
+  return is_alike(a, b) && (a.output == b.output || a.input == b.input);
+}
+
+std::vector<DisputedNode> missing_from(const std::vector<DisputedNode>& others,
+                                       std::vector<DisputedNode> nodes) {
+  std::erase_if(nodes, [&](const DisputedNode& node) {
+    return std::ranges::any_of(others, [&](const DisputedNode& other) { return is_same(node, other); });
+  });
+  return nodes;
+}
+
+Problem problem_of(const DisputedNode& node, std::string_view change) {
+  return {.where = node.place,
+          .what = fmt::format("ONNX Runtime {}, so it may give other outputs {}", node.form->runtime_reading,
+                              change),
+          .remedy = "compare both models there on real inputs",
+          .code = Code::kRuntimeDiffers};
+}
+
+}  // namespace
+
+std::vector<Problem> disputed_rewrites(const Model& original, const Model& result) {
+  const std::vector<DisputedNode> before = disputed_nodes(original);
+  const std::vector<DisputedNode> after = disputed_nodes(result);
+  std::vector<DisputedNode> added = missing_from(before, after);
+  std::vector<Problem> problems;
+  for (const DisputedNode& node : missing_from(after, before)) {
+    const auto renamed =
+        std::ranges::find_if(added, [&](const DisputedNode& other) { return is_alike(node, other); });
+    if (renamed != added.end()) {
+      added.erase(renamed);
+      continue;
+    }
+    problems.push_back(problem_of(node, "after this rewrite"));
+    std::erase_if(added, [&](const DisputedNode& other) {
+      return other.form == node.form && other.output == node.output;
+    });
+  }
+  for (const DisputedNode& node : added) problems.push_back(problem_of(node, "with this new node"));
+  return problems;
+}
+
+}  // namespace nnferry
