@@ -30,11 +30,15 @@ class Form:
         outputs = [f"out{i}" for i in range(self.outputs)]
         # ONNX Runtime refuses some of these values where it sees them while loading.
         hiding = helper.make_node("Identity", names[:1], ["first"])
-        node = helper.make_node(self.operator, ["first", *names[1:]], outputs, domain=self.domain, **self.attributes)
+        node = helper.make_node(
+            self.operator, ["first", *names[1:]], outputs, domain=self.domain, **self.attributes
+        )
         ports = [helper.make_empty_tensor_value_info(name) for name in outputs]
         opsets = {"": 18} | {self.domain: self.opset}
         imports = [helper.make_opsetid(*entry) for entry in opsets.items()]
-        return helper.make_model(helper.make_graph([hiding, node], "g", [], ports, weights), ir_version=10, opset_imports=imports)
+        return helper.make_model(
+            helper.make_graph([hiding, node], "g", [], ports, weights), ir_version=10, opset_imports=imports
+        )
 
 
 def numbers(*shape):
@@ -85,7 +89,12 @@ def scales_to_same_size():
 
 def crop_to_same_size():
     def operands(size):
-        return [numbers(1, 1, 4, 4), np.float32([0, 0, 0.2, 0.2, 1, 1, 0.8, 0.8]), None, np.int64([1, 1, size, 6])]
+        return [
+            numbers(1, 1, 4, 4),
+            np.float32([0, 0, 0.2, 0.2, 1, 1, 0.8, 0.8]),
+            None,
+            np.int64([1, 1, size, 6]),
+        ]
 
     attributes = {"mode": "linear", "coordinate_transformation_mode": "tf_crop_and_resize"}
     return pair(Form("Resize", 18, operands(4), attributes), operands(5))
@@ -93,7 +102,9 @@ def crop_to_same_size():
 
 def ratio_along_negative_axes():
     attributes = {"axes": [-2, -1], "keep_aspect_ratio_policy": "not_larger"}
-    return pair(Form("Resize", 18, [numbers(1, 1, 2, 4), None, None, np.int64([8, 8])], attributes), axes=[2, 3])
+    return pair(
+        Form("Resize", 18, [numbers(1, 1, 2, 4), None, None, np.int64([8, 8])], attributes), axes=[2, 3]
+    )
 
 
 def dilated_columns():
@@ -133,7 +144,9 @@ def window_over_padding():
     attributes = {"num_heads": 1, "kv_num_heads": 1, "local_window_size": 2, "softcap": 0.5}
     x = numbers(2, 6, 8)
     operands = [x, x, x, None, None, np.int32([5, 2]), np.int32(6)]
-    return pair(Form("GroupQueryAttention", 1, operands, attributes, 3, "com.microsoft"), local_window_size=-1)
+    return pair(
+        Form("GroupQueryAttention", 1, operands, attributes, 3, "com.microsoft"), local_window_size=-1
+    )
 
 
 def tree_transform():
@@ -155,7 +168,9 @@ def tree_transform():
 
 
 def one_leaf(classes, weights, **attributes):
-    attributes |= {f"nodes_{name}": [0] for name in ("treeids", "nodeids", "featureids", "truenodeids", "falsenodeids")}
+    attributes |= {
+        f"nodes_{name}": [0] for name in ("treeids", "nodeids", "featureids", "truenodeids", "falsenodeids")
+    }
     attributes |= {"nodes_modes": ["LEAF"], "nodes_values": [0.0], "classlabels_int64s": [0, 1]}
     attributes |= {"class_treeids": [0] * len(classes), "class_nodeids": [0] * len(classes)}
     attributes |= {"class_ids": classes, "class_weights": weights}
@@ -163,7 +178,12 @@ def one_leaf(classes, weights, **attributes):
 
 
 def two_classes_without_vectors():
-    attributes = {"classlabels_ints": [0, 1], "coefficients": [2.0, 1.0], "rho": [0.0], "kernel_params": [1.0, 0, 1]}
+    attributes = {
+        "classlabels_ints": [0, 1],
+        "coefficients": [2.0, 1.0],
+        "rho": [0.0],
+        "kernel_params": [1.0, 0, 1],
+    }
     form = Form("SVMClassifier", 1, [np.float32([[1]])], attributes, 2, ML)
     return pair(form, classlabels_ints=[0, 1, 2], coefficients=[2.0, 1.0, 0.0])
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/text.h"
 #include "mxnet/from_onnx/onnx_node.h"
 #include "mxnet/from_onnx/shaping.h"
 
@@ -73,6 +74,14 @@ Syms slice(const OnnxNode& n, const char*) {
       continue;
     }
     if (steps[i] != 1 || starts[i].has_unknown() || ends[i].has_unknown()) throw NotKnown{};
+    // MXNet cannot take the lesser of two sizes. Between sizes of one name, failing beyond the end will do.
+    if (starts[i] == 0 && ends[i].text() == size.text()) {
+      n.note(
+          fmt::format("a Slice up to another size called {} fails in MXNet if that exceeds the sliced axis",
+                      quote(size.text())));
+      y = sliced(y, axes[i], size, 0, ends[i]);
+      continue;
+    }
     const bool is_from_end = less(starts[i], 0) == Truth::kYes;
     y = sliced(y, axes[i], size, is_from_end ? max(starts[i] + size, 0) : starts[i], count);
   }

@@ -21,11 +21,18 @@ Attribute copy_of_body(const Rewrite& r, Graph& parent) {
   return Cloner().copy_attribute(*r.node().attribute("body"), parent);
 }
 
+// The rule is about what the branches declare, and a runtime gives whatever the taken one computes.
+bool are_declared_alike(const Dim& a, const Dim& b) {
+  return a == b || (!a.has_unknown() && !b.has_unknown() && a.text() == b.text());
+}
+
 void require_branches_of_one_shape(Rewrite& r) {
   for (size_t position = 0; position < r.node().outputs().size(); ++position) {
     const Fact& then = subgraph(r, "then_branch").output(position)->fact;
     const Fact& otherwise = subgraph(r, "else_branch").output(position)->fact;
-    if (then.shape && then.shape == otherwise.shape) continue;
+    if (then.shape && otherwise.shape &&
+        std::ranges::equal(*then.shape, *otherwise.shape, are_declared_alike))
+      continue;
     unsupported("before opset 11 both branches must give one shape, but these give {} and {}", then.text(),
                 otherwise.text());
   }

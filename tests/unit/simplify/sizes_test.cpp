@@ -41,7 +41,12 @@ TEST(ShapeOperandsPass, AnEmptyBatchStaysPossible) {
 
 TEST(ShapeOperandsPass, Expand) {
   EXPECT_EQ(simplified(with_sizes("float[N,T,6]", "e = Expand(x, s) y = Relu(e)")), "Relu");
-  EXPECT_EQ(simplified(with_sizes("float[T,6]", "c = Concat<axis=0>(t, six) y = Expand(z, c)")), "Expand");
+  EXPECT_EQ(simplified(with_sizes("float[T,6]", "c = Concat<axis=0>(t, six) y = Expand(z, c)")),
+            "Shape Expand")
+      << "the T of z may be 1 where that of x is not";
+  EXPECT_EQ(simplified(with_sizes(
+                "float[1,T,6]", "r = ReduceMax<axes=[0,2]>(x) c = Concat<axis=0>(t, six) y = Expand(r, c)")),
+            "ReduceMax Expand");
   EXPECT_EQ(simplified(with_sizes("float[N,T,6]", "y = Expand(z, s)")), "Shape Expand");
 }
 

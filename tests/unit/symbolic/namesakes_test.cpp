@@ -1,0 +1,43 @@
+#include "symbolic/namesakes.h"
+
+#include <gtest/gtest.h>
+
+#include "symbolic/placeholder_names.h"
+
+namespace nnferry {
+namespace {
+
+TEST(Namesakes, PrintAlikeAndMayDiffer) {
+  const Dim first = Dim::symbol("N");
+  const Dim second = namesake("N", 1);
+  EXPECT_EQ(equal(first, second), Truth::kMaybe);
+  EXPECT_EQ(equal(second, namesake("N", 1)), Truth::kYes);
+  EXPECT_EQ(equal(fresh_namesake("N"), fresh_namesake("N")), Truth::kMaybe);
+  EXPECT_EQ((first + second).text(), "N+N");
+  EXPECT_EQ(with_namesakes_equal(first + second), first * 2);
+}
+
+TEST(Namesakes, TheirBroadcastPrintsAsOneOfThem) {
+  const Dim first = Dim::symbol("N");
+  const Dim second = namesake("N", 1);
+  EXPECT_EQ(broadcast(first, second).text(), "N");
+  EXPECT_EQ((broadcast(first, second) * 2).text(), "N*2");
+  EXPECT_EQ(broadcast(broadcast(first, Dim::symbol("M")), second).text(), "broadcast(M,N)");
+}
+
+TEST(Namesakes, TheOrderOfBroadcastsDoesNotMatter) {
+  const Dim a = namesake("N", 0);
+  const Dim b = namesake("N", 1);
+  const Dim c = namesake("N", 2);
+  EXPECT_EQ(broadcast(broadcast(a, c), b), broadcast(broadcast(b, a), broadcast(c, b)));
+}
+
+TEST(PlaceholderNames, SayNothingInAnyCase) {
+  for (const char* name : {"", "?", "-1", "None", "unk", "UNK", "Dynamic", "dynamic_axis", "<unknown>"})
+    EXPECT_TRUE(is_placeholder_name(name)) << name;
+  for (const char* name : {"N", "batch", "unk__7", "dynamic_batch"})
+    EXPECT_FALSE(is_placeholder_name(name)) << name;
+}
+
+}  // namespace
+}  // namespace nnferry
