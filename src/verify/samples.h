@@ -1,24 +1,19 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "base/datum.h"
 #include "ir/model.h"
-#include "verify/sample_sizes.h"
+#include "verify/samples/input_roles.h"
+#include "verify/samples/sizes.h"
+#include "verify/samples/style.h"
 
 namespace nnferry {
-
-enum class Flavour {
-  kSigned,    // floats of either sign, and integers over all that their readers allow
-  kRound,     // multiples of a half, which tie exactly
-  kWide,      // large floats, which reach the bounds of clips
-  kFaint,     // small floats, beside which an epsilon counts
-  kPositive,  // floats in (0, 1), and integers 0 and 1 unless they are indices
-  kOnes,      // as above, but those integers are 1
-};
-
-inline bool is_tame(Flavour flavour) { return flavour == Flavour::kPositive || flavour == Flavour::kOnes; }
 
 // Makes up seeded inputs that fit a model. An input with a default keeps it.
 class Sampler {
@@ -31,13 +26,29 @@ class Sampler {
   // Adopts the sizes for what follows. Returns why inference rules them out, or nothing.
   std::string use_sizes(const FreeSizes& sizes);
 
-  Feeds draw(Flavour flavour, uint32_t seed) const;
+  Feeds draw(Flavour flavour, uint32_t seed) const { return draw(Style{flavour}, seed); }
+  Feeds draw(const Style& style, uint32_t seed) const;
   // A float tensor in place of a value that cannot be computed. Omitted where the shape is not known.
   Datum stand_in(const Value& value) const;
 
+  // The model's inputs alone, with a name for each free dimension.
+  const Graph& free_inputs() const { return *free_inputs_; }
+  // With its functions inlined, and the facts at the current sizes.
+  const Model& model() const { return model_; }
+  // Likewise, but with the free dimensions of `free_inputs`. Null if there is none.
+  const Model* other() const { return other_ ? &*other_ : nullptr; }
+  // The input of `other` that is paired with the one of that name, or null.
+  const Value* counterpart(const std::string& input) const;
+  // Of the inputs that are drawn.
+  std::vector<InputRole> roles() const;
+
  private:
-  Model model_;              // with the current sizes
-  std::vector<Type> types_;  // of its inputs, with named free dimensions
+  void adopt_other(const Model& other);
+
+  Model model_;
+  std::unique_ptr<Graph> free_inputs_ = std::make_unique<Graph>();
+  std::optional<Model> other_;
+  std::map<std::string, const Value*> counterparts_;
   FreeSizes sizes_;
 };
 

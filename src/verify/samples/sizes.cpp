@@ -1,9 +1,10 @@
-#include "verify/sample_sizes.h"
+#include "verify/samples/sizes.h"
 
 #include <algorithm>
-#include <functional>
 #include <iterator>
 #include <set>
+
+#include "symbolic/placeholder_names.h"
 
 namespace nnferry {
 namespace {
@@ -16,6 +17,15 @@ constexpr int64_t kUsualSizes[] = {64, 32, 5,  128, 224, 512, 576, 256,  112,   
 constexpr int64_t kSizesOfVolumes[] = {16, 8, 5};
 // With more names than this, only the plain patterns are tried.
 constexpr size_t kMostNamesToVary = 4;
+// Each costs an inference.
+constexpr int kMostUntyings = 12;
+
+using Keys = std::vector<std::string>;
+
+std::string own_key(size_t position, size_t axis) { return fmt::format("?{}.{}", position, axis); }
+
+// To the next size that a model which takes this one is likely to take.
+int64_t step_from(int64_t size) { return size % 32 == 0 ? 32 : 1; }
 
 Type with_dims(Type type, const std::function<void(DeclaredDim&)>& change) {
   if (type.inner) type.inner = std::make_shared<const Type>(with_dims(*type.inner, change));
@@ -27,6 +37,7 @@ Type with_dims(Type type, const std::function<void(DeclaredDim&)>& change) {
 struct FreeNames {
   std::vector<std::string> batches;  // those that lead some input
   std::vector<std::string> others;
+  std::map<std::string, int64_t> ordinals;  // of each of the others, among those of its first input
 };
 
 FreeNames free_names(const Graph& graph) {
@@ -36,9 +47,11 @@ FreeNames free_names(const Graph& graph) {
   for (const Port& port : graph.inputs()) {
     if (port.value->has_initializer()) continue;
     bool leads = true;
+    int64_t ordinal = 0;
     with_dims(port.declared.type, [&](const DeclaredDim& dim) {
       std::vector<std::string>& list = leads ? names.batches : names.others;
       if (dim.name && (leads ? batches : others).insert(*dim.name).second) list.push_back(*dim.name);
+      if (dim.name && !leads) names.ordinals.emplace(*dim.name, ordinal++);
       leads = false;
     });
   }
@@ -54,13 +67,15 @@ bool is_free_volume(const Port& port) {
 }
 
 // In the order in which they are tried.
-std::vector<int64_t> usual_sizes(const Graph& graph, size_t skipped) {
+std::vector<int64_t> usual_sizes(const Graph& graph, const SizeWish& wish) {
+  const bool has_volume = std::ranges::any_of(graph.inputs(), is_free_volume);
+  if (wish.only) return {has_volume ? std::min(*wish.only, kSizesOfVolumes[0] - 1) : *wish.only};
   const auto rotated = [&](std::vector<int64_t> sizes) {
-    std::rotate(sizes.begin(), sizes.begin() + skipped % sizes.size(), sizes.end());
+    std::rotate(sizes.begin(), sizes.begin() + wish.skipped % sizes.size(), sizes.end());
     return sizes;
   };
   std::vector<int64_t> sizes = rotated({std::begin(kUsualSizes), std::end(kUsualSizes)});
-  if (std::ranges::any_of(graph.inputs(), is_free_volume)) {
+  if (has_volume) {
     const std::vector<int64_t> small = rotated({std::begin(kSizesOfVolumes), std::end(kSizesOfVolumes)});
     sizes.insert(sizes.begin(), small.begin(), small.end());
   }
@@ -73,7 +88,7 @@ std::vector<FreeSizes> patterns(const FreeNames& names, int64_t batch, int64_t u
   for (const std::string& name : names.batches) equal[name] = batch;
   for (const std::string& name : names.others) equal[name] = usual;
   FreeSizes spread = equal;
-  const int64_t stride = usual % 32 == 0 ? 32 : 1;
+  const int64_t stride = step_from(usual);
   for (size_t i = 0; i < names.others.size(); ++i)
     spread[names.others[i]] += stride * static_cast<int64_t>(i % kMostNamesToVary);
 
@@ -83,7 +98,11 @@ std::vector<FreeSizes> patterns(const FreeNames& names, int64_t batch, int64_t u
     for (size_t i = 0; i < names.batches.size(); ++i)
       all_spread[names.batches[i]] += static_cast<int64_t>(i % kMostNamesToVary);
   }
-  if (unequal) found.push_back(spread);
+  if (unequal) {
+    found.push_back(spread);
+    FreeSizes& alike = found.emplace_back(equal);  // inputs of one shape, such as an image and its mask
+    for (const std::string& name : names.others) alike[name] += stride * names.ordinals.at(name);
+  }
   const bool varies = names.others.size() <= kMostNamesToVary;
   // A mask covers the past and the present.
   for (size_t total = 0; varies && unequal && names.others.size() > 2 && total < names.others.size();
@@ -101,6 +120,31 @@ std::vector<FreeSizes> patterns(const FreeNames& names, int64_t batch, int64_t u
   return found;
 }
 
+// Which of the dimensions that share a name get another size. Inputs that belong together, such as tokens and
+// their mask, tend to be neighbours or to alternate.
+std::vector<Keys> ways_to_part(Keys keys, Untying how) {
+  if (how == Untying::kFirstIsOne) std::ranges::reverse(keys);
+  std::vector<Keys> ways;
+  const int64_t count = std::ssize(keys);
+  for (const int64_t kept : std::set<int64_t>{1, count / 2, count - 1})
+    ways.emplace_back(keys.begin() + kept, keys.end());
+  if (how != Untying::kUnequal) std::ranges::reverse(ways);
+  if (count > 2) {
+    Keys& every_other = ways.emplace_back();
+    for (int64_t i = 1; i < count; i += 2) every_other.push_back(keys[i]);
+  }
+  return ways;
+}
+
+// A batch that grows with the height and the width would make a sample huge.
+void rename_beside_batch(std::vector<DeclaredDim>& shape) {
+  if (shape.size() < 3 || !shape.front().name) return;
+  const std::string batch = *shape.front().name;
+  for (size_t axis = 1; axis < shape.size(); ++axis) {
+    if (shape[axis].name == batch) shape[axis].name = batch + "?";
+  }
+}
+
 }  // namespace
 
 void name_free_dimensions(Graph& graph) {
@@ -109,16 +153,17 @@ void name_free_dimensions(Graph& graph) {
     if (graph.input(position)->has_initializer()) continue;
     Type& type = graph.input_declaration(position).type;
     type = with_dims(type, [&](DeclaredDim& dim) {
-      const bool has_name = dim.name && !dim.name->empty() && dim.name != "?";
+      const bool has_name = dim.name && !is_placeholder_name(*dim.name);
       if (dim.size.value_or(-1) < 0 && !has_name) dim = {.name = "?" + std::to_string(count++)};
     });
+    if (type.shape) rename_beside_batch(*type.shape);
   }
 }
 
 std::vector<FreeSizes> size_candidates(const Graph& graph, const SizeWish& wish) {
   const FreeNames names = free_names(graph);
   std::vector<FreeSizes> candidates;
-  for (const int64_t usual : usual_sizes(graph, wish.skipped)) {
+  for (const int64_t usual : usual_sizes(graph, wish)) {
     for (const int64_t batch : {wish.batch, int64_t{1}}) {
       for (FreeSizes& sizes : patterns(names, batch, usual, wish.unequal)) {
         if (std::ranges::count(candidates, sizes) == 0) candidates.push_back(std::move(sizes));
@@ -128,9 +173,40 @@ std::vector<FreeSizes> size_candidates(const Graph& graph, const SizeWish& wish)
   return candidates;
 }
 
-Type with_sizes(Type type, const FreeSizes& sizes) {
+std::optional<FreeSizes> untie(const Graph& graph, const FreeSizes& sizes, Untying how,
+                               const std::function<bool(const FreeSizes&)>& accepts) {
+  std::map<std::string, Keys> keys_by_name;
+  for (size_t position = 0; position < graph.inputs().size(); ++position) {
+    size_t axis = 0;
+    with_dims(graph.inputs()[position].declared.type, [&](const DeclaredDim& dim) {
+      if (dim.name && sizes.contains(*dim.name)) keys_by_name[*dim.name].push_back(own_key(position, axis));
+      ++axis;
+    });
+  }
+  std::optional<FreeSizes> untied;
+  int trials = 0;
+  for (const auto& [name, keys] : keys_by_name) {
+    const int64_t size = sizes.at(name);
+    if (keys.size() < 2 || size == 1) continue;
+    for (const Keys& changed : ways_to_part(keys, how)) {
+      if (++trials > kMostUntyings) return untied;
+      FreeSizes trial = untied.value_or(sizes);
+      for (const std::string& key : changed)
+        trial[key] = how == Untying::kUnequal ? size + step_from(size) : 1;
+      if (!accepts(trial)) continue;
+      untied = std::move(trial);
+      break;
+    }
+  }
+  return untied;
+}
+
+Type with_sizes(Type type, size_t position, const FreeSizes& sizes) {
+  size_t axis = 0;
   return with_dims(std::move(type), [&](DeclaredDim& dim) {
-    if (dim.name && sizes.contains(*dim.name)) dim = {.size = sizes.at(*dim.name)};
+    auto entry = sizes.find(own_key(position, axis++));
+    if (entry == sizes.end() && dim.name) entry = sizes.find(*dim.name);
+    if (entry != sizes.end()) dim = {.size = entry->second};
   });
 }
 

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/value.h"
+#include "verify/samples/input_flow.h"
+
+namespace nnferry {
+
+// A value of an input at which the model starts to compute something else.
+struct Landmark {
+  double value;
+  // Whether the value itself is a fair sample: rounding cannot decide on which side it falls.
+  bool is_exact;
+
+  auto operator<=>(const Landmark&) const = default;
+};
+
+enum class MaskKind {
+  kNone,
+  kKeeps,  // 1 for data, and 0 for padding
+  kDrops,  // the reverse
+  kAdded,  // 0 for data, and a large negative number for padding
+};
+
+struct Mask {
+  MaskKind kind = MaskKind::kNone;
+  bool is_certain = false;  // otherwise the input may hold other numbers too
+};
+
+// What the nodes that read an input ask of its elements.
+struct InputRole {
+  std::vector<double> exact;   // a setting such as axes or a shape; repeated to fill the input
+  std::optional<int64_t> end;  // an index or a length lies in [first, end)
+  int64_t first = 0;
+  bool is_guarded = false;  // the model replaces an index outside that range
+  bool from_back = false;   // every reader takes negative indices too
+  bool positive = false;
+  Mask mask;
+  std::vector<Landmark> landmarks;   // in ascending order
+  std::vector<double> non_finite;    // those that the model tests for
+  std::vector<std::string> words;    // those that the model looks up
+  std::optional<AffineMap> scaling;  // how the model brings the input into the range of ordinary numbers
+};
+
+// Goes by the facts of the input's graph. `counterpart` is the same input of another model, or null.
+InputRole role_of(const Value& input, const Value* counterpart);
+
+}  // namespace nnferry

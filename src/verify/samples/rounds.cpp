@@ -1,0 +1,142 @@
+#include "verify/samples/rounds.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "analysis/cost.h"
+#include "base/budget.h"
+#include "ir/op_types.h"
+#include "ir/traversal.h"
+#include "verify/samples/thresholds.h"
+
+namespace nnferry {
+namespace {
+
+// Odd after one halving and after three, and its neighbour after two: there the ways to round a size differ.
+constexpr int64_t kOddSize = 21;
+constexpr size_t kLandmarksPerRound = 16;
+constexpr size_t kMostLandmarkRounds = 16;
+
+struct Reasons {
+  bool has_scaling = false;
+  bool has_bounds = false;    // something happens only to large values
+  bool has_division = false;  // an epsilon may guard it
+  bool has_padding = false;
+  size_t landmark_rounds = 0;
+};
+
+bool treats_large_values_apart(const Node& node) {
+  if (is_comparison(node) || is_any_of(node, {"Clip", "Exp", "Max", "Min", "NonMaxSuppression", "NonZero",
+                                              "QuantizeLinear", "Tanh"}))
+    return true;
+  const bool may_wrap =
+      node.is("Cast") && node.output() != nullptr && bit_width(node.output()->fact.dtype) <= 16;
+  return may_wrap || !thresholds_at(node, 0).empty();
+}
+
+bool divides(const Node& node) {
+  if (node.is("Div")) return node.input(1) != nullptr && !node.input(1)->fact.constant;
+  if (node.is("BatchNormalization")) return false;  // by stored numbers
+  return is_any_of(node, {"LRN", "Log", "Pow", "Reciprocal", "Sqrt"}) ||
+         node.op_type.find("Normaliz") != std::string::npos;
+}
+
+// A single number takes one value in a round, so it needs many rounds to visit its landmarks.
+size_t landmark_rounds_for(const Value& input, const InputRole& role) {
+  const size_t count = role.landmarks.size();
+  const bool is_single = element_count(input.fact.sizes().value_or(Ints{2})) == 1;
+  if (role.mask.is_certain) return 0;
+  const size_t needed = is_single ? 3 * count : (count + kLandmarksPerRound - 1) / kLandmarksPerRound;
+  return std::min(std::max<size_t>(needed, role.non_finite.empty() ? 0 : 2), kMostLandmarkRounds);
+}
+
+Reasons reasons_of(const Sampler& sampler) {
+  Reasons reasons;
+  const Values inputs = sampler.model().graph->required_inputs();
+  const std::vector<InputRole> roles = sampler.roles();
+  size_t flags = 0;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const InputRole& role = roles[i];
+    const DType dtype = inputs[i]->fact.dtype;
+    reasons.has_scaling = reasons.has_scaling || role.scaling;
+    reasons.has_padding = reasons.has_padding || role.mask.kind != MaskKind::kNone ||
+                          (is_integer(dtype) && !role.landmarks.empty());
+    reasons.landmark_rounds = std::max(reasons.landmark_rounds, landmark_rounds_for(*inputs[i], role));
+    if (dtype == DType::kBool && element_count(inputs[i]->fact.sizes().value_or(Ints{2})) == 1) ++flags;
+  }
+  if (flags > 2)
+    reasons.landmark_rounds = std::max<size_t>(reasons.landmark_rounds, 3);  // for all eight ways
+  for (const Model* model : {&sampler.model(), sampler.other()}) {
+    if (model == nullptr) continue;
+    for_each_node(*model, [&](const Node& node) {
+      reasons.has_bounds = reasons.has_bounds || treats_large_values_apart(node);
+      reasons.has_division = reasons.has_division || divides(node);
+    });
+  }
+  return reasons;
+}
+
+void add_lengths(const std::vector<Length>& lengths, bool disputed, std::vector<Round>& rounds) {
+  for (const Length& length : lengths) {
+    if (length.is_disputed == disputed)
+      rounds.push_back({.style = {.is_padded = false}, .length = length, .is_for_its_sizes = true});
+  }
+}
+
+}  // namespace
+
+bool is_extreme(const Style& style) {
+  return style.gain != 1 || style.undoes_scaling ||
+         (style.flavour != Flavour::kSigned && !is_tame(style.flavour));
+}
+
+Round first_round() { return {.sizes = SizeWish{2, true, 0}}; }
+
+std::vector<Round> later_rounds(const Sampler& sampler, const std::vector<Length>& lengths) {
+  using enum Flavour;
+  const Reasons reasons = reasons_of(sampler);
+  const bool scaled = reasons.has_scaling;
+  std::vector<Round> rounds;
+  const auto add_if = [&](bool has_reason, Style style) {
+    if (has_reason) rounds.push_back({style});
+  };
+  rounds.push_back({{scaled ? kSigned : kRound, 1, scaled}, SizeWish{1, true, 1}, {}, Untying::kUnequal});
+  add_if(reasons.landmark_rounds > 0, {kLandmarks});
+  add_lengths(lengths, true, rounds);
+  rounds.push_back({{kPositive}, SizeWish{2, true, 0, kOddSize}});
+  rounds.push_back({{kWide, 1, scaled}, SizeWish{3, true, 2}, {}, Untying::kUnequal});
+  rounds.push_back({{kFaint}, SizeWish{2, false, 2}});
+
+  add_if(scaled || reasons.has_bounds, {kPixels});
+  add_if(reasons.has_division || reasons.has_padding, {kZeroRows});
+  for (const Untying untying : {Untying::kLastIsOne, Untying::kFirstIsOne})
+    rounds.push_back({.untying = untying, .is_for_its_sizes = true});
+  add_lengths(lengths, false, rounds);
+  add_if(reasons.has_bounds, {kPatches, 3, scaled});
+  add_if(reasons.has_division, {kSigned, 1e-4});
+  rounds.push_back({.sizes = SizeWish{1, false, 0, 1}, .is_for_its_sizes = true});
+  add_if(scaled, {kRound});
+  add_if(scaled && reasons.has_division, {kFaint, 1, true});
+  add_if(reasons.has_bounds, {kPatches, 100, scaled});
+  add_if(reasons.has_division, {kSigned, 1e-7});
+  add_if(reasons.has_division || reasons.has_bounds, {kSigned, 0});
+  for (int turn = 1; std::cmp_less(turn, reasons.landmark_rounds); ++turn)
+    rounds.push_back({{.flavour = kLandmarks, .turn = turn}});
+  return rounds;
+}
+
+double estimated_work(const Sampler& sampler) {
+  const Dim products = cost_of(sampler.model()).multiply_adds;
+  double work = kWorkOfAProduct * static_cast<double>(products.constant().value_or(0));
+  for_each_node(*sampler.model().graph, [&](const Node& node) {
+    for (const Value* output : node.outputs()) {
+      if (output == nullptr) continue;
+      double elements = 1;
+      for (const int64_t size : output->fact.sizes().value_or(Ints{})) elements *= static_cast<double>(size);
+      work += elements;
+    }
+  });
+  return work;
+}
+
+}  // namespace nnferry

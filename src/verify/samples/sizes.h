@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/model.h"
+
+namespace nnferry {
+
+// A size for each free dimension of a model's inputs, by name. One of several dimensions that share a name
+// may also have an entry of its own.
+using FreeSizes = std::map<std::string, int64_t>;
+
+// Gives a name of its own to each free dimension of the inputs that has none or a placeholder, and a shape to
+// an input of unknown rank. Where an input's batch is named like its other dimensions, they get another name.
+void name_free_dimensions(Graph& graph);
+
+struct SizeWish {
+  int64_t batch = 1;
+  bool unequal = false;         // whether different names should get different sizes
+  size_t skipped = 0;           // how many of the usual sizes to try last instead of first
+  std::optional<int64_t> only;  // a size to try in place of the usual ones
+};
+
+// Sizes to try for a graph whose free dimensions are named, nearest to the wish first.
+std::vector<FreeSizes> size_candidates(const Graph& graph, const SizeWish& wish);
+
+enum class Untying { kNone, kUnequal, kFirstIsOne, kLastIsOne };
+
+// `sizes`, changed so that dimensions of one name differ wherever `accepts` allows it. Absent if it never
+// does.
+std::optional<FreeSizes> untie(const Graph& graph, const FreeSizes& sizes, Untying how,
+                               const std::function<bool(const FreeSizes&)>& accepts);
+
+// For the type of the input at `position`.
+Type with_sizes(Type type, size_t position, const FreeSizes& sizes);
+
+}  // namespace nnferry
