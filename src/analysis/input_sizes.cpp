@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <memory>
-#include <ranges>
 #include <utility>
 
 #include "ir/traversal.h"
@@ -82,7 +81,7 @@ Dim InputSizes::resolved(const Dim& size) const {
 }
 
 void InputSizes::replace(const Dim& symbol, const Dim& by) {
-  for (Dim& earlier : std::views::values(replaced_))
+  for (auto& [size, earlier] : replaced_)
     earlier = replace_symbols(earlier, [&](const Dim& each) { return each == symbol ? by : each; });
   replaced_.emplace_back(symbol, by);
   has_news_ = true;

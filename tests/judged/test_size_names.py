@@ -195,6 +195,24 @@ def test_a_chosen_size_reaches_only_those_that_must_equal_it(graph, choice, expe
     assert_close(outputs_of(result, feeds)["y"], outputs_of(original, feeds)["y"])
 
 
+@pytest.mark.parametrize(
+    ("graph", "name", "fixed", "choice", "shapes"),
+    [
+        ("upsampling", "length", ("[S,3", "[1,3"), "a=batch,3,length,length", [(1, 3, 4, 6)]),
+        ("upsampling", "dynamic", ("[S,3", "[1,3"), "a=dynamic,3,dynamic,dynamic", [(1, 3, 4, 6)]),
+        ("two means", "length", ("[batch,S,8] a", "[2,S,8] a"), "a=batch,length,8", [(2, 5, 8), (1, 7, 8)]),
+        ("two means", "length", ("S,8] a", "5,8] a"), "a=batch,length,8", [(2, 5, 8), (2, 7, 8)]),
+        ("expand", "length", ("[S,4] a", "[1,4] a"), "a=length,4", [(1, 4), (3, 4)]),
+        ("slice to the other", "length", ("[S,4] a", "[5,4] a"), "a=length,4", [(5, 4), (3, 4)]),
+    ],
+)
+def test_freeing_a_size_keeps_the_runs_of_the_original(graph, name, fixed, choice, shapes, tmp_path):
+    original = write(GRAPHS[graph][0].replace(*fixed), name, tmp_path)
+    nnferry("simplify", tmp_path / "in.onnx", "-o", tmp_path / "out.onnx", "--no-verify", "--shape", choice)
+    feeds = feeds_for(shapes)
+    assert_close(outputs_of(onnx.load(tmp_path / "out.onnx"), feeds)["y"], outputs_of(original, feeds)["y"])
+
+
 def test_sizes_that_the_graph_forces_equal_are_used(tmp_path):
     graph = """(float[S,2] a, float[S,3] b) => (float[S,5] y) {
       c = Concat<axis=1>(a, b)  s = Shape(b)  n = Gather(s, i0)  y = Slice(c, i0, n, i0) }"""
