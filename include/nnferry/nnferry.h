@@ -24,12 +24,20 @@ struct Access;  // the library's way to the private members below
 std::string_view version();
 
 // The values are the program's exit statuses.
-enum class ErrorKind { kCheckFailed = 1, kBadInput = 2, kUnsupported = 3 };
+enum class ErrorKind { kCheckFailed = 1, kBadInput = 2, kUnsupported = 3, kNotVerified = 4 };
+
+// An option of the command line, such as "--opset". The value is empty where the user must choose it.
+struct Setting {
+  std::string option;
+  std::string value;
+};
 
 struct Problem {
-  std::string message;  // where, what was found, and what would work
-  std::string node;     // empty unless a named node is at fault
-  std::string op;       // that node's operator
+  std::string message;               // where, what was found, and what would work
+  std::string node;                  // empty unless a named node is at fault
+  std::string op;                    // that node's operator
+  std::string code = {};             // what it is about, such as "cannot-move"
+  std::vector<Setting> remedy = {};  // the options that would work, where they are known
 };
 
 class Error : public std::runtime_error {
@@ -174,11 +182,20 @@ struct Verification {
   std::vector<std::string> checked = {};
   std::vector<std::string> not_checked = {};
   std::vector<std::string> notes = {};
+  std::vector<Problem> gaps = {};  // those behind `not_checked`
 };
 
 struct Result {
   Model model;
   Verification verification;  // never failed: that throws kCheckFailed
+};
+
+// What verification takes besides one sample.
+struct Checks {
+  std::string samples_path = {};   // as --inputs, so also a folder of many
+  std::string expected_path = {};  // as --expect
+  std::optional<double> tolerance = {};
+  bool strict = false;  // a result that is not verified throws kNotVerified
 };
 
 struct ConvertOptions {
@@ -188,9 +205,18 @@ struct ConvertOptions {
   std::optional<Tensors> samples = {};  // real inputs to verify with
   bool verify = true;
   bool float16 = false;
+  bool simplify = false;
+  std::vector<std::string> skip = {};
+  bool keep_defaults = false;
+  std::vector<std::string> from = {};
+  std::vector<std::string> to = {};
+  Checks checks = {};
 };
 
 Result convert(const Model& model, const ConvertOptions& options);
+// From a file, so that a checkpoint can run in the MXNet of `python`, unless that is empty.
+Result convert(const std::string& path, const ConvertOptions& options, const std::string& python,
+               const LoadOptions& loading = {});
 
 struct SimplifyOptions {
   std::vector<std::string> skip = {};
@@ -199,12 +225,17 @@ struct SimplifyOptions {
   bool keep_defaults = false;
   bool verify = true;
   bool float16 = false;
+  std::optional<int> opset = {};
+  std::vector<std::string> without = {};
+  Checks checks = {};
 };
 
+// Short for `convert` with `simplify` set.
 Result simplify(const Model& model, const SimplifyOptions& options = {});
 
 // Whether two models compute the same, on the samples or else on generated inputs.
-Verification diff(const Model& first, const Model& second, const std::optional<Tensors>& samples = {});
+Verification diff(const Model& first, const Model& second, const std::optional<Tensors>& samples = {},
+                  std::optional<double> tolerance = {});
 
 // Runs a model on the tuned engine. Several threads may run one session at once.
 class Session {

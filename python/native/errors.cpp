@@ -5,6 +5,8 @@
 
 #include "api/failure.h"
 #include "base/budget.h"
+#include "base/codes.h"
+#include "base/options.h"
 #include "text.h"
 
 namespace nnferry::python {
@@ -18,20 +20,20 @@ const char* class_name(ErrorKind kind) {
 void set_error(const Error& error) {
   const nb::object type = nb::module_::import_("nnferry.errors").attr(class_name(error.kind()));
   const nb::tuple problems = to_tuple(error.problems(), to_problem);
-  PyErr_SetObject(type.ptr(), type(*problems).ptr());
+  PyErr_SetObject(type.ptr(), type(*problems, nb::arg("message") = to_str(error.what())).ptr());
 }
 
 }  // namespace
 
-nb::object to_message(const std::string& text) {
-  return nb::module_::import_("nnferry._wording").attr("in_python_terms")(to_str(text));
-}
-
 nb::object to_problem(const Problem& problem) {
   const Place& where = problem.where;
+  const nb::tuple options = to_tuple(problem.remedy.settings, [](const Setting& setting) {
+    return nb::make_tuple(to_str(name_of(setting.option)),
+                          setting.value.empty() ? nb::none() : nb::object(to_str(setting.value)));
+  });
   return nb::module_::import_("nnferry.errors")
-      .attr("Problem")(to_message(problem.what), to_message(problem.remedy.text), to_str(where.text),
-                       to_str(where.node), to_str(where.op));
+      .attr("Problem")(to_str(problem.what), to_str(problem.remedy.text), to_str(where.text),
+                       to_str(where.node), to_str(where.op), to_str(name_of(problem.code)), options);
 }
 
 void translate_errors() {

@@ -5,8 +5,6 @@
 
 namespace nnferry::python {
 
-// A sentence for the user, with the command's options spelled as keywords.
-nb::object to_message(const std::string& text);
 // A nnferry.Problem.
 nb::object to_problem(const Problem& problem);
 

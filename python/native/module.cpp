@@ -1,5 +1,6 @@
 #include <nanobind/stl/string_view.h>
 
+#include "base/options.h"
 #include "base/version.h"
 #include "bindings.h"
 #include "engine/tuning.h"
@@ -30,6 +31,7 @@ void build_tables() {
 
 NB_MODULE(_native, m) {
   using namespace nnferry::python;
+  nnferry::set_spelling(nnferry::Spelling::kPython);
   build_tables();
   translate_errors();
   m.attr("__version__") = nnferry::program_version();

@@ -5,8 +5,7 @@
 #include <utility>
 
 #include "api/diff.h"
-#include "api/extract.h"
-#include "api/verified.h"
+#include "api/rewrite.h"
 #include "arrays.h"
 #include "base/budget.h"
 #include "base/mapped_file.h"
@@ -48,15 +47,22 @@ void construct_source(BudgetedSource* self, const nb::bytes& path, nb::handle mo
   new (self) BudgetedSource{std::move(source), MemoryBudget(max_memory)};
 }
 
-// From a path, which may be empty, or a dict of values.
-Samples to_samples(nb::handle inputs, Source source) {
-  if (!nb::isinstance<nb::dict>(inputs)) return {.path = from_text(inputs)};
-  const auto values = nb::borrow<nb::dict>(inputs);
-  bool needs_declarations = false;
-  for (const nb::handle value : values.values()) needs_declarations |= !nb::hasattr(value, "dtype");
+// From a path, which may be empty, or a list of dicts of values.
+Samples to_samples(nb::handle given, Source source) {
+  if (!nb::isinstance<nb::list>(given)) return {.path = from_text(given)};
   source.fixed_sizes = FixedSizes::kList;
-  const auto declarations = [&] { return load_model(source).model; };
-  return {.feeds = to_feeds(values, needs_declarations ? run_interruptibly(declarations) : Model())};
+  std::optional<Model> declarations;
+  const Model none;
+  Samples samples;
+  for (const nb::handle sample : nb::borrow<nb::list>(given)) {
+    const auto values = nb::cast<nb::dict>(sample);
+    for (const nb::handle value : values.values()) {
+      if (!declarations && !nb::hasattr(value, "dtype"))
+        declarations = run_interruptibly([&] { return load_model(source).model; });
+    }
+    samples.feeds.push_back(to_feeds(values, declarations ? *declarations : none));
+  }
+  return samples;
 }
 
 template <class Pipeline>
@@ -65,51 +71,46 @@ auto run_within(const MemoryBudget& budget, Pipeline pipeline) {
   return run_interruptibly(pipeline);
 }
 
-const std::vector<std::string>& not_checked_in(const InferReport& report) { return report.not_checked; }
-const std::vector<std::string>& not_checked_in(const auto& report) { return report.verification.not_checked; }
-
-// The model, its report, and the lines of that to warn of.
+// The model and its report.
 template <class Pipeline>
 nb::tuple rewritten(const MemoryBudget& budget, Pipeline pipeline) {
   const CopyingFiles copying;
   const auto report = run_within(budget, pipeline);
-  return nb::make_tuple(PythonModel{report.model, report.is_translation}, to_report(report),
-                        to_messages(doubts_among(not_checked_in(report))));
+  return nb::make_tuple(PythonModel{report.model, report.is_translation}, to_report(report));
 }
 
 nb::tuple load(const BudgetedSource& source) {
   const CopyingFiles copying;
   LoadedModel loaded = run_interruptibly([&] { return load_model(source); });
-  Verification report = {.notes = std::move(loaded.notes)};
-  if (loaded.is_translation) report.not_checked = {kTranslationNotVerified};
+  Verification report;
+  report.notes.add_notes(loaded.notes);
+  if (loaded.is_translation) report.gaps.add(translation_not_verified());
   return nb::make_tuple(PythonModel{std::make_shared<Model>(std::move(loaded.model)), loaded.is_translation},
-                        to_report(report), to_messages(report.not_checked));
+                        to_report(report));
 }
 
-nb::tuple convert_model(const BudgetedSource& source, const nb::bytes& output, std::optional<int> opset,
-                        const nb::list& without, nb::handle inputs, bool verify, bool float16) {
+// `given` is a nnferry._arguments.RewriteOptions.
+nb::tuple rewrite(const BudgetedSource& source, nb::handle given) {
   const RememberingPipes pipes;
-  const ConvertOptions options = {.output_path = from_text(output),
-                                  .opset = opset,
-                                  .without = from_texts(without),
-                                  .samples = to_samples(inputs, source),
-                                  .verify = verify,
-                                  .float16 = float16};
+  const auto texts = [&](const char* name) { return from_texts(nb::cast<nb::list>(given.attr(name))); };
+  const auto flag = [&](const char* name) { return nb::cast<bool>(given.attr(name)); };
+  const RewriteOptions options = {.output_path = from_text(given.attr("output")),
+                                  .from = texts("start"),
+                                  .to = texts("end"),
+                                  .opset = nb::cast<std::optional<int>>(given.attr("opset")),
+                                  .without = texts("without"),
+                                  .simplify = flag("simplify"),
+                                  .skipped = texts("skip"),
+                                  .max_growth = nb::cast<std::optional<int64_t>>(given.attr("max_growth")),
+                                  .keep_defaults = flag("keep_defaults"),
+                                  .float16 = flag("float16"),
+                                  .verify = flag("verify"),
+                                  .strict = flag("strict"),
+                                  .samples = to_samples(given.attr("inputs"), source),
+                                  .expected = to_samples(given.attr("expect"), source),
+                                  .python = from_text(given.attr("python")),
+                                  .tolerance = nb::cast<std::optional<double>>(given.attr("tolerance"))};
   return rewritten(source.budget, [&] { return convert(source, options); });
-}
-
-nb::tuple simplify_model(const BudgetedSource& source, const nb::bytes& output, const nb::list& skip,
-                         std::optional<int64_t> max_growth, bool keep_defaults, nb::handle inputs,
-                         bool verify, bool float16) {
-  const RememberingPipes pipes;
-  const SimplifyOptions options = {.output_path = from_text(output),
-                                   .skipped = from_texts(skip),
-                                   .max_growth = max_growth.value_or(SimplifyOptions().max_growth),
-                                   .keep_defaults = keep_defaults,
-                                   .samples = to_samples(inputs, source),
-                                   .verify = verify,
-                                   .float16 = float16};
-  return rewritten(source.budget, [&] { return simplify_file(source, options); });
 }
 
 nb::tuple infer_shapes(const BudgetedSource& source, const nb::bytes& output) {
@@ -117,24 +118,14 @@ nb::tuple infer_shapes(const BudgetedSource& source, const nb::bytes& output) {
   return rewritten(source.budget, [&] { return infer(source, path); });
 }
 
-nb::tuple extract_piece(const BudgetedSource& source, const nb::bytes& output, const nb::list& start,
-                        const nb::list& end, nb::handle inputs, bool verify) {
-  const RememberingPipes pipes;
-  const ExtractOptions options = {.output_path = from_text(output),
-                                  .from = from_texts(start),
-                                  .to = from_texts(end),
-                                  .samples = to_samples(inputs, source),
-                                  .verify = verify};
-  return rewritten(source.budget, [&] { return extract(source, options); });
-}
-
 nb::object check_source(const BudgetedSource& source) {
   return to_report(run_within(source.budget, [&] { return check(source); }));
 }
 
-nb::object diff_models(const BudgetedSource& source, const BudgetedSource& other, nb::handle inputs) {
+nb::object diff_models(const BudgetedSource& source, const BudgetedSource& other, nb::handle inputs,
+                       std::optional<double> tolerance, const nb::bytes& python) {
   const RememberingPipes pipes;
-  const DiffOptions options = {.other = other, .samples = to_samples(inputs, source)};
+  const DiffOptions options = {other, to_samples(inputs, source), tolerance, from_text(python)};
   return to_report(run_within(source.budget, [&] { return diff(source, options); }));
 }
 
@@ -156,14 +147,10 @@ void bind_pipelines(nb::module_& m) {
   m.attr("OLDEST_OPSET") = opset::kOldestTarget;
   m.attr("NEWEST_OPSET") = newest_opset();
   m.def("load", load);
-  m.def("convert", convert_model, "source"_a, "output"_a, "opset"_a.none(), "without"_a, "inputs"_a,
-        "verify"_a, "float16"_a);
-  m.def("simplify", simplify_model, "source"_a, "output"_a, "skip"_a, "max_growth"_a.none(),
-        "keep_defaults"_a, "inputs"_a, "verify"_a, "float16"_a);
+  m.def("rewrite", rewrite);
   m.def("infer_shapes", infer_shapes);
-  m.def("extract", extract_piece);
   m.def("check", check_source);
-  m.def("diff", diff_models);
+  m.def("diff", diff_models, "source"_a, "other"_a, "inputs"_a, "tolerance"_a.none(), "python"_a);
   m.def("weight_names", weight_names);
   m.def("pass_names", pass_names);
 }

@@ -16,7 +16,8 @@ nb::object to_output_error(const OutputError& output) {
   const nb::object type = class_named("OutputError");
   const std::optional<Comparison>& worst = output.worst;
   if (!worst) return type(to_str(output.name), to_str(output.type));
-  return type(to_str(output.name), to_str(output.type), worst->agrees(), worst->largest_error, worst->peak);
+  return type(to_str(output.name), to_str(output.type), worst->agrees(), worst->largest_error, worst->peak,
+              worst->relative_error);
 }
 
 nb::object to_cost(const Cost& cost) {
@@ -28,12 +29,16 @@ nb::object to_cost(const Cost& cost) {
                              operators);
 }
 
-nb::dict fields_of(const Verification& report, const std::vector<std::string>& notes) {
+nb::dict fields_of(const Verification& report) {
   nb::dict fields;
-  fields["verdict"] = to_str(name_of(report.verdict));
-  fields["checked"] = to_messages(report.checked);
-  fields["not_verified"] = to_messages(report.not_checked);
-  fields["notes"] = to_messages(notes);
+  fields["verdict"] = to_str(name_of(report.verdict()));
+  nb::list findings;
+  for (const auto& [kind, list] : report.findings_by_kind()) {
+    fields[to_str(kind)] = to_messages(list->lines());
+    for (const Problem& finding : list->all())
+      findings.append(class_named("Finding")(to_str(kind), to_problem(finding)));
+  }
+  fields["findings"] = nb::tuple(findings);
   fields["outputs"] = to_tuple(report.outputs, to_output_error);
   if (report.divergence) fields["first_difference"] = to_problem(*report.divergence);
   return fields;
@@ -41,26 +46,23 @@ nb::dict fields_of(const Verification& report, const std::vector<std::string>& n
 
 }  // namespace
 
-nb::tuple to_messages(const std::vector<std::string>& lines) { return to_tuple(lines, to_message); }
+nb::tuple to_messages(const std::vector<std::string>& lines) { return to_tuple(lines, to_str); }
 
-nb::object to_report(const Verification& report) {
-  return class_named("Report")(**fields_of(report, report.notes));
-}
+nb::object to_report(const Verification& report) { return class_named("Report")(**fields_of(report)); }
 
-nb::object to_report(const ConvertReport& report) {
-  return class_named("Report")(**fields_of(report.verification, report.notes));
-}
-
-nb::object to_report(const SimplifyReport& report) {
-  return class_named("SimplifyReport")("before"_a = to_cost(report.before), "after"_a = to_cost(report.after),
-                                       "passes"_a = to_tuple(report.passes, to_str),
-                                       **fields_of(report.verification, report.notes));
+nb::object to_report(const RewriteReport& report) {
+  if (!report.simplification) return to_report(report.verification);
+  const auto& [before, after, passes] = *report.simplification;
+  return class_named("SimplifyReport")("before"_a = to_cost(before), "after"_a = to_cost(after),
+                                       "passes"_a = to_tuple(passes, to_str),
+                                       **fields_of(report.verification));
 }
 
 nb::object to_report(const InferReport& report) {
+  Verification findings = {.gaps = report.gaps};
+  findings.notes.add_notes(report.notes);
   return class_named("InferReport")("values"_a = report.coverage.values,
-                                    "resolved"_a = report.coverage.resolved,
-                                    **fields_of({.not_checked = report.not_checked}, report.notes));
+                                    "resolved"_a = report.coverage.resolved, **fields_of(findings));
 }
 
 nb::object to_report(const CheckResult& result) {

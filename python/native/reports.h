@@ -5,10 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "api/convert.h"
 #include "api/infer.h"
 #include "api/inspect.h"
-#include "api/simplify.h"
+#include "api/rewrite.h"
 #include "bindings.h"
 
 namespace nnferry::python {
@@ -16,8 +15,7 @@ namespace nnferry::python {
 nb::tuple to_messages(const std::vector<std::string>& lines);
 
 nb::object to_report(const Verification& report);
-nb::object to_report(const ConvertReport& report);
-nb::object to_report(const SimplifyReport& report);
+nb::object to_report(const RewriteReport& report);
 nb::object to_report(const InferReport& report);
 nb::object to_report(const CheckResult& result);
 

@@ -15,13 +15,14 @@ from .errors import (
     CheckFailedError,
     Error,
     MissingFileError,
+    NotVerifiedError,
     NotVerifiedWarning,
     Problem,
     UnsupportedError,
 )
 from .model import Model, Port
 from .pipelines import check, convert, diff, extract, infer_shapes, load, simplify
-from .reports import CheckReport, Cost, InferReport, OutputError, Report, SimplifyReport
+from .reports import CheckReport, Cost, Finding, InferReport, OutputError, Report, SimplifyReport
 from .session import (
     ExecutionMode,
     GraphOptimizationLevel,
@@ -42,6 +43,7 @@ __all__ = [
     "CheckReport",
     "Cost",
     "Error",
+    "Finding",
     "ExecutionMode",
     "GraphOptimizationLevel",
     "InferReport",
@@ -50,6 +52,7 @@ __all__ = [
     "Model",
     "ModelMetadata",
     "NodeArg",
+    "NotVerifiedError",
     "NotVerifiedWarning",
     "OutputError",
     "Port",

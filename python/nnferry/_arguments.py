@@ -7,7 +7,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, TypeGuard
+from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex, TypeAlias, TypeGuard
 
 from . import _native
 from .errors import BadInputError, MissingFileError, Problem, UnsupportedError
@@ -24,7 +24,29 @@ Names: TypeAlias = str | Iterable[str]
 Shape: TypeAlias = str | Sequence[SupportsIndex | str | None]
 Shapes: TypeAlias = Shape | Mapping[str, Shape]
 DTypes: TypeAlias = "DTypeLike | Mapping[str, DTypeLike]"
-Inputs: TypeAlias = Path | Mapping[str, Any]
+Inputs: TypeAlias = Path | Mapping[str, Any] | Iterable[Mapping[str, Any]]
+NativeSamples: TypeAlias = bytes | list[dict[str, Any]]
+
+
+class RewriteOptions(NamedTuple):
+    """The keywords of `convert`, as the library reads them."""
+
+    output: bytes
+    start: list[str]
+    end: list[str]
+    opset: int | None
+    without: list[str]
+    simplify: bool
+    skip: list[str]
+    max_growth: int | None
+    keep_defaults: bool
+    float16: bool
+    verify: bool
+    strict: bool
+    inputs: NativeSamples
+    expect: NativeSamples
+    python: bytes
+    tolerance: float | None
 
 
 def is_proto(model: object) -> TypeGuard[ModelProto]:
@@ -49,12 +71,16 @@ def names(given: Names) -> list[str]:
     return [given] if isinstance(given, str) else list(given)
 
 
-def samples(inputs: Inputs | None) -> bytes | dict[str, Any]:
-    if isinstance(inputs, Mapping):
-        return dict(inputs)
-    if inputs is None or isinstance(inputs, str | os.PathLike):
-        return existing_path(inputs)
-    raise TypeError(f"inputs is a dict from names to arrays, or a path; got {type(inputs).__name__}")
+def samples(given: Inputs | None, keyword: str = "inputs") -> NativeSamples:
+    if given is None or isinstance(given, str | os.PathLike):
+        return existing_path(given)
+    each = [given] if isinstance(given, Mapping) or not isinstance(given, Iterable) else list(given)
+    if not all(isinstance(sample, Mapping) for sample in each):
+        kinds = "a dict from names to arrays, a list of those, or a path"
+        raise TypeError(f"{keyword} is {kinds}; got {type(given).__name__}")
+    if not each:
+        raise BadInputError(f"{keyword} holds no sample")
+    return [dict(sample) for sample in each]
 
 
 def checked_opset(opset: SupportsIndex) -> int:

@@ -3,15 +3,13 @@ from typing import Any, TypeAlias, final
 
 from typing_extensions import disjoint_base
 
+from ._arguments import NativeSamples, RewriteOptions
 from .model import Port
-from .reports import CheckReport, InferReport, Report, SimplifyReport
+from .reports import CheckReport, InferReport, Report
 
 __version__: str
 NEWEST_OPSET: int
 OLDEST_OPSET: int
-
-_Inputs: TypeAlias = bytes | dict[str, Any]
-_Doubts: TypeAlias = tuple[str, ...]  # the lines of `not_verified` that deserve a warning
 
 @final
 class Model:
@@ -38,32 +36,13 @@ class Source:
         max_memory: int,
     ) -> None: ...
 
-def load(source: Source, /) -> tuple[Model, Report, _Doubts]: ...
-def convert(
-    source: Source,
-    output: bytes,
-    opset: int | None,
-    without: list[str],
-    inputs: _Inputs,
-    verify: bool,
-    float16: bool,
-) -> tuple[Model, Report, _Doubts]: ...
-def simplify(
-    source: Source,
-    output: bytes,
-    skip: list[str],
-    max_growth: int | None,
-    keep_defaults: bool,
-    inputs: _Inputs,
-    verify: bool,
-    float16: bool,
-) -> tuple[Model, SimplifyReport, _Doubts]: ...
-def infer_shapes(source: Source, output: bytes, /) -> tuple[Model, InferReport, _Doubts]: ...
-def extract(
-    source: Source, output: bytes, start: list[str], end: list[str], inputs: _Inputs, verify: bool, /
-) -> tuple[Model, Report, _Doubts]: ...
+def load(source: Source, /) -> tuple[Model, Report]: ...
+def rewrite(source: Source, options: RewriteOptions, /) -> tuple[Model, Report]: ...
+def infer_shapes(source: Source, output: bytes, /) -> tuple[Model, InferReport]: ...
 def check(source: Source, /) -> CheckReport: ...
-def diff(source: Source, other: Source, inputs: _Inputs, /) -> Report: ...
+def diff(
+    source: Source, other: Source, inputs: NativeSamples, tolerance: float | None, python: bytes
+) -> Report: ...
 def weight_names(params: bytes, /) -> tuple[str, ...]: ...
 def pass_names() -> tuple[str, ...]: ...
 def with_own_weights(model: Model, /) -> Model: ...

@@ -18,6 +18,10 @@ class Problem:
     """A file, an input, or a node with its operator and version."""
     node: str = ""
     op: str = ""
+    code: str = ""
+    """What it is about, such as "cannot-move"."""
+    options: tuple[tuple[str, str | None], ...] = ()
+    """The keywords that the remedy names, each with its value as text, or None where that is open."""
 
     def __str__(self) -> str:
         finding = f"{self.what}; {self.remedy}" if self.remedy else self.what
@@ -27,12 +31,15 @@ class Problem:
 class Error(RuntimeError):
     """The base of nnferry's exceptions. `problems` has every node that is in the way."""
 
-    def __init__(self, *problems: Problem | str) -> None:
+    _message = ""
+
+    def __init__(self, *problems: Problem | str, message: str = "") -> None:
+        self._message = message
         self.problems = tuple(Problem(each) if isinstance(each, str) else each for each in problems)
         self.args = (str(self),)
 
     def __str__(self) -> str:
-        return "\n".join(map(str, self.problems))
+        return self._message or "\n".join(map(str, self.problems))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self.problems, self.__dict__
@@ -63,6 +70,10 @@ class BadInputError(Error, ValueError):
 
 class UnsupportedError(Error):
     """The model is valid, but nnferry or the target cannot express it. The command exits with 3."""
+
+
+class NotVerifiedError(Error):
+    """With `strict=True`: a result was made and written, but not verified. The command exits with 4."""
 
 
 class MissingFileError(FileNotFoundError, BadInputError):

@@ -99,7 +99,7 @@ class Model:
 
 
 def _unpickle(contents: bytes, report: Report, is_translation: bool) -> Model:
-    native, _, _ = _native.load(_native.Source(b"", contents, b"", [], [], [], 0))
+    native, _ = _native.load(_native.Source(b"", contents, b"", [], [], [], 0))
     native.is_translation = is_translation
     return Model(native, report)
 

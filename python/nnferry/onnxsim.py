@@ -159,35 +159,33 @@ def simplify(
     if input_data or test_input_shapes or input_fill != "random":
         inputs = _sample(original, input_data or {}, sample_shapes, input_fill)
 
-    steps = [original]
     try:
-        if target_opset_version is not None:
-            opset = _native.NEWEST_OPSET if target_opset_version == "latest" else target_opset_version
-            steps.append(pipelines.convert(original, opset=opset, shapes=shapes, inputs=inputs))
-        steps.append(
-            pipelines.simplify(
-                steps[-1],
-                skip=skipped,
-                max_growth=_bytes_in(tensor_size_threshold),
-                keep_defaults=mutable_initializer,
-                inputs=inputs,
-                shapes=shapes,
-                outputs=_kept_outputs(original, unused_output or ()),
-            )
+        result = pipelines.simplify(
+            original,
+            opset=_native.NEWEST_OPSET if target_opset_version == "latest" else target_opset_version,
+            skip=skipped,
+            max_growth=_bytes_in(tensor_size_threshold),
+            keep_defaults=mutable_initializer,
+            inputs=inputs,
+            shapes=shapes,
+            outputs=_kept_outputs(original, unused_output or ()),
         )
     except CheckFailedError as error:
         warn(NotVerifiedWarning(f"the model is returned as it was: {error}"))
         return original.to_proto(), False
 
-    result = steps[-1]
-    for note in result.report.notes:
-        if note.startswith("removed") or (note.startswith("inlined") and not inline_functions):
-            warn(ArgumentWarning(f"unlike onnxsim, nnferry {note}"))
+    passed = bool(result.report)
+    kept = {port.name for port in result.inputs}
+    if removed := [port.name for port in original.inputs if port.name not in kept]:
+        warn(ArgumentWarning(f"unlike onnxsim, nnferry removed the inputs {removed}, which no output needs"))
+    for finding in result.report.findings:
+        if finding.problem.code == "inlined-functions" and not inline_functions:
+            warn(ArgumentWarning(f"unlike onnxsim, nnferry {finding.problem}"))
     if not skip_shape_inference:
         result = pipelines.infer_shapes(result)
     if output_path is not None:
         result.save(output_path)
-    return result.to_proto(), check_n == 0 or all(step.report for step in steps[1:])
+    return result.to_proto(), check_n == 0 or passed
 
 
 def _given(**arguments: object) -> str:

@@ -15,6 +15,7 @@ from ._arguments import (
     Names,
     NativeModel,
     Path,
+    RewriteOptions,
     Shapes,
     checked_opset,
     is_proto,
@@ -24,7 +25,7 @@ from ._arguments import (
     source,
     warn,
 )
-from .errors import NotVerifiedWarning
+from .errors import BadInputError, NotVerifiedError, NotVerifiedWarning, Problem
 from .model import Model
 from .reports import CheckReport, Report
 
@@ -56,13 +57,22 @@ def _proto_for_proto(rewrite: Callable[Concatenate[ModelLike, _Options], Model])
     return cast("_Rewriter[_Options]", call)
 
 
-def _warn_of(doubts: tuple[str, ...]) -> None:
-    if doubts:
-        warn(NotVerifiedWarning("\n".join(f"not verified: {line}" for line in doubts)))
+def _gaps(report: Report) -> list[Problem]:
+    return [finding.problem for finding in report.findings if finding.kind == "not_verified"]
 
 
-def _result(native: _native.Model, report: Report, doubts: tuple[str, ...]) -> Model:
-    _warn_of(doubts)
+def _not_verified(report: Report) -> str:
+    return "\n".join(f"not verified: {line}" for line in report.not_verified)
+
+
+def _warn_of(report: Report) -> None:
+    # That an unchanged model was not run leaves no doubt.
+    if any(gap.code != "unchanged" for gap in _gaps(report)):
+        warn(NotVerifiedWarning(_not_verified(report)))
+
+
+def _result(native: _native.Model, report: Report) -> Model:
+    _warn_of(report)
     return Model(native, report)
 
 
@@ -90,15 +100,24 @@ def load(
     return _result(*_native.load(source(model, params, shapes, dtypes, outputs)))
 
 
-@_proto_for_proto
-def convert(
+def _rewrite(
     model: ModelLike,
     output: Path | None = None,
     *,
+    start: Names = (),
+    end: Names = (),
     opset: int | None = None,
     without: Names = (),
+    simplify: bool = False,
+    skip: Names = (),
+    max_growth: int | None = None,
+    keep_defaults: bool = False,
     float16: bool = False,
     inputs: Inputs | None = None,
+    expect: Inputs | None = None,
+    python: Path | None = None,
+    tolerance: float | None = None,
+    strict: bool = False,
     verify: bool = True,
     params: Path | None = None,
     shapes: Shapes | None = None,
@@ -106,7 +125,7 @@ def convert(
     outputs: Names = (),
     max_memory: int = 0,
 ) -> Model:
-    """Translate a checkpoint, or move a model to another opset, and verify the result.
+    """`convert`, `simplify` and `extract` take the same keywords.
 
     Returns a `Model` with its `report`, or a ModelProto for a ModelProto. What could not be verified is a
     NotVerifiedWarning. `model`, `params`, `shapes`, `dtypes` and `outputs` are as for `load`, but `shapes`
@@ -115,10 +134,20 @@ def convert(
     Args:
         output: A file to write as well: .onnx, .onnxtxt, or -symbol.json for an MXNet checkpoint, in which
             case the result is the ONNX model that it was made from.
+        start: The values that become inputs, as --from; by default the model's inputs.
+        end: The values that become outputs, as --to; by default the model's outputs.
         opset: By default 17 for a checkpoint, else the model's own.
         without: Operators to decompose, or whole domains such as "com.microsoft".
+        simplify: Fold constants and fuse layers. The report is then a `SimplifyReport`.
+        skip: Simplify without these passes.
+        max_growth: Simplify, and let one fold add so many bytes; by default 1 MiB.
+        keep_defaults: When simplifying, weights that are also inputs stay inputs.
         float16: Compute in float16 where that is safe.
-        inputs: A real sample to verify with: arrays by name, or an .npz, an .npy or a test-data folder.
+        inputs: Real samples to verify with: arrays by name, a list of such dicts, or a path as for --inputs.
+        expect: The outputs that were recorded for those samples, in the same forms.
+        python: A Python that has MXNet, in which to run a checkpoint.
+        tolerance: The largest error of an output, as a share of its size.
+        strict: Raise NotVerifiedError in place of the warning.
         verify: False runs nothing.
         max_memory: The bytes that running may take; by default what the process may use.
 
@@ -128,41 +157,69 @@ def convert(
         BadInputError: The model or an argument is wrong.
     """
     given = source(model, params, shapes, dtypes, outputs, max_memory)
-    target = None if opset is None else checked_opset(opset)
-    checks = samples(inputs), bool(verify), bool(float16)
-    return _result(*_native.convert(given, output_path(output), target, names(without), *checks))
+    options = RewriteOptions(
+        output=output_path(output),
+        start=names(start),
+        end=names(end),
+        opset=None if opset is None else checked_opset(opset),
+        without=names(without),
+        simplify=bool(simplify),
+        skip=names(skip),
+        max_growth=None if max_growth is None else operator.index(max_growth),
+        keep_defaults=bool(keep_defaults),
+        float16=bool(float16),
+        verify=bool(verify),
+        strict=bool(strict),
+        inputs=samples(inputs),
+        expect=samples(expect, "expect"),
+        python=output_path(python),
+        tolerance=None if tolerance is None else float(tolerance),
+    )
+    native, report = _native.rewrite(given, options)
+    if strict and not report:
+        raise NotVerifiedError(*_gaps(report), message=_not_verified(report))
+    return _result(native, report)
 
 
-@_proto_for_proto
-def simplify(
-    model: ModelLike,
-    output: Path | None = None,
-    *,
-    skip: Names = (),
-    max_growth: int | None = None,
-    keep_defaults: bool = False,
-    float16: bool = False,
-    inputs: Inputs | None = None,
-    verify: bool = True,
-    params: Path | None = None,
-    shapes: Shapes | None = None,
-    dtypes: DTypes | None = None,
-    outputs: Names = (),
-    max_memory: int = 0,
-) -> Model:
-    """Make a model smaller at its own opset, and verify the result.
+def _command(
+    rewrite: Callable[Concatenate[ModelLike, _Options], Model],
+    name: str,
+    summary: str,
+    choose: Callable[[dict[str, Any]], dict[str, Any]] = dict,
+) -> _Rewriter[_Options]:
+    """The pipeline under a command's name. `choose` turns a caller's keywords into the pipeline's."""
 
-    The other arguments, the result and the errors are as for `convert`; the report is a `SimplifyReport`.
+    @functools.wraps(rewrite)
+    def command(model: ModelLike, *args: _Options.args, **kwargs: _Options.kwargs) -> Model:
+        return cast("Callable[..., Model]", rewrite)(model, *args, **choose(kwargs))
 
-    Args:
-        skip: Passes to leave out.
-        max_growth: The bytes that one fold may add; by default 1 MiB.
-        keep_defaults: Weights that are also inputs stay inputs.
-    """
-    given = source(model, params, shapes, dtypes, outputs, max_memory)
-    passes = names(skip), None if max_growth is None else operator.index(max_growth), bool(keep_defaults)
-    checks = samples(inputs), bool(verify), bool(float16)
-    return _result(*_native.simplify(given, output_path(output), *passes, *checks))
+    command.__name__ = command.__qualname__ = name
+    command.__doc__ = f"{summary}\n\n    {rewrite.__doc__}"
+    return _proto_for_proto(command)
+
+
+def _with_a_cut(keywords: dict[str, Any]) -> dict[str, Any]:
+    cut = {side: names(keywords.get(side, ())) for side in ("start", "end")}
+    if not any(cut.values()):
+        raise BadInputError(Problem("nothing to cut at", "name a value with `start` or `end`"))
+    return keywords | cut
+
+
+convert = _command(
+    _rewrite, "convert", "Translate a checkpoint, or move a model to another opset, and verify the result."
+)
+simplify = _command(
+    _rewrite,
+    "simplify",
+    "Make a model smaller, and verify the result.",
+    lambda keywords: keywords | {"simplify": True},
+)
+extract = _command(
+    _rewrite,
+    "extract",
+    "Cut out the part between named values, and verify it on the inner values of the whole.",
+    _with_a_cut,
+)
 
 
 @_proto_for_proto
@@ -183,35 +240,6 @@ def infer_shapes(
     """
     given = source(model, params, shapes, dtypes, outputs, max_memory)
     return _result(*_native.infer_shapes(given, output_path(output)))
-
-
-@_proto_for_proto
-def extract(
-    model: ModelLike,
-    output: Path | None = None,
-    *,
-    start: Names = (),
-    end: Names = (),
-    inputs: Inputs | None = None,
-    verify: bool = True,
-    params: Path | None = None,
-    shapes: Shapes | None = None,
-    dtypes: DTypes | None = None,
-    outputs: Names = (),
-    max_memory: int = 0,
-) -> Model:
-    """Cut out the part between named values, and verify it on the inner values of the whole.
-
-    The other arguments, the result and the errors are as for `convert`.
-
-    Args:
-        start: The values that become inputs, as --from; by default the model's inputs.
-        end: The values that become outputs, as --to; by default the model's outputs.
-        inputs: A real sample for the whole model.
-    """
-    given = source(model, params, shapes, dtypes, outputs, max_memory)
-    cut = names(start), names(end)
-    return _result(*_native.extract(given, output_path(output), *cut, samples(inputs), bool(verify)))
 
 
 def check(
@@ -240,6 +268,8 @@ def diff(
     inputs: Inputs | None = None,
     params: Path | None = None,
     other_params: Path | None = None,
+    python: Path | None = None,
+    tolerance: float | None = None,
     shapes: Shapes | None = None,
     dtypes: DTypes | None = None,
     outputs: Names = (),
@@ -247,11 +277,12 @@ def diff(
 ) -> Report:
     """Run two models, and report each output's error and the first node at which they part.
 
-    The report is true only if they agree; a difference raises nothing. `inputs` is as for `convert`, named as
+    The report is true only if it passed; a difference raises nothing. `inputs` is as for `convert`, named as
     in `model`. So is the rest: `params` belongs to `model`, `other_params` to `other`, and
     `shapes`, `dtypes` and `outputs` apply to both.
     """
     first = source(model, params, shapes, dtypes, outputs, max_memory)
-    report = _native.diff(first, source(other, other_params), samples(inputs))
-    _warn_of(report.not_verified)
+    limit = None if tolerance is None else float(tolerance)
+    report = _native.diff(first, source(other, other_params), samples(inputs), limit, output_path(python))
+    _warn_of(report)
     return report

@@ -18,6 +18,8 @@ class OutputError:
     largest_error: float | None = None
     peak: float | None = None
     """The largest absolute value of the original."""
+    relative_error: float | None = None
+    """The error as `tolerance` measures it."""
 
     def __str__(self) -> str:
         if self.agrees is None:
@@ -25,6 +27,15 @@ class OutputError:
         verdict = "agrees" if self.agrees else "DIFFERS"
         figures = f"largest error {self.largest_error:.2g}, largest value {self.peak:.4g}"
         return f"output {self.name!r} {verdict}: {figures}"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that verification found, with its code and its remedy."""
+
+    kind: Literal["checked", "not_verified", "notes"]
+    """The lines of the report that tell of it."""
+    problem: Problem
 
 
 @dataclass(frozen=True)
@@ -38,6 +49,7 @@ class Report:
     outputs: tuple[OutputError, ...] = ()
     first_difference: Problem | None = None
     """The first node at which the models of `diff` part."""
+    findings: tuple[Finding, ...] = ()
 
     def __bool__(self) -> bool:
         return self.verdict == "passed"

@@ -59,7 +59,7 @@ BenchReport bench(const Source& source, const BenchOptions& options) {
   std::vector<std::string> read = options.more_inputs_paths;
   read.push_back(options.inputs_path);
   check_run_output(options.output_path, *model->graph, source, read);
-  std::vector<Feeds> inputs = {*first_inputs};
+  std::vector<Feeds> inputs = {first_inputs};
   for (const std::string& path : options.more_inputs_paths) {
     inputs.push_back(RunFile(path).values_for(*model->graph, Side::kInput));
   }

@@ -6,6 +6,7 @@
 
 #include "analysis/inference.h"
 #include "api/model_with_inputs.h"
+#include "api/mxnet_witness.h"
 #include "base/pipes.h"
 #include "verify/pairing.h"
 
@@ -43,21 +44,56 @@ std::vector<InputChoice> shapes_in(const Graph& graph) {
   return choices;
 }
 
+// A checkpoint is compared through its translation, which only MXNet can vouch for.
+Verification verify_translation(const Source& source, const LoadedModel& loaded, const GivenSamples& samples,
+                                const std::string& python) {
+  if (!python.empty() && loaded.format == Format::kMxnet) {
+    Verification report = verify_against(loaded.model, mxnet_witness(python, source), samples);
+    report.outputs.clear();
+    return report;
+  }
+  Verification report;
+  if (loaded.is_translation) report.gaps.add(translation_not_verified());
+  return report;
+}
+
+// The samples under the names of the second model's inputs.
+GivenSamples for_second(GivenSamples samples, const Pairing& pairing) {
+  samples.load = [&pairing, load = samples.load](size_t index) {
+    Feeds feeds;
+    for (const auto& [input, datum] : pairing.second_inputs(load(index)))
+      feeds.push_back({input->name(), datum});
+    return feeds;
+  };
+  return samples;
+}
+
 }  // namespace
 
 Verification diff(const Source& source, const DiffOptions& options) {
   const RememberingPipes pipes;
-  auto [first, inputs] = load_with_inputs(source, options.samples, ShapesFromInputs::kYes);
+  check_tolerance(options.tolerance);
+  LoadedModel first = load_for_samples(source, options.samples);
+  VerifyOptions checking = {Kinship::kUnrelated, read_samples(first, options.samples)};
+  if (options.tolerance) checking.rule = OutputRule::within(*options.tolerance);
   Source other = options.other;
   if (other.inputs.empty()) other.inputs = source.inputs;
   if (other.outputs.empty()) other.outputs = source.outputs;
   LoadedModel second = load_model(other, shapes_in(*first.model.graph));
-  adopt_fixed_sizes(*first.model.graph, Pairing(first.model, second.model));
+  require(options.python.empty() || first.format == Format::kMxnet || second.format == Format::kMxnet,
+          "{} runs an MXNet checkpoint, but neither model is one; leave it out", Option::kPython);
+  const Pairing pairing(first.model, second.model);
+  adopt_fixed_sizes(*first.model.graph, pairing);
   infer_facts(first.model);
   infer_facts(second.model);
-  Verification report = verify(first.model, second.model, Kinship::kUnrelated, inputs);
-  for (const LoadedModel* loaded : {&second, &first})
-    report.notes.insert(report.notes.begin(), loaded->notes.begin(), loaded->notes.end());
+
+  Verification report;
+  report.notes.add_notes(first.notes);
+  report.notes.add_notes(second.notes);
+  report.add(verify(first.model, second.model, checking));
+  if (!report.divergence) report.add(verify_translation(source, first, checking.samples, options.python));
+  if (!report.divergence)
+    report.add(verify_translation(other, second, for_second(checking.samples, pairing), options.python));
   return report;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "api/model_file.h"
-#include "api/run_files.h"
+#include "api/sample_files.h"
 #include "verify/verification.h"
 
 namespace nnferry {
@@ -9,13 +9,12 @@ namespace nnferry {
 struct DiffOptions {
   Source other;
   Samples samples;  // named as in the first model
+  std::optional<double> tolerance;
+  std::string python;  // one that has MXNet, to run a checkpoint
 };
 
 // Whether two models compute the same. The inputs and outputs that `source` chooses apply to both, unless
 // the other has choices of its own.
 Verification diff(const Source& source, const DiffOptions& options);
-
-// Whether no difference was found. The verdict tells whether all could be compared.
-inline bool agrees(const Verification& report) { return report.verdict != Verdict::kFailed; }
 
 }  // namespace nnferry

@@ -4,7 +4,7 @@
 #include "analysis/inference.h"
 #include "analysis/structure.h"
 #include "api/save_model.h"
-#include "api/verified.h"
+
 #include "base/text.h"
 #include "ir/traversal.h"
 
@@ -49,18 +49,20 @@ InferReport infer(const Source& source, const std::string& output_path) {
   report.coverage = coverage_of(model);
   report.outputs = summarize_outputs(*model.graph);
   report.is_translation = loaded.is_translation;
-  report.not_checked.emplace_back(loaded.is_translation ? kTranslationNotVerified : kNothingChanged);
+  report.gaps.add(loaded.is_translation ? translation_not_verified() : nothing_changed());
   if (const std::vector<std::string> unknown = unchecked_operators(model); !unknown.empty())
-    report.not_checked.push_back("what the model declares behind operators that nnferry cannot infer: " +
-                                 printable(join(unknown)));
+    report.gaps.add(
+        Code::kUnknownOperator,
+        "what the model declares behind operators that nnferry cannot infer: " + printable(join(unknown)));
   if (!gaps.unproven_outputs.empty())
-    report.not_checked.push_back("the type or rank of these outputs, which stay as declared: " +
-                                 quoted_list(gaps.unproven_outputs));
+    report.gaps.add(Code::kOutputNotCompared, "the type or rank of these outputs, which stay as declared: " +
+                                                  quoted_list(gaps.unproven_outputs));
   if (const std::vector<Problem> violations = structural_violations(model); !violations.empty()) {
     report.notes.push_back(fmt::format("the model still has {} of the standard, which `nnferry check` lists",
                                        counted(std::ssize(violations), "violation")));
   }
-  report.model = deliver(std::move(model), output_path, report.notes);
+  if (!output_path.empty()) append(report.notes, save_model(model, output_path));
+  report.model = std::make_shared<Model>(std::move(model));
   return report;
 }
 

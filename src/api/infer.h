@@ -7,6 +7,7 @@
 #include "analysis/declarations.h"
 #include "api/model_file.h"
 #include "api/report_parts.h"
+#include "verify/report.h"
 
 namespace nnferry {
 
@@ -15,7 +16,7 @@ struct InferReport {
   Coverage coverage;
   std::vector<PortSummary> outputs;
   std::vector<std::string> notes;
-  std::vector<std::string> not_checked;
+  Findings gaps;
   std::shared_ptr<Model> model;
   bool is_translation = false;
 };

@@ -6,6 +6,7 @@
 #include "api/choose_outputs.h"
 #include "api/mishaps.h"
 #include "api/retarget.h"
+#include "base/codes.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
@@ -41,8 +42,7 @@ LoadedModel read_checkpoint(const mxnet::CheckpointFiles& files, const Source& s
                             const std::vector<InputChoice>& fallback_inputs) {
   mxnet::Imported imported = mxnet::import_checkpoint(
       files, {source.params_path, source.inputs, fallback_inputs, source.outputs, source.outputs_option});
-  if (source.mxnet_opset != mxnet::kOpset)
-    imported.model = retarget(imported.model, {source.mxnet_opset}).model;
+  if (source.moves_translation) imported.model = retarget(imported.model, {mxnet::kDefaultTargetOpset}).model;
   return {.model = std::move(imported.model),
           .format = Format::kMxnet,
           .notes = std::move(imported.notes),
@@ -108,6 +108,15 @@ bool has_contents(const Source& source) {
 }
 
 }  // namespace
+
+Problem translation_not_verified() {
+  const std::string remedy =
+      fmt::format("name a Python that has MXNet with {}, or give recorded outputs with {} and {}",
+                  Option::kPython, Option::kInputs, Option::kExpect);
+  return {.what = "the numbers of the translation, since no MXNet ran the original",
+          .remedy = {remedy, {{Option::kPython}}},
+          .code = Code::kMxnetNotRun};
+}
 
 std::string_view name_of(Format format) {
   return format == Format::kMxnet ? "MXNet" : format == Format::kOnnx ? "ONNX" : "ONNX text";

@@ -24,9 +24,8 @@ struct Source {
   std::vector<InputChoice> inputs;
   std::vector<std::string> outputs;          // inner layers to end the model at
   Option outputs_option = Option::kOutputs;  // which a failure to find them blames
-  // The opset to which an MXNet checkpoint is translated.
-  int mxnet_opset = mxnet::kDefaultTargetOpset;
-  FixedSizes fixed_sizes = FixedSizes::kRefuse;  // see change_sizes.h
+  bool moves_translation = true;  // of a checkpoint, from the opset that it is written at to the default one
+  FixedSizes fixed_sizes = FixedSizes::kRefuse;  // only a pipeline can change them
   // Either takes the place of `path`. Neither has a folder in which to look for other files.
   Bytes contents;
   std::shared_ptr<const Model> model;  // cloned, and never changed
@@ -40,8 +39,11 @@ struct LoadedModel {
   std::vector<std::string> notes;
   std::vector<std::string> labels;       // inputs that are gone: only training or other outputs read them
   std::vector<SizeChange> size_changes;  // asked for, but not made yet
-  bool is_translation = false;           // from MXNet, now or earlier; no later step can verify that
+  bool is_translation = false;           // from MXNet, now or earlier, and not compared with MXNet
 };
+
+// What is open of a translation that only nnferry has run.
+Problem translation_not_verified();
 
 // Goes by the file's content. An MXNet checkpoint, also in a folder or an archive, is translated;
 // `fallback_inputs` give it the shapes that `source` does not choose.

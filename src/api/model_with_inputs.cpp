@@ -5,7 +5,7 @@
 #include "analysis/structure.h"
 #include "base/options.h"
 #include "base/text.h"
-#include "interp/feeds.h"
+
 #include "verify/samples.h"
 
 namespace nnferry {
@@ -23,7 +23,8 @@ std::vector<InputChoice> shapes_of(const Feeds& arrays) {
   return choices;
 }
 
-// Many real models break a rule and still run, but a name defined twice leaves their meaning open.
+}  // namespace
+
 LoadedModel with_faults_noted(LoadedModel loaded) {
   const std::vector<Problem> faults = structural_violations(loaded.model);
   if (!faults.empty()) {
@@ -33,33 +34,27 @@ LoadedModel with_faults_noted(LoadedModel loaded) {
   return loaded;
 }
 
-}  // namespace
-
-Feeds read_inputs(const LoadedModel& loaded, const RunFile& file) {
-  Feeds inputs = file.values_for(*loaded.model.graph, Side::kInput);
-  std::erase_if(inputs,
-                [&](const NamedDatum& input) { return std::ranges::count(loaded.labels, input.name) > 0; });
-  check_feeds(loaded.model, inputs);
-  return inputs;
-}
-
-ModelWithInputs load_with_inputs(const Source& source, const Samples& samples, ShapesFromInputs shapes) {
-  if (samples.empty()) return {with_faults_noted(load_model(source))};
-  const RunFile file(samples);
-  LoadedModel loaded = load_model(
-      source, shapes == ShapesFromInputs::kYes ? shapes_of(file.arrays()) : std::vector<InputChoice>{});
-  Feeds inputs = read_inputs(loaded, file);
-  return {with_faults_noted(std::move(loaded)), std::move(inputs)};
+LoadedModel load_for_samples(const Source& source, const Samples& samples) {
+  if (samples.empty()) return with_faults_noted(load_model(source));
+  return with_faults_noted(load_model(source, shapes_of(SampleFiles(samples).at(0).arrays())));
 }
 
 ModelWithInputs load_for_running(const Source& source, const std::string& inputs_path) {
-  ModelWithInputs result = load_with_inputs(source, {inputs_path}, ShapesFromInputs::kYes);
-  if (result.inputs) return result;
-  result.inputs = generate_inputs(result.loaded.model);
-  if (!result.inputs->empty())
-    result.loaded.notes.push_back(
-        fmt::format("no {} given; generated {}", Option::kInputs, describe(*result.inputs)));
-  return result;
+  if (inputs_path.empty()) {
+    ModelWithInputs result = {with_faults_noted(load_model(source))};
+    result.inputs = generate_inputs(result.loaded.model);
+    if (!result.inputs.empty())
+      result.loaded.notes.push_back(
+          fmt::format("no {} given; generated {}", Option::kInputs, describe(result.inputs)));
+    return result;
+  }
+  const SampleFiles files({inputs_path});
+  require(files.size() == 1, "{} holds {} samples, but a run takes one; name one of them, such as {}",
+          quote(inputs_path), files.size(), files.name(0));
+  const RunFile file = files.at(0);
+  LoadedModel loaded = with_faults_noted(load_model(source, shapes_of(file.arrays())));
+  Feeds inputs = read_inputs(loaded.model, loaded.labels, file);
+  return {std::move(loaded), std::move(inputs)};
 }
 
 }  // namespace nnferry

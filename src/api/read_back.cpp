@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "analysis/inference.h"
-#include "api/verified.h"
+
 #include "ir/traversal.h"
 #include "mxnet/import.h"
 #include "mxnet/writers.h"
@@ -66,12 +66,15 @@ void restore_ports(Model& model, const Graph& original) {
 }  // namespace
 
 Verification verify_by_reading_back(Model& original, const mxnet::Exported& exported, const std::string& json,
-                                    const std::string& params_path, const std::optional<Feeds>& samples) {
+                                    const std::string& params_path, const VerifyOptions& options) {
+  Verification report;
   const auto is_sampler = [](const mxnet::SymbolNode& node) {
     return node.op.starts_with("_random_") || node.op.starts_with("_sample_");
   };
-  if (std::ranges::any_of(exported.symbol.nodes, is_sampler))
-    return {.not_checked = {"the numbers, since the model draws random ones"}};
+  if (std::ranges::any_of(exported.symbol.nodes, is_sampler)) {
+    report.gaps.add(Code::kRandom, "the numbers, since the model draws random ones");
+    return report;
+  }
 
   sort_nodes(*original.graph);
   infer_facts(original);
@@ -82,16 +85,16 @@ Verification verify_by_reading_back(Model& original, const mxnet::Exported& expo
   try {
     reread = read_back(*original.graph, json, scratch_path);
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::kUnsupported) fail_verification(error.problems().front());
-    return {.not_checked = {"the numbers, since the result cannot be read back: " +
-                            error.problems().front().what}};
+    if (error.kind() != ErrorKind::kUnsupported) return {.divergence = error.problems().front()};
+    report.gaps.add(Code::kOutputNotCompared,
+                    "the numbers, since the result cannot be read back: " + error.problems().front().what);
+    return report;
   }
   scratch.reset();
   restore_ports(reread, *original.graph);
   infer_facts(reread);
-  Verification report = verify(original, reread, Kinship::kUnrelated, samples);
-  if (report.divergence) fail_verification(*report.divergence);
-  report.checked.insert(report.checked.begin(), "nnferry's MXNet import reads the result back");
+  report.checked.add(Code::kValid, "nnferry's MXNet import reads the result back");
+  report.add(verify(original, reread, options));
   return report;
 }
 

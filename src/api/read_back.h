@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "mxnet/export.h"
@@ -8,9 +7,9 @@
 
 namespace nnferry {
 
-// Imports the checkpoint from its bytes and compares that with the original. Throws kCheckFailed if they
-// differ. The weights take room beside `params_path` meanwhile.
+// Imports the checkpoint from its bytes and compares that with the original. The
+// weights take room beside `params_path` meanwhile.
 Verification verify_by_reading_back(Model& original, const mxnet::Exported& exported, const std::string& json,
-                                    const std::string& params_path, const std::optional<Feeds>& samples);
+                                    const std::string& params_path, const VerifyOptions& options);
 
 }  // namespace nnferry

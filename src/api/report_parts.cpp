@@ -1,7 +1,6 @@
 #include "api/report_parts.h"
 
-#include <algorithm>
-
+#include "base/codes.h"
 #include "base/text.h"
 
 namespace nnferry {
@@ -40,9 +39,8 @@ void append(std::vector<std::string>& lines, std::span<const std::string> more) 
   lines.insert(lines.end(), more.begin(), more.end());
 }
 
-void append_new(std::vector<std::string>& lines, std::vector<std::string> more) {
-  std::erase_if(more, [&](const std::string& line) { return std::ranges::count(lines, line) > 0; });
-  append(lines, more);
+Problem nothing_changed() {
+  return {.what = "the numbers, since no node or weight was changed", .code = Code::kUnchanged};
 }
 
 }  // namespace nnferry

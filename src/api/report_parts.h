@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "ir/graph.h"
 
 namespace nnferry {
@@ -23,7 +24,7 @@ std::vector<std::string> output_names(const Graph& graph);
 std::string quoted_list(std::vector<std::string> names);
 
 void append(std::vector<std::string>& lines, std::span<const std::string> more);
-// Leaves out those that `lines` had before.
-void append_new(std::vector<std::string>& lines, std::vector<std::string> more);
+// What a command that changes no node or weight leaves open. It is no cause for a warning.
+Problem nothing_changed();
 
 }  // namespace nnferry

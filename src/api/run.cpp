@@ -3,35 +3,56 @@
 #include <algorithm>
 
 #include "api/model_with_inputs.h"
-#include "api/report_parts.h"
+
 #include "api/run_files.h"
 #include "base/error.h"
-#include "base/feed_index.h"
-#include "base/near_names.h"
+
 #include "base/pipes.h"
 #include "base/text.h"
 #include "engine/session.h"
 #include "interp/interpreter.h"
+#include "verify/allowance.h"
+#include "verify/graph_run.h"
+#include "verify/output_judge.h"
 
 namespace nnferry {
 namespace {
 
-Feeds read_expected(const std::string& path, const Graph& graph) {
-  Feeds expected = RunFile(path).values_for(graph, Side::kOutput);
-  require(!expected.empty(), "{} holds no outputs to compare with", quote(path));
-  const std::vector<std::string> names = output_names(graph);
-  for (const NamedDatum& value : expected) {
-    if (std::ranges::count(names, value.name) > 0) continue;
-    const std::string suggestion = suggest_names(value.name, names);
-    fail("{} holds {}, which is not an output; the outputs are {}{}", quote(path), quote(value.name),
-         quoted_list(names), suggestion.empty() ? "" : "; " + suggestion);
-  }
-  return expected;
-}
+// A difference counts unless the model's own rounding explains it, and leaves something to compare.
+void compare_outputs(const Model& model, const Feeds& inputs, const std::vector<Datum>& expected,
+                     const std::vector<Datum>& results, std::optional<double> tolerance, RunReport& report) {
+  const Graph& graph = *model.graph;
+  const Values outputs = output_values(graph);
+  const WorkBudget budget = verification_budget(model);
+  Runner runner(model);
+  SoloRun reference(runner, graph);
+  const auto probe = [&](Probe which) { return reference.probe(bind_inputs(graph, inputs), outputs, which); };
+  const auto unchanged = [&] {
+    try {
+      return reference.values(bind_inputs(graph, inputs), outputs);
+    } catch (const TooCostly&) {
+      return std::vector<Datum>(outputs.size());
+    }
+  };
+  const std::vector<OutputRule> rules(outputs.size(),
+                                      tolerance ? OutputRule::within(*tolerance) : OutputRule());
+  const std::vector<JudgedOutput> judged = judge_outputs(expected, results, rules, {probe, unchanged});
 
-Comparison compare_with_stored(const Datum& expected, const Datum& actual) {
-  const bool stored_as_array = expected.kind() == Kind::kTensor && actual.kind() != Kind::kTensor;
-  return compare(expected, stored_as_array ? as_array(actual) : actual);
+  for (size_t position = 0; position < outputs.size(); ++position) {
+    RunOutput& output = report.outputs[position];
+    output.comparison = judged[position].comparison;
+    const std::string name = "output " + quote(output.name);
+    if (!output.comparison) {
+      report.notes.push_back(fmt::format("{} was not compared: {} does not hold it", name, Option::kExpect));
+    } else if (judged[position].explanation == Explanation::kBlurred) {
+      output.comparison->mismatch =
+          fmt::format("by up to {:.2g}; a change in last digits moves it as far, so these inputs cannot tell",
+                      output.comparison->largest_error);
+    } else if (judged[position].explanation == Explanation::kRounding) {
+      report.notes.push_back(name +
+                             " is past the tolerance, but no further than a change in last digits moves it");
+    }
+  }
 }
 
 }  // namespace
@@ -43,32 +64,26 @@ bool RunReport::agrees() const {
 
 RunReport run(const Source& source, const RunOptions& options) {
   const RememberingPipes pipes;
+  check_tolerance(options.tolerance);
   auto [loaded, inputs] = load_for_running(source, options.inputs_path);
   const auto model = std::make_shared<const Model>(std::move(loaded.model));
   const Graph& graph = *model->graph;
   const bool compares = !options.expected_path.empty();
-  require(!compares || inputs->empty() || !options.inputs_path.empty(),
-          "--expect needs --inputs: the inputs that gave those outputs");
+  require(!compares || inputs.empty() || !options.inputs_path.empty(),
+          "{} needs {}: the inputs that gave those outputs", Option::kExpect, Option::kInputs);
   std::vector<std::string> read = output_files(options.expected_path);
   read.push_back(options.inputs_path);
   check_run_output(options.output_path, graph, source, read);
-  const Feeds expected = compares ? read_expected(options.expected_path, graph) : Feeds{};
+  const std::vector<Datum> expected =
+      compares ? expected_outputs(SampleFiles({options.expected_path}).at(0), graph) : std::vector<Datum>();
 
   const std::vector<Datum> results =
-      options.reference ? Interpreter(*model).run(*inputs) : Session(model, {options.threads}).run(*inputs);
+      options.reference ? Interpreter(*model).run(inputs) : Session(model, {options.threads}).run(inputs);
 
   RunReport report = {.notes = std::move(loaded.notes)};
-  const FeedIndex expected_by_name(expected);
-  for (size_t position = 0; position < results.size(); ++position) {
-    const std::string& name = graph.output(position)->name();
-    report.outputs.push_back({name, results[position]});
-    if (const Datum* wanted = expected_by_name.find(name)) {
-      report.outputs.back().comparison = compare_with_stored(*wanted, results[position]);
-    } else if (compares) {
-      report.notes.push_back(
-          fmt::format("output {} was not compared: --expect does not hold it", quote(name)));
-    }
-  }
+  for (size_t position = 0; position < results.size(); ++position)
+    report.outputs.push_back({graph.output(position)->name(), results[position]});
+  if (compares) compare_outputs(*model, inputs, expected, results, options.tolerance, report);
   if (!options.output_path.empty()) write_outputs(options.output_path, graph, results);
   return report;
 }

@@ -13,6 +13,7 @@ struct RunOptions {
   std::string inputs_path;
   std::string output_path;
   std::string expected_path;
+  std::optional<double> tolerance;
   int threads = 0;
   bool reference = false;  // on the interpreter instead of the engine
 };

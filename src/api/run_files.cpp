@@ -14,7 +14,7 @@
 #include "formats/npy.h"
 #include "formats/npz.h"
 #include "formats/test_data.h"
-#include "ops/movement.h"
+
 #include "verify/compare.h"
 
 namespace nnferry {
@@ -74,15 +74,9 @@ bool is_folder(const std::string& path) {
 
 }  // namespace
 
-RunFile::RunFile(std::string path) : RunFile(Samples{std::move(path)}) {}
+std::string RunFile::label() const { return path_.empty() ? "the sample" : quote(path_); }
 
-RunFile::RunFile(const Samples& samples) {
-  if (samples.feeds) {
-    arrays_ = *samples.feeds;
-    return;
-  }
-  path_ = samples.path;
-  is_folder_ = is_folder(path_);
+RunFile::RunFile(std::string path) : path_(std::move(path)), is_folder_(is_folder(path_)) {
   if (is_folder_) return;
   const Bytes contents = map_file(path_);
   try {
@@ -162,20 +156,6 @@ void write_outputs(const std::string& path, const Graph& graph, const std::vecto
   }
   if (extension == ".npy") return write_npy(path, arrays.front().datum.tensor());
   write_npz(path, arrays);
-}
-
-Tensor as_array(const Datum& datum) {
-  if (datum.kind() == Kind::kTensor) return datum.tensor();
-  if (datum.kind() == Kind::kMap) return sorted_by_key(datum).values();
-  const std::vector<Datum> items = datum.items();
-  const auto is_map = [](const Datum& item) { return item.kind() == Kind::kMap; };
-  if (datum.kind() == Kind::kOptional && !items.empty()) return as_array(items.front());
-  require(datum.kind() == Kind::kSequence && std::ranges::all_of(items, is_map),
-          "a NumPy file cannot hold this {}; name a test-data folder instead, a path without an extension",
-          datum.type_text());
-  std::vector<Tensor> rows;
-  for (const Datum& map : items) rows.push_back(as_array(map).reshaped({1, map.keys().size()}));
-  return rows.empty() ? Tensor::zeros(DType::kFloat, {0, 0}) : concatenate(rows, 0);
 }
 
 }  // namespace nnferry

@@ -2,8 +2,8 @@
 
 // Inputs and outputs of a run on disk: an .npz, an .npy or a test-data folder.
 
-#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/datum.h"
@@ -15,19 +15,13 @@ struct Source;
 
 enum class Side { kInput, kOutput };
 
-// Real inputs: in a file, or else in memory.
-struct Samples {
-  std::string path;
-  std::optional<Feeds> feeds;  // used instead of `path`
-
-  bool empty() const { return path.empty() && !feeds; }
-};
-
 class RunFile {
  public:
   explicit RunFile(std::string path);
   // Feeds are treated as the arrays of an .npz are.
-  explicit RunFile(const Samples& samples);
+  explicit RunFile(Feeds feeds) : arrays_(std::move(feeds)) {}
+
+  std::string label() const;  // for messages
 
   // What a NumPy file holds, under its own names; an .npy has an empty one. Nothing for a folder.
   const Feeds& arrays() const { return arrays_; }
@@ -51,8 +45,5 @@ void check_run_output(const std::string& path, const Graph& graph, const Source&
                       std::vector<std::string> read);
 // `results` are in the order of the graph's outputs.
 void write_outputs(const std::string& path, const Graph& graph, const std::vector<Datum>& results);
-
-// The value as a NumPy file holds it. ZipMap's list of maps is one array of [rows, sorted keys].
-Tensor as_array(const Datum& datum);
 
 }  // namespace nnferry

@@ -1,8 +1,5 @@
 #include "api/save_model.h"
 
-#include <utility>
-
-#include "api/report_parts.h"
 #include "api/spare_inputs.h"
 #include "base/atomic_file.h"
 #include "base/error.h"
@@ -21,29 +18,31 @@ Format format_for_output(const std::string& path) {
   if (name.ends_with(".onnx")) return Format::kOnnx;
   if (name.ends_with(".onnxtxt")) return Format::kOnnxText;
   if (names_checkpoint(path))
-    unsupported("only `nnferry convert` writes MXNet checkpoints; name a .onnx file");
+    unsupported(
+        "only `nnferry convert`, `simplify` and `extract` write MXNet checkpoints; name a .onnx file");
   if (is_stream(path)) return Format::kOnnx;
   fail(
       "cannot tell the format of {} from its name; end it in .onnx or .onnxtxt, or for MXNet in -symbol.json",
       quote(path));
 }
 
-void check_model_output(const std::string& path, const Source& source, const std::string& samples_path) {
+void check_model_output(const std::string& path, const Source& source, const std::vector<std::string>& read) {
   if (path.empty()) return;
   format_for_output(path);
-  require_spares(path, source, {samples_path});
+  require_spares(path, source, read);
 }
 
-std::vector<std::string> save_model(const Model& model, const std::string& path) {
+std::vector<std::string> save_model(const Model& model, const std::string& path, const Acceptance& accept) {
   if (format_for_output(path) == Format::kOnnx) {
-    const std::string data_path = write_onnx(model, path, model.origin);
+    const std::string data_path = write_onnx(model, path, model.origin, accept);
     if (data_path.empty()) return {};
     return {fmt::format("the weights are in {}, which must stay beside the model", quote(data_path))};
   }
   require_not_data_of(model.origin, path);
   const std::string text = to_onnx_text(model);
-  require_reads_back(
+  Model saved = require_reads_back(
       model, [&] { return parse_onnx_text(text); }, ComparedTensors::kAll);
+  if (accept && !accept(saved)) return {};
   write_file(path, text);
   const std::vector<std::string> lost = lost_in_text(model);
   if (lost.empty()) return {};
@@ -51,10 +50,5 @@ std::vector<std::string> save_model(const Model& model, const std::string& path)
 }
 
 std::string serialize_model(const Model& model) { return encode_onnx(model); }
-
-std::shared_ptr<Model> deliver(Model model, const std::string& output_path, std::vector<std::string>& notes) {
-  if (!output_path.empty()) append(notes, save_model(model, output_path));
-  return std::make_shared<Model>(std::move(model));
-}
 
 }  // namespace nnferry

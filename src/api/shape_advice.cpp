@@ -9,6 +9,7 @@
 
 #include "base/budget.h"
 #include "base/error.h"
+#include "base/options.h"
 #include "base/text.h"
 #include "ir/clone.h"
 #include "rewrite/narrow_inputs.h"
@@ -29,11 +30,9 @@ struct InputSizes {
   std::vector<std::string> sizes;
 };
 
-bool is_plain(const std::string& text, std::string_view punctuation) {
-  return std::ranges::all_of(text, [&](unsigned char c) {
-    return std::isalnum(static_cast<char>(c), std::locale::classic()) ||
-           punctuation.find(static_cast<char>(c)) != std::string_view::npos;
-  });
+bool is_identifier(const std::string& text) {
+  return std::ranges::all_of(text,
+                             [](char c) { return std::isalnum(c, std::locale::classic()) || c == '_'; });
 }
 
 class Search {
@@ -65,7 +64,7 @@ class Search {
   std::string name_for(const Dim& dim) {
     const std::optional<std::string> symbol = dim.symbol_name();
     if (symbol && names_.contains(*symbol)) return names_[*symbol];
-    const bool keeps_name = symbol && is_plain(*symbol, "_") && !parse_integer(*symbol);
+    const bool keeps_name = symbol && is_identifier(*symbol) && !parse_integer(*symbol);
     free_.push_back(keeps_name ? *symbol : fmt::format("free{}", free_.size()));
     if (symbol) names_[*symbol] = free_.back();
     return free_.back();
@@ -119,12 +118,10 @@ class Search {
 
 }  // namespace
 
-std::optional<std::string> advise_shapes(const Model& model, const std::function<bool(const Model&)>& works) {
-  std::vector<std::string> options = Search(model, works).run();
-  if (options.empty()) return std::nullopt;
-  for (std::string& option : options)
-    option = "--shape " + (is_plain(option, "_=,./:-") ? option : quote(option));
-  return join(options, " ");
+std::vector<Setting> advise_shapes(const Model& model, const std::function<bool(const Model&)>& works) {
+  std::vector<Setting> settings;
+  for (const std::string& shape : Search(model, works).run()) settings.push_back({Option::kShape, shape});
+  return settings;
 }
 
 }  // namespace nnferry

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 
-#include "api/model_with_inputs.h"
 #include "api/read_back.h"
 #include "api/report_parts.h"
 #include "api/shape_advice.h"
 #include "api/spare_inputs.h"
-#include "api/verified.h"
+#include "base/atomic_file.h"
 #include "base/text.h"
 #include "ir/clone.h"
 #include "mxnet/export.h"
@@ -70,10 +69,11 @@ bool can_export(const Model& model) {
 mxnet::Exported export_or_refuse(const Model& model) {
   mxnet::Exported exported = lower_and_export(model);
   if (exported.blockers.empty()) return exported;
-  const std::optional<std::string> shapes = advise_shapes(model, can_export);
+  const std::vector<Setting> shapes = advise_shapes(model, can_export);
   exported.blockers.push_back({.what = "the model cannot go to MXNet",
-                               .remedy = shapes ? "it works with fixed sizes, such as " + *shapes
-                                                : "cut it before these nodes with `nnferry extract`"});
+                               .remedy = shapes.empty()
+                                             ? "cut it before these nodes with `nnferry extract`"
+                                             : advise("it works with fixed sizes, such as {}", shapes)});
   throw Error(ErrorKind::kUnsupported, std::move(exported.blockers));
 }
 
@@ -83,41 +83,57 @@ std::string mxnet_output_names(const Graph& graph) {
   return join(names);
 }
 
+class CheckpointDestination final : public Destination {
+ public:
+  CheckpointDestination(const Source& source, const RewriteOptions& options)
+      : symbol_path_(options.output_path),
+        params_path_(symbol_path_.substr(0, symbol_path_.rfind('-')) + "-0000.params") {
+    for (const std::string& read : {options.samples.path, options.expected.path})
+      require_checkpoint_spares(symbol_path_, params_path_, source, read);
+    // A path that cannot be written is no failure of the verification, and is told before that runs.
+    for (const std::string& path : {symbol_path_, params_path_}) const AtomicFile trial(path);
+  }
+
+  bool is_onnx() const override { return false; }
+
+  Verification save(Job& job, const Check& check, RewriteReport& report) override {
+    Model& model = job.model();
+    const mxnet::Exported exported = export_or_refuse(model);
+    const std::string json = mxnet::symbol_json(exported.symbol);
+    report.nodes = std::ssize(exported.symbol.nodes) -
+                   std::ranges::count_if(exported.symbol.nodes, &mxnet::SymbolNode::is_variable);
+
+    // The checkpoint has other inner names, so the changes before it are verified in memory.
+    Verification found;
+    found.notes.add_notes(exported.notes);
+    if (job.was_changed || job.loaded.is_translation || !job.options.verify || !job.options.expected.empty())
+      found.add(check(model));
+    if (job.options.verify && !found.divergence)
+      found.add(verify_by_reading_back(model, exported, json, params_path_,
+                                       {Kinship::kUnrelated, job.samples_of_result(), job.checking.rule}));
+    if (found.divergence) return found;
+    found.gaps.add(Code::kMxnetNotRun, "how MXNet itself runs it",
+                   advise("name a Python that has MXNet with {}", Option::kPython));
+    found.notes.add(Code::kNote, "the weights are in " + quote(params_path_));
+    found.notes.add(Code::kNote, "MXNet calls the outputs " + mxnet_output_names(*model.graph));
+
+    AtomicFile symbol_file(symbol_path_);
+    AtomicFile params_file(params_path_);
+    symbol_file.write(json);
+    mxnet::write_params(exported.arrays, params_file);
+    commit_together({&symbol_file, &params_file});
+    return found;
+  }
+
+ private:
+  std::string symbol_path_;
+  std::string params_path_;
+};
+
 }  // namespace
 
-ConvertReport convert_to_mxnet(const Source& source, const ConvertOptions& options) {
-  require(!options.opset && options.without.empty(),
-          "--opset and --without are for ONNX results, not for MXNet's");
-  auto [loaded, samples] = load_with_inputs(source, options.samples, ShapesFromInputs::kNo);
-  Model& model = loaded.model;
-  const std::string& symbol_path = options.output_path;
-  const mxnet::Exported exported = export_or_refuse(model);
-  const std::string json = mxnet::symbol_json(exported.symbol);
-  const std::string params_path = symbol_path.substr(0, symbol_path.rfind('-')) + "-0000.params";
-  require_checkpoint_spares(symbol_path, params_path, source, options.samples.path);
-  // A path that cannot be written is no failure of the verification, and is told before that runs.
-  for (const std::string& path : {symbol_path, params_path}) const AtomicFile trial(path);
-
-  ConvertReport report = {
-      .output_path = symbol_path, .notes = loaded.notes, .is_translation = loaded.is_translation};
-  append(report.notes, exported.notes);
-  report.nodes = std::ssize(exported.symbol.nodes) -
-                 std::ranges::count_if(exported.symbol.nodes, &mxnet::SymbolNode::is_variable);
-  report.verification = options.verify ? verify_by_reading_back(model, exported, json, params_path, samples)
-                                       : Verification{.not_checked = {kNothingRun}};
-  report.verification.not_checked.emplace_back("how MXNet itself runs it, since there is no MXNet here");
-  if (loaded.is_translation) leave_translation_open(report.verification);
-  report.notes.push_back("the weights are in " + quote(params_path));
-  report.notes.push_back("MXNet calls the outputs " + mxnet_output_names(*model.graph));
-  append(report.notes, report.verification.notes);
-
-  AtomicFile symbol_file(symbol_path);
-  AtomicFile params_file(params_path);
-  symbol_file.write(json);
-  mxnet::write_params(exported.arrays, params_file);
-  commit_together({&symbol_file, &params_file});
-  report.model = std::make_shared<Model>(std::move(model));
-  return report;
+std::unique_ptr<Destination> checkpoint_destination(const Source& source, const RewriteOptions& options) {
+  return std::make_unique<CheckpointDestination>(source, options);
 }
 
 }  // namespace nnferry

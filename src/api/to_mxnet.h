@@ -1,10 +1,11 @@
 #pragma once
 
-#include "api/convert.h"
+#include "api/pipeline/destination.h"
 
 namespace nnferry {
 
-// Writes NAME-symbol.json and NAME-0000.params, both or neither.
-ConvertReport convert_to_mxnet(const Source& source, const ConvertOptions& options);
+// NAME-symbol.json and NAME-0000.params, both or neither. Fails on an output that would replace a file that
+// the job reads.
+std::unique_ptr<Destination> checkpoint_destination(const Source& source, const RewriteOptions& options);
 
 }  // namespace nnferry

@@ -3,7 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cctype>
-#include <functional>
+
 #include <vector>
 
 #include "base/error.h"
@@ -11,7 +11,7 @@
 #include "base/version.h"
 #include "cli/guidance.h"
 #include "cli/reports.h"
-#include "opset/target.h"
+#include "cli/shared_options.h"
 #include "runtime/thread_pool.h"
 #include "simplify/pass.h"
 
@@ -21,7 +21,7 @@ namespace {
 constexpr const char* kOverview =
     "A model is read by its content (ONNX, ONNX text or an MXNet -symbol.json) and written by its extension. "
     "`nnferry COMMAND --help` lists a command's options. Exit status: 0 done; 1 the models differ or "
-    "the check failed; 2 wrong call or bad input; 3 unsupported.";
+    "the check failed; 2 wrong call or bad input; 3 unsupported; 4 not verified, by diff or with --strict.";
 
 // CLI11's own pages are wider than a terminal, and differ among its versions.
 std::string help_page(const CLI::App* app, const std::string& /*name*/, CLI::AppFormatMode /*mode*/) {
@@ -49,15 +49,6 @@ std::string help_page(const CLI::App* app, const std::string& /*name*/, CLI::App
 }
 
 std::string example_text(std::string_view call) { return fmt::format("Example:\n  nnferry {}", call); }
-
-// A check of a whole number that says what would work.
-std::function<std::string(const std::string&)> number_between(int64_t lowest, int64_t highest) {
-  return [=](const std::string& text) -> std::string {
-    const std::optional<int64_t> number = parse_integer(text);
-    if (number && *number >= lowest && *number <= highest) return "";
-    return fmt::format("{} is not a whole number from {} to {}", quote(text), lowest, highest);
-  };
-}
 
 std::string check_framework(const std::string& text) {
   return text == "onnx" || text == "mxnet" ? "" : quote(text) + " is neither onnx nor mxnet";
@@ -159,9 +150,8 @@ class Parser {
   void require_files() const {
     const Arguments& call = arguments_;
     for (const std::string& path :
-         {call.source.path, call.diff.other.path, call.convert.samples.path, call.simplify.samples.path,
-          call.diff.samples.path, call.extract.samples.path, call.run.inputs_path, call.run.expected_path,
-          call.bench.inputs_path}) {
+         {call.source.path, call.diff.other.path, call.rewrite.samples.path, call.rewrite.expected.path,
+          call.diff.samples.path, call.run.inputs_path, call.run.expected_path, call.bench.inputs_path}) {
       require_existing(path);
     }
     for (const std::string& path : call.bench.more_inputs_paths) require_existing(path);
@@ -212,19 +202,10 @@ class Parser {
     return sub;
   }
 
-  static void add_inputs(CLI::App& sub, std::string& path, const std::string& purpose) {
+  static void add_inputs(CLI::App& sub, std::string& path) {
     sub.add_option("--inputs", path,
-                   purpose + ": an .npz, an .npy or a test-data folder (default: generated)")
+                   "The inputs: an .npz, an .npy or a test-data folder (default: generated)")
         ->type_name("PATH");
-  }
-
-  static void add_no_verify(CLI::App& sub, bool& verify) {
-    sub.add_flag_callback(
-        "--no-verify", [&verify] { verify = false; }, "Do not run the model");
-  }
-
-  static void add_float16(CLI::App& sub, bool& float16) {
-    sub.add_flag("--float16", float16, "Compute in float16 where that is safe, and report the error");
   }
 
   static void add_threads(CLI::App& sub, int& threads) {
@@ -233,53 +214,18 @@ class Parser {
         ->check(number_between(1, runtime::ThreadPool::kMaxThreads));
   }
 
-  static void add_model_output(CLI::App& sub, std::string& path,
-                               const std::string& formats = "An .onnx or .onnxtxt file") {
-    sub.add_option("-o,--output", path, formats)
-        ->required()
-        ->type_name("OUT")
-        ->each([](const std::string& name) { require(!name.empty(), "-o is empty; name a file"); });
-  }
-
   void add_convert() {
-    ConvertOptions& options = arguments_.convert;
     CLI::App& sub = add_model_command(Command::kConvert, "convert",
                                       "Change a model's format or opset, and say what was checked",
                                       "model-symbol.json -o model.onnx --shape batch,3,224,224");
-    add_model_output(sub, options.output_path, "An .onnx or .onnxtxt file, or for MXNet a -symbol.json");
-    sub.add_option("--opset", options.opset,
-                   "The opset to write (default: 17 for MXNet, else the model's own)")
-        ->type_name("N")
-        ->check(number_between(opset::kOldestTarget, newest_opset()));
-    sub.add_option("--without", options.without,
-                   "Decompose these operators, or all of a domain such as com.microsoft")
-        ->type_name("OP,OP")
-        ->delimiter(',')
-        ->allow_extra_args(false);
-    add_float16(sub, options.float16);
-    add_inputs(sub, options.samples.path, "Samples to verify with");
-    add_no_verify(sub, options.verify);
+    add_rewrite_options(sub, arguments_.rewrite);
   }
 
   void add_simplify() {
-    SimplifyOptions& options = arguments_.simplify;
     CLI::App& sub =
         add_model_command(Command::kSimplify, "simplify", "Make a model smaller, and say what was checked",
                           "model.onnx -o small.onnx");
-    add_model_output(sub, options.output_path);
-    sub.add_option("--skip", options.skipped, "Leave out these passes")
-        ->type_name("PASS,PASS")
-        ->delimiter(',')
-        ->allow_extra_args(false);
-    sub.add_option("--max-growth", options.max_growth, "What one fold may add to the file (default: 1 MiB)")
-        ->type_name("BYTES")
-        ->check([](const std::string& text) {
-          return parse_integer(text) ? "" : quote(text) + " is not a plain number of bytes, such as 1000000";
-        });
-    sub.add_flag("--keep-defaults", options.keep_defaults, "Weights that are also inputs stay inputs");
-    add_float16(sub, options.float16);
-    add_inputs(sub, options.samples.path, "Samples to verify with");
-    add_no_verify(sub, options.verify);
+    add_rewrite_options(sub, arguments_.rewrite);
     std::vector<HelpEntry> passes;
     for (const simplify::Pass& pass : simplify::all_passes())
       passes.push_back({std::string(pass.name), std::string(pass.summary)});
@@ -295,41 +241,35 @@ class Parser {
         ->type_name("OTHER");
     sub.add_option("--other-params", options.other.params_path, "MXNet weights of the other model")
         ->type_name("FILE");
-    add_inputs(sub, options.samples.path, "The inputs");
+    add_samples(sub, options.samples.path, "The inputs");
+    add_tolerance(sub, options.tolerance);
+    add_python(sub, options.python);
   }
 
   void add_infer() {
     CLI::App& sub =
         add_model_command(Command::kInfer, "infer", "Write the type and shape of every value into a model",
                           "model.onnx -o shaped.onnx --shape batch,3,height,width");
-    add_model_output(sub, arguments_.infer_output_path);
+    add_model_output(sub, arguments_.infer_output_path, "An .onnx or .onnxtxt file");
   }
 
   void add_extract() {
-    ExtractOptions& options = arguments_.extract;
     CLI::App& sub = add_model_command(Command::kExtract, "extract", "Cut out the part between named values",
                                       "model.onnx -o head.onnx --from features --to logits");
-    add_model_output(sub, options.output_path);
-    sub.add_option("--from", options.from, "A value to start at; repeatable (default: the model's inputs)")
-        ->type_name("VALUE")
-        ->allow_extra_args(false);
-    sub.add_option("--to", options.to, "A value to end at; repeatable (default: the model's outputs)")
-        ->type_name("VALUE")
-        ->allow_extra_args(false);
-    add_inputs(sub, options.samples.path, "Samples of the whole model to verify with");
-    add_no_verify(sub, options.verify);
+    add_rewrite_options(sub, arguments_.rewrite);
   }
 
   void add_run() {
     RunOptions& options = arguments_.run;
     CLI::App& sub = add_model_command(Command::kRun, "run", "Run a model, and save or compare its outputs",
                                       "model.onnx --inputs in.npz --expect recorded.npz");
-    add_inputs(sub, options.inputs_path, "The inputs");
+    add_inputs(sub, options.inputs_path);
     sub.add_option("-o,--output", options.output_path, "Save the outputs: an .npz, an .npy or a folder")
         ->type_name("PATH");
     sub.add_option("--expect", options.expected_path,
                    "Compare with recorded outputs, and exit with 1 if they differ")
         ->type_name("PATH");
+    add_tolerance(sub, options.tolerance);
     add_threads(sub, options.threads);
     sub.add_flag("--reference", options.reference,
                  "Use the plain reference kernels instead of the tuned engine");
@@ -339,7 +279,7 @@ class Parser {
     BenchOptions& options = arguments_.bench;
     CLI::App& sub = add_model_command(Command::kBench, "bench", "Time a model on the tuned engine",
                                       "model.onnx --shape 1,3,224,224 --threads 1 --profile");
-    add_inputs(sub, options.inputs_path, "The inputs");
+    add_inputs(sub, options.inputs_path);
     sub.add_option("--more-inputs", options.more_inputs_paths,
                    "Further inputs that each timed run goes through; repeatable")
         ->type_name("PATH")

@@ -4,12 +4,11 @@
 #include <string>
 
 #include "api/bench.h"
-#include "api/convert.h"
+
 #include "api/diff.h"
-#include "api/extract.h"
 #include "api/inspect.h"
+#include "api/rewrite.h"
 #include "api/run.h"
-#include "api/simplify.h"
 
 namespace nnferry::cli {
 
@@ -20,11 +19,10 @@ struct Arguments {
   bool json = false;
   int64_t max_memory = 0;
   Source source;
-  ConvertOptions convert;
-  SimplifyOptions simplify;
+  RewriteOptions rewrite;
   DiffOptions diff;
   std::string infer_output_path;
-  ExtractOptions extract;
+
   RunOptions run;
   BenchOptions bench;
   DrawingOptions drawing;

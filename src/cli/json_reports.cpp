@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "base/options.h"
 #include "cli/reports.h"
 
 namespace nnferry::cli {
@@ -19,12 +20,19 @@ Json array_of(const std::vector<Item>& items, Describe describe) {
   return array;
 }
 
+Json setting_json(const Setting& setting) {
+  return {{"option", name_of(setting.option)},
+          {"value", setting.value.empty() ? Json() : Json(setting.value)}};
+}
+
 Json problem_json(const Problem& problem) {
   return {{"where", problem.where.text},
           {"node", problem.where.node},
           {"op", problem.where.op},
+          {"code", name_of(problem.code)},
           {"what", problem.what},
-          {"remedy", problem.remedy.text}};
+          {"remedy", problem.remedy.text},
+          {"options", array_of(problem.remedy.settings, setting_json)}};
 }
 
 Json port_json(const PortSummary& port) { return {{"name", port.name}, {"type", port.type}}; }
@@ -34,6 +42,7 @@ Json output_error_json(const OutputError& output) {
   if (const std::optional<Comparison>& comparison = output.worst) {
     entry["agrees"] = comparison->agrees();
     entry["largest_error"] = comparison->largest_error;
+    entry["relative_error"] = comparison->relative_error;
     entry["peak"] = comparison->peak;
     entry["mismatch"] = comparison->mismatch;
   }
@@ -70,41 +79,46 @@ Json operator_json(const SupportedOperator& op) {
           {"decomposes", op.decomposes}, {"to_mxnet", op.to_mxnet}};
 }
 
-Json written_json(const ConvertReport& report) {
-  return {{"output", report.output_path},
-          {"opset", report.opset > 0 ? Json(report.opset) : Json()},
-          {"nodes", report.nodes},
-          {"verdict", name_of(report.verification.verdict)},
-          {"errors", array_of(report.verification.outputs, output_error_json)},
-          {"checked", report.verification.checked},
-          {"not_verified", report.verification.not_checked},
-          {"notes", report.notes}};
+// The lines that people read, and each finding apart for programs.
+void add_findings(const Verification& report, Json& document) {
+  Json findings = Json::array();
+  for (const auto& [kind, list] : report.findings_by_kind()) {
+    document[std::string(kind)] = list->lines();
+    for (const Problem& finding : list->all()) {
+      findings.push_back({{"kind", kind}});
+      findings.back().update(problem_json(finding));
+    }
+  }
+  document["findings"] = std::move(findings);
 }
 
 }  // namespace
 
-void print_json(const ConvertReport& report) { print(written_json(report)); }
-
-void print_json(const SimplifyReport& report) {
-  print({{"output", report.output_path},
-         {"opset", report.opset},
-         {"before", cost_json(report.before)},
-         {"after", cost_json(report.after)},
-         {"passes", report.passes},
-         {"verdict", name_of(report.verification.verdict)},
-         {"errors", array_of(report.verification.outputs, output_error_json)},
-         {"checked", report.verification.checked},
-         {"not_verified", report.verification.not_checked},
-         {"notes", report.notes}});
+void print_json(const RewriteReport& report) {
+  Json document = {{"output", report.output_path},
+                   {"opset", report.opset > 0 ? Json(report.opset) : Json()},
+                   {"nodes", report.nodes}};
+  if (const std::optional<Simplification>& simplified = report.simplification) {
+    document["before"] = cost_json(simplified->before);
+    document["after"] = cost_json(simplified->after);
+    document["passes"] = simplified->passes;
+  }
+  if (report.piece) {
+    document["inputs"] = array_of(report.piece->inputs, port_json);
+    document["outputs"] = array_of(report.piece->outputs, port_json);
+  }
+  document["verdict"] = name_of(report.verification.verdict());
+  document["errors"] = array_of(report.verification.outputs, output_error_json);
+  add_findings(report.verification, document);
+  print(document);
 }
 
 void print_json(const Verification& report) {
-  print({{"verdict", name_of(report.verdict)},
-         {"outputs", array_of(report.outputs, output_error_json)},
-         {"first_difference", report.divergence ? problem_json(*report.divergence) : Json()},
-         {"checked", report.checked},
-         {"not_verified", report.not_checked},
-         {"notes", report.notes}});
+  Json document = {{"verdict", name_of(report.verdict())},
+                   {"outputs", array_of(report.outputs, output_error_json)},
+                   {"first_difference", report.divergence ? problem_json(*report.divergence) : Json()}};
+  add_findings(report, document);
+  print(document);
 }
 
 void print_json(const InferReport& report) {
@@ -112,15 +126,8 @@ void print_json(const InferReport& report) {
          {"values", report.coverage.values},
          {"resolved", report.coverage.resolved},
          {"outputs", array_of(report.outputs, port_json)},
-         {"not_verified", report.not_checked},
+         {"not_verified", report.gaps.lines()},
          {"notes", report.notes}});
-}
-
-void print_json(const ExtractReport& report) {
-  Json document = written_json(report);
-  document["inputs"] = array_of(report.inputs, port_json);
-  document["outputs"] = array_of(report.outputs, port_json);
-  print(document);
 }
 
 void print_json(const RunReport& report) {

@@ -12,6 +12,7 @@
 #include "base/atomic_file.h"
 #include "base/budget.h"
 #include "base/progress.h"
+#include "base/similar_problems.h"
 #include "cli/arguments.h"
 #include "cli/reports.h"
 #include "cli/shrunk_input.h"
@@ -26,13 +27,25 @@ void show_progress(std::string_view task, int percent) {
   std::fputs(fmt::format("{:<20}\r", text).c_str(), stderr);
 }
 
+constexpr int kNotVerified = 4;
+
+std::vector<std::string> notes_of(const Verification& report) { return report.notes.lines(); }
+std::vector<std::string> notes_of(const RewriteReport& report) { return notes_of(report.verification); }
+std::vector<std::string> notes_of(const OperatorList& /*list*/) { return {}; }
+std::vector<std::string> notes_of(const auto& report) { return report.notes; }
+
 template <class Report>
 Report show(Report report, bool json) {
-  if constexpr (requires { report.notes; }) {
-    for (const std::string& note : report.notes) print_message("note", Colour::kCyan, note, stderr);
-  }
+  for (const std::string& note : notes_of(report)) print_message("note", Colour::kCyan, note, stderr);
   json ? print_json(report) : print_text(report);
   return report;
+}
+
+int status_of(bool holds) { return holds ? 0 : static_cast<int>(ErrorKind::kCheckFailed); }
+
+int status_of(const Verification& report, bool strict) {
+  const Verdict verdict = report.verdict();
+  return strict && verdict == Verdict::kNotVerified ? kNotVerified : status_of(verdict != Verdict::kFailed);
 }
 
 // Where the output is the standard output, it stays there, and the report goes with the messages.
@@ -42,49 +55,48 @@ void make_way_for(const std::string& output_path) {
   if (!std::filesystem::is_character_file(output_path, missing)) stdout = stderr;
 }
 
-// Whether what the command compared or checked holds.
-bool execute(const Arguments& call) {
-  for (const std::string& path :
-       {call.convert.output_path, call.simplify.output_path, call.infer_output_path, call.extract.output_path,
-        call.run.output_path, call.bench.output_path, call.drawing.path}) {
+// Returns the exit status.
+int execute(const Arguments& call) {
+  for (const std::string& path : {call.rewrite.output_path, call.infer_output_path, call.run.output_path,
+                                  call.bench.output_path, call.drawing.path}) {
     make_way_for(path);
   }
   const MemoryScope memory(MemoryBudget{call.max_memory});
+  const auto finish = [&](const RewriteReport& report) {
+    return status_of(show(report, call.json).verification, call.rewrite.strict);
+  };
   switch (call.command) {
     case Command::kConvert:
-      show(convert(call.source, call.convert), call.json);
-      return true;
+      return finish(convert(call.source, call.rewrite));
     case Command::kSimplify:
-      show(simplify_file(call.source, call.simplify), call.json);
-      return true;
+      return finish(simplify_file(call.source, call.rewrite));
     case Command::kDiff:
-      return agrees(show(diff(call.source, call.diff), call.json));
+      return status_of(show(diff(call.source, call.diff), call.json), true);
     case Command::kInfer:
       show(infer(call.source, call.infer_output_path), call.json);
-      return true;
+      return 0;
     case Command::kExtract:
-      show(extract(call.source, call.extract), call.json);
-      return true;
+      return finish(extract(call.source, call.rewrite));
     case Command::kRun:
-      return show(run(call.source, call.run), call.json).agrees();
+      return status_of(show(run(call.source, call.run), call.json).agrees());
     case Command::kBench:
       show(bench(call.source, call.bench), call.json);
-      return true;
+      return 0;
     case Command::kInspect:
       show(inspect(call.source, call.drawing), call.json);
-      return true;
+      return 0;
     case Command::kCheck:
-      return show(check(call.source), call.json).is_valid();
+      return status_of(show(check(call.source), call.json).is_valid());
     case Command::kOps:
       show(supported_operators(call.framework), call.json);
-      return true;
+      return 0;
   }
-  return false;
+  return 0;
 }
 
 int report_failure(const Error& error, std::span<char*> words) {
-  for (const Problem& problem : error.problems())
-    print_message("error", Colour::kRed, problem.text(), stderr);
+  for (const std::string& message : messages_for(error.problems()))
+    print_message("error", Colour::kRed, message, stderr);
   // The call itself may be what failed to parse.
   if (std::ranges::any_of(words, [](std::string_view word) { return word == "--json"; })) print_json(error);
   return static_cast<int>(error.kind());
@@ -101,9 +113,9 @@ int run_program(int argc, char** argv) {
   try {
     const std::optional<Arguments> call = parse_arguments(argc, argv);
     if (call) report_shrunk_inputs(call->json);
-    const bool holds = !call || execute(*call);
+    const int status = call ? execute(*call) : 0;
     require(std::fflush(stdout) == 0, "cannot write to the standard output");
-    return holds ? 0 : static_cast<int>(ErrorKind::kCheckFailed);
+    return status;
   } catch (const std::exception&) {
     return report_failure(current_error(), words);
   }

@@ -3,31 +3,26 @@
 // Each report as text for people and as one JSON document, on stdout.
 
 #include "api/bench.h"
-#include "api/convert.h"
-#include "api/extract.h"
+
 #include "api/infer.h"
 #include "api/inspect.h"
+#include "api/rewrite.h"
 #include "api/run.h"
-#include "api/simplify.h"
 
 namespace nnferry::cli {
 
-void print_text(const ConvertReport& report);
-void print_text(const SimplifyReport& report);
+void print_text(const RewriteReport& report);
 void print_text(const Verification& report);
 void print_text(const InferReport& report);
-void print_text(const ExtractReport& report);
 void print_text(const RunReport& report);
 void print_text(const BenchReport& report);
 void print_text(const InspectReport& report);
 void print_text(const CheckResult& result);
 void print_text(const OperatorList& list);
 
-void print_json(const ConvertReport& report);
-void print_json(const SimplifyReport& report);
+void print_json(const RewriteReport& report);
 void print_json(const Verification& report);
 void print_json(const InferReport& report);
-void print_json(const ExtractReport& report);
 void print_json(const RunReport& report);
 void print_json(const BenchReport& report);
 void print_json(const InspectReport& report);

@@ -32,8 +32,8 @@ std::string agreement(const Comparison& comparison) {
   return comparison.agrees() ? coloured("agrees", Colour::kGreen) : coloured("DIFFERS", Colour::kRed);
 }
 
-void print_not_verified(const std::vector<std::string>& lines) {
-  for (const std::string& line : lines) print_message("not verified", Colour::kYellow, line);
+void print_not_verified(const Findings& gaps) {
+  for (const std::string& line : gaps.lines()) print_message("not verified", Colour::kYellow, line);
 }
 
 std::string verdict(const Comparison& comparison) {
@@ -44,11 +44,11 @@ std::string verdict(const Comparison& comparison) {
 
 void print_verdict(const Verification& report) {
   if (report.divergence) print_message("first difference", Colour::kRed, report.divergence->text());
-  for (const std::string& line : report.checked) print_line("checked: " + line);
-  print_not_verified(report.not_checked);
-  if (report.verdict == Verdict::kNotVerified) return;
-  fmt::print("{}\n", coloured(fmt::format("verification {}", name_of(report.verdict)),
-                              report.verdict == Verdict::kPassed ? Colour::kGreen : Colour::kRed));
+  for (const std::string& line : report.checked.lines()) print_line("checked: " + line);
+  print_not_verified(report.gaps);
+  if (report.verdict() == Verdict::kNotVerified) return;
+  fmt::print("{}\n", coloured(fmt::format("verification {}", name_of(report.verdict())),
+                              report.verdict() == Verdict::kPassed ? Colour::kGreen : Colour::kRed));
 }
 
 void print_ports(std::string_view heading, const std::vector<PortSummary>& ports) {
@@ -83,16 +83,7 @@ void print_uncounted(const std::vector<Problem>& nodes) {
   if (nodes.size() > kShown) fmt::print("  and {} more, which --json lists\n", nodes.size() - kShown);
 }
 
-}  // namespace
-
-void print_text(const ConvertReport& report) {
-  fmt::print("wrote {}: {}, {}\n", printable(report.output_path),
-             report.opset > 0 ? fmt::format("opset {}", report.opset) : "MXNet 1.9",
-             counted(report.nodes, "node"));
-  print_verdict(report.verification);
-}
-
-void print_text(const SimplifyReport& report) {
+void print_costs(const Simplification& report) {
   const Cost& before = report.before;
   const Cost& after = report.after;
   std::map<std::string, std::pair<int64_t, int64_t>> counts;
@@ -105,9 +96,22 @@ void print_text(const SimplifyReport& report) {
   rows.push_back({"bytes of weights", grouped(before.parameter_bytes), grouped(after.parameter_bytes)});
   rows.push_back({"multiply-adds", multiply_adds_cell(before), multiply_adds_cell(after)});
   print_table(rows, "<>>");
-  fmt::print("\nwrote {}: opset {}, {}\n", printable(report.output_path), report.opset,
-             counted(node_count(after), "node"));
+  fmt::print("\n");
+}
+
+}  // namespace
+
+void print_text(const RewriteReport& report) {
+  if (report.simplification) print_costs(*report.simplification);
+  fmt::print("wrote {}: {}, {}\n", printable(report.output_path),
+             report.opset > 0 ? fmt::format("opset {}", report.opset) : "MXNet 1.9",
+             counted(report.simplification && report.opset > 0 ? node_count(report.simplification->after)
+                                                               : report.nodes,
+                     "node"));
   print_verdict(report.verification);
+  if (!report.piece) return;
+  print_ports("inputs", report.piece->inputs);
+  print_ports("outputs", report.piece->outputs);
 }
 
 void print_text(const Verification& report) {
@@ -128,13 +132,7 @@ void print_text(const Verification& report) {
 void print_text(const InferReport& report) {
   fmt::print("wrote {}: {} of {} fully resolved\n", printable(report.output_path), report.coverage.resolved,
              counted(report.coverage.values, "value"));
-  print_not_verified(report.not_checked);
-  print_ports("outputs", report.outputs);
-}
-
-void print_text(const ExtractReport& report) {
-  print_text(static_cast<const ConvertReport&>(report));
-  print_ports("inputs", report.inputs);
+  print_not_verified(report.gaps);
   print_ports("outputs", report.outputs);
 }
 

@@ -39,8 +39,8 @@ void require_few_nodes(std::string_view model_fields) {
   for_each_message(model_fields, MessageKind::kNode, [&](std::string_view) { require_node_count(++count); });
 }
 
-void require_reads_back(const Model& model, SourceFile& written) {
-  require_reads_back(
+Model require_reads_back(const Model& model, SourceFile& written) {
+  return require_reads_back(
       model, [&] { return read_model_proto(written); }, ComparedTensors::kSmall);
 }
 
@@ -59,7 +59,8 @@ Model read_onnx(const Bytes& contents, const std::string& path) {
   }
 }
 
-std::string write_onnx(const Model& model, const std::string& path, const std::string& input_path) {
+std::string write_onnx(const Model& model, const std::string& path, const std::string& input_path,
+                       const Acceptance& accept) {
   refuse_external_training_data(model);
   ExternalDataWriter external;
   // Nothing can lie beside a stream. The true name is only chosen once it is known that one is needed.
@@ -76,21 +77,24 @@ std::string write_onnx(const Model& model, const std::string& path, const std::s
     message = MeasuredMessage(describe);
   }
 
-  Progress progress("saving", message.size() + external.size());
-  AtomicFile model_file(path, &progress);
+  std::optional<Progress> progress(std::in_place, "saving", message.size() + external.size());
+  AtomicFile model_file(path, &*progress);
   message.write_to(model_file);
   std::vector<AtomicFile*> files = {&model_file};
   std::optional<AtomicFile> data_file;
   if (!external.empty()) {
-    files.push_back(&data_file.emplace(data_path, &progress));
+    files.push_back(&data_file.emplace(data_path, &*progress));
     if (std::error_code missing; !fs::exists(data_path, missing)) data_file->take_access_of(path);
     external.write_to(*data_file);
   }
+  progress.reset();  // nothing more is written
   {
     const CopyingFiles nothing(0);
     SourceFile written(map_file(model_file.staged_path()), "");
     if (data_file) written.external.provide(external.location, map_file(data_file->staged_path()));
-    require_reads_back(model, written);
+    Model saved = require_reads_back(model, written);
+    if (accept) resolve_operators(saved);
+    if (accept && !accept(saved)) return "";
   }
   commit_together(files);
   return data_path;

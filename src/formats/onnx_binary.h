@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "base/bytes.h"
@@ -11,12 +12,16 @@ namespace nnferry {
 // Operators come back resolved.
 Model read_onnx(const Bytes& contents, const std::string& path);
 
+// Sees the model as a reader of the new files will, before they replace anything. False drops them.
+using Acceptance = std::function<bool(Model& saved)>;
+
 // Writes the model, and its external data if it has any, whole or not at all. `input_path` is the file that
 // the model was read from, if any.
 //
 // Tensors that were external go to a data file (see data_files.h), and so do all large ones if the model
 // would pass 2 GiB. Nothing is replaced unless the new files read back. Returns the data file's path, or "".
-std::string write_onnx(const Model& model, const std::string& path, const std::string& input_path = {});
+std::string write_onnx(const Model& model, const std::string& path, const std::string& input_path = {},
+                       const Acceptance& accept = {});
 
 // The same bytes with every tensor inside. Fails above protobuf's limit.
 std::string encode_onnx(const Model& model);

@@ -196,9 +196,11 @@ class Comparison {
 
 }  // namespace
 
-void require_reads_back(const Model& model, const std::function<Model()>& read, ComparedTensors compared) {
+Model require_reads_back(const Model& model, const std::function<Model()>& read, ComparedTensors compared) {
   try {
-    Comparison(compared).compare(model, read());
+    Model saved = read();
+    Comparison(compared).compare(model, saved);
+    return saved;
   } catch (const Error& error) {
     const Problem outcome = {.what = "the file would not read back as this model, so nothing was written",
                              .remedy = "if `nnferry check` accepts the input, please report this as a fault"};

@@ -11,6 +11,7 @@ enum class ComparedTensors { kSmall, kAll };
 // Verification sees a model in memory, where values are wired by address; a file wires them by name. This
 // throws kCheckFailed unless `read` gives the same opsets, functions, nodes, wiring and attributes as
 // `model`, the same types of inputs, outputs and constants, and the same elements in the `compared` tensors.
-void require_reads_back(const Model& model, const std::function<Model()>& read, ComparedTensors compared);
+// Returns what was read.
+Model require_reads_back(const Model& model, const std::function<Model()>& read, ComparedTensors compared);
 
 }  // namespace nnferry

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "half/operators.h"
+#include "ir/traversal.h"
 
 namespace nnferry::half {
 namespace {
@@ -51,6 +52,21 @@ Values exact_operands(const Node& node) {
   const bool is_discrete = is_any_of(node, {"Range", "Floor", "Ceil", "Round", "Mod", "Equal"}) ||
                            (is_any_of(node, {"Cast", "CastLike"}) && is_wide_integer(node.output()));
   return is_discrete ? floats_among(inputs) : Values{};
+}
+
+bool has_thresholds(const Model& model) {
+  bool found = false;
+  for_each_node(*model.graph, [&](const Node& node) {
+    const Value* input = node.input(0);
+    if (input == nullptr || !is_float(input->fact.dtype) || is_any_of(node, {"Shape", "Size"})) return;
+    const auto is_discrete = [](const Value* output) {
+      return output != nullptr && !is_float(output->fact.dtype);
+    };
+    found =
+        found || std::ranges::any_of(node.outputs(), is_discrete) ||
+        is_any_of(node, {"Floor", "Ceil", "Round", "Sign", "Mod", "Hardmax", "ThresholdedRelu", "Shrink"});
+  });
+  return found;
 }
 
 }  // namespace nnferry::half

@@ -19,13 +19,6 @@ std::vector<const Node*> neighbours(const Node& node, std::unordered_set<const V
   return found;
 }
 
-bool gains(const Node& node) {
-  return is_layer(node) || std::ranges::any_of(floats_among(node.inputs()), [](const Value* input) {
-           const std::optional<Tensor> stored = stored_tensor(*input);
-           return stored && stored->size() > kSmallConstant;
-         });
-}
-
 }  // namespace
 
 std::vector<const Node*> idle_islands(const std::vector<const Node*>& nodes,

@@ -114,4 +114,11 @@ bool is_layer(const Node& node) {
       node, {"Conv", "ConvTranspose", "DeformConv", "Gemm", "Einsum", "RNN", "GRU", "LSTM", "Attention"});
 }
 
+bool gains(const Node& node) {
+  return is_layer(node) || std::ranges::any_of(floats_among(node.inputs()), [](const Value* input) {
+           const std::optional<Tensor> stored = stored_tensor(*input);
+           return stored && stored->size() > kSmallConstant;
+         });
+}
+
 }  // namespace nnferry::half

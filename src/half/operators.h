@@ -35,5 +35,7 @@ std::vector<const Node*> fragile_transposes(const Node& node);
 
 // Convolutions, matrix products and their like, which are what float16 is for.
 bool is_layer(const Node& node);
+// Whether it is a layer or reads a weight.
+bool gains(const Node& node);
 
 }  // namespace nnferry::half

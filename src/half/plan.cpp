@@ -6,9 +6,11 @@
 #include <utility>
 
 #include "half/hazards.h"
+#include "half/input_layers.h"
 #include "half/islands.h"
 #include "half/operators.h"
 #include "ir/traversal.h"
+#include "verify/dataflow.h"
 
 namespace nnferry::half {
 namespace {
@@ -28,13 +30,14 @@ constexpr std::string_view kHugeActivation = "values near the limit of float16 o
 constexpr std::string_view kTinyActivation = "values that would vanish on the samples";
 constexpr std::string_view kNotReached = "no sample reached them";
 constexpr std::string_view kMixed = "the model itself widens them from 16 bits";
+constexpr std::string_view kRawInputs =
+    "the inputs up to the first layer, since no real ones show their range";
+constexpr std::string_view kInexact = "too large an error on the samples";
 constexpr std::string_view kNotWorthCasts = "not worth the Casts around them";
-
-using ValueSet = std::unordered_set<const Value*>;
 
 class Planner {
  public:
-  Planner(const Model& model, const Survey& survey) : survey_(survey) {
+  Planner(const Model& model, const Survey& survey) : model_(model), survey_(survey) {
     for_each_node(*model.graph, [&](const Node& node) {
       for (const Value* value : floats_around(node)) note_if_constant(*value);
       const bool follows_its_input = takes_either(node) && !is_float32(node.output());
@@ -43,13 +46,17 @@ class Planner {
     });
   }
 
-  Plan run() {
+  Plan run(const NodeSet& inexact) {
     for (const Node* node : nodes_) keep_by_operator(*node);
     keep_what_gives_indices();
     keep_what_follows_indices();
     keep_squares_and_epsilons();
     keep_masks();
-    if (!survey_.samples.empty()) {
+    if (!survey_.knows_inputs) {
+      for (const Node* node : nodes_on_raw_inputs(model_)) keep(*node, kRawInputs);
+    }
+    for (const Node* node : inexact) keep(*node, kInexact);
+    if (survey_.has_samples) {
       for (const Node* node : nodes_) keep_by_activations(*node);
     }
     const auto is_kept = [&](const Node* node) { return reasons_.contains(node); };
@@ -204,6 +211,7 @@ class Planner {
     }
   }
 
+  const Model& model_;
   const Survey& survey_;
   std::vector<const Node*> nodes_;  // each after those that it reads
   std::vector<std::pair<const Node*, const Value*>> exact_;
@@ -213,6 +221,8 @@ class Planner {
 
 }  // namespace
 
-Plan plan(const Model& model, const Survey& survey) { return Planner(model, survey).run(); }
+Plan plan(const Model& model, const Survey& survey, const NodeSet& inexact) {
+  return Planner(model, survey).run(inexact);
+}
 
 }  // namespace nnferry::half

@@ -9,13 +9,16 @@
 
 namespace nnferry::half {
 
+using NodeSet = std::unordered_set<const Node*>;
+
 // Nodes that compute no float32, and Constants, are in neither part.
 struct Plan {
-  std::unordered_set<const Node*> halved;
+  NodeSet halved;
   std::map<std::string_view, std::vector<const Node*>> kept;  // by reason
 };
 
 // The model must have its facts, sorted nodes and no functions. Without samples, only constants have a range.
-Plan plan(const Model& model, const Survey& survey);
+// `inexact` nodes stay in float32 for the error that they were found to cause.
+Plan plan(const Model& model, const Survey& survey, const NodeSet& inexact);
 
 }  // namespace nnferry::half

@@ -3,13 +3,12 @@
 // How large and how small a model's values are on samples.
 
 #include <cmath>
-#include <optional>
-#include <string>
+
 #include <unordered_map>
-#include <vector>
 
 #include "base/datum.h"
 #include "ir/model.h"
+#include "verify/sample_loop.h"
 
 namespace nnferry::half {
 
@@ -24,18 +23,14 @@ struct Range {
 
 using Ranges = std::unordered_map<const Value*, Range>;
 
-struct Sample {
-  Feeds feeds;
-  std::vector<Datum> outputs;
-};
-
 struct Survey {
-  std::vector<Sample> samples;
-  Ranges ranges;         // of every float32 value that a sample reached
-  std::string obstacle;  // why there is no sample
+  Ranges ranges;  // of every float32 value that a sample reached
+  bool has_samples = false;
+  bool knows_inputs = false;  // from real ones
 };
 
-// Runs the model on `inputs`, or else on generated ones. Fails if it does not accept the given inputs.
-Survey survey(const Model& model, const std::optional<Feeds>& inputs);
+// Runs the model on the given samples, or else on generated ones. It has no samples where the model
+// cannot be run. Fails if the model does not accept a given one.
+Survey survey(const Model& model, const GivenSamples& given);
 
 }  // namespace nnferry::half

@@ -26,7 +26,7 @@ std::string name_with(const Value& value, const char* suffix) {
 // Facts stay those of the float32 model throughout.
 class Retyper {
  public:
-  Retyper(Model& model, const Plan& plan) : model_(model), plan_(plan) {}
+  Retyper(Model& model, const NodeSet& halved) : model_(model), halved_(halved) {}
 
   int64_t run() {
     retype(*model_.graph);
@@ -48,14 +48,14 @@ class Retyper {
         node->set_input(position, wants_half(*node, position) ? as_half(input, node) : as_float(input, node));
       }
       for (Graph* body : node->subgraphs()) retype(*body);
-      if (plan_.halved.contains(node)) halve_outputs(*node);
+      if (halved_.contains(node)) halve_outputs(*node);
     }
     for (size_t position = 0; position < graph.outputs().size(); ++position)
       graph.set_output(position, as_float(graph.output(position), graph.owner()));
   }
 
   bool wants_half(const Node& node, size_t position) const {
-    return plan_.halved.contains(&node) && takes_half(node, position);
+    return halved_.contains(&node) && takes_half(node, position);
   }
 
   void halve_outputs(Node& node) {
@@ -137,7 +137,7 @@ class Retyper {
   }
 
   Model& model_;
-  const Plan& plan_;
+  const NodeSet& halved_;
   std::unordered_map<const Value*, std::string> float_names_;  // for each value that became float16
   std::unordered_map<const Value*, Value*> twins_;             // the same value in the other type
   std::unordered_set<const Value*> copied_;
@@ -147,8 +147,8 @@ class Retyper {
 
 }  // namespace
 
-int64_t retype(Model& model, const Plan& plan) {
-  const int64_t casts = Retyper(model, plan).run();
+int64_t retype(Model& model, const NodeSet& halved) {
+  const int64_t casts = Retyper(model, halved).run();
   resolve_operators(model);
   return casts;
 }

@@ -221,7 +221,7 @@ Interpreter::~Interpreter() = default;
 
 std::vector<Datum> Interpreter::run(const Feeds& feeds, const Observer& observe) const {
   check_feeds(model_, feeds);
-  const Watchers watchers = {observe};
+  const Watchers watchers = {Editor(observe)};
   Frame frame(*program_, watchers, nullptr);
   const FeedIndex given(feeds);
   for (const Port& port : model_.graph->inputs()) {

@@ -16,8 +16,11 @@ class SubgraphRunner;
 // Sees the outputs of every node that runs, in subgraphs and functions too.
 using Observer = std::function<void(const Node&, std::span<const Datum> outputs)>;
 
+// As above, but it may change them.
+using Editor = std::function<void(const Node&, std::span<Datum> outputs)>;
+
 struct Watchers {
-  Observer after_node;
+  Editor after_node;
   std::function<void(const Graph&, std::span<const Datum> inputs)> before_body;
 };
 

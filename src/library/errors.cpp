@@ -1,3 +1,5 @@
+#include "base/codes.h"
+#include "base/options.h"
 #include "library/access.h"
 
 namespace nnferry::v1 {
@@ -15,7 +17,10 @@ std::string Error::node() const {
 }
 
 Problem to_public(const nnferry::Problem& problem) {
-  return {problem.text(), problem.where.node, problem.where.op};
+  Problem result = {problem.text(), problem.where.node, problem.where.op, std::string(name_of(problem.code))};
+  for (const auto& [option, value] : problem.remedy.settings)
+    result.remedy.push_back({std::string(name_of(option)), value});
+  return result;
 }
 
 std::vector<Problem> to_public(const std::vector<nnferry::Problem>& problems) {

@@ -1,10 +1,10 @@
 // Models, and the pipelines that take them.
 
-#include "api/convert.h"
 #include "api/diff.h"
 #include "api/inspect.h"
+#include "api/rewrite.h"
 #include "api/save_model.h"
-#include "api/simplify.h"
+#include "base/text.h"
 #include "base/version.h"
 #include "library/access.h"
 
@@ -15,12 +15,16 @@ void choose_shapes(Source& source, const std::vector<std::string>& shapes) {
   for (const std::string& text : shapes) source.inputs.push_back(parse_shape_choice(text));
 }
 
-Model load_from(Source source, const LoadOptions& options) {
+Source with_choices(Source source, const LoadOptions& options) {
   source.params_path = options.params;
   source.outputs = options.outputs;
   choose_shapes(source, options.shapes);
   for (const std::string& text : options.dtypes) source.inputs.push_back(parse_dtype_choice(text));
-  LoadedModel loaded = load_model(source);
+  return source;
+}
+
+Model load_from(Source source, const LoadOptions& options) {
+  LoadedModel loaded = load_model(with_choices(std::move(source), options));
   return Access::wrap(
       {std::make_shared<nnferry::Model>(std::move(loaded.model)), loaded.notes, loaded.is_translation});
 }
@@ -33,21 +37,46 @@ Source source_of(const Model& model, const std::vector<std::string>& shapes = {}
 }
 
 Samples samples_of(const std::optional<Tensors>& tensors) {
-  return tensors ? Samples{.feeds = to_inner(*tensors)} : Samples{};
+  return tensors ? Samples{.feeds = {to_inner(*tensors)}} : Samples{};
 }
 
 Verification public_report(const nnferry::Verification& report) {
-  Verification result = {.checked = report.checked, .not_checked = report.not_checked, .notes = report.notes};
-  if (report.verdict == nnferry::Verdict::kPassed) result.verdict = Verdict::kPassed;
-  if (report.verdict == nnferry::Verdict::kFailed) result.verdict = Verdict::kFailed;
+  Verification result = {.checked = report.checked.lines(),
+                         .not_checked = report.gaps.lines(),
+                         .notes = report.notes.lines(),
+                         .gaps = to_public(report.gaps.all())};
+  if (report.verdict() == nnferry::Verdict::kPassed) result.verdict = Verdict::kPassed;
+  if (report.verdict() == nnferry::Verdict::kFailed) result.verdict = Verdict::kFailed;
   if (report.divergence) result.divergence = to_public(*report.divergence);
   return result;
 }
 
-template <class Report>
-Result result_of(const Report& report) {
-  return {Access::wrap({report.model, report.notes, report.is_translation}),
-          public_report(report.verification)};
+Result rewrite(Source source, const ConvertOptions& options, const std::string& python) {
+  Result result = guarded([&] {
+    choose_shapes(source, options.shapes);
+    const Checks& checks = options.checks;
+    const RewriteReport report = nnferry::convert(
+        source, {.from = options.from,
+                 .to = options.to,
+                 .opset = options.opset,
+                 .without = options.without,
+                 .simplify = options.simplify,
+                 .skipped = options.skip,
+                 .keep_defaults = options.keep_defaults,
+                 .float16 = options.float16,
+                 .verify = options.verify,
+                 .strict = checks.strict,
+                 .samples = options.samples ? samples_of(options.samples) : Samples{checks.samples_path},
+                 .expected = {checks.expected_path},
+                 .python = python,
+                 .tolerance = checks.tolerance});
+    return Result{Access::wrap({report.model, report.verification.notes.lines(), report.is_translation}),
+                  public_report(report.verification)};
+  });
+  const Verification& found = result.verification;
+  if (options.checks.strict && found.verdict != Verdict::kPassed)
+    throw Error(ErrorKind::kNotVerified, join(found.not_checked, "\n"), found.gaps);
+  return result;
 }
 
 std::vector<Port> public_ports(const std::vector<PortSummary>& summaries) {
@@ -100,31 +129,32 @@ Findings check(const Model& model) {
 }
 
 Result convert(const Model& model, const ConvertOptions& options) {
-  return guarded([&] {
-    const nnferry::ConvertOptions inner = {.opset = options.opset,
-                                           .without = options.without,
-                                           .samples = samples_of(options.samples),
-                                           .verify = options.verify,
-                                           .float16 = options.float16};
-    return result_of(nnferry::convert(source_of(model, options.shapes), inner));
-  });
+  return rewrite(source_of(model), options, "");
+}
+
+Result convert(const std::string& path, const ConvertOptions& options, const std::string& python,
+               const LoadOptions& loading) {
+  return rewrite(guarded([&] { return with_choices({.path = path}, loading); }), options, python);
 }
 
 Result simplify(const Model& model, const SimplifyOptions& options) {
-  return guarded([&] {
-    const nnferry::SimplifyOptions inner = {.skipped = options.skip,
-                                            .keep_defaults = options.keep_defaults,
-                                            .samples = samples_of(options.samples),
-                                            .verify = options.verify,
-                                            .float16 = options.float16};
-    return result_of(simplify_file(source_of(model, options.shapes), inner));
-  });
+  return convert(model, {.opset = options.opset,
+                         .without = options.without,
+                         .shapes = options.shapes,
+                         .samples = options.samples,
+                         .verify = options.verify,
+                         .float16 = options.float16,
+                         .simplify = true,
+                         .skip = options.skip,
+                         .keep_defaults = options.keep_defaults,
+                         .checks = options.checks});
 }
 
-Verification diff(const Model& first, const Model& second, const std::optional<Tensors>& samples) {
+Verification diff(const Model& first, const Model& second, const std::optional<Tensors>& samples,
+                  std::optional<double> tolerance) {
   return guarded([&] {
     return public_report(
-        nnferry::diff(source_of(first), {.other = source_of(second), .samples = samples_of(samples)}));
+        nnferry::diff(source_of(first), {source_of(second), samples_of(samples), tolerance}));
   });
 }
 

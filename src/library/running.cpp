@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "engine/session.h"
 #include "library/access.h"
+#include "verify/compare.h"
 
 namespace nnferry::v1 {
 namespace {

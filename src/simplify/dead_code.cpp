@@ -12,7 +12,7 @@ int64_t count_nodes(const Graph& graph) {
   return count;
 }
 
-bool erase_unused(const Model&, Graph& graph) {
+bool erase_unused(const Model&, Graph& graph, const Options& /*options*/) {
   if (graph.parent() != nullptr) return false;  // the outermost graph takes care of those inside it
   const int64_t before = count_nodes(graph);
   erase_dead_code(graph);

@@ -34,7 +34,7 @@ bool merge_equal(const Values& weights) {
   return changed;
 }
 
-bool merge_duplicates(const Model& model, Graph& graph) {
+bool merge_duplicates(const Model& model, Graph& graph, const Options& /*options*/) {
   if (may_refer_by_name(model)) return false;
   std::map<std::string, Values> alike;
   for (Value* weight : graph.initializers()) {

@@ -8,12 +8,19 @@ namespace nnferry::simplify {
 
 InputFacts::InputFacts(const Node& node) : facts(facts_of(node.inputs())) {}
 
-Edit::Edit(const Model& model, Node& node, int64_t max_growth)
-    : Patch(model, node, opset_of(model)), max_growth_(max_growth) {}
+Edit::Edit(const Model& model, Node& node, const Options& options)
+    : Patch(model, node, opset_of(model)), options_(options) {}
+
+std::vector<Node*> Edit::replace_with(Values replacements) {
+  for (const Node* made : added_nodes()) {
+    if (options_.excluded.contains(made->op_type)) unsupported("{} is excluded", made->op_type);
+  }
+  return Patch::replace_with(std::move(replacements));
+}
 
 bool Edit::opset_has(std::string_view op_type) const {
   const Schema* schema = find_schema("", op_type, opset());
-  return schema != nullptr && schema->status == Status::kStandard;
+  return schema != nullptr && schema->status == Status::kStandard && !options_.excluded.contains(op_type);
 }
 
 Value* Edit::op_with_operands(const std::string& op_type, Value* data, const Named& operands,

@@ -8,6 +8,7 @@
 
 #include "ops/operands.h"
 #include "rewrite/patch.h"
+#include "simplify/simplify.h"
 
 namespace nnferry::simplify {
 
@@ -28,11 +29,14 @@ class NodeOperands : private InputFacts, public Operands {
 // What a rule works on: one node, and a builder at the model's own opset.
 class Edit : public Patch {
  public:
-  Edit(const Model& model, Node& node, int64_t max_growth);
+  Edit(const Model& model, Node& node, const Options& options);
 
   // How many bytes one change may add to the file.
-  int64_t max_growth() const { return max_growth_; }
+  int64_t max_growth() const { return options_.max_growth; }
   bool opset_has(std::string_view op_type) const;
+
+  // Fails, and so leaves the node, where the replacement holds an excluded operator.
+  std::vector<Node*> replace_with(Values replacements);
 
   // Each operand becomes an attribute or an input, whichever the model's opset has.
   using Named = std::vector<std::pair<std::string, Tensor>>;
@@ -40,7 +44,7 @@ class Edit : public Patch {
                           Attributes attributes = {});
 
  private:
-  int64_t max_growth_;
+  const Options& options_;
 };
 
 // The standard node of that kind which gives the value, or null.

@@ -67,8 +67,8 @@ Value* form_normalization(Edit& e) {
               {{"axis", *axis - rank}, {"epsilon", match->epsilon}});
 }
 
-bool form_operator(const Model& model, Node& node) {
-  Edit e(model, node, Options().max_growth);
+bool form_operator(const Model& model, Node& node, const Options& options) {
+  Edit e(model, node, options);
   try {
     for (const auto form : {form_normalization, form_gelu, form_hard_swish}) {
       if (Value* result = form(e)) {
@@ -83,14 +83,14 @@ bool form_operator(const Model& model, Node& node) {
 }
 
 // From last to first, so that a normalization is found together with its scale and bias.
-bool form_operators(const Model& model, Graph& graph) {
+bool form_operators(const Model& model, Graph& graph, const Options& options) {
   std::vector<Node*> candidates;
   for (Node& node : graph.nodes()) {
     if (node.is("Add") || node.is("Mul") || node.is("Div")) candidates.push_back(&node);
   }
   bool changed = false;
   for (auto node = candidates.rbegin(); node != candidates.rend(); ++node) {
-    if (!(*node)->erased()) changed |= form_operator(model, **node);
+    if (!(*node)->erased()) changed |= form_operator(model, **node, options);
   }
   return changed;
 }

@@ -48,7 +48,7 @@ bool drop_unused_outputs(Node& node) {
   return true;
 }
 
-bool tidy_outputs(const Model& model, Graph& graph) {
+bool tidy_outputs(const Model& model, Graph& graph, const Options& /*options*/) {
   if (may_refer_by_name(model)) return false;
   std::set<std::string> inner_names;
   add_names_in_subgraphs(graph, inner_names);

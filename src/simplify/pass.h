@@ -15,7 +15,7 @@ struct Pass {
   // Replaces the node or leaves it. Throwing NotKnown or an Error leaves it too.
   void (*rule)(Edit&) = nullptr;
   // Whether it changed anything. It is called for each subgraph by itself.
-  bool (*sweep)(const Model&, Graph&) = nullptr;
+  bool (*sweep)(const Model&, Graph&, const Options&) = nullptr;
 };
 
 // In the order in which they run. Each has a file of its own, and passes.inc lists them.

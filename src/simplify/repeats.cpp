@@ -98,7 +98,7 @@ bool share_within(const Model& model, Graph& graph, Computed& computed) {
   return changed;
 }
 
-bool share_results(const Model& model, Graph& graph) {
+bool share_results(const Model& model, Graph& graph, const Options& /*options*/) {
   Computed computed;
   return graph.parent() == nullptr && !may_refer_by_name(model) && share_within(model, graph, computed);
 }

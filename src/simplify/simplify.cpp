@@ -13,7 +13,7 @@ namespace {
 constexpr int kMaxRounds = 32;
 
 bool try_rule(const Model& model, Node& node, const Pass& pass, const Options& options) {
-  Edit edit(model, node, options.max_growth);
+  Edit edit(model, node, options);
   try {
     pass.rule(edit);
   } catch (const NotKnown&) {
@@ -25,7 +25,7 @@ bool try_rule(const Model& model, Node& node, const Pass& pass, const Options& o
 }
 
 bool run_pass(const Model& model, Graph& graph, const Pass& pass, const Options& options) {
-  bool changed = pass.sweep != nullptr && pass.sweep(model, graph);
+  bool changed = pass.sweep != nullptr && pass.sweep(model, graph, options);
   for (Node& node : graph.nodes()) {
     if (pass.rule != nullptr && node.schema != nullptr) changed |= try_rule(model, node, pass, options);
     for (Graph* subgraph : node.subgraphs()) changed |= run_pass(model, *subgraph, pass, options);

@@ -11,7 +11,8 @@ namespace nnferry::simplify {
 struct Options {
   int64_t max_growth = 1 << 20;  // bytes that one change may add to the file
   std::set<std::string, std::less<>> skipped;
-  int64_t max_turns = INT64_MAX;  // stopping early finds the pass behind a fault
+  std::set<std::string, std::less<>> excluded;  // operators that no pass may bring in
+  int64_t max_turns = INT64_MAX;                // stopping early finds the pass behind a fault
 };
 
 // Runs the passes to a fixed point. Returns the name of the pass of each turn that changed the model.

@@ -115,7 +115,8 @@ class SizeReader {
   Value* read_earlier(Node& node) {
     const Fact fact = node.output()->fact;
     const std::vector<Dim>& sizes = *fact.symbolic;
-    Edit edit(model_, node, 0);
+    const Options no_growth = {.max_growth = 0};
+    Edit edit(model_, node, no_growth);
     Value* result = by_contents_.find(to_string(sizes), [&](const Value& other) {
       return other.fact.dtype == fact.dtype && other.fact.shape == fact.shape && other.fact.symbolic == sizes;
     });
@@ -144,7 +145,7 @@ class SizeReader {
   ValueIndex shapes_by_size_;
 };
 
-bool read_sizes_early(const Model& model, Graph& graph) {
+bool read_sizes_early(const Model& model, Graph& graph, const Options& /*options*/) {
   return !may_refer_by_name(model) && SizeReader(model, graph).sweep();
 }
 

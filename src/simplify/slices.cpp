@@ -129,7 +129,8 @@ bool form_split(const Model& model, std::vector<Part> parts) {
   return true;
 }
 
-bool form_splits(const Model& model, Graph& graph) {
+bool form_splits(const Model& model, Graph& graph, const Options& options) {
+  if (options.excluded.contains("Split")) return false;
   std::map<std::pair<const Value*, int64_t>, size_t> group_of;
   std::vector<std::vector<Part>> groups;
   for (Node& node : graph.nodes()) {

@@ -9,6 +9,8 @@ namespace nnferry {
 
 // Past this much, another sample needs a reason, such as a second size or a branch not yet taken.
 inline constexpr double kAmpleWork = 30e6;
+// `diff` exists for its verdict alone, so it takes longer over it.
+inline constexpr double kAmpleWorkOfADiff = 1e9;
 // Past this much on samples that the model rejected, no more are tried.
 inline constexpr double kMaxWastedWork = 600e6;
 

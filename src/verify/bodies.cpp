@@ -7,6 +7,8 @@
 #include "analysis/inference.h"
 #include "base/text.h"
 #include "verify/graph_run.h"
+#include "base/codes.h"
+#include "base/options.h"
 
 namespace nnferry {
 namespace {
@@ -14,9 +16,7 @@ namespace {
 Contender body_run(Runner& runner, const Graph& body, Bindings captures, std::span<const Datum> inputs) {
   for (size_t position = 0; position < inputs.size(); ++position)
     captures[body.input(position)] = inputs[position];
-  Values outputs;
-  for (const Port& port : body.outputs()) outputs.push_back(port.value);
-  return {runner, body, std::move(captures), std::move(outputs)};
+  return {runner, body, std::move(captures), output_values(body)};
 }
 
 std::string attribute_holding(const Node& node, const Graph& body) {
@@ -25,6 +25,21 @@ std::string attribute_holding(const Node& node, const Graph& body) {
       return printable(attribute.name);
   }
   return "body";
+}
+
+void add_untaken_bodies(const Runner& runner, const Graph& graph, const std::set<const Graph*>& forced, UntakenBodies& found) {
+  for (const Node& node : graph.nodes()) {
+    for (const Graph* body : runner.bodies_of(node)) {
+      const std::string untaken = fmt::format("its {} was never taken", attribute_holding(node, *body));
+      if (runner.has_entered(*body)) {
+        add_untaken_bodies(runner, *body, forced, found);
+      } else if (forced.contains(body)) {
+        found.forced.push_back({node.place(), untaken + ", but agrees when run regardless of the condition", {}, Code::kBranchForced});
+      } else if (body->owner() == nullptr || !is_never_entered(*body)) {
+        found.unchecked.push_back({node.place(), untaken + ", and could not be run", advise("give a sample that takes it with {}", Option::kInputs), Code::kBranchNotRun});
+      }
+    }
+  }
 }
 
 }  // namespace
@@ -45,6 +60,7 @@ bool compare_bodies(Runner& first, const Evaluation& original, Runner& second, c
     Lockstep inner = run_in_lockstep(body_run(first, *ours[index], original.operands, inputs),
                                      body_run(second, *theirs[index], done.operands, inputs), rules);
     result.compared_values += inner.compared_values;
+if (!result.untaken_difference) result.untaken_difference = inner.untaken_difference;
     result.gaps.insert(result.gaps.end(), inner.gaps.begin(), inner.gaps.end());
     result.divergences.insert(result.divergences.end(), inner.divergences.begin(), inner.divergences.end());
     result.forced_bodies.insert(result.forced_bodies.end(), inner.forced_bodies.begin(),
@@ -61,8 +77,8 @@ bool compare_bodies(Runner& first, const Evaluation& original, Runner& second, c
     const bool followed = std::exchange(first.follows_real_inputs, false);
     try {
       const Lockstep forced = run_bodies(index, {});
-      if (!result.cause) result.cause = forced.cause;
-      result.forced_bodies.push_back(ours[index]);
+      if (!result.untaken_difference) result.untaken_difference = forced.cause;
+result.forced_bodies.insert(result.forced_bodies.end(), {ours[index], theirs[index]});
     } catch (const Error&) {      // NOLINT(bugprone-empty-catch): the condition guards the branch
     } catch (const TooCostly&) {  // NOLINT(bugprone-empty-catch): likewise
     }
@@ -71,25 +87,10 @@ bool compare_bodies(Runner& first, const Evaluation& original, Runner& second, c
   return original.has_every_entry && has_same_attributes(*original.node, *done.node);
 }
 
-std::vector<std::string> unvisited_bodies(const Runner& runner, const Graph& graph,
-                                          const std::set<const Graph*>& forced) {
-  std::vector<std::string> lines;
-  std::set<std::string> seen;
-  const auto add = [&](const std::string& line) {
-    if (seen.insert(line).second) lines.push_back(line);
-  };
-  for (const Node& node : graph.nodes()) {
-    for (const Graph* body : runner.bodies_of(node)) {
-      if (runner.has_entered(*body)) {
-        std::ranges::for_each(unvisited_bodies(runner, *body, forced), add);
-      } else if (body->owner() == nullptr || !is_never_entered(*body)) {
-        const char* instead = forced.contains(body) ? "; it agrees when run regardless of the condition" : "";
-        add(fmt::format("{}: its {} was never taken{}", node.label(), attribute_holding(node, *body),
-                        instead));
-      }
-    }
-  }
-  return lines;
+UntakenBodies find_untaken_bodies(const Runner& runner, const Graph& graph, const std::set<const Graph*>& forced) {
+  UntakenBodies found;
+  add_untaken_bodies(runner, graph, forced, found);
+  return found;
 }
 
 }  // namespace nnferry

@@ -16,8 +16,12 @@ namespace nnferry {
 bool compare_bodies(Runner& first, const Evaluation& original, Runner& second, const Evaluation& done,
                     const LockstepRules& rules, Lockstep& result);
 
-// A line for each body under `graph` that no sample reached. The `forced` ones were compared all the same.
-std::vector<std::string> unvisited_bodies(const Runner& runner, const Graph& graph,
-                                          const std::set<const Graph*>& forced);
+struct UntakenBodies {
+  std::vector<Problem> forced;  // compared all the same
+  std::vector<Problem> unchecked;
+};
+
+// The bodies under `graph` that no sample reached.
+UntakenBodies find_untaken_bodies(const Runner& runner, const Graph& graph, const std::set<const Graph*>& forced);
 
 }  // namespace nnferry

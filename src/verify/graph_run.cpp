@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "ir/traversal.h"
 #include "verify/compare.h"
+#include "base/feed_index.h"
 
 namespace nnferry {
 namespace {
@@ -21,11 +22,27 @@ bool is_same(const Attribute& a, const Attribute& b) {
 
 }  // namespace
 
-GraphRun::GraphRun(const Graph& graph, Bindings given) : graph_(graph), live_(std::move(given)) {
+Bindings bind_inputs(const Graph& graph, const Feeds& feeds) {
+  const FeedIndex given(feeds);
+  Bindings bound;
+  for (const Port& port : graph.inputs()) {
+    if (const Datum* fed = given.find(port.value->name())) bound[port.value] = *fed;
+  }
+  return bound;
+}
+
+Values output_values(const Graph& graph) {
+  Values values;
+  for (const Port& port : graph.outputs()) values.push_back(port.value);
+  return values;
+}
+
+GraphRun::GraphRun(const Graph& graph, Bindings given, const Values& kept) : graph_(graph), live_(std::move(given)) {
   for (const Node& node : graph.nodes()) {
     for (const Value* value : dependencies_of(node)) ++uses_left_[value];
   }
   for (const Port& port : graph.outputs()) ++uses_left_[port.value];
+for (const Value* value : kept) ++uses_left_[value];
 }
 
 Datum GraphRun::get(const Value* value) const {

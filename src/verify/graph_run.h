@@ -7,11 +7,14 @@
 
 namespace nnferry {
 
+Bindings bind_inputs(const Graph& graph, const Feeds& feeds);
+Values output_values(const Graph& graph);
+
 // The live values of one graph whose nodes someone else steps through. Each is dropped at its last use.
 class GraphRun {
  public:
-  // `given` holds the inputs and the captures.
-  GraphRun(const Graph& graph, Bindings given);
+  // `given` holds the inputs and the captures. The outputs and `kept` stay to the end.
+  GraphRun(const Graph& graph, Bindings given, const Values& kept = {});
 
   const Graph& graph() const { return graph_; }
   bool has_run(const Node& node) const { return finished_.contains(&node); }

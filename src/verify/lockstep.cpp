@@ -10,7 +10,8 @@
 #include "ir/traversal.h"
 #include "verify/bodies.h"
 #include "verify/graph_run.h"
-#include "verify/rounding.h"
+#include "verify/rounding/node_rounding.h"
+#include "base/codes.h"
 
 namespace nnferry {
 namespace {
@@ -52,8 +53,8 @@ class Walk {
 
  private:
   void find_twins() {
-    std::unordered_map<std::string_view, const Value*> by_name;
-    const auto pair_up = [&](const Value* a, const Value* b) {
+    std::unordered_map<std::string_view, Value*> by_name;
+    const auto pair_up = [&](Value* a, const Value* b) {
       const bool are_computed =
           a->producer() && b->producer() && &a->graph() == &first_.graph && &b->graph() == &second_.graph;
       if (are_computed && !twins_.contains(b) && awaited_.emplace(a, nullptr).second) twins_[b] = a;
@@ -61,8 +62,7 @@ class Walk {
     for (size_t pair = 0; pair < first_.outputs.size(); ++pair)
       pair_up(first_.outputs[pair], second_.outputs[pair]);
     for (const Node& node : first_.graph.nodes()) {
-      for (const Value* output : node.outputs()) {
-        if (output != nullptr) by_name[output->name()] = output;
+      for (Value* output : node.outputs()) { if (output != nullptr) by_name[output->name()] = output;
       }
     }
     for (const Node& node : second_.graph.nodes()) {
@@ -109,7 +109,8 @@ class Walk {
       if (done.random && !awaited_.contains(output) && !twins_.contains(output))
         left_to_chance_.insert(output);
     }
-    if (done.obstacle) result_.gaps.push_back(done.obstacle->text());
+    if (done.obstacle) result_.gaps.push_back(*done.obstacle);
+result_.has_made_up_values = result_.has_made_up_values || done.obstacle || done.random;
     return done;
   }
 
@@ -157,10 +158,7 @@ class Walk {
         done = evaluate(second_.runner, node, std::move(done.operands));
       }
     } catch (const Error& error) {
-      const Problem failure = error.at(node.place()).problems().front();
-      result_.cause = {failure.where, "it fails where the other model runs: " + failure.what};
-      result_.divergences.push_back({"", *result_.cause});
-      stopped_ = true;
+      result_.cause = result_.failure = failure_of_second(error.at(node.place()));
       return false;
     }
 
@@ -175,9 +173,7 @@ class Walk {
     if (!cause && result_.divergences.size() > known_divergences) cause = known_divergences;
 
     for (size_t position = 0; position < node.outputs().size(); ++position) {
-      const Value* output = node.output(position);
-      if (output == nullptr) continue;
-      if (cause) causes_[output] = *cause;
+      Value* output = node.output(position); if (output == nullptr) continue; if (cause) causes_[output] = *cause;
       second_run_.set(output,
                       twins_.contains(output) ? settle(*output, done, bodies_agree) : done.outputs[position]);
     }
@@ -188,72 +184,64 @@ class Walk {
   }
 
   // Compares a value with its twin, and returns what the second graph goes on from.
-  Datum settle(const Value& value, const Evaluation& done, bool bodies_agree) {
-    const Value& twin = *twins_.at(&value);
+  Datum settle(Value& value, const Evaluation& done, bool bodies_agree) {
+    Value& twin = *twins_.at(&value);
     const Evaluation& original = evaluation_of(twin);
     const Datum& expected = original.outputs[position_of(twin)];
     const Datum& own = done.outputs[position_of(value)];
+    if (value.is_output()) own_outputs_[&value] = own;
     if (own.omitted() || expected.omitted() || original.obstacle)
       return own.omitted() || original.obstacle ? expected : own;
     ++result_.compared_values;
-    if (!value.is_output() && identical(expected, own)) {
+    if (identical(expected, own)) {
       causes_.erase(&value);
       return expected;
     }
 
     const Datum actual = in_type_of(expected, own);
-    const Tolerance tolerance = local_tolerance(coarser_type(expected, own));
+    const DType dtype = coarser_type(expected, own);
+    const Tolerance tolerance = rules_.loose.value_or(local_tolerance(dtype));
     Comparison comparison = compare(expected, actual, tolerance);
     const bool same_form = have_one_form(expected, actual);
-    if (!comparison.agrees() && same_form && (original.random || done.random)) {
-      result_.gaps.push_back(fmt::format("{}: {} is random, so only its type and shape were compared",
-                                         original.node->label(), quote(twin.name())));
-      return expected;
-    }
-    const bool joins = rules_.resync != Resync::kNever;
-    const bool is_close =
-        comparison.agrees() || (joins && same_form && bodies_agree) ||
-        (joins && (rounding_explains(first_.runner, original, position_of(twin), actual, tolerance) ||
-                   rounding_explains(second_.runner, done, position_of(value), expected, tolerance)));
-    if (is_close) {
-      comparison.mismatch.clear();
-    } else if (!rules_.strict) {
-      comparison = compare(expected, actual, default_tolerance(coarser_type(expected, own)));
-    }
-    if (value.is_output()) comparisons_[&value] = comparison;
+    if (same_form && (original.random || done.random)) return expected;
+    const bool is_close = comparison.agrees() || (same_form && bodies_agree) ||
+                          rounding_explains(first_.runner, original, position_of(twin), actual, tolerance) ||
+                          rounding_explains(second_.runner, done, position_of(value), expected, tolerance);
+    if (!is_close && !rules_.strict && !rules_.loose) comparison = compare(expected, actual, default_tolerance(dtype));
 
     // Optimizers move quantization past a value and keep its name.
     const std::set<std::string> readers = readers_of(value);
     const bool used_alike = same_form && readers == readers_of(twin) && !readers.contains("QuantizeLinear");
-    if (comparison.agrees()) {
+    if (is_close || comparison.agrees()) {
       causes_.erase(&value);
     } else {
       causes_.emplace(&value, result_.divergences.size());
       const std::string what = fmt::format("{} differs: {}", quote(twin.name()), comparison.mismatch);
-      result_.divergences.push_back(
-          {twin.name(), {original.node->place(), what}, used_alike, !is_finite(expected)});
+      const Problem problem = {original.node->place(), what, {}, Code::kValueDiffers};
+      result_.divergences.push_back({&twin, &value, problem, comparison, used_alike});
     }
-    const bool is_forced = rules_.resync == Resync::kWhereUsedAlike && used_alike;
-    return (joins && is_close) || is_forced ? in_type_of(own, expected) : own;
+    if (!is_close && !(rules_.resync == Resync::kWhereUsedAlike && used_alike)) return own;
+    result_.has_joined = result_.has_joined || !value.uses().empty();
+    return in_type_of(own, expected);
   }
 
-  void finish_output(const Value* ours, const Value* theirs) {
-    OutputResult& output = result_.outputs.emplace_back(OutputResult{first_run_.get(ours)});
-    if (stopped_) return;
-    if (twins_.contains(theirs) && twins_.at(theirs) == ours) {
-      if (comparisons_.contains(theirs)) output.comparison = comparisons_.at(theirs);
-    } else if (const Datum own = second_run_.get(theirs); !own.omitted() && !output.expected.omitted()) {
-      output.comparison = compare(output.expected, in_type_of(output.expected, own),
-                                  default_tolerance(coarser_type(output.expected, own)));
+  void finish_output(Value* ours, Value* theirs) {
+    const Datum& expected = result_.expected.emplace_back(first_run_.get(ours));
+    Datum& actual = result_.actual.emplace_back();
+    if (result_.failure) return;
+    actual = own_outputs_.contains(theirs) ? own_outputs_.at(theirs) : second_run_.get(theirs);
+    if (expected.omitted() || actual.omitted()) return;
+    const bool is_settled = twins_.contains(theirs) && twins_.at(theirs) == ours;
+    if (!is_settled) {
       ++result_.compared_values;
-      if (!output.comparison->agrees()) {
-        causes_.emplace(theirs, result_.divergences.size());
-        result_.divergences.push_back(
-            {ours->name(), {"output " + quote(ours->name()), output.comparison->mismatch}});
-      }
+      const Tolerance tolerance = rules_.loose.value_or(default_tolerance(coarser_type(expected, actual)));
+      const Comparison comparison = compare(expected, in_type_of(expected, actual), tolerance);
+      if (comparison.agrees()) return;
+      causes_.emplace(theirs, result_.divergences.size());
+      const Problem problem = {"output " + quote(ours->name()), comparison.mismatch, {}, Code::kOutputDiffers};
+      result_.divergences.push_back({ours, theirs, problem, comparison});
     }
-    if (!result_.cause && output.comparison && !output.comparison->agrees())
-      result_.cause = result_.divergences[causes_.at(theirs)].problem;
+    if (!result_.cause && causes_.contains(theirs)) result_.cause = result_.divergences[causes_.at(theirs)].problem;
   }
 
   Contender first_;
@@ -261,18 +249,23 @@ class Walk {
   const LockstepRules& rules_;
   GraphRun first_run_;
   GraphRun second_run_;
-  std::unordered_map<const Value*, const Value*> twins_;  // from the second graph to the first
+  std::unordered_map<const Value*, Value*> twins_;  // from the second graph to the first
   // The twins in the first graph that are still to be compared, with their evaluation once it is made.
   std::unordered_map<const Value*, std::shared_ptr<const Evaluation>> awaited_;
   std::unordered_set<const Value*> left_to_chance_;
   std::unordered_map<const Value*, size_t> causes_;  // the first divergence that reaches a value
-  std::unordered_map<const Value*, Comparison> comparisons_;
+  Bindings own_outputs_;  // of the second graph, before any joining
   std::unordered_map<const Value*, size_t> positions_;
-  bool stopped_ = false;
+  
   Lockstep result_;
 };
 
 }  // namespace
+
+Problem failure_of_second(const Error& error) {
+  const Problem& failure = error.problems().front();
+  return {failure.where, "it fails where the other model runs: " + failure.what, {}, Code::kResultFails};
+}
 
 Lockstep run_in_lockstep(Contender first, Contender second, const LockstepRules& rules) {
   return Walk(std::move(first), std::move(second), rules).run();

@@ -14,40 +14,42 @@ namespace nnferry {
 
 // When the second graph goes on from the first one's value instead of its own.
 enum class Resync {
-  kNever,
   kWhereClose,
   kWhereUsedAlike,  // also where they differ, if the same operators read both
 };
 
 struct LockstepRules {
   Resync resync = Resync::kWhereClose;
-  bool strict =
-      true;  // whether twins differ as soon as they are not close, or only past the default tolerance
+  // Whether twins differ as soon as they are not close, or only past the default tolerance.
+  bool strict = true;
+  std::optional<Tolerance> loose;  // in place of both, between models that are not meant to be exact
   // Makes up an output of a node that cannot run; omitted where it cannot.
   std::function<Datum(const Value&)> stand_in;
 };
 
 struct Divergence {
-  std::string value;
+  Value* ours;
+  Value* theirs;
   Problem problem;
+  Comparison comparison;
   bool used_alike = false;
-  bool overflows = false;  // the first model's value holds an infinity or a NaN
-};
-
-struct OutputResult {
-  Datum expected;
-  std::optional<Comparison> comparison;  // absent where it could not be computed
 };
 
 struct Lockstep {
-  std::vector<OutputResult> outputs;    // one for each pair
-  std::vector<Divergence> divergences;  // in the order of the run
-  // The first divergence that reaches an output, or the failure of the second graph.
-  std::optional<Problem> cause;
-  Feeds borrowed;  // what the loans gave
+  // One for each pair of outputs. They are the graphs' own only if neither of the two flags below is set.
+  std::vector<Datum> expected;
+  std::vector<Datum> actual;
+  bool has_joined = false;          // the second graph went on from a value of the first that was not its own
+  bool has_made_up_values = false;  // random ones, or stand-ins
+
+  std::vector<Divergence> divergences;        // in the order of the run
+  std::optional<Problem> failure;             // of the second graph
+  std::optional<Problem> cause;               // that, or the first divergence that reaches an output
+  std::optional<Problem> untaken_difference;  // in a branch that the sample does not take
+  Feeds borrowed;                             // what the loans gave
   int64_t compared_values = 0;
-  std::vector<std::string> gaps;            // what could not be compared, and why
-  std::vector<const Graph*> forced_bodies;  // branches of the first model that were compared though not taken
+  std::vector<Problem> gaps;                // what could not be compared, and why
+  std::vector<const Graph*> forced_bodies;  // branches of both graphs that were compared though not taken
 };
 
 // An input of the second graph that takes a value of the first.
@@ -63,6 +65,8 @@ struct Contender {
   Values outputs;  // paired by position with the other's
   std::vector<Loan> borrowed;
 };
+
+Problem failure_of_second(const Error& error);
 
 // Fails where the first graph does.
 Lockstep run_in_lockstep(Contender first, Contender second, const LockstepRules& rules);

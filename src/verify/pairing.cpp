@@ -9,15 +9,11 @@
 #include "base/feed_index.h"
 #include "base/text.h"
 #include "rewrite/cut.h"
+#include "base/codes.h"
+#include "verify/graph_run.h"
 
 namespace nnferry {
 namespace {
-
-Values values_of(const std::vector<Port>& ports) {
-  Values values;
-  for (const Port& port : ports) values.push_back(port.value);
-  return values;
-}
 
 std::unordered_map<std::string_view, Value*> by_name(const Values& values) {
   std::unordered_map<std::string_view, Value*> named;
@@ -55,7 +51,7 @@ void pair_up(Values& ours, Values& theirs, std::string_view noun, Pairing& pairi
   Values their_paired;
   const auto report_lone = [&](const Value& value, std::string_view model) {
     pairing.misfit = {fmt::format("{} {}", noun, quote(value.name())),
-                      fmt::format("only the {} model has it", model)};
+                      fmt::format("only the {} model has it", model), {}, Code::kInterfaceDiffers};
   };
   for (Value* value : ours) {
     if (their_names.contains(value->name())) {
@@ -83,8 +79,8 @@ Pairing::Pairing(const Model& first_model, const Model& second_model, bool is_pi
       second(*second_model.graph),
       fed_first(first.required_inputs()),
       fed_second(second.required_inputs()),
-      first_outputs(values_of(first.outputs())),
-      second_outputs(values_of(second.outputs())) {
+      first_outputs(output_values(first)),
+      second_outputs(output_values(second)) {
   pair_up(first_outputs, second_outputs, "output", *this);
   if (is_piece) {
     const auto sources = values_by_name(first);
@@ -103,7 +99,7 @@ Pairing::Pairing(const Model& first_model, const Model& second_model, bool is_pi
                       (!needs_cast || (is_castable(ours.dtype) && is_castable(theirs.dtype)));
     const Problem difference = {
         "input " + quote(fed_first[pair]->name()),
-        fmt::format("the first model takes {}, the second {}", to_string(ours), to_string(theirs))};
+        fmt::format("the first model takes {}, the second {}", to_string(ours), to_string(theirs)), {}, Code::kInterfaceDiffers};
     if (!fits) {
       misfit = difference;
     } else if (needs_cast) {
@@ -113,13 +109,7 @@ Pairing::Pairing(const Model& first_model, const Model& second_model, bool is_pi
 }
 
 Bindings Pairing::first_inputs(const Feeds& feeds) const {
-  const FeedIndex given(feeds);
-  Bindings bound;
-  for (const Port& port : first.inputs()) {
-    if (const Datum* fed = given.find(port.value->name())) bound[port.value] = *fed;
-  }
-  return bound;
-}
+return bind_inputs(first, feeds);}
 
 Bindings Pairing::second_inputs(const Feeds& feeds) const {
   const FeedIndex given(feeds);

@@ -31,7 +31,11 @@ bool is_random(const Node& node) {
   return !constant || constant->ints() != Ints{0};
 }
 
-Evaluation Runner::evaluate(const Node& node, Bindings operands) {
+Problem random_node(const Node& node) {
+  return {node.place(), "it is random, so the outputs differ from run to run", {}, Code::kRandom};
+}
+
+Evaluation Runner::evaluate(const Node& node, Bindings operands, const Editor& edit) {
   Evaluation result = {&node, std::move(operands), std::vector<Datum>(node.outputs().size())};
   if (std::ranges::any_of(result.operands, [](const auto& operand) { return operand.second.omitted(); }))
     return result;
@@ -40,8 +44,9 @@ Evaluation Runner::evaluate(const Node& node, Bindings operands) {
   const std::vector<const Graph*> own_bodies = bodies_of(node);
   double kept = 0;
   Watchers watchers;
-  watchers.after_node = [&](const Node& inner, std::span<const Datum> /*outputs*/) {
+  watchers.after_node = [&](const Node& inner, std::span<Datum> outputs) {
     result.random = result.random || is_random(inner);
+    if (edit) edit(inner, outputs);
   };
   watchers.before_body = [&](const Graph& body, std::span<const Datum> inputs) {
     if (follows_real_inputs) entered_.insert(&body);
@@ -55,6 +60,7 @@ Evaluation Runner::evaluate(const Node& node, Bindings operands) {
   try {
     const auto value_of = [&](const Value* value) { return result.operands.at(value); };
     result.outputs = interpreter_.run_node(node, value_of, watchers);
+    if (edit) edit(node, result.outputs);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kUnsupported) throw;
     result.obstacle = error.problems().front();

@@ -12,6 +12,7 @@
 namespace nnferry {
 
 bool is_random(const Node& node);
+Problem random_node(const Node& node);  // as a gap in verification
 
 // An omitted datum stands for one that could not be computed.
 using Bindings = std::unordered_map<const Value*, Datum>;
@@ -38,10 +39,12 @@ class Runner {
   explicit Runner(const Model& model) : interpreter_(model, Unrunnable::kFailWhenReached) {}
 
   // Fails where the node does. The outputs stay omitted if an operand is, or if there is an obstacle.
-  Evaluation evaluate(const Node& node, Bindings operands);
+  // `edit` sees the outputs of the node and of those in its bodies.
+  Evaluation evaluate(const Node& node, Bindings operands, const Editor& edit = {});
 
   std::vector<const Graph*> bodies_of(const Node& node) const { return interpreter_.bodies_of(node); }
   bool has_entered(const Graph& body) const { return entered_.contains(&body); }
+  const std::vector<Problem>& obstacles() const { return interpreter_.obstacles(); }
   double work() const { return work_; }
 
   // While this is off, bodies are not remembered as entered.

@@ -1,8 +1,6 @@
 #include "verify/verification.h"
 
 #include <algorithm>
-#include <cmath>
-#include <new>
 #include <set>
 
 #include "base/text.h"
@@ -11,36 +9,18 @@
 #include "verify/allowance.h"
 #include "verify/bodies.h"
 #include "verify/lockstep.h"
+#include "verify/output_evidence.h"
 #include "verify/pairing.h"
-#include "verify/sample_search.h"
-#include "verify/samples.h"
+#include "verify/unknown_nodes.h"
 
 namespace nnferry {
 namespace {
 
-constexpr size_t kMaxListed = 5;
-
-struct NanCount {
-  bool some = false;
-  bool all = false;
-};
-
-NanCount count_nan(const Datum& datum) {
-  if (datum.kind() != Kind::kTensor || !is_float(datum.dtype())) return {};
-  const int64_t count =
-      std::ranges::count_if(datum.tensor().as<float>(), [](float x) { return std::isnan(x); });
-  return {count > 0, count > 0 && count == datum.tensor().size()};
-}
-
-void add_once(std::vector<std::string>& lines, std::string line) {
-  if (std::ranges::count(lines, line) == 0) lines.push_back(std::move(line));
-}
-
-void append_some(std::vector<std::string>& lines, const std::vector<std::string>& more) {
-  lines.insert(lines.end(), more.begin(), more.begin() + std::min(more.size(), kMaxListed));
-  if (more.size() > kMaxListed)
-    lines.push_back(fmt::format("{} more of that kind", more.size() - kMaxListed));
-}
+// Between models of unequal precision, as shares of an output's scale.
+constexpr double kErrorOfFloat16 = 0.02;
+constexpr double kErrorOfBfloat16 = 0.08;
+// On real inputs, an error this many times as large is too much even where rounding causes it.
+constexpr double kRuinousFactor = 3;
 
 // Why the inputs of a piece do not accept the values of the whole model.
 std::optional<Problem> misfit_of(const Model& piece, const Feeds& values) {
@@ -54,208 +34,300 @@ std::optional<Problem> misfit_of(const Model& piece, const Feeds& values) {
   }
 }
 
+std::vector<OutputRule> rules_for(const Pairing& pairing, const VerifyOptions& options) {
+  std::vector<OutputRule> rules(pairing.first_outputs.size(), options.rule.value_or(OutputRule()));
+  if (options.kinship != Kinship::kUnrelated) return rules;
+  const std::vector<DType> ours = coarsest_types(pairing.first, pairing.first_outputs);
+  const std::vector<DType> theirs = coarsest_types(pairing.second, pairing.second_outputs);
+  for (size_t pair = 0; pair < rules.size(); ++pair) {
+    if (ours[pair] == theirs[pair]) continue;
+    OutputRule& rule = rules[pair];
+    const bool has_bfloat16 = ours[pair] == DType::kBfloat16 || theirs[pair] == DType::kBfloat16;
+    rule.precision = has_bfloat16 ? DType::kBfloat16 : DType::kFloat16;
+    if (options.rule) continue;
+    const double error = has_bfloat16 ? kErrorOfBfloat16 : kErrorOfFloat16;
+    rule.tolerance = Tolerance::of_scale_alone(error);
+    if (options.samples.count > 0 && is_float(pairing.first_outputs[pair]->fact.dtype))
+      rule.limit = Tolerance::of_scale_alone(kRuinousFactor * error);
+  }
+  return rules;
+}
+
+// What rules out comparing inner values as closely as usual.
+std::optional<Tolerance> loosest(const std::vector<OutputRule>& rules) {
+  std::optional<Tolerance> found;
+  for (const OutputRule& rule : rules) {
+    if (rule.tolerance && (!found || rule.tolerance->of_scale > found->of_scale)) found = rule.tolerance;
+  }
+  return found;
+}
+
+bool has_bodies(const Runner& runner, const Graph& graph) {
+  return std::ranges::any_of(sorted_nodes(graph),
+                             [&](const Node* node) { return !runner.bodies_of(*node).empty(); });
+}
+
+// Both models on one sample.
+struct Trial {
+  const Feeds& feeds;
+  std::optional<Lockstep> lockstep;
+  std::vector<Datum> expected;
+  std::vector<Datum> actual;
+  std::optional<Problem> failure;  // of the second model
+  std::vector<JudgedOutput> judged;
+};
+
 class Verifier {
  public:
-  Verifier(const Model& first, const Model& second, Kinship kinship)
-      : model_(first),
-        kinship_(kinship),
-        piece_(kinship == Kinship::kPiece ? &second : nullptr),
-        pairing_(first, second, kinship == Kinship::kPiece),
+  Verifier(const Model& first, const Model& second, const VerifyOptions& options)
+      : first_model_(first),
+        second_model_(second),
+        kinship_(options.kinship),
+        subject_(options.subject),
+        pairing_(first, second, kinship_ == Kinship::kPiece),
         first_(first),
         second_(second),
-        has_numbers_(pairing_.first_outputs.size()) {
-    report_.notes = pairing_.notes;
-    for (const Value* output : pairing_.first_outputs)
-      report_.outputs.push_back({output->name(), output->fact.text()});
-  }
+        first_alone_(first_, pairing_.first),
+        second_alone_(second_, pairing_.second),
+        rules_(rules_for(pairing_, options)),
+        loose_(is_exact() ? std::nullopt : loosest(rules_)),
+        evidence_(pairing_.first_outputs, first_alone_.fixed()),
+        given_count_(options.samples.count),
+        samples_(first, kinship_ != Kinship::kPiece ? &second : nullptr, options.samples,
+                 kinship_ == Kinship::kLossy ? Extremes::kLeaveOut : Extremes::kInclude) {}
 
-  Verification run(const std::optional<Feeds>& inputs) {
-    try {
-      const WorkBudget budget = verification_budget(model_);
-      if (inputs) {
-        compare_on(*inputs);
-      } else {
-        compare_on_generated();
-      }
-    } catch (const TooCostly& costly) {
-      gaps_.emplace_back(costly.what());
-    } catch (const std::bad_alloc&) {
-      gaps_.emplace_back("the models are too large for memory");
+  Verification run() {
+    report_.notes.add_notes(pairing_.notes);
+    for (size_t pair = 0; pair < rules_.size(); ++pair) {
+      if (is_counted(pair)) rules_[pair].pool_over(given_count_);
     }
-    conclude(inputs ? "given" : "generated");
+    first_.rejects_unsupported_operands = samples_.is_generated();
+    samples_.run({[&](const Feeds& feeds, SampleKind kind) { return compare_on(feeds, kind); },
+                  [&](bool for_other_sizes) { return for_other_sizes || wants_more(); }},
+                 report_);
+    conclude();
     return std::move(report_);
   }
 
  private:
+  bool is_exact() const { return kinship_ == Kinship::kRewritten || kinship_ == Kinship::kPiece; }
+
+  // Whether the error of an output is the share of its elements that differ.
+  bool is_counted(size_t pair) const {
+    const Fact& fact = pairing_.first_outputs[pair]->fact;
+    return fact.kind == Kind::kTensor &&
+           (is_integer(fact.dtype) || fact.dtype == DType::kBool || fact.dtype == DType::kString);
+  }
+
+  bool wants_more() const {
+    if (kinship_ == Kinship::kUnrelated) return first_.work() < kAmpleWorkOfADiff;
+    const bool lacks_evidence = evidence_.is_thin() || !untaken_bodies().unchecked.empty();
+    return first_.work() < (lacks_evidence ? 10 * kAmpleWork : kAmpleWork);
+  }
+
   Lockstep walk(const Feeds& feeds, Resync resync) {
-    const auto stand_in = [&](const Value& value) { return sampler_ ? sampler_->stand_in(value) : Datum(); };
+    const auto stand_in = [&](const Value& value) { return samples_.stand_in(value); };
     return run_in_lockstep(
         {first_, pairing_.first, pairing_.first_inputs(feeds), pairing_.first_outputs},
         {second_, pairing_.second, pairing_.second_inputs(feeds), pairing_.second_outputs, pairing_.borrowed},
-        {resync, kinship_ != Kinship::kUnrelated, stand_in});
+        {resync, is_exact(), loose_, stand_in});
   }
 
-  // The outputs decide, with two exceptions: a difference that only rounding causes does not count, and one
-  // that the outputs hide does. Two values mean the same if one can take the other's place without harm.
-  void judge_unrelated(const Feeds& feeds, Lockstep& free) {
-    if (free.divergences.empty()) return;
-    const Lockstep joined = walk(feeds, Resync::kWhereClose);
-    if (free.cause) {
-      report_.divergence = joined.cause;
-      if (joined.cause) return;
-      add_once(
-          report_.notes,
-          "the outputs differ only by rounding that later layers amplify: each layer agrees on equal inputs");
-      for (OutputResult& output : free.outputs) {
-        if (output.comparison) output.comparison->mismatch.clear();
+  // A walk in lockstep that passed nothing from one model to the other is a run of each on its own.
+  void run_both(Trial& trial) {
+    const bool needs_walk = !loose_ || has_bodies(first_, pairing_.first) || !first_.obstacles().empty();
+    if (needs_walk) trial.lockstep = walk(trial.feeds, Resync::kWhereClose);
+    const Lockstep* lockstep = trial.lockstep ? &*trial.lockstep : nullptr;
+    trial.expected = lockstep != nullptr && !lockstep->has_made_up_values
+                         ? lockstep->expected
+                         : first_alone_.values(pairing_.first_inputs(trial.feeds), pairing_.first_outputs);
+    trial.actual.resize(trial.expected.size());
+    if (lockstep != nullptr && lockstep->failure) {
+      trial.failure = lockstep->failure;
+    } else if (lockstep != nullptr && !lockstep->has_made_up_values && !lockstep->has_joined) {
+      trial.actual = lockstep->actual;
+    } else {
+      try {
+        trial.actual = second_alone_.values(second_inputs(trial), pairing_.second_outputs);
+      } catch (const Error& error) {
+        trial.failure = failure_of_second(error);
       }
     }
-    if (joined.divergences.empty()) return;
-    std::set<std::string> differing;
-    for (const Divergence& divergence : joined.divergences) differing.insert(divergence.value);
-    const Lockstep forced = walk(feeds, Resync::kWhereUsedAlike);
-    const auto is_known = [&](const Divergence& divergence) { return differing.contains(divergence.value); };
-    const bool is_real = std::ranges::all_of(forced.divergences, is_known) &&
-                         std::ranges::any_of(joined.divergences, &Divergence::used_alike);
-    if (is_real) {
-      report_.divergence = std::ranges::find_if(joined.divergences, &Divergence::used_alike)->problem;
-      report_.divergence->what += ", although these inputs do not carry that to the outputs";
-    } else {
-      add_once(report_.notes, fmt::format("{} names different values in the two models",
-                                          quote(joined.divergences.front().value)));
-    }
   }
 
-  // Whether the first model's outputs were free of NaN. Fails where that model does.
-  bool compare_on(const Feeds& feeds, bool has_tamer_fallback = false) {
-    Lockstep result = walk(feeds, kinship_ != Kinship::kUnrelated ? Resync::kWhereClose : Resync::kNever);
-    // Past an overflow, equal formulas give different results.
-    if (has_tamer_fallback && !result.divergences.empty() && result.divergences.front().overflows)
-      return false;
-    if (kinship_ == Kinship::kUnrelated) {
-      judge_unrelated(feeds, result);
-    } else if (!result.divergences.empty()) {
-      report_.divergence = result.divergences.front().problem;
+  Bindings second_inputs(const Trial& trial) const {
+    const bool borrows = kinship_ == Kinship::kPiece && trial.lockstep;
+    Bindings inputs = pairing_.second_inputs(trial.feeds);
+    for (size_t loan = 0; borrows && loan < pairing_.borrowed.size(); ++loan) {
+      const Value* input = pairing_.borrowed[loan].input;
+      inputs[input] = *find_named(trial.lockstep->borrowed, input->name());
     }
-    if (piece_ != nullptr && !report_.divergence) report_.divergence = misfit_of(*piece_, result.borrowed);
-    if (report_.divergence && !feeds.empty())
-      report_.divergence->what += fmt::format(" (on {})", describe(feeds));
-
-    ++samples_;
-    if (samples_ == 1) first_sample_ = describe(feeds);
-    compared_values_ = std::max(compared_values_, result.compared_values);
-    forced_bodies_.insert(result.forced_bodies.begin(), result.forced_bodies.end());
-    for (std::string& gap : result.gaps) {
-      if (known_gaps_.insert(gap).second) gaps_.push_back(std::move(gap));
-    }
-    bool is_clean = true;
-    for (size_t pair = 0; pair < result.outputs.size(); ++pair) {
-      const auto& [expected, comparison] = result.outputs[pair];
-      const NanCount nan = count_nan(expected);
-      is_clean = is_clean && !nan.some;
-      if (!nan.all) has_numbers_[pair] = true;
-      OutputError& output = report_.outputs[pair];
-      if (comparison &&
-          (!output.worst || !comparison->agrees() || comparison->largest_error > output.worst->largest_error))
-        output = {output.name, expected.type_text(), comparison};
-    }
-    if (report_.divergence) forget_earlier_agreement(result);
-    return is_clean;
+    return inputs;
   }
 
-  // An output that the failing sample did not reach cannot be said to agree.
-  void forget_earlier_agreement(const Lockstep& failing) {
-    for (size_t pair = 0; pair < report_.outputs.size(); ++pair) {
-      if (pair >= failing.outputs.size() || !failing.outputs[pair].comparison)
-        report_.outputs[pair].worst.reset();
-    }
-  }
-
-  void compare_on_generated() {
-    try {
-      sampler_.emplace(model_);
-    } catch (const Error& error) {
-      return gaps_.push_back(error.problems().front().text());
-    }
-    first_.rejects_unsupported_operands = true;
-    const auto compare = [&](const Feeds& feeds, SampleKind kind) {
-      const int samples_before = samples_;
-      const bool is_clean = compare_on(feeds, kind.has_tamer_fallback);
-      return SampleOutcome{samples_ > samples_before, is_clean, report_.divergence.has_value()};
+  std::vector<JudgedOutput> judge(const Feeds& feeds, const Values& values,
+                                  const std::vector<Datum>& expected, const std::vector<Datum>& actual,
+                                  const std::vector<OutputRule>& rules) {
+    const auto probe = [&](Probe which) {
+      return first_alone_.probe(pairing_.first_inputs(feeds), values, which);
     };
-    const auto wants_more = [&](bool for_other_sizes) {
-      if (pairing_.fed_first.empty()) return false;
-      return for_other_sizes || first_.work() < (unvisited().empty() ? kAmpleWork : 10 * kAmpleWork);
+    return judge_outputs(expected, actual, rules, {probe});
+  }
+
+  // Past an overflow equal formulas give different results, and float16 overflows on extreme inputs.
+  bool is_out_of_range(const Trial& trial, SampleKind kind) {
+    const bool has_float16 = std::ranges::count(rules_, DType::kFloat16, &OutputRule::precision) > 0;
+    if (has_float16 && kind.is_extreme && first_difference(pairing_.first_outputs, trial.judged) &&
+        (first_alone_.leaves_float16(pairing_.first_inputs(trial.feeds)) ||
+         second_alone_.leaves_float16(second_inputs(trial))))
+      return true;
+    if (!kind.has_tamer_fallback) return false;
+    const auto is_past_overflow = [&](const Comparison& comparison) {
+      return !comparison.misses_a_number && (is_exact() || !comparison.replaces_a_nan);
     };
-    const SearchResult found = search_samples(*sampler_, {compare, wants_more});
-    if (found.gap) gaps_.push_back(found.gap->text());
-    if (found.note) report_.notes.push_back(found.note->text());
-  }
-
-  std::vector<std::string> unvisited() const {
-    return unvisited_bodies(first_, pairing_.first, forced_bodies_);
-  }
-
-  void conclude(std::string_view origin) {
-    if (pairing_.misfit) report_.divergence = pairing_.misfit;
-    if (report_.divergence) {
-      report_.verdict = Verdict::kFailed;
-      return;
-    }
-    std::vector<std::string> open_outputs;
-    for (size_t pair = 0; samples_ > 0 && pair < has_numbers_.size(); ++pair) {
-      const OutputError& output = report_.outputs[pair];
-      if (!output.worst) open_outputs.push_back(fmt::format("the numbers of output {}", quote(output.name)));
-      if (!has_numbers_[pair])
-        open_outputs.push_back(
-            fmt::format("output {} is all NaN on the {} inputs", quote(output.name), origin));
-    }
-    for_each_node(model_, [&](const Node& node) {
-      if (is_random(node))
-        gaps_.push_back(node.label() + " is random, so the outputs differ from run to run");
+    if (trial.lockstep && !trial.lockstep->divergences.empty())
+      return is_past_overflow(trial.lockstep->divergences.front().comparison);
+    return std::ranges::any_of(trial.judged, [&](const JudgedOutput& output) {
+      return output.comparison && !output.comparison->agrees() && is_past_overflow(*output.comparison);
     });
-    append_some(report_.not_checked, gaps_);
-    append_some(report_.not_checked, open_outputs);
-    report_.verdict = report_.not_checked.empty() ? Verdict::kPassed : Verdict::kNotVerified;
-    if (samples_ == 0) return;
+  }
+
+  // Fails where the first model does.
+  SampleOutcome compare_on(const Feeds& feeds, SampleKind kind) {
+    Trial trial = {feeds};
+    run_both(trial);
+    trial.judged = judge(feeds, pairing_.first_outputs, trial.expected, trial.actual, rules_);
+    if (is_out_of_range(trial, kind)) return {};
+
+    report_.divergence = difference_in(trial);
+    if (report_.divergence) evidence_.forget();
+    evidence_.add(trial.expected, trial.judged, kind);
+    for (size_t pair = 0; pair < rules_.size() && given_count_ > 1; ++pair) {
+      if (is_counted(pair) && trial.judged[pair].comparison)
+        rules_[pair].spend(trial.judged[pair].comparison->relative_error);
+    }
+    int64_t compared = std::ranges::count_if(
+        trial.judged, [](const JudgedOutput& output) { return output.comparison.has_value(); });
+    if (trial.lockstep) {
+      compared = std::max(compared, trial.lockstep->compared_values);
+      forced_bodies_.insert(trial.lockstep->forced_bodies.begin(), trial.lockstep->forced_bodies.end());
+      for (const Problem& gap : trial.lockstep->gaps) report_.gaps.add(gap);
+    }
+    compared_values_ = std::max(compared_values_, compared);
+    return {true, std::ranges::all_of(trial.expected, is_free_of_nan), report_.divergence.has_value()};
+  }
+
+  std::optional<Problem> difference_in(Trial& trial) {
+    const std::optional<Problem> at_outputs =
+        trial.failure ? trial.failure : first_difference(pairing_.first_outputs, trial.judged);
+    if (kinship_ == Kinship::kUnrelated && at_outputs && !trial.lockstep)
+      trial.lockstep = walk(trial.feeds, Resync::kWhereClose);
+    if (!trial.lockstep || kinship_ == Kinship::kLossy) return at_outputs;
+    const Lockstep& lockstep = *trial.lockstep;
+    if (is_exact() && !lockstep.divergences.empty()) return lockstep.divergences.front().problem;
+    if (at_outputs) return lockstep.cause ? lockstep.cause : at_outputs;
+    if (lockstep.untaken_difference) return lockstep.untaken_difference;
+    if (kinship_ == Kinship::kPiece) return misfit_of(second_model_, lockstep.borrowed);
+    return loose_ ? std::nullopt : hidden_difference(trial, lockstep);
+  }
+
+  // Unrelated models may share a name by chance. Two values mean the same if one can take the other's place
+  // without harm.
+  std::optional<Problem> hidden_difference(const Trial& trial, const Lockstep& joined) {
+    std::set<std::string> differing;
+    std::vector<const Divergence*> inner;
+    for (const Divergence& divergence : joined.divergences) {
+      differing.insert(divergence.ours->name());
+      if (!divergence.ours->is_output() || divergence.ours->graph().parent() != nullptr)
+        inner.push_back(&divergence);
+    }
+    if (inner.empty()) return std::nullopt;
+    const auto suspect = std::ranges::find_if(inner, &Divergence::used_alike);
+    const auto is_known = [&](const Divergence& divergence) {
+      return differing.contains(divergence.ours->name());
+    };
+    if (suspect == inner.end() ||
+        !std::ranges::all_of(walk(trial.feeds, Resync::kWhereUsedAlike).divergences, is_known)) {
+      report_.notes.add(Code::kNote, fmt::format("{} names different values in the two models",
+                                                 quote(inner.front()->ours->name())));
+      return std::nullopt;
+    }
+    if (is_rounding(trial, **suspect)) return std::nullopt;
+    Problem problem = (*suspect)->problem;
+    problem.what += ", although these inputs do not carry that to the outputs";
+    return problem;
+  }
+
+  // Where models share few names, rounding adds up between them.
+  bool is_rounding(const Trial& trial, const Divergence& divergence) {
+    if (&divergence.ours->graph() != &pairing_.first) return false;
+    const Values ours = {divergence.ours};
+    const std::vector<Datum> expected = first_alone_.values(pairing_.first_inputs(trial.feeds), ours);
+    const std::vector<Datum> actual = second_alone_.values(second_inputs(trial), {divergence.theirs});
+    const std::optional<Comparison> comparison =
+        judge(trial.feeds, ours, expected, actual, {{}}).front().comparison;
+    return comparison && comparison->agrees();
+  }
+
+  UntakenBodies untaken_bodies() const {
+    UntakenBodies bodies = find_untaken_bodies(first_, pairing_.first, forced_bodies_);
+    if (kinship_ == Kinship::kUnrelated && bodies.unchecked.empty())
+      bodies.unchecked = find_untaken_bodies(second_, pairing_.second, forced_bodies_).unchecked;
+    return bodies;
+  }
+
+  void conclude() {
+    if (pairing_.misfit) report_.divergence = pairing_.misfit;
+    if (!report_.divergence && kinship_ == Kinship::kUnrelated)
+      report_.divergence = differing_unknown_node(first_model_, second_model_);
+    if (report_.divergence) report_.gaps = {};
+    evidence_.conclude(report_);
+    if (report_.divergence) return;
+    for (const Model* model : {&first_model_, &second_model_}) {
+      if (!report_.gaps.has(Code::kRandom)) add_random_nodes(*model, report_.gaps);
+    }
+    if (samples_.count() == 0) return;
 
     if (compared_values_ > 0) {
-      report_.checked.push_back(fmt::format("both models agree in {} on {}{}",
-                                            counted(compared_values_, "value"),
-                                            counted(samples_, fmt::format("{} sample", origin)),
-                                            first_sample_.empty() ? "" : ", such as " + first_sample_));
+      report_.checked.add(Code::kOutputsAgree,
+                          fmt::format("{} agree in {} on {}", subject_, counted(compared_values_, "value"),
+                                      samples_.summary()));
     }
-    append_some(report_.not_checked, unvisited());
+    const UntakenBodies untaken = untaken_bodies();
+    for (const Problem& body : untaken.forced) report_.checked.add(body);
+    for (const Problem& body : untaken.unchecked) report_.gaps.add(body);
   }
 
-  const Model& model_;
+  static void add_random_nodes(const Model& model, Findings& gaps) {
+    for_each_node(model, [&](const Node& node) {
+      if (is_random(node)) gaps.add(random_node(node));
+    });
+  }
+
+  const Model& first_model_;
+  const Model& second_model_;
   Kinship kinship_;
-  const Model* piece_;
+  std::string_view subject_;
   Pairing pairing_;
   Runner first_;
   Runner second_;
+  SoloRun first_alone_;
+  SoloRun second_alone_;
+  std::vector<OutputRule> rules_;
+  std::optional<Tolerance> loose_;
+  OutputEvidence evidence_;
+  size_t given_count_;
+  SampleLoop samples_;
 
-  std::optional<Sampler> sampler_;
-
-  int samples_ = 0;
   int64_t compared_values_ = 0;
-  std::string first_sample_;
-  std::vector<std::string> gaps_;
-  std::set<std::string> known_gaps_;  // those that samples have met
-  std::vector<bool> has_numbers_;     // for each output
   std::set<const Graph*> forced_bodies_;
   Verification report_;
 };
 
 }  // namespace
 
-std::string_view name_of(Verdict verdict) {
-  return verdict == Verdict::kPassed ? "passed" : verdict == Verdict::kFailed ? "failed" : "not verified";
-}
-
-Verification verify(const Model& first, const Model& second, Kinship kinship,
-                    const std::optional<Feeds>& inputs) {
-  return Verifier(first, second, kinship).run(inputs);
+Verification verify(const Model& first, const Model& second, const VerifyOptions& options) {
+  return Verifier(first, second, options).run();
 }
 
 }  // namespace nnferry

@@ -1,44 +1,31 @@
 #pragma once
 
 #include <optional>
-#include <string>
 #include <string_view>
-#include <vector>
 
-#include "base/error.h"
 #include "ir/model.h"
-#include "verify/compare.h"
+#include "verify/output_judge.h"
+#include "verify/report.h"
+#include "verify/sample_loop.h"
 
 namespace nnferry {
-
-enum class Verdict { kPassed, kFailed, kNotVerified };
-
-std::string_view name_of(Verdict verdict);  // "passed", "failed", "not verified"
 
 enum class Kinship {
   kRewritten,  // values of one name must be equal
   kPiece,      // as above, and the second takes its inputs from the first one's values of their names
+  kLossy,      // the second has less precision, so only the outputs count
   kUnrelated,  // a name may be shared by chance
 };
 
-struct OutputError {
-  std::string name;
-  std::string type;
-  std::optional<Comparison> worst;  // over all samples; absent where it could not be computed
+struct VerifyOptions {
+  Kinship kinship = Kinship::kRewritten;
+  GivenSamples samples;                      // named as in the first model
+  std::optional<OutputRule> rule;            // for every output; by default that of its precision
+  std::string_view subject = "both models";  // as the report calls them
 };
 
-struct Verification {
-  Verdict verdict = Verdict::kNotVerified;
-  std::optional<Problem> divergence;  // the first, where it failed
-  std::vector<std::string> checked;
-  std::vector<std::string> not_checked;
-  std::vector<std::string> notes;
-  std::vector<OutputError> outputs;
-};
-
-// Runs both models on `inputs`, which are named as in the first, or else on generated ones. The facts of both
-// should be set. Fails if the first model does not accept the given inputs.
-Verification verify(const Model& first, const Model& second, Kinship kinship,
-                    const std::optional<Feeds>& inputs = std::nullopt);
+// Runs each model on its own and compares the outputs. Runs in lockstep locate a difference, and find one
+// that the outputs hide. The facts of both should be set. Fails if the first does not accept a given sample.
+Verification verify(const Model& first, const Model& second, const VerifyOptions& options = {});
 
 }  // namespace nnferry

@@ -7,6 +7,8 @@
 
 #include "base/datum.h"
 #include "base/error.h"
+#include "verify/output_judge.h"
+#include "verify/sample_loop.h"
 
 namespace nnferry {
 
@@ -19,5 +21,10 @@ struct Witness {
   // The first layer that differs on these inputs, if the witness can tell. May be empty.
   std::function<std::optional<Problem>(const Feeds& inputs)> locate;
 };
+
+// Runs the model, whose facts should be set, and compares its outputs with the witness's. Fails
+// if either rejects a given sample.
+Verification verify_against(const Model& model, const Witness& witness, const GivenSamples& given,
+                            const std::optional<OutputRule>& rule = {});
 
 }  // namespace nnferry

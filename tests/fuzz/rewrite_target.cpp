@@ -6,12 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "api/convert.h"
 #include "api/diff.h"
-#include "api/extract.h"
+#include "api/rewrite.h"
+
 #include "api/infer.h"
 #include "api/inspect.h"
-#include "api/simplify.h"
+
 #include "api/to_mxnet.h"
 #include "formats/onnx_binary.h"
 #include "harness.h"
@@ -58,8 +58,8 @@ void run_some_command(const Source& source, Dice& dice) {
       diff(source, {.other = source});
       break;
     case 1:
-      extract(source, dice.one_in(2) ? ExtractOptions{.from = {landmark.value}}
-                                     : ExtractOptions{.to = {landmark.value}});
+      extract(source, dice.one_in(2) ? RewriteOptions{.from = {landmark.value}}
+                                     : RewriteOptions{.to = {landmark.value}});
       break;
     case 2:
       convert(source, {.float16 = true});

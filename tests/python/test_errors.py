@@ -7,7 +7,7 @@ import pytest
 from example_models import SYMBOL, example, misleading_model, parsed
 
 import nnferry
-from nnferry._wording import in_python_terms
+
 
 
 def raised(kind, function, *arguments, **options):
@@ -94,22 +94,17 @@ def test_names_need_not_be_utf8():
         assert text.encode("utf-8")
 
 
-@pytest.mark.parametrize(
-    ("advice", "expected"),
-    [
-        (
-            "use --shape a=n,3 --shape b/0=2, or --opset 13",
-            "use shapes={'a': 'n,3', 'b/0': '2'}, or opset=13",
-        ),
-        ("float16's range; give some with --inputs", "float16's range; give some with `inputs`"),
-        ("name an .onnx file with -o", "name an .onnx file with `output`"),
-        ("--shape needs NAME= here", "`shapes` must be a dict by input name here"),
-        ("leave it out with --skip dead-code", "leave it out with skip='dead-code'"),
-        (
-            "`nnferry run --inputs x` on ' --shape' or --other",
-            "`nnferry run --inputs x` on ' --shape' or --other",
-        ),
-    ],
-)
-def test_advice_names_keywords(advice, expected):
-    assert in_python_terms(advice) == expected
+def test_a_remedy_holds_the_keywords_that_would_work():
+    error = raised(nnferry.UnsupportedError, nnferry.convert, example("ranking"), opset=9)
+    last = error.problems[-1]
+    assert last.code == "cannot-move"
+    [(keyword, value)] = last.options
+    assert keyword == "opset"
+    assert nnferry.convert(example("ranking"), opset=int(value)).report
+
+
+def test_advice_names_keywords_and_leaves_the_names_of_a_model_alone():
+    model = parsed('g (float[2] "--shape x", float[2] b) => (float[2] y) { y = Add("--shape x", b) }')
+    message = str(raised(nnferry.BadInputError, nnferry.convert, model, shapes=(2,)))
+    assert "`shapes` must be a dict by input name" in message
+    assert "'--shape x'" in message

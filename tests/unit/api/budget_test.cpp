@@ -181,11 +181,11 @@ TEST(WorkBudget, MakesVerificationSayWhatIsLeftAndHowToCheckIt) {
   const Model model =
       model_from(graph_of("int64 k = {0}", endless("start = Identity(x)", "next = Neg(state)")));
   const WorkBudget budget(1e6);
-  const Verification report = verify(model, model, Kinship::kRewritten);
-  EXPECT_EQ(report.verdict, Verdict::kNotVerified);
-  ASSERT_EQ(report.not_checked.size(), 1);
+  const Verification report = verify(model, model);
+  EXPECT_EQ(report.verdict(), Verdict::kNotVerified);
+  ASSERT_EQ(report.gaps.lines().size(), 1);
   for (const char* part : {"Loop", "budget of work", "nnferry run"})
-    EXPECT_NE(report.not_checked.front().find(part), std::string::npos) << report.not_checked.front();
+    EXPECT_NE(report.gaps.lines().front().find(part), std::string::npos) << report.gaps.lines().front();
 }
 
 }  // namespace

@@ -6,8 +6,7 @@
 #include <functional>
 #include <string>
 
-#include "api/convert.h"
-#include "api/simplify.h"
+#include "api/rewrite.h"
 #include "support/scratch_folder.h"
 
 namespace nnferry {

@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "api/verified.h"
 #include "ir/clone.h"
 #include "simplify/simplify.h"
+#include "support/rewrites.h"
 #include "support/simplified.h"
 #include "support/text_model.h"
 
@@ -37,7 +37,7 @@ TEST(Simplify, LetsNoInputOfABodyHideAWeightThatItNowUses) {
                  17);
   Model result = clone(original);
   simplify::simplify_model(result);
-  verify_rewrite(original, result, std::nullopt, Running::kSkip);
+  EXPECT_EQ(fault_of_rewrite(original, result), "");
   const Node& product = *result.graph->output(0)->producer()->subgraphs().front()->output(1)->producer();
   EXPECT_EQ(product.input(1)->name(), "w");
   EXPECT_NE(product.input(0)->name(), "w");

@@ -69,9 +69,10 @@ testing::AssertionResult agrees(const Session& session, const Model& model, cons
   const std::vector<Datum> expected = Interpreter(model).run(feeds);
   const std::vector<Datum> actual = session.run(feeds);
   for (size_t position = 0; position < expected.size(); ++position) {
-    const Comparison comparison =
-        compare(expected[position], actual.at(position), Tolerance{.of_peak = 1e-5});
-    if (!comparison.agrees())
+    const Comparison comparison = compare(expected[position], actual.at(position), Tolerance{});
+    const bool is_near =
+        is_float(expected[position].dtype()) && comparison.largest_error <= 1e-5 * comparison.peak;
+    if (!comparison.agrees() && !is_near)
       return testing::AssertionFailure() << "output " << position << ": " << comparison.mismatch;
   }
   return testing::AssertionSuccess();

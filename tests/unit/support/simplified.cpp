@@ -1,7 +1,7 @@
 #include "support/simplified.h"
 
-#include "api/verified.h"
 #include "ir/clone.h"
+#include "support/rewrites.h"
 #include "support/text_model.h"
 
 namespace nnferry {
@@ -10,7 +10,7 @@ std::string simplified(std::string_view graph, int opset, const simplify::Option
   Model original = model_from(graph, opset);
   Model result = clone(original);
   simplify::simplify_model(result, options);
-  verify_rewrite(original, result, std::nullopt, Running::kRun);
+  if (std::string fault = fault_of_rewrite(original, result); !fault.empty()) return fault;
   return operators_of(*result.graph);
 }
 

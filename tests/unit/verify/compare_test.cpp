@@ -12,9 +12,31 @@ std::string mismatch(std::string_view expected, std::string_view actual) {
 }
 
 TEST(Compare, AllowsRoundingAndNoMore) {
-  EXPECT_EQ(mismatch("float[2] {100, 0}", "float[2] {100.1, 0.009}"), "");
+  EXPECT_EQ(mismatch("float[2] {1, 0}", "float[2] {1.001, 0.00009}"), "");
   EXPECT_EQ(mismatch("float[2] {100, 0}", "float[2] {100, 0.5}"),
             "1 of 2 elements differ; the worst, at [1], is 0.5 instead of 0");
+}
+
+TEST(Compare, LargeNeighboursWidenNothing) {
+  EXPECT_NE(mismatch("float[3] {-3e38, 2, 1}", "float[3] {-3e38, 2, 1.01}"), "");
+  EXPECT_NE(mismatch("float[3] {-1e9, 2e-4, 1e-4}", "float[3] {-1e9, 2e-4, 1.1e-4}"), "");
+  EXPECT_NE(mismatch("float[2] {-1e4, 0}", "float[2] {-1e4, 0.01}"), "");
+  EXPECT_NE(mismatch("float[1,5] {320, 40, 610, 12, 0.5}", "float[1,5] {320, 40, 610, 12, 0.503}"), "");
+}
+
+TEST(Compare, AColumnOfSmallNumbersHasItsOwnScale) {
+  std::vector<float> rows;
+  for (int row = 0; row < 32; ++row) rows.insert(rows.end(), {0.9F, 0.001F});
+  const Tensor expected = Tensor::of({32, 2}, rows);
+  rows.back() += 2e-5F;
+  EXPECT_FALSE(compare(expected, Tensor::of({32, 2}, rows)).agrees());
+}
+
+TEST(Compare, AChosenToleranceLetsThatShareOfLabelsDiffer) {
+  const Tensor expected = parse_tensor_text("int64[4] {900, 5, 7, 1}");
+  const Tensor actual = parse_tensor_text("int64[4] {901, 5, 7, 1}");
+  EXPECT_FALSE(compare(expected, actual, Tolerance::of_scale_alone(0.2)).agrees());
+  EXPECT_TRUE(compare(expected, actual, Tolerance::of_scale_alone(0.25)).agrees());
 }
 
 TEST(Compare, SpecialValuesAgreeOnlyWithThemselves) {

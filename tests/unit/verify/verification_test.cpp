@@ -4,9 +4,9 @@
 
 #include <string>
 
-#include "api/verified.h"
 #include "base/text.h"
 #include "ir/clone.h"
+#include "support/rewrites.h"
 #include "support/text_model.h"
 
 namespace nnferry {
@@ -27,11 +27,18 @@ Model seeded_model(const Pair& pair, const char* nodes) {
 
 void expect_verdict(const Pair& pair, Kinship kinship, Verdict expected,
                     const std::optional<Feeds>& inputs = {}) {
-  const Verification report =
-      verify(seeded_model(pair, pair.first), seeded_model(pair, pair.second), kinship, inputs);
-  const std::string text = report.divergence ? report.divergence->text() : join(report.not_checked);
-  EXPECT_EQ(name_of(report.verdict), name_of(expected)) << pair.name << ": " << text;
+  const Verification report = verify(seeded_model(pair, pair.first), seeded_model(pair, pair.second),
+                                     {kinship, inputs ? GivenSamples::of(*inputs) : GivenSamples()});
+  const std::string text = report.divergence ? report.divergence->text() : join(report.gaps.lines());
+  EXPECT_EQ(name_of(report.verdict()), name_of(expected)) << pair.name << ": " << text;
   EXPECT_NE(text.find(pair.mentions), std::string::npos) << pair.name << ": " << text;
+}
+
+// 0, step, 2 * step, ...
+Tensor ramp(int count, float step) {
+  std::vector<float> values(count);
+  for (int i = 0; i < count; ++i) values[i] = static_cast<float>(i) * step;
+  return Tensor::vector(std::move(values));
 }
 
 // The faulty step that real converters have: the node stays as it is, under another opset.
@@ -42,15 +49,7 @@ Model relabelled(const Model& model, int opset) {
   return moved;
 }
 
-std::string refusal(Model original, Model result, Running running = Running::kRun) {
-  try {
-    verify_rewrite(original, result, std::nullopt, running);
-  } catch (const Error& error) {
-    EXPECT_EQ(error.kind(), ErrorKind::kCheckFailed);
-    return error.what();
-  }
-  return "";
-}
+std::string refusal(Model original, Model result) { return fault_of_rewrite(original, result); }
 
 TEST(PlantedStep, KeepingANodeWhoseMeaningChanges) {
   const struct {
@@ -87,11 +86,10 @@ TEST(PlantedStep, ResizeThatTakesTheNewDefaults) {
   EXPECT_EQ(refusal(std::move(model), std::move(moved)), "");
 }
 
-TEST(PlantedStep, AnInvalidResultFailsEvenWithoutRunning) {
+TEST(PlantedStep, AnInvalidResultFails) {
   Model model = model_from("g (float[2,3] x) => (float[2,1] y) { y = ReduceMean<axes=[1]>(x) }", 17);
   Model moved = relabelled(model, 18);
-  EXPECT_NE(refusal(std::move(model), std::move(moved), Running::kSkip).find("not be valid"),
-            std::string::npos);
+  EXPECT_NE(refusal(std::move(model), std::move(moved)).find("not be valid"), std::string::npos);
 }
 
 constexpr Pair kFaults[] = {
@@ -137,21 +135,59 @@ TEST(Verification, CatchesFaults) {
 }
 
 // Dividing by a number and multiplying by it again changes the last digit of some values.
-constexpr Pair kRoundings[] = {
-    {"ahead of Floor", "(float[999] x) => (float[999] y) <float k = {0.11}>", "t = Identity(x) y = Floor(t)",
-     "u = Div(x, k) t = Mul(u, k) y = Floor(t)"},
-    {"ahead of a comparison", "(float[999] x) => (bool[999] y) <float k = {0.11}>",
-     "t = Identity(x) y = Less(t, x)", "u = Div(x, k) t = Mul(u, k) y = Less(t, x)"},
-    {"amplified", "(float[999] x) => (float[999] y) <float k = {0.11}, float big = {1e7}>",
-     "t = Identity(x) d = Sub(t, x) y = Mul(d, big)",
-     "u = Div(x, k) t = Mul(u, k) d = Sub(t, x) y = Mul(d, big)"},
-};
-
-TEST(Verification, RoundingRaisesNoAlarm) {
-  for (const Pair& pair : kRoundings) {
-    expect_verdict(pair, Kinship::kRewritten, Verdict::kPassed);
-    expect_verdict(pair, Kinship::kUnrelated, Verdict::kPassed);
+TEST(Verification, ADifferenceIsRoundingOnlyIfLastDigitsMoveTheOutputToo) {
+  const char* head = "(float[999] x) => (float[999] y) <float k = {0.11}, float big = {1e7}>";
+  const struct {
+    Pair pair;
+    Verdict verdict;
+  } cases[] = {
+      {{"ahead of Floor", head, "t = Mul(x, k) y = Floor(t)", "r = Reciprocal(k) t = Div(x, r) y = Floor(t)"},
+       Verdict::kPassed},
+      {{"the original is exact", head, "t = Identity(x) d = Sub(t, x) y = Mul(d, big)",
+        "u = Div(x, k) t = Mul(u, k) d = Sub(t, x) y = Mul(d, big)", "'y'"},
+       Verdict::kFailed},
+      {{"the original is all rounding", head, "u = Mul(x, k) t = Div(u, k) d = Sub(t, x) y = Mul(d, big)",
+        "v = Div(x, k) t = Mul(v, k) d = Sub(t, x) y = Mul(d, big)", "nothing to compare"},
+       Verdict::kNotVerified},
+  };
+  const Feeds inputs = {{"x", ramp(999, 0.37F)}};
+  for (const auto& [pair, verdict] : cases) {
+    expect_verdict(pair, Kinship::kRewritten, verdict, inputs);
+    expect_verdict(pair, Kinship::kUnrelated, verdict, inputs);
   }
+}
+
+TEST(Verification, ANewNanIsNeverRounding) {
+  const char* head = "(float[9] x) => (float[9] y) <float tiny = {1e-12}>";
+  const Pair pair = {"lost epsilon", head, "a = Abs(x) n = Add(a, tiny) y = Div(x, n)",
+                     "n = Abs(x) y = Div(x, n)", "nan"};
+  for (const Kinship kinship : {Kinship::kRewritten, Kinship::kUnrelated})
+    expect_verdict(pair, kinship, Verdict::kFailed, Feeds{{"x", ramp(9, 1.1F)}});
+}
+
+TEST(Verification, AnOutputThatNeverVariesShowsNothing) {
+  const char* head = "(float[9] x) => (float[?] y) <float far = {1e4}, float[3] w = {1,2,3}>";
+  const Pair pairs[] = {
+      {"constant", head, "z = Sub(x, x) y = Relu(z)", "", "is constant"},
+      {"empty", head, "z = Sub(x, x) c = Greater(z, far) y = Compress(x, c)", "", "is empty"},
+      {"one vector", head, "z = Sub(x, x) s = ReduceSum(z) y = Add(w, s)", "", "is constant"},
+  };
+  for (Pair pair : pairs) {
+    pair.second = pair.first;
+    expect_verdict(pair, Kinship::kRewritten, Verdict::kNotVerified);
+  }
+  expect_verdict({"of weights alone", head, "y = Neg(w)", "y = Neg(w)"}, Kinship::kRewritten,
+                 Verdict::kPassed);
+}
+
+TEST(Verification, UnknownNodesAreComparedAsWritten) {
+  const char* head = "(float[9] x) => (float[9] y) <float[2] v = {1,2}, float[2] w = {1,3}>";
+  const char* first = "y = local.Thing<a=1>(x, v)";
+  expect_verdict({"attribute", head, first, "y = local.Thing<a=2>(x, v)", "other attributes"},
+                 Kinship::kUnrelated, Verdict::kFailed);
+  expect_verdict({"weight", head, first, "y = local.Thing<a=1>(x, w)", "other weights"}, Kinship::kUnrelated,
+                 Verdict::kFailed);
+  expect_verdict({"alike", head, first, first, "Thing"}, Kinship::kUnrelated, Verdict::kNotVerified);
 }
 
 TEST(Verification, ACodeMayBeOffByOneOnlyAtATie) {
@@ -164,8 +200,8 @@ TEST(Verification, ACodeMayBeOffByOneOnlyAtATie) {
   const Pair reciprocal = {"reciprocal", head, quantize, "t = Mul(x, r) u = Round(t) y = Cast<to=2>(u)"};
   const Verification report =
       verify(seeded_model(reciprocal, quantize), seeded_model(reciprocal, reciprocal.second),
-             Kinship::kRewritten, inputs);
-  EXPECT_EQ(report.verdict, Verdict::kPassed);
+             {.samples = GivenSamples::of(inputs)});
+  EXPECT_EQ(report.verdict(), Verdict::kPassed);
   EXPECT_EQ(report.outputs.at(0).worst.value().largest_error, 1);
 
   for (float& value : ties) value -= 0.01F;
@@ -184,7 +220,7 @@ TEST(Verification, FloatsAreComparedAtTheCoarserPrecision) {
   const auto verdict_with = [&](std::string_view op) {
     const Model half =
         model_from(fmt::format("g (float16[99] x) => (float16[99] y) {{ t = {}(x) y = Exp(t) }}", op));
-    return verify(single, half, Kinship::kUnrelated).verdict;
+    return verify(single, half, {Kinship::kUnrelated}).verdict();
   };
   EXPECT_EQ(verdict_with("Tanh"), Verdict::kPassed);
   EXPECT_EQ(verdict_with("Erf"), Verdict::kFailed);
@@ -222,12 +258,12 @@ TEST(Verification, LooksBehindAnUnknownOperatorOfDeclaredShape) {
                  Kinship::kRewritten, Verdict::kFailed);
 }
 
-TEST(Verification, MentionsABodyThatNeverRan) {
+TEST(Verification, ABodyThatNeverRanIsNotVerified) {
   const char* loop =
       "c = IsInf(v) y = Loop<body = b (int64 i, bool go, float a) => (bool d, float e) { d = Not(go) e = "
       "Neg(a) }>(\"\", c, v)";
   expect_verdict({"loop", "(float v) => (float y)", loop, loop, "body was never taken"}, Kinship::kRewritten,
-                 Verdict::kPassed);
+                 Verdict::kNotVerified);
 }
 
 TEST(Verification, MakesUpInputsOfEveryKind) {

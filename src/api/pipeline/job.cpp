@@ -1,0 +1,43 @@
+#include "api/pipeline/job.h"
+
+#include <utility>
+
+#include "base/text.h"
+#include "ir/clone.h"
+#include "rewrite/cut.h"
+#include "verify/graph_run.h"
+#include "verify/solo_run.h"
+
+namespace nnferry {
+
+void Job::replace_model(Model result) {
+  if (!original) original = std::move(loaded.model);
+  loaded.model = std::move(result);
+  was_changed = true;
+}
+
+GivenSamples Job::samples_of_result() const {
+  if (checking.kinship != Kinship::kPiece || checking.samples.count == 0) return checking.samples;
+  const auto whole = std::make_shared<const Model>(clone(original.value()));
+  const auto values = values_by_name(*whole->graph);
+  Values starts;
+  for (const Value* input : loaded.model.graph->required_inputs()) starts.push_back(values.at(input->name()));
+
+  GivenSamples inner = checking.samples;
+  inner.load = [whole, starts, load = checking.samples.load](size_t index) {
+    Runner runner(*whole);
+    const std::vector<Datum> found =
+        SoloRun(runner, *whole->graph).values(bind_inputs(*whole->graph, load(index)), starts);
+    Feeds feeds;
+    for (size_t position = 0; position < starts.size(); ++position) {
+      if (found[position].omitted())
+        unsupported("the whole model cannot be run up to {}; leave out {}", quote(starts[position]->name()),
+                    Option::kInputs);
+      feeds.push_back({starts[position]->name(), found[position]});
+    }
+    return feeds;
+  };
+  return inner;
+}
+
+}  // namespace nnferry

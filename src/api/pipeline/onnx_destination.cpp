@@ -1,0 +1,41 @@
+#include "api/pipeline/destination.h"
+#include "api/save_model.h"
+#include "base/interrupt.h"
+#include "base/signal_hold.h"
+
+namespace nnferry {
+namespace {
+
+class OnnxDestination final : public Destination {
+ public:
+  Verification save(Job& job, const Check& check, RewriteReport& report) override {
+    report.opset = imported_opset(job.model().opsets).value_or(0);
+    report.nodes = job.model().graph->node_count();
+    const std::string& path = job.options.output_path;
+    if (path.empty()) return check(job.model());
+
+    Verification found;
+    const auto accept = [&](Model& saved) {
+      // Signals wait while a temporary file has a name.
+      const InterruptScope signals(SignalHold::is_signal_waiting);
+      found = check(saved);
+      return !found.divergence;
+    };
+    try {
+      const std::vector<std::string> notes = save_model(job.model(), path, accept);
+      found.notes.add_notes(notes);
+    } catch (const Interrupted&) {
+      throw;  // without a handler, the stack need not be unwound and the file would stay
+    }
+    return found;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Destination> onnx_destination(const Source& source, const RewriteOptions& options) {
+  check_model_output(options.output_path, source, {options.samples.path, options.expected.path});
+  return std::make_unique<OnnxDestination>();
+}
+
+}  // namespace nnferry

@@ -1,0 +1,141 @@
+#include "api/pipeline/pipeline.h"
+
+#include <algorithm>
+
+#include <utility>
+
+#include "analysis/inference.h"
+#include "api/model_with_inputs.h"
+#include "api/pipeline/transforms.h"
+#include "api/pipeline/witnesses.h"
+#include "api/validity.h"
+#include "ir/model_limits.h"
+#include "verify/disputed_nodes.h"
+
+namespace nnferry {
+namespace {
+
+class Pipeline {
+ public:
+  Pipeline(Job& job, const Transforms& transforms, Destination& destination)
+      : job_(job),
+        transforms_(transforms),
+        destination_(destination),
+        witnesses_(job, destination.is_onnx()) {}
+
+  RewriteReport run() {
+    for (const auto& transform : transforms_) {
+      if (transform->is_lossy()) settle();
+      transform->apply(job_);
+      applied_.insert(applied_.begin(), transform.get());
+    }
+    RewriteReport report = {.output_path = job_.options.output_path};
+    Verification last = save(report);
+    while (last.divergence) {
+      const auto amends = [&](Transform* transform) { return transform->amend(job_, last); };
+      if (witnesses_.have_objected() || std::ranges::none_of(applied_, amends)) fail_on({*last.divergence});
+      last = save(report);
+    }
+    job_.report.add(std::move(last));
+    for (const auto& transform : transforms_) transform->describe(job_, report);
+    report.verification = std::move(job_.report);
+    report.is_translation = job_.loaded.is_translation && !witnesses_.cover_translation();
+    report.model = std::make_shared<Model>(std::move(job_.model()));
+    return report;
+  }
+
+ private:
+  // Verifies the changes so far in memory, before one follows that would hide their faults.
+  void settle() {
+    if (!job_.original) return;
+    check_without_running();
+    if (job_.options.verify) {
+      VerifyOptions exact = job_.checking;
+      exact.rule.reset();
+      Verification found = verify(*job_.original, job_.model(), exact);
+      if (found.divergence) fail_on({*found.divergence});
+      job_.report.add(std::move(found));
+    }
+    if (job_.checking.kinship != Kinship::kPiece) return;
+    job_.checking = {.samples = job_.samples_of_result(), .rule = job_.checking.rule};
+    job_.original.reset();
+  }
+
+  void check_without_running() {
+    Model& original = job_.original ? *job_.original : job_.model();
+    const Validity validity = validity_of(original, job_.model());
+    if (!validity.new_violations.empty()) fail_on(validity.new_violations);
+    job_.report.checked.add(validity.finding);
+    if (!job_.original) return;
+    for (const Problem& dispute : disputed_rewrites(original, job_.model())) job_.report.gaps.add(dispute);
+  }
+
+  // A model that only changes its file is run if the user asks for evidence.
+  bool needs_run() const {
+    const RewriteOptions& options = job_.options;
+    return job_.was_changed || !destination_.is_onnx() || options.strict || options.tolerance ||
+           job_.checking.samples.count > 0 || !witnesses_.empty();
+  }
+
+  Verification save(RewriteReport& report) {
+    if (job_.was_changed || (needs_run() && destination_.is_onnx())) check_without_running();
+    return destination_.save(
+        job_, [&](Model& saved) { return check(saved); }, report);
+  }
+
+  Verification check(Model& saved) {
+    Verification found;
+    if (!job_.options.verify) {
+      found.gaps.add(Code::kNotRun,
+                     fmt::format("the numbers: nothing was run, because of {}", Option::kNoVerify));
+    } else if (!needs_run()) {
+      found.gaps.add(nothing_changed());
+    } else {
+      infer_facts(saved);
+      found = verify(job_.original ? *job_.original : job_.model(), saved, job_.checking);
+    }
+    if (!found.divergence) witnesses_.hear(job_, saved, found);
+    return found;
+  }
+
+  [[noreturn]] void fail_on(std::vector<Problem> problems) {
+    Remedy remedy = "please report this as a fault of nnferry";
+    std::optional<Problem> blamed;
+    if (witnesses_.have_objected()) {
+      remedy = witnesses_.remedy();
+    } else {
+      for (Transform* transform : applied_) {
+        if (!blamed) blamed = transform->blame(job_, problems.front());
+      }
+      if (job_.options.tolerance && problems.front().code == Code::kOutputDiffers)
+        remedy = advise("a larger {} accepts more", Option::kTolerance);
+    }
+    if (blamed) remedy = {};
+    problems.push_back({{}, "verification failed, so nothing was written", remedy, Code::kNothingWritten});
+    if (blamed) problems.push_back(*blamed);
+    throw Error(ErrorKind::kCheckFailed, std::move(problems));
+  }
+
+  Job& job_;
+  const Transforms& transforms_;
+  Destination& destination_;
+  Witnesses witnesses_;
+  std::vector<Transform*> applied_;  // the latest first
+};
+
+}  // namespace
+
+RewriteReport run_pipeline(const Source& source, RewriteOptions options, const Transforms& transforms,
+                           Destination& destination) {
+  Job job = {options, source};
+  job.source.fixed_sizes = FixedSizes::kList;
+  job.source.moves_translation = false;  // so that the move is verified too
+  job.loaded = with_faults_noted(load_with_layers(job.source, options));
+  require_within_limits(job.model());
+  job.report.notes.add_notes(job.loaded.notes);
+  if (job.loaded.is_translation) job.checking.subject = "the result and nnferry's own translation";
+  if (options.tolerance) job.checking.rule = OutputRule::within(*options.tolerance);
+  return Pipeline(job, transforms, destination).run();
+}
+
+}  // namespace nnferry

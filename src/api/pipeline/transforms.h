@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+
+#include "api/pipeline/job.h"
+
+namespace nnferry {
+
+// Frees or changes the fixed sizes that the source's shapes ask for.
+std::unique_ptr<Transform> resizing();
+
+// Leaves the part between `from` and `to`.
+std::unique_ptr<Transform> cutting();
+// MXNet's layers have values of their own only where a translation ends. So where `options` cut at layers,
+// this translates again with those as the outputs of `source`, and puts their values into `options`.
+LoadedModel load_with_layers(Source& source, RewriteOptions& options);
+
+// To the wanted opset, and without the unwanted operators.
+std::unique_ptr<Transform> opset_move();
+
+// Fails on wrong options.
+std::unique_ptr<Transform> simplification(const RewriteOptions& options);
+
+// Computes in float16 wherever that keeps the error within the tolerance.
+std::unique_ptr<Transform> change_to_float16();
+
+}  // namespace nnferry

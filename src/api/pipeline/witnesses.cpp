@@ -1,0 +1,70 @@
+#include "api/pipeline/witnesses.h"
+
+#include <memory>
+#include <utility>
+
+#include "analysis/inference.h"
+#include "api/mxnet_witness.h"
+#include "base/text.h"
+
+namespace nnferry {
+namespace {
+
+Verification against_recording(const Job& job, const Model& saved) {
+  const SampleFiles recordings(job.options.expected);
+  GivenSamples samples = job.samples_of_result();
+  if (samples.count == 0) {
+    require(saved.graph->required_inputs().empty(), "{} needs {}: the inputs that gave those outputs",
+            Option::kExpect, Option::kInputs);
+    samples = GivenSamples::of({});
+  }
+  require(recordings.size() == samples.count,
+          "{} holds {}, but {} holds {}; record the outputs of each sample", Option::kInputs,
+          counted(static_cast<int64_t>(samples.count), "sample"), Option::kExpect, recordings.size());
+  size_t current = 0;
+  samples.load = [&current, load = samples.load](size_t index) { return load(current = index); };
+  const auto recorded = [&](const Feeds& /*inputs*/) {
+    return expected_outputs(recordings.at(current), *saved.graph);
+  };
+  return verify_against(saved, {"the recorded outputs", recorded}, samples, job.checking.rule);
+}
+
+Verification against_mxnet(const Job& job, const Model& saved, const Witness& mxnet) {
+  if (job.options.from.empty() && job.options.to.empty())
+    return verify_against(saved, mxnet, job.checking.samples, job.checking.rule);
+  // MXNet runs only the whole, with which the piece has been compared.
+  LoadedModel whole = load_model(job.source);
+  infer_facts(whole.model);
+  Verification report = verify_against(whole.model, mxnet, read_samples(whole, job.options.samples));
+  report.outputs.clear();
+  return report;
+}
+
+}  // namespace
+
+Witnesses::Witnesses(const Job& job, bool writes_onnx) : has_recording_(!job.options.expected.empty()) {
+  if (job.options.python.empty()) return;
+  const bool reads_checkpoint = job.loaded.format == Format::kMxnet;
+  require(reads_checkpoint || !writes_onnx,
+          "{} runs an MXNet checkpoint, but none is read or written; leave it out", Option::kPython);
+  if (reads_checkpoint) mxnet_ = mxnet_witness(job.options.python, job.source);
+}
+
+void Witnesses::hear(const Job& job, const Model& saved, Verification& report) {
+  const auto add = [&](Verification heard, Remedy remedy) {
+    cover_translation_ = cover_translation_ || heard.verdict() == Verdict::kPassed;
+    if (heard.divergence) remedy_ = std::move(remedy);
+    report.add(std::move(heard));
+  };
+  remedy_.reset();
+  if (has_recording_)
+    add(against_recording(job, saved),
+        "check that the outputs were recorded from this model and these inputs");
+  if (mxnet_ && !report.divergence)
+    add(against_mxnet(job, saved, *mxnet_),
+        advise("end the model before that layer with {}, or report this as a fault of nnferry",
+               Option::kOutputs));
+  if (job.loaded.is_translation && empty()) report.gaps.add(translation_not_verified());
+}
+
+}  // namespace nnferry

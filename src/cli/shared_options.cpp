@@ -1,0 +1,102 @@
+#include "cli/shared_options.h"
+
+#include <vector>
+
+#include "base/text.h"
+#include "opset/target.h"
+
+namespace nnferry::cli {
+namespace {
+
+CLI::Option* add_list(CLI::App& command, const std::string& name, std::vector<std::string>& values,
+                      const std::string& type, const std::string& meaning) {
+  return command.add_option(name, values, meaning)->type_name(type)->allow_extra_args(false);
+}
+
+void add_changes(CLI::App& command, RewriteOptions& options) {
+  add_list(command, "--from", options.from, "VALUE",
+           "A value to start at; repeatable (default: the model's inputs)");
+  add_list(command, "--to", options.to, "VALUE",
+           "A value to end at; repeatable (default: the model's outputs)");
+  command
+      .add_option("--opset", options.opset,
+                  "The opset to write (default: 17 for MXNet, else the model's own)")
+      ->type_name("N")
+      ->check(number_between(opset::kOldestTarget, newest_opset()));
+  add_list(command, "--without", options.without, "OP,OP",
+           "Decompose these operators, or all of a domain such as com.microsoft")
+      ->delimiter(',');
+  command.add_flag("--simplify", options.simplify,
+                   "Fold constants and fuse layers, as `nnferry simplify` does");
+  add_list(command, "--skip", options.skipped, "PASS,PASS", "Simplify without these passes")->delimiter(',');
+  command
+      .add_option("--max-growth", options.max_growth,
+                  "Simplify, and let one fold add this much to the file (default: 1 MiB)")
+      ->type_name("BYTES")
+      ->check([](const std::string& text) {
+        return parse_integer(text) ? "" : quote(text) + " is not a plain number of bytes, such as 1000000";
+      });
+  command.add_flag("--keep-defaults", options.keep_defaults,
+                   "When simplifying, weights that are also inputs stay inputs");
+  command.add_flag("--float16", options.float16,
+                   "Compute in float16 where that is safe, and report the error");
+}
+
+void add_checks(CLI::App& command, RewriteOptions& options) {
+  add_samples(command, options.samples.path, "Real inputs to verify with");
+  command.add_option("--expect", options.expected.path, "Outputs that were recorded for those inputs")
+      ->type_name("PATH");
+  add_python(command, options.python);
+  add_tolerance(command, options.tolerance);
+  command.add_flag("--strict", options.strict, "Exit with 4 unless verification passes");
+  command.add_flag_callback(
+      "--no-verify", [&options] { options.verify = false; }, "Do not run the model");
+}
+
+}  // namespace
+
+std::function<std::string(const std::string&)> number_between(int64_t lowest, int64_t highest) {
+  return [=](const std::string& text) -> std::string {
+    const std::optional<int64_t> number = parse_integer(text);
+    if (number && *number >= lowest && *number <= highest) return "";
+    return fmt::format("{} is not a whole number from {} to {}", quote(text), lowest, highest);
+  };
+}
+
+void add_model_output(CLI::App& command, std::string& path, const std::string& formats) {
+  command.add_option("-o,--output", path, formats)
+      ->required()
+      ->type_name("OUT")
+      ->each([](const std::string& name) { require(!name.empty(), "-o is empty; name a file"); });
+}
+
+void add_samples(CLI::App& command, std::string& path, const std::string& purpose) {
+  command
+      .add_option(
+          "--inputs", path,
+          purpose + ": an .npz, an .npy, a test-data folder, or a folder of those (default: generated)")
+      ->type_name("PATH");
+}
+
+void add_tolerance(CLI::App& command, std::optional<double>& tolerance) {
+  command
+      .add_option("--tolerance", tolerance,
+                  "The largest error of an output, as a share of its size, such as 0.01")
+      ->type_name("X")
+      ->check([](const std::string& text) {
+        return parse_real(text) ? "" : quote(text) + " is not a number; write 1% as 0.01";
+      });
+}
+
+void add_python(CLI::App& command, std::string& path) {
+  command.add_option("--python", path, "A Python that has MXNet, in which to run a checkpoint")
+      ->type_name("PATH");
+}
+
+void add_rewrite_options(CLI::App& command, RewriteOptions& options) {
+  add_model_output(command, options.output_path, "An .onnx or .onnxtxt file, or for MXNet a -symbol.json");
+  add_changes(command, options);
+  add_checks(command, options);
+}
+
+}  // namespace nnferry::cli

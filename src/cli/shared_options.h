@@ -1,0 +1,25 @@
+#pragma once
+
+// The options that several commands take.
+
+#include <CLI/CLI.hpp>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "api/rewrite.h"
+
+namespace nnferry::cli {
+
+// A check of a whole number that says what would work.
+std::function<std::string(const std::string&)> number_between(int64_t lowest, int64_t highest);
+
+void add_model_output(CLI::App& command, std::string& path, const std::string& formats);
+void add_samples(CLI::App& command, std::string& path, const std::string& purpose);
+void add_tolerance(CLI::App& command, std::optional<double>& tolerance);
+void add_python(CLI::App& command, std::string& path);
+
+// Those of `convert`, `simplify` and `extract`.
+void add_rewrite_options(CLI::App& command, RewriteOptions& options);
+
+}  // namespace nnferry::cli

@@ -1,0 +1,134 @@
+#include "half/search.h"
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+#include <vector>
+
+#include "half/retype.h"
+#include "ir/clone.h"
+#include "ir/traversal.h"
+#include "verify/allowance.h"
+#include "verify/compare.h"
+#include "verify/graph_run.h"
+#include "verify/solo_run.h"
+
+namespace nnferry::half {
+namespace {
+
+// Each split costs two runs. Small models get as many as `kWorkOfSplits` allows.
+constexpr int kLeastSplits = 12;
+constexpr int kMostSplits = 200;
+constexpr double kWorkOfSplits = 20 * kAmpleWork;
+
+using Nodes = std::vector<const Node*>;
+
+Nodes all_nodes(const Model& model) {
+  Nodes nodes;
+  for_each_node(*model.graph, [&](const Node& node) { nodes.push_back(&node); });
+  return nodes;
+}
+
+// Neighbouring nodes, and the error where only they compute in float16.
+struct Group {
+  std::span<const Node* const> nodes;
+  double error;
+};
+
+class Search {
+ public:
+  Search(const Model& model, const Feeds& sample)
+      : model_(model), sample_(sample), expected_(outputs_of(model)) {}
+
+  NodeSet run(const Nodes& candidates, double aim) {
+    NodeSet halved(candidates.begin(), candidates.end());
+    NodeSet kept;
+    groups_ = {{candidates, INFINITY}};
+    while (!groups_.empty()) {
+      const auto worst = std::ranges::max_element(
+          groups_, {}, [](const Group& group) { return std::pair(group.error, group.nodes.size()); });
+      const std::span<const Node* const> nodes = worst->nodes;
+      groups_.erase(worst);
+      if (nodes.size() > 1 && may_split()) {
+        split(nodes);
+        continue;
+      }
+      for (const Node* node : nodes) kept.insert(halved.extract(node));
+      if (expected_error() <= aim && error_of(halved) <= aim) break;
+    }
+    return kept;
+  }
+
+ private:
+  bool may_split() const {
+    return splits_ < kLeastSplits || (splits_ < kMostSplits && work_ < kWorkOfSplits);
+  }
+
+  void split(std::span<const Node* const> nodes) {
+    ++splits_;
+    for (const auto part : {nodes.first(nodes.size() / 2), nodes.subspan(nodes.size() / 2)})
+      groups_.push_back({part, error_of({part.begin(), part.end()})});
+  }
+
+  // Roundings are independent, so their squares add up.
+  double expected_error() const {
+    double squares = 0;
+    for (const Group& group : groups_) squares += group.error * group.error;
+    return std::sqrt(squares);
+  }
+
+  std::vector<Datum> outputs_of(const Model& model) {
+    const WorkBudget budget = verification_budget(model);
+    Runner runner(model);
+    const Graph& graph = *model.graph;
+    std::vector<Datum> outputs =
+        SoloRun(runner, graph).values(bind_inputs(graph, sample_), output_values(graph));
+    work_ += budget.spent();
+    return outputs;
+  }
+
+  double error_of(const NodeSet& halved) {
+    try {
+      const std::vector<Datum> actual = outputs_of(halved_copy(model_, halved).model);
+      double error = 0;
+      for (size_t position = 0; position < actual.size(); ++position) {
+        if (!expected_[position].omitted())
+          error = std::max(
+              error,
+              compare(expected_[position], actual[position], Tolerance::of_scale_alone(0)).relative_error);
+      }
+      return error;
+    } catch (const Error&) {
+      return INFINITY;
+    }
+  }
+
+  const Model& model_;
+  const Feeds& sample_;
+  double work_ = 0;
+  std::vector<Datum> expected_;
+  std::vector<Group> groups_;
+  int splits_ = 0;
+};
+
+}  // namespace
+
+Halved halved_copy(const Model& model, const NodeSet& nodes) {
+  Halved result = {clone(model)};
+  const Nodes originals = all_nodes(model);
+  const Nodes copies = all_nodes(result.model);
+  NodeSet chosen;
+  for (size_t index = 0; index < originals.size(); ++index) {
+    if (nodes.contains(originals[index])) chosen.insert(copies[index]);
+  }
+  result.casts = retype(result.model, chosen);
+  return result;
+}
+
+NodeSet nodes_to_keep(const Model& model, const Plan& plan, const Feeds& sample, double aim) {
+  Nodes candidates = all_nodes(model);
+  std::erase_if(candidates, [&](const Node* node) { return !plan.halved.contains(node); });
+  return Search(model, sample).run(candidates, aim);
+}
+
+}  // namespace nnferry::half

@@ -1,0 +1,55 @@
+#include "verify/rounding/jitter.h"
+
+#include <bit>
+#include <cmath>
+
+namespace nnferry {
+namespace {
+
+constexpr double kStepOfAScale = 1e-4;
+
+// In [-1, 1].
+double random_direction(uint64_t key) {
+  for (int round = 0; round < 3; ++round) key = (key ^ key >> 32) * 0x9E3779B97F4A7C15;
+  return static_cast<double>(key >> 11) * 0x1p-52 - 1;
+}
+
+// The first two probes move all of a tensor one way and by the whole step, which tips every close tie.
+double direction(double value, int probe, uint64_t salt) {
+  const double sign = probe % 2 == 0 ? 1 : -1;
+  if (probe < 2) return std::copysign(1, random_direction(salt + 1)) * sign;
+  return sign * random_direction(std::bit_cast<uint64_t>(value) + probe / 2 + salt * kProbes);
+}
+
+Datum moved(const Datum& datum, double step, int probe, uint64_t salt, bool keeps_round_numbers) {
+  if (datum.kind() != Kind::kTensor || !is_float(datum.dtype())) return datum;
+  std::vector<double> elements = datum.tensor().as<double>().copy();
+  for (double& element : elements) {
+    if (!keeps_round_numbers || std::trunc(element * 4) != element * 4)
+      element *= 1 + step * direction(element, probe, salt);
+  }
+  return Tensor::of(datum.tensor().shape(), std::move(elements)).cast(datum.dtype());
+}
+
+}  // namespace
+
+double unit_roundoff(DType dtype) {
+  return dtype == DType::kBfloat16 ? 0x1p-8 : dtype == DType::kFloat16 ? 0x1p-11 : 0x1p-24;
+}
+
+Datum jittered(const Datum& datum, double step, int probe, uint64_t salt) {
+  return moved(datum, step, probe, salt, true);
+}
+
+bool requantizes(const Node& node) { return node.op_type.starts_with("QLinear") || node.op_type == "QGemm"; }
+
+Bindings with_jittered_scales(Bindings operands, int probe) {
+  for (auto& [value, datum] : operands) {
+    // Scales that all move alike would cancel.
+    const uint64_t salt = std::hash<std::string>()(value->name());
+    datum = moved(datum, kStepOfAScale, probe, salt, false);
+  }
+  return operands;
+}
+
+}  // namespace nnferry

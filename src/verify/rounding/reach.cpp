@@ -1,0 +1,107 @@
+#include "verify/rounding/reach.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <utility>
+
+namespace nnferry {
+namespace {
+
+// A few probes rarely show an element's furthest move.
+constexpr double kMarginOfFloats = 4;
+constexpr double kMarginAmongElements = 2;
+// An element that may be off by this share of its scale says nothing.
+constexpr double kBlurringShare = 0.05;
+
+bool is_numeric(const Tensor& tensor) {
+  return tensor.dtype() != DType::kString && category_of(tensor.dtype()) != Category::kComplex;
+}
+
+bool have_like_parts(const std::vector<Tensor>& a, const std::vector<Tensor>& b) {
+  return std::ranges::equal(a, b, [](const Tensor& x, const Tensor& y) { return have_one_form(x, y); });
+}
+
+// Whether more elements moved further than these errors than there are errors. All are shares of scales.
+bool moves_cover(const std::vector<double>& errors, std::vector<double> moves) {
+  if (errors.size() >= moves.size()) return false;
+  const auto enough = moves.begin() + std::ssize(errors);
+  std::ranges::nth_element(moves, enough, std::greater());
+  return std::ranges::max(errors) <= kMarginAmongElements * *enough;
+}
+
+Explanation explain(const Tensor& centre, const Tensor& other, const std::vector<double>& reach,
+                    Tolerance tolerance, Spread spread) {
+  if (compare(centre, other, tolerance).agrees()) return Explanation::kRounding;
+  if (!is_numeric(centre)) return Explanation::kNone;
+  const Elements<double> ours = centre.as<double>();
+  const Elements<double> theirs = other.as<double>();
+  const bool has_floats = is_float(centre.dtype());
+  if (!has_floats) tolerance = {};
+  const Scales scales(ours, centre.shape(), tolerance.precision);
+  const Scales coarse_scales(ours, centre.shape(), Precision::kCoarse);
+
+  std::vector<double> errors;  // of the elements that their own reach does not explain
+  std::vector<double> moves;
+  int64_t blurred = 0;
+  for (int64_t i = 0; i < centre.size(); ++i) {
+    const double own_reach = (has_floats ? kMarginOfFloats : 1) * reach[i];
+    const double scale = reach[i] > 0 || ours[i] != theirs[i] ? coarse_scales.at(i) : 0;
+    if (reach[i] > 0) moves.push_back(reach[i] / scale);
+    if (own_reach > kBlurringShare * scale) ++blurred;
+    if (!has_floats && std::abs(ours[i]) > 0x1p53) return Explanation::kNone;  // a double hides the difference
+    if (is_same_number(ours[i], theirs[i])) continue;
+    const double error = std::abs(ours[i] - theirs[i]);
+    if (!std::isfinite(error)) return Explanation::kNone;
+    if (error > tolerance.allowed(ours[i], scales.at(i)) + own_reach) errors.push_back(error / scale);
+  }
+  if (!errors.empty()) {
+    if (spread == Spread::kEachElement || !moves_cover(errors, std::move(moves))) return Explanation::kNone;
+    if (std::ranges::max(errors) > kBlurringShare) return Explanation::kBlurred;
+  }
+  return 2 * blurred > centre.size() ? Explanation::kBlurred : Explanation::kRounding;
+}
+
+}  // namespace
+
+Reach::Reach(Datum centre, Datum other, Tolerance tolerance, const Datum& unmoved) : centre_(std::move(centre)), other_(std::move(other)), tolerance_(tolerance), parts_(tensors_in(unmoved.omitted() ? centre_ : unmoved)) {
+  for (const Tensor& part : parts_) reach_.emplace_back(part.size());
+}
+
+void Reach::add(const Datum& moved) {
+  if (moved.omitted()) return;
+  was_met_ = was_met_ || compare(moved, other_, tolerance_).agrees();
+  const std::vector<Tensor> parts = tensors_in(moved);
+  if (!have_like_parts(parts, parts_)) {
+    changed_form_ = true;
+    return;
+  }
+  for (size_t part = 0; part < parts.size(); ++part) {
+    if (!is_numeric(parts[part])) continue;
+    const Elements<double> before = parts_[part].as<double>();
+    const Elements<double> after = parts[part].as<double>();
+    for (size_t i = 0; i < after.size(); ++i) {
+      const double move = std::abs(after[i] - before[i]);
+      if (std::isfinite(move)) reach_[part][i] = std::max(reach_[part][i], move);
+    }
+  }
+}
+
+Explanation Reach::explanation(Spread spread) const {
+  if (is_finite(centre_) != is_finite(other_)) return Explanation::kNone;
+  const std::vector<Tensor> centres = tensors_in(centre_);
+const std::vector<Tensor> others = tensors_in(other_);
+if (!have_like_parts(others, centres) || !have_like_parts(centres, parts_)) {
+    if (was_met_) return Explanation::kRounding;
+    return changed_form_ && spread == Spread::kAmongElements ? Explanation::kBlurred : Explanation::kNone;
+  }
+  Explanation whole = Explanation::kRounding;
+  for (size_t part = 0; part < parts_.size(); ++part) {
+    const Explanation found = explain(centres[part], others[part], reach_[part], tolerance_, spread);
+    if (found == Explanation::kNone) return was_met_ && is_finite(centre_) ? Explanation::kRounding : found;
+    if (found == Explanation::kBlurred) whole = found;
+  }
+  return whole;
+}
+
+}  // namespace nnferry

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "verify/dataflow.h"
+#include "verify/runner.h"
+
+namespace nnferry {
+
+// One of the runs that show how far rounding moves a model's values.
+struct Probe {
+  int number = 0;
+  DType precision = DType::kFloat;  // whose last digits change, unless a value has fewer
+};
+
+// Runs a graph on nothing but its own values.
+class SoloRun {
+ public:
+  SoloRun(Runner& runner, const Graph& graph) : runner_(runner), graph_(graph) {}
+
+  // The `wanted` values of the graph. Those behind a random node or one that cannot run are omitted. Fails
+  // where the graph does.
+  std::vector<Datum> values(Bindings inputs, const Values& wanted);
+  // The same, with the last digits of the inputs and of every computed value changed. All are omitted if
+  // that makes the graph fail.
+  std::vector<Datum> probe(Bindings inputs, const Values& wanted, Probe probe);
+
+  // Whether a float16 value overflows, or is so small that it loses digits.
+  bool leaves_float16(Bindings inputs);
+
+  const ValueSet& fixed();
+
+ private:
+  std::vector<Datum> run(Bindings inputs, const Values& wanted, const Editor& edit,
+                         std::optional<int> probe = {});
+
+  Runner& runner_;
+  const Graph& graph_;
+  std::optional<ValueSet> fixed_;
+};
+
+}  // namespace nnferry

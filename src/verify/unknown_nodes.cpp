@@ -1,0 +1,82 @@
+#include "verify/unknown_nodes.h"
+
+#include <algorithm>
+#include <list>
+#include <map>
+#include <string>
+
+#include "base/codes.h"
+#include "base/text.h"
+#include "ir/function_index.h"
+#include "ir/traversal.h"
+#include "verify/compare.h"
+#include "verify/graph_run.h"
+
+namespace nnferry {
+namespace {
+
+using NodesByOperator = std::map<std::string, std::list<const Node*>>;
+
+NodesByOperator unknown_nodes(const Model& model) {
+  FunctionIndex functions(model);
+  NodesByOperator nodes;
+  for_each_node(model, [&](const Node& node) {
+    if (node.schema == nullptr && functions.callee_of(node) == nullptr)
+      nodes[node.domain + "." + node.op_type].push_back(&node);
+  });
+  return nodes;
+}
+
+std::optional<Tensor> weight_of(const Value* value) {
+  if (value == nullptr) return std::nullopt;
+  return value->has_initializer() ? value->initial_tensor() : value->fact.constant;
+}
+
+// Empty if nothing differs.
+std::string difference(const Node& ours, const Node& theirs) {
+  if (!has_same_attributes(ours, theirs)) return "other attributes";
+  for (size_t position = 0; position < std::max(ours.inputs().size(), theirs.inputs().size()); ++position) {
+    if ((ours.input(position) == nullptr) != (theirs.input(position) == nullptr)) return "other inputs";
+    const std::optional<Tensor> a = weight_of(ours.input(position));
+    const std::optional<Tensor> b = weight_of(theirs.input(position));
+    if (!a || !b || identical(*a, *b)) continue;
+    const Comparison comparison = compare(*a, in_type_of(*a, *b), default_tolerance(coarser_type(*a, *b)));
+    if (!comparison.agrees())
+      return fmt::format("other weights in {} ({})", quote(ours.input(position)->name()),
+                         comparison.mismatch);
+  }
+  return "";
+}
+
+bool have_one_output(const Node& a, const Node& b) {
+  return a.output() != nullptr && b.output() != nullptr && a.output()->name() == b.output()->name();
+}
+
+}  // namespace
+
+std::optional<Problem> differing_unknown_node(const Model& first, const Model& second) {
+  NodesByOperator others = unknown_nodes(second);
+  for (auto& [op, ours] : unknown_nodes(first)) {
+    std::list<const Node*>& theirs = others[op];
+    // Names and order may differ, so each node takes the first that is like it.
+    std::erase_if(ours, [&](const Node* node) {
+      const auto match =
+          std::ranges::find_if(theirs, [&](const Node* other) { return difference(*node, *other).empty(); });
+      if (match == theirs.end()) return false;
+      theirs.erase(match);
+      return true;
+    });
+    if (ours.empty() || theirs.empty()) continue;
+    const Node& node = *ours.front();
+    const auto twin =
+        std::ranges::find_if(theirs, [&](const Node* other) { return have_one_output(node, *other); });
+    const Node& other = twin != theirs.end() ? **twin : *theirs.front();
+    return Problem{node.place(),
+                   "nnferry cannot run it, and in the second model it has " + difference(node, other),
+                   {},
+                   Code::kNodeDiffers};
+  }
+  return std::nullopt;
+}
+
+}  // namespace nnferry
