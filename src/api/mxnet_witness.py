@@ -21,6 +21,7 @@ Json = Dict[str, Any]
 Arrays = Dict[str, Any]
 
 LABEL = "nnferry label "  # and a number
+NUMPY_SHAPED_RECORD = bytes.fromhex("cafa93f9")
 
 graph: Json = {}
 weights: Arrays = {}
@@ -59,17 +60,14 @@ def read_zip(contents: bytes) -> Arrays:
 
 
 def read_weights(contents: bytes) -> Arrays:
-    use_numpy_shapes(True)
-    if contents.startswith(b"PK"):
-        return read_zip(contents)
-    if not contents or contents.startswith(b"\x93NUMPY"):
-        return {}
+    is_zip = contents.startswith(b"PK")
     # MXNet reads an array only under the kind of shapes with which it was saved.
-    try:
-        arrays = mx.nd.load_frombuffer(contents)
-    except mx.MXNetError:
-        use_numpy_shapes(False)
-        arrays = mx.nd.load_frombuffer(contents)
+    use_numpy_shapes(is_zip or contents[24:28] == NUMPY_SHAPED_RECORD)
+    if is_zip:
+        return read_zip(contents)
+    if not contents or contents.startswith(b"\x93NUMPY"):  # a lone array has no name
+        return {}
+    arrays = mx.nd.load_frombuffer(contents)
     return arrays if isinstance(arrays, dict) else {}
 
 
@@ -108,6 +106,8 @@ def is_operator(name: str) -> bool:
 
 def load(symbol_file: bytes, weights_file: bytes, live_nodes: bytes) -> List[bytes]:
     """`live_nodes` has the position and the operator's standard name for each node that inference needs."""
+    graph.clear()
+    weights.clear()
     graph.update(json.loads(symbol_file.decode("utf-8-sig")))
     live = dict(json.loads(live_nodes.decode()))
     keep_live_nodes(live)

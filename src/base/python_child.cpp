@@ -31,11 +31,13 @@ std::string shortened(std::string_view text) {
   return printable(text.substr(0, kMaxQuoted)) + (text.size() > kMaxQuoted ? "..." : "");
 }
 
-// Stack traces are indented or end in a colon, and tell a user nothing.
+// Stack traces are indented under a heading that ends in a colon, and tell a user nothing.
 std::string last_remark(std::string_view messages) {
   std::string_view last;
+  bool is_in_trace = false;
   for (const std::string_view line : split(messages, '\n')) {
-    if (!trim(line).empty() && !line.starts_with(' ') && !trim(line).ends_with(':')) last = trim(line);
+    if (!line.starts_with(' ')) is_in_trace = line.ends_with(':');
+    if (!is_in_trace && !trim(line).empty()) last = trim(line);
   }
   return shortened(last);
 }
