@@ -6,7 +6,7 @@
 
 #include "analysis/inference.h"
 #include "api/model_with_inputs.h"
-#include "api/mxnet_witness.h"
+#include "api/verify_with_mxnet.h"
 #include "base/pipes.h"
 #include "verify/pairing.h"
 
@@ -45,10 +45,10 @@ std::vector<InputChoice> shapes_in(const Graph& graph) {
 }
 
 // A checkpoint is compared through its translation, which only MXNet can vouch for.
-Verification verify_translation(const Source& source, const LoadedModel& loaded, const GivenSamples& samples,
-                                const std::string& python) {
-  if (!python.empty() && loaded.format == Format::kMxnet) {
-    Verification report = verify_against(loaded.model, mxnet_witness(python, source), samples);
+Verification check_translation(const Source& source, const LoadedModel& loaded, const VerifyOptions& options,
+                               std::optional<RealMxnet>& mxnet) {
+  if (mxnet && loaded.format == Format::kMxnet) {
+    Verification report = verify_translation(loaded.model, source, *mxnet, options);
     report.outputs.clear();
     return report;
   }
@@ -82,6 +82,8 @@ Verification diff(const Source& source, const DiffOptions& options) {
   LoadedModel second = load_model(other, shapes_in(*first.model.graph));
   require(options.python.empty() || first.format == Format::kMxnet || second.format == Format::kMxnet,
           "{} runs an MXNet checkpoint, but neither model is one; leave it out", Option::kPython);
+  std::optional<RealMxnet> mxnet;
+  if (!options.python.empty()) mxnet.emplace(options.python);
   const Pairing pairing(first.model, second.model);
   adopt_fixed_sizes(*first.model.graph, pairing);
   infer_facts(first.model);
@@ -91,9 +93,9 @@ Verification diff(const Source& source, const DiffOptions& options) {
   report.notes.add_notes(first.notes);
   report.notes.add_notes(second.notes);
   report.add(verify(first.model, second.model, checking));
-  if (!report.divergence) report.add(verify_translation(source, first, checking.samples, options.python));
-  if (!report.divergence)
-    report.add(verify_translation(other, second, for_second(checking.samples, pairing), options.python));
+  if (!report.divergence) report.add(check_translation(source, first, checking, mxnet));
+  checking.samples = for_second(checking.samples, pairing);
+  if (!report.divergence) report.add(check_translation(other, second, checking, mxnet));
   return report;
 }
 

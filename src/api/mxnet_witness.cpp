@@ -27,9 +27,9 @@ constexpr std::string_view kScript =
     ;
 constexpr std::chrono::minutes kTimeLimit(15);
 
-PythonChild start_mxnet(const std::string& python) {
+std::shared_ptr<PythonChild> start_mxnet(const std::string& python) {
   try {
-    return {python, kScript};
+    return std::make_shared<PythonChild>(python, kScript);
   } catch (const Error& error) {
     throw Error(ErrorKind::kBadInput,
                 fmt::format("{} cannot run MXNet: {}", quote(python), error.problems().front().what),
@@ -76,14 +76,11 @@ std::unordered_set<const Value*> random_values(const Graph& graph) {
   return values;
 }
 
-class RealMxnet {
+// A checkpoint in MXNet.
+class Session {
  public:
-  RealMxnet(const std::string& python, Source checkpoint)
-      : checkpoint_(std::move(checkpoint)), child_(start_mxnet(python)) {
-    name_ = "MXNet " + printable(call("version", {}).at(0).view);
-  }
-
-  const std::string& name() const { return name_; }
+  Session(std::shared_ptr<PythonChild> child, std::string name, Source checkpoint)
+      : child_(std::move(child)), name_(std::move(name)), checkpoint_(std::move(checkpoint)) {}
 
   std::vector<Datum> outputs(const Feeds& inputs) {
     if (origins_.empty()) load(inputs);
@@ -96,7 +93,11 @@ class RealMxnet {
   std::optional<Problem> first_difference(const Feeds& inputs) {
     if (origins_.empty()) load(inputs);
     const auto [model, provenance] = translate(inputs, mxnet::Ends::kAtEveryLayer);
-    const std::vector<Datum> ours = Interpreter(model).run(inputs);
+    Feeds needed;
+    for (const Value* input : model.graph->required_inputs()) {
+      if (const Datum* given = find_named(inputs, input->name())) needed.push_back({input->name(), *given});
+    }
+    const std::vector<Datum> ours = Interpreter(model).run(needed);
     run(provenance.outputs, inputs);
     const std::unordered_set<const Value*> random = random_values(*model.graph);
     for (size_t position = 0; position < ours.size(); ++position) {
@@ -115,7 +116,7 @@ class RealMxnet {
  private:
   std::vector<Bytes> call(std::string_view function, std::vector<std::string_view> arguments) {
     try {
-      return child_.call(function, std::move(arguments), kTimeLimit);
+      return child_->call(function, std::move(arguments), kTimeLimit);
     } catch (const Error& error) {
       throw Error(ErrorKind::kUnsupported,
                   fmt::format("{} cannot run the checkpoint: {}", name_, error.problems().front().what), {},
@@ -154,25 +155,31 @@ class RealMxnet {
   // One at a time, since all layers together can be large.
   Datum result(size_t position) { return read_npy(call("result", {std::to_string(position)}).at(0)); }
 
+  std::shared_ptr<PythonChild> child_;
+  std::string name_;
   Source checkpoint_;
-  PythonChild child_;
-  std::string name_ = "MXNet";
   std::optional<mxnet::CheckpointFiles> files_;
   std::vector<mxnet::Origin> origins_;  // of the outputs; empty until MXNet has the checkpoint
 };
 
 }  // namespace
 
-Witness mxnet_witness(const std::string& python, const Source& checkpoint) {
-  const auto mxnet = std::make_shared<RealMxnet>(python, checkpoint);
+RealMxnet::RealMxnet(const std::string& python)
+    : child_(start_mxnet(python)),
+      name_("MXNet " + printable(child_->call("version", {}, kTimeLimit).at(0).view)) {}
+
+bool RealMxnet::has_ended() const { return child_->has_ended(); }
+
+Witness RealMxnet::witness(const Source& checkpoint) {
+  const auto session = std::make_shared<Session>(child_, name_, checkpoint);
   const auto locate = [=](const Feeds& inputs) -> std::optional<Problem> {
     try {
-      return mxnet->first_difference(inputs);
+      return session->first_difference(inputs);
     } catch (const Error&) {
       return std::nullopt;  // the outputs differ all the same, and that must be what is reported
     }
   };
-  return {mxnet->name(), [=](const Feeds& inputs) { return mxnet->outputs(inputs); }, locate};
+  return {name_, [=](const Feeds& inputs) { return session->outputs(inputs); }, locate};
 }
 
 }  // namespace nnferry

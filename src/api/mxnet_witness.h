@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "api/model_file.h"
@@ -7,11 +8,24 @@
 
 namespace nnferry {
 
-// The real MXNet of another Python, running the checkpoint on its plain kernels. It starts MXNet at once, and
-// fails with kBadInput if that Python has none.
-//
-// The checkpoint is read at the first sample, so a pipe needs a `RememberingPipes` from before `load_model`
-// until then. Where MXNet refuses the checkpoint or a sample, or crashes, the error has Code::kMxnetNotRun.
-Witness mxnet_witness(const std::string& python, const Source& checkpoint);
+class PythonChild;
+
+// The MXNet of another Python, on its plain kernels. One process serves all samples.
+class RealMxnet {
+ public:
+  // Fails with kBadInput if that Python has none.
+  explicit RealMxnet(const std::string& python);
+
+  // It serves until another is made. The checkpoint is read at the first sample, so a pipe needs a
+  // `RememberingPipes`. Where MXNet refuses the checkpoint or a sample, the error has Code::kMxnetNotRun.
+  Witness witness(const Source& checkpoint);
+
+  // By a crash, or at its time limit.
+  bool has_ended() const;
+
+ private:
+  std::shared_ptr<PythonChild> child_;
+  std::string name_;
+};
 
 }  // namespace nnferry

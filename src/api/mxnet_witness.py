@@ -20,6 +20,7 @@ import numpy as np  # noqa: E402
 Json = Dict[str, Any]
 Arrays = Dict[str, Any]
 
+VERSION: str = mx.__version__  # fails at once for another module of that name
 LABEL = "nnferry label "  # and a number
 NUMPY_SHAPED_RECORD = bytes.fromhex("cafa93f9")
 
@@ -29,7 +30,7 @@ results: List[Any] = []  # of the last run
 
 
 def version() -> List[bytes]:
-    return [mx.__version__.encode()]
+    return [VERSION.encode()]
 
 
 def as_ndarray(array: Any) -> Any:

@@ -7,20 +7,9 @@
 
 #include "ir/traversal.h"
 #include "mxnet/import.h"
-#include "mxnet/writers.h"
 
 namespace nnferry {
 namespace {
-
-Model read_back(const Graph& original, const std::string& json, const std::string& params_path) {
-  mxnet::ImportOptions options = {.params_path = params_path};
-  for (const Value* input : original.required_inputs()) {
-    const Shape& shape = *input->fact.shape;
-    options.inputs.push_back(
-        {input->name(), shape.empty() ? Shape{1} : shape, mxnet::port_type(input->fact.dtype)});
-  }
-  return mxnet::import_checkpoint({Bytes::adopt(json), "the result"}, options).model;
-}
 
 // `value` with the type of `wanted`, and with or without its only axis where one side is a scalar.
 Value* adapted(Graph& graph, Value* value, DType wanted, const std::optional<Ints>& sizes) {
@@ -65,8 +54,18 @@ void restore_ports(Model& model, const Graph& original) {
 
 }  // namespace
 
-Verification verify_by_reading_back(Model& original, const mxnet::Exported& exported, const std::string& json,
-                                    const std::string& params_path, const VerifyOptions& options) {
+Source written_checkpoint(const Graph& original, std::string json, std::string params_path) {
+  Source checkpoint = {.params_path = std::move(params_path), .contents = Bytes::adopt(std::move(json))};
+  for (const Value* input : original.required_inputs()) {
+    const Shape& shape = *input->fact.shape;
+    checkpoint.inputs.push_back(
+        {input->name(), shape.empty() ? Shape{1} : shape, mxnet::port_type(input->fact.dtype)});
+  }
+  return checkpoint;
+}
+
+Verification verify_by_reading_back(const Model& original, const mxnet::Exported& exported,
+                                    const Source& checkpoint, const VerifyOptions& options) {
   Verification report;
   const auto is_sampler = [](const mxnet::SymbolNode& node) {
     return node.op.starts_with("_random_") || node.op.starts_with("_sample_");
@@ -76,21 +75,17 @@ Verification verify_by_reading_back(Model& original, const mxnet::Exported& expo
     return report;
   }
 
-  sort_nodes(*original.graph);
-  infer_facts(original);
-  std::optional<AtomicFile> scratch(params_path);
-  mxnet::write_params(exported.arrays, *scratch);
-  const std::string scratch_path = scratch->staged_path();
   Model reread;
   try {
-    reread = read_back(*original.graph, json, scratch_path);
+    reread = mxnet::import_checkpoint({checkpoint.contents, "the result"},
+                                      {checkpoint.params_path, checkpoint.inputs})
+                 .model;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kUnsupported) return {.divergence = error.problems().front()};
     report.gaps.add(Code::kOutputNotCompared,
                     "the numbers, since the result cannot be read back: " + error.problems().front().what);
     return report;
   }
-  scratch.reset();
   restore_ports(reread, *original.graph);
   infer_facts(reread);
   report.checked.add(Code::kValid, "nnferry's MXNet import reads the result back");

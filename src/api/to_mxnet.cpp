@@ -2,13 +2,16 @@
 
 #include <algorithm>
 
+#include "analysis/inference.h"
 #include "api/read_back.h"
 #include "api/report_parts.h"
 #include "api/shape_advice.h"
 #include "api/spare_inputs.h"
+#include "api/verify_with_mxnet.h"
 #include "base/atomic_file.h"
 #include "base/text.h"
 #include "ir/clone.h"
+#include "ir/traversal.h"
 #include "mxnet/export.h"
 #include "mxnet/writers.h"
 #include "opset/move_model.h"
@@ -92,6 +95,7 @@ class CheckpointDestination final : public Destination {
       require_checkpoint_spares(symbol_path_, params_path_, source, read);
     // A path that cannot be written is no failure of the verification, and is told before that runs.
     for (const std::string& path : {symbol_path_, params_path_}) const AtomicFile trial(path);
+    if (!options.python.empty()) mxnet_.emplace(options.python);
   }
 
   bool is_onnx() const override { return false; }
@@ -108,26 +112,40 @@ class CheckpointDestination final : public Destination {
     found.notes.add_notes(exported.notes);
     if (job.was_changed || job.loaded.is_translation || !job.options.verify || !job.options.expected.empty())
       found.add(check(model));
-    if (job.options.verify && !found.divergence)
-      found.add(verify_by_reading_back(model, exported, json, params_path_,
-                                       {Kinship::kUnrelated, job.samples_of_result(), job.checking.rule}));
     if (found.divergence) return found;
-    found.gaps.add(Code::kMxnetNotRun, "how MXNet itself runs it",
-                   advise("name a Python that has MXNet with {}", Option::kPython));
-    found.notes.add(Code::kNote, "the weights are in " + quote(params_path_));
-    found.notes.add(Code::kNote, "MXNet calls the outputs " + mxnet_output_names(*model.graph));
 
     AtomicFile symbol_file(symbol_path_);
     AtomicFile params_file(params_path_);
     symbol_file.write(json);
     mxnet::write_params(exported.arrays, params_file);
+    if (job.options.verify) found.add(verify_files(job, exported, json, params_file.staged_path()));
+    if (found.divergence) return found;
+    if (!mxnet_) {
+      found.gaps.add(Code::kMxnetNotRun, "how MXNet itself runs it",
+                     advise("name a Python that has MXNet with {}", Option::kPython));
+    }
+    found.notes.add(Code::kNote, "the weights are in " + quote(params_path_));
+    found.notes.add(Code::kNote, "MXNet calls the outputs " + mxnet_output_names(*model.graph));
     commit_together({&symbol_file, &params_file});
     return found;
   }
 
  private:
+  Verification verify_files(Job& job, const mxnet::Exported& exported, const std::string& json,
+                            const std::string& staged_params) {
+    Model& model = job.model();
+    sort_nodes(*model.graph);
+    infer_facts(model);
+    const Source checkpoint = written_checkpoint(*model.graph, json, staged_params);
+    const VerifyOptions options = {Kinship::kUnrelated, job.samples_of_result(), job.checking.rule};
+    Verification found = verify_by_reading_back(model, exported, checkpoint, options);
+    if (mxnet_ && !found.divergence) found.add(verify_export(model, checkpoint, *mxnet_, options));
+    return found;
+  }
+
   std::string symbol_path_;
   std::string params_path_;
+  std::optional<RealMxnet> mxnet_;
 };
 
 }  // namespace

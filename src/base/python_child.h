@@ -27,6 +27,8 @@ class PythonChild {
   std::vector<Bytes> call(std::string_view function, std::vector<std::string_view> arguments,
                           std::chrono::seconds time_limit);
 
+  bool has_ended() const { return fatal_error_.has_value(); }
+
  private:
   void await_greeting();
   void send(const std::vector<std::string_view>& parts);

@@ -4,12 +4,14 @@ A message is a number of parts, and then each part's length and bytes. Numbers a
 A request is a function's name and its arguments. A reply is an error's text, or b"", and the results.
 """
 
+import os  # Python has loaded these two already
 import sys
 
-# Before any other import, since "" stands for the current folder.
+# Before any other import. "" stands for the current folder, and so does an empty entry of PYTHONPATH.
 sys.path = [folder for folder in sys.path if folder]
+if "" in os.environ.get("PYTHONPATH", "unset").split(os.pathsep):
+    sys.path = [folder for folder in sys.path if folder != os.getcwd()]
 
-import os  # noqa: E402
 import re  # noqa: E402
 import resource  # noqa: E402
 from typing import Any, BinaryIO, Dict, List  # noqa: E402
@@ -64,9 +66,6 @@ def answer(name: bytes, *arguments: bytes) -> List[bytes]:
 
 
 def serve() -> None:
-    # An empty entry of PYTHONPATH has become the current folder's full name.
-    if "" in os.environ.get("PYTHONPATH", "unset").split(os.pathsep):
-        sys.path = [folder for folder in sys.path if folder != os.getcwd()]
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a crash leaves no file
 
     # Whatever the script and its libraries print or read must stay out of the messages.

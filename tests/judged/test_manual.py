@@ -60,7 +60,14 @@ def run(reader, block):
 def run_with_mxnet(reader, block):
     if not MXNET_PYTHON:
         pytest.skip(f"from {block.place} on: NNFERRY_MXNET_PYTHON names no Python with MXNet")
-    reader.run_shell(shlex.join(["env", "-u", "PYTHONPATH", MXNET_PYTHON, "-c", block.code]))
+    python = ["env", "-u", "PYTHONPATH", MXNET_PYTHON]
+    if block.language == "python":
+        return reader.run_shell(shlex.join([*python, "-c", block.code]))
+    wrapper = reader.folder / "mxnet-env" / "bin" / "python"
+    wrapper.parent.mkdir(parents=True, exist_ok=True)
+    wrapper.write_text(f'#!/bin/sh\nexec {shlex.join(python)} "$@"\n')
+    wrapper.chmod(0o755)
+    run(reader, block)
 
 
 def run_in_checkout(reader, block):

@@ -110,7 +110,7 @@ class Pipeline {
       if (job_.options.tolerance && problems.front().code == Code::kOutputDiffers)
         remedy = advise("a larger {} accepts more", Option::kTolerance);
     }
-    if (blamed) remedy = {};
+    if (blamed || !problems.front().remedy.text.empty()) remedy = {};
     problems.push_back({{}, "verification failed, so nothing was written", remedy, Code::kNothingWritten});
     if (blamed) problems.push_back(*blamed);
     throw Error(ErrorKind::kCheckFailed, std::move(problems));

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "analysis/inference.h"
-#include "api/mxnet_witness.h"
+#include "api/verify_with_mxnet.h"
 #include "base/text.h"
 
 namespace nnferry {
@@ -29,13 +29,14 @@ Verification against_recording(const Job& job, const Model& saved) {
   return verify_against(saved, {"the recorded outputs", recorded}, samples, job.checking.rule);
 }
 
-Verification against_mxnet(const Job& job, const Model& saved, const Witness& mxnet) {
+Verification against_mxnet(const Job& job, const Model& saved, RealMxnet& mxnet) {
   if (job.options.from.empty() && job.options.to.empty())
-    return verify_against(saved, mxnet, job.checking.samples, job.checking.rule);
+    return verify_translation(saved, job.source, mxnet, job.checking);
   // MXNet runs only the whole, with which the piece has been compared.
   LoadedModel whole = load_model(job.source);
   infer_facts(whole.model);
-  Verification report = verify_against(whole.model, mxnet, read_samples(whole, job.options.samples));
+  Verification report = verify_translation(whole.model, job.source, mxnet,
+                                           {.samples = read_samples(whole, job.options.samples)});
   report.outputs.clear();
   return report;
 }
@@ -47,7 +48,7 @@ Witnesses::Witnesses(const Job& job, bool writes_onnx) : has_recording_(!job.opt
   const bool reads_checkpoint = job.loaded.format == Format::kMxnet;
   require(reads_checkpoint || !writes_onnx,
           "{} runs an MXNet checkpoint, but none is read or written; leave it out", Option::kPython);
-  if (reads_checkpoint) mxnet_ = mxnet_witness(job.options.python, job.source);
+  if (reads_checkpoint) mxnet_.emplace(job.options.python);
 }
 
 void Witnesses::hear(const Job& job, const Model& saved, Verification& report) {

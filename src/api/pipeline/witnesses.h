@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include "api/mxnet_witness.h"
 #include "api/pipeline/job.h"
-#include "verify/witness.h"
 
 namespace nnferry {
 
@@ -23,7 +23,7 @@ class Witnesses {
 
  private:
   bool has_recording_;
-  std::optional<Witness> mxnet_;
+  std::optional<RealMxnet> mxnet_;
   bool cover_translation_ = false;
   std::optional<Remedy> remedy_;
 };
