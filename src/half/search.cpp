@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "half/operators.h"
 #include "half/retype.h"
 #include "ir/clone.h"
 #include "ir/traversal.h"
@@ -17,7 +18,7 @@ namespace nnferry::half {
 namespace {
 
 // Each split costs two runs. Small models get as many as `kWorkOfSplits` allows.
-constexpr int kLeastSplits = 12;
+constexpr int kLeastSplits = 16;
 constexpr int kMostSplits = 200;
 constexpr double kWorkOfSplits = 20 * kAmpleWork;
 
@@ -35,6 +36,16 @@ struct Group {
   double error;
 };
 
+double weights_of(const Group& group) {
+  int64_t count = 0;
+  for (const Node* node : group.nodes) {
+    count += kSmallConstant;
+    for (const Value* input : floats_among(node->inputs()))
+      count += stored_tensor(*input).value_or(Tensor()).size();
+  }
+  return static_cast<double>(count);
+}
+
 class Search {
  public:
   Search(const Model& model, const Feeds& sample)
@@ -45,8 +56,11 @@ class Search {
     NodeSet kept;
     groups_ = {{candidates, INFINITY}};
     while (!groups_.empty()) {
-      const auto worst = std::ranges::max_element(
-          groups_, {}, [](const Group& group) { return std::pair(group.error, group.nodes.size()); });
+      // Groups that cannot be split any further are kept where that costs the fewest weights.
+      const auto worst = std::ranges::max_element(groups_, {}, [&](const Group& group) {
+        const double urgency = may_split() ? group.error : group.error * group.error / weights_of(group);
+        return std::pair(urgency, group.nodes.size());
+      });
       const std::span<const Node* const> nodes = worst->nodes;
       groups_.erase(worst);
       if (nodes.size() > 1 && may_split()) {

@@ -1,11 +1,14 @@
 #include "rewrite/narrow_inputs.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
+#include <utility>
 
 #include "analysis/inference.h"
 #include "base/options.h"
 #include "base/text.h"
+#include "symbolic/placeholder_names.h"
 
 namespace nnferry {
 namespace {
@@ -69,6 +72,54 @@ void follow_forced_sizes(const std::vector<InputChoice>& matched, const std::vec
   }
 }
 
+struct InputAxis {
+  size_t input;
+  size_t axis;
+};
+
+// Whether inference rejects the model where the two sizes differ and neither is 1, as with a mask and its
+// tokens. `types` are those of its inputs, and end as they began.
+bool must_match(Model& model, const std::vector<Type*>& types, const std::vector<Type>& declared, InputAxis a,
+                InputAxis b) {
+  std::vector<Type> chosen;
+  for (size_t i = 0; i < types.size(); ++i) chosen.push_back(std::exchange(*types[i], declared[i]));
+  const auto faults_at = [&](int64_t first, int64_t second) {
+    types[a.input]->shape.value()[a.axis] = {.size = first};
+    types[b.input]->shape.value()[b.axis] = {.size = second};
+    return infer_facts(model).size();
+  };
+  const bool differs = faults_at(64, 96) > faults_at(64, 64) && faults_at(96, 64) > faults_at(96, 96);
+  for (size_t i = 0; i < types.size(); ++i) *types[i] = std::move(chosen[i]);
+  return differs;
+}
+
+// A size of the same name also follows a choice if it could otherwise only be 1, to be broadcast.
+void follow_broadcast_sizes(Model& model, const std::vector<InputChoice>& matched,
+                            const std::vector<Type*>& types, const std::vector<Type>& declared) {
+  constexpr int kMostTrials = 16;
+  std::map<std::string, InputAxis> chosen;
+  std::vector<InputAxis> open;
+  for (size_t input = 0; input < types.size(); ++input) {
+    for (size_t axis = 0; declared[input].shape && axis < declared[input].shape->size(); ++axis) {
+      const std::string name = (*declared[input].shape)[axis].name.value_or("");
+      if (is_placeholder_name(name)) continue;
+      const DeclaredDim& now = types[input]->shape.value()[axis];
+      if (matched[input].shape && now.name != name && (now.size || now.name))
+        chosen.try_emplace(name, InputAxis{input, axis});
+      if (!matched[input].shape && now.name == name) open.push_back({input, axis});
+    }
+  }
+  int trials = 0;
+  for (const InputAxis& follower : open) {
+    const auto leader = chosen.find(declared[follower.input].shape.value()[follower.axis].name.value());
+    if (leader == chosen.end() || ++trials > kMostTrials ||
+        !must_match(model, types, declared, leader->second, follower))
+      continue;
+    types[follower.input]->shape.value()[follower.axis] =
+        types[leader->second.input]->shape.value()[leader->second.axis];
+  }
+}
+
 // A free size that shares its name with one that is to be freed has the old size until then.
 void tie_to_changes(Type& type, const std::string& input, std::vector<SizeChange>& changes,
                     ChangedNames& changed) {
@@ -121,6 +172,7 @@ std::vector<SizeChange> narrow_inputs(Model& model, std::span<const InputChoice>
   std::vector<std::string> names;
   std::vector<Type*> types;
   std::vector<Fact> facts;
+  std::vector<Type> declared;
   // Only another input can follow a choice.
   const bool may_follow = graph.required_inputs().size() > 1;
   if (may_follow) infer_facts(model);
@@ -129,6 +181,7 @@ std::vector<SizeChange> narrow_inputs(Model& model, std::span<const InputChoice>
     names.push_back(graph.input(position)->name());
     types.push_back(&graph.input_declaration(position).type);
     facts.push_back(graph.input(position)->fact);
+    declared.push_back(*types.back());
   }
   const std::vector<InputChoice> matched = match_choices(choices, names);
   ChangedNames changed;
@@ -150,7 +203,10 @@ std::vector<SizeChange> narrow_inputs(Model& model, std::span<const InputChoice>
       throw error.at("input " + quote(names[i]));
     }
   }
-  if (may_follow) follow_forced_sizes(matched, facts, types);
+  if (may_follow) {
+    follow_forced_sizes(matched, facts, types);
+    follow_broadcast_sizes(model, matched, types, declared);
+  }
   for (size_t i = 0; i < types.size(); ++i) tie_to_changes(*types[i], names[i], changes, changed);
   std::vector<Problem> problems = infer_facts(model);
   for (Problem& problem : problems) problem.remedy = advise("check the sizes in {}", Option::kShape);

@@ -1,7 +1,7 @@
 #include "verify/solo_run.h"
 
 #include <algorithm>
-#include <cmath>
+
 #include <utility>
 
 #include "base/progress.h"
@@ -35,14 +35,6 @@ Datum with_other_digits(const Value& value, const Datum& datum, double error, Pr
   const double least_step = 2 * unit_roundoff(datum.dtype());
   const double step = std::max(least_step, (has_few_bits ? kErrorInFewBits : error) * roundoff);
   return jittered(datum, step, probe.number, std::hash<std::string>()(value.name()));
-}
-
-bool is_outside_float16(const Datum& datum) {
-  constexpr float kLeastExactPeak = 0x1p-10;
-  if (datum.kind() != Kind::kTensor || datum.dtype() != DType::kFloat16) return false;
-  float peak = 0;
-  for (const float value : datum.tensor().as<float>()) peak = std::max(peak, std::abs(value));
-  return std::isinf(peak) || (peak > 0 && peak < kLeastExactPeak);
 }
 
 }  // namespace
@@ -79,12 +71,12 @@ std::vector<Datum> SoloRun::probe(Bindings inputs, const Values& wanted, Probe p
   return found;
 }
 
-bool SoloRun::leaves_float16(Bindings inputs) {
-  bool leaves = false;
+bool SoloRun::computes(Bindings inputs, const std::function<bool(const Datum&)>& test) {
+  bool holds = false;
   run(std::move(inputs), {}, [&](const Node& /*node*/, std::span<Datum> outputs) {
-    leaves = leaves || std::ranges::any_of(outputs, is_outside_float16);
+    holds = holds || std::ranges::any_of(outputs, test);
   });
-  return leaves;
+  return holds;
 }
 
 std::vector<Datum> SoloRun::run(Bindings inputs, const Values& wanted, const Editor& edit,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -26,8 +27,8 @@ class SoloRun {
   // that makes the graph fail.
   std::vector<Datum> probe(Bindings inputs, const Values& wanted, Probe probe);
 
-  // Whether a float16 value overflows, or is so small that it loses digits.
-  bool leaves_float16(Bindings inputs);
+  // Whether the test holds for any value that a node computes.
+  bool computes(Bindings inputs, const std::function<bool(const Datum&)>& test);
 
   const ValueSet& fixed();
 

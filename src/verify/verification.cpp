@@ -1,6 +1,7 @@
 #include "verify/verification.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "base/text.h"
@@ -16,9 +17,6 @@
 namespace nnferry {
 namespace {
 
-// Between models of unequal precision, as shares of an output's scale.
-constexpr double kErrorOfFloat16 = 0.02;
-constexpr double kErrorOfBfloat16 = 0.08;
 // On real inputs, an error this many times as large is too much even where rounding causes it.
 constexpr double kRuinousFactor = 3;
 
@@ -65,6 +63,15 @@ std::optional<Tolerance> loosest(const std::vector<OutputRule>& rules) {
 bool has_bodies(const Runner& runner, const Graph& graph) {
   return std::ranges::any_of(sorted_nodes(graph),
                              [&](const Node* node) { return !runner.bodies_of(*node).empty(); });
+}
+
+// Whether it overflows, or is so small that it loses digits.
+bool is_outside_float16(const Datum& datum) {
+  constexpr float kLeastExactPeak = 0x1p-10;
+  if (datum.kind() != Kind::kTensor || datum.dtype() != DType::kFloat16) return false;
+  float peak = 0;
+  for (const float value : datum.tensor().as<float>()) peak = std::max(peak, std::abs(value));
+  return std::isinf(peak) || (peak > 0 && peak < kLeastExactPeak);
 }
 
 // Both models on one sample.
@@ -178,8 +185,8 @@ class Verifier {
   bool is_out_of_range(const Trial& trial, SampleKind kind) {
     const bool has_float16 = std::ranges::count(rules_, DType::kFloat16, &OutputRule::precision) > 0;
     if (has_float16 && kind.is_extreme && first_difference(pairing_.first_outputs, trial.judged) &&
-        (first_alone_.leaves_float16(pairing_.first_inputs(trial.feeds)) ||
-         second_alone_.leaves_float16(second_inputs(trial))))
+        (first_alone_.computes(pairing_.first_inputs(trial.feeds), is_outside_float16) ||
+         second_alone_.computes(second_inputs(trial), is_outside_float16)))
       return true;
     if (!kind.has_tamer_fallback) return false;
     const auto is_past_overflow = [&](const Comparison& comparison) {
@@ -252,21 +259,28 @@ class Verifier {
                                                  quote(inner.front()->ours->name())));
       return std::nullopt;
     }
-    if (is_rounding(trial, **suspect)) return std::nullopt;
+    if (is_harmless(trial, **suspect)) return std::nullopt;
     Problem problem = (*suspect)->problem;
     problem.what += ", although these inputs do not carry that to the outputs";
     return problem;
   }
 
-  // Where models share few names, rounding adds up between them.
-  bool is_rounding(const Trial& trial, const Divergence& divergence) {
+  // Where models share few names, rounding adds up between them. And each may have the other's value under
+  // another name.
+  bool is_harmless(const Trial& trial, const Divergence& divergence) {
     if (&divergence.ours->graph() != &pairing_.first) return false;
     const Values ours = {divergence.ours};
     const std::vector<Datum> expected = first_alone_.values(pairing_.first_inputs(trial.feeds), ours);
     const std::vector<Datum> actual = second_alone_.values(second_inputs(trial), {divergence.theirs});
     const std::optional<Comparison> comparison =
         judge(trial.feeds, ours, expected, actual, {{}}).front().comparison;
-    return comparison && comparison->agrees();
+    if (!comparison) return false;
+    const auto is_like = [](const Datum& model) {
+      return [&model](const Datum& value) { return !value.omitted() && compare(model, value).agrees(); };
+    };
+    return comparison->agrees() ||
+           (second_alone_.computes(second_inputs(trial), is_like(expected.front())) &&
+            first_alone_.computes(pairing_.first_inputs(trial.feeds), is_like(actual.front())));
   }
 
   UntakenBodies untaken_bodies() const {

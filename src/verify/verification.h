@@ -10,6 +10,10 @@
 
 namespace nnferry {
 
+// What a model may lose to these types by default, as a share of an output's scale.
+inline constexpr double kErrorOfFloat16 = 0.02;
+inline constexpr double kErrorOfBfloat16 = 0.08;
+
 enum class Kinship {
   kRewritten,  // values of one name must be equal
   kPiece,      // as above, and the second takes its inputs from the first one's values of their names

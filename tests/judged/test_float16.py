@@ -20,10 +20,13 @@ def model_of(body, constants="", opset=17, inputs="", output="float[2,4] y", fun
         g (float[2,4] x {inputs}) => ({output}) <{W} {constants}> {{ {body} }} {functions}""")
 
 
-def halve(model, feeds, folder, *options, command="convert", error=0.01):
+def halve(model, feeds, folder, *options, command="convert", error=0.01, given=True):
     """The result and the report, once the judges have accepted the result."""
     source = folder / "in.onnx"
     onnx.save(model, source)
+    if given:
+        np.savez(folder / "x.npz", **feeds)
+        options += ("--inputs", folder / "x.npz")
     printed = nnferry(command, source, "-o", folder / "out.onnx", "--float16", "--json", *options).stdout
     result = onnx.load(folder / "out.onnx")
     onnx.checker.check_model(result, full_check=True)
@@ -46,8 +49,7 @@ def half_operators(model):
 @pytest.mark.parametrize("command", ["convert", "simplify"])
 def test_casts_only_at_the_ends_and_reports_the_error(command, tmp_path):
     model = model_of("a = MatMul(x, w) b = Relu(a) y = MatMul(b, w)")
-    np.savez(tmp_path / "x.npz", x=X)
-    result, report = halve(model, {"x": X}, tmp_path, "--inputs", tmp_path / "x.npz", command=command)
+    result, report = halve(model, {"x": X}, tmp_path, command=command)
     assert [node.op_type for node in result.graph.node] == ["Cast", "MatMul", "Relu", "MatMul", "Cast"]
     assert [weight.data_type for weight in result.graph.initializer] == [HALF]
     assert not {"a", "b"} & {name for node in result.graph.node for name in node.output}
@@ -137,32 +139,71 @@ def test_reaches_into_subgraphs_and_functions(on, tmp_path):
             d = Identity(c) u = MatMul(v, w) }>"""
     layer = '<domain: "local", opset_import: ["": 17]> Layer (i, k) => (o) { m = MatMul(i, k) o = Tanh(m) }'
     model = model_of(body, ", int64 n = {3}", inputs=", bool on", functions=layer)
-    result, _ = halve(model, {"x": X, "on": np.array(on)}, tmp_path)
+    samples = tmp_path / "samples"
+    samples.mkdir()
+    for taken in (False, True):
+        np.savez(samples / f"{taken}.npz", x=X, on=np.array(taken))
+    result, _ = halve(model, {"x": X, "on": np.array(on)}, tmp_path, "--inputs", samples, given=False)
     assert [weight.data_type for weight in result.graph.initializer if weight.dims] == [HALF]
 
 
 def test_given_inputs_decide_what_overflows(tmp_path):
     model, feeds = model_of("a = MatMul(x, w) y = MatMul(a, w)"), {"x": X * 1e5}
-    np.savez(tmp_path / "x.npz", **feeds)
-    result, _ = halve(model, feeds, tmp_path, "--inputs", tmp_path / "x.npz")
+    result, _ = halve(model, feeds, tmp_path)
     assert half_operators(result) == []
 
 
 def test_no_verify_says_what_was_not_measured(tmp_path):
     _, report = halve(model_of("y = MatMul(x, w)"), {"x": X}, tmp_path, "--no-verify")
     assert report["verdict"] == "not verified"
-    assert any("overflow" in line and "--no-verify" in line for line in report["not_verified"])
+    assert {gap["code"] for gap in report["findings"]} >= {"not-run", "no-real-inputs"}
 
 
-@pytest.mark.parametrize(
-    ("last", "finding"), [("y = Identity(b)", "too coarse"), ("y = Div(x, b)", "an infinity or a NaN")]
-)
-def test_a_ruined_output_fails_and_writes_nothing(last, finding, tmp_path):
-    onnx.save(model_of(f"a = Add(x, k) b = Sub(a, k) {last}", ", float k = {8000}"), tmp_path / "in.onnx")
+@pytest.mark.parametrize("last", ["y = Identity(b)", "y = Div(x, b)"])
+def test_a_ruined_output_fails_and_leaves_the_input(last, tmp_path):
+    path = tmp_path / "in.onnx"
+    onnx.save(model_of(f"a = Add(x, k) b = Sub(a, k) {last}", ", float k = {8000}"), path)
+    before = path.read_bytes()
     np.savez(tmp_path / "x.npz", x=X)
-    options = ["-o", tmp_path / "out.onnx", "--float16", "--inputs", tmp_path / "x.npz"]
-    assert finding in nnferry("convert", tmp_path / "in.onnx", *options, status=1).stderr
-    assert not (tmp_path / "out.onnx").exists()
+    options = ["-o", path, "--float16", "--inputs", tmp_path / "x.npz", "--json"]
+    errors = json.loads(nnferry("convert", path, *options, status=1).stdout)["errors"]
+    assert errors[-1]["code"] == "tolerance-not-met"
+    assert path.read_bytes() == before
+
+
+def test_without_real_inputs_the_first_layer_stays_and_nothing_passes(tmp_path):
+    model = model_of("c = Sub(x, k) a = MatMul(c, w) b = Tanh(a) y = MatMul(b, w)", ", float k = {70000}")
+    result, report = halve(model, {"x": X + 70000}, tmp_path, given=False)
+    assert not {"Sub", "Add"} & set(half_operators(result))
+    assert half_operators(result).count("MatMul") == 1
+    assert report["verdict"] == "not verified"
+
+
+def test_only_the_nodes_that_cause_the_error_stay(tmp_path):
+    body = "a = MatMul(x, w) b = Add(a, k) c = Sub(b, k) d = MatMul(c, w) e = Relu(d) y = MatMul(e, w)"
+    result, report = halve(model_of(body, ", float k = {500}"), {"x": X}, tmp_path)
+    assert half_operators(result) == ["MatMul", "MatMul", "Relu", "MatMul"]
+    assert report["verdict"] == "passed"
+
+
+def test_the_advised_tolerance_passes(tmp_path):
+    onnx.save(model_of("y = MatMul(x, w)"), tmp_path / "in.onnx")
+    np.savez(tmp_path / "x.npz", x=X)
+    call = ["convert", tmp_path / "in.onnx", "-o", tmp_path / "out.onnx", "--float16", "--json"]
+    call += ["--inputs", tmp_path / "x.npz", "--tolerance"]
+    [advice] = json.loads(nnferry(*call, "1e-7", status=1).stdout)["errors"][-1]["options"]
+    assert advice["option"] == "--tolerance"
+    assert json.loads(nnferry(*call, advice["value"]).stdout)["verdict"] == "passed"
+
+
+def test_a_late_sample_that_overflows_is_seen(tmp_path):
+    samples = tmp_path / "samples"
+    samples.mkdir()
+    for index in range(12):
+        np.savez(samples / f"{index}.npz", x=X * (1e5 if index == 11 else 1 + index))
+    model = model_of("a = MatMul(x, w) b = Tanh(a) y = MatMul(b, w)")
+    _, report = halve(model, {"x": X * 1e5}, tmp_path, "--inputs", samples, given=False)
+    assert any("12 given samples" in line for line in report["checked"])
 
 
 @needs_shared
@@ -172,7 +213,7 @@ def test_composes_with_mxnet_input_opset_and_shape(tmp_path):
     nnferry("convert", source, "-o", tmp_path / "full.onnx", *options)
     printed = nnferry("convert", source, "-o", tmp_path / "half.onnx", "--float16", *options).stdout
     assert "in float16, output" in printed
-    assert "no MXNet here" in printed
+    assert "no MXNet ran" in printed
     result = onnx.load(tmp_path / "half.onnx")
     onnx.checker.check_model(result, full_check=True)
     assert "Conv" in half_operators(result)
@@ -187,6 +228,5 @@ def test_composes_with_mxnet_input_opset_and_shape(tmp_path):
 def test_real_models_shrink_and_stay_near(name, tmp_path):
     model = next(model for model in corpus_models() if model.name == name)
     feeds = model.feeds()
-    np.savez(tmp_path / "feeds.npz", **feeds)
-    result, _ = halve(onnx.load(model.path), feeds, tmp_path, "--inputs", tmp_path / "feeds.npz", error=0.02)
+    result, _ = halve(onnx.load(model.path), feeds, tmp_path, error=0.02)
     assert result.ByteSize() < 0.9 * model.path.stat().st_size

@@ -164,7 +164,7 @@ def test_half_of_a_linked_checkpoint_is_not_replaced(linked, source, words, tmp_
 def test_all_of_a_linked_checkpoint_may_be_replaced(folder):
     linked_checkpoint("m-symbol.json", "m-0000.params")
     nnferry("convert", "a/m-symbol.json", "--shape", "1,32", "-o", f"{folder}/m-symbol.json")
-    nnferry("diff", "a/m-symbol.json", "b/m-symbol.json", "--shape", "1,32")
+    nnferry("diff", "a/m-symbol.json", "b/m-symbol.json", "--shape", "1,32", status=4)
 
 
 def test_data_that_an_input_in_another_folder_shares_is_spared():

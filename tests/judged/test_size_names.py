@@ -229,3 +229,14 @@ def test_names_behind_an_unknown_operator_make_no_sizes_equal(name, tmp_path):
     onnx.save(model, tmp_path / "in.onnx")
     nnferry("simplify", tmp_path / "in.onnx", "-o", tmp_path / "out.onnx", "--no-verify")
     assert "Expand" in [node.op_type for node in onnx.load(tmp_path / "out.onnx").graph.node]
+
+
+@pytest.mark.parametrize(
+    ("body", "other"),
+    [("y = Mul(a, b)", [2, 5]), ("s = ReduceSum(b) y = Mul(a, s)", ["batch", "length"])],
+)
+def test_a_shape_carries_over_where_the_other_input_could_only_broadcast(body, other, tmp_path):
+    text = f"g (float[batch,length] a, float[batch,length] b) => (float[?,?] y) {{ {body} }}"
+    onnx.save(onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> {text}'), tmp_path / "in.onnx")
+    nnferry("convert", tmp_path / "in.onnx", "-o", tmp_path / "out.onnx", "--shape", "a=2,5")
+    assert sizes_of(onnx.load(tmp_path / "out.onnx").graph.input) == [[2, 5], other]

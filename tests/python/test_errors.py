@@ -100,7 +100,7 @@ def test_a_remedy_holds_the_keywords_that_would_work():
     assert last.code == "cannot-move"
     [(keyword, value)] = last.options
     assert keyword == "opset"
-    assert nnferry.convert(example("ranking"), opset=int(value)).report
+    assert nnferry.convert(nnferry.load(example("ranking")), opset=int(value)).report
 
 
 def test_advice_names_keywords_and_leaves_the_names_of_a_model_alone():

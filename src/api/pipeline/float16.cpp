@@ -18,9 +18,9 @@ namespace nnferry {
 namespace {
 
 constexpr int64_t kFirstOpsetWithNumberedCast = 6;
-constexpr double kDefaultTolerance = 0.01;
+
 // The search sees one sample, so it aims below the tolerance, and lower with each further one that fails.
-constexpr double kMargin = 0.7;
+constexpr double kMargin = 0.8;
 
 Model prepared(const Job& job) {
   const Model& model = job.loaded.model;
@@ -61,7 +61,7 @@ class Float16 final : public Transform {
                           advise("give some with {}", Option::kInputs));
     }
 
-    tolerance_ = job.options.tolerance.value_or(kDefaultTolerance);
+    tolerance_ = job.options.tolerance.value_or(kErrorOfFloat16);
     aim_ = tolerance_;
     job.checking.kinship = Kinship::kLossy;
     OutputRule rule = OutputRule::within(tolerance_);

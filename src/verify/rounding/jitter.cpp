@@ -21,11 +21,18 @@ double direction(double value, int probe, uint64_t salt) {
   return sign * random_direction(std::bit_cast<uint64_t>(value) + probe / 2 + salt * kProbes);
 }
 
+// Such numbers come from exact arithmetic, or are meant to hit a tie. In 16 bits, every number is short.
+bool is_round(double value, DType dtype) {
+  constexpr int kMostBitsOfAShortNumber = 12;
+  const bool is_short = std::countr_zero(std::bit_cast<uint64_t>(value)) >= 53 - kMostBitsOfAShortNumber;
+  return std::trunc(value * 4) == value * 4 || (is_short && bit_width(dtype) > 16);
+}
+
 Datum moved(const Datum& datum, double step, int probe, uint64_t salt, bool keeps_round_numbers) {
   if (datum.kind() != Kind::kTensor || !is_float(datum.dtype())) return datum;
   std::vector<double> elements = datum.tensor().as<double>().copy();
   for (double& element : elements) {
-    if (!keeps_round_numbers || std::trunc(element * 4) != element * 4)
+    if (!keeps_round_numbers || !is_round(element, datum.dtype()))
       element *= 1 + step * direction(element, probe, salt);
   }
   return Tensor::of(datum.tensor().shape(), std::move(elements)).cast(datum.dtype());

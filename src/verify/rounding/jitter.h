@@ -15,7 +15,7 @@ inline constexpr int kProbes = 8;
 double unit_roundoff(DType dtype);
 
 // Each float changed by up to `step` of itself, in directions that `probe` and `salt` choose. Equal numbers
-// move alike, so that ties stay ties. Multiples of a quarter stay, since arithmetic on them is exact.
+// move alike, so that ties stay ties. Round numbers stay, since arithmetic on them is exact.
 Datum jittered(const Datum& datum, double step, int probe, uint64_t salt);
 
 // Between integers that go in and come out, only the scales can stand for the rounding.
