@@ -10,8 +10,8 @@
 namespace nnferry {
 namespace {
 
-// How Python takes an option's value.
-enum class Form { kText, kNumber, kList, kDict, kTrue, kFalse };
+// What an option takes. The command line joins a list with commas, and repeats the option for names.
+enum class Form { kText, kNumber, kList, kNames, kDict, kTrue, kFalse };
 
 struct Names {
   Option option;
@@ -24,7 +24,7 @@ constexpr Names kNames[] = {
     {Option::kDtype, "--dtype", "dtypes", Form::kDict},
     {Option::kExpect, "--expect", "expect", Form::kText},
     {Option::kFloat16, "--float16", "float16", Form::kTrue},
-    {Option::kFrom, "--from", "start", Form::kList},
+    {Option::kFrom, "--from", "start", Form::kNames},
     {Option::kInputs, "--inputs", "inputs", Form::kText},
     {Option::kKeepDefaults, "--keep-defaults", "keep_defaults", Form::kTrue},
     {Option::kMaxGrowth, "--max-growth", "max_growth", Form::kNumber},
@@ -38,7 +38,7 @@ constexpr Names kNames[] = {
     {Option::kShape, "--shape", "shapes", Form::kDict},
     {Option::kSimplify, "--simplify", "simplify", Form::kTrue},
     {Option::kSkip, "--skip", "skip", Form::kList},
-    {Option::kTo, "--to", "end", Form::kList},
+    {Option::kTo, "--to", "end", Form::kNames},
     {Option::kTolerance, "--tolerance", "tolerance", Form::kNumber},
     {Option::kWithout, "--without", "without", Form::kList},
 };
@@ -47,15 +47,18 @@ Spelling current_spelling = Spelling::kCommandLine;
 
 const Names& names_of(Option option) { return *std::ranges::find(kNames, option, &Names::option); }
 
+std::string shell_quoted(const std::string& text) {
+  std::string word = "'";
+  for (const char c : printable(text)) word += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return word + "'";
+}
+
 std::string shell_word(const std::string& text) {
   const auto is_plain = [](char c) {
     return std::isalnum(c, std::locale::classic()) ||
            std::string_view("_=,./:@+-").find(c) != std::string::npos;
   };
-  if (std::ranges::all_of(text, is_plain)) return text;
-  std::string word = "'";
-  for (const char c : printable(text)) word += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return word + "'";
+  return std::ranges::all_of(text, is_plain) ? text : shell_quoted(text);
 }
 
 std::string python_text(std::string_view text) {
@@ -68,12 +71,11 @@ std::string python_text(std::string_view text) {
 }
 
 std::string as_flags(const Names& names, const std::vector<std::string>& values) {
-  const bool takes_commas =
-      names.form == Form::kList && names.option != Option::kFrom && names.option != Option::kTo;
-  if (takes_commas) return fmt::format("{} {}", names.flag, shell_word(join(values, ",")));
+  if (names.form == Form::kList) return fmt::format("{} {}", names.flag, shell_word(join(values, ",")));
   std::vector<std::string> flags;
   for (const std::string& value : values)
-    flags.push_back(fmt::format("{} {}", names.flag, shell_word(value)));
+    flags.push_back(fmt::format("{} {}", names.flag,
+                                names.form == Form::kNames ? shell_quoted(value) : shell_word(value)));
   return join(flags, " ");
 }
 

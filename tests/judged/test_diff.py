@@ -62,11 +62,12 @@ def test_inputs_of_other_shapes_are_a_difference(tmp_path):
     assert "takes float[3], the second float[4]" in nnferry("diff", *paths, status=1).stdout
 
 
-def test_a_checkpoint_agrees_with_its_conversion(tmp_path):
+def test_a_checkpoint_against_its_own_translation_is_not_verified(tmp_path):
     checkpoint, model = ROOT / "examples" / "digits" / "digits-symbol.json", tmp_path / "digits.onnx"
     nnferry("convert", checkpoint, "-o", model, "--shape", "batch,1,8,8")
-    assert "verification passed" in nnferry("diff", checkpoint, model).stdout
-    assert "verification passed" in nnferry("diff", model, checkpoint).stdout
+    for pair in ((checkpoint, model), (model, checkpoint)):
+        printed = nnferry("diff", *pair, status=4).stdout
+        assert "agrees" in printed and "no MXNet ran" in printed
 
 
 def test_convert_says_whether_it_ran_the_models(tmp_path):
