@@ -15,21 +15,20 @@ std::optional<ChannelAffine> of_batch_normalization(const Node& node, const Cons
   const auto norm = BatchNormalization::read(Operands(node, facts.all()));
   if (norm.training || !norm.spatial) return std::nullopt;
 
-  enum { kScale, kBias, kMean, kVariance };
-  std::vector<Elements<double>> parameters;
+  std::vector<std::vector<double>> parameters;
   for (const Value* input : node.inputs().subspan(1)) {
     const Tensor* tensor = constants.find_floats(input);
     if (!tensor || tensor->rank() != 1) return std::nullopt;
-    parameters.push_back(tensor->as<double>());
+    parameters.push_back(tensor->as<double>().copy());
     if (parameters.back().size() != parameters.front().size()) return std::nullopt;
   }
-  ChannelAffine affine{node.input(0), {.count = std::ssize(parameters[kScale]), .least_rank = 2, .axis = 1}};
-  for (int64_t channel = 0; channel < affine.placement.count; ++channel) {
-    const double scale =
-        parameters[kScale][channel] / std::sqrt(parameters[kVariance][channel] + norm.epsilon);
-    affine.scale.push_back(scale);
-    affine.shift.push_back(parameters[kBias][channel] - parameters[kMean][channel] * scale);
-  }
+  const Statistics statistics{parameters[0], parameters[1], parameters[2], parameters[3], norm.epsilon};
+  if (!statistics.can_multiply_first()) return std::nullopt;
+  ChannelAffine affine{.input = node.input(0),
+                       .placement = {.count = std::ssize(statistics.scale), .least_rank = 2, .axis = 1},
+                       .scale = statistics.factors(),
+                       .shift = statistics.terms(),
+                       .normalizes = true};
   if (!all_finite(affine.scale) || !all_finite(affine.shift)) return std::nullopt;
   return affine;
 }
@@ -49,6 +48,20 @@ std::optional<ChannelAffine> of_arithmetic(const Node& node, const Constants& co
     for (double& shift : affine.shift) shift = -shift;
   }
   return affine;
+}
+
+// The weights are not read here, so an extreme factor is taken to push them out of range. That spares the
+// dead channels of a BatchNormalization, whose results are their shifts.
+bool can_absorb(const FilterAffine& layer, const ChannelAffine& next, const Value* result) {
+  for (size_t filter = 0; !next.scale.empty() && filter < layer.scale.size(); ++filter) {
+    const size_t channel = filter % next.scale.size();
+    const double factor = next.scale[channel];
+    const bool is_dead = next.normalizes && std::abs(factor) < 1 && next.shift[channel] != 0;
+    const bool turns_extreme = is_moderate(layer.scale[filter]) && !is_moderate(layer.scale[filter] * factor);
+    if (!is_dead && (turns_extreme || !is_moderate(factor))) return false;
+  }
+  return can_merge_step(layer.shift, {next.scale, next.shift, next.normalizes}, DType::kFloat,
+                        exposure_of(result));
 }
 
 }  // namespace
@@ -92,7 +105,8 @@ std::vector<const Node*> FilterAffine::absorb_users(const Value* value, int64_t 
   for (const Node* user = context.free_user(value); user && user->output();
        user = context.free_user(user->output())) {
     const std::optional<ChannelAffine> next = ChannelAffine::of(*user, context);
-    if (!next || !next->placement.fits(rank, channel_axis, std::ssize(scale)) || !append(*next)) break;
+    if (!next || !next->placement.fits(rank, channel_axis, std::ssize(scale))) break;
+    if (!can_absorb(*this, *next, user->output()) || !append(*next)) break;
     absorbed.push_back(user);
   }
   return absorbed;

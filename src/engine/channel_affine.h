@@ -26,6 +26,7 @@ struct ChannelAffine {
   ChannelPlacement placement;
   std::vector<double> scale;  // `placement.count` values, or none
   std::vector<double> shift;
+  bool normalizes = false;  // it is a BatchNormalization
 
   static std::optional<ChannelAffine> of(const Node& node, const Constants& constants);
 };
@@ -41,7 +42,7 @@ struct FilterAffine {
   // a sum it would give NaN where the nodes give infinity.
   bool append(const ChannelAffine& next);
 
-  // Appends the chain of affine nodes that starts at `value`, and returns them.
+  // Appends the chain of affine nodes that starts at `value`, as far as no digits are lost, and returns them.
   std::vector<const Node*> absorb_users(const Value* value, int64_t rank, int64_t channel_axis,
                                         const Context& context);
 };

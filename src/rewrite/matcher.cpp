@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "rewrite/merging_constants.h"
+
 namespace nnferry {
 namespace {
 
@@ -69,7 +71,7 @@ Matcher::Product Matcher::product(Value* value) {
 }
 
 void Matcher::add_factors(Value* value, bool divides, Product& product) {
-  if (const std::optional<double> factor = number(value)) {
+  if (const std::optional<double> factor = number(value); factor && is_moderate(*factor)) {
     product.factor *= divides ? 1 / *factor : *factor;
     return;
   }

@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "rewrite/matcher.h"
+#include "rewrite/merging_constants.h"
 #include "rewrite/recognize.h"
 
 namespace nnferry {
@@ -36,7 +37,7 @@ std::optional<Cubic> plus(Cubic a, const Cubic& b) {
 
 std::optional<Cubic> cubic_in(const Value* x, const Value* value, Matcher& m) {
   if (value == x) return Cubic{0, 1};
-  if (const std::optional<double> number = m.number(value); number && *number != 0) return Cubic{*number};
+  if (const std::optional<double> number = m.number(value); number && *number != 0 && is_moderate(*number)) return Cubic{*number};
   for (const std::string_view op : {"Add", "Mul", "Div", "Pow"}) {
     const Node* node = m.take(value, op);
     if (!node) continue;
@@ -50,7 +51,7 @@ std::optional<Cubic> cubic_in(const Value* x, const Value* value, Matcher& m) {
     }
     if (op == "Div") {
       const std::optional<double> divisor = m.number(node->input(1));
-      return divisor ? times(*a, {1 / *divisor}) : std::nullopt;
+      return divisor && is_moderate(*divisor) ? times(*a, {1 / *divisor}) : std::nullopt;
     }
     const std::optional<Cubic> b = cubic_in(x, node->input(1), m);
     if (b) return op == "Add" ? plus(*a, *b) : times(*a, *b);

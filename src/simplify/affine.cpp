@@ -5,7 +5,6 @@
 #include <span>
 #include <utility>
 
-#include "rewrite/merging_constants.h"
 #include "simplify/edit.h"
 
 namespace nnferry::simplify {
@@ -29,15 +28,9 @@ bool normalizes_by_constants(const Node& node) {
 }
 
 std::optional<Affine> read_batch_normalization(const Node& node, int64_t count) {
-  const auto scale = stored_row(node.input(1), count), bias = stored_row(node.input(2), count);
-  const auto mean = stored_row(node.input(3), count), variance = stored_row(node.input(4), count);
-  if (!scale || !bias || !mean || !variance) return std::nullopt;
-  const double epsilon = NodeOperands(node).real("epsilon");
-  Affine affine{*scale, *bias};
-  for (int64_t i = 0; i < count; ++i) {
-    affine.scale[i] /= std::sqrt((*variance)[i] + epsilon);
-    affine.shift[i] -= (*mean)[i] * affine.scale[i];
-  }
+  const std::optional<Statistics> statistics = read_statistics(node, count);
+  if (!statistics || !statistics->can_multiply_first()) return std::nullopt;
+  const Affine affine{statistics->factors(), statistics->terms(), true};
   return all_finite(affine.scale) && all_finite(affine.shift) ? std::optional(affine) : std::nullopt;
 }
 
@@ -85,6 +78,10 @@ bool Affine::shifts() const {
   return std::ranges::any_of(shift, [](double term) { return term != 0; });
 }
 
+bool Affine::can_follow(std::span<const double> offsets, const Value* result) const {
+  return can_merge_step(offsets, {scale, shift, normalizes}, result->fact.dtype, exposure_of(result));
+}
+
 Value* affine_input(const Node& node) {
   if (normalizes_by_constants(node)) return node.input(0);
   const std::optional<ConstantStep> step = read_constant_step(node);
@@ -106,6 +103,13 @@ std::optional<Affine> read_affine(const Node& node, int64_t axis, int64_t count)
   }
   if (step->multiplies) return Affine{step->numbers, std::vector<double>(count, 0)};
   return Affine{std::vector<double>(count, 1), step->numbers};
+}
+
+std::optional<Statistics> read_statistics(const Node& norm, int64_t count) {
+  const auto scale = stored_row(norm.input(1), count), bias = stored_row(norm.input(2), count);
+  const auto mean = stored_row(norm.input(3), count), variance = stored_row(norm.input(4), count);
+  if (!scale || !bias || !mean || !variance) return std::nullopt;
+  return Statistics{*scale, *bias, *mean, *variance, NodeOperands(norm).real("epsilon")};
 }
 
 std::optional<std::vector<double>> stored_row(const Value* value, int64_t count) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
-#include <string_view>
 #include <vector>
 
 #include "simplify/affine.h"
@@ -13,19 +12,13 @@
 namespace nnferry::simplify {
 namespace {
 
-// Beyond these, a model means the rounding or the overflow that its first step causes.
+// Beyond this, a model means the rounding that its first step causes.
 constexpr double kMaxCancellation = 16;
-constexpr double kMaxFactor = 1 << 20;
-constexpr size_t kValuesToFollow = 12;
 
 double peak(const std::vector<double>& numbers) {
   double highest = 0;
   for (const double number : numbers) highest = std::max(highest, std::abs(number));
   return highest;
-}
-
-bool is_moderate(const std::vector<double>& factors) {
-  return peak(factors) <= kMaxFactor && peak(factors) >= 1 / kMaxFactor;
 }
 
 // Such a step rounds nothing.
@@ -34,21 +27,18 @@ bool only_flips_signs(const ConstantStep& step) {
          std::ranges::all_of(step.numbers, [](double factor) { return std::abs(factor) == 1; });
 }
 
-// Whether a nearby operator could turn the last bit into a whole step, as where sizes are computed in floats.
-bool feeds_a_threshold(const Value* result) {
-  constexpr std::string_view kThresholds[] = {
-      "Cast",           "CastLike", "Ceil",        "Floor", "Round", "Equal", "Greater",
-      "GreaterOrEqual", "Less",     "LessOrEqual", "Mod",   "Range", "Sign"};
-  std::vector<const Value*> reached = {result};
-  for (size_t next = 0; next < reached.size(); ++next) {
-    for (const Use& use : reached[next]->uses()) {
-      if (std::ranges::count(kThresholds, use.node->op_type) > 0) return true;
-      if (use.node->is("Resize") && use.position > 0) return true;
-      if (reached.size() < kValuesToFollow && use.node->output() != nullptr)
-        reached.push_back(use.node->output());
-    }
+bool can_gather(const ConstantStep& first, const ConstantStep& second, const std::vector<double>& both,
+                const Value* result) {
+  const Exposure exposure = exposure_of(result);
+  if (!first.multiplies) {
+    // With no layer before it, the operand may well be a count that cancels the first term exactly.
+    return peak(first.numbers) <= kMaxCancellation * peak(both) &&
+           can_merge_step(first.numbers, {.shift = second.numbers}, Edit::dtype(first.input),
+                          std::max(exposure, Exposure::kOutput));
   }
-  return false;
+  if (only_flips_signs(first) && only_flips_signs(second)) return true;
+  return exposure != Exposure::kThreshold && std::ranges::all_of(first.numbers, is_moderate) &&
+         std::ranges::all_of(second.numbers, is_moderate);
 }
 
 // The shape of both together, if they pair element by element or one is a single number.
@@ -69,8 +59,7 @@ void gather_constants(Edit& e) {
   const std::optional<ConstantStep> first = read_constant_step(*before);
   if (!first || first->multiplies != second->multiplies || reads_dequantized(*before)) return;
   const auto shape = common_shape(*stored_tensor(first->constant), *stored_tensor(second->constant));
-  const bool is_exact = only_flips_signs(*first) && only_flips_signs(*second);
-  if (!shape || (!is_exact && feeds_a_threshold(e.node().output()))) return;
+  if (!shape || e.node().output() == nullptr) return;
   if (std::max(growth_of_copy(first->constant), growth_of_copy(second->constant)) > e.max_growth()) return;
 
   const std::vector<double>& a = first->numbers;
@@ -80,8 +69,7 @@ void gather_constants(Edit& e) {
     const double left = a[i % a.size()], right = b[i % b.size()];
     both[i] = first->multiplies ? left * right : left + right;
   }
-  if (first->multiplies ? !is_moderate(a) || !is_moderate(b) : peak(a) > kMaxCancellation * peak(both))
-    return;
+  if (!can_gather(*first, *second, both, e.node().output())) return;
   Value* constant = e.constant(finite_tensor(Edit::dtype(first->input), *shape, both));
   e.replace_with({e.op(first->multiplies ? "Mul" : "Add", {first->input, constant})});
 }

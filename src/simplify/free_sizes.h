@@ -29,6 +29,7 @@ struct Freed {
   std::vector<FreedSize> sizes;
   std::map<std::string, BatchPlace> places;  // by the names of values
   std::vector<std::string> notes;
+  std::vector<Problem> gaps;  // nodes that were taken on trust, which leave the result not verified
 };
 
 // Every changed size is free in the result. Refuses where inference shows that a node mixes samples or needs

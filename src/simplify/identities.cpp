@@ -68,7 +68,15 @@ bool passes_first_input(const Node& node) {
   return node.is("Identity") && !node.output()->is_output();
 }
 
+// Adding zero turns -0 into +0, which decides the sign of a quotient.
+bool may_clear_a_sign(const Node& node) {
+  return is_float(node.output()->fact.dtype) && std::ranges::any_of(node.output()->uses(), [](const Use& use) {
+           return use.node->is("Reciprocal") || (use.node->is("Div") && use.position == 1);
+         });
+}
+
 Value* unchanged_input(const Node& node) {
+  if (node.is("Add") && may_clear_a_sign(node)) return nullptr;
   if (const Value* negated = negated_by(&node)) {
     if (Value* original = negated_by(negated->producer())) return original;
   }

@@ -1,5 +1,6 @@
 // A scale or shift for each channel goes into the weights of the layer beside it.
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <optional>
@@ -39,24 +40,36 @@ std::optional<ChannelLayout> layout_of(const Node& layer, const Tensor& weights,
   return ChannelLayout{groups, rows / groups, columns, window};
 }
 
+// Smaller weights have decayed to nothing in training, and may turn denormal.
 template <class T>
-Tensor scaled(const Tensor& weights, const ChannelLayout& layout, const std::vector<double>& scale) {
+constexpr T kLeastWeight = std::numeric_limits<T>::min() * (1 << 20);
+
+// A trained BatchNormalization switches a dead channel off with a tiny scale, beside a bias that remains.
+bool is_switched_off(const Affine& affine, int64_t channel) {
+  return affine.normalizes && is_moderate(affine.shift[channel]) && affine.shift[channel] != 0;
+}
+
+template <class T>
+Tensor scaled(const Tensor& weights, const ChannelLayout& layout, const Affine& affine) {
+  using Limits = std::numeric_limits<T>;
   const Elements<T> source = weights.as<T>();
   std::vector<T> result(source.size());
-  int overflows = 0;
+  int out_of_range = 0;
   size_t next = 0;
   for (int64_t row = 0; row < layout.groups * layout.repeats; ++row) {
-    const double* factors = &scale[row / layout.repeats * layout.channels];
-    for (int64_t channel = 0; channel < layout.channels; ++channel) {
-      const T factor = static_cast<T>(factors[channel]);
+    const int64_t first = row / layout.repeats * layout.channels;
+    for (int64_t channel = first; channel < first + layout.channels; ++channel) {
+      const T factor = static_cast<T>(affine.scale[channel]);
+      const T least = affine.scale[channel] == 0 || is_switched_off(affine, channel) ? 0 : Limits::min();
       for (const size_t end = next + layout.run; next < end; ++next) {
         const T product = source[next] * factor;
-        overflows |= static_cast<int>(!(std::abs(product) <= std::numeric_limits<T>::max()));
+        out_of_range |= static_cast<int>(!(std::abs(product) <= Limits::max()));
+        out_of_range |= static_cast<int>(std::abs(product) < least && std::abs(source[next]) >= kLeastWeight<T>);
         result[next] = product;
       }
     }
   }
-  require(overflows == 0, "a scaled weight would not be finite");
+  require(out_of_range == 0, "a scaled weight would overflow or vanish");
   return Tensor::of(weights.shape(), std::move(result));
 }
 
@@ -65,7 +78,7 @@ Value* scaled_weights(Edit& e, Value* weights, const ChannelLayout& layout, cons
   require(growth_of_copy(weights) <= e.max_growth(), "the weights are shared");
   const Tensor& tensor = *stored_tensor(weights);
   const auto scale = tensor.dtype() == DType::kFloat ? scaled<float> : scaled<double>;
-  return e.constant(scale(tensor, layout, affine.scale), weights->name());
+  return e.constant(scale(tensor, layout, affine), weights->name());
 }
 
 Value* row_like(Edit& e, const Value* like, std::vector<double> numbers) {
@@ -91,6 +104,9 @@ void merge_into_layer_before(Edit& e, const Node& layer) {
   const auto affine = read_affine(e.node(), channel_axis(layer, Side::kOutput), layout->count());
   std::optional<std::vector<double>> bias = stored_row(layer.input(2), layout->count());
   if (!affine || !bias) return;
+  const double beta = layer.is("Gemm") ? NodeOperands(layer).real("beta") : 1;
+  for (double& offset : *bias) offset *= beta;
+  if (!affine->can_follow(*bias, e.node().output())) return;
   std::string op_type = layer.op_type;
   if (layer.is("MatMul") && affine->shifts()) {
     if (Edit::rank(layer.input(0)) != 2) return;
@@ -99,9 +115,7 @@ void merge_into_layer_before(Edit& e, const Node& layer) {
 
   Values inputs = {layer.input(0), scaled_weights(e, layer.input(1), *layout, *affine)};
   if (layer.input(2) != nullptr || affine->shifts()) {
-    const double beta = layer.is("Gemm") ? NodeOperands(layer).real("beta") : 1;
-    for (size_t i = 0; i < bias->size(); ++i)
-      (*bias)[i] = beta * (*bias)[i] * affine->scale[i] + affine->shift[i];
+    for (size_t i = 0; i < bias->size(); ++i) (*bias)[i] = (*bias)[i] * affine->scale[i] + affine->shift[i];
     inputs.push_back(row_like(e, layer.input(1), *bias));
   }
   e.replace_with({e.op(op_type, inputs, attributes_without(layer, {"beta"}))});
@@ -113,7 +127,7 @@ void merge_into_layer_after(Edit& e, const Node& step) {
   const auto layout = layout_of(layer, *stored_tensor(layer.input(1)), Side::kInput);
   if (!layout) return;
   const auto affine = read_affine(step, channel_axis(layer, Side::kInput), layout->count());
-  if (!affine || affine->shifts()) return;
+  if (!affine || affine->shifts() || !affine->can_follow({}, layer.output())) return;
   Value* weights = scaled_weights(e, layer.input(1), *layout, *affine);
   Values inputs(layer.inputs().begin(), layer.inputs().end());
   inputs[0] = affine_input(step);
@@ -124,25 +138,34 @@ void merge_into_layer_after(Edit& e, const Node& step) {
 void merge_with_batch_normalization(Edit& e, const Node& norm, const Node& step, Side side) {
   const int64_t count = stored_tensor(norm.input(1))->size();
   const std::optional<Affine> affine = read_affine(step, 1, count);
-  auto scale = stored_row(norm.input(1), count);
+  std::optional<Statistics> merged = read_statistics(norm, count);
+  if (!affine || !merged || !std::ranges::all_of(affine->scale, is_moderate)) return;
+  const Value* result = e.node().output();
+  const bool can_merge = side == Side::kOutput
+                             ? affine->can_follow(merged->terms(), result)
+                             : Affine{merged->factors(), merged->terms(), true}.can_follow(affine->shift, result);
+  if (!can_merge) return;
+
   // A step after it moves the bias, and one before it the mean.
   const size_t position = side == Side::kOutput ? 2 : 3;
-  auto offset = stored_row(norm.input(position), count);
-  if (!affine || !scale || !offset) return;
+  std::vector<double>& offset = side == Side::kOutput ? merged->bias : merged->mean;
   for (int64_t i = 0; i < count; ++i) {
     const double factor = affine->scale[i], term = affine->shift[i];
-    (*scale)[i] *= factor;
-    (*offset)[i] = side == Side::kOutput ? (*offset)[i] * factor + term : ((*offset)[i] - term) / factor;
+    merged->scale[i] *= factor;
+    offset[i] = side == Side::kOutput ? offset[i] * factor + term : (offset[i] - term) / factor;
   }
+  // Runtimes multiply first, so a large mean must stay a step of its own.
+  if (!merged->can_multiply_first()) return;
   Values inputs(norm.inputs().begin(), norm.inputs().end());
   if (side == Side::kInput) inputs[0] = affine_input(step);
-  inputs[1] = row_like(e, inputs[1], *scale);
-  inputs[position] = row_like(e, inputs[position], *offset);
+  inputs[1] = row_like(e, inputs[1], merged->scale);
+  inputs[position] = row_like(e, inputs[position], offset);
   e.replace_with({e.op("BatchNormalization", inputs, norm.attributes())});
 }
 
 void merge_scales(Edit& e) {
   const Node& node = e.node();
+  if (node.output() == nullptr) return;
   if (is_linear_layer(node)) {
     const Node* step = sole_producer(node.input(0));
     if (step != nullptr && affine_input(*step) != nullptr && !reads_dequantized(*step))

@@ -1,0 +1,58 @@
+#include "rewrite/exposure.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "ir/op_types.h"
+
+namespace nnferry {
+namespace {
+
+constexpr size_t kValuesToFollow = 16;
+
+bool is_whole_power(const Value* exponent) {
+  if (exponent == nullptr || !exponent->fact.constant || exponent->fact.constant->size() != 1) return false;
+  const auto number = exponent->fact.constant->item<double>();
+  return number == 1 || number == 2 || number == 3;
+}
+
+Exposure exposure_at(const Use& use) {
+  const Node& node = *use.node;
+  if (is_any_of(node, {"Cast", "CastLike"}))
+    return node.output() && is_float(node.output()->fact.dtype) ? Exposure::kHidden : Exposure::kThreshold;
+  if (is_any_of(node, {"Ceil", "Floor", "Round", "Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual",
+                       "Mod", "Range", "Sign", "NonZero", "BitCast", "Acos", "Asin", "Acosh", "Atanh"}))
+    return Exposure::kThreshold;
+  if (is_any_of(node, {"Resize", "Upsample"}) && use.position > 0) return Exposure::kThreshold;
+  const bool is_pole = is_any_of(node, {"Log", "Log1p", "Sqrt", "Reciprocal", "ReduceLogSum"}) ||
+                       (node.is("Div") && use.position == 1) ||
+                       (node.is("Pow") && use.position == 0 && !is_whole_power(node.input(1)));
+  if (is_pole) return Exposure::kPole;
+  return node.subgraphs().empty() ? Exposure::kHidden : Exposure::kOutput;
+}
+
+// Behind these, the rounding of long sums outweighs that of any one operand.
+bool hides_digits(const Node& node) {
+  return is_any_of(node, {"Conv", "ConvTranspose", "Gemm", "MatMul", "ReduceMean", "Softmax", "Shape"});
+}
+
+}  // namespace
+
+Exposure exposure_of(const Value* value) {
+  Exposure worst = Exposure::kHidden;
+  std::vector<const Value*> reached = {value};
+  for (size_t next = 0; next < reached.size(); ++next) {
+    if (reached[next]->is_output()) worst = std::max(worst, Exposure::kOutput);
+    for (const Use& use : reached[next]->uses()) {
+      worst = std::max(worst, exposure_at(use));
+      if (hides_digits(*use.node)) continue;
+      for (const Value* result : use.node->outputs()) {
+        if (result != nullptr && reached.size() < kValuesToFollow && std::ranges::count(reached, result) == 0)
+          reached.push_back(result);
+      }
+    }
+  }
+  return worst;
+}
+
+}  // namespace nnferry
