@@ -37,7 +37,8 @@ std::optional<Cubic> plus(Cubic a, const Cubic& b) {
 
 std::optional<Cubic> cubic_in(const Value* x, const Value* value, Matcher& m) {
   if (value == x) return Cubic{0, 1};
-  if (const std::optional<double> number = m.number(value); number && *number != 0 && is_moderate(*number)) return Cubic{*number};
+  if (const std::optional<double> number = m.number(value); number && *number != 0 && is_moderate(*number))
+    return Cubic{*number};
   for (const std::string_view op : {"Add", "Mul", "Div", "Pow"}) {
     const Node* node = m.take(value, op);
     if (!node) continue;

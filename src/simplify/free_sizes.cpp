@@ -1,6 +1,7 @@
 #include "simplify/free_sizes.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "analysis/inference.h"
 #include "base/codes.h"
@@ -78,7 +79,10 @@ OldShapes free_inputs(Model& model, const std::vector<FreedSize>& sizes) {
   const auto remember = [&](const Value* value) {
     if (value != nullptr && value->fact.shape) old[value] = *value->fact.shape;
   };
-  for (const Node& node : graph.nodes()) std::ranges::for_each(node.outputs(), remember);
+  for_each_node(graph, [&](const Node& node) {
+    std::ranges::for_each(node.outputs(), remember);
+    for (const Graph* body : node.subgraphs()) std::ranges::for_each(body->inputs(), remember, &Port::value);
+  });
   for (size_t position = 0; position < graph.inputs().size(); ++position) {
     Value* input = graph.input(position);
     remember(input);
@@ -156,6 +160,7 @@ Freed free_sizes(const Model& original, const std::vector<SizeChange>& changes) 
   Model& model = freed.model;
   inline_functions(model);
   sort_nodes(*model.graph);
+  erase_dead_code(*model.graph);
   fix_integer_defaults(model, freed.notes);
   std::vector<FreedSize> batches;
   std::vector<FreedSize> extents;
@@ -165,8 +170,18 @@ Freed free_sizes(const Model& original, const std::vector<SizeChange>& changes) 
     (size.is_batch ? batches : extents).push_back(size);
   }
 
-  if (!batches.empty()) freed.places = follow_batch(model, free_inputs(model, batches), batches.front());
-  if (!extents.empty()) follow_extents(model, free_inputs(model, extents), extents);
+  if (!batches.empty()) {
+    const Model fixed = clone(model);
+    follow_batch(freed, [&] {
+      model = clone(fixed);
+      return free_inputs(model, batches);
+    });
+  }
+  if (!extents.empty()) {
+    const OldShapes old = free_inputs(model, extents);
+    std::ranges::move(follow_extents(model, old, extents), std::back_inserter(freed.notes));
+    std::ranges::move(note_changed_meanings(model, old, extents), std::back_inserter(freed.notes));
+  }
   if (!model.inputs_override_initializers()) unlist_weights(model);
   erase_dead_code(*model.graph);
   list_weights_if_required(model);

@@ -32,8 +32,8 @@ struct Freed {
   std::vector<Problem> gaps;  // nodes that were taken on trust, which leave the result not verified
 };
 
-// Every changed size is free in the result. Refuses where inference shows that a node mixes samples or needs
-// the old size.
+// Every changed size is free in the result. Refuses a node that needs the old size, or that cannot be shown
+// to keep the samples of a batch apart.
 Freed free_sizes(const Model& original, const std::vector<SizeChange>& changes);
 
 // The freed model with some of its free sizes fixed again. Refuses if it does not accept them.

@@ -70,7 +70,8 @@ bool passes_first_input(const Node& node) {
 
 // Adding zero turns -0 into +0, which decides the sign of a quotient.
 bool may_clear_a_sign(const Node& node) {
-  return is_float(node.output()->fact.dtype) && std::ranges::any_of(node.output()->uses(), [](const Use& use) {
+  return is_float(node.output()->fact.dtype) &&
+         std::ranges::any_of(node.output()->uses(), [](const Use& use) {
            return use.node->is("Reciprocal") || (use.node->is("Div") && use.position == 1);
          });
 }

@@ -64,7 +64,8 @@ Tensor scaled(const Tensor& weights, const ChannelLayout& layout, const Affine& 
       for (const size_t end = next + layout.run; next < end; ++next) {
         const T product = source[next] * factor;
         out_of_range |= static_cast<int>(!(std::abs(product) <= Limits::max()));
-        out_of_range |= static_cast<int>(std::abs(product) < least && std::abs(source[next]) >= kLeastWeight<T>);
+        out_of_range |=
+            static_cast<int>(std::abs(product) < least && std::abs(source[next]) >= kLeastWeight<T>);
         result[next] = product;
       }
     }
@@ -141,9 +142,9 @@ void merge_with_batch_normalization(Edit& e, const Node& norm, const Node& step,
   std::optional<Statistics> merged = read_statistics(norm, count);
   if (!affine || !merged || !std::ranges::all_of(affine->scale, is_moderate)) return;
   const Value* result = e.node().output();
-  const bool can_merge = side == Side::kOutput
-                             ? affine->can_follow(merged->terms(), result)
-                             : Affine{merged->factors(), merged->terms(), true}.can_follow(affine->shift, result);
+  const bool can_merge = side == Side::kOutput ? affine->can_follow(merged->terms(), result)
+                                               : Affine{merged->factors(), merged->terms(), true}.can_follow(
+                                                     affine->shift, result);
   if (!can_merge) return;
 
   // A step after it moves the bias, and one before it the mean.

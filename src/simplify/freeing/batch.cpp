@@ -2,8 +2,20 @@
 
 #include "base/codes.h"
 #include "base/error.h"
+#include "ops/operands.h"
 
 namespace nnferry::simplify {
+
+const Role& Batch::role_of(const Value* value) const {
+  static const Role kShared;
+  const auto entry = roles.find(value);
+  return entry != roles.end() ? entry->second : kShared;
+}
+
+bool Batch::is_shared(const Value* value) const {
+  const Role::Kind kind = role_of(value).kind;
+  return kind == Role::kShared || kind == Role::kEmpty;
+}
 
 Ints Batch::axes_of(const Value* value) const {
   const Shape shape = value->fact.shape.value_or(Shape{});
@@ -19,14 +31,32 @@ bool Batch::has_added_axis(const Value* value) const {
          value->fact.shape->size() > old_shapes.at(value).size();
 }
 
-Dim Batch::old_span_of(const Value* value) const {
-  return span_of(value).substitute([&](const std::string& symbol) {
+Dim Batch::span_of(const Value* value) const {
+  if (!value->fact.shape) throw NotKnown{};
+  return Builder::dim(value, place_of(value).axis);
+}
+
+Dim Batch::at_old_size(const Dim& size) const {
+  return size.substitute([&](const std::string& symbol) {
     return symbol == name ? std::optional<Dim>(old_size) : std::nullopt;
   });
 }
 
+bool Batch::is_proportional(const Dim& size) const {
+  return mentions(size, name) && are_equal(size * old_size, at_old_size(size) * Dim::symbol(name));
+}
+
+std::optional<int64_t> Batch::typical(const Dim& size) const {
+  // A prime shows where the batch is rounded or cut, while the other sizes divide as models expect.
+  constexpr int64_t kBatch = 1'000'003, kOther = 20'160;
+  return size
+      .substitute(
+          [&](const std::string& symbol) { return std::optional<Dim>(symbol == name ? kBatch : kOther); })
+      .constant();
+}
+
 Value* Batch::among_ones(Builder& builder, int64_t position, int64_t length) const {
-  Values parts = {size_at_run_time(builder, source, places.at(source).axis)};
+  Values parts = {size_at_run_time(builder, source, place_of(source).axis)};
   if (position > 0) parts.insert(parts.begin(), builder.ints(Ints(position, 1)));
   if (position + 1 < length) parts.push_back(builder.ints(Ints(length - position - 1, 1)));
   return parts.size() == 1 ? parts.front() : builder.op("Concat", parts, {{"axis", 0}});
@@ -44,6 +74,25 @@ Value* Batch::scaled(Builder& builder, Value* sizes, int64_t position, int64_t l
 void mixes(const std::string& how) {
   throw Error(ErrorKind::kUnsupported, "it mixes the samples of a batch: " + how, keep_the_batch(),
               Code::kMixesSamples);
+}
+
+void works_along(int64_t axis) { mixes(fmt::format("it works along axis {}, which holds them", axis)); }
+
+void may_mix(const std::string& why) {
+  throw Error(ErrorKind::kUnsupported, "it may mix the samples of a batch: " + why, keep_the_batch(),
+              Code::kMixesSamples);
+}
+
+void require_same_order(const Batch& batch, const Value* a, const Value* b) {
+  if (a == b) return;
+  const Role& one = batch.role_of(a);
+  const Role& other = batch.role_of(b);
+  if (!one.is_uniform && !other.is_uniform && !batch.are_equal(one.place.outer, other.place.outer))
+    mixes("its inputs hold them in different orders");
+  if (!batch.is_placed(a) || !batch.is_placed(b)) return;
+  const std::optional<int64_t> first = batch.typical(batch.span_of(a)),
+                               second = batch.typical(batch.span_of(b));
+  if (first && second && first != second) mixes("its inputs have different numbers of rows for each");
 }
 
 }  // namespace nnferry::simplify

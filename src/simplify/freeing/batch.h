@@ -1,32 +1,83 @@
 #pragma once
 
+// A batch is freed rightly if the result gives, for any number of samples, the rows of separate runs of the
+// original. The walk shows that node by node: it gives every value a role, and refuses where it cannot.
+
+#include <map>
 #include <optional>
 #include <string>
 #include <unordered_map>
-#include <unordered_set>
+#include <vector>
 
 #include "simplify/freeing/walk.h"
 
 namespace nnferry::simplify {
 
-// What the walk knows so far of where the samples lie.
+// How a value of the freed model relates to its values in the separate runs.
+struct Role {
+  enum Kind {
+    kShared,  // it is the same in all of them
+    kRows,    // it joins them along an axis; for a sequence, each item does
+    kItems,   // a sequence with one item for each sample
+    kCount,   // it depends on the number of samples, as a shape does
+    kEmpty,   // an empty sequence, which can become any of these
+  };
+
+  Kind kind = kShared;
+  BatchPlace place;
+  bool is_uniform = false;  // all rows are equal, so their order does not matter
+  bool is_assumed = false;  // it follows an unknown operator
+  // For indices into the whole batch: what they gain from one run to the next. There is one number for all,
+  // or one for each position along the last axis.
+  std::vector<Dim> offsets;
+  // For a count: the elements that depend on the number of samples. Empty if any may.
+  std::vector<bool> counted;
+};
+using Roles = std::vector<Role>;  // of a node's outputs; the last stands for any further ones
+
+// A loop state that starts without samples, and holds them after an iteration.
+struct LoopState {
+  Role role;
+  Dim old_span;
+};
+// By the loop's number in the walk, and the position of its input.
+using LoopStates = std::map<std::pair<int, size_t>, LoopState>;
+
+// What the walk knows so far.
 struct Batch {
   Model& model;
   const OldShapes& old_shapes;
+  LoopStates& loop_states;
   std::string name;  // of the free size
   int64_t old_size;
+  bool is_alone;            // no other size is freed, so what was constant in the original stays so
   Value* source = nullptr;  // an input that has the batch
-  std::unordered_map<const Value*, BatchPlace> places;
-  std::unordered_set<const Value*> sampled;  // computed from the samples, and not only from their shapes
+  int loops_seen = 0;
+  std::unordered_map<const Value*, Role> roles;
+  std::unordered_map<const Node*, Tensor> old_conditions;  // of If, where they were constant
+  std::vector<Problem> gaps;
 
+  const Role& role_of(const Value* value) const;
+  bool has_rows(const Value* value) const { return role_of(value).kind == Role::kRows; }
+  bool is_shared(const Value* value) const;
+  const BatchPlace& place_of(const Value* value) const { return role_of(value).place; }
+  bool is_placed(const Value* value) const { return has_rows(value) && value->fact.shape; }
   // The axes whose size depends on the batch.
   Ints axes_of(const Value* value) const;
-  bool is_placed(const Value* value) const { return places.contains(value) && value->fact.shape; }
   // Whether the original had squeezed the batch axis away.
   bool has_added_axis(const Value* value) const;
-  // The size of the axis that holds the samples.
-  Dim span_of(const Value* value) const { return Builder::dim(value, places.at(value).axis); }
-  Dim old_span_of(const Value* value) const;
+
+  // The size of the axis that holds the samples. Throws NotKnown for an unknown rank.
+  Dim span_of(const Value* value) const;
+  Dim old_span_of(const Value* value) const { return at_old_size(span_of(value)); }
+  Dim at_old_size(const Dim& size) const;
+  // Whether the size is a multiple of the number of samples.
+  bool is_proportional(const Dim& size) const;
+  // The size with typical numbers for all names, to compare sizes whose forms differ.
+  std::optional<int64_t> typical(const Dim& size) const;
+  bool are_equal(const Dim& a, const Dim& b) const {
+    return a == b || (typical(a) && typical(a) == typical(b));
+  }
 
   // A vector of `length` ones, but with the number of samples at `position`.
   Value* among_ones(Builder& builder, int64_t position, int64_t length) const;
@@ -34,19 +85,46 @@ struct Batch {
   Value* scaled(Builder& builder, Value* sizes, int64_t position, int64_t length) const;
 };
 
-// Refuses the node at hand.
+// These refuse the node at hand.
 [[noreturn]] void mixes(const std::string& how);
+[[noreturn]] void works_along(int64_t axis);
+[[noreturn]] void may_mix(const std::string& why);
 
-// These make a node fit any number of samples. `guide` is an input that holds them.
+// Thrown once `loop_states` has grown. The body was mended for the wrong roles, so the walk must start again.
+struct LoopStateFound {};
 
-// Returns where the output holds the samples, if the shapes tell.
-std::optional<BatchPlace> mend_reshape(const Batch& batch, Node& node);
+// Mends the nodes of the graph, whose inputs have their roles and facts, and gives roles to their outputs.
+void follow_graph(Batch& batch, const Graph& graph);
+
+// Each of these mends and infers one kind of node.
+Roles follow_layer(const Batch& batch, Node& node);  // any other with rows among its inputs
+Roles follow_reshape(const Batch& batch, Node& node);
+Roles follow_count(const Batch& batch, Node& node);  // it reads sizes, and no samples
+Roles follow_sequence(const Batch& batch, Node& node);
+Roles follow_bodies(Batch& batch, Node& node);
+// Nothing unless the node indexes each sample with that sample's own indices into the whole batch.
+std::optional<Role> follow_own_rows(const Batch& batch, Node& node);
+
+// The `offsets` of a node's first output, where it only moves or adds indices into the whole batch.
+std::vector<Dim> offsets_after(const Batch& batch, const Node& node);
+// The one element of a count that depends on the number of samples, if its expression is known.
+std::optional<int64_t> counted_element(const Batch& batch, const Value* sizes);
+// Refuses unless the two hold their samples alike, along the axes that their roles give.
+void require_same_order(const Batch& batch, const Value* a, const Value* b);
+
+// These make a node fit any number of samples.
+
 // The batch axis stays, also where the original squeezed it away.
 void mend_squeeze(const Batch& batch, Node& node);
+// Lets a node count its axes past a batch axis that the original had squeezed away. Refuses if it cannot.
+void mend_axes(const Batch& batch, Node& node);
 void mend_expand(const Batch& batch, Node& node);
 void mend_resize(const Batch& batch, Node& node);
-void mend_concat(const Batch& batch, Node& node, const Value* guide);
-void mend_broadcast(const Batch& batch, Node& node, const Value* guide);
-void mend_states(const Batch& batch, Node& node);
+// Swaps the batch and direction axes of recurrent states that have them the other way, and lists those
+// inputs.
+std::vector<size_t> turn_states(const Batch& batch, Node& node);
+// For a shared value that was made for the old number of samples, and for such an input.
+Value* for_each_sample(const Batch& batch, Builder& builder, Value* shared, const BatchPlace& place);
+void repeat_for_each_sample(const Batch& batch, Node& node, size_t position, const BatchPlace& place);
 
 }  // namespace nnferry::simplify

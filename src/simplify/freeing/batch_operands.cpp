@@ -3,9 +3,10 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "ir/op_types.h"
 #include "ops/movement.h"
 #include "simplify/edit.h"
-#include "simplify/freeing/batch.h"
+#include "simplify/freeing/sample_axes.h"
 
 namespace nnferry::simplify {
 namespace {
@@ -31,24 +32,59 @@ Value* part_of_one_sample(const Batch& batch, Builder& builder, Value* operand, 
   return builder.op("Gather", {operand, builder.ints(Ints(rows, 0))}, {{"axis", axis}});
 }
 
-void repeat_for_each_sample(const Batch& batch, Node& node, size_t position, int64_t axis,
-                            const Value* guide) {
-  Value* operand = node.input(position);
-  if (batch.sampled.contains(operand) || operand->fact.rank().value_or(0) <= axis) return;
-  Builder builder = builder_before(batch.model, node);
-  const int64_t rank = Builder::rank(operand);
-  if (batch.places.at(guide).outer != 1)
-    unsupported("{} cannot be repeated for samples that lie between other rows", quote(operand->name()));
-  Value* part = part_of_one_sample(batch, builder, operand, axis);
-  node.set_input(position, builder.op("Tile", {part, batch.among_ones(builder, axis, rank)}));
+// Whether it counts no axes, or counts them from the end, where the shape of its result shows any mistake.
+bool takes_any_rank(const Node& node) {
+  return is_elementwise(node) || is_any_of(node, {"MatMul", "Expand", "Transpose", "Squeeze"});
 }
 
 }  // namespace
 
+Value* for_each_sample(const Batch& batch, Builder& builder, Value* shared, const BatchPlace& place) {
+  if (place.outer != 1 && Builder::dim(shared, place.axis) != 1)
+    unsupported("{} cannot be repeated for samples that lie between other rows", quote(shared->name()));
+  Value* part = part_of_one_sample(batch, builder, shared, place.axis);
+  return builder.op("Tile", {part, batch.among_ones(builder, place.axis, Builder::rank(shared))});
+}
+
+void repeat_for_each_sample(const Batch& batch, Node& node, size_t position, const BatchPlace& place) {
+  Builder builder = builder_before(batch.model, node);
+  node.set_input(position, for_each_sample(batch, builder, node.input(position), place));
+}
+
+void mend_axes(const Batch& batch, Node& node) {
+  const Value* data = node.input(0);
+  if (takes_any_rank(node) && node.attribute("axis") == nullptr) return;
+  if (node.is("Gather") && !batch.has_rows(data)) return;
+  const bool has_axis =
+      is_any_of(node, {"ArgMax", "ArgMin", "Concat", "Gather", "GatherElements", "Hardmax",
+                       "LayerNormalization", "LogSoftmax", "LpNormalization", "QuantizeLinear",
+                       "DequantizeLinear", "RMSNormalization", "Softmax", "Split", "TopK"});
+  const bool has_axes = node.is("Slice") || node.op_type.starts_with("Reduce");
+  if (!batch.has_added_axis(data) || (!has_axis && !has_axes))
+    may_mix("it counts on the batch axis being squeezed away");
+
+  const NodeOperands op(node);
+  const int64_t old_rank = op.rank(0) - 1;
+  const auto shifted = [&](int64_t stated) {
+    const int64_t axis = normalize_axis(stated, old_rank);
+    return axis >= batch.place_of(data).axis ? axis + 1 : axis;
+  };
+  if (has_axis) {
+    const bool is_per_tensor = node.op_type.ends_with("Linear") && product(op.shape(1)) == 1;
+    if (!is_per_tensor) node.set_attribute({"axis", shifted(op.integer("axis"))});
+    return;
+  }
+  Ints axes = op.integers("axes");
+  if (axes.empty() && op.flag("noop_with_empty_axes")) return;
+  if (axes.empty()) axes = iota(node.is("Slice") ? std::ssize(op.dims("starts")) : old_rank);
+  std::ranges::transform(axes, axes.begin(), shifted);
+  if (!axes.empty()) set_operand(batch.model, node, "axes", axes);
+}
+
 void mend_expand(const Batch& batch, Node& node) {
   const Value* data = node.input(0);
   Ints sizes = NodeOperands(node).integers("shape");
-  const int64_t position = batch.places.at(data).axis + std::ssize(sizes) - Builder::rank(data);
+  const int64_t position = batch.place_of(data).axis + std::ssize(sizes) - Builder::rank(data);
   if (position < 0 || sizes[position] == 1) return;
   if (batch.old_span_of(data) != sizes[position]) mixes("it repeats them along their own axis");
   sizes[position] = 1;
@@ -63,7 +99,7 @@ void mend_resize(const Batch& batch, Node& node) {
   const std::vector<Dim> sizes = operands.dims("sizes");
   Ints axes = node.attribute("axes") != nullptr ? operands.integers("axes") : Ints{};
   for (int64_t& axis : axes) axis = normalize_axis(axis, Builder::rank(data));
-  const int64_t axis = batch.places.at(data).axis;
+  const int64_t axis = batch.place_of(data).axis;
   const int64_t position = axes.empty() ? axis : std::ranges::find(axes, axis) - axes.begin();
   if (position >= std::ssize(sizes) || sizes[position] != batch.old_span_of(data)) return;
   Builder builder = builder_before(batch.model, node);
@@ -71,50 +107,21 @@ void mend_resize(const Batch& batch, Node& node) {
                  batch.scaled(builder, stated, position, std::ssize(sizes)));
 }
 
-void mend_concat(const Batch& batch, Node& node, const Value* guide) {
-  const int64_t axis = batch.places.at(guide).axis;
-  const bool joins_samples = normalize_axis(NodeOperands(node).integer("axis"), Builder::rank(guide)) == axis;
-  for (size_t position = 0; position < node.inputs().size(); ++position) {
-    const Value* input = node.input(position);
-    if (joins_samples) {
-      const bool is_alike = batch.is_placed(input) && batch.places.at(input).axis == axis &&
-                            batch.span_of(input) * batch.places.at(guide).outer ==
-                                batch.span_of(guide) * batch.places.at(input).outer;
-      if (!is_alike) mixes(fmt::format("it adds other rows to axis {}, which holds them", axis));
-    } else if (!batch.places.contains(input)) {
-      repeat_for_each_sample(batch, node, position, axis, guide);
-    }
-  }
-}
-
-void mend_broadcast(const Batch& batch, Node& node, const Value* guide) {
-  const int64_t from_end = Builder::rank(guide) - batch.places.at(guide).axis;
-  const Dim old_span = batch.old_span_of(guide);
-  if (old_span == 1 || (node.is("MatMul") && from_end <= 2)) return;
-  for (size_t position = 0; position < node.inputs().size(); ++position) {
-    const Value* input = node.input(position);
-    const int64_t axis = input->fact.rank().value_or(0) - from_end;
-    if (!batch.places.contains(input) && axis >= 0 && Builder::dim(input, axis) == old_span)
-      repeat_for_each_sample(batch, node, position, axis, guide);
-  }
-}
-
-void mend_states(const Batch& batch, Node& node) {
-  const Value* data = node.input(0);
-  const int64_t axis = batch.places.at(data).axis;
-  for (const std::string_view name : {"sequence_lens", "initial_h", "initial_c"}) {
+std::vector<size_t> turn_states(const Batch& batch, Node& node) {
+  if (!is_any_of(node, {"RNN", "GRU", "LSTM"})) return {};
+  const int64_t axis = NodeOperands(node).flag("layout") ? 0 : 1;
+  std::vector<size_t> turned;
+  for (const std::string_view name : {"initial_h", "initial_c"}) {
     Value* state = named_input(node, name);
-    if (state == nullptr) continue;
-    const int position = *node.schema->input_position(name);
-    if (!batch.places.contains(state)) {
-      repeat_for_each_sample(batch, node, position, name == "sequence_lens" ? 0 : axis, data);
-    } else if (state->fact.rank() == 3 && batch.places.at(state).axis == 1 - axis &&
-               Builder::dim(state, axis) == 1) {
-      // With one sample and one direction, the two axes could not be told apart.
-      node.set_input(position,
-                     builder_before(batch.model, node).op("Transpose", {state}, {{"perm", Ints{1, 0, 2}}}));
-    }
+    // With one sample and one direction, the two axes could not be told apart.
+    if (!batch.is_placed(state) || state->fact.rank() != 3 || batch.place_of(state).axis != 1 - axis ||
+        Builder::dim(state, axis) != 1 || batch.old_span_of(state) != 1)
+      continue;
+    turned.push_back(*node.schema->input_position(name));
+    node.set_input(turned.back(),
+                   builder_before(batch.model, node).op("Transpose", {state}, {{"perm", Ints{1, 0, 2}}}));
   }
+  return turned;
 }
 
 }  // namespace nnferry::simplify

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "analysis/inference.h"
 #include "base/sizes.h"
+#include "base/text.h"
 #include "simplify/edit.h"
 #include "simplify/freeing/batch.h"
 #include "simplify/queries.h"
@@ -50,7 +52,7 @@ void write_target(const Batch& batch, Node& node, const Shape& old, const std::v
   std::optional<Ints> sizes = constant_sizes(old);
   if (sizes) {
     const bool copies =
-        batch.is_placed(data) && batch.places.at(data).axis == axis && batch.old_span_of(data) == old[axis];
+        batch.is_placed(data) && batch.place_of(data).axis == axis && batch.old_span_of(data) == old[axis];
     (*sizes)[axis] = copies ? 0 : -1;
     return become(batch.model, node, "Reshape", builder.ints(*sizes));
   }
@@ -59,11 +61,10 @@ void write_target(const Batch& batch, Node& node, const Shape& old, const std::v
   node.set_input(1, batch.scaled(builder, node.input(1), axis, std::ssize(old)));
 }
 
-}  // namespace
-
-std::optional<BatchPlace> mend_reshape(const Batch& batch, Node& node) {
+// Returns the axis of the output that holds the samples, if the old shapes tell.
+std::optional<int64_t> mend_reshape(const Batch& batch, Node& node) {
   const Value* data = node.input(0);
-  const BatchPlace from = batch.places.at(data);
+  const BatchPlace from = batch.place_of(data);
   const Shape before = data->fact.shape ? part_of(*data->fact.shape, 0, from.axis) : Shape{};
   const Dim ahead = product(before) * from.outer;
   const Value* stated = node.is("Reshape") ? node.input(1) : nullptr;
@@ -80,23 +81,83 @@ std::optional<BatchPlace> mend_reshape(const Batch& batch, Node& node) {
   if (!axis && !old.empty()) mixes(fmt::format("it spreads them over several axes of {}", to_string(old)));
   if (!axis) {
     become(batch.model, node, "Reshape", builder_before(batch.model, node).ints({-1}));
-    return BatchPlace{};
+    return 0;
   }
-  const Dim front = product(part_of(old, 0, *axis));
-  if (probe(front).value_or(1) == 0 || *probe(ahead) % probe(front).value_or(1) != 0)
-    mixes(fmt::format("its target {} cuts across them", to_string(target)));
   const bool is_open = *axis < std::ssize(target) && target[*axis] == -1;
   const bool adapts = follows != target.end() || is_open ||
                       (infers(batch.model, node) && batch.axes_of(node.output()) == Ints{*axis});
   if (!adapts && (data->fact.shape || stated != nullptr)) write_target(batch, node, old, target, *axis);
-  return BatchPlace{*axis, floor_div(ahead, front)};
+  return axis;
+}
+
+// The size of `axis`, and no other, must grow with the number of samples.
+void check_target(const Batch& batch, const Node& reshape, int64_t axis) {
+  const NodeOperands op(reshape);
+  const std::vector<Dim> target = op.dims("shape");
+  const int64_t from = batch.place_of(reshape.input(0)).axis;
+  for (int64_t i = 0; i < std::ssize(target); ++i) {
+    const bool copies_batch = target[i] == 0 && i == from && !op.flag("allowzero");
+    const bool grows = copies_batch || mentions(target[i], batch.name);
+    const bool fits = copies_batch || target[i] == -1 ||
+                      (grows && (target[i].has_unknown() || batch.is_proportional(target[i])));
+    if (i == axis ? !fits : grows) mixes(fmt::format("its target {} cuts across them", to_string(target)));
+  }
+}
+
+// How many rows of other axes come before the samples in `axis` of the result.
+Dim outer_rows(const Batch& batch, const Node& node, int64_t axis) {
+  const BatchPlace& from = batch.place_of(node.input(0));
+  const Shape& result = *node.output()->fact.shape;
+  const Dim ahead =
+      from.outer * (from.axis > 0 ? product(part_of(NodeOperands(node).shape(0), 0, from.axis)) : Dim(1));
+  const Dim front = product(part_of(result, 0, axis));
+  if (ahead == front) return 1;
+  const std::optional<int64_t> elements = batch.typical(ahead), rows = batch.typical(front);
+  const std::optional<int64_t> span = batch.typical(batch.at_old_size(result[axis]));
+  if (!elements || !rows || !span) throw NotKnown{};
+  if (*elements == 0 || *rows == 0 || *elements % *rows != 0 ||
+      *span % checked_multiply(*elements / *rows, batch.old_size) != 0)
+    mixes(fmt::format("its result {} cuts across them", to_string(result)));
+  return floor_div(ahead, front);
+}
+
+}  // namespace
+
+Roles follow_reshape(const Batch& batch, Node& node) {
+  const Value* data = node.input(0);
+  const Value* stated = node.input(1);
+  if (!batch.has_rows(data) || (!batch.is_shared(stated) && !counted_element(batch, stated)))
+    mixes(fmt::format("its target {} depends on them", quote(stated->name())));
+  const std::vector<Dim> offsets = offsets_after(batch, node);
+  std::optional<int64_t> axis = mend_reshape(batch, node);
+  infer_facts(batch.model, node);
+  Value* result = node.output();
+  if (!axis && batch.axes_of(result).size() == 1) axis = batch.axes_of(result).front();
+  if (!axis || !result->fact.shape) throw NotKnown{};
+  if (node.is("Reshape")) check_target(batch, node, *axis);
+
+  // Inference cannot always cancel the batch in a size that the target leaves open.
+  Shape& shape = *result->fact.shape;
+  const auto old = batch.old_shapes.find(result);
+  const bool has_old = old != batch.old_shapes.end() && old->second.size() == shape.size();
+  for (int64_t i = 0; i < std::ssize(shape); ++i) {
+    if (i == *axis) continue;
+    shape[i] = batch.at_old_size(shape[i]);
+    if (has_old && shape[i].has_unknown() && !old->second[i].has_unknown()) shape[i] = old->second[i];
+  }
+  const bool is_uniform =
+      batch.role_of(data).is_uniform && batch.is_placed(data) && batch.span_of(data) == shape[*axis];
+  return {{.kind = Role::kRows,
+           .place = {*axis, outer_rows(batch, node, *axis)},
+           .is_uniform = is_uniform,
+           .offsets = offsets}};
 }
 
 void mend_squeeze(const Batch& batch, Node& node) {
   const Value* data = node.input(0);
   if (!batch.old_shapes.contains(data)) return;
   const Shape& old = batch.old_shapes.at(data);
-  const int64_t batch_axis = batch.places.at(data).axis;
+  const int64_t batch_axis = batch.place_of(data).axis;
   const Ints stated = NodeOperands(node).integers("axes");
   Ints axes = stated;
   for (int64_t axis = 0; stated.empty() && axis < std::ssize(old); ++axis) {

@@ -1,4 +1,4 @@
-// Follows the samples from node to node, and refuses a node that mixes them.
+// Follows the samples from node to node.
 
 #include <algorithm>
 
@@ -8,169 +8,186 @@
 #include "base/text.h"
 #include "ir/op_types.h"
 #include "ir/traversal.h"
+#include "ops/operands.h"
 #include "ops/registry.h"
-#include "simplify/edit.h"
 #include "simplify/freeing/batch.h"
 
 namespace nnferry::simplify {
 namespace {
 
-// Whether an operator that keeps its input's shape combines elements along `axis`.
-bool works_along(const Node& node, int64_t axis) {
-  const NodeOperands operands(node);
-  const int64_t rank = operands.rank(0);
-  const auto own_axis = [&] { return normalize_axis(operands.integer("axis"), rank); };
-  if (is_any_of(node, {"Softmax", "LogSoftmax", "Hardmax"}))
-    return operands.version() < 13 ? axis >= own_axis() : axis == own_axis();
-  if (is_any_of(node, {"LayerNormalization", "RMSNormalization"})) return axis >= own_axis();
-  if (is_any_of(node, {"CumSum", "CumProd", "LpNormalization", "TopK", "Split", "GatherElements"}))
-    return axis == own_axis();
-  if (node.is("MeanVarianceNormalization")) {
-    return std::ranges::any_of(operands.integers("axes"),
-                               [&](int64_t other) { return normalize_axis(other, rank) == axis; });
-  }
-  if (node.is("BatchNormalization")) return node.output(1) != nullptr || operands.flag("training_mode");
-  if (is_any_of(node, {"RNN", "GRU", "LSTM"})) return axis != (operands.flag("layout") ? 0 : 1);
-  if (node.is("DynamicQuantizeLinear")) return true;
-  if (node.is("Trilu")) return axis >= rank - 2;
-  return axis != 0 &&
-         is_any_of(node, {"Conv", "ConvTranspose", "InstanceNormalization", "GroupNormalization", "LRN"});
+bool is_container(const Value* value) {
+  return value != nullptr && value->fact.kind != Kind::kTensor && value->fact.kind != Kind::kUnknown;
 }
 
-class BatchWalk {
- public:
-  BatchWalk(Model& model, const OldShapes& old, const FreedSize& batch)
-      : batch_{model, old, batch.name, batch.change.before} {}
-
-  std::map<std::string, BatchPlace> run() {
-    for (const Port& port : batch_.model.graph->inputs()) {
-      const std::vector<int64_t> axes = batch_.axes_of(port.value);
-      if (axes.empty()) continue;
-      require(axes.size() == 1, "{} gives the batch twice for {}", Option::kShape, quote(port.value->name()));
-      batch_.places[port.value] = {axes.front()};
-      batch_.sampled.insert(port.value);
-      batch_.source = port.value;
-    }
-    for (Node* node : sorted_nodes(*batch_.model.graph)) {
-      try {
-        visit(*node);
-      } catch (const Error& error) {
-        if (error.kind() == ErrorKind::kUnsupported) throw error.at(node->place());
-        const std::string what = "it mixes the samples of a batch, or needs the old batch size: ";
-        throw Error(ErrorKind::kUnsupported,
-                    std::vector<Problem>{{node->place(), what + error.problems().front().what,
-                                          keep_the_batch(), Code::kMixesSamples}});
-      }
-    }
-    std::map<std::string, BatchPlace> named;
-    for (const auto& [value, place] : batch_.places) {
-      if (value->fact.shape && batch_.sampled.contains(value)) named[value->name()] = place;
-    }
-    return named;
+Roles follow_known(Batch& batch, Node& node) {
+  if (is_any_of(node, {"If", "Loop", "Scan", "SequenceMap"})) return follow_bodies(batch, node);
+  if (node.is("Identity")) {
+    infer_facts(batch.model, node);
+    return {batch.role_of(node.input(0))};
   }
+  const auto holds_samples = [&](const Value* input) {
+    return batch.has_rows(input) || batch.role_of(input).kind == Role::kItems;
+  };
+  const bool reads_only_type = node.is("CastLike") && !holds_samples(node.input(0));
+  if (is_any_of(node, {"Shape", "Size"}) || reads_only_type ||
+      std::ranges::none_of(node.inputs(), holds_samples))
+    return follow_count(batch, node);
+  if (std::ranges::any_of(node.inputs(), is_container) || std::ranges::any_of(node.outputs(), is_container))
+    return follow_sequence(batch, node);
+  if (const std::optional<Role> role = follow_own_rows(batch, node)) return {*role};
+  const bool regroups = is_any_of(node, {"Reshape", "Flatten"}) ||
+                        (node.is("Unsqueeze") && batch.has_added_axis(node.input(0)));
+  return regroups ? follow_reshape(batch, node) : follow_layer(batch, node);
+}
 
- private:
-  void visit(Node& node) {
-    Values placed = dependencies_of(node);
-    const bool reads_samples =
-        !is_any_of(node, {"Shape", "Size"}) &&
-        std::ranges::any_of(placed, [&](Value* v) { return batch_.sampled.contains(v); });
-    std::erase_if(placed, [&](const Value* value) { return !batch_.places.contains(value); });
-    reshaped_.reset();
-    if (!placed.empty() && find_operator(node.schema) == nullptr) {
-      edit_declared_shapes(node, [&](std::vector<DeclaredDim>& shape) {
-        if (!shape.empty() && shape.front().size == batch_.old_size) shape.front() = {.name = batch_.name};
-      });
-    } else if (!placed.empty()) {
-      try {
-        mend(node, placed.front());
-      } catch (const NotKnown&) {  // only a run can tell
-      }
-    }
-    infer_facts(batch_.model, node);
-    for (const Value* output : node.outputs()) {
-      if (output == nullptr || !output->is_used()) continue;
-      if (reads_samples) batch_.sampled.insert(output);
-      place_output(node, output, placed);
+// The samples are taken to lie where the shapes tell, or else in front.
+Roles assume_roles(const Batch& batch, Node& node) {
+  infer_facts(batch.model, node);
+  Roles roles;
+  for (const Value* output : node.outputs()) {
+    const Ints axes = output != nullptr ? batch.axes_of(output) : Ints{};
+    roles.push_back({.kind = Role::kRows, .place = {axes.empty() ? 0 : axes.front()}, .is_assumed = true});
+  }
+  return roles;
+}
+
+Roles follow_unknown(Batch& batch, Node& node) {
+  batch.gaps.push_back({.where = node.place(),
+                        .what = "nnferry does not know this operator, and takes it to keep the samples of a "
+                                "batch apart",
+                        .code = Code::kUnknownOperator});
+  edit_declared_shapes(node, [&](std::vector<DeclaredDim>& shape) {
+    if (!shape.empty() && shape.front().size == batch.old_size) shape.front() = {.name = batch.name};
+  });
+  return assume_roles(batch, node);
+}
+
+// Where inference has lost the size of the batch axis, the role restores it, so that Shape nodes show it.
+void restore_span(const Batch& batch, Value& output, const Role& role) {
+  if (role.kind != Role::kRows || !output.fact.shape) return;
+  Shape& shape = *output.fact.shape;
+  const int64_t axis = role.place.axis;
+  if (axis < std::ssize(shape) && mentions(shape[axis], batch.name)) return;
+  if (axis >= std::ssize(shape) || shape[axis].is_constant())
+    mixes(fmt::format("its output {} is {}, one for all of them", quote(output.name()), output.fact.text()));
+  const auto old = batch.old_shapes.find(&output);
+  const bool is_known = old != batch.old_shapes.end() && old->second.size() == shape.size();
+  shape[axis] =
+      floor_div(is_known ? old->second[axis] : Dim::unknown(), batch.old_size) * Dim::symbol(batch.name);
+}
+
+// Behind a batch axis that the original had squeezed away, the other axes must be as they were.
+void require_old_shape(const Batch& batch, const Value& output) {
+  if (!batch.has_rows(&output) || !output.fact.shape || !batch.old_shapes.contains(&output)) {
+    if (!batch.has_rows(&output)) return;
+    may_mix("the original had squeezed the batch axis away, and the rank of this result is not known");
+  }
+  Shape shape = *output.fact.shape;
+  if (batch.has_added_axis(&output)) shape.erase(shape.begin() + batch.place_of(&output).axis);
+  const auto fits = [&](const Dim& now, const Dim& old) {
+    return (now.has_unknown() && old.has_unknown()) ||
+           batch.are_equal(batch.at_old_size(now), batch.at_old_size(old));
+  };
+  if (!std::ranges::equal(shape, batch.old_shapes.at(&output), fits))
+    mixes("it counts on the batch axis being squeezed away");
+}
+
+void visit(Batch& batch, Node& node) {
+  const Values operands = dependencies_of(node);
+  if (std::ranges::all_of(operands, [&](const Value* value) { return batch.is_shared(value); })) {
+    infer_facts(batch.model, node);
+    if (node.is("SequenceEmpty")) batch.roles[node.output()] = {Role::kEmpty};
+    if (node.is("Identity")) batch.roles[node.output()] = batch.role_of(node.input(0));
+    return;
+  }
+  const bool is_assumed =
+      std::ranges::any_of(operands, [&](const Value* value) { return batch.role_of(value).is_assumed; });
+  const bool has_added_axis =
+      std::ranges::any_of(operands, [&](const Value* value) { return batch.has_added_axis(value); });
+  Roles roles;
+  try {
+    roles = find_operator(node.schema) != nullptr ? follow_known(batch, node) : follow_unknown(batch, node);
+  } catch (const NotKnown&) {
+    if (!is_assumed) may_mix("its axes or sizes are known only at run time");
+    const bool reads_rows =
+        std::ranges::any_of(operands, [&](const Value* value) { return batch.has_rows(value); });
+    roles = assume_roles(batch, node);
+    if (!reads_rows) roles = {{.kind = Role::kCount}};
+  }
+  for (size_t position = 0; position < node.outputs().size(); ++position) {
+    Value* output = node.output(position);
+    if (output == nullptr || !output->is_used()) continue;
+    Role& role = batch.roles[output] = roles[std::min(position, roles.size() - 1)];
+    role.is_assumed = role.is_assumed || (is_assumed && role.kind != Role::kShared);
+    restore_span(batch, *output, role);
+    if (has_added_axis) require_old_shape(batch, *output);
+  }
+}
+
+void place_inputs(Batch& batch) {
+  for (const Port& port : batch.model.graph->inputs()) {
+    const Ints axes = batch.axes_of(port.value);
+    if (axes.empty()) continue;
+    require(axes.size() == 1, "{} gives the batch twice for {}", Option::kShape, quote(port.value->name()));
+    batch.roles[port.value] = {Role::kRows, {axes.front()}};
+    if (batch.source == nullptr || batch.span_of(port.value) == Dim::symbol(batch.name))
+      batch.source = port.value;
+  }
+}
+
+void require_rows_as_outputs(const Batch& batch) {
+  for (const Port& port : batch.model.graph->outputs()) {
+    const Role& role = batch.role_of(port.value);
+    if (role.kind != Role::kCount && role.offsets.empty()) continue;
+    try {
+      mixes(fmt::format("output {} depends on how many there are", quote(port.value->name())));
+    } catch (const Error& error) {
+      throw error.at(port.value->producer()->place());
     }
   }
-
-  void mend(Node& node, const Value* first_placed) {
-    const Value* data = node.input(0);
-    const bool data_is_placed = batch_.places.contains(data);
-    if (data_is_placed &&
-        (is_any_of(node, {"Reshape", "Flatten"}) || (node.is("Unsqueeze") && batch_.has_added_axis(data)))) {
-      reshaped_ = mend_reshape(batch_, node);
-      return;
-    }
-    if (!batch_.is_placed(first_placed)) return;
-    if (const Attribute* axis = node.attribute("axis"); axis != nullptr && batch_.has_added_axis(data)) {
-      const int64_t stated = NodeOperands(node).integer("axis");
-      if (stated >= batch_.places.at(data).axis) node.set_attribute({"axis", stated + 1});
-    }
-    if (node.is("Concat")) return mend_concat(batch_, node, first_placed);
-    if (is_any_of(node, {"Add", "Sub", "Mul", "Div", "Pow", "Where", "Sum", "Min", "Max", "Mean", "And", "Or",
-                         "Equal", "Less", "Greater", "MatMul"}))
-      return mend_broadcast(batch_, node, first_placed);
-    if (!batch_.is_placed(data)) return;
-
-    const int64_t axis = batch_.places.at(data).axis;
-    if (works_along(node, axis)) mixes(fmt::format("it works along axis {}, which holds them", axis));
-    if (node.is("Slice") && !open_slice(batch_.model, node, axis, batch_.old_span_of(data)))
-      mixes("it takes only some of them");
-    if (node.is("Squeeze")) mend_squeeze(batch_, node);
-    if (node.is("Expand")) mend_expand(batch_, node);
-    if (node.is("Resize")) mend_resize(batch_, node);
-    if (is_any_of(node, {"RNN", "GRU", "LSTM"})) mend_states(batch_, node);
-  }
-
-  void place_output(const Node& node, const Value* output, const Values& placed) {
-    const std::vector<int64_t> axes = batch_.axes_of(output);
-    if (reshaped_) {
-      batch_.places[output] = *reshaped_;
-    } else if (axes.size() == 1) {
-      batch_.places[output] = {axes.front(), outer_of(node, Builder::dim(output, axes.front()), placed)};
-    } else if (!batch_.sampled.contains(output)) {
-      return;
-    } else if (axes.size() > 1) {
-      mixes(fmt::format("it pairs each with every other in {}", output->fact.text()));
-    } else if (!output->fact.shape) {
-      const auto leads = [&](const Value* input) { return batch_.places.at(input).axis == 0; };
-      if (!placed.empty() && std::ranges::all_of(placed, leads)) batch_.places[output] = {};
-    } else if (std::ranges::any_of(placed,
-                                   [&](const Value* input) { return !batch_.axes_of(input).empty(); }) &&
-               node.subgraphs().empty() &&
-               (output->fact.sizes() || is_any_of(node, {"NonZero", "NonMaxSuppression", "Unique"}))) {
-      mixes(fmt::format("its output {} is {}, one for all of them", quote(output->name()),
-                        output->fact.text()));
-    }
-  }
-
-  Dim outer_of(const Node& node, const Dim& span, const Values& placed) const {
-    std::optional<Dim> outer;
-    Dim joined = 0;
-    bool has_span = false;
-    for (const Value* input : placed) {
-      if (batch_.axes_of(input).empty() || !batch_.sampled.contains(input)) continue;
-      has_span = true;
-      joined += batch_.places.at(input).outer;
-      if (batch_.span_of(input) != span) continue;
-      if (outer && *outer != batch_.places.at(input).outer) mixes("its inputs hold them in different orders");
-      outer = batch_.places.at(input).outer;
-    }
-    if (outer || !has_span || span.has_unknown()) return outer.value_or(1);
-    if (node.is("Concat")) return joined;
-    mixes(fmt::format("the axis that holds them gets the size {}", span.text()));
-  }
-
-  Batch batch_;
-  std::optional<BatchPlace> reshaped_;  // of the current node's output, if it only reshapes
-};
+}
 
 }  // namespace
 
-std::map<std::string, BatchPlace> follow_batch(Model& model, const OldShapes& old, const FreedSize& batch) {
-  return BatchWalk(model, old, batch).run();
+void follow_graph(Batch& batch, const Graph& graph) {
+  for (Node* node : sorted_nodes(graph)) {
+    try {
+      visit(batch, *node);
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kUnsupported) throw error.at(node->place());
+      const std::string what = "it mixes the samples of a batch, or needs the old batch size: ";
+      throw Error(ErrorKind::kUnsupported,
+                  std::vector<Problem>{{node->place(), what + error.problems().front().what, keep_the_batch(),
+                                        Code::kMixesSamples}});
+    }
+  }
+}
+
+void follow_batch(Freed& freed, const std::function<OldShapes()>& start) {
+  const FreedSize& size = *std::ranges::find_if(freed.sizes, &FreedSize::is_batch);
+  const bool is_alone = std::ranges::all_of(freed.sizes, &FreedSize::is_batch);
+  LoopStates loop_states;
+  while (true) {
+    const OldShapes old = start();
+    Batch batch{freed.model, old, loop_states, size.name, size.change.before, is_alone};
+    for_each_node(*freed.model.graph, [&](const Node& node) {
+      if (node.is("If") && node.input(0)->fact.constant)
+        batch.old_conditions.emplace(&node, *node.input(0)->fact.constant);
+    });
+    place_inputs(batch);
+    try {
+      follow_graph(batch, *freed.model.graph);
+    } catch (const LoopStateFound&) {
+      continue;
+    }
+    require_rows_as_outputs(batch);
+    for (const auto& [value, role] : batch.roles) {
+      const bool is_plain = batch.is_placed(value) && !role.is_uniform && role.offsets.empty();
+      if (is_plain && &value->graph() == freed.model.graph.get()) freed.places[value->name()] = role.place;
+    }
+    freed.gaps = std::move(batch.gaps);
+    return;
+  }
 }
 
 }  // namespace nnferry::simplify

@@ -77,12 +77,10 @@ class ExtentWalk {
     infer_facts(model_, node);
   }
 
+  std::vector<std::string> notes;
+
  private:
-  bool follows(const Dim& size) const {
-    return size.has_unknown() || std::ranges::any_of(extents_, [&](const FreedSize& extent) {
-             return mentions(size, extent.name);
-           });
-  }
+  bool follows(const Dim& size) const { return follows_extents(size, extents_); }
 
   void mend(Node& node) {
     const Shape now = Builder::shape(node.input(0));
@@ -91,7 +89,13 @@ class ExtentWalk {
     if (node.is("Resize") && named_input(node, "sizes") != nullptr && node.attribute("axes") == nullptr)
       mend_resize(node, old, now);
     for (int64_t axis = 0; node.is("Slice") && axis < std::ssize(now); ++axis) {
-      if (follows(now[axis]) && old[axis].is_constant()) open_slice(model_, node, axis, old[axis]);
+      if (!follows(now[axis]) || !old[axis].is_constant()) continue;
+      if (open_slice(model_, node, axis, old[axis], /*keeps_limits=*/true)) {
+        notes.push_back(
+            fmt::format("{}: it ended at {}, the old size of axis {}. It now runs to the end, and cuts off "
+                        "nothing that is longer",
+                        node.label(), old[axis].text(), axis));
+      }
     }
     if (node.is("Squeeze") && !NodeOperands(node).has("axes")) {
       Ints axes;
@@ -163,7 +167,11 @@ class ExtentWalk {
       computed[axis] =
           builder.op("Mul", {size_at_run_time(builder, node.input(0), axis), builder.ints({*to / from})});
     }
-    if (!computed.empty()) write_sizes(builder, node, *node.schema->input_position("sizes"), sizes, computed);
+    if (computed.empty()) return;
+    write_sizes(builder, node, *node.schema->input_position("sizes"), sizes, computed);
+    notes.push_back(
+        fmt::format("{}: it resized {} to {}. It now keeps the factor, and no longer gives that size",
+                    node.label(), to_string(old), to_string(old_.at(node.output()))));
   }
 
   static void write_sizes(Builder& builder, Node& node, int position, const std::vector<Dim>& sizes,
@@ -191,7 +199,8 @@ class ExtentWalk {
 
 }  // namespace
 
-void follow_extents(Model& model, const OldShapes& old, const std::vector<FreedSize>& extents) {
+std::vector<std::string> follow_extents(Model& model, const OldShapes& old,
+                                        const std::vector<FreedSize>& extents) {
   ExtentWalk walk(model, old, extents);
   for (Node* node : sorted_nodes(*model.graph)) {
     try {
@@ -203,6 +212,7 @@ void follow_extents(Model& model, const OldShapes& old, const std::vector<FreedS
                                         Code::kCannotFreeSize}});
     }
   }
+  return std::move(walk.notes);
 }
 
 }  // namespace nnferry::simplify

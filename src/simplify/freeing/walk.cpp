@@ -15,6 +15,12 @@ Builder builder_before(const Model& model, Node& node) {
   return builder;
 }
 
+Builder builder_at_end(const Model& model, Graph& graph, std::string scope) {
+  Builder builder(model, graph, opset_of(model));
+  builder.set_scope(std::move(scope));
+  return builder;
+}
+
 Value* size_at_run_time(Builder& builder, Value* tensor, int64_t axis) {
   return builder.op("Gather", {builder.op("Shape", {tensor}), builder.ints({axis})});
 }
@@ -41,7 +47,7 @@ bool infers(const Model& model, Node& node) {
   }
 }
 
-bool open_slice(const Model& model, Node& node, int64_t axis, const Dim& old_size) {
+bool open_slice(const Model& model, Node& node, int64_t axis, const Dim& old_size, bool keeps_limits) {
   const NodeOperands operands(node);
   const std::vector<Dim> starts = operands.dims("starts");
   const std::vector<Dim> ends = operands.dims("ends");
@@ -51,26 +57,35 @@ bool open_slice(const Model& model, Node& node, int64_t axis, const Dim& old_siz
     const int64_t sliced = i < axes.size() ? axes[i] : static_cast<int64_t>(i);
     if (normalize_axis(sliced, operands.rank(0)) != axis) continue;
     const int64_t step = i < steps.size() ? steps[i] : 1;
-    const bool is_whole = step == 1 && (starts[i] == 0 || starts[i] == -old_size);
-    if (!ends[i].is_constant()) return is_whole;
-    if (step < 0 || less_equal(old_size, ends[i]) != Truth::kYes) return false;
+    if (!ends[i].is_constant() || step < 0 || less_equal(old_size, ends[i]) != Truth::kYes) return false;
+    bool changed = false;
     const Value* stated = named_input(node, "ends");
     const int64_t far = stated != nullptr && stated->fact.dtype == DType::kInt32 ? INT32_MAX : INT64_MAX;
-    if (std::optional<Ints> fixed = constant_sizes(ends); fixed && (*fixed)[i] < INT32_MAX) {
+    const bool is_limit = keeps_limits && ends[i] != old_size;
+    if (std::optional<Ints> fixed = constant_sizes(ends); fixed && (*fixed)[i] < INT32_MAX && !is_limit) {
       (*fixed)[i] = far;
       set_operand(model, node, "ends", *fixed);
+      changed = true;
     }
-    if (std::optional<Ints> fixed = constant_sizes(starts); fixed && is_whole && (*fixed)[i] != 0) {
+    // A start that counts from the end is a window, as in x[-128:], and no baked-in size.
+    const bool starts_in_front = !keeps_limits && less_equal(starts[i], -old_size) == Truth::kYes;
+    if (std::optional<Ints> fixed = constant_sizes(starts); fixed && starts_in_front) {
       (*fixed)[i] = 0;
       set_operand(model, node, "starts", *fixed);
+      changed = true;
     }
-    return is_whole;
+    return changed;
   }
-  return true;
+  return false;
 }
 
 bool mentions(const Dim& size, const std::string& name) {
   return std::ranges::count(size.symbols(), name) > 0;
+}
+
+bool follows_extents(const Dim& size, const std::vector<FreedSize>& extents) {
+  return size.has_unknown() ||
+         std::ranges::any_of(extents, [&](const FreedSize& extent) { return mentions(size, extent.name); });
 }
 
 std::optional<int64_t> probe(const Dim& size) {

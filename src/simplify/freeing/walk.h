@@ -17,11 +17,17 @@ namespace nnferry::simplify {
 
 using OldShapes = std::unordered_map<const Value*, Shape>;
 
-std::map<std::string, BatchPlace> follow_batch(Model& model, const OldShapes& old, const FreedSize& batch);
-void follow_extents(Model& model, const OldShapes& old, const std::vector<FreedSize>& extents);
+// Sets the places and gaps. `start` gives `freed.model` its first form, with the batch free in the inputs.
+void follow_batch(Freed& freed, const std::function<OldShapes()>& start);
+// Both return notes on the nodes that mean something else at other sizes.
+std::vector<std::string> follow_extents(Model& model, const OldShapes& old,
+                                        const std::vector<FreedSize>& extents);
+std::vector<std::string> note_changed_meanings(const Model& model, const OldShapes& old,
+                                               const std::vector<FreedSize>& extents);
 
 // Adds nodes in front of `node`.
 Builder builder_before(const Model& model, Node& node);
+Builder builder_at_end(const Model& model, Graph& graph, std::string scope);
 // As a vector of one element.
 Value* size_at_run_time(Builder& builder, Value* tensor, int64_t axis);
 // Sets an operand, be it an attribute or an input.
@@ -30,10 +36,13 @@ void set_operand(const Model& model, Node& node, const std::string& name, const 
 Value* named_input(const Node& node, std::string_view name);
 // Whether the node can succeed. If so, its outputs have their new facts.
 bool infers(const Model& model, Node& node);
-// Lets a Slice that ran to the old end of `axis` run to the new one. Returns whether it takes the whole axis.
-bool open_slice(const Model& model, Node& node, int64_t axis, const Dim& old_size);
+// Lets a Slice that ran to the old end of `axis` run to the new one, and returns whether it has changed.
+// Where the Slice would have run further, that is a limit of the model's own, which `keeps_limits` leaves.
+bool open_slice(const Model& model, Node& node, int64_t axis, const Dim& old_size, bool keeps_limits);
 
 bool mentions(const Dim& size, const std::string& name);
+// Whether the size may depend on one of these.
+bool follows_extents(const Dim& size, const std::vector<FreedSize>& extents);
 // The size with one large prime for every name, so that divisibility can be tested.
 std::optional<int64_t> probe(const Dim& size);
 // Changes the declared shapes of the node's outputs.

@@ -1,0 +1,149 @@
+// Takes the samples through a node by the axes that its operator keeps apart.
+
+#include <algorithm>
+
+#include "analysis/inference.h"
+#include "base/text.h"
+#include "ir/op_types.h"
+#include "simplify/freeing/sample_axes.h"
+
+namespace nnferry::simplify {
+namespace {
+
+// The input whose order of rows the others must share.
+size_t find_guide(const Batch& batch, const Node& node) {
+  std::optional<size_t> uniform;
+  for (size_t position = 0; position < node.inputs().size(); ++position) {
+    const Role& role = batch.role_of(node.input(position));
+    if (role.kind == Role::kRows && !role.is_uniform) return position;
+    if (role.kind == Role::kRows && !uniform) uniform = position;
+  }
+  return uniform.value();
+}
+
+// The number of samples may only tell the size of the result. The operator's rule sees to which size.
+void check_counts(const Batch& batch, const Node& node) {
+  const Value* sizes = nullptr;
+  if (is_any_of(node, {"Expand", "AffineGrid"})) sizes = node.input(1);
+  if (node.is("Resize")) sizes = named_input(node, "sizes");
+  if (is_any_of(node, {"Slice", "DynamicSlice"})) sizes = node.input(2);
+  for (const Value* input : node.inputs().first(node.is("CastLike") ? 1 : node.inputs().size())) {
+    if (batch.role_of(input).kind != Role::kCount) continue;
+    if (input != sizes || std::ranges::count(node.inputs(), input) > 1 || !counted_element(batch, input))
+      mixes(fmt::format("its input {} depends on how many there are", quote(input->name())));
+  }
+}
+
+void mend(const Batch& batch, Node& node) {
+  const Value* data = node.input(0);
+  if (std::ranges::any_of(node.inputs(), [&](const Value* input) { return batch.has_added_axis(input); }))
+    mend_axes(batch, node);
+  if (!batch.is_placed(data)) return;
+  try {
+    if (node.is("Slice"))
+      open_slice(batch.model, node, batch.place_of(data).axis, batch.old_span_of(data),
+                 /*keeps_limits=*/false);
+    if (node.is("Squeeze")) mend_squeeze(batch, node);
+    if (node.is("Expand")) mend_expand(batch, node);
+    if (node.is("Resize")) mend_resize(batch, node);
+  } catch (const NotKnown&) {  // it may fit as it is
+  }
+}
+
+// A Concat along the batch axis puts the rows of its inputs one after the other.
+std::optional<Role> join_rows(const Batch& batch, const Node& node, const Value* guide) {
+  const BatchPlace& place = batch.place_of(guide);
+  if (!node.is("Concat") ||
+      normalize_axis(NodeOperands(node).integer("axis"), NodeOperands(node).rank(0)) != place.axis)
+    return std::nullopt;
+  Role joined = {Role::kRows, {place.axis, 0}};
+  for (const Value* input : node.inputs()) {
+    const BatchPlace& own = batch.place_of(input);
+    const bool is_alike = batch.has_rows(input) && own.axis == place.axis &&
+                          batch.span_of(input) * place.outer == batch.span_of(guide) * own.outer;
+    if (!is_alike) mixes(fmt::format("it adds other rows to axis {}, which holds them", place.axis));
+    joined.place.outer += own.outer;
+  }
+  return joined;
+}
+
+SampleAxes find_axes(const Batch& batch, const Node& node, size_t position) {
+  const NodeOperands op(node);
+  const Guide guide = {batch, node, op, position, batch.place_of(node.input(position)).axis};
+  for (const auto rule :
+       {axes_of_arithmetic, axes_of_batched_layer, axes_of_product, axes_of_movement, axes_of_indexing}) {
+    if (std::optional<SampleAxes> axes = rule(guide)) return *axes;
+  }
+  may_mix("this operator is not known to keep them apart");
+}
+
+// Returns whether the input has rows that differ.
+bool fit_input(const Batch& batch, Node& node, size_t position, const SampleAxes& axes, const Value* guide) {
+  const Value* input = node.input(position);
+  const auto wanted = axes.inputs.find(position);
+  if (batch.has_rows(input)) {
+    const int64_t axis = batch.place_of(input).axis;
+    if (wanted == axes.inputs.end() || wanted->second.axis != axis)
+      mixes(fmt::format("it does not keep them apart along axis {} of {}", axis, quote(input->name())));
+    require_same_order(batch, input, guide);
+    return !batch.role_of(input).is_uniform;
+  }
+  if (input == nullptr || wanted == axes.inputs.end()) return false;
+  const int64_t axis = wanted->second.axis;
+  if (!input->fact.shape) throw NotKnown{};
+  const Dim size = Builder::dim(input, axis);
+  if (size == 1 && wanted->second.broadcasts) return false;
+  if (size.has_unknown()) throw NotKnown{};
+  if (size != batch.old_span_of(guide))
+    mixes(fmt::format("{} has {} rows along their axis, and no batch", quote(input->name()), size.text()));
+  repeat_for_each_sample(batch, node, position, {axis, batch.place_of(guide).outer});
+  return size != 1;
+}
+
+// MaxPool counts its indices through the whole batch.
+std::vector<Dim> pooling_offsets(const Batch& batch, const Node& node) {
+  const Value* image = node.input(0);
+  if (batch.place_of(image).axis != 0 || batch.place_of(image).outer != 1)
+    mixes("its indices count through them");
+  return {batch.at_old_size(product(NodeOperands(node).shape(0)))};
+}
+
+}  // namespace
+
+Roles follow_layer(const Batch& batch, Node& node) {
+  check_counts(batch, node);
+  const size_t position = node.is("CastLike") ? 0 : find_guide(batch, node);
+  const Value* guide = node.input(position);
+  mend(batch, node);
+  const std::vector<Dim> offsets = offsets_after(batch, node);
+  if (const std::optional<Role> joined = join_rows(batch, node, guide)) {
+    if (!offsets.empty()) mixes("it joins indices into the whole batch");
+    infer_facts(batch.model, node);
+    return {*joined};
+  }
+
+  const SampleAxes axes = find_axes(batch, node, position);
+  const std::vector<size_t> turned = turn_states(batch, node);
+  bool rows_differ = false;
+  for (size_t input = 0; input < (node.is("CastLike") ? 1 : node.inputs().size()); ++input) {
+    if (std::ranges::count(turned, input) > 0 || fit_input(batch, node, input, axes, guide))
+      rows_differ = true;
+  }
+  infer_facts(batch.model, node);
+
+  Roles roles(node.outputs().size());
+  for (size_t output = 0; output < roles.size(); ++output) {
+    const Value* result = node.output(output);
+    if (result == nullptr || !result->is_used()) continue;
+    int64_t axis = axes.outputs[std::min(output, axes.outputs.size() - 1)];
+    if (axis < 0 && !result->fact.shape) throw NotKnown{};
+    if (axis < 0) axis += Builder::rank(result);
+    roles[output] = {.kind = Role::kRows,
+                     .place = {axis, batch.place_of(guide).outer},
+                     .is_uniform = !rows_differ,
+                     .offsets = node.is("MaxPool") && output == 1 ? pooling_offsets(batch, node) : offsets};
+  }
+  return roles;
+}
+
+}  // namespace nnferry::simplify

@@ -1,0 +1,134 @@
+// Indices into the whole batch, as in x[arange(batch), positions]. They differ from those of separate runs,
+// and are right where each sample's lead back to its own rows.
+
+#include <algorithm>
+
+#include "analysis/inference.h"
+#include "base/text.h"
+#include "ir/op_types.h"
+#include "simplify/edit.h"
+#include "simplify/freeing/batch.h"
+
+namespace nnferry::simplify {
+namespace {
+
+bool only_moves(const Node& node) {
+  return is_any_of(node, {"Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Expand", "Tile",
+                          "Transpose", "Slice"}) ||
+         (node.is("Cast") && is_integer(node.output()->fact.dtype) &&
+          bit_width(node.output()->fact.dtype) >= 32);
+}
+
+// A negative index counts from the end of the whole batch, and so reaches another sample.
+bool is_never_negative(const Value* value, int depth = 0) {
+  constexpr int kMaxLookBack = 8;
+  if (const std::optional<Tensor>& constant = value->fact.constant)
+    return std::ranges::all_of(constant->as<double>(), [](double number) { return number >= 0; });
+  if (const std::optional<std::vector<Dim>> elements = value->fact.elements()) {
+    if (std::ranges::all_of(*elements, [](const Dim& size) { return less_equal(0, size) == Truth::kYes; }))
+      return true;
+  }
+  const Node* node = value->producer();
+  if (node == nullptr || depth == kMaxLookBack) return false;
+  if (is_any_of(*node, {"ArgMax", "ArgMin", "Relu", "Abs"}) || (node->is("TopK") && value == node->output(1)))
+    return true;
+  const auto holds = [&](const Value* input) { return is_never_negative(input, depth + 1); };
+  if (is_any_of(*node, {"Add", "Mul", "Div", "Range"})) return std::ranges::all_of(node->inputs(), holds);
+  return only_moves(*node) && holds(node->input(0));
+}
+
+// The offset of all elements, which is 0 for ordinary values.
+std::optional<Dim> single_offset(const Batch& batch, const Value* value) {
+  const std::vector<Dim>& offsets = batch.role_of(value).offsets;
+  if (offsets.size() > 1) return std::nullopt;
+  return offsets.empty() ? Dim(0) : offsets.front();
+}
+
+std::optional<Dim> offset_of_arithmetic(const Batch& batch, const Node& node) {
+  const std::optional<Dim> a = single_offset(batch, node.input(0)), b = single_offset(batch, node.input(1));
+  if (!a || !b) return std::nullopt;
+  if (node.is("Sub")) return *a == *b ? std::optional<Dim>(0) : std::nullopt;
+  if (*a != 0 && *b != 0) return node.is("Add") ? std::optional(*a + *b) : std::nullopt;
+  const Value* other = node.input(*a == 0 ? 0 : 1);
+  if (!is_never_negative(other)) return std::nullopt;
+  if (node.is("Add")) return *a + *b;
+  const std::optional<std::vector<Dim>> factor = other->fact.elements();
+  if (!batch.is_shared(other) || !factor || factor->size() != 1) return std::nullopt;
+  return (*a + *b) * factor->front();
+}
+
+// The coordinates for GatherND and ScatterND are joined along the last axis.
+std::optional<std::vector<Dim>> offsets_of_coordinates(const Batch& batch, const Node& concat) {
+  const NodeOperands op(concat);
+  if (normalize_axis(op.integer("axis"), op.rank(0)) != op.rank(0) - 1) return std::nullopt;
+  std::vector<Dim> offsets;
+  for (size_t position = 0; position < op.input_count(); ++position) {
+    const std::optional<Dim> offset = single_offset(batch, concat.input(position));
+    const int64_t columns = op.shape(position).back().constant().value_or(0);
+    if (!offset || columns < 1 || columns > kMaxTrackedElements) return std::nullopt;
+    offsets.insert(offsets.end(), columns, *offset);
+  }
+  return offsets;
+}
+
+// The offsets with which each sample's coordinates reach its own part of the data.
+std::vector<Dim> own_offsets(const Batch& batch, const Node& node) {
+  const Value* data = node.input(0);
+  const int64_t axis = batch.place_of(data).axis;
+  const NodeOperands op(node);
+  if (node.is("MaxUnpool")) {
+    if (axis != 0 || op.has_input(2) || !batch.old_shapes.contains(node.output())) return {};
+    return {product(batch.old_shapes.at(node.output()))};
+  }
+  if (node.is("Gather"))
+    return normalize_axis(op.integer("axis"), op.rank(0)) == axis ? Shape{batch.old_span_of(data)} : Shape{};
+  const int64_t depth = op.shape(1).back().constant().value_or(0);
+  if (op.integer("batch_dims", 0) != 0 || axis >= depth || depth > op.rank(0)) return {};
+  std::vector<Dim> offsets(depth, 0);
+  offsets[axis] = batch.old_span_of(data);
+  return offsets;
+}
+
+}  // namespace
+
+std::vector<Dim> offsets_after(const Batch& batch, const Node& node) {
+  const auto carrier = std::ranges::find_if(
+      node.inputs(), [&](const Value* input) { return !batch.role_of(input).offsets.empty(); });
+  if (carrier == node.inputs().end()) return {};
+  const std::vector<Dim>& offsets = batch.role_of(*carrier).offsets;
+  if (only_moves(node) && (offsets.size() == 1 || node.is("Cast"))) return offsets;
+  if (is_any_of(node, {"Add", "Sub", "Mul"})) {
+    if (const std::optional<Dim> offset = offset_of_arithmetic(batch, node))
+      return *offset == 0 ? Shape{} : Shape{*offset};
+  } else if (node.is("Concat")) {
+    if (const auto joined = offsets_of_coordinates(batch, node)) return *joined;
+  }
+  may_mix(fmt::format("{} tells where each lies in the batch", quote((*carrier)->name())));
+}
+
+std::optional<Role> follow_own_rows(const Batch& batch, Node& node) {
+  if (!is_any_of(node, {"Gather", "GatherND", "ScatterND", "MaxUnpool"})) return std::nullopt;
+  const Value* data = node.input(0);
+  const Value* indices = node.input(1);
+  const std::vector<Dim>& offsets = batch.role_of(indices).offsets;
+  const auto are_equal = [&](const Dim& a, const Dim& b) { return batch.are_equal(a, b); };
+  if (offsets.empty() || !batch.has_rows(data) || !batch.role_of(data).offsets.empty() ||
+      batch.place_of(data).outer != 1 || batch.has_added_axis(data) ||
+      !std::ranges::equal(offsets, own_offsets(batch, node), are_equal))
+    return std::nullopt;
+
+  BatchPlace place = batch.place_of(indices);
+  if (node.is("Gather")) place.axis += batch.place_of(data).axis;
+  if (node.is("ScatterND")) {
+    const Value* updates = node.input(2);
+    if (!batch.has_rows(updates) || batch.place_of(updates).axis != place.axis ||
+        !batch.role_of(updates).offsets.empty())
+      return std::nullopt;
+    require_same_order(batch, updates, indices);
+    place = batch.place_of(data);
+  }
+  infer_facts(batch.model, node);
+  return Role{Role::kRows, place};
+}
+
+}  // namespace nnferry::simplify

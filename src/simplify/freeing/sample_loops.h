@@ -1,0 +1,18 @@
+#pragma once
+
+// Bodies that see one sample at a time. They need no mending, and keep the samples apart unless one iteration
+// hands something to the next.
+
+#include "ops/iteration.h"
+#include "simplify/freeing/batch.h"
+
+namespace nnferry::simplify {
+
+bool is_loop_over_samples(const Batch& batch, const Node& loop);
+Roles follow_loop_over_samples(const Batch& batch, const Node& loop);
+Roles follow_scan_over_samples(const Batch& batch, const Node& scan, const Body& body);
+// Scan-8, which starts afresh for each row of its inputs.
+Roles follow_batched_scan(const Batch& batch, Node& scan);
+Roles follow_map_over_samples(const Batch& batch, const Node& map);
+
+}  // namespace nnferry::simplify
