@@ -145,6 +145,12 @@ void note_interface(const Model& original, Freed& freed, const SizeChange& batch
   }
   for (size_t position = 0; position < graph.outputs().size(); ++position) {
     const Value* output = graph.output(position);
+    const auto place = freed.places.find(output->name());
+    if (place != freed.places.end() && place->second.outer != 1) {
+      freed.notes.push_back(fmt::format("axis {} of output {} goes through the samples {} times, not once",
+                                        place->second.axis, quote(output->name()),
+                                        place->second.outer.text()));
+    }
     const auto& declared = original.graph->outputs()[position].declared.type.shape;
     if (batch.before == 1 && declared && output->fact.rank() > std::ssize(*declared)) {
       freed.notes.push_back(fmt::format("output {} is now {}: it keeps the batch axis that was squeezed away",

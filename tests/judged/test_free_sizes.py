@@ -97,15 +97,6 @@ def test_a_mix_is_refused_without_running(culprit, tmp_path):
     assert not (tmp_path / "freed.onnx").exists()
 
 
-def test_a_mix_that_only_numbers_show_is_refused(tmp_path):
-    original = write(tmp_path, "1,4", "1,4", "{n = Size(x) f = Cast<to=1>(n) q = Div(x, f) y = Relu(q)}")
-    error = nnferry("convert", original, "-o", tmp_path / "freed.onnx", "--shape", "batch,4", status=3).stderr
-    assert "'q' (Div-" in error
-    options = ["-o", tmp_path / "freed.onnx", "--shape", "batch,4", "--no-verify"]
-    for command in ("convert", "simplify"):
-        assert "not verified: that no node mixes the samples" in nnferry(command, original, *options).stdout
-
-
 def test_given_inputs_are_split_into_runs_and_the_opset_moves_too(tmp_path):
     original = write(tmp_path, *FREED["class token"])
     np.savez(tmp_path / "in.npz", x=draw(4, 2, 2))

@@ -140,9 +140,8 @@ std::optional<bool> combines_along(const Guide& g) {
   const auto own_axis = [&] { return stated_axis(op, op.integer("axis")); };
   if (is_named(g.node, {"Softmax", "LogSoftmax", "Hardmax", "QLinearSoftmax"}))
     return op.integer("opset", op.version()) < 13 ? g.axis >= own_axis() : g.axis == own_axis();
-  if (is_named(g.node, {"CumSum", "CumProd", "LogCumSumExp", "LpNormalization", "Pack", "Unpack"}))
+  if (is_named(g.node, {"CumSum", "CumProd", "LogCumSumExp", "LpNormalization", "Pack", "Unpack", "TopK"}))
     return g.axis == own_axis();
-  if (g.node.is("TopK")) return g.axis == own_axis();
   if (g.node.is("DFT")) return g.from_end() == -1 || g.axis == stated_axis(op, op.integer("axis", -2));
   if (g.node.is("MeanVarianceNormalization")) {
     if (op.version() < 9) return true;  // runtimes differ on its axes

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "simplify/freeing/walk.h"
@@ -55,6 +56,7 @@ struct Batch {
   int loops_seen = 0;
   std::unordered_map<const Value*, Role> roles;
   std::unordered_map<const Node*, Tensor> old_conditions;  // of If, where they were constant
+  std::unordered_set<const Graph*> failing_graphs;  // subgraphs in which no run of the original succeeds
   std::vector<Problem> gaps;
 
   const Role& role_of(const Value* value) const;
@@ -111,6 +113,8 @@ std::vector<Dim> offsets_after(const Batch& batch, const Node& node);
 std::optional<int64_t> counted_element(const Batch& batch, const Value* sizes);
 // Refuses unless the two hold their samples alike, along the axes that their roles give.
 void require_same_order(const Batch& batch, const Value* a, const Value* b);
+// Whether it is an Unsqueeze that puts back a batch axis which the original had squeezed away.
+bool restores_batch_axis(const Batch& batch, const Node& node);
 
 // These make a node fit any number of samples.
 

@@ -24,21 +24,6 @@ Role outer_role(const Batch& batch, const Value* result) {
   return role;
 }
 
-// Whether inference found, at the old sizes, a node that fails in every run. It leaves such outputs unknown.
-bool always_failed(const Graph& branch) {
-  for (const Node& node : branch.nodes()) {
-    if (node.schema == nullptr) return false;
-    const Value* output = node.output();
-    const auto is_known = [](const Value* input) {
-      return input == nullptr || input->fact.kind != Kind::kUnknown;
-    };
-    if (output != nullptr && !is_known(output) && node.subgraphs().empty() &&
-        std::ranges::all_of(node.inputs(), is_known))
-      return true;
-  }
-  return false;
-}
-
 Role either_role(const Batch& batch, const Value* a, const Value* b) {
   Role role = outer_role(batch, a);
   const Role& other = batch.role_of(b);
@@ -80,8 +65,9 @@ Roles follow_if(Batch& batch, Node& node) {
 
   std::vector<Graph*> branches = node.subgraphs();
   if (batch.is_alone)
-    std::erase_if(branches,
-                  [](const Graph* branch) { return is_never_entered(*branch) || always_failed(*branch); });
+    std::erase_if(branches, [&](const Graph* branch) {
+      return is_never_entered(*branch) || batch.failing_graphs.contains(branch);
+    });
   if (branches.empty()) throw NotKnown{};
   for (const Graph* branch : branches) follow_graph(batch, *branch);
   Graph& one = *branches.front();

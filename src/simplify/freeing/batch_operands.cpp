@@ -1,6 +1,7 @@
 // Operands that were made for the old number of samples.
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.h"
 #include "ir/op_types.h"
@@ -37,7 +38,30 @@ bool takes_any_rank(const Node& node) {
   return is_elementwise(node) || is_any_of(node, {"MatMul", "Expand", "Transpose", "Squeeze"});
 }
 
+// The axes of an Unsqueeze in the original's result, and where the batch axis would lie among them.
+std::pair<Ints, int64_t> unsqueezed_axes(const Batch& batch, const Node& node) {
+  const NodeOperands op(node);
+  const Ints stated = op.integers("axes");
+  Ints axes = normalize_axes(stated, op.rank(0) - 1 + std::ssize(stated));
+  std::ranges::sort(axes);
+  int64_t batch_axis = batch.place_of(node.input(0)).axis;
+  for (const int64_t axis : axes) batch_axis += axis < batch_axis ? 1 : 0;
+  return {axes, batch_axis};
+}
+
+void mend_unsqueeze(const Batch& batch, Node& node) {
+  auto [axes, batch_axis] = unsqueezed_axes(batch, node);
+  for (int64_t& axis : axes) axis += axis > batch_axis ? 1 : 0;
+  set_operand(batch.model, node, "axes", axes);
+}
+
 }  // namespace
+
+bool restores_batch_axis(const Batch& batch, const Node& node) {
+  if (!node.is("Unsqueeze") || !batch.has_added_axis(node.input(0))) return false;
+  const auto [axes, batch_axis] = unsqueezed_axes(batch, node);
+  return std::ranges::count(axes, batch_axis) > 0;
+}
 
 Value* for_each_sample(const Batch& batch, Builder& builder, Value* shared, const BatchPlace& place) {
   if (place.outer != 1 && Builder::dim(shared, place.axis) != 1)
@@ -54,9 +78,10 @@ void repeat_for_each_sample(const Batch& batch, Node& node, size_t position, con
 void mend_axes(const Batch& batch, Node& node) {
   const Value* data = node.input(0);
   if (takes_any_rank(node) && node.attribute("axis") == nullptr) return;
+  if (node.is("Unsqueeze") && batch.has_added_axis(data)) return mend_unsqueeze(batch, node);
   if (node.is("Gather") && !batch.has_rows(data)) return;
   const bool has_axis =
-      is_any_of(node, {"ArgMax", "ArgMin", "Concat", "Gather", "GatherElements", "Hardmax",
+      is_any_of(node, {"ArgMax", "ArgMin", "Concat", "CumSum", "Gather", "GatherElements", "Hardmax",
                        "LayerNormalization", "LogSoftmax", "LpNormalization", "QuantizeLinear",
                        "DequantizeLinear", "RMSNormalization", "Softmax", "Split", "TopK"});
   const bool has_axes = node.is("Slice") || node.op_type.starts_with("Reduce");
@@ -69,6 +94,8 @@ void mend_axes(const Batch& batch, Node& node) {
     const int64_t axis = normalize_axis(stated, old_rank);
     return axis >= batch.place_of(data).axis ? axis + 1 : axis;
   };
+  if (node.is("CumSum"))
+    return node.set_input(1, builder_before(batch.model, node).integer(shifted(op.integer("axis"))));
   if (has_axis) {
     const bool is_per_tensor = node.op_type.ends_with("Linear") && product(op.shape(1)) == 1;
     if (!is_per_tensor) node.set_attribute({"axis", shifted(op.integer("axis"))});

@@ -35,8 +35,7 @@ Roles follow_known(Batch& batch, Node& node) {
   if (std::ranges::any_of(node.inputs(), is_container) || std::ranges::any_of(node.outputs(), is_container))
     return follow_sequence(batch, node);
   if (const std::optional<Role> role = follow_own_rows(batch, node)) return {*role};
-  const bool regroups = is_any_of(node, {"Reshape", "Flatten"}) ||
-                        (node.is("Unsqueeze") && batch.has_added_axis(node.input(0)));
+  const bool regroups = is_any_of(node, {"Reshape", "Flatten"}) || restores_batch_axis(batch, node);
   return regroups ? follow_reshape(batch, node) : follow_layer(batch, node);
 }
 
@@ -78,10 +77,9 @@ void restore_span(const Batch& batch, Value& output, const Role& role) {
 
 // Behind a batch axis that the original had squeezed away, the other axes must be as they were.
 void require_old_shape(const Batch& batch, const Value& output) {
-  if (!batch.has_rows(&output) || !output.fact.shape || !batch.old_shapes.contains(&output)) {
-    if (!batch.has_rows(&output)) return;
+  if (!batch.has_rows(&output)) return;
+  if (!output.fact.shape || !batch.old_shapes.contains(&output))
     may_mix("the original had squeezed the batch axis away, and the rank of this result is not known");
-  }
   Shape shape = *output.fact.shape;
   if (batch.has_added_axis(&output)) shape.erase(shape.begin() + batch.place_of(&output).axis);
   const auto fits = [&](const Dim& now, const Dim& old) {
@@ -124,14 +122,24 @@ void visit(Batch& batch, Node& node) {
   }
 }
 
+// From the old facts, in which the outputs of a node that fails are unknown.
+void remember_branches(Batch& batch) {
+  for_each_node(*batch.model.graph, [&](Node& node) {
+    if (node.is("If") && node.input(0)->fact.constant)
+      batch.old_conditions.emplace(&node, *node.input(0)->fact.constant);
+    const bool is_suspect = node.graph().parent() != nullptr && node.output() != nullptr &&
+                            node.output()->fact.kind == Kind::kUnknown;
+    if (is_suspect && !infers(batch.model, node)) batch.failing_graphs.insert(&node.graph());
+  });
+}
+
 void place_inputs(Batch& batch) {
   for (const Port& port : batch.model.graph->inputs()) {
     const Ints axes = batch.axes_of(port.value);
     if (axes.empty()) continue;
     require(axes.size() == 1, "{} gives the batch twice for {}", Option::kShape, quote(port.value->name()));
     batch.roles[port.value] = {Role::kRows, {axes.front()}};
-    if (batch.source == nullptr || batch.span_of(port.value) == Dim::symbol(batch.name))
-      batch.source = port.value;
+    batch.source = port.value;
   }
 }
 
@@ -170,10 +178,7 @@ void follow_batch(Freed& freed, const std::function<OldShapes()>& start) {
   while (true) {
     const OldShapes old = start();
     Batch batch{freed.model, old, loop_states, size.name, size.change.before, is_alone};
-    for_each_node(*freed.model.graph, [&](const Node& node) {
-      if (node.is("If") && node.input(0)->fact.constant)
-        batch.old_conditions.emplace(&node, *node.input(0)->fact.constant);
-    });
+    remember_branches(batch);
     place_inputs(batch);
     try {
       follow_graph(batch, *freed.model.graph);
