@@ -54,18 +54,21 @@ Tensor scaled(const Tensor& weights, const ChannelLayout& layout, const Affine& 
   using Limits = std::numeric_limits<T>;
   const Elements<T> source = weights.as<T>();
   std::vector<T> result(source.size());
+  std::vector<T> least(layout.count());
+  for (int64_t channel = 0; channel < layout.count(); ++channel)
+    least[channel] = affine.scale[channel] == 0 || is_switched_off(affine, channel) ? 0 : Limits::min();
   int out_of_range = 0;
   size_t next = 0;
   for (int64_t row = 0; row < layout.groups * layout.repeats; ++row) {
     const int64_t first = row / layout.repeats * layout.channels;
     for (int64_t channel = first; channel < first + layout.channels; ++channel) {
       const T factor = static_cast<T>(affine.scale[channel]);
-      const T least = affine.scale[channel] == 0 || is_switched_off(affine, channel) ? 0 : Limits::min();
+      const T floor = least[channel];
       for (const size_t end = next + layout.run; next < end; ++next) {
         const T product = source[next] * factor;
         out_of_range |= static_cast<int>(!(std::abs(product) <= Limits::max()));
-        out_of_range |=
-            static_cast<int>(std::abs(product) < least && std::abs(source[next]) >= kLeastWeight<T>);
+        out_of_range |= static_cast<int>(std::abs(product) < floor) &
+                        static_cast<int>(std::abs(source[next]) >= kLeastWeight<T>);
         result[next] = product;
       }
     }

@@ -61,12 +61,15 @@ APART = {
     "running sum": "y = CumSum(x, i2)",
     "normalizations": "a = LayerNormalization(x, bias) b = InstanceNormalization(a, gains, gains) "
     "y = LpNormalization<axis=1>(b)",
-    "products": 'a = MatMul(x, w) t = Transpose<perm=[0,2,1]>(a) b = MatMul(t, x) y = Einsum<equation="bij,bkj->bik">(b, x)',
+    "products": "a = MatMul(x, w) t = Transpose<perm=[0,2,1]>(a) b = MatMul(t, x) "
+    'y = Einsum<equation="bij,bkj->bik">(b, x)',
     "weights first": "t = Transpose<perm=[0,2,1]>(x) u = Transpose(w) y = MatMul(u, t)",
     "product with a vector": "y = MatMul(x, bias)",
-    "samples as columns": "a = ReduceSum<keepdims=0>(x, v1) g = Gemm<transA=1, transB=1>(w, a) y = Transpose(g)",
+    "samples as columns": "a = ReduceSum<keepdims=0>(x, v1) g = Gemm<transA=1, transB=1>(w, a) "
+    "y = Transpose(g)",
     "convolution": "a = Conv(x, taps) y = MaxPool<kernel_shape=[2]>(a)",
-    "unpooling": "p, k = MaxPool<kernel_shape=[2], strides=[2]>(x) y = MaxUnpool<kernel_shape=[2], strides=[2]>(p, k)",
+    "unpooling": "p, k = MaxPool<kernel_shape=[2], strides=[2]>(x) "
+    "y = MaxUnpool<kernel_shape=[2], strides=[2]>(p, k)",
     "gather": "y = Gather<axis=1>(x, picks)",
     "embedding": "k = ArgMax<axis=2>(x) y = Gather(w, k)",
     "gather elements": ORDER + "y = GatherElements<axis=1>(x, k)",
@@ -76,12 +79,15 @@ APART = {
     "scatter into a table": ORDER + "y = ScatterElements<axis=1>(table, k, x)",
     "one hot": "k = ArgMax<axis=2>(x) y = OneHot(k, v4, off_on)",
     "pad, tile, resize": 'a = Pad(x, around) b = Tile(a, twice) y = Resize(b, "", larger)',
-    "split and compress": "a, b = Split<axis=2, num_outputs=2>(x) c = Mul(a, b) y = Compress<axis=1>(c, keep)",
+    "split and compress": "a, b = Split<axis=2, num_outputs=2>(x) c = Mul(a, b) "
+    "y = Compress<axis=1>(c, keep)",
     "triangle": "y = Trilu(x)",
     "reversed sequences": "y = ReverseSequence<batch_axis=0, time_axis=1>(x, v2)",
-    "recurrent": "t = Transpose<perm=[1,0,2]>(x) all = RNN<hidden_size=1>(t, wx, wh) y = Transpose<perm=[2,0,1,3]>(all)",
+    "recurrent": "t = Transpose<perm=[1,0,2]>(x) all = RNN<hidden_size=1>(t, wx, wh) "
+    "y = Transpose<perm=[2,0,1,3]>(all)",
     "quantized": "q = QuantizeLinear(x, step, code) y = DequantizeLinear(q, step, code)",
-    "vendor's": "a = com.microsoft.BiasGelu(x, bias) y = com.microsoft.SkipLayerNormalization<epsilon=0.01>(a, x, bias)",
+    "vendor's": "a = com.microsoft.BiasGelu(x, bias) "
+    "y = com.microsoft.SkipLayerNormalization<epsilon=0.01>(a, x, bias)",
     "features": MATRIX
     + 'a = ai.onnx.ml.Normalizer<norm="L1">(m) y = ai.onnx.ml.ArrayFeatureExtractor(a, picks)',
     "another size as a number": "s = Shape(x) f = Cast<to=1>(s) n = Gather(f, i2) y = Div(x, n)",
@@ -136,7 +142,8 @@ MIXING = {
     "ArgMax: default axis": "k = ArgMax(x) y = Cast<to=1>(k)",
     "MeanVarianceNormalization: default axes": "a = Reshape(x, image) y = MeanVarianceNormalization(a)",
     "LayerNormalization: all axes": "y = LayerNormalization<axis=0>(x, table)",
-    "BatchNormalization: training": "y, a, b = BatchNormalization<training_mode=1>(x, gains, gains, gains, gains)",
+    "BatchNormalization: training": "y, a, "
+    "b = BatchNormalization<training_mode=1>(x, gains, gains, gains, gains)",
     "NonZero: all": "k = NonZero(x) y = Cast<to=1>(k)",
     "Unique: rows": "y = Unique<axis=0>(x)",
     "Compress: flattened": "y = Compress(x, keep)",
@@ -158,11 +165,13 @@ MIXING = {
     "ReverseSequence: samples as time": "t = Constant<value_ints=[1,1,1]>() y = ReverseSequence(x, t)",
     "Reshape: for a transposition": "t = Transpose<perm=[1,0,2]>(x) s = Shape(x) y = Reshape(t, s)",
     "RNN: samples as time": "all, y = RNN<hidden_size=1>(x, wx, wh)",
-    "MaxPool: samples as width": "t = Transpose(x) p = MaxPool<kernel_shape=[3], pads=[1,1]>(t) y = Transpose(p)",
+    "MaxPool: samples as width": "t = Transpose(x) p = MaxPool<kernel_shape=[3], pads=[1,1]>(t) "
+    "y = Transpose(p)",
     "Trilu: samples as rows": MATRIX + "y = Trilu(m)",
     "Normalizer: samples as features": MATRIX
     + 't = Transpose(m) a = ai.onnx.ml.Normalizer<norm="L1">(t) y = Transpose(a)',
-    "DynamicQuantizeMatMul: one range": "q = QuantizeLinear(w, step, code) y = com.microsoft.DynamicQuantizeMatMul(x, q, step)",
+    "DynamicQuantizeMatMul: one range": "q = QuantizeLinear(w, step, code) "
+    "y = com.microsoft.DynamicQuantizeMatMul(x, q, step)",
     "ReduceMax: in the branch not taken": FLAG + branches("p = Neg(x)", PEAK),
     "If: decided by a sample": "k = ReduceMax<keepdims=0>(x, v1) m = ReduceMax(k, v1) c = Greater(m, half) "
     + branches("p = Neg(x)", "q = Relu(x)"),

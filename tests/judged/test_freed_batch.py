@@ -1,4 +1,4 @@
-"""A freed batch gives ONNX Runtime's rows of separate runs, or is refused. Nothing is left to verification."""
+"""A freed batch gives ONNX Runtime's rows of separate runs or is refused, without verification."""
 
 import numpy as np
 import onnx

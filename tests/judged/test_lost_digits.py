@@ -1,4 +1,4 @@
-"""Merged constants must not lose an epsilon, overflow or vanish. ONNX Runtime on the original is the judge."""
+"""Merged constants must not lose an epsilon, overflow or vanish. ONNX Runtime runs the original."""
 
 import numpy as np
 import onnx

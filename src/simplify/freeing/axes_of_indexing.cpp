@@ -9,7 +9,7 @@ enum : size_t { kData, kIndices, kUpdates };
 
 // How many axes of the data one index addresses.
 int64_t index_depth(const Operands& op) {
-  const std::optional<int64_t> depth = op.shape(kIndices).back().constant();
+  const std::optional<int64_t> depth = op.shape(kIndices)[normalize_axis(-1, op.rank(kIndices))].constant();
   if (!depth) throw NotKnown{};
   return *depth;
 }

@@ -34,9 +34,9 @@ void check_slice(const Guide& g) {
   const std::optional<int64_t> entry = entry_for_batch(g);
   const std::optional<Dim> end = size_for_batch(g, "ends", entry);
   if (!end) return;
-  const std::vector<Dim> steps = g.op.dims("steps");
   const bool reaches_end = end->constant().value_or(0) >= INT32_MAX || is_span(g, *end);
-  if (g.op.dims("starts")[*entry] != 0 || (!steps.empty() && steps[*entry] != 1) || !reaches_end)
+  if (size_for_batch(g, "starts", entry) != Dim(0) || size_for_batch(g, "steps", entry).value_or(1) != 1 ||
+      !reaches_end)
     mixes("it takes only some of them");
 }
 
@@ -72,7 +72,9 @@ void check_resize(const Guide& g) {
 void check_pad(const Guide& g) {
   const std::optional<int64_t> entry = entry_for_batch(g);
   const std::vector<Dim> pads = g.op.dims(g.op.version() < 2 ? "paddings" : "pads");
-  if (entry && (pads.at(*entry) != 0 || pads.at(pads.size() / 2 + *entry) != 0)) works_along(g.axis);
+  if (!entry) return;
+  const int64_t count = std::ssize(pads) / 2;
+  if (*entry >= count || pads[*entry] != 0 || pads[count + *entry] != 0) works_along(g.axis);
 }
 
 SampleAxes expand_axes(const Guide& g) {

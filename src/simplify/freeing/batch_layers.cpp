@@ -18,7 +18,8 @@ size_t find_guide(const Batch& batch, const Node& node) {
     if (role.kind == Role::kRows && !role.is_uniform) return position;
     if (role.kind == Role::kRows && !uniform) uniform = position;
   }
-  return uniform.value();
+  if (!uniform) throw NotKnown{};
+  return *uniform;
 }
 
 // The number of samples may only tell the size of the result. The operator's rule sees to which size.

@@ -64,7 +64,7 @@ std::optional<std::vector<Dim>> offsets_of_coordinates(const Batch& batch, const
   std::vector<Dim> offsets;
   for (size_t position = 0; position < op.input_count(); ++position) {
     const std::optional<Dim> offset = single_offset(batch, concat.input(position));
-    const int64_t columns = op.shape(position).back().constant().value_or(0);
+    const int64_t columns = op.shape(position)[normalize_axis(-1, op.rank(position))].constant().value_or(0);
     if (!offset || columns < 1 || columns > kMaxTrackedElements) return std::nullopt;
     offsets.insert(offsets.end(), columns, *offset);
   }

@@ -145,11 +145,12 @@ Roles follow_reshape(const Batch& batch, Node& node) {
     shape[i] = batch.at_old_size(shape[i]);
     if (has_old && shape[i].has_unknown() && !old->second[i].has_unknown()) shape[i] = old->second[i];
   }
-  const bool is_uniform =
-      batch.role_of(data).is_uniform && batch.is_placed(data) && batch.span_of(data) == shape[*axis];
+  const Dim outer = outer_rows(batch, node, *axis);
+  const bool keeps_axis =
+      outer == batch.place_of(data).outer && batch.is_placed(data) && batch.span_of(data) == shape[*axis];
   return {{.kind = Role::kRows,
-           .place = {*axis, outer_rows(batch, node, *axis)},
-           .is_uniform = is_uniform,
+           .place = {*axis, outer},
+           .is_uniform = keeps_axis && batch.role_of(data).is_uniform,
            .offsets = offsets}};
 }
 

@@ -158,6 +158,8 @@ void require_rows_as_outputs(const Batch& batch) {
 }  // namespace
 
 void follow_graph(Batch& batch, const Graph& graph) {
+  if (batch.failing_graphs.contains(&graph))
+    may_mix(fmt::format("its subgraph {} cannot run at the old sizes", quote(graph.name)));
   for (Node* node : sorted_nodes(graph)) {
     try {
       visit(batch, *node);
