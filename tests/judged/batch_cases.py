@@ -118,7 +118,8 @@ APART = {
     + loop("s", "i3, yes, e", "a = Gather<axis=1>(x, i) o = SequenceInsert(h, a)", "seq(float) h")
     + "y = ConcatFromSequence<axis=1>(s)",
     "a map over parts": "s = SplitToSequence<axis=1>(x) "
-    "t = SequenceMap(s) <body = b (float[1,1,4] a) => (float[?,?,?] o) { o = Softmax(a) }> y = ConcatFromSequence<axis=1>(t)",
+    "t = SequenceMap(s) <body = b (float[1,1,4] a) => (float[?,?,?] o) { o = Softmax(a) }> "
+    "y = ConcatFromSequence<axis=1>(t)",
     "a map over the samples": "s = SplitToSequence(x) "
     "t = SequenceMap(s) <body = b (float[1,3,4] a) => (float[?,?,?] o) { k = ReduceMax(a) o = Div(a, k) }> "
     "y = ConcatFromSequence<axis=0>(t)",
