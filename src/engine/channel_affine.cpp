@@ -60,8 +60,10 @@ bool can_absorb(const FilterAffine& layer, const ChannelAffine& next, const Valu
     const bool turns_extreme = is_moderate(layer.scale[filter]) && !is_moderate(layer.scale[filter] * factor);
     if (!is_dead && (turns_extreme || !is_moderate(factor))) return false;
   }
-  return can_merge_step(layer.shift, {next.scale, next.shift, next.normalizes}, DType::kFloat,
-                        exposure_of(result));
+  // A BatchNormalization multiplies first as a step of its own too, so what follows it gains nothing from
+  // one.
+  const Exposure exposure = next.normalizes ? Exposure::kHidden : exposure_of(result);
+  return can_merge_step(layer.shift, {next.scale, next.shift, next.normalizes}, DType::kFloat, exposure);
 }
 
 }  // namespace

@@ -73,7 +73,7 @@ Roles follow_with_states(Batch& batch, Node& node, const Body& body, size_t firs
     if (is_plain && has_same_role(batch, before, after)) continue;
     const Dim old_span = batch.is_placed(after) ? batch.old_span_of(after) : Dim(batch.old_size);
     if (!is_plain || !batch.is_shared(before) ||
-        !batch.loop_states.try_emplace({loop, state}, role, old_span).second)
+        !batch.loop_states.try_emplace({loop, state}, LoopState{role, old_span}).second)
       mixes(fmt::format("its state {} does not hold them as it did at the start", quote(after->name())));
   }
   if (batch.loop_states.size() > states_known) throw LoopStateFound{};
