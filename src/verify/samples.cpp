@@ -1,5 +1,7 @@
 #include "verify/samples.h"
 
+#include <algorithm>
+
 #include "analysis/inference.h"
 #include "base/budget.h"
 #include "base/options.h"
@@ -7,6 +9,7 @@
 #include "ir/clone.h"
 #include "rewrite/inline_functions.h"
 #include "verify/pairing.h"
+#include "verify/samples/tables.h"
 #include "verify/samples/values.h"
 
 namespace nnferry {
@@ -67,6 +70,12 @@ void Sampler::adopt_other(const Model& other) {
       take_free_dimensions(*ours->second, copy.graph->input_declaration(position).type);
   }
   infer_facts(copy);
+  const auto holds_indices = [](const Port& port) { return is_integer(port.declared.type.dtype); };
+  if (std::ranges::none_of(free_inputs_->inputs(), holds_indices)) return;
+  infer_facts(model_);
+  for (size_t pair = 0; pair < pairing.fed_first.size(); ++pair)
+    differing_rows_[pairing.fed_first[pair]->name()] =
+        differing_rows(*pairing.fed_first[pair], *pairing.fed_second[pair]);
 }
 
 const Value* Sampler::counterpart(const std::string& input) const {
@@ -76,8 +85,11 @@ const Value* Sampler::counterpart(const std::string& input) const {
 
 std::vector<InputRole> Sampler::roles() const {
   std::vector<InputRole> found;
-  for (const Value* input : model_.graph->required_inputs())
-    found.push_back(role_of(*input, counterpart(input->name())));
+  for (const Value* input : model_.graph->required_inputs()) {
+    InputRole& role = found.emplace_back(role_of(*input, counterpart(input->name())));
+    if (const auto rows = differing_rows_.find(input->name()); rows != differing_rows_.end())
+      role.landmarks.insert(role.landmarks.end(), rows->second.begin(), rows->second.end());
+  }
   return found;
 }
 

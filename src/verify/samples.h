@@ -49,6 +49,7 @@ class Sampler {
   std::unique_ptr<Graph> free_inputs_ = std::make_unique<Graph>();
   std::optional<Model> other_;
   std::map<std::string, const Value*> counterparts_;
+  std::map<std::string, std::vector<Landmark>> differing_rows_;  // found once, since tables are large
   FreeSizes sizes_;
 };
 

@@ -111,6 +111,7 @@ void add_demands(const Reading& reading, InputRole& role) {
   if (const std::optional<int64_t> size = indexed_size(node, operand)) {
     role.is_guarded = (role.is_guarded || !role.end) && reading.is_clipped;
     const bool is_count = is_among(operand, {"sequence_lens", "K", "nonpad_kv_seqlen"});
+    role.is_length = role.is_length || (is_count && operand != "K");
     role.from_back =
         (role.from_back || !role.end) && operand == "indices" && node.schema->version >= 11 && offset == 0;
     limit_range((is_count ? 1 : 0) - static_cast<int64_t>(offset), *size, role);
@@ -147,7 +148,13 @@ void add_ties(const Reading& reading, InputRole& role) {
 void add_landmarks(const Reading& reading, InputRole& role) {
   const Node& node = *reading.use.node;
   const size_t channels = std::min(reading.map.channels.size(), kMostChannelsWithLandmarks);
-  for (const double threshold : thresholds_at(node, reading.use.position)) {
+  std::vector<double> thresholds = thresholds_at(node, reading.use.position);
+  if (node.is("Mod") || (node.is("Div") && is_integer(reading.value->fact.dtype))) {
+    for (const double period : constant_numbers(node.input(1), 1)) {
+      if (std::abs(period) < INT32_MAX) thresholds.push_back(period);
+    }
+  }
+  for (const double threshold : thresholds) {
     for (const AffineMap::Channel& channel : std::span(reading.map.channels).first(channels)) {
       role.landmarks.push_back(landmark_at(threshold, channel));
       if (reading.is_mirrored) role.landmarks.push_back(landmark_at(-threshold, channel));
@@ -187,7 +194,9 @@ InputRole role_of(const Value& input, const Value* counterpart) {
   for (const Reading& reading : readings) add_demands(reading, role);
   for (const Reading& reading : readings) {
     const std::optional<int64_t> positions = compared_positions(reading);
-    if (positions && !role.end) limit_range(1, *positions, role);
+    if (!positions || role.end) continue;
+    limit_range(1, *positions, role);
+    role.is_length = true;
   }
   add_hints(readings, role);
   role.mask = mask_of(input, readings);

@@ -35,11 +35,12 @@ struct InputRole {
   std::vector<double> exact;   // a setting such as axes or a shape; repeated to fill the input
   std::optional<int64_t> end;  // an index or a length lies in [first, end)
   int64_t first = 0;
+  bool is_length = false;   // of what is no padding
   bool is_guarded = false;  // the model replaces an index outside that range
   bool from_back = false;   // every reader takes negative indices too
   bool positive = false;
   Mask mask;
-  std::vector<Landmark> landmarks;   // in ascending order
+  std::vector<Landmark> landmarks;
   std::vector<double> non_finite;    // those that the model tests for
   std::vector<std::string> words;    // those that the model looks up
   std::optional<AffineMap> scaling;  // how the model brings the input into the range of ordinary numbers

@@ -47,8 +47,11 @@ class LimitFinder {
   explicit LimitFinder(const Graph& inputs) {
     for (const Port& port : inputs.inputs()) {
       std::optional<std::string> last;
+      bool leads = true;
       for (const DeclaredDim& dim : port.declared.type.shape.value_or(std::vector<DeclaredDim>{})) {
         if (dim.name) last = dim.name;
+        if (dim.name && leads) batches_.insert(*dim.name);
+        leads = false;
       }
       if (last) last_names_.insert(*last);
     }
@@ -68,6 +71,7 @@ class LimitFinder {
   }
 
  private:
+  bool is_batch(const Dim& dim) const { return batches_.contains(dim.symbol_name().value_or("")); }
   bool is_position(const Value* value) const { return positions_.contains(value); }
 
   // Keeps track of the values that are computed from sizes and constants alone.
@@ -120,7 +124,10 @@ class LimitFinder {
     const Value* operand = node.input(position);
     if (!is_position(operand)) return;
     const std::optional<Dim> length = length_in(operand);
-    add_all(length, thresholds_at(node, position));
+    const std::vector<double> thresholds = thresholds_at(node, position);
+    add_all(length, thresholds);
+    if (const std::optional<Dim> rows = dim_along(operand, -2); rows && !is_batch(*rows))
+      add_all(rows, thresholds);  // the distances between queries and keys grow along both
     const bool is_shifted = is_any_of(node, {"Add", "Sub"}) && !operand->fact.symbolic;
     if (is_integer(operand->fact.dtype) && (is_shifted || is_any_of(node, {"Div", "Mod"})))
       add_all(length, constant_numbers(node.input(1 - position), 1));
@@ -163,6 +170,7 @@ class LimitFinder {
   }
 
   std::set<std::string> last_names_;  // of each input's last free dimension
+  std::set<std::string> batches_;
   std::set<const Value*> positions_;
   std::set<Limit> limits_;
 };

@@ -21,7 +21,7 @@ struct Style {
   double gain = 1;  // a factor for the floats
   // Whether the values are meant for behind the model's own scaling of an input, such as a division by 255.
   bool undoes_scaling = false;
-  bool is_padded = true;  // whether masks hide anything
+  bool is_padded = true;  // whether masks, lengths and special tokens hide anything
   int turn = 0;           // among the samples of landmarks
 
   bool operator==(const Style&) const = default;

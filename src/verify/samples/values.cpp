@@ -183,7 +183,10 @@ void ValueSource::fill_integers(Numbers& values, DType dtype, const InputRole& r
                                               : 16;
   int64_t first = 0;
   int64_t end = span;
-  if (role.end) {
+  if (role.end && role.is_length && (!style_.is_padded || is(Flavour::kOnes))) {
+    first = *role.end - 1;
+    end = *role.end;
+  } else if (role.end) {
     const bool from_back = role.from_back && is(Flavour::kWide) && is_integer(dtype) && !is_unsigned(dtype);
     first = role.first - (from_back ? *role.end : 0);
     end = from_back ? 0 : *role.end;
@@ -262,7 +265,7 @@ void ValueSource::place_integer_landmarks(Numbers& values, int64_t row_length, c
     if (is(Flavour::kLandmarks) || seed_ % 3 != 2) values.front() = special[turn % special.size()];
     return;
   }
-  if (is_tame(style_.flavour)) return;
+  if (is_tame(style_.flavour) || !style_.is_padded) return;
   for (double& value : values) {
     if (between(0, is(Flavour::kLandmarks) ? 2 : 6) == 0) value = one_of(special);
   }

@@ -113,6 +113,15 @@ TEST(Samples, HoldASpecialTokenInEveryRow) {
     EXPECT_GT(std::ranges::count(std::span(tokens).subspan(5 * row, 5), 102), 0);
 }
 
+TEST(Samples, HitTheOneRowInWhichTwoTablesDiffer) {
+  const auto table_with = [](int odd_one) {
+    std::string rows;
+    for (int row = 0; row < 3000; ++row) rows += fmt::format("{},", row == 1234 ? odd_one : 0);
+    return fmt::format("(int64[2] x) => (float[2] y) <float[3001] t = {{{}0}}> {{ y = Gather(t, x) }}", rows);
+  };
+  EXPECT_TRUE(record(table_with(0), table_with(1)).has_number(1234));
+}
+
 TEST(Samples, MasksAreKnownByUseAndDifferBetweenRows) {
   const struct {
     const char* nodes;
