@@ -98,8 +98,12 @@ int64_t ValueSource::between(int64_t first, int64_t end) {
 
 Tensor ValueSource::words(const Ints& sizes, const InputRole& role) {
   std::vector<std::string> drawn(affordable<std::string>(element_count(sizes)), "1");
-  if (is_tame(style_.flavour)) return Tensor::from_strings(sizes, std::move(drawn));
+  if (is(Flavour::kOnes)) return Tensor::from_strings(sizes, std::move(drawn));
   for (std::string& word : drawn) {
+    if (is(Flavour::kPositive)) {  // they may be cast to numbers
+      word = std::to_string(between(1, 10));
+      continue;
+    }
     const bool is_known = !role.words.empty() && between(0, 3) > 0;
     word = is_known ? one_of(role.words) : kWords[between(0, std::size(kWords))];
   }
