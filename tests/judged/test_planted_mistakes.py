@@ -55,7 +55,9 @@ def test_generated_inputs_expose_nearly_all(naming, tmp_path):
 def test_the_exposing_input_is_enough(subject, mistake, tmp_path):
     np.savez(tmp_path / "inputs.npz", **exposing_input(subject, mistake))
     for naming in NAMINGS:
-        nnferry("diff", *pair(subject, mistake, naming, tmp_path), "--inputs", tmp_path / "inputs.npz", status=1)
+        nnferry(
+            "diff", *pair(subject, mistake, naming, tmp_path), "--inputs", tmp_path / "inputs.npz", status=1
+        )
 
 
 def optimize_with_onnxruntime(source, result):

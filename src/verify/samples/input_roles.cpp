@@ -160,6 +160,10 @@ void add_landmarks(const Reading& reading, InputRole& role) {
       if (reading.is_mirrored) role.landmarks.push_back(landmark_at(-threshold, channel));
     }
   }
+  for (const auto [feature, threshold] : splits_of(node)) {
+    const std::vector<AffineMap::Channel>& maps = reading.map.channels;
+    role.landmarks.emplace_back(landmark_at(threshold, maps[feature % maps.size()])).column = feature;
+  }
   using Limits = std::numeric_limits<double>;
   if (node.is("IsNaN") || node.op_type == "Imputer") role.non_finite.push_back(Limits::quiet_NaN());
   if (node.is("IsInf"))

@@ -14,6 +14,7 @@ struct Landmark {
   double value;
   // Whether the value itself is a fair sample: rounding cannot decide on which side it falls.
   bool is_exact;
+  int64_t column = -1;  // the only position along the last axis that it is for, if any
 
   auto operator<=>(const Landmark&) const = default;
 };

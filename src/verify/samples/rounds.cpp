@@ -46,7 +46,11 @@ size_t landmark_rounds_for(const Value& input, const InputRole& role) {
   const size_t count = role.landmarks.size();
   const bool is_single = element_count(input.fact.sizes().value_or(Ints{2})) == 1;
   if (role.mask.is_certain) return 0;
-  const size_t needed = is_single ? 3 * count : (count + kLandmarksPerRound - 1) / kLandmarksPerRound;
+  // A row takes one path through a tree, so trees too need many.
+  const bool feeds_trees =
+      std::ranges::any_of(role.landmarks, [](const Landmark& each) { return each.column >= 0; });
+  const size_t needed =
+      is_single || feeds_trees ? 3 * count : (count + kLandmarksPerRound - 1) / kLandmarksPerRound;
   return std::min(std::max<size_t>(needed, role.non_finite.empty() ? 0 : 2), kMostLandmarkRounds);
 }
 

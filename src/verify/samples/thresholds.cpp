@@ -10,6 +10,7 @@ namespace nnferry {
 namespace {
 
 constexpr int64_t kMostBounds = 256;
+constexpr size_t kMostSplits = 4096;
 constexpr double kLargestThreshold = 4e9;
 
 // Attributes whose numbers the first operand is compared with.
@@ -27,8 +28,7 @@ constexpr struct {
     {"LabelEncoder", "keys_int64s"},
     {"OneHotEncoder", "cats_int64s"},
     {"TfIdfVectorizer", "pool_int64s"},
-    {"TreeEnsembleClassifier", "nodes_values"},
-    {"TreeEnsembleRegressor", "nodes_values"},
+
 };
 
 double number_attribute(const Node& node, std::string_view name, double fallback) {
@@ -76,6 +76,26 @@ std::vector<double> thresholds_at(const Node& node, int position) {
   std::ranges::sort(found);
   found.erase(std::ranges::unique(found).begin(), found.end());
   return found;
+}
+
+std::vector<Split> splits_of(const Node& node) {
+  const std::vector<double> features = attribute_numbers(node, "nodes_featureids");
+  std::vector<double> thresholds = attribute_numbers(node, "nodes_values");
+  for (const char* name : {"nodes_splits", "nodes_values_as_tensor"}) {
+    const Attribute* stored = node.attribute(name);
+    if (stored != nullptr && !stored->tensors.empty() && is_float(stored->tensors.front().tensor.dtype()))
+      thresholds = stored->tensors.front().tensor.as<double>().copy();
+  }
+  const Attribute* modes = node.attribute("nodes_modes");
+  const size_t count = std::min(features.size(), thresholds.size());
+  std::vector<Split> splits;
+  for (size_t i = 0; i < count && splits.size() < kMostSplits; ++i) {
+    const bool is_leaf = modes != nullptr && i < modes->strings.size() && modes->strings[i] == "LEAF";
+    if (!is_leaf && features[i] >= 0 && features[i] < INT32_MAX &&
+        std::abs(thresholds[i]) <= kLargestThreshold)
+      splits.push_back({static_cast<int64_t>(features[i]), thresholds[i]});
+  }
+  return splits;
 }
 
 }  // namespace nnferry

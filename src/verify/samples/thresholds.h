@@ -14,4 +14,12 @@ bool is_comparison(const Node& node);
 // out.
 std::vector<double> thresholds_at(const Node& node, int position);
 
+struct Split {
+  int64_t feature;
+  double threshold;
+};
+
+// Those of the first trees of an ensemble. None for any other node.
+std::vector<Split> splits_of(const Node& node);
+
 }  // namespace nnferry

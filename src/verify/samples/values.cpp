@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <span>
 
 #include "base/budget.h"
@@ -123,7 +124,7 @@ void ValueSource::fill(Numbers& values, DType dtype, const Ints& sizes, const In
         (seed_ >> (flags_++ % 3)) % 2 == 0 ? 1 : 0;  // eight seeds combine three flags in all ways
   } else if (is_float(dtype) && !role.end) {
     fill_reals(values, sizes, role);
-    if (is(Flavour::kLandmarks)) place_real_landmarks(values, role);
+    if (is(Flavour::kLandmarks)) place_real_landmarks(values, row_length, role);
   } else if (role.scaling && style_.undoes_scaling && bit_width(dtype) > 8) {
     fill_reals(values, sizes, role);
   } else {
@@ -234,13 +235,16 @@ void ValueSource::fill_mask(Numbers& values, int64_t row_length, const InputRole
   }
 }
 
-void ValueSource::place_real_landmarks(Numbers& values, const InputRole& role) {
+void ValueSource::place_real_landmarks(Numbers& values, int64_t row_length, const InputRole& role) {
+  std::map<int64_t, std::vector<Landmark>> by_column;
+  for (const Landmark& landmark : role.landmarks) by_column[landmark.column].push_back(landmark);
   // A single number visits each landmark in turn: on it, just below and just above.
   const bool is_single = values.size() == 1;
   for (size_t i = 0; i < values.size() && !role.landmarks.empty(); ++i) {
     if (values.size() > 16 && between(0, 4) == 0) continue;
-    const Landmark& landmark =
-        is_single ? role.landmarks[style_.turn / 3 % role.landmarks.size()] : one_of(role.landmarks);
+    const auto own = by_column.find(static_cast<int64_t>(i) % row_length);
+    const std::vector<Landmark>& choices = own != by_column.end() ? own->second : role.landmarks;
+    const Landmark& landmark = is_single ? choices[style_.turn / 3 % choices.size()] : one_of(choices);
     const int64_t side = kSides[is_single ? style_.turn % 3 : between(0, 3)];
     const double step = kSideSteps[is_single ? 0 : between(0, std::size(kSideSteps))] *
                         (landmark.value != 0 ? std::abs(landmark.value) : 1);

@@ -42,7 +42,7 @@ class ValueSource {
   void add_patches(Numbers& values, const Ints& sizes);
   void fill_integers(Numbers& values, DType dtype, const InputRole& role);
   void fill_mask(Numbers& values, int64_t row_length, const InputRole& role);
-  void place_real_landmarks(Numbers& values, const InputRole& role);
+  void place_real_landmarks(Numbers& values, int64_t row_length, const InputRole& role);
   void place_integer_landmarks(Numbers& values, int64_t row_length, const InputRole& role);
 
   Style style_;

@@ -41,14 +41,18 @@ def photographs(random):
 def segmenter(n):
     image = n.input("image", FLOAT, "batch", 2, "height", "width")
     x = n.Conv(image, n.weight(4, 2, 1, 1))
-    x = n.InstanceNormalization(x, [1.0] * 4, n.weight(4), epsilon=n.pick("instance norm epsilon", 1e-5, 1e-6))
+    x = n.InstanceNormalization(
+        x, [1.0] * 4, n.weight(4), epsilon=n.pick("instance norm epsilon", 1e-5, 1e-6)
+    )
     skip = n.op(n.pick("Selu for Elu", "Elu", "Selu"), x)
     x = n.Conv(skip, n.weight(8, 4, 3, 3), strides=[2, 2], pads=n.pick("uneven pads", [1] * 4, [0, 0, 2, 2]))
     x = n.LRN(x, size=3, alpha=n.pick("LRN alpha not divided by its size", 0.02, 0.06))
     shuffled = n.DepthToSpace(x, blocksize=2, mode=n.pick("pixel shuffle order", "CRD", "DCR"))
     sizes = n.Concat(n.Shape(shuffled, end=2), n.Shape(image, start=2), axis=0)
     rounding = n.pick("nearest rounds up", "floor", "ceil")
-    nearest = n.Resize(shuffled, "", "", sizes, nearest_mode=rounding, coordinate_transformation_mode="asymmetric")
+    nearest = n.Resize(
+        shuffled, "", "", sizes, nearest_mode=rounding, coordinate_transformation_mode="asymmetric"
+    )
     sizes = n.Concat(n.Shape(x, end=2), n.Shape(image, start=2), axis=0)
     corners = n.pick("corners aligned", "half_pixel", "align_corners")
     linear = n.Resize(x, "", "", sizes, mode="linear", coordinate_transformation_mode=corners)

@@ -6,7 +6,7 @@ from planted.net import BOOL, FLOAT, INT64, UINT8, Subject
 
 
 def restorer(n):
-    frame = n.input("frame", UINT8, "batch", "height", "width", 3)  
+    frame = n.input("frame", UINT8, "batch", "height", "width", 3)
     x = n.Transpose(n.Cast(frame, to=FLOAT), perm=[0, 3, 1, 2])
     x = n.Sub(n.Div(x, n.pick("128 for 127.5", 127.5, 128.0)), 1.0)
     x = n.Gather(x, n.pick("channels not reversed", [2, 1, 0], [0, 1, 2]), axis=1)
@@ -113,10 +113,14 @@ def poser(n):
     best = n.ArgMax(peaks, axis=2)
     stride = n.size(image, n.pick("height for width", 3, 2))
     column = n.Cast(n.Mod(best, stride), to=FLOAT)
-    row = n.pick("true division", n.Div(best, stride), n.Div(n.Cast(best, to=FLOAT), n.Cast(stride, to=FLOAT)))
+    row = n.pick(
+        "true division", n.Div(best, stride), n.Div(n.Cast(best, to=FLOAT), n.Cast(stride, to=FLOAT))
+    )
     confidence = n.ReduceMax(peaks, axes=[2])
     is_seen = n.Greater(confidence, n.pick("least confidence", 0.6, 0.65))
-    joints = n.Where(is_seen, n.Concat(column, n.Cast(row, to=FLOAT), axis=2), n.pick("unseen joint", -1.0, 0.0))
+    joints = n.Where(
+        is_seen, n.Concat(column, n.Cast(row, to=FLOAT), axis=2), n.pick("unseen joint", -1.0, 0.0)
+    )
     is_large = n.Greater(n.size(image, 2), n.pick("branch for large images", 160, 192))
     joints = n.choose(is_large, lambda: n.Mul(joints, 0.5), lambda: n.Identity(joints))
     crowd = n.ReduceSum(n.Cast(n.Greater(peaks, 0.3), to=FLOAT), [2])
