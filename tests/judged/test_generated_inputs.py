@@ -1,4 +1,4 @@
-"""Generated inputs reach the values and sizes at which two models differ. ONNX Runtime confirms that they do."""
+"""Generated inputs reach the values and sizes at which two models differ. ONNX Runtime confirms it."""
 
 import numpy as np
 import onnx
@@ -24,7 +24,8 @@ PAIRS = {
     ),
     "sizes of one name": (
         """(float[1,T] a, float[1,T] b) => (float[1,1] y)
-        { s = Size(BLANK) n = Cast<to=1>(s) p = ReduceMax(a) q = ReduceMax(b) r = Add(p, q) y = Div(r, n) }""",
+        { s = Size(BLANK) n = Cast<to=1>(s) p = ReduceMax(a) q = ReduceMax(b) r = Add(p, q)
+        y = Div(r, n) }""",
         ("a", "b"),
         {"a": np.ones((1, 4), "f"), "b": np.ones((1, 6), "f")},
     ),

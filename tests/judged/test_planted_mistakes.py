@@ -23,7 +23,7 @@ def differ_clearly(expected, actual):
     if expected.shape != actual.shape:
         return True
     typical = np.median(np.abs(expected)) if expected.size else 0
-    return not np.allclose(actual, expected, rtol=2e-3, atol=2e-4 * typical, equal_nan=True)
+    return not np.allclose(actual, expected, rtol=2e-3, atol=2e-3 * typical, equal_nan=True)
 
 
 def exposing_input(subject, mistake):

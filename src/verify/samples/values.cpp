@@ -277,11 +277,14 @@ void ValueSource::place_integer_landmarks(Numbers& values, int64_t row_length, c
   for (double& value : values) {
     if (between(0, is(Flavour::kLandmarks) ? 2 : 6) == 0) value = one_of(special);
   }
+  const bool ends_in_padding = is(Flavour::kRound) || is(Flavour::kZeroRows);
   for (int64_t start = 0; start < std::ssize(values) && row_length > 1; start += row_length) {
-    const bool is_padded = is(Flavour::kRound) || is(Flavour::kZeroRows);
-    const int64_t first = is(Flavour::kZeroRows) && start == 0 ? 0 : between(row_length / 3, row_length);
-    std::fill_n(values.begin() + start + first, is_padded ? row_length - first : 1, one_of(special));
+    const int64_t first = between(row_length / 3, row_length);
+    std::fill_n(values.begin() + start + first, ends_in_padding ? row_length - first : 1, one_of(special));
   }
+  // A row of nothing but padding, whose token is the least or the greatest as a rule.
+  if (is(Flavour::kZeroRows)) std::fill_n(values.begin(), row_length, std::ranges::min(special));
+  if (style_.gain == 0) std::fill_n(values.begin(), row_length, std::ranges::max(special));
 }
 
 }  // namespace nnferry
