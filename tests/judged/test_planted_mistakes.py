@@ -1,5 +1,7 @@
 """`diff` finds the mistakes that people make when they port a model, and none where there is none."""
 
+import functools
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -10,7 +12,17 @@ from support import nnferry, onnxruntime_runner
 
 SUBJECTS = cnns.SUBJECTS + transformers.SUBJECTS + detectors.SUBJECTS + others.SUBJECTS
 MISTAKES = [(subject, mistake) for subject in SUBJECTS for mistake in subject.mistakes()]
-NAMINGS = {"names kept": lambda model: model, "names scrambled": scrambled}
+NAMINGS = ["names kept", "names scrambled"]
+
+
+@functools.cache
+def model_of(subject, mistake=None, naming="names kept"):
+    return subject.model(mistake) if naming == "names kept" else scrambled(model_of(subject, mistake))
+
+
+@functools.cache
+def right_runner(subject):
+    return onnxruntime_runner(model_of(subject))
 
 
 def saved(model, path):
@@ -28,7 +40,7 @@ def differ_clearly(expected, actual):
 
 def exposing_input(subject, mistake):
     """The first of the subject's real inputs on which ONNX Runtime shows the mistake."""
-    right, wrong = onnxruntime_runner(subject.model()), onnxruntime_runner(subject.model(mistake))
+    right, wrong = right_runner(subject), onnxruntime_runner(model_of(subject, mistake))
     for feeds in subject.real_inputs(np.random.default_rng(0)):
         if any(map(differ_clearly, right(feeds).values(), wrong(feeds).values())):
             return feeds
@@ -36,8 +48,8 @@ def exposing_input(subject, mistake):
 
 
 def pair(subject, mistake, naming, folder):
-    wrong = NAMINGS[naming](subject.model(mistake))
-    return saved(subject.model(), folder / "right.onnx"), saved(wrong, folder / "wrong.onnx")
+    wrong = model_of(subject, mistake, naming)
+    return saved(model_of(subject), folder / "right.onnx"), saved(wrong, folder / "wrong.onnx")
 
 
 @pytest.mark.parametrize("naming", NAMINGS)
@@ -81,6 +93,6 @@ EQUALS = {
 @pytest.mark.parametrize("equal", EQUALS)
 @pytest.mark.parametrize("subject", SUBJECTS, ids=lambda subject: subject.name)
 def test_an_equal_model_raises_no_alarm(subject, equal, tmp_path):
-    source = saved(subject.model(), tmp_path / "source.onnx")
+    source = saved(model_of(subject), tmp_path / "source.onnx")
     EQUALS[equal](source, tmp_path / "equal.onnx")
     nnferry("diff", source, tmp_path / "equal.onnx")

@@ -18,7 +18,7 @@ def classifier(n):
     same = n.pick("padding on the other side", "SAME_UPPER", "SAME_LOWER")
     x = n.Conv(x, n.weight(4, 3, 3, 3), strides=[2, 2], auto_pad=same)
     epsilon = n.pick("batch norm epsilon", 1e-3, 1e-5)
-    x = n.BatchNormalization(x, [1.0] * 4, n.weight(4), n.weight(4), [0.9, 0.05, 1.1, 0.4], epsilon=epsilon)
+    x = n.BatchNormalization(x, [1.0] * 4, n.weight(4), n.weight(4), [0.9, 0.005, 1.1, 0.01], epsilon=epsilon)
     x = n.Clip(x, 0.0, n.pick("Relu for Relu6", 6.0, np.inf))
     x = n.MaxPool(x, kernel_shape=[2, 2], strides=[2, 2], ceil_mode=n.pick("ceil_mode", 1, 0))
     spread = n.pick("dilation", 2, 1)
