@@ -53,7 +53,10 @@ Verification check_translation(const Source& source, const LoadedModel& loaded, 
     return report;
   }
   Verification report;
-  if (loaded.is_translation) report.gaps.add(translation_not_verified());
+  if (!loaded.is_translation) return report;
+  Problem gap = translation_not_verified();
+  gap.remedy = advise("name a Python that has MXNet with {}", Option::kPython);  // diff takes no recording
+  report.gaps.add(std::move(gap));
   return report;
 }
 

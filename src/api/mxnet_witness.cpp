@@ -62,6 +62,9 @@ Remedy remedy_for(const mxnet::Origin& layer) {
         "matter, verify on data without ties, with {}",
         Option::kInputs);
   }
+  if (layer.place.op.starts_with("_sg_") || layer.place.op.find("quantize") != std::string::npos) {
+    return advise("rounding can move a quantized value by one step; accept that with {}", Option::kTolerance);
+  }
   return {};
 }
 

@@ -38,6 +38,8 @@ def as_ndarray(array: Any) -> Any:
 
 
 def use_numpy_shapes(is_used: bool) -> None:
+    if hasattr(mx, "npx"):
+        mx.npx.reset_np()  # MXNet 2 starts with NumPy's arrays, which allow no other shapes
     if hasattr(mx, "set_np_shape"):  # from MXNet 1.5 on
         mx.set_np_shape(is_used)
 
@@ -160,8 +162,8 @@ def run(heads: bytes, *names_and_arrays: bytes) -> List[bytes]:
         for name, contents in zip(names_and_arrays[::2], names_and_arrays[1::2])
     }
     edges = [[node, output, 0] for node, output in json.loads(heads.decode())]
-    # MXNet's parser knows few of JSON's escapes.
-    symbol = mx.sym.load_json(json.dumps(dict(graph, heads=edges), ensure_ascii=False))
+    parse = mx.sym.load_json if hasattr(mx.sym, "load_json") else mx.sym.fromjson  # MXNet 2's name
+    symbol = parse(json.dumps(dict(graph, heads=edges), ensure_ascii=False))  # it knows few of JSON's escapes
     values = known_values(symbol, inputs)
     values.update(zero_labels(symbol, values))
     arguments = [values[name] for name in symbol.list_arguments()]

@@ -35,7 +35,11 @@ Outcome compare_with(const Model& model, Witness witness, const RealMxnet& mxnet
   return outcome;
 }
 
-Verification with_refusal_as_gap(Outcome outcome) {
+Verification with_refusal_as_gap(Outcome outcome, const VerifyOptions& options) {
+  outcome.refusal->remedy =
+      advise("name the Python in which the model is known to run, with {}", Option::kPython);
+  if (options.samples.count == 0)
+    outcome.refusal->remedy.text += fmt::format(", and give real inputs with {}", Option::kInputs);
   if (!outcome.report.checked.has(Code::kOutputsAgree)) outcome.report.gaps = {};  // they follow from it
   outcome.report.gaps.add(*outcome.refusal);
   return std::move(outcome.report);
@@ -74,7 +78,7 @@ Verification verify_translation(const Model& translation, const Source& checkpoi
   // A translation may well take sizes that its checkpoint does not.
   const bool is_harmless = outcome.report.checked.has(Code::kOutputsAgree) && !mxnet.has_ended();
   if (!outcome.refusal || outcome.report.divergence || is_harmless) return std::move(outcome.report);
-  return with_refusal_as_gap(std::move(outcome));
+  return with_refusal_as_gap(std::move(outcome), options);
 }
 
 Verification verify_export(const Model& original, const Source& checkpoint, RealMxnet& mxnet,
@@ -82,7 +86,8 @@ Verification verify_export(const Model& original, const Source& checkpoint, Real
   Outcome outcome =
       compare_with(original, with_ports_of(*original.graph, mxnet.witness(checkpoint)), mxnet, options);
   if (!outcome.refusal || outcome.report.divergence) return std::move(outcome.report);
-  if (mxnet.has_ended()) return with_refusal_as_gap(std::move(outcome));  // perhaps only for want of memory
+  if (mxnet.has_ended())
+    return with_refusal_as_gap(std::move(outcome), options);  // perhaps only for want of memory
   const std::string what = fmt::format("{} (on {})", outcome.refusal->what, describe(outcome.refused_sample));
   return {.divergence = Problem{.what = what, .code = Code::kResultFails},
           .failing_sample = std::move(outcome.refused_sample)};
