@@ -64,7 +64,7 @@ PythonChild::PythonChild(const std::string& python, std::string_view script) {
 
 std::vector<Bytes> PythonChild::call(std::string_view function, std::vector<std::string_view> arguments,
                                      std::chrono::seconds time_limit) {
-  if (fatal_error_) throw *fatal_error_;
+  if (fatal_error_) throw Error(*fatal_error_);
   arguments.insert(arguments.begin(), function);
   process_->set_time_limit(time_limit);
   std::vector<Bytes> reply;
@@ -121,7 +121,8 @@ std::string PythonChild::describe_end() {
 
 void PythonChild::give_up(std::string what) {
   process_.reset();
-  throw fatal_error_.emplace(ErrorKind::kUnsupported, std::move(what));
+  fatal_error_.emplace(ErrorKind::kUnsupported, std::move(what));
+  throw Error(*fatal_error_);
 }
 
 }  // namespace nnferry

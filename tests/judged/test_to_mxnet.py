@@ -197,8 +197,8 @@ def test_the_report_names_the_outputs_and_what_was_not_run(tmp_path):
     result = trip_of("g", "(float[N,2] x) { y = ReduceSum<keepdims=0>(x) }", tmp_path).convert()
     report = result.stdout + result.stderr
     for words in (
-        "verification passed",
-        "no MXNet here",
+        "not verified: how MXNet itself runs it",
+        "--python",
         "'y_output'",
         "'y' has shape (1,)",
     ):
