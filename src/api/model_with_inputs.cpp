@@ -6,6 +6,7 @@
 #include "base/options.h"
 #include "base/text.h"
 
+#include "api/pictures.h"
 #include "verify/samples.h"
 
 namespace nnferry {
@@ -53,6 +54,7 @@ ModelWithInputs load_for_running(const Source& source, const std::string& inputs
           quote(inputs_path), files.size(), files.name(0));
   const RunFile file = files.at(0);
   LoadedModel loaded = with_faults_noted(load_model(source, shapes_of(file.arrays())));
+  if (file.is_picture()) loaded.notes.emplace_back(kHowPicturesAreRead);
   Feeds inputs = read_inputs(loaded.model, loaded.labels, file);
   return {std::move(loaded), std::move(inputs)};
 }

@@ -15,6 +15,7 @@
 #include "formats/npz.h"
 #include "formats/test_data.h"
 
+#include "api/pictures.h"
 #include "verify/compare.h"
 
 namespace nnferry {
@@ -74,10 +75,12 @@ bool is_folder(const std::string& path) {
 
 }  // namespace
 
+bool RunFile::is_picture() const { return !is_folder_ && names_picture(path_); }
+
 std::string RunFile::label() const { return path_.empty() ? "the sample" : quote(path_); }
 
 RunFile::RunFile(std::string path) : path_(std::move(path)), is_folder_(is_folder(path_)) {
-  if (is_folder_) return;
+  if (is_folder_ || is_picture()) return;
   const Bytes contents = map_file(path_);
   try {
     if (is_npz(contents.view)) {
@@ -95,6 +98,10 @@ RunFile::RunFile(std::string path) : path_(std::move(path)), is_folder_(is_folde
 
 Feeds RunFile::values_for(const Graph& graph, Side side) const {
   const std::vector<Port>& ports = side == Side::kInput ? graph.inputs() : graph.outputs();
+  if (is_picture()) {
+    require(side == Side::kInput, "{} is a picture, not a recording of outputs", label());
+    return read_picture(path_, graph);
+  }
   if (is_folder_) return read_test_data(path_, side == Side::kInput ? "input" : "output", ports);
   const PortsByKey ports_by_key(ports, side);
   std::unordered_set<const Value*> given;

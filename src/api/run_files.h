@@ -1,6 +1,6 @@
 #pragma once
 
-// Inputs and outputs of a run on disk: an .npz, an .npy or a test-data folder.
+// Inputs and outputs of a run on disk: an .npz, an .npy, a test-data folder or a picture.
 
 #include <string>
 #include <utility>
@@ -22,6 +22,7 @@ class RunFile {
   explicit RunFile(Feeds feeds) : arrays_(std::move(feeds)) {}
 
   std::string label() const;  // for messages
+  bool is_picture() const;
 
   // What a NumPy file holds, under its own names; an .npy has an empty one. Nothing for a folder.
   const Feeds& arrays() const { return arrays_; }

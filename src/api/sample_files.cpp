@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "api/pictures.h"
 #include "api/report_parts.h"
 #include "base/feed_index.h"
 #include "base/near_names.h"
@@ -23,6 +24,7 @@ bool holds_test_data(const std::string& folder) {
 
 std::vector<std::string> samples_in(const std::string& folder) {
   std::vector<std::string> paths;
+  std::vector<std::string> pictures;
   std::error_code unreadable;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, unreadable)) {
     if (entry.path().filename().string().starts_with('.')) continue;  // such as macOS's "._a.npz"
@@ -30,7 +32,9 @@ std::vector<std::string> samples_in(const std::string& folder) {
     if (entry.is_directory(unreadable) ? holds_test_data(entry.path())
                                        : extension == ".npz" || extension == ".npy")
       paths.push_back(entry.path());
+    if (names_picture(entry.path())) pictures.push_back(entry.path());
   }
+  if (paths.empty()) paths = std::move(pictures);
   // Shorter names go first, so that 9 comes before 10.
   std::ranges::sort(paths, {},
                     [](const std::string& path) { return std::pair(path.size(), std::string_view(path)); });
@@ -69,6 +73,8 @@ std::string SampleFiles::name(size_t index) const {
                         : fmt::format("sample {}", index);
 }
 
+bool SampleFiles::has_pictures() const { return !paths_.empty() && names_picture(paths_.front()); }
+
 Feeds read_inputs(const Model& model, const std::vector<std::string>& unneeded, const RunFile& file) {
   Feeds inputs = file.values_for(*model.graph, Side::kInput);
   std::erase_if(inputs,
@@ -89,7 +95,8 @@ GivenSamples read_samples(const LoadedModel& loaded, const Samples& samples) {
   };
   const Feeds first = load(0);
   return {files->size(), [first, load](size_t index) { return index == 0 ? first : load(index); },
-          [files](size_t index) { return files->name(index); }};
+          [files](size_t index) { return files->name(index); },
+          files->has_pictures() ? kHowPicturesAreRead : ""};
 }
 
 std::vector<Datum> expected_outputs(const RunFile& file, const Graph& graph) {

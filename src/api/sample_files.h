@@ -20,8 +20,8 @@ struct Samples {
   bool empty() const { return path.empty() && feeds.empty(); }
 };
 
-// A folder of NumPy files or of test-data folders has a sample in each, in the order of their names. Any
-// other path is one sample. Nothing is read before it is asked for.
+// A folder of NumPy files or of test-data folders, or else of pictures, has a sample in each, in the order
+// of their names. Any other path is one sample. Nothing is read before it is asked for.
 class SampleFiles {
  public:
   explicit SampleFiles(Samples samples);
@@ -30,6 +30,7 @@ class SampleFiles {
   RunFile at(size_t index) const;
   // Empty for an only sample.
   std::string name(size_t index) const;
+  bool has_pictures() const;
 
  private:
   std::vector<std::string> paths_;

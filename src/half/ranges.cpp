@@ -74,7 +74,7 @@ Survey survey(const Model& model, const GivenSamples& given) {
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kUnsupported) throw;
   }
-  found.knows_inputs = found.has_samples && given.count > 0;
+  found.knows_inputs = found.has_samples && given.count > 0 && given.assumption.empty();
   if (found.has_samples)
     for_each_node(*model.graph, [&](const Node& node) { bound_body_inputs(node, found.ranges); });
   return found;

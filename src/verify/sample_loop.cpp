@@ -34,6 +34,7 @@ void SampleLoop::run(const SampleJudge& judge, Verification& report) {
 }
 
 void SampleLoop::run_given(const SampleJudge& judge, Verification& report) {
+  if (!given_.assumption.empty()) report.notes.add(Code::kNote, std::string(given_.assumption));
   for (size_t index = 0; index < given_.count && !report.divergence; ++index) {
     const WorkBudget budget = verification_budget(model_);
     const std::string name = given_.name ? given_.name(index) : "";

@@ -17,6 +17,7 @@ struct GivenSamples {
   size_t count = 0;
   std::function<Feeds(size_t index)> load;
   std::function<std::string(size_t index)> name;  // such as a file's; may be empty
+  std::string_view assumption;                    // what had to be guessed of their range, or empty
 
   static GivenSamples of(Feeds feeds);
 };

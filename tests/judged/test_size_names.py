@@ -237,6 +237,8 @@ def test_names_behind_an_unknown_operator_make_no_sizes_equal(name, tmp_path):
 )
 def test_a_shape_carries_over_where_the_other_input_could_only_broadcast(body, other, tmp_path):
     text = f"g (float[batch,length] a, float[batch,length] b) => (float[?,?] y) {{ {body} }}"
-    onnx.save(onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> {text}'), tmp_path / "in.onnx")
+    onnx.save(
+        onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> {text}'), tmp_path / "in.onnx"
+    )
     nnferry("convert", tmp_path / "in.onnx", "-o", tmp_path / "out.onnx", "--shape", "a=2,5")
     assert sizes_of(onnx.load(tmp_path / "out.onnx").graph.input) == [[2, 5], other]

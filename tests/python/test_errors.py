@@ -9,7 +9,6 @@ from example_models import SYMBOL, example, misleading_model, parsed
 import nnferry
 
 
-
 def raised(kind, function, *arguments, **options):
     with pytest.raises(kind) as caught:
         function(*arguments, **options)

@@ -187,3 +187,25 @@ def test_an_unknown_operator_is_a_warning_that_can_be_an_error():
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", nnferry.NotVerifiedWarning)
         assert op_types(nnferry.simplify(model)) == ["Magic"]
+
+
+def test_strict_raises_once_the_model_is_written(tmp_path):
+    with pytest.raises(nnferry.NotVerifiedError) as raised:
+        nnferry.simplify(SYMBOL, tmp_path / "digits.onnx", strict=True)
+    assert [(gap.code, gap.options) for gap in raised.value.problems] == [
+        ("mxnet-not-run", (("python", None),))
+    ]
+    assert (tmp_path / "digits.onnx").exists()
+
+
+def test_a_checkpoint_that_met_its_recording_is_verified_from_then_on():
+    inputs, outputs = (dict(np.load(SYMBOL.parent / name)) for name in ("inputs.npz", "mxnet-outputs.npz"))
+    halves = [slice(0, 18), slice(18, 36)]
+    model = nnferry.convert(
+        SYMBOL,
+        inputs=[{"data": inputs["data"][half]} for half in halves],
+        expect=[{name: array[half] for name, array in outputs.items()} for half in halves],
+        strict=True,
+    )
+    assert any("2 given samples" in line for line in model.report.checked)
+    assert nnferry.simplify(model, opset=13).report.verdict == "passed"

@@ -53,12 +53,13 @@ class Float16 final : public Transform {
     if (!job.model().functions.empty())
       job.report.notes.add(Code::kInlinedFunctions,
                            "local functions were inlined, since each call may need other types");
-    const bool has_real_inputs = job.options.verify && job.checking.samples.count > 0;
+    const bool has_real_inputs =
+        job.options.verify && job.checking.samples.count > 0 && job.checking.samples.assumption.empty();
     if (job.options.verify) survey_ = half::survey(single_, job.checking.samples);
 
     if (!has_real_inputs) {
       job.report.gaps.add(Code::kNoRealInputs, "the range of real inputs, and the error of float16 on them",
-                          advise("give some with {}", Option::kInputs));
+                          advise("give some, as the model takes them, with {}", Option::kInputs));
     }
 
     tolerance_ = job.options.tolerance.value_or(kErrorOfFloat16);

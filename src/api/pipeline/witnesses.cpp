@@ -21,6 +21,14 @@ Verification against_recording(const Job& job, const Model& saved) {
   require(recordings.size() == samples.count,
           "{} holds {}, but {} holds {}; record the outputs of each sample", Option::kInputs,
           counted(static_cast<int64_t>(samples.count), "sample"), Option::kExpect, recordings.size());
+  const auto stem = [](const std::string& name) { return name.substr(0, name.rfind('.')); };
+  for (size_t index = 0;
+       index < samples.count && !job.options.samples.path.empty() && !job.options.expected.path.empty();
+       ++index) {
+    require(stem(samples.name(index)) == stem(recordings.name(index)),
+            "the sample {} has no recording of its name, but {}; name them alike", samples.name(index),
+            recordings.name(index));
+  }
   size_t current = 0;
   samples.load = [&current, load = samples.load](size_t index) { return load(current = index); };
   const auto recorded = [&](const Feeds& /*inputs*/) {

@@ -26,6 +26,11 @@ struct Image {
 // Each gives nothing for a damaged file, and refuses a sound one that it cannot decode.
 using Decoded = std::optional<Image>;
 
+// By the content. Nothing for a damaged file.
+Decoded decode_image(std::string_view file);
+// The luma of ITU-R BT.601, in 16-bit fixed point.
+std::vector<uint8_t> gray_of(const std::vector<uint8_t>& rgb);
+
 Decoded decode_bmp(std::string_view file);
 Decoded decode_pnm(std::string_view file);
 

@@ -11,27 +11,6 @@ namespace {
 
 using namespace std::string_view_literals;
 
-Decoded decode(std::string_view file) {
-  if (file.starts_with("BM")) return decode_bmp(file);
-  if (file.starts_with("P")) return decode_pnm(file);
-  if (file.starts_with("\xFF\xD8\xFF")) return decode_jpeg(file);
-  if (file.starts_with("\0\0\0\x0CjP  "sv) || file.starts_with("\xFF\x4F\xFF\x51"))
-    return decode_jpeg2000(file);
-  if (file.starts_with("\x89PNG")) return decode_png(file);
-  if (file.starts_with("II") || file.starts_with("MM")) return decode_tiff(file);
-  if (file.starts_with("RIFF")) return decode_webp(file);
-  return std::nullopt;
-}
-
-// The luma of ITU-R BT.601, in 16-bit fixed point.
-std::vector<uint8_t> gray_of(const std::vector<uint8_t>& rgb) {
-  std::vector<uint8_t> gray;
-  for (size_t i = 0; i < rgb.size(); i += 3) {
-    gray.push_back((rgb[i] * 19595 + rgb[i + 1] * 38470 + rgb[i + 2] * 7471 + 32768) >> 16);
-  }
-  return gray;
-}
-
 struct ImageDecoder {
   enum class Format { kRgb, kBgr, kGray };
 
@@ -50,7 +29,7 @@ struct ImageDecoder {
 
   // The standard answers a damaged file with an empty image.
   void eval(Eval& c) const {
-    Image image = decode(c.input(0).bytes()).value_or(Image());
+    Image image = decode_image(c.input(0).bytes()).value_or(Image());
     for (size_t i = 0; format == Format::kBgr && i < image.rgb.size(); i += 3)
       std::swap(image.rgb[i], image.rgb[i + 2]);
     c.set(0, Tensor::of({image.height, image.width, channels()},
@@ -61,6 +40,26 @@ struct ImageDecoder {
 constexpr Operator kOperators[] = {define<ImageDecoder::read>("ImageDecoder")};
 
 }  // namespace
+
+Decoded decode_image(std::string_view file) {
+  if (file.starts_with("BM")) return decode_bmp(file);
+  if (file.starts_with("P")) return decode_pnm(file);
+  if (file.starts_with("\xFF\xD8\xFF")) return decode_jpeg(file);
+  if (file.starts_with("\0\0\0\x0CjP  "sv) || file.starts_with("\xFF\x4F\xFF\x51"))
+    return decode_jpeg2000(file);
+  if (file.starts_with("\x89PNG")) return decode_png(file);
+  if (file.starts_with("II") || file.starts_with("MM")) return decode_tiff(file);
+  if (file.starts_with("RIFF")) return decode_webp(file);
+  return std::nullopt;
+}
+
+std::vector<uint8_t> gray_of(const std::vector<uint8_t>& rgb) {
+  std::vector<uint8_t> gray;
+  for (size_t i = 0; i < rgb.size(); i += 3) {
+    gray.push_back((rgb[i] * 19595 + rgb[i + 1] * 38470 + rgb[i + 2] * 7471 + 32768) >> 16);
+  }
+  return gray;
+}
 
 Image::Image(int64_t height, int64_t width) : height(height), width(width) {
   if (height > kMaxPixels || width > kMaxPixels || height * width > kMaxPixels) {
