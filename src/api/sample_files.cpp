@@ -36,8 +36,9 @@ std::vector<std::string> samples_in(const std::string& folder) {
   }
   if (paths.empty()) paths = std::move(pictures);
   // Shorter names go first, so that 9 comes before 10.
-  std::ranges::sort(paths, {},
-                    [](const std::string& path) { return std::pair(path.size(), std::string_view(path)); });
+  std::ranges::sort(paths, {}, [](const std::string& path) {
+    return std::pair(fs::path(path).stem().string().size(), std::string_view(path));
+  });
   return paths;
 }
 

@@ -49,7 +49,9 @@ Verification verify_against(const Model& model, const Witness& witness, const Gi
   }
 
   evidence.conclude(report);
-  if (samples.count() > 0 && !report.divergence)
+  const bool has_compared =
+      std::ranges::any_of(report.outputs, [](const OutputError& output) { return output.worst.has_value(); });
+  if (has_compared && !report.divergence)
     report.checked.add(Code::kOutputsAgree,
                        fmt::format("the outputs agree with {} on {}", witness.name, samples.summary()));
   return report;

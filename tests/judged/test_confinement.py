@@ -147,7 +147,7 @@ def named_model(fault=None):
 def assert_text(*words):
     for options in ([], ["--json"]):
         result = subprocess.run([PROGRAM, *map(str, words), *options], capture_output=True, check=False)
-        assert result.returncode in range(4), words
+        assert result.returncode in range(5), words
         shown = (result.stdout + result.stderr).decode()
         assert not {c for c in shown if unicodedata.category(c) in ("Cc", "Cf")} - {"\n"}, (words, shown)
         assert "\nFORGED" not in shown, (words, shown)

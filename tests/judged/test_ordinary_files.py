@@ -72,7 +72,8 @@ def test_pipes_are_read_once(folder, name):
             words += ["--params", params, *(["--other-params", params] if command[0] == "diff" else [])]
         if command[0] not in ("infer", "check", "inspect"):
             words += ["--inputs", fifo_of(folder / "x.npz")]
-        subprocess.run([PROGRAM, *map(str, words)], capture_output=True, timeout=30, check=True)
+        is_unverified = command[0] == "diff" and name.endswith(".json")
+        nnferry(*words, status=4 if is_unverified else 0)
 
 
 def test_standard_input_and_process_substitution(folder):

@@ -156,6 +156,7 @@ class Resizing final : public Transform {
     job.model() = simplify::at_sizes(freed, numbers);
     job.was_changed = true;
     job.report.notes.add_notes(freed.notes);
+    for (const Problem& gap : freed.gaps) job.report.gaps.add(gap);
     job.checking.samples = read_samples(job.loaded, job.options.samples);
 
     Validity validity = validity_of(original, job.model());

@@ -10,6 +10,20 @@
 namespace nnferry {
 namespace {
 
+void require_recording_of_each(const GivenSamples& samples, const SampleFiles& recordings,
+                               const RewriteOptions& options) {
+  require(recordings.size() == samples.count,
+          "{} holds {}, but {} holds {}; record the outputs of each sample", Option::kInputs,
+          counted(static_cast<int64_t>(samples.count), "sample"), Option::kExpect, recordings.size());
+  if (options.samples.path.empty() || options.expected.path.empty()) return;
+  const auto stem = [](const std::string& name) { return name.substr(0, name.rfind('.')); };
+  for (size_t index = 0; index < samples.count; ++index) {
+    require(stem(samples.name(index)) == stem(recordings.name(index)),
+            "the sample {} would be compared with the recording {}; name them alike", samples.name(index),
+            recordings.name(index));
+  }
+}
+
 Verification against_recording(const Job& job, const Model& saved) {
   const SampleFiles recordings(job.options.expected);
   GivenSamples samples = job.samples_of_result();
@@ -18,17 +32,7 @@ Verification against_recording(const Job& job, const Model& saved) {
             Option::kExpect, Option::kInputs);
     samples = GivenSamples::of({});
   }
-  require(recordings.size() == samples.count,
-          "{} holds {}, but {} holds {}; record the outputs of each sample", Option::kInputs,
-          counted(static_cast<int64_t>(samples.count), "sample"), Option::kExpect, recordings.size());
-  const auto stem = [](const std::string& name) { return name.substr(0, name.rfind('.')); };
-  for (size_t index = 0;
-       index < samples.count && !job.options.samples.path.empty() && !job.options.expected.path.empty();
-       ++index) {
-    require(stem(samples.name(index)) == stem(recordings.name(index)),
-            "the sample {} has no recording of its name, but {}; name them alike", samples.name(index),
-            recordings.name(index));
-  }
+  require_recording_of_each(samples, recordings, job.options);
   size_t current = 0;
   samples.load = [&current, load = samples.load](size_t index) { return load(current = index); };
   const auto recorded = [&](const Feeds& /*inputs*/) {
