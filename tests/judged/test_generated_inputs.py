@@ -29,6 +29,17 @@ PAIRS = {
         ("a", "b"),
         {"a": np.ones((1, 4), "f"), "b": np.ones((1, 6), "f")},
     ),
+    "a cap on the number of tokens": (
+        """(int64[N,T] mask) => (float[N,1] y) <int64[1] axes = {1}, float most = {BLANK}>
+        { f = Cast<to=1>(mask) s = ReduceSum(f, axes) y = Min(s, most) }""",
+        ("200", "256"),
+        {"mask": np.ones((1, 210), np.int64)},
+    ),
+    "a detour through int16": (
+        "(int64[N,8] x) => (int64[N,8] y) { narrow = Cast<to=BLANK>(x) y = Cast<to=7>(narrow) }",
+        ("6", "5"),
+        {"x": np.full((1, 8), 40000, np.int64)},
+    ),
     "a split of one feature in a tree": (
         """(float[N,3] x) => (float[N,1] y) { y = ai.onnx.ml.TreeEnsembleRegressor<n_targets=1,
         nodes_treeids=[0,0,0,0,0], nodes_nodeids=[0,1,2,3,4], nodes_featureids=[2,0,1,0,0],

@@ -145,15 +145,26 @@ void add_ties(const Reading& reading, InputRole& role) {
     role.landmarks.push_back(landmark_at(tie, {scale / steps.front(), offset / steps.front()}));
 }
 
+// Where the node wraps around: at a divisor, or past the range of a narrow integer type.
+std::optional<double> period_of(const Reading& reading) {
+  const Node& node = *reading.use.node;
+  const DType from = reading.value->fact.dtype;
+  if (node.is("Cast") && is_integer(from) && node.output() != nullptr) {
+    const DType to = node.output()->fact.dtype;
+    if (is_integer(to) && bit_width(to) <= 16 && bit_width(to) < bit_width(from))
+      return std::exp2(bit_width(to) - (is_unsigned(to) ? 0 : 1));
+  }
+  if (!node.is("Mod") && !(node.is("Div") && is_integer(from))) return std::nullopt;
+  const std::vector<double> divisors = constant_numbers(node.input(1), 1);
+  return !divisors.empty() && std::abs(divisors.front()) < INT32_MAX ? std::optional(divisors.front())
+                                                                     : std::nullopt;
+}
+
 void add_landmarks(const Reading& reading, InputRole& role) {
   const Node& node = *reading.use.node;
   const size_t channels = std::min(reading.map.channels.size(), kMostChannelsWithLandmarks);
   std::vector<double> thresholds = thresholds_at(node, reading.use.position);
-  if (node.is("Mod") || (node.is("Div") && is_integer(reading.value->fact.dtype))) {
-    for (const double period : constant_numbers(node.input(1), 1)) {
-      if (std::abs(period) < INT32_MAX) thresholds.push_back(period);
-    }
-  }
+  if (const std::optional<double> period = period_of(reading)) thresholds.push_back(*period);
   for (const double threshold : thresholds) {
     for (const AffineMap::Channel& channel : std::span(reading.map.channels).first(channels)) {
       role.landmarks.push_back(landmark_at(threshold, channel));

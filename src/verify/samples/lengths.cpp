@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "ir/op_types.h"
@@ -34,6 +35,14 @@ std::optional<Dim> length_in(const Value* value) {
     if (!dim.is_constant()) found = dim;
   }
   return found;
+}
+
+// Such as a mask, also once it is cast to floats.
+bool holds_whole_numbers(const Value* value) {
+  if (value != nullptr && value->producer() != nullptr && value->producer()->is("Cast") &&
+      is_float(value->fact.dtype))
+    value = value->producer()->input(0);
+  return value != nullptr && (is_integer(value->fact.dtype) || value->fact.dtype == DType::kBool);
 }
 
 // The numbers of an operand, or of the attribute that older versions have in its place.
@@ -74,17 +83,19 @@ class LimitFinder {
   bool is_batch(const Dim& dim) const { return batches_.contains(dim.symbol_name().value_or("")); }
   bool is_position(const Value* value) const { return positions_.contains(value); }
 
-  // Keeps track of the values that are computed from sizes and constants alone.
+  // Keeps track of the values that are computed from sizes, counts and constants alone.
   void note_origin(const Node& node) {
     const auto is_data = [&](const Value* value) {
       return value != nullptr && !value->fact.constant && !is_position(value);
     };
-    const bool counts =
-        is_any_of(node, {"Shape", "Size"}) ||
-        (node.is("CumSum") && node.output() != nullptr && is_integer(node.output()->fact.dtype));
-    if (!counts && std::ranges::any_of(node.inputs(), is_data)) return;
+    const bool counts = is_any_of(node, {"CumSum", "ReduceSum"}) && holds_whole_numbers(node.input(0));
+    if (!counts && !is_any_of(node, {"Shape", "Size"}) && std::ranges::any_of(node.inputs(), is_data)) return;
+    std::optional<Dim> counted = counts ? length_in(node.input(0)) : std::nullopt;
+    for (const Value* operand : node.inputs()) {
+      if (!counted && is_position(operand)) counted = positions_.at(operand);
+    }
     for (const Value* output : node.outputs()) {
-      if (output != nullptr && !output->fact.constant) positions_.insert(output);
+      if (output != nullptr && !output->fact.constant) positions_[output] = counted;
     }
   }
 
@@ -123,7 +134,8 @@ class LimitFinder {
   void read_positions(const Node& node, int position) {
     const Value* operand = node.input(position);
     if (!is_position(operand)) return;
-    const std::optional<Dim> length = length_in(operand);
+    const std::optional<Dim>& counted = positions_.at(operand);
+    const std::optional<Dim> length = counted ? counted : length_in(operand);
     const std::vector<double> thresholds = thresholds_at(node, position);
     add_all(length, thresholds);
     if (const std::optional<Dim> rows = dim_along(operand, -2); rows && !is_batch(*rows))
@@ -171,7 +183,7 @@ class LimitFinder {
 
   std::set<std::string> last_names_;  // of each input's last free dimension
   std::set<std::string> batches_;
-  std::set<const Value*> positions_;
+  std::map<const Value*, std::optional<Dim>> positions_;  // with the length that was counted, if any
   std::set<Limit> limits_;
 };
 

@@ -16,12 +16,14 @@ namespace {
 constexpr int64_t kOddSize = 21;
 constexpr size_t kLandmarksPerRound = 16;
 constexpr size_t kMostLandmarkRounds = 16;
+constexpr int kRoundsForOverlaps = 24;
 
 struct Reasons {
   bool has_scaling = false;
   bool has_bounds = false;    // something happens only to large values
   bool has_division = false;  // an epsilon may guard it
   bool has_padding = false;
+  bool has_overlaps = false;  // few pairs of random boxes overlap by about the threshold
   size_t landmark_rounds = 0;
 };
 
@@ -75,6 +77,7 @@ Reasons reasons_of(const Sampler& sampler) {
     for_each_node(*model, [&](const Node& node) {
       reasons.has_bounds = reasons.has_bounds || treats_large_values_apart(node);
       reasons.has_division = reasons.has_division || divides(node);
+      reasons.has_overlaps = reasons.has_overlaps || node.is("NonMaxSuppression");
     });
   }
   return reasons;
@@ -126,6 +129,8 @@ std::vector<Round> later_rounds(const Sampler& sampler, const std::vector<Length
   add_if(reasons.has_division || reasons.has_bounds, {kSigned, 0});
   for (int turn = 1; std::cmp_less(turn, reasons.landmark_rounds); ++turn)
     rounds.push_back({{.flavour = kLandmarks, .turn = turn}});
+  for (int round = 0; round < kRoundsForOverlaps; ++round)
+    add_if(reasons.has_overlaps, {round % 2 == 0 ? kPositive : kPatches});
   return rounds;
 }
 
