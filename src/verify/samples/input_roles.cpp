@@ -222,8 +222,8 @@ InputRole role_of(const Value& input, const Value* counterpart) {
   }
   if (role.end && (!role.mask.is_certain || *role.end > 2)) role.mask = {};
   if (role.end || role.mask.kind != MaskKind::kNone) role.scaling.reset();
-  std::ranges::sort(role.landmarks);
-  role.landmarks.erase(std::ranges::unique(role.landmarks).begin(), role.landmarks.end());
+  std::sort(role.landmarks.begin(), role.landmarks.end());
+  role.landmarks.erase(std::unique(role.landmarks.begin(), role.landmarks.end()), role.landmarks.end());
   return role;
 }
 

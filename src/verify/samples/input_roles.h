@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "ir/value.h"
@@ -16,7 +17,10 @@ struct Landmark {
   bool is_exact;
   int64_t column = -1;  // the only position along the last axis that it is for, if any
 
-  auto operator<=>(const Landmark&) const = default;
+  bool operator==(const Landmark&) const = default;
+  bool operator<(const Landmark& other) const {
+    return std::tie(value, is_exact, column) < std::tie(other.value, other.is_exact, other.column);
+  }
 };
 
 enum class MaskKind {

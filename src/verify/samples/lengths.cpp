@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "ir/op_types.h"
 #include "ir/traversal.h"
@@ -24,7 +25,9 @@ struct Limit {
   int64_t past;  // where it exceeds the constant by two, which shows a limit that is off by one
   std::vector<std::string> names;
 
-  auto operator<=>(const Limit&) const = default;
+  bool operator<(const Limit& other) const {
+    return std::tie(size, past, names) < std::tie(other.size, other.past, other.names);
+  }
 };
 
 // The free length that a value holds, or else the last one that it has.
@@ -206,8 +209,10 @@ std::vector<Length> telling_lengths(const Graph& inputs, const Model& model, con
   const std::set<Limit> theirs = other != nullptr ? LimitFinder(inputs).run(*other) : ours;
   std::set<Limit> disputed;
   std::set<Limit> shared;
-  std::ranges::set_symmetric_difference(ours, theirs, std::inserter(disputed, disputed.end()));
-  std::ranges::set_intersection(ours, theirs, std::inserter(shared, shared.end()));
+  std::set_symmetric_difference(ours.begin(), ours.end(), theirs.begin(), theirs.end(),
+                                std::inserter(disputed, disputed.end()));
+  std::set_intersection(ours.begin(), ours.end(), theirs.begin(), theirs.end(),
+                        std::inserter(shared, shared.end()));
   std::vector<Length> lengths;
   append_lengths(disputed, true, lengths);
   append_lengths(shared, false, lengths);

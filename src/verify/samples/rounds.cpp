@@ -31,6 +31,7 @@ bool treats_large_values_apart(const Node& node) {
   if (is_comparison(node) || is_any_of(node, {"Clip", "Exp", "Max", "Min", "NonMaxSuppression", "NonZero",
                                               "QuantizeLinear", "Tanh"}))
     return true;
+  if (is_any_of(node, {"Abs", "LeakyRelu", "PRelu", "Relu"})) return true;  // a bias may keep them from zero
   const bool may_wrap =
       node.is("Cast") && node.output() != nullptr && bit_width(node.output()->fact.dtype) <= 16;
   return may_wrap || !thresholds_at(node, 0).empty();

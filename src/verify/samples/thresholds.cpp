@@ -10,7 +10,6 @@ namespace nnferry {
 namespace {
 
 constexpr int64_t kMostBounds = 256;
-constexpr size_t kMostSplits = 4096;
 constexpr double kLargestThreshold = 4e9;
 
 // Attributes whose numbers the first operand is compared with.
@@ -74,11 +73,12 @@ std::vector<double> thresholds_at(const Node& node, int position) {
   std::erase_if(found,
                 [](double number) { return std::isnan(number) || std::abs(number) > kLargestThreshold; });
   std::ranges::sort(found);
-  found.erase(std::ranges::unique(found).begin(), found.end());
+  found.erase(std::unique(found.begin(), found.end()), found.end());
   return found;
 }
 
 std::vector<Split> splits_of(const Node& node) {
+  constexpr size_t kMostSplits = 4096;
   const std::vector<double> features = attribute_numbers(node, "nodes_featureids");
   std::vector<double> thresholds = attribute_numbers(node, "nodes_values");
   for (const char* name : {"nodes_splits", "nodes_values_as_tensor"}) {
