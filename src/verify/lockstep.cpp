@@ -5,13 +5,13 @@
 #include <set>
 #include <utility>
 
+#include "base/codes.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "ir/traversal.h"
 #include "verify/bodies.h"
 #include "verify/graph_run.h"
 #include "verify/rounding/node_rounding.h"
-#include "base/codes.h"
 
 namespace nnferry {
 namespace {
@@ -62,7 +62,8 @@ class Walk {
     for (size_t pair = 0; pair < first_.outputs.size(); ++pair)
       pair_up(first_.outputs[pair], second_.outputs[pair]);
     for (const Node& node : first_.graph.nodes()) {
-      for (Value* output : node.outputs()) { if (output != nullptr) by_name[output->name()] = output;
+      for (Value* output : node.outputs()) {
+        if (output != nullptr) by_name[output->name()] = output;
       }
     }
     for (const Node& node : second_.graph.nodes()) {
@@ -110,11 +111,11 @@ class Walk {
         left_to_chance_.insert(output);
     }
     if (done.obstacle) result_.gaps.push_back(*done.obstacle);
-result_.has_made_up_values = result_.has_made_up_values || done.obstacle || done.random;
+    result_.has_made_up_values = result_.has_made_up_values || done.obstacle || done.random;
     return done;
   }
 
-  void run_first(const Node& node) {
+  [[gnu::noinline]] void run_first(const Node& node) {
     const auto done =
         std::make_shared<Evaluation>(evaluate(first_.runner, node, first_run_.take_operands(node)));
     for (size_t position = 0; position < node.outputs().size(); ++position) {
@@ -173,7 +174,9 @@ result_.has_made_up_values = result_.has_made_up_values || done.obstacle || done
     if (!cause && result_.divergences.size() > known_divergences) cause = known_divergences;
 
     for (size_t position = 0; position < node.outputs().size(); ++position) {
-      Value* output = node.output(position); if (output == nullptr) continue; if (cause) causes_[output] = *cause;
+      Value* output = node.output(position);
+      if (output == nullptr) continue;
+      if (cause) causes_[output] = *cause;
       second_run_.set(output,
                       twins_.contains(output) ? settle(*output, done, bodies_agree) : done.outputs[position]);
     }
@@ -184,7 +187,7 @@ result_.has_made_up_values = result_.has_made_up_values || done.obstacle || done
   }
 
   // Compares a value with its twin, and returns what the second graph goes on from.
-  Datum settle(Value& value, const Evaluation& done, bool bodies_agree) {
+  [[gnu::noinline]] Datum settle(Value& value, const Evaluation& done, bool bodies_agree) {
     Value& twin = *twins_.at(&value);
     const Evaluation& original = evaluation_of(twin);
     const Datum& expected = original.outputs[position_of(twin)];
@@ -207,7 +210,8 @@ result_.has_made_up_values = result_.has_made_up_values || done.obstacle || done
     const bool is_close = comparison.agrees() || (same_form && bodies_agree) ||
                           rounding_explains(first_.runner, original, position_of(twin), actual, tolerance) ||
                           rounding_explains(second_.runner, done, position_of(value), expected, tolerance);
-    if (!is_close && !rules_.strict && !rules_.loose) comparison = compare(expected, actual, default_tolerance(dtype));
+    if (!is_close && !rules_.strict && !rules_.loose)
+      comparison = compare(expected, actual, default_tolerance(dtype));
 
     // Optimizers move quantization past a value and keep its name.
     const std::set<std::string> readers = readers_of(value);
@@ -225,7 +229,7 @@ result_.has_made_up_values = result_.has_made_up_values || done.obstacle || done
     return in_type_of(own, expected);
   }
 
-  void finish_output(Value* ours, Value* theirs) {
+  [[gnu::noinline]] void finish_output(Value* ours, Value* theirs) {
     const Datum& expected = result_.expected.emplace_back(first_run_.get(ours));
     Datum& actual = result_.actual.emplace_back();
     if (result_.failure) return;
@@ -238,10 +242,12 @@ result_.has_made_up_values = result_.has_made_up_values || done.obstacle || done
       const Comparison comparison = compare(expected, in_type_of(expected, actual), tolerance);
       if (comparison.agrees()) return;
       causes_.emplace(theirs, result_.divergences.size());
-      const Problem problem = {"output " + quote(ours->name()), comparison.mismatch, {}, Code::kOutputDiffers};
+      const Problem problem = {
+          "output " + quote(ours->name()), comparison.mismatch, {}, Code::kOutputDiffers};
       result_.divergences.push_back({ours, theirs, problem, comparison});
     }
-    if (!result_.cause && causes_.contains(theirs)) result_.cause = result_.divergences[causes_.at(theirs)].problem;
+    if (!result_.cause && causes_.contains(theirs))
+      result_.cause = result_.divergences[causes_.at(theirs)].problem;
   }
 
   Contender first_;
@@ -254,9 +260,9 @@ result_.has_made_up_values = result_.has_made_up_values || done.obstacle || done
   std::unordered_map<const Value*, std::shared_ptr<const Evaluation>> awaited_;
   std::unordered_set<const Value*> left_to_chance_;
   std::unordered_map<const Value*, size_t> causes_;  // the first divergence that reaches a value
-  Bindings own_outputs_;  // of the second graph, before any joining
+  Bindings own_outputs_;                             // of the second graph, before any joining
   std::unordered_map<const Value*, size_t> positions_;
-  
+
   Lockstep result_;
 };
 
@@ -268,7 +274,8 @@ Problem failure_of_second(const Error& error) {
 }
 
 Lockstep run_in_lockstep(Contender first, Contender second, const LockstepRules& rules) {
-  return Walk(std::move(first), std::move(second), rules).run();
+  // This recurses through bodies, so the large locals stay off the stack, here and in the noinline functions.
+  return std::make_unique<Walk>(std::move(first), std::move(second), rules)->run();
 }
 
 }  // namespace nnferry

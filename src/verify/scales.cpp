@@ -23,10 +23,12 @@ int octave_of(double magnitude) {
 
 }  // namespace
 
-Scales::Scales(std::span<const double> values, const Ints& shape, Precision precision)
-    : values_(values), ratio_(std::clamp(static_cast<double>(values.size()) / 4, 2.0, kLargestRatio)) {
+Scales::Scales(std::span<const double> values, const Ints& shape, Precision precision) : values_(values) {
   measure_magnitudes();
   measure_slices(shape);
+  // A short list has no slices to tell its quantities apart, and each number may be another.
+  ratio_ =
+      axes_.empty() ? std::clamp(static_cast<double>(values.size()) / 4, 2.0, kLargestRatio) : kLargestRatio;
   if (precision == Precision::kFine) least_ *= kLeastFineScale;
 }
 
@@ -49,7 +51,8 @@ void Scales::measure_magnitudes() {
   // Where most numbers are large, so are the small ones. What lies beyond a gap is no part of them.
   int64_t count = 0;
   int end = 0;
-  for (int last = unit; end < kOctaves && (end <= last + kOctavesOfAGap || (count == 0 && !has_zeros)); ++end) {
+  for (int last = unit; end < kOctaves && (end <= last + kOctavesOfAGap || (count == 0 && !has_zeros));
+       ++end) {
     count += counts[end];
     if (counts[end] > 0) last = std::max(last, end);
   }
@@ -66,7 +69,8 @@ void Scales::measure_slices(const Ints& shape) {
     stride /= size;
     if (size == 1 || size == count) continue;
     Axis& axis = axes_.emplace_back(Axis{stride, std::vector<double>(size)});
-    axis.slack = std::max(1.0, kLargestRatio * static_cast<double>(size) / static_cast<double>(count));
+    // The least of so many peaks of random numbers is about that many times smaller than the others.
+    axis.slack = std::pow(static_cast<double>(size), static_cast<double>(size) / static_cast<double>(count));
     for (int64_t position = 0; position < count;) {
       for (double& peak : axis.peaks) {
         for (const double value : values_.subspan(position, stride)) peak = std::max(peak, magnitude(value));

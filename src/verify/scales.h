@@ -37,7 +37,7 @@ class Scales {
   std::span<const double> values_;
   std::vector<double> largest_up_to_;  // for each binary exponent
   std::vector<Axis> axes_;
-  double ratio_;      // how many times larger than an element a neighbour may be
+  double ratio_ = 0;  // how many times larger than an element a neighbour may be
   double least_ = 0;  // no scale is smaller
   double small_ = 0;  // smaller elements count as this large
 };

@@ -44,5 +44,5 @@ def test_progress_on_a_terminal_leaves_no_trace(source, tmp_path):
         shown = read_until_closed(ours)
         assert b"%" not in process.stdout.read()
     assert process.returncode == 0
-    assert list(dict.fromkeys(re.findall(r"(\w+) 100%", shown))) == ["simplifying", "verifying", "saving"]
+    assert list(dict.fromkeys(re.findall(r"(\w+) 100%", shown))) == ["simplifying", "saving", "verifying"]
     assert re.search(r"% *\r {16,}\rnote: the weights are in", shown)

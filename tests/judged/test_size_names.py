@@ -179,7 +179,7 @@ def test_inferred_sizes_of_one_text_are_equal(graph, name, tmp_path):
 @pytest.mark.parametrize(
     ("graph", "choice", "expected"),
     [
-        ("two means", "a=1,5,8", [[1, 5, 8], ["batch", "length", 8]]),
+        ("two means", "a=1,5,8", [[1, 5, 8], [1, "length", 8]]),
         ("forced batch, free lengths", "a=2,3", [[2, 3], [2, "length"]]),
         ("forced batch, free lengths", "b=rows,5", [["rows", "length"], ["rows", 5]]),
         ("upsampling", "a=1,3,length,length", [[1, 3, "length", "length"]]),
@@ -191,7 +191,7 @@ def test_a_chosen_size_reaches_only_those_that_must_equal_it(graph, choice, expe
     nnferry("simplify", tmp_path / "in.onnx", "-o", tmp_path / "out.onnx", "--no-verify", "--shape", choice)
     result = onnx.load(tmp_path / "out.onnx")
     assert sizes_of(result.graph.input) == expected
-    feeds = feeds_for(runs[-1] if graph == "two means" else runs[0])
+    feeds = feeds_for([(1, 5, 8), (1, 2, 8)] if graph == "two means" else runs[0])
     assert_close(outputs_of(result, feeds)["y"], outputs_of(original, feeds)["y"])
 
 

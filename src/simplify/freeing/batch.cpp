@@ -6,10 +6,15 @@
 
 namespace nnferry::simplify {
 
+namespace {
+
+const Role kSharedRole;
+
+}  // namespace
+
 const Role& Batch::role_of(const Value* value) const {
-  static const Role kShared;
   const auto entry = roles.find(value);
-  return entry != roles.end() ? entry->second : kShared;
+  return entry != roles.end() ? entry->second : kSharedRole;
 }
 
 bool Batch::is_shared(const Value* value) const {
