@@ -8,13 +8,14 @@
 #include "api/model_with_inputs.h"
 #include "api/verify_with_mxnet.h"
 #include "base/pipes.h"
+#include "base/text.h"
 #include "verify/pairing.h"
 
 namespace nnferry {
 namespace {
 
 // Where only one model fixes a size, the samples must have that size.
-void adopt_fixed_sizes(Graph& first, const Pairing& pairing) {
+void adopt_fixed_sizes(Graph& first, const Pairing& pairing, std::vector<std::string>& notes) {
   std::unordered_map<const Value*, size_t> positions;
   for (const Graph* graph : {&std::as_const(first), &pairing.second}) {
     for (size_t position = 0; position < graph->inputs().size(); ++position)
@@ -26,8 +27,12 @@ void adopt_fixed_sizes(Graph& first, const Pairing& pairing) {
     if (!ours) ours = theirs;
     if (!theirs || ours->size() != theirs->size()) continue;
     for (size_t axis = 0; axis < ours->size(); ++axis) {
-      if ((*ours)[axis].size.value_or(-1) < 0 && (*theirs)[axis].size.value_or(-1) >= 0)
-        (*ours)[axis] = (*theirs)[axis];
+      const bool is_free = (*ours)[axis].size.value_or(-1) < 0;
+      if (is_free == ((*theirs)[axis].size.value_or(-1) < 0)) continue;
+      if (is_free) (*ours)[axis] = (*theirs)[axis];
+      notes.push_back(
+          fmt::format("input {} has a free size in one model only, so they are compared at the fixed one",
+                      quote(pairing.fed_first[pair]->name())));
     }
   }
 }
@@ -88,7 +93,7 @@ Verification diff(const Source& source, const DiffOptions& options) {
   std::optional<RealMxnet> mxnet;
   if (!options.python.empty()) mxnet.emplace(options.python);
   const Pairing pairing(first.model, second.model);
-  adopt_fixed_sizes(*first.model.graph, pairing);
+  adopt_fixed_sizes(*first.model.graph, pairing, first.notes);
   infer_facts(first.model);
   infer_facts(second.model);
 

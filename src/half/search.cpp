@@ -17,10 +17,11 @@
 namespace nnferry::half {
 namespace {
 
-// Each split costs two runs. Small models get as many as `kWorkOfSplits` allows.
-constexpr int kLeastSplits = 16;
-constexpr int kMostSplits = 200;
-constexpr double kWorkOfSplits = 20 * kAmpleWork;
+// Each split costs two runs, so a larger model gets fewer.
+constexpr struct {
+  int splits;
+  double work;
+} kLimits[] = {{3, kUnlimitedWork}, {16, 100 * kAmpleWork}, {200, 20 * kAmpleWork}};
 
 using Nodes = std::vector<const Node*>;
 
@@ -75,7 +76,8 @@ class Search {
 
  private:
   bool may_split() const {
-    return splits_ < kLeastSplits || (splits_ < kMostSplits && work_ < kWorkOfSplits);
+    return std::ranges::any_of(
+        kLimits, [&](const auto& limit) { return splits_ < limit.splits && work_ < limit.work; });
   }
 
   void split(std::span<const Node* const> nodes) {

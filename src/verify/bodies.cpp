@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "analysis/inference.h"
-#include "base/text.h"
-#include "verify/graph_run.h"
 #include "base/codes.h"
 #include "base/options.h"
+#include "base/text.h"
+#include "verify/graph_run.h"
 
 namespace nnferry {
 namespace {
@@ -27,16 +27,22 @@ std::string attribute_holding(const Node& node, const Graph& body) {
   return "body";
 }
 
-void add_untaken_bodies(const Runner& runner, const Graph& graph, const std::set<const Graph*>& forced, UntakenBodies& found) {
+void add_untaken_bodies(const Runner& runner, const Graph& graph, const ForcedBranches& forced,
+                        UntakenBodies& found) {
   for (const Node& node : graph.nodes()) {
     for (const Graph* body : runner.bodies_of(node)) {
       const std::string untaken = fmt::format("its {} was never taken", attribute_holding(node, *body));
       if (runner.has_entered(*body)) {
         add_untaken_bodies(runner, *body, forced, found);
       } else if (forced.contains(body)) {
-        found.forced.push_back({node.place(), untaken + ", but agrees when run regardless of the condition", {}, Code::kBranchForced});
+        found.forced.push_back({node.place(),
+                                untaken + ", but agrees when run regardless of the condition",
+                                {},
+                                Code::kBranchForced});
       } else if (body->owner() == nullptr || !is_never_entered(*body)) {
-        found.unchecked.push_back({node.place(), untaken + ", and could not be run", advise("give a sample that takes it with {}", Option::kInputs), Code::kBranchNotRun});
+        found.unchecked.push_back(
+            {node.place(), untaken + ", and could not be compared without its condition",
+             advise("give a sample that takes it with {}", Option::kInputs), Code::kBranchNotRun});
       }
     }
   }
@@ -45,7 +51,7 @@ void add_untaken_bodies(const Runner& runner, const Graph& graph, const std::set
 }  // namespace
 
 bool compare_bodies(Runner& first, const Evaluation& original, Runner& second, const Evaluation& done,
-                    const LockstepRules& rules, Lockstep& result) {
+                    const LockstepRules& rules, Conditions conditions, Lockstep& result) {
   const std::vector<const Graph*> ours = first.bodies_of(*original.node);
   const std::vector<const Graph*> theirs = second.bodies_of(*done.node);
   const auto have_like_ports = [](const Graph* a, const Graph* b) {
@@ -60,11 +66,11 @@ bool compare_bodies(Runner& first, const Evaluation& original, Runner& second, c
     Lockstep inner = run_in_lockstep(body_run(first, *ours[index], original.operands, inputs),
                                      body_run(second, *theirs[index], done.operands, inputs), rules);
     result.compared_values += inner.compared_values;
-if (!result.untaken_difference) result.untaken_difference = inner.untaken_difference;
+    if (!result.untaken_difference) result.untaken_difference = inner.untaken_difference;
     result.gaps.insert(result.gaps.end(), inner.gaps.begin(), inner.gaps.end());
     result.divergences.insert(result.divergences.end(), inner.divergences.begin(), inner.divergences.end());
-    result.forced_bodies.insert(result.forced_bodies.end(), inner.forced_bodies.begin(),
-                                inner.forced_bodies.end());
+    result.forced_branches.insert(result.forced_branches.end(), inner.forced_branches.begin(),
+                                  inner.forced_branches.end());
     return inner;
   };
 
@@ -78,7 +84,8 @@ if (!result.untaken_difference) result.untaken_difference = inner.untaken_differ
     try {
       const Lockstep forced = run_bodies(index, {});
       if (!result.untaken_difference) result.untaken_difference = forced.cause;
-result.forced_bodies.insert(result.forced_bodies.end(), {ours[index], theirs[index]});
+      if (conditions == Conditions::kAlike)
+        result.forced_branches.push_back({ours[index], theirs[index], forced.expected});
     } catch (const Error&) {      // NOLINT(bugprone-empty-catch): the condition guards the branch
     } catch (const TooCostly&) {  // NOLINT(bugprone-empty-catch): likewise
     }
@@ -87,7 +94,24 @@ result.forced_bodies.insert(result.forced_bodies.end(), {ours[index], theirs[ind
   return original.has_every_entry && has_same_attributes(*original.node, *done.node);
 }
 
-UntakenBodies find_untaken_bodies(const Runner& runner, const Graph& graph, const std::set<const Graph*>& forced) {
+void ForcedBranches::add(const ForcedBranch& branch, const ValueSet& fixed) {
+  std::vector<Variation>& outputs = outputs_[branch.ours];
+  outputs.resize(branch.outputs.size());
+  bool shows_all = true;
+  for (size_t position = 0; position < outputs.size(); ++position) {
+    outputs[position].add(branch.outputs[position]);
+    shows_all = shows_all && (fixed.contains(branch.ours->output(position)) || outputs[position].suffices());
+  }
+  for (const Graph* body : {branch.ours, branch.theirs}) {
+    if (shows_all) {
+      shown_.insert(body);
+    } else {
+      shown_.erase(body);
+    }
+  }
+}
+
+UntakenBodies find_untaken_bodies(const Runner& runner, const Graph& graph, const ForcedBranches& forced) {
   UntakenBodies found;
   add_untaken_bodies(runner, graph, forced, found);
   return found;

@@ -167,10 +167,11 @@ class Walk {
     for (const auto& [value, datum] : done.operands) {
       if (causes_.contains(value)) cause = std::min(cause.value_or(SIZE_MAX), causes_.at(value));
     }
+    const Conditions conditions = note_conditions(counterpart, done);
     const size_t known_divergences = result_.divergences.size();
     const bool bodies_agree =
         has_bodies && counterpart != nullptr &&
-        compare_bodies(first_.runner, *counterpart, second_.runner, done, rules_, result_);
+        compare_bodies(first_.runner, *counterpart, second_.runner, done, rules_, conditions, result_);
     if (!cause && result_.divergences.size() > known_divergences) cause = known_divergences;
 
     for (size_t position = 0; position < node.outputs().size(); ++position) {
@@ -184,6 +185,21 @@ class Walk {
       if (twins_.contains(output)) awaited_.erase(twins_.at(output));
     }
     return true;
+  }
+
+  // Two comparisons that are false on every sample may still have other thresholds. A rewrite keeps them.
+  Conditions note_conditions(const Evaluation* counterpart, const Evaluation& done) {
+    if (rules_.strict) return Conditions::kAlike;
+    const Node& node = *done.node;
+    const bool reads_doubt = std::ranges::any_of(
+        node.inputs(), [&](const Value* input) { return conditions_in_doubt_.contains(input); });
+    if (node.output() != nullptr && node.output()->fact.dtype == DType::kBool &&
+        !node.output()->fact.constant) {
+      const bool is_alike = counterpart != nullptr && counterpart->node->op_type == node.op_type &&
+                            has_same_inputs(*counterpart, node, done.operands);
+      if (reads_doubt || !is_alike) conditions_in_doubt_.insert(node.output());
+    }
+    return reads_doubt ? Conditions::kInDoubt : Conditions::kAlike;
   }
 
   // Compares a value with its twin, and returns what the second graph goes on from.
@@ -259,6 +275,7 @@ class Walk {
   // The twins in the first graph that are still to be compared, with their evaluation once it is made.
   std::unordered_map<const Value*, std::shared_ptr<const Evaluation>> awaited_;
   std::unordered_set<const Value*> left_to_chance_;
+  std::unordered_set<const Value*> conditions_in_doubt_;
   std::unordered_map<const Value*, size_t> causes_;  // the first divergence that reaches a value
   Bindings own_outputs_;                             // of the second graph, before any joining
   std::unordered_map<const Value*, size_t> positions_;

@@ -35,6 +35,13 @@ struct Divergence {
   bool used_alike = false;
 };
 
+// A branch that was compared though not taken.
+struct ForcedBranch {
+  const Graph* ours;
+  const Graph* theirs;
+  std::vector<Datum> outputs;
+};
+
 struct Lockstep {
   // One for each pair of outputs. They are the graphs' own only if neither of the two flags below is set.
   std::vector<Datum> expected;
@@ -48,8 +55,8 @@ struct Lockstep {
   std::optional<Problem> untaken_difference;  // in a branch that the sample does not take
   Feeds borrowed;                             // what the loans gave
   int64_t compared_values = 0;
-  std::vector<Problem> gaps;                // what could not be compared, and why
-  std::vector<const Graph*> forced_bodies;  // branches of both graphs that were compared though not taken
+  std::vector<Problem> gaps;  // what could not be compared, and why
+  std::vector<ForcedBranch> forced_branches;
 };
 
 // An input of the second graph that takes a value of the first.

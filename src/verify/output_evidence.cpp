@@ -1,7 +1,7 @@
 #include "verify/output_evidence.h"
 
 #include <algorithm>
-#include <cmath>
+
 #include <map>
 
 #include "base/options.h"
@@ -11,45 +11,6 @@ namespace nnferry {
 namespace {
 
 constexpr size_t kMostListedOutputs = 5;
-
-// What tells one value from another. A value with one repeated element is that element, at any size.
-struct Fingerprint {
-  size_t hash = 0;
-  int64_t elements = 0;
-  bool is_uniform = true;
-};
-
-Fingerprint fingerprint_of(const Datum& datum) {
-  const std::hash<std::string_view> hash;
-  Fingerprint print;
-  size_t first_element = 0;
-  const auto include = [&](std::string_view bytes, size_t width) {
-    // Bytes that equal themselves shifted by one element repeat it.
-    const bool repeats = bytes.substr(width) == bytes.substr(0, bytes.size() - width);
-    if (print.elements == 0) first_element = hash(bytes.substr(0, width));
-    print.is_uniform = print.is_uniform && repeats && hash(bytes.substr(0, width)) == first_element;
-    print.hash = print.hash * 31 + hash(bytes);
-    print.elements += width > 0 ? std::ssize(bytes) / static_cast<int64_t>(width) : 1;
-  };
-  for (const Tensor& tensor : tensors_in(datum)) {
-    if (tensor.dtype() == DType::kString) {
-      for (const std::string& text : tensor.strings()) include(text, text.size());
-    } else if (tensor.size() > 0) {
-      // Adding zero turns -0 into 0.
-      std::vector<double> numbers = real_parts(tensor).as<double>().copy();
-      for (double& number : numbers) number += 0.0;
-      include({reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(double)},
-              sizeof(double));
-    }
-  }
-  if (print.is_uniform) print.hash = first_element;
-  return print;
-}
-
-bool is_all_nan(const Datum& datum) {
-  return datum.kind() == Kind::kTensor && is_float(datum.dtype()) && datum.tensor().size() > 0 &&
-         std::ranges::all_of(datum.tensor().as<float>(), [](float value) { return std::isnan(value); });
-}
 
 bool is_always_empty(const Value& value) {
   return value.fact.shape && std::ranges::count(*value.fact.shape, Dim(0)) > 0;
@@ -67,20 +28,21 @@ OutputEvidence::OutputEvidence(const Values& outputs, const ValueSet& fixed) {
         {{output->name(), output->fact.text()}, fixed.contains(output) || is_always_empty(*output)});
 }
 
-void OutputEvidence::note_value(Record& record, const Datum& value) {
-  if (record.varies) return;
-  if (is_all_nan(value)) {
-    record.was_nan = true;
-    return;
+// A sample of few labels is past any share with one that differs. So each may have one more than its share,
+// as long as all samples together keep within it.
+void OutputEvidence::pool_labels(const std::vector<Datum>& expected, const std::vector<OutputRule>& rules,
+                                 size_t samples, std::vector<JudgedOutput>& judged) {
+  for (size_t position = 0; position < records_.size(); ++position) {
+    std::optional<Comparison>& comparison = judged[position].comparison;
+    const std::optional<Tolerance>& tolerance = rules[position].tolerance;
+    const Datum& labels = expected[position];
+    if (!comparison || !tolerance || labels.kind() != Kind::kTensor || is_float(labels.dtype())) continue;
+    const double share = comparison->relative_error;
+    records_[position].label_shares += share;
+    const bool is_one_more = share <= tolerance->of_scale + 1 / static_cast<double>(labels.tensor().size());
+    if (is_one_more && records_[position].label_shares <= tolerance->of_scale * static_cast<double>(samples))
+      comparison->mismatch.clear();
   }
-  const Fingerprint print = fingerprint_of(value);
-  if (print.elements == 0) return;
-  if (++record.samples == 1) {
-    record.first_value = print.hash;
-    record.has_spread = !print.is_uniform;
-    record.is_single = print.elements == 1;
-  }
-  record.varies = print.hash != record.first_value;
 }
 
 void OutputEvidence::add(const std::vector<Datum>& expected, const std::vector<JudgedOutput>& judged,
@@ -93,7 +55,7 @@ void OutputEvidence::add(const std::vector<Datum>& expected, const std::vector<J
     const bool is_blurred = explanation == Explanation::kBlurred;
     if (is_blurred && kind.is_extreme) continue;
     if (!kind.is_extreme) ++(is_blurred ? record.blurred : record.clear);
-    if (!is_blurred) note_value(record, expected[position]);
+    if (!is_blurred) record.variation.add(expected[position]);
     record.was_rounded = record.was_rounded || explanation != Explanation::kNone;
 
     std::optional<Comparison>& worst = record.error.worst;
@@ -117,8 +79,7 @@ void OutputEvidence::forget() {
 
 bool OutputEvidence::is_thin() const {
   return std::ranges::any_of(records_, [](const Record& record) {
-    return record.error.worst && !record.is_fixed && !record.varies &&
-           !(record.samples == 1 && record.has_spread);
+    return record.error.worst && !record.is_fixed && !record.variation.is_ample();
   });
 }
 
@@ -133,13 +94,12 @@ std::optional<Problem> OutputEvidence::gap_of(const Record& record) {
                             output, record.error.worst->largest_error),
         .code = Code::kIllConditioned};
   }
-  if (record.is_fixed || record.varies || (record.samples == 1 && (record.has_spread || record.is_single)))
-    return std::nullopt;
-  const char* state = record.samples > 0 ? "constant" : record.was_nan ? "all NaN" : "empty";
-  return Problem{
-      .what = fmt::format("{} is {} on every sample, so a difference could not show", output, state),
-      .remedy = advise("give samples on which it varies with {}", Option::kInputs),
-      .code = Code::kOutputConstant};
+  if (record.is_fixed || record.variation.suffices()) return std::nullopt;
+
+  return Problem{.what = fmt::format("{} is {} on every sample, so a difference could not show", output,
+                                     record.variation.state()),
+                 .remedy = advise("give samples on which it varies with {}", Option::kInputs),
+                 .code = Code::kOutputConstant};
 }
 
 void OutputEvidence::conclude(Verification& report) const {

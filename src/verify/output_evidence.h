@@ -6,6 +6,7 @@
 #include "verify/output_judge.h"
 #include "verify/report.h"
 #include "verify/sample_search.h"
+#include "verify/variation.h"
 
 namespace nnferry {
 
@@ -15,6 +16,9 @@ class OutputEvidence {
   // A `fixed` output is the same for all inputs, so one sample shows all of it.
   OutputEvidence(const Values& outputs, const ValueSet& fixed);
 
+  // Comes first for each of so many given `samples`. It may turn a difference into agreement.
+  void pool_labels(const std::vector<Datum>& expected, const std::vector<OutputRule>& rules, size_t samples,
+                   std::vector<JudgedOutput>& judged);
   void add(const std::vector<Datum>& expected, const std::vector<JudgedOutput>& judged, SampleKind kind);
   // Drops the errors so far: an output that a failing sample does not reach cannot be said to agree.
   void forget();
@@ -27,19 +31,14 @@ class OutputEvidence {
   struct Record {
     OutputError error;
     bool is_fixed = false;
-    int64_t samples = 0;  // on which it held numbers that could be compared
-    size_t first_value = 0;
-    bool varies = false;      // from sample to sample
-    bool has_spread = false;  // among the elements of the first
-    bool is_single = false;
-    bool was_nan = false;
+    Variation variation;
+    double label_shares = 0;
     int64_t clear = 0;  // these two count ordinary samples
     int64_t blurred = 0;
     bool was_rounded = false;
     int64_t compared = 0;
   };
 
-  static void note_value(Record& record, const Datum& value);
   static std::optional<Problem> gap_of(const Record& record);
 
   std::vector<Record> records_;

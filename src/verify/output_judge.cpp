@@ -1,6 +1,5 @@
 #include "verify/output_judge.h"
 
-#include <algorithm>
 #include <cmath>
 #include <map>
 
@@ -29,16 +28,6 @@ void check_tolerance(std::optional<double> tolerance) {
 OutputRule OutputRule::within(double tolerance) {
   const Tolerance chosen = Tolerance::of_scale_alone(tolerance);
   return {chosen, chosen};
-}
-
-void OutputRule::pool_over(size_t samples) {
-  if (tolerance && samples > 1) tolerance->of_scale *= static_cast<double>(samples);
-  if (limit) limit = tolerance;
-}
-
-void OutputRule::spend(double share) {
-  if (tolerance) tolerance->of_scale = std::max(0.0, tolerance->of_scale - share);
-  if (limit) limit = tolerance;
 }
 
 std::vector<JudgedOutput> judge_outputs(const std::vector<Datum>& expected, const std::vector<Datum>& actual,

@@ -18,10 +18,6 @@ struct OutputRule {
 
   // Nothing excuses an error past a tolerance that the user chose.
   static OutputRule within(double tolerance);
-
-  // Of labels, a share of all may differ, however they are divided into samples.
-  void pool_over(size_t samples);
-  void spend(double share);
 };
 
 // Fails on one that is no share.

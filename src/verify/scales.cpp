@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 namespace nnferry {
 namespace {
@@ -24,8 +25,8 @@ int octave_of(double magnitude) {
 }  // namespace
 
 Scales::Scales(std::span<const double> values, const Ints& shape, Precision precision) : values_(values) {
-  measure_magnitudes();
   measure_slices(shape);
+  measure_magnitudes();
   // A short list has no slices to tell its quantities apart, and each number may be another.
   ratio_ =
       axes_.empty() ? std::clamp(static_cast<double>(values.size()) / 4, 2.0, kLargestRatio) : kLargestRatio;
@@ -59,6 +60,25 @@ void Scales::measure_magnitudes() {
   int tenth = 0;
   for (int64_t below = counts[0]; below * 10 < count; below += counts[tenth]) ++tenth;
   small_ = std::max(least_, largest_up_to_[tenth] / 2);
+  find_groups(counts);
+}
+
+// One quantity has no gap above the bulk of its magnitudes. And in a single row, more numbers below 1 than
+// just above it are scores among larger ones.
+void Scales::find_groups(const std::vector<int64_t>& counts) {
+  constexpr int64_t kFewestOfAGroup = 4;
+  const int unit = octave_of(1);
+  std::vector<int64_t> up_to(kOctaves);
+  std::partial_sum(counts.begin(), counts.end(), up_to.begin());
+  const int64_t just_above = up_to[unit + kOctavesOfAGap - 1] - up_to[unit - 1];
+  const bool has_scores =
+      axes_.empty() && largest_up_to_.back() > kLargestRatio && up_to[unit - 1] > just_above;
+  group_peaks_ = largest_up_to_;
+  for (int octave = kOctaves - 3; octave >= 0; --octave) {
+    const bool is_before_gap = up_to[octave + 2] == up_to[octave] && up_to[octave] >= kFewestOfAGroup;
+    if (!is_before_gap && !(has_scores && octave == unit - 1))
+      group_peaks_[octave] = group_peaks_[octave + 1];
+  }
 }
 
 void Scales::measure_slices(const Ints& shape) {
@@ -81,8 +101,11 @@ void Scales::measure_slices(const Ints& shape) {
 }
 
 double Scales::at(int64_t position) const {
-  const double bound = ratio_ * std::max(magnitude(values_[position]), small_);
-  double scale = std::min(bound, largest_up_to_[octave_of(bound)]);
+  const double own = magnitude(values_[position]);
+  const double bound = ratio_ * std::max(own, small_);
+  // Small elements belong to the group just below `small_`, which may be 1.
+  const double group_peak = group_peaks_[octave_of(std::max(own, 0.99 * small_))];
+  double scale = std::min({bound, largest_up_to_[octave_of(bound)], std::max(group_peak, small_)});
   for (const Axis& axis : axes_) {
     const double peak = axis.peaks[position / axis.stride % std::ssize(axis.peaks)];
     scale = std::min(scale, axis.slack * std::max(peak, least_));

@@ -32,10 +32,12 @@ class Scales {
   };
 
   void measure_magnitudes();
+  void find_groups(const std::vector<int64_t>& counts);
   void measure_slices(const Ints& shape);
 
   std::span<const double> values_;
   std::vector<double> largest_up_to_;  // for each binary exponent
+  std::vector<double> group_peaks_;    // likewise: the largest magnitude before the next gap
   std::vector<Axis> axes_;
   double ratio_ = 0;  // how many times larger than an element a neighbour may be
   double least_ = 0;  // no scale is smaller

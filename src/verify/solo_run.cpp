@@ -45,7 +45,9 @@ const ValueSet& SoloRun::fixed() {
 }
 
 std::vector<Datum> SoloRun::values(Bindings inputs, const Values& wanted) {
-  return run(std::move(inputs), wanted, {});
+  return run(std::move(inputs), wanted, [&](const Node& node, Bindings operands) {
+    return runner_.evaluate(node, std::move(operands));
+  });
 }
 
 std::vector<Datum> SoloRun::probe(Bindings inputs, const Values& wanted, Probe probe) {
@@ -63,7 +65,10 @@ std::vector<Datum> SoloRun::probe(Bindings inputs, const Values& wanted, Probe p
   const bool followed = std::exchange(runner_.follows_real_inputs, false);
   std::vector<Datum> found(wanted.size());
   try {
-    found = run(std::move(inputs), wanted, jitter, probe.number);
+    found = run(std::move(inputs), wanted, [&](const Node& node, Bindings operands) {
+      if (requantizes(node)) operands = with_jittered_scales(std::move(operands), probe.number);
+      return runner_.evaluate(node, std::move(operands), jitter);
+    });
   } catch (const Error&) {      // NOLINT(bugprone-empty-catch): such a probe explains nothing
   } catch (const TooCostly&) {  // NOLINT(bugprone-empty-catch): likewise
   }
@@ -71,22 +76,21 @@ std::vector<Datum> SoloRun::probe(Bindings inputs, const Values& wanted, Probe p
   return found;
 }
 
-bool SoloRun::computes(Bindings inputs, const std::function<bool(const Datum&)>& test) {
+bool SoloRun::ever(Bindings inputs, const std::function<bool(const Evaluation&)>& test) {
   bool holds = false;
-  run(std::move(inputs), {}, [&](const Node& /*node*/, std::span<Datum> outputs) {
-    holds = holds || std::ranges::any_of(outputs, test);
+  run(std::move(inputs), {}, [&](const Node& node, Bindings operands) {
+    Evaluation done = runner_.evaluate(node, std::move(operands));
+    holds = holds || test(done);
+    return done;
   });
   return holds;
 }
 
-std::vector<Datum> SoloRun::run(Bindings inputs, const Values& wanted, const Editor& edit,
-                                std::optional<int> probe) {
+std::vector<Datum> SoloRun::run(Bindings inputs, const Values& wanted, const Step& step) {
   GraphRun live(graph_, std::move(inputs), wanted);
   Progress progress("verifying", graph_.node_count());
   for (const Node* node : sorted_nodes(graph_)) {
-    Bindings operands = live.take_operands(*node);
-    if (probe && requantizes(*node)) operands = with_jittered_scales(std::move(operands), *probe);
-    const Evaluation done = runner_.evaluate(*node, std::move(operands), edit);
+    const Evaluation done = step(*node, live.take_operands(*node));
     for (size_t position = 0; position < done.outputs.size(); ++position) {
       if (const Value* output = node->output(position))
         live.set(output, done.random ? Datum() : done.outputs[position]);

@@ -27,14 +27,14 @@ class SoloRun {
   // that makes the graph fail.
   std::vector<Datum> probe(Bindings inputs, const Values& wanted, Probe probe);
 
-  // Whether the test holds for any value that a node computes.
-  bool computes(Bindings inputs, const std::function<bool(const Datum&)>& test);
+  // Whether the test holds for any node of the graph itself.
+  bool ever(Bindings inputs, const std::function<bool(const Evaluation&)>& test);
 
   const ValueSet& fixed();
 
  private:
-  std::vector<Datum> run(Bindings inputs, const Values& wanted, const Editor& edit,
-                         std::optional<int> probe = {});
+  using Step = std::function<Evaluation(const Node&, Bindings operands)>;
+  std::vector<Datum> run(Bindings inputs, const Values& wanted, const Step& step);
 
   Runner& runner_;
   const Graph& graph_;

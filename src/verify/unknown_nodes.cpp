@@ -48,8 +48,18 @@ std::string difference(const Node& ours, const Node& theirs) {
   return "";
 }
 
-bool have_one_output(const Node& a, const Node& b) {
-  return a.output() != nullptr && b.output() != nullptr && a.output()->name() == b.output()->name();
+bool are_wired_alike(const Node& a, const Node& b) {
+  const auto have_one_name = [](const Value* x, const Value* y) {
+    return x != nullptr && y != nullptr && x->name() == y->name();
+  };
+  return have_one_name(a.output(), b.output()) && have_one_name(a.input(0), b.input(0));
+}
+
+Problem problem_between(const Node& ours, const Node& theirs) {
+  return {ours.place(),
+          "nnferry cannot run it, and in the second model it has " + difference(ours, theirs),
+          {},
+          Code::kNodeDiffers};
 }
 
 }  // namespace
@@ -58,6 +68,11 @@ std::optional<Problem> differing_unknown_node(const Model& first, const Model& s
   NodesByOperator others = unknown_nodes(second);
   for (auto& [op, ours] : unknown_nodes(first)) {
     std::list<const Node*>& theirs = others[op];
+    for (const Node* node : ours) {
+      const auto twin =
+          std::ranges::find_if(theirs, [&](const Node* other) { return are_wired_alike(*node, *other); });
+      if (twin != theirs.end() && !difference(*node, **twin).empty()) return problem_between(*node, **twin);
+    }
     // Names and order may differ, so each node takes the first that is like it.
     std::erase_if(ours, [&](const Node* node) {
       const auto match =
@@ -66,15 +81,7 @@ std::optional<Problem> differing_unknown_node(const Model& first, const Model& s
       theirs.erase(match);
       return true;
     });
-    if (ours.empty() || theirs.empty()) continue;
-    const Node& node = *ours.front();
-    const auto twin =
-        std::ranges::find_if(theirs, [&](const Node* other) { return have_one_output(node, *other); });
-    const Node& other = twin != theirs.end() ? **twin : *theirs.front();
-    return Problem{node.place(),
-                   "nnferry cannot run it, and in the second model it has " + difference(node, other),
-                   {},
-                   Code::kNodeDiffers};
+    if (!ours.empty() && !theirs.empty()) return problem_between(*ours.front(), *theirs.front());
   }
   return std::nullopt;
 }

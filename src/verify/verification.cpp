@@ -1,9 +1,10 @@
 #include "verify/verification.h"
 
 #include <algorithm>
-#include <cmath>
+
 #include <set>
 
+#include "base/options.h"
 #include "base/text.h"
 #include "interp/feeds.h"
 #include "ir/traversal.h"
@@ -13,6 +14,7 @@
 #include "verify/output_evidence.h"
 #include "verify/pairing.h"
 #include "verify/unknown_nodes.h"
+#include "verify/value_ranges.h"
 
 namespace nnferry {
 namespace {
@@ -65,15 +67,6 @@ bool has_bodies(const Runner& runner, const Graph& graph) {
                              [&](const Node* node) { return !runner.bodies_of(*node).empty(); });
 }
 
-// Whether it overflows, or is so small that it loses digits.
-bool is_outside_float16(const Datum& datum) {
-  constexpr float kLeastExactPeak = 0x1p-10;
-  if (datum.kind() != Kind::kTensor || datum.dtype() != DType::kFloat16) return false;
-  float peak = 0;
-  for (const float value : datum.tensor().as<float>()) peak = std::max(peak, std::abs(value));
-  return std::isinf(peak) || (peak > 0 && peak < kLeastExactPeak);
-}
-
 // Both models on one sample.
 struct Trial {
   const Feeds& feeds;
@@ -105,9 +98,6 @@ class Verifier {
 
   Verification run() {
     report_.notes.add_notes(pairing_.notes);
-    for (size_t pair = 0; pair < rules_.size(); ++pair) {
-      if (is_counted(pair)) rules_[pair].pool_over(given_count_);
-    }
     first_.rejects_unsupported_operands = samples_.is_generated();
     samples_.run({[&](const Feeds& feeds, SampleKind kind) { return compare_on(feeds, kind); },
                   [&](bool for_other_sizes) { return for_other_sizes || wants_more(); }},
@@ -118,13 +108,6 @@ class Verifier {
 
  private:
   bool is_exact() const { return kinship_ == Kinship::kRewritten || kinship_ == Kinship::kPiece; }
-
-  // Whether the error of an output is the share of its elements that differ.
-  bool is_counted(size_t pair) const {
-    const Fact& fact = pairing_.first_outputs[pair]->fact;
-    return fact.kind == Kind::kTensor &&
-           (is_integer(fact.dtype) || fact.dtype == DType::kBool || fact.dtype == DType::kString);
-  }
 
   bool wants_more() const {
     if (kinship_ == Kinship::kUnrelated) return first_.work() < kAmpleWorkOfADiff;
@@ -181,22 +164,33 @@ class Verifier {
     return judge_outputs(expected, actual, rules, {probe});
   }
 
-  // Past an overflow equal formulas give different results, and float16 overflows on extreme inputs.
+  // Extreme inputs may lie outside the range of float16. And past an overflow in the original, equal formulas
+  // give different results.
   bool is_out_of_range(const Trial& trial, SampleKind kind) {
+    const auto first_ever = [&](bool (*test)(const Evaluation&)) {
+      return first_alone_.ever(pairing_.first_inputs(trial.feeds), test);
+    };
     const bool has_float16 = std::ranges::count(rules_, DType::kFloat16, &OutputRule::precision) > 0;
     if (has_float16 && kind.is_extreme && first_difference(pairing_.first_outputs, trial.judged) &&
-        (first_alone_.computes(pairing_.first_inputs(trial.feeds), is_outside_float16) ||
-         second_alone_.computes(second_inputs(trial), is_outside_float16)))
+        (first_ever(leaves_float16) || second_alone_.ever(second_inputs(trial), leaves_float16))) {
+      report_.notes.add(
+          Code::kNote,
+          "very large or small inputs leave the range of float16, and the models differ on those",
+          advise("compare them on real ones with {}", Option::kInputs));
       return true;
+    }
     if (!kind.has_tamer_fallback) return false;
+    std::vector<Comparison> differences;
+    for (const JudgedOutput& output : trial.judged) {
+      if (output.comparison && !output.comparison->agrees()) differences.push_back(*output.comparison);
+    }
+    if (differences.empty() && trial.lockstep && !trial.lockstep->divergences.empty())
+      differences.push_back(trial.lockstep->divergences.front().comparison);
     const auto is_past_overflow = [&](const Comparison& comparison) {
       return !comparison.misses_a_number && (is_exact() || !comparison.replaces_a_nan);
     };
-    if (trial.lockstep && !trial.lockstep->divergences.empty())
-      return is_past_overflow(trial.lockstep->divergences.front().comparison);
-    return std::ranges::any_of(trial.judged, [&](const JudgedOutput& output) {
-      return output.comparison && !output.comparison->agrees() && is_past_overflow(*output.comparison);
-    });
+    return !differences.empty() && std::ranges::all_of(differences, is_past_overflow) &&
+           first_ever(overflows);
   }
 
   // Fails where the first model does.
@@ -205,19 +199,17 @@ class Verifier {
     run_both(trial);
     trial.judged = judge(feeds, pairing_.first_outputs, trial.expected, trial.actual, rules_);
     if (is_out_of_range(trial, kind)) return {};
+    evidence_.pool_labels(trial.expected, rules_, given_count_, trial.judged);
 
     report_.divergence = difference_in(trial);
     if (report_.divergence) evidence_.forget();
     evidence_.add(trial.expected, trial.judged, kind);
-    for (size_t pair = 0; pair < rules_.size() && given_count_ > 1; ++pair) {
-      if (is_counted(pair) && trial.judged[pair].comparison)
-        rules_[pair].spend(trial.judged[pair].comparison->relative_error);
-    }
     int64_t compared = std::ranges::count_if(
         trial.judged, [](const JudgedOutput& output) { return output.comparison.has_value(); });
     if (trial.lockstep) {
       compared = std::max(compared, trial.lockstep->compared_values);
-      forced_bodies_.insert(trial.lockstep->forced_bodies.begin(), trial.lockstep->forced_bodies.end());
+      for (const ForcedBranch& branch : trial.lockstep->forced_branches)
+        forced_.add(branch, first_alone_.fixed());
       for (const Problem& gap : trial.lockstep->gaps) report_.gaps.add(gap);
     }
     compared_values_ = std::max(compared_values_, compared);
@@ -265,8 +257,8 @@ class Verifier {
     return problem;
   }
 
-  // Where models share few names, rounding adds up between them. And each may have the other's value under
-  // another name.
+  // Where models share few names, rounding adds up between them. Each may have the other's value under
+  // another name, or mask with another number.
   bool is_harmless(const Trial& trial, const Divergence& divergence) {
     if (&divergence.ours->graph() != &pairing_.first) return false;
     const Values ours = {divergence.ours};
@@ -276,17 +268,20 @@ class Verifier {
         judge(trial.feeds, ours, expected, actual, {{}}).front().comparison;
     if (!comparison) return false;
     const auto is_like = [](const Datum& model) {
-      return [&model](const Datum& value) { return !value.omitted() && compare(model, value).agrees(); };
+      return [&model](const Evaluation& done) {
+        return std::ranges::any_of(done.outputs,
+                                   [&](const Datum& value) { return compare(model, value).agrees(); });
+      };
     };
-    return comparison->agrees() ||
-           (second_alone_.computes(second_inputs(trial), is_like(expected.front())) &&
-            first_alone_.computes(pairing_.first_inputs(trial.feeds), is_like(actual.front())));
+    return comparison->agrees() || differ_only_in_masks(expected.front(), actual.front()) ||
+           (second_alone_.ever(second_inputs(trial), is_like(expected.front())) &&
+            first_alone_.ever(pairing_.first_inputs(trial.feeds), is_like(actual.front())));
   }
 
   UntakenBodies untaken_bodies() const {
-    UntakenBodies bodies = find_untaken_bodies(first_, pairing_.first, forced_bodies_);
+    UntakenBodies bodies = find_untaken_bodies(first_, pairing_.first, forced_);
     if (kinship_ == Kinship::kUnrelated && bodies.unchecked.empty())
-      bodies.unchecked = find_untaken_bodies(second_, pairing_.second, forced_bodies_).unchecked;
+      bodies.unchecked = find_untaken_bodies(second_, pairing_.second, forced_).unchecked;
     return bodies;
   }
 
@@ -334,7 +329,7 @@ class Verifier {
   SampleLoop samples_;
 
   int64_t compared_values_ = 0;
-  std::set<const Graph*> forced_bodies_;
+  ForcedBranches forced_;
   Verification report_;
 };
 

@@ -27,8 +27,9 @@ Verification verify_against(const Model& model, const Witness& witness, const Gi
     const bool is_clean = std::ranges::all_of(expected, is_free_of_nan);
     if (!is_clean && kind.has_tamer_fallback) return SampleOutcome{};
     const auto probe = [&](Probe which) { return alone.probe(bind_inputs(graph, feeds), outputs, which); };
-    const std::vector<JudgedOutput> judged =
+    std::vector<JudgedOutput> judged =
         judge_outputs(expected, actual, rules, {probe, [&] { return actual; }});
+    evidence.pool_labels(expected, rules, given.count, judged);
     if (const std::optional<Problem> difference = first_difference(outputs, judged)) {
       const std::optional<Problem> layer = witness.locate ? witness.locate(feeds) : std::nullopt;
       report.divergence =

@@ -172,7 +172,8 @@ def test_a_ruined_output_fails_and_leaves_the_input(last, tmp_path):
 
 
 def test_without_real_inputs_the_first_layer_stays_and_nothing_passes(tmp_path):
-    model = model_of("c = Sub(x, k) a = MatMul(c, w) b = Tanh(a) y = MatMul(b, w)", ", float k = {70000}")
+    body = "c = Sub(x, k) m = MatMul(c, w) a = Add(m, bias) b = Tanh(a) y = MatMul(b, w)"
+    model = model_of(body, ", float k = {70000}, float bias = {0.3}")
     result, report = halve(model, {"x": X + 70000}, tmp_path, given=False)
     assert not {"Sub", "Add"} & set(half_operators(result))
     assert half_operators(result).count("MatMul") == 1

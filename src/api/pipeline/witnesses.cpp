@@ -72,7 +72,9 @@ void Witnesses::hear(const Job& job, const Model& saved, Verification& report) {
   remedy_.reset();
   if (has_recording_)
     add(against_recording(job, saved),
-        "check that the outputs were recorded from this model and these inputs");
+        job.options.float16
+            ? advise("check the recording, or accept more of float16's error with {}", Option::kTolerance)
+            : "check that the outputs were recorded from this model and these inputs");
   if (mxnet_ && !report.divergence)
     add(against_mxnet(job, saved, *mxnet_),
         advise("end the model before that layer with {}, or report this as a fault of nnferry",

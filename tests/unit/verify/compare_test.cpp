@@ -24,6 +24,22 @@ TEST(Compare, LargeNeighboursWidenNothing) {
   EXPECT_NE(mismatch("float[1,5] {320, 40, 610, 12, 0.5}", "float[1,5] {320, 40, 610, 12, 0.503}"), "");
 }
 
+TEST(Compare, NumbersBeyondAGapOrBesideScoresSetNoScale) {
+  const auto is_caught = [](std::vector<float> values, size_t position) {
+    const Tensor expected = Tensor::vector(values);
+    values[position] *= 1.2F;
+    return !compare(expected, Tensor::vector(values), Tolerance::of_scale_alone(0.02)).agrees();
+  };
+  std::vector<float> logits;
+  std::vector<float> detections;
+  for (int i = 1; i <= 100; ++i) {
+    logits.insert(logits.end(), {0.09F * static_cast<float>(i), -100});
+    detections.insert(detections.end(), {6.0F * static_cast<float>(i), 0.0099F * static_cast<float>(i)});
+  }
+  EXPECT_TRUE(is_caught(logits, 198));
+  EXPECT_TRUE(is_caught(detections, 199));
+}
+
 TEST(Compare, AColumnOfSmallNumbersHasItsOwnScale) {
   std::vector<float> rows;
   for (int row = 0; row < 32; ++row) rows.insert(rows.end(), {0.9F, 0.001F});
