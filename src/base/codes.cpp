@@ -49,7 +49,6 @@ constexpr NamedCode kNames[] = {
     {Code::kNote, "note"},
     {Code::kOneSizeOnly, "one-size-only"},
     {Code::kRounding, "rounding"},
-    {Code::kRemovedInput, "removed-input"},
     {Code::kInlinedFunctions, "inlined-functions"},
     {Code::kKeptInFloat32, "kept-in-float32"},
 };

@@ -52,7 +52,6 @@ enum class Code : uint8_t {
   kNote,
   kOneSizeOnly,
   kRounding,
-  kRemovedInput,
   kInlinedFunctions,
   kKeptInFloat32,
 };

@@ -19,8 +19,6 @@ Key key_of(const Problem& problem) {
 
 }  // namespace
 
-bool are_similar(const Problem& a, const Problem& b) { return key_of(a) == key_of(b); }
-
 std::vector<std::string> messages_for(std::span<const Problem> problems) {
   std::map<Key, std::vector<const Problem*>> groups;
   for (const Problem& problem : problems) {

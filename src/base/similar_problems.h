@@ -8,9 +8,6 @@
 
 namespace nnferry {
 
-// Whether both say the same of their places, apart from the names and numbers that they quote.
-bool are_similar(const Problem& a, const Problem& b);
-
 // A line for each problem. Many similar ones at nodes of one operator share a line, with their count.
 std::vector<std::string> messages_for(std::span<const Problem> problems);
 

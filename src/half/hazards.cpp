@@ -5,6 +5,7 @@
 
 #include "half/operators.h"
 #include "ir/traversal.h"
+#include "verify/dataflow.h"
 
 namespace nnferry::half {
 namespace {
@@ -55,13 +56,19 @@ Values exact_operands(const Node& node) {
 }
 
 bool has_thresholds(const Model& model) {
+  ValueSet estimates;  // what follows from a layer; masks and sizes are exact in float16 too
   bool found = false;
   for_each_node(*model.graph, [&](const Node& node) {
-    const Value* input = node.input(0);
-    if (input == nullptr || !is_float(input->fact.dtype) || is_any_of(node, {"Shape", "Size"})) return;
+    const bool reads_estimate = std::ranges::any_of(
+        dependencies_of(node), [&](const Value* operand) { return estimates.contains(operand); });
+    if ((!reads_estimate && !is_layer(node)) || is_any_of(node, {"Shape", "Size"})) return;
+    estimates.insert(node.outputs().begin(), node.outputs().end());
     const auto is_discrete = [](const Value* output) {
       return output != nullptr && !is_float(output->fact.dtype);
     };
+    if (floats_among(node.inputs()).empty() ||
+        is_any_of(node, {"QuantizeLinear", "DynamicQuantizeLinear", "IsNaN", "IsInf"}))
+      return;
     found =
         found || std::ranges::any_of(node.outputs(), is_discrete) ||
         is_any_of(node, {"Floor", "Ceil", "Round", "Sign", "Mod", "Hardmax", "ThresholdedRelu", "Shrink"});

@@ -18,7 +18,7 @@ bool sums_squares(const Node& node);
 // The operands that say where or how many, so that a rounded one means something else.
 Values exact_operands(const Node& node);
 
-// Whether a last digit can decide something, so that rounding may change an output by any amount.
+// Whether a last digit of a layer can decide something, so that rounding may change an output by any amount.
 bool has_thresholds(const Model& model);
 
 }  // namespace nnferry::half

@@ -223,9 +223,12 @@ class Walk {
     Comparison comparison = compare(expected, actual, tolerance);
     const bool same_form = have_one_form(expected, actual);
     if (same_form && (original.random || done.random)) return expected;
-    const bool is_close = comparison.agrees() || (same_form && bodies_agree) ||
-                          rounding_explains(first_.runner, original, position_of(twin), actual, tolerance) ||
-                          rounding_explains(second_.runner, done, position_of(value), expected, tolerance);
+    const bool follows_divergence = causes_.contains(&value);
+    const bool is_close =
+        comparison.agrees() || (same_form && bodies_agree) ||
+        (!follows_divergence &&
+         (rounding_explains(first_.runner, original, position_of(twin), actual, tolerance) ||
+          rounding_explains(second_.runner, done, position_of(value), expected, tolerance)));
     if (!is_close && !rules_.strict && !rules_.loose)
       comparison = compare(expected, actual, default_tolerance(dtype));
 

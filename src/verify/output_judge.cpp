@@ -63,7 +63,8 @@ std::vector<JudgedOutput> judge_outputs(const std::vector<Datum>& expected, cons
       }
       // More probes may still find that each element of a blurred one moves by itself.
       std::erase_if(reaches, [&](const auto& entry) {
-        return judged[entry.first].explanation == Explanation::kRounding;
+        return judged[entry.first].explanation == Explanation::kRounding ||
+               (probe == kProbes / 2 - 1 && entry.second.is_hopeless());
       });
     }
   }

@@ -32,6 +32,7 @@ class Search {
                              .remedy = advise("give real ones with {}", Option::kInputs),
                              .code = Code::kNoSample}};
     }
+    if (!has_diverged_ && has_free_sizes()) play_with_room();
     if (has_diverged_ || !judge_.wants_more(has_free_sizes())) return {};
     if (!play_later_rounds() || !play_steered_rounds() || good_sizes_.size() > 1 || !has_free_sizes())
       return {};
@@ -54,6 +55,22 @@ class Search {
     if (usual.empty()) return;
     for (const Length& length : lengths()) {
       if (play_at_one_of(stretched(usual, length), {})) return;
+    }
+  }
+
+  // The shortest sound that a strided model accepts may be a single frame, on which attention does nothing.
+  void play_with_room() {
+    constexpr int64_t kLargestBatch = 5;
+    const FreeSizes first = good_sizes_.front();
+    const int64_t cramped = adopt(first) ? cramped_softmaxes(sampler_) : 0;
+    for (int64_t factor = 2; cramped > 0 && factor <= 32; factor *= 2) {
+      FreeSizes sizes = first;
+      for (auto& [name, size] : sizes) size *= size > kLargestBatch ? factor : 1;
+      if (!adopt(sizes) || cramped_softmaxes(sampler_) == cramped) continue;
+      if (estimated_work(sampler_) < kWorkOfADisputedLength && compare({}, Fallback::kTamer))
+        good_sizes_.front() = sizes;
+      ++seed_;
+      return;
     }
   }
 

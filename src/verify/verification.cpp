@@ -2,17 +2,15 @@
 
 #include <algorithm>
 
-#include <set>
-
 #include "base/options.h"
 #include "base/text.h"
 #include "interp/feeds.h"
 #include "ir/traversal.h"
 #include "verify/allowance.h"
 #include "verify/bodies.h"
-#include "verify/lockstep.h"
+#include "verify/hidden_difference.h"
 #include "verify/output_evidence.h"
-#include "verify/pairing.h"
+
 #include "verify/unknown_nodes.h"
 #include "verify/value_ranges.h"
 
@@ -62,21 +60,6 @@ std::optional<Tolerance> loosest(const std::vector<OutputRule>& rules) {
   return found;
 }
 
-bool has_bodies(const Runner& runner, const Graph& graph) {
-  return std::ranges::any_of(sorted_nodes(graph),
-                             [&](const Node* node) { return !runner.bodies_of(*node).empty(); });
-}
-
-// Both models on one sample.
-struct Trial {
-  const Feeds& feeds;
-  std::optional<Lockstep> lockstep;
-  std::vector<Datum> expected;
-  std::vector<Datum> actual;
-  std::optional<Problem> failure;  // of the second model
-  std::vector<JudgedOutput> judged;
-};
-
 class Verifier {
  public:
   Verifier(const Model& first, const Model& second, const VerifyOptions& options)
@@ -84,21 +67,21 @@ class Verifier {
         second_model_(second),
         kinship_(options.kinship),
         subject_(options.subject),
-        pairing_(first, second, kinship_ == Kinship::kPiece),
-        first_(first),
-        second_(second),
-        first_alone_(first_, pairing_.first),
-        second_alone_(second_, pairing_.second),
+        models_(first, second, kinship_ == Kinship::kPiece),
         rules_(rules_for(pairing_, options)),
-        loose_(is_exact() ? std::nullopt : loosest(rules_)),
-        evidence_(pairing_.first_outputs, first_alone_.fixed()),
+
+        evidence_(pairing_.first_outputs, models_.first_alone.fixed()),
         given_count_(options.samples.count),
         samples_(first, kinship_ != Kinship::kPiece ? &second : nullptr, options.samples,
-                 kinship_ == Kinship::kLossy ? Extremes::kLeaveOut : Extremes::kInclude) {}
+                 kinship_ == Kinship::kLossy ? Extremes::kLeaveOut : Extremes::kInclude) {
+    models_.lockstep_rules = {.strict = is_exact(),
+                              .loose = is_exact() ? std::nullopt : loosest(rules_),
+                              .stand_in = [this](const Value& value) { return samples_.stand_in(value); }};
+  }
 
   Verification run() {
     report_.notes.add_notes(pairing_.notes);
-    first_.rejects_unsupported_operands = samples_.is_generated();
+    models_.first.rejects_unsupported_operands = samples_.is_generated();
     samples_.run({[&](const Feeds& feeds, SampleKind kind) { return compare_on(feeds, kind); },
                   [&](bool for_other_sizes) { return for_other_sizes || wants_more(); }},
                  report_);
@@ -110,69 +93,21 @@ class Verifier {
   bool is_exact() const { return kinship_ == Kinship::kRewritten || kinship_ == Kinship::kPiece; }
 
   bool wants_more() const {
-    if (kinship_ == Kinship::kUnrelated) return first_.work() < kAmpleWorkOfADiff;
+    if (kinship_ == Kinship::kUnrelated) return models_.first.work() < kAmpleWorkOfADiff;
     const bool lacks_evidence = evidence_.is_thin() || !untaken_bodies().unchecked.empty();
-    return first_.work() < (lacks_evidence ? 10 * kAmpleWork : kAmpleWork);
-  }
-
-  Lockstep walk(const Feeds& feeds, Resync resync) {
-    const auto stand_in = [&](const Value& value) { return samples_.stand_in(value); };
-    return run_in_lockstep(
-        {first_, pairing_.first, pairing_.first_inputs(feeds), pairing_.first_outputs},
-        {second_, pairing_.second, pairing_.second_inputs(feeds), pairing_.second_outputs, pairing_.borrowed},
-        {resync, is_exact(), loose_, stand_in});
-  }
-
-  // A walk in lockstep that passed nothing from one model to the other is a run of each on its own.
-  void run_both(Trial& trial) {
-    const bool needs_walk = !loose_ || has_bodies(first_, pairing_.first) || !first_.obstacles().empty();
-    if (needs_walk) trial.lockstep = walk(trial.feeds, Resync::kWhereClose);
-    const Lockstep* lockstep = trial.lockstep ? &*trial.lockstep : nullptr;
-    trial.expected = lockstep != nullptr && !lockstep->has_made_up_values
-                         ? lockstep->expected
-                         : first_alone_.values(pairing_.first_inputs(trial.feeds), pairing_.first_outputs);
-    trial.actual.resize(trial.expected.size());
-    if (lockstep != nullptr && lockstep->failure) {
-      trial.failure = lockstep->failure;
-    } else if (lockstep != nullptr && !lockstep->has_made_up_values && !lockstep->has_joined) {
-      trial.actual = lockstep->actual;
-    } else {
-      try {
-        trial.actual = second_alone_.values(second_inputs(trial), pairing_.second_outputs);
-      } catch (const Error& error) {
-        trial.failure = failure_of_second(error);
-      }
-    }
-  }
-
-  Bindings second_inputs(const Trial& trial) const {
-    const bool borrows = kinship_ == Kinship::kPiece && trial.lockstep;
-    Bindings inputs = pairing_.second_inputs(trial.feeds);
-    for (size_t loan = 0; borrows && loan < pairing_.borrowed.size(); ++loan) {
-      const Value* input = pairing_.borrowed[loan].input;
-      inputs[input] = *find_named(trial.lockstep->borrowed, input->name());
-    }
-    return inputs;
-  }
-
-  std::vector<JudgedOutput> judge(const Feeds& feeds, const Values& values,
-                                  const std::vector<Datum>& expected, const std::vector<Datum>& actual,
-                                  const std::vector<OutputRule>& rules) {
-    const auto probe = [&](Probe which) {
-      return first_alone_.probe(pairing_.first_inputs(feeds), values, which);
-    };
-    return judge_outputs(expected, actual, rules, {probe});
+    return models_.first.work() < (lacks_evidence ? 10 * kAmpleWork : kAmpleWork);
   }
 
   // Extreme inputs may lie outside the range of float16. And past an overflow in the original, equal formulas
   // give different results.
-  bool is_out_of_range(const Trial& trial, SampleKind kind) {
+  bool is_out_of_range(const Trial& trial, const std::vector<JudgedOutput>& judged, SampleKind kind) {
     const auto first_ever = [&](bool (*test)(const Evaluation&)) {
-      return first_alone_.ever(pairing_.first_inputs(trial.feeds), test);
+      return models_.first_alone.ever(pairing_.first_inputs(trial.feeds), test);
     };
     const bool has_float16 = std::ranges::count(rules_, DType::kFloat16, &OutputRule::precision) > 0;
-    if (has_float16 && kind.is_extreme && first_difference(pairing_.first_outputs, trial.judged) &&
-        (first_ever(leaves_float16) || second_alone_.ever(second_inputs(trial), leaves_float16))) {
+    if (has_float16 && kind.is_extreme && first_difference(pairing_.first_outputs, judged) &&
+        (first_ever(leaves_float16) ||
+         models_.second_alone.ever(models_.second_inputs(trial), leaves_float16))) {
       report_.notes.add(
           Code::kNote,
           "very large or small inputs leave the range of float16, and the models differ on those",
@@ -181,7 +116,7 @@ class Verifier {
     }
     if (!kind.has_tamer_fallback) return false;
     std::vector<Comparison> differences;
-    for (const JudgedOutput& output : trial.judged) {
+    for (const JudgedOutput& output : judged) {
       if (output.comparison && !output.comparison->agrees()) differences.push_back(*output.comparison);
     }
     if (differences.empty() && trial.lockstep && !trial.lockstep->divergences.empty())
@@ -195,93 +130,45 @@ class Verifier {
 
   // Fails where the first model does.
   SampleOutcome compare_on(const Feeds& feeds, SampleKind kind) {
-    Trial trial = {feeds};
-    run_both(trial);
-    trial.judged = judge(feeds, pairing_.first_outputs, trial.expected, trial.actual, rules_);
-    if (is_out_of_range(trial, kind)) return {};
-    evidence_.pool_labels(trial.expected, rules_, given_count_, trial.judged);
+    Trial trial = models_.run(feeds);
+    std::vector<JudgedOutput> judged =
+        models_.judge(feeds, pairing_.first_outputs, trial.expected, trial.actual, rules_);
+    if (is_out_of_range(trial, judged, kind)) return {};
+    evidence_.pool_labels(trial.expected, rules_, given_count_, judged);
 
-    report_.divergence = difference_in(trial);
+    report_.divergence = difference_in(trial, judged);
     if (report_.divergence) evidence_.forget();
-    evidence_.add(trial.expected, trial.judged, kind);
+    evidence_.add(trial.expected, judged, kind);
     int64_t compared = std::ranges::count_if(
-        trial.judged, [](const JudgedOutput& output) { return output.comparison.has_value(); });
+        judged, [](const JudgedOutput& output) { return output.comparison.has_value(); });
     if (trial.lockstep) {
       compared = std::max(compared, trial.lockstep->compared_values);
       for (const ForcedBranch& branch : trial.lockstep->forced_branches)
-        forced_.add(branch, first_alone_.fixed());
+        forced_.add(branch, models_.first_alone.fixed());
       for (const Problem& gap : trial.lockstep->gaps) report_.gaps.add(gap);
     }
     compared_values_ = std::max(compared_values_, compared);
     return {true, std::ranges::all_of(trial.expected, is_free_of_nan), report_.divergence.has_value()};
   }
 
-  std::optional<Problem> difference_in(Trial& trial) {
+  std::optional<Problem> difference_in(Trial& trial, const std::vector<JudgedOutput>& judged) {
     const std::optional<Problem> at_outputs =
-        trial.failure ? trial.failure : first_difference(pairing_.first_outputs, trial.judged);
+        trial.failure ? trial.failure : first_difference(pairing_.first_outputs, judged);
     if (kinship_ == Kinship::kUnrelated && at_outputs && !trial.lockstep)
-      trial.lockstep = walk(trial.feeds, Resync::kWhereClose);
+      trial.lockstep = models_.walk(trial.feeds, Resync::kWhereClose);
     if (!trial.lockstep || kinship_ == Kinship::kLossy) return at_outputs;
     const Lockstep& lockstep = *trial.lockstep;
     if (is_exact() && !lockstep.divergences.empty()) return lockstep.divergences.front().problem;
     if (at_outputs) return lockstep.cause ? lockstep.cause : at_outputs;
     if (lockstep.untaken_difference) return lockstep.untaken_difference;
     if (kinship_ == Kinship::kPiece) return misfit_of(second_model_, lockstep.borrowed);
-    return loose_ ? std::nullopt : hidden_difference(trial, lockstep);
-  }
-
-  // Unrelated models may share a name by chance. Two values mean the same if one can take the other's place
-  // without harm.
-  std::optional<Problem> hidden_difference(const Trial& trial, const Lockstep& joined) {
-    std::set<std::string> differing;
-    std::vector<const Divergence*> inner;
-    for (const Divergence& divergence : joined.divergences) {
-      differing.insert(divergence.ours->name());
-      if (!divergence.ours->is_output() || divergence.ours->graph().parent() != nullptr)
-        inner.push_back(&divergence);
-    }
-    if (inner.empty()) return std::nullopt;
-    const auto suspect = std::ranges::find_if(inner, &Divergence::used_alike);
-    const auto is_known = [&](const Divergence& divergence) {
-      return differing.contains(divergence.ours->name());
-    };
-    if (suspect == inner.end() ||
-        !std::ranges::all_of(walk(trial.feeds, Resync::kWhereUsedAlike).divergences, is_known)) {
-      report_.notes.add(Code::kNote, fmt::format("{} names different values in the two models",
-                                                 quote(inner.front()->ours->name())));
-      return std::nullopt;
-    }
-    if (is_harmless(trial, **suspect)) return std::nullopt;
-    Problem problem = (*suspect)->problem;
-    problem.what += ", although these inputs do not carry that to the outputs";
-    return problem;
-  }
-
-  // Where models share few names, rounding adds up between them. Each may have the other's value under
-  // another name, or mask with another number.
-  bool is_harmless(const Trial& trial, const Divergence& divergence) {
-    if (&divergence.ours->graph() != &pairing_.first) return false;
-    const Values ours = {divergence.ours};
-    const std::vector<Datum> expected = first_alone_.values(pairing_.first_inputs(trial.feeds), ours);
-    const std::vector<Datum> actual = second_alone_.values(second_inputs(trial), {divergence.theirs});
-    const std::optional<Comparison> comparison =
-        judge(trial.feeds, ours, expected, actual, {{}}).front().comparison;
-    if (!comparison) return false;
-    const auto is_like = [](const Datum& model) {
-      return [&model](const Evaluation& done) {
-        return std::ranges::any_of(done.outputs,
-                                   [&](const Datum& value) { return compare(model, value).agrees(); });
-      };
-    };
-    return comparison->agrees() || differ_only_in_masks(expected.front(), actual.front()) ||
-           (second_alone_.ever(second_inputs(trial), is_like(expected.front())) &&
-            first_alone_.ever(pairing_.first_inputs(trial.feeds), is_like(actual.front())));
+    return models_.lockstep_rules.loose ? std::nullopt : hidden_difference(models_, trial, report_.notes);
   }
 
   UntakenBodies untaken_bodies() const {
-    UntakenBodies bodies = find_untaken_bodies(first_, pairing_.first, forced_);
+    UntakenBodies bodies = find_untaken_bodies(models_.first, pairing_.first, forced_);
     if (kinship_ == Kinship::kUnrelated && bodies.unchecked.empty())
-      bodies.unchecked = find_untaken_bodies(second_, pairing_.second, forced_).unchecked;
+      bodies.unchecked = find_untaken_bodies(models_.second, pairing_.second, forced_).unchecked;
     return bodies;
   }
 
@@ -317,13 +204,10 @@ class Verifier {
   const Model& second_model_;
   Kinship kinship_;
   std::string_view subject_;
-  Pairing pairing_;
-  Runner first_;
-  Runner second_;
-  SoloRun first_alone_;
-  SoloRun second_alone_;
+  ModelPair models_;
+  const Pairing& pairing_ = models_.pairing;
   std::vector<OutputRule> rules_;
-  std::optional<Tolerance> loose_;
+
   OutputEvidence evidence_;
   size_t given_count_;
   SampleLoop samples_;

@@ -80,3 +80,11 @@ def test_convert_says_whether_it_ran_the_models(tmp_path):
 @pytest.mark.parametrize("entry", [e for e in corpus_models() if e.name in DEMANDING], ids=lambda e: e.name)
 def test_real_models_verify_without_inputs(entry):
     assert json.loads(nnferry("diff", entry.path, entry.path, "--json").stdout)["verdict"] == "passed"
+
+
+def test_attention_behind_a_long_stride_gets_several_frames(tmp_path):
+    graph = """(float[N,1,L] x) => (float[N,?,1] y) <float k = {%s}> {
+        f = AveragePool<kernel_shape=[400], strides=[320]>(x)  t = Transpose<perm=[0,2,1]>(f)
+        s = MatMul(t, f)  scaled = Mul(s, k)  p = Softmax(scaled)  y = MatMul(p, t) }"""
+    right, wrong = (save(tmp_path / f"{scale}.onnx", graph % scale) for scale in (300, 100))
+    nnferry("diff", right, wrong, status=1)

@@ -123,7 +123,8 @@ class Float16 final : public Transform {
     }
     for (const auto& [name, type, worst] : job.report.outputs) {
       if (!worst) continue;
-      job.report.checked.add(
+      Findings& kind = worst->relative_error > tolerance_ ? job.report.gaps : job.report.checked;
+      kind.add(
           Code::kErrorMeasured,
           fmt::format("in float16, output {} is off by at most {:.2g}, in values up to {:.4g}: an error of "
                       "{:.2g}, where the tolerance is {:.2g}",

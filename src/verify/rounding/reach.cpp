@@ -49,7 +49,8 @@ Explanation explain(const Tensor& centre, const Tensor& other, const std::vector
     const double scale = reach[i] > 0 || ours[i] != theirs[i] ? coarse_scales.at(i) : 0;
     if (reach[i] > 0) moves.push_back(reach[i] / scale);
     if (own_reach > kBlurringShare * scale) ++blurred;
-    if (!has_floats && std::abs(ours[i]) > 0x1p53) return Explanation::kNone;  // a double hides the difference
+    if (!has_floats && std::abs(ours[i]) > 0x1p53)
+      return Explanation::kNone;  // a double hides the difference
     if (is_same_number(ours[i], theirs[i])) continue;
     const double error = std::abs(ours[i] - theirs[i]);
     if (!std::isfinite(error)) return Explanation::kNone;
@@ -64,7 +65,11 @@ Explanation explain(const Tensor& centre, const Tensor& other, const std::vector
 
 }  // namespace
 
-Reach::Reach(Datum centre, Datum other, Tolerance tolerance, const Datum& unmoved) : centre_(std::move(centre)), other_(std::move(other)), tolerance_(tolerance), parts_(tensors_in(unmoved.omitted() ? centre_ : unmoved)) {
+Reach::Reach(Datum centre, Datum other, Tolerance tolerance, const Datum& unmoved)
+    : centre_(std::move(centre)),
+      other_(std::move(other)),
+      tolerance_(tolerance),
+      parts_(tensors_in(unmoved.omitted() ? centre_ : unmoved)) {
   for (const Tensor& part : parts_) reach_.emplace_back(part.size());
 }
 
@@ -87,11 +92,27 @@ void Reach::add(const Datum& moved) {
   }
 }
 
+bool Reach::is_hopeless() const {
+  constexpr double kFarMore = 100;
+  constexpr int64_t kMany = 64;
+  if (changed_form_ || centre_.kind() != Kind::kTensor || !is_float(centre_.dtype()) ||
+      !have_one_form(centre_, other_) || reach_.size() != 1)
+    return false;
+  const Elements<double> ours = centre_.tensor().as<double>();
+  const Elements<double> theirs = other_.tensor().as<double>();
+  double furthest = 0;
+  for (const double move : reach_.front()) furthest = std::max(furthest, move);
+  int64_t far_off = 0;
+  for (size_t i = 0; i < ours.size(); ++i)
+    far_off += std::abs(ours[i] - theirs[i]) > kFarMore * furthest ? 1 : 0;
+  return furthest > 0 && far_off >= kMany;
+}
+
 Explanation Reach::explanation(Spread spread) const {
   if (is_finite(centre_) != is_finite(other_)) return Explanation::kNone;
   const std::vector<Tensor> centres = tensors_in(centre_);
-const std::vector<Tensor> others = tensors_in(other_);
-if (!have_like_parts(others, centres) || !have_like_parts(centres, parts_)) {
+  const std::vector<Tensor> others = tensors_in(other_);
+  if (!have_like_parts(others, centres) || !have_like_parts(centres, parts_)) {
     if (was_met_) return Explanation::kRounding;
     return changed_form_ && spread == Spread::kAmongElements ? Explanation::kBlurred : Explanation::kNone;
   }

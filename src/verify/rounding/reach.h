@@ -26,12 +26,15 @@ class Reach {
   void add(const Datum& moved);
   // A NaN or an infinity where the other has a number is never rounding.
   Explanation explanation(Spread spread) const;
+  // Whether much of the value differs by far more than any of it has moved, so that further probes are
+  // wasted.
+  bool is_hopeless() const;
 
  private:
   Datum centre_;
   Datum other_;
   Tolerance tolerance_;
-  std::vector<Tensor> parts_;  // from which the moves are measured
+  std::vector<Tensor> parts_;               // from which the moves are measured
   std::vector<std::vector<double>> reach_;  // of each element of those
   bool was_met_ = false;                    // a probe gave the other value
   bool changed_form_ = false;

@@ -24,9 +24,10 @@ struct Limit {
   int64_t size;
   int64_t past;  // where it exceeds the constant by two, which shows a limit that is off by one
   std::vector<std::string> names;
+  size_t table = 0;  // a hash of the rows that positions pick, so that other rows dispute the limit
 
   bool operator<(const Limit& other) const {
-    return std::tie(size, past, names) < std::tie(other.size, other.past, other.names);
+    return std::tie(size, past, names, table) < std::tie(other.size, other.past, other.names, other.table);
   }
 };
 
@@ -52,6 +53,11 @@ bool holds_whole_numbers(const Value* value) {
 std::vector<double> setting_of(const Node& node, size_t position, std::string_view attribute) {
   return node.input(position) != nullptr ? constant_numbers(node.input(position), kMaxRank)
                                          : attribute_numbers(node, attribute);
+}
+
+size_t hash_of_table(const Value& table) {
+  const std::optional<Tensor>& rows = table.fact.constant;
+  return rows && rows->dtype() != DType::kString ? std::hash<std::string_view>()(rows->raw()) : 0;
 }
 
 class LimitFinder {
@@ -112,7 +118,8 @@ class LimitFinder {
       if (i < starts.size()) add(sliced, starts[i]);
       if (i < ends.size()) add(sliced, ends[i]);
       if (sliced && sliced->is_constant() && is_position(node.input(2)))  // a table, cut to the length
-        add(length_in(node.input(2)), static_cast<double>(*sliced->constant()));
+        add(length_in(node.input(2)), static_cast<double>(*sliced->constant()),
+            hash_of_table(*node.input(0)));
     }
   }
 
@@ -130,7 +137,8 @@ class LimitFinder {
 
   void read_table(const Node& node) {
     const std::optional<Dim> rows = dim_along(node.input(0), integer_attribute(node, "axis", 0));
-    if (rows && rows->is_constant()) add(length_in(node.input(1)), static_cast<double>(*rows->constant()));
+    if (rows && rows->is_constant())
+      add(length_in(node.input(1)), static_cast<double>(*rows->constant()), hash_of_table(*node.input(0)));
   }
 
   // Positions and lengths that are compared, clipped, shifted or divided into chunks.
@@ -152,15 +160,15 @@ class LimitFinder {
     for (const double constant : constants) add(length, constant);
   }
 
-  void add(const std::optional<Dim>& length, double constant) {
+  void add(const std::optional<Dim>& length, double constant, size_t table = 0) {
     const double magnitude = std::abs(constant);
     if (!length || length->is_constant() || !(magnitude >= kShortestLimit && magnitude < kLongestSize))
       return;
     const auto limit = static_cast<int64_t>(magnitude);
     if (length->has_unknown()) {  // most likely it is the length of an input
-      limits_.insert({limit, limit + 2, {last_names_.begin(), last_names_.end()}});
+      limits_.insert({limit, limit + 2, {last_names_.begin(), last_names_.end()}, table});
     } else if (const int64_t size = size_for(*length, limit); size < kLongestSize) {
-      limits_.insert({size, size_for(*length, limit + 2), length->symbols()});
+      limits_.insert({size, size_for(*length, limit + 2), length->symbols(), table});
     }
   }
 

@@ -7,6 +7,7 @@
 #include "base/budget.h"
 #include "ir/op_types.h"
 #include "ir/traversal.h"
+#include "verify/samples/node_settings.h"
 #include "verify/samples/thresholds.h"
 
 namespace nnferry {
@@ -133,6 +134,17 @@ std::vector<Round> later_rounds(const Sampler& sampler, const std::vector<Length
   for (int round = 0; round < kRoundsForOverlaps; ++round)
     add_if(reasons.has_overlaps, {round % 2 == 0 ? kPositive : kPatches});
   return rounds;
+}
+
+int64_t cramped_softmaxes(const Sampler& sampler) {
+  constexpr int64_t kFewestChoices = 4;
+  int64_t count = 0;
+  for_each_node(*sampler.model().graph, [&](const Node& node) {
+    if (!is_any_of(node, {"Softmax", "LogSoftmax"})) return;
+    const std::optional<Dim> choices = dim_along(node.input(0), integer_attribute(node, "axis", -1));
+    if (choices && choices->constant().value_or(kFewestChoices) < kFewestChoices) ++count;
+  });
+  return count;
 }
 
 double estimated_work(const Sampler& sampler) {

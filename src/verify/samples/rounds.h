@@ -31,4 +31,8 @@ std::vector<Round> later_rounds(const Sampler& sampler, const std::vector<Length
 // What one run costs at the sampler's current sizes, as far as the facts show.
 double estimated_work(const Sampler& sampler);
 
+// How many Softmax nodes have so few elements to choose among, at the sampler's sizes, that their scores
+// hardly count.
+int64_t cramped_softmaxes(const Sampler& sampler);
+
 }  // namespace nnferry

@@ -116,6 +116,20 @@ std::string model_with_external_data() {
   return "\x08\x08\x3a\x1d\x2a\x1b" + tensor + opset_17;
 }
 
+TEST(Library, ACheckpointPassesOnlyWithItsRecording) {
+  const Model checkpoint = load("examples/digits/digits-symbol.json");
+  Checks checks = {.samples_path = "examples/digits/inputs.npz", .strict = true};
+  const Error open = failure_of([&] { simplify(checkpoint, {.checks = checks}); });
+  EXPECT_EQ(open.kind(), ErrorKind::kNotVerified);
+  EXPECT_EQ(open.problems().at(0).code, "mxnet-not-run");
+  EXPECT_EQ(open.problems().at(0).remedy.at(0).option, "--python");
+
+  checks.expected_path = "examples/digits/mxnet-outputs.npz";
+  const Result result = simplify(checkpoint, {.opset = 11, .checks = checks});
+  EXPECT_EQ(result.verification.verdict, Verdict::kPassed);
+  EXPECT_EQ(result.model.opset(), 11);
+}
+
 TEST(Library, ModelInMemoryReadsNoExternalData) {
   const std::string message = failure_of([] { parse(model_with_external_data()); }).what();
   EXPECT_NE(message.find("has no folder"), std::string::npos) << message;

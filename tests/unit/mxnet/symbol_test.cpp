@@ -19,7 +19,8 @@ TEST(Symbol, UpgradesAnOldGraph) {
   upgrade(symbol);
   const SymbolNode& node = symbol.nodes[1];
   EXPECT_EQ(node.op, "BatchNorm");
-  EXPECT_EQ(node.attributes, (decltype(node.attributes){{"eps", "0.1"}, {"__gamma_lr_mult__", "2"}}));
+  EXPECT_EQ(node.attributes,
+            (decltype(node.attributes){{"eps", "0.1"}, {"__gamma_lr_mult__", "2"}, {kPositionInFile, "1"}}));
   ASSERT_EQ(node.inputs.size(), 5);
   EXPECT_EQ(symbol.nodes[node.inputs[3].node].name, "bn_moving_mean");
   EXPECT_EQ(symbol.nodes[node.inputs[4].node].name, "bn_moving_var");
