@@ -16,6 +16,9 @@ FUZZ_MINUTES := 20
 FUZZ_TARGETS := onnx mxnet rewrite run
 FUZZ_FOLDER := build/fuzz
 
+# ONNX Runtime reports its usage by default.
+export ORT_DISABLE_TELEMETRY := 1
+
 # Through ccache, the wheel is made of the objects of build/release.
 export CXX
 export CCACHE_BASEDIR := $(CURDIR)
