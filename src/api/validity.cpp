@@ -29,9 +29,10 @@ Validity validity_of(Model& original, Model& result) {
   Validity validity = {.finding = {.what = holds, .code = Code::kValid}};
   for (const Problem& violation : found) {
     const bool is_at_old_node = !violation.where.op.empty() && old_nodes.contains(violation.where.node);
-    if (is_at_old_node || old_faults.contains(violation.what)) continue;
-    validity.new_violations.push_back(violation.after("the result would not be valid ONNX: "));
-    validity.new_violations.back().code = Code::kInvalidResult;
+    const bool is_old = is_at_old_node || old_faults.contains(violation.what);
+    std::vector<Problem>& violations = is_old ? validity.inherited_violations : validity.new_violations;
+    violations.push_back(violation.after("the result would not be valid ONNX: "));
+    violations.back().code = Code::kInvalidResult;
   }
   return validity;
 }

@@ -9,7 +9,8 @@ namespace nnferry {
 
 struct Validity {
   std::vector<Problem> new_violations;  // of rules of ONNX that the original keeps
-  Problem finding;                      // what holds if there is none
+  std::vector<Problem> inherited_violations;
+  Problem finding;  // what holds if there is no new one
 };
 
 // Readies a rewritten model for its file, and checks it without running it. Sets the facts of both.

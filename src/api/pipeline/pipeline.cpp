@@ -65,6 +65,9 @@ class Pipeline {
     Model& original = job_.original ? *job_.original : job_.model();
     const Validity validity = validity_of(original, job_.model());
     if (!validity.new_violations.empty()) fail_on(validity.new_violations);
+    // A checkpoint has no faults of ONNX, so those of its translation are ours.
+    if (job_.loaded.format == Format::kMxnet && !validity.inherited_violations.empty())
+      fail_on(validity.inherited_violations);
     job_.report.checked.add(validity.finding);
     if (!job_.original) return;
     for (const Problem& dispute : disputed_rewrites(original, job_.model())) job_.report.gaps.add(dispute);
