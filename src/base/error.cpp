@@ -1,10 +1,11 @@
 #include "base/error.h"
 
+#include <fmt/ranges.h>
+
 #include <utility>
 
 #include "base/codes.h"
 #include "base/similar_problems.h"
-#include "base/text.h"
 
 namespace nnferry {
 namespace {
@@ -38,7 +39,7 @@ Error::Error(ErrorKind kind, std::vector<Problem> problems) : kind_(kind), probl
   for (Problem& problem : problems_) {
     if (problem.code == Code::kNone) problem.code = code_of(kind);
   }
-  text_ = join(messages_for(problems_), "\n");
+  text_ = fmt::to_string(fmt::join(messages_for(problems_), "\n"));
 }
 
 Error::Error(ErrorKind kind, std::string what, Remedy remedy, Code code)

@@ -4,8 +4,6 @@
 #include <string_view>
 #include <tuple>
 
-#include "base/text.h"
-
 namespace nnferry {
 namespace {
 
@@ -30,8 +28,7 @@ std::vector<std::string> messages_for(std::span<const Problem> problems) {
     if (group == groups.end() || group->second.size() <= kMostListedApart) {
       messages.push_back(problem.text());
     } else if (group->second.front() == &problem) {
-      const std::string where =
-          fmt::format("{}, such as {}", counted(std::ssize(group->second), "node"), problem.where.text);
+      const std::string where = fmt::format("{} nodes, such as {}", group->second.size(), problem.where.text);
       messages.push_back(problem.at(where).text());
     }
   }
