@@ -190,7 +190,7 @@ def _command(
     """The pipeline under a command's name. `choose` turns a caller's keywords into the pipeline's."""
 
     @functools.wraps(rewrite)
-    def command(model: ModelLike, *args: _Options.args, **kwargs: _Options.kwargs) -> Model:
+    def command(model: ModelLike, /, *args: _Options.args, **kwargs: _Options.kwargs) -> Model:
         return cast("Callable[..., Model]", rewrite)(model, *args, **choose(kwargs))
 
     command.__name__ = command.__qualname__ = name

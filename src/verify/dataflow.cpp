@@ -19,9 +19,10 @@ void add_fixed_values(const Graph& graph, ValueSet& fixed) {
     const bool reads_only_fixed =
         std::ranges::all_of(operands, [&](const Value* operand) { return fixed.contains(operand); });
     // The shape of what NonZero gives does depend on the inputs' elements.
-    const bool reads_known_shape =
-        is_any_of(*node, {"Shape", "Size"}) && !operands.empty() && operands.front()->fact.shape &&
-        (operands.front()->is_input() || std::ranges::none_of(*operands.front()->fact.shape, &Dim::has_unknown));
+    const bool reads_known_shape = is_any_of(*node, {"Shape", "Size"}) && !operands.empty() &&
+                                   operands.front()->fact.shape &&
+                                   (operands.front()->is_input() ||
+                                    std::ranges::none_of(*operands.front()->fact.shape, &Dim::has_unknown));
     for (const Value* output : node->outputs()) {
       if (output == nullptr) continue;
       if (output->fact.constant || reads_known_shape || (reads_only_fixed && !is_random(*node)))

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "base/feed_index.h"
 #include "base/text.h"
 #include "ir/traversal.h"
 #include "verify/compare.h"
-#include "base/feed_index.h"
 
 namespace nnferry {
 namespace {
@@ -37,12 +37,13 @@ Values output_values(const Graph& graph) {
   return values;
 }
 
-GraphRun::GraphRun(const Graph& graph, Bindings given, const Values& kept) : graph_(graph), live_(std::move(given)) {
+GraphRun::GraphRun(const Graph& graph, Bindings given, const Values& kept)
+    : graph_(graph), live_(std::move(given)) {
   for (const Node& node : graph.nodes()) {
     for (const Value* value : dependencies_of(node)) ++uses_left_[value];
   }
   for (const Port& port : graph.outputs()) ++uses_left_[port.value];
-for (const Value* value : kept) ++uses_left_[value];
+  for (const Value* value : kept) ++uses_left_[value];
 }
 
 Datum GraphRun::get(const Value* value) const {

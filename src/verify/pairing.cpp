@@ -6,10 +6,10 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/codes.h"
 #include "base/feed_index.h"
 #include "base/text.h"
 #include "rewrite/cut.h"
-#include "base/codes.h"
 #include "verify/graph_run.h"
 
 namespace nnferry {
@@ -51,7 +51,9 @@ void pair_up(Values& ours, Values& theirs, std::string_view noun, Pairing& pairi
   Values their_paired;
   const auto report_lone = [&](const Value& value, std::string_view model) {
     pairing.misfit = {fmt::format("{} {}", noun, quote(value.name())),
-                      fmt::format("only the {} model has it", model), {}, Code::kInterfaceDiffers};
+                      fmt::format("only the {} model has it", model),
+                      {},
+                      Code::kInterfaceDiffers};
   };
   for (Value* value : ours) {
     if (their_names.contains(value->name())) {
@@ -99,7 +101,9 @@ Pairing::Pairing(const Model& first_model, const Model& second_model, bool is_pi
                       (!needs_cast || (is_castable(ours.dtype) && is_castable(theirs.dtype)));
     const Problem difference = {
         "input " + quote(fed_first[pair]->name()),
-        fmt::format("the first model takes {}, the second {}", to_string(ours), to_string(theirs)), {}, Code::kInterfaceDiffers};
+        fmt::format("the first model takes {}, the second {}", to_string(ours), to_string(theirs)),
+        {},
+        Code::kInterfaceDiffers};
     if (!fits) {
       misfit = difference;
     } else if (needs_cast) {
@@ -108,8 +112,7 @@ Pairing::Pairing(const Model& first_model, const Model& second_model, bool is_pi
   }
 }
 
-Bindings Pairing::first_inputs(const Feeds& feeds) const {
-return bind_inputs(first, feeds);}
+Bindings Pairing::first_inputs(const Feeds& feeds) const { return bind_inputs(first, feeds); }
 
 Bindings Pairing::second_inputs(const Feeds& feeds) const {
   const FeedIndex given(feeds);

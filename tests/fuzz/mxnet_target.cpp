@@ -24,7 +24,7 @@ std::string_view take_part(std::string_view& text) {
 Source source_of(const Bytes& input) {
   if (is_archive(input.view)) return {.inputs = {parse_shape_choice("n,4")}, .contents = input};
   std::string_view rest = input.view;
-  Source source = {.mxnet_opset = mxnet::kOpset, .contents = input.sharing(take_part(rest))};
+  Source source = {.moves_translation = false, .contents = input.sharing(take_part(rest))};
   for (const std::string_view line : split(take_part(rest), '\n'))
     source.inputs.push_back(parse_shape_choice(line));
   if (!rest.empty()) source.params_path = scratch_file("net.params", rest);

@@ -7,12 +7,10 @@
 #include <vector>
 
 #include "api/diff.h"
-#include "api/rewrite.h"
-
 #include "api/infer.h"
 #include "api/inspect.h"
+#include "api/rewrite.h"
 
-#include "api/to_mxnet.h"
 #include "formats/onnx_binary.h"
 #include "harness.h"
 #include "opset/move_model.h"
@@ -74,7 +72,7 @@ void run_some_command(const Source& source, Dice& dice) {
     case 6:
     case 7:
     case 8:
-      convert_to_mxnet(source, {.output_path = scratch_path("net-symbol.json")});
+      convert(source, {.output_path = scratch_path("net-symbol.json")});
       break;
     case 9:
     case 10:
