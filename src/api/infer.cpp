@@ -4,7 +4,6 @@
 #include "analysis/inference.h"
 #include "analysis/structure.h"
 #include "api/save_model.h"
-
 #include "base/text.h"
 #include "ir/traversal.h"
 

@@ -3,10 +3,9 @@
 #include <algorithm>
 
 #include "analysis/structure.h"
+#include "api/pictures.h"
 #include "base/options.h"
 #include "base/text.h"
-
-#include "api/pictures.h"
 #include "verify/samples.h"
 
 namespace nnferry {

@@ -4,7 +4,6 @@
 #include <optional>
 
 #include "analysis/inference.h"
-
 #include "ir/traversal.h"
 #include "mxnet/import.h"
 

@@ -3,10 +3,8 @@
 #include <algorithm>
 
 #include "api/model_with_inputs.h"
-
 #include "api/run_files.h"
 #include "base/error.h"
-
 #include "base/pipes.h"
 #include "base/text.h"
 #include "engine/session.h"

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "api/pictures.h"
 #include "api/spare_inputs.h"
 #include "base/atomic_file.h"
 #include "base/error.h"
@@ -14,8 +15,6 @@
 #include "formats/npy.h"
 #include "formats/npz.h"
 #include "formats/test_data.h"
-
-#include "api/pictures.h"
 #include "verify/compare.h"
 
 namespace nnferry {

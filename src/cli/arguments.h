@@ -4,7 +4,6 @@
 #include <string>
 
 #include "api/bench.h"
-
 #include "api/diff.h"
 #include "api/inspect.h"
 #include "api/rewrite.h"
@@ -22,7 +21,6 @@ struct Arguments {
   RewriteOptions rewrite;
   DiffOptions diff;
   std::string infer_output_path;
-
   RunOptions run;
   BenchOptions bench;
   DrawingOptions drawing;

@@ -3,7 +3,6 @@
 // Each report as text for people and as one JSON document, on stdout.
 
 #include "api/bench.h"
-
 #include "api/infer.h"
 #include "api/inspect.h"
 #include "api/rewrite.h"

@@ -1,7 +1,6 @@
 #include "half/ranges.h"
 
 #include <algorithm>
-
 #include <span>
 #include <utility>
 

@@ -3,7 +3,6 @@
 // How large and how small a model's values are on samples.
 
 #include <cmath>
-
 #include <unordered_map>
 
 #include "base/datum.h"

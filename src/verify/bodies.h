@@ -2,9 +2,8 @@
 
 // The branches, loop bodies and functions of two models: comparing them, and telling which none entered.
 
-#include <set>
-
 #include <map>
+#include <set>
 #include <vector>
 
 #include "verify/dataflow.h"

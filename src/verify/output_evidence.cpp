@@ -1,7 +1,6 @@
 #include "verify/output_evidence.h"
 
 #include <algorithm>
-
 #include <map>
 
 #include "base/options.h"

@@ -1,7 +1,6 @@
 #include "verify/solo_run.h"
 
 #include <algorithm>
-
 #include <utility>
 
 #include "base/progress.h"

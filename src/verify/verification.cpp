@@ -10,7 +10,6 @@
 #include "verify/bodies.h"
 #include "verify/hidden_difference.h"
 #include "verify/output_evidence.h"
-
 #include "verify/unknown_nodes.h"
 #include "verify/value_ranges.h"
 

@@ -10,7 +10,6 @@
 #include "api/infer.h"
 #include "api/inspect.h"
 #include "api/rewrite.h"
-
 #include "formats/onnx_binary.h"
 #include "harness.h"
 #include "opset/move_model.h"

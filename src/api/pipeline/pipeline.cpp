@@ -1,7 +1,6 @@
 #include "api/pipeline/pipeline.h"
 
 #include <algorithm>
-
 #include <utility>
 
 #include "analysis/inference.h"

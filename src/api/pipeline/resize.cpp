@@ -3,6 +3,7 @@
 
 #include "api/pipeline/compare_rows.h"
 #include "api/pipeline/transforms.h"
+#include "api/validity.h"
 #include "base/codes.h"
 #include "base/text.h"
 #include "interp/interpreter.h"
@@ -10,8 +11,6 @@
 #include "ops/movement.h"
 #include "opset/move_model.h"
 #include "verify/allowance.h"
-
-#include "api/validity.h"
 #include "verify/samples.h"
 
 namespace nnferry {
