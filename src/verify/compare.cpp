@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "base/mapped_file.h"
 #include "base/text.h"
 #include "ops/movement.h"
 
@@ -194,13 +193,7 @@ bool identical(const Datum& a, const Datum& b) {
   }
   const bool share_storage =
       a.dtype() != DType::kString && a.tensor().raw().data() == b.tensor().raw().data();
-  if (share_storage) return true;
-  const bool is_same = identical(a.tensor(), b.tensor());
-  // The weights of a saved result are read only here, and need not stay in memory beside the original's.
-  constexpr int64_t kLargeWeight = 1 << 16;
-  if (is_same && b.dtype() != DType::kString && b.tensor().size() > kLargeWeight)
-    release_pages(b.tensor().raw());
-  return is_same;
+  return share_storage || identical(a.tensor(), b.tensor());
 }
 
 std::string element_text(const Tensor& tensor, int64_t flat) {

@@ -163,6 +163,7 @@ class Walk {
       return false;
     }
 
+    release_weights(done.operands);
     std::optional<size_t> cause;
     for (const auto& [value, datum] : done.operands) {
       if (causes_.contains(value)) cause = std::min(cause.value_or(SIZE_MAX), causes_.at(value));

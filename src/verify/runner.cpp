@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/codes.h"
+#include "base/mapped_file.h"
 #include "ops/registry.h"
 
 namespace nnferry {
@@ -33,6 +34,15 @@ bool is_random(const Node& node) {
 
 Problem random_node(const Node& node) {
   return {node.place(), "it is random, so the outputs differ from run to run", {}, Code::kRandom};
+}
+
+void release_weights(const Bindings& operands) {
+  constexpr int64_t kLargeWeight = 1 << 16;
+  for (const auto& [value, datum] : operands) {
+    const bool is_weight =
+        value->has_initializer() && datum.kind() == Kind::kTensor && datum.dtype() != DType::kString;
+    if (is_weight && datum.tensor().size() > kLargeWeight) release_pages(datum.tensor().raw());
+  }
 }
 
 Evaluation Runner::evaluate(const Node& node, Bindings operands, const Editor& edit) {

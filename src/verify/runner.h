@@ -17,6 +17,9 @@ Problem random_node(const Node& node);  // as a gap in verification
 // An omitted datum stands for one that could not be computed.
 using Bindings = std::unordered_map<const Value*, Datum>;
 
+// A result is verified from its own file, so both models' weights would otherwise stay in memory.
+void release_weights(const Bindings& operands);
+
 // One run of one node.
 struct Evaluation {
   struct Entry {

@@ -94,6 +94,7 @@ std::vector<Datum> SoloRun::run(Bindings inputs, const Values& wanted, const Ste
       if (const Value* output = node->output(position))
         live.set(output, done.random ? Datum() : done.outputs[position]);
     }
+    release_weights(done.operands);
     progress.advance();
   }
   std::vector<Datum> found;
