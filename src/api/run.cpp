@@ -1,6 +1,7 @@
 #include "api/run.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "api/model_with_inputs.h"
 #include "api/run_files.h"
@@ -22,12 +23,18 @@ void compare_outputs(const Model& model, const Feeds& inputs, const std::vector<
   const Graph& graph = *model.graph;
   const Values outputs = output_values(graph);
   const WorkBudget budget = verification_budget(model);
-  Runner runner(model);
-  SoloRun reference(runner, graph);
-  const auto probe = [&](Probe which) { return reference.probe(bind_inputs(graph, inputs), outputs, which); };
+  // Only a difference needs the interpreter.
+  std::optional<Runner> runner;
+  std::optional<SoloRun> solo;
+  const auto reference = [&]() -> SoloRun& {
+    return solo ? *solo : solo.emplace(runner.emplace(model), graph);
+  };
+  const auto probe = [&](Probe which) {
+    return reference().probe(bind_inputs(graph, inputs), outputs, which);
+  };
   const auto unchanged = [&] {
     try {
-      return reference.values(bind_inputs(graph, inputs), outputs);
+      return reference().values(bind_inputs(graph, inputs), outputs);
     } catch (const TooCostly&) {
       return std::vector<Datum>(outputs.size());
     }

@@ -30,7 +30,7 @@ struct InputSizes {
   std::vector<std::string> sizes;
 };
 
-bool is_identifier(const std::string& text) {
+bool is_plain_word(const std::string& text) {
   return std::ranges::all_of(text,
                              [](char c) { return std::isalnum(c, std::locale::classic()) || c == '_'; });
 }
@@ -64,7 +64,7 @@ class Search {
   std::string name_for(const Dim& dim) {
     const std::optional<std::string> symbol = dim.symbol_name();
     if (symbol && names_.contains(*symbol)) return names_[*symbol];
-    const bool keeps_name = symbol && is_identifier(*symbol) && !parse_integer(*symbol);
+    const bool keeps_name = symbol && is_plain_word(*symbol) && !parse_integer(*symbol);
     free_.push_back(keeps_name ? *symbol : fmt::format("free{}", free_.size()));
     if (symbol) names_[*symbol] = free_.back();
     return free_.back();

@@ -1,15 +1,13 @@
 #include "verify/model_pair.h"
 
-#include <algorithm>
-
-#include "ir/traversal.h"
-
 namespace nnferry {
 namespace {
 
 bool has_bodies(const Runner& runner, const Graph& graph) {
-  return std::ranges::any_of(sorted_nodes(graph),
-                             [&](const Node* node) { return !runner.bodies_of(*node).empty(); });
+  for (const Node& node : graph.nodes()) {
+    if (!runner.bodies_of(node).empty()) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -22,11 +20,12 @@ ModelPair::ModelPair(const Model& first_model, const Model& second_model, bool i
       second_alone(second, pairing.second) {}
 
 Lockstep ModelPair::walk(const Feeds& feeds, Resync resync) {
-  lockstep_rules.resync = resync;
+  LockstepRules rules = lockstep_rules;
+  rules.resync = resync;
   return run_in_lockstep(
       {first, pairing.first, pairing.first_inputs(feeds), pairing.first_outputs},
       {second, pairing.second, pairing.second_inputs(feeds), pairing.second_outputs, pairing.borrowed},
-      lockstep_rules);
+      rules);
 }
 
 // A walk in lockstep that passed nothing from one model to the other is a run of each on its own.

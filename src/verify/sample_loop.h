@@ -35,6 +35,7 @@ class SampleLoop {
   void run(const SampleJudge& judge, Verification& report);
 
   bool is_generated() const { return given_.count == 0; }
+  size_t given_count() const { return given_.count; }
   int64_t count() const { return count_; }
   // "3 generated samples, such as 'x' float[2,3]"
   std::string summary() const;

@@ -70,7 +70,6 @@ class Verifier {
         rules_(rules_for(pairing_, options)),
 
         evidence_(pairing_.first_outputs, models_.first_alone.fixed()),
-        given_count_(options.samples.count),
         samples_(first, kinship_ != Kinship::kPiece ? &second : nullptr, options.samples,
                  kinship_ == Kinship::kLossy ? Extremes::kLeaveOut : Extremes::kInclude) {
     models_.lockstep_rules = {.strict = is_exact(),
@@ -133,7 +132,7 @@ class Verifier {
     std::vector<JudgedOutput> judged =
         models_.judge(feeds, pairing_.first_outputs, trial.expected, trial.actual, rules_);
     if (is_out_of_range(trial, judged, kind)) return {};
-    evidence_.pool_labels(trial.expected, rules_, given_count_, judged);
+    evidence_.pool_labels(trial.expected, rules_, samples_.given_count(), judged);
 
     report_.divergence = difference_in(trial, judged);
     if (report_.divergence) evidence_.forget();
@@ -208,7 +207,6 @@ class Verifier {
   std::vector<OutputRule> rules_;
 
   OutputEvidence evidence_;
-  size_t given_count_;
   SampleLoop samples_;
 
   int64_t compared_values_ = 0;
