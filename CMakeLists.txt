@@ -33,14 +33,14 @@ target_compile_options(nnferry_warnings INTERFACE
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.cpp)
-file(GLOB kernel_sources CONFIGURE_DEPENDS src/kernels/*.cpp)
+file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/kernels/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/src/(cli|library)/[^/]*$")
 
 add_library(nnferry_core STATIC ${library_sources})
 target_include_directories(nnferry_core PUBLIC src)
 target_link_libraries(nnferry_core PUBLIC ${NNFERRY_LIBRARIES} PRIVATE nnferry_warnings)
-nnferry_link_for_file(src/ops/strings.cpp deps::re2)
-nnferry_link_for_file(src/formats/archive.cpp deps::libarchive)
+nnferry_link_for_file(src/ops/text/strings.cpp deps::re2)
+nnferry_link_for_file(src/formats/archive/archive.cpp deps::libarchive)
 nnferry_optional_codec(JPEG libjpeg)
 nnferry_optional_codec(JPEG2000 libopenjp2)
 nnferry_optional_codec(PNG libpng)

@@ -23,7 +23,7 @@ LAYERS = [
     ["opset", "simplify", "mxnet"],
     ["engine"],
     ["verify"],
-    ["half"],
+    ["lossy"],
     ["api"],
     ["cli", "library"],
 ]

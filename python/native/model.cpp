@@ -4,9 +4,9 @@
 #include <utility>
 #include <vector>
 
-#include "api/model_file.h"
-#include "api/save_model.h"
-#include "base/atomic_file.h"
+#include "api/io/model_file.h"
+#include "api/io/save_model.h"
+#include "base/files/atomic_file.h"
 #include "interruptible.h"
 #include "ir/clone.h"
 #include "reports.h"

@@ -4,15 +4,15 @@
 #include <string>
 #include <utility>
 
-#include "api/diff.h"
-#include "api/rewrite.h"
+#include "api/commands/diff.h"
+#include "api/commands/rewrite.h"
 #include "arrays.h"
 #include "base/budget.h"
-#include "base/mapped_file.h"
-#include "base/pipes.h"
+#include "base/files/mapped_file.h"
+#include "base/files/pipes.h"
 #include "interruptible.h"
 #include "model.h"
-#include "mxnet/params.h"
+#include "mxnet/files/params.h"
 #include "opset/target.h"
 #include "reports.h"
 #include "schema/schema.h"

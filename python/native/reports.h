@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "api/infer.h"
-#include "api/inspect.h"
-#include "api/rewrite.h"
+#include "api/commands/infer.h"
+#include "api/commands/inspect.h"
+#include "api/commands/rewrite.h"
 #include "bindings.h"
 
 namespace nnferry::python {

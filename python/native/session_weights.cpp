@@ -4,8 +4,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/files/mapped_file.h"
 #include "base/interrupt.h"
-#include "base/mapped_file.h"
 #include "ir/clone.h"
 
 namespace nnferry::python {

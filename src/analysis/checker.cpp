@@ -8,9 +8,9 @@
 #include "base/text.h"
 #include "ir/function_index.h"
 #include "ir/traversal.h"
-#include "ops/merge.h"
-#include "ops/registry.h"
-#include "ops/signature.h"
+#include "ops/control/merge.h"
+#include "ops/core/registry.h"
+#include "ops/core/signature.h"
 
 namespace nnferry {
 namespace {

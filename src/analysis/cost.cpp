@@ -5,7 +5,7 @@
 #include "ir/function_index.h"
 #include "ir/model_limits.h"
 #include "ir/traversal.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 #include "symbolic/namesakes.h"
 
 namespace nnferry {

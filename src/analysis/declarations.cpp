@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "ir/function_index.h"
 #include "ir/traversal.h"
-#include "ops/registry.h"
+#include "ops/core/registry.h"
 #include "symbolic/names.h"
 
 namespace nnferry {

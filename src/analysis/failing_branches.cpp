@@ -5,7 +5,7 @@
 
 #include "ir/function_index.h"
 #include "ir/traversal.h"
-#include "ops/registry.h"
+#include "ops/core/registry.h"
 
 namespace nnferry {
 namespace {

@@ -4,8 +4,8 @@
 #include <bit>
 #include <cmath>
 
-#include "ops/operands.h"
-#include "ops/tracking.h"
+#include "ops/core/operands.h"
+#include "ops/core/tracking.h"
 #include "symbolic/namesakes.h"
 
 namespace nnferry {

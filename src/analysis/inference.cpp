@@ -10,9 +10,9 @@
 #include "ir/function_index.h"
 #include "ir/model_limits.h"
 #include "ir/traversal.h"
-#include "ops/apply.h"
-#include "ops/merge.h"
-#include "ops/registry.h"
+#include "ops/control/merge.h"
+#include "ops/core/apply.h"
+#include "ops/core/registry.h"
 #include "symbolic/namesakes.h"
 
 namespace nnferry {

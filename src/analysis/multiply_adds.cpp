@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
-#include "ops/einsum_equation.h"
-#include "ops/operands.h"
-#include "ops/signature.h"
+#include "ops/core/operands.h"
+#include "ops/core/signature.h"
+#include "ops/math/einsum_equation.h"
 
 namespace nnferry {
 namespace {

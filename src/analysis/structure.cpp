@@ -7,7 +7,7 @@
 #include "analysis/data_rules.h"
 #include "base/text.h"
 #include "ir/function_index.h"
-#include "ops/signature.h"
+#include "ops/core/signature.h"
 
 namespace nnferry {
 namespace {

@@ -8,7 +8,7 @@
 #include "base/codes.h"
 #include "base/interrupt.h"
 #include "base/options.h"
-#include "base/process_limits.h"
+#include "base/process/process_limits.h"
 
 namespace nnferry {
 

@@ -7,7 +7,7 @@
 
 #include "base/budget.h"
 #include "base/error.h"
-#include "base/mapped_file.h"
+#include "base/files/mapped_file.h"
 
 namespace nnferry {
 namespace {

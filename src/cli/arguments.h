@@ -3,11 +3,11 @@
 #include <optional>
 #include <string>
 
-#include "api/bench.h"
-#include "api/diff.h"
-#include "api/inspect.h"
-#include "api/rewrite.h"
-#include "api/run.h"
+#include "api/commands/bench.h"
+#include "api/commands/diff.h"
+#include "api/commands/inspect.h"
+#include "api/commands/rewrite.h"
+#include "api/commands/run.h"
 
 namespace nnferry::cli {
 

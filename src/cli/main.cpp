@@ -9,8 +9,8 @@
 #include <span>
 
 #include "api/failure.h"
-#include "base/atomic_file.h"
 #include "base/budget.h"
+#include "base/files/atomic_file.h"
 #include "base/progress.h"
 #include "base/similar_problems.h"
 #include "cli/arguments.h"

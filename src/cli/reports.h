@@ -2,11 +2,11 @@
 
 // Each report as text for people and as one JSON document, on stdout.
 
-#include "api/bench.h"
-#include "api/infer.h"
-#include "api/inspect.h"
-#include "api/rewrite.h"
-#include "api/run.h"
+#include "api/commands/bench.h"
+#include "api/commands/infer.h"
+#include "api/commands/inspect.h"
+#include "api/commands/rewrite.h"
+#include "api/commands/run.h"
 
 namespace nnferry::cli {
 

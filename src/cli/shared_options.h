@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "api/rewrite.h"
+#include "api/commands/rewrite.h"
 
 namespace nnferry::cli {
 

@@ -8,7 +8,7 @@
 #include <tuple>
 
 #include "base/error.h"
-#include "base/temporary_files.h"
+#include "base/files/temporary_files.h"
 
 namespace nnferry::cli {
 namespace {

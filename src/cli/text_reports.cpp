@@ -6,7 +6,7 @@
 #include "cli/reports.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
-#include "ops/movement.h"
+#include "ops/tensor/movement.h"
 
 namespace nnferry::cli {
 namespace {

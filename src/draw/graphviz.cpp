@@ -3,9 +3,9 @@
 #include <chrono>
 #include <system_error>
 
-#include "base/atomic_file.h"
-#include "base/child_process.h"
 #include "base/error.h"
+#include "base/files/atomic_file.h"
+#include "base/process/child_process.h"
 #include "base/text.h"
 
 namespace nnferry::draw {

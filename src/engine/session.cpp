@@ -5,8 +5,8 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "engine/prepare.h"
-#include "engine/workspace.h"
+#include "engine/exec/workspace.h"
+#include "engine/prepare/prepare.h"
 #include "interp/feeds.h"
 
 namespace nnferry {

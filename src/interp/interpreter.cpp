@@ -14,7 +14,7 @@
 #include "ir/function_index.h"
 #include "ir/model_limits.h"
 #include "ir/traversal.h"
-#include "ops/apply.h"
+#include "ops/core/apply.h"
 
 namespace nnferry {
 namespace {

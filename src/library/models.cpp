@@ -1,9 +1,9 @@
 // Models, and the pipelines that take them.
 
-#include "api/diff.h"
-#include "api/inspect.h"
-#include "api/rewrite.h"
-#include "api/save_model.h"
+#include "api/commands/diff.h"
+#include "api/commands/inspect.h"
+#include "api/commands/rewrite.h"
+#include "api/io/save_model.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "library/access.h"

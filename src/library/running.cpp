@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <functional>
 
-#include "api/run_files.h"
+#include "api/io/run_files.h"
 #include "base/text.h"
 #include "engine/session.h"
 #include "library/access.h"
-#include "verify/compare.h"
+#include "verify/outputs/compare.h"
 
 namespace nnferry::v1 {
 namespace {

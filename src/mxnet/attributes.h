@@ -9,7 +9,7 @@
 
 #include "base/dtype.h"
 #include "base/sizes.h"
-#include "mxnet/symbol.h"
+#include "mxnet/files/symbol.h"
 
 namespace nnferry::mxnet {
 

@@ -7,7 +7,7 @@
 #include "base/budget.h"
 #include "base/text.h"
 #include "mxnet/from_onnx/onnx_node.h"
-#include "ops/apply.h"
+#include "ops/core/apply.h"
 
 namespace nnferry::mxnet {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "base/error.h"
 #include "ir/model.h"
-#include "mxnet/params.h"
-#include "mxnet/symbol.h"
+#include "mxnet/files/params.h"
+#include "mxnet/files/symbol.h"
 
 namespace nnferry::mxnet {
 

@@ -4,9 +4,9 @@
 
 #include "base/text.h"
 #include "base/version.h"
+#include "mxnet/files/signature.h"
 #include "mxnet/layer_names.h"
 #include "mxnet/provenance.h"
-#include "mxnet/signature.h"
 #include "mxnet/to_onnx/input_facts.h"
 #include "mxnet/to_onnx/translate_graph.h"
 #include "mxnet/to_onnx/variables.h"

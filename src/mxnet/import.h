@@ -5,7 +5,7 @@
 
 #include "base/options.h"
 #include "ir/model.h"
-#include "mxnet/checkpoint_files.h"
+#include "mxnet/files/checkpoint_files.h"
 #include "rewrite/input_choice.h"
 
 namespace nnferry::mxnet {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/options.h"
-#include "mxnet/symbol.h"
+#include "mxnet/files/symbol.h"
 
 namespace nnferry::mxnet {
 

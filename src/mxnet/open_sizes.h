@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "mxnet/symbol.h"
+#include "mxnet/files/symbol.h"
 
 namespace nnferry::mxnet {
 

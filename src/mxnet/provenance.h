@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "mxnet/files/symbol.h"
 #include "mxnet/import.h"
-#include "mxnet/symbol.h"
 
 namespace nnferry::mxnet {
 

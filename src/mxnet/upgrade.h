@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "mxnet/symbol.h"
+#include "mxnet/files/symbol.h"
 
 namespace nnferry::mxnet {
 

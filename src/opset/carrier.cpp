@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "ops/tracking.h"
+#include "ops/core/tracking.h"
 
 namespace nnferry::opset {
 namespace {

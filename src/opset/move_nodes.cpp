@@ -5,10 +5,10 @@
 #include "base/budget.h"
 #include "base/codes.h"
 #include "base/options.h"
-#include "ops/apply.h"
-#include "ops/signature.h"
+#include "ops/core/apply.h"
+#include "ops/core/signature.h"
 #include "opset/rules.h"
-#include "opset/unroll.h"
+#include "opset/terms/unroll.h"
 
 namespace nnferry::opset {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "base/text.h"
-#include "ops/signature.h"
+#include "ops/core/signature.h"
 #include "opset/carrier.h"
 
 namespace nnferry::opset {

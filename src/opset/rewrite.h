@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 #include "opset/target.h"
 #include "rewrite/patch.h"
 #include "rewrite/term.h"

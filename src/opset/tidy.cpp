@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "base/text.h"
-#include "ops/registry.h"
+#include "ops/core/registry.h"
 
 namespace nnferry::opset {
 namespace {

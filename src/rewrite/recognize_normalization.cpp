@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 #include "rewrite/matcher.h"
 #include "rewrite/recognize.h"
 

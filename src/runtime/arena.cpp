@@ -5,8 +5,8 @@
 #include <iterator>
 #include <map>
 
-#include "kernels/float_buffer.h"
-#include "kernels/range.h"
+#include "kernels/simd/float_buffer.h"
+#include "kernels/simd/range.h"
 
 namespace nnferry::runtime {
 namespace {

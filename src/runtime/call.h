@@ -5,7 +5,7 @@
 #include <functional>
 #include <span>
 
-#include "kernels/range.h"
+#include "kernels/simd/range.h"
 #include "runtime/lazy.h"
 #include "runtime/plan.h"
 #include "runtime/thread_pool.h"

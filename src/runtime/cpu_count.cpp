@@ -6,7 +6,7 @@
 #include <fstream>
 #include <thread>
 
-#include "base/process_limits.h"
+#include "base/process/process_limits.h"
 
 namespace nnferry::runtime {
 namespace {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "base/budget.h"
-#include "kernels/float_buffer.h"
+#include "kernels/simd/float_buffer.h"
 
 namespace nnferry::runtime {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "kernels/elementwise.h"
+#include "kernels/elementwise/elementwise.h"
 #include "runtime/kernel.h"
 
 // A plan is plain data: no addresses, no graph, and nothing that depends on the number of threads.

@@ -16,7 +16,7 @@
 
 #include "base/error.h"
 #include "base/interrupt.h"
-#include "kernels/range.h"
+#include "kernels/simd/range.h"
 #include "runtime/cpu_count.h"
 
 namespace nnferry::runtime {

@@ -1,7 +1,7 @@
 #include "simplify/edit.h"
 
 #include "base/error.h"
-#include "ops/signature.h"
+#include "ops/core/signature.h"
 #include "simplify/queries.h"
 
 namespace nnferry::simplify {

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 #include "rewrite/patch.h"
 #include "simplify/simplify.h"
 

@@ -5,8 +5,8 @@
 
 #include "base/budget.h"
 #include "ir/graph.h"
-#include "ops/apply.h"
-#include "ops/registry.h"
+#include "ops/core/apply.h"
+#include "ops/core/registry.h"
 
 namespace nnferry::simplify {
 namespace {

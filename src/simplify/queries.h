@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "ir/op_types.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 #include "rewrite/builder.h"
 
 namespace nnferry::simplify {

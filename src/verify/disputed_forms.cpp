@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-#include "opset/indices.h"
+#include "opset/terms/indices.h"
 #include "simplify/edit.h"
 
 namespace nnferry {

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 
 namespace nnferry {
 

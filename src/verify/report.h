@@ -12,7 +12,7 @@
 
 #include "base/codes.h"
 #include "base/error.h"
-#include "verify/compare.h"
+#include "verify/outputs/compare.h"
 
 namespace nnferry {
 

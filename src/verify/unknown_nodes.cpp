@@ -9,8 +9,8 @@
 #include "base/text.h"
 #include "ir/function_index.h"
 #include "ir/traversal.h"
-#include "verify/compare.h"
-#include "verify/graph_run.h"
+#include "verify/outputs/compare.h"
+#include "verify/runs/graph_run.h"
 
 namespace nnferry {
 namespace {

@@ -6,12 +6,12 @@
 #include "base/text.h"
 #include "interp/feeds.h"
 #include "ir/traversal.h"
-#include "verify/allowance.h"
-#include "verify/bodies.h"
-#include "verify/hidden_difference.h"
-#include "verify/output_evidence.h"
+#include "verify/outputs/output_evidence.h"
+#include "verify/outputs/value_ranges.h"
+#include "verify/runs/allowance.h"
+#include "verify/runs/bodies.h"
+#include "verify/runs/hidden_difference.h"
 #include "verify/unknown_nodes.h"
-#include "verify/value_ranges.h"
 
 namespace nnferry {
 namespace {

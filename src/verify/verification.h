@@ -4,9 +4,9 @@
 #include <string_view>
 
 #include "ir/model.h"
-#include "verify/output_judge.h"
+#include "verify/outputs/output_judge.h"
 #include "verify/report.h"
-#include "verify/sample_loop.h"
+#include "verify/samples/sample_loop.h"
 
 namespace nnferry {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "verify/allowance.h"
-#include "verify/graph_run.h"
-#include "verify/output_evidence.h"
+#include "verify/outputs/output_evidence.h"
+#include "verify/runs/allowance.h"
+#include "verify/runs/graph_run.h"
 
 namespace nnferry {
 

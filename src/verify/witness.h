@@ -7,8 +7,8 @@
 
 #include "base/datum.h"
 #include "base/error.h"
-#include "verify/output_judge.h"
-#include "verify/sample_loop.h"
+#include "verify/outputs/output_judge.h"
+#include "verify/samples/sample_loop.h"
 
 namespace nnferry {
 

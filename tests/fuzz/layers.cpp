@@ -6,7 +6,7 @@
 
 #include "analysis/inference.h"
 #include "base/error.h"
-#include "formats/onnx_text.h"
+#include "formats/onnx_text/onnx_text.h"
 #include "ir/clone.h"
 #include "ir/traversal.h"
 

@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "api/model_file.h"
+#include "api/io/model_file.h"
 #include "base/error.h"
-#include "formats/onnx_binary.h"
+#include "formats/onnx/onnx_binary.h"
 #include "harness.h"
 #include "ir/clone.h"
 #include "ir/traversal.h"

@@ -5,12 +5,12 @@
 #include <string>
 #include <string_view>
 
-#include "api/model_file.h"
+#include "api/io/model_file.h"
 #include "base/text.h"
-#include "formats/archive.h"
-#include "formats/onnx_binary.h"
+#include "formats/archive/archive.h"
+#include "formats/onnx/onnx_binary.h"
 #include "harness.h"
-#include "mxnet/params.h"
+#include "mxnet/files/params.h"
 
 namespace nnferry::fuzzing {
 namespace {

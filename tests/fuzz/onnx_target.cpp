@@ -4,13 +4,13 @@
 #include <string>
 #include <string_view>
 
-#include "api/model_file.h"
-#include "formats/npy.h"
-#include "formats/npz.h"
-#include "formats/onnx_binary.h"
-#include "formats/onnx_text.h"
-#include "formats/text_types.h"
-#include "formats/value_file.h"
+#include "api/io/model_file.h"
+#include "formats/numpy/npy.h"
+#include "formats/numpy/npz.h"
+#include "formats/onnx/onnx_binary.h"
+#include "formats/onnx/value_file.h"
+#include "formats/onnx_text/onnx_text.h"
+#include "formats/onnx_text/text_types.h"
 #include "harness.h"
 #include "rewrite/input_choice.h"
 

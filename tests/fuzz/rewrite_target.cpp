@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "api/diff.h"
-#include "api/infer.h"
-#include "api/inspect.h"
-#include "api/rewrite.h"
-#include "formats/onnx_binary.h"
+#include "api/commands/diff.h"
+#include "api/commands/infer.h"
+#include "api/commands/inspect.h"
+#include "api/commands/rewrite.h"
+#include "formats/onnx/onnx_binary.h"
 #include "harness.h"
 #include "opset/move_model.h"
 

@@ -6,13 +6,13 @@
 #include <utility>
 #include <vector>
 
-#include "api/model_file.h"
+#include "api/io/model_file.h"
 #include "engine/session.h"
 #include "harness.h"
 #include "interp/interpreter.h"
-#include "kernels/instruction_set.h"
-#include "verify/compare.h"
-#include "verify/samples.h"
+#include "kernels/simd/instruction_set.h"
+#include "verify/outputs/compare.h"
+#include "verify/samples/samples.h"
 
 namespace nnferry::fuzzing {
 namespace {

@@ -18,7 +18,7 @@ def check(source, path, text):
     ("path", "text"),
     [
         ("ir/node.cpp", '#include "ir/node.h"\n#include "base/error.h"'),
-        ("mxnet/to_onnx/sum.cpp", '#include "mxnet/symbol.h"\n#include "rewrite/builder.h"'),
+        ("mxnet/to_onnx/sum.cpp", '#include "mxnet/files/symbol.h"\n#include "rewrite/builder.h"'),
         ("api/convert.cpp", '#include "mxnet/import.h"\n#include "opset/convert.h"'),
         ("base/error.h", "#include <string>\n#include <fmt/core.h>"),
         ("base/error.h", '// #include "cli/table.h"'),
@@ -34,7 +34,7 @@ def test_accepts(tmp_path, path, text):
     [
         ("base/text.h", '\n#include "ir/node.h"', "text.h:2: includes ir/node.h: ir/ comes after base/"),
         ("base/text.h", '\ufeff#include "ir/node.h"\r\n', "ir/ comes after base/"),
-        ("ops/families.inc", "#  include <engine/session.h>", "engine/ comes after ops/"),
+        ("ops/core/families.inc", "#  include <engine/session.h>", "engine/ comes after ops/"),
         ("mxnet/to_onnx/sum.cpp", '#include "opset/step.h"', "must not know each other"),
         ("opset/step.cpp", '#include "simplify/fold.h"', "must not know each other"),
         ("base/text.h", '#include "../cli/table.h"', "write the path from src/"),

@@ -187,7 +187,7 @@ def test_pages_that_the_sources_name_exist():
         ("python", "print(1)\n", None, None, "2\n"),
         ("pycon", ">>> 1 + 1\n3\n", None, None, None),
         ("cpp", "int x;\n", None, None, None),
-        ("cpp", "int x;\n", "lines of", "src/ops/softmax.cpp", None),
+        ("cpp", "int x;\n", "lines of", "src/ops/nn/softmax.cpp", None),
         ("text", "nnferry check IN [--unheard]\n", "usage", None, None),
         ("sh", "pip install .\n", "run by", "Makefile::unheard", None),
         ("sh", "python bench/conversion.py --unheard\n", "arguments only", None, None),

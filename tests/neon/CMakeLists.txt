@@ -6,7 +6,7 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../..)
 
-file(GLOB kernel_sources CONFIGURE_DEPENDS ${root}/src/kernels/*.cpp)
+file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS ${root}/src/kernels/*.cpp)
 add_library(kernels OBJECT ${kernel_sources} ${root}/src/base/error.cpp ${root}/src/base/similar_problems.cpp)
 target_compile_options(kernels PRIVATE -O3 -ffp-contract=off)
 target_include_directories(kernels PUBLIC ${root}/src ${root}/tests/unit)

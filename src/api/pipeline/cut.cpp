@@ -3,7 +3,7 @@
 #include <unordered_set>
 
 #include "analysis/inference.h"
-#include "api/choose_outputs.h"
+#include "api/io/choose_outputs.h"
 #include "api/pipeline/transforms.h"
 #include "base/text.h"
 #include "ir/clone.h"

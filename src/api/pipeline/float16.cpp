@@ -6,11 +6,11 @@
 #include "analysis/inference.h"
 #include "api/pipeline/transforms.h"
 #include "base/text.h"
-#include "half/hazards.h"
-#include "half/operators.h"
-#include "half/search.h"
 #include "ir/clone.h"
 #include "ir/traversal.h"
+#include "lossy/float16/hazards.h"
+#include "lossy/float16/operators.h"
+#include "lossy/float16/search.h"
 #include "opset/move_model.h"
 #include "rewrite/dead_code.h"
 
@@ -40,8 +40,8 @@ Model prepared(const Job& job) {
   return copy;
 }
 
-bool gains_anything(const half::Plan& plan) {
-  return std::ranges::any_of(plan.halved, [](const Node* node) { return half::gains(*node); });
+bool gains_anything(const lossy::Plan& plan) {
+  return std::ranges::any_of(plan.halved, [](const Node* node) { return lossy::gains(*node); });
 }
 
 class Float16 final : public Transform {
@@ -55,7 +55,7 @@ class Float16 final : public Transform {
                            "local functions were inlined, since each call may need other types");
     const bool has_real_inputs =
         job.options.verify && job.checking.samples.count > 0 && job.checking.samples.assumption.empty();
-    if (job.options.verify) survey_ = half::survey(single_, job.checking.samples);
+    if (job.options.verify) survey_ = lossy::survey(single_, job.checking.samples);
 
     if (!has_real_inputs) {
       job.report.gaps.add(Code::kNoRealInputs, "the range of real inputs, and the error of float16 on them",
@@ -67,10 +67,10 @@ class Float16 final : public Transform {
     job.checking.kinship = Kinship::kLossy;
     OutputRule rule = OutputRule::within(tolerance_);
     // Noise lies near many thresholds, and that rounding tips one says nothing of real inputs.
-    if (!has_real_inputs && !job.options.tolerance && half::has_thresholds(single_))
+    if (!has_real_inputs && !job.options.tolerance && lossy::has_thresholds(single_))
       rule = {.tolerance = rule.tolerance, .precision = DType::kFloat16};
     job.checking.rule = rule;
-    plan_ = half::plan(single_, survey_, kept_);
+    plan_ = lossy::plan(single_, survey_, kept_);
     carry_out(job);
   }
 
@@ -81,8 +81,8 @@ class Float16 final : public Transform {
     if (!failed.failing_sample || plan_.halved.empty()) return false;
     const bool gained = gains_anything(plan_);
     aim_ *= kMargin;
-    kept_.merge(half::nodes_to_keep(single_, plan_, *failed.failing_sample, aim_));
-    plan_ = half::plan(single_, survey_, kept_);
+    kept_.merge(lossy::nodes_to_keep(single_, plan_, *failed.failing_sample, aim_));
+    plan_ = lossy::plan(single_, survey_, kept_);
     if (plan_.halved.empty() || (gained && !gains_anything(plan_))) return false;
     carry_out(job);
     return true;
@@ -114,7 +114,7 @@ class Float16 final : public Transform {
                             nodes.front()->label(), reason));
     }
     const int64_t defaults = std::ranges::count_if(single_.graph->inputs(), [](const Port& port) {
-      return port.value->has_initializer() && half::is_float32(port.value);
+      return port.value->has_initializer() && lossy::is_float32(port.value);
     });
     if (defaults > 0 && single_.inputs_override_initializers()) {
       notes.add(Code::kKeptInFloat32,
@@ -134,15 +134,15 @@ class Float16 final : public Transform {
 
  private:
   void carry_out(Job& job) {
-    half::Halved halved = half::halved_copy(single_, plan_.halved);
+    lossy::Halved halved = lossy::halved_copy(single_, plan_.halved);
     casts_ = halved.casts;
     job.replace_model(std::move(halved.model));
   }
 
   Model single_;  // in float32; the plan refers to its nodes
-  half::Survey survey_;
-  half::NodeSet kept_;
-  half::Plan plan_;
+  lossy::Survey survey_;
+  lossy::NodeSet kept_;
+  lossy::Plan plan_;
   int64_t casts_ = 0;
   double tolerance_ = 0;
   double aim_ = 0;

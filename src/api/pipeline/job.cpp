@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "ir/clone.h"
 #include "rewrite/cut.h"
-#include "verify/graph_run.h"
-#include "verify/solo_run.h"
+#include "verify/runs/graph_run.h"
+#include "verify/runs/solo_run.h"
 
 namespace nnferry {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "api/rewrite.h"
+#include "api/commands/rewrite.h"
 #include "verify/verification.h"
 
 namespace nnferry {

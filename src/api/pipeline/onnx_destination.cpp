@@ -1,7 +1,7 @@
+#include "api/io/save_model.h"
 #include "api/pipeline/destination.h"
-#include "api/save_model.h"
 #include "base/interrupt.h"
-#include "base/signal_hold.h"
+#include "base/process/signal_hold.h"
 
 namespace nnferry {
 namespace {

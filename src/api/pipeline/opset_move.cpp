@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "api/io/save_model.h"
+#include "api/pipeline/retarget.h"
 #include "api/pipeline/transforms.h"
-#include "api/retarget.h"
-#include "api/save_model.h"
 #include "base/text.h"
 #include "ir/traversal.h"
 

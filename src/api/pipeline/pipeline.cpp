@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "analysis/inference.h"
-#include "api/model_with_inputs.h"
+#include "api/io/model_with_inputs.h"
 #include "api/pipeline/transforms.h"
+#include "api/pipeline/validity.h"
 #include "api/pipeline/witnesses.h"
-#include "api/validity.h"
 #include "ir/model_limits.h"
 #include "verify/disputed_nodes.h"
 

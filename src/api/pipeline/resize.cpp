@@ -1,17 +1,17 @@
 #include <algorithm>
 #include <map>
 
-#include "api/pipeline/compare_rows.h"
 #include "api/pipeline/transforms.h"
-#include "api/validity.h"
+#include "api/pipeline/validity.h"
 #include "base/codes.h"
 #include "base/text.h"
 #include "interp/interpreter.h"
 #include "ir/clone.h"
-#include "ops/movement.h"
+#include "ops/tensor/movement.h"
 #include "opset/move_model.h"
-#include "verify/allowance.h"
-#include "verify/samples.h"
+#include "verify/compare_rows.h"
+#include "verify/runs/allowance.h"
+#include "verify/samples/samples.h"
 
 namespace nnferry {
 namespace {

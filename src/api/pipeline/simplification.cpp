@@ -5,7 +5,7 @@
 
 #include "analysis/inference.h"
 #include "api/pipeline/transforms.h"
-#include "api/validity.h"
+#include "api/pipeline/validity.h"
 #include "base/near_names.h"
 #include "base/text.h"
 #include "ir/clone.h"

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "analysis/inference.h"
-#include "api/verify_with_mxnet.h"
+#include "api/mxnet/verify_with_mxnet.h"
 #include "base/text.h"
 
 namespace nnferry {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "api/mxnet_witness.h"
+#include "api/mxnet/mxnet_witness.h"
 #include "api/pipeline/job.h"
 
 namespace nnferry {

@@ -1,6 +1,6 @@
 #include "mxnet/from_onnx/onnx_node.h"
 #include "mxnet/from_onnx/shaping.h"
-#include "ops/movement.h"
+#include "ops/tensor/movement.h"
 
 namespace nnferry::mxnet::from_onnx {
 namespace {

@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "mxnet/from_onnx/sym.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 
 namespace nnferry::mxnet::from_onnx {
 

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "mxnet/writers.h"
+#include "mxnet/files/writers.h"
 #include "symbolic/broadcasts.h"
 
 namespace nnferry::mxnet::from_onnx {

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "base/tensor.h"
-#include "mxnet/params.h"
-#include "mxnet/symbol.h"
+#include "mxnet/files/params.h"
+#include "mxnet/files/symbol.h"
 #include "symbolic/shape.h"
 
 namespace nnferry::mxnet::from_onnx {

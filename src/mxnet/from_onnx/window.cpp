@@ -3,7 +3,7 @@
 
 #include "mxnet/from_onnx/onnx_node.h"
 #include "mxnet/from_onnx/shaping.h"
-#include "ops/conv.h"
+#include "ops/nn/conv.h"
 
 namespace nnferry::mxnet::from_onnx {
 namespace {

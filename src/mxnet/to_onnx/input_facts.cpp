@@ -4,7 +4,7 @@
 
 #include "base/options.h"
 #include "base/text.h"
-#include "mxnet/params.h"
+#include "mxnet/files/params.h"
 
 namespace nnferry::mxnet {
 namespace {

@@ -3,9 +3,9 @@
 #include <span>
 #include <vector>
 
-#include "mxnet/signature.h"
+#include "mxnet/files/signature.h"
+#include "mxnet/files/weights.h"
 #include "mxnet/to_onnx/live_graph.h"
-#include "mxnet/weights.h"
 #include "rewrite/input_choice.h"
 
 namespace nnferry::mxnet {

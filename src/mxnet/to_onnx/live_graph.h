@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "mxnet/symbol.h"
+#include "mxnet/files/symbol.h"
 #include "mxnet/to_onnx/translation.h"
 
 namespace nnferry::mxnet {

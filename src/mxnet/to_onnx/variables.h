@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "mxnet/files/weights.h"
 #include "mxnet/to_onnx/live_graph.h"
-#include "mxnet/weights.h"
 #include "rewrite/input_choice.h"
 
 namespace nnferry::mxnet {

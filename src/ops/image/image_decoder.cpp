@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "base/budget.h"
+#include "ops/core/operator.h"
 #include "ops/image/image.h"
-#include "ops/operator.h"
 
 namespace nnferry {
 namespace {

@@ -6,9 +6,9 @@
 
 #include "base/budget.h"
 #include "base/text.h"
-#include "ops/lookup.h"
+#include "ops/ml/lookup.h"
 #include "ops/ml/scores.h"
-#include "ops/movement.h"
+#include "ops/tensor/movement.h"
 
 namespace nnferry {
 namespace {

@@ -4,10 +4,10 @@
 #include <numeric>
 #include <utility>
 
-#include "ops/lookup.h"
+#include "ops/core/rows.h"
+#include "ops/ml/lookup.h"
 #include "ops/ml/scores.h"
-#include "ops/movement.h"
-#include "ops/rows.h"
+#include "ops/tensor/movement.h"
 
 namespace nnferry {
 namespace {

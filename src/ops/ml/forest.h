@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 
 namespace nnferry {
 

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/budget.h"
-#include "ops/lookup.h"
+#include "ops/ml/lookup.h"
 #include "ops/ml/scores.h"
 
 namespace nnferry {

@@ -5,7 +5,7 @@
 #include <numbers>
 #include <utility>
 
-#include "ops/movement.h"
+#include "ops/tensor/movement.h"
 
 namespace nnferry {
 namespace {

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "ops/operator.h"
+#include "ops/core/operator.h"
 
 namespace nnferry {
 

@@ -3,10 +3,10 @@
 #include <limits>
 #include <utility>
 
-#include "ops/lookup.h"
+#include "ops/core/prepared.h"
 #include "ops/ml/forest.h"
+#include "ops/ml/lookup.h"
 #include "ops/ml/scores.h"
-#include "ops/prepared.h"
 
 namespace nnferry {
 namespace {

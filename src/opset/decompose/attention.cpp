@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "opset/attention_terms.h"
 #include "opset/decompose/elementwise.h"
-#include "opset/indices.h"
 #include "opset/rules.h"
+#include "opset/terms/attention_terms.h"
+#include "opset/terms/indices.h"
 
 namespace nnferry::opset {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "opset/axes.h"
-#include "opset/indices.h"
 #include "opset/rules.h"
-#include "opset/unroll.h"
+#include "opset/terms/axes.h"
+#include "opset/terms/indices.h"
+#include "opset/terms/unroll.h"
 
 namespace nnferry::opset {
 namespace {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "ops/einsum_equation.h"
+#include "ops/math/einsum_equation.h"
 #include "opset/decompose/elementwise.h"
 
 namespace nnferry::opset {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "opset/indices.h"
 #include "opset/rules.h"
+#include "opset/terms/indices.h"
 
 namespace nnferry::opset {
 namespace {

@@ -1,8 +1,8 @@
 // Operators that select elements by position. Most become one Gather.
 
-#include "opset/indices.h"
-#include "opset/places.h"
 #include "opset/rules.h"
+#include "opset/terms/indices.h"
+#include "opset/terms/places.h"
 
 namespace nnferry::opset {
 namespace {

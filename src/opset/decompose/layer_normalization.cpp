@@ -1,8 +1,8 @@
 // Normalizations of the last axes: the standard's, their forerunners and ONNX Runtime's fused ones.
 
 #include "opset/decompose/elementwise.h"
-#include "opset/indices.h"
 #include "opset/rules.h"
+#include "opset/terms/indices.h"
 
 namespace nnferry::opset {
 namespace {

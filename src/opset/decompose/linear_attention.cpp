@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "opset/attention_terms.h"
 #include "opset/decompose/elementwise.h"
 #include "opset/rules.h"
+#include "opset/terms/attention_terms.h"
 
 namespace nnferry::opset {
 namespace {

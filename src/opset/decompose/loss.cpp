@@ -1,7 +1,7 @@
-#include "opset/axes.h"
 #include "opset/decompose/elementwise.h"
-#include "opset/indices.h"
 #include "opset/rules.h"
+#include "opset/terms/axes.h"
+#include "opset/terms/indices.h"
 
 namespace nnferry::opset {
 namespace {

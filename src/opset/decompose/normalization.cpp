@@ -1,9 +1,9 @@
 // Normalizations over channels and groups of them.
 
-#include "opset/batch_normalization.h"
 #include "opset/decompose/elementwise.h"
-#include "opset/indices.h"
 #include "opset/rules.h"
+#include "opset/terms/batch_normalization.h"
+#include "opset/terms/indices.h"
 
 namespace nnferry::opset {
 namespace {

@@ -3,9 +3,9 @@
 #include <bit>
 #include <numeric>
 
-#include "ops/apply.h"
-#include "opset/axes.h"
+#include "ops/core/apply.h"
 #include "opset/rules.h"
+#include "opset/terms/axes.h"
 
 namespace nnferry::opset {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <functional>
 
-#include "ops/wide.h"
-#include "opset/indices.h"
-#include "opset/quantization.h"
+#include "ops/core/wide.h"
 #include "opset/rules.h"
+#include "opset/terms/indices.h"
+#include "opset/terms/quantization.h"
 
 namespace nnferry::opset {
 namespace {

@@ -1,8 +1,8 @@
 // com.microsoft's operators on codes, as float operators between DequantizeLinear and QuantizeLinear.
 
-#include "opset/axes.h"
-#include "opset/quantization.h"
 #include "opset/rules.h"
+#include "opset/terms/axes.h"
+#include "opset/terms/quantization.h"
 
 namespace nnferry::opset {
 namespace {

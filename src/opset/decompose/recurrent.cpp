@@ -4,11 +4,11 @@
 #include <functional>
 
 #include "base/text.h"
-#include "ops/movement.h"
-#include "opset/axes.h"
-#include "opset/indices.h"
+#include "ops/tensor/movement.h"
 #include "opset/rules.h"
-#include "opset/unroll.h"
+#include "opset/terms/axes.h"
+#include "opset/terms/indices.h"
+#include "opset/terms/unroll.h"
 
 namespace nnferry::opset {
 namespace {

@@ -5,9 +5,9 @@
 #include <cmath>
 
 #include "base/options.h"
-#include "opset/coordinates.h"
-#include "opset/resizing.h"
 #include "opset/rules.h"
+#include "opset/terms/coordinates.h"
+#include "opset/terms/resizing.h"
 
 namespace nnferry::opset {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <functional>
 
-#include "opset/axes.h"
-#include "opset/coordinates.h"
 #include "opset/decompose/elementwise.h"
 #include "opset/rules.h"
-#include "opset/sliding.h"
+#include "opset/terms/axes.h"
+#include "opset/terms/coordinates.h"
+#include "opset/terms/sliding.h"
 
 namespace nnferry::opset {
 namespace {

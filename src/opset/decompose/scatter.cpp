@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "opset/indices.h"
-#include "opset/places.h"
 #include "opset/rules.h"
+#include "opset/terms/indices.h"
+#include "opset/terms/places.h"
 
 namespace nnferry::opset {
 namespace {

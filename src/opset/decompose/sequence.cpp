@@ -7,12 +7,12 @@
 
 #include "base/text.h"
 #include "ir/traversal.h"
-#include "ops/merge.h"
-#include "ops/registry.h"
-#include "opset/axes.h"
-#include "opset/indices.h"
+#include "ops/control/merge.h"
+#include "ops/core/registry.h"
 #include "opset/rules.h"
-#include "opset/unroll.h"
+#include "opset/terms/axes.h"
+#include "opset/terms/indices.h"
+#include "opset/terms/unroll.h"
 
 namespace nnferry::opset {
 namespace {

@@ -5,9 +5,9 @@
 #include <complex>
 #include <numbers>
 
-#include "ops/movement.h"
-#include "opset/axes.h"
+#include "ops/tensor/movement.h"
 #include "opset/rules.h"
+#include "opset/terms/axes.h"
 
 namespace nnferry::opset {
 namespace {

@@ -1,9 +1,9 @@
 // Convolutions and pools in terms of plainer ones.
 
 #include "base/text.h"
-#include "opset/coordinates.h"
 #include "opset/rules.h"
-#include "opset/sliding.h"
+#include "opset/terms/coordinates.h"
+#include "opset/terms/sliding.h"
 
 namespace nnferry::opset {
 namespace {

@@ -1,5 +1,5 @@
-#include "opset/attention_terms.h"
 #include "opset/rules.h"
+#include "opset/terms/attention_terms.h"
 
 namespace nnferry::opset {
 namespace {

@@ -1,8 +1,8 @@
 #include <limits>
 
 #include "base/text.h"
-#include "opset/coordinates.h"
 #include "opset/rules.h"
+#include "opset/terms/coordinates.h"
 
 namespace nnferry::opset {
 namespace {

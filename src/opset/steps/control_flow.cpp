@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "ir/clone.h"
-#include "ops/iteration.h"
-#include "ops/merge.h"
-#include "opset/axes.h"
+#include "ops/control/iteration.h"
+#include "ops/control/merge.h"
 #include "opset/rules.h"
+#include "opset/terms/axes.h"
 
 namespace nnferry::opset {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "opset/rules.h"
-#include "opset/sliding.h"
+#include "opset/terms/sliding.h"
 
 namespace nnferry::opset {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <limits>
 
-#include "ops/tracking.h"
-#include "opset/indices.h"
+#include "ops/core/tracking.h"
 #include "opset/rules.h"
 #include "opset/steps/common.h"
+#include "opset/terms/indices.h"
 
 namespace nnferry::opset {
 namespace {

@@ -1,9 +1,9 @@
 // Normalizations. Where a step down refuses, the decomposition takes over.
 
-#include "opset/batch_normalization.h"
-#include "opset/indices.h"
 #include "opset/rules.h"
 #include "opset/steps/common.h"
+#include "opset/terms/batch_normalization.h"
+#include "opset/terms/indices.h"
 
 namespace nnferry::opset {
 namespace {

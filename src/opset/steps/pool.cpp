@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "opset/coordinates.h"
 #include "opset/rules.h"
-#include "opset/sliding.h"
+#include "opset/terms/coordinates.h"
+#include "opset/terms/sliding.h"
 
 namespace nnferry::opset {
 namespace {

@@ -1,7 +1,7 @@
 // QuantizeLinear and DequantizeLinear. Before version 23, both compute in float32.
 
-#include "opset/quantization.h"
 #include "opset/rules.h"
+#include "opset/terms/quantization.h"
 
 namespace nnferry::opset {
 namespace {

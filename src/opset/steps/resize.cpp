@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "opset/resizing.h"
 #include "opset/rules.h"
+#include "opset/terms/resizing.h"
 
 namespace nnferry::opset {
 namespace {

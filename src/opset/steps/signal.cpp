@@ -1,7 +1,7 @@
 // DFT and the windows.
 
-#include "opset/indices.h"
 #include "opset/rules.h"
+#include "opset/terms/indices.h"
 
 namespace nnferry::opset {
 namespace {

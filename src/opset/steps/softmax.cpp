@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "opset/indices.h"
 #include "opset/rules.h"
 #include "opset/steps/common.h"
+#include "opset/terms/indices.h"
 
 namespace nnferry::opset {
 namespace {

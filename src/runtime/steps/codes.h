@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "kernels/code_product.h"
-#include "kernels/codes.h"
+#include "kernels/quant/code_product.h"
+#include "kernels/quant/codes.h"
 #include "runtime/kernel.h"
 
 namespace nnferry::runtime {

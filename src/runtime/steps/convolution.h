@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "kernels/channelwise.h"
-#include "kernels/convolution.h"
+#include "kernels/conv/channelwise.h"
+#include "kernels/conv/convolution.h"
 #include "runtime/kernel.h"
 
 namespace nnferry::runtime {

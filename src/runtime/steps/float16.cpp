@@ -1,6 +1,6 @@
 #include "runtime/steps/float16.h"
 
-#include "kernels/float16.h"
+#include "kernels/elementwise/float16.h"
 #include "runtime/call.h"
 
 namespace nnferry::runtime {

@@ -1,6 +1,6 @@
 #include "runtime/steps/formula.h"
 
-#include "kernels/float_buffer.h"
+#include "kernels/simd/float_buffer.h"
 #include "runtime/call.h"
 
 namespace nnferry::runtime {

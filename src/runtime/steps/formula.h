@@ -1,7 +1,7 @@
 #pragma once
 
-#include "kernels/formula.h"
-#include "kernels/integers.h"
+#include "kernels/elementwise/formula.h"
+#include "kernels/elementwise/integers.h"
 #include "runtime/kernel.h"
 
 namespace nnferry::runtime {

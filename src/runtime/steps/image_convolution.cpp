@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/mapped_file.h"
-#include "kernels/winograd.h"
+#include "base/files/mapped_file.h"
+#include "kernels/conv/winograd.h"
 #include "runtime/call.h"
 #include "runtime/steps/convolution.h"
 

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "kernels/attention.h"
-#include "kernels/strided_product.h"
+#include "kernels/gemm/attention.h"
+#include "kernels/gemm/strided_product.h"
 #include "runtime/kernel.h"
 
 // Steps over batches of matrices, which are read and written where they lie.

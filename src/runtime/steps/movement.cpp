@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "kernels/layout.h"
+#include "kernels/movement/layout.h"
 #include "runtime/call.h"
 
 namespace nnferry::runtime {

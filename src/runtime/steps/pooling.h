@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "kernels/pooling.h"
+#include "kernels/image/pooling.h"
 #include "runtime/kernel.h"
 
 namespace nnferry::runtime {

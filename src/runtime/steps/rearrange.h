@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "kernels/rearrange.h"
+#include "kernels/movement/rearrange.h"
 #include "runtime/kernel.h"
 
 // Steps that move elements of any width.

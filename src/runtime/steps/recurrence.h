@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include "kernels/recurrence.h"
+#include "kernels/gemm/recurrence.h"
 #include "runtime/kernel.h"
 
 namespace nnferry::runtime {

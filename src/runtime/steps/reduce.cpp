@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "kernels/float_buffer.h"
+#include "kernels/simd/float_buffer.h"
 #include "runtime/call.h"
 
 namespace nnferry::runtime {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/reduce.h"
+#include "kernels/rowwise/reduce.h"
 #include "runtime/kernel.h"
 
 // Steps that work along one axis.

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "kernels/rowwise.h"
+#include "kernels/rowwise/rowwise.h"
 #include "runtime/kernel.h"
 
 namespace nnferry::runtime {

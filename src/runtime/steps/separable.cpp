@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/channelwise.h"
+#include "kernels/conv/channelwise.h"
 #include "runtime/call.h"
 
 namespace nnferry::runtime {

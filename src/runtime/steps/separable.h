@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "kernels/convolution.h"
+#include "kernels/conv/convolution.h"
 #include "runtime/kernel.h"
 
 namespace nnferry::runtime {

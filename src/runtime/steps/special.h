@@ -1,9 +1,9 @@
 #pragma once
 
-#include "kernels/fourier.h"
-#include "kernels/grid_sample.h"
-#include "kernels/plane_upsampling.h"
-#include "kernels/ranking.h"
+#include "kernels/conv/plane_upsampling.h"
+#include "kernels/image/grid_sample.h"
+#include "kernels/rowwise/fourier.h"
+#include "kernels/rowwise/ranking.h"
 #include "runtime/kernel.h"
 
 // Steps that share no loop with any other.

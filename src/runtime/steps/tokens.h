@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "kernels/rotation.h"
+#include "kernels/rowwise/rotation.h"
 #include "runtime/kernel.h"
 #include "runtime/steps/matrices.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ops/einsum_equation.h"
+#include "ops/math/einsum_equation.h"
 #include "simplify/freeing/sample_axes.h"
 
 namespace nnferry::simplify {

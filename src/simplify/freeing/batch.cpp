@@ -2,7 +2,7 @@
 
 #include "base/codes.h"
 #include "base/error.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 
 namespace nnferry::simplify {
 

@@ -4,7 +4,7 @@
 
 #include "analysis/inference.h"
 #include "base/text.h"
-#include "ops/iteration.h"
+#include "ops/control/iteration.h"
 #include "simplify/freeing/loop_states.h"
 #include "simplify/freeing/sample_axes.h"
 #include "simplify/freeing/sample_loops.h"

@@ -4,8 +4,8 @@
 
 #include "analysis/inference.h"
 #include "ir/op_types.h"
-#include "ops/apply.h"
-#include "ops/registry.h"
+#include "ops/core/apply.h"
+#include "ops/core/registry.h"
 #include "simplify/freeing/sample_axes.h"
 
 namespace nnferry::simplify {

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "ir/op_types.h"
-#include "ops/movement.h"
+#include "ops/tensor/movement.h"
 #include "simplify/edit.h"
 #include "simplify/freeing/sample_axes.h"
 

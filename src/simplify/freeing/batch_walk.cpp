@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "ir/op_types.h"
 #include "ir/traversal.h"
-#include "ops/operands.h"
-#include "ops/registry.h"
+#include "ops/core/operands.h"
+#include "ops/core/registry.h"
 #include "simplify/freeing/batch.h"
 
 namespace nnferry::simplify {

@@ -7,7 +7,7 @@
 #include "base/options.h"
 #include "base/sizes.h"
 #include "ir/traversal.h"
-#include "ops/registry.h"
+#include "ops/core/registry.h"
 #include "simplify/edit.h"
 #include "simplify/freeing/walk.h"
 

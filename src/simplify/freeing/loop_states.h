@@ -2,7 +2,7 @@
 
 // The values that one iteration of a Loop or Scan hands to the next.
 
-#include "ops/iteration.h"
+#include "ops/control/iteration.h"
 #include "simplify/freeing/batch.h"
 
 namespace nnferry::simplify {

@@ -3,7 +3,7 @@
 // Bodies that see one sample at a time. They need no mending, and keep the samples apart unless one iteration
 // hands something to the next.
 
-#include "ops/iteration.h"
+#include "ops/control/iteration.h"
 #include "simplify/freeing/batch.h"
 
 namespace nnferry::simplify {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "rewrite/builder.h"
-#include "simplify/free_sizes.h"
+#include "simplify/freeing/free_sizes.h"
 
 namespace nnferry::simplify {
 

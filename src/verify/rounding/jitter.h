@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "verify/runner.h"
+#include "verify/runs/runner.h"
 
 namespace nnferry {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "verify/compare.h"
-#include "verify/runner.h"
+#include "verify/outputs/compare.h"
+#include "verify/runs/runner.h"
 
 namespace nnferry {
 

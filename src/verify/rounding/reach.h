@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "verify/compare.h"
+#include "verify/outputs/compare.h"
 
 namespace nnferry {
 

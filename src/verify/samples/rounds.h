@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "verify/samples.h"
 #include "verify/samples/lengths.h"
+#include "verify/samples/samples.h"
 
 namespace nnferry {
 

@@ -7,7 +7,7 @@
 
 #include "interp/interpreter.h"
 #include "ir/traversal.h"
-#include "verify/allowance.h"
+#include "verify/runs/allowance.h"
 #include "verify/samples/thresholds.h"
 
 namespace nnferry {

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "verify/samples.h"
+#include "verify/samples/samples.h"
 
 namespace nnferry {
 

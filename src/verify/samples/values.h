@@ -7,7 +7,7 @@
 
 #include "base/datum.h"
 #include "ir/type.h"
-#include "ops/random_source.h"
+#include "ops/math/random_source.h"
 #include "verify/samples/input_roles.h"
 #include "verify/samples/style.h"
 

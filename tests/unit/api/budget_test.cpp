@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "base/process_limits.h"
+#include "base/process/process_limits.h"
 #include "engine/session.h"
 #include "interp/interpreter.h"
 #include "support/scratch_folder.h"

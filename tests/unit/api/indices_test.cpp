@@ -15,9 +15,9 @@
 #include "base/budget.h"
 #include "base/text.h"
 #include "engine/session.h"
-#include "formats/onnx_text.h"
+#include "formats/onnx_text/onnx_text.h"
 #include "interp/interpreter.h"
-#include "verify/compare.h"
+#include "verify/outputs/compare.h"
 
 namespace nnferry {
 namespace {

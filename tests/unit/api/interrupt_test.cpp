@@ -6,7 +6,7 @@
 #include <functional>
 #include <string>
 
-#include "api/rewrite.h"
+#include "api/commands/rewrite.h"
 #include "support/scratch_folder.h"
 
 namespace nnferry {

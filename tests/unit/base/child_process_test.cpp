@@ -1,4 +1,4 @@
-#include "base/child_process.h"
+#include "base/process/child_process.h"
 
 #include <gtest/gtest.h>
 
@@ -6,7 +6,7 @@
 #include <system_error>
 
 #include "base/interrupt.h"
-#include "base/python_child.h"
+#include "base/process/python_child.h"
 
 namespace nnferry {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "base/atomic_file.h"
-#include "base/mapped_file.h"
+#include "base/files/atomic_file.h"
+#include "base/files/mapped_file.h"
 #include "base/text.h"
 #include "support/errors.h"
 

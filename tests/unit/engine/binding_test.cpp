@@ -4,7 +4,7 @@
 #include <numeric>
 #include <thread>
 
-#include "formats/onnx_text.h"
+#include "formats/onnx_text/onnx_text.h"
 #include "interp/interpreter.h"
 #include "support/agreement.h"
 

@@ -1,4 +1,4 @@
-#include "kernels/instruction_set.h"
+#include "kernels/simd/instruction_set.h"
 #include "support/agreement.h"
 
 namespace nnferry {

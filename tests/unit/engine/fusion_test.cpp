@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "engine/tuning.h"
+#include "engine/lowering/tuning.h"
 #include "support/agreement.h"
 
 namespace nnferry {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/instruction_set.h"
+#include "kernels/simd/instruction_set.h"
 #include "support/agreement.h"
 
 namespace nnferry {

@@ -1,4 +1,4 @@
-#include "engine/output_memory.h"
+#include "engine/exec/output_memory.h"
 
 #include <gtest/gtest.h>
 

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <random>
 
-#include "formats/onnx_text.h"
+#include "formats/onnx_text/onnx_text.h"
 #include "interp/interpreter.h"
-#include "kernels/instruction_set.h"
+#include "kernels/simd/instruction_set.h"
 #include "support/agreement.h"
 
 namespace nnferry {

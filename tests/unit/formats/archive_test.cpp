@@ -1,4 +1,4 @@
-#include "formats/archive.h"
+#include "formats/archive/archive.h"
 
 #include <gtest/gtest.h>
 

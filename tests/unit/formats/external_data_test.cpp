@@ -1,9 +1,9 @@
-#include "formats/external_data.h"
+#include "formats/onnx/external_data.h"
 
 #include <gtest/gtest.h>
 
-#include "base/mapped_file.h"
-#include "formats/onnx_binary.h"
+#include "base/files/mapped_file.h"
+#include "formats/onnx/onnx_binary.h"
 #include "formats/protobuf_bytes.h"
 #include "support/errors.h"
 #include "support/scratch_folder.h"

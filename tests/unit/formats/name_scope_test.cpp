@@ -1,4 +1,4 @@
-#include "formats/name_scope.h"
+#include "formats/onnx/name_scope.h"
 
 #include <gtest/gtest.h>
 

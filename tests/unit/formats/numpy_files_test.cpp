@@ -3,10 +3,10 @@
 
 #include <cstdio>
 
-#include "base/mapped_file.h"
-#include "formats/npy.h"
-#include "formats/npz.h"
-#include "formats/onnx_text.h"
+#include "base/files/mapped_file.h"
+#include "formats/numpy/npy.h"
+#include "formats/numpy/npz.h"
+#include "formats/onnx_text/onnx_text.h"
 #include "support/errors.h"
 
 namespace nnferry {

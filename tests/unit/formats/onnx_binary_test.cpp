@@ -1,8 +1,8 @@
-#include "formats/onnx_binary.h"
+#include "formats/onnx/onnx_binary.h"
 
 #include <gtest/gtest.h>
 
-#include "formats/onnx_text.h"
+#include "formats/onnx_text/onnx_text.h"
 #include "formats/protobuf_bytes.h"
 #include "support/errors.h"
 #include "support/scratch_folder.h"

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "formats/onnx_text.h"
+#include "formats/onnx_text/onnx_text.h"
 #include "support/errors.h"
 
 namespace nnferry {

@@ -3,7 +3,7 @@
 #include <bit>
 #include <random>
 
-#include "formats/onnx_text.h"
+#include "formats/onnx_text/onnx_text.h"
 #include "support/errors.h"
 
 namespace nnferry {

@@ -1,12 +1,12 @@
-#include "formats/reads_back.h"
+#include "formats/onnx/reads_back.h"
 
 #include <gtest/gtest.h>
 
 #include <string>
 #include <vector>
 
-#include "formats/onnx_binary.h"
-#include "formats/onnx_text.h"
+#include "formats/onnx/onnx_binary.h"
+#include "formats/onnx_text/onnx_text.h"
 #include "support/errors.h"
 #include "support/scratch_folder.h"
 

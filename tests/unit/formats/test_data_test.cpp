@@ -1,8 +1,8 @@
-#include "formats/test_data.h"
+#include "formats/onnx/test_data.h"
 
 #include <gtest/gtest.h>
 
-#include "formats/onnx_text.h"
+#include "formats/onnx_text/onnx_text.h"
 #include "formats/protobuf_bytes.h"
 #include "support/errors.h"
 #include "support/scratch_folder.h"

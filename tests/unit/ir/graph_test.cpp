@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "formats/onnx_text.h"
+#include "formats/onnx_text/onnx_text.h"
 #include "ir/clone.h"
 #include "ir/traversal.h"
 #include "support/errors.h"

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "formats/onnx_text.h"
+#include "formats/onnx_text/onnx_text.h"
 #include "support/errors.h"
 
 namespace nnferry {

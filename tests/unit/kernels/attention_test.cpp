@@ -1,10 +1,10 @@
-#include "kernels/attention.h"
+#include "kernels/gemm/attention.h"
 
 #include <numeric>
 
 #include "kernels/fixture.h"
-#include "kernels/rowwise.h"
-#include "kernels/strided_product.h"
+#include "kernels/gemm/strided_product.h"
+#include "kernels/rowwise/rowwise.h"
 
 namespace nnferry::kernels {
 namespace {

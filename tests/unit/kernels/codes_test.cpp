@@ -1,8 +1,8 @@
 #include <cstring>
 
-#include "kernels/code_product.h"
 #include "kernels/fixture.h"
-#include "kernels/float_buffer.h"
+#include "kernels/quant/code_product.h"
+#include "kernels/simd/float_buffer.h"
 
 namespace nnferry::kernels {
 namespace {

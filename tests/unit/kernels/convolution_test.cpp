@@ -1,9 +1,9 @@
-#include "kernels/convolution.h"
+#include "kernels/conv/convolution.h"
 
-#include "kernels/few_filters.h"
+#include "kernels/conv/few_filters.h"
 #include "kernels/fixture.h"
-#include "kernels/float_buffer.h"
-#include "kernels/matmul.h"
+#include "kernels/gemm/matmul.h"
+#include "kernels/simd/float_buffer.h"
 
 namespace nnferry::kernels {
 namespace {

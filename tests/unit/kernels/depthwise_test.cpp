@@ -1,5 +1,5 @@
-#include "kernels/channelwise.h"
-#include "kernels/convolution.h"
+#include "kernels/conv/channelwise.h"
+#include "kernels/conv/convolution.h"
 #include "kernels/fixture.h"
 
 namespace nnferry::kernels {

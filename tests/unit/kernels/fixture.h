@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "kernels/elementwise.h"
-#include "kernels/instruction_set.h"
-#include "kernels/window.h"
+#include "kernels/conv/window.h"
+#include "kernels/elementwise/elementwise.h"
+#include "kernels/simd/instruction_set.h"
 
 namespace nnferry::kernels {
 

@@ -1,7 +1,7 @@
-#include "kernels/formula.h"
+#include "kernels/elementwise/formula.h"
 
 #include "kernels/fixture.h"
-#include "kernels/reduce.h"
+#include "kernels/rowwise/reduce.h"
 
 namespace nnferry::kernels {
 namespace {

@@ -1,4 +1,4 @@
-#include "kernels/rearrange.h"
+#include "kernels/movement/rearrange.h"
 
 #include <numeric>
 

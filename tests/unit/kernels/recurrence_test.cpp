@@ -1,7 +1,7 @@
-#include "kernels/recurrence.h"
+#include "kernels/gemm/recurrence.h"
 
 #include "kernels/fixture.h"
-#include "kernels/float_buffer.h"
+#include "kernels/simd/float_buffer.h"
 
 namespace nnferry::kernels {
 namespace {

@@ -1,4 +1,4 @@
-#include "mxnet/params.h"
+#include "mxnet/files/params.h"
 
 #include <gtest/gtest.h>
 

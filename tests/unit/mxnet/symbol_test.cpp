@@ -1,4 +1,4 @@
-#include "mxnet/symbol.h"
+#include "mxnet/files/symbol.h"
 
 #include <gtest/gtest.h>
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "analysis/inference.h"
-#include "formats/onnx_text.h"
+#include "formats/onnx_text/onnx_text.h"
 #include "interp/interpreter.h"
 #include "support/errors.h"
 #include "support/op_case.h"

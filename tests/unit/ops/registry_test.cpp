@@ -1,4 +1,4 @@
-#include "ops/registry.h"
+#include "ops/core/registry.h"
 
 #include <gtest/gtest.h>
 
@@ -11,7 +11,7 @@ TEST(Registry, HasAnOperatorForEverySignature) {
   for (const Schema& schema : all_schemas()) {
     EXPECT_NE(find_operator(&schema), nullptr)
         << "no table defines " << schema.name << " in domain '" << schema.domain
-        << "'; check its traits and src/ops/families.inc";
+        << "'; check its traits and src/ops/core/families.inc";
   }
 }
 

@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "analysis/inference.h"
-#include "formats/onnx_text.h"
+#include "formats/onnx_text/onnx_text.h"
 
 namespace nnferry {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "formats/onnx_text.h"
+#include "formats/onnx_text/onnx_text.h"
 #include "interp/interpreter.h"
 #include "opset/move_model.h"
 #include "support/errors.h"

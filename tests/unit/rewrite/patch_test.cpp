@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "formats/onnx_text.h"
+#include "formats/onnx_text/onnx_text.h"
 #include "rewrite/dead_code.h"
 #include "support/errors.h"
 #include "support/text_model.h"

@@ -1,4 +1,4 @@
-#include "simplify/free_sizes.h"
+#include "simplify/freeing/free_sizes.h"
 
 #include <gtest/gtest.h>
 

@@ -2,10 +2,10 @@
 
 #include <random>
 
-#include "formats/onnx_text.h"
+#include "formats/onnx_text/onnx_text.h"
 #include "interp/interpreter.h"
 #include "support/seeds.h"
-#include "verify/compare.h"
+#include "verify/outputs/compare.h"
 
 namespace nnferry {
 namespace {

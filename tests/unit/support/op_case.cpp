@@ -6,13 +6,13 @@
 #include "analysis/inference.h"
 #include "base/text.h"
 #include "engine/session.h"
-#include "formats/onnx_text.h"
+#include "formats/onnx_text/onnx_text.h"
 #include "interp/interpreter.h"
 #include "ir/traversal.h"
 #include "opset/move_model.h"
 #include "support/errors.h"
 #include "support/seeds.h"
-#include "verify/compare.h"
+#include "verify/outputs/compare.h"
 
 namespace nnferry {
 namespace {

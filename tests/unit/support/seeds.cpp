@@ -6,8 +6,8 @@
 #include <string>
 
 #include "base/error.h"
-#include "formats/onnx_binary.h"
-#include "formats/onnx_text.h"
+#include "formats/onnx/onnx_binary.h"
+#include "formats/onnx_text/onnx_text.h"
 #include "ir/clone.h"
 
 namespace nnferry {

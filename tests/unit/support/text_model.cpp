@@ -2,7 +2,7 @@
 
 #include "analysis/inference.h"
 #include "base/text.h"
-#include "formats/onnx_text.h"
+#include "formats/onnx_text/onnx_text.h"
 #include "ir/traversal.h"
 #include "support/seeds.h"
 

@@ -1,8 +1,8 @@
-#include "verify/compare.h"
+#include "verify/outputs/compare.h"
 
 #include <gtest/gtest.h>
 
-#include "formats/onnx_text.h"
+#include "formats/onnx_text/onnx_text.h"
 
 namespace nnferry {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "analysis/inference.h"
 #include "base/codes.h"
-#include "formats/onnx_text.h"
+#include "formats/onnx_text/onnx_text.h"
 #include "opset/move_model.h"
 #include "simplify/simplify.h"
 #include "support/text_model.h"

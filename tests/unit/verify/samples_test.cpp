@@ -8,7 +8,7 @@
 
 #include "base/codes.h"
 #include "support/text_model.h"
-#include "verify/sample_search.h"
+#include "verify/samples/sample_search.h"
 
 namespace nnferry {
 namespace {

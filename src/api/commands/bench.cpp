@@ -1,0 +1,85 @@
+#include "api/commands/bench.h"
+
+#include <algorithm>
+#include <chrono>
+#include <optional>
+
+#include "api/io/model_with_inputs.h"
+#include "api/io/run_files.h"
+#include "kernels/simd/instruction_set.h"
+
+namespace nnferry {
+namespace {
+
+constexpr double kDefaultTotalMs = 1000;
+constexpr int kLeastDefaultRuns = 5;
+constexpr int kProfiledRuns = 5;
+
+class Stopwatch {
+ public:
+  double milliseconds() const {
+    return std::chrono::duration<double, std::milli>(Clock::now() - start_).count();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+double timed_run(const Session& session, const std::vector<Feeds>& inputs) {
+  const Stopwatch watch;
+  for (const Feeds& feeds : inputs) session.run(feeds);
+  return watch.milliseconds();
+}
+
+// The least time of each step. Random numbers may send a run another way, and then it does not count.
+std::vector<StepProfile> best_profile(const Session& session, const Feeds& inputs, int runs) {
+  std::vector<StepProfile> best = session.profile(inputs);
+  for (int run = 1; run < runs; ++run) {
+    const std::vector<StepProfile> next = session.profile(inputs);
+    if (!std::ranges::equal(best, next, {}, &StepProfile::node, &StepProfile::node)) continue;
+    for (size_t step = 0; step < best.size(); ++step) {
+      best[step].milliseconds = std::min(best[step].milliseconds, next[step].milliseconds);
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+BenchReport bench(const Source& source, const BenchOptions& options) {
+  std::optional<kernels::ScopedInstructionSet> held;
+  if (!options.instruction_set.empty()) held.emplace(options.instruction_set);
+  const Stopwatch loading;
+  auto [loaded, first_inputs] = load_for_running(source, options.inputs_path);
+  const auto model = std::make_shared<const Model>(std::move(loaded.model));
+  const Session session(model, {options.threads});
+  BenchReport report = {
+      .load_ms = loading.milliseconds(), .threads = session.threads(), .notes = loaded.notes};
+  std::vector<std::string> read = options.more_inputs_paths;
+  read.push_back(options.inputs_path);
+  check_run_output(options.output_path, *model->graph, source, read);
+  std::vector<Feeds> inputs = {first_inputs};
+  for (const std::string& path : options.more_inputs_paths) {
+    inputs.push_back(RunFile(path).values_for(*model->graph, Side::kInput));
+  }
+  report.first_ms = timed_run(session, inputs);
+
+  std::vector<double> times;
+  const Stopwatch total;
+  const int least_runs = options.runs > 0 ? options.runs : kLeastDefaultRuns;
+  while (std::ssize(times) < least_runs || (options.runs == 0 && total.milliseconds() < kDefaultTotalMs)) {
+    times.push_back(timed_run(session, inputs));
+  }
+  std::ranges::sort(times);
+  report.runs = static_cast<int>(times.size());
+  report.min_ms = times.front();
+  report.median_ms = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
+  if (options.profile)
+    report.profile = best_profile(session, inputs.front(), std::min(report.runs, kProfiledRuns));
+  if (!options.output_path.empty())
+    write_outputs(options.output_path, *model->graph, session.run(inputs.front()));
+  return report;
+}
+
+}  // namespace nnferry

@@ -1,0 +1,73 @@
+#include "api/commands/rewrite.h"
+
+#include <utility>
+
+#include "api/io/save_model.h"
+#include "api/mxnet/to_mxnet.h"
+#include "api/pipeline/pipeline.h"
+#include "api/pipeline/transforms.h"
+#include "base/files/pipes.h"
+#include "opset/target.h"
+
+namespace nnferry {
+namespace {
+
+void check_options(const RewriteOptions& options) {
+  if (options.opset) {
+    require(*options.opset >= opset::kOldestTarget && *options.opset <= newest_opset(),
+            "cannot write opset {}; choose one from {} to {}", *options.opset, opset::kOldestTarget,
+            newest_opset());
+  }
+  check_tolerance(options.tolerance);
+  require(options.verify || (options.expected.empty() && options.python.empty()),
+          "{} runs nothing, so there is nothing to compare; leave it out, or {} and {}", Option::kNoVerify,
+          Option::kExpect, Option::kPython);
+  if (!names_checkpoint(options.output_path)) return;
+  require(!options.float16, "{} writes only ONNX; name an .onnx file with {}", Option::kFloat16,
+          Option::kOutput);
+  require(!options.opset && options.without.empty(), "{} and {} are for ONNX results, not for MXNet's",
+          Option::kOpset, Option::kWithout);
+}
+
+// A later transform undoes no earlier one: the simplifier keeps to the opset and to the operators that the
+// move left, and nothing follows the change of precision.
+Transforms transforms_for(const RewriteOptions& options) {
+  Transforms transforms;
+  transforms.push_back(resizing());
+  if (!options.from.empty() || !options.to.empty()) transforms.push_back(cutting());
+  transforms.push_back(opset_move());
+  if (options.simplify || !options.skipped.empty() || options.max_growth)
+    transforms.push_back(simplification(options));
+  if (options.float16) transforms.push_back(change_to_float16());
+  return transforms;
+}
+
+}  // namespace
+
+RewriteReport convert(const Source& source, const RewriteOptions& options) {
+  const RememberingPipes pipes;
+  check_options(options);
+  const std::unique_ptr<Destination> destination = names_checkpoint(options.output_path)
+                                                       ? checkpoint_destination(source, options)
+                                                       : onnx_destination(source, options);
+  return run_pipeline(source, options, transforms_for(options), *destination);
+}
+
+RewriteReport simplify_file(const Source& source, RewriteOptions options) {
+  options.simplify = true;
+  return convert(source, options);
+}
+
+RewriteReport extract(const Source& source, const RewriteOptions& options) {
+  require(!options.from.empty() || !options.to.empty(), "nothing to cut at; name a value with {} or {}",
+          Option::kFrom, Option::kTo);
+  return convert(source, options);
+}
+
+int64_t node_count(const Cost& cost) {
+  int64_t total = 0;
+  for (const auto& [name, count] : cost.operator_counts) total += count;
+  return total;
+}
+
+}  // namespace nnferry

@@ -1,0 +1,96 @@
+#include "api/commands/run.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "api/io/model_with_inputs.h"
+#include "api/io/run_files.h"
+#include "base/error.h"
+#include "base/files/pipes.h"
+#include "base/text.h"
+#include "engine/session.h"
+#include "interp/interpreter.h"
+#include "verify/outputs/output_judge.h"
+#include "verify/runs/allowance.h"
+#include "verify/runs/graph_run.h"
+
+namespace nnferry {
+namespace {
+
+// A difference counts unless the model's own rounding explains it, and leaves something to compare.
+void compare_outputs(const Model& model, const Feeds& inputs, const std::vector<Datum>& expected,
+                     const std::vector<Datum>& results, std::optional<double> tolerance, RunReport& report) {
+  const Graph& graph = *model.graph;
+  const Values outputs = output_values(graph);
+  const WorkBudget budget = verification_budget(model);
+  // Only a difference needs the interpreter.
+  std::optional<Runner> runner;
+  std::optional<SoloRun> solo;
+  const auto reference = [&]() -> SoloRun& {
+    return solo ? *solo : solo.emplace(runner.emplace(model), graph);
+  };
+  const auto probe = [&](Probe which) {
+    return reference().probe(bind_inputs(graph, inputs), outputs, which);
+  };
+  const auto unchanged = [&] {
+    try {
+      return reference().values(bind_inputs(graph, inputs), outputs);
+    } catch (const TooCostly&) {
+      return std::vector<Datum>(outputs.size());
+    }
+  };
+  const std::vector<OutputRule> rules(outputs.size(),
+                                      tolerance ? OutputRule::within(*tolerance) : OutputRule());
+  const std::vector<JudgedOutput> judged = judge_outputs(expected, results, rules, {probe, unchanged});
+
+  for (size_t position = 0; position < outputs.size(); ++position) {
+    RunOutput& output = report.outputs[position];
+    output.comparison = judged[position].comparison;
+    const std::string name = "output " + quote(output.name);
+    if (!output.comparison) {
+      report.notes.push_back(fmt::format("{} was not compared: {} does not hold it", name, Option::kExpect));
+    } else if (judged[position].explanation == Explanation::kBlurred) {
+      output.comparison->mismatch =
+          fmt::format("by up to {:.2g}; a change in last digits moves it as far, so these inputs cannot tell",
+                      output.comparison->largest_error);
+    } else if (judged[position].explanation == Explanation::kRounding) {
+      report.notes.push_back(name +
+                             " is past the tolerance, but no further than a change in last digits moves it");
+    }
+  }
+}
+
+}  // namespace
+
+bool RunReport::agrees() const {
+  return std::ranges::all_of(
+      outputs, [](const RunOutput& output) { return !output.comparison || output.comparison->agrees(); });
+}
+
+RunReport run(const Source& source, const RunOptions& options) {
+  const RememberingPipes pipes;
+  check_tolerance(options.tolerance);
+  auto [loaded, inputs] = load_for_running(source, options.inputs_path);
+  const auto model = std::make_shared<const Model>(std::move(loaded.model));
+  const Graph& graph = *model->graph;
+  const bool compares = !options.expected_path.empty();
+  require(!compares || inputs.empty() || !options.inputs_path.empty(),
+          "{} needs {}: the inputs that gave those outputs", Option::kExpect, Option::kInputs);
+  std::vector<std::string> read = output_files(options.expected_path);
+  read.push_back(options.inputs_path);
+  check_run_output(options.output_path, graph, source, read);
+  const std::vector<Datum> expected =
+      compares ? expected_outputs(SampleFiles({options.expected_path}).at(0), graph) : std::vector<Datum>();
+
+  const std::vector<Datum> results =
+      options.reference ? Interpreter(*model).run(inputs) : Session(model, {options.threads}).run(inputs);
+
+  RunReport report = {.notes = std::move(loaded.notes)};
+  for (size_t position = 0; position < results.size(); ++position)
+    report.outputs.push_back({graph.output(position)->name(), results[position]});
+  if (compares) compare_outputs(*model, inputs, expected, results, options.tolerance, report);
+  if (!options.output_path.empty()) write_outputs(options.output_path, graph, results);
+  return report;
+}
+
+}  // namespace nnferry

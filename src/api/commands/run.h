@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/io/model_file.h"
+#include "verify/outputs/compare.h"
+
+namespace nnferry {
+
+struct RunOptions {
+  std::string inputs_path;
+  std::string output_path;
+  std::string expected_path;
+  std::optional<double> tolerance;
+  int threads = 0;
+  bool reference = false;  // on the interpreter instead of the engine
+};
+
+struct RunOutput {
+  std::string name;
+  Datum datum;
+  std::optional<Comparison> comparison;  // absent where nothing was expected of it
+};
+
+struct RunReport {
+  std::vector<RunOutput> outputs;
+  std::vector<std::string> notes;
+
+  bool agrees() const;
+};
+
+RunReport run(const Source& source, const RunOptions& options);
+
+}  // namespace nnferry

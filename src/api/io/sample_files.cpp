@@ -1,0 +1,121 @@
+#include "api/io/sample_files.h"
+
+#include <filesystem>
+#include <memory>
+#include <set>
+#include <utility>
+
+#include "api/io/pictures.h"
+#include "api/report_parts.h"
+#include "base/feed_index.h"
+#include "base/near_names.h"
+#include "base/text.h"
+#include "formats/onnx/test_data.h"
+#include "interp/feeds.h"
+
+namespace nnferry {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool holds_test_data(const std::string& folder) {
+  return !test_data_files(folder, "input").empty() || !test_data_files(folder, "output").empty();
+}
+
+std::vector<std::string> samples_in(const std::string& folder) {
+  std::vector<std::string> paths;
+  std::vector<std::string> pictures;
+  std::error_code unreadable;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, unreadable)) {
+    if (entry.path().filename().string().starts_with('.')) continue;  // such as macOS's "._a.npz"
+    const std::string extension = lowercase(entry.path().extension().string());
+    if (entry.is_directory(unreadable) ? holds_test_data(entry.path())
+                                       : extension == ".npz" || extension == ".npy")
+      paths.push_back(entry.path());
+    if (names_picture(entry.path())) pictures.push_back(entry.path());
+  }
+  if (paths.empty()) paths = std::move(pictures);
+  // Shorter names go first, so that 9 comes before 10.
+  std::ranges::sort(paths, {}, [](const std::string& path) {
+    return std::pair(fs::path(path).stem().string().size(), std::string_view(path));
+  });
+  return paths;
+}
+
+// Only the interface, which later changes to the model leave as it is.
+std::shared_ptr<const Model> inputs_of(const Model& model) {
+  auto copy = std::make_shared<Model>();
+  copy->ir_version = model.ir_version;
+  for (const Port& port : model.graph->inputs()) {
+    Value* input = copy->graph->add_value(port.value->name());
+    if (port.value->has_initializer()) copy->graph->set_initializer(input, StoredTensor{});
+    copy->graph->add_input(input, port.declared);
+  }
+  return copy;
+}
+
+}  // namespace
+
+SampleFiles::SampleFiles(Samples samples) : feeds_(std::move(samples.feeds)) {
+  if (!feeds_.empty() || samples.path.empty()) return;
+  std::error_code absent;
+  if (fs::is_directory(samples.path, absent) && !holds_test_data(samples.path))
+    paths_ = samples_in(samples.path);
+  if (paths_.empty()) paths_ = {samples.path};
+}
+
+RunFile SampleFiles::at(size_t index) const {
+  return feeds_.empty() ? RunFile(paths_.at(index)) : RunFile(feeds_.at(index));
+}
+
+std::string SampleFiles::name(size_t index) const {
+  if (size() == 1) return "";
+  return feeds_.empty() ? quote(fs::path(paths_.at(index)).filename().string())
+                        : fmt::format("sample {}", index);
+}
+
+bool SampleFiles::has_pictures() const { return !paths_.empty() && names_picture(paths_.front()); }
+
+Feeds read_inputs(const Model& model, const std::vector<std::string>& unneeded, const RunFile& file) {
+  Feeds inputs = file.values_for(*model.graph, Side::kInput);
+  std::erase_if(inputs,
+                [&](const NamedDatum& input) { return std::ranges::count(unneeded, input.name) > 0; });
+  check_feeds(model, inputs);
+  return inputs;
+}
+
+GivenSamples read_samples(const LoadedModel& loaded, const Samples& samples) {
+  if (samples.empty()) return {};
+  const auto files = std::make_shared<const SampleFiles>(samples);
+  const auto load = [files, model = inputs_of(loaded.model), unneeded = loaded.labels](size_t index) {
+    try {
+      return read_inputs(*model, unneeded, files->at(index));
+    } catch (const Error& error) {
+      throw on_sample(error, files->name(index));
+    }
+  };
+  const Feeds first = load(0);
+  return {files->size(), [first, load](size_t index) { return index == 0 ? first : load(index); },
+          [files](size_t index) { return files->name(index); },
+          files->has_pictures() ? kHowPicturesAreRead : ""};
+}
+
+std::vector<Datum> expected_outputs(const RunFile& file, const Graph& graph) {
+  const Feeds expected = file.values_for(graph, Side::kOutput);
+  require(!expected.empty(), "{} holds no outputs to compare with", file.label());
+  const std::vector<std::string> names = output_names(graph);
+  const std::set<std::string_view> known(names.begin(), names.end());
+  for (const NamedDatum& value : expected) {
+    if (known.contains(value.name)) continue;
+    const std::string suggestion = suggest_names(value.name, names);
+    fail("{} holds {}, which is not an output; the outputs are {}{}", file.label(), quote(value.name),
+         quoted_list(names), suggestion.empty() ? "" : "; " + suggestion);
+  }
+  const FeedIndex by_name(expected);
+  std::vector<Datum> ordered;
+  for (const std::string& name : names)
+    ordered.push_back(by_name.find(name) != nullptr ? *by_name.find(name) : Datum());
+  return ordered;
+}
+
+}  // namespace nnferry

@@ -1,0 +1,54 @@
+#include "api/io/save_model.h"
+
+#include "api/io/overwrite_guard.h"
+#include "base/error.h"
+#include "base/files/atomic_file.h"
+#include "base/text.h"
+#include "formats/onnx/data_files.h"
+#include "formats/onnx/onnx_binary.h"
+#include "formats/onnx/reads_back.h"
+#include "formats/onnx_text/onnx_text.h"
+
+namespace nnferry {
+
+bool names_checkpoint(const std::string& path) { return lowercase(path).ends_with("-symbol.json"); }
+
+Format format_for_output(const std::string& path) {
+  const std::string name = lowercase(path);
+  if (name.ends_with(".onnx")) return Format::kOnnx;
+  if (name.ends_with(".onnxtxt")) return Format::kOnnxText;
+  if (names_checkpoint(path))
+    unsupported(
+        "only `nnferry convert`, `simplify` and `extract` write MXNet checkpoints; name a .onnx file");
+  if (is_stream(path)) return Format::kOnnx;
+  fail(
+      "cannot tell the format of {} from its name; end it in .onnx or .onnxtxt, or for MXNet in -symbol.json",
+      quote(path));
+}
+
+void check_model_output(const std::string& path, const Source& source, const std::vector<std::string>& read) {
+  if (path.empty()) return;
+  format_for_output(path);
+  require_spares(path, source, read);
+}
+
+std::vector<std::string> save_model(const Model& model, const std::string& path, const Acceptance& accept) {
+  if (format_for_output(path) == Format::kOnnx) {
+    const std::string data_path = write_onnx(model, path, model.origin, accept);
+    if (data_path.empty()) return {};
+    return {fmt::format("the weights are in {}, which must stay beside the model", quote(data_path))};
+  }
+  require_not_data_of(model.origin, path);
+  const std::string text = to_onnx_text(model);
+  Model saved = require_reads_back(
+      model, [&] { return parse_onnx_text(text); }, ComparedTensors::kAll);
+  if (accept && !accept(saved)) return {};
+  write_file(path, text);
+  const std::vector<std::string> lost = lost_in_text(model);
+  if (lost.empty()) return {};
+  return {"ONNX text cannot hold " + join(lost)};
+}
+
+std::string serialize_model(const Model& model) { return encode_onnx(model); }
+
+}  // namespace nnferry

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "api/io/model_file.h"
+#include "formats/onnx/onnx_binary.h"
+
+namespace nnferry {
+
+bool names_checkpoint(const std::string& path);
+// One of ONNX's formats, by the extension; a stream needs none. Fails on any other.
+Format format_for_output(const std::string& path);
+// As above, for a pipeline, to which an empty path means that nothing is written. Also fails if the
+// output would replace the source's weights or a file in `read`.
+void check_model_output(const std::string& path, const Source& source,
+                        const std::vector<std::string>& read = {});
+
+// By the extension. Returns notes for the user.
+std::vector<std::string> save_model(const Model& model, const std::string& path,
+                                    const Acceptance& accept = {});
+
+// ONNX with all weights inside. Fails above protobuf's limit of 2 GiB.
+std::string serialize_model(const Model& model);
+
+}  // namespace nnferry

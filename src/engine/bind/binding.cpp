@@ -1,0 +1,189 @@
+// The part of StageBuilder that walks the operations and finds their shapes.
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "base/budget.h"
+#include "engine/bind/merge_separable.h"
+#include "engine/bind/merge_steps.h"
+#include "engine/bind/stage_builder.h"
+#include "ops/core/apply.h"
+#include "runtime/arena.h"
+
+namespace nnferry::engine {
+namespace {
+
+// No machine holds more, and below it no offset into an arena overflows.
+constexpr int64_t kMaxElements = int64_t{1} << 40;
+// Every cached stage keeps what it has evaluated, so larger tensors are computed in each run.
+constexpr int64_t kMaxKnownElements = 1 << 16;
+
+// A stage outlives the run, and the caller may then reuse the memory of its inputs.
+Tensor copy_of(const Tensor& tensor) {
+  if (tensor.dtype() == DType::kString) return tensor;
+  const std::string_view bytes = tensor.bytes();
+  return Tensor::from_bytes(tensor.dtype(), tensor.shape(),
+                            Bytes::adopt(std::vector(bytes.begin(), bytes.end())));
+}
+
+}  // namespace
+
+Stage StageBuilder::build(const Program& program, size_t first, Registers values) {
+  StageBuilder builder(program, values);
+  if (first == 0) builder.bound_.reserve(values.size());
+  std::vector<const Value*> results;
+  std::unordered_set<Register> finished = {kOmitted};
+  size_t position = first;
+  while (position < program.operations.size()) {
+    const Operation& operation = program.operations[position];
+    const bool is_bound = builder.try_bind(operation);
+    if (!is_bound && !operation.is_group()) break;
+    if (operation.is_group()) ++position;
+    if (!is_bound) continue;
+    for (const Node* node : operation.nodes) {
+      const std::vector<Register>& last_uses = program.operations[position++].last_uses;
+      results.insert(results.end(), node->outputs().begin(), node->outputs().end());
+      finished.insert(last_uses.begin(), last_uses.end());
+    }
+  }
+  std::erase_if(results, [&](const Value* value) { return finished.contains(program.registers.at(value)); });
+  for (const Stage::Input& input : builder.stage_.inputs) {
+    if (finished.contains(input.index)) builder.stage_.released.push_back(input.index);
+  }
+  builder.export_results(results);
+  builder.stage_.end = position;
+  merge_steps_into_convolutions(builder.stage_);
+  merge_separable_convolutions(builder.stage_);
+  runtime::lay_out_arena(builder.stage_.plan);
+  return std::move(builder.stage_);
+}
+
+// Inference makes all the checks of a reference run. What it rejects is left to that run, so the errors of
+// engine and interpreter are the same.
+bool StageBuilder::try_bind(const Operation& operation) {
+  operation_ = &operation;
+  const Node& first = *operation.nodes.front();
+  const bool from_shapes = !operation.is_group() && constants_.known_when_binding(first.output());
+  if (operation.has_bodies || !first.schema) return false;
+  try {
+    for (const Node* node : operation.nodes) {
+      if (!infer(*node)) return false;
+      if (constants_.known_when_binding(node->output()) && try_evaluate(*node)) {
+        if (from_shapes) return true;
+      } else if (constants_.known_when_binding(node->output()) && operation.is_group()) {
+        return false;
+      }
+    }
+  } catch (const Error&) {
+    return false;
+  }
+  const auto binds = [&](const Tuning& tuning) { return try_tuning(tuning); };
+  return std::ranges::any_of(operation.tunings->get(), binds) ||
+         (!operation.is_group() && try_fall_back(first));
+}
+
+// A value from outside becomes an input of the stage.
+const StageBuilder::Bound* StageBuilder::admit(const Value* value) {
+  if (!value) return nullptr;
+  const auto [place, is_new] = bound_.try_emplace(value);
+  Bound& entry = place->second;
+  if (!is_new) return &entry;
+  const Datum* constant = constants_.find(value);
+  const Datum& datum = *values_[program_.registers.at(value)];
+  if (datum.kind() == Kind::kTensor) {
+    const Tensor& tensor = datum.tensor();
+    entry = {tensor.dtype(), tensor.shape()};
+    if (constant) {
+      entry.known = tensor;
+    } else if (constants_.known_when_binding(value) && tensor.size() <= kMaxKnownElements) {
+      entry.known = copy_of(tensor);
+    }
+  }
+  if (constant) return &entry;
+  entry.slot = {runtime::Slot::Space::kInput, std::ssize(stage_.inputs)};
+  stage_.inputs.push_back({program_.registers.at(value), entry.dtype, entry.shape, entry.known});
+  return &entry;
+}
+
+void StageBuilder::fill_in(InputFacts& facts, const Node& node) const {
+  for (size_t position = 0; position < node.inputs().size(); ++position) {
+    const Value* input = node.input(position);
+    if (!input || constants_.find(input)) continue;
+    const Bound& entry = bound(input);
+    facts.set(position,
+              entry.known ? Fact::of(*entry.known) : Fact::tensor(entry.dtype, shape_of(entry.shape)));
+  }
+}
+
+// False unless all inputs and outputs are tensors whose sizes are known.
+bool StageBuilder::infer(const Node& node) {
+  std::vector<const Bound*> inputs;
+  inputs.reserve(node.inputs().size());
+  for (const Value* input : node.inputs()) {
+    inputs.push_back(admit(input));
+    if (input && inputs.back()->dtype == DType::kUnknown) return false;
+  }
+  if (try_repeat_inference(node, inputs)) return true;
+  InputFacts facts(node, constants_);
+  fill_in(facts, node);
+  const std::vector<Fact> outputs = infer_node(node, facts.all());
+  for (size_t position = 0; position < outputs.size(); ++position) {
+    if (!node.output(position)) continue;
+    const Fact& fact = outputs[position];
+    std::optional<Ints> sizes = fact.sizes();
+    if (fact.kind != Kind::kTensor || fact.dtype == DType::kUnknown || !sizes) return false;
+    if (std::ssize(*sizes) > kMaxRank || element_count(*sizes) > kMaxElements) return false;
+    // Tunings make tables of the order of a result's size. What lies inside a group may never be stored.
+    if (!operation_->is_group() && !has_memory_for(times(element_count(*sizes)))) return false;
+    bound_[node.output(position)] = {fact.dtype, std::move(*sizes), fact.constant};
+  }
+  remember_inference(node, inputs);
+  return true;
+}
+
+// For shape arithmetic, of which inference has computed the small results already.
+bool StageBuilder::try_evaluate(const Node& node) {
+  if (std::ranges::all_of(node.outputs(), [&](const Value* output) { return !output || known(output); }))
+    return true;
+  for (const Value* output : node.outputs()) {
+    if (output && element_count(shape(output)) > kMaxKnownElements) return false;
+  }
+  std::vector<Datum> inputs;
+  for (const Value* input : node.inputs()) {
+    if (input && !known(input)) return false;
+    inputs.push_back(input ? Datum(*known(input)) : Datum());
+  }
+  const std::vector<Datum> outputs = evaluate_node(node, inputs);
+  for (size_t position = 0; position < outputs.size(); ++position) {
+    if (node.output(position)) bound_.at(node.output(position)).known = outputs[position].tensor();
+  }
+  return true;
+}
+
+bool StageBuilder::try_tuning(const Tuning& tuning) {
+  const auto suits_kernels = [&](const Value* value) {
+    const bool may_be_empty = tuning.takes_empty && std::ranges::count(tuning.results, value) == 0;
+    if (!bound_.contains(value) || (element_count(shape(value)) == 0 && !may_be_empty)) return false;
+    return tuning.any_type ? dtype(value) != DType::kString : dtype(value) == DType::kFloat;
+  };
+  if (!std::ranges::all_of(tuning.operands, suits_kernels) ||
+      !std::ranges::all_of(tuning.results, suits_kernels)) {
+    return false;
+  }
+  for (const Node* node : operation_->nodes) {
+    for (const Value* input : node->inputs()) {
+      const bool expected = input && constants_.known_when_binding(input);
+      if (expected && !known(input) && std::ranges::count(tuning.operands, input) == 0) return false;
+    }
+  }
+  tuning_ = &tuning;
+  try {
+    return tuning.bind(*this);
+  } catch (const NotKnown&) {
+    return false;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace nnferry::engine

@@ -1,0 +1,113 @@
+#include "engine/bind/merge_separable.h"
+
+#include <algorithm>
+#include <array>
+
+#include "runtime/steps/convolution.h"
+#include "runtime/steps/image_convolution.h"
+#include "runtime/steps/separable.h"
+
+namespace nnferry::engine {
+namespace {
+
+using runtime::ConvolveImage;
+using runtime::ConvolveSeparable;
+using runtime::Slot;
+using runtime::Step;
+
+// Smaller images stay in the cache anyway, and lower ones are not worth cutting into bands.
+constexpr int64_t kLeastFloats = 64 * 1024;
+constexpr int64_t kLeastLines = 14;
+
+// The step as a product with packed weights over `pixels` pixels, if it is one.
+std::optional<kernels::Convolution> as_pointwise(Step& step, int64_t pixels) {
+  const auto* kernel = step.kernel.as<ConvolveImage>();
+  if (!kernel || kernel->groups != 1 || kernel->passes.size() != 1 || !step.reads[ConvolveImage::kPacked])
+    return {};
+  const ConvolveImage::Pass& pass = kernel->passes.front();
+  const bool fits =
+      pass.group.is_pointwise() && pass.output_offset == 0 && pass.group.window.output_pixels() == pixels;
+  return fits ? std::optional(pass.group) : std::nullopt;
+}
+
+void set_reads(Step& merged, size_t at, const Slot& weights, const runtime::Epilogue& terms) {
+  std::ranges::copy(std::array{weights, terms.shift, terms.slopes}, merged.reads.begin() + at);
+}
+
+class SeparableMerger {
+ public:
+  explicit SeparableMerger(Stage& stage)
+      : stage_(stage), steps_(stage.plan.steps), mentions_(stage.plan.buffers.size()) {
+    for (Step& step : steps_) {
+      step.for_each_slot([&](const Slot& slot) {
+        if (slot.space == Slot::Space::kArena) ++mentions_[slot.index];
+      });
+    }
+  }
+
+  void merge_around(size_t at) {
+    const auto* depthwise = steps_[at].kernel.as<runtime::ConvolveDepthwise>();
+    if (!depthwise) return;
+    const kernels::Window& window = depthwise->window;
+    const int64_t pixels = window.images * window.y.input * window.x.input;
+    if (pixels * depthwise->channels < kLeastFloats || window.y.output < kLeastLines) return;
+
+    ConvolveSeparable kernel{window, depthwise->channels};
+    if (at > 0 && hands_over(at - 1)) kernel.expand = as_pointwise(steps_[at - 1], pixels);
+    if (at + 1 < steps_.size() && hands_over(at))
+      kernel.project = as_pointwise(steps_[at + 1], window.output_pixels());
+    if (kernel.expand && kernel.expand->layout.filters != kernel.channels) kernel.expand.reset();
+    if (kernel.project && kernel.project->layout.channels != kernel.channels) kernel.project.reset();
+    if (!kernel.expand && !kernel.project) return;
+
+    const size_t first = kernel.expand ? at - 1 : at;
+    const size_t last = kernel.project ? at + 1 : at;
+    kernel.expand_activation = steps_[first].epilogue.activation;
+    kernel.depthwise_activation = steps_[at].epilogue.activation;
+    Step merged{kernel,
+                {steps_[first].reads.front()},
+                steps_[last].writes,
+                steps_[last].epilogue,
+                kernel.task_scratch()};
+    merged.reads.resize(ConvolveSeparable::kReads);
+    set_reads(merged, ConvolveSeparable::kDepthwise, steps_[at].reads[1], steps_[at].epilogue);
+    if (kernel.expand) {
+      set_reads(merged, ConvolveSeparable::kExpand, steps_[first].reads[ConvolveImage::kPacked],
+                steps_[first].epilogue);
+    }
+    if (kernel.project)
+      merged.reads[ConvolveSeparable::kProject] = steps_[last].reads[ConvolveImage::kPacked];
+    replace(first, last, std::move(merged));
+  }
+
+ private:
+  // Whether the step's result goes to the next step alone, and needs no other image.
+  bool hands_over(size_t at) const {
+    const Step& step = steps_[at];
+    const Step& next = steps_[at + 1];
+    if (step.writes.empty() || next.reads.empty() || step.epilogue.addend) return false;
+    const Slot& slot = step.writes.front();
+    return slot.space == Slot::Space::kArena && mentions_[slot.index] == 2 && next.reads.front() == slot;
+  }
+
+  void replace(size_t first, size_t last, Step merged) {
+    std::vector<Stage::Label>& labels = stage_.labels;
+    for (size_t at = first + 1; at <= last; ++at) labels[first].op += "+" + labels[at].op;
+    steps_[first] = std::move(merged);
+    steps_.erase(steps_.begin() + first + 1, steps_.begin() + last + 1);
+    labels.erase(labels.begin() + first + 1, labels.begin() + last + 1);
+  }
+
+  Stage& stage_;
+  std::vector<Step>& steps_;
+  std::vector<int64_t> mentions_;  // of each buffer
+};
+
+}  // namespace
+
+void merge_separable_convolutions(Stage& stage) {
+  SeparableMerger merger(stage);
+  for (size_t at = 0; at < stage.plan.steps.size(); ++at) merger.merge_around(at);
+}
+
+}  // namespace nnferry::engine

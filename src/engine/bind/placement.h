@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/tensor.h"
+#include "ir/node.h"
+#include "kernels/elementwise/formula.h"
+#include "kernels/movement/view.h"
+#include "runtime/plan.h"
+
+namespace nnferry::engine {
+
+// Where each element of a tensor lies.
+struct Placement {
+  runtime::Slot slot;
+  std::vector<kernels::View::Loops> axes;
+  int64_t offset = 0;  // in elements
+
+  // Of a tensor that fills its memory, with the axes nested in `order`.
+  static Placement dense(runtime::Slot slot, const Ints& shape, const Ints& order);
+
+  kernels::View view() const { return kernels::View::joined(axes, offset); }
+  Placement transposed(const Ints& order) const;
+  Placement broadcast_to(const Ints& shape) const;
+};
+
+// Nothing for a type that element-wise kernels cannot read.
+std::optional<kernels::Formula::Type> formula_type(DType dtype);
+
+// An element-wise result that no step computes yet, so that its user may add to the formula.
+struct Expression {
+  // Operands of instructions count the instructions from 0 up, and the inputs from -1 down.
+  std::vector<const Value*> inputs;
+  std::vector<kernels::Formula::Instruction> instructions;
+  std::string ops;  // for the profile
+};
+
+}  // namespace nnferry::engine

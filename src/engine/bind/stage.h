@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/compile/program.h"
+#include "runtime/call.h"
+
+namespace nnferry::engine {
+
+// A run of consecutive operations, bound to the shapes of what they read. It ends before the first operation
+// whose outputs have no sizes yet, so it may be empty. Values enter and leave in ONNX's layout.
+struct Stage {
+  struct Input {
+    Register index;
+    DType dtype = DType::kUnknown;  // unknown: it is no tensor
+    Ints shape;
+    std::optional<Tensor> contents;  // where binding has looked at them
+
+    bool fits(const Datum& datum) const;
+  };
+  struct Result {
+    Register index;
+    DType dtype;
+    Ints shape;
+    int64_t size;                 // in bytes
+    runtime::Slot slot;           // an output, or an input that was only reshaped
+    std::optional<Tensor> known;  // instead of the slot
+  };
+  struct Label {
+    std::string node;
+    std::string op;
+    const Node* source = nullptr;  // where errors are placed
+  };
+
+  size_t end = 0;  // the position of the first operation after it
+  runtime::Plan plan;
+  std::vector<Label> labels;  // of each step
+  std::vector<Input> inputs;
+  std::vector<int64_t> output_sizes;  // in bytes
+  std::vector<const void*> constants;
+  std::vector<std::shared_ptr<const void>> owners;  // of the constants
+  std::vector<LazyWeights> lazy;
+  std::vector<runtime::Fallback> fallbacks;
+  std::vector<Result> results;
+  std::vector<Register> released;  // the inputs that nothing needs afterwards
+
+  // Whether binding anew would give this stage again.
+  bool fits(Registers values) const;
+};
+
+// For profiles: an unnamed node goes by its first output.
+std::string display_name(const Node& node);
+
+}  // namespace nnferry::engine

@@ -1,0 +1,154 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/bind/placement.h"
+#include "engine/bind/stage.h"
+#include "engine/compile/program.h"
+
+namespace nnferry::engine {
+
+enum class Layout {
+  kPlain,         // as in ONNX
+  kChannelsLast,  // axis 1 is moved to the end; only for ranks from 3 on
+};
+
+// The axis that varies fastest, along which kernels apply per-channel constants, and its size.
+int64_t channel_axis(int64_t rank, Layout layout);
+int64_t channel_count(const Ints& shape, Layout layout);
+
+// The axes from the one that varies slowest to the fastest.
+Ints memory_order(int64_t rank, Layout layout);
+
+// Turns operations into the steps of a plan. The public methods serve Tuning::bind, and speak of the
+// operation that is being bound. Its operands and results have elements, of a fixed width.
+class StageBuilder {
+ public:
+  // Binds as many operations from `first` on as the values at hand tell the shapes of.
+  static Stage build(const Program& program, size_t first, Registers values);
+
+  // Of any input or output of the operation's nodes.
+  const Ints& shape(const Value* value) const { return bound(value).shape; }
+  DType dtype(const Value* value) const { return bound(value).dtype; }
+  // Null unless it is a constant or follows from shapes. That holds for all inputs but the operands, one of
+  // which the node may also take in another role.
+  const Tensor* known(const Value* value) const;
+  // What `read` gives for one of the operation's nodes, now that its shapes and known inputs are at hand:
+  // `stage.parameters(node, Resize::read)`. If that throws, binding fails.
+  template <class Read>
+  auto parameters(const Node& node, const Read& read) const {
+    InputFacts facts(node, constants_);
+    fill_in(facts, node);
+    return read(Operands(node, facts.all()));
+  }
+
+  // The first of the tuning's results.
+  const Value* result() const { return tuning_->results.front(); }
+  const Ints& result_shape() const { return shape(result()); }
+  // The layout in which it was produced.
+  Layout layout(const Value* operand) const { return bound(operand).layout; }
+  // Channels-last if any operand was produced so.
+  Layout common_layout() const;
+  // Whether `a` is written after `b`.
+  bool is_newer(const Value* a, const Value* b) const;
+
+  // Adds a transposition the first time that a value is read in its other layout.
+  runtime::Slot read(const Value* operand, Layout layout = Layout::kPlain);
+  // An empty slot for an operand that is omitted.
+  runtime::Slot read_if_given(const Value* operand) { return operand ? read(operand) : runtime::Slot{}; }
+  // Where its elements lie now, for kernels that take strides. It copies only what has no stride per axis.
+  Placement locate(const Value* operand);
+  // Null unless it is an expression that no step computes yet.
+  const Expression* expression(const Value* operand) const {
+    return bound(operand).expression ? &*bound(operand).expression : nullptr;
+  }
+  runtime::Slot constant(Weights weights);
+  runtime::Slot constant(const Tensor& tensor);
+  // They are made when a running step first reads them.
+  runtime::Slot constant(LazyWeights weights);
+  // Memory that lives from the first to the last step that names it.
+  template <class T = float>
+  runtime::Slot scratch(int64_t count) {
+    return new_buffer(count * static_cast<int64_t>(sizeof(T)));
+  }
+  void add(runtime::Step step);
+
+  // The operation gets each result in one of these ways. Steps write it:
+  runtime::Slot new_result(const Value* result, Layout layout);
+  runtime::Slot new_result(Layout layout = Layout::kPlain) { return new_result(result(), layout); }
+  // It lies densely in memory that something else owns, such as a part of an operand or of scratch memory:
+  void place_result(const Value* result, runtime::Slot slot, Layout layout);
+  // It is the memory of an operand:
+  void alias(const Value* operand, Layout layout) { place_result(result(), read(operand, layout), layout); }
+  // Its elements are those of `placement`, in row-major order. They are copied if they are ever read densely:
+  void place_view(const Value* result, const Placement& placement);
+  // It is computed when it is read, unless its one user takes the expression over:
+  void place_expression(Expression expression);
+  // It is an operand after the epilogue of `terms`, which joins the step that writes the operand if it can:
+  void apply_epilogue(const Value* operand, Layout layout, const runtime::Epilogue& terms);
+  // The same, but false if it cannot join that step.
+  bool try_fuse(const Value* operand, Layout layout, const runtime::Epilogue& terms);
+
+  // The one step whose first written slot holds the operand in this layout, if only this operation needs it
+  // and no step reads it yet. It may be changed until the next step is added.
+  runtime::Step* sole_writer(const Value* operand, Layout layout);
+
+ private:
+  struct Bound {
+    DType dtype = DType::kUnknown;  // unknown: it is no tensor
+    Ints shape;
+    std::optional<Tensor> known;
+    Layout layout = Layout::kPlain;
+    runtime::Slot slot;
+    runtime::Slot transposed;
+    bool is_alias = false;
+    std::optional<kernels::View> view;  // into `slot`, unless it lies there densely
+    std::optional<Expression> expression;
+  };
+  // A node with one output, whose inference has succeeded.
+  struct Precedent {
+    const Node* node;
+    std::vector<const Bound*> inputs;  // null where omitted
+    const Bound* result;
+  };
+  // What the steps so far do with a buffer.
+  struct Usage {
+    int64_t writers = 0;
+    int64_t last_writer = -1;
+    bool is_read = false;
+  };
+
+  StageBuilder(const Program& program, Registers values)
+      : program_(program), constants_(program.constants), values_(values) {}
+
+  const Bound& bound(const Value* value) const { return bound_.at(value); }
+  const Bound* admit(const Value* value);
+  void fill_in(InputFacts& facts, const Node& node) const;
+  bool infer(const Node& node);
+  bool try_repeat_inference(const Node& node, std::span<const Bound* const> inputs);
+  void remember_inference(const Node& node, std::span<const Bound* const> inputs);
+  bool try_evaluate(const Node& node);
+  bool try_bind(const Operation& operation);
+  bool try_tuning(const Tuning& tuning);
+  bool try_fall_back(const Node& node);
+  runtime::Slot new_buffer(int64_t bytes);
+  void add(runtime::Step step, Stage::Label label);
+  int64_t writer_of(const runtime::Slot& slot) const;
+  void copy_view(const Value* operand, Layout layout);
+  void compute_expression(const Value* operand);
+  void export_results(const std::vector<const Value*>& values);
+
+  const Program& program_;
+  const Constants& constants_;
+  Registers values_;
+  Stage stage_;
+  std::unordered_map<const Value*, Bound> bound_;
+  std::unordered_map<const Schema*, std::vector<Precedent>> precedents_;  // newest first
+  std::vector<Usage> usage_;                                              // of each buffer
+  const Operation* operation_ = nullptr;
+  const Tuning* tuning_ = nullptr;
+};
+
+}  // namespace nnferry::engine

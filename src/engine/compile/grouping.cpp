@@ -1,0 +1,210 @@
+#include "engine/compile/grouping.h"
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+#include "ir/traversal.h"
+
+namespace nnferry::engine {
+namespace {
+
+using Nodes = std::vector<const Node*>;
+
+bool contains(const auto& range, const auto& item) { return std::ranges::find(range, item) != range.end(); }
+
+// For lists that may be as long as the graph: the inputs of a Concat, or a chain that is folded into weights.
+template <class Item>
+class SortedList {
+ public:
+  explicit SortedList(std::vector<Item> items) : items_(std::move(items)) { std::ranges::sort(items_); }
+  bool contains(Item item) const { return std::ranges::binary_search(items_, item); }
+
+ private:
+  std::vector<Item> items_;
+};
+
+// Fills in the default result. False if the nodes take or give more than the tuning knows of.
+bool complete(Tuning& tuning, const Nodes& nodes, const Constants& constants) {
+  if (tuning.results.empty()) tuning.results = {nodes.back()->output()};
+  const SortedList operands(tuning.operands);
+  const SortedList results(tuning.results);
+  const SortedList members(nodes);
+  const auto is_supplied = [&](const Value* input) {
+    return !input || constants.known_when_binding(input) || operands.contains(input) ||
+           members.contains(input->producer());
+  };
+  const auto is_given = [&](const Value* output) {
+    if (!output || results.contains(output) || constants.known_when_binding(output)) return true;
+    const auto is_inside = [&](const auto& use) { return members.contains(use.node); };
+    return !output->is_output() && std::ranges::all_of(output->uses(), is_inside);
+  };
+  const auto is_covered = [&](const Node* node) {
+    return node->schema && std::ranges::all_of(node->inputs(), is_supplied) &&
+           std::ranges::all_of(node->outputs(), is_given);
+  };
+  std::erase(tuning.results, nullptr);
+  return !tuning.results.empty() && std::ranges::all_of(nodes, is_covered);
+}
+
+Operation operation_of(Nodes nodes, std::function<std::vector<Tuning>()> tunings) {
+  return {std::move(nodes), std::make_shared<const runtime::Lazy<std::vector<Tuning>>>(std::move(tunings))};
+}
+
+// A node of a group is tuned by itself only when the group has failed to bind.
+Operation alone(const Node* node, const Constants& constants) {
+  return operation_of({node}, [node, context = Context(constants)] {
+    std::vector<Tuning> tunings;
+    for (const TunerEntry& entry : all_tuners()) {
+      std::optional<Tuning> tuning = try_tuner(entry, *node, context);
+      if (tuning && tuning->folded.empty() && complete(*tuning, {node}, context)) {
+        tunings.push_back(std::move(*tuning));
+      }
+    }
+    return tunings;
+  });
+}
+
+class Grouping {
+ public:
+  Grouping(const Nodes& nodes, const Constants& constants)
+      : nodes_(nodes),
+        context_(constants, {nodes.begin(), nodes.end()}),
+        owner_(nodes.size()),
+        leading_(nodes.size()) {
+    for (size_t position = 0; position < nodes.size(); ++position) positions_[nodes[position]] = position;
+    for (const TunerEntry& pattern : all_patterns()) {
+      for (const Node* node : nodes) try_pattern(pattern, node);
+    }
+    for (const Node* node : nodes) {
+      if (context_.is_free(node)) tune(node);
+    }
+  }
+
+  // Groups that wait for each other, or for themselves, are taken apart until an order exists.
+  std::vector<Operation> in_order() {
+    for (;;) {
+      std::vector<int64_t> waiting(nodes_.size());
+      const std::vector<size_t> order = sort(waiting);
+      size_t stuck = 0;
+      while (stuck < nodes_.size() && !(waiting[stuck] > 0 && leading_[stuck].is_group())) ++stuck;
+      if (stuck == nodes_.size()) return flatten(order);
+      for (const Node* node : Nodes(leading_[stuck].nodes)) place(alone(node, context_));
+    }
+  }
+
+ private:
+  void try_pattern(const TunerEntry& pattern, const Node* node) {
+    if (!context_.is_free(node)) return;
+    if (std::optional<Tuning> tuning = try_tuner(pattern, *node, context_)) try_claim(node, *tuning);
+  }
+
+  void tune(const Node* node) {
+    if (context_.known_when_binding(node->output())) return place(alone(node, context_));
+    std::vector<Tuning> tunings;
+    for (const TunerEntry& entry : all_tuners()) {
+      std::optional<Tuning> tuning = try_tuner(entry, *node, context_);
+      if (!tuning) continue;
+      if (!tuning->folded.empty()) {
+        if (try_claim(node, *tuning)) return;
+      } else if (complete(*tuning, {node}, context_)) {
+        tunings.push_back(std::move(*tuning));
+      }
+    }
+    place(operation_of({node}, [tunings = std::move(tunings)] { return tunings; }));
+  }
+
+  bool try_claim(const Node* anchor, Tuning& tuning) {
+    Nodes group = tuning.folded;
+    group.push_back(anchor);
+    if (!std::ranges::all_of(group, [&](const Node* node) { return context_.is_free(node); })) return false;
+    put_in_order(group);
+    if (tuning.results.empty()) tuning.results = {group.back()->output()};
+    add_shape_arithmetic(group, tuning);
+    if (!complete(tuning, group, context_)) return false;
+    place(operation_of(group, [tuning] { return std::vector{tuning}; }));
+    return true;
+  }
+
+  void put_in_order(Nodes& group) const {
+    std::ranges::sort(group, {}, [&](const Node* node) { return positions_.at(node); });
+    group.erase(std::unique(group.begin(), group.end()), group.end());
+  }
+
+  // Only the group can tell the shapes of its inner values. What follows from them before its end joins it
+  // too, since it may need that in turn.
+  void add_shape_arithmetic(Nodes& group, const Tuning& tuning) const {
+    const size_t end = positions_.at(group.back());
+    for (size_t next = 0; next < group.size(); ++next) {
+      for (const Value* output : group[next]->outputs()) {
+        if (!output) continue;
+        for (const Use& use : output->uses()) {
+          if (!context_.is_free(use.node) || !context_.known_when_binding(use.node->output())) continue;
+          const bool is_inner = reads_only_the_shape(*use.node) && !contains(tuning.results, output) &&
+                                !context_.known_when_binding(output);
+          if ((is_inner || positions_.at(use.node) < end) && !contains(group, use.node))
+            group.push_back(use.node);
+        }
+      }
+    }
+    put_in_order(group);
+  }
+
+  void place(Operation operation) {
+    const size_t first = positions_.at(operation.nodes.front());
+    for (const Node* node : operation.nodes) {
+      context_.claim(node);
+      owner_[positions_.at(node)] = first;
+    }
+    leading_[first] = std::move(operation);
+  }
+
+  // The graph's order wherever it can be kept. `waiting` counts what each operation left out still needs.
+  std::vector<size_t> sort(std::vector<int64_t>& waiting) const {
+    std::vector<std::vector<size_t>> users(nodes_.size());
+    for (size_t position = 0; position < nodes_.size(); ++position) {
+      for (const Value* input : dependencies_of(*nodes_[position])) {
+        const auto producer = positions_.find(input->producer());
+        if (producer == positions_.end() || owner_[producer->second] == owner_[position]) continue;
+        users[owner_[producer->second]].push_back(owner_[position]);
+        ++waiting[owner_[position]];
+      }
+    }
+    std::set<size_t> ready;
+    for (const size_t owner : owner_) {
+      if (waiting[owner] == 0) ready.insert(owner);
+    }
+    std::vector<size_t> order;
+    while (!ready.empty()) {
+      order.push_back(ready.extract(ready.begin()).value());
+      for (const size_t user : users[order.back()]) {
+        if (--waiting[user] == 0) ready.insert(user);
+      }
+    }
+    return order;
+  }
+
+  std::vector<Operation> flatten(const std::vector<size_t>& order) const {
+    std::vector<Operation> operations;
+    for (const size_t position : order) {
+      operations.push_back(leading_[position]);
+      if (!leading_[position].is_group()) continue;
+      for (const Node* node : leading_[position].nodes) operations.push_back(alone(node, context_));
+    }
+    return operations;
+  }
+
+  const Nodes& nodes_;
+  Context context_;
+  std::unordered_map<const Node*, size_t> positions_;
+  std::vector<size_t> owner_;       // for each node, the position of its operation's first node
+  std::vector<Operation> leading_;  // the operation that starts with each node
+};
+
+}  // namespace
+
+std::vector<Operation> choose_operations(const std::vector<const Node*>& nodes, const Constants& constants) {
+  return Grouping(nodes, constants).in_order();
+}
+
+}  // namespace nnferry::engine

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/bind/stage.h"
+#include "engine/compile/program.h"
+
+namespace nnferry::engine {
+
+// A program with the stages that were bound for its most recent shapes, and the same for each of its
+// subgraphs that has run. Any thread may use it.
+class CompiledGraph {
+ public:
+  // Initializers are constants, but for the `overridden` ones. `outer` is of the enclosing graph.
+  CompiledGraph(const Graph& graph, const Interpreter& interpreter, const Values& overridden,
+                const Constants& outer = {});
+
+  const Program& program() const { return program_; }
+  const Interpreter& interpreter() const { return interpreter_; }
+
+  // The stage that starts at operation `first`, for the values at hand.
+  std::shared_ptr<const Stage> stage_at(size_t first, Registers values);
+  // For a subgraph that is given its first `given` inputs.
+  CompiledGraph& body(const Graph& graph, size_t given);
+
+ private:
+  const Interpreter& interpreter_;
+  const Program program_;
+  std::mutex mutex_;
+  std::vector<std::vector<std::shared_ptr<const Stage>>> stages_;  // by first operation, last used first
+  std::unordered_map<const Graph*, std::unique_ptr<CompiledGraph>> bodies_;
+};
+
+}  // namespace nnferry::engine

@@ -1,0 +1,289 @@
+#include "engine/exec/workspace.h"
+
+#include <algorithm>
+#include <chrono>
+#include <map>
+#include <numeric>
+#include <tuple>
+
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "ops/core/apply.h"
+
+namespace nnferry::engine {
+namespace {
+
+template <class Work>
+double milliseconds_of(const Work& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+}
+
+// Sums the lines from `first` on that are of the same step, and returns the time of all.
+double merge_iterations(Profile& profile, size_t first) {
+  std::map<std::tuple<std::string, std::string, std::string>, size_t> places;
+  size_t kept = first;
+  double total = 0;
+  for (size_t position = first; position < profile.size(); ++position) {
+    const StepProfile line = profile[position];
+    total += line.milliseconds;
+    const auto [place, is_new] = places.try_emplace({line.node, line.op, line.kernel}, kept);
+    if (is_new) {
+      profile[kept++] = line;
+    } else {
+      profile[place->second].milliseconds += line.milliseconds;
+      profile[place->second].flops += line.flops;
+    }
+  }
+  profile.resize(kept);
+  return total;
+}
+
+Place place_of(const Stage::Label& label) {
+  if (label.source) return label.source->place();
+  return {fmt::format("node {} ({})", quote(label.node), printable(label.op)), label.node, label.op};
+}
+
+int64_t bytes_written(const Stage& stage, const runtime::Step& step) {
+  int64_t most = 0;
+  for (const runtime::Slot& slot : step.writes) {
+    if (slot.space == runtime::Slot::Space::kOutput) most = std::max(most, stage.output_sizes[slot.index]);
+    if (slot.space == runtime::Slot::Space::kArena)
+      most = std::max(most, stage.plan.buffers[slot.index].size);
+  }
+  return most;
+}
+
+// The memory of all steps is taken at once, so this is the one to blame.
+Place place_of_largest_result(const Stage& stage) {
+  const std::vector<runtime::Step>& steps = stage.plan.steps;
+  const auto largest = std::ranges::max_element(
+      steps, {}, [&](const runtime::Step& step) { return bytes_written(stage, step); });
+  return largest == steps.end() ? Place() : place_of(stage.labels[largest - steps.begin()]);
+}
+
+double work_of(const Stage& stage) {
+  double work = 0;
+  for (const runtime::Step& step : stage.plan.steps) {
+    work += kWorkOfAStep + step.kernel.describe().flops / 2 * kWorkOfATunedProduct +
+            static_cast<double>(bytes_written(stage, step)) / sizeof(float);
+  }
+  return work;
+}
+
+Tensor tensor_over(std::shared_ptr<const void> owner, const void* buffer, const Stage::Result& result) {
+  const std::string_view bytes(static_cast<const char*>(buffer) + result.slot.offset, result.size);
+  return Tensor::from_bytes(result.dtype, result.shape, {std::move(owner), bytes});
+}
+
+}  // namespace
+
+Workspace::Workspace(CompiledGraph& graph, runtime::ThreadPool& pool)
+    : graph_(graph),
+      program_(graph.program()),
+      pool_(pool),
+      values_(program_.registers.size()),
+      computed_(values_.size()),
+      last_stages_(program_.operations.size()) {
+  for (const auto& [value, index] : program_.registers) {
+    const Datum* constant = program_.constants.find(value);
+    values_[index] = constant ? constant : &computed_[index];
+  }
+}
+
+std::vector<Datum> Workspace::run(const Feeds& feeds, Profile* profile) {
+  // Backwards, since the first of two feeds of one name counts.
+  for (auto feed = feeds.rbegin(); feed != feeds.rend(); ++feed) {
+    values_[program_.inputs_by_name.at(feed->name)] = &feed->datum;
+  }
+  // A broken model may give two inputs one name.
+  if (program_.inputs_by_name.size() < program_.inputs.size()) {
+    for (const Program::Entry& input : program_.inputs)
+      values_[input.index] = values_[program_.inputs_by_name.at(input.value->name())];
+  }
+  return run_operations(profile);
+}
+
+std::vector<Datum> Workspace::run(const Graph& body, std::vector<Datum> inputs) {
+  require(inputs.size() <= body.inputs().size(), "its subgraph takes {} inputs, but is given {}",
+          body.inputs().size(), inputs.size());
+  std::unique_ptr<Workspace>& inner = bodies_[&body];
+  if (!inner) inner = std::make_unique<Workspace>(graph_.body(body, inputs.size()), pool_);
+  // Those that are not given have no default either, and stay omitted.
+  inputs.resize(inner->program_.inputs.size());
+  for (size_t position = 0; position < inputs.size(); ++position) {
+    inner->values_[inner->program_.inputs[position].index] = &inputs[position];
+  }
+  for (const Program::Entry& capture : inner->program_.captures)
+    inner->values_[capture.index] = &get(capture.value);
+  return inner->run_operations(profile_);
+}
+
+std::vector<Datum> Workspace::run_operations(Profile* profile) {
+  spend_work(kWorkOfAStep);  // a loop's body may have no steps
+  profile_ = profile;
+  for (size_t next = 0; next < program_.operations.size();) {
+    const Operation& operation = program_.operations[next];
+    const Stage* stage = operation.has_bodies ? nullptr : &stage_at(next);
+    if (stage && stage->end > next) {
+      try {
+        run_stage(*stage);
+      } catch (const TooCostly& costly) {
+        throw costly.at(place_of_largest_result(*stage));
+      }
+      next = stage->end;
+    } else {
+      run_alone(operation);
+      ++next;
+    }
+  }
+  std::vector<Datum> outputs;
+  outputs.reserve(program_.outputs.size());
+  for (const Program::Output& output : program_.outputs) {
+    if (output.is_handed_over) {
+      outputs.push_back(std::move(computed_[output.index]));
+    } else {
+      outputs.push_back(*values_[output.index]);
+    }
+  }
+  return outputs;
+}
+
+const Stage& Workspace::stage_at(size_t first) {
+  std::shared_ptr<const Stage>& stage = last_stages_[first];
+  if (!stage || !stage->fits(values_)) stage = graph_.stage_at(first, values_);
+  return *stage;
+}
+
+void Workspace::run_stage(const Stage& stage) {
+  const runtime::Memory memory = prepare_memory(stage);
+  if (WorkBudget::is_set()) spend_work(work_of(stage));
+  for (size_t position = 0; position < stage.plan.steps.size(); ++position) {
+    poll_interrupt();
+    const runtime::Step& step = stage.plan.steps[position];
+    const Stage::Label& label = stage.labels[position];
+    const auto execute = [&] { step.kernel.run({step, memory, pool_}); };
+    try {
+      if (profile_) {
+        const runtime::Description kernel = step.kernel.describe();
+        const bool is_reference = std::string_view(kernel.name) == "reference";
+        profile_->push_back({label.node, label.op, kernel.name, 0, kernel.flops, is_reference});
+        profile_->back().milliseconds = milliseconds_of(execute);
+      } else {
+        execute();
+      }
+    } catch (const Error& error) {
+      throw error.at(place_of(label));
+    } catch (const TooCostly& costly) {
+      throw costly.at(place_of(label));
+    }
+  }
+  keep_results(stage);
+  for (const Register index : stage.released) computed_[index] = {};
+}
+
+runtime::Memory Workspace::prepare_memory(const Stage& stage) {
+  const runtime::Plan& plan = stage.plan;
+  const int64_t floats =
+      kernels::divide_up(plan.arena_size + pool_.threads() * plan.task_scratch, sizeof(float));
+  if (arena_.size() < floats) {
+    arena_ = {};  // so that the old and the new one never exist together
+    arena_charge_.release();
+    arena_charge_.add(static_cast<double>(floats) * sizeof(float));
+    arena_ = kernels::FloatBuffer(floats);
+  }
+  input_addresses_.clear();
+  for (const Stage::Input& input : stage.inputs) {
+    const bool has_bytes = input.dtype != DType::kUnknown && input.dtype != DType::kString;
+    input_addresses_.push_back(has_bytes ? values_[input.index]->tensor().bytes().data() : nullptr);
+  }
+  output_addresses_.clear();
+  require_memory(std::accumulate(stage.output_sizes.begin(), stage.output_sizes.end(), 0.0));
+  for (const int64_t size : stage.output_sizes) {
+    output_buffers_.push_back(output_memory_.take(size));
+    output_addresses_.push_back(output_buffers_.back().get());
+  }
+  auto* arena = reinterpret_cast<std::byte*>(arena_.data());
+  return {arena,      plan.buffers,    input_addresses_,        output_addresses_, stage.constants,
+          stage.lazy, stage.fallbacks, arena + plan.arena_size, plan.task_scratch};
+}
+
+void Workspace::keep_results(const Stage& stage) {
+  using Space = runtime::Slot::Space;
+  for (const Stage::Result& result : stage.results) {
+    const int64_t buffer = result.slot.index;
+    Datum& kept = computed_[result.index];
+    if (result.known) {
+      kept = *result.known;
+    } else if (result.slot.space == Space::kOutput) {
+      kept = tensor_over(output_buffers_[buffer], output_addresses_[buffer], result);
+    } else if (result.slot.space == Space::kConstant) {
+      kept = tensor_over(stage.owners[buffer], stage.constants[buffer], result);
+    } else if (const Tensor& input = values_[stage.inputs[buffer].index]->tensor();
+               input.dtype() == result.dtype && std::ssize(input.bytes()) == result.size) {
+      kept = input.reshaped(result.shape);
+    } else {
+      kept = tensor_over(std::make_shared<const Tensor>(input), input_addresses_[buffer], result);
+    }
+  }
+  output_buffers_.clear();
+}
+
+// For a node with bodies, or whose outputs have no sizes before it has run.
+void Workspace::run_alone(const Operation& operation) {
+  std::vector<Datum> results;
+  if (profile_) {
+    const Node& node = *operation.nodes.front();
+    const size_t line = profile_->size();
+    profile_->push_back({display_name(node), node.op_type,
+                         operation.has_bodies ? "control flow" : "reference", 0, 0, !operation.has_bodies});
+    const double milliseconds = milliseconds_of([&] { results = evaluate(operation); });
+    const double in_bodies = merge_iterations(*profile_, line + 1);
+    (*profile_)[line].milliseconds = milliseconds - in_bodies;
+  } else {
+    results = evaluate(operation);
+  }
+  for (size_t position = 0; position < operation.outputs.size(); ++position) {
+    if (const Register index = operation.outputs[position]; index != kOmitted) {
+      computed_[index] = std::move(results[position]);
+    }
+  }
+  for (const Register index : operation.last_uses) computed_[index] = {};
+}
+
+// The branch that an If takes, if it has run before: the reference operator has then checked the node.
+const Graph* Workspace::checked_branch(const Operation& operation) const {
+  const Node& node = *operation.nodes.front();
+  if (!operation.has_bodies || !node.schema || bodies_.empty() || !node.is("If")) return nullptr;
+  if (operation.inputs.size() != 1) return nullptr;
+  const Datum& condition = *values_[operation.inputs.front()];
+  if (condition.kind() != Kind::kTensor || condition.dtype() != DType::kBool ||
+      condition.tensor().size() != 1)
+    return nullptr;
+  const Attribute* branch =
+      node.attribute(condition.tensor().bytes().front() != 0 ? "then_branch" : "else_branch");
+  const Graph* graph = branch && !branch->graphs.empty() ? branch->graphs.front().get() : nullptr;
+  return bodies_.contains(graph) ? graph : nullptr;
+}
+
+std::vector<Datum> Workspace::evaluate(const Operation& operation) {
+  const Node& node = *operation.nodes.front();
+  if (const Graph* branch = checked_branch(operation)) {
+    try {
+      return run(*branch, {});
+    } catch (const Error& error) {
+      throw error.at(node.place());
+    }
+  }
+  if (operation.has_bodies || !node.schema || is_worth_preparing(node)) {
+    const auto value_of = [this](const Value* value) { return get(value); };
+    return graph_.interpreter().run_node(node, value_of, {}, node.schema ? this : nullptr);
+  }
+  std::vector<Datum> inputs;
+  inputs.reserve(operation.inputs.size());
+  for (const Register index : operation.inputs) inputs.push_back(*values_[index]);
+  return evaluate_node(node, inputs);
+}
+
+}  // namespace nnferry::engine

@@ -1,0 +1,68 @@
+#include "engine/lowering/tuning.h"
+
+namespace nnferry::engine {
+
+#define NNFERRY_FAMILY(name) Family name##_family();
+#include "engine/lowering/families.inc"
+#undef NNFERRY_FAMILY
+
+namespace {
+
+std::vector<TunerEntry> collect(std::span<const TunerEntry> Family::*table) {
+  const Family families[] = {
+#define NNFERRY_FAMILY(name) name##_family(),
+#include "engine/lowering/families.inc"
+#undef NNFERRY_FAMILY
+  };
+  std::vector<TunerEntry> entries;
+  for (const Family& family : families)
+    entries.insert(entries.end(), (family.*table).begin(), (family.*table).end());
+  return entries;
+}
+
+}  // namespace
+
+const std::vector<TunerEntry>& all_tuners() {
+  static const std::vector<TunerEntry> entries = collect(&Family::tuners);
+  return entries;
+}
+
+const std::vector<TunerEntry>& all_patterns() {
+  static const std::vector<TunerEntry> entries = collect(&Family::patterns);
+  return entries;
+}
+
+std::optional<Tuning> try_tuner(const TunerEntry& entry, const Node& node, const Context& context) {
+  if (!node.schema) return std::nullopt;
+  if (!entry.op.empty() && (node.op_type != entry.op || node.schema->domain != entry.domain))
+    return std::nullopt;
+  try {
+    const InputFacts facts(node, context);
+    return entry.tuner(Operands(node, facts.all()), context);
+  } catch (const NotKnown&) {
+    // An operand is set at run time.
+  } catch (const Error&) {
+    // The reference kernel reports it when the node runs.
+  }
+  return std::nullopt;
+}
+
+bool reads_only_the_shape(const Node& node) { return node.is("Shape") || node.is("Size"); }
+
+const Node* sole_user(const Value& value) {
+  const Node* user = nullptr;
+  for (const Use& use : value.uses()) {
+    if (&use.node->graph() != &value.graph()) return nullptr;
+    if (reads_only_the_shape(*use.node)) continue;
+    if (user) return nullptr;
+    user = use.node;
+  }
+  return value.is_output() ? nullptr : user;
+}
+
+const Node* Context::free_user(const Value* value) const {
+  const Node* user = value ? sole_user(*value) : nullptr;
+  return is_free(user) ? user : nullptr;
+}
+
+}  // namespace nnferry::engine

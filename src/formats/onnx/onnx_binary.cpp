@@ -1,0 +1,119 @@
+#include "formats/onnx/onnx_binary.h"
+
+#include <climits>
+#include <filesystem>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "base/error.h"
+#include "base/files/atomic_file.h"
+#include "base/files/mapped_file.h"
+#include "base/progress.h"
+#include "base/text.h"
+#include "formats/onnx/data_files.h"
+#include "formats/onnx/model_proto.h"
+#include "formats/onnx/model_walk.h"
+#include "formats/onnx/reads_back.h"
+#include "ir/model_limits.h"
+
+namespace nnferry {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Training information is carried as bytes, so its references would lead nowhere, or into the new data.
+void refuse_external_training_data(const Model& model) {
+  const std::set<std::string> locations = data_locations(model.annotations.other_fields);
+  if (locations.empty()) return;
+  unsupported(
+      "the model's training_info keeps tensors in {}, which cannot be carried along; remove the "
+      "training_info, or put its tensors inside the model",
+      quote(*locations.begin()));
+}
+
+// A node takes as little as two bytes in a file, and hundreds in memory.
+void require_few_nodes(std::string_view model_fields) {
+  if (std::ssize(model_fields) <= 2 * kMaxNodes) return;
+  int64_t count = 0;
+  for_each_message(model_fields, MessageKind::kNode, [&](std::string_view) { require_node_count(++count); });
+}
+
+Model require_reads_back(const Model& model, SourceFile& written) {
+  return require_reads_back(
+      model, [&] { return read_model_proto(written); }, ComparedTensors::kSmall);
+}
+
+}  // namespace
+
+Model read_onnx(const Bytes& contents, const std::string& path) {
+  try {
+    require(!contents.view.empty(), "the file is empty");
+    require_few_nodes(contents.view);
+    SourceFile source(contents, path);
+    Model model = read_model_proto(source);
+    resolve_operators(model);
+    return model;
+  } catch (const Error& error) {
+    throw error.at(printable(path));
+  }
+}
+
+std::string write_onnx(const Model& model, const std::string& path, const std::string& input_path,
+                       const Acceptance& accept) {
+  refuse_external_training_data(model);
+  ExternalDataWriter external;
+  // Nothing can lie beside a stream. The true name is only chosen once it is known that one is needed.
+  if (!is_stream(path)) external.location = std::string(NAME_MAX, '?');
+  const auto describe = [&](WireWriter& out) { write_model_proto(out, model, external); };
+  MeasuredMessage message(describe);
+  if (message.size() > kMaxMessageSize) {
+    external.takes_large_tensors = true;
+    message = MeasuredMessage(describe);
+  }
+  std::string data_path = is_stream(path) ? "" : choose_data_path(path, input_path, !external.empty());
+  if (!external.empty()) {
+    external.location = fs::path(data_path).filename();
+    message = MeasuredMessage(describe);
+  }
+
+  std::optional<Progress> progress(std::in_place, "saving", message.size() + external.size());
+  AtomicFile model_file(path, &*progress);
+  message.write_to(model_file);
+  std::vector<AtomicFile*> files = {&model_file};
+  std::optional<AtomicFile> data_file;
+  if (!external.empty()) {
+    files.push_back(&data_file.emplace(data_path, &*progress));
+    if (std::error_code missing; !fs::exists(data_path, missing)) data_file->take_access_of(path);
+    external.write_to(*data_file);
+  }
+  progress.reset();  // nothing more is written
+  {
+    const CopyingFiles nothing(0);
+    SourceFile written(map_file(model_file.staged_path()), "");
+    if (data_file) written.external.provide(external.location, map_file(data_file->staged_path()));
+    Model saved = require_reads_back(model, written);
+    if (accept) resolve_operators(saved);
+    if (accept && !accept(saved)) return "";
+  }
+  commit_together(files);
+  return data_path;
+}
+
+std::string encode_onnx(const Model& model) {
+  refuse_external_training_data(model);
+  ExternalDataWriter nowhere;
+  const MeasuredMessage message([&](WireWriter& out) { write_model_proto(out, model, nowhere); });
+  if (message.size() > kMaxMessageSize) {
+    unsupported(
+        "the model takes {} bytes, above protobuf's limit of 2 GiB; save it to an .onnx file, which puts the "
+        "weights beside it",
+        message.size());
+  }
+  std::string bytes = message.encoded();
+  SourceFile written({nullptr, bytes}, "");
+  require_reads_back(model, written);
+  return bytes;
+}
+
+}  // namespace nnferry

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "kernels/conv/window.h"
+#include "kernels/elementwise/elementwise.h"
+#include "kernels/gemm/packing.h"
+#include "kernels/simd/range.h"
+
+namespace nnferry::kernels {
+
+// The sums that the micro-kernel keeps in registers: output pixels by filters.
+struct TileShape {
+  int64_t rows;
+  int64_t columns;
+  int64_t lanes;
+};
+TileShape tile_shape();
+
+// One group of a channels-last convolution, or with Window::over_rows a matrix product.
+struct Convolution {
+  Window window;
+  PackedLayout layout;
+  int64_t input_stride = 0;  // floats from one pixel to the next
+  int64_t output_stride = 0;
+  // A third spatial axis, outside the others. The window's images then count the slices of the output.
+  WindowAxis z;
+  // Floats from one line, slice and volume of the output to the next, where there are gaps between them.
+  struct Spacing {
+    int64_t line;
+    int64_t slice;
+    int64_t volume;
+  };
+  std::optional<Spacing> spacing;
+  // The layout has one channel, and each filter reads the input's channel of its own number.
+  bool is_depthwise = false;
+
+  bool is_flat_and_dense() const {
+    return z.input == 1 && z.output == 1 && z.taps == 1 && z.pad_begin == 0 && !spacing;
+  }
+
+  // Each pixel of the output comes from the same pixel of the input.
+  bool is_pointwise() const {
+    const auto keeps = [](const WindowAxis& axis) {
+      return axis.taps == 1 && axis.stride == 1 && axis.pad_begin == 0 && axis.input == axis.output;
+    };
+    return keeps(window.y) && keeps(window.x) && is_flat_and_dense();
+  }
+};
+
+// Computes the filters of `panels` for the output `pixels`, which count through all images. No result depends
+// on how the work is cut into ranges. The epilogue has no scale: that belongs in the packed weights.
+void convolve(const Convolution& convolution, const float* input, const float* packed_weights,
+              const Epilogue& epilogue, float* output, Range pixels, Range panels);
+
+}  // namespace nnferry::kernels

@@ -1,0 +1,155 @@
+#include "kernels/gemm/recurrence.h"
+
+#include <algorithm>
+
+#include "kernels/simd/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/gemm/recurrence.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/simd/math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace nnferry::kernels::HWY_NAMESPACE {
+namespace {
+
+constexpr int kTileRows = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 6 : 2;
+constexpr int kMostGates = 4;
+
+// result[row][gate] is a vector of sums.
+template <int kGates, int kRows = kTileRows>
+HWY_INLINE void multiply(int64_t rows, Strided<const float> factor, const float* weights, int64_t depth,
+                         float* HWY_RESTRICT result) {
+  if constexpr (kRows > 1) {
+    if (rows < kRows) return multiply<kGates, kRows - 1>(rows, factor, weights, depth, result);
+  }
+  Vector sums[kRows * kGates];
+#pragma GCC unroll 24
+  for (int i = 0; i < kRows * kGates; ++i) sums[i] = hn::Zero(kFloats);
+  for (int64_t k = 0; k < depth; ++k, weights += kGates * kLanes) {
+#pragma GCC unroll 6
+    for (int row = 0; row < kRows; ++row) {
+      const Vector x = hn::Set(kFloats, factor[row][k]);
+#pragma GCC unroll 4
+      for (int gate = 0; gate < kGates; ++gate) {
+        Vector& sum = sums[row * kGates + gate];
+        sum = hn::MulAdd(x, hn::Load(kFloats, weights + gate * kLanes), sum);
+      }
+    }
+  }
+#pragma GCC unroll 24
+  for (int i = 0; i < kRows * kGates; ++i) hn::Store(sums[i], kFloats, result + i * kLanes);
+}
+
+HWY_INLINE Vector apply(const Gate& gate, Vector x) {
+  if (gate.function == Gate::Function::kSigmoid) return math::sigmoid(x);
+  if (gate.function == Gate::Function::kTanh) return math::tanh(x);
+  if (gate.function == Gate::Function::kRelu) return math::at_least(x, 0);
+  return math::hard_sigmoid(x, gate.alpha, gate.beta);
+}
+
+// The output for `count` units of one row, from their sums.
+template <Cell kCell>
+HWY_INLINE Vector update(const Recurrence& op, const TimeStep& step, const float* sums, int64_t row,
+                         int64_t unit, int64_t count) {
+  const auto& [f, g, h] = op.functions;
+  const auto recalled = [&](int gate) HWY_ATTR { return hn::Load(kFloats, sums + gate * kLanes); };
+  const auto total = [&](int gate, Vector term) HWY_ATTR {
+    const Vector sum = hn::Add(load(step.inputs[row] + gate * op.hidden + unit, count), term);
+    return math::at_most(math::at_least(sum, -op.clip), op.clip);
+  };
+  const auto gate = [&](int index) HWY_ATTR { return total(index, recalled(index)); };
+  const auto previous = [&]() HWY_ATTR { return load(step.previous[row] + unit, count); };
+  const auto blend = [&](Vector z, Vector candidate) HWY_ATTR {
+    return hn::MulAdd(hn::Sub(math::splat(1), z), candidate, hn::Mul(z, previous()));
+  };
+  float* memory = step.memory[row] + unit;
+
+  if constexpr (kCell == Cell::kLstm) {
+    const Vector kept = hn::Mul(apply(f, gate(2)), load(memory, count));
+    const Vector state = hn::MulAdd(apply(f, gate(0)), apply(g, gate(3)), kept);
+    store(state, memory, count);
+    return hn::Mul(apply(f, gate(1)), apply(h, state));
+  } else if constexpr (kCell == Cell::kGru) {
+    const Vector linear = hn::Add(recalled(2), load(step.candidate_bias + unit, count));
+    return blend(apply(f, gate(0)), apply(g, total(2, hn::Mul(apply(f, gate(1)), linear))));
+  } else if constexpr (kCell == Cell::kGruGates) {
+    store(apply(f, gate(0)), memory, count);
+    return hn::Mul(apply(f, gate(1)), previous());
+  } else if constexpr (kCell == Cell::kGruCandidate) {
+    return blend(load(memory, count), apply(g, total(2, recalled(0))));
+  } else {
+    return apply(f, gate(0));
+  }
+}
+
+template <Cell kCell>
+HWY_NOINLINE void advance_cell(const Recurrence& op, const TimeStep& step, Range rows, Range blocks) {
+  constexpr int kGates = gate_count(kCell);
+  const int64_t tiles = divide_up(rows.size(), kTileRows);
+  HWY_ALIGN float sums[kTileRows * kMostGates * kLanes];
+  for (int64_t done = 0; done < blocks.size(); ++done) {
+    const int64_t unit = (step.descending ? blocks.end - 1 - done : blocks.begin + done) * kLanes;
+    const int64_t count = std::min(kLanes, op.hidden - unit);
+    for (int64_t index = 0; index < tiles; ++index) {
+      const Range tile = tiles == 1 ? rows : rows.part(index, tiles);
+      multiply<kGates>(tile.size(), {step.factor[tile.begin], step.factor.stride},
+                       step.weights + unit * kGates * op.hidden, op.hidden, sums);
+      for (int64_t row = tile.begin; row < tile.end; ++row) {
+        const float* own = sums + (row - tile.begin) * kGates * kLanes;
+        store(update<kCell>(op, step, own, row, unit, count), step.output[row] + unit, count);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+int64_t lane_count() { return kLanes; }
+
+void advance_blocks(const Recurrence& op, const TimeStep& step, Range rows, Range blocks) {
+  switch (op.cell) {
+    case Cell::kRnn:
+      return advance_cell<Cell::kRnn>(op, step, rows, blocks);
+    case Cell::kLstm:
+      return advance_cell<Cell::kLstm>(op, step, rows, blocks);
+    case Cell::kGru:
+      return advance_cell<Cell::kGru>(op, step, rows, blocks);
+    case Cell::kGruGates:
+      return advance_cell<Cell::kGruGates>(op, step, rows, blocks);
+    case Cell::kGruCandidate:
+      return advance_cell<Cell::kGruCandidate>(op, step, rows, blocks);
+  }
+}
+
+}  // namespace nnferry::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace nnferry::kernels {
+
+HWY_EXPORT(lane_count);
+HWY_EXPORT(advance_blocks);
+
+int64_t units_per_block() { return HWY_DYNAMIC_DISPATCH(lane_count)(); }
+
+void pack_recurrence(Cell cell, int64_t hidden, const float* weights, float* packed) {
+  const int64_t lanes = units_per_block();
+  for (int64_t first = 0; first < hidden; first += lanes) {
+    for (int64_t k = 0; k < hidden; ++k) {
+      for (int64_t gate = 0; gate < gate_count(cell); ++gate) {
+        for (int64_t unit = first; unit < first + lanes; ++unit) {
+          *packed++ = unit < hidden ? weights[(gate * hidden + unit) * hidden + k] : 0;
+        }
+      }
+    }
+  }
+}
+
+void advance(const Recurrence& recurrence, const TimeStep& step, Range rows, Range blocks) {
+  HWY_DYNAMIC_DISPATCH(advance_blocks)(recurrence, step, rows, blocks);
+}
+
+}  // namespace nnferry::kernels
+#endif

@@ -1,0 +1,114 @@
+// The core of every product: a tile of sums held in registers. Highway includes this file once per target.
+#if defined(NNFERRY_KERNELS_TILE_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef NNFERRY_KERNELS_TILE_INL_H
+#undef NNFERRY_KERNELS_TILE_INL_H
+#else
+#define NNFERRY_KERNELS_TILE_INL_H
+#endif
+
+#include <algorithm>
+
+#include "kernels/simd/float_buffer.h"
+#include "kernels/simd/range.h"
+#include "kernels/simd/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace nnferry::kernels::HWY_NAMESPACE {
+
+// The sums, a row of weights and one input must fit the 32 registers of AVX-512 and NEON, or the 16 of
+// others.
+constexpr int kTileRows = 6;
+constexpr int kTileVectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
+constexpr int64_t kTileColumns = kTileVectors * kLanes;
+
+// How __builtin_prefetch names the caches.
+constexpr int kFirstLevel = 3;
+constexpr int kSecondLevel = 2;
+
+// A larger image does not stay in the second-level cache.
+constexpr int64_t kCachedImageFloats = 128 * 1024;
+
+// Weights that will be needed next. Fetching a little with every step hides the latency of main memory.
+struct Prefetch {
+  const char* next;
+  int64_t step;  // bytes
+
+  // Lets `tiles` tiles, which pass over the same weights of `width` columns, fetch as many again.
+  static Prefetch shared(const float* from, int64_t width, int64_t tiles) {
+    const int64_t lines = width > 2 * kFloatsPerCacheLine ? 2 : 1;
+    const int64_t floats = std::min(divide_up(width, tiles), lines * kFloatsPerCacheLine);
+    return {reinterpret_cast<const char*>(from), floats * static_cast<int64_t>(sizeof(float))};
+  }
+
+  template <int kVectors>
+  HWY_INLINE void advance() {
+    __builtin_prefetch(next, /*write=*/0, kSecondLevel);
+    if constexpr (kVectors * kLanes > 2 * kFloatsPerCacheLine)
+      __builtin_prefetch(next + step / 2, 0, kSecondLevel);
+    next += step;
+  }
+};
+
+// g++ keeps the sums in registers only if every loop over them is unrolled.
+template <int kRows, int kVectors>
+struct Sums {
+  Vector sums[kRows * kVectors];
+
+  // On Arm, g++ compiles an implicit constructor without the target of Highway's vectors, and fails.
+  HWY_INLINE Sums() {}  // NOLINT(modernize-use-equals-default)
+
+  HWY_INLINE void clear() {
+#pragma GCC unroll 24
+    for (int i = 0; i < kRows * kVectors; ++i) sums[i] = hn::Zero(kFloats);
+  }
+
+  // Adds the product of `depth` floats from each row with as many rows of packed weights.
+  HWY_INLINE void add(const float* const* rows, int64_t depth, const float* weights, Prefetch& prefetch) {
+    for (int64_t k = 0; k < depth; ++k, weights += kVectors * kLanes) {
+      prefetch.advance<kVectors>();
+      Vector filters[kVectors];
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v) filters[v] = hn::Load(kFloats, weights + v * kLanes);
+#pragma GCC unroll 12
+      for (int row = 0; row < kRows; ++row) {
+        const Vector x = hn::Set(kFloats, rows[row][k]);
+#pragma GCC unroll 4
+        for (int v = 0; v < kVectors; ++v) {
+          sums[row * kVectors + v] = hn::MulAdd(x, filters[v], sums[row * kVectors + v]);
+        }
+      }
+    }
+  }
+
+  HWY_INLINE void store_to(float* result) const {
+#pragma GCC unroll 24
+    for (int i = 0; i < kRows * kVectors; ++i) hn::Store(sums[i], kFloats, result + i * kLanes);
+  }
+};
+
+// Calls the `multiply` that was compiled for exactly this size.
+template <class Tile, int kRows = kTileRows, int kVectors = kTileVectors>
+HWY_INLINE void multiply_tile(int64_t rows, int64_t vectors, Tile& tile, float* result) {
+  if constexpr (kRows > 1 && kVectors == kTileVectors) {
+    if (rows < kRows) return multiply_tile<Tile, kRows - 1, kVectors>(rows, vectors, tile, result);
+  }
+  if constexpr (kVectors > 1) {
+    if (vectors < kVectors) return multiply_tile<Tile, kRows, kVectors - 1>(rows, vectors, tile, result);
+  }
+  tile.template multiply<kRows, kVectors>(result);
+}
+
+// What reads or writes these lines would otherwise wait for each in turn.
+template <int kLevel = kFirstLevel>
+HWY_INLINE void prefetch_rows(const float* corner, int64_t stride, int64_t rows, int64_t columns) {
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t column = 0; column < columns; column += kFloatsPerCacheLine) {
+      __builtin_prefetch(corner + row * stride + column, 0, kLevel);
+    }
+  }
+}
+
+}  // namespace nnferry::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

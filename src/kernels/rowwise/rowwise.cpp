@@ -1,0 +1,193 @@
+#include "kernels/rowwise/rowwise.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "kernels/simd/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/rowwise/rowwise.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/simd/math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace nnferry::kernels::HWY_NAMESPACE {
+namespace {
+
+using math::kInfinity;
+using math::splat;
+
+HWY_INLINE Vector first_or(Vector x, int64_t count, float rest) {
+  return count == kLanes ? x : hn::IfThenElse(hn::FirstN(kFloats, count), x, splat(rest));
+}
+
+// Adds up term(offset, count). Long rows go in stretches, so that rounding errors do not pile up.
+template <class Term>
+HWY_INLINE double sum_over(int64_t size, const Term& term) {
+  constexpr int64_t kStretch = 128 * kLanes;
+  double total = 0;
+  for (int64_t first = 0; first < size; first += kStretch) {
+    Vector sum = hn::Zero(kFloats);
+    for_each_vector(std::min(kStretch, size - first), [&](int64_t i, int64_t count) HWY_ATTR {
+      sum = hn::Add(sum, first_or(term(first + i, count), count, 0));
+    });
+    total += hn::GetLane(hn::SumOfLanes(kFloats, sum));
+  }
+  return total;
+}
+
+// It may overlook NaN, which shows in the sum of the exponentials anyway.
+template <class Term>
+HWY_INLINE float largest_of(int64_t size, const Term& term) {
+  Vector top = splat(-kInfinity);
+  for_each_vector(size, [&](int64_t i, int64_t count)
+                            HWY_ATTR { top = hn::Max(top, first_or(term(i, count), count, -kInfinity)); });
+  return hn::GetLane(hn::MaxOfLanes(kFloats, top));
+}
+
+HWY_INLINE float largest(const float* x, int64_t size) {
+  return largest_of(size, [&](int64_t i, int64_t count) HWY_ATTR { return load(x + i, count); });
+}
+
+// Returns the factor that makes the results add up to one.
+HWY_INLINE float exponentiate(const float* x, int64_t size, float top, float* y) {
+  const double sum = sum_over(size, [&](int64_t i, int64_t count) HWY_ATTR {
+    const Vector power = math::exp(hn::Sub(load(x + i, count), splat(top)));
+    store(power, y + i, count);
+    return power;
+  });
+  return 1 / static_cast<float>(sum);
+}
+
+// For the rows whose squares leave the range of a float.
+void normalize_in_doubles(const RowNormalization& norm, const float* x, const float* scale,
+                          const float* shift, float* y) {
+  const auto size = static_cast<double>(norm.columns);
+  double sum = 0;
+  for (int64_t i = 0; norm.centers && i < norm.columns; ++i) sum += x[i];
+  const double mean = sum / size;
+  double squares = 0;
+  for (int64_t i = 0; i < norm.columns; ++i) squares += (x[i] - mean) * (x[i] - mean);
+  const double factor = 1 / std::sqrt(squares / size + norm.epsilon);
+  for (int64_t i = 0; i < norm.columns; ++i) {
+    y[i] = static_cast<float>((x[i] - mean) * factor * (scale ? scale[i] : 1) + (shift ? shift[i] : 0));
+  }
+}
+
+HWY_INLINE void normalize_row(const RowNormalization& norm, const float* x, const float* scale,
+                              const float* shift, float* y) {
+  const double share = 1 / static_cast<double>(norm.columns);
+  // The mean is held in two floats, since it may be far larger than the deviations.
+  float rough = 0;
+  float rest = 0;
+  const auto deviation = [&](int64_t i, int64_t count) HWY_ATTR {
+    return hn::Sub(hn::Sub(load(x + i, count), splat(rough)), splat(rest));
+  };
+  if (norm.centers) {
+    rough = static_cast<float>(share * sum_over(norm.columns, deviation));
+    rest = static_cast<float>(share * sum_over(norm.columns, deviation));
+  }
+  const double spread = norm.epsilon + share * sum_over(norm.columns, [&](int64_t i, int64_t count) HWY_ATTR {
+                                         return hn::Mul(deviation(i, count), deviation(i, count));
+                                       });
+  if (!(spread > 1e-30 && spread < 1e30)) return normalize_in_doubles(norm, x, scale, shift, y);
+  const Vector factor = splat(1 / std::sqrt(static_cast<float>(spread)));
+  for_each_vector(norm.columns, [&](int64_t i, int64_t count) HWY_ATTR {
+    Vector value = hn::Mul(deviation(i, count), factor);
+    if (scale) value = hn::Mul(value, load(scale + i, count));
+    if (shift) value = hn::Add(value, load(shift + i, count));
+    store(value, y + i, count);
+  });
+}
+
+}  // namespace
+
+void softmax_rows(const float* x, int64_t rows, int64_t columns, float* y) {
+  for (int64_t row = 0; row < rows; ++row, x += columns, y += columns) {
+    const Vector factor = splat(exponentiate(x, columns, largest(x, columns), y));
+    for_each_vector(columns, [&](int64_t i, int64_t count)
+                                 HWY_ATTR { store(hn::Mul(load(y + i, count), factor), y + i, count); });
+  }
+}
+
+void log_softmax_rows(const float* x, int64_t rows, int64_t columns, float* y) {
+  for (int64_t row = 0; row < rows; ++row, x += columns, y += columns) {
+    const Vector top = splat(largest(x, columns));
+    // The terms of the largest elements, each 1, would swallow the small ones.
+    int64_t tops = 0;
+    const double others = sum_over(columns, [&](int64_t i, int64_t count) HWY_ATTR {
+      const Vector below = first_or(hn::Sub(load(x + i, count), top), count, -1);
+      const auto is_top = hn::Eq(below, hn::Zero(kFloats));
+      tops += static_cast<int64_t>(hn::CountTrue(kFloats, is_top));
+      return hn::IfThenZeroElse(is_top, math::exp(below));
+    });
+    const Vector log_sum = splat(static_cast<float>(std::log1p(others + static_cast<double>(tops - 1))));
+    for_each_vector(columns, [&](int64_t i, int64_t count) HWY_ATTR {
+      store(hn::Sub(hn::Sub(load(x + i, count), top), log_sum), y + i, count);
+    });
+  }
+}
+
+float weigh_row(const ScoreRow row, float* scores) {
+  const float top = largest_of(row.visible, [&](int64_t i, int64_t count) HWY_ATTR {
+    Vector score = hn::Mul(load(scores + i, count), splat(row.factor));
+    if (row.mask) {
+      const Vector mask = load(row.mask + i, count);
+      score = hn::Add(score, mask);
+      if (row.masking.hides) score = hn::IfThenElse(hn::Eq(mask, splat(-kInfinity)), mask, score);
+    }
+    store(score, scores + i, count);
+    return score;
+  });
+  if (row.masking.unseen_score && row.visible < row.size) {
+    std::fill(scores + row.visible, scores + row.size, *row.masking.unseen_score);
+    return exponentiate(scores, row.size, std::max(top, *row.masking.unseen_score), scores);
+  }
+  const bool may_be_hidden = row.masking.zeroes_blind_rows && top <= std::numeric_limits<float>::lowest();
+  if (may_be_hidden && std::count(scores, scores + row.visible, -kInfinity) == row.visible) {
+    std::fill_n(scores, row.size, 0.0F);
+    return 1;
+  }
+  std::fill(scores + row.visible, scores + row.size, 0.0F);
+  return exponentiate(scores, row.visible, top, scores);
+}
+
+void normalize_each_row(const RowNormalization norm, const float* x, int64_t rows, const float* scale,
+                        const float* shift, float* y) {
+  for (int64_t row = 0; row < rows; ++row) {
+    normalize_row(norm, x + row * norm.columns, scale, shift, y + row * norm.columns);
+  }
+}
+
+}  // namespace nnferry::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace nnferry::kernels {
+
+HWY_EXPORT(softmax_rows);
+HWY_EXPORT(log_softmax_rows);
+HWY_EXPORT(weigh_row);
+HWY_EXPORT(normalize_each_row);
+
+void softmax(const float* input, int64_t rows, int64_t columns, float* output) {
+  HWY_DYNAMIC_DISPATCH(softmax_rows)(input, rows, columns, output);
+}
+
+void log_softmax(const float* input, int64_t rows, int64_t columns, float* output) {
+  HWY_DYNAMIC_DISPATCH(log_softmax_rows)(input, rows, columns, output);
+}
+
+float weigh_scores(const ScoreRow& row, float* scores) {
+  return HWY_DYNAMIC_DISPATCH(weigh_row)(row, scores);
+}
+
+void normalize_rows(const RowNormalization& normalization, const float* input, int64_t rows,
+                    const float* scale, const float* shift, float* output) {
+  HWY_DYNAMIC_DISPATCH(normalize_each_row)(normalization, input, rows, scale, shift, output);
+}
+
+}  // namespace nnferry::kernels
+#endif

@@ -1,0 +1,132 @@
+// Vector helpers and the epilogue, shared by all kernels. Highway includes this file once per target.
+#if defined(NNFERRY_KERNELS_VECTOR_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef NNFERRY_KERNELS_VECTOR_INL_H
+#undef NNFERRY_KERNELS_VECTOR_INL_H
+#else
+#define NNFERRY_KERNELS_VECTOR_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include "kernels/elementwise/elementwise.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace nnferry::kernels::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Floats = hn::ScalableTag<float>;
+using Vector = hn::Vec<Floats>;
+constexpr Floats kFloats;
+constexpr int64_t kLanes = hn::MaxLanes(kFloats);
+
+// Loads `count` floats, at most kLanes, and touches no memory beyond them.
+HWY_INLINE Vector load(const float* from, int64_t count) {
+  if (count == kLanes) return hn::LoadU(kFloats, from);
+#if HWY_MEM_OPS_MIGHT_FAULT
+  float lanes[kLanes] = {};
+  hn::SafeCopyN(count, kFloats, from, lanes);
+  return hn::LoadU(kFloats, lanes);
+#else
+  return hn::MaskedLoad(hn::FirstN(kFloats, count), kFloats, from);
+#endif
+}
+
+HWY_INLINE void store(Vector value, float* to, int64_t count) {
+  if (count == kLanes) return hn::StoreU(value, kFloats, to);
+#if HWY_MEM_OPS_MIGHT_FAULT
+  float lanes[kLanes];
+  hn::StoreU(value, kFloats, lanes);
+  hn::SafeCopyN(count, kFloats, lanes, to);
+#else
+  hn::BlendedStore(value, hn::FirstN(kFloats, count), kFloats, to);
+#endif
+}
+
+// Calls work(first, count) for each vector, with a constant count for the whole ones.
+template <class Work>
+HWY_INLINE void for_each_vector(int64_t size, const Work& work) {
+  int64_t first = 0;
+  for (; first + kLanes <= size; first += kLanes) work(first, kLanes);
+  if (first < size) work(first, size - first);
+}
+
+HWY_INLINE bool inside(int64_t position, int64_t size) {
+  return static_cast<uint64_t>(position) < static_cast<uint64_t>(size);
+}
+
+// A part of a matrix on its way through the epilogue.
+struct Block {
+  const float* input;
+  int64_t input_stride;
+  float* output;
+  int64_t output_stride;
+  int64_t rows;
+  int64_t channels;
+};
+
+// Comparisons rather than Min and Max, whose treatment of NaN differs between instruction sets.
+template <Activation::Kind kKind>
+HWY_INLINE Vector activate(Vector x, const Epilogue& epilogue, int64_t channel, int64_t count) {
+  if constexpr (kKind == Activation::Kind::kClip) {
+    const Vector low = hn::Set(kFloats, epilogue.activation.low);
+    const Vector high = hn::Set(kFloats, epilogue.activation.high);
+    const Vector raised = hn::IfThenElse(hn::Lt(x, low), low, x);
+    return hn::IfThenElse(hn::Gt(raised, high), high, raised);
+  } else if constexpr (kKind == Activation::Kind::kLeaky) {
+    const Vector slope = load(epilogue.slopes + channel, count);
+    return hn::IfThenElse(hn::Lt(x, hn::Zero(kFloats)), hn::Mul(x, slope), x);
+  } else {
+    return x;
+  }
+}
+
+template <Activation::Kind kKind>
+HWY_INLINE void finish_vector(const Block& block, const Epilogue& epilogue, int64_t row, int64_t channel,
+                              int64_t count) {
+  const int64_t offset = row * block.output_stride + channel;
+  Vector x = load(block.input + row * block.input_stride + channel, count);
+  if (epilogue.scale) x = hn::Mul(x, load(epilogue.scale + channel, count));
+  if (epilogue.shift) x = hn::Add(x, load(epilogue.shift + channel, count));
+  if (epilogue.addend) x = hn::Add(x, load(epilogue.addend + offset, count));
+  store(activate<kKind>(x, epilogue, channel, count), block.output + offset, count);
+}
+
+// Takes copies, so that the compiler knows that no store changes them.
+template <Activation::Kind kKind>
+HWY_INLINE void finish_rows(const Block block, const Epilogue epilogue) {
+  const int64_t whole = block.channels / kLanes * kLanes;
+  for (int64_t row = 0; row < block.rows; ++row) {
+    for (int64_t channel = 0; channel < whole; channel += kLanes) {
+      finish_vector<kKind>(block, epilogue, row, channel, kLanes);
+    }
+    if (whole < block.channels) finish_vector<kKind>(block, epilogue, row, whole, block.channels - whole);
+  }
+}
+
+// Applies an activation that is a curve, and nothing else.
+void apply_curve(const Block& block, const Activation& activation);
+
+inline void finish(const Block& block, const Epilogue& epilogue) {
+  switch (epilogue.activation.kind) {
+    case Activation::Kind::kNone:
+      return finish_rows<Activation::Kind::kNone>(block, epilogue);
+    case Activation::Kind::kClip:
+      return finish_rows<Activation::Kind::kClip>(block, epilogue);
+    case Activation::Kind::kLeaky:
+      return finish_rows<Activation::Kind::kLeaky>(block, epilogue);
+    default:
+      Block rest = block;
+      if (epilogue.scale || epilogue.shift || epilogue.addend) {
+        finish_rows<Activation::Kind::kNone>(block, epilogue);
+        rest.input = block.output;
+        rest.input_stride = block.output_stride;
+      }
+      return apply_curve(rest, epilogue.activation);
+  }
+}
+
+}  // namespace nnferry::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,79 @@
+#include "lossy/float16/hazards.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "ir/traversal.h"
+#include "lossy/float16/operators.h"
+#include "verify/outputs/dataflow.h"
+
+namespace nnferry::lossy {
+namespace {
+
+constexpr double kSmallestNormal = 0x1p-14;
+
+// Whether each element counts however small it is beside the others.
+bool magnifies(const Use& use) {
+  if (use.node->is("Div")) return use.position == 1;
+  if (use.node->is("BatchNormalization")) {
+    const Attribute* epsilon = use.node->attribute("epsilon");
+    return use.position == 4 && epsilon != nullptr && epsilon->floats < std::vector<float>{1e-6F};
+  }
+  return is_any_of(*use.node, {"Log", "Reciprocal", "Sqrt"});
+}
+
+}  // namespace
+
+bool is_read_by(const Value* value, std::initializer_list<std::string_view> operators) {
+  return value != nullptr &&
+         std::ranges::any_of(value->uses(), [&](const Use& use) { return is_any_of(*use.node, operators); });
+}
+
+bool is_wide_integer(const Value* value) {
+  return value != nullptr && is_integer(value->fact.dtype) && bit_width(value->fact.dtype) > 8;
+}
+
+bool vanishes(const Value& value, const Range& range) {
+  return range.least < kSmallestNormal &&
+         (range.peak < kSmallestNormal || std::ranges::any_of(value.uses(), magnifies));
+}
+
+bool sums_squares(const Node& node) {
+  const bool squares = node.is("Pow") || (node.is("Mul") && node.input(0) == node.input(1));
+  return is_any_of(node, {"ReduceL2", "ReduceSumSquare"}) ||
+         (squares && is_read_by(node.output(), {"ReduceMean", "ReduceSum", "GlobalAveragePool"}));
+}
+
+Values exact_operands(const Node& node) {
+  const auto inputs = node.inputs();
+  if (inputs.empty()) return {};
+  if (is_any_of(node, {"Resize", "Upsample", "GridSample", "RoiAlign", "MaxRoiPool"}))
+    return floats_among(inputs.subspan(1));
+  if (node.is("OneHot")) return floats_among(inputs.first(inputs.size() - 1));
+  const bool is_discrete = is_any_of(node, {"Range", "Floor", "Ceil", "Round", "Mod", "Equal"}) ||
+                           (is_any_of(node, {"Cast", "CastLike"}) && is_wide_integer(node.output()));
+  return is_discrete ? floats_among(inputs) : Values{};
+}
+
+bool has_thresholds(const Model& model) {
+  ValueSet estimates;  // what follows from a layer; masks and sizes are exact in float16 too
+  bool found = false;
+  for_each_node(*model.graph, [&](const Node& node) {
+    const bool reads_estimate = std::ranges::any_of(
+        dependencies_of(node), [&](const Value* operand) { return estimates.contains(operand); });
+    if ((!reads_estimate && !is_layer(node)) || is_any_of(node, {"Shape", "Size"})) return;
+    estimates.insert(node.outputs().begin(), node.outputs().end());
+    const auto is_discrete = [](const Value* output) {
+      return output != nullptr && !is_float(output->fact.dtype);
+    };
+    if (floats_among(node.inputs()).empty() ||
+        is_any_of(node, {"QuantizeLinear", "DynamicQuantizeLinear", "IsNaN", "IsInf"}))
+      return;
+    found =
+        found || std::ranges::any_of(node.outputs(), is_discrete) ||
+        is_any_of(node, {"Floor", "Ceil", "Round", "Sign", "Mod", "Hardmax", "ThresholdedRelu", "Shrink"});
+  });
+  return found;
+}
+
+}  // namespace nnferry::lossy

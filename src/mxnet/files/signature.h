@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "mxnet/files/checkpoint_files.h"
+#include "rewrite/input_choice.h"
+
+namespace nnferry::mxnet {
+
+// The input shapes that were saved for serving a model, each with a free batch.
+struct Signature {
+  std::string path;  // empty if there is no file
+  std::vector<InputChoice> inputs;
+};
+
+// From SageMaker's model-shapes.json or the model server's signature.json beside the graph. A file of another
+// layout is passed over, with a note.
+Signature load_signature(const CheckpointFiles& files, std::vector<std::string>& notes);
+
+}  // namespace nnferry::mxnet

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/tensor.h"
+#include "mxnet/files/checkpoint_files.h"
+
+namespace nnferry::mxnet {
+
+// The arrays of a checkpoint, by the name of their variable.
+struct Weights {
+  std::string path;  // empty if there is no file
+  Bytes file;
+  std::map<std::string, Tensor> arrays;
+  // Why weights may be absent, and what would work.
+  std::string remedy;
+
+  const Tensor* find(const std::string& variable) const;
+};
+
+// PREFIX.params counts as before every epoch. MXNet writes at least four digits, so "resnet-50.params" is not
+// an epoch of "resnet".
+std::optional<int64_t> epoch_of(std::string_view name, const std::string& prefix);
+
+// Reads `params_path`, or if that is empty the last epoch beside the graph, if any. Adds a note on its
+// choice.
+Weights load_weights(const CheckpointFiles& files, const std::string& params_path,
+                     std::vector<std::string>& notes);
+
+}  // namespace nnferry::mxnet

@@ -1,0 +1,214 @@
+// ONNX Runtime's own attention operators.
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "ops/attention/attention_core.h"
+#include "ops/core/one_way_broadcast.h"
+#include "ops/core/vendor.h"
+#include "ops/math/matrix.h"
+#include "ops/nn/bias.h"
+#include "ops/tensor/movement.h"
+
+namespace nnferry {
+namespace {
+
+// Which keys an integer mask lets through. It holds, by its shape: [batch] where the keys end; [2 * batch]
+// where they end and then where they start; [batch, keys] or [batch, queries, keys] a flag for each.
+class PaddingMask {
+ public:
+  PaddingMask(const Tensor& mask, const Ints& scores)
+      : entries_(mask.as<int64_t>()),
+        rank_(mask.rank()),
+        batches_(scores[0]),
+        queries_(scores[2]),
+        keys_(scores[3]) {
+    const Ints forms[] = {
+        {batches_}, {checked_multiply(2, batches_)}, {batches_, keys_}, {batches_, queries_, keys_}};
+    if (std::ranges::count(forms, mask.shape()) == 0) {
+      unsupported("the mask has shape {}; nnferry takes {}, {}, {} or {}", to_string(mask.shape()),
+                  to_string(forms[0]), to_string(forms[1]), to_string(forms[2]), to_string(forms[3]));
+    }
+  }
+
+  bool shows(ScorePlace place) const {
+    if (rank_ == 3) return entries_[(place.batch * queries_ + place.query) * keys_ + place.key] > 0;
+    if (rank_ == 2) return entries_[place.batch * keys_ + place.key] > 0;
+    const int64_t start = std::ssize(entries_) > batches_ ? entries_[batches_ + place.batch] : 0;
+    return place.key >= start && place.key < entries_[place.batch];
+  }
+
+ private:
+  Elements<int64_t> entries_;
+  int64_t rank_;
+  int64_t batches_;
+  int64_t queries_;
+  int64_t keys_;
+};
+
+// What both operators do once they have queries, keys and values.
+struct MaskedAttention {
+  static constexpr size_t kScoreBias = 5;
+
+  size_t mask_input;
+  int64_t heads;
+  std::optional<double> scale;
+  double padding_penalty;  // finite, so a query that sees only padding still attends to it
+  bool causal;
+
+  static MaskedAttention read(const Operands& op, size_t mask_input) {
+    refuse_operands(op, {"past_sequence_length", "cache_indirection"});
+    const double scale = op.real("scale", 0);
+    return {mask_input, op.integer("num_heads"), scale != 0 ? std::optional(scale) : std::nullopt,
+            op.real("mask_filter_value", -10000), op.integer("unidirectional") == 1};
+  }
+
+  static void infer(Infer& c, const AttentionShapes& shapes) {
+    c.set_shape(0, merge_heads(shapes.output));
+    if (c.has_input(kScoreBias))
+      require_broadcasts_to(c.shape(kScoreBias, 4), shapes.scores, "attention_bias");
+  }
+
+  Tensor output(const Eval& c, const Tensor& queries, const Tensor& keys, const Tensor& values,
+                int64_t past) const {
+    const Tensor product = attention_scores(queries, keys, attention_scale(queries, scale));
+    std::optional<PaddingMask> mask;
+    if (c.has_input(mask_input)) mask.emplace(c.input(mask_input), product.shape());
+    const auto penalize = [&](double score, ScorePlace place) -> double {
+      // The last query sees every key, even where more keys than queries are new.
+      const bool hides_future = causal && place.query + 1 < queries.dim(2);
+      if (hides_future && place.key > past + place.query) return std::numeric_limits<float>::lowest();
+      return mask && !mask->shows(place) ? score + padding_penalty : score;
+    };
+    const Tensor scores = map_scores(with_optional_bias(product, c, kScoreBias), penalize);
+    // The penalty is large enough to round the scores that it meets, which is part of the result.
+    return merge_heads(weighted_values(attention_weights(scores.cast(DType::kFloat)), values));
+  }
+};
+
+// Projects one input to queries, keys and values. Its cache stacks the keys on the values.
+struct ProjectingAttention {
+  enum Input : size_t { kInput, kWeights, kBias, kMask, kPast };
+
+  MaskedAttention attention;
+  Ints stated_widths;  // of queries, keys and values; none if they are equal
+
+  static ProjectingAttention read(const Operands& op) {
+    refuse_flags(op, {"do_rotary", "past_present_share_buffer"});
+    return {MaskedAttention::read(op, kMask), op.integers("qkv_hidden_sizes")};
+  }
+
+  Shape widths(const Dim& total) const {
+    if (stated_widths.empty()) return Shape(3, floor_div(total, 3));
+    require(stated_widths.size() == 3 && std::ranges::min(stated_widths) >= 0,
+            "'qkv_hidden_sizes' is {}; it must hold three sizes", to_string(stated_widths));
+    return shape_of(stated_widths);
+  }
+
+  void infer(Infer& c) const {
+    const Shape projected = matrix_product_shape(c.shape(kInput, 3), c.shape(kWeights, 2));
+    const Shape width = widths(projected[2]);
+    unify(width[0] + width[1] + width[2], projected[2],
+          "the widths of the three projections and of the weights");
+    const auto part = [&](size_t i) {
+      return split_heads({projected[0], projected[1], width[i]}, attention.heads);
+    };
+    Shape keys = part(1);
+    Shape values = part(2);
+    if (c.has_input(kPast) || c.wants(1)) {
+      Shape cache = concatenate({2}, unify(keys, values, "the shapes of cached keys and values"));
+      cache[3] = c.has_input(kPast) ? c.shape(kPast, 5)[3] : 0;
+      if (c.has_input(kPast)) unify(cache, c.shape(kPast), "the shapes of the new and the past state");
+      cache[3] += keys[2];
+      keys[2] = cache[3];
+      values[2] = cache[3];
+      c.set_shape(1, cache);
+    }
+    MaskedAttention::infer(c, {part(0), keys, values});
+    if (c.has_input(kBias)) unify(c.shape(kBias, 1)[0], projected[2], "the widths of bias and weights");
+  }
+
+  void eval(Eval& c) const {
+    const Tensor projected = with_optional_bias(matrix_product(c.input(kInput), c.input(kWeights)), c, kBias);
+    const Ints width = constant_sizes(widths(projected.dim(2))).value();
+    const auto part = [&](int64_t first, int64_t count) {
+      return split_heads(narrow(projected, 2, first, count), attention.heads);
+    };
+    const int64_t past = c.has_input(kPast) ? c.input(kPast).dim(3) : 0;
+    const auto after_cached = [&](int64_t half, const Tensor& fresh) {
+      if (past == 0) return fresh;
+      const Tensor cached = narrow(c.input(kPast), 0, half, 1).cast(fresh.dtype());
+      return concatenate(std::array{cached.reshaped({fresh.dim(0), fresh.dim(1), past, fresh.dim(3)}), fresh},
+                         2);
+    };
+    const Tensor keys = after_cached(0, part(width[0], width[1]));
+    const Tensor values = after_cached(1, part(width[0] + width[1], width[2]));
+    c.set(0, attention.output(c, part(0, width[0]), keys, values, past));
+    if (c.output_count() > 1 && keys.shape() == values.shape()) {
+      const Ints cache = {2, keys.dim(0), keys.dim(1), keys.dim(2), keys.dim(3)};
+      c.set(1, concatenate(std::array{keys, values}, 0).reshaped(cache));
+    }
+  }
+};
+
+struct MultiHeadAttention {
+  enum Input : size_t { kQuery, kKey, kValue, kBias, kMask, kPastKey = 6, kPastValue };
+
+  MaskedAttention attention;
+  bool keys_are_ready;  // keys and values come split into heads, with their bias already in them
+
+  static MultiHeadAttention read(const Operands& op) {
+    if (!op.has_input(kKey) || !op.has_input(kValue))
+      unsupported("queries, keys and values share an input; nnferry takes them as three");
+    if (op.wants(3)) unsupported("nnferry cannot compute the output 'qk'");
+    return {MaskedAttention::read(op, kMask), op.rank(kKey) == 4};
+  }
+
+  void infer(Infer& c) const {
+    require(c.has_input(kPastKey) == c.has_input(kPastValue),
+            "'past_key' and 'past_value' must come together");
+    if (keys_are_ready && c.has_input(kPastKey))
+      unsupported("nnferry takes 'past_key' only with keys of rank 3");
+    const auto by_head = [&](Input input) {
+      return keys_are_ready && input != kQuery ? c.shape(input, 4)
+                                               : split_heads(c.shape(input, 3), attention.heads);
+    };
+    const Shape keys = after_past(c, kPastKey, by_head(kKey));
+    const Shape values = after_past(c, kPastValue, by_head(kValue));
+    unify(keys[1], attention.heads, "'num_heads' and the number of key heads");
+    c.set_shape(1, keys);
+    c.set_shape(2, values);
+    MaskedAttention::infer(c, {by_head(kQuery), keys, values});
+    if (c.has_input(kBias)) {
+      unify(c.shape(kBias, 1)[0], (keys[3] * 2 + values[3]) * attention.heads,
+            "the widths of the bias and of queries, keys and values together");
+    }
+  }
+
+  void eval(Eval& c) const {
+    const auto by_head = [&](Input input) {
+      Tensor x = c.input(input);
+      if (keys_are_ready && input != kQuery) return x;
+      const int64_t first = static_cast<int64_t>(input) * c.input(kQuery).dim(2);
+      if (c.has_input(kBias)) x = with_bias(x, narrow(c.input(kBias), 0, first, x.dim(2)));
+      return split_heads(x, attention.heads);
+    };
+    const Tensor keys = after_past(c, kPastKey, by_head(kKey));
+    const Tensor values = after_past(c, kPastValue, by_head(kValue));
+    const int64_t past = c.has_input(kPastKey) ? c.input(kPastKey).dim(2) : 0;
+    c.set(0, attention.output(c, by_head(kQuery), keys, values, past));
+    c.set(1, keys);
+    c.set(2, values);
+  }
+};
+
+constexpr Operator kOperators[] = {
+    define<ProjectingAttention::read>("Attention", kMicrosoft),
+    define<MultiHeadAttention::read>("MultiHeadAttention", kMicrosoft),
+};
+
+}  // namespace
+
+Operators fused_attention_operators() { return kOperators; }
+
+}  // namespace nnferry

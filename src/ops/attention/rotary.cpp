@@ -1,0 +1,142 @@
+// RotaryEmbedding: the standard's and ONNX Runtime's.
+#include "ops/attention/rotary.h"
+
+#include <utility>
+
+#include "ops/attention/attention_core.h"
+#include "ops/core/one_way_broadcast.h"
+#include "ops/core/vendor.h"
+#include "ops/tensor/movement.h"
+
+namespace nnferry {
+namespace {
+
+// Turns pairs of elements at the front of each head by an angle that depends on the token's position.
+struct RotaryEmbedding {
+  size_t cosines;  // the positions of the inputs
+  size_t sines;
+  size_t positions;
+  bool interleaved;  // a pair is two neighbours, not one element of each half
+  int64_t stated_heads;
+  int64_t stated_width;  // of the part that turns; 0 for the whole head
+  bool is_microsoft;     // the number of heads may be left out, and one position stands for the first token's
+
+  static RotaryEmbedding read(const Operands& op) {
+    return {.cosines = 1,
+            .sines = 2,
+            .positions = 3,
+            .interleaved = op.flag("interleaved"),
+            .stated_heads = op.integer("num_heads", 0),
+            .stated_width = op.integer("rotary_embedding_dim"),
+            .is_microsoft = false};
+  }
+
+  static RotaryEmbedding read_microsoft(const Operands& op) {
+    refuse_flags(op, {"is_packed_batching"});
+    if (op.real("scale", 1) != 1) refuse_operands(op, {"scale"});
+    return {.cosines = 2,
+            .sines = 3,
+            .positions = 1,
+            .interleaved = op.flag("interleaved"),
+            .stated_heads = op.integer("num_heads", 0),
+            .stated_width = op.integer("rotary_embedding_dim", 0),
+            .is_microsoft = true};
+  }
+
+  Dim heads_in(const Dim& hidden, const Dim& pairs) const {
+    if (stated_heads != 0) return stated_heads;
+    require(is_microsoft && stated_width == 0, "'num_heads' is missing; an input of rank 3 needs it");
+    return floor_div(hidden, pairs * 2);
+  }
+
+  bool gives_only_first(int64_t positions_rank) const { return is_microsoft && positions_rank < 2; }
+
+  void infer(Infer& c) const {
+    Shape x = c.shape(0);
+    c.set_shape(0, x);
+    const int64_t table_rank = c.has_input(positions) ? 2 : 3;
+    const Shape table =
+        unify(c.shape(cosines, table_rank), c.shape(sines, table_rank), "the shapes of the caches");
+    if (x.size() == 3) {
+      const std::optional<int64_t> heads = heads_in(x[2], table.back()).constant();
+      if (!heads) return;
+      x = split_heads(x, *heads);
+    }
+    require(x.size() == 4, "the input has shape {}; it must have rank 3 or 4", to_string(x));
+    const Dim width = stated_width != 0 ? stated_width : x[3];
+    require(less(x[3], width) != Truth::kYes, "'rotary_embedding_dim' is {}, but a head has only {} elements",
+            stated_width, x[3].text());
+    // ONNX Runtime also takes caches made for the whole head, and reads them as if their rows were shorter.
+    if (is_microsoft && stated_width != 0 && less(width, table.back() * 2) == Truth::kYes)
+      unsupported("the caches have {} columns; nnferry takes half of 'rotary_embedding_dim'",
+                  table.back().text());
+    unify(width, table.back() * 2, "the rotated width and twice that of the caches");
+
+    const Shape tokens = {x[0], x[2]};
+    if (!c.has_input(positions)) {
+      require_broadcasts_to(part_of(table, 0, 2), tokens, "cos_cache");
+    } else if (gives_only_first(c.rank(positions))) {
+      unify(product(c.shape(positions)), 1, "the number of first positions and 1");
+    } else {
+      require_broadcasts_to(c.shape(positions, 2), tokens, "position_ids");
+    }
+  }
+
+  // The rows of a cache for each token, as [batch, length, pairs].
+  Tensor per_token(const Eval& c, const Tensor& table, int64_t batch, int64_t length) const {
+    const Ints shape = {batch, length, table.dim(-1)};
+    if (!c.has_input(positions)) return broadcast_to(table, shape);
+    Ints rows = broadcast_to(c.input(positions), {batch, length}).ints();
+    for (int64_t token = 0; token < std::ssize(rows); ++token) {
+      int64_t& row = rows[token];
+      if (gives_only_first(c.input(positions).rank())) row = checked_add(row, token % length);
+      require(row >= 0 && row < table.dim(0), "position {} is outside the {} rows of the caches", row,
+              table.dim(0));
+    }
+    return take_along(table, 0, rows).reshaped(shape);
+  }
+
+  void eval(Eval& c) const {
+    Tensor x = c.input(0);
+    if (x.size() == 0) return c.set(0, x);
+    const int64_t pairs = c.input(cosines).dim(-1);
+    const bool packed = x.rank() == 3;
+    if (packed) x = split_heads(x, heads_in(x.dim(2), pairs).constant().value());
+    const auto angles = [&](size_t table) { return per_token(c, c.input(table), x.dim(0), x.dim(2)); };
+    const Tensor turned = rotate_pairs(x, angles(cosines), angles(sines), interleaved);
+    c.set(0, packed ? merge_heads(turned) : turned);
+  }
+};
+
+constexpr Operator kOperators[] = {
+    define<RotaryEmbedding::read>("RotaryEmbedding"),
+    define<RotaryEmbedding::read_microsoft>("RotaryEmbedding", kMicrosoft),
+};
+
+}  // namespace
+
+Tensor rotate_pairs(const Tensor& x, const Tensor& cosines, const Tensor& sines, bool interleaved) {
+  if (x.size() == 0) return x;
+  const int64_t length = x.dim(2);
+  const int64_t pairs = cosines.dim(2);
+  const Elements<double> cos = cosines.as<double>();
+  const Elements<double> sin = sines.as<double>();
+  std::vector<double> y = x.as<double>().copy();
+  for (int64_t row = 0; row < x.size() / x.dim(3); ++row) {
+    double* head = &y[row * x.dim(3)];
+    const int64_t token = row / length / x.dim(1) * length + row % length;
+    for (int64_t pair = 0; pair < pairs; ++pair) {
+      double& a = head[interleaved ? 2 * pair : pair];
+      double& b = head[interleaved ? 2 * pair + 1 : pairs + pair];
+      const int64_t angle = token * pairs + pair;
+      const double turned_a = a * cos[angle] - b * sin[angle];
+      b = a * sin[angle] + b * cos[angle];
+      a = turned_a;
+    }
+  }
+  return Tensor::of(x.shape(), std::move(y));
+}
+
+Operators rotary_operators() { return kOperators; }
+
+}  // namespace nnferry

@@ -1,0 +1,29 @@
+#pragma once
+
+// Operators whose `read` is costly and looks only at attributes, so that a node is read once for all its
+// runs.
+
+#include <span>
+#include <string_view>
+
+#include "ops/core/apply.h"
+
+namespace nnferry {
+
+struct Preparer {
+  std::string_view name;
+  PreparedKernel (*prepare)(const Operands&);
+};
+
+// `kRead` is as for `define`.
+template <auto kRead>
+PreparedKernel prepare(const Operands& operands) {
+  return [op = kRead(operands)](Infer& inference, Eval& evaluation) {
+    op.infer(inference);
+    op.eval(evaluation);
+  };
+}
+
+std::span<const Preparer> tree_ensembles_preparers();
+
+}  // namespace nnferry

@@ -1,0 +1,72 @@
+#include <array>
+#include <cmath>
+#include <vector>
+
+#include "base/budget.h"
+#include "ops/core/operator.h"
+#include "ops/tensor/movement.h"
+
+namespace nnferry {
+namespace {
+
+// A depthwise convolution over [batch, channels, length] that looks only back, into the past state at first.
+struct CausalConvWithState {
+  enum Input : size_t { kInput, kWeight, kBias, kPastState };
+  enum class Activation { kNone, kSilu, kSwish };
+
+  int64_t dilation;
+  bool applies_silu;
+
+  static CausalConvWithState read(const Operands& op) {
+    return {op.integer("dilation", 1),
+            op.choice<Activation>("activation", {"none", "silu", "swish"}) != Activation::kNone};
+  }
+
+  void infer(Infer& c) const {
+    require(dilation > 0, "'dilation' is {}; it must be positive", dilation);
+    const Shape& x = c.shape(kInput, 3);
+    c.set_shape(0, x);
+    const Dim taps = c.shape(kWeight, 3)[2];
+    unify(c.shape(kWeight), {x[1], 1, taps}, "the shape of 'weight' and [channels,1,taps]");
+    require(taps != 0, "'weight' has no taps");
+    const Shape state = {x[0], x[1], (taps - 1) * dilation};
+    c.set_shape(1, state);
+    if (c.has_input(kBias))
+      unify(c.shape(kBias, 1)[0], x[1], "the length of 'bias' and the number of channels");
+    if (c.has_input(kPastState))
+      unify(c.shape(kPastState), state, "the shapes of the new and the past state");
+  }
+
+  void eval(Eval& c) const {
+    const Tensor& x = c.input(kInput);
+    const Tensor past =
+        c.has_input(kPastState) ? c.input(kPastState) : Tensor::zeros(x.dtype(), c.output_shape(1));
+    const Tensor history = concatenate(std::array{past, x}, 2);
+    const Elements<double> samples = history.as<double>();
+    const Elements<double> weights = c.input(kWeight).as<double>();
+    const Elements<double> biases = (c.has_input(kBias) ? c.input(kBias) : Tensor()).as<double>();
+    const int64_t length = x.dim(2);
+    const int64_t taps = c.input(kWeight).dim(2);
+
+    spend_work(times(kWorkOfAProduct, x.size(), taps));
+    std::vector<double> y(x.size());
+    for (int64_t i = 0; i < x.size(); ++i) {
+      const int64_t channel = i / length % x.dim(1);
+      const int64_t first = i / length * history.dim(2) + i % length;
+      double sum = biases.empty() ? 0 : biases[channel];
+      for (int64_t tap = 0; tap < taps; ++tap)
+        sum += weights[channel * taps + tap] * samples[first + tap * dilation];
+      y[i] = applies_silu ? sum / (1 + std::exp(-sum)) : sum;
+    }
+    c.set(0, std::move(y));
+    c.set(1, narrow(history, 2, length, past.dim(2)));
+  }
+};
+
+constexpr Operator kOperators[] = {define<CausalConvWithState::read>("CausalConvWithState")};
+
+}  // namespace
+
+Operators causal_conv_operators() { return kOperators; }
+
+}  // namespace nnferry

@@ -1,0 +1,192 @@
+// The attributes and shapes of RNN, GRU and LSTM. Their arithmetic is in recurrent_cells.cpp.
+#include "ops/nn/recurrent.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <optional>
+
+#include "base/text.h"
+#include "ops/core/operator.h"
+#include "ops/core/wide.h"
+
+namespace nnferry {
+namespace {
+
+using Cell = Recurrent::Cell;
+using Direction = Recurrent::Direction;
+using Function = GateActivation::Function;
+
+struct NamedActivation {
+  std::string_view name;
+  Function function;
+  // The defaults of the parameters that it takes.
+  std::optional<double> alpha = {};
+  std::optional<double> beta = {};
+};
+
+constexpr NamedActivation kActivations[] = {
+    {"Relu", Function::kRelu},
+    {"Tanh", Function::kTanh},
+    {"Sigmoid", Function::kSigmoid},
+    {"Affine", Function::kAffine, 1, 0},
+    {"LeakyRelu", Function::kLeakyRelu, 0.01F},
+    {"ThresholdedRelu", Function::kThresholdedRelu, 1},
+    {"ScaledTanh", Function::kScaledTanh, 1, 1},
+    {"HardSigmoid", Function::kHardSigmoid, 0.2F, 0.5},
+    {"Elu", Function::kElu, 1},
+    {"Softsign", Function::kSoftsign},
+    {"Softplus", Function::kSoftplus},
+};
+
+// Exporters differ in how they capitalize these names.
+const NamedActivation& activation_named(std::string_view name) {
+  std::vector<std::string> known;
+  for (const NamedActivation& activation : kActivations) {
+    if (lowercase(activation.name) == lowercase(name)) return activation;
+    known.emplace_back(activation.name);
+  }
+  fail("activation {} is none of {}", quote(name), join(known));
+}
+
+std::vector<std::string> default_activations(Cell cell) {
+  if (cell == Cell::kLstm) return {"Sigmoid", "Tanh", "Tanh"};
+  if (cell == Cell::kGru) return {"Sigmoid", "Tanh"};
+  return {"Tanh"};
+}
+
+// Hands out a list's values to the activations that take one, in order.
+struct ParameterQueue {
+  std::vector<double> values;
+  size_t used = 0;
+
+  double next(std::optional<double> fallback) {
+    return fallback && used < values.size() ? values[used++] : fallback.value_or(0);
+  }
+};
+
+std::vector<GateActivation> read_activations(const Operands& op, Cell cell, size_t directions) {
+  const std::vector<std::string> defaults = default_activations(cell);
+  const size_t count = defaults.size() * directions;
+  std::vector<std::string> names = op.texts("activations");
+  if (names.empty()) {
+    for (size_t i = 0; i < count; ++i) names.push_back(defaults[i % defaults.size()]);
+  }
+  if (cell == Cell::kRnn && names.size() == 2) names.resize(count);  // its default has two for any direction
+  require(names.size() == count, "'activations' has {} names, but needs {}", names.size(), count);
+
+  ParameterQueue alphas = {op.reals("activation_alpha")};
+  ParameterQueue betas = {op.reals("activation_beta")};
+  std::vector<GateActivation> activations;
+  for (const std::string& name : names) {
+    const NamedActivation& named = activation_named(name);
+    activations.push_back({named.function, alphas.next(named.alpha), betas.next(named.beta)});
+  }
+  return activations;
+}
+
+Direction read_direction(const Operands& op) {
+  if (!op.has("direction")) return Direction::kForward;  // GRU-1 misspells its default
+  return op.choice<Direction>("direction", {"forward", "reverse", "bidirectional"});
+}
+
+// The shape of an input that may be absent or of unknown rank, checked against what it must be.
+Shape fitted(const Operands& op, size_t position, const Shape& expected) {
+  if (!op.has_input(position) || !op.input(position).shape) return expected;
+  const std::string what =
+      fmt::format("input '{}' and its due shape", op.node().schema->input(position)->name);
+  return unify(op.shape(position, std::ssize(expected)), expected, what);
+}
+
+Dim read_hidden_size(const Operands& op) {
+  if (!op.has("hidden_size")) return fitted(op, Recurrent::kRecurrence, unknown_shape(3))[2];
+  const int64_t size = op.integer("hidden_size");
+  require(size > 0, "'hidden_size' is {}; it must be positive", size);
+  return size;
+}
+
+constexpr Operator kOperators[] = {
+    define<Recurrent::read>("RNN"),
+    define<Recurrent::read>("GRU"),
+    define<Recurrent::read>("LSTM"),
+};
+
+}  // namespace
+
+GateActivation GateActivation::named(std::string_view name, const std::vector<double>& parameters) {
+  const NamedActivation& activation = activation_named(name);
+  ParameterQueue queue = {parameters};
+  return {activation.function, queue.next(activation.alpha), queue.next(activation.beta)};
+}
+
+double GateActivation::operator()(double x) const {
+  switch (function) {
+    case Function::kRelu:
+      return kLarger(x, 0.0);
+    case Function::kTanh:
+      return std::tanh(x);
+    case Function::kSigmoid:
+      return 1 / (1 + std::exp(-x));
+    case Function::kAffine:
+      return alpha * x + beta;
+    case Function::kLeakyRelu:
+      return x >= 0 ? x : alpha * x;
+    case Function::kThresholdedRelu:
+      return x > alpha ? x : 0;  // as the operator of that name, and as ONNX Runtime
+    case Function::kScaledTanh:
+      return alpha * std::tanh(beta * x);
+    case Function::kHardSigmoid:
+      return std::clamp(alpha * x + beta, 0.0, 1.0);
+    case Function::kElu:
+      return x >= 0 ? x : alpha * std::expm1(x);
+    case Function::kSoftsign:
+      return x / (1 + std::abs(x));
+    case Function::kSoftplus:
+      return log_add_exp(x, 0);
+  }
+  return x;
+}
+
+Recurrent Recurrent::read(const Operands& op) {
+  const Cell cell = op.node().is("LSTM") ? Cell::kLstm : op.node().is("GRU") ? Cell::kGru : Cell::kRnn;
+  const Direction direction = read_direction(op);
+  const double clip = op.real("clip", std::numeric_limits<double>::infinity());
+  require(clip > 0, "'clip' is {}; it must be positive", clip);
+  const int64_t layout = op.integer("layout", 0);
+  require(layout == 0 || layout == 1, "'layout' is {}; it must be 0 or 1", layout);
+  return {
+      .cell = cell,
+      .direction = direction,
+      .hidden_size = read_hidden_size(op),
+      .activations = read_activations(op, cell, direction == Direction::kBidirectional ? 2 : 1),
+      .clip = clip,
+      .batch_first = layout == 1,
+      .linear_before_reset = op.flag("linear_before_reset"),
+      .input_forget = op.flag("input_forget"),
+  };
+}
+
+void Recurrent::infer(Infer& c) const {
+  const Shape x = fitted(c, kX, unknown_shape(3));
+  const Dim& steps = x[batch_first ? 1 : 0];
+  const Dim batch = fitted(c, kLengths, {x[batch_first ? 0 : 1]})[0];
+  const Dim directions = direction_count();
+  const Dim gates = hidden_size * gate_count();
+  fitted(c, kWeights, {directions, gates, x[2]});
+  fitted(c, kRecurrence, {directions, gates, hidden_size});
+  fitted(c, kBias, {directions, gates * 2});
+  fitted(c, kPeepholes, {directions, hidden_size * 3});
+
+  const Shape state =
+      batch_first ? Shape{batch, directions, hidden_size} : Shape{directions, batch, hidden_size};
+  fitted(c, kInitialH, state);
+  fitted(c, kInitialC, state);
+  c.set_shape(0,
+              batch_first ? Shape{batch, steps, directions, hidden_size} : concatenate(Shape{steps}, state));
+  c.set_shape(1, state);
+  c.set_shape(2, state);
+}
+
+Operators recurrent_operators() { return kOperators; }
+
+}  // namespace nnferry

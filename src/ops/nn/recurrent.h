@@ -1,0 +1,62 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "ops/core/eval.h"
+#include "ops/core/infer.h"
+
+namespace nnferry {
+
+struct GateActivation {
+  enum class Function {
+    kRelu,
+    kTanh,
+    kSigmoid,
+    kAffine,
+    kLeakyRelu,
+    kThresholdedRelu,
+    kScaledTanh,
+    kHardSigmoid,
+    kElu,
+    kSoftsign,
+    kSoftplus,
+  };
+
+  Function function;
+  double alpha = 0;
+  double beta = 0;
+
+  // `parameters` holds alpha and then beta; those that it lacks have their defaults.
+  static GateActivation named(std::string_view name, const std::vector<double>& parameters);
+
+  double operator()(double x) const;
+};
+
+// RNN, GRU and LSTM.
+struct Recurrent {
+  enum class Cell { kRnn, kGru, kLstm };
+  enum class Direction { kForward, kReverse, kBidirectional };
+  enum Input : size_t { kX, kWeights, kRecurrence, kBias, kLengths, kInitialH, kInitialC, kPeepholes };
+
+  Cell cell;
+  Direction direction;
+  Dim hidden_size;                          // a constant in every run
+  std::vector<GateActivation> activations;  // f, g and h as far as the cell has them, for each direction
+  double clip;                              // bounds the input of f and g; infinite where none is stated
+  bool batch_first;
+  bool linear_before_reset;  // GRU
+  bool input_forget;         // LSTM: the forget gate is one minus the input gate
+
+  static Recurrent read(const Operands& op);
+
+  // The order in the weights is z, r, h for GRU and i, o, f, c for LSTM.
+  int64_t gate_count() const { return cell == Cell::kLstm ? 4 : cell == Cell::kGru ? 3 : 1; }
+  int64_t direction_count() const { return direction == Direction::kBidirectional ? 2 : 1; }
+  bool runs_backwards(int64_t pass) const { return direction == Direction::kReverse || pass == 1; }
+
+  void infer(Infer& c) const;
+  void eval(Eval& c) const;
+};
+
+}  // namespace nnferry

@@ -1,0 +1,59 @@
+#include "ops/nn/softmax.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ops/core/operator.h"
+#include "ops/core/rows.h"
+
+namespace nnferry {
+namespace {
+
+using Row = std::span<double>;
+
+void log_softmax(Row row) {
+  const double& largest = *std::ranges::max_element(row);
+  const double top = largest;
+  double sum_less_one = 0;  // the largest element's term, 1, would swallow the small ones
+  for (const double& value : row) {
+    sum_less_one += &value == &largest ? std::expm1(value - top) : std::exp(value - top);
+  }
+  const double log_sum = std::log1p(sum_less_one);
+  for (double& value : row) value = value - top - log_sum;
+}
+
+void hardmax(Row row) {
+  const auto first_largest = std::ranges::max_element(row);
+  std::ranges::fill(row, 0);
+  *first_largest = 1;
+}
+
+struct RowWise {
+  void (*formula)(Row);
+  int64_t axis;
+  bool through_last;  // before version 13, every axis from `axis` on forms one row
+
+  template <void (*kFormula)(Row)>
+  static RowWise read(const Operands& op) {
+    return {kFormula, normalize_axis(op.integer("axis"), op.rank(0)), op.version() < 13};
+  }
+
+  void infer(Infer& c) const { c.set_shape(0, c.shape(0)); }
+
+  void eval(Eval& c) const {
+    const Tensor& x = c.input(0);
+    c.set(0, map_rows(x, Rows(x.shape(), axis, through_last ? x.rank() : axis + 1), formula));
+  }
+};
+
+constexpr Operator kOperators[] = {
+    define<RowWise::read<softmax>>("Softmax"),
+    define<RowWise::read<log_softmax>>("LogSoftmax"),
+    define<RowWise::read<hardmax>>("Hardmax"),
+};
+
+}  // namespace
+
+Operators softmax_operators() { return kOperators; }
+
+}  // namespace nnferry

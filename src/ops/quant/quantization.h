@@ -1,0 +1,43 @@
+#pragma once
+
+// The arithmetic that quantized operators share. Where the standard leaves room, it rounds as ONNX Runtime
+// does: sums are exact, and scales are combined and applied in float32.
+
+#include <functional>
+
+#include "ops/core/eval.h"
+
+namespace nnferry {
+
+// value = (code - zero_point) * scale. Both broadcast to the tensor that they describe.
+struct Scaling {
+  Tensor scale;
+  Tensor zero_point;
+
+  // One scale at input `position`, and one zero point, which may be absent, after it.
+  static Scaling per_tensor(const Eval& c, size_t position);
+  // The uint8 scaling whose range just covers `values` and zero.
+  static Scaling covering(const Tensor& values);
+};
+
+// An optional input; zero where it is absent.
+Tensor input_or_zero(const Eval& c, size_t position);
+// A scale or zero point as a scalar. Fails unless it has one element.
+Tensor single(const Tensor& parameter);
+
+// `formula` of each pair of elements in float32, with `b` broadcast to the shape of `a`.
+Tensor combine(const Tensor& a, const Tensor& b, const std::function<float(float, float)>& formula);
+// The same in double precision.
+Tensor combine_wide(const Tensor& a, const Tensor& b, const std::function<double(double, double)>& formula);
+
+// codes - zero_point as doubles, in which sums of products of 8-bit integers are exact.
+Tensor centered(const Tensor& codes, const Tensor& zero_point);
+// The nearest code of `type` for each number of steps from the zero point. Integers always saturate.
+Tensor encode(const Tensor& steps, const Tensor& zero_point, DType type, bool saturate = true);
+
+Tensor quantize(const Tensor& values, const Scaling& scaling, DType type);
+Tensor dequantize(const Tensor& codes, const Scaling& scaling);
+// Codes for sums of products of centered codes, of which one unit is worth `sum_scale`.
+Tensor requantize(const Tensor& sums, const Tensor& sum_scale, const Scaling& output, DType type);
+
+}  // namespace nnferry

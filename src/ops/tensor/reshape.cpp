@@ -1,0 +1,124 @@
+// Operators that give the same elements, in the same order, another shape.
+#include <algorithm>
+
+#include "ops/core/operator.h"
+#include "ops/core/tracking.h"
+
+namespace nnferry {
+namespace {
+
+// A symbolic size in a target is taken not to be zero. An integer that only a run can tell may be 0 or -1.
+Dim stated_size(const Dim& target) {
+  return comes_from_sizes(target) && less(0, target) != Truth::kNo ? target : Dim::unknown();
+}
+
+// The size that -1 stands for. Copied axes cancel first, so that an empty batch leaves it defined.
+Dim remaining_size(const Shape& input, const Shape& output, const Ints& copied_axes) {
+  const auto count_without_copied = [&](Shape shape) {
+    for (const int64_t axis : copied_axes) shape[axis] = 1;
+    return product(shape);
+  };
+  const Dim others = count_without_copied(output);
+  require(others != 0, "-1 is ambiguous beside a size of zero");
+  return floor_div(count_without_copied(input), others);
+}
+
+Shape reshape(const Operands& op) {
+  const std::optional<Shape>& input = op.input(0).shape;
+  const Shape target = op.dims("shape");
+  const bool zero_copies = !op.flag("allowzero");
+  Shape output = target;
+  Ints copied_axes;
+  std::optional<int64_t> open_axis;
+  for (int64_t axis = 0; axis < std::ssize(target); ++axis) {
+    if (!target[axis].is_constant()) {
+      output[axis] = stated_size(target[axis]);
+    } else if (target[axis] == -1 && !open_axis) {
+      open_axis = axis;
+      output[axis] = 1;
+    } else if (*target[axis].constant() < 0) {
+      fail("shape {} may hold -1 once, and nothing else that is negative", to_string(target));
+    } else if (target[axis] == 0 && zero_copies) {
+      if (input && axis >= op.rank(0))
+        fail("the 0 at position {} has no axis of {} to copy", axis, to_string(*input));
+      output[axis] = input ? (*input)[axis] : Dim::unknown();
+      copied_axes.push_back(axis);
+    }
+  }
+  if (open_axis) output[*open_axis] = input ? remaining_size(*input, output, copied_axes) : Dim::unknown();
+  if (input && equal(product(*input), product(output)) == Truth::kNo) {
+    fail("cannot reshape {} to {}", to_string(*input), to_string(target));
+  }
+  return output;
+}
+
+Shape flatten(const Operands& op) {
+  if (!op.input(0).shape) return unknown_shape(2);
+  const int64_t rank = op.rank(0);
+  const int64_t axis = op.integer("axis");
+  require(axis >= -rank && axis <= rank, "axis {} is outside [{}, {}]", axis, -rank, rank);
+  const int64_t cut = axis < 0 ? axis + rank : axis;
+  return {product(part_of(op.shape(0), 0, cut)), product(part_of(op.shape(0), cut, rank))};
+}
+
+Ints axes_of_size_one(const Shape& shape) {
+  Ints axes;
+  for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
+    const Truth is_one = equal(shape[axis], 1);
+    if (is_one == Truth::kMaybe) throw NotKnown{};
+    if (is_one == Truth::kYes) axes.push_back(axis);
+  }
+  return axes;
+}
+
+Shape squeeze(const Operands& op) {
+  const Shape& input = op.shape(0);
+  if (op.run_time("axes")) return unknown_shape(op.rank(0) - std::ssize(op.dims("axes")));
+  const Ints axes =
+      op.has("axes") ? normalize_axes(op.integers("axes"), op.rank(0)) : axes_of_size_one(input);
+  Shape output;
+  for (int64_t axis = 0; axis < op.rank(0); ++axis) {
+    if (std::ranges::count(axes, axis) == 0) {
+      output.push_back(input[axis]);
+    } else if (equal(input[axis], 1) == Truth::kNo) {
+      fail("axis {} of shape {} is not of size 1", axis, to_string(input));
+    }
+  }
+  return output;
+}
+
+Shape unsqueeze(const Operands& op) {
+  const int64_t rank = op.rank(0) + std::ssize(op.dims("axes"));
+  require(rank <= kMaxRank, "rank {} is above the limit of {}", rank, kMaxRank);
+  if (op.run_time("axes")) return unknown_shape(rank);
+  Ints axes = normalize_axes(op.integers("axes"), rank);
+  std::ranges::sort(axes);
+  Shape output = op.shape(0);
+  for (const int64_t axis : axes) output.insert(output.begin() + axis, 1);
+  return output;
+}
+
+struct Reshaping {
+  Shape shape;
+
+  template <Shape (*kOutputShape)(const Operands&)>
+  static Reshaping read(const Operands& op) {
+    return {kOutputShape(op)};
+  }
+
+  void infer(Infer& c) const { c.set_shape(0, shape); }
+  static void eval(Eval& c) { c.set(0, c.input(0).reshaped(c.output_shape(0))); }
+};
+
+constexpr Operator kOperators[] = {
+    define<Reshaping::read<reshape>>("Reshape", kMovesFirstInput),
+    define<Reshaping::read<flatten>>("Flatten", kMovesFirstInput),
+    define<Reshaping::read<squeeze>>("Squeeze", kMovesFirstInput),
+    define<Reshaping::read<unsqueeze>>("Unsqueeze", kMovesFirstInput),
+};
+
+}  // namespace
+
+Operators reshape_operators() { return kOperators; }
+
+}  // namespace nnferry

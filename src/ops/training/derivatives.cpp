@@ -1,0 +1,104 @@
+#include "ops/training/derivatives.h"
+
+#include <string_view>
+#include <utility>
+
+#include "base/budget.h"
+#include "ops/math/matrix.h"
+#include "ops/tensor/movement.h"
+
+namespace nnferry {
+namespace {
+
+// The derivative of y, an element of the output, by x, one of an input. `other` is that of the other input.
+struct Slope {
+  std::string_view op;
+  size_t position;
+  double (*at)(double x, double other, double y);
+};
+
+constexpr Slope kSlopes[] = {
+    {"Add", 0, [](double, double, double) { return 1.0; }},
+    {"Add", 1, [](double, double, double) { return 1.0; }},
+    {"Sub", 0, [](double, double, double) { return 1.0; }},
+    {"Sub", 1, [](double, double, double) { return -1.0; }},
+    {"Mul", 0, [](double, double other, double) { return other; }},
+    {"Mul", 1, [](double, double other, double) { return other; }},
+    {"Div", 0, [](double, double other, double) { return 1 / other; }},
+    {"Div", 1, [](double x, double, double y) { return -y / x; }},
+    {"Neg", 0, [](double, double, double) { return -1.0; }},
+    {"Exp", 0, [](double, double, double y) { return y; }},
+    {"Log", 0, [](double x, double, double) { return 1 / x; }},
+    {"Sqrt", 0, [](double, double, double y) { return 0.5 / y; }},
+    {"Relu", 0, [](double x, double, double) { return x > 0 ? 1.0 : 0.0; }},
+    {"Sigmoid", 0, [](double, double, double y) { return y * (1 - y); }},
+    {"Tanh", 0, [](double, double, double y) { return 1 - y * y; }},
+};
+
+constexpr std::string_view kReshapes[] = {"Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze"};
+
+// Undoes a broadcast from `shape`.
+Tensor summed_to(const Tensor& gradient, const Ints& shape) {
+  std::vector<double> sums(affordable<double>(element_count(shape)));
+  const Ints places = broadcast_to(Tensor::of(shape, iota(std::ssize(sums))), gradient.shape()).ints();
+  const Elements<double> terms = gradient.as<double>();
+  for (size_t i = 0; i < terms.size(); ++i) sums[places[i]] += terms[i];
+  return Tensor::of(shape, std::move(sums));
+}
+
+Tensor elementwise_gradient(const Slope& slope, std::span<const Datum> inputs, const Tensor& output,
+                            const Tensor& output_gradient) {
+  const Tensor& input = inputs[slope.position].tensor();
+  const Tensor& other = inputs[inputs.size() - 1 - slope.position].tensor();
+  const Elements<double> xs = broadcast_to(input, output.shape()).as<double>();
+  const Elements<double> others = broadcast_to(other, output.shape()).as<double>();
+  const Elements<double> ys = output.as<double>();
+  std::vector<double> gradient = output_gradient.as<double>().copy();
+  for (size_t i = 0; i < gradient.size(); ++i) gradient[i] *= slope.at(xs[i], others[i], ys[i]);
+  return summed_to(Tensor::of(output.shape(), std::move(gradient)), input.shape());
+}
+
+Tensor product_gradient(std::span<const Datum> inputs, const Tensor& output_gradient, size_t position) {
+  const Tensor& input = inputs[position].tensor();
+  const Tensor other = inputs[1 - position].tensor().cast(DType::kDouble);
+  if (input.rank() < 2 || other.rank() < 2) unsupported("nnferry cannot differentiate a product of vectors");
+  Ints axes = iota(other.rank());
+  std::swap(axes[axes.size() - 2], axes.back());
+  const Tensor flipped = transpose(other, axes);
+  return summed_to(
+      position == 0 ? matrix_product(output_gradient, flipped) : matrix_product(flipped, output_gradient),
+      input.shape());
+}
+
+Tensor reduction_gradient(const Tensor& input, const Tensor& output_gradient, bool is_mean) {
+  if (output_gradient.size() > 1 && output_gradient.rank() != input.rank()) {
+    unsupported("nnferry cannot differentiate a reduction that drops only some axes; set 'keepdims' to 1");
+  }
+  std::vector<double> gradient = broadcast_to(output_gradient, input.shape()).as<double>().copy();
+  const double share = static_cast<double>(output_gradient.size()) / static_cast<double>(input.size());
+  for (double& element : gradient) element *= is_mean ? share : 1;
+  return Tensor::of(input.shape(), std::move(gradient));
+}
+
+}  // namespace
+
+Tensor input_gradient(const Node& node, std::span<const Datum> inputs, const Tensor& output,
+                      const Tensor& output_gradient, size_t position) {
+  const Tensor& input = inputs[position].tensor();
+  for (const Slope& slope : kSlopes) {
+    // The attribute belongs to the broadcasting of versions before 7.
+    if (node.is(slope.op) && slope.position == position && node.attribute("axis") == nullptr) {
+      return elementwise_gradient(slope, inputs, output, output_gradient);
+    }
+  }
+  for (const std::string_view op : kReshapes) {
+    if (node.is(op)) return output_gradient.reshaped(input.shape());
+  }
+  if (node.is("MatMul")) return product_gradient(inputs, output_gradient, position);
+  if (node.is("ReduceSum") || node.is("ReduceMean")) {
+    return reduction_gradient(input, output_gradient, node.is("ReduceMean"));
+  }
+  unsupported("nnferry cannot differentiate this operator");
+}
+
+}  // namespace nnferry

@@ -1,0 +1,48 @@
+#pragma once
+
+// Arithmetic on places in an image, shared by the decompositions that sample one.
+
+#include <vector>
+
+#include "opset/terms/indices.h"
+
+namespace nnferry::opset {
+
+// A model's attributes and declared sizes must not make its replacement's constants arbitrarily large.
+inline void require_small_table(double rows, double columns = 1) {
+  constexpr int64_t kMaxEntries = 1 << 24;
+  if (rows * columns > kMaxEntries)
+    unsupported("its replacement would need a table of more than {} indices or weights", kMaxEntries);
+}
+
+// Floats narrower than single precision are widened to it.
+inline Term at_least_float(Term x) { return x.dtype() == DType::kDouble ? x : x.cast(DType::kFloat); }
+
+// The vector 0, 1, ... below the scalar `count`, in its type.
+inline Term counting(Term count) { return positions(count.cast(DType::kInt64)).cast(count.dtype()); }
+
+inline Term with_trailing_axes(Term vector, int64_t count) { return vector.unsqueeze(iota(count, 1)); }
+
+inline Term clamped(Term x, double least, Term most) {
+  if (most.fact().constant) return x.apply("Clip", {x.like(least), most});
+  return binary("Min", binary("Max", x, least), most);
+}
+
+// Keys' cubic filter at distances of up to one pixel, and of one to two.
+template <class Real>
+Real near_cubic(Real distance, double a) {
+  return ((a + 2) * distance - (a + 3)) * distance * distance + 1;
+}
+
+template <class Real>
+Real far_cubic(Real distance, double a) {
+  return (((distance - 5) * distance + 8) * distance - 4) * a;
+}
+
+// A whole coordinate, and how much the pixel there contributes.
+struct Neighbour {
+  Term coordinate;
+  Term weight;
+};
+
+}  // namespace nnferry::opset

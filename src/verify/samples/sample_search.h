@@ -1,0 +1,42 @@
+#pragma once
+
+// Finding generated samples that a model accepts: which sizes and values to try, and when to stop.
+
+#include <functional>
+#include <optional>
+
+#include "base/error.h"
+#include "verify/samples/samples.h"
+
+namespace nnferry {
+
+struct SampleKind {
+  bool has_tamer_fallback;  // less extreme values follow if this sample is set aside
+  bool is_extreme;          // anything but normally distributed values, or values between 0 and 1
+};
+
+struct SampleOutcome {
+  bool counts;    // false if it was set aside for a tamer one
+  bool is_clean;  // free of NaN
+  bool diverges;  // which ends the search
+};
+
+struct SampleJudge {
+  // Fails where the model rejects the sample.
+  std::function<SampleOutcome(const Feeds&, SampleKind)> compare;
+  // Asked before each round but the first.
+  std::function<bool(bool for_other_sizes)> wants_more;
+};
+
+struct SearchResult {
+  std::optional<Problem> gap;  // why there was no sample
+  std::optional<Problem> note;
+};
+
+enum class Extremes { kInclude, kLeaveOut };
+
+// The first sample is normally distributed, and the others follow in the order of what they can tell.
+SearchResult search_samples(Sampler& sampler, const SampleJudge& judge,
+                            Extremes extremes = Extremes::kInclude);
+
+}  // namespace nnferry
