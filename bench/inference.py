@@ -1,6 +1,6 @@
 """Measures how much shape inference resolves, in nnferry and in the onnx package.
 
-Prints a Markdown table. docs/figures.md describes the method.
+Prints a Markdown table. docs/correctness.md describes the method.
 """
 
 import argparse

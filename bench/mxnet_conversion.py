@@ -1,6 +1,6 @@
 """Converts the MXNet graphs of ../shared, and judges the results by what real MXNet computes.
 
-Prints what was not right, and a Markdown table. docs/figures.md describes the method. The program is
+Prints what was not right, and a Markdown table. docs/correctness.md describes the method. The program is
 $NNFERRY, or else the release build.
 """
 

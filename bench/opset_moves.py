@@ -1,6 +1,6 @@
 """Moves onnx's backend cases and real models to other opsets, judged by onnx.checker and ONNX Runtime.
 
-Prints what was not right, grouped by message, and a Markdown table. docs/figures.md describes the method.
+Prints what was not right, grouped by message, and a Markdown table. docs/correctness.md describes the method.
 """
 
 import argparse

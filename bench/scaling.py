@@ -1,7 +1,7 @@
 """Measures how processor time and peak memory grow with the size and the nesting depth of a graph.
 
 Prints two Markdown tables, and fails where the growth is not linear. It needs Linux and 8 GB of memory.
-docs/figures.md describes the method.
+docs/performance.md describes the method.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Compares `nnferry simplify` with onnxslim and onnxsim: nodes left in the corpus, and time on ResNet-50.
 
-Prints Markdown tables. docs/figures.md describes the method.
+Prints Markdown tables. docs/correctness.md describes the method.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Judges a conversion of a corpus graph by MXNet's recorded outputs. docs/figures.md describes the method."""
+"""Judges a conversion of a corpus graph by MXNet's recorded outputs. docs/correctness.md describes the method."""
 
 import enum
 from collections.abc import Callable

@@ -162,7 +162,7 @@ def test_the_readmes_figures_are_those_of_the_pages():
 
     headlines = re.search(r"## Beside the peers\n(.*?)\n## ", prose_of(ROOT / "README.md"), re.DOTALL)[1]
     table = "\n".join(line for line in headlines.splitlines() if line.startswith("|"))
-    measured = prose_of(ROOT / "docs/figures.md") + prose_of(ROOT / "docs/performance.md")
+    measured = prose_of(ROOT / "docs/correctness.md") + prose_of(ROOT / "docs/performance.md")
     assert numbers(table) and numbers(table) <= numbers(measured)
 
 
