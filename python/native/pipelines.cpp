@@ -9,7 +9,7 @@
 #include "arrays.h"
 #include "base/budget.h"
 #include "base/files/mapped_file.h"
-#include "base/files/pipes.h"
+#include "base/files/pipe_cache.h"
 #include "interruptible.h"
 #include "model.h"
 #include "mxnet/files/params.h"
@@ -74,13 +74,13 @@ auto run_within(const MemoryBudget& budget, Pipeline pipeline) {
 // The model and its report.
 template <class Pipeline>
 nb::tuple rewritten(const MemoryBudget& budget, Pipeline pipeline) {
-  const CopyingFiles copying;
+  const FileCopyScope copying;
   const auto report = run_within(budget, pipeline);
   return nb::make_tuple(PythonModel{report.model, report.is_translation}, to_report(report));
 }
 
 nb::tuple load(const BudgetedSource& source) {
-  const CopyingFiles copying;
+  const FileCopyScope copying;
   LoadedModel loaded = run_interruptibly([&] { return load_model(source); });
   Verification report;
   report.notes.add_notes(loaded.notes);
@@ -91,7 +91,7 @@ nb::tuple load(const BudgetedSource& source) {
 
 // `given` is a nnferry._arguments.RewriteOptions.
 nb::tuple rewrite(const BudgetedSource& source, nb::handle given) {
-  const RememberingPipes pipes;
+  const PipeCache pipes;
   const auto texts = [&](const char* name) { return from_texts(nb::cast<nb::list>(given.attr(name))); };
   const auto flag = [&](const char* name) { return nb::cast<bool>(given.attr(name)); };
   const RewriteOptions options = {.output_path = from_text(given.attr("output")),
@@ -124,7 +124,7 @@ nb::object check_source(const BudgetedSource& source) {
 
 nb::object diff_models(const BudgetedSource& source, const BudgetedSource& other, nb::handle inputs,
                        std::optional<double> tolerance, const nb::bytes& python) {
-  const RememberingPipes pipes;
+  const PipeCache pipes;
   const DiffOptions options = {other, to_samples(inputs, source), tolerance, from_text(python)};
   return to_report(run_within(source.budget, [&] { return diff(source, options); }));
 }

@@ -6,7 +6,7 @@
 #include "ir/model_limits.h"
 #include "ir/traversal.h"
 #include "ops/core/operands.h"
-#include "symbolic/namesakes.h"
+#include "symbolic/same_name_symbols.h"
 
 namespace nnferry {
 namespace {
@@ -95,9 +95,9 @@ class ProductCounter {
     for (const Graph* subgraph : node.subgraphs()) count_graph(*subgraph, runs * runs_of(*subgraph, node));
     const Dim count = multiply_adds_of(node);
     if (count == 0) return;
-    if (with_namesakes_equal(runs).has_unknown())
+    if (assuming_names_equal(runs).has_unknown())
       return leave_out(node, "only a run can tell how often it is reached");
-    const Dim total = cost_.multiply_adds + with_namesakes_equal(runs * count);
+    const Dim total = cost_.multiply_adds + assuming_names_equal(runs * count);
     if (total.has_unknown()) throw NotKnown{};
     cost_.multiply_adds = total;
   }

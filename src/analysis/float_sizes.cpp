@@ -6,7 +6,7 @@
 
 #include "ops/core/operands.h"
 #include "ops/core/tracking.h"
-#include "symbolic/namesakes.h"
+#include "symbolic/same_name_symbols.h"
 
 namespace nnferry {
 namespace {

@@ -13,7 +13,7 @@
 #include "ops/control/merge.h"
 #include "ops/core/apply.h"
 #include "ops/core/registry.h"
-#include "symbolic/namesakes.h"
+#include "symbolic/same_name_symbols.h"
 
 namespace nnferry {
 namespace {
@@ -36,7 +36,7 @@ std::vector<Fact> output_facts(const Graph& graph) {
 Fact with_own_sizes(Fact declared) {
   if (!declared.shape) return declared;
   for (Dim& size : *declared.shape) {
-    if (const std::optional<std::string> name = size.symbol_name()) size = fresh_namesake(*name);
+    if (const std::optional<std::string> name = size.symbol_name()) size = fresh_symbol_instance(*name);
   }
   return declared;
 }

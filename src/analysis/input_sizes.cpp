@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "ir/traversal.h"
-#include "symbolic/namesakes.h"
+#include "symbolic/same_name_symbols.h"
 
 namespace nnferry {
 namespace {
@@ -49,15 +49,15 @@ Fact InputSizes::fact_of(const Type& type, bool in_sequence) {
   return fact;
 }
 
-Dim InputSizes::size_named(const std::string& name) { return namesake(name, name_counts_[name]++); }
+Dim InputSizes::size_named(const std::string& name) { return symbol_instance(name, name_counts_[name]++); }
 
 void InputSizes::learn(const EqualityLog& log) {
   for (const auto& pair : log.pairs()) {
     const Dim a = resolved(pair.first);
     const Dim b = resolved(pair.second);
-    if (gives_way_to(a, b)) {
+    if (should_merge_into(a, b)) {
       replace(a, b);
-    } else if (gives_way_to(b, a)) {
+    } else if (should_merge_into(b, a)) {
       replace(b, a);
     }
   }

@@ -13,7 +13,7 @@
 namespace nnferry {
 
 struct MemoryBudget::Account {
-  int64_t limit = 0;  // zero in that of the process
+  int64_t limit = 0;  // zero in the account of the process
   std::atomic<int64_t> held = 0;
 };
 
@@ -35,7 +35,7 @@ Account& or_process(const std::shared_ptr<Account>& account) { return account ? 
 
 double limit_of(const Account& account) {
   if (account.limit > 0) return static_cast<double>(account.limit);
-  // Without the lock of a static initializer, which a fork could leave held.
+  // Not a lazily initialized static, since a fork could leave its lock held.
   static constinit std::atomic<double> limit = 0;
   if (limit == 0) limit = kShareOfUsableMemory * usable_memory();
   return limit;

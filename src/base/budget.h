@@ -1,7 +1,7 @@
 #pragma once
 
-// Budgets of memory and of work. Both count what a model asks for, never seconds or pages, so that a run
-// ends at the same point every time.
+// Budgets for memory and for work. Both count what a model asks for, never seconds or pages, so a run that
+// exceeds one always stops at the same point.
 
 #include <cstdint>
 #include <exception>
@@ -13,14 +13,15 @@
 
 namespace nnferry {
 
-// A budget has run out. That says nothing about the model, so it is no Error, which a fallback would catch.
+// Thrown when a budget runs out. It is not an Error: it says nothing about the model, and code that falls
+// back after an Error must not catch it.
 class TooCostly : public std::exception {
  public:
   explicit TooCostly(Problem problem);
 
   const Problem& problem() const { return problem_; }
   const char* what() const noexcept override { return text_.c_str(); }
-  // As for an Error, the innermost place wins.
+  // Adds the place unless there is one already, as `Error::at` does.
   TooCostly at(const Place& where) const;
 
  private:
@@ -28,13 +29,13 @@ class TooCostly : public std::exception {
   std::string text_;
 };
 
-// The bytes that tensors, sequences, arenas and packed weights may hold together. Mapped files are free.
-// Copies share one account.
+// How many bytes tensors, sequences, arenas and packed weights may hold together. Mapped files do not count.
+// Copies of a budget share one account.
 class MemoryBudget {
  public:
   struct Account;
 
-  // Zero stands for this thread's budget, which outside any scope is the one of the whole process.
+  // Zero means this thread's current budget. Outside any MemoryScope, that is the budget of the process.
   explicit MemoryBudget(int64_t bytes);
 
  private:
@@ -42,7 +43,7 @@ class MemoryBudget {
   std::shared_ptr<Account> account_;
 };
 
-// While it lives, its thread draws on `budget`.
+// While it lives, memory that its thread allocates is charged to `budget`.
 class MemoryScope {
  public:
   explicit MemoryScope(MemoryBudget budget);
@@ -55,7 +56,7 @@ class MemoryScope {
   const std::shared_ptr<MemoryBudget::Account>* outer_;
 };
 
-// Bytes that count against this thread's budget for as long as the charge lives, on whichever thread.
+// Counts bytes against this thread's budget until it is destroyed, which may happen on any thread.
 class MemoryCharge {
  public:
   MemoryCharge() = default;
@@ -68,11 +69,12 @@ class MemoryCharge {
   void release();
 
  private:
-  std::shared_ptr<MemoryBudget::Account> account_;  // null for that of the process
+  std::shared_ptr<MemoryBudget::Account> account_;  // null for the account of the process
   int64_t bytes_ = 0;
 };
 
-// Throws TooCostly unless that much fits beside what is charged. Amounts are doubles, which cannot overflow.
+// Throws TooCostly unless the budget has that many bytes left. Amounts are doubles so that they cannot
+// overflow.
 void require_memory(double bytes);
 bool has_memory_for(double bytes);
 
@@ -81,13 +83,14 @@ inline constexpr double kWorkOfAStep = 2'000;  // to run a node or enter a body
 inline constexpr double kWorkOfARead = 1.0 / 4;
 inline constexpr double kWorkOfAProduct = 1.0 / 8;
 inline constexpr double kWorkOfATunedProduct = 1.0 / 128;
-// To fold one node, with all that runs in its bodies: this much, and some passes over its operands.
+// Constant folding may spend this much on one node, including its subgraphs, plus this many passes over the
+// node's operands.
 inline constexpr double kMaxFoldingWork = 1 << 25;
 inline constexpr double kPassesOverOperands = 16;
 inline constexpr double kUnlimitedWork = std::numeric_limits<double>::infinity();
 
-// While it lives, its thread may do `total` work, and `per_node` of it in one node and that node's bodies.
-// The budgets around it hold too. Outside any, work is unlimited.
+// While it lives, its thread may do `total` work, and at most `per_node` in one node including its subgraphs.
+// Enclosing budgets still apply. Without any budget, work is unlimited.
 class WorkBudget {
  public:
   explicit WorkBudget(double total, double per_node = kUnlimitedWork);
@@ -112,16 +115,17 @@ class WorkBudget {
 
 // Throws TooCostly unless that much work is left.
 void require_work(double work);
-// Comes before the work that it counts. It also polls for an interrupt.
+// Call it before doing the work. Throws TooCostly if that much is not left, and polls for an interrupt.
 void spend_work(double work);
 
-// The product of some counts.
+// The product of the counts, as a double so that it cannot overflow.
 template <class... Counts>
 double times(Counts... counts) {
   return (static_cast<double>(counts) * ...);
 }
 
-// Returns `count`, once both budgets allow a buffer of so many elements.
+// Call it before allocating a buffer. Returns `count`, or throws TooCostly if so many elements exceed the
+// budget for memory or for work.
 int64_t affordable(int64_t count, int64_t element_size);
 template <class T>
 int64_t affordable(int64_t count) {

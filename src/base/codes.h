@@ -5,7 +5,7 @@
 
 namespace nnferry {
 
-// What a problem or a finding is about. Programs go by this, never by a message's text.
+// Identifies the kind of a problem or a finding. Code tests this, never the text of a message.
 enum class Code : uint8_t {
   kNone,
   // Errors that have no more precise code, by their kind.
@@ -34,7 +34,7 @@ enum class Code : uint8_t {
   kOutputsAgree,
   kErrorMeasured,
   kBranchForced,
-  // What could not be.
+  // What could not be checked.
   kNotRun,
   kUnchanged,
   kNoSample,

@@ -94,7 +94,7 @@ Datum Datum::appended(Datum item) const {
     longer = sequence(dtype_, {items_->list.begin(), items_->list.begin() + length_});
   }
   longer.dtype_ = item.dtype();
-  longer.items_->charge.add(2 * sizeof(Datum));  // a list that grows has as much in reserve
+  longer.items_->charge.add(2 * sizeof(Datum));  // a growing vector may reserve twice its size
   longer.items_->list.push_back(std::move(item));
   ++longer.length_;
   return longer;

@@ -20,7 +20,7 @@ class Datum {
   Datum() = default;  // an omitted input or output
   Datum(Tensor tensor);
 
-  // `dtype` is that of the tensors inside, which an empty container could not tell.
+  // `dtype` is the element type of the items. It is passed because the sequence may be empty.
   static Datum sequence(DType dtype, std::vector<Datum> items);
   static Datum map(Tensor keys, Tensor values);
   static Datum optional(Datum content);
@@ -32,7 +32,7 @@ class Datum {
 
   const Tensor& tensor() const;
 
-  // Sequences, and optionals as a sequence of at most one.
+  // For sequences and optionals. An optional acts as a sequence of at most one item.
   int64_t length() const;
   Datum item(int64_t position) const;
   std::vector<Datum> items() const;

@@ -13,7 +13,7 @@ namespace nnferry {
 // The values are the program's exit statuses.
 enum class ErrorKind { kCheckFailed = 1, kBadInput = 2, kUnsupported = 3 };
 
-// Text converts to a place that is no node.
+// Where a problem lies. A string converts to a place that is not a node, such as a file.
 struct Place {
   Place(std::string text = {}, std::string node = {}, std::string op = {});
   Place(const char* text) : Place(std::string(text)) {}
@@ -31,7 +31,8 @@ struct Setting {
   std::string value;  // as on the command line; empty where the user must choose
 };
 
-// What would work. Text converts to a remedy that needs no option; `advise` makes the others.
+// What the user can do about a problem. A string converts to a remedy that names no option. Use `advise` for
+// one that does.
 struct Remedy {
   Remedy(std::string text = {}, std::vector<Setting> settings = {});
   Remedy(const char* text) : Remedy(std::string(text)) {}
@@ -49,7 +50,7 @@ struct Problem {
 
   std::string text() const;
   Problem at(Place place) const;
-  Problem after(std::string_view prefix) const;  // with that before `what`
+  Problem after(std::string_view prefix) const;  // a copy with `prefix` in front of `what`
 };
 
 class Error : public std::exception {

@@ -7,7 +7,7 @@
 
 namespace nnferry {
 
-// Answers as find_named does, for a loop over all inputs. The feeds must outlive it.
+// A hash index for `find_named`, so that looking up every input is not quadratic. The feeds must outlive it.
 class FeedIndex {
  public:
   explicit FeedIndex(const Feeds& feeds) {

@@ -6,13 +6,14 @@
 
 namespace nnferry {
 
-// No std::exception, so that no code that falls back after a failure swallows it.
+// Not derived from std::exception, so that code that falls back after a failure does not swallow it.
 struct Interrupted {};
 
-// While it lives, polls on its thread ask `should_stop`, and the scopes around it. After one yes, all throw.
+// While it lives, `poll_interrupt` on its thread calls `should_stop`, and that of each enclosing scope. Once
+// one has returned true, every later poll throws.
 class InterruptScope {
  public:
-  // Polls may be nanoseconds apart, and a lock may be held.
+  // `should_stop` must be cheap, since polls may be nanoseconds apart. The polling code may hold a lock.
   explicit InterruptScope(std::function<bool()> should_stop);
   ~InterruptScope();
   InterruptScope(const InterruptScope&) = delete;

@@ -14,7 +14,7 @@ namespace {
 constexpr size_t kMaxSuggestions = 3;
 constexpr size_t kMaxCompared = 256;  // characters of a name
 
-// Two neighbours that changed places count as one edit.
+// Swapping two adjacent characters counts as one edit.
 size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -48,7 +48,7 @@ std::string suggest_names(std::string_view typed, std::span<const std::string> n
   }
   std::vector<std::string> nearest;
   for (const auto& [distance, name] : ranked) {
-    // One slip explains the word, so names that need more are noise.
+    // If a name is within one typo, more distant names are not worth suggesting.
     const size_t best = ranked.begin()->first;
     if (nearest.size() == kMaxSuggestions || (best <= 1 && distance > best)) break;
     nearest.push_back(quote(name));

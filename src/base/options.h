@@ -40,7 +40,7 @@ enum class Option : uint8_t {
 
 enum class Spelling { kCommandLine, kPython };
 
-// For the whole program or module, before any other call.
+// Sets the spelling for the whole program or Python module. Call it before anything else.
 void set_spelling(Spelling spelling);
 Spelling spelling();
 
@@ -53,8 +53,8 @@ std::string spell(Option option);
 std::string spell(std::span<const Setting> settings);
 inline std::string spell(const Setting& setting) { return spell({&setting, 1}); }
 
-// `format` has one place, for the option or the settings: advise("leave it out with {}", Option::kSkip,
-// name).
+// A remedy that names options. `format` has one placeholder, for the option or the settings, as in
+// advise("leave it out with {}", Option::kSkip, name).
 Remedy advise(std::string_view format, Option option, std::string value = {});
 Remedy advise(std::string_view format, std::vector<Setting> settings);
 

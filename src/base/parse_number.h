@@ -6,7 +6,7 @@
 
 namespace nnferry {
 
-// Nothing unless the whole text is a number within the type's range. No locale has a say.
+// Returns nothing unless the whole text is a number within the type's range. It ignores the locale.
 template <class Number>
 std::optional<Number> parse_number(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Long work tells how far it is. Nothing here prints.
+// Progress reports for long work. Nothing here prints.
 
 #include <cstdint>
 #include <functional>
@@ -8,8 +8,8 @@
 
 namespace nnferry {
 
-// Hears of the tasks of its thread while it lives: at each new percentage, and with an empty name at a task's
-// end.
+// While it lives, it receives the progress of the tasks on its thread: one call for each new percentage, and
+// one with an empty name when a task ends.
 class ProgressListener {
  public:
   using Callback = std::function<void(std::string_view task, int percent)>;  // must not throw

@@ -59,7 +59,8 @@ void require_fixed_width(DType dtype) {
   require(bit_width(dtype) > 0, "expected numbers, found a tensor of type {}", name_of(dtype));
 }
 
-// Memory bounds the sizes of any other tensor, and kernels rely on that in their arithmetic.
+// Kernels assume that products of sizes do not overflow. Memory ensures that for a tensor with elements, but
+// an empty one needs this check.
 void require_modest_sizes(const Ints& empty_shape) {
   double product = 1;
   for (const int64_t size : empty_shape) product *= static_cast<double>(std::max<int64_t>(size, 1));

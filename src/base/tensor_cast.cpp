@@ -67,7 +67,8 @@ void widen(DType type, const char* from, std::span<Integer> to) {
   });
 }
 
-// ONNX leaves NaN and values beyond 64 bits undefined; C++ must not see them.
+// ONNX leaves the result for NaN and values beyond 64 bits undefined. In C++ the cast is undefined behaviour,
+// so they are handled first.
 template <class Wide>
 uint64_t integer_bits(Wide value) {
   if constexpr (std::is_floating_point_v<Wide>) {

@@ -7,7 +7,8 @@
 
 namespace nnferry {
 
-// What a file says about an element besides its meaning. It is carried from reader to writer.
+// What a file stores about a model, graph, node or value that does not affect the computation. It is kept so
+// that saving loses nothing.
 struct Annotations {
   std::string doc;
   std::vector<std::pair<std::string, std::string>> metadata;

@@ -24,7 +24,8 @@ struct Attribute {
   std::vector<StoredTensor> tensors;
   std::vector<SparseTensor> sparse_tensors;
   std::vector<Type> types;
-  // A copy of the attribute shares these, and they belong to the last node that was given them. See Cloner.
+  // Copying an attribute shares its graphs, and they belong to the node that received them last. Use Cloner
+  // for a deep copy.
   std::vector<std::shared_ptr<Graph>> graphs;
   // Inside a function: the attribute of the caller that supplies the value.
   std::string reference;

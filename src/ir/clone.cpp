@@ -80,7 +80,7 @@ std::vector<Node*> Cloner::copy_contents(const Graph& from, Graph& into, Node* b
   for (const Node& node : from.nodes()) {
     Node& copy = **next_copy++;
     Values inputs;
-    // The root holds the values that nothing defines, since any graph inside may use them.
+    // Undefined values go into the outermost graph, since any subgraph may use them.
     for (Value* input : node.inputs()) {
       inputs.push_back(input != nullptr && !input->is_defined() ? copy_once(input, into.root())
                                                                 : copy_of(input));

@@ -17,11 +17,12 @@ class Cloner {
 
   // Copies get names that are fresh in their new graph, starting with `prefix`.
   void rename_with(std::string prefix) { prefix_ = std::move(prefix); }
-  // Uses of `original` become uses of `copy`; null omits them. A value with no copy is used as it is.
+  // Uses of `original` become uses of `copy`, or omitted inputs if that is null. Unmapped values are used as
+  // they are.
   void map(const Value* original, Value* copy) { copies_[original] = copy; }
   Value* copy_of(Value* original) const;
 
-  // Copies the initializers and nodes of `from`, whose inputs must be mapped, to stand before `before`.
+  // Copies the initializers and nodes of `from` and inserts them before `before`. Map its inputs first.
   std::vector<Node*> copy_contents(const Graph& from, Graph& into, Node* before = nullptr);
   // Copies all of `from` into an empty graph, leaving out inputs that are mapped to null.
   void copy_graph(const Graph& from, Graph& into);

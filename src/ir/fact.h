@@ -14,7 +14,7 @@ namespace nnferry {
 // Integer and bool tensors up to this size may have their elements tracked as expressions.
 inline constexpr int64_t kMaxTrackedElements = 256;
 
-// What holds for a value in every run that succeeds. The default claims nothing.
+// What inference knows about a value: it holds in every run that succeeds. A default Fact knows nothing.
 struct Fact {
   Kind kind = Kind::kUnknown;
   DType dtype = DType::kUnknown;  // of the tensor, or of the tensors or map values inside a container
@@ -36,7 +36,8 @@ struct Fact {
   static Fact of(const Datum& datum);
   // A small integer or bool tensor; a constant if all its elements are.
   static Fact tracked(DType dtype, const Ints& sizes, std::vector<Dim> elements);
-  // Takes a declaration at its word. A negative size, "?" and "" are each a fresh unknown.
+  // Trusts a declared type. Each negative size and each placeholder name, such as "?", becomes a fresh
+  // unknown.
   static Fact declared(const Type& type);
 
   std::optional<int64_t> rank() const;
@@ -48,7 +49,7 @@ struct Fact {
 
   // As in TypeSet: "tensor", "seq.map.int64". Empty where it is unknown.
   std::string container() const;
-  // What a file can say of it: a size with an unnamed symbol is left open.
+  // The type to declare in a file. A size that involves an unnamed symbol is left open.
   Type type() const;
   std::string text() const { return to_string(type()); }
 };

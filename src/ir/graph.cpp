@@ -13,7 +13,7 @@ struct Graph::Names : std::unordered_map<std::string, int64_t> {};
 
 Graph::Graph(Graph* parent) : parent_(parent) {}
 
-// Values of outer graphs live on, and must not remember their uses here.
+// Captured values outlive this graph, so their uses here must be removed.
 Graph::~Graph() {
   while (!outputs_.empty()) remove_output(outputs_.size() - 1);
   for (Node& node : nodes()) {

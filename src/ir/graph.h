@@ -18,7 +18,8 @@ struct Port {
   Declaration declared;
 };
 
-// An entry of `value_info` that no value of the graph carries: a repeat, or one for an outer or absent value.
+// An entry of `value_info` that belongs to no value of this graph: a duplicate, or one that names an outer or
+// missing value.
 struct StrayDeclaration {
   std::string name;
   Declaration declared;
@@ -27,7 +28,7 @@ struct StrayDeclaration {
 // Owns its nodes and values, whose addresses stay valid for its lifetime, also once they are erased.
 class Graph {
  public:
-  // A subgraph names the graph whose values it may capture.
+  // For a subgraph, `parent` is the enclosing graph, whose values it may capture.
   explicit Graph(Graph* parent = nullptr);
   ~Graph();
   Graph(const Graph&) = delete;
@@ -43,7 +44,7 @@ class Graph {
   const Graph& root() const { return parent_ != nullptr ? parent_->root() : *this; }
   Node* owner() const { return owner_; }  // the node that holds this graph as an attribute
 
-  // Visits nodes in their stored order, which in a careless file is not one of dependency. It survives edits:
+  // Visits nodes in their stored order, which need not be topological. The graph may be edited meanwhile:
   // erased nodes are skipped, and nodes inserted after the current one are visited.
   class NodeRange {
    public:

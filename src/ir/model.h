@@ -47,7 +47,8 @@ struct Model {
   Annotations annotations;
   std::unique_ptr<Graph> graph = std::make_unique<Graph>();
   std::vector<Function> functions;
-  // The file that this model, or the one it was made from, was read from. Saving spares its data files.
+  // The file that this model, or the one it was derived from, was read from. Saving to another path never
+  // overwrites that file's external data.
   std::string origin;
 
   // The local function that `call` names, or null.

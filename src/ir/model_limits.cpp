@@ -13,7 +13,7 @@
 namespace nnferry {
 namespace {
 
-// How many there are of something, and inside how many subgraphs and calls the deepest lies.
+// A count of nodes or references, and how deep the deepest one is nested in subgraphs and in calls.
 struct Extent {
   int64_t count = 0;
   int subgraphs = 0;
@@ -38,7 +38,8 @@ constexpr Extent kInCall = {1, 0, 1};
 // A graph with its calls inlined.
 struct Expansion {
   Extent nodes;
-  // Where a graph would be copied to that the caller gives for an attribute of the function.
+  // For each attribute of a function: how often and how deep the body refers to it. A graph that the caller
+  // passes for it is copied to each of those places.
   std::map<std::string_view, Extent> references;
 
   void include(const Expansion& inner, const Extent& place) {
@@ -54,7 +55,8 @@ void require_depths(const Extent& extent) {
           "with the functions inlined, subgraphs are nested deeper than the limit of {}", kMaxGraphDepth);
 }
 
-// `path` is the way by which the walk came. It bounds the recursion.
+// Measures graphs as if their calls were inlined. `path` is the current nesting depth, which bounds the
+// recursion.
 class Expander {
  public:
   explicit Expander(const Model& model) : functions_(model) {}

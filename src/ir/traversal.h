@@ -17,10 +17,9 @@ Values captures_of(const Node& node);
 // Its inputs that are present, then its captures.
 Values dependencies_of(const Node& node);
 
-// The graph's own nodes, each after all that it depends on; the stored order if that is one. Fails on a
-// cycle.
+// The graph's own nodes in topological order. That is the stored order if it is valid. Fails on a cycle.
 std::vector<Node*> sorted_nodes(const Graph& graph);
-// Stores that order, in subgraphs too.
+// Sorts the nodes topologically in place, in subgraphs too.
 void sort_nodes(Graph& graph);
 
 }  // namespace nnferry

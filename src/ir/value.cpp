@@ -5,7 +5,7 @@
 namespace nnferry {
 namespace {
 
-// Passes replace one output after its neighbour, so the search spreads out from the last one found.
+// Passes usually replace neighbouring outputs in turn, so the search starts at the last position found.
 size_t position_among_outputs(const Graph& graph, const Value* output) {
   thread_local size_t last_found = 0;
   const size_t count = graph.outputs().size();

@@ -40,7 +40,8 @@ class Value {
   bool has_initializer() const { return initializer != nullptr || sparse_initializer != nullptr; }
   bool is_defined() const { return producer_ != nullptr || is_input_ || has_initializer(); }
 
-  // The initializer, made dense. On a graph input it is only a default: `fact.constant` tells a constant.
+  // The initializer as a dense tensor. On a graph input it may be only a default, so use `fact.constant` to
+  // test for a constant.
   Tensor initial_tensor() const;
 
   // Redirects every use and every graph output. Names stay as they are: see Patch for keeping them.

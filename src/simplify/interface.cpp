@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "ir/traversal.h"
-#include "symbolic/namesakes.h"
+#include "symbolic/same_name_symbols.h"
 
 namespace nnferry::simplify {
 namespace {
@@ -29,7 +29,7 @@ bool is_stale(const Type& type, const Fact& fact) {
   return !std::ranges::equal(*declared.shape, *fact.shape, [](const Dim& stated, const Dim& shown) {
     if (!stated.is_constant()) return true;
     // The file's claims may rest on its own names.
-    const Dim as_named = with_namesakes_equal(shown);
+    const Dim as_named = assuming_names_equal(shown);
     return as_named.has_unknown() || stated == as_named;
   });
 }

@@ -25,7 +25,7 @@ Dim open_broadcast(const Dim& a, const Dim& b) {
   Dim result = operands.front();
   for (size_t i = 1; i < operands.size(); ++i)
     result = Polynomial::of({.form = Atom::Form::kBroadcast, .left = result, .right = operands[i]});
-  // One that grew too complex has become any integer, but is still a size.
+  // A broadcast that is too complex turns into an unknown integer. Keep the knowledge that it is a size.
   return less_equal(0, result) == Truth::kYes ? result : Dim::unknown();
 }
 

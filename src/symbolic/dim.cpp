@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <atomic>
 
-#include "symbolic/namesakes.h"
 #include "symbolic/polynomial.h"
+#include "symbolic/same_name_symbols.h"
 
 namespace nnferry {
 namespace {

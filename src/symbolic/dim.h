@@ -12,7 +12,8 @@ namespace nnferry {
 
 struct Polynomial;
 
-// The answer to a question about symbols: true or false for all their values, or not shown either way.
+// The result of comparing symbolic sizes: true or false for all values of the symbols, or not proved either
+// way.
 enum class Truth : uint8_t { kNo, kYes, kMaybe };
 
 // An integer as an expression: a polynomial over symbols, floor divisions, minima, maxima and broadcasts.

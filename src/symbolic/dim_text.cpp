@@ -29,7 +29,7 @@ std::string operand_text(const Dim& dim) {
   return stands_alone ? sum_text(dim) : "(" + sum_text(dim) + ")";
 }
 
-// A broadcast gives one of its operands, so among those that print alike, one speaks for all.
+// A broadcast equals one of its operands, so operands that print alike need to be printed only once.
 std::vector<Dim> operands_to_print(const Dim& dim) {
   std::vector<Dim> operands = broadcast_operands(dim);
   if (operands.size() == 1) return operands;

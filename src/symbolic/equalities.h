@@ -7,8 +7,8 @@
 
 namespace nnferry {
 
-// While it lives, it collects the pairs of free sizes that `unify` is asked to take as equal on this thread.
-// So the operators tell which sizes they force to be equal, without a second list of their rules.
+// While it lives, it records the pairs of symbolic sizes that `unify` is given on this thread. Running shape
+// inference under it thus shows which sizes the operators require to be equal.
 class EqualityLog {
  public:
   EqualityLog();
@@ -16,7 +16,7 @@ class EqualityLog {
   EqualityLog(const EqualityLog&) = delete;
   EqualityLog& operator=(const EqualityLog&) = delete;
 
-  // To the newest log, if there is one.
+  // Adds the pair to the innermost log, if there is one.
   static void record(const Dim& a, const Dim& b);
 
   const std::vector<std::pair<Dim, Dim>>& pairs() const { return pairs_; }

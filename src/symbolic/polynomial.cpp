@@ -33,7 +33,7 @@ std::strong_ordering compare(const Atom& a, const Atom& b) {
   if (&a == &b) return std::strong_ordering::equal;
   if (a.form != b.form) return a.form <=> b.form;
   if (a.name != b.name) return a.name.compare(b.name) <=> 0;
-  if (a.namesake != b.namesake) return a.namesake <=> b.namesake;
+  if (a.instance != b.instance) return a.instance <=> b.instance;
   if (a.serial != b.serial) return a.serial <=> b.serial;
   const auto order = Polynomial::compare(a.left, b.left);
   return std::is_neq(order) ? order : Polynomial::compare(a.right, b.right);

@@ -1,6 +1,6 @@
 #pragma once
 
-// The inside of Dim, for this folder only.
+// The representation of Dim. Only this folder may include it.
 
 #include <compare>
 #include <memory>
@@ -18,7 +18,7 @@ struct Atom {
 
   Form form;
   std::string name;       // of a symbol
-  uint64_t namesake = 0;  // tells symbols of one name apart
+  uint64_t instance = 0;  // tells symbols of one name apart
   uint64_t serial = 0;    // of an unknown
   Dim left;
   Dim right;

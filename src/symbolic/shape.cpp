@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "symbolic/equalities.h"
-#include "symbolic/namesakes.h"
+#include "symbolic/same_name_symbols.h"
 
 namespace nnferry {
 
@@ -63,7 +63,7 @@ Dim unify(const Dim& a, const Dim& b, std::string_view what) {
   if (equal(a, b) == Truth::kNo) fail("{} differ: {} and {}", what, printable(a.text()), printable(b.text()));
   EqualityLog::record(a, b);
   if (a.is_constant()) return a;
-  if (gives_way_to(a, b)) return b;
+  if (should_merge_into(a, b)) return b;
   return b.is_constant() || (a.has_unknown() && !b.has_unknown()) ? b : a;
 }
 

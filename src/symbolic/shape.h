@@ -25,7 +25,8 @@ Shape concatenate(Shape front, const Shape& back);
 // NumPy's rule. Fails if the shapes cannot fit.
 Shape broadcast(const Shape& a, const Shape& b);
 
-// Of two sizes that must be equal, the one that says more. Fails, naming `what`, if they cannot be equal.
+// Of two sizes that must be equal, returns the more informative. Fails, naming `what`, if they cannot be
+// equal.
 Dim unify(const Dim& a, const Dim& b, std::string_view what);
 Shape unify(const Shape& a, const Shape& b, std::string_view what);
 

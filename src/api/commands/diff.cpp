@@ -7,7 +7,7 @@
 #include "analysis/inference.h"
 #include "api/io/model_with_inputs.h"
 #include "api/mxnet/verify_with_mxnet.h"
-#include "base/files/pipes.h"
+#include "base/files/pipe_cache.h"
 #include "base/text.h"
 #include "verify/runs/pairing.h"
 
@@ -79,7 +79,7 @@ GivenSamples for_second(GivenSamples samples, const Pairing& pairing) {
 }  // namespace
 
 Verification diff(const Source& source, const DiffOptions& options) {
-  const RememberingPipes pipes;
+  const PipeCache pipes;
   check_tolerance(options.tolerance);
   LoadedModel first = load_for_samples(source, options.samples);
   VerifyOptions checking = {Kinship::kUnrelated, read_samples(first, options.samples)};

@@ -6,7 +6,7 @@
 #include "api/mxnet/to_mxnet.h"
 #include "api/pipeline/pipeline.h"
 #include "api/pipeline/transforms.h"
-#include "base/files/pipes.h"
+#include "base/files/pipe_cache.h"
 #include "opset/target.h"
 
 namespace nnferry {
@@ -45,7 +45,7 @@ Transforms transforms_for(const RewriteOptions& options) {
 }  // namespace
 
 RewriteReport convert(const Source& source, const RewriteOptions& options) {
-  const RememberingPipes pipes;
+  const PipeCache pipes;
   check_options(options);
   const std::unique_ptr<Destination> destination = names_checkpoint(options.output_path)
                                                        ? checkpoint_destination(source, options)

@@ -6,7 +6,7 @@
 #include "api/io/model_with_inputs.h"
 #include "api/io/run_files.h"
 #include "base/error.h"
-#include "base/files/pipes.h"
+#include "base/files/pipe_cache.h"
 #include "base/text.h"
 #include "engine/session.h"
 #include "interp/interpreter.h"
@@ -68,7 +68,7 @@ bool RunReport::agrees() const {
 }
 
 RunReport run(const Source& source, const RunOptions& options) {
-  const RememberingPipes pipes;
+  const PipeCache pipes;
   check_tolerance(options.tolerance);
   auto [loaded, inputs] = load_for_running(source, options.inputs_path);
   const auto model = std::make_shared<const Model>(std::move(loaded.model));

@@ -17,7 +17,7 @@ class RealMxnet {
   explicit RealMxnet(const std::string& python);
 
   // It serves until another is made. The checkpoint is read at the first sample, so a pipe needs a
-  // `RememberingPipes`. Where MXNet refuses the checkpoint or a sample, the error has Code::kMxnetNotRun.
+  // `PipeCache`. Where MXNet refuses the checkpoint or a sample, the error has Code::kMxnetNotRun.
   Witness witness(const Source& checkpoint);
 
   // By a crash, or at its time limit.

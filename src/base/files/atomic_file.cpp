@@ -27,7 +27,7 @@ namespace fs = std::filesystem;
 
 constexpr size_t kBufferBytes = 1 << 16;
 
-// A write that itself runs into pages that are not yet mapped takes twice as long.
+// Faults the pages in first. A `write` that has to do so itself takes twice as long.
 void touch_pages(std::string_view bytes) {
   constexpr size_t kPageBytes = 4096;
   const volatile char* first = bytes.data();
@@ -46,7 +46,7 @@ std::string temporary_name_in(const fs::path& folder) {
 
 std::string path_of_descriptor(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
 
-// A link itself, not its target.
+// The canonical path, except that a link in the last component is not followed.
 fs::path folder_entry(const fs::path& path) {
   std::error_code missing;
   return fs::weakly_canonical(folder_of(path), missing) / path.filename();
@@ -79,7 +79,7 @@ void AtomicFile::open_staged() {
   const mode_t mode = is_stream_ ? 0600 : 0666;
   descriptor_ = open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
   if (descriptor_ >= 0) {
-    // Only through /proc can it get a name.
+    // Giving the file a name later needs /proc.
     if (access(path_of_descriptor(descriptor_).c_str(), F_OK) == 0) return;
     close(descriptor_);
   }
@@ -162,7 +162,7 @@ void AtomicFile::name_and_close() {
 
 void AtomicFile::send_to_stream() {
   const Bytes contents = map_file(staged_path());
-  // Opened anew, a file behind the standard output would be written from its start.
+  // If the standard output is redirected to a file, reopening it would write from the file's start.
   const int stream =
       is_standard_output(path_) ? dup(STDOUT_FILENO) : open(path_.c_str(), O_WRONLY | O_CLOEXEC);
   if (stream < 0) fail_writing(path_);
@@ -190,7 +190,7 @@ void commit_together(const std::vector<AtomicFile*>& files, const std::vector<st
     if (is_taken(file->path_)) old_paths.push_back(file->path_);
   }
   old_paths.insert(old_paths.end(), obsolete.begin(), obsolete.end());
-  // Waiting for the disk is slow, and only needed where a power cut could take something old along.
+  // fsync is slow, so it is used only where a power failure could lose a file that is being replaced.
   if (!old_paths.empty()) {
     for (AtomicFile* file : stored) file->sync();
   }

@@ -12,12 +12,12 @@ namespace nnferry {
 
 class Progress;
 
-// A file that appears whole or not at all. Whatever `path` held stays as it was until `commit`, and stays
-// readable through existing mappings after it, so the input may be the output. A link is replaced itself, so
-// other names keep the old contents. A stream gets the bytes at `commit`.
+// A file that appears whole or not at all. The old file at `path` is untouched until `commit`, and existing
+// mappings of it stay valid afterwards, so a command's input may also be its output. If `path` is a link, the
+// link is replaced and its target keeps the old contents. A stream receives all bytes at `commit`.
 //
-// The file has no name while it is written, so nothing is left however the process ends. Where the file
-// system cannot do that, it has a temporary name, and signals wait until that is gone.
+// The file has no name while it is written, so nothing is left behind if the process dies. On a file system
+// without O_TMPFILE it has a temporary name, and fatal signals are deferred while that name exists.
 class AtomicFile {
  public:
   // `progress` advances by the bytes written.
@@ -26,11 +26,11 @@ class AtomicFile {
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
 
-  // Bytes of a mapped file do not stay in this process's memory.
+  // If the bytes come from a mapped file, their pages are released once they are written.
   void write(std::string_view bytes);
   int64_t size() const { return size_; }
 
-  // Takes the permissions and the owner of that file, if there is one. Those of `path` are taken anyway.
+  // Copies the permissions and the owner from `other`, if it exists. The constructor does so for `path`.
   void take_access_of(const std::string& other);
   // Where this process can read what was written so far, until `finish` or `commit`.
   std::string staged_path();
@@ -61,14 +61,15 @@ class AtomicFile {
   int64_t size_ = 0;
 };
 
-// Commits files of one folder and removes the `obsolete` ones there: all of that, or on failure none. The
-// first file is the one that refers to the others. It goes first and comes last, so not even SIGKILL can
-// leave it beside files that are not its own; the old files are then in a folder `nnferry-old-*`.
+// Commits several files in one folder and removes the `obsolete` ones there, all or nothing. The first file
+// must be the one that refers to the others, such as a model with external data. Its old version is removed
+// first and its new version appears last, so even SIGKILL cannot leave a model beside the wrong data. After
+// such a kill, the old files are in a folder `nnferry-old-*`.
 void commit_together(const std::vector<AtomicFile*>& files, const std::vector<std::string>& obsolete = {});
 
 void write_file(const std::string& path, std::string_view contents);
 
-// Whether anything has that name, if only a link that leads nowhere.
+// Whether anything exists at `path`. A dangling link counts.
 bool is_taken(const std::string& path);
 
 // Whether `path` leads to a FIFO, a device or the standard output, which are written to and not replaced.

@@ -15,7 +15,7 @@
 #include <utility>
 
 #include "base/error.h"
-#include "base/files/pipes.h"
+#include "base/files/pipe_cache.h"
 #include "base/text.h"
 
 namespace nnferry {
@@ -37,7 +37,7 @@ Mappings& mappings() {
     [] { mappings().mutex.lock(); }, [] { mappings().mutex.unlock(); }, [] { mappings().mutex.unlock(); });
 
 thread_local int64_t copy_budget = 0;
-thread_local std::map<std::string, Bytes>* known_pipes = nullptr;  // those of the outermost RememberingPipes
+thread_local std::map<std::string, Bytes>* known_pipes = nullptr;  // those of the outermost PipeCache
 
 [[noreturn]] void fail_reading(const std::string& path) {
   const char* reason = std::strerror(errno);
@@ -57,15 +57,15 @@ Bytes read_to_end(std::FILE* stream, const std::string& path, size_t expected_si
 
 }  // namespace
 
-CopyingFiles::CopyingFiles(int64_t budget) : outer_budget_(std::exchange(copy_budget, budget)) {}
+FileCopyScope::FileCopyScope(int64_t budget) : outer_budget_(std::exchange(copy_budget, budget)) {}
 
-CopyingFiles::~CopyingFiles() { copy_budget = outer_budget_; }
+FileCopyScope::~FileCopyScope() { copy_budget = outer_budget_; }
 
-RememberingPipes::RememberingPipes() {
+PipeCache::PipeCache() {
   if (known_pipes == nullptr) known_pipes = &contents_of_path_;
 }
 
-RememberingPipes::~RememberingPipes() {
+PipeCache::~PipeCache() {
   if (known_pipes == &contents_of_path_) known_pipes = nullptr;
 }
 

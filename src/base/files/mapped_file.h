@@ -11,21 +11,21 @@ namespace nnferry {
 // A file's contents, mapped read-only for as long as any part of them is in use. A pipe is read to its end.
 Bytes map_file(const std::string& path);
 
-// A mapped file must not be overwritten in place, which nobody can promise for a model that is kept. While
-// this lives, `map_file` on its thread reads files into memory instead, up to `budget` bytes in all.
-class CopyingFiles {
+// While this lives, `map_file` on its thread reads files into memory instead of mapping them, up to `budget`
+// bytes in all. Use it for models that stay loaded: a mapping breaks if someone overwrites the file in place.
+class FileCopyScope {
  public:
-  explicit CopyingFiles(int64_t budget = int64_t{1} << 31);
-  ~CopyingFiles();
-  CopyingFiles(const CopyingFiles&) = delete;
-  CopyingFiles& operator=(const CopyingFiles&) = delete;
+  explicit FileCopyScope(int64_t budget = int64_t{1} << 31);
+  ~FileCopyScope();
+  FileCopyScope(const FileCopyScope&) = delete;
+  FileCopyScope& operator=(const FileCopyScope&) = delete;
 
  private:
   int64_t outer_budget_;
 };
 
-// Stops a part of a mapped file from counting as this process's memory until it is read again. Other memory
-// is left alone.
+// Drops the pages of a part of a mapped file from resident memory until they are read again. It does nothing
+// to memory that is not from `map_file`.
 void release_pages(std::string_view part);
 
 }  // namespace nnferry

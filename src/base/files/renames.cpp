@@ -54,7 +54,7 @@ class Journal {
 
 void rename_together(const std::vector<Rename>& renames, const std::vector<std::string>& old_paths) {
   const SignalHold hold;
-  // The last rename needs no way back.
+  // A single file is replaced by the last rename, which never needs undoing, so it needs no backup.
   const bool sets_aside =
       !old_paths.empty() && (old_paths.size() > 1 || renames.empty() || old_paths[0] != renames[0].to);
   const fs::path folder = fs::path(old_paths.empty() ? "" : old_paths[0]).replace_filename(".");

@@ -10,8 +10,9 @@ struct Rename {
   std::string to;
 };
 
-// Within one folder, removes `old_paths` from first to last and then makes `renames` from last to first. On
-// failure it undoes all that. Signals wait meanwhile. `old_paths` includes each target that exists.
+// Within one folder, removes `old_paths` from first to last and then performs `renames` from last to first. A
+// failure undoes everything, and fatal signals are deferred meanwhile. `old_paths` must include every rename
+// target that exists.
 void rename_together(const std::vector<Rename>& renames, const std::vector<std::string>& old_paths);
 
 }  // namespace nnferry

@@ -1,6 +1,7 @@
 #pragma once
 
-// The temporary files that have a name, for a process that must end without running destructors.
+// A list of the named temporary files, so that they can be removed when the process exits without running
+// destructors.
 
 #include <string>
 
@@ -9,7 +10,7 @@ namespace nnferry {
 void note_temporary_file(const std::string& path);
 void forget_temporary_file(const std::string& path);
 
-// Allocates nothing, so the handler of a faulty read may call it.
+// Allocates nothing, so the SIGBUS handler may call it.
 void remove_temporary_files();
 
 }  // namespace nnferry

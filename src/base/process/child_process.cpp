@@ -138,7 +138,7 @@ void ChildProcess::pause(short events) {
   poll_interrupt();
   if (SignalHold::is_signal_waiting()) {
     end();
-    throw std::system_error(EINTR, std::generic_category());  // the signal strikes as the holds unwind
+    throw std::system_error(EINTR, std::generic_category());  // the signal is delivered during unwinding
   }
   if (std::chrono::steady_clock::now() > deadline_) {
     end();

@@ -10,9 +10,8 @@
 
 namespace nnferry {
 
-// Another program, started without a shell and reached through its standard streams. It ends, with all that
-// it started, when this object goes. While a call waits for it, Ctrl-C ends it too, and interrupts are
-// polled.
+// Another program, started without a shell and connected through its standard streams. The destructor kills
+// it and its own children. While a call waits for it, Ctrl-C kills it too, and interrupts are polled.
 class ChildProcess {
  public:
   struct TimedOut {};
@@ -27,7 +26,7 @@ class ChildProcess {
   // Once that much time has passed, a call that has to wait ends the child and throws TimedOut.
   void set_time_limit(std::chrono::milliseconds limit);
 
-  // What the child no longer reads is dropped.
+  // Bytes are dropped if the child has closed its input.
   void write(std::string_view bytes);
   void close_input();
   // Fewer than `count` bytes only where the child's output ends.

@@ -8,7 +8,7 @@
 namespace nnferry {
 namespace {
 
-// The other side, which also describes the messages.
+// The script that the child runs. It also documents the protocol.
 constexpr std::string_view kServer =
 #include "python_child.py.inc"
     ;
@@ -45,7 +45,7 @@ std::string last_remark(std::string_view messages) {
 }  // namespace
 
 PythonChild::PythonChild(const std::string& python, std::string_view script) {
-  // A shell that is named by mistake finds only a syntax error in this.
+  // If the user names a shell by mistake, it sees only a syntax error here and runs nothing.
   const std::string loader = fmt::format("exec(__import__('sys').stdin.buffer.read({}))", kServer.size());
   try {
     // Newer versions import modules before the server can take the current folder off the path.

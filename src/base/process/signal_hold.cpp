@@ -23,7 +23,7 @@ void end_by(int number) {
 
 void keep_waiting(int number) {
   waiting_signal = number;
-  // The last hold has just gone, or this is a child of fork(), which has none.
+  // Deliver it now if the last hold was just released, or in a child of fork(), which has no holds.
   if (holding_process != getpid()) end_by(number);
 }
 

@@ -2,9 +2,9 @@
 
 namespace nnferry {
 
-// While one lives, a signal that would end the process (SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXFSZ) waits, and
-// ends it when the last one goes. Signals that the program handles or ignores are left alone. A signal mask
-// would not do: it covers one thread, and the signal may go to any.
+// While any SignalHold lives, fatal signals (SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXFSZ) are deferred. They
+// are delivered when the last one is destroyed. Signals that the program handles or ignores are left alone. A
+// signal mask would not work, since it covers one thread and the signal may go to any.
 class SignalHold {
  public:
   SignalHold();

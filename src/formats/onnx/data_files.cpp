@@ -68,7 +68,7 @@ std::optional<Paths> data_paths_of(const std::string& model_path) {
   std::error_code missing;
   if (!fs::is_regular_file(model_path, missing)) return std::nullopt;
   try {
-    const CopyingFiles nothing(0);
+    const FileCopyScope nothing(0);
     const auto locations = locations_in_file(map_file(model_path).view);
     if (!locations) return std::nullopt;
     Paths paths;

@@ -89,7 +89,7 @@ std::string write_onnx(const Model& model, const std::string& path, const std::s
   }
   progress.reset();  // nothing more is written
   {
-    const CopyingFiles nothing(0);
+    const FileCopyScope nothing(0);
     SourceFile written(map_file(model_file.staged_path()), "");
     if (data_file) written.external.provide(external.location, map_file(data_file->staged_path()));
     Model saved = require_reads_back(model, written);

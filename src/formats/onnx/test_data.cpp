@@ -10,7 +10,7 @@
 
 #include "base/error.h"
 #include "base/feed_index.h"
-#include "base/files/pipes.h"
+#include "base/files/pipe_cache.h"
 #include "base/process/signal_hold.h"
 #include "base/text.h"
 
@@ -87,7 +87,7 @@ void write_numbered_files(const std::string& folder, std::string_view prefix, co
 }  // namespace
 
 Feeds read_test_data(const std::string& folder, std::string_view prefix, std::span<const Port> ports) {
-  const RememberingPipes pipes;
+  const PipeCache pipes;
   const NumberedPorts numbered = number_ports(prefix, ports);
   std::map<size_t, std::string> file_at;
   for (const auto& [number, path] : numbered_files(folder, prefix)) {

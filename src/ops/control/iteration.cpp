@@ -53,7 +53,7 @@ bool Invariant::widen_state() {
   bool changed = false;
   for (size_t i = 0; i < body_.carried_count; ++i) {
     Fact& state = inputs_[body_.first_carried_input + i];
-    if (widen(state, as_kind(state.kind, (*outputs_)[body_.first_carried_output + i]), epoch_))
+    if (widen(state, as_kind(state.kind, (*outputs_)[body_.first_carried_output + i]), marker_))
       changed = true;
   }
   return changed;
@@ -80,7 +80,7 @@ Fact Invariant::final_value(size_t carried, const Dim& trips) const {
   // A size that every iteration changes by the same amount.
   const auto extrapolate = [&](Dim& size, const Dim& first, const Dim& old_size, const Dim& new_size) {
     const Dim growth = new_size - old_size;
-    if (!epoch_.occurs_in(size) || epoch_.occurs_in(growth)) return;
+    if (!marker_.has_newer_unknown(size) || marker_.has_newer_unknown(growth)) return;
     const Dim last = first + growth * trips;
     if (less(last, 0) != Truth::kYes) size = last;
   };
@@ -104,7 +104,7 @@ Fact Invariant::slice(size_t output, const Dim& trips) const {
   if (!result.shape || less(0, trips) == Truth::kYes) return result;
   // Without an iteration, the body's unknowns have no value.
   for (Dim& size : *result.shape) {
-    if (epoch_.occurs_in(size)) size = Dim::unknown();
+    if (marker_.has_newer_unknown(size)) size = Dim::unknown();
   }
   return result;
 }

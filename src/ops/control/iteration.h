@@ -68,7 +68,7 @@ class Invariant {
   Fact slice(size_t output, const Dim& trips) const;
 
   Body body_;
-  Epoch epoch_;
+  UnknownsMarker marker_;
   std::vector<Fact> first_inputs_;
   std::vector<Fact> inputs_;
   std::optional<std::vector<Fact>> outputs_;

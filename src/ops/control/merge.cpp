@@ -16,10 +16,10 @@ Dim refreshed(const Dim& size) { return size.has_unknown() ? Dim::unknown() : si
 // Keeps those claims of a first fact that hold for a second one, and notes whether it had to give any up.
 class Merger {
  public:
-  explicit Merger(const Epoch* epoch) : epoch_(epoch) {}
+  explicit Merger(const UnknownsMarker* marker) : marker_(marker) {}
 
   Fact merge(const Fact& a, const Fact& b) {
-    if (a.kind == Kind::kUnknown && epoch_ != nullptr) return a;
+    if (a.kind == Kind::kUnknown && marker_ != nullptr) return a;
     // The standard demands one type of both, so one side is enough to tell it.
     if (a.kind == Kind::kUnknown) return type_only(b);
     if (b.kind == Kind::kUnknown) return merge(a, type_only(a));
@@ -47,7 +47,7 @@ class Merger {
 
   bool covers(const Dim& a, const Dim& b) const {
     if (in_common_item_ && a.has_unknown()) return true;
-    return a == b || (epoch_ != nullptr && epoch_->occurs_in(a));
+    return a == b || (marker_ != nullptr && marker_->has_newer_unknown(a));
   }
 
   Dim merge_sizes(const Dim& a, const Dim& b) { return covers(a, b) ? a : give_up(Dim::unknown()); }
@@ -110,7 +110,7 @@ class Merger {
     result.items = std::make_shared<const std::vector<Fact>>(std::move(items));
   }
 
-  const Epoch* epoch_;
+  const UnknownsMarker* marker_;
   bool in_common_item_ = false;
   bool gave_up_ = false;
 };
@@ -132,8 +132,8 @@ bool contradicts(const Fact& declared, const Fact& inferred) {
   return !std::ranges::equal(*declared.shape, *inferred.shape, may_be_equal);
 }
 
-bool widen(Fact& state, const Fact& next, const Epoch& epoch) {
-  Merger merger(&epoch);
+bool widen(Fact& state, const Fact& next, const UnknownsMarker& marker) {
+  Merger merger(&marker);
   state = merger.merge(state, next);
   return merger.gave_up();
 }

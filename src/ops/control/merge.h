@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "ir/fact.h"
-#include "symbolic/epoch.h"
+#include "symbolic/unknowns_marker.h"
 
 namespace nnferry {
 
@@ -19,9 +19,9 @@ Fact merge(const Fact& a, const Fact& b);
 // Whether no value can fit both.
 bool contradicts(const Fact& declared, const Fact& inferred);
 
-// Makes `state` hold for `next` too; false if it did already. An unknown of `epoch` in it stands for any
+// Makes `state` hold for `next` too; false if it did already. An unknown newer than `marker` stands for any
 // value.
-bool widen(Fact& state, const Fact& next, const Epoch& epoch);
+bool widen(Fact& state, const Fact& next, const UnknownsMarker& marker);
 
 Fact type_only(const Fact& fact);
 // Without contents, and with a fresh unknown for each size that has one: for another value of the same sort.

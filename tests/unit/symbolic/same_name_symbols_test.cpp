@@ -1,4 +1,4 @@
-#include "symbolic/namesakes.h"
+#include "symbolic/same_name_symbols.h"
 
 #include <gtest/gtest.h>
 
@@ -7,28 +7,28 @@
 namespace nnferry {
 namespace {
 
-TEST(Namesakes, PrintAlikeAndMayDiffer) {
+TEST(SameNameSymbols, PrintAlikeAndMayDiffer) {
   const Dim first = Dim::symbol("N");
-  const Dim second = namesake("N", 1);
+  const Dim second = symbol_instance("N", 1);
   EXPECT_EQ(equal(first, second), Truth::kMaybe);
-  EXPECT_EQ(equal(second, namesake("N", 1)), Truth::kYes);
-  EXPECT_EQ(equal(fresh_namesake("N"), fresh_namesake("N")), Truth::kMaybe);
+  EXPECT_EQ(equal(second, symbol_instance("N", 1)), Truth::kYes);
+  EXPECT_EQ(equal(fresh_symbol_instance("N"), fresh_symbol_instance("N")), Truth::kMaybe);
   EXPECT_EQ((first + second).text(), "N+N");
-  EXPECT_EQ(with_namesakes_equal(first + second), first * 2);
+  EXPECT_EQ(assuming_names_equal(first + second), first * 2);
 }
 
-TEST(Namesakes, TheirBroadcastPrintsAsOneOfThem) {
+TEST(SameNameSymbols, TheirBroadcastPrintsAsOneOfThem) {
   const Dim first = Dim::symbol("N");
-  const Dim second = namesake("N", 1);
+  const Dim second = symbol_instance("N", 1);
   EXPECT_EQ(broadcast(first, second).text(), "N");
   EXPECT_EQ((broadcast(first, second) * 2).text(), "N*2");
   EXPECT_EQ(broadcast(broadcast(first, Dim::symbol("M")), second).text(), "broadcast(M,N)");
 }
 
-TEST(Namesakes, TheOrderOfBroadcastsDoesNotMatter) {
-  const Dim a = namesake("N", 0);
-  const Dim b = namesake("N", 1);
-  const Dim c = namesake("N", 2);
+TEST(SameNameSymbols, TheOrderOfBroadcastsDoesNotMatter) {
+  const Dim a = symbol_instance("N", 0);
+  const Dim b = symbol_instance("N", 1);
+  const Dim c = symbol_instance("N", 2);
   EXPECT_EQ(broadcast(broadcast(a, c), b), broadcast(broadcast(b, a), broadcast(c, b)));
 }
 

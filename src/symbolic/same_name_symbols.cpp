@@ -1,4 +1,4 @@
-#include "symbolic/namesakes.h"
+#include "symbolic/same_name_symbols.h"
 
 #include <atomic>
 #include <utility>
@@ -42,13 +42,13 @@ bool occurs_in(const Dim& dim, const Dim& symbol) {
 
 }  // namespace
 
-Dim namesake(std::string name, uint32_t number) {
-  return Polynomial::of({.form = kSymbol, .name = std::move(name), .namesake = number});
+Dim symbol_instance(std::string name, uint32_t instance) {
+  return Polynomial::of({.form = kSymbol, .name = std::move(name), .instance = instance});
 }
 
-Dim fresh_namesake(std::string name) {
+Dim fresh_symbol_instance(std::string name) {
   static std::atomic<uint64_t> next = uint64_t{UINT32_MAX} + 1;
-  return Polynomial::of({.form = kSymbol, .name = std::move(name), .namesake = next++});
+  return Polynomial::of({.form = kSymbol, .name = std::move(name), .instance = next++});
 }
 
 Dim replace_symbols(const Dim& dim, const std::function<Dim(const Dim&)>& replacement) {
@@ -62,7 +62,7 @@ Dim replace_symbols(const Dim& dim, const std::function<Dim(const Dim&)>& replac
   return sum;
 }
 
-Dim with_namesakes_equal(const Dim& dim) {
+Dim assuming_names_equal(const Dim& dim) {
   try {
     return dim.substitute([](const std::string& name) {
       return is_placeholder_name(name) ? Dim::unknown() : Dim::symbol(name);
@@ -72,11 +72,11 @@ Dim with_namesakes_equal(const Dim& dim) {
   }
 }
 
-bool gives_way_to(const Dim& size, const Dim& other) {
+bool should_merge_into(const Dim& size, const Dim& other) {
   const Atom* own = Polynomial::atom_of(size);
   const Atom* others = Polynomial::atom_of(other);
-  if (own == nullptr || others == nullptr || own->form != kSymbol || own->namesake == 0) return false;
-  if (others->form == kSymbol) return others->name == own->name && others->namesake < own->namesake;
+  if (own == nullptr || others == nullptr || own->form != kSymbol || own->instance == 0) return false;
+  if (others->form == kSymbol) return others->name == own->name && others->instance < own->instance;
   return others->form == kBroadcast && other.text() == own->name && !occurs_in(other, size);
 }
 
