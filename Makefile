@@ -16,9 +16,6 @@ FUZZ_MINUTES := 20
 FUZZ_TARGETS := onnx mxnet rewrite run
 FUZZ_FOLDER := build/fuzz
 
-# ONNX Runtime reports its usage by default.
-export ORT_DISABLE_TELEMETRY := 1
-
 # Through ccache, the wheel is made of the objects of build/release.
 export CXX
 export CCACHE_BASEDIR := $(CURDIR)
@@ -80,19 +77,19 @@ lint: configure-python
 bench-speed: build
 	@tools/make_venv.sh peers $(PEERS)
 	@tools/make_venv.sh mxnet $(MXNET)
-	$(PEERS)/bin/python bench/speed_models.py build/models --nnferry $(NNFERRY)
+	$(PEERS)/bin/python -m bench.speed_models build/models --nnferry $(NNFERRY)
 	bench/speed_tables.sh $(NNFERRY) build/models $(PEERS)/bin/python $(MXNET)/bin/python
 
 bench: bench-speed configure-python
 	cmake --build --preset release --target nnferry_python
-	$(JUDGES)/bin/python bench/conversion.py --program $(NNFERRY)
-	$(JUDGES)/bin/python bench/simplify.py --program $(NNFERRY) --peers $(PEERS)/bin
-	$(JUDGES)/bin/python bench/large_model.py --program $(NNFERRY)
-	$(JUDGES)/bin/python bench/scaling.py --program $(NNFERRY)
-	$(JUDGES)/bin/python bench/inference.py --program $(NNFERRY)
-	PYTHONPATH=$(CURDIR)/build/release/python $(JUDGES)/bin/python bench/python_call.py
-	$(JUDGES)/bin/python bench/opset_moves.py --program $(NNFERRY) --onnx
-	NNFERRY=$(NNFERRY) $(JUDGES)/bin/python bench/mxnet_conversion.py --mx2onnx
+	$(JUDGES)/bin/python -m bench.conversion --program $(NNFERRY)
+	$(JUDGES)/bin/python -m bench.simplify --program $(NNFERRY) --peers $(PEERS)/bin
+	$(JUDGES)/bin/python -m bench.large_model --program $(NNFERRY)
+	$(JUDGES)/bin/python -m bench.scaling --program $(NNFERRY)
+	$(JUDGES)/bin/python -m bench.inference --program $(NNFERRY)
+	PYTHONPATH=$(CURDIR)/build/release/python $(JUDGES)/bin/python -m bench.python_call
+	$(JUDGES)/bin/python -m bench.opset_conversion --program $(NNFERRY) --onnx
+	NNFERRY=$(NNFERRY) $(JUDGES)/bin/python -m bench.mxnet_conversion --mx2onnx
 
 clean:
 	rm -rf build

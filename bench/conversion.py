@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from processes import RELEASE_PROGRAM, fastest_of, write_resnet50
+from bench.processes import RELEASE_PROGRAM, fastest_of, write_resnet50
 
 ONNX_CONVERTER = """
 import sys, onnx.version_converter

@@ -7,7 +7,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from processes import RELEASE_PROGRAM, fastest_of
+from bench.processes import RELEASE_PROGRAM, fastest_of
 
 IMPORTS = "import sys, numpy, onnxruntime"
 ONNX_RUNTIME = f"""{IMPORTS}

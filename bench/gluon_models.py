@@ -1,7 +1,7 @@
 """Exports architectures of GluonCV, GluonNLP and GluonTS with seeded weights, and judges their conversions.
 
-python bench/gluon_models.py export FOLDER [NAME...]    where mxnet and the three packages are installed
-python bench/gluon_models.py judge FOLDER NNFERRY       where onnxruntime is installed
+python -m bench.gluon_models export FOLDER [NAME...]    where mxnet and the three packages are installed
+python -m bench.gluon_models judge FOLDER NNFERRY       where onnxruntime is installed
 """
 
 import importlib
@@ -11,6 +11,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+import judges.no_telemetry  # noqa: F401
 
 import numpy as np
 

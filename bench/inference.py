@@ -5,19 +5,16 @@ Prints a Markdown table. docs/correctness.md describes the method.
 
 import argparse
 import subprocess
-import sys
 import tempfile
 from collections import defaultdict
 from pathlib import Path
 
 import onnx
-from processes import RELEASE_PROGRAM, ROOT
 
-sys.path.append(str(ROOT / "tests" / "judged"))
-
-import inference_coverage as coverage
-from corpus import corpus_models
-from suite import suite_cases
+from bench.processes import RELEASE_PROGRAM
+from judges.backend.suite import suite_cases
+from judges.models.corpus import corpus_models
+from judges.shapes import coverage
 
 TOOLS = ("nnferry", "onnx")
 

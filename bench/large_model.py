@@ -17,7 +17,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import onnx
-from processes import RELEASE_PROGRAM
+
+from bench.processes import RELEASE_PROGRAM
 
 WIDTH = 4096
 MATRIX_BYTES = 4 * WIDTH * WIDTH

@@ -6,17 +6,13 @@ $NNFERRY, or else the release build.
 
 import argparse
 import os
-import sys
 import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from processes import ROOT
-
-sys.path.append(str(ROOT / "tests" / "judged"))
-
-from mxnet_corpus import Recording, ask_mxnet, corpus_graphs
-from mxnet_verdicts import Outcome, Verdict, judge_mx2onnx, judge_nnferry
+from judges.mxnet.corpus import Recording, ask_mxnet, corpus_graphs
+from judges.mxnet.verdicts import Outcome, Verdict, judge_mx2onnx, judge_nnferry
+from judges.paths import ROOT
 
 
 def parse_options() -> argparse.Namespace:

@@ -6,12 +6,13 @@ import multiprocessing
 import os
 import re
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+import judges.no_telemetry  # noqa: F401
 
 import numpy as np
 import numpy.typing as npt
@@ -94,9 +95,8 @@ def open_tvm(tvm: Any, model: Path, _threads: int) -> Run:
 
 def open_mxnet(_mxnet: Any, model: Path, _threads: int) -> Run:
     """Runs the checkpoint that the model was converted from."""
-    sys.path.append(str(Path(__file__).resolve().parents[1] / "tools"))
-    from record_mxnet_corpus import load_job, load_weights
-    from run_mxnet import bind, fill
+    from judges.in_mxnet.record_corpus import load_job, load_weights
+    from judges.in_mxnet.run_checkpoint import bind, fill
 
     job, symbol, inputs = load_job(model.with_suffix(""))
     executor = bind(symbol, inputs)
@@ -125,7 +125,6 @@ def main() -> None:
         OMP_NUM_THREADS=str(arguments.threads),
         TVM_NUM_THREADS=str(arguments.threads),
         MXNET_ENGINE_TYPE="NaiveEngine",
-        CI="true",  # keeps OpenVINO from sending usage data
     )
     package = importlib.import_module(arguments.peer.lower())
     for model in arguments.models:

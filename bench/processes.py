@@ -4,10 +4,10 @@ import os
 import subprocess
 import sys
 import time
-from pathlib import Path
 from typing import NamedTuple
 
-ROOT = Path(__file__).resolve().parents[1]
+from judges.paths import ROOT
+
 RELEASE_PROGRAM = ROOT / "build" / "release" / "nnferry"
 
 
@@ -33,5 +33,5 @@ def fastest_of(commands: dict[str, list[str]], turns: int) -> dict[str, Cost]:
 
 def write_resnet50(path: str) -> None:
     """In a process of its own, so that this one stays small."""
-    script = "import sys, onnx, networks; onnx.save(networks.resnet50(), sys.argv[1])"
-    subprocess.run([sys.executable, "-c", script, path], cwd=ROOT / "bench", check=True)
+    script = "import sys, onnx; from bench import networks; onnx.save(networks.resnet50(), sys.argv[1])"
+    subprocess.run([sys.executable, "-c", script, path], cwd=ROOT, check=True)

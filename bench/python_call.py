@@ -9,11 +9,13 @@ import sys
 import time
 from typing import Any
 
+import judges.no_telemetry  # noqa: F401
+
 import numpy as np
 import onnxruntime
-from networks import mlp
 
 import nnferry
+from bench.networks import mlp
 
 MOST_RATIO = 0.6
 

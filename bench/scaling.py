@@ -13,7 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from scaling_models import NESTINGS, SHAPES
+from bench.scaling_models import NESTINGS, SHAPES
 
 SIZES = (20_000, 200_000, 1_000_000)
 LARGEST = ("chain", "fan")

@@ -10,12 +10,9 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from processes import RELEASE_PROGRAM, ROOT, measure, write_resnet50
-
-sys.path.append(str(ROOT / "tests" / "judged"))
-
-from corpus import CorpusModel, corpus_models
-from simplified import assert_equivalent, corpus_feeds, count_operators
+from bench.processes import RELEASE_PROGRAM, measure, write_resnet50
+from judges.models.corpus import CorpusModel, corpus_models
+from judges.simplified import assert_equivalent, corpus_feeds, count_operators
 
 PEERS = ("onnxslim", "onnxsim")
 SECONDS_ALLOWED = 120

@@ -17,10 +17,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import judges.no_telemetry  # noqa: F401
+
 import numpy as np
 import onnxruntime
-from peers import PEERS, Array, times_ms
-from processes import RELEASE_PROGRAM
+
+from bench.peers import PEERS, Array, times_ms
+from bench.processes import RELEASE_PROGRAM
 
 TOLERANCE = 1e-4  # of an output's peak
 # These have quantized, 16-bit and random models too. tests/judged holds each to the bound that suits it.
@@ -124,7 +127,7 @@ def ask_peer(
     python = options.mxnet_python if peer == "MXNet" else sys.executable
     limit = {"ONEDNN_MAX_CPU_ISA": ONEDNN_INSTRUCTION_SETS.get(options.instruction_set, "ALL")}
     with tempfile.TemporaryDirectory() as folder:
-        call = [python, Path(__file__).with_name("peers.py"), peer, folder, *models]
+        call = [python, "-m", "bench.peers", peer, folder, *models]
         call += [f"--threads={threads}", f"--seconds={options.rounds * options.seconds}"]
         with (options.folder / f"{peer}.log").open("w") as log:
             subprocess.run(call, env=os.environ | limit, stdout=log, stderr=log, check=True)

@@ -11,16 +11,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import judges.no_telemetry  # noqa: F401
+
 import huggingface_hub
-import networks
 import numpy as np
 import numpy.typing as npt
 import onnx
-from processes import RELEASE_PROGRAM, ROOT
 
-sys.path.append(str(ROOT / "tests" / "judged"))
-from corpus import corpus_models
-from mxnet_corpus import Recording, corpus_graphs
+from bench import networks
+from bench.processes import RELEASE_PROGRAM
+from judges.models.corpus import corpus_models
+from judges.mxnet.corpus import Recording, corpus_graphs
 
 Feeds = dict[str, npt.NDArray[Any]]
 

@@ -57,6 +57,6 @@ elif [[ $kind == peers ]]; then
   # Only for its program, which reads ONNX without the PyTorch that the package asks for.
   "${install[@]}" --no-deps pnnx==20261020
 fi
-"$folder/bin/python" -c "import $module"
+PYTHONPATH=$tools/.. "$folder/bin/python" -c "import judges.no_telemetry, $module"
 cp "$requirements" "$folder/requirements.txt"
 trap - EXIT

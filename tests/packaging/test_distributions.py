@@ -7,7 +7,8 @@ import sys
 import zipfile
 
 import pytest
-from support import ROOT
+
+from judges.paths import ROOT
 
 DIGITS = ROOT / "examples" / "digits"
 

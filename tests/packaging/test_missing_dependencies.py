@@ -4,7 +4,7 @@ import os
 import shutil
 import subprocess
 
-from support import ROOT
+from judges.paths import ROOT
 
 
 def configure(folder, *options, **environment):

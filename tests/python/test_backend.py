@@ -8,11 +8,11 @@ import numpy as np
 import onnx
 import onnx.backend.test
 import pytest
-from session_models import model_of
-from test_conformance import SET_APART, assert_matches, cases, stored
 
 import nnferry
 import nnferry.backend as backend
+from judges.backend.conformance import SET_APART, assert_matches, cases, stored
+from judges.models.session_models import model_of
 
 X = np.float32([[1, -2], [3, 4]])
 SCALAR_IN_SEQUENCE = "test_loop16_seq_none"

@@ -4,9 +4,9 @@ import pickle
 
 import onnx
 import pytest
-from example_models import SYMBOL, example, misleading_model, parsed
 
 import nnferry
+from judges.models.example_models import SYMBOL, example, misleading_model, parsed
 
 
 def raised(kind, function, *arguments, **options):

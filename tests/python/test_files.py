@@ -6,11 +6,11 @@ import subprocess
 import sys
 
 import pytest
-from small_files import X, write_small_files
-from test_mishaps import MISHAPS
-from test_ordinary_files import fifo_of
 
 import nnferry
+from judges.files.pipes import fifo_of
+from judges.files.small_files import X, write_small_files
+from judges.files.wrong_files import WRONG_FILES
 
 IN_LOCALE = """
 import locale, pathlib, sys, warnings
@@ -26,7 +26,7 @@ for source in ("m.onnxtxt", "net-symbol.json"):
 
 
 def test_mishaps_name_their_cause(tmp_path):
-    for contents, cause in MISHAPS:
+    for contents, cause in WRONG_FILES:
         (tmp_path / "m.onnx").write_bytes(contents)
         for function in (nnferry.load, nnferry.simplify, nnferry.InferenceSession):
             with pytest.raises(nnferry.BadInputError, match=cause):

@@ -8,9 +8,9 @@ import threading
 
 import numpy as np
 import pytest
-from session_models import ENDLESS, counting_loop, model_of
 
 import nnferry
+from judges.models.session_models import ENDLESS, counting_loop, model_of
 
 
 @contextlib.contextmanager

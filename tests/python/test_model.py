@@ -7,9 +7,9 @@ import sys
 import numpy as np
 import onnx
 import pytest
-from example_models import assert_same_results, example, parsed, sample
 
 import nnferry
+from judges.models.example_models import assert_same_results, example, parsed, sample
 
 
 def with_external_data(path):

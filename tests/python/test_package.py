@@ -8,9 +8,9 @@ import sys
 
 import pytest
 from onnx.parser import parse_model
-from support import PROGRAM, ROOT
 
 import nnferry
+from judges.paths import PROGRAM, ROOT
 
 # A Python of this version that has torch.
 TORCH_PYTHON = os.environ.get("NNFERRY_TORCH_PYTHON")

@@ -6,8 +6,11 @@ import warnings
 import numpy as np
 import onnx
 import pytest
-import support
-from example_models import (
+
+import nnferry
+from judges import program
+from judges.compare import assert_close
+from judges.models.example_models import (
     PARAMS,
     SYMBOL,
     assert_computes_digits,
@@ -17,8 +20,7 @@ from example_models import (
     parsed,
     sample,
 )
-
-import nnferry
+from judges.runtime import run_onnxruntime
 
 pytestmark = pytest.mark.filterwarnings("error::nnferry.NotVerifiedWarning")
 
@@ -43,7 +45,7 @@ def test_every_form_of_a_model_is_converted(form, tmp_path):
 @pytest.mark.parametrize("command", ["convert", "simplify", "infer", "extract", "check", "diff"])
 def test_every_option_of_a_command_is_a_keyword(command):
     other_names = {"shape": "shapes", "dtype": "dtypes", "no_verify": "verify", "from": "start", "to": "end"}
-    options = re.findall(r"^ +(?:-\w, ?)?--([\w-]+)", support.nnferry(command, "--help").stdout, re.MULTILINE)
+    options = re.findall(r"^ +(?:-\w, ?)?--([\w-]+)", program.nnferry(command, "--help").stdout, re.MULTILINE)
     keywords = {other_names.get(name, name) for name in (option.replace("-", "_") for option in options)}
     function = getattr(nnferry, "infer_shapes" if command == "infer" else command)
     assert "shapes" in keywords
@@ -112,8 +114,8 @@ def test_a_checkpoint_is_written(tmp_path):
         assert nnferry.convert(original, tmp_path / "net-symbol.json") == original
         back = nnferry.load(tmp_path / "net-symbol.json", shapes=(1, 1, 4, 4)).to_proto()
     feeds = {"image": sample(1, 1, 4, 4)}
-    (actual,), (expected,) = (support.run_onnxruntime(each, feeds).values() for each in (back, original))
-    support.assert_close(actual, expected)
+    (actual,), (expected,) = (run_onnxruntime(each, feeds).values() for each in (back, original))
+    assert_close(actual, expected)
 
 
 def test_skipping_verification_is_not_silent():

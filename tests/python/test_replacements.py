@@ -5,7 +5,10 @@ import subprocess
 import numpy as np
 import onnx
 import pytest
-from example_models import (
+
+import nnferry
+from judges.compare import assert_close
+from judges.models.example_models import (
     PARAMS,
     SYMBOL,
     assert_computes_digits,
@@ -16,10 +19,8 @@ from example_models import (
     parsed,
     sample,
 )
-from mxnet_support import MXNET_PYTHON
-from support import assert_close, run_onnxruntime
-
-import nnferry
+from judges.paths import MXNET_PYTHON
+from judges.runtime import run_onnxruntime
 from nnferry import onnxsim, version_converter
 from nnferry.mxnet import export_model
 

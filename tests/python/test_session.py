@@ -11,10 +11,10 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from session_models import dense, model_of
-from support import ROOT
 
 import nnferry
+from judges.models.session_models import dense, model_of
+from judges.paths import ROOT
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
 NEGATE = "(float[N,M] x) => (float[N,M] y) { y = Neg(x) }"

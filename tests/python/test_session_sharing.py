@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from session_models import ENDLESS, counting_loop, dense, model_of
 
 import nnferry
+from judges.models.session_models import ENDLESS, counting_loop, dense, model_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 

@@ -4,10 +4,11 @@ import pickle
 from pathlib import Path
 
 import numpy as np
-from example_models import example
-from support import assert_close, run_onnxruntime
 
 import nnferry
+from judges.compare import assert_close
+from judges.models.example_models import example
+from judges.runtime import run_onnxruntime
 
 
 def test_pickles_of_the_first_release():

@@ -5,9 +5,8 @@ import re
 import subprocess
 import sys
 
-from support import ROOT
-
 import nnferry
+from judges.paths import ROOT
 
 NANOBIND_HABITS = r"is not a function|metaclass differs|__init__ is inconsistent, stub does not have \*"
 

@@ -1,5 +1,5 @@
 // Expected values are worked from the specification. Random cases against ONNX Runtime, those of
-// com.microsoft among them, are in tests/judged/test_properties_quantized.py.
+// com.microsoft among them, are in tests/judged/ops/test_quantized.py.
 #include "support/op_case.h"
 
 namespace nnferry {

@@ -1,0 +1,1 @@
+"""Small files and folders for the tests of reading and writing."""

@@ -1,0 +1,1 @@
+"""Random one-node models, by family of operators, and their comparison with ONNX Runtime."""

@@ -1,0 +1,1 @@
+"""ONNX models for tests: real, handwritten and random."""

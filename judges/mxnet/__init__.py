@@ -1,0 +1,1 @@
+"""MXNet checkpoints, and what MXNet computes for them. Nothing here imports MXNet."""

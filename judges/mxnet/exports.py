@@ -1,0 +1,50 @@
+"""Sends ONNX models to real MXNet, all in one process, and compares with ONNX Runtime."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from judges.compare import assert_close
+from judges.mxnet.interpreter import mxnet_python
+from judges.program import nnferry
+from judges.runtime import run_onnxruntime
+
+
+@dataclass
+class Trip:
+    folder: Path
+    model: Path
+    feeds: dict
+    options: tuple = ()
+
+    def convert(self, status=0):
+        self.folder.mkdir(exist_ok=True)
+        np.savez(self.folder / "feeds.npz", **{name: in_mxnet(array) for name, array in self.feeds.items()})
+        return nnferry(
+            "convert", self.model, "-o", self.folder / "net-symbol.json", *self.options, status=status
+        )
+
+    def results(self):
+        """The outputs from each way of loading."""
+        for loader in ("through_module", "through_symbol_block"):
+            error = self.folder / f"{loader}.txt"
+            assert not error.exists(), f"{self.folder.name} {loader}: {error.read_text()}"
+            with np.load(self.folder / f"{loader}.npz") as outputs:
+                yield dict(outputs)
+
+    def assert_agrees(self):
+        expected = run_onnxruntime(self.model, self.feeds)
+        for outputs in self.results():
+            assert list(outputs) == [f"{name}_output" for name in expected]
+            for name, array in expected.items():
+                assert_close(outputs[f"{name}_output"], in_mxnet(array), f"{self.folder.name}: {name}")
+
+
+def in_mxnet(array):
+    array = np.atleast_1d(array)
+    return array.astype(np.float32) if array.dtype == bool else array
+
+
+def serve(trips):
+    mxnet_python("-m", "judges.in_mxnet.serve", *(trip.folder for trip in trips))

@@ -1,0 +1,1 @@
+"""Judges conversions between opsets."""

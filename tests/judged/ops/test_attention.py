@@ -1,0 +1,11 @@
+"""Attention, and the retired and vendor operators, against ONNX Runtime."""
+
+import pytest
+
+from judges.generators.agreement import assert_agrees
+from judges.generators.attention import GENERATORS
+
+
+@pytest.mark.parametrize("generator", GENERATORS)
+def test_agrees_with_onnxruntime(generator, tmp_path):
+    assert_agrees(generator, tmp_path)

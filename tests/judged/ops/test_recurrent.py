@@ -1,0 +1,14 @@
+"""RNN, GRU and LSTM with random attributes and shapes, against ONNX Runtime."""
+
+import pytest
+
+from judges.generators.agreement import assert_agrees
+from judges.generators.recurrent import (
+    GENERATORS,
+    time_first_outputs,
+)
+
+
+@pytest.mark.parametrize("generator", GENERATORS)
+def test_agrees_with_onnxruntime(generator, tmp_path):
+    assert_agrees(generator, tmp_path, count=80, judge=time_first_outputs)
