@@ -132,7 +132,7 @@ Syms dropout(const OnnxNode& n, const char*) {
   return {n.sym(0), n.sym(0).apply("ones_like").cast(DType::kFloat)};
 }
 
-constexpr Translation kTranslations[] = {
+constexpr Translation kElementwiseTranslations[] = {
     {"Abs", absolute},
     {"Acos", real_unary, "arccos"},
     {"Acosh", real_unary, "arccosh"},
@@ -193,6 +193,6 @@ constexpr Translation kTranslations[] = {
 
 }  // namespace
 
-Translations elementwise_translations() { return kTranslations; }
+Translations elementwise_translations() { return kElementwiseTranslations; }
 
 }  // namespace nnferry::mxnet::from_onnx

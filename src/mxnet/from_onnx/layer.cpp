@@ -82,7 +82,7 @@ Syms lrn(const OnnxNode& n, const char*) {
                                        {"knorm", n.real("bias")}})};
 }
 
-constexpr Translation kTranslations[] = {
+constexpr Translation kLayerTranslations[] = {
     {"BatchNormalization", batch_normalization},       {"Gemm", gemm},
     {"InstanceNormalization", instance_normalization}, {"LRN", lrn},
     {"LayerNormalization", layer_normalization},       {"MatMul", matmul},
@@ -90,6 +90,6 @@ constexpr Translation kTranslations[] = {
 
 }  // namespace
 
-Translations layer_translations() { return kTranslations; }
+Translations layer_translations() { return kLayerTranslations; }
 
 }  // namespace nnferry::mxnet::from_onnx

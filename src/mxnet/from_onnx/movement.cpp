@@ -130,7 +130,7 @@ Syms move_blocks(const OnnxNode& n, const char* op) {
   return {n.sym(0).apply(op, {{"block_size", n.integer("blocksize")}})};
 }
 
-constexpr Translation kTranslations[] = {
+constexpr Translation kMovementTranslations[] = {
     {"Concat", concat},
     {"DepthToSpace", move_blocks, "depth_to_space"},
     {"Expand", expand},
@@ -149,6 +149,6 @@ constexpr Translation kTranslations[] = {
 
 }  // namespace
 
-Translations movement_translations() { return kTranslations; }
+Translations movement_translations() { return kMovementTranslations; }
 
 }  // namespace nnferry::mxnet::from_onnx

@@ -94,7 +94,7 @@ Syms recurrent(const OnnxNode& n, const char*) {
           swapped(joint.output(1, y.dtype)), swapped(joint.output(2, y.dtype))};
 }
 
-constexpr Translation kTranslations[] = {
+constexpr Translation kRecurrentTranslations[] = {
     {"GRU", recurrent},
     {"LSTM", recurrent},
     {"RNN", recurrent},
@@ -102,6 +102,6 @@ constexpr Translation kTranslations[] = {
 
 }  // namespace
 
-Translations recurrent_translations() { return kTranslations; }
+Translations recurrent_translations() { return kRecurrentTranslations; }
 
 }  // namespace nnferry::mxnet::from_onnx

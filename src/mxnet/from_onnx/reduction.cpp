@@ -50,7 +50,7 @@ Syms top_k(const OnnxNode& n, const char*) {
   return {values, values.output(1, DType::kInt64)};
 }
 
-constexpr Translation kTranslations[] = {
+constexpr Translation kReductionTranslations[] = {
     {"ArgMax", search, "argmax"},
     {"ArgMin", search, "argmin"},
     {"Hardmax", hardmax},
@@ -66,6 +66,6 @@ constexpr Translation kTranslations[] = {
 
 }  // namespace
 
-Translations reduction_translations() { return kTranslations; }
+Translations reduction_translations() { return kReductionTranslations; }
 
 }  // namespace nnferry::mxnet::from_onnx

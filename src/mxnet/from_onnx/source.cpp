@@ -58,7 +58,7 @@ Syms multinomial(const OnnxNode& n, const char*) {
   return {n.builder().op("_sample_multinomial", {chances}, settings, DType::kInt32).cast(n.result_type())};
 }
 
-constexpr Translation kTranslations[] = {
+constexpr Translation kSourceTranslations[] = {
     {"ConstantOfShape", constant_of_shape},
     {"Multinomial", multinomial},
     {"RandomNormal", normal},
@@ -72,6 +72,6 @@ constexpr Translation kTranslations[] = {
 
 }  // namespace
 
-Translations source_translations() { return kTranslations; }
+Translations source_translations() { return kSourceTranslations; }
 
 }  // namespace nnferry::mxnet::from_onnx

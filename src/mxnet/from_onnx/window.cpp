@@ -223,7 +223,7 @@ Syms resize(const OnnxNode& n, const char*) {
   unsupported("MXNet has no such resizing");
 }
 
-constexpr Translation kTranslations[] = {
+constexpr Translation kWindowTranslations[] = {
     {"AveragePool", pool, "avg"},
     {"Conv", conv, "Convolution"},
     {"ConvTranspose", conv_transpose, "Deconvolution"},
@@ -237,6 +237,6 @@ constexpr Translation kTranslations[] = {
 
 }  // namespace
 
-Translations window_translations() { return kTranslations; }
+Translations window_translations() { return kWindowTranslations; }
 
 }  // namespace nnferry::mxnet::from_onnx

@@ -207,13 +207,13 @@ struct FlexAttention {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kAttentionOperators[] = {
     define<Attention::read>("Attention"),
     define<FlexAttention::read>("FlexAttention", {.domain = "ai.onnx.preview", .control_flow = true}),
 };
 
 }  // namespace
 
-Operators attention_operators() { return kOperators; }
+Operators attention_operators() { return kAttentionOperators; }
 
 }  // namespace nnferry

@@ -202,13 +202,13 @@ struct MultiHeadAttention {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kFusedAttentionOperators[] = {
     define<ProjectingAttention::read>("Attention", kMicrosoft),
     define<MultiHeadAttention::read>("MultiHeadAttention", kMicrosoft),
 };
 
 }  // namespace
 
-Operators fused_attention_operators() { return kOperators; }
+Operators fused_attention_operators() { return kFusedAttentionOperators; }
 
 }  // namespace nnferry

@@ -160,10 +160,11 @@ struct GroupQueryAttention {
   }
 };
 
-constexpr Operator kOperators[] = {define<GroupQueryAttention::read>("GroupQueryAttention", kMicrosoft)};
+constexpr Operator kGroupQueryAttentionOperators[] = {
+    define<GroupQueryAttention::read>("GroupQueryAttention", kMicrosoft)};
 
 }  // namespace
 
-Operators group_query_attention_operators() { return kOperators; }
+Operators group_query_attention_operators() { return kGroupQueryAttentionOperators; }
 
 }  // namespace nnferry

@@ -161,12 +161,12 @@ struct LinearAttention {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kLinearAttentionOperators[] = {
     define<LinearAttention::read>("LinearAttention"),
 };
 
 }  // namespace
 
-Operators linear_attention_operators() { return kOperators; }
+Operators linear_attention_operators() { return kLinearAttentionOperators; }
 
 }  // namespace nnferry

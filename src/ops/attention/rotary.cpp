@@ -108,7 +108,7 @@ struct RotaryEmbedding {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kRotaryOperators[] = {
     define<RotaryEmbedding::read>("RotaryEmbedding"),
     define<RotaryEmbedding::read_microsoft>("RotaryEmbedding", kMicrosoft),
 };
@@ -137,6 +137,6 @@ Tensor rotate_pairs(const Tensor& x, const Tensor& cosines, const Tensor& sines,
   return Tensor::of(x.shape(), std::move(y));
 }
 
-Operators rotary_operators() { return kOperators; }
+Operators rotary_operators() { return kRotaryOperators; }
 
 }  // namespace nnferry

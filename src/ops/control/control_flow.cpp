@@ -208,7 +208,7 @@ struct SequenceMap {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kControlFlowOperators[] = {
     define<If::read>("If", {.control_flow = true}),
     define_iterating<Loop>("Loop"),
     define_iterating<SequenceMap>("SequenceMap"),
@@ -216,6 +216,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators control_flow_operators() { return kOperators; }
+Operators control_flow_operators() { return kControlFlowOperators; }
 
 }  // namespace nnferry

@@ -53,7 +53,7 @@ struct OptionalHasElement {
   void eval(Eval& c) const { c.set(0, Tensor::scalar(count.value())); }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kOptionalOperators[] = {
     define<Optional::read>("Optional"),
     define<OptionalGetElement::read>("OptionalGetElement"),
     define<OptionalHasElement::read>("OptionalHasElement"),
@@ -61,6 +61,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators optional_operators() { return kOperators; }
+Operators optional_operators() { return kOptionalOperators; }
 
 }  // namespace nnferry

@@ -176,10 +176,10 @@ struct Scan {
   }
 };
 
-constexpr Operator kOperators[] = {define_iterating<Scan>("Scan")};
+constexpr Operator kScanOperators[] = {define_iterating<Scan>("Scan")};
 
 }  // namespace
 
-Operators scan_operators() { return kOperators; }
+Operators scan_operators() { return kScanOperators; }
 
 }  // namespace nnferry

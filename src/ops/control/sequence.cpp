@@ -241,7 +241,7 @@ struct ConcatFromSequence {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kSequenceOperators[] = {
     define<SequenceEmpty::read>("SequenceEmpty"),     define<SequenceConstruct::read>("SequenceConstruct"),
     define<SequenceInsert::read>("SequenceInsert"),   define<SequenceAt::read>("SequenceAt"),
     define<SequenceErase::read>("SequenceErase"),     define<SequenceLength::read>("SequenceLength"),
@@ -250,6 +250,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators sequence_operators() { return kOperators; }
+Operators sequence_operators() { return kSequenceOperators; }
 
 }  // namespace nnferry

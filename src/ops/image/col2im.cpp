@@ -69,12 +69,12 @@ struct Col2Im {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kCol2imOperators[] = {
     define<Col2Im::read>("Col2Im"),
 };
 
 }  // namespace
 
-Operators col2im_operators() { return kOperators; }
+Operators col2im_operators() { return kCol2imOperators; }
 
 }  // namespace nnferry

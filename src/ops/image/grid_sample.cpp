@@ -127,13 +127,13 @@ struct AffineGrid {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kGridSampleOperators[] = {
     define<GridSample::read>("GridSample"),
     define<AffineGrid::read>("AffineGrid"),
 };
 
 }  // namespace
 
-Operators grid_sample_operators() { return kOperators; }
+Operators grid_sample_operators() { return kGridSampleOperators; }
 
 }  // namespace nnferry

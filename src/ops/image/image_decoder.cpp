@@ -37,7 +37,7 @@ struct ImageDecoder {
   }
 };
 
-constexpr Operator kOperators[] = {define<ImageDecoder::read>("ImageDecoder")};
+constexpr Operator kImageDecoderOperators[] = {define<ImageDecoder::read>("ImageDecoder")};
 
 }  // namespace
 
@@ -68,6 +68,6 @@ Image::Image(int64_t height, int64_t width) : height(height), width(width) {
   rgb.resize(affordable<uint8_t>(height * width * 3));
 }
 
-Operators image_decoder_operators() { return kOperators; }
+Operators image_decoder_operators() { return kImageDecoderOperators; }
 
 }  // namespace nnferry

@@ -99,10 +99,10 @@ struct NonMaxSuppression {
   }
 };
 
-constexpr Operator kOperators[] = {define<NonMaxSuppression::read>("NonMaxSuppression")};
+constexpr Operator kNonMaxSuppressionOperators[] = {define<NonMaxSuppression::read>("NonMaxSuppression")};
 
 }  // namespace
 
-Operators non_max_suppression_operators() { return kOperators; }
+Operators non_max_suppression_operators() { return kNonMaxSuppressionOperators; }
 
 }  // namespace nnferry

@@ -193,13 +193,13 @@ struct MaxRoiPool {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kRegionsOperators[] = {
     define<RoiAlign::read>("RoiAlign"),
     define<MaxRoiPool::read>("MaxRoiPool"),
 };
 
 }  // namespace
 
-Operators regions_operators() { return kOperators; }
+Operators regions_operators() { return kRegionsOperators; }
 
 }  // namespace nnferry

@@ -198,7 +198,7 @@ struct Resize {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kResizeOperators[] = {
     define<Resize::read>("Resize"),
     define<Resize::read>("Upsample"),
 };
@@ -210,6 +210,6 @@ Resampling read_resampling(const Operands& op, const Ints& shape) {
   return {resize.sampling, resize.resized_axes(op.input(0).sizes().value(), shape)};
 }
 
-Operators resize_operators() { return kOperators; }
+Operators resize_operators() { return kResizeOperators; }
 
 }  // namespace nnferry

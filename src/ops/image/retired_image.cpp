@@ -56,13 +56,13 @@ struct Crop {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kRetiredImageOperators[] = {
     define<ImageScaler::read>("ImageScaler"),
     define<Crop::read>("Crop"),
 };
 
 }  // namespace
 
-Operators retired_image_operators() { return kOperators; }
+Operators retired_image_operators() { return kRetiredImageOperators; }
 
 }  // namespace nnferry

@@ -96,7 +96,7 @@ struct Mean {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kArithmeticOperators[] = {
     define<Pairwise::binary<kAdd>>("Add"),
     define<Pairwise::binary<kSub>>("Sub"),
     define<Pairwise::binary<kMul>>("Mul"),
@@ -111,6 +111,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators arithmetic_operators() { return kOperators; }
+Operators arithmetic_operators() { return kArithmeticOperators; }
 
 }  // namespace nnferry

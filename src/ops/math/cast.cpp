@@ -147,7 +147,7 @@ struct BitCast {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kCastOperators[] = {
     define<Cast::read>("Cast"),
     define<Cast::read_like>("CastLike"),
     define<BitCast::read>("BitCast"),
@@ -155,6 +155,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators cast_operators() { return kOperators; }
+Operators cast_operators() { return kCastOperators; }
 
 }  // namespace nnferry

@@ -52,7 +52,7 @@ struct Cumulative {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kCumulativeOperators[] = {
     define<Cumulative::read<kSum>>("CumSum"),
     define<Cumulative::read<kProduct>>("CumProd"),
     define<Cumulative::read<kLogSumExp>>("LogCumSumExp"),
@@ -60,6 +60,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators cumulative_operators() { return kOperators; }
+Operators cumulative_operators() { return kCumulativeOperators; }
 
 }  // namespace nnferry

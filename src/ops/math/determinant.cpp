@@ -53,10 +53,10 @@ struct Det {
   }
 };
 
-constexpr Operator kOperators[] = {define<Det::read>("Det")};
+constexpr Operator kDeterminantOperators[] = {define<Det::read>("Det")};
 
 }  // namespace
 
-Operators determinant_operators() { return kOperators; }
+Operators determinant_operators() { return kDeterminantOperators; }
 
 }  // namespace nnferry

@@ -135,12 +135,12 @@ struct Einsum {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kEinsumOperators[] = {
     define<Einsum::read>("Einsum"),
 };
 
 }  // namespace
 
-Operators einsum_operators() { return kOperators; }
+Operators einsum_operators() { return kEinsumOperators; }
 
 }  // namespace nnferry

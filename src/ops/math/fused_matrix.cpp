@@ -88,13 +88,13 @@ struct FusedMatMul {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kFusedMatrixOperators[] = {
     define<GroupedMatMul::read>("GroupedMatMul"),
     define<FusedMatMul::read>("FusedMatMul", kMicrosoft),
 };
 
 }  // namespace
 
-Operators fused_matrix_operators() { return kOperators; }
+Operators fused_matrix_operators() { return kFusedMatrixOperators; }
 
 }  // namespace nnferry

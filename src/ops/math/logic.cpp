@@ -95,7 +95,7 @@ struct Where {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kLogicOperators[] = {
     define<Equal::read>("Equal"),
     define<Pairwise::binary<kLess>>("Less"),
     define<Pairwise::binary<kGreater>>("Greater"),
@@ -113,6 +113,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators logic_operators() { return kOperators; }
+Operators logic_operators() { return kLogicOperators; }
 
 }  // namespace nnferry

@@ -78,7 +78,7 @@ struct MatMul {
   void eval(Eval& c) const { c.set(0, matrix_product(c.input(0), c.input(1))); }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kMatrixOperators[] = {
     define<Gemm::read>("Gemm"),
     define<MatMul::read>("MatMul"),
 };
@@ -140,6 +140,6 @@ void Gemm::eval(Eval& c) const {
   }
 }
 
-Operators matrix_operators() { return kOperators; }
+Operators matrix_operators() { return kMatrixOperators; }
 
 }  // namespace nnferry

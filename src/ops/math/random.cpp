@@ -119,7 +119,7 @@ struct Multinomial : Draw {
 
 constexpr Traits kRandom = {.random = true};
 
-constexpr Operator kOperators[] = {
+constexpr Operator kRandomOperators[] = {
     define<RandomNormal::read>("RandomNormal", kRandom),
     define<RandomNormal::read>("RandomNormalLike", kRandom),
     define<RandomUniform::read>("RandomUniform", kRandom),
@@ -130,6 +130,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators random_operators() { return kOperators; }
+Operators random_operators() { return kRandomOperators; }
 
 }  // namespace nnferry

@@ -193,7 +193,7 @@ struct ArgExtreme {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kReduceOperators[] = {
     define<Reduce::read<kSum>>("ReduceSum"),
     define<Reduce::read<kProd>>("ReduceProd"),
     define<Reduce::read<kMax>>("ReduceMax"),
@@ -210,6 +210,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators reduce_operators() { return kOperators; }
+Operators reduce_operators() { return kReduceOperators; }
 
 }  // namespace nnferry

@@ -55,7 +55,7 @@ double softsign(double x) { return x / (1 + std::abs(x)); }
 double mish(double x) { return x * std::tanh(softplus(x)); }
 double hard_swish(double x) { return x * std::clamp(x / 6 + 0.5, 0.0, 1.0); }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kUnaryOperators[] = {
     define<exact<kAbs>>("Abs"),
     define<exact<kNeg>>("Neg"),
     define<exact<kSign>>("Sign"),
@@ -94,6 +94,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators unary_operators() { return kOperators; }
+Operators unary_operators() { return kUnaryOperators; }
 
 }  // namespace nnferry

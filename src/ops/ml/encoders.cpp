@@ -173,7 +173,7 @@ struct CastMap {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kEncodersOperators[] = {
     define<Relabel::read_label_encoder>("LabelEncoder", kMachineLearning),
     define<Relabel::read_category_mapper>("CategoryMapper", kMachineLearning),
     define<OneHotEncoder::read>("OneHotEncoder", kMachineLearning),
@@ -184,6 +184,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators encoders_operators() { return kOperators; }
+Operators encoders_operators() { return kEncodersOperators; }
 
 }  // namespace nnferry

@@ -168,7 +168,7 @@ struct Normalizer {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kFeaturesOperators[] = {
     define<ArrayFeatureExtractor::read>("ArrayFeatureExtractor", kMachineLearning),
     define<FeatureVectorizer::read>("FeatureVectorizer", kMachineLearning),
     define<Binarizer::read>("Binarizer", kMachineLearning),
@@ -179,6 +179,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators features_operators() { return kOperators; }
+Operators features_operators() { return kFeaturesOperators; }
 
 }  // namespace nnferry

@@ -270,7 +270,7 @@ struct SvmClassifier {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kLinearModelsOperators[] = {
     define<LinearRegressor::read>("LinearRegressor", kMachineLearning),
     define<LinearClassifier::read>("LinearClassifier", kMachineLearning),
     define<SvmRegressor::read>("SVMRegressor", kMachineLearning),
@@ -279,6 +279,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators linear_models_operators() { return kOperators; }
+Operators linear_models_operators() { return kLinearModelsOperators; }
 
 }  // namespace nnferry

@@ -122,7 +122,7 @@ struct TreeClassifier {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kTreeEnsemblesOperators[] = {
     define<TreeRegressor::read_ensemble>("TreeEnsemble", kMachineLearning),
     define<TreeRegressor::read_regressor>("TreeEnsembleRegressor", kMachineLearning),
     define<TreeClassifier::read>("TreeEnsembleClassifier", kMachineLearning),
@@ -136,7 +136,7 @@ constexpr Preparer kPreparers[] = {
 
 }  // namespace
 
-Operators tree_ensembles_operators() { return kOperators; }
+Operators tree_ensembles_operators() { return kTreeEnsemblesOperators; }
 std::span<const Preparer> tree_ensembles_preparers() { return kPreparers; }
 
 }  // namespace nnferry

@@ -204,7 +204,7 @@ struct Clip {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kActivationOperators[] = {
     define<leaky_relu>("LeakyRelu"),
     define<thresholded_relu>("ThresholdedRelu"),
     define<elu>("Elu"),
@@ -231,6 +231,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators activation_operators() { return kOperators; }
+Operators activation_operators() { return kActivationOperators; }
 
 }  // namespace nnferry

@@ -63,10 +63,10 @@ struct CausalConvWithState {
   }
 };
 
-constexpr Operator kOperators[] = {define<CausalConvWithState::read>("CausalConvWithState")};
+constexpr Operator kCausalConvOperators[] = {define<CausalConvWithState::read>("CausalConvWithState")};
 
 }  // namespace
 
-Operators causal_conv_operators() { return kOperators; }
+Operators causal_conv_operators() { return kCausalConvOperators; }
 
 }  // namespace nnferry

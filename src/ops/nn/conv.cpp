@@ -31,7 +31,7 @@ Dim unify_with_bias(const Dim& channels, const Operands& op, size_t bias) {
 
 const Tensor* bias_of(const Eval& c) { return c.has_input(2) ? &c.input(2) : nullptr; }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kConvOperators[] = {
     define<Conv::read>("Conv"),
     define<ConvTranspose::read>("ConvTranspose"),
 };
@@ -118,6 +118,6 @@ void ConvTranspose::eval(Eval& c) const {
   c.set(0, convolve_transposed(x, c.input(1), bias_of(c), axes, forward.groups));
 }
 
-Operators conv_operators() { return kOperators; }
+Operators conv_operators() { return kConvOperators; }
 
 }  // namespace nnferry

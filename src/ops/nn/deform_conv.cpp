@@ -102,10 +102,10 @@ struct DeformConv {
   }
 };
 
-constexpr Operator kOperators[] = {define<DeformConv::read>("DeformConv")};
+constexpr Operator kDeformConvOperators[] = {define<DeformConv::read>("DeformConv")};
 
 }  // namespace
 
-Operators deform_conv_operators() { return kOperators; }
+Operators deform_conv_operators() { return kDeformConvOperators; }
 
 }  // namespace nnferry

@@ -73,13 +73,13 @@ struct FusedGemm {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kFusedActivationOperators[] = {
     define<FusedConv::read>("FusedConv", kMicrosoft),
     define<FusedGemm::read>("FusedGemm", kMicrosoft),
 };
 
 }  // namespace
 
-Operators fused_activation_operators() { return kOperators; }
+Operators fused_activation_operators() { return kFusedActivationOperators; }
 
 }  // namespace nnferry

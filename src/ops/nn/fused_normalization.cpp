@@ -100,7 +100,7 @@ struct EmbedLayerNormalization {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kFusedNormalizationOperators[] = {
     define<SkipLayerNormalization::read<true>>("SkipLayerNormalization", kMicrosoft),
     define<SkipLayerNormalization::read<false>>("SkipSimplifiedLayerNormalization", kMicrosoft),
     define<EmbedLayerNormalization::read>("EmbedLayerNormalization", kMicrosoft),
@@ -108,6 +108,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators fused_normalization_operators() { return kOperators; }
+Operators fused_normalization_operators() { return kFusedNormalizationOperators; }
 
 }  // namespace nnferry

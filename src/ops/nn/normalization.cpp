@@ -49,7 +49,7 @@ std::vector<double> blend(std::vector<double> running, const std::vector<double>
   return running;
 }
 
-constexpr Operator kOperators[] = {define<BatchNormalization::read>("BatchNormalization")};
+constexpr Operator kNormalizationOperators[] = {define<BatchNormalization::read>("BatchNormalization")};
 
 }  // namespace
 
@@ -92,6 +92,6 @@ void BatchNormalization::eval(Eval& c) const {
   c.set(kSavedVariance, used.variances);
 }
 
-Operators normalization_operators() { return kOperators; }
+Operators normalization_operators() { return kNormalizationOperators; }
 
 }  // namespace nnferry

@@ -112,7 +112,7 @@ struct MaxUnpool {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kPoolOperators[] = {
     define<Pool::read>("MaxPool"),
     define<Pool::read>("AveragePool"),
     define<Pool::read>("LpPool"),
@@ -198,6 +198,6 @@ void GlobalPool::eval(Eval& c) const {
   c.set(0, std::move(y));
 }
 
-Operators pool_operators() { return kOperators; }
+Operators pool_operators() { return kPoolOperators; }
 
 }  // namespace nnferry

@@ -105,7 +105,7 @@ Dim read_hidden_size(const Operands& op) {
   return size;
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kRecurrentOperators[] = {
     define<Recurrent::read>("RNN"),
     define<Recurrent::read>("GRU"),
     define<Recurrent::read>("LSTM"),
@@ -187,6 +187,6 @@ void Recurrent::infer(Infer& c) const {
   c.set_shape(2, state);
 }
 
-Operators recurrent_operators() { return kOperators; }
+Operators recurrent_operators() { return kRecurrentOperators; }
 
 }  // namespace nnferry

@@ -204,7 +204,7 @@ struct MeanVarianceNormalization {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kRowNormalizationOperators[] = {
     define<GroupNormalization::read>("GroupNormalization"),
     define<GroupNormalization::read_instance>("InstanceNormalization"),
     define<LayerNormalization::read<true>>("LayerNormalization"),
@@ -234,6 +234,6 @@ LayerNorm::Result LayerNorm::apply(const Tensor& x, const Tensor& scale, const T
   return result;
 }
 
-Operators row_normalization_operators() { return kOperators; }
+Operators row_normalization_operators() { return kRowNormalizationOperators; }
 
 }  // namespace nnferry

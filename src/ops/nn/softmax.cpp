@@ -46,7 +46,7 @@ struct RowWise {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kSoftmaxOperators[] = {
     define<RowWise::read<softmax>>("Softmax"),
     define<RowWise::read<log_softmax>>("LogSoftmax"),
     define<RowWise::read<hardmax>>("Hardmax"),
@@ -54,6 +54,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators softmax_operators() { return kOperators; }
+Operators softmax_operators() { return kSoftmaxOperators; }
 
 }  // namespace nnferry

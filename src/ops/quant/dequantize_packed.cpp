@@ -177,10 +177,10 @@ struct DequantizePacked {
   }
 };
 
-constexpr Operator kOperators[] = {define<DequantizePacked::read>("DequantizePacked")};
+constexpr Operator kDequantizePackedOperators[] = {define<DequantizePacked::read>("DequantizePacked")};
 
 }  // namespace
 
-Operators dequantize_packed_operators() { return kOperators; }
+Operators dequantize_packed_operators() { return kDequantizePackedOperators; }
 
 }  // namespace nnferry

@@ -125,13 +125,13 @@ struct Unpack : Packing {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kPackOperators[] = {
     define<Pack::read>("Pack"),
     define<Unpack::read>("Unpack"),
 };
 
 }  // namespace
 
-Operators pack_operators() { return kOperators; }
+Operators pack_operators() { return kPackOperators; }
 
 }  // namespace nnferry

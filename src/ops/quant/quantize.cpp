@@ -152,7 +152,7 @@ struct DynamicQuantizeLinear {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kQuantizeOperators[] = {
     define<QuantizeLinear::read>("QuantizeLinear"),
     define<DequantizeLinear::read>("DequantizeLinear"),
     define<DynamicQuantizeLinear::read>("DynamicQuantizeLinear"),
@@ -162,6 +162,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators quantize_operators() { return kOperators; }
+Operators quantize_operators() { return kQuantizeOperators; }
 
 }  // namespace nnferry

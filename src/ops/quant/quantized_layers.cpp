@@ -221,7 +221,7 @@ struct QLinearPool {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kQuantizedLayersOperators[] = {
     define<QLinearBinary<code_of_sum>::read>("QLinearAdd", kMicrosoft),
     define<QLinearBinary<code_of_product>::read>("QLinearMul", kMicrosoft),
     define<QLinearActivation<sigmoid>::read>("QLinearSigmoid", kMicrosoft),
@@ -234,6 +234,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators quantized_layers_operators() { return kOperators; }
+Operators quantized_layers_operators() { return kQuantizedLayersOperators; }
 
 }  // namespace nnferry

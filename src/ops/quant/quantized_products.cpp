@@ -189,7 +189,7 @@ struct QGemm {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kQuantizedProductsOperators[] = {
     define<ConvInteger::read>("ConvInteger"),
     define<QLinearConv::read>("QLinearConv"),
     define<LikeMatMul<matmul_integer, 1>::read>("MatMulInteger"),
@@ -201,6 +201,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators quantized_products_operators() { return kOperators; }
+Operators quantized_products_operators() { return kQuantizedProductsOperators; }
 
 }  // namespace nnferry

@@ -229,7 +229,7 @@ struct MelWeightMatrix {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kSignalOperators[] = {
     define<Dft::read>("DFT"),
     define<Stft::read>("STFT"),
     define<CosineWindow::hann>("HannWindow"),
@@ -240,6 +240,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators signal_operators() { return kOperators; }
+Operators signal_operators() { return kSignalOperators; }
 
 }  // namespace nnferry

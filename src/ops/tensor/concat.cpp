@@ -111,13 +111,13 @@ struct Split {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kConcatOperators[] = {
     define<Concat::read>("Concat", kMovesAllInputs),
     define<Split::read>("Split", kMovesFirstInput),
 };
 
 }  // namespace
 
-Operators concat_operators() { return kOperators; }
+Operators concat_operators() { return kConcatOperators; }
 
 }  // namespace nnferry

@@ -151,7 +151,7 @@ struct Size {
   static void eval(Eval& c) { c.set(0, Tensor::scalar(c.input(0).size())); }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kConstantOperators[] = {
     define<Constant::read>("Constant"), define<ConstantOfShape::read>("ConstantOfShape"),
     define<Range::read>("Range"),       define<EyeLike::read>("EyeLike"),
     define<Sizes::read>("Shape"),       define<Size::read>("Size"),
@@ -159,6 +159,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators constant_operators() { return kOperators; }
+Operators constant_operators() { return kConstantOperators; }
 
 }  // namespace nnferry

@@ -49,13 +49,13 @@ struct Dropout {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kIdentityOperators[] = {
     define<Identity::read>("Identity"),
     define<Dropout::read>("Dropout", {.random = true}),
 };
 
 }  // namespace
 
-Operators identity_operators() { return kOperators; }
+Operators identity_operators() { return kIdentityOperators; }
 
 }  // namespace nnferry

@@ -98,7 +98,7 @@ struct Pad {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kPadOperators[] = {
     define<Pad::read>("Pad", {.moved_inputs = 0b101}),
 };
 
@@ -121,6 +121,6 @@ Picks pad_picks(const Operands& op, const Ints& shape) {
   return picks;
 }
 
-Operators pad_operators() { return kOperators; }
+Operators pad_operators() { return kPadOperators; }
 
 }  // namespace nnferry

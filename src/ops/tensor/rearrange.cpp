@@ -139,7 +139,7 @@ struct SpaceToDepth : Blocks {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kRearrangeOperators[] = {
     define<Transpose::read>("Transpose", kMovesFirstInput),
     define<Expand::read>("Expand", kMovesFirstInput),
     define<Tile::read>("Tile", kMovesFirstInput),
@@ -149,6 +149,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators rearrange_operators() { return kOperators; }
+Operators rearrange_operators() { return kRearrangeOperators; }
 
 }  // namespace nnferry

@@ -110,7 +110,7 @@ struct Reshaping {
   static void eval(Eval& c) { c.set(0, c.input(0).reshaped(c.output_shape(0))); }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kReshapeOperators[] = {
     define<Reshaping::read<reshape>>("Reshape", kMovesFirstInput),
     define<Reshaping::read<flatten>>("Flatten", kMovesFirstInput),
     define<Reshaping::read<squeeze>>("Squeeze", kMovesFirstInput),
@@ -119,6 +119,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators reshape_operators() { return kOperators; }
+Operators reshape_operators() { return kReshapeOperators; }
 
 }  // namespace nnferry

@@ -253,7 +253,7 @@ struct TensorScatter {
 
 constexpr Traits kMovesDataAndUpdates = {.moved_inputs = 0b101};
 
-constexpr Operator kOperators[] = {
+constexpr Operator kScatterOperators[] = {
     define<GatherElements::read>("GatherElements", kMovesFirstInput),
     define<GatherND::read>("GatherND", kMovesFirstInput),
     define<ScatterElements::read>("Scatter", kMovesDataAndUpdates),
@@ -264,6 +264,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators scatter_operators() { return kOperators; }
+Operators scatter_operators() { return kScatterOperators; }
 
 }  // namespace nnferry

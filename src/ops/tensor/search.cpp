@@ -176,7 +176,7 @@ struct Unique {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kSearchOperators[] = {
     define<TopK::read>("TopK"),
     define<NonZero::read>("NonZero"),
     define<Unique::read>("Unique"),
@@ -184,6 +184,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators search_operators() { return kOperators; }
+Operators search_operators() { return kSearchOperators; }
 
 }  // namespace nnferry

@@ -174,7 +174,7 @@ struct CenterCropPad {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kSelectionOperators[] = {
     define<Trilu::read>("Trilu", kMovesFirstInput),
     define<OneHot::read>("OneHot", {.moved_inputs = 0b100}),
     define<Compress::read>("Compress", kMovesFirstInput),
@@ -184,6 +184,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators selection_operators() { return kOperators; }
+Operators selection_operators() { return kSelectionOperators; }
 
 }  // namespace nnferry

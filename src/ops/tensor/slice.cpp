@@ -120,7 +120,7 @@ struct Gather {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kSliceOperators[] = {
     define<Slice::read>("Slice", kMovesFirstInput),
     define<Slice::read>("DynamicSlice", kMovesFirstInput),
     define<Gather::read>("Gather", kMovesFirstInput),
@@ -128,6 +128,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators slice_operators() { return kOperators; }
+Operators slice_operators() { return kSliceOperators; }
 
 }  // namespace nnferry

@@ -108,10 +108,10 @@ struct TfIdfVectorizer {
   }
 };
 
-constexpr Operator kOperators[] = {define<TfIdfVectorizer::read>("TfIdfVectorizer")};
+constexpr Operator kNgramsOperators[] = {define<TfIdfVectorizer::read>("TfIdfVectorizer")};
 
 }  // namespace
 
-Operators ngrams_operators() { return kOperators; }
+Operators ngrams_operators() { return kNgramsOperators; }
 
 }  // namespace nnferry

@@ -164,7 +164,7 @@ struct RegexFullMatch {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kStringsOperators[] = {
     define<StringConcat::read>("StringConcat"),
     define<StringSplit::read>("StringSplit"),
     define<StringNormalizer::read>("StringNormalizer"),
@@ -173,6 +173,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators strings_operators() { return kOperators; }
+Operators strings_operators() { return kStringsOperators; }
 
 }  // namespace nnferry

@@ -163,11 +163,11 @@ struct Gradient {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kGradientOperators[] = {
     define<Gradient::read>("Gradient", {.domain = "ai.onnx.preview.training"})};
 
 }  // namespace
 
-Operators gradient_operators() { return kOperators; }
+Operators gradient_operators() { return kGradientOperators; }
 
 }  // namespace nnferry

@@ -67,13 +67,13 @@ struct Loss {
   }
 };
 
-constexpr Operator kOperators[] = {
+constexpr Operator kLossOperators[] = {
     define<Loss::read<false>>("NegativeLogLikelihoodLoss"),
     define<Loss::read<true>>("SoftmaxCrossEntropyLoss"),
 };
 
 }  // namespace
 
-Operators loss_operators() { return kOperators; }
+Operators loss_operators() { return kLossOperators; }
 
 }  // namespace nnferry

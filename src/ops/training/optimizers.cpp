@@ -128,7 +128,7 @@ struct Optimizer {
 
 constexpr Traits kTraining = {.domain = "ai.onnx.preview.training"};
 
-constexpr Operator kOperators[] = {
+constexpr Operator kOptimizersOperators[] = {
     define<Optimizer<Adagrad>::read>("Adagrad", kTraining),
     define<Optimizer<Adam>::read>("Adam", kTraining),
     define<Optimizer<Momentum>::read>("Momentum", kTraining),
@@ -136,6 +136,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators optimizers_operators() { return kOperators; }
+Operators optimizers_operators() { return kOptimizersOperators; }
 
 }  // namespace nnferry

@@ -118,7 +118,7 @@ Term softmax(Rewrite& r, Term x) {
   return weights / weights.reduce("ReduceSum", axes);
 }
 
-constexpr Decomposition kDecompositions[] = {
+constexpr Decomposition kActivationDecompositions[] = {
     {"Celu", rounded_once<celu>},
     {"Elu", rounded_once<elu>},
     {"GeGLU", rounded_once<geglu>},
@@ -154,6 +154,6 @@ constexpr Decomposition kDecompositions[] = {
 
 }  // namespace
 
-Decompositions activation_decompositions() { return kDecompositions; }
+Decompositions activation_decompositions() { return kActivationDecompositions; }
 
 }  // namespace nnferry::opset

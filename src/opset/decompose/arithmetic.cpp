@@ -117,7 +117,7 @@ Term power(Rewrite& r, Term base) {
   return natural_power(r, 1 / base, Tensor::of(given.shape(), std::vector{-exponents[0]}));
 }
 
-constexpr Decomposition kDecompositions[] = {
+constexpr Decomposition kArithmeticDecompositions[] = {
     {"Abs", magnitude}, {"Clip", clip},      {"Max", extreme},           {"Mean", rounded_once<mean>},
     {"Min", extreme},   {"Mod", modulus},    {"Neg", negative},          {"Pow", rounded_once<power>},
     {"Sign", sign},     {"Sub", difference}, {"Sum", rounded_once<sum>},
@@ -125,6 +125,6 @@ constexpr Decomposition kDecompositions[] = {
 
 }  // namespace
 
-Decompositions arithmetic_decompositions() { return kDecompositions; }
+Decompositions arithmetic_decompositions() { return kArithmeticDecompositions; }
 
 }  // namespace nnferry::opset

@@ -133,7 +133,7 @@ Values rotary_embedding(Rewrite& r) {
   return {packed ? y.reshape({0, 0, input.size(2)}) : y};
 }
 
-constexpr Decomposition kDecompositions[] = {
+constexpr Decomposition kAttentionDecompositions[] = {
     {"Attention", attention},
     {"RotaryEmbedding", rotary_embedding},
     {"FlexAttention", flex_attention, "ai.onnx.preview"},
@@ -141,6 +141,6 @@ constexpr Decomposition kDecompositions[] = {
 
 }  // namespace
 
-Decompositions attention_decompositions() { return kDecompositions; }
+Decompositions attention_decompositions() { return kAttentionDecompositions; }
 
 }  // namespace nnferry::opset

@@ -83,13 +83,13 @@ Values bitwise(Rewrite& r) {
 
 Values bitwise_not(Rewrite& r) { return {(-1 - as_signed(r.input(0))).cast(r.input(0).dtype())}; }
 
-constexpr Decomposition kDecompositions[] = {
+constexpr Decomposition kBitsDecompositions[] = {
     {"BitCast", bit_cast},  {"BitShift", bit_shift}, {"BitwiseAnd", bitwise}, {"BitwiseNot", bitwise_not},
     {"BitwiseOr", bitwise}, {"BitwiseXor", bitwise}, {"CastLike", cast_like},
 };
 
 }  // namespace
 
-Decompositions bits_decompositions() { return kDecompositions; }
+Decompositions bits_decompositions() { return kBitsDecompositions; }
 
 }  // namespace nnferry::opset

@@ -80,7 +80,7 @@ Values unrolled_scan(Rewrite& r) {
   return scan.outputs(r, r.integers("scan_output_axes"));
 }
 
-constexpr Decomposition kDecompositions[] = {
+constexpr Decomposition kControlFlowDecompositions[] = {
     {"If", taken_branch},
     {"Loop", unrolled_loop},
     {"Scan", unrolled_scan},
@@ -88,6 +88,6 @@ constexpr Decomposition kDecompositions[] = {
 
 }  // namespace
 
-Decompositions control_flow_decompositions() { return kDecompositions; }
+Decompositions control_flow_decompositions() { return kControlFlowDecompositions; }
 
 }  // namespace nnferry::opset

@@ -133,10 +133,10 @@ Values einsum(Rewrite& r) {
   return {result.summed_except(equation.output).arranged(equation.output).cast(r.input(0).dtype())};
 }
 
-constexpr Decomposition kDecompositions[] = {{"Einsum", einsum}};
+constexpr Decomposition kEinsumDecompositions[] = {{"Einsum", einsum}};
 
 }  // namespace
 
-Decompositions einsum_decompositions() { return kDecompositions; }
+Decompositions einsum_decompositions() { return kEinsumDecompositions; }
 
 }  // namespace nnferry::opset

@@ -217,7 +217,7 @@ Values group_query_attention(Rewrite& r) {
   return {merge_heads(weighted_values(weights, values)).cast(r.input("query").dtype()), keys, values};
 }
 
-constexpr Decomposition kDecompositions[] = {
+constexpr Decomposition kFusedAttentionDecompositions[] = {
     {"Attention", projecting_attention, "com.microsoft"},
     {"GroupQueryAttention", group_query_attention, "com.microsoft"},
     {"MultiHeadAttention", multi_head_attention, "com.microsoft"},
@@ -226,6 +226,6 @@ constexpr Decomposition kDecompositions[] = {
 
 }  // namespace
 
-Decompositions fused_attention_decompositions() { return kDecompositions; }
+Decompositions fused_attention_decompositions() { return kFusedAttentionDecompositions; }
 
 }  // namespace nnferry::opset

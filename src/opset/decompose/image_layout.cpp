@@ -160,7 +160,7 @@ Values columns_to_image(Rewrite& r) {
   return {reshape_exactly(terms.reduce("ReduceSum", {3}, false), {batch, channels, r.input("image_shape")})};
 }
 
-constexpr Decomposition kDecompositions[] = {
+constexpr Decomposition kImageLayoutDecompositions[] = {
     {"CenterCropPad", center_crop_pad},
     {"Col2Im", columns_to_image},
     {"Crop", crop},
@@ -171,6 +171,6 @@ constexpr Decomposition kDecompositions[] = {
 
 }  // namespace
 
-Decompositions image_layout_decompositions() { return kDecompositions; }
+Decompositions image_layout_decompositions() { return kImageLayoutDecompositions; }
 
 }  // namespace nnferry::opset

@@ -87,7 +87,7 @@ Values reverse_sequence(Rewrite& r) {
   return {take(merge_leading_axes(x, 2), 0, rows)};
 }
 
-constexpr Decomposition kDecompositions[] = {
+constexpr Decomposition kIndexingDecompositions[] = {
     {"Compress", compress},
     {"DynamicSlice", dynamic_slice},
     {"GatherElements", gather_elements},
@@ -100,6 +100,6 @@ constexpr Decomposition kDecompositions[] = {
 
 }  // namespace
 
-Decompositions indexing_decompositions() { return kDecompositions; }
+Decompositions indexing_decompositions() { return kIndexingDecompositions; }
 
 }  // namespace nnferry::opset

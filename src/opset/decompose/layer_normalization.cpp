@@ -94,7 +94,7 @@ Values embed_layer_normalization(Rewrite& r) {
   return outputs;
 }
 
-constexpr Decomposition kDecompositions[] = {
+constexpr Decomposition kLayerNormalizationDecompositions[] = {
     {"LayerNormalization", layer_normalization},
     {"RMSNormalization", rms_normalization},
     {"SimplifiedLayerNormalization", simplified_layer_normalization},
@@ -105,6 +105,6 @@ constexpr Decomposition kDecompositions[] = {
 
 }  // namespace
 
-Decompositions layer_normalization_decompositions() { return kDecompositions; }
+Decompositions layer_normalization_decompositions() { return kLayerNormalizationDecompositions; }
 
 }  // namespace nnferry::opset

@@ -117,10 +117,10 @@ Values linear_attention(Rewrite& r) {
   return outputs;
 }
 
-constexpr Decomposition kDecompositions[] = {{"LinearAttention", linear_attention}};
+constexpr Decomposition kLinearAttentionDecompositions[] = {{"LinearAttention", linear_attention}};
 
 }  // namespace
 
-Decompositions linear_attention_decompositions() { return kDecompositions; }
+Decompositions linear_attention_decompositions() { return kLinearAttentionDecompositions; }
 
 }  // namespace nnferry::opset

@@ -75,7 +75,7 @@ Values choose(Rewrite& r) {
   return {(as_signed(a) * mask + as_signed(b) * (1 - mask)).cast(type)};
 }
 
-constexpr Decomposition kDecompositions[] = {
+constexpr Decomposition kLogicDecompositions[] = {
     {"Equal", equal_by_order}, {"Greater", greater}, {"GreaterOrEqual", greater_or_equal}, {"IsInf", is_inf},
     {"IsNaN", is_nan},         {"Less", less},       {"LessOrEqual", less_or_equal},       {"Where", choose},
     {"Xor", exclusive_or},
@@ -83,6 +83,6 @@ constexpr Decomposition kDecompositions[] = {
 
 }  // namespace
 
-Decompositions logic_decompositions() { return kDecompositions; }
+Decompositions logic_decompositions() { return kLogicDecompositions; }
 
 }  // namespace nnferry::opset

@@ -54,13 +54,13 @@ Values softmax_cross_entropy(Rewrite& r) {
   return outputs;
 }
 
-constexpr Decomposition kDecompositions[] = {
+constexpr Decomposition kLossDecompositions[] = {
     {"NegativeLogLikelihoodLoss", negative_log_likelihood},
     {"SoftmaxCrossEntropyLoss", softmax_cross_entropy},
 };
 
 }  // namespace
 
-Decompositions loss_decompositions() { return kDecompositions; }
+Decompositions loss_decompositions() { return kLossDecompositions; }
 
 }  // namespace nnferry::opset

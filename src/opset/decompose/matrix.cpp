@@ -113,7 +113,7 @@ Values fused_gemm(Rewrite& r) {
   return {y.apply(activation, {}, std::move(parameters))};
 }
 
-constexpr Decomposition kDecompositions[] = {
+constexpr Decomposition kMatrixDecompositions[] = {
     {"Det", rounded_once<determinant>},         {"Gemm", gemm},
     {"GroupedMatMul", grouped_matmul},          {"MatMul", matmul},
     {"FusedGemm", fused_gemm, "com.microsoft"}, {"FusedMatMul", fused_matmul, "com.microsoft"},
@@ -121,6 +121,6 @@ constexpr Decomposition kDecompositions[] = {
 
 }  // namespace
 
-Decompositions matrix_decompositions() { return kDecompositions; }
+Decompositions matrix_decompositions() { return kMatrixDecompositions; }
 
 }  // namespace nnferry::opset

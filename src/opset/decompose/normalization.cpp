@@ -86,7 +86,7 @@ Values local_response_normalization(Rewrite& r) {
   return {(x / binary("Pow", base, r.real("beta"))).cast(r.input(0).dtype())};
 }
 
-constexpr Decomposition kDecompositions[] = {
+constexpr Decomposition kNormalizationDecompositions[] = {
     {"BatchNormalization", batch_normalization},
     {"GroupNormalization", group_normalization},
     {"InstanceNormalization", instance_normalization},
@@ -125,6 +125,6 @@ Values batch_normalization_formula(Rewrite& r, bool training) {
           if_wanted(4, variance)};
 }
 
-Decompositions normalization_decompositions() { return kDecompositions; }
+Decompositions normalization_decompositions() { return kNormalizationDecompositions; }
 
 }  // namespace nnferry::opset

@@ -87,7 +87,7 @@ Values dequantize_packed(Rewrite& r) {
   return {r.constant(evaluate_node(r.node(), bytes).front().tensor())};
 }
 
-constexpr Decomposition kDecompositions[] = {
+constexpr Decomposition kPackDecompositions[] = {
     {"DequantizePacked", dequantize_packed},
     {"Pack", pack},
     {"Unpack", unpack},
@@ -95,6 +95,6 @@ constexpr Decomposition kDecompositions[] = {
 
 }  // namespace
 
-Decompositions pack_decompositions() { return kDecompositions; }
+Decompositions pack_decompositions() { return kPackDecompositions; }
 
 }  // namespace nnferry::opset

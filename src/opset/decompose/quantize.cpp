@@ -191,7 +191,7 @@ Values qlinear_matmul(Rewrite& r) {
   return {requantized(r, multiplied(r, 2, 3, 5), both)};
 }
 
-constexpr Decomposition kDecompositions[] = {
+constexpr Decomposition kQuantizeDecompositions[] = {
     {"ConvInteger", conv_integer},
     {"DequantizeLinear", dequantize_linear},
     {"DynamicQuantizeLinear", dynamic_quantize_linear},
@@ -203,6 +203,6 @@ constexpr Decomposition kDecompositions[] = {
 
 }  // namespace
 
-Decompositions quantize_decompositions() { return kDecompositions; }
+Decompositions quantize_decompositions() { return kQuantizeDecompositions; }
 
 }  // namespace nnferry::opset

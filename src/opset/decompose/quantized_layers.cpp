@@ -107,7 +107,7 @@ Values standard_namesake(Rewrite& r) {
   return {r.op_at(21, r.node().op_type, inputs, r.node().attributes())};
 }
 
-constexpr Decomposition kDecompositions[] = {
+constexpr Decomposition kQuantizedLayersDecompositions[] = {
     {"DequantizeLinear", standard_namesake, "com.microsoft"},
     {"DynamicQuantizeMatMul", dynamic_quantize_matmul, "com.microsoft"},
     {"MatMulIntegerToFloat", matmul_integer_to_float, "com.microsoft"},
@@ -125,6 +125,6 @@ constexpr Decomposition kDecompositions[] = {
 
 }  // namespace
 
-Decompositions quantized_layers_decompositions() { return kDecompositions; }
+Decompositions quantized_layers_decompositions() { return kQuantizedLayersDecompositions; }
 
 }  // namespace nnferry::opset

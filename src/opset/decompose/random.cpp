@@ -30,10 +30,10 @@ Values dropout(Rewrite& r) {
   return {(wide * mask.cast(wide.dtype()) / chance).cast(x.dtype()), mask};
 }
 
-constexpr Decomposition kDecompositions[] = {{"Bernoulli", bernoulli}, {"Dropout", dropout}};
+constexpr Decomposition kRandomDecompositions[] = {{"Bernoulli", bernoulli}, {"Dropout", dropout}};
 
 }  // namespace
 
-Decompositions random_decompositions() { return kDecompositions; }
+Decompositions random_decompositions() { return kRandomDecompositions; }
 
 }  // namespace nnferry::opset

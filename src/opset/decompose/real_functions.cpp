@@ -70,7 +70,7 @@ Term round_half_to_even(Rewrite& /*r*/, Term x) {
 Values ceiling(Rewrite& r) { return {-(-r.input(0)).apply("Floor")}; }
 Values reciprocal(Rewrite& r) { return {1 / r.input(0)}; }
 
-constexpr Decomposition kDecompositions[] = {
+constexpr Decomposition kRealFunctionsDecompositions[] = {
     {"Acosh", rounded_once<inverse_hyperbolic_cosine>},
     {"Asinh", rounded_once<inverse_hyperbolic_sine>},
     {"Atanh", rounded_once<inverse_hyperbolic_tangent>},
@@ -86,6 +86,6 @@ constexpr Decomposition kDecompositions[] = {
 
 }  // namespace
 
-Decompositions real_functions_decompositions() { return kDecompositions; }
+Decompositions real_functions_decompositions() { return kRealFunctionsDecompositions; }
 
 }  // namespace nnferry::opset

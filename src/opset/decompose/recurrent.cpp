@@ -223,7 +223,7 @@ Values gru(Rewrite& r) { return unrolled(r, 3, {"Sigmoid", "Tanh"}); }
 Values lstm(Rewrite& r) { return unrolled(r, 4, {"Sigmoid", "Tanh", "Tanh"}); }
 Values rnn(Rewrite& r) { return unrolled(r, 1, {"Tanh"}); }
 
-constexpr Decomposition kDecompositions[] = {
+constexpr Decomposition kRecurrentDecompositions[] = {
     {"GRU", gru},
     {"LSTM", lstm},
     {"RNN", rnn},
@@ -231,6 +231,6 @@ constexpr Decomposition kDecompositions[] = {
 
 }  // namespace
 
-Decompositions recurrent_decompositions() { return kDecompositions; }
+Decompositions recurrent_decompositions() { return kRecurrentDecompositions; }
 
 }  // namespace nnferry::opset

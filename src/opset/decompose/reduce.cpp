@@ -80,7 +80,7 @@ Term running_product(Rewrite& r, Term x) {
 
 Term running_log_sum_exp(Rewrite& r, Term x) { return running(r, x, log_add_exp, -kInfinity); }
 
-constexpr Decomposition kDecompositions[] = {
+constexpr Decomposition kReduceDecompositions[] = {
     {"CumProd", rounded_once<running_product>},
     {"CumSum", rounded_once<running_sum>},
     {"LogCumSumExp", rounded_once<running_log_sum_exp>},
@@ -95,6 +95,6 @@ constexpr Decomposition kDecompositions[] = {
 
 }  // namespace
 
-Decompositions reduce_decompositions() { return kDecompositions; }
+Decompositions reduce_decompositions() { return kReduceDecompositions; }
 
 }  // namespace nnferry::opset

@@ -202,7 +202,7 @@ Values upsample(Rewrite& r) {
                        {mode, {"coordinate_transformation_mode", "asymmetric"}, {"nearest_mode", "floor"}})};
 }
 
-constexpr Decomposition kDecompositions[] = {
+constexpr Decomposition kResizeDecompositions[] = {
     {"Resize", resize},
     {"Upsample", upsample},
 };
@@ -243,6 +243,6 @@ Term resized_by_gathering(Rewrite& r) {
   return y.cast(x.dtype());
 }
 
-Decompositions resize_decompositions() { return kDecompositions; }
+Decompositions resize_decompositions() { return kResizeDecompositions; }
 
 }  // namespace nnferry::opset

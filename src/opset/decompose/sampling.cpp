@@ -248,7 +248,7 @@ Values roi_align(Rewrite& r) {
               .cast(r.input("X").dtype())};
 }
 
-constexpr Decomposition kDecompositions[] = {
+constexpr Decomposition kSamplingDecompositions[] = {
     {"AffineGrid", affine_grid},
     {"DeformConv", deform_conv},
     {"GridSample", grid_sample},
@@ -257,6 +257,6 @@ constexpr Decomposition kDecompositions[] = {
 
 }  // namespace
 
-Decompositions sampling_decompositions() { return kDecompositions; }
+Decompositions sampling_decompositions() { return kSamplingDecompositions; }
 
 }  // namespace nnferry::opset

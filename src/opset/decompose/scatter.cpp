@@ -128,7 +128,7 @@ Values tensor_scatter(Rewrite& r) {
       cache.apply("ScatterElements", {indices.apply("Expand", {update.sizes()}), update}, {{"axis", axis}})};
 }
 
-constexpr Decomposition kDecompositions[] = {
+constexpr Decomposition kScatterDecompositions[] = {
     {"Scatter", deprecated_scatter},
     {"ScatterElements", scatter_elements},
     {"ScatterND", scatter_slices},
@@ -137,6 +137,6 @@ constexpr Decomposition kDecompositions[] = {
 
 }  // namespace
 
-Decompositions scatter_decompositions() { return kDecompositions; }
+Decompositions scatter_decompositions() { return kScatterDecompositions; }
 
 }  // namespace nnferry::opset

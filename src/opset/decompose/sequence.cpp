@@ -243,7 +243,7 @@ Values optional_get_element(Rewrite& r) {
   return {content};
 }
 
-constexpr Decomposition kDecompositions[] = {
+constexpr Decomposition kSequenceDecompositions[] = {
     {"ConcatFromSequence", concat_from_sequence},
     {"OptionalGetElement", optional_get_element},
     {"SequenceAt", sequence_at},
@@ -253,6 +253,6 @@ constexpr Decomposition kDecompositions[] = {
 
 }  // namespace
 
-Decompositions sequence_decompositions() { return kDecompositions; }
+Decompositions sequence_decompositions() { return kSequenceDecompositions; }
 
 }  // namespace nnferry::opset

@@ -153,7 +153,7 @@ Values identity(Rewrite& r) {
   return {x.apply("Cast", {}, {{"to", static_cast<int64_t>(x.dtype())}})};
 }
 
-constexpr Decomposition kDecompositions[] = {
+constexpr Decomposition kShapeDecompositions[] = {
     {"Constant", initializer},
     {"ConstantOfShape", constant_of_shape},
     {"Expand", expand},
@@ -170,6 +170,6 @@ constexpr Decomposition kDecompositions[] = {
 
 }  // namespace
 
-Decompositions shape_decompositions() { return kDecompositions; }
+Decompositions shape_decompositions() { return kShapeDecompositions; }
 
 }  // namespace nnferry::opset

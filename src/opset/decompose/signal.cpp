@@ -159,7 +159,7 @@ Values mel_weight_matrix(Rewrite& r) {
   return {r.constant(Tensor::of({bins, bands}, std::move(weights)).cast(type))};
 }
 
-constexpr Decomposition kDecompositions[] = {
+constexpr Decomposition kSignalDecompositions[] = {
     {"BlackmanWindow", blackman_window},    {"DFT", dft},
     {"HammingWindow", hamming_window},      {"HannWindow", hann_window},
     {"MelWeightMatrix", mel_weight_matrix}, {"STFT", stft},
@@ -167,6 +167,6 @@ constexpr Decomposition kDecompositions[] = {
 
 }  // namespace
 
-Decompositions signal_decompositions() { return kDecompositions; }
+Decompositions signal_decompositions() { return kSignalDecompositions; }
 
 }  // namespace nnferry::opset

@@ -80,7 +80,7 @@ Values max_unpool(Rewrite& r) {
   return {zeros.apply("ScatterElements", {r.input(1).reshape({-1}), x.reshape({-1})}).reshape({sizes})};
 }
 
-constexpr Decomposition kDecompositions[] = {
+constexpr Decomposition kWindowDecompositions[] = {
     {"CausalConvWithState", causal_conv},  {"FusedConv", fused_conv, "com.microsoft"},
     {"GlobalAveragePool", global_average}, {"GlobalLpPool", global_norm},
     {"GlobalMaxPool", global_maximum},     {"MaxUnpool", max_unpool},
@@ -88,6 +88,6 @@ constexpr Decomposition kDecompositions[] = {
 
 }  // namespace
 
-Decompositions window_decompositions() { return kDecompositions; }
+Decompositions window_decompositions() { return kWindowDecompositions; }
 
 }  // namespace nnferry::opset

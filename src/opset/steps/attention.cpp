@@ -28,7 +28,7 @@ void drop_value_heads(Rewrite& r) {
   r.keep_outputs(2);
 }
 
-constexpr Step kSteps[] = {
+constexpr Step kAttentionSteps[] = {
     {"Attention", 24, broadcast_mask, pad_mask},
     {"Attention", 25, nullptr, drop_window},
     {"LinearAttention", 29, nullptr, drop_value_heads},
@@ -36,6 +36,6 @@ constexpr Step kSteps[] = {
 
 }  // namespace
 
-Steps attention_steps() { return kSteps; }
+Steps attention_steps() { return kAttentionSteps; }
 
 }  // namespace nnferry::opset

@@ -45,7 +45,7 @@ void saturate_infinity(Rewrite& r) {
   r.set_input("input", x.apply("Clip", {x.like(-kBeyondFloat8), x.like(kBeyondFloat8)}));
 }
 
-constexpr Step kSteps[] = {
+constexpr Step kCastSteps[] = {
     {"Cast", 6, type_name_to_code},
     retyped("Cast", 9),
     retyped("Cast", 13),
@@ -57,6 +57,6 @@ constexpr Step kSteps[] = {
 
 }  // namespace
 
-Steps cast_steps() { return kSteps; }
+Steps cast_steps() { return kCastSteps; }
 
 }  // namespace nnferry::opset

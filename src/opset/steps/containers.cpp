@@ -49,7 +49,7 @@ void skip_for_optional(Rewrite& r) {
     r.replace_with({r.input(0)});
 }
 
-constexpr Step kSteps[] = {
+constexpr Step kContainersSteps[] = {
     {"Identity", 14, nullptr, skip_for_sequence},
     {"Identity", 16, nullptr, skip_for_optional},
     {"OptionalGetElement", 18, nullptr, get_from_optional_only},
@@ -58,6 +58,6 @@ constexpr Step kSteps[] = {
 
 }  // namespace
 
-Steps containers_steps() { return kSteps; }
+Steps containers_steps() { return kContainersSteps; }
 
 }  // namespace nnferry::opset

@@ -176,7 +176,7 @@ void scan_axes_from_front(Rewrite& r) {
   if (!output_axes.empty()) r.set({"scan_output_axes", output_axes});
 }
 
-constexpr Step kSteps[] = {
+constexpr Step kControlFlowSteps[] = {
     {"If", 11, nullptr, require_branches_of_one_shape}, {"Loop", 11, nullptr, carry_something},
     {"Loop", 13, nullptr, scan_what_is_appended},       retyped("Loop", 16),
     {"Scan", 9, without_batch_axis, with_batch_axis},   {"Scan", 11, nullptr, scan_axes_from_front},
@@ -184,6 +184,6 @@ constexpr Step kSteps[] = {
 
 }  // namespace
 
-Steps control_flow_steps() { return kSteps; }
+Steps control_flow_steps() { return kControlFlowSteps; }
 
 }  // namespace nnferry::opset

@@ -39,7 +39,7 @@ void state_transposed_padding(Rewrite& r) {
   r.set({"output_padding", growth});
 }
 
-constexpr Step kSteps[] = {
+constexpr Step kConvolutionSteps[] = {
     {"CausalConvWithState", 29, nullptr, [](Rewrite& r) { r.drop_default("dilation"); }},
     {"Conv", 11, nullptr, state_strided_padding},
     {"ConvTranspose", 11, nullptr, state_transposed_padding},
@@ -47,6 +47,6 @@ constexpr Step kSteps[] = {
 
 }  // namespace
 
-Steps convolution_steps() { return kSteps; }
+Steps convolution_steps() { return kConvolutionSteps; }
 
 }  // namespace nnferry::opset

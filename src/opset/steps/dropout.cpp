@@ -33,7 +33,7 @@ void require_inference(Rewrite& r) {
   r.set_inputs({r.input(0)});
 }
 
-constexpr Step kSteps[] = {
+constexpr Step kDropoutSteps[] = {
     {"Dropout", 6, drop_consumed_inputs},
     {"Dropout", 7, drop_is_test},
     {"Dropout", 10, mask_to_bool, mask_to_float},
@@ -43,6 +43,6 @@ constexpr Step kSteps[] = {
 
 }  // namespace
 
-Steps dropout_steps() { return kSteps; }
+Steps dropout_steps() { return kDropoutSteps; }
 
 }  // namespace nnferry::opset

@@ -150,7 +150,7 @@ void require_shift_within_width(Rewrite& r) {
 
 void drop_broadcast(Rewrite& r) { r.drop("broadcast"); }
 
-constexpr Step kSteps[] = {
+constexpr Step kElementwiseSteps[] = {
     without_consumed_inputs("Abs"),
     without_consumed_inputs("Add"),
     without_consumed_inputs("Ceil"),
@@ -230,6 +230,6 @@ constexpr Step kSteps[] = {
 
 }  // namespace
 
-Steps elementwise_steps() { return kSteps; }
+Steps elementwise_steps() { return kElementwiseSteps; }
 
 }  // namespace nnferry::opset

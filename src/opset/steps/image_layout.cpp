@@ -63,7 +63,7 @@ void reorder_output_channels(Rewrite& r) {
     r.replace_with({transpose_channels(r.term(r.stepped()[0]), block_area(r), -1)});
 }
 
-constexpr Step kSteps[] = {
+constexpr Step kImageLayoutSteps[] = {
     {"DepthToSpace", 11, nullptr, reorder_input_channels},
     retyped("DepthToSpace", 13),
     unchanged("DepthToSpace", 28),
@@ -77,6 +77,6 @@ constexpr Step kSteps[] = {
 
 }  // namespace
 
-Steps image_layout_steps() { return kSteps; }
+Steps image_layout_steps() { return kImageLayoutSteps; }
 
 }  // namespace nnferry::opset

@@ -154,7 +154,7 @@ void only_largest(Rewrite& r) {
       {r.wants(0) ? r.op("GatherElements", {x, indices}, {{"axis", r.integer("axis")}}) : nullptr, indices});
 }
 
-constexpr Step kSteps[] = {
+constexpr Step kIndexingSteps[] = {
     {"Compress", 11, nullptr, axis_from_front},
     {"Gather", 11, nullptr, indices_from_front},
     retyped("Gather", 13),
@@ -180,6 +180,6 @@ constexpr Step kSteps[] = {
 
 }  // namespace
 
-Steps indexing_steps() { return kSteps; }
+Steps indexing_steps() { return kIndexingSteps; }
 
 }  // namespace nnferry::opset

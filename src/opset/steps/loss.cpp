@@ -3,13 +3,13 @@
 namespace nnferry::opset {
 namespace {
 
-constexpr Step kSteps[] = {
+constexpr Step kLossSteps[] = {
     unchanged("NegativeLogLikelihoodLoss", 13),
     retyped("SoftmaxCrossEntropyLoss", 13),
 };
 
 }  // namespace
 
-Steps loss_steps() { return kSteps; }
+Steps loss_steps() { return kLossSteps; }
 
 }  // namespace nnferry::opset

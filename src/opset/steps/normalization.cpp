@@ -68,7 +68,7 @@ void state_axes(Rewrite& r) { r.set({"axes", r.integers("axes")}); }
 // ONNX Runtime's kernel for the earlier versions adds none, and gives NaN for a constant input.
 void refuse_epsilon(Rewrite& /*r*/) { unsupported("before opset 29, it has no 'epsilon'"); }
 
-constexpr Step kSteps[] = {
+constexpr Step kNormalizationSteps[] = {
     {"BatchNormalization", 6, drop_consumed_inputs},
     {"BatchNormalization", 7, drop_is_test},
     {"BatchNormalization", 9, drop_spatial, require_channel_axis},
@@ -83,6 +83,6 @@ constexpr Step kSteps[] = {
 
 }  // namespace
 
-Steps normalization_steps() { return kSteps; }
+Steps normalization_steps() { return kNormalizationSteps; }
 
 }  // namespace nnferry::opset

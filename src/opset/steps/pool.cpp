@@ -175,7 +175,7 @@ void make_p_whole(Rewrite& r) {
   r.set({"p", static_cast<int64_t>(p)});
 }
 
-constexpr Step kSteps[] = {
+constexpr Step kPoolSteps[] = {
     {"AveragePool", 7},
     {"AveragePool", 10, nullptr, pad_instead_of_rounding_up},
     unchanged("AveragePool", 11),
@@ -196,6 +196,6 @@ constexpr Step kSteps[] = {
 
 }  // namespace
 
-Steps pool_steps() { return kSteps; }
+Steps pool_steps() { return kPoolSteps; }
 
 }  // namespace nnferry::opset

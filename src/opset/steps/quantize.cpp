@@ -98,7 +98,7 @@ void dequantize_bytes_without_blocks(Rewrite& r) {
   widen_weights<4>(r);
 }
 
-constexpr Step kSteps[] = {
+constexpr Step kQuantizeSteps[] = {
     {"DequantizeLinear", 13, nullptr, per_tensor_only},
     {"DequantizeLinear", 19, nullptr, dequantize_to_float},
     {"DequantizeLinear", 21, nullptr, dequantize_bytes_without_blocks},
@@ -115,6 +115,6 @@ constexpr Step kSteps[] = {
 
 }  // namespace
 
-Steps quantize_steps() { return kSteps; }
+Steps quantize_steps() { return kQuantizeSteps; }
 
 }  // namespace nnferry::opset

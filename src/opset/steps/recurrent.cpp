@@ -29,7 +29,7 @@ void put_time_first(Rewrite& r) {
   r.replace_with(outputs);
 }
 
-constexpr Step kSteps[] = {
+constexpr Step kRecurrentSteps[] = {
     {"GRU", 3, state_direction},           {"GRU", 7, drop_output_sequence},
     {"GRU", 14, nullptr, put_time_first},  {"LSTM", 7, drop_output_sequence},
     {"LSTM", 14, nullptr, put_time_first}, retyped("LSTM", 22),
@@ -38,6 +38,6 @@ constexpr Step kSteps[] = {
 
 }  // namespace
 
-Steps recurrent_steps() { return kSteps; }
+Steps recurrent_steps() { return kRecurrentSteps; }
 
 }  // namespace nnferry::opset

@@ -65,7 +65,7 @@ constexpr Step axes_as_input(std::string_view op, int version) {
 }
 
 // clang-format off
-constexpr Step kSteps[] = {
+constexpr Step kReduceSteps[] = {
     negative_axes("ReduceL1"), retyped("ReduceL1", 13), axes_as_input("ReduceL1", 18),
     negative_axes("ReduceL2"), retyped("ReduceL2", 13), axes_as_input("ReduceL2", 18),
     negative_axes("ReduceLogSum"), retyped("ReduceLogSum", 13), axes_as_input("ReduceLogSum", 18),
@@ -88,6 +88,6 @@ constexpr Step kSteps[] = {
 
 }  // namespace
 
-Steps reduce_steps() { return kSteps; }
+Steps reduce_steps() { return kReduceSteps; }
 
 }  // namespace nnferry::opset

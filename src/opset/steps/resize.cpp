@@ -171,7 +171,7 @@ void avoid_symmetric_mode(Rewrite& r) {
   r.set({kCoordinates, "half_pixel"});
 }
 
-constexpr Step kSteps[] = {
+constexpr Step kResizeSteps[] = {
     {"Resize", 10, nullptr, to_upsample},
     {"Resize", 11, state_old_sampling, require_old_sampling},
     {"Resize", 13, omit_empty_operands, give_empty_operands},
@@ -185,6 +185,6 @@ constexpr Step kSteps[] = {
 
 }  // namespace
 
-Steps resize_steps() { return kSteps; }
+Steps resize_steps() { return kResizeSteps; }
 
 }  // namespace nnferry::opset

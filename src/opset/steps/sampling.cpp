@@ -37,7 +37,7 @@ void shift_regions(Rewrite& r) {
   r.set({"spatial_scale", 1.0});
 }
 
-constexpr Step kSteps[] = {
+constexpr Step kSamplingSteps[] = {
     {"GridSample", 20, name_mode_for_any_rank, name_mode_for_images},
     unchanged("NonMaxSuppression", 11),
     {"RoiAlign", 16,
@@ -49,6 +49,6 @@ constexpr Step kSteps[] = {
 
 }  // namespace
 
-Steps sampling_steps() { return kSteps; }
+Steps sampling_steps() { return kSamplingSteps; }
 
 }  // namespace nnferry::opset

@@ -105,7 +105,7 @@ void without_stash_type(Rewrite& r) {
   r.drop("stash_type");
 }
 
-constexpr Step kSteps[] = {
+constexpr Step kShapeSteps[] = {
     {"Concat", 4, state_default_axis},
     {"Concat", 11, nullptr, axis_from_front},
     retyped("Constant", 9),
@@ -134,6 +134,6 @@ constexpr Step kSteps[] = {
 
 }  // namespace
 
-Steps shape_steps() { return kSteps; }
+Steps shape_steps() { return kShapeSteps; }
 
 }  // namespace nnferry::opset

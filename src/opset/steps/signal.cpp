@@ -32,13 +32,13 @@ void require_old_coefficients(Rewrite& r) {
   r.drop("beta");
 }
 
-constexpr Step kSteps[] = {
+constexpr Step kSignalSteps[] = {
     {"DFT", 20, axis_to_input, axis_to_attribute},
     {"HammingWindow", 29, state_coefficients, require_old_coefficients},
 };
 
 }  // namespace
 
-Steps signal_steps() { return kSteps; }
+Steps signal_steps() { return kSignalSteps; }
 
 }  // namespace nnferry::opset

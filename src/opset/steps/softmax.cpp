@@ -35,7 +35,7 @@ void along_trailing_axes(Rewrite& r) {
   r.replace_with({r.term(r.stepped()[0]).transpose(swap)});
 }
 
-constexpr Step kSteps[] = {
+constexpr Step kSoftmaxSteps[] = {
     {"Hardmax", 11, nullptr, axis_from_front},    {"Hardmax", 13, along_one_axis, along_trailing_axes},
     {"LogSoftmax", 11, nullptr, axis_from_front}, {"LogSoftmax", 13, along_one_axis, along_trailing_axes},
     {"Softmax", 11, nullptr, axis_from_front},    {"Softmax", 13, along_one_axis, along_trailing_axes},
@@ -43,6 +43,6 @@ constexpr Step kSteps[] = {
 
 }  // namespace
 
-Steps softmax_steps() { return kSteps; }
+Steps softmax_steps() { return kSoftmaxSteps; }
 
 }  // namespace nnferry::opset
