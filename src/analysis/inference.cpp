@@ -41,12 +41,6 @@ Fact with_own_sizes(Fact declared) {
   return declared;
 }
 
-std::optional<int64_t> single_integer(const Value* value) {
-  if (value == nullptr) return std::nullopt;
-  const std::optional<std::vector<Dim>> elements = value->fact.elements();
-  return elements && elements->size() == 1 ? elements->front().constant() : std::nullopt;
-}
-
 void append(std::vector<Problem>& to, const std::vector<Problem>& more) {
   to.insert(to.end(), more.begin(), more.end());
 }
@@ -297,6 +291,8 @@ std::vector<Problem> infer_facts(Model& model) {
   return faults.empty() ? malformed_inside(*model.graph) : faults;
 }
 
+void update_facts(Model& model) { Inference(model).infer_main_graph(); }
+
 void infer_facts(const Model& model, Node& node) {
   Faults avoidable;
   Inference(model).infer_one(node, avoidable);
@@ -332,6 +328,12 @@ std::unique_ptr<Graph> inferred_body(const Model& model, const Function& functio
   std::unique_ptr<Graph> body = instantiate(function, call);
   Inference(model).infer_instance(*body, call);
   return body;
+}
+
+std::optional<int64_t> single_integer(const Value* value) {
+  if (value == nullptr) return std::nullopt;
+  const std::optional<std::vector<Dim>> elements = value->fact.elements();
+  return elements && elements->size() == 1 ? elements->front().constant() : std::nullopt;
 }
 
 bool is_never_entered(const Graph& subgraph) {

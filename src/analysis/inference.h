@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "base/error.h"
@@ -13,7 +14,10 @@ namespace nnferry {
 // succeed in any run, whose outputs stay unknown, or else those in subgraphs that fit no inputs at all.
 std::vector<Problem> infer_facts(Model& model);
 
-// The same for one node, from the facts that its inputs have now. Fails if it cannot succeed.
+// Only sets the facts. It is cheaper, for a model that has been checked or whose faults do not matter.
+void update_facts(Model& model);
+
+// Sets the facts of one node, from the facts that its inputs have now. Fails if it cannot succeed.
 void infer_facts(const Model& model, Node& node);
 
 // The same for the nodes of each function, which must be sorted. A body serves every call, so only its own
@@ -26,6 +30,9 @@ std::vector<Problem> find_all_faults(Model& model);
 
 // The function's body for one call whose inputs have their facts, with its own facts set.
 std::unique_ptr<Graph> inferred_body(const Model& model, const Function& function, const Node& call);
+
+// The only element of an integer or bool value, if the facts tell it. The value may be null.
+std::optional<int64_t> single_integer(const Value* value);
 
 // Whether the facts of its owner's inputs show that no run enters the subgraph.
 bool is_never_entered(const Graph& subgraph);

@@ -44,6 +44,17 @@ Values dependencies_of(const Node& node) {
 }
 
 // A depth-first search with its own stack, since a chain may be millions of nodes long.
+const Node* sole_user(const Value& value, bool (*is_ignored)(const Node&)) {
+  const Node* user = nullptr;
+  for (const Use& use : value.uses()) {
+    if (&use.node->graph() != &value.graph()) return nullptr;
+    if (is_ignored != nullptr && is_ignored(*use.node)) continue;
+    if (user != nullptr) return nullptr;
+    user = use.node;
+  }
+  return value.is_output() ? nullptr : user;
+}
+
 std::vector<Node*> sorted_nodes(const Graph& graph) {
   struct Visit {
     Node* node;

@@ -17,6 +17,10 @@ Values captures_of(const Node& node);
 // Its inputs that are present, then its captures.
 Values dependencies_of(const Node& node);
 
+// The node that uses the value once, if nothing else needs it: no other node, subgraph or graph output.
+// Nodes of the value's own graph for which `is_ignored` holds do not count.
+const Node* sole_user(const Value& value, bool (*is_ignored)(const Node&) = nullptr);
+
 // The graph's own nodes in topological order. That is the stored order if it is valid. Fails on a cycle.
 std::vector<Node*> sorted_nodes(const Graph& graph);
 // Sorts the nodes topologically in place, in subgraphs too.

@@ -3,16 +3,12 @@
 // Finds operators that an exporter wrote out as arithmetic. Each function takes the node that would give the
 // operator's result. A longer match ends at a later node, so try a graph's nodes from last to first.
 
-#include <functional>
 #include <optional>
 #include <vector>
 
-#include "ir/node.h"
+#include "rewrite/stored_values.h"
 
 namespace nnferry {
-
-// Null unless the value is a constant tensor.
-using ConstantLookup = std::function<const Tensor*(const Value*)>;
 
 struct Match {
   Value* input = nullptr;

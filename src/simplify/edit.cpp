@@ -1,12 +1,10 @@
 #include "simplify/edit.h"
 
 #include "base/error.h"
-#include "ops/core/signature.h"
+#include "ir/traversal.h"
 #include "simplify/queries.h"
 
 namespace nnferry::simplify {
-
-InputFacts::InputFacts(const Node& node) : facts(facts_of(node.inputs())) {}
 
 Edit::Edit(const Model& model, Node& node, const Options& options)
     : Patch(model, node, opset_of(model)), options_(options) {}
@@ -48,8 +46,7 @@ const Node* producer_of(const Value* value, std::string_view op_type) {
 
 const Node* sole_producer_of(const Value* value, std::string_view op_type) {
   const Node* node = producer_of(value, op_type);
-  if (node == nullptr || value->is_output() || value->uses().size() != 1) return nullptr;
-  return &value->uses().front().node->graph() == &node->graph() ? node : nullptr;
+  return node != nullptr && sole_user(*value) != nullptr ? node : nullptr;
 }
 
 }  // namespace nnferry::simplify

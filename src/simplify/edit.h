@@ -6,25 +6,11 @@
 #include <utility>
 #include <vector>
 
-#include "ops/core/operands.h"
+#include "ops/core/node_operands.h"
 #include "rewrite/patch.h"
 #include "simplify/simplify.h"
 
 namespace nnferry::simplify {
-
-// The facts that a NodeOperands refers to.
-struct InputFacts {
-  explicit InputFacts(const Node& node);
-  std::vector<const Fact*> facts;
-};
-
-// Reads a node's operands by name, be they attributes or inputs. One that is not known throws NotKnown.
-class NodeOperands : private InputFacts, public Operands {
- public:
-  explicit NodeOperands(const Node& node) : InputFacts(node), Operands(node, facts) {}
-  NodeOperands(const NodeOperands&) = delete;
-  NodeOperands& operator=(const NodeOperands&) = delete;
-};
 
 // What a rule works on: one node, and a builder at the model's own opset.
 class Edit : public Patch {

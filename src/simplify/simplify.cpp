@@ -38,9 +38,10 @@ bool run_pass(const Model& model, Graph& graph, const Pass& pass, const Options&
 std::vector<std::string> simplify_model(Model& model, const Options& options) {
   std::vector<std::string> turns;
   sort_nodes(*model.graph);
+  if (std::vector<Problem> faults = infer_facts(model); !faults.empty())
+    throw Error(ErrorKind::kBadInput, std::move(faults));
   for (int round = 0; round < kMaxRounds; ++round) {
-    std::vector<Problem> faults = infer_facts(model);
-    if (round == 0 && !faults.empty()) throw Error(ErrorKind::kBadInput, std::move(faults));
+    if (round > 0) update_facts(model);
     const size_t turns_before = turns.size();
     Progress progress("simplifying", std::ssize(all_passes()));
     for (const Pass& pass : all_passes()) {

@@ -105,14 +105,12 @@ const StageBuilder::Bound* StageBuilder::admit(const Value* value) {
   return &entry;
 }
 
-void StageBuilder::fill_in(InputFacts& facts, const Node& node) const {
-  for (size_t position = 0; position < node.inputs().size(); ++position) {
-    const Value* input = node.input(position);
-    if (!input || constants_.find(input)) continue;
-    const Bound& entry = bound(input);
-    facts.set(position,
-              entry.known ? Fact::of(*entry.known) : Fact::tensor(entry.dtype, shape_of(entry.shape)));
-  }
+NodeOperands StageBuilder::operands_of(const Node& node) const {
+  return {node, [&](const Value* input) {
+            if (const Datum* constant = constants_.find(input)) return Fact::of(*constant);
+            const Bound& entry = bound(input);
+            return entry.known ? Fact::of(*entry.known) : Fact::tensor(entry.dtype, shape_of(entry.shape));
+          }};
 }
 
 // False unless all inputs and outputs are tensors whose sizes are known.
@@ -124,9 +122,7 @@ bool StageBuilder::infer(const Node& node) {
     if (input && inputs.back()->dtype == DType::kUnknown) return false;
   }
   if (try_repeat_inference(node, inputs)) return true;
-  InputFacts facts(node, constants_);
-  fill_in(facts, node);
-  const std::vector<Fact> outputs = infer_node(node, facts.all());
+  const std::vector<Fact> outputs = infer_node(node, operands_of(node).input_facts());
   for (size_t position = 0; position < outputs.size(); ++position) {
     if (!node.output(position)) continue;
     const Fact& fact = outputs[position];

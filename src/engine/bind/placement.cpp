@@ -118,7 +118,7 @@ void StageBuilder::place_expression(Expression expression) {
   }
   entry.layout = largest.second;
   entry.expression = std::move(expression);
-  if (!sole_user(*result())) compute_expression(result());
+  if (!sole_data_user(*result())) compute_expression(result());
 }
 
 void StageBuilder::compute_expression(const Value* operand) {

@@ -151,7 +151,8 @@ Step* StageBuilder::sole_writer(const Value* operand, Layout layout) {
   const auto is_inside = [&](const Use& use) { return std::ranges::count(operation_->nodes, use.node) > 0; };
   const bool only_in_group =
       operation_->is_group() && !operand->is_output() && std::ranges::all_of(operand->uses(), is_inside);
-  if (!(sole_user(*operand) || only_in_group) || entry.is_alias || entry.layout != layout) return nullptr;
+  if (!(sole_data_user(*operand) || only_in_group) || entry.is_alias || entry.layout != layout)
+    return nullptr;
   if (entry.slot.space != Space::kArena) return nullptr;
   const Usage& usage = usage_[entry.slot.index];
   if (usage.writers != 1 || usage.is_read) return nullptr;

@@ -39,9 +39,7 @@ class StageBuilder {
   // `stage.parameters(node, Resize::read)`. If that throws, binding fails.
   template <class Read>
   auto parameters(const Node& node, const Read& read) const {
-    InputFacts facts(node, constants_);
-    fill_in(facts, node);
-    return read(Operands(node, facts.all()));
+    return read(operands_of(node));
   }
 
   // The first of the tuning's results.
@@ -125,7 +123,7 @@ class StageBuilder {
 
   const Bound& bound(const Value* value) const { return bound_.at(value); }
   const Bound* admit(const Value* value);
-  void fill_in(InputFacts& facts, const Node& node) const;
+  NodeOperands operands_of(const Node& node) const;
   bool infer(const Node& node);
   bool try_repeat_inference(const Node& node, std::span<const Bound* const> inputs);
   void remember_inference(const Node& node, std::span<const Bound* const> inputs);

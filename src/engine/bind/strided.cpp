@@ -75,7 +75,7 @@ double Scaling::factor(const StageBuilder& stage) const {
 
 Factor Factor::trace(const Value* operand, const Context& context, bool through_scalings) {
   Factor factor{operand};
-  while (factor.source && sole_user(*factor.source) && !context.known_when_binding(factor.source)) {
+  while (factor.source && sole_data_user(*factor.source) && !context.known_when_binding(factor.source)) {
     const Node* producer = factor.source->producer();
     if (!context.is_free(producer)) break;
     if (producer->is("Transpose")) {

@@ -14,13 +14,11 @@ const Tensor* Constants::find_floats(const Value* value) const {
   return tensor.dtype() == DType::kFloat && tensor.size() > 0 ? &tensor : nullptr;
 }
 
-InputFacts::InputFacts(const Node& node, const Constants& constants) : facts_(node.inputs().size()) {
-  present_.reserve(facts_.size());
-  for (size_t position = 0; position < facts_.size(); ++position) {
-    const Value* input = node.input(position);
-    if (const Datum* constant = constants.find(input)) facts_[position] = Fact::of(*constant);
-    present_.push_back(input ? &facts_[position] : nullptr);
-  }
+NodeOperands Constants::operands_of(const Node& node) const {
+  return {node, [&](const Value* input) {
+            const Datum* constant = find(input);
+            return constant ? Fact::of(*constant) : Fact{};
+          }};
 }
 
 Tensor stored_bytes_of(const Tensor& tensor) {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/datum.h"
-#include "ir/node.h"
+#include "ops/core/node_operands.h"
 #include "runtime/lazy.h"
 
 namespace nnferry::engine {
@@ -23,6 +23,8 @@ class Constants {
   const Datum* find(const Value* value) const;
   // Null unless it is also a float tensor with elements.
   const Tensor* find_floats(const Value* value) const;
+  // The node's operands, of whose inputs only the constants are known.
+  NodeOperands operands_of(const Node& node) const;
   // Whether it is constant, or follows from constants and the shapes of other values.
   bool known_when_binding(const Value* value) const {
     return find(value) || shared_->from_shapes.contains(value);
@@ -34,21 +36,6 @@ class Constants {
     std::unordered_set<const Value*> from_shapes;
   };
   std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
-};
-
-// The facts of a node's inputs, in the form that Operands and inference take. Only constants start as known.
-class InputFacts {
- public:
-  InputFacts(const Node& node, const Constants& constants);
-  InputFacts(const InputFacts&) = delete;
-  InputFacts& operator=(const InputFacts&) = delete;
-
-  void set(size_t position, Fact fact) { facts_[position] = std::move(fact); }
-  std::span<const Fact* const> all() const { return present_; }
-
- private:
-  std::vector<Fact> facts_;
-  std::vector<const Fact*> present_;
 };
 
 using runtime::lazily;

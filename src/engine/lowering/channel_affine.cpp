@@ -4,51 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#include "ops/nn/normalization.h"
-#include "rewrite/merging_constants.h"
-
 namespace nnferry::engine {
 namespace {
-
-std::optional<ChannelAffine> of_batch_normalization(const Node& node, const Constants& constants) {
-  const InputFacts facts(node, constants);
-  const auto norm = BatchNormalization::read(Operands(node, facts.all()));
-  if (norm.training || !norm.spatial) return std::nullopt;
-
-  std::vector<std::vector<double>> parameters;
-  for (const Value* input : node.inputs().subspan(1)) {
-    const Tensor* tensor = constants.find_floats(input);
-    if (!tensor || tensor->rank() != 1) return std::nullopt;
-    parameters.push_back(tensor->as<double>().copy());
-    if (parameters.back().size() != parameters.front().size()) return std::nullopt;
-  }
-  const Statistics statistics{parameters[0], parameters[1], parameters[2], parameters[3], norm.epsilon};
-  if (!statistics.can_multiply_first()) return std::nullopt;
-  ChannelAffine affine{.input = node.input(0),
-                       .placement = {.count = std::ssize(statistics.scale), .least_rank = 2, .axis = 1},
-                       .scale = statistics.factors(),
-                       .shift = statistics.terms(),
-                       .normalizes = true};
-  if (!all_finite(affine.scale) || !all_finite(affine.shift)) return std::nullopt;
-  return affine;
-}
-
-std::optional<ChannelAffine> of_arithmetic(const Node& node, const Constants& constants) {
-  if (node.schema->version < 7) return std::nullopt;  // broadcasting had other rules
-  const bool constant_first = !constants.find(node.input(1));
-  const Tensor* constant = constants.find_floats(node.input(constant_first ? 0 : 1));
-  const auto placement = constant ? ChannelPlacement::of(*constant) : std::nullopt;
-  if (!placement) return std::nullopt;
-
-  ChannelAffine affine{node.input(constant_first ? 1 : 0), *placement};
-  (node.is("Mul") ? affine.scale : affine.shift) = constant->as<double>().copy();
-  if (!can_merge_terms(affine.shift)) return std::nullopt;
-  if (node.is("Sub") && constant_first) affine.scale.assign(placement->count, -1);
-  if (node.is("Sub") && !constant_first) {
-    for (double& shift : affine.shift) shift = -shift;
-  }
-  return affine;
-}
 
 // The weights are not read here, so an extreme factor is taken to push them out of range. That spares the
 // dead channels of a BatchNormalization, whose results are their shifts.
@@ -68,24 +25,13 @@ bool can_absorb(const FilterAffine& layer, const ChannelAffine& next, const Valu
 
 }  // namespace
 
-std::optional<ChannelPlacement> ChannelPlacement::of(const Tensor& constant) {
-  ChannelPlacement placement{.count = constant.size(), .least_rank = constant.rank()};
-  if (constant.size() == 1) return placement;
-  const auto size = std::ranges::find(constant.shape(), constant.size());
-  if (size == constant.shape().end()) return std::nullopt;
-  placement.axis = size - constant.shape().end();
-  return placement;
-}
-
-bool ChannelPlacement::fits(int64_t rank, int64_t channel_axis, int64_t channels) const {
-  if (rank < least_rank) return false;
-  return !axis || (normalize_axis(*axis, rank) == channel_axis && count == channels);
-}
-
-std::optional<ChannelAffine> ChannelAffine::of(const Node& node, const Constants& constants) {
-  if (node.is("BatchNormalization")) return of_batch_normalization(node, constants);
-  if (node.is("Mul") || node.is("Add") || node.is("Sub")) return of_arithmetic(node, constants);
-  return std::nullopt;
+std::optional<ChannelAffine> foldable_affine(const Node& node, const Constants& constants) {
+  if (node.is("Div")) return std::nullopt;  // multiplying by the reciprocal rounds differently
+  std::optional<ChannelAffine> affine =
+      read_channel_affine(node, [&](const Value* value) { return constants.find_floats(value); });
+  if (affine && affine->normalizes && !(all_finite(affine->scale) && all_finite(affine->shift)))
+    return std::nullopt;
+  return affine;
 }
 
 bool FilterAffine::append(const ChannelAffine& next) {
@@ -106,7 +52,7 @@ std::vector<const Node*> FilterAffine::absorb_users(const Value* value, int64_t 
   std::vector<const Node*> absorbed;
   for (const Node* user = context.free_user(value); user && user->output();
        user = context.free_user(user->output())) {
-    const std::optional<ChannelAffine> next = ChannelAffine::of(*user, context);
+    const std::optional<ChannelAffine> next = foldable_affine(*user, context);
     if (!next || !next->placement.fits(rank, channel_axis, std::ssize(scale))) break;
     if (!can_absorb(*this, *next, user->output()) || !append(*next)) break;
     absorbed.push_back(user);

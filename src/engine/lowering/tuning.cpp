@@ -1,5 +1,7 @@
 #include "engine/lowering/tuning.h"
 
+#include "ir/traversal.h"
+
 namespace nnferry::engine {
 
 #define NNFERRY_FAMILY(name) Family name##_family();
@@ -37,8 +39,7 @@ std::optional<Tuning> try_tuner(const TunerEntry& entry, const Node& node, const
   if (!entry.op.empty() && (node.op_type != entry.op || node.schema->domain != entry.domain))
     return std::nullopt;
   try {
-    const InputFacts facts(node, context);
-    return entry.tuner(Operands(node, facts.all()), context);
+    return entry.tuner(context.operands_of(node), context);
   } catch (const NotKnown&) {
     // An operand is set at run time.
   } catch (const Error&) {
@@ -49,19 +50,10 @@ std::optional<Tuning> try_tuner(const TunerEntry& entry, const Node& node, const
 
 bool reads_only_the_shape(const Node& node) { return node.is("Shape") || node.is("Size"); }
 
-const Node* sole_user(const Value& value) {
-  const Node* user = nullptr;
-  for (const Use& use : value.uses()) {
-    if (&use.node->graph() != &value.graph()) return nullptr;
-    if (reads_only_the_shape(*use.node)) continue;
-    if (user) return nullptr;
-    user = use.node;
-  }
-  return value.is_output() ? nullptr : user;
-}
+const Node* sole_data_user(const Value& value) { return sole_user(value, reads_only_the_shape); }
 
 const Node* Context::free_user(const Value* value) const {
-  const Node* user = value ? sole_user(*value) : nullptr;
+  const Node* user = value ? sole_data_user(*value) : nullptr;
   return is_free(user) ? user : nullptr;
 }
 

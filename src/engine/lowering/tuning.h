@@ -75,8 +75,7 @@ std::optional<Tuning> try_tuner(const TunerEntry& entry, const Node& node, const
 
 bool reads_only_the_shape(const Node& node);
 
-// The node that uses the value once, if nothing else needs its elements: no other node, subgraph or graph
-// output. Shape and Size do not count.
-const Node* sole_user(const Value& value);
+// `sole_user`, where Shape and Size do not count as users.
+const Node* sole_data_user(const Value& value);
 
 }  // namespace nnferry::engine

@@ -12,7 +12,7 @@ namespace {
 std::vector<const Node*> neighbours(const Node& node, std::unordered_set<const Value*>& crossed) {
   std::vector<const Node*> found;
   for (const Value* value : floats_around(node)) {
-    if (stored_tensor(*value) || !crossed.insert(value).second) continue;
+    if (stored_tensor(value) || !crossed.insert(value).second) continue;
     if (value->producer() != nullptr) found.push_back(value->producer());
     for (const Use& use : value->uses()) found.push_back(use.node);
   }

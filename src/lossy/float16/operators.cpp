@@ -50,12 +50,6 @@ Values floats_around(const Node& node) {
   return floats;
 }
 
-std::optional<Tensor> stored_tensor(const Value& value) {
-  if (value.initializer) return value.initializer->tensor;
-  if (value.producer() != nullptr && value.producer()->is("Constant")) return value.fact.constant;
-  return std::nullopt;
-}
-
 bool takes_half(const Node& node, size_t position) {
   if (position > 0 && is_any_of(node, {"Resize", "Upsample", "Dropout"})) return false;
   if (position < 2 && node.is("OneHot")) return false;
@@ -116,7 +110,7 @@ bool is_layer(const Node& node) {
 
 bool gains(const Node& node) {
   return is_layer(node) || std::ranges::any_of(floats_among(node.inputs()), [](const Value* input) {
-           const std::optional<Tensor> stored = stored_tensor(*input);
+           const Tensor* stored = stored_tensor(input);
            return stored && stored->size() > kSmallConstant;
          });
 }

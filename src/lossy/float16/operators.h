@@ -2,12 +2,12 @@
 
 // What single nodes and values can do in float16.
 
-#include <optional>
 #include <span>
 #include <vector>
 
 #include "ir/model.h"
 #include "ir/op_types.h"
+#include "rewrite/stored_values.h"
 
 namespace nnferry::lossy {
 
@@ -17,9 +17,6 @@ inline constexpr int64_t kSmallConstant = 1024;
 bool is_float32(const Value* value);  // a tensor; false for null
 Values floats_among(std::span<Value* const> values);
 Values floats_around(const Node& node);  // its inputs, then its outputs
-
-// The elements of an initializer or a Constant.
-std::optional<Tensor> stored_tensor(const Value& value);
 
 // Whether the schema has the node in float16, and ONNX Runtime runs it so.
 bool has_half_form(const Node& node);

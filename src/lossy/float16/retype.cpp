@@ -96,7 +96,7 @@ class Retyper {
   }
 
   bool can_copy(const Value& value) const {
-    const std::optional<Tensor> stored = stored_tensor(value);
+    const Tensor* stored = stored_tensor(&value);
     const bool may_be_fed =
         value.is_input() && (model_.inputs_override_initializers() || value.graph().parent() != nullptr);
     if (!stored || may_be_fed) return false;
@@ -107,7 +107,7 @@ class Retyper {
 
   Value* add_copy(Value* value, const std::string& name) {
     Graph& graph = value->graph();
-    const Tensor halved = stored_tensor(*value).value().cast(DType::kFloat16);
+    const Tensor halved = stored_tensor(value)->cast(DType::kFloat16);
     Value* copy = nullptr;
     if (value->producer() != nullptr) {
       Node& constant = graph.add_node("Constant", value->producer());

@@ -42,7 +42,7 @@ double weights_of(const Group& group) {
   for (const Node* node : group.nodes) {
     count += kSmallConstant;
     for (const Value* input : floats_among(node->inputs()))
-      count += stored_tensor(*input).value_or(Tensor()).size();
+      if (const Tensor* stored = stored_tensor(input)) count += stored->size();
   }
   return static_cast<double>(count);
 }

@@ -8,16 +8,13 @@
 namespace nnferry::opset {
 namespace {
 
-// The helpers below give zero where the facts do not tell.
-int64_t known_number(const Value* value) {
-  const bool is_known = value != nullptr && value->fact.constant && value->fact.constant->size() == 1;
-  return is_known ? value->fact.constant->item<int64_t>() : 0;
-}
+bool is_known_true(const Value* value) { return single_integer(value).value_or(0) != 0; }
 
+// The helpers below give zero where the facts do not tell.
 int64_t known_steps_of_loop(const Node& loop, const Graph& body) {
-  const bool stays_true = !body.outputs().empty() && known_number(body.output(0)) != 0;
-  const bool never_breaks = loop.input(1) == nullptr || (known_number(loop.input(1)) != 0 && stays_true);
-  return never_breaks ? known_number(loop.input(0)) : 0;
+  const bool stays_true = !body.outputs().empty() && is_known_true(body.output(0));
+  const bool never_breaks = loop.input(1) == nullptr || (is_known_true(loop.input(1)) && stays_true);
+  return never_breaks ? single_integer(loop.input(0)).value_or(0) : 0;
 }
 
 int64_t known_steps_of_scan(const Node& scan) {

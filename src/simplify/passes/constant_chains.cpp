@@ -53,12 +53,12 @@ std::optional<Ints> common_shape(const Tensor& a, const Tensor& b) {
 }
 
 void gather_constants(Edit& e) {
-  const std::optional<ConstantStep> second = read_constant_step(e.node());
+  const std::optional<ConstantStep> second = mergeable_step(e.node());
   const Node* before = second ? sole_producer(second->input) : nullptr;
   if (before == nullptr) return;
-  const std::optional<ConstantStep> first = read_constant_step(*before);
+  const std::optional<ConstantStep> first = mergeable_step(*before);
   if (!first || first->multiplies != second->multiplies || reads_dequantized(*before)) return;
-  const auto shape = common_shape(*stored_tensor(first->constant), *stored_tensor(second->constant));
+  const auto shape = common_shape(*stored_constant(first->constant), *stored_constant(second->constant));
   if (!shape || e.node().output() == nullptr) return;
   if (std::max(growth_of_copy(first->constant), growth_of_copy(second->constant)) > e.max_growth()) return;
 

@@ -20,14 +20,14 @@ bool fits(const Match& match) {
 }
 
 Value* form_gelu(Edit& e) {
-  const auto match = e.opset_has("Gelu") ? match_gelu(e.node(), stored_tensor) : std::nullopt;
+  const auto match = e.opset_has("Gelu") ? match_gelu(e.node(), stored_constant) : std::nullopt;
   if (!match || !fits(*match)) return nullptr;
   if (!match->approximates) return e.op("Gelu", {match->input});
   return e.op("Gelu", {match->input}, {{"approximate", std::string("tanh")}});
 }
 
 Value* form_hard_swish(Edit& e) {
-  const std::optional<Match> match = match_hard_swish(e.node(), stored_tensor);
+  const std::optional<Match> match = match_hard_swish(e.node(), stored_constant);
   if (!match || !fits(*match)) return nullptr;
   Value* x = match->input;
   if (e.opset_has("HardSwish")) return e.op("HardSwish", {x});
@@ -37,7 +37,7 @@ Value* form_hard_swish(Edit& e) {
 
 // A scale or bias with exactly the normalized sizes, which all runtimes take. An absent scale is one.
 Value* parameter(Edit& e, Value* stated, const Ints& sizes) {
-  const Tensor tensor = stated != nullptr ? *stored_tensor(stated) : Tensor::scalar(1.0F);
+  const Tensor tensor = stated != nullptr ? *stored_constant(stated) : Tensor::scalar(1.0F);
   if (stated != nullptr && tensor.shape() == sizes) return stated;
   const int64_t count = element_count(sizes);
   require(raw_size(DType::kFloat, count) <= e.max_growth(), "the parameter would be too large");
@@ -52,7 +52,7 @@ Value* parameter(Edit& e, Value* stated, const Ints& sizes) {
 
 Value* form_normalization(Edit& e) {
   if (!e.opset_has("LayerNormalization")) return nullptr;
-  const std::optional<NormalizationMatch> match = match_normalization(e.node(), stored_tensor);
+  const std::optional<NormalizationMatch> match = match_normalization(e.node(), stored_constant);
   if (!match || !fits(*match)) return nullptr;
   if (!match->centers && (match->bias != nullptr || !e.opset_has("RMSNormalization"))) return nullptr;
   Value* x = match->input;

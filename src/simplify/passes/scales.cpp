@@ -80,7 +80,7 @@ Tensor scaled(const Tensor& weights, const ChannelLayout& layout, const Affine& 
 Value* scaled_weights(Edit& e, Value* weights, const ChannelLayout& layout, const Affine& affine) {
   if (!affine.scales()) return weights;
   require(growth_of_copy(weights) <= e.max_growth(), "the weights are shared");
-  const Tensor& tensor = *stored_tensor(weights);
+  const Tensor& tensor = *stored_constant(weights);
   const auto scale = tensor.dtype() == DType::kFloat ? scaled<float> : scaled<double>;
   return e.constant(scale(tensor, layout, affine), weights->name());
 }
@@ -93,7 +93,7 @@ Value* row_like(Edit& e, const Value* like, std::vector<double> numbers) {
 
 bool is_linear_layer(const Node& node) {
   return is_any_of(node, {"Conv", "ConvTranspose", "Gemm", "MatMul"}) &&
-         stored_tensor(node.input(1)) != nullptr && !reads_dequantized(node);
+         stored_constant(node.input(1)) != nullptr && !reads_dequantized(node);
 }
 
 // The axis of a layer's input or output that holds the channels.
@@ -103,7 +103,7 @@ int64_t channel_axis(const Node& layer, Side side) {
 }
 
 void merge_into_layer_before(Edit& e, const Node& layer) {
-  const auto layout = layout_of(layer, *stored_tensor(layer.input(1)), Side::kOutput);
+  const auto layout = layout_of(layer, *stored_constant(layer.input(1)), Side::kOutput);
   if (!layout) return;
   const auto affine = read_affine(e.node(), channel_axis(layer, Side::kOutput), layout->count());
   std::optional<std::vector<double>> bias = stored_row(layer.input(2), layout->count());
@@ -128,7 +128,7 @@ void merge_into_layer_before(Edit& e, const Node& layer) {
 // A shift stays: it would not reach the padding, and sums of values that are not centred round worse.
 void merge_into_layer_after(Edit& e, const Node& step) {
   const Node& layer = e.node();
-  const auto layout = layout_of(layer, *stored_tensor(layer.input(1)), Side::kInput);
+  const auto layout = layout_of(layer, *stored_constant(layer.input(1)), Side::kInput);
   if (!layout) return;
   const auto affine = read_affine(step, channel_axis(layer, Side::kInput), layout->count());
   if (!affine || affine->shifts() || !affine->can_follow({}, layer.output())) return;
@@ -140,9 +140,9 @@ void merge_into_layer_after(Edit& e, const Node& step) {
 }
 
 void merge_with_batch_normalization(Edit& e, const Node& norm, const Node& step, Side side) {
-  const int64_t count = stored_tensor(norm.input(1))->size();
+  const int64_t count = stored_constant(norm.input(1))->size();
   const std::optional<Affine> affine = read_affine(step, 1, count);
-  std::optional<Statistics> merged = read_statistics(norm, count);
+  std::optional<Statistics> merged = read_statistics(norm, stored_constant);
   if (!affine || !merged || !std::ranges::all_of(affine->scale, is_moderate)) return;
   const Value* result = e.node().output();
   const bool can_merge = side == Side::kOutput ? affine->can_follow(merged->terms(), result)

@@ -129,7 +129,7 @@ TEST(NoFusion, OfACapturedValue) {
       })");
   for (const Node& node : model->graph->nodes()) {
     const Value& value = *node.output();
-    EXPECT_EQ(engine::sole_user(value) != nullptr, value.name() == "not_captured") << value.name();
+    EXPECT_EQ(engine::sole_data_user(value) != nullptr, value.name() == "not_captured") << value.name();
   }
 }
 

@@ -136,8 +136,7 @@ const Value* column_scales(const Node& mul, const Value* sums, const Context& co
 void fold_cast(Layer& layer, Tuning& tuning, const Context& context) {
   const Node* cast = context.free_user(layer.node->output());
   if (!cast || !cast->is("Cast")) return;
-  const InputFacts facts(*cast, context);
-  if (dtype_from_code(Operands(*cast, facts.all()).integer("to")) != DType::kFloat) return;
+  if (dtype_from_code(context.operands_of(*cast).integer("to")) != DType::kFloat) return;
   layer.product.result = Result::kFloats;
   tuning.folded.push_back(cast);
   const Node* mul = layer.window ? nullptr : context.free_user(cast->output());

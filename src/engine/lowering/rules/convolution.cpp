@@ -155,8 +155,7 @@ std::optional<Tuning> tune_padded_conv(const Operands& op, const Context& contex
   const std::optional<Tensor> value = op.tensor(op.version() < 11 ? "value" : "constant_value");
   if (value && value->item<double>() != 0) return std::nullopt;
 
-  const InputFacts facts(*user, context);
-  Conv conv = Conv::read(Operands(*user, facts.all()));
+  Conv conv = Conv::read(context.operands_of(*user));
   const int64_t spatial = conv.window.spatial_rank();
   const Ints pads = op.integers("pads");
   // Small groups have kernels of their own.

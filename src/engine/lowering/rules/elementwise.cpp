@@ -47,7 +47,7 @@ Tuning apply_to(const Value* x, const ChannelTerms& terms) {
 }
 
 std::optional<Tuning> tune_affine(const Operands& op, const Context& context) {
-  const std::optional<ChannelAffine> affine = ChannelAffine::of(op.node(), context);
+  const std::optional<ChannelAffine> affine = foldable_affine(op.node(), context);
   if (!affine) return std::nullopt;
   return apply_to(affine->input, {.placement = affine->placement,
                                   .scale = affine->scale,
