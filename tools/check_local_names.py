@@ -16,7 +16,7 @@ RAW_STRING = re.compile(r'R"(\w*)\(.*?\)\1"', re.DOTALL)
 TEMPLATE_ARGUMENTS = re.compile(r"<[^<>]*>")
 # clang-format starts each definition at the margin, and indents what is inside.
 TYPE = re.compile(r"(?:struct|class|enum class|enum|concept) (\w+)")
-OTHER = re.compile(r"\w[\w:&*, ]*[ &*](\w+) ?[(\[={;]")
+OTHER = re.compile(r"(?!namespace |using )\w[\w:&*, ]*[ &*](\w+) ?[(\[={;]")
 
 
 def local_names(source: str) -> Iterator[str]:

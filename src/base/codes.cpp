@@ -10,7 +10,7 @@ struct NamedCode {
   std::string_view name;
 };
 
-constexpr NamedCode kNames[] = {
+constexpr NamedCode kCodeNames[] = {
     {Code::kCheckFailed, "check-failed"},
     {Code::kBadInput, "bad-input"},
     {Code::kUnsupported, "unsupported"},
@@ -52,12 +52,12 @@ constexpr NamedCode kNames[] = {
     {Code::kInlinedFunctions, "inlined-functions"},
     {Code::kKeptInFloat32, "kept-in-float32"},
 };
-static_assert(std::size(kNames) == static_cast<size_t>(Code::kKeptInFloat32));
+static_assert(std::size(kCodeNames) == static_cast<size_t>(Code::kKeptInFloat32));
 
 }  // namespace
 
 std::string_view name_of(Code code) {
-  for (const NamedCode& entry : kNames) {
+  for (const NamedCode& entry : kCodeNames) {
     if (entry.code == code) return entry.name;
   }
   return "";

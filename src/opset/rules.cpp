@@ -15,7 +15,7 @@ namespace {
 
 using StepKey = std::pair<std::string_view, int>;
 
-StepKey key_of(const Step& step) { return {step.op, step.version}; }
+StepKey step_key(const Step& step) { return {step.op, step.version}; }
 
 struct Rules {
   Rules() {
@@ -23,7 +23,7 @@ struct Rules {
 #define NNFERRY_DECOMPOSITIONS(name) \
   std::ranges::copy(name##_decompositions(), std::back_inserter(decompositions));
 #include "opset/families.inc"  // NOLINT(readability-duplicate-include)
-    std::ranges::sort(steps, {}, key_of);
+    std::ranges::sort(steps, {}, step_key);
   }
 
   std::vector<Step> steps;
@@ -41,8 +41,8 @@ std::span<const Step> all_steps() { return rules().steps; }
 
 const Step* find_step(const Schema& newer) {
   const StepKey key = {newer.name, newer.version};
-  const auto step = std::ranges::lower_bound(all_steps(), key, {}, key_of);
-  return newer.domain.empty() && step != all_steps().end() && key_of(*step) == key ? &*step : nullptr;
+  const auto step = std::ranges::lower_bound(all_steps(), key, {}, step_key);
+  return newer.domain.empty() && step != all_steps().end() && step_key(*step) == key ? &*step : nullptr;
 }
 
 const Decomposition* find_decomposition(const Schema& schema) {

@@ -96,7 +96,7 @@ Datum rows_of(const Datum& all, const Datum& expected, std::optional<BatchPlace>
 }
 
 // The freed model on the first `count` runs.
-struct Trial {
+struct RowRun {
   Stepper stepper;
   int64_t count;
 };
@@ -141,7 +141,7 @@ class RowComparer {
     return outer.is_constant() ? std::optional<BatchPlace>({entry->second.axis, outer}) : std::nullopt;
   }
 
-  Datum compute(Trial& trial, const Value& value) {
+  Datum compute(RowRun& trial, const Value& value) {
     try {
       return trial.stepper.compute(value.name(), gaps);
     } catch (const Error& error) {
@@ -156,7 +156,7 @@ class RowComparer {
     std::vector<Datum> expected;
     for (Stepper& single : singles_) expected.push_back(single.compute(value.name(), gaps));
     const std::optional<BatchPlace> place = place_of(value);
-    for (Trial& trial : trials_) {
+    for (RowRun& trial : trials_) {
       const Datum all = compute(trial, value);
       if (all.omitted() || expected.front().omitted()) return;
       if (!place && !value.is_output()) continue;
@@ -185,7 +185,7 @@ class RowComparer {
   Runner first_;
   Runner second_;
   std::vector<Stepper> singles_;
-  std::vector<Trial> trials_;
+  std::vector<RowRun> trials_;
   std::map<std::string, int64_t> free_sizes_;
   std::optional<Problem> first_difference_;
   size_t compared_outputs_ = 0;

@@ -33,7 +33,7 @@ Mappings& mappings() {
 }
 
 // A child of fork() must not inherit the lock from a thread that it does not have.
-[[maybe_unused]] const int kForkHandlers = pthread_atfork(
+[[maybe_unused]] const int kMappingForkHandlers = pthread_atfork(
     [] { mappings().mutex.lock(); }, [] { mappings().mutex.unlock(); }, [] { mappings().mutex.unlock(); });
 
 thread_local int64_t copy_budget = 0;

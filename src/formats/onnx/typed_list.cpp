@@ -7,30 +7,29 @@
 namespace nnferry {
 namespace {
 
-using namespace proto::tensor;
-
 FieldNumber list_field_of(DType dtype) {
   switch (dtype) {
     case DType::kFloat:
     case DType::kComplex64:
-      return kFloatData;
+      return proto::tensor::kFloatData;
     case DType::kDouble:
     case DType::kComplex128:
-      return kDoubleData;
+      return proto::tensor::kDoubleData;
     case DType::kInt64:
-      return kInt64Data;
+      return proto::tensor::kInt64Data;
     case DType::kUint32:
     case DType::kUint64:
-      return kUint64Data;
+      return proto::tensor::kUint64Data;
     case DType::kString:
-      return kStringData;
+      return proto::tensor::kStringData;
     default:
-      return kInt32Data;
+      return proto::tensor::kInt32Data;
   }
 }
 
 bool lists_floats(DType dtype) {
-  return list_field_of(dtype) == kFloatData || list_field_of(dtype) == kDoubleData;
+  return list_field_of(dtype) == proto::tensor::kFloatData ||
+         list_field_of(dtype) == proto::tensor::kDoubleData;
 }
 
 Tensor from_integers(DType dtype, Ints shape, Ints integers) {
@@ -45,9 +44,10 @@ Tensor from_integers(DType dtype, Ints shape, Ints integers) {
 
 bool TypedListReader::take(const WireReader& in) {
   switch (in.number()) {
-    case kFloatData:
-    case kDoubleData: {
-      const auto numbers = in.fixed_width_numbers(in.number() == kFloatData ? sizeof(float) : sizeof(double));
+    case proto::tensor::kFloatData:
+    case proto::tensor::kDoubleData: {
+      const auto numbers =
+          in.fixed_width_numbers(in.number() == proto::tensor::kFloatData ? sizeof(float) : sizeof(double));
       if (first_floats_.empty()) {
         first_floats_ = numbers;
       } else {
@@ -55,18 +55,19 @@ bool TypedListReader::take(const WireReader& in) {
       }
       break;
     }
-    case kInt32Data:
-    case kInt64Data:
-    case kUint64Data:
+    case proto::tensor::kInt32Data:
+    case proto::tensor::kInt64Data:
+    case proto::tensor::kUint64Data:
       in.append_integers(integers_);
       break;
-    case kStringData:
+    case proto::tensor::kStringData:
       strings_.emplace_back(in.bytes());
       break;
     default:
       return false;
   }
-  const bool lists_nothing = in.number() != kStringData && in.holds_bytes() && in.bytes().empty();
+  const bool lists_nothing =
+      in.number() != proto::tensor::kStringData && in.holds_bytes() && in.bytes().empty();
   if (lists_nothing) return true;
   require(empty() || number_ == in.number(), "its elements are in the lists for two different types");
   number_ = in.number();

@@ -7,10 +7,10 @@
 namespace nnferry::mxnet {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
-Json edges_json(const std::vector<Edge>& edges) {
-  Json list = Json::array();
+OrderedJson edges_json(const std::vector<Edge>& edges) {
+  OrderedJson list = OrderedJson::array();
   for (const Edge& edge : edges) list.push_back({edge.node, edge.output, 0});
   return list;
 }
@@ -32,17 +32,18 @@ int32_t flag_of(DType type) {
 }
 
 std::string symbol_json(const Symbol& symbol) {
-  Json nodes = Json::array();
-  Json variables = Json::array();
+  OrderedJson nodes = OrderedJson::array();
+  OrderedJson variables = OrderedJson::array();
   for (const SymbolNode& node : symbol.nodes) {
     if (node.is_variable()) variables.push_back(nodes.size());
-    Json entry = {{"op", node.op}, {"name", node.name}};
+    OrderedJson entry = {{"op", node.op}, {"name", node.name}};
     for (const auto& [name, text] : node.attributes) entry["attrs"][name] = text;
     entry["inputs"] = edges_json(node.inputs);
     nodes.push_back(std::move(entry));
   }
-  Json graph = {{"nodes", std::move(nodes)}, {"arg_nodes", variables}, {"heads", edges_json(symbol.heads)}};
-  graph["attrs"]["mxnet_version"] = Json::array({"int", symbol.version});
+  OrderedJson graph = {
+      {"nodes", std::move(nodes)}, {"arg_nodes", variables}, {"heads", edges_json(symbol.heads)}};
+  graph["attrs"]["mxnet_version"] = OrderedJson::array({"int", symbol.version});
   return graph.dump(2) + "\n";
 }
 

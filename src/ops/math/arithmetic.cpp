@@ -47,8 +47,8 @@ constexpr PairFormula kMul = {kTimes, [](const Dim& a, const Dim& b) { return a 
 constexpr PairFormula kDiv = {kQuotient, truncated_quotient};
 constexpr PairFormula kFloorMod = {kModulus, floor_mod};
 constexpr PairFormula kTruncatedMod = {kRemainder, truncated_remainder};
-constexpr PairFormula kMin = {kSmaller, min};
-constexpr PairFormula kMax = {kLarger, max};
+constexpr PairFormula kPairMin = {kSmaller, min};
+constexpr PairFormula kPairMax = {kLarger, max};
 
 Pairwise read_mod(const Operands& op) {
   const int64_t fmod = op.integer("fmod");
@@ -104,8 +104,8 @@ constexpr Operator kArithmeticOperators[] = {
     define<read_mod>("Mod"),
     define<read_pow>("Pow"),
     define<Pairwise::variadic<kAdd>>("Sum"),
-    define<Pairwise::variadic<kMin>>("Min"),
-    define<Pairwise::variadic<kMax>>("Max"),
+    define<Pairwise::variadic<kPairMin>>("Min"),
+    define<Pairwise::variadic<kPairMax>>("Max"),
     define<Mean::read>("Mean"),
 };
 

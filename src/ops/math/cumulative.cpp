@@ -12,9 +12,9 @@ struct Accumulation {
   double start;
 };
 
-constexpr Accumulation kSum = {kPlus, 0};
+constexpr Accumulation kRunningSum = {kPlus, 0};
 constexpr Accumulation kProduct = {kTimes, 1};
-constexpr Accumulation kLogSumExp = {log_add_exp, -std::numeric_limits<double>::infinity()};
+constexpr Accumulation kRunningLogSumExp = {log_add_exp, -std::numeric_limits<double>::infinity()};
 
 struct Cumulative {
   Accumulation accumulation;
@@ -53,9 +53,9 @@ struct Cumulative {
 };
 
 constexpr Operator kCumulativeOperators[] = {
-    define<Cumulative::read<kSum>>("CumSum"),
+    define<Cumulative::read<kRunningSum>>("CumSum"),
     define<Cumulative::read<kProduct>>("CumProd"),
-    define<Cumulative::read<kLogSumExp>>("LogCumSumExp"),
+    define<Cumulative::read<kRunningLogSumExp>>("LogCumSumExp"),
 };
 
 }  // namespace

@@ -32,7 +32,7 @@ Term sum(Rewrite& r, Term first) {
   return first;
 }
 
-Term mean(Rewrite& r, Term first) { return sum(r, first) / r.node().inputs().size(); }
+Term mean_of_inputs(Rewrite& r, Term first) { return sum(r, first) / r.node().inputs().size(); }
 
 Values extreme(Rewrite& r) {
   Term best = r.input(0);
@@ -118,9 +118,17 @@ Term power(Rewrite& r, Term base) {
 }
 
 constexpr Decomposition kArithmeticDecompositions[] = {
-    {"Abs", magnitude}, {"Clip", clip},      {"Max", extreme},           {"Mean", rounded_once<mean>},
-    {"Min", extreme},   {"Mod", modulus},    {"Neg", negative},          {"Pow", rounded_once<power>},
-    {"Sign", sign},     {"Sub", difference}, {"Sum", rounded_once<sum>},
+    {"Abs", magnitude},
+    {"Clip", clip},
+    {"Max", extreme},
+    {"Mean", rounded_once<mean_of_inputs>},
+    {"Min", extreme},
+    {"Mod", modulus},
+    {"Neg", negative},
+    {"Pow", rounded_once<power>},
+    {"Sign", sign},
+    {"Sub", difference},
+    {"Sum", rounded_once<sum>},
 };
 
 }  // namespace

@@ -108,7 +108,7 @@ Values multi_head_attention(Rewrite& r) {
   return {masked_attention(r, by_head(0), keys, values, fresh_keys, "key_padding_mask"), keys, values};
 }
 
-Values rotary_embedding(Rewrite& r) {
+Values contrib_rotary_embedding(Rewrite& r) {
   refuse_flags(r, {"is_packed_batching"});
   if (r.real("scale", 1) != 1) refuse_operands(r, {"scale"});
   const Term x = r.input("input");
@@ -221,7 +221,7 @@ constexpr Decomposition kFusedAttentionDecompositions[] = {
     {"Attention", projecting_attention, "com.microsoft"},
     {"GroupQueryAttention", group_query_attention, "com.microsoft"},
     {"MultiHeadAttention", multi_head_attention, "com.microsoft"},
-    {"RotaryEmbedding", rotary_embedding, "com.microsoft"},
+    {"RotaryEmbedding", contrib_rotary_embedding, "com.microsoft"},
 };
 
 }  // namespace

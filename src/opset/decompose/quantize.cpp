@@ -11,8 +11,6 @@
 namespace nnferry::opset {
 namespace {
 
-constexpr DType kFloat = DType::kFloat;
-
 // A vector shaped to face the first of `rank` axes.
 Term facing_first_of(Term parameter, int64_t rank) {
   return is_single(parameter) ? as_scalar(parameter) : parameter.unsqueeze(iota(rank - 1, 1));
@@ -39,7 +37,7 @@ std::optional<Term> offset_at(Rewrite& r, const Node& node, size_t position) {
   if (const std::optional<Tensor>& known = zero_point.fact().constant) {
     if (std::ranges::count(known->as<float>(), 0) == known->size()) return std::nullopt;
   }
-  return widened(zero_point, kFloat);
+  return widened(zero_point, DType::kFloat);
 }
 
 Term nearest_code(Term steps, std::optional<Term> offset, DType type) {
@@ -53,8 +51,8 @@ Term nearest_code(Term steps, std::optional<Term> offset, DType type) {
 // x / scale of the QuantizeLinear node `of`, in float32.
 Term steps_of(Rewrite& r, Rewrite& of) {
   const DType precision = division_type(of);
-  const Term scale = widened(r.term(of.node().input(1)), kFloat).cast(precision);
-  return (r.term(of.node().input(0)).cast(precision) / spread(of, scale)).cast(kFloat);
+  const Term scale = widened(r.term(of.node().input(1)), DType::kFloat).cast(precision);
+  return (r.term(of.node().input(0)).cast(precision) / spread(of, scale)).cast(DType::kFloat);
 }
 
 std::optional<Term> spread_offset(Rewrite& r, const Rewrite& of) {
@@ -77,7 +75,7 @@ Term codes_as_floats(Rewrite& r) {
   Node* producer = r.node().input(0)->producer();
   if (!is_integer(codes.dtype()) || bit_width(codes.dtype()) >= 8 || producer == nullptr ||
       !producer->is("QuantizeLinear"))
-    return widened(codes, kFloat);
+    return widened(codes, DType::kFloat);
   Rewrite quantize(r.model(), *producer, nullptr, r.target());
   const Term steps = steps_of(r, quantize);
   return nearest_code(steps, spread_offset(r, quantize), codes.dtype());
@@ -88,7 +86,7 @@ Values dequantize_linear(Rewrite& r) {
   const Term codes = codes_as_floats(r);
   const std::optional<Term> offset = spread_offset(r, r);
   const Term steps = offset ? codes - *offset : codes;
-  const Term values = steps * spread(r, widened(r.input(1), kFloat));
+  const Term values = steps * spread(r, widened(r.input(1), DType::kFloat));
   return {values.cast(stated != DType::kUnknown ? stated : r.input(1).dtype())};
 }
 
@@ -96,7 +94,7 @@ Values dynamic_quantize_linear(Rewrite& r) {
   const Term x = r.input(0);
   const Term below = (-x.apply("ReduceMin", {}, {{"keepdims", 0}})).apply("Relu");
   const Term range = x.apply("ReduceMax", {}, {{"keepdims", 0}}).apply("Relu") + below;
-  const Term one_if_all_zero = 1 - (range > 0).cast(kFloat);
+  const Term one_if_all_zero = 1 - (range > 0).cast(DType::kFloat);
   const Term scale = range / 255 + one_if_all_zero;
   const Term zero_point = below.apply("QuantizeLinear", {scale});
   return {x.apply("QuantizeLinear", {scale, zero_point}), scale, zero_point};
@@ -128,11 +126,11 @@ Term exact_product(Term a, Term b, int64_t terms, const Product& product) {
 
 // The steps of input `position` from its zero point. A vector of those faces the first of the last `axes`
 // axes.
-Term centered(Rewrite& r, size_t position, size_t zero_point, int64_t axes) {
+Term minus_zero_point(Rewrite& r, size_t position, size_t zero_point, int64_t axes) {
   const Term codes = r.input(position);
   if (!is_integer(codes.dtype()))
     unsupported("products of {} codes would not be exact", name_of(codes.dtype()));
-  const Term values = codes.cast(kFloat);
+  const Term values = codes.cast(DType::kFloat);
   const std::optional<Term> offset = offset_at(r, r.node(), zero_point);
   if (!offset) return values;
   return values - (offset->rank() > 1 ? *offset : facing_first_of(*offset, axes));
@@ -143,14 +141,14 @@ Term convolved(Rewrite& r, size_t x_zero_point, size_t weights, size_t weight_ze
   int64_t terms = 1;
   for (int64_t axis = 1; axis < rank; ++axis)
     terms = checked_multiply(terms, r.input(weights).fixed_size(axis));
-  const Term x = centered(r, 0, x_zero_point, 1);
-  return exact_product(x, centered(r, weights, weight_zero_point, rank), terms,
+  const Term x = minus_zero_point(r, 0, x_zero_point, 1);
+  return exact_product(x, minus_zero_point(r, weights, weight_zero_point, rank), terms,
                        [&](Term a, Term b) { return a.apply("Conv", {b}, r.node().attributes()); });
 }
 
 Term multiplied(Rewrite& r, size_t a_zero_point, size_t right, size_t b_zero_point) {
-  const Term a = centered(r, 0, a_zero_point, 2);
-  const Term b = centered(r, right, b_zero_point, 1);
+  const Term a = minus_zero_point(r, 0, a_zero_point, 2);
+  const Term b = minus_zero_point(r, right, b_zero_point, 1);
   const auto product = [](Term left, Term other) { return left.apply("MatMul", {other}); };
   const std::optional<int64_t> terms = b.dim(b.rank() == 1 ? 0 : -2).constant();
   if (terms && *terms <= kExactInFloat / (kDigitBase * kDigitBase))
@@ -162,8 +160,8 @@ Term multiplied(Rewrite& r, size_t a_zero_point, size_t right, size_t b_zero_poi
 
 // For QLinearConv and QLinearMatMul, where one unit of the sums is worth `scale`.
 Term requantized(Rewrite& r, Term sums, Term scale) {
-  const Term ratio = scale / as_scalar(widened(r.input("y_scale"), kFloat));
-  const Term steps = sums.cast(kFloat) * ratio;
+  const Term ratio = scale / as_scalar(widened(r.input("y_scale"), DType::kFloat));
+  const Term steps = sums.cast(DType::kFloat) * ratio;
   return steps.apply("QuantizeLinear", {steps.like(1), as_scalar(r.input("y_zero_point"))});
 }
 
@@ -181,7 +179,7 @@ Values qlinear_conv(Rewrite& r) {
 
 Values qlinear_matmul(Rewrite& r) {
   const auto scale = [&](std::string_view name, int64_t axes) {
-    const Term given = widened(r.input(name), kFloat);
+    const Term given = widened(r.input(name), DType::kFloat);
     return given.rank() > 1 && !is_single(given) ? given : facing_first_of(given, axes);
   };
   const Term a_scale = scale("a_scale", 2);

@@ -32,14 +32,14 @@ Values elementwise(Rewrite& r, const std::string& op_type) {
 
 Values add(Rewrite& r) { return elementwise(r, "Add"); }
 Values mul(Rewrite& r) { return elementwise(r, "Mul"); }
-Values sigmoid(Rewrite& r) { return codes_of(r, values_at(r, 0).apply("Sigmoid"), 3); }
+Values quantized_sigmoid(Rewrite& r) { return codes_of(r, values_at(r, 0).apply("Sigmoid"), 3); }
 
-Values leaky_relu(Rewrite& r) {
+Values quantized_leaky_relu(Rewrite& r) {
   return codes_of(r, values_at(r, 0).apply("LeakyRelu", {}, {{"alpha", r.real("alpha")}}), 3);
 }
 
 // The kernel counts a whole number of steps from 0 to 1.
-Values softmax(Rewrite& r) {
+Values quantized_softmax(Rewrite& r) {
   const int opset = r.integer("opset") < 13 ? 12 : 13;
   const Term shares = r.term(r.op_at(opset, "Softmax", {values_at(r, 0)}, {{"axis", r.integer("axis")}}));
   Values scaling = scaling_at(r, 3, r.input(0).dtype());
@@ -92,7 +92,7 @@ Values dynamic_quantize_matmul(Rewrite& r) {
   return scaled_sums(r, {a[0], r.input(1), a[2], r.node().input(3)}, r.term(a[1]) * r.input(2), 4);
 }
 
-Values gemm(Rewrite& r) {
+Values quantized_gemm(Rewrite& r) {
   const Term a = r.flag("transA") ? r.input("A").transpose({1, 0}) : r.input("A");
   const Term b = r.flag("transB") ? r.input("B").transpose({1, 0}) : r.input("B");
   Term sums = a.apply("MatMulInteger", {b, r.input("a_zero_point"), r.input("b_zero_point")});
@@ -111,15 +111,15 @@ constexpr Decomposition kQuantizedLayersDecompositions[] = {
     {"DequantizeLinear", standard_namesake, "com.microsoft"},
     {"DynamicQuantizeMatMul", dynamic_quantize_matmul, "com.microsoft"},
     {"MatMulIntegerToFloat", matmul_integer_to_float, "com.microsoft"},
-    {"QGemm", gemm, "com.microsoft"},
+    {"QGemm", quantized_gemm, "com.microsoft"},
     {"QLinearAdd", add, "com.microsoft"},
     {"QLinearAveragePool", average_pool, "com.microsoft"},
     {"QLinearConcat", concatenation, "com.microsoft"},
     {"QLinearGlobalAveragePool", global_average_pool, "com.microsoft"},
-    {"QLinearLeakyRelu", leaky_relu, "com.microsoft"},
+    {"QLinearLeakyRelu", quantized_leaky_relu, "com.microsoft"},
     {"QLinearMul", mul, "com.microsoft"},
-    {"QLinearSigmoid", sigmoid, "com.microsoft"},
-    {"QLinearSoftmax", softmax, "com.microsoft"},
+    {"QLinearSigmoid", quantized_sigmoid, "com.microsoft"},
+    {"QLinearSoftmax", quantized_softmax, "com.microsoft"},
     {"QuantizeLinear", standard_namesake, "com.microsoft"},
 };
 

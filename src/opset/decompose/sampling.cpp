@@ -14,12 +14,12 @@ namespace {
 constexpr int64_t kMaxSpatialAxes = 3;  // a cubic filter gathers 4^axes times
 
 // Along one axis, an index and its weight. The nearest pixel has no weight.
-struct Tap {
+struct GridTap {
   Term index;
   std::optional<Term> weight;
 };
 
-using Taps = std::vector<Tap>;
+using Taps = std::vector<GridTap>;
 
 std::vector<Neighbour> linear_neighbours(Term coordinate) {
   const Term below = coordinate.apply("Floor");
@@ -45,7 +45,7 @@ Term sample(Term x, Term images, const std::vector<Taps>& axes, const std::strin
     if (axis == std::ssize(axes)) return take(table, 0, row);
     const Term first_row = row * length_of(x, axis + 2);
     std::optional<Term> joined;
-    for (const Tap& tap : axes[axis]) {
+    for (const GridTap& tap : axes[axis]) {
       Term part = from_axis(axis + 1, first_row + tap.index);
       if (tap.weight) part = part * *tap.weight;
       joined = joined ? binary(join, *joined, part) : part;
@@ -55,7 +55,7 @@ Term sample(Term x, Term images, const std::vector<Taps>& axes, const std::strin
   return from_axis(0, images);
 }
 
-Tap weighted_tap(Term whole, Term weight, DType pixels) {
+GridTap weighted_tap(Term whole, Term weight, DType pixels) {
   return {whole.cast(DType::kInt64), weight.cast(pixels).unsqueeze({weight.rank()})};
 }
 

@@ -4,7 +4,7 @@
 namespace nnferry::opset {
 namespace {
 
-void drop_is_test(Rewrite& r) {
+void require_inference_mode(Rewrite& r) {
   if (!r.flag("is_test") && r.real("ratio") != 0)
     unsupported("it drops at random, which version 7 does not; set is_test=1 for inference");
   r.drop("is_test");
@@ -35,7 +35,7 @@ void require_inference(Rewrite& r) {
 
 constexpr Step kDropoutSteps[] = {
     {"Dropout", 6, drop_consumed_inputs},
-    {"Dropout", 7, drop_is_test},
+    {"Dropout", 7, require_inference_mode},
     {"Dropout", 10, mask_to_bool, mask_to_float},
     {"Dropout", 12, ratio_to_input, require_inference},
     retyped("Dropout", 22),

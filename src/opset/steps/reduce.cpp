@@ -60,22 +60,22 @@ void select_first_index(Rewrite& r) {
 }
 
 constexpr Step negative_axes(std::string_view op) { return {op, 11, nullptr, axes_from_front}; }
-constexpr Step axes_as_input(std::string_view op, int version) {
+constexpr Step axes_input_step(std::string_view op, int version) {
   return {op, version, axes_to_input, axes_to_attribute};
 }
 
 // clang-format off
 constexpr Step kReduceSteps[] = {
-    negative_axes("ReduceL1"), retyped("ReduceL1", 13), axes_as_input("ReduceL1", 18),
-    negative_axes("ReduceL2"), retyped("ReduceL2", 13), axes_as_input("ReduceL2", 18),
-    negative_axes("ReduceLogSum"), retyped("ReduceLogSum", 13), axes_as_input("ReduceLogSum", 18),
-    negative_axes("ReduceLogSumExp"), retyped("ReduceLogSumExp", 13), axes_as_input("ReduceLogSumExp", 18),
-    negative_axes("ReduceMax"), retyped("ReduceMax", 13), axes_as_input("ReduceMax", 18),
-    negative_axes("ReduceMean"), retyped("ReduceMean", 13), axes_as_input("ReduceMean", 18),
-    negative_axes("ReduceMin"), retyped("ReduceMin", 13), axes_as_input("ReduceMin", 18),
-    negative_axes("ReduceProd"), retyped("ReduceProd", 13), axes_as_input("ReduceProd", 18),
-    negative_axes("ReduceSum"), axes_as_input("ReduceSum", 13),
-    negative_axes("ReduceSumSquare"), retyped("ReduceSumSquare", 13), axes_as_input("ReduceSumSquare", 18),
+    negative_axes("ReduceL1"), retyped("ReduceL1", 13), axes_input_step("ReduceL1", 18),
+    negative_axes("ReduceL2"), retyped("ReduceL2", 13), axes_input_step("ReduceL2", 18),
+    negative_axes("ReduceLogSum"), retyped("ReduceLogSum", 13), axes_input_step("ReduceLogSum", 18),
+    negative_axes("ReduceLogSumExp"), retyped("ReduceLogSumExp", 13), axes_input_step("ReduceLogSumExp", 18),
+    negative_axes("ReduceMax"), retyped("ReduceMax", 13), axes_input_step("ReduceMax", 18),
+    negative_axes("ReduceMean"), retyped("ReduceMean", 13), axes_input_step("ReduceMean", 18),
+    negative_axes("ReduceMin"), retyped("ReduceMin", 13), axes_input_step("ReduceMin", 18),
+    negative_axes("ReduceProd"), retyped("ReduceProd", 13), axes_input_step("ReduceProd", 18),
+    negative_axes("ReduceSum"), axes_input_step("ReduceSum", 13),
+    negative_axes("ReduceSumSquare"), retyped("ReduceSumSquare", 13), axes_input_step("ReduceSumSquare", 18),
 
     {"ReduceMax", 12, nullptr, widen_bytes}, {"ReduceMax", 20, nullptr, widen_bool},
     {"ReduceMin", 12, nullptr, widen_bytes}, {"ReduceMin", 20, nullptr, widen_bool},

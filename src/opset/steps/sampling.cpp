@@ -5,7 +5,7 @@
 namespace nnferry::opset {
 namespace {
 
-constexpr const char* kCoordinates = "coordinate_transformation_mode";
+constexpr const char* kCoordinateMode = "coordinate_transformation_mode";
 
 void name_mode_for_any_rank(Rewrite& r) {
   const std::string mode = r.text("mode");
@@ -20,8 +20,8 @@ void name_mode_for_images(Rewrite& r) {
 
 // Version 10 widens a region to one pixel, so shifted regions do only if they are known to be that large.
 void shift_regions(Rewrite& r) {
-  r.drop(kCoordinates);
-  if (r.text(kCoordinates) != "half_pixel") return;
+  r.drop(kCoordinateMode);
+  if (r.text(kCoordinateMode) != "half_pixel") return;
   if (!r.is_known("rois")) unsupported("before opset 16, RoiAlign has no half_pixel coordinates");
   const Tensor regions = r.tensor("rois").value();
   const auto scale = static_cast<float>(r.real("spatial_scale"));
@@ -42,7 +42,7 @@ constexpr Step kSamplingSteps[] = {
     unchanged("NonMaxSuppression", 11),
     {"RoiAlign", 16,
      [](Rewrite& r) {
-       r.set({kCoordinates, "output_half_pixel"});
+       r.set({kCoordinateMode, "output_half_pixel"});
      },
      shift_regions},
 };

@@ -17,9 +17,9 @@ using kernels::Strided;
 constexpr double kFlopsPerShareOfStep = 200'000;
 
 // One direction. `shares` threads divide the hidden units of each step.
-class Pass {
+class DirectionPass {
  public:
-  Pass(const Recur& op, const Call& call, int64_t direction, int64_t shares)
+  DirectionPass(const Recur& op, const Call& call, int64_t direction, int64_t shares)
       : op_(op),
         call_(call),
         direction_(direction),
@@ -149,13 +149,13 @@ void Recur::run(const Call& call) const {
   const Range rows{0, batch};
   if (shares > directions || apart == 1) {
     for (int64_t direction = 0; direction < directions; ++direction) {
-      Pass(*this, call, direction, shares).run(rows);
+      DirectionPass(*this, call, direction, shares).run(rows);
     }
     return;
   }
   const int64_t parts = std::min(batch, kernels::divide_up(apart, directions));
   call.pool().parallel_for(directions * parts, [&](int64_t task) {
-    Pass(*this, call, task / parts, 1).run(rows.part(task % parts, parts));
+    DirectionPass(*this, call, task / parts, 1).run(rows.part(task % parts, parts));
   });
 }
 

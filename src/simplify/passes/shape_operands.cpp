@@ -7,7 +7,9 @@
 namespace nnferry::simplify {
 namespace {
 
-bool keeps_shape(const Node& node) { return Builder::shape(node.input(0)) == Builder::shape(node.output()); }
+bool has_shape_of_input(const Node& node) {
+  return Builder::shape(node.input(0)) == Builder::shape(node.output());
+}
 
 void fix_reshape_target(Edit& edit, const NodeOperands& op) {
   if (!op.run_time("shape")) return;
@@ -28,7 +30,7 @@ void fix_reshape_target(Edit& edit, const NodeOperands& op) {
 
 void fix_expand_target(Edit& edit, const NodeOperands& op) {
   Value* data = edit.node().input(0);
-  if (keeps_shape(edit.node())) {
+  if (has_shape_of_input(edit.node())) {
     edit.replace_with({data});
     return;
   }
@@ -46,7 +48,7 @@ void fix_expand_target(Edit& edit, const NodeOperands& op) {
 void fix_slice_ends(Edit& edit, const NodeOperands& op) {
   const Node& node = edit.node();
   if (std::ranges::any_of(op.integers("steps"), [](int64_t step) { return step < 0; })) return;
-  if (keeps_shape(node)) {
+  if (has_shape_of_input(node)) {
     edit.replace_with({node.input(0)});
     return;
   }

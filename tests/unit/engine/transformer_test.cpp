@@ -7,8 +7,8 @@ namespace nnferry {
 namespace {
 
 // The kernels of a run that agrees with the interpreter.
-std::string kernels_of(const std::string& inputs, const std::string& nodes, int opset = 17,
-                       const std::string& more_outputs = "") {
+std::string kernels_of_nodes(const std::string& inputs, const std::string& nodes, int opset = 17,
+                             const std::string& more_outputs = "") {
   const auto model = seeded_model("(" + inputs + ") => (float y" + more_outputs + ") {" + nodes + "}", opset);
   const Session session(model);
   const Feeds feeds = seeded_feeds(*model);
@@ -29,41 +29,41 @@ TEST(FreeProducts, BroadcastAndVectors) {
         "float[5] a, float[5] b", "float[2,3,1,5] a, float[5,4] b", "float[2,3,7,5] a, float[2,1,5,4] b",
         "float[3,1] a, float[2,1,1] b", "float[300,70] a, float[70,130] b",
         "float[2,300] a, float[300,1000] b"}) {
-    EXPECT_EQ(kernels_of(inputs, "y = MatMul(a, b)"), "strided gemm") << inputs;
+    EXPECT_EQ(kernels_of_nodes(inputs, "y = MatMul(a, b)"), "strided gemm") << inputs;
   }
-  EXPECT_EQ(kernels_of("float[3,5] w, float[2,5,4] b", "y = MatMul(w, b)"), "strided gemm");
+  EXPECT_EQ(kernels_of_nodes("float[3,5] w, float[2,5,4] b", "y = MatMul(w, b)"), "strided gemm");
 }
 
 TEST(FreeProducts, TransposesAreReadInPlace) {
   const std::string nodes = "c = Transpose<perm=[1,2,0]>(a) d = Transpose(b) y = MatMul(c, d)";
-  EXPECT_EQ(kernels_of("float[5,2,7] a, float[4,5] b", nodes), "strided gemm");
-  EXPECT_EQ(kernels_of("float[5,2,1] a, float[4,5,2] b", nodes), "strided gemm");
-  EXPECT_NE(kernels_of("float[5,2,7] a, float[4,5] b", nodes, 17, ", float d"), "strided gemm");
+  EXPECT_EQ(kernels_of_nodes("float[5,2,7] a, float[4,5] b", nodes), "strided gemm");
+  EXPECT_EQ(kernels_of_nodes("float[5,2,1] a, float[4,5,2] b", nodes), "strided gemm");
+  EXPECT_NE(kernels_of_nodes("float[5,2,7] a, float[4,5] b", nodes, 17, ", float d"), "strided gemm");
 }
 
 TEST(FreeProducts, Gemm) {
-  EXPECT_EQ(kernels_of("float[5,3] a, float[4,5] b, float[3,1] c",
-                       "y = Gemm<transA=1, transB=1, alpha=0.5, beta=-2.0>(a, b, c)"),
+  EXPECT_EQ(kernels_of_nodes("float[5,3] a, float[4,5] b, float[3,1] c",
+                             "y = Gemm<transA=1, transB=1, alpha=0.5, beta=-2.0>(a, b, c)"),
             "strided gemm");
-  EXPECT_EQ(kernels_of("float[3,5] a, float[5,4] b, float c", "y = Gemm(a, b, c)"), "strided gemm");
+  EXPECT_EQ(kernels_of_nodes("float[3,5] a, float[5,4] b, float c", "y = Gemm(a, b, c)"), "strided gemm");
 }
 
 TEST(Rowwise, SoftmaxAlongAnyAxis) {
   const std::string x = "float[2,3,4,5] x";
-  EXPECT_EQ(kernels_of(x, "y = Softmax(x)"), "softmax");
-  EXPECT_EQ(kernels_of(x, "y = LogSoftmax(x)", 11), "softmax");
+  EXPECT_EQ(kernels_of_nodes(x, "y = Softmax(x)"), "softmax");
+  EXPECT_EQ(kernels_of_nodes(x, "y = LogSoftmax(x)", 11), "softmax");
   for (const std::string axis : {"0", "1", "-2"}) {
-    EXPECT_EQ(kernels_of(x, "y = Softmax<axis=" + axis + ">(x)"), "transpose, softmax, transpose");
+    EXPECT_EQ(kernels_of_nodes(x, "y = Softmax<axis=" + axis + ">(x)"), "transpose, softmax, transpose");
   }
 }
 
 TEST(Rowwise, Normalizations) {
   const std::string x = "float[2,3,3] x, float[3] w, float[3,3] w2, float[1,3,3] b";
-  EXPECT_EQ(kernels_of(x, "y = LayerNormalization(x, w, w)"), "normalize rows");
-  EXPECT_EQ(kernels_of(x, "y = LayerNormalization<axis=1>(x, w2, b)"), "normalize rows");
-  EXPECT_EQ(kernels_of(x, "y = RMSNormalization(x, w)", 23), "normalize rows");
-  EXPECT_EQ(kernels_of(x, "y = LayerNormalization(x, w2)"), "reference");
-  EXPECT_EQ(kernels_of(x, "y, mean = LayerNormalization(x, w)", 17, ", float mean"), "reference");
+  EXPECT_EQ(kernels_of_nodes(x, "y = LayerNormalization(x, w, w)"), "normalize rows");
+  EXPECT_EQ(kernels_of_nodes(x, "y = LayerNormalization<axis=1>(x, w2, b)"), "normalize rows");
+  EXPECT_EQ(kernels_of_nodes(x, "y = RMSNormalization(x, w)", 23), "normalize rows");
+  EXPECT_EQ(kernels_of_nodes(x, "y = LayerNormalization(x, w2)"), "reference");
+  EXPECT_EQ(kernels_of_nodes(x, "y, mean = LayerNormalization(x, w)", 17, ", float mean"), "reference");
 }
 
 TEST(Rowwise, WrittenNormalization) {
@@ -74,16 +74,16 @@ TEST(Rowwise, WrittenNormalization) {
   };
   const std::string x = "float[2,3,5] x, float[5] w, float[5] wb";
   const std::string affine = "p = Mul(n, w) y = Add(p, wb)";
-  EXPECT_EQ(kernels_of(x, along("-1") + affine), "normalize rows");
-  EXPECT_EQ(kernels_of(x, along("1") + "y = Identity(n)"), "transpose, normalize rows, transpose");
-  EXPECT_FALSE(has(kernels_of(x, along("1") + affine), "normalize rows"));
-  EXPECT_FALSE(has(kernels_of(x, along("2") + affine, 17, ", float s"), "normalize rows"));
+  EXPECT_EQ(kernels_of_nodes(x, along("-1") + affine), "normalize rows");
+  EXPECT_EQ(kernels_of_nodes(x, along("1") + "y = Identity(n)"), "transpose, normalize rows, transpose");
+  EXPECT_FALSE(has(kernels_of_nodes(x, along("1") + affine), "normalize rows"));
+  EXPECT_FALSE(has(kernels_of_nodes(x, along("2") + affine, 17, ", float s"), "normalize rows"));
 }
 
 TEST(Rowwise, Gather) {
   const std::string indices = "i = Constant<value = int64[2,2] {2,-3,0,1}>() ";
-  EXPECT_EQ(kernels_of("float[2,3,5] x", indices + "y = Gather<axis=-2>(x, i)"), "rearrange");
-  EXPECT_EQ(kernels_of("float[3,5] w, int32[4] i", "y = Gather(w, i)"), "gather");
+  EXPECT_EQ(kernels_of_nodes("float[2,3,5] x", indices + "y = Gather<axis=-2>(x, i)"), "rearrange");
+  EXPECT_EQ(kernels_of_nodes("float[3,5] w, int32[4] i", "y = Gather(w, i)"), "gather");
   const Session session(seeded_model("(float[3,5] w, int64[1] i) => (float y) { y = Gather(w, i) }"));
   for (const int64_t index : {3, -4}) {
     EXPECT_TRUE(fails_with("is outside [-3, 2]", [&] {
@@ -97,9 +97,9 @@ TEST(WrittenActivations, GeluJoinsTheProduct) {
       "root = Constant<value_float=1.4142135>() one = Constant<value_float=1.0>() "
       "half = Constant<value_float=0.5>() p = MatMul(x, w) a = Div(p, root) e = Erf(a) s = Add(e, one) "
       "t = Mul(p, s) y = Mul(t, half)";
-  EXPECT_EQ(kernels_of("float[7,5] x, float[5,19] w", nodes), "gemm");
-  EXPECT_NE(kernels_of("float[7,5] x, float[5,19] w", nodes, 17, ", float p"), "gemm");
-  EXPECT_NE(kernels_of("float[7,5] x, float[5,19] w", nodes, 17, ", float e"), "gemm");
+  EXPECT_EQ(kernels_of_nodes("float[7,5] x, float[5,19] w", nodes), "gemm");
+  EXPECT_NE(kernels_of_nodes("float[7,5] x, float[5,19] w", nodes, 17, ", float p"), "gemm");
+  EXPECT_NE(kernels_of_nodes("float[7,5] x, float[5,19] w", nodes, 17, ", float e"), "gemm");
 }
 
 TEST(Attention, WrittenOut) {
@@ -111,18 +111,18 @@ TEST(Attention, WrittenOut) {
   };
   const std::string after = "a = MatMul(qt, kt) b = Mul(w, a) s = Add(mask, b)";
   for (const std::string mask : {"float[2,1,1,9] mask", "float[9,9] mask", "float[9] mask"}) {
-    EXPECT_EQ(kernels_of(inputs + mask, nodes(after)), "attention");
+    EXPECT_EQ(kernels_of_nodes(inputs + mask, nodes(after)), "attention");
   }
   const std::string all = inputs + "float[9] mask";
-  EXPECT_EQ(kernels_of(all, nodes("a = Mul(qt, w) b = Mul(kt, w) s = MatMul(a, b)")), "attention");
-  EXPECT_FALSE(has(kernels_of(inputs + "float[9,1] mask", nodes(after)), "attention"));
-  EXPECT_FALSE(has(kernels_of(all, nodes(after, "2")), "attention"));
-  EXPECT_FALSE(has(kernels_of(all, nodes(after), 17, ", float p"), "attention"));
+  EXPECT_EQ(kernels_of_nodes(all, nodes("a = Mul(qt, w) b = Mul(kt, w) s = MatMul(a, b)")), "attention");
+  EXPECT_FALSE(has(kernels_of_nodes(inputs + "float[9,1] mask", nodes(after)), "attention"));
+  EXPECT_FALSE(has(kernels_of_nodes(all, nodes(after, "2")), "attention"));
+  EXPECT_FALSE(has(kernels_of_nodes(all, nodes(after), 17, ", float p"), "attention"));
 }
 
 TEST(Attention, WrittenOutWithSharedKeys) {
-  EXPECT_EQ(kernels_of("float[3,130,16] q, float[16,70] k, float[2,1,70,8] u",
-                       "s = MatMul(q, k) p = Softmax(s) y = MatMul(p, u)"),
+  EXPECT_EQ(kernels_of_nodes("float[3,130,16] q, float[16,70] k, float[2,1,70,8] u",
+                             "s = MatMul(q, k) p = Softmax(s) y = MatMul(p, u)"),
             "attention");
 }
 
@@ -159,17 +159,17 @@ TEST(Attention, TheBitsDoNotDependOnTheThreads) {
 TEST(Attention, TheOperator) {
   const std::string packed = "float[2,5,12] q, float[2,7,6] k, float[2,7,10] u, ";
   const std::string op = "Attention<q_num_heads=4, kv_num_heads=2, is_causal=1>";
-  EXPECT_EQ(kernels_of(packed + "float[4,5,7] m", "y = " + op + "(q, k, u, m)", 23), "attention");
-  EXPECT_EQ(
-      kernels_of(packed + "float m", "n = Constant<value_ints=[3,7]>() y = " + op + "(q, k, u, , , , n)", 24),
-      "attention");
-  EXPECT_EQ(kernels_of(packed + "float[2,2,3,3] pk, float[2,2,3,5] pu",
-                       "y, all = " + op + "(q, k, u, , pk, pu)", 23, ", float all"),
+  EXPECT_EQ(kernels_of_nodes(packed + "float[4,5,7] m", "y = " + op + "(q, k, u, m)", 23), "attention");
+  EXPECT_EQ(kernels_of_nodes(packed + "float m",
+                             "n = Constant<value_ints=[3,7]>() y = " + op + "(q, k, u, , , , n)", 24),
+            "attention");
+  EXPECT_EQ(kernels_of_nodes(packed + "float[2,2,3,3] pk, float[2,2,3,5] pu",
+                             "y, all = " + op + "(q, k, u, , pk, pu)", 23, ", float all"),
             "append rows, append rows, attention");
-  EXPECT_EQ(
-      kernels_of("float[1,2,2,4] q, float[1,1,3,4] k",
-                 "m = Constant<value = bool[2,3] {0,0,0,1,0,1}>() y = Attention<scale=2.0>(q, k, k, m)", 23),
-      "mask, attention");
+  EXPECT_EQ(kernels_of_nodes(
+                "float[1,2,2,4] q, float[1,1,3,4] k",
+                "m = Constant<value = bool[2,3] {0,0,0,1,0,1}>() y = Attention<scale=2.0>(q, k, k, m)", 23),
+            "mask, attention");
 }
 
 TEST(Attention, OnnxRuntimesWithProjection) {
@@ -179,20 +179,21 @@ TEST(Attention, OnnxRuntimesWithProjection) {
   const std::string flags = "m = Constant<value = int32[2,7] {1,1,1,1,1,0,0, 0,0,0,1,1,1,1}>() ";
   const std::string exact =
       "com.microsoft.Attention<num_heads=2, unidirectional=1, mask_filter_value=-3.4028235e38>";
-  EXPECT_EQ(kernels_of(inputs + "float[2,2,2,2,4] past", flags + "y, all = " + exact + "(x, w, wb, m, past)",
-                       17, ", float all"),
+  EXPECT_EQ(kernels_of_nodes(inputs + "float[2,2,2,2,4] past",
+                             flags + "y, all = " + exact + "(x, w, wb, m, past)", 17, ", float all"),
             "strided gemm, append rows, append rows, mask, attention");
-  EXPECT_EQ(kernels_of(inputs + "float[2,2,2,0,4] past", "y = " + op + "(x, w, wb, , past)"),
+  EXPECT_EQ(kernels_of_nodes(inputs + "float[2,2,2,0,4] past", "y = " + op + "(x, w, wb, , past)"),
             "strided gemm, attention");
 }
 
 TEST(Attention, OnnxRuntimesMultiHead) {
   const std::string op = "com.microsoft.MultiHeadAttention<num_heads=2, scale=0.7>";
-  EXPECT_EQ(kernels_of("float[2,5,8] q, float[2,3,8] k, float[2,3,6] u, float[1,2,5,4] b, float[2,2,1,4] pk, "
+  EXPECT_EQ(
+      kernels_of_nodes("float[2,5,8] q, float[2,3,8] k, float[2,3,6] u, float[1,2,5,4] b, float[2,2,1,4] pk, "
                        "float[2,2,1,3] pu",
                        "y, all = " + op + "(q, k, u, , , b, pk, pu)", 17, ", float all"),
-            "append rows, append rows, attention");
-  EXPECT_EQ(kernels_of("float[2,5,8] q, float[2,2,3,4] k", "y = " + op + "(q, k, k)"), "attention");
+      "append rows, append rows, attention");
+  EXPECT_EQ(kernels_of_nodes("float[2,5,8] q, float[2,2,3,4] k", "y = " + op + "(q, k, k)"), "attention");
 }
 
 TEST(Tokens, Rotation) {
@@ -204,13 +205,14 @@ TEST(Tokens, Rotation) {
        {"RotaryEmbedding<num_heads=2, rotary_embedding_dim=4>(x, w, w2, p)",
         "RotaryEmbedding<interleaved=1>(heads, c, s)", "com.microsoft.RotaryEmbedding(x, p, w, w2)",
         "com.microsoft.RotaryEmbedding(x, first, w, w2)"}) {
-    EXPECT_EQ(kernels_of(inputs + "float[1,3,3] s", positions + "y = " + node, 23), "rotate pairs") << node;
+    EXPECT_EQ(kernels_of_nodes(inputs + "float[1,3,3] s", positions + "y = " + node, 23), "rotate pairs")
+        << node;
   }
 }
 
 TEST(Tokens, CacheUpdate) {
-  EXPECT_EQ(kernels_of("float[2,3,5,4] cache, float[2,3,2,4] rows",
-                       "at = Constant<value_ints=[3,1]>() y = TensorScatter(cache, rows, at)", 24),
+  EXPECT_EQ(kernels_of_nodes("float[2,3,5,4] cache, float[2,3,2,4] rows",
+                             "at = Constant<value_ints=[3,1]>() y = TensorScatter(cache, rows, at)", 24),
             "update cache");
 }
 
@@ -229,17 +231,19 @@ TEST(Tokens, PlacesAreChecked) {
 TEST(Tokens, OnnxRuntimesFusedLayers) {
   const std::string inputs =
       "float[2,3,5] x, float[4,5] w, float[3,5] w2, float[5] g, float[5] wg, float[5] wb, float[5,5] wm";
-  EXPECT_EQ(kernels_of(inputs,
+  EXPECT_EQ(
+      kernels_of_nodes(inputs,
                        "ids = Constant<value = int32[2,3] {0,1,2,2,0,0}>() "
                        "y, count, sum = com.microsoft.EmbedLayerNormalization(ids, ids, w, w2, w, g, wb)",
                        17, ", float sum"),
-            "gather, gather, elementwise, gather, elementwise, normalize rows");
-  EXPECT_EQ(kernels_of(inputs, "y, a, b, sum = com.microsoft.SkipLayerNormalization(x, x, wg, wb, wg)", 17,
-                       ", float sum"),
+      "gather, gather, elementwise, gather, elementwise, normalize rows");
+  EXPECT_EQ(kernels_of_nodes(inputs, "y, a, b, sum = com.microsoft.SkipLayerNormalization(x, x, wg, wb, wg)",
+                             17, ", float sum"),
             "elementwise, normalize rows");
-  EXPECT_EQ(kernels_of(inputs, "y = com.microsoft.SkipSimplifiedLayerNormalization(x, x, wg, wb)"),
+  EXPECT_EQ(kernels_of_nodes(inputs, "y = com.microsoft.SkipSimplifiedLayerNormalization(x, x, wg, wb)"),
             "elementwise, normalize rows");
-  EXPECT_EQ(kernels_of(inputs, "p = MatMul(x, wm) y = com.microsoft.FastGelu(p, wb)"), "gemm, elementwise");
+  EXPECT_EQ(kernels_of_nodes(inputs, "p = MatMul(x, wm) y = com.microsoft.FastGelu(p, wb)"),
+            "gemm, elementwise");
 }
 
 }  // namespace

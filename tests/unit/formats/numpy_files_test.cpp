@@ -22,7 +22,7 @@ std::string npy_file(const std::string& descr, const std::string& shape, const s
   return "\x93NUMPY\1\0"s + static_cast<char>(dictionary.size()) + '\0' + dictionary + elements;
 }
 
-Tensor read(const std::string& file) { return read_npy(Bytes::adopt(file)); }
+Tensor read_array(const std::string& file) { return read_npy(Bytes::adopt(file)); }
 
 std::string npz_file(const Feeds& arrays) {
   const std::string path = testing::TempDir() + "nnferry_" + std::to_string(getpid()) + ".npz";
@@ -50,7 +50,7 @@ TEST(Npy, ReadsEveryLayout) {
       {npy_file("'>U2'", "(1,)", "\0\0\0\xe9\0\0\0\0"s), R"(string[1] {"é"})"},
   };
   for (const auto& [file, expected] : cases)
-    EXPECT_TRUE(identical(read(file), parse_tensor_text(expected))) << expected;
+    EXPECT_TRUE(identical(read_array(file), parse_tensor_text(expected))) << expected;
 }
 
 TEST(Npy, RefusesBadFiles) {
@@ -67,15 +67,15 @@ TEST(Npy, RefusesBadFiles) {
       {npy_file("'<f4'", "(4294967296, 4294967296)", ""), "too large"},
       {npy_file("'<U1'", "()", "\0\xd8\0\0"s), "0xd800, which is not a Unicode character"},
   };
-  for (const auto& c : cases) EXPECT_TRUE(fails_with(c.second, [&] { read(c.first); }));
+  for (const auto& c : cases) EXPECT_TRUE(fails_with(c.second, [&] { read_array(c.first); }));
 }
 
 // Reordering Fortran's elements takes time for each axis of each.
 TEST(Npy, TheRankIsCheckedBeforeTheElements) {
   std::string sizes;
   for (int axis = 0; axis < kMaxRank; ++axis) sizes += "1,";
-  EXPECT_EQ(read(npy_file("'|u1'", "(" + sizes + ")", "a", "True")).rank(), kMaxRank);
-  EXPECT_TRUE(fails_with("rank 65", [&] { read(npy_file("'|u1'", "(" + sizes + "1)", "", "True")); }));
+  EXPECT_EQ(read_array(npy_file("'|u1'", "(" + sizes + ")", "a", "True")).rank(), kMaxRank);
+  EXPECT_TRUE(fails_with("rank 65", [&] { read_array(npy_file("'|u1'", "(" + sizes + "1)", "", "True")); }));
 }
 
 TEST(Npy, TypesThatNumpyLacksAreWidened) {
@@ -85,14 +85,14 @@ TEST(Npy, TypesThatNumpyLacksAreWidened) {
       {"uint2[2] {7}", "uint8[2] {3, 1}"},
   };
   for (const auto& [narrow, wide] : cases) {
-    EXPECT_TRUE(identical(read(to_npy(parse_tensor_text(narrow))), parse_tensor_text(wide))) << narrow;
+    EXPECT_TRUE(identical(read_array(to_npy(parse_tensor_text(narrow))), parse_tensor_text(wide))) << narrow;
   }
 }
 
 TEST(Npy, StringsKeepTheirBytes) {
   for (const std::string& text : {""s, "名前"s, "a\0b"s, "\xff"s}) {
     const Tensor tensor = Tensor::from_strings({2}, {text, ""});
-    EXPECT_TRUE(identical(read(to_npy(tensor)), tensor));
+    EXPECT_TRUE(identical(read_array(to_npy(tensor)), tensor));
   }
   EXPECT_TRUE(fails_with("would drop the zero", [] { to_npy(Tensor::from_strings({}, {"a\0"s})); }));
 }

@@ -9,7 +9,7 @@ namespace {
 
 FOR_EACH_INSTRUCTION_SET(Pools);
 
-const Window kWindows[] = {
+const Window kPoolingWindows[] = {
     {},
     {2, sliding(5, 3, 1, 1, 1, 1), sliding(4, 3, 1, 1, 1, 1)},
     {1, sliding(7, 3, 2, 1, 0, 1), sliding(8, 2, 3, 1, 1, 0)},
@@ -26,7 +26,7 @@ float plain_pooling(Pooling pooling, const std::vector<float>& values, int64_t t
 
 TEST_P(Pools, AgreeWithPlainLoops) {
   for (const Pooling pooling : {Pooling::kMax, Pooling::kAverage, Pooling::kAverageWithPadding}) {
-    for (const Window& window : kWindows) {
+    for (const Window& window : kPoolingWindows) {
       for (const int64_t channels : kChannels) {
         const auto input = integers(input_pixels(window) * channels);
         std::vector<float> expected(window.output_pixels() * channels), output(expected.size());

@@ -9,7 +9,7 @@ namespace {
 
 // The fact of `y`. The nodes may use the inputs, a few constants, the shape `s` of x and its sizes `n` and
 // `m`.
-Fact fact_of(const std::string& nodes) {
+Fact tracked_fact(const std::string& nodes) {
   Model model = parse_onnx_text(R"(<ir_version: 8, opset_import: ["": 18]>
       test (float[N,M,6] x, int64[1] k) => (y)
       <int64[1] zero = {0}, int64[1] one = {1}, int64[1] two = {2}, int64[1] minus = {-1},
@@ -50,7 +50,7 @@ TEST(Tracking, FollowsElementsThroughArithmeticAndLogic) {
       {"y = Concat<axis=0>(k, m)", "[?,M]"},
   };
   for (const Claim& claim : claims)
-    EXPECT_EQ(text_of(fact_of(claim.nodes).elements()), claim.expected) << claim.nodes;
+    EXPECT_EQ(text_of(tracked_fact(claim.nodes).elements()), claim.expected) << claim.nodes;
 }
 
 TEST(Tracking, ResolvesComputedShapes) {
@@ -71,7 +71,7 @@ TEST(Tracking, ResolvesComputedShapes) {
       {"p = Concat<axis=0>(one, m) y = Pad(x, p, , zero)", "[M+N+1,M,6]"},
   };
   for (const Claim& claim : claims)
-    EXPECT_EQ(text_of(fact_of(claim.nodes).shape), claim.expected) << claim.nodes;
+    EXPECT_EQ(text_of(tracked_fact(claim.nodes).shape), claim.expected) << claim.nodes;
 }
 
 TEST(Tracking, KeepsWhatRunTimeOperandsCannotChange) {
@@ -84,12 +84,12 @@ TEST(Tracking, KeepsWhatRunTimeOperandsCannotChange) {
       {"y = Squeeze(x)", "unknown"},
   };
   for (const Claim& claim : claims)
-    EXPECT_EQ(text_of(fact_of(claim.nodes).shape), claim.expected) << claim.nodes;
+    EXPECT_EQ(text_of(tracked_fact(claim.nodes).shape), claim.expected) << claim.nodes;
 }
 
 TEST(Tracking, LeavesARandomMaskToTheRun) {
   const Fact fact =
-      fact_of(R"(data = Constant<value_floats=[1.0, 2.0]>() training = Constant<value=bool {1}>()
+      tracked_fact(R"(data = Constant<value_floats=[1.0, 2.0]>() training = Constant<value=bool {1}>()
                                y = Dropout(data, , training))");
   EXPECT_EQ(fact.text(), "float[2]");
   EXPECT_FALSE(fact.constant);

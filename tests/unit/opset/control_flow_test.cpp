@@ -7,7 +7,7 @@ namespace {
 
 const std::string kSumming =
     "body = b (sum, item) => (next, seen) { next = Add(sum, item) seen = Neg(next) }";
-const std::string kMatrix = "float[2,3] {1,2,3,4,5,6}";
+const std::string kTwoRows = "float[2,3] {1,2,3,4,5,6}";
 
 TEST(IfSteps, RefuseBranchesOfTwoShapesUnlessOneIsNeverTaken) {
   const std::string branches = R"(<then_branch = t () => (a) { a = Neg(x1) },
@@ -52,17 +52,17 @@ TEST(ScanSteps, GainAndLoseTheBatchAxis) {
        "y, y1 = Scan<num_scan_inputs=1, scan_input_axes=[-1], scan_output_axes=[-1], "
        "scan_input_directions=[1], " +
            kSumming + ">(x1, x)",
-       {kMatrix, "float[2] {0,0}"},
+       {kTwoRows, "float[2] {0,0}"},
        {"float[2] {6,15}", "float[2,3] {-3,-5,-6,-6,-11,-15}"}},
       {"written backwards",
        9,
        "y, y1 = Scan<num_scan_inputs=1, scan_output_directions=[1], " + kSumming + ">(x1, x)",
-       {kMatrix, "float[3] {0,0,0}"},
+       {kTwoRows, "float[3] {0,0,0}"},
        {"float[3] {5,7,9}", "float[2,3] {-5,-7,-9,-1,-2,-3}"}},
       {"a batch",
        8,
        "y, y1 = Scan<num_scan_inputs=1, directions=[1], " + kSumming + ">(\"\", x1, x)",
-       {kMatrix, "float[2] {0,10}"},
+       {kTwoRows, "float[2] {0,10}"},
        {"float[2] {6,25}", "float[2,3] {-3,-5,-6,-16,-21,-25}"}},
   };
   for (const OpCase& c : cases) {
@@ -76,7 +76,7 @@ TEST(ScanSteps, KeepTheLengthOfEachRow) {
   const OpCase c = {"",
                     8,
                     "y, y1 = Scan<num_scan_inputs=1, directions=[1], " + kSumming + ">(x2, x1, x)",
-                    {kMatrix, "float[2] {0,10}", "int64[2] {2,3}"},
+                    {kTwoRows, "float[2] {0,10}", "int64[2] {2,3}"},
                     {"float[2] {3,25}", "float[2,3] {-2,-3,0,-16,-21,-25}"}};
   EXPECT_TRUE(moves_to(c, {11}, Inputs::kFixed));
 }
@@ -92,17 +92,17 @@ TEST(Sequences, BecomePlainTensors) {
       {"chunks",
        11,
        "s = SplitToSequence<axis=-1>(x, x1) y = SequenceAt(s, x2) y1 = SequenceLength(s)",
-       {kMatrix, "int32 {2}", "int64 {1}"},
+       {kTwoRows, "int32 {2}", "int64 {1}"},
        {"float[2,1] {3,6}", "int64 {2}"}},
       {"given lengths",
        11,
        "s = SplitToSequence<axis=1>(x, x1) y = SequenceAt(s, x2)",
-       {kMatrix, "int64[2] {1,2}", "int64 {-1}"},
+       {kTwoRows, "int64[2] {1,2}", "int64 {-1}"},
        {"float[2,2] {2,3,5,6}"}},
       {"restacked",
        11,
        "s = SplitToSequence<keepdims=0>(x) y = ConcatFromSequence<axis=-1, new_axis=1>(s)",
-       {kMatrix},
+       {kTwoRows},
        {"float[3,2] {1,4,2,5,3,6}"}},
       {"picked at run time",
        11,
@@ -113,7 +113,7 @@ TEST(Sequences, BecomePlainTensors) {
        17,
        R"(s = SplitToSequence(x) m = SequenceMap(s, x1) <body = b (item, k) => (r) { r = Mul(item, k) }>
           y = ConcatFromSequence<axis=1>(m))",
-       {kMatrix, "float {2}"},
+       {kTwoRows, "float {2}"},
        {"float[1,6] {2,4,6,8,10,12}"}},
       {"optional",
        18,
@@ -131,7 +131,7 @@ TEST(Sequences, KeepAFreeLength) {
   const OpCase split = {"",
                         11,
                         "s = SplitToSequence<keepdims=0>(x) y = SequenceAt(s, x1) y1 = SequenceLength(s)",
-                        {kMatrix, "int64 {-1}"},
+                        {kTwoRows, "int64 {-1}"},
                         {"float[3] {4,5,6}", "int64 {2}"}};
   EXPECT_TRUE(moves_to(split, {9}, Inputs::kSymbolic));
 
@@ -140,7 +140,7 @@ TEST(Sequences, KeepAFreeLength) {
       17,
       R"(s = SplitToSequence(x) m = SequenceMap(s) <body = b (item) => (r) { r = Neg(item) }>
                             y = ConcatFromSequence<axis=1>(m))",
-      {kMatrix},
+      {kTwoRows},
       {"float[1,6] {-1,-2,-3,-4,-5,-6}"}};
   for (const int target : {11, 13}) EXPECT_TRUE(moves_to(mapped, {target}, Inputs::kSymbolic));
 }

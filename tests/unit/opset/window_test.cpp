@@ -5,7 +5,7 @@
 namespace nnferry {
 namespace {
 
-const std::string kFive = "float[1,1,5] {1,2,3,4,5}";
+const std::string kFivePixels = "float[1,1,5] {1,2,3,4,5}";
 const std::string kFour = "float[1,1,4] {1,2,3,4}";
 
 TEST(PoolSteps, CeilModeBecomesPaddingWhateverTheSize) {
@@ -13,7 +13,7 @@ TEST(PoolSteps, CeilModeBecomesPaddingWhateverTheSize) {
       {"maximum",
        22,
        "y = MaxPool<kernel_shape=[2], strides=[2], ceil_mode=1>(x)",
-       {kFive},
+       {kFivePixels},
        {"float[1,1,3] {2,4,5}"}},
       {"no window starts in the padding",
        22,
@@ -102,8 +102,8 @@ TEST(GridSampleDecomposition, ReadsZeroWhereACoordinateLiesAtNoPixel) {
 
 TEST(WindowDecompositions, ServeWithout) {
   const std::pair<std::string, OpCase> cases[] = {
-      {"GlobalAveragePool", {"", 22, "y = GlobalAveragePool(x)", {kFive}, {"float[1,1,1] {3}"}}},
-      {"GlobalMaxPool", {"", 22, "y = GlobalMaxPool(x)", {kFive}, {"float[1,1,1] {5}"}}},
+      {"GlobalAveragePool", {"", 22, "y = GlobalAveragePool(x)", {kFivePixels}, {"float[1,1,1] {3}"}}},
+      {"GlobalMaxPool", {"", 22, "y = GlobalMaxPool(x)", {kFivePixels}, {"float[1,1,1] {5}"}}},
       {"GlobalLpPool", {"", 1, "y = GlobalLpPool<p=2.0>(x)", {"float[1,1,2] {3,-4}"}, {"float[1,1,1] {5}"}}},
       {"MaxUnpool",
        {"",

@@ -83,7 +83,7 @@ Value* resize(Builder& b, MxNode& n) {
   return interpolated(x, height, width, method == kLinear ? "linear" : "cubic");
 }
 
-Value* crop(Builder& b, MxNode& n) {
+Value* image_crop(Builder& b, MxNode& n) {
   const Term x = read_image(b, n);
   const auto cut = [&](Term image, int64_t axis, int64_t start, int64_t length) {
     const int64_t end = checked_add(start, length);
@@ -135,7 +135,7 @@ Fact expects_channels_last(Backwards& node) {
 
 Translations image_translations() {
   return {
-      {"_image_crop", crop, expects_its_channels},
+      {"_image_crop", image_crop, expects_its_channels},
       {"_image_flip_left_right", flip(1), expects_its_output},
       {"_image_flip_top_bottom", flip(0), expects_its_output},
       {"_image_normalize", normalize, expects_its_output},

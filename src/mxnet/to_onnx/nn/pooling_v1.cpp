@@ -9,7 +9,7 @@
 namespace nnferry::mxnet {
 namespace {
 
-Term padded(Term x, const Ints& before, const Ints& after, double value) {
+Term padded_with(Term x, const Ints& before, const Ints& after, double value) {
   const Ints pads = joined(joined({0, 0}, before), joined({0, 0}, after));
   return pads == Ints(8, 0) ? x : x.apply("Pad", {x.builder().ints(pads), x.like(value)});
 }
@@ -26,10 +26,10 @@ Value* pooling_v1(Builder& b, MxNode& n) {
   const Ints kernel = n.tuple("kernel", 2, 1, std::nullopt);
   const Ints stride = n.tuple("stride", 2, 1, 1);
   const Ints pad = n.tuple("pad", 2, 0, 0);
-  x = padded(x, pad, pad, 0);
+  x = padded_with(x, pad, pad, 0);
   if (rounds_up) {
     const double neutral = type == "max" ? -std::numeric_limits<double>::infinity() : 0;
-    x = padded(x, {0, 0}, {stride[0] - 1, stride[1] - 1}, neutral);
+    x = padded_with(x, {0, 0}, {stride[0] - 1, stride[1] - 1}, neutral);
   }
   const Term y =
       x.apply(type == "max" ? "MaxPool" : "AveragePool", {}, {{"kernel_shape", kernel}, {"strides", stride}});
