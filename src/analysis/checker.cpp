@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "ir/function_index.h"
 #include "ir/traversal.h"
-#include "ops/control/merge.h"
+#include "ops/control/merge_facts.h"
 #include "ops/core/registry.h"
 #include "ops/core/signature.h"
 

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "ops/core/operands.h"
-#include "ops/core/tracking.h"
+#include "ops/core/symbolic_elements.h"
 #include "symbolic/same_name_symbols.h"
 
 namespace nnferry {

@@ -10,7 +10,7 @@
 #include "ir/function_index.h"
 #include "ir/model_limits.h"
 #include "ir/traversal.h"
-#include "ops/control/merge.h"
+#include "ops/control/merge_facts.h"
 #include "ops/core/apply.h"
 #include "ops/core/registry.h"
 #include "symbolic/same_name_symbols.h"

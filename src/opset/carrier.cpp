@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "ops/core/tracking.h"
+#include "ops/core/symbolic_elements.h"
 
 namespace nnferry::opset {
 namespace {

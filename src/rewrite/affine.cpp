@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "ops/core/node_operands.h"
-#include "ops/nn/normalization.h"
+#include "ops/nn/batch_normalization.h"
 
 namespace nnferry {
 

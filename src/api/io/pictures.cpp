@@ -8,7 +8,7 @@
 #include "base/budget.h"
 #include "base/files/mapped_file.h"
 #include "base/text.h"
-#include "ops/image/image.h"
+#include "ops/image/codecs/image.h"
 
 namespace nnferry {
 namespace {

@@ -1,6 +1,6 @@
 #include "engine/lowering/coding.h"
 
-#include "ops/core/wide.h"
+#include "ops/core/scalar_formulas.h"
 #include "ops/quant/quantization.h"
 
 namespace nnferry::engine {

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "ops/attention/attention_core.h"
-#include "ops/core/one_way_broadcast.h"
 #include "ops/core/operator.h"
+#include "ops/core/unidirectional_broadcast.h"
 #include "ops/tensor/movement.h"
 
 namespace nnferry {

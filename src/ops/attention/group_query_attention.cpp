@@ -4,8 +4,8 @@
 
 #include "ops/attention/attention_core.h"
 #include "ops/attention/rotary.h"
-#include "ops/core/tracking.h"
-#include "ops/core/vendor.h"
+#include "ops/core/contrib_ops.h"
+#include "ops/core/symbolic_elements.h"
 #include "ops/tensor/movement.h"
 
 namespace nnferry {

@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "ops/attention/attention_core.h"
-#include "ops/core/one_way_broadcast.h"
 #include "ops/core/operator.h"
-#include "ops/math/product.h"
+#include "ops/core/unidirectional_broadcast.h"
+#include "ops/math/multiply_matrices.h"
 
 namespace nnferry {
 namespace {

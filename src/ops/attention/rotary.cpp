@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "ops/attention/attention_core.h"
-#include "ops/core/one_way_broadcast.h"
-#include "ops/core/vendor.h"
+#include "ops/core/contrib_ops.h"
+#include "ops/core/unidirectional_broadcast.h"
 #include "ops/tensor/movement.h"
 
 namespace nnferry {

@@ -6,7 +6,7 @@
 namespace nnferry {
 namespace {
 
-// Absent where only a run can tell.
+// The value of a condition, or nullopt if it is only known at run time.
 std::optional<bool> known_truth(const Fact& condition) {
   if (!condition.constant) return std::nullopt;
   require(condition.dtype == DType::kBool && condition.constant->size() == 1,
@@ -33,7 +33,8 @@ struct If {
   }
 
   void infer(Infer& c) const {
-    // A branch that is not taken is inferred too, or it would keep the facts of an earlier pass.
+    // Both branches are inferred even if the condition is known. Otherwise the values in the branch that is
+    // not taken would keep stale facts from an earlier pass.
     std::optional<std::vector<Fact>> if_true = c.infer_subgraph(then_branch, {});
     std::optional<std::vector<Fact>> if_false = c.infer_subgraph(else_branch, {});
     if (condition) (*condition ? if_false : if_true).reset();
@@ -47,8 +48,8 @@ struct If {
   void eval(Eval& c) const { c.outputs() = c.run(condition.value() ? then_branch : else_branch, {}); }
 };
 
-// The standard's text has the body's condition ignored where the node omits its own. ONNX Runtime and the
-// standard's reference implementation obey it all the same, and so does this.
+// The specification says to ignore the body's condition output if the node has no condition input. ONNX
+// Runtime and ONNX's reference implementation obey it anyway, and nnferry follows them.
 struct Loop {
   static constexpr size_t kFirstCarried = 2;
 
@@ -75,12 +76,15 @@ struct Loop {
     return declared && declared->size() == 1 ? Ints{1} : Ints{};
   }
 
-  Tensor go_on() const { return Tensor::from_bytes(DType::kBool, shape_of_input(1), {nullptr, "\1"}); }
+  Tensor true_condition() const {
+    return Tensor::from_bytes(DType::kBool, shape_of_input(1), {nullptr, "\1"});
+  }
 
   void infer(Infer& c) const {
-    std::vector<Fact> inputs = {Fact::tensor(DType::kInt64, shape_of(shape_of_input(0))), Fact::of(go_on())};
+    std::vector<Fact> inputs = {Fact::tensor(DType::kInt64, shape_of(shape_of_input(0))),
+                                Fact::of(true_condition())};
     for (size_t i = 0; i < body.carried_count; ++i) inputs.push_back(c.input(kFirstCarried + i));
-    const Invariant invariant(c, body, std::move(inputs));
+    const LoopInvariant invariant(c, body, std::move(inputs));
     const Dim trips = trip_count(invariant);
     const std::vector<Fact> results = invariant.results(trips);
     for (size_t output = 0; output < results.size(); ++output) {
@@ -88,7 +92,7 @@ struct Loop {
     }
   }
 
-  Dim trip_count(const Invariant& invariant) const {
+  Dim trip_count(const LoopInvariant& invariant) const {
     if (starts == false || limit == Dim(0)) return 0;
     if (!starts) return Dim::unknown();
     const auto& outputs = invariant.body_outputs();
@@ -105,8 +109,8 @@ struct Loop {
     const int64_t most_trips = limit ? limit->constant().value() : INT64_MAX;
     if (most_trips == 0 || !starts.value()) return skip(c, inference, initial);
 
-    Iterations iterations(body, std::move(initial));
-    const Tensor condition = go_on();
+    LoopState iterations(body, std::move(initial));
+    const Tensor condition = true_condition();
     for (int64_t trip = 0; trip < most_trips; ++trip) {
       std::vector<Datum> inputs;
       inputs.reserve(kFirstCarried + body.carried_count);
@@ -125,7 +129,7 @@ struct Loop {
       if (output < body.carried_count) {
         c.set(output, as_kind(fact.kind, initial[output]));
       } else {
-        c.set(output, without_slices(fact, stacked(stated_output(body.graph, 1 + output), 0, 0)));
+        c.set(output, empty_scan_output(fact, stacked(body_output_fact(body.graph, 1 + output), 0, 0)));
       }
     }
   }
@@ -150,7 +154,7 @@ struct SequenceMap {
     return length;
   }
 
-  // For the item at `index`, or for any.
+  // Infers the body for the item at `index`, or for an arbitrary item if there is no index.
   std::optional<std::vector<Fact>> infer_body(Infer& c, std::optional<int64_t> index) const {
     std::vector<Fact> inputs;
     for (size_t position = 0; position < c.input_count(); ++position) {
@@ -165,7 +169,7 @@ struct SequenceMap {
   }
 
   void infer(Infer& c) const {
-    const Nesting nesting;
+    const NestingGuard nesting;
     const Dim length = common_length(c);
     const int64_t count = length.constant().value_or(0);
     const bool one_by_one = nesting.depth() == 0 && c.input(0).items && count <= kMaxInferredItems;
@@ -181,7 +185,7 @@ struct SequenceMap {
     require(common || count == 0, "its body cannot succeed");
     for (size_t output = 0; output < items.size(); ++output) {
       const Fact item = common ? (*common)[output] : Fact{};
-      const DType dtype = item.dtype != DType::kUnknown ? item.dtype : stated_output(body, output).dtype;
+      const DType dtype = item.dtype != DType::kUnknown ? item.dtype : body_output_fact(body, output).dtype;
       const bool each_known = count > 0 && std::ssize(items[output]) == count;
       c.set(output, each_known ? sequence_of(dtype, items[output])
                                : sequence_of(Fact::tensor(dtype, item.shape), length));

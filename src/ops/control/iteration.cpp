@@ -10,11 +10,13 @@
 namespace nnferry {
 namespace {
 
-// No node is inferred more than (kMaxPasses + 1) ^ kMaxRefinedDepth times.
+// Nested bodies are inferred repeatedly, so both numbers are limited: no node is inferred more than
+// (kMaxPasses + 1) ^ kMaxRefinedDepth times.
 constexpr int kMaxPasses = 5;
 constexpr int kMaxRefinedDepth = 3;
 
-// Not a property of the graph, since bodies also nest through calls of functions.
+// The nesting depth is counted during inference and not read off the graph, because bodies also nest through
+// function calls.
 thread_local int open_bodies = 0;
 
 Fact as_kind(Kind kind, const Fact& fact) {
@@ -31,13 +33,13 @@ void require_output_count(const Graph& subgraph, size_t count) {
        counted(std::ssize(subgraph.outputs()), "output"), count);
 }
 
-Nesting::Nesting() : depth_(open_bodies++) {}
+NestingGuard::NestingGuard() : depth_(open_bodies++) {}
 
-Nesting::~Nesting() { --open_bodies; }
+NestingGuard::~NestingGuard() { --open_bodies; }
 
-Invariant::Invariant(Infer& c, const Body& body, std::vector<Fact> inputs)
+LoopInvariant::LoopInvariant(Infer& c, const Body& body, std::vector<Fact> inputs)
     : body_(body), first_inputs_(inputs), inputs_(std::move(inputs)) {
-  const Nesting nesting;
+  const NestingGuard nesting;
   for (int pass = 0; pass < kMaxPasses && nesting.depth() < kMaxRefinedDepth; ++pass) {
     outputs_ = c.infer_subgraph(body.graph, inputs_);
     if (!outputs_ || !widen_state()) return;
@@ -49,7 +51,7 @@ Invariant::Invariant(Infer& c, const Body& body, std::vector<Fact> inputs)
   outputs_ = c.infer_subgraph(body.graph, inputs_);
 }
 
-bool Invariant::widen_state() {
+bool LoopInvariant::widen_state() {
   bool changed = false;
   for (size_t i = 0; i < body_.carried_count; ++i) {
     Fact& state = inputs_[body_.first_carried_input + i];
@@ -59,7 +61,7 @@ bool Invariant::widen_state() {
   return changed;
 }
 
-std::vector<Fact> Invariant::results(const Dim& trips) const {
+std::vector<Fact> LoopInvariant::results(const Dim& trips) const {
   require(outputs_ || less(0, trips) != Truth::kYes, "its body cannot succeed");
   std::vector<Fact> facts;
   for (size_t i = 0; i < body_.carried_count; ++i) facts.push_back(final_value(i, trips));
@@ -69,7 +71,7 @@ std::vector<Fact> Invariant::results(const Dim& trips) const {
   return facts;
 }
 
-Fact Invariant::final_value(size_t carried, const Dim& trips) const {
+Fact LoopInvariant::final_value(size_t carried, const Dim& trips) const {
   const Fact& initial = first_inputs_[body_.first_carried_input + carried];
   if (!outputs_) return initial;
   const Fact& before = inputs_[body_.first_carried_input + carried];
@@ -77,7 +79,7 @@ Fact Invariant::final_value(size_t carried, const Dim& trips) const {
   if (trips == 0) return as_kind(after.kind, initial);
   Fact result = less(0, trips) == Truth::kYes ? after : merge(as_kind(after.kind, initial), after);
 
-  // A size that every iteration changes by the same amount.
+  // If every iteration changes a size by the same amount, its final value is first + growth * trips.
   const auto extrapolate = [&](Dim& size, const Dim& first, const Dim& old_size, const Dim& new_size) {
     const Dim growth = new_size - old_size;
     if (!marker_.has_newer_unknown(size) || marker_.has_newer_unknown(growth)) return;
@@ -95,26 +97,26 @@ Fact Invariant::final_value(size_t carried, const Dim& trips) const {
   return result;
 }
 
-Fact Invariant::slice(size_t output, const Dim& trips) const {
-  if (!outputs_) return Fact::tensor(stated_output(body_.graph, output).dtype);
+Fact LoopInvariant::slice(size_t output, const Dim& trips) const {
+  if (!outputs_) return Fact::tensor(body_output_fact(body_.graph, output).dtype);
   const Fact& fact = (*outputs_)[output];
   require(fact.kind == Kind::kTensor || fact.kind == Kind::kUnknown, "a scan output is {}, not a tensor",
           fact.text());
   Fact result = Fact::tensor(fact.dtype, fact.shape);
   if (!result.shape || less(0, trips) == Truth::kYes) return result;
-  // Without an iteration, the body's unknowns have no value.
+  // The loop may run zero times, and then sizes that were introduced inside the body are undefined.
   for (Dim& size : *result.shape) {
     if (marker_.has_newer_unknown(size)) size = Dim::unknown();
   }
   return result;
 }
 
-Iterations::Iterations(const Body& body, std::vector<Datum> initial)
+LoopState::LoopState(const Body& body, std::vector<Datum> initial)
     : carried(std::move(initial)), slices(body.scan_output_count()), body_(body) {
   for (const Datum& value : carried) kinds_.push_back(value.kind());
 }
 
-std::vector<Datum> Iterations::step(Eval& c, std::vector<Datum> inputs) {
+std::vector<Datum> LoopState::step(Eval& c, std::vector<Datum> inputs) {
   for (size_t i = 0; i < carried.size(); ++i) {
     inputs.insert(inputs.begin() + static_cast<int64_t>(body_.first_carried_input + i),
                   as_kind(kinds_[i], carried[i]));
@@ -130,7 +132,7 @@ std::vector<Datum> Iterations::step(Eval& c, std::vector<Datum> inputs) {
     carried[i] = std::move(next);
   }
   for (size_t i = 0; i < slices.size(); ++i) {
-    // The list takes memory even where all its slices share their elements.
+    // Checks the memory of the list itself, which grows even if all slices share one buffer.
     if (slices[i].size() == slices[i].capacity()) affordable<Tensor>(4 * std::ssize(slices[i]));
     slices[i].push_back(outputs[body_.first_scan_output() + i].tensor());
   }
@@ -178,7 +180,7 @@ Tensor slice_at(const Tensor& whole, int64_t axis, int64_t index) {
   return narrow(whole, along, index, 1).reshaped(std::move(shape));
 }
 
-Fact stated_output(const Graph& graph, size_t output) {
+Fact body_output_fact(const Graph& graph, size_t output) {
   const Port& port = graph.outputs()[output];
   const Fact declared = Fact::declared(port.declared.type);
   const Fact& inferred = port.value->fact;
@@ -186,7 +188,7 @@ Fact stated_output(const Graph& graph, size_t output) {
                       inferred.shape ? inferred.shape : declared.shape);
 }
 
-Tensor without_slices(const Fact& inferred, const Fact& stated) {
+Tensor empty_scan_output(const Fact& inferred, const Fact& stated) {
   const DType dtype = inferred.dtype != DType::kUnknown ? inferred.dtype : stated.dtype;
   if (dtype == DType::kUnknown) {
     unsupported("the body does not run, and the type of its output is not known; declare that type");

@@ -1,18 +1,19 @@
 #pragma once
 
-// What the operators share that run a subgraph again and again.
+// Shared by the operators that run a subgraph repeatedly: Loop, Scan and SequenceMap.
 
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "ir/graph.h"
-#include "ops/control/merge.h"
+#include "ops/control/merge_facts.h"
 #include "ops/core/operator.h"
 
 namespace nnferry {
 
-// For an operator whose `eval(Eval&, Infer&)` infers its outputs itself, when its body does not run.
+// Like `define`, for an operator with `eval(Eval&, Infer&)`. It needs inference at run time to find the types
+// and shapes of its outputs when the body runs zero times.
 template <class Op>
 constexpr Operator define_iterating(std::string_view name) {
   const auto infer = [](Infer& inference) { Op::read(inference).infer(inference); };
@@ -24,14 +25,14 @@ constexpr Operator define_iterating(std::string_view name) {
 
 void require_output_count(const Graph& subgraph, size_t count);
 
-// Counts the bodies that are being inferred around this one. Each level that infers its body several times
-// multiplies the work, so only the outer ones may.
-class Nesting {
+// Tracks how many enclosing bodies are being inferred. Inferring a body several times multiplies the work at
+// each level of nesting, so only the outer levels do that.
+class NestingGuard {
  public:
-  Nesting();
-  ~Nesting();
-  Nesting(const Nesting&) = delete;
-  Nesting& operator=(const Nesting&) = delete;
+  NestingGuard();
+  ~NestingGuard();
+  NestingGuard(const NestingGuard&) = delete;
+  NestingGuard& operator=(const NestingGuard&) = delete;
 
   int depth() const { return depth_; }  // 0 for the outermost
 
@@ -39,7 +40,7 @@ class Nesting {
   int depth_;
 };
 
-// A body, and where among its inputs and outputs the values lie that one iteration hands to the next.
+// A loop body, and the positions of the loop-carried values among its inputs and outputs.
 struct Body {
   const Graph& graph;
   size_t carried_count;
@@ -50,13 +51,14 @@ struct Body {
   size_t scan_output_count() const { return graph.outputs().size() - first_scan_output(); }
 };
 
-// The facts of a body that hold in every iteration.
-class Invariant {
+// Infers a body repeatedly, widening the facts of the loop-carried values until they hold in every iteration.
+class LoopInvariant {
  public:
-  // `inputs` are those of the first iteration; the ones that are not carried must hold for all.
-  Invariant(Infer& c, const Body& body, std::vector<Fact> inputs);
+  // `inputs` describe the first iteration. The facts of inputs that are not loop-carried must hold for all
+  // iterations.
+  LoopInvariant(Infer& c, const Body& body, std::vector<Fact> inputs);
 
-  // Nothing if no iteration can succeed.
+  // Nullopt if the body is certain to fail.
   const std::optional<std::vector<Fact>>& body_outputs() const { return outputs_; }
 
   // The carried values after `trips` iterations, then one slice of each scan output.
@@ -74,13 +76,13 @@ class Invariant {
   std::optional<std::vector<Fact>> outputs_;
 };
 
-// The values of a run between two iterations.
-class Iterations {
+// The state of a running loop: its carried values and the scan outputs collected so far.
+class LoopState {
  public:
-  Iterations(const Body& body, std::vector<Datum> initial);
+  LoopState(const Body& body, std::vector<Datum> initial);
 
-  // Runs the body once, on `inputs` with the carried values put in their place. Returns the outputs that come
-  // before the carried ones.
+  // Runs the body once. The carried values are inserted into `inputs`. Returns the outputs that precede the
+  // carried ones, which is the condition for Loop and nothing for Scan.
   std::vector<Datum> step(Eval& c, std::vector<Datum> inputs);
 
   std::vector<Datum> carried;
@@ -91,18 +93,19 @@ class Iterations {
   std::vector<Kind> kinds_;
 };
 
-// A plain value as an optional or the reverse, where `kind` asks for that.
+// Wraps a value in an optional, or unwraps it, so that it has the given kind.
 Datum as_kind(Kind kind, Datum value);
 
-// Slices become a tensor along a new axis, and the reverse. The axis may count from the end.
+// Stacking joins slices along a new axis; `unstacked` and `slice_at` remove that axis. The axis may be
+// negative.
 Fact stacked(const Fact& slice, const Dim& count, int64_t axis);
 Fact unstacked(const Fact& whole, int64_t axis);
 Tensor stack(std::span<const Tensor> slices, int64_t axis);
 Tensor slice_at(const Tensor& whole, int64_t axis, int64_t index);
 
-// What is known of a body's output without running it, for a type where inference has found none.
-Fact stated_output(const Graph& graph, size_t output);
-// A scan output of which no slice was computed. Zero stands for each size that nothing tells.
-Tensor without_slices(const Fact& inferred, const Fact& stated);
+// The type and shape of a body's output as last inferred, falling back on what the graph declares.
+Fact body_output_fact(const Graph& graph, size_t output);
+// The scan output of a loop that ran zero times. Sizes that are neither inferred nor declared become zero.
+Tensor empty_scan_output(const Fact& inferred, const Fact& stated);
 
 }  // namespace nnferry

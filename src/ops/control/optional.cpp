@@ -1,5 +1,5 @@
 // Optional values. From version 18 on, a plain value counts as an optional that holds it.
-#include "ops/control/merge.h"
+#include "ops/control/merge_facts.h"
 #include "ops/core/operator.h"
 
 namespace nnferry {
@@ -36,7 +36,7 @@ struct OptionalGetElement {
 };
 
 struct OptionalHasElement {
-  std::optional<int64_t> count;  // absent where only a run can tell
+  std::optional<int64_t> count;  // absent if only known at run time
 
   static OptionalHasElement read(const Operands& op) {
     if (!op.has_input(0)) return {0};

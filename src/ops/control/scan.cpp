@@ -1,4 +1,4 @@
-// Scan. Version 8 scans each row of a batch, up to a length of its own.
+// Scan. Version 8 has a batch axis, and scans each batch entry up to its own sequence length.
 #include <algorithm>
 
 #include "base/budget.h"
@@ -7,29 +7,29 @@
 namespace nnferry {
 namespace {
 
-// How one scan input is read, or one scan output is written.
-struct Course {
+// The axis and direction in which a scan input is read or a scan output is written.
+struct ScanAxis {
   int64_t axis;
   bool reversed;
 };
 
-std::vector<Course> read_courses(const Operands& op, size_t count, std::string_view axes_name,
-                                 std::string_view directions_name) {
+std::vector<ScanAxis> read_scan_axes(const Operands& op, size_t count, std::string_view axes_name,
+                                     std::string_view directions_name) {
   const auto list = [&](std::string_view name) {
     const Ints values = op.has(name) ? op.integers(name) : Ints(count);
     require(values.size() == count, "'{}' has {} entries, but must have {}", name, values.size(), count);
     return values;
   };
   const Ints axes = list(axes_name);
-  std::vector<Course> courses;
+  std::vector<ScanAxis> scan_axes;
   for (const int64_t direction : list(directions_name)) {
     require(direction == 0 || direction == 1, "'{}' holds {}, but takes 0 and 1", directions_name, direction);
-    courses.push_back({axes[courses.size()], direction == 1});
+    scan_axes.push_back({axes[scan_axes.size()], direction == 1});
   }
-  return courses;
+  return scan_axes;
 }
 
-// The size that the inputs from `first` on have along the axis that `axis_of` gives for each.
+// The common size of the inputs from `first` on, each measured along the axis that `axis_of` gives for it.
 template <class AxisOf>
 Dim common_size(const Operands& op, size_t first, std::string_view what, AxisOf axis_of) {
   std::optional<Dim> size;
@@ -44,8 +44,8 @@ Dim common_size(const Operands& op, size_t first, std::string_view what, AxisOf 
 struct Scan {
   Body body;
   bool batched;
-  std::vector<Course> reads;
-  std::vector<Course> writes;
+  std::vector<ScanAxis> reads;
+  std::vector<ScanAxis> writes;
 
   static Scan read(const Operands& op) {
     const bool batched = op.version() < 9;
@@ -58,8 +58,8 @@ struct Scan {
             op.output_count());
     require_output_count(body.graph, op.output_count());
     return {body, batched,
-            read_courses(op, scanned, "scan_input_axes", batched ? "directions" : "scan_input_directions"),
-            read_courses(op, body.scan_output_count(), "scan_output_axes", "scan_output_directions")};
+            read_scan_axes(op, scanned, "scan_input_axes", batched ? "directions" : "scan_input_directions"),
+            read_scan_axes(op, body.scan_output_count(), "scan_output_axes", "scan_output_directions")};
   }
 
   size_t first_state() const { return batched ? 1 : 0; }
@@ -86,7 +86,7 @@ struct Scan {
     const Dim batch = batched ? batch_size(c) : 1;
     const bool takes_all_steps = !batched || (!c.has_input(0) && less(0, batch) == Truth::kYes);
     std::vector<Fact> results =
-        Invariant(c, body, std::move(inputs)).results(takes_all_steps ? steps : Dim::unknown());
+        LoopInvariant(c, body, std::move(inputs)).results(takes_all_steps ? steps : Dim::unknown());
     for (size_t i = 0; i < writes.size(); ++i) {
       Fact& written = results[body.carried_count + i];
       written = stacked(written, steps, writes[i].axis);
@@ -97,13 +97,13 @@ struct Scan {
   }
 
   // `operands` are the states, then the scan inputs.
-  Iterations scan(Eval& c, const std::vector<Tensor>& operands, int64_t steps) const {
-    Iterations iterations(body, {operands.begin(), operands.end() - std::ssize(reads)});
+  LoopState scan(Eval& c, const std::vector<Tensor>& operands, int64_t steps) const {
+    LoopState iterations(body, {operands.begin(), operands.end() - std::ssize(reads)});
     for (int64_t step = 0; step < steps; ++step) {
       std::vector<Datum> slices;
-      for (const Course& course : reads) {
+      for (const ScanAxis& scan_axis : reads) {
         const Tensor& scanned = operands[body.carried_count + slices.size()];
-        slices.emplace_back(slice_at(scanned, course.axis, course.reversed ? steps - 1 - step : step));
+        slices.emplace_back(slice_at(scanned, scan_axis.axis, scan_axis.reversed ? steps - 1 - step : step));
       }
       iterations.step(c, std::move(slices));
     }
@@ -117,7 +117,7 @@ struct Scan {
     const int64_t steps = length(inference).constant().value();
     if (steps == 0) return skip(c, inference);
 
-    Iterations iterations = scan(c, operands, steps);
+    LoopState iterations = scan(c, operands, steps);
     c.outputs() = std::move(iterations.carried);
     for (size_t i = 0; i < writes.size(); ++i) {
       if (writes[i].reversed) std::ranges::reverse(iterations.slices[i]);
@@ -130,7 +130,7 @@ struct Scan {
     const Ints lengths = row_lengths(c, batch_size(inference).constant().value(), longest);
     if (std::ranges::count(lengths, 0) == std::ssize(lengths)) return skip(c, inference);
 
-    std::vector<Iterations> rows;
+    std::vector<LoopState> rows;
     for (const int64_t steps : lengths) {
       std::vector<Tensor> operands;
       for (size_t position = 1; position < c.input_count(); ++position) {
@@ -138,10 +138,10 @@ struct Scan {
       }
       rows.push_back(scan(c, operands, steps));
     }
-    const Iterations& longest_row = rows[std::ranges::max_element(lengths) - lengths.begin()];
+    const LoopState& longest_row = rows[std::ranges::max_element(lengths) - lengths.begin()];
     for (size_t output = 0; output < c.output_count(); ++output) {
       std::vector<Tensor> parts;
-      for (const Iterations& row : rows) {
+      for (const LoopState& row : rows) {
         const size_t i = output - body.carried_count;
         parts.push_back(output < body.carried_count
                             ? row.carried[output].tensor()
@@ -169,9 +169,9 @@ struct Scan {
     for (size_t i = 0; i < body.carried_count; ++i) c.set(i, c.datum(first_state() + i));
     for (size_t i = 0; i < writes.size(); ++i) {
       const size_t output = body.carried_count + i;
-      Fact stated = stacked(stated_output(body.graph, output), length(inference), writes[i].axis);
+      Fact stated = stacked(body_output_fact(body.graph, output), length(inference), writes[i].axis);
       if (batched) stated = stacked(stated, batch_size(inference), 0);
-      c.set(output, without_slices(inference.outputs()[output], stated));
+      c.set(output, empty_scan_output(inference.outputs()[output], stated));
     }
   }
 };

@@ -4,26 +4,28 @@
 
 #include "base/budget.h"
 #include "ops/control/iteration.h"
-#include "ops/control/merge.h"
+#include "ops/control/merge_facts.h"
 #include "ops/core/operator.h"
-#include "ops/core/tracking.h"
+#include "ops/core/symbolic_elements.h"
 #include "ops/tensor/movement.h"
 
 namespace nnferry {
 namespace {
 
-// A position that may count from the end. An insertion has one place more than there are items.
-int64_t place_in(int64_t length, int64_t position, int64_t extra_places = 0) {
-  require(position >= -length && position < length + extra_places,
+// Checks a position, which may be negative, and returns it counted from the front. An insertion may also name
+// the position after the last item, so it passes 1 for `extra_positions`.
+int64_t position_from_front(int64_t length, int64_t position, int64_t extra_positions = 0) {
+  require(position >= -length && position < length + extra_positions,
           "position {} is outside a sequence of length {}", position, length);
   return position < 0 ? position + length : position;
 }
 
-// The same, where inference knows both.
-std::optional<int64_t> known_place(const Fact& sequence, const Dim& position, int64_t extra_places = 0) {
+// The same during inference; nullopt unless the length and the position are both known.
+std::optional<int64_t> known_position(const Fact& sequence, const Dim& position,
+                                      int64_t extra_positions = 0) {
   const std::optional<int64_t> length = length_of(sequence).constant();
   if (!length || !position.is_constant()) return std::nullopt;
-  return place_in(*length, *position.constant(), extra_places);
+  return position_from_front(*length, *position.constant(), extra_positions);
 }
 
 struct SequenceEmpty {
@@ -63,12 +65,12 @@ struct SequenceInsert {
     if (sequence.dtype != item.dtype && sequence.dtype != DType::kUnknown && item.dtype != DType::kUnknown) {
       fail("{} cannot be inserted into {}", item.text(), sequence.text());
     }
-    const std::optional<int64_t> place = known_place(sequence, position, 1);
+    const std::optional<int64_t> index = known_position(sequence, position, 1);
     if (sequence.length == Dim(0)) {
       c.set(0, sequence_of(sequence.dtype, {item}));
-    } else if (place && sequence.items) {
+    } else if (index && sequence.items) {
       std::vector<Fact> items = *sequence.items;
-      items.insert(items.begin() + *place, item);
+      items.insert(items.begin() + *index, item);
       c.set(0, sequence_of(sequence.dtype, std::move(items)));
     } else {
       c.set(0, sequence_of(merge(any_item(sequence), item), length_of(sequence) + 1));
@@ -77,11 +79,12 @@ struct SequenceInsert {
 
   void eval(Eval& c) const {
     const Datum& sequence = c.datum(0);
-    const int64_t place = place_in(sequence.length(), *position.constant(), 1);
-    // An empty sequence is often a constant, which would keep alive all that is appended to it.
-    if (place == sequence.length() && place > 0) return c.set(0, sequence.appended(c.datum(1)));
+    const int64_t index = position_from_front(sequence.length(), *position.constant(), 1);
+    // Appending shares storage with the input sequence. That is avoided for an empty one, because it is often
+    // a constant and would keep every appended item alive.
+    if (index == sequence.length() && index > 0) return c.set(0, sequence.appended(c.datum(1)));
     std::vector<Datum> items = sequence.items();
-    items.insert(items.begin() + place, c.datum(1));
+    items.insert(items.begin() + index, c.datum(1));
     c.set(0, Datum::sequence(c.input(1).dtype(), std::move(items)));
   }
 };
@@ -93,11 +96,13 @@ struct SequenceAt {
 
   void infer(Infer& c) const {
     const Fact& sequence = c.input(0);
-    const std::optional<int64_t> place = known_place(sequence, position);
-    c.set(0, place && sequence.items ? (*sequence.items)[*place] : any_item(sequence));
+    const std::optional<int64_t> index = known_position(sequence, position);
+    c.set(0, index && sequence.items ? (*sequence.items)[*index] : any_item(sequence));
   }
 
-  void eval(Eval& c) const { c.set(0, c.datum(0).item(place_in(c.datum(0).length(), *position.constant()))); }
+  void eval(Eval& c) const {
+    c.set(0, c.datum(0).item(position_from_front(c.datum(0).length(), *position.constant())));
+  }
 };
 
 struct SequenceErase {
@@ -108,16 +113,16 @@ struct SequenceErase {
   void infer(Infer& c) const {
     const Fact& sequence = c.input(0);
     require(sequence.length != Dim(0), "the sequence is empty");
-    const std::optional<int64_t> place = known_place(sequence, position);
-    if (!place || !sequence.items) return c.set(0, sequence_of(any_item(sequence), length_of(sequence) - 1));
+    const std::optional<int64_t> index = known_position(sequence, position);
+    if (!index || !sequence.items) return c.set(0, sequence_of(any_item(sequence), length_of(sequence) - 1));
     std::vector<Fact> items = *sequence.items;
-    items.erase(items.begin() + *place);
+    items.erase(items.begin() + *index);
     c.set(0, sequence_of(sequence.dtype, std::move(items)));
   }
 
   void eval(Eval& c) const {
     std::vector<Datum> items = c.datum(0).items();
-    items.erase(items.begin() + place_in(std::ssize(items), *position.constant()));
+    items.erase(items.begin() + position_from_front(std::ssize(items), *position.constant()));
     c.set(0, Datum::sequence(c.datum(0).dtype(), std::move(items)));
   }
 };
@@ -209,7 +214,7 @@ struct ConcatFromSequence {
     if (sequence.items) return c.set_shape(0, joined(*sequence.items));
 
     const Fact item = any_item(sequence);
-    if (!item.shape) return;  // as before every `eval`, which checks the shapes itself
+    if (!item.shape) return;  // always so just before `eval`, which checks the shapes itself
     Shape shape = shape_of_part(item);
     Dim& size = shape[normalize_axis(axis, std::ssize(shape))];
     size = size.has_unknown() ? Dim::unknown() : as_size(size * length_of(sequence));

@@ -12,7 +12,7 @@
 namespace nnferry {
 namespace {
 
-// Inference computes what is cheap enough to be an operand, and leaves weights alone.
+// Inference evaluates only small tensors, such as shapes and axes. Weights exceed these limits.
 constexpr int64_t kMaxFoldedInput = 1 << 14;
 constexpr int64_t kMaxFoldedOutput = 1 << 12;
 constexpr double kMaxInferenceWork = 1 << 21;
@@ -24,7 +24,7 @@ void require_none(const std::vector<std::string>& violations) {
   throw Error(ErrorKind::kBadInput, std::move(problems));
 }
 
-// An empty axis counts as one, since kernels may still walk along the others.
+// An axis of size zero is counted as size one, because a kernel may still loop over the other axes.
 double elements_in(std::span<const Datum> data) {
   double count = 0;
   for (const Datum& datum : data) {
@@ -36,7 +36,7 @@ double elements_in(std::span<const Datum> data) {
   return count;
 }
 
-// What a kernel does beyond one pass over its inputs and outputs, it counts itself.
+// The work of one pass over the inputs. A kernel that does more calls `spend_work` for the rest.
 double work_of_reading(const Operator& op, const Node& node, std::span<const Datum> inputs) {
   if (op.traits.control_flow || node.is("Shape") || node.is("Size")) return 0;
   const bool picks_from_first = op.traits.moved_inputs != 0 && !inputs.empty();
@@ -83,16 +83,18 @@ bool has_at_most(const Fact& fact, int64_t limit) {
   return product(*fact.shape).constant().value_or(INT64_MAX) <= limit;
 }
 
-// NonZero and its like tell their size only by running, and then it is of the order of their input's.
+// The output size of NonZero, Unique and Compress is only known after running them. It is of the order of the
+// input size, which is limited separately.
 bool is_worth_computing(const Node& node, const Fact& output) {
   const bool sized_by_data = node.is("NonZero") || node.is("Unique") || node.is("Compress");
   return output.kind == Kind::kTensor && (sized_by_data || has_at_most(output, kMaxFoldedOutput));
 }
 
-// Stands each element in by its place in a table, so that a kernel that moves data can move expressions.
+// Lets a kernel that only moves data process symbolic elements: each element is replaced by its index in this
+// table, and the indices in the result are looked up again. Index 0 is the constant zero.
 class ElementTable {
  public:
-  std::optional<Tensor> places_of(const Fact& fact) {
+  std::optional<Tensor> indices_of(const Fact& fact) {
     const std::optional<std::vector<Dim>> elements = fact.elements();
     if (!elements) return std::nullopt;
     const int64_t first = std::ssize(elements_);
@@ -100,10 +102,10 @@ class ElementTable {
     return Tensor::of(*fact.sizes(), iota(std::ssize(*elements), first));
   }
 
-  Fact fact_of(const Tensor& places, DType dtype) const {
+  Fact fact_of(const Tensor& indices, DType dtype) const {
     std::vector<Dim> elements;
-    for (const int64_t place : places.as<int64_t>()) elements.push_back(elements_.at(place));
-    return Fact::tracked(dtype, places.shape(), std::move(elements));
+    for (const int64_t place : indices.as<int64_t>()) elements.push_back(elements_.at(place));
+    return Fact::tracked(dtype, indices.shape(), std::move(elements));
   }
 
  private:
@@ -124,7 +126,7 @@ void compute_contents(const Operator& op, const Node& node, std::span<const Fact
     const Fact* fact = inputs[position];
     if (fact == nullptr) continue;
     const bool moved = symbolic && (op.traits.moved_inputs >> std::min<size_t>(position, 31) & 1) != 0;
-    const std::optional<Tensor> tensor = moved ? table.places_of(*fact) : fact->constant;
+    const std::optional<Tensor> tensor = moved ? table.indices_of(*fact) : fact->constant;
     if (!tensor || tensor->size() > kMaxFoldedInput) return;
     data[position] = *tensor;
   }
@@ -142,7 +144,7 @@ void compute_contents(const Operator& op, const Node& node, std::span<const Fact
   }
 }
 
-// False if it had to stop at something that only a run can tell.
+// Returns false if inference stopped early because it needed something that is only known at run time.
 bool infer_outputs(const Operator& op, Infer& inference) {
   try {
     op.infer(inference);
@@ -197,7 +199,7 @@ PreparedKernel prepare_node(const Node& node) {
   try {
     return preparer->prepare(Operands(node, inputs));
   } catch (const Error&) {
-    return {};  // running the node reports it
+    return {};  // the error is reported when the node runs
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Applying one resolved node to facts or to data. Errors name the node.
+// Inference and evaluation of one node whose schema is resolved. Errors name the node.
 
 #include <functional>
 #include <span>
@@ -11,8 +11,8 @@
 
 namespace nnferry {
 
-// The facts of the outputs. Small results of constant inputs are computed, and symbolic elements are
-// followed. For an operator that has a schema but no implementation, only the signature speaks.
+// Infers the facts of the outputs. Small results of constant inputs are computed, and symbolic elements are
+// propagated. If the operator has a schema but no implementation, the facts come from its signature alone.
 std::vector<Fact> infer_node(const Node& node, std::span<const Fact* const> inputs,
                              SubgraphInference* subgraphs = nullptr);
 
@@ -21,13 +21,14 @@ void require_runnable(const Node& node);
 
 using PreparedKernel = std::function<void(Infer&, Eval&)>;
 
-// Whether reading the node's attributes costs more than a run. The interpreter then does it once.
+// Whether parsing the node's attributes costs more than running it, so that the interpreter should parse them
+// only once.
 bool is_worth_preparing(const Node& node);
-// The reference kernel of a runnable node with its attributes read. Empty unless it is worth preparing.
+// The node's reference kernel with its attributes already parsed. Empty unless `is_worth_preparing`.
 PreparedKernel prepare_node(const Node& node);
 
-// Runs the reference kernel of a runnable node. There is one datum for each input and each output.
-// `skipped` tells the types and shapes that a body would have given if it had run.
+// Runs the reference kernel of a runnable node. There is one datum for each input and each output. `skipped`
+// infers the output types and shapes of a loop body that runs zero times.
 std::vector<Datum> evaluate_node(const Node& node, std::span<const Datum> inputs,
                                  SubgraphRunner* subgraphs = nullptr, SubgraphInference* skipped = nullptr,
                                  const PreparedKernel& prepared = {});

@@ -11,7 +11,7 @@ namespace nnferry {
 
 class Graph;
 
-// Running subgraphs, lent to control-flow operators by the interpreter.
+// How a control-flow operator runs its subgraphs. The interpreter implements it.
 class SubgraphRunner {
  public:
   virtual std::vector<Datum> run(const Graph& graph, std::vector<Datum> inputs) = 0;
@@ -35,8 +35,8 @@ class Eval {
   DType output_dtype(size_t output) const { return inferred_[output].dtype; }
   Ints output_shape(size_t output) const;
 
-  // A tensor is converted to the inferred element type, so an operator computes in a wide type and narrows
-  // once. An output beyond the node's last is ignored.
+  // Casts a tensor to the inferred element type, so an operator can compute in higher precision and round
+  // only once. An output that the node does not have is ignored.
   void set(size_t output, Datum value);
   // As above, in the inferred shape.
   template <class T>

@@ -8,11 +8,11 @@
 
 namespace nnferry {
 
-// Inference inside subgraphs, lent to control-flow operators by whoever walks the graph.
+// How a control-flow operator infers its subgraphs. The inference driver implements it.
 class SubgraphInference {
  public:
-  // The facts of the outputs, given those of the inputs; nothing if no such run can succeed. The values
-  // inside keep the facts of the last call.
+  // The facts of the outputs given those of the inputs, or nullopt if the subgraph is certain to fail. The
+  // values inside the subgraph keep the facts from the last call.
   virtual std::optional<std::vector<Fact>> infer(const Graph& graph, const std::vector<Fact>& inputs) = 0;
 
  protected:
@@ -26,7 +26,7 @@ class Infer : public Operands {
   // Each output starts with the kind and element type that the signature implies.
   Infer(const Node& node, std::span<const Fact* const> inputs, SubgraphInference* subgraphs);
 
-  // These ignore an output beyond the node's last.
+  // These ignore an output that the node does not have.
   void set(size_t output, Fact fact);
   void set_dtype(size_t output, DType dtype);
   void set_shape(size_t output, Shape shape);

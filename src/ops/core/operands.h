@@ -10,7 +10,8 @@
 
 namespace nnferry {
 
-// Thrown where inference asks for what only a run can tell. The outputs keep what was set before.
+// Thrown when inference asks for something that is only known at run time. Facts already set on the outputs
+// are kept.
 struct NotKnown {};
 
 // What an operator's `read` sees: its version, its attributes and the facts of its inputs. In a run, every
@@ -34,16 +35,17 @@ class Operands {
   const Shape& shape(size_t position) const;
   const Shape& shape(size_t position, int64_t required_rank) const;
   int64_t rank(size_t position) const { return std::ssize(shape(position)); }
-  // For an input that can have only this rank, so that an unknown rank need not stop inference.
+  // For an input that must have this rank. If its shape is unknown, returns that many unknown sizes so that
+  // inference can continue.
   Shape shape_or_unknown(size_t position, int64_t required_rank) const;
 
-  // An operand by name, whether this version makes it an attribute or an input, and whether that input is
-  // stored or computed.
-  bool has(std::string_view name) const;       // the node states it
-  bool run_time(std::string_view name) const;  // it is an input whose value is not known
+  // The functions below find an operand by name, whether this version of the operator makes it an attribute
+  // or an input.
+  bool has(std::string_view name) const;       // the node provides it
+  bool run_time(std::string_view name) const;  // it is an input whose value is only known at run time
 
-  // Where the node does not state the operand, these give the schema's default, else `fallback`, else an
-  // error; a list is then empty. They throw NotKnown for a run-time value.
+  // If the node omits the operand, these return the schema's default, or else `fallback`. Without either, a
+  // single value is an error and a list is empty. They throw NotKnown for a run-time value.
   int64_t integer(std::string_view name, std::optional<int64_t> fallback = {}) const;
   double real(std::string_view name, std::optional<double> fallback = {}) const;
   bool flag(std::string_view name, bool fallback = false) const { return integer(name, fallback) != 0; }
@@ -53,13 +55,15 @@ class Operands {
   std::vector<std::string> texts(std::string_view name) const;
   std::optional<Tensor> tensor(std::string_view name) const;
 
-  // Integers as expressions, unknown where they are set at run time. Only an unknown length throws NotKnown.
+  // Integers as symbolic expressions; those computed at run time become unknowns. NotKnown is thrown only if
+  // the length of the list is unknown or too large to track.
   std::vector<Dim> dims(std::string_view name) const;
   Dim dim(std::string_view name, std::optional<int64_t> fallback = {}) const;
 
   const Graph& graph(std::string_view name) const;
 
-  // A text operand as an enumeration that lists `choices` in the same order. The first is the fallback.
+  // A string operand as an enum whose members are in the order of `choices`. The first choice is the
+  // fallback.
   template <class Enum>
   Enum choice(std::string_view name, std::initializer_list<std::string_view> choices) const {
     return static_cast<Enum>(choice_position(name, choices));

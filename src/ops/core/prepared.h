@@ -1,7 +1,7 @@
 #pragma once
 
-// Operators whose `read` is costly and looks only at attributes, so that a node is read once for all its
-// runs.
+// An operator whose `read` is expensive and uses only attributes, so it is called once per node and not once
+// per run.
 
 #include <span>
 #include <string_view>

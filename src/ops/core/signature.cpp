@@ -23,7 +23,8 @@ void check_count(std::string_view role, const std::vector<Parameter>& parameters
   }
 }
 
-// The standard reserves names with two underscores for tools, and lets one operator have any attributes.
+// ONNX reserves attribute names that start with two underscores for tools, and its checker lets
+// LayerNormalization have any attributes.
 bool may_be_foreign(const Node& node, const Attribute& attribute) {
   return attribute.name.starts_with("__") || node.is("LayerNormalization");
 }

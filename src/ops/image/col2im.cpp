@@ -3,7 +3,7 @@
 
 #include "base/budget.h"
 #include "ops/core/operator.h"
-#include "ops/math/product.h"
+#include "ops/math/multiply_matrices.h"
 #include "ops/nn/window.h"
 
 namespace nnferry {
@@ -13,17 +13,17 @@ namespace {
 template <class T>
 void add_columns(const T* columns, int64_t planes, const WindowAxes& axes, T* images) {
   const Ints kernel = sizes_of(axes, &WindowAxis::kernel);
-  const Ints places = sizes_of(axes, &WindowAxis::output);
+  const Ints window_counts = sizes_of(axes, &WindowAxis::output);
   const int64_t taps = element_count(kernel);
-  const int64_t windows = element_count(places);
+  const int64_t windows = element_count(window_counts);
   Ints tap(axes.size());
-  Ints place(axes.size());
+  Ints window_index(axes.size());
   for (int64_t row = 0; row < planes * taps; ++row, next_index(tap, kernel)) {
-    for (int64_t window = 0; window < windows; ++window, ++columns, next_index(place, places)) {
+    for (int64_t window = 0; window < windows; ++window, ++columns, next_index(window_index, window_counts)) {
       int64_t pixel = row / taps;
       bool inside = true;
       for (size_t i = 0; inside && i < axes.size(); ++i) {
-        const int64_t coordinate = axes[i].source(place[i], tap[i]);
+        const int64_t coordinate = axes[i].source(window_index[i], tap[i]);
         inside = coordinate >= 0 && coordinate < axes[i].input;
         if (inside) pixel = pixel * axes[i].input + coordinate;
       }
@@ -33,7 +33,7 @@ void add_columns(const T* columns, int64_t planes, const WindowAxes& axes, T* im
 }
 
 struct Col2Im {
-  std::optional<Window> window;  // absent where only a run can tell the block's shape
+  std::optional<Window> window;  // absent if `block_shape` is only known at run time
 
   static Col2Im read(const Operands& op) {
     if (op.run_time("block_shape")) return {};
@@ -49,9 +49,9 @@ struct Col2Im {
       require(columns[1].constant().value_or(0) % taps == 0, "{} rows do not divide into blocks of {}",
               columns[1].text(), taps);
       image[1] = floor_div(columns[1], taps);
-      const Shape places = window->output_shape(image, 1);
+      const Shape window_counts = window->output_shape(image, 1);
       Dim blocks = 1;
-      for (size_t axis = 2; axis < places.size(); ++axis) blocks = blocks * places[axis];
+      for (size_t axis = 2; axis < window_counts.size(); ++axis) blocks = blocks * window_counts[axis];
       unify(columns[2], blocks, "the number of columns and that of the image's blocks");
     }
     c.set_shape(0, image);

@@ -6,8 +6,8 @@
 
 #include "base/budget.h"
 #include "ops/core/operator.h"
-#include "ops/core/tracking.h"
-#include "ops/image/stencil.h"
+#include "ops/core/symbolic_elements.h"
+#include "ops/image/point_sampler.h"
 #include "ops/tensor/movement.h"
 
 namespace nnferry {
@@ -34,13 +34,14 @@ struct GridSample {
     c.set_shape(0, concatenate({batch, x[1]}, part_of(grid, 1, rank - 1)));
   }
 
-  // The grid's own precision decides which pixel is nearest to a point halfway between two.
+  // Computed in the grid's own precision, because rounding decides which pixel is nearest to a point halfway
+  // between two.
   template <class Real>
   double in_pixels(Real normalized, int64_t size) const {
     return align_corners ? (normalized + 1) / 2 * (size - 1) : ((normalized + 1) * size - 1) / 2;
   }
 
-  // Calls `visit(position in the output, start of the input's channel, stencil)`.
+  // Calls `visit(position in the output, start of the input's channel, sampler)` for each output element.
   template <class Visit>
   void for_each_output(const Tensor& x, const Tensor& grid, Visit visit) const {
     const Ints sizes = spatial_sizes(x.shape());
@@ -49,19 +50,20 @@ struct GridSample {
     const int64_t channels = x.dim(1);
     const int64_t points = element_count(grid.shape(), 1, axes + 1);
     const Elements<double> normalized = grid.as<double>();
-    Stencil stencil(interpolation, padding, align_corners);
+    PointSampler sampler(interpolation, padding, align_corners);
     std::vector<double> point(axes);
-    for (int64_t place = 0; place < grid.size() / axes; ++place) {
+    for (int64_t point_index = 0; point_index < grid.size() / axes; ++point_index) {
       for (int64_t axis = 0; axis < axes; ++axis) {
-        const double value = normalized[(place + 1) * axes - 1 - axis];  // the grid lists the last axis first
+        const double value =
+            normalized[(point_index + 1) * axes - 1 - axis];  // the grid lists the last axis first
         point[axis] = grid.dtype() == DType::kDouble ? in_pixels(value, sizes[axis])
                                                      : in_pixels<float>(value, sizes[axis]);
       }
-      stencil.move_to(point, sizes);
-      spend_work(times(kWorkOfARead, stencil.tap_count(), channels + 1));
-      const int64_t first = place / points * channels;
+      sampler.move_to(point, sizes);
+      spend_work(times(kWorkOfARead, sampler.tap_count(), channels + 1));
+      const int64_t first = point_index / points * channels;
       for (int64_t plane = first; plane < first + channels; ++plane) {
-        visit(plane * points + place % points, plane * pixels, stencil);
+        visit(plane * points + point_index % points, plane * pixels, sampler);
       }
     }
   }
@@ -73,15 +75,15 @@ struct GridSample {
     if (interpolation == Interpolation::kNearest) {
       const Tensor then_zero[] = {x.reshaped({x.size()}), Tensor::zeros(x.dtype(), {1})};
       Ints sources(affordable<int64_t>(element_count(shape)), x.size());
-      for_each_output(x, c.input(1), [&](int64_t position, int64_t channel, const Stencil& stencil) {
-        if (const auto pixel = stencil.nearest_pixel()) sources[position] = channel + *pixel;
+      for_each_output(x, c.input(1), [&](int64_t position, int64_t channel, const PointSampler& sampler) {
+        if (const auto pixel = sampler.nearest_pixel()) sources[position] = channel + *pixel;
       });
       return c.set(0, take(concatenate(then_zero, 0), shape, sources));
     }
     const Elements<double> image = x.as<double>();
     std::vector<double> y(affordable<double>(element_count(shape)));
-    for_each_output(x, c.input(1), [&](int64_t position, int64_t channel, const Stencil& stencil) {
-      y[position] = stencil.value_in(image.data() + channel);
+    for_each_output(x, c.input(1), [&](int64_t position, int64_t channel, const PointSampler& sampler) {
+      y[position] = sampler.value_in(image.data() + channel);
     });
     c.set(0, std::move(y));
   }

@@ -48,8 +48,8 @@ struct NonMaxSuppression {
     return boxes;
   }
 
-  // Best first, equal scores in their order, NaN last. Few boxes are ever looked at, so this extends the
-  // `ranked` ones at the front only by a stretch, and returns their new number.
+  // Sorts lazily, because usually only the best few boxes are needed: extends the sorted prefix of length
+  // `ranked` and returns its new length. Higher scores come first, ties keep their order, and NaN comes last.
   static size_t rank_more(std::span<const float> scores, Ints& boxes, size_t ranked) {
     constexpr size_t kFirstStretch = 128;
     const size_t end = std::min(boxes.size(), 4 * ranked + kFirstStretch);

@@ -14,9 +14,9 @@ namespace {
 using Coordinates = Sampling::Coordinates;
 using Rounding = Sampling::Rounding;
 
-constexpr int64_t kBytesOfAFilter = 128;  // with the four taps of a cubic
+constexpr int64_t kBytesOfAFilter = 128;  // the memory for the taps of one cubic filter
 
-// Where in the input the output's element `index` lies; nowhere if a crop puts it outside.
+// The input coordinate of output element `index`, or nullopt if the crop region puts it outside the input.
 std::optional<float> source_of(int64_t index, Coordinates coordinates, const ResizedAxis& along) {
   const auto x = static_cast<float>(index);
   const auto input = static_cast<float>(along.input);
@@ -46,7 +46,8 @@ std::optional<float> source_of(int64_t index, Coordinates coordinates, const Res
 }
 
 double round_coordinate(double source, Rounding rounding, float scale) {
-  constexpr double kHalf = 0.5 + 1e-6;  // a tie stays one although the scale was rounded
+  // The margin keeps a tie a tie despite the rounding error of the scale.
+  constexpr double kHalf = 0.5 + 1e-6;
   if (rounding == Rounding::kHalfDown) return std::ceil(source - kHalf);
   if (rounding == Rounding::kHalfUp) return std::floor(source + kHalf);
   const bool up = rounding == Rounding::kCeil || (rounding == Rounding::kCeilWhenShrinking && scale < 1);
@@ -63,7 +64,8 @@ Ints with_size(Ints shape, int64_t axis, int64_t size) {
 }
 
 Tensor take_nearest(Tensor x, const Sampling& sampling, const ResizedAxis& along) {
-  const int64_t outside = along.input;  // the index of a slice that is appended on demand
+  // The index of a slice of extrapolation values, appended below if needed.
+  const int64_t outside = along.input;
   const Ints picks = nearest_indices(sampling, along);
   if (std::ranges::count(picks, outside) > 0) {
     const Tensor filler = Tensor::scalar(sampling.extrapolation).cast(x.dtype());
@@ -80,7 +82,7 @@ Tensor take_nearest(Tensor x, const Sampling& sampling, const ResizedAxis& along
   return take(x, with_size(x.shape(), along.axis, along.output), positions, rows.inner);
 }
 
-// The triangle, or Keys' cubic.
+// The interpolation kernel: a triangle for linear mode, Keys' cubic otherwise.
 double filter_weight(const Sampling& sampling, double distance) {
   if (sampling.mode == Sampling::Mode::kLinear) return std::max(1 - distance, 0.0);
   const double a = sampling.cubic_a;

@@ -50,10 +50,11 @@ struct Resampling {
   std::vector<ResizedAxis> axes;
 };
 
-// Of a Resize or Upsample whose operands are known, and whose result of `shape` has elements.
+// For a Resize or Upsample node whose operands are all known. `shape` is its output shape, which must not be
+// empty.
 Resampling read_resampling(const Operands& op, const Ints& shape);
 
-// For each index of the output; `along.input` where a crop puts it outside.
+// The input index for each output index, or `along.input` if the crop region puts it outside the input.
 Ints nearest_indices(const Sampling& sampling, const ResizedAxis& along);
 
 struct Tap {
@@ -61,11 +62,12 @@ struct Tap {
   double weight;
 };
 
-// For each index of the output; nothing where a crop puts it outside.
+// The taps for each output index, or nullopt if the crop region puts it outside the input.
 std::vector<std::optional<std::vector<Tap>>> interpolation_taps(const Sampling& sampling,
                                                                 const ResizedAxis& along);
 
-// The result keeps the type of `x` under Mode::kNearest, and may otherwise be double. No axis is empty.
+// Resizes `x`, which must not be empty, along one axis. The result keeps the element type under
+// Mode::kNearest, and may otherwise be double.
 Tensor resample(const Tensor& x, const Sampling& sampling, const ResizedAxis& along);
 
 }  // namespace nnferry

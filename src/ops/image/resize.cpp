@@ -30,7 +30,8 @@ Dim scaled_size(const Dim& size, double scale) {
   return whole_size(static_cast<float>(*size.constant()) * static_cast<float>(scale));
 }
 
-// The rank of the result does not depend on an operand that only a run can tell.
+// Returns nullopt for a run-time operand and does not throw NotKnown, so that the output's rank can still be
+// inferred.
 template <class Values>
 std::optional<Values> if_known(const Operands& op, Values (Operands::*read)(std::string_view) const,
                                std::string_view name) {
@@ -79,7 +80,8 @@ std::optional<Reals> read_scales(const Operands& op) {
   return scales;
 }
 
-// The nearest values of an integer type. The cubic filter overshoots, which must not wrap around.
+// Rounds to the nearest value of an integer type and saturates, because cubic interpolation can overshoot the
+// type's range.
 std::vector<double> round_into(DType type, const Tensor& interpolated) {
   const double count = std::ldexp(1, bit_width(type));
   const double least = is_unsigned(type) ? 0 : -count / 2;
@@ -88,7 +90,7 @@ std::vector<double> round_into(DType type, const Tensor& interpolated) {
   return values;
 }
 
-// Resize and Upsample. An operand is absent where only a run can tell it, and empty where it is not given.
+// Resize and Upsample. An operand is nullopt if it is only known at run time, and empty if the node omits it.
 struct Resize {
   Sampling sampling;
   AspectRatio aspect_ratio;
@@ -130,7 +132,7 @@ struct Resize {
     }
   }
 
-  // One for each of `axes`; nothing while a size is symbolic.
+  // The scale factor for each of `axes`, or nullopt if it depends on a symbolic size.
   std::optional<std::vector<float>> factors(const Shape& x) const {
     if (by_scales()) return std::vector<float>(scales->begin(), scales->end());
     std::vector<float> ratios;

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "ops/core/tracking.h"
+#include "ops/core/symbolic_elements.h"
 #include "ops/math/pairwise.h"
 
 namespace nnferry {
@@ -8,7 +8,8 @@ namespace {
 
 constexpr auto kQuotient = []<class T>(T a, T b) -> T {
   if constexpr (std::is_integral_v<T>) require(b != 0, "integer division by zero");
-  if (std::is_signed_v<T> && b == static_cast<T>(-1)) return kNegated(a);  // the one quotient that overflows
+  // Dividing the lowest integer by -1 would overflow.
+  if (std::is_signed_v<T> && b == static_cast<T>(-1)) return kNegated(a);
   return a / b;
 };
 
@@ -58,7 +59,7 @@ Pairwise read_mod(const Operands& op) {
   return {fmod == 1 ? kTruncatedMod : kFloorMod};
 }
 
-// Exact, and wrapping like repeated multiplication.
+// Exponentiation by squaring. It is exact, and wraps around as repeated multiplication would.
 int64_t natural_power(int64_t base, int64_t exponent) {
   int64_t power = 1;
   for (auto bits = static_cast<uint64_t>(exponent); bits != 0; bits >>= 1) {
@@ -75,7 +76,7 @@ int64_t integer_power(int64_t base, int64_t exponent) {
 
 double real_power(double base, double exponent) { return std::pow(base, exponent); }
 
-// The exponent has a type of its own.
+// The exponent may have a different element type than the base.
 Pairwise read_pow(const Operands& op) {
   const Broadcasting broadcasting = Broadcasting::of_binary(op);
   if (!is_integer(op.dtype(0)) || !is_integer(op.dtype(1))) return {{real_power}, broadcasting};

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "ops/core/operator.h"
-#include "ops/core/tracking.h"
+#include "ops/core/symbolic_elements.h"
 
 namespace nnferry {
 namespace {
@@ -20,7 +20,7 @@ std::string text_of(T value) {
   }
 }
 
-// Integers are read exactly; any other number is truncated to one.
+// For an integer T, an integer literal is parsed exactly, and any other number is truncated.
 template <class T>
 T number_from(std::string_view text) {
   if constexpr (std::is_integral_v<T>) {
@@ -67,7 +67,8 @@ DType allowed_target_of(const Operands& op) {
 
 enum class RoundMode { kUp, kDown, kNearest };
 
-// What is beyond the range of float8e8m0 stays as it is, for `saturate` to decide.
+// Values outside the range of float8e8m0 are returned unchanged, because the cast then handles them according
+// to `saturate`.
 double round_to_power_of_two(double value, RoundMode mode) {
   const double magnitude = std::abs(value);
   if (std::isnan(value) || magnitude < 0x1p-127 || magnitude > 0x1p127) return value;
@@ -87,7 +88,7 @@ Tensor map_reals(const Tensor& input, Change change) {
 struct Cast {
   DType target;
   bool saturate;
-  bool infinity_is_nan;  // before version 24, the "fnuz" types do not saturate it
+  bool infinity_is_nan;  // before version 24, a cast to a "fnuz" type turns infinity into NaN
   RoundMode round_mode;
 
   static Cast read(const Operands& op) { return to(allowed_target_of(op), op); }
@@ -105,7 +106,8 @@ struct Cast {
     c.set_shape(0, c.shape(0));
     if (target == DType::kUnknown) throw NotKnown{};
     track_elementwise(c, 1, [](std::span<const Dim> values) { return values[0]; });
-    // Of CastLike's second input only the type matters, so the result may be a constant where that is none.
+    // CastLike uses only the type of its second input, so the result can be constant even if that input is
+    // not.
     const std::optional<Tensor>& input = c.input(0).constant;
     if (c.has_input(1) && !c.input(1).constant && input && input->size() <= kMaxTrackedElements) {
       c.set(0, Fact::of(convert(*input)));

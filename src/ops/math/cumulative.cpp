@@ -2,7 +2,7 @@
 
 #include "ops/core/operator.h"
 #include "ops/core/rows.h"
-#include "ops/core/wide.h"
+#include "ops/core/scalar_formulas.h"
 
 namespace nnferry {
 namespace {
@@ -18,7 +18,7 @@ constexpr Accumulation kRunningLogSumExp = {log_add_exp, -std::numeric_limits<do
 
 struct Cumulative {
   Accumulation accumulation;
-  std::optional<int64_t> axis;  // absent where only a run can tell it
+  std::optional<int64_t> axis;  // absent if only known at run time
   bool exclusive;
   bool reverse;
 

@@ -9,7 +9,7 @@
 namespace nnferry {
 namespace {
 
-// Gaussian elimination with the largest pivot of each column.
+// Gaussian elimination with partial pivoting.
 double determinant(std::span<double> matrix, int64_t size) {
   const auto row = [&](int64_t index) { return matrix.subspan(index * size, size); };
   double result = 1;

@@ -9,7 +9,7 @@
 namespace nnferry {
 namespace {
 
-// The labels that `others` has too, and the rest.
+// Splits `labels` into those that also occur in `others` and the rest.
 struct Overlap {
   Ints shared;
   Ints own;
@@ -26,7 +26,7 @@ Ints chained(std::initializer_list<Ints> lists) {
   return all;
 }
 
-// A tensor whose axes have distinct labels. None has size 1, so broadcasting needs no further thought.
+// A tensor whose axes have distinct labels. Axes of size 1 are dropped, which takes care of broadcasting.
 struct Factor {
   Tensor tensor;
   Ints labels;
@@ -98,7 +98,7 @@ struct Einsum {
     return {parse_einsum(op.text("equation"), ranks)};
   }
 
-  // A label has one size within an input, and broadcasts between inputs.
+  // Axes with the same label must be equal in size within one input, but broadcast between inputs.
   void infer(Infer& c) const {
     std::map<int64_t, Dim> sizes;
     for (size_t input = 0; input < c.input_count(); ++input) {

@@ -39,7 +39,7 @@ EinsumEquation parse_einsum(std::string_view equation, const Ints& ranks) {
   std::erase(text, ' ');
   const size_t arrow = text.find(kArrow);
   std::vector<std::string_view> terms = split(std::string_view(text).substr(0, arrow), ',');
-  if (terms.empty()) terms.emplace_back();  // a lone scalar
+  if (terms.empty()) terms.emplace_back();  // the empty term of a single scalar input
   require(terms.size() == ranks.size(), "equation {} has {} for {}", quote(equation),
           counted(std::ssize(terms), "term"), counted(std::ssize(ranks), "input"));
 

@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "base/budget.h"
-#include "ops/core/vendor.h"
+#include "ops/core/contrib_ops.h"
 #include "ops/math/matrix.h"
-#include "ops/math/product.h"
+#include "ops/math/multiply_matrices.h"
 #include "ops/nn/bias.h"
 #include "ops/tensor/movement.h"
 

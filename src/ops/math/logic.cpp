@@ -1,6 +1,6 @@
 // Comparisons, logic, bit operators and selection.
 #include "base/budget.h"
-#include "ops/core/tracking.h"
+#include "ops/core/symbolic_elements.h"
 #include "ops/math/pairwise.h"
 #include "ops/tensor/movement.h"
 

@@ -4,16 +4,16 @@
 #include <numeric>
 
 #include "base/budget.h"
-#include "ops/core/one_way_broadcast.h"
 #include "ops/core/operator.h"
-#include "ops/math/product.h"
+#include "ops/core/unidirectional_broadcast.h"
+#include "ops/math/multiply_matrices.h"
 #include "ops/tensor/movement.h"
 #include "symbolic/equalities.h"
 
 namespace nnferry {
 namespace {
 
-// The axes before an operand's matrix.
+// The batch axes: all but the last two.
 template <class Sizes>
 Sizes batch_of(const Sizes& shape) {
   return {shape.begin(), shape.end() - std::min<int64_t>(std::ssize(shape), 2)};
@@ -27,7 +27,7 @@ Tensor multiply_batches(const Tensor& a, const Tensor& b, const Ints& shape) {
   const Elements<T> right = b.as<T>();
   const int64_t k = a.dim(-1);
   const int64_t n = b.rank() > 1 ? b.dim(-1) : 1;
-  if (b.rank() <= 2) {  // every row of `a` meets the same matrix
+  if (b.rank() <= 2) {  // no batch in `b`, so all rows of `a` form one product
     multiply_matrices(left.data(), right.data(), result.data(), std::ssize(result) / n, k, n);
     return Tensor::of(shape, std::move(result));
   }

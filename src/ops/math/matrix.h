@@ -17,7 +17,7 @@ struct Gemm {
   double beta;
   bool transpose_a;
   bool transpose_b;
-  bool broadcasts_c;  // before version 7, only on request
+  bool broadcasts_c;  // before version 7, only if the attribute `broadcast` is set
   bool any_rank_a;    // from version 29 on
 
   static Gemm read(const Operands& op);

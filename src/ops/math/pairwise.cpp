@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "ops/core/one_way_broadcast.h"
-#include "ops/core/tracking.h"
+#include "ops/core/symbolic_elements.h"
+#include "ops/core/unidirectional_broadcast.h"
 #include "ops/tensor/movement.h"
 
 namespace nnferry {

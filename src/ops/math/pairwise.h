@@ -3,23 +3,24 @@
 // Operators that combine their inputs element by element.
 
 #include "ops/core/operator.h"
-#include "ops/core/wide.h"
+#include "ops/core/scalar_formulas.h"
 
 namespace nnferry {
 
-// How the shapes of the inputs meet.
+// How the shapes of the inputs are broadcast against each other.
 struct Broadcasting {
   enum class Rule { kNone, kOntoFirst, kMutual };
 
   Rule rule = Rule::kMutual;
-  int64_t trailing_axes = 0;  // of the first input, after those that the second one faces
+  // The number of axes of the first input that follow those aligned with the second.
+  int64_t trailing_axes = 0;
 
   // Before version 7, the attributes `broadcast` and `axis` decide.
   static Broadcasting of_binary(const Operands& op);
   static Broadcasting of_variadic(const Operands& op);
 
   void infer(Infer& c) const;
-  // An input in the shape of the output.
+  // An input broadcast to the shape of the output.
   Tensor expanded(const Eval& c, size_t position) const;
 };
 
@@ -28,7 +29,7 @@ struct PairFormula {
   Dim (*symbolic)(const Dim&, const Dim&) = nullptr;
 };
 
-// Folds the inputs from left to right, in the wide type of the first.
+// Combines the inputs from left to right, computing in the wide type of the first.
 struct Pairwise {
   PairFormula formula;
   Broadcasting broadcasting;

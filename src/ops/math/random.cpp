@@ -1,4 +1,4 @@
-// Operators that draw random numbers. With a `seed`, every run of a node draws the same.
+// Operators that generate random numbers. With a `seed`, a node gives the same numbers in every run.
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -10,16 +10,16 @@
 namespace nnferry {
 namespace {
 
-// What all these operators are told.
-struct Draw {
+// The attributes that all random operators share.
+struct RandomAttributes {
   DType dtype;
   std::optional<uint32_t> seed;
 
-  static Draw read(const Operands& op) {
+  static RandomAttributes read(const Operands& op) {
     const int64_t input_type = op.has_input(0) ? static_cast<int64_t>(op.dtype(0)) : 0;
-    Draw draw = {.dtype = dtype_from_code(op.integer("dtype", input_type))};
-    if (op.has("seed")) draw.seed = std::bit_cast<uint32_t>(static_cast<float>(op.real("seed")));
-    return draw;
+    RandomAttributes attributes = {.dtype = dtype_from_code(op.integer("dtype", input_type))};
+    if (op.has("seed")) attributes.seed = std::bit_cast<uint32_t>(static_cast<float>(op.real("seed")));
+    return attributes;
   }
 
   void set_dtype(Infer& c) const {
@@ -28,18 +28,20 @@ struct Draw {
     c.set_dtype(0, dtype);
   }
 
-  // The output has the input's shape, or the stated one where there is no input.
+  // The output has the shape of the input, or the `shape` attribute if there is no input.
   void infer(Infer& c) const {
     set_dtype(c);
     c.set_shape(0, c.has_input(0) ? c.shape(0) : c.dims("shape"));
   }
 };
 
-struct RandomNormal : Draw {
+struct RandomNormal : RandomAttributes {
   double mean;
   double scale;
 
-  static RandomNormal read(const Operands& op) { return {Draw::read(op), op.real("mean"), op.real("scale")}; }
+  static RandomNormal read(const Operands& op) {
+    return {RandomAttributes::read(op), op.real("mean"), op.real("scale")};
+  }
 
   void eval(Eval& c) const {
     RandomSource source(seed);
@@ -55,23 +57,26 @@ int significant_bits(DType type) {
   return type == DType::kFloat ? 24 : 53;
 }
 
-struct RandomUniform : Draw {
+struct RandomUniform : RandomAttributes {
   double low;
   double high;
 
-  static RandomUniform read(const Operands& op) { return {Draw::read(op), op.real("low"), op.real("high")}; }
+  static RandomUniform read(const Operands& op) {
+    return {RandomAttributes::read(op), op.real("low"), op.real("high")};
+  }
 
   void eval(Eval& c) const {
     RandomSource source(seed);
-    const double steps = std::ldexp(1, significant_bits(dtype));  // a finer fraction could round up to 1
+    // Limits the fraction's bits, or the cast could round it up to 1.
+    const double steps = std::ldexp(1, significant_bits(dtype));
     std::vector<double> values(affordable<double>(element_count(c.output_shape(0))));
     for (double& value : values) value = low + (high - low) * std::floor(source.fraction() * steps) / steps;
     c.set(0, std::move(values));
   }
 };
 
-struct Bernoulli : Draw {
-  static Bernoulli read(const Operands& op) { return {Draw::read(op)}; }
+struct Bernoulli : RandomAttributes {
+  static Bernoulli read(const Operands& op) { return {RandomAttributes::read(op)}; }
 
   void eval(Eval& c) const {
     RandomSource source(seed);
@@ -92,10 +97,12 @@ std::vector<double> cumulative_weights(std::span<const double> logits) {
   return sums;
 }
 
-struct Multinomial : Draw {
+struct Multinomial : RandomAttributes {
   int64_t sample_size;
 
-  static Multinomial read(const Operands& op) { return {Draw::read(op), op.integer("sample_size")}; }
+  static Multinomial read(const Operands& op) {
+    return {RandomAttributes::read(op), op.integer("sample_size")};
+  }
 
   void infer(Infer& c) const {
     set_dtype(c);

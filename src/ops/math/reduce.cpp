@@ -5,8 +5,8 @@
 #include "base/budget.h"
 #include "ops/core/operator.h"
 #include "ops/core/rows.h"
-#include "ops/core/tracking.h"
-#include "ops/core/wide.h"
+#include "ops/core/scalar_formulas.h"
+#include "ops/core/symbolic_elements.h"
 #include "ops/tensor/movement.h"
 
 namespace nnferry {
@@ -36,7 +36,7 @@ constexpr auto kTotalOfSquares = []<class T>(Row<T> row) -> T {
 
 struct Reduction {
   WideFormula<RowSignature> numeric;
-  Dim (*symbolic)(const Dim&, const Dim&) = nullptr;  // folds a row that is not empty
+  Dim (*symbolic)(const Dim&, const Dim&) = nullptr;  // combines two symbolic elements
 };
 
 constexpr Reduction kSum = {kTotal, [](const Dim& a, const Dim& b) { return a + b; }};
@@ -70,7 +70,7 @@ Shape reduced_shape(const Shape& shape, const Ints& axes, bool keep_axes) {
   return result;
 }
 
-// The elements that reduce to one result become neighbours.
+// Transposes the reduced axes to the end, so that the elements of each result are contiguous.
 Tensor move_to_end(const Tensor& input, const Ints& axes) {
   Ints order = iota(input.rank());
   std::stable_partition(order.begin(), order.end(), [&](int64_t axis) { return !contains(axes, axis); });
@@ -79,7 +79,7 @@ Tensor move_to_end(const Tensor& input, const Ints& axes) {
 
 struct Reduce {
   Reduction reduction;
-  std::optional<Ints> axes;  // absent where only a run can tell them
+  std::optional<Ints> axes;  // absent if only known at run time
   bool keep_axes;
 
   template <const Reduction& kReduction>
@@ -117,13 +117,13 @@ struct Reduce {
 
   void track(Infer& c) const {
     const std::vector<Dim>& elements = *c.input(0).symbolic;
-    const Ints places =
+    const Ints indices =
         move_to_end(Tensor::of(*c.input(0).sizes(), iota(std::ssize(elements))), *axes).ints();
-    const size_t length = places.size() / element_count(*c.outputs()[0].sizes());
+    const size_t length = indices.size() / element_count(*c.outputs()[0].sizes());
     std::vector<Dim> results;
-    for (size_t first = 0; first < places.size(); first += length) {
-      Dim result = elements[places[first]];
-      for (size_t i = 1; i < length; ++i) result = reduction.symbolic(result, elements[places[first + i]]);
+    for (size_t first = 0; first < indices.size(); first += length) {
+      Dim result = elements[indices[first]];
+      for (size_t i = 1; i < length; ++i) result = reduction.symbolic(result, elements[indices[first + i]]);
       results.push_back(stored_as(c.dtype(0), result));
     }
     c.set_elements(0, std::move(results));
@@ -139,7 +139,8 @@ struct Reduce {
         results[row] = formula(values.subspan(row * rows.length, rows.length));
       }
       if constexpr (std::is_same_v<T, int64_t>) {
-        // The extreme of an empty row is that of the element type, not of the wide one.
+        // ReduceMin and ReduceMax of no elements must give the limit of the element type, not that of
+        // int64_t.
         if (const IntegerRange range(input.dtype()); rows.length == 0) {
           for (T& result : results) result = std::clamp(result, range.lowest, range.highest);
         }

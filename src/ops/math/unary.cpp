@@ -1,9 +1,9 @@
-// Functions of one element that have no parameters.
+// Element-wise functions that have no parameters.
 #include <cmath>
 
 #include "ops/core/operator.h"
-#include "ops/core/tracking.h"
-#include "ops/core/wide.h"
+#include "ops/core/scalar_formulas.h"
+#include "ops/core/symbolic_elements.h"
 
 namespace nnferry {
 namespace {

@@ -1,4 +1,5 @@
-// From labels to labels, from labels to vectors, and between maps and tensors.
+// The ai.onnx.ml operators that map labels to labels or to one-hot vectors, and that convert between maps and
+// tensors.
 #include <algorithm>
 #include <memory>
 #include <string>
@@ -24,7 +25,7 @@ struct Relabel {
     return {keys, values, *op.tensor(is_float(values.dtype()) ? "default_float" : "default_int64")};
   }
 
-  // The type of the input decides the direction.
+  // Maps strings to integers or the reverse, depending on the type of the input.
   static Relabel either_way(const Operands& op, const std::vector<std::string>& names, const Ints& numbers) {
     const Tensor strings = Tensor::from_strings({std::ssize(names)}, names);
     if (op.dtype(0) == DType::kUnknown) throw NotKnown{};
@@ -131,7 +132,7 @@ struct CastMap {
   enum class Form { kDense, kSparse };
 
   DType to;
-  std::optional<int64_t> length;  // where each key is the position of its value
+  std::optional<int64_t> length;  // set for the sparse form, in which each key is a position in the output
 
   static CastMap read(const Operands& op) {
     constexpr DType kTypes[] = {DType::kFloat, DType::kString, DType::kInt64};
@@ -168,7 +169,8 @@ struct CastMap {
     Ints wanted = length ? iota(*length) : map.keys().ints();
     std::ranges::sort(wanted);
     const Tensor gap =
-        to == DType::kString ? Tensor::from_strings({}, {"0.f"}) : Tensor::scalar(0);  // as ONNX Runtime
+        // The filler that ONNX Runtime uses.
+        to == DType::kString ? Tensor::from_strings({}, {"0.f"}) : Tensor::scalar(0);
     c.set(0, look_up(Tensor::of({1, std::ssize(wanted)}, wanted), map.keys(), converted(map.values()), gap));
   }
 };

@@ -12,7 +12,7 @@
 namespace nnferry {
 namespace {
 
-// A list has one value for all features, or one for each.
+// Checks that a list has either a single value or one value per feature.
 void check_per_feature(const Operands& op, int64_t length, std::string_view what) {
   require(length > 0, "there are no {}", what);
   if (length > 1)
@@ -39,7 +39,7 @@ struct ArrayFeatureExtractor {
   }
 };
 
-// Each input is cut or filled with zeros to its stated width.
+// Each input is truncated or zero-padded to its width in `inputdimensions`.
 struct FeatureVectorizer {
   Ints widths;
 
@@ -127,7 +127,8 @@ struct Scaler {
     c.set_shape(0, c.shape(0));
   }
 
-  // The difference is rounded as in ONNX Runtime: trees often follow, and their thresholds see the last bit.
+  // The difference is rounded to float as in ONNX Runtime. A tree ensemble often follows, and the last bit
+  // can decide a comparison with its thresholds.
   void eval(Eval& c) const {
     const bool is_double = c.input(0).dtype() == DType::kDouble;
     std::vector<double> y = c.input(0).as<double>().copy();

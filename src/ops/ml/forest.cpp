@@ -108,7 +108,7 @@ Forest Forest::from_tables(const Operands& op, int64_t targets) {
   for (const int64_t root : op.integers("tree_roots"))
     forest.roots_.push_back(checked_position(root, branches, "root"));
 
-  // The leaves follow the branches.
+  // The leaves are stored after the branch nodes.
   const std::vector<double> weights = op.reals("leaf_weights");
   const Ints leaf_targets = column(op, "leaf_targetids", weights.size());
   forest.nodes_.resize(branches + weights.size());
@@ -190,7 +190,7 @@ std::vector<std::optional<double>> Forest::combine_leaves(std::span<const double
         score = weight;
       }
     }
-    // Many roots may share one deep tree.
+    // Many roots may share one deep tree, so the work is charged as it accumulates.
     if (visits > node_count) spend_work(times(std::exchange(visits, 0)));
   }
   spend_work(times(visits));

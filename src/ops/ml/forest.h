@@ -14,12 +14,13 @@ class Forest {
  public:
   enum class Aggregate { kAverage, kSum, kMin, kMax };
 
-  // Nodes named by tree and id. The leaves' attributes begin with `prefix`: "class" or "target".
+  // The encoding of TreeEnsembleClassifier and TreeEnsembleRegressor, which identifies a node by tree id and
+  // node id. The leaf attributes start with `prefix`: "class" or "target".
   static Forest from_named_nodes(const Operands& op, std::string_view prefix, int64_t targets);
   // TreeEnsemble's tables of branches and leaves.
   static Forest from_tables(const Operands& op, int64_t targets);
 
-  // One score for each target; none where no leaf that the row reaches has a weight for it.
+  // One score per target, or nullopt for a target to which none of the reached leaves contributes.
   std::vector<std::optional<double>> scores(std::span<const double> features, Aggregate aggregate) const;
 
  private:
@@ -30,7 +31,7 @@ class Forest {
     double value;
   };
 
-  // Small, so that many fit the cache.
+  // Kept small, so that many nodes fit in the cache.
   struct TreeNode {
     Test test = Test::kLeaf;
     bool missing_is_true = false;
@@ -54,7 +55,7 @@ class Forest {
   int64_t targets_;
 };
 
-// Floats that a node may state as `name` or as `name`_as_tensor.
+// A list of floats that a node may give as the attribute `name` or `name`_as_tensor.
 std::vector<double> reals_or_tensor(const Operands& op, const std::string& name);
 
 }  // namespace nnferry

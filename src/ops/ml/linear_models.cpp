@@ -21,8 +21,8 @@ Scores sized_list(const Operands& op, std::string_view name, int64_t length) {
   return values;
 }
 
-// Vectors that are each compared with a row of features.
-struct Vectors {
+// Weight vectors or support vectors, and the kernel function that compares each with a row of features.
+struct KernelVectors {
   enum class Kernel { kLinear, kPolynomial, kRadial, kSigmoid };
 
   Scores values;
@@ -32,9 +32,11 @@ struct Vectors {
   double offset = 0;
   double degree = 0;
 
-  static Vectors coefficients(const Operands& op, int64_t count) { return {op.reals("coefficients"), count}; }
+  static KernelVectors coefficients(const Operands& op, int64_t count) {
+    return {op.reals("coefficients"), count};
+  }
 
-  static Vectors support(const Operands& op, int64_t count) {
+  static KernelVectors support(const Operands& op, int64_t count) {
     const auto kernel = op.choice<Kernel>("kernel_type", {"LINEAR", "POLY", "RBF", "SIGMOID"});
     const Scores settings =
         op.reals("kernel_params").empty() ? Scores(3) : sized_list(op, "kernel_params", 3);
@@ -66,12 +68,12 @@ struct Vectors {
 };
 
 struct LinearRegressor {
-  Vectors weights;
+  KernelVectors weights;
   Scores intercepts;
   PostTransform transform;
 
   static LinearRegressor with_targets(const Operands& op, int64_t targets) {
-    return {Vectors::coefficients(op, targets),
+    return {KernelVectors::coefficients(op, targets),
             op.reals("intercepts").empty() ? Scores() : sized_list(op, "intercepts", targets),
             read_post_transform(op)};
   }
@@ -117,13 +119,13 @@ struct LinearClassifier {
       const Scores scores = model.raw_scores(x);
       if (std::ssize(scores) < labels.size())
         return {scores[0] > 0, both_classes(scores[0], Scale::kProbability, model.transform)};
-      return {best_of(scores), transformed(scores, model.transform)};
+      return {argmax_of(scores), transformed(scores, model.transform)};
     });
   }
 };
 
 struct SvmRegressor {
-  Vectors vectors;
+  KernelVectors vectors;
   Scores coefficients;
   double rho;
   bool one_class;
@@ -131,7 +133,7 @@ struct SvmRegressor {
 
   static SvmRegressor read(const Operands& op) {
     const int64_t count = op.integer("n_supports");
-    return {count > 0 ? Vectors::support(op, count) : Vectors::coefficients(op, 1),
+    return {count > 0 ? KernelVectors::support(op, count) : KernelVectors::coefficients(op, 1),
             count > 0 ? sized_list(op, "coefficients", count) : Scores{1}, op.real("rho"),
             op.flag("one_class"), read_post_transform(op)};
   }
@@ -149,8 +151,9 @@ struct SvmRegressor {
   }
 };
 
-// The probability of each class, where wins[i][j] is that of i against j alone: the second method of Wu, Lin
-// and Weng (2004). It minimizes p'Qp one coordinate at a time, and stops where LIBSVM does.
+// Pairwise coupling: the probability of each class, given wins[i][j], the probability of class i against j
+// alone. This is the second method of Wu, Lin and Weng (2004). It minimizes p'Qp one coordinate at a time,
+// with LIBSVM's stopping rule.
 Scores coupled_probabilities(const std::vector<Scores>& wins) {
   constexpr int kMaxRounds = 100;
   const size_t classes = wins.size();
@@ -182,16 +185,16 @@ Scores coupled_probabilities(const std::vector<Scores>& wins) {
   return p;
 }
 
-// With support vectors, every pair of classes has a score and a vote. Without, every class has a linear
-// score.
+// With support vectors, classification is one-vs-one: each pair of classes has a score and casts a vote.
+// Without them, each class has a linear score.
 struct SvmClassifier {
   Tensor labels;
   PostTransform transform;
-  Vectors vectors;
-  Ints class_starts;  // among the support vectors, and then their end
+  KernelVectors vectors;
+  Ints class_starts;  // the index of each class's first support vector, then the total count
   Scores coefficients;
   Scores rho;
-  Scores slopes;  // of the sigmoids that turn a pair's score into a probability
+  Scores slopes;  // with `shifts`, the Platt scaling that turns a pair's score into a probability
   Scores shifts;
 
   static SvmClassifier read(const Operands& op) {
@@ -203,7 +206,7 @@ struct SvmClassifier {
       svm.class_starts.push_back(checked_add(svm.class_starts.back(), count));
     }
     if (!svm.is_pairwise()) {
-      svm.vectors = Vectors::coefficients(op, classes);
+      svm.vectors = KernelVectors::coefficients(op, classes);
       svm.rho = op.reals("rho");
       require(!svm.rho.empty(), "'rho' is missing");
       return svm;
@@ -211,7 +214,7 @@ struct SvmClassifier {
     require(classes >= 2 && std::ssize(svm.class_starts) == classes + 1,
             "'vectors_per_class' needs one count for each of at least two classes");
     const int64_t pairs = classes * (classes - 1) / 2;
-    svm.vectors = Vectors::support(op, svm.class_starts.back());
+    svm.vectors = KernelVectors::support(op, svm.class_starts.back());
     svm.coefficients = sized_list(op, "coefficients", checked_multiply(classes - 1, svm.vectors.count));
     svm.rho = sized_list(op, "rho", pairs);
     if (!op.reals("prob_a").empty()) svm.slopes = sized_list(op, "prob_a", pairs);
@@ -255,9 +258,9 @@ struct SvmClassifier {
       }
     }
     if (!slopes.empty()) scores = coupled_probabilities(wins);
-    if (scores.size() > 1) return {best_of(votes), transformed(scores, transform)};
+    if (scores.size() > 1) return {argmax_of(votes), transformed(scores, transform)};
     const Scale scale = transform == PostTransform::kNone ? Scale::kMargin : Scale::kProbability;
-    return {best_of(votes), both_classes(scores[0], scale, transform)};
+    return {argmax_of(votes), both_classes(scores[0], scale, transform)};
   }
 
   void eval(Eval& c) const {
@@ -265,7 +268,7 @@ struct SvmClassifier {
       Scores scores = vectors.similarities(x);
       if (is_pairwise()) return by_votes(scores);
       for (double& score : scores) score += rho[0];
-      return {best_of(scores), transformed(scores, transform)};
+      return {argmax_of(scores), transformed(scores, transform)};
     });
   }
 };

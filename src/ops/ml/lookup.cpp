@@ -24,14 +24,14 @@ Ints hashed_positions(const List& keys, const List& wanted) {
   return positions;
 }
 
-// Integers that are equal where the numbers are, with one for all NaNs.
-Ints codes_of(const Tensor& numbers) {
+// Hash keys that are equal exactly where the numbers are equal. All NaNs get the same key.
+Ints hash_keys_of(const Tensor& numbers) {
   if (!is_float(numbers.dtype())) return numbers.ints();
-  Ints codes;
+  Ints hash_keys;
   for (const double value : numbers.as<double>()) {
-    codes.push_back(std::isnan(value) ? -1 : std::bit_cast<int64_t>(value == 0 ? 0.0 : value));
+    hash_keys.push_back(std::isnan(value) ? -1 : std::bit_cast<int64_t>(value == 0 ? 0.0 : value));
   }
-  return codes;
+  return hash_keys;
 }
 
 }  // namespace
@@ -53,7 +53,7 @@ Ints positions_among(const Tensor& keys, const Tensor& wanted) {
   require(strings == (wanted.dtype() == DType::kString), "{} cannot be looked up among keys of type {}",
           name_of(wanted.dtype()), name_of(keys.dtype()));
   if (strings) return hashed_positions<std::string_view>(keys.strings(), wanted.strings());
-  return hashed_positions<int64_t>(codes_of(keys), codes_of(wanted.cast(keys.dtype())));
+  return hashed_positions<int64_t>(hash_keys_of(keys), hash_keys_of(wanted.cast(keys.dtype())));
 }
 
 Tensor look_up(const Tensor& wanted, const Tensor& keys, const Tensor& values, const Tensor& otherwise) {

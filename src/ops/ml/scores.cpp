@@ -63,7 +63,7 @@ Scores both_classes(double score, Scale scale, PostTransform transform) {
   return {scale == Scale::kProbability ? 1 - score : -score, score};
 }
 
-int64_t best_of(const Scores& scores) { return std::ranges::max_element(scores) - scores.begin(); }
+int64_t argmax_of(const Scores& scores) { return std::ranges::max_element(scores) - scores.begin(); }
 
 void infer_classifier(Infer& c, const Tensor& labels, int64_t scores_per_row) {
   const Dim rows = feature_matrix_shape(c)[0];

@@ -1,7 +1,8 @@
 #pragma once
 
-// What the models of ai.onnx.ml share: rows of features in, rows of scores out. Where the standard is silent,
-// as on two classes with one score, they follow ONNX Runtime, for which converters write their models.
+// Shared by the classifiers and regressors of ai.onnx.ml, which map rows of features to rows of scores. Where
+// the specification is silent, as for two classes with one score, they follow ONNX Runtime, because
+// converters target it.
 
 #include <functional>
 #include <span>
@@ -37,10 +38,11 @@ enum class PostTransform { kNone, kSoftmax, kLogistic, kSoftmaxZero, kProbit };
 
 PostTransform read_post_transform(const Operands& op);
 double logistic(double score);
-// A lone score is changed only by PROBIT.
+// Applies `post_transform`. A single score is changed only by PROBIT.
 Scores transformed(Scores scores, PostTransform transform);
 
-// The scores of two classes from that of the second, whose opposite is 1 - score or -score.
+// A binary classifier may compute only the score of the second class. The first class then scores 1 - score
+// if that is a probability, and -score if it is a margin.
 enum class Scale { kProbability, kMargin };
 Scores both_classes(double score, Scale scale, PostTransform transform);
 
@@ -49,7 +51,7 @@ struct Prediction {
   Scores scores;
 };
 
-int64_t best_of(const Scores& scores);
+int64_t argmax_of(const Scores& scores);
 
 void infer_classifier(Infer& c, const Tensor& labels, int64_t scores_per_row);
 

@@ -72,7 +72,8 @@ struct TreeClassifier {
   Tensor labels;
   Scores base;
   PostTransform transform;
-  // Two classes may share one score, which speaks for the second whichever class the leaves name.
+  // Set if there are two classes and all leaves name the same one. Their sum then decides for or against the
+  // second class, whichever class they name.
   std::optional<int64_t> only_class;
   Scale scale;
 
@@ -104,14 +105,15 @@ struct TreeClassifier {
             first_is_implied ? both_classes(score, scale, transform) : transformed(scores, transform)};
   }
 
-  // A class without a weight or a base value cannot win. Scores tie as the floats that the output shows.
+  // A class without a weight or a base value cannot win. Scores are compared as floats, so those that are
+  // equal in the output also tie here.
   Prediction among_all(const std::vector<std::optional<double>>& sums) const {
     Scores scores = plus_base(sums, base);
-    Scores claims(scores.size(), -std::numeric_limits<double>::infinity());
+    Scores eligible(scores.size(), -std::numeric_limits<double>::infinity());
     for (size_t i = 0; i < scores.size(); ++i) {
-      if (sums[i] || i < base.size()) claims[i] = static_cast<float>(scores[i]);
+      if (sums[i] || i < base.size()) eligible[i] = static_cast<float>(scores[i]);
     }
-    return {best_of(claims), transformed(std::move(scores), transform)};
+    return {argmax_of(eligible), transformed(std::move(scores), transform)};
   }
 
   void eval(Eval& c) const {

@@ -1,11 +1,11 @@
-// Functions of one element that have parameters.
+// Element-wise functions that have parameters.
 #include <cmath>
 #include <functional>
 #include <limits>
 #include <numbers>
 #include <type_traits>
 
-#include "ops/core/vendor.h"
+#include "ops/core/contrib_ops.h"
 #include "ops/math/pairwise.h"
 #include "ops/nn/bias.h"
 
@@ -168,7 +168,7 @@ double largest_finite(DType type) {
 }
 
 struct Clip {
-  // A bound is absent where the node has none, or where only a run can tell it.
+  // A bound is absent if the node omits it, or if it is only known at run time.
   std::optional<Tensor> low;
   std::optional<Tensor> high;
 

@@ -16,7 +16,7 @@ inline Tensor with_bias(const Tensor& x, const Tensor& bias) {
   return Tensor::of(x.shape(), std::move(sums));
 }
 
-// As above, with the input at `position` for a bias if the node has it.
+// Adds the input at `position` as a bias, if the node has that input.
 inline Tensor with_optional_bias(const Tensor& x, const Eval& c, size_t position) {
   return c.has_input(position) ? with_bias(x, c.input(position)) : x;
 }

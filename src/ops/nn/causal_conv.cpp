@@ -9,7 +9,8 @@
 namespace nnferry {
 namespace {
 
-// A depthwise convolution over [batch, channels, length] that looks only back, into the past state at first.
+// A causal depthwise convolution over [batch, channels, length]. The past state supplies the samples before
+// the start.
 struct CausalConvWithState {
   enum Input : size_t { kInput, kWeight, kBias, kPastState };
   enum class Activation { kNone, kSilu, kSwish };

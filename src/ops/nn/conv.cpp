@@ -23,7 +23,7 @@ void require_whole_groups(const Dim& channels, int64_t groups) {
   require(count % groups == 0, "{} channels do not divide into {} groups", count, groups);
 }
 
-// The number of output channels, of which the bias may know more than the weights.
+// The number of output channels. The bias's length may be known where the weights' shape is not.
 Dim unify_with_bias(const Dim& channels, const Operands& op, size_t bias) {
   if (!op.has_input(bias) || !op.input(bias).shape) return channels;
   return unify(channels, op.shape(bias, 1)[0], "the output channels and the bias's length");
@@ -88,11 +88,12 @@ WindowAxis ConvTranspose::forward_axis(int64_t axis, int64_t input, int64_t outp
   const Window& window = forward.window;
   const std::optional<int64_t> uncropped = uncropped_size(axis, input).constant();
   require(uncropped.has_value(), "size {} is too large for stride {}", input, window.strides[axis]);
-  // An output larger than the windows reach grows at its end.
+  // If the requested output is larger than the windows cover, the excess goes at the end.
   const int64_t total = std::max<int64_t>(*uncropped - output, 0);
   int64_t begin = window.pads[axis];
   if (!output_sizes.empty() || window.pads_to_same()) {
-    // Version 1 states this split both ways round; ONNX Runtime reads it like the later versions.
+    // The specification of version 1 contradicts itself on which side gets the odd pad. ONNX Runtime treats
+    // it like the later versions.
     begin = window.auto_pad == AutoPad::kSameUpper ? total / 2 : total - total / 2;
   }
   return {output, input,        window.kernel[axis], window.strides[axis], window.dilations[axis],

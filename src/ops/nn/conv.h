@@ -25,7 +25,7 @@ struct Conv {
 struct ConvTranspose {
   Conv forward;
   Ints output_padding;
-  Ints output_sizes;  // along the spatial axes; empty unless the node states them
+  Ints output_sizes;  // the spatial sizes of `output_shape`; empty if the node omits it
 
   static ConvTranspose read(const Operands& op);
 

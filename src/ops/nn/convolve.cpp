@@ -1,7 +1,7 @@
 #include "ops/nn/convolve.h"
 
 #include "base/budget.h"
-#include "ops/math/product.h"
+#include "ops/math/multiply_matrices.h"
 #include "ops/tensor/movement.h"
 
 namespace nnferry {
@@ -9,14 +9,14 @@ namespace {
 
 constexpr int64_t kPadding = -1;
 
-// Consecutive windows, few enough that their unfolded elements stay in the cache.
+// A block of consecutive windows, small enough that its im2col buffer stays in the cache.
 class WindowBlock {
  public:
   explicit WindowBlock(const WindowAxes& axes)
       : axes_(axes),
         kernel_(sizes_of(axes, &WindowAxis::kernel)),
         outputs_(sizes_of(axes, &WindowAxis::output)),
-        place_(axes.size()) {}
+        window_index_(axes.size()) {}
 
   // Moves to the first block, then to each following one; false after the last.
   bool next() {
@@ -29,7 +29,7 @@ class WindowBlock {
         sources_[entry] = source_under(tap);
         next_index(tap, kernel_);
       }
-      next_index(place_, outputs_);
+      next_index(window_index_, outputs_);
     }
     return count_ > 0;
   }
@@ -45,7 +45,7 @@ class WindowBlock {
   int64_t source_under(const Ints& tap) const {
     int64_t position = 0;
     for (size_t axis = 0; axis < axes_.size(); ++axis) {
-      const int64_t coordinate = axes_[axis].source(place_[axis], tap[axis]);
+      const int64_t coordinate = axes_[axis].source(window_index_[axis], tap[axis]);
       if (coordinate < 0 || coordinate >= axes_[axis].input) return kPadding;
       position = position * axes_[axis].input + coordinate;
     }
@@ -55,7 +55,7 @@ class WindowBlock {
   const WindowAxes& axes_;
   Ints kernel_;
   Ints outputs_;
-  Ints place_;
+  Ints window_index_;
   int64_t first_ = 0;
   int64_t count_ = 0;
   Ints sources_;
@@ -72,22 +72,22 @@ struct Group {
 
   int64_t filters;
   int64_t channels;
-  int64_t terms;  // of one filter's sum: channels times taps
+  int64_t terms;  // the number of products in one output element: channels times taps
   int64_t pixels;
   int64_t windows;
 };
 
-// Fills `columns`, as [channels, taps, windows], from the image.
+// im2col: fills `columns`, of shape [channels, taps, windows], from the image.
 template <class T>
-void unfold(const T* image, const Group& group, const WindowBlock& block, T* columns) {
+void im2col(const T* image, const Group& group, const WindowBlock& block, T* columns) {
   for (int64_t channel = 0; channel < group.channels; ++channel, image += group.pixels) {
     for (const int64_t source : block.sources()) *columns++ = source == kPadding ? T{} : image[source];
   }
 }
 
-// Adds each element of `columns` to the pixel that `unfold` would take it from.
+// col2im: adds each element of `columns` to the pixel that `im2col` would take it from.
 template <class T>
-void fold(const T* columns, const Group& group, const WindowBlock& block, T* image) {
+void col2im(const T* columns, const Group& group, const WindowBlock& block, T* image) {
   for (int64_t channel = 0; channel < group.channels; ++channel, image += group.pixels) {
     for (const int64_t source : block.sources()) {
       if (source != kPadding) image[source] += *columns;
@@ -108,7 +108,7 @@ void add_forward(const Tensor& x, const Tensor& weights, const WindowAxes& axes,
     columns.resize(affordable<T>(group.terms * block.count()));
     sums.resize(affordable<T>(group.filters * block.count()));
     for (int64_t part = 0; part < x.dim(0) * groups; ++part) {
-      unfold(images.data() + part * group.channels * group.pixels, group, block, columns.data());
+      im2col(images.data() + part * group.channels * group.pixels, group, block, columns.data());
       multiply_matrices(&filters[part % groups * group.filters * group.terms], columns.data(), sums.data(),
                         group.filters, group.terms, block.count());
       for (int64_t filter = 0; filter < group.filters; ++filter) {
@@ -137,7 +137,7 @@ void add_backward(const Tensor& x, const Tensor& weights, const WindowAxes& axes
       }
       multiply_matrices(&filters[part % groups * group.terms * group.filters], rows.data(), columns.data(),
                         group.terms, group.filters, block.count());
-      fold(columns.data(), group, block, y + part * group.channels * group.pixels);
+      col2im(columns.data(), group, block, y + part * group.channels * group.pixels);
     }
   }
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-// Convolution as matrix products over unfolded windows. Results are left in the type that
-// `with_product_type` picks for `x`. The callers have checked all shapes; `bias` may be null.
+// Convolution as im2col followed by a matrix product. Results have the type that `with_product_type` picks
+// for `x`. The callers have checked all shapes; `bias` may be null.
 
 #include "base/tensor.h"
 #include "ops/nn/window.h"
@@ -12,8 +12,8 @@ namespace nnferry {
 Tensor convolve(const Tensor& x, const Tensor& weights, const Tensor* bias, const WindowAxes& axes,
                 int64_t groups);
 
-// The same connections, walked backwards.
-// x: [N, M, outputs...], weights: [M, C / groups, kernel...], result: [N, C, inputs...].
+// The transposed convolution. x: [N, M, outputs...], weights: [M, C / groups, kernel...], result: [N, C,
+// inputs...].
 Tensor convolve_transposed(const Tensor& x, const Tensor& weights, const Tensor* bias, const WindowAxes& axes,
                            int64_t groups);
 

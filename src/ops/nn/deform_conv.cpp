@@ -2,8 +2,8 @@
 
 #include "base/budget.h"
 #include "ops/core/operator.h"
-#include "ops/image/stencil.h"
-#include "ops/math/product.h"
+#include "ops/image/point_sampler.h"
+#include "ops/math/multiply_matrices.h"
 #include "ops/nn/conv.h"
 #include "ops/tensor/movement.h"
 
@@ -35,7 +35,7 @@ struct DeformConv {
     unify(c.shape(kOffset), y, "the offsets' shape and the one that they need");
   }
 
-  // What the window sees of one image, as [channels * taps, places].
+  // im2col of one image with the offsets and the mask applied, as [channels * taps, windows].
   std::vector<double> unfolded(const Eval& c, int64_t image) const {
     const Tensor x = narrow(c.input(kX), 0, image, 1);
     const Elements<double> pixels = x.as<double>();
@@ -48,29 +48,29 @@ struct DeformConv {
     const int64_t rank = std::ssize(axes);
     const int64_t area = element_count(sizes);
     const int64_t taps = element_count(conv.window.kernel);
-    const int64_t places = element_count(outputs);
+    const int64_t windows = element_count(outputs);
     const int64_t group_channels = x.dim(1) / offset_groups;
 
-    std::vector<double> columns(affordable<double>(element_count(Ints{x.dim(1), taps, places})));
-    Stencil stencil(Interpolation::kLinear, Padding::kZeros, false);
+    std::vector<double> columns(affordable<double>(element_count(Ints{x.dim(1), taps, windows})));
+    PointSampler sampler(Interpolation::kLinear, Padding::kZeros, false);
     std::vector<double> point(rank);
     Ints tap(rank);
-    Ints place(rank);
+    Ints window_index(rank);
     for (int64_t row = 0; row < offset_groups * taps; ++row) {
       const int64_t first = row / taps * group_channels;
-      for (int64_t column = 0; column < places; ++column) {
+      for (int64_t column = 0; column < windows; ++column) {
         for (int64_t axis = 0; axis < rank; ++axis) {
-          point[axis] =
-              axes[axis].source(place[axis], tap[axis]) + offsets[(row * rank + axis) * places + column];
+          point[axis] = axes[axis].source(window_index[axis], tap[axis]) +
+                        offsets[(row * rank + axis) * windows + column];
         }
-        stencil.move_to(point, sizes);
-        spend_work(times(kWorkOfARead, stencil.tap_count(), group_channels + 1));
-        const double scale = mask.empty() ? 1 : mask[row * places + column];
+        sampler.move_to(point, sizes);
+        spend_work(times(kWorkOfARead, sampler.tap_count(), group_channels + 1));
+        const double scale = mask.empty() ? 1 : mask[row * windows + column];
         for (int64_t channel = first; channel < first + group_channels; ++channel) {
-          columns[(channel * taps + row % taps) * places + column] =
-              scale * stencil.value_in(pixels.data() + channel * area);
+          columns[(channel * taps + row % taps) * windows + column] =
+              scale * sampler.value_in(pixels.data() + channel * area);
         }
-        next_index(place, outputs);
+        next_index(window_index, outputs);
       }
       next_index(tap, conv.window.kernel);
     }
@@ -83,20 +83,20 @@ struct DeformConv {
     std::vector<double> y(affordable<double>(element_count(shape)));
     if (y.empty()) return c.set(0, std::move(y));
     const Elements<double> weights = c.input(kWeights).as<double>();
-    const int64_t places = element_count(spatial_sizes(shape));
+    const int64_t windows = element_count(spatial_sizes(shape));
     const int64_t filters = shape[1] / conv.groups;
     const int64_t terms = std::ssize(weights) / shape[1];
     for (int64_t image = 0; image < shape[0]; ++image) {
       const std::vector<double> columns = unfolded(c, image);
       for (int64_t group = 0; group < conv.groups; ++group) {
-        multiply_matrices(weights.data() + group * filters * terms, columns.data() + group * terms * places,
-                          &y[(image * shape[1] + group * filters) * places], filters, terms, places);
+        multiply_matrices(weights.data() + group * filters * terms, columns.data() + group * terms * windows,
+                          &y[(image * shape[1] + group * filters) * windows], filters, terms, windows);
       }
     }
     if (c.has_input(kBias)) {
       const Elements<double> bias = c.input(kBias).as<double>();
       for (size_t position = 0; position < y.size(); ++position)
-        y[position] += bias[position / places % shape[1]];
+        y[position] += bias[position / windows % shape[1]];
     }
     c.set(0, std::move(y));
   }

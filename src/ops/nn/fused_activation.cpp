@@ -1,10 +1,11 @@
-// FusedConv and FusedGemm, which ONNX Runtime's optimizer makes of a layer and the activation after it.
+// FusedConv and FusedGemm, which ONNX Runtime's optimizer creates by fusing a layer with the activation after
+// it.
 #include <algorithm>
 #include <functional>
 #include <string>
 #include <vector>
 
-#include "ops/core/vendor.h"
+#include "ops/core/contrib_ops.h"
 #include "ops/math/matrix.h"
 #include "ops/nn/bias.h"
 #include "ops/nn/conv.h"

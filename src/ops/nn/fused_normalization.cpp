@@ -1,8 +1,8 @@
 // ONNX Runtime's operators that add up their inputs and then normalize the last axis.
 #include <algorithm>
 
-#include "ops/core/one_way_broadcast.h"
-#include "ops/core/vendor.h"
+#include "ops/core/contrib_ops.h"
+#include "ops/core/unidirectional_broadcast.h"
 #include "ops/nn/bias.h"
 #include "ops/nn/embedding_inputs.h"
 #include "ops/nn/row_normalization.h"

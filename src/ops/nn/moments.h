@@ -5,7 +5,7 @@
 
 namespace nnferry {
 
-// The mean and the variance of a whole population.
+// The mean and the population variance, which divides by n and not by n - 1.
 struct Moments {
   double mean = 0;
   double variance = 0;

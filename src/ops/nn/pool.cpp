@@ -11,7 +11,7 @@ namespace {
 
 constexpr int64_t kNowhere = -1;
 
-// The first of the largest elements. NaN wins only where there is nothing else.
+// The position of the first maximum. NaN is chosen only if all elements are NaN.
 int64_t position_of_largest(const double* channel, const Ints& positions) {
   int64_t best = kNowhere;
   for (const int64_t position : positions) {
@@ -20,18 +20,18 @@ int64_t position_of_largest(const double* channel, const Ints& positions) {
   return best;
 }
 
-double pooled(Pooling pooling, double p, const double* channel, const Footprint& footprint) {
+double pooled(Pooling pooling, double p, const double* channel, const WindowElements& covered) {
   if (pooling == Pooling::kMax) {
-    const int64_t best = position_of_largest(channel, footprint.positions);
+    const int64_t best = position_of_largest(channel, covered.positions);
     return best == kNowhere ? -std::numeric_limits<double>::infinity() : channel[best];
   }
   double sum = 0;
   if (pooling == Pooling::kLp) {
-    for (const int64_t position : footprint.positions) sum += std::pow(std::abs(channel[position]), p);
+    for (const int64_t position : covered.positions) sum += std::pow(std::abs(channel[position]), p);
     return std::pow(sum, 1 / p);
   }
-  for (const int64_t position : footprint.positions) sum += channel[position];
-  return footprint.positions.empty() ? 0 : sum / footprint.divisor;
+  for (const int64_t position : covered.positions) sum += channel[position];
+  return covered.positions.empty() ? 0 : sum / covered.divisor;
 }
 
 // The same element's position when the first axis varies fastest.
@@ -44,7 +44,8 @@ int64_t to_column_major(int64_t position, const WindowAxes& axes) {
   return result;
 }
 
-// The output of `shape` whose elements are `reduce(channel's first element, its position in x, footprint)`.
+// Computes an output of `shape`. Each element is `reduce(pointer to the channel, offset of the channel in x,
+// the window's elements)`.
 template <class T, class Reduce>
 std::vector<T> map_windows(const Tensor& x, const Ints& shape, const WindowAxes& axes, bool count_include_pad,
                            Reduce reduce) {
@@ -54,12 +55,12 @@ std::vector<T> map_windows(const Tensor& x, const Ints& shape, const WindowAxes&
   const Ints outputs = sizes_of(axes, &WindowAxis::output);
   const int64_t windows = element_count(outputs);
   const int64_t pixels = element_count(x.shape(), 2, x.rank());
-  Ints place(axes.size());
-  for (int64_t window = 0; window < windows; ++window, next_index(place, outputs)) {
-    const Footprint footprint = footprint_at(axes, place, count_include_pad);
-    spend_work(times(kWorkOfARead, shape[0], shape[1], footprint.positions.size()));
+  Ints window_index(axes.size());
+  for (int64_t window = 0; window < windows; ++window, next_index(window_index, outputs)) {
+    const WindowElements covered = window_elements(axes, window_index, count_include_pad);
+    spend_work(times(kWorkOfARead, shape[0], shape[1], covered.positions.size()));
     for (int64_t plane = 0; plane < shape[0] * shape[1]; ++plane) {
-      y[plane * windows + window] = reduce(values.data() + plane * pixels, plane * pixels, footprint);
+      y[plane * windows + window] = reduce(values.data() + plane * pixels, plane * pixels, covered);
     }
   }
   return y;
@@ -124,23 +125,23 @@ constexpr Operator kPoolOperators[] = {
 
 }  // namespace
 
-Footprint footprint_at(const WindowAxes& axes, const Ints& place, bool count_include_pad) {
-  Footprint footprint = {{0}, 1};
+WindowElements window_elements(const WindowAxes& axes, const Ints& window_index, bool count_include_pad) {
+  WindowElements covered = {{0}, 1};
   for (size_t i = 0; i < axes.size(); ++i) {
     const WindowAxis& axis = axes[i];
-    const int64_t first = axis.taps_before(place[i], 0);
-    const int64_t last = axis.taps_before(place[i], axis.input);
+    const int64_t first = axis.taps_before(window_index[i], 0);
+    const int64_t last = axis.taps_before(window_index[i], axis.input);
     Ints positions;
-    positions.reserve(footprint.positions.size() * (last - first));
-    for (const int64_t outer : footprint.positions) {
+    positions.reserve(covered.positions.size() * (last - first));
+    for (const int64_t outer : covered.positions) {
       for (int64_t tap = first; tap < last; ++tap)
-        positions.push_back(outer * axis.input + axis.source(place[i], tap));
+        positions.push_back(outer * axis.input + axis.source(window_index[i], tap));
     }
-    footprint.positions = std::move(positions);
-    const int64_t padded = axis.taps_before(place[i], axis.input + axis.pad_end);
-    footprint.divisor *= static_cast<double>(count_include_pad ? padded : last - first);
+    covered.positions = std::move(positions);
+    const int64_t padded = axis.taps_before(window_index[i], axis.input + axis.pad_end);
+    covered.divisor *= static_cast<double>(count_include_pad ? padded : last - first);
   }
-  return footprint;
+  return covered;
 }
 
 Pool Pool::read(const Operands& op) {
@@ -166,11 +167,11 @@ void Pool::infer(Infer& c) const {
 void Pool::eval(Eval& c) const {
   const Tensor& x = c.input(0);
   const WindowAxes axes = window.over(x.shape());
-  const auto value = [&](const double* channel, int64_t /*start*/, const Footprint& footprint) {
-    return pooled(pooling, p, channel, footprint);
+  const auto value = [&](const double* channel, int64_t /*start*/, const WindowElements& covered) {
+    return pooled(pooling, p, channel, covered);
   };
-  const auto index = [&](const double* channel, int64_t start, const Footprint& footprint) {
-    const int64_t best = position_of_largest(channel, footprint.positions);
+  const auto index = [&](const double* channel, int64_t start, const WindowElements& covered) {
+    const int64_t best = position_of_largest(channel, covered.positions);
     if (best == kNowhere) return kNowhere;
     return start + (column_major ? to_column_major(best, axes) : best);
   };
@@ -191,7 +192,7 @@ void GlobalPool::eval(Eval& c) const {
   const Elements<double> values = x.as<double>();
   std::vector<double> y(affordable<double>(element_count(c.output_shape(0))));
   const int64_t pixels = y.empty() ? 0 : x.size() / std::ssize(y);
-  const Footprint everything = {iota(pixels), static_cast<double>(pixels)};
+  const WindowElements everything = {iota(pixels), static_cast<double>(pixels)};
   for (int64_t plane = 0; plane < std::ssize(y); ++plane) {
     y[plane] = pooled(pooling, p, values.data() + plane * pixels, everything);
   }

@@ -8,13 +8,13 @@ namespace nnferry {
 
 enum class Pooling { kMax, kAverage, kLp };
 
-// What one window covers, the same in every channel.
-struct Footprint {
+// The input elements that one window covers, which are the same in every channel.
+struct WindowElements {
   Ints positions;      // within the channel, in row-major order
-  double divisor = 0;  // of an average
+  double divisor = 0;  // for average pooling
 };
 
-Footprint footprint_at(const WindowAxes& axes, const Ints& place, bool count_include_pad);
+WindowElements window_elements(const WindowAxes& axes, const Ints& window_index, bool count_include_pad);
 
 // MaxPool, AveragePool and LpPool.
 struct Pool {

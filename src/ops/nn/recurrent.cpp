@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 #include "ops/core/operator.h"
-#include "ops/core/wide.h"
+#include "ops/core/scalar_formulas.h"
 
 namespace nnferry {
 namespace {
@@ -55,7 +55,8 @@ std::vector<std::string> default_activations(Cell cell) {
   return {"Tanh"};
 }
 
-// Hands out a list's values to the activations that take one, in order.
+// Distributes `activation_alpha` or `activation_beta` over the activations. Only those that take the
+// parameter consume a value.
 struct ParameterQueue {
   std::vector<double> values;
   size_t used = 0;
@@ -72,7 +73,8 @@ std::vector<GateActivation> read_activations(const Operands& op, Cell cell, size
   if (names.empty()) {
     for (size_t i = 0; i < count; ++i) names.push_back(defaults[i % defaults.size()]);
   }
-  if (cell == Cell::kRnn && names.size() == 2) names.resize(count);  // its default has two for any direction
+  // RNN's default lists two activations even for one direction.
+  if (cell == Cell::kRnn && names.size() == 2) names.resize(count);
   require(names.size() == count, "'activations' has {} names, but needs {}", names.size(), count);
 
   ParameterQueue alphas = {op.reals("activation_alpha")};
@@ -86,12 +88,13 @@ std::vector<GateActivation> read_activations(const Operands& op, Cell cell, size
 }
 
 Direction read_direction(const Operands& op) {
-  if (!op.has("direction")) return Direction::kForward;  // GRU-1 misspells its default
+  if (!op.has("direction")) return Direction::kForward;  // the schema of GRU-1 misspells the default
   return op.choice<Direction>("direction", {"forward", "reverse", "bidirectional"});
 }
 
-// The shape of an input that may be absent or of unknown rank, checked against what it must be.
-Shape fitted(const Operands& op, size_t position, const Shape& expected) {
+// Checks an input's shape against `expected` and returns what is known from both. The input may be absent or
+// of unknown rank.
+Shape checked_shape(const Operands& op, size_t position, const Shape& expected) {
   if (!op.has_input(position) || !op.input(position).shape) return expected;
   const std::string what =
       fmt::format("input '{}' and its due shape", op.node().schema->input(position)->name);
@@ -99,7 +102,7 @@ Shape fitted(const Operands& op, size_t position, const Shape& expected) {
 }
 
 Dim read_hidden_size(const Operands& op) {
-  if (!op.has("hidden_size")) return fitted(op, Recurrent::kRecurrence, unknown_shape(3))[2];
+  if (!op.has("hidden_size")) return checked_shape(op, Recurrent::kRecurrence, unknown_shape(3))[2];
   const int64_t size = op.integer("hidden_size");
   require(size > 0, "'hidden_size' is {}; it must be positive", size);
   return size;
@@ -132,7 +135,7 @@ double GateActivation::operator()(double x) const {
     case Function::kLeakyRelu:
       return x >= 0 ? x : alpha * x;
     case Function::kThresholdedRelu:
-      return x > alpha ? x : 0;  // as the operator of that name, and as ONNX Runtime
+      return x > alpha ? x : 0;  // `>` as in the ThresholdedRelu operator and in ONNX Runtime
     case Function::kScaledTanh:
       return alpha * std::tanh(beta * x);
     case Function::kHardSigmoid:
@@ -167,20 +170,20 @@ Recurrent Recurrent::read(const Operands& op) {
 }
 
 void Recurrent::infer(Infer& c) const {
-  const Shape x = fitted(c, kX, unknown_shape(3));
+  const Shape x = checked_shape(c, kX, unknown_shape(3));
   const Dim& steps = x[batch_first ? 1 : 0];
-  const Dim batch = fitted(c, kLengths, {x[batch_first ? 0 : 1]})[0];
+  const Dim batch = checked_shape(c, kLengths, {x[batch_first ? 0 : 1]})[0];
   const Dim directions = direction_count();
   const Dim gates = hidden_size * gate_count();
-  fitted(c, kWeights, {directions, gates, x[2]});
-  fitted(c, kRecurrence, {directions, gates, hidden_size});
-  fitted(c, kBias, {directions, gates * 2});
-  fitted(c, kPeepholes, {directions, hidden_size * 3});
+  checked_shape(c, kWeights, {directions, gates, x[2]});
+  checked_shape(c, kRecurrence, {directions, gates, hidden_size});
+  checked_shape(c, kBias, {directions, gates * 2});
+  checked_shape(c, kPeepholes, {directions, hidden_size * 3});
 
   const Shape state =
       batch_first ? Shape{batch, directions, hidden_size} : Shape{directions, batch, hidden_size};
-  fitted(c, kInitialH, state);
-  fitted(c, kInitialC, state);
+  checked_shape(c, kInitialH, state);
+  checked_shape(c, kInitialC, state);
   c.set_shape(0,
               batch_first ? Shape{batch, steps, directions, hidden_size} : concatenate(Shape{steps}, state));
   c.set_shape(1, state);

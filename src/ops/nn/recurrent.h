@@ -41,9 +41,9 @@ struct Recurrent {
 
   Cell cell;
   Direction direction;
-  Dim hidden_size;                          // a constant in every run
-  std::vector<GateActivation> activations;  // f, g and h as far as the cell has them, for each direction
-  double clip;                              // bounds the input of f and g; infinite where none is stated
+  Dim hidden_size;                          // always a constant at run time
+  std::vector<GateActivation> activations;  // for each direction, those of f, g and h that the cell uses
+  double clip;                              // bounds the input of f and g; infinite if the node omits it
   bool batch_first;
   bool linear_before_reset;  // GRU
   bool input_forget;         // LSTM: the forget gate is one minus the input gate

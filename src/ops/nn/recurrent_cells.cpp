@@ -34,16 +34,16 @@ struct Projection {
   }
 };
 
-// Both are [batch, hidden].
+// The hidden state and the cell state, both [batch, hidden].
 struct State {
   Reals h;
   Reals c;
 };
 
-// One direction's cell.
-class Pass {
+// The cell of one direction, with that direction's weights.
+class DirectionCell {
  public:
-  Pass(const Recurrent& op, const Eval& c, int64_t index, int64_t batch)
+  DirectionCell(const Recurrent& op, const Eval& c, int64_t index, int64_t batch)
       : op_(op), batch_(batch), hidden_(c.input(Recurrent::kRecurrence).dim(2)) {
     const size_t per_direction = op.activations.size() / op.direction_count();
     activations_ = std::span(op.activations).subspan(index * per_direction, per_direction);
@@ -62,7 +62,7 @@ class Pass {
     peepholes_ = own_or_zeros(Recurrent::kPeepholes, 3 * hidden_);
   }
 
-  // What all of x adds to the gates: [steps, batch, gates].
+  // The input's contribution to the gates for all time steps at once: [steps, batch, gates].
   Reals input_terms(const Tensor& x) const { return from_input_(x); }
 
   // `inputs` is one step's part of the input terms.
@@ -88,7 +88,7 @@ class Pass {
   double g(double x) const { return activations_[1](std::clamp(x, -op_.clip, op_.clip)); }
   Tensor as_rows(const Reals& values) const { return Tensor::of({batch_, hidden_}, values); }
 
-  // Where one gate of the state's element `at` lies among rows of `gates` gates.
+  // The offset of gate `gate` for state element `at`, in a buffer of shape [batch, gates, hidden].
   int64_t position(int64_t at, int64_t gate, int64_t gates) const {
     return (at / hidden_ * gates + gate) * hidden_ + at % hidden_;
   }
@@ -98,11 +98,11 @@ class Pass {
       for (int64_t at = 0; at < std::ssize(h); ++at) values[at] *= f(sums[position(at, 1, 2)]);
       return values;
     };
-    const Reals recalled =
+    const Reals recurrent_part =
         op_.linear_before_reset ? reset(to_candidate_(as_rows(h))) : to_candidate_(as_rows(reset(h)));
     for (int64_t at = 0; at < std::ssize(h); ++at) {
       const double update = f(sums[position(at, 0, 2)]);
-      h[at] = (1 - update) * g(inputs[position(at, 2, 3)] + recalled[at]) + update * h[at];
+      h[at] = (1 - update) * g(inputs[position(at, 2, 3)] + recurrent_part[at]) + update * h[at];
     }
   }
 
@@ -126,7 +126,7 @@ class Pass {
   std::span<const GateActivation> activations_;
   Projection from_input_;
   Projection from_state_;    // all gates but GRU's candidate
-  Projection to_candidate_;  // GRU's, which waits for the reset gate
+  Projection to_candidate_;  // GRU's candidate, which is separate because it depends on the reset gate
   Reals peepholes_;
 };
 
@@ -153,7 +153,8 @@ void Recurrent::eval(Eval& c) const {
   const Ints y_shape = {steps, directions, batch, hidden};
   const Ints state_shape = {directions, batch, hidden};
 
-  // As in ONNX Runtime, steps beyond a sequence's end give zeros, and so does the state of an empty one.
+  // As in ONNX Runtime, outputs past the end of a sequence are zero, and so is the final state of an empty
+  // sequence.
   Reals y(affordable<double>(element_count(y_shape)));
   State last = {Reals(affordable<double>(element_count(state_shape))), Reals(element_count(state_shape))};
   for (int64_t index = 0; index < directions && !y.empty(); ++index) {
@@ -161,14 +162,14 @@ void Recurrent::eval(Eval& c) const {
       if (!c.has_input(input)) return Reals(batch * hidden);
       return narrow(switch_layout(c.input(input)), 0, index, 1).as<double>().copy();
     };
-    const Pass pass(*this, c, index, batch);
-    const Reals inputs = pass.input_terms(x);
+    const DirectionCell direction_cell(*this, c, index, batch);
+    const Reals inputs = direction_cell.input_terms(x);
     const int64_t step_size = batch * gate_count() * hidden;
     State state = {initial(kInitialH), initial(kInitialC)};
     for (int64_t done = 0; done < steps; ++done) {
       const int64_t time = runs_backwards(index) ? steps - 1 - done : done;
       spend_work(kWorkOfAStep / 4 + times(step_size));
-      const State next = pass.step(std::span(inputs).subspan(time * step_size, step_size), state);
+      const State next = direction_cell.step(std::span(inputs).subspan(time * step_size, step_size), state);
       for (int64_t at = 0; at < batch * hidden; ++at) {
         if (time >= lengths[at / hidden]) continue;
         y[(time * directions + index) * batch * hidden + at] = next.h[at];

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ops/core/one_way_broadcast.h"
 #include "ops/core/operator.h"
 #include "ops/core/rows.h"
+#include "ops/core/unidirectional_broadcast.h"
 #include "ops/nn/moments.h"
 #include "ops/tensor/movement.h"
 
@@ -171,8 +171,8 @@ struct LpNormalization {
 
 struct MeanVarianceNormalization {
   Ints axes;
-  double epsilon;       // added to the deviation, not to the variance
-  bool divides = true;  // before version 9, the mean alone may be removed
+  double epsilon;       // added to the standard deviation, not to the variance
+  bool divides = true;  // before version 9, `normalize_variance` can turn the division off
 
   static MeanVarianceNormalization read(const Operands& op) {
     if (op.version() < 9) {

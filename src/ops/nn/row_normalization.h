@@ -10,13 +10,13 @@ namespace nnferry {
 struct LayerNorm {
   struct Result {
     std::vector<double> values;
-    std::vector<double> means;  // one for each row, like the next
+    std::vector<double> means;  // this and the next have one entry per row
     std::vector<double> inverse_deviations;
   };
 
   int64_t axis;
   double epsilon;
-  bool centers;  // otherwise the mean is taken to be zero
+  bool centers;  // false for RMS normalization, which does not subtract the mean
 
   Result apply(const Tensor& x, const Tensor& scale, const Tensor& bias) const;
 };

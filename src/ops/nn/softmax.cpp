@@ -14,7 +14,7 @@ using Row = std::span<double>;
 void log_softmax(Row row) {
   const double& largest = *std::ranges::max_element(row);
   const double top = largest;
-  double sum_less_one = 0;  // the largest element's term, 1, would swallow the small ones
+  double sum_less_one = 0;  // leaves out the largest element's term, 1, which would absorb the small ones
   for (const double& value : row) {
     sum_less_one += &value == &largest ? std::expm1(value - top) : std::exp(value - top);
   }

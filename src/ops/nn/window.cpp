@@ -16,14 +16,15 @@ void require_range(const Ints& values, std::string_view name, int64_t least) {
 }
 
 AutoPad read_auto_pad(const Operands& op) {
-  if (op.text("auto_pad", "").empty()) return AutoPad::kNotSet;  // as some exporters spell NOTSET
+  // Some exporters write an empty string for NOTSET.
+  if (op.text("auto_pad", "").empty()) return AutoPad::kNotSet;
   return op.choice<AutoPad>("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
 }
 
 }  // namespace
 
-int64_t WindowAxis::taps_before(int64_t place, int64_t limit) const {
-  return std::clamp<int64_t>(ceil_div(limit - source(place, 0), dilation), 0, kernel);
+int64_t WindowAxis::taps_before(int64_t window, int64_t limit) const {
+  return std::clamp<int64_t>(ceil_div(limit - source(window, 0), dilation), 0, kernel);
 }
 
 Ints sizes_of(const WindowAxes& axes, int64_t WindowAxis::*member) {
@@ -63,12 +64,13 @@ Shape Window::input_shape(const Operands& op, size_t position) const {
 Dim Window::output_size(int64_t axis, const Dim& input) const {
   const int64_t stride = strides[axis];
   if (pads_to_same()) return ceil_div(input, stride);
-  // Windows start at the multiples of the stride below this limit. With `ceil_mode` the last one may overhang
-  // the padding, but never starts in it.
+  // Windows start at the multiples of the stride below `limit`. With `ceil_mode` the last window may extend
+  // past the end padding, but it never starts inside that padding.
   const int64_t fitting = pads[spatial_rank() + axis] - extent(axis) + 1;
   const Dim limit = input + pads[axis] + (ceil_mode ? std::min<int64_t>(fitting + stride - 1, 0) : fitting);
   Dim size = ceil_div(limit, stride);
-  // Where a strided window just fails to fit, the specification yields no output and ONNX Runtime yields one.
+  // If a strided window is slightly larger than the padded input, the specification gives an empty output but
+  // ONNX Runtime gives one element. That case is refused.
   const bool disputed = size == 0 && stride > 1 && input.constant().value_or(0) > 0;
   if (disputed || size.constant().value_or(0) < 0) {
     fail("the window spans {} along axis {}, more than the input's {} and its padding", extent(axis),

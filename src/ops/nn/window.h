@@ -8,7 +8,7 @@
 
 namespace nnferry {
 
-// A window's course along one spatial axis of a known size.
+// How a window slides along one spatial axis of known size.
 struct WindowAxis {
   int64_t input;
   int64_t output;
@@ -18,10 +18,10 @@ struct WindowAxis {
   int64_t pad_begin;
   int64_t pad_end;  // the last window of `ceil_mode` may reach beyond it
 
-  // The input coordinate under one tap of the window at `place`. Outside [0, input) it is padding.
-  int64_t source(int64_t place, int64_t tap) const { return place * stride - pad_begin + tap * dilation; }
-  // How many taps of the window at `place` lie before the input coordinate `limit`.
-  int64_t taps_before(int64_t place, int64_t limit) const;
+  // The input coordinate that tap `tap` of window number `window` reads. Outside [0, input) it is padding.
+  int64_t source(int64_t window, int64_t tap) const { return window * stride - pad_begin + tap * dilation; }
+  // How many taps of window number `window` lie before the input coordinate `limit`.
+  int64_t taps_before(int64_t window, int64_t limit) const;
 };
 
 using WindowAxes = std::vector<WindowAxis>;
@@ -51,14 +51,15 @@ struct Window {
   Shape input_shape(const Operands& op, size_t position) const;
   // [N, channels, the number of windows along each spatial axis...]
   Shape output_shape(const Shape& input, const Dim& channels) const;
-  // The window over an input of this whole shape, with `auto_pad` resolved.
+  // Applies the window to an input of shape [N, C, spatial axes...], resolving `auto_pad`.
   WindowAxes over(const Ints& input) const;
 
  private:
   Dim output_size(int64_t axis, const Dim& input) const;
 };
 
-// A list with `count` entries of at least `least`, which is also the default of each.
+// Reads a list of `count` values that are each at least `least`. If the node omits it, they all default to
+// `least`.
 Ints read_per_axis(const Operands& op, std::string_view name, int64_t count, int64_t least);
 
 }  // namespace nnferry

@@ -19,8 +19,8 @@ struct Block {
   }
   float signed_byte(int at) const { return static_cast<int8_t>(bytes[at]); }
 
-  // Field `i` of an array in which each `run` bytes hold `run` fields in their lowest bits, the next `run`
-  // fields in the bits above, and so on.
+  // Field `i` of a bit-packed array. In each group of `run` bytes, the lowest `bits` bits hold `run`
+  // consecutive fields, the next higher bits hold the next `run` fields, and so on.
   int field(int at, int bits, int run, int i) const {
     const int planes = 8 / bits;
     return bytes[at + i / (run * planes) * run + i % run] >> (i / run % planes * bits) & ((1 << bits) - 1);
@@ -86,7 +86,8 @@ float iq4_xs(Block b, int i) {
   return scaled(scaled(b.half(0), scale), kUnevenLevels[b.nibble(8, i)]);
 }
 
-// Each byte is a fraction whose digits in base 3 are the codes. They lie in runs of 32, 16 and 4 bytes.
+// Each byte is a fixed-point fraction whose base-3 digits are the quantized values. The bytes come in groups
+// of 32, 16 and 4.
 float tq1_0(Block b, int i) {
   const int start = i < 160 ? 0 : i < 240 ? 32 : 48;
   const int run = i < 160 ? 32 : i < 240 ? 16 : 4;
@@ -96,7 +97,8 @@ float tq1_0(Block b, int i) {
   return scaled(b.half(52), fraction * 3 / 256 - 1);
 }
 
-// These formats double each float4 and halve the scale. They have no negative zero.
+// MXFP4 and NVFP4 are decoded as twice the float4 value times half the scale. The doubled value is an
+// integer, so there is no negative zero.
 int doubled_float4(int code) { return static_cast<int>(2 * decode_float(DType::kFloat4E2M1, code)); }
 
 float mxfp4(Block b, int i) {

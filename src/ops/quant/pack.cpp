@@ -6,7 +6,7 @@
 #include "base/budget.h"
 #include "ops/core/operator.h"
 #include "ops/core/rows.h"
-#include "ops/core/tracking.h"
+#include "ops/core/symbolic_elements.h"
 
 namespace nnferry {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include "ops/core/wide.h"
+#include "ops/core/scalar_formulas.h"
 #include "ops/tensor/movement.h"
 
 namespace nnferry {

@@ -1,7 +1,7 @@
 #pragma once
 
-// The arithmetic that quantized operators share. Where the standard leaves room, it rounds as ONNX Runtime
-// does: sums are exact, and scales are combined and applied in float32.
+// The arithmetic that quantized operators share. Where the specification leaves the rounding open, it follows
+// ONNX Runtime: sums are exact, and scales are combined and applied in float32.
 
 #include <functional>
 

@@ -1,6 +1,6 @@
 // Operators that turn values into codes and back.
+#include "ops/core/contrib_ops.h"
 #include "ops/core/operator.h"
-#include "ops/core/vendor.h"
 #include "ops/quant/quantization.h"
 #include "ops/tensor/movement.h"
 
@@ -41,7 +41,7 @@ struct Granularity {
     return x;
   }
 
-  // A scale or zero point in a shape that broadcasts to `x`.
+  // Reshapes or repeats a scale or zero point so that it broadcasts to `x`.
   Tensor spread(const Tensor& parameter, const Tensor& x) const {
     if (parameter.size() == 1) return single(parameter);
     if (x.size() == 0) return Tensor::scalar(0.0F);
@@ -61,7 +61,7 @@ struct Granularity {
   }
 };
 
-// kUnknown where the node does not state it.
+// The attribute `output_dtype`, or kUnknown if the node omits it.
 DType stated_output_type(const Operands& op) {
   const DType type = dtype_from_code(op.integer("output_dtype", 0));
   const TypeSet& allowed = op.node().schema->output(0)->types;

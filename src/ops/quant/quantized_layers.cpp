@@ -6,10 +6,10 @@
 #include <optional>
 
 #include "base/budget.h"
+#include "ops/core/contrib_ops.h"
 #include "ops/core/operator.h"
 #include "ops/core/rows.h"
-#include "ops/core/vendor.h"
-#include "ops/core/wide.h"
+#include "ops/core/scalar_formulas.h"
 #include "ops/nn/pool.h"
 #include "ops/quant/quantization.h"
 #include "ops/tensor/movement.h"
@@ -205,9 +205,9 @@ struct QLinearPool {
     const int64_t pixels = element_count(x.shape(), 2, x.rank());
     std::vector<float> codes(affordable<float>(element_count(shape)));
     const int64_t windows = codes.empty() ? 0 : element_count(outputs);
-    Ints place(axes.size());
-    for (int64_t at = 0; at < windows; ++at, next_index(place, outputs)) {
-      const Ints positions = footprint_at(axes, place, false).positions;
+    Ints window_index(axes.size());
+    for (int64_t at = 0; at < windows; ++at, next_index(window_index, outputs)) {
+      const Ints positions = window_elements(axes, window_index, false).positions;
       spend_work(times(kWorkOfARead, shape[0], shape[1], positions.size()));
       const auto count =
           static_cast<float>(count_include_pad ? element_count(window->kernel) : std::ssize(positions));

@@ -1,7 +1,7 @@
 // Convolutions and matrix products of codes.
-#include "ops/core/one_way_broadcast.h"
+#include "ops/core/contrib_ops.h"
 #include "ops/core/operator.h"
-#include "ops/core/vendor.h"
+#include "ops/core/unidirectional_broadcast.h"
 #include "ops/math/matrix.h"
 #include "ops/nn/conv.h"
 #include "ops/nn/convolve.h"
@@ -16,7 +16,7 @@ Tensor times(const Tensor& a, const Tensor& b) {
   return combine(broadcast_to(a, shape), b, std::multiplies<>());
 }
 
-// One value, or one for each filter, shaped to face the first of `rank` axes.
+// Reshapes a per-tensor or per-filter parameter so that it broadcasts along the first of `rank` axes.
 Tensor per_filter(const Tensor& parameter, const Tensor& weights, int64_t rank) {
   if (parameter.size() == 1) return single(parameter);
   if (parameter.shape() != Ints{weights.dim(0)}) {
@@ -75,7 +75,7 @@ struct QLinearConv {
 
 // An operand of a matrix product. Its scale and zero point may vary along every axis but the summed one.
 struct Factor {
-  Tensor codes;  // at least a matrix
+  Tensor codes;  // of rank 2 or more
   Scaling scaling;
 
   static Factor left(const Tensor& codes, const Scaling& scaling) {

@@ -13,7 +13,7 @@ namespace {
 constexpr int64_t kMaxLength = int64_t{1} << 31;  // so that the square of an index fits
 
 // exp(-2 pi i * part / whole)
-Complex turned(size_t part, size_t whole) {
+Complex twiddle_factor(size_t part, size_t whole) {
   return std::polar(1.0, -2 * std::numbers::pi * static_cast<double>(part) / static_cast<double>(whole));
 }
 
@@ -34,16 +34,16 @@ FourierTransform::FourierTransform(int64_t length) {
           kMaxLength, length);
   const auto count = static_cast<size_t>(length);
   const size_t padded = std::has_single_bit(count) ? count : std::bit_ceil(2 * count - 1);
-  // The roots, the chirp, its spectrum, and the values with their copy.
+  // Checks the memory for the roots, the chirp, its spectrum, and the values with their copy.
   affordable<Complex>(4 * static_cast<int64_t>(padded));
   roots_.resize(padded / 2);
-  for (size_t i = 0; i < roots_.size(); ++i) roots_[i] = turned(i, padded);
+  for (size_t i = 0; i < roots_.size(); ++i) roots_[i] = twiddle_factor(i, padded);
   if (padded == count) return;
 
   chirp_.resize(count);
   filter_spectrum_.resize(padded);
   for (size_t i = 0; i < count; ++i) {
-    chirp_[i] = turned(i * i % (2 * count), 2 * count);
+    chirp_[i] = twiddle_factor(i * i % (2 * count), 2 * count);
     filter_spectrum_[i] = filter_spectrum_[(padded - i) % padded] = std::conj(chirp_[i]);
   }
   power_of_two(filter_spectrum_);
@@ -70,7 +70,7 @@ void FourierTransform::forward(std::vector<Complex>& values) const {
   std::vector<Complex> work(filter_spectrum_.size());
   for (size_t i = 0; i < values.size(); ++i) work[i] = values[i] * chirp_[i];
   power_of_two(work);
-  // Between two conjugations, the forward transform is the inverse.
+  // The inverse transform is computed as conj(forward(conj(x))).
   for (size_t i = 0; i < work.size(); ++i) work[i] = std::conj(work[i] * filter_spectrum_[i]);
   power_of_two(work);
   for (size_t i = 0; i < values.size(); ++i)

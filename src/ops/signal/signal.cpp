@@ -7,13 +7,13 @@
 #include "base/budget.h"
 #include "ops/core/operator.h"
 #include "ops/core/rows.h"
-#include "ops/core/tracking.h"
+#include "ops/core/symbolic_elements.h"
 #include "ops/signal/fourier.h"
 
 namespace nnferry {
 namespace {
 
-// The last axis of a signal holds a real part, and perhaps an imaginary one.
+// The last axis of a signal has size 1 for real numbers and 2 for complex ones.
 void check_parts(const Dim& parts) {
   require(equal(parts, 1) != Truth::kNo || equal(parts, 2) != Truth::kNo,
           "the last axis must have size 1 (real) or 2 (complex), but has {}", parts.text());
@@ -27,7 +27,7 @@ std::vector<Complex> samples_of(const Tensor& signal, int64_t parts) {
   return samples;
 }
 
-// The rest of a real signal's spectrum mirrors these.
+// The number of bins in a one-sided spectrum. The other bins of a real signal are their conjugates.
 Dim distinct_bins(const Dim& length) { return floor_div(length, 2) + 1; }
 
 Dim positive_size(const Dim& value, std::string_view name) {
@@ -36,7 +36,7 @@ Dim positive_size(const Dim& value, std::string_view name) {
 }
 
 struct Dft {
-  std::optional<int64_t> axis;  // absent where only a run can tell
+  std::optional<int64_t> axis;  // absent if only known at run time
   Dim length;
   bool inverse;
   bool onesided;
@@ -193,8 +193,8 @@ struct MelWeightMatrix {
         0, {distinct_bins(positive_size(c.dim("dft_length"), "dft_length")), as_size(c.dim("num_mel_bins"))});
   }
 
-  // The spectrum's bins at even steps of the mel scale. As in the standard's reference, the last lies one
-  // step below the upper edge.
+  // The corners of the triangular filters: spectrum bins at equal steps on the mel scale. As in ONNX's
+  // reference implementation, the last is one step below the upper edge.
   static Ints corners(const Eval& c, int64_t count, int64_t bins) {
     const double bins_per_hertz = (c.input(1).item<double>() + 1) / c.input(2).item<double>();
     const auto lower = c.input(3).item<double>();

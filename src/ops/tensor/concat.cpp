@@ -2,7 +2,7 @@
 #include <numeric>
 
 #include "ops/core/operator.h"
-#include "ops/core/tracking.h"
+#include "ops/core/symbolic_elements.h"
 #include "ops/tensor/movement.h"
 
 namespace nnferry {
@@ -15,7 +15,7 @@ int64_t first_known_rank(const Operands& op) {
   throw NotKnown{};
 }
 
-// A shape that is put together from known sizes and run-time ones keeps those that are known.
+// When a shape vector is concatenated from known and run-time parts, this keeps the known elements.
 void track_partly_known_vector(Infer& c) {
   const Fact& output = c.outputs()[0];
   if (output.dtype != DType::kInt64 || output.rank() != 1) return;

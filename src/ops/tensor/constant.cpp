@@ -4,8 +4,8 @@
 
 #include "base/budget.h"
 #include "ops/core/operator.h"
-#include "ops/core/tracking.h"
-#include "ops/core/wide.h"
+#include "ops/core/scalar_formulas.h"
+#include "ops/core/symbolic_elements.h"
 #include "ops/tensor/movement.h"
 
 namespace nnferry {
@@ -15,7 +15,8 @@ struct Constant {
   static constexpr int64_t kMaxDensified = 1 << 16;
 
   Tensor value;
-  const SparseTensor* large_sparse = nullptr;  // only a run makes it dense
+  // Stays sparse during inference, and is expanded only at run time.
+  const SparseTensor* large_sparse = nullptr;
 
   static Constant read(const Operands& op) {
     std::vector<std::string_view> given;

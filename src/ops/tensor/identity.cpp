@@ -1,4 +1,4 @@
-// Identity, and Dropout, which is one outside training.
+// Identity, and Dropout, which is the identity outside training mode.
 #include "ops/core/operator.h"
 #include "ops/math/random_source.h"
 #include "ops/tensor/movement.h"
@@ -13,7 +13,7 @@ struct Identity {
 };
 
 struct Dropout {
-  double ratio;  // zero outside training, and where only a run can tell
+  double ratio;  // zero outside training mode, or if only known at run time
   std::optional<int64_t> seed;
   bool wants_mask;
 

@@ -10,11 +10,12 @@
 namespace nnferry {
 namespace {
 
-// Collects the elements of a new tensor in order. Numbers move by width, so only strings need code of their
-// own.
-class Collector {
+// Builds a tensor by appending elements of other tensors. Numbers are copied as bytes, so only strings need
+// separate code.
+class TensorBuilder {
  public:
-  Collector(DType dtype, Ints shape) : dtype_(dtype), width_(byte_width(dtype)), shape_(std::move(shape)) {
+  TensorBuilder(DType dtype, Ints shape)
+      : dtype_(dtype), width_(byte_width(dtype)), shape_(std::move(shape)) {
     byte_count_ =
         affordable(element_count(shape_), dtype == DType::kString ? sizeof(std::string) : width_) * width_;
     bytes_.reset(new char[byte_count_]);
@@ -39,7 +40,8 @@ class Collector {
     if (step == 1) {
       std::memcpy(next_, from, count * width_);
     } else if (width_ == 4) {
-      copy_spaced(from, count, step, 4);  // a constant width makes the commonest case a plain move
+      // A constant width lets the compiler inline the memcpy for the commonest case.
+      copy_spaced(from, count, step, 4);
     } else {
       copy_spaced(from, count, step, width_);
     }
@@ -77,12 +79,12 @@ class Collector {
   const std::string* source_strings_ = nullptr;
 };
 
-// The same walk over as few axes as possible, and at least one.
-struct Walk {
+// The same strided access with adjacent axes merged wherever possible. At least one axis remains.
+struct MergedAxes {
   Ints sizes = {1};
   Ints strides = {1};
 
-  Walk(const Ints& shape, const Ints& source_strides) {
+  MergedAxes(const Ints& shape, const Ints& source_strides) {
     for (size_t axis = 0; axis < shape.size(); ++axis) {
       if (shape[axis] == 1) continue;
       if (sizes.back() != 1 && strides.back() != shape[axis] * source_strides[axis]) {
@@ -99,17 +101,19 @@ struct Walk {
 
 Tensor strided_copy(const Tensor& source, Ints shape, const Ints& strides, int64_t offset) {
   if (element_count(shape) == 0) return Tensor::zeros(source.dtype(), std::move(shape));
-  const Walk walk(shape, strides);
-  if (walk.sizes == Ints{source.size()} && walk.strides.back() == 1) return source.reshaped(std::move(shape));
+  const MergedAxes merged(shape, strides);
+  if (merged.sizes == Ints{source.size()} && merged.strides.back() == 1)
+    return source.reshaped(std::move(shape));
 
-  Collector result(source.dtype(), std::move(shape));
+  TensorBuilder result(source.dtype(), std::move(shape));
   result.read_from(source);
-  Ints outer_index(walk.sizes.size() - 1);
+  Ints outer_index(merged.sizes.size() - 1);
   do {
     int64_t first = offset;
-    for (size_t axis = 0; axis < outer_index.size(); ++axis) first += outer_index[axis] * walk.strides[axis];
-    result.append(first, walk.sizes.back(), walk.strides.back());
-  } while (next_index(outer_index, std::span(walk.sizes).first(outer_index.size())));
+    for (size_t axis = 0; axis < outer_index.size(); ++axis)
+      first += outer_index[axis] * merged.strides[axis];
+    result.append(first, merged.sizes.back(), merged.strides.back());
+  } while (next_index(outer_index, std::span(merged.sizes).first(outer_index.size())));
   return result.finish();
 }
 
@@ -154,7 +158,7 @@ Tensor take(const Tensor& source, Ints shape, std::span<const int64_t> positions
   require(element_count(shape) == std::ssize(positions) * run, "{} runs of {} do not fill their shape",
           positions.size(), run);
   const int64_t run_count = run == 0 ? INT64_MAX : source.size() / run;
-  Collector result(source.dtype(), std::move(shape));
+  TensorBuilder result(source.dtype(), std::move(shape));
   result.read_from(source);
   for (const int64_t position : positions) {
     require(position >= 0 && position < run_count, "position {} is outside [0, {})", position, run_count);
@@ -169,7 +173,7 @@ Tensor take_along(const Tensor& source, int64_t axis, std::span<const int64_t> i
   if (element_count(shape) == 0) return Tensor::zeros(source.dtype(), std::move(shape));
   const int64_t outer = element_count(shape, 0, axis);
   const int64_t run = element_count(shape, axis + 1, source.rank());
-  Collector result(source.dtype(), std::move(shape));
+  TensorBuilder result(source.dtype(), std::move(shape));
   result.read_from(source);
   for (int64_t block = 0; block < outer; ++block) {
     for (const int64_t index : indices) result.append((block * size + index) * run, run);
@@ -191,7 +195,7 @@ Tensor concatenate(std::span<const Tensor> parts, int64_t axis) {
     shape[axis] += expected[axis];
   }
   const int64_t outer = element_count(shape) == 0 ? 0 : element_count(shape, 0, axis);
-  Collector result(first.dtype(), std::move(shape));
+  TensorBuilder result(first.dtype(), std::move(shape));
   for (int64_t block = 0; block < outer; ++block) {
     for (const Tensor& part : parts) {
       const int64_t run = part.size() / outer;

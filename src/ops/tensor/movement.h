@@ -1,6 +1,6 @@
 #pragma once
 
-// Moving elements of any type without looking at them.
+// Copying and rearranging elements of any type, without interpreting them.
 
 #include <span>
 
@@ -19,9 +19,10 @@ Tensor transpose(const Tensor& source, const Ints& permutation);
 // `count` indices along `axis`, from `start` on.
 Tensor narrow(const Tensor& source, int64_t axis, int64_t start, int64_t count);
 
-// The tensor of `shape` made of runs of `run` elements, the i-th taken from source[positions[i] * run].
+// Treats `source` as consecutive blocks of `run` elements, and gathers the blocks at `positions` into a
+// tensor of `shape`.
 Tensor take(const Tensor& source, Ints shape, std::span<const int64_t> positions, int64_t run = 1);
-// The given indices along `axis`, each of which lies inside it.
+// Gathers `indices` along `axis`. The caller has checked that they are in range.
 Tensor take_along(const Tensor& source, int64_t axis, std::span<const int64_t> indices);
 
 // The parts must have one type, and one shape apart from `axis`.

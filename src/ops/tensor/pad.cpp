@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "ops/core/operator.h"
-#include "ops/core/tracking.h"
+#include "ops/core/symbolic_elements.h"
 #include "ops/tensor/movement.h"
 #include "ops/tensor/picks.h"
 
@@ -38,7 +38,7 @@ std::vector<Margins> margins_of(const Operands& op) {
 
 struct Pad {
   Mode mode;
-  std::optional<std::vector<Margins>> margins;  // absent where only a run can tell the axes
+  std::optional<std::vector<Margins>> margins;  // absent if the axes are only known at run time
   std::optional<Tensor> value;
 
   static Pad read(const Operands& op) {

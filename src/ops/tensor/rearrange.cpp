@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "ops/core/operator.h"
-#include "ops/core/tracking.h"
+#include "ops/core/symbolic_elements.h"
 #include "ops/tensor/movement.h"
 
 namespace nnferry {
@@ -68,7 +68,7 @@ struct Tile {
     c.set_shape(0, std::move(shape));
   }
 
-  // Each axis gets another in front of it, along which the input is broadcast.
+  // Inserts an axis of size 1 before each axis, and broadcasts it to the number of repeats.
   void eval(Eval& c) const {
     Ints single;
     Ints repeated;
@@ -83,7 +83,8 @@ struct Tile {
 
 // What DepthToSpace and SpaceToDepth share.
 struct Blocks {
-  enum class Mode { kDepthLast, kDepthFirst };  // where the depth lies among a channel's three indices
+  // Whether the depth is the last (DCR) or first (CRD) index within the channel axis.
+  enum class Mode { kDepthLast, kDepthFirst };
 
   int64_t side;
   Mode mode;

@@ -2,17 +2,19 @@
 #include <algorithm>
 
 #include "ops/core/operator.h"
-#include "ops/core/tracking.h"
+#include "ops/core/symbolic_elements.h"
 
 namespace nnferry {
 namespace {
 
-// A symbolic size in a target is taken not to be zero. An integer that only a run can tell may be 0 or -1.
+// A 0 or -1 in the target shape has a special meaning. An entry computed from tensor sizes is assumed not to
+// be zero, but one read from run-time data could be either, so its size is unknown.
 Dim stated_size(const Dim& target) {
   return comes_from_sizes(target) && less(0, target) != Truth::kNo ? target : Dim::unknown();
 }
 
-// The size that -1 stands for. Copied axes cancel first, so that an empty batch leaves it defined.
+// The size that -1 stands for. Axes copied by a 0 are left out of both element counts, so that the result is
+// defined even for an empty batch.
 Dim remaining_size(const Shape& input, const Shape& output, const Ints& copied_axes) {
   const auto count_without_copied = [&](Shape shape) {
     for (const int64_t axis : copied_axes) shape[axis] = 1;

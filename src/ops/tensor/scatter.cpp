@@ -5,14 +5,14 @@
 #include <type_traits>
 
 #include "ops/core/operator.h"
-#include "ops/core/wide.h"
+#include "ops/core/scalar_formulas.h"
 #include "ops/tensor/movement.h"
 
 namespace nnferry {
 namespace {
 
-// Runs of `run` elements in a tensor, as `take` counts them.
-struct Places {
+// The elements that are read or written: blocks of `run` elements, numbered as for `take`.
+struct Selected {
   Ints positions;
   int64_t run = 1;
 
@@ -35,19 +35,19 @@ void check_element_indices(const Shape& data, const Shape& indices, int64_t axis
 }
 
 // Each index replaces its own coordinate along `axis`.
-Places element_places(const Ints& data, const Tensor& indices, int64_t axis) {
+Selected select_elements(const Ints& data, const Tensor& indices, int64_t axis) {
   const Ints strides = row_major_strides(data);
   Ints coordinates(data.size());
-  Places places;
+  Selected selected;
   for (const int64_t index : indices.as<int64_t>()) {
     int64_t position = index_within(index, data[axis]) * strides[axis];
     for (int64_t other = 0; other < std::ssize(data); ++other) {
       if (other != axis) position += coordinates[other] * strides[other];
     }
-    places.positions.push_back(position);
+    selected.positions.push_back(position);
     next_index(coordinates, indices.shape());
   }
-  return places;
+  return selected;
 }
 
 // The shape of the slices that the tuples along the last axis of `indices` pick.
@@ -66,43 +66,43 @@ Shape slices_shape(const Shape& data, const Shape& indices, int64_t batch_axes) 
                      part_of(data, batch_axes + *depth, rank));
 }
 
-Places slice_places(const Ints& data, const Tensor& indices, int64_t batch_axes) {
+Selected select_slices(const Ints& data, const Tensor& indices, int64_t batch_axes) {
   const int64_t depth = indices.dim(-1);
   const int64_t count = element_count(indices.shape(), 0, indices.rank() - 1);
   const int64_t per_batch = element_count(indices.shape(), batch_axes, indices.rank() - 1);
   const Elements<int64_t> tuples = indices.as<int64_t>();
-  Places places = {Ints(count), element_count(data, batch_axes + depth, std::ssize(data))};
+  Selected selected = {Ints(count), element_count(data, batch_axes + depth, std::ssize(data))};
   for (int64_t tuple = 0; tuple < count; ++tuple) {
     int64_t position = tuple / per_batch;
     for (int64_t i = 0; i < depth; ++i) {
       const int64_t size = data[batch_axes + i];
       position = position * size + index_within(tuples[tuple * depth + i], size);
     }
-    places.positions[tuple] = position;
+    selected.positions[tuple] = position;
   }
-  return places;
+  return selected;
 }
 
-void gather(Eval& c, const Places& places) {
-  c.set(0, take(c.input(0), c.output_shape(0), places.positions, places.run));
+void gather(Eval& c, const Selected& selected) {
+  c.set(0, take(c.input(0), c.output_shape(0), selected.positions, selected.run));
 }
 
-// Of several updates to one place, the last stays.
-Tensor overwritten(const Tensor& data, const Places& places, const Tensor& updates) {
+// If several updates go to one position, the last one wins.
+Tensor overwritten(const Tensor& data, const Selected& selected, const Tensor& updates) {
   if (updates.size() == 0) return data;
-  Ints origins = iota(data.size() / places.run);
+  Ints origins = iota(data.size() / selected.run);
   int64_t next_update = std::ssize(origins);
-  for (const int64_t position : places.positions) origins[position] = next_update++;
+  for (const int64_t position : selected.positions) origins[position] = next_update++;
   const std::array both = {data.reshaped({data.size()}), updates.reshaped({updates.size()})};
-  return take(concatenate(both, 0), data.shape(), origins, places.run);
+  return take(concatenate(both, 0), data.shape(), origins, selected.run);
 }
 
-Tensor combined(const Tensor& data, const Places& places, const Tensor& updates, BinaryFormula formula) {
+Tensor combined(const Tensor& data, const Selected& selected, const Tensor& updates, BinaryFormula formula) {
   return formula.with_type(data.dtype(), [&]<class T>(T, BinarySignature<T>* combine) {
     std::vector<T> values = data.as<T>().copy();
     const Elements<T> changes = updates.as<T>();
     for (int64_t i = 0; i < updates.size(); ++i) {
-      T& value = values[places.element(i)];
+      T& value = values[selected.element(i)];
       value = combine(value, changes[i]);
     }
     return Tensor::of(data.shape(), std::move(values));
@@ -110,7 +110,7 @@ Tensor combined(const Tensor& data, const Places& places, const Tensor& updates,
 }
 
 // The mean of each element and its updates. Integers round down.
-Tensor averaged(const Tensor& data, const Places& places, const Tensor& updates) {
+Tensor averaged(const Tensor& data, const Selected& selected, const Tensor& updates) {
   if (!is_float(data.dtype()) && !is_integer(data.dtype())) fail("{} has no mean", data.type_text());
   return with_wide_type(data.dtype(), [&]<class T>(T) {
     using Sum = std::conditional_t<std::is_integral_v<T>, __int128_t, long double>;
@@ -119,8 +119,8 @@ Tensor averaged(const Tensor& data, const Places& places, const Tensor& updates)
     Ints counts(values.size(), 1);
     const Elements<T> changes = updates.as<T>();
     for (int64_t i = 0; i < updates.size(); ++i) {
-      sums[places.element(i)] += changes[i];
-      ++counts[places.element(i)];
+      sums[selected.element(i)] += changes[i];
+      ++counts[selected.element(i)];
     }
     for (size_t i = 0; i < values.size(); ++i) {
       if (std::is_integral_v<T> && sums[i] < 0) sums[i] -= counts[i] - 1;
@@ -141,16 +141,17 @@ struct Update {
     return {op.choice<Reduction>("reduction", {"none", "add", "mul", "max", "min", "mean"})};
   }
 
-  // A reduction computes with the elements, so symbolic ones cannot be followed as if they were moved.
+  // Inference propagates symbolic elements by treating this operator as pure data movement. That is wrong
+  // with a reduction, so it stops here.
   void stop_at_symbolic_elements(const Infer& c) const {
     if (reduction != Reduction::kNone && (c.input(0).symbolic || c.input(2).symbolic)) throw NotKnown{};
   }
 
-  void apply(Eval& c, const Places& places) const {
-    if (reduction == Reduction::kNone) return c.set(0, overwritten(c.input(0), places, c.input(2)));
-    if (reduction == Reduction::kMean) return c.set(0, averaged(c.input(0), places, c.input(2)));
+  void apply(Eval& c, const Selected& selected) const {
+    if (reduction == Reduction::kNone) return c.set(0, overwritten(c.input(0), selected, c.input(2)));
+    if (reduction == Reduction::kMean) return c.set(0, averaged(c.input(0), selected, c.input(2)));
     const BinaryFormula formulas[] = {kPlus, kTimes, kLarger, kSmaller};
-    c.set(0, combined(c.input(0), places, c.input(2), formulas[static_cast<int>(reduction) - 1]));
+    c.set(0, combined(c.input(0), selected, c.input(2), formulas[static_cast<int>(reduction) - 1]));
   }
 };
 
@@ -166,7 +167,7 @@ struct GatherElements {
     check_element_indices(c.shape(0), c.shape(1), axis);
   }
 
-  void eval(Eval& c) const { gather(c, element_places(c.input(0).shape(), c.input(1), axis)); }
+  void eval(Eval& c) const { gather(c, select_elements(c.input(0).shape(), c.input(1), axis)); }
 };
 
 struct GatherND {
@@ -174,7 +175,7 @@ struct GatherND {
 
   static GatherND read(const Operands& op) { return {op.integer("batch_dims", 0)}; }
   void infer(Infer& c) const { c.set_shape(0, slices_shape(c.shape(0), c.shape(1), batch_axes)); }
-  void eval(Eval& c) const { gather(c, slice_places(c.input(0).shape(), c.input(1), batch_axes)); }
+  void eval(Eval& c) const { gather(c, select_slices(c.input(0).shape(), c.input(1), batch_axes)); }
 };
 
 struct ScatterElements {
@@ -191,7 +192,7 @@ struct ScatterElements {
     update.stop_at_symbolic_elements(c);
   }
 
-  void eval(Eval& c) const { update.apply(c, element_places(c.input(0).shape(), c.input(1), axis)); }
+  void eval(Eval& c) const { update.apply(c, select_elements(c.input(0).shape(), c.input(1), axis)); }
 };
 
 struct ScatterND {
@@ -205,7 +206,7 @@ struct ScatterND {
     update.stop_at_symbolic_elements(c);
   }
 
-  void eval(Eval& c) const { update.apply(c, slice_places(c.input(0).shape(), c.input(1), 0)); }
+  void eval(Eval& c) const { update.apply(c, select_slices(c.input(0).shape(), c.input(1), 0)); }
 };
 
 struct TensorScatter {
@@ -238,16 +239,16 @@ struct TensorScatter {
     const int64_t length = update.dim(axis);
     const int64_t per_batch = element_count(cache.shape(), 1, axis);
     const Ints starts = c.has_input(2) ? c.input(2).ints() : Ints(cache.dim(0));
-    Places places = {.run = element_count(cache.shape(), axis + 1, cache.rank())};
+    Selected selected = {.run = element_count(cache.shape(), axis + 1, cache.rank())};
     for (int64_t row = 0; row < cache.dim(0) * per_batch; ++row) {
       const int64_t start = starts[row / per_batch];
       require(mode == Mode::kCircular || (start >= 0 && start <= capacity - length),
               "write index {} is outside [0, {}]", start, capacity - length);
       const int64_t first = start % capacity + capacity;
       for (int64_t i = 0; i < length; ++i)
-        places.positions.push_back(row * capacity + (first + i) % capacity);
+        selected.positions.push_back(row * capacity + (first + i) % capacity);
     }
-    c.set(0, overwritten(cache, places, update));
+    c.set(0, overwritten(cache, selected, update));
   }
 };
 

@@ -7,7 +7,7 @@
 #include "base/budget.h"
 #include "ops/core/operator.h"
 #include "ops/core/rows.h"
-#include "ops/core/tracking.h"
+#include "ops/core/symbolic_elements.h"
 #include "ops/tensor/movement.h"
 
 namespace nnferry {
@@ -21,7 +21,8 @@ constexpr auto kComesBefore = []<class T>(const T& a, const T& b) {
   return a < b;
 };
 
-// Calls `compute` with a span of strings or of wide numbers, in which a complex element takes two places.
+// Calls `compute` with the elements as a span of strings or of a wide type. A complex element becomes two
+// consecutive numbers.
 template <class Compute>
 auto with_components(const Tensor& x, Compute compute) {
   if (x.dtype() == DType::kString) return compute(x.strings());
@@ -114,7 +115,8 @@ struct NonZero {
   }
 };
 
-// The indices along `axis`, in groups of equal slices. The groups ascend by value, and each by index.
+// Groups the indices along `axis` whose slices are equal. The groups are sorted by value, and the indices in
+// each group ascend.
 std::vector<Ints> equal_slices(const Tensor& x, int64_t axis) {
   Ints axis_first = iota(x.rank());
   std::rotate(axis_first.begin(), axis_first.begin() + axis, axis_first.begin() + axis + 1);
@@ -126,7 +128,7 @@ std::vector<Ints> equal_slices(const Tensor& x, int64_t axis) {
                                                   components.subspan(b * width, width), kComesBefore);
     };
     Ints order = iota(count);
-    // One sort for all element types.
+    // std::function keeps stable_sort from being instantiated once per element type.
     std::ranges::stable_sort(order, std::function<bool(int64_t, int64_t)>(before));
     std::vector<Ints> groups;
     for (const int64_t index : order) {

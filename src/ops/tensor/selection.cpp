@@ -6,7 +6,7 @@
 #include "base/budget.h"
 #include "ops/core/operator.h"
 #include "ops/core/rows.h"
-#include "ops/core/tracking.h"
+#include "ops/core/symbolic_elements.h"
 #include "ops/tensor/movement.h"
 
 namespace nnferry {
@@ -137,7 +137,8 @@ struct ReverseSequence {
   }
 };
 
-// An odd surplus or lack falls at the end.
+// Crops or zero-pads `axis` to `size`. If the difference is odd, the extra element is removed or added at the
+// end.
 Tensor centered(const Tensor& x, int64_t axis, int64_t size) {
   const int64_t lack = size - x.dim(axis);
   if (lack <= 0) return narrow(x, axis, -lack / 2, size);

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "ops/core/operator.h"
-#include "ops/core/tracking.h"
+#include "ops/core/symbolic_elements.h"
 #include "ops/tensor/movement.h"
 
 namespace nnferry {
@@ -11,7 +11,7 @@ namespace {
 // A bound as a position from the front, not yet clamped to the axis.
 Dim position_of(const Dim& bound, const Dim& size) {
   if (bound.is_constant() && !size.is_constant()) {
-    // The limits of either integer type are how a model says "to the end" of an axis that it does not know.
+    // Exporters write the limits of int32 or int64 to mean "to the end" of an axis of unknown size.
     if (*bound.constant() >= INT32_MAX) return size;
     if (*bound.constant() <= -INT32_MAX) return -1;
   }
@@ -43,7 +43,7 @@ Selection select(const Dim& size, const Dim& start, const Dim& end, const Dim& s
   }
   if (less_equal(to, from) == Truth::kYes) return {0, 0, step};
   const Dim stop = min(to, size);
-  // Both are stop - max(from, 0); the second keeps x[-k:] in the form min(k, size).
+  // Both forms equal stop - max(from, 0). The second makes the length of x[-k:] simplify to min(k, size).
   const Dim span = from.is_constant() ? stop - max(from, 0) : min(stop - from, stop);
   return {max(from, 0), ceil_div(max(span, 0), step), step};
 }
@@ -92,7 +92,8 @@ struct Slice {
     int64_t offset = 0;
     for (size_t axis = 0; axis < shape.size(); ++axis) {
       offset += selections[axis].first.constant().value() * strides[axis];
-      if (shape[axis] > 1) strides[axis] *= selections[axis].step;  // a step that is never taken may be huge
+      // With one element the step is unused, and could overflow the stride.
+      if (shape[axis] > 1) strides[axis] *= selections[axis].step;
     }
     c.set(0, strided_copy(input, shape, strides, offset));
   }

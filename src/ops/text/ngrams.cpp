@@ -15,7 +15,8 @@ constexpr double kWorkOfALookup = 8;
 struct TfIdfVectorizer {
   enum class Mode { kCount, kWeight, kWeightedCount };
 
-  // The number of each n-gram in the pool. A token is known by one of its positions there.
+  // Maps each n-gram of the pool to its index. A token is represented by the last position at which it occurs
+  // in the pool.
   using Ngrams = std::map<Ints, int64_t>;
 
   Mode mode;
@@ -23,7 +24,7 @@ struct TfIdfVectorizer {
   int64_t longest;
   int64_t most_skipped;
   Tensor pool;
-  Ints starts;  // in the pool: of the 1-grams, the 2-grams and so on
+  Ints starts;  // where the 1-grams, the 2-grams and so on start in the pool
   Ints columns;
   std::vector<double> weights;
 
@@ -75,7 +76,8 @@ struct TfIdfVectorizer {
     const int64_t limit = std::min<int64_t>(longest, std::ssize(starts));
     std::map<int64_t, int64_t> counts;
     for (int64_t skipped = 0; skipped <= std::min(most_skipped, size); ++skipped) {
-      const int64_t least = skipped == 0 ? shortest : std::max<int64_t>(shortest, 2);  // a 1-gram counts once
+      // 1-grams are counted only once, not once per skip distance.
+      const int64_t least = skipped == 0 ? shortest : std::max<int64_t>(shortest, 2);
       for (int64_t start = 0; start < size; ++start) {
         Ints ngram;
         for (int64_t at = start; at < size && std::ssize(ngram) < limit; at += skipped + 1) {

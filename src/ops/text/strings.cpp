@@ -17,7 +17,8 @@ namespace {
 
 using Strings = std::vector<std::string>;
 
-constexpr double kBytesWorthCompiling = 256;  // matching so many costs as much as compiling the pattern
+// Compiling a pattern costs about as much as matching this many bytes.
+constexpr double kBytesWorthCompiling = 256;
 
 double total_length(const Tensor& texts) {
   double length = 0;
@@ -89,7 +90,7 @@ struct StringSplit {
   }
 };
 
-// Letters change case one by one, by Unicode's rules for no language in particular.
+// Case is changed one code point at a time, without locale-specific rules.
 struct StringNormalizer {
   enum class Case { kKeep, kLower, kUpper };
 
@@ -154,7 +155,7 @@ struct RegexFullMatch {
     const RE2 expression(pattern, RE2::Quiet);
     if (!expression.ok())
       fail("{} is not a pattern in RE2's syntax: {}", quote(pattern), printable(expression.error()));
-    // At worst, every instruction of the pattern is alive at every byte.
+    // In the worst case, RE2 runs every instruction of the pattern on every byte.
     spend_work(
         times(kWorkOfAProduct, expression.ProgramSize(), kBytesWorthCompiling + total_length(c.input(0))));
     std::vector<uint8_t> matches;

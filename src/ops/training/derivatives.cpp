@@ -10,14 +10,15 @@
 namespace nnferry {
 namespace {
 
-// The derivative of y, an element of the output, by x, one of an input. `other` is that of the other input.
-struct Slope {
+// The derivative of an output element y with respect to an element x of the input at `position`. `other` is
+// the matching element of the other input.
+struct Derivative {
   std::string_view op;
   size_t position;
   double (*at)(double x, double other, double y);
 };
 
-constexpr Slope kSlopes[] = {
+constexpr Derivative kDerivatives[] = {
     {"Add", 0, [](double, double, double) { return 1.0; }},
     {"Add", 1, [](double, double, double) { return 1.0; }},
     {"Sub", 0, [](double, double, double) { return 1.0; }},
@@ -37,24 +38,24 @@ constexpr Slope kSlopes[] = {
 
 constexpr std::string_view kReshapes[] = {"Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze"};
 
-// Undoes a broadcast from `shape`.
+// The gradient of a broadcast from `shape`: sums over the broadcast axes.
 Tensor summed_to(const Tensor& gradient, const Ints& shape) {
   std::vector<double> sums(affordable<double>(element_count(shape)));
-  const Ints places = broadcast_to(Tensor::of(shape, iota(std::ssize(sums))), gradient.shape()).ints();
+  const Ints sources = broadcast_to(Tensor::of(shape, iota(std::ssize(sums))), gradient.shape()).ints();
   const Elements<double> terms = gradient.as<double>();
-  for (size_t i = 0; i < terms.size(); ++i) sums[places[i]] += terms[i];
+  for (size_t i = 0; i < terms.size(); ++i) sums[sources[i]] += terms[i];
   return Tensor::of(shape, std::move(sums));
 }
 
-Tensor elementwise_gradient(const Slope& slope, std::span<const Datum> inputs, const Tensor& output,
+Tensor elementwise_gradient(const Derivative& derivative, std::span<const Datum> inputs, const Tensor& output,
                             const Tensor& output_gradient) {
-  const Tensor& input = inputs[slope.position].tensor();
-  const Tensor& other = inputs[inputs.size() - 1 - slope.position].tensor();
+  const Tensor& input = inputs[derivative.position].tensor();
+  const Tensor& other = inputs[inputs.size() - 1 - derivative.position].tensor();
   const Elements<double> xs = broadcast_to(input, output.shape()).as<double>();
   const Elements<double> others = broadcast_to(other, output.shape()).as<double>();
   const Elements<double> ys = output.as<double>();
   std::vector<double> gradient = output_gradient.as<double>().copy();
-  for (size_t i = 0; i < gradient.size(); ++i) gradient[i] *= slope.at(xs[i], others[i], ys[i]);
+  for (size_t i = 0; i < gradient.size(); ++i) gradient[i] *= derivative.at(xs[i], others[i], ys[i]);
   return summed_to(Tensor::of(output.shape(), std::move(gradient)), input.shape());
 }
 
@@ -85,10 +86,10 @@ Tensor reduction_gradient(const Tensor& input, const Tensor& output_gradient, bo
 Tensor input_gradient(const Node& node, std::span<const Datum> inputs, const Tensor& output,
                       const Tensor& output_gradient, size_t position) {
   const Tensor& input = inputs[position].tensor();
-  for (const Slope& slope : kSlopes) {
-    // The attribute belongs to the broadcasting of versions before 7.
-    if (node.is(slope.op) && slope.position == position && node.attribute("axis") == nullptr) {
-      return elementwise_gradient(slope, inputs, output, output_gradient);
+  for (const Derivative& derivative : kDerivatives) {
+    // An `axis` attribute means the legacy broadcasting of versions before 7, which is not handled.
+    if (node.is(derivative.op) && derivative.position == position && node.attribute("axis") == nullptr) {
+      return elementwise_gradient(derivative, inputs, output, output_gradient);
     }
   }
   for (const std::string_view op : kReshapes) {

@@ -7,8 +7,8 @@
 
 namespace nnferry {
 
-// The chain rule through one node: from the gradient at its only output, that at the input at `position`.
-// Gradients are doubles. Refuses an operator whose derivative it does not know.
+// Backpropagates through one node: from the gradient of its only output, computes the gradient of the input
+// at `position`. Gradients are doubles. Refuses an operator whose derivative it does not know.
 Tensor input_gradient(const Node& node, std::span<const Datum> inputs, const Tensor& output,
                       const Tensor& output_gradient, size_t position);
 

@@ -1,5 +1,5 @@
-// Gradient runs the part of its graph between the named values again, on its own inputs, and then applies the
-// chain rule backwards.
+// Gradient re-runs the part of its graph that leads from `xs` and `zs` to `y`, using its own inputs as their
+// values, and then backpropagates.
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
@@ -27,13 +27,13 @@ const Value* value_named(const Graph& graph, const std::string& name) {
 
 class Tape {
  public:
-  void give(const Value* value, Datum datum, bool is_variable) {
+  void set_source(const Value* value, Datum datum, bool is_variable) {
     require(given_.insert(value).second, "{} is named twice", quote(value->name()));
     data_[value] = std::move(datum);
     if (is_variable) varying_.insert(value);
   }
 
-  void run_up_to(const Value* target) {
+  void forward(const Value* target) {
     nodes_ = nodes_needed_for(target);
     for (const Node* node : nodes_) {
       const std::vector<Datum> results = evaluate_node(*node, inputs_of(*node));
@@ -47,13 +47,13 @@ class Tape {
     }
   }
 
-  void run_back_from(const Value* target) {
+  void backward(const Value* target) {
     const Tensor y = datum_of(target).tensor();
     if (y.size() != 1) unsupported("'y' is {}; reduce it to a single element", y.type_text());
     gradients_[target] = Tensor::of<double>(y.shape(), {1});
     for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
       try {
-        pass_back(**node);
+        backward_through(**node);
       } catch (const Error& error) {
         throw error.at((*node)->place());
       }
@@ -100,7 +100,7 @@ class Tape {
     return inputs;
   }
 
-  void pass_back(const Node& node) {
+  void backward_through(const Node& node) {
     const std::vector<Datum> inputs = inputs_of(node);
     for (const Value* output : node.outputs()) {
       if (!gradients_.contains(output) || given_.contains(output)) continue;
@@ -155,10 +155,10 @@ struct Gradient {
   void eval(Eval& c) const {
     Tape tape;
     for (size_t i = 0; i < sources.size(); ++i) {
-      tape.give(sources[i], c.datum(i), i < variable_count && is_float(c.datum(i).dtype()));
+      tape.set_source(sources[i], c.datum(i), i < variable_count && is_float(c.datum(i).dtype()));
     }
-    tape.run_up_to(target);
-    tape.run_back_from(target);
+    tape.forward(target);
+    tape.backward(target);
     for (size_t i = 0; i < c.output_count(); ++i) c.set(i, tape.gradient_at(sources[i]));
   }
 };

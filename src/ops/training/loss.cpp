@@ -1,10 +1,10 @@
-// NegativeLogLikelihoodLoss, and SoftmaxCrossEntropyLoss, which is that of the scores' log-softmax.
+// NegativeLogLikelihoodLoss, and SoftmaxCrossEntropyLoss, which applies a log-softmax first.
 #include <cmath>
 #include <numeric>
 
 #include "ops/core/operator.h"
 #include "ops/core/rows.h"
-#include "ops/core/wide.h"
+#include "ops/core/scalar_formulas.h"
 
 namespace nnferry {
 namespace {

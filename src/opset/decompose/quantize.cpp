@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "ops/core/wide.h"
+#include "ops/core/scalar_formulas.h"
 #include "opset/rules.h"
 #include "opset/terms/indices.h"
 #include "opset/terms/quantization.h"

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "ir/traversal.h"
-#include "ops/control/merge.h"
+#include "ops/control/merge_facts.h"
 #include "ops/core/registry.h"
 #include "opset/rules.h"
 #include "opset/terms/axes.h"

@@ -1,7 +1,7 @@
 // The steps by which an operator comes to take sequences, optionals or plain values.
 
 #include "base/text.h"
-#include "ops/control/merge.h"
+#include "ops/control/merge_facts.h"
 #include "opset/rules.h"
 
 namespace nnferry::opset {

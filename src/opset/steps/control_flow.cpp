@@ -4,7 +4,7 @@
 
 #include "ir/clone.h"
 #include "ops/control/iteration.h"
-#include "ops/control/merge.h"
+#include "ops/control/merge_facts.h"
 #include "opset/rules.h"
 #include "opset/terms/axes.h"
 

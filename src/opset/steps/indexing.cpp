@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "ops/core/tracking.h"
+#include "ops/core/symbolic_elements.h"
 #include "opset/rules.h"
 #include "opset/steps/common.h"
 #include "opset/terms/indices.h"

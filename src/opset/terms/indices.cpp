@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "ops/core/tracking.h"
+#include "ops/core/symbolic_elements.h"
 
 namespace nnferry::opset {
 namespace {

@@ -1,4 +1,4 @@
-// Image operators that the standard retired, and that models from Core ML still hold.
+// Image operators that were removed from ONNX, but still appear in models converted from Core ML.
 #include <algorithm>
 
 #include "ops/core/operator.h"
@@ -32,7 +32,7 @@ struct Crop {
   enum Side : size_t { kLeft, kTop, kRight, kBottom };
 
   Ints border;
-  Ints size;  // height and width; where they are stated, the right and bottom borders do not count
+  Ints size;  // height and width; if given, the right and bottom borders are ignored
 
   static Crop read(const Operands& op) { return {op.integers("border"), op.integers("scale")}; }
 
@@ -56,13 +56,13 @@ struct Crop {
   }
 };
 
-constexpr Operator kRetiredImageOperators[] = {
+constexpr Operator kLegacyImageOperators[] = {
     define<ImageScaler::read>("ImageScaler"),
     define<Crop::read>("Crop"),
 };
 
 }  // namespace
 
-Operators retired_image_operators() { return kRetiredImageOperators; }
+Operators legacy_image_operators() { return kLegacyImageOperators; }
 
 }  // namespace nnferry

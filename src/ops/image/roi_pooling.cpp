@@ -1,4 +1,4 @@
-// Pooling inside boxes of an image.
+// RoiAlign and MaxRoiPool: pooling inside regions of interest.
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -16,7 +16,8 @@ int64_t checked_image(double index, int64_t batch) {
   return static_cast<int64_t>(index);
 }
 
-// Regions are placed in single precision, since rounding decides how many pixels or samples a bin has.
+// Region coordinates are computed in single precision, because their rounding decides how many pixels or
+// samples a bin has.
 struct RoiAlign {
   enum class Mode { kAverage, kMax };
   enum class Coordinates { kHalfPixel, kOutputHalfPixel };
@@ -81,7 +82,8 @@ struct RoiAlign {
     return bins;
   }
 
-  // As in the standard's own cases, "max" is over the weighted corners, not over the interpolated values.
+  // As in ONNX's conformance tests, mode "max" takes the largest weighted corner, not the largest
+  // interpolated value.
   double pooled(const double* channel, int64_t stride, const Bin& rows, const Bin& columns) const {
     if (rows.empty() || columns.empty()) return 0;
     spend_work(times(rows.size(), columns.size()));
@@ -193,13 +195,13 @@ struct MaxRoiPool {
   }
 };
 
-constexpr Operator kRegionsOperators[] = {
+constexpr Operator kRoiPoolingOperators[] = {
     define<RoiAlign::read>("RoiAlign"),
     define<MaxRoiPool::read>("MaxRoiPool"),
 };
 
 }  // namespace
 
-Operators regions_operators() { return kRegionsOperators; }
+Operators roi_pooling_operators() { return kRoiPoolingOperators; }
 
 }  // namespace nnferry

@@ -7,13 +7,13 @@
 
 namespace nnferry {
 
-// Rows from top to bottom, of pixels of red, green and blue bytes. Transparency is dropped.
+// An 8-bit RGB image, stored row by row from the top. Transparency is dropped.
 struct Image {
-  // A few bytes of a file can claim any size.
+  // Limits the allocation, because a header of a few bytes can claim any size.
   static constexpr int64_t kMaxPixels = int64_t{1} << 27;
 
   Image() = default;
-  // Black. Refuses more than kMaxPixels.
+  // A black image. Refuses more than kMaxPixels.
   Image(int64_t height, int64_t width);
 
   uint8_t* pixel(int64_t row, int64_t column = 0) { return rgb.data() + (row * width + column) * 3; }
@@ -23,10 +23,10 @@ struct Image {
   std::vector<uint8_t> rgb;
 };
 
-// Each gives nothing for a damaged file, and refuses a sound one that it cannot decode.
+// A decoder returns nullopt for a damaged file, and throws for a valid file that it does not support.
 using Decoded = std::optional<Image>;
 
-// By the content. Nothing for a damaged file.
+// Detects the format from the first bytes of the file.
 Decoded decode_image(std::string_view file);
 // The luma of ITU-R BT.601, in 16-bit fixed point.
 std::vector<uint8_t> gray_of(const std::vector<uint8_t>& rgb);

@@ -1,6 +1,7 @@
 #pragma once
 
-// Formulas over the three wide types: double, int64_t and uint64_t.
+// Scalar formulas for the reference kernels. To avoid one copy per element type, kernels compute in one of
+// three "wide" types: double, int64_t and uint64_t.
 
 #include <algorithm>
 #include <cmath>
@@ -11,8 +12,8 @@
 
 namespace nnferry {
 
-// A generic lambda compiled once for each wide type, or a plain function of doubles or of int64_t that then
-// serves every element type.
+// A formula for all element types. It is either a generic lambda, compiled once for each wide type, or a
+// plain function of double or int64_t, which is then used for every element type.
 template <template <class> class Signature>
 class WideFormula {
  public:
@@ -41,7 +42,7 @@ template <class T>
 using BinarySignature = T(T, T);
 using BinaryFormula = WideFormula<BinarySignature>;
 
-// Integers wrap around, which C++ promises only for unsigned ones.
+// Integer arithmetic must wrap around on overflow, which C++ guarantees only for unsigned types.
 template <class T>
 using Wrapping = std::conditional_t<std::is_integral_v<T>, uint64_t, T>;
 
@@ -51,7 +52,7 @@ inline constexpr auto kTimes = []<class T>(T a, T b) -> T { return static_cast<W
 inline constexpr auto kNegated = []<class T>(T x) -> T { return -static_cast<Wrapping<T>>(x); };
 inline constexpr auto kMagnitude = []<class T>(T x) -> T { return std::signbit(x) ? kNegated(x) : x; };
 
-// A NaN on either side is the result.
+// Both return NaN if either argument is NaN.
 inline constexpr auto kLarger = []<class T>(T a, T b) -> T { return std::isnan(b) ? b : std::max(a, b); };
 inline constexpr auto kSmaller = []<class T>(T a, T b) -> T { return std::isnan(b) ? b : std::min(a, b); };
 
@@ -61,7 +62,7 @@ inline double log_add_exp(double a, double b) {
   return std::isfinite(top) ? top + std::log1p(std::exp(-std::abs(a - b))) : top;
 }
 
-// The values of an integer type or of bool, as far as int64_t holds them.
+// The range of an integer type or of bool, limited to what int64_t can hold.
 struct IntegerRange {
   explicit IntegerRange(DType type) {
     const bool has_sign = category_of(type) == Category::kSigned;

@@ -1,6 +1,6 @@
 #pragma once
 
-// The arithmetic under matrix products and convolutions.
+// The multiply-add loops behind matrix products and convolutions.
 
 #include <algorithm>
 #include <type_traits>
@@ -33,7 +33,7 @@ template <class T>
 void multiply_matrices(const T* a, const T* b, T* c, int64_t m, int64_t k, int64_t n) {
   const double products_per_row = times(k, n);
   if constexpr (std::is_same_v<T, float>) {
-    // A single row, as in a depthwise convolution, does not repay the packing of `b`.
+    // Packing `b` for the SIMD kernel does not pay off for a single row, as in a depthwise convolution.
     if (m > 1) {
       spend_work(products_per_row * (kWorkOfAProduct + times(m, kWorkOfATunedProduct)));
       return kernels::matmul(a, b, c, m, k, n);

@@ -1,4 +1,5 @@
-// The formats that libraries decode. The build defines NNFERRY_HAS_<codec> for each one that it found.
+// The image formats that are decoded by third-party libraries. The build defines NNFERRY_HAS_<codec> for each
+// library that it found.
 #include <algorithm>
 #include <csetjmp>
 #include <cstdio>
@@ -8,7 +9,7 @@
 
 #include "base/budget.h"
 #include "base/error.h"
-#include "ops/image/image.h"
+#include "ops/image/codecs/image.h"
 
 #ifdef NNFERRY_HAS_JPEG
 #include <jpeglib.h>
@@ -56,7 +57,8 @@ struct Stream {
 
 }  // namespace
 
-// libjpeg and libpng leave by longjmp, so the functions that call setjmp own nothing.
+// libjpeg and libpng report errors with longjmp, which skips destructors. The functions that call setjmp must
+// therefore own no resources.
 #ifdef NNFERRY_HAS_JPEG
 static bool read_jpeg(jpeg_decompress_struct& jpeg, std::jmp_buf& on_error, std::string_view file,
                       Image& image) {
@@ -73,7 +75,7 @@ static bool read_jpeg(jpeg_decompress_struct& jpeg, std::jmp_buf& on_error, std:
   jpeg_read_header(&jpeg, TRUE);
   if (jpeg.num_components == 4) unsupported("a CMYK JPEG image cannot be decoded; store it as RGB");
   image = Image(jpeg.image_height, jpeg.image_width);
-  // A progressive file keeps all its coefficients.
+  // libjpeg keeps all coefficients of a progressive file in memory.
   if (jpeg_has_multiple_scans(&jpeg) != FALSE)
     require_memory(times(image.height, image.width, 3 + jpeg.num_components * sizeof(JCOEF)));
   jpeg.out_color_space = JCS_RGB;
@@ -99,7 +101,7 @@ Decoded decode_jpeg(std::string_view) { missing_codec("JPEG", "libjpeg"); }
 #endif
 
 #ifdef NNFERRY_HAS_PNG
-// libpng's one-call reader is no alternative: it corrects gamma, which other decoders leave alone.
+// libpng's simplified API is not used because it applies gamma correction, which other decoders do not.
 static bool read_png(png_struct* png, png_info* info, Image& image) {
   if (setjmp(png_jmpbuf(png)) != 0) return false;
   png_read_info(png, info);
@@ -181,7 +183,8 @@ Decoded decode_tiff(std::string_view file) {
   uint32_t height = 0;
   TIFFGetField(tiff.get(), TIFFTAG_IMAGEWIDTH, &width);
   TIFFGetField(tiff.get(), TIFFTAG_IMAGELENGTH, &height);
-  // Declaring the colors multiplied by their alpha keeps libtiff from multiplying them.
+  // libtiff premultiplies the colors by alpha unless the file says that they already are, so pretend that
+  // they are.
   uint16_t extra_count = 0;
   uint16_t* extras = nullptr;
   TIFFGetField(tiff.get(), TIFFTAG_EXTRASAMPLES, &extra_count, &extras);

@@ -1,4 +1,4 @@
-#include "ops/nn/normalization.h"
+#include "ops/nn/batch_normalization.h"
 #include "ops/core/operator.h"
 #include "ops/core/rows.h"
 #include "ops/nn/moments.h"
@@ -49,7 +49,7 @@ std::vector<double> blend(std::vector<double> running, const std::vector<double>
   return running;
 }
 
-constexpr Operator kNormalizationOperators[] = {define<BatchNormalization::read>("BatchNormalization")};
+constexpr Operator kBatchNormalizationOperators[] = {define<BatchNormalization::read>("BatchNormalization")};
 
 }  // namespace
 
@@ -92,6 +92,6 @@ void BatchNormalization::eval(Eval& c) const {
   c.set(kSavedVariance, used.variances);
 }
 
-Operators normalization_operators() { return kNormalizationOperators; }
+Operators batch_normalization_operators() { return kBatchNormalizationOperators; }
 
 }  // namespace nnferry

@@ -8,7 +8,7 @@
 
 namespace nnferry {
 
-// False where `from` cannot be broadcast to `to` without changing `to`.
+// False if `from` is known not to broadcast to `to` by ONNX's unidirectional broadcasting.
 inline bool may_broadcast_to(const Shape& from, const Shape& to) {
   const auto may_fit = [](const Dim& size, const Dim& target) {
     return equal(size, 1) != Truth::kNo || equal(size, target) != Truth::kNo;

@@ -1,4 +1,4 @@
-#include "ops/control/merge.h"
+#include "ops/control/merge_facts.h"
 
 #include <algorithm>
 #include <memory>
@@ -11,19 +11,19 @@ namespace {
 
 std::shared_ptr<const Fact> shared(Fact fact) { return std::make_shared<const Fact>(std::move(fact)); }
 
-Dim refreshed(const Dim& size) { return size.has_unknown() ? Dim::unknown() : size; }
+Dim with_new_unknowns(const Dim& size) { return size.has_unknown() ? Dim::unknown() : size; }
 
-// Keeps those claims of a first fact that hold for a second one, and notes whether it had to give any up.
-class Merger {
+// Computes a fact that holds for both of two values, and records whether that is weaker than the first fact.
+class FactMerger {
  public:
-  explicit Merger(const UnknownsMarker* marker) : marker_(marker) {}
+  explicit FactMerger(const UnknownsMarker* marker) : marker_(marker) {}
 
   Fact merge(const Fact& a, const Fact& b) {
     if (a.kind == Kind::kUnknown && marker_ != nullptr) return a;
-    // The standard demands one type of both, so one side is enough to tell it.
+    // ONNX requires both values to have the same type, so knowing one of them is enough.
     if (a.kind == Kind::kUnknown) return type_only(b);
     if (b.kind == Kind::kUnknown) return merge(a, type_only(a));
-    if (a.kind != b.kind) return give_up(Fact{});
+    if (a.kind != b.kind) return weaken(Fact{});
     if (a.dtype != b.dtype && a.dtype != DType::kUnknown && b.dtype != DType::kUnknown) {
       fail("a value is {} in one case and {} in another, but must have one type", a.text(), b.text());
     }
@@ -36,12 +36,12 @@ class Merger {
     return result;
   }
 
-  bool gave_up() const { return gave_up_; }
+  bool weakened() const { return weakened_; }
 
  private:
   template <class T>
-  T give_up(T weaker) {
-    gave_up_ = true;
+  T weaken(T weaker) {
+    weakened_ = true;
     return weaker;
   }
 
@@ -50,11 +50,11 @@ class Merger {
     return a == b || (marker_ != nullptr && marker_->has_newer_unknown(a));
   }
 
-  Dim merge_sizes(const Dim& a, const Dim& b) { return covers(a, b) ? a : give_up(Dim::unknown()); }
+  Dim merge_sizes(const Dim& a, const Dim& b) { return covers(a, b) ? a : weaken(Dim::unknown()); }
 
   std::optional<Shape> merge_shapes(const std::optional<Shape>& a, const std::optional<Shape>& b) {
     if (!a) return std::nullopt;
-    if (!b || a->size() != b->size()) return give_up(std::nullopt);
+    if (!b || a->size() != b->size()) return weaken(std::nullopt);
     Shape shape;
     for (size_t axis = 0; axis < a->size(); ++axis) shape.push_back(merge_sizes((*a)[axis], (*b)[axis]));
     return shape;
@@ -69,11 +69,11 @@ class Merger {
     std::optional<std::vector<Dim>> elements = a.elements();
     const std::optional<std::vector<Dim>> others = b.elements();
     if (!elements || !others || !result.sizes()) {
-      gave_up_ = true;
+      weakened_ = true;
       return;
     }
     for (size_t i = 0; i < elements->size(); ++i) {
-      if (!covers((*elements)[i], (*others)[i])) (*elements)[i] = give_up(Dim::unknown_integer());
+      if (!covers((*elements)[i], (*others)[i])) (*elements)[i] = weaken(Dim::unknown_integer());
     }
     result = Fact::tracked(result.dtype, *result.sizes(), std::move(*elements));
   }
@@ -83,17 +83,17 @@ class Merger {
     if (a.kind == Kind::kSequence) {
       result.length = merge_sizes(*a.length, length_of(b));
     } else {
-      result.length = a.length == b.length ? a.length : give_up(std::nullopt);
+      result.length = a.length == b.length ? a.length : weaken(std::nullopt);
     }
   }
 
   void merge_items(const Fact& a, const Fact& b, Fact& result) {
     if (!a.item) return;
-    // Any claim holds for the items of an empty container.
+    // An empty container has no items, so it does not weaken the item fact of the other side.
     if (b.length == Dim(0)) {
       result.item = a.item;
     } else if (a.length == Dim(0) && b.item && b.item->kind != Kind::kUnknown) {
-      result.item = shared(nnferry::refreshed(*b.item));
+      result.item = shared(nnferry::with_new_unknowns(*b.item));
     } else {
       const bool outer = std::exchange(in_common_item_, in_common_item_ || a.kind == Kind::kSequence);
       result.item = shared(merge(*a.item, b.item ? *b.item : Fact{}));
@@ -102,7 +102,7 @@ class Merger {
 
     if (!a.items) return;
     if (!b.items || a.items->size() != b.items->size()) {
-      gave_up_ = true;
+      weakened_ = true;
       return;
     }
     std::vector<Fact> items;
@@ -112,12 +112,12 @@ class Merger {
 
   const UnknownsMarker* marker_;
   bool in_common_item_ = false;
-  bool gave_up_ = false;
+  bool weakened_ = false;
 };
 
 }  // namespace
 
-Fact merge(const Fact& a, const Fact& b) { return Merger(nullptr).merge(a, b); }
+Fact merge(const Fact& a, const Fact& b) { return FactMerger(nullptr).merge(a, b); }
 
 bool contradicts(const Fact& declared, const Fact& inferred) {
   if (declared.kind == Kind::kUnknown || inferred.kind == Kind::kUnknown) return false;
@@ -133,9 +133,9 @@ bool contradicts(const Fact& declared, const Fact& inferred) {
 }
 
 bool widen(Fact& state, const Fact& next, const UnknownsMarker& marker) {
-  Merger merger(&marker);
+  FactMerger merger(&marker);
   state = merger.merge(state, next);
-  return merger.gave_up();
+  return merger.weakened();
 }
 
 Fact type_only(const Fact& fact) {
@@ -144,20 +144,20 @@ Fact type_only(const Fact& fact) {
   return type;
 }
 
-Fact refreshed(const Fact& fact) {
+Fact with_new_unknowns(const Fact& fact) {
   Fact result = {.kind = fact.kind, .dtype = fact.dtype, .key_dtype = fact.key_dtype, .shape = fact.shape};
   if (result.shape) {
-    for (Dim& size : *result.shape) size = refreshed(size);
+    for (Dim& size : *result.shape) size = with_new_unknowns(size);
   }
-  if (fact.length) result.length = refreshed(*fact.length);
-  if (fact.item) result.item = shared(refreshed(*fact.item));
+  if (fact.length) result.length = with_new_unknowns(*fact.length);
+  if (fact.item) result.item = shared(with_new_unknowns(*fact.item));
   return result;
 }
 
 Fact sequence_of(const Fact& common_item, std::optional<Dim> length) {
   Fact sequence = {.kind = Kind::kSequence, .dtype = common_item.dtype};
   sequence.length = std::move(length);
-  sequence.item = shared(refreshed(common_item));
+  sequence.item = shared(with_new_unknowns(common_item));
   return sequence;
 }
 
@@ -173,7 +173,7 @@ Fact sequence_of(DType dtype, std::vector<Fact> items) {
 
 Fact any_item(const Fact& sequence) {
   const bool described = sequence.item && sequence.item->kind != Kind::kUnknown;
-  return described ? refreshed(*sequence.item) : Fact::tensor(sequence.dtype);
+  return described ? with_new_unknowns(*sequence.item) : Fact::tensor(sequence.dtype);
 }
 
 Dim length_of(const Fact& sequence) { return sequence.length ? *sequence.length : Dim::unknown(); }

@@ -1,6 +1,6 @@
-#include "ops/core/tracking.h"
+#include "ops/core/symbolic_elements.h"
 
-#include "ops/core/wide.h"
+#include "ops/core/scalar_formulas.h"
 #include "ops/tensor/movement.h"
 
 namespace nnferry {
@@ -9,9 +9,9 @@ namespace {
 std::optional<std::vector<Dim>> elements_broadcast_to(const Fact& fact, const Ints& sizes) {
   const std::optional<std::vector<Dim>> elements = fact.elements();
   if (!elements) return std::nullopt;
-  const Tensor places = Tensor::of(*fact.sizes(), iota(std::ssize(*elements)));
+  const Tensor indices = Tensor::of(*fact.sizes(), iota(std::ssize(*elements)));
   std::vector<Dim> result;
-  for (const int64_t place : broadcast_to(places, sizes).ints()) result.push_back((*elements)[place]);
+  for (const int64_t index : broadcast_to(indices, sizes).ints()) result.push_back((*elements)[index]);
   return result;
 }
 
@@ -28,7 +28,7 @@ bool fits(DType type, const Dim& value) {
 }  // namespace
 
 bool comes_from_sizes(const Dim& value) {
-  constexpr int64_t kFarBelowAnySize = -(int64_t{1} << 56);  // only an unknown integer may be lower
+  constexpr int64_t kFarBelowAnySize = -(int64_t{1} << 56);  // only an unknown integer can be this low
   return !value.has_unknown() || less_equal(kFarBelowAnySize, value) == Truth::kYes;
 }
 
@@ -52,7 +52,7 @@ void track_elementwise(Infer& c, size_t arity, const std::function<Dim(std::span
   bool any_symbolic = false;
   for (size_t position = 0; position < arity; ++position) {
     if (c.input(position).symbolic) any_symbolic = true;
-    // An expression is signed, so it cannot stand for the upper half of this type.
+    // Symbolic expressions are signed, so they cannot represent the upper half of uint64.
     if (c.dtype(position) == DType::kUint64) return;
   }
   const DType type = c.outputs()[0].dtype;

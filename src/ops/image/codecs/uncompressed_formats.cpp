@@ -1,4 +1,4 @@
-// The formats that store their pixels as they are.
+// BMP and PNM, which store their pixels uncompressed and need no library.
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "ops/image/image.h"
+#include "ops/image/codecs/image.h"
 
 namespace nnferry {
 namespace {
@@ -22,7 +22,7 @@ uint32_t little_endian(std::string_view bytes, size_t offset, size_t width) {
   return value;
 }
 
-// Samples of up to eight bits fill each byte from the top.
+// Samples of up to eight bits are packed from the most significant bit of each byte.
 uint32_t packed_sample(std::string_view row, int64_t index, int bits) {
   return little_endian(row, index * bits / 8, 1) >> (8 - bits - index * bits % 8) & ((1U << bits) - 1);
 }
@@ -60,12 +60,12 @@ struct BmpHeader {
   std::array<uint32_t, 3> masks = {0xFF0000, 0xFF00, 0xFF};
 };
 
-// The numbers of a PNM file's header, and of its pixels where they are text.
+// Reads the decimal numbers of a PNM file: its header, and its pixels in the text variants.
 class PnmText {
  public:
   explicit PnmText(std::string_view text) : rest_(text) {}
 
-  // Negative where none follows.
+  // The next number, or -1 if there is none.
   int64_t number(size_t most_digits = 9) {
     skip_to(rest_.find_first_not_of(kSpace));
     while (rest_.starts_with('#')) {
@@ -118,7 +118,7 @@ Decoded decode_bmp(std::string_view file) {
   return image;
 }
 
-// P1 to P3 are text and P4 to P6 binary: each of them bits, gray, colors.
+// P1, P2 and P3 are black-and-white, gray and color images as text. P4, P5 and P6 are the same in binary.
 Decoded decode_pnm(std::string_view file) {
   PnmText text(file.substr(1));
   const int64_t variant = text.number(1);

@@ -7,10 +7,10 @@
 
 namespace nnferry {
 
-// The traits of ONNX Runtime's own operators.
+// The traits of ONNX Runtime's contrib operators.
 inline constexpr Traits kMicrosoft = {.domain = "com.microsoft"};
 
-// Refuses a node that states one of these operands.
+// Refuses a node that provides one of these operands.
 inline void refuse_operands(const Operands& op, std::initializer_list<std::string_view> names) {
   for (const std::string_view name : names) {
     if (op.has(name)) unsupported("nnferry cannot run this operator with '{}'", name);

@@ -1,6 +1,7 @@
 #pragma once
 
-// Facts that hold for several values at once: both branches, every iteration, every item.
+// Merging facts, so that the result holds for several values: both branches of an If, every iteration of a
+// loop, or every item of a sequence.
 
 #include <optional>
 #include <vector>
@@ -13,19 +14,20 @@ namespace nnferry {
 // A sequence up to this length has a fact for each item.
 inline constexpr int64_t kMaxTrackedItems = 256;
 
-// What holds for a value that is one of the two. Fails if their element types differ.
+// The fact of a value that may be either `a` or `b`. Fails if their element types differ.
 Fact merge(const Fact& a, const Fact& b);
 
-// Whether no value can fit both.
+// Whether no value can satisfy both facts.
 bool contradicts(const Fact& declared, const Fact& inferred);
 
-// Makes `state` hold for `next` too; false if it did already. An unknown newer than `marker` stands for any
-// value.
+// Weakens `state` so that it also holds for `next`, and returns whether it had to. Unknown sizes created
+// after `marker` already stand for any value, so they need no widening.
 bool widen(Fact& state, const Fact& next, const UnknownsMarker& marker);
 
 Fact type_only(const Fact& fact);
-// Without contents, and with a fresh unknown for each size that has one: for another value of the same sort.
-Fact refreshed(const Fact& fact);
+// The fact of another value with the same type and known sizes. Contents are dropped, and unknown sizes are
+// replaced by new unknowns so that the two values are not assumed to be equal in size.
+Fact with_new_unknowns(const Fact& fact);
 
 Fact sequence_of(const Fact& common_item, std::optional<Dim> length);
 Fact sequence_of(DType dtype, std::vector<Fact> items);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Reading an image between its pixels.
+// Sampling an image at fractional coordinates, for GridSample and DeformConv.
 
 #include <algorithm>
 #include <cmath>
@@ -24,10 +24,11 @@ inline double cubic_weight(double distance) {
   return kA * (((distance - 5) * distance + 8) * distance - 4);
 }
 
-// The pixels of one channel that make up the value at a point, and their weights.
-class Stencil {
+// Holds the pixels and weights that interpolate one point, so that they can be applied to each channel in
+// turn.
+class PointSampler {
  public:
-  Stencil(Interpolation interpolation, Padding padding, bool align_corners)
+  PointSampler(Interpolation interpolation, Padding padding, bool align_corners)
       : interpolation_(interpolation), padding_(padding), align_corners_(align_corners) {}
 
   void move_to(std::span<const double> point, const Ints& sizes) {
@@ -53,8 +54,8 @@ class Stencil {
     double weight;
   };
 
-  // Where a whole coordinate lands after padding; nowhere if it reads a zero.
-  std::optional<int64_t> landing(double coordinate, int64_t size) const {
+  // The pixel that an integer coordinate refers to under the padding mode, or nullopt for zero padding.
+  std::optional<int64_t> padded_index(double coordinate, int64_t size) const {
     if (padding_ == Padding::kBorder) coordinate = std::min<double>(std::max(coordinate, 0.0), size - 1);
     if (padding_ == Padding::kReflection) {
       const double period = align_corners_ ? std::max<double>(2 * size - 2, 1) : 2 * size;
@@ -70,7 +71,7 @@ class Stencil {
     std::swap(taps_, earlier_axes_);
     taps_.clear();
     const auto add = [&](double whole, double weight) {
-      const std::optional<int64_t> index = landing(whole, size);
+      const std::optional<int64_t> index = padded_index(whole, size);
       if (!index) return;
       for (const Tap& tap : earlier_axes_) taps_.push_back({tap.pixel * size + *index, tap.weight * weight});
     };
@@ -94,7 +95,7 @@ class Stencil {
 
 inline Ints spatial_sizes(const Ints& shape) { return {shape.begin() + 2, shape.end()}; }
 
-// A cubic stencil has 4^axes taps.
+// Cubic interpolation reads 4^axes pixels per point, so the number of axes is limited.
 inline void require_few_axes(int64_t axes) {
   constexpr int64_t kMaxAxes = 8;
   if (axes > kMaxAxes) unsupported("{} spatial axes are above the limit of {}", axes, kMaxAxes);

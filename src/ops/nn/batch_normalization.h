@@ -10,7 +10,7 @@ struct BatchNormalization {
   double epsilon;
   double momentum;
   bool spatial;   // one statistic for each channel; otherwise one for each element of a sample
-  bool training;  // the batch's own statistics are used, and the inputs' are only updated
+  bool training;  // normalizes with the batch's statistics, and only updates the running ones
 
   static BatchNormalization read(const Operands& op);
   void infer(Infer& c) const;

@@ -1,0 +1,37 @@
+#include "ops/image/codecs/image.h"
+
+#include "base/budget.h"
+#include "base/error.h"
+
+namespace nnferry {
+
+using namespace std::string_view_literals;
+
+Decoded decode_image(std::string_view file) {
+  if (file.starts_with("BM")) return decode_bmp(file);
+  if (file.starts_with("P")) return decode_pnm(file);
+  if (file.starts_with("\xFF\xD8\xFF")) return decode_jpeg(file);
+  if (file.starts_with("\0\0\0\x0CjP  "sv) || file.starts_with("\xFF\x4F\xFF\x51"))
+    return decode_jpeg2000(file);
+  if (file.starts_with("\x89PNG")) return decode_png(file);
+  if (file.starts_with("II") || file.starts_with("MM")) return decode_tiff(file);
+  if (file.starts_with("RIFF")) return decode_webp(file);
+  return std::nullopt;
+}
+
+std::vector<uint8_t> gray_of(const std::vector<uint8_t>& rgb) {
+  std::vector<uint8_t> gray;
+  for (size_t i = 0; i < rgb.size(); i += 3) {
+    gray.push_back((rgb[i] * 19595 + rgb[i + 1] * 38470 + rgb[i + 2] * 7471 + 32768) >> 16);
+  }
+  return gray;
+}
+
+Image::Image(int64_t height, int64_t width) : height(height), width(width) {
+  if (height > kMaxPixels || width > kMaxPixels || height * width > kMaxPixels) {
+    unsupported("an image of {} by {} is above the limit of {} pixels", width, height, kMaxPixels);
+  }
+  rgb.resize(affordable<uint8_t>(height * width * 3));
+}
+
+}  // namespace nnferry
