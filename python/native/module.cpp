@@ -3,7 +3,7 @@
 #include "base/options.h"
 #include "base/version.h"
 #include "bindings.h"
-#include "engine/lowering/tuning.h"
+#include "engine/lowering/lowering.h"
 #include "errors.h"
 #include "model.h"
 #include "mxnet/to_onnx/translation.h"
@@ -22,7 +22,7 @@ void build_tables() {
   opset::all_steps();
   simplify::all_passes();
   mxnet::all_translations();
-  engine::all_tuners();
+  engine::all_rules();
   engine::all_patterns();
 }
 

@@ -82,7 +82,7 @@ bool has_memory_for(double bytes);
 inline constexpr double kWorkOfAStep = 2'000;  // to run a node or enter a body
 inline constexpr double kWorkOfARead = 1.0 / 4;
 inline constexpr double kWorkOfAProduct = 1.0 / 8;
-inline constexpr double kWorkOfATunedProduct = 1.0 / 128;
+inline constexpr double kWorkOfAFastProduct = 1.0 / 128;
 // Constant folding may spend this much on one node, including its subgraphs, plus this many passes over the
 // node's operands.
 inline constexpr double kMaxFoldingWork = 1 << 25;

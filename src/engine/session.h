@@ -21,10 +21,10 @@ struct StepProfile {
   std::string kernel;
   double milliseconds = 0;
   double flops = 0;        // 0 where it is not known
-  bool reference = false;  // no tuned kernel applied
+  bool reference = false;  // no fast kernel applied
 };
 
-// Runs a model on the tuned kernels, and on the reference kernels where there are none. It accepts and
+// Runs a model on the fast kernels, and on the reference kernels where there are none. It accepts and
 // refuses what the interpreter does. Several threads may run one session at once.
 class Session {
  public:

@@ -1,58 +1,62 @@
 // Every kernel that a plan can name, after the header of its family.
-#include "runtime/steps/convolution.h"
+#include "runtime/steps/conv/convolution.h"
 NNFERRY_KERNEL(MultiplyPacked)
 NNFERRY_KERNEL(ConvolveDepthwise)
 NNFERRY_KERNEL(ConvolveSmallGroups)
-#include "runtime/steps/pooling.h"
+#include "runtime/steps/image/pooling.h"
 NNFERRY_KERNEL(Pool)
-#include "runtime/steps/elementwise.h"
+#include "runtime/steps/elementwise/elementwise.h"
 NNFERRY_KERNEL(Elementwise)
-#include "runtime/steps/movement.h"
+#include "runtime/steps/movement/layout.h"
 NNFERRY_KERNEL(Transpose)
 NNFERRY_KERNEL(Copy)
-#include "runtime/steps/image_convolution.h"
+#include "runtime/steps/conv/image_convolution.h"
 NNFERRY_KERNEL(ConvolveImage)
-#include "runtime/steps/matrices.h"
+#include "runtime/steps/gemm/matrices.h"
 NNFERRY_KERNEL(MultiplyMatrices)
 NNFERRY_KERNEL(Attend)
 NNFERRY_KERNEL(AppendRows)
 NNFERRY_KERNEL(MaskFromFlags)
-#include "runtime/steps/rowwise.h"
+#include "runtime/steps/rowwise/rowwise.h"
 NNFERRY_KERNEL(Softmax)
 NNFERRY_KERNEL(NormalizeRows)
-#include "runtime/steps/tokens.h"
+#include "runtime/steps/movement/rows.h"
 NNFERRY_KERNEL(GatherRows)
-NNFERRY_KERNEL(RotatePairs)
 NNFERRY_KERNEL(UpdateCache)
+#include "runtime/steps/rowwise/rotation.h"
+NNFERRY_KERNEL(RotatePairs)
 #include "runtime/steps/reference.h"
 NNFERRY_KERNEL(Reference)
-#include "runtime/steps/recurrence.h"
+#include "runtime/steps/gemm/recurrence.h"
 NNFERRY_KERNEL(Recur)
-#include "runtime/steps/codes.h"
-NNFERRY_KERNEL(ConvertCodes)
+#include "runtime/steps/quant/quantized.h"
+NNFERRY_KERNEL(ConvertQuantized)
 NNFERRY_KERNEL(QuantizeDynamically)
-NNFERRY_KERNEL(Recode)
-NNFERRY_KERNEL(LookUpCodes)
-NNFERRY_KERNEL(CombineCodes)
-NNFERRY_KERNEL(AverageCodes)
-NNFERRY_KERNEL(MultiplyCodes)
-#include "runtime/steps/special.h"
+NNFERRY_KERNEL(Requantize)
+NNFERRY_KERNEL(LookUpBytes)
+NNFERRY_KERNEL(CombineQuantized)
+NNFERRY_KERNEL(AverageQuantized)
+NNFERRY_KERNEL(MultiplyQuantized)
+#include "runtime/steps/image/grid_sample.h"
 NNFERRY_KERNEL(SampleGrid)
+#include "runtime/steps/rowwise/fourier.h"
 NNFERRY_KERNEL(TransformFrames)
+#include "runtime/steps/rowwise/ranking.h"
 NNFERRY_KERNEL(RankRows)
+#include "runtime/steps/conv/plane_upsampling.h"
 NNFERRY_KERNEL(UpsamplePlanes)
-#include "runtime/steps/float16.h"
+#include "runtime/steps/elementwise/float16.h"
 NNFERRY_KERNEL(ConvertFloat16)
-#include "runtime/steps/formula.h"
+#include "runtime/steps/elementwise/formula.h"
 NNFERRY_KERNEL(Evaluate)
 NNFERRY_KERNEL(EvaluateIntegers)
-#include "runtime/steps/rearrange.h"
+#include "runtime/steps/movement/rearrange.h"
 NNFERRY_KERNEL(Rearrange)
 NNFERRY_KERNEL(Overwrite)
-#include "runtime/steps/reduce.h"
+#include "runtime/steps/rowwise/reduce.h"
 NNFERRY_KERNEL(ReduceAxis)
 NNFERRY_KERNEL(FindExtreme)
 NNFERRY_KERNEL(FilterAxis)
 NNFERRY_KERNEL(NormalizeGroups)
-#include "runtime/steps/separable.h"
+#include "runtime/steps/conv/separable.h"
 NNFERRY_KERNEL(ConvolveSeparable)

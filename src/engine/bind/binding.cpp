@@ -77,8 +77,8 @@ bool StageBuilder::try_bind(const Operation& operation) {
   } catch (const Error&) {
     return false;
   }
-  const auto binds = [&](const Tuning& tuning) { return try_tuning(tuning); };
-  return std::ranges::any_of(operation.tunings->get(), binds) ||
+  const auto binds = [&](const Lowering& lowering) { return try_lowering(lowering); };
+  return std::ranges::any_of(operation.lowerings->get(), binds) ||
          (!operation.is_group() && try_fall_back(first));
 }
 
@@ -129,7 +129,7 @@ bool StageBuilder::infer(const Node& node) {
     std::optional<Ints> sizes = fact.sizes();
     if (fact.kind != Kind::kTensor || fact.dtype == DType::kUnknown || !sizes) return false;
     if (std::ssize(*sizes) > kMaxRank || element_count(*sizes) > kMaxElements) return false;
-    // Tunings make tables of the order of a result's size. What lies inside a group may never be stored.
+    // Lowerings make tables of the order of a result's size. What lies inside a group may never be stored.
     if (!operation_->is_group() && !has_memory_for(times(element_count(*sizes)))) return false;
     bound_[node.output(position)] = {fact.dtype, std::move(*sizes), fact.constant};
   }
@@ -156,25 +156,25 @@ bool StageBuilder::try_evaluate(const Node& node) {
   return true;
 }
 
-bool StageBuilder::try_tuning(const Tuning& tuning) {
+bool StageBuilder::try_lowering(const Lowering& lowering) {
   const auto suits_kernels = [&](const Value* value) {
-    const bool may_be_empty = tuning.takes_empty && std::ranges::count(tuning.results, value) == 0;
+    const bool may_be_empty = lowering.takes_empty && std::ranges::count(lowering.results, value) == 0;
     if (!bound_.contains(value) || (element_count(shape(value)) == 0 && !may_be_empty)) return false;
-    return tuning.any_type ? dtype(value) != DType::kString : dtype(value) == DType::kFloat;
+    return lowering.any_type ? dtype(value) != DType::kString : dtype(value) == DType::kFloat;
   };
-  if (!std::ranges::all_of(tuning.operands, suits_kernels) ||
-      !std::ranges::all_of(tuning.results, suits_kernels)) {
+  if (!std::ranges::all_of(lowering.operands, suits_kernels) ||
+      !std::ranges::all_of(lowering.results, suits_kernels)) {
     return false;
   }
   for (const Node* node : operation_->nodes) {
     for (const Value* input : node->inputs()) {
       const bool expected = input && constants_.known_when_binding(input);
-      if (expected && !known(input) && std::ranges::count(tuning.operands, input) == 0) return false;
+      if (expected && !known(input) && std::ranges::count(lowering.operands, input) == 0) return false;
     }
   }
-  tuning_ = &tuning;
+  lowering_ = &lowering;
   try {
-    return tuning.bind(*this);
+    return lowering.bind(*this);
   } catch (const NotKnown&) {
     return false;
   } catch (const Error&) {

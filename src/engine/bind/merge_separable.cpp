@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "runtime/steps/convolution.h"
-#include "runtime/steps/image_convolution.h"
-#include "runtime/steps/separable.h"
+#include "runtime/steps/conv/convolution.h"
+#include "runtime/steps/conv/image_convolution.h"
+#include "runtime/steps/conv/separable.h"
 
 namespace nnferry::engine {
 namespace {

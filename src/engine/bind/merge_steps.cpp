@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "runtime/steps/elementwise.h"
-#include "runtime/steps/image_convolution.h"
-#include "runtime/steps/movement.h"
-#include "runtime/steps/pooling.h"
+#include "runtime/steps/conv/image_convolution.h"
+#include "runtime/steps/elementwise/elementwise.h"
+#include "runtime/steps/image/pooling.h"
+#include "runtime/steps/movement/layout.h"
 
 namespace nnferry::engine {
 namespace {

@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "engine/bind/stage_builder.h"
-#include "runtime/steps/formula.h"
-#include "runtime/steps/rearrange.h"
+#include "runtime/steps/elementwise/formula.h"
+#include "runtime/steps/movement/rearrange.h"
 
 namespace nnferry::engine {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "runtime/steps/elementwise.h"
-#include "runtime/steps/movement.h"
+#include "runtime/steps/elementwise/elementwise.h"
+#include "runtime/steps/movement/layout.h"
 #include "runtime/steps/reference.h"
 
 namespace nnferry::engine {
@@ -57,7 +57,7 @@ Layout StageBuilder::common_layout() const {
   const auto is_channels_last = [&](const Value* operand) {
     return layout(operand) == Layout::kChannelsLast;
   };
-  return std::ranges::any_of(tuning_->operands, is_channels_last) ? Layout::kChannelsLast : Layout::kPlain;
+  return std::ranges::any_of(lowering_->operands, is_channels_last) ? Layout::kChannelsLast : Layout::kPlain;
 }
 
 bool StageBuilder::is_newer(const Value* a, const Value* b) const {

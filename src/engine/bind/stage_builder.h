@@ -22,7 +22,7 @@ int64_t channel_count(const Ints& shape, Layout layout);
 // The axes from the one that varies slowest to the fastest.
 Ints memory_order(int64_t rank, Layout layout);
 
-// Turns operations into the steps of a plan. The public methods serve Tuning::bind, and speak of the
+// Turns operations into the steps of a plan. The public methods serve Lowering::bind, and speak of the
 // operation that is being bound. Its operands and results have elements, of a fixed width.
 class StageBuilder {
  public:
@@ -42,8 +42,8 @@ class StageBuilder {
     return read(operands_of(node));
   }
 
-  // The first of the tuning's results.
-  const Value* result() const { return tuning_->results.front(); }
+  // The first of the lowering's results.
+  const Value* result() const { return lowering_->results.front(); }
   const Ints& result_shape() const { return shape(result()); }
   // The layout in which it was produced.
   Layout layout(const Value* operand) const { return bound(operand).layout; }
@@ -129,7 +129,7 @@ class StageBuilder {
   void remember_inference(const Node& node, std::span<const Bound* const> inputs);
   bool try_evaluate(const Node& node);
   bool try_bind(const Operation& operation);
-  bool try_tuning(const Tuning& tuning);
+  bool try_lowering(const Lowering& lowering);
   bool try_fall_back(const Node& node);
   runtime::Slot new_buffer(int64_t bytes);
   void add(runtime::Step step, Stage::Label label);
@@ -146,7 +146,7 @@ class StageBuilder {
   std::unordered_map<const Schema*, std::vector<Precedent>> precedents_;  // newest first
   std::vector<Usage> usage_;                                              // of each buffer
   const Operation* operation_ = nullptr;
-  const Tuning* tuning_ = nullptr;
+  const Lowering* lowering_ = nullptr;
 };
 
 }  // namespace nnferry::engine

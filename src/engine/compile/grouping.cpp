@@ -24,11 +24,11 @@ class SortedList {
   std::vector<Item> items_;
 };
 
-// Fills in the default result. False if the nodes take or give more than the tuning knows of.
-bool complete(Tuning& tuning, const Nodes& nodes, const Constants& constants) {
-  if (tuning.results.empty()) tuning.results = {nodes.back()->output()};
-  const SortedList operands(tuning.operands);
-  const SortedList results(tuning.results);
+// Fills in the default result. False if the nodes take or give more than the lowering knows of.
+bool complete(Lowering& lowering, const Nodes& nodes, const Constants& constants) {
+  if (lowering.results.empty()) lowering.results = {nodes.back()->output()};
+  const SortedList operands(lowering.operands);
+  const SortedList results(lowering.results);
   const SortedList members(nodes);
   const auto is_supplied = [&](const Value* input) {
     return !input || constants.known_when_binding(input) || operands.contains(input) ||
@@ -43,25 +43,26 @@ bool complete(Tuning& tuning, const Nodes& nodes, const Constants& constants) {
     return node->schema && std::ranges::all_of(node->inputs(), is_supplied) &&
            std::ranges::all_of(node->outputs(), is_given);
   };
-  std::erase(tuning.results, nullptr);
-  return !tuning.results.empty() && std::ranges::all_of(nodes, is_covered);
+  std::erase(lowering.results, nullptr);
+  return !lowering.results.empty() && std::ranges::all_of(nodes, is_covered);
 }
 
-Operation operation_of(Nodes nodes, std::function<std::vector<Tuning>()> tunings) {
-  return {std::move(nodes), std::make_shared<const runtime::Lazy<std::vector<Tuning>>>(std::move(tunings))};
+Operation operation_of(Nodes nodes, std::function<std::vector<Lowering>()> lowerings) {
+  return {std::move(nodes),
+          std::make_shared<const runtime::Lazy<std::vector<Lowering>>>(std::move(lowerings))};
 }
 
-// A node of a group is tuned by itself only when the group has failed to bind.
+// A node of a group is fast by itself only when the group has failed to bind.
 Operation alone(const Node* node, const Constants& constants) {
   return operation_of({node}, [node, context = Context(constants)] {
-    std::vector<Tuning> tunings;
-    for (const TunerEntry& entry : all_tuners()) {
-      std::optional<Tuning> tuning = try_tuner(entry, *node, context);
-      if (tuning && tuning->folded.empty() && complete(*tuning, {node}, context)) {
-        tunings.push_back(std::move(*tuning));
+    std::vector<Lowering> lowerings;
+    for (const Rule& entry : all_rules()) {
+      std::optional<Lowering> lowering = try_rule(entry, *node, context);
+      if (lowering && lowering->folded.empty() && complete(*lowering, {node}, context)) {
+        lowerings.push_back(std::move(*lowering));
       }
     }
-    return tunings;
+    return lowerings;
   });
 }
 
@@ -73,11 +74,11 @@ class Grouping {
         owner_(nodes.size()),
         leading_(nodes.size()) {
     for (size_t position = 0; position < nodes.size(); ++position) positions_[nodes[position]] = position;
-    for (const TunerEntry& pattern : all_patterns()) {
+    for (const Rule& pattern : all_patterns()) {
       for (const Node* node : nodes) try_pattern(pattern, node);
     }
     for (const Node* node : nodes) {
-      if (context_.is_free(node)) tune(node);
+      if (context_.is_free(node)) lower(node);
     }
   }
 
@@ -94,35 +95,35 @@ class Grouping {
   }
 
  private:
-  void try_pattern(const TunerEntry& pattern, const Node* node) {
+  void try_pattern(const Rule& pattern, const Node* node) {
     if (!context_.is_free(node)) return;
-    if (std::optional<Tuning> tuning = try_tuner(pattern, *node, context_)) try_claim(node, *tuning);
+    if (std::optional<Lowering> lowering = try_rule(pattern, *node, context_)) try_claim(node, *lowering);
   }
 
-  void tune(const Node* node) {
+  void lower(const Node* node) {
     if (context_.known_when_binding(node->output())) return place(alone(node, context_));
-    std::vector<Tuning> tunings;
-    for (const TunerEntry& entry : all_tuners()) {
-      std::optional<Tuning> tuning = try_tuner(entry, *node, context_);
-      if (!tuning) continue;
-      if (!tuning->folded.empty()) {
-        if (try_claim(node, *tuning)) return;
-      } else if (complete(*tuning, {node}, context_)) {
-        tunings.push_back(std::move(*tuning));
+    std::vector<Lowering> lowerings;
+    for (const Rule& entry : all_rules()) {
+      std::optional<Lowering> lowering = try_rule(entry, *node, context_);
+      if (!lowering) continue;
+      if (!lowering->folded.empty()) {
+        if (try_claim(node, *lowering)) return;
+      } else if (complete(*lowering, {node}, context_)) {
+        lowerings.push_back(std::move(*lowering));
       }
     }
-    place(operation_of({node}, [tunings = std::move(tunings)] { return tunings; }));
+    place(operation_of({node}, [lowerings = std::move(lowerings)] { return lowerings; }));
   }
 
-  bool try_claim(const Node* anchor, Tuning& tuning) {
-    Nodes group = tuning.folded;
+  bool try_claim(const Node* anchor, Lowering& lowering) {
+    Nodes group = lowering.folded;
     group.push_back(anchor);
     if (!std::ranges::all_of(group, [&](const Node* node) { return context_.is_free(node); })) return false;
     put_in_order(group);
-    if (tuning.results.empty()) tuning.results = {group.back()->output()};
-    add_shape_arithmetic(group, tuning);
-    if (!complete(tuning, group, context_)) return false;
-    place(operation_of(group, [tuning] { return std::vector{tuning}; }));
+    if (lowering.results.empty()) lowering.results = {group.back()->output()};
+    add_shape_arithmetic(group, lowering);
+    if (!complete(lowering, group, context_)) return false;
+    place(operation_of(group, [lowering] { return std::vector{lowering}; }));
     return true;
   }
 
@@ -133,14 +134,14 @@ class Grouping {
 
   // Only the group can tell the shapes of its inner values. What follows from them before its end joins it
   // too, since it may need that in turn.
-  void add_shape_arithmetic(Nodes& group, const Tuning& tuning) const {
+  void add_shape_arithmetic(Nodes& group, const Lowering& lowering) const {
     const size_t end = positions_.at(group.back());
     for (size_t next = 0; next < group.size(); ++next) {
       for (const Value* output : group[next]->outputs()) {
         if (!output) continue;
         for (const Use& use : output->uses()) {
           if (!context_.is_free(use.node) || !context_.known_when_binding(use.node->output())) continue;
-          const bool is_inner = reads_only_the_shape(*use.node) && !contains(tuning.results, output) &&
+          const bool is_inner = reads_only_the_shape(*use.node) && !contains(lowering.results, output) &&
                                 !context_.known_when_binding(output);
           if ((is_inner || positions_.at(use.node) < end) && !contains(group, use.node))
             group.push_back(use.node);

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/compile/constants.h"
-#include "engine/lowering/tuning.h"
+#include "engine/lowering/lowering.h"
 #include "interp/interpreter.h"
 #include "runtime/lazy.h"
 
@@ -19,11 +19,11 @@ constexpr Register kOmitted = 0;
 // The datum that each register has in the run under way.
 using Registers = std::span<const Datum* const>;
 
-// A node, or a group of nodes that one tuning covers. A group is followed by an operation for each of its
+// A node, or a group of nodes that one lowering covers. A group is followed by an operation for each of its
 // nodes, and these are skipped if it binds.
 struct Operation {
   std::vector<const Node*> nodes;  // each after those that it depends on
-  std::shared_ptr<const runtime::Lazy<std::vector<Tuning>>> tunings;
+  std::shared_ptr<const runtime::Lazy<std::vector<Lowering>>> lowerings;
   // These are not set for a group.
   std::vector<Register> inputs;
   std::vector<Register> outputs;
@@ -33,7 +33,7 @@ struct Operation {
   bool is_group() const { return nodes.size() > 1; }
 };
 
-// A graph with its constants evaluated and its tunings chosen. It knows no shapes.
+// A graph with its constants evaluated and its lowerings chosen. It knows no shapes.
 struct Program {
   struct Entry {
     const Value* value;

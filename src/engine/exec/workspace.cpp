@@ -66,7 +66,7 @@ Place place_of_largest_result(const Stage& stage) {
 double work_of(const Stage& stage) {
   double work = 0;
   for (const runtime::Step& step : stage.plan.steps) {
-    work += kWorkOfAStep + step.kernel.describe().flops / 2 * kWorkOfATunedProduct +
+    work += kWorkOfAStep + step.kernel.describe().flops / 2 * kWorkOfAFastProduct +
             static_cast<double>(bytes_written(stage, step)) / sizeof(float);
   }
   return work;

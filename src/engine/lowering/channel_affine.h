@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "engine/lowering/tuning.h"
+#include "engine/lowering/lowering.h"
 #include "rewrite/affine.h"
 
 namespace nnferry::engine {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "analysis/inference.h"
-#include "engine/lowering/tuning.h"
+#include "engine/lowering/lowering.h"
 #include "ir/clone.h"
 #include "ir/traversal.h"
 #include "opset/move_nodes.h"
@@ -26,20 +26,20 @@ bool is_composite(const Node& node) {
          std::ranges::count(kComposite, node.op_type) > 0;
 }
 
-bool has_tuner(const Node& node) {
+bool has_lowering(const Node& node) {
   Constants constants;
   for (const Value* input : node.inputs()) {
     if (input && input->fact.constant) constants.set(input, *input->fact.constant);
   }
   const Context context(constants, {&node});
-  const auto takes_it = [&](const TunerEntry& entry) { return try_tuner(entry, node, context).has_value(); };
-  return std::ranges::any_of(all_tuners(), takes_it) || std::ranges::any_of(all_patterns(), takes_it);
+  const auto takes_it = [&](const Rule& entry) { return try_rule(entry, node, context).has_value(); };
+  return std::ranges::any_of(all_rules(), takes_it) || std::ranges::any_of(all_patterns(), takes_it);
 }
 
 // Only float results are decomposed: a quantized one might round to the next integer.
 bool should_decompose(const Node& node) {
   return is_composite(node) && node.output() && node.output()->fact.dtype == DType::kFloat &&
-         !has_tuner(node);
+         !has_lowering(node);
 }
 
 void decompose_composites(const Model& model) {

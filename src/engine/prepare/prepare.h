@@ -6,8 +6,8 @@
 
 namespace nnferry::engine {
 
-// A copy of a runnable model in which more nodes reach tuned kernels: local functions and known branches are
-// inlined, float16 is computed in float, and composite operators that no tuner takes are decomposed. Nothing
+// A copy of a runnable model in which more nodes reach fast kernels: local functions and known branches are
+// inlined, float16 is computed in float, and composite operators that no rule takes are decomposed. Nothing
 // if the model has no need of that. The copy is only fit to run: its nodes may be of different opsets.
 std::optional<Model> prepare(const Model& model);
 

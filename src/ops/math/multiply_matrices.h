@@ -35,7 +35,7 @@ void multiply_matrices(const T* a, const T* b, T* c, int64_t m, int64_t k, int64
   if constexpr (std::is_same_v<T, float>) {
     // Packing `b` for the SIMD kernel does not pay off for a single row, as in a depthwise convolution.
     if (m > 1) {
-      spend_work(products_per_row * (kWorkOfAProduct + times(m, kWorkOfATunedProduct)));
+      spend_work(products_per_row * (kWorkOfAProduct + times(m, kWorkOfAFastProduct)));
       return kernels::matmul(a, b, c, m, k, n);
     }
   }

@@ -29,7 +29,7 @@ struct Block {
   int five_bits(int at, int i) const { return field(at, 1, 1, i) << 4 | nibble(at + 4, i); }
 };
 
-float scaled(float scale, int code) { return scale * static_cast<float>(code); }
+float scaled(float scale, int quantized) { return scale * static_cast<float>(quantized); }
 
 float q4_0(Block b, int i) { return scaled(b.half(0), b.nibble(2, i) - 8); }
 float q4_1(Block b, int i) { return scaled(b.half(0), b.nibble(4, i)) + b.half(2); }
@@ -52,13 +52,13 @@ float q3_k(Block b, int i) {
 }
 
 // Q4_K and Q5_K give each 32 elements a scale and an offset of six bits.
-float with_scale_and_offset(Block b, int i, int code) {
+float with_scale_and_offset(Block b, int i, int quantized) {
   const int group = i / 32;
   const auto six_bits = [&](int which) {
     const int first = b.bytes[4 + 4 * which + group % 4];
     return group < 4 ? first & 63 : first >> 6 << 4 | b.field(12, 4, 4, 4 * which + group % 4);
   };
-  return scaled(scaled(b.half(0), six_bits(0)), code) - scaled(b.half(2), six_bits(1));
+  return scaled(scaled(b.half(0), six_bits(0)), quantized) - scaled(b.half(2), six_bits(1));
 }
 
 float q4_k(Block b, int i) { return with_scale_and_offset(b, i, b.field(16, 4, 32, i)); }
@@ -99,7 +99,7 @@ float tq1_0(Block b, int i) {
 
 // MXFP4 and NVFP4 are decoded as twice the float4 value times half the scale. The doubled value is an
 // integer, so there is no negative zero.
-int doubled_float4(int code) { return static_cast<int>(2 * decode_float(DType::kFloat4E2M1, code)); }
+int doubled_float4(int bits) { return static_cast<int>(2 * decode_float(DType::kFloat4E2M1, bits)); }
 
 float mxfp4(Block b, int i) {
   return scaled(std::ldexp(1.0F, b.bytes[0] - 128), doubled_float4(b.nibble(1, i)));

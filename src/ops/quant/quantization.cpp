@@ -27,15 +27,16 @@ Scaling Scaling::per_tensor(const Eval& c, size_t position) {
 }
 
 Scaling Scaling::covering(const Tensor& values) {
-  constexpr float kHighestCode = 255;
+  constexpr float kHighest = 255;
   float low = 0;
   float high = 0;
   for (const float value : values.as<float>()) {
     low = std::min(low, value);
     high = std::max(high, value);
   }
-  const float scale = low == high ? 1 : (high - low) / kHighestCode;
-  return {Tensor::scalar(scale), encode(Tensor::scalar(-low / scale), Tensor::scalar(0.0F), DType::kUint8)};
+  const float scale = low == high ? 1 : (high - low) / kHighest;
+  return {Tensor::scalar(scale),
+          round_and_offset(Tensor::scalar(-low / scale), Tensor::scalar(0.0F), DType::kUint8)};
 }
 
 Tensor input_or_zero(const Eval& c, size_t position) {
@@ -55,11 +56,11 @@ Tensor combine_wide(const Tensor& a, const Tensor& b, const std::function<double
   return map_pairs<double>(a, b, formula);
 }
 
-Tensor centered(const Tensor& codes, const Tensor& zero_point) {
-  return map_pairs<double>(codes, zero_point, std::minus<>());
+Tensor centered(const Tensor& quantized, const Tensor& zero_point) {
+  return map_pairs<double>(quantized, zero_point, std::minus<>());
 }
 
-Tensor encode(const Tensor& steps, const Tensor& zero_point, DType type, bool saturate) {
+Tensor round_and_offset(const Tensor& steps, const Tensor& zero_point, DType type, bool saturate) {
   if (is_float(type)) {
     const auto shifted = [](float step, float zero) { return zero == 0 ? step : step + zero; };  // keeps -0
     return map_pairs<float>(steps, zero_point, shifted).cast(type, saturate);
@@ -67,23 +68,23 @@ Tensor encode(const Tensor& steps, const Tensor& zero_point, DType type, bool sa
   const IntegerRange range(type);
   const auto lowest = static_cast<double>(range.lowest);
   const auto highest = static_cast<double>(range.highest);
-  const auto code = [=](double step, double zero) {
+  const auto nearest = [=](double step, double zero) {
     return std::isnan(step) ? lowest : std::clamp(std::rint(step) + zero, lowest, highest);
   };
-  return map_pairs<double>(steps, zero_point, code).cast(type);
+  return map_pairs<double>(steps, zero_point, nearest).cast(type);
 }
 
 Tensor quantize(const Tensor& values, const Scaling& scaling, DType type) {
-  return encode(combine(values, scaling.scale, std::divides<>()), scaling.zero_point, type);
+  return round_and_offset(combine(values, scaling.scale, std::divides<>()), scaling.zero_point, type);
 }
 
-Tensor dequantize(const Tensor& codes, const Scaling& scaling) {
-  return combine(centered(codes, scaling.zero_point), scaling.scale, std::multiplies<>());
+Tensor dequantize(const Tensor& quantized, const Scaling& scaling) {
+  return combine(centered(quantized, scaling.zero_point), scaling.scale, std::multiplies<>());
 }
 
 Tensor requantize(const Tensor& sums, const Tensor& sum_scale, const Scaling& output, DType type) {
   const Tensor ratio = combine(sum_scale, output.scale, std::divides<>());
-  return encode(combine(sums, ratio, std::multiplies<>()), output.zero_point, type);
+  return round_and_offset(combine(sums, ratio, std::multiplies<>()), output.zero_point, type);
 }
 
 }  // namespace nnferry

@@ -9,7 +9,7 @@
 
 namespace nnferry {
 
-// value = (code - zero_point) * scale. Both broadcast to the tensor that they describe.
+// value = (quantized - zero_point) * scale. Both broadcast to the tensor that they describe.
 struct Scaling {
   Tensor scale;
   Tensor zero_point;
@@ -30,14 +30,15 @@ Tensor combine(const Tensor& a, const Tensor& b, const std::function<float(float
 // The same in double precision.
 Tensor combine_wide(const Tensor& a, const Tensor& b, const std::function<double(double, double)>& formula);
 
-// codes - zero_point as doubles, in which sums of products of 8-bit integers are exact.
-Tensor centered(const Tensor& codes, const Tensor& zero_point);
-// The nearest code of `type` for each number of steps from the zero point. Integers always saturate.
-Tensor encode(const Tensor& steps, const Tensor& zero_point, DType type, bool saturate = true);
+// quantized - zero_point as doubles, in which sums of products of 8-bit integers are exact.
+Tensor centered(const Tensor& quantized, const Tensor& zero_point);
+// round(steps) + zero_point in `type`, where `steps` is a value divided by its scale. Integers always
+// saturate.
+Tensor round_and_offset(const Tensor& steps, const Tensor& zero_point, DType type, bool saturate = true);
 
 Tensor quantize(const Tensor& values, const Scaling& scaling, DType type);
-Tensor dequantize(const Tensor& codes, const Scaling& scaling);
-// Codes for sums of products of centered codes, of which one unit is worth `sum_scale`.
+Tensor dequantize(const Tensor& quantized, const Scaling& scaling);
+// Quantizes the integer sums of a matrix product or convolution, whose scale is `sum_scale`.
 Tensor requantize(const Tensor& sums, const Tensor& sum_scale, const Scaling& output, DType type);
 
 }  // namespace nnferry

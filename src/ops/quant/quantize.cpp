@@ -1,4 +1,4 @@
-// Operators that turn values into codes and back.
+// Operators that quantize and dequantize.
 #include "ops/core/contrib_ops.h"
 #include "ops/core/operator.h"
 #include "ops/quant/quantization.h"
@@ -112,7 +112,7 @@ struct QuantizeLinear {
     const Scaling scaling = granularity.scaling(c);
     const Tensor steps =
         combine_wide(c.input(0).cast(precision), scaling.scale.cast(precision), std::divides<>());
-    c.set(0, encode(steps.cast(precision), scaling.zero_point, type, saturate));
+    c.set(0, round_and_offset(steps.cast(precision), scaling.zero_point, type, saturate));
   }
 };
 

@@ -1,5 +1,5 @@
-// com.microsoft's element-wise, pooling and joining operators on codes. ONNX Runtime's kernels are their only
-// definition, so each rounds in the order that its kernel does.
+// com.microsoft's element-wise, pooling and joining operators on quantized values. ONNX Runtime's kernels are
+// their only definition, so each rounds in the order that its kernel does.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -27,20 +27,20 @@ struct ScalarScaling {
 };
 
 // For kernels that add the zero point before they round.
-void set_rounded(Eval& c, const Tensor& codes) {
-  c.set(0, encode(codes, Tensor::scalar(0.0F), c.output_dtype(0)));
+void set_rounded(Eval& c, const Tensor& quantized) {
+  c.set(0, round_and_offset(quantized, Tensor::scalar(0.0F), c.output_dtype(0)));
 }
 
 using Formula = std::function<float(float, float)>;
 
-Formula code_of_sum(ScalarScaling a, ScalarScaling b, ScalarScaling y) {
+Formula quantized_sum(ScalarScaling a, ScalarScaling b, ScalarScaling y) {
   const float a_ratio = a.scale / y.scale;
   const float b_ratio = b.scale / y.scale;
   const float offset = y.zero_point - (a_ratio * a.zero_point + b_ratio * b.zero_point);
   return [=](float left, float right) { return std::fma(left, a_ratio, std::fma(right, b_ratio, offset)); };
 }
 
-Formula code_of_product(ScalarScaling a, ScalarScaling b, ScalarScaling y) {
+Formula quantized_product(ScalarScaling a, ScalarScaling b, ScalarScaling y) {
   const float ratio = a.scale * b.scale / y.scale;
   return [=](float left, float right) {
     return (left - a.zero_point) * (right - b.zero_point) * ratio + y.zero_point;
@@ -95,11 +95,12 @@ struct QLinearSoftmax {
     const Tensor shares = map_rows(x, Rows(x.shape(), axis, through_last ? x.rank() : axis + 1), to_shares);
     const Scaling y = Scaling::per_tensor(c, 3);
     const auto steps = [](float share, float scale) { return share * std::floor(1 / scale); };
-    c.set(0, encode(combine(shares, y.scale, steps), y.zero_point, c.output_dtype(0)));
+    c.set(0, round_and_offset(combine(shares, y.scale, steps), y.zero_point, c.output_dtype(0)));
   }
 };
 
-// After the output's scale and zero point, each part has three inputs: codes, scale and zero point.
+// After the output's scale and zero point, each part has three inputs: quantized values, scale and zero
+// point.
 struct QLinearConcat {
   static constexpr size_t kFirstPart = 2;
   static constexpr size_t kInputsPerPart = 3;
@@ -134,7 +135,7 @@ struct QLinearConcat {
 };
 
 // The mean of each channel of x: [N, C, spatial axes...].
-Tensor mean_codes(const Eval& c, const Tensor& x) {
+Tensor quantized_means(const Eval& c, const Tensor& x) {
   const Scaling input = Scaling::per_tensor(c, 1);
   const int64_t pixels = element_count(x.shape(), 2, x.rank());
   const Elements<double> steps = centered(x, input.zero_point).as<double>();
@@ -184,7 +185,7 @@ struct QLinearPool {
   void eval(Eval& c) const {
     const Ints axes = iota(c.input(0).rank());
     const Tensor x = transpose(c.input(0), with_channels_first(axes));
-    if (is_global(x)) return c.set(0, mean_codes(c, x).reshaped(c.output_shape(0)));
+    if (is_global(x)) return c.set(0, quantized_means(c, x).reshaped(c.output_shape(0)));
     set_rounded(c, transpose(window_means(c, x), in_own_layout(axes)));
   }
 
@@ -195,7 +196,7 @@ struct QLinearPool {
     });
   }
 
-  // Ties are common here, so the order of the float32 sum decides many codes.
+  // Ties are common here, so the order of the float32 sum decides many quantized values.
   Tensor window_means(const Eval& c, const Tensor& x) const {
     const Ints shape = with_channels_first(c.output_shape(0));
     const Elements<float> values = dequantize(x, Scaling::per_tensor(c, 1)).as<float>();
@@ -203,8 +204,8 @@ struct QLinearPool {
     const WindowAxes axes = window->over(x.shape());
     const Ints outputs = sizes_of(axes, &WindowAxis::output);
     const int64_t pixels = element_count(x.shape(), 2, x.rank());
-    std::vector<float> codes(affordable<float>(element_count(shape)));
-    const int64_t windows = codes.empty() ? 0 : element_count(outputs);
+    std::vector<float> quantized(affordable<float>(element_count(shape)));
+    const int64_t windows = quantized.empty() ? 0 : element_count(outputs);
     Ints window_index(axes.size());
     for (int64_t at = 0; at < windows; ++at, next_index(window_index, outputs)) {
       const Ints positions = window_elements(axes, window_index, false).positions;
@@ -214,16 +215,16 @@ struct QLinearPool {
       for (int64_t plane = 0; plane < shape[0] * shape[1]; ++plane) {
         float sum = 0;
         for (const int64_t position : positions) sum += values[plane * pixels + position];
-        codes[plane * windows + at] = sum / count / y.scale + y.zero_point;
+        quantized[plane * windows + at] = sum / count / y.scale + y.zero_point;
       }
     }
-    return Tensor::of(shape, std::move(codes));
+    return Tensor::of(shape, std::move(quantized));
   }
 };
 
 constexpr Operator kQuantizedLayersOperators[] = {
-    define<QLinearBinary<code_of_sum>::read>("QLinearAdd", kMicrosoft),
-    define<QLinearBinary<code_of_product>::read>("QLinearMul", kMicrosoft),
+    define<QLinearBinary<quantized_sum>::read>("QLinearAdd", kMicrosoft),
+    define<QLinearBinary<quantized_product>::read>("QLinearMul", kMicrosoft),
     define<QLinearActivation<sigmoid>::read>("QLinearSigmoid", kMicrosoft),
     define<QLinearActivation<leaky_relu>::read>("QLinearLeakyRelu", kMicrosoft),
     define<QLinearSoftmax::read>("QLinearSoftmax", kMicrosoft),

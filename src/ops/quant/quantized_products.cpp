@@ -1,4 +1,4 @@
-// Convolutions and matrix products of codes.
+// Convolutions and matrix products of quantized values.
 #include "ops/core/contrib_ops.h"
 #include "ops/core/operator.h"
 #include "ops/core/unidirectional_broadcast.h"
@@ -75,26 +75,26 @@ struct QLinearConv {
 
 // An operand of a matrix product. Its scale and zero point may vary along every axis but the summed one.
 struct Factor {
-  Tensor codes;  // of rank 2 or more
+  Tensor quantized;  // of rank 2 or more
   Scaling scaling;
 
-  static Factor left(const Tensor& codes, const Scaling& scaling) {
-    return of(codes.rank() == 1 ? codes.reshaped({1, codes.size()}) : codes, scaling, -1);
+  static Factor left(const Tensor& quantized, const Scaling& scaling) {
+    return of(quantized.rank() == 1 ? quantized.reshaped({1, quantized.size()}) : quantized, scaling, -1);
   }
-  static Factor right(const Tensor& codes, const Scaling& scaling) {
-    return of(codes.rank() == 1 ? codes.reshaped({codes.size(), 1}) : codes, scaling, -2);
+  static Factor right(const Tensor& quantized, const Scaling& scaling) {
+    return of(quantized.rank() == 1 ? quantized.reshaped({quantized.size(), 1}) : quantized, scaling, -2);
   }
 
-  static Factor of(const Tensor& codes, const Scaling& scaling, int64_t summed_axis) {
-    Ints allowed = codes.shape();
-    allowed[codes.rank() + summed_axis] = 1;
+  static Factor of(const Tensor& quantized, const Scaling& scaling, int64_t summed_axis) {
+    Ints allowed = quantized.shape();
+    allowed[quantized.rank() + summed_axis] = 1;
     const auto fitted = [&](Tensor parameter, std::string_view name) {
       if (parameter.size() == 1) return single(parameter);
       if (parameter.rank() == 1 && summed_axis == -1) parameter = parameter.reshaped({parameter.size(), 1});
       require_broadcasts_to(shape_of(parameter.shape()), shape_of(allowed), name);
       return parameter;
     };
-    return {codes, {fitted(scaling.scale, "scale"), fitted(scaling.zero_point, "zero point")}};
+    return {quantized, {fitted(scaling.scale, "scale"), fitted(scaling.zero_point, "zero point")}};
   }
 };
 
@@ -103,7 +103,8 @@ struct ScaledSums {
   Tensor scale;
 
   static ScaledSums of(const Factor& a, const Factor& b) {
-    return {matrix_product(centered(a.codes, a.scaling.zero_point), centered(b.codes, b.scaling.zero_point)),
+    return {matrix_product(centered(a.quantized, a.scaling.zero_point),
+                           centered(b.quantized, b.scaling.zero_point)),
             times(a.scaling.scale, b.scaling.scale)};
   }
 
@@ -150,7 +151,7 @@ struct LikeMatMul {
   void eval(Eval& c) const { c.set(0, kFormula(c).reshaped(c.output_shape(0))); }
 };
 
-// Y = alpha * (A' * B' + C), as codes if the output has a zero point.
+// Y = alpha * (A' * B' + C), as quantized values if the output has a zero point.
 struct QGemm {
   static constexpr size_t kAddend = 6;
   static constexpr size_t kOutputScale = 7;

@@ -2,8 +2,8 @@
 
 #include "ops/core/operator.h"
 #include "ops/core/symbolic_elements.h"
+#include "ops/tensor/index_map.h"
 #include "ops/tensor/movement.h"
-#include "ops/tensor/picks.h"
 
 namespace nnferry {
 namespace {
@@ -104,21 +104,21 @@ constexpr Operator kPadOperators[] = {
 
 }  // namespace
 
-Picks pad_picks(const Operands& op, const Ints& shape) {
+IndexMap pad_index_map(const Operands& op, const Ints& shape) {
   const Pad pad = Pad::read(op);
-  Picks picks = {std::vector<Ints>(shape.size()), pad.value};
+  IndexMap map = {std::vector<Ints>(shape.size()), pad.value};
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     const Margins& margin = pad.margins.value()[axis];
     if (margin.before == 0 && margin.after == 0) continue;
     const int64_t before = margin.before.constant().value();
     const int64_t kept = margin.kept_of(op.shape(0)[axis]).constant().value();
-    picks.indices[axis] = iota(shape[axis], -std::clamp<int64_t>(before, 0, shape[axis]));
-    for (int64_t& index : picks.indices[axis]) {
+    map.indices[axis] = iota(shape[axis], -std::clamp<int64_t>(before, 0, shape[axis]));
+    for (int64_t& index : map.indices[axis]) {
       if (pad.mode != Mode::kConstant) index = source_index(pad.mode, index, kept);
-      index = index >= 0 && index < kept ? index - std::min<int64_t>(before, 0) : Picks::kFiller;
+      index = index >= 0 && index < kept ? index - std::min<int64_t>(before, 0) : IndexMap::kFiller;
     }
   }
-  return picks;
+  return map;
 }
 
 Operators pad_operators() { return kPadOperators; }

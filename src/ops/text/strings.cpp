@@ -75,7 +75,7 @@ struct StringSplit {
   }
 
   void eval(Eval& c) const {
-    spend_work(total_length(c.input(0)) * (1 + times(kWorkOfATunedProduct, delimiter.size())));
+    spend_work(total_length(c.input(0)) * (1 + times(kWorkOfAFastProduct, delimiter.size())));
     std::vector<Strings> rows;
     Ints counts;
     for (const std::string& text : c.input(0).strings())

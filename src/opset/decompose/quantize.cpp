@@ -40,7 +40,7 @@ std::optional<Term> offset_at(Rewrite& r, const Node& node, size_t position) {
   return widened(zero_point, DType::kFloat);
 }
 
-Term nearest_code(Term steps, std::optional<Term> offset, DType type) {
+Term nearest_quantized(Term steps, std::optional<Term> offset, DType type) {
   const IntegerRange range(type);
   const Term rounded = steps.apply("Round");
   return (offset ? rounded + *offset : rounded)
@@ -61,31 +61,31 @@ std::optional<Term> spread_offset(Rewrite& r, const Rewrite& of) {
 }
 
 Values quantize_linear(Rewrite& r) {
-  const DType type = code_type(r);
+  const DType type = quantized_type(r);
   const Term steps = steps_of(r, r);
   const std::optional<Term> offset = spread_offset(r, r);
-  if (is_integer(type)) return {nearest_code(steps, offset, type).cast(type)};
+  if (is_integer(type)) return {nearest_quantized(steps, offset, type).cast(type)};
   const Term shifted = offset ? steps + *offset : steps;
   return {shifted.apply("Cast", {}, {{"to", static_cast<int>(type)}, {"saturate", r.flag("saturate")}})};
 }
 
-// Codes of less than a byte that come straight from a QuantizeLinear never take their own type.
-Term codes_as_floats(Rewrite& r) {
-  const Term codes = r.input(0);
+// Quantized values of less than a byte that come straight from a QuantizeLinear never take their own type.
+Term quantized_as_floats(Rewrite& r) {
+  const Term quantized = r.input(0);
   Node* producer = r.node().input(0)->producer();
-  if (!is_integer(codes.dtype()) || bit_width(codes.dtype()) >= 8 || producer == nullptr ||
+  if (!is_integer(quantized.dtype()) || bit_width(quantized.dtype()) >= 8 || producer == nullptr ||
       !producer->is("QuantizeLinear"))
-    return widened(codes, DType::kFloat);
+    return widened(quantized, DType::kFloat);
   Rewrite quantize(r.model(), *producer, nullptr, r.target());
   const Term steps = steps_of(r, quantize);
-  return nearest_code(steps, spread_offset(r, quantize), codes.dtype());
+  return nearest_quantized(steps, spread_offset(r, quantize), quantized.dtype());
 }
 
 Values dequantize_linear(Rewrite& r) {
   const DType stated = dtype_from_code(r.integer("output_dtype"));
-  const Term codes = codes_as_floats(r);
+  const Term quantized = quantized_as_floats(r);
   const std::optional<Term> offset = spread_offset(r, r);
-  const Term steps = offset ? codes - *offset : codes;
+  const Term steps = offset ? quantized - *offset : quantized;
   const Term values = steps * spread(r, widened(r.input(1), DType::kFloat));
   return {values.cast(stated != DType::kUnknown ? stated : r.input(1).dtype())};
 }
@@ -100,7 +100,7 @@ Values dynamic_quantize_linear(Rewrite& r) {
   return {x.apply("QuantizeLinear", {scale, zero_point}), scale, zero_point};
 }
 
-// Float32 holds every integer up to 2^24, and a code lies at most 255 from its zero point.
+// Float32 holds every integer up to 2^24, and a quantized value lies at most 255 from its zero point.
 constexpr int64_t kExactInFloat = 1 << 24;
 constexpr int64_t kLargestStep = 255;
 constexpr int64_t kDigitBase = 16;
@@ -127,10 +127,10 @@ Term exact_product(Term a, Term b, int64_t terms, const Product& product) {
 // The steps of input `position` from its zero point. A vector of those faces the first of the last `axes`
 // axes.
 Term minus_zero_point(Rewrite& r, size_t position, size_t zero_point, int64_t axes) {
-  const Term codes = r.input(position);
-  if (!is_integer(codes.dtype()))
-    unsupported("products of {} codes would not be exact", name_of(codes.dtype()));
-  const Term values = codes.cast(DType::kFloat);
+  const Term quantized = r.input(position);
+  if (!is_integer(quantized.dtype()))
+    unsupported("products of {} codes would not be exact", name_of(quantized.dtype()));
+  const Term values = quantized.cast(DType::kFloat);
   const std::optional<Term> offset = offset_at(r, r.node(), zero_point);
   if (!offset) return values;
   return values - (offset->rank() > 1 ? *offset : facing_first_of(*offset, axes));

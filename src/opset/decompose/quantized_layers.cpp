@@ -1,4 +1,5 @@
-// com.microsoft's operators on codes, as float operators between DequantizeLinear and QuantizeLinear.
+// com.microsoft's operators on quantized values, as float operators between DequantizeLinear and
+// QuantizeLinear.
 
 #include "opset/rules.h"
 #include "opset/terms/axes.h"
@@ -10,32 +11,32 @@ namespace {
 constexpr DType kFloat = DType::kFloat;
 
 // The scale is input `position`, and the zero point, if any, follows it.
-Values scaling_at(Rewrite& r, size_t position, DType codes) {
+Values scaling_at(Rewrite& r, size_t position, DType type) {
   const Value* zero_point = r.node().input(position + 1);
   return {as_scalar(r.input(position)),
-          zero_point != nullptr ? as_scalar(r.input(position + 1)) : r.scalar(0, codes)};
+          zero_point != nullptr ? as_scalar(r.input(position + 1)) : r.scalar(0, type)};
 }
 
 Term values_at(Rewrite& r, size_t position) {
-  const Term codes = r.input(position);
-  return codes.apply("DequantizeLinear", scaling_at(r, position + 1, codes.dtype()));
+  const Term quantized = r.input(position);
+  return quantized.apply("DequantizeLinear", scaling_at(r, position + 1, quantized.dtype()));
 }
 
-Values codes_of(Rewrite& r, Term values, size_t scale) {
+Values quantized_result(Rewrite& r, Term values, size_t scale) {
   return {values.apply("QuantizeLinear", scaling_at(r, scale, Builder::dtype(r.node().output())))};
 }
 
 Values elementwise(Rewrite& r, const std::string& op_type) {
   const Term a = values_at(r, 0);
-  return codes_of(r, binary(op_type, a, values_at(r, 3)), 6);
+  return quantized_result(r, binary(op_type, a, values_at(r, 3)), 6);
 }
 
 Values add(Rewrite& r) { return elementwise(r, "Add"); }
 Values mul(Rewrite& r) { return elementwise(r, "Mul"); }
-Values quantized_sigmoid(Rewrite& r) { return codes_of(r, values_at(r, 0).apply("Sigmoid"), 3); }
+Values quantized_sigmoid(Rewrite& r) { return quantized_result(r, values_at(r, 0).apply("Sigmoid"), 3); }
 
 Values quantized_leaky_relu(Rewrite& r) {
-  return codes_of(r, values_at(r, 0).apply("LeakyRelu", {}, {{"alpha", r.real("alpha")}}), 3);
+  return quantized_result(r, values_at(r, 0).apply("LeakyRelu", {}, {{"alpha", r.real("alpha")}}), 3);
 }
 
 // The kernel counts a whole number of steps from 0 to 1.
@@ -51,7 +52,7 @@ Values concatenation(Rewrite& r) {
   std::vector<Term> parts;
   for (size_t position = 2; position < r.node().inputs().size(); position += 3)
     parts.push_back(values_at(r, position));
-  return codes_of(r, concat(parts, r.integer("axis")), 0);
+  return quantized_result(r, concat(parts, r.integer("axis")), 0);
 }
 
 Values pooled(Rewrite& r, const std::string& op_type) {
@@ -59,7 +60,7 @@ Values pooled(Rewrite& r, const std::string& op_type) {
   std::erase_if(attributes, [](const Attribute& attribute) { return attribute.name == "channels_last"; });
   const int64_t channels = r.flag("channels_last") ? -1 : 1;
   const Term means = move_axis(values_at(r, 0), channels, 1).apply(op_type, {}, attributes);
-  return codes_of(r, move_axis(means, 1, channels), 3);
+  return quantized_result(r, move_axis(means, 1, channels), 3);
 }
 
 // The kernel also counts what 'ceil_mode' adds as padding, which AveragePool does not.
@@ -99,7 +100,7 @@ Values quantized_gemm(Rewrite& r) {
   if (r.has("C")) sums = sums + r.input("C");
   const Term scale = r.real("alpha") * r.input("a_scale") * r.input("b_scale");
   const Term values = sums.cast(kFloat) * scale;
-  return r.has("y_scale") ? codes_of(r, values, 7) : Values{values};
+  return r.has("y_scale") ? quantized_result(r, values, 7) : Values{values};
 }
 
 Values standard_namesake(Rewrite& r) {

@@ -47,7 +47,7 @@ void quantize_from_float(Rewrite& r) {
 void type_by_zero_point(Rewrite& r) {
   without_blocks(r);
   r.drop("output_dtype");
-  const DType type = code_type(r);
+  const DType type = quantized_type(r);
   if (r.has("y_zero_point") || type == DType::kUint8) return;
   const Term scale = r.input(kScale);
   const Ints shape = scale.rank() == 0 ? Ints{} : Ints{scale.fixed_size(0)};
@@ -83,9 +83,9 @@ void type_by_scale(Rewrite& r) {
 // Weights of this many bits are stored as bytes.
 template <int kBits>
 void widen_weights(Rewrite& r) {
-  const Fact& codes = r.input(kData).fact();
-  if (!is_integer(codes.dtype) || bit_width(codes.dtype) != kBits) return;
-  if (!codes.constant) unsupported("opset {} has no {}", r.target().opset, name_of(codes.dtype));
+  const Fact& quantized = r.input(kData).fact();
+  if (!is_integer(quantized.dtype) || bit_width(quantized.dtype) != kBits) return;
+  if (!quantized.constant) unsupported("opset {} has no {}", r.target().opset, name_of(quantized.dtype));
   const auto to_bytes = [](Term x) {
     return widened(x, is_unsigned(x.dtype()) ? DType::kUint8 : DType::kInt8);
   };

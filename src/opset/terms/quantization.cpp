@@ -16,7 +16,7 @@ Term widened(Term x, DType to) {
       .cast(to);
 }
 
-DType code_type(Rewrite& quantize) {
+DType quantized_type(Rewrite& quantize) {
   if (const std::optional<Term> zero_point = quantize.optional_input("y_zero_point"))
     return zero_point->dtype();
   const DType stated = dtype_from_code(quantize.integer("output_dtype", 0));

@@ -15,8 +15,8 @@ Term as_scalar(Term parameter);
 // A Cast to a type that holds every value. A constant of a type that old opsets lack is converted here.
 Term widened(Term x, DType to);
 
-// Of a QuantizeLinear node: the type of its codes, and the one in which it divides.
-DType code_type(Rewrite& quantize);
+// Of a QuantizeLinear node: the type of its quantized values, and the one in which it divides.
+DType quantized_type(Rewrite& quantize);
 DType division_type(Rewrite& quantize);
 
 }  // namespace nnferry::opset

@@ -6,7 +6,7 @@
 
 namespace nnferry::runtime {
 
-// A node that has no tuned kernel. Whoever runs the plan supplies its code.
+// A node that has no fast kernel. Whoever runs the plan supplies its code.
 struct Reference {
   int64_t index;  // among the fall-backs
 

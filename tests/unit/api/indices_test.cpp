@@ -159,7 +159,7 @@ Feeds operands_of(const Row& row, int64_t value) {
   return feeds;
 }
 
-// Tuned kernels want constant weights, and inference computes what is all constant.
+// Fast kernels want constant weights, and inference computes what is all constant.
 enum class Constant { kNothing, kIndices, kAllButIndices, kAll };
 
 struct Trial {
@@ -212,15 +212,15 @@ void check(const Row& row, int64_t value, Constant constant) {
   SCOPED_TRACE(fmt::format("{} with {}, form {}", row.nodes, value, static_cast<int>(constant)));
   const Trial trial = trial_of(row, value, constant);
   const Result reference = result_of(trial, false);
-  const Result tuned = result_of(trial, true);
+  const Result fast = result_of(trial, true);
   if (value == row.valid) {
     ASSERT_EQ(reference.failure, "");
   } else if (row.outcome == kRefused) {
     ASSERT_TRUE(reference.failure.starts_with("node ")) << reference.failure;
   }
-  ASSERT_EQ(tuned.output.has_value(), reference.output.has_value()) << tuned.failure << reference.failure;
-  if (tuned.output) {
-    EXPECT_EQ(compare(*reference.output, *tuned.output).mismatch, "");
+  ASSERT_EQ(fast.output.has_value(), reference.output.has_value()) << fast.failure << reference.failure;
+  if (fast.output) {
+    EXPECT_EQ(compare(*reference.output, *fast.output).mismatch, "");
   }
 }
 

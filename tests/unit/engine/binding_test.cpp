@@ -86,7 +86,7 @@ TEST(Binding, AChainOfFormulasMayBeLongerThanTheStackIsDeep) {
   EXPECT_EQ(session.run({{"a0", one}, {"z", one}}).at(0).tensor().item<float>(), 1 + 11 * kLength);
 }
 
-TEST(Bodies, RunOnTunedKernelsWithOuterWeights) {
+TEST(Bodies, RunOnFastKernelsWithOuterWeights) {
   const auto model = seeded_model(R"(
       (float[2,3] x, float[3,3] w, int64 trips, bool first) => (float y, float all) {
         shift = Relu(x)
@@ -163,7 +163,7 @@ TEST(Float16, IsRoundedOnlyAtCastsAndOutputs) {
   EXPECT_EQ(result_for("y = Add(x, one)", 2048), 2048);
 }
 
-TEST(Float16, ReachesTunedKernels) {
+TEST(Float16, ReachesFastKernels) {
   const auto model =
       seeded_model("(float16[2,2] x) => (float16 y) <float16[2,1] m = {15360, 15360}> { y = MatMul(x, m) }");
   const std::vector<StepProfile> profile = Session(model).profile(seeded_feeds(*model));
@@ -199,7 +199,7 @@ TEST(Float16, ConvertsEveryValueAndBothSidesOfEveryTie) {
   expect_cast_as_the_reference(Tensor::vector(floats), DType::kFloat16);
 }
 
-TEST(Preparation, DecomposesWhatNoTunerTakes) {
+TEST(Preparation, DecomposesWhatHasNoLowering) {
   const auto model = std::make_shared<const Model>(parse_onnx_text(R"(
       <ir_version: 8, opset_import: ["": 11, "com.microsoft": 1]>
       g (float[N,3] x, float[3] bias) => (float y) { y = com.microsoft.BiasGelu(x, bias) })"));

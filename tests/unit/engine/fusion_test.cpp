@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "engine/lowering/tuning.h"
+#include "engine/lowering/lowering.h"
 #include "support/agreement.h"
 
 namespace nnferry {

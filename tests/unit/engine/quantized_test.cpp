@@ -23,9 +23,9 @@ Tensor drawn(const Port& port, bool wild) {
   return Tensor::of(shape, std::move(values)).cast(type);
 }
 
-// On every instruction set, the quantized operators are tuned and the outputs are the interpreter's to the
+// On every instruction set, the quantized operators are fast and the outputs are the interpreter's to the
 // bit. Inputs whose name starts with "w" are constants. T stands for both types of bytes.
-void expect_same_codes(const std::string& graph, bool wild = false) {
+void expect_same_bits(const std::string& graph, bool wild = false) {
   for (const std::string type : {"uint8", "int8"}) {
     std::string text = R"(<ir_version: 10, opset_import: ["": 21, "com.microsoft": 1]> g )" + graph;
     for (size_t at; (at = text.find('T')) != std::string::npos;) text.replace(at, 1, type);
@@ -57,8 +57,8 @@ void expect_same_codes(const std::string& graph, bool wild = false) {
   }
 }
 
-TEST(TunedCodes, QuantizeAndBack) {
-  expect_same_codes(R"(
+TEST(FastQuantized, QuantizeAndBack) {
+  expect_same_bits(R"(
       (float[3,37] x, T wz) => (T q, float a, float b, float c) <float s = {2}, float t = {0.3}, int16 z = {-7}> {
         q = QuantizeLinear(x, s, wz)
         a = DequantizeLinear(q, t, wz)
@@ -67,11 +67,11 @@ TEST(TunedCodes, QuantizeAndBack) {
         wide = QuantizeLinear(x, t, z)
         c = DequantizeLinear(wide, t, z)
       })",
-                    true);
+                   true);
 }
 
-TEST(TunedCodes, DynamicQuantizationFeedsAProduct) {
-  expect_same_codes(R"(
+TEST(FastQuantized, DynamicQuantizationFeedsAProduct) {
+  expect_same_bits(R"(
       (float[2,29,23] x, T[23,70] w, T[70] wz, float[70] ws, float[70] wb) => (float y, uint8 z) {
         q, s, z = DynamicQuantizeLinear(x)
         scales = Mul(s, ws)
@@ -83,8 +83,8 @@ TEST(TunedCodes, DynamicQuantizationFeedsAProduct) {
       })");
 }
 
-TEST(TunedCodes, MatrixProducts) {
-  expect_same_codes(R"(
+TEST(FastQuantized, MatrixProducts) {
+  expect_same_bits(R"(
       (T[7,130] x, T[130] row, int8[130,19] w, T wz, int8 wy) => (int32 a, int32 b, T c)
       <float s = {0.02}, float t = {0.7}> {
         a = MatMulInteger(x, w)
@@ -93,7 +93,7 @@ TEST(TunedCodes, MatrixProducts) {
       })");
 }
 
-TEST(TunedCodes, Convolutions) {
+TEST(FastQuantized, Convolutions) {
   const struct {
     const char* input;
     int filters;
@@ -105,18 +105,18 @@ TEST(TunedCodes, Convolutions) {
                {"2,19,6,7", 19, "1,3,3", "group=19, strides=[2,2], pads=[1,1,1,1]"},
                {"1,2,300", 2, "1,290", "group=2"}};
   for (const auto& [input, filters, filter, attributes] : cases) {
-    expect_same_codes(fmt::format(R"(
+    expect_same_bits(fmt::format(R"(
         (T[{0}] x, T[{1},{2}] w, T wx, T[{1}] wz, int32[{1}] wb) => (int32 sums, T y)
         <float s = {{0.02}}, float t = {{0.4}}> {{
           sums = ConvInteger<{3}>(x, w, wx, wz)
           y = QLinearConv<{3}>(x, s, wx, w, s, wz, t, wx, wb)
         }})",
-                                  input, filters, filter, attributes));
+                                 input, filters, filter, attributes));
   }
 }
 
-TEST(TunedCodes, AConvolutionBetweenCodesKeepsItsTies) {
-  expect_same_codes(R"(
+TEST(FastQuantized, AConvolutionBetweenQuantizedTensorsKeepsItsTies) {
+  expect_same_bits(R"(
       (T[1,32,24,24] x, int8[32,32,3,3] w) => (float y) <float s = {0.5}, int16 z = {0}, float u = {8}> {
         values = DequantizeLinear(x, s)
         filters = DequantizeLinear(w, s)
@@ -126,8 +126,8 @@ TEST(TunedCodes, AConvolutionBetweenCodesKeepsItsTies) {
       })");
 }
 
-TEST(TunedCodes, MicrosoftLayers) {
-  expect_same_codes(R"(
+TEST(FastQuantized, MicrosoftLayers) {
+  expect_same_bits(R"(
       (T[2,19,5,6] x, T[2,19,5,6] u, T wa, T wb) => (T sum, T product, T leaky, T joined, T mean, T all, T both)
       <float s = {0.02}, float t = {0.05}> {
         sum = com.microsoft.QLinearAdd(x, s, wa, u, t, wb, t, wa)

@@ -6,7 +6,7 @@
 namespace nnferry {
 namespace {
 
-TEST(TunedRecurrence, CoversEveryCellDirectionAndLayout) {
+TEST(FastRecurrence, CoversEveryCellDirectionAndLayout) {
   const struct {
     const char* op;
     int gates;
@@ -38,21 +38,21 @@ TEST(TunedRecurrence, CoversEveryCellDirectionAndLayout) {
   }
 }
 
-TEST(TunedRecurrence, NeedsNoOptionalInputOrOutput) {
+TEST(FastRecurrence, NeedsNoOptionalInputOrOutput) {
   EXPECT_TRUE(runs_as("LSTM LSTM", R"(
       (float[5,2,3] x, float[1,16,3] w, float[1,16,4] wr) => (float h) {
         , h = LSTM<hidden_size=4, activations=["HardSigmoid", "Relu", "Tanh"]>(x, w, wr)
       })"));
 }
 
-TEST(TunedRecurrence, LeavesPeepholesToTheReference) {
+TEST(FastRecurrence, LeavesPeepholesToTheReference) {
   EXPECT_TRUE(runs_as("[LSTM]", R"(
       (float[2,1,3] x, float[1,16,3] w, float[1,16,4] wr, float[1,12] wp) => (float y) {
         y = LSTM<hidden_size=4>(x, w, wr, , , , , wp)
       })"));
 }
 
-TEST(TunedRecurrence, RejectsALengthBeyondTheSequence) {
+TEST(FastRecurrence, RejectsALengthBeyondTheSequence) {
   const auto model = seeded_model(R"(
       (float[2,1,3] x, int32[1] lengths, float[1,4,3] w, float[1,4,4] wr) => (float y) {
         y = RNN<hidden_size=4>(x, w, wr, , lengths)
@@ -61,7 +61,7 @@ TEST(TunedRecurrence, RejectsALengthBeyondTheSequence) {
   EXPECT_THROW(Session(model).run(feeds), Error);
 }
 
-TEST(TunedRecurrence, GivesTheSameBitsOnAnyNumberOfThreads) {
+TEST(FastRecurrence, GivesTheSameBitsOnAnyNumberOfThreads) {
   // Threads share the units of a step, and then the directions and the batch.
   for (const char* graph : {R"((float[3,7,2] x, float[1,300,2] w, float[1,300,100] wr) => (float y) {
                                  y = GRU<hidden_size=100>(x, w, wr) })",

@@ -121,7 +121,7 @@ TEST(Session, FeedsAllInputsOfOneName) {
   EXPECT_TRUE(agrees(Session(model), *model, {{"x", seeded({})}, {"k", seeded({})}}));
 }
 
-TEST(Session, StaysTunedAfterAShapeThatDependsOnData) {
+TEST(Session, StaysFastAfterAShapeThatDependsOnData) {
   const auto model = seeded_model(R"(
       (float[12] x, int64[2] shape, float[2,3] w) => (float y) {
         a = Reshape(x, shape)

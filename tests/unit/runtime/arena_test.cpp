@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "runtime/steps/image_convolution.h"
+#include "runtime/steps/conv/image_convolution.h"
 
 namespace nnferry::runtime {
 namespace {

@@ -1,0 +1,35 @@
+// GridSample with bilinear interpolation.
+
+#include "runtime/steps/image/grid_sample.h"
+#include "engine/bind/stage_builder.h"
+
+namespace nnferry::engine {
+namespace {
+
+std::optional<Lowering> lower_grid_sample(const Operands& op, const Context& /*context*/) {
+  const bool is_linear = op.text("mode") == (op.version() < 20 ? "bilinear" : "linear");
+  const bool repeats_border = op.text("padding_mode") == "border";
+  if (!is_linear || (!repeats_border && op.text("padding_mode") != "zeros")) return std::nullopt;
+  const bool align_corners = op.flag("align_corners");
+  const Value* x = op.node().input(0);
+  const Value* grid = op.node().input(1);
+  const auto bind = [=](StageBuilder& stage) {
+    const Ints shape = stage.shape(x);
+    if (shape.size() != 4) return false;
+    const int64_t points = element_count(stage.shape(grid), 1, 3);
+    stage.add({.kernel = runtime::SampleGrid{{shape[0], shape[1], shape[2], shape[3], points, align_corners,
+                                              repeats_border}},
+               .reads = {stage.read(x), stage.read(grid)},
+               .writes = {stage.new_result()}});
+    return true;
+  };
+  return Lowering{{x, grid}, bind};
+}
+
+constexpr Rule kGridSampleRules[] = {{"GridSample", lower_grid_sample}};
+
+}  // namespace
+
+Family grid_sample_family() { return {kGridSampleRules}; }
+
+}  // namespace nnferry::engine

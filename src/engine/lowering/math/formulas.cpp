@@ -1,0 +1,259 @@
+// Element-wise operators with any broadcast. Each adds its instructions to those of the operands that only it
+// uses, so that a chain or tree of them becomes one step.
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "engine/bind/stage_builder.h"
+#include "engine/lowering/activation.h"
+
+namespace nnferry::engine {
+namespace {
+
+using kernels::Activation;
+using kernels::Formula;
+using enum Formula::Op;
+
+// Writes the expression of the node that is being bound.
+class Writer {
+ public:
+  Writer(StageBuilder& stage, const Node& node) : stage_(stage), node_(node) {}
+
+  const Node& node() const { return node_; }
+  const StageBuilder& stage() const { return stage_; }
+
+  // Each of these gives the number of a value, as Expression counts them.
+  int input(size_t position) {
+    const Value* value = node_.input(position);
+    const Expression* inner = stage_.expression(value);
+    const auto size = [](const Expression& e) { return e.inputs.size() + e.instructions.size(); };
+    const size_t reserved = 2 * node_.inputs().size() + 4;  // for the node itself
+    if (!inner || stage_.shape(value) != stage_.result_shape() ||
+        size(written_) + size(*inner) + reserved > Formula::kMaxValues) {
+      // Left for later, a chain of expressions would be computed by a recursion as deep as it is long.
+      if (inner) stage_.read(value, stage_.layout(value));
+      return read(value);
+    }
+    const auto first = static_cast<int>(written_.instructions.size());
+    for (Formula::Instruction instruction : inner->instructions) {
+      for (int* operand : {&instruction.a, &instruction.b, &instruction.c}) {
+        *operand = *operand < 0 ? read(inner->inputs[-1 - *operand]) : *operand + first;
+      }
+      written_.instructions.push_back(instruction);
+    }
+    written_.ops += inner->ops + "+";
+    return last();
+  }
+  int emit(Formula::Op op, int a, int b, int c) { return append({op, a, b, c}); }
+  int emit(Formula::Op op, int a, int b) { return append({op, a, b, a}); }
+  int emit(Formula::Op op, int a) { return append({op, a, a, a}); }
+  int with_constant(Formula::Op op, int a, double alpha) {
+    return append({op, a, a, a, static_cast<float>(alpha)});
+  }
+  int activate(int a, Activation activation) { return append({kActivate, a, a, a, 0, activation}); }
+
+  void finish(int result) {
+    if (result < 0) emit(kCopy, result);
+    written_.ops += node_.op_type;
+    stage_.place_expression(std::move(written_));
+  }
+
+ private:
+  int last() const { return static_cast<int>(written_.instructions.size()) - 1; }
+
+  int append(const Formula::Instruction& instruction) {
+    written_.instructions.push_back(instruction);
+    return last();
+  }
+
+  int read(const Value* value) {
+    std::vector<const Value*>& inputs = written_.inputs;
+    const auto position = std::ranges::find(inputs, value) - inputs.begin();
+    if (position == std::ssize(inputs)) inputs.push_back(value);
+    return -1 - static_cast<int>(position);
+  }
+
+  StageBuilder& stage_;
+  const Node& node_;
+  Expression written_;
+};
+
+bool is_exact(DType type) {
+  return type == DType::kFloat || type == DType::kBool || type == DType::kUint8 || type == DType::kInt8;
+}
+
+// Rounding an integer to a float does not change how it compares with one of these.
+bool is_small_constant(const Tensor* tensor) {
+  return tensor &&
+         std::ranges::all_of(tensor->as<float>(), [](float value) { return std::abs(value) < 0x1p24F; });
+}
+
+// Whether computing in floats gives the node's result.
+bool suits_floats(const StageBuilder& stage, const std::vector<const Value*>& operands) {
+  const DType result = stage.dtype(stage.result());
+  if (result != DType::kFloat && result != DType::kBool) return false;
+  if (!std::ranges::all_of(operands,
+                           [&](const Value* x) { return formula_type(stage.dtype(x)).has_value(); }))
+    return false;
+  return operands.size() == 1 ||
+         std::ranges::all_of(operands, [&](const Value* x) { return is_exact(stage.dtype(x)); }) ||
+         std::ranges::any_of(operands, [&](const Value* x) {
+           return !is_exact(stage.dtype(x)) && is_small_constant(stage.known(x));
+         });
+}
+
+Lowering formula_of(const Operands& op, size_t operand_count, std::function<int(Writer&)> write) {
+  const Node* node = &op.node();
+  const std::vector<const Value*> operands(node->inputs().begin(), node->inputs().begin() + operand_count);
+  const auto bind = [=](StageBuilder& stage) {
+    if (!suits_floats(stage, operands)) return false;
+    Writer writer(stage, *node);
+    writer.finish(write(writer));
+    return true;
+  };
+  return {.operands = operands, .bind = bind, .any_type = true};
+}
+
+template <Formula::Op kOp>
+std::optional<Lowering> unary(const Operands& op, const Context& /*context*/) {
+  return formula_of(op, 1, [](Writer& w) { return w.emit(kOp, w.input(0)); });
+}
+
+template <Formula::Op kOp>
+std::optional<Lowering> with_alpha(const Operands& op, const Context& /*context*/) {
+  return formula_of(
+      op, 1, [alpha = op.real("alpha")](Writer& w) { return w.with_constant(kOp, w.input(0), alpha); });
+}
+
+// Before version 7, an operand could be aligned with other axes than the last.
+bool broadcasts_like_numpy(const Operands& op) {
+  return op.version() >= 7 || !(op.has("axis") || op.node().is("PRelu"));
+}
+
+// Folds all inputs from the left.
+template <Formula::Op kOp, bool kSwapped = false>
+std::optional<Lowering> binary(const Operands& op, const Context& /*context*/) {
+  constexpr size_t kMaxInputs = 12;
+  if (op.input_count() > kMaxInputs || !broadcasts_like_numpy(op)) return std::nullopt;
+  return formula_of(op, op.input_count(), [](Writer& w) {
+    int total = w.input(0);
+    for (size_t position = 1; position < w.node().inputs().size(); ++position) {
+      const int next = w.input(position);
+      total = kSwapped ? w.emit(kOp, next, total) : w.emit(kOp, total, next);
+    }
+    return total;
+  });
+}
+
+std::optional<Lowering> lower_activation(const Operands& op, const Context& /*context*/) {
+  const std::optional<Activation> activation = activation_of(op);
+  if (!activation) return std::nullopt;
+  return formula_of(op, 1, [=](Writer& w) { return w.activate(w.input(0), *activation); });
+}
+
+std::optional<Lowering> lower_pow(const Operands& op, const Context& /*context*/) {
+  if (!broadcasts_like_numpy(op)) return std::nullopt;
+  return formula_of(op, 2, [](Writer& w) {
+    const Tensor* known = w.stage().known(w.node().input(1));
+    const double exponent = known && known->size() == 1 ? known->item<double>() : 0;
+    const int x = w.input(0);
+    if (exponent == 1) return x;
+    if (exponent == 2) return w.emit(kMultiply, x, x);
+    if (exponent == 3) return w.emit(kMultiply, w.emit(kMultiply, x, x), x);
+    if (exponent == -1) return w.emit(kReciprocal, x);
+    if (exponent == 0.5) return w.emit(kHalfPower, x);
+    if (exponent == -0.5) return w.emit(kReciprocal, w.emit(kHalfPower, x));
+    return w.emit(kPower, x, w.input(1));
+  });
+}
+
+std::optional<Lowering> lower_where(const Operands& op, const Context& /*context*/) {
+  return formula_of(op, 3, [](Writer& w) {
+    const int condition = w.input(0);
+    const int chosen = w.input(1);
+    return w.emit(kWhere, condition, chosen, w.input(2));
+  });
+}
+
+std::optional<Lowering> lower_cast(const Operands& op, const Context& /*context*/) {
+  Lowering lowering = formula_of(op, 1, [](Writer& w) {
+    return w.stage().dtype(w.node().output()) == DType::kBool ? w.emit(kIsTrue, w.input(0)) : w.input(0);
+  });
+  lowering.bind = [x = op.node().input(0), convert = lowering.bind](StageBuilder& stage) {
+    if (stage.dtype(x) != stage.dtype(stage.result()) || stage.expression(x)) return convert(stage);
+    stage.place_view(stage.result(), stage.locate(x));
+    return true;
+  };
+  return lowering;
+}
+
+std::optional<Lowering> lower_mish(const Operands& op, const Context& /*context*/) {
+  return formula_of(op, 1, [](Writer& w) {
+    const int x = w.input(0);
+    return w.emit(kMultiply, x, w.activate(w.emit(kSoftplus, x), {Activation::Kind::kTanh}));
+  });
+}
+
+std::optional<Lowering> lower_selu(const Operands& op, const Context& /*context*/) {
+  return formula_of(op, 1, [alpha = op.real("alpha"), gamma = op.real("gamma")](Writer& w) {
+    return w.with_constant(kScale, w.with_constant(kElu, w.input(0), alpha), gamma);
+  });
+}
+
+std::optional<Lowering> lower_affine(const Operands& op, const Context& /*context*/) {
+  return formula_of(op, 1, [alpha = op.real("alpha"), beta = op.real("beta")](Writer& w) {
+    return w.with_constant(kShift, w.with_constant(kScale, w.input(0), alpha), beta);
+  });
+}
+
+constexpr Rule kFormulasRules[] = {
+    {"", lower_activation},
+    {"Abs", unary<kAbs>},
+    {"Add", binary<kAdd>},
+    {"Affine", lower_affine},
+    {"And", binary<kMin>},
+    {"Cast", lower_cast},
+    {"Ceil", unary<kCeil>},
+    {"Cos", unary<kCos>},
+    {"Div", binary<kDivide>},
+    {"Elu", with_alpha<kElu>},
+    {"Equal", binary<kEqual>},
+    {"Erf", unary<kErf>},
+    {"Exp", unary<kExp>},
+    {"Floor", unary<kFloor>},
+    {"Greater", binary<kLess, true>},
+    {"GreaterOrEqual", binary<kLessOrEqual, true>},
+    {"IsNaN", unary<kIsNan>},
+    {"LeakyRelu", with_alpha<kLeaky>},
+    {"Less", binary<kLess>},
+    {"LessOrEqual", binary<kLessOrEqual>},
+    {"Log", unary<kLog>},
+    {"Max", binary<kMax>},
+    {"Min", binary<kMin>},
+    {"Mish", lower_mish},
+    {"Mul", binary<kMultiply>},
+    {"Neg", unary<kNegate>},
+    {"Not", unary<kNot>},
+    {"Or", binary<kMax>},
+    {"Pow", lower_pow},
+    {"PRelu", binary<kPrelu>},
+    {"Reciprocal", unary<kReciprocal>},
+    {"Round", unary<kRound>},
+    {"Selu", lower_selu},
+    {"Sign", unary<kSign>},
+    {"Sin", unary<kSin>},
+    {"Softplus", unary<kSoftplus>},
+    {"Softsign", unary<kSoftsign>},
+    {"Sqrt", unary<kSqrt>},
+    {"Sub", binary<kSubtract>},
+    {"Sum", binary<kAdd>},
+    {"Where", lower_where},
+    {"Xor", binary<kUnequal>},
+};
+
+}  // namespace
+
+Family formulas_family() { return {kFormulasRules}; }
+
+}  // namespace nnferry::engine

@@ -1,0 +1,260 @@
+// Conv and ConvTranspose on the kernels for dense filters.
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+
+#include "base/files/mapped_file.h"
+#include "engine/bind/stage_builder.h"
+#include "engine/lowering/channel_affine.h"
+#include "engine/lowering/image_window.h"
+#include "engine/lowering/nn/convolution_passes.h"
+#include "kernels/conv/winograd.h"
+#include "ops/nn/conv.h"
+#include "runtime/steps/conv/plane_upsampling.h"
+
+namespace nnferry::engine {
+namespace {
+
+using runtime::ConvolveImage;
+using runtime::Slot;
+
+constexpr int64_t kMaxPhases = 4096;
+// With fewer, transforming the weights in every run costs more than it saves.
+constexpr int64_t kLeastPixelsToTransformWeights = 1024;
+
+// The slots that hold a node's weights and bias.
+struct FilterSlots {
+  Slot weights;
+  Slot scale;
+  Slot packed;
+  Slot shift;
+};
+
+ConvolveImage kernel_of(const FilterSizes& sizes, Passes passes, bool transposed) {
+  const int64_t group = sizes.filters * sizes.channels * sizes.taps;
+  const runtime::FilterStrides forward{group, sizes.channels * sizes.taps, sizes.taps};
+  const runtime::FilterStrides backward{group, sizes.taps, sizes.filters * sizes.taps};
+  return {std::move(passes), sizes.groups, transposed ? backward : forward};
+}
+
+FilterSizes forward_sizes(const Ints& weights, int64_t groups) {
+  return FilterSizes{groups, weights[0] / groups, weights[1], element_count(weights, 2, std::ssize(weights))}
+      .joined();
+}
+
+std::optional<ConvolveImage> forward_kernel(const FilterSizes& sizes, const Window& window,
+                                            const Ints& input) {
+  const WindowAxes axes = window.over(input);
+  if (!suit_convolution(axes)) return std::nullopt;
+  ConvolveImage kernel = kernel_of(sizes, forward_passes(sizes, input[0], axes), false);
+  kernel.winograd_side = kernels::Winograd::best_side(kernel.passes.front().group);
+  return kernel;
+}
+
+void add_step(StageBuilder& stage, const ConvolveImage& kernel, const Value* x, const FilterSlots& slots) {
+  std::vector<Slot> reads = {stage.read(x, Layout::kChannelsLast), slots.weights, slots.scale, slots.packed};
+  reads.resize(ConvolveImage::kReads);
+  stage.add({kernel,
+             reads,
+             {stage.new_result(Layout::kChannelsLast)},
+             {.shift = slots.shift},
+             kernel.task_scratch()});
+}
+
+// Constant weights, and each packed form of them that a plan has asked for.
+class Filters {
+ public:
+  Filters(const Tensor& weights, const FilterAffine& affine)
+      : bytes_(stored_bytes_of(weights)),
+        scale_(weights_of(affine.scale, std::ssize(affine.scale))),
+        shift_(weights_of(affine.shift, std::ssize(affine.shift))) {}
+
+  FilterSlots slots(StageBuilder& stage, const ConvolveImage& kernel) {
+    const std::lock_guard lock(mutex_);
+    LazyWeights& packed = packed_[kernel.winograd_side / 2];
+    if (!packed)
+      packed =
+          runtime::lazily([kernel, bytes = bytes_, scale = scale_] { return pack(kernel, bytes, scale); });
+    return {stage.constant(bytes_), stage.constant(scale_), stage.constant(packed), stage.constant(shift_)};
+  }
+
+ private:
+  static Weights pack(const ConvolveImage& kernel, const Tensor& bytes, const Weights& scale) {
+    const ConvolveImage::Pass& last = kernel.passes.back();
+    const int64_t last_size = runtime::PackedForm{last.group, kernel.winograd_side}.size();
+    auto packed = runtime::new_weights(last.packed_offset + kernel.groups * last_size);
+    for (const ConvolveImage::Pass& pass : kernel.passes) {
+      const runtime::PackedForm form{pass.group, kernel.winograd_side};
+      for (int64_t group = 0; group < kernel.groups; ++group) {
+        const auto source = kernel.strides.source(bytes.raw().data(), scale->data(), group,
+                                                  pass.group.layout.filters, pass.taps);
+        float* to = packed->data() + pass.packed_offset + group * form.size();
+        for (int64_t panel = 0; panel < pass.group.layout.panels(); ++panel) {
+          form.pack(source, panel, to + panel * form.panel_size());
+        }
+      }
+    }
+    release_pages(bytes.raw());
+    return packed;
+  }
+
+  const Tensor bytes_;
+  const Weights scale_;
+  const Weights shift_;
+  std::mutex mutex_;
+  std::array<LazyWeights, 3> packed_;  // direct, and for tiles of two and four
+};
+
+// `choose` gives the kernel for the shapes at hand, or nothing.
+template <class Choose>
+std::optional<Lowering> with_constant_filters(const Node& node, const Context& context, const Value* x,
+                                              const FilterSizes& sizes, const Choose& choose) {
+  const Tensor& weights = *context.find_floats(node.input(1));
+  FilterAffine affine(sizes.groups * sizes.filters);
+  if (node.input(2)) {
+    const Tensor* bias = context.find_floats(node.input(2));
+    if (!bias || bias->size() != std::ssize(affine.shift)) return std::nullopt;
+    if (!affine.append({.placement = {bias->size()}, .shift = bias->as<double>().copy()}))
+      return std::nullopt;
+  }
+  Lowering lowering{.operands = {x},
+                    .folded = affine.absorb_users(node.output(), weights.rank(), 1, context)};
+  lowering.bind = [=, filters = std::make_shared<Filters>(weights, affine)](StageBuilder& stage) {
+    const std::optional<ConvolveImage> kernel = choose(stage);
+    if (kernel) add_step(stage, *kernel, x, filters->slots(stage, *kernel));
+    return kernel.has_value();
+  };
+  return lowering;
+}
+
+std::optional<Lowering> lower_conv_of(const Node& node, const Context& context, const Value* x,
+                                      const Conv& conv) {
+  const Tensor* weights = context.find_floats(node.input(1));
+  if (!weights || weights->dim(0) % conv.groups != 0) return std::nullopt;
+  const FilterSizes sizes = forward_sizes(weights->shape(), conv.groups);
+  // Sums of quantized numbers often lie exactly between two quantized values. Tiles of four divide by three,
+  // and that error would decide how the next QuantizeLinear rounds.
+  const Node* source = node.input(1)->producer();
+  const bool is_quantized = source && source->op_type == "DequantizeLinear";
+  return with_constant_filters(node, context, x, sizes, [=](const StageBuilder& stage) {
+    std::optional<ConvolveImage> kernel = forward_kernel(sizes, conv.window, stage.shape(x));
+    if (kernel && is_quantized && kernel->winograd_side == 4) kernel->winograd_side = 2;
+    return kernel;
+  });
+}
+
+std::optional<Lowering> lower_conv(const Operands& op, const Context& context) {
+  return lower_conv_of(op.node(), context, op.node().input(0), Conv::read(op));
+}
+
+// Zeros that a Pad adds around the image become the padding of the Conv after it.
+std::optional<Lowering> lower_padded_conv(const Operands& op, const Context& context) {
+  const Node* user = context.free_user(op.node().output());
+  if (!user || !user->is("Conv") || !user->schema || op.version() < 2) return std::nullopt;
+  if (op.text("mode") != "constant" || op.has("axes")) return std::nullopt;
+  const std::optional<Tensor> value = op.tensor(op.version() < 11 ? "value" : "constant_value");
+  if (value && value->item<double>() != 0) return std::nullopt;
+
+  Conv conv = Conv::read(context.operands_of(*user));
+  const int64_t spatial = conv.window.spatial_rank();
+  const Ints pads = op.integers("pads");
+  // Small groups have kernels of their own.
+  if (conv.groups != 1 || conv.window.auto_pad != AutoPad::kNotSet || std::ssize(pads) != 2 * (spatial + 2)) {
+    return std::nullopt;
+  }
+  for (int64_t position = 0; position < std::ssize(pads); ++position) {
+    const int64_t axis = position % (spatial + 2) - 2;
+    if (pads[position] == 0) continue;
+    if (axis < 0 || pads[position] < 0) return std::nullopt;
+    int64_t& pad = conv.window.pads[position / (spatial + 2) * spatial + axis];
+    if (__builtin_add_overflow(pad, pads[position], &pad)) return std::nullopt;
+  }
+  std::optional<Lowering> lowering = lower_conv_of(*user, context, op.node().input(0), conv);
+  if (lowering) lowering->folded.push_back(user);
+  return lowering;
+}
+
+std::optional<Lowering> lower_conv_with_run_time_filters(const Operands& op, const Context& context) {
+  const Node* node = &op.node();
+  const auto is_constant = [&](const Value* input) { return !input || context.find(input); };
+  if (is_constant(node->input(1)) && is_constant(node->input(2))) return std::nullopt;
+  Lowering lowering{.operands = {node->input(0), node->input(1)}};
+  if (node->input(2)) lowering.operands.push_back(node->input(2));
+  lowering.bind = [node](StageBuilder& stage) {
+    const Conv conv = stage.parameters(*node, Conv::read);
+    const FilterSizes sizes = forward_sizes(stage.shape(node->input(1)), conv.groups);
+    std::optional<ConvolveImage> kernel = forward_kernel(sizes, conv.window, stage.shape(node->input(0)));
+    if (!kernel) return false;
+    if (kernel->passes.front().group.window.output_pixels() < kLeastPixelsToTransformWeights)
+      kernel->winograd_side = 0;
+    add_step(stage, *kernel, node->input(0),
+             {.weights = stage.read(node->input(1)), .shift = stage.read_if_given(node->input(2))});
+    return true;
+  };
+  return lowering;
+}
+
+std::optional<Lowering> lower_conv_transpose(const Operands& op, const Context& context) {
+  const Tensor* weights = context.find_floats(op.node().input(1));
+  const ConvTranspose conv = ConvTranspose::read(op);
+  const int64_t groups = conv.forward.groups;
+  if (!weights || weights->dim(0) % groups != 0 || element_count(conv.forward.window.strides) > kMaxPhases) {
+    return std::nullopt;
+  }
+  // The passes multiply zeros beyond the input's edge, which only finite weights leave as zeros.
+  if (!all_finite(weights->as<double>())) return std::nullopt;
+  const FilterSizes sizes = FilterSizes{groups, weights->dim(1), weights->dim(0) / groups,
+                                        element_count(conv.forward.window.kernel)}
+                                .joined();
+  const Value* x = op.node().input(0);
+  return with_constant_filters(
+      op.node(), context, x, sizes, [=](const StageBuilder& stage) -> std::optional<ConvolveImage> {
+        const Ints& input = stage.shape(x);
+        WindowAxes axes;
+        for (int64_t axis = 2; axis < std::ssize(input); ++axis) {
+          axes.push_back(conv.forward_axis(axis - 2, input[axis], stage.result_shape()[axis]));
+        }
+        if (!suit_convolution(axes)) return std::nullopt;
+        return kernel_of(sizes, transposed_passes(sizes, input[0], axes), true);
+      });
+}
+
+// With one channel and one filter, only the pixels of a row can fill a vector.
+std::optional<Lowering> lower_plane_upsampling(const Operands& op, const Context& context) {
+  const ConvTranspose conv = ConvTranspose::read(op);
+  const Value* x = op.node().input(0);
+  const Value* weights = op.node().input(1);
+  const Value* bias = op.node().input(2);
+  const auto bind = [=](StageBuilder& stage) {
+    const Ints input = stage.shape(x);
+    const Ints output = stage.result_shape();
+    if (input.size() != 4 || input[1] != 1 || output[1] != 1) return false;
+    const WindowAxes axes = {conv.forward_axis(0, input[2], output[2]),
+                             conv.forward_axis(1, input[3], output[3])};
+    if (!suit_convolution(axes) || axes[1].stride > kMaxPhases) return false;
+    const kernels::PlaneUpsampling sizes{input[0], for_kernels(axes[0]), for_kernels(axes[1])};
+    stage.add({.kernel = runtime::UpsamplePlanes{sizes, bias != nullptr},
+               .reads = {stage.read(x), stage.read(weights), stage.read_if_given(bias)},
+               .writes = {stage.new_result()},
+               .task_scratch = sizes.scratch_floats() * int64_t{sizeof(float)}});
+    return true;
+  };
+  const Tensor* constant = context.find_floats(weights);
+  if (constant && constant->size() != element_count(conv.forward.window.kernel)) return std::nullopt;
+  return bias ? Lowering{{x, weights, bias}, bind} : Lowering{{x, weights}, bind};
+}
+
+constexpr Rule kConvolutionRules[] = {
+    {"Conv", lower_conv},
+    {"Conv", lower_conv_with_run_time_filters},
+    {"ConvTranspose", lower_plane_upsampling},
+    {"ConvTranspose", lower_conv_transpose},
+};
+constexpr Rule kConvolutionPatterns[] = {{"Pad", lower_padded_conv}};
+
+}  // namespace
+
+Family convolution_family() { return {kConvolutionRules, kConvolutionPatterns}; }
+
+}  // namespace nnferry::engine

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "ops/nn/window.h"
+#include "runtime/steps/conv/image_convolution.h"
+
+namespace nnferry::engine {
+
+using Passes = std::vector<runtime::ConvolveImage::Pass>;
+
+// The sizes of a convolution that follow from its weights.
+struct FilterSizes {
+  int64_t groups;
+  int64_t filters;   // in each group
+  int64_t channels;  // in each group
+  int64_t taps;
+  bool is_depthwise = false;
+
+  // Groups of one channel and one filter become one depthwise group, which fills the vectors.
+  FilterSizes joined() const {
+    return groups > 1 && filters == 1 && channels == 1 ? FilterSizes{1, groups, 1, taps, true} : *this;
+  }
+};
+
+// Whether the kernels take these axes: at most three, without steps so large that an offset might overflow.
+bool suit_convolution(const WindowAxes& axes);
+
+Passes forward_passes(const FilterSizes& sizes, int64_t images, const WindowAxes& axes);
+
+// The outputs of a transposed convolution that lie a stride apart use the same taps, in a plain convolution.
+// `axes` are those of the forward window. Every phase has its pass, and its place in the packed weights,
+// whatever the sizes and pads.
+Passes transposed_passes(const FilterSizes& sizes, int64_t images, const WindowAxes& axes);
+
+}  // namespace nnferry::engine

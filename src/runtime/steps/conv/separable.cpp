@@ -1,0 +1,137 @@
+#include "runtime/steps/conv/separable.h"
+
+#include <algorithm>
+
+#include "kernels/conv/channelwise.h"
+#include "runtime/call.h"
+
+namespace nnferry::runtime {
+namespace {
+
+using kernels::Range;
+
+// What a band of the depthwise input takes of the second-level cache.
+constexpr int64_t kBandFloats = 48 * 1024;
+
+class Bands {
+ public:
+  explicit Bands(const ConvolveSeparable& op)
+      : op_(op),
+        y_(op.window.y),
+        input_line_(op.window.x.input * op.channels),
+        output_line_(op.window.x.output * op.channels),
+        reach_((y_.taps - 1) * y_.dilation + 1),
+        lines_(std::clamp<int64_t>(kBandFloats / input_line_ / y_.stride, 1, y_.output)) {}
+
+  int64_t expanded_floats() const {
+    const int64_t lines = op_.expand ? std::min((lines_ - 1) * y_.stride + reach_, y_.input) : 0;
+    return kernels::round_up(lines * input_line_, kernels::kFloatsPerCacheLine);
+  }
+  int64_t filtered_floats() const { return op_.project ? lines_ * output_line_ : 0; }
+
+  // The output `lines` of one image.
+  void run(const Call& call, int64_t image, Range lines) const {
+    const int64_t bands = kernels::divide_up(lines.size(), lines_);
+    Range held;
+    for (int64_t index = 0; index < bands; ++index) {
+      const Range band = lines.part(index, bands);
+      const Range needed{std::clamp<int64_t>(y_.origin(band.begin), 0, y_.input),
+                         std::clamp<int64_t>(y_.origin(band.end - 1) + reach_, 0, y_.input)};
+      const float* input = op_.expand ? expand(call, image, held, needed)
+                                      : call.read(0) + (image * y_.input + needed.begin) * input_line_;
+      held = needed;
+      kernels::Window window{1, y_, op_.window.x};
+      window.y.input = needed.size();
+      window.y.output = band.size();
+      window.y.pad_begin = needed.begin - y_.origin(band.begin);
+      filter(call, window, input, (image * y_.output + band.begin) * window.x.output);
+    }
+  }
+
+ private:
+  static kernels::Epilogue inner_epilogue(const Call& call, size_t at,
+                                          const kernels::Activation& activation) {
+    return {.shift = call.read(at + 1), .slopes = call.read(at + 2), .activation = activation};
+  }
+
+  static void multiply(kernels::Convolution product, int64_t pixels, const float* input, const float* weights,
+                       const kernels::Epilogue& epilogue, float* output) {
+    if (pixels == 0) return;
+    product.window = kernels::Window::over_rows(pixels);
+    kernels::convolve(product, input, weights, epilogue, output, {0, pixels}, {0, product.layout.panels()});
+  }
+
+  // Keeps the lines that the last band has left, and computes the others.
+  const float* expand(const Call& call, int64_t image, Range held, Range needed) const {
+    float* lines = call.task_scratch();
+    const int64_t kept = std::max<int64_t>(held.end - needed.begin, 0);
+    if (kept > 0 && needed.begin > held.begin) {
+      const float* from = lines + (needed.begin - held.begin) * input_line_;
+      std::copy(from, from + kept * input_line_, lines);
+    }
+    const int64_t width = op_.window.x.input;
+    const int64_t pixel = (image * y_.input + needed.begin + kept) * width;
+    multiply(*op_.expand, (needed.size() - kept) * width, call.read(0) + pixel * op_.expand->input_stride,
+             call.read(ConvolveSeparable::kExpand),
+             inner_epilogue(call, ConvolveSeparable::kExpand, op_.expand_activation),
+             lines + kept * input_line_);
+    return lines;
+  }
+
+  void filter(const Call& call, const kernels::Window& window, const float* input, int64_t pixel) const {
+    const int64_t offset = pixel * (op_.project ? op_.project->output_stride : op_.channels);
+    const kernels::Epilogue last = call.epilogue().from(offset, 0);
+    const float* weights = call.read(ConvolveSeparable::kDepthwise);
+    float* output = call.write(0) + offset;
+    const Range lines{0, window.y.output};
+    if (!op_.project)
+      return kernels::convolve_depthwise(window, op_.channels, input, weights, last, output, lines);
+
+    float* filtered = call.task_scratch() + expanded_floats();
+    kernels::convolve_depthwise(window, op_.channels, input, weights,
+                                inner_epilogue(call, ConvolveSeparable::kDepthwise, op_.depthwise_activation),
+                                filtered, lines);
+    multiply(*op_.project, window.output_pixels(), filtered, call.read(ConvolveSeparable::kProject), last,
+             output);
+  }
+
+  const ConvolveSeparable& op_;
+  const kernels::WindowAxis& y_;
+  int64_t input_line_;
+  int64_t output_line_;
+  int64_t reach_;
+  int64_t lines_;  // of output in a band, at most
+};
+
+}  // namespace
+
+int64_t ConvolveSeparable::task_scratch() const {
+  const Bands bands(*this);
+  return (bands.expanded_floats() + bands.filtered_floats()) * static_cast<int64_t>(sizeof(float));
+}
+
+Description ConvolveSeparable::describe() const {
+  const int64_t before = expand ? expand->window.output_pixels() * expand->layout.channels : 0;
+  const int64_t after = window.output_pixels() * (window.taps() + (project ? project->layout.filters : 0));
+  return {"separable", 2 * static_cast<double>(before + after) * static_cast<double>(channels)};
+}
+
+// Neighbouring tasks both expand the lines between them, so each thread gets one task unless they are long.
+void ConvolveSeparable::run(const Call& call) const {
+  constexpr int64_t kLongTask = 28;
+  const Bands bands(*this);
+  const Range all{0, window.output_lines()};
+  const int64_t threads = call.pool().threads();
+  const int64_t most = std::max<int64_t>(all.size() / kLongTask / threads, 1) * threads;
+  const int64_t tasks = std::min({call.tasks_worth(describe().flops / kFlopsPerTask), most, all.size()});
+  call.pool().parallel_for(tasks, [&](int64_t task) {
+    const Range lines = all.part(task, tasks);
+    const int64_t height = window.y.output;
+    for (int64_t image = lines.begin / height; image * height < lines.end; ++image) {
+      const int64_t top = image * height;
+      bands.run(call, image, {std::max<int64_t>(lines.begin - top, 0), std::min(lines.end - top, height)});
+    }
+  });
+}
+
+}  // namespace nnferry::runtime
