@@ -14,9 +14,11 @@ bool is_positive(const Dim& size) { return less(0, size) == Truth::kYes; }
 
 bool has_zero(const std::optional<Shape>& sizes) { return sizes && std::ranges::count(*sizes, Dim(0)) > 0; }
 
-// Whether it makes no difference if a 0 among the sizes means 0 or keeps the input's size.
+// Whether the result is the same whether a 0 in the target shape means an empty axis or copies the input's
+// size.
 bool zeros_agree(const Shape& sizes, const std::optional<Shape>& input) {
-  if (std::ranges::count(sizes, Dim(-1)) > 0) return true;  // beside which allowzero forbids a 0
+  // With allowzero, a shape that holds -1 cannot also hold 0.
+  if (std::ranges::count(sizes, Dim(-1)) > 0) return true;
   for (size_t axis = 0; axis < sizes.size(); ++axis) {
     const bool is_kept = input && axis < input->size() && (*input)[axis] == sizes[axis];
     if (!is_kept && !is_positive(sizes[axis])) return false;
@@ -24,7 +26,8 @@ bool zeros_agree(const Shape& sizes, const std::optional<Shape>& input) {
   return true;
 }
 
-// Tile empties the axes that are to be empty, so that a 0 keeps a 0.
+// Gives an empty tensor an axis of size 0 wherever `shape` has a 0, using Tile with 0 repeats. Copying the
+// input's size then gives 0 too.
 Term with_empty_axes_of(Term empty, Term shape) {
   std::vector<Size> one_row(shape.fixed_size(0), 1);
   if (one_row.empty()) return empty;
@@ -32,7 +35,8 @@ Term with_empty_axes_of(Term empty, Term shape) {
   return empty.reshape(one_row).apply("Tile", {shape.cast(DType::kBool).cast(DType::kInt64)});
 }
 
-// One -1 is worked out to be 0 again, and Reshape rejects several.
+// Replaces 0 by -1, which Reshape resolves to 0 for an empty input. If there are several zeros, the run
+// fails, because Reshape rejects more than one -1.
 Term zeros_as_minus_one(Term shape) { return shape - equals(shape, 0).cast(DType::kInt64); }
 
 const Node* made_by(const Value* value, std::string_view op_type) {

@@ -1,4 +1,5 @@
-// A file in steps/ defines `Steps NAME_steps()`, and one in decompose/ `Decompositions NAME_decompositions()`.
+// A file in steps/ defines `Steps NAME_steps()`, and one under decompose/ `Decompositions
+// NAME_decompositions()`.
 NNFERRY_STEPS(attention)
 NNFERRY_STEPS(cast)
 NNFERRY_STEPS(containers)
@@ -10,7 +11,6 @@ NNFERRY_STEPS(image_layout)
 NNFERRY_STEPS(indexing)
 NNFERRY_STEPS(loss)
 NNFERRY_STEPS(normalization)
-NNFERRY_STEPS(plain)
 NNFERRY_STEPS(pool)
 NNFERRY_STEPS(quantize)
 NNFERRY_STEPS(recurrent)
@@ -20,6 +20,7 @@ NNFERRY_STEPS(sampling)
 NNFERRY_STEPS(shape)
 NNFERRY_STEPS(signal)
 NNFERRY_STEPS(softmax)
+NNFERRY_STEPS(type_only)
 
 NNFERRY_DECOMPOSITIONS(activation)
 NNFERRY_DECOMPOSITIONS(arithmetic)

@@ -13,8 +13,8 @@ constexpr int kWithTraining = 7;
 constexpr int kWithAttributeDefaults = 9;
 constexpr int kWithOverloads = 10;
 
-// Indexed by the opset of ai.onnx.ml.
-constexpr int kForClassicalOpset[] = {3, 3, 6, 8, 9, 10};
+// The IR version that each opset of ai.onnx.ml needs.
+constexpr int kForMlOpset[] = {3, 3, 6, 8, 9, 10};
 
 int version_for(DType dtype) {
   int version = ir_version_for(1);
@@ -25,7 +25,7 @@ int version_for(DType dtype) {
 int version_for(const OpsetImport& entry) {
   if (canonical_domain(entry.domain).empty()) return ir_version_for(entry.version);
   if (entry.domain == "ai.onnx.ml")
-    return kForClassicalOpset[std::clamp<int64_t>(entry.version, 0, std::ssize(kForClassicalOpset) - 1)];
+    return kForMlOpset[std::clamp<int64_t>(entry.version, 0, std::ssize(kForMlOpset) - 1)];
   return entry.domain.starts_with("ai.onnx.") ? kWithTraining : 0;
 }
 
@@ -39,7 +39,8 @@ int version_for(const Model& model, const Graph& graph) {
   for (const Port& port : graph.outputs()) need(version_for(Fact::declared(port.declared.type).dtype));
   for (const Value* weight : graph.initializers()) {
     need(weight->initializer ? version_for(weight->initializer->tensor.dtype()) : kWithSparseTensors);
-    // Only the main graph's weights can be listed, and only if none is a default.
+    // IR version 3 requires every initializer to be listed as an input. That is impossible in a subgraph, and
+    // would lose the meaning of an initializer that is the default of an input.
     const bool is_default = weight->is_input() && model.inputs_override_initializers();
     if (is_default || (graph.parent() != nullptr && !weight->is_input())) need(kWithUnlistedWeights);
   }

@@ -6,8 +6,9 @@ namespace nnferry::opset {
 
 inline constexpr int kFirstIrVersionWithFunctions = 8;
 
-// Gives the model the lowest IR version that holds it. Version 3 lists weights as inputs and later ones would
-// take those for defaults, so the list follows. The facts must be set.
+// Gives the model the lowest IR version that can represent it. Version 3 lists initializers as graph inputs,
+// which later versions treat as overridable defaults, so the input list is adjusted too. The facts must have
+// been inferred.
 void lower_ir_version(Model& model);
 
 }  // namespace nnferry::opset

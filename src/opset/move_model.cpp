@@ -10,16 +10,17 @@
 #include "ir/clone.h"
 #include "ir/traversal.h"
 #include "opset/allowzero.h"
+#include "opset/deduplicate.h"
 #include "opset/ir_version.h"
 #include "opset/move_nodes.h"
-#include "opset/tidy.h"
 #include "rewrite/inline_functions.h"
 
 namespace nnferry::opset {
 namespace {
 
-// Each domain once, and the default one at the target. A domain that no node has any longer is left out if
-// the target lacks it, and one that was taken for granted is stated.
+// Rewrites the opset imports: each domain appears once, and the default domain has the target's version. A
+// domain that the target excludes is dropped if no node uses it any more. A domain that is used but was not
+// imported is added.
 void write_imports(OpsetImports& imports, const Graph& graph, const Target& target) {
   std::set<std::string, std::less<>> used;
   for_each_node(graph, [&](const Node& node) {
@@ -43,7 +44,8 @@ void infer_or_fail(Model& model) {
   if (!faults.empty()) throw Error(ErrorKind::kBadInput, std::move(faults));
 }
 
-// Some exporters declare vectors as scalars, for which the checker would refuse the result.
+// Some exporters declare vectors as scalars. The checker would reject the result for that, so such
+// declarations are dropped.
 void drop_declarations_of_wrong_rank(const Graph& graph) {
   for_each_node(graph, [](const Node& node) {
     for (Value* value : node.outputs()) {
@@ -67,10 +69,10 @@ void declare_scan_outputs(const Node& node) {
 }
 
 void move_graph(const Model& model, Graph& graph, OpsetImports& imports, const Target& target) {
-  const Tidier tidier(graph);
+  const Deduplicator deduplicator(graph);
   std::vector<Problem> blockers = move_nodes(model, graph, target);
   if (!blockers.empty()) throw Error(ErrorKind::kUnsupported, std::move(blockers));
-  tidier.tidy();
+  deduplicator.run();
   if (target.opset < imported_opset(imports).value_or(0)) for_each_node(graph, declare_scan_outputs);
   write_imports(imports, graph, target);
 }
@@ -87,7 +89,8 @@ Model move_in_place(Model model, const Target& target) {
   return model;
 }
 
-// Nothing if a body can only be moved with the types and shapes of each call.
+// Nullopt if the functions must be inlined, for example because a body can only be converted with the types
+// and shapes of each call.
 std::optional<Model> move_keeping_functions(const Model& original, const Target& target) {
   const auto has_graph_default = [](const Function& function) {
     return std::ranges::count(function.attribute_defaults, AttributeType::kGraph, &Attribute::type) > 0;
@@ -145,12 +148,12 @@ void inline_at_own_opset(Model& model) {
   inline_functions(model);
   const Target own = {static_cast<int>(
       std::min<int64_t>(imported_opset(model.opsets).value_or(newest_opset()), newest_opset()))};
-  bool has_strays = false;
+  bool has_other_versions = false;
   for_each_node(*model.graph, [&](const Node& node) {
     const bool is_standard = node.schema != nullptr && node.schema->domain.empty();
-    has_strays |= is_standard && node.schema != find_schema("", node.op_type, own.opset);
+    has_other_versions |= is_standard && node.schema != find_schema("", node.op_type, own.opset);
   });
-  if (has_strays) model = move_model(model, own).model;
+  if (has_other_versions) model = move_model(model, own).model;
 }
 
 std::optional<int> nearest_possible_opset(const Model& original, Target target) {
@@ -163,7 +166,8 @@ std::optional<int> nearest_possible_opset(const Model& original, Target target) 
       std::clamp<int64_t>(imported_opset(original.opsets).value_or(wanted), kOldestTarget, newest_opset()));
   for (int working : {own, newest_opset(), kOldestTarget}) {
     if (!works_at(working)) continue;
-    // Each trial moves the whole model, so bisect: what reaches an opset reaches those on the way to it.
+    // Each trial converts the whole model, so bisect. This assumes that a model that can reach an opset can
+    // also reach those on the way to it.
     for (int failing = wanted; std::abs(working - failing) > 1;) {
       const int middle = (working + failing) / 2;
       (works_at(middle) ? working : failing) = middle;

@@ -8,28 +8,29 @@
 #include "ops/core/apply.h"
 #include "ops/core/signature.h"
 #include "opset/rules.h"
-#include "opset/terms/unroll.h"
+#include "opset/shared/unroll.h"
 
 namespace nnferry::opset {
 namespace {
 
-// Replacements may need replacements in turn, and --without can close that into a circle.
+// A replacement may contain nodes that need replacing in turn, and --without can make that circular, so the
+// depth is limited.
 constexpr int kMaxGenerations = 16;
 
-// Loops inside loops multiply when they are written out. So all decompositions together may write this many
-// nodes, and some more for each node of the original.
+// Unrolling nested loops multiplies the node count. All decompositions together may therefore add only
+// kMaxWrittenNodes nodes, plus kWrittenForEachNode for each node of the original.
 constexpr int64_t kMaxWrittenNodes = 500'000;
 constexpr int64_t kWrittenForEachNode = 256;
 
-// How a node came to be.
+// The rewrites that produced a node: how deeply they were nested, and which decompositions took part.
 struct Lineage {
   int generation = 0;
   std::vector<const Decomposition*> decomposed;
 };
 
-enum class Aim { kTargetVersion, kDecomposition };
+enum class Goal { kTargetVersion, kDecomposition };
 
-// Forerunners and vendors' operators of the same name are no steps on the way.
+// The operator's standard versions, without the experimental or vendor-specific ones that share its name.
 std::span<const Schema> standard_versions(const Schema& schema) {
   const std::span<const Schema> versions = versions_of(schema.domain, schema.name);
   return versions.subspan(std::ranges::count(versions, Status::kForeign, &Schema::status));
@@ -47,7 +48,8 @@ Values constant_outputs(Rewrite& r) {
   return constants;
 }
 
-// Decompositions count on what inference has checked, but it lets a subgraph fail that a run may pass by.
+// Decompositions rely on the checks of inference. Inference tolerates an invalid node in a subgraph, because
+// the subgraph may never run, so such a node is checked again here.
 void require_fitting_inputs(const Node& node) {
   if (node.graph().parent() == nullptr) return;
   try {
@@ -62,7 +64,8 @@ class Mover {
  public:
   Mover(const Model& model, const Target& target) : model_(model), target_(target) {}
 
-  // Users come first, since a node that only fed an operand disappears with it and need not be moved.
+  // Nodes are converted in reverse topological order. When an input becomes an attribute, the node that
+  // computed it disappears and need not be converted.
   void move_graph(const Graph& graph, const Lineage& lineage) {
     std::vector<Node*> nodes;
     for (Node& node : graph.nodes()) nodes.push_back(&node);
@@ -70,7 +73,7 @@ class Mover {
       const Place place = (*node)->place();
       if (lineage.generation == 0) nodes_left_ += kWrittenForEachNode;
       try {
-        move(**node, Aim::kTargetVersion, lineage);
+        move(**node, Goal::kTargetVersion, lineage);
       } catch (const Error& error) {
         move_subgraphs(**node, lineage);
         blockers.push_back(error.problems().front().at(place));
@@ -79,7 +82,7 @@ class Mover {
     }
   }
 
-  void decompose(Node& node) { move(node, Aim::kDecomposition, {}); }
+  void decompose(Node& node) { move(node, Goal::kDecomposition, {}); }
 
   std::vector<Problem> blockers;
 
@@ -88,21 +91,21 @@ class Mover {
     for (const Graph* subgraph : node.subgraphs()) move_graph(*subgraph, lineage);
   }
 
-  void move(Node& node, Aim aim, const Lineage& lineage) {
+  void move(Node& node, Goal goal, const Lineage& lineage) {
     while (!node.erased()) {
-      if (aim == Aim::kTargetVersion && has_arrived(node)) return move_subgraphs(node, lineage);
-      if (aim == Aim::kTargetVersion && !can_step(*node.schema)) aim = Aim::kDecomposition;
-      if (aim == Aim::kDecomposition) {
+      if (goal == Goal::kTargetVersion && is_at_target(node)) return move_subgraphs(node, lineage);
+      if (goal == Goal::kTargetVersion && !can_step(*node.schema)) goal = Goal::kDecomposition;
+      if (goal == Goal::kDecomposition) {
         approach_decomposition(node, lineage);
       } else if (node.schema->version > target_.opset) {
         step_down_or_decompose(node, lineage);
       } else {
-        step_up(node, aim, lineage);
+        step_up(node, goal, lineage);
       }
     }
   }
 
-  bool has_arrived(const Node& node) const {
+  bool is_at_target(const Node& node) const {
     if (node.schema == nullptr) {
       if (canonical_domain(node.domain).empty() && model_.find_function(node) == nullptr)
         unsupported("the operator is unknown at the model's opset");
@@ -124,21 +127,21 @@ class Mover {
     return *step;
   }
 
-  // The versions of an operator follow each other in the table.
-  void step_up(Node& node, Aim aim, const Lineage& lineage) {
+  // The versions of an operator are adjacent in the schema table.
+  void step_up(Node& node, Goal goal, const Lineage& lineage) {
     const Schema* next = node.schema + 1;
-    take_step(node, next, step_to(*next).up, aim, lineage);
+    take_step(node, next, step_to(*next).up, goal, lineage);
   }
 
   void step_down_or_decompose(Node& node, const Lineage& lineage) {
     const Schema& schema = *node.schema;
     const Schema* previous = &schema == &standard_versions(schema).front() ? nullptr : &schema - 1;
     try {
-      take_step(node, previous, step_to(schema).down, Aim::kTargetVersion, lineage);
+      take_step(node, previous, step_to(schema).down, Goal::kTargetVersion, lineage);
     } catch (const Error& refusal) {
       if (node.erased()) throw;
       try {
-        move(node, Aim::kDecomposition, lineage);
+        move(node, Goal::kDecomposition, lineage);
       } catch (const Error&) {
         if (node.erased() && find_decomposition(schema) != nullptr) throw;
         throw Error(refusal);
@@ -146,7 +149,7 @@ class Mover {
     }
   }
 
-  void take_step(Node& node, const Schema* next, void (*edit)(Rewrite&), Aim aim, const Lineage& lineage) {
+  void take_step(Node& node, const Schema* next, void (*edit)(Rewrite&), Goal goal, const Lineage& lineage) {
     if (edit == nullptr && fits_as_it_is(node, *next)) {
       node.schema = next;
       return;
@@ -154,7 +157,7 @@ class Mover {
     Rewrite rewrite(model_, node, next, target_);
     if (edit != nullptr) edit(rewrite);
     rewrite.finish();
-    move_added(rewrite, aim, lineage);
+    move_added(rewrite, goal, lineage);
   }
 
   static bool fits_as_it_is(const Node& node, const Schema& next) {
@@ -163,12 +166,13 @@ class Mover {
            type_violations(next, facts_of(node.inputs()), facts_of(node.outputs())).empty();
   }
 
-  // Decompositions are written for an operator's newest version, so the node goes there first.
+  // Decompositions are written for an operator's newest version, so the node is first stepped up to that.
   void approach_decomposition(Node& node, Lineage lineage) {
     const Schema& schema = *node.schema;
-    // A constant that is an output gets its name from an Identity.
+    // A node with constant outputs is folded. Identity is exempt, because it is what gives a constant graph
+    // output its name.
     if (has_constant_outputs(node) && !node.is("Constant") && !node.is("Identity"))
-      return replace(node, constant_outputs, lineage);
+      return replace(node, constant_outputs, /*least_new_nodes=*/0, lineage);
     const Decomposition* decomposition = find_decomposition(schema);
     if (decomposition == nullptr || std::ranges::count(lineage.decomposed, decomposition) > 0) {
       if (target_.excludes(schema))
@@ -177,34 +181,30 @@ class Mover {
     }
     if (schema.status != Status::kForeign && schema.domain.empty() &&
         &schema != &standard_versions(schema).back())
-      return step_up(node, Aim::kDecomposition, lineage);
-    // What comes out of a subgraph may well be another node of the same kind.
+      return step_up(node, Goal::kDecomposition, lineage);
+    // Inlining a subgraph can legitimately produce another node of the same operator, so that does not count
+    // as a cycle.
     if (node.subgraphs().empty()) lineage.decomposed.push_back(decomposition);
     require_fitting_inputs(node);
-    require_room_for(least_written_nodes(node, target_));
-    replace(node, decomposition->build, lineage);
+    replace(node, decomposition->build, least_written_nodes(node, target_), lineage);
   }
 
-  void require_room_for(double nodes) const {
-    if (nodes > static_cast<double>(nodes_left_))
+  void replace(Node& node, Values (*build)(Rewrite&), double least_new_nodes, const Lineage& lineage) {
+    if (least_new_nodes > static_cast<double>(nodes_left_))
       unsupported("written out, the model grows by more than {} nodes", kMaxWrittenNodes);
-  }
-
-  void replace(Node& node, Values (*build)(Rewrite&), const Lineage& lineage) {
-    require_room_for(0);
     Rewrite rewrite(model_, node, nullptr, target_);
     rewrite.replace_with(build(rewrite));
     nodes_left_ -= std::ssize(rewrite.added_nodes());
     spend_work(kWorkOfAStep * static_cast<double>(rewrite.added_nodes().size()));
-    move_added(rewrite, Aim::kTargetVersion, lineage);
+    move_added(rewrite, Goal::kTargetVersion, lineage);
   }
 
-  void move_added(const Rewrite& rewrite, Aim aim_of_stepped, const Lineage& lineage) {
+  void move_added(const Rewrite& rewrite, Goal goal_of_stepped, const Lineage& lineage) {
     const Lineage younger = {lineage.generation + 1, lineage.decomposed};
     const std::vector<Node*>& added = rewrite.added_nodes();
     for (auto node = added.rbegin(); node != added.rend(); ++node) {
       if (*node == rewrite.stepped_node()) {
-        move(**node, aim_of_stepped, lineage);
+        move(**node, goal_of_stepped, lineage);
       } else {
         move_helper(**node, younger);
       }
@@ -215,7 +215,7 @@ class Mover {
     if (lineage.generation > kMaxGenerations) unsupported("each replacement needs another");
     const std::string op_type = node.op_type;
     try {
-      move(node, Aim::kTargetVersion, lineage);
+      move(node, Goal::kTargetVersion, lineage);
     } catch (const Error& error) {
       const std::string prefix = fmt::format("its replacement needs {}: ", op_type);
       throw Error(error.kind(), {error.problems().front().at({}).after(prefix)});
@@ -241,7 +241,7 @@ void try_decompose(const Model& model, Node& node) {
   try {
     Mover(model, newest).decompose(node);
   } catch (const Error&) {
-    // Each rewrite is applied whole or not at all.
+    // Each rewrite is applied completely or not at all, so the graph is still valid.
   }
 }
 

@@ -8,12 +8,13 @@
 
 namespace nnferry::opset {
 
-// Brings each node of the graph and its subgraphs to the version that the target has, or replaces it. The
-// facts must be set. Returns the nodes for which that failed, in the graph's order.
+// Converts each node of the graph and its subgraphs to the target's version of its operator, or replaces it.
+// The facts must have been inferred. Returns a problem for each node that could not be converted, in the
+// graph's order.
 std::vector<Problem> move_nodes(const Model& model, Graph& graph, const Target& target);
 
-// Replaces the node, whose facts must be set, by operators of the newest opset. If that is refused, the graph
-// still means the same.
+// Replaces the node by other operators of the newest opset. Its facts must have been inferred. If it cannot
+// be decomposed, the graph still computes the same.
 void try_decompose(const Model& model, Node& node);
 
 }  // namespace nnferry::opset

@@ -5,12 +5,13 @@
 
 #include "base/text.h"
 #include "ops/core/signature.h"
-#include "opset/carrier.h"
+#include "opset/type_widening.h"
 
 namespace nnferry::opset {
 namespace {
 
-// The graph input that keeps a value from being a constant, if one is found soon.
+// For error messages: the graph input that keeps a value from being constant, or null if a short search finds
+// none.
 const Value* input_behind(const Value* value) {
   constexpr int kMaxSteps = 64;
   for (int step = 0; step < kMaxSteps && value->producer() != nullptr; ++step) {
@@ -55,7 +56,8 @@ bool have_one_default(const AttributeSpec& a, const AttributeSpec& b) {
          a.default_strings == b.default_strings;
 }
 
-// In a branch that is not meant for these inputs, a node may fit no shapes, and still has to be moved.
+// Whether inference failed on a node inside a subgraph. That happens in a branch that is meant for other
+// input shapes, and the node must still be converted.
 bool cannot_succeed(const Node& node) {
   const auto is_blank = [](const Value* output) {
     return output == nullptr || output->fact.kind == Kind::kUnknown;
@@ -188,7 +190,7 @@ void Rewrite::keep_changed_defaults() {
   for (const AttributeSpec& spec : next_->attributes) {
     const AttributeSpec* before = node().schema->attribute(spec.name);
     if (before == nullptr || before->type != spec.type || have_one_default(*before, spec)) continue;
-    // Where the node states it, the draft has it too or the step has dropped it on purpose.
+    // If the node sets the attribute, the draft either has it too or the step dropped it on purpose.
     if (has(spec.name) || std::ranges::count(draft_attributes_, spec.name, &Attribute::name) > 0) continue;
     if (const std::optional<Tensor> value = tensor(spec.name)) set(attribute_from(spec, *value));
   }
@@ -202,14 +204,14 @@ void Rewrite::require_fit(const Node& next) const {
 
 Values Rewrite::stepped() {
   keep_changed_defaults();
-  std::map<std::string, DType> carried;  // the true type of each type variable that a wider one stands in for
+  std::map<std::string, DType> original_types;  // the original type of each type variable that is widened
   for (size_t position = 0; position < draft_inputs_.size(); ++position) {
     Value*& value = draft_inputs_[position];
     const Parameter* parameter = next_->input(position);
     if (value == nullptr || parameter == nullptr) continue;
-    if (const std::optional<DType> carrier = carrier_for(*next_, *parameter, value->fact)) {
-      if (!parameter->type_variable.empty()) carried[parameter->type_variable] = value->fact.dtype;
-      value = term(value).cast(*carrier);
+    if (const std::optional<DType> wider = exact_wider_type(*next_, *parameter, value->fact)) {
+      if (!parameter->type_variable.empty()) original_types[parameter->type_variable] = value->fact.dtype;
+      value = term(value).cast(*wider);
     }
   }
 
@@ -226,8 +228,8 @@ Values Rewrite::stepped() {
 
   Values outputs(next.outputs().begin(), next.outputs().end());
   for (size_t position = 0; position < outputs.size(); ++position) {
-    const auto entry = carried.find(next_->output(position)->type_variable);
-    if (outputs[position] != nullptr && entry != carried.end())
+    const auto entry = original_types.find(next_->output(position)->type_variable);
+    if (outputs[position] != nullptr && entry != original_types.end())
       outputs[position] = term(outputs[position]).cast(entry->second);
   }
   return outputs;

@@ -13,9 +13,9 @@
 
 namespace nnferry::opset {
 
-// What a version step or a decomposition works on: one node, a draft of it at the next version, and a
-// builder. The builder writes the newest opset, and what it adds is moved to the target in turn. To refuse,
-// call `unsupported`; the graph then stays as it was.
+// What a version step or a decomposition works on: one node, a draft of that node at the next version, and a
+// builder. The builder creates nodes of the newest opset, which are then converted to the target too. To
+// refuse, call `unsupported`; the graph then stays as it was.
 class Rewrite : public Patch {
  public:
   // `next` is null where the node is to be replaced by other operators.
@@ -23,16 +23,17 @@ class Rewrite : public Patch {
 
   const Target& target() const { return target_; }
 
-  // The node as it is. An operand is named as in its own version, be it an attribute or an input.
+  // Reading the original node. Operands have the names of the node's own version, whether they are attributes
+  // or inputs.
   Term term(Value* value) { return {*this, value}; }
-  Term input(size_t position);  // refuses one that is omitted
+  Term input(size_t position);  // fails if the input is omitted
   Term input(std::string_view name);
   std::optional<Term> optional_input(std::string_view name);
-  bool wants(size_t output) const;  // something uses it
+  bool wants(size_t output) const;  // whether anything uses the output
   bool has(std::string_view name) const;
-  bool is_known(std::string_view name) const;  // before a run
+  bool is_known(std::string_view name) const;  // whether its value is known before running
 
-  // As in Operands, but these refuse an operand that is not known.
+  // As in Operands, but these refuse the rewrite if the operand is only known at run time.
   int64_t integer(std::string_view name, std::optional<int64_t> fallback = {}) const;
   double real(std::string_view name, std::optional<double> fallback = {}) const;
   bool flag(std::string_view name, bool fallback = false) const { return integer(name, fallback) != 0; }
@@ -42,20 +43,21 @@ class Rewrite : public Patch {
   std::vector<std::string> texts(std::string_view name) const { return known(name).texts(name); }
   std::optional<Tensor> tensor(std::string_view name) const { return known(name).tensor(name); }
 
-  // The draft starts as a copy of the node. An attribute whose default changes keeps its value, and one that
-  // the next version lacks is refused unless it is dropped.
+  // Editing the draft, which starts as a copy of the node. An attribute whose default differs in the next
+  // version is set to its old default. An attribute that the next version lacks must be dropped, or the
+  // rewrite is refused.
   void set(Attribute attribute);
   void drop(std::string_view name);                     // an attribute or an input of the node
-  void drop_default(std::string_view name);             // refuses any other value
+  void drop_default(std::string_view name);             // refuses if the node sets another value
   void set_input(std::string_view name, Value* value);  // named as in the next version
   void set_inputs(Values inputs) { draft_inputs_ = std::move(inputs); }
-  void keep_outputs(size_t count);  // refuses if a later one is used
+  void keep_outputs(size_t count);  // refuses if a dropped output is used
   void attribute_to_input(std::string_view name);
   void input_to_attribute(std::string_view name);
   void make_axes_non_negative(std::string_view attribute, int64_t added_axes = 0);
 
-  // Adds the draft to the graph and returns its outputs, for a step that goes on to change them. An element
-  // type that the next version lacks is carried by a wider one where that is exact.
+  // Adds the draft to the graph and returns its outputs, for a step that needs to post-process them. If the
+  // next version lacks an input's element type, the node computes in a wider type where that is exact.
   Values stepped();
   // Makes the draft the replacement, unless `replace_with` was called.
   void finish();

@@ -17,8 +17,8 @@ enum class Change {
   kRewritten,
 };
 
-// The step between a version of an operator and the one before. For its first version, `down` may turn it
-// into a forerunner of another name.
+// The conversion between `version` of an operator and the version before it. For an operator's first version,
+// `down` may produce the operator that it superseded, such as Upsample for Resize.
 struct Step {
   std::string_view op;
   int version;
@@ -36,8 +36,8 @@ constexpr Step retyped(std::string_view op, int version) {
   return {.op = op, .version = version, .change = Change::kTypes};
 }
 
-// An operator's newest version in terms of other operators. It serves where the target lacks the operator,
-// and where a step down refuses.
+// An operator's newest version in terms of other operators. It is used if the target lacks the operator, or
+// if a step down refuses.
 struct Decomposition {
   std::string_view op;
   Values (*build)(Rewrite&);  // one value for each output; null or absent where it is not wanted

@@ -10,17 +10,17 @@ namespace nnferry::opset {
 
 inline constexpr int kOldestTarget = 7;
 
-// What the runtime that must load a model has.
+// What the runtime that will load the model supports.
 struct Target {
   int opset = 0;
-  // What it lacks all the same: "Gelu", "com.microsoft.FastGelu", or a whole domain.
+  // What it lacks although its opset has it: "Gelu", "com.microsoft.FastGelu", or a whole domain.
   std::set<std::string, std::less<>> without;
 
   bool excludes(const Schema& schema) const;
-  // The version of a standard operator of the default domain that it has, or null.
+  // The target's version of a standard operator of the default domain, or null if it has none.
   const Schema* version_of(std::string_view op_type) const;
   bool has(std::string_view op_type) const { return version_of(op_type) != nullptr; }
-  // Whether the operator's first input takes tensors of this type there.
+  // Whether the target has the operator, and its first input accepts this element type.
   bool has(std::string_view op_type, DType dtype) const;
 };
 

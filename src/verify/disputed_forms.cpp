@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-#include "opset/terms/indices.h"
+#include "opset/shared/indices.h"
 #include "simplify/edit.h"
 
 namespace nnferry {

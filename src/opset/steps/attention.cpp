@@ -1,10 +1,11 @@
+#include "opset/shared/attention.h"
 #include "opset/rules.h"
-#include "opset/terms/attention_terms.h"
 
 namespace nnferry::opset {
 namespace {
 
-// Attention-23 broadcasts a mask of one column. Later versions hide the keys that a mask stops short of.
+// Attention-23 broadcasts a mask whose last axis has size 1. Later versions instead hide the keys beyond the
+// end of a short mask.
 void broadcast_mask(Rewrite& r) {
   if (!r.has("attn_mask") || mask_covers_keys(r)) return;
   const Term mask = r.input("attn_mask");

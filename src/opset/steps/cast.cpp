@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "opset/rules.h"
-#include "opset/terms/coordinates.h"
+#include "opset/shared/coordinates.h"
 
 namespace nnferry::opset {
 namespace {
@@ -17,10 +17,10 @@ void type_name_to_code(Rewrite& r) {
   r.set({"to", static_cast<int>(*type)});
 }
 
-// It concerns only the float8 types, which came with it.
+// `saturate` affects only the float8 types, which the older version does not have.
 void drop_saturate(Rewrite& r) { r.drop("saturate"); }
 
-// From version 24 on, the "fnuz" types saturate an infinity; before, it became NaN.
+// From version 24 on, a cast to a "fnuz" type saturates infinity; before, it gave NaN.
 bool infinity_changes(Rewrite& r) {
   if (!r.flag("saturate") || (r.node().is("CastLike") && r.input(1).fact().dtype == DType::kUnknown))
     return false;
@@ -39,7 +39,7 @@ void turn_infinity_to_nan(Rewrite& r) {
 
 void saturate_infinity(Rewrite& r) {
   constexpr double kBeyondFloat8 = 65536;
-  r.drop("round_mode");  // it concerns only float8e8m0, which came with it
+  r.drop("round_mode");  // it affects only float8e8m0, which the older version does not have
   if (!infinity_changes(r)) return;
   const Term x = at_least_float(r.input(0));
   r.set_input("input", x.apply("Clip", {x.like(-kBeyondFloat8), x.like(kBeyondFloat8)}));

@@ -6,10 +6,10 @@
 
 namespace nnferry::opset {
 
-// Up to version 6. It was a hint for the memory planner.
+// The step up to version 6. The attribute was only a hint for memory planning.
 inline void drop_consumed_inputs(Rewrite& r) { r.drop("consumed_inputs"); }
 
-// Down from version 11, which let axes count from the end.
+// The step down from version 11, which introduced negative axes.
 inline void axis_from_front(Rewrite& r) { r.make_axes_non_negative("axis"); }
 inline void axes_from_front(Rewrite& r) { r.make_axes_non_negative("axes"); }
 

@@ -1,4 +1,4 @@
-// The steps by which an operator comes to take sequences, optionals or plain values.
+// The versions at which operators started to accept sequences, optionals or plain values.
 
 #include "base/text.h"
 #include "ops/control/merge_facts.h"
@@ -23,7 +23,7 @@ void ask_optional_only(Rewrite& r) {
   if (!takes_optional(r)) r.replace_with({r.scalar(r.node().input(0) != nullptr ? 1 : 0, DType::kBool)});
 }
 
-// Sizes that one more item of the sequence may have.
+// A shape that is compatible with the items of the sequence.
 Ints item_sizes(Term sequence) {
   Ints sizes;
   for (const Dim& size : any_item(sequence.fact()).shape.value_or(Shape{}))
@@ -31,7 +31,8 @@ Ints item_sizes(Term sequence) {
   return sizes;
 }
 
-// A graph's output needs a node, so there an item goes in and out again.
+// Identity on a sequence is removed. A graph output needs a producing node, so there it becomes inserting a
+// dummy item and erasing it again.
 void skip_for_sequence(Rewrite& r) {
   const Term input = r.input(0);
   if (input.fact().kind != Kind::kSequence) return;

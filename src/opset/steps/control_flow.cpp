@@ -6,7 +6,7 @@
 #include "ops/control/iteration.h"
 #include "ops/control/merge_facts.h"
 #include "opset/rules.h"
-#include "opset/terms/axes.h"
+#include "opset/shared/axes.h"
 
 namespace nnferry::opset {
 namespace {
@@ -21,7 +21,8 @@ Attribute copy_of_body(const Rewrite& r, Graph& parent) {
   return Cloner().copy_attribute(*r.node().attribute("body"), parent);
 }
 
-// The rule is about what the branches declare, and a runtime gives whatever the taken one computes.
+// If-1 requires its branches to declare the same shapes. At run time the taken branch decides the shape, so
+// comparing the declarations is enough.
 bool are_declared_alike(const Dim& a, const Dim& b) {
   return a == b || (!a.has_unknown() && !b.has_unknown() && a.text() == b.text());
 }
@@ -38,8 +39,8 @@ void require_branches_of_one_shape(Rewrite& r) {
   }
 }
 
-// Loop-1 must carry at least one value.
-void carry_something(Rewrite& r) {
+// Loop-1 needs at least one loop-carried value, so a dummy is added.
+void add_dummy_carried_value(Rewrite& r) {
   if (r.node().inputs().size() > 2) return;
   Value* idle = r.scalar(0, DType::kFloat);
   const Attribute body = copy_of_body(r, r.graph());
@@ -55,8 +56,8 @@ void carry_something(Rewrite& r) {
   r.replace_with({outputs.begin() + 1, outputs.end()});
 }
 
-// Whether the Loop's input at `position` is a sequence that starts empty, and to which each turn does no more
-// than append one item of the same shape.
+// Whether the Loop's input at `position` is a sequence that starts empty, and to which each iteration only
+// appends one item of the same shape.
 bool is_only_appended_to(const Rewrite& r, size_t position) {
   const Fact& initial = r.node().input(position)->fact;
   if (initial.kind != Kind::kSequence || length_of(initial) != 0) return false;
@@ -74,10 +75,11 @@ bool is_only_appended_to(const Rewrite& r, size_t position) {
          std::ranges::none_of(*item, &Dim::has_unknown);
 }
 
-// Loop-11 carries no sequences. One that only collects items becomes a scan output, which is then split.
-void scan_what_is_appended(Rewrite& r) {
+// Loop-11 cannot carry sequences. A sequence that only collects items becomes a scan output followed by
+// SplitToSequence.
+void appends_to_scan_outputs(Rewrite& r) {
   Values inputs(r.node().inputs().begin(), r.node().inputs().end());
-  Ints collected;  // among the outputs, last first
+  Ints collected;  // their output positions, in descending order
   for (size_t position = inputs.size(); position-- > 2;) {
     if (is_only_appended_to(r, position)) collected.push_back(static_cast<int64_t>(position) - 2);
   }
@@ -102,7 +104,7 @@ void scan_what_is_appended(Rewrite& r) {
   r.replace_with(outputs);
 }
 
-// Scans one row of Scan-8's batch. `row` has its states and its scan inputs.
+// Scans one entry of Scan-8's batch. `row` holds its states and its scan inputs.
 Values scan_row(Rewrite& r, Builder& b, Values row, std::optional<Term> length) {
   const int64_t scanned = r.integer("num_scan_inputs");
   const size_t states = row.size() - scanned;
@@ -119,7 +121,7 @@ Values scan_row(Rewrite& r, Builder& b, Values row, std::optional<Term> length) 
   return results;
 }
 
-// A second Scan walks the batch.
+// Scan-9 has no batch axis, so an outer Scan iterates over the batch.
 void without_batch_axis(Rewrite& r) {
   Values batches(r.node().inputs().begin() + 1, r.node().inputs().end());
   const std::optional<Term> lengths = r.optional_input("sequence_lens");
@@ -177,8 +179,8 @@ void scan_axes_from_front(Rewrite& r) {
 }
 
 constexpr Step kControlFlowSteps[] = {
-    {"If", 11, nullptr, require_branches_of_one_shape}, {"Loop", 11, nullptr, carry_something},
-    {"Loop", 13, nullptr, scan_what_is_appended},       retyped("Loop", 16),
+    {"If", 11, nullptr, require_branches_of_one_shape}, {"Loop", 11, nullptr, add_dummy_carried_value},
+    {"Loop", 13, nullptr, appends_to_scan_outputs},     retyped("Loop", 16),
     {"Scan", 9, without_batch_axis, with_batch_axis},   {"Scan", 11, nullptr, scan_axes_from_front},
 };
 

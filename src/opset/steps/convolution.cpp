@@ -1,29 +1,29 @@
 #include <algorithm>
 
 #include "opset/rules.h"
-#include "opset/terms/sliding.h"
+#include "opset/shared/sliding_window.h"
 
 namespace nnferry::opset {
 namespace {
 
-// Version 1 says that SAME keeps the size even under strides. Runtimes read it like version 11, which has to
-// do where the sizes are free.
+// Conv-1 says that SAME padding keeps the input size even with strides, which runtimes ignore: they treat it
+// like Conv-11. Explicit pads remove the doubt, but need fixed sizes; otherwise the node stays as it is.
 void state_strided_padding(Rewrite& r) {
   const Term x = r.input(0);
   if (!r.text("auto_pad").starts_with("SAME") || !x.fact().shape) return;
   const Ints strides = r.integers("strides");
   if (strides == Ints(strides.size(), 1) || !constant_sizes(part_of(x.shape(), 2, x.rank()))) return;
-  Sliding window(r);
+  SlidingWindow window(r);
   window.resolve_same(x);
   r.drop("auto_pad");
   r.set({"pads", window.pads});
 }
 
-// Version 1 contradicts itself on which end an odd crop goes to, so the crop is spelled out.
+// ConvTranspose-1 contradicts itself on which side gets the odd pad, so the pads are made explicit.
 void state_transposed_padding(Rewrite& r) {
   const Ints stated = r.integers("output_shape");
   if (stated.empty() && !r.text("auto_pad").starts_with("SAME")) return;
-  Sliding window(r);
+  SlidingWindow window(r);
   require(stated.empty() || std::ssize(stated) >= window.rank(), "'output_shape' has too few values");
   Ints growth = per_axis(r, "output_padding", window.rank(), 0);
   for (int64_t axis = 0; axis < window.rank(); ++axis) {

@@ -27,7 +27,7 @@ void align_to_last_axis(Rewrite& r) {
   r.drop("broadcast");
 }
 
-// Before version 7, a vector of slopes holds one for each channel.
+// Before version 7, a vector of slopes has one slope per channel.
 void align_slope_to_channels(Rewrite& r) {
   const Term x = r.input(0), slope = r.input(1);
   if (slope.rank() != 1 || slope.dim(0) == 1 || x.rank() <= 2) return;
@@ -47,13 +47,14 @@ void forbid_broadcasting(Rewrite& r) {
   if (!inputs_have_one_shape(r)) unsupported("{} does not broadcast before opset 8", r.node().op_type);
 }
 
-// The specification allows them, but the decomposition runs in more places.
+// The specification allows doubles here but runtimes often lack them, so the step refuses and the
+// decomposition is used.
 void avoid_doubles(Rewrite& r) {
   if (r.input(0).fact().dtype == DType::kDouble)
     unsupported("runtimes have no {} of doubles at opset {}", r.node().op_type, r.target().opset);
 }
 
-// Max or Min of a tensor and a constant scalar.
+// Max or Min of a float tensor and a constant scalar, as a Clip.
 std::optional<Term> as_clip(Rewrite& r) {
   if (r.node().inputs().size() != 2 || r.input(0).dtype() != DType::kFloat || !r.target().has("Clip"))
     return std::nullopt;

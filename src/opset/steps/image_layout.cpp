@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "opset/rules.h"
-#include "opset/terms/indices.h"
+#include "opset/shared/indices.h"
 
 namespace nnferry::opset {
 namespace {
@@ -38,7 +38,7 @@ void pads_for_every_axis(Rewrite& r) {
   const int64_t rank = r.input(0).rank();
   const Ints axes = normalize_axes(r.integers("axes"), rank);
   const int64_t count = std::ssize(axes);
-  Ints sources(2 * rank, 2 * count);  // where a 0 is appended
+  Ints sources(2 * rank, 2 * count);  // the index of the zero that is appended below
   for (int64_t i = 0; i < count; ++i) {
     sources[axes[i]] = i;
     sources[rank + axes[i]] = count + i;

@@ -5,8 +5,8 @@
 
 #include "ops/core/symbolic_elements.h"
 #include "opset/rules.h"
+#include "opset/shared/indices.h"
 #include "opset/steps/common.h"
-#include "opset/terms/indices.h"
 
 namespace nnferry::opset {
 namespace {
@@ -15,11 +15,12 @@ void bounds_as_inputs(Rewrite& r) {
   for (const char* name : {"starts", "ends", "axes"}) r.attribute_to_input(name);
 }
 
-// A number that bounds a slice as `bound` does, whatever the free sizes are.
+// A constant that selects the same slice as the symbolic `bound` for all dynamic sizes, if there is one.
 std::optional<int64_t> fixed_bound(const Dim& bound, const Dim& size) {
   if (bound.is_constant()) return bound.constant();
   if (less_equal(size, bound) == Truth::kYes) return INT64_MAX;
-  // Further from the end, the bound could turn negative on a short axis and count from the end again.
+  // A bound of size - k becomes -k. For k > 2 that is safe only if size - k is never negative, because a
+  // negative bound would count from the end again.
   const std::optional<int64_t> from_end = (bound - size).constant();
   return from_end && (*from_end >= -2 || is_shown_non_negative(bound)) ? from_end : std::nullopt;
 }
@@ -32,7 +33,7 @@ Ints fixed_bounds(Rewrite& r, std::string_view name) {
   Ints numbers;
   for (size_t i = 0; i < axes.size(); ++i) {
     const std::optional<int64_t> number = fixed_bound((*bounds)[i], r.input(0).dim(axes[i]));
-    if (!number) return r.integers(name);  // refuses, and names the free sizes
+    if (!number) return r.integers(name);  // throws, with a message that names the dynamic sizes
     numbers.push_back(*number);
   }
   return numbers;
@@ -58,7 +59,7 @@ void slice_axes_from_front(Rewrite& r) {
   r.set_input("axes", from_front(*axes, index_constant(r, r.input(0).rank())).cast(axes->dtype()));
 }
 
-// The axis could always be negative; the indices could not.
+// Before version 11, the axis could be negative but the indices could not.
 void indices_from_front(Rewrite& r) {
   const Term indices = r.input("indices");
   if (is_never_negative(indices)) return;
@@ -96,12 +97,12 @@ void forbid_mean_and_int32(Rewrite& r) {
   indices_as_int64(r);
 }
 
-// The default of -1 is the only negative axis that these had before version 11.
+// Before version 11, the only negative axis that OneHot and TopK accept is the default, -1.
 void axis_from_front_unless_last(Rewrite& r, int64_t added_axes) {
   if (r.integer("axis") < -1) r.make_axes_non_negative("axis", added_axes);
 }
 
-// No version of OneHot turns anything on for an index of `depth`.
+// Replaces negative indices by `depth`, which gives an all-off row in every version of OneHot.
 Term negative_switched_off(Rewrite& r, Term indices) {
   if (is_never_negative(indices)) return indices;
   return choose(one_if_negative(indices), only_element(r.input("depth")), indices);
@@ -119,7 +120,8 @@ void count_classes_from_front(Rewrite& r) {
   if (is_never_negative(indices)) return;
   const Term plain =
       negative_switched_off(r, from_front(indices.cast(DType::kInt64), only_element(r.input("depth"))));
-  // Runtimes disagree on a negative index here. Abs changes nothing, but shows that none is left.
+  // Runtimes disagree on negative indices here. None is left, so Abs changes no value, but it lets
+  // `is_never_negative` prove that.
   r.set_input("indices", is_never_negative(plain) ? plain : plain.apply("Abs"));
 }
 
@@ -133,7 +135,8 @@ void count_as_attribute(Rewrite& r) {
   r.set({"k", r.integer("K")});
 }
 
-// Older versions always sort, which `sorted = 0` allows.
+// Before version 11, TopK finds only the largest values, so the input is negated to find the smallest. It
+// always sorts, which `sorted = 0` allows.
 void only_largest(Rewrite& r) {
   axis_from_front_unless_last(r, 0);
   r.drop("sorted");
@@ -144,7 +147,7 @@ void only_largest(Rewrite& r) {
   if (is_integer(type) && bit_width(type) > 32)
     unsupported("TopK takes only floats at opset {}, and none holds every {}", r.target().opset,
                 name_of(type));
-  // NaN counts as larger than every number, also after negation.
+  // NaN ranks above every number. It becomes minus infinity so that it still comes last among the smallest.
   r.set_input("X", is_float(type)
                        ? where(x.apply("IsNaN"), x.like(-std::numeric_limits<double>::infinity()), -x)
                        : -x.cast(DType::kDouble));

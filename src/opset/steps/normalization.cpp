@@ -1,14 +1,14 @@
 // Normalizations. Where a step down refuses, the decomposition takes over.
 
 #include "opset/rules.h"
+#include "opset/shared/batch_normalization.h"
+#include "opset/shared/indices.h"
 #include "opset/steps/common.h"
-#include "opset/terms/batch_normalization.h"
-#include "opset/terms/indices.h"
 
 namespace nnferry::opset {
 namespace {
 
-// From version 7 to 13, outputs beyond the first are what asks for training.
+// From opset 7 to 13, BatchNormalization is in training mode if it has more than one output.
 bool has_statistics(const Rewrite& r) {
   for (size_t output = 1; output < r.node().outputs().size(); ++output) {
     if (r.node().output(output) != nullptr) return true;
@@ -62,10 +62,10 @@ void refuse_scale_per_group(Rewrite& /*r*/) {
   unsupported("before opset 21, it has one scale for each group");
 }
 
-// The function that defines the operator does not pass the checker with its default axes.
+// The operator's function body fails ONNX's checker with the default axes, so they are made explicit.
 void state_axes(Rewrite& r) { r.set({"axes", r.integers("axes")}); }
 
-// ONNX Runtime's kernel for the earlier versions adds none, and gives NaN for a constant input.
+// ONNX Runtime's kernel for the earlier versions adds no epsilon, and so gives NaN for a constant input.
 void refuse_epsilon(Rewrite& /*r*/) { unsupported("before opset 29, it has no 'epsilon'"); }
 
 constexpr Step kNormalizationSteps[] = {

@@ -1,11 +1,11 @@
-// Older pools lack `ceil_mode`, which becomes padding at the end, and `dilations`.
+// Pooling. Older versions lack `ceil_mode`, which becomes extra padding at the end, and `dilations`.
 
 #include <algorithm>
 #include <cmath>
 
 #include "opset/rules.h"
-#include "opset/terms/coordinates.h"
-#include "opset/terms/sliding.h"
+#include "opset/shared/coordinates.h"
+#include "opset/shared/sliding_window.h"
 
 namespace nnferry::opset {
 namespace {
@@ -16,12 +16,13 @@ std::optional<int64_t> spatial_size(Term x, int64_t axis) {
   return x.fact().shape ? x.dim(axis + 2).constant() : std::nullopt;
 }
 
-int64_t window_count(Sliding window, int64_t axis, int64_t size) {
+int64_t window_count(SlidingWindow window, int64_t axis, int64_t size) {
   return (size + window.pads[axis] + window.pad_end(axis) - window.extent(axis)) / window.strides[axis] + 1;
 }
 
-// The padding under which rounding down gives the node's windows. None starts in the end padding.
-Sliding rounded_down(Rewrite& r, Sliding window) {
+// The window with extra end padding, so that rounding down gives the same windows as the node's `ceil_mode`.
+// No window starts inside the end padding.
+SlidingWindow rounded_down(Rewrite& r, SlidingWindow window) {
   if (!rounds_up(r)) return window;
   for (int64_t axis = 0; axis < window.rank(); ++axis) {
     const int64_t stated = window.pad_end(axis);
@@ -39,11 +40,12 @@ Sliding rounded_down(Rewrite& r, Sliding window) {
 void pad_instead_of_rounding_up(Rewrite& r) {
   r.drop("ceil_mode");
   if (!rounds_up(r)) return;
-  Sliding stated(r);
-  Sliding window = rounded_down(r, stated);
+  SlidingWindow stated(r);
+  SlidingWindow window = rounded_down(r, stated);
   if (window.pads == stated.pads) return;
   if (r.flag("count_include_pad")) {
-    // The stated padding counts, and what is added here does not.
+    // The node's own padding counts in the average and the extra padding must not, so the former becomes a
+    // Pad node.
     r.set_inputs({pad_spatial_axes(r.input(0), stated.pads)});
     r.drop("count_include_pad");
     for (size_t side = 0; side < window.pads.size(); ++side) window.pads[side] -= stated.pads[side];
@@ -53,10 +55,10 @@ void pad_instead_of_rounding_up(Rewrite& r) {
   r.set({"pads", window.pads});
 }
 
-// Before version 22, the formula for the size counts a window that starts in the end padding.
+// Before version 22, the formula for the output size also counts a window that starts inside the end padding.
 void avoid_window_in_padding(Rewrite& r) {
   if (!rounds_up(r)) return;
-  Sliding window(r);
+  SlidingWindow window(r);
   for (int64_t axis = 0; axis < window.rank(); ++axis) {
     const int64_t stride = window.strides[axis];
     if (window.pad_end(axis) + stride <= window.extent(axis)) continue;
@@ -66,38 +68,39 @@ void avoid_window_in_padding(Rewrite& r) {
   }
 }
 
-// The coordinates under one window that lie in [first, last).
-Ints taps_within(const Sliding& window, int64_t axis, int64_t place, int64_t first, int64_t last) {
+// The input coordinates of window number `index` that lie in [first, last).
+Ints taps_within(const SlidingWindow& window, int64_t axis, int64_t index, int64_t first, int64_t last) {
   Ints taps;
   for (int64_t tap = 0; tap < window.kernel[axis]; ++tap) {
-    const int64_t source = place * window.strides[axis] - window.pads[axis] + tap * window.dilations[axis];
+    const int64_t source = index * window.strides[axis] - window.pads[axis] + tap * window.dilations[axis];
     if (source >= first && source < last) taps.push_back(source);
   }
   return taps;
 }
 
-// Lays the windows side by side. A tap in the padding repeats another, which leaves the maximum as it is.
-Term dilated_maximum(Rewrite& r, const Sliding& stated) {
+// A dilated MaxPool: gathers the elements of each window next to each other, then pools them without
+// dilation. A tap in the padding repeats another tap, which does not change the maximum.
+Term dilated_maximum(Rewrite& r, const SlidingWindow& stated) {
   if (r.wants(1))
     unsupported("MaxPool has no 'dilations' at opset {}, and its indices are used", r.target().opset);
-  const Sliding window = rounded_down(r, stated);
+  const SlidingWindow window = rounded_down(r, stated);
   Term x = r.input(0);
   for (int64_t axis = 0; axis < window.rank(); ++axis) {
     const int64_t size = x.fixed_size(axis + 2);
     require_small_table(window_count(window, axis, size), window.kernel[axis]);
-    Ints picks;
-    for (int64_t place = 0; place < window_count(window, axis, size); ++place) {
-      Ints taps = taps_within(window, axis, place, 0, size);
+    Ints indices;
+    for (int64_t index = 0; index < window_count(window, axis, size); ++index) {
+      Ints taps = taps_within(window, axis, index, 0, size);
       if (taps.empty()) unsupported("a dilated window covers only padding");
       taps.resize(window.kernel[axis], Ints::value_type{taps.back()});
-      picks.insert(picks.end(), taps.begin(), taps.end());
+      indices.insert(indices.end(), taps.begin(), taps.end());
     }
-    x = x.gather(axis + 2, r.ints(picks));
+    x = x.gather(axis + 2, r.ints(indices));
   }
   return x.apply("MaxPool", {}, {{"kernel_shape", window.kernel}, {"strides", window.kernel}});
 }
 
-Term window_sums(Term x, const Sliding& window) {
+Term window_sums(Term x, const SlidingWindow& window) {
   const int64_t channels = x.fixed_size(1);
   require_small_table(channels, element_count(window.kernel));
   Ints shape = window.kernel;
@@ -110,9 +113,9 @@ Term window_sums(Term x, const Sliding& window) {
                   {"pads", window.pads}});
 }
 
-Term dilated_average(Rewrite& r, Sliding stated) {
+Term dilated_average(Rewrite& r, SlidingWindow stated) {
   const Term x = r.input(0);
-  Sliding window = rounded_down(r, stated);
+  SlidingWindow window = rounded_down(r, stated);
   const bool counts_padding = r.flag("count_include_pad");
   Term y = window_sums(at_least_float(x), window);
   double whole_taps = 1;
@@ -126,9 +129,9 @@ Term dilated_average(Rewrite& r, Sliding stated) {
     const int64_t size = x.fixed_size(axis + 2);
     require_small_table(y.fixed_size(axis + 2), window.kernel[axis]);
     Ints counts(y.fixed_size(axis + 2));
-    for (int64_t place = 0; place < std::ssize(counts); ++place)
-      counts[place] =
-          std::max<int64_t>(std::ssize(taps_within(window, axis, place, -before, size + after)), 1);
+    for (int64_t index = 0; index < std::ssize(counts); ++index)
+      counts[index] =
+          std::max<int64_t>(std::ssize(taps_within(window, axis, index, -before, size + after)), 1);
     Ints shape(window.rank() - axis, 1);
     shape.front() = std::ssize(counts);
     y = y / r.term(r.constant(Tensor::of(shape, counts).cast(y.dtype())));
@@ -136,7 +139,7 @@ Term dilated_average(Rewrite& r, Sliding stated) {
   return (whole_taps == 1 ? y : y / whole_taps).cast(x.dtype());
 }
 
-Term dilated_norm(Rewrite& r, const Sliding& stated) {
+Term dilated_norm(Rewrite& r, const SlidingWindow& stated) {
   const Term x = r.input(0);
   const Term wide = at_least_float(x);
   const double p = r.real("p");
@@ -144,11 +147,11 @@ Term dilated_norm(Rewrite& r, const Sliding& stated) {
   return binary("Pow", sums, 1 / p).cast(x.dtype());
 }
 
-// Whether the node was replaced, since it needs its dilations.
+// If the node has dilations other than 1, replaces it by the result of `pool` and returns true.
 template <class Pool>
 bool replace_if_dilated(Rewrite& r, Pool pool) {
   r.drop("dilations");
-  Sliding window(r);
+  SlidingWindow window(r);
   if (window.dilations == Ints(window.rank(), 1)) return false;
   window.resolve_same(r.input(0));
   r.replace_with({pool(r, window)});

@@ -1,7 +1,7 @@
 // QuantizeLinear and DequantizeLinear. Before version 23, both compute in float32.
 
 #include "opset/rules.h"
-#include "opset/terms/quantization.h"
+#include "opset/shared/quantization.h"
 
 namespace nnferry::opset {
 namespace {
@@ -80,7 +80,7 @@ void type_by_scale(Rewrite& r) {
   if (stated != DType::kUnknown && stated != r.input(kScale).dtype()) dequantize_in_float(r, stated);
 }
 
-// Weights of this many bits are stored as bytes.
+// Converts constant weights of `kBits` bits to 8-bit integers.
 template <int kBits>
 void widen_weights(Rewrite& r) {
   const Fact& quantized = r.input(kData).fact();

@@ -5,12 +5,12 @@
 namespace nnferry::opset {
 namespace {
 
-// GRU-1 misspells its default.
+// The schema of GRU-1 misspells the default direction, so it is made explicit.
 void state_direction(Rewrite& r) {
   if (!r.has("direction")) r.set({"direction", std::string("forward")});
 }
 
-// It only said whether the first output may be left out.
+// The attribute only said whether the first output may be omitted.
 void drop_output_sequence(Rewrite& r) { r.drop("output_sequence"); }
 
 void put_time_first(Rewrite& r) {

@@ -16,7 +16,7 @@ bool has_no_axes(Rewrite& r) {
   return !axes || axes->fact().sizes() == Ints{0} || r.integers("axes").empty();
 }
 
-// Over no axes, each element is a row of its own.
+// A reduction over no axes, which treats each element on its own.
 Term reduce_each_element(Rewrite& r) {
   const Term x = r.input(0);
   if (r.node().is("ReduceL1") || r.node().is("ReduceL2")) return x.apply("Abs");
@@ -31,7 +31,8 @@ void axes_to_attribute(Rewrite& r) {
   if (r.flag("noop_with_empty_axes")) r.replace_with({reduce_each_element(r)});
 }
 
-// The extreme of an empty row is an infinity then, which has to become that of the true type.
+// ReduceMax or ReduceMin computed in float. An empty reduction then gives an infinity, which the caller must
+// map to the limit of the original type.
 Term extreme_as_float(Rewrite& r) {
   r.set_input("data", r.input(0).cast(DType::kFloat));
   return r.term(r.stepped()[0]);
@@ -49,7 +50,7 @@ void widen_bool(Rewrite& r) {
   if (r.input(0).fact().dtype == DType::kBool) r.replace_with({extreme_as_float(r) > 0});
 }
 
-// The last extreme is the first one from the other end.
+// Without `select_last_index`, the last maximum or minimum is found by reversing the axis.
 void select_first_index(Rewrite& r) {
   r.drop("select_last_index");
   if (!r.flag("select_last_index")) return;

@@ -1,11 +1,11 @@
-// Upsample and Resize-10 map asymmetrically. Their nearest pixel is the floor on an axis that grows, and the
-// ceiling on one that shrinks. What an older version cannot say is refused here, and then decomposed.
+// Upsample and Resize-10 use asymmetric coordinates. In nearest mode they round down on an axis that grows
+// and up on one that shrinks. Whatever an older version cannot express is refused here, and then decomposed.
 
 #include <algorithm>
 #include <cmath>
 
 #include "opset/rules.h"
-#include "opset/terms/resizing.h"
+#include "opset/shared/axis_resize.h"
 
 namespace nnferry::opset {
 namespace {
@@ -49,41 +49,41 @@ void state_old_sampling(Rewrite& r) {
   r.set_inputs({shrunk, no_region, binary("Max", scales, 1)});
 }
 
-bool has_whole_scale(const Stretch& stretch) {
-  return stretch.scale && std::trunc(*stretch.scale) == *stretch.scale;
+bool has_whole_scale(const AxisResize& along) {
+  return along.scale && std::trunc(*along.scale) == *along.scale;
 }
 
-bool samples_as_version_10(Rewrite& r, const Stretch& stretch) {
+bool samples_as_version_10(Rewrite& r, const AxisResize& along) {
   const std::string coordinates = r.text(kCoordinates);
   if (r.text("mode") == "linear") return coordinates == "asymmetric";
   const std::string rounding = r.text("nearest_mode");
-  const std::string old_rounding = *stretch.scale < 1 ? "ceil" : "floor";
+  const std::string old_rounding = *along.scale < 1 ? "ceil" : "floor";
   if (coordinates == "asymmetric" && rounding == old_rounding) return true;
-  if (stretch.is_fixed())
-    return nearest_picks(stretch, coordinates, rounding) ==
-           nearest_picks(stretch, "asymmetric", old_rounding);
-  // A whole scale repeats each pixel, if the centres of the pixels are mapped.
-  if (!has_whole_scale(stretch)) return false;
+  if (along.is_fixed())
+    return nearest_input_indices(along, coordinates, rounding) ==
+           nearest_input_indices(along, "asymmetric", old_rounding);
+  // With an integer scale, the half-pixel modes also just repeat each pixel.
+  if (!has_whole_scale(along)) return false;
   if (coordinates == "tf_half_pixel_for_nn") return rounding == "floor";
   return coordinates.ends_with("half_pixel") && rounding.starts_with("round");
 }
 
-// Runtimes multiply in single precision or in double.
-bool scale_gives_size(const Stretch& stretch) {
-  if (!stretch.is_fixed()) return has_whole_scale(stretch);
-  const auto from = static_cast<double>(*stretch.from.constant());
-  const auto to = static_cast<double>(*stretch.to.constant());
-  return std::floor(from * *stretch.scale) == to &&
-         std::floor(static_cast<float>(from) * *stretch.scale) == to;
+// Whether floor(input size * scale) is the requested size, in both single and double precision, since
+// runtimes use either.
+bool scale_gives_size(const AxisResize& along) {
+  if (!along.is_fixed()) return has_whole_scale(along);
+  const auto from = static_cast<double>(*along.from.constant());
+  const auto to = static_cast<double>(*along.to.constant());
+  return std::floor(from * *along.scale) == to && std::floor(static_cast<float>(from) * *along.scale) == to;
 }
 
-// One for each axis of the input.
-Value* scales_for(Rewrite& r, const std::vector<Stretch>& stretches) {
+// The scales for all axes of the input.
+Value* scales_for(Rewrite& r, const std::vector<AxisResize>& resizes) {
   std::vector<float> scales(r.input(0).rank(), 1);
-  for (const Stretch& stretch : stretches) {
-    if (resizes_by_sizes(r) && !scale_gives_size(stretch))
+  for (const AxisResize& along : resizes) {
+    if (resizes_by_sizes(r) && !scale_gives_size(along))
       unsupported("Resize needs scales for this at opset {}, and none gives its sizes", r.target().opset);
-    scales[stretch.axis] = *stretch.scale;
+    scales[along.axis] = *along.scale;
   }
   return floats(r, scales);
 }
@@ -93,13 +93,11 @@ void require_old_sampling(Rewrite& r) {
   if (mode == "linear" && r.text(kCoordinates) == "asymmetric" && !resizes_by_sizes(r)) {
     r.set_inputs({r.input(0), r.input("scales")});
   } else {
-    const std::vector<Stretch> stretches = stretches_of(r);
-    const auto fits = [&](const Stretch& stretch) {
-      return stretch.scale && samples_as_version_10(r, stretch);
-    };
-    if (mode == "cubic" || !std::ranges::all_of(stretches, fits))
+    const std::vector<AxisResize> resizes = axis_resizes(r);
+    const auto fits = [&](const AxisResize& along) { return along.scale && samples_as_version_10(r, along); };
+    if (mode == "cubic" || !std::ranges::all_of(resizes, fits))
       unsupported("Resize cannot sample in this way before opset 11");
-    r.set_inputs({r.input(0), scales_for(r, stretches)});
+    r.set_inputs({r.input(0), scales_for(r, resizes)});
   }
   for (const Attribute& attribute : r.node().attributes()) {
     if (attribute.name != "mode") r.drop(attribute.name);
@@ -125,7 +123,8 @@ void give_empty_operands(Rewrite& r) {
   }
 }
 
-// `given` has one run of entries for `axes`, or two for a region. `defaults` has as many for all axes.
+// Expands a list for the node's `axes` to one for all axes, filling in `defaults`. For 'roi', both lists hold
+// the starts and then the ends.
 Term for_all_axes(Rewrite& r, Term given, Term defaults) {
   const Ints axes = resized_axes(r);
   const int64_t rank = r.input(0).rank();
@@ -151,22 +150,22 @@ void list_all_axes(Rewrite& r) {
 }
 
 void resize_before_18(Rewrite& r) {
-  const auto may_shrink = [](const Stretch& stretch) { return stretch.scale.value_or(0) < 1; };
-  if (r.flag("antialias") && r.text("mode") != "nearest" && std::ranges::any_of(stretches_of(r), may_shrink))
+  const auto may_shrink = [](const AxisResize& along) { return along.scale.value_or(0) < 1; };
+  if (r.flag("antialias") && r.text("mode") != "nearest" && std::ranges::any_of(axis_resizes(r), may_shrink))
     unsupported("Resize has no 'antialias' at opset {}", r.target().opset);
   if (!r.integers("axes").empty()) list_all_axes(r);
   if (resizes_by_sizes(r) && r.text("keep_aspect_ratio_policy") != "stretch") {
-    r.set_input("scales", scales_for(r, stretches_of(r)));
+    r.set_input("scales", scales_for(r, axis_resizes(r)));
     r.drop("sizes");
   }
   for (const char* name : {"antialias", "axes", "keep_aspect_ratio_policy"}) r.drop(name);
 }
 
-// The two modes differ only where the output's size was rounded.
+// half_pixel_symmetric differs from half_pixel only if the output size was rounded.
 void avoid_symmetric_mode(Rewrite& r) {
   if (r.text(kCoordinates) != "half_pixel_symmetric") return;
   const bool stated = resizes_by_sizes(r) && r.text("keep_aspect_ratio_policy") == "stretch";
-  if (!stated && !std::ranges::all_of(stretches_of(r), has_whole_scale))
+  if (!stated && !std::ranges::all_of(axis_resizes(r), has_whole_scale))
     unsupported("Resize has no half_pixel_symmetric at opset {}", r.target().opset);
   r.set({kCoordinates, "half_pixel"});
 }

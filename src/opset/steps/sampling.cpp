@@ -18,7 +18,8 @@ void name_mode_for_images(Rewrite& r) {
   r.set({"mode", mode == "nearest" ? mode : "bi" + mode});
 }
 
-// Version 10 widens a region to one pixel, so shifted regions do only if they are known to be that large.
+// RoiAlign-10 has no half-pixel mode, so the regions are shifted instead. It also enlarges regions to at
+// least one pixel, so they must be constant and no smaller than that.
 void shift_regions(Rewrite& r) {
   r.drop(kCoordinateMode);
   if (r.text(kCoordinateMode) != "half_pixel") return;

@@ -4,8 +4,8 @@
 
 #include "opset/allowzero.h"
 #include "opset/rules.h"
+#include "opset/shared/indices.h"
 #include "opset/steps/common.h"
-#include "opset/terms/indices.h"
 
 namespace nnferry::opset {
 namespace {
@@ -78,7 +78,8 @@ void size_parts(Rewrite& r) {
   const Term x = r.input(0);
   if (floor_mod(x.dim(r.integer("axis")), count) == 0) return;
   if (const std::optional<int64_t> size = x.dim(r.integer("axis")).constant()) {
-    // In a branch meant for other shapes there may be too few elements, yet no part may be negative.
+    // In a branch meant for other input shapes the axis may be too short, but no part may get a negative
+    // size.
     const int64_t part = (*size + count - 1) / count;
     Ints parts;
     for (int64_t i = 0; i < count; ++i) parts.push_back(std::clamp<int64_t>(*size - i * part, 0, part));
@@ -98,7 +99,7 @@ void repeats_for_each_axis(Rewrite& r) {
   r.set_inputs({x, size_list(r, repeats)});
 }
 
-// A narrow type is carried by float, which is what the default asks for.
+// A 16-bit float type is computed in float after this step, which matches only the default `stash_type`.
 void without_stash_type(Rewrite& r) {
   const DType type = r.input(0).dtype();
   if (is_float(type) && bit_width(type) < 32) return r.drop_default("stash_type");

@@ -1,7 +1,7 @@
 // DFT and the windows.
 
 #include "opset/rules.h"
-#include "opset/terms/indices.h"
+#include "opset/shared/indices.h"
 
 namespace nnferry::opset {
 namespace {

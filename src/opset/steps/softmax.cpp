@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "opset/rules.h"
+#include "opset/shared/indices.h"
 #include "opset/steps/common.h"
-#include "opset/terms/indices.h"
 
 namespace nnferry::opset {
 namespace {
 
-// Whether both readings give the same rows.
+// Whether "along `axis`" and "over all axes from `axis` on" give the same rows.
 bool ends_at_axis(Rewrite& r) {
   if (r.integer("axis") == -1) return true;
   const Term x = r.input(0);
