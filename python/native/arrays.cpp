@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/feed_index.h"
+#include "base/tensors/feed_index.h"
 #include "base/text.h"
 #include "text.h"
 

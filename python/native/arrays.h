@@ -5,7 +5,7 @@
 
 #include <nanobind/nanobind.h>
 
-#include "base/datum.h"
+#include "base/tensors/datum.h"
 #include "ir/model.h"
 
 namespace nnferry::python {

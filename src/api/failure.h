@@ -4,7 +4,7 @@
 
 namespace nnferry {
 
-// Inside a handler for std::exception: what was caught, as the error that the user is shown.
+// Call it inside a handler for std::exception. Returns the caught exception as the error to show the user.
 Error current_error();
 
 }  // namespace nnferry

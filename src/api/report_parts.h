@@ -24,7 +24,7 @@ std::vector<std::string> output_names(const Graph& graph);
 std::string quoted_list(std::vector<std::string> names);
 
 void append(std::vector<std::string>& lines, std::span<const std::string> more);
-// What a command that changes no node or weight leaves open. It is no cause for a warning.
+// The gap that a command reports if it changes no node or weight. It does not cause a warning.
 Problem nothing_changed();
 
 }  // namespace nnferry

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/budget.h"
-#include "base/datum.h"
+#include "base/tensors/datum.h"
 #include "ir/model.h"
 
 namespace nnferry {

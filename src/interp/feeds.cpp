@@ -5,8 +5,8 @@
 #include <unordered_map>
 
 #include "base/error.h"
-#include "base/feed_index.h"
 #include "base/near_names.h"
+#include "base/tensors/feed_index.h"
 #include "base/text.h"
 
 namespace nnferry {

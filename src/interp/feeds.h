@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/datum.h"
+#include "base/tensors/datum.h"
 #include "ir/model.h"
 
 namespace nnferry {

@@ -7,7 +7,7 @@
 
 #include "base/budget.h"
 #include "base/codes.h"
-#include "base/feed_index.h"
+#include "base/tensors/feed_index.h"
 #include "base/text.h"
 #include "interp/feeds.h"
 #include "ir/clone.h"

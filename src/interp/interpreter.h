@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "base/datum.h"
 #include "base/error.h"
+#include "base/tensors/datum.h"
 #include "ir/model.h"
 
 namespace nnferry {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "base/tensor.h"
+#include "base/tensors/tensor.h"
 #include "ir/annotations.h"
 
 namespace nnferry {

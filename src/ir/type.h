@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/datum.h"
+#include "base/tensors/datum.h"
 #include "ir/annotations.h"
 
 namespace nnferry {

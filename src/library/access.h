@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "api/failure.h"
-#include "base/datum.h"
+#include "base/tensors/datum.h"
 #include "ir/model.h"
 #include "nnferry/nnferry.h"
 

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/sizes.h"
+#include "base/tensors/sizes.h"
 #include "base/text.h"
 #include "mxnet/attributes.h"
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/dtype.h"
+#include "base/tensors/dtype.h"
 #include "symbolic/shape.h"
 
 namespace nnferry {

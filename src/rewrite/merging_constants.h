@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "base/dtype.h"
+#include "base/tensors/dtype.h"
 #include "rewrite/exposure.h"
 
 namespace nnferry {

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "base/dtype.h"
-#include "base/sizes.h"
+#include "base/tensors/dtype.h"
+#include "base/tensors/sizes.h"
 
 namespace nnferry {
 

@@ -2,7 +2,7 @@
 #include <numeric>
 
 #include "base/error.h"
-#include "base/sizes.h"
+#include "base/tensors/sizes.h"
 #include "symbolic/polynomial.h"
 
 namespace nnferry {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/sizes.h"
+#include "base/tensors/sizes.h"
 #include "symbolic/dim.h"
 
 namespace nnferry {

@@ -8,7 +8,7 @@
 #include "ir/traversal.h"
 #include "ops/tensor/movement.h"
 #include "verify/runs/graph_run.h"
-#include "verify/samples/samples.h"
+#include "verify/samples/sampler.h"
 
 namespace nnferry {
 namespace {
@@ -68,7 +68,8 @@ Feeds joined(const Freed& freed, const std::vector<Feeds>& runs) {
   return all;
 }
 
-// What belongs to one of `count` runs, in the form of `expected`. All of it where it holds no rows.
+// The part of the batched value `all` that belongs to one of `count` runs, shaped like `expected`. Returns
+// `all` itself if it has no batch axis.
 Datum rows_of(const Datum& all, const Datum& expected, std::optional<BatchPlace> place, int64_t run,
               int64_t count) {
   if (all.kind() != expected.kind()) return all;
@@ -172,7 +173,8 @@ class RowComparer {
                                            quote(value.name()), run + 1, result.mismatch),
                                simplify::keep_the_batch(), Code::kMixesSamples};
         }
-        // Indices into the whole batch differ rightly, so integers count only once they reach more.
+        // Integers may rightly differ, as indices into the whole batch do. So a difference counts only once
+        // it reaches a float or an output.
         if (value.is_output() || is_float(all.dtype()))
           throw Error(ErrorKind::kUnsupported, std::vector<Problem>{*first_difference_});
       }

@@ -26,13 +26,13 @@ struct OutputError {
   std::optional<Comparison> worst;  // over all samples; absent where it could not be computed
 };
 
-// In the order in which they came, and each once.
+// A list of findings in the order of their addition, without duplicates.
 class Findings {
  public:
   void add(Problem finding);
   void add(Code code, std::string what, Remedy remedy = {});
   void add(const Findings& more);
-  // For the notes of the layers below, which have no code of their own.
+  // For plain-text notes from lower layers, which have no code.
   void add_notes(const std::vector<std::string>& notes);
 
   const std::vector<Problem>& all() const { return findings_; }
@@ -53,13 +53,13 @@ struct Verification {
   std::vector<OutputError> outputs;
   std::optional<Feeds> failing_sample;
 
-  // It has passed only if outputs were compared and agree, and nothing was left open.
+  // Passed means that outputs were compared and agree, and that there are no gaps.
   Verdict verdict() const;
-  // Under the names that reports give the three lists.
+  // The three lists, with the keys that reports use for them.
   std::array<std::pair<std::string_view, const Findings*>, 3> findings_by_kind() const {
     return {{{"checked", &checked}, {"not_verified", &gaps}, {"notes", &notes}}};
   }
-  // Takes in the verification of a later step.
+  // Merges in the verification of a later step.
   void add(Verification later);
 };
 

@@ -6,21 +6,21 @@
 #include "base/text.h"
 #include "interp/feeds.h"
 #include "ir/traversal.h"
+#include "verify/lockstep/bodies.h"
+#include "verify/lockstep/hidden_difference.h"
 #include "verify/outputs/output_evidence.h"
 #include "verify/outputs/value_ranges.h"
-#include "verify/runs/allowance.h"
-#include "verify/runs/bodies.h"
-#include "verify/runs/hidden_difference.h"
-#include "verify/unknown_nodes.h"
+#include "verify/static/unknown_nodes.h"
+#include "verify/work_limits.h"
 
 namespace nnferry {
 namespace {
 
 // On real inputs, an error this many times as large is too much even where rounding causes it.
-constexpr double kRuinousFactor = 3;
+constexpr double kHardLimitFactor = 3;
 
 // Why the inputs of a piece do not accept the values of the whole model.
-std::optional<Problem> misfit_of(const Model& piece, const Feeds& values) {
+std::optional<Problem> input_mismatch(const Model& piece, const Feeds& values) {
   if (std::ranges::any_of(values, [](const NamedDatum& value) { return value.datum.omitted(); }))
     return std::nullopt;
   try {
@@ -33,7 +33,7 @@ std::optional<Problem> misfit_of(const Model& piece, const Feeds& values) {
 
 std::vector<OutputRule> rules_for(const Pairing& pairing, const VerifyOptions& options) {
   std::vector<OutputRule> rules(pairing.first_outputs.size(), options.rule.value_or(OutputRule()));
-  if (options.kinship != Kinship::kUnrelated) return rules;
+  if (options.relation != Relation::kUnrelated) return rules;
   const std::vector<DType> ours = coarsest_types(pairing.first, pairing.first_outputs);
   const std::vector<DType> theirs = coarsest_types(pairing.second, pairing.second_outputs);
   for (size_t pair = 0; pair < rules.size(); ++pair) {
@@ -45,12 +45,12 @@ std::vector<OutputRule> rules_for(const Pairing& pairing, const VerifyOptions& o
     const double error = has_bfloat16 ? kErrorOfBfloat16 : kErrorOfFloat16;
     rule.tolerance = Tolerance::of_scale_alone(error);
     if (options.samples.count > 0 && is_float(pairing.first_outputs[pair]->fact.dtype))
-      rule.limit = Tolerance::of_scale_alone(kRuinousFactor * error);
+      rule.limit = Tolerance::of_scale_alone(kHardLimitFactor * error);
   }
   return rules;
 }
 
-// What rules out comparing inner values as closely as usual.
+// The loosest explicit tolerance of any output. Inner values cannot be compared more closely than that.
 std::optional<Tolerance> loosest(const std::vector<OutputRule>& rules) {
   std::optional<Tolerance> found;
   for (const OutputRule& rule : rules) {
@@ -64,14 +64,14 @@ class Verifier {
   Verifier(const Model& first, const Model& second, const VerifyOptions& options)
       : first_model_(first),
         second_model_(second),
-        kinship_(options.kinship),
+        relation_(options.relation),
         subject_(options.subject),
-        models_(first, second, kinship_ == Kinship::kPiece),
+        models_(first, second, relation_ == Relation::kPiece),
         rules_(rules_for(pairing_, options)),
 
         evidence_(pairing_.first_outputs, models_.first_alone.fixed()),
-        samples_(first, kinship_ != Kinship::kPiece ? &second : nullptr, options.samples,
-                 kinship_ == Kinship::kLossy ? Extremes::kLeaveOut : Extremes::kInclude) {
+        samples_(first, relation_ != Relation::kPiece ? &second : nullptr, options.samples,
+                 relation_ == Relation::kLossy ? Extremes::kLeaveOut : Extremes::kInclude) {
     models_.lockstep_rules = {.strict = is_exact(),
                               .loose = is_exact() ? std::nullopt : loosest(rules_),
                               .stand_in = [this](const Value& value) { return samples_.stand_in(value); }};
@@ -88,31 +88,31 @@ class Verifier {
   }
 
  private:
-  bool is_exact() const { return kinship_ == Kinship::kRewritten || kinship_ == Kinship::kPiece; }
+  bool is_exact() const { return relation_ == Relation::kRewritten || relation_ == Relation::kPiece; }
 
   bool wants_more() const {
-    if (kinship_ == Kinship::kUnrelated) return models_.first.work() < kAmpleWorkOfADiff;
-    const bool lacks_evidence = evidence_.is_thin() || !untaken_bodies().unchecked.empty();
-    return models_.first.work() < (lacks_evidence ? 10 * kAmpleWork : kAmpleWork);
+    if (relation_ == Relation::kUnrelated) return models_.first.work() < kSamplingWorkOfDiff;
+    const bool lacks_evidence = evidence_.needs_more_samples() || !untaken_bodies().unchecked.empty();
+    return models_.first.work() < (lacks_evidence ? 10 * kSamplingWork : kSamplingWork);
   }
 
-  // Extreme inputs may lie outside the range of float16. And past an overflow in the original, equal formulas
-  // give different results.
-  bool is_out_of_range(const Trial& trial, const std::vector<JudgedOutput>& judged, SampleKind kind) {
-    const auto first_ever = [&](bool (*test)(const Evaluation&)) {
-      return models_.first_alone.ever(pairing_.first_inputs(trial.feeds), test);
+  // Whether to discard a sample on which the models differ for lack of range. Extreme inputs may overflow or
+  // underflow float16, and after an overflow in the original, equivalent formulas give different results.
+  bool is_out_of_range(const PairRun& trial, const std::vector<JudgedOutput>& judged, SampleKind kind) {
+    const auto any_node_of_first = [&](bool (*test)(const Evaluation&)) {
+      return models_.first_alone.any_node(pairing_.first_inputs(trial.feeds), test);
     };
     const bool has_float16 = std::ranges::count(rules_, DType::kFloat16, &OutputRule::precision) > 0;
     if (has_float16 && kind.is_extreme && first_difference(pairing_.first_outputs, judged) &&
-        (first_ever(leaves_float16) ||
-         models_.second_alone.ever(models_.second_inputs(trial), leaves_float16))) {
+        (any_node_of_first(leaves_float16) ||
+         models_.second_alone.any_node(models_.second_inputs(trial), leaves_float16))) {
       report_.notes.add(
           Code::kNote,
           "very large or small inputs leave the range of float16, and the models differ on those",
           advise("compare them on real ones with {}", Option::kInputs));
       return true;
     }
-    if (!kind.has_tamer_fallback) return false;
+    if (!kind.has_milder_fallback) return false;
     std::vector<Comparison> differences;
     for (const JudgedOutput& output : judged) {
       if (output.comparison && !output.comparison->agrees()) differences.push_back(*output.comparison);
@@ -120,15 +120,15 @@ class Verifier {
     if (differences.empty() && trial.lockstep && !trial.lockstep->divergences.empty())
       differences.push_back(trial.lockstep->divergences.front().comparison);
     const auto is_past_overflow = [&](const Comparison& comparison) {
-      return !comparison.misses_a_number && (is_exact() || !comparison.replaces_a_nan);
+      return !comparison.has_wrong_finite_value && (is_exact() || !comparison.replaces_a_nan);
     };
     return !differences.empty() && std::ranges::all_of(differences, is_past_overflow) &&
-           first_ever(overflows);
+           any_node_of_first(overflows);
   }
 
   // Fails where the first model does.
   SampleOutcome compare_on(const Feeds& feeds, SampleKind kind) {
-    Trial trial = models_.run(feeds);
+    PairRun trial = models_.run(feeds);
     std::vector<JudgedOutput> judged =
         models_.judge(feeds, pairing_.first_outputs, trial.expected, trial.actual, rules_);
     if (is_out_of_range(trial, judged, kind)) return {};
@@ -149,30 +149,30 @@ class Verifier {
     return {true, std::ranges::all_of(trial.expected, is_free_of_nan), report_.divergence.has_value()};
   }
 
-  std::optional<Problem> difference_in(Trial& trial, const std::vector<JudgedOutput>& judged) {
+  std::optional<Problem> difference_in(PairRun& trial, const std::vector<JudgedOutput>& judged) {
     const std::optional<Problem> at_outputs =
         trial.failure ? trial.failure : first_difference(pairing_.first_outputs, judged);
-    if (kinship_ == Kinship::kUnrelated && at_outputs && !trial.lockstep)
-      trial.lockstep = models_.walk(trial.feeds, Resync::kWhereClose);
-    if (!trial.lockstep || kinship_ == Kinship::kLossy) return at_outputs;
+    if (relation_ == Relation::kUnrelated && at_outputs && !trial.lockstep)
+      trial.lockstep = models_.lockstep_run(trial.feeds, Resync::kWhereClose);
+    if (!trial.lockstep || relation_ == Relation::kLossy) return at_outputs;
     const Lockstep& lockstep = *trial.lockstep;
     if (is_exact() && !lockstep.divergences.empty()) return lockstep.divergences.front().problem;
     if (at_outputs) return lockstep.cause ? lockstep.cause : at_outputs;
     if (lockstep.untaken_difference) return lockstep.untaken_difference;
-    if (kinship_ == Kinship::kPiece) return misfit_of(second_model_, lockstep.borrowed);
+    if (relation_ == Relation::kPiece) return input_mismatch(second_model_, lockstep.forwarded);
     return models_.lockstep_rules.loose ? std::nullopt : hidden_difference(models_, trial, report_.notes);
   }
 
   UntakenBodies untaken_bodies() const {
     UntakenBodies bodies = find_untaken_bodies(models_.first, pairing_.first, forced_);
-    if (kinship_ == Kinship::kUnrelated && bodies.unchecked.empty())
+    if (relation_ == Relation::kUnrelated && bodies.unchecked.empty())
       bodies.unchecked = find_untaken_bodies(models_.second, pairing_.second, forced_).unchecked;
     return bodies;
   }
 
   void conclude() {
-    if (pairing_.misfit) report_.divergence = pairing_.misfit;
-    if (!report_.divergence && kinship_ == Kinship::kUnrelated)
+    if (pairing_.mismatch) report_.divergence = pairing_.mismatch;
+    if (!report_.divergence && relation_ == Relation::kUnrelated)
       report_.divergence = differing_unknown_node(first_model_, second_model_);
     if (report_.divergence) report_.gaps = {};
     evidence_.conclude(report_);
@@ -200,7 +200,7 @@ class Verifier {
 
   const Model& first_model_;
   const Model& second_model_;
-  Kinship kinship_;
+  Relation relation_;
   std::string_view subject_;
   ModelPair models_;
   const Pairing& pairing_ = models_.pairing;

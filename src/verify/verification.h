@@ -10,19 +10,19 @@
 
 namespace nnferry {
 
-// What a model may lose to these types by default, as a share of an output's scale.
+// The default tolerances for a model that computes in these types, as fractions of an output's scale.
 inline constexpr double kErrorOfFloat16 = 0.02;
 inline constexpr double kErrorOfBfloat16 = 0.08;
 
-enum class Kinship {
+enum class Relation {
   kRewritten,  // values of one name must be equal
-  kPiece,      // as above, and the second takes its inputs from the first one's values of their names
+  kPiece,      // as above, and the second was cut out of the first, whose values feed it
   kLossy,      // the second has less precision, so only the outputs count
   kUnrelated,  // a name may be shared by chance
 };
 
 struct VerifyOptions {
-  Kinship kinship = Kinship::kRewritten;
+  Relation relation = Relation::kRewritten;
   GivenSamples samples;                      // named as in the first model
   std::optional<OutputRule> rule;            // for every output; by default that of its precision
   std::string_view subject = "both models";  // as the report calls them

@@ -18,17 +18,17 @@ namespace nnferry::fuzzing {
 namespace {
 
 // Of one node of the main graph: its operator, and the name of its first output.
-struct Landmark {
+struct Boundary {
   std::string op_type;
   std::string value;
 };
 
-Landmark some_landmark(const Graph& graph, Dice& dice) {
-  std::vector<Landmark> landmarks;
+Boundary some_landmark(const Graph& graph, Dice& dice) {
+  std::vector<Boundary> boundaries;
   for (const Node& node : graph.nodes()) {
-    if (node.output() != nullptr) landmarks.push_back({node.op_type, node.output()->name()});
+    if (node.output() != nullptr) boundaries.push_back({node.op_type, node.output()->name()});
   }
-  return landmarks.empty() ? Landmark{} : dice.among(landmarks);
+  return boundaries.empty() ? Boundary{} : dice.among(boundaries);
 }
 
 int some_opset(Dice& dice) {
@@ -48,15 +48,15 @@ Source with_free_batch(Source source) {
 }
 
 void run_some_command(const Source& source, Dice& dice) {
-  const Landmark landmark = some_landmark(*source.model->graph, dice);
+  const Boundary boundary = some_landmark(*source.model->graph, dice);
   switch (dice.below(16)) {
     case 0:
       inspect(source, {.path = scratch_path("drawing.dot")});
       diff(source, {.other = source});
       break;
     case 1:
-      extract(source, dice.one_in(2) ? RewriteOptions{.from = {landmark.value}}
-                                     : RewriteOptions{.to = {landmark.value}});
+      extract(source, dice.one_in(2) ? RewriteOptions{.from = {boundary.value}}
+                                     : RewriteOptions{.to = {boundary.value}});
       break;
     case 2:
       convert(source, {.float16 = true});
@@ -66,7 +66,7 @@ void run_some_command(const Source& source, Dice& dice) {
       break;
     case 4:
     case 5:
-      convert(source, {.opset = some_opset(dice), .without = {landmark.op_type}});
+      convert(source, {.opset = some_opset(dice), .without = {boundary.op_type}});
       break;
     case 6:
     case 7:

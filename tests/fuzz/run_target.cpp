@@ -12,7 +12,7 @@
 #include "interp/interpreter.h"
 #include "kernels/simd/instruction_set.h"
 #include "verify/outputs/compare.h"
-#include "verify/samples/samples.h"
+#include "verify/samples/sampler.h"
 
 namespace nnferry::fuzzing {
 namespace {

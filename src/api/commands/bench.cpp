@@ -32,7 +32,7 @@ double timed_run(const Session& session, const std::vector<Feeds>& inputs) {
   return watch.milliseconds();
 }
 
-// The least time of each step. Random numbers may send a run another way, and then it does not count.
+// The shortest time of each step. A run that takes other steps, as random numbers may cause, is ignored.
 std::vector<StepProfile> best_profile(const Session& session, const Feeds& inputs, int runs) {
   std::vector<StepProfile> best = session.profile(inputs);
   for (int run = 1; run < runs; ++run) {

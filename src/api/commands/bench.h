@@ -12,7 +12,7 @@ struct BenchOptions {
   std::string inputs_path;
   std::vector<std::string> more_inputs_paths;  // a timed run goes through these too
   std::string output_path;                     // for the first inputs, after the timed runs
-  std::string instruction_set;                 // holds the whole process to it meanwhile
+  std::string instruction_set;                 // the whole process is limited to it during the benchmark
   int threads = 0;
   int runs = 0;  // 0: as many as fit in about a second, and at least five
   bool profile = false;

@@ -6,9 +6,9 @@
 
 #include "analysis/inference.h"
 #include "api/io/model_with_inputs.h"
-#include "api/mxnet/verify_with_mxnet.h"
 #include "base/files/pipe_cache.h"
 #include "base/text.h"
+#include "verify/mxnet/verify_with_mxnet.h"
 #include "verify/runs/pairing.h"
 
 namespace nnferry {
@@ -49,11 +49,11 @@ std::vector<InputChoice> shapes_in(const Graph& graph) {
   return choices;
 }
 
-// A checkpoint is compared through its translation, which only MXNet can vouch for.
+// A checkpoint is compared through its translation, so that must be verified against MXNet too.
 Verification check_translation(const Source& source, const LoadedModel& loaded, const VerifyOptions& options,
                                std::optional<RealMxnet>& mxnet) {
   if (mxnet && loaded.format == Format::kMxnet) {
-    Verification report = verify_translation(loaded.model, source, *mxnet, options);
+    Verification report = verify_translation(loaded.model, checkpoint_of(source), *mxnet, options);
     report.outputs.clear();
     return report;
   }
@@ -81,8 +81,8 @@ GivenSamples for_second(GivenSamples samples, const Pairing& pairing) {
 Verification diff(const Source& source, const DiffOptions& options) {
   const PipeCache pipes;
   check_tolerance(options.tolerance);
-  LoadedModel first = load_for_samples(source, options.samples);
-  VerifyOptions checking = {Kinship::kUnrelated, read_samples(first, options.samples)};
+  auto [first, samples] = load_with_samples(source, options.samples);
+  VerifyOptions checking = {Relation::kUnrelated, std::move(samples)};
   if (options.tolerance) checking.rule = OutputRule::within(*options.tolerance);
   Source other = options.other;
   if (other.inputs.empty()) other.inputs = source.inputs;

@@ -13,8 +13,8 @@ struct DiffOptions {
   std::string python;  // one that has MXNet, to run a checkpoint
 };
 
-// Whether two models compute the same. The inputs and outputs that `source` chooses apply to both, unless
-// the other has choices of its own.
+// Checks whether two models compute the same. The input and output options of `source` apply to both, unless
+// the other has its own.
 Verification diff(const Source& source, const DiffOptions& options);
 
 }  // namespace nnferry

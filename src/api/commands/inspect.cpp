@@ -14,7 +14,7 @@ namespace nnferry {
 InspectReport inspect(const Source& source, const DrawingOptions& drawing) {
   if (!drawing.path.empty()) {
     draw::format_for_drawing(drawing.path);
-    require_spares(drawing.path, source, {file_of(source)});
+    require_safe_output(drawing.path, source, {file_of(source)});
   }
   Source of_any_opset = source;
   of_any_opset.allows_newer_opset = true;

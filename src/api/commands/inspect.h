@@ -1,6 +1,6 @@
 #pragma once
 
-// The pipelines that only look: at a model, or at what nnferry supports.
+// The commands that only report: on a model, or on what nnferry supports.
 
 #include <string>
 #include <vector>
@@ -48,7 +48,7 @@ struct SupportedOperator {
   std::vector<int> versions;
   std::vector<int> foreign_versions;  // those of `versions` that are not part of the standard
   bool decomposes = false;
-  bool to_mxnet = false;  // by a translation of its own
+  bool to_mxnet = false;  // it has a direct translation to MXNet
 };
 
 struct OperatorList {

@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "api/io/save_model.h"
-#include "api/mxnet/to_mxnet.h"
+#include "api/pipeline/checkpoint_destination.h"
 #include "api/pipeline/pipeline.h"
-#include "api/pipeline/transforms.h"
+#include "api/transforms/transforms.h"
 #include "base/files/pipe_cache.h"
 #include "opset/target.h"
 
@@ -29,8 +29,8 @@ void check_options(const RewriteOptions& options) {
           Option::kOpset, Option::kWithout);
 }
 
-// A later transform undoes no earlier one: the simplifier keeps to the opset and to the operators that the
-// move left, and nothing follows the change of precision.
+// The order ensures that no transform undoes an earlier one: the simplifier keeps the opset and avoids the
+// excluded operators, and the change of precision comes last.
 Transforms transforms_for(const RewriteOptions& options) {
   Transforms transforms;
   transforms.push_back(resizing());

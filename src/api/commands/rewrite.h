@@ -22,14 +22,14 @@ struct RewriteOptions {
   std::vector<std::string> to;    // by default the model's outputs that follow from those
   std::optional<int> opset;
   std::vector<std::string> without;  // operators or domains to decompose
-  bool simplify = false;             // which the next two imply
+  bool simplify = false;             // implied by the next two
   std::vector<std::string> skipped;  // passes
   std::optional<int64_t> max_growth;
-  bool keep_defaults = false;  // weights that are also inputs stay so
+  bool keep_defaults = false;  // initializers that are also inputs stay inputs
   bool float16 = false;
 
   bool verify = true;
-  bool strict = false;  // the caller takes nothing less than "passed"
+  bool strict = false;  // the caller accepts only the verdict "passed"
   Samples samples;
   Samples expected;    // recorded outputs for those samples
   std::string python;  // one that has MXNet
@@ -55,7 +55,7 @@ struct RewriteReport {
   std::optional<Piece> piece;
   Verification verification;     // never failed: that throws kCheckFailed, and nothing is written
   std::shared_ptr<Model> model;  // for an MXNet checkpoint, the model that it was made from
-  bool is_translation = false;   // that has not been verified
+  bool is_translation = false;   // from MXNet, and not verified against it
 };
 
 RewriteReport convert(const Source& source, const RewriteOptions& options);

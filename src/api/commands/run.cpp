@@ -10,46 +10,30 @@
 #include "base/text.h"
 #include "engine/session.h"
 #include "interp/interpreter.h"
-#include "verify/outputs/output_judge.h"
-#include "verify/runs/allowance.h"
-#include "verify/runs/graph_run.h"
+#include "verify/runs/expected_outputs.h"
+#include "verify/work_limits.h"
 
 namespace nnferry {
 namespace {
 
-// A difference counts unless the model's own rounding explains it, and leaves something to compare.
+// A difference is accepted only if the model's own rounding explains it and the output is not
+// ill-conditioned.
 void compare_outputs(const Model& model, const Feeds& inputs, const std::vector<Datum>& expected,
                      const std::vector<Datum>& results, std::optional<double> tolerance, RunReport& report) {
-  const Graph& graph = *model.graph;
-  const Values outputs = output_values(graph);
   const WorkBudget budget = verification_budget(model);
-  // Only a difference needs the interpreter.
-  std::optional<Runner> runner;
-  std::optional<SoloRun> solo;
-  const auto reference = [&]() -> SoloRun& {
-    return solo ? *solo : solo.emplace(runner.emplace(model), graph);
-  };
-  const auto probe = [&](Probe which) {
-    return reference().probe(bind_inputs(graph, inputs), outputs, which);
-  };
-  const auto unchanged = [&] {
-    try {
-      return reference().values(bind_inputs(graph, inputs), outputs);
-    } catch (const TooCostly&) {
-      return std::vector<Datum>(outputs.size());
-    }
-  };
-  const std::vector<OutputRule> rules(outputs.size(),
-                                      tolerance ? OutputRule::within(*tolerance) : OutputRule());
-  const std::vector<JudgedOutput> judged = judge_outputs(expected, results, rules, {probe, unchanged});
+  const std::optional<OutputRule> rule =
+      tolerance ? std::optional(OutputRule::within(*tolerance)) : std::nullopt;
+  const std::vector<JudgedOutput> judged =
+      ExpectedOutputJudge(model, rule)
+          .judge(inputs, expected, results, ExpectedOutputJudge::ComputedBy::kOtherKernels);
 
-  for (size_t position = 0; position < outputs.size(); ++position) {
+  for (size_t position = 0; position < judged.size(); ++position) {
     RunOutput& output = report.outputs[position];
     output.comparison = judged[position].comparison;
     const std::string name = "output " + quote(output.name);
     if (!output.comparison) {
       report.notes.push_back(fmt::format("{} was not compared: {} does not hold it", name, Option::kExpect));
-    } else if (judged[position].explanation == Explanation::kBlurred) {
+    } else if (judged[position].explanation == Explanation::kIllConditioned) {
       output.comparison->mismatch =
           fmt::format("by up to {:.2g}; a change in last digits moves it as far, so these inputs cannot tell",
                       output.comparison->largest_error);

@@ -14,7 +14,7 @@ namespace {
 
 using Layers = std::map<std::string, Values>;
 
-// The name of a value goes before that of a node.
+// If a value and a node share a name, the value wins.
 Layers layers_of(const Graph& graph) {
   Layers layers;
   for (const Node& node : graph.nodes()) {

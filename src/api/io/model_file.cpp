@@ -5,7 +5,7 @@
 
 #include "api/io/choose_outputs.h"
 #include "api/io/wrong_file.h"
-#include "api/pipeline/retarget.h"
+#include "api/transforms/retarget.h"
 #include "base/codes.h"
 #include "base/error.h"
 #include "base/files/mapped_file.h"
@@ -97,7 +97,7 @@ LoadedModel read_model(const Bytes& contents, const std::string& path, const Sou
         {format == Format::kOnnx ? read_whole_onnx(contents, path) : parse_onnx_text(contents.view), format},
         source);
   } catch (const Error&) {
-    reject_mishap(contents);
+    reject_known_non_model(contents);
     reject_external_data(contents.view, path);
     throw;
   }
@@ -105,6 +105,17 @@ LoadedModel read_model(const Bytes& contents, const std::string& path, const Sou
 
 bool has_contents(const Source& source) {
   return source.contents.owner != nullptr || source.contents.view.data() != nullptr;
+}
+
+mxnet::CheckpointFiles checkpoint_files(const Source& source) {
+  require(!source.model, "MXNet runs a checkpoint's files, not a loaded model; with {}, give their path",
+          Option::kPython);
+  std::error_code absent;
+  if (std::filesystem::is_directory(source.path, absent))
+    return mxnet::CheckpointFiles::in_folder(source.path);
+  const Bytes contents = source.contents.view.empty() ? map_file(source.path) : source.contents;
+  if (is_archive(contents.view)) return mxnet::CheckpointFiles::in_archive(contents, source.path);
+  return {contents, source.path};
 }
 
 }  // namespace
@@ -137,6 +148,14 @@ LoadedModel load_model(const Source& source, const std::vector<InputChoice>& fal
   } catch (const Error& error) {
     throw error.at(printable(source.path));
   }
+}
+
+Checkpoint checkpoint_of(const Source& source) {
+  return {[source] { return checkpoint_files(source); },
+          {.params_path = source.params_path,
+           .inputs = source.inputs,
+           .outputs = source.outputs,
+           .outputs_option = source.outputs_option}};
 }
 
 }  // namespace nnferry

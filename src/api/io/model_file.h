@@ -10,6 +10,7 @@
 #include "mxnet/import.h"
 #include "rewrite/input_choice.h"
 #include "rewrite/narrow_inputs.h"
+#include "verify/mxnet/checkpoint.h"
 
 namespace nnferry {
 
@@ -23,14 +24,14 @@ struct Source {
   std::string params_path;  // MXNet weights, where they do not lie beside the graph
   std::vector<InputChoice> inputs;
   std::vector<std::string> outputs;          // inner layers to end the model at
-  Option outputs_option = Option::kOutputs;  // which a failure to find them blames
-  bool moves_translation = true;  // of a checkpoint, from the opset that it is written at to the default one
+  Option outputs_option = Option::kOutputs;  // the option to name if they are not found
+  bool moves_translation = true;             // whether a translated checkpoint is moved to the default opset
   FixedSizes fixed_sizes = FixedSizes::kRefuse;  // only a pipeline can change them
-  // Either takes the place of `path`. Neither has a folder in which to look for other files.
+  // Either of these replaces `path`. The model then has no folder in which to look for other files.
   Bytes contents;
   std::shared_ptr<const Model> model;  // cloned, and never changed
   bool is_translation = false;         // whether `model` began as a checkpoint
-  bool allows_newer_opset = false;     // than nnferry knows, which serves only to look at the model
+  bool allows_newer_opset = false;     // than nnferry knows; for commands that only inspect
 };
 
 struct LoadedModel {
@@ -42,11 +43,14 @@ struct LoadedModel {
   bool is_translation = false;           // from MXNet, now or earlier, and not compared with MXNet
 };
 
-// What is open of a translation that only nnferry has run.
+// The gap to report for a translation that was not compared with MXNet.
 Problem translation_not_verified();
 
-// Goes by the file's content. An MXNet checkpoint, also in a folder or an archive, is translated;
-// `fallback_inputs` give it the shapes that `source` does not choose.
+// Detects the format from the file's content. An MXNet checkpoint, also in a folder or an archive, is
+// translated; `fallback_inputs` give it the shapes that `source` does not set.
 LoadedModel load_model(const Source& source, const std::vector<InputChoice>& fallback_inputs = {});
+
+// The MXNet checkpoint that `source` names, for running it in MXNet. Nothing is read yet.
+Checkpoint checkpoint_of(const Source& source);
 
 }  // namespace nnferry

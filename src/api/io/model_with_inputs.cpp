@@ -6,7 +6,7 @@
 #include "api/io/pictures.h"
 #include "base/options.h"
 #include "base/text.h"
-#include "verify/samples/samples.h"
+#include "verify/samples/sampler.h"
 
 namespace nnferry {
 namespace {
@@ -16,7 +16,7 @@ std::vector<InputChoice> shapes_of(const Feeds& arrays) {
   for (const NamedDatum& array : arrays) {
     if (array.datum.kind() != Kind::kTensor) continue;
     const Ints& sizes = array.datum.tensor().shape();
-    if (sizes.empty() || std::ranges::count(sizes, 0) > 0) continue;  // no shapes to MXNet
+    if (sizes.empty() || std::ranges::count(sizes, 0) > 0) continue;  // MXNet has no such shapes
     const bool is_positional = array.name == fmt::format("arr_{}", choices.size());
     choices.push_back({is_positional ? "" : array.name, shape_of(sizes)});
   }
@@ -34,9 +34,13 @@ LoadedModel with_faults_noted(LoadedModel loaded) {
   return loaded;
 }
 
-LoadedModel load_for_samples(const Source& source, const Samples& samples) {
-  if (samples.empty()) return with_faults_noted(load_model(source));
-  return with_faults_noted(load_model(source, shapes_of(SampleFiles(samples).at(0).arrays())));
+ModelWithSamples load_with_samples(const Source& source, const Samples& samples) {
+  if (samples.empty()) return {with_faults_noted(load_model(source))};
+  SampleFiles files(samples);
+  const RunFile first_file = files.at(0);
+  LoadedModel loaded = with_faults_noted(load_model(source, shapes_of(first_file.arrays())));
+  GivenSamples given = samples_from(loaded, std::move(files), &first_file);
+  return {std::move(loaded), std::move(given)};
 }
 
 ModelWithInputs load_for_running(const Source& source, const std::string& inputs_path) {

@@ -9,11 +9,17 @@
 
 namespace nnferry {
 
-// Many real models break a rule and still run, but a name defined twice leaves their meaning open.
+// Adds a note if the model breaks a structural rule of ONNX. That is not an error, since many real models do
+// so and still run.
 LoadedModel with_faults_noted(LoadedModel loaded);
 
+struct ModelWithSamples {
+  LoadedModel loaded;
+  GivenSamples samples;
+};
+
 // An MXNet graph states no shapes, so one that is loaded only to be run takes those of the first sample.
-LoadedModel load_for_samples(const Source& source, const Samples& samples);
+ModelWithSamples load_with_samples(const Source& source, const Samples& samples);
 
 struct ModelWithInputs {
   LoadedModel loaded;

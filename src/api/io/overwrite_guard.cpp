@@ -41,7 +41,8 @@ bool links_to(const std::string& link, const std::string& path) {
 
 std::string file_of(const Source& source) { return source.model ? source.model->origin : source.path; }
 
-void require_spares(const std::string& path, const Source& source, const std::vector<std::string>& inputs) {
+void require_safe_output(const std::string& path, const Source& source,
+                         const std::vector<std::string>& inputs) {
   for (const std::string& input : inputs) require_not_input(path, input);
   require_not_input(path, source.params_path);
   require_not_data_of(file_of(source), path);
@@ -50,11 +51,11 @@ void require_spares(const std::string& path, const Source& source, const std::ve
   }
 }
 
-void require_checkpoint_spares(const std::string& symbol_path, const std::string& params_path,
-                               const Source& source, const std::string& samples_path) {
+void require_safe_checkpoint_output(const std::string& symbol_path, const std::string& params_path,
+                                    const Source& source, const std::string& samples_path) {
   const std::string input = file_of(source);
-  require_spares(symbol_path, source, {samples_path});
-  if (!replaces(symbol_path, input)) require_spares(params_path, source, {input, samples_path});
+  require_safe_output(symbol_path, source, {samples_path});
+  if (!replaces(symbol_path, input)) require_safe_output(params_path, source, {input, samples_path});
   for (const std::string& weights : weights_beside(source)) {
     require(!links_to(input, symbol_path) || replaces(params_path, weights),
             "cannot write {}: {} links to it, and would no longer fit its weights {}; name another output",

@@ -13,10 +13,12 @@ namespace nnferry {
 std::string file_of(const Source& source);
 
 // Fails if writing to `path` would replace the weights of `source`, or one of `inputs`.
-void require_spares(const std::string& path, const Source& source, const std::vector<std::string>& inputs);
+void require_safe_output(const std::string& path, const Source& source,
+                         const std::vector<std::string>& inputs);
 
-// The same for a checkpoint, which also must not come to lie beside another graph's weights or take them.
-void require_checkpoint_spares(const std::string& symbol_path, const std::string& params_path,
-                               const Source& source, const std::string& samples_path);
+// The same for a checkpoint. MXNet finds weights by file name, so this also fails if the new files would
+// overwrite another graph's weights, or if existing weights would be taken for the new graph's.
+void require_safe_checkpoint_output(const std::string& symbol_path, const std::string& params_path,
+                                    const Source& source, const std::string& samples_path);
 
 }  // namespace nnferry

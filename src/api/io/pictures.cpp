@@ -38,7 +38,8 @@ std::optional<ImageInput> image_input(const Type& type, const Image& image) {
   return ImageInput{shape, has_channels(first) ? first : first + 2, rows};
 }
 
-// The mean of the source pixels that fall on one of `rows` by `columns`, and at least of the nearest.
+// One pixel of the picture resized to `rows` by `columns`: the mean of the source pixels that it covers, or
+// the nearest one when enlarging.
 double mean_at(const Tensor& pixels, int64_t row, int64_t rows, int64_t column, int64_t columns,
                int64_t channel) {
   const auto range = [](int64_t index, int64_t count, int64_t size) {
@@ -57,7 +58,7 @@ double mean_at(const Tensor& pixels, int64_t row, int64_t rows, int64_t column, 
   return sum / static_cast<double>((bottom - top) * (right - left));
 }
 
-// A fixed batch holds the picture in each place.
+// With a fixed batch size, every item is the same picture.
 Tensor fitted(const Image& image, const ImageInput& input, DType dtype) {
   const Ints& shape = input.shape;
   const int64_t channels = shape[input.channel_axis];

@@ -5,12 +5,12 @@
 #include <string>
 #include <string_view>
 
-#include "base/datum.h"
+#include "base/tensors/datum.h"
 #include "ir/graph.h"
 
 namespace nnferry {
 
-// What a report says of them, since a model does not tell what it was trained on.
+// The note for reports. A model does not say which preprocessing it expects, so this is a guess.
 inline constexpr std::string_view kHowPicturesAreRead =
     "pictures are stretched to the input's size and given as RGB or gray, from 0 to 1 where it takes floats";
 

@@ -141,7 +141,7 @@ void check_run_output(const std::string& path, const Graph& graph, const Source&
           "an .npy file holds one array, but the model has {} outputs; name an .npz file",
           graph.outputs().size());
   read.push_back(file_of(source));
-  for (const std::string& file : output_files(path)) require_spares(file, source, read);
+  for (const std::string& file : output_files(path)) require_safe_output(file, source, read);
 }
 
 void write_outputs(const std::string& path, const Graph& graph, const std::vector<Datum>& results) {

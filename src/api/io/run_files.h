@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/datum.h"
+#include "base/tensors/datum.h"
 #include "ir/graph.h"
 
 namespace nnferry {
@@ -40,7 +40,7 @@ class RunFile {
 // The path itself, or the outputs that lie in a test-data folder.
 std::vector<std::string> output_files(const std::string& path);
 
-// Fails unless `write_outputs` can serve that path, and spares the model and the files in `read`. An empty
+// Fails if `write_outputs` cannot write that path, or would overwrite the model or a file in `read`. An empty
 // path means that nothing is written.
 void check_run_output(const std::string& path, const Graph& graph, const Source& source,
                       std::vector<std::string> read);

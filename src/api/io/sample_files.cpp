@@ -7,8 +7,8 @@
 
 #include "api/io/pictures.h"
 #include "api/report_parts.h"
-#include "base/feed_index.h"
 #include "base/near_names.h"
+#include "base/tensors/feed_index.h"
 #include "base/text.h"
 #include "formats/onnx/test_data.h"
 #include "interp/feeds.h"
@@ -42,7 +42,7 @@ std::vector<std::string> samples_in(const std::string& folder) {
   return paths;
 }
 
-// Only the interface, which later changes to the model leave as it is.
+// A model with only the inputs, so that samples can still be read after the real model has changed.
 std::shared_ptr<const Model> inputs_of(const Model& model) {
   auto copy = std::make_shared<Model>();
   copy->ir_version = model.ir_version;
@@ -86,16 +86,21 @@ Feeds read_inputs(const Model& model, const std::vector<std::string>& unneeded, 
 
 GivenSamples read_samples(const LoadedModel& loaded, const Samples& samples) {
   if (samples.empty()) return {};
-  const auto files = std::make_shared<const SampleFiles>(samples);
-  const auto load = [files, model = inputs_of(loaded.model), unneeded = loaded.labels](size_t index) {
+  return samples_from(loaded, SampleFiles(samples), nullptr);
+}
+
+GivenSamples samples_from(const LoadedModel& loaded, SampleFiles sample_files, const RunFile* first_file) {
+  const auto files = std::make_shared<const SampleFiles>(std::move(sample_files));
+  const auto load = [files, model = inputs_of(loaded.model), unneeded = loaded.labels](size_t index,
+                                                                                       const RunFile* file) {
     try {
-      return read_inputs(*model, unneeded, files->at(index));
+      return read_inputs(*model, unneeded, file != nullptr ? *file : files->at(index));
     } catch (const Error& error) {
       throw on_sample(error, files->name(index));
     }
   };
-  const Feeds first = load(0);
-  return {files->size(), [first, load](size_t index) { return index == 0 ? first : load(index); },
+  const Feeds first = load(0, first_file);
+  return {files->size(), [first, load](size_t index) { return index == 0 ? first : load(index, nullptr); },
           [files](size_t index) { return files->name(index); },
           files->has_pictures() ? kHowPicturesAreRead : ""};
 }

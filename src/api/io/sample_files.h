@@ -28,7 +28,7 @@ class SampleFiles {
 
   size_t size() const { return std::max(paths_.size(), feeds_.size()); }
   RunFile at(size_t index) const;
-  // Empty for an only sample.
+  // Empty if there is only one sample.
   std::string name(size_t index) const;
   bool has_pictures() const;
 
@@ -40,10 +40,14 @@ class SampleFiles {
 // Fails unless they fit the model.
 Feeds read_inputs(const Model& model, const std::vector<std::string>& unneeded, const RunFile& file);
 
-// The inputs of the model as it is now. The first sample is checked at once, and the others when loaded.
+// Samples for the inputs that the model has now. The first is checked at once, and the others when they are
+// loaded.
 GivenSamples read_samples(const LoadedModel& loaded, const Samples& samples);
+// The same. `first_file` is the first of the samples if the caller has read it already, or else null.
+GivenSamples samples_from(const LoadedModel& loaded, SampleFiles sample_files, const RunFile* first_file);
 
-// The graph's outputs in order, each omitted where the file lacks it. Fails if it has none, or any other.
+// The graph's outputs in order, each omitted if the file lacks it. Fails if the file has none of them, or has
+// an unknown name.
 std::vector<Datum> expected_outputs(const RunFile& file, const Graph& graph);
 
 }  // namespace nnferry

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "formats/onnx/data_files.h"
 #include "formats/onnx/onnx_binary.h"
-#include "formats/onnx/reads_back.h"
+#include "formats/onnx/round_trip.h"
 #include "formats/onnx_text/onnx_text.h"
 
 namespace nnferry {
@@ -29,7 +29,7 @@ Format format_for_output(const std::string& path) {
 void check_model_output(const std::string& path, const Source& source, const std::vector<std::string>& read) {
   if (path.empty()) return;
   format_for_output(path);
-  require_spares(path, source, read);
+  require_safe_output(path, source, read);
 }
 
 std::vector<std::string> save_model(const Model& model, const std::string& path, const Acceptance& accept) {
@@ -40,7 +40,7 @@ std::vector<std::string> save_model(const Model& model, const std::string& path,
   }
   require_not_data_of(model.origin, path);
   const std::string text = to_onnx_text(model);
-  Model saved = require_reads_back(
+  Model saved = require_round_trip(
       model, [&] { return parse_onnx_text(text); }, ComparedTensors::kAll);
   if (accept && !accept(saved)) return {};
   write_file(path, text);

@@ -12,7 +12,7 @@
 #include "formats/archive/failed_download.h"
 #include "formats/numpy/npy.h"
 #include "formats/numpy/npz.h"
-#include "formats/onnx/onnx_fields.h"
+#include "formats/onnx_proto/onnx_fields.h"
 #include "formats/protobuf/wire_reader.h"
 #include "mxnet/files/params.h"
 
@@ -126,7 +126,7 @@ bool looks_binary(std::string_view contents) {
   return std::ranges::any_of(contents.substr(0, 256), is_control);
 }
 
-void reject_mishap(const Bytes& contents) {
+void reject_known_non_model(const Bytes& contents) {
   const std::string_view view = contents.view;
   reject_failed_download(view);
   if (significant_text(view).starts_with("<?xml"))

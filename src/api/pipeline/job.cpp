@@ -6,7 +6,7 @@
 #include "ir/clone.h"
 #include "rewrite/cut.h"
 #include "verify/runs/graph_run.h"
-#include "verify/runs/solo_run.h"
+#include "verify/runs/independent_run.h"
 
 namespace nnferry {
 
@@ -14,10 +14,11 @@ void Job::replace_model(Model result) {
   if (!original) original = std::move(loaded.model);
   loaded.model = std::move(result);
   was_changed = true;
+  validity.reset();
 }
 
 GivenSamples Job::samples_of_result() const {
-  if (checking.kinship != Kinship::kPiece || checking.samples.count == 0) return checking.samples;
+  if (checking.relation != Relation::kPiece || checking.samples.count == 0) return checking.samples;
   const auto whole = std::make_shared<const Model>(clone(original.value()));
   const auto values = values_by_name(*whole->graph);
   Values starts;
@@ -27,7 +28,7 @@ GivenSamples Job::samples_of_result() const {
   inner.load = [whole, starts, load = checking.samples.load](size_t index) {
     Runner runner(*whole);
     const std::vector<Datum> found =
-        SoloRun(runner, *whole->graph).values(bind_inputs(*whole->graph, load(index)), starts);
+        IndependentRun(runner, *whole->graph).values(bind_inputs(*whole->graph, load(index)), starts);
     Feeds feeds;
     for (size_t position = 0; position < starts.size(); ++position) {
       if (found[position].omitted())

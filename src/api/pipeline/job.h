@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "api/commands/rewrite.h"
+#include "verify/static/validity.h"
 #include "verify/verification.h"
 
 namespace nnferry {
@@ -17,18 +18,20 @@ struct Job {
   Source source;
   LoadedModel loaded;  // its model is the result so far
 
-  // What the result must agree with, and how. Absent where the result is that model itself.
+  // The model that the result must agree with, and how to compare them. It is absent until a transform
+  // replaces the model.
   std::optional<Model> original;
   VerifyOptions checking;
   bool was_changed = false;
+  std::optional<Validity> validity;             // of the current model, if a transform has checked it already
   std::set<std::string, std::less<>> excluded;  // operators that no transform may bring in
 
-  Verification report;  // of all that is settled
+  Verification report;  // the findings so far
 
   Model& model() { return loaded.model; }
   // Makes `result` the model, and keeps the first one that it replaces as the original.
   void replace_model(Model result);
-  // For a sample of the original: the inputs of the result.
+  // The given samples as inputs of the result. For a piece, they are computed by running the original.
   GivenSamples samples_of_result() const;
 };
 
@@ -40,11 +43,13 @@ class Transform {
   // Whether it trades precision for size or speed. What came before is then verified first, and exactly.
   virtual bool is_lossy() const { return false; }
   virtual void apply(Job& job) = 0;
-  // After a failed verification: whether it changed the model, so that another may pass.
+  // Called after a failed verification. Returns whether it changed the model, so that verifying again may
+  // pass.
   virtual bool amend(Job& /*job*/, const Verification& /*failed*/) { return false; }
-  // After the last failure: its own part in that, with what would work.
+  // Called when verification has finally failed. If this transform is at fault, returns that finding with a
+  // remedy.
   virtual std::optional<Problem> blame(Job& /*job*/, const Problem& /*failure*/) { return std::nullopt; }
-  // After all has held.
+  // Called after success, to add to the report.
   virtual void describe(Job& /*job*/, RewriteReport& /*report*/) {}
 };
 

@@ -16,7 +16,7 @@ class OnnxDestination final : public Destination {
 
     Verification found;
     const auto accept = [&](Model& saved) {
-      // Signals wait while a temporary file has a name.
+      // Signals are deferred while a temporary file has a name, so stop verifying when one arrives.
       const InterruptScope signals(SignalHold::is_signal_waiting);
       found = check(saved);
       return !found.divergence;
@@ -25,7 +25,7 @@ class OnnxDestination final : public Destination {
       const std::vector<std::string> notes = save_model(job.model(), path, accept);
       found.notes.add_notes(notes);
     } catch (const Interrupted&) {
-      throw;  // without a handler, the stack need not be unwound and the file would stay
+      throw;  // catching it ensures that the stack unwinds and the file is removed
     }
     return found;
   }

@@ -5,11 +5,11 @@
 
 #include "analysis/inference.h"
 #include "api/io/model_with_inputs.h"
-#include "api/pipeline/transforms.h"
-#include "api/pipeline/validity.h"
-#include "api/pipeline/witnesses.h"
+#include "api/pipeline/external_checks.h"
+#include "api/transforms/transforms.h"
 #include "ir/model_limits.h"
-#include "verify/disputed_nodes.h"
+#include "verify/static/deviating_rewrites.h"
+#include "verify/static/validity.h"
 
 namespace nnferry {
 namespace {
@@ -20,11 +20,11 @@ class Pipeline {
       : job_(job),
         transforms_(transforms),
         destination_(destination),
-        witnesses_(job, destination.is_onnx()) {}
+        external_checks_(job, destination.is_onnx()) {}
 
   RewriteReport run() {
     for (const auto& transform : transforms_) {
-      if (transform->is_lossy()) settle();
+      if (transform->is_lossy()) verify_so_far();
       transform->apply(job_);
       applied_.insert(applied_.begin(), transform.get());
     }
@@ -32,20 +32,21 @@ class Pipeline {
     Verification last = save(report);
     while (last.divergence) {
       const auto amends = [&](Transform* transform) { return transform->amend(job_, last); };
-      if (witnesses_.have_objected() || std::ranges::none_of(applied_, amends)) fail_on({*last.divergence});
+      if (external_checks_.have_failed() || std::ranges::none_of(applied_, amends))
+        fail_on({*last.divergence});
       last = save(report);
     }
     job_.report.add(std::move(last));
     for (const auto& transform : transforms_) transform->describe(job_, report);
     report.verification = std::move(job_.report);
-    report.is_translation = job_.loaded.is_translation && !witnesses_.cover_translation();
+    report.is_translation = job_.loaded.is_translation && !external_checks_.cover_translation();
     report.model = std::make_shared<Model>(std::move(job_.model()));
     return report;
   }
 
  private:
-  // Verifies the changes so far in memory, before one follows that would hide their faults.
-  void settle() {
+  // Verifies the exact changes in memory, before a lossy one whose tolerance would hide their faults.
+  void verify_so_far() {
     if (!job_.original) return;
     check_without_running();
     if (job_.options.verify) {
@@ -55,28 +56,28 @@ class Pipeline {
       if (found.divergence) fail_on({*found.divergence});
       job_.report.add(std::move(found));
     }
-    if (job_.checking.kinship != Kinship::kPiece) return;
+    if (job_.checking.relation != Relation::kPiece) return;
     job_.checking = {.samples = job_.samples_of_result(), .rule = job_.checking.rule};
     job_.original.reset();
   }
 
   void check_without_running() {
     Model& original = job_.original ? *job_.original : job_.model();
-    const Validity validity = validity_of(original, job_.model());
+    const Validity validity = job_.validity ? *job_.validity : validity_of(original, job_.model());
     if (!validity.new_violations.empty()) fail_on(validity.new_violations);
-    // A checkpoint has no faults of ONNX, so those of its translation are ours.
+    // A checkpoint cannot violate ONNX's rules, so any violation in its translation is nnferry's fault.
     if (job_.loaded.format == Format::kMxnet && !validity.inherited_violations.empty())
       fail_on(validity.inherited_violations);
     job_.report.checked.add(validity.finding);
     if (!job_.original) return;
-    for (const Problem& dispute : disputed_rewrites(original, job_.model())) job_.report.gaps.add(dispute);
+    for (const Problem& dispute : deviating_rewrites(original, job_.model())) job_.report.gaps.add(dispute);
   }
 
-  // A model that only changes its file is run if the user asks for evidence.
+  // A model that only changes its file format is run only if an option asks for a comparison.
   bool needs_run() const {
     const RewriteOptions& options = job_.options;
     return job_.was_changed || !destination_.is_onnx() || options.strict || options.tolerance ||
-           job_.checking.samples.count > 0 || !witnesses_.empty();
+           job_.checking.samples.count > 0 || !external_checks_.empty();
   }
 
   Verification save(RewriteReport& report) {
@@ -96,15 +97,15 @@ class Pipeline {
       infer_facts(saved);
       found = verify(job_.original ? *job_.original : job_.model(), saved, job_.checking);
     }
-    if (!found.divergence) witnesses_.hear(job_, saved, found);
+    if (!found.divergence) external_checks_.run(job_, saved, found);
     return found;
   }
 
   [[noreturn]] void fail_on(std::vector<Problem> problems) {
     Remedy remedy = "please report this as a fault of nnferry";
     std::optional<Problem> blamed;
-    if (witnesses_.have_objected()) {
-      remedy = witnesses_.remedy();
+    if (external_checks_.have_failed()) {
+      remedy = external_checks_.remedy();
     } else {
       for (Transform* transform : applied_) {
         if (!blamed) blamed = transform->blame(job_, problems.front());
@@ -121,7 +122,7 @@ class Pipeline {
   Job& job_;
   const Transforms& transforms_;
   Destination& destination_;
-  Witnesses witnesses_;
+  ExternalChecks external_checks_;
   std::vector<Transform*> applied_;  // the latest first
 };
 

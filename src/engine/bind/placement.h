@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/tensor.h"
+#include "base/tensors/tensor.h"
 #include "ir/node.h"
 #include "kernels/elementwise/formula.h"
 #include "kernels/movement/view.h"

@@ -6,7 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "base/datum.h"
+#include "base/tensors/datum.h"
 #include "ops/core/node_operands.h"
 #include "runtime/lazy.h"
 

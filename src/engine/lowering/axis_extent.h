@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "base/tensor.h"
+#include "base/tensors/tensor.h"
 #include "runtime/steps/rowwise/reduce.h"
 
 namespace nnferry::engine {

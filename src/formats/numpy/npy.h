@@ -3,7 +3,7 @@
 #include <string>
 
 #include "base/bytes.h"
-#include "base/tensor.h"
+#include "base/tensors/tensor.h"
 
 namespace nnferry {
 

@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "base/dtype.h"
-#include "base/sizes.h"
+#include "base/tensors/dtype.h"
+#include "base/tensors/sizes.h"
 
 namespace nnferry {
 

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "base/bytes.h"
-#include "base/datum.h"
+#include "base/tensors/datum.h"
 #include "formats/archive/unpack_limit.h"
 
 namespace nnferry {

@@ -14,7 +14,7 @@
 #include "base/files/mapped_file.h"
 #include "base/text.h"
 #include "formats/onnx/model_walk.h"
-#include "formats/onnx/onnx_fields.h"
+#include "formats/onnx_proto/onnx_fields.h"
 #include "formats/protobuf/wire_reader.h"
 
 namespace nnferry {

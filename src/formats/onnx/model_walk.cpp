@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "formats/onnx/onnx_fields.h"
+#include "formats/onnx_proto/onnx_fields.h"
 #include "formats/protobuf/wire_reader.h"
 
 namespace nnferry {

@@ -12,9 +12,9 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "formats/onnx/data_files.h"
-#include "formats/onnx/model_proto.h"
 #include "formats/onnx/model_walk.h"
-#include "formats/onnx/reads_back.h"
+#include "formats/onnx/round_trip.h"
+#include "formats/onnx_proto/model_proto.h"
 #include "ir/model_limits.h"
 
 namespace nnferry {
@@ -39,8 +39,8 @@ void require_few_nodes(std::string_view model_fields) {
   for_each_message(model_fields, MessageKind::kNode, [&](std::string_view) { require_node_count(++count); });
 }
 
-Model require_reads_back(const Model& model, SourceFile& written) {
-  return require_reads_back(
+Model require_round_trip(const Model& model, SourceFile& written) {
+  return require_round_trip(
       model, [&] { return read_model_proto(written); }, ComparedTensors::kSmall);
 }
 
@@ -92,7 +92,7 @@ std::string write_onnx(const Model& model, const std::string& path, const std::s
     const FileCopyScope nothing(0);
     SourceFile written(map_file(model_file.staged_path()), "");
     if (data_file) written.external.provide(external.location, map_file(data_file->staged_path()));
-    Model saved = require_reads_back(model, written);
+    Model saved = require_round_trip(model, written);
     if (accept) resolve_operators(saved);
     if (accept && !accept(saved)) return "";
   }
@@ -112,7 +112,7 @@ std::string encode_onnx(const Model& model) {
   }
   std::string bytes = message.encoded();
   SourceFile written({nullptr, bytes}, "");
-  require_reads_back(model, written);
+  require_round_trip(model, written);
   return bytes;
 }
 

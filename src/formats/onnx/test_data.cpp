@@ -9,9 +9,9 @@
 #include <set>
 
 #include "base/error.h"
-#include "base/feed_index.h"
 #include "base/files/pipe_cache.h"
 #include "base/process/signal_hold.h"
+#include "base/tensors/feed_index.h"
 #include "base/text.h"
 
 namespace nnferry {

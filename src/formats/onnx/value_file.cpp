@@ -4,8 +4,8 @@
 #include "base/files/mapped_file.h"
 #include "base/text.h"
 #include "formats/archive/failed_download.h"
-#include "formats/onnx/onnx_fields.h"
-#include "formats/onnx/tensor_proto.h"
+#include "formats/onnx_proto/onnx_fields.h"
+#include "formats/onnx_proto/tensor_proto.h"
 #include "formats/protobuf/wire_reader.h"
 
 namespace nnferry {

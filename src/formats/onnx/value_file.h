@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "base/datum.h"
 #include "base/files/atomic_file.h"
+#include "base/tensors/datum.h"
 #include "ir/type.h"
 
 // A `.pb` file with one TensorProto, SequenceProto, OptionalProto or MapProto. The bytes do not tell which it

@@ -4,7 +4,7 @@
 #include <limits>
 #include <set>
 
-#include "formats/onnx/listed_type.h"
+#include "formats/onnx_proto/listed_type.h"
 #include "formats/onnx_text/onnx_text.h"
 #include "formats/onnx_text/text_scanner.h"
 #include "formats/onnx_text/text_tokens.h"

@@ -1,7 +1,7 @@
 #include "formats/onnx_text/text_tensors.h"
 
 #include "base/error.h"
-#include "formats/onnx/listed_type.h"
+#include "formats/onnx_proto/listed_type.h"
 #include "formats/onnx_text/text_tokens.h"
 
 namespace nnferry {

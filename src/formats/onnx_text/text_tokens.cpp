@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/dtype.h"
 #include "base/error.h"
+#include "base/tensors/dtype.h"
 #include "base/text.h"
 #include "formats/numpy/unicode.h"
 #include "formats/onnx_text/text_scanner.h"

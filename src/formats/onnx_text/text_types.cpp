@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "base/error.h"
-#include "base/sizes.h"
+#include "base/tensors/sizes.h"
 #include "base/text.h"
 #include "formats/onnx_text/text_tokens.h"
 #include "ir/graph.h"

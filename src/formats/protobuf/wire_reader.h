@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/sizes.h"
+#include "base/tensors/sizes.h"
 #include "formats/protobuf/wire.h"
 
 namespace nnferry {

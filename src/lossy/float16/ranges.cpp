@@ -6,8 +6,8 @@
 
 #include "interp/interpreter.h"
 #include "ir/traversal.h"
-#include "verify/runs/allowance.h"
 #include "verify/runs/graph_run.h"
+#include "verify/work_limits.h"
 
 namespace nnferry::lossy {
 namespace {
@@ -69,7 +69,7 @@ Survey survey(const Model& model, const GivenSamples& given) {
   Verification unused;  // verification meets the same obstacles, and reports them
   try {
     SampleLoop(model, nullptr, given, Extremes::kInclude)
-        .run({run, [&](bool /*for_other_sizes*/) { return work < 2 * kAmpleWork; }}, unused);
+        .run({run, [&](bool /*for_other_sizes*/) { return work < 2 * kSamplingWork; }}, unused);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kUnsupported) throw;
   }

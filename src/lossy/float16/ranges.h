@@ -5,7 +5,7 @@
 #include <cmath>
 #include <unordered_map>
 
-#include "base/datum.h"
+#include "base/tensors/datum.h"
 #include "ir/model.h"
 #include "verify/samples/sample_loop.h"
 

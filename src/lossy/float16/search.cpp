@@ -10,9 +10,9 @@
 #include "lossy/float16/operators.h"
 #include "lossy/float16/retype.h"
 #include "verify/outputs/compare.h"
-#include "verify/runs/allowance.h"
 #include "verify/runs/graph_run.h"
-#include "verify/runs/solo_run.h"
+#include "verify/runs/independent_run.h"
+#include "verify/work_limits.h"
 
 namespace nnferry::lossy {
 namespace {
@@ -21,7 +21,7 @@ namespace {
 constexpr struct {
   int splits;
   double work;
-} kLimits[] = {{3, kUnlimitedWork}, {16, 100 * kAmpleWork}, {200, 20 * kAmpleWork}};
+} kLimits[] = {{3, kUnlimitedWork}, {16, 100 * kSamplingWork}, {200, 20 * kSamplingWork}};
 
 using Nodes = std::vector<const Node*>;
 
@@ -98,7 +98,7 @@ class Search {
     Runner runner(model);
     const Graph& graph = *model.graph;
     std::vector<Datum> outputs =
-        SoloRun(runner, graph).values(bind_inputs(graph, sample_), output_values(graph));
+        IndependentRun(runner, graph).values(bind_inputs(graph, sample_), output_values(graph));
     work_ += budget.spent();
     return outputs;
   }

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "base/error.h"
-#include "base/feed_index.h"
+#include "base/tensors/feed_index.h"
 #include "base/text.h"
 #include "formats/numpy/npy.h"
 #include "formats/numpy/npz.h"

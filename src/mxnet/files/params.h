@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/bytes.h"
-#include "base/tensor.h"
+#include "base/tensors/tensor.h"
 #include "formats/archive/unpack_limit.h"
 
 namespace nnferry::mxnet {

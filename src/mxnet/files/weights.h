@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/tensor.h"
+#include "base/tensors/tensor.h"
 #include "mxnet/files/checkpoint_files.h"
 
 namespace nnferry::mxnet {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "base/tensor.h"
+#include "base/tensors/tensor.h"
 #include "mxnet/files/params.h"
 #include "mxnet/files/symbol.h"
 #include "symbolic/shape.h"

@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "base/datum.h"
 #include "base/error.h"
+#include "base/tensors/datum.h"
 #include "ir/fact.h"
 
 namespace nnferry {

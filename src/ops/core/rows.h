@@ -3,7 +3,7 @@
 #include <functional>
 #include <span>
 
-#include "base/tensor.h"
+#include "base/tensors/tensor.h"
 
 namespace nnferry {
 

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "base/dtype.h"
+#include "base/tensors/dtype.h"
 
 namespace nnferry {
 

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/tensor.h"
+#include "base/tensors/tensor.h"
 
 namespace nnferry {
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "base/tensor.h"
+#include "base/tensors/tensor.h"
 #include "ops/core/operands.h"
 
 namespace nnferry {

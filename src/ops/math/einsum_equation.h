@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/sizes.h"
+#include "base/tensors/sizes.h"
 
 namespace nnferry {
 

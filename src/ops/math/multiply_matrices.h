@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/budget.h"
-#include "base/dtype.h"
+#include "base/tensors/dtype.h"
 #include "kernels/gemm/matmul.h"
 
 namespace nnferry {

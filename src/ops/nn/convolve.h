@@ -3,7 +3,7 @@
 // Convolution as im2col followed by a matrix product. Results have the type that `with_product_type` picks
 // for `x`. The callers have checked all shapes; `bias` may be null.
 
-#include "base/tensor.h"
+#include "base/tensors/tensor.h"
 #include "ops/nn/window.h"
 
 namespace nnferry {

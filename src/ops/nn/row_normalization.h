@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "base/tensor.h"
+#include "base/tensors/tensor.h"
 
 namespace nnferry {
 

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "base/budget.h"
-#include "base/narrow_float.h"
+#include "base/tensors/narrow_float.h"
 #include "base/text.h"
 #include "ops/core/operator.h"
 

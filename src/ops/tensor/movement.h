@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "base/tensor.h"
+#include "base/tensors/tensor.h"
 
 namespace nnferry {
 

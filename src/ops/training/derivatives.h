@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "base/datum.h"
+#include "base/tensors/datum.h"
 #include "ir/node.h"
 
 namespace nnferry {

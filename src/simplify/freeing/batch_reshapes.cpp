@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "analysis/inference.h"
-#include "base/sizes.h"
+#include "base/tensors/sizes.h"
 #include "base/text.h"
 #include "simplify/edit.h"
 #include "simplify/freeing/batch.h"

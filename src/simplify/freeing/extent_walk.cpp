@@ -5,7 +5,7 @@
 #include "analysis/inference.h"
 #include "base/codes.h"
 #include "base/options.h"
-#include "base/sizes.h"
+#include "base/tensors/sizes.h"
 #include "ir/traversal.h"
 #include "ops/core/registry.h"
 #include "simplify/edit.h"

@@ -10,7 +10,6 @@
 #include "ir/clone.h"
 #include "ir/traversal.h"
 #include "rewrite/dead_code.h"
-#include "rewrite/inline_functions.h"
 #include "simplify/freeing/walk.h"
 #include "simplify/interface.h"
 
@@ -136,7 +135,7 @@ void settle(Model& model, const std::string& finding) {
   renew_declarations(*model.graph);
 }
 
-void note_interface(const Model& original, Freed& freed, const SizeChange& batch) {
+void note_interface(const std::vector<Type>& old_outputs, Freed& freed, const SizeChange& batch) {
   const Graph& graph = *freed.model.graph;
   for (const Value* input : graph.required_inputs()) {
     if (!freed.places.contains(input->name()))
@@ -151,7 +150,7 @@ void note_interface(const Model& original, Freed& freed, const SizeChange& batch
                                         place->second.axis, quote(output->name()),
                                         place->second.outer.text()));
     }
-    const auto& declared = original.graph->outputs()[position].declared.type.shape;
+    const auto& declared = old_outputs[position].shape;
     if (batch.before == 1 && declared && output->fact.rank() > std::ssize(*declared)) {
       freed.notes.push_back(fmt::format("output {} is now {}: it keeps the batch axis that was squeezed away",
                                         quote(output->name()), output->fact.text()));
@@ -161,10 +160,11 @@ void note_interface(const Model& original, Freed& freed, const SizeChange& batch
 
 }  // namespace
 
-Freed free_sizes(const Model& original, const std::vector<SizeChange>& changes) {
-  Freed freed = {clone(original), name_sizes(changes)};
+Freed free_sizes(Model inlined, const std::vector<SizeChange>& changes) {
+  std::vector<Type> old_outputs;
+  for (const Port& port : inlined.graph->outputs()) old_outputs.push_back(port.declared.type);
+  Freed freed = {std::move(inlined), name_sizes(changes)};
   Model& model = freed.model;
-  inline_functions(model);
   sort_nodes(*model.graph);
   erase_dead_code(*model.graph);
   fix_integer_defaults(model, freed.notes);
@@ -192,7 +192,7 @@ Freed free_sizes(const Model& original, const std::vector<SizeChange>& changes) 
   erase_dead_code(*model.graph);
   list_weights_if_required(model);
   settle(model, "it needs the old sizes: ");
-  if (!batches.empty()) note_interface(original, freed, batches.front().change);
+  if (!batches.empty()) note_interface(old_outputs, freed, batches.front().change);
   return freed;
 }
 

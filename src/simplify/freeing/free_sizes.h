@@ -33,8 +33,8 @@ struct Freed {
 };
 
 // Every changed size is free in the result. Refuses a node that needs the old size, or that cannot be shown
-// to keep the samples of a batch apart.
-Freed free_sizes(const Model& original, const std::vector<SizeChange>& changes);
+// to keep the samples of a batch apart. The model's functions must have been inlined.
+Freed free_sizes(Model inlined, const std::vector<SizeChange>& changes);
 
 // The freed model with some of its free sizes fixed again. Refuses if it does not accept them.
 Model at_sizes(const Freed& freed, const std::map<std::string, int64_t>& sizes);

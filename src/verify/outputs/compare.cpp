@@ -54,7 +54,7 @@ Misses compare_floats(const Tensor& expected, const Tensor& actual, Tolerance to
     result.relative_error = std::max(result.relative_error, error / scale);
     if (is_finite_error && error <= tolerance.allowed(size, scale)) continue;
     misses.add(i, error);
-    result.misses_a_number = result.misses_a_number || std::isfinite(size);
+    result.has_wrong_finite_value = result.has_wrong_finite_value || std::isfinite(size);
     result.replaces_a_nan = result.replaces_a_nan || (std::isnan(size) && std::isfinite(found[i]));
   }
   return misses;
@@ -83,7 +83,8 @@ Misses compare_strings(std::span<const std::string> expected, std::span<const st
   return misses;
 }
 
-// Bytes may be pixels or quantized numbers, which are near if they are off by little.
+// The fraction of the elements that differ. 8-bit integers may be pixels or quantized values, so for them a
+// small numeric error also counts as a small difference.
 double share_that_differs(const Tensor& expected, const Misses& misses, const Comparison& result) {
   if (misses.count == 0) return 0;
   const double share = static_cast<double>(misses.count) / static_cast<double>(expected.size());
@@ -110,7 +111,7 @@ Comparison compare_tensors(const Tensor& expected, const Tensor& actual, std::op
   if (!is_float(expected.dtype())) {
     result.relative_error = share_that_differs(expected, misses, result);
     if (allowed.precision == Precision::kCoarse && result.relative_error <= allowed.of_scale) return result;
-    result.misses_a_number = misses.count > 0;
+    result.has_wrong_finite_value = misses.count > 0;
   }
   if (misses.count > 0) {
     result.mismatch = fmt::format("{} of {} elements differ; the worst, at {}, is {} instead of {}",
@@ -247,7 +248,7 @@ Comparison compare(const Datum& expected, const Datum& actual, std::optional<Tol
     return {.mismatch = fmt::format("it is {} instead of {}", actual.type_text(), expected.type_text()),
             .largest_error = INFINITY,
             .relative_error = INFINITY,
-            .misses_a_number = true};
+            .has_wrong_finite_value = true};
   }
   if (expected.kind() == Kind::kTensor) return compare_tensors(expected.tensor(), actual.tensor(), tolerance);
 
@@ -259,7 +260,7 @@ Comparison compare(const Datum& expected, const Datum& actual, std::optional<Tol
     whole.largest_error = std::max(whole.largest_error, part.largest_error);
     whole.peak = std::max(whole.peak, part.peak);
     whole.relative_error = std::max(whole.relative_error, part.relative_error);
-    whole.misses_a_number = whole.misses_a_number || part.misses_a_number;
+    whole.has_wrong_finite_value = whole.has_wrong_finite_value || part.has_wrong_finite_value;
     whole.replaces_a_nan = whole.replaces_a_nan || part.replaces_a_nan;
     if (part.agrees() || !whole.agrees()) continue;
     const std::string place = expected.kind() != Kind::kMap ? fmt::format("item {}", i)

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/datum.h"
+#include "base/tensors/datum.h"
 #include "verify/outputs/scales.h"
 
 namespace nnferry {
@@ -13,10 +13,10 @@ namespace nnferry {
 struct Tolerance {
   double relative = 0;
   double of_scale = 0;
-  // At kCoarse, a share of `of_scale` of the integers or strings may differ too.
+  // With kCoarse, the fraction `of_scale` of integers or strings may differ too.
   Precision precision = Precision::kFine;
 
-  // What a single number, such as that of --tolerance, stands for.
+  // The tolerance that a single number, such as that of --tolerance, stands for.
   static Tolerance of_scale_alone(double share) { return {0, share, Precision::kCoarse}; }
   double allowed(double expected, double scale) const;
 };
@@ -30,8 +30,8 @@ struct Comparison {
   double peak = 0;
   // The largest error as a share of its scale; for integers and strings, the share of them that differ.
   double relative_error = 0;
-  bool misses_a_number = false;  // and not only an expected infinity or NaN
-  bool replaces_a_nan = false;   // by a number
+  bool has_wrong_finite_value = false;  // a mismatch where a finite value was expected
+  bool replaces_a_nan = false;          // a finite value where NaN was expected
 
   bool agrees() const { return mismatch.empty(); }
 };
@@ -41,7 +41,7 @@ Comparison compare(const Datum& expected, const Datum& actual, std::optional<Tol
 
 // Whether type, shape and every bit agree.
 bool identical(const Datum& a, const Datum& b);
-// Whether they are of one kind, and of one type and shape or one length.
+// Whether they have the same kind and, for tensors, the same type and shape or, for lists, the same length.
 bool have_one_form(const Datum& a, const Datum& b);
 
 bool is_same_number(double a, double b);  // NaN is NaN
@@ -50,7 +50,7 @@ bool is_same_number(double a, double b);  // NaN is NaN
 bool is_finite(const Datum& datum);
 bool is_free_of_nan(const Datum& datum);
 
-// Where both are float tensors: `datum` in the precision of `model`, and the less precise type of the two.
+// If both are float tensors: `datum` cast to the type of `model`, and the less precise of the two types.
 Datum in_type_of(const Datum& model, const Datum& datum);
 DType coarser_type(const Datum& a, const Datum& b);
 

@@ -18,7 +18,8 @@ void add_fixed_values(const Graph& graph, ValueSet& fixed) {
     const Values operands = dependencies_of(*node);
     const bool reads_only_fixed =
         std::ranges::all_of(operands, [&](const Value* operand) { return fixed.contains(operand); });
-    // The shape of what NonZero gives does depend on the inputs' elements.
+    // A shape with an unknown size, such as that of NonZero's output, may depend on the elements of the
+    // inputs.
     const bool reads_known_shape = is_any_of(*node, {"Shape", "Size"}) && !operands.empty() &&
                                    operands.front()->fact.shape &&
                                    (operands.front()->is_input() ||

@@ -1,6 +1,6 @@
 #pragma once
 
-// What follows from the way in which values depend on each other. The facts must be set.
+// Properties of values that are derived from the graph's dependencies. The facts must be set.
 
 #include <unordered_set>
 #include <vector>
@@ -11,11 +11,11 @@ namespace nnferry {
 
 using ValueSet = std::unordered_set<const Value*>;
 
-// The values, in subgraphs too, that follow from weights and shapes alone, whatever the inputs hold.
+// The values, in subgraphs too, that depend only on weights and shapes and not on the elements of the inputs.
 ValueSet fixed_values(const Graph& graph);
 
-// For each of the graph's values in `ends`, the least precise of float32, float16 and bfloat16 in which it
-// or a value before it is computed.
+// For each value in `ends`: the least precise of float32, float16 and bfloat16 that it or any value it
+// depends on is computed in.
 std::vector<DType> coarsest_types(const Graph& graph, const Values& ends);
 
 }  // namespace nnferry

@@ -27,8 +27,8 @@ OutputEvidence::OutputEvidence(const Values& outputs, const ValueSet& fixed) {
         {{output->name(), output->fact.text()}, fixed.contains(output) || is_always_empty(*output)});
 }
 
-// A sample of few labels is past any share with one that differs. So each may have one more than its share,
-// as long as all samples together keep within it.
+// In a sample with few labels, a single wrong one exceeds any small tolerance. So each sample may have one
+// more wrong label than the tolerance allows, as long as all samples together stay within it.
 void OutputEvidence::pool_labels(const std::vector<Datum>& expected, const std::vector<OutputRule>& rules,
                                  size_t samples, std::vector<JudgedOutput>& judged) {
   for (size_t position = 0; position < records_.size(); ++position) {
@@ -51,14 +51,14 @@ void OutputEvidence::add(const std::vector<Datum>& expected, const std::vector<J
     Record& record = records_[position];
     const auto& [comparison, explanation] = judged[position];
     if (!comparison) continue;
-    const bool is_blurred = explanation == Explanation::kBlurred;
-    if (is_blurred && kind.is_extreme) continue;
-    if (!kind.is_extreme) ++(is_blurred ? record.blurred : record.clear);
-    if (!is_blurred) record.variation.add(expected[position]);
+    const bool is_ill_conditioned = explanation == Explanation::kIllConditioned;
+    if (is_ill_conditioned && kind.is_extreme) continue;
+    if (!kind.is_extreme) ++(is_ill_conditioned ? record.ill_conditioned : record.clear);
+    if (!is_ill_conditioned) record.variation.add(expected[position]);
     record.was_rounded = record.was_rounded || explanation != Explanation::kNone;
 
     std::optional<Comparison>& worst = record.error.worst;
-    // The worst error of numbers counts, and the mean share of labels that differ.
+    // For floats, report the worst error. For labels, report the mean fraction that differs.
     const double so_far = worst ? worst->relative_error : 0;
     const double relative_error =
         is_float(expected[position].dtype()) || !comparison->agrees()
@@ -76,9 +76,9 @@ void OutputEvidence::forget() {
   for (Record& record : records_) record.error.worst.reset();
 }
 
-bool OutputEvidence::is_thin() const {
+bool OutputEvidence::needs_more_samples() const {
   return std::ranges::any_of(records_, [](const Record& record) {
-    return record.error.worst && !record.is_fixed && !record.variation.is_ample();
+    return record.error.worst && !record.is_fixed && !record.variation.has_varied();
   });
 }
 
@@ -86,7 +86,7 @@ std::optional<Problem> OutputEvidence::gap_of(const Record& record) {
   const std::string output = "output " + quote(record.error.name);
   if (!record.error.worst)
     return Problem{.what = "the numbers of " + output, .code = Code::kOutputNotCompared};
-  if (record.blurred > 0 && record.blurred >= record.clear) {
+  if (record.ill_conditioned > 0 && record.ill_conditioned >= record.clear) {
     return Problem{
         .what = fmt::format("{} differs by up to {:.2g}, but a change in last digits moves it as far, "
                             "which leaves nothing to compare",

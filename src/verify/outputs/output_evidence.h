@@ -10,21 +10,23 @@
 
 namespace nnferry {
 
-// What the samples of one verification have shown of each output.
+// Collects, over all samples, each output's error and whether it varied enough for a difference to show.
 class OutputEvidence {
  public:
   // A `fixed` output is the same for all inputs, so one sample shows all of it.
   OutputEvidence(const Values& outputs, const ValueSet& fixed);
 
-  // Comes first for each of so many given `samples`. It may turn a difference into agreement.
+  // Call it before `add`. For integer and string outputs, it applies the tolerance to all the given `samples`
+  // together, which may turn one sample's difference into agreement.
   void pool_labels(const std::vector<Datum>& expected, const std::vector<OutputRule>& rules, size_t samples,
                    std::vector<JudgedOutput>& judged);
   void add(const std::vector<Datum>& expected, const std::vector<JudgedOutput>& judged, SampleKind kind);
-  // Drops the errors so far: an output that a failing sample does not reach cannot be said to agree.
+  // Drops the errors so far. Call it on a failing sample, so that an output which that sample did not compute
+  // is not reported as agreeing.
   void forget();
-  // Whether an output has not yet had two different values, and its first does not suffice.
-  bool is_thin() const;
-  // Adds the errors and, if nothing differs, what was left open.
+  // Whether some output has not varied yet, although it depends on the inputs.
+  bool needs_more_samples() const;
+  // Adds the errors to the report and, if nothing differs, the outputs that could not be verified.
   void conclude(Verification& report) const;
 
  private:
@@ -33,8 +35,8 @@ class OutputEvidence {
     bool is_fixed = false;
     Variation variation;
     double label_shares = 0;
-    int64_t clear = 0;  // these two count ordinary samples
-    int64_t blurred = 0;
+    int64_t clear = 0;  // these two count the samples that are not extreme
+    int64_t ill_conditioned = 0;
     bool was_rounded = false;
     int64_t compared = 0;
   };

@@ -12,9 +12,8 @@ namespace nnferry {
 namespace {
 
 // A recording holds a list of maps as one array.
-Datum as_recorded(const Datum& recording, const Datum& value, const Rounding& rounding) {
-  const bool is_stored_as_array =
-      rounding.own_values && recording.kind() == Kind::kTensor && !value.omitted();
+Datum as_recorded(const Datum& recording, const Datum& value, const Reruns& reruns) {
+  const bool is_stored_as_array = reruns.unperturbed && recording.kind() == Kind::kTensor && !value.omitted();
   return is_stored_as_array ? as_array(value) : value;
 }
 
@@ -31,40 +30,41 @@ OutputRule OutputRule::within(double tolerance) {
 }
 
 std::vector<JudgedOutput> judge_outputs(const std::vector<Datum>& expected, const std::vector<Datum>& actual,
-                                        const std::vector<OutputRule>& rules, const Rounding& rounding) {
+                                        const std::vector<OutputRule>& rules, const Reruns& reruns) {
   std::vector<JudgedOutput> judged(expected.size());
-  std::map<DType, std::map<size_t, Reach>> open;  // by the precision of the probes
-  std::vector<Datum> own_values;
+  std::map<DType, std::map<size_t, Sensitivity>> open;  // the unexplained differences, by precision
+  std::vector<Datum> unperturbed;
   for (size_t position = 0; position < expected.size(); ++position) {
     const Datum& wanted = expected[position];
     if (wanted.omitted() || actual[position].omitted()) continue;
     const OutputRule& rule = rules[position];
-    const Datum found = in_type_of(wanted, as_recorded(wanted, actual[position], rounding));
+    const Datum found = in_type_of(wanted, as_recorded(wanted, actual[position], reruns));
     const Tolerance tolerance =
         rule.tolerance.value_or(default_tolerance(coarser_type(wanted, actual[position])));
     const Comparison& comparison = judged[position].comparison.emplace(compare(wanted, found, tolerance));
     if (comparison.agrees() || (rule.limit && !compare(wanted, found, rule.limit).agrees())) continue;
-    if (!rounding.own_values) {
-      open[rule.precision].emplace(position, Reach(wanted, found, tolerance));
+    if (!reruns.unperturbed) {
+      open[rule.precision].emplace(position, Sensitivity(wanted, found, tolerance));
       continue;
     }
-    if (own_values.empty()) own_values = rounding.own_values();
-    if (!own_values[position].omitted())
-      open[rule.precision].emplace(
-          position, Reach(found, wanted, tolerance, as_recorded(wanted, own_values[position], rounding)));
+    if (unperturbed.empty()) unperturbed = reruns.unperturbed();
+    if (!unperturbed[position].omitted())
+      open[rule.precision].emplace(position, Sensitivity(found, wanted, tolerance,
+                                                         as_recorded(wanted, unperturbed[position], reruns)));
   }
 
-  for (auto& [precision, reaches] : open) {
-    for (int probe = 0; probe < kProbes && !reaches.empty(); ++probe) {
-      const std::vector<Datum> moved = rounding.probe({probe, precision});
-      for (auto& [position, reach] : reaches) {
-        reach.add(as_recorded(expected[position], moved[position], rounding));
-        if (probe % 2 == 1) judged[position].explanation = reach.explanation(Spread::kAmongElements);
+  for (auto& [precision, sensitivities] : open) {
+    for (int perturbation = 0; perturbation < kPerturbations && !sensitivities.empty(); ++perturbation) {
+      const std::vector<Datum> moved = reruns.perturbed_values({perturbation, precision});
+      for (auto& [position, sensitivity] : sensitivities) {
+        sensitivity.add(as_recorded(expected[position], moved[position], reruns));
+        if (perturbation % 2 == 1)
+          judged[position].explanation = sensitivity.explanation(Spread::kAmongElements);
       }
-      // More probes may still find that each element of a blurred one moves by itself.
-      std::erase_if(reaches, [&](const auto& entry) {
+      // An ill-conditioned output stays in the list, since more runs may still explain each of its elements.
+      std::erase_if(sensitivities, [&](const auto& entry) {
         return judged[entry.first].explanation == Explanation::kRounding ||
-               (probe == kProbes / 2 - 1 && entry.second.is_hopeless());
+               (perturbation == kPerturbations / 2 - 1 && entry.second.is_clearly_different());
       });
     }
   }

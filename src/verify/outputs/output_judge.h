@@ -6,21 +6,21 @@
 #include <optional>
 #include <vector>
 
-#include "verify/rounding/reach.h"
-#include "verify/runs/solo_run.h"
+#include "verify/rounding/sensitivity.h"
+#include "verify/runs/independent_run.h"
 
 namespace nnferry {
 
 struct OutputRule {
   std::optional<Tolerance> tolerance;  // by default that of the element type
-  std::optional<Tolerance> limit;      // past which not even rounding is an excuse
-  DType precision = DType::kFloat;     // of the rounding
+  std::optional<Tolerance> limit;      // a larger error fails even if rounding explains it
+  DType precision = DType::kFloat;     // whose rounding errors are simulated
 
-  // Nothing excuses an error past a tolerance that the user chose.
+  // The rule for a tolerance that the user chose. It is also the limit.
   static OutputRule within(double tolerance);
 };
 
-// Fails on one that is no share.
+// Fails if it is negative or not finite.
 void check_tolerance(std::optional<double> tolerance);
 
 struct JudgedOutput {
@@ -28,16 +28,17 @@ struct JudgedOutput {
   Explanation explanation = Explanation::kNone;
 };
 
-// The model whose rounding may explain a difference, on one sample.
-struct Rounding {
-  std::function<std::vector<Datum>(Probe)> probe;
-  // Set where that model is the one that gave the actual values: those, as `probe` computes them.
-  std::function<std::vector<Datum>()> own_values;
+// Runs a model again on the same sample, to see whether its rounding explains a difference.
+struct Reruns {
+  std::function<std::vector<Datum>(Perturbation)> perturbed_values;
+  // Set only if that model gave the actual values and not the expected ones. It returns them as computed by
+  // the kernels of the perturbed runs.
+  std::function<std::vector<Datum>()> unperturbed;
 };
 
-// Probes run only where a value differs, and until all are explained.
+// Perturbed runs happen only if a value differs, and stop once every difference is explained.
 std::vector<JudgedOutput> judge_outputs(const std::vector<Datum>& expected, const std::vector<Datum>& actual,
-                                        const std::vector<OutputRule>& rules, const Rounding& rounding);
+                                        const std::vector<OutputRule>& rules, const Reruns& reruns);
 
 // The first output that differs, or nothing.
 std::optional<Problem> first_difference(const Values& outputs, const std::vector<JudgedOutput>& judged);

@@ -27,7 +27,8 @@ int octave_of(double magnitude) {
 Scales::Scales(std::span<const double> values, const Ints& shape, Precision precision) : values_(values) {
   measure_slices(shape);
   measure_magnitudes();
-  // A short list has no slices to tell its quantities apart, and each number may be another.
+  // A short vector has no rows or columns that separate its quantities, and each number may be a different
+  // one, so the ratio is tighter.
   ratio_ =
       axes_.empty() ? std::clamp(static_cast<double>(values.size()) / 4, 2.0, kLargestRatio) : kLargestRatio;
   if (precision == Precision::kFine) least_ *= kLeastFineScale;
@@ -49,7 +50,8 @@ void Scales::measure_magnitudes() {
   const int unit = octave_of(1);
   least_ = std::min(1.0, largest_up_to_[unit + kOctavesOfAGap - 1]);
 
-  // Where most numbers are large, so are the small ones. What lies beyond a gap is no part of them.
+  // If most numbers are large, the small ones are judged as if they were near the tenth percentile. Numbers
+  // above a gap in the magnitudes, such as mask values, are not counted.
   int64_t count = 0;
   int end = 0;
   for (int last = unit; end < kOctaves && (end <= last + kOctavesOfAGap || (count == 0 && !has_zeros));
@@ -63,8 +65,9 @@ void Scales::measure_magnitudes() {
   find_groups(counts);
 }
 
-// One quantity has no gap above the bulk of its magnitudes. And in a single row, more numbers below 1 than
-// just above it are scores among larger ones.
+// Splits the magnitudes into groups that are likely different quantities. A group ends at a gap of two
+// octaves. In a single row with large numbers, it also ends at 1 if more numbers lie below 1 than just above
+// it, since those are probably scores.
 void Scales::find_groups(const std::vector<int64_t>& counts) {
   constexpr int64_t kFewestOfAGroup = 4;
   const int unit = octave_of(1);
@@ -89,7 +92,7 @@ void Scales::measure_slices(const Ints& shape) {
     stride /= size;
     if (size == 1 || size == count) continue;
     Axis& axis = axes_.emplace_back(Axis{stride, std::vector<double>(size)});
-    // The least of so many peaks of random numbers is about that many times smaller than the others.
+    // Among this many slices of random numbers, the smallest peak is about this factor below the others.
     axis.slack = std::pow(static_cast<double>(size), static_cast<double>(size) / static_cast<double>(count));
     for (int64_t position = 0; position < count;) {
       for (double& peak : axis.peaks) {

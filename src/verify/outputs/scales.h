@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "base/sizes.h"
+#include "base/tensors/sizes.h"
 
 namespace nnferry {
 
@@ -13,9 +13,9 @@ enum class Precision {
 };
 
 // The magnitude against which each element's error is judged. A number near zero is often a difference of
-// larger ones, and carries their rounding. So an element's scale is the largest magnitude among those that
-// could be the same quantity: in its row, column and channel, and not many times larger than itself. Mask
-// values, or box coordinates beside scores, thus widen nothing.
+// larger ones and carries their rounding error. So an element's scale is the largest magnitude among the
+// elements that could be the same quantity: those in its row, column and channel that are not many times
+// larger than itself. Mask values, or box coordinates beside scores, therefore do not loosen the tolerance.
 class Scales {
  public:
   // `values` must outlive it.
@@ -28,7 +28,7 @@ class Scales {
   struct Axis {
     int64_t stride;
     std::vector<double> peaks;  // of the slice at each index
-    double slack;               // a small slice may be small by chance
+    double slack;               // a factor on the peaks, since a short slice may be small by chance
   };
 
   void measure_magnitudes();

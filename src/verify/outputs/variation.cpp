@@ -8,7 +8,7 @@
 namespace nnferry {
 namespace {
 
-// What tells one value from another. A value with one repeated element is that element, at any size.
+// A hash of a value. A value that repeats one element hashes as that element, whatever its size.
 struct Fingerprint {
   size_t hash = 0;
   int64_t elements = 0;
@@ -20,7 +20,7 @@ Fingerprint fingerprint_of(const Datum& datum) {
   Fingerprint print;
   size_t first_element = 0;
   const auto include = [&](std::string_view bytes, size_t width) {
-    // Bytes that equal themselves shifted by one element repeat it.
+    // All elements are equal if the bytes are unchanged by a shift of one element.
     const bool repeats = bytes.substr(width) == bytes.substr(0, bytes.size() - width);
     if (print.elements == 0) first_element = hash(bytes.substr(0, width));
     print.is_uniform = print.is_uniform && repeats && hash(bytes.substr(0, width)) == first_element;
@@ -47,7 +47,7 @@ bool is_all_nan(const Datum& datum) {
          std::ranges::all_of(datum.tensor().as<float>(), [](float value) { return std::isnan(value); });
 }
 
-// As Sigmoid, Tanh and Relu give for a whole range of inputs.
+// Whether it is 0, 1 or -1, which Relu, Sigmoid and Tanh give for a whole range of inputs.
 bool is_saturated(const Datum& single) {
   if (single.kind() != Kind::kTensor || !is_float(single.dtype())) return false;
   const double size = std::abs(single.tensor().item<double>());
@@ -67,7 +67,7 @@ void Variation::add(const Datum& value) {
   if (++samples_ == 1) {
     first_value_ = print.hash;
     has_spread_ = !print.is_uniform;
-    is_telling_number_ = print.elements == 1 && !is_saturated(value);
+    is_unsaturated_number_ = print.elements == 1 && !is_saturated(value);
   }
   varies_ = print.hash != first_value_;
 }

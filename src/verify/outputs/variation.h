@@ -3,19 +3,19 @@
 #include <cstdint>
 #include <string_view>
 
-#include "base/datum.h"
+#include "base/tensors/datum.h"
 
 namespace nnferry {
 
-// Whether the values that samples gave one output could have shown a difference.
+// Tracks whether an output varied over the samples. A constant output could not have shown a difference.
 class Variation {
  public:
   void add(const Datum& value);
 
-  // It took two different values, or its only one has different elements.
-  bool is_ample() const { return varies_ || (samples_ == 1 && has_spread_); }
-  // That, or its only value is a single number that is not saturated.
-  bool suffices() const { return is_ample() || (samples_ == 1 && is_telling_number_); }
+  // It had two different values, or there was one sample and its elements are not all equal.
+  bool has_varied() const { return varies_ || (samples_ == 1 && has_spread_); }
+  // As above, or there was one sample and it gave a single number that is not saturated.
+  bool suffices() const { return has_varied() || (samples_ == 1 && is_unsaturated_number_); }
   // "constant", "all NaN" or "empty"
   std::string_view state() const;
 
@@ -24,7 +24,7 @@ class Variation {
   size_t first_value_ = 0;
   bool varies_ = false;
   bool has_spread_ = false;
-  bool is_telling_number_ = false;
+  bool is_unsaturated_number_ = false;
   bool was_nan_ = false;
 };
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "verify/rounding/jitter.h"
-#include "verify/rounding/reach.h"
+#include "verify/rounding/sensitivity.h"
 
 namespace nnferry {
 namespace {
@@ -11,25 +11,25 @@ namespace {
 // Later operands up to this size are settings, such as Resize's scales, and not data.
 constexpr int64_t kLargestSetting = 8;
 
-// The operands stand for the rounding of the nodes that a rewrite merged into this one, too.
+// The step is large enough to also cover the rounding of nodes that a rewrite merged into this one.
 double step_for(DType dtype) { return (bit_width(dtype) > 16 ? 32 : 2) * unit_roundoff(dtype); }
 
-Bindings jittered_operands(const Evaluation& evaluation, int probe) {
+Bindings jittered_operands(const Evaluation& evaluation, int perturbation) {
   const Node& node = *evaluation.node;
-  if (requantizes(node)) return with_jittered_scales(evaluation.operands, probe);
+  if (requantizes(node)) return with_jittered_scales(evaluation.operands, perturbation);
   Bindings operands = evaluation.operands;
   for (auto& [value, datum] : operands) {
     if (datum.kind() != Kind::kTensor || value->fact.constant) continue;
     const size_t position = std::ranges::find(node.inputs(), value) - node.inputs().begin();
-    const bool stays = position > 0 && (probe < 2 || datum.tensor().size() <= kLargestSetting);
-    if (!stays) datum = jittered(datum, step_for(datum.dtype()), probe, position);
+    const bool stays = position > 0 && (perturbation < 2 || datum.tensor().size() <= kLargestSetting);
+    if (!stays) datum = jittered(datum, step_for(datum.dtype()), perturbation, position);
   }
   return operands;
 }
 
-Datum probe_output(Runner& runner, const Evaluation& evaluation, size_t position, int probe) {
+Datum perturbed_output(Runner& runner, const Evaluation& evaluation, size_t position, int perturbation) {
   try {
-    return runner.evaluate(*evaluation.node, jittered_operands(evaluation, probe)).outputs[position];
+    return runner.evaluate(*evaluation.node, jittered_operands(evaluation, perturbation)).outputs[position];
   } catch (const Error&) {
     return {};
   }
@@ -45,10 +45,11 @@ bool rounding_explains(Runner& runner, const Evaluation& evaluation, size_t posi
                        Tolerance tolerance) {
   const Datum& own = evaluation.outputs[position];
   if (own.kind() != other.kind() || other.dtype() != own.dtype()) return false;
-  Reach reach(own, other, tolerance);
-  for (int probe = 0; probe < kProbes; ++probe) {
-    reach.add(probe_output(runner, evaluation, position, probe));
-    if (probe % 2 == 1 && reach.explanation(Spread::kEachElement) != Explanation::kNone) return true;
+  Sensitivity sensitivity(own, other, tolerance);
+  for (int perturbation = 0; perturbation < kPerturbations; ++perturbation) {
+    sensitivity.add(perturbed_output(runner, evaluation, position, perturbation));
+    if (perturbation % 2 == 1 && sensitivity.explanation(Spread::kEachElement) != Explanation::kNone)
+      return true;
   }
   return false;
 }

@@ -5,12 +5,12 @@
 
 namespace nnferry {
 
-// For the rounding of a few nodes, which is far below that of a whole model.
+// The tolerance for a few nodes on equal operands. It is much tighter than that for a whole model.
 Tolerance local_tolerance(DType dtype);
 
-// Whether rounding explains why `other` is not output `position` of the evaluation: each element is as near
-// as the node's own output moves when its operands change in their last digits. That covers a tie ahead of a
-// discontinuity, and an ill-conditioned sum.
+// Whether rounding explains why `other` differs from output `position` of the evaluation: each element must
+// be no further away than the output moves when the node's operands are perturbed. That covers a near tie
+// before a discontinuity, and an ill-conditioned sum.
 bool rounding_explains(Runner& runner, const Evaluation& evaluation, size_t position, const Datum& other,
                        Tolerance tolerance);
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/feed_index.h"
+#include "base/tensors/feed_index.h"
 #include "base/text.h"
 #include "ir/traversal.h"
 #include "verify/outputs/compare.h"

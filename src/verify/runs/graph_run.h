@@ -10,7 +10,7 @@ namespace nnferry {
 Bindings bind_inputs(const Graph& graph, const Feeds& feeds);
 Values output_values(const Graph& graph);
 
-// The live values of one graph whose nodes someone else steps through. Each is dropped at its last use.
+// Holds the live values of a graph while the caller runs its nodes. Each value is dropped after its last use.
 class GraphRun {
  public:
   // `given` holds the inputs and the captures. The outputs and `kept` stay to the end.
@@ -35,7 +35,7 @@ class GraphRun {
 // operands, and no body.
 bool does_the_same(const Evaluation& done, const Node& node, const Bindings& operands);
 
-// The parts of that which also apply to nodes with bodies. Graph attributes are not looked into.
+// Parts of that test, which also apply to nodes with bodies. Subgraphs are not compared.
 bool has_same_attributes(const Node& a, const Node& b);
 bool has_same_inputs(const Evaluation& done, const Node& node, const Bindings& operands);
 

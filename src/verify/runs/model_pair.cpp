@@ -19,21 +19,22 @@ ModelPair::ModelPair(const Model& first_model, const Model& second_model, bool i
       first_alone(first, pairing.first),
       second_alone(second, pairing.second) {}
 
-Lockstep ModelPair::walk(const Feeds& feeds, Resync resync) {
+Lockstep ModelPair::lockstep_run(const Feeds& feeds, Resync resync) {
   LockstepRules rules = lockstep_rules;
   rules.resync = resync;
   return run_in_lockstep(
       {first, pairing.first, pairing.first_inputs(feeds), pairing.first_outputs},
-      {second, pairing.second, pairing.second_inputs(feeds), pairing.second_outputs, pairing.borrowed},
+      {second, pairing.second, pairing.second_inputs(feeds), pairing.second_outputs, pairing.forwarded},
       rules);
 }
 
-// A walk in lockstep that passed nothing from one model to the other is a run of each on its own.
-Trial ModelPair::run(const Feeds& feeds) {
-  Trial trial = {feeds};
-  const bool needs_walk =
+// If the lockstep run passed no value from one model to the other, it also serves as the independent run of
+// each.
+PairRun ModelPair::run(const Feeds& feeds) {
+  PairRun trial = {feeds};
+  const bool needs_lockstep =
       !lockstep_rules.loose || has_bodies(first, pairing.first) || !first.obstacles().empty();
-  if (needs_walk) trial.lockstep = walk(feeds, Resync::kWhereClose);
+  if (needs_lockstep) trial.lockstep = lockstep_run(feeds, Resync::kWhereClose);
   const Lockstep* lockstep = trial.lockstep ? &*trial.lockstep : nullptr;
   trial.expected = lockstep != nullptr && !lockstep->has_made_up_values
                        ? lockstep->expected
@@ -41,7 +42,7 @@ Trial ModelPair::run(const Feeds& feeds) {
   trial.actual.resize(trial.expected.size());
   if (lockstep != nullptr && lockstep->failure) {
     trial.failure = lockstep->failure;
-  } else if (lockstep != nullptr && !lockstep->has_made_up_values && !lockstep->has_joined) {
+  } else if (lockstep != nullptr && !lockstep->has_made_up_values && !lockstep->was_resynced) {
     trial.actual = lockstep->actual;
   } else {
     try {
@@ -53,11 +54,11 @@ Trial ModelPair::run(const Feeds& feeds) {
   return trial;
 }
 
-Bindings ModelPair::second_inputs(const Trial& trial) const {
+Bindings ModelPair::second_inputs(const PairRun& trial) const {
   Bindings inputs = pairing.second_inputs(trial.feeds);
-  for (size_t loan = 0; trial.lockstep && loan < pairing.borrowed.size(); ++loan) {
-    const Value* input = pairing.borrowed[loan].input;
-    inputs[input] = *find_named(trial.lockstep->borrowed, input->name());
+  for (size_t position = 0; trial.lockstep && position < pairing.forwarded.size(); ++position) {
+    const Value* input = pairing.forwarded[position].input;
+    inputs[input] = *find_named(trial.lockstep->forwarded, input->name());
   }
   return inputs;
 }
@@ -66,10 +67,10 @@ std::vector<JudgedOutput> ModelPair::judge(const Feeds& feeds, const Values& val
                                            const std::vector<Datum>& expected,
                                            const std::vector<Datum>& actual,
                                            const std::vector<OutputRule>& rules) {
-  const auto probe = [&](Probe which) {
-    return first_alone.probe(pairing.first_inputs(feeds), values, which);
+  const auto perturbed = [&](Perturbation which) {
+    return first_alone.perturbed_values(pairing.first_inputs(feeds), values, which);
   };
-  return judge_outputs(expected, actual, rules, {probe});
+  return judge_outputs(expected, actual, rules, {perturbed});
 }
 
 }  // namespace nnferry

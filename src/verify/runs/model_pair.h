@@ -5,14 +5,14 @@
 #include <optional>
 #include <vector>
 
+#include "verify/lockstep/lockstep.h"
 #include "verify/outputs/output_judge.h"
-#include "verify/runs/lockstep.h"
+#include "verify/runs/independent_run.h"
 #include "verify/runs/pairing.h"
-#include "verify/runs/solo_run.h"
 
 namespace nnferry {
 
-struct Trial {
+struct PairRun {
   const Feeds& feeds;
   std::optional<Lockstep> lockstep;
   std::vector<Datum> expected;  // the outputs of each model on its own
@@ -24,20 +24,20 @@ struct ModelPair {
   ModelPair(const Model& first_model, const Model& second_model, bool is_piece);
 
   // Fails where the first model does.
-  Trial run(const Feeds& feeds);
-  Lockstep walk(const Feeds& feeds, Resync resync);
-  // Compares `values` of the first model with their counterparts, apart from that model's rounding.
+  PairRun run(const Feeds& feeds);
+  Lockstep lockstep_run(const Feeds& feeds, Resync resync);
+  // Compares `values` of the first model with their counterparts, allowing for the first model's rounding.
   std::vector<JudgedOutput> judge(const Feeds& feeds, const Values& values,
                                   const std::vector<Datum>& expected, const std::vector<Datum>& actual,
                                   const std::vector<OutputRule>& rules);
 
-  Bindings second_inputs(const Trial& trial) const;
+  Bindings second_inputs(const PairRun& trial) const;
 
   Pairing pairing;
   Runner first;
   Runner second;
-  SoloRun first_alone;
-  SoloRun second_alone;
+  IndependentRun first_alone;
+  IndependentRun second_alone;
   LockstepRules lockstep_rules;
 };
 

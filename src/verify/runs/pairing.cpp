@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "base/codes.h"
-#include "base/feed_index.h"
+#include "base/tensors/feed_index.h"
 #include "base/text.h"
 #include "rewrite/cut.h"
 #include "verify/runs/graph_run.h"
@@ -50,10 +50,10 @@ void pair_up(Values& ours, Values& theirs, std::string_view noun, Pairing& pairi
   Values our_paired;
   Values their_paired;
   const auto report_lone = [&](const Value& value, std::string_view model) {
-    pairing.misfit = {fmt::format("{} {}", noun, quote(value.name())),
-                      fmt::format("only the {} model has it", model),
-                      {},
-                      Code::kInterfaceDiffers};
+    pairing.mismatch = {fmt::format("{} {}", noun, quote(value.name())),
+                        fmt::format("only the {} model has it", model),
+                        {},
+                        Code::kInterfaceDiffers};
   };
   for (Value* value : ours) {
     if (their_names.contains(value->name())) {
@@ -87,7 +87,7 @@ Pairing::Pairing(const Model& first_model, const Model& second_model, bool is_pi
   if (is_piece) {
     const auto sources = values_by_name(first);
     for (const Value* input : std::exchange(fed_second, {}))
-      borrowed.push_back({input, sources.at(input->name())});
+      forwarded.push_back({input, sources.at(input->name())});
     return;
   }
   pair_up(fed_first, fed_second, "input", *this);
@@ -105,7 +105,7 @@ Pairing::Pairing(const Model& first_model, const Model& second_model, bool is_pi
         {},
         Code::kInterfaceDiffers};
     if (!fits) {
-      misfit = difference;
+      mismatch = difference;
     } else if (needs_cast) {
       notes.push_back(difference.text() + ", so the samples are cast");
     }

@@ -6,13 +6,14 @@
 
 #include "base/error.h"
 #include "ir/model.h"
-#include "verify/runs/lockstep.h"
+#include "verify/lockstep/lockstep.h"
 
 namespace nnferry {
 
-// Which inputs and outputs of two models stand for each other: those of one name, and then the rest in order.
+// Pairs the inputs and outputs of two models: by name, and the rest by position.
 struct Pairing {
-  // The inputs of a piece are not paired, but borrowed.
+  // If the second model was cut out of the first, its inputs are not paired but forwarded from the first
+  // model's values.
   Pairing(const Model& first, const Model& second, bool is_piece = false);
 
   // The feeds, named as in the first model, bound to the inputs of either. Floats take the declared
@@ -26,8 +27,8 @@ struct Pairing {
   Values fed_second;
   Values first_outputs;
   Values second_outputs;
-  std::vector<Loan> borrowed;
-  std::optional<Problem> misfit;  // an input or output that has no counterpart, or not of its shape
+  std::vector<ForwardedInput> forwarded;
+  std::optional<Problem> mismatch;  // an input or output that has no counterpart, or not of its shape
   std::vector<std::string> notes;
 };
 

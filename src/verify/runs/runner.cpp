@@ -11,7 +11,8 @@ namespace {
 
 constexpr double kMaxKeptElements = 1 << 22;  // of the inputs of bodies
 
-// A set of inputs also counts for the steps that it takes to compare a body on it.
+// The cost of keeping one set of a body's inputs: its elements, plus a fixed amount for running the body on
+// it.
 double weight_of(std::span<const Datum> data) {
   double weight = kWorkOfAStep;
   for (const Datum& datum : data) {
@@ -76,7 +77,7 @@ Evaluation Runner::evaluate(const Node& node, Bindings operands, const Editor& e
     result.obstacle = error.problems().front();
     if (rejects_unsupported_operands && result.obstacle->code != Code::kUnknownOperator) throw;
   } catch (const TooCostly& costly) {
-    // Where in a body the budget ran out is chance.
+    // Report the outer node, since it is arbitrary at which node of a body the budget ran out.
     throw TooCostly(costly.problem().at(node.place()));
   }
   work_ += budget.spent();

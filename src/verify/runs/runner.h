@@ -17,7 +17,8 @@ Problem random_node(const Node& node);  // as a gap in verification
 // An omitted datum stands for one that could not be computed.
 using Bindings = std::unordered_map<const Value*, Datum>;
 
-// A result is verified from its own file, so both models' weights would otherwise stay in memory.
+// Releases the mapped pages of large weights. The result is verified from its own file, so the weights of
+// both models would otherwise stay in memory.
 void release_weights(const Bindings& operands);
 
 // One run of one node.
@@ -52,7 +53,8 @@ class Runner {
 
   // While this is off, bodies are not remembered as entered.
   bool follows_real_inputs = true;
-  // Whether operands that nnferry does not support are a failure, since others can be tried, or an obstacle.
+  // If set, operand values that nnferry does not support throw, so that another sample can be tried.
+  // Otherwise they are recorded as an obstacle.
   bool rejects_unsupported_operands = false;
 
  private:

@@ -7,16 +7,17 @@
 #include "base/budget.h"
 #include "ir/op_types.h"
 #include "ir/traversal.h"
-#include "verify/samples/node_settings.h"
-#include "verify/samples/thresholds.h"
+#include "verify/input_analysis/node_constants.h"
+#include "verify/input_analysis/thresholds.h"
 
 namespace nnferry {
 namespace {
 
-// Odd after one halving and after three, and its neighbour after two: there the ways to round a size differ.
+// Repeated halving gives odd sizes whether it rounds up or down (21, 11 or 21, 10, 5), so rounding errors in
+// size formulas show.
 constexpr int64_t kOddSize = 21;
-constexpr size_t kLandmarksPerRound = 16;
-constexpr size_t kMostLandmarkRounds = 16;
+constexpr size_t kBoundariesPerRound = 16;
+constexpr size_t kMaxBoundaryRounds = 16;
 constexpr int kRoundsForOverlaps = 24;
 
 struct Reasons {
@@ -25,14 +26,15 @@ struct Reasons {
   bool has_division = false;  // an epsilon may guard it
   bool has_padding = false;
   bool has_overlaps = false;  // few pairs of random boxes overlap by about the threshold
-  size_t landmark_rounds = 0;
+  size_t boundary_rounds = 0;
 };
 
 bool treats_large_values_apart(const Node& node) {
   if (is_comparison(node) || is_any_of(node, {"Clip", "Exp", "Max", "Min", "NonMaxSuppression", "NonZero",
                                               "QuantizeLinear", "Tanh"}))
     return true;
-  if (is_any_of(node, {"Abs", "LeakyRelu", "PRelu", "Relu"})) return true;  // a bias may keep them from zero
+  // With a bias, only large inputs may reach zero.
+  if (is_any_of(node, {"Abs", "LeakyRelu", "PRelu", "Relu"})) return true;
   const bool may_wrap =
       node.is("Cast") && node.output() != nullptr && bit_width(node.output()->fact.dtype) <= 16;
   return may_wrap || !thresholds_at(node, 0).empty();
@@ -45,17 +47,17 @@ bool divides(const Node& node) {
          node.op_type.find("Normaliz") != std::string::npos;
 }
 
-// A single number takes one value in a round, so it needs many rounds to visit its landmarks.
-size_t landmark_rounds_for(const Value& input, const InputRole& role) {
-  const size_t count = role.landmarks.size();
+// A scalar takes one value in a round, so it needs many rounds to visit its boundaries.
+size_t boundary_rounds_for(const Value& input, const InputRole& role) {
+  const size_t count = role.boundaries.size();
   const bool is_single = element_count(input.fact.sizes().value_or(Ints{2})) == 1;
   if (role.mask.is_certain) return 0;
   // A row takes one path through a tree, so trees too need many.
   const bool feeds_trees =
-      std::ranges::any_of(role.landmarks, [](const Landmark& each) { return each.column >= 0; });
+      std::ranges::any_of(role.boundaries, [](const Boundary& each) { return each.column >= 0; });
   const size_t needed =
-      is_single || feeds_trees ? 3 * count : (count + kLandmarksPerRound - 1) / kLandmarksPerRound;
-  return std::min(std::max<size_t>(needed, role.non_finite.empty() ? 0 : 2), kMostLandmarkRounds);
+      is_single || feeds_trees ? 3 * count : (count + kBoundariesPerRound - 1) / kBoundariesPerRound;
+  return std::min(std::max<size_t>(needed, role.non_finite.empty() ? 0 : 2), kMaxBoundaryRounds);
 }
 
 Reasons reasons_of(const Sampler& sampler) {
@@ -68,12 +70,13 @@ Reasons reasons_of(const Sampler& sampler) {
     const DType dtype = inputs[i]->fact.dtype;
     reasons.has_scaling = reasons.has_scaling || role.scaling;
     reasons.has_padding = reasons.has_padding || role.mask.kind != MaskKind::kNone ||
-                          (is_integer(dtype) && !role.landmarks.empty());
-    reasons.landmark_rounds = std::max(reasons.landmark_rounds, landmark_rounds_for(*inputs[i], role));
+                          (is_integer(dtype) && !role.boundaries.empty());
+    reasons.boundary_rounds = std::max(reasons.boundary_rounds, boundary_rounds_for(*inputs[i], role));
     if (dtype == DType::kBool && element_count(inputs[i]->fact.sizes().value_or(Ints{2})) == 1) ++flags;
   }
   if (flags > 2)
-    reasons.landmark_rounds = std::max<size_t>(reasons.landmark_rounds, 3);  // for all eight ways
+    // For all combinations of three flags.
+    reasons.boundary_rounds = std::max<size_t>(reasons.boundary_rounds, 3);
   for (const Model* model : {&sampler.model(), sampler.other()}) {
     if (model == nullptr) continue;
     for_each_node(*model, [&](const Node& node) {
@@ -85,9 +88,9 @@ Reasons reasons_of(const Sampler& sampler) {
   return reasons;
 }
 
-void add_lengths(const std::vector<Length>& lengths, bool disputed, std::vector<Round>& rounds) {
+void add_lengths(const std::vector<Length>& lengths, bool unshared, std::vector<Round>& rounds) {
   for (const Length& length : lengths) {
-    if (length.is_disputed == disputed)
+    if (length.is_in_one_model == unshared)
       rounds.push_back({.style = {.is_padded = false}, .length = length, .is_for_its_sizes = true});
   }
 }
@@ -96,25 +99,26 @@ void add_lengths(const std::vector<Length>& lengths, bool disputed, std::vector<
 
 bool is_extreme(const Style& style) {
   return style.gain != 1 || style.undoes_scaling ||
-         (style.flavour != Flavour::kSigned && !is_tame(style.flavour));
+         (style.distribution != Distribution::kNormal && !is_mild(style.distribution));
 }
 
-Round first_round() { return {.sizes = SizeWish{2, true, 0}}; }
+Round first_round() { return {.sizes = SizePreference{2, true, 0}}; }
 
 std::vector<Round> later_rounds(const Sampler& sampler, const std::vector<Length>& lengths) {
-  using enum Flavour;
+  using enum Distribution;
   const Reasons reasons = reasons_of(sampler);
   const bool scaled = reasons.has_scaling;
   std::vector<Round> rounds;
   const auto add_if = [&](bool has_reason, Style style) {
     if (has_reason) rounds.push_back({style});
   };
-  rounds.push_back({{scaled ? kSigned : kRound, 1, scaled}, SizeWish{1, true, 1}, {}, Untying::kUnequal});
-  add_if(reasons.landmark_rounds > 0, {kLandmarks});
+  rounds.push_back(
+      {{scaled ? kNormal : kHalves, 1, scaled}, SizePreference{1, true, 1}, {}, Untying::kUnequal});
+  add_if(reasons.boundary_rounds > 0, {kBoundaries});
   add_lengths(lengths, true, rounds);
-  rounds.push_back({{kPositive}, SizeWish{2, true, 0, kOddSize}});
-  rounds.push_back({{kWide, 1, scaled}, SizeWish{3, true, 2}, {}, Untying::kUnequal});
-  rounds.push_back({{kFaint}, SizeWish{2, false, 2}});
+  rounds.push_back({{kPositive}, SizePreference{2, true, 0, kOddSize}});
+  rounds.push_back({{kLarge, 1, scaled}, SizePreference{3, true, 2}, {}, Untying::kUnequal});
+  rounds.push_back({{kSmall}, SizePreference{2, false, 2}});
 
   add_if(scaled || reasons.has_bounds, {kPixels});
   add_if(reasons.has_division || reasons.has_padding, {kZeroRows});
@@ -122,21 +126,21 @@ std::vector<Round> later_rounds(const Sampler& sampler, const std::vector<Length
     rounds.push_back({.untying = untying, .is_for_its_sizes = true});
   add_lengths(lengths, false, rounds);
   add_if(reasons.has_bounds, {kPatches, 3, scaled});
-  add_if(reasons.has_division, {kSigned, 1e-4});
-  rounds.push_back({.sizes = SizeWish{1, false, 0, 1}, .is_for_its_sizes = true});
-  add_if(scaled, {kRound});
-  add_if(scaled && reasons.has_division, {kFaint, 1, true});
+  add_if(reasons.has_division, {kNormal, 1e-4});
+  rounds.push_back({.sizes = SizePreference{1, false, 0, 1}, .is_for_its_sizes = true});
+  add_if(scaled, {kHalves});
+  add_if(scaled && reasons.has_division, {kSmall, 1, true});
   add_if(reasons.has_bounds, {kPatches, 100, scaled});
-  add_if(reasons.has_division, {kSigned, 1e-7});
-  add_if(reasons.has_division || reasons.has_bounds, {kSigned, 0});
-  for (int turn = 1; std::cmp_less(turn, reasons.landmark_rounds); ++turn)
-    rounds.push_back({{.flavour = kLandmarks, .turn = turn}});
+  add_if(reasons.has_division, {kNormal, 1e-7});
+  add_if(reasons.has_division || reasons.has_bounds, {kNormal, 0});
+  for (int turn = 1; std::cmp_less(turn, reasons.boundary_rounds); ++turn)
+    rounds.push_back({{.distribution = kBoundaries, .turn = turn}});
   for (int round = 0; round < kRoundsForOverlaps; ++round)
     add_if(reasons.has_overlaps, {round % 2 == 0 ? kPositive : kPatches});
   return rounds;
 }
 
-int64_t cramped_softmaxes(const Sampler& sampler) {
+int64_t count_tiny_softmaxes(const Sampler& sampler) {
   constexpr int64_t kFewestChoices = 4;
   int64_t count = 0;
   for_each_node(*sampler.model().graph, [&](const Node& node) {

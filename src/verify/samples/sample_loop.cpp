@@ -5,7 +5,7 @@
 
 #include "base/budget.h"
 #include "base/text.h"
-#include "verify/runs/allowance.h"
+#include "verify/work_limits.h"
 
 namespace nnferry {
 

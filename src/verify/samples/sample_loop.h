@@ -1,6 +1,6 @@
 #pragma once
 
-// Going through the samples of a verification, be they given or generated.
+// Iterates over the samples of a verification, given or generated.
 
 #include <functional>
 #include <optional>
@@ -30,8 +30,8 @@ class SampleLoop {
   // Generated samples fit `model`, and are drawn around the constants of `other` too.
   SampleLoop(const Model& model, const Model* other, GivenSamples given, Extremes extremes);
 
-  // Until the judge sets the report's divergence, to which the sample is then added. What stops it early is
-  // added as a gap. Fails if the judge rejects a given sample.
+  // Runs samples until the judge sets the report's divergence, and then records the failing sample. If a
+  // budget ends the loop early, that is added as a gap. Fails if the judge rejects a given sample.
   void run(const SampleJudge& judge, Verification& report);
 
   bool is_generated() const { return given_.count == 0; }

@@ -6,18 +6,18 @@
 
 #include "base/codes.h"
 #include "base/options.h"
-#include "verify/runs/allowance.h"
 #include "verify/samples/rounds.h"
-#include "verify/samples/steering.h"
+#include "verify/samples/threshold_search.h"
+#include "verify/work_limits.h"
 
 namespace nnferry {
 namespace {
 
 constexpr int kMaxRejectedSizes = 60;
-// What a run at further sizes may cost, unless the first one was as costly. A length that only one of two
-// models minds is worth more.
-constexpr double kWorkOfFurtherSizes = 2 * kAmpleWork;
-constexpr double kWorkOfADisputedLength = 40 * kAmpleWork;
+// What a run at further sizes may cost, unless the first run cost as much. A boundary length that only one of
+// the two models has is worth more.
+constexpr double kWorkOfFurtherSizes = 2 * kSamplingWork;
+constexpr double kWorkOfAnUnsharedLength = 40 * kSamplingWork;
 
 class Search {
  public:
@@ -25,16 +25,16 @@ class Search {
       : sampler_(sampler), judge_(judge), extremes_(extremes) {}
 
   SearchResult run() {
-    play(first_round());
+    try_round(first_round());
     if (good_sizes_.empty()) start_from_lengths();
     if (good_sizes_.empty()) {
-      return {.gap = Problem{.what = fmt::format("no generated input could be run ({})", objection_),
+      return {.gap = Problem{.what = fmt::format("no generated input could be run ({})", first_rejection_),
                              .remedy = advise("give real ones with {}", Option::kInputs),
                              .code = Code::kNoSample}};
     }
-    if (!has_diverged_ && has_free_sizes()) play_with_room();
+    if (!has_diverged_ && has_free_sizes()) enlarge_tiny_softmaxes();
     if (has_diverged_ || !judge_.wants_more(has_free_sizes())) return {};
-    if (!play_later_rounds() || !play_steered_rounds() || good_sizes_.size() > 1 || !has_free_sizes())
+    if (!try_later_rounds() || !try_threshold_crossings() || good_sizes_.size() > 1 || !has_free_sizes())
       return {};
     return {.note = Problem{.what = "only one size of the free dimensions was found that the model accepts",
                             .code = Code::kOneSizeOnly}};
@@ -46,7 +46,7 @@ class Search {
 
   std::vector<Length> lengths() {
     adopt({});
-    return telling_lengths(sampler_.free_inputs(), sampler_.model(), sampler_.other());
+    return boundary_lengths(sampler_.free_inputs(), sampler_.model(), sampler_.other());
   }
 
   // For a model that takes only multiples of its own chunk length.
@@ -54,78 +54,79 @@ class Search {
     const FreeSizes usual = sampler_.candidates({}).front();
     if (usual.empty()) return;
     for (const Length& length : lengths()) {
-      if (play_at_one_of(stretched(usual, length), {})) return;
+      if (try_sizes(stretched(usual, length), {})) return;
     }
   }
 
-  // The shortest sound that a strided model accepts may be a single frame, on which attention does nothing.
-  void play_with_room() {
+  // Enlarges the first sizes while Softmax has too few elements. The shortest audio that a strided model
+  // accepts may be a single frame, on which attention has no effect.
+  void enlarge_tiny_softmaxes() {
     constexpr int64_t kLargestBatch = 5;
     const FreeSizes first = good_sizes_.front();
-    const int64_t cramped = adopt(first) ? cramped_softmaxes(sampler_) : 0;
-    for (int64_t factor = 2; cramped > 0 && factor <= 32; factor *= 2) {
+    const int64_t tiny = adopt(first) ? count_tiny_softmaxes(sampler_) : 0;
+    for (int64_t factor = 2; tiny > 0 && factor <= 32; factor *= 2) {
       FreeSizes sizes = first;
       for (auto& [name, size] : sizes) size *= size > kLargestBatch ? factor : 1;
-      if (!adopt(sizes) || cramped_softmaxes(sampler_) == cramped) continue;
-      if (estimated_work(sampler_) < kWorkOfADisputedLength && compare({}, Fallback::kTamer))
+      if (!adopt(sizes) || count_tiny_softmaxes(sampler_) == tiny) continue;
+      if (estimated_work(sampler_) < kWorkOfAnUnsharedLength && compare({}, Fallback::kMilder))
         good_sizes_.front() = sizes;
       ++seed_;
       return;
     }
   }
 
-  // These two return whether they came to their end.
-  bool play_later_rounds() {
+  // These two return false if the search should stop.
+  bool try_later_rounds() {
     first_work_ = estimated_work(sampler_);
-    const std::vector<Length> telling = has_free_sizes() ? lengths() : std::vector<Length>{};
+    const std::vector<Length> found_lengths = has_free_sizes() ? lengths() : std::vector<Length>{};
     adopt(good_sizes_.front());
-    std::vector<Round> rounds = later_rounds(sampler_, telling);
+    std::vector<Round> rounds = later_rounds(sampler_, found_lengths);
     if (extremes_ == Extremes::kLeaveOut) {
       rounds.front().style = {};
       std::erase_if(rounds, [](const Round& round) { return is_extreme(round.style); });
     }
     return std::ranges::all_of(rounds, [&](const Round& round) {
-      play(round);
+      try_round(round);
       return goes_on();
     });
   }
 
-  bool play_steered_rounds() {
+  bool try_threshold_crossings() {
     if (extremes_ == Extremes::kLeaveOut) return true;
     adopt(second_sizes());
-    return std::ranges::all_of(steered_styles(sampler_, seed_), [&](const Style& style) {
+    return std::ranges::all_of(threshold_crossing_styles(sampler_, seed_), [&](const Style& style) {
       compare(style, Fallback::kNone);
       return goes_on();
     });
   }
 
-  // As a rule they have a batch of one, and are the cheaper ones.
+  // The second accepted sizes, if any. They usually have a batch of one, and so are cheaper.
   const FreeSizes& second_sizes() const { return good_sizes_[std::min<size_t>(1, good_sizes_.size() - 1)]; }
 
-  void play(const Round& round) {
+  void try_round(const Round& round) {
     const int samples_before = samples_;
     if (round.sizes) {
-      play_at_one_of(sampler_.candidates(*round.sizes), round);
+      try_sizes(sampler_.candidates(*round.sizes), round);
     } else if (round.length) {
-      play_at_one_of(stretched(second_sizes(), *round.length), round);
+      try_sizes(stretched(second_sizes(), *round.length), round);
     } else {
-      play_untied(good_sizes_.front(), round);
+      try_untied(good_sizes_.front(), round);
     }
     if (samples_ == samples_before && !round.is_for_its_sizes && !good_sizes_.empty()) {
       adopt(good_sizes_.front());
-      compare(round.style, round.sizes ? Fallback::kTamer : Fallback::kNone);
+      compare(round.style, round.sizes ? Fallback::kMilder : Fallback::kNone);
     }
     if (samples_ > samples_before || !round.is_for_its_sizes) ++seed_;
   }
 
-  // Takes the first sizes that no round has had, and that the model accepts.
-  bool play_at_one_of(const std::vector<FreeSizes>& candidates, const Round& round) {
+  // Runs the round at the first candidate that is new and that the model accepts.
+  bool try_sizes(const std::vector<FreeSizes>& candidates, const Round& round) {
     int rejections = 0;
     for (const FreeSizes& sizes : candidates) {
       if (rejections > kMaxRejectedSizes || wasted_work_ > kMaxWastedWork) break;
       if (!tried_sizes_.insert(sizes).second || !adopt(sizes)) continue;
       if (is_too_costly(round)) break;
-      if (play_untied(sizes, round) || (adopt(sizes) && compare(round.style, Fallback::kTamer))) {
+      if (try_untied(sizes, round) || (adopt(sizes) && compare(round.style, Fallback::kMilder))) {
         good_sizes_.push_back(sizes);
         return true;
       }
@@ -137,12 +138,13 @@ class Search {
   bool is_too_costly(const Round& round) const {
     if (good_sizes_.size() < (round.is_for_its_sizes ? 1 : 2)) return false;
     const double worth =
-        round.length && round.length->is_disputed ? kWorkOfADisputedLength : kWorkOfFurtherSizes;
+        round.length && round.length->is_in_one_model ? kWorkOfAnUnsharedLength : kWorkOfFurtherSizes;
     return estimated_work(sampler_) > std::max(worth, 2 * first_work_);
   }
 
-  // A model need not accept this, so inference is asked first, and there is only one run.
-  bool play_untied(const FreeSizes& sizes, const Round& round) {
+  // Tries different sizes for dimensions that share a name. The model may well reject that, so inference is
+  // asked first and only one run is made.
+  bool try_untied(const FreeSizes& sizes, const Round& round) {
     if (round.untying == Untying::kNone || wasted_work_ > kMaxWastedWork / 2) return false;
     const auto accepts = [&](const FreeSizes& trial) {
       return !tried_sizes_.contains(trial) && adopt(trial);
@@ -156,28 +158,29 @@ class Search {
   // False where inference rules the sizes out.
   bool adopt(const FreeSizes& sizes) {
     if (sizes == adopted_) return true;
-    const std::string objection = sampler_.use_sizes(sizes);
-    if (objection_.empty()) objection_ = objection;
-    adopted_ = objection.empty() ? std::optional(sizes) : std::nullopt;
-    return objection.empty();
+    const std::string rejection = sampler_.use_sizes(sizes);
+    if (first_rejection_.empty()) first_rejection_ = rejection;
+    adopted_ = rejection.empty() ? std::optional(sizes) : std::nullopt;
+    return rejection.empty();
   }
 
-  enum class Fallback { kNone, kTamer };
+  enum class Fallback { kNone, kMilder };
 
-  // May fall back on tamer values where the model fails or gives NaN. False if it accepts none.
+  // Draws and compares one sample. With kMilder, it retries with less extreme values if the model fails or
+  // gives NaN. Returns false if the model accepts none.
   bool compare(const Style& wanted, Fallback fallback) {
     const int samples_before = samples_;
-    for (const Style& style : {wanted, Style{Flavour::kPositive}, Style{Flavour::kOnes}}) {
+    for (const Style& style : {wanted, Style{Distribution::kPositive}, Style{Distribution::kOnes}}) {
       const WorkBudget attempt(kUnlimitedWork);
-      const bool is_tamest = is_tame(style.flavour) && !is_extreme(style);
+      const bool is_mildest = is_mild(style.distribution) && !is_extreme(style);
       try {
         const SampleOutcome outcome =
-            judge_.compare(sampler_.draw(style, seed_), {!is_tamest, is_extreme(style)});
+            judge_.compare(sampler_.draw(style, seed_), {!is_mildest, is_extreme(style)});
         if (outcome.counts || outcome.diverges) ++samples_;
         has_diverged_ = outcome.diverges;
-        if (outcome.is_clean || outcome.diverges || is_tamest) break;
+        if (outcome.is_clean || outcome.diverges || is_mildest) break;
       } catch (const Error& error) {
-        if (objection_.empty()) objection_ = error.problems().front().text();
+        if (first_rejection_.empty()) first_rejection_ = error.problems().front().text();
         wasted_work_ += attempt.spent();
       }
       if (fallback == Fallback::kNone) break;
@@ -192,7 +195,7 @@ class Search {
   std::optional<FreeSizes> adopted_;  // the sampler's current sizes
   std::set<FreeSizes> tried_sizes_;
   std::vector<FreeSizes> good_sizes_;
-  std::string objection_;  // the first reason for which a sample was rejected
+  std::string first_rejection_;  // the first reason for which a sample was rejected
   int samples_ = 0;
   double first_work_ = 0;
   double wasted_work_ = 0;

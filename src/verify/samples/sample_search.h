@@ -6,17 +6,17 @@
 #include <optional>
 
 #include "base/error.h"
-#include "verify/samples/samples.h"
+#include "verify/samples/sampler.h"
 
 namespace nnferry {
 
 struct SampleKind {
-  bool has_tamer_fallback;  // less extreme values follow if this sample is set aside
-  bool is_extreme;          // anything but normally distributed values, or values between 0 and 1
+  bool has_milder_fallback;  // less extreme values follow if this sample is set aside
+  bool is_extreme;           // anything but normally distributed values, or values between 0 and 1
 };
 
 struct SampleOutcome {
-  bool counts;    // false if it was set aside for a tamer one
+  bool counts;    // false if it was set aside for a milder one
   bool is_clean;  // free of NaN
   bool diverges;  // which ends the search
 };
@@ -35,7 +35,7 @@ struct SearchResult {
 
 enum class Extremes { kInclude, kLeaveOut };
 
-// The first sample is normally distributed, and the others follow in the order of what they can tell.
+// The first sample is normally distributed. The others follow in order of usefulness.
 SearchResult search_samples(Sampler& sampler, const SampleJudge& judge,
                             Extremes extremes = Extremes::kInclude);
 

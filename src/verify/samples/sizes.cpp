@@ -13,7 +13,7 @@ namespace {
 // and an audio model a whole window.
 constexpr int64_t kUsualSizes[] = {64, 32, 5,  128, 224, 512, 576, 256,  112,   299,
                                    28, 24, 16, 8,   4,   3,   2,   1024, 16000, 1};
-// A clip or a scan of 64 in each direction takes minutes.
+// For video and 3D images, where 64 along each axis would take minutes.
 constexpr int64_t kSizesOfVolumes[] = {16, 8, 5};
 // With more names than this, only the plain patterns are tried.
 constexpr size_t kMostNamesToVary = 4;
@@ -24,7 +24,7 @@ using Keys = std::vector<std::string>;
 
 std::string own_key(size_t position, size_t axis) { return fmt::format("?{}.{}", position, axis); }
 
-// To the next size that a model which takes this one is likely to take.
+// The step to the next size that the model is likely to accept too.
 int64_t step_from(int64_t size) { return size % 32 == 0 ? 32 : 1; }
 
 Type with_dims(Type type, const std::function<void(DeclaredDim&)>& change) {
@@ -35,7 +35,7 @@ Type with_dims(Type type, const std::function<void(DeclaredDim&)>& change) {
 }
 
 struct FreeNames {
-  std::vector<std::string> batches;  // those that lead some input
+  std::vector<std::string> batches;  // those on the first axis of some input
   std::vector<std::string> others;
   std::map<std::string, int64_t> ordinals;  // of each of the others, among those of its first input
 };
@@ -67,11 +67,12 @@ bool is_free_volume(const Port& port) {
 }
 
 // In the order in which they are tried.
-std::vector<int64_t> usual_sizes(const Graph& graph, const SizeWish& wish) {
+std::vector<int64_t> usual_sizes(const Graph& graph, const SizePreference& preference) {
   const bool has_volume = std::ranges::any_of(graph.inputs(), is_free_volume);
-  if (wish.only) return {has_volume ? std::min(*wish.only, kSizesOfVolumes[0] - 1) : *wish.only};
+  if (preference.only)
+    return {has_volume ? std::min(*preference.only, kSizesOfVolumes[0] - 1) : *preference.only};
   const auto rotated = [&](std::vector<int64_t> sizes) {
-    std::rotate(sizes.begin(), sizes.begin() + wish.skipped % sizes.size(), sizes.end());
+    std::rotate(sizes.begin(), sizes.begin() + preference.skipped % sizes.size(), sizes.end());
     return sizes;
   };
   std::vector<int64_t> sizes = rotated({std::begin(kUsualSizes), std::end(kUsualSizes)});
@@ -82,7 +83,7 @@ std::vector<int64_t> usual_sizes(const Graph& graph, const SizeWish& wish) {
   return sizes;
 }
 
-// The ways in which sizes near `usual` tend to depend on each other.
+// Assignments of sizes near `usual`, following the common ways in which dimensions depend on each other.
 std::vector<FreeSizes> patterns(const FreeNames& names, int64_t batch, int64_t usual, bool unequal) {
   FreeSizes equal;
   for (const std::string& name : names.batches) equal[name] = batch;
@@ -104,7 +105,7 @@ std::vector<FreeSizes> patterns(const FreeNames& names, int64_t batch, int64_t u
     for (const std::string& name : names.others) alike[name] += stride * names.ordinals.at(name);
   }
   const bool varies = names.others.size() <= kMostNamesToVary;
-  // A mask covers the past and the present.
+  // One size is the sum of the others, as for an attention mask over past and present tokens.
   for (size_t total = 0; varies && unequal && names.others.size() > 2 && total < names.others.size();
        ++total) {
     int64_t sum = 0;
@@ -113,10 +114,10 @@ std::vector<FreeSizes> patterns(const FreeNames& names, int64_t batch, int64_t u
   }
   found.push_back(equal);
   for (size_t i = 0; varies && i < names.others.size(); ++i) {
-    found.emplace_back(equal)[names.others[i]] = batch;  // a batch that does not lead, or a single step
+    found.emplace_back(equal)[names.others[i]] = batch;  // a batch on a later axis, or a single time step
     if (names.others.size() > 2) found.emplace_back(equal)[names.others[i]] = 2 * usual;
   }
-  for (auto& [name, size] : found.emplace_back(equal)) size = usual;  // what leads is no batch
+  for (auto& [name, size] : found.emplace_back(equal)) size = usual;  // the first axis may not be a batch
   return found;
 }
 
@@ -160,12 +161,12 @@ void name_free_dimensions(Graph& graph) {
   }
 }
 
-std::vector<FreeSizes> size_candidates(const Graph& graph, const SizeWish& wish) {
+std::vector<FreeSizes> size_candidates(const Graph& graph, const SizePreference& preference) {
   const FreeNames names = free_names(graph);
   std::vector<FreeSizes> candidates;
-  for (const int64_t usual : usual_sizes(graph, wish)) {
-    for (const int64_t batch : {wish.batch, int64_t{1}}) {
-      for (FreeSizes& sizes : patterns(names, batch, usual, wish.unequal)) {
+  for (const int64_t usual : usual_sizes(graph, preference)) {
+    for (const int64_t batch : {preference.batch, int64_t{1}}) {
+      for (FreeSizes& sizes : patterns(names, batch, usual, preference.unequal)) {
         if (std::ranges::count(candidates, sizes) == 0) candidates.push_back(std::move(sizes));
       }
     }

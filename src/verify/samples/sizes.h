@@ -14,19 +14,19 @@ namespace nnferry {
 // may also have an entry of its own.
 using FreeSizes = std::map<std::string, int64_t>;
 
-// Gives a name of its own to each free dimension of the inputs that has none or a placeholder, and a shape to
-// an input of unknown rank. Where an input's batch is named like its other dimensions, they get another name.
+// Gives a unique name to each free input dimension that has none or a placeholder, and a shape to each input
+// of unknown rank. Dimensions that share the name of their input's batch get another name.
 void name_free_dimensions(Graph& graph);
 
-struct SizeWish {
+struct SizePreference {
   int64_t batch = 1;
   bool unequal = false;         // whether different names should get different sizes
   size_t skipped = 0;           // how many of the usual sizes to try last instead of first
   std::optional<int64_t> only;  // a size to try in place of the usual ones
 };
 
-// Sizes to try for a graph whose free dimensions are named, nearest to the wish first.
-std::vector<FreeSizes> size_candidates(const Graph& graph, const SizeWish& wish);
+// Sizes to try for a graph whose free dimensions are named, those nearest to the preference first.
+std::vector<FreeSizes> size_candidates(const Graph& graph, const SizePreference& preference);
 
 enum class Untying { kNone, kUnequal, kFirstIsOne, kLastIsOne };
 

@@ -18,7 +18,7 @@ constexpr double kMaskedScore = -1e4;  // float16 holds it
 constexpr int64_t kPatchesPerAxis = 4;
 // Later elements are mixed from this many, which is several times faster than drawing each.
 constexpr size_t kPoolSize = 1 << 14;
-// Steps to the side of a landmark, as fractions of it: the least that float16 tells apart, up to far past it.
+// Distances from a boundary, as fractions of it: from the least that float16 resolves to far past it.
 constexpr double kSideSteps[] = {0.002, 0.002, 0.02, 0.2, 0.9, 3};
 constexpr int64_t kSides[] = {0, -1, 1};
 
@@ -69,7 +69,7 @@ double ValueSource::bytes_while_drawn(DType dtype) {
 Datum ValueSource::datum(const Type& type, const InputRole& role) {
   if (type.kind == Kind::kTensor) return tensor(type.dtype, Fact::declared(type).sizes().value(), role);
   if (type.kind == Kind::kOptional)
-    return is(Flavour::kRound) ? Datum::empty_optional() : Datum::optional(datum(*type.inner, role));
+    return is(Distribution::kHalves) ? Datum::empty_optional() : Datum::optional(datum(*type.inner, role));
   if (type.kind == Kind::kMap) {
     const Tensor keys = type.dtype == DType::kString ? Tensor::from_strings({2}, {kWords[0], kWords[1]})
                                                      : Tensor::vector(iota(2)).cast(type.dtype);
@@ -90,7 +90,7 @@ Tensor ValueSource::tensor(DType dtype, const Ints& sizes, const InputRole& role
   Numbers values(affordable<double>(count));
   if (count > 0) fill(values, dtype, sizes, role);
   return Tensor::of(sizes, std::move(values))
-      .cast(dtype, !is(Flavour::kLandmarks) || role.non_finite.empty());
+      .cast(dtype, !is(Distribution::kBoundaries) || role.non_finite.empty());
 }
 
 int64_t ValueSource::between(int64_t first, int64_t end) {
@@ -99,9 +99,9 @@ int64_t ValueSource::between(int64_t first, int64_t end) {
 
 Tensor ValueSource::words(const Ints& sizes, const InputRole& role) {
   std::vector<std::string> drawn(affordable<std::string>(element_count(sizes)), "1");
-  if (is(Flavour::kOnes)) return Tensor::from_strings(sizes, std::move(drawn));
+  if (is(Distribution::kOnes)) return Tensor::from_strings(sizes, std::move(drawn));
   for (std::string& word : drawn) {
-    if (is(Flavour::kPositive)) {  // they may be cast to numbers
+    if (is(Distribution::kPositive)) {  // they may be cast to numbers
       word = std::to_string(between(1, 10));
       continue;
     }
@@ -113,9 +113,10 @@ Tensor ValueSource::words(const Ints& sizes, const InputRole& role) {
 
 void ValueSource::fill(Numbers& values, DType dtype, const Ints& sizes, const InputRole& role) {
   const int64_t row_length = sizes.empty() ? 1 : sizes.back();
-  // What only looks like a mask also gets other values.
-  const bool is_doubted = !role.mask.is_certain && (is(Flavour::kWide) || is(Flavour::kLandmarks));
-  if (!role.exact.empty() && !is(Flavour::kOnes)) {
+  // An input that is not certain to be a mask also gets other values in some rounds.
+  const bool is_doubted =
+      !role.mask.is_certain && (is(Distribution::kLarge) || is(Distribution::kBoundaries));
+  if (!role.exact.empty() && !is(Distribution::kOnes)) {
     for (size_t i = 0; i < values.size(); ++i) values[i] = role.exact[i % role.exact.size()];
   } else if (role.mask.kind != MaskKind::kNone && values.size() > 1 && !is_doubted) {
     fill_mask(values, row_length, role);
@@ -124,12 +125,12 @@ void ValueSource::fill(Numbers& values, DType dtype, const Ints& sizes, const In
         (seed_ >> (flags_++ % 3)) % 2 == 0 ? 1 : 0;  // eight seeds combine three flags in all ways
   } else if (is_float(dtype) && !role.end) {
     fill_reals(values, sizes, role);
-    if (is(Flavour::kLandmarks)) place_real_landmarks(values, row_length, role);
+    if (is(Distribution::kBoundaries)) place_real_boundaries(values, row_length, role);
   } else if (role.scaling && style_.undoes_scaling && bit_width(dtype) > 8) {
     fill_reals(values, sizes, role);
   } else {
     fill_integers(values, dtype, role);
-    place_integer_landmarks(values, row_length, role);
+    place_integer_boundaries(values, row_length, role);
   }
 }
 
@@ -147,14 +148,14 @@ void ValueSource::fill_noise(Numbers& values, bool is_positive) {
 }
 
 void ValueSource::fill_reals(Numbers& values, const Ints& sizes, const InputRole& role) {
-  fill_noise(values, role.positive || is_tame(style_.flavour) || is(Flavour::kPixels));
+  fill_noise(values, role.positive || is_mild(style_.distribution) || is(Distribution::kPixels));
   if (role.positive) return;
-  if (is(Flavour::kPatches)) add_patches(values, sizes);
-  if (is(Flavour::kZeroRows)) zero_some_rows(values, sizes);
-  const double gain = style_.gain * (is(Flavour::kWide) ? 8 : is(Flavour::kFaint) ? 0.01 : 1);
+  if (is(Distribution::kPatches)) add_patches(values, sizes);
+  if (is(Distribution::kZeroRows)) zero_some_rows(values, sizes);
+  const double gain = style_.gain * (is(Distribution::kLarge) ? 8 : is(Distribution::kSmall) ? 0.01 : 1);
   for (double& value : values) {
-    if (is(Flavour::kRound)) value = std::round(value * 3) / 2;
-    if (is(Flavour::kPixels)) value = std::clamp(std::round(value * 275 - 10), 0.0, 255.0);
+    if (is(Distribution::kHalves)) value = std::round(value * 3) / 2;
+    if (is(Distribution::kPixels)) value = std::clamp(std::round(value * 275 - 10), 0.0, 255.0);
     value = gain == 0 ? 0 : value * gain;
   }
   if (role.scaling && style_.undoes_scaling) undo_scaling(values, sizes, *role.scaling);
@@ -183,107 +184,109 @@ void ValueSource::add_patches(Numbers& values, const Ints& sizes) {
 }
 
 void ValueSource::fill_integers(Numbers& values, DType dtype, const InputRole& role) {
-  const int64_t span = bit_width(dtype) <= 8  ? int64_t{1} << bit_width(dtype)
-                       : is(Flavour::kPixels) ? 256
-                                              : 16;
+  const int64_t span = bit_width(dtype) <= 8       ? int64_t{1} << bit_width(dtype)
+                       : is(Distribution::kPixels) ? 256
+                                                   : 16;
   int64_t first = 0;
   int64_t end = span;
-  if (role.end && role.is_length && (!style_.is_padded || is(Flavour::kOnes))) {
+  if (role.end && role.is_length && (!style_.is_padded || is(Distribution::kOnes))) {
     first = *role.end - 1;
     end = *role.end;
   } else if (role.end) {
-    const bool from_back = role.from_back && is(Flavour::kWide) && is_integer(dtype) && !is_unsigned(dtype);
+    const bool from_back =
+        role.from_back && is(Distribution::kLarge) && is_integer(dtype) && !is_unsigned(dtype);
     first = role.first - (from_back ? *role.end : 0);
     end = from_back ? 0 : *role.end;
-  } else if (is_tame(style_.flavour) || dtype == DType::kBool) {
-    first = is(Flavour::kOnes) ? 1 : 0;
+  } else if (is_mild(style_.distribution) || dtype == DType::kBool) {
+    first = is(Distribution::kOnes) ? 1 : 0;
     end = 2;
   } else if (values.size() == 1) {
     first = 1;
     end = 5;
-  } else if (!is_unsigned(dtype) && (bit_width(dtype) <= 8 || is(Flavour::kWide))) {
+  } else if (!is_unsigned(dtype) && (bit_width(dtype) <= 8 || is(Distribution::kLarge))) {
     first = -span / 2;
     end = span / 2;
   }
   for (double& value : values) value = static_cast<double>(between(first, end));
-  if (is(Flavour::kRound) && role.end && values.size() > 2) {  // the ends of a long table
+  if (is(Distribution::kHalves) && role.end && values.size() > 2) {  // the ends of a long table
     values.front() = static_cast<double>(first);
     values.back() = static_cast<double>(end - 1);
   }
 }
 
-// Rows differ in their padding, which is at the end as a rule, but also at the start or scattered.
+// Each row gets a different amount of padding: usually at the end, in some rounds at the start or scattered.
 void ValueSource::fill_mask(Numbers& values, int64_t row_length, const InputRole& role) {
   const bool is_added = role.mask.kind == MaskKind::kAdded;
   const double data = role.mask.kind == MaskKind::kKeeps ? 1 : 0;
   const double padding = is_added ? kMaskedScore : 1 - data;
   std::ranges::fill(values, data);
-  if (is_added && !role.mask.is_certain) fill_noise(values, is_tame(style_.flavour));  // it may be a bias
-  if (is_tame(style_.flavour) || !style_.is_padded) return;
+  if (is_added && !role.mask.is_certain)
+    fill_noise(values, is_mild(style_.distribution));  // it may be a bias
+  if (is_mild(style_.distribution) || !style_.is_padded) return;
 
   if (row_length == 1) row_length = std::ssize(values);
   const int64_t rows = std::ssize(values) / row_length;
   for (int64_t row = rows > 1 ? 1 : 0; row < rows; ++row) {  // the first of several stays full
     int64_t kept = between((row_length + 3) / 4, row_length);
-    if (row == rows - 1 && is(Flavour::kFaint)) kept = 1;
-    if (row == rows - 1 && is(Flavour::kZeroRows)) kept = 0;
+    if (row == rows - 1 && is(Distribution::kSmall)) kept = 1;
+    if (row == rows - 1 && is(Distribution::kZeroRows)) kept = 0;
     const std::span<double> line = std::span(values).subspan(row * row_length, row_length);
     std::ranges::fill(line.subspan(kept), padding);
-    if (is(Flavour::kRound)) std::ranges::reverse(line);
-    for (int64_t i = 1; is(Flavour::kWide) && i < row_length; ++i)
+    if (is(Distribution::kHalves)) std::ranges::reverse(line);
+    for (int64_t i = 1; is(Distribution::kLarge) && i < row_length; ++i)
       std::swap(line[i], line[between(0, i + 1)]);
   }
 }
 
-void ValueSource::place_real_landmarks(Numbers& values, int64_t row_length, const InputRole& role) {
-  std::map<int64_t, std::vector<Landmark>> by_column;
-  for (const Landmark& landmark : role.landmarks) by_column[landmark.column].push_back(landmark);
-  // A single number visits each landmark in turn: on it, just below and just above.
+void ValueSource::place_real_boundaries(Numbers& values, int64_t row_length, const InputRole& role) {
+  std::map<int64_t, std::vector<Boundary>> by_column;
+  for (const Boundary& boundary : role.boundaries) by_column[boundary.column].push_back(boundary);
+  // A scalar visits each boundary in turn: on it, just below and just above.
   const bool is_single = values.size() == 1;
-  for (size_t i = 0; i < values.size() && !role.landmarks.empty(); ++i) {
+  for (size_t i = 0; i < values.size() && !role.boundaries.empty(); ++i) {
     if (values.size() > 16 && between(0, 4) == 0) continue;
     const auto own = by_column.find(static_cast<int64_t>(i) % row_length);
-    const std::vector<Landmark>& choices = own != by_column.end() ? own->second : role.landmarks;
-    const Landmark& landmark = is_single ? choices[style_.turn / 3 % choices.size()] : one_of(choices);
+    const std::vector<Boundary>& choices = own != by_column.end() ? own->second : role.boundaries;
+    const Boundary& boundary = is_single ? choices[style_.turn / 3 % choices.size()] : one_of(choices);
     const int64_t side = kSides[is_single ? style_.turn % 3 : between(0, 3)];
     const double step = kSideSteps[is_single ? 0 : between(0, std::size(kSideSteps))] *
-                        (landmark.value != 0 ? std::abs(landmark.value) : 1);
-    values[i] = landmark.value + step * static_cast<double>(side == 0 && !landmark.is_exact ? 1 : side);
+                        (boundary.value != 0 ? std::abs(boundary.value) : 1);
+    values[i] = boundary.value + step * static_cast<double>(side == 0 && !boundary.is_exact ? 1 : side);
   }
-  // Only in the second turn, since one such element can spoil all outputs.
+  // NaN and infinity are placed only in the second turn, since one such element can spoil all outputs.
   if (style_.turn != 1 || values.size() <= role.non_finite.size()) return;
   std::ranges::copy(role.non_finite, values.begin());
 }
 
 // Special tokens, such as padding and separators, occur in every row.
-void ValueSource::place_integer_landmarks(Numbers& values, int64_t row_length, const InputRole& role) {
+void ValueSource::place_integer_boundaries(Numbers& values, int64_t row_length, const InputRole& role) {
   Numbers special;
-  for (const Landmark& landmark : role.landmarks) {
-    const double nearest = std::round(landmark.value);
+  for (const Boundary& boundary : role.boundaries) {
+    const double nearest = std::round(boundary.value);
     for (const double value : {nearest, nearest - 1, nearest + 1}) {
       const bool is_valid =
           !role.end || role.is_guarded ||
           (value >= static_cast<double>(role.first) && value < static_cast<double>(*role.end));
-      if (is_valid && (value == nearest || is(Flavour::kLandmarks))) special.push_back(value);
+      if (is_valid && (value == nearest || is(Distribution::kBoundaries))) special.push_back(value);
     }
   }
   if (special.empty()) return;
   if (values.size() == 1) {
-    const size_t turn = is(Flavour::kLandmarks) ? style_.turn : seed_;
-    if (is(Flavour::kLandmarks) || seed_ % 3 != 2) values.front() = special[turn % special.size()];
+    const size_t turn = is(Distribution::kBoundaries) ? style_.turn : seed_;
+    if (is(Distribution::kBoundaries) || seed_ % 3 != 2) values.front() = special[turn % special.size()];
     return;
   }
-  if (is_tame(style_.flavour) || !style_.is_padded) return;
+  if (is_mild(style_.distribution) || !style_.is_padded) return;
   for (double& value : values) {
-    if (between(0, is(Flavour::kLandmarks) ? 2 : 6) == 0) value = one_of(special);
+    if (between(0, is(Distribution::kBoundaries) ? 2 : 6) == 0) value = one_of(special);
   }
-  const bool ends_in_padding = is(Flavour::kRound) || is(Flavour::kZeroRows);
+  const bool ends_in_padding = is(Distribution::kHalves) || is(Distribution::kZeroRows);
   for (int64_t start = 0; start < std::ssize(values) && row_length > 1; start += row_length) {
     const int64_t first = between(row_length / 3, row_length);
     std::fill_n(values.begin() + start + first, ends_in_padding ? row_length - first : 1, one_of(special));
   }
-  // A row of nothing but padding, whose token is the least or the greatest as a rule.
-  if (is(Flavour::kZeroRows)) std::fill_n(values.begin(), row_length, std::ranges::min(special));
+  // A row of nothing but padding. The padding token is usually the smallest or the largest special value.
+  if (is(Distribution::kZeroRows)) std::fill_n(values.begin(), row_length, std::ranges::min(special));
   if (style_.gain == 0) std::fill_n(values.begin(), row_length, std::ranges::max(special));
 }
 

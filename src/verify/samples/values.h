@@ -5,10 +5,10 @@
 #include <cstdint>
 #include <vector>
 
-#include "base/datum.h"
+#include "base/tensors/datum.h"
 #include "ir/type.h"
 #include "ops/math/random_source.h"
-#include "verify/samples/input_roles.h"
+#include "verify/input_analysis/input_roles.h"
 #include "verify/samples/style.h"
 
 namespace nnferry {
@@ -28,7 +28,7 @@ class ValueSource {
  private:
   using Numbers = std::vector<double>;
 
-  bool is(Flavour flavour) const { return style_.flavour == flavour; }
+  bool is(Distribution distribution) const { return style_.distribution == distribution; }
   int64_t between(int64_t first, int64_t end);
   template <class T>
   const T& one_of(const std::vector<T>& choices) {
@@ -42,8 +42,8 @@ class ValueSource {
   void add_patches(Numbers& values, const Ints& sizes);
   void fill_integers(Numbers& values, DType dtype, const InputRole& role);
   void fill_mask(Numbers& values, int64_t row_length, const InputRole& role);
-  void place_real_landmarks(Numbers& values, int64_t row_length, const InputRole& role);
-  void place_integer_landmarks(Numbers& values, int64_t row_length, const InputRole& role);
+  void place_real_boundaries(Numbers& values, int64_t row_length, const InputRole& role);
+  void place_integer_boundaries(Numbers& values, int64_t row_length, const InputRole& role);
 
   Style style_;
   uint32_t seed_;

@@ -1,11 +1,11 @@
-#include "base/tensor.h"
+#include "base/tensors/tensor.h"
 
 #include <gtest/gtest.h>
 
 #include <cmath>
 
-#include "base/datum.h"
-#include "base/narrow_float.h"
+#include "base/tensors/datum.h"
+#include "base/tensors/narrow_float.h"
 #include "support/errors.h"
 
 namespace nnferry {

@@ -1,6 +1,6 @@
 #include "support/rewrites.h"
 
-#include "api/pipeline/validity.h"
+#include "verify/static/validity.h"
 #include "verify/verification.h"
 
 namespace nnferry {

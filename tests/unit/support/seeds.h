@@ -3,7 +3,7 @@
 // The models of the unit tests seed the fuzzers. This writes into the folder that the environment variable
 // NNFERRY_SEEDS names, and does nothing without it.
 
-#include "base/datum.h"
+#include "base/tensors/datum.h"
 #include "ir/model.h"
 
 namespace nnferry {

@@ -11,9 +11,10 @@ Model model_with(const Pair& pair, const char* nodes) {
   return model_from(fmt::format("g {} {{ {} }}", pair.head, nodes), pair.opset);
 }
 
-void expect_verdict(const Pair& pair, Kinship kinship, Verdict expected, const std::optional<Feeds>& inputs) {
+void expect_verdict(const Pair& pair, Relation relation, Verdict expected,
+                    const std::optional<Feeds>& inputs) {
   const Verification report = verify(model_with(pair, pair.first), model_with(pair, pair.second),
-                                     {kinship, inputs ? GivenSamples::of(*inputs) : GivenSamples()});
+                                     {relation, inputs ? GivenSamples::of(*inputs) : GivenSamples()});
   const std::string text = report.divergence ? report.divergence->text() : join(report.gaps.lines());
   EXPECT_EQ(name_of(report.verdict()), name_of(expected)) << pair.name << ": " << text;
   EXPECT_NE(text.find(pair.mentions), std::string::npos) << pair.name << ": " << text;

@@ -17,7 +17,7 @@ struct Pair {
 };
 
 Model model_with(const Pair& pair, const char* nodes);
-void expect_verdict(const Pair& pair, Kinship kinship, Verdict expected,
+void expect_verdict(const Pair& pair, Relation relation, Verdict expected,
                     const std::optional<Feeds>& inputs = {});
 
 // 0, step, 2 * step, ...

@@ -13,8 +13,8 @@ TEST(Evidence, ANewNanIsNeverRounding) {
   const char* head = "(float[9] x) => (float[9] y) <float tiny = {1e-12}>";
   const Pair pair = {"lost epsilon", head, "a = Abs(x) n = Add(a, tiny) y = Div(x, n)",
                      "n = Abs(x) y = Div(x, n)", "nan"};
-  for (const Kinship kinship : {Kinship::kRewritten, Kinship::kUnrelated})
-    expect_verdict(pair, kinship, Verdict::kFailed, Feeds{{"x", ramp(9, 1.1F)}});
+  for (const Relation relation : {Relation::kRewritten, Relation::kUnrelated})
+    expect_verdict(pair, relation, Verdict::kFailed, Feeds{{"x", ramp(9, 1.1F)}});
 }
 
 TEST(Evidence, AnOutputThatNeverVariesShowsNothing) {
@@ -26,9 +26,9 @@ TEST(Evidence, AnOutputThatNeverVariesShowsNothing) {
   };
   for (Pair pair : pairs) {
     pair.second = pair.first;
-    expect_verdict(pair, Kinship::kRewritten, Verdict::kNotVerified);
+    expect_verdict(pair, Relation::kRewritten, Verdict::kNotVerified);
   }
-  expect_verdict({"of weights alone", head, "y = Neg(w)", "y = Neg(w)"}, Kinship::kRewritten,
+  expect_verdict({"of weights alone", head, "y = Neg(w)", "y = Neg(w)"}, Relation::kRewritten,
                  Verdict::kPassed);
 }
 
@@ -40,9 +40,9 @@ TEST(Evidence, AnInfiniteMaskIsNoOverflow) {
     return fmt::format("k = Or(keep, first) m = Where(k, x, {}) y = Softmax(m)", fill);
   };
   const std::string infinite = masked_with("inf");
-  expect_verdict({"no mask", head, infinite.c_str(), masked_with("zero").c_str()}, Kinship::kUnrelated,
+  expect_verdict({"no mask", head, infinite.c_str(), masked_with("zero").c_str()}, Relation::kUnrelated,
                  Verdict::kFailed);
-  expect_verdict({"as good", head, infinite.c_str(), masked_with("low").c_str()}, Kinship::kUnrelated,
+  expect_verdict({"as good", head, infinite.c_str(), masked_with("low").c_str()}, Relation::kUnrelated,
                  Verdict::kPassed);
 }
 
@@ -56,7 +56,7 @@ TEST(Evidence, AForcedBranchCountsOnlyIfItCouldHaveDiffered) {
   };
   const Feeds inputs = {{"x", ramp(4, 1.1F)}};
   const auto expect = [&](const std::string& first, const std::string& second, Verdict verdict) {
-    expect_verdict({"branch", head, first.c_str(), second.c_str()}, Kinship::kUnrelated, verdict, inputs);
+    expect_verdict({"branch", head, first.c_str(), second.c_str()}, Relation::kUnrelated, verdict, inputs);
   };
   expect(guarded("k", "a = Sin(x)"), guarded("k", "a = Sin(x)"), Verdict::kPassed);
   expect(guarded("k", "a = Sin(x)"), guarded("other", "a = Sin(x)"), Verdict::kNotVerified);
@@ -74,7 +74,7 @@ TEST(Evidence, LabelsArePooledOverSamplesButNoSampleIsGivenUp) {
       std::fill_n(values.begin(), index == 7 ? wrong_labels : 0, 99.0F);
       return Feeds{{"x", Tensor::vector(values)}};
     };
-    return verify(exact, clipped, {Kinship::kUnrelated, {100, load}, OutputRule::within(0.02)}).verdict();
+    return verify(exact, clipped, {Relation::kUnrelated, {100, load}, OutputRule::within(0.02)}).verdict();
   };
   EXPECT_EQ(verdict_where_one_sample_has(1), Verdict::kPassed);
   EXPECT_EQ(verdict_where_one_sample_has(10), Verdict::kFailed);
@@ -84,10 +84,10 @@ TEST(Evidence, UnknownNodesAreComparedAsWritten) {
   const char* head = "(float[9] x) => (float[9] y) <float[2] v = {1,2}, float[2] w = {1,3}>";
   const char* first = "y = local.Thing<a=1>(x, v)";
   expect_verdict({"attribute", head, first, "y = local.Thing<a=2>(x, v)", "other attributes"},
-                 Kinship::kUnrelated, Verdict::kFailed);
-  expect_verdict({"weight", head, first, "y = local.Thing<a=1>(x, w)", "other weights"}, Kinship::kUnrelated,
+                 Relation::kUnrelated, Verdict::kFailed);
+  expect_verdict({"weight", head, first, "y = local.Thing<a=1>(x, w)", "other weights"}, Relation::kUnrelated,
                  Verdict::kFailed);
-  expect_verdict({"alike", head, first, first, "Thing"}, Kinship::kUnrelated, Verdict::kNotVerified);
+  expect_verdict({"alike", head, first, first, "Thing"}, Relation::kUnrelated, Verdict::kNotVerified);
 }
 
 }  // namespace

@@ -100,8 +100,8 @@ constexpr Pair kFaults[] = {
 
 TEST(Verification, CatchesFaults) {
   for (const Pair& pair : kFaults) {
-    expect_verdict(pair, Kinship::kRewritten, Verdict::kFailed);
-    expect_verdict(pair, Kinship::kUnrelated, Verdict::kFailed);
+    expect_verdict(pair, Relation::kRewritten, Verdict::kFailed);
+    expect_verdict(pair, Relation::kUnrelated, Verdict::kFailed);
   }
 }
 
@@ -123,8 +123,8 @@ TEST(Verification, ADifferenceIsRoundingOnlyIfLastDigitsMoveTheOutputToo) {
   };
   const Feeds inputs = {{"x", ramp(999, 0.37F)}};
   for (const auto& [pair, verdict] : cases) {
-    expect_verdict(pair, Kinship::kRewritten, verdict, inputs);
-    expect_verdict(pair, Kinship::kUnrelated, verdict, inputs);
+    expect_verdict(pair, Relation::kRewritten, verdict, inputs);
+    expect_verdict(pair, Relation::kUnrelated, verdict, inputs);
   }
 }
 
@@ -144,13 +144,13 @@ TEST(Verification, ACodeMayBeOffByOneOnlyAtATie) {
 
   for (float& value : ties) value -= 0.01F;
   expect_verdict({"wrong scale", head, quantize, "t = Mul(x, off) u = Round(t) y = Cast<to=2>(u)"},
-                 Kinship::kRewritten, Verdict::kFailed, Feeds{{"x", Tensor::vector(ties)}});
+                 Relation::kRewritten, Verdict::kFailed, Feeds{{"x", Tensor::vector(ties)}});
 }
 
 TEST(Verification, AnOverflowOnMadeUpInputsIsNoDifference) {
   expect_verdict({"overflow", "(float[999] x) => (float[999] y) <float k = {9}>", "t = Mul(x, k) y = Sinh(t)",
                   "t = Mul(x, k) c = Cosh(t) h = Tanh(t) p = Mul(c, h) z = Sub(p, p) y = Add(p, z)"},
-                 Kinship::kRewritten, Verdict::kPassed);
+                 Relation::kRewritten, Verdict::kPassed);
 }
 
 TEST(Verification, FloatsAreComparedAtTheCoarserPrecision) {
@@ -158,7 +158,7 @@ TEST(Verification, FloatsAreComparedAtTheCoarserPrecision) {
   const auto verdict_with = [&](std::string_view op) {
     const Model half =
         model_from(fmt::format("g (float16[99] x) => (float16[99] y) {{ t = {}(x) y = Exp(t) }}", op));
-    return verify(single, half, {Kinship::kUnrelated}).verdict();
+    return verify(single, half, {Relation::kUnrelated}).verdict();
   };
   EXPECT_EQ(verdict_with("Tanh"), Verdict::kPassed);
   EXPECT_EQ(verdict_with("Erf"), Verdict::kFailed);
@@ -167,8 +167,8 @@ TEST(Verification, FloatsAreComparedAtTheCoarserPrecision) {
 TEST(Verification, UnrelatedModelsMayShareANameByChance) {
   const Pair pair = {"swapped", "(float[9] x) => (float[9] y)", "t = Neg(x) u = Tanh(t) y = Sin(u)",
                      "u = Tanh(x) t = Sin(u) y = Neg(t)"};
-  expect_verdict(pair, Kinship::kUnrelated, Verdict::kPassed);
-  expect_verdict(pair, Kinship::kRewritten, Verdict::kFailed);
+  expect_verdict(pair, Relation::kUnrelated, Verdict::kPassed);
+  expect_verdict(pair, Relation::kRewritten, Verdict::kFailed);
 }
 
 TEST(Verification, SaysWhatItCouldNotVerify) {
@@ -187,20 +187,20 @@ TEST(Verification, SaysWhatItCouldNotVerify) {
       {"large", head, large, large, "--max-memory"},
       {"endless", head, endless, endless, "budget"},
   };
-  for (const Pair& pair : pairs) expect_verdict(pair, Kinship::kRewritten, Verdict::kNotVerified);
+  for (const Pair& pair : pairs) expect_verdict(pair, Relation::kRewritten, Verdict::kNotVerified);
 }
 
 TEST(Verification, LooksBehindAnUnknownOperatorOfDeclaredShape) {
   expect_verdict({"behind", "(float[N,9] x) => (float[N,9] y) <float[N,9] t>",
                   "t = local.Thing(x) y = Abs(t)", "t = local.Thing(x) y = Relu(t)", "'y'"},
-                 Kinship::kRewritten, Verdict::kFailed);
+                 Relation::kRewritten, Verdict::kFailed);
 }
 
 TEST(Verification, ABodyThatNeverRanIsNotVerified) {
   const char* loop =
       "c = IsInf(v) y = Loop<body = b (int64 i, bool go, float a) => (bool d, float e) { d = Not(go) e = "
       "Neg(a) }>(\"\", c, v)";
-  expect_verdict({"loop", "(float v) => (float y)", loop, loop, "body was never taken"}, Kinship::kRewritten,
+  expect_verdict({"loop", "(float v) => (float y)", loop, loop, "body was never taken"}, Relation::kRewritten,
                  Verdict::kNotVerified);
 }
 
@@ -217,7 +217,7 @@ TEST(Verification, MakesUpInputsOfEveryKind) {
   };
   for (Pair pair : pairs) {
     pair.second = pair.first;
-    expect_verdict(pair, Kinship::kRewritten, Verdict::kPassed);
+    expect_verdict(pair, Relation::kRewritten, Verdict::kPassed);
   }
 }
 

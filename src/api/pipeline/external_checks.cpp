@@ -1,0 +1,86 @@
+#include "api/pipeline/external_checks.h"
+
+#include <memory>
+#include <utility>
+
+#include "analysis/inference.h"
+#include "base/text.h"
+#include "verify/mxnet/verify_with_mxnet.h"
+
+namespace nnferry {
+namespace {
+
+void require_recording_of_each(const GivenSamples& samples, const SampleFiles& recordings,
+                               const RewriteOptions& options) {
+  require(recordings.size() == samples.count,
+          "{} holds {}, but {} holds {}; record the outputs of each sample", Option::kInputs,
+          counted(static_cast<int64_t>(samples.count), "sample"), Option::kExpect, recordings.size());
+  if (options.samples.path.empty() || options.expected.path.empty()) return;
+  const auto stem = [](const std::string& name) { return name.substr(0, name.rfind('.')); };
+  for (size_t index = 0; index < samples.count; ++index) {
+    require(stem(samples.name(index)) == stem(recordings.name(index)),
+            "the sample {} would be compared with the recording {}; name them alike", samples.name(index),
+            recordings.name(index));
+  }
+}
+
+Verification against_recording(const Job& job, const Model& saved) {
+  const SampleFiles recordings(job.options.expected);
+  GivenSamples samples = job.samples_of_result();
+  if (samples.count == 0) {
+    require(saved.graph->required_inputs().empty(), "{} needs {}: the inputs that gave those outputs",
+            Option::kExpect, Option::kInputs);
+    samples = GivenSamples::of({});
+  }
+  require_recording_of_each(samples, recordings, job.options);
+  size_t current = 0;
+  samples.load = [&current, load = samples.load](size_t index) { return load(current = index); };
+  const auto recorded = [&](const Feeds& /*inputs*/) {
+    return expected_outputs(recordings.at(current), *saved.graph);
+  };
+  return verify_against(saved, {"the recorded outputs", recorded}, samples, job.checking.rule);
+}
+
+Verification against_mxnet(const Job& job, const Model& saved, RealMxnet& mxnet) {
+  if (job.options.from.empty() && job.options.to.empty())
+    return verify_translation(saved, checkpoint_of(job.source), mxnet, job.checking);
+  // MXNet can run only the whole model. The piece has already been compared with the whole translation.
+  LoadedModel whole = load_model(job.source);
+  infer_facts(whole.model);
+  Verification report = verify_translation(whole.model, checkpoint_of(job.source), mxnet,
+                                           {.samples = read_samples(whole, job.options.samples)});
+  report.outputs.clear();
+  return report;
+}
+
+}  // namespace
+
+ExternalChecks::ExternalChecks(const Job& job, bool writes_onnx)
+    : has_recording_(!job.options.expected.empty()) {
+  if (job.options.python.empty()) return;
+  const bool reads_checkpoint = job.loaded.format == Format::kMxnet;
+  require(reads_checkpoint || !writes_onnx,
+          "{} runs an MXNet checkpoint, but none is read or written; leave it out", Option::kPython);
+  if (reads_checkpoint) mxnet_.emplace(job.options.python);
+}
+
+void ExternalChecks::run(const Job& job, const Model& saved, Verification& report) {
+  const auto add = [&](Verification verification, Remedy remedy) {
+    cover_translation_ = cover_translation_ || verification.verdict() == Verdict::kPassed;
+    if (verification.divergence) remedy_ = std::move(remedy);
+    report.add(std::move(verification));
+  };
+  remedy_.reset();
+  if (has_recording_)
+    add(against_recording(job, saved),
+        job.options.float16
+            ? advise("check the recording, or accept more of float16's error with {}", Option::kTolerance)
+            : "check that the outputs were recorded from this model and these inputs");
+  if (mxnet_ && !report.divergence)
+    add(against_mxnet(job, saved, *mxnet_),
+        advise("end the model before that layer with {}, or report this as a fault of nnferry",
+               Option::kOutputs));
+  if (job.loaded.is_translation && empty()) report.gaps.add(translation_not_verified());
+}
+
+}  // namespace nnferry

@@ -1,0 +1,157 @@
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <utility>
+
+#include "analysis/inference.h"
+#include "api/transforms/transforms.h"
+#include "base/text.h"
+#include "ir/clone.h"
+#include "ir/traversal.h"
+#include "lossy/float16/hazards.h"
+#include "lossy/float16/operators.h"
+#include "lossy/float16/search.h"
+#include "opset/move_model.h"
+#include "rewrite/dead_code.h"
+
+namespace nnferry {
+namespace {
+
+constexpr int64_t kFirstOpsetWithNumberedCast = 6;
+
+// The search sees one sample, so it aims below the tolerance, and lower with each further one that fails.
+constexpr double kMargin = 0.8;
+
+Model prepared(const Job& job) {
+  const Model& model = job.loaded.model;
+  if (imported_opset(model.opsets).value_or(newest_opset()) < kFirstOpsetWithNumberedCast) {
+    throw Error(ErrorKind::kUnsupported,
+                fmt::format("{} needs opset {} or later", Option::kFloat16, kFirstOpsetWithNumberedCast),
+                advise("add {}", Option::kOpset, "7"));
+  }
+  if (!names_in_gradients(*model.graph).empty())
+    unsupported("{} does not take a model with a Gradient node; leave the option out", Option::kFloat16);
+  if (job.excluded.contains("Cast"))
+    unsupported("{} needs Cast, which {} rules out", Option::kFloat16, Option::kWithout);
+  Model copy = clone(model);
+  opset::inline_at_own_opset(copy);
+  sort_nodes(*copy.graph);
+  infer_facts(copy);
+  return copy;
+}
+
+bool gains_anything(const lossy::Plan& plan) {
+  return std::ranges::any_of(plan.halved, [](const Node* node) { return lossy::gains(*node); });
+}
+
+class Float16 final : public Transform {
+ public:
+  bool is_lossy() const override { return true; }
+
+  void apply(Job& job) override {
+    single_ = prepared(job);
+    if (!job.model().functions.empty())
+      job.report.notes.add(Code::kInlinedFunctions,
+                           "local functions were inlined, since each call may need other types");
+    const bool has_real_inputs =
+        job.options.verify && job.checking.samples.count > 0 && job.checking.samples.assumption.empty();
+    if (job.options.verify) survey_ = lossy::survey(single_, job.checking.samples);
+
+    if (!has_real_inputs) {
+      job.report.gaps.add(Code::kNoRealInputs, "the range of real inputs, and the error of float16 on them",
+                          advise("give some, as the model takes them, with {}", Option::kInputs));
+    }
+
+    tolerance_ = job.options.tolerance.value_or(kErrorOfFloat16);
+    aim_ = tolerance_;
+    job.checking.relation = Relation::kLossy;
+    OutputRule rule = OutputRule::within(tolerance_);
+    // Random inputs often lie near a threshold. If rounding flips one, that says nothing about real inputs,
+    // so rounding may excuse the difference.
+    if (!has_real_inputs && !job.options.tolerance && lossy::has_thresholds(single_))
+      rule = {.tolerance = rule.tolerance, .precision = DType::kFloat16};
+    job.checking.rule = rule;
+    plan_ = lossy::plan(single_, survey_, kept_);
+    carry_out(job);
+  }
+
+  bool amend(Job& job, const Verification& failed) override {
+    for (const OutputError& output : failed.outputs) {
+      if (output.worst) error_ = std::max(error_, output.worst->relative_error);
+    }
+    if (!failed.failing_sample || plan_.halved.empty()) return false;
+    const bool gained = gains_anything(plan_);
+    aim_ *= kMargin;
+    kept_.merge(lossy::nodes_to_keep(single_, plan_, *failed.failing_sample, aim_));
+    plan_ = lossy::plan(single_, survey_, kept_);
+    if (plan_.halved.empty() || (gained && !gains_anything(plan_))) return false;
+    carry_out(job);
+    return true;
+  }
+
+  std::optional<Problem> blame(Job& job, const Problem& failure) override {
+    if (failure.code == Code::kInvalidResult) return std::nullopt;
+    std::string what =
+        fmt::format("no layer can compute in float16 within a tolerance of {:.2g}", tolerance_);
+    Remedy remedy = advise("leave out {}", Option::kFloat16);
+    if (job.checking.samples.count == 0) {
+      remedy = advise("give real samples with {}, or " + remedy.text, Option::kInputs);
+    } else if (std::isfinite(error_)) {
+      what += fmt::format(", and the error reached {:.2g}", error_);
+      remedy = advise("accept that with {}, or " + remedy.text, Option::kTolerance,
+                      fmt::format("{:.2g}", 1.1 * error_));
+    }
+    return Problem{{}, what, remedy, Code::kToleranceNotMet};
+  }
+
+  void describe(Job& job, RewriteReport& /*report*/) override {
+    Findings& notes = job.report.notes;
+    notes.add(Code::kNote,
+              fmt::format("{} changed to float16, with {}", counted(std::ssize(plan_.halved), "node"),
+                          counted(casts_, "new Cast")));
+    for (const auto& [reason, nodes] : plan_.kept) {
+      notes.add(Code::kKeptInFloat32,
+                fmt::format("{} kept in float32, from {} on: {}", counted(std::ssize(nodes), "node"),
+                            nodes.front()->label(), reason));
+    }
+    const int64_t defaults = std::ranges::count_if(single_.graph->inputs(), [](const Port& port) {
+      return port.value->has_initializer() && lossy::is_float32(port.value);
+    });
+    if (defaults > 0 && single_.inputs_override_initializers()) {
+      notes.add(Code::kKeptInFloat32,
+                fmt::format("{} kept in float32 for being listed as inputs", counted(defaults, "weight")),
+                advise("{} makes constants of them", Option::kSimplify));
+    }
+    for (const auto& [name, type, worst] : job.report.outputs) {
+      if (!worst) continue;
+      Findings& kind = worst->relative_error > tolerance_ ? job.report.gaps : job.report.checked;
+      kind.add(
+          Code::kErrorMeasured,
+          fmt::format("in float16, output {} is off by at most {:.2g}, in values up to {:.4g}: an error of "
+                      "{:.2g}, where the tolerance is {:.2g}",
+                      quote(name), worst->largest_error, worst->peak, worst->relative_error, tolerance_));
+    }
+  }
+
+ private:
+  void carry_out(Job& job) {
+    lossy::Halved halved = lossy::halved_copy(single_, plan_.halved);
+    casts_ = halved.casts;
+    job.replace_model(std::move(halved.model));
+  }
+
+  Model single_;  // in float32; the plan refers to its nodes
+  lossy::Survey survey_;
+  lossy::NodeSet kept_;
+  lossy::Plan plan_;
+  int64_t casts_ = 0;
+  double tolerance_ = 0;
+  double aim_ = 0;
+  double error_ = 0;  // the largest that a failed verification measured
+};
+
+}  // namespace
+
+std::unique_ptr<Transform> change_to_float16() { return std::make_unique<Float16>(); }
+
+}  // namespace nnferry

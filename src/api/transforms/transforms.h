@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+
+#include "api/pipeline/job.h"
+
+namespace nnferry {
+
+// Frees or changes the fixed sizes that the source's shapes ask for.
+std::unique_ptr<Transform> resizing();
+
+// Leaves the part between `from` and `to`.
+std::unique_ptr<Transform> cutting();
+// Loads the model. A checkpoint's layer has a named value only if the translation ends at it. So if `options`
+// cut at layers, this translates again with those layers as the outputs of `source`, and replaces their names
+// in `options` with those of the values.
+LoadedModel load_with_layers(Source& source, RewriteOptions& options);
+
+// To the wanted opset, and without the unwanted operators.
+std::unique_ptr<Transform> opset_move();
+
+// Fails on wrong options.
+std::unique_ptr<Transform> simplification(const RewriteOptions& options);
+
+// Computes in float16 wherever that keeps the error within the tolerance.
+std::unique_ptr<Transform> change_to_float16();
+
+}  // namespace nnferry

@@ -1,0 +1,41 @@
+#include "verify/static/validity.h"
+
+#include <set>
+#include <string_view>
+#include <utility>
+
+#include "analysis/checker.h"
+#include "base/codes.h"
+#include "rewrite/hiding_names.h"
+
+namespace nnferry {
+
+Validity validity_of(Model& original, Model& result) {
+  rename_hiding_values(*result.graph);
+  // The rewrite may have changed the opset, so look each operator up again.
+  resolve_operators(result);
+  const std::vector<Problem> found = check_model(result).violations;
+  const std::vector<Problem> inherited = &original == &result ? found : check_model(original).violations;
+
+  // A violation is inherited if its text or its node matches one of the original's, since a rewrite may
+  // rename the node or change its operator.
+  std::set<std::string_view> old_faults;
+  std::set<std::string_view> old_nodes;
+  for (const Problem& old : inherited) {
+    old_faults.insert(old.what);
+    if (!old.where.op.empty()) old_nodes.insert(old.where.node);
+  }
+  const char* holds = found.empty() ? "it is valid ONNX, with types and shapes that fit throughout"
+                                    : "it breaks no rule of ONNX that the original keeps";
+  Validity validity = {.finding = {.what = holds, .code = Code::kValid}};
+  for (const Problem& violation : found) {
+    const bool is_at_old_node = !violation.where.op.empty() && old_nodes.contains(violation.where.node);
+    const bool is_old = is_at_old_node || old_faults.contains(violation.what);
+    std::vector<Problem>& violations = is_old ? validity.inherited_violations : validity.new_violations;
+    violations.push_back(violation.after("the result would not be valid ONNX: "));
+    violations.back().code = Code::kInvalidResult;
+  }
+  return validity;
+}
+
+}  // namespace nnferry
