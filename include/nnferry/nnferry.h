@@ -140,7 +140,7 @@ class Model {
   std::vector<Port> outputs() const;
   int opset() const;
   int64_t node_count() const;
-  // What the user should know of the step that made it, such as the weights file that was taken.
+  // Notes from the call that made this model, such as which weights file was used.
   const std::vector<std::string>& notes() const;
 
  private:
@@ -182,7 +182,7 @@ struct Verification {
   std::vector<std::string> checked = {};
   std::vector<std::string> not_checked = {};
   std::vector<std::string> notes = {};
-  std::vector<Problem> gaps = {};  // those behind `not_checked`
+  std::vector<Problem> gaps = {};  // the same as `not_checked`, with codes and remedies
 };
 
 struct Result {
@@ -190,7 +190,7 @@ struct Result {
   Verification verification;  // never failed: that throws kCheckFailed
 };
 
-// What verification takes besides one sample.
+// Further options for verification.
 struct Checks {
   std::string samples_path = {};   // as --inputs, so also a folder of many
   std::string expected_path = {};  // as --expect

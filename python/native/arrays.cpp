@@ -198,7 +198,7 @@ Datum to_datum(nb::handle value, const Type& type) {
   return to_tensor(value, type.dtype);
 }
 
-// Only a long list of inputs repays an index.
+// The declared types of the inputs, by name. An index is built only if there are many.
 class DeclaredTypes {
  public:
   explicit DeclaredTypes(const Model& model) : ports_(model.graph->inputs()) {

@@ -9,8 +9,8 @@ namespace nb = nanobind;
 namespace nnferry::python {
 namespace {
 
-// A look may wait 5 ms for the GIL.
-constexpr std::chrono::milliseconds kBetweenLooks{100};
+// Checking for signals may wait 5 ms for the GIL, so it is done rarely.
+constexpr std::chrono::milliseconds kCheckInterval{100};
 
 // Several times quicker to read than std::chrono::steady_clock.
 std::chrono::nanoseconds coarse_time() {
@@ -27,9 +27,9 @@ void SignalWatch::rethrow_raised() const {
 
 bool SignalWatch::has_handler_raised() {
   const std::chrono::nanoseconds now = coarse_time();
-  if (now < next_look_) return false;
-  const bool has_just_begun = next_look_.count() == 0;
-  next_look_ = now + kBetweenLooks;
+  if (now < next_check_) return false;
+  const bool has_just_begun = next_check_.count() == 0;
+  next_check_ = now + kCheckInterval;
   // Python handles signals on its main thread only.
   if (has_just_begun || gettid() != getpid()) return false;
 

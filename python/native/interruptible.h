@@ -18,7 +18,7 @@ class SignalWatch {
  private:
   bool has_handler_raised();
 
-  std::chrono::nanoseconds next_look_{0};
+  std::chrono::nanoseconds next_check_{0};
   std::exception_ptr raised_;
   InterruptScope scope_{[this] { return has_handler_raised(); }};
 };

@@ -52,7 +52,8 @@ void save_binary(const PythonModel& self, const nb::bytes& path) {
   run_interruptibly([&] { write_file(target, serialize_model(*self.model)); });
 }
 
-// An inner value makes way. An input or another output keeps its name, and then so does this one.
+// Renames an output. An inner value that has the name is renamed first. If an input or an output has it,
+// nothing changes.
 void rename_output(Graph& graph, Value& output, const std::string& name) {
   const auto has_name = [&](const Port& port) { return port.value->name() == name; };
   if (std::ranges::any_of(graph.inputs(), has_name) || std::ranges::any_of(graph.outputs(), has_name)) return;

@@ -15,7 +15,8 @@
 namespace nnferry::python {
 namespace {
 
-// Each is built on first use, under a lock that a fork by another thread would leave held in the child.
+// Builds the lazy tables at import. Each is built under a lock, which a fork by another thread would leave
+// held in the child.
 void build_tables() {
   all_schemas();
   find_operator(nullptr);

@@ -34,13 +34,14 @@ class Engine {
  public:
   explicit Engine(Session session) : session_(std::make_unique<Session>(std::move(session))) {}
   ~Engine() {
-    if (is_lost_in_fork()) static_cast<void>(session_.release());
+    if (is_broken_by_fork()) static_cast<void>(session_.release());
   }
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
 
-  // A thread that was running it has not followed the fork, and may have left locks held and work half done.
-  bool is_lost_in_fork() const { return runs_under_way_ > 0 && forks_at_last_run_ != forks_so_far; }
+  // True in a child that was forked during a run. The running thread does not exist there, and may have left
+  // locks held and work half done.
+  bool is_broken_by_fork() const { return runs_under_way_ > 0 && forks_at_last_run_ != forks_so_far; }
 
   std::vector<Datum> run(const Feeds& feeds, const RunControl* control) {
     forks_at_last_run_ = forks_so_far;
@@ -75,7 +76,7 @@ class PythonSession {
   nb::list run(nb::handle output_names, const nb::dict& values, const RunControl* control) {
     const std::vector<size_t> wanted = positions_of(output_names);
     const Feeds feeds = to_feeds(values, *model_);
-    if (engine_->is_lost_in_fork()) compile();
+    if (engine_->is_broken_by_fork()) compile();
     const std::shared_ptr<Engine> engine = engine_;
     const std::vector<Datum> outputs = engine->run(feeds, control);
 

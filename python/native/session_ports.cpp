@@ -58,8 +58,8 @@ bool names_an_input_size(const Model& model, const DeclaredDim& dim) {
          });
 }
 
-// A number goes before a declared name, and that before an input's name. Where the two sides contradict each
-// other, nothing is claimed.
+// Merges declared and inferred sizes. It prefers a number, then a declared name, then the name of an input's
+// size. Where the two contradict each other, the size is left unknown.
 std::vector<DeclaredDim> merged_dims(const Model& model, const Type& declared, const Type& inferred) {
   if (!shaped_part(inferred).shape) return dims_of(declared);
   const std::vector<DeclaredDim> found = dims_of(inferred);

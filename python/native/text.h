@@ -1,7 +1,7 @@
 #pragma once
 
-// Names in a model and of files need not be UTF-8. They cross as Python's own file names do, with
-// surrogate escapes, so that each comes back as it was.
+// Names of values and files need not be UTF-8. Like Python's own file names, they are converted with
+// surrogate escapes, so that they survive a round trip.
 
 #include <string>
 #include <string_view>

@@ -1,4 +1,4 @@
-"""From the forms that Python users have to those that the library takes."""
+"""Converts the arguments of the Python functions to the forms that the native library takes."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ class RewriteOptions(NamedTuple):
 
 
 def is_proto(model: object) -> TypeGuard[ModelProto]:
-    # Whoever has one has imported onnx.
+    # onnx is not imported here: a caller who has a ModelProto has imported it already.
     return isinstance(model, getattr(sys.modules.get("onnx"), "ModelProto", ()))
 
 
@@ -117,7 +117,7 @@ def _dtype_text(dtype: DTypeLike) -> str:
 
 
 def _spelled(choices: Any, spell: Callable[[Any], str]) -> list[str]:
-    """As after --shape or --dtype."""
+    """The choices in the syntax of --shape or --dtype."""
     if isinstance(choices, Mapping):
         return [f"{name}={spell(choice)}" for name, choice in choices.items()]
     return [] if choices is None else [spell(choices)]
@@ -151,7 +151,7 @@ def source(
 
 
 def warn(warning: Warning) -> None:
-    """Blames the first caller outside the package."""
+    """Attributes the warning to the first caller outside the package."""
     level, frame = 1, sys._getframe()
     while frame.f_back and frame.f_globals.get("__package__") == __package__:
         level, frame = level + 1, frame.f_back

@@ -21,7 +21,7 @@ class Problem:
     code: str = ""
     """What it is about, such as "cannot-move"."""
     options: tuple[tuple[str, str | None], ...] = ()
-    """The keywords that the remedy names, each with its value as text, or None where that is open."""
+    """The keywords that the remedy names, each with its value as text, or None if the user must choose."""
 
     def __str__(self) -> str:
         finding = f"{self.what}; {self.remedy}" if self.remedy else self.what
@@ -95,4 +95,4 @@ class NotVerifiedWarning(UserWarning):
 
 
 class ArgumentWarning(UserWarning):
-    """A replacement of another tool's function could not do all that an argument asks."""
+    """An argument of a drop-in replacement, such as `nnferry.onnxsim.simplify`, was not fully honoured."""

@@ -51,8 +51,8 @@ def export_model(
 ) -> str | os.PathLike[str]:
     """Write an MXNet model as ONNX at opset 17, and return `onnx_file_path`.
 
-    Inputs and outputs have the names and order that mx2onnx gives them, but no label is an input. Nothing
-    here runs the original, which a NotVerifiedWarning says.
+    Inputs and outputs have the names and order that mx2onnx gives them, but no label is an input. The
+    original is not run in MXNet, so this warns with a NotVerifiedWarning.
 
     Args:
         sym: A -symbol.json file, or a Symbol.
@@ -83,7 +83,7 @@ def export_model(
             symbol_path,
             params=params_path,
             shapes=dict(zip(names, shapes or (), strict=False)),
-            # An input's own type counts unless a call with shapes or another type overrules it.
+            # Keep the types that the graph states, unless the call gives shapes or a type other than float32.
             dtypes=None if shapes is None and in_types is np.float32 else dtypes,
         )
     if verbose:
@@ -155,7 +155,7 @@ def _read_graph(path: Path) -> _Graph:
 
 
 def _input_names(graph: _Graph, params_path: Path, shape_count: int | None) -> list[str]:
-    """What the shapes are for. Labels need none, and spare shapes are unused."""
+    """The inputs that `in_shapes` refers to, in order. Labels need no shape, and extra shapes are unused."""
     weights = {_variable(name) for name in _native.weight_names(os.fsencode(params_path))}
     names = [name for name in graph.variables if name not in weights]
     if shape_count is None or shape_count < len(names):

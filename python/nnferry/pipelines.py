@@ -66,7 +66,7 @@ def _not_verified(report: Report) -> str:
 
 
 def _warn_of(report: Report) -> None:
-    # That an unchanged model was not run leaves no doubt.
+    # No warning for a model that was not run because nothing in it changed.
     if any(gap.code != "unchanged" for gap in _gaps(report)):
         warn(NotVerifiedWarning(_not_verified(report)))
 
@@ -275,11 +275,11 @@ def diff(
     outputs: Names = (),
     max_memory: int = 0,
 ) -> Report:
-    """Run two models, and report each output's error and the first node at which they part.
+    """Run two models, and report each output's error and the first node at which they differ.
 
     The report is true only if it passed; a difference raises nothing. `inputs` is as for `convert`, named as
-    in `model`. So is the rest: `params` belongs to `model`, `other_params` to `other`, and
-    `shapes`, `dtypes` and `outputs` apply to both.
+    in `model`. The other arguments are as for `convert` too: `params` belongs to `model`, `other_params` to
+    `other`, and `shapes`, `dtypes` and `outputs` apply to both.
     """
     first = source(model, params, shapes, dtypes, outputs, max_memory)
     limit = None if tolerance is None else float(tolerance)

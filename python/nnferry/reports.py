@@ -34,7 +34,7 @@ class Finding:
     """One thing that verification found, with its code and its remedy."""
 
     kind: Literal["checked", "not_verified", "notes"]
-    """The lines of the report that tell of it."""
+    """The list of the report in which it appears."""
     problem: Problem
 
 
@@ -48,7 +48,7 @@ class Report:
     notes: tuple[str, ...] = ()
     outputs: tuple[OutputError, ...] = ()
     first_difference: Problem | None = None
-    """The first node at which the models of `diff` part."""
+    """The first node at which the models of `diff` differ."""
     findings: tuple[Finding, ...] = ()
 
     def __bool__(self) -> bool:

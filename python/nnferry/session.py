@@ -122,7 +122,7 @@ class InferenceSession:
     """A model that is compiled to run on the CPU. Threads may share it; it pickles and survives `fork`.
 
     `path_or_bytes` is anything that `nnferry.load` takes, an MXNet checkpoint too. Providers other than the
-    CPU's are passed over with a warning. `disabled_optimizers` names ONNX Runtime's, and has no effect.
+    CPU's are ignored with a warning. `disabled_optimizers` is accepted and has no effect.
     """
 
     def __init__(
@@ -192,7 +192,7 @@ class InferenceSession:
         return copy.copy(self._options)
 
     def get_providers(self) -> list[str]:
-        """Always the CPU's alone."""
+        """Always only the CPU provider."""
         return get_available_providers()
 
     def get_provider_options(self) -> dict[str, dict[str, str]]:

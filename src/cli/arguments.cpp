@@ -125,7 +125,7 @@ class Parser {
     return names;
   }
 
-  // A word that was not understood is the likelier mistake, also where CLI11 misses something else.
+  // An unknown word is the likelier mistake, so report it even if CLI11 complains about something else.
   [[noreturn]] void fail_on_call(const CLI::ParseError& error) const {
     if (app_.get_subcommands().empty()) {
       if (!app_.remaining().empty()) fail_on_command(app_.remaining().front(), commands());
@@ -154,7 +154,7 @@ class Parser {
       require_existing(path);
     }
     for (const std::string& path : call.bench.more_inputs_paths) require_existing(path);
-    // Beside a folder or an archive, the weights may be one of its members.
+    // For a folder or an archive, --params may name one of its members, so check it only beside a .json file.
     if (call.source.path.ends_with(".json")) require_existing(call.source.params_path);
     if (call.diff.other.path.ends_with(".json")) require_existing(call.diff.other.params_path);
   }

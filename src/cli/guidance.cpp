@@ -66,7 +66,7 @@ void require_existing(const std::string& path) {
   std::vector<std::string> names;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder.empty() ? "." : folder, error))
     names.push_back(entry.path().filename().string());
-  std::erase(names, typed);  // a link to nothing
+  std::erase(names, typed);  // it may be a dangling link
   refuse(what, suggest_names(typed, names));
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The words that lead to a right call: help pages, and what to make of a mistyped word.
+// Help pages, and the messages for mistyped commands, options and paths.
 
 #include <span>
 #include <string>
@@ -23,7 +23,7 @@ std::string help_list(std::string_view heading, const std::vector<HelpEntry>& en
 [[noreturn]] void fail_on_word(const std::string& word, const std::string& command,
                                std::span<const std::string> options, bool lacks_output);
 
-// Fails, with the similar names in its folder, on a path to nothing. An empty one was not given.
+// Fails if the path does not exist, and suggests similar names in its folder. An empty path is accepted.
 void require_existing(const std::string& path);
 
 }  // namespace nnferry::cli

@@ -8,7 +8,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-// Names from a model need not be valid UTF-8, and as ASCII they cannot act on a terminal.
+// Prints ASCII only, since names from a model may be invalid UTF-8 or hold terminal control codes.
 void print(const Json& document) {
   fmt::print("{}\n", document.dump(2, ' ', true, Json::error_handler_t::replace));
 }
@@ -79,7 +79,7 @@ Json operator_json(const SupportedOperator& op) {
           {"decomposes", op.decomposes}, {"to_mxnet", op.to_mxnet}};
 }
 
-// The lines that people read, and each finding apart for programs.
+// Adds the findings twice: as lines of text for people, and as objects for programs.
 void add_findings(const Verification& report, Json& document) {
   Json findings = Json::array();
   for (const auto& [kind, list] : report.findings_by_kind()) {

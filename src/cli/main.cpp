@@ -48,8 +48,8 @@ int status_of(const Verification& report, bool strict) {
   return strict && verdict == Verdict::kNotVerified ? kNotVerified : status_of(verdict != Verdict::kFailed);
 }
 
-// Where the output is the standard output, it stays there, and the report goes with the messages.
-void make_way_for(const std::string& output_path) {
+// If an output file goes to the standard output, the report is printed on stderr instead.
+void keep_stdout_free_for(const std::string& output_path) {
   std::error_code missing;
   if (!is_stream(output_path) || !is_standard_output(output_path)) return;
   if (!std::filesystem::is_character_file(output_path, missing)) stdout = stderr;
@@ -59,7 +59,7 @@ void make_way_for(const std::string& output_path) {
 int execute(const Arguments& call) {
   for (const std::string& path : {call.rewrite.output_path, call.infer_output_path, call.run.output_path,
                                   call.bench.output_path, call.drawing.path}) {
-    make_way_for(path);
+    keep_stdout_free_for(path);
   }
   const MemoryScope memory(MemoryBudget{call.max_memory});
   const auto finish = [&](const RewriteReport& report) {
@@ -97,7 +97,7 @@ int execute(const Arguments& call) {
 int report_failure(const Error& error, std::span<char*> words) {
   for (const std::string& message : messages_for(error.problems()))
     print_message("error", Colour::kRed, message, stderr);
-  // The call itself may be what failed to parse.
+  // Look at the raw arguments, since parsing them may be what failed.
   if (std::ranges::any_of(words, [](std::string_view word) { return word == "--json"; })) print_json(error);
   return static_cast<int>(error.kind());
 }
@@ -105,7 +105,7 @@ int report_failure(const Error& error, std::span<char*> words) {
 int run_program(int argc, char** argv) {
   // A write past a size limit must fail like any other, with a message.
   std::signal(SIGXFSZ, SIG_IGN);
-  // A reader that has seen enough ends the program quietly, also where the caller ignores this signal.
+  // Exit quietly when a reader such as `head` closes the pipe, even if the parent process ignores SIGPIPE.
   std::signal(SIGPIPE, SIG_DFL);
   const std::span<char*> words(argv, argc);
   std::optional<ProgressListener> listener;

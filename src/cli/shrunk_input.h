@@ -2,7 +2,8 @@
 
 namespace nnferry::cli {
 
-// Reading a mapped file past its new end raises SIGBUS. From now on, that ends the program as bad input.
+// If a mapped file is truncated, reading past its new end raises SIGBUS. This installs a handler that reports
+// it as bad input and exits.
 void report_shrunk_inputs(bool json);
 
 }  // namespace nnferry::cli

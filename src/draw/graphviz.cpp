@@ -15,7 +15,7 @@ constexpr size_t kMaxBoxes = 2000;
 constexpr size_t kMaxArrows = 4000;
 constexpr size_t kMaxPngBoxes = 500;  // the pixels of more can take gigabytes
 // Arrows that span much of a graph can make a smaller one slow too.
-constexpr std::chrono::seconds kPatience(60);
+constexpr std::chrono::seconds kLayoutTimeLimit(60);
 constexpr const char* kDrawLess =
     "draw one node's neighbourhood with --around NAME and a small --radius, or write a .dot file";
 
@@ -28,7 +28,7 @@ struct Layout {
 Layout run_dot(const std::string& format, const std::string& graph) {
   try {
     ChildProcess dot({"dot", "-T" + format});
-    dot.set_time_limit(kPatience);
+    dot.set_time_limit(kLayoutTimeLimit);
     dot.write(graph);
     dot.close_input();
     std::string contents = dot.read();
@@ -39,7 +39,7 @@ Layout run_dot(const std::string& format, const std::string& graph) {
                 "install it with `sudo apt install graphviz`, or write a .dot file");
   } catch (const ChildProcess::TimedOut&) {
     throw Error(ErrorKind::kUnsupported,
-                fmt::format("Graphviz found no layout in {} seconds", kPatience.count()), kDrawLess);
+                fmt::format("Graphviz found no layout in {} seconds", kLayoutTimeLimit.count()), kDrawLess);
   }
 }
 
@@ -70,11 +70,11 @@ std::vector<std::string> write_picture(const Picture& picture, const std::string
         fmt::format("{} nodes are too many for a PNG (at most {})", picture.boxes.size(), kMaxPngBoxes),
         "write an .svg file, or draw one node's neighbourhood with --around NAME");
   }
-  const auto [is_drawn, contents, said] = run_dot(format, dot_text(picture));
-  const std::string first_line = printable(trim(said).substr(0, trim(said).find('\n')));
+  const auto [is_drawn, contents, messages] = run_dot(format, dot_text(picture));
+  const std::string first_line = printable(trim(messages).substr(0, trim(messages).find('\n')));
   if (!is_drawn) {
-    throw Error(ErrorKind::kUnsupported, "Graphviz failed" + (said.empty() ? "" : " (" + first_line + ")"),
-                kDrawLess);
+    throw Error(ErrorKind::kUnsupported,
+                "Graphviz failed" + (messages.empty() ? "" : " (" + first_line + ")"), kDrawLess);
   }
   write_file(path, contents);
   if (first_line.empty()) return {};

@@ -28,14 +28,15 @@ Boxes boxes_known_as(const Picture& picture, const std::string& name) {
        suggestion.empty() ? "convert the model to .onnxtxt to see the names" : suggestion);
 }
 
-Boxes reach(const Picture& picture, Boxes reached, int radius, size_t Arrow::*start, size_t Arrow::*end) {
+Boxes boxes_within(const Picture& picture, Boxes reached, int radius, size_t Arrow::*start,
+                   size_t Arrow::*end) {
   std::multimap<size_t, size_t> steps;
   for (const Arrow& arrow : picture.arrows) steps.emplace(arrow.*start, arrow.*end);
-  Boxes rim = reached;
-  for (int distance = 0; distance < radius && !rim.empty(); ++distance) {
-    for (const size_t box : std::exchange(rim, {})) {
+  Boxes frontier = reached;
+  for (int distance = 0; distance < radius && !frontier.empty(); ++distance) {
+    for (const size_t box : std::exchange(frontier, {})) {
       for (auto [step, last] = steps.equal_range(box); step != last; ++step) {
-        if (reached.insert(step->second).second) rim.insert(step->second);
+        if (reached.insert(step->second).second) frontier.insert(step->second);
       }
     }
   }
@@ -46,8 +47,8 @@ Boxes reach(const Picture& picture, Boxes reached, int radius, size_t Arrow::*st
 
 Picture neighbourhood(const Picture& whole, const std::string& name, int radius) {
   const Boxes centres = boxes_known_as(whole, name);
-  Boxes kept = reach(whole, centres, radius, &Arrow::from, &Arrow::to);
-  kept.merge(reach(whole, centres, radius, &Arrow::to, &Arrow::from));
+  Boxes kept = boxes_within(whole, centres, radius, &Arrow::from, &Arrow::to);
+  kept.merge(boxes_within(whole, centres, radius, &Arrow::to, &Arrow::from));
 
   Picture part = {.frames = whole.frames, .shows_attributes = true};
   std::map<size_t, size_t> places;

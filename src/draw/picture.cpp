@@ -47,7 +47,7 @@ std::string type_text(const Value& value) {
   return to_string(type);
 }
 
-// A few numbers say more than their type: they are axes, sizes and factors.
+// Small constants are shown by value, since they are usually axes, sizes or factors.
 std::string weight_text(const Value& value) {
   const std::optional<Tensor>& tensor = value.fact.constant;
   const bool is_small = tensor && tensor->size() > 0 && tensor->size() <= kMaxShownElements;
@@ -82,7 +82,7 @@ class Painter {
   Picture paint(const Graph& graph) {
     add_graph(graph, std::nullopt);
     for (const Port& port : graph.outputs()) read(*port.value, add_port(*port.value, std::nullopt));
-    // Only now has every value its box: a careless file may use one before its definition.
+    // Arrows are added last, since an unsorted graph may use a value before its definition.
     for (const auto& [value, reader, leaves_subgraph] : readings_) {
       const size_t source = sources_.contains(value) ? sources_.at(value) : add_loose_value(*value);
       picture_.arrows.push_back(

@@ -92,7 +92,7 @@ struct Interpreter::Program {
 
   FunctionIndex functions;
   std::unordered_map<const Graph*, std::vector<Step>> steps;
-  // Newest first, the order of their destruction: a body may use values of the body that calls it.
+  // Newest first, so that they are destroyed in that order: a body may use values of the body that calls it.
   std::forward_list<std::unique_ptr<Graph>> bodies;
   std::unordered_map<const Node*, const Graph*> body_of;
   std::unordered_map<const Node*, PreparedKernel> prepared;
@@ -151,7 +151,8 @@ class Interpreter::Frame final : public SubgraphRunner, public SubgraphInference
     return inner.run_steps(graph);
   }
 
-  // For a body that does not run. The facts stay in the frame, since other threads share the model.
+  // Infers the outputs of a body that does not run. The facts stay in the frame, since other threads share
+  // the model.
   std::optional<std::vector<Fact>> infer(const Graph& graph, const std::vector<Fact>& inputs) override {
     if (inputs.size() > graph.inputs().size()) return std::nullopt;
     for (const Value* weight : graph.initializers()) facts_[weight] = Fact::of(weight->initial_tensor());

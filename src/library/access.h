@@ -1,6 +1,6 @@
 #pragma once
 
-// Between the public types, in nnferry::v1, and the inner ones of the same names, in nnferry.
+// Converts between the public types in nnferry::v1 and the internal ones of the same names in nnferry.
 
 #include <exception>
 #include <memory>
@@ -48,7 +48,7 @@ std::vector<Problem> to_public(const std::vector<nnferry::Problem>& problems);
 DType to_inner(ElementType type);
 Feeds to_inner(const Tensors& tensors);
 
-// Lets only the public exception out.
+// Runs `work`, and translates any internal exception into the public Error.
 template <class Work>
 decltype(auto) guarded(const Work& work) {
   try {

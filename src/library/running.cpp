@@ -12,7 +12,8 @@
 namespace nnferry::v1 {
 namespace {
 
-// An operator such as Reshape hands its input on, whose memory may be borrowed.
+// Whether the output shares memory with an input, as after a Reshape. That memory may be borrowed from the
+// caller.
 bool lies_in(const nnferry::Tensor& output, const Feeds& inputs) {
   if (output.dtype() == DType::kString) return false;
   const char* start = output.bytes().data();

@@ -11,7 +11,7 @@
 #include "base/files/mapped_file.h"
 #include "base/text.h"
 #include "formats/archive/archive.h"
-#include "formats/archive/failed_download.h"
+#include "formats/failed_download.h"
 #include "formats/onnx/onnx_binary.h"
 #include "formats/onnx_text/onnx_text.h"
 #include "ir/clone.h"

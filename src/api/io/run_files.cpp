@@ -11,7 +11,7 @@
 #include "base/files/atomic_file.h"
 #include "base/files/mapped_file.h"
 #include "base/text.h"
-#include "formats/archive/failed_download.h"
+#include "formats/failed_download.h"
 #include "formats/numpy/npy.h"
 #include "formats/numpy/npz.h"
 #include "formats/onnx/test_data.h"

@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/options.h"
 #include "base/text.h"
-#include "formats/archive/failed_download.h"
+#include "formats/failed_download.h"
 #include "formats/numpy/npy.h"
 #include "formats/numpy/npz.h"
 #include "formats/onnx_proto/onnx_fields.h"

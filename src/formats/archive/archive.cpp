@@ -76,7 +76,7 @@ void require_archive(std::string_view plain) {
   require(is_archive(plain), "it is one compressed file, not an archive; unpack it with gunzip");
 }
 
-// What the start shows is refused without inflating the rest.
+// Checks the first part of the stream, so that a bad archive is refused without inflating the rest.
 void check_start(std::string_view start, int64_t limit) {
   require_archive(start);
   const Reader reader = open_reader(start);
@@ -102,7 +102,8 @@ Bytes gunzip(std::string_view packed, int64_t limit) {
   return Bytes::adopt(std::move(contents));
 }
 
-// libarchive gives names in the thread's locale, and none that it cannot spell there.
+// Switches the thread to a UTF-8 locale. libarchive converts names to the locale, and returns none if that
+// fails.
 class Utf8Names {
  public:
   Utf8Names() : utf8_(newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)), before_(uselocale(utf8_)) {}
@@ -118,7 +119,7 @@ class Utf8Names {
   locale_t before_;
 };
 
-// Memory grows with what really comes out, whatever size is declared.
+// Allocates only for the bytes that really come out, whatever size is declared.
 Bytes read_member(archive* reader, int64_t& total, int64_t limit) {
   std::string contents;
   Chunk chunk;
@@ -157,7 +158,7 @@ std::map<std::string, Bytes> unpack_archive(const Bytes& contents, int64_t max_u
   const Bytes plain = is_gzip ? gunzip(contents.view, limit) : contents;
   require_archive(plain.view);
 
-  // libarchive takes an archive that was cut between two members for a whole one.
+  // libarchive does not notice an archive that was cut between two members, so check for the end marker.
   const bool is_zip = is_npz(plain.view);
   if (is_zip && plain.view.rfind("PK\5\6") == std::string_view::npos) fail_damaged(nullptr);
 

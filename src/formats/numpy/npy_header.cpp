@@ -128,7 +128,7 @@ NpyHeader read_npy_header(std::string_view& contents) {
   return header;
 }
 
-// Version 1 always does: its header may take 65,535 bytes, and rank is limited.
+// Format version 1 always suffices: its header may take 65,535 bytes, and the rank is limited.
 std::string npy_header_bytes(const NpyHeader& header) {
   std::vector<std::string> sizes;
   for (const int64_t size : header.shape) sizes.push_back(std::to_string(size));

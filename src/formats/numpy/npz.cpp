@@ -51,21 +51,22 @@ Archive open_archive(const Source& source, int flags) {
 // Leaves out folders.
 std::vector<zip_stat_t> list_members(zip_t* archive, int64_t max_unpacked_bytes) {
   std::vector<zip_stat_t> members;
-  uint64_t allowance = max_unpacked_bytes;
+  uint64_t bytes_left = max_unpacked_bytes;
   for (zip_int64_t index = 0; index < zip_get_num_entries(archive, 0); ++index) {
     zip_stat_t member;
     if (zip_stat_index(archive, index, 0, &member) != 0) fail("{}", zip_strerror(archive));
-    require(member.size <= allowance, "the .npz file unpacks to more than the limit of {} bytes; {}",
+    require(member.size <= bytes_left, "the .npz file unpacks to more than the limit of {} bytes; {}",
             max_unpacked_bytes,
             max_unpacked_bytes < kMaxUnpackedBytes ? "save it with numpy.savez, which does not compress"
                                                    : "save fewer arrays in one file");
-    allowance -= member.size;
+    bytes_left -= member.size;
     if (!std::string_view(member.name).ends_with('/')) members.push_back(member);
   }
   return members;
 }
 
-// Memory grows with what really comes out, and the declared size only ends it.
+// Allocates only for the bytes that really come out. The declared size is not trusted, and serves only as a
+// limit.
 Bytes unpack(zip_t* archive, const zip_stat_t& entry) {
   const Member member(zip_fopen_index(archive, entry.index, 0), zip_fclose);
   if (!member) fail("{}; save the arrays with numpy.savez", zip_strerror(archive));

@@ -83,7 +83,7 @@ std::optional<Paths> data_paths_of(const std::string& model_path) {
   }
 }
 
-bool may_be_closed_model(const fs::path& file) {
+bool may_be_unreadable_model(const fs::path& file) {
   const std::string name = lowercase(file.filename().string());
   std::error_code missing;
   return name.find(".onnx") != name.npos && !name.ends_with("data") && fs::is_regular_file(file, missing) &&
@@ -94,8 +94,8 @@ bool replaces_any(const std::string& path, const Paths& others) {
   return std::ranges::any_of(others, [&](const std::string& other) { return replaces(path, other); });
 }
 
-// The input, the file behind it if it is a link, and the files beside `path` under any extension, except
-// those that change along with `path`.
+// The files that may be other models: the input, its target if it is a link, and every file beside `path`.
+// Files that writing to `path` replaces are left out.
 Paths other_files(const std::string& path, const std::string& input_path) {
   std::error_code error;
   Paths files = {input_path};
@@ -123,8 +123,9 @@ bool is_named_after(const std::string& path, const std::string& data_path) {
   return data_path == numbered_data_path(path, 0) || data_path == numbered_data_path(path, number);
 }
 
-// An input that links to `path` gets the new graph, and looks for that graph's data in its own folder first.
-bool is_hidden_from_input(const std::string& data, const std::string& path, const std::string& input_path) {
+// An input that links to `path` will see the new graph, and looks for its data in the link's folder first.
+// Returns whether another file there would be found instead of `data`.
+bool is_shadowed_for_input(const std::string& data, const std::string& path, const std::string& input_path) {
   const std::string nearer = fs::path(input_path).replace_filename(fs::path(data).filename());
   return replaces(path, input_path) && is_taken(nearer) && !replaces(data, nearer);
 }
@@ -152,15 +153,16 @@ std::string choose_data_path(const std::string& path, const std::string& input_p
   }
   if (!needs_data) return "";
 
-  Paths spared;
+  Paths in_use;
   for (const std::string& file : other_files(path, input_path)) {
-    for (std::string& data : data_paths_of(file).value_or(Paths{})) spared.push_back(std::move(data));
-    // It may be a copy of the old model. Sparing only the first name keeps the data files from piling up.
+    for (std::string& data : data_paths_of(file).value_or(Paths{})) in_use.push_back(std::move(data));
+    // An unreadable model may be a copy of the old one and share its data. Only the first name is protected,
+    // so that data files do not pile up.
     const std::string first = numbered_data_path(path, 0);
-    if (may_be_closed_model(file) && is_taken(first)) spared.push_back(first);
+    if (may_be_unreadable_model(file) && is_taken(first)) in_use.push_back(first);
   }
   const auto is_usable = [&](const std::string& data) {
-    return !replaces_any(data, spared) && !is_hidden_from_input(data, path, input_path);
+    return !replaces_any(data, in_use) && !is_shadowed_for_input(data, path, input_path);
   };
   for (const std::string& named : old_data.value_or(Paths{})) {
     std::string beside = fs::path(path).replace_filename(fs::path(named).filename());

@@ -7,7 +7,7 @@
 #include "base/files/atomic_file.h"
 #include "base/files/mapped_file.h"
 #include "base/text.h"
-#include "formats/archive/failed_download.h"
+#include "formats/failed_download.h"
 
 namespace nnferry {
 namespace {
@@ -81,8 +81,9 @@ Bytes ExternalDataReader::read(const ExternalRange& range) {
   const Bytes& contents = contents_of_path_[path];
   const int64_t size = std::ssize(contents.view);
   const bool is_short = range.offset > size || range.length > size - range.offset;
-  // A placeholder may be long enough to pass for small weights. As one whole tensor, it is meant.
-  if (is_short || (is_first_use && range.length != size && is_placeholder(contents.view))) {
+  // A Git LFS pointer or a web page may be long enough to pass for small weights. It is accepted only if one
+  // tensor covers the whole file, since it is then real data.
+  if (is_short || (is_first_use && range.length != size && is_download_stub(contents.view))) {
     const std::optional<std::string> cause = failed_download(contents.view);
     if (cause && size > 0) fail("external data file {}: {}", quote(range.location), *cause);
     fail(

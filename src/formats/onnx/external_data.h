@@ -28,7 +28,7 @@ class ExternalDataReader {
   explicit ExternalDataReader(std::string model_path) : model_path_(std::move(model_path)) {}
 
   Bytes read(const ExternalRange& range);
-  // Makes `location` stand for these contents, whatever lies there.
+  // Makes reads of `location` return these contents instead of the file's.
   void provide(const std::string& location, Bytes contents);
 
  private:
@@ -44,7 +44,7 @@ class ExternalDataWriter {
  public:
   // The name of the data file in the model's folder. Without one, all tensors stay inside the model.
   std::string location;
-  // Tensors that were external stay so. With this, all others of some size join them.
+  // Tensors that were external always stay so. If this is set, all other large tensors become external too.
   bool takes_large_tensors = false;
 
   // Nothing for a tensor that stays inside the model. The same elements always get the same range.

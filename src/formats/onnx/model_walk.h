@@ -1,6 +1,6 @@
 #pragma once
 
-// Looks into an encoded ModelProto without making a model of it.
+// Walks an encoded ModelProto without building a Model.
 
 #include <functional>
 #include <string_view>

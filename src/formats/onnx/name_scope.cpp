@@ -18,14 +18,15 @@ Value* NameScope::resolve(const std::string& name) {
   for (const NameScope* scope = this; scope != nullptr; scope = scope->outer_) {
     if (Value* value = scope->find_local(name)) return value;
   }
-  Value*& stand_in = awaited_[name];
+  Value*& stand_in = forward_references_[name];
   if (stand_in == nullptr) stand_in = graph_.add_value(name);
   return stand_in;
 }
 
 Value* NameScope::define(Value* value) {
   defined_[value->name()] = value;
-  if (const auto awaited = awaited_.extract(value->name())) awaited.mapped()->replace_uses_with(value);
+  if (const auto awaited = forward_references_.extract(value->name()))
+    awaited.mapped()->replace_uses_with(value);
   return value;
 }
 
@@ -78,9 +79,9 @@ void NameScope::close() {
       graph_.stray_declarations.push_back(std::move(info));
     }
   }
-  // The graph around this one may yet define what is still awaited.
+  // The enclosing graph may still define the remaining forward references.
   if (outer_ == nullptr) return;
-  for (const auto& [name, stand_in] : awaited_) stand_in->replace_uses_with(outer_->resolve(name));
+  for (const auto& [name, stand_in] : forward_references_) stand_in->replace_uses_with(outer_->resolve(name));
 }
 
 }  // namespace nnferry

@@ -48,7 +48,7 @@ class NameScope {
   NameScope* outer_;
   int depth_;
   ValuesByName defined_;
-  ValuesByName awaited_;  // stand-ins for names that were used before any definition
+  ValuesByName forward_references_;  // stand-ins for names that were used before any definition
   std::vector<StrayDeclaration> outputs_;
   std::vector<StrayDeclaration> value_infos_;
 };

@@ -22,7 +22,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Training information is carried as bytes, so its references would lead nowhere, or into the new data.
+// training_info is copied as opaque bytes, so its external data references would dangle or point into the new
+// data file.
 void refuse_external_training_data(const Model& model) {
   const std::set<std::string> locations = data_locations(model.annotations.other_fields);
   if (locations.empty()) return;
@@ -63,7 +64,8 @@ std::string write_onnx(const Model& model, const std::string& path, const std::s
                        const Acceptance& accept) {
   refuse_external_training_data(model);
   ExternalDataWriter external;
-  // Nothing can lie beside a stream. The true name is only chosen once it is known that one is needed.
+  // A stream cannot have a data file. Otherwise measure with the longest possible name, and choose the real
+  // one only if a data file is needed.
   if (!is_stream(path)) external.location = std::string(NAME_MAX, '?');
   const auto describe = [&](WireWriter& out) { write_model_proto(out, model, external); };
   MeasuredMessage message(describe);

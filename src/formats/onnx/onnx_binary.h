@@ -12,7 +12,8 @@ namespace nnferry {
 // Operators come back resolved.
 Model read_onnx(const Bytes& contents, const std::string& path);
 
-// Sees the model as a reader of the new files will, before they replace anything. False drops them.
+// Gets the model as read back from the new files, before they replace anything. Returning false discards
+// them.
 using Acceptance = std::function<bool(Model& saved)>;
 
 // Writes the model, and its external data if it has any, whole or not at all. `input_path` is the file that

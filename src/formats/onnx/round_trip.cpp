@@ -16,7 +16,7 @@
 namespace nnferry {
 namespace {
 
-// Shapes, axes and scalars. The pages of weights stay untouched.
+// Covers shapes, axes and scalars, without paging in the weights.
 constexpr int64_t kSmallTensorElements = 64;
 
 void require_same(bool is_same, std::string_view what) { require(is_same, "it differs in {}", what); }
@@ -26,7 +26,7 @@ bool same_number(double a, double b) {
   return std::isnan(a) ? std::isnan(b) : a == b && std::signbit(a) == std::signbit(b);
 }
 
-// Text drops those, and the spare bits of narrow types.
+// Compares by value, since text drops NaN payloads and the unused bits of narrow types.
 bool same_elements(const Tensor& a, const Tensor& b) {
   if (identical(a, b)) return true;
   if (a.dtype() == DType::kComplex64 || a.dtype() == DType::kComplex128) {
@@ -92,7 +92,7 @@ class Comparison {
 
   static void compare(const Type& a, const Type& b) { require_same(to_string(a) == to_string(b), "a type"); }
 
-  // All definitions come first, since a careless file uses a value before it defines it.
+  // All definitions come first, since an unsorted graph uses a value before it defines it.
   void compare_body(const Graph& a, const Graph& b) {
     require_same(a.inputs().size() == b.inputs().size() && a.outputs().size() == b.outputs().size(),
                  "the number of inputs or outputs");

@@ -15,7 +15,8 @@ namespace nnferry {
 // A file is for the port whose name it stores, or else for the port of its number. A port may have no file.
 Feeds read_test_data(const std::string& folder, std::string_view prefix, std::span<const Port> ports);
 
-// All or nothing. Creates the folder, and removes other files of that prefix, which would pass for results.
+// Writes all files or none. Creates the folder, and removes older files of that prefix, which could be
+// mistaken for results.
 void write_test_data(const std::string& folder, std::string_view prefix, const Feeds& feeds,
                      std::span<const Port> ports);
 

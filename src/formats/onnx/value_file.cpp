@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/files/mapped_file.h"
 #include "base/text.h"
-#include "formats/archive/failed_download.h"
+#include "formats/failed_download.h"
 #include "formats/onnx_proto/onnx_fields.h"
 #include "formats/onnx_proto/tensor_proto.h"
 #include "formats/protobuf/wire_reader.h"
@@ -161,7 +161,7 @@ void write_datum(WireWriter& out, std::string_view name, const Datum& datum, con
   write_items(out, datum.items(), inner_type(declared));
 }
 
-// A TensorProto keeps its sizes where the other messages keep their name.
+// The name is field 8 in a TensorProto, and field 1 in the other messages.
 std::string name_in(std::string_view message) {
   if (const auto name = find_bytes_field(message, proto::tensor::kName)) return std::string(*name);
   return std::string(find_bytes_field(message, proto::container::kName).value_or(""));

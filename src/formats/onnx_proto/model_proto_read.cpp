@@ -62,7 +62,7 @@ void append_value(const WireReader& in, Attribute& attribute, NameScope& scope, 
   }
 }
 
-// Writers in the manner of proto3 leave out a zero or an empty text.
+// Writers that follow proto3 omit a value that is zero or an empty string, so restore it.
 void complete_single_value(Attribute& attribute) {
   if (attribute.type == AttributeType::kFloat && attribute.floats.empty()) attribute.floats = {0};
   if (attribute.type == AttributeType::kInt && attribute.ints.empty()) attribute.ints = {0};
@@ -146,7 +146,7 @@ void declare(std::string_view message, NameScope& scope,
 void read_graph(std::string_view message, Graph& graph, NameScope* outer, SourceFile& source) {
   using namespace proto::graph;
   NameScope scope(graph, outer);
-  Messages nodes;  // they come first in a file, but see the inputs and initializers
+  Messages nodes;  // read last, since they refer to the inputs and initializers
   WireReader in(message, kAnnotations);
   while (in.next()) {
     switch (in.number()) {

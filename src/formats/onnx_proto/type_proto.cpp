@@ -6,8 +6,8 @@
 #include "formats/protobuf/wire_reader.h"
 
 // A Type stands for up to three nested messages: the TypeProto, the message for its kind, and the shape. Its
-// `other_fields` are what remains of the TypeProto, nested in the same way, when all that the Type models is
-// taken out. A field that states zero or "" remains too.
+// `other_fields` hold the remainder: the fields that Type does not model, nested in the same way. Fields that
+// are explicitly zero or "" are kept there too, so that they are written back.
 namespace nnferry {
 namespace {
 

@@ -232,7 +232,8 @@ Model read_model(TextScanner& in) {
   return model;
 }
 
-// Directly inside braces, only a node has a "=". This makes no nodes, which would take gigabytes.
+// Counts the nodes without building them, which could take gigabytes. Each "=" directly inside braces is one
+// node.
 void require_few_nodes(TextScanner& in) {
   std::string open_brackets;
   int64_t count = 0;
@@ -256,7 +257,8 @@ Tensor read_lone_tensor(TextScanner& in) {
   return tensor;
 }
 
-// The line and column go into the finding, which leaves an error's place free for the file's name.
+// The line and column go into the message, so that the caller can still set the file's name as the error's
+// place.
 template <class Read>
 auto read_with_places(std::string_view text, const Read& read) {
   TextScanner in(text);

@@ -72,7 +72,7 @@ AttributeType read_any_item(TextScanner& in, Attribute& attribute, const ReadSub
   return kGraph;
 }
 
-void settle_type(Attribute& attribute, AttributeType found) {
+void set_or_check_type(Attribute& attribute, AttributeType found) {
   if (attribute.type != kUndefined && attribute.type != found) {
     fail("attribute {} is of type {}, but a value of type {} is given", quote(attribute.name),
          name_of(attribute.type), name_of(found));
@@ -85,7 +85,7 @@ void read_list(TextScanner& in, Attribute& attribute, const ReadSubgraph& read_s
     fail("an empty list needs a list type; write it like 'axes: ints = []'");
   }
   attribute.type = item_type(attribute.type);
-  in.items_until("]", [&] { settle_type(attribute, read_any_item(in, attribute, read_subgraph)); });
+  in.items_until("]", [&] { set_or_check_type(attribute, read_any_item(in, attribute, read_subgraph)); });
   attribute.type = list_type(attribute.type);
 }
 
@@ -113,7 +113,7 @@ std::vector<std::string> items_as_text(const Attribute& attribute, const Subgrap
   return items;
 }
 
-// onnx.parser drops the items of any other list without a word.
+// onnx.parser silently drops the items of any other kind of list.
 bool is_writable_list(AttributeType type) { return type == kFloats || type == kInts || type == kStrings; }
 
 [[noreturn]] void refuse(const Attribute& attribute, std::string_view trouble) {
@@ -133,7 +133,7 @@ Attribute read_text_attribute(TextScanner& in, std::string name, const ReadSubgr
   } else if (in.accept("[")) {
     read_list(in, attribute, read_subgraph);
   } else {
-    settle_type(attribute, read_any_item(in, attribute, read_subgraph));
+    set_or_check_type(attribute, read_any_item(in, attribute, read_subgraph));
   }
   return attribute;
 }

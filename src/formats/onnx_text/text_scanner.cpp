@@ -116,7 +116,7 @@ Number TextScanner::number() {
   const std::string_view digits = peek_number();
   std::optional<Number> value = parse_number<Number>(digits);
   if constexpr (std::is_floating_point_v<Number>) {
-    // What is too small for the type counts as out of range too, but has a nearest value.
+    // Underflow is reported as out of range too, but such a number should round to the nearest value.
     const auto wide = value ? std::nullopt : parse_number<long double>(digits);
     if (wide && std::abs(*wide) < 1) value = static_cast<Number>(*wide);
   }

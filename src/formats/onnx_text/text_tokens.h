@@ -23,8 +23,8 @@ bool is_integer_token(std::string_view number);
 // Whether a type begins with this word.
 bool is_type_word(std::string_view word);
 
-// The name under which a subgraph is written. There onnx.parser takes a string, a type word or anything that
-// begins like "inf" or "nan" for another kind of value.
+// The name under which a subgraph is written. In an attribute, onnx.parser would read a quoted name, a type
+// word, or a name that begins like "inf" or "nan" as another kind of value.
 std::string subgraph_name_token(std::string_view name);
 
 [[noreturn]] void refuse_as_text(std::string_view what);

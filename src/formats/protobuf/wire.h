@@ -29,7 +29,7 @@ inline bool is_stated(const Annotations& annotations, FieldNumber number) {
   return (annotations.stated_fields & field_bit(number)) != 0;
 }
 
-// Whether the element came from a file that did without the field. False for an element that nnferry made.
+// Whether the element was read from a file that omitted the field. False for an element that nnferry made.
 inline bool was_left_out(const Annotations& annotations, FieldNumber number) {
   return annotations.stated_fields != 0 && !is_stated(annotations, number);
 }

@@ -26,7 +26,8 @@ class WireReader {
 
   int64_t integer() const;
   std::string_view bytes() const;
-  // A message that may occur only once. Protobuf would merge a second one into it, which no writer asks for.
+  // For a message field that may occur only once. Protobuf would merge a second occurrence, but no real
+  // writer relies on that, so it is an error.
   std::string_view single_message() const;
   std::pair<std::string_view, std::string_view> entry() const;  // a key and its value
 
@@ -35,7 +36,7 @@ class WireReader {
   void append_floats(std::vector<float>& values) const;
   std::string_view fixed_width_numbers(size_t width) const;
 
-  // Files the current field among the annotations: as the doc string, as metadata, or else as it is encoded.
+  // Stores the current field in the annotations: as the doc string, as metadata, or else as encoded bytes.
   void keep();
   Annotations take_annotations() { return std::move(annotations_); }
 

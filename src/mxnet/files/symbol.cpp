@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "formats/archive/failed_download.h"
+#include "formats/failed_download.h"
 #include "ir/graph.h"
 #include "mxnet/files/json_limits.h"
 

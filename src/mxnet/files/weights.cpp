@@ -7,7 +7,7 @@
 #include "base/files/mapped_file.h"
 #include "base/options.h"
 #include "base/text.h"
-#include "formats/archive/failed_download.h"
+#include "formats/failed_download.h"
 #include "mxnet/files/params.h"
 
 namespace nnferry::mxnet {

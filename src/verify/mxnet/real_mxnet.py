@@ -1,7 +1,7 @@
-"""Runs a checkpoint in MXNet for mxnet_witness.cpp. It is built into the program, and must run on Python 3.6.
+"""Runs a checkpoint in MXNet for real_mxnet.cpp. It is built into the program, and must run on Python 3.6.
 
-MXNet reads the user's own files. Of the graph, only what inference does not need is changed, and names that
-this MXNet does not know.
+MXNet reads the user's own files. The graph is changed in only two ways: nodes that inference does not need
+are cut off, and operator names that this MXNet does not know are replaced.
 """
 
 import ctypes
@@ -126,7 +126,7 @@ def load(symbol_file: bytes, weights_file: bytes, live_nodes: bytes) -> List[byt
 
 
 def known_values(symbol: Any, inputs: Arrays) -> Arrays:
-    """Of all variables but the labels."""
+    """The values of all variables but the labels."""
     values = {}
     for role, names in (("arg:", symbol.list_arguments()), ("aux:", symbol.list_auxiliary_states())):
         for name in names:

@@ -49,7 +49,7 @@ TEST_F(Files, FailuresNameTheirCause) {
   EXPECT_TRUE(fails_with("No such file", [&] { write_file(path_ + "/inner", ""); }));
 }
 
-TEST(Text, NamesStayText) {
+TEST(Text, UnprintableCharactersAreEscaped) {
   EXPECT_EQ(printable("a\x1b[2J\n\xff"), R"(a\x1b[2J\x0a\xff)");
   EXPECT_EQ(printable("größe/層"), "größe/層");
 }

@@ -88,7 +88,7 @@ TEST_F(ExternalData, AnOutputReplacesItsOwnDataAlsoInPlace) {
   EXPECT_EQ(weights_of(folder.path("out.onnx")), "abcd");
 }
 
-TEST_F(ExternalData, TheInputsDataIsSparedThoughItHasTheOutputsName) {
+TEST_F(ExternalData, TheInputsDataIsKeptThoughItHasTheOutputsName) {
   folder.write("out.onnx.data", "..abcd");
   folder.write("in.onnx", model_using("out.onnx.data"));
   convert("in.onnx", "out.onnx");
@@ -98,7 +98,7 @@ TEST_F(ExternalData, TheInputsDataIsSparedThoughItHasTheOutputsName) {
   EXPECT_EQ(weights_of(folder.path("out.onnx")), "abcd");
 }
 
-TEST_F(ExternalData, DataThatTheInputSharesWithTheOldOutputIsSpared) {
+TEST_F(ExternalData, DataThatTheInputSharesWithTheOldOutputIsKept) {
   folder.write("out.onnx.data", "..abcd");
   folder.write("out.onnx", model_using("out.onnx.data"));
   folder.write("backup.onnx", model_using("out.onnx.data"));

@@ -65,7 +65,7 @@ TEST(NameScope, AnInputAndItsInitializerAreOneValueInEitherOrder) {
   EXPECT_EQ(graph.initializers(), (Values{graph.input(0), graph.input(1)}));
 }
 
-TEST(NameScope, ValueInfoForNoValueOrForOneAgainIsStray) {
+TEST(NameScope, ValueInfoForAMissingValueOrADuplicateIsStray) {
   Graph graph;
   NameScope scope(graph);
   for (const char* name : {"absent", "y", "y"}) scope.add_value_info(name, {});

@@ -135,7 +135,7 @@ TEST(Library, ModelInMemoryReadsNoExternalData) {
   EXPECT_NE(message.find("has no folder"), std::string::npos) << message;
 }
 
-TEST(Library, ExternalDataIsSparedAndSerialized) {
+TEST(Library, ExternalDataIsKeptAndSerialized) {
   const std::filesystem::path folder = testing::TempDir() + "nnferry-library-" + std::to_string(getpid());
   std::filesystem::create_directory(folder);
   std::ofstream(folder / "model.onnx") << model_with_external_data();

@@ -32,7 +32,7 @@ TEST(SameNameSymbols, TheOrderOfBroadcastsDoesNotMatter) {
   EXPECT_EQ(broadcast(broadcast(a, c), b), broadcast(broadcast(b, a), broadcast(c, b)));
 }
 
-TEST(PlaceholderNames, SayNothingInAnyCase) {
+TEST(PlaceholderNames, AreRecognizedInAnyLetterCase) {
   for (const char* name : {"", "?", "-1", "None", "unk", "UNK", "Dynamic", "dynamic_axis", "<unknown>"})
     EXPECT_TRUE(is_placeholder_name(name)) << name;
   for (const char* name : {"N", "batch", "unk__7", "dynamic_batch"})

@@ -17,7 +17,7 @@ TEST(Compare, AllowsRoundingAndNoMore) {
             "1 of 2 elements differ; the worst, at [1], is 0.5 instead of 0");
 }
 
-TEST(Compare, LargeNeighboursWidenNothing) {
+TEST(Compare, LargeNeighboursDoNotLoosenTheTolerance) {
   EXPECT_NE(mismatch("float[3] {-3e38, 2, 1}", "float[3] {-3e38, 2, 1.01}"), "");
   EXPECT_NE(mismatch("float[3] {-1e9, 2e-4, 1e-4}", "float[3] {-1e9, 2e-4, 1.1e-4}"), "");
   EXPECT_NE(mismatch("float[2] {-1e4, 0}", "float[2] {-1e4, 0.01}"), "");

@@ -40,7 +40,7 @@ TEST(DeviatingRewrites, AMoveAcrossTheVersionThatDiffersIsNamed) {
   EXPECT_TRUE(after_move(model, 10).empty());
 }
 
-TEST(DeviatingRewrites, IndicesThatAreNeverNegativeAreNoDispute) {
+TEST(DeviatingRewrites, IndicesThatAreNeverNegativeDoNotDeviate) {
   const std::string graph = one_hot_of("size = Abs(x) same = Identity(size) y = OneHot(same, depth, values)");
   EXPECT_TRUE(after_move(model_from(graph, 9), 13).empty());
   EXPECT_TRUE(after_move(model_from(one_hot_of("y = OneHot(x, depth, values)"), 13), 9).empty());
@@ -78,7 +78,7 @@ TEST(DeviatingRewrites, ANewNodeIsNamed) {
   EXPECT_EQ(deviating_rewrites(model_from(graph, 13), model_from(graph, 9)).size(), 1);
 }
 
-TEST(DeviatingRewrites, FoldingADisputedShapeIsNamedThoughTheNodeStays) {
+TEST(DeviatingRewrites, FoldingADeviatingShapeIsNamedThoughTheNodeStays) {
   constexpr std::string_view kGraph = R"(g (float[1,1,9] x) => (float[1,1,?] y, int64[3] sizes) {
     y = MaxPool<kernel_shape = [3], dilations = [2], auto_pad = "SAME_UPPER">(x)
     sizes = Shape(y)

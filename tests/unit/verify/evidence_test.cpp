@@ -64,7 +64,7 @@ TEST(Evidence, AForcedBranchCountsOnlyIfItCouldHaveDiffered) {
          Verdict::kNotVerified);
 }
 
-TEST(Evidence, LabelsArePooledOverSamplesButNoSampleIsGivenUp) {
+TEST(Evidence, LabelsArePooledOverSamplesButEachSampleHasALimit) {
   const Model exact = model_from("g (float[N] x) => (int64[N] y) { y = Cast<to=7>(x) }");
   const Model clipped =
       model_from("g (float[N] x) => (int64[N] y) <float top = {50}> { c = Min(x, top) y = Cast<to=7>(c) }");

@@ -128,7 +128,7 @@ TEST(Verification, ADifferenceIsRoundingOnlyIfLastDigitsMoveTheOutputToo) {
   }
 }
 
-TEST(Verification, ACodeMayBeOffByOneOnlyAtATie) {
+TEST(Verification, AQuantizedValueMayBeOffByOneOnlyAtATie) {
   const char* head =
       "(float[200] x) => (uint8[200] y) <float s = {0.11}, float r = {9.090909}, float off = {9.1}>";
   std::vector<float> ties;

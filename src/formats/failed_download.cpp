@@ -1,4 +1,4 @@
-#include "formats/archive/failed_download.h"
+#include "formats/failed_download.h"
 
 #include <algorithm>
 #include <initializer_list>
@@ -75,7 +75,7 @@ void reject_failed_download(std::string_view contents) {
   if (const std::optional<std::string> cause = failed_download(contents)) fail("{}", *cause);
 }
 
-bool is_placeholder(std::string_view contents) {
+bool is_download_stub(std::string_view contents) {
   constexpr std::string_view kPageEnd = "</html>";
   const std::string_view text = significant_text(contents);
   return is_lfs_pointer(text) || (is_html(text) && text.size() > kPageEnd.size() &&
