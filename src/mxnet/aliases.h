@@ -4,7 +4,7 @@
 
 namespace nnferry::mxnet {
 
-// Of the names that an operator has had, the one under which it is translated.
+// The name under which an operator is translated, given any of its aliases.
 std::string standard_name(const std::string& op);
 
 }  // namespace nnferry::mxnet

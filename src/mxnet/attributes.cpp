@@ -18,7 +18,7 @@ T absent(std::string_view name, const std::optional<T>& fallback) {
   fail("attribute '{}' is {}; it must be {}", name, quote(text), expected);
 }
 
-// MXNet's attributes are 32 bits wide, which also keeps arithmetic on them from overflowing here.
+// MXNet's integer attributes are 32 bits wide. Enforcing that also keeps arithmetic on them from overflowing.
 std::optional<int64_t> parse_int32(std::string_view word) {
   word = trim(word);
   if (word.ends_with('L')) word.remove_suffix(1);  // Python 2's long

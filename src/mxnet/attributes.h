@@ -34,7 +34,7 @@ class AttributeReader {
   // Empty if absent. An entry may be "None".
   std::vector<std::optional<int64_t>> sparse_tuple(std::string_view name);
   std::vector<double> reals(std::string_view name, std::vector<double> fallback = {});
-  // Refuses any value but those `translated`.
+  // Refuses a value that is not in `translated`.
   std::string_view choice(std::string_view name, std::initializer_list<std::string_view> translated,
                           std::optional<std::string_view> fallback = std::nullopt);
   std::optional<DType> dtype(std::string_view name);

@@ -19,7 +19,7 @@ const from_onnx::Translation* find_export(std::string_view op_type) {
   using namespace from_onnx;
   for (const Translations family :
        {elementwise_translations(), layer_translations(), movement_translations(), recurrent_translations(),
-        reduction_translations(), source_translations(), window_translations()}) {
+        reduction_translations(), creation_translations(), window_translations()}) {
     const auto row = std::ranges::find(family, op_type, &Translation::op);
     if (row != family.end()) return &*row;
   }
@@ -28,7 +28,7 @@ const from_onnx::Translation* find_export(std::string_view op_type) {
 
 bool is_constant(const Value* value) { return value == nullptr || value->fact.constant; }
 
-// Inference computes only small results.
+// Constant folding for the larger results that inference does not compute.
 void fold(const Node& node) {
   constexpr int64_t kMaxGrowth = 1 << 20;
   if (node.schema == nullptr || !node.subgraphs().empty() || draws_random_numbers(node) ||
@@ -58,7 +58,7 @@ void require_tensor(const Value& value, bool may_be_empty = false) {
   if (!fact.shape) unsupported("the rank of {} is not known", quote(value.name()));
   if (!may_be_empty && product(*fact.shape) == 0)
     unsupported("{} is empty, and MXNet has no empty tensors", quote(value.name()));
-  from_onnx::carrier_of(fact.dtype);
+  from_onnx::compute_type_of(fact.dtype);
 }
 
 bool is_plain_text(const std::string& name) { return printable(name) == name; }
@@ -75,52 +75,53 @@ class Exporter {
     for (Value* input : graph_.required_inputs()) add_input(*input);
     for (Node& node : graph_.nodes()) add_node(node);
     for (const Port& port : graph_.outputs()) add_output(*port.value);
-    keep_idle_inputs();
+    keep_unused_inputs();
 
-    Exported result = {
-        builder_.symbol(), builder_.arrays(), {progress_.notes.begin(), progress_.notes.end()}};
+    Exported result = {builder_.symbol(), builder_.arrays(), {state_.notes.begin(), state_.notes.end()}};
     const std::vector<bool> live = builder_.live_nodes();
-    for (const auto& [index, gap] : gaps_) {
+    for (const auto& [index, placeholder] : placeholders_) {
       if (!live[index]) continue;
-      result.blockers.push_back(gap.problem);
-      if (gap.schema != nullptr) result.blocking_operators.insert(gap.schema);
+      result.blockers.push_back(placeholder.problem);
+      if (placeholder.schema != nullptr) result.blocking_operators.insert(placeholder.schema);
     }
     return result;
   }
 
  private:
-  struct Gap {
+  struct Placeholder {
     Problem problem;
     const Schema* schema;
   };
 
-  // Stands in for what was refused, which matters only if an output needs it.
-  Sym add_gap(const Error& refusal, const Place& where, const Node* node = nullptr) {
+  // A placeholder for a value that could not be translated. It blocks the export only if an output depends on
+  // it.
+  Sym add_placeholder(const Error& refusal, const Place& where, const Node* node = nullptr) {
     Syms inputs;
     for (size_t position = 0; node != nullptr && position < node->inputs().size(); ++position) {
-      const auto known = progress_.values.find(node->input(position));
-      if (known != progress_.values.end()) inputs.push_back(known->second);
+      const auto known = state_.values.find(node->input(position));
+      if (known != state_.values.end()) inputs.push_back(known->second);
     }
-    const Sym gap = builder_.op("gap", inputs, {}, DType::kFloat);
-    gaps_[gap.edge.node] = {refusal.at(where).problems().front(), node != nullptr ? node->schema : nullptr};
-    return gap;
+    const Sym placeholder = builder_.op("gap", inputs, {}, DType::kFloat);
+    placeholders_[placeholder.edge.node] = {refusal.at(where).problems().front(),
+                                            node != nullptr ? node->schema : nullptr};
+    return placeholder;
   }
 
   void bind(const Value& value, const Sym& sym) {
-    progress_.values[&value] = sym;
-    if (value.fact.shape) builder_.offer_sizes(sym, *value.fact.shape);
+    state_.values[&value] = sym;
+    if (value.fact.shape) builder_.record_sizes(sym, *value.fact.shape);
   }
 
   void check_port(const Value& value, std::string_view side) {
     require_tensor(value);
     if (!is_plain_text(value.name())) unsupported("MXNet cannot load such a name");
     const auto note = [&](std::string_view change) {
-      progress_.notes.insert(fmt::format("{} {} {}", side, quote(value.name()), change));
+      state_.notes.insert(fmt::format("{} {} {}", side, quote(value.name()), change));
     };
     if (value.fact.shape->empty()) note("has shape (1,), since MXNet has no scalars");
     if (value.fact.dtype == DType::kBool) note("is float32 with 0 and 1, since MXNet has no bool");
     if (value.fact.dtype == DType::kFloat16)
-      progress_.notes.insert("float16 is computed in float32, since MXNet's layers lack it on a CPU");
+      state_.notes.insert("float16 is computed in float32, since MXNet's layers lack it on a CPU");
   }
 
   void add_input(const Value& input) {
@@ -129,29 +130,29 @@ class Exporter {
     try {
       check_port(input, "input");
       const Sym variable = builder_.input(input.name(), port_type(input.fact.dtype), *input.fact.shape);
-      bind(input, variable.cast(from_onnx::carrier_of(input.fact.dtype)));
+      bind(input, variable.cast(from_onnx::compute_type_of(input.fact.dtype)));
     } catch (const Error& refusal) {
-      bind(input, add_gap(refusal, "input " + quote(input.name())));
+      bind(input, add_placeholder(refusal, "input " + quote(input.name())));
     }
   }
 
   void add_output(const Value& output) {
     builder_.set_scope(output.name());
-    const auto known = progress_.values.find(&output);
-    if (known != progress_.values.end() && gaps_.contains(known->second.edge.node))
+    const auto known = state_.values.find(&output);
+    if (known != state_.values.end() && placeholders_.contains(known->second.edge.node))
       return builder_.add_head(known->second, output.name());
     try {
       check_port(output, "output");
-      builder_.add_head(progress_.value_of(&output).cast(port_type(output.fact.dtype)), output.name());
+      builder_.add_head(state_.value_of(&output).cast(port_type(output.fact.dtype)), output.name());
     } catch (const Error& refusal) {
-      builder_.add_head(add_gap(refusal, "output " + quote(output.name())), output.name());
+      builder_.add_head(add_placeholder(refusal, "output " + quote(output.name())), output.name());
     }
   }
 
-  void keep_idle_inputs() {
+  void keep_unused_inputs() {
     const std::vector<bool> live = builder_.live_nodes();
     for (const Value* input : graph_.required_inputs()) {
-      const Sym& value = progress_.values.at(input);
+      const Sym& value = state_.values.at(input);
       if (!live[value.edge.node]) builder_.tie_to_last_head(value);
     }
   }
@@ -168,7 +169,7 @@ class Exporter {
       if (output != nullptr) require_tensor(*output, !output->is_used());
     }
     try {
-      return row->translate(from_onnx::OnnxNode(node, facts, progress_), row->target);
+      return row->translate(from_onnx::OnnxNode(node, facts, state_), row->target);
     } catch (const NotKnown&) {
       unsupported("MXNet needs its operands as constants, and one is known only at run time");
     }
@@ -185,7 +186,7 @@ class Exporter {
       builder_.set_scope((*first)->name());
       results = translate(node);
     } catch (const Error& refusal) {
-      results.assign(node.outputs().size(), add_gap(refusal, node.place(), &node));
+      results.assign(node.outputs().size(), add_placeholder(refusal, node.place(), &node));
     }
     for (size_t position = 0; position < node.outputs().size(); ++position) {
       if (is_needed(node.output(position))) bind(*node.output(position), results.at(position));
@@ -194,9 +195,9 @@ class Exporter {
 
   Model& model_;
   const Graph& graph_;
-  from_onnx::Progress progress_;
-  from_onnx::SymBuilder& builder_ = progress_.builder;
-  std::map<size_t, Gap> gaps_;  // by MXNet node
+  from_onnx::ExportState state_;
+  from_onnx::SymBuilder& builder_ = state_.builder;
+  std::map<size_t, Placeholder> placeholders_;  // by MXNet node
 };
 
 }  // namespace

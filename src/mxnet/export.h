@@ -16,12 +16,12 @@ struct Exported {
   Symbol symbol;
   std::vector<NamedArray> arrays;
   std::vector<std::string> notes;
-  // What the outputs need and MXNet cannot express. With any, the graph is void.
+  // What the outputs depend on but MXNet cannot express. If there are any, the symbol must not be used.
   std::vector<Problem> blockers;
   std::set<const Schema*> blocking_operators;
 };
 
-// The model is sorted, at `kOpset` and without functions. Its facts are set anew.
+// The model must be topologically sorted, at `kOpset` and without functions. Its facts are inferred again.
 Exported export_checkpoint(Model& model);
 
 // Whether an operator of the default domain has a translation of its own.
@@ -29,7 +29,7 @@ bool exports(std::string_view op_type);
 
 bool draws_random_numbers(const Node& node);
 
-// The type in which MXNet takes an input and gives an output.
+// The element type of a graph input or output in the exported checkpoint.
 inline DType port_type(DType type) { return type == DType::kBool ? DType::kFloat : type; }
 
 }  // namespace nnferry::mxnet

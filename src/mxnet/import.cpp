@@ -35,7 +35,7 @@ Model empty_model() {
   return model;
 }
 
-// Weights go without a word.
+// Tells the user which variables were removed. Unused weights are not worth mentioning.
 void note_removed(const std::vector<std::string>& names, const Weights& weights, bool is_cut,
                   std::vector<std::string>& notes) {
   std::vector<std::string> quoted;
@@ -57,25 +57,27 @@ void take_shapes_at_hand(std::vector<InputChoice>& inputs, std::span<const Input
   }
 }
 
-// Arrays under wrong names are the likelier fault where an input is left without a shape.
-Error with_strangers_named(const Error& error, std::span<const InputChoice> at_hand, const Symbol& symbol) {
-  std::vector<std::string> strangers;
+// If an input has no shape although arrays were given under names that the graph lacks, the names are the
+// likelier mistake, so the error says that.
+Error with_unknown_names_reported(const Error& error, std::span<const InputChoice> at_hand,
+                                  const Symbol& symbol) {
+  std::vector<std::string> unknown_names;
   for (const InputChoice& offer : at_hand) {
     if (!offer.name.empty() && std::ranges::count(symbol.nodes, offer.name, &SymbolNode::name) == 0)
-      strangers.push_back(quote(offer.name));
+      unknown_names.push_back(quote(offer.name));
   }
-  if (strangers.empty()) return error;
+  if (unknown_names.empty()) return error;
   std::vector<Problem> problems = error.problems();
   for (Problem& problem : problems) {
     if (!problem.where.text.starts_with("input ")) continue;
     problem.what =
-        "nothing of that name is given, only " + join(strangers) + ", which the graph does not have";
+        "nothing of that name is given, only " + join(unknown_names) + ", which the graph does not have";
     problem.remedy = "use the graph's names";
   }
   return {error.kind(), std::move(problems)};
 }
 
-// Inputs come first, so that nothing else takes their names.
+// Inputs are created first, so that nothing else takes their names.
 Bindings bind_variables(Builder& b, const LiveGraph& live, const CheckpointFiles& files,
                         const Weights& weights, const ImportOptions& options, Imported& imported) {
   std::vector<std::string>& notes = imported.notes;
@@ -93,7 +95,7 @@ Bindings bind_variables(Builder& b, const LiveGraph& live, const CheckpointFiles
   try {
     facts = input_facts(live, weights, inputs, signature);
   } catch (const Error& error) {
-    throw with_strangers_named(error, options.shapes_at_hand, live.symbol);
+    throw with_unknown_names_reported(error, options.shapes_at_hand, live.symbol);
   }
 
   Bindings bindings;
@@ -139,7 +141,7 @@ void add_outputs(Builder& b, const std::vector<Head>& heads) {
   }
 }
 
-// Nothing for a variable that an old file only implies.
+// Nullopt for a variable that `upgrade` added because an old file only implies it.
 std::optional<size_t> position_in_file(const SymbolNode& node) {
   const auto position = node.attributes.find(kPositionInFile);
   if (position == node.attributes.end()) return std::nullopt;

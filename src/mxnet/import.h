@@ -17,11 +17,11 @@ inline constexpr int kDefaultTargetOpset = 17;
 struct ImportOptions {
   std::string params_path;  // empty: look beside the graph
   std::vector<InputChoice> inputs;
-  // The shapes of arrays or of another model's inputs, for the inputs whose shape `inputs` leaves open. Those
-  // without names go by position.
+  // Shapes taken from given arrays or from another model's inputs, used where `inputs` gives no shape. Those
+  // without a name are matched by position.
   std::vector<InputChoice> shapes_at_hand;
   std::vector<std::string> outputs;          // inner layers; empty: the graph's own outputs
-  Option outputs_option = Option::kOutputs;  // which a failure to find them blames
+  Option outputs_option = Option::kOutputs;  // the option to name in the error if one is not found
 };
 
 struct Imported {

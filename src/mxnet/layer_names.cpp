@@ -10,7 +10,7 @@
 namespace nnferry::mxnet {
 namespace {
 
-// Variables of one name are one variable.
+// Variables with the same name count as one.
 std::vector<size_t> nodes_named(const Symbol& symbol, std::string_view name) {
   std::vector<size_t> found;
   bool has_variable = false;
@@ -23,7 +23,8 @@ std::vector<size_t> nodes_named(const Symbol& symbol, std::string_view name) {
   return found;
 }
 
-// The nodes with the longest name that `name` extends by a suffix, if none has that very name.
+// The nodes called `name`. If there are none, `name` is read as NODE_SUFFIX, with the longest NODE that
+// exists.
 std::vector<Layer> layers_matching(const Symbol& symbol, std::string_view name, Option option) {
   std::vector<Layer> layers;
   for (const size_t node : nodes_named(symbol, name)) layers.push_back({node});
@@ -40,9 +41,9 @@ std::vector<Layer> layers_matching(const Symbol& symbol, std::string_view name, 
 
 Layer find_layer(const Symbol& symbol, std::string_view name, Option option) {
   if (const size_t at = name.rfind('@'); at != std::string_view::npos) {
-    const std::vector<Layer> namesakes = layers_matching(symbol, name.substr(0, at), option);
+    const std::vector<Layer> same_name = layers_matching(symbol, name.substr(0, at), option);
     const int64_t ordinal = parse_integer(name.substr(at + 1)).value_or(0);
-    if (ordinal >= 1 && ordinal <= std::ssize(namesakes)) return namesakes[ordinal - 1];
+    if (ordinal >= 1 && ordinal <= std::ssize(same_name)) return same_name[ordinal - 1];
   }
   const std::vector<Layer> layers = layers_matching(symbol, name, option);
   if (layers.empty()) fail_no_layer(symbol, name, option);
@@ -53,7 +54,7 @@ Layer find_layer(const Symbol& symbol, std::string_view name, Option option) {
 
 void fail_no_layer(const Symbol& symbol, std::string_view name, Option option,
                    std::vector<std::string> names) {
-  // Suggestions keep the user's way of naming.
+  // If the user wrote an output suffix, the suggestions have one too.
   const bool has_suffix = name.find("_o") != std::string_view::npos;
   for (const SymbolNode& node : symbol.nodes) {
     if (node.is_variable()) continue;
@@ -67,9 +68,9 @@ void fail_no_layer(const Symbol& symbol, std::string_view name, Option option,
 
 std::string layer_name(const Symbol& symbol, size_t node) {
   const std::string& name = symbol.nodes[node].name;
-  const std::vector<size_t> namesakes = nodes_named(symbol, name);
-  if (!name.empty() && namesakes.size() == 1) return name;
-  return fmt::format("{}@{}", name, std::ranges::find(namesakes, node) - namesakes.begin() + 1);
+  const std::vector<size_t> same_name = nodes_named(symbol, name);
+  if (!name.empty() && same_name.size() == 1) return name;
+  return fmt::format("{}@{}", name, std::ranges::find(same_name, node) - same_name.begin() + 1);
 }
 
 }  // namespace nnferry::mxnet

@@ -16,11 +16,11 @@ struct Layer {
   Option option = Option::kOutputs;
 };
 
-// By a node's name, by NODE_SUFFIX as in get_internals(), or by either with "@N" for the Nth of that name.
-// Only translation tells a node's suffixes, so the caller checks that `output` is one of them.
+// Finds a layer by its node's name, by NODE_SUFFIX as in get_internals(), or by either with "@N" for the Nth
+// node of that name. A node's suffixes are only known after translation, so the caller must check `output`.
 Layer find_layer(const Symbol& symbol, std::string_view name, Option option);
 
-// Fails, with near ones of the nodes' names and of `names`.
+// Fails, suggesting similar names from among the nodes and `names`.
 [[noreturn]] void fail_no_layer(const Symbol& symbol, std::string_view name, Option option,
                                 std::vector<std::string> names = {});
 

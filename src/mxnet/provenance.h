@@ -1,6 +1,7 @@
 #pragma once
 
-// Where a translation comes from in its checkpoint's files, so that MXNet can be asked for the same values.
+// Maps a translated model back to the nodes of its checkpoint, so that real MXNet can be asked for the same
+// values.
 
 #include <map>
 #include <string>
@@ -14,7 +15,7 @@ namespace nnferry::mxnet {
 struct Origin {
   Edge edge;  // by the node's position in the file
   Place place;
-  bool keeps_old_meaning = false;  // translated as its own MXNet computed it, and not as later ones do
+  bool keeps_old_meaning = false;  // follows the MXNet version that saved it, which differs from 1.9
 };
 
 struct Provenance {
@@ -30,7 +31,7 @@ struct Traced {
 
 enum class Ends {
   kAsChosen,
-  kAtEveryLayer,  // that the chosen outputs need, each after those that feed it
+  kAtEveryLayer,  // every layer that the chosen outputs need, in topological order
 };
 
 // `import_checkpoint`, with the origin of its result.

@@ -6,7 +6,7 @@
 
 #include "mxnet/aliases.h"
 #include "mxnet/attributes.h"
-#include "mxnet/open_sizes.h"
+#include "mxnet/partial_shapes.h"
 
 namespace nnferry::mxnet {
 namespace {
@@ -19,7 +19,7 @@ void rename_attribute(SymbolNode& node, const std::string& from, const std::stri
   if (entry) node.attributes.emplace(to, std::move(entry.mapped()));
 }
 
-// A hint may carry the name of one input before it, as in "weight_lr_mult".
+// Renames training hints to `__hint__`. A hint may be prefixed with an input's name, as in "weight_lr_mult".
 void annotate_training_hints(SymbolNode& node) {
   std::vector<std::string> hints;
   for (const auto& attribute : node.attributes) {
@@ -39,14 +39,14 @@ void upgrade_node(SymbolNode& node, int64_t version) {
     node.attributes.emplace(kOldMeaning, "True");
   }
   if ((node.op == "argmax" || node.op == "argmin") && version < 905) {
-    // It stood for the flattened tensor, which no axis does now.
+    // Before 0.9.5, axis -1 meant the flattened tensor, which is now written by omitting the axis.
     const auto axis = node.attributes.find("axis");
     if (axis != node.attributes.end() && axis->second == "-1") node.attributes.erase(axis);
   }
 }
 
-// A `param` block spells out every attribute of its time, so one that it lacks dates the node. Returns a note
-// if that changes the node.
+// Old MXNet ignored `fix_gamma` at inference. A `param` block lists every attribute that existed when it was
+// saved, so a BatchNorm without `use_global_stats` is that old. Returns a note if the node was changed.
 std::string_view keep_old_meaning(SymbolNode& node) {
   const bool is_spelled_out = node.has_param_block && node.attributes.contains("momentum");
   if (node.op != "BatchNorm" || !is_spelled_out || node.attributes.contains("use_global_stats")) return {};
@@ -78,7 +78,7 @@ void upgrade_graph(Symbol& symbol, std::set<std::string>& notes) {
     }
   }
   list_auxiliary_inputs(symbol);
-  link_open_sizes(symbol);
+  link_unknown_sizes(symbol);
 }
 
 }  // namespace

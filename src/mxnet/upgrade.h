@@ -11,14 +11,14 @@ namespace nnferry::mxnet {
 // The `pooling_convention` that `upgrade` gives to Pooling from before July 2016.
 inline constexpr std::string_view kEarlyPooling = "before_july_2016";
 
-// Annotations that `upgrade` adds. It may reorder the nodes, so each that the file has gets its position
-// there.
+// Annotations that `upgrade` adds. It may reorder the nodes, so each records its original position in the
+// file.
 inline constexpr const char* kPositionInFile = "__position_in_file__";
-// On a node that MXNet 1.9 computes otherwise than the MXNet that saved it.
+// Marks a node that MXNet 1.9 computes differently from the MXNet version that saved it.
 inline constexpr const char* kOldMeaning = "__old_meaning__";
 
-// Restates a graph of any age in MXNet 1.9's terms: one name for each operator, every input listed, and
-// training hints as `__annotations__`. Returns notes on where the graph's own MXNet computed otherwise.
+// Normalizes a graph from any MXNet version to 1.9's conventions: one name per operator, every input listed,
+// and training hints as `__annotations__`. Returns notes on where the saving version computed differently.
 std::vector<std::string> upgrade(Symbol& symbol);
 
 }  // namespace nnferry::mxnet

@@ -16,7 +16,7 @@ using Files = std::map<std::string, Bytes>;
 
 constexpr std::string_view kSymbolSuffix = "-symbol.json";
 
-// macOS packs a "._NAME" of its own beside each file.
+// Archives made on macOS have a hidden "._NAME" beside each file.
 bool is_hidden(const fs::path& path) { return path.filename().string().starts_with('.'); }
 
 bool is_json(const std::string& name) { return lowercase(name).ends_with(".json"); }
@@ -56,7 +56,8 @@ std::vector<std::string> graphs_among(const Files& files) {
   return graphs;
 }
 
-// Says what a folder or an archive without a graph is, where its names tell.
+// For a folder or archive without an MXNet graph: fails with a specific message if the file names reveal
+// another format.
 void reject_without_graph(const std::vector<std::string>& names) {
   const auto has = [&](std::string_view end) {
     return std::ranges::any_of(names,
@@ -72,7 +73,7 @@ void reject_without_graph(const std::vector<std::string>& names) {
           listing(names));
 }
 
-// `first_step` leads the remedy.
+// The name of the only graph. `first_step` is put at the start of the advice in error messages.
 std::string only_graph(const Files& files, const std::vector<std::string>& names,
                        std::string_view first_step) {
   const std::vector<std::string> graphs = graphs_among(files);

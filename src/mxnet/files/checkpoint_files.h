@@ -32,7 +32,8 @@ class CheckpointFiles {
   std::vector<std::string> names() const;
   std::string path_of(const std::string& name) const;
   Bytes read(const std::string& name) const;
-  // For one of them that is compressed itself, so that the ratios of nested archives do not multiply.
+  // The limit for unpacking a file that is itself compressed, so that the compression ratios of nested
+  // archives do not multiply.
   int64_t max_unpacked_bytes() const { return max_unpacked_bytes_; }
 
  private:

@@ -17,13 +17,13 @@ size_t end_of_string(std::string_view json, size_t open) {
   return std::min(position, json.size());
 }
 
-// A key may write any of its letters as an escape.
+// A key with an escape sequence could also spell "nodes", so it is counted to be safe.
 bool may_spell_nodes(std::string_view key) { return key == "nodes" || key.find('\\') != key.npos; }
 
 }  // namespace
 
 void require_json_within_limits(std::string_view json) {
-  std::vector<char> lists_nodes;  // for each list or object that is open
+  std::vector<char> lists_nodes;  // for each open list or object, whether it is a "nodes" list
   std::string_view last_string;
   int64_t nodes = 0;
   for (size_t position = 0; position < json.size(); ++position) {

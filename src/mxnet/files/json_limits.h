@@ -4,11 +4,12 @@
 
 namespace nnferry::mxnet {
 
-// A subgraph takes four levels, so this leaves room for the deepest.
+// Each level of subgraphs takes four levels of JSON, so this allows the deepest legal nesting.
 inline constexpr int kMaxJsonDepth = 512;
 
-// Fails on lists and objects nested deeper, and on more than kMaxNodes items in all lists called "nodes". It
-// only scans: each level or node would cost the parser a hundred times its bytes.
+// Fails on deeper nesting than that, and on more than kMaxNodes items in all lists called "nodes". It scans
+// the text before parsing, because the parser needs about a hundred times the input's size for each level or
+// node.
 void require_json_within_limits(std::string_view json);
 
 }  // namespace nnferry::mxnet

@@ -16,9 +16,9 @@ namespace {
 
 constexpr std::string_view kListMagic("\x12\x01\0\0\0\0\0\0", 8);
 
-// The first word of a record. Any other is the rank of a record from before V1.
-constexpr uint32_t kV1 = 0xF993FAC8;  // 64-bit sizes
-constexpr uint32_t kV2 = 0xF993FAC9;  // sparse storage
+// The magic numbers that start a record. A record from before V1 has none and starts with its rank.
+constexpr uint32_t kV1 = 0xF993FAC8;  // added 64-bit sizes
+constexpr uint32_t kV2 = 0xF993FAC9;  // added sparse storage
 constexpr uint32_t kV3 = 0xF993FACA;  // NumPy's shapes: rank 0 is a scalar
 
 Storage storage_from_flag(int64_t flag) {
@@ -79,7 +79,7 @@ class ListReader {
     return Tensor::from_raw(type, sizes, contents_.sharing(take(raw_size(type, element_count(sizes)))));
   }
 
-  // Nothing for an absent array.
+  // Nullopt for an empty placeholder record.
   std::optional<Tensor> record() {
     const auto first = number<uint32_t>();
     const Storage storage =

@@ -12,7 +12,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-// The first size is the batch that training happened to use, and 0 is any size.
+// The first size is just the batch size used in training, so it becomes dynamic. A size of 0 means unknown.
 InputChoice read_input(const Json& name, const Json& sizes) {
   require(sizes.is_array() && !sizes.empty() && std::ssize(sizes) <= kMaxRank, "a shape is no list of sizes");
   Shape shape = {Dim::symbol("batch")};

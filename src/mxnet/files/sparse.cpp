@@ -8,7 +8,7 @@
 namespace nnferry::mxnet {
 namespace {
 
-// These give the place of each stored value in the dense array.
+// This and the next function give the flat position of each stored value in the dense array.
 
 Ints row_sparse_positions(const SparseArray& array) {
   require(!array.shape.empty(), "a row-sparse array has no rows");

@@ -15,7 +15,8 @@ struct SparseArray {
   Tensor row_starts;  // for CSR
 };
 
-// Makes the sparse arrays of one file dense. The file's size does not bound theirs, so this does.
+// Converts the sparse arrays of one file to dense ones. A small file can describe huge arrays, so their total
+// size is limited.
 class Densifier {
  public:
   Tensor operator()(const SparseArray& array);

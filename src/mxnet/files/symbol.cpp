@@ -11,7 +11,8 @@
 namespace nnferry::mxnet {
 namespace {
 
-// Parsing and destroying do not recurse; copying and printing do, so values are only ever referred to.
+// Copying or printing a JSON value recurses and could overflow the stack, so values are only passed by
+// reference. Parsing and destroying do not recurse.
 using Json = nlohmann::json;
 
 const Json& list_in(const Json& object, const char* key) {

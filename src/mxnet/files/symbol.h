@@ -21,7 +21,7 @@ struct SymbolNode {
   std::string op;
   std::string name;  // may repeat: only its index identifies a node
   std::map<std::string, std::string, std::less<>> attributes;
-  bool has_param_block = false;  // written before MXNet 0.9, which spelled out every attribute
+  bool has_param_block = false;  // from before MXNet 0.9, which saved all attributes, even defaults
   std::vector<Edge> inputs;
   std::vector<Symbol> subgraphs;
 
@@ -31,7 +31,7 @@ struct SymbolNode {
   Place place() const;
 };
 
-// A graph as MXNet saves it. Every operator stands after the operators that feed it.
+// A graph as MXNet saves it, with its operators in topological order. `heads` are its outputs.
 struct Symbol {
   int64_t version = 800;      // major * 10000 + minor * 100 + patch; files before 0.9 state none
   bool numpy_shapes = false;  // rank 0 exists, and an unknown size is -1 instead of 0
@@ -39,7 +39,7 @@ struct Symbol {
   std::vector<Edge> heads;
 };
 
-// The graph as the file has it: see `upgrade`.
+// The graph exactly as the file has it. `upgrade` normalizes it.
 Symbol parse_symbol(std::string_view json);
 
 }  // namespace nnferry::mxnet

@@ -16,14 +16,14 @@ struct Weights {
   std::string path;  // empty if there is no file
   Bytes file;
   std::map<std::string, Tensor> arrays;
-  // Why weights may be absent, and what would work.
+  // For the error about a missing weight: the likely cause and what to do.
   std::string remedy;
 
   const Tensor* find(const std::string& variable) const;
 };
 
-// PREFIX.params counts as before every epoch. MXNet writes at least four digits, so "resnet-50.params" is not
-// an epoch of "resnet".
+// The epoch in a weights file's name. PREFIX.params counts as epoch -1. MXNet writes at least four digits, so
+// "resnet-50.params" is not an epoch of "resnet".
 std::optional<int64_t> epoch_of(std::string_view name, const std::string& prefix);
 
 // Reads `params_path`, or if that is empty the last epoch beside the graph, if any. Adds a note on its

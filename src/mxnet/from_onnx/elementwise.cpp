@@ -39,7 +39,7 @@ Syms hard_sigmoid(const OnnxNode& n, const char*) {
   return {n.real_sym(0).apply("hard_sigmoid", {{"alpha", n.real("alpha")}, {"beta", n.real("beta")}})};
 }
 
-// MXNet's slope lies along axis 1.
+// MXNet's PReLU takes only one slope per index of axis 1. Other slopes are written out as arithmetic.
 Syms prelu(const OnnxNode& n, const char*) {
   const Sym x = n.real_sym(0);
   const Shape slope = concatenate(Shape(n.rank(0) - n.rank(1), 1), n.shape(1));
@@ -83,7 +83,7 @@ Syms modulo(const OnnxNode& n, const char* op) {
   return {is_float(y.dtype) ? y.with("broadcast_div", divisor.apply("sign")) : y};
 }
 
-// MXNet answers in the operands' type.
+// MXNet's comparisons return 0 and 1 in the operands' type.
 Syms compare(const OnnxNode& n, const char* op) { return {combine(n, op)[0].cast(n.result_type())}; }
 
 double largest_finite(DType type) {
@@ -93,7 +93,8 @@ double largest_finite(DType type) {
 
 Syms clip(const OnnxNode& n, const char*) {
   Sym x = n.sym(0);
-  // MXNet parses clip's bounds inexactly, and the largest float as infinity.
+  // MXNet parses the bounds of `clip` inexactly, and the largest float as infinity, so only small integers
+  // are safe.
   const auto is_plain = [&](const char* bound) {
     if (!n.has(bound) || n.run_time(bound)) return false;
     return std::abs(n.real(bound)) <= 65536 && std::trunc(n.real(bound)) == n.real(bound);

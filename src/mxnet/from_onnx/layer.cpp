@@ -5,7 +5,7 @@
 namespace nnferry::mxnet::from_onnx {
 namespace {
 
-// Input 1 as FullyConnected holds its weight: (outputs, inputs).
+// Input 1 in the layout of FullyConnected's weight: (outputs, inputs).
 Sym dense_weight(const OnnxNode& n, bool is_transposed) {
   if (is_transposed) return n.real_sym(1);
   if (!n.input(1).constant) return n.real_sym(1).apply("transpose");

@@ -74,7 +74,8 @@ Syms slice(const OnnxNode& n, const char*) {
       continue;
     }
     if (steps[i] != 1 || starts[i].has_unknown() || ends[i].has_unknown()) throw NotKnown{};
-    // MXNet cannot take the lesser of two sizes. Between sizes of one name, failing beyond the end will do.
+    // MXNet cannot compute the minimum of two sizes. If both have the same name they are most likely equal,
+    // so the slice is not clamped and a note says so.
     if (starts[i] == 0 && ends[i].text() == size.text()) {
       n.note(
           fmt::format("a Slice up to another size called {} fails in MXNet if that exceeds the sliced axis",
@@ -100,7 +101,7 @@ Syms tile(const OnnxNode& n, const char*) {
   Ints repeats;
   Shape grown = n.shape(0);
   for (const Dim& count : n.dims("repeats")) {
-    // Repeating a single element is broadcasting, for which the count may be free.
+    // Repeating an axis of size 1 is broadcasting, which also works with a dynamic count.
     Dim& size = grown[repeats.size()];
     repeats.push_back(size == 1 ? 1 : fixed(count));
     if (size == 1) size = count;

@@ -4,7 +4,7 @@
 
 namespace nnferry::mxnet::from_onnx {
 
-Sym Progress::value_of(const Value* value) {
+Sym ExportState::value_of(const Value* value) {
   if (const auto known = values.find(value); known != values.end()) return known->second;
   if (!value->fact.constant) unsupported("{} has no counterpart in MXNet", quote(value->name()));
   return values[value] = builder.constant(*value->fact.constant, value->name());

@@ -11,25 +11,24 @@
 
 namespace nnferry::mxnet::from_onnx {
 
-// The translation so far.
-struct Progress {
+// The state of an export in progress.
+struct ExportState {
   SymBuilder builder;
   std::unordered_map<const Value*, Sym> values;
   std::set<std::string> notes;
 
-  // A constant is stored on first use.
+  // The MXNet value of an ONNX value. A constant becomes a parameter on first use.
   Sym value_of(const Value* value);
 };
 
-// What a translation sees: the operands of a node at the pinned opset, whose inputs and outputs all have a
-// known rank.
+// What a translation sees: the operands of a node at `kOpset`. All its inputs and outputs have a known rank.
 class OnnxNode : public Operands {
  public:
-  OnnxNode(const Node& node, std::span<const Fact* const> inputs, Progress& progress)
-      : Operands(node, inputs), progress_(progress) {}
+  OnnxNode(const Node& node, std::span<const Fact* const> inputs, ExportState& state)
+      : Operands(node, inputs), state_(state) {}
 
-  SymBuilder& builder() const { return progress_.builder; }
-  Sym sym(size_t position) const { return progress_.value_of(node().input(position)); }
+  SymBuilder& builder() const { return state_.builder; }
+  Sym sym(size_t position) const { return state_.value_of(node().input(position)); }
   // Refuses integers, which most of MXNet's operators lack or round through float32.
   Sym real_sym(size_t position) const;
   // Refuses all but float32.
@@ -38,15 +37,15 @@ class OnnxNode : public Operands {
   const Tensor& constant(size_t position) const;
 
   const Shape& result_shape(size_t output = 0) const { return *node().output(output)->fact.shape; }
-  DType result_type(size_t output = 0) const { return carrier_of(node().output(output)->fact.dtype); }
+  DType result_type(size_t output = 0) const { return compute_type_of(node().output(output)->fact.dtype); }
   // Whether something reads the output.
   bool needs(size_t output) const { return wants(output) && node().output(output)->is_used(); }
   int64_t axis() const { return normalize_axis(integer("axis"), rank(0)); }
 
-  void note(std::string text) const { progress_.notes.insert(std::move(text)); }
+  void note(std::string text) const { state_.notes.insert(std::move(text)); }
 
  private:
-  Progress& progress_;
+  ExportState& state_;
 };
 
 // To refuse, a translation calls `unsupported`. The operator's decomposition is tried next.
@@ -63,7 +62,7 @@ Translations layer_translations();
 Translations movement_translations();
 Translations recurrent_translations();
 Translations reduction_translations();
-Translations source_translations();
+Translations creation_translations();
 Translations window_translations();
 
 }  // namespace nnferry::mxnet::from_onnx

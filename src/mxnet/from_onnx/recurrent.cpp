@@ -11,7 +11,7 @@ enum Input : size_t { kX, kWeights, kRecurrence, kBias, kLengths, kInitialH, kIn
 
 struct Cell {
   std::string mode;
-  Ints gates;  // the place in ONNX's order of each of MXNet's gates
+  Ints gates;  // for each of MXNet's gates, its index in ONNX's order
   std::vector<std::string> activations;
 };
 
@@ -82,12 +82,12 @@ Syms recurrent(const OnnxNode& n, const char*) {
   };
   Syms operands = {n.builder().constant(packed_parameters(n, cell, directions, hidden)), state(kInitialH)};
   if (cell.mode == "lstm") operands.push_back(state(kInitialC));
-  const Settings settings = {{"mode", cell.mode},
-                             {"state_size", hidden},
-                             {"num_layers", 1},
-                             {"bidirectional", directions == 2},
-                             {"state_outputs", true}};
-  const Sym joint = in_order(swapped(n.float_sym(kX))).apply("RNN", settings, operands);
+  const MxAttributes attributes = {{"mode", cell.mode},
+                                   {"state_size", hidden},
+                                   {"num_layers", 1},
+                                   {"bidirectional", directions == 2},
+                                   {"state_outputs", true}};
+  const Sym joint = in_order(swapped(n.float_sym(kX))).apply("RNN", attributes, operands);
 
   const Sym y = in_order(joint).apply("Reshape", {{"shape", Ints{0, 0, directions, hidden}}});
   return {y.apply("transpose", {{"axes", batch_first ? Ints{1, 0, 2, 3} : Ints{0, 2, 1, 3}}}),

@@ -12,14 +12,14 @@ Syms reduce(const OnnxNode& n, const char* op) {
       op, {{"axis", axes.empty() ? iota(n.rank(0)) : axes}, {"keepdims", n.flag("keepdims")}})};
 }
 
-// MXNet gives the position in the input's type, so that type must be able to hold it.
+// MXNet's argmax and argmin return the index in the input's type, so that type must represent it exactly.
 Sym position_of_extreme(const OnnxNode& n, const char* op) {
   constexpr int64_t kMaxExactFloat = 1 << 24;
   const int64_t axis = n.axis();
   const Dim& size = n.shape(0)[axis];
   const bool fits = is_float(n.dtype(0)) && less(kMaxExactFloat, size) != Truth::kYes;
   const Sym x = fits ? n.sym(0) : n.sym(0).cast(DType::kDouble);
-  const Settings along = {{"axis", axis}, {"keepdims", n.flag("keepdims", true)}};
+  const MxAttributes along = {{"axis", axis}, {"keepdims", n.flag("keepdims", true)}};
   if (!n.flag("select_last_index")) return x.apply(op, along);
   const Sym from_end = x.apply("reverse", {{"axis", Ints{axis}}}).apply(op, along);
   return from_end.with("_rminus_scalar", static_cast<double>(fixed(size) - 1));
@@ -32,7 +32,7 @@ Syms hardmax(const OnnxNode& n, const char*) {
   const Sym best = position_of_extreme(n, "argmax");
   Ints along(n.rank(0), 1);
   along[n.axis()] = -1;
-  const Settings range = {
+  const MxAttributes range = {
       {"start", 0}, {"stop", fixed(n.shape(0)[n.axis()])}, {"dtype", type_name(best.dtype)}};
   const Sym positions = n.builder().op("_arange", {}, range, best.dtype).apply("Reshape", {{"shape", along}});
   return {best.with("broadcast_equal", positions).cast(n.result_type())};

@@ -10,7 +10,8 @@
 namespace nnferry::mxnet::from_onnx {
 namespace {
 
-// In Reshape's codes 0 copies the size at the same position, and one -1 stands for the rest.
+// The `shape` for MXNet's Reshape, where 0 copies the size at the same position and a single -1 is inferred.
+// Nullopt if that cannot express the change.
 std::optional<Ints> reshape_codes(const Shape& from, const Shape& to) {
   Ints codes;
   for (size_t axis = 0; axis < to.size(); ++axis) {
@@ -35,7 +36,7 @@ Sym ones(SymBuilder& builder, const Shape& shape) {
   return all;
 }
 
-// A position as slice_axis takes it: from the start, or if negative from the end.
+// A position as slice_axis takes it: counted from the start, or negative and counted from the end.
 std::optional<int64_t> bound(const Dim& position, const Dim& size) {
   return position.is_constant() ? position.constant() : (position - size).constant();
 }
@@ -80,7 +81,7 @@ int64_t fixed(const Dim& size) {
 }
 
 Sym filled(SymBuilder& builder, const Shape& shape, const Tensor& element) {
-  const Sym all = ones(builder, shape).cast(carrier_of(element.dtype()));
+  const Sym all = ones(builder, shape).cast(compute_type_of(element.dtype()));
   if (element.item<double>() == 1) return all;
   return all.with("broadcast_mul", builder.constant(element.reshaped({1})));
 }
@@ -108,7 +109,7 @@ Sym expanded(Sym x, const Shape& from, const Shape& to) {
   for (size_t axis = 0; axis < to.size(); ++axis) {
     if (aligned[axis] != to[axis]) growth[axis] = to[axis];
   }
-  // A product broadcasts both ways, as ONNX does, and by one it changes no value.
+  // broadcast_to is one-directional. Multiplying by ones broadcasts both ways, as ONNX's Expand does.
   return x.with("broadcast_mul", filled(*x.builder, growth, 1, x.dtype));
 }
 
@@ -140,7 +141,7 @@ Sym strided(const Sym& x, int64_t axis, int64_t start, int64_t end, int64_t step
   const auto along_axis = [&](const char* name, const std::string& entry) {
     std::vector<std::string> entries(axis, "None");
     entries.push_back(entry);
-    return Setting(name, "(" + join(entries) + ",)");
+    return MxAttribute(name, "(" + join(entries) + ",)");
   };
   const auto position = [](int64_t value) {
     return value >= INT32_MAX || value <= -INT32_MAX ? "None" : std::to_string(value);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Changes of shape for any rank, which keep free sizes free or refuse.
+// Shape changes for any rank. They keep dynamic sizes dynamic, or refuse.
 
 #include <optional>
 #include <string>
@@ -9,7 +9,7 @@
 
 namespace nnferry::mxnet::from_onnx {
 
-// Broadcasting, reductions and strided slices have no kernels beyond it.
+// MXNet has no kernels for broadcasting, reductions and strided slices above this rank.
 inline constexpr int64_t kMaxKernelRank = 5;
 
 void require_rank_within(const Shape& shape, int64_t limit = kMaxKernelRank);

@@ -9,7 +9,7 @@
 
 namespace nnferry::mxnet::from_onnx {
 
-DType carrier_of(DType type) {
+DType compute_type_of(DType type) {
   // MXNet's layers run float16 only on a GPU.
   if (type == DType::kBool || type == DType::kFloat16) return DType::kFloat;
   flag_of(type);
@@ -20,18 +20,19 @@ std::string type_name(DType type) {
   return type == DType::kFloat ? "float32" : type == DType::kDouble ? "float64" : std::string(name_of(type));
 }
 
-Setting::Setting(std::string name, double value) : name(std::move(name)), text(fmt::format("{}", value)) {}
+MxAttribute::MxAttribute(std::string name, double value)
+    : name(std::move(name)), text(fmt::format("{}", value)) {}
 
-Setting::Setting(std::string name, const Ints& values) : name(std::move(name)) {
+MxAttribute::MxAttribute(std::string name, const Ints& values) : name(std::move(name)) {
   std::vector<std::string> parts;
   for (const int64_t value : values) parts.push_back(std::to_string(value));
   text = fmt::format("({}{})", join(parts), values.size() == 1 ? "," : "");
 }
 
-Sym Sym::apply(std::string op, const Settings& settings, const std::vector<Sym>& others) const {
+Sym Sym::apply(std::string op, const MxAttributes& attributes, const std::vector<Sym>& others) const {
   Syms inputs = {*this};
   inputs.insert(inputs.end(), others.begin(), others.end());
-  return builder->op(std::move(op), inputs, settings, dtype);
+  return builder->op(std::move(op), inputs, attributes, dtype);
 }
 
 Sym Sym::cast(DType to) const {
@@ -48,16 +49,17 @@ Sym SymBuilder::input(const std::string& name, DType type, const Shape& shape) {
   Ints sizes;
   for (const Dim& size : shape) sizes.push_back(size.constant().value_or(0));
   if (sizes.empty()) sizes = {1};
-  symbol_.nodes.push_back(
-      {.op = "null",
-       .name = name,
-       .attributes = {{"__dtype__", std::to_string(flag_of(type))}, {"__shape__", Setting("", sizes).text}}});
+  symbol_.nodes.push_back({.op = "null",
+                           .name = name,
+                           .attributes = {{"__dtype__", std::to_string(flag_of(type))},
+                                          {"__shape__", MxAttribute("", sizes).text}}});
   return {this, {symbol_.nodes.size() - 1}, type};
 }
 
 Sym SymBuilder::stored(const Tensor& tensor, const std::string& hint, const std::string& prefix) {
   if (tensor.size() == 0) unsupported("MXNet has no empty tensors");
-  const Tensor array = (tensor.rank() == 0 ? tensor.reshaped({1}) : tensor).cast(carrier_of(tensor.dtype()));
+  const Tensor array =
+      (tensor.rank() == 0 ? tensor.reshaped({1}) : tensor).cast(compute_type_of(tensor.dtype()));
   const std::string name = fresh_name(printable(hint.empty() ? scope_ + "_constant" : hint));
   const Sym variable = input(name, array.dtype(), shape_of(array.shape()));
   arrays_[variable.edge.node] = {prefix + name, array};
@@ -72,9 +74,9 @@ Sym SymBuilder::statistic(const Tensor& tensor, const std::string& hint) {
   return stored(tensor, hint, "aux:");
 }
 
-Sym SymBuilder::op(std::string op, const Syms& inputs, const Settings& settings, DType type) {
+Sym SymBuilder::op(std::string op, const Syms& inputs, const MxAttributes& attributes, DType type) {
   SymbolNode node = {.op = op, .name = fresh_name(printable(scope_) + "_" + lowercase(op))};
-  for (const Setting& setting : settings) node.attributes[setting.name] = setting.text;
+  for (const MxAttribute& attribute : attributes) node.attributes[attribute.name] = attribute.text;
   for (const Sym& input : inputs) node.inputs.push_back(input.edge);
   symbol_.nodes.push_back(std::move(node));
   return {this, {symbol_.nodes.size() - 1}, type};
@@ -95,16 +97,17 @@ void SymBuilder::tie_to_last_head(const Sym& input) {
   add_head(last_head_.with("broadcast_mul", one), name);
 }
 
-void SymBuilder::offer_sizes(const Sym& value, const Shape& shape) {
+void SymBuilder::record_sizes(const Sym& value, const Shape& shape) {
   for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
-    if (shape[axis].is_constant() || std::ranges::count(donors_, shape[axis], &Donor::size) > 0) continue;
-    donors_.push_back({shape[axis], value, axis, std::ssize(shape)});
+    if (shape[axis].is_constant() || std::ranges::count(size_sources_, shape[axis], &SizeSource::size) > 0)
+      continue;
+    size_sources_.push_back({shape[axis], value, axis, std::ssize(shape)});
   }
 }
 
 Sym SymBuilder::ones_of_size(const Dim& size) {
-  const auto donor = std::ranges::find(donors_, size, &Donor::size);
-  if (donor == donors_.end()) {
+  const auto source = std::ranges::find(size_sources_, size, &SizeSource::size);
+  if (source == size_sources_.end()) {
     const std::vector<Dim> operands = broadcast_operands(size);
     if (operands.size() == 1)
       unsupported("MXNet cannot compute the size {} while it runs", printable(size.text()));
@@ -112,9 +115,9 @@ Sym SymBuilder::ones_of_size(const Dim& size) {
     for (size_t i = 1; i < operands.size(); ++i) ones = ones.with("broadcast_mul", ones_of_size(operands[i]));
     return ones;
   }
-  Sym line = donor->value;
-  for (int64_t axis = 0; axis < donor->rank; ++axis) {
-    if (axis != donor->axis) line = line.apply("slice_axis", {{"axis", axis}, {"begin", 0}, {"end", 1}});
+  Sym line = source->value;
+  for (int64_t axis = 0; axis < source->rank; ++axis) {
+    if (axis != source->axis) line = line.apply("slice_axis", {{"axis", axis}, {"begin", 0}, {"end", 1}});
   }
   return line.apply("Reshape", {{"shape", Ints{-1}}}).cast(DType::kFloat).apply("ones_like");
 }
@@ -132,14 +135,14 @@ std::vector<bool> SymBuilder::live_nodes() const {
 Symbol SymBuilder::symbol() const {
   const std::vector<bool> live = live_nodes();
   Symbol pruned = {.version = symbol_.version, .heads = symbol_.heads};
-  std::vector<size_t> places(live.size());
+  std::vector<size_t> new_index(live.size());
   for (size_t index = 0; index < live.size(); ++index) {
     if (!live[index]) continue;
-    places[index] = pruned.nodes.size();
+    new_index[index] = pruned.nodes.size();
     pruned.nodes.push_back(symbol_.nodes[index]);
-    for (Edge& input : pruned.nodes.back().inputs) input.node = places[input.node];
+    for (Edge& input : pruned.nodes.back().inputs) input.node = new_index[input.node];
   }
-  for (Edge& head : pruned.heads) head.node = places[head.node];
+  for (Edge& head : pruned.heads) head.node = new_index[head.node];
   return pruned;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// Building an MXNet graph. It has neither rank 0 nor bool: a scalar has shape (1,), and truth is 0 or 1.
+// Building an MXNet graph. MXNet has neither scalars nor bool: a scalar has shape (1,), and a bool is a float
+// 0 or 1.
 
 #include <concepts>
 #include <map>
@@ -16,23 +17,23 @@
 namespace nnferry::mxnet::from_onnx {
 
 // The type in which values of an ONNX type are computed. Refuses those that MXNet lacks.
-DType carrier_of(DType type);
+DType compute_type_of(DType type);
 std::string type_name(DType type);  // as MXNet spells it
 
 // An attribute, as the text that MXNet parses.
-struct Setting {
-  Setting(std::string name, std::string text) : name(std::move(name)), text(std::move(text)) {}
-  Setting(std::string name, const char* text) : name(std::move(name)), text(text) {}
+struct MxAttribute {
+  MxAttribute(std::string name, std::string text) : name(std::move(name)), text(std::move(text)) {}
+  MxAttribute(std::string name, const char* text) : name(std::move(name)), text(text) {}
   template <std::integral Integer>
-  Setting(std::string name, Integer value) : name(std::move(name)), text(std::to_string(value)) {}
-  Setting(std::string name, double value);
-  Setting(std::string name, const Ints& values);
+  MxAttribute(std::string name, Integer value) : name(std::move(name)), text(std::to_string(value)) {}
+  MxAttribute(std::string name, double value);
+  MxAttribute(std::string name, const Ints& values);
 
   std::string name;
   std::string text;
 };
 
-using Settings = std::vector<Setting>;
+using MxAttributes = std::vector<MxAttribute>;
 
 class SymBuilder;
 
@@ -43,7 +44,7 @@ struct Sym {
   DType dtype = DType::kUnknown;
 
   // The first output of `op` on this value and `others`, taken to have this value's type.
-  Sym apply(std::string op, const Settings& settings = {}, const std::vector<Sym>& others = {}) const;
+  Sym apply(std::string op, const MxAttributes& attributes = {}, const std::vector<Sym>& others = {}) const;
   Sym with(std::string op, const Sym& other) const { return apply(std::move(op), {}, {other}); }
   Sym with(std::string op, double scalar) const { return apply(std::move(op), {{"scalar", scalar}}); }
   Sym cast(DType to) const;
@@ -54,33 +55,34 @@ using Syms = std::vector<Sym>;
 
 class SymBuilder {
  public:
-  // Keeps a name for an input or an output.
+  // Reserves a name for an input or an output.
   void reserve(const std::string& name) { names_.insert(name); }
-  // Nodes are named after it from now on.
+  // Sets the prefix for the names of the nodes that follow.
   void set_scope(std::string scope) { scope_ = std::move(scope); }
 
   Sym input(const std::string& name, DType type, const Shape& shape);
   Sym constant(const Tensor& tensor, const std::string& hint = "");
   Sym statistic(const Tensor& tensor, const std::string& hint);  // an auxiliary state
-  Sym op(std::string op, const Syms& inputs, const Settings& settings, DType type);
+  Sym op(std::string op, const Syms& inputs, const MxAttributes& attributes, DType type);
   void add_head(const Sym& value, const std::string& name);
-  // MXNet knows only the inputs that an output depends on, so the last head is multiplied by a 1 made of
-  // this.
+  // Keeps an unused input alive. MXNet drops inputs that no output depends on, so the last output is
+  // multiplied by a 1 that is derived from this input.
   void tie_to_last_head(const Sym& input);
 
-  // MXNet takes a free size only from a value that has it, so each is remembered where it first appears.
-  void offer_sizes(const Sym& value, const Shape& shape);
-  // A float vector of ones of this free size. Refuses if no value has it.
+  // MXNet can get a dynamic size only from a tensor that has it, so this records the first tensor with each
+  // such size.
+  void record_sizes(const Sym& value, const Shape& shape);
+  // A float vector of ones whose length is this dynamic size. Refuses if no recorded tensor has that size.
   Sym ones_of_size(const Dim& size);
 
-  // Which nodes the heads need.
+  // Which nodes the outputs depend on.
   std::vector<bool> live_nodes() const;
-  // The live part.
+  // The graph and the parameters, without what the outputs do not depend on.
   Symbol symbol() const;
   std::vector<NamedArray> arrays() const;
 
  private:
-  struct Donor {
+  struct SizeSource {
     Dim size;
     Sym value;
     int64_t axis;
@@ -92,7 +94,7 @@ class SymBuilder {
 
   Symbol symbol_ = {.version = 10901};
   std::map<size_t, NamedArray> arrays_;  // by node
-  std::vector<Donor> donors_;
+  std::vector<SizeSource> size_sources_;
   Sym last_head_;
   std::set<std::string> names_;
   std::map<std::string, int64_t> repeats_;

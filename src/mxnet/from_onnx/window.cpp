@@ -8,7 +8,8 @@
 namespace nnferry::mxnet::from_onnx {
 namespace {
 
-// Along each spatial axis. MXNet's windows take only a padding that is equal on both sides.
+// The padding at both ends of each spatial axis. MXNet's convolution and pooling support only symmetric
+// padding.
 struct Margins {
   Ints begin;
   Ints end;
@@ -39,16 +40,16 @@ Margins margins_of(const Window& window, const Shape& x) {
 }
 
 Sym filtered(const OnnxNode& n, const char* op, const Sym& x, const Ints& pad, bool with_bias,
-             Settings settings = {}) {
+             MxAttributes attributes = {}) {
   const auto [window, groups] = Conv::read(n);
-  settings.insert(settings.end(), {{"kernel", window.kernel},
-                                   {"stride", window.strides},
-                                   {"dilate", window.dilations},
-                                   {"pad", pad},
-                                   {"num_filter", fixed(n.result_shape()[1])},
-                                   {"num_group", groups},
-                                   {"no_bias", !with_bias}});
-  return x.apply(op, settings, with_bias ? Syms{n.sym(1), n.sym(2)} : Syms{n.sym(1)});
+  attributes.insert(attributes.end(), {{"kernel", window.kernel},
+                                       {"stride", window.strides},
+                                       {"dilate", window.dilations},
+                                       {"pad", pad},
+                                       {"num_filter", fixed(n.result_shape()[1])},
+                                       {"num_group", groups},
+                                       {"no_bias", !with_bias}});
+  return x.apply(op, attributes, with_bias ? Syms{n.sym(1), n.sym(2)} : Syms{n.sym(1)});
 }
 
 Syms conv(const OnnxNode& n, const char* op) {
@@ -91,7 +92,8 @@ Syms conv_transpose(const OnnxNode& n, const char* op) {
   return {y.with("broadcast_add", reshaped(n.sym(2), n.shape(2), concatenate(n.shape(2), Shape(axes, 1))))};
 }
 
-// `full` rounds up like `ceil_mode`, but also keeps a window that starts in the padding.
+// Whether MXNet's Pooling can do it directly. Its "full" convention rounds up like `ceil_mode`, but also
+// keeps a window that starts in the padding.
 bool pools_natively(const Window& window, const Margins& margins) {
   for (int64_t axis = 0; axis < window.spatial_rank(); ++axis) {
     const int64_t reach = margins.end[axis] + (window.ceil_mode ? window.strides[axis] : 1);
@@ -125,17 +127,18 @@ Sym pooled(const OnnxNode& n, const Sym& x, const std::string& kind) {
   const Shape& shape = n.shape(0);
   const Margins margins = margins_of(window, shape);
   const bool counts_pads = n.flag("count_include_pad");
-  const auto pool = [&](const Sym& input, const std::string& type, Settings settings = {}) {
+  const auto pool = [&](const Sym& input, const std::string& type, MxAttributes attributes = {}) {
     if (is_dilated)
       return pooled_by_slices(input, window, type == "max" ? "broadcast_maximum" : "broadcast_add");
-    settings.insert(settings.end(),
-                    {{"pool_type", type}, {"kernel", window.kernel}, {"stride", window.strides}});
-    return input.apply("Pooling", settings);
+    attributes.insert(attributes.end(),
+                      {{"pool_type", type}, {"kernel", window.kernel}, {"stride", window.strides}});
+    return input.apply("Pooling", attributes);
   };
   if (!is_dilated && pools_natively(window, margins)) {
-    Settings settings = {{"pad", margins.begin}, {"pooling_convention", window.ceil_mode ? "full" : "valid"}};
-    if (kind == "avg") settings.emplace_back("count_include_pad", counts_pads);
-    return pool(x, kind, settings);
+    MxAttributes attributes = {{"pad", margins.begin},
+                               {"pooling_convention", window.ceil_mode ? "full" : "valid"}};
+    if (kind == "avg") attributes.emplace_back("count_include_pad", counts_pads);
+    return pool(x, kind, attributes);
   }
 
   Margins reached = margins;
@@ -151,7 +154,7 @@ Sym pooled(const OnnxNode& n, const Sym& x, const std::string& kind) {
   const Sym sums = pool(reached.around(x, shape, 0), "sum");
   if (kind == "sum") return sums;
 
-  // The divisors are the same sums over ones.
+  // The divisors come from pooling a tensor of ones in the same way.
   Shape counted = concatenate({1, 1}, part_of(shape, 2, axes + 2));
   for (int64_t axis = 0; counts_pads && axis < axes; ++axis) {
     counted[axis + 2] += margins.begin[axis] + margins.end[axis];
@@ -185,11 +188,11 @@ Syms global_pool(const OnnxNode& n, const char* kind) {
 Syms max_roi_pool(const OnnxNode& n, const char*) {
   const double scale = n.real("spatial_scale");
   if (scale <= 0 || scale > 1) unsupported("MXNet takes a spatial scale up to 1, not {}", scale);
-  const Settings settings = {{"pooled_size", n.integers("pooled_shape")}, {"spatial_scale", scale}};
-  return {n.real_sym(0).apply("ROIPooling", settings, {n.sym(1)})};
+  const MxAttributes attributes = {{"pooled_size", n.integers("pooled_shape")}, {"spatial_scale", scale}};
+  return {n.real_sym(0).apply("ROIPooling", attributes, {n.sym(1)})};
 }
 
-// The whole number by which height and width both grow, or 0.
+// The integer factor by which both height and width grow, or 0 if there is none.
 int64_t whole_factor(const OnnxNode& n) {
   constexpr int64_t kMaxFactor = 64;
   const Shape& x = n.shape(0);
@@ -216,9 +219,9 @@ Syms resize(const OnnxNode& n, const char*) {
     return {
         n.real_sym(0).apply("UpSampling", {{"scale", factor}, {"sample_type", "nearest"}, {"num_args", 1}})};
   if (factor > 0 && n.text("mode") == "linear" && (is_centered || coordinates == "align_corners")) {
-    const Settings settings = {
+    const MxAttributes attributes = {
         {"scale_height", factor}, {"scale_width", factor}, {"align_corners", !is_centered}};
-    return {n.real_sym(0).apply("_contrib_BilinearResize2D", settings)};
+    return {n.real_sym(0).apply("_contrib_BilinearResize2D", attributes)};
   }
   unsupported("MXNet has no such resizing");
 }

@@ -3,26 +3,26 @@
 #include <string_view>
 
 #include "base/text.h"
-#include "mxnet/to_onnx/idioms.h"
-#include "mxnet/to_onnx/nested.h"
+#include "mxnet/to_onnx/shared/axes.h"
+#include "mxnet/to_onnx/shared/subgraphs.h"
 #include "mxnet/to_onnx/translation.h"
 #include "rewrite/term.h"
 
 namespace nnferry::mxnet {
 namespace {
 
-Ints read_places(MxNode& n, std::string_view name, size_t count) {
-  const Ints places = n.tuple(name);
-  for (const int64_t place : places) {
-    require(place >= 0 && place < static_cast<int64_t>(count), "{} has {}; it must lie in [0, {})", name,
-            place, count);
+Ints read_locations(MxNode& n, std::string_view name, size_t count) {
+  const Ints locations = n.tuple(name);
+  for (const int64_t location : locations) {
+    require(location >= 0 && location < static_cast<int64_t>(count), "{} has {}; it must lie in [0, {})",
+            name, location, count);
   }
-  return places;
+  return locations;
 }
 
-Values values_at(const Values& values, const Ints& places) {
+Values values_at(const Values& values, const Ints& locations) {
   Values result;
-  for (const int64_t place : places) result.push_back(values[place]);
+  for (const int64_t location : locations) result.push_back(values[location]);
   return result;
 }
 
@@ -47,10 +47,10 @@ size_t read_step_output_count(MxNode& n, size_t outputs, size_t states) {
   return outputs - states;
 }
 
-// The one element of subgraph 0, as a boolean scalar.
+// Translates subgraph 0, the condition, and returns its single element as a bool scalar.
 Value* predicate(Builder& b, MxNode& n, const Values& inputs) {
-  const Ints places = read_places(n, "cond_input_locs", inputs.size());
-  const Term result(b, translate_subgraph(b, n, 0, values_at(inputs, places)).front());
+  const Ints locations = read_locations(n, "cond_input_locs", inputs.size());
+  const Term result(b, translate_subgraph(b, n, 0, values_at(inputs, locations)).front());
   return result.cast(DType::kBool).squeeze(iota(result.rank()));
 }
 
@@ -62,14 +62,15 @@ Value* step_of(Builder& body, const Value* sequence, bool has_scalars) {
   return step.rank() == 0 && !has_scalars ? step.unsqueeze({0}) : step;
 }
 
-// Its inputs are the sequences, the states, and then what the body captures.
+// _foreach becomes Scan. Its inputs are the sequences, the states, and then the values that the body
+// captures.
 NodeOutputs for_each(Builder& b, MxNode& n) {
   const Values inputs = n.inputs();
-  const Ints sequences = read_places(n, "in_data_locs", inputs.size());
-  const Ints states = read_places(n, "in_state_locs", inputs.size());
-  const Ints places = joined(joined(sequences, states), read_places(n, "remain_locs", inputs.size()));
-  require(!sequences.empty() && std::ranges::is_permutation(places, iota(std::ssize(inputs))),
-          "its *_locs are {}; they must place a sequence, and each of its {} once", to_string(places),
+  const Ints sequences = read_locations(n, "in_data_locs", inputs.size());
+  const Ints states = read_locations(n, "in_state_locs", inputs.size());
+  const Ints locations = joined(joined(sequences, states), read_locations(n, "remain_locs", inputs.size()));
+  require(!sequences.empty() && std::ranges::is_permutation(locations, iota(std::ssize(inputs))),
+          "its *_locs are {}; they must place a sequence, and each of its {} once", to_string(locations),
           counted(std::ssize(inputs), "input"));
   const size_t count = read_output_count(n, 0);
   const size_t step_outputs = read_step_output_count(n, count, states.size());
@@ -78,11 +79,11 @@ NodeOutputs for_each(Builder& b, MxNode& n) {
   const auto body = b.subgraph("body", [&](Builder& inner) {
     Values variables(inputs.size());
     for (size_t position = 0; position < inputs.size(); ++position)
-      variables[places[position]] = inputs[position];
-    for (const int64_t place : states)
-      variables[place] = inner.input("state", variables[place]->fact.without_contents());
-    for (const int64_t place : sequences)
-      variables[place] = step_of(inner, variables[place], n.symbol().numpy_shapes);
+      variables[locations[position]] = inputs[position];
+    for (const int64_t location : states)
+      variables[location] = inner.input("state", variables[location]->fact.without_contents());
+    for (const int64_t location : sequences)
+      variables[location] = step_of(inner, variables[location], n.symbol().numpy_shapes);
     return rotated(translate_subgraph(inner, n, 0, variables), step_outputs);
   });
   const Values outputs = b.op_with_outputs(count, "Scan", values_at(inputs, scanned),
@@ -101,20 +102,20 @@ Value* padded_to(Term steps, int64_t limit) {
 NodeOutputs while_loop(Builder& b, MxNode& n) {
   const Values inputs = n.inputs();
   const int64_t limit = n.positive("max_iterations");
-  const Ints arguments = read_places(n, "func_input_locs", inputs.size());
-  Ints states = read_places(n, "func_var_locs", arguments.size());
-  for (int64_t& place : states) place = arguments[place];
+  const Ints arguments = read_locations(n, "func_input_locs", inputs.size());
+  Ints states = read_locations(n, "func_var_locs", arguments.size());
+  for (int64_t& location : states) location = arguments[location];
   const size_t count = read_output_count(n, 1);
   const size_t step_outputs = read_step_output_count(n, count, states.size());
 
   Values operands = {b.integer(limit), predicate(b, n, inputs)};
-  for (const int64_t place : states) operands.push_back(inputs[place]);
+  for (const int64_t location : states) operands.push_back(inputs[location]);
   const auto body = b.subgraph("body", [&](Builder& inner) {
     inner.input("iteration", Fact::tensor(DType::kInt64, Shape{}));
     inner.input("condition", Fact::tensor(DType::kBool, Shape{}));
     Values current = inputs;
-    for (const int64_t place : states)
-      current[place] = inner.input("state", inputs[place]->fact.without_contents());
+    for (const int64_t location : states)
+      current[location] = inner.input("state", inputs[location]->fact.without_contents());
     Values results = rotated(translate_subgraph(inner, n, 1, values_at(current, arguments)), step_outputs);
     for (size_t state = 0; state < states.size(); ++state) {
       unify(Builder::shape(current[states[state]]), Builder::shape(results[state]),
@@ -137,7 +138,7 @@ NodeOutputs cond(Builder& b, MxNode& n) {
   const Values inputs = n.inputs();
   const auto branch = [&](size_t index, const std::string& name) {
     read_output_count(n, index);
-    const Values arguments = values_at(inputs, read_places(n, name + "_input_locs", inputs.size()));
+    const Values arguments = values_at(inputs, read_locations(n, name + "_input_locs", inputs.size()));
     return b.subgraph(name, [&](Builder& inner) { return translate_subgraph(inner, n, index, arguments); });
   };
   Value* condition = predicate(b, n, inputs);

@@ -9,7 +9,8 @@
 namespace nnferry::mxnet {
 namespace {
 
-// Takes from `other` what `known` leaves open. Whether they contradict each other shows in translation.
+// Fills in what `known` lacks from `other`. Contradictions are not checked here; they surface during
+// translation.
 void fill_in(Fact& known, const Fact& other) {
   if (known.dtype == DType::kUnknown) known.dtype = other.dtype;
   if (!known.shape) known.shape = other.shape;
@@ -24,7 +25,7 @@ void fill_in(Fact& known, const Fact& other) {
 Fact expected_by(const LiveNode& entry, const Symbol& symbol, const Weights& weights, const Fact& output,
                  size_t position) {
   const SymbolNode& node = symbol.nodes[entry.index];
-  Backwards backwards = {.attributes = AttributeReader(node), .output = output, .position = position};
+  BackwardQuery backwards = {.attributes = AttributeReader(node), .output = output, .position = position};
   if (node.inputs.size() > 1 && symbol.nodes[node.inputs[1].node].is_variable()) {
     if (const Tensor* weight = weights.find(symbol.nodes[node.inputs[1].node].name)) {
       backwards.weight = Fact::of(*weight);
@@ -33,13 +34,14 @@ Fact expected_by(const LiveNode& entry, const Symbol& symbol, const Weights& wei
   try {
     return entry.translation->expects(backwards);
   } catch (const Error&) {
-    // What consumers expect is partly a guess. A real fault shows in translation.
+    // Backward inference is partly a guess, so its errors are ignored. A real error surfaces during
+    // translation.
     return {};
   }
 }
 
-// The lower rank is that of a consumer that flattens its input, unless that consumer wants one length a
-// sample.
+// If consumers disagree on the rank, the higher one wins, because the lower usually comes from a consumer
+// that flattens. The exception is a consumer that expects sequence lengths, one per sample.
 bool has_surer_rank(const Fact& offer, const Fact& known) {
   const auto is_lengths = [](const Fact& fact) {
     return fact.rank() == 1 && fact.shape->front() == Dim::symbol("batch");
@@ -80,8 +82,9 @@ Fact annotated(const SymbolNode& variable) {
   return fact;
 }
 
-// A `__shape__` without open sizes is only what training used. Its batch is freed where consumers leave that
-// open, and so are the sizes that they leave open in a graph that never flattens or reshapes.
+// A `__shape__` with all sizes given only records what training used. Its batch size becomes dynamic unless
+// the consumers fix it. So do its other sizes, if the graph has no FullyConnected or reshape that could
+// depend on them.
 Fact without_training_sizes(Fact annotation, const Fact& expected, const LiveGraph& live) {
   if (!annotation.shape || annotation.rank() != expected.rank() ||
       !std::ranges::all_of(*annotation.shape, &Dim::is_constant) ||
@@ -108,7 +111,8 @@ std::string free_size_name(const Shape& shape, size_t axis) {
                                                             : fmt::format("size{}", axis);
 }
 
-// Inputs share the batch, but no other size. It is on the first axis unless a consumer says otherwise.
+// Names the dynamic sizes. All inputs share "batch"; other names get the input's `suffix`. The batch is the
+// first axis unless a consumer says otherwise.
 Shape with_free_sizes_named(const Shape& shape, const std::string& suffix) {
   const auto stated = std::ranges::find(shape, Dim::symbol("batch"));
   const size_t batch_axis = stated == shape.end() ? 0 : stated - shape.begin();

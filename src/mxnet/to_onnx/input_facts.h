@@ -10,8 +10,9 @@
 
 namespace nnferry::mxnet {
 
-// The type and shape of each input: as the user chose, else as the signature or the variable says,
-// else as its consumers expect. Sizes that nothing determines are free. Fails if nothing determines a rank.
+// The type and shape of each input, from the first source that has them: the user, the signature file, the
+// variable's annotations, or what its consumers expect. Sizes that nothing determines are dynamic. Fails if
+// nothing determines a rank.
 std::vector<Fact> input_facts(const LiveGraph& live, const Weights& weights,
                               std::span<const InputChoice> inputs, const Signature& signature);
 

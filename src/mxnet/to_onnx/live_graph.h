@@ -13,14 +13,14 @@ struct LiveNode {
   std::vector<Role> roles;  // of its inputs
 };
 
-// The part of a symbol on which its heads depend at inference, which leaves out labels and all that only
+// The part of a symbol that its outputs depend on at inference. It excludes labels and everything that only
 // feeds them.
 struct LiveGraph {
-  // Fails, listing every one, if an operator there has no translation.
+  // Fails with a list of all operators in that part that have no translation.
   explicit LiveGraph(const Symbol& whole);
 
   const Symbol& symbol;
-  std::vector<LiveNode> operators;  // each after those that feed it
+  std::vector<LiveNode> operators;  // in topological order
   std::vector<size_t> variables;    // in MXNet's order
 };
 

@@ -11,7 +11,7 @@ namespace nnferry::mxnet {
 // What a translation sees of one MXNet node: its attributes, and its inputs as ONNX values.
 class MxNode : public AttributeReader {
  public:
-  // A label's place in `inputs` is null.
+  // The entry of a label in `inputs` is null.
   MxNode(const Symbol& symbol, const SymbolNode& node, Values inputs, std::vector<std::string>& notes)
       : AttributeReader(node),
         symbol_(symbol),
@@ -25,7 +25,7 @@ class MxNode : public AttributeReader {
   Value* input(size_t position);
   // All of them; there is at least one.
   Values inputs();
-  // These must have the shape. An unknown size allows any.
+  // These fail unless the input can have this shape. An unknown size in `shape` matches anything.
   Value* input(size_t position, const Shape& shape);
   Value* weight(size_t position, const Shape& shape);
 

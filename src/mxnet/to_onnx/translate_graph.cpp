@@ -6,7 +6,8 @@
 namespace nnferry::mxnet {
 namespace {
 
-// A failure that brings no remedy of its own is one of shapes or types that do not fit.
+// An error without advice of its own is taken to be a shape or type mismatch, so the advice is to give the
+// input shapes.
 Error with_shape_remedy(const Error& error, const Graph& graph) {
   std::vector<std::string> inputs;
   for (const Port& port : graph.inputs())

@@ -17,7 +17,7 @@ struct Head {
   Edge edge;
 };
 
-// Writes the graph's operators with `b`. Every live variable must be bound.
+// Translates the graph's operators into `b`. Every live variable must be bound.
 std::vector<Head> translate_graph(Builder& b, const LiveGraph& live, const Bindings& variables,
                                   std::vector<std::string>& notes);
 

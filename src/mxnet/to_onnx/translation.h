@@ -37,27 +37,28 @@ inline Role data_then_label(const SymbolNode&, size_t position) {
   return position == 0 ? Role::kData : Role::kLabel;
 }
 
-// What is known of a node when inference runs backwards, from consumers to the variables that feed them.
-struct Backwards {
+// A question of backward shape inference, which runs from the consumers to the graph's inputs: what does this
+// node expect of one of its inputs?
+struct BackwardQuery {
   AttributeReader attributes;
   Fact weight;          // of its second input, if the weights file holds that
   Fact output;          // what its consumers expect
   size_t position = 0;  // of the input that is asked about
 };
 
-inline Fact expects_nothing(Backwards&) { return {}; }
-inline Fact expects_its_output(Backwards& node) { return node.output; }
-// Of its first input, in any element type.
-inline Fact expects_its_shape(Backwards& node) {
+inline Fact expects_nothing(BackwardQuery&) { return {}; }
+inline Fact expects_its_output(BackwardQuery& node) { return node.output; }
+// The first input has the shape of the output, and any element type.
+inline Fact expects_its_shape(BackwardQuery& node) {
   return node.position == 0 ? Fact::tensor(DType::kUnknown, node.output.shape) : Fact{};
 }
-inline Fact expects_images(Backwards& node) { return Fact::tensor(node.output.dtype, unknown_shape(4)); }
+inline Fact expects_images(BackwardQuery& node) { return Fact::tensor(node.output.dtype, unknown_shape(4)); }
 
 // One row of a family's table.
 struct Translation {
   std::string_view op;
   Translate translate;
-  Fact (*expects)(Backwards&) = expects_nothing;  // of each data input
+  Fact (*expects)(BackwardQuery&) = expects_nothing;  // backward inference for each data input
   Role (*role)(const SymbolNode&, size_t position) = all_data;
 };
 

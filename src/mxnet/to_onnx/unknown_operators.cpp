@@ -13,7 +13,7 @@
 namespace nnferry::mxnet {
 namespace {
 
-// The nodes of each finding.
+// For each error message, the nodes that it applies to.
 using Findings = std::map<std::string, std::vector<const SymbolNode*>>;
 
 std::string finding_for(const SymbolNode& node) {
@@ -38,7 +38,7 @@ bool check_node(const SymbolNode& node, Findings& findings) {
   return is_known;
 }
 
-// The last layers that are computed from an input without any `unknown` node.
+// The last layers that depend on an input but not on any `unknown` node. The graph could be cut there.
 std::set<size_t> last_layers_before(const LiveGraph& live, const std::set<size_t>& unknown) {
   const std::vector<SymbolNode>& nodes = live.symbol.nodes;
   std::vector<bool> is_blocked(nodes.size());

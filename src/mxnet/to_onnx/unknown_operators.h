@@ -4,8 +4,8 @@
 
 namespace nnferry::mxnet {
 
-// Refuses a graph with operators that have no translation. It lists them all, and the --outputs that cut
-// them off.
+// Refuses a graph that has operators without a translation. The error lists them all, and the --outputs that
+// would cut them off.
 void require_translations(const LiveGraph& live);
 
 }  // namespace nnferry::mxnet

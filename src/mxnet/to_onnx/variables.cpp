@@ -12,8 +12,9 @@ namespace {
 constexpr std::string_view kWeightSuffixes[] = {
     "weight", "bias", "_gamma", "_beta", "_moving_mean", "_moving_var", "_running_mean", "_running_var"};
 
-// By MXNet's naming habits or by an initializer. A shape is a sign too, since a parameter outside a layer
-// needs one, but the data may have one as well.
+// Whether a variable looks like a weight, by MXNet's naming conventions or by having an initializer. A
+// declared shape is a hint too, because a parameter outside a layer needs one, but a data input may also have
+// one.
 bool is_marked_as_weight(const SymbolNode& variable, bool is_first) {
   const auto has = [&](std::string_view key) { return variable.attributes.contains(key); };
   if (is_named_like_weight(variable.name) || has("__init__")) return true;
@@ -72,7 +73,8 @@ Variables classify_variables(const LiveGraph& live, const Weights& weights,
   for (const size_t index : live.variables) {
     const std::string& name = live.symbol.nodes[index].name;
     if (!seen.insert(name).second) continue;
-    // Some programs save their last batch along with the weights.
+    // Some programs save their last input batch along with the weights, so being in the weights file is not
+    // proof.
     const bool named_as_input = name == "data" || std::ranges::count(choices, name, &InputChoice::name) > 0;
     if (weights.find(name) != nullptr && (evident.contains(name) || !named_as_input)) {
       variables.weights.push_back(name);

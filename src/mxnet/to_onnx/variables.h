@@ -11,7 +11,8 @@
 
 namespace nnferry::mxnet {
 
-// The names of a graph's variables, each once and in MXNet's order. The file does not say which is which.
+// The names of a graph's variables by kind, each once and in MXNet's order. The symbol file does not
+// distinguish the kinds.
 struct Variables {
   std::vector<std::string> inputs;
   std::vector<std::string> weights;

@@ -2,9 +2,10 @@
 
 #include <limits>
 
-#include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/image/boxes.h"
 #include "mxnet/to_onnx/math/formulas.h"
+#include "mxnet/to_onnx/shared/shape_checks.h"
+#include "mxnet/to_onnx/shared/values.h"
 #include "mxnet/to_onnx/translation.h"
 
 namespace nnferry::mxnet {
@@ -20,7 +21,8 @@ Corners corners_of(Term box, bool centered) {
   return centered ? Corners::around(columns(box, 0, 2), columns(box, 2, 2)) : Corners::of(box);
 }
 
-// MXNet takes a box whose first number is negative for a row of -1, and leaves it as it is.
+// Converts between the corner and center formats. MXNet treats a box whose first coordinate is negative as
+// padding, and leaves it unchanged.
 Term in_other_format(Term rows, int64_t start, bool centered) {
   const Term box = columns(rows, start, 4);
   const Corners corners = corners_of(box, centered);
@@ -89,7 +91,7 @@ Value* box_iou(Builder& b, MxNode& n) {
 
 Value* box_decode(Builder& b, MxNode& n) {
   const Term x = shaped_input(b, n, 0, {Dim::unknown(), Dim::unknown(), 4});
-  // Only the anchors of the first image count.
+  // MXNet uses the anchors of the first image for the whole batch.
   const Term anchors = shaped_input(b, n, 1, {Dim::unknown(), x.dim(1), 4}).slice(0, 0, 1);
   const Term offsets =
       x * numbers(x, {n.real("std0", 1), n.real("std1", 1), n.real("std2", 1), n.real("std3", 1)});

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/math/formulas.h"
+#include "mxnet/to_onnx/shared/values.h"
 
 namespace nnferry::mxnet::boxes {
 namespace {
@@ -63,22 +63,23 @@ Term compacted(Term rows, Term kept, Term count) {
 Term Suppression::survivors(const Corners& ranked) const {
   if (overlap < 0) unsupported("its overlap threshold is {}; it must not be negative", overlap);
   Builder& b = ranked.low.builder();
-  // In MXNet a box with swapped corners overlaps nothing, where ONNX would turn it around.
+  // In MXNet a box with swapped corners overlaps nothing, whereas ONNX would swap them back.
   const Term corners =
       Corners{ranked.low, binary("Max", ranked.high, ranked.low)}.joined().cast(DType::kFloat);
   const Term count = corners.size(1);
 
-  // Places stand in for scores, so that no runtime has ties to break. A place of 0 takes no part.
+  // Ranks are used instead of scores, so that runtimes have no ties to break. The best box gets the highest
+  // number, and 0 excludes a box.
   const Term zeros(b, b.op("ConstantOfShape", {size_list(b, {corners.size(0), 1, count})}));
-  Term places = zeros + (count.cast(DType::kFloat) - count_to(count, DType::kFloat));
-  if (valid) places = places * valid->cast(DType::kFloat).transpose({0, 2, 1});
+  Term ranks = zeros + (count.cast(DType::kFloat) - count_to(count, DType::kFloat));
+  if (valid) ranks = ranks * valid->cast(DType::kFloat).transpose({0, 2, 1});
   if (classes) {
     const Term ids = classes->cast(DType::kInt64).transpose({0, 2, 1});
-    places = places * equals(ids, ids.apply("Unique").unsqueeze({1})).cast(DType::kFloat);
+    ranks = ranks * equals(ids, ids.apply("Unique").unsqueeze({1})).cast(DType::kFloat);
   }
   const Term chosen = corners.apply(
       "NonMaxSuppression",
-      {places, b.ints({most}), numbers(places, {std::min(overlap, 1.0F)}), numbers(places, {0.5})});
+      {ranks, b.ints({most}), numbers(ranks, {std::min(overlap, 1.0F)}), numbers(ranks, {0.5})});
 
   const Term ones = zeros.like(1).apply("Expand", {chosen.size(0)});
   const Term marks = zeros.squeeze({1}).apply("ScatterND", {chosen.gather(1, b.ints({0, 2})), ones});

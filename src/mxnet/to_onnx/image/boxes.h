@@ -22,9 +22,9 @@ struct Corners {
   Term joined() const { return concat({low, high}, low.rank() - 1); }
 };
 
-// Broadcasts, and has no axis for x and y.
+// The operands broadcast. The result has no coordinate axis.
 Term intersection_over_union(const Corners& a, const Corners& b);
-// What a network predicts to reach `box` from `anchor`, and the way back.
+// Box encoding: the offsets that a network predicts to get from `anchor` to `box`. `moved_by` decodes them.
 Term offsets_to(const Corners& box, const Corners& anchor);
 Corners moved_by(Term anchor_center, Term anchor_size, Term shift, Term log_growth);
 
@@ -33,12 +33,12 @@ Term ranking(Term keys, Term count);
 // The number of boxes, but at most `most` if that is positive.
 Term limited_count(Term rows, int64_t most);
 Term rows_at(Term rows, Term positions);
-// The first `count` rows once those that are `kept` have moved to the front and the others have become -1.
+// Moves the `kept` rows to the front, sets the others to -1, and returns the first `count` rows.
 Term compacted(Term rows, Term kept, Term count);
 
-// Greedy suppression among boxes that are ranked already.
+// Greedy non-maximum suppression of boxes that are already sorted by score.
 struct Suppression {
-  float overlap;  // what lies above it suppresses
+  float overlap;  // the IoU above which a box is suppressed
   std::optional<Term> valid = {};
   std::optional<Term> classes = {};  // if given, only boxes of one class suppress each other
   int64_t most = INT32_MAX;

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
-#include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/math/formulas.h"
+#include "mxnet/to_onnx/shared/axes.h"
+#include "mxnet/to_onnx/shared/shape_checks.h"
+#include "mxnet/to_onnx/shared/values.h"
 #include "mxnet/to_onnx/translation.h"
 
 namespace nnferry::mxnet {
@@ -24,21 +26,21 @@ Term read_image(Builder& b, MxNode& n) {
 // Source pixels per pixel of the result, rounded as OpenCV does.
 Term step_of(Term from, Term to) { return 1 / (to.cast(DType::kDouble) / from.cast(DType::kDouble)); }
 
-Term pixels_at(Term x, int64_t axis, Term places) {
-  const Term last = x.size(axis).cast(places.dtype()) - 1;
-  return x.gather(axis, clamped(places, places.like(0), last).cast(DType::kInt64));
+Term pixels_at(Term x, int64_t axis, Term coordinates) {
+  const Term last = x.size(axis).cast(coordinates.dtype()) - 1;
+  return x.gather(axis, clamped(coordinates, coordinates.like(0), last).cast(DType::kInt64));
 }
 
 Term nearest_along(Term x, int64_t axis, Term size) {
   return pixels_at(x, axis, count_to(size, DType::kDouble) * step_of(x.size(axis), size));
 }
 
-// The two pixels around each place along an axis, times their weights in 2048ths.
+// The two pixels around each sampling position along an axis, times their fixed-point weights (in 1/2048).
 std::pair<Term, Term> weighted_neighbours(Term x, int64_t axis, Term size) {
   const Term exact = (count_to(size, DType::kDouble) + 0.5) * step_of(x.size(axis), size) - 0.5;
-  const Term places = exact.cast(DType::kFloat);
-  const Term before = places.apply("Floor");
-  const Term fraction = places - before;
+  const Term coordinates = exact.cast(DType::kFloat);
+  const Term before = coordinates.apply("Floor");
+  const Term fraction = coordinates - before;
   const auto weighted = [&](Term whole, Term share) {
     const Term weights = (share * 2048).apply("Round").cast(DType::kInt32);
     return pixels_at(x, axis, whole) * weights.unsqueeze(iota(x.rank() - 1 - axis, 1));
@@ -46,7 +48,8 @@ std::pair<Term, Term> weighted_neighbours(Term x, int64_t axis, Term size) {
   return {weighted(before, 1 - fraction), weighted(before + 1, fraction)};
 }
 
-// OpenCV interpolates bytes in fixed point, and drops bits on the way. Floats would be off by one.
+// OpenCV interpolates bytes in fixed point and truncates intermediate results. Interpolating in float would
+// sometimes be off by one.
 Term linear_bytes(Term x, Term height, Term width) {
   const auto [left, right] = weighted_neighbours(x.cast(DType::kInt32), x.rank() - 2, width);
   const auto [upper, lower] = weighted_neighbours((left + right) / 16, x.rank() - 3, height);
@@ -117,14 +120,14 @@ Translate flip(int64_t axis) {
   return [axis](Builder& b, MxNode& n) -> Value* { return read_image(b, n).slice(axis, -1, -INT64_MAX, -1); };
 }
 
-Fact expects_its_channels(Backwards& node) {
+Fact expects_its_channels(BackwardQuery& node) {
   if (!node.output.shape || node.output.shape->empty()) return {};
   Shape shape = unknown_shape(std::ssize(*node.output.shape));
   shape.back() = node.output.shape->back();
   return Fact::tensor(node.output.dtype, shape);
 }
 
-Fact expects_channels_last(Backwards& node) {
+Fact expects_channels_last(BackwardQuery& node) {
   if (node.output.rank() != 3 && node.output.rank() != 4) return {};
   Shape shape = *node.output.shape;
   std::rotate(shape.end() - 3, shape.end() - 2, shape.end());

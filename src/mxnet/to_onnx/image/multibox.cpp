@@ -3,9 +3,10 @@
 #include <cmath>
 #include <limits>
 
-#include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/image/boxes.h"
 #include "mxnet/to_onnx/math/formulas.h"
+#include "mxnet/to_onnx/shared/axes.h"
+#include "mxnet/to_onnx/shared/values.h"
 #include "mxnet/to_onnx/translation.h"
 
 namespace nnferry::mxnet {
@@ -63,7 +64,7 @@ Value* multibox_prior(Builder& b, MxNode& n) {
 }
 
 Value* multibox_detection(Builder& b, MxNode& n) {
-  n.ignore({"background_id"});  // MXNet takes class 0 whatever it says
+  n.ignore({"background_id"});  // MXNet always treats class 0 as the background
   const Term chances = shaped_input(b, n, 0, unknown_shape(3));
   const Term predicted = shaped_input(b, n, 1, {chances.dim(0), chances.dim(2) * 4});
   const Corners anchors = Corners::of(shaped_input(b, n, 2, {1, chances.dim(2), 4}));
@@ -94,14 +95,14 @@ Value* multibox_detection(Builder& b, MxNode& n) {
   best = concat({where(stays, columns(best, 0), best.like(-1)), columns(best, 1, 5)}, 2);
   if (topk <= 0) return best.reshape({rows.sizes(0, 3)});
 
-  // Behind the best, MXNet leaves what stood there before it sorted, without a class.
+  // After the top k rows, MXNet's output still holds the unsorted rows, with their class set to -1.
   const Term unsorted = compacted(rows, valid, rows.size(1));
   const Term unnamed = where(numbers(rows, {1, 0, 0, 0, 0, 0}) > 0, rows.like(-1), unsorted);
   return concat({best, unnamed.slice(1, count, INT64_MAX)}, 1).reshape({rows.sizes(0, 3)});
 }
 
-// Pairs off anchors and objects, the largest of the overlaps [batch, anchors, objects] first. Gives each
-// anchor's object, or -1.
+// Greedy bipartite matching of anchors to objects, largest overlap first. `overlaps` is [batch, anchors,
+// objects]. Returns each anchor's object, or -1.
 Term best_pairs(Builder& b, Term overlaps) {
   const Term unpaired = overlaps.like(-1).apply("Expand", {size_list(b, {overlaps.sizes(0, 2), 1})});
   const auto body = b.subgraph("pair", [&](Builder& inner) {
@@ -125,7 +126,7 @@ Term best_pairs(Builder& b, Term overlaps) {
   return Term(b, b.op_with_outputs(2, "Loop", inputs, {{"body", body}})[1]).reshape({unpaired.sizes(0, 3)});
 }
 
-// The `wanted` candidates that the network least takes for background.
+// Hard negative mining: the `wanted` candidates with the lowest background probability.
 Term hardest(Term candidates, Term logits, Term wanted) {
   const Term background = logits.transpose({0, 2, 1}).apply("Softmax").slice(2, 0, 1);
   const Term keys = where(candidates, -background, background.like(kLowest));
@@ -143,7 +144,7 @@ NodeOutputs multibox_target(Builder& b, MxNode& n) {
   require(less(labels.dim(2), 5) != Truth::kYes, "its labels are {}; each needs a class and four corners",
           to_string(labels.shape()));
 
-  // The objects end at the first class of -1.
+  // The list of objects ends at the first row whose class is -1.
   const Term ends = equals(columns(labels, 0), -1).cast(DType::kFloat).apply("CumSum", {b.integer(1)});
   const Term is_object = ends.transpose({0, 2, 1}) < 1;
   const Term all_overlaps = intersection_over_union(Corners::of(anchors.unsqueeze({2})),
@@ -174,7 +175,7 @@ NodeOutputs multibox_target(Builder& b, MxNode& n) {
   return outputs;
 }
 
-Fact expects_rank_3(Backwards&) { return Fact::tensor(DType::kFloat, unknown_shape(3)); }
+Fact expects_rank_3(BackwardQuery&) { return Fact::tensor(DType::kFloat, unknown_shape(3)); }
 
 }  // namespace
 

@@ -1,6 +1,8 @@
 // Operators that take images apart into patches, put them together, or compare them.
 
-#include "mxnet/to_onnx/idioms.h"
+#include "mxnet/to_onnx/shared/axes.h"
+#include "mxnet/to_onnx/shared/values.h"
+#include "mxnet/to_onnx/shared/window.h"
 #include "mxnet/to_onnx/translation.h"
 
 namespace nnferry::mxnet {

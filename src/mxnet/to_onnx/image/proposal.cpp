@@ -1,10 +1,11 @@
-// The region proposals of Faster R-CNN. Corners count pixels, so a box is one wider than their distance.
+// The region proposals of Faster R-CNN. Corners are inclusive pixel coordinates, so a box's width is x2 - x1
+// + 1.
 
 #include <cmath>
 
-#include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/image/boxes.h"
 #include "mxnet/to_onnx/math/formulas.h"
+#include "mxnet/to_onnx/shared/values.h"
 #include "mxnet/to_onnx/translation.h"
 
 namespace nnferry::mxnet {
@@ -84,7 +85,7 @@ NodeOutputs proposal(Builder& b, MxNode& n) {
   const Term stays =
       suppression.survivors({columns(best, 0, 2), columns(best, 2, 2) + 1}).cast(DType::kFloat);
 
-  // Too few survivors are repeated.
+  // If too few boxes survive, they are repeated to fill the output.
   const Term survivors = stays.reduce("ReduceSum", {1}).cast(DType::kInt64);
   const Term turns = binary("Mod", count_to(size_list(b, {wanted}), DType::kInt64).unsqueeze({1}), survivors);
   const Term chosen = rows_at(best, rows_at(ranking(stays, count), turns));
@@ -96,7 +97,7 @@ NodeOutputs proposal(Builder& b, MxNode& n) {
   return outputs;
 }
 
-Fact expects_maps_and_sizes(Backwards& node) {
+Fact expects_maps_and_sizes(BackwardQuery& node) {
   return node.position == 2 ? Fact::tensor(DType::kFloat, Shape{Dim::unknown(), 3}) : expects_images(node);
 }
 

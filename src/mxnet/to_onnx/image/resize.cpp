@@ -2,8 +2,9 @@
 
 #include <cmath>
 
-#include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/math/formulas.h"
+#include "mxnet/to_onnx/shared/shape_checks.h"
+#include "mxnet/to_onnx/shared/values.h"
 #include "mxnet/to_onnx/translation.h"
 
 namespace nnferry::mxnet {
@@ -56,7 +57,7 @@ Value* enlarged_like(Builder& b, Value* x, Value* like) {
   return repeat_pixels(b, x, nullptr, folded(b, sizes));
 }
 
-// The first input sets the size, to which the others are brought.
+// The first input is scaled up, and the others are enlarged to its new size.
 Value* upsample_nearest(Builder& b, MxNode& n, int64_t scale) {
   n.ignore({"num_filter"});
   const bool add = n.choice("multi_input_mode", {"concat", "sum"}, "concat") == "sum";
@@ -72,7 +73,8 @@ Value* upsample_nearest(Builder& b, MxNode& n, int64_t scale) {
   return add ? b.op("Sum", maps) : b.op("Concat", maps, {{"axis", 1}});
 }
 
-// No interpolation, but a depthwise deconvolution with a stored weight, which training may have changed.
+// Despite its name, MXNet's bilinear mode is a depthwise deconvolution with a stored weight, which training
+// may have changed.
 Value* upsample_bilinear(Builder& b, MxNode& n, int64_t scale) {
   n.ignore({"multi_input_mode"});
   Value* x = image_input(n, 0);
@@ -102,7 +104,8 @@ Role upsampling_role(const SymbolNode& node, size_t position) {
   return is_bilinear(attributes) ? data_then_weights(node, position) : Role::kData;
 }
 
-// MXNet multiplies in float32 and truncates. A whole scale keeps a free size readable.
+// MXNet multiplies in float32 and truncates. An integer scale stays in int64, so that shape inference can
+// follow a dynamic size.
 Term scaled_size(Term size, double scale) {
   require(scale > 0 && scale <= INT16_MAX, "its scale is {}; it must lie in (0, {}]", scale, INT16_MAX);
   if (scale == std::floor(scale)) return size * scale;
@@ -127,7 +130,7 @@ Term resized_length(MxNode& n, Term x, int64_t axis) {
 }
 
 Value* bilinear_resize(Builder& b, MxNode& n) {
-  n.ignore({"height", "width", "scale_height", "scale_width"});  // each counts in some modes only
+  n.ignore({"height", "width", "scale_height", "scale_width"});  // each applies only in some modes
   const Term x(b, image_input(n, 0));
   const Term sizes = size_list(b, {x.sizes(0, 2), resized_length(n, x, 2), resized_length(n, x, 3)});
   const std::string coordinates = n.flag("align_corners", true) ? "align_corners" : "pytorch_half_pixel";
@@ -135,7 +138,7 @@ Value* bilinear_resize(Builder& b, MxNode& n) {
                  {{"mode", std::string("linear")}, {"coordinate_transformation_mode", coordinates}});
 }
 
-// The share [pixels, windows] that each pixel along an axis has in the mean of each window.
+// The weight of each pixel along an axis in the mean of each window, as [pixels, windows].
 Term window_shares(Term x, int64_t axis, int64_t windows) {
   const Term length = x.size(axis).cast(DType::kFloat);
   const Term pixels = count_to(x.size(axis), DType::kFloat).unsqueeze({1}) * windows;

@@ -1,8 +1,11 @@
-// Operators that read images at computed places: spatial transformers and deformable convolutions.
+// Operators that sample images at computed coordinates: spatial transformers and deformable convolutions.
 
 #include "base/budget.h"
-#include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/math/formulas.h"
+#include "mxnet/to_onnx/shared/axes.h"
+#include "mxnet/to_onnx/shared/shape_checks.h"
+#include "mxnet/to_onnx/shared/values.h"
+#include "mxnet/to_onnx/shared/window.h"
 #include "mxnet/to_onnx/translation.h"
 
 namespace nnferry::mxnet {
@@ -12,11 +15,11 @@ namespace {
 Term affine_grid(Builder& b, MxNode& n, size_t position) {
   const Term matrices = Term(b, n.input(position)).reshape({0, 2, 3, 1});
   const Ints size = n.tuple("target_shape", 2, 1, std::nullopt);
-  const auto places = [&](int64_t count) {
+  const auto coordinates = [&](int64_t count) {
     return count_to(size_list(b, {count}), matrices.dtype()) * 2 / (count - 1) - 1;
   };
   const auto column = [&](int64_t index) { return matrices.slice(2, index, index + 1); };
-  return column(0) * places(size[1]) + (column(1) * places(size[0]).unsqueeze({1}) + column(2));
+  return column(0) * coordinates(size[1]) + (column(1) * coordinates(size[0]).unsqueeze({1}) + column(2));
 }
 
 Term flow_grid(Builder& b, MxNode& n) {
@@ -24,9 +27,9 @@ Term flow_grid(Builder& b, MxNode& n) {
   const Term flow = shaped_input(b, n, 0, {Dim::unknown(), 2, Dim::unknown(), Dim::unknown()});
   const auto along = [&](int64_t channel) {
     const Term size = flow.size(3 - channel);
-    const Term places =
+    const Term coordinates =
         flow.slice(1, channel, channel + 1) + count_to(size, flow.dtype()).unsqueeze(iota(channel, 1));
-    return places / ((size.cast(flow.dtype()) - 1) / 2) - 1;
+    return coordinates / ((size.cast(flow.dtype()) - 1) / 2) - 1;
   };
   return concat({along(0), along(1)}, 1);
 }
@@ -51,8 +54,8 @@ Value* spatial_transformer(Builder& b, MxNode& n) {
   return sampled(b, n, affine_grid(b, n, 1));
 }
 
-// The windows of a deformable convolution. ONNX's DeformConv would not do: its edges are those of the
-// modulated kind only, and before opset 19 it needs fixed sizes.
+// The windows of a deformable convolution. ONNX's DeformConv is not used: it matches MXNet at the image edges
+// only for the modulated variant, and before opset 19 it needs fixed sizes.
 struct Deformation : Window {
   Dim windows_along(Term x, int axis) const {
     return floor_div(x.dim(axis + 2) + Dim(pad[axis]) * 2 - span(axis), stride[axis]) + 1;
@@ -71,7 +74,8 @@ struct Deformation : Window {
   }
 };
 
-// Each group of offsets counts as an image. The sampled taps become channels for a pointwise convolution.
+// Each offset group is sampled as a separate image. The sampled taps then become the channels of a 1x1
+// convolution.
 Value* deformable_convolution(Builder& b, MxNode& n, bool modulated) {
   n.ignore({"workspace", "im2col_step"});
   n.choice("layout", {"NCHW"}, "NCHW");

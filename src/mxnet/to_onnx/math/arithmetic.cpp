@@ -1,15 +1,15 @@
-// Functions of two operands, element by element: of one shape, broadcast, or with a scalar.
+// Element-wise binary operators, each in three forms: equal shapes, broadcasting, and with a scalar.
 
-#include "mxnet/to_onnx/expectations.h"
-#include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/math/formulas.h"
 #include "mxnet/to_onnx/numpy/promotion.h"
+#include "mxnet/to_onnx/shared/backward_inference.h"
 #include "mxnet/to_onnx/translation.h"
+#include "rewrite/term.h"
 
 namespace nnferry::mxnet {
 namespace {
 
-// MXNet's truth values are 0 and 1 in the type of the operands.
+// MXNet's comparisons return 0 and 1 in the type of the operands.
 BinaryFormula comparison(const BinaryFormula& holds) {
   return [=](Term a, Term b) { return holds(a, b).cast(a.dtype()); };
 }
@@ -52,7 +52,7 @@ Translate with_scalar(const BinaryFormula& formula, Side side) {
   };
 }
 
-// One function under the names of its forms.
+// One function, and the operator names of its forms.
 struct Forms {
   BinaryFormula formula;
   std::string_view elementwise;

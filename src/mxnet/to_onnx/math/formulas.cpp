@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "mxnet/to_onnx/idioms.h"
+#include "mxnet/to_onnx/shared/values.h"
 
 namespace nnferry::mxnet {
 namespace {
@@ -107,7 +107,7 @@ Term inverse_erf(Term x) {
   const Term tail = polynomial(
       w.apply("Sqrt") - 3, {-2.00214257e-04, 1.00950558e-04, 1.34934322e-03, -3.67342844e-03, 5.73950773e-03,
                             -7.6224613e-03, 9.43887047e-03, 1.00167406, 2.83297682});
-  // Abs gives the infinities at -1 and 1 their signs.
+  // With Abs, the infinities at -1 and 1 take their signs from x.
   return (where(w < 5, centre, tail).apply("Abs") * wide).cast(x.dtype());
 }
 
@@ -123,7 +123,7 @@ Term log_gamma(Term x) {
 Term gamma_function(Term x) {
   const Term wide = x.cast(DType::kDouble);
   const Term size = log_gamma(wide).apply("Exp");
-  // Below zero the sign alternates between the poles, where it is 0 and so gives NaN.
+  // Below zero, the sign alternates between the poles. At a pole it is 0, which gives NaN.
   const Term phase = wide.apply("Mod", {wide.like(2)}, {{"fmod", 1}});
   const Term sign = (phase * (phase + 1)).apply("Sign");
   return where(wide < 0, size * sign, size).cast(x.dtype());
@@ -139,7 +139,7 @@ Term floored_remainder(Term a, Term b) {
   return where(is_by_zero, a.like(0), where(has_wrong_sign, rest + b, rest));
 }
 
-Term places_along(Term x, int64_t axis) { return count_to(x.size(axis), DType::kInt64); }
+Term indices_along(Term x, int64_t axis) { return count_to(x.size(axis), DType::kInt64); }
 
 Term at_least_float32(Term x) { return x.dtype() == DType::kFloat16 ? x.cast(DType::kFloat) : x; }
 

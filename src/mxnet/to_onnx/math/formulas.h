@@ -13,7 +13,7 @@ using BinaryFormula = std::function<Term(Term, Term)>;
 BinaryFormula standard(const char* op_type);  // that ONNX operator
 
 // These give bool.
-BinaryFormula logical(const char* op_type);  // of any numbers
+BinaryFormula logical(const char* op_type);  // treats any nonzero number as true
 Term is_nonzero(Term x);
 Term differs(Term a, Term b);
 Term at_least(Term a, Term b);
@@ -36,11 +36,11 @@ Term log_gamma(Term x);
 Term gamma_function(Term x);
 
 Term clamped(Term x, Term low, Term high);
-// It has the sign of the divisor, and is 0 where the divisor is.
+// Has the sign of the divisor, and is 0 where the divisor is 0.
 Term floored_remainder(Term a, Term b);
 
-// 0, 1, ... as int64, one for each place along the axis.
-Term places_along(Term x, int64_t axis);
+// The indices 0, 1, ... of an axis, as int64.
+Term indices_along(Term x, int64_t axis);
 // Widens float16, in which squares and long sums overflow.
 Term at_least_float32(Term x);
 

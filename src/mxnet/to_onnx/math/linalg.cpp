@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/math/formulas.h"
+#include "mxnet/to_onnx/shared/axes.h"
+#include "mxnet/to_onnx/shared/shape_checks.h"
 #include "mxnet/to_onnx/translation.h"
 
 namespace nnferry::mxnet {
@@ -19,7 +20,7 @@ Term matrices(Builder& b, MxNode& n, size_t position) {
 Term flipped_if(bool flips, Term x) { return flips ? with_axes_swapped(x, -2, -1) : x; }
 Term scaled(Term x, double factor) { return factor == 1 ? x : x * factor; }
 
-// `axis` holds the rows.
+// The attribute `axis` says which axis holds the matrix rows.
 Term general_product(Builder& b, MxNode& n) {
   const int64_t axis = n.integer("axis", -2);
   const Term left = flipped_if(n.flag("transpose_a"), with_axes_swapped(matrices(b, n, 0), axis, -2));
@@ -56,10 +57,10 @@ Term diagonal(Term x, int64_t offset) {
   const Term size = x.size(-1);
   const int64_t distance = std::abs(offset);
   const Term rows = x.slice(x.rank() - 2, offset < 0 ? distance : 0, offset > 0 ? -distance : INT64_MAX);
-  const Term places = places_along(rows, -2) * (size + 1) + std::max<int64_t>(offset, 0);
+  const Term indices = indices_along(rows, -2) * (size + 1) + std::max<int64_t>(offset, 0);
   std::vector<Size> flat(x.rank() - 2, 0);
   flat.emplace_back(-1);
-  return rows.reshape(flat).gather(x.rank() - 2, places);
+  return rows.reshape(flat).gather(x.rank() - 2, indices);
 }
 
 // MXNet gives shape (1,) for a single matrix.
@@ -78,8 +79,8 @@ Value* sum_log_diagonal(Builder& b, MxNode& n) {
 Value* make_diagonal(Builder& b, MxNode& n) {
   const Term x(b, n.input(0));
   const int64_t offset = n.integer("offset", 0);
-  const Term places = places_along(x, -1);
-  const Term square = where(equals(places.unsqueeze({1}), places), x.unsqueeze({x.rank()}), x.like(0));
+  const Term indices = indices_along(x, -1);
+  const Term square = where(equals(indices.unsqueeze({1}), indices), x.unsqueeze({x.rank()}), x.like(0));
   if (offset == 0) return square;
   const int64_t above = std::max<int64_t>(offset, 0);
   const int64_t below = std::max<int64_t>(-offset, 0);

@@ -14,7 +14,8 @@ struct Ranking {
 // The first `count` in order, or all of them if it is not positive.
 Ranking ranked(Builder& b, MxNode& n, int64_t count, bool ascends_by_default) {
   Term x(b, n.input(0));
-  // Only here does "None" differ from an absent attribute.
+  // axis=None flattens the input, whereas an absent `axis` means the last one. Elsewhere the two are the
+  // same.
   if (!n.has("axis") && n.node().attributes.contains("axis")) x = x.reshape({-1});
   const int64_t axis = normalize_axis(n.integer("axis", -1), x.rank());
   Value* k = count > 0 ? b.ints({count}) : static_cast<Value*>(x.size(axis));

@@ -1,4 +1,6 @@
-#include "mxnet/to_onnx/idioms.h"
+#include "mxnet/to_onnx/shared/axes.h"
+#include "mxnet/to_onnx/shared/shape_checks.h"
+#include "mxnet/to_onnx/shared/values.h"
 #include "mxnet/to_onnx/translation.h"
 #include "rewrite/term.h"
 
@@ -12,13 +14,13 @@ Value* fully_connected(Builder& b, MxNode& n) {
   Value* bias = n.flag("no_bias") ? nullptr : in_precision_of(b, n.weight(2, {units}), x);
   require_width(b.dim(x, -1), b.dim(weight, 1), "features");
   if (b.rank(x) == 2) return b.op("Gemm", {x, weight, bias}, {{"transB", 1}});
-  // Not through Term, which would fold a small dequantized weight to floats.
+  // Built without Term, which would fold a small dequantized weight into floats.
   Value* y = b.op("MatMul", {x, b.op("Transpose", {weight}, {{"perm", Ints{1, 0}}})});
   return bias == nullptr ? y : b.op("Add", {y, bias});
 }
 
-// Of the shapes that it flattens to the same rows, the simplest.
-Fact fully_connected_expects(Backwards& node) {
+// Many input shapes flatten to the right width. The simplest is chosen: a matrix.
+Fact fully_connected_expects(BackwardQuery& node) {
   if (node.weight.rank() != 2 || !node.attributes.flag("flatten", true))
     return Fact::tensor(node.weight.dtype);
   return Fact::tensor(node.weight.dtype, Shape{Dim::unknown(), node.weight.shape->back()});
@@ -58,7 +60,7 @@ Value* dot(Builder& b, MxNode& n) {
   return product.reshape({left.sizes(0, left.rank() - 1), right.sizes(1, rank)});
 }
 
-Fact dot_expects(Backwards& node) {
+Fact dot_expects(BackwardQuery& node) {
   if (node.weight.rank() != 2 || node.attributes.flag("transpose_a")) return {};
   const Dim features = (*node.weight.shape)[node.attributes.flag("transpose_b") ? 1 : 0];
   return Fact::tensor(node.weight.dtype, Shape{Dim::unknown(), features});

@@ -10,7 +10,7 @@ namespace nnferry::mxnet {
 namespace {
 
 struct Distribution {
-  Term (*draw)(Term model, const Parameters&);
+  Term (*draw)(Term like, const Parameters&);
   std::vector<std::pair<const char*, double>> defaults;
 };
 
@@ -19,18 +19,18 @@ void note_randomness(MxNode& n) {
   n.note("the model draws random numbers: they follow MXNet's distributions, but not its sequence");
 }
 
-Term drawn_with_attributes(MxNode& n, const Distribution& distribution, Term model) {
+Term drawn_with_attributes(MxNode& n, const Distribution& distribution, Term like) {
   note_randomness(n);
-  Builder& b = model.builder();
+  Builder& b = like.builder();
   Parameters parameters;
   for (const auto& [name, fallback] : distribution.defaults)
     parameters.emplace_back(b, b.scalar(n.real(name, fallback), DType::kFloat));
-  return distribution.draw(model, parameters);
+  return distribution.draw(like, parameters);
 }
 
 Term zeros_of(Term sizes) { return sizes.apply("ConstantOfShape"); }
 
-Term declared_model(Builder& b, MxNode& n) {
+Term zeros_of_declared_shape(Builder& b, MxNode& n) {
   const Ints sizes = n.tuple("shape");
   if (sizes.empty() || std::ranges::min(sizes) < 1)
     unsupported("its shape {} is incomplete; give every size, or use the sampler's _like form",
@@ -41,7 +41,7 @@ Term declared_model(Builder& b, MxNode& n) {
 Translate of_declared_shape(const Distribution& distribution) {
   return [=](Builder& b, MxNode& n) -> Value* {
     const DType dtype = n.dtype("dtype").value_or(DType::kFloat);
-    return drawn_with_attributes(n, distribution, declared_model(b, n)).cast(dtype);
+    return drawn_with_attributes(n, distribution, zeros_of_declared_shape(b, n)).cast(dtype);
   };
 }
 
@@ -64,10 +64,10 @@ Translate per_element(const Distribution& distribution) {
       unify(first.shape(), parameter.shape(), "the shapes of its inputs");
       parameters.push_back(parameter.cast(DType::kFloat).unsqueeze(iota(std::ssize(counts), first.rank())));
     }
-    const Term model = counts.empty()
-                           ? parameters[0]
-                           : zeros_of(size_list(b, {first.sizes(0, first.rank()), Term(b, b.ints(counts))}));
-    return distribution.draw(model, parameters).cast(n.dtype("dtype").value_or(DType::kFloat));
+    const Term like = counts.empty()
+                          ? parameters[0]
+                          : zeros_of(size_list(b, {first.sizes(0, first.rank()), Term(b, b.ints(counts))}));
+    return distribution.draw(like, parameters).cast(n.dtype("dtype").value_or(DType::kFloat));
   };
 }
 
@@ -77,8 +77,8 @@ Value* random_integers(Builder& b, MxNode& n) {
   const double count = n.real("high") - n.real("low");
   if (count < 1 || count > 1e12)
     unsupported("it draws from {} integers; nnferry translates 1 to 10^12", count);
-  const Term noise =
-      declared_model(b, n).apply("RandomUniformLike", {}, {{"dtype", static_cast<int>(DType::kDouble)}});
+  const Term noise = zeros_of_declared_shape(b, n).apply("RandomUniformLike", {},
+                                                         {{"dtype", static_cast<int>(DType::kDouble)}});
   const Term offset = (noise * count).cast(DType::kInt64);
   return (offset + Term(b, b.integer(low))).cast(n.dtype("dtype").value_or(DType::kInt32));
 }
@@ -106,10 +106,10 @@ Value* dropout(Builder& b, MxNode& n) {
   const double keep = 1 - n.real("p", 0.5);
   if (keep == 1) return x;
   note_randomness(n);
-  // One draw serves all places along `axes`.
-  Term model = x;
-  for (const int64_t axis : normalize_axes(n.tuple("axes"), x.rank())) model = model.slice(axis, 0, 1);
-  return x * ((uniform_noise(model) < keep).cast(x.dtype()) / keep);
+  // The mask is shared along `axes`.
+  Term like = x;
+  for (const int64_t axis : normalize_axes(n.tuple("axes"), x.rank())) like = like.slice(axis, 0, 1);
+  return x * ((uniform_noise(like) < keep).cast(x.dtype()) / keep);
 }
 
 }  // namespace

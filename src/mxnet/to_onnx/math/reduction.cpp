@@ -1,13 +1,13 @@
 #include <algorithm>
 
-#include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/math/formulas.h"
+#include "mxnet/to_onnx/shared/axes.h"
 #include "mxnet/to_onnx/translation.h"
 
 namespace nnferry::mxnet {
 namespace {
 
-// Without a list everything is reduced, whatever `exclude` says.
+// An empty list reduces all axes, whatever `exclude` says.
 Ints reduced_axes(const Ints& list, int64_t rank, bool exclude = false) {
   if (list.empty()) return iota(rank);
   Ints listed = normalize_axes(list, rank);

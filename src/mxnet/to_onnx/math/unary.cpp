@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <numbers>
 
-#include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/math/formulas.h"
 #include "mxnet/to_onnx/translation.h"
+#include "rewrite/term.h"
 
 namespace nnferry::mxnet {
 namespace {
@@ -52,7 +52,7 @@ DType target_type(MxNode& n) {
 
 Value* cast(Builder& b, MxNode& n) { return Term(b, n.input(0)).cast(target_type(n)); }
 
-// Mixed precision leaves the other types alone.
+// AMP casts only between float32 and float16, and leaves other types unchanged.
 Value* in_mixed_precision(Builder& b, Value* x, DType to) {
   return b.dtype(x) == DType::kFloat || b.dtype(x) == DType::kFloat16 ? Term(b, x).cast(to) : x;
 }

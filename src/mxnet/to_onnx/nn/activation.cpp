@@ -1,7 +1,9 @@
 #include <limits>
 
-#include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/math/formulas.h"
+#include "mxnet/to_onnx/shared/axes.h"
+#include "mxnet/to_onnx/shared/shape_checks.h"
+#include "mxnet/to_onnx/shared/values.h"
 #include "mxnet/to_onnx/translation.h"
 
 namespace nnferry::mxnet {
@@ -68,11 +70,11 @@ Term softmax_inside(Term is_inside, Term x, const char* op_type, int64_t axis, d
   return where(is_inside, y, x.like(outside));
 }
 
-// Of the first `lengths` places along the axis; the others give 0.
+// Softmax over the first `lengths` elements along the axis. The others give 0.
 Term softmax_of_prefix(Term x, const char* op_type, int64_t axis, Term lengths) {
   require_rank(lengths, x.rank() - 1);
-  const Term places = places_along(x, axis).unsqueeze(iota(x.rank() - 1 - axis, 1));
-  return softmax_inside(places < lengths.cast(DType::kInt64).unsqueeze({axis}), x, op_type, axis, 0);
+  const Term indices = indices_along(x, axis).unsqueeze(iota(x.rank() - 1 - axis, 1));
+  return softmax_inside(indices < lengths.cast(DType::kInt64).unsqueeze({axis}), x, op_type, axis, 0);
 }
 
 Translate masked_softmax(const char* op_type, double outside) {

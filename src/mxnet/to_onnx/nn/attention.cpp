@@ -1,7 +1,7 @@
 #include <cmath>
 #include <optional>
 
-#include "mxnet/to_onnx/idioms.h"
+#include "mxnet/to_onnx/shared/shape_checks.h"
 #include "mxnet/to_onnx/translation.h"
 #include "rewrite/term.h"
 
@@ -15,7 +15,8 @@ Term over_root_of_width(Term x) {
 
 Value* div_sqrt_dim(Builder& b, MxNode& n) { return over_root_of_width({b, n.input(0)}); }
 
-// Projections of shape (time, batch, features), where each head's `parts` lie side by side.
+// Projections of shape (time, batch, features). The features are interleaved: for each head, its `parts`
+// (such as query, key and value) are adjacent.
 class Interleaved {
  public:
   Interleaved(Builder& b, MxNode& n, size_t position, int64_t parts)

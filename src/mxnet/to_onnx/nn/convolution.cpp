@@ -1,6 +1,9 @@
 #include <algorithm>
 
-#include "mxnet/to_onnx/idioms.h"
+#include "mxnet/to_onnx/shared/axes.h"
+#include "mxnet/to_onnx/shared/shape_checks.h"
+#include "mxnet/to_onnx/shared/values.h"
+#include "mxnet/to_onnx/shared/window.h"
 #include "mxnet/to_onnx/translation.h"
 #include "rewrite/term.h"
 
@@ -79,7 +82,7 @@ Value* convolution(Builder& b, MxNode& n) {
   return f.apply(b, "Conv", x, weight, bias);
 }
 
-Fact convolution_expects(Backwards& node) {
+Fact convolution_expects(BackwardQuery& node) {
   const Filter f = Filter::read(node.attributes);
   const bool has_weight = node.weight.rank() == f.rank();
   return f.data_for(node.weight,
@@ -99,14 +102,14 @@ void fit_to_target(const Ints& target, const Shape& input, Filter& f, Ints& adju
   }
 }
 
-// The same for free sizes: the middle of an output from which no padding was taken.
+// `target_shape` for dynamic sizes: crops the center of an output that was computed without padding.
 Value* cut_to_target(Term whole, const Ints& target, const Filter& f) {
   Builder& b = whole.builder();
   const int64_t first = f.first_spatial_axis();
   const Term size(b, b.ints(target));
   const Term start = (whole.sizes(first, first + std::ssize(target)) - size + 1) / 2;
   const Term middle = whole.apply("Slice", {start, start + size, b.ints(iota(std::ssize(target), first))});
-  // This states the sizes, and fails on an input that is too small for them.
+  // The Reshape makes the sizes known to inference, and fails at run time if the input is too small.
   return middle.reshape({whole.sizes(0, first), size, whole.sizes(first + std::ssize(target), f.rank())});
 }
 
@@ -131,7 +134,7 @@ Value* deconvolution(Builder& b, MxNode& n) {
   return f.apply(b, "ConvTranspose", x, weight, bias, {{"output_padding", adjust}});
 }
 
-Fact deconvolution_expects(Backwards& node) {
+Fact deconvolution_expects(BackwardQuery& node) {
   const Filter f = Filter::read(node.attributes);
   return f.data_for(node.weight,
                     node.weight.rank() == f.rank() ? node.weight.shape->front() : Dim::unknown());

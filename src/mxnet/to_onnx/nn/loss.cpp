@@ -1,8 +1,9 @@
 // Losses that are the output of a graph, and so need their labels at inference too.
 
-#include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/math/formulas.h"
+#include "mxnet/to_onnx/shared/shape_checks.h"
 #include "mxnet/to_onnx/translation.h"
+#include "rewrite/term.h"
 
 namespace nnferry::mxnet {
 namespace {
@@ -37,8 +38,8 @@ Term with_last(Term x, double value) {
 }
 Term without_last(Term x) { return x.slice(1, 0, -1); }
 
-// One time step of the forward algorithm. Its states are the log chances of being in each gap and at each
-// label.
+// One time step of the CTC forward algorithm. The states are the log-probabilities of being at each blank and
+// at each label.
 Values ctc_step(Builder& body, Value* outer_skip_cost) {
   const Fact matrix = Fact::tensor(DType::kFloat, unknown_shape(2));
   const Term in_gap(body, body.input("in_gap", matrix));
@@ -67,18 +68,18 @@ NodeOutputs ctc_loss(Builder& b, MxNode& n) {
   const bool has_data_lengths = n.flag("use_data_lengths");
   const Term lengths = n.flag("use_label_lengths") ? lengths_in(b, n.input(has_data_lengths ? 3 : 2))
                                                    : length_before_padding(padded, blank_is_first ? 0 : -1);
-  const Term labels = padded * (places_along(padded, 1) < lengths).cast(DType::kInt64);
+  const Term labels = padded * (indices_along(padded, 1) < lengths).cast(DType::kInt64);
 
   Term blank_scores = scores.gather(2, b.ints({blank_is_first ? 0 : -1}));
   Term label_scores = elements_at(scores, 2, labels.apply("Expand", {size_list(b, {scores.size(0), 1, 1})}));
   if (has_data_lengths) {
-    // After its end, a sequence is blank for certain.
-    const Term is_live = places_along(scores, 0).unsqueeze({1, 2}) < lengths_in(b, n.input(2));
+    // Past its end, a sequence emits the blank with probability 1.
+    const Term is_live = indices_along(scores, 0).unsqueeze({1, 2}) < lengths_in(b, n.input(2));
     blank_scores = where(is_live, blank_scores, scores.like(0));
     label_scores = where(is_live, label_scores, scores.like(kImpossible));
   }
 
-  // Equal neighbours need a blank between them.
+  // Two equal labels in a row need a blank between them.
   const Term ids = labels.cast(DType::kFloat);
   const Term skip_cost = equals(ids, without_last(with_first(ids, -1))).cast(DType::kFloat) * kImpossible;
   const Term nowhere = ids * 0 + kImpossible;
@@ -88,7 +89,7 @@ NodeOutputs ctc_loss(Builder& b, MxNode& n) {
                         {{"body", step}, {"num_scan_inputs", 2}});
   const Term finished = log_sum({b, end[0]}, with_first({b, end[1]}, kImpossible));
   const Term chance = elements_at(finished, 1, lengths).squeeze({1});
-  // Labels that do not fit into the time cost nothing in MXNet.
+  // If the labels do not fit into the time steps, MXNet gives a loss of 0.
   const Term loss = -chance;
   return {where(chance < kImpossible / 2, scores.like(0), loss), "output0"};
 }

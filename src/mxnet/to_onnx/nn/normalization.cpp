@@ -1,7 +1,9 @@
 #include "base/budget.h"
 #include "base/options.h"
-#include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/math/formulas.h"
+#include "mxnet/to_onnx/shared/axes.h"
+#include "mxnet/to_onnx/shared/shape_checks.h"
+#include "mxnet/to_onnx/shared/values.h"
 #include "mxnet/to_onnx/translation.h"
 
 namespace nnferry::mxnet {
@@ -43,7 +45,7 @@ Term affine_weight(MxNode& n, size_t position, const Dim& count, Term x) {
   return Term(x.builder(), n.weight(position, {count})).cast(x.dtype());
 }
 
-// Lays a vector along an axis that has `later` axes after it.
+// Reshapes a vector so that it broadcasts along an axis that has `later` axes after it.
 Term with_trailing_axes(Term vector, int64_t later) { return vector.unsqueeze(iota(later, 1)); }
 
 struct Standardized {

@@ -1,7 +1,10 @@
 #include <algorithm>
 #include <limits>
 
-#include "mxnet/to_onnx/idioms.h"
+#include "mxnet/to_onnx/shared/axes.h"
+#include "mxnet/to_onnx/shared/shape_checks.h"
+#include "mxnet/to_onnx/shared/values.h"
+#include "mxnet/to_onnx/shared/window.h"
 #include "mxnet/to_onnx/translation.h"
 #include "mxnet/upgrade.h"
 
@@ -14,13 +17,13 @@ Value* padded(Builder& b, Value* x, const Ints& spatial_pads, double fill) {
   return b.op("Pad", {x, b.ints(pads), b.scalar_like(fill, x)});
 }
 
-// MXNet's ways to round the output's size up become extra padding at the end, with the size rounded down.
-// ONNX's `ceil_mode` would not do: it drops a last window that starts in the padding.
+// MXNet's conventions that round the output size up are expressed as extra padding at the end. ONNX's
+// `ceil_mode` is not equivalent: it drops a last window that starts in the padding.
 struct Windows {
   Ints kernel;
   Ints stride;
   Ints pad;
-  Ints overhang;  // of the last window beyond `pad`; for a free size, the most that it can be
+  Ints overhang;  // how far the last window extends past `pad`; for a dynamic size, its maximum
 
   Ints pads() const {
     Ints ends = pad;
@@ -41,7 +44,7 @@ struct Windows {
     return b.op(op_type, {x}, std::move(attributes));
   }
 
-  // The same, for an operator to which padding is the same as elements of the value `fill`.
+  // Like `pool`, but pads explicitly with `fill` if a window could lie entirely in the padding.
   Value* pool_filled(Builder& b, const char* op_type, Value* x, double fill,
                      Attributes attributes = {}) const {
     if (touch_input()) return pool(b, op_type, x, std::move(attributes));
@@ -91,7 +94,8 @@ Value* whole_window_mean(Builder& b, Value* x, const Windows& w) {
   return w.pool_filled(b, "AveragePool", x, 0, {{"count_include_pad", 1}});
 }
 
-// A window that lies outside the input gives 0. Only with three axes does MXNet make NaN of 0 / 0.
+// Average pooling where a window may lie outside the input. Such a window gives 0, except in 3-D, where MXNet
+// computes 0 / 0 and gives NaN.
 Value* average_of_any_window(Term x, const Windows& w, bool count_pad) {
   Term means(x.builder(), whole_window_mean(x.builder(), x, w));
   for (int64_t axis = 2; axis < x.rank(); ++axis) {
@@ -116,7 +120,7 @@ Value* average(Builder& b, Value* x, const Windows& w, bool count_pad) {
   return inner.pool(b, "AveragePool", inner.pad == w.pad ? x : padded(b, x, joined(w.pad, w.pad), 0));
 }
 
-// For odd p MXNet takes no absolute values: the norm for 1 is the sum, and that for 3 has a sign.
+// For odd p, MXNet takes no absolute values: p = 1 gives the plain sum, and p = 3 a signed result.
 Value* odd_norm(Builder& b, Value* x, int64_t p, const std::function<Value*(Value*)>& sum) {
   if (p == 1) return sum(x);
   require(p == 3, "attribute 'p_value' is {}; it must be 1, 2 or 3", p);
@@ -166,7 +170,7 @@ Value* pooling(Builder& b, MxNode& n) {
 }
 
 // The rank from the kernel, and the channels from the consumers.
-Fact pooling_expects(Backwards& node) {
+Fact pooling_expects(BackwardQuery& node) {
   if (node.attributes.flag("global_pool")) return {};
   const int64_t rank = std::ssize(read_kernel(node.attributes)) + 2;
   const int64_t channel_axis = has_channels_last(node.attributes) ? rank - 1 : 1;

@@ -2,7 +2,8 @@
 
 #include <limits>
 
-#include "mxnet/to_onnx/idioms.h"
+#include "mxnet/to_onnx/shared/axes.h"
+#include "mxnet/to_onnx/shared/shape_checks.h"
 #include "mxnet/to_onnx/translation.h"
 #include "rewrite/term.h"
 

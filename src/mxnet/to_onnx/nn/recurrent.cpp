@@ -5,8 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/nn/recurrent_weights.h"
+#include "mxnet/to_onnx/shared/axes.h"
+#include "mxnet/to_onnx/shared/shape_checks.h"
 #include "mxnet/to_onnx/tensor/sequence.h"
 #include "mxnet/to_onnx/translation.h"
 #include "rewrite/term.h"
@@ -31,14 +32,15 @@ struct CellClip {
   }
 };
 
-// What passes from layer to layer, and the hidden and cell states, each (directions, batch, width).
-struct Flow {
+// The sequence that passes from layer to layer, and the hidden and cell states, each (directions, batch,
+// width).
+struct LayerValues {
   Term sequence;
   std::vector<Term> states;
 };
 
-Flow standard_layer(const RnnLayout& layout, std::span<const CellWeights> cells, const Flow& in,
-                    Value* lengths) {
+LayerValues standard_layer(const RnnLayout& layout, std::span<const CellWeights> cells, const LayerValues& in,
+                           Value* lengths) {
   Builder& b = in.sequence.builder();
   const auto stacked = [&](Tensor CellWeights::*member, const Ints& shape) {
     std::vector<Tensor> parts;
@@ -60,7 +62,7 @@ Flow standard_layer(const RnnLayout& layout, std::span<const CellWeights> cells,
   const Values outputs = b.op_with_outputs(1 + in.states.size(), op_type, inputs, attributes);
 
   const Term y(b, outputs[0]);
-  Flow out = {
+  LayerValues out = {
       layout.directions == 1 ? y.squeeze({1}) : y.transpose({0, 2, 1, 3}).reshape({0, 0, 2 * layout.hidden}),
       {}};
   for (size_t position = 1; position < outputs.size(); ++position)
@@ -68,7 +70,7 @@ Flow standard_layer(const RnnLayout& layout, std::span<const CellWeights> cells,
   return out;
 }
 
-// ONNX's LSTM can neither project nor clip its state, so a Scan spells out the step.
+// ONNX's LSTM has neither a projection nor cell state clipping, so such a layer is written out as a Scan.
 struct ScannedLstm {
   const RnnLayout& layout;
   std::optional<CellClip> clip;
@@ -96,7 +98,7 @@ struct ScannedLstm {
     return {where(in[3], hidden, in[0]), where(in[3], cell, in[1]), where(in[3], hidden, hidden.like(0))};
   }
 
-  Values scan(const CellWeights& weights, const Flow& in, int64_t direction) const {
+  Values scan(const CellWeights& weights, const LayerValues& in, int64_t direction) const {
     Builder& b = in.sequence.builder();
     Values inputs;
     for (const Term& state : in.states) inputs.push_back(state.gather(0, b.integer(direction)));
@@ -120,7 +122,7 @@ struct ScannedLstm {
                               {"scan_output_directions", Ints{direction}}});
   }
 
-  Flow layer(std::span<const CellWeights> cells, const Flow& in) const {
+  LayerValues layer(std::span<const CellWeights> cells, const LayerValues& in) const {
     Builder& b = in.sequence.builder();
     std::vector<Term> hidden;
     std::vector<Term> cell;
@@ -160,10 +162,11 @@ NodeOutputs rnn(Builder& b, MxNode& n) {
 
   std::vector<std::vector<Term>> final_states(begin.size());
   for (int64_t first = 0; first < std::ssize(cells); first += layout.directions) {
-    Flow in = {x, {}};
+    LayerValues in = {x, {}};
     for (const Term& state : begin) in.states.push_back(state.slice(0, first, first + layout.directions));
     const auto layer = std::span(cells).subspan(first, layout.directions);
-    const Flow out = needs_scan ? scanned.layer(layer, in) : standard_layer(layout, layer, in, lengths);
+    const LayerValues out =
+        needs_scan ? scanned.layer(layer, in) : standard_layer(layout, layer, in, lengths);
     x = out.sequence;
     for (size_t kind = 0; kind < begin.size(); ++kind) final_states[kind].push_back(out.states[kind]);
   }
@@ -175,7 +178,7 @@ NodeOutputs rnn(Builder& b, MxNode& n) {
   return outputs;
 }
 
-Fact rnn_expects(Backwards& node) {
+Fact rnn_expects(BackwardQuery& node) {
   const RnnLayout layout = RnnLayout::read(node.attributes);
   Shape shape = {Dim::unknown(), Dim::symbol("batch"), Dim::unknown()};
   if (node.position == 0) {

@@ -10,7 +10,8 @@
 namespace nnferry::mxnet {
 namespace {
 
-// Gluon joins the vector in the graph, from one flattened weight per matrix.
+// The flat parameter vector as a constant. Gluon does not store it, but concatenates it in the graph from the
+// individual weights.
 Tensor stored_vector(const Value* parameters, DType dtype) {
   const Node* join = parameters->producer();
   const bool is_joined = join != nullptr && join->op_type == "Concat";

@@ -16,14 +16,14 @@ struct RnnLayout {
   int64_t directions;
   int64_t hidden;
   int64_t projection;  // 0 if there is none
-  Ints gate_order;     // where MXNet keeps each of ONNX's gates
+  Ints gate_order;     // for each of ONNX's gates, its index in MXNet's order
 
   static RnnLayout read(AttributeReader& n);
 
   bool is_lstm() const { return mode == "lstm"; }
   int64_t rows() const { return std::ssize(gate_order) * hidden; }
   int64_t output_width() const { return projection > 0 ? projection : hidden; }
-  // The input features for which the flat vector has `count` elements.
+  // The number of input features for which the flat vector has `count` elements, if there is one.
   std::optional<int64_t> features_for(int64_t count) const;
 };
 

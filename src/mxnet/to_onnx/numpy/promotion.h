@@ -16,7 +16,7 @@ inline bool is_from_mxnet_2(const MxNode& n) { return n.symbol().version >= 2000
 std::vector<Term> promoted_inputs(Builder& b, MxNode& n);
 // The same for two inputs, from position `first` on.
 std::pair<Term, Term> promoted_pair(Builder& b, MxNode& n, size_t first = 0);
-// In the type in which it meets the node's attribute `scalar`.
+// Casts `x` to the type in which it is combined with the node's attribute `scalar`.
 Term promoted_for_scalar(Term x, MxNode& n);
 // Integers and booleans become float32.
 Term as_real(Term x);

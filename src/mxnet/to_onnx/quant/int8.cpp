@@ -50,13 +50,13 @@ double whole_levels_of(DType dtype) { return std::floor(levels_of(dtype)); }
 
 Term to_steps(Term real, Term step, DType dtype) {
   if (dtype != DType::kInt32) return real.apply("QuantizeLinear", {step, real.builder().scalar(0, dtype)});
-  constexpr double kLimit = 2147483520;  // the last float within int32
+  constexpr double kLimit = 2147483520;  // the largest float that fits in int32
   return (real / step).apply("Round").apply("Clip", {real.like(-kLimit), real.like(kLimit)}).cast(dtype);
 }
 
 Term from_steps(Term steps, Term step) {
   if (steps.dtype() == DType::kInt32) return steps.cast(DType::kFloat) * step;
-  // Not through Term, which would fold a small weight back to floats.
+  // Built without Term, which would fold a small weight back into floats.
   Builder& b = steps.builder();
   return {b, b.op("DequantizeLinear", {steps, step, steps.like(0)})};
 }
@@ -75,7 +75,7 @@ Quantized Quantized::from(Term real, const Range& range, DType dtype) {
 }
 
 Quantized Quantized::product(Term real, const Quantized& left, const Quantized& right) {
-  // MXNet states the range of the sums in whole steps of the factors.
+  // MXNet computes the range of the sums with 127 or 255 levels per factor, not 127.5 or 255.5.
   const auto whole_step = [](const Quantized& x) { return x.range.step(whole_levels_of(x.steps.dtype())); };
   const Term left_whole_step = whole_step(left);
   const Term magnitude = left_whole_step * whole_step(right) * levels_of(DType::kInt32);
@@ -91,10 +91,10 @@ NodeOutputs Quantized::outputs(const char* least_name, const char* most_name) co
   return all;
 }
 
-Fact expected_by_part(const SymbolNode& part, const Backwards& node) {
+Fact expected_by_part(const SymbolNode& part, const BackwardQuery& node) {
   const Translation* translation = find_translation(part.op);
   if (translation == nullptr || node.position != 0) return {};
-  Backwards inner = {.attributes = AttributeReader(part), .weight = node.weight, .output = node.output};
+  BackwardQuery inner = {.attributes = AttributeReader(part), .weight = node.weight, .output = node.output};
   return Fact::tensor(DType::kUnknown, translation->expects(inner).shape);
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
-// MXNet's quantized tensors, with the arithmetic of its MKL-DNN kernels: zero stands for zero, and the
-// largest magnitude in the range stands for 127.5 in int8 and for 255.5 in uint8.
+// MXNet's quantized tensors, with the arithmetic of its MKL-DNN kernels. The zero point is always 0, and the
+// largest magnitude in the range maps to 127.5 in int8 and to 255.5 in uint8. A "step" is the real value of
+// one integer unit, which ONNX calls the scale.
 
 #include <optional>
 
@@ -28,7 +29,7 @@ struct Range {
   Term step(double levels) const;
 };
 
-// The number of steps that a range's magnitude stands for, and the whole steps that a type has.
+// The quantized value that a range's largest magnitude maps to, and the same rounded down to an integer.
 double levels_of(DType dtype);
 double whole_levels_of(DType dtype);
 
@@ -41,7 +42,7 @@ struct Quantized {
 
   static Quantized read(Builder& b, MxNode& n, size_t position, size_t range_position);
   static Quantized from(Term real, const Range& range, DType dtype);
-  // The int32 sums of products of two tensors, of which `real` is the value.
+  // The int32 result of a product of two quantized tensors, given its `real` value.
   static Quantized product(Term real, const Quantized& left, const Quantized& right);
 
   Term step() const { return range.step(levels_of(steps.dtype())); }
@@ -49,7 +50,7 @@ struct Quantized {
   NodeOutputs outputs(const char* least_name = "min_output", const char* most_name = "max_output") const;
 };
 
-// What the float operator in `part` expects of the data, whose element type stays open.
-Fact expected_by_part(const SymbolNode& part, const Backwards& node);
+// What the float operator `part` expects of the data's shape. The element type is left unknown.
+Fact expected_by_part(const SymbolNode& part, const BackwardQuery& node);
 
 }  // namespace nnferry::mxnet

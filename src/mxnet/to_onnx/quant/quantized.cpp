@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "mxnet/to_onnx/idioms.h"
-#include "mxnet/to_onnx/nested.h"
 #include "mxnet/to_onnx/quant/int8.h"
+#include "mxnet/to_onnx/shared/subgraphs.h"
+#include "rewrite/term.h"
 
 namespace nnferry::mxnet {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 // These operators list no names for their outputs.
 NodeOutputs unnamed(const Quantized& y) { return numbered({y.steps, y.range.least, y.range.most}); }
 
-SymbolNode float_twin(SymbolNode node, const std::string& op) {
+SymbolNode as_float_node(SymbolNode node, const std::string& op) {
   node.op = op;
   node.attributes.erase("min_calib_range");
   node.attributes.erase("max_calib_range");
@@ -22,9 +22,10 @@ SymbolNode float_twin(SymbolNode node, const std::string& op) {
 }
 
 Term as_float(Builder& b, MxNode& n, const std::string& op, const Values& inputs) {
-  const SymbolNode twin = float_twin(n.node(), op);
-  for (const auto& attribute : twin.attributes) n.ignore({attribute.first});  // the twin must read them
-  return {b, translate_part(b, n, twin, inputs)};
+  const SymbolNode float_node = as_float_node(n.node(), op);
+  // The float operator checks them instead.
+  for (const auto& attribute : float_node.attributes) n.ignore({attribute.first});
+  return {b, translate_part(b, n, float_node, inputs)};
 }
 
 DType read_output_type(MxNode& n) {
@@ -73,7 +74,8 @@ Translate keeping_range(const std::string& op) {
   return [op](Builder& b, MxNode& n) {
     if (op == "Activation") n.choice("act_type", {"relu"});
     const Quantized x = Quantized::read(b, n, 0, 1);
-    // Averages of whole steps often tie, and then round as in MXNet only if they are exact.
+    // Averages of integers often end in exactly .5. They round as in MXNet only if computed exactly, so no
+    // scale is applied.
     const Term step = n.text("pool_type") == "avg" ? x.range.most.like(1) : x.step();
     const Term y = as_float(b, n, op, {from_steps(x.steps, step)});
     return Quantized{to_steps(y, step, x.steps.dtype()), x.range}.outputs();
@@ -156,15 +158,15 @@ NodeOutputs batch_norm(Builder& b, MxNode& n) {
   const std::optional<Range> range = Range::calibrated(b, n);
   require(range.has_value(), "it has no calibrated range; MXNet needs min_calib_range and max_calib_range");
   const Values inputs = {Quantized::read(b, n, 0, 5).real(), n.input(1), n.input(2), n.input(3), n.input(4)};
-  SymbolNode twin = float_twin(n.node(), "BatchNorm");
-  for (const auto& attribute : twin.attributes) n.ignore({attribute.first});
-  twin.attributes["fix_gamma"] = "False";  // the quantized kernel always applies gamma
-  return Quantized::from({b, translate_part(b, n, twin, inputs)}, *range, DType::kInt8).outputs();
+  SymbolNode float_node = as_float_node(n.node(), "BatchNorm");
+  for (const auto& attribute : float_node.attributes) n.ignore({attribute.first});
+  float_node.attributes["fix_gamma"] = "False";  // the quantized kernel always applies gamma
+  return Quantized::from({b, translate_part(b, n, float_node, inputs)}, *range, DType::kInt8).outputs();
 }
 
 template <const char* kOp>
-Fact expects_as(Backwards& node) {
-  return expected_by_part(float_twin(node.attributes.node(), kOp), node);
+Fact expects_as(BackwardQuery& node) {
+  return expected_by_part(as_float_node(node.attributes.node(), kOp), node);
 }
 
 constexpr char kConvolution[] = "Convolution";

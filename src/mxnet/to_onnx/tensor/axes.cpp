@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
-#include "mxnet/to_onnx/expectations.h"
-#include "mxnet/to_onnx/idioms.h"
+#include "mxnet/to_onnx/shared/backward_inference.h"
 #include "mxnet/to_onnx/tensor/shaping.h"
+#include "rewrite/term.h"
 
 namespace nnferry::mxnet {
 namespace {

@@ -1,16 +1,17 @@
-// Operators that compute with the places of elements: diagonals, triangles and indices.
+// Operators that compute with the coordinates of elements: diagonals, triangles and index conversions.
 
 #include <algorithm>
 #include <cstdlib>
 #include <vector>
 
-#include "mxnet/to_onnx/idioms.h"
+#include "mxnet/to_onnx/shared/axes.h"
+#include "mxnet/to_onnx/shared/shape_checks.h"
 #include "mxnet/to_onnx/tensor/shaping.h"
 
 namespace nnferry::mxnet {
 namespace {
 
-// The two axes go, and the diagonal comes last.
+// Removes the two axes, and appends the diagonal as the last axis.
 Term diagonal_of(Term x, int64_t offset, int64_t first, int64_t second) {
   const Ints pair = normalize_axes(Ints{first, second}, x.rank());
   const Ints others = other_axes(pair, x.rank());
@@ -25,8 +26,8 @@ Term diagonal_of(Term x, int64_t offset, int64_t first, int64_t second) {
 }
 
 Term diagonal_matrix(Term vector, int64_t offset) {
-  const Term places = positions(vector.size(0));
-  const Term square = chosen(equals(places.unsqueeze({1}), places), vector, vector.like(0));
+  const Term indices = positions(vector.size(0));
+  const Term square = chosen(equals(indices.unsqueeze({1}), indices), vector, vector.like(0));
   if (offset == 0) return square;
   const int64_t above = std::max<int64_t>(offset, 0);
   const int64_t below = std::max<int64_t>(-offset, 0);
@@ -51,7 +52,7 @@ Value* diagonal(Builder& b, MxNode& n) {
 
 Value* trace(Builder& b, MxNode& n) { return Term(b, diagonal(b, n)).reduce("ReduceSum", {-1}, false); }
 
-// A vector stands for every row of a square.
+// A vector is first repeated into a square matrix, one copy per row.
 Translate triangle(bool upper) {
   return [=](Builder& b, MxNode& n) -> Value* {
     Term x(b, n.input(0));

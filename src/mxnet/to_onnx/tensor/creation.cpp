@@ -6,8 +6,8 @@
 #include <optional>
 #include <vector>
 
-#include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/tensor/shaping.h"
+#include "rewrite/term.h"
 
 namespace nnferry::mxnet {
 namespace {

@@ -5,8 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "mxnet/to_onnx/expectations.h"
-#include "mxnet/to_onnx/idioms.h"
+#include "mxnet/to_onnx/shared/axes.h"
+#include "mxnet/to_onnx/shared/backward_inference.h"
+#include "mxnet/to_onnx/shared/shape_checks.h"
 #include "mxnet/to_onnx/tensor/shaping.h"
 
 namespace nnferry::mxnet {
@@ -38,7 +39,7 @@ Value* broadcast_to(Builder& b, MxNode& n) {
   return expanded(x, {sizes.begin(), sizes.end()});
 }
 
-// Only here may the rank grow; -2 keeps the input's size.
+// Unlike the classic operator, this may increase the rank. A size of -2 keeps the input's size.
 Value* numpy_broadcast_to(Builder& b, MxNode& n) {
   Ints sizes = n.tuple("shape");
   std::ranges::replace(sizes, -2, 1);
@@ -106,16 +107,16 @@ Value* numpy_repeat(Builder& b, MxNode& n) {
   require(equal(x.dim(axis), std::ssize(counts)) != Truth::kNo, "repeats {} does not fit axis {} of {}",
           to_string(counts), axis, to_string(x.shape()));
   Ints sources;
-  for (int64_t place = 0; place < std::ssize(counts); ++place) {
-    require(counts[place] >= 0 && std::ssize(sources) + counts[place] <= kMaxListed,
+  for (int64_t index = 0; index < std::ssize(counts); ++index) {
+    require(counts[index] >= 0 && std::ssize(sources) + counts[index] <= kMaxListed,
             "repeats is {}; the counts must be at least 0 and add up to at most {}", to_string(counts),
             kMaxListed);
-    sources.insert(sources.end(), counts[place], place);
+    sources.insert(sources.end(), counts[index], index);
   }
   return x.gather(axis, b.ints(sources));
 }
 
-Fact expects_unpadded(Backwards& node) {
+Fact expects_unpadded(BackwardQuery& node) {
   const Ints widths = node.attributes.tuple("pad_width");
   Shape shape(widths.size() / 2);
   for (size_t axis = 0; axis < shape.size(); ++axis) {

@@ -4,7 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "mxnet/to_onnx/idioms.h"
+#include "mxnet/to_onnx/shared/axes.h"
+#include "mxnet/to_onnx/shared/shape_checks.h"
 #include "mxnet/to_onnx/tensor/shaping.h"
 
 namespace nnferry::mxnet {
@@ -28,12 +29,12 @@ Value* embedding(Builder& b, MxNode& n) {
   return table.gather(0, clipped_indices({b, n.input(0)}, table, 0));
 }
 
-Fact expects_tokens(Backwards& node) {
+Fact expects_tokens(BackwardQuery& node) {
   if (node.output.rank().value_or(0) < 3) return {};
   return Fact::tensor(DType::kUnknown, part_of(*node.output.shape, 0, *node.output.rank() - 1));
 }
 
-// One element of each line along `axis`, which stays with size 1.
+// Picks one element along `axis` for each position. The axis is kept with size 1.
 Term picked(Term x, int64_t axis, Term indices) {
   if (indices.rank() != x.rank()) indices = indices.unsqueeze({axis});
   require_rank(indices, x.rank());
@@ -59,7 +60,7 @@ Term coordinates_last(Term indices) {
   return indices.cast(DType::kInt64).transpose(joined(iota(indices.rank() - 1, 1), {0}));
 }
 
-// MXNet adds the size to a negative index before it truncates that.
+// MXNet adds the axis size to a negative index before truncating it, which amounts to rounding down.
 Value* gather_nd(Builder& b, MxNode& n) {
   const Term indices(b, n.input(1));
   const Term whole = is_float(indices.dtype()) ? indices.apply("Floor") : indices;
@@ -77,7 +78,7 @@ Value* index_copy(Builder& b, MxNode& n) {
   return Term(b, n.input(0)).apply("ScatterND", {rows, n.input(2)});
 }
 
-// Unlike ONNX's OneHot, it leaves a negative index all off.
+// Unlike in ONNX's OneHot, a negative index gives a row of only off values.
 Value* one_hot(Builder& b, MxNode& n) {
   const Term indices = Term(b, n.input(0)).cast(DType::kInt64);
   const DType dtype = n.dtype("dtype").value_or(DType::kFloat);
@@ -89,7 +90,7 @@ Value* one_hot(Builder& b, MxNode& n) {
   return chosen(is_on, {b, b.scalar(on, dtype)}, {b, b.scalar(off, dtype)});
 }
 
-// A condition of one axis selects rows.
+// A 1-D condition selects whole rows.
 Value* select(Builder& b, MxNode& n) {
   Term condition = Term(b, n.input(0)).cast(DType::kBool);
   const Term then(b, n.input(1));

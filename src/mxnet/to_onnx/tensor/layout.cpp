@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
-#include "mxnet/to_onnx/expectations.h"
-#include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/numpy/promotion.h"
+#include "mxnet/to_onnx/shared/axes.h"
+#include "mxnet/to_onnx/shared/backward_inference.h"
+#include "mxnet/to_onnx/shared/shape_checks.h"
 #include "mxnet/to_onnx/tensor/shaping.h"
 #include "mxnet/to_onnx/translation.h"
 

@@ -1,13 +1,14 @@
 #include <algorithm>
 
-#include "mxnet/to_onnx/expectations.h"
-#include "mxnet/to_onnx/idioms.h"
+#include "mxnet/to_onnx/shared/axes.h"
+#include "mxnet/to_onnx/shared/backward_inference.h"
 #include "mxnet/to_onnx/translation.h"
 
 namespace nnferry::mxnet {
 namespace {
 
-// The special entries of `shape`. The first two are also ONNX's, but its kCopy stays at the same index.
+// The special values in `shape`. ONNX has the first two too, but its 0 always copies the size at the same
+// index.
 enum Code : int64_t { kCopy = 0, kInfer = -1, kCopyRest = -2, kMerge = -3, kSplit = -4, kDropOne = -5 };
 
 // The codes that npx.reshape writes as -1, -2 and so on. Only it can drop an axis.
@@ -22,7 +23,7 @@ struct ResultSize {
   bool is_inferred() const { return axes.empty() && literal == kInfer; }
 };
 
-// Follows the codes with a cursor over the input's axes.
+// Interprets the entries of `shape` as MXNet does, with a cursor that advances over the input's axes.
 class CodeReader {
  public:
   CodeReader(const Shape& input, const Ints& codes, bool reverse, bool is_numpy)
@@ -143,7 +144,7 @@ Value* computed_entry(Builder& b, const ResultSize& size, Value* x) {
 }
 
 Value* reshaped(Builder& b, Value* x, const std::vector<ResultSize>& sizes) {
-  // One size that no constant states can be left for ONNX to infer.
+  // If only one size is not constant, it can be left as -1 for ONNX to infer.
   Ints entries;
   for (const ResultSize& size : sizes) {
     entries.push_back(constant_entry(size, std::ssize(entries), b.shape(x)).value_or(kInfer));

@@ -1,6 +1,6 @@
 #include "mxnet/to_onnx/tensor/sequence.h"
 
-#include "mxnet/to_onnx/idioms.h"
+#include "mxnet/to_onnx/shared/axes.h"
 #include "mxnet/to_onnx/tensor/shaping.h"
 #include "rewrite/term.h"
 
@@ -31,8 +31,8 @@ Value* sequence_last(Builder& b, MxNode& n) {
   if (!n.flag("use_sequence_length")) return x.gather(time_axis, (x.size(time_axis) - 1).squeeze({0}));
   const Term step = whole_lengths(x, n.input(1), time_axis) - 1;
   const Term row = positions(x.size(1 - time_axis));
-  const Term place = time_axis == 0 ? step * x.size(1) + row : row * x.size(1) + step;
-  return x.reshape({-1, x.sizes(2, x.rank())}).gather(0, place);
+  const Term index = time_axis == 0 ? step * x.size(1) + row : row * x.size(1) + step;
+  return x.reshape({-1, x.sizes(2, x.rank())}).gather(0, index);
 }
 
 Value* sequence_reverse(Builder& b, MxNode& n) {
@@ -42,12 +42,12 @@ Value* sequence_reverse(Builder& b, MxNode& n) {
   return x.apply("ReverseSequence", {whole_lengths(x, n.input(1), 0)}, {{"time_axis", 0}, {"batch_axis", 1}});
 }
 
-Fact expects_lengths(Backwards& node) {
+Fact expects_lengths(BackwardQuery& node) {
   return node.position == 1 ? Fact::tensor(DType::kUnknown, Shape{Dim::symbol("batch")}) : Fact();
 }
 
 // An expected rank of 2 may be that of a consumer that flattens, which would hide the time axis.
-Fact expects_sequences(Backwards& node) {
+Fact expects_sequences(BackwardQuery& node) {
   if (node.position == 1 || node.output.rank() < 3) return expects_lengths(node);
   Fact data = node.output;
   Dim& batch = (*data.shape)[node.attributes.integer("axis", 0) == 1 ? 0 : 1];

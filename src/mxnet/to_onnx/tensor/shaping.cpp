@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "mxnet/open_sizes.h"
-#include "mxnet/to_onnx/idioms.h"
+#include "mxnet/partial_shapes.h"
+#include "rewrite/term.h"
 
 namespace nnferry::mxnet {
 
@@ -17,7 +17,7 @@ Term read_sizes(Builder& b, MxNode& n) {
   std::vector<Size> sizes;
   size_t source = 0;
   for (const int64_t size : written) {
-    if (!is_open_size(size, n.node(), n.symbol())) {
+    if (!is_unknown_size(size, n.node(), n.symbol())) {
       sizes.emplace_back(size);
     } else if (source < source_axes.size()) {
       sizes.emplace_back(Term(b, n.input(source)).size(source_axes[source]));
@@ -51,7 +51,8 @@ Term sliced(Term x, const std::vector<AxisSlice>& slices) {
   for (AxisSlice slice : slices) {
     require(slice.step != 0, "its step on axis {} is 0; it must be positive or negative", slice.axis);
     slice.axis = normalize_axis(slice.axis, x.rank());
-    // Going backwards from before the first element, ONNX takes that element and Python none.
+    // With a negative step and a start before the first element, ONNX selects that element but Python selects
+    // nothing.
     if (slice.step < 0 && slice.begin.value_or(0) < -1 &&
         less_equal(-*slice.begin, x.dim(slice.axis)) != Truth::kYes) {
       x = reversed(x, {slice.axis});
@@ -96,7 +97,8 @@ Term stacked(Builder& b, const Values& parts, int64_t axis) {
 }
 
 Term clipped_indices(Term indices, Term data, int64_t axis) {
-  // Old opsets clip floats only. A float that is too large to be exact is also beyond a small axis.
+  // Old opsets can clip only floats. That is safe for a small axis: an index too large to be exact as a float
+  // is clipped anyway.
   constexpr int64_t kExactInFloat = 1 << 24;
   const bool is_small = less_equal(data.dim(axis), kExactInFloat) == Truth::kYes;
   const DType given = indices.dtype();

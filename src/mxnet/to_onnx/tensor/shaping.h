@@ -11,10 +11,11 @@
 namespace nnferry::mxnet {
 
 Term filled(Term sizes, double value, DType dtype);
-// The attribute `shape` as an int64 vector, with the sizes that it leaves open.
+// The attribute `shape` as an int64 vector. Unknown sizes come from the inputs that `link_unknown_sizes`
+// added.
 Term read_sizes(Builder& b, MxNode& n);
-// 0, 1, ... up to but not `count`, which is an int64 vector of one element. Unlike `count_to`, it stores them
-// if the count is fixed, which opsets without Range need.
+// 0, 1, ..., count - 1, where `count` is an int64 vector of one element. Unlike `count_to`, it gives a
+// constant if the count is fixed, which opsets without Range need.
 Term positions(Term count);
 Term as_vector(Term x);
 // Without NumPy's shapes, a scalar is a vector of one element.
@@ -33,10 +34,10 @@ Term reversed(Term x, const Ints& axes);
 Term repeated(Term x, int64_t axis, int64_t count);
 Term stacked(Builder& b, const Values& parts, int64_t axis);
 
-// Indices of any type as int64, truncated and brought into the axis of `data`.
+// Truncates indices of any type to int64, and clips or wraps them to an axis of `data`.
 Term clipped_indices(Term indices, Term data, int64_t axis);
 Term wrapped_indices(Term indices, Term data, int64_t axis);
-// Chooses by a boolean, also in the types for which ONNX Runtime has no Where.
+// Where, also for bool and int8, which ONNX Runtime's Where lacks.
 Term chosen(Term condition, Term then, Term otherwise);
 
 NodeOutputs split_equally(Term x, int64_t axis, int64_t count, bool squeeze);

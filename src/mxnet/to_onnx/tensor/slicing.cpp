@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
-#include "mxnet/to_onnx/expectations.h"
-#include "mxnet/to_onnx/idioms.h"
+#include "mxnet/to_onnx/shared/backward_inference.h"
 #include "mxnet/to_onnx/tensor/shaping.h"
+#include "rewrite/term.h"
 
 namespace nnferry::mxnet {
 namespace {
@@ -48,12 +48,12 @@ Value* slice_like(Builder& b, MxNode& n) {
   return x.apply("Slice", {b.ints(Ints(axes.size(), 0)), size_list(b, ends), b.ints(axes)});
 }
 
-// Slicing a tensor of positions tells where the new elements go.
+// Applying the slice to a tensor of flat positions gives the indices to scatter to.
 Value* assigned(Term x, MxNode& n, Term replacement) {
   const Term flat = as_vector(x);
-  const Term places = sliced(positions(flat.size(0)).reshape({x.sizes()}), read_slices(n));
-  const Term updates = replacement.rank() == 0 ? replacement.apply("Expand", {places.sizes()}) : replacement;
-  return flat.apply("ScatterElements", {as_vector(places), as_vector(updates)}).reshape({x.sizes()});
+  const Term indices = sliced(positions(flat.size(0)).reshape({x.sizes()}), read_slices(n));
+  const Term updates = replacement.rank() == 0 ? replacement.apply("Expand", {indices.sizes()}) : replacement;
+  return flat.apply("ScatterElements", {as_vector(indices), as_vector(updates)}).reshape({x.sizes()});
 }
 
 Value* slice_assign(Builder& b, MxNode& n) { return assigned({b, n.input(0)}, n, {b, n.input(1)}); }
@@ -63,7 +63,7 @@ Value* slice_assign_scalar(Builder& b, MxNode& n) {
   return assigned(x, n, x.like(n.real("scalar", 0)));
 }
 
-Fact expects_its_rank(Backwards& node) {
+Fact expects_its_rank(BackwardQuery& node) {
   Fact input = node.output;
   if (input.shape) std::ranges::generate(*input.shape, Dim::unknown);
   return input;

@@ -1,4 +1,4 @@
-#include "mxnet/to_onnx/nested.h"
+#include "mxnet/to_onnx/shared/subgraphs.h"
 
 #include <algorithm>
 #include <string>

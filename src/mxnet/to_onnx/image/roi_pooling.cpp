@@ -1,10 +1,10 @@
-// Operators that pool regions of interest, which are rows of an image's number and two corners.
+// Operators that pool regions of interest. A region is a row of an image index and two corners.
 
 #include <functional>
 
-#include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/image/boxes.h"
 #include "mxnet/to_onnx/math/formulas.h"
+#include "mxnet/to_onnx/shared/values.h"
 #include "mxnet/to_onnx/translation.h"
 
 namespace nnferry::mxnet {
@@ -16,7 +16,7 @@ struct Regions {
   Term maps;
   Term corners;
   Term asked_image;
-  Term image;  // the nearest that exists
+  Term image;  // `asked_image` clamped to the batch
 
   static Regions read(Builder& b, MxNode& n) {
     const Term maps = shaped_input(b, n, 0, unknown_shape(4));
@@ -26,15 +26,15 @@ struct Regions {
     return {maps, columns(rows, 1, 4), asked, clamped(asked, rows.like(0), last)};
   }
 
-  // Detectors fill their lists with regions of image -1, which give zeros.
-  Term without_strays(Term pooled) const {
+  // Detectors pad their lists with regions whose image index is -1. Those give zeros.
+  Term zeroed_where_padding(Term pooled) const {
     return where(equals(asked_image, image).unsqueeze({2, 3}), pooled, pooled.like(0));
   }
 };
 
 Value* roi_pooling(Builder& b, MxNode& n) {
   const Regions regions = Regions::read(b, n);
-  return regions.without_strays(
+  return regions.zeroed_where_padding(
       regions.maps.apply("MaxRoiPool", {concat({regions.image, regions.corners}, 1)},
                          {{"pooled_shape", n.tuple("pooled_size", 2, 1, std::nullopt)},
                           {"spatial_scale", n.real("spatial_scale")}}));
@@ -52,17 +52,17 @@ Value* roi_align(Builder& b, MxNode& n) {
                           {"sampling_ratio", std::max<int64_t>(n.integer("sample_ratio", -1), 0)},
                           {"coordinate_transformation_mode", coordinates}});
   if (n.flag("position_sensitive")) {
-    // Each bin has a channel of its own, which is the diagonal of channels and bins.
+    // Each bin reads its own channel, so take the diagonal of [channels, bins].
     const int64_t bins = element_count(size);
     const Term channels = regions.maps.size(1) / bins;
     const Term squares = pooled.reshape({0, channels, checked_multiply(bins, bins)});
     pooled = squares.slice(2, 0, INT64_MAX, bins + 1).reshape({0, 0, size[0], size[1]});
   }
-  return regions.without_strays(pooled);
+  return regions.zeroed_where_padding(pooled);
 }
 
-// The grid of a position-sensitive pooling, in which each group of bins reads channels of its own. A value
-// per bin and axis is [regions, bins, 2], with x before y.
+// The grid of position-sensitive ROI pooling, in which each group of bins reads its own channels. Coordinates
+// of bins are [regions, bins, 2], with x before y.
 struct SensitiveGrid {
   Regions regions;
   int64_t channels;  // of the result
@@ -104,8 +104,9 @@ struct SensitiveGrid {
     return size_list(start.builder(), {regions.maps.size(3), regions.maps.size(2)}).cast(start.dtype());
   }
 
-  // Reads the values [regions, bins, channels] at whole points of planes that are laid out like the maps.
-  // With several `parts`, an axis for them comes first, and each has its share of the channels.
+  // Returns a function that reads [regions, bins, channels] at integer points of `planes`, which have the
+  // layout of the feature maps. With several `parts`, the result has a leading axis for them, and the
+  // channels are divided among them.
   std::function<Term(Term)> reader_of(Term planes, int64_t parts = 1) const {
     const int64_t planes_per_part = groups * groups;
     const Term height = planes.size(2);
@@ -127,14 +128,15 @@ struct SensitiveGrid {
   }
 
   Term as_maps(Term by_channel) const {
-    return regions.without_strays(by_channel.reshape({regions.corners.size(0), channels, side, side}));
+    return regions.zeroed_where_padding(by_channel.reshape({regions.corners.size(0), channels, side, side}));
   }
 };
 
 // The point with the x of one and the y of the other.
 Term crossing(Term x, Term y) { return concat({columns(x, 0), columns(y, 1)}, x.rank() - 1); }
 
-// Sums over bins come from running sums, whose differences need float64.
+// The sum over each bin comes from an integral image. That subtracts large numbers, so it is computed in
+// float64.
 Value* sensitive_pooling(Builder& b, MxNode& n) {
   const SensitiveGrid grid = SensitiveGrid::read(b, n, 0);
   const Term maps = grid.regions.maps;
@@ -168,16 +170,16 @@ Term bin_shifts(Builder& b, MxNode& n, const SensitiveGrid& grid) {
   return by_bin.transpose({1, 0, 3, 2}) * n.real("trans_std", 0);
 }
 
-// The mean of those samples of each moved bin that lie on the map.
+// Each bin is shifted, then sampled, and the samples that lie on the feature map are averaged.
 Value* deformable_pooling(Builder& b, MxNode& n) {
-  n.ignore({"part_size", "trans_std"});  // they count only with offsets
+  n.ignore({"part_size", "trans_std"});  // they matter only with offsets
   const SensitiveGrid grid = SensitiveGrid::read(b, n, 0.5);
   const Term maps = grid.regions.maps;
   const Term start = n.flag("no_trans") ? grid.bin_start().unsqueeze({0})
                                         : grid.bin_start() + bin_shifts(b, n, grid) * grid.size;
   const int64_t classes = start.fixed_size(0);
 
-  // From here on, a first axis counts the samples.
+  // From here on, the first axis runs over the samples of a bin.
   const int64_t samples = n.positive("sample_per_part", 1);
   const Term sample =
       count_to(size_list(b, {checked_multiply(samples, samples)}), DType::kInt64).unsqueeze({1, 2, 3, 4});
@@ -203,14 +205,14 @@ Value* deformable_pooling(Builder& b, MxNode& n) {
   return grid.as_maps(mean.transpose({1, 0, 3, 2}));
 }
 
-Fact expects_regions(Backwards& node) {
+Fact expects_regions(BackwardQuery& node) {
   return node.position == 1 ? Fact::tensor(node.output.dtype, Shape{Dim::unknown(), 5})
                             : expects_images(node);
 }
 
 }  // namespace
 
-Translations region_translations() {
+Translations roi_pooling_translations() {
   return {
       {"ROIPooling", roi_pooling, expects_regions},
       {"_contrib_DeformablePSROIPooling", deformable_pooling, expects_regions},

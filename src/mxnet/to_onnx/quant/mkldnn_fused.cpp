@@ -1,4 +1,4 @@
-// MKL-DNN's fused operators, which keep the float operators that they stand for in a subgraph.
+// MKL-DNN's fused operators. Each holds the float operators that it replaces in a subgraph.
 
 #include <algorithm>
 #include <cmath>
@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "base/text.h"
-#include "mxnet/to_onnx/idioms.h"
-#include "mxnet/to_onnx/nested.h"
 #include "mxnet/to_onnx/quant/int8.h"
+#include "mxnet/to_onnx/shared/subgraphs.h"
+#include "rewrite/term.h"
 
 namespace nnferry::mxnet {
 namespace {
@@ -92,7 +92,8 @@ Value* dequantized_rows(Builder& b, const Tensor& steps, const std::vector<float
               {{"axis", 0}});
 }
 
-// The bias is in steps of the sums where the data's step is known, and else stays float.
+// Quantizes the weights per output channel. If the data's scale is constant, the bias is quantized to int32;
+// otherwise it stays float.
 Values per_channel_operands(Builder& b, FloatLayer& layer, const Quantized& x) {
   const std::optional<Tensor> data_step = x.step().fact().constant;
   std::vector<int8_t> weight;
@@ -105,14 +106,14 @@ Values per_channel_operands(Builder& b, FloatLayer& layer, const Quantized& x) {
     float scale = largest > 0 ? static_cast<float>(levels_of(DType::kInt8)) / largest : 0x1p31F;
     if (data_step && !layer.bias.empty()) {
       const auto step = data_step->item<float>();
-      // Tiny weights get coarser steps, so that the bias fits in int32.
+      // Tiny weights get a coarser step, so that the bias fits in int32.
       if (layer.bias[channel] != 0) scale = std::min(scale, 0x1p30F * step / std::abs(layer.bias[channel]));
       bias_steps.push_back(step / scale);
       bias.push_back(nearest_step<int32_t>(layer.bias[channel] / bias_steps.back()));
     }
     scales.push_back(scale);
-    // MXNet looks up the scale by the number of the group here, and by that of the channel when it scales
-    // back.
+    // This reproduces a quirk of MXNet: it quantizes with the scale at the group's index, but dequantizes
+    // with the scale at the channel's index.
     const float applied = scales[channel / layer.channels_per_group];
     for (const float value : layer.row(channel)) weight.push_back(nearest_step<int8_t>(value * applied));
     weight_steps.push_back(1 / scale);
@@ -236,7 +237,7 @@ Translate fused(NodeOutputs (*quantized)(Builder&, MxNode&)) {
   return [quantized](Builder& b, MxNode& n) -> NodeOutputs {
     const size_t results = subgraph_of(n.node(), 0).heads.size();
     if (results != 1) unsupported("its subgraph has {} outputs; save the graph without fusing it", results);
-    // The subgraph says the same.
+    // These attributes only repeat what the subgraph says.
     n.ignore({"with_bn", "with_act", "with_relu", "with_sum", "with_postsum_act", "with_postsum_relu",
               "with_eltwise", "heads"});
     if (n.flag("quantized")) return quantized(b, n);
@@ -245,7 +246,7 @@ Translate fused(NodeOutputs (*quantized)(Builder&, MxNode&)) {
   };
 }
 
-Fact fused_expects(Backwards& node) {
+Fact fused_expects(BackwardQuery& node) {
   return expected_by_part(*parts_of(node.attributes.node()).front(), node);
 }
 
@@ -254,7 +255,7 @@ Role fused_role(const SymbolNode&, size_t position) { return position == 1 ? Rol
 
 }  // namespace
 
-Translations fused_translations() {
+Translations mkldnn_fused_translations() {
   return {
       {"_sg_mkldnn_conv", fused(quantized_convolution), fused_expects, fused_role},
       {"_sg_mkldnn_fully_connected", fused(quantized_product), fused_expects, fused_role},

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/numpy/promotion.h"
+#include "mxnet/to_onnx/shared/axes.h"
 #include "mxnet/to_onnx/translation.h"
 
 namespace nnferry::mxnet {

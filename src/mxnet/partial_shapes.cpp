@@ -1,4 +1,4 @@
-#include "mxnet/open_sizes.h"
+#include "mxnet/partial_shapes.h"
 
 #include <algorithm>
 #include <compare>
@@ -18,7 +18,7 @@ namespace nnferry::mxnet {
 namespace {
 
 constexpr std::string_view kFillers[] = {"_full", "_npi_ones", "_npi_zeros", "_ones", "_zeros"};
-// Besides the elemwise_ and _scalar operators.
+// Operators whose inputs and output all have one shape, besides the elemwise_ and _scalar ones.
 constexpr std::string_view kAllOfOneShape[] = {
     "Activation", "BlockGrad", "Cast", "Dropout", "_copy",      "_maximum",  "_minimum", "abs",
     "add_n",      "amp_cast",  "clip", "exp",     "negative",   "ones_like", "relu",     "sigmoid",
@@ -33,24 +33,24 @@ bool is_among(std::string_view op, const std::string_view (&ops)[N]) {
 }
 
 // One axis of one output of a node.
-struct Place {
+struct TensorAxis {
   size_t node;
   size_t output;
   int64_t axis;
 
   // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the implied comparison with 0 for a pointer
-  auto operator<=>(const Place&) const = default;
+  auto operator<=>(const TensorAxis&) const = default;
 };
 
-using Places = std::vector<Place>;
+using TensorAxes = std::vector<TensorAxis>;
 
-// The places around a node that have the same size as `axis` of its first input.
-Places tied_places(const SymbolNode& node, size_t index, int64_t axis, int64_t rank) {
+// The axes of a node's inputs and outputs that must have the same size as `axis` of its first input.
+TensorAxes axes_of_equal_size(const SymbolNode& node, size_t index, int64_t axis, int64_t rank) {
   AttributeReader attributes(node);
-  Places places;
+  TensorAxes linked_axes;
   const auto add_inputs = [&](size_t first, size_t last) {
     for (size_t position = first; position < std::min(last, node.inputs.size()); ++position)
-      places.push_back({node.inputs[position].node, node.inputs[position].output, axis});
+      linked_axes.push_back({node.inputs[position].node, node.inputs[position].output, axis});
   };
   const auto read_axis = [&](std::string_view name, int64_t fallback) {
     const int64_t written = attributes.integer(name, fallback);
@@ -85,8 +85,8 @@ Places tied_places(const SymbolNode& node, size_t index, int64_t axis, int64_t r
     return {};
   }
   for (int64_t output = 0; output < output_count; ++output)
-    places.push_back({index, static_cast<size_t>(output), output_axis});
-  return places;
+    linked_axes.push_back({index, static_cast<size_t>(output), output_axis});
+  return linked_axes;
 }
 
 class SizeLinker {
@@ -97,16 +97,16 @@ class SizeLinker {
     }
   }
 
-  void link(size_t filler, const Ints& open_axes, int64_t rank) {
+  void link(size_t filler, const Ints& unknown_axes, int64_t rank) {
     const std::vector<bool> is_later = dependents_of(filler);
-    Places sources;
-    for (const int64_t axis : open_axes) {
-      const std::optional<Place> source = nearest_source({filler, 0, axis}, rank, is_later);
+    TensorAxes sources;
+    for (const int64_t axis : unknown_axes) {
+      const std::optional<TensorAxis> source = nearest_source({filler, 0, axis}, rank, is_later);
       if (!source) return;
       sources.push_back(*source);
     }
     Ints axes;
-    for (const Place& source : sources) {
+    for (const TensorAxis& source : sources) {
       nodes_[filler].inputs.push_back({source.node, source.output});
       users_[source.node][source.output].push_back(filler);
       axes.push_back(source.axis);
@@ -129,33 +129,35 @@ class SizeLinker {
     return depends;
   }
 
-  // A place with the rank of its value, which negative axes need.
-  using Visit = std::pair<Place, int64_t>;
+  // An axis with the rank of its tensor, which is needed to resolve negative axis attributes.
+  using Visit = std::pair<TensorAxis, int64_t>;
 
-  // The places that the node ties to the visited one.
+  // The axes that node `index` forces to have the same size as the visited one.
   std::vector<Visit> neighbours(const Visit& visit, size_t index) const {
-    const auto& [place, rank] = visit;
+    const auto& [visited, rank] = visit;
     const SymbolNode& node = nodes_[index];
     const bool squeezes = node.op == "SliceChannel" && AttributeReader(node).flag("squeeze_axis");
     const int64_t added_axes = node.op == "stack" || node.op == "expand_dims" ? 1 : squeezes ? -1 : 0;
-    const int64_t input_rank = index == place.node ? rank - added_axes : rank;
-    // Where a value is tied to its own expansion, each round adds an axis.
+    const int64_t input_rank = index == visited.node ? rank - added_axes : rank;
+    // Stops the search where a tensor is linked to its own expand_dims, which would add an axis in every
+    // round.
     if (input_rank > kMaxRank) return {};
     for (int64_t axis = 0; axis < input_rank; ++axis) {
-      const Places tied = tied_places(node, index, axis, input_rank);
-      if (std::ranges::count(tied, place) == 0) continue;
+      const TensorAxes linked = axes_of_equal_size(node, index, axis, input_rank);
+      if (std::ranges::count(linked, visited) == 0) continue;
       std::vector<Visit> found;
-      for (const Place& other : tied)
+      for (const TensorAxis& other : linked)
         found.emplace_back(other, other.node == index ? input_rank + added_axes : input_rank);
       return found;
     }
     return {};
   }
 
-  std::optional<Place> nearest_source(const Place& start, int64_t rank,
-                                      const std::vector<bool>& is_later) const {
-    std::set<Place> seen = {start};
-    std::set<std::pair<size_t, Place>> followed;  // a node ties all of its places at once
+  std::optional<TensorAxis> nearest_source(const TensorAxis& start, int64_t rank,
+                                           const std::vector<bool>& is_later) const {
+    std::set<TensorAxis> seen = {start};
+    std::set<std::pair<size_t, TensorAxis>>
+        followed;  // a node links all its axes at once, so one visit suffices
     std::vector<Visit> queue = {{start, rank}};
     for (size_t next = 0; next < queue.size(); ++next) {
       const Visit visit = queue[next];
@@ -179,7 +181,7 @@ class SizeLinker {
   std::vector<std::map<size_t, std::vector<size_t>>> users_;  // by node and output
 };
 
-// Variables keep their order, and each operator comes after those that feed it.
+// A topological order in which the variables keep their relative order.
 std::vector<size_t> dependency_order(const std::vector<SymbolNode>& nodes) {
   std::vector<size_t> order;
   std::vector<bool> is_placed(nodes.size());
@@ -221,18 +223,18 @@ void sort_nodes(Symbol& symbol) {
 
 }  // namespace
 
-void link_open_sizes(Symbol& symbol) {
+void link_unknown_sizes(Symbol& symbol) {
   std::optional<SizeLinker> linker;
   for (size_t index = 0; index < symbol.nodes.size(); ++index) {
     const SymbolNode& node = symbol.nodes[index];
     if (!is_among(node.op, kFillers) || !node.inputs.empty()) continue;
     try {
       const Ints sizes = AttributeReader(node).tuple("shape");
-      Ints open_axes = iota(std::ssize(sizes));
-      std::erase_if(open_axes, [&](int64_t axis) { return !is_open_size(sizes[axis], node, symbol); });
-      if (open_axes.empty()) continue;
+      Ints unknown_axes = iota(std::ssize(sizes));
+      std::erase_if(unknown_axes, [&](int64_t axis) { return !is_unknown_size(sizes[axis], node, symbol); });
+      if (unknown_axes.empty()) continue;
       if (!linker) linker.emplace(symbol);
-      linker->link(index, open_axes, std::ssize(sizes));
+      linker->link(index, unknown_axes, std::ssize(sizes));
     } catch (const Error& error) {
       throw error.at(node.place());
     }
@@ -240,7 +242,7 @@ void link_open_sizes(Symbol& symbol) {
   if (linker) sort_nodes(symbol);
 }
 
-bool is_open_size(int64_t size, const SymbolNode& node, const Symbol& symbol) {
+bool is_unknown_size(int64_t size, const SymbolNode& node, const Symbol& symbol) {
   return size == -1 || (size == 0 && !symbol.numpy_shapes && !node.op.starts_with("_np"));
 }
 

@@ -1,4 +1,4 @@
-// NumPy's functions of two operands, element by element, and its choice between two.
+// NumPy's element-wise binary operators, and np.where.
 
 #include <functional>
 #include <numbers>
@@ -11,7 +11,7 @@
 namespace nnferry::mxnet {
 namespace {
 
-// ONNX neither adds nor orders booleans.
+// ONNX has no arithmetic or ordering on bool, so it goes through int32.
 BinaryFormula numeric(const BinaryFormula& formula) {
   return [=](Term a, Term b) {
     if (a.dtype() != DType::kBool) return formula(a, b);
@@ -94,7 +94,7 @@ Value* where_scalars(Builder& b, MxNode& n) {
   return where(read_condition(b, n), then, otherwise);
 }
 
-// One function under the names of its forms.
+// One function, and the operator names of its forms.
 struct Forms {
   BinaryFormula formula;
   std::string_view tensors;

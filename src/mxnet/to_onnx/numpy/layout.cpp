@@ -1,10 +1,10 @@
-// NumPy's ways to reorder and join that have no classic counterpart.
+// The NumPy operators that reorder and join, where no classic operator does the same.
 
 #include <algorithm>
 #include <vector>
 
-#include "mxnet/to_onnx/idioms.h"
 #include "mxnet/to_onnx/numpy/promotion.h"
+#include "mxnet/to_onnx/shared/axes.h"
 #include "mxnet/to_onnx/tensor/shaping.h"
 
 namespace nnferry::mxnet {

@@ -40,7 +40,7 @@ Translate extreme(const char* op_type) {
   return [=](Builder& b, MxNode& n) -> Value* { return reduced(n, {b, n.input(0)}, op_type); };
 }
 
-// Counting stays right over no elements.
+// np.any as a sum, which unlike ReduceMax is also right for an empty axis.
 Term holds_anywhere(MxNode& n, Term flags) {
   return reduced(n, flags.cast(DType::kFloat), "ReduceSum").cast(DType::kBool);
 }
@@ -73,7 +73,8 @@ Term variance(MxNode& n, Term x) {
 
 Term deviation(MxNode& n, Term x) { return variance(n, x).apply("Sqrt"); }
 
-// `flag` tells the kind: -2 is over all elements, 1 is Frobenius's, and -1 goes by `ord`.
+// The attribute `flag` selects the norm: -2 is over all elements, 1 is the Frobenius norm, and -1 follows
+// `ord`.
 Term norm(MxNode& n, Term x) {
   const int64_t kind = n.integer("flag", -1);
   const double order = n.real("ord", 2);

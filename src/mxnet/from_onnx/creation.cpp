@@ -32,14 +32,14 @@ void note_seed(const OnnxNode& n) {
   if (n.has("seed")) n.note("MXNet has no seed for each operator; call mx.random.seed instead");
 }
 
-Sym draw(const OnnxNode& n, const std::string& op, Settings settings) {
+Sym draw(const OnnxNode& n, const std::string& op, MxAttributes attributes) {
   note_seed(n);
   const DType type = n.result_type();
   const std::optional<Ints> sizes = constant_sizes(n.result_shape());
   if (!sizes || sizes->empty())
-    return filled(n.builder(), n.result_shape(), 1, type).apply(op + "_like", settings);
-  settings.insert(settings.end(), {{"shape", *sizes}, {"dtype", type_name(type)}});
-  return n.builder().op(op, {}, settings, type);
+    return filled(n.builder(), n.result_shape(), 1, type).apply(op + "_like", attributes);
+  attributes.insert(attributes.end(), {{"shape", *sizes}, {"dtype", type_name(type)}});
+  return n.builder().op(op, {}, attributes, type);
 }
 
 Syms uniform(const OnnxNode& n, const char*) {
@@ -50,15 +50,15 @@ Syms normal(const OnnxNode& n, const char*) {
   return {draw(n, "_random_normal", {{"loc", n.real("mean")}, {"scale", n.real("scale")}})};
 }
 
-// ONNX takes logarithms, and MXNet probabilities.
+// ONNX takes unnormalized log-probabilities, and MXNet takes probabilities.
 Syms multinomial(const OnnxNode& n, const char*) {
   note_seed(n);
   const Sym chances = n.real_sym(0).apply("softmax", {{"axis", 1}});
-  const Settings settings = {{"shape", Ints{n.integer("sample_size")}}, {"dtype", "int32"}};
-  return {n.builder().op("_sample_multinomial", {chances}, settings, DType::kInt32).cast(n.result_type())};
+  const MxAttributes attributes = {{"shape", Ints{n.integer("sample_size")}}, {"dtype", "int32"}};
+  return {n.builder().op("_sample_multinomial", {chances}, attributes, DType::kInt32).cast(n.result_type())};
 }
 
-constexpr Translation kSourceTranslations[] = {
+constexpr Translation kCreationTranslations[] = {
     {"ConstantOfShape", constant_of_shape},
     {"Multinomial", multinomial},
     {"RandomNormal", normal},
@@ -72,6 +72,6 @@ constexpr Translation kSourceTranslations[] = {
 
 }  // namespace
 
-Translations source_translations() { return kSourceTranslations; }
+Translations creation_translations() { return kCreationTranslations; }
 
 }  // namespace nnferry::mxnet::from_onnx

@@ -1,6 +1,6 @@
-// Loss heads, and the other operators that do their work in training only.
+// Output layers such as SoftmaxOutput, and other operators whose main effect is on training.
 
-#include "mxnet/to_onnx/idioms.h"
+#include "mxnet/to_onnx/shared/axes.h"
 #include "mxnet/to_onnx/translation.h"
 
 namespace nnferry::mxnet {
@@ -40,7 +40,7 @@ Value* warp_ctc(Builder& b, MxNode& n) {
 
 }  // namespace
 
-Translations head_translations() {
+Translations output_layers_translations() {
   return {
       {"BlockGrad", identity(), expects_its_output},
       {"LinearRegressionOutput", identity({"grad_scale"}), expects_its_output, data_then_label},

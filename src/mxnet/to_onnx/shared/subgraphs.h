@@ -8,10 +8,10 @@ namespace nnferry::mxnet {
 
 const Symbol& subgraph_of(const SymbolNode& node, size_t index);
 
-// Writes a subgraph of `n` with `b`. `inputs` are the values of its variables, in their order.
+// Translates a subgraph of `n` into `b`. `inputs` are the values of its variables, in their order.
 Values translate_subgraph(Builder& b, MxNode& n, size_t index, const Values& inputs);
 
-// Writes one operator that is a part of `n`.
+// Translates one of the operators that `n` fuses or wraps.
 Value* translate_part(Builder& b, MxNode& n, const SymbolNode& part, const Values& inputs);
 
 }  // namespace nnferry::mxnet
