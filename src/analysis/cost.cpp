@@ -1,11 +1,11 @@
 #include "analysis/cost.h"
 
 #include "analysis/inference.h"
-#include "analysis/multiply_adds.h"
 #include "ir/function_index.h"
 #include "ir/model_limits.h"
 #include "ir/traversal.h"
-#include "ops/core/operands.h"
+#include "ops/core/node_operands.h"
+#include "ops/traits/query.h"
 #include "symbolic/same_name_symbols.h"
 
 namespace nnferry {
@@ -93,7 +93,8 @@ class ProductCounter {
   void count_node(const Node& node, const Dim& runs) {
     if (node.schema == nullptr) return count_call(node, runs);
     for (const Graph* subgraph : node.subgraphs()) count_graph(*subgraph, runs * runs_of(*subgraph, node));
-    const Dim count = multiply_adds_of(node);
+    const CostRule rule = traits_of(node).multiply_adds;
+    const Dim count = rule != nullptr ? rule(NodeOperands(node)) : 0;
     if (count == 0) return;
     if (assuming_names_equal(runs).has_unknown())
       return leave_out(node, "only a run can tell how often it is reached");

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "ir/op_types.h"
+#include "ops/traits/query.h"
 
 namespace nnferry {
 namespace {
@@ -18,14 +19,14 @@ bool is_whole_power(const Value* exponent) {
 
 Exposure exposure_at(const Use& use) {
   const Node& node = *use.node;
-  if (is_any_of(node, {"Cast", "CastLike"}))
+  if (has_class(node, OpClass::kCast))
     return node.output() && is_float(node.output()->fact.dtype) ? Exposure::kHidden : Exposure::kThreshold;
-  if (is_any_of(node, {"Ceil", "Floor", "Round", "Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual",
-                       "Mod", "Range", "Sign", "NonZero", "BitCast", "Acos", "Asin", "Acosh", "Atanh"}))
+  if (has_class(node, OpClass::kDiscontinuous) || has_class(node, OpClass::kComparison) ||
+      is_any_of(node, {"Range", "NonZero", "BitCast", "Acos", "Asin", "Acosh", "Atanh"}))
     return Exposure::kThreshold;
   if (is_any_of(node, {"Resize", "Upsample"}) && use.position > 0) return Exposure::kThreshold;
-  const bool is_pole = is_any_of(node, {"Log", "Log1p", "Sqrt", "Reciprocal", "ReduceLogSum"}) ||
-                       (node.is("Div") && use.position == 1) ||
+  const bool is_pole = has_class(node, OpClass::kSingularAtZero) ||
+                       is_any_of(node, {"Log1p", "ReduceLogSum"}) || (node.is("Div") && use.position == 1) ||
                        (node.is("Pow") && use.position == 0 && !is_whole_power(node.input(1)));
   if (is_pole) return Exposure::kPole;
   return node.subgraphs().empty() ? Exposure::kHidden : Exposure::kOutput;

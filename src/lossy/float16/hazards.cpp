@@ -5,6 +5,7 @@
 
 #include "ir/traversal.h"
 #include "lossy/float16/operators.h"
+#include "ops/traits/query.h"
 #include "verify/outputs/dataflow.h"
 
 namespace nnferry::lossy {
@@ -19,7 +20,7 @@ bool magnifies(const Use& use) {
     const Attribute* epsilon = use.node->attribute("epsilon");
     return use.position == 4 && epsilon != nullptr && epsilon->floats < std::vector<float>{1e-6F};
   }
-  return is_any_of(*use.node, {"Log", "Reciprocal", "Sqrt"});
+  return has_class(*use.node, OpClass::kSingularAtZero);
 }
 
 }  // namespace
@@ -50,8 +51,9 @@ Values exact_operands(const Node& node) {
   if (is_any_of(node, {"Resize", "Upsample", "GridSample", "RoiAlign", "MaxRoiPool"}))
     return floats_among(inputs.subspan(1));
   if (node.is("OneHot")) return floats_among(inputs.first(inputs.size() - 1));
-  const bool is_discrete = is_any_of(node, {"Range", "Floor", "Ceil", "Round", "Mod", "Equal"}) ||
-                           (is_any_of(node, {"Cast", "CastLike"}) && is_wide_integer(node.output()));
+  const bool is_discrete = has_class(node, OpClass::kRoundsToInteger) ||
+                           is_any_of(node, {"Range", "Mod", "Equal"}) ||
+                           (has_class(node, OpClass::kCast) && is_wide_integer(node.output()));
   return is_discrete ? floats_among(inputs) : Values{};
 }
 
@@ -61,7 +63,7 @@ bool has_thresholds(const Model& model) {
   for_each_node(*model.graph, [&](const Node& node) {
     const bool reads_estimate = std::ranges::any_of(
         dependencies_of(node), [&](const Value* operand) { return estimates.contains(operand); });
-    if ((!reads_estimate && !is_layer(node)) || is_any_of(node, {"Shape", "Size"})) return;
+    if ((!reads_estimate && !is_layer(node)) || has_class(node, OpClass::kReadsOnlyShape)) return;
     estimates.insert(node.outputs().begin(), node.outputs().end());
     const auto is_discrete = [](const Value* output) {
       return output != nullptr && !is_float(output->fact.dtype);
@@ -70,8 +72,7 @@ bool has_thresholds(const Model& model) {
         is_any_of(node, {"QuantizeLinear", "DynamicQuantizeLinear", "IsNaN", "IsInf"}))
       return;
     found =
-        found || std::ranges::any_of(node.outputs(), is_discrete) ||
-        is_any_of(node, {"Floor", "Ceil", "Round", "Sign", "Mod", "Hardmax", "ThresholdedRelu", "Shrink"});
+        found || std::ranges::any_of(node.outputs(), is_discrete) || has_class(node, OpClass::kDiscontinuous);
   });
   return found;
 }

@@ -4,6 +4,7 @@
 
 #include "ir/traversal.h"
 #include "lossy/float16/operators.h"
+#include "ops/traits/query.h"
 #include "verify/outputs/dataflow.h"
 
 namespace nnferry::lossy {
@@ -11,16 +12,15 @@ namespace {
 
 // The operands whose magnitude carries over to the outputs.
 Values sources_of(const Node& node) {
-  if (is_any_of(node, {"Shape", "Size"})) return {};
+  if (has_class(node, OpClass::kReadsOnlyShape)) return {};
   Values operands = dependencies_of(node);
-  if (is_any_of(node, {"Gather", "GatherElements", "GatherND"}) && !operands.empty()) operands.resize(1);
+  if (has_class(node, OpClass::kGather) && !operands.empty()) operands.resize(1);
   std::erase_if(operands, [](const Value* operand) { return operand->fact.dtype == DType::kBool; });
   return operands;
 }
 
 bool is_bounded(const Node& node) {
-  return is_any_of(node, {"Softmax", "Sigmoid", "Tanh", "LayerNormalization", "RMSNormalization",
-                          "InstanceNormalization", "GroupNormalization"});
+  return is_standard(node, OpClass::kNormalization) || is_any_of(node, {"Softmax", "Sigmoid", "Tanh"});
 }
 
 // A bias or a normalization that exporters write as a node of its own, and that may take a large offset away.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ops/traits/query.h"
+
 namespace nnferry::lossy {
 namespace {
 
@@ -60,7 +62,7 @@ bool gives_half(const Node& node, size_t position) {
   return is_float32(node.output(position)) && allows_half(node.schema->output(position));
 }
 
-bool takes_either(const Node& node) { return is_any_of(node, {"Shape", "Size", "Cast"}); }
+bool takes_either(const Node& node) { return has_class(node, OpClass::kReadsOnlyShape) || node.is("Cast"); }
 
 bool has_half_form(const Node& node) {
   if (node.schema == nullptr || !node.schema->domain.empty() || node.schema->status == Status::kForeign)
@@ -104,8 +106,8 @@ bool is_layer(const Node& node) {
     const std::optional<Shape>& shape = node.input(0)->fact.shape;
     return !shape || shape->empty() || shape->back().constant() != 1;
   }
-  return is_any_of(
-      node, {"Conv", "ConvTranspose", "DeformConv", "Gemm", "Einsum", "RNN", "GRU", "LSTM", "Attention"});
+  return is_standard(node) && traits_of(node).multiply_adds != nullptr &&
+         !has_class(node, OpClass::kQuantized);
 }
 
 bool gains(const Node& node) {

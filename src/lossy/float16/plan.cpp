@@ -10,6 +10,7 @@
 #include "lossy/float16/input_layers.h"
 #include "lossy/float16/islands.h"
 #include "lossy/float16/operators.h"
+#include "ops/traits/query.h"
 #include "verify/outputs/dataflow.h"
 
 namespace nnferry::lossy {
@@ -161,7 +162,7 @@ class Planner {
     ValueSet counts;
     for (const Node* node : nodes_) {
       const bool starts =
-          node->is("Range") || (is_any_of(*node, {"Cast", "CastLike"}) && is_wide_integer(node->input(0)));
+          node->is("Range") || (has_class(*node, OpClass::kCast) && is_wide_integer(node->input(0)));
       const bool goes_on = starts || (reads_only(*node, counts) && !is_layer(*node));
       if (goes_on || (node->is("Div") && counts.contains(node->input(1)))) keep(*node, kIndices);
       if (goes_on && !is_any_of(*node, {"Sin", "Cos"})) add_outputs(*node, counts);

@@ -8,6 +8,7 @@
 
 #include "ir/traversal.h"
 #include "lossy/float16/operators.h"
+#include "ops/traits/query.h"
 #include "rewrite/dead_code.h"
 
 namespace nnferry::lossy {
@@ -101,7 +102,7 @@ class Retyper {
         value.is_input() && (model_.inputs_override_initializers() || value.graph().parent() != nullptr);
     if (!stored || may_be_fed) return false;
     return stored->size() <= kSmallConstant || std::ranges::all_of(value.uses(), [&](const Use& use) {
-             return wants_half(*use.node, use.position) || is_any_of(*use.node, {"Shape", "Size"});
+             return wants_half(*use.node, use.position) || has_class(*use.node, OpClass::kReadsOnlyShape);
            });
   }
 
@@ -119,7 +120,7 @@ class Retyper {
       if (value->is_input()) graph.add_input(copy, {Fact::of(halved).type()});
     }
     for (const Use& use : std::vector<Use>(value->uses().begin(), value->uses().end())) {
-      if (is_any_of(*use.node, {"Shape", "Size"})) use.node->set_input(use.position, copy);
+      if (has_class(*use.node, OpClass::kReadsOnlyShape)) use.node->set_input(use.position, copy);
     }
     copied_.insert(value);
     originals_.push_back(value);

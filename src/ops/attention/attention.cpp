@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "ops/attention/attention_core.h"
+#include "ops/attention/attention_traits.h"
 #include "ops/core/operator.h"
 #include "ops/core/unidirectional_broadcast.h"
 #include "ops/tensor/movement.h"
@@ -208,8 +209,9 @@ struct FlexAttention {
 };
 
 constexpr Operator kAttentionOperators[] = {
-    define<Attention::read>("Attention"),
-    define<FlexAttention::read>("FlexAttention", {.domain = "ai.onnx.preview", .control_flow = true}),
+    define<Attention::read>("Attention", attention_axes, attention_cost),
+    define<FlexAttention::read>("FlexAttention", {.domain = "ai.onnx.preview", .control_flow = true},
+                                attention_cost),
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "ops/attention/attention_core.h"
+#include "ops/attention/attention_traits.h"
 #include "ops/core/contrib_ops.h"
 #include "ops/core/unidirectional_broadcast.h"
 #include "ops/math/matrix.h"
@@ -203,8 +204,10 @@ struct MultiHeadAttention {
 };
 
 constexpr Operator kFusedAttentionOperators[] = {
-    define<ProjectingAttention::read>("Attention", kMicrosoft),
-    define<MultiHeadAttention::read>("MultiHeadAttention", kMicrosoft),
+    define<ProjectingAttention::read>("Attention", kMicrosoft, projecting_attention_axes,
+                                      projecting_attention_cost),
+    define<MultiHeadAttention::read>("MultiHeadAttention", kMicrosoft, multi_head_attention_axes,
+                                     multi_head_attention_cost),
 };
 
 }  // namespace

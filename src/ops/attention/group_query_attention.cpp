@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "ops/attention/attention_core.h"
+#include "ops/attention/attention_traits.h"
 #include "ops/attention/rotary.h"
 #include "ops/core/contrib_ops.h"
 #include "ops/core/symbolic_elements.h"
@@ -161,7 +162,9 @@ struct GroupQueryAttention {
 };
 
 constexpr Operator kGroupQueryAttentionOperators[] = {
-    define<GroupQueryAttention::read>("GroupQueryAttention", kMicrosoft)};
+    define<GroupQueryAttention::read>("GroupQueryAttention", kMicrosoft, group_query_attention_axes,
+                                      group_query_attention_cost),
+};
 
 }  // namespace
 

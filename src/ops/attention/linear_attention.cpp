@@ -6,6 +6,8 @@
 #include "ops/core/operator.h"
 #include "ops/core/unidirectional_broadcast.h"
 #include "ops/math/multiply_matrices.h"
+#include "ops/traits/axes.h"
+#include "ops/traits/cost.h"
 
 namespace nnferry {
 namespace {
@@ -161,8 +163,15 @@ struct LinearAttention {
   }
 };
 
+// Each token writes the state, and each query head reads it. The delta rules read it once more, by the key.
+Dim linear_attention_cost(const Operands& op) {
+  const Dim key_size = floor_div(size_at(op.shape(1), -1), op.integer("kv_num_heads"));
+  const int64_t passes = op.text("update_rule").ends_with("delta") ? 2 : 1;
+  return key_size * (passes * product(op.shape(2)) + product(result_shape(op)));
+}
+
 constexpr Operator kLinearAttentionOperators[] = {
-    define<LinearAttention::read>("LinearAttention"),
+    define<LinearAttention::read>("LinearAttention", batch_first<0, 1, 2, 3, 4, 5>, linear_attention_cost),
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "ops/core/contrib_ops.h"
 #include "ops/core/unidirectional_broadcast.h"
 #include "ops/tensor/movement.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -108,9 +109,13 @@ struct RotaryEmbedding {
   }
 };
 
+AxisMap rotary_axes(const AxisQuery& query) { return with_batch_first(query, {{0}, {1, 3}, {2, 3}, {3}}); }
+
+AxisMap microsoft_rotary_axes(const AxisQuery& query) { return with_batch_first(query, {{0}, {1, 2}}); }
+
 constexpr Operator kRotaryOperators[] = {
-    define<RotaryEmbedding::read>("RotaryEmbedding"),
-    define<RotaryEmbedding::read_microsoft>("RotaryEmbedding", kMicrosoft),
+    define<RotaryEmbedding::read>("RotaryEmbedding", rotary_axes),
+    define<RotaryEmbedding::read_microsoft>("RotaryEmbedding", kMicrosoft, microsoft_rotary_axes),
 };
 
 }  // namespace

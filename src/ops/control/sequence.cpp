@@ -248,7 +248,7 @@ struct ConcatFromSequence {
 
 constexpr Operator kSequenceOperators[] = {
     define<SequenceEmpty::read>("SequenceEmpty"),     define<SequenceConstruct::read>("SequenceConstruct"),
-    define<SequenceInsert::read>("SequenceInsert"),   define<SequenceAt::read>("SequenceAt"),
+    define<SequenceInsert::read>("SequenceInsert"),   define<SequenceAt::read>("SequenceAt", OpClass::kExact),
     define<SequenceErase::read>("SequenceErase"),     define<SequenceLength::read>("SequenceLength"),
     define<SplitToSequence::read>("SplitToSequence"), define<ConcatFromSequence::read>("ConcatFromSequence"),
 };

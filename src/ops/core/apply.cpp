@@ -37,8 +37,8 @@ double elements_in(std::span<const Datum> data) {
 }
 
 // The work of one pass over the inputs. A kernel that does more calls `spend_work` for the rest.
-double work_of_reading(const Operator& op, const Node& node, std::span<const Datum> inputs) {
-  if (op.traits.control_flow || node.is("Shape") || node.is("Size")) return 0;
+double work_of_reading(const Operator& op, std::span<const Datum> inputs) {
+  if (op.traits.control_flow || op.traits.is(OpClass::kReadsOnlyShape)) return 0;
   const bool picks_from_first = op.traits.moved_inputs != 0 && !inputs.empty();
   return kWorkOfARead * elements_in(inputs.subspan(picks_from_first ? 1 : 0));
 }
@@ -57,7 +57,7 @@ std::vector<Datum> run_kernel(const Operator& op, const Node& node, std::span<co
   if (types == Types::kCheck) require_none(type_violations(*node.schema, present));
 
   const bool counts_work = WorkBudget::is_set();
-  if (counts_work) spend_work(kWorkOfAStep + work_of_reading(op, node, inputs));
+  if (counts_work) spend_work(kWorkOfAStep + work_of_reading(op, inputs));
   Infer inference(node, present, skipped);
   Eval evaluation(inputs, inference.outputs(), subgraphs);
   try {

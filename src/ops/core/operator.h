@@ -5,20 +5,9 @@
 
 #include "ops/core/eval.h"
 #include "ops/core/infer.h"
+#include "ops/traits/traits.h"
 
 namespace nnferry {
-
-struct Traits {
-  std::string_view domain;
-  // A bit for each input whose elements the operator only moves, never looks at. Inference then follows
-  // symbolic elements through the reference kernel. An output element that comes from no input must be zero.
-  uint32_t moved_inputs = 0;
-  bool random = false;        // equal inputs may give different outputs
-  bool control_flow = false;  // `infer` needs subgraphs, so it is skipped before `eval`
-};
-
-inline constexpr Traits kMovesFirstInput = {.moved_inputs = 1};
-inline constexpr Traits kMovesAllInputs = {.moved_inputs = UINT32_MAX};
 
 // Every version of one operator.
 struct Operator {
@@ -29,15 +18,22 @@ struct Operator {
 };
 
 // `kRead` takes `const Operands&` and returns a struct with `infer(Infer&) const` and `eval(Eval&) const`.
-template <auto kRead>
-constexpr Operator define(std::string_view name, Traits traits = {}) {
+// `parts` add classes and rules to the traits.
+template <auto kRead, class... Parts>
+constexpr Operator define(std::string_view name, Traits traits = {}, Parts... parts) {
   const auto infer = [](Infer& inference) { kRead(inference).infer(inference); };
   const auto eval = [](Infer& inference, Eval& evaluation, bool infer_first) {
     const auto op = kRead(inference);
     if (infer_first) op.infer(inference);
     op.eval(evaluation);
   };
-  return {name, traits, infer, eval};
+  return {name, with_traits(traits, parts...), infer, eval};
+}
+
+// For an operator of the default domain that states only classes and rules.
+template <auto kRead, TraitPart First, class... Parts>
+constexpr Operator define(std::string_view name, First first, Parts... parts) {
+  return define<kRead>(name, Traits{}, first, parts...);
 }
 
 // The table at the end of each family's file; families.inc lists them all.

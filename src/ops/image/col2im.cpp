@@ -5,6 +5,7 @@
 #include "ops/core/operator.h"
 #include "ops/math/multiply_matrices.h"
 #include "ops/nn/window.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -70,7 +71,7 @@ struct Col2Im {
 };
 
 constexpr Operator kCol2imOperators[] = {
-    define<Col2Im::read>("Col2Im"),
+    define<Col2Im::read>("Col2Im", batch_first<0>),
 };
 
 }  // namespace

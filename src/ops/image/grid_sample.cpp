@@ -9,6 +9,7 @@
 #include "ops/core/symbolic_elements.h"
 #include "ops/image/point_sampler.h"
 #include "ops/tensor/movement.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -129,9 +130,15 @@ struct AffineGrid {
   }
 };
 
+AxisMap affine_grid_axes(const AxisQuery& query) {
+  if (query.position != 0) return {};
+  return same_axis_unless(query.axis != 0 || !is_whole_axis(query, size_entry(query, "size", 0).value_or(0)),
+                          query);
+}
+
 constexpr Operator kGridSampleOperators[] = {
-    define<GridSample::read>("GridSample"),
-    define<AffineGrid::read>("AffineGrid"),
+    define<GridSample::read>("GridSample", batch_first<0, 1>),
+    define<AffineGrid::read>("AffineGrid", affine_grid_axes),
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "ops/core/operator.h"
 #include "ops/nn/bias.h"
 #include "ops/tensor/movement.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -57,8 +58,8 @@ struct Crop {
 };
 
 constexpr Operator kLegacyImageOperators[] = {
-    define<ImageScaler::read>("ImageScaler"),
-    define<Crop::read>("Crop"),
+    define<ImageScaler::read>("ImageScaler", batch_first<0>),
+    define<Crop::read>("Crop", batch_first<0>),
 };
 
 }  // namespace

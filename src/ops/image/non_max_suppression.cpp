@@ -7,6 +7,7 @@
 
 #include "base/budget.h"
 #include "ops/core/operator.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -99,7 +100,9 @@ struct NonMaxSuppression {
   }
 };
 
-constexpr Operator kNonMaxSuppressionOperators[] = {define<NonMaxSuppression::read>("NonMaxSuppression")};
+constexpr Operator kNonMaxSuppressionOperators[] = {
+    define<NonMaxSuppression::read>("NonMaxSuppression", mixes_all_axes),
+};
 
 }  // namespace
 

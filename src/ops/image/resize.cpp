@@ -3,6 +3,7 @@
 
 #include "ops/core/operator.h"
 #include "ops/image/resample.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -200,9 +201,44 @@ struct Resize {
   }
 };
 
+// Exporters join the constant scales of batch and channels to computed ones.
+double scale_at(const AxisQuery& query, int64_t entry) {
+  const Node& node = query.op.node();
+  const std::optional<int> position = node.schema->input_position("scales");
+  const Value* stated = position ? node.input(*position) : nullptr;
+  const Node* join = stated != nullptr ? stated->producer() : nullptr;
+  const std::optional<Tensor> front =
+      join != nullptr && join->is("Concat") ? join->input(0)->fact.constant : std::nullopt;
+  if (front && entry < front->size()) return front->as<double>()[entry];
+  const std::vector<double> scales = query.op.reals("scales");
+  return entry < std::ssize(scales) ? scales[entry] : 1;
+}
+
+AxisMap resize_axes(const AxisQuery& query) {
+  if (query.position != 0) return {};
+  const std::optional<int64_t> entry = entry_of_axis(query);
+  const std::optional<Dim> size = size_entry(query, "sizes", entry);
+  if (!entry) return same_axis(query);
+  const bool keeps_size =
+      size ? is_whole_axis(query, *size) && query.op.text("keep_aspect_ratio_policy", "stretch") == "stretch"
+           : scale_at(query, *entry) == 1;
+  if (!keeps_size) combines_elements();
+  const std::string coordinates = query.op.text("coordinate_transformation_mode", "");
+  if (coordinates == "tf_half_pixel_for_nn" &&
+      (query.op.text("mode") != "nearest" || query.op.text("nearest_mode").ends_with("ceil")))
+    combines_elements();
+  if (coordinates == "tf_crop_and_resize") {
+    const std::vector<double> region = query.op.reals("roi");
+    if (region.size() < 2 * static_cast<size_t>(*entry + 1) || region[*entry] != 0 ||
+        region[region.size() / 2 + *entry] != 1)
+      combines_elements();
+  }
+  return same_axis(query);
+}
+
 constexpr Operator kResizeOperators[] = {
-    define<Resize::read>("Resize"),
-    define<Resize::read>("Upsample"),
+    define<Resize::read>("Resize", resize_axes),
+    define<Resize::read>("Upsample", resize_axes),
 };
 
 }  // namespace

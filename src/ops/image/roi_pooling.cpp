@@ -7,6 +7,7 @@
 
 #include "base/budget.h"
 #include "ops/core/operator.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -196,8 +197,8 @@ struct MaxRoiPool {
 };
 
 constexpr Operator kRoiPoolingOperators[] = {
-    define<RoiAlign::read>("RoiAlign"),
-    define<MaxRoiPool::read>("MaxRoiPool"),
+    define<RoiAlign::read>("RoiAlign", batch_first<1, 2>),
+    define<MaxRoiPool::read>("MaxRoiPool", batch_first<1>),
 };
 
 }  // namespace

@@ -98,16 +98,16 @@ struct Mean {
 };
 
 constexpr Operator kArithmeticOperators[] = {
-    define<Pairwise::binary<kAdd>>("Add"),
-    define<Pairwise::binary<kSub>>("Sub"),
-    define<Pairwise::binary<kMul>>("Mul"),
-    define<Pairwise::binary<kDiv>>("Div"),
-    define<read_mod>("Mod"),
-    define<read_pow>("Pow"),
-    define<Pairwise::variadic<kAdd>>("Sum"),
-    define<Pairwise::variadic<kPairMin>>("Min"),
-    define<Pairwise::variadic<kPairMax>>("Max"),
-    define<Mean::read>("Mean"),
+    define<Pairwise::binary<kAdd>>("Add", kBroadcastingOp, OpClass::kCommutative),
+    define<Pairwise::binary<kSub>>("Sub", kBroadcastingOp),
+    define<Pairwise::binary<kMul>>("Mul", kBroadcastingOp, OpClass::kCommutative),
+    define<Pairwise::binary<kDiv>>("Div", kBroadcastingOp),
+    define<read_mod>("Mod", kBroadcastingOp, OpClass::kDiscontinuous),
+    define<read_pow>("Pow", kBroadcastingOp),
+    define<Pairwise::variadic<kAdd>>("Sum", kBroadcastingOp),
+    define<Pairwise::variadic<kPairMin>>("Min", kBroadcastingOp, OpClass::kExact),
+    define<Pairwise::variadic<kPairMax>>("Max", kBroadcastingOp, OpClass::kExact),
+    define<Mean::read>("Mean", kBroadcastingOp),
 };
 
 }  // namespace

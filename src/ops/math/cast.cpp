@@ -150,9 +150,9 @@ struct BitCast {
 };
 
 constexpr Operator kCastOperators[] = {
-    define<Cast::read>("Cast"),
-    define<Cast::read_like>("CastLike"),
-    define<BitCast::read>("BitCast"),
+    define<Cast::read>("Cast", kUnaryOp, OpClass::kCast),
+    define<Cast::read_like>("CastLike", kUnaryOp, OpClass::kCast),
+    define<BitCast::read>("BitCast", kUnaryOp),
 };
 
 }  // namespace

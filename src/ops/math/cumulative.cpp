@@ -3,6 +3,7 @@
 #include "ops/core/operator.h"
 #include "ops/core/rows.h"
 #include "ops/core/scalar_formulas.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -53,9 +54,9 @@ struct Cumulative {
 };
 
 constexpr Operator kCumulativeOperators[] = {
-    define<Cumulative::read<kRunningSum>>("CumSum"),
-    define<Cumulative::read<kProduct>>("CumProd"),
-    define<Cumulative::read<kRunningLogSumExp>>("LogCumSumExp"),
+    define<Cumulative::read<kRunningSum>>("CumSum", OpClass::kAlongAxis, mixes_stated_axis),
+    define<Cumulative::read<kProduct>>("CumProd", mixes_stated_axis),
+    define<Cumulative::read<kRunningLogSumExp>>("LogCumSumExp", mixes_stated_axis),
 };
 
 }  // namespace

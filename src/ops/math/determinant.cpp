@@ -5,6 +5,7 @@
 
 #include "base/budget.h"
 #include "ops/core/operator.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -53,7 +54,9 @@ struct Det {
   }
 };
 
-constexpr Operator kDeterminantOperators[] = {define<Det::read>("Det")};
+constexpr Operator kDeterminantOperators[] = {
+    define<Det::read>("Det", mixes_last_two_axes),
+};
 
 }  // namespace
 

@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "ops/core/operator.h"
 #include "ops/math/einsum_equation.h"
 #include "ops/math/matrix.h"
+#include "ops/math/product_axes.h"
 #include "ops/tensor/movement.h"
 
 namespace nnferry {
@@ -135,8 +137,29 @@ struct Einsum {
   }
 };
 
+AxisMap einsum_axes(const AxisQuery& query) {
+  std::vector<size_t> positions(query.op.input_count());
+  std::iota(positions.begin(), positions.end(), 0);
+  return axes_by_labels(query, Einsum::read(query.op).equation, positions);
+}
+
+// As the equation states it: one product for each further operand at every combination of the indices.
+Dim einsum_cost(const Operands& op) {
+  const EinsumEquation equation = Einsum::read(op).equation;
+  std::map<int64_t, Dim> sizes;
+  for (size_t input = 0; input < op.input_count(); ++input) {
+    for (int64_t axis = 0; axis < op.rank(input); ++axis) {
+      Dim& size = sizes.try_emplace(equation.inputs[input][axis], 1).first->second;
+      size = broadcast(size, op.shape(input)[axis]);
+    }
+  }
+  Dim count = std::ssize(equation.inputs) - 1;
+  for (const auto& [label, size] : sizes) count *= size;
+  return count;
+}
+
 constexpr Operator kEinsumOperators[] = {
-    define<Einsum::read>("Einsum"),
+    define<Einsum::read>("Einsum", einsum_axes, einsum_cost),
 };
 
 }  // namespace

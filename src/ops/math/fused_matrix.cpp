@@ -5,8 +5,10 @@
 #include "ops/core/contrib_ops.h"
 #include "ops/math/matrix.h"
 #include "ops/math/multiply_matrices.h"
+#include "ops/math/product_axes.h"
 #include "ops/nn/bias.h"
 #include "ops/tensor/movement.h"
+#include "ops/traits/cost.h"
 
 namespace nnferry {
 namespace {
@@ -88,9 +90,14 @@ struct FusedMatMul {
   }
 };
 
+Dim fused_matmul_cost(const Operands& op) {
+  if (!op.flag("transA") || op.rank(0) < 2) return matmul_cost(op);
+  return product(result_shape(op)) * size_at(op.shape(0), op.flag("transBatchA") ? 0 : -2);
+}
+
 constexpr Operator kFusedMatrixOperators[] = {
-    define<GroupedMatMul::read>("GroupedMatMul"),
-    define<FusedMatMul::read>("FusedMatMul", kMicrosoft),
+    define<GroupedMatMul::read>("GroupedMatMul", batch_first<0, 2>, matmul_cost),
+    define<FusedMatMul::read>("FusedMatMul", kMicrosoft, matmul_axes<1>, fused_matmul_cost),
 };
 
 }  // namespace

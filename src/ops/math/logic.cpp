@@ -96,19 +96,19 @@ struct Where {
 };
 
 constexpr Operator kLogicOperators[] = {
-    define<Equal::read>("Equal"),
-    define<Pairwise::binary<kLess>>("Less"),
-    define<Pairwise::binary<kGreater>>("Greater"),
-    define<Pairwise::binary<kLessOrEqual>>("LessOrEqual"),
-    define<Pairwise::binary<kGreaterOrEqual>>("GreaterOrEqual"),
-    define<Pairwise::binary<kAnd>>("And"),
-    define<Pairwise::binary<kOr>>("Or"),
-    define<Pairwise::binary<kXor>>("Xor"),
-    define<Pairwise::binary<kBitwiseAnd>>("BitwiseAnd"),
-    define<Pairwise::binary<kBitwiseOr>>("BitwiseOr"),
-    define<Pairwise::binary<kBitwiseXor>>("BitwiseXor"),
-    define<read_bit_shift>("BitShift"),
-    define<Where::read>("Where"),
+    define<Equal::read>("Equal", kBroadcastingOp, OpClass::kCommutative, OpClass::kComparison),
+    define<Pairwise::binary<kLess>>("Less", kBroadcastingOp, OpClass::kComparison),
+    define<Pairwise::binary<kGreater>>("Greater", kBroadcastingOp, OpClass::kComparison),
+    define<Pairwise::binary<kLessOrEqual>>("LessOrEqual", kBroadcastingOp, OpClass::kComparison),
+    define<Pairwise::binary<kGreaterOrEqual>>("GreaterOrEqual", kBroadcastingOp, OpClass::kComparison),
+    define<Pairwise::binary<kAnd>>("And", kBroadcastingOp, OpClass::kCommutative),
+    define<Pairwise::binary<kOr>>("Or", kBroadcastingOp, OpClass::kCommutative),
+    define<Pairwise::binary<kXor>>("Xor", kBroadcastingOp, OpClass::kCommutative),
+    define<Pairwise::binary<kBitwiseAnd>>("BitwiseAnd", kBroadcastingOp, OpClass::kCommutative),
+    define<Pairwise::binary<kBitwiseOr>>("BitwiseOr", kBroadcastingOp, OpClass::kCommutative),
+    define<Pairwise::binary<kBitwiseXor>>("BitwiseXor", kBroadcastingOp, OpClass::kCommutative),
+    define<read_bit_shift>("BitShift", kBroadcastingOp),
+    define<Where::read>("Where", kBroadcastingOp, OpClass::kExact),
 };
 
 }  // namespace

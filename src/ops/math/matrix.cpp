@@ -7,7 +7,9 @@
 #include "ops/core/operator.h"
 #include "ops/core/unidirectional_broadcast.h"
 #include "ops/math/multiply_matrices.h"
+#include "ops/math/product_axes.h"
 #include "ops/tensor/movement.h"
+#include "ops/traits/cost.h"
 #include "symbolic/equalities.h"
 
 namespace nnferry {
@@ -79,8 +81,8 @@ struct MatMul {
 };
 
 constexpr Operator kMatrixOperators[] = {
-    define<Gemm::read>("Gemm"),
-    define<MatMul::read>("MatMul"),
+    define<Gemm::read>("Gemm", gemm_axes<1, 2>, gemm_cost),
+    define<MatMul::read>("MatMul", matmul_axes<1>, matmul_cost),
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "base/budget.h"
 #include "ops/core/operator.h"
 #include "ops/math/random_source.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -128,11 +129,11 @@ constexpr Traits kRandom = {.random = true};
 
 constexpr Operator kRandomOperators[] = {
     define<RandomNormal::read>("RandomNormal", kRandom),
-    define<RandomNormal::read>("RandomNormalLike", kRandom),
+    define<RandomNormal::read>("RandomNormalLike", kRandom, OpClass::kElementwise, same_axis),
     define<RandomUniform::read>("RandomUniform", kRandom),
-    define<RandomUniform::read>("RandomUniformLike", kRandom),
-    define<Bernoulli::read>("Bernoulli", kRandom),
-    define<Multinomial::read>("Multinomial", kRandom),
+    define<RandomUniform::read>("RandomUniformLike", kRandom, OpClass::kElementwise, same_axis),
+    define<Bernoulli::read>("Bernoulli", kRandom, OpClass::kElementwise, same_axis),
+    define<Multinomial::read>("Multinomial", kRandom, batch_first<0>),
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "ops/core/scalar_formulas.h"
 #include "ops/core/symbolic_elements.h"
 #include "ops/tensor/movement.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -194,19 +195,41 @@ struct ArgExtreme {
   }
 };
 
+AxisMap axes_after_reducing(const AxisQuery& query, const Ints& reduced) {
+  if (reduced.empty() && !query.op.flag("noop_with_empty_axes")) combines_elements();
+  int64_t axis = query.axis;
+  for (const int64_t stated : reduced) {
+    if (stated_axis(query.op, stated) == query.axis) combines_elements();
+    if (stated_axis(query.op, stated) < query.axis && !query.op.flag("keepdims")) --axis;
+  }
+  return moved_axis(query, axis);
+}
+
+AxisMap reduction_axes(const AxisQuery& query) {
+  return axes_after_reducing(query, query.op.integers("axes"));
+}
+
+AxisMap arg_extreme_axes(const AxisQuery& query) {
+  return axes_after_reducing(query, {query.op.integer("axis")});
+}
+
+constexpr Traits kReductionOp = with_traits({}, OpClass::kReduction, reduction_axes);
+constexpr Traits kArgExtremeOp =
+    with_traits({}, OpClass::kNonNegative, OpClass::kAlongAxis, arg_extreme_axes);
+
 constexpr Operator kReduceOperators[] = {
-    define<Reduce::read<kSum>>("ReduceSum"),
-    define<Reduce::read<kProd>>("ReduceProd"),
-    define<Reduce::read<kMax>>("ReduceMax"),
-    define<Reduce::read<kMin>>("ReduceMin"),
-    define<Reduce::read<kMean>>("ReduceMean"),
-    define<Reduce::read<kSumSquare>>("ReduceSumSquare"),
-    define<Reduce::read<kL1>>("ReduceL1"),
-    define<Reduce::read<kL2>>("ReduceL2"),
-    define<Reduce::read<kLogSum>>("ReduceLogSum"),
-    define<Reduce::read<kLogSumExp>>("ReduceLogSumExp"),
-    define<ArgExtreme::read<Extreme::kLargest>>("ArgMax"),
-    define<ArgExtreme::read<Extreme::kSmallest>>("ArgMin"),
+    define<Reduce::read<kSum>>("ReduceSum", kReductionOp),
+    define<Reduce::read<kProd>>("ReduceProd", kReductionOp),
+    define<Reduce::read<kMax>>("ReduceMax", kReductionOp, OpClass::kExact),
+    define<Reduce::read<kMin>>("ReduceMin", kReductionOp, OpClass::kExact),
+    define<Reduce::read<kMean>>("ReduceMean", kReductionOp),
+    define<Reduce::read<kSumSquare>>("ReduceSumSquare", kReductionOp),
+    define<Reduce::read<kL1>>("ReduceL1", kReductionOp),
+    define<Reduce::read<kL2>>("ReduceL2", kReductionOp),
+    define<Reduce::read<kLogSum>>("ReduceLogSum", kReductionOp),
+    define<Reduce::read<kLogSumExp>>("ReduceLogSumExp", kReductionOp),
+    define<ArgExtreme::read<Extreme::kLargest>>("ArgMax", kArgExtremeOp),
+    define<ArgExtreme::read<Extreme::kSmallest>>("ArgMin", kArgExtremeOp),
 };
 
 }  // namespace

@@ -176,9 +176,10 @@ struct CastMap {
 };
 
 constexpr Operator kEncodersOperators[] = {
-    define<Relabel::read_label_encoder>("LabelEncoder", kMachineLearning),
-    define<Relabel::read_category_mapper>("CategoryMapper", kMachineLearning),
-    define<OneHotEncoder::read>("OneHotEncoder", kMachineLearning),
+    define<Relabel::read_label_encoder>("LabelEncoder", kMachineLearning, OpClass::kElementwise, same_axis),
+    define<Relabel::read_category_mapper>("CategoryMapper", kMachineLearning, OpClass::kElementwise,
+                                          same_axis),
+    define<OneHotEncoder::read>("OneHotEncoder", kMachineLearning, same_axis),
     define<ZipMap::read>("ZipMap", kMachineLearning),
     define<DictVectorizer::read>("DictVectorizer", kMachineLearning),
     define<CastMap::read>("CastMap", kMachineLearning),

@@ -8,6 +8,7 @@
 #include "ops/ml/lookup.h"
 #include "ops/ml/scores.h"
 #include "ops/tensor/movement.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -169,13 +170,20 @@ struct Normalizer {
   }
 };
 
+// It picks along the last axis, with its indices flattened.
+AxisMap extractor_axes(const AxisQuery& query) {
+  if (query.position == 1 && query.axis == 0) return {{{1, {0}}}, {-1}};
+  if (query.from_end() == -1) combines_elements();
+  return same_axis(query);
+}
+
 constexpr Operator kFeaturesOperators[] = {
-    define<ArrayFeatureExtractor::read>("ArrayFeatureExtractor", kMachineLearning),
-    define<FeatureVectorizer::read>("FeatureVectorizer", kMachineLearning),
-    define<Binarizer::read>("Binarizer", kMachineLearning),
-    define<Imputer::read>("Imputer", kMachineLearning),
-    define<Scaler::read>("Scaler", kMachineLearning),
-    define<Normalizer::read>("Normalizer", kMachineLearning),
+    define<ArrayFeatureExtractor::read>("ArrayFeatureExtractor", kMachineLearning, extractor_axes),
+    define<FeatureVectorizer::read>("FeatureVectorizer", kMachineLearning, feature_rows),
+    define<Binarizer::read>("Binarizer", kMachineLearning, OpClass::kElementwise, same_axis),
+    define<Imputer::read>("Imputer", kMachineLearning, mixes_last_axis),
+    define<Scaler::read>("Scaler", kMachineLearning, mixes_last_axis),
+    define<Normalizer::read>("Normalizer", kMachineLearning, OpClass::kNormalization, mixes_last_axis),
 };
 
 }  // namespace

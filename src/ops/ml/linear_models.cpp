@@ -7,6 +7,8 @@
 #include "base/budget.h"
 #include "ops/ml/lookup.h"
 #include "ops/ml/scores.h"
+#include "ops/traits/axes.h"
+#include "ops/traits/cost.h"
 
 namespace nnferry {
 namespace {
@@ -273,11 +275,15 @@ struct SvmClassifier {
   }
 };
 
+Dim linear_model_cost(const Operands& op) {
+  return count_without_last(op.shape(0)) * std::ssize(op.reals("coefficients"));
+}
+
 constexpr Operator kLinearModelsOperators[] = {
-    define<LinearRegressor::read>("LinearRegressor", kMachineLearning),
-    define<LinearClassifier::read>("LinearClassifier", kMachineLearning),
-    define<SvmRegressor::read>("SVMRegressor", kMachineLearning),
-    define<SvmClassifier::read>("SVMClassifier", kMachineLearning),
+    define<LinearRegressor::read>("LinearRegressor", kMachineLearning, feature_rows, linear_model_cost),
+    define<LinearClassifier::read>("LinearClassifier", kMachineLearning, feature_rows, linear_model_cost),
+    define<SvmRegressor::read>("SVMRegressor", kMachineLearning, feature_rows),
+    define<SvmClassifier::read>("SVMClassifier", kMachineLearning, feature_rows),
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "ops/ml/forest.h"
 #include "ops/ml/lookup.h"
 #include "ops/ml/scores.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -125,9 +126,9 @@ struct TreeClassifier {
 };
 
 constexpr Operator kTreeEnsemblesOperators[] = {
-    define<TreeRegressor::read_ensemble>("TreeEnsemble", kMachineLearning),
-    define<TreeRegressor::read_regressor>("TreeEnsembleRegressor", kMachineLearning),
-    define<TreeClassifier::read>("TreeEnsembleClassifier", kMachineLearning),
+    define<TreeRegressor::read_ensemble>("TreeEnsemble", kMachineLearning, feature_rows),
+    define<TreeRegressor::read_regressor>("TreeEnsembleRegressor", kMachineLearning, feature_rows),
+    define<TreeClassifier::read>("TreeEnsembleClassifier", kMachineLearning, feature_rows),
 };
 
 constexpr Preparer kPreparers[] = {

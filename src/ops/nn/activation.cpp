@@ -8,6 +8,7 @@
 #include "ops/core/contrib_ops.h"
 #include "ops/math/pairwise.h"
 #include "ops/nn/bias.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -204,29 +205,36 @@ struct Clip {
   }
 };
 
+AxisMap gated_axes(const AxisQuery& query) { return {{{0, {query.axis}}, {1, {query.axis}}}, {query.axis}}; }
+
+// Before version 7, the slopes never run along the first axis.
+AxisMap prelu_axes(const AxisQuery& query) {
+  return query.op.version() < 7 && query.axis == 0 ? same_axis(query) : broadcast_axis(query);
+}
+
 constexpr Operator kActivationOperators[] = {
-    define<leaky_relu>("LeakyRelu"),
-    define<thresholded_relu>("ThresholdedRelu"),
-    define<elu>("Elu"),
-    define<celu>("Celu"),
-    define<selu>("Selu"),
-    define<hard_sigmoid>("HardSigmoid"),
-    define<swish>("Swish"),
-    define<gelu>("Gelu"),
-    define<shrink>("Shrink"),
-    define<is_inf>("IsInf"),
-    define<Gated::read<gelu>>("GeGLU"),
-    define<Gated::read<swish>>("SwiGLU"),
-    define<prelu>("PRelu"),
-    define<Clip::read>("Clip"),
-    define<affine>("Affine"),
-    define<scale>("Scale"),
-    define<scaled_tanh>("ScaledTanh"),
-    define<parametric_softplus>("ParametricSoftplus"),
-    define<exact_gelu>("Gelu", kMicrosoft),
-    define<swish>("QuickGelu", kMicrosoft),
-    define<Biased::read<exact_gelu>>("BiasGelu", kMicrosoft),
-    define<Biased::read<tanh_gelu>>("FastGelu", kMicrosoft),
+    define<leaky_relu>("LeakyRelu", kUnaryOp),
+    define<thresholded_relu>("ThresholdedRelu", kUnaryOp, OpClass::kDiscontinuous),
+    define<elu>("Elu", kUnaryOp),
+    define<celu>("Celu", kUnaryOp),
+    define<selu>("Selu", kUnaryOp),
+    define<hard_sigmoid>("HardSigmoid", kUnaryOp),
+    define<swish>("Swish", kUnaryOp),
+    define<gelu>("Gelu", kUnaryOp),
+    define<shrink>("Shrink", kUnaryOp, OpClass::kDiscontinuous),
+    define<is_inf>("IsInf", kUnaryOp),
+    define<Gated::read<gelu>>("GeGLU", OpClass::kElementwise, gated_axes),
+    define<Gated::read<swish>>("SwiGLU", OpClass::kElementwise, gated_axes),
+    define<prelu>("PRelu", OpClass::kElementwise, prelu_axes),
+    define<Clip::read>("Clip", kUnaryOp, OpClass::kExact),
+    define<affine>("Affine", kUnaryOp),
+    define<scale>("Scale", kUnaryOp),
+    define<scaled_tanh>("ScaledTanh", kUnaryOp),
+    define<parametric_softplus>("ParametricSoftplus", kUnaryOp),
+    define<exact_gelu>("Gelu", kMicrosoft, OpClass::kElementwise, same_axis),
+    define<swish>("QuickGelu", kMicrosoft, OpClass::kElementwise, same_axis),
+    define<Biased::read<exact_gelu>>("BiasGelu", kMicrosoft, mixes_last_axis),
+    define<Biased::read<tanh_gelu>>("FastGelu", kMicrosoft, mixes_last_axis),
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "ops/core/rows.h"
 #include "ops/nn/moments.h"
 #include "ops/tensor/movement.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -49,7 +50,14 @@ std::vector<double> blend(std::vector<double> running, const std::vector<double>
   return running;
 }
 
-constexpr Operator kBatchNormalizationOperators[] = {define<BatchNormalization::read>("BatchNormalization")};
+AxisMap batch_normalization_axes(const AxisQuery& query) {
+  const bool has_own_statistics = query.axis == 1 || (query.axis > 1 && !query.op.flag("spatial", true));
+  return same_axis_unless(is_training(query.op) || has_own_statistics, query);
+}
+
+constexpr Operator kBatchNormalizationOperators[] = {
+    define<BatchNormalization::read>("BatchNormalization", batch_normalization_axes),
+};
 
 }  // namespace
 

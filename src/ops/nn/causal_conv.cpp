@@ -5,6 +5,8 @@
 #include "base/budget.h"
 #include "ops/core/operator.h"
 #include "ops/tensor/movement.h"
+#include "ops/traits/axes.h"
+#include "ops/traits/cost.h"
 
 namespace nnferry {
 namespace {
@@ -64,7 +66,9 @@ struct CausalConvWithState {
   }
 };
 
-constexpr Operator kCausalConvOperators[] = {define<CausalConvWithState::read>("CausalConvWithState")};
+constexpr Operator kCausalConvOperators[] = {
+    define<CausalConvWithState::read>("CausalConvWithState", batch_first<0, 3>, convolution_cost<1>),
+};
 
 }  // namespace
 

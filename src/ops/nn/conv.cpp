@@ -2,6 +2,8 @@
 
 #include "ops/core/operator.h"
 #include "ops/nn/convolve.h"
+#include "ops/traits/axes.h"
+#include "ops/traits/cost.h"
 
 namespace nnferry {
 namespace {
@@ -31,9 +33,13 @@ Dim unify_with_bias(const Dim& channels, const Operands& op, size_t bias) {
 
 const Tensor* bias_of(const Eval& c) { return c.has_input(2) ? &c.input(2) : nullptr; }
 
+Dim conv_transpose_cost(const Operands& op) {
+  return product(op.shape(0)) * count_without_first(op.shape(1));
+}
+
 constexpr Operator kConvOperators[] = {
-    define<Conv::read>("Conv"),
-    define<ConvTranspose::read>("ConvTranspose"),
+    define<Conv::read>("Conv", OpClass::kConvolution, batch_first<0>, convolution_cost<1>),
+    define<ConvTranspose::read>("ConvTranspose", batch_first<0>, conv_transpose_cost),
 };
 
 }  // namespace

@@ -6,6 +6,8 @@
 #include "ops/math/multiply_matrices.h"
 #include "ops/nn/conv.h"
 #include "ops/tensor/movement.h"
+#include "ops/traits/axes.h"
+#include "ops/traits/cost.h"
 
 namespace nnferry {
 namespace {
@@ -102,7 +104,9 @@ struct DeformConv {
   }
 };
 
-constexpr Operator kDeformConvOperators[] = {define<DeformConv::read>("DeformConv")};
+constexpr Operator kDeformConvOperators[] = {
+    define<DeformConv::read>("DeformConv", batch_first<0, 2, 4>, convolution_cost<1>),
+};
 
 }  // namespace
 

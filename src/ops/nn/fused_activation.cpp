@@ -7,9 +7,11 @@
 
 #include "ops/core/contrib_ops.h"
 #include "ops/math/matrix.h"
+#include "ops/math/product_axes.h"
 #include "ops/nn/bias.h"
 #include "ops/nn/conv.h"
 #include "ops/nn/recurrent.h"
+#include "ops/traits/cost.h"
 
 namespace nnferry {
 namespace {
@@ -75,8 +77,9 @@ struct FusedGemm {
 };
 
 constexpr Operator kFusedActivationOperators[] = {
-    define<FusedConv::read>("FusedConv", kMicrosoft),
-    define<FusedGemm::read>("FusedGemm", kMicrosoft),
+    define<FusedConv::read>("FusedConv", kMicrosoft, OpClass::kConvolution, batch_first<0, 3>,
+                            convolution_cost<1>),
+    define<FusedGemm::read>("FusedGemm", kMicrosoft, gemm_axes<1, 2>, gemm_cost),
 };
 
 }  // namespace

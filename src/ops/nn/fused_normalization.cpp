@@ -7,6 +7,7 @@
 #include "ops/nn/embedding_inputs.h"
 #include "ops/nn/row_normalization.h"
 #include "ops/tensor/movement.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -100,10 +101,19 @@ struct EmbedLayerNormalization {
   }
 };
 
+AxisMap skip_normalization_axes(const AxisQuery& query) { return normalized_from(query, -1); }
+
+AxisMap embedding_axes(const AxisQuery& query) {
+  return with_batch_first(query, {{0}, {1}, {7}, {8, 2, true}});
+}
+
 constexpr Operator kFusedNormalizationOperators[] = {
-    define<SkipLayerNormalization::read<true>>("SkipLayerNormalization", kMicrosoft),
-    define<SkipLayerNormalization::read<false>>("SkipSimplifiedLayerNormalization", kMicrosoft),
-    define<EmbedLayerNormalization::read>("EmbedLayerNormalization", kMicrosoft),
+    define<SkipLayerNormalization::read<true>>("SkipLayerNormalization", kMicrosoft, OpClass::kNormalization,
+                                               skip_normalization_axes),
+    define<SkipLayerNormalization::read<false>>("SkipSimplifiedLayerNormalization", kMicrosoft,
+                                                OpClass::kNormalization, skip_normalization_axes),
+    define<EmbedLayerNormalization::read>("EmbedLayerNormalization", kMicrosoft, OpClass::kNormalization,
+                                          embedding_axes),
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "base/budget.h"
 #include "ops/core/operator.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -113,13 +114,16 @@ struct MaxUnpool {
   }
 };
 
+AxisMap pool_axes(const AxisQuery& query) { return same_axis_unless(query.axis >= 2, query); }
+
 constexpr Operator kPoolOperators[] = {
-    define<Pool::read>("MaxPool"),
-    define<Pool::read>("AveragePool"),
-    define<Pool::read>("LpPool"),
-    define<GlobalPool::read>("GlobalMaxPool"),
-    define<GlobalPool::read>("GlobalAveragePool"),
-    define<GlobalPool::read>("GlobalLpPool"),
+    define<Pool::read>("MaxPool", OpClass::kExact, OpClass::kWindowPooling, OpClass::kIndependentOutputs,
+                       pool_axes),
+    define<Pool::read>("AveragePool", OpClass::kWindowPooling, pool_axes),
+    define<Pool::read>("LpPool", OpClass::kWindowPooling, pool_axes),
+    define<GlobalPool::read>("GlobalMaxPool", OpClass::kExact, pool_axes),
+    define<GlobalPool::read>("GlobalAveragePool", pool_axes),
+    define<GlobalPool::read>("GlobalLpPool", pool_axes),
     define<MaxUnpool::read>("MaxUnpool"),
 };
 

@@ -9,6 +9,8 @@
 #include "base/text.h"
 #include "ops/core/operator.h"
 #include "ops/core/scalar_formulas.h"
+#include "ops/traits/axes.h"
+#include "ops/traits/cost.h"
 
 namespace nnferry {
 namespace {
@@ -108,10 +110,24 @@ Dim read_hidden_size(const Operands& op) {
   return size;
 }
 
+AxisMap recurrent_axes(const AxisQuery& query) {
+  enum : size_t { kSequence = 0, kLengths = 4, kHidden, kCell };
+  const int64_t axis = query.op.flag("layout") ? 0 : 1;
+  return {{{kSequence, {axis}}, {kLengths, {0}}, {kHidden, {axis}}, {kCell, {axis}}}, {2 * axis, axis}};
+}
+
+// Each step of each sequence meets all of W and R, which hold every gate and direction.
+Dim recurrent_cost(const Operands& op) {
+  return count_without_last(op.shape(0)) * (product(op.shape(1)) + product(op.shape(2)));
+}
+
+constexpr Traits kRecurrentOp =
+    with_traits({}, OpClass::kRecurrent, OpClass::kIndependentOutputs, recurrent_axes, recurrent_cost);
+
 constexpr Operator kRecurrentOperators[] = {
-    define<Recurrent::read>("RNN"),
-    define<Recurrent::read>("GRU"),
-    define<Recurrent::read>("LSTM"),
+    define<Recurrent::read>("RNN", kRecurrentOp),
+    define<Recurrent::read>("GRU", kRecurrentOp),
+    define<Recurrent::read>("LSTM", kRecurrentOp),
 };
 
 }  // namespace

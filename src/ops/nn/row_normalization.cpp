@@ -10,6 +10,7 @@
 #include "ops/core/unidirectional_broadcast.h"
 #include "ops/nn/moments.h"
 #include "ops/tensor/movement.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -204,15 +205,31 @@ struct MeanVarianceNormalization {
   }
 };
 
+AxisMap layer_normalization_axes(const AxisQuery& query) {
+  return normalized_from(query, query.op.integer("axis"));
+}
+
+AxisMap mean_variance_axes(const AxisQuery& query) {
+  if (query.op.version() < 9) combines_elements();  // runtimes differ on its axes
+  const auto is_queried = [&](int64_t axis) { return stated_axis(query.op, axis) == query.axis; };
+  return same_axis_unless(std::ranges::any_of(query.op.integers("axes"), is_queried), query);
+}
+
 constexpr Operator kRowNormalizationOperators[] = {
-    define<GroupNormalization::read>("GroupNormalization"),
-    define<GroupNormalization::read_instance>("InstanceNormalization"),
-    define<LayerNormalization::read<true>>("LayerNormalization"),
-    define<LayerNormalization::read<false>>("RMSNormalization"),
-    define<LayerNormalization::read<false>>("SimplifiedLayerNormalization"),
-    define<LocalResponseNormalization::read>("LRN"),
-    define<LpNormalization::read>("LpNormalization"),
-    define<MeanVarianceNormalization::read>("MeanVarianceNormalization"),
+    define<GroupNormalization::read>("GroupNormalization", OpClass::kNormalization, batch_first<0>),
+    define<GroupNormalization::read_instance>("InstanceNormalization", OpClass::kNormalization,
+                                              batch_first<0>),
+    define<LayerNormalization::read<true>>("LayerNormalization", OpClass::kAlongAxis, OpClass::kNormalization,
+                                           OpClass::kIndependentOutputs, layer_normalization_axes),
+    define<LayerNormalization::read<false>>("RMSNormalization", OpClass::kAlongAxis, OpClass::kNormalization,
+                                            layer_normalization_axes),
+    define<LayerNormalization::read<false>>("SimplifiedLayerNormalization", OpClass::kNormalization,
+                                            layer_normalization_axes),
+    define<LocalResponseNormalization::read>("LRN", batch_first<0>),
+    define<LpNormalization::read>("LpNormalization", OpClass::kAlongAxis, OpClass::kNormalization,
+                                  mixes_stated_axis),
+    define<MeanVarianceNormalization::read>("MeanVarianceNormalization", OpClass::kNormalization,
+                                            mean_variance_axes),
 };
 
 }  // namespace

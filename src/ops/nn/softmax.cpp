@@ -5,6 +5,7 @@
 
 #include "ops/core/operator.h"
 #include "ops/core/rows.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -47,9 +48,9 @@ struct RowWise {
 };
 
 constexpr Operator kSoftmaxOperators[] = {
-    define<RowWise::read<softmax>>("Softmax"),
-    define<RowWise::read<log_softmax>>("LogSoftmax"),
-    define<RowWise::read<hardmax>>("Hardmax"),
+    define<RowWise::read<softmax>>("Softmax", OpClass::kAlongAxis, softmax_axes),
+    define<RowWise::read<log_softmax>>("LogSoftmax", OpClass::kAlongAxis, softmax_axes),
+    define<RowWise::read<hardmax>>("Hardmax", OpClass::kDiscontinuous, OpClass::kAlongAxis, softmax_axes),
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "ops/core/operator.h"
 #include "ops/core/rows.h"
 #include "ops/core/symbolic_elements.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -126,8 +127,8 @@ struct Unpack : Packing {
 };
 
 constexpr Operator kPackOperators[] = {
-    define<Pack::read>("Pack"),
-    define<Unpack::read>("Unpack"),
+    define<Pack::read>("Pack", mixes_stated_axis),
+    define<Unpack::read>("Unpack", mixes_stated_axis),
 };
 
 }  // namespace

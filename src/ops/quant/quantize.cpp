@@ -3,6 +3,7 @@
 #include "ops/core/operator.h"
 #include "ops/quant/quantization.h"
 #include "ops/tensor/movement.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -152,12 +153,29 @@ struct DynamicQuantizeLinear {
   }
 };
 
+// The scale and the zero point are single numbers, vectors along `axis`, or blocks of the input's rank.
+AxisMap quantization_axes(const AxisQuery& query) {
+  if (query.position != 0) throw AxisMixed{Mixing::kOnlyScalesHaveIt};
+  AxisMap axes = same_axis(query);
+  for (size_t position = 1; position < query.op.input_count(); ++position) {
+    if (!query.op.has_input(position) || is_single_number(query.op.input(position))) continue;
+    const bool is_along = stated_axis(query.op, query.op.integer("axis", 1)) == query.axis;
+    if (query.op.integer("block_size", 0) > 0) {
+      if (is_along) combines_elements();
+      axes.inputs[position] = {query.axis};
+    } else if (is_along) {
+      axes.inputs[position] = {0};
+    }
+  }
+  return axes;
+}
+
 constexpr Operator kQuantizeOperators[] = {
-    define<QuantizeLinear::read>("QuantizeLinear"),
-    define<DequantizeLinear::read>("DequantizeLinear"),
-    define<DynamicQuantizeLinear::read>("DynamicQuantizeLinear"),
-    define<QuantizeLinear::read>("QuantizeLinear", kMicrosoft),
-    define<DequantizeLinear::read>("DequantizeLinear", kMicrosoft),
+    define<QuantizeLinear::read>("QuantizeLinear", OpClass::kAlongAxis, quantization_axes),
+    define<DequantizeLinear::read>("DequantizeLinear", OpClass::kAlongAxis, quantization_axes),
+    define<DynamicQuantizeLinear::read>("DynamicQuantizeLinear", mixes_all_axes),
+    define<QuantizeLinear::read>("QuantizeLinear", kMicrosoft, quantization_axes),
+    define<DequantizeLinear::read>("DequantizeLinear", kMicrosoft, quantization_axes),
 };
 
 }  // namespace

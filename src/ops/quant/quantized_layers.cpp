@@ -13,6 +13,7 @@
 #include "ops/nn/pool.h"
 #include "ops/quant/quantization.h"
 #include "ops/tensor/movement.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -222,15 +223,23 @@ struct QLinearPool {
   }
 };
 
+// Each part comes with its scale and zero point, after those of the result.
+AxisMap quantized_concat_axes(const AxisQuery& query) { return concatenated(query, 2, 3); }
+
+constexpr Traits kQLinearOp = with_traits(kMicrosoft, OpClass::kQuantized, OpClass::kRequantizes);
+
 constexpr Operator kQuantizedLayersOperators[] = {
-    define<QLinearBinary<quantized_sum>::read>("QLinearAdd", kMicrosoft),
-    define<QLinearBinary<quantized_product>::read>("QLinearMul", kMicrosoft),
-    define<QLinearActivation<sigmoid>::read>("QLinearSigmoid", kMicrosoft),
-    define<QLinearActivation<leaky_relu>::read>("QLinearLeakyRelu", kMicrosoft),
-    define<QLinearSoftmax::read>("QLinearSoftmax", kMicrosoft),
-    define<QLinearConcat::read>("QLinearConcat", kMicrosoft),
-    define<QLinearPool::read>("QLinearAveragePool", kMicrosoft),
-    define<QLinearPool::read_global>("QLinearGlobalAveragePool", kMicrosoft),
+    define<QLinearBinary<quantized_sum>::read>("QLinearAdd", kQLinearOp, OpClass::kElementwise,
+                                               broadcast_axis),
+    define<QLinearBinary<quantized_product>::read>("QLinearMul", kQLinearOp, OpClass::kElementwise,
+                                                   broadcast_axis),
+    define<QLinearActivation<sigmoid>::read>("QLinearSigmoid", kQLinearOp, OpClass::kElementwise, same_axis),
+    define<QLinearActivation<leaky_relu>::read>("QLinearLeakyRelu", kQLinearOp, OpClass::kElementwise,
+                                                same_axis),
+    define<QLinearSoftmax::read>("QLinearSoftmax", kQLinearOp, softmax_axes),
+    define<QLinearConcat::read>("QLinearConcat", kQLinearOp, quantized_concat_axes),
+    define<QLinearPool::read>("QLinearAveragePool", kQLinearOp, OpClass::kWindowPooling, batch_first<0>),
+    define<QLinearPool::read_global>("QLinearGlobalAveragePool", kQLinearOp, batch_first<0>),
 };
 
 }  // namespace

@@ -3,10 +3,12 @@
 #include "ops/core/operator.h"
 #include "ops/core/unidirectional_broadcast.h"
 #include "ops/math/matrix.h"
+#include "ops/math/product_axes.h"
 #include "ops/nn/conv.h"
 #include "ops/nn/convolve.h"
 #include "ops/quant/quantization.h"
 #include "ops/tensor/movement.h"
+#include "ops/traits/cost.h"
 
 namespace nnferry {
 namespace {
@@ -191,13 +193,20 @@ struct QGemm {
 };
 
 constexpr Operator kQuantizedProductsOperators[] = {
-    define<ConvInteger::read>("ConvInteger"),
-    define<QLinearConv::read>("QLinearConv"),
-    define<LikeMatMul<matmul_integer, 1>::read>("MatMulInteger"),
-    define<LikeMatMul<qlinear_matmul, 3>::read>("QLinearMatMul"),
-    define<LikeMatMul<matmul_integer_to_float, 1>::read>("MatMulIntegerToFloat", kMicrosoft),
-    define<LikeMatMul<dynamic_quantize_matmul, 1>::read>("DynamicQuantizeMatMul", kMicrosoft),
-    define<QGemm::read>("QGemm", kMicrosoft),
+    define<ConvInteger::read>("ConvInteger", OpClass::kConvolution, OpClass::kQuantized, batch_first<0>,
+                              convolution_cost<1>),
+    define<QLinearConv::read>("QLinearConv", OpClass::kConvolution, OpClass::kQuantized,
+                              OpClass::kRequantizes, batch_first<0>, convolution_cost<3>),
+    define<LikeMatMul<matmul_integer, 1>::read>("MatMulInteger", OpClass::kQuantized, matmul_axes<1>,
+                                                matmul_cost),
+    define<LikeMatMul<qlinear_matmul, 3>::read>("QLinearMatMul", OpClass::kQuantized, OpClass::kRequantizes,
+                                                matmul_axes<3>, matmul_cost),
+    define<LikeMatMul<matmul_integer_to_float, 1>::read>("MatMulIntegerToFloat", kMicrosoft,
+                                                         OpClass::kQuantized, matmul_axes<1>, matmul_cost),
+    define<LikeMatMul<dynamic_quantize_matmul, 1>::read>("DynamicQuantizeMatMul", kMicrosoft,
+                                                         OpClass::kQuantized, mixes_all_axes, matmul_cost),
+    define<QGemm::read>("QGemm", kMicrosoft, OpClass::kQuantized, OpClass::kRequantizes, gemm_axes<3, 6>,
+                        gemm_cost),
 };
 
 }  // namespace

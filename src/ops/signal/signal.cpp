@@ -9,6 +9,7 @@
 #include "ops/core/rows.h"
 #include "ops/core/symbolic_elements.h"
 #include "ops/signal/fourier.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -229,9 +230,16 @@ struct MelWeightMatrix {
   }
 };
 
+// The last axis holds the real and imaginary parts.
+AxisMap dft_axes(const AxisQuery& query) {
+  const Operands& op = query.op;
+  return same_axis_unless(query.from_end() == -1 || query.axis == stated_axis(op, op.integer("axis", -2)),
+                          query);
+}
+
 constexpr Operator kSignalOperators[] = {
-    define<Dft::read>("DFT"),
-    define<Stft::read>("STFT"),
+    define<Dft::read>("DFT", dft_axes),
+    define<Stft::read>("STFT", batch_first<0>),
     define<CosineWindow::hann>("HannWindow"),
     define<CosineWindow::hamming>("HammingWindow"),
     define<CosineWindow::blackman>("BlackmanWindow"),

@@ -4,6 +4,7 @@
 #include "ops/core/operator.h"
 #include "ops/core/symbolic_elements.h"
 #include "ops/tensor/movement.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -111,9 +112,16 @@ struct Split {
   }
 };
 
+AxisMap concat_axes(const AxisQuery& query) { return concatenated(query, 0, 1); }
+
+AxisMap split_axes(const AxisQuery& query) {
+  if (query.position != 0) return {};
+  return same_axis_unless(stated_axis(query.op, query.op.integer("axis", 0)) == query.axis, query);
+}
+
 constexpr Operator kConcatOperators[] = {
-    define<Concat::read>("Concat", kMovesAllInputs),
-    define<Split::read>("Split", kMovesFirstInput),
+    define<Concat::read>("Concat", kMovesAllInputs, OpClass::kAlongAxis, concat_axes),
+    define<Split::read>("Split", kRearrangingOp, OpClass::kAlongAxis, split_axes),
 };
 
 }  // namespace

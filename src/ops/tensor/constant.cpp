@@ -153,9 +153,12 @@ struct Size {
 };
 
 constexpr Operator kConstantOperators[] = {
-    define<Constant::read>("Constant"), define<ConstantOfShape::read>("ConstantOfShape"),
-    define<Range::read>("Range"),       define<EyeLike::read>("EyeLike"),
-    define<Sizes::read>("Shape"),       define<Size::read>("Size"),
+    define<Constant::read>("Constant"),
+    define<ConstantOfShape::read>("ConstantOfShape"),
+    define<Range::read>("Range"),
+    define<EyeLike::read>("EyeLike"),
+    define<Sizes::read>("Shape", OpClass::kReadsOnlyShape),
+    define<Size::read>("Size", OpClass::kReadsOnlyShape),
 };
 
 }  // namespace

@@ -50,8 +50,9 @@ struct Dropout {
 };
 
 constexpr Operator kIdentityOperators[] = {
-    define<Identity::read>("Identity"),
-    define<Dropout::read>("Dropout", {.random = true}),
+    define<Identity::read>("Identity", kUnaryOp, OpClass::kRearranges, OpClass::kExact),
+    define<Dropout::read>("Dropout", {.random = true}, OpClass::kElementwise, OpClass::kExact,
+                          OpClass::kIndependentOutputs, same_axis),
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "ops/core/symbolic_elements.h"
 #include "ops/tensor/index_map.h"
 #include "ops/tensor/movement.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -98,8 +99,18 @@ struct Pad {
   }
 };
 
+AxisMap pad_axes(const AxisQuery& query) {
+  if (query.position != 0) return {};
+  const std::optional<int64_t> entry = entry_of_axis(query);
+  const std::vector<Dim> pads = query.op.dims(query.op.version() < 2 ? "paddings" : "pads");
+  if (!entry) return same_axis(query);
+  const int64_t count = std::ssize(pads) / 2;
+  if (*entry >= count || pads[*entry] != 0 || pads[count + *entry] != 0) combines_elements();
+  return same_axis(query);
+}
+
 constexpr Operator kPadOperators[] = {
-    define<Pad::read>("Pad", {.moved_inputs = 0b101}),
+    define<Pad::read>("Pad", {.moved_inputs = 0b101}, pad_axes),
 };
 
 }  // namespace

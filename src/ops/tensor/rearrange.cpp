@@ -4,6 +4,7 @@
 #include "ops/core/operator.h"
 #include "ops/core/symbolic_elements.h"
 #include "ops/tensor/movement.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -140,12 +141,33 @@ struct SpaceToDepth : Blocks {
   }
 };
 
+AxisMap transpose_axes(const AxisQuery& query) {
+  if (query.position != 0) return {};
+  const Ints order = Transpose::read(query.op).permutation;
+  return moved_axis(query, std::ranges::find(order, query.axis) - order.begin());
+}
+
+AxisMap expand_axes(const AxisQuery& query) {
+  if (query.position != 0) return {};
+  const int64_t length = std::ssize(query.op.dims("shape"));
+  const std::optional<Dim> size = size_entry(query, "shape", length + query.from_end());
+  if (size && *size != 1 && !is_whole_axis(query, *size)) throw AxisMixed{Mixing::kRepeats};
+  return moved_axis(query, query.from_end());
+}
+
+AxisMap tile_axes(const AxisQuery& query) {
+  if (query.position != 0) return {};
+  if (query.op.version() < 6 || size_entry(query, "repeats", query.axis) != Dim(1))
+    throw AxisMixed{Mixing::kRepeats};
+  return same_axis(query);
+}
+
 constexpr Operator kRearrangeOperators[] = {
-    define<Transpose::read>("Transpose", kMovesFirstInput),
-    define<Expand::read>("Expand", kMovesFirstInput),
-    define<Tile::read>("Tile", kMovesFirstInput),
-    define<DepthToSpace::read>("DepthToSpace", kMovesFirstInput),
-    define<SpaceToDepth::read>("SpaceToDepth", kMovesFirstInput),
+    define<Transpose::read>("Transpose", kRearrangingOp, transpose_axes),
+    define<Expand::read>("Expand", kRearrangingOp, expand_axes),
+    define<Tile::read>("Tile", kRearrangingOp, tile_axes),
+    define<DepthToSpace::read>("DepthToSpace", kRearrangingOp, batch_first<0>),
+    define<SpaceToDepth::read>("SpaceToDepth", kRearrangingOp, batch_first<0>),
 };
 
 }  // namespace

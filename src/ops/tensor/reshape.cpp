@@ -3,6 +3,7 @@
 
 #include "ops/core/operator.h"
 #include "ops/core/symbolic_elements.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -112,11 +113,33 @@ struct Reshaping {
   static void eval(Eval& c) { c.set(0, c.input(0).reshaped(c.output_shape(0))); }
 };
 
+AxisMap squeeze_axes(const AxisQuery& query) {
+  if (query.position != 0) return {};
+  const Ints axes = query.op.integers("axes");
+  const auto is_before = [&](int64_t axis) { return stated_axis(query.op, axis) < query.axis; };
+  const auto is_queried = [&](int64_t axis) { return stated_axis(query.op, axis) == query.axis; };
+  if (axes.empty() || std::ranges::any_of(axes, is_queried)) throw NotKnown{};  // the axis may vanish
+  return moved_axis(query, query.axis - std::ranges::count_if(axes, is_before));
+}
+
+AxisMap unsqueeze_axes(const AxisQuery& query) {
+  if (query.position != 0) return {};
+  Ints axes = query.op.integers("axes");
+  for (int64_t& axis : axes)
+    axis = axis >= 0 ? axis : normalize_axis(axis, query.op.rank(0) + std::ssize(axes));
+  std::ranges::sort(axes);
+  int64_t moved = query.axis;
+  for (const int64_t axis : axes) moved += axis <= moved ? 1 : 0;
+  return moved_axis(query, moved);
+}
+
+constexpr Traits kReshapeOp = with_traits(kRearrangingOp, OpClass::kReshape);
+
 constexpr Operator kReshapeOperators[] = {
-    define<Reshaping::read<reshape>>("Reshape", kMovesFirstInput),
-    define<Reshaping::read<flatten>>("Flatten", kMovesFirstInput),
-    define<Reshaping::read<squeeze>>("Squeeze", kMovesFirstInput),
-    define<Reshaping::read<unsqueeze>>("Unsqueeze", kMovesFirstInput),
+    define<Reshaping::read<reshape>>("Reshape", kReshapeOp),
+    define<Reshaping::read<flatten>>("Flatten", kReshapeOp),
+    define<Reshaping::read<squeeze>>("Squeeze", kReshapeOp, squeeze_axes),
+    define<Reshaping::read<unsqueeze>>("Unsqueeze", kReshapeOp, unsqueeze_axes),
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "ops/core/operator.h"
 #include "ops/core/scalar_formulas.h"
 #include "ops/tensor/movement.h"
+#include "ops/tensor/scatter_axes.h"
 
 namespace nnferry {
 namespace {
@@ -255,12 +256,12 @@ struct TensorScatter {
 constexpr Traits kMovesDataAndUpdates = {.moved_inputs = 0b101};
 
 constexpr Operator kScatterOperators[] = {
-    define<GatherElements::read>("GatherElements", kMovesFirstInput),
-    define<GatherND::read>("GatherND", kMovesFirstInput),
-    define<ScatterElements::read>("Scatter", kMovesDataAndUpdates),
-    define<ScatterElements::read>("ScatterElements", kMovesDataAndUpdates),
-    define<ScatterND::read>("ScatterND", kMovesDataAndUpdates),
-    define<TensorScatter::read>("TensorScatter", {.moved_inputs = 0b11}),
+    define<GatherElements::read>("GatherElements", kGatherOp, OpClass::kAlongAxis, gather_elements_axes),
+    define<GatherND::read>("GatherND", kGatherOp, gather_nd_axes),
+    define<ScatterElements::read>("Scatter", kMovesDataAndUpdates, scatter_elements_axes),
+    define<ScatterElements::read>("ScatterElements", kMovesDataAndUpdates, scatter_elements_axes),
+    define<ScatterND::read>("ScatterND", kMovesDataAndUpdates, scatter_nd_axes),
+    define<TensorScatter::read>("TensorScatter", {.moved_inputs = 0b11}, batch_first<0, 1, 2>),
 };
 
 }  // namespace

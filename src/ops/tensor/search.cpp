@@ -9,6 +9,7 @@
 #include "ops/core/rows.h"
 #include "ops/core/symbolic_elements.h"
 #include "ops/tensor/movement.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -179,9 +180,9 @@ struct Unique {
 };
 
 constexpr Operator kSearchOperators[] = {
-    define<TopK::read>("TopK"),
-    define<NonZero::read>("NonZero"),
-    define<Unique::read>("Unique"),
+    define<TopK::read>("TopK", OpClass::kExact, OpClass::kAlongAxis, mixes_stated_axis),
+    define<NonZero::read>("NonZero", OpClass::kNonNegative, mixes_all_axes),
+    define<Unique::read>("Unique", OpClass::kIndependentOutputs, mixes_all_axes),
 };
 
 }  // namespace

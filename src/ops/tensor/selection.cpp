@@ -8,6 +8,7 @@
 #include "ops/core/rows.h"
 #include "ops/core/symbolic_elements.h"
 #include "ops/tensor/movement.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -175,12 +176,33 @@ struct CenterCropPad {
   }
 };
 
+AxisMap one_hot_axes(const AxisQuery& query) {
+  const int64_t added = normalize_axis(query.op.integer("axis"), query.op.rank(0) + 1);
+  return moved_axis(query, added <= query.axis ? query.axis + 1 : query.axis);
+}
+
+AxisMap reverse_sequence_axes(const AxisQuery& query) {
+  const int64_t batch_axis = query.op.integer("batch_axis");
+  if (query.position == 1 || query.axis == batch_axis) return {{{0, {batch_axis}}, {1, {0}}}, {batch_axis}};
+  if (query.axis == query.op.integer("time_axis")) combines_elements();
+  return same_axis(query);
+}
+
+AxisMap compress_axes(const AxisQuery& query) {
+  return query.op.has("axis") ? mixes_stated_axis(query) : mixes_all_axes(query);
+}
+
+AxisMap center_crop_pad_axes(const AxisQuery& query) {
+  if (query.position != 0) return {};
+  return same_axis_unless(entry_of_axis(query).has_value(), query);
+}
+
 constexpr Operator kSelectionOperators[] = {
-    define<Trilu::read>("Trilu", kMovesFirstInput),
-    define<OneHot::read>("OneHot", {.moved_inputs = 0b100}),
-    define<Compress::read>("Compress", kMovesFirstInput),
-    define<ReverseSequence::read>("ReverseSequence", kMovesFirstInput),
-    define<CenterCropPad::read>("CenterCropPad", kMovesFirstInput),
+    define<Trilu::read>("Trilu", kMovesFirstInput, mixes_last_two_axes),
+    define<OneHot::read>("OneHot", {.moved_inputs = 0b100}, one_hot_axes),
+    define<Compress::read>("Compress", kMovesFirstInput, compress_axes),
+    define<ReverseSequence::read>("ReverseSequence", kMovesFirstInput, reverse_sequence_axes),
+    define<CenterCropPad::read>("CenterCropPad", kMovesFirstInput, center_crop_pad_axes),
 };
 
 }  // namespace

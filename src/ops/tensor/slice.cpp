@@ -4,6 +4,7 @@
 #include "ops/core/operator.h"
 #include "ops/core/symbolic_elements.h"
 #include "ops/tensor/movement.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -121,10 +122,30 @@ struct Gather {
   }
 };
 
+AxisMap slice_axes(const AxisQuery& query) {
+  if (query.position != 0) return {};
+  const std::optional<int64_t> entry = entry_of_axis(query);
+  const std::optional<Dim> end = size_entry(query, "ends", entry);
+  if (!end) return same_axis(query);
+  const bool reaches_end = end->constant().value_or(0) >= INT32_MAX || is_whole_axis(query, *end);
+  if (size_entry(query, "starts", entry) != Dim(0) || size_entry(query, "steps", entry).value_or(1) != 1 ||
+      !reaches_end)
+    throw AxisMixed{Mixing::kTakesPart};
+  return same_axis(query);
+}
+
+AxisMap gather_axes(const AxisQuery& query) {
+  constexpr size_t kIndexInput = 1;
+  const int64_t picked = stated_axis(query.op, query.op.integer("axis"));
+  if (query.position == kIndexInput) return {{{kIndexInput, {query.axis}}}, {picked + query.axis}};
+  if (query.axis == picked) combines_elements();
+  return moved_axis(query, query.axis < picked ? query.axis : query.axis + query.op.rank(kIndexInput) - 1);
+}
+
 constexpr Operator kSliceOperators[] = {
-    define<Slice::read>("Slice", kMovesFirstInput),
-    define<Slice::read>("DynamicSlice", kMovesFirstInput),
-    define<Gather::read>("Gather", kMovesFirstInput),
+    define<Slice::read>("Slice", kRearrangingOp, slice_axes),
+    define<Slice::read>("DynamicSlice", kRearrangingOp, slice_axes),
+    define<Gather::read>("Gather", kGatherOp, OpClass::kAlongAxis, gather_axes),
 };
 
 }  // namespace

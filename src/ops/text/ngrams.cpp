@@ -6,6 +6,7 @@
 #include "base/budget.h"
 #include "ops/core/operator.h"
 #include "ops/ml/lookup.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -110,7 +111,9 @@ struct TfIdfVectorizer {
   }
 };
 
-constexpr Operator kNgramsOperators[] = {define<TfIdfVectorizer::read>("TfIdfVectorizer")};
+constexpr Operator kNgramsOperators[] = {
+    define<TfIdfVectorizer::read>("TfIdfVectorizer", feature_rows),
+};
 
 }  // namespace
 

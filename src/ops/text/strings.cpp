@@ -166,10 +166,10 @@ struct RegexFullMatch {
 };
 
 constexpr Operator kStringsOperators[] = {
-    define<StringConcat::read>("StringConcat"),
+    define<StringConcat::read>("StringConcat", kBroadcastingOp),
     define<StringSplit::read>("StringSplit"),
     define<StringNormalizer::read>("StringNormalizer"),
-    define<RegexFullMatch::read>("RegexFullMatch"),
+    define<RegexFullMatch::read>("RegexFullMatch", kUnaryOp),
 };
 
 }  // namespace

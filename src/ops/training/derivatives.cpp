@@ -6,6 +6,7 @@
 #include "base/budget.h"
 #include "ops/math/matrix.h"
 #include "ops/tensor/movement.h"
+#include "ops/traits/query.h"
 
 namespace nnferry {
 namespace {
@@ -35,8 +36,6 @@ constexpr Derivative kDerivatives[] = {
     {"Sigmoid", 0, [](double, double, double y) { return y * (1 - y); }},
     {"Tanh", 0, [](double, double, double y) { return 1 - y * y; }},
 };
-
-constexpr std::string_view kReshapes[] = {"Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze"};
 
 // The gradient of a broadcast from `shape`: sums over the broadcast axes.
 Tensor summed_to(const Tensor& gradient, const Ints& shape) {
@@ -92,9 +91,8 @@ Tensor input_gradient(const Node& node, std::span<const Datum> inputs, const Ten
       return elementwise_gradient(derivative, inputs, output, output_gradient);
     }
   }
-  for (const std::string_view op : kReshapes) {
-    if (node.is(op)) return output_gradient.reshaped(input.shape());
-  }
+  if (node.is("Identity") || has_class(node, OpClass::kReshape))
+    return output_gradient.reshaped(input.shape());
   if (node.is("MatMul")) return product_gradient(inputs, output_gradient, position);
   if (node.is("ReduceSum") || node.is("ReduceMean")) {
     return reduction_gradient(input, output_gradient, node.is("ReduceMean"));

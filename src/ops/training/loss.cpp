@@ -5,6 +5,7 @@
 #include "ops/core/operator.h"
 #include "ops/core/rows.h"
 #include "ops/core/scalar_formulas.h"
+#include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
@@ -67,9 +68,14 @@ struct Loss {
   }
 };
 
+AxisMap loss_axes(const AxisQuery& query) {
+  if (query.op.text("reduction") != "none") combines_elements();
+  return batch_first<0, 1>(query);
+}
+
 constexpr Operator kLossOperators[] = {
-    define<Loss::read<false>>("NegativeLogLikelihoodLoss"),
-    define<Loss::read<true>>("SoftmaxCrossEntropyLoss"),
+    define<Loss::read<false>>("NegativeLogLikelihoodLoss", loss_axes),
+    define<Loss::read<true>>("SoftmaxCrossEntropyLoss", loss_axes),
 };
 
 }  // namespace

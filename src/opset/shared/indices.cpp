@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "ops/core/symbolic_elements.h"
+#include "analysis/signs.h"
 
 namespace nnferry::opset {
 namespace {
@@ -12,18 +12,6 @@ namespace {
 bool is_ordered(Term low, Term high) {
   const std::optional<Shape> a = low.fact().elements(), b = high.fact().elements();
   return a && b && low.rank() == 0 && high.rank() == 0 && less_equal(a->front(), b->front()) == Truth::kYes;
-}
-
-// Whether the node's output is never negative if its first input is not.
-bool keeps_signs(const Node* node) {
-  if (node == nullptr || node->input(0) == nullptr || node->output() == nullptr) return false;
-  if (node->is("Cast")) {
-    const DType from = node->input(0)->fact.dtype;
-    return node->output()->fact.dtype == DType::kInt64 && is_integer(from) && from != DType::kUint64;
-  }
-  return std::ranges::any_of(
-      std::array{"Flatten", "Gather", "Identity", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze"},
-      [&](const char* op) { return node->is(op); });
 }
 
 }  // namespace
@@ -52,24 +40,6 @@ Term wrapped(Term x, Term period) {
   const Term divisor = at_least(period, period.like(1));
   const Term remainder = x - x / divisor * divisor;
   return is_never_negative(x) ? remainder : from_front(remainder, divisor);
-}
-
-bool is_never_negative(const Value* indices) {
-  while (!indices->fact.constant && !indices->fact.symbolic && keeps_signs(indices->producer()))
-    indices = indices->producer()->input(0);
-  const Fact& fact = indices->fact;
-  if (is_unsigned(fact.dtype) || fact.dtype == DType::kBool) return true;
-  if (fact.constant) return std::ranges::all_of(fact.constant->as<double>(), [](double i) { return i >= 0; });
-  if (fact.symbolic) return std::ranges::all_of(*fact.symbolic, is_shown_non_negative);
-
-  const Node* producer = indices->producer();
-  if (producer == nullptr) return false;
-  if (producer->is("ArgMax") || producer->is("ArgMin") || producer->is("NonZero")) return true;
-  if (producer->is("Abs") || producer->is("Relu")) return true;
-  if (producer->is("TopK")) return indices == producer->output(1);
-  if (producer->is("Range") && producer->input(0)->fact.elements() && producer->input(2)->fact.elements())
-    return is_never_negative(producer->input(0)) && is_never_negative(producer->input(2));
-  return false;
 }
 
 Term from_front(Term indices, Term size) {

@@ -22,7 +22,6 @@ Term at_most(Term x, Term limit);
 // x modulo `period`, in [0, period). A period of 0 is treated as 1.
 Term wrapped(Term x, Term period);
 
-bool is_never_negative(const Value* indices);
 // Adds `size` to the negative indices. `size` is a scalar or broadcasts to them.
 Term from_front(Term indices, Term size);
 

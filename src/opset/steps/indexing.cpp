@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "analysis/signs.h"
 #include "ops/core/symbolic_elements.h"
 #include "opset/rules.h"
 #include "opset/shared/indices.h"

@@ -5,8 +5,8 @@
 #include "analysis/inference.h"
 #include "ir/op_types.h"
 #include "ops/core/apply.h"
-#include "ops/core/registry.h"
-#include "simplify/freeing/sample_axes.h"
+#include "ops/traits/query.h"
+#include "simplify/freeing/batch.h"
 
 namespace nnferry::simplify {
 namespace {
@@ -62,8 +62,8 @@ Role count_role(const Batch& batch, const Node& node, size_t output) {
   if (!count) return {Role::kCount};
   Marks marks(*count, true);
   try {
-    const uint32_t moved_inputs = find_operator(node.schema)->traits.moved_inputs;
-    if (is_elementwise(node)) {
+    const uint32_t moved_inputs = traits_of(node).moved_inputs;
+    if (has_class(node, OpClass::kElementwise)) {
       marks = combined_marks(batch, node, *count);
     } else if (moved_inputs != 0) {
       marks = moved_marks(batch, node, output, moved_inputs);

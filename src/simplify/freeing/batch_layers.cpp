@@ -5,7 +5,10 @@
 #include "analysis/inference.h"
 #include "base/text.h"
 #include "ir/op_types.h"
-#include "simplify/freeing/sample_axes.h"
+#include "ops/traits/axes.h"
+#include "ops/traits/query.h"
+#include "simplify/edit.h"
+#include "simplify/freeing/batch.h"
 
 namespace nnferry::simplify {
 namespace {
@@ -68,18 +71,42 @@ std::optional<Role> join_rows(const Batch& batch, const Node& node, const Value*
   return joined;
 }
 
-SampleAxes find_axes(const Batch& batch, const Node& node, size_t position) {
-  const NodeOperands op(node);
-  const Guide guide = {batch, node, op, position, batch.place_of(node.input(position)).axis};
-  for (const auto rule :
-       {axes_of_arithmetic, axes_of_batched_layer, axes_of_product, axes_of_movement, axes_of_indexing}) {
-    if (std::optional<SampleAxes> axes = rule(guide)) return *axes;
+[[noreturn]] void refuse_mixing(Mixing how, int64_t axis) {
+  switch (how) {
+    case Mixing::kTakesPart:
+      mixes("it takes only some of them");
+    case Mixing::kRepeats:
+      mixes("it repeats them along their own axis");
+    case Mixing::kSizesAnotherAxis:
+      mixes("the size of another axis follows their number");
+    case Mixing::kOnlyScalesHaveIt:
+      may_mix("its scales differ among them, and its data does not");
+    case Mixing::kTransposesBatchAxes:
+      may_mix("it transposes its leading axes");
+    case Mixing::kCombines:
+      break;
   }
-  may_mix("this operator is not known to keep them apart");
+  works_along(axis);
+}
+
+AxisMap find_axes(const Batch& batch, const Node& node, size_t position) {
+  const AxisRule rule = traits_of(node).axes;
+  if (rule == nullptr) may_mix("this operator is not known to keep them apart");
+  const NodeOperands op(node);
+  const AxisQuery query = {.op = op,
+                           .position = position,
+                           .axis = batch.place_of(node.input(position)).axis,
+                           .varies_with_axis = [&](const Dim& size) { return mentions(size, batch.name); },
+                           .are_equal = [&](const Dim& a, const Dim& b) { return batch.are_equal(a, b); }};
+  try {
+    return rule(query);
+  } catch (const AxisMixed& mixed) {
+    refuse_mixing(mixed.how, query.axis);
+  }
 }
 
 // Returns whether the input has rows that differ.
-bool fit_input(const Batch& batch, Node& node, size_t position, const SampleAxes& axes, const Value* guide) {
+bool fit_input(const Batch& batch, Node& node, size_t position, const AxisMap& axes, const Value* guide) {
   const Value* input = node.input(position);
   const auto wanted = axes.inputs.find(position);
   if (batch.has_rows(input)) {
@@ -123,7 +150,7 @@ Roles follow_layer(const Batch& batch, Node& node) {
     return {*joined};
   }
 
-  const SampleAxes axes = find_axes(batch, node, position);
+  const AxisMap axes = find_axes(batch, node, position);
   const std::vector<size_t> turned = turn_states(batch, node);
   bool rows_differ = false;
   for (size_t input = 0; input < (node.is("CastLike") ? 1 : node.inputs().size()); ++input) {

@@ -4,37 +4,18 @@
 #include <algorithm>
 
 #include "analysis/inference.h"
+#include "analysis/signs.h"
 #include "base/text.h"
 #include "ir/op_types.h"
+#include "ops/traits/query.h"
 #include "simplify/edit.h"
 #include "simplify/freeing/batch.h"
 
 namespace nnferry::simplify {
 namespace {
 
-bool only_moves(const Node& node) {
-  return is_any_of(node, {"Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Expand", "Tile",
-                          "Transpose", "Slice"}) ||
-         (node.is("Cast") && is_integer(node.output()->fact.dtype) &&
-          bit_width(node.output()->fact.dtype) >= 32);
-}
-
-// A negative index counts from the end of the whole batch, and so reaches another sample.
-bool is_never_negative(const Value* value, int depth = 0) {
-  constexpr int kMaxLookBack = 8;
-  if (const std::optional<Tensor>& constant = value->fact.constant)
-    return std::ranges::all_of(constant->as<double>(), [](double number) { return number >= 0; });
-  if (const std::optional<std::vector<Dim>> elements = value->fact.elements()) {
-    if (std::ranges::all_of(*elements, [](const Dim& size) { return less_equal(0, size) == Truth::kYes; }))
-      return true;
-  }
-  const Node* node = value->producer();
-  if (node == nullptr || depth == kMaxLookBack) return false;
-  if (is_any_of(*node, {"ArgMax", "ArgMin", "Relu", "Abs"}) || (node->is("TopK") && value == node->output(1)))
-    return true;
-  const auto holds = [&](const Value* input) { return is_never_negative(input, depth + 1); };
-  if (is_any_of(*node, {"Add", "Mul", "Div", "Range"})) return std::ranges::all_of(node->inputs(), holds);
-  return only_moves(*node) && holds(node->input(0));
+bool keeps_index_values(const Node& node) {
+  return has_class(node, OpClass::kRearranges) || casts_to_index_type(node);
 }
 
 // The offset of all elements, which is 0 for ordinary values.
@@ -50,7 +31,8 @@ std::optional<Dim> offset_of_arithmetic(const Batch& batch, const Node& node) {
   if (node.is("Sub")) return *a == *b ? std::optional<Dim>(0) : std::nullopt;
   if (*a != 0 && *b != 0) return node.is("Add") ? std::optional(*a + *b) : std::nullopt;
   const Value* other = node.input(*a == 0 ? 0 : 1);
-  if (!is_never_negative(other)) return std::nullopt;
+  // A negative index counts from the end of the whole batch, and so reaches another sample.
+  if (!is_never_negative(other, Overflow::kRuledOut)) return std::nullopt;
   if (node.is("Add")) return *a + *b;
   const std::optional<std::vector<Dim>> factor = other->fact.elements();
   if (!batch.is_shared(other) || !factor || factor->size() != 1) return std::nullopt;
@@ -96,7 +78,7 @@ std::vector<Dim> offsets_after(const Batch& batch, const Node& node) {
       node.inputs(), [&](const Value* input) { return !batch.role_of(input).offsets.empty(); });
   if (carrier == node.inputs().end()) return {};
   const std::vector<Dim>& offsets = batch.role_of(*carrier).offsets;
-  if (only_moves(node) && (offsets.size() == 1 || node.is("Cast"))) return offsets;
+  if (keeps_index_values(node) && (offsets.size() == 1 || node.is("Cast"))) return offsets;
   if (is_any_of(node, {"Add", "Sub", "Mul"})) {
     if (const std::optional<Dim> offset = offset_of_arithmetic(batch, node))
       return *offset == 0 ? Shape{} : Shape{*offset};

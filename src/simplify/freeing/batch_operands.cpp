@@ -6,8 +6,9 @@
 #include "base/text.h"
 #include "ir/op_types.h"
 #include "ops/tensor/movement.h"
+#include "ops/traits/query.h"
 #include "simplify/edit.h"
-#include "simplify/freeing/sample_axes.h"
+#include "simplify/freeing/batch.h"
 
 namespace nnferry::simplify {
 namespace {
@@ -35,7 +36,8 @@ Value* part_of_one_sample(const Batch& batch, Builder& builder, Value* operand, 
 
 // Whether it counts no axes, or counts them from the end, where the shape of its result shows any mistake.
 bool takes_any_rank(const Node& node) {
-  return is_elementwise(node) || is_any_of(node, {"MatMul", "Expand", "Transpose", "Squeeze"});
+  return has_class(node, OpClass::kElementwise) ||
+         is_any_of(node, {"MatMul", "Expand", "Transpose", "Squeeze"});
 }
 
 // The axes of an Unsqueeze in the original's result, and where the batch axis would lie among them.
@@ -80,11 +82,8 @@ void mend_axes(const Batch& batch, Node& node) {
   if (takes_any_rank(node) && node.attribute("axis") == nullptr) return;
   if (node.is("Unsqueeze") && batch.has_added_axis(data)) return mend_unsqueeze(batch, node);
   if (node.is("Gather") && !batch.has_rows(data)) return;
-  const bool has_axis =
-      is_any_of(node, {"ArgMax", "ArgMin", "Concat", "CumSum", "Gather", "GatherElements", "Hardmax",
-                       "LayerNormalization", "LogSoftmax", "LpNormalization", "QuantizeLinear",
-                       "DequantizeLinear", "RMSNormalization", "Softmax", "Split", "TopK"});
-  const bool has_axes = node.is("Slice") || node.op_type.starts_with("Reduce");
+  const bool has_axis = has_class(node, OpClass::kAlongAxis);
+  const bool has_axes = node.is("Slice") || has_class(node, OpClass::kReduction);
   if (!batch.has_added_axis(data) || (!has_axis && !has_axes))
     may_mix("it counts on the batch axis being squeezed away");
 
@@ -135,7 +134,7 @@ void mend_resize(const Batch& batch, Node& node) {
 }
 
 std::vector<size_t> turn_states(const Batch& batch, Node& node) {
-  if (!is_any_of(node, {"RNN", "GRU", "LSTM"})) return {};
+  if (!has_class(node, OpClass::kRecurrent)) return {};
   const int64_t axis = NodeOperands(node).flag("layout") ? 0 : 1;
   std::vector<size_t> turned;
   for (const std::string_view name : {"initial_h", "initial_c"}) {

@@ -3,7 +3,8 @@
 #include "analysis/inference.h"
 #include "base/text.h"
 #include "ir/op_types.h"
-#include "simplify/freeing/sample_axes.h"
+#include "simplify/edit.h"
+#include "simplify/freeing/batch.h"
 
 namespace nnferry::simplify {
 namespace {
@@ -73,7 +74,7 @@ Roles follow_sequence(const Batch& batch, Node& node) {
     if (role.kind == Role::kItems) mixes("it takes only some of them");
     return {role};
   }
-  if (is_named(node, {"ZipMap"}) && NodeOperands(node).rank(0) == 2 && role.place.axis == 0 &&
+  if (node.op_type == "ZipMap" && NodeOperands(node).rank(0) == 2 && role.place.axis == 0 &&
       role.place.outer == 1)
     return {{Role::kItems}};
   may_mix("this operator is not known to keep them apart");

@@ -10,6 +10,7 @@
 #include "ir/traversal.h"
 #include "ops/core/operands.h"
 #include "ops/core/registry.h"
+#include "ops/traits/query.h"
 #include "simplify/freeing/batch.h"
 
 namespace nnferry::simplify {
@@ -29,7 +30,7 @@ Roles follow_known(Batch& batch, Node& node) {
     return batch.has_rows(input) || batch.role_of(input).kind == Role::kItems;
   };
   const bool reads_only_type = node.is("CastLike") && !holds_samples(node.input(0));
-  if (is_any_of(node, {"Shape", "Size"}) || reads_only_type ||
+  if (has_class(node, OpClass::kReadsOnlyShape) || reads_only_type ||
       std::ranges::none_of(node.inputs(), holds_samples))
     return follow_count(batch, node);
   if (std::ranges::any_of(node.inputs(), is_container) || std::ranges::any_of(node.outputs(), is_container))

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/traversal.h"
+#include "ops/traits/query.h"
 #include "simplify/edit.h"
 #include "simplify/freeing/walk.h"
 #include "simplify/queries.h"
@@ -11,10 +12,8 @@ namespace nnferry::simplify {
 namespace {
 
 bool slides_a_window(const Node& node) {
-  if (node.schema == nullptr) return false;
-  return is_any_of(node, {"AveragePool", "MaxPool", "LpPool"}) || node.op_type == "QLinearAveragePool" ||
-         (is_any_of(node, {"Conv", "ConvInteger", "QLinearConv"}) &&
-          all_equal(NodeOperands(node).integers("pads"), 0));
+  return has_class(node, OpClass::kWindowPooling) ||
+         (has_class(node, OpClass::kConvolution) && all_equal(NodeOperands(node).integers("pads"), 0));
 }
 
 // The size where the caller gave numbers for the freed ones.

@@ -5,6 +5,7 @@
 
 #include "analysis/data_rules.h"
 #include "ir/traversal.h"
+#include "ops/traits/query.h"
 #include "simplify/evaluate.h"
 #include "simplify/pass.h"
 #include "simplify/queries.h"
@@ -63,7 +64,7 @@ bool is_foldable(const Node& node) {
   // A copy would double the weight.
   if (std::ranges::all_of(dependencies, is_stored)) return !node.is("Identity");
   const bool follows_from_shapes =
-      node.is("Shape") || node.is("Size") || !std::ranges::all_of(dependencies, is_constant);
+      has_class(node, OpClass::kReadsOnlyShape) || !std::ranges::all_of(dependencies, is_constant);
   return follows_from_shapes && node.subgraphs().empty() && has_known_outputs(node);
 }
 

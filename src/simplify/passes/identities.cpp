@@ -1,6 +1,7 @@
 // Nodes that hand on one of their inputs unchanged.
 #include <algorithm>
 
+#include "ops/traits/query.h"
 #include "simplify/pass.h"
 #include "simplify/queries.h"
 
@@ -48,12 +49,18 @@ bool gathers_all_in_order(const Node& node) {
   return indices && keeps_shape(node, node.input(0)) && indices->ints() == iota(indices->size());
 }
 
+// Concat, or an element-wise operator that takes any number of inputs.
+bool is_variadic(const Node& node) {
+  return node.is("Concat") ||
+         (has_class(node, OpClass::kElementwise) && node.schema->inputs.front().variadic);
+}
+
 bool passes_first_input(const Node& node) {
   const NodeOperands op(node);
-  if (is_any_of(node, {"Concat", "Sum", "Mean", "Min", "Max"})) return node.inputs().size() == 1;
-  if (is_any_of(node, {"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Expand", "Tile"}))
+  if (is_variadic(node)) return node.inputs().size() == 1;
+  if (has_class(node, OpClass::kReshape) || is_any_of(node, {"Expand", "Tile"}))
     return keeps_shape(node, node.input(0));
-  if (is_any_of(node, {"Cast", "CastLike"})) return casts_to_own_type(node);
+  if (has_class(node, OpClass::kCast)) return casts_to_own_type(node);
   if (is_any_of(node, {"MaxPool", "AveragePool"})) {
     return all_equal(op.integers("kernel_shape"), 1) && all_equal(op.integers("strides"), 1) &&
            all_equal(op.integers("pads"), 0);

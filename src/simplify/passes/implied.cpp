@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "ops/traits/query.h"
 #include "simplify/pass.h"
 #include "simplify/queries.h"
 
@@ -14,8 +15,7 @@ bool is_all_zeros(const Value* value) {
     const Node* node = value->producer();
     if (node == nullptr) return false;
     if (node->is("ConstantOfShape")) return NodeOperands(*node).real("value", 0) == 0;
-    if (!is_any_of(*node, {"Expand", "Tile", "Slice", "Reshape", "Squeeze", "Unsqueeze", "Transpose"}))
-      return false;
+    if (!has_class(*node, OpClass::kRearranges)) return false;
     value = node->input(0);
   }
   return is_filled_with(value, 0);
@@ -50,10 +50,9 @@ void drop_expand(Edit& edit) {
 
 void drop_implied(Edit& edit) {
   const Node& node = edit.node();
-  if (is_any_of(node, {"LSTM", "GRU", "RNN"})) {
+  if (has_class(node, OpClass::kRecurrent)) {
     drop_zero_states(edit);
-  } else if (edit.opset() >= 7 && is_any_of(node, {"Add", "Sub", "Mul", "Div", "And", "Or", "Equal", "Less",
-                                                   "Greater", "Where"})) {
+  } else if (node.schema->version >= 7 && has_class(node, OpClass::kBroadcasting)) {
     drop_expand(edit);
   }
 }

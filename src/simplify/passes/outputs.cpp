@@ -2,6 +2,7 @@
 #include <set>
 #include <string>
 
+#include "ops/traits/query.h"
 #include "simplify/pass.h"
 #include "simplify/queries.h"
 
@@ -37,10 +38,8 @@ bool name_source_instead(Node& identity, const std::set<std::string>& inner_name
   return true;
 }
 
-// Only for operators whose other outputs do not depend on how many there are.
 bool drop_unused_outputs(Node& node) {
-  if (!is_any_of(node, {"MaxPool", "Dropout", "LayerNormalization", "LSTM", "GRU", "RNN", "Unique"}))
-    return false;
+  if (!has_class(node, OpClass::kIndependentOutputs)) return false;
   size_t count = node.outputs().size();
   while (count > 1 && (node.output(count - 1) == nullptr || !node.output(count - 1)->is_used())) --count;
   if (count == node.outputs().size() || node.output(count - 1) == nullptr) return false;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ops/core/registry.h"
+#include "ops/traits/query.h"
 #include "simplify/pass.h"
 #include "simplify/queries.h"
 
@@ -59,7 +60,7 @@ bool may_be_shared(const Node& node) {
 std::optional<std::string> key_of(const Node& node) {
   if (!may_be_shared(node)) return {};
   std::vector<const void*> operands(node.inputs().begin(), node.inputs().end());
-  if (is_any_of(node, {"Add", "Mul", "And", "Or", "Equal"})) std::ranges::sort(operands);
+  if (has_class(node, OpClass::kCommutative)) std::ranges::sort(operands);
   operands.push_back(node.schema);
   std::string key;
   append(key, operands);

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "ops/traits/query.h"
 #include "simplify/pass.h"
 #include "simplify/queries.h"
 
@@ -37,7 +38,7 @@ std::optional<Ints> extra_unit_axes(const Shape& longer, const Shape& shorter) {
 
 bool only_reshapes(const Node& node) {
   if (node.output() == nullptr) return false;
-  if (is_any_of(node, {"Reshape", "Flatten", "Squeeze", "Unsqueeze"})) return true;
+  if (has_class(node, OpClass::kReshape)) return true;
   if (node.is("Transpose")) return moves_only_unit_axes(node);
   if (!is_any_of(node, {"Expand", "Gather"})) return false;
   const std::optional<Shape>& from = node.input(0)->fact.shape;

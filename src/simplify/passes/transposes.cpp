@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ops/tensor/movement.h"
+#include "ops/traits/query.h"
 #include "simplify/pass.h"
 #include "simplify/queries.h"
 
@@ -22,13 +23,9 @@ Ints composed(const Ints& first, const Ints& second) {
   return order;
 }
 
-bool is_elementwise(const Node& node) {
-  return is_any_of(
-      node, {"Abs",        "Add",      "And",         "Cast",      "Ceil",  "Clip",  "Cos",       "Div",
-             "Elu",        "Erf",      "Exp",         "Equal",     "Floor", "Gelu",  "Less",      "Greater",
-             "Log",        "Max",      "HardSigmoid", "HardSwish", "Min",   "Mish",  "LeakyRelu", "Mul",
-             "Neg",        "Not",      "Or",          "Pow",       "Relu",  "PRelu", "Selu",      "Sigmoid",
-             "Reciprocal", "Softplus", "Sin",         "Sqrt",      "Sub",   "Sum",   "Tanh",      "Where"});
+// A random operator would draw other numbers for the same elements.
+bool commutes_with_transpose(const Node& node) {
+  return is_standard(node, OpClass::kElementwise) && !traits_of(node).random;
 }
 
 // The element-wise nodes before a Transpose, if all that enters them comes from its inverse or is constant.
@@ -73,7 +70,7 @@ class Region {
       meets_inverse_ = true;
       return std::ranges::is_sorted(composed(permutation_of(*node), order_));
     }
-    if (!is_elementwise(*node) || nodes_.size() > kMaxCrossedNodes) return false;
+    if (!commutes_with_transpose(*node) || nodes_.size() > kMaxCrossedNodes) return false;
     if (!nodes_.insert(node).second) return true;
     return std::ranges::all_of(node->inputs(), [&](const Value* input) { return collect(input); });
   }

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "ops/traits/query.h"
 #include "simplify/pass.h"
 #include "simplify/queries.h"
 
@@ -49,13 +50,13 @@ Value* reduced_as(Edit& edit, const Node& reduction, const Shape& wanted) {
 
 void absorb_reshape(Edit& edit) {
   const Node& node = edit.node();
-  if (!is_any_of(node, {"Squeeze", "Unsqueeze", "Reshape", "Flatten"}) || node.output() == nullptr) return;
+  if (!has_class(node, OpClass::kReshape) || node.output() == nullptr) return;
   const Node* inner = node.input(0)->producer();
   const std::optional<Shape>& wanted = node.output()->fact.shape;
   if (inner == nullptr || !wanted || sole_producer_of(node.input(0), inner->op_type) == nullptr) return;
   Value* result = nullptr;
   if (inner->is("Gather")) result = gathered_as(edit, *inner, *wanted);
-  if (inner->op_type.starts_with("Reduce")) result = reduced_as(edit, *inner, *wanted);
+  if (has_class(*inner, OpClass::kReduction)) result = reduced_as(edit, *inner, *wanted);
   if (result != nullptr) edit.replace_with({result});
 }
 

@@ -7,6 +7,7 @@
 
 #include "ir/graph.h"
 #include "ir/op_types.h"
+#include "ops/traits/query.h"
 #include "verify/input_analysis/node_constants.h"
 
 namespace nnferry {
@@ -85,9 +86,8 @@ std::optional<AffineMap> affine_step(const Use& use) {
 bool only_moves(const Use& use) {
   if (use.node->is("Concat")) return true;
   return use.position == 0 &&
-         is_any_of(*use.node, {"Cast", "CastLike", "DepthToSpace", "Expand", "Flatten", "Gather", "Identity",
-                               "Pad", "Reshape", "Resize", "Slice", "SpaceToDepth", "Split", "Squeeze",
-                               "Tile", "Transpose", "Unsqueeze"});
+         (has_class(*use.node, OpClass::kRearranges) || has_class(*use.node, OpClass::kGather) ||
+          has_class(*use.node, OpClass::kCast) || is_any_of(*use.node, {"Pad", "Resize"}));
 }
 
 bool replaces_some(const Use& use) {
@@ -130,7 +130,7 @@ class InputTracer {
 
   void read(InputUse reading, const Use& use) {
     const Node& node = *use.node;
-    if (is_any_of(node, {"Shape", "Size"})) return;
+    if (has_class(node, OpClass::kReadsOnlyShape)) return;
     reading.use = use;
     InputUse next = reading;
     if (std::optional<AffineMap> map = chain(reading.map, affine_step(use))) {

@@ -6,6 +6,7 @@
 
 #include "ir/graph.h"
 #include "ir/op_types.h"
+#include "ops/traits/query.h"
 #include "verify/input_analysis/masks.h"
 #include "verify/input_analysis/node_constants.h"
 #include "verify/input_analysis/thresholds.h"
@@ -30,9 +31,9 @@ std::optional<int64_t> size_along(const Value* value, int64_t axis) {
 std::optional<int64_t> indexed_size(const Node& node, std::string_view operand) {
   const std::string& op = node.op_type;
   const Value* data = node.input(0);
-  if (operand == "indices" && is_among(op, {"Gather", "GatherElements", "Scatter", "ScatterElements"}))
+  if (operand == "indices" && is_any_of(node, {"Gather", "GatherElements", "Scatter", "ScatterElements"}))
     return size_along(data, integer_attribute(node, "axis", 0));
-  if (operand == "indices" && is_among(op, {"GatherND", "ScatterND"}) && !sizes_of(data).empty())
+  if (operand == "indices" && is_any_of(node, {"GatherND", "ScatterND"}) && !sizes_of(data).empty())
     return std::ranges::min(sizes_of(data));
   if (op == "EmbedLayerNormalization" && operand == "input_ids") return size_along(node.input(2), 0);
   if (op == "EmbedLayerNormalization" && operand == "segment_ids") return size_along(node.input(4), 0);
@@ -88,7 +89,7 @@ std::vector<double> setting_for(const Node& node, std::string_view operand, int6
 // The number of positions that the operand is compared with, as in `arange(n) < lengths`.
 std::optional<int64_t> compared_positions(const InputUse& reading) {
   const Node& node = *reading.use.node;
-  if (!is_comparison(node) || !is_integer(reading.value->fact.dtype)) return std::nullopt;
+  if (!has_class(node, OpClass::kComparison) || !is_integer(reading.value->fact.dtype)) return std::nullopt;
   const Ints positions = sizes_of(node.input(1 - reading.use.position));
   const Ints lengths = sizes_of(reading.value);
   const bool is_broadcast =
@@ -139,7 +140,7 @@ void add_ties(const InputUse& reading, InputRole& role) {
   const bool quantizes = node.is("QuantizeLinear") && reading.use.position == 0;
   const std::vector<double> steps = quantizes ? constant_numbers(node.input(1), 1) : std::vector<double>{1};
   if (steps.empty() || !std::isnormal(steps.front()) ||
-      !(quantizes || is_any_of(node, {"Ceil", "Floor", "Round"})))
+      !(quantizes || has_class(node, OpClass::kRoundsToInteger)))
     return;
   const auto [scale, offset] = reading.map.channels.front();
   for (const double tie : {-1.5, -1.0, -0.5, 0.5, 1.0, 1.5, 2.5})

@@ -8,6 +8,7 @@
 
 #include "ir/op_types.h"
 #include "ir/traversal.h"
+#include "ops/traits/query.h"
 #include "verify/input_analysis/node_constants.h"
 #include "verify/input_analysis/thresholds.h"
 
@@ -98,7 +99,8 @@ class LimitFinder {
       return value != nullptr && !value->fact.constant && !is_position(value);
     };
     const bool counts = is_any_of(node, {"CumSum", "ReduceSum"}) && holds_whole_numbers(node.input(0));
-    if (!counts && !is_any_of(node, {"Shape", "Size"}) && std::ranges::any_of(node.inputs(), is_data)) return;
+    if (!counts && !has_class(node, OpClass::kReadsOnlyShape) && std::ranges::any_of(node.inputs(), is_data))
+      return;
     std::optional<Dim> counted = counts ? length_in(node.input(0)) : std::nullopt;
     for (const Value* operand : node.inputs()) {
       if (!counted && is_position(operand)) counted = positions_.at(operand);

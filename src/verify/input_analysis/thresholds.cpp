@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "ir/op_types.h"
+#include "ops/traits/query.h"
 #include "verify/input_analysis/node_constants.h"
 
 namespace nnferry {
@@ -53,16 +54,12 @@ std::vector<double> bends_of_activation(const Node& node) {
 
 }  // namespace
 
-bool is_comparison(const Node& node) {
-  return is_any_of(node, {"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"});
-}
-
 std::vector<double> thresholds_at(const Node& node, int position) {
   std::vector<double> found;
   const auto add = [&](const std::vector<double>& more) {
     found.insert(found.end(), more.begin(), more.end());
   };
-  if (is_comparison(node) || is_any_of(node, {"Clip", "Max", "Min"})) {
+  if (has_class(node, OpClass::kComparison) || is_any_of(node, {"Clip", "Max", "Min"})) {
     for (const Value* operand : node.inputs()) add(constant_numbers(operand, kMostBounds));
   }
   if (node.is("NonMaxSuppression") && position == 1) add(constant_numbers(node.input(4), 1));

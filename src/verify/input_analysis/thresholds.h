@@ -8,8 +8,6 @@
 
 namespace nnferry {
 
-bool is_comparison(const Node& node);
-
 // What the operand is compared with or clipped to, in ascending order. Bounds that stand for "none" are left
 // out.
 std::vector<double> thresholds_at(const Node& node, int position);

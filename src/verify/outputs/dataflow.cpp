@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "ir/op_types.h"
 #include "ir/traversal.h"
+#include "ops/traits/query.h"
 #include "verify/rounding/jitter.h"
 #include "verify/runs/runner.h"
 
@@ -20,7 +20,7 @@ void add_fixed_values(const Graph& graph, ValueSet& fixed) {
         std::ranges::all_of(operands, [&](const Value* operand) { return fixed.contains(operand); });
     // A shape with an unknown size, such as that of NonZero's output, may depend on the elements of the
     // inputs.
-    const bool reads_known_shape = is_any_of(*node, {"Shape", "Size"}) && !operands.empty() &&
+    const bool reads_known_shape = has_class(*node, OpClass::kReadsOnlyShape) && !operands.empty() &&
                                    operands.front()->fact.shape &&
                                    (operands.front()->is_input() ||
                                     std::ranges::none_of(*operands.front()->fact.shape, &Dim::has_unknown));

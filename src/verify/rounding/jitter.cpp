@@ -3,6 +3,8 @@
 #include <bit>
 #include <cmath>
 
+#include "ops/traits/query.h"
+
 namespace nnferry {
 namespace {
 
@@ -49,7 +51,7 @@ Datum jittered(const Datum& datum, double step, int perturbation, uint64_t salt)
   return moved(datum, step, perturbation, salt, true);
 }
 
-bool requantizes(const Node& node) { return node.op_type.starts_with("QLinear") || node.op_type == "QGemm"; }
+bool requantizes(const Node& node) { return has_class(node, OpClass::kRequantizes); }
 
 Bindings with_jittered_scales(Bindings operands, int perturbation) {
   for (auto& [value, datum] : operands) {

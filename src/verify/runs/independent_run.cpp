@@ -23,8 +23,7 @@ constexpr double kErrorInFewBits = 1;
 bool is_exact(const Node& node) {
   const Operator* op = node.schema != nullptr ? find_operator(node.schema) : nullptr;
   return op == nullptr || op->traits.moved_inputs != 0 || op->traits.control_flow ||
-         is_any_of(node, {"Abs", "Clip", "Dropout", "GlobalMaxPool", "Identity", "Max", "MaxPool", "Min",
-                          "Neg", "ReduceMax", "ReduceMin", "Relu", "SequenceAt", "TopK", "Where"});
+         op->traits.is(OpClass::kExact);
 }
 
 Datum perturb(const Value& value, const Datum& datum, double error, Perturbation perturbation) {

@@ -7,6 +7,7 @@
 #include "base/budget.h"
 #include "ir/op_types.h"
 #include "ir/traversal.h"
+#include "ops/traits/query.h"
 #include "verify/input_analysis/node_constants.h"
 #include "verify/input_analysis/thresholds.h"
 
@@ -30,8 +31,9 @@ struct Reasons {
 };
 
 bool treats_large_values_apart(const Node& node) {
-  if (is_comparison(node) || is_any_of(node, {"Clip", "Exp", "Max", "Min", "NonMaxSuppression", "NonZero",
-                                              "QuantizeLinear", "Tanh"}))
+  if (has_class(node, OpClass::kComparison) ||
+      is_any_of(node,
+                {"Clip", "Exp", "Max", "Min", "NonMaxSuppression", "NonZero", "QuantizeLinear", "Tanh"}))
     return true;
   // With a bias, only large inputs may reach zero.
   if (is_any_of(node, {"Abs", "LeakyRelu", "PRelu", "Relu"})) return true;
@@ -42,9 +44,8 @@ bool treats_large_values_apart(const Node& node) {
 
 bool divides(const Node& node) {
   if (node.is("Div")) return node.input(1) != nullptr && !node.input(1)->fact.constant;
-  if (node.is("BatchNormalization")) return false;  // by stored numbers
-  return is_any_of(node, {"LRN", "Log", "Pow", "Reciprocal", "Sqrt"}) ||
-         node.op_type.find("Normaliz") != std::string::npos;
+  return has_class(node, OpClass::kSingularAtZero) || is_any_of(node, {"LRN", "Pow"}) ||
+         has_class(node, OpClass::kNormalization);
 }
 
 // A scalar takes one value in a round, so it needs many rounds to visit its boundaries.

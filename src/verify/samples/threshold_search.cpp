@@ -7,6 +7,7 @@
 
 #include "interp/interpreter.h"
 #include "ir/traversal.h"
+#include "ops/traits/query.h"
 #include "verify/input_analysis/thresholds.h"
 #include "verify/work_limits.h"
 
@@ -35,7 +36,7 @@ struct InnerThreshold {
 std::vector<InnerThreshold> inner_thresholds_of(const Model& model) {
   std::vector<InnerThreshold> thresholds;
   for_each_node(*model.graph, [&](const Node& node) {
-    const bool decides = is_comparison(node) || node.is("NonMaxSuppression");
+    const bool decides = has_class(node, OpClass::kComparison) || node.is("NonMaxSuppression");
     for (int position = 0; position < std::ssize(node.inputs()) && !node.is("Equal"); ++position) {
       const Value* operand = node.input(position);
       if (operand == nullptr || operand->producer() == nullptr || operand->fact.constant ||

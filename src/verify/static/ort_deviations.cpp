@@ -6,8 +6,8 @@
 #include <set>
 #include <string>
 
+#include "analysis/signs.h"
 #include "ops/core/node_operands.h"
-#include "opset/shared/indices.h"
 
 namespace nnferry {
 namespace {
@@ -23,7 +23,7 @@ const Shape& output_shape(const Operands& op) {
 }
 
 bool takes_negative_index(const Operands& op) {
-  return op.version() < 11 && !opset::is_never_negative(op.node().input(0));
+  return op.version() < 11 && !is_never_negative(op.node().input(0));
 }
 
 bool slices_back_to_largest_integer(const Operands& op) {

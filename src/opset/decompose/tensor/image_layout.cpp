@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/signs.h"
 #include "opset/rules.h"
 #include "opset/shared/indices.h"
 
