@@ -1,7 +1,6 @@
 #include "opset/shared/indices.h"
 
 #include <algorithm>
-#include <array>
 
 #include "analysis/signs.h"
 
