@@ -30,7 +30,7 @@ void check_declaration(const Value& value, const Type& declared, const Fact& inf
                                       to_string(declared), inferred.text())});
 }
 
-// What nnferry runs because ONNX Runtime does, although the standard forbids it.
+// Forms that the standard forbids, but that nnferry runs because ONNX Runtime does.
 void check_tolerated(const Node& node, std::vector<Problem>& found) {
   if (node.is("STFT") && node.input(0) != nullptr && node.input(0)->fact.rank() == 2)
     found.push_back(
@@ -87,7 +87,7 @@ CheckReport check_model(Model& model) {
   } catch (const Error& error) {
     found.insert(found.end(), error.problems().begin(), error.problems().end());
   }
-  // Inference meets some faults of structure a second time.
+  // Inference reports some structural faults a second time.
   std::set<std::string> seen;
   std::erase_if(found, [&](const Problem& problem) { return !seen.insert(problem.text()).second; });
   return {std::move(found), unchecked_operators(model)};

@@ -10,8 +10,8 @@
 namespace nnferry {
 namespace {
 
-// ONNX numbers element types in the order of their arrival. Each row is the first type of an IR version.
-constexpr std::pair<DType, int64_t> kArrivals[] = {
+// ONNX numbers element types in the order of their introduction. Each row is the first type of an IR version.
+constexpr std::pair<DType, int64_t> kFirstTypeOfIrVersion[] = {
     {DType::kFloat6E2M3, 14}, {DType::kUint2, 13},       {DType::kFloat8E8M0, 12}, {DType::kFloat4E2M1, 11},
     {DType::kUint4, 10},      {DType::kFloat8E4M3FN, 9}, {DType::kBfloat16, 4},
 };
@@ -19,7 +19,7 @@ constexpr std::pair<DType, int64_t> kArrivals[] = {
 }  // namespace
 
 std::string version_violation(DType type, int64_t ir_version) {
-  for (const auto& [first, needed] : kArrivals) {
+  for (const auto& [first, needed] : kFirstTypeOfIrVersion) {
     if (type >= first && ir_version < needed)
       return fmt::format("{} needs IR version {}, and the model states {}", name_of(type), needed,
                          ir_version);

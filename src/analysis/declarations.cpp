@@ -26,7 +26,7 @@ void count_names(const Type& type, NameCounts& counts) {
   }
 }
 
-// Whether inference takes the declarations of its outputs at their word.
+// Whether the operator is unknown, so that inference trusts the declarations of its outputs.
 bool is_unknown(const Node& node, FunctionIndex& functions) {
   return find_operator(node.schema) == nullptr && functions.find(node) == nullptr;
 }
@@ -84,8 +84,8 @@ bool prints_as_name(const Dim& size) {
   return names.size() == 1 && names.front() == size.text();
 }
 
-// Runtimes take sizes of one text for equal and share buffers by that. So sizes that print alike and may
-// differ are numbered: "N", "N#2", "N#3".
+// Runtimes assume that sizes with the same name are equal, and reuse buffers accordingly. So sizes that print
+// alike but may differ are numbered: "N", "N#2", "N#3".
 class SizeSpelling {
  public:
   std::string numbered(const std::string& text, const Dim& size) {
@@ -141,13 +141,13 @@ class Declarer {
         unproven.push_back(output.name());
         if (before.shape) type.shape.emplace(before.shape->size());
       }
-      keep_harmless_names(before, type, names);
+      keep_unique_names(before, type, names);
     }
     return unproven;
   }
 
  private:
-  // Where the file's word counts, a name that is right for some input axis needs no number.
+  // Where the declaration is trusted, a name that is right for some input axis needs no number.
   static void keep_own_names(const Type& before, const Fact& fact, Type& type) {
     if (!before.shape || !type.shape || fact.rank() != std::ssize(*before.shape)) return;
     for (size_t axis = 0; axis < type.shape->size(); ++axis) {
@@ -157,8 +157,9 @@ class Declarer {
     }
   }
 
-  // A word that nothing else uses, such as "detections", claims nothing and tells the reader something.
-  static void keep_harmless_names(const Type& before, Type& type, const NameCounts& names) {
+  // A name that occurs only once, such as "detections", implies no equality and helps the reader, so it
+  // stays.
+  static void keep_unique_names(const Type& before, Type& type, const NameCounts& names) {
     if (!before.shape || !type.shape || before.shape->size() != type.shape->size()) return;
     for (size_t axis = 0; axis < type.shape->size(); ++axis) {
       const std::string name = (*before.shape)[axis].name.value_or("");
@@ -181,7 +182,7 @@ class Declarer {
   }
 
   void declare(Value& value) {
-    // A Cast may make a type that is too new for the file to name.
+    // A Cast may produce a type that the file's IR version cannot declare.
     const bool can_be_named = version_violation(value.fact.dtype, ir_version_).empty();
     if (!value.declared && !(has_type(value.fact) && can_be_named)) return;
     Declaration declared = value.declared ? *value.declared : Declaration{};
@@ -208,7 +209,7 @@ class Declarer {
       DeclaredDim& dim = (*type.shape)[axis];
       if (same_rank) dim.other_fields = (*before.shape)[axis].other_fields;
       if (!dim.name) continue;
-      // Equal texts mean equal sizes, and the model may have a size of its own that is called "N*3".
+      // Equal names mean equal sizes, and the model may already have a size that is called "N*3".
       const Dim& size = (*fact.shape)[axis];
       while (!prints_as_name(size) && given_names_.contains(*dim.name)) dim.name = "(" + *dim.name + ")";
       dim.name = spelling_.numbered(*dim.name, size);

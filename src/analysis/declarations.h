@@ -1,6 +1,6 @@
 #pragma once
 
-// Writing what inference has shown into what a file declares.
+// Writes inferred types and shapes into a model's declarations.
 
 #include <string>
 #include <vector>
@@ -9,8 +9,8 @@
 
 namespace nnferry {
 
-// Gives each free size of a tensor input that has no name a fresh one, so that other sizes can be written in
-// its terms. Returns those names. The facts must be inferred again afterwards.
+// Names each unnamed dynamic size of a tensor input, so that other sizes can be expressed by it. Returns the
+// new names. The facts must be inferred again afterwards.
 std::vector<std::string> name_free_input_sizes(Model& model);
 
 // Of the outputs of nodes, in subgraphs too.

@@ -10,7 +10,7 @@
 namespace nnferry {
 namespace {
 
-// Inference leaves nothing known of a failed node's outputs.
+// Inference marks a failed node by leaving its outputs unknown.
 bool has_failed(const Node& node, FunctionIndex& functions) {
   const auto is_blank = [](const Value* value) {
     return value == nullptr || value->fact.kind == Kind::kUnknown;

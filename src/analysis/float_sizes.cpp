@@ -11,7 +11,7 @@
 namespace nnferry {
 namespace {
 
-// Taken as the limit of a free size that passes through floats.
+// A dynamic size that passes through floats is assumed not to exceed this.
 constexpr int64_t kLargestSize = 1 << 20;
 constexpr int64_t kLargestDenominator = 1 << 20;
 constexpr int kMaxVisits = 64;

@@ -23,7 +23,8 @@ constexpr int64_t kMaxDensified = 1 << 20;
 constexpr int64_t kMaxDensifiedInAll = 1 << 22;
 // Functions that each call the next twice have exponentially many nodes. Calls past this stay unknown.
 constexpr int64_t kMaxExpandedNodes = 1 << 19;
-// Over the main graph. Real models need two or three, and stopping early only leaves equal sizes apart.
+// Passes over the main graph. Real models need two or three. Stopping early only misses that some sizes are
+// equal.
 constexpr int kMaxPasses = 4;
 
 std::vector<Fact> output_facts(const Graph& graph) {
@@ -32,7 +33,8 @@ std::vector<Fact> output_facts(const Graph& graph) {
   return facts;
 }
 
-// Nothing shows that a name behind an unknown operator means the same size as elsewhere.
+// A name declared behind an unknown operator need not mean the same size as elsewhere, so it gets a new
+// symbol.
 Fact with_own_sizes(Fact declared) {
   if (!declared.shape) return declared;
   for (Dim& size : *declared.shape) {
@@ -52,7 +54,7 @@ std::string node_of(const Problem& problem) {
 }
 
 struct Faults {
-  std::vector<Problem> certain;    // every run of the graph meets them
+  std::vector<Problem> certain;    // they occur in every run of the graph
   std::vector<Problem> avoidable;  // they lie in its subgraphs
 
   std::vector<Problem> all() const {
@@ -70,14 +72,14 @@ class Inference final : public SubgraphInference {
   explicit Inference(const Model& model, Detail detail = Detail::kEverything)
       : model_(model), detail_(detail), functions_(std::make_shared<FunctionIndex>(model)) {}
 
-  // Sizes that turn out to be equal are so from the inputs on, which takes another pass.
+  // When two input sizes turn out to be equal, the graph is inferred again with one symbol for both.
   Faults infer_main_graph() {
     const Graph& graph = *model_.graph;
     InputSizes sizes(graph);
     set_input_facts(sizes);
     if (std::optional<Problem> exceeded = exceeded_limit(model_)) return {{std::move(*exceeded)}};
     Faults faults = infer_nodes(graph, &sizes);
-    for (int pass = 1; pass < kMaxPasses && sizes.take_news(); ++pass) {
+    for (int pass = 1; pass < kMaxPasses && sizes.take_changed(); ++pass) {
       densified_ = 0;
       expanded_nodes_ = 0;
       set_input_facts(sizes);
@@ -130,7 +132,7 @@ class Inference final : public SubgraphInference {
     return Fact::of(to_dense(sparse));
   }
 
-  // A run takes the default as it is, also where it does not fit the declaration.
+  // A run uses an input's default even if it does not fit the declaration.
   static Fact with_default(const Fact& declared, const Fact& default_value) {
     if (!contradicts(declared, default_value)) return declared;
     return declared.dtype == default_value.dtype ? merge(declared, default_value) : Fact{};
@@ -185,7 +187,7 @@ class Inference final : public SubgraphInference {
       return infer_node(node, inputs, this);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kUnsupported) throw;
-      // A limit of nnferry's is no fault of the model's, and the signature still speaks.
+      // A limit of nnferry is no fault of the model. The signature still gives the output types.
       return Infer(node, inputs, nullptr).outputs();
     }
   }
@@ -219,8 +221,7 @@ class Inference final : public SubgraphInference {
     return faults;
   }
 
-  // Sets the facts in those of the node's subgraphs that its operator passed over, and gives the faults of
-  // all.
+  // Infers the node's subgraphs that its operator skipped, and returns the faults of all its subgraphs.
   std::vector<Problem> finish_subgraphs(const Node& node) {
     std::vector<Problem> problems;
     for (const Graph* subgraph : node.subgraphs()) {
@@ -266,8 +267,7 @@ class Inference final : public SubgraphInference {
   std::unordered_map<const Graph*, std::vector<Problem>> visited_subgraphs_;  // with the last visit's faults
 };
 
-// The nodes in subgraphs that are wrong whatever their inputs are. No runtime loads those, also where no run
-// would reach them.
+// Nodes in subgraphs that are invalid for any input. Runtimes refuse to load them, even if they never run.
 std::vector<Problem> malformed_inside(const Graph& graph) {
   std::vector<Problem> problems;
   const Fact unknown;

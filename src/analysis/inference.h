@@ -9,9 +9,10 @@
 
 namespace nnferry {
 
-// Sets the fact of every value, in subgraphs too, from the declared inputs and the weights. Other
-// declarations count only behind an operator that nnferry does not know. Returns the nodes that cannot
-// succeed in any run, whose outputs stay unknown, or else those in subgraphs that fit no inputs at all.
+// Infers the fact of every value, in subgraphs too, from the declared inputs and the weights. Other
+// declarations are used only for the outputs of unknown operators. Returns the nodes that fail in every run,
+// whose outputs stay unknown. If there are none, returns the nodes in subgraphs that are invalid for any
+// input.
 std::vector<Problem> infer_facts(Model& model);
 
 // Only sets the facts. It is cheaper, for a model that has been checked or whose faults do not matter.

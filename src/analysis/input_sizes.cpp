@@ -31,7 +31,7 @@ std::unordered_set<const Node*> nodes_of_every_run(const Graph& graph) {
 InputSizes::InputSizes(const Graph& graph) {
   for (const Port& port : graph.inputs()) facts_.push_back(fact_of(port.declared.type, false));
   if (std::ranges::any_of(name_counts_, [](const auto& entry) { return entry.second > 1; }))
-    witnesses_ = nodes_of_every_run(graph);
+    always_run_ = nodes_of_every_run(graph);
 }
 
 // Exporters name a size of a sequence's items to say that it varies, also from one item to the next.
@@ -63,8 +63,8 @@ void InputSizes::learn(const EqualityLog& log) {
   }
 }
 
-bool InputSizes::take_news() {
-  if (!std::exchange(has_news_, false)) return false;
+bool InputSizes::take_changed() {
+  if (!std::exchange(changed_, false)) return false;
   for (Fact& fact : facts_) {
     if (fact.shape)
       std::ranges::transform(*fact.shape, fact.shape->begin(),
@@ -84,7 +84,7 @@ void InputSizes::replace(const Dim& symbol, const Dim& by) {
   for (auto& [size, earlier] : replaced_)
     earlier = replace_symbols(earlier, [&](const Dim& each) { return each == symbol ? by : each; });
   replaced_.emplace_back(symbol, by);
-  has_news_ = true;
+  changed_ = true;
 }
 
 }  // namespace nnferry

@@ -10,8 +10,8 @@
 
 namespace nnferry {
 
-// The free sizes of a model's inputs. Each axis is a size of its own, whatever it is called, until a node
-// that every run needs shows that it equals one of the same name.
+// The dynamic sizes of a model's inputs. Each axis has its own symbol, whatever its name. Two axes of one
+// name are merged once a node that always runs requires them to be equal.
 class InputSizes {
  public:
   explicit InputSizes(const Graph& graph);
@@ -19,11 +19,12 @@ class InputSizes {
   // What holds for the input at that position, as far as is known by now.
   const Fact& fact(size_t position) const { return facts_[position]; }
 
-  // Whether a run succeeds only if the equalities that the node demands hold, and any could be of use.
-  bool learns_from(const Node& node) const { return witnesses_.contains(&node); }
+  // Whether the node runs in every run, so that the size equalities it requires hold, and any of them could
+  // be useful.
+  bool learns_from(const Node& node) const { return always_run_.contains(&node); }
   void learn(const EqualityLog& log);
   // Whether a fact has changed since the last call.
-  bool take_news();
+  bool take_changed();
 
  private:
   Fact fact_of(const Type& type, bool in_sequence);
@@ -33,9 +34,9 @@ class InputSizes {
 
   std::vector<Fact> facts_;
   std::unordered_map<std::string, uint32_t> name_counts_;
-  std::unordered_set<const Node*> witnesses_;
+  std::unordered_set<const Node*> always_run_;
   std::vector<std::pair<Dim, Dim>> replaced_;
-  bool has_news_ = false;
+  bool changed_ = false;
 };
 
 }  // namespace nnferry

@@ -16,8 +16,9 @@ bool is_standard_domain(std::string_view domain) {
   return canonical_domain(domain).empty() || domain == "ai.onnx.ml" || domain.starts_with("ai.onnx.preview");
 }
 
-// The standard still tolerates its retired experiments, but no other stranger in its domains.
-bool is_trespasser(const Schema& schema) {
+// The standard still tolerates its retired experimental operators, but no other nonstandard operator in its
+// domains.
+bool is_nonstandard_operator(const Schema& schema) {
   constexpr std::string_view kRetired[] = {
       "Affine", "Crop", "DynamicSlice", "ImageScaler", "ParametricSoftplus", "Scale", "ScaledTanh"};
   return schema.status == Status::kForeign && is_standard_domain(schema.domain) &&
@@ -196,7 +197,7 @@ class StructureCheck {
   void define(Value& value, const Place& where, Values& defined) {
     if (value.name().empty()) report(where, "it has no name");
     if (value.declared) check_declared(*value.declared, where);
-    // A subgraph's inputs and initializers may hide outer names; nothing else may.
+    // A subgraph's inputs and initializers may shadow outer names; nothing else may.
     const bool may_hide = value.producer() == nullptr && value.graph().parent() != nullptr;
     if (names_.contains(value.name()) && !may_hide) report(where, quote(value.name()) + " is defined twice");
     names_.insert(value.name());
@@ -221,7 +222,7 @@ class StructureCheck {
     const std::optional<int64_t> opset = imported_opset(opsets, node.domain);
     if (!opset && model_.ir_version >= 3)
       report(node.place(), "its domain " + quote(node.domain) + " is not imported");
-    if (node.schema != nullptr && !is_trespasser(*node.schema)) {
+    if (node.schema != nullptr && !is_nonstandard_operator(*node.schema)) {
       for (std::string& violation : form_violations(node)) report(node.place(), std::move(violation));
       if (function_ != nullptr) check_same_version(node);
       if (node.schema->status == Status::kDeprecated)

@@ -12,7 +12,7 @@ namespace {
 
 constexpr int64_t kMaxSharedElements = 8;
 
-// Where the value's rank was lost in an operator that nnferry does not know.
+// Advice for the case that the value's rank was lost in an unknown operator.
 std::optional<std::string> declaration_advice(const Value* value) {
   const auto lacks_rank = [](const Value* input) { return input != nullptr && !input->fact.shape; };
   while (const Node* producer = value->producer()) {

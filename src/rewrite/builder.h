@@ -29,7 +29,7 @@ class Builder {
   Value* op(const std::string& op_type, const Values& inputs, Attributes attributes = {});
   Values op_with_outputs(size_t count, const std::string& op_type, const Values& inputs,
                          Attributes attributes = {});
-  // An operator as another opset defines it, for those who then move it to the model's.
+  // An operator as another opset defines it. The caller must then convert it to the model's opset.
   Value* op_at(int opset, const std::string& op_type, const Values& inputs, Attributes attributes = {});
 
   // Copies the graph's contents here, with `inputs` for its own. Returns the copies of its outputs.
@@ -49,18 +49,18 @@ class Builder {
   // A subgraph for If, Loop or Scan: `build` adds its inputs and nodes, and returns its outputs.
   std::shared_ptr<Graph> subgraph(const std::string& name, const std::function<Values(Builder&)>& build);
 
-  // These refuse, as unsupported, a value of which that much is not known.
+  // These throw an "unsupported" error if inference has not determined the answer.
   static DType dtype(const Value* value);
   static const Shape& shape(const Value* value);
   static int64_t rank(const Value* value) { return std::ssize(shape(value)); }
   static Dim dim(const Value* value, int64_t axis) { return shape(value)[normalize_axis(axis, rank(value))]; }
 
  protected:
-  // A node without outputs yet, and the inference that completes it or else erases it and fails.
+  // `place` adds a node without outputs. `infer_placed` infers them, or erases the node and fails.
   Node& place(const Schema& schema, const Values& inputs, Attributes attributes);
   void infer_placed(Node& node);
 
-  // In the order of their making.
+  // In the order of creation.
   std::vector<Node*> made_nodes_;
   Values made_initializers_;
 

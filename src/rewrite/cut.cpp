@@ -71,7 +71,7 @@ Values start_at(Graph& graph, std::span<const Port> starts) {
   Values inputs;
   for (const auto& [value, declared] : starts) {
     Value* input = inputs.emplace_back(graph.add_value(value->name()));
-    // Its node may stay for the sake of another output.
+    // Its producer may still be needed for another output.
     value->rename(graph.fresh_name(value->name() + "_unused"));
     value->replace_uses_with(input);
     graph.add_input(input, declared);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Cutting a piece out of a model's main graph.
+// Extracts a part of a model's main graph.
 
 #include <span>
 #include <string>
@@ -32,7 +32,8 @@ class Origins {
 
   // Whether it is computed from other inputs, and from no start.
   bool lies_outside(const Value* value) const { return fed_.contains(value) && !inside_.contains(value); }
-  // The last values outside that `ends` need. With these as further starts, they need no other input.
+  // The values at the boundary that `ends` still need. With these as further starts, they need no other
+  // input.
   Values missing_for(const Values& ends) const;
 
  private:

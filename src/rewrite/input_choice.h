@@ -11,7 +11,7 @@
 
 namespace nnferry {
 
-// What the user says of one input, with --shape or --dtype.
+// The user's --shape and --dtype for one input.
 struct InputChoice {
   std::string name;  // empty for the only input
   std::optional<Shape> shape;

@@ -8,7 +8,7 @@
 namespace nnferry {
 namespace {
 
-// More than any spelling has. It bounds the recursion of all who walk with a matcher.
+// More nodes than any exported form of a pattern has. It bounds the recursion of all matchers.
 constexpr size_t kMostSteps = 48;
 
 bool contains(const std::vector<const Node*>& nodes, const Node* node) {

@@ -8,7 +8,7 @@
 
 namespace nnferry {
 
-// Walks from a node towards its inputs and keeps the nodes that it takes. To try a choice, copy it.
+// Walks from a node towards its inputs and records the nodes that it matches. To backtrack, work on a copy.
 class Matcher {
  public:
   // factor * (product of `above`) / (product of `below`)

@@ -24,7 +24,7 @@ bool multiplies_exactly(double factor) {
   return factor == 0 || std::abs(std::frexp(factor, &exponent)) == 0.5;
 }
 
-// Where x cancels the offset, the term is all that is left, so its own digits must survive in the sum.
+// If x cancels the offset, only the term remains, so the merged sum must preserve its digits.
 bool keeps_both(double offset, double term, DType dtype) {
   const double sum = dtype == DType::kDouble ? offset + term : static_cast<float>(offset + term);
   return std::abs((sum - offset) - term) <= kMaxTermError * std::abs(term) &&
@@ -41,10 +41,11 @@ bool is_moderate(double factor) {
   return factor == 0 || (std::abs(factor) <= kMaxFactor && std::abs(factor) >= 1 / kMaxFactor);
 }
 
-bool can_merge_step(std::span<const double> offsets, const AffineStep& step, DType dtype, Exposure exposure) {
+bool can_merge_step(std::span<const double> offsets, const AffineStep& step, DType dtype,
+                    Sensitivity sensitivity) {
   // Among learned biases a few are tiny or cancel by chance, and the next layer does not notice.
   const bool is_uniform = std::ranges::adjacent_find(step.shift, std::not_equal_to()) == step.shift.end();
-  const bool terms_matter = !step.normalizes && (is_uniform || exposure != Exposure::kHidden);
+  const bool terms_matter = !step.normalizes && (is_uniform || sensitivity != Sensitivity::kLow);
   const size_t channels = std::max({offsets.size(), step.scale.size(), step.shift.size()});
   for (size_t channel = 0; channel < channels; ++channel) {
     const double offset = number_at(offsets, channel, 0);
@@ -52,12 +53,12 @@ bool can_merge_step(std::span<const double> offsets, const AffineStep& step, DTy
     const double term = number_at(step.shift, channel, 0);
     const double scaled = offset * factor;
     if (!multiplies_exactly(factor)) {
-      if (exposure == Exposure::kThreshold) return false;
-      if (exposure == Exposure::kPole && (offset != 0 || term != 0)) return false;
+      if (sensitivity == Sensitivity::kThreshold) return false;
+      if (sensitivity == Sensitivity::kPole && (offset != 0 || term != 0)) return false;
       if (!step.normalizes && std::max(std::abs(offset), std::abs(scaled)) > kMaxScaledOffset) return false;
     }
     if (scaled == 0 || term == 0) continue;
-    if (exposure >= Exposure::kPole || std::abs(offset) > kMaxTerm) return false;
+    if (sensitivity >= Sensitivity::kPole || std::abs(offset) > kMaxTerm) return false;
     if (terms_matter && !keeps_both(scaled, term, dtype)) return false;
   }
   return true;
@@ -76,7 +77,7 @@ std::vector<double> Statistics::terms() const {
 }
 
 bool Statistics::can_multiply_first() const {
-  // The largest scale tells how large the results are. A dead channel has no say.
+  // The largest scale estimates the size of the results, so that dead channels do not count.
   double spread = 0;
   for (const double number : scale) spread = std::max(spread, std::abs(number));
   const std::vector<double> factor = factors();

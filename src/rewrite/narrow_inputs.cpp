@@ -52,7 +52,8 @@ void note_choices(const Fact& before, const Type& now, std::vector<Choice>& choi
   }
 }
 
-// A shared name is not enough for a size to follow: the graph must force the two to be equal.
+// A size takes over the user's choice for another only if the graph forces them equal. The same name is not
+// enough.
 void follow_choices(const Fact& before, const std::vector<Choice>& choices, Type& type) {
   if (!before.shape || !type.shape) return;
   for (size_t axis = 0; axis < type.shape->size(); ++axis) {
@@ -93,7 +94,7 @@ bool must_match(Model& model, const std::vector<Type*>& types, const std::vector
   return differs;
 }
 
-// A size of the same name also follows a choice if it could otherwise only be 1, to be broadcast.
+// A size of the same name also takes over a choice if its only other valid value is 1, by broadcasting.
 void follow_broadcast_sizes(Model& model, const std::vector<InputChoice>& matched,
                             const std::vector<Type*>& types, const std::vector<Type>& declared) {
   constexpr int kMostTrials = 16;
@@ -120,7 +121,7 @@ void follow_broadcast_sizes(Model& model, const std::vector<InputChoice>& matche
   }
 }
 
-// A free size that shares its name with one that is to be freed has the old size until then.
+// A dynamic size with the same name as one that is to be freed is fixed at the old size until then.
 void tie_to_changes(Type& type, const std::string& input, std::vector<SizeChange>& changes,
                     ChangedNames& changed) {
   for (int64_t axis = 0; type.shape && axis < std::ssize(*type.shape); ++axis) {
@@ -173,7 +174,7 @@ std::vector<SizeChange> narrow_inputs(Model& model, std::span<const InputChoice>
   std::vector<Type*> types;
   std::vector<Fact> facts;
   std::vector<Type> declared;
-  // Only another input can follow a choice.
+  // A choice can only carry over to another input.
   const bool may_follow = graph.required_inputs().size() > 1;
   if (may_follow) infer_facts(model);
   for (size_t position = 0; position < graph.inputs().size(); ++position) {

@@ -54,7 +54,7 @@ bool Patch::was_made_here(const Value* value) const {
 }
 
 std::vector<Node*> Patch::replace_with(Values replacements) {
-  // All that can fail comes before the first change.
+  // Everything that can fail comes before the first change to the graph.
   replacements.resize(node_.outputs().size());
   const std::set<std::string> kept = names_to_keep(model(), graph());
   std::vector<bool> takes_name(replacements.size());
@@ -91,7 +91,7 @@ std::vector<Node*> Patch::replace_with(Values replacements) {
     if (!takes_name[position]) continue;
     replacement->rename(original->name());
     replacement->declared = original->declared;
-    // The original's symbols are the ones that later facts speak of.
+    // Keep the original's symbols, since the facts of later values refer to them.
     if (original->fact.shape && !replacement->fact.constant) replacement->fact = original->fact;
   }
   graph().erase(node_);

@@ -8,17 +8,17 @@
 namespace nnferry {
 namespace {
 
-// One attempt to read a normalization. It is spent once a method has failed.
-class Reading {
+// One attempt to match a normalization. It cannot be reused after a method has failed.
+class NormalizationReader {
  public:
-  Reading(const Node& last, const ConstantLookup& constants) : m_(last, constants) {}
+  NormalizationReader(const Node& last, const ConstantLookup& constants) : m_(last, constants) {}
 
   // deviations * factor
   bool read_scaled(Value* value) {
     Value* deviations = read_factor(m_.product(value));
     if (!deviations || !squared_) return false;
-    // The deviations may be computed twice. If they are no deviations, they are the input itself.
-    Reading centered = *this;
+    // x - mean may be computed twice. If no mean is subtracted, it is the input itself.
+    NormalizationReader centered = *this;
     Value* x = centered.read_deviations(deviations);
     if (x && centered.read_deviations(squared_) == x && centered.finish(x, true)) {
       *this = centered;
@@ -149,12 +149,12 @@ std::optional<int64_t> NormalizationMatch::first_axis(int64_t rank) const {
 std::optional<NormalizationMatch> match_normalization(const Node& last, const ConstantLookup& constants) {
   Value* result = last.output();
   if (!result) return std::nullopt;
-  const Reading fresh(last, constants);
-  if (Reading reading = fresh; reading.read_scaled(result)) return reading.match();
+  const NormalizationReader fresh(last, constants);
+  if (NormalizationReader reading = fresh; reading.read_scaled(result)) return reading.match();
   for (const size_t side : {0, 1}) {
-    if (Reading reading = fresh; reading.read_shifted(result, side)) return reading.match();
+    if (NormalizationReader reading = fresh; reading.read_shifted(result, side)) return reading.match();
   }
-  if (Reading reading = fresh; reading.read_distributed(result)) return reading.match();
+  if (NormalizationReader reading = fresh; reading.read_distributed(result)) return reading.match();
   return std::nullopt;
 }
 

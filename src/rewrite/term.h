@@ -1,6 +1,7 @@
 #pragma once
 
-// Values with arithmetic, so that a rewrite reads like its formula. It needs a builder of opset 18 or later.
+// A value with arithmetic operators, so that a rewrite reads like its formula. It needs a builder of opset 18
+// or later. Each operation adds a node, unless it is a no-op or its result is a small constant.
 
 #include <concepts>
 #include <optional>
@@ -23,7 +24,7 @@ class Term {
   Builder& builder() const { return *builder_; }
   const Fact& fact() const { return value_->fact; }
 
-  // These refuse, as unsupported, a value of which that much is not known.
+  // These throw an "unsupported" error if inference has not determined the answer.
   DType dtype() const { return Builder::dtype(value_); }
   const Shape& shape() const { return Builder::shape(value_); }
   int64_t rank() const { return Builder::rank(value_); }

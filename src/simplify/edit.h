@@ -12,7 +12,7 @@
 
 namespace nnferry::simplify {
 
-// What a rule works on: one node, and a builder at the model's own opset.
+// What a node rule works on: one node, and a builder for its replacement at the model's own opset.
 class Edit : public Patch {
  public:
   Edit(const Model& model, Node& node, const Options& options);
@@ -33,9 +33,9 @@ class Edit : public Patch {
   const Options& options_;
 };
 
-// The standard node of that kind which gives the value, or null.
+// The value's producer if it is that standard operator, else null.
 const Node* producer_of(const Value* value, std::string_view op_type);
-// The same, if it lies in the user's graph and nothing else needs the value.
+// The same, but only if the value has a single use, in the producer's graph.
 const Node* sole_producer_of(const Value* value, std::string_view op_type);
 
 }  // namespace nnferry::simplify

@@ -28,7 +28,7 @@ bool is_stale(const Type& type, const Fact& fact) {
   if (!declared.shape || !fact.shape) return false;
   return !std::ranges::equal(*declared.shape, *fact.shape, [](const Dim& stated, const Dim& shown) {
     if (!stated.is_constant()) return true;
-    // The file's claims may rest on its own names.
+    // The declarations may use symbolic names that inference does not know.
     const Dim as_named = assuming_names_equal(shown);
     return as_named.has_unknown() || stated == as_named;
   });
@@ -36,7 +36,7 @@ bool is_stale(const Type& type, const Fact& fact) {
 
 }  // namespace
 
-int64_t unlist_weights(Model& model, const std::set<std::string>& kept) {
+int64_t remove_weights_from_inputs(Model& model, const std::set<std::string>& kept) {
   Graph& graph = *model.graph;
   int64_t count = 0;
   for (size_t position = graph.inputs().size(); position-- > 0;) {
@@ -48,7 +48,7 @@ int64_t unlist_weights(Model& model, const std::set<std::string>& kept) {
   return count;
 }
 
-void list_weights_if_required(Model& model) {
+void add_weights_to_inputs_if_required(Model& model) {
   if (model.inputs_override_initializers()) return;
   if (has_weights_in_subgraphs(*model.graph)) {
     model.ir_version = kFirstIrVersionWithUnlistedWeights;
@@ -59,14 +59,14 @@ void list_weights_if_required(Model& model) {
   }
 }
 
-int64_t mend_declarations(Graph& graph) {
+int64_t fix_declarations(Graph& graph) {
   int64_t count = 0;
   graph.stray_declarations.clear();
   Values values = graph.initializers();
   for (const Port& port : graph.inputs()) values.push_back(port.value);
   for (const Node& node : graph.nodes()) {
     values.insert(values.end(), node.outputs().begin(), node.outputs().end());
-    for (Graph* subgraph : node.subgraphs()) count += mend_declarations(*subgraph);
+    for (Graph* subgraph : node.subgraphs()) count += fix_declarations(*subgraph);
   }
   for (Value* value : values) {
     if (value == nullptr || !value->declared || !is_stale(value->declared->type, value->fact)) continue;
@@ -83,21 +83,21 @@ int64_t mend_declarations(Graph& graph) {
   return count;
 }
 
-bool mend_imports(Model& model) {
+bool fix_imports(Model& model) {
   OpsetImports distinct;
   for (OpsetImport entry : model.opsets) {
     if (imported_opset(distinct, entry.domain)) continue;
     entry.version = *imported_opset(model.opsets, entry.domain);
     distinct.push_back(std::move(entry));
   }
-  bool mended = distinct.size() < model.opsets.size();
+  bool changed = distinct.size() < model.opsets.size();
   for_each_node(*model.graph, [&](const Node& node) {
     if (node.schema == nullptr || imported_opset(distinct, node.domain)) return;
     set_opset(distinct, node.domain, newest_opset(node.domain));
-    mended = true;
+    changed = true;
   });
   model.opsets = std::move(distinct);
-  return mended;
+  return changed;
 }
 
 }  // namespace nnferry::simplify

@@ -1,6 +1,7 @@
 #pragma once
 
-// What a file says around its nodes: listed weights, declarations and imports.
+// Maintains the parts of a model other than its nodes: weights listed as inputs, declared types and opset
+// imports.
 
 #include <set>
 #include <string>
@@ -10,14 +11,15 @@
 namespace nnferry::simplify {
 
 // Takes weights off the list of inputs, but for those in `kept`. Returns how many.
-int64_t unlist_weights(Model& model, const std::set<std::string>& kept = {});
-// IR version 3 wants every weight among the inputs. A subgraph cannot list its own, which takes version 4.
-void list_weights_if_required(Model& model);
+int64_t remove_weights_from_inputs(Model& model, const std::set<std::string>& kept = {});
+// IR version 3 requires every weight to be a graph input. Weights in subgraphs cannot be, so they raise it to
+// version 4.
+void add_weights_to_inputs_if_required(Model& model);
 
-// Drops the entries of value_info that the facts contradict, and renews such outputs. Returns how many.
-int64_t mend_declarations(Graph& graph);
+// Drops the entries of value_info that contradict the facts, and redeclares such outputs. Returns how many.
+int64_t fix_declarations(Graph& graph);
 
-// Imports each domain once, and states those that were taken for granted. Returns whether that was needed.
-bool mend_imports(Model& model);
+// Removes duplicate opset imports and adds missing ones. Returns whether anything changed.
+bool fix_imports(Model& model);
 
 }  // namespace nnferry::simplify

@@ -53,7 +53,7 @@ bool may_refer_by_name(const Model& model) {
   return imported_opset(model.opsets, "ai.onnx.preview.training").has_value();
 }
 
-// Finding the newest is a search, too slow to make for every node and pass.
+// newest_opset() is too slow to call for every node and pass, so it is only the fallback.
 int opset_of(const Model& model) {
   const std::optional<int64_t> imported = imported_opset(model.opsets);
   return imported ? static_cast<int>(*imported) : newest_opset();

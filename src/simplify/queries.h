@@ -1,6 +1,6 @@
 #pragma once
 
-// What several passes ask about a node, or build.
+// Helpers that several passes share.
 
 #include <initializer_list>
 #include <string_view>

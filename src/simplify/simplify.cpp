@@ -25,7 +25,7 @@ bool try_rule(const Model& model, Node& node, const Pass& pass, const Options& o
 }
 
 bool run_pass(const Model& model, Graph& graph, const Pass& pass, const Options& options) {
-  bool changed = pass.sweep != nullptr && pass.sweep(model, graph, options);
+  bool changed = pass.whole_graph != nullptr && pass.whole_graph(model, graph, options);
   for (Node& node : graph.nodes()) {
     if (pass.rule != nullptr && node.schema != nullptr) changed |= try_rule(model, node, pass, options);
     for (Graph* subgraph : node.subgraphs()) changed |= run_pass(model, *subgraph, pass, options);

@@ -12,10 +12,11 @@ struct Options {
   int64_t max_growth = 1 << 20;  // bytes that one change may add to the file
   std::set<std::string, std::less<>> skipped;
   std::set<std::string, std::less<>> excluded;  // operators that no pass may bring in
-  int64_t max_turns = INT64_MAX;                // stopping early finds the pass behind a fault
+  int64_t max_turns = INT64_MAX;                // stopping early helps to bisect for a faulty pass
 };
 
-// Runs the passes to a fixed point. Returns the name of the pass of each turn that changed the model.
+// Runs the passes to a fixed point. A turn is one run of a pass that changes the model. Returns the pass's
+// name for each turn.
 std::vector<std::string> simplify_model(Model& model, const Options& options = {});
 
 }  // namespace nnferry::simplify

@@ -14,7 +14,7 @@ namespace nnferry {
 namespace {
 
 using simplify::BatchPlace;
-using simplify::Freed;
+using simplify::FreedModel;
 
 // One run of a model that advances on demand.
 class Stepper {
@@ -57,7 +57,7 @@ class Stepper {
   Bindings latest_;
 };
 
-Feeds joined(const Freed& freed, const std::vector<Feeds>& runs) {
+Feeds joined(const FreedModel& freed, const std::vector<Feeds>& runs) {
   Feeds all = runs.front();
   for (NamedDatum& feed : all) {
     if (!freed.places.contains(feed.name)) continue;
@@ -104,7 +104,7 @@ struct RowRun {
 
 class RowComparer {
  public:
-  RowComparer(const Model& original, const Freed& freed, const std::vector<Feeds>& runs)
+  RowComparer(const Model& original, const FreedModel& freed, const std::vector<Feeds>& runs)
       : original_(original), freed_(freed), first_(original), second_(freed.model) {
     for (const Feeds& run : runs) singles_.emplace_back(first_, *original.graph, run);
     trials_.push_back({{second_, *freed.model.graph, runs.front()}, 1});
@@ -183,7 +183,7 @@ class RowComparer {
   }
 
   const Model& original_;
-  const Freed& freed_;
+  const FreedModel& freed_;
   Runner first_;
   Runner second_;
   std::vector<Stepper> singles_;
@@ -195,7 +195,7 @@ class RowComparer {
 
 }  // namespace
 
-Verification compare_rows(const Model& original, const Freed& freed, const std::vector<Feeds>& runs,
+Verification compare_rows(const Model& original, const FreedModel& freed, const std::vector<Feeds>& runs,
                           std::string_view origin) {
   RowComparer comparer(original, freed, runs);
   const size_t outputs = comparer.run();

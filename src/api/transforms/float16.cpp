@@ -40,8 +40,9 @@ Model prepared(const Job& job) {
   return copy;
 }
 
-bool gains_anything(const lossy::Plan& plan) {
-  return std::ranges::any_of(plan.halved, [](const Node* node) { return lossy::gains(*node); });
+bool has_any_benefit(const lossy::Plan& plan) {
+  return std::ranges::any_of(plan.converted,
+                             [](const Node* node) { return lossy::benefits_from_float16(*node); });
 }
 
 class Float16 final : public Transform {
@@ -55,7 +56,7 @@ class Float16 final : public Transform {
                            "local functions were inlined, since each call may need other types");
     const bool has_real_inputs =
         job.options.verify && job.checking.samples.count > 0 && job.checking.samples.assumption.empty();
-    if (job.options.verify) survey_ = lossy::survey(single_, job.checking.samples);
+    if (job.options.verify) calibration_ = lossy::calibrate(single_, job.checking.samples);
 
     if (!has_real_inputs) {
       job.report.gaps.add(Code::kNoRealInputs, "the range of real inputs, and the error of float16 on them",
@@ -71,7 +72,7 @@ class Float16 final : public Transform {
     if (!has_real_inputs && !job.options.tolerance && lossy::has_thresholds(single_))
       rule = {.tolerance = rule.tolerance, .precision = DType::kFloat16};
     job.checking.rule = rule;
-    plan_ = lossy::plan(single_, survey_, kept_);
+    plan_ = lossy::plan(single_, calibration_, kept_);
     carry_out(job);
   }
 
@@ -79,12 +80,12 @@ class Float16 final : public Transform {
     for (const OutputError& output : failed.outputs) {
       if (output.worst) error_ = std::max(error_, output.worst->relative_error);
     }
-    if (!failed.failing_sample || plan_.halved.empty()) return false;
-    const bool gained = gains_anything(plan_);
+    if (!failed.failing_sample || plan_.converted.empty()) return false;
+    const bool gained = has_any_benefit(plan_);
     aim_ *= kMargin;
     kept_.merge(lossy::nodes_to_keep(single_, plan_, *failed.failing_sample, aim_));
-    plan_ = lossy::plan(single_, survey_, kept_);
-    if (plan_.halved.empty() || (gained && !gains_anything(plan_))) return false;
+    plan_ = lossy::plan(single_, calibration_, kept_);
+    if (plan_.converted.empty() || (gained && !has_any_benefit(plan_))) return false;
     carry_out(job);
     return true;
   }
@@ -107,7 +108,7 @@ class Float16 final : public Transform {
   void describe(Job& job, RewriteReport& /*report*/) override {
     Findings& notes = job.report.notes;
     notes.add(Code::kNote,
-              fmt::format("{} changed to float16, with {}", counted(std::ssize(plan_.halved), "node"),
+              fmt::format("{} changed to float16, with {}", counted(std::ssize(plan_.converted), "node"),
                           counted(casts_, "new Cast")));
     for (const auto& [reason, nodes] : plan_.kept) {
       notes.add(Code::kKeptInFloat32,
@@ -135,13 +136,13 @@ class Float16 final : public Transform {
 
  private:
   void carry_out(Job& job) {
-    lossy::Halved halved = lossy::halved_copy(single_, plan_.halved);
-    casts_ = halved.casts;
-    job.replace_model(std::move(halved.model));
+    lossy::ConvertedModel converted = lossy::convert_to_float16(single_, plan_.converted);
+    casts_ = converted.casts;
+    job.replace_model(std::move(converted.model));
   }
 
   Model single_;  // in float32; the plan refers to its nodes
-  lossy::Survey survey_;
+  lossy::Calibration calibration_;
   lossy::NodeSet kept_;
   lossy::Plan plan_;
   int64_t casts_ = 0;

@@ -16,14 +16,14 @@
 namespace nnferry {
 namespace {
 
-using simplify::Freed;
+using simplify::FreedModel;
 using simplify::FreedSize;
 
 constexpr uint32_t kRuns = 3;
 
 // Splits a given batch into runs of the original. Empty if the inputs have sizes that the original does not
 // accept.
-std::vector<Feeds> split_into_runs(const Freed& freed, const Feeds& inputs) {
+std::vector<Feeds> split_into_runs(const FreedModel& freed, const Feeds& inputs) {
   std::vector<Feeds> runs = {inputs};
   for (size_t position = 0; position < inputs.size(); ++position) {
     for (const FreedSize& size : freed.sizes) {
@@ -43,7 +43,7 @@ std::vector<Feeds> split_into_runs(const Freed& freed, const Feeds& inputs) {
 }
 
 // Generated runs, which differ only in the inputs that have a batch axis.
-std::vector<Feeds> generate_runs(const Model& original, const Freed& freed, Distribution distribution) {
+std::vector<Feeds> generate_runs(const Model& original, const FreedModel& freed, Distribution distribution) {
   Sampler sampler(original);
   for (const FreeSizes& sizes : sampler.candidates({})) {
     if (sampler.use_sizes(sizes).empty()) break;
@@ -60,7 +60,7 @@ std::vector<Feeds> generate_runs(const Model& original, const Freed& freed, Dist
 }
 
 // Returns whether the given samples suffice, so that no generated ones are needed.
-bool compare_on_given(const Model& original, const Freed& freed, const GivenSamples& samples,
+bool compare_on_given(const Model& original, const FreedModel& freed, const GivenSamples& samples,
                       Verification& report) {
   bool suffices = false;
   for (size_t index = 0; index < samples.count; ++index) {
@@ -79,7 +79,7 @@ bool compare_on_given(const Model& original, const Freed& freed, const GivenSamp
   return suffices;
 }
 
-void compare_on_generated(const Model& original, const Freed& freed, Verification& report) {
+void compare_on_generated(const Model& original, const FreedModel& freed, Verification& report) {
   const WorkBudget budget = verification_budget(original);
   std::string rejection;
   for (const Distribution distribution : {Distribution::kNormal, Distribution::kPositive}) {
@@ -117,7 +117,7 @@ void run_at_other_sizes(const Model& model, Verification& report) {
   report.checked.add(Code::kRuns, "it runs on " + describe(feeds));
 }
 
-void verify_freed(const Model& original, const Freed& freed, Job& job) {
+void verify_freed(const Model& original, const FreedModel& freed, Job& job) {
   std::map<std::string, int64_t> others;
   for (const FreedSize& size : freed.sizes)
     others[size.name] = size.change.after.constant().value_or(size.change.before * (size.is_batch ? 1 : 2));
@@ -150,7 +150,7 @@ class Resizing final : public Transform {
     Model original = std::move(job.model());
     Model inlined = clone(original);
     opset::inline_at_own_opset(inlined);
-    const Freed freed = simplify::free_sizes(std::move(inlined), changes);
+    const FreedModel freed = simplify::free_sizes(std::move(inlined), changes);
     std::map<std::string, int64_t> numbers;
     for (const FreedSize& size : freed.sizes) {
       if (const std::optional<int64_t> number = size.change.after.constant()) numbers[size.name] = *number;

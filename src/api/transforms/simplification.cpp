@@ -39,8 +39,8 @@ void make_defaults_constant(Job& job) {
   for (size_t index = 0; has_defaults && index < samples.count; ++index) {
     for (const NamedDatum& sample : samples.load(index)) fed.insert(sample.name);
   }
-  if (job.original) simplify::unlist_weights(*job.original, fed);
-  if (const int64_t count = simplify::unlist_weights(job.model(), fed); count > 0) {
+  if (job.original) simplify::remove_weights_from_inputs(*job.original, fed);
+  if (const int64_t count = simplify::remove_weights_from_inputs(job.model(), fed); count > 0) {
     job.report.notes.add(
         Code::kNote,
         fmt::format("made constants of {} also listed among the inputs", counted(count, "weight")),
@@ -61,16 +61,15 @@ Simplified simplified_copy(const Model& original, const simplify::Options& optio
     result.notes.add(Code::kInlinedFunctions,
                      "inlined " + counted(std::ssize(model.functions), "local function"));
   opset::inline_at_own_opset(model);
-  if (simplify::mend_imports(model))
-    result.notes.add(Code::kNote, "repaired doubled or absent opset imports");
-  if (!model.inputs_override_initializers()) simplify::unlist_weights(model);
+  if (simplify::fix_imports(model)) result.notes.add(Code::kNote, "repaired doubled or absent opset imports");
+  if (!model.inputs_override_initializers()) simplify::remove_weights_from_inputs(model);
 
   result.turns = simplify::simplify_model(model, options);
 
-  if (const int64_t count = simplify::mend_declarations(*model.graph); count > 0)
+  if (const int64_t count = simplify::fix_declarations(*model.graph); count > 0)
     result.notes.add(Code::kNote, fmt::format("dropped or renewed {} that did not hold",
                                               counted(count, "declared shape")));
-  simplify::list_weights_if_required(model);
+  simplify::add_weights_to_inputs_if_required(model);
   return result;
 }
 

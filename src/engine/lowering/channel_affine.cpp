@@ -19,8 +19,8 @@ bool can_absorb(const FilterAffine& layer, const ChannelAffine& next, const Valu
   }
   // A BatchNormalization multiplies first as a step of its own too, so what follows it gains nothing from
   // one.
-  const Exposure exposure = next.normalizes ? Exposure::kHidden : exposure_of(result);
-  return can_merge_step(layer.shift, {next.scale, next.shift, next.normalizes}, DType::kFloat, exposure);
+  const Sensitivity sensitivity = next.normalizes ? Sensitivity::kLow : sensitivity_of(result);
+  return can_merge_step(layer.shift, {next.scale, next.shift, next.normalizes}, DType::kFloat, sensitivity);
 }
 
 }  // namespace

@@ -13,8 +13,8 @@ namespace {
 
 constexpr double kSmallestNormal = 0x1p-14;
 
-// Whether each element counts however small it is beside the others.
-bool magnifies(const Use& use) {
+// Whether the use needs the relative precision of small elements, as a divisor or a logarithm does.
+bool amplifies_small_values(const Use& use) {
   if (use.node->is("Div")) return use.position == 1;
   if (use.node->is("BatchNormalization")) {
     const Attribute* epsilon = use.node->attribute("epsilon");
@@ -34,9 +34,9 @@ bool is_wide_integer(const Value* value) {
   return value != nullptr && is_integer(value->fact.dtype) && bit_width(value->fact.dtype) > 8;
 }
 
-bool vanishes(const Value& value, const Range& range) {
+bool underflows(const Value& value, const Range& range) {
   return range.least < kSmallestNormal &&
-         (range.peak < kSmallestNormal || std::ranges::any_of(value.uses(), magnifies));
+         (range.peak < kSmallestNormal || std::ranges::any_of(value.uses(), amplifies_small_values));
 }
 
 bool sums_squares(const Node& node) {
@@ -58,13 +58,13 @@ Values exact_operands(const Node& node) {
 }
 
 bool has_thresholds(const Model& model) {
-  ValueSet estimates;  // what follows from a layer; masks and sizes are exact in float16 too
+  ValueSet after_layers;  // masks and sizes are exact in float16 too, so they do not count
   bool found = false;
   for_each_node(*model.graph, [&](const Node& node) {
-    const bool reads_estimate = std::ranges::any_of(
-        dependencies_of(node), [&](const Value* operand) { return estimates.contains(operand); });
-    if ((!reads_estimate && !is_layer(node)) || has_class(node, OpClass::kReadsOnlyShape)) return;
-    estimates.insert(node.outputs().begin(), node.outputs().end());
+    const bool follows_layer = std::ranges::any_of(
+        dependencies_of(node), [&](const Value* operand) { return after_layers.contains(operand); });
+    if ((!follows_layer && !is_layer(node)) || has_class(node, OpClass::kReadsOnlyShape)) return;
+    after_layers.insert(node.outputs().begin(), node.outputs().end());
     const auto is_discrete = [](const Value* output) {
       return output != nullptr && !is_float(output->fact.dtype);
     };

@@ -5,20 +5,21 @@
 #include <initializer_list>
 #include <string_view>
 
-#include "lossy/float16/ranges.h"
+#include "lossy/float16/calibration.h"
 
 namespace nnferry::lossy {
 
 bool is_read_by(const Value* value, std::initializer_list<std::string_view> operators);
 bool is_wide_integer(const Value* value);
 
-// Whether the whole value is too small for float16, or a part of it that a reader magnifies.
-bool vanishes(const Value& value, const Range& range);
+// Whether the whole value is too small for float16, or some of its elements are and a user amplifies them.
+bool underflows(const Value& value, const Range& range);
 bool sums_squares(const Node& node);
-// The operands that say where or how many, so that a rounded one means something else.
+// Float operands that are coordinates, scales or counts, where rounding changes the meaning.
 Values exact_operands(const Node& node);
 
-// Whether a last digit of a layer can decide something, so that rounding may change an output by any amount.
+// Whether a layer's output reaches a discrete decision, so that a rounding error may change an output by any
+// amount.
 bool has_thresholds(const Model& model);
 
 }  // namespace nnferry::lossy

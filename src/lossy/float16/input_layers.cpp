@@ -23,7 +23,7 @@ bool is_bounded(const Node& node) {
   return is_standard(node, OpClass::kNormalization) || is_any_of(node, {"Softmax", "Sigmoid", "Tanh"});
 }
 
-// A bias or a normalization that exporters write as a node of its own, and that may take a large offset away.
+// Whether it is a layer's bias or normalization, exported as a separate node. It may remove a large offset.
 bool completes_layer(const Node& node, const ValueSet& sums) {
   if (!is_any_of(node, {"Add", "BatchNormalization", "Div", "Mul", "Reshape", "Sub", "Transpose"}))
     return false;
@@ -53,7 +53,7 @@ std::vector<const Node*> nodes_on_raw_inputs(const Model& model) {
     if (completes || (is_layer(node) && reads(raw))) first_sums.insert(node.output());
     if (completes || reads(raw)) found.push_back(&node);
     if (!reads(raw)) return;
-    // A skip connection carries an input around the first layer, up to where its range ends.
+    // A skip connection carries an input around the first layer, until an operator with a bounded output.
     if (!is_layer(node) && !(is_past_a_layer && is_bounded(node)))
       raw.insert(node.outputs().begin(), node.outputs().end());
     for (const Graph* body : node.subgraphs()) {

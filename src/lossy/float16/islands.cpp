@@ -21,12 +21,12 @@ std::vector<const Node*> neighbours(const Node& node, std::unordered_set<const V
 
 }  // namespace
 
-std::vector<const Node*> idle_islands(const std::vector<const Node*>& nodes,
-                                      const std::function<bool(const Node*)>& is_kept) {
+std::vector<const Node*> unprofitable_islands(const std::vector<const Node*>& nodes,
+                                              const std::function<bool(const Node*)>& is_kept) {
   std::unordered_set<const Node*> unvisited(nodes.begin(), nodes.end());
   std::erase_if(unvisited, is_kept);
   std::unordered_set<const Value*> crossed;
-  std::vector<const Node*> idle;
+  std::vector<const Node*> unprofitable;
   for (const Node* start : nodes) {
     if (unvisited.erase(start) == 0) continue;
     std::vector<const Node*> island = {start};
@@ -37,10 +37,11 @@ std::vector<const Node*> idle_islands(const std::vector<const Node*>& nodes,
         if (unvisited.erase(neighbour) > 0) island.push_back(neighbour);
       }
     }
-    if (borders_float32 && std::ranges::none_of(island, [](const Node* node) { return gains(*node); }))
-      idle.insert(idle.end(), island.begin(), island.end());
+    if (borders_float32 &&
+        std::ranges::none_of(island, [](const Node* node) { return benefits_from_float16(*node); }))
+      unprofitable.insert(unprofitable.end(), island.begin(), island.end());
   }
-  return idle;
+  return unprofitable;
 }
 
 }  // namespace nnferry::lossy

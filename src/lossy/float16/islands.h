@@ -7,9 +7,9 @@
 
 namespace nnferry::lossy {
 
-// Those of `nodes` that would gain nothing for their Casts: connected ones beside nodes that are kept in
-// float32, with no layer or weight among them.
-std::vector<const Node*> idle_islands(const std::vector<const Node*>& nodes,
-                                      const std::function<bool(const Node*)>& is_kept);
+// Connected groups of `nodes` that border on float32 nodes and contain no layer or weight. Converting them
+// would only add Casts.
+std::vector<const Node*> unprofitable_islands(const std::vector<const Node*>& nodes,
+                                              const std::function<bool(const Node*)>& is_kept);
 
 }  // namespace nnferry::lossy

@@ -16,7 +16,7 @@ bool is_typed_tensor(const Value* value) {
 }
 
 // The schema allows these, but runtimes lack the kernel, or the result would be of no use.
-bool is_unfit(const Node& node) {
+bool is_unusable_in_float16(const Node& node) {
   if (is_any_of(node, {"ScatterElements", "ScatterND"})) {
     const Attribute* reduction = node.attribute("reduction");
     return reduction != nullptr && reduction->strings != std::vector<std::string>{"none"};
@@ -62,13 +62,15 @@ bool gives_half(const Node& node, size_t position) {
   return is_float32(node.output(position)) && allows_half(node.schema->output(position));
 }
 
-bool takes_either(const Node& node) { return has_class(node, OpClass::kReadsOnlyShape) || node.is("Cast"); }
+bool takes_both_precisions(const Node& node) {
+  return has_class(node, OpClass::kReadsOnlyShape) || node.is("Cast");
+}
 
-bool has_half_form(const Node& node) {
+bool can_run_in_float16(const Node& node) {
   if (node.schema == nullptr || !node.schema->domain.empty() || node.schema->status == Status::kForeign)
     return false;
   if (!std::ranges::all_of(node.inputs(), is_typed_tensor) ||
-      !std::ranges::all_of(node.outputs(), is_typed_tensor) || is_unfit(node))
+      !std::ranges::all_of(node.outputs(), is_typed_tensor) || is_unusable_in_float16(node))
     return false;
   if (is_any_of(node, {"Cast", "ConstantOfShape"})) return true;
   if (is_float32(node.output()) && !gives_half(node, 0)) return false;
@@ -78,7 +80,7 @@ bool has_half_form(const Node& node) {
   return is_float32(node.output()) || takes_half(node, 0);
 }
 
-std::vector<const Node*> fragile_transposes(const Node& node) {
+std::vector<const Node*> transposes_that_crash_ort(const Node& node) {
   if (!node.is("MatMul") || !is_float32(node.input(0)) || !is_float32(node.input(1))) return {};
   const std::optional<int64_t> rank = node.input(0)->fact.rank();
   if (rank && rank == node.input(1)->fact.rank()) return {};
@@ -110,7 +112,7 @@ bool is_layer(const Node& node) {
          !has_class(node, OpClass::kQuantized);
 }
 
-bool gains(const Node& node) {
+bool benefits_from_float16(const Node& node) {
   return is_layer(node) || std::ranges::any_of(floats_among(node.inputs()), [](const Value* input) {
            const Tensor* stored = stored_tensor(input);
            return stored && stored->size() > kSmallConstant;

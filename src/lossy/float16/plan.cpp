@@ -20,7 +20,7 @@ constexpr double kLargest = 65504;
 constexpr double kLargestActivation = kLargest / 4;  // other inputs reach further than the samples
 
 constexpr std::string_view kNoKernel = "no float16 kernel";
-constexpr std::string_view kFragile = "ONNX Runtime cannot load this Transpose and MatMul in float16";
+constexpr std::string_view kCrashesOrt = "ONNX Runtime cannot load this Transpose and MatMul in float16";
 constexpr std::string_view kControlFlow = "control flow, whose bodies take and give float32";
 constexpr std::string_view kQuantized = "quantization";
 constexpr std::string_view kIndices = "sizes, indices or coordinates";
@@ -38,10 +38,10 @@ constexpr std::string_view kNotWorthCasts = "not worth the Casts around them";
 
 class Planner {
  public:
-  Planner(const Model& model, const Survey& survey) : model_(model), survey_(survey) {
+  Planner(const Model& model, const Calibration& calibration) : model_(model), calibration_(calibration) {
     for_each_node(*model.graph, [&](const Node& node) {
       for (const Value* value : floats_around(node)) note_if_constant(*value);
-      const bool follows_its_input = takes_either(node) && !is_float32(node.output());
+      const bool follows_its_input = takes_both_precisions(node) && !is_float32(node.output());
       if (!floats_around(node).empty() && !node.is("Constant") && !follows_its_input) nodes_.push_back(&node);
       for (const Value* operand : exact_operands(node)) exact_.push_back({&node, operand});
     });
@@ -53,28 +53,28 @@ class Planner {
     keep_what_follows_indices();
     keep_squares_and_epsilons();
     keep_masks();
-    if (!survey_.knows_inputs) {
+    if (!calibration_.knows_inputs) {
       for (const Node* node : nodes_on_raw_inputs(model_)) keep(*node, kRawInputs);
     }
     for (const Node* node : inexact) keep(*node, kInexact);
-    if (survey_.has_samples) {
+    if (calibration_.has_samples) {
       for (const Node* node : nodes_) keep_by_activations(*node);
     }
     const auto is_kept = [&](const Node* node) { return reasons_.contains(node); };
-    for (const Node* node : idle_islands(nodes_, is_kept)) keep(*node, kNotWorthCasts);
+    for (const Node* node : unprofitable_islands(nodes_, is_kept)) keep(*node, kNotWorthCasts);
     Plan result;
     for (const Node* node : nodes_) {
       if (reasons_.contains(node)) {
         result.kept[reasons_.at(node)].push_back(node);
       } else {
-        result.halved.insert(node);
+        result.converted.insert(node);
       }
     }
     return result;
   }
 
  private:
-  // The first reason stands.
+  // Keeps the node in float32. The first reason given is the one reported.
   void keep(const Node& node, std::string_view reason) { reasons_.emplace(&node, reason); }
 
   void note_if_constant(const Value& value) {
@@ -121,10 +121,10 @@ class Planner {
         std::ranges::any_of(floats_among(node.inputs()), is_dequantized))
       keep(node, kQuantized);
     if (!node.subgraphs().empty()) keep(node, kControlFlow);
-    if (!has_half_form(node)) keep(node, kNoKernel);
-    for (const Node* transpose : fragile_transposes(node)) {
-      keep(*transpose, kFragile);
-      keep(node, kFragile);
+    if (!can_run_in_float16(node)) keep(node, kNoKernel);
+    for (const Node* transpose : transposes_that_crash_ort(node)) {
+      keep(*transpose, kCrashesOrt);
+      keep(node, kCrashesOrt);
     }
     if (is_any_of(node, {"LpNormalization", "MeanVarianceNormalization", "LRN", "LpPool", "GlobalLpPool"}))
       keep(node, kSquares);
@@ -134,7 +134,8 @@ class Planner {
     }
   }
 
-  // Back to the nearest layers, whose results are estimates anyway.
+  // Keeps the producers of indices in float32, back to the nearest layers, whose results are approximate
+  // anyway.
   void keep_what_gives_indices() {
     std::vector<const Value*> pending;
     for (const auto& [reader, operand] : exact_) {
@@ -157,7 +158,7 @@ class Planner {
     }
   }
 
-  // Sizes and positions grow with the input, past the 2048 up to which float16 can count.
+  // Sizes and positions grow with the input, and float16 holds integers exactly only up to 2048.
   void keep_what_follows_indices() {
     ValueSet counts;
     for (const Node* node : nodes_) {
@@ -169,7 +170,7 @@ class Planner {
     }
   }
 
-  // From a sum of squares or an epsilon up to the division that it serves.
+  // Keeps everything from a sum of squares or an epsilon up to the division that uses it.
   void keep_squares_and_epsilons() {
     ValueSet squares;
     ValueSet guarded;
@@ -181,11 +182,12 @@ class Planner {
     };
     for (const Node* node : nodes_) {
       follow(*node, sums_squares(*node), squares, kSquares);
-      follow(*node, touches_constant(*node, vanishes), guarded, kTinyConstant);
+      follow(*node, touches_constant(*node, underflows), guarded, kTinyConstant);
     }
   }
 
-  // A sample need not mask anything, so a huge constant is followed up to what bounds it.
+  // The samples may not trigger a mask, so a huge constant is tracked up to an operator with a bounded
+  // output.
   void keep_masks() {
     ValueSet huge;
     const auto overflows = [](const Value&, const Range& range) { return range.peak > kLargest; };
@@ -201,19 +203,19 @@ class Planner {
   void keep_by_activations(const Node& node) {
     for (const Value* value : floats_around(node)) {
       if (constants_.contains(value)) continue;
-      const auto seen = survey_.ranges.find(value);
-      if (seen == survey_.ranges.end()) {
+      const auto seen = calibration_.ranges.find(value);
+      if (seen == calibration_.ranges.end()) {
         keep(node, kNotReached);
       } else if (seen->second.peak > kLargestActivation) {
         keep(node, kHugeActivation);
-      } else if (vanishes(*value, seen->second)) {
+      } else if (underflows(*value, seen->second)) {
         keep(node, kTinyActivation);
       }
     }
   }
 
   const Model& model_;
-  const Survey& survey_;
+  const Calibration& calibration_;
   std::vector<const Node*> nodes_;  // each after those that it reads
   std::vector<std::pair<const Node*, const Value*>> exact_;
   Ranges constants_;
@@ -222,8 +224,8 @@ class Planner {
 
 }  // namespace
 
-Plan plan(const Model& model, const Survey& survey, const NodeSet& inexact) {
-  return Planner(model, survey).run(inexact);
+Plan plan(const Model& model, const Calibration& calibration, const NodeSet& inexact) {
+  return Planner(model, calibration).run(inexact);
 }
 
 }  // namespace nnferry::lossy

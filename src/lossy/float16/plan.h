@@ -5,20 +5,21 @@
 #include <unordered_set>
 #include <vector>
 
-#include "lossy/float16/ranges.h"
+#include "lossy/float16/calibration.h"
 
 namespace nnferry::lossy {
 
 using NodeSet = std::unordered_set<const Node*>;
 
-// Nodes that compute no float32, and Constants, are in neither part.
+// Which nodes are converted and which stay in float32. Constants and nodes without float32 values are in
+// neither part.
 struct Plan {
-  NodeSet halved;
+  NodeSet converted;
   std::map<std::string_view, std::vector<const Node*>> kept;  // by reason
 };
 
 // The model must have its facts, sorted nodes and no functions. Without samples, only constants have a range.
 // `inexact` nodes stay in float32 for the error that they were found to cause.
-Plan plan(const Model& model, const Survey& survey, const NodeSet& inexact);
+Plan plan(const Model& model, const Calibration& calibration, const NodeSet& inexact);
 
 }  // namespace nnferry::lossy

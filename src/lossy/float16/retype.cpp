@@ -27,7 +27,7 @@ std::string name_with(const Value& value, const char* suffix) {
 // Facts stay those of the float32 model throughout.
 class Retyper {
  public:
-  Retyper(Model& model, const NodeSet& halved) : model_(model), halved_(halved) {}
+  Retyper(Model& model, const NodeSet& converted) : model_(model), converted_(converted) {}
 
   int64_t run() {
     retype(*model_.graph);
@@ -45,21 +45,21 @@ class Retyper {
     for (Node* node : sorted_nodes(graph)) {
       for (size_t position = 0; position < node->inputs().size(); ++position) {
         Value* input = node->input(position);
-        if (!is_float32(input) || takes_either(*node)) continue;
+        if (!is_float32(input) || takes_both_precisions(*node)) continue;
         node->set_input(position, wants_half(*node, position) ? as_half(input, node) : as_float(input, node));
       }
       for (Graph* body : node->subgraphs()) retype(*body);
-      if (halved_.contains(node)) halve_outputs(*node);
+      if (converted_.contains(node)) convert_outputs(*node);
     }
     for (size_t position = 0; position < graph.outputs().size(); ++position)
       graph.set_output(position, as_float(graph.output(position), graph.owner()));
   }
 
   bool wants_half(const Node& node, size_t position) const {
-    return halved_.contains(&node) && takes_half(node, position);
+    return converted_.contains(&node) && takes_half(node, position);
   }
 
-  void halve_outputs(Node& node) {
+  void convert_outputs(Node& node) {
     if (node.is("Cast")) node.set_attribute({"to", static_cast<int64_t>(DType::kFloat16)});
     if (node.is("ConstantOfShape")) {
       const Attribute* fill = node.attribute("value");
@@ -69,7 +69,7 @@ class Retyper {
     for (size_t position = 0; position < node.outputs().size(); ++position) {
       if (!gives_half(node, position)) continue;
       Value* output = node.output(position);
-      // Only an output of a graph needs its name back.
+      // Only a graph output must keep its original name.
       float_names_[output] = output->is_output() ? output->name() : name_with(*output, "_fp32");
       output->rename(name_with(*output, "_fp16"));
       if (!output->declared) continue;
@@ -81,19 +81,19 @@ class Retyper {
 
   Value* as_float(Value* value, Node* reader) {
     if (!float_names_.contains(value)) return value;
-    Value*& twin = twins_[value];
-    if (twin == nullptr) twin = add_cast(value, DType::kFloat, float_names_.at(value), reader);
-    return twin;
+    Value*& counterpart = counterparts_[value];
+    if (counterpart == nullptr) counterpart = add_cast(value, DType::kFloat, float_names_.at(value), reader);
+    return counterpart;
   }
 
   Value* as_half(Value* value, Node* reader) {
     if (float_names_.contains(value)) return value;
-    Value*& twin = twins_[value];
-    if (twin != nullptr) return twin;
+    Value*& counterpart = counterparts_[value];
+    if (counterpart != nullptr) return counterpart;
     const std::string name = name_with(*value, "_fp16");
-    twin = can_copy(*value) ? add_copy(value, name) : add_cast(value, DType::kFloat16, name, reader);
-    twin->fact = value->fact.without_contents();
-    return twin;
+    counterpart = can_copy(*value) ? add_copy(value, name) : add_cast(value, DType::kFloat16, name, reader);
+    counterpart->fact = value->fact.without_contents();
+    return counterpart;
   }
 
   bool can_copy(const Value& value) const {
@@ -108,16 +108,16 @@ class Retyper {
 
   Value* add_copy(Value* value, const std::string& name) {
     Graph& graph = value->graph();
-    const Tensor halved = stored_tensor(value)->cast(DType::kFloat16);
+    const Tensor converted = stored_tensor(value)->cast(DType::kFloat16);
     Value* copy = nullptr;
     if (value->producer() != nullptr) {
       Node& constant = graph.add_node("Constant", value->producer());
-      constant.add_attribute({"value", halved});
+      constant.add_attribute({"value", converted});
       copy = constant.add_output(name);
     } else {
       copy = graph.add_value(name);
-      graph.set_initializer(copy, StoredTensor{halved});
-      if (value->is_input()) graph.add_input(copy, {Fact::of(halved).type()});
+      graph.set_initializer(copy, StoredTensor{converted});
+      if (value->is_input()) graph.add_input(copy, {Fact::of(converted).type()});
     }
     for (const Use& use : std::vector<Use>(value->uses().begin(), value->uses().end())) {
       if (has_class(*use.node, OpClass::kReadsOnlyShape)) use.node->set_input(use.position, copy);
@@ -138,9 +138,9 @@ class Retyper {
   }
 
   Model& model_;
-  const NodeSet& halved_;
+  const NodeSet& converted_;
   std::unordered_map<const Value*, std::string> float_names_;  // for each value that became float16
-  std::unordered_map<const Value*, Value*> twins_;             // the same value in the other type
+  std::unordered_map<const Value*, Value*> counterparts_;      // the same value in the other type
   std::unordered_set<const Value*> copied_;
   Values originals_;  // the same, in order
   int64_t casts_ = 0;
@@ -148,8 +148,8 @@ class Retyper {
 
 }  // namespace
 
-int64_t retype(Model& model, const NodeSet& halved) {
-  const int64_t casts = Retyper(model, halved).run();
+int64_t retype(Model& model, const NodeSet& converted) {
+  const int64_t casts = Retyper(model, converted).run();
   resolve_operators(model);
   return casts;
 }

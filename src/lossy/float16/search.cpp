@@ -31,7 +31,7 @@ Nodes all_nodes(const Model& model) {
   return nodes;
 }
 
-// Neighbouring nodes, and the error where only they compute in float16.
+// Consecutive nodes, and the output error when only they compute in float16.
 struct Group {
   std::span<const Node* const> nodes;
   double error;
@@ -53,11 +53,11 @@ class Search {
       : model_(model), sample_(sample), expected_(outputs_of(model)) {}
 
   NodeSet run(const Nodes& candidates, double aim) {
-    NodeSet halved(candidates.begin(), candidates.end());
+    NodeSet converted(candidates.begin(), candidates.end());
     NodeSet kept;
     groups_ = {{candidates, INFINITY}};
     while (!groups_.empty()) {
-      // Groups that cannot be split any further are kept where that costs the fewest weights.
+      // Among groups that cannot be split further, prefer to keep those with few weights in float32.
       const auto worst = std::ranges::max_element(groups_, {}, [&](const Group& group) {
         const double urgency = may_split() ? group.error : group.error * group.error / weights_of(group);
         return std::pair(urgency, group.nodes.size());
@@ -68,8 +68,8 @@ class Search {
         split(nodes);
         continue;
       }
-      for (const Node* node : nodes) kept.insert(halved.extract(node));
-      if (expected_error() <= aim && error_of(halved) <= aim) break;
+      for (const Node* node : nodes) kept.insert(converted.extract(node));
+      if (expected_error() <= aim && error_of(converted) <= aim) break;
     }
     return kept;
   }
@@ -86,7 +86,7 @@ class Search {
       groups_.push_back({part, error_of({part.begin(), part.end()})});
   }
 
-  // Roundings are independent, so their squares add up.
+  // Rounding errors are independent, so their squares add up.
   double expected_error() const {
     double squares = 0;
     for (const Group& group : groups_) squares += group.error * group.error;
@@ -103,9 +103,9 @@ class Search {
     return outputs;
   }
 
-  double error_of(const NodeSet& halved) {
+  double error_of(const NodeSet& converted) {
     try {
-      const std::vector<Datum> actual = outputs_of(halved_copy(model_, halved).model);
+      const std::vector<Datum> actual = outputs_of(convert_to_float16(model_, converted).model);
       double error = 0;
       for (size_t position = 0; position < actual.size(); ++position) {
         if (!expected_[position].omitted())
@@ -129,8 +129,8 @@ class Search {
 
 }  // namespace
 
-Halved halved_copy(const Model& model, const NodeSet& nodes) {
-  Halved result = {clone(model)};
+ConvertedModel convert_to_float16(const Model& model, const NodeSet& nodes) {
+  ConvertedModel result = {clone(model)};
   const Nodes originals = all_nodes(model);
   const Nodes copies = all_nodes(result.model);
   NodeSet chosen;
@@ -143,7 +143,7 @@ Halved halved_copy(const Model& model, const NodeSet& nodes) {
 
 NodeSet nodes_to_keep(const Model& model, const Plan& plan, const Feeds& sample, double aim) {
   Nodes candidates = all_nodes(model);
-  std::erase_if(candidates, [&](const Node* node) { return !plan.halved.contains(node); });
+  std::erase_if(candidates, [&](const Node* node) { return !plan.converted.contains(node); });
   return Search(model, sample).run(candidates, aim);
 }
 

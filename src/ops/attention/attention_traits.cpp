@@ -8,7 +8,7 @@ namespace {
 // A bias or mask of the scores has a batch axis only at full rank.
 constexpr BatchedInput batched_score_bias(size_t position) { return {position, 4, true}; }
 
-// Each key meets every element of the queries, and each value every element of the output.
+// Each key is multiplied with all queries, and each value contributes to all outputs.
 Dim cost_for_keys(const Operands& op, const Dim& keys) {
   return keys * (product(op.shape(0)) + product(result_shape(op)));
 }

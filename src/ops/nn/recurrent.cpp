@@ -116,7 +116,7 @@ AxisMap recurrent_axes(const AxisQuery& query) {
   return {{{kSequence, {axis}}, {kLengths, {0}}, {kHidden, {axis}}, {kCell, {axis}}}, {2 * axis, axis}};
 }
 
-// Each step of each sequence meets all of W and R, which hold every gate and direction.
+// Each step of each sequence uses all of W and R, which hold every gate and direction.
 Dim recurrent_cost(const Operands& op) {
   return count_without_last(op.shape(0)) * (product(op.shape(1)) + product(op.shape(2)));
 }

@@ -51,7 +51,7 @@ bool Batch::is_proportional(const Dim& size) const {
   return mentions(size, name) && are_equal(size * old_size, at_old_size(size) * Dim::symbol(name));
 }
 
-std::optional<int64_t> Batch::typical(const Dim& size) const {
+std::optional<int64_t> Batch::at_typical_sizes(const Dim& size) const {
   // A prime shows where the batch is rounded or cut, while the other sizes divide as models expect.
   constexpr int64_t kBatch = 1'000'003, kOther = 20'160;
   return size
@@ -76,14 +76,16 @@ Value* Batch::scaled(Builder& builder, Value* sizes, int64_t position, int64_t l
   return builder.op("Mul", {sizes, among_ones(builder, position, length)});
 }
 
-void mixes(const std::string& how) {
+void refuse_as_mixing(const std::string& how) {
   throw Error(ErrorKind::kUnsupported, "it mixes the samples of a batch: " + how, keep_the_batch(),
               Code::kMixesSamples);
 }
 
-void works_along(int64_t axis) { mixes(fmt::format("it works along axis {}, which holds them", axis)); }
+void refuse_along_axis(int64_t axis) {
+  refuse_as_mixing(fmt::format("it works along axis {}, which holds them", axis));
+}
 
-void may_mix(const std::string& why) {
+void refuse_as_unproven(const std::string& why) {
   throw Error(ErrorKind::kUnsupported, "it may mix the samples of a batch: " + why, keep_the_batch(),
               Code::kMixesSamples);
 }
@@ -93,11 +95,12 @@ void require_same_order(const Batch& batch, const Value* a, const Value* b) {
   const Role& one = batch.role_of(a);
   const Role& other = batch.role_of(b);
   if (!one.is_uniform && !other.is_uniform && !batch.are_equal(one.place.outer, other.place.outer))
-    mixes("its inputs hold them in different orders");
+    refuse_as_mixing("its inputs hold them in different orders");
   if (!batch.is_placed(a) || !batch.is_placed(b)) return;
-  const std::optional<int64_t> first = batch.typical(batch.span_of(a)),
-                               second = batch.typical(batch.span_of(b));
-  if (first && second && first != second) mixes("its inputs have different numbers of rows for each");
+  const std::optional<int64_t> first = batch.at_typical_sizes(batch.span_of(a)),
+                               second = batch.at_typical_sizes(batch.span_of(b));
+  if (first && second && first != second)
+    refuse_as_mixing("its inputs have different numbers of rows for each");
 }
 
 }  // namespace nnferry::simplify

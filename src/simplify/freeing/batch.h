@@ -1,7 +1,7 @@
 #pragma once
 
-// A batch is freed rightly if the result gives, for any number of samples, the rows of separate runs of the
-// original. The walk shows that node by node: it gives every value a role, and refuses where it cannot.
+// With a dynamic batch, the model must give the same results as separate runs of the original, concatenated.
+// The batch walk proves that node by node: it gives every value a role, and refuses where it cannot.
 
 #include <map>
 #include <optional>
@@ -18,7 +18,7 @@ namespace nnferry::simplify {
 struct Role {
   enum Kind {
     kShared,  // it is the same in all of them
-    kRows,    // it joins them along an axis; for a sequence, each item does
+    kRows,    // it is their concatenation along an axis; for a sequence, each item is
     kItems,   // a sequence with one item for each sample
     kCount,   // it depends on the number of samples, as a shape does
     kEmpty,   // an empty sequence, which can become any of these
@@ -27,16 +27,16 @@ struct Role {
   Kind kind = kShared;
   BatchPlace place;
   bool is_uniform = false;  // all rows are equal, so their order does not matter
-  bool is_assumed = false;  // it follows an unknown operator
-  // For indices into the whole batch: what they gain from one run to the next. There is one number for all,
-  // or one for each position along the last axis.
+  bool is_assumed = false;  // it is computed from the output of an unknown operator
+  // For indices into the whole batch: how much they increase from one run to the next. There is one number
+  // for all, or one for each position along the last axis.
   std::vector<Dim> offsets;
   // For a count: the elements that depend on the number of samples. Empty if any may.
   std::vector<bool> counted;
 };
 using Roles = std::vector<Role>;  // of a node's outputs; the last stands for any further ones
 
-// A loop state that starts without samples, and holds them after an iteration.
+// A loop-carried value that is shared at first, and holds samples after an iteration.
 struct LoopState {
   Role role;
   Dim old_span;
@@ -44,7 +44,7 @@ struct LoopState {
 // By the loop's number in the walk, and the position of its input.
 using LoopStates = std::map<std::pair<int, size_t>, LoopState>;
 
-// What the walk knows so far.
+// The state of the batch walk.
 struct Batch {
   Model& model;
   const OldShapes& old_shapes;
@@ -75,30 +75,32 @@ struct Batch {
   Dim at_old_size(const Dim& size) const;
   // Whether the size is a multiple of the number of samples.
   bool is_proportional(const Dim& size) const;
-  // The size with typical numbers for all names, to compare sizes whose forms differ.
-  std::optional<int64_t> typical(const Dim& size) const;
+  // Evaluates the size with typical numbers for all symbols, to compare expressions of different forms.
+  std::optional<int64_t> at_typical_sizes(const Dim& size) const;
   bool are_equal(const Dim& a, const Dim& b) const {
-    return a == b || (typical(a) && typical(a) == typical(b));
+    return a == b || (at_typical_sizes(a) && at_typical_sizes(a) == at_typical_sizes(b));
   }
 
   // A vector of `length` ones, but with the number of samples at `position`.
   Value* among_ones(Builder& builder, int64_t position, int64_t length) const;
-  // The sizes, with the one at `position` growing with the batch.
+  // The same sizes, but the one at `position` is scaled from the old batch size to the actual one.
   Value* scaled(Builder& builder, Value* sizes, int64_t position, int64_t length) const;
 };
 
-// These refuse the node at hand.
-[[noreturn]] void mixes(const std::string& how);
-[[noreturn]] void works_along(int64_t axis);
-[[noreturn]] void may_mix(const std::string& why);
+// These throw the error that refuses the current node.
+[[noreturn]] void refuse_as_mixing(const std::string& how);
+[[noreturn]] void refuse_along_axis(int64_t axis);
+[[noreturn]] void refuse_as_unproven(const std::string& why);
 
-// Thrown once `loop_states` has grown. The body was mended for the wrong roles, so the walk must start again.
+// Thrown when `loop_states` has grown. The body was adapted for the wrong roles, so the walk must start
+// again.
 struct LoopStateFound {};
 
-// Mends the nodes of the graph, whose inputs have their roles and facts, and gives roles to their outputs.
+// Adapts the nodes of the graph to a dynamic batch, and sets the roles of their outputs. The graph's inputs
+// must have roles and facts.
 void follow_graph(Batch& batch, const Graph& graph);
 
-// Each of these mends and infers one kind of node.
+// Each of these adapts and infers one kind of node, and returns the roles of its outputs.
 Roles follow_layer(const Batch& batch, Node& node);  // any other with rows among its inputs
 Roles follow_reshape(const Batch& batch, Node& node);
 Roles follow_count(const Batch& batch, Node& node);  // it reads sizes, and no samples
@@ -111,23 +113,23 @@ std::optional<Role> follow_own_rows(const Batch& batch, Node& node);
 std::vector<Dim> offsets_after(const Batch& batch, const Node& node);
 // The one element of a count that depends on the number of samples, if its expression is known.
 std::optional<int64_t> counted_element(const Batch& batch, const Value* sizes);
-// Refuses unless the two hold their samples alike, along the axes that their roles give.
+// Refuses unless both values have their samples in the same order, and as many rows for each.
 void require_same_order(const Batch& batch, const Value* a, const Value* b);
 // Whether it is an Unsqueeze that puts back a batch axis which the original had squeezed away.
 bool restores_batch_axis(const Batch& batch, const Node& node);
 
 // These make a node fit any number of samples.
 
-// The batch axis stays, also where the original squeezed it away.
-void mend_squeeze(const Batch& batch, Node& node);
-// Lets a node count its axes past a batch axis that the original had squeezed away. Refuses if it cannot.
-void mend_axes(const Batch& batch, Node& node);
-void mend_expand(const Batch& batch, Node& node);
-void mend_resize(const Batch& batch, Node& node);
+// Keeps the batch axis, even where the original squeezed it away.
+void adapt_squeeze(const Batch& batch, Node& node);
+// Shifts the node's axes past a batch axis that the original had squeezed away. Refuses if it cannot.
+void adapt_axes(const Batch& batch, Node& node);
+void adapt_expand(const Batch& batch, Node& node);
+void adapt_resize(const Batch& batch, Node& node);
 // Swaps the batch and direction axes of recurrent states that have them the other way, and lists those
 // inputs.
-std::vector<size_t> turn_states(const Batch& batch, Node& node);
-// For a shared value that was made for the old number of samples, and for such an input.
+std::vector<size_t> transpose_states(const Batch& batch, Node& node);
+// These repeat a shared value, or a node's shared input, that was sized for the old batch.
 Value* for_each_sample(const Batch& batch, Builder& builder, Value* shared, const BatchPlace& place);
 void repeat_for_each_sample(const Batch& batch, Node& node, size_t position, const BatchPlace& place);
 

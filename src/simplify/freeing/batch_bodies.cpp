@@ -14,10 +14,10 @@ namespace {
 
 void require_shared(const Batch& batch, const Value* value, std::string_view purpose) {
   if (!batch.is_shared(value))
-    mixes(fmt::format("{} decides {} for all of them", quote(value->name()), purpose));
+    refuse_as_mixing(fmt::format("{} decides {} for all of them", quote(value->name()), purpose));
 }
 
-// The role that a result of a body keeps outside it.
+// The role of a body's output, as seen from outside the body.
 Role outer_role(const Batch& batch, const Value* result) {
   Role role = batch.role_of(result);
   role.counted.clear();
@@ -34,14 +34,14 @@ Role either_role(const Batch& batch, const Value* a, const Value* b) {
   if (role.kind != other.kind || role.place.axis != other.place.axis ||
       role.place.outer != other.place.outer || role.offsets != other.offsets ||
       batch.has_added_axis(a) != batch.has_added_axis(b))
-    mixes(
+    refuse_as_mixing(
         fmt::format("its branches do not hold them alike in {} and {}", quote(a->name()), quote(b->name())));
   role.is_uniform = role.is_uniform && other.is_uniform;
   role.is_assumed = role.is_assumed || other.is_assumed;
   return role;
 }
 
-// A branch that gives the same for all samples must give it for each, if the other gives rows.
+// If one branch gives a shared value and the other gives rows, the shared value is repeated for each sample.
 void repeat_result(Batch& batch, Graph& branch, size_t position, const Value* other) {
   Value* result = branch.output(position);
   if (!batch.is_shared(result) || !result->fact.shape || !batch.is_placed(other) ||
@@ -56,7 +56,7 @@ void repeat_result(Batch& batch, Graph& branch, size_t position, const Value* ot
 }
 
 Roles follow_if(Batch& batch, Node& node) {
-  // A test of the batch size, as in PyTorch's squeeze, comes out for each sample as it did.
+  // A condition on the batch size, as in PyTorch's squeeze, keeps the outcome that it had in the original.
   const auto old_condition = batch.old_conditions.find(&node);
   if (batch.is_alone && batch.role_of(node.input(0)).kind == Role::kCount &&
       old_condition != batch.old_conditions.end())
@@ -83,7 +83,7 @@ Roles follow_if(Batch& batch, Node& node) {
   return roles;
 }
 
-// Of the slices of a body's result, stacked along a new axis.
+// The role of a scan output, which stacks a body's results along a new axis.
 Role stacked_role(const Batch& batch, const Value* slice, int64_t axis) {
   Role role = outer_role(batch, slice);
   if (role.kind != Role::kRows) return role;

@@ -1,4 +1,4 @@
-// Values that are computed from the number of samples: shapes, and tensors made to fit them.
+// Values that are computed from the batch size: shapes, and tensors that are created from them.
 
 #include <algorithm>
 
@@ -11,7 +11,7 @@
 namespace nnferry::simplify {
 namespace {
 
-using Marks = std::vector<bool>;
+using BatchMask = std::vector<bool>;
 
 // How many elements a value has, if they are few enough to be followed one by one.
 std::optional<int64_t> small_count(const Value* value) {
@@ -20,23 +20,23 @@ std::optional<int64_t> small_count(const Value* value) {
   return element_count(*sizes);
 }
 
-Marks marks_of(const Batch& batch, const Value* value) {
+BatchMask mask_of(const Batch& batch, const Value* value) {
   const std::optional<int64_t> count = small_count(value);
   if (!count) throw NotKnown{};
   const Role& role = batch.role_of(value);
-  return role.counted.empty() ? Marks(*count, role.kind == Role::kCount) : role.counted;
+  return role.counted.empty() ? BatchMask(*count, role.kind == Role::kCount) : role.counted;
 }
 
-// An operator that only moves elements moves their marks alike.
-Marks moved_marks(const Batch& batch, const Node& node, size_t output, uint32_t moved_inputs) {
+// Runs an operator that only moves elements on the masks of its inputs.
+BatchMask moved_mask(const Batch& batch, const Node& node, size_t output, uint32_t moved_inputs) {
   std::vector<Datum> inputs(node.inputs().size());
   for (size_t position = 0; position < inputs.size(); ++position) {
     const Value* input = node.input(position);
     if (input == nullptr) continue;
     if ((moved_inputs >> std::min<size_t>(position, 31) & 1U) != 0) {
-      const Marks marks = marks_of(batch, input);
+      const BatchMask mask = mask_of(batch, input);
       inputs[position] =
-          Tensor::of(*input->fact.sizes(), Ints(marks.begin(), marks.end())).cast(input->fact.dtype);
+          Tensor::of(*input->fact.sizes(), Ints(mask.begin(), mask.end())).cast(input->fact.dtype);
     } else if (batch.is_shared(input) && input->fact.constant) {
       inputs[position] = *input->fact.constant;
     } else {
@@ -47,26 +47,26 @@ Marks moved_marks(const Batch& batch, const Node& node, size_t output, uint32_t 
   return {moved.begin(), moved.end()};
 }
 
-Marks combined_marks(const Batch& batch, const Node& node, size_t count) {
-  Marks marks(count);
+BatchMask combined_mask(const Batch& batch, const Node& node, size_t count) {
+  BatchMask mask(count);
   for (const Value* input : node.inputs().first(node.is("CastLike") ? 1 : node.inputs().size())) {
     if (batch.is_shared(input)) continue;
-    const Marks own = marks_of(batch, input);
-    for (size_t i = 0; i < count; ++i) marks[i] = marks[i] || own.size() != count || own[i];
+    const BatchMask own = mask_of(batch, input);
+    for (size_t i = 0; i < count; ++i) mask[i] = mask[i] || own.size() != count || own[i];
   }
-  return marks;
+  return mask;
 }
 
 Role count_role(const Batch& batch, const Node& node, size_t output) {
   const std::optional<int64_t> count = small_count(node.output(output));
   if (!count) return {Role::kCount};
-  Marks marks(*count, true);
+  BatchMask mask(*count, true);
   try {
     const uint32_t moved_inputs = traits_of(node).moved_inputs;
     if (has_class(node, OpClass::kElementwise)) {
-      marks = combined_marks(batch, node, *count);
+      mask = combined_mask(batch, node, *count);
     } else if (moved_inputs != 0) {
-      marks = moved_marks(batch, node, output, moved_inputs);
+      mask = moved_mask(batch, node, output, moved_inputs);
     }
   } catch (const NotKnown&) {  // any element may depend on it
   }
@@ -75,14 +75,14 @@ Role count_role(const Batch& batch, const Node& node, size_t output) {
   const Fact& fact = node.output(output)->fact;
   const std::vector<Dim> elements = fact.elements().value_or(Shape{});
   for (size_t i = 0; i < elements.size(); ++i) {
-    if (!mentions(elements[i], batch.name) && (shows_all || !elements[i].has_unknown())) marks[i] = false;
+    if (!mentions(elements[i], batch.name) && (shows_all || !elements[i].has_unknown())) mask[i] = false;
   }
-  if (fact.constant || std::ranges::count(marks, true) == 0) return {};
-  return {.kind = Role::kCount, .counted = marks};
+  if (fact.constant || std::ranges::count(mask, true) == 0) return {};
+  return {.kind = Role::kCount, .counted = mask};
 }
 
-// Rows that are made from the number of samples alone.
-std::optional<Role> made_rows(const Batch& batch, const Node& node) {
+// The role of a tensor that is created from the batch size alone, as by ConstantOfShape, Expand or Range.
+std::optional<Role> generated_rows(const Batch& batch, const Node& node) {
   const bool fills = node.is("ConstantOfShape");
   if (!fills && !(is_any_of(node, {"Expand", "Tile", "Range"}) && batch.is_shared(node.input(0))))
     return std::nullopt;
@@ -109,10 +109,10 @@ std::optional<Role> made_rows(const Batch& batch, const Node& node) {
 }  // namespace
 
 std::optional<int64_t> counted_element(const Batch& batch, const Value* sizes) {
-  const Marks& marks = batch.role_of(sizes).counted;
+  const BatchMask& mask = batch.role_of(sizes).counted;
   const std::optional<std::vector<Dim>> elements = sizes->fact.elements();
-  if (!elements || std::ranges::count(marks, true) != 1) return std::nullopt;
-  const int64_t entry = std::find(marks.begin(), marks.end(), true) - marks.begin();
+  if (!elements || std::ranges::count(mask, true) != 1) return std::nullopt;
+  const int64_t entry = std::find(mask.begin(), mask.end(), true) - mask.begin();
   return mentions((*elements)[entry], batch.name) ? std::optional(entry) : std::nullopt;
 }
 
@@ -129,7 +129,7 @@ Roles follow_count(const Batch& batch, Node& node) {
   infer_facts(batch.model, node);
   if (node.is("CastLike") && batch.is_shared(data)) return {{}};
   if (node.output() == nullptr) return {{Role::kCount}};
-  if (const std::optional<Role> rows = made_rows(batch, node)) return {*rows};
+  if (const std::optional<Role> rows = generated_rows(batch, node)) return {*rows};
   Roles roles;
   for (size_t output = 0; output < node.outputs().size(); ++output)
     roles.push_back(count_role(batch, node, output));

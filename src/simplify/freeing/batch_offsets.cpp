@@ -85,7 +85,7 @@ std::vector<Dim> offsets_after(const Batch& batch, const Node& node) {
   } else if (node.is("Concat")) {
     if (const auto joined = offsets_of_coordinates(batch, node)) return *joined;
   }
-  may_mix(fmt::format("{} tells where each lies in the batch", quote((*carrier)->name())));
+  refuse_as_unproven(fmt::format("{} tells where each lies in the batch", quote((*carrier)->name())));
 }
 
 std::optional<Role> follow_own_rows(const Batch& batch, Node& node) {

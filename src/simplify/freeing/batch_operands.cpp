@@ -1,4 +1,4 @@
-// Operands that were made for the old number of samples.
+// Rewrites operands that were derived from the old batch size.
 
 #include <algorithm>
 #include <utility>
@@ -13,7 +13,7 @@
 namespace nnferry::simplify {
 namespace {
 
-// The part of an operand that belongs to one sample of the old batch, which must be that of every other.
+// The part of an operand for one sample of the old batch. Refuses unless it is the same for all samples.
 Value* part_of_one_sample(const Batch& batch, Builder& builder, Value* operand, int64_t axis) {
   if (batch.old_size == 1) return operand;
   const int64_t rows = Builder::dim(operand, axis).constant().value_or(0) / batch.old_size;
@@ -34,7 +34,8 @@ Value* part_of_one_sample(const Batch& batch, Builder& builder, Value* operand, 
   return builder.op("Gather", {operand, builder.ints(Ints(rows, 0))}, {{"axis", axis}});
 }
 
-// Whether it counts no axes, or counts them from the end, where the shape of its result shows any mistake.
+// Whether the node needs no change for an extra axis. A wrong result would show in its shape, which is
+// checked later.
 bool takes_any_rank(const Node& node) {
   return has_class(node, OpClass::kElementwise) ||
          is_any_of(node, {"MatMul", "Expand", "Transpose", "Squeeze"});
@@ -51,7 +52,7 @@ std::pair<Ints, int64_t> unsqueezed_axes(const Batch& batch, const Node& node) {
   return {axes, batch_axis};
 }
 
-void mend_unsqueeze(const Batch& batch, Node& node) {
+void adapt_unsqueeze(const Batch& batch, Node& node) {
   auto [axes, batch_axis] = unsqueezed_axes(batch, node);
   for (int64_t& axis : axes) axis += axis > batch_axis ? 1 : 0;
   set_operand(batch.model, node, "axes", axes);
@@ -77,15 +78,15 @@ void repeat_for_each_sample(const Batch& batch, Node& node, size_t position, con
   node.set_input(position, for_each_sample(batch, builder, node.input(position), place));
 }
 
-void mend_axes(const Batch& batch, Node& node) {
+void adapt_axes(const Batch& batch, Node& node) {
   const Value* data = node.input(0);
   if (takes_any_rank(node) && node.attribute("axis") == nullptr) return;
-  if (node.is("Unsqueeze") && batch.has_added_axis(data)) return mend_unsqueeze(batch, node);
+  if (node.is("Unsqueeze") && batch.has_added_axis(data)) return adapt_unsqueeze(batch, node);
   if (node.is("Gather") && !batch.has_rows(data)) return;
   const bool has_axis = has_class(node, OpClass::kAlongAxis);
   const bool has_axes = node.is("Slice") || has_class(node, OpClass::kReduction);
   if (!batch.has_added_axis(data) || (!has_axis && !has_axes))
-    may_mix("it counts on the batch axis being squeezed away");
+    refuse_as_unproven("it counts on the batch axis being squeezed away");
 
   const NodeOperands op(node);
   const int64_t old_rank = op.rank(0) - 1;
@@ -107,17 +108,17 @@ void mend_axes(const Batch& batch, Node& node) {
   if (!axes.empty()) set_operand(batch.model, node, "axes", axes);
 }
 
-void mend_expand(const Batch& batch, Node& node) {
+void adapt_expand(const Batch& batch, Node& node) {
   const Value* data = node.input(0);
   Ints sizes = NodeOperands(node).integers("shape");
   const int64_t position = batch.place_of(data).axis + std::ssize(sizes) - Builder::rank(data);
   if (position < 0 || sizes[position] == 1) return;
-  if (batch.old_span_of(data) != sizes[position]) mixes("it repeats them along their own axis");
+  if (batch.old_span_of(data) != sizes[position]) refuse_as_mixing("it repeats them along their own axis");
   sizes[position] = 1;
   set_operand(batch.model, node, "shape", sizes);
 }
 
-void mend_resize(const Batch& batch, Node& node) {
+void adapt_resize(const Batch& batch, Node& node) {
   Value* stated = named_input(node, "sizes");
   if (stated == nullptr) return;
   const Value* data = node.input(0);
@@ -133,21 +134,21 @@ void mend_resize(const Batch& batch, Node& node) {
                  batch.scaled(builder, stated, position, std::ssize(sizes)));
 }
 
-std::vector<size_t> turn_states(const Batch& batch, Node& node) {
+std::vector<size_t> transpose_states(const Batch& batch, Node& node) {
   if (!has_class(node, OpClass::kRecurrent)) return {};
   const int64_t axis = NodeOperands(node).flag("layout") ? 0 : 1;
-  std::vector<size_t> turned;
+  std::vector<size_t> transposed;
   for (const std::string_view name : {"initial_h", "initial_c"}) {
     Value* state = named_input(node, name);
     // With one sample and one direction, the two axes could not be told apart.
     if (!batch.is_placed(state) || state->fact.rank() != 3 || batch.place_of(state).axis != 1 - axis ||
         Builder::dim(state, axis) != 1 || batch.old_span_of(state) != 1)
       continue;
-    turned.push_back(*node.schema->input_position(name));
-    node.set_input(turned.back(),
+    transposed.push_back(*node.schema->input_position(name));
+    node.set_input(transposed.back(),
                    builder_before(batch.model, node).op("Transpose", {state}, {{"perm", Ints{1, 0, 2}}}));
   }
-  return turned;
+  return transposed;
 }
 
 }  // namespace nnferry::simplify

@@ -1,4 +1,4 @@
-// Nodes that regroup the axes around the batch.
+// Tracks the batch axis through Reshape and similar nodes.
 
 #include <algorithm>
 
@@ -21,7 +21,7 @@ std::optional<int64_t> axis_for_batch(const Batch& batch, const Shape& shape, in
   std::optional<int64_t> shared;
   int64_t front = 1;
   for (int64_t axis = 0; axis < std::ssize(shape) && front > 0 && front <= ahead; ++axis) {
-    const std::optional<int64_t> size = probe(shape[axis]);
+    const std::optional<int64_t> size = at_large_prime(shape[axis]);
     if (!size) {
       if (!own.empty()) return own.front();
       return !shared && front == ahead ? axis : shared;
@@ -56,20 +56,20 @@ void write_target(const Batch& batch, Node& node, const Shape& old, const std::v
     (*sizes)[axis] = copies ? 0 : -1;
     return become(batch.model, node, "Reshape", builder.ints(*sizes));
   }
-  if (!node.is("Reshape") || node.input(1) == nullptr) mixes("it joins them with free sizes");
+  if (!node.is("Reshape") || node.input(1) == nullptr) refuse_as_mixing("it joins them with free sizes");
   if (axis < std::ssize(target) && target[axis] == 0) return;
   node.set_input(1, batch.scaled(builder, node.input(1), axis, std::ssize(old)));
 }
 
 // Returns the axis of the output that holds the samples, if the old shapes tell.
-std::optional<int64_t> mend_reshape(const Batch& batch, Node& node) {
+std::optional<int64_t> adapt_reshape(const Batch& batch, Node& node) {
   const Value* data = node.input(0);
   const BatchPlace from = batch.place_of(data);
   const Shape before = data->fact.shape ? part_of(*data->fact.shape, 0, from.axis) : Shape{};
   const Dim ahead = product(before) * from.outer;
   const Value* stated = node.is("Reshape") ? node.input(1) : nullptr;
   const std::vector<Dim> target = stated != nullptr ? stated->fact.elements().value_or(Shape{}) : Shape{};
-  if (!batch.old_shapes.contains(node.output()) || !probe(ahead)) return std::nullopt;
+  if (!batch.old_shapes.contains(node.output()) || !at_large_prime(ahead)) return std::nullopt;
   const Shape& old = batch.old_shapes.at(node.output());
   const auto follows =
       std::ranges::find_if(target, [&](const Dim& size) { return mentions(size, batch.name); });
@@ -77,8 +77,9 @@ std::optional<int64_t> mend_reshape(const Batch& batch, Node& node) {
   const int64_t ones = std::find_if_not(before.rbegin(), before.rend(), is_one) - before.rbegin();
   const std::optional<int64_t> axis = follows != target.end()
                                           ? follows - target.begin()
-                                          : axis_for_batch(batch, old, *probe(ahead), ones, target);
-  if (!axis && !old.empty()) mixes(fmt::format("it spreads them over several axes of {}", to_string(old)));
+                                          : axis_for_batch(batch, old, *at_large_prime(ahead), ones, target);
+  if (!axis && !old.empty())
+    refuse_as_mixing(fmt::format("it spreads them over several axes of {}", to_string(old)));
   if (!axis) {
     become(batch.model, node, "Reshape", builder_before(batch.model, node).ints({-1}));
     return 0;
@@ -100,7 +101,8 @@ void check_target(const Batch& batch, const Node& reshape, int64_t axis) {
     const bool grows = copies_batch || mentions(target[i], batch.name);
     const bool fits = copies_batch || target[i] == -1 ||
                       (grows && (target[i].has_unknown() || batch.is_proportional(target[i])));
-    if (i == axis ? !fits : grows) mixes(fmt::format("its target {} cuts across them", to_string(target)));
+    if (i == axis ? !fits : grows)
+      refuse_as_mixing(fmt::format("its target {} cuts across them", to_string(target)));
   }
 }
 
@@ -112,12 +114,12 @@ Dim outer_rows(const Batch& batch, const Node& node, int64_t axis) {
       from.outer * (from.axis > 0 ? product(part_of(NodeOperands(node).shape(0), 0, from.axis)) : Dim(1));
   const Dim front = product(part_of(result, 0, axis));
   if (ahead == front) return 1;
-  const std::optional<int64_t> elements = batch.typical(ahead), rows = batch.typical(front);
-  const std::optional<int64_t> span = batch.typical(batch.at_old_size(result[axis]));
+  const std::optional<int64_t> elements = batch.at_typical_sizes(ahead), rows = batch.at_typical_sizes(front);
+  const std::optional<int64_t> span = batch.at_typical_sizes(batch.at_old_size(result[axis]));
   if (!elements || !rows || !span) throw NotKnown{};
   if (*elements == 0 || *rows == 0 || *elements % *rows != 0 ||
       *span % checked_multiply(*elements / *rows, batch.old_size) != 0)
-    mixes(fmt::format("its result {} cuts across them", to_string(result)));
+    refuse_as_mixing(fmt::format("its result {} cuts across them", to_string(result)));
   return floor_div(ahead, front);
 }
 
@@ -127,9 +129,9 @@ Roles follow_reshape(const Batch& batch, Node& node) {
   const Value* data = node.input(0);
   const Value* stated = node.input(1);
   if (!batch.has_rows(data) || (!batch.is_shared(stated) && !counted_element(batch, stated)))
-    mixes(fmt::format("its target {} depends on them", quote(stated->name())));
+    refuse_as_mixing(fmt::format("its target {} depends on them", quote(stated->name())));
   const std::vector<Dim> offsets = offsets_after(batch, node);
-  std::optional<int64_t> axis = mend_reshape(batch, node);
+  std::optional<int64_t> axis = adapt_reshape(batch, node);
   infer_facts(batch.model, node);
   Value* result = node.output();
   if (!axis && batch.axes_of(result).size() == 1) axis = batch.axes_of(result).front();
@@ -154,7 +156,7 @@ Roles follow_reshape(const Batch& batch, Node& node) {
            .offsets = offsets}};
 }
 
-void mend_squeeze(const Batch& batch, Node& node) {
+void adapt_squeeze(const Batch& batch, Node& node) {
   const Value* data = node.input(0);
   if (!batch.old_shapes.contains(data)) return;
   const Shape& old = batch.old_shapes.at(data);

@@ -9,7 +9,7 @@
 namespace nnferry::simplify {
 namespace {
 
-// Of a sequence that gets all these items, and those of these sequences.
+// The role of a sequence that is built from these tensors and sequences.
 Role common_role(const Batch& batch, std::span<Value* const> parts) {
   const Value* first = nullptr;
   for (const Value* part : parts) {
@@ -17,7 +17,7 @@ Role common_role(const Batch& batch, std::span<Value* const> parts) {
     if (first == nullptr) first = part;
     if (!batch.has_rows(part) || batch.place_of(part).axis != batch.place_of(first).axis ||
         batch.place_of(part).outer != batch.place_of(first).outer)
-      may_mix("its items do not all hold them along one axis");
+      refuse_as_unproven("its items do not all hold them along one axis");
   }
   return {Role::kRows, batch.place_of(first)};
 }
@@ -28,7 +28,7 @@ Role split_role(const Batch& batch, const Node& node) {
   const int64_t axis = stated_axis(op, op.integer("axis"));
   const bool drops_axis = !op.has_input(1) && !op.flag("keepdims");
   if (axis == place.axis) {
-    if (op.has_input(1) || place.outer != 1) works_along(axis);
+    if (op.has_input(1) || place.outer != 1) refuse_along_axis(axis);
     return {Role::kItems};
   }
   if (drops_axis && axis < place.axis) --place.axis;
@@ -45,7 +45,7 @@ Role joined_role(const Batch& batch, const Node& node) {
   if (op.flag("new_axis")) {
     place.axis += axis <= place.axis ? 1 : 0;
   } else if (axis == place.axis) {
-    works_along(axis);
+    refuse_along_axis(axis);
   }
   return {Role::kRows, place};
 }
@@ -59,7 +59,7 @@ Roles follow_sequence(const Batch& batch, Node& node) {
     const Value* input = node.input(position);
     if (position < holders ? batch.has_added_axis(input) || !batch.role_of(input).offsets.empty()
                            : !batch.is_shared(input))
-      may_mix(fmt::format("it cannot follow them through {}", quote(input->name())));
+      refuse_as_unproven(fmt::format("it cannot follow them through {}", quote(input->name())));
   }
   infer_facts(batch.model, node);
   const Role& role = batch.role_of(node.input(0));
@@ -71,13 +71,13 @@ Roles follow_sequence(const Batch& batch, Node& node) {
   if (node.is("OptionalHasElement")) return {{}};
   if (node.is("SequenceLength")) return {{role.kind == Role::kItems ? Role::kCount : Role::kShared}};
   if (is_any_of(node, {"SequenceAt", "SequenceErase"})) {
-    if (role.kind == Role::kItems) mixes("it takes only some of them");
+    if (role.kind == Role::kItems) refuse_as_mixing("it takes only some of them");
     return {role};
   }
   if (node.op_type == "ZipMap" && NodeOperands(node).rank(0) == 2 && role.place.axis == 0 &&
       role.place.outer == 1)
     return {{Role::kItems}};
-  may_mix("this operator is not known to keep them apart");
+  refuse_as_unproven("this operator is not known to keep them apart");
 }
 
 }  // namespace nnferry::simplify

@@ -1,4 +1,4 @@
-// Follows the samples from node to node.
+// Tracks the batch axis from node to node.
 
 #include <algorithm>
 
@@ -40,7 +40,7 @@ Roles follow_known(Batch& batch, Node& node) {
   return regroups ? follow_reshape(batch, node) : follow_layer(batch, node);
 }
 
-// The samples are taken to lie where the shapes tell, or else in front.
+// Assumes that the batch axis is where the output shapes show it, or else the first.
 Roles assume_roles(const Batch& batch, Node& node) {
   infer_facts(batch.model, node);
   Roles roles;
@@ -69,18 +69,20 @@ void restore_span(const Batch& batch, Value& output, const Role& role) {
   const int64_t axis = role.place.axis;
   if (axis < std::ssize(shape) && mentions(shape[axis], batch.name)) return;
   if (axis >= std::ssize(shape) || shape[axis].is_constant())
-    mixes(fmt::format("its output {} is {}, one for all of them", quote(output.name()), output.fact.text()));
+    refuse_as_mixing(
+        fmt::format("its output {} is {}, one for all of them", quote(output.name()), output.fact.text()));
   const auto old = batch.old_shapes.find(&output);
   const bool is_known = old != batch.old_shapes.end() && old->second.size() == shape.size();
   shape[axis] =
       floor_div(is_known ? old->second[axis] : Dim::unknown(), batch.old_size) * Dim::symbol(batch.name);
 }
 
-// Behind a batch axis that the original had squeezed away, the other axes must be as they were.
+// Where the original had squeezed the batch axis away, all other axes must be unchanged.
 void require_old_shape(const Batch& batch, const Value& output) {
   if (!batch.has_rows(&output)) return;
   if (!output.fact.shape || !batch.old_shapes.contains(&output))
-    may_mix("the original had squeezed the batch axis away, and the rank of this result is not known");
+    refuse_as_unproven(
+        "the original had squeezed the batch axis away, and the rank of this result is not known");
   Shape shape = *output.fact.shape;
   if (batch.has_added_axis(&output)) shape.erase(shape.begin() + batch.place_of(&output).axis);
   const auto fits = [&](const Dim& now, const Dim& old) {
@@ -88,7 +90,7 @@ void require_old_shape(const Batch& batch, const Value& output) {
            batch.are_equal(batch.at_old_size(now), batch.at_old_size(old));
   };
   if (!std::ranges::equal(shape, batch.old_shapes.at(&output), fits))
-    mixes("it counts on the batch axis being squeezed away");
+    refuse_as_mixing("it counts on the batch axis being squeezed away");
 }
 
 void visit(Batch& batch, Node& node) {
@@ -107,7 +109,7 @@ void visit(Batch& batch, Node& node) {
   try {
     roles = find_operator(node.schema) != nullptr ? follow_known(batch, node) : follow_unknown(batch, node);
   } catch (const NotKnown&) {
-    if (!is_assumed) may_mix("its axes or sizes are known only at run time");
+    if (!is_assumed) refuse_as_unproven("its axes or sizes are known only at run time");
     const bool reads_rows =
         std::ranges::any_of(operands, [&](const Value* value) { return batch.has_rows(value); });
     roles = assume_roles(batch, node);
@@ -123,7 +125,8 @@ void visit(Batch& batch, Node& node) {
   }
 }
 
-// From the old facts, in which the outputs of a node that fails are unknown.
+// Records constant If conditions and failing subgraphs from the old facts. A failing node has unknown outputs
+// there.
 void remember_branches(Batch& batch) {
   for_each_node(*batch.model.graph, [&](Node& node) {
     if (node.is("If") && node.input(0)->fact.constant)
@@ -149,7 +152,7 @@ void require_rows_as_outputs(const Batch& batch) {
     const Role& role = batch.role_of(port.value);
     if (role.kind != Role::kCount && role.offsets.empty()) continue;
     try {
-      mixes(fmt::format("output {} depends on how many there are", quote(port.value->name())));
+      refuse_as_mixing(fmt::format("output {} depends on how many there are", quote(port.value->name())));
     } catch (const Error& error) {
       throw error.at(port.value->producer()->place());
     }
@@ -160,7 +163,7 @@ void require_rows_as_outputs(const Batch& batch) {
 
 void follow_graph(Batch& batch, const Graph& graph) {
   if (batch.failing_graphs.contains(&graph))
-    may_mix(fmt::format("its subgraph {} cannot run at the old sizes", quote(graph.name)));
+    refuse_as_unproven(fmt::format("its subgraph {} cannot run at the old sizes", quote(graph.name)));
   for (Node* node : sorted_nodes(graph)) {
     try {
       visit(batch, *node);
@@ -174,7 +177,7 @@ void follow_graph(Batch& batch, const Graph& graph) {
   }
 }
 
-void follow_batch(Freed& freed, const std::function<OldShapes()>& start) {
+void follow_batch(FreedModel& freed, const std::function<OldShapes()>& start) {
   const FreedSize& size = *std::ranges::find_if(freed.sizes, &FreedSize::is_batch);
   const bool is_alone = std::ranges::all_of(freed.sizes, &FreedSize::is_batch);
   LoopStates loop_states;

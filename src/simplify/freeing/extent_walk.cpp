@@ -37,7 +37,7 @@ std::vector<Group> matching_axes(const Shape& from, const Shape& now, const Shap
       const bool takes = taken <= given;
       size_t& next = takes ? next_from : next_to;
       const Shape& shape = takes ? from : to;
-      const int64_t size = next < shape.size() ? probe(shape[next]).value_or(0) : 0;
+      const int64_t size = next < shape.size() ? at_large_prime(shape[next]).value_or(0) : 0;
       if (size <= 0) return {};
       int64_t& side = takes ? taken : given;
       side = checked_multiply(side, size);
@@ -70,7 +70,7 @@ class ExtentWalk {
     } else if (old_.contains(data) && old_.contains(node.output()) &&
                data->fact.rank() == std::ssize(old_.at(data))) {
       try {
-        mend(node);
+        adapt_to_batch(node);
       } catch (const NotKnown&) {  // only a run can tell
       }
     }
@@ -82,12 +82,12 @@ class ExtentWalk {
  private:
   bool follows(const Dim& size) const { return follows_extents(size, extents_); }
 
-  void mend(Node& node) {
+  void adapt_to_batch(Node& node) {
     const Shape now = Builder::shape(node.input(0));
     const Shape& old = old_.at(node.input(0));
-    if (node.is("Reshape") && node.input(1) != nullptr) mend_reshape(node, old, now);
+    if (node.is("Reshape") && node.input(1) != nullptr) adapt_reshape(node, old, now);
     if (node.is("Resize") && named_input(node, "sizes") != nullptr && node.attribute("axes") == nullptr)
-      mend_resize(node, old, now);
+      adapt_resize(node, old, now);
     for (int64_t axis = 0; node.is("Slice") && axis < std::ssize(now); ++axis) {
       if (!follows(now[axis]) || !old[axis].is_constant()) continue;
       if (open_slice(model_, node, axis, old[axis], /*keeps_limits=*/true)) {
@@ -106,7 +106,7 @@ class ExtentWalk {
     }
   }
 
-  void mend_reshape(Node& node, const Shape& old, const Shape& now) {
+  void adapt_reshape(Node& node, const Shape& old, const Shape& now) {
     std::vector<Dim> target = NodeOperands(node).dims("shape");
     const Shape& result = old_.at(node.output());
     const std::vector<Dim> stated = target;
@@ -145,7 +145,7 @@ class ExtentWalk {
     if (target != stated || !computed.empty()) write_sizes(builder, node, 1, target, computed);
   }
 
-  // The latest merge that splitting an axis of that size into these axes of `result` takes back.
+  // The latest merge of axes that is undone by splitting an axis of that size into these axes of `result`.
   const Merge* undone_merge(const Dim& size, const Shape& result, const Ints& axes) const {
     for (auto merge = merges_.rbegin(); merge != merges_.rend(); ++merge) {
       const Shape& old = old_.at(merge->source);
@@ -155,8 +155,8 @@ class ExtentWalk {
     return nullptr;
   }
 
-  // An enlargement by a whole factor keeps its factor, and any other its size.
-  void mend_resize(Node& node, const Shape& old, const Shape& now) {
+  // Upsampling by an integer factor keeps the factor. Any other Resize keeps its output size.
+  void adapt_resize(Node& node, const Shape& old, const Shape& now) {
     const std::vector<Dim> sizes = NodeOperands(node).dims("sizes");
     Builder builder = builder_before(model_, node);
     std::map<int64_t, Value*> computed;

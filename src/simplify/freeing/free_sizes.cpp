@@ -57,7 +57,7 @@ std::vector<FreedSize> name_sizes(const std::vector<SizeChange>& changes) {
   return sizes;
 }
 
-// A shape that the caller may replace cannot be followed.
+// An input's default can be overridden at run time, so a shape given that way cannot be tracked.
 void fix_integer_defaults(Model& model, std::vector<std::string>& notes) {
   Graph& graph = *model.graph;
   for (size_t position = graph.inputs().size(); model.inputs_override_initializers() && position-- > 0;) {
@@ -94,7 +94,7 @@ OldShapes free_inputs(Model& model, const std::vector<FreedSize>& sizes) {
   return old;
 }
 
-// What inference cannot confirm is left open.
+// Declared sizes that inference cannot confirm become unknown.
 void renew(Type& type, const Fact& fact) {
   if (type.inner) {
     Type inner = *type.inner;
@@ -135,7 +135,7 @@ void settle(Model& model, const std::string& finding) {
   renew_declarations(*model.graph);
 }
 
-void note_interface(const std::vector<Type>& old_outputs, Freed& freed, const SizeChange& batch) {
+void note_interface(const std::vector<Type>& old_outputs, FreedModel& freed, const SizeChange& batch) {
   const Graph& graph = *freed.model.graph;
   for (const Value* input : graph.required_inputs()) {
     if (!freed.places.contains(input->name()))
@@ -160,10 +160,10 @@ void note_interface(const std::vector<Type>& old_outputs, Freed& freed, const Si
 
 }  // namespace
 
-Freed free_sizes(Model inlined, const std::vector<SizeChange>& changes) {
+FreedModel free_sizes(Model inlined, const std::vector<SizeChange>& changes) {
   std::vector<Type> old_outputs;
   for (const Port& port : inlined.graph->outputs()) old_outputs.push_back(port.declared.type);
-  Freed freed = {std::move(inlined), name_sizes(changes)};
+  FreedModel freed = {std::move(inlined), name_sizes(changes)};
   Model& model = freed.model;
   sort_nodes(*model.graph);
   erase_dead_code(*model.graph);
@@ -188,15 +188,15 @@ Freed free_sizes(Model inlined, const std::vector<SizeChange>& changes) {
     std::ranges::move(follow_extents(model, old, extents), std::back_inserter(freed.notes));
     std::ranges::move(note_changed_meanings(model, old, extents), std::back_inserter(freed.notes));
   }
-  if (!model.inputs_override_initializers()) unlist_weights(model);
+  if (!model.inputs_override_initializers()) remove_weights_from_inputs(model);
   erase_dead_code(*model.graph);
-  list_weights_if_required(model);
+  add_weights_to_inputs_if_required(model);
   settle(model, "it needs the old sizes: ");
   if (!batches.empty()) note_interface(old_outputs, freed, batches.front().change);
   return freed;
 }
 
-Model at_sizes(const Freed& freed, const std::map<std::string, int64_t>& sizes) {
+Model at_sizes(const FreedModel& freed, const std::map<std::string, int64_t>& sizes) {
   Model model = clone(freed.model);
   const auto fix = [&](std::vector<DeclaredDim>& shape) {
     for (DeclaredDim& dim : shape) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Freeing sizes that a model has fixed, by rewriting the constants that baked them in.
+// Makes fixed input sizes dynamic ("frees" them), by rewriting the constants that were derived from them.
 
 #include <map>
 #include <string>
@@ -12,7 +12,8 @@
 
 namespace nnferry::simplify {
 
-// Where a value holds its samples: the size of `axis` is outer * batch * inner.
+// Where the batch lies in a value. It may be merged with other axes: the size of `axis` is outer * batch *
+// inner.
 struct BatchPlace {
   int64_t axis = 0;
   Dim outer = 1;
@@ -20,26 +21,26 @@ struct BatchPlace {
 
 struct FreedSize {
   SizeChange change;
-  std::string name;  // of the free size, also where a number is wanted
+  std::string name;  // of the dynamic size; it has one even if the user asks for another fixed size
   bool is_batch = false;
 };
 
-struct Freed {
+struct FreedModel {
   Model model;
   std::vector<FreedSize> sizes;
   std::map<std::string, BatchPlace> places;  // by the names of values
   std::vector<std::string> notes;
-  std::vector<Problem> gaps;  // nodes that were taken on trust, which leave the result not verified
+  std::vector<Problem> gaps;  // unknown operators, which leave the result not verified
 };
 
-// Every changed size is free in the result. Refuses a node that needs the old size, or that cannot be shown
-// to keep the samples of a batch apart. The model's functions must have been inlined.
-Freed free_sizes(Model inlined, const std::vector<SizeChange>& changes);
+// Every changed size is dynamic in the result. Refuses a node that needs the old size, or that may mix the
+// samples of a batch. The model's functions must have been inlined.
+FreedModel free_sizes(Model inlined, const std::vector<SizeChange>& changes);
 
 // The freed model with some of its free sizes fixed again. Refuses if it does not accept them.
-Model at_sizes(const Freed& freed, const std::map<std::string, int64_t>& sizes);
+Model at_sizes(const FreedModel& freed, const std::map<std::string, int64_t>& sizes);
 
-// What ends a refusal to free the batch.
+// The advice that goes with a refusal to free the batch.
 inline Remedy keep_the_batch() {
   return advise("keep the batch size, or end the model before this node with {}", Option::kOutputs);
 }

@@ -5,7 +5,7 @@
 namespace nnferry::simplify {
 namespace {
 
-// What held for a state in all iterations of the original, with the batch axis growing.
+// The original's fact for a carried value over all iterations, with a dynamic batch axis.
 Fact with_free_batch(const Batch& batch, const Fact& old, int64_t axis) {
   if (old.kind == Kind::kSequence && old.item)
     return sequence_of(with_free_batch(batch, *old.item, axis), std::nullopt);
@@ -20,12 +20,12 @@ void start_state(Batch& batch, Node& node, size_t position, Value* inner, const 
   const Value* start = node.input(position);
   Role role = batch.role_of(start);
   if (role.kind == Role::kCount || !role.offsets.empty() || batch.has_added_axis(start))
-    may_mix(fmt::format("it cannot follow them through its state {}", quote(start->name())));
+    refuse_as_unproven(fmt::format("it cannot follow them through its state {}", quote(start->name())));
   if (known != nullptr && role.kind == Role::kShared) {
     const BatchPlace& place = known->role.place;
     if (start->fact.rank().value_or(0) <= place.axis || start->fact.rank() != inner->fact.rank() ||
         Builder::dim(start, place.axis) != known->old_span)
-      may_mix(fmt::format("its state {} has no axis for them at the start", quote(start->name())));
+      refuse_as_unproven(fmt::format("its state {} has no axis for them at the start", quote(start->name())));
     repeat_for_each_sample(batch, node, position, place);
   }
   if (known != nullptr) role = known->role;
@@ -74,7 +74,8 @@ Roles follow_with_states(Batch& batch, Node& node, const Body& body, size_t firs
     const Dim old_span = batch.is_placed(after) ? batch.old_span_of(after) : Dim(batch.old_size);
     if (!is_plain || !batch.is_shared(before) ||
         !batch.loop_states.try_emplace({loop, state}, LoopState{role, old_span}).second)
-      mixes(fmt::format("its state {} does not hold them as it did at the start", quote(after->name())));
+      refuse_as_mixing(
+          fmt::format("its state {} does not hold them as it did at the start", quote(after->name())));
   }
   if (batch.loop_states.size() > states_known) throw LoopStateFound{};
   return roles;

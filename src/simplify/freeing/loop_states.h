@@ -1,17 +1,17 @@
 #pragma once
 
-// The values that one iteration of a Loop or Scan hands to the next.
+// The loop-carried values of Loop and Scan.
 
 #include "ops/control/iteration.h"
 #include "simplify/freeing/batch.h"
 
 namespace nnferry::simplify {
 
-// Gives an input of a body that holds samples its role, and a fact whose batch axis shows them.
+// Sets the role of a body's input that holds samples, and its fact, with a dynamic batch axis.
 void enter_body(Batch& batch, Value* input, Fact fact, const Role& role);
 
-// Follows the body, whose states start as the node's inputs from `first_state` on, and returns their roles.
-// A start that is shared is repeated for each sample if the state comes to hold them.
+// Walks the body and returns the roles of the carried values, which are the node's inputs from `first_state`
+// on. A shared initial value is repeated for each sample if the body makes the carried value depend on them.
 Roles follow_with_states(Batch& batch, Node& node, const Body& body, size_t first_state);
 
 }  // namespace nnferry::simplify

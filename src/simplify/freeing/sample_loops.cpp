@@ -11,7 +11,8 @@ namespace nnferry::simplify {
 namespace {
 
 [[noreturn]] void sees_all(const Value* value) {
-  mixes(fmt::format("it goes through them one by one, and each iteration sees {}", quote(value->name())));
+  refuse_as_mixing(
+      fmt::format("it goes through them one by one, and each iteration sees {}", quote(value->name())));
 }
 
 void require_shared_captures(const Batch& batch, const Node& node) {
@@ -26,7 +27,7 @@ void require_fixed_states(const Batch& batch, const Node& node, const Body& body
     const Value* next = body.graph.output(body.first_carried_output + state);
     const Node* copy = producer_of(next, "Identity");
     if ((copy != nullptr ? copy->input(0) : next) != body.graph.input(body.first_carried_input + state))
-      mixes(fmt::format("it carries {} from one of them to the next", quote(next->name())));
+      refuse_as_mixing(fmt::format("it carries {} from one of them to the next", quote(next->name())));
   }
 }
 
@@ -65,7 +66,7 @@ Roles follow_loop_over_samples(const Batch& batch, const Node& loop) {
   const Body body = {graph, std::max(loop.inputs().size(), kFirstState) - kFirstState, kFirstState, 1};
   require_fixed_states(batch, loop, body, kFirstState);
   if (!is_true(loop.input(1)) || !is_true(graph.output(0)))
-    mixes("one of them can end the loop for the others");
+    refuse_as_mixing("one of them can end the loop for the others");
   const Value* counter = graph.input(0);
   Values restricted = captures_of(loop);
   std::erase_if(restricted, [&](const Value* value) { return batch.is_shared(value); });
@@ -91,7 +92,7 @@ Roles follow_scan_over_samples(const Batch& batch, const Node& scan, const Body&
   const NodeOperands op(scan);
   if (!all_equal(op.integers("scan_input_directions"), 0) ||
       !all_equal(op.integers("scan_output_directions"), 0))
-    mixes("it reverses their order");
+    refuse_as_mixing("it reverses their order");
   Ints read_axes = op.integers("scan_input_axes"), written_axes = op.integers("scan_output_axes");
   read_axes.resize(op.input_count() - body.carried_count);
   written_axes.resize(body.scan_output_count());
@@ -102,7 +103,7 @@ Roles follow_scan_over_samples(const Batch& batch, const Node& scan, const Body&
         batch.place_of(input).axis != normalize_axis(read_axes[i], op.rank(body.carried_count + i)))
       sees_all(input);
     if (batch.place_of(input).outer != batch.place_of(first).outer)
-      mixes("its inputs hold them in different orders");
+      refuse_as_mixing("its inputs hold them in different orders");
   }
   Roles roles(body.carried_count);
   for (size_t i = 0; i < written_axes.size(); ++i) {

@@ -1,7 +1,7 @@
 #pragma once
 
-// Bodies that see one sample at a time. They need no mending, and keep the samples apart unless one iteration
-// hands something to the next.
+// Bodies that process one sample per iteration. They need no changes, and keep the samples independent unless
+// a value is carried between iterations.
 
 #include "ops/control/iteration.h"
 #include "simplify/freeing/batch.h"

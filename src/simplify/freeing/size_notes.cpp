@@ -33,7 +33,7 @@ std::optional<std::string> window_note(const Node& node, const OldShapes& old,
   for (size_t axis = 1; axis < std::min({before.size(), old_result.size(), result.size()}); ++axis) {
     if (!follows_extents(result[axis], extents) || !old_result[axis].is_constant()) continue;
     const bool is_global = at_wanted_sizes(result[axis], extents) == 1;
-    // A convolution of single positions is no window, whatever the size was.
+    // A pointwise convolution is not global pooling, whatever the size was.
     if (before[axis] == 1 && old_result[axis] == 1 && !node.op_type.ends_with("Pool")) continue;
     if (old_result[axis] == 1 && !is_global) {
       return fmt::format(

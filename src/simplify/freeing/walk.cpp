@@ -67,7 +67,7 @@ bool open_slice(const Model& model, Node& node, int64_t axis, const Dim& old_siz
       set_operand(model, node, "ends", *fixed);
       changed = true;
     }
-    // A start that counts from the end is a window, as in x[-128:], and no baked-in size.
+    // A negative start selects a window, as in x[-128:]. It was not derived from the old size.
     const bool starts_in_front = !keeps_limits && less_equal(starts[i], -old_size) == Truth::kYes;
     if (std::optional<Ints> fixed = constant_sizes(starts); fixed && starts_in_front) {
       (*fixed)[i] = 0;
@@ -88,7 +88,7 @@ bool follows_extents(const Dim& size, const std::vector<FreedSize>& extents) {
          std::ranges::any_of(extents, [&](const FreedSize& extent) { return mentions(size, extent.name); });
 }
 
-std::optional<int64_t> probe(const Dim& size) {
+std::optional<int64_t> at_large_prime(const Dim& size) {
   return size.substitute([](const std::string&) { return std::optional<Dim>(1009); }).constant();
 }
 

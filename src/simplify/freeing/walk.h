@@ -1,7 +1,7 @@
 #pragma once
 
-// What the two walks of free_sizes.h share. Each starts with the old facts on all values but the inputs, and
-// mends and infers one node after the other.
+// What the batch walk and the walk for other sizes share. Each starts with the old facts on all values but
+// the inputs, and adapts and infers one node after the other.
 
 #include <functional>
 #include <map>
@@ -17,8 +17,9 @@ namespace nnferry::simplify {
 
 using OldShapes = std::unordered_map<const Value*, Shape>;
 
-// Sets the places and gaps. `start` gives `freed.model` its first form, with the batch free in the inputs.
-void follow_batch(Freed& freed, const std::function<OldShapes()>& start);
+// Sets `freed.places` and `freed.gaps`. `start` resets `freed.model` to the original with a dynamic batch in
+// its inputs.
+void follow_batch(FreedModel& freed, const std::function<OldShapes()>& start);
 // Both return notes on the nodes that mean something else at other sizes.
 std::vector<std::string> follow_extents(Model& model, const OldShapes& old,
                                         const std::vector<FreedSize>& extents);
@@ -36,15 +37,15 @@ void set_operand(const Model& model, Node& node, const std::string& name, const 
 Value* named_input(const Node& node, std::string_view name);
 // Whether the node can succeed. If so, its outputs have their new facts.
 bool infers(const Model& model, Node& node);
-// Lets a Slice that ran to the old end of `axis` run to the new one, and returns whether it has changed.
-// Where the Slice would have run further, that is a limit of the model's own, which `keeps_limits` leaves.
+// Extends a Slice that reached the old end of `axis` to the new end, and returns whether it changed. An end
+// beyond the old size is a limit that the model intends; `keeps_limits` leaves those.
 bool open_slice(const Model& model, Node& node, int64_t axis, const Dim& old_size, bool keeps_limits);
 
 bool mentions(const Dim& size, const std::string& name);
 // Whether the size may depend on one of these.
 bool follows_extents(const Dim& size, const std::vector<FreedSize>& extents);
 // The size with one large prime for every name, so that divisibility can be tested.
-std::optional<int64_t> probe(const Dim& size);
+std::optional<int64_t> at_large_prime(const Dim& size);
 // Changes the declared shapes of the node's outputs.
 void edit_declared_shapes(Node& node, const std::function<void(std::vector<DeclaredDim>&)>& edit);
 

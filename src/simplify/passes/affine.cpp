@@ -61,7 +61,7 @@ bool Affine::shifts() const {
 }
 
 bool Affine::can_follow(std::span<const double> offsets, const Value* result) const {
-  return can_merge_step(offsets, {scale, shift, normalizes}, result->fact.dtype, exposure_of(result));
+  return can_merge_step(offsets, {scale, shift, normalizes}, result->fact.dtype, sensitivity_of(result));
 }
 
 Value* affine_input(const Node& node) {

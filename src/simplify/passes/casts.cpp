@@ -1,4 +1,4 @@
-// A Cast that loses nothing, before another.
+// Removes a lossless Cast before another Cast.
 #include <optional>
 
 #include "simplify/pass.h"

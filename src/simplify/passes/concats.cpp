@@ -26,7 +26,7 @@ bool is_empty_along(const Value* part, int64_t axis) {
 
 void merge_concats(Edit& edit) {
   const Node& node = edit.node();
-  // The outermost takes in a whole chain at once.
+  // The outermost Concat absorbs a whole chain at once.
   if (!node.is("Concat") || is_inner_concat(node.output())) return;
   const Node* split = producer_of(node.input(0), "Split");
   if (split != nullptr && std::ranges::equal(split->outputs(), node.inputs()) && share_axis(*split, node)) {

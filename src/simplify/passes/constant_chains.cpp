@@ -12,7 +12,7 @@
 namespace nnferry::simplify {
 namespace {
 
-// Beyond this, a model means the rounding that its first step causes.
+// With more cancellation than this, the model probably intends the rounding of its first step.
 constexpr double kMaxCancellation = 16;
 
 double peak(const std::vector<double>& numbers) {
@@ -29,15 +29,15 @@ bool only_flips_signs(const ConstantStep& step) {
 
 bool can_gather(const ConstantStep& first, const ConstantStep& second, const std::vector<double>& both,
                 const Value* result) {
-  const Exposure exposure = exposure_of(result);
+  const Sensitivity sensitivity = sensitivity_of(result);
   if (!first.multiplies) {
-    // With no layer before it, the operand may well be a count that cancels the first term exactly.
+    // The operand is no layer's output, so it may be an integer that cancels the first term exactly.
     return peak(first.numbers) <= kMaxCancellation * peak(both) &&
            can_merge_step(first.numbers, {.shift = second.numbers}, Edit::dtype(first.input),
-                          std::max(exposure, Exposure::kOutput));
+                          std::max(sensitivity, Sensitivity::kOutput));
   }
   if (only_flips_signs(first) && only_flips_signs(second)) return true;
-  return exposure != Exposure::kThreshold && std::ranges::all_of(first.numbers, is_moderate) &&
+  return sensitivity != Sensitivity::kThreshold && std::ranges::all_of(first.numbers, is_moderate) &&
          std::ranges::all_of(second.numbers, is_moderate);
 }
 

@@ -6,7 +6,7 @@
 #include "analysis/data_rules.h"
 #include "ir/traversal.h"
 #include "ops/traits/query.h"
-#include "simplify/evaluate.h"
+#include "simplify/constant_folding.h"
 #include "simplify/pass.h"
 #include "simplify/queries.h"
 
@@ -15,7 +15,8 @@ namespace {
 
 bool is_constant(const Value* value) { return value == nullptr || value->fact.constant.has_value(); }
 
-// Inference also knows the contents behind nodes that must stay, such as a small DequantizeLinear.
+// A constant fact is not enough: inference also evaluates nodes that must stay, such as a small
+// DequantizeLinear.
 bool is_stored(const Value* value) {
   if (const Node* copy = producer_of(value, "Identity")) value = copy->input(0);
   return is_constant(value) && (value->has_initializer() || producer_of(value, "Constant") != nullptr);
@@ -56,8 +57,8 @@ bool fits_in_file(const Edit& edit) {
 bool has_known_outputs(const Node& node) { return std::ranges::all_of(node.outputs(), is_constant); }
 
 bool is_foldable(const Node& node) {
-  if (!may_run_ahead(node) || node.outputs().empty()) return false;
-  // An output of a graph needs a node to give it.
+  if (!is_foldable_operator(node) || node.outputs().empty()) return false;
+  // A graph output must be produced by a node.
   const bool only_holds = node.is("Constant") || node.is("Identity");
   if (only_holds && (node.output() == nullptr || node.output()->is_output())) return false;
   const Values dependencies = dependencies_of(node);
@@ -73,7 +74,8 @@ void fold(Edit& edit) {
   if (may_refer_by_name(edit.model())) return;  // a gradient may be taken with respect to a weight
   if (!is_foldable(node) || !fits_in_file(edit)) return;
 
-  const std::vector<Datum> results = has_known_outputs(node) ? std::vector<Datum>{} : run_ahead(node);
+  const std::vector<Datum> results =
+      has_known_outputs(node) ? std::vector<Datum>{} : evaluate_constant_node(node);
   Values weights(node.outputs().size());
   std::vector<std::string> names(weights.size());
   for (size_t position = 0; position < weights.size(); ++position) {

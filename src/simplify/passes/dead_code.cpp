@@ -24,7 +24,7 @@ bool erase_unused(const Model&, Graph& graph, const Options& /*options*/) {
 Pass dead_code_pass() {
   return {.name = "dead-code",
           .summary = "Removes nodes and weights that no output needs",
-          .sweep = erase_unused};
+          .whole_graph = erase_unused};
 }
 
 }  // namespace nnferry::simplify

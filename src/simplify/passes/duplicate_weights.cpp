@@ -1,4 +1,4 @@
-// Weights of one graph that hold the same bits.
+// Merges identical weights within a graph.
 #include <map>
 #include <string>
 #include <string_view>
@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t kSampleBytes = 32;
 
-// Tells most weights apart, while nearly all of a mapped file stays unread.
+// A few bytes that tell most weights apart, so that nearly all of a mapped file stays unread.
 std::string sample_of(const Tensor& tensor) {
   const std::string_view raw = tensor.raw();
   std::string sample = tensor.type_text();
@@ -50,7 +50,8 @@ bool merge_duplicates(const Model& model, Graph& graph, const Options& /*options
 }  // namespace
 
 Pass duplicate_weights_pass() {
-  return {.name = "duplicate-weights", .summary = "Stores equal weights once", .sweep = merge_duplicates};
+  return {
+      .name = "duplicate-weights", .summary = "Stores equal weights once", .whole_graph = merge_duplicates};
 }
 
 }  // namespace nnferry::simplify

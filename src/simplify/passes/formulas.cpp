@@ -35,7 +35,7 @@ Value* form_hard_swish(Edit& e) {
   return e.op("Mul", {x, e.op("HardSigmoid", {x}, {{"alpha", 1.0 / 6}, {"beta", 0.5}})});
 }
 
-// A scale or bias with exactly the normalized sizes, which all runtimes take. An absent scale is one.
+// A scale or bias with exactly the normalized shape, which all runtimes accept. A missing scale is all ones.
 Value* parameter(Edit& e, Value* stated, const Ints& sizes) {
   const Tensor tensor = stated != nullptr ? *stored_constant(stated) : Tensor::scalar(1.0F);
   if (stated != nullptr && tensor.shape() == sizes) return stated;
@@ -101,7 +101,7 @@ Pass formulas_pass() {
   return {
       .name = "formulas",
       .summary = "Re-forms LayerNormalization, RMSNormalization, Gelu and HardSwish from their arithmetic",
-      .sweep = form_operators};
+      .whole_graph = form_operators};
 }
 
 }  // namespace nnferry::simplify

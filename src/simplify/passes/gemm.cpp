@@ -1,4 +1,4 @@
-// Gemm takes in what surrounds a product of matrices.
+// Fuses a matrix product with the Add after it and the Transposes before it into one Gemm.
 
 #include <utility>
 

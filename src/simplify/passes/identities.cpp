@@ -1,4 +1,4 @@
-// Nodes that hand on one of their inputs unchanged.
+// Removes nodes that return one of their inputs unchanged.
 #include <algorithm>
 
 #include "ops/traits/query.h"
@@ -71,7 +71,7 @@ bool passes_first_input(const Node& node) {
   if (node.is("Split")) return node.outputs().size() == 1;
   if (node.is("Gather")) return gathers_all_in_order(node);
   if (node.is("Slice")) return keeps_shape(node, node.input(0)) && all_equal(op.integers("steps"), 1);
-  // An output needs a node that gives it its name.
+  // An Identity before a graph output gives it its name.
   return node.is("Identity") && !node.output()->is_output();
 }
 

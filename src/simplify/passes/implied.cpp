@@ -1,4 +1,4 @@
-// Operands that say only what the node would assume without them.
+// Removes operands that only restate a default: zero initial states, and an Expand that broadcasting implies.
 #include <algorithm>
 #include <optional>
 

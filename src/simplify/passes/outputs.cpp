@@ -1,4 +1,4 @@
-// An Identity that only names a graph's output, and optional outputs that nothing uses.
+// Removes an Identity that only names a graph output, and optional outputs that nothing uses.
 #include <set>
 #include <string>
 
@@ -62,7 +62,7 @@ bool tidy_outputs(const Model& model, Graph& graph, const Options& /*options*/) 
 Pass outputs_pass() {
   return {.name = "outputs",
           .summary = "Removes an Identity before an output, and unused optional outputs",
-          .sweep = tidy_outputs};
+          .whole_graph = tidy_outputs};
 }
 
 }  // namespace nnferry::simplify

@@ -12,7 +12,8 @@
 namespace nnferry::simplify {
 namespace {
 
-// As a window's `pads`. Nothing unless the node only adds zeros, and only along spatial axes.
+// The Pad's amounts in the layout of Conv's `pads`. Nothing unless it only adds zeros, and only along spatial
+// axes.
 std::optional<Ints> spatial_zeros(const Node& pad) {
   const NodeOperands op(pad);
   if (op.version() < 2 || op.text("mode") != "constant") return std::nullopt;
@@ -29,7 +30,7 @@ std::optional<Ints> spatial_zeros(const Node& pad) {
   return spatial;
 }
 
-// Whether zeros around `x` count as the pooling's own padding would, if that became `pads`.
+// Whether pooling over `x` padded with zeros equals pooling with `pads` as its own padding.
 bool pools_alike(const Node& pool, const Value* x, const Ints& pads) {
   const NodeOperands op(pool);
   if (op.flag("ceil_mode") || !all_equal(op.integers("dilations"), 1) || pool.outputs().size() > 1)
@@ -42,7 +43,7 @@ bool pools_alike(const Node& pool, const Value* x, const Ints& pads) {
   }
   if (pool.is("AveragePool"))
     return op.version() >= 7 && (op.flag("count_include_pad") || all_equal(op.integers("pads"), 0));
-  // A zero never exceeds the result of a Relu, provided that the window holds one.
+  // Zeros do not change a maximum over Relu outputs, provided that each window holds one of those.
   const auto is_filled = [](const Dim& size) { return size.is_constant() && size != Dim(0); };
   return producer_of(x, "Relu") != nullptr &&
          std::ranges::all_of(part_of(Edit::shape(x), 2, Edit::rank(x)), is_filled);

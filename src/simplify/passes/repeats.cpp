@@ -1,4 +1,4 @@
-// Nodes that repeat an earlier one of their graph, or of a graph around it.
+// Common subexpression elimination, within a graph and from enclosing graphs.
 #include <algorithm>
 #include <map>
 #include <optional>
@@ -107,8 +107,9 @@ bool share_results(const Model& model, Graph& graph, const Options& /*options*/)
 }  // namespace
 
 Pass repeats_pass() {
-  return {
-      .name = "repeats", .summary = "Computes once what several nodes compute alike", .sweep = share_results};
+  return {.name = "repeats",
+          .summary = "Computes once what several nodes compute alike",
+          .whole_graph = share_results};
 }
 
 }  // namespace nnferry::simplify

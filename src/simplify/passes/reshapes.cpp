@@ -1,4 +1,4 @@
-// Chains of nodes that keep the elements in their order and only change the shape.
+// Merges chains of nodes that keep the elements in order and only change the shape.
 #include <algorithm>
 #include <optional>
 #include <vector>
@@ -49,7 +49,7 @@ bool only_reshapes(const Node& node) {
   return index && index->size() == 1 && (*from)[axis_of(node)] == 1;
 }
 
-// The axis whose size the node leaves to be worked out. A run in which the others are empty fails.
+// The axis that is -1 in a Reshape's target. A run fails if another axis is empty.
 std::optional<int64_t> open_axis_of(const Node& node) {
   if (!node.is("Reshape") || node.input(1) == nullptr) return {};
   const std::vector<Dim> sizes = node.input(1)->fact.elements().value_or(std::vector<Dim>{});

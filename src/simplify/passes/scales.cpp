@@ -1,4 +1,4 @@
-// A scale or shift for each channel goes into the weights of the layer beside it.
+// Folds a per-channel scale or shift into the weights of the adjacent layer.
 
 #include <algorithm>
 #include <cmath>
@@ -44,8 +44,8 @@ std::optional<ChannelLayout> layout_of(const Node& layer, const Tensor& weights,
 template <class T>
 constexpr T kLeastWeight = std::numeric_limits<T>::min() * (1 << 20);
 
-// A trained BatchNormalization switches a dead channel off with a tiny scale, beside a bias that remains.
-bool is_switched_off(const Affine& affine, int64_t channel) {
+// Training leaves some BatchNormalization channels dead: the scale is tiny, and only the bias matters.
+bool is_dead_channel(const Affine& affine, int64_t channel) {
   return affine.normalizes && is_moderate(affine.shift[channel]) && affine.shift[channel] != 0;
 }
 
@@ -56,7 +56,7 @@ Tensor scaled(const Tensor& weights, const ChannelLayout& layout, const Affine& 
   std::vector<T> result(source.size());
   std::vector<T> least(layout.count());
   for (int64_t channel = 0; channel < layout.count(); ++channel)
-    least[channel] = affine.scale[channel] == 0 || is_switched_off(affine, channel) ? 0 : Limits::min();
+    least[channel] = affine.scale[channel] == 0 || is_dead_channel(affine, channel) ? 0 : Limits::min();
   int out_of_range = 0;
   size_t next = 0;
   for (int64_t row = 0; row < layout.groups * layout.repeats; ++row) {
@@ -125,7 +125,7 @@ void merge_into_layer_before(Edit& e, const Node& layer) {
   e.replace_with({e.op(op_type, inputs, attributes_without(layer, {"beta"}))});
 }
 
-// A shift stays: it would not reach the padding, and sums of values that are not centred round worse.
+// A shift is not folded: it would not apply to the padding, and sums of uncentred values round worse.
 void merge_into_layer_after(Edit& e, const Node& step) {
   const Node& layer = e.node();
   const auto layout = layout_of(layer, *stored_constant(layer.input(1)), Side::kInput);

@@ -1,4 +1,5 @@
-// Sequences of known length. Each becomes a SequenceConstruct, whose readers then take its inputs.
+// Removes sequences of known length. Each becomes a SequenceConstruct, whose users then read its inputs
+// directly.
 #include <algorithm>
 #include <optional>
 

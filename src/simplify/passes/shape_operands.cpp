@@ -1,4 +1,5 @@
-// Computed operands of Reshape, Expand and Slice, where a constant says the same for every free size.
+// Replaces computed operands of Reshape, Expand and Slice by constants that mean the same for all dynamic
+// sizes.
 #include <algorithm>
 #include <vector>
 
@@ -22,7 +23,7 @@ void fix_reshape_target(Edit& edit, const NodeOperands& op) {
   }
   const auto open_axes = std::ranges::count(target, -1);
   if (open_axes > 1) return;
-  // Beside a copied size that is empty, -1 says nothing. It may only stay where it was.
+  // A -1 is ambiguous if a copied size is zero at run time, so it is allowed only where it already was.
   const bool is_mixed = open_axes == 1 && std::ranges::count(target, 0) > 0;
   if (is_mixed && op.dims("shape").at(std::ranges::find(target, -1) - target.begin()) != -1) return;
   edit.replace_with({edit.op("Reshape", {edit.node().input(0), edit.ints(target)})});

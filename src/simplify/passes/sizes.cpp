@@ -1,4 +1,5 @@
-// Values that hold free sizes: each is computed once, and from the earliest Shape that has it.
+// Deduplicates shape computations: each dynamic size is computed once, from the earliest Shape node that has
+// it.
 #include <algorithm>
 #include <deque>
 #include <optional>
@@ -13,7 +14,7 @@
 namespace nnferry::simplify {
 namespace {
 
-// All unnamed sizes have one text, so a search among them is cut short.
+// All unnamed sizes print alike and so share a key. This bounds the search among them.
 constexpr size_t kMaxCandidates = 64;
 
 class ValueIndex {
@@ -53,7 +54,7 @@ class SizeReader {
  public:
   SizeReader(const Model& model, Graph& graph) : model_(model), graph_(graph) {}
 
-  bool sweep() {
+  bool whole_graph() {
     const Values offered = offer_input_shapes();
     bool changed = false;
     for (Node& node : graph_.nodes()) {
@@ -70,7 +71,8 @@ class SizeReader {
   }
 
  private:
-  // Puts a Shape of each input with a free size first. Returns those that are new.
+  // Inserts a Shape node for each input with a dynamic size at the start of the graph. Returns the new
+  // values.
   Values offer_input_shapes() {
     const auto reads_sizes = [](const Node& node) { return node.is("Shape"); };
     bool is_wanted = false;
@@ -111,7 +113,8 @@ class SizeReader {
     }
   }
 
-  // The value that stands for the node's output from now on.
+  // Replaces the node's output by an earlier equal value, if there is one. Returns the value to use from now
+  // on.
   Value* read_earlier(Node& node) {
     const Fact fact = node.output()->fact;
     const std::vector<Dim>& sizes = *fact.symbolic;
@@ -133,7 +136,7 @@ class SizeReader {
     Value* source = shapes_by_size_.find(
         free_size->text(), [&](const Value& shape) { return positions_in(shape, sizes).has_value(); });
     if (source == nullptr || edit.node().input(0) == source) return nullptr;
-    // A Shape gives way only if that frees an inner value, and no second node comes in for it.
+    // A Shape node is replaced only if that removes a use of an intermediate value, and adds no second node.
     if (edit.node().is("Shape") && (edit.node().input(0)->is_input() || !source->is_used())) return nullptr;
     return edit.op("Gather",
                    {source, edit.constant(Tensor::of(*fact.sizes(), *positions_in(*source, sizes)))});
@@ -146,10 +149,10 @@ class SizeReader {
 };
 
 bool read_sizes_early(const Model& model, Graph& graph, const Options& /*options*/) {
-  return !may_refer_by_name(model) && SizeReader(model, graph).sweep();
+  return !may_refer_by_name(model) && SizeReader(model, graph).whole_graph();
 }
 
-// From opset 15 on, Shape itself gives a run of axes.
+// From opset 15 on, Shape itself can select a range of axes.
 void narrow_shape(Edit& edit) {
   const Node& node = edit.node();
   const Node* shape = sole_producer_of(node.input(0), "Shape");
@@ -169,7 +172,7 @@ Pass sizes_pass() {
   return {.name = "sizes",
           .summary = "Reads each free size once, from the earliest value that has it",
           .rule = narrow_shape,
-          .sweep = read_sizes_early};
+          .whole_graph = read_sizes_early};
 }
 
 }  // namespace nnferry::simplify

@@ -1,4 +1,4 @@
-// Slice after Slice, and Slices that share an axis out among them.
+// Merges consecutive Slices, and turns Slices that partition an axis into a Split.
 #include <algorithm>
 #include <map>
 #include <optional>
@@ -25,7 +25,7 @@ int64_t clamped(int64_t bound, int64_t size) {
   return std::clamp<int64_t>(bound < 0 ? bound + size : bound, 0, size);
 }
 
-// Forward ranges along an axis of fixed size are given from its front.
+// Ranges with a positive step along an axis of fixed size are normalized to count from the front.
 Ranges ranges_of(const Node& slice) {
   const NodeOperands op(slice);
   const Ints starts = op.integers("starts");
@@ -69,7 +69,7 @@ void merge_slices(Edit& edit) {
   const Node& node = edit.node();
   const Node* inner = node.is("Slice") ? producer_of(node.input(0), "Slice") : nullptr;
   if (inner == nullptr) return;
-  // A shared Slice goes only if all its users take it in.
+  // A Slice with several users is merged only if all of them can absorb it.
   const auto is_slice = [](const Use& use) { return use.position == 0 && use.node->is("Slice"); };
   if (node.input(0)->is_output() || !std::ranges::all_of(node.input(0)->uses(), is_slice)) return;
   Ranges ranges = ranges_of(*inner);
@@ -90,7 +90,7 @@ struct Part {
   Range range;
 };
 
-// Nothing unless the node takes a stretch of one axis of fixed size.
+// Nothing unless the node takes a contiguous range of one axis of fixed size.
 std::optional<Part> part_taken_by(Node& node) {
   if (!node.is("Slice") || node.output() == nullptr || !node.output()->is_used()) return {};
   try {
@@ -151,7 +151,7 @@ Pass slices_pass() {
   return {.name = "slices",
           .summary = "Merges Slice after Slice, and makes a Split of adjacent Slices",
           .rule = merge_slices,
-          .sweep = form_splits};
+          .whole_graph = form_splits};
 }
 
 }  // namespace nnferry::simplify

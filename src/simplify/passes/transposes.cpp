@@ -1,4 +1,4 @@
-// Transposes that follow each other, directly or across element-wise operators.
+// Merges and cancels Transposes, also across element-wise operators.
 #include <algorithm>
 #include <map>
 #include <optional>
@@ -28,7 +28,8 @@ bool commutes_with_transpose(const Node& node) {
   return is_standard(node, OpClass::kElementwise) && !traits_of(node).random;
 }
 
-// The element-wise nodes before a Transpose, if all that enters them comes from its inverse or is constant.
+// The element-wise nodes before a Transpose. It cancels if each of their inputs is constant or comes from the
+// inverse Transpose.
 class Region {
  public:
   explicit Region(Edit& edit) : edit_(edit), order_(permutation_of(edit.node())) {}

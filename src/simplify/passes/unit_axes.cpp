@@ -1,4 +1,5 @@
-// A Gather or a reduction can itself keep or drop the axes that the next node adds or removes.
+// Merges a Squeeze or Unsqueeze into the Gather or reduction before it, which can keep or drop those axes
+// itself.
 #include <algorithm>
 #include <optional>
 

@@ -6,12 +6,12 @@
 
 #include "analysis/checker.h"
 #include "base/codes.h"
-#include "rewrite/hiding_names.h"
+#include "rewrite/shadowed_names.h"
 
 namespace nnferry {
 
 Validity validity_of(Model& original, Model& result) {
-  rename_hiding_values(*result.graph);
+  rename_shadowing_values(*result.graph);
   // The rewrite may have changed the opset, so look each operator up again.
   resolve_operators(result);
   const std::vector<Problem> found = check_model(result).violations;

@@ -8,12 +8,12 @@
 namespace nnferry {
 namespace {
 
-simplify::Freed with_free_batch(std::string_view graph) {
+simplify::FreedModel with_free_batch(std::string_view graph) {
   return simplify::free_sizes(model_from(graph, 17), {{"x", 0, 1, Dim::symbol("batch")}});
 }
 
 TEST(FreeSizes, AnUnknownOperatorIsAGap) {
-  const simplify::Freed freed =
+  const simplify::FreedModel freed =
       with_free_batch("g (float[1,4] x) => (float[1,4] y) { a = Mystery(x) y = Softmax(a) }");
   ASSERT_EQ(freed.gaps.size(), 1);
   EXPECT_EQ(freed.gaps.front().code, Code::kUnknownOperator);
@@ -38,7 +38,7 @@ TEST(FreeSizes, AMixBehindAnUnknownOperatorIsStillRefused) {
 }
 
 TEST(FreeSizes, TellsWhereSamplesLieBetweenOtherRows) {
-  const simplify::Freed freed =
+  const simplify::FreedModel freed =
       with_free_batch(R"(g (float[1,3,4] x) => (float[3,4] y) <int64[2] rows = {3, 4}> {
       t = Transpose<perm = [1, 0, 2]>(x)
       y = Reshape(t, rows)

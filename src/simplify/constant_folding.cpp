@@ -1,4 +1,4 @@
-#include "simplify/evaluate.h"
+#include "simplify/constant_folding.h"
 
 #include <unordered_map>
 #include <utility>
@@ -19,7 +19,7 @@ class ConstantRunner final : public SubgraphRunner {
     for (size_t position = 0; position < inputs.size(); ++position)
       values_[graph.input(position)] = std::move(inputs[position]);
     for (const Node& node : graph.nodes()) {
-      require(may_run_ahead(node), "the node must stay");
+      require(is_foldable_operator(node), "the node must stay");
       std::vector<Datum> results = evaluate_node(node, inputs_of(node), this);
       for (size_t position = 0; position < results.size(); ++position)
         values_[node.output(position)] = std::move(results[position]);
@@ -49,13 +49,13 @@ class ConstantRunner final : public SubgraphRunner {
 
 }  // namespace
 
-bool may_run_ahead(const Node& node) {
+bool is_foldable_operator(const Node& node) {
   const Operator* op = find_operator(node.schema);
   return op != nullptr && !op->traits.random && node.op_type != "QuantizeLinear" &&
          node.op_type != "DequantizeLinear";
 }
 
-std::vector<Datum> run_ahead(const Node& node) {
+std::vector<Datum> evaluate_constant_node(const Node& node) {
   ConstantRunner runner;
   const std::vector<Datum> operands = runner.inputs_of(node);
   double work = kMaxFoldingWork;

@@ -1,6 +1,6 @@
 #pragma once
 
-// How large and how small a model's values are on samples.
+// Calibration: the ranges of a model's values on sample inputs.
 
 #include <cmath>
 #include <unordered_map>
@@ -11,7 +11,7 @@
 
 namespace nnferry::lossy {
 
-// Of the magnitudes that are finite and not zero.
+// The smallest and largest magnitude, ignoring zeros and values that are not finite.
 struct Range {
   double least = INFINITY;
   double peak = 0;
@@ -22,14 +22,14 @@ struct Range {
 
 using Ranges = std::unordered_map<const Value*, Range>;
 
-struct Survey {
+struct Calibration {
   Ranges ranges;  // of every float32 value that a sample reached
   bool has_samples = false;
-  bool knows_inputs = false;  // from real ones
+  bool knows_inputs = false;  // the samples are real inputs, not generated ones
 };
 
 // Runs the model on the given samples, or else on generated ones. It has no samples where the model
 // cannot be run. Fails if the model does not accept a given one.
-Survey survey(const Model& model, const GivenSamples& given);
+Calibration calibrate(const Model& model, const GivenSamples& given);
 
 }  // namespace nnferry::lossy

@@ -1,4 +1,4 @@
-#include "rewrite/exposure.h"
+#include "rewrite/sensitivity.h"
 
 #include <algorithm>
 #include <vector>
@@ -17,36 +17,36 @@ bool is_whole_power(const Value* exponent) {
   return number == 1 || number == 2 || number == 3;
 }
 
-Exposure exposure_at(const Use& use) {
+Sensitivity sensitivity_at(const Use& use) {
   const Node& node = *use.node;
   if (has_class(node, OpClass::kCast))
-    return node.output() && is_float(node.output()->fact.dtype) ? Exposure::kHidden : Exposure::kThreshold;
+    return node.output() && is_float(node.output()->fact.dtype) ? Sensitivity::kLow : Sensitivity::kThreshold;
   if (has_class(node, OpClass::kDiscontinuous) || has_class(node, OpClass::kComparison) ||
       is_any_of(node, {"Range", "NonZero", "BitCast", "Acos", "Asin", "Acosh", "Atanh"}))
-    return Exposure::kThreshold;
-  if (is_any_of(node, {"Resize", "Upsample"}) && use.position > 0) return Exposure::kThreshold;
+    return Sensitivity::kThreshold;
+  if (is_any_of(node, {"Resize", "Upsample"}) && use.position > 0) return Sensitivity::kThreshold;
   const bool is_pole = has_class(node, OpClass::kSingularAtZero) ||
                        is_any_of(node, {"Log1p", "ReduceLogSum"}) || (node.is("Div") && use.position == 1) ||
                        (node.is("Pow") && use.position == 0 && !is_whole_power(node.input(1)));
-  if (is_pole) return Exposure::kPole;
-  return node.subgraphs().empty() ? Exposure::kHidden : Exposure::kOutput;
+  if (is_pole) return Sensitivity::kPole;
+  return node.subgraphs().empty() ? Sensitivity::kLow : Sensitivity::kOutput;
 }
 
-// Behind these, the rounding of long sums outweighs that of any one operand.
-bool hides_digits(const Node& node) {
+// After these, the rounding of long sums outweighs that of any one operand.
+bool masks_rounding(const Node& node) {
   return is_any_of(node, {"Conv", "ConvTranspose", "Gemm", "MatMul", "ReduceMean", "Softmax", "Shape"});
 }
 
 }  // namespace
 
-Exposure exposure_of(const Value* value) {
-  Exposure worst = Exposure::kHidden;
+Sensitivity sensitivity_of(const Value* value) {
+  Sensitivity worst = Sensitivity::kLow;
   std::vector<const Value*> reached = {value};
   for (size_t next = 0; next < reached.size(); ++next) {
-    if (reached[next]->is_output()) worst = std::max(worst, Exposure::kOutput);
+    if (reached[next]->is_output()) worst = std::max(worst, Sensitivity::kOutput);
     for (const Use& use : reached[next]->uses()) {
-      worst = std::max(worst, exposure_at(use));
-      if (hides_digits(*use.node)) continue;
+      worst = std::max(worst, sensitivity_at(use));
+      if (masks_rounding(*use.node)) continue;
       for (const Value* result : use.node->outputs()) {
         if (result != nullptr && reached.size() < kValuesToFollow && std::ranges::count(reached, result) == 0)
           reached.push_back(result);

@@ -1,4 +1,4 @@
-#include "lossy/float16/ranges.h"
+#include "lossy/float16/calibration.h"
 
 #include <algorithm>
 #include <span>
@@ -17,7 +17,7 @@ void record(Ranges& ranges, const Value* value, const Datum& datum) {
     ranges[value].include(datum.tensor());
 }
 
-// What a body is given comes from its owner, or from its last iteration.
+// A body's inputs come from the node's inputs or from the previous iteration, so their ranges bound it.
 void bound_body_inputs(const Node& owner, Ranges& ranges) {
   for (const Graph* body : owner.subgraphs()) {
     Values sources(owner.inputs().begin(), owner.inputs().end());
@@ -55,9 +55,9 @@ void Range::include(const Range& other) {
   peak = std::max(peak, other.peak);
 }
 
-Survey survey(const Model& model, const GivenSamples& given) {
+Calibration calibrate(const Model& model, const GivenSamples& given) {
   const Interpreter interpreter(model, Unrunnable::kFailWhenReached);
-  Survey found;
+  Calibration found;
   double work = 0;
   const auto run = [&](const Feeds& feeds, SampleKind /*kind*/) {
     const WorkBudget budget(kUnlimitedWork);

@@ -1,4 +1,4 @@
-#include "rewrite/hiding_names.h"
+#include "rewrite/shadowed_names.h"
 
 #include <string>
 #include <unordered_map>
@@ -12,17 +12,17 @@ struct Scope {
   std::unordered_map<std::string, Value*> values;
 };
 
-void uncover(const Value* used, Scope* scope) {
+void unshadow(const Value* used, Scope* scope) {
   for (; used != nullptr && scope != nullptr && scope->graph != &used->graph(); scope = scope->outer) {
-    if (auto hiding = scope->values.extract(used->name())) {
-      Value* value = hiding.mapped();
+    if (auto shadowing = scope->values.extract(used->name())) {
+      Value* value = shadowing.mapped();
       value->rename(value->graph().fresh_name(value->name()));
       scope->values[value->name()] = value;
     }
   }
 }
 
-void uncover_all(Graph& graph, Scope* outer) {
+void unshadow_all(Graph& graph, Scope* outer) {
   Scope scope = {&graph, outer};
   const auto define = [&](Value* value) {
     if (value != nullptr && outer != nullptr) scope.values[value->name()] = value;
@@ -33,14 +33,14 @@ void uncover_all(Graph& graph, Scope* outer) {
     for (Value* output : node.outputs()) define(output);
   }
   for (const Node& node : graph.nodes()) {
-    for (const Value* input : node.inputs()) uncover(input, &scope);
-    for (Graph* subgraph : node.subgraphs()) uncover_all(*subgraph, &scope);
+    for (const Value* input : node.inputs()) unshadow(input, &scope);
+    for (Graph* subgraph : node.subgraphs()) unshadow_all(*subgraph, &scope);
   }
-  for (const Port& port : graph.outputs()) uncover(port.value, &scope);
+  for (const Port& port : graph.outputs()) unshadow(port.value, &scope);
 }
 
 }  // namespace
 
-void rename_hiding_values(Graph& graph) { uncover_all(graph, nullptr); }
+void rename_shadowing_values(Graph& graph) { unshadow_all(graph, nullptr); }
 
 }  // namespace nnferry
