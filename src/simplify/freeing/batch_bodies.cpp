@@ -5,7 +5,6 @@
 #include "analysis/inference.h"
 #include "base/text.h"
 #include "ops/control/iteration.h"
-#include "ops/traits/axes.h"
 #include "simplify/edit.h"
 #include "simplify/freeing/loop_states.h"
 #include "simplify/freeing/sample_loops.h"

@@ -3,6 +3,7 @@
 #include "analysis/inference.h"
 #include "base/text.h"
 #include "ir/op_types.h"
+#include "ops/traits/axes.h"
 #include "simplify/edit.h"
 #include "simplify/freeing/batch.h"
 
