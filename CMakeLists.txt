@@ -22,6 +22,7 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
 include(cmake/dependencies.cmake)
+include(cmake/unity.cmake)
 
 add_library(nnferry_warnings INTERFACE)
 target_compile_options(nnferry_warnings INTERFACE
@@ -32,13 +33,22 @@ target_compile_options(nnferry_warnings INTERFACE
   $<$<BOOL:${NNFERRY_WERROR}>:-Werror>)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
+file(GLOB public_api_sources CONFIGURE_DEPENDS src/library/*.cpp)
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/kernels/*.cpp)
-list(FILTER library_sources EXCLUDE REGEX "/src/(cli|library)/[^/]*$")
+list(REMOVE_ITEM library_sources ${public_api_sources} ${command_sources} ${kernel_sources})
+
+add_library(nnferry_kernels OBJECT ${kernel_sources})
+target_include_directories(nnferry_kernels PRIVATE src)
+target_link_libraries(nnferry_kernels PRIVATE deps::fmt deps::highway nnferry_warnings)
+# Without contraction, a fused Mul and Add round as they do in the reference kernels.
+target_compile_options(nnferry_kernels PRIVATE -O3 -ffp-contract=off)
+nnferry_batch_kernels(nnferry_kernels)
 
 add_library(nnferry_core STATIC ${library_sources})
+nnferry_batch(nnferry_core)
 target_include_directories(nnferry_core PUBLIC src)
-target_link_libraries(nnferry_core PUBLIC ${NNFERRY_LIBRARIES} PRIVATE nnferry_warnings)
+target_link_libraries(nnferry_core PUBLIC ${NNFERRY_LIBRARIES} PRIVATE nnferry_kernels nnferry_warnings)
 nnferry_link_for_file(src/ops/text/strings.cpp deps::re2)
 nnferry_link_for_file(src/formats/archive/archive.cpp deps::libarchive)
 nnferry_optional_codec(JPEG libjpeg)
@@ -46,8 +56,6 @@ nnferry_optional_codec(JPEG2000 libopenjp2)
 nnferry_optional_codec(PNG libpng)
 nnferry_optional_codec(TIFF libtiff-4>=4.5)
 nnferry_optional_codec(WEBP libwebp)
-# Without contraction, a fused Mul and Add round as they do in the reference kernels.
-set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=off")
 set_source_files_properties(src/base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS NNFERRY_VERSION="${PROJECT_VERSION}")
 
@@ -55,6 +63,7 @@ include(cmake/embed.cmake)
 
 add_executable(nnferry ${command_sources})
 target_link_libraries(nnferry PRIVATE nnferry_core nnferry_warnings)
+nnferry_batch(nnferry)
 
 include(cmake/library.cmake)
 
@@ -71,3 +80,7 @@ endif()
 if(NNFERRY_SANITIZED)
   include(cmake/sanitizers.cmake)
 endif()
+
+# Until their file-local names are unique.
+file(GLOB lowering_rules src/engine/lowering/rules/*.cpp)
+set_source_files_properties(${lowering_rules} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -2,7 +2,6 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-file(GLOB public_api_sources CONFIGURE_DEPENDS src/library/*.cpp)
 add_library(nnferry_library SHARED ${public_api_sources})
 add_library(nnferry::nnferry ALIAS nnferry_library)
 set_target_properties(nnferry_library PROPERTIES
