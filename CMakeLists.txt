@@ -30,6 +30,8 @@ target_compile_options(nnferry_warnings INTERFACE
   # GCC 12 reports these inside std::string and std::vector, on correct code.
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized -Wno-array-bounds -Wno-stringop-overflow
                            -Wno-stringop-overread -Wno-free-nonheap-object>
+  # GCC takes the files of a unity batch for headers.
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>
   $<$<BOOL:${NNFERRY_WERROR}>:-Werror>)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
