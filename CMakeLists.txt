@@ -38,7 +38,11 @@ file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 file(GLOB public_api_sources CONFIGURE_DEPENDS src/library/*.cpp)
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/kernels/*.cpp)
-list(REMOVE_ITEM library_sources ${public_api_sources} ${command_sources} ${kernel_sources})
+# Translations, opset rules and the commands only direct the rest of the library, where the time is spent.
+file(GLOB_RECURSE rule_sources CONFIGURE_DEPENDS
+  src/api/commands/*.cpp src/api/pipeline/*.cpp src/draw/*.cpp src/mxnet/from_onnx/*.cpp src/mxnet/to_onnx/*.cpp
+  src/opset/decompose/*.cpp src/opset/steps/*.cpp src/opset/terms/*.cpp src/simplify/freeing/*.cpp)
+list(REMOVE_ITEM library_sources ${public_api_sources} ${command_sources} ${kernel_sources} ${rule_sources})
 
 add_library(nnferry_kernels OBJECT ${kernel_sources})
 target_include_directories(nnferry_kernels PRIVATE src)
@@ -47,10 +51,16 @@ target_link_libraries(nnferry_kernels PRIVATE deps::fmt deps::highway nnferry_wa
 target_compile_options(nnferry_kernels PRIVATE -O3 -ffp-contract=off)
 nnferry_batch_kernels(nnferry_kernels)
 
+add_library(nnferry_rules OBJECT ${rule_sources})
+target_include_directories(nnferry_rules PRIVATE src)
+target_link_libraries(nnferry_rules PRIVATE ${NNFERRY_LIBRARIES} nnferry_warnings)
+target_compile_options(nnferry_rules PRIVATE -Og)  # compiles in half the time of -O2
+nnferry_batch(nnferry_rules)
+
 add_library(nnferry_core STATIC ${library_sources})
 nnferry_batch(nnferry_core)
 target_include_directories(nnferry_core PUBLIC src)
-target_link_libraries(nnferry_core PUBLIC ${NNFERRY_LIBRARIES} PRIVATE nnferry_kernels nnferry_warnings)
+target_link_libraries(nnferry_core PUBLIC ${NNFERRY_LIBRARIES} PRIVATE nnferry_kernels nnferry_rules nnferry_warnings)
 nnferry_link_for_file(src/ops/text/strings.cpp deps::re2)
 nnferry_link_for_file(src/formats/archive/archive.cpp deps::libarchive)
 nnferry_optional_codec(JPEG libjpeg)
@@ -65,6 +75,7 @@ include(cmake/embed.cmake)
 
 add_executable(nnferry ${command_sources})
 target_link_libraries(nnferry PRIVATE nnferry_core nnferry_warnings)
+target_compile_options(nnferry PRIVATE -O1)
 nnferry_batch(nnferry)
 
 include(cmake/library.cmake)
@@ -82,7 +93,3 @@ endif()
 if(NNFERRY_SANITIZED)
   include(cmake/sanitizers.cmake)
 endif()
-
-# Until their file-local names are unique.
-file(GLOB lowering_rules src/engine/lowering/rules/*.cpp)
-set_source_files_properties(${lowering_rules} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
