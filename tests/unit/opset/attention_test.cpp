@@ -6,7 +6,7 @@
 namespace nnferry {
 namespace {
 
-// Queries of zero weigh alike all the keys that they see.
+// A query of zeros gives equal weight to all the keys that it can see.
 constexpr char kQueries[] = "float[1,1,2,1] {0,0}";
 constexpr char kKeys[] = "float[1,1,2,1] {1,2}";
 constexpr char kValues[] = "float[1,1,2,1] {2,6}";

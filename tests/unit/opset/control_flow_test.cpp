@@ -127,7 +127,7 @@ TEST(Sequences, BecomePlainTensors) {
   }
 }
 
-TEST(Sequences, KeepAFreeLength) {
+TEST(Sequences, KeepADynamicLength) {
   const OpCase split = {"",
                         11,
                         "s = SplitToSequence<keepdims=0>(x) y = SequenceAt(s, x1) y1 = SequenceLength(s)",

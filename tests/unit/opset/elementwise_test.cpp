@@ -42,7 +42,7 @@ TEST(ElementwiseSteps, ReachEveryTarget) {
   }
 }
 
-TEST(ElementwiseDecompositions, ServeWithout) {
+TEST(ElementwiseDecompositions, ReplaceExcludedOperators) {
   const std::string x = "float[2] {-1,2}";
   const OpCase cases[] = {
       {"Abs", 18, "y = Abs(x)", {x}, {"float[2] {1,2}"}},

@@ -73,7 +73,7 @@ TEST(MovementSteps, KeepEmptyAxesEmpty) {
   expect_moves(cases, {7, 13, 14});
 }
 
-TEST(MovementSteps, ReshapeToFreeSizesStaysOneNodeAndNamesItsLimit) {
+TEST(MovementSteps, ReshapeToDynamicSizesStaysOneNodeAndNamesItsLimit) {
   const Model model = model_from(
       "g (float[R,8] x, float[N,S,8] like) => (float[N,S,8] y) { s = Shape(like) y = Reshape<allowzero=1>(x, "
       "s) }",
@@ -85,7 +85,7 @@ TEST(MovementSteps, ReshapeToFreeSizesStaysOneNodeAndNamesItsLimit) {
   ASSERT_EQ(moved.notes.size(), 1);
   EXPECT_TRUE(moved.notes[0].starts_with("1 Reshape node will fail if two")) << moved.notes[0];
 
-  // Were its zeros to keep the input's sizes, the result would be [0,8,8].
+  // If its zeros copied the input's sizes, the result would be [0,8,8].
   const Feeds empty = {{"x", parse_tensor_text("float[0,8] {}")},
                        {"like", parse_tensor_text("float[0,0,8] {}")}};
   EXPECT_TRUE(fails_with("may hold -1 once", [&] { Interpreter(moved.model).run(empty); }));
@@ -180,7 +180,7 @@ TEST(MovementSteps, PadInEveryMode) {
   for (const OpCase& c : cases) EXPECT_TRUE(moves_to(c, {19, {"Pad"}}, Inputs::kSymbolic)) << c.name;
 }
 
-TEST(MovementSteps, KeepFreeSizesFree) {
+TEST(MovementSteps, KeepDynamicSizesDynamic) {
   const OpCase cases[] = {
       {"Split", 18, "y, y1 = Split<num_outputs=2>(x)", {kFive}, {"float[3] {1,2,3}", "float[2] {4,5}"}},
       {"Shape", 15, "y = Shape<start=-1>(x)", {kMatrix}, {"int64[1] {3}"}},

@@ -54,7 +54,7 @@ TEST(Rules, ListOnlyRealStepsAndEachOnce) {
   }
 }
 
-TEST(Rules, CallNoStepPlainWhoseSignatureChanges) {
+TEST(Rules, MarkEveryStepThatChangesTheSignatureAsRewritten) {
   for (const Step& step : all_steps()) {
     if (step.change == Change::kRewritten) continue;
     SCOPED_TRACE(fmt::format("{}-{}", step.op, step.version));

@@ -36,7 +36,7 @@ TEST(SignalSteps, ReachEveryOpset) {
   }
 }
 
-TEST(SignalSteps, KeepTheSignalsLengthFree) {
+TEST(SignalSteps, KeepTheSignalLengthDynamic) {
   const OpCase c = {"",
                     17,
                     "step = Constant<value_int=2>() y = STFT(x, step, \"\", step)",

@@ -67,7 +67,7 @@ TEST(ResizeDecomposition, KeepsAnInfinityToItsNeighbours) {
   EXPECT_TRUE(moves_to(c, {9}));
 }
 
-TEST(ResizeDecomposition, KeepsAnInfinityToItsNeighboursWithFreeSizes) {
+TEST(ResizeDecomposition, KeepsAnInfinityToItsNeighboursWithDynamicSizes) {
   const auto stretched = [](const std::string& attributes, const std::string& x, const std::string& y) {
     const std::string node = "y = Resize<coordinate_transformation_mode=\"align_corners\", " + attributes;
     return OpCase{attributes, 19, "size = Constant<value_ints=[5]>() " + node + ">(x, , , size)", {x}, {y}};
@@ -100,7 +100,7 @@ TEST(GridSampleDecomposition, ReadsZeroWhereACoordinateLiesAtNoPixel) {
   }
 }
 
-TEST(WindowDecompositions, ServeWithout) {
+TEST(WindowDecompositions, ReplaceExcludedOperators) {
   const std::pair<std::string, OpCase> cases[] = {
       {"GlobalAveragePool", {"", 22, "y = GlobalAveragePool(x)", {kFivePixels}, {"float[1,1,1] {3}"}}},
       {"GlobalMaxPool", {"", 22, "y = GlobalMaxPool(x)", {kFivePixels}, {"float[1,1,1] {5}"}}},

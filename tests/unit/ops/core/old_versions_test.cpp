@@ -3,7 +3,7 @@
 namespace nnferry {
 namespace {
 
-// Versions that neither their family's table nor a backend case reaches.
+// Old operator versions that no other unit test and no ONNX backend test covers.
 TEST(SupersededVersions, KeepTheirOwnOperandsAndMeaning) {
   const OpCase cases[] = {
       {"first of equals", 11, "y = ArgMax<axis=1>(x)", {"float[1,3] {2,1,2}"}, {"int64[1,1] {0}"}},

@@ -1,10 +1,10 @@
-// Operators outside the standard: ONNX Runtime's own, and those that ONNX retired.
+// Operators outside the standard: ONNX Runtime's own, and those that were removed from ONNX.
 #include "support/op_case.h"
 
 namespace nnferry {
 namespace {
 
-TEST(ForeignOperators, RunOrRefuse) {
+TEST(NonStandardOperators, RunOrRefuse) {
   const std::string tokens = "float[1,2,1] {0,0}";
   const std::string image = "float[1,1,2,2] {1,2,3,4}";
   const OpCase cases[] = {

@@ -70,7 +70,7 @@ TEST(LoopInference, ACarriedConstantDoesNotStayOne) {
   EXPECT_FALSE(value_named(model, "y").fact.constant);
 }
 
-// Each level changes what it carries, so that two passes at each would never end.
+// Each level changes its loop-carried value, so inferring every body twice would take exponential time.
 TEST(LoopInference, DeepNestingEnds) {
   std::string nodes = "w40 = Concat<axis=0>(v40, v40)";
   for (int level = 39; level >= 0; --level) {

@@ -29,7 +29,7 @@ struct Claim {
   std::string expected;
 };
 
-TEST(Tracking, FollowsElementsThroughArithmeticAndLogic) {
+TEST(SymbolicElements, FollowsElementsThroughArithmeticAndLogic) {
   const Claim claims[] = {
       {"y = Size(x)", "[M*N*6]"},
       {"y = ReduceProd(s)", "[M*N*6]"},
@@ -53,7 +53,7 @@ TEST(Tracking, FollowsElementsThroughArithmeticAndLogic) {
     EXPECT_EQ(text_of(tracked_fact(claim.nodes).elements()), claim.expected) << claim.nodes;
 }
 
-TEST(Tracking, ResolvesComputedShapes) {
+TEST(SymbolicElements, ResolvesComputedShapes) {
   const Claim claims[] = {
       {"t = Concat<axis=0>(n, minus) y = Reshape(x, t)", "[N,M*6]"},
       {"t = Concat<axis=0>(zero, minus, two) y = Reshape(x, t)", "[N,M*3,2]"},
@@ -74,7 +74,7 @@ TEST(Tracking, ResolvesComputedShapes) {
     EXPECT_EQ(text_of(tracked_fact(claim.nodes).shape), claim.expected) << claim.nodes;
 }
 
-TEST(Tracking, KeepsWhatRunTimeOperandsCannotChange) {
+TEST(SymbolicElements, KeepsWhatRunTimeOperandsCannotChange) {
   const Claim claims[] = {
       {"y = Slice(x, zero, k, one)", "[N,?,6]"},
       {"y = Slice(x, zero, one, k)", "[?,?,?]"},
@@ -87,7 +87,7 @@ TEST(Tracking, KeepsWhatRunTimeOperandsCannotChange) {
     EXPECT_EQ(text_of(tracked_fact(claim.nodes).shape), claim.expected) << claim.nodes;
 }
 
-TEST(Tracking, LeavesARandomMaskToTheRun) {
+TEST(SymbolicElements, LeavesARandomMaskToTheRun) {
   const Fact fact =
       tracked_fact(R"(data = Constant<value_floats=[1.0, 2.0]>() training = Constant<value=bool {1}>()
                                y = Dropout(data, , training))");
