@@ -40,8 +40,9 @@ file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/kernels/*.cpp)
 # Translations, opset rules and the commands only direct the rest of the library, where the time is spent.
 file(GLOB_RECURSE rule_sources CONFIGURE_DEPENDS
-  src/api/commands/*.cpp src/api/pipeline/*.cpp src/draw/*.cpp src/mxnet/from_onnx/*.cpp src/mxnet/to_onnx/*.cpp
-  src/opset/decompose/*.cpp src/opset/steps/*.cpp src/opset/terms/*.cpp src/simplify/freeing/*.cpp)
+  src/api/commands/*.cpp src/api/pipeline/*.cpp src/api/transforms/*.cpp src/draw/*.cpp
+  src/mxnet/from_onnx/*.cpp src/mxnet/to_onnx/*.cpp src/opset/decompose/*.cpp src/opset/shared/*.cpp
+  src/opset/steps/*.cpp src/simplify/freeing/*.cpp)
 list(REMOVE_ITEM library_sources ${public_api_sources} ${command_sources} ${kernel_sources} ${rule_sources})
 
 add_library(nnferry_kernels OBJECT ${kernel_sources})

@@ -1,9 +1,21 @@
-# Unity batches. The files of a folder include the same headers and instantiate the same templates, so a batch
+# Unity batches. The files of a layer include the same headers and instantiate the same templates, so a batch
 # compiles in about a third of the time of its files. tools/check_local_names.py keeps their names apart.
 
-set(NNFERRY_BATCH_SIZE 12 CACHE STRING "The most files of a folder that are compiled as one; 1 compiles each alone")
+set(NNFERRY_BATCH_SIZE 16 CACHE STRING "The most files that are compiled as one; 1 compiles each alone")
 
-# Splits each folder of the target's sources into batches of about equal length.
+# The folder whose files may share a batch with `source`: its layer, such as src/ops. The formats and MXNet's
+# translations rightly use the same names in each of their subfolders, so those stay apart.
+function(nnferry_batch_folder source result)
+  file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${source})
+  cmake_path(GET path PARENT_PATH folder)
+  if(NOT folder MATCHES "^src/(formats|mxnet)")
+    string(REGEX REPLACE "^([^/]+/[^/]+)/.*" "\\1" folder ${folder})
+  endif()
+  string(MAKE_C_IDENTIFIER ${folder} folder)
+  set(${result} ${folder} PARENT_SCOPE)
+endfunction()
+
+# Splits the target's sources into batches of about equal length.
 function(nnferry_batch target)
   if(NNFERRY_BATCH_SIZE LESS_EQUAL 1)
     return()
@@ -12,9 +24,7 @@ function(nnferry_batch target)
 
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
-    file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${source})
-    cmake_path(GET path PARENT_PATH folder)
-    string(MAKE_C_IDENTIFIER ${folder} folder)
+    nnferry_batch_folder(${source} folder)
     list(APPEND folders ${folder})
     list(APPEND files_of_${folder} ${source})
   endforeach()

@@ -1,7 +1,6 @@
-"""Checks that no two files of a folder define the same file-local name.
+"""Checks that no two files of a unity batch define the same file-local name.
 
-The files of a folder are compiled in unity batches. There, two such definitions clash or, if they are
-functions, silently overload each other.
+Two such definitions clash or, if they are functions, silently overload each other.
 """
 
 import argparse
@@ -12,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 UNNAMED_NAMESPACE = re.compile(r"^namespace \{$(.*?)^\}  // namespace$", re.MULTILINE | re.DOTALL)
+INCLUDE = re.compile(r'^#include "(.*)"$', re.MULTILINE)
 RAW_STRING = re.compile(r'R"(\w*)\(.*?\)\1"', re.DOTALL)
 TEMPLATE_ARGUMENTS = re.compile(r"<[^<>]*>")
 # clang-format starts each definition at the margin, and indents what is inside.
@@ -28,22 +28,20 @@ def local_names(source: str) -> Iterator[str]:
                 yield definition[1]
 
 
-def clashes(root: Path) -> Iterator[str]:
-    files: dict[tuple[Path, str], list[str]] = defaultdict(list)
-    for path in sorted(root.rglob("*.cpp")):
-        source = path.read_text(encoding="utf-8-sig")
-        if "HWY_TARGET_INCLUDE" not in source:  # such a file is compiled alone
-            for name in set(local_names(source)):
-                files[path.parent, name].append(path.name)
-    for (folder, name), names in sorted(files.items()):
-        if len(names) > 1:
-            yield f"{folder}: '{name}' is defined in {', '.join(names)}; rename or share it"
+def clashes(batch: Path) -> Iterator[str]:
+    files: dict[str, list[str]] = defaultdict(list)
+    for path in INCLUDE.findall(batch.read_text(encoding="utf-8")):
+        for name in set(local_names(Path(path).read_text(encoding="utf-8-sig"))):
+            files[name].append(path)
+    for name, paths in sorted(files.items()):
+        if len(paths) > 1:
+            yield f"'{name}' is defined in {' and '.join(paths)}; rename or share it"
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", type=Path, nargs="+")
-    found = [clash for folder in parser.parse_args().folders for clash in clashes(folder)]
+    parser.add_argument("batches", type=Path, nargs="+", help="the unity files that CMake wrote")
+    found = [clash for batch in parser.parse_args().batches for clash in clashes(batch)]
     for clash in found:
         print(clash)
     return 1 if found else 0

@@ -83,10 +83,14 @@ template <class A, class B> requires TermPair<A, B> Term operator+(A a, B b) { r
 template <class A, class B> requires TermPair<A, B> Term operator-(A a, B b) { return binary("Sub", a, b); }
 template <class A, class B> requires TermPair<A, B> Term operator*(A a, B b) { return binary("Mul", a, b); }
 template <class A, class B> requires TermPair<A, B> Term operator/(A a, B b) { return binary("Div", a, b); }
-template <class A, class B> requires TermPair<A, B> Term operator<(A a, B b) { return binary("Less", a, b); }
 template <class A, class B> requires TermPair<A, B> Term operator>(A a, B b) { return binary("Greater", a, b); }
 template <class A, class B> requires TermPair<A, B> Term equals(A a, B b) { return binary("Equal", a, b); }
 // clang-format on
+
+// No template: Clang 14 would try it on the pointers that std::ranges::less compares, and stop.
+inline Term operator<(Term a, Term b) { return binary("Less", a, b); }
+inline Term operator<(Term a, double b) { return binary("Less", a, b); }
+inline Term operator<(double a, Term b) { return binary("Less", a, b); }
 
 inline Term operator-(Term x) { return x.apply("Neg"); }
 inline Term where(Term condition, Term then, Term otherwise) {

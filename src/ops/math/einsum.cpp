@@ -29,12 +29,12 @@ Ints chained(std::initializer_list<Ints> lists) {
 }
 
 // A tensor whose axes have distinct labels. Axes of size 1 are dropped, which takes care of broadcasting.
-struct Factor {
+struct EinsumOperand {
   Tensor tensor;
   Ints labels;
 
   // A repeated label takes the diagonal.
-  static Factor of(const Tensor& input, const Ints& input_labels) {
+  static EinsumOperand of(const Tensor& input, const Ints& input_labels) {
     const Ints input_strides = row_major_strides(input.shape());
     std::map<int64_t, int64_t> stride_of;
     Ints labels;
@@ -71,7 +71,7 @@ struct Factor {
         .reshaped({count(batch), count(rows), count(columns)});
   }
 
-  Factor summed_except(const Ints& needed) const {
+  EinsumOperand summed_except(const Ints& needed) const {
     const auto [kept, summed] = Overlap(labels, needed);
     if (summed.empty()) return *this;
     const Tensor ones = broadcast_to(Tensor::scalar<uint8_t>(1), {count(summed)});
@@ -80,9 +80,9 @@ struct Factor {
 };
 
 // The product of two factors, summed over every label that is not `needed`.
-Factor contract(const Factor& first, const Factor& second, const Ints& needed) {
-  const Factor a = first.summed_except(chained({needed, second.labels}));
-  const Factor b = second.summed_except(chained({needed, first.labels}));
+EinsumOperand contract(const EinsumOperand& first, const EinsumOperand& second, const Ints& needed) {
+  const EinsumOperand a = first.summed_except(chained({needed, second.labels}));
+  const EinsumOperand b = second.summed_except(chained({needed, first.labels}));
   const auto [in_both, rows] = Overlap(a.labels, b.labels);
   const auto [batch, inner] = Overlap(in_both, needed);
   const Ints columns = Overlap(b.labels, a.labels).own;
@@ -127,10 +127,10 @@ struct Einsum {
   }
 
   void eval(Eval& c) const {
-    Factor result = Factor::of(c.input(0), equation.inputs[0]);
+    EinsumOperand result = EinsumOperand::of(c.input(0), equation.inputs[0]);
     for (size_t input = 1; input < c.input_count(); ++input)
-      result =
-          contract(result, Factor::of(c.input(input), equation.inputs[input]), labels_needed_after(input));
+      result = contract(result, EinsumOperand::of(c.input(input), equation.inputs[input]),
+                        labels_needed_after(input));
     result = result.summed_except(equation.output);
     const Ints order = result.axes(Overlap(equation.output, result.labels).shared);
     c.set(0, transpose(result.tensor, order).reshaped(c.output_shape(0)));

@@ -66,7 +66,7 @@ struct Equal {
   }
 };
 
-Dim select(const Dim& condition, const Dim& if_true, const Dim& if_false) {
+Dim select_dim(const Dim& condition, const Dim& if_true, const Dim& if_false) {
   if (condition.is_constant()) return condition == 0 ? if_false : if_true;
   if (if_true == if_false) return if_true;
   const bool both_are_sizes = less(0, if_true) == Truth::kYes && less(0, if_false) == Truth::kYes;
@@ -80,8 +80,8 @@ struct Where {
 
   void infer(Infer& c) const {
     broadcasting.infer(c);
-    track_elementwise(c, 3,
-                      [](std::span<const Dim> values) { return select(values[0], values[1], values[2]); });
+    track_elementwise(
+        c, 3, [](std::span<const Dim> values) { return select_dim(values[0], values[1], values[2]); });
   }
 
   void eval(Eval& c) const {

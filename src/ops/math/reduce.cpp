@@ -14,12 +14,12 @@ namespace nnferry {
 namespace {
 
 template <class T>
-using Row = std::span<const T>;
+using ReducedRow = std::span<const T>;
 template <class T>
-using RowSignature = T(Row<T>);
+using RowSignature = T(ReducedRow<T>);
 
 template <class T, class Step>
-T fold(Row<T> row, std::type_identity_t<T> start, Step step) {
+T fold(ReducedRow<T> row, std::type_identity_t<T> start, Step step) {
   return std::accumulate(row.begin(), row.end(), start, step);
 }
 
@@ -30,8 +30,8 @@ template <class T>
 constexpr T kLowest = std::is_integral_v<T> ? std::numeric_limits<T>::min()
                                             : -std::numeric_limits<T>::infinity();
 
-constexpr auto kTotal = []<class T>(Row<T> row) -> T { return fold(row, 0, kPlus); };
-constexpr auto kTotalOfSquares = []<class T>(Row<T> row) -> T {
+constexpr auto kTotal = []<class T>(ReducedRow<T> row) -> T { return fold(row, 0, kPlus); };
+constexpr auto kTotalOfSquares = []<class T>(ReducedRow<T> row) -> T {
   return fold(row, 0, [](T sum, T x) { return kPlus(sum, kTimes(x, x)); });
 };
 
@@ -40,22 +40,25 @@ struct Reduction {
   Dim (*symbolic)(const Dim&, const Dim&) = nullptr;  // combines two symbolic elements
 };
 
-constexpr Reduction kSum = {kTotal, [](const Dim& a, const Dim& b) { return a + b; }};
-constexpr Reduction kProd = {[]<class T>(Row<T> row) -> T { return fold(row, 1, kTimes); },
-                             [](const Dim& a, const Dim& b) { return a * b; }};
-constexpr Reduction kMax = {[]<class T>(Row<T> row) -> T { return fold(row, kLowest<T>, kLarger); }, max};
-constexpr Reduction kMin = {[]<class T>(Row<T> row) -> T { return fold(row, kHighest<T>, kSmaller); }, min};
-constexpr Reduction kMean = {[]<class T>(Row<T> row) -> T {
+constexpr Reduction kReduceSum = {kTotal, [](const Dim& a, const Dim& b) { return a + b; }};
+constexpr Reduction kReduceProd = {[]<class T>(ReducedRow<T> row) -> T { return fold(row, 1, kTimes); },
+                                   [](const Dim& a, const Dim& b) { return a * b; }};
+constexpr Reduction kReduceMax = {
+    []<class T>(ReducedRow<T> row) -> T { return fold(row, kLowest<T>, kLarger); }, max};
+constexpr Reduction kReduceMin = {
+    []<class T>(ReducedRow<T> row) -> T { return fold(row, kHighest<T>, kSmaller); }, min};
+constexpr Reduction kReduceMean = {[]<class T>(ReducedRow<T> row) -> T {
   if (row.empty()) return std::numeric_limits<T>::quiet_NaN();  // zero for integers
   return kTotal(row) / static_cast<T>(row.size());
 }};
-constexpr Reduction kSumSquare = {kTotalOfSquares};
-constexpr Reduction kL1 = {[]<class T>(Row<T> row) -> T {
+constexpr Reduction kReduceSumSquare = {kTotalOfSquares};
+constexpr Reduction kReduceL1 = {[]<class T>(ReducedRow<T> row) -> T {
   return fold(row, 0, [](T sum, T x) { return kPlus(sum, kMagnitude(x)); });
 }};
-constexpr Reduction kL2 = {[](Row<double> row) { return std::sqrt(kTotalOfSquares(row)); }};
-constexpr Reduction kLogSum = {[](Row<double> row) { return std::log(kTotal(row)); }};
-constexpr Reduction kLogSumExp = {[](Row<double> row) { return fold(row, kLowest<double>, log_add_exp); }};
+constexpr Reduction kReduceL2 = {[](ReducedRow<double> row) { return std::sqrt(kTotalOfSquares(row)); }};
+constexpr Reduction kReduceLogSum = {[](ReducedRow<double> row) { return std::log(kTotal(row)); }};
+constexpr Reduction kReduceLogSumExp = {
+    [](ReducedRow<double> row) { return fold(row, kLowest<double>, log_add_exp); }};
 
 bool contains(const Ints& axes, int64_t axis) { return std::ranges::count(axes, axis) > 0; }
 
@@ -133,7 +136,7 @@ struct Reduce {
   void eval(Eval& c) const {
     const Tensor input = move_to_end(c.input(0), *axes);
     const Rows rows(input.shape(), input.rank() - std::ssize(*axes), input.rank());
-    reduction.numeric.with_type(input.dtype(), [&]<class T>(T, T (*formula)(Row<T>)) {
+    reduction.numeric.with_type(input.dtype(), [&]<class T>(T, T (*formula)(ReducedRow<T>)) {
       const Elements<T> values = input.as<T>();
       std::vector<T> results(affordable<T>(rows.count()));
       for (int64_t row = 0; row < rows.count(); ++row) {
@@ -218,16 +221,16 @@ constexpr Traits kArgExtremeOp =
     with_traits({}, OpClass::kNonNegative, OpClass::kAlongAxis, arg_extreme_axes);
 
 constexpr Operator kReduceOperators[] = {
-    define<Reduce::read<kSum>>("ReduceSum", kReductionOp),
-    define<Reduce::read<kProd>>("ReduceProd", kReductionOp),
-    define<Reduce::read<kMax>>("ReduceMax", kReductionOp, OpClass::kExact),
-    define<Reduce::read<kMin>>("ReduceMin", kReductionOp, OpClass::kExact),
-    define<Reduce::read<kMean>>("ReduceMean", kReductionOp),
-    define<Reduce::read<kSumSquare>>("ReduceSumSquare", kReductionOp),
-    define<Reduce::read<kL1>>("ReduceL1", kReductionOp),
-    define<Reduce::read<kL2>>("ReduceL2", kReductionOp),
-    define<Reduce::read<kLogSum>>("ReduceLogSum", kReductionOp),
-    define<Reduce::read<kLogSumExp>>("ReduceLogSumExp", kReductionOp),
+    define<Reduce::read<kReduceSum>>("ReduceSum", kReductionOp),
+    define<Reduce::read<kReduceProd>>("ReduceProd", kReductionOp),
+    define<Reduce::read<kReduceMax>>("ReduceMax", kReductionOp, OpClass::kExact),
+    define<Reduce::read<kReduceMin>>("ReduceMin", kReductionOp, OpClass::kExact),
+    define<Reduce::read<kReduceMean>>("ReduceMean", kReductionOp),
+    define<Reduce::read<kReduceSumSquare>>("ReduceSumSquare", kReductionOp),
+    define<Reduce::read<kReduceL1>>("ReduceL1", kReductionOp),
+    define<Reduce::read<kReduceL2>>("ReduceL2", kReductionOp),
+    define<Reduce::read<kReduceLogSum>>("ReduceLogSum", kReductionOp),
+    define<Reduce::read<kReduceLogSumExp>>("ReduceLogSumExp", kReductionOp),
     define<ArgExtreme::read<Extreme::kLargest>>("ArgMax", kArgExtremeOp),
     define<ArgExtreme::read<Extreme::kSmallest>>("ArgMin", kArgExtremeOp),
 };

@@ -59,8 +59,8 @@ struct QLinearBinary {
   }
 };
 
-float sigmoid(float x, float /*alpha*/) { return 1 / (1 + std::exp(-x)); }
-float leaky_relu(float x, float alpha) { return x >= 0 ? x : alpha * x; }
+float float_sigmoid(float x, float /*alpha*/) { return 1 / (1 + std::exp(-x)); }
+float float_leaky_relu(float x, float alpha) { return x >= 0 ? x : alpha * x; }
 
 template <float (*kFormula)(float, float)>
 struct QLinearActivation {
@@ -233,9 +233,10 @@ constexpr Operator kQuantizedLayersOperators[] = {
                                                broadcast_axis),
     define<QLinearBinary<quantized_product>::read>("QLinearMul", kQLinearOp, OpClass::kElementwise,
                                                    broadcast_axis),
-    define<QLinearActivation<sigmoid>::read>("QLinearSigmoid", kQLinearOp, OpClass::kElementwise, same_axis),
-    define<QLinearActivation<leaky_relu>::read>("QLinearLeakyRelu", kQLinearOp, OpClass::kElementwise,
-                                                same_axis),
+    define<QLinearActivation<float_sigmoid>::read>("QLinearSigmoid", kQLinearOp, OpClass::kElementwise,
+                                                   same_axis),
+    define<QLinearActivation<float_leaky_relu>::read>("QLinearLeakyRelu", kQLinearOp, OpClass::kElementwise,
+                                                      same_axis),
     define<QLinearSoftmax::read>("QLinearSoftmax", kQLinearOp, softmax_axes),
     define<QLinearConcat::read>("QLinearConcat", kQLinearOp, quantized_concat_axes),
     define<QLinearPool::read>("QLinearAveragePool", kQLinearOp, OpClass::kWindowPooling, batch_first<0>),

@@ -13,7 +13,7 @@ constexpr double kMaxKeptElements = 1 << 22;  // of the inputs of bodies
 
 // The cost of keeping one set of a body's inputs: its elements, plus a fixed amount for running the body on
 // it.
-double weight_of(std::span<const Datum> data) {
+double work_weight_of(std::span<const Datum> data) {
   double weight = kWorkOfAStep;
   for (const Datum& datum : data) {
     if (datum.kind() == Kind::kTensor) weight += static_cast<double>(datum.tensor().size());
@@ -64,7 +64,7 @@ Evaluation Runner::evaluate(const Node& node, Bindings operands, const Editor& e
     if (std::ranges::count(own_bodies, &body) == 0) return;
     result.has_every_entry = kept < kMaxKeptElements;
     if (result.has_every_entry) result.entries.push_back({&body, {inputs.begin(), inputs.end()}});
-    kept += weight_of(inputs);
+    kept += work_weight_of(inputs);
   };
 
   const WorkBudget budget = WorkBudget::for_one_node();

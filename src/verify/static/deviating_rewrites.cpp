@@ -85,14 +85,15 @@ bool is_alike(const DeviatingNode& a, const DeviatingNode& b) {
 
 // A matching input also counts: the output may have taken the name of a removed Identity, or been merged with
 // a duplicate.
-bool is_same(const DeviatingNode& a, const DeviatingNode& b) {
+bool is_same_deviation(const DeviatingNode& a, const DeviatingNode& b) {
   return is_alike(a, b) && (a.output == b.output || a.input == b.input);
 }
 
 std::vector<DeviatingNode> missing_from(const std::vector<DeviatingNode>& others,
                                         std::vector<DeviatingNode> nodes) {
   std::erase_if(nodes, [&](const DeviatingNode& node) {
-    return std::ranges::any_of(others, [&](const DeviatingNode& other) { return is_same(node, other); });
+    return std::ranges::any_of(others,
+                               [&](const DeviatingNode& other) { return is_same_deviation(node, other); });
   });
   return nodes;
 }

@@ -23,7 +23,7 @@ namespace {
 }
 
 // Follows a value back through Identity, Optional and OptionalGetElement nodes.
-Value* origin_of(Value* container) {
+Value* source_container(Value* container) {
   while (const Node* node = container->producer()) {
     const bool hands_on = node->is("Identity") || node->is("Optional") || node->is("OptionalGetElement");
     if (!hands_on || node->input(0) == nullptr) break;
@@ -101,7 +101,7 @@ class SequenceTracer {
 
   // `index` counts from the start.
   Term item(Value* sequence, int64_t index, int depth = 0) {
-    for (sequence = origin_of(sequence); sequence->producer() != nullptr;) {
+    for (sequence = source_container(sequence); sequence->producer() != nullptr;) {
       Node& node = *sequence->producer();
       if (node.is("SequenceConstruct") && node.input(index) != nullptr) return r_.term(node.input(index));
       if (node.is("SplitToSequence")) return Splitting(r_, node).part(index);
@@ -117,7 +117,7 @@ class SequenceTracer {
       } else {
         break;
       }
-      sequence = origin_of(node.input(0));
+      sequence = source_container(node.input(0));
     }
     refuse_origin(*sequence);
   }
@@ -149,7 +149,7 @@ class SequenceTracer {
 };
 
 Values sequence_at(Rewrite& r) {
-  Value* sequence = origin_of(r.input(0));
+  Value* sequence = source_container(r.input(0));
   if (comes_from(sequence, "SplitToSequence") && sequence->producer()->input(1) == nullptr) {
     const Splitting split(r, *sequence->producer());
     const Term position = r.input(1).reshape(split.keeps_axis ? std::vector<Size>{1} : std::vector<Size>{});
@@ -167,7 +167,7 @@ Values sequence_at(Rewrite& r) {
 
 Values sequence_length(Rewrite& r) {
   int64_t added = 0;
-  Value* sequence = origin_of(r.input(0));
+  Value* sequence = source_container(r.input(0));
   while (!comes_from(sequence, "SplitToSequence")) {
     if (comes_from(sequence, "SequenceInsert")) {
       ++added;
@@ -176,14 +176,14 @@ Values sequence_length(Rewrite& r) {
     } else if (!comes_from(sequence, "SequenceMap")) {
       refuse_origin(*sequence);
     }
-    sequence = origin_of(sequence->producer()->input(0));
+    sequence = source_container(sequence->producer()->input(0));
   }
   const Term count = Splitting(r, *sequence->producer()).count();
   return {added == 0 ? count : count + added};
 }
 
 Values concat_from_sequence(Rewrite& r) {
-  Value* sequence = origin_of(r.input(0));
+  Value* sequence = source_container(r.input(0));
   const int64_t axis = r.integer("axis");
   if (comes_from(sequence, "SplitToSequence") && r.flag("new_axis")) {
     const Splitting split(r, *sequence->producer());
@@ -238,7 +238,7 @@ Values sequence_map(Rewrite& r) {
 }
 
 Values optional_get_element(Rewrite& r) {
-  Value* content = origin_of(r.input(0));
+  Value* content = source_container(r.input(0));
   if (content->fact.kind != Kind::kTensor && content->fact.kind != Kind::kSequence) refuse_origin(*content);
   return {content};
 }

@@ -26,13 +26,13 @@ Values equal_by_order(Rewrite& r) {
   return {unless_nan(negation(either((a < b), (a > b))), a, b)};
 }
 
-Term at_most(Rewrite& r, Term a, Term b) {
+Term is_at_most(Rewrite& r, Term a, Term b) {
   if (is_float(a.dtype()) && r.target().has("Equal", a.dtype())) return either(a < b, equals(a, b));
   return unless_nan(negation(a > b), a, b);
 }
 
-Values less_or_equal(Rewrite& r) { return {at_most(r, r.input(0), r.input(1))}; }
-Values greater_or_equal(Rewrite& r) { return {at_most(r, r.input(1), r.input(0))}; }
+Values less_or_equal(Rewrite& r) { return {is_at_most(r, r.input(0), r.input(1))}; }
+Values greater_or_equal(Rewrite& r) { return {is_at_most(r, r.input(1), r.input(0))}; }
 
 // a < b from the mirrored operator, or else from doubles. A double cannot hold every int64, but if two
 // integers round to the same double, their difference is small and exact.
@@ -64,7 +64,7 @@ Values exclusive_or(Rewrite& r) {
 
 // Where as arithmetic. Multiplying by a 0/1 mask would let NaN and infinities through, so floats use Pow:
 // every float to the power of 0 is 1.
-Values choose(Rewrite& r) {
+Values where_by_arithmetic(Rewrite& r) {
   const Term condition = r.input(0), a = r.input(1), b = r.input(2);
   const DType type = a.dtype();
   if (type == DType::kBool) return {either(both(condition, a), both(negation(condition), b))};
@@ -78,8 +78,14 @@ Values choose(Rewrite& r) {
 }
 
 constexpr Decomposition kLogicDecompositions[] = {
-    {"Equal", equal_by_order}, {"Greater", greater}, {"GreaterOrEqual", greater_or_equal}, {"IsInf", is_inf},
-    {"IsNaN", is_nan},         {"Less", less},       {"LessOrEqual", less_or_equal},       {"Where", choose},
+    {"Equal", equal_by_order},
+    {"Greater", greater},
+    {"GreaterOrEqual", greater_or_equal},
+    {"IsInf", is_inf},
+    {"IsNaN", is_nan},
+    {"Less", less},
+    {"LessOrEqual", less_or_equal},
+    {"Where", where_by_arithmetic},
     {"Xor", exclusive_or},
 };
 
