@@ -9,7 +9,7 @@ option(NNFERRY_TESTS "Build the unit tests" ON)
 option(NNFERRY_PYTHON "Build the Python module" OFF)
 option(NNFERRY_STATIC_LIBARCHIVE "Link the system's libarchive.a" OFF)
 option(NNFERRY_SANITIZED "Tune the build for clang's sanitizers, which the compiler flags choose" OFF)
-option(NNFERRY_FUZZ "Build the libFuzzer targets, and instrument the library for them" OFF)
+option(NNFERRY_FUZZ "Build the libFuzzer targets" OFF)
 option(NNFERRY_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -45,17 +45,23 @@ file(GLOB_RECURSE rule_sources CONFIGURE_DEPENDS
   src/opset/steps/*.cpp src/simplify/freeing/*.cpp)
 list(REMOVE_ITEM library_sources ${public_api_sources} ${command_sources} ${kernel_sources} ${rule_sources})
 
+# The folders of src/ that a build for a few tests does without.
+foreach(folder IN LISTS NNFERRY_LEFT_OUT)
+  file(GLOB_RECURSE left_out src/${folder}/*.cpp)
+  list(REMOVE_ITEM library_sources ${left_out})
+  list(REMOVE_ITEM rule_sources ${left_out})
+endforeach()
+
 add_library(nnferry_kernels OBJECT ${kernel_sources})
 target_include_directories(nnferry_kernels PRIVATE src)
 target_link_libraries(nnferry_kernels PRIVATE deps::fmt deps::highway nnferry_warnings)
 # Without contraction, a fused Mul and Add round as they do in the reference kernels.
-target_compile_options(nnferry_kernels PRIVATE -O3 -ffp-contract=off)
+target_compile_options(nnferry_kernels PRIVATE -ffp-contract=off)
 nnferry_batch_kernels(nnferry_kernels)
 
 add_library(nnferry_rules OBJECT ${rule_sources})
 target_include_directories(nnferry_rules PRIVATE src)
 target_link_libraries(nnferry_rules PRIVATE ${NNFERRY_LIBRARIES} nnferry_warnings)
-target_compile_options(nnferry_rules PRIVATE -Og)  # compiles in half the time of -O2
 nnferry_batch(nnferry_rules)
 
 add_library(nnferry_core STATIC ${library_sources})
@@ -76,7 +82,6 @@ include(cmake/embed.cmake)
 
 add_executable(nnferry ${command_sources})
 target_link_libraries(nnferry PRIVATE nnferry_core nnferry_warnings)
-target_compile_options(nnferry PRIVATE -O1)
 nnferry_batch(nnferry)
 
 include(cmake/library.cmake)
@@ -91,6 +96,4 @@ if(NNFERRY_TESTS)
   add_subdirectory(tests/fuzz)
 endif()
 
-if(NNFERRY_SANITIZED)
-  include(cmake/sanitizers.cmake)
-endif()
+include(cmake/optimization.cmake)

@@ -20,6 +20,7 @@ FUZZ_FOLDER := build/fuzz
 export CXX
 export CCACHE_BASEDIR := $(CURDIR)
 OPTIONS = -DCMAKE_CXX_COMPILER_LAUNCHER=$$(command -v ccache) $(CMAKE_FLAGS)
+WITH_PYTHON = -DNNFERRY_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(JUDGES))/bin/python
 
 .PHONY: build wheel demo test test-wheel test-neon test-sanitized test-threads fuzz lint bench bench-speed clean
 .PHONY: packages configure configure-python judges clang
@@ -68,11 +69,15 @@ test-threads: clang
 	tools/test_threads.sh $(OPTIONS)
 
 fuzz: test-sanitized
-	tests/fuzz/run.sh build/sanitize $(FUZZ_FOLDER) $(FUZZ_MINUTES) $(FUZZ_TARGETS)
+	cmake --preset fuzzers $(OPTIONS)
+	cmake --build build/fuzzers --target fuzzers
+	rm -rf build/fuzzers/seeds && cp -r $(SEEDS) build/fuzzers/seeds
+	tests/fuzz/run.sh build/fuzzers $(FUZZ_FOLDER) $(FUZZ_MINUTES) $(FUZZ_TARGETS)
 
-lint: configure-python
+lint: judges
 	@tools/install_packages.sh clang-format clang-tidy
-	tools/lint.sh build/release $(JUDGES)/bin/python
+	cmake --preset lint $(WITH_PYTHON) $(OPTIONS)
+	tools/lint.sh build/lint $(JUDGES)/bin/python
 
 bench-speed: build
 	@tools/make_venv.sh peers $(PEERS)
@@ -104,7 +109,7 @@ configure: packages
 	cmake --preset release $(OPTIONS)
 
 configure-python: judges
-	cmake --preset release -DNNFERRY_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(JUDGES))/bin/python $(OPTIONS)
+	cmake --preset release $(WITH_PYTHON) $(OPTIONS)
 
 judges: packages
 	@tools/make_venv.sh judges $(JUDGES)

@@ -1,5 +1,5 @@
 # Unity batches. The files of a layer include the same headers and instantiate the same templates, so a batch
-# compiles in about a third of the time of its files. tools/check_local_names.py keeps their names apart.
+# compiles in about a third of the time of its files. tools/check_batches.py keeps their names apart.
 
 set(NNFERRY_BATCH_SIZE 16 CACHE STRING "The most files that are compiled as one; 1 compiles each alone")
 

@@ -9,6 +9,10 @@ if ! command -v apt-get >/dev/null; then
   exit 0
 fi
 
+# One at a time: .ci/run calls this from two processes, and `apt-get update` does not wait for its lock.
+exec 9<"$0"
+flock 9
+
 missing=()
 for package in "$@"; do
   if ! dpkg-query --show --showformat '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed; then

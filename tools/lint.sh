@@ -16,10 +16,16 @@ check_format() {
     xargs -0 "$clang_format" --dry-run --Werror
 }
 
+# The unity batches, and the files that are compiled alone. Those of other projects lie in build/.
+compiled=$("$python" -c 'import json, sys; print(*(entry["file"] for entry in json.load(sys.stdin)), sep="\n")' \
+  <"$build/compile_commands.json")
+mapfile -t batches < <(grep /Unity/ <<<"$compiled")
+mapfile -t single_files < <(grep --invert-match --fixed-strings "$PWD/build/" <<<"$compiled")
+
 # Headers are checked through the files that include them. Compiler warnings are left to the build, whose
 # options are g++'s.
 check_tidy() {
-  find src examples python tests -name '*.cpp' -print0 |
+  printf '%s\0' "${batches[@]}" "${single_files[@]}" |
     xargs -0 --max-args 1 --max-procs "$(nproc)" "$clang_tidy" -p "$build" --quiet --extra-arg=-w 2>&1 |
     sed '/^[0-9]* warnings\? generated\.$/d'
 }
@@ -31,6 +37,7 @@ lint() {
 }
 
 lint layers "$python" tools/check_layers.py
+lint batches "$python" tools/check_batches.py "${batches[@]}"
 lint ruff-check "$python" -m ruff check
 lint ruff-format "$python" -m ruff format --check
 lint mypy "$python" -m mypy

@@ -1,6 +1,7 @@
-"""Checks that no two files of a unity batch define the same file-local name.
+"""Checks what the compiler and clang-tidy miss once files are joined in unity batches.
 
-Two such definitions clash or, if they are functions, silently overload each other.
+Two file-local functions of one name would silently overload each other. And clang-tidy reports an unused
+using-declaration only in a main file.
 """
 
 import argparse
@@ -14,6 +15,8 @@ UNNAMED_NAMESPACE = re.compile(r"^namespace \{$(.*?)^\}  // namespace$", re.MULT
 INCLUDE = re.compile(r'^#include "(.*)"$', re.MULTILINE)
 RAW_STRING = re.compile(r'R"(\w*)\(.*?\)\1"', re.DOTALL)
 TEMPLATE_ARGUMENTS = re.compile(r"<[^<>]*>")
+USING = re.compile(r"^\s*using [\w:]+::(\w+);", re.MULTILINE)
+COMMENT_OR_INCLUDE = re.compile(r"(//|#include ).*")
 # clang-format starts each definition at the margin, and indents what is inside.
 TYPE = re.compile(r"(?:struct|class|enum class|enum|concept) (\w+)")
 OTHER = re.compile(r"(?!namespace |using )\w[\w:&*, ]*[ &*](\w+) ?[(\[={;]")
@@ -28,10 +31,18 @@ def local_names(source: str) -> Iterator[str]:
                 yield definition[1]
 
 
-def clashes(batch: Path) -> Iterator[str]:
+def unused_declarations(source: str) -> list[str]:
+    code = USING.sub("", COMMENT_OR_INCLUDE.sub("", source))
+    return [name for name in USING.findall(source) if not re.search(rf"(?<!::)\b{name}\b", code)]
+
+
+def problems(batch: Path) -> Iterator[str]:
     files: dict[str, list[str]] = defaultdict(list)
     for path in INCLUDE.findall(batch.read_text(encoding="utf-8")):
-        for name in set(local_names(Path(path).read_text(encoding="utf-8-sig"))):
+        source = Path(path).read_text(encoding="utf-8-sig")
+        for name in unused_declarations(source):
+            yield f"{path}: the using-declaration of '{name}' is unused"
+        for name in set(local_names(source)):
             files[name].append(path)
     for name, paths in sorted(files.items()):
         if len(paths) > 1:
@@ -41,9 +52,9 @@ def clashes(batch: Path) -> Iterator[str]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("batches", type=Path, nargs="+", help="the unity files that CMake wrote")
-    found = [clash for batch in parser.parse_args().batches for clash in clashes(batch)]
-    for clash in found:
-        print(clash)
+    found = [problem for batch in parser.parse_args().batches for problem in problems(batch)]
+    for problem in found:
+        print(problem)
     return 1 if found else 0
 
 

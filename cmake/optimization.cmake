@@ -1,0 +1,11 @@
+# Optimization levels that differ from the preset's. Included once the targets exist.
+
+if(NNFERRY_SANITIZED)
+  # Unrolled and instrumented, one kernel takes minutes to compile. A trace of each comparison would slow a fuzzer.
+  target_compile_options(nnferry_kernels PRIVATE -O0 -fno-sanitize=fuzzer-no-link)
+else()
+  target_compile_options(nnferry_kernels PRIVATE -O3)
+  target_compile_options(nnferry_rules PRIVATE -Og)  # compiles in half the time of -O2
+  # No lower: the linker keeps the first copy of each template, which is the program's, for the whole library.
+  target_compile_options(nnferry PRIVATE -O1)
+endif()
