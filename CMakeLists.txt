@@ -45,7 +45,7 @@ file(GLOB_RECURSE rule_sources CONFIGURE_DEPENDS
   src/opset/steps/*.cpp src/simplify/freeing/*.cpp)
 list(REMOVE_ITEM library_sources ${public_api_sources} ${command_sources} ${kernel_sources} ${rule_sources})
 
-# The folders of src/ that a build for a few tests does without.
+# The folders of src/ that a build for a few tests does without. Its linker must discard unused functions.
 foreach(folder IN LISTS NNFERRY_LEFT_OUT)
   file(GLOB_RECURSE left_out src/${folder}/*.cpp)
   list(REMOVE_ITEM library_sources ${left_out})
