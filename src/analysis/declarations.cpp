@@ -56,7 +56,7 @@ NameCounts given_names(const Model& model) {
 
 std::string name_for_size(const std::string& input, size_t axis, const NameCounts& taken) {
   std::string stem;
-  for (const char c : input) stem += c != '.' && is_identifier(std::string("_") + c) ? c : '_';
+  for (const char c : input) stem += is_identifier(std::string("_") + c) ? c : '_';
   std::string name = fmt::format("{}{}_dim{}", is_identifier(stem) ? "" : "_", stem, axis);
   while (taken.contains(name)) name += '_';
   return name;

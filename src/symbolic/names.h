@@ -4,7 +4,7 @@
 
 namespace nnferry {
 
-// Whether a size's name is a plain word, which no one can take for a number or an expression.
+// Whether the text is a C identifier, which cannot be mistaken for a number or an expression.
 bool is_identifier(std::string_view text);
 
 }  // namespace nnferry

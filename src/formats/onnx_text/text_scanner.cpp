@@ -40,10 +40,6 @@ std::string_view description_of() {
 
 }  // namespace
 
-bool is_identifier(std::string_view text) {
-  return !text.empty() && !is_digit(text.front()) && std::ranges::all_of(text, is_word_character);
-}
-
 TextScanner::TextScanner(std::string_view text) : text_(text), crlf_lines_(all_lines_end_in_crlf(text)) {
   if (text_.starts_with(kByteOrderMark)) text_.remove_prefix(kByteOrderMark.size());
 }

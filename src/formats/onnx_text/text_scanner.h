@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "symbolic/names.h"
+
 namespace nnferry {
 
 // The tokens of ONNX's text syntax. Every call first skips white space and comments. A copy looks ahead.
@@ -51,7 +53,5 @@ class TextScanner {
   size_t token_start_ = 0;
   bool crlf_lines_;
 };
-
-bool is_identifier(std::string_view text);
 
 }  // namespace nnferry
