@@ -1,19 +1,15 @@
 """Runs the program with limited memory and processor time."""
 
-import resource
-
-from judges.program import nnferry
+from judges.paths import PROGRAM
+from judges.program import assert_status, run_program
 
 MAX_BYTES = 1 << 30
 MAX_SECONDS = 30
 
 
-def apply_limits():
-    resource.setrlimit(resource.RLIMIT_AS, (MAX_BYTES, MAX_BYTES))
-    resource.setrlimit(resource.RLIMIT_CPU, (MAX_SECONDS, MAX_SECONDS))
-
-
 def run_limited(*arguments, status=0):
     """Returns stdout followed by stderr."""
-    result = nnferry(*arguments, status=status, preexec_fn=apply_limits)
+    # With preexec_fn, Python would copy its whole process for each run.
+    result = run_program(["prlimit", f"--as={MAX_BYTES}", f"--cpu={MAX_SECONDS}", PROGRAM, *arguments])
+    assert_status(result, status)
     return result.stdout + result.stderr

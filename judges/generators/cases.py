@@ -109,9 +109,13 @@ def integers(rng, low, high, count):
 
 
 @functools.cache
+def _all_versions():
+    return [(each.domain, each.name, each.since_version) for each in onnx.defs.get_all_schemas_with_history()]
+
+
+@functools.cache
 def versions_of(operator, domain=""):
-    schemas = onnx.defs.get_all_schemas_with_history()
-    return sorted(s.since_version for s in schemas if (s.domain, s.name) == (domain, operator))
+    return sorted(version for *name, version in _all_versions() if name == [domain, operator])
 
 
 def some_opset(rng, operator, since=7, until=NEWEST_JUDGED_OPSET):

@@ -3,9 +3,7 @@
 import csv
 import functools
 import json
-import os
 import re
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +11,8 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from judges.paths import ROOT, SHARED
+from judges.mxnet.interpreter import run_in_mxnet
+from judges.paths import SHARED
 
 CORPUS = SHARED / "corpus" / "mxnet"
 
@@ -191,12 +190,4 @@ def ask_mxnet(python: str | Path, action: str, recordings: list[Recording]) -> N
     for recording in pending:
         recording.prepare()
     if pending:
-        command = [
-            python,
-            "-m",
-            "judges.in_mxnet.record_corpus",
-            action,
-            *(p.folder.resolve() for p in pending),
-        ]
-        one_thread = {"OMP_NUM_THREADS": "1", "MXNET_ENGINE_TYPE": "NaiveEngine"}
-        subprocess.run(command, cwd=ROOT, env=os.environ | one_thread, capture_output=True, check=True)
+        run_in_mxnet("record_corpus", action, *(each.folder.resolve() for each in pending), python=python)

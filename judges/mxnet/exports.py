@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from judges.compare import assert_close
-from judges.mxnet.interpreter import mxnet_python
+from judges.mxnet.interpreter import run_in_mxnet
 from judges.program import nnferry
 from judges.runtime import run_onnxruntime
 
@@ -47,4 +47,4 @@ def in_mxnet(array):
 
 
 def serve(trips):
-    mxnet_python("-m", "judges.in_mxnet.serve", *(trip.folder for trip in trips))
+    run_in_mxnet("serve", *(trip.folder for trip in trips))

@@ -2,7 +2,6 @@
 
 import enum
 import functools
-import subprocess
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -26,6 +25,7 @@ from judges.opset.checks import (
     violation,
     within_rounding,
 )
+from judges.program import run_program
 from judges.shapes.coverage import graphs_of
 
 TARGETS = (7, 9, 11, 13, 15, 17, 19, 21, 23, 27)
@@ -74,8 +74,7 @@ def move_with_nnferry(program: Path, model: onnx.ModelProto, target: int) -> onn
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "model.onnx"
         onnx.save(model, path)
-        command = [str(program), "convert", path.name, "-o", path.name, f"--opset={target}", "--no-verify"]
-        result = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+        result = run_program([program, "convert", path, "-o", path, f"--opset={target}", "--no-verify"])
         if result.returncode == 3:
             raise Refusal(result.stderr)
         if result.returncode != 0:

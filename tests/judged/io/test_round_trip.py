@@ -1,6 +1,5 @@
 """A model that is only read and written again compares equal in the onnx package."""
 
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +8,7 @@ import pytest
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
 from onnx.backend.test import loader
 
+from judges.backend.suite import suite_cases
 from judges.marks import needs_shared
 from judges.paths import SHARED
 from judges.program import nnferry
@@ -128,11 +128,9 @@ def test_model_files_of_the_onnx_suite(survives):
 
 
 def test_node_cases_of_the_onnx_suite(survives):
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # the cases overflow on purpose
-        cases = loader.load_model_tests(kind="node")
+    cases = suite_cases("node")
     assert cases
-    assert [case.name for case in cases if not survives(case.model)] == []
+    assert [case.name for case in cases if not survives(case.path)] == []
 
 
 @pytest.mark.parametrize("type_name", ELEMENT_TYPES)

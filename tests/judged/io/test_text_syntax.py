@@ -1,7 +1,6 @@
 """onnx.parser and onnx.printer judge the text that nnferry writes and reads."""
 
 import math
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 from onnx.backend.test import loader
 
+from judges.backend.suite import suite_cases
 from judges.marks import needs_shared
 from judges.paths import SHARED
 from judges.program import nnferry
@@ -109,9 +109,7 @@ def read_from_text(tmp_path):
 
 
 def suite_models():
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # the cases compute their answers, overflows included
-        models = {case.name: case.model for case in loader.load_model_tests(kind="node")}
+    models = {case.name: case.model() for case in suite_cases("node")}
     data = Path(loader.DATA_DIR)
     return models | {str(path.relative_to(data)): onnx.load(path) for path in sorted(data.rglob("*.onnx"))}
 

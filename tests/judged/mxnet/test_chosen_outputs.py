@@ -11,7 +11,7 @@ from judges.compare import assert_close, assert_mentions
 from judges.marks import needs_mxnet, needs_shared
 from judges.mxnet.checkpoints import convert, write_checkpoint
 from judges.mxnet.corpus import OUTSIDE_CODE, corpus_graphs
-from judges.mxnet.interpreter import mxnet_python
+from judges.mxnet.interpreter import run_in_mxnet
 from judges.mxnet.small_graphs import graph_of, input_shapes, node, variable
 from judges.mxnet.two_layer_model import HIDDEN, WEIGHTS, X, two_layers
 from judges.program import nnferry, run_nnferry
@@ -126,7 +126,7 @@ def test_the_advice_works_on_real_graphs(name, tmp_path):
     cut.write_text(json.dumps(cut_for_mxnet(graph.load(), advice.split(","), OUTSIDE_CODE[name])))
     sizes = graph.shapes | ({"data": (1, 3, 64, 80)} if name == "faster-rcnn-face" else {})
     shapes = [f"{key}={','.join(map(str, shape))}" for key, shape in sizes.items() if key != "im_info"]
-    mxnet_python("-m", "judges.in_mxnet.run_checkpoint", cut, tmp_path, "--run=" + " ".join(shapes))
+    run_in_mxnet("run_checkpoint", cut, tmp_path, "--run=" + " ".join(shapes))
 
     model = convert(
         graph.symbol, tmp_path, shapes, "--outputs", advice, "--params", tmp_path / "seeded.params"

@@ -16,7 +16,7 @@ from judges.marks import needs_mxnet, needs_shared
 from judges.mxnet.answers import ANSWERS
 from judges.mxnet.checkpoints import assert_computes, convert, params_names, params_record_header
 from judges.mxnet.corpus import CORPUS, OUTSIDE_CODE, Graph, Recording, ask_mxnet, corpus_graphs, parse_shapes
-from judges.mxnet.interpreter import mxnet_python
+from judges.mxnet.interpreter import run_in_mxnet
 from judges.mxnet.verdicts import Verdict, judge_nnferry, shape_options
 from judges.paths import MXNET_PYTHON, SHARED
 from judges.program import nnferry
@@ -46,14 +46,6 @@ SAMPLE = {
     "sr-espcn": 9,
     "ssrnet-age": 17,
 }
-
-SAVE_AS_NUMPY = """
-import sys, mxnet, numpy
-for index, path in enumerate(sys.argv[2:]):
-    with open(path, "rb") as file, mxnet.np_shape(file.read(28).endswith(bytes.fromhex("cafa93f9"))):  # V3
-        arrays = {name.split(":")[-1]: array.asnumpy() for name, array in mxnet.nd.load(path).items()}
-    numpy.savez(f"{sys.argv[1]}/{index}.npz", **arrays)
-"""
 
 
 def load(path):
@@ -138,7 +130,7 @@ def test_free_sizes_give_mxnets_outputs(name, tmp_path):
     (symbol,) = (CORPUS / name).glob("*-symbol.json")
     (params,) = (CORPUS / name).glob("*.params")
     runs = [f"--run=data={shape}" for shape in shapes]
-    mxnet_python("-m", "judges.in_mxnet.run_checkpoint", symbol, tmp_path, "--params", params, *runs)
+    run_in_mxnet("run_checkpoint", symbol, tmp_path, "--params", params, *runs)
 
     for shape, run_count in [(shapes[0], 1), (free, len(shapes))]:
         model = convert(symbol, tmp_path, [f"data={shape}"], "--no-verify")
@@ -153,7 +145,7 @@ def test_free_sizes_give_mxnets_outputs(name, tmp_path):
 
 def test_reads_the_arrays_that_mxnet_reads(tmp_path):
     paths = sorted(CORPUS.glob("*/*.params"))
-    mxnet_python("-c", SAVE_AS_NUMPY, tmp_path, *paths)
+    run_in_mxnet("params_to_numpy", tmp_path, *paths)
     assert paths
     for index, path in enumerate(paths):
         expected = load(tmp_path / f"{index}.npz")

@@ -78,7 +78,6 @@ def disturbed_runs(command, folder, shim, **settings):
             capture_output=True,
             text=True,
             check=False,
-            preexec_fn=heed_signals,
         )
         if not log.exists():
             assert number > 4 and result.returncode == 0 and contents_of(folder) == after
@@ -86,10 +85,15 @@ def disturbed_runs(command, folder, shim, **settings):
         yield f"{log.read_text()} {number}", result, before, contents_of(folder), after
 
 
-def heed_signals():
-    """A background job inherits them ignored."""
-    for number in (signal.SIGINT, signal.SIGHUP):
-        signal.signal(number, signal.SIG_DFL)
+@pytest.fixture(autouse=True)
+def signals_reach_the_program():
+    """A background job ignores these signals, and its child processes would inherit that."""
+    ignored = [each for each in (signal.SIGINT, signal.SIGHUP) if signal.getsignal(each) == signal.SIG_IGN]
+    for number in ignored:
+        signal.signal(number, lambda *_: None)  # unlike SIG_IGN, a handler is not inherited
+    yield
+    for number in ignored:
+        signal.signal(number, signal.SIG_IGN)
 
 
 def without_leftovers(contents):
@@ -166,7 +170,6 @@ def test_python_loses_nothing_to_a_signal(number, shim, tmp_path):
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
-        preexec_fn=heed_signals,
     ) as process:
         interruptions = 0
         try:
