@@ -1,4 +1,4 @@
-"""Measures moving ResNet-50 to another opset, as whole processes, in nnferry and in the onnx package.
+"""Measures converting ResNet-50 to another opset, as whole processes, in nnferry and in the onnx package.
 
 Prints a Markdown table. docs/performance.md describes the method.
 """

@@ -1,4 +1,4 @@
-"""Moves onnx's backend cases and real models to other opsets, judged by onnx.checker and ONNX Runtime.
+"""Converts backend cases and real models to other opsets, judged by onnx.checker and ONNX Runtime.
 
 Prints what was not right, grouped by message, and a Markdown table. docs/correctness.md describes the method.
 """
@@ -59,10 +59,10 @@ def main() -> None:
     options = parser.parse_args()
 
     converters: dict[str, conversions.Converter] = {
-        "nnferry": functools.partial(conversions.move_with_nnferry, options.program.resolve())
+        "nnferry": functools.partial(conversions.convert_with_nnferry, options.program.resolve())
     }
     if options.onnx:
-        converters[f"onnx {onnx.__version__}"] = conversions.move_with_onnx
+        converters[f"onnx {onnx.__version__}"] = conversions.convert_with_onnx
     cases = [case for case in suite_cases() if re.search(options.pattern, case.name)]
     models = [entry for entry in corpus_models() if re.search(options.pattern, f"corpus/{entry.name}")]
     case_targets, model_targets = (
@@ -71,9 +71,11 @@ def main() -> None:
     )
     rows: dict[str, list[Outcome]] = {}
     for tool, convert in converters.items():
-        of_cases = [each for case in cases for each in conversions.move_case(case, case_targets, convert)]
+        of_cases = [each for case in cases for each in conversions.convert_case(case, case_targets, convert)]
         of_models = [
-            each for entry in models for each in conversions.move_corpus_model(entry, model_targets, convert)
+            each
+            for entry in models
+            for each in conversions.convert_corpus_model(entry, model_targets, convert)
         ]
         for kind, outcomes in (("Backend cases", of_cases), ("Real models", of_models)):
             rows[f"{kind} up, {tool}"] = [each for each in outcomes if each.target > each.source]

@@ -26,7 +26,7 @@ def measure(command: list[str]) -> Cost:
 
 
 def fastest_of(commands: dict[str, list[str]], turns: int) -> dict[str, Cost]:
-    """The commands take turns, so that a busy spell slows them alike."""
+    """The commands alternate, so that other load on the machine slows them equally."""
     costs = [{name: measure(command) for name, command in commands.items()} for _ in range(turns)]
     return {name: min(turn[name] for turn in costs) for name in commands}
 

@@ -44,7 +44,7 @@ def difference(actual: Iterable[Array | None], expected: list[Any]) -> float:
 
 
 @dataclass(frozen=True)
-class Contest:
+class Comparison:
     """One model and its inputs, for both runtimes."""
 
     options: argparse.Namespace
@@ -96,8 +96,8 @@ class Contest:
             )
             return float(json.loads(report)["min_ms"]), dict(np.load(f"{folder}/outputs.npz"))
 
-    def hold(self) -> "Outcome":
-        """Both get the same number of runs."""
+    def measure(self) -> "Outcome":
+        """Times both runtimes, with the same number of runs."""
         ours, theirs = [], []
         for _ in range(self.options.rounds):
             times, expected = self.onnxruntime_turn()
@@ -152,7 +152,7 @@ def print_rows(models: list[Path], threads: int, options: argparse.Namespace) ->
     records = [ask_peer(peer, models, threads, options) for peer in options.peers]
     ratios, differing = [], []
     for model in models:
-        outcome = Contest(options, model, threads).hold()
+        outcome = Comparison(options, model, threads).measure()
         ratios.append(outcome.ratio)
         if not outcome.difference <= TOLERANCE and not model.stem.startswith(CORPORA):
             differing.append(model.stem)

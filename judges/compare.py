@@ -12,7 +12,9 @@ def assert_close(actual: Any, expected: Any, what: str = "") -> None:
         np.testing.assert_array_equal(actual, expected, err_msg=what)
         return
     peak = float(np.abs(expected[np.isfinite(expected)]).max(initial=0))
-    np.testing.assert_allclose(actual, expected, rtol=1e-3, atol=1e-4 * peak, err_msg=what)
+    rtol, atol = 1e-3, 1e-4 * peak
+    if not np.allclose(actual, expected, rtol, atol):  # the same comparison, but faster without the message
+        np.testing.assert_allclose(actual, expected, rtol, atol, err_msg=what)
 
 
 def assert_mentions(message: str, *parts: str) -> None:

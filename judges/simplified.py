@@ -46,7 +46,7 @@ def assert_same_output(actual: Any, expected: Any, what: str) -> None:
     if expected.dtype != np.float16:
         assert_close(actual, expected, what)
         return
-    # Where a half is rounded depends on the nodes. This is the tolerance of --expect.
+    # Where float16 values are rounded depends on the nodes. This is the tolerance of --expect.
     assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype), what
     np.testing.assert_allclose(actual, expected, 1e-2, 4e-3 * float(np.abs(expected).max()), err_msg=what)
 

@@ -8,10 +8,10 @@ import pytest
 from judges.backend.data_sets import fed_inputs, read_values
 from judges.backend.suite import suite_cases
 
-# Judged by their distribution.
+# These cases are random, so their distribution is tested.
 BERNOULLI = "test_bernoulli(_double|_seed)?"
 DROPOUT = "test_training_dropout(_default)?(_mask)?"
-# At fault, as their tests show.
+# The stored outputs of these cases are wrong, as test_conformance.py shows.
 OUT_OF_RANGE = "test_cast(like)?_FLOAT(16)?_to_U?INT[24](_expanded)?"
 OVERHANG = "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
 SWALLOWED = "test_logsoftmax_small_log_probability_.*_expanded(_ver18)?"

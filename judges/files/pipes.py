@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def fifo_of(file):
-    """It has one writer, so a second reader would wait for ever."""
+    """A named pipe with the file's contents. They are written once, so a second read would block."""
     fifo = Path(tempfile.mkdtemp(dir=file.parent)) / "fifo"
     os.mkfifo(fifo)
     threading.Thread(target=fifo.write_bytes, args=[file.read_bytes()], daemon=True).start()

@@ -12,7 +12,7 @@ def weight(value):
 
 
 def save_model(path, value, location=None):
-    """Computes X @ weight(value). The graph differs with the value too, so that a mixed pair shows."""
+    """Computes X @ weight(value). The weight's name differs too, so mixed old and new files fail to load."""
     model = onnx.parser.parse_model(f"""<ir_version: 8, opset_import: ["" : 17]>
         g (float[1,32] x) => (float[1,32] y, float[1,32] z) {{ y = MatMul(x, w{value})  z = Neg(y) }}""")
     model.graph.initializer.append(onnx.numpy_helper.from_array(weight(value), f"w{value}"))

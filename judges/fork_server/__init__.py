@@ -1,7 +1,8 @@
 """Runs a program many times, but loads it only once.
 
 Loading nnferry's shared libraries takes longer than its work on a small model, and the tests run it over
-20,000 times. Each run is still a process of its own that goes from main() to exit(). See preload.c.
+20,000 times. The server forks a worker process, which calls the program's main() for each run until
+`end_worker`. A crash or a hang ends only that worker. See preload.c.
 """
 
 import os
@@ -13,12 +14,15 @@ import tempfile
 from pathlib import Path
 from typing import IO
 
+REPLY = struct.Struct("ii")
+
 
 class ForkServer:
     """A run has the server's environment and an empty stdin. Its stdout and stderr are files."""
 
     def __init__(self, program: str | Path, seconds_per_run: int):
         self._seconds = seconds_per_run
+        self._has_worker = False
         self._stdout, self._stderr = _file_in_memory(), _file_in_memory()
         self._socket, servers_end = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._folder = tempfile.TemporaryDirectory()
@@ -42,15 +46,28 @@ class ForkServer:
             )
 
     def run(self, command: list[str]) -> subprocess.CompletedProcess[str]:
-        self._socket.send(os.fsencode("\0".join([os.getcwd(), *command, ""])))
-        reply = self._socket.recv(struct.calcsize("i"))
+        status = self._request(os.getcwd(), *command)
         stdout, stderr = _take_text(self._stdout), _take_text(self._stderr)
-        if not reply:
-            raise RuntimeError(f"the fork server has ended; try pytest --no-fork-server\n{stderr}")
-        status = os.waitstatus_to_exitcode(*struct.unpack("i", reply))
         if status == -signal.SIGALRM:
             raise subprocess.TimeoutExpired(command, self._seconds, stdout, stderr)
         return subprocess.CompletedProcess(command, status, stdout, stderr)
+
+    def end_worker(self) -> None:
+        """Asserts that it exits cleanly. The next run gets a new process."""
+        if self._has_worker:
+            status = self._request("")
+            printed = _take_text(self._stdout) + _take_text(self._stderr)
+            assert (status, printed) == (0, ""), f"at its exit, the program gave status {status}:\n{printed}"
+
+    def _request(self, *words: str) -> int:
+        """Returns the exit status, or minus the number of a signal."""
+        self._socket.send(os.fsencode("".join(f"{word}\0" for word in words)))
+        reply = self._socket.recv(REPLY.size)
+        if not reply:
+            raise RuntimeError(f"the fork server has ended; try --no-fork-server\n{_take_text(self._stderr)}")
+        worker_has_ended, wait_status = REPLY.unpack(reply)
+        self._has_worker = not worker_has_ended
+        return os.waitstatus_to_exitcode(wait_status)
 
     def close(self) -> None:
         self._socket.shutdown(socket.SHUT_RDWR)  # a forked Python process may hold the socket too

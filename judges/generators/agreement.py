@@ -35,7 +35,7 @@ def onnxruntime_outputs(case):
 
 
 def assert_agrees(generator, folder, count=40, kept=0.75, judge=onnxruntime_outputs, compare=assert_close):
-    """Draws that ONNX Runtime refuses are dropped, but the share `kept` must remain.
+    """Cases that ONNX Runtime refuses are dropped, but the share `kept` must remain.
 
     `judge` gives a case's expected outputs, and `compare` takes an actual one, an expected one and a label.
     """
@@ -53,7 +53,7 @@ def assert_agrees(generator, folder, count=40, kept=0.75, judge=onnxruntime_outp
 
 
 def _check_batch(batch, folder, compare):
-    """Runs the cases as one model, since a process costs more than a case."""
+    """Runs the cases as one model, which is faster than one run for each."""
     model, feeds = build_model([case for case, _ in batch])
     expected = [(case, index, value) for case, values in batch for index, value in enumerate(values)]
     for info, (_, _, value) in zip(model.graph.output, expected, strict=True):

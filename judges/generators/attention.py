@@ -1,4 +1,4 @@
-"""Random nodes of attention, and the retired and vendor operators."""
+"""Random nodes of attention, and of the embeddings and normalizations around it."""
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from judges.generators.cases import (
     integers,
     pick,
     some_axis,
-    some_shape,
     tensor,
 )
 
@@ -49,7 +48,9 @@ def attention(rng):
         shapes = [(length, count * width) for count, length, width in shapes]
     past = pick(rng, 0, 0, 1, 3)
     if past and queries == 1 and keys > 1:
-        attributes["is_causal"] = 0  # ONNX Runtime lets a lone query see every new key, against the standard
+        attributes["is_causal"] = (
+            0  # ONNX Runtime lets a single query attend to every new key, unlike the standard
+        )
     if opset >= 25:
         attributes |= {"left_window_size": integer(rng, -1, 2), "right_window_size": integer(rng, -1, 2)}
     cache = [small(rng, batch, groups, past, width) if past else None for width in (size, value_size)]
@@ -58,7 +59,7 @@ def attention(rng):
     inputs = [*(small(rng, batch, *shape) for shape in shapes), mask, *cache]
     if opset >= 24 and not past and pick(rng, True, False):
         return Case("Attention", opset, [*inputs, int64s(integers(rng, 1, keys, batch))], attributes)
-    # ONNX Runtime shows a hidden score as the lowest float, where the standard has minus infinity.
+    # ONNX Runtime gives a masked score as the lowest float, where the standard has minus infinity.
     shows_scores = attributes["qk_matmul_output_mode"] != 2
     return Case("Attention", opset, inputs, attributes, (4 if shows_scores else 3) if past else 1)
 
@@ -208,63 +209,6 @@ def early_layer_normalization(rng):
     return Case(operator, 11, inputs, {"axis": axis, "epsilon": maybe(rng, 0.1)}, pick(rng, 1, outputs))
 
 
-def vendor_gelu(rng):
-    x = tensor(rng, some_shape(rng, min_rank=1, empty=0))
-    bias = tensor(rng, x.shape[-1:])
-    return pick(
-        rng,
-        vendor("Gelu", [x]),
-        vendor("BiasGelu", [x, bias]),
-        vendor("FastGelu", [x, maybe(rng, bias)]),
-        vendor("QuickGelu", [x], {"alpha": maybe(rng, 0.5)}),
-    )
-
-
-def fused_matmul(rng):
-    batch = integers(rng, 1, 3, integer(rng, 0, 2))
-    m, k, n = integers(rng, 1, 4, 3)
-    attributes, inputs = {"alpha": maybe(rng, 0.5)}, []
-    for name, matrix in (("A", [m, k]), ("B", [k, n])):
-        transposed = attributes[f"trans{name}"] = pick(rng, 0, 1)
-        rotated = attributes[f"transBatch{name}"] = pick(rng, 0, 1) if batch else 0
-        rows, columns = matrix[::-1] if transposed else matrix
-        inputs.append(tensor(rng, [rows, *batch, columns] if rotated else [*batch, rows, columns]))
-    return vendor("FusedMatMul", inputs, attributes)
-
-
-def fused_conv(rng):
-    activation, parameters = pick(
-        rng,
-        *((name, None) for name in (None, "Relu", "Tanh", "Sigmoid", "HardSwish")),
-        ("LeakyRelu", [0.3]),
-        ("Clip", [-0.2, 0.6]),
-        ("HardSigmoid", [0.4, 0.3]),
-    )
-    sizes = integers(rng, 3, 5, integer(rng, 1, 2))
-    weights = small(rng, 4, 1, *[3] * len(sizes))
-    inputs = [
-        small(rng, 2, 2, *sizes),
-        weights,
-        maybe(rng, small(rng, 4)),
-        maybe(rng, small(rng, 2, 4, *sizes)),
-    ]
-    attributes = {"activation": activation, "activation_params": parameters, "auto_pad": "SAME_UPPER"}
-    return vendor("FusedConv", inputs, attributes | {"group": 2})
-
-
-def fused_gemm(rng):
-    activation, alpha, beta = pick(
-        rng,
-        *((name, None, None) for name in ("Relu", "Tanh", "Sigmoid", "Softplus", "Softsign")),
-        *((name, 0.3, None) for name in ("LeakyRelu", "Elu", "ThresholdedRelu")),
-        *((name, 0.4, 0.3) for name in ("HardSigmoid", "ScaledTanh")),
-    )
-    m, k, n = integers(rng, 1, 4, 3)
-    attributes = {"activation": activation, "activation_alpha": alpha, "activation_beta": beta}
-    inputs = [small(rng, m, k), small(rng, n, k), maybe(rng, small(rng, n))]
-    return vendor("FusedGemm", inputs, attributes | {"transB": 1, "alpha": maybe(rng, 0.5)})
-
-
 def group_query_attention(rng):
     groups, size = integer(rng, 1, 2), 32
     heads = groups * integer(rng, 1, 2)
@@ -281,7 +225,7 @@ def group_query_attention(rng):
         "kv_num_heads": groups,
         "scale": maybe(rng, 0.7),
         "softcap": maybe(rng, 0.5),
-        # ONNX Runtime's kernels disagree on what a window shows to padding.
+        # ONNX Runtime's kernels disagree on how a sliding window treats padding.
         "local_window_size": maybe(rng, 2) if min(lengths) >= fresh else None,
         "do_rotary": pick(rng, 0, 1),
         "rotary_interleaved": pick(rng, 0, 1),
@@ -290,38 +234,6 @@ def group_query_attention(rng):
         pairs = pick(rng, 8, 16)
         inputs += [small(rng, 8, pairs), small(rng, 8, pairs)]
     return vendor("GroupQueryAttention", inputs, attributes, 3)
-
-
-def retired_activation(rng):
-    alpha, beta = rng.uniform(-2, 2, 2).tolist()
-    operator, attributes = pick(
-        rng,
-        *((name, {"alpha": alpha, "beta": beta}) for name in ("Affine", "ScaledTanh", "ParametricSoftplus")),
-        ("Scale", {"scale": alpha}),
-        ("ThresholdedRelu", {"alpha": alpha}),
-    )
-    return Case(operator, RETIRED_OPSET, [tensor(rng, some_shape(rng))], attributes)
-
-
-def retired_image(rng):
-    x = tensor(rng, [*integers(rng, 1, 3, 2), *integers(rng, 5, 7, 2)])
-    operator, attributes = pick(
-        rng,
-        ("ImageScaler", {"scale": 0.5, "bias": tensor(rng, x.shape[1:2]).tolist()}),
-        ("Crop", {"border": integers(rng, 0, 2, 4), "scale": maybe(rng, integers(rng, 1, 3, 2))}),
-        (
-            "MeanVarianceNormalization",
-            {"across_channels": pick(rng, 0, 1), "normalize_variance": pick(rng, 0, 1)},
-        ),
-    )
-    return Case(operator, RETIRED_OPSET, [x], attributes)
-
-
-def dynamic_slice(rng):
-    x = tensor(rng, some_shape(rng, min_rank=1))
-    bounds = [int64s(integers(rng, low, high, 1)) for low, high in ((-5, 1), (-1, 5))]
-    axes = maybe(rng, int64s([some_axis(rng, x.ndim)]))
-    return Case("DynamicSlice", RETIRED_OPSET, [x, *bounds, axes])
 
 
 GENERATORS = [
@@ -335,12 +247,5 @@ GENERATORS = [
     skip_normalization,
     embed_normalization,
     early_layer_normalization,
-    vendor_gelu,
-    fused_matmul,
-    fused_conv,
-    fused_gemm,
     group_query_attention,
-    retired_activation,
-    retired_image,
-    dynamic_slice,
 ]

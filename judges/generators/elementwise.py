@@ -95,7 +95,7 @@ def power(rng):
     dtype = base.dtype if opset < 12 else pick(rng, np.float32, np.float64, np.int32, np.int64)
     exponent = tensor(rng, broadcastable(rng, base.shape), dtype, low=0)
     if base.dtype.kind != "f":
-        base = np.asarray(np.abs(base))  # NaN has no integer
+        base = np.asarray(np.abs(base))  # casting NaN to an integer is undefined
     return Case("Pow", opset, [base, exponent], constants=pick(rng, (), (1,)))
 
 

@@ -22,7 +22,7 @@ from judges.generators.cases import (
 
 
 def data(rng, shape):
-    """Of every width, since elements move by width."""
+    """A tensor of any element size, since these operators dispatch on the size."""
     return tensor(rng, shape, pick(rng, np.float32, np.float32, np.uint8, np.float16, np.int64), high=100)
 
 

@@ -22,13 +22,13 @@ BYTES = (np.uint8, np.int8)
 FACTOR_TYPES = ((np.uint8, np.uint8), (np.uint8, np.int8), (np.int8, np.int8))
 
 
-def codes(rng, shape, dtype):
+def quantized_values(rng, shape, dtype):
     return tensor(rng, shape, dtype, np.iinfo(dtype).min, np.iinfo(dtype).max)
 
 
 def weights(rng, shape, dtype):
     """Seven bits: on some processors, ONNX Runtime's sums of two full-range products saturate."""
-    return codes(rng, shape, dtype) // dtype(2)
+    return quantized_values(rng, shape, dtype) // dtype(2)
 
 
 def scales(rng, shape=(), around=0.05):
@@ -36,11 +36,11 @@ def scales(rng, shape=(), around=0.05):
 
 
 def scaling(rng, dtype, around=0.05):
-    return [scales(rng, (), around), codes(rng, (), dtype)]
+    return [scales(rng, (), around), quantized_values(rng, (), dtype)]
 
 
 def quantized(rng, shape, dtype):
-    return [codes(rng, shape, dtype), *scaling(rng, dtype)]
+    return [quantized_values(rng, shape, dtype), *scaling(rng, dtype)]
 
 
 def microsoft(operator, inputs, attributes=None):
@@ -48,7 +48,7 @@ def microsoft(operator, inputs, attributes=None):
 
 
 def linear_case(rng, operator, data):
-    """Per tensor, per axis or blocked. `data` makes the first input from a shape and a code type."""
+    """Per tensor, per axis or blocked. `data` makes the first input from a shape and a quantized type."""
     opset = some_opset(rng, operator, since=10)
     shape = some_shape(rng)
     dtype = pick(rng, *BYTES, *([np.int16, np.uint16] if opset >= 21 else []))
@@ -61,7 +61,7 @@ def linear_case(rng, operator, data):
             scale_shape = list(shape)
             scale_shape[axis] = -(-shape[axis] // block)
     scale = pick(rng, scales(rng, scale_shape), np.full(scale_shape, 0.1, np.float32))
-    inputs = [data(shape, dtype), scale, pick(rng, None, codes(rng, scale_shape, dtype))]
+    inputs = [data(shape, dtype), scale, pick(rng, None, quantized_values(rng, scale_shape, dtype))]
     if opset == 13 and rng.random() < 0.5:
         return microsoft(operator, inputs, attributes)
     return Case(operator, opset, inputs, attributes)
@@ -75,7 +75,7 @@ def quantize_linear(rng):
 
 
 def dequantize_linear(rng):
-    return linear_case(rng, "DequantizeLinear", lambda shape, dtype: codes(rng, shape, dtype))
+    return linear_case(rng, "DequantizeLinear", lambda shape, dtype: quantized_values(rng, shape, dtype))
 
 
 def dynamic_quantize_linear(rng):
@@ -101,8 +101,13 @@ def some_convolution(rng):
 def conv_integer(rng):
     x, w, attributes = some_convolution(rng)
     x_type, w_type = pick(rng, *FACTOR_TYPES)
-    zero_points = [pick(rng, None, codes(rng, (), dtype)) for dtype in (x_type, w_type)]
-    return Case("ConvInteger", 10, [codes(rng, x, x_type), weights(rng, w, w_type), *zero_points], attributes)
+    zero_points = [pick(rng, None, quantized_values(rng, (), dtype)) for dtype in (x_type, w_type)]
+    return Case(
+        "ConvInteger",
+        10,
+        [quantized_values(rng, x, x_type), weights(rng, w, w_type), *zero_points],
+        attributes,
+    )
 
 
 def qlinear_conv(rng):
@@ -116,7 +121,7 @@ def qlinear_conv(rng):
 
 
 def some_factors(rng, max_batch_rank=2):
-    """Codes, scale and zero point of both operands. The right one may be scaled by column."""
+    """Values, scale and zero point of both operands. The right one may be scaled by column."""
     m, k, n = integers(rng, 1, 5, 3)
     batch = some_shape(rng, max_rank=max_batch_rank, empty=0)
     a_type, b_type = pick(rng, *FACTOR_TYPES)
@@ -186,7 +191,7 @@ def qlinear_concat(rng):
 
 
 def pool_inputs(rng, rank):
-    """Equal scales make ties."""
+    """Sometimes with equal input and output scales, which cause rounding ties."""
     dtype = pick(rng, *BYTES)
     x = quantized(rng, [integer(rng, 1, 2), *integers(rng, 3, 5, rank + 1)], dtype)
     return [*x, *pick(rng, x[1:], scaling(rng, dtype))]
@@ -235,7 +240,7 @@ def reference_outputs(case):
 
 
 def some_packing(rng):
-    """Codes, and the attributes that Pack and Unpack share."""
+    """Unpacked values, and the attributes that Pack and Unpack share."""
     shape, bits = some_shape(rng, min_rank=1, max_rank=3), integer(rng, 1, 8)
     axis = some_axis(rng, len(shape))
     shape[axis] *= integer(rng, 1, 5)
@@ -261,5 +266,5 @@ def dequantize_packed(rng):
     with_codebook = ("gguf:iq1", "gguf:iq2", "gguf:iq3")  # nnferry refuses these
     name = pick(rng, *(name for name in GGUF_FORMATS if not name.startswith(with_codebook)))
     elements, size = GGUF_BLOCK_SIZES[GGUF_FORMATS[name]]
-    x = codes(rng, [2 * size], np.uint8)
+    x = quantized_values(rng, [2 * size], np.uint8)
     return Case("DequantizePacked", 29, [x], {"format": name, "shape": [2, elements]})

@@ -33,7 +33,9 @@ def reduction(rng):
     opset = some_opset(rng, operator)
     inexact = operator in ("ReduceL2", "ReduceLogSum", "ReduceLogSumExp")
     dtype = np.float32 if inexact else some_type(rng, operator, opset)
-    shape = some_shape(rng, empty=0 if operator == "ReduceMean" else 0.1)  # the mean of nothing is undefined
+    shape = some_shape(
+        rng, empty=0 if operator == "ReduceMean" else 0.1
+    )  # the mean of an empty tensor is undefined
     x = tensor(rng, shape, dtype, low=0 if operator == "ReduceLogSum" else -2, high=2)
     axes = some_axes(rng, x.ndim, integer(rng, 0, x.ndim), negative=opset >= 11)
     attributes = {"keepdims": flag(rng)}

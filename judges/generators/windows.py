@@ -147,7 +147,7 @@ GENERATORS = {
 
 
 def max_pool_padded_to_same(rng):
-    """With the dilations and strides that `window` spares ONNX Runtime."""
+    """With the dilations and strides that `window` avoids, because ONNX Runtime gets them wrong."""
     rank = integer(rng, 1, 3)
     attributes = {name: integers(rng, 1, 3, rank) for name in ("kernel_shape", "strides", "dilations")}
     attributes |= {"auto_pad": pick(rng, "SAME_UPPER", "SAME_LOWER"), "storage_order": integer(rng, 0, 1)}

@@ -96,7 +96,7 @@ def adjust_mx2onnx() -> None:
     translate_variable = translations["null"]
 
     def store_as_bytes(node: dict[str, Any], **context: Any) -> Any:
-        """The same tensors, without its minutes of making Python lists of them."""
+        """Stores weights as raw data. mx2onnx makes Python lists of them, which takes minutes."""
         if context["is_input"]:
             return translate_variable(node, **context)
         array = context["weights"][node["name"]]
@@ -131,9 +131,9 @@ def logged(action: str, folder: Path) -> None:
 def main() -> None:
     action, *folders = sys.argv[1:]
     for folder in folders:
-        if Path(folder, f"{action}.log").exists():  # another process has come first
+        if Path(folder, f"{action}.log").exists():  # another process has taken this folder
             continue
-        # MXNet can abort, and importing it takes longer than most graphs.
+        # Fork, because MXNet can abort on a graph and a new import would be slow.
         process = multiprocessing.get_context("fork").Process(target=logged, args=(action, Path(folder)))
         process.start()
         process.join()

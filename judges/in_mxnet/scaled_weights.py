@@ -63,7 +63,7 @@ def run_scaled(
     limit = node.get("attrs", {}).get("max_calib_range")
     wanted = float(limit) / DEVIATIONS_IN_RANGE if limit else 1
     outputs = run_node(graph, node, operands, output_count)
-    if not operands[0].any():  # the first state of an unrolled RNN tells nothing
+    if not operands[0].any():  # a zero input, such as an RNN's first state, gives no scale
         return outputs
     for _ in range(3):
         found = magnitude(outputs)
@@ -84,7 +84,7 @@ def scale_layers(symbol: Any, weights: Arrays, inputs: Arrays) -> None:
     uses = Counter(edges)
     output_counts = {source: output + 1 for source, output in sorted(edges)}
 
-    # Sizes that MXNet infers backwards take the whole graph.
+    # MXNet infers the shape of `_zeros` from its consumers, so that needs the whole graph.
     zeros = [index for index, node in enumerate(nodes) if node["op"] == "_zeros"]
     probe = mx.sym.load_json(json.dumps(graph | {"heads": [[index, 0] for index in zeros] + graph["heads"]}))
     _, shapes, _ = probe.infer_shape(**{name: array.shape for name, array in inputs.items()})

@@ -1,4 +1,4 @@
-"""Does what a reader of the manual does: types its commands and its Python, and looks at what is printed."""
+"""Runs the shell and Python blocks of the manual, and compares what they print."""
 
 import os
 import re

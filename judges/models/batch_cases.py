@@ -4,7 +4,7 @@ import re
 
 import onnx
 
-# A graph gets those that it names.
+# Each graph gets the initializers that it uses.
 CONSTANTS = """
     int64 i0 = {0}; int64 i1 = {1}; int64 i2 = {2}; int64 i3 = {3}; int64 last = {-1}; bool yes = {1}
     int64[1] v0 = {0}; int64[1] v1 = {1}; int64[1] v2 = {2}; int64[1] v3 = {3}; int64[1] v4 = {4}
@@ -30,7 +30,7 @@ def build(nodes, opset=18, inputs="float[1,3,4] x", functions=""):
 
 
 def branches(then_nodes, else_nodes, condition="c"):
-    """They give `p` and `q`."""
+    """The two branches of an If, with the outputs `p` and `q`."""
     one = f"then_branch = one () => (p) {{ {then_nodes} }}"
     return f"y = If({condition}) <{one}, else_branch = other () => (q) {{ {else_nodes} }}>"
 
@@ -125,7 +125,7 @@ APART = {
     "y = ConcatFromSequence<axis=0>(t)",
 }
 
-# By the operator that is to be named.
+# Keyed by the operator that the refusal must name.
 MIXING = {
     "Div: size": "n = Size(x) f = Cast<to=1>(n) y = Div(x, f)",
     "Div: batch size": "s = Shape(x) f = Cast<to=1>(s) n = Gather(f, i0) y = Div(x, n)",

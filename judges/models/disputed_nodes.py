@@ -1,4 +1,4 @@
-"""Nodes that ONNX Runtime reads otherwise than the standard, each beside a near one that it reads alike."""
+"""Nodes that ONNX Runtime computes unlike the standard, each beside a similar node on which both agree."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -20,7 +20,7 @@ class Form:
     domain: str = ""
 
     def model(self):
-        """All operands are constants, so that `simplify` replaces the node by nnferry's reading of it."""
+        """All operands are constants, so that `simplify` folds the node with nnferry's semantics."""
         names = ["" if value is None else f"in{i}" for i, value in enumerate(self.operands)]
         weights = [
             numpy_helper.from_array(np.asarray(value), name)

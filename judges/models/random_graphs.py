@@ -1,4 +1,4 @@
-"""Draws graphs from the layers that the engine tunes and fuses. Axis 0 of every value is the free batch."""
+"""Random graphs of the layers that the engine lowers and fuses. Axis 0 of every value is the free batch."""
 
 import math
 from typing import NamedTuple

@@ -33,7 +33,7 @@ def write_checkpoint(folder, symbol, weights):
 
 
 def convert(symbol_path, folder, shapes, *options):
-    """The path of the result, which the onnx package finds valid."""
+    """Converts the checkpoint, checks the result with onnx.checker, and returns its path."""
     model = folder / "net.onnx"
     nnferry("convert", symbol_path, "-o", model, *(f"--shape={shape}" for shape in shapes), *options)
     onnx.checker.check_model(model, full_check=True)

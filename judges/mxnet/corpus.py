@@ -69,7 +69,7 @@ class Graph:
 
     @property
     def kind(self) -> str:
-        """Which differences from MXNet's outputs are no fault."""
+        """The kind of model, which decides how outputs are compared with MXNet's."""
         marks = {"int8": "quantize", "sampler": "_sample_", "detector": "box_nms|MultiBoxDetection"}
         found = (kind for kind, mark in marks.items() if re.search(mark, " ".join(self.operators)))
         return next(found, "float")
@@ -118,7 +118,7 @@ def _graph(row: dict[str, str]) -> Graph:
 
 
 def runnable(symbol: Json) -> Json:
-    """The graph with what MXNet 1.9 lacks, or reads otherwise than its writer, put in today's terms."""
+    """Rewrites the operators that MXNet 1.9 lacks, or whose meaning has changed since the graph was saved."""
     for node in symbol["nodes"]:
         old = node.get("param", {})
         if node["op"].startswith("MultiBox"):
@@ -175,7 +175,7 @@ class Recording:
         np.savez(self.folder / "inputs.npz", **inputs)
 
     def outputs(self) -> list[npt.NDArray[Any]]:
-        """Each has MXNet's runs on its first axis."""
+        """MXNet's outputs, with its runs stacked along the first axis."""
         with np.load(self.folder / "outputs.npz") as arrays:
             return list(arrays.values())
 

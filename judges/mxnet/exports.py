@@ -1,4 +1,4 @@
-"""Sends ONNX models to real MXNet, all in one process, and compares with ONNX Runtime."""
+"""Exports ONNX models as checkpoints, runs them in MXNet, and compares with ONNX Runtime."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +12,7 @@ from judges.runtime import run_onnxruntime
 
 
 @dataclass
-class Trip:
+class Export:
     folder: Path
     model: Path
     feeds: dict
@@ -26,7 +26,7 @@ class Trip:
         )
 
     def results(self):
-        """The outputs from each way of loading."""
+        """Yields the outputs from Module, then those from SymbolBlock."""
         for loader in ("through_module", "through_symbol_block"):
             error = self.folder / f"{loader}.txt"
             assert not error.exists(), f"{self.folder.name} {loader}: {error.read_text()}"
@@ -46,5 +46,5 @@ def in_mxnet(array):
     return array.astype(np.float32) if array.dtype == bool else array
 
 
-def serve(trips):
-    run_in_mxnet("serve", *(trip.folder for trip in trips))
+def serve(exports):
+    run_in_mxnet("serve", *(export.folder for export in exports))

@@ -40,7 +40,7 @@ def root_mean_square(array: npt.NDArray[Any]) -> float:
 
 
 def assert_within_rounding(actual: Outputs, recorded: Outputs) -> None:
-    """At most twice as far off as MXNet is from itself on nudged inputs, or one int8 step."""
+    """The error is at most twice the change of MXNet's output on perturbed inputs, or one int8 step."""
     for found, (expected, nudged) in zip(actual, recorded, strict=True):
         allowed = max(2 * root_mean_square(nudged - expected), root_mean_square(expected) / 127)
         error = root_mean_square(found - expected)

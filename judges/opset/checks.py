@@ -1,4 +1,4 @@
-"""What onnx.checker and ONNX Runtime say of a model that was moved to another opset."""
+"""What onnx.checker and ONNX Runtime say of a model that was converted to another opset."""
 
 import functools
 import warnings
@@ -17,7 +17,7 @@ from judges.runtime import run_onnxruntime
 Feeds = dict[str, Any]
 Tolerance = Callable[[Any], tuple[float, float]]  # the relative and the absolute one for an expected array
 
-# ONNX Runtime's Python binding passes no others.
+# The element types that ONNX Runtime's Python binding accepts.
 NUMPY_TYPES = range(TensorProto.FLOAT, TensorProto.BFLOAT16)
 
 
@@ -54,10 +54,10 @@ def violation(model: onnx.ModelProto) -> str | None:
 def onnxruntime_outputs(model: onnx.ModelProto, feeds: Feeds) -> list[Any]:
     """Inputs of types that NumPy lacks are stored in the model, and such outputs come as floats."""
     graph, feeds = model.graph, dict(feeds)
-    for info in [info for info in graph.input if _is_foreign(info) and info.name in feeds]:
+    for info in [info for info in graph.input if _numpy_lacks_type(info) and info.name in feeds]:
         graph.initializer.append(numpy_helper.from_array(feeds.pop(info.name), info.name))
         graph.input.remove(info)
-    for info in filter(_is_foreign, graph.output):
+    for info in filter(_numpy_lacks_type, graph.output):
         graph.node.append(
             helper.make_node("Cast", [info.name], [f"{info.name} as float"], to=TensorProto.FLOAT)
         )
@@ -69,7 +69,7 @@ def reference_outputs(model: onnx.ModelProto, feeds: Feeds) -> list[Any]:
     return list(ReferenceEvaluator(model).run(None, feeds))
 
 
-def _is_foreign(info: onnx.ValueInfoProto) -> bool:
+def _numpy_lacks_type(info: onnx.ValueInfoProto) -> bool:
     return info.type.HasField("tensor_type") and info.type.tensor_type.elem_type not in NUMPY_TYPES
 
 
@@ -85,7 +85,7 @@ def tolerance_by_peak(expected: Any) -> tuple[float, float]:
 
 
 def within_rounding(expected: Any) -> tuple[float, float]:
-    """A few of float32's last digits. Near zero, some cases' own tolerance is finer than that."""
+    """A few float32 rounding errors of the peak. Near zero, some backend cases ask for less."""
     return 0, 1e-6 * _peak(expected)
 
 
@@ -94,7 +94,7 @@ def _peak(values: Any) -> float:
 
 
 def difference(actual: Any, expected: Any, tolerance: Tolerance) -> str | None:
-    """Nothing if they agree. Types are the checker's concern."""
+    """Describes how they differ, or returns None. Element types are left to onnx.checker."""
     if actual is None or expected is None:
         return None if actual is expected else "an optional differs"
     if isinstance(expected, list):

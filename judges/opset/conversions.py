@@ -1,4 +1,4 @@
-"""Moves the backend cases to other opsets and has outside judges sort the results."""
+"""Converts models to other opsets, and classifies the results with onnx.checker and ONNX Runtime."""
 
 import enum
 import functools
@@ -70,7 +70,7 @@ class Outcome:
     message: str
 
 
-def move_with_nnferry(program: Path, model: onnx.ModelProto, target: int) -> onnx.ModelProto:
+def convert_with_nnferry(program: Path, model: onnx.ModelProto, target: int) -> onnx.ModelProto:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "model.onnx"
         onnx.save(model, path)
@@ -82,12 +82,12 @@ def move_with_nnferry(program: Path, model: onnx.ModelProto, target: int) -> onn
         return onnx.load(path)
 
 
-def move_with_onnx(model: onnx.ModelProto, target: int) -> onnx.ModelProto:
+def convert_with_onnx(model: onnx.ModelProto, target: int) -> onnx.ModelProto:
     try:
-        moved: onnx.ModelProto = isolated(onnx.version_converter.convert_version, model, target)
+        converted: onnx.ModelProto = isolated(onnx.version_converter.convert_version, model, target)
     except RuntimeError as error:
         raise Refusal(str(error)) from None
-    return moved
+    return converted
 
 
 def opset_of(model: onnx.ModelProto) -> int | None:
@@ -147,50 +147,52 @@ class Subject:
 
     def judge(self, convert: Converter, target: int) -> Judgement:
         try:
-            moved = convert(self.model, target)
+            converted = convert(self.model, target)
         except Refusal as refusal:
             return Verdict.REFUSED, str(refusal)
         except RuntimeError as error:
             return Verdict.INVALID, str(error)
-        if opset_of(moved) != target:
-            return Verdict.INVALID, f"the result has opset {opset_of(moved)}"
-        if message := violation(moved):
+        if opset_of(converted) != target:
+            return Verdict.INVALID, f"the result has opset {opset_of(converted)}"
+        if message := violation(converted):
             if not violation(self.model):
                 return Verdict.INVALID, message
-            verdict, message = self._judge_outputs(moved)
+            verdict, message = self._judge_outputs(converted)
             return (verdict, message) if verdict == Verdict.WRONG else (Verdict.UNJUDGED, INVALID_ORIGINAL)
 
         # The same nodes at the same versions need no second run.
         schemas = _schemas_at(target)
         versions = [
-            schemas[node.op_type].since_version for node in nodes_of(moved) if node.op_type in schemas
+            schemas[node.op_type].since_version for node in nodes_of(converted) if node.op_type in schemas
         ]
-        key = (*(part.SerializeToString() for part in (moved.graph, *moved.functions)), *versions)
+        key = (*(part.SerializeToString() for part in (converted.graph, *converted.functions)), *versions)
         if key not in self._judged:
-            self._judged[key] = self._judge_outputs(moved)
+            self._judged[key] = self._judge_outputs(converted)
         return self._judged[key]
 
-    def _judge_outputs(self, moved: onnx.ModelProto) -> Judgement:
+    def _judge_outputs(self, converted: onnx.ModelProto) -> Judgement:
         if self._is_random():
             return Verdict.UNJUDGED, "the case is random"
         try:
-            actual = isolated(onnxruntime_outputs, moved, self.feeds)
+            actual = isolated(onnxruntime_outputs, converted, self.feeds)
         except RuntimeError as error:
             lacks_it = any(sign in str(error) for sign in ("NOT_IMPLEMENTED", "under development"))
             if lacks_it or self._on_onnxruntime is None:
-                return self._ask_reference(moved, str(error))
+                return self._ask_reference(converted, str(error))
             return Verdict.WRONG, str(error)
         message = difference(actual, self.expected, self.tolerance)
         if message is None:
             return Verdict.RIGHT, ""
         if self._on_onnxruntime and not difference(actual, self._on_onnxruntime, self.tolerance):
-            return self._ask_reference(moved, "ONNX Runtime misses the stored outputs alike before and after")
+            return self._ask_reference(
+                converted, "ONNX Runtime misses the stored outputs alike before and after"
+            )
         is_rounding = not difference(actual, self.expected, within_rounding)
         return Verdict.ROUNDED if is_rounding else Verdict.WRONG, message
 
-    def _ask_reference(self, moved: onnx.ModelProto, why: str) -> Judgement:
+    def _ask_reference(self, converted: onnx.ModelProto, why: str) -> Judgement:
         try:
-            actual = isolated(reference_outputs, moved, self.feeds)
+            actual = isolated(reference_outputs, converted, self.feeds)
         except RuntimeError:
             return Verdict.UNJUDGED, why
         if message := difference(actual, self.expected, self.tolerance):
@@ -220,8 +222,8 @@ def subject_of(case: SuiteCase) -> Subject:
     )
 
 
-def move_case(case: SuiteCase, targets: Iterable[int], convert: Converter) -> Iterator[Outcome]:
-    """Up as the case is given, and down with constant operands."""
+def convert_case(case: SuiteCase, targets: Iterable[int], convert: Converter) -> Iterator[Outcome]:
+    """Upgrades the case as it is, and downgrades it with constant operands."""
     given = subject_of(case)
     constant, source = given.with_constant_operands(), opset_of(given.model)
     for target in targets:
@@ -230,7 +232,7 @@ def move_case(case: SuiteCase, targets: Iterable[int], convert: Converter) -> It
             yield Outcome(case.name, source, target, *subject.judge(convert, target))
 
 
-def move_corpus_model(entry: CorpusModel, targets: Iterable[int], convert: Converter) -> Iterator[Outcome]:
+def convert_corpus_model(entry: CorpusModel, targets: Iterable[int], convert: Converter) -> Iterator[Outcome]:
     """Judged against ONNX Runtime's outputs for the original."""
     model, feeds = onnx.load(entry.path), entry.feeds()
     subject = Subject(model, feeds, isolated(onnxruntime_outputs, model, feeds), tolerance_by_peak)

@@ -49,7 +49,7 @@ def declared_types(graph: onnx.GraphProto) -> dict[str, onnx.TypeProto]:
 
 
 def suite_trials(case: SuiteCase) -> list[Trial]:
-    """One for each of SUITE_FORMS, each building on the one before."""
+    """One trial for each of SUITE_FORMS. Each form adds its change to the one before."""
     given = _without_shapes(case.model())
     inputs, outputs, folder = fed_inputs(given), given.graph.output, case.data_sets()[0]
     feeds = dict(zip((info.name for info in inputs), read_values(folder, "input", inputs), strict=True))
@@ -85,7 +85,7 @@ def corpus_trials(entry: CorpusModel) -> list[Trial]:
 
 
 def resolved_output_sizes(inferred: onnx.ModelProto, trial: Trial) -> list[bool]:
-    """One for each axis that a tensor output really has."""
+    """For each real axis of each tensor output, whether its size was inferred."""
     verdicts = []
     for info in inferred.graph.output:
         if info.type.HasField("tensor_type"):
@@ -96,7 +96,7 @@ def resolved_output_sizes(inferred: onnx.ModelProto, trial: Trial) -> list[bool]
 
 
 def resolved_values(inferred: onnx.ModelProto) -> list[bool]:
-    """One for each output of a node, in subgraphs too."""
+    """For each node output, in subgraphs too, whether its type and shape were inferred."""
     verdicts = []
     for graph in graphs_of(inferred.graph):
         types = declared_types(graph)
@@ -130,7 +130,7 @@ def _copy(model: onnx.ModelProto) -> onnx.ModelProto:
 
 
 def _without_shapes(model: onnx.ModelProto) -> onnx.ModelProto:
-    """Also renames the inputs' sizes that would pass for onnx's unknowns."""
+    """Also renames input dimensions whose names look like onnx's placeholders for unknown sizes."""
     for graph in graphs_of(model.graph):
         del graph.value_info[:]
         for info in graph.output:

@@ -1,4 +1,4 @@
-"""Holds what a model declares against the onnx package and real runs."""
+"""Checks the shapes that a model declares, with the onnx package and with real runs."""
 
 import re
 
@@ -30,7 +30,7 @@ def infer(model, folder):
     return onnx.load(folder / "out.onnx")
 
 
-def checker_objection(model):
+def checker_error(model):
     try:
         onnx.checker.check_model(model, full_check=True)
     except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
@@ -39,7 +39,7 @@ def checker_objection(model):
 
 
 def open_session(model):
-    """None if ONNX Runtime refuses the model. Buffers are not shared, which would rest on the claims."""
+    """None if ONNX Runtime refuses the model. Memory reuse is off, as it trusts the declared shapes."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.enable_mem_reuse = False
@@ -122,7 +122,7 @@ def other_feeds(model, feeds):
 
 
 def size_of(dim, symbols):
-    """None where it claims nothing."""
+    """The declared size for these values of the symbols, or None if it is unknown."""
     if dim.HasField("dim_value"):
         return dim.dim_value
     if dim.dim_param in symbols or re.fullmatch(r"[\w.]*", dim.dim_param):
@@ -149,8 +149,8 @@ def _holds(declared, value, symbols):
     )
 
 
-def false_claims(model, feeds, values):
-    """Of shapes. ONNX Runtime has checked the element types by loading the model."""
+def false_declarations(model, feeds, values):
+    """Lists the wrong shapes. ONNX Runtime has checked the element types by loading the model."""
     types, symbols = declared_types(model.graph), symbols_of(model, feeds)
     return [
         f"{name} is declared {onnx.helper.printable_type(types[name])} "

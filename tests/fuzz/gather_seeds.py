@@ -60,7 +60,7 @@ def npy(
 
 
 def field(number: int, value: int | bytes) -> bytes:
-    """Of protobuf, for numbers up to 15 and values and lengths up to 127."""
+    """A protobuf field, for numbers up to 15 and values and lengths up to 127."""
     if isinstance(value, int):
         return bytes([number << 3, value])
     return bytes([number << 3 | 2, len(value)]) + value
@@ -78,7 +78,7 @@ def value_files() -> Iterator[bytes]:
 
 
 def unusual_models() -> Iterator[bytes]:
-    """With what ONNX text cannot say: external data and a sparse initializer."""
+    """Models with what ONNX text cannot express: external data and a sparse initializer."""
     described = field(1, 2) + field(2, 1) + field(8, b"w")
     place = {b"location": b"weights.data", b"offset": b"8", b"length": b"8"}
     external = b"".join(field(13, field(1, key) + field(2, value)) for key, value in place.items())
@@ -109,7 +109,7 @@ def onnx_seeds(models: Path) -> Iterator[bytes]:
     yield from value_files()
     yield from unusual_models()
     yield from text_models()
-    # To a reader, most of the recorded models look alike.
+    # Most recorded models exercise the file readers in the same way.
     yield from list(contents_of(models, "*"))[::7]
 
 
@@ -124,7 +124,7 @@ def dense_record(dtype: str, sizes: list[int]) -> bytes:
 
 
 def sparse_record(storage: int, stored: list[int], indices: list[list[int]]) -> bytes:
-    """Of a float array of 3 by 2."""
+    """The .params record of a sparse 3 by 2 float array."""
     header = struct.pack("<Ii", 0xF993FAC9, storage) + mxnet_shape(stored) + mxnet_shape([3, 2])
     described = b"".join(struct.pack("<i", 6) + mxnet_shape([len(each)]) for each in indices)
     listed = b"".join(struct.pack(f"<{len(each)}q", *each) for each in indices)

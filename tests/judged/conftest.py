@@ -35,3 +35,13 @@ def choose_how_the_program_starts(request):
     program.fork_server = None if is_direct else request.getfixturevalue("fork_server")
     yield
     program.fork_server = None
+
+
+@pytest.fixture(autouse=True)
+def no_process_outlives_its_test():
+    """So no test depends on the ones before it."""
+    if program.fork_server:
+        program.fork_server.end_worker()  # that of a fixture with a wider scope
+    yield
+    if program.fork_server:
+        program.fork_server.end_worker()

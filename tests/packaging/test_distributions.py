@@ -41,10 +41,11 @@ def built(pattern):
 
 
 def install(requirement, folder):
-    run(sys.executable, "-m", "venv", folder / "venv")
+    run(sys.executable, "-m", "venv", "--without-pip", folder / "venv")  # installing pip takes seconds
     # pip builds in a temporary folder, where ccache must see the same relative paths as in the checkout.
     environment = os.environ | {"TMPDIR": str(folder), "CCACHE_BASEDIR": str(folder)}
-    run(folder / "venv/bin/pip", "install", "--no-compile", requirement, cwd=folder, env=environment)
+    pip = [sys.executable, "-m", "pip", "--python", folder / "venv/bin/python"]
+    run(*pip, "install", "--no-compile", requirement, cwd=folder, env=environment)
     return folder / "venv"
 
 
@@ -86,7 +87,7 @@ def test_the_wheel_is_small_and_repaired():
 
 def test_the_wheel_needs_only_numpy(venv):
     installed = {path.name.split("-")[0] for path in venv.glob("lib/*/site-packages/*.dist-info")}
-    assert installed - {"pip", "setuptools"} == {"nnferry", "numpy"}
+    assert installed == {"nnferry", "numpy"}
 
 
 @pytest.mark.parametrize("binary", ["nnferry/_native*.so", "nnferry_command/nnferry"])

@@ -25,7 +25,7 @@ for source in ("m.onnxtxt", "net-symbol.json"):
 """
 
 
-def test_mishaps_name_their_cause(tmp_path):
+def test_a_wrong_file_is_named_for_what_it_is(tmp_path):
     for contents, cause in WRONG_FILES:
         (tmp_path / "m.onnx").write_bytes(contents)
         for function in (nnferry.load, nnferry.simplify, nnferry.InferenceSession):

@@ -15,7 +15,7 @@ from judges.models.session_models import ENDLESS, counting_loop, model_of
 
 @contextlib.contextmanager
 def interrupted(by=signal.SIGINT, handler=signal.default_int_handler, raising=KeyboardInterrupt):
-    """The work inside must not end by itself."""
+    """Interrupts the work in the `with` block, which must not end by itself."""
     before = signal.signal(by, handler)
     timer = threading.Timer(0.2, os.kill, (os.getpid(), by))
     try:

@@ -15,12 +15,12 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 
 MODEL, WEIGHTS = dense()
 BATCHES = [np.random.default_rng(rows).standard_normal((rows, 256), np.float32) for rows in range(60, 68)]
-PATIENCE = 60  # seconds, after which a hang counts as one
+PATIENCE = 60  # seconds, after which a run counts as hung
 
 
 @pytest.fixture
 def session():
-    """Its threads have started."""
+    """A session whose thread pool has started."""
     session = nnferry.InferenceSession(MODEL, nnferry.SessionOptions(intra_op_num_threads=2))
     session.run(None, {"x": BATCHES[0]})
     return session
@@ -73,7 +73,7 @@ def test_a_session_with_threads_survives_fork(session):
 
 
 def test_a_session_survives_fork_while_another_thread_runs_it():
-    """Each new size is bound under the session's lock, so the other thread holds that most of the time."""
+    """Each new input size takes the session's lock, so the other thread holds it most of the time."""
     chain = " ".join(f"v{i + 1} = Softmax(v{i})" for i in range(200))
     session = nnferry.InferenceSession(model_of(f"(float[N] v0) => (float[N] v200) {{ {chain} }}"))
     has_run, done = threading.Event(), threading.Event()

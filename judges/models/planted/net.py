@@ -101,7 +101,7 @@ def bodies_in(nodes):
 
 
 def live_part(nodes, used):
-    """Without the alternatives that were not picked: the nodes that `used` needs, and all that they use."""
+    """Removes dead nodes. Returns the nodes that `used` needs, and all the values that they use."""
     live = []
     for node in reversed(nodes):
         if used.intersection(node.output):

@@ -14,7 +14,7 @@ from judges.marks import needs_shared
 from judges.models.corpus import corpus_models
 from judges.models.mutations import MUTATIONS
 from judges.program import nnferry
-from judges.shapes.declarations import checker_objection, open_session, try_run
+from judges.shapes.declarations import checker_error, open_session, try_run
 
 # ONNX Runtime runs this with fewer weights than classes, which the specification forbids.
 RUNS_THOUGH_INVALID = {("test_sce_none_weights", "resize_port")}
@@ -27,7 +27,7 @@ def objection(path):
 
 
 def disagreements(paths):
-    verdicts = [(path, objection(path), checker_objection(onnx.load(path))) for path in paths]
+    verdicts = [(path, objection(path), checker_error(onnx.load(path))) for path in paths]
     return [
         f"{path}: {ours or theirs}" for path, ours, theirs in verdicts if (ours is None) != (theirs is None)
     ]
@@ -74,7 +74,7 @@ def test_mutated_models(mutate, tmp_path):
         model = case.model()
         mutate(model, random.Random(case.name))
         onnx.save(model, tmp_path / "mutated.onnx")
-        ours, theirs = objection(tmp_path / "mutated.onnx"), checker_objection(model)
+        ours, theirs = objection(tmp_path / "mutated.onnx"), checker_error(model)
         stricter = ours and not theirs and (case.name, mutate.__name__) not in RUNS_THOUGH_INVALID
         if (theirs and not ours) or (stricter and runs_as_declared(model)):
             found.append(f"{case.name}: nnferry says {ours}; onnx says {theirs}")
@@ -103,6 +103,6 @@ def test_sparse_initializers(indices, fault, tmp_path):
         helper.make_sparse_tensor(values, numpy_helper.from_array(np.array(indices)), [2, 3])
     )
     onnx.save(model, tmp_path / "sparse.onnx")
-    assert (checker_objection(model) is None) == (fault is None)
+    assert (checker_error(model) is None) == (fault is None)
     ours = objection(tmp_path / "sparse.onnx")
     assert ours is None if fault is None else fault in ours

@@ -9,7 +9,7 @@ import pytest
 from judges.paths import ROOT
 from judges.program import nnferry
 from judges.shapes.coverage import declared_types, graphs_of
-from judges.shapes.declarations import false_claims, infer, observe
+from judges.shapes.declarations import false_declarations, infer, observe
 
 
 def parse(graph):
@@ -96,7 +96,7 @@ def test_sizes_computed_in_floats(steps, factor, expected, tmp_path):
     assert shapes(inferred)["y"] == [expected]
     for size in (0, 1, 2, 3, 10, 41, 2**20 - 1):
         feeds = {"x": np.zeros(size, np.float32)}
-        assert not false_claims(inferred, feeds, observe(inferred, feeds)[1])
+        assert not false_declarations(inferred, feeds, observe(inferred, feeds)[1])
 
 
 def test_report_says_what_was_taken_on_trust(tmp_path):

@@ -10,9 +10,9 @@ from judges.marks import needs_shared
 from judges.models.corpus import corpus_models
 from judges.shapes.coverage import Share, corpus_trials, resolved_output_sizes, resolved_values, suite_trials
 from judges.shapes.declarations import (
-    checker_objection,
+    checker_error,
     exposed,
-    false_claims,
+    false_declarations,
     infer,
     observe,
     open_session,
@@ -20,8 +20,8 @@ from judges.shapes.declarations import (
     try_run,
 )
 
-# ONNX Runtime's runs of these prove nothing. Their recorded outputs still judge them.
-MISRUN = {
+# ONNX Runtime runs these wrongly, so only their recorded outputs are used.
+WRONG_IN_ONNXRUNTIME = {
     "test_attention_bidirectional_window": "it accepts queries and keys of different batch sizes",
     "test_averagepool_1d_dilations_same_lower": "its output has another shape than the recorded one",
     "test_averagepool_1d_dilations_same_upper": "its output has another shape than the recorded one",
@@ -42,30 +42,30 @@ def has_ranks(model):
 
 
 def faults_in_runs(inferred, trial):
-    """At the recorded size and at another, as far as ONNX Runtime runs them. Also whether it ran another."""
+    """Returns the wrong shapes at the recorded size and at a second one, and whether a second size ran."""
     session = open_session(exposed(inferred))
     if session is None:
         return ["ONNX Runtime no longer loads it"] if open_session(trial.model) else [], False
-    faults = false_claims(inferred, trial.feeds, try_run(session, trial.feeds) or {})
+    faults = false_declarations(inferred, trial.feeds, try_run(session, trial.feeds) or {})
     for feeds in other_feeds(inferred, trial.feeds):
         if values := try_run(session, feeds):
-            return faults + false_claims(inferred, feeds, values), True
+            return faults + false_declarations(inferred, feeds, values), True
     return faults, False
 
 
 def test_suite(tmp_path):
-    """Every case in the symbolic form, and for time's sake every fourth in the other two."""
+    """Every case in the symbolic form, and to save time every fourth in the other two."""
     shares, faults, second_sizes = defaultdict(Share), [], 0
     for index, case in enumerate(suite_cases()):
         trials = suite_trials(case)
         for trial in trials if index % 4 == 0 else trials[-1:]:
             inferred = infer(trial.model, tmp_path)
             shares[trial.form].add(resolved_output_sizes(inferred, trial))
-            found = false_claims(inferred, trial.feeds, trial.outputs)
-            objection = has_ranks(inferred) and checker_objection(inferred)
+            found = false_declarations(inferred, trial.feeds, trial.outputs)
+            objection = has_ranks(inferred) and checker_error(inferred)
             if objection and onnx_can_infer(trial.model):
                 found.append(objection)
-            if trial is trials[-1] and case.name not in MISRUN:
+            if trial is trials[-1] and case.name not in WRONG_IN_ONNXRUNTIME:
                 in_runs, ran_another = faults_in_runs(inferred, trial)
                 found += in_runs
                 second_sizes += ran_another
@@ -88,7 +88,9 @@ def test_corpus(tmp_path):
                 if (run := (feeds, *observe(inferred, feeds)))[2]:
                     runs.append(run)
                     break
-            found = [fault for feeds, flat, values in runs for fault in false_claims(flat, feeds, values)]
+            found = [
+                fault for feeds, flat, values in runs for fault in false_declarations(flat, feeds, values)
+            ]
             if trial.form == "symbolic inputs" and len(runs) == 1:
                 found.append("it ran at one size only")
             faults += [f"{entry.name}, {trial.form}: {fault}" for fault in found]
@@ -102,5 +104,5 @@ def test_corpus_stays_valid_and_a_second_pass_changes_nothing(tmp_path):
     for entry in corpus_models():
         model = onnx.load(entry.path)
         inferred = infer(model, tmp_path)
-        assert checker_objection(inferred) is None or checker_objection(model), entry.name
+        assert checker_error(inferred) is None or checker_error(model), entry.name
         assert infer(inferred, tmp_path) == inferred, entry.name

@@ -26,6 +26,7 @@ def test_statuses_messages_and_files_are_those_of_a_normal_start(fork_server, tm
 
     fork_server.run([str(PROGRAM), "convert", "m.onnx", "--opset=11", "-o", "forked.onnx"])
     run_program([PROGRAM, "convert", "m.onnx", "--opset=11", "-o", "normal.onnx"])
+    fork_server.end_worker()
     assert (tmp_path / "forked.onnx").read_bytes() == (tmp_path / "normal.onnx").read_bytes()
 
 

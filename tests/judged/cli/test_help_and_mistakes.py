@@ -1,4 +1,4 @@
-"""What a new user meets: help, and the answers to mistakes."""
+"""The help texts, and the messages for common mistakes."""
 
 import json
 import re

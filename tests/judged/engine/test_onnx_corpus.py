@@ -85,7 +85,7 @@ def test_gives_onnxruntimes_outputs(name, tmp_path):
 
 
 def test_yunet_gives_exact_sigmoids(tmp_path):
-    """Whole outputs are as small as the error of ONNX Runtime's approximation."""
+    """Some outputs are no larger than the error of ONNX Runtime's approximate Sigmoid."""
     model = MODELS["yunet_dynamic"]
     assert_gives(model, model.feeds(), judged_by_formula(model, SIGMOID), tmp_path)
 

@@ -1,4 +1,4 @@
-"""The engine on random graphs, where fusions, layouts and views meet in ways that no one wrote down."""
+"""The engine on random graphs, which combine fusions, layouts and views in unplanned ways."""
 
 import numpy as np
 import onnx

@@ -76,7 +76,7 @@ def test_every_graph_converts(tmp_path):
             variables = json.loads((recording.folder / "variables.json").read_text())
             weights = {name: each for name, each in variables.items() if not name.endswith("label")}
             write_blank_params(recording.params, weights)
-        # `check` translates too, and spares writing gigabytes.
+        # `check` translates too, and avoids writing gigabytes.
         is_large = recording.params.stat().st_size > 20e6
         command = (
             ["check"] if is_large else ["convert", "-o", tmp_path / "out.onnx", "--opset=11", "--no-verify"]

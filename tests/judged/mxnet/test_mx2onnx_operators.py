@@ -22,7 +22,7 @@ def test_translates_every_operator_of_mx2onnx(tmp_path):
         "null"
     }
     assert len(registered) == 148
-    # What is not listed must be an alias, which only a conversion shows.
+    # An operator that `ops` does not list must be an alias. Only a conversion can confirm that.
     unlisted = registered - set(nnferry("ops", "mxnet").stdout.split())
     nodes = [{"op": "null", "name": "data", "inputs": []}]
     nodes += [{"op": op, "name": op, "inputs": [[0, 0]]} for op in [*sorted(unlisted), "Unheard"]]

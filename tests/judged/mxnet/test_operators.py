@@ -23,7 +23,7 @@ STAND_INS = {
     ),
 }
 
-# What stands for each head of the case "formulas-of-mxnet-2".
+# The operator of MXNet 2 that replaces each output of the case "formulas-of-mxnet-2".
 MXNET_2 = [
     ("log_sigmoid", {}),
     ("Activation", {"act_type": "log_sigmoid"}),

@@ -8,7 +8,7 @@ from judges.marks import needs_mxnet, needs_shared
 from judges.models.corpus import corpus_models
 from judges.mxnet.checkpoints import convert
 from judges.mxnet.corpus import CORPUS
-from judges.mxnet.exports import Trip, serve
+from judges.mxnet.exports import Export, serve
 from judges.program import nnferry
 
 # Each graph is run with N=3, H=7 and W=6. A weight is an input whose name starts with w.
@@ -114,7 +114,7 @@ CLASSIFIERS = {
 }
 
 
-def trip_of(name, text, root):
+def export_of(name, text, root):
     """The values whose names start with y are the outputs."""
     model = onnx.parser.parse_model(
         '<ir_version: 8, opset_import: ["": 17]> g ' + text.replace(") {", ") => () {", 1)
@@ -134,36 +134,36 @@ def trip_of(name, text, root):
     outputs = [output for node in graph.node for output in node.output if output.startswith("y")]
     graph.output.extend(onnx.ValueInfoProto(name=output) for output in outputs)
     onnx.save(model, root / f"{name}.onnx")
-    return Trip(root / name, root / f"{name}.onnx", feeds)
+    return Export(root / name, root / f"{name}.onnx", feeds)
 
 
-def return_trip(name, root):
+def round_trip(name, root):
     """Our own conversion of a checkpoint, with a free batch."""
     sizes, folder = CLASSIFIERS[name], root / name
     folder.mkdir()
     (symbol,) = (CORPUS / name).glob("*-symbol.json")
     model = convert(symbol, folder, ["data=batch," + ",".join(map(str, sizes))], "--no-verify")
-    return Trip(folder, model, {"data": np.random.default_rng(0).random((2, *sizes), np.float32)})
+    return Export(folder, model, {"data": np.random.default_rng(0).random((2, *sizes), np.float32)})
 
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     root = tmp_path_factory.mktemp("served")
-    trips = {name: trip_of(name, text, root) for name, text in GRAPHS.items()}
+    exports = {name: export_of(name, text, root) for name, text in GRAPHS.items()}
     for model in corpus_models():
         if model.name in CORPUS_MODELS:
-            trips[model.name] = Trip(root / model.name, model.path, model.feeds(), ("--no-verify",))
+            exports[model.name] = Export(root / model.name, model.path, model.feeds(), ("--no-verify",))
     if CORPUS.is_dir():
-        trips |= {name: return_trip(name, root) for name in CLASSIFIERS}
-    trips["samplers"] = trip_of("samplers", SAMPLERS, root)
-    conversions = {name: trip.convert(status=None) for name, trip in trips.items()}
-    serve(trips.values())
+        exports |= {name: round_trip(name, root) for name in CLASSIFIERS}
+    exports["samplers"] = export_of("samplers", SAMPLERS, root)
+    conversions = {name: export.convert(status=None) for name, export in exports.items()}
+    serve(exports.values())
 
-    def trip_named(name):
+    def export_named(name):
         assert conversions[name].returncode == 0, conversions[name].stderr
-        return trips[name]
+        return exports[name]
 
-    return trip_named
+    return export_named
 
 
 @needs_mxnet
@@ -196,7 +196,7 @@ def test_every_translation_has_a_graph():
 
 
 def test_the_report_names_the_outputs_and_what_was_not_run(tmp_path):
-    result = trip_of("g", "(float[N,2] x) { y = ReduceSum<keepdims=0>(x) }", tmp_path).convert()
+    result = export_of("g", "(float[N,2] x) { y = ReduceSum<keepdims=0>(x) }", tmp_path).convert()
     report = result.stdout + result.stderr
     for words in (
         "not verified: how MXNet itself runs it",
@@ -213,19 +213,19 @@ def test_the_report_names_the_outputs_and_what_was_not_run(tmp_path):
 
 
 def test_a_refusal_lists_every_node_and_writes_nothing(tmp_path):
-    trip = trip_of("g", "(float[4] x) { y0 = NonZero(x)  y1 = Unique(x) }", tmp_path)
-    errors = trip.convert(status=3).stderr
+    export = export_of("g", "(float[4] x) { y0 = NonZero(x)  y1 = Unique(x) }", tmp_path)
+    errors = export.convert(status=3).stderr
     assert "NonZero" in errors and "Unique" in errors
-    assert not list(trip.folder.glob("net*"))
+    assert not list(export.folder.glob("net*"))
 
 
 def test_a_refusal_says_when_fixed_sizes_would_work(tmp_path):
     text = '(float[N,1,H,W] x, float[1,1,3,3] w) { y = Conv<auto_pad="SAME_UPPER", strides=[2,2]>(x, w) }'
-    assert "--shape" in trip_of("g", text, tmp_path).convert(status=3).stderr
+    assert "--shape" in export_of("g", text, tmp_path).convert(status=3).stderr
 
 
 def test_neither_file_is_written_if_one_cannot_be(tmp_path):
-    trip = trip_of("g", "(float[4] x) { y = Relu(x) }", tmp_path)
-    (trip.folder / "net-0000.params").mkdir(parents=True)
-    trip.convert(status=2)
-    assert not (trip.folder / "net-symbol.json").exists()
+    export = export_of("g", "(float[4] x) { y = Relu(x) }", tmp_path)
+    (export.folder / "net-0000.params").mkdir(parents=True)
+    export.convert(status=2)
+    assert not (export.folder / "net-symbol.json").exists()

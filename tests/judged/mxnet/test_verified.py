@@ -1,4 +1,4 @@
-"""--python and --expect: only MXNet itself, or a recording of it, lets a checkpoint pass."""
+"""--python and --expect: a checkpoint is verified only against MXNet or its recorded outputs."""
 
 import json
 import os

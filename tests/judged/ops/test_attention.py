@@ -2,10 +2,10 @@
 
 import pytest
 
+from judges.generators import attention, nonstandard
 from judges.generators.agreement import assert_agrees
-from judges.generators.attention import GENERATORS
 
 
-@pytest.mark.parametrize("generator", GENERATORS)
+@pytest.mark.parametrize("generator", attention.GENERATORS + nonstandard.GENERATORS)
 def test_agrees_with_onnxruntime(generator, tmp_path):
     assert_agrees(generator, tmp_path)

@@ -20,9 +20,9 @@ def assert_agrees(graph, opset, feeds, folder):
 
 
 @pytest.mark.parametrize("condition", ["c", '""'])
-@pytest.mark.parametrize("trips", [-1, 0, 2, 9])
+@pytest.mark.parametrize("exports", [-1, 0, 2, 9])
 @pytest.mark.parametrize("starts", [False, True])
-def test_loop(condition, trips, starts, tmp_path):
+def test_loop(condition, exports, starts, tmp_path):
     graph = f"""g (int64 k, bool c, float[2] x) => (float[?] y, float[?,2] history) <int64 last = {{3}}> {{
       y, history = Loop(k, {condition}, x) <body = b (int64 i, bool go, float[?] v)
           => (bool again, float[?] w, float[2] seen) {{
@@ -32,7 +32,7 @@ def test_loop(condition, trips, starts, tmp_path):
         w = Concat<axis=0>(v, seen)
       }}>
     }}"""
-    feeds = {"k": np.array(trips), "c": np.array(starts), "x": np.float32([1, 2])}
+    feeds = {"k": np.array(exports), "c": np.array(starts), "x": np.float32([1, 2])}
     assert_agrees(graph, 16, feeds, tmp_path)
 
 

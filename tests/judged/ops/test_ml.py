@@ -1,65 +1,64 @@
 """The operators of ai.onnx.ml, on random attributes and shapes, against ONNX Runtime."""
 
 import numpy as np
+import onnx
 import pytest
 
+from judges.backend.data_sets import read_values, write_values
 from judges.compare import assert_close
 from judges.generators.agreement import assert_agrees
-from judges.generators.cases import int64s
-from judges.generators.ml import (
-    SPARSE,
-    array_feature_extractor,
-    binarizer,
-    feature_vectorizer,
-    imputer,
-    label_encoder,
-    linear_classifier,
-    linear_regressor,
-    ml_case,
-    normalizer,
-    one_hot_encoder,
-    outputs_of_both,
-    run_alone,
-    scaler,
-    stump,
-    svm_classifier,
-    svm_classifier_without_vectors,
-    svm_regressor,
-    tree_classifier,
-    tree_classifier_with_one_score,
-    tree_ensemble,
-    tree_probit,
-    tree_regressor,
-    two_way_encoders,
-)
+from judges.generators.cases import build_model, int64s
+from judges.generators.ml import GENERATORS, ml_case
+from judges.program import EXECUTORS, nnferry
+from judges.runtime import run_onnxruntime
 
 
-@pytest.mark.parametrize(
-    "generator",
-    [
-        tree_regressor,
-        tree_probit,
-        tree_classifier,
-        tree_classifier_with_one_score,
-        tree_ensemble,
-        linear_regressor,
-        linear_classifier,
-        svm_regressor,
-        svm_classifier,
-        svm_classifier_without_vectors,
-        label_encoder,
-        two_way_encoders,
-        one_hot_encoder,
-        array_feature_extractor,
-        feature_vectorizer,
-        binarizer,
-        imputer,
-        scaler,
-        normalizer,
-    ],
-)
+@pytest.mark.parametrize("generator", GENERATORS)
 def test_agrees_with_onnxruntime(generator, tmp_path):
     assert_agrees(generator, tmp_path)
+
+
+def run_alone(case, folder, status=0):
+    model, feeds = build_model([case])
+    onnx.save(model, folder / "model.onnx")
+    np.savez(folder / "in.npz", **feeds)
+    return nnferry(
+        "run", folder / "model.onnx", "--inputs", folder / "in.npz", "-o", folder / "y.npy", status=status
+    )
+
+
+def stump(**changes):
+    """Gives the scores [ln 3, 0] for its input."""
+    attributes = {
+        "tree_roots": [0],
+        "n_targets": 2,
+        "nodes_modes": np.uint8([0]),
+        "nodes_featureids": [0],
+        "nodes_splits": np.float32([1]),
+        "nodes_trueleafs": [1],
+        "nodes_truenodeids": [0],
+        "nodes_falseleafs": [1],
+        "nodes_falsenodeids": [1],
+        "leaf_targetids": [0, 1],
+        "leaf_weights": np.float32([np.log(3), 5]),
+    }
+    return ml_case("TreeEnsemble", 5, [np.float32([[0.5]])], attributes | changes)
+
+
+def outputs_of_both(signature, node, x, folder):
+    """For each executor, its output and ONNX Runtime's."""
+    header = '<ir_version: 10, opset_import: ["": 21, "ai.onnx.ml": 1]>'
+    model = onnx.parser.parse_model(f"{header} maps {signature} {{ y = ai.onnx.ml.{node}(x) }}")
+    onnx.save(model, folder / "model.onnx")
+    write_values(folder / "in", "input", model.graph.input, [x])
+    plain = {key: np.asarray(value).item() for key, value in x.items()} if isinstance(x, dict) else x
+    expected = run_onnxruntime(model, {"x": plain})["y"]
+    for options in EXECUTORS.values():
+        nnferry("run", folder / "model.onnx", "--inputs", folder / "in", "-o", folder / "out", *options)
+        yield read_values(folder / "out", "output", model.graph.output)[0], expected
+
+
+SPARSE = {3: np.float32(1.5), 0: np.float32(-2.25)}
 
 
 @pytest.mark.parametrize(("transform", "expected"), [(1, [0.75, 0.25]), (2, [0.75, 0.5])])

@@ -1,4 +1,4 @@
-"""Quantized operators with random attributes and shapes. Their codes must equal ONNX Runtime's."""
+"""Quantized operators with random attributes and shapes. The values must equal ONNX Runtime's."""
 
 import numpy as np
 import pytest

@@ -50,19 +50,19 @@ def call(tmp_path):
 
 @pytest.fixture
 def move(call, tmp_path):
-    """The moved model, once the checker and ONNX Runtime have accepted it."""
+    """The converted model, once the checker and ONNX Runtime have accepted it."""
 
     def move(model, opset, *options, sizes=(2, 3)):
         call(model, "--opset", opset, *options)
-        moved = onnx.load(tmp_path / "out.onnx")
-        onnx.checker.check_model(moved, full_check=True)
-        assert [entry.version for entry in moved.opset_import if entry.domain == ""] == [opset]
+        converted = onnx.load(tmp_path / "out.onnx")
+        onnx.checker.check_model(converted, full_check=True)
+        assert [entry.version for entry in converted.opset_import if entry.domain == ""] == [opset]
         for feeds in (some_feeds(model, size) for size in sizes):
-            actual, expected = run_onnxruntime(moved, feeds), run_onnxruntime(model, feeds)
+            actual, expected = run_onnxruntime(converted, feeds), run_onnxruntime(model, feeds)
             assert list(actual) == list(expected)
             for name, value in expected.items():
                 assert_close(actual[name], value, name)
-        return moved
+        return converted
 
     return move
 
@@ -72,8 +72,8 @@ def case(name):
 
 
 def test_softmax_stays_on_its_inner_axis(move):
-    moved = move(case("softmax_inner_axis"), 11)
-    [y] = run_onnxruntime(moved, some_feeds(moved, 1)).values()
+    converted = move(case("softmax_inner_axis"), 11)
+    [y] = run_onnxruntime(converted, some_feeds(converted, 1)).values()
     np.testing.assert_allclose(y.sum(axis=1), 1, rtol=1e-6)
 
 
@@ -83,9 +83,9 @@ def test_resize_states_its_old_coordinates(move):
 
 
 def test_axes_become_an_attribute(move):
-    moved = move(case("reduce_mean_axes_input"), 13)
-    assert attributes(moved.graph.node[0]).keys() == {"axes", "keepdims"}
-    assert not moved.graph.initializer
+    converted = move(case("reduce_mean_axes_input"), 13)
+    assert attributes(converted.graph.node[0]).keys() == {"axes", "keepdims"}
+    assert not converted.graph.initializer
 
 
 def test_a_function_is_kept_with_its_body_moved(move):
@@ -95,9 +95,9 @@ def test_a_function_is_kept_with_its_body_moved(move):
 
 
 def test_a_function_is_inlined_for_a_runtime_that_has_none(move):
-    moved = move(case("local_function"), 11)
-    assert not moved.functions
-    assert operators(moved) == ["ReduceMean", "Sub", "Relu"]
+    converted = move(case("local_function"), 11)
+    assert not converted.functions
+    assert operators(converted) == ["ReduceMean", "Sub", "Relu"]
 
 
 def calls_twice(operator, attribute, first, second):
@@ -153,15 +153,15 @@ WEIGHTED = "g (float[N,2] x{}) => (float[N,2] y) <float[2] w = {{1, 2}}> {{ y = 
 @pytest.mark.parametrize(("opset", "ir_version"), [(7, 3), (9, 4), (11, 6), (13, 7), (17, 8), (21, 10)])
 def test_weights_are_listed_as_inputs_only_at_ir_version_3(move, opset, ir_version):
     for model in (parse(8, WEIGHTED.format(", float[2] w"), 3), parse(19, WEIGHTED.format(""), 10)):
-        moved = move(model, opset)
-        assert moved.ir_version == ir_version
-        assert [info.name for info in moved.graph.input] == (["x", "w"] if ir_version == 3 else ["x"])
+        converted = move(model, opset)
+        assert converted.ir_version == ir_version
+        assert [info.name for info in converted.graph.input] == (["x", "w"] if ir_version == 3 else ["x"])
 
 
 def test_a_default_can_still_be_replaced(move):
-    moved = move(parse(17, WEIGHTED.format(", float[2] w")), 7)
+    converted = move(parse(17, WEIGHTED.format(", float[2] w")), 7)
     feeds = {"x": np.float32([[1, 1]]), "w": np.float32([5, 7])}
-    assert run_onnxruntime(moved, feeds)["y"].tolist() == [[5, 7]]
+    assert run_onnxruntime(converted, feeds)["y"].tolist() == [[5, 7]]
 
 
 def test_a_default_is_not_taken_for_a_constant(call):
@@ -184,31 +184,31 @@ def test_what_needs_no_change_is_kept(move):
     for part in (model, model.graph, model.graph.node[0], model.graph.input[0], model.graph.initializer[0]):
         part.doc_string = "about it"
         part.metadata_props.add(key="key", value="value")
-    moved = move(model, 11)
+    converted = move(model, 11)
 
-    assert moved.graph.node[0] == model.graph.node[0]
-    assert moved.graph.initializer[0] == model.graph.initializer[0]
-    assert set("abcdy") <= {name for node in moved.graph.node for name in node.output}
-    for part in (model, moved):
+    assert converted.graph.node[0] == model.graph.node[0]
+    assert converted.graph.initializer[0] == model.graph.initializer[0]
+    assert set("abcdy") <= {name for node in converted.graph.node for name in node.output}
+    for part in (model, converted):
         part.graph.ClearField("node")
         part.graph.ClearField("initializer")
         part.ClearField("opset_import")
         part.ClearField("ir_version")
-    assert moved == model
+    assert converted == model
 
 
 def test_added_nodes_are_named_after_their_origin_and_share_constants(move):
-    moved = move(parse(20, LAYERS, 10), 11)
-    assert {node.name.split("/")[0] for node in moved.graph.node} == {
+    converted = move(parse(20, LAYERS, 10), 11)
+    assert {node.name.split("/")[0] for node in converted.graph.node} == {
         "first",
         "norm1",
         "act1",
         "norm2",
         "act2",
     }
-    contents = [onnx.numpy_helper.to_array(tensor).tobytes() for tensor in moved.graph.initializer]
+    contents = [onnx.numpy_helper.to_array(tensor).tobytes() for tensor in converted.graph.initializer]
     assert len(set(contents)) == len(contents)
-    assert "constant/float_0.5" in {tensor.name for tensor in moved.graph.initializer}
+    assert "constant/float_0.5" in {tensor.name for tensor in converted.graph.initializer}
 
 
 def test_a_node_that_two_replacements_need_is_added_once(move):
@@ -232,9 +232,9 @@ def test_the_same_input_gives_the_same_bytes(move):
 
 
 def test_without_decomposes_only_what_it_names(move):
-    moved = move(parse(20, LAYERS, 10), 20, "--without", "Gelu")
-    assert "Gelu" not in operators(moved)
-    assert operators(moved).count("LayerNormalization") == 2
+    converted = move(parse(20, LAYERS, 10), 20, "--without", "Gelu")
+    assert "Gelu" not in operators(converted)
+    assert operators(converted).count("LayerNormalization") == 2
 
 
 def test_without_keeps_the_opset_and_holds_for_replacements(call, tmp_path):

@@ -16,7 +16,7 @@ from judges.runtime import run_onnxruntime
 DRAWS = 6
 
 
-def moved_outputs(case, expected, folder, *options):
+def converted_outputs(case, expected, folder, *options):
     """All inputs but the first are constants."""
     model, feeds = build_model([replace(case, constants=tuple(range(1, len(case.inputs))))])
     for info, value in zip(model.graph.output, expected, strict=True):
@@ -30,8 +30,8 @@ def moved_outputs(case, expected, folder, *options):
     return run_onnxruntime(path, feeds).values()
 
 
-def judged_draws(generator, judge):
-    """Each with its expected outputs and a target."""
+def cases_with_outputs(generator, judge):
+    """Random cases, each with its expected outputs and a target opset."""
     judged = []
     for case in draw(generator, 4 * DRAWS):
         try:
@@ -44,8 +44,8 @@ def judged_draws(generator, judge):
     return judged
 
 
-def assert_same_codes(actual, expected, case):
-    """ONNX Runtime's own operators round in another order than QuantizeLinear, which decides ties."""
+def assert_same_quantized_values(actual, expected, case):
+    """ONNX Runtime's own operators round in another order than QuantizeLinear, so ties can differ by 1."""
     if case.domain and expected.dtype in quantized.BYTES:
         assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype), case
         np.testing.assert_allclose(actual.astype(int), expected, rtol=0, atol=1, err_msg=str(case))
@@ -55,12 +55,12 @@ def assert_same_codes(actual, expected, case):
 
 @pytest.mark.parametrize("generator", quantized.GENERATORS)
 def test_quantized_operators_decompose(generator, tmp_path):
-    for case, expected, opset in judged_draws(generator, onnxruntime_outputs):
+    for case, expected, opset in cases_with_outputs(generator, onnxruntime_outputs):
         if case.attributes.get("ceil_mode") and case.attributes.get("count_include_pad"):
             continue  # refused: AveragePool counts otherwise
         options = ("--opset", opset, "--without", case.domain or case.operator)
-        for pair in zip(moved_outputs(case, expected, tmp_path, *options), expected, strict=True):
-            assert_same_codes(*pair, case)
+        for pair in zip(converted_outputs(case, expected, tmp_path, *options), expected, strict=True):
+            assert_same_quantized_values(*pair, case)
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_quantized_operators_decompose(generator, tmp_path):
     ],
 )
 def test_cells_and_packing_decompose(generator, judge, tmp_path):
-    for case, expected, opset in judged_draws(generator, judge):
-        actual = moved_outputs(case, expected, tmp_path, "--opset", opset, "--without", case.operator)
+    for case, expected, opset in cases_with_outputs(generator, judge):
+        actual = converted_outputs(case, expected, tmp_path, "--opset", opset, "--without", case.operator)
         for pair in zip(actual, expected, strict=True):
             assert_close(*pair, str(case))

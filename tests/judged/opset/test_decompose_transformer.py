@@ -60,10 +60,12 @@ def test_decomposition_agrees_with_the_operator(generator, target, free, tmp_pat
         without = case.domain or case.operator
         nnferry("convert", path, "-o", path, f"--opset={target}", f"--without={without}", "--no-verify")
 
-        moved = onnx.load(path)
-        onnx.checker.check_model(moved, full_check=True)
-        assert (case.domain, case.operator) not in {(node.domain, node.op_type) for node in moved.graph.node}
-        for found, value in zip(run_onnxruntime(moved, feeds).values(), expected, strict=True):
+        converted = onnx.load(path)
+        onnx.checker.check_model(converted, full_check=True)
+        assert (case.domain, case.operator) not in {
+            (node.domain, node.op_type) for node in converted.graph.node
+        }
+        for found, value in zip(run_onnxruntime(converted, feeds).values(), expected, strict=True):
             assert_close(found, value, str(case))
         judged += 1
     assert judged >= DRAWS // 2

@@ -16,6 +16,7 @@ from judges.generators import (
     elementwise,
     indexing,
     movement,
+    nonstandard,
     quantized,
     recurrent,
     reductions,
@@ -34,15 +35,15 @@ from judges.opset.conversions import (
     TARGETS,
     Subject,
     Verdict,
+    convert_case,
+    convert_corpus_model,
+    convert_with_nnferry,
     has_types,
-    move_case,
-    move_corpus_model,
-    move_with_nnferry,
 )
 from judges.paths import PROGRAM
 from judges.runtime import run_onnxruntime
 
-CONVERT = functools.partial(move_with_nnferry, PROGRAM)
+CONVERT = functools.partial(convert_with_nnferry, PROGRAM)
 FAULTS = (Verdict.INVALID, Verdict.WRONG)
 
 DRAWS = int(os.environ.get("NNFERRY_DRAWS", "4"))  # of each generator
@@ -53,6 +54,7 @@ GENERATORS = [
     *indexing.SELECTING,
     *indexing.COMPUTING,
     *movement.GENERATORS,
+    *nonstandard.GENERATORS,
     *quantized.GENERATORS,
     *recurrent.GENERATORS,
     *reductions.GENERATORS,
@@ -67,7 +69,7 @@ def test_a_sample_of_the_backend_cases():
     outcomes = [
         outcome
         for case in suite_cases()[::2]
-        for outcome in move_case(case, [random.Random(case.name).choice(TARGETS)], CONVERT)
+        for outcome in convert_case(case, [random.Random(case.name).choice(TARGETS)], CONVERT)
     ]
     assert [outcome for outcome in outcomes if outcome.verdict in FAULTS] == []
     up = Counter(outcome.verdict for outcome in outcomes if outcome.target > outcome.source)
@@ -91,7 +93,7 @@ def free_the_sizes(model: onnx.ModelProto):
             dim.dim_param = f"{info.name}_{axis}"
 
 
-def random_moves(generator):
+def random_conversions(generator):
     """Yields a verdict and a description for each draw that ONNX Runtime runs."""
     rng = np.random.default_rng(zlib.crc32(generator.__name__.encode()))
     for case in draw(generator, DRAWS):
@@ -111,17 +113,17 @@ def random_moves(generator):
 
 
 def test_random_nodes_at_random_opsets():
-    moves = [move for generator in GENERATORS for move in random_moves(generator)]
-    faults = [description for verdict, description in moves if verdict in FAULTS]
+    results = [result for generator in GENERATORS for result in random_conversions(generator)]
+    faults = [description for verdict, description in results if verdict in FAULTS]
     assert not faults, "\n".join(faults)
-    verdicts = Counter(verdict for verdict, _ in moves)
-    assert verdicts[Verdict.RIGHT] > 0.9 * len(moves), verdicts
+    verdicts = Counter(verdict for verdict, _ in results)
+    assert verdicts[Verdict.RIGHT] > 0.9 * len(results), verdicts
 
 
 @needs_shared
 @pytest.mark.parametrize("entry", corpus_models(), ids=lambda entry: entry.name)
 def test_real_models(entry):
-    for outcome in move_corpus_model(entry, CORPUS_TARGETS, CONVERT):
+    for outcome in convert_corpus_model(entry, CORPUS_TARGETS, CONVERT):
         if (entry.name, outcome.message) == ("swift_f0", INVALID_ORIGINAL):  # its STFT has a signal of rank 2
             continue
         assert outcome.verdict == Verdict.RIGHT, outcome

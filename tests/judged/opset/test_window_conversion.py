@@ -1,4 +1,4 @@
-"""Random convolutions, pools, resizes and samplers give the same in ONNX Runtime after a move."""
+"""Random convolutions, pools, resizes and samplers give the same in ONNX Runtime at another opset."""
 
 import dataclasses
 
@@ -13,7 +13,7 @@ from judges.generators.cases import build_model, draw, type_of
 from judges.program import nnferry
 from judges.runtime import run_onnxruntime
 
-# How many cases to draw, and the share of moves that must succeed with fixed sizes and with free ones.
+# How many cases to draw, and the share of conversions that must succeed with fixed sizes and with free ones.
 GENERATORS = {
     windows.conv: (8, 1, 1),
     windows.conv_transpose: (16, 1, 0.7),
@@ -46,9 +46,9 @@ def declared_model(case, expected, free):
 
 @pytest.mark.parametrize("free", [False, True])
 @pytest.mark.parametrize("generator", GENERATORS)
-def test_moves_keep_the_outputs(generator, free, tmp_path):
+def test_conversion_keeps_the_outputs(generator, free, tmp_path):
     count, *shares = GENERATORS[generator]
-    source, moved = tmp_path / "source.onnx", tmp_path / "moved.onnx"
+    source, converted = tmp_path / "source.onnx", tmp_path / "converted.onnx"
     tried, refusals = 0, []
     for index, drawn in enumerate(draw(generator, count)):
         case = dataclasses.replace(drawn, constants=range(1, len(drawn.inputs)))
@@ -65,13 +65,15 @@ def test_moves_keep_the_outputs(generator, free, tmp_path):
         for target in TARGETS[index % len(TARGETS)]:
             tried += 1
             what = f"to opset {target}: {case}"
-            result = nnferry("convert", source, "-o", moved, "--opset", target, "--no-verify", status=None)
+            result = nnferry(
+                "convert", source, "-o", converted, "--opset", target, "--no-verify", status=None
+            )
             assert result.returncode in (0, 3), result.stderr + what
             if result.returncode == 3:
                 refusals.append(result.stderr)
                 continue
-            onnx.checker.check_model(moved, full_check=True)
-            for actual, value in zip(run_onnxruntime(moved, feeds).values(), expected, strict=True):
+            onnx.checker.check_model(converted, full_check=True)
+            for actual, value in zip(run_onnxruntime(converted, feeds).values(), expected, strict=True):
                 assert_close(actual, value, what)
     assert tried >= count / 2
     assert tried - len(refusals) >= shares[free] * tried, "".join(refusals)

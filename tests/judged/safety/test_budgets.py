@@ -1,4 +1,4 @@
-"""Small files that ask for endless work or memory. Every command ends, and says what it left open."""
+"""Small files that demand unbounded work or memory. Every command ends, and says what it skipped."""
 
 import functools
 import resource
@@ -9,15 +9,15 @@ from judges.program import nnferry
 from judges.resource_limits import run_limited
 
 HEAD = '<ir_version: 9, opset_import: ["": 19]> g (float[1] x) => (float[1] y)'
-# Each iteration hands a million elements through many nodes, so that the budget ends after few.
+# Each iteration passes a million elements through many nodes, so a few use up the budget.
 CHAIN = " ".join(f"f{step + 1} = Reshape(f{step}, s)" for step in range(100))
 LOOP = """<int64 n = {{9000000000000000000}}, float[1] one = {{1}}, int64[1] s = {{1000000}}> {{
-  z = Loop({trips}, "", {start}) <body = b (int64 i, bool c, float[1] a) => (bool d, float[1] e) {{
+  z = Loop({exports}, "", {start}) <body = b (int64 i, bool c, float[1] a) => (bool d, float[1] e) {{
     d = Identity(c) f0 = Expand(i, s) {chain} e = Neg(a) }}>
   y = Add(x, z) }}"""
 ENDLESS = {
-    "endless": LOOP.format(trips='""', start="x", chain=CHAIN),
-    "constant": LOOP.format(trips="n", start="one", chain=CHAIN),
+    "endless": LOOP.format(exports='""', start="x", chain=CHAIN),
+    "constant": LOOP.format(exports="n", start="one", chain=CHAIN),
     "samples": """<float[1,1,1,1] a = {1}, float[1,4] r = {0,0,1,1}, int64[1] n = {0}> {
       p = RoiAlign<sampling_ratio=60000>(a, r, n) q = ReduceSum<keepdims=0>(p) y = Add(x, q) }""",
 }
@@ -47,23 +47,23 @@ def test_no_command_hangs(tmp_path, name):
     assert "budget of work" in nnferry("diff", model, model, status=None).stdout
 
 
-def nested_loops(trips, depth, condition='""'):
+def nested_loops(exports, depth, condition='""'):
     body = "a0 = Neg(v0)"
     for level in range(depth):
         ports = f"(int64 i{level}, bool c{level}, float[1] v{level}) => (bool d{level}, float[1] a{level})"
         result, start = ("y", "x") if level + 1 == depth else (f"a{level + 1}", f"v{level + 1}")
         inside = f"d{level} = Identity(c{level}) {body}"
         body = f"{result} = Loop(n, {condition}, {start}) <body = b {ports} {{ {inside} }}>"
-    return f"<int64 n = {{{trips}}}, bool yes = {{1}}> {{ {body} }}"
+    return f"<int64 n = {{{exports}}}, bool yes = {{1}}> {{ {body} }}"
 
 
-def nested_scans(trips, depth):
+def nested_scans(exports, depth):
     body = "a0 = Neg(v0)"
     for level in range(depth):
         ports = f"(float[1] v{level}, float[1] item{level}) => (float[1] a{level})"
         result, start = ("y", "x") if level + 1 == depth else (f"a{level + 1}", f"v{level + 1}")
         body = f"{result} = Scan({start}, items) <num_scan_inputs = 1, body = b {ports} {{ {body} }}>"
-    return f"<int64[2] s = {{{trips}, 1}}> {{ items = Expand(x, s) {body} }}"
+    return f"<int64[2] s = {{{exports}, 1}}> {{ items = Expand(x, s) {body} }}"
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_loops_in_loops_are_written_out_only_so_far(tmp_path, nested):
 
 
 def allow_200_megabytes():
-    """Too little to write the nodes before refusing them."""
+    """Too little memory to expand all the nodes, so the refusal must come first."""
     resource.setrlimit(resource.RLIMIT_DATA, (200 * 10**6, 200 * 10**6))
 
 

@@ -225,7 +225,7 @@ def packed_header(size):
     ids=["", "tar"],
 )
 def test_a_gzip_file_is_refused_by_its_start(tmp_path, start, words):
-    """Inflating all of it would find that it is cut short."""
+    """The file is truncated, so unpacking all of it would give another error."""
     packed = start + gzip.compress(bytes(1 << 22), mtime=0)
     assert words in run_limited("check", write(tmp_path / "model.tar.gz", packed[:-8]), status=2)
 

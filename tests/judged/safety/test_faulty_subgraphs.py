@@ -1,4 +1,4 @@
-"""Nodes that cannot succeed, in subgraphs that a run may pass by. Rewrites name them, and do not crash."""
+"""Nodes that always fail, in subgraphs that a run may skip. Rewrites name them, and do not crash."""
 
 import pytest
 

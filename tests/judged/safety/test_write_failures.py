@@ -60,7 +60,7 @@ def prepare(folder, kind, situation):
     return [PROGRAM, *words]
 
 
-def disturbed_runs(command, folder, shim, **settings):
+def runs_with_faults(command, folder, shim, **settings):
     """For each call in turn: its name, the result, and the folder before, now, and after a success."""
     before = contents_of(folder)
     subprocess.run(command, cwd=folder, check=True, capture_output=True)
@@ -106,7 +106,7 @@ def without_leftovers(contents):
 )
 def test_a_failed_call_loses_nothing(kind, situation, no_tmpfile, shim, tmp_path):
     command = prepare(tmp_path, kind, situation)
-    for call, result, before, now, after in disturbed_runs(command, tmp_path, shim, NO_TMPFILE=no_tmpfile):
+    for call, result, before, now, after in runs_with_faults(command, tmp_path, shim, NO_TMPFILE=no_tmpfile):
         if call.startswith("remove"):  # what cannot be removed stays
             now = without_leftovers(now)
         if result.returncode == 0:
@@ -124,7 +124,7 @@ def test_a_failed_call_loses_nothing(kind, situation, no_tmpfile, shim, tmp_path
 )
 def test_a_signal_loses_nothing_and_ends_the_program(kind, situation, number, no_tmpfile, shim, tmp_path):
     command = prepare(tmp_path, kind, situation)
-    runs = disturbed_runs(command, tmp_path, shim, FAULT_SIGNAL=number, NO_TMPFILE=no_tmpfile)
+    runs = runs_with_faults(command, tmp_path, shim, FAULT_SIGNAL=number, NO_TMPFILE=no_tmpfile)
     for call, result, before, now, after in runs:
         assert result.returncode == -number, call
         assert now in (before, after), call
@@ -133,7 +133,7 @@ def test_a_signal_loses_nothing_and_ends_the_program(kind, situation, number, no
 @pytest.mark.parametrize("kind", PAIRS)
 def test_sigkill_never_mixes_old_and_new_and_keeps_one_of_them_whole(kind, shim, tmp_path):
     command = prepare(tmp_path, kind, "replacing")
-    for call, _, before, now, after in disturbed_runs(command, tmp_path, shim, FAULT_SIGNAL=signal.SIGKILL):
+    for call, _, before, now, after in runs_with_faults(command, tmp_path, shim, FAULT_SIGNAL=signal.SIGKILL):
         visible = without_leftovers(now)
         assert visible.items() <= before.items() or visible.items() <= after.items(), call
         assert visible == after or set(before.values()) <= set(now.values()), call
@@ -188,7 +188,7 @@ def test_an_input_that_shrinks_leaves_no_temporary_file(shim, tmp_path, monkeypa
     command = prepare(tmp_path, "onnx with data", "replacing")
     monkeypatch.setenv("FAULT_EMPTIES", "new.weights")
     refusals = 0
-    for call, result, before, now, after in disturbed_runs(command, tmp_path, shim, NO_TMPFILE=True):
+    for call, result, before, now, after in runs_with_faults(command, tmp_path, shim, NO_TMPFILE=True):
         assert now == (after if result.returncode == 0 else before) | {"new.weights": b""}, call
         refusals += "shrank" in result.stderr
     assert refusals > 0

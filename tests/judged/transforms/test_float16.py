@@ -24,7 +24,7 @@ def model_of(body, constants="", opset=17, inputs="", output="float[2,4] y", fun
         g (float[2,4] x {inputs}) => ({output}) <{W} {constants}> {{ {body} }} {functions}""")
 
 
-def halve(model, feeds, folder, *options, command="convert", error=0.01, given=True):
+def to_float16(model, feeds, folder, *options, command="convert", error=0.01, given=True):
     """The result and the report, once the judges have accepted the result."""
     source = folder / "in.onnx"
     onnx.save(model, source)
@@ -43,7 +43,7 @@ def halve(model, feeds, folder, *options, command="convert", error=0.01, given=T
     return result, json.loads(printed)
 
 
-def half_operators(model):
+def float16_operators(model):
     """Those of the main graph that give float16, but for Casts."""
     graph = onnx.shape_inference.infer_shapes(model).graph
     halves = {info.name for info in graph.value_info if info.type.tensor_type.elem_type == HALF}
@@ -53,7 +53,7 @@ def half_operators(model):
 @pytest.mark.parametrize("command", ["convert", "simplify"])
 def test_casts_only_at_the_ends_and_reports_the_error(command, tmp_path):
     model = model_of("a = MatMul(x, w) b = Relu(a) y = MatMul(b, w)")
-    result, report = halve(model, {"x": X}, tmp_path, command=command)
+    result, report = to_float16(model, {"x": X}, tmp_path, command=command)
     assert [node.op_type for node in result.graph.node] == ["Cast", "MatMul", "Relu", "MatMul", "Cast"]
     assert [weight.data_type for weight in result.graph.initializer] == [HALF]
     assert not {"a", "b"} & {name for node in result.graph.node for name in node.output}
@@ -114,23 +114,23 @@ KEPT = {
 @pytest.mark.parametrize("reason", KEPT)
 def test_keeps_in_float32_and_says_why(reason, tmp_path):
     body, constants, halved = KEPT[reason]
-    result, report = halve(model_of(body, constants), {"x": X}, tmp_path)
-    assert half_operators(result) == halved
+    result, report = to_float16(model_of(body, constants), {"x": X}, tmp_path)
+    assert float16_operators(result) == halved
     assert any(reason in note for note in report["notes"])
 
 
 @pytest.mark.parametrize("opset", [10, 11, 19])
 def test_scales_stay_float32_at_any_opset(opset, tmp_path):
     model = model_of("a = MatMul(x, w) y = Resize(a, s)", ", float[2] s = {1, 2}", 10, output="float[2,8] y")
-    result, _ = halve(model, {"x": X}, tmp_path, "--opset", opset)
-    assert "Resize" in half_operators(result)
+    result, _ = to_float16(model, {"x": X}, tmp_path, "--opset", opset)
+    assert "Resize" in float16_operators(result)
 
 
 def test_constants_and_casts_change_type_without_more_casts(tmp_path):
     body = """s = Shape(x) z = ConstantOfShape(s) k = Constant<value_float=0.3>() f = Cast<to=1>(on)
               a = Sum(x, z, k, f) y = MatMul(a, w)"""
-    result, _ = halve(model_of(body, inputs=", bool on"), {"x": X, "on": np.array(True)}, tmp_path)
-    assert half_operators(result) == ["ConstantOfShape", "Constant", "Sum", "MatMul"]
+    result, _ = to_float16(model_of(body, inputs=", bool on"), {"x": X, "on": np.array(True)}, tmp_path)
+    assert float16_operators(result) == ["ConstantOfShape", "Constant", "Sum", "MatMul"]
     assert [node.op_type for node in result.graph.node].count("Cast") == 3
 
 
@@ -147,18 +147,18 @@ def test_reaches_into_subgraphs_and_functions(on, tmp_path):
     samples.mkdir()
     for taken in (False, True):
         np.savez(samples / f"{taken}.npz", x=X, on=np.array(taken))
-    result, _ = halve(model, {"x": X, "on": np.array(on)}, tmp_path, "--inputs", samples, given=False)
+    result, _ = to_float16(model, {"x": X, "on": np.array(on)}, tmp_path, "--inputs", samples, given=False)
     assert [weight.data_type for weight in result.graph.initializer if weight.dims] == [HALF]
 
 
 def test_given_inputs_decide_what_overflows(tmp_path):
     model, feeds = model_of("a = MatMul(x, w) y = MatMul(a, w)"), {"x": X * 1e5}
-    result, _ = halve(model, feeds, tmp_path)
-    assert half_operators(result) == []
+    result, _ = to_float16(model, feeds, tmp_path)
+    assert float16_operators(result) == []
 
 
 def test_no_verify_says_what_was_not_measured(tmp_path):
-    _, report = halve(model_of("y = MatMul(x, w)"), {"x": X}, tmp_path, "--no-verify")
+    _, report = to_float16(model_of("y = MatMul(x, w)"), {"x": X}, tmp_path, "--no-verify")
     assert report["verdict"] == "not verified"
     assert {gap["code"] for gap in report["findings"]} >= {"not-run", "no-real-inputs"}
 
@@ -178,16 +178,16 @@ def test_a_ruined_output_fails_and_leaves_the_input(last, tmp_path):
 def test_without_real_inputs_the_first_layer_stays_and_nothing_passes(tmp_path):
     body = "c = Sub(x, k) m = MatMul(c, w) a = Add(m, bias) b = Tanh(a) y = MatMul(b, w)"
     model = model_of(body, ", float k = {70000}, float bias = {0.3}")
-    result, report = halve(model, {"x": X + 70000}, tmp_path, given=False)
-    assert not {"Sub", "Add"} & set(half_operators(result))
-    assert half_operators(result).count("MatMul") == 1
+    result, report = to_float16(model, {"x": X + 70000}, tmp_path, given=False)
+    assert not {"Sub", "Add"} & set(float16_operators(result))
+    assert float16_operators(result).count("MatMul") == 1
     assert report["verdict"] == "not verified"
 
 
 def test_only_the_nodes_that_cause_the_error_stay(tmp_path):
     body = "a = MatMul(x, w) b = Add(a, k) c = Sub(b, k) d = MatMul(c, w) e = Relu(d) y = MatMul(e, w)"
-    result, report = halve(model_of(body, ", float k = {500}"), {"x": X}, tmp_path)
-    assert half_operators(result) == ["MatMul", "MatMul", "Relu", "MatMul"]
+    result, report = to_float16(model_of(body, ", float k = {500}"), {"x": X}, tmp_path)
+    assert float16_operators(result) == ["MatMul", "MatMul", "Relu", "MatMul"]
     assert report["verdict"] == "passed"
 
 
@@ -207,7 +207,7 @@ def test_a_late_sample_that_overflows_is_seen(tmp_path):
     for index in range(12):
         np.savez(samples / f"{index}.npz", x=X * (1e5 if index == 11 else 1 + index))
     model = model_of("a = MatMul(x, w) b = Tanh(a) y = MatMul(b, w)")
-    _, report = halve(model, {"x": X * 1e5}, tmp_path, "--inputs", samples, given=False)
+    _, report = to_float16(model, {"x": X * 1e5}, tmp_path, "--inputs", samples, given=False)
     assert any("12 given samples" in line for line in report["checked"])
 
 
@@ -221,7 +221,7 @@ def test_composes_with_mxnet_input_opset_and_shape(tmp_path):
     assert "no MXNet ran" in printed
     result = onnx.load(tmp_path / "half.onnx")
     onnx.checker.check_model(result, full_check=True)
-    assert "Conv" in half_operators(result)
+    assert "Conv" in float16_operators(result)
     feeds = {"data": np.random.default_rng(0).random((2, 15, 24, 24), np.float32)}
     for name, wanted in run_onnxruntime(tmp_path / "full.onnx", feeds).items():
         actual = run_onnxruntime(result, feeds)[name]
@@ -233,5 +233,5 @@ def test_composes_with_mxnet_input_opset_and_shape(tmp_path):
 def test_real_models_shrink_and_stay_near(name, tmp_path):
     model = next(model for model in corpus_models() if model.name == name)
     feeds = model.feeds()
-    result, _ = halve(onnx.load(model.path), feeds, tmp_path, error=0.02)
+    result, _ = to_float16(onnx.load(model.path), feeds, tmp_path, error=0.02)
     assert result.ByteSize() < 0.9 * model.path.stat().st_size

@@ -1,4 +1,4 @@
-"""Random chains that move a batch of one about. Each is refused, or gives ONNX Runtime's separate runs."""
+"""Random chains that reshape a batch of one. Each is refused, or gives ONNX Runtime's separate runs."""
 
 import numpy as np
 import onnx

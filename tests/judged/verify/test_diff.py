@@ -10,7 +10,7 @@ from judges.program import nnferry
 from judges.runtime import run_onnxruntime
 
 HEAD = '<ir_version: 8, opset_import: ["": 17]> g '
-# Those whose inputs are the hardest to make up: indices, caches, masks, windows and a sample rate.
+# The models whose inputs are the hardest to generate: indices, caches, masks, windows and a sample rate.
 DEMANDING = {"attention_op24", "gpt2_ort_fp32", "llama_genai_fp16", "loop_if", "silero_vad"}
 
 

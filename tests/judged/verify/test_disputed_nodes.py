@@ -1,4 +1,4 @@
-"""Where ONNX Runtime reads a node otherwise than nnferry, a rewrite of that node says so, and only there."""
+"""A rewrite warns about a node exactly if ONNX Runtime and nnferry compute it differently."""
 
 import numpy as np
 import onnx

@@ -10,7 +10,7 @@ from judges.runtime import run_onnxruntime
 
 HEADER = '<ir_version: 8, opset_import: ["" : 17, "ai.onnx.ml" : 3]> g '
 
-# A model with a blank, what the two models have there, and inputs that tell them apart.
+# A model with a placeholder, what each of the two models puts there, and inputs that tell them apart.
 PAIRS = {
     "Relu6 behind a division by 255": (
         """(float[N,4] x) => (float[N,1] y) <float k = {255}, float[4,1] w = {2,2,2,2}, float top = {BLANK}>

@@ -98,7 +98,7 @@ def layout(np: Any, npx: Any, x: Any, y: Any) -> list[Any]:
 
 def joining(np: Any, npx: Any, x: Any, y: Any) -> list[Any]:
     heads = [np.concatenate([x, -x], axis) for axis in [0, -1]] + [np.stack([x, -x], -1)]
-    # Flattening misleads the shape inference of MXNet 1.9 about whatever feeds it directly.
+    # MXNet 1.9 infers a wrong shape for the direct input of an operator that flattens.
     heads += [np.concatenate([x * np.ones(()), y * np.ones(())], None)]
     heads += [op(each) for op in [np.atleast_1d, np.atleast_2d, np.atleast_3d] for each in [np.sum(y), y, x]]
     heads += [*np.hsplit(x, [2]), *np.hsplit(y, [1]), x[1], x[:, 1:-1], x[0, ::-2]]
