@@ -13,6 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+from bench.processes import RELEASE_PROGRAM
 from bench.scaling_models import NESTINGS, SHAPES
 
 SIZES = (20_000, 200_000, 1_000_000)
@@ -84,7 +85,7 @@ def print_header(titles: list[str]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--program", type=Path, default=Path(__file__).parents[1] / "build/release/nnferry")
+    parser.add_argument("--program", type=Path, default=RELEASE_PROGRAM)
     parser.add_argument("--shapes", nargs="+", choices=[*SHAPES, *NESTINGS], default=[*SHAPES, *NESTINGS])
     parser.add_argument("--sizes", nargs="+", type=int, default=SIZES)
     parser.add_argument(

@@ -56,7 +56,7 @@ def unchanged_spans():
 
 def opsets_with_cases():
     opsets = defaultdict(set)
-    for path in (ROOT / "tests" / "unit" / "ops").glob("*.cpp"):
+    for path in (ROOT / "tests" / "unit" / "ops").rglob("*.cpp"):
         for opset, nodes in ROW.findall(path.read_text()):
             for name in re.findall(r"=\s*(\w+)\s*[<(]", nodes):
                 opsets[name].add(int(opset))
