@@ -54,8 +54,13 @@ Json output_json(const RunOutput& output) {
 }
 
 Json step_json(const StepProfile& step) {
-  return {{"node", step.node},       {"op", step.op},       {"kernel", step.kernel},
-          {"ms", step.milliseconds}, {"flops", step.flops}, {"reference", step.reference}};
+  return {{"node", step.node},
+          {"op", step.op},
+          {"kernel", step.kernel},
+          {"ms", step.milliseconds},
+          {"flops", step.flops},
+          {"reference", step.reference},
+          {"reason", step.reference ? Json(step.reason) : Json()}};
 }
 
 Json multiply_adds_json(const Cost& cost) {

@@ -151,8 +151,9 @@ void print_text(const BenchReport& report) {
     for (const StepProfile& step : report.profile) {
       const std::string rate =
           step.flops > 0 ? fmt::format("{:.1f}", step.flops / step.milliseconds * 1e-6) : "";
-      rows.push_back({fmt::format("{:.3f}", step.milliseconds), rate, printable(step.op), step.kernel,
-                      printable(step.node)});
+      const std::string kernel = step.reference ? step.kernel + ": " + printable(step.reason) : step.kernel;
+      rows.push_back(
+          {fmt::format("{:.3f}", step.milliseconds), rate, printable(step.op), kernel, printable(step.node)});
     }
     print_table(rows, ">><<<");
     fmt::print("\n");

@@ -12,7 +12,6 @@
 namespace nnferry {
 namespace {
 
-using engine::Profile;
 using engine::Workspace;
 
 // A compiled main graph, with a workspace for each of the runs that were ever under way at once.
@@ -54,7 +53,7 @@ class Session::State {
       : model_(std::move(model)),
         pool_(options.threads),
         interpreter_(*model_),
-        prepared_(engine::prepare(*model_)),
+        prepared_(engine::prepare(*model_, notes_)),
         prepared_interpreter_(prepared_ ? std::make_unique<Interpreter>(*prepared_) : nullptr),
         usual_(compile({})) {
     for (const Port& port : graph().inputs()) {
@@ -66,16 +65,22 @@ class Session::State {
 
   std::vector<Datum> run(const Feeds& feeds, Profile* profile) {
     check_feeds(*model_, feeds);
+    if (profile) profile->notes = notes_;
     try {
       Values overridden = overridden_by(feeds);
       if (overridden.empty()) return usual_->run(feeds, profile);
       return runner_for(std::move(overridden))->run(feeds, profile);
-    } catch (const Error&) {
+    } catch (const Error& error) {
       if (!prepared_) throw;
+      if (profile)
+        profile->steps = {{.node = model_->graph->name,
+                           .op = "(all)",
+                           .kernel = "reference",
+                           .reference = true,
+                           .reason = engine::Decline::from(error).reason()}};
     }
-    // The error may name a node that the caller's model lacks, or come from a limit of a decomposition.
-    if (profile)
-      *profile = {{.node = model_->graph->name, .op = "(all)", .kernel = "reference", .reference = true}};
+    // The error may name a node that only the prepared copy has, or come from a limit of a decomposition. So
+    // the interpreter runs the original model, and raises the error if there is one.
     return interpreter_.run(feeds);
   }
 
@@ -110,6 +115,7 @@ class Session::State {
   const std::shared_ptr<const Model> model_;
   runtime::ThreadPool pool_;
   const Interpreter interpreter_;
+  engine::Notes notes_;  // of preparing
   const std::optional<Model> prepared_;
   const std::unique_ptr<const Interpreter> prepared_interpreter_;
   const std::shared_ptr<Runner> usual_;
@@ -134,7 +140,7 @@ std::vector<Datum> Session::run(const Feeds& feeds) const {
   return state_->run(feeds, nullptr);
 }
 
-std::vector<StepProfile> Session::profile(const Feeds& feeds) const {
+Profile Session::profile(const Feeds& feeds) const {
   const MemoryScope scope(memory_);
   Profile profile;
   state_->run(feeds, &profile);

@@ -22,6 +22,13 @@ struct StepProfile {
   double milliseconds = 0;
   double flops = 0;        // 0 where it is not known
   bool reference = false;  // no fast kernel applied
+  std::string reason;      // why not; empty for any other step
+};
+
+struct Profile {
+  std::vector<StepProfile> steps;
+  // Errors after which the engine went on in another, perhaps slower way.
+  std::vector<std::string> notes;
 };
 
 // Runs a model on the fast kernels, and on the reference kernels where there are none. It accepts and
@@ -36,7 +43,7 @@ class Session {
   // The outputs, in the graph's order.
   std::vector<Datum> run(const Feeds& feeds) const;
   // One timed run.
-  std::vector<StepProfile> profile(const Feeds& feeds) const;
+  Profile profile(const Feeds& feeds) const;
   int threads() const;
 
  private:

@@ -236,13 +236,9 @@ std::vector<Problem> move_nodes(const Model& model, Graph& graph, const Target& 
   return std::move(mover.blockers);
 }
 
-void try_decompose(const Model& model, Node& node) {
+void decompose_node(const Model& model, Node& node) {
   const Target newest{newest_opset()};
-  try {
-    Mover(model, newest).decompose(node);
-  } catch (const Error&) {
-    // Each rewrite is applied completely or not at all, so the graph is still valid.
-  }
+  Mover(model, newest).decompose(node);
 }
 
 }  // namespace nnferry::opset

@@ -15,6 +15,6 @@ std::vector<Problem> move_nodes(const Model& model, Graph& graph, const Target& 
 
 // Replaces the node by other operators of the newest opset. Its facts must have been inferred. If it cannot
 // be decomposed, the graph still computes the same.
-void try_decompose(const Model& model, Node& node);
+void decompose_node(const Model& model, Node& node);
 
 }  // namespace nnferry::opset

@@ -33,16 +33,17 @@ double timed_run(const Session& session, const std::vector<Feeds>& inputs) {
 }
 
 // The shortest time of each step. A run that takes other steps, as random numbers may cause, is ignored.
-std::vector<StepProfile> best_profile(const Session& session, const Feeds& inputs, int runs) {
-  std::vector<StepProfile> best = session.profile(inputs);
+Profile best_profile(const Session& session, const Feeds& inputs, int runs) {
+  Profile profile = session.profile(inputs);
+  std::vector<StepProfile>& best = profile.steps;
   for (int run = 1; run < runs; ++run) {
-    const std::vector<StepProfile> next = session.profile(inputs);
+    const std::vector<StepProfile> next = session.profile(inputs).steps;
     if (!std::ranges::equal(best, next, {}, &StepProfile::node, &StepProfile::node)) continue;
     for (size_t step = 0; step < best.size(); ++step) {
       best[step].milliseconds = std::min(best[step].milliseconds, next[step].milliseconds);
     }
   }
-  return best;
+  return profile;
 }
 
 }  // namespace
@@ -75,8 +76,11 @@ BenchReport bench(const Source& source, const BenchOptions& options) {
   report.runs = static_cast<int>(times.size());
   report.min_ms = times.front();
   report.median_ms = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
-  if (options.profile)
-    report.profile = best_profile(session, inputs.front(), std::min(report.runs, kProfiledRuns));
+  if (options.profile) {
+    Profile profile = best_profile(session, inputs.front(), std::min(report.runs, kProfiledRuns));
+    report.profile = std::move(profile.steps);
+    report.notes.insert(report.notes.end(), profile.notes.begin(), profile.notes.end());
+  }
   if (!options.output_path.empty())
     write_outputs(options.output_path, *model->graph, session.run(inputs.front()));
   return report;

@@ -26,6 +26,10 @@ Tensor copy_of(const Tensor& tensor) {
                             Bytes::adopt(std::vector(bytes.begin(), bytes.end())));
 }
 
+Decline too_large(const Value* output, const Ints& shape) {
+  return decline("the shape {} of {} is too large", shape, output);
+}
+
 }  // namespace
 
 Stage StageBuilder::build(const Program& program, size_t first, Registers values) {
@@ -52,34 +56,43 @@ Stage StageBuilder::build(const Program& program, size_t first, Registers values
   }
   builder.export_results(results);
   builder.stage_.end = position;
+  if (position < program.operations.size()) builder.stage_.end_declines = std::move(builder.declines_);
   merge_steps_into_convolutions(builder.stage_);
   merge_separable_convolutions(builder.stage_);
   runtime::lay_out_arena(builder.stage_.plan);
   return std::move(builder.stage_);
 }
 
-// Inference makes all the checks of a reference run. What it rejects is left to that run, so the errors of
-// engine and interpreter are the same.
 bool StageBuilder::try_bind(const Operation& operation) {
   operation_ = &operation;
+  declines_.clear();
   const Node& first = *operation.nodes.front();
-  const bool from_shapes = !operation.is_group() && constants_.known_when_binding(first.output());
-  if (operation.has_bodies || !first.schema) return false;
-  try {
-    for (const Node* node : operation.nodes) {
-      if (!infer(*node)) return false;
-      if (constants_.known_when_binding(node->output()) && try_evaluate(*node)) {
-        if (from_shapes) return true;
-      } else if (constants_.known_when_binding(node->output()) && operation.is_group()) {
-        return false;
-      }
-    }
-  } catch (const Error&) {
+  if (operation.has_bodies) return false;
+  const OrDecline<Inferred> inferred = infer_operation();
+  if (!inferred) {
+    declines_.push_back(inferred.why());
+    if (operation.is_group()) note_if_error(first, inferred.why(), stage_.notes);
     return false;
   }
-  const auto binds = [&](const Lowering& lowering) { return try_lowering(lowering); };
-  return std::ranges::any_of(operation.lowerings->get(), binds) ||
-         (!operation.is_group() && try_fall_back(first));
+  return *inferred == Inferred::kValues || try_lowerings() || (!operation.is_group() && try_fall_back(first));
+}
+
+// Inference makes all the checks of a reference run. What it rejects is left to that run, so the errors of
+// engine and interpreter are the same.
+OrDecline<StageBuilder::Inferred> StageBuilder::infer_operation() {
+  if (!operation_->nodes.front()->schema) return decline("it calls a function that was not inlined");
+  try {
+    for (const Node* node : operation_->nodes) {
+      if (const auto why = infer(*node)) return *why;
+      if (!constants_.known_when_binding(node->output())) continue;
+      const bool is_evaluated = try_evaluate(*node);
+      if (is_evaluated && !operation_->is_group()) return Inferred::kValues;
+      if (!is_evaluated && operation_->is_group()) return not_applicable();
+    }
+  } catch (const Error& error) {
+    return Decline::from(error);
+  }
+  return Inferred::kShapes;
 }
 
 // A value from outside becomes an input of the stage.
@@ -113,28 +126,34 @@ NodeOperands StageBuilder::operands_of(const Node& node) const {
           }};
 }
 
-// False unless all inputs and outputs are tensors whose sizes are known.
-bool StageBuilder::infer(const Node& node) {
+// Declines unless all inputs and outputs are tensors whose sizes are known.
+std::optional<Decline> StageBuilder::infer(const Node& node) {
   std::vector<const Bound*> inputs;
   inputs.reserve(node.inputs().size());
   for (const Value* input : node.inputs()) {
     inputs.push_back(admit(input));
-    if (input && inputs.back()->dtype == DType::kUnknown) return false;
+    if (input && inputs.back()->dtype == DType::kUnknown)
+      return decline("the input {} is not a tensor", input);
   }
-  if (try_repeat_inference(node, inputs)) return true;
+  if (try_repeat_inference(node, inputs)) return std::nullopt;
   const std::vector<Fact> outputs = infer_node(node, operands_of(node).input_facts());
   for (size_t position = 0; position < outputs.size(); ++position) {
-    if (!node.output(position)) continue;
+    const Value* output = node.output(position);
+    if (!output) continue;
     const Fact& fact = outputs[position];
     std::optional<Ints> sizes = fact.sizes();
-    if (fact.kind != Kind::kTensor || fact.dtype == DType::kUnknown || !sizes) return false;
-    if (std::ssize(*sizes) > kMaxRank || element_count(*sizes) > kMaxElements) return false;
+    if (fact.kind != Kind::kTensor) return decline("the output {} is not a tensor", output);
+    if (fact.dtype == DType::kUnknown || !sizes)
+      return decline("the shape of {} depends on the data", output);
+    if (std::ssize(*sizes) > kMaxRank || element_count(*sizes) > kMaxElements)
+      return too_large(output, *sizes);
     // Lowerings make tables of the order of a result's size. What lies inside a group may never be stored.
-    if (!operation_->is_group() && !has_memory_for(times(element_count(*sizes)))) return false;
-    bound_[node.output(position)] = {fact.dtype, std::move(*sizes), fact.constant};
+    if (!operation_->is_group() && !has_memory_for(times(element_count(*sizes))))
+      return too_large(output, *sizes);
+    bound_[output] = {fact.dtype, std::move(*sizes), fact.constant};
   }
   remember_inference(node, inputs);
-  return true;
+  return std::nullopt;
 }
 
 // For shape arithmetic, of which inference has computed the small results already.
@@ -156,30 +175,49 @@ bool StageBuilder::try_evaluate(const Node& node) {
   return true;
 }
 
-bool StageBuilder::try_lowering(const Lowering& lowering) {
-  const auto suits_kernels = [&](const Value* value) {
-    const bool may_be_empty = lowering.takes_empty && std::ranges::count(lowering.results, value) == 0;
-    if (!bound_.contains(value) || (element_count(shape(value)) == 0 && !may_be_empty)) return false;
-    return lowering.any_type ? dtype(value) != DType::kString : dtype(value) == DType::kFloat;
-  };
-  if (!std::ranges::all_of(lowering.operands, suits_kernels) ||
-      !std::ranges::all_of(lowering.results, suits_kernels)) {
-    return false;
+bool StageBuilder::try_lowerings() {
+  const Node& node = *operation_->nodes.front();
+  const Candidates& candidates = operation_->candidates->get();
+  bool is_bound = false;
+  for (const Lowering& lowering : candidates.lowerings) {
+    const BindResult result = try_lowering(lowering);
+    is_bound = static_cast<bool>(result);
+    if (is_bound) break;
+    if (result.why().has_reason()) declines_.push_back(result.why());
+  }
+  if (is_bound || operation_->is_group()) {
+    // No reference step will show these.
+    for (const Decline& why : candidates.declines) note_if_error(node, why, stage_.notes);
+    for (const Decline& why : declines_) note_if_error(node, why, stage_.notes);
+    return is_bound;
+  }
+  // A lowering that got as far as binding tells more than a rule for other cases, such as constant weights.
+  const bool is_explained = !declines_.empty();
+  for (const Decline& why : candidates.declines) {
+    if (!is_explained || why.is_error()) declines_.push_back(why);
+  }
+  return false;
+}
+
+BindResult StageBuilder::try_lowering(const Lowering& lowering) {
+  for (const auto* values : {&lowering.operands, &lowering.results}) {
+    const bool may_be_empty = lowering.takes_empty && values == &lowering.operands;
+    for (const Value* value : *values) {
+      if (!bound_.contains(value)) return decline("an input is omitted");
+      if (element_count(shape(value)) == 0 && !may_be_empty) return decline("{} is empty", value);
+      const DType type = dtype(value);
+      if (lowering.any_type ? type == DType::kString : type != DType::kFloat) return unsupported_type(type);
+    }
   }
   for (const Node* node : operation_->nodes) {
     for (const Value* input : node->inputs()) {
       const bool expected = input && constants_.known_when_binding(input);
-      if (expected && !known(input) && std::ranges::count(lowering.operands, input) == 0) return false;
+      if (expected && !known(input) && std::ranges::count(lowering.operands, input) == 0)
+        return decline("the input {} is not known before the run", input);
     }
   }
   lowering_ = &lowering;
-  try {
-    return lowering.bind(*this);
-  } catch (const NotKnown&) {
-    return false;
-  } catch (const Error&) {
-    return false;
-  }
+  return declining_on_error(*operation_->nodes.front(), constants_, [&] { return lowering.bind(*this); });
 }
 
 }  // namespace nnferry::engine

@@ -66,6 +66,7 @@ bool StageBuilder::try_fall_back(const Node& node) {
   }
   stage_.fallbacks.emplace_back(std::move(fallback));
   add(std::move(step));
+  stage_.labels.back().declines = std::move(declines_);
   return true;
 }
 

@@ -33,6 +33,7 @@ struct Stage {
     std::string node;
     std::string op;
     const Node* source = nullptr;  // where errors are placed
+    Declines declines;             // why a step runs a reference kernel
   };
 
   size_t end = 0;  // the position of the first operation after it
@@ -46,6 +47,8 @@ struct Stage {
   std::vector<runtime::Fallback> fallbacks;
   std::vector<Result> results;
   std::vector<Register> released;  // the inputs that nothing needs afterwards
+  Declines end_declines;           // why the operation at `end` is no step
+  Notes notes;
 
   // Whether binding anew would give this stage again.
   bool fits(Registers values) const;

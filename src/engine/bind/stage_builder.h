@@ -36,7 +36,7 @@ class StageBuilder {
   // which the node may also take in another role.
   const Tensor* known(const Value* value) const;
   // What `read` gives for one of the operation's nodes, now that its shapes and known inputs are at hand:
-  // `stage.parameters(node, Resize::read)`. If that throws, binding fails.
+  // `stage.parameters(node, Resize::read)`. If that throws, the lowering is declined.
   template <class Read>
   auto parameters(const Node& node, const Read& read) const {
     return read(operands_of(node));
@@ -111,6 +111,8 @@ class StageBuilder {
     std::vector<const Bound*> inputs;  // null where omitted
     const Bound* result;
   };
+  // What inference has found of the outputs. An operation whose values are known needs no step.
+  enum class Inferred { kShapes, kValues };
   // What the steps so far do with a buffer.
   struct Usage {
     int64_t writers = 0;
@@ -124,12 +126,14 @@ class StageBuilder {
   const Bound& bound(const Value* value) const { return bound_.at(value); }
   const Bound* admit(const Value* value);
   NodeOperands operands_of(const Node& node) const;
-  bool infer(const Node& node);
+  std::optional<Decline> infer(const Node& node);
   bool try_repeat_inference(const Node& node, std::span<const Bound* const> inputs);
   void remember_inference(const Node& node, std::span<const Bound* const> inputs);
   bool try_evaluate(const Node& node);
   bool try_bind(const Operation& operation);
-  bool try_lowering(const Lowering& lowering);
+  OrDecline<Inferred> infer_operation();
+  bool try_lowerings();
+  BindResult try_lowering(const Lowering& lowering);
   bool try_fall_back(const Node& node);
   runtime::Slot new_buffer(int64_t bytes);
   void add(runtime::Step step, Stage::Label label);
@@ -147,6 +151,7 @@ class StageBuilder {
   std::vector<Usage> usage_;                                              // of each buffer
   const Operation* operation_ = nullptr;
   const Lowering* lowering_ = nullptr;
+  Declines declines_;  // why `operation_` is not bound yet
 };
 
 }  // namespace nnferry::engine

@@ -24,9 +24,12 @@ class SortedList {
   std::vector<Item> items_;
 };
 
-// Fills in the default result. False if the nodes take or give more than the lowering knows of.
-bool complete(Lowering& lowering, const Nodes& nodes, const Constants& constants) {
+// Fills in the default result. Declines if the nodes have inputs or outputs that the lowering does not
+// handle.
+std::optional<Decline> complete(Lowering& lowering, const Nodes& nodes, const Constants& constants) {
   if (lowering.results.empty()) lowering.results = {nodes.back()->output()};
+  std::erase(lowering.results, nullptr);
+  if (lowering.results.empty()) return decline("its first output is omitted");
   const SortedList operands(lowering.operands);
   const SortedList results(lowering.results);
   const SortedList members(nodes);
@@ -39,37 +42,52 @@ bool complete(Lowering& lowering, const Nodes& nodes, const Constants& constants
     const auto is_inside = [&](const auto& use) { return members.contains(use.node); };
     return !output->is_output() && std::ranges::all_of(output->uses(), is_inside);
   };
-  const auto is_covered = [&](const Node* node) {
-    return node->schema && std::ranges::all_of(node->inputs(), is_supplied) &&
-           std::ranges::all_of(node->outputs(), is_given);
-  };
-  std::erase(lowering.results, nullptr);
-  return !lowering.results.empty() && std::ranges::all_of(nodes, is_covered);
+  for (const Node* node : nodes) {
+    if (!node->schema) return not_applicable();
+    for (const Value* input : node->inputs()) {
+      if (!is_supplied(input)) return not_constant(input);
+    }
+    for (const Value* output : node->outputs()) {
+      if (!is_given(output)) return decline("the output {} is not supported", output);
+    }
+  }
+  return std::nullopt;
 }
 
-Operation operation_of(Nodes nodes, std::function<std::vector<Lowering>()> lowerings) {
-  return {std::move(nodes),
-          std::make_shared<const runtime::Lazy<std::vector<Lowering>>>(std::move(lowerings))};
+// Keeps what a rule has answered for a single node.
+void add_candidate(Candidates& candidates, OrDecline<Lowering>&& lowering, const Node* node,
+                   const Constants& constants) {
+  if (!lowering) {
+    if (lowering.why().has_reason()) candidates.declines.push_back(lowering.why());
+  } else if (const auto why = complete(*lowering, {node}, constants)) {
+    candidates.declines.push_back(*why);
+  } else {
+    candidates.lowerings.push_back(std::move(*lowering));
+  }
 }
 
-// A node of a group is fast by itself only when the group has failed to bind.
+Operation operation_of(Nodes nodes, std::function<Candidates()> candidates) {
+  return {std::move(nodes), std::make_shared<const runtime::Lazy<Candidates>>(std::move(candidates))};
+}
+
+// A node of a group is lowered by itself only when the group has failed to bind.
 Operation alone(const Node* node, const Constants& constants) {
   return operation_of({node}, [node, context = Context(constants)] {
-    std::vector<Lowering> lowerings;
-    for (const Rule& entry : all_rules()) {
-      std::optional<Lowering> lowering = try_rule(entry, *node, context);
-      if (lowering && lowering->folded.empty() && complete(*lowering, {node}, context)) {
-        lowerings.push_back(std::move(*lowering));
-      }
+    Candidates candidates;
+    for (const Rule& rule : all_rules()) {
+      OrDecline<Lowering> lowering = try_rule(rule, *node, context);
+      if (!lowering || lowering->folded.empty())
+        add_candidate(candidates, std::move(lowering), node, context);
     }
-    return lowerings;
+    return candidates;
   });
 }
 
 class Grouping {
  public:
-  Grouping(const Nodes& nodes, const Constants& constants)
+  Grouping(const Nodes& nodes, const Constants& constants, Notes& notes)
       : nodes_(nodes),
+        notes_(notes),
         context_(constants, {nodes.begin(), nodes.end()}),
         owner_(nodes.size()),
         leading_(nodes.size()) {
@@ -97,22 +115,26 @@ class Grouping {
  private:
   void try_pattern(const Rule& pattern, const Node* node) {
     if (!context_.is_free(node)) return;
-    if (std::optional<Lowering> lowering = try_rule(pattern, *node, context_)) try_claim(node, *lowering);
+    if (OrDecline<Lowering> lowering = try_rule(pattern, *node, context_)) {
+      try_claim(node, *lowering);
+    } else {
+      note_if_error(*node, lowering.why(), notes_);
+    }
   }
 
   void lower(const Node* node) {
     if (context_.known_when_binding(node->output())) return place(alone(node, context_));
-    std::vector<Lowering> lowerings;
-    for (const Rule& entry : all_rules()) {
-      std::optional<Lowering> lowering = try_rule(entry, *node, context_);
-      if (!lowering) continue;
-      if (!lowering->folded.empty()) {
-        if (try_claim(node, *lowering)) return;
-      } else if (complete(*lowering, {node}, context_)) {
-        lowerings.push_back(std::move(*lowering));
+    Candidates candidates;
+    for (const Rule& rule : all_rules()) {
+      OrDecline<Lowering> lowering = try_rule(rule, *node, context_);
+      if (!lowering || lowering->folded.empty()) {
+        add_candidate(candidates, std::move(lowering), node, context_);
+      } else if (try_claim(node, *lowering)) {
+        for (const Decline& why : candidates.declines) note_if_error(*node, why, notes_);
+        return;
       }
     }
-    place(operation_of({node}, [lowerings = std::move(lowerings)] { return lowerings; }));
+    place(operation_of({node}, [candidates = std::move(candidates)] { return candidates; }));
   }
 
   bool try_claim(const Node* anchor, Lowering& lowering) {
@@ -122,8 +144,8 @@ class Grouping {
     put_in_order(group);
     if (lowering.results.empty()) lowering.results = {group.back()->output()};
     add_shape_arithmetic(group, lowering);
-    if (!complete(lowering, group, context_)) return false;
-    place(operation_of(group, [lowering] { return std::vector{lowering}; }));
+    if (complete(lowering, group, context_).has_value()) return false;
+    place(operation_of(group, [lowering] { return Candidates{{lowering}}; }));
     return true;
   }
 
@@ -196,6 +218,7 @@ class Grouping {
   }
 
   const Nodes& nodes_;
+  Notes& notes_;
   Context context_;
   std::unordered_map<const Node*, size_t> positions_;
   std::vector<size_t> owner_;       // for each node, the position of its operation's first node
@@ -204,8 +227,9 @@ class Grouping {
 
 }  // namespace
 
-std::vector<Operation> choose_operations(const std::vector<const Node*>& nodes, const Constants& constants) {
-  return Grouping(nodes, constants).in_order();
+std::vector<Operation> choose_operations(const std::vector<const Node*>& nodes, const Constants& constants,
+                                         Notes& notes) {
+  return Grouping(nodes, constants, notes).in_order();
 }
 
 }  // namespace nnferry::engine

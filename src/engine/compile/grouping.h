@@ -7,6 +7,7 @@
 namespace nnferry::engine {
 
 // Lets patterns and rules claim the nodes, which are sorted, and puts the operations in an order to run.
-std::vector<Operation> choose_operations(const std::vector<const Node*>& nodes, const Constants& constants);
+std::vector<Operation> choose_operations(const std::vector<const Node*>& nodes, const Constants& constants,
+                                         Notes& notes);
 
 }  // namespace nnferry::engine

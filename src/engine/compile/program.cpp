@@ -44,7 +44,8 @@ bool try_widen(const Node& node, Constants& constants) {
 }
 
 // False if the node fails. It then stays in the program, to fail in its turn.
-bool evaluate_once(const Node& node, const Interpreter& interpreter, Constants& constants) {
+bool evaluate_once(const Node& node, const Interpreter& interpreter, Program& program) {
+  Constants& constants = program.constants;
   if (try_widen(node, constants)) return true;
   try {
     std::vector<Datum> results =
@@ -53,7 +54,8 @@ bool evaluate_once(const Node& node, const Interpreter& interpreter, Constants& 
       if (const Value* output = node.output(position)) constants.set(output, std::move(results[position]));
     }
     return true;
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    program.notes.push_back(fmt::format("a constant was not evaluated before the run: {}", error.what()));
     return false;
   }
 }
@@ -121,7 +123,7 @@ Program compile(const Graph& graph, const Interpreter& interpreter, const Values
   std::vector<const Node*> remaining;
   Values evaluated;
   for (const Node* node : sorted_nodes(graph)) {
-    if (is_constant(*node, program.constants) && evaluate_once(*node, interpreter, program.constants)) {
+    if (is_constant(*node, program.constants) && evaluate_once(*node, interpreter, program)) {
       evaluated.insert(evaluated.end(), node->outputs().begin(), node->outputs().end());
     } else {
       remaining.push_back(node);
@@ -131,7 +133,7 @@ Program compile(const Graph& graph, const Interpreter& interpreter, const Values
       }
     }
   }
-  program.operations = choose_operations(remaining, program.constants);
+  program.operations = choose_operations(remaining, program.constants, program.notes);
 
   assign_registers(graph, program);
   for (const Value* value : evaluated) {

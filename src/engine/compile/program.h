@@ -19,11 +19,17 @@ constexpr Register kOmitted = 0;
 // The datum that each register has in the run under way.
 using Registers = std::span<const Datum* const>;
 
+// What the rules have answered for an operation.
+struct Candidates {
+  std::vector<Lowering> lowerings;  // in the order in which they are tried
+  Declines declines;                // of the other rules
+};
+
 // A node, or a group of nodes that one lowering covers. A group is followed by an operation for each of its
 // nodes, and these are skipped if it binds.
 struct Operation {
   std::vector<const Node*> nodes;  // each after those that it depends on
-  std::shared_ptr<const runtime::Lazy<std::vector<Lowering>>> lowerings;
+  std::shared_ptr<const runtime::Lazy<Candidates>> candidates;
   // These are not set for a group.
   std::vector<Register> inputs;
   std::vector<Register> outputs;
@@ -51,6 +57,7 @@ struct Program {
   std::vector<Entry> captures;  // likewise, of the values of enclosing graphs
   std::vector<Output> outputs;
   std::unordered_map<std::string_view, Register> inputs_by_name;
+  Notes notes;
 };
 
 // Initializers are constants, but for the `overridden` ones. `outer` is of the enclosing graph.

@@ -21,7 +21,7 @@ double milliseconds_of(const Work& work) {
 }
 
 // Sums the lines from `first` on that are of the same step, and returns the time of all.
-double merge_iterations(Profile& profile, size_t first) {
+double merge_iterations(std::vector<StepProfile>& profile, size_t first) {
   std::map<std::tuple<std::string, std::string, std::string>, size_t> places;
   size_t kept = first;
   double total = 0;
@@ -38,6 +38,13 @@ double merge_iterations(Profile& profile, size_t first) {
   }
   profile.resize(kept);
   return total;
+}
+
+// The body of a loop brings the same notes in each iteration.
+void add_notes(Profile& profile, const Notes& notes) {
+  for (const std::string& note : notes) {
+    if (std::ranges::count(profile.notes, note) == 0) profile.notes.push_back(note);
+  }
 }
 
 Place place_of(const Stage::Label& label) {
@@ -123,9 +130,11 @@ std::vector<Datum> Workspace::run(const Graph& body, std::vector<Datum> inputs) 
 std::vector<Datum> Workspace::run_operations(Profile* profile) {
   spend_work(kWorkOfAStep);  // a loop's body may have no steps
   profile_ = profile;
+  if (profile) add_notes(*profile, program_.notes);
   for (size_t next = 0; next < program_.operations.size();) {
     const Operation& operation = program_.operations[next];
     const Stage* stage = operation.has_bodies ? nullptr : &stage_at(next);
+    if (stage && profile) add_notes(*profile, stage->notes);
     if (stage && stage->end > next) {
       try {
         run_stage(*stage);
@@ -134,7 +143,7 @@ std::vector<Datum> Workspace::run_operations(Profile* profile) {
       }
       next = stage->end;
     } else {
-      run_alone(operation);
+      run_alone(operation, stage);
       ++next;
     }
   }
@@ -168,8 +177,9 @@ void Workspace::run_stage(const Stage& stage) {
       if (profile_) {
         const runtime::Description kernel = step.kernel.describe();
         const bool is_reference = std::string_view(kernel.name) == "reference";
-        profile_->push_back({label.node, label.op, kernel.name, 0, kernel.flops, is_reference});
-        profile_->back().milliseconds = milliseconds_of(execute);
+        profile_->steps.push_back({label.node, label.op, kernel.name, 0, kernel.flops, is_reference,
+                                   is_reference ? explain(*label.source, label.declines) : ""});
+        profile_->steps.back().milliseconds = milliseconds_of(execute);
       } else {
         execute();
       }
@@ -230,17 +240,22 @@ void Workspace::keep_results(const Stage& stage) {
   output_buffers_.clear();
 }
 
-// For a node with bodies, or whose outputs have no sizes before it has run.
-void Workspace::run_alone(const Operation& operation) {
+// For a node with bodies, or whose outputs have no sizes before it has run. The second kind has a stage
+// without steps, which tells why.
+void Workspace::run_alone(const Operation& operation, const Stage* empty_stage) {
   std::vector<Datum> results;
   if (profile_) {
     const Node& node = *operation.nodes.front();
-    const size_t line = profile_->size();
-    profile_->push_back({display_name(node), node.op_type,
-                         operation.has_bodies ? "control flow" : "reference", 0, 0, !operation.has_bodies});
+    const size_t line = profile_->steps.size();
+    if (empty_stage) {
+      profile_->steps.push_back({display_name(node), node.op_type, "reference", 0, 0, true,
+                                 explain(node, empty_stage->end_declines)});
+    } else {
+      profile_->steps.push_back({display_name(node), node.op_type, "control flow"});
+    }
     const double milliseconds = milliseconds_of([&] { results = evaluate(operation); });
-    const double in_bodies = merge_iterations(*profile_, line + 1);
-    (*profile_)[line].milliseconds = milliseconds - in_bodies;
+    const double in_bodies = merge_iterations(profile_->steps, line + 1);
+    profile_->steps[line].milliseconds = milliseconds - in_bodies;
   } else {
     results = evaluate(operation);
   }

@@ -13,8 +13,6 @@
 
 namespace nnferry::engine {
 
-using Profile = std::vector<StepProfile>;
-
 // Runs one graph, on one thread at a time. It keeps its memory, so a later run allocates only its results.
 // After a failure it must be dropped.
 class Workspace final : private SubgraphRunner {
@@ -33,7 +31,7 @@ class Workspace final : private SubgraphRunner {
   void run_stage(const Stage& stage);
   runtime::Memory prepare_memory(const Stage& stage);
   void keep_results(const Stage& stage);
-  void run_alone(const Operation& operation);
+  void run_alone(const Operation& operation, const Stage* empty_stage);
   const Graph* checked_branch(const Operation& operation) const;
   std::vector<Datum> evaluate(const Operation& operation);
 

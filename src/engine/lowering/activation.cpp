@@ -5,7 +5,7 @@
 
 namespace nnferry::engine {
 
-std::optional<kernels::Activation> activation_of(const Operands& op) {
+OrDecline<kernels::Activation> activation_of(const Operands& op) {
   using kernels::Activation;
   using enum Activation::Kind;
   const Node& node = op.node();
@@ -19,13 +19,17 @@ std::optional<kernels::Activation> activation_of(const Operands& op) {
   if (node.is("HardSigmoid"))
     return Activation{.kind = kHardSigmoid, .alpha = real("alpha"), .beta = real("beta")};
   if (node.is("Gelu")) return Activation{op.text("approximate") == "tanh" ? kGeluTanh : kGelu};
-  if (node.is("Swish") && real("alpha") == 1) return Activation{kSilu};
+  if (node.is("Swish")) {
+    if (real("alpha") != 1) return decline("'alpha' is not 1");
+    return Activation{kSilu};
+  }
   if (node.is("Clip")) {
     constexpr double kLargest = std::numeric_limits<float>::max();
     const Activation clip = {kClip, real("min", -kLargest), real("max", kLargest)};
-    if (!std::isnan(clip.low) && !std::isnan(clip.high)) return clip;
+    if (std::isnan(clip.low) || std::isnan(clip.high)) return decline("a bound is NaN");
+    return clip;
   }
-  return std::nullopt;
+  return not_applicable();
 }
 
 }  // namespace nnferry::engine

@@ -4,7 +4,9 @@
 
 namespace nnferry::engine {
 
-// Adds `factor` times the node's third input, if it has one. False unless that is a constant for each filter.
-bool append_bias(FilterAffine& affine, const Node& node, const Context& context, double factor);
+// Adds `factor` times the node's third input, if it has one. Declines unless that is a constant with one
+// value for each filter, or one for all.
+std::optional<Decline> append_bias(FilterAffine& affine, const Node& node, const Context& context,
+                                   double factor);
 
 }  // namespace nnferry::engine

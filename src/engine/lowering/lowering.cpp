@@ -1,5 +1,6 @@
 #include "engine/lowering/lowering.h"
 
+#include "base/text.h"
 #include "ir/traversal.h"
 
 namespace nnferry::engine {
@@ -34,18 +35,29 @@ const std::vector<Rule>& all_patterns() {
   return entries;
 }
 
-std::optional<Lowering> try_rule(const Rule& entry, const Node& node, const Context& context) {
-  if (!node.schema) return std::nullopt;
-  if (!entry.op.empty() && (node.op_type != entry.op || node.schema->domain != entry.domain))
-    return std::nullopt;
-  try {
-    return entry.lower(context.operands_of(node), context);
-  } catch (const NotKnown&) {
-    // An operand is set at run time.
-  } catch (const Error&) {
-    // The reference kernel reports it when the node runs.
+OrDecline<Lowering> try_rule(const Rule& rule, const Node& node, const Context& context) {
+  if (!node.schema) return not_applicable();
+  if (!rule.op.empty() && (node.op_type != rule.op || node.schema->domain != rule.domain))
+    return not_applicable();
+  return declining_on_error(node, context, [&] { return rule.lower(context.operands_of(node), context); });
+}
+
+Decline run_time_parameter(const Node& node, const Constants& constants) {
+  std::vector<std::string> names;
+  for (size_t position = 1; position < node.inputs().size(); ++position) {
+    const Value* input = node.input(position);
+    if (input && !constants.find(input)) names.push_back(reason_text(input));
   }
-  return std::nullopt;
+  if (names.empty()) return decline("a parameter is not known before the run");
+  return decline("the input {} is not constant", join(names, " or "));
+}
+
+std::optional<Decline> check_constant_floats(const Value* input, const Constants& constants) {
+  if (constants.find_floats(input)) return std::nullopt;
+  const Datum* constant = constants.find(input);
+  if (!constant) return not_constant(input);
+  return constant->dtype() == DType::kFloat ? decline("{} is empty", input)
+                                            : unsupported_type(constant->dtype());
 }
 
 bool reads_only_the_shape(const Node& node) { return node.is("Shape") || node.is("Size"); }

@@ -8,21 +8,26 @@
 #include <vector>
 
 #include "engine/compile/constants.h"
+#include "engine/lowering/decline.h"
 #include "ops/core/operands.h"
 
 namespace nnferry::engine {
 
 class StageBuilder;
 
-using Bind = std::function<bool(StageBuilder&)>;
+// What `Lowering::bind` returns: kBound, or a Decline.
+struct StepsAdded {};
+inline constexpr StepsAdded kBound;
+using BindResult = OrDecline<StepsAdded>;
+using Bind = std::function<BindResult(StageBuilder&)>;
 
 // How a node, or a group of nodes, runs on fast kernels. All that does not depend on the shapes of a run is
 // done by now.
 struct Lowering {
   // The inputs that steps read. All other inputs must be constants, or be known when binding.
   std::vector<const Value*> operands;
-  // Adds the steps for the present shapes, which inference has accepted. False, before anything is added, if
-  // no kernel takes them. The next lowering is tried then, and the nodes of a group one by one.
+  // Adds the steps for the current shapes, which inference has accepted. If no kernel supports them, it
+  // declines before it adds anything. Then the next lowering is tried, or the nodes of a group one by one.
   Bind bind;
   // The other nodes whose work it does, earlier or later ones, in any order.
   std::vector<const Node*> folded;
@@ -50,8 +55,8 @@ class Context : public Constants {
   std::unordered_set<const Node*> free_;
 };
 
-// `op` knows the constant inputs only. To throw NotKnown or an Error is to decline.
-using Lower = std::optional<Lowering>(const Operands& op, const Context& context);
+// `op` knows only the constant inputs. Asking it for another operand declines the node.
+using Lower = OrDecline<Lowering>(const Operands& op, const Context& context);
 
 inline constexpr std::string_view kMicrosoftDomain = "com.microsoft";
 
@@ -72,8 +77,27 @@ struct Family {
 const std::vector<Rule>& all_rules();
 const std::vector<Rule>& all_patterns();
 
-// Nothing if the entry is for another operator, or declines.
-std::optional<Lowering> try_rule(const Rule& entry, const Node& node, const Context& context);
+// Declines without a reason if the rule is for another operator.
+OrDecline<Lowering> try_rule(const Rule& rule, const Node& node, const Context& context);
+
+// For a NotKnown, which does not say which of the node's inputs it is about.
+Decline run_time_parameter(const Node& node, const Constants& constants);
+
+// Runs a rule or the `bind` of a lowering. What it throws becomes a Decline, so that a malformed node gets
+// its error from the reference kernel.
+template <class Work>
+auto declining_on_error(const Node& node, const Constants& constants, const Work& work) -> decltype(work()) {
+  try {
+    return work();
+  } catch (const NotKnown&) {
+    return run_time_parameter(node, constants);
+  } catch (const Error& error) {
+    return Decline::from(error);
+  }
+}
+
+// Declines unless the input is a constant float tensor with elements, which `find_floats` then finds.
+std::optional<Decline> check_constant_floats(const Value* input, const Constants& constants);
 
 bool reads_only_the_shape(const Node& node);
 

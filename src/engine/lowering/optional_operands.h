@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <initializer_list>
 
 #include "engine/bind/stage_builder.h"
@@ -11,10 +10,10 @@ namespace nnferry::engine {
 inline bool is_needed(const Value* output) { return output && output->is_used(); }
 
 // `lowering`, reading every input and giving the first output and those of `more_results` that are needed.
-inline std::optional<Lowering> lowering_with_all_inputs(const Node& node,
-                                                        std::initializer_list<const Value*> more_results,
-                                                        Bind bind, Lowering lowering = {}) {
-  if (!node.output()) return std::nullopt;
+inline OrDecline<Lowering> lowering_with_all_inputs(const Node& node,
+                                                    std::initializer_list<const Value*> more_results,
+                                                    Bind bind, Lowering lowering = {}) {
+  if (!node.output()) return decline("its first output is omitted");
   lowering.operands = {node.inputs().begin(), node.inputs().end()};
   std::erase(lowering.operands, nullptr);
   lowering.results = {node.output()};
@@ -25,11 +24,14 @@ inline std::optional<Lowering> lowering_with_all_inputs(const Node& node,
   return lowering;
 }
 
-// Whether those of the inputs that the node has are float.
-inline bool all_floats(const StageBuilder& stage, const Node& node, std::initializer_list<size_t> inputs) {
-  return std::ranges::all_of(inputs, [&](size_t position) {
-    return !node.input(position) || stage.dtype(node.input(position)) == DType::kFloat;
-  });
+// Declines unless these inputs of the node are omitted or have the type.
+inline std::optional<Decline> check_types(const StageBuilder& stage, const Node& node,
+                                          std::initializer_list<size_t> inputs, DType type = DType::kFloat) {
+  for (const size_t position : inputs) {
+    const Value* input = node.input(position);
+    if (input && stage.dtype(input) != type) return unsupported_type(stage.dtype(input));
+  }
+  return std::nullopt;
 }
 
 }  // namespace nnferry::engine

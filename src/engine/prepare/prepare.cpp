@@ -26,30 +26,42 @@ bool is_composite(const Node& node) {
          std::ranges::count(kComposite, node.op_type) > 0;
 }
 
-bool has_lowering(const Node& node) {
+bool has_lowering(const Node& node, Notes& notes) {
   Constants constants;
   for (const Value* input : node.inputs()) {
     if (input && input->fact.constant) constants.set(input, *input->fact.constant);
   }
   const Context context(constants, {&node});
-  const auto takes_it = [&](const Rule& entry) { return try_rule(entry, node, context).has_value(); };
+  const auto takes_it = [&](const Rule& rule) {
+    const OrDecline<Lowering> lowering = try_rule(rule, node, context);
+    note_if_error(node, lowering.why(), notes);
+    return static_cast<bool>(lowering);
+  };
   return std::ranges::any_of(all_rules(), takes_it) || std::ranges::any_of(all_patterns(), takes_it);
 }
 
 // Only float results are decomposed: a quantized one might round to the next integer.
-bool should_decompose(const Node& node) {
+bool should_decompose(const Node& node, Notes& notes) {
   return is_composite(node) && node.output() && node.output()->fact.dtype == DType::kFloat &&
-         !has_lowering(node);
+         !has_lowering(node, notes);
 }
 
-void decompose_composites(const Model& model) {
+void decompose_composites(const Model& model, Notes& notes) {
   constexpr int kRounds = 3;  // a decomposition may hold composite operators again
   for (int round = 0; round < kRounds; ++round) {
     std::vector<Node*> chosen;
     for_each_node(*model.graph, [&](Node& node) {
-      if (should_decompose(node)) chosen.push_back(&node);
+      if (should_decompose(node, notes)) chosen.push_back(&node);
     });
-    for (Node* node : chosen) opset::try_decompose(model, *node);
+    for (Node* node : chosen) {
+      const Place place = node->place();  // the node may not outlive the attempt
+      try {
+        opset::decompose_node(model, *node);
+      } catch (const Error& error) {
+        const std::string note = fmt::format("an operator was not decomposed: {}", error.at(place).what());
+        if (std::ranges::count(notes, note) == 0) notes.push_back(note);  // each round tries again
+      }
+    }
   }
 }
 
@@ -88,20 +100,25 @@ void forget_names_of_sizes(Graph& graph) {
 
 }  // namespace
 
-std::optional<Model> prepare(const Model& model) {
+std::optional<Model> prepare(const Model& model, Notes& notes) {
   if (!needs_preparing(model)) return std::nullopt;
+  const auto give_up = [&](std::string_view why) {
+    notes = {fmt::format("the model runs without inlining, decomposing or widening float16: {}", why)};
+    return std::nullopt;
+  };
   try {
     Model copy = clone(model);
     forget_names_of_sizes(*copy.graph);
     inline_functions(copy);
     sort_nodes(*copy.graph);
-    if (!infer_facts(copy).empty()) return std::nullopt;
+    const std::vector<Problem> problems = infer_facts(copy);
+    if (!problems.empty()) return give_up(problems.front().text());
     make_static_choices(copy, *copy.graph);
-    widen_float16(copy, *copy.graph);
-    decompose_composites(copy);
+    widen_float16(copy, *copy.graph, notes);
+    decompose_composites(copy, notes);
     return copy;
-  } catch (const Error&) {
-    return std::nullopt;  // it runs as it is
+  } catch (const Error& error) {
+    return give_up(error.what());
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "engine/lowering/decline.h"
 #include "ir/model.h"
 
 namespace nnferry::engine {
@@ -9,7 +10,7 @@ namespace nnferry::engine {
 // A copy of a runnable model in which more nodes reach fast kernels: local functions and known branches are
 // inlined, float16 is computed in float, and composite operators that no rule takes are decomposed. Nothing
 // if the model has no need of that. The copy is only fit to run: its nodes may be of different opsets.
-std::optional<Model> prepare(const Model& model);
+std::optional<Model> prepare(const Model& model, Notes& notes);
 
 // Inlines the branch of each If whose condition is known, and drops casts that change nothing. The facts must
 // be set.
@@ -17,6 +18,6 @@ void make_static_choices(const Model& model, Graph& graph);
 
 // Makes nodes on float16 compute in float. Values are rounded only where they leave their graph, at a Cast,
 // and before an operator that needs the type. The facts must be set.
-void widen_float16(const Model& model, Graph& graph);
+void widen_float16(const Model& model, Graph& graph, Notes& notes);
 
 }  // namespace nnferry::engine

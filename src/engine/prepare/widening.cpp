@@ -18,7 +18,7 @@ bool is_narrow(const Value* value) { return value && value->fact.dtype == DType:
 Fact widened(const Fact& fact) { return Fact::tensor(DType::kFloat, fact.shape); }
 
 // Whether the node means the same with float in the place of float16.
-bool takes_float(const Node& node) {
+bool takes_float(const Node& node, Notes& notes) {
   std::vector<Fact> facts;
   std::vector<const Fact*> inputs;
   facts.reserve(node.inputs().size());
@@ -34,21 +34,22 @@ bool takes_float(const Node& node) {
       return !output || (fact.kind == Kind::kTensor && fact.dtype != DType::kUnknown &&
                          fact.dtype == (is_narrow(output) ? DType::kFloat : output->fact.dtype));
     });
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    notes.push_back(fmt::format("a node stays in float16, since float would fail: {}", error.what()));
     return false;
   }
 }
 
 class Widening {
  public:
-  Widening(const Model& model, Graph& graph) : model_(model), graph_(graph) {}
+  Widening(const Model& model, Graph& graph, Notes& notes) : model_(model), graph_(graph), notes_(notes) {}
 
   void run() {
     std::vector<Node*> nodes;
     for (Node& node : graph_.nodes()) nodes.push_back(&node);
     for (size_t position = 0; position < nodes.size(); ++position) {
       Node& node = *nodes[position];
-      for (Graph* body : node.subgraphs()) widen_float16(model_, *body);
+      for (Graph* body : node.subgraphs()) widen_float16(model_, *body, notes_);
       if (should_widen(node)) widen(node, position + 1 < nodes.size() ? nodes[position + 1] : nullptr);
     }
     for (const auto& [narrow, wide] : unrounded_) {
@@ -66,7 +67,7 @@ class Widening {
     // What only moves elements gains nothing by itself, and a table of embeddings stays half as large.
     const bool computes = op->traits.moved_inputs == 0 && !node.is("Shape") && !node.is("Size");
     const auto gains = [&](Value* input) { return computes ? is_narrow(input) : unrounded_.contains(input); };
-    return std::ranges::any_of(node.inputs(), gains) && takes_float(node);
+    return std::ranges::any_of(node.inputs(), gains) && takes_float(node, notes_);
   }
 
   void widen(Node& node, Node* next) {
@@ -98,12 +99,13 @@ class Widening {
 
   const Model& model_;
   Graph& graph_;
+  Notes& notes_;
   std::unordered_map<Value*, Value*> unrounded_;  // what each new Cast to float16 reads
   std::unordered_map<Value*, Value*> casts_;      // the float form of other float16 values
 };
 
 }  // namespace
 
-void widen_float16(const Model& model, Graph& graph) { Widening(model, graph).run(); }
+void widen_float16(const Model& model, Graph& graph, Notes& notes) { Widening(model, graph, notes).run(); }
 
 }  // namespace nnferry::engine

@@ -2,6 +2,7 @@
 #include <array>
 #include <cmath>
 
+#include "ops/attention/attention_attributes.h"
 #include "ops/attention/attention_core.h"
 #include "ops/attention/attention_traits.h"
 #include "ops/core/operator.h"
@@ -11,60 +12,19 @@
 namespace nnferry {
 namespace {
 
-std::optional<double> stated_scale(const Operands& op) {
-  return op.has("scale") ? std::optional(op.real("scale")) : std::nullopt;
-}
-
-std::optional<DType> stated_precision(const Operands& op) {
-  if (!op.has("softmax_precision")) return std::nullopt;
-  const DType type = dtype_from_code(op.integer("softmax_precision"));
-  require(is_float(type), "'softmax_precision' is {}; it must be a float type", name_of(type));
-  return type;
-}
-
-// The keys that a query sees, by their distance from its own position.
-struct KeyWindow {
-  static constexpr int64_t kUnbounded = -1;
-  int64_t left;
-  int64_t right;
-
-  static KeyWindow read(const Operands& op) {
-    const int64_t left = op.integer("left_window_size", kUnbounded);
-    const int64_t right = op.integer("right_window_size", kUnbounded);
-    require(left >= kUnbounded && right >= kUnbounded,
-            "the window sizes are {} and {}; each must be -1 or more", left, right);
-    return {left, op.flag("is_causal") ? 0 : right};
-  }
-
-  bool holds(int64_t ahead) const {
-    return (left == kUnbounded || -ahead <= left) && (right == kUnbounded || ahead <= right);
-  }
-};
-
-struct Attention {
-  enum Input : size_t { kQuery, kKey, kValue, kMask, kPastKey, kPastValue, kValidKeys };
+struct Attention : AttentionAttributes {
   enum Stage : int64_t { kProduct, kCapped, kMasked, kWeights };
 
-  bool packed;  // the heads lie side by side in the last axis
-  int64_t query_heads;
-  int64_t key_heads;
-  std::optional<double> scale;
-  double softcap;
-  KeyWindow window;
+  bool packed;     // the heads lie side by side in the last axis
   bool pads_mask;  // from version 24 on, a mask may stop short of the last keys, and then hides them
-  std::optional<DType> softmax_type;
   std::optional<int64_t> shown_stage;  // of the scores in the fourth output
 
   static Attention read(const Operands& op) {
     const bool packed = op.rank(kQuery) == 3;
-    return {packed,
-            packed ? op.integer("q_num_heads") : 0,
-            packed ? op.integer("kv_num_heads") : 0,
-            stated_scale(op),
-            op.real("softcap"),
-            KeyWindow::read(op),
-            op.version() >= 24,
-            stated_precision(op),
+    for (const std::string_view heads : {"q_num_heads", "kv_num_heads"}) {
+      require(!packed || op.has(heads), "'{}' is missing", heads);
+    }
+    return {AttentionAttributes::read(op), packed, op.version() >= 24,
             op.wants(3) ? std::optional(op.integer("qk_matmul_output_mode")) : std::nullopt};
   }
 
@@ -171,7 +131,7 @@ struct FlexAttention {
   static FlexAttention read(const Operands& op) {
     const auto modifier = [&](std::string_view name) { return op.has(name) ? &op.graph(name) : nullptr; };
     const bool is_narrow = op.dtype(0) == DType::kFloat16 || op.dtype(0) == DType::kBfloat16;
-    return {stated_scale(op), stated_precision(op).value_or(is_narrow ? DType::kFloat : op.dtype(0)),
+    return {stated_scale(op), stated_softmax_type(op).value_or(is_narrow ? DType::kFloat : op.dtype(0)),
             modifier("score_mod"), modifier("prob_mod")};
   }
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <limits>
 
+#include "ops/attention/attention_attributes.h"
 #include "ops/attention/attention_core.h"
 #include "ops/attention/attention_traits.h"
 #include "ops/core/contrib_ops.h"
@@ -47,57 +48,32 @@ class PaddingMask {
   int64_t keys_;
 };
 
+constexpr size_t kScoreBias = ContribAttentionAttributes::kScoreBias;
+
+void infer_attention_output(Infer& c, const AttentionShapes& shapes) {
+  c.set_shape(0, merge_heads(shapes.output));
+  if (c.has_input(kScoreBias)) require_broadcasts_to(c.shape(kScoreBias, 4), shapes.scores, "attention_bias");
+}
+
 // What both operators do once they have queries, keys and values.
-struct MaskedAttention {
-  static constexpr size_t kScoreBias = 5;
+Tensor masked_attention(const Eval& c, const ContribAttentionAttributes& attention, const Tensor& queries,
+                        const Tensor& keys, const Tensor& values, int64_t past) {
+  const Tensor product = attention_scores(queries, keys, attention_scale(queries, attention.scale));
+  std::optional<PaddingMask> mask;
+  if (c.has_input(attention.mask_input)) mask.emplace(c.input(attention.mask_input), product.shape());
+  const auto penalize = [&](double score, ScorePlace place) -> double {
+    // The last query sees every key, even where more keys than queries are new.
+    const bool hides_future = attention.causal && place.query + 1 < queries.dim(2);
+    if (hides_future && place.key > past + place.query) return std::numeric_limits<float>::lowest();
+    return mask && !mask->shows(place) ? score + attention.padding_penalty : score;
+  };
+  const Tensor scores = map_scores(with_optional_bias(product, c, kScoreBias), penalize);
+  // The penalty is large enough to round the scores that it meets, which is part of the result.
+  return merge_heads(weighted_values(attention_weights(scores.cast(DType::kFloat)), values));
+}
 
-  size_t mask_input;
-  int64_t heads;
-  std::optional<double> scale;
-  double padding_penalty;  // finite, so a query that sees only padding still attends to it
-  bool causal;
-
-  static MaskedAttention read(const Operands& op, size_t mask_input) {
-    refuse_operands(op, {"past_sequence_length", "cache_indirection"});
-    const double scale = op.real("scale", 0);
-    return {mask_input, op.integer("num_heads"), scale != 0 ? std::optional(scale) : std::nullopt,
-            op.real("mask_filter_value", -10000), op.integer("unidirectional") == 1};
-  }
-
-  static void infer(Infer& c, const AttentionShapes& shapes) {
-    c.set_shape(0, merge_heads(shapes.output));
-    if (c.has_input(kScoreBias))
-      require_broadcasts_to(c.shape(kScoreBias, 4), shapes.scores, "attention_bias");
-  }
-
-  Tensor output(const Eval& c, const Tensor& queries, const Tensor& keys, const Tensor& values,
-                int64_t past) const {
-    const Tensor product = attention_scores(queries, keys, attention_scale(queries, scale));
-    std::optional<PaddingMask> mask;
-    if (c.has_input(mask_input)) mask.emplace(c.input(mask_input), product.shape());
-    const auto penalize = [&](double score, ScorePlace place) -> double {
-      // The last query sees every key, even where more keys than queries are new.
-      const bool hides_future = causal && place.query + 1 < queries.dim(2);
-      if (hides_future && place.key > past + place.query) return std::numeric_limits<float>::lowest();
-      return mask && !mask->shows(place) ? score + padding_penalty : score;
-    };
-    const Tensor scores = map_scores(with_optional_bias(product, c, kScoreBias), penalize);
-    // The penalty is large enough to round the scores that it meets, which is part of the result.
-    return merge_heads(weighted_values(attention_weights(scores.cast(DType::kFloat)), values));
-  }
-};
-
-// Projects one input to queries, keys and values. Its cache stacks the keys on the values.
-struct ProjectingAttention {
-  enum Input : size_t { kInput, kWeights, kBias, kMask, kPast };
-
-  MaskedAttention attention;
-  Ints stated_widths;  // of queries, keys and values; none if they are equal
-
-  static ProjectingAttention read(const Operands& op) {
-    refuse_flags(op, {"do_rotary", "past_present_share_buffer"});
-    return {MaskedAttention::read(op, kMask), op.integers("qkv_hidden_sizes")};
-  }
+struct ProjectingAttention : ProjectingAttentionAttributes {
+  static ProjectingAttention read(const Operands& op) { return {ProjectingAttentionAttributes::read(op)}; }
 
   Shape widths(const Dim& total) const {
     if (stated_widths.empty()) return Shape(3, floor_div(total, 3));
@@ -125,7 +101,7 @@ struct ProjectingAttention {
       values[2] = cache[3];
       c.set_shape(1, cache);
     }
-    MaskedAttention::infer(c, {part(0), keys, values});
+    infer_attention_output(c, {part(0), keys, values});
     if (c.has_input(kBias)) unify(c.shape(kBias, 1)[0], projected[2], "the widths of bias and weights");
   }
 
@@ -144,7 +120,7 @@ struct ProjectingAttention {
     };
     const Tensor keys = after_cached(0, part(width[0], width[1]));
     const Tensor values = after_cached(1, part(width[0] + width[1], width[2]));
-    c.set(0, attention.output(c, part(0, width[0]), keys, values, past));
+    c.set(0, masked_attention(c, attention, part(0, width[0]), keys, values, past));
     if (c.output_count() > 1 && keys.shape() == values.shape()) {
       const Ints cache = {2, keys.dim(0), keys.dim(1), keys.dim(2), keys.dim(3)};
       c.set(1, concatenate(std::array{keys, values}, 0).reshaped(cache));
@@ -152,17 +128,11 @@ struct ProjectingAttention {
   }
 };
 
-struct MultiHeadAttention {
-  enum Input : size_t { kQuery, kKey, kValue, kBias, kMask, kPastKey = 6, kPastValue };
-
-  MaskedAttention attention;
+struct MultiHeadAttention : MultiHeadAttentionAttributes {
   bool keys_are_ready;  // keys and values come split into heads, with their bias already in them
 
   static MultiHeadAttention read(const Operands& op) {
-    if (!op.has_input(kKey) || !op.has_input(kValue))
-      unsupported("queries, keys and values share an input; nnferry takes them as three");
-    if (op.wants(3)) unsupported("nnferry cannot compute the output 'qk'");
-    return {MaskedAttention::read(op, kMask), op.rank(kKey) == 4};
+    return {MultiHeadAttentionAttributes::read(op), op.rank(kKey) == 4};
   }
 
   void infer(Infer& c) const {
@@ -179,7 +149,7 @@ struct MultiHeadAttention {
     unify(keys[1], attention.heads, "'num_heads' and the number of key heads");
     c.set_shape(1, keys);
     c.set_shape(2, values);
-    MaskedAttention::infer(c, {by_head(kQuery), keys, values});
+    infer_attention_output(c, {by_head(kQuery), keys, values});
     if (c.has_input(kBias)) {
       unify(c.shape(kBias, 1)[0], (keys[3] * 2 + values[3]) * attention.heads,
             "the widths of the bias and of queries, keys and values together");
@@ -197,7 +167,7 @@ struct MultiHeadAttention {
     const Tensor keys = after_past(c, kPastKey, by_head(kKey));
     const Tensor values = after_past(c, kPastValue, by_head(kValue));
     const int64_t past = c.has_input(kPastKey) ? c.input(kPastKey).dim(2) : 0;
-    c.set(0, attention.output(c, by_head(kQuery), keys, values, past));
+    c.set(0, masked_attention(c, attention, by_head(kQuery), keys, values, past));
     c.set(1, keys);
     c.set(2, values);
   }

@@ -166,7 +166,7 @@ TEST(Float16, IsRoundedOnlyAtCastsAndOutputs) {
 TEST(Float16, ReachesFastKernels) {
   const auto model =
       seeded_model("(float16[2,2] x) => (float16 y) <float16[2,1] m = {15360, 15360}> { y = MatMul(x, m) }");
-  const std::vector<StepProfile> profile = Session(model).profile(seeded_feeds(*model));
+  const std::vector<StepProfile> profile = Session(model).profile(seeded_feeds(*model)).steps;
   ASSERT_EQ(profile.size(), 3);
   for (const StepProfile& step : profile) EXPECT_FALSE(step.reference) << step.op;
 }

@@ -7,7 +7,7 @@ namespace {
 std::string kernels_of(const std::string& graph) {
   const auto model = seeded_model(graph);
   std::string kernels;
-  for (const StepProfile& step : Session(model).profile(seeded_feeds(*model))) {
+  for (const StepProfile& step : Session(model).profile(seeded_feeds(*model)).steps) {
     if (step.kernel != "transpose") kernels += (kernels.empty() ? "" : ", ") + step.kernel;
   }
   return kernels;

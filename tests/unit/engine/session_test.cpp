@@ -200,7 +200,7 @@ TEST(Session, RunsAgainAfterAFailure) {
 TEST(Session, TheProfileNamesNodesAndCountsWork) {
   const auto model =
       seeded_model("(float[2,3] x, float[3,4] w) => (float y) { a = MatMul(x, w) y = Hardmax(a) }");
-  const std::vector<StepProfile> profile = Session(model).profile(seeded_feeds(*model));
+  const std::vector<StepProfile> profile = Session(model).profile(seeded_feeds(*model)).steps;
   ASSERT_EQ(profile.size(), 2);
   EXPECT_EQ(profile[0].node, "a");
   EXPECT_EQ(profile[0].kernel, "gemm");

@@ -14,7 +14,7 @@ std::string kernels_of_nodes(const std::string& inputs, const std::string& nodes
   const Feeds feeds = seeded_feeds(*model);
   EXPECT_TRUE(agrees(session, *model, feeds)) << nodes;
   std::string kernels;
-  for (const StepProfile& step : session.profile(feeds))
+  for (const StepProfile& step : session.profile(feeds).steps)
     kernels += (kernels.empty() ? "" : ", ") + step.kernel;
   return kernels;
 }

@@ -54,7 +54,7 @@ Feeds seeded_feeds(const Model& model) {
 
 std::string steps_of(const Session& session, const Feeds& feeds) {
   std::string steps;
-  for (const StepProfile& step : session.profile(feeds)) {
+  for (const StepProfile& step : session.profile(feeds).steps) {
     if (!steps.empty()) steps += ' ';
     if (step.kernel == "transpose") {
       steps += step.op == "(to channels last)" ? ">" : "<";

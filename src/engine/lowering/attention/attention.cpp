@@ -5,6 +5,7 @@
 
 #include "engine/lowering/attention/heads.h"
 #include "engine/lowering/optional_operands.h"
+#include "ops/attention/attention_attributes.h"
 
 namespace nnferry::engine {
 namespace {
@@ -53,10 +54,18 @@ StridedSlot additive_mask(StageBuilder& stage, const Value* mask, float penalty)
   return {slot, layout};
 }
 
-bool have_elements(const StageBuilder& stage, const Node& node, std::initializer_list<size_t> inputs) {
-  return std::ranges::all_of(inputs, [&](size_t input) {
-    return !node.input(input) || element_count(stage.shape(node.input(input))) > 0;
-  });
+std::optional<Decline> check_not_empty(const StageBuilder& stage, const Node& node,
+                                       std::initializer_list<size_t> inputs) {
+  for (const size_t position : inputs) {
+    const Value* input = node.input(position);
+    if (input && element_count(stage.shape(input)) == 0) return decline("{} is empty", input);
+  }
+  return std::nullopt;
+}
+
+Decline unsupported_mask(const StageBuilder& stage, const Value* mask, int64_t keys) {
+  return decline("a {} mask of shape {} is not supported for {} keys", stage.dtype(mask), stage.shape(mask),
+                 keys);
 }
 
 // `heads` has operands of the form [batch, heads, length, size], and keys that are not yet turned.
@@ -75,23 +84,18 @@ void attend_in_groups(StageBuilder& stage, Heads heads, std::optional<double> sc
   heads.add_step(stage, attention);
 }
 
-struct StandardAttention {
-  enum Input : size_t { kQuery, kKey, kValue, kMask, kPastKey, kPastValue, kValidKeys };
-
+struct StandardAttention : AttentionAttributes {
   const Node& node;
-  int64_t query_heads;
-  int64_t key_heads;
-  std::optional<double> scale;
-  bool causal;
 
-  bool operator()(StageBuilder& stage) const {
-    if (!all_floats(stage, node, {kQuery, kKey, kValue, kPastKey, kPastValue})) return false;
-    if (!have_elements(stage, node, {kQuery, kKey, kValue})) return false;
+  BindResult operator()(StageBuilder& stage) const {
+    if (const auto why = check_types(stage, node, {kQuery, kKey, kValue, kPastKey, kPastValue})) return *why;
+    if (const auto why = check_not_empty(stage, node, {kQuery, kKey, kValue})) return *why;
     const int64_t past = cached_rows(stage, node.input(kPastKey));
     const int64_t keys = past + stage.shape(node.input(kKey)).end()[-2];
     const Value* mask = node.input(kMask);
-    if (mask && stage.shape(mask).back() != keys) return false;
-    if (mask && stage.dtype(mask) != DType::kFloat && stage.dtype(mask) != DType::kBool) return false;
+    if (mask && stage.shape(mask).back() != keys) return unsupported_mask(stage, mask, keys);
+    if (mask && stage.dtype(mask) != DType::kFloat && stage.dtype(mask) != DType::kBool)
+      return unsupported_mask(stage, mask, keys);
     const auto with_past = [&](Input input, Input cache) {
       return after_past(stage, by_head(stage, node.input(input), key_heads), node.input(cache),
                         node.output(input));
@@ -103,109 +107,95 @@ struct StandardAttention {
                       .valid_keys = stage.read_if_given(node.input(kValidKeys)),
                       .past = past};
     attend_in_groups(stage, heads, scale,
-                     {.causal = causal, .masking = {.hides = true, .zeroes_blind_rows = true}});
-    return true;
+                     {.causal = window.causal, .masking = {.hides = true, .zeroes_blind_rows = true}});
+    return kBound;
   }
 };
 
-std::optional<Lowering> lower_standard(const Operands& op, const Context& /*context*/) {
-  const auto in_floats = static_cast<int64_t>(DType::kFloat);
-  const bool has_window =
-      op.integer("left_window_size", -1) != -1 || op.integer("right_window_size", -1) != -1;
-  if (has_window || op.real("softcap") > 0 || op.integer("softmax_precision", in_floats) != in_floats) {
-    return std::nullopt;
-  }
+OrDecline<Lowering> lower_standard(const Operands& op, const Context& /*context*/) {
   const Node& node = op.node();
-  const StandardAttention bind{node, op.integer("q_num_heads", 0), op.integer("kv_num_heads", 0),
-                               op.has("scale") ? std::optional(op.real("scale")) : std::nullopt,
-                               op.flag("is_causal")};
+  const StandardAttention bind{AttentionAttributes::read(op), node};
+  if (bind.window.is_sliding()) return decline("a sliding window is not supported");
+  if (bind.softcap > 0) return decline("'softcap' is not supported");
+  const DType softmax_type = bind.softmax_type.value_or(DType::kFloat);
+  if (softmax_type != DType::kFloat) return decline("a softmax in {} is not supported", softmax_type);
   return lowering_with_all_inputs(node, {node.output(1), node.output(2)}, bind,
                                   {.any_type = true, .takes_empty = true});
 }
 
-// What ONNX Runtime's two operators share.
-struct VendorsAttention {
-  static constexpr size_t kScoreBias = 5;
+// Declines unless one of com.microsoft's two operators has at most one mask, with an entry for each key.
+std::optional<Decline> check_contrib_mask(const StageBuilder& stage, const Node& node,
+                                          const ContribAttentionAttributes& attention, int64_t keys) {
+  const Value* bias = node.input(ContribAttentionAttributes::kScoreBias);
+  const Value* flags = node.input(attention.mask_input);
+  if (bias && flags) return decline("a mask together with an attention bias is not supported");
+  const Value* mask = bias ? bias : flags;
+  if (!mask) return std::nullopt;
+  const Ints& output = stage.result_shape();
+  const Ints& shape = stage.shape(mask);
+  const bool fits = bias ? stage.dtype(bias) == DType::kFloat && shape.back() == keys
+                         : stage.dtype(flags) == DType::kInt32 &&
+                               (shape == Ints{output[0], keys} || shape == Ints{output[0], output[1], keys});
+  if (!fits) return unsupported_mask(stage, mask, keys);
+  return std::nullopt;
+}
 
+void add_contrib_attention(StageBuilder& stage, const Node& node, const ContribAttentionAttributes& attention,
+                           Heads operands) {
+  const Value* flags = node.input(attention.mask_input);
+  if (const Value* mask = flags ? flags : node.input(ContribAttentionAttributes::kScoreBias)) {
+    operands.mask = additive_mask(stage, mask, static_cast<float>(attention.padding_penalty));
+    while (operands.mask.layout.shape.size() < 4) operands.mask.layout = operands.mask.layout.with_axis_at(1);
+  }
+  const kernels::Masking masking{.zeroes_blind_rows = true,
+                                 .unseen_score = std::numeric_limits<float>::lowest()};
+  attend_in_groups(stage, operands, attention.scale, {.causal = attention.causal, .masking = masking});
+}
+
+struct MultiHeadAttention : MultiHeadAttentionAttributes {
   const Node& node;
-  const Value* flags;
-  int64_t heads;
-  std::optional<double> scale;
-  float penalty;
-  bool causal;
 
-  static VendorsAttention read(const Operands& op, size_t flags_input) {
-    const double scale = op.real("scale", 0);
-    return {op.node(),
-            op.node().input(flags_input),
-            op.integer("num_heads"),
-            scale != 0 ? std::optional(scale) : std::nullopt,
-            static_cast<float>(op.real("mask_filter_value", -10000)),
-            op.integer("unidirectional") == 1};
-  }
-
-  // Whether there is at most one mask, with an entry for each key.
-  bool takes_mask(const StageBuilder& stage, int64_t keys) const {
-    const Value* bias = node.input(kScoreBias);
-    if (bias) return !flags && stage.dtype(bias) == DType::kFloat && stage.shape(bias).back() == keys;
-    if (!flags) return true;
-    const Ints& output = stage.result_shape();
-    const Ints& shape = stage.shape(flags);
-    return stage.dtype(flags) == DType::kInt32 &&
-           (shape == Ints{output[0], keys} || shape == Ints{output[0], output[1], keys});
-  }
-
-  void attend(StageBuilder& stage, Heads operands) const {
-    if (const Value* mask = flags ? flags : node.input(kScoreBias)) {
-      operands.mask = additive_mask(stage, mask, penalty);
-      while (operands.mask.layout.shape.size() < 4)
-        operands.mask.layout = operands.mask.layout.with_axis_at(1);
-    }
-    const kernels::Masking masking{.zeroes_blind_rows = true,
-                                   .unseen_score = std::numeric_limits<float>::lowest()};
-    attend_in_groups(stage, operands, scale, {.causal = causal, .masking = masking});
-  }
-};
-
-struct MultiHeadAttention : VendorsAttention {
-  enum Input : size_t { kQuery, kKey, kValue, kBias, kFlags, kPastKey = 6, kPastValue };
-
-  bool operator()(StageBuilder& stage) const {
-    if (!all_floats(stage, node, {kQuery, kKey, kValue, kPastKey, kPastValue})) return false;
-    if (!have_elements(stage, node, {kQuery, kKey, kValue})) return false;
+  BindResult operator()(StageBuilder& stage) const {
+    if (const auto why = check_types(stage, node, {kQuery, kKey, kValue, kPastKey, kPastValue})) return *why;
+    if (const auto why = check_not_empty(stage, node, {kQuery, kKey, kValue})) return *why;
     const int64_t past = cached_rows(stage, node.input(kPastKey));
     const int64_t fresh = stage.shape(node.input(kKey)).end()[-2];
-    if (!takes_mask(stage, past + fresh) || (causal && fresh != stage.result_shape()[1])) return false;
+    if (const auto why = check_contrib_mask(stage, node, attention, past + fresh)) return *why;
+    const int64_t queries = stage.result_shape()[1];
+    if (attention.causal && fresh != queries)
+      return decline("causal attention of {} queries to {} new keys is not supported", queries, fresh);
     const auto with_past = [&](Input input, Input cache) {
-      return after_past(stage, by_head(stage, node.input(input), heads), node.input(cache),
+      return after_past(stage, by_head(stage, node.input(input), attention.heads), node.input(cache),
                         node.output(input));
     };
-    attend(stage, {.queries = by_head(stage, node.input(kQuery), heads),
-                   .keys = with_past(kKey, kPastKey),
-                   .values = with_past(kValue, kPastValue),
-                   .past = past});
-    return true;
+    add_contrib_attention(stage, node, attention,
+                          {.queries = by_head(stage, node.input(kQuery), attention.heads),
+                           .keys = with_past(kKey, kPastKey),
+                           .values = with_past(kValue, kPastValue),
+                           .past = past});
+    return kBound;
   }
 };
 
-std::optional<Lowering> lower_multi_head(const Operands& op, const Context& /*context*/) {
+OrDecline<Lowering> lower_multi_head(const Operands& op, const Context& /*context*/) {
   const Node& node = op.node();
-  if (op.has_input(MultiHeadAttention::kBias)) return std::nullopt;
-  const MultiHeadAttention bind{VendorsAttention::read(op, MultiHeadAttention::kFlags)};
+  if (op.has_input(MultiHeadAttention::kBias)) return decline("the input 'bias' is not supported");
+  const MultiHeadAttention bind{MultiHeadAttentionAttributes::read(op), node};
   return lowering_with_all_inputs(node, {node.output(1), node.output(2)}, bind,
                                   {.any_type = true, .takes_empty = true});
 }
 
-// One product gives queries, keys and values. The cache stacks the keys on the values.
-struct ProjectingAttention : VendorsAttention {
-  enum Input : size_t { kInput, kWeights, kBias, kFlags, kPast };
+// One matrix product gives queries, keys and values.
+struct ProjectingAttention : ProjectingAttentionAttributes {
+  const Node& node;
 
-  bool operator()(StageBuilder& stage) const {
-    if (!all_floats(stage, node, {kInput, kWeights, kBias, kPast})) return false;
+  BindResult operator()(StageBuilder& stage) const {
+    if (const auto why = check_types(stage, node, {kInput, kWeights, kBias, kPast})) return *why;
     const Ints& input = stage.shape(node.input(kInput));
     const int64_t past = cached_rows(stage, node.input(kPast));
     const int64_t width = stage.result_shape()[2];
-    if (input[2] == 0 || !takes_mask(stage, past + input[1])) return false;
+    if (const auto why = check_not_empty(stage, node, {kInput})) return *why;
+    if (const auto why = check_contrib_mask(stage, node, attention, past + input[1])) return *why;
 
     const int64_t tokens = input[0] * input[1];
     const Slot projected = stage.scratch(tokens * 3 * width);
@@ -217,8 +207,8 @@ struct ProjectingAttention : VendorsAttention {
                {stage.read(node.input(kInput)), stage.read(node.input(kWeights)),
                 stage.read_if_given(node.input(kBias))},
                {projected}});
-    Strided layout = Strided::by_head({input[0], input[1], 3 * width}, 3 * heads);
-    layout.shape[1] = heads;
+    Strided layout = Strided::by_head({input[0], input[1], 3 * width}, 3 * attention.heads);
+    layout.shape[1] = attention.heads;
     const Slot cached = stage.read_if_given(node.input(kPast));
     const Slot present = result_if_needed(stage, node.output(1));
     const auto with_past = [&](int64_t half) {
@@ -226,16 +216,18 @@ struct ProjectingAttention : VendorsAttention {
                       cached.advanced(half * input[0] * past * width), past,
                       present.advanced(half * input[0] * (past + input[1]) * width));
     };
-    attend(stage,
-           {.queries = {projected, layout}, .keys = with_past(0), .values = with_past(1), .past = past});
-    return true;
+    add_contrib_attention(
+        stage, node, attention,
+        {.queries = {projected, layout}, .keys = with_past(0), .values = with_past(1), .past = past});
+    return kBound;
   }
 };
 
-std::optional<Lowering> lower_projecting(const Operands& op, const Context& /*context*/) {
-  const Ints widths = op.integers("qkv_hidden_sizes");
-  if (!widths.empty() && widths != Ints(3, widths[0])) return std::nullopt;
-  const ProjectingAttention bind{VendorsAttention::read(op, ProjectingAttention::kFlags)};
+OrDecline<Lowering> lower_projecting(const Operands& op, const Context& /*context*/) {
+  const ProjectingAttention bind{ProjectingAttentionAttributes::read(op), op.node()};
+  const Ints& widths = bind.stated_widths;
+  if (!widths.empty() && widths != Ints(3, widths[0]))
+    return decline("the unequal 'qkv_hidden_sizes' {} are not supported", widths);
   return lowering_with_all_inputs(op.node(), {op.node().output(1)}, bind,
                                   {.any_type = true, .takes_empty = true});
 }

@@ -24,18 +24,20 @@ struct AttentionMatch {
   const Node* mixing = nullptr;
   const Node* merging = nullptr;  // a Transpose of the result
 
-  bool bind(StageBuilder& stage) const {
+  BindResult bind(StageBuilder& stage) const {
     const Ints& scores = stage.shape(softmax->output());
     const int64_t rank = std::ssize(scores);
     const int64_t axis = stage.parameters(*softmax, [](const Operands& op) { return op.integer("axis"); });
-    if (normalize_axis(axis, rank) != rank - 1 || stage.shape(scoring->output()) != scores) return false;
-    if (mask && (stage.shape(mask).empty() || stage.shape(mask).back() != scores.back())) return false;
+    if (normalize_axis(axis, rank) != rank - 1 || stage.shape(scoring->output()) != scores)
+      return not_applicable();
+    if (mask && (stage.shape(mask).empty() || stage.shape(mask).back() != scores.back()))
+      return not_applicable();
     for (const Factor* factor : {&queries, &keys, &values}) {
-      if (stage.shape(factor->source).size() < 2) return false;
+      if (stage.shape(factor->source).size() < 2) return not_applicable();
     }
     double scale = 1;
     for (const Scaling& scaling : scalings) scale *= scaling.factor(stage);
-    if (!std::isnormal(static_cast<float>(scale))) return false;
+    if (!std::isnormal(static_cast<float>(scale))) return not_applicable();
     Strided output = Strided::dense(stage.result_shape());
     if (merging) output = output.permuted(inverse_of(order_of(*merging, stage)));
 
@@ -46,7 +48,7 @@ struct AttentionMatch {
         .queries = operand(queries), .keys = operand(keys), .values = operand(values), .output = output};
     if (mask) heads.mask = operand({mask});
     heads.add_step(stage, {.factor = static_cast<float>(scale)});
-    return true;
+    return kBound;
   }
 };
 
@@ -56,8 +58,8 @@ bool keeps_last_axis(const Node& transpose) {
 }
 
 // MatMul, scalings, a mask to add, Softmax, MatMul.
-std::optional<Lowering> lower_attention_pattern(const Operands& op, const Context& context) {
-  if (context.find(op.node().input(1))) return std::nullopt;
+OrDecline<Lowering> lower_attention_pattern(const Operands& op, const Context& context) {
+  if (context.find(op.node().input(1))) return not_applicable();
   AttentionMatch found{.scoring = &op.node()};
   Lowering lowering;
   const Value* value = op.node().output();
@@ -71,22 +73,22 @@ std::optional<Lowering> lower_attention_pattern(const Operands& op, const Contex
   };
 
   while (const auto scaling = Scaling::of(next(), context)) {
-    if (scaling->scaled != value) return std::nullopt;
+    if (scaling->scaled != value) return not_applicable();
     found.scalings.push_back(*scaling);
     take(scaling->node->op_type);
   }
   const Value* scores = value;
   if (const Node* sum = take("Add")) {
-    if (sum->schema->version < 7) return std::nullopt;
+    if (sum->schema->version < 7) return not_applicable();
     found.mask = sum->input(sum->input(0) == scores ? 1 : 0);
     lowering.operands.push_back(found.mask);
   }
   found.softmax = take("Softmax");
-  if (!found.softmax) return std::nullopt;
+  if (!found.softmax) return not_applicable();
   take("Identity");
   const Value* weights = value;
   found.mixing = take("MatMul");
-  if (!found.mixing || found.mixing->input(0) != weights) return std::nullopt;
+  if (!found.mixing || found.mixing->input(0) != weights) return not_applicable();
   if (next() && next()->is("Transpose") && keeps_last_axis(*next())) found.merging = take("Transpose");
 
   found.queries = Factor::trace(op.node().input(0), context, true);

@@ -9,14 +9,14 @@ namespace nnferry::engine {
 namespace {
 
 template <bool kIsMicrosoft>
-std::optional<Lowering> lower_rotary(const Operands& op, const Context& /*context*/) {
+OrDecline<Lowering> lower_rotary(const Operands& op, const Context& /*context*/) {
   const Node& node = op.node();
   constexpr size_t kCosines = kIsMicrosoft ? 2 : 1;
   const Value* positions = node.input(kIsMicrosoft ? 1 : 3);
   const int64_t stated_heads = op.integer("num_heads", 0);
-  const auto bind = [=, &node, interleaved = op.flag("interleaved")](StageBuilder& stage) {
-    if (!all_floats(stage, node, {0, kCosines, kCosines + 1})) return false;
-    if (positions && stage.dtype(positions) != DType::kInt64) return false;
+  const auto bind = [=, &node, interleaved = op.flag("interleaved")](StageBuilder& stage) -> BindResult {
+    if (const auto why = check_types(stage, node, {0, kCosines, kCosines + 1})) return *why;
+    if (positions && stage.dtype(positions) != DType::kInt64) return unsupported_type(stage.dtype(positions));
     const Ints& shape = stage.result_shape();
     const Ints& table = stage.shape(node.input(kCosines));
     const int64_t pairs = table.back();
@@ -34,7 +34,7 @@ std::optional<Lowering> lower_rotary(const Operands& op, const Context& /*contex
                {stage.read(node.input(0)), stage.read(node.input(kCosines)),
                 stage.read(node.input(kCosines + 1)), stage.read_if_given(positions)},
                {stage.new_result()}});
-    return true;
+    return kBound;
   };
   return lowering_with_all_inputs(node, {}, bind, {.any_type = true});
 }

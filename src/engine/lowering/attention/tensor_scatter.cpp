@@ -7,12 +7,12 @@
 namespace nnferry::engine {
 namespace {
 
-std::optional<Lowering> lower_cache_update(const Operands& op, const Context& /*context*/) {
-  if (op.text("mode") != "linear") return std::nullopt;
+OrDecline<Lowering> lower_cache_update(const Operands& op, const Context& /*context*/) {
+  if (op.text("mode") != "linear") return decline("mode '{}' is not supported", op.text("mode"));
   const Node& node = op.node();
-  const auto bind = [&node, stated_axis = op.integer("axis")](StageBuilder& stage) {
+  const auto bind = [&node, stated_axis = op.integer("axis")](StageBuilder& stage) -> BindResult {
     const Value* starts = node.input(2);
-    if (starts && stage.dtype(starts) != DType::kInt64) return false;
+    if (starts && stage.dtype(starts) != DType::kInt64) return unsupported_type(stage.dtype(starts));
     const Ints& shape = stage.result_shape();
     const int64_t axis = normalize_axis(stated_axis, std::ssize(shape));
     const int64_t row_bytes =
@@ -21,7 +21,7 @@ std::optional<Lowering> lower_cache_update(const Operands& op, const Context& /*
                                     stage.shape(node.input(1))[axis], row_bytes},
                {stage.read(node.input(0)), stage.read(node.input(1)), stage.read_if_given(starts)},
                {stage.new_result()}});
-    return true;
+    return kBound;
   };
   return lowering_with_all_inputs(node, {}, bind, {.any_type = true});
 }

@@ -11,24 +11,23 @@ namespace {
 
 using runtime::Slot;
 
-// Nothing if a crop reaches outside the input.
-std::optional<kernels::AxisFilter> filter_of(const Sampling& sampling, const ResizedAxis& along) {
-  if (along.output > kMaxFilterLength) return std::nullopt;
+OrDecline<kernels::AxisFilter> filter_of(const Sampling& sampling, const ResizedAxis& along) {
+  if (along.output > kMaxFilterLength) return decline("an axis of size {} is too long", along.output);
   kernels::AxisFilter filter = {along.input};
   for (const std::optional<std::vector<Tap>>& taps : interpolation_taps(sampling, along)) {
-    if (!taps) return std::nullopt;
+    if (!taps) return decline("the region of interest reaches outside the input");
     filter.taps_of_output.push_back({std::ssize(filter.taps), std::ssize(filter.taps) + std::ssize(*taps)});
     for (const Tap& tap : *taps) filter.taps.push_back({tap.index, static_cast<float>(tap.weight)});
   }
   return filter;
 }
 
-bool bind_interpolation(StageBuilder& stage, const Node& node) {
+BindResult bind_interpolation(StageBuilder& stage, const Node& node) {
   const Value* x = node.input(0);
   Resampling resampling =
       stage.parameters(node, [&](const Operands& op) { return read_resampling(op, stage.result_shape()); });
   std::erase_if(resampling.axes, [](const ResizedAxis& along) { return along.changes_nothing(); });
-  if (resampling.sampling.mode == Sampling::Mode::kNearest) return false;
+  if (resampling.sampling.mode == Sampling::Mode::kNearest) return not_applicable();
   // Later axes have shorter rows and cost more, so they get their turn while the tensor is small.
   std::ranges::sort(resampling.axes, {}, [](const ResizedAxis& along) {
     return along.output > along.input ? 2 * kMaxRank - along.axis : along.axis;
@@ -38,8 +37,8 @@ bool bind_interpolation(StageBuilder& stage, const Node& node) {
   const Ints order = memory_order(std::ssize(shape), layout);
   std::vector<runtime::FilterAxis> passes;
   for (const ResizedAxis& along : resampling.axes) {
-    std::optional<kernels::AxisFilter> filter = filter_of(resampling.sampling, along);
-    if (!filter) return false;
+    OrDecline<kernels::AxisFilter> filter = filter_of(resampling.sampling, along);
+    if (!filter) return filter.why();
     shape[along.axis] = along.output;
     passes.push_back({std::move(*filter), *extent_of(shape, order, {along.axis})});
   }
@@ -50,10 +49,10 @@ bool bind_interpolation(StageBuilder& stage, const Node& node) {
     present = next;
   }
   stage.place_result(stage.result(), present, layout);
-  return true;
+  return kBound;
 }
 
-std::optional<Lowering> lower_interpolation(const Operands& op, const Context& /*context*/) {
+OrDecline<Lowering> lower_interpolation(const Operands& op, const Context& /*context*/) {
   return Lowering{{op.node().input(0)},
                   [node = &op.node()](StageBuilder& stage) { return bind_interpolation(stage, *node); }};
 }

@@ -3,6 +3,7 @@
 #include "engine/bind/stage_builder.h"
 #include "engine/lowering/activation.h"
 #include "engine/lowering/channel_affine.h"
+#include "ops/nn/batch_normalization.h"
 
 namespace nnferry::engine {
 namespace {
@@ -29,32 +30,47 @@ std::optional<Layout> layout_for(const ChannelPlacement& placement, const Ints& 
   return std::nullopt;
 }
 
+// A node that joins no earlier step is left to its formula.
+BindResult fuse(StageBuilder& stage, const Value* x, Layout layout, const runtime::Epilogue& epilogue) {
+  if (!stage.try_fuse(x, layout, epilogue)) return not_applicable();
+  return kBound;
+}
+
 Lowering apply_to(const Value* x, const ChannelTerms& terms) {
-  const auto bind = [=](StageBuilder& stage) {
+  const auto bind = [=](StageBuilder& stage) -> BindResult {
     const std::optional<Layout> layout = layout_for(terms.placement, stage.shape(x), stage.layout(x));
-    if (!layout || !(terms.stands_alone || stage.sole_writer(x, *layout))) return false;
+    if (!terms.stands_alone && !(layout && stage.sole_writer(x, *layout))) return not_applicable();
+    if (!layout) return decline("its parameters do not follow the channels of shape {}", stage.shape(x));
     const int64_t channels = channel_count(stage.shape(x), *layout);
     const runtime::Epilogue epilogue = {.scale = stage.constant(weights_of(terms.scale, channels)),
                                         .shift = stage.constant(weights_of(terms.shift, channels)),
                                         .slopes = stage.constant(weights_of(terms.slopes, channels)),
                                         .activation = terms.activation};
-    if (!terms.stands_alone) return stage.try_fuse(x, *layout, epilogue);
+    if (!terms.stands_alone) return fuse(stage, x, *layout, epilogue);
     stage.apply_epilogue(x, *layout, epilogue);
-    return true;
+    return kBound;
   };
   return {{x}, bind};
 }
 
-std::optional<Lowering> lower_affine_term(const Operands& op, const Context& context) {
+Decline why_not_affine(const Operands& op, const Context& context) {
+  if (BatchNormalization::read(op).training) return decline("training mode is not supported");
+  for (const Value* input : op.node().inputs().subspan(1)) {
+    if (const auto why = check_constant_floats(input, context)) return *why;
+  }
+  return decline("its statistics do not fold into one accurate scale and shift for each channel");
+}
+
+OrDecline<Lowering> lower_affine_term(const Operands& op, const Context& context) {
   const std::optional<ChannelAffine> affine = foldable_affine(op.node(), context);
-  if (!affine) return std::nullopt;
+  if (!affine) return op.node().is("BatchNormalization") ? why_not_affine(op, context) : not_applicable();
   return apply_to(affine->input, {.placement = affine->placement,
                                   .scale = affine->scale,
                                   .shift = affine->shift,
                                   .stands_alone = op.node().is("BatchNormalization")});
 }
 
-std::optional<Lowering> lower_image_scaler(const Operands& op, const Context& /*context*/) {
+OrDecline<Lowering> lower_image_scaler(const Operands& op, const Context& /*context*/) {
   const std::vector<double> biases = op.reals("bias");
   const int64_t count = std::max<int64_t>(std::ssize(biases), 1);
   return apply_to(op.node().input(0), {.placement = {.count = count, .axis = 1},
@@ -63,38 +79,38 @@ std::optional<Lowering> lower_image_scaler(const Operands& op, const Context& /*
                                        .stands_alone = true});
 }
 
-std::optional<Lowering> lower_addend(const Operands& op, const Context& context) {
-  if (op.input_count() != 2) return std::nullopt;
-  if (std::optional<Lowering> with_constant = lower_affine_term(op, context)) return with_constant;
+OrDecline<Lowering> lower_addend(const Operands& op, const Context& context) {
+  if (op.input_count() != 2) return not_applicable();
+  if (OrDecline<Lowering> with_constant = lower_affine_term(op, context)) return with_constant;
   const Value* a = op.node().input(0);
   const Value* b = op.node().input(1);
-  const auto bind = [=](StageBuilder& stage) {
-    if (stage.shape(a) != stage.shape(b)) return false;
+  const auto bind = [=](StageBuilder& stage) -> BindResult {
+    if (stage.shape(a) != stage.shape(b)) return not_applicable();
     // The step that writes the newer operand can add the older one.
     const Layout layout = stage.common_layout();
     const auto [older, newer] = stage.is_newer(a, b) ? std::pair(b, a) : std::pair(a, b);
-    if (!stage.sole_writer(newer, layout) || stage.expression(older)) return false;
-    return stage.try_fuse(newer, layout, {.addend = stage.read(older, layout)});
+    if (!stage.sole_writer(newer, layout) || stage.expression(older)) return not_applicable();
+    return fuse(stage, newer, layout, {.addend = stage.read(older, layout)});
   };
   return Lowering{{a, b}, bind};
 }
 
-std::optional<Lowering> lower_activation_term(const Operands& op, const Context& /*context*/) {
-  const std::optional<Activation> activation = activation_of(op);
-  if (!activation) return std::nullopt;
+OrDecline<Lowering> lower_activation_term(const Operands& op, const Context& /*context*/) {
+  const OrDecline<Activation> activation = activation_of(op);
+  if (!activation) return activation.why();
   return apply_to(op.node().input(0), {.activation = *activation});
 }
 
-std::optional<Lowering> lower_leaky_relu(const Operands& op, const Context& /*context*/) {
+OrDecline<Lowering> lower_leaky_relu(const Operands& op, const Context& /*context*/) {
   return apply_to(op.node().input(0),
                   {.slopes = {op.real("alpha")}, .activation = {Activation::Kind::kLeaky}});
 }
 
-std::optional<Lowering> lower_prelu(const Operands& op, const Context& context) {
-  if (op.version() < 7) return std::nullopt;  // broadcasting had other rules
+OrDecline<Lowering> lower_prelu(const Operands& op, const Context& context) {
+  if (op.version() < 7) return not_applicable();  // broadcasting had other rules
   const Tensor* slopes = context.find_floats(op.node().input(1));
   const auto placement = slopes ? ChannelPlacement::of(*slopes) : std::nullopt;
-  if (!placement) return std::nullopt;
+  if (!placement) return not_applicable();
   return apply_to(op.node().input(0), {.placement = *placement,
                                        .slopes = slopes->as<double>().copy(),
                                        .activation = {Activation::Kind::kLeaky}});

@@ -89,53 +89,63 @@ bool is_small_constant(const Tensor* tensor) {
          std::ranges::all_of(tensor->as<float>(), [](float value) { return std::abs(value) < 0x1p24F; });
 }
 
-// Whether computing in floats gives the node's result.
-bool suits_floats(const StageBuilder& stage, const std::vector<const Value*>& operands) {
+// Declines unless computing in float gives the node's exact result.
+std::optional<Decline> check_fits_float(const StageBuilder& stage,
+                                        const std::vector<const Value*>& operands) {
   const DType result = stage.dtype(stage.result());
-  if (result != DType::kFloat && result != DType::kBool) return false;
-  if (!std::ranges::all_of(operands,
-                           [&](const Value* x) { return formula_type(stage.dtype(x)).has_value(); }))
-    return false;
-  return operands.size() == 1 ||
-         std::ranges::all_of(operands, [&](const Value* x) { return is_exact(stage.dtype(x)); }) ||
-         std::ranges::any_of(operands, [&](const Value* x) {
-           return !is_exact(stage.dtype(x)) && is_small_constant(stage.known(x));
-         });
+  if (result != DType::kFloat && result != DType::kBool) {
+    const DType input = stage.dtype(operands.back());
+    return input == result ? unsupported_type(result) : decline("{} to {} is not supported", input, result);
+  }
+  std::optional<DType> rounded;  // the type of an operand that float cannot hold exactly
+  bool has_small_constant = false;
+  for (const Value* x : operands) {
+    const DType type = stage.dtype(x);
+    if (!formula_type(type)) return unsupported_type(type);
+    if (is_exact(type)) continue;
+    rounded = type;
+    has_small_constant = has_small_constant || is_small_constant(stage.known(x));
+  }
+  if (rounded && operands.size() > 1 && !has_small_constant) return unsupported_type(*rounded);
+  return std::nullopt;
 }
 
 Lowering formula_of(const Operands& op, size_t operand_count, std::function<int(Writer&)> write) {
   const Node* node = &op.node();
   const std::vector<const Value*> operands(node->inputs().begin(), node->inputs().begin() + operand_count);
-  const auto bind = [=](StageBuilder& stage) {
-    if (!suits_floats(stage, operands)) return false;
+  const auto bind = [=](StageBuilder& stage) -> BindResult {
+    if (const auto why = check_fits_float(stage, operands)) return *why;
     Writer writer(stage, *node);
     writer.finish(write(writer));
-    return true;
+    return kBound;
   };
   return {.operands = operands, .bind = bind, .any_type = true};
 }
 
 template <Formula::Op kOp>
-std::optional<Lowering> unary(const Operands& op, const Context& /*context*/) {
+OrDecline<Lowering> unary(const Operands& op, const Context& /*context*/) {
   return formula_of(op, 1, [](Writer& w) { return w.emit(kOp, w.input(0)); });
 }
 
 template <Formula::Op kOp>
-std::optional<Lowering> with_alpha(const Operands& op, const Context& /*context*/) {
+OrDecline<Lowering> with_alpha(const Operands& op, const Context& /*context*/) {
   return formula_of(
       op, 1, [alpha = op.real("alpha")](Writer& w) { return w.with_constant(kOp, w.input(0), alpha); });
 }
 
 // Before version 7, an operand could be aligned with other axes than the last.
-bool broadcasts_like_numpy(const Operands& op) {
-  return op.version() >= 7 || !(op.has("axis") || op.node().is("PRelu"));
+std::optional<Decline> check_broadcasting(const Operands& op) {
+  if (op.version() >= 7 || !(op.has("axis") || op.node().is("PRelu"))) return std::nullopt;
+  return decline("the broadcasting of opsets before 7 is not supported");
 }
 
 // Folds all inputs from the left.
 template <Formula::Op kOp, bool kSwapped = false>
-std::optional<Lowering> binary(const Operands& op, const Context& /*context*/) {
+OrDecline<Lowering> binary(const Operands& op, const Context& /*context*/) {
   constexpr size_t kMaxInputs = 12;
-  if (op.input_count() > kMaxInputs || !broadcasts_like_numpy(op)) return std::nullopt;
+  if (op.input_count() > kMaxInputs)
+    return decline("it has {} inputs, more than {}", op.input_count(), kMaxInputs);
+  if (const auto why = check_broadcasting(op)) return *why;
   return formula_of(op, op.input_count(), [](Writer& w) {
     int total = w.input(0);
     for (size_t position = 1; position < w.node().inputs().size(); ++position) {
@@ -146,14 +156,14 @@ std::optional<Lowering> binary(const Operands& op, const Context& /*context*/) {
   });
 }
 
-std::optional<Lowering> lower_activation(const Operands& op, const Context& /*context*/) {
-  const std::optional<Activation> activation = activation_of(op);
-  if (!activation) return std::nullopt;
+OrDecline<Lowering> lower_activation(const Operands& op, const Context& /*context*/) {
+  const OrDecline<Activation> activation = activation_of(op);
+  if (!activation) return activation.why();
   return formula_of(op, 1, [=](Writer& w) { return w.activate(w.input(0), *activation); });
 }
 
-std::optional<Lowering> lower_pow(const Operands& op, const Context& /*context*/) {
-  if (!broadcasts_like_numpy(op)) return std::nullopt;
+OrDecline<Lowering> lower_pow(const Operands& op, const Context& /*context*/) {
+  if (const auto why = check_broadcasting(op)) return *why;
   return formula_of(op, 2, [](Writer& w) {
     const Tensor* known = w.stage().known(w.node().input(1));
     const double exponent = known && known->size() == 1 ? known->item<double>() : 0;
@@ -168,7 +178,7 @@ std::optional<Lowering> lower_pow(const Operands& op, const Context& /*context*/
   });
 }
 
-std::optional<Lowering> lower_where(const Operands& op, const Context& /*context*/) {
+OrDecline<Lowering> lower_where(const Operands& op, const Context& /*context*/) {
   return formula_of(op, 3, [](Writer& w) {
     const int condition = w.input(0);
     const int chosen = w.input(1);
@@ -176,32 +186,32 @@ std::optional<Lowering> lower_where(const Operands& op, const Context& /*context
   });
 }
 
-std::optional<Lowering> lower_cast(const Operands& op, const Context& /*context*/) {
+OrDecline<Lowering> lower_cast(const Operands& op, const Context& /*context*/) {
   Lowering lowering = formula_of(op, 1, [](Writer& w) {
     return w.stage().dtype(w.node().output()) == DType::kBool ? w.emit(kIsTrue, w.input(0)) : w.input(0);
   });
-  lowering.bind = [x = op.node().input(0), convert = lowering.bind](StageBuilder& stage) {
+  lowering.bind = [x = op.node().input(0), convert = lowering.bind](StageBuilder& stage) -> BindResult {
     if (stage.dtype(x) != stage.dtype(stage.result()) || stage.expression(x)) return convert(stage);
     stage.place_view(stage.result(), stage.locate(x));
-    return true;
+    return kBound;
   };
   return lowering;
 }
 
-std::optional<Lowering> lower_mish(const Operands& op, const Context& /*context*/) {
+OrDecline<Lowering> lower_mish(const Operands& op, const Context& /*context*/) {
   return formula_of(op, 1, [](Writer& w) {
     const int x = w.input(0);
     return w.emit(kMultiply, x, w.activate(w.emit(kSoftplus, x), {Activation::Kind::kTanh}));
   });
 }
 
-std::optional<Lowering> lower_selu(const Operands& op, const Context& /*context*/) {
+OrDecline<Lowering> lower_selu(const Operands& op, const Context& /*context*/) {
   return formula_of(op, 1, [alpha = op.real("alpha"), gamma = op.real("gamma")](Writer& w) {
     return w.with_constant(kScale, w.with_constant(kElu, w.input(0), alpha), gamma);
   });
 }
 
-std::optional<Lowering> lower_affine(const Operands& op, const Context& /*context*/) {
+OrDecline<Lowering> lower_affine(const Operands& op, const Context& /*context*/) {
   return formula_of(op, 1, [alpha = op.real("alpha"), beta = op.real("beta")](Writer& w) {
     return w.with_constant(kShift, w.with_constant(kScale, w.input(0), alpha), beta);
   });

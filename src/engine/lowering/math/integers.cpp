@@ -1,4 +1,5 @@
 // Element-wise operators on integers, which floats would round: masks, positions and indices.
+// What these rules decline is also declined by a rule of formulas.cpp, which gives the reason.
 
 #include <algorithm>
 
@@ -12,13 +13,13 @@ namespace {
 using kernels::Formula;
 using enum Formula::Op;
 
-bool bind_integers(StageBuilder& stage, Formula::Op op, const std::vector<const Value*>& operands) {
+BindResult bind_integers(StageBuilder& stage, Formula::Op op, const std::vector<const Value*>& operands) {
   const auto is_integral = [&](const Value* value) {
     return formula_type(stage.dtype(value)).value_or(Formula::Type::kFloat) != Formula::Type::kFloat;
   };
   const DType type = stage.dtype(stage.result());
-  if (!is_integral(stage.result()) || !std::ranges::all_of(operands, is_integral)) return false;
-  if (op == kCopy && type == DType::kBool) return false;  // it would wrap around
+  if (!is_integral(stage.result()) || !std::ranges::all_of(operands, is_integral)) return not_applicable();
+  if (op == kCopy && type == DType::kBool) return not_applicable();  // it would wrap around
 
   const int64_t size = element_count(stage.result_shape());
   kernels::IntegerOperation operation = {.op = op, .result = *formula_type(type)};
@@ -36,12 +37,12 @@ bool bind_integers(StageBuilder& stage, Formula::Op op, const std::vector<const 
     stage.add({runtime::Rearrange{{{source.view(), width}}}, {source.slot}, {reads.back()}});
   }
   stage.add({runtime::EvaluateIntegers{operation, size}, reads, {stage.new_result()}});
-  return true;
+  return kBound;
 }
 
 template <Formula::Op kOp, size_t kOperands, bool kSwapped = false>
-std::optional<Lowering> on_integers(const Operands& op, const Context& /*context*/) {
-  if (op.input_count() != kOperands || op.has("axis")) return std::nullopt;
+OrDecline<Lowering> on_integers(const Operands& op, const Context& /*context*/) {
+  if (op.input_count() != kOperands || op.has("axis")) return not_applicable();
   std::vector<const Value*> operands(op.node().inputs().begin(), op.node().inputs().end());
   if (kSwapped) std::ranges::reverse(operands);
   return Lowering{.operands = operands,

@@ -24,24 +24,23 @@ Bind bind_matrix(const Value* x, const Tensor& tensor, bool filters_first, const
                                      .scale = scale->data()};
   kernels::pack_weights(layout, source, packed->data());
   release_pages(tensor.raw());
-  return [=](StageBuilder& stage) {
+  return [=](StageBuilder& stage) -> BindResult {
     stage.add({.kernel = runtime::MultiplyPacked{element_count(stage.shape(x)) / channels, layout},
                .reads = {stage.read(x), stage.constant(packed)},
                .writes = {stage.new_result()},
                .epilogue = {.shift = stage.constant(shift)}});
-    return true;
+    return kBound;
   };
 }
 
-std::optional<Lowering> lower_packed_gemm(const Operands& op, const Context& context) {
+OrDecline<Lowering> lower_packed_gemm(const Operands& op, const Context& context) {
   const Node& node = op.node();
   const Gemm gemm = Gemm::read(op);
   const Tensor* weights = context.find_floats(node.input(1));
-  if (!weights || weights->rank() != 2 || gemm.transpose_a) return std::nullopt;
+  if (!weights || weights->rank() != 2 || gemm.transpose_a) return not_applicable();
   FilterAffine affine(weights->dim(gemm.transpose_b ? 0 : 1));
-  if (!affine.append({.scale = {gemm.alpha}}) || !append_bias(affine, node, context, gemm.beta)) {
-    return std::nullopt;
-  }
+  if (!affine.append({.scale = {gemm.alpha}})) return decline("'alpha' is not finite");
+  if (const auto why = append_bias(affine, node, context, gemm.beta)) return *why;
   const Value* x = node.input(0);
   const int64_t known_rank = gemm.any_rank_a ? 1 : 2;
   Lowering lowering{.operands = {x},
@@ -50,10 +49,10 @@ std::optional<Lowering> lower_packed_gemm(const Operands& op, const Context& con
   return lowering;
 }
 
-std::optional<Lowering> lower_packed_matmul(const Operands& op, const Context& context) {
+OrDecline<Lowering> lower_packed_matmul(const Operands& op, const Context& context) {
   const Node& node = op.node();
   const Tensor* weights = context.find_floats(node.input(1));
-  if (!weights || weights->rank() != 2) return std::nullopt;
+  if (!weights || weights->rank() != 2) return not_applicable();
   FilterAffine affine(weights->dim(1));
   const Value* x = node.input(0);
   // What fits a vector fits the last axis of a result of any rank.

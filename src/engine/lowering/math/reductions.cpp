@@ -43,25 +43,25 @@ Ints reduced_axes(const Operands& op) {
 }
 
 template <Reduction kReduction>
-std::optional<Lowering> reduce(const Operands& op, const Context& /*context*/) {
-  const auto bind = [node = &op.node()](StageBuilder& stage) {
+OrDecline<Lowering> reduce(const Operands& op, const Context& /*context*/) {
+  const auto bind = [node = &op.node()](StageBuilder& stage) -> BindResult {
     add_reduction(stage, node->input(0), stage.parameters(*node, reduced_axes), [](AxisExtent extent) {
       return runtime::ReduceAxis{kReduction, extent};
     });
-    return true;
+    return kBound;
   };
   return Lowering{{op.node().input(0)}, bind};
 }
 
-std::optional<Lowering> lower_extreme(const Operands& op, const Context& /*context*/) {
+OrDecline<Lowering> lower_extreme(const Operands& op, const Context& /*context*/) {
   const Value* x = op.node().input(0);
   const kernels::ExtremeSearch search = {op.node().is("ArgMax"), op.flag("select_last_index")};
-  const auto bind = [=, axis = op.integer("axis")](StageBuilder& stage) {
-    if (stage.dtype(x) != DType::kFloat) return false;
+  const auto bind = [=, axis = op.integer("axis")](StageBuilder& stage) -> BindResult {
+    if (stage.dtype(x) != DType::kFloat) return unsupported_type(stage.dtype(x));
     add_reduction(stage, x, {normalize_axis(axis, std::ssize(stage.shape(x)))}, [&](AxisExtent extent) {
       return runtime::FindExtreme{search, extent};
     });
-    return true;
+    return kBound;
   };
   return Lowering{.operands = {x}, .bind = bind, .any_type = true};
 }

@@ -21,23 +21,25 @@ Tensor roots_of_unity(int64_t length) {
   return Tensor::of({count}, std::move(parts));
 }
 
-std::optional<Lowering> lower_stft(const Operands& op, const Context& /*context*/) {
+OrDecline<Lowering> lower_stft(const Operands& op, const Context& /*context*/) {
   const Value* x = op.node().input(0);
   const Value* window = op.node().input(2);
   const int64_t step = op.integer("frame_step");
   const int64_t stated_length = window ? 0 : op.integer("frame_length");
-  const auto bind = [=](StageBuilder& stage) {
+  const auto bind = [=](StageBuilder& stage) -> BindResult {
     const Ints shape = stage.shape(x);
     const int64_t length = window ? stage.shape(window)[0] : stated_length;
     const bool is_real = shape.size() == 2 || shape[2] == 1;
-    if (!is_real || !std::has_single_bit(static_cast<uint64_t>(length))) return false;
+    if (!is_real) return decline("complex signals are not supported");
+    if (!std::has_single_bit(static_cast<uint64_t>(length)))
+      return decline("the frame length {} is not a power of two", length);
     const kernels::Framing framing{shape[0], shape[1], stage.result_shape()[1],
                                    step,     length,   stage.result_shape()[2]};
     stage.add({.kernel = runtime::TransformFrames{framing},
                .reads = {stage.read(x), stage.read_if_given(window), stage.constant(roots_of_unity(length))},
                .writes = {stage.new_result()},
                .task_scratch = framing.scratch_doubles() * int64_t{sizeof(double)}});
-    return true;
+    return kBound;
   };
   return window ? Lowering{{x, window}, bind} : Lowering{{x}, bind};
 }

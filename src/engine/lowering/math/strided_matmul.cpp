@@ -35,32 +35,34 @@ void stack_rows(runtime::MultiplyMatrices& step) {
   }
 }
 
-std::optional<Lowering> lower_strided_matmul(const Operands& op, const Context& context) {
+OrDecline<Lowering> lower_strided_matmul(const Operands& op, const Context& context) {
   const Tensor* weights = context.find_floats(op.node().input(1));
-  if (weights && weights->rank() == 2) return std::nullopt;
+  if (weights && weights->rank() == 2) return not_applicable();
   const Factor a = Factor::trace(op.node().input(0), context, false);
   const Factor b = Factor::trace(op.node().input(1), context, false);
   Lowering lowering;
   a.add_to(lowering);
   b.add_to(lowering);
-  lowering.bind = [=](StageBuilder& stage) {
+  lowering.bind = [=](StageBuilder& stage) -> BindResult {
     runtime::MultiplyMatrices step = product_of(a.layout(stage), b.layout(stage));
     stack_rows(step);
     stage.add({step, {stage.read(a.source), stage.read(b.source), {}}, {stage.new_result()}});
-    return true;
+    return kBound;
   };
   return lowering;
 }
 
-std::optional<Lowering> lower_strided_gemm(const Operands& op, const Context& /*context*/) {
+OrDecline<Lowering> lower_strided_gemm(const Operands& op, const Context& /*context*/) {
   const Gemm gemm = Gemm::read(op);
   const Value* a = op.node().input(0);
   const Value* b = op.node().input(1);
   const Value* c = op.node().input(2);
   Lowering lowering{{a, b}};
   if (c) lowering.operands.push_back(c);
-  lowering.bind = [=](StageBuilder& stage) {
-    if (stage.shape(a).size() != 2 || stage.shape(b).size() != 2) return false;
+  lowering.bind = [=](StageBuilder& stage) -> BindResult {
+    if (stage.shape(a).size() != 2 || stage.shape(b).size() != 2)
+      return decline("the factors have shapes {} and {}, and are not both matrices", stage.shape(a),
+                     stage.shape(b));
     const auto matrix = [&](const Value* value, bool transposed) {
       return Strided::dense(stage.shape(value)).permuted(transposed ? Ints{1, 0} : Ints{0, 1});
     };
@@ -71,7 +73,7 @@ std::optional<Lowering> lower_strided_gemm(const Operands& op, const Context& /*
     step.addend_factor = static_cast<float>(gemm.beta);
     stage.add(
         {step, {stage.read(a), stage.read(b), adds ? stage.read(c) : runtime::Slot{}}, {stage.new_result()}});
-    return true;
+    return kBound;
   };
   return lowering;
 }

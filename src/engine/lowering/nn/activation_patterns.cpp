@@ -11,31 +11,32 @@ using Curve = kernels::Activation::Kind;
 
 Lowering as_epilogue(const Match& match, Curve curve) {
   const Value* x = match.input;
-  const auto bind = [=](StageBuilder& stage) {
-    if (stage.shape(x) != stage.result_shape()) return false;
+  const auto bind = [=](StageBuilder& stage) -> BindResult {
+    if (stage.shape(x) != stage.result_shape()) return not_applicable();
     stage.apply_epilogue(x, stage.layout(x), {.activation = {curve}});
-    return true;
+    return kBound;
   };
   return {{x}, bind, match.nodes};
 }
 
-std::optional<Lowering> lower_gated(const Operands& op, const Context& context) {
+OrDecline<Lowering> lower_gated(const Operands& op, const Context& context) {
   if (const auto gelu = match_gelu(op.node(), lookup_in(context))) {
     return as_epilogue(*gelu, gelu->approximates ? Curve::kGeluTanh : Curve::kGelu);
   }
   const std::optional<Match> swish = match_hard_swish(op.node(), lookup_in(context));
-  return swish ? std::optional(as_epilogue(*swish, Curve::kHardSwish)) : std::nullopt;
+  if (!swish) return not_applicable();
+  return as_epilogue(*swish, Curve::kHardSwish);
 }
 
 template <Curve kCurve>
-std::optional<Lowering> lower_biased(const Operands& op, const Context& context) {
+OrDecline<Lowering> lower_biased(const Operands& op, const Context& context) {
   const Value* x = op.node().input(0);
   const Value* bias = op.node().input(1);
   // A bias from the run might be written after the step that takes it in.
-  if (bias && !context.find(bias)) return std::nullopt;
-  return lowering_with_all_inputs(op.node(), {}, [=](StageBuilder& stage) {
+  if (bias && !context.find(bias)) return not_constant(bias);
+  return lowering_with_all_inputs(op.node(), {}, [=](StageBuilder& stage) -> BindResult {
     stage.apply_epilogue(x, Layout::kPlain, {.shift = stage.read_if_given(bias), .activation = {kCurve}});
-    return true;
+    return kBound;
   });
 }
 
@@ -45,11 +46,11 @@ constexpr Rule kActivationPatternsRules[] = {
 };
 
 // x * sigmoid(x)
-std::optional<Lowering> lower_silu(const Operands& op, const Context& context) {
+OrDecline<Lowering> lower_silu(const Operands& op, const Context& context) {
   Value* x = op.node().input(0);
   const Node* product = context.free_user(op.node().output());
   if (!product || !product->is("Mul") || (product->input(0) != x && product->input(1) != x))
-    return std::nullopt;
+    return not_applicable();
   return as_epilogue({x, {product}}, Curve::kSilu);
 }
 

@@ -43,10 +43,9 @@ FilterSizes forward_sizes(const Ints& weights, int64_t groups) {
       .joined();
 }
 
-std::optional<ConvolveImage> forward_kernel(const FilterSizes& sizes, const Window& window,
-                                            const Ints& input) {
+OrDecline<ConvolveImage> forward_kernel(const FilterSizes& sizes, const Window& window, const Ints& input) {
   const WindowAxes axes = window.over(input);
-  if (!suit_convolution(axes)) return std::nullopt;
+  if (const auto why = check_window(axes, kMaxSpatialAxes)) return *why;
   ConvolveImage kernel = kernel_of(sizes, forward_passes(sizes, input[0], axes), false);
   kernel.winograd_side = kernels::Winograd::best_side(kernel.passes.front().group);
   return kernel;
@@ -106,142 +105,150 @@ class Filters {
   std::array<LazyWeights, 3> packed_;  // direct, and for tiles of two and four
 };
 
-// `choose` gives the kernel for the shapes at hand, or nothing.
+// `choose` gives the kernel for the shapes at hand, or declines.
 template <class Choose>
-std::optional<Lowering> with_constant_filters(const Node& node, const Context& context, const Value* x,
-                                              const FilterSizes& sizes, const Choose& choose) {
+OrDecline<Lowering> with_constant_filters(const Node& node, const Context& context, const Value* x,
+                                          const FilterSizes& sizes, const Choose& choose) {
   const Tensor& weights = *context.find_floats(node.input(1));
   FilterAffine affine(sizes.groups * sizes.filters);
   if (node.input(2)) {
+    if (const auto why = check_constant_floats(node.input(2), context)) return *why;
     const Tensor* bias = context.find_floats(node.input(2));
-    if (!bias || bias->size() != std::ssize(affine.shift)) return std::nullopt;
+    if (bias->size() != std::ssize(affine.shift))
+      return decline("the bias has {} values for {} filters", bias->size(), std::ssize(affine.shift));
     if (!affine.append({.placement = {bias->size()}, .shift = bias->as<double>().copy()}))
-      return std::nullopt;
+      return decline("the bias is not finite");
   }
   Lowering lowering{.operands = {x},
                     .folded = affine.absorb_users(node.output(), weights.rank(), 1, context)};
-  lowering.bind = [=, filters = std::make_shared<Filters>(weights, affine)](StageBuilder& stage) {
-    const std::optional<ConvolveImage> kernel = choose(stage);
-    if (kernel) add_step(stage, *kernel, x, filters->slots(stage, *kernel));
-    return kernel.has_value();
+  lowering.bind = [=,
+                   filters = std::make_shared<Filters>(weights, affine)](StageBuilder& stage) -> BindResult {
+    const OrDecline<ConvolveImage> kernel = choose(stage);
+    if (!kernel) return kernel.why();
+    add_step(stage, *kernel, x, filters->slots(stage, *kernel));
+    return kBound;
   };
   return lowering;
 }
 
-std::optional<Lowering> lower_conv_of(const Node& node, const Context& context, const Value* x,
-                                      const Conv& conv) {
+OrDecline<Lowering> lower_conv_of(const Node& node, const Context& context, const Value* x,
+                                  const Conv& conv) {
+  if (const auto why = check_constant_floats(node.input(1), context)) return *why;
   const Tensor* weights = context.find_floats(node.input(1));
-  if (!weights || weights->dim(0) % conv.groups != 0) return std::nullopt;
+  if (const auto why = check_groups(*weights, conv.groups)) return *why;
   const FilterSizes sizes = forward_sizes(weights->shape(), conv.groups);
   // Sums of quantized numbers often lie exactly between two quantized values. Tiles of four divide by three,
   // and that error would decide how the next QuantizeLinear rounds.
   const Node* source = node.input(1)->producer();
   const bool is_quantized = source && source->op_type == "DequantizeLinear";
   return with_constant_filters(node, context, x, sizes, [=](const StageBuilder& stage) {
-    std::optional<ConvolveImage> kernel = forward_kernel(sizes, conv.window, stage.shape(x));
+    OrDecline<ConvolveImage> kernel = forward_kernel(sizes, conv.window, stage.shape(x));
     if (kernel && is_quantized && kernel->winograd_side == 4) kernel->winograd_side = 2;
     return kernel;
   });
 }
 
-std::optional<Lowering> lower_conv(const Operands& op, const Context& context) {
+OrDecline<Lowering> lower_conv(const Operands& op, const Context& context) {
   return lower_conv_of(op.node(), context, op.node().input(0), Conv::read(op));
 }
 
 // Zeros that a Pad adds around the image become the padding of the Conv after it.
-std::optional<Lowering> lower_padded_conv(const Operands& op, const Context& context) {
+OrDecline<Lowering> lower_padded_conv(const Operands& op, const Context& context) {
   const Node* user = context.free_user(op.node().output());
-  if (!user || !user->is("Conv") || !user->schema || op.version() < 2) return std::nullopt;
-  if (op.text("mode") != "constant" || op.has("axes")) return std::nullopt;
+  if (!user || !user->is("Conv") || !user->schema || op.version() < 2) return not_applicable();
+  if (op.text("mode") != "constant" || op.has("axes")) return not_applicable();
   const std::optional<Tensor> value = op.tensor(op.version() < 11 ? "value" : "constant_value");
-  if (value && value->item<double>() != 0) return std::nullopt;
+  if (value && value->item<double>() != 0) return not_applicable();
 
   Conv conv = Conv::read(context.operands_of(*user));
   const int64_t spatial = conv.window.spatial_rank();
   const Ints pads = op.integers("pads");
   // Small groups have kernels of their own.
   if (conv.groups != 1 || conv.window.auto_pad != AutoPad::kNotSet || std::ssize(pads) != 2 * (spatial + 2)) {
-    return std::nullopt;
+    return not_applicable();
   }
   for (int64_t position = 0; position < std::ssize(pads); ++position) {
     const int64_t axis = position % (spatial + 2) - 2;
     if (pads[position] == 0) continue;
-    if (axis < 0 || pads[position] < 0) return std::nullopt;
+    if (axis < 0 || pads[position] < 0) return not_applicable();
     int64_t& pad = conv.window.pads[position / (spatial + 2) * spatial + axis];
-    if (__builtin_add_overflow(pad, pads[position], &pad)) return std::nullopt;
+    if (__builtin_add_overflow(pad, pads[position], &pad)) return not_applicable();
   }
-  std::optional<Lowering> lowering = lower_conv_of(*user, context, op.node().input(0), conv);
+  OrDecline<Lowering> lowering = lower_conv_of(*user, context, op.node().input(0), conv);
   if (lowering) lowering->folded.push_back(user);
   return lowering;
 }
 
-std::optional<Lowering> lower_conv_with_run_time_filters(const Operands& op, const Context& context) {
+OrDecline<Lowering> lower_conv_with_run_time_filters(const Operands& op, const Context& context) {
   const Node* node = &op.node();
   const auto is_constant = [&](const Value* input) { return !input || context.find(input); };
-  if (is_constant(node->input(1)) && is_constant(node->input(2))) return std::nullopt;
+  if (is_constant(node->input(1)) && is_constant(node->input(2))) return not_applicable();
   Lowering lowering{.operands = {node->input(0), node->input(1)}};
   if (node->input(2)) lowering.operands.push_back(node->input(2));
-  lowering.bind = [node](StageBuilder& stage) {
+  lowering.bind = [node](StageBuilder& stage) -> BindResult {
     const Conv conv = stage.parameters(*node, Conv::read);
     const FilterSizes sizes = forward_sizes(stage.shape(node->input(1)), conv.groups);
-    std::optional<ConvolveImage> kernel = forward_kernel(sizes, conv.window, stage.shape(node->input(0)));
-    if (!kernel) return false;
+    OrDecline<ConvolveImage> kernel = forward_kernel(sizes, conv.window, stage.shape(node->input(0)));
+    if (!kernel) return kernel.why();
     if (kernel->passes.front().group.window.output_pixels() < kLeastPixelsToTransformWeights)
       kernel->winograd_side = 0;
     add_step(stage, *kernel, node->input(0),
              {.weights = stage.read(node->input(1)), .shift = stage.read_if_given(node->input(2))});
-    return true;
+    return kBound;
   };
   return lowering;
 }
 
-std::optional<Lowering> lower_conv_transpose(const Operands& op, const Context& context) {
+OrDecline<Lowering> lower_conv_transpose(const Operands& op, const Context& context) {
+  if (const auto why = check_constant_floats(op.node().input(1), context)) return *why;
   const Tensor* weights = context.find_floats(op.node().input(1));
   const ConvTranspose conv = ConvTranspose::read(op);
   const int64_t groups = conv.forward.groups;
-  if (!weights || weights->dim(0) % groups != 0 || element_count(conv.forward.window.strides) > kMaxPhases) {
-    return std::nullopt;
-  }
+  if (const auto why = check_groups(*weights, groups)) return *why;
+  if (element_count(conv.forward.window.strides) > kMaxPhases)
+    return decline("the strides {} are too large", conv.forward.window.strides);
   // The passes multiply zeros beyond the input's edge, which only finite weights leave as zeros.
-  if (!all_finite(weights->as<double>())) return std::nullopt;
+  if (!all_finite(weights->as<double>())) return decline("the weights are not finite");
   const FilterSizes sizes = FilterSizes{groups, weights->dim(1), weights->dim(0) / groups,
                                         element_count(conv.forward.window.kernel)}
                                 .joined();
   const Value* x = op.node().input(0);
   return with_constant_filters(
-      op.node(), context, x, sizes, [=](const StageBuilder& stage) -> std::optional<ConvolveImage> {
+      op.node(), context, x, sizes, [=](const StageBuilder& stage) -> OrDecline<ConvolveImage> {
         const Ints& input = stage.shape(x);
         WindowAxes axes;
         for (int64_t axis = 2; axis < std::ssize(input); ++axis) {
           axes.push_back(conv.forward_axis(axis - 2, input[axis], stage.result_shape()[axis]));
         }
-        if (!suit_convolution(axes)) return std::nullopt;
+        if (const auto why = check_window(axes, kMaxSpatialAxes)) return *why;
         return kernel_of(sizes, transposed_passes(sizes, input[0], axes), true);
       });
 }
 
 // With one channel and one filter, only the pixels of a row can fill a vector.
-std::optional<Lowering> lower_plane_upsampling(const Operands& op, const Context& context) {
+OrDecline<Lowering> lower_plane_upsampling(const Operands& op, const Context& context) {
   const ConvTranspose conv = ConvTranspose::read(op);
   const Value* x = op.node().input(0);
   const Value* weights = op.node().input(1);
   const Value* bias = op.node().input(2);
-  const auto bind = [=](StageBuilder& stage) {
+  const auto bind = [=](StageBuilder& stage) -> BindResult {
     const Ints input = stage.shape(x);
     const Ints output = stage.result_shape();
-    if (input.size() != 4 || input[1] != 1 || output[1] != 1) return false;
+    if (input.size() != 4 || input[1] != 1 || output[1] != 1) return not_applicable();
     const WindowAxes axes = {conv.forward_axis(0, input[2], output[2]),
                              conv.forward_axis(1, input[3], output[3])};
-    if (!suit_convolution(axes) || axes[1].stride > kMaxPhases) return false;
+    if (const auto why = check_window(axes, kMaxSpatialAxes)) return *why;
+    if (axes[1].stride > kMaxPhases)
+      return decline("the strides {} are too large", conv.forward.window.strides);
     const kernels::PlaneUpsampling sizes{input[0], for_kernels(axes[0]), for_kernels(axes[1])};
     stage.add({.kernel = runtime::UpsamplePlanes{sizes, bias != nullptr},
                .reads = {stage.read(x), stage.read(weights), stage.read_if_given(bias)},
                .writes = {stage.new_result()},
                .task_scratch = sizes.scratch_floats() * int64_t{sizeof(float)}});
-    return true;
+    return kBound;
   };
   const Tensor* constant = context.find_floats(weights);
-  if (constant && constant->size() != element_count(conv.forward.window.kernel)) return std::nullopt;
+  if (constant && constant->size() != element_count(conv.forward.window.kernel)) return not_applicable();
   return bias ? Lowering{{x, weights, bias}, bind} : Lowering{{x, weights}, bind};
 }
 

@@ -1,6 +1,5 @@
 #include "engine/lowering/nn/convolution_passes.h"
 
-#include <algorithm>
 #include <numeric>
 
 #include "engine/lowering/image_window.h"
@@ -10,10 +9,8 @@
 namespace nnferry::engine {
 namespace {
 
-constexpr size_t kAxes = 3;
-
 WindowAxes in_three_dimensions(WindowAxes axes) {
-  axes.insert(axes.begin(), kAxes - axes.size(), WindowAxis{1, 1, 1, 1, 1, 0, 0});
+  axes.insert(axes.begin(), kMaxSpatialAxes - axes.size(), WindowAxis{1, 1, 1, 1, 1, 0, 0});
   return axes;
 }
 
@@ -73,10 +70,6 @@ Ints taps_of(const WindowAxes& axes, const Phase& z, const Phase& y, const Phase
 }
 
 }  // namespace
-
-bool suit_convolution(const WindowAxes& axes) {
-  return axes.size() <= kAxes && std::ranges::none_of(axes, reaches_far);
-}
 
 Passes forward_passes(const FilterSizes& sizes, int64_t images, const WindowAxes& axes) {
   const WindowAxes all = in_three_dimensions(axes);

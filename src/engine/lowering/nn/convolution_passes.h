@@ -8,6 +8,8 @@
 
 namespace nnferry::engine {
 
+inline constexpr int64_t kMaxSpatialAxes = 3;
+
 using Passes = std::vector<runtime::ConvolveImage::Pass>;
 
 // The sizes of a convolution that follow from its weights.
@@ -23,9 +25,6 @@ struct FilterSizes {
     return groups > 1 && filters == 1 && channels == 1 ? FilterSizes{1, groups, 1, taps, true} : *this;
   }
 };
-
-// Whether the kernels take these axes: at most three, without steps so large that an offset might overflow.
-bool suit_convolution(const WindowAxes& axes);
 
 Passes forward_passes(const FilterSizes& sizes, int64_t images, const WindowAxes& axes);
 

@@ -26,15 +26,16 @@ runtime::GatherRows gather_kernel(const StageBuilder& stage, const Value* table,
           element_count(stage.shape(indices)), stage.dtype(indices) == DType::kInt64};
 }
 
-std::optional<Lowering> lower_gather(const Operands& op, const Context& /*context*/) {
+OrDecline<Lowering> lower_gather(const Operands& op, const Context& /*context*/) {
   const Value* table = op.node().input(0);
   const Value* indices = op.node().input(1);
-  const auto bind = [=, axis = op.integer("axis")](StageBuilder& stage) {
-    if (stage.dtype(indices) != DType::kInt64 && stage.dtype(indices) != DType::kInt32) return false;
+  const auto bind = [=, axis = op.integer("axis")](StageBuilder& stage) -> BindResult {
+    if (stage.dtype(indices) != DType::kInt64 && stage.dtype(indices) != DType::kInt32)
+      return unsupported_type(stage.dtype(indices));
     stage.add({gather_kernel(stage, table, normalize_axis(axis, std::ssize(stage.shape(table))), indices),
                {read_table(stage, table), stage.read(indices)},
                {stage.new_result()}});
-    return true;
+    return kBound;
   };
   return Lowering{.operands = {table, indices}, .bind = bind, .any_type = true};
 }
@@ -54,12 +55,15 @@ struct Embedding {
     return stage.constant(Tensor::vector(std::move(positions)));
   }
 
-  bool bind(StageBuilder& stage) const {
+  BindResult bind(StageBuilder& stage) const {
+    if (const auto why = check_types(stage, *node, {kIds, kSegmentIds, kPositionIds}, DType::kInt32))
+      return *why;
     for (const Value* ids : {node->input(kIds), node->input(kSegmentIds), node->input(kPositionIds)}) {
-      if (ids && (stage.dtype(ids) != DType::kInt32 || stage.shape(ids) != stage.shape(node->input(kIds))))
-        return false;
+      if (ids && stage.shape(ids) != stage.shape(node->input(kIds)))
+        return decline("broadcasting the ids {} of shape {} is not supported", ids, stage.shape(ids));
     }
-    if (!all_floats(stage, *node, {kWords, kPositions, kSegments, kGamma, kBeta})) return false;
+    if (const auto why = check_types(stage, *node, {kWords, kPositions, kSegments, kGamma, kBeta}))
+      return *why;
     const int64_t tokens = element_count(stage.shape(node->input(kIds)));
     const int64_t width = stage.result_shape().back();
     const auto look_up = [&](embedding::Input table, embedding::Input ids, Slot to) {
@@ -79,11 +83,11 @@ struct Embedding {
     stage.add({runtime::NormalizeRows{tokens, {width, epsilon, true}},
                {sum, stage.read(node->input(kGamma)), stage.read(node->input(kBeta))},
                {stage.new_result()}});
-    return true;
+    return kBound;
   }
 };
 
-std::optional<Lowering> lower_embedding(const Operands& op, const Context& /*context*/) {
+OrDecline<Lowering> lower_embedding(const Operands& op, const Context& /*context*/) {
   const Embedding embedding{&op.node(), op.real("epsilon")};
   return lowering_with_all_inputs(op.node(), {op.node().output(2)},
                                   [embedding](StageBuilder& stage) { return embedding.bind(stage); },

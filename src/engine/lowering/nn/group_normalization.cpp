@@ -6,13 +6,13 @@
 namespace nnferry::engine {
 namespace {
 
-std::optional<Lowering> lower_group_normalization(const Operands& op, const Context& /*context*/) {
+OrDecline<Lowering> lower_group_normalization(const Operands& op, const Context& /*context*/) {
   using runtime::NormalizeGroups;
   const std::vector<const Value*> inputs(op.node().inputs().begin(), op.node().inputs().end());
   const int64_t groups = op.integer("num_groups", 0);
-  const auto bind = [=, epsilon = op.real("epsilon")](StageBuilder& stage) {
+  const auto bind = [=, epsilon = op.real("epsilon")](StageBuilder& stage) -> BindResult {
     const Ints& shape = stage.result_shape();
-    if (shape.size() < 3) return false;
+    if (shape.size() < 3) return decline("an input of rank {} is not supported", std::ssize(shape));
     const int64_t channels = shape[1];
     const NormalizeGroups kernel = {.input = {shape[0], element_count(shape, 2, std::ssize(shape)), channels},
                                     .channels_per_group = groups > 0 ? channels / groups : 1,
@@ -23,7 +23,7 @@ std::optional<Lowering> lower_group_normalization(const Operands& op, const Cont
                {stage.new_result(Layout::kChannelsLast),
                 stage.scratch<double>(NormalizeGroups::kDoublesPerChannel * channels),
                 stage.scratch(NormalizeGroups::kFloatsPerChannel * channels)}});
-    return true;
+    return kBound;
   };
   return Lowering{inputs, bind};
 }

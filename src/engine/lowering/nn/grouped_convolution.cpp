@@ -1,4 +1,5 @@
-// Conv with constant weights that is depthwise or has small groups.
+// Conv with constant weights that is depthwise or has small groups. Any other Conv is left to
+// convolution.cpp.
 
 #include <algorithm>
 
@@ -33,9 +34,9 @@ Bind bind_channelwise(const Value* x, const Conv& conv, const Tensor& tensor, co
   }
   const Weights weights = weights_of(by_tap, tensor.size());
   const Weights shift = weights_of(affine.shift, filters);
-  return [=](StageBuilder& stage) {
-    std::optional<kernels::Window> image = image_window(conv.window, stage.shape(x));
-    if (!image) return false;
+  return [=](StageBuilder& stage) -> BindResult {
+    OrDecline<kernels::Window> image = image_window(conv.window, stage.shape(x));
+    if (!image) return image.why();
     // The kernels slide along lines, and a single column lies in memory as a line does.
     if (image->x.input == 1 && image->x.output == 1 && image->x.taps == 1) std::swap(image->x, image->y);
     const runtime::Kernel kernel = conv.groups == filters && channels == 1
@@ -46,30 +47,30 @@ Bind bind_channelwise(const Value* x, const Conv& conv, const Tensor& tensor, co
                .reads = {stage.read(x, Layout::kChannelsLast), stage.constant(weights)},
                .writes = {stage.new_result(Layout::kChannelsLast)},
                .epilogue = {.shift = stage.constant(shift)}});
-    return true;
+    return kBound;
   };
 }
 
-std::optional<Lowering> lower_grouped_conv(const Operands& op, const Context& context) {
+OrDecline<Lowering> lower_grouped_conv(const Operands& op, const Context& context) {
   const Node& node = op.node();
   const Tensor* weights = context.find_floats(node.input(1));
-  if (!weights) return std::nullopt;
+  if (!weights) return not_applicable();
   const Conv conv = Conv::read(op);
   const int64_t filters = weights->dim(0);
-  if (conv.window.spatial_rank() > 2 || filters % conv.groups != 0) return std::nullopt;
+  if (conv.window.spatial_rank() > 2 || filters % conv.groups != 0) return not_applicable();
   const bool is_depthwise = conv.groups == filters && weights->dim(1) == 1;
-  if (!is_depthwise && !are_small(conv.groups, *weights)) return std::nullopt;
+  if (!is_depthwise && !are_small(conv.groups, *weights)) return not_applicable();
   // A single channel fills the vectors better with its taps.
   const int64_t line_taps = conv.window.kernel.back();
   const bool adjacent = conv.window.dilations.back() == 1;
   if (filters == 1 &&
       kernels::cheapest_layout(1, 1, weights->size() / line_taps, line_taps, adjacent).by_filter) {
-    return std::nullopt;
+    return not_applicable();
   }
   // These kernels skip the padding, which equals multiplying by zero only for finite weights.
-  if (!all_finite(weights->as<double>())) return std::nullopt;
+  if (!all_finite(weights->as<double>())) return not_applicable();
   FilterAffine affine(filters);
-  if (!append_bias(affine, node, context, 1)) return std::nullopt;
+  if (const auto why = append_bias(affine, node, context, 1)) return *why;
 
   const Value* x = node.input(0);
   Lowering lowering{.operands = {x},

@@ -12,7 +12,7 @@ namespace {
 using runtime::Slot;
 
 // x * exp(-beta * log(bias + a filter of the squares)), in the layout that gives the filter long rows.
-std::optional<Lowering> lower_lrn(const Operands& op, const Context& /*context*/) {
+OrDecline<Lowering> lower_lrn(const Operands& op, const Context& /*context*/) {
   using enum kernels::Formula::Op;
   const Value* x = op.node().input(0);
   const int64_t size = op.integer("size");
@@ -20,10 +20,13 @@ std::optional<Lowering> lower_lrn(const Operands& op, const Context& /*context*/
   const auto bias = static_cast<float>(op.real("bias"));
   const auto beta = static_cast<float>(op.real("beta"));
   constexpr int64_t kMaxSize = 64;
-  if (size > kMaxSize || !(weight > 0 && bias > 0 && beta > 0)) return std::nullopt;
-  const auto bind = [=](StageBuilder& stage) {
+  if (size > kMaxSize) return decline("'size' is {}, more than {}", size, kMaxSize);
+  if (!(weight > 0 && bias > 0 && beta > 0))
+    return decline("'alpha', 'beta' and 'bias' are not all positive");
+  const auto bind = [=](StageBuilder& stage) -> BindResult {
     const Ints& shape = stage.shape(x);
-    if (shape[1] * size > kMaxFilterLength) return false;
+    if (shape[1] * size > kMaxFilterLength)
+      return decline("{} channels are too many for a size of {}", shape[1], size);
     const int64_t count = element_count(shape);
     kernels::AxisFilter filter = {shape[1]};
     for (int64_t channel = 0; channel < shape[1]; ++channel) {
@@ -48,7 +51,7 @@ std::optional<Lowering> lower_lrn(const Operands& op, const Context& /*context*/
     stage.add(
         {runtime::FilterAxis{filter, *extent_of(shape, iota(std::ssize(shape)), {1})}, {squares}, {sums}});
     stage.add({runtime::Evaluate{divide, count}, {input, sums}, {stage.new_result()}});
-    return true;
+    return kBound;
   };
   return Lowering{{x}, bind};
 }

@@ -32,16 +32,16 @@ void add_softmax(StageBuilder& stage, const Value* x, int64_t first, int64_t end
   }
 }
 
-std::optional<Lowering> lower_softmax(const Operands& op, const Context& /*context*/) {
+OrDecline<Lowering> lower_softmax(const Operands& op, const Context& /*context*/) {
   const Value* x = op.node().input(0);
   const int64_t axis = op.integer("axis");
   const bool through_last = op.version() < 13;
   const bool logarithm = op.node().is("LogSoftmax");
-  const auto bind = [=](StageBuilder& stage) {
+  const auto bind = [=](StageBuilder& stage) -> BindResult {
     const int64_t rank = std::ssize(stage.shape(x));
     const int64_t first = normalize_axis(axis, rank);
     add_softmax(stage, x, first, through_last ? rank : first + 1, logarithm);
-    return true;
+    return kBound;
   };
   return Lowering{{x}, bind};
 }
@@ -81,18 +81,19 @@ struct Normalization {
         {kernel, {input, stage.read_if_given(scale), stage.read_if_given(bias)}, {stage.new_result(layout)}});
   }
 
-  bool bind_from(StageBuilder& stage, int64_t first) const {
-    if (!fits(stage, first)) return false;
+  BindResult bind_from(StageBuilder& stage, int64_t first) const {
+    if (!fits(stage, first))
+      return decline("the scale or bias does not match the normalized axes of shape {}", stage.shape(x));
     add_step(stage, stage.read(x), element_count(stage.shape(x), first, std::ssize(stage.shape(x))));
-    return true;
+    return kBound;
   }
 };
 
-std::optional<Lowering> lower_normalization(const Operands& op, const Context& /*context*/) {
+OrDecline<Lowering> lower_normalization(const Operands& op, const Context& /*context*/) {
   const Node& node = op.node();
   const Normalization norm{node.input(0), node.input(1), node.input(2), op.real("epsilon"),
                            node.is("LayerNormalization")};
-  return norm.lowering([norm, axis = op.integer("axis")](StageBuilder& stage) {
+  return norm.lowering([norm, axis = op.integer("axis")](StageBuilder& stage) -> BindResult {
     return norm.bind_from(stage, normalize_axis(axis, std::ssize(stage.shape(norm.x))));
   });
 }
@@ -111,16 +112,17 @@ std::optional<NormalizationMatch> longest_match(const Node& last, const Context&
   return match;
 }
 
-std::optional<Lowering> lower_normalization_pattern(const Operands& op, const Context& context) {
+OrDecline<Lowering> lower_normalization_pattern(const Operands& op, const Context& context) {
   const std::optional<NormalizationMatch> match = longest_match(op.node(), context);
-  if (!match) return std::nullopt;
+  if (!match) return not_applicable();
   const Normalization norm{match->input, match->scale, match->bias, match->epsilon, match->centers};
-  Lowering lowering = norm.lowering([norm, match = *match](StageBuilder& stage) {
+  Lowering lowering = norm.lowering([norm, match = *match](StageBuilder& stage) -> BindResult {
     const Ints& shape = stage.shape(norm.x);
     if (const auto first = match.first_axis(std::ssize(shape))) return norm.bind_from(stage, *first);
-    if (match.axes != Ints{1} || norm.scale || norm.bias || shape != stage.result_shape()) return false;
+    if (match.axes != Ints{1} || norm.scale || norm.bias || shape != stage.result_shape())
+      return not_applicable();
     norm.add_step(stage, stage.read(norm.x, Layout::kChannelsLast), shape[1], Layout::kChannelsLast);
-    return true;
+    return kBound;
   });
   lowering.folded = match->nodes;
   return lowering;
@@ -128,15 +130,16 @@ std::optional<Lowering> lower_normalization_pattern(const Operands& op, const Co
 
 // norm(input + skip + bias), and that sum as its fourth output.
 template <bool kCenters>
-std::optional<Lowering> lower_skip_normalization(const Operands& op, const Context& /*context*/) {
+OrDecline<Lowering> lower_skip_normalization(const Operands& op, const Context& /*context*/) {
   const Node& node = op.node();
   const Normalization norm{node.input(0), node.input(2), kCenters ? node.input(3) : nullptr,
                            op.real("epsilon"), kCenters};
   const Value* skip = node.input(1);
   const Value* bias = node.input(kCenters ? 4 : 3);
   const Value* sum = node.output(3);
-  return lowering_with_all_inputs(node, {sum}, [=](StageBuilder& stage) {
-    if (stage.shape(skip) != stage.shape(norm.x)) return false;
+  return lowering_with_all_inputs(node, {sum}, [=](StageBuilder& stage) -> BindResult {
+    if (stage.shape(skip) != stage.shape(norm.x))
+      return decline("broadcasting {} against {} is not supported", stage.shape(skip), stage.shape(norm.x));
     const int64_t count = element_count(stage.shape(skip));
     const int64_t columns = stage.shape(skip).back();
     const Slot added = is_needed(sum) ? stage.new_result(sum, Layout::kPlain) : stage.scratch(count);
@@ -145,7 +148,7 @@ std::optional<Lowering> lower_skip_normalization(const Operands& op, const Conte
                {added},
                {.shift = stage.read_if_given(bias), .addend = stage.read(skip)}});
     norm.add_step(stage, added, columns);
-    return true;
+    return kBound;
   });
 }
 

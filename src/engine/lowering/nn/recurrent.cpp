@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "engine/bind/stage_builder.h"
+#include "engine/lowering/optional_operands.h"
 #include "runtime/steps/conv/convolution.h"
 #include "runtime/steps/gemm/recurrence.h"
 
@@ -31,7 +31,7 @@ Cell kernel_cell(const Recurrent& op) {
 }
 
 // Still without the number of steps and the batch.
-std::optional<Recur> step_for(const Recurrent& op, int64_t hidden) {
+OrDecline<Recur> step_for(const Recurrent& op, int64_t hidden) {
   Recur recur{.directions = op.direction_count(),
               .first_runs_backwards = op.runs_backwards(0),
               .batch_first = op.batch_first};
@@ -39,7 +39,7 @@ std::optional<Recur> step_for(const Recurrent& op, int64_t hidden) {
   const size_t each = op.activations.size() / op.direction_count();
   for (size_t i = 0; i < op.activations.size(); ++i) {
     const std::optional<kernels::Gate> gate = kernel_gate(op.activations[i]);
-    if (!gate) return std::nullopt;
+    if (!gate) return decline("only the activations Sigmoid, Tanh, Relu and HardSigmoid are supported");
     recur.cells[i / each].functions[i % each] = *gate;
   }
   return recur;
@@ -104,14 +104,12 @@ struct RecurrentLayer {
   Weights recurrent_weights;
   Biases biases;
 
-  bool operator()(StageBuilder& stage) const {
+  BindResult operator()(StageBuilder& stage) const {
     const Value* x = node->input(Recurrent::kX);
-    const Value* lengths = node->input(Recurrent::kLengths);
-    const auto is_float = [&](const Value* value) { return !value || stage.dtype(value) == DType::kFloat; };
-    if (!is_float(x) || !is_float(node->input(Recurrent::kInitialH)) ||
-        !is_float(node->input(Recurrent::kInitialC)) || (lengths && stage.dtype(lengths) != DType::kInt32)) {
-      return false;
-    }
+    if (const auto why =
+            check_types(stage, *node, {Recurrent::kX, Recurrent::kInitialH, Recurrent::kInitialC}))
+      return *why;
+    if (const auto why = check_types(stage, *node, {Recurrent::kLengths}, DType::kInt32)) return *why;
     Recur step = recur;
     step.steps = stage.shape(x)[recur.batch_first ? 1 : 0];
     step.batch = stage.shape(x)[recur.batch_first ? 0 : 1];
@@ -131,25 +129,30 @@ struct RecurrentLayer {
                {terms, stage.constant(recurrent_weights), stage.constant(biases.candidate),
                 input(Recurrent::kLengths), input(Recurrent::kInitialH), input(Recurrent::kInitialC)},
                {output(0, step.steps * state), output(1, state), output(2, state), stage.scratch(state)}});
-    return true;
+    return kBound;
   }
 };
 
-std::optional<Lowering> lower_recurrent(const Operands& op, const Context& context) {
+OrDecline<Lowering> lower_recurrent(const Operands& op, const Context& context) {
   const Node& node = op.node();
   const Recurrent recurrent = Recurrent::read(op);
+  for (const size_t at : {Recurrent::kWeights, Recurrent::kRecurrence, Recurrent::kBias}) {
+    if (at == Recurrent::kBias && !node.input(at)) continue;
+    if (const auto why = check_constant_floats(node.input(at), context)) return *why;
+  }
   const Tensor* w = context.find_floats(node.input(Recurrent::kWeights));
   const Tensor* r = context.find_floats(node.input(Recurrent::kRecurrence));
   const Tensor* b = context.find_floats(node.input(Recurrent::kBias));
-  if (!w || !r || (!b && node.input(Recurrent::kBias))) return std::nullopt;
-  if (recurrent.input_forget || has_peepholes(node, context)) return std::nullopt;
-  const std::optional<Recur> recur = step_for(recurrent, r->dim(2));
-  if (!recur) return std::nullopt;
+  if (recurrent.input_forget) return decline("'input_forget' is not supported");
+  if (has_peepholes(node, context)) return decline("peepholes are not supported");
+  const OrDecline<Recur> recur = step_for(recurrent, r->dim(2));
+  if (!recur) return recur.why();
   const int64_t directions = recur->directions;
   const int64_t width = recur->gates() * recur->hidden();
   if (w->shape() != Ints{directions, width, w->dim(2)} || r->shape() != Ints{directions, width, r->dim(2)} ||
       (b && b->shape() != Ints{directions, 2 * width})) {
-    return std::nullopt;
+    return decline("the shapes of the weights {} and {} or of the bias do not fit together", w->shape(),
+                   r->shape());
   }
 
   const auto layout = kernels::PackedLayout::choose(directions * width, w->dim(2), 1);

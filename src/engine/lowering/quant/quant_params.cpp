@@ -1,43 +1,51 @@
 #include "engine/lowering/quant/quant_params.h"
 
 #include "ops/core/scalar_formulas.h"
-#include "ops/quant/quantization.h"
 
 namespace nnferry::engine {
-namespace {
 
-float known_number(const StageBuilder& stage, const Value* value) {
-  const Tensor* tensor = stage.known(value);
-  require(tensor != nullptr, "a scale or zero point is set at run time");
-  return single(*tensor).item<float>();
+std::optional<Decline> check_byte_type(DType type) {
+  if (type == DType::kInt8 || type == DType::kUint8) return std::nullopt;
+  return unsupported_type(type);
 }
 
-kernels::QuantParams params_of(DType type) {
-  require(is_integer(type) && bit_width(type) <= 16, "the codes are no short integers");
+kernels::QuantParams unit_params(DType type) {
   const IntegerRange range(type);
   return {.lowest = static_cast<float>(range.lowest), .highest = static_cast<float>(range.highest)};
 }
 
-}  // namespace
-
-kernels::QuantParams params_of_bytes(DType type) {
-  require(type == DType::kInt8 || type == DType::kUint8, "the codes are not bytes");
-  return params_of(type);
+kernels::QuantParams ParamsReader::at(const Node& node, size_t position, const Value* quantized) {
+  if (const auto why = check_byte_type(stage_.dtype(quantized))) refuse(*why);
+  return wide_at(node, position, quantized);
 }
 
-kernels::QuantParams wide_params_at(const StageBuilder& stage, const Node& node, size_t position,
-                                    DType type) {
-  kernels::QuantParams params = params_of(type);
-  params.scale = known_number(stage, node.input(position));
-  require(stage.dtype(node.input(position)) == DType::kFloat, "the scale is not float");
-  if (node.input(position + 1)) params.zero_point = known_number(stage, node.input(position + 1));
+kernels::QuantParams ParamsReader::wide_at(const Node& node, size_t position, const Value* quantized) {
+  const DType type = stage_.dtype(quantized);
+  if (!is_integer(type) || bit_width(type) > 16) {
+    refuse(unsupported_type(type));
+    return {};
+  }
+  const Value* scale = node.input(position);
+  const Value* zero_point = node.input(position + 1);
+  kernels::QuantParams params = unit_params(type);
+  params.scale = number(scale);
+  if (zero_point) params.zero_point = number(zero_point);
+  if (scale && stage_.dtype(scale) != DType::kFloat)
+    refuse(decline("a {} scale is not supported", stage_.dtype(scale)));
   return params;
 }
 
-kernels::QuantParams params_at(const StageBuilder& stage, const Node& node, size_t position,
-                               const Value* quantized) {
-  params_of_bytes(stage.dtype(quantized));
-  return wide_params_at(stage, node, position, stage.dtype(quantized));
+float ParamsReader::number(const Value* parameter) {
+  const Tensor* tensor = stage_.known(parameter);
+  if (tensor && tensor->size() == 1) return tensor->item<float>();
+  refuse(tensor ? decline("only per-tensor quantization is supported, but {} has shape {}", parameter,
+                          tensor->shape())
+                : not_constant(parameter));
+  return 0;
+}
+
+void ParamsReader::refuse(Decline why) {
+  if (!declined_) declined_ = std::move(why);
 }
 
 }  // namespace nnferry::engine

@@ -1,19 +1,37 @@
 #pragma once
 
+#include <optional>
+
 #include "engine/bind/stage_builder.h"
 #include "kernels/quant/quantize.h"
 
-// For the rules of quantized operators. What no kernel takes is an Error, which declines.
 namespace nnferry::engine {
 
-// With scale 1 and zero point 0.
-kernels::QuantParams params_of_bytes(DType type);
+// Declines unless the type is int8 or uint8.
+std::optional<Decline> check_byte_type(DType type);
 
-// The params of one-byte `quantized values`, from the node's single known scale at `position` and the zero
-// point after it.
-kernels::QuantParams params_at(const StageBuilder& stage, const Node& node, size_t position,
-                               const Value* quantized);
-// The same for any integers of up to 16 bits.
-kernels::QuantParams wide_params_at(const StageBuilder& stage, const Node& node, size_t position, DType type);
+// The range of an integer type, with scale 1 and zero point 0.
+kernels::QuantParams unit_params(DType type);
+
+// Reads the scales and zero points of the nodes that are being bound. It remembers the first one that no
+// kernel supports, so a lowering can read them all and then ask `declined` once.
+class ParamsReader {
+ public:
+  explicit ParamsReader(const StageBuilder& stage) : stage_(stage) {}
+
+  // For the int8 or uint8 tensor `quantized`: the node's scale at `position`, and the zero point after it.
+  kernels::QuantParams at(const Node& node, size_t position, const Value* quantized);
+  // The same for any integers of up to 16 bits.
+  kernels::QuantParams wide_at(const Node& node, size_t position, const Value* quantized);
+
+  const std::optional<Decline>& declined() const { return declined_; }
+
+ private:
+  float number(const Value* parameter);
+  void refuse(Decline why);
+
+  const StageBuilder& stage_;
+  std::optional<Decline> declined_;
+};
 
 }  // namespace nnferry::engine

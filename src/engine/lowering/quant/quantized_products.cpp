@@ -28,22 +28,29 @@ struct Positions {
 constexpr Positions kInteger = {2, 1, 3};
 constexpr Positions kLinear = {2, 3, 5, 1, 4, 6, 8};
 
-// A constant with one value or one for each filter. Zeros if the node lacks it.
+// Declines unless the input is omitted, or is a constant with one value or with `count` values.
+std::optional<Decline> check_parameter(const Value* value, const Constants& constants, int64_t count) {
+  if (!value) return std::nullopt;
+  const Datum* datum = constants.find(value);
+  if (!datum) return not_constant(value);
+  const Tensor& tensor = datum->tensor();
+  if (tensor.size() == 1 || tensor.shape() == Ints{count}) return std::nullopt;
+  return decline("shape {} is not supported for the input {}", tensor.shape(), value);
+}
+
+// One value for each filter, from a parameter that has been checked. Zeros if it is omitted.
 template <class T>
 std::vector<T> per_filter(const Value* value, const Constants& constants, int64_t filters) {
   if (!value) return std::vector<T>(filters);
-  const Datum* datum = constants.find(value);
-  require(datum != nullptr, "it is set at run time");
-  const Tensor& tensor = datum->tensor();
-  if (tensor.size() == 1) return std::vector<T>(filters, tensor.item<T>());
-  require(tensor.shape() == Ints{filters}, "it is not one for each filter");
-  return tensor.as<T>().copy();
+  const Tensor& tensor = constants.find(value)->tensor();
+  return tensor.size() == 1 ? std::vector<T>(filters, tensor.item<T>()) : tensor.as<T>().copy();
 }
 
-const Tensor& constant_weights(const Value* value, const Constants& constants) {
+OrDecline<Tensor> constant_weights(const Value* value, const Constants& constants) {
   const Datum* datum = constants.find(value);
-  require(datum && datum->tensor().size() > 0, "the weights are not constant");
-  params_of_bytes(datum->tensor().dtype());
+  if (!datum) return not_constant(value);
+  if (datum->tensor().size() == 0) return decline("{} is empty", value);
+  if (const auto why = check_byte_type(datum->dtype())) return *why;
   return datum->tensor();
 }
 
@@ -56,14 +63,26 @@ struct QuantizedLayer {
   Weights ratios;                 // of the scale of the sums to that of the output
   const Value* scales = nullptr;  // what multiplies float results
 
+  std::optional<Decline> check_parameters(const Constants& constants) const {
+    const int64_t filters = product.groups * product.filters;
+    for (const size_t position : {at.weight_zero_point, at.weight_scale, at.bias}) {
+      if (auto why = check_parameter(node->input(position), constants, filters)) return why;
+    }
+    for (const size_t position : {at.scale, at.output_scale}) {
+      if (auto why = check_parameter(node->input(position), constants, 1)) return why;
+    }
+    for (const int64_t term : per_filter<int32_t>(node->input(at.bias), constants, filters)) {
+      if (std::abs(term) + product.depth() * kernels::kMaxByteProduct > INT32_MAX)
+        return decline("a sum of {} products and a bias of {} may overflow int32", product.depth(), term);
+    }
+    return std::nullopt;
+  }
+
   void pack(const Tensor& weights, const Constants& constants) {
     const int64_t filters = product.groups * product.filters;
     std::vector<int32_t> zero_points =
         per_filter<int32_t>(node->input(at.weight_zero_point), constants, filters);
     const std::vector<int32_t> bias = per_filter<int32_t>(node->input(at.bias), constants, filters);
-    for (const int64_t term : bias) {
-      require(std::abs(term) + product.depth() * kernels::kMaxByteProduct <= INT32_MAX, "a sum may overflow");
-    }
     std::vector<int8_t> bytes(weights.bytes().begin(), weights.bytes().end());
     if (weights.dtype() == DType::kUint8) {
       for (int8_t& byte : bytes) byte ^= INT8_MIN;
@@ -93,20 +112,25 @@ struct QuantizedLayer {
     product.result = Result::kQuantized;
   }
 
-  bool operator()(StageBuilder& stage) const {
+  BindResult operator()(StageBuilder& stage) const {
     const Value* x = node->input(0);
     const Value* zero_point = node->input(at.zero_point);
-    if (zero_point && element_count(stage.shape(zero_point)) != 1) return false;
+    if (zero_point && element_count(stage.shape(zero_point)) != 1)
+      return decline("only one zero point is supported, but {} has shape {}", zero_point,
+                     stage.shape(zero_point));
     if (scales && (stage.shape(scales) != Ints{product.filters} || stage.dtype(scales) != DType::kFloat))
-      return false;
-    const std::optional<kernels::Window> image =
+      return not_applicable();
+    const OrDecline<kernels::Window> image =
         window ? image_window(*window, stage.shape(x))
                : kernels::Window::over_rows(element_count(stage.shape(x)) / product.channels);
-    if (!image) return false;
+    if (!image) return image.why();
     QuantizedProduct op = product;
     op.window = *image;
-    op.input = params_of_bytes(stage.dtype(x));
-    if (ratios) op.output = params_at(stage, *node, at.output_scale, node->output());
+    if (const auto why = check_byte_type(stage.dtype(x))) return *why;
+    op.input = unit_params(stage.dtype(x));
+    ParamsReader params(stage);
+    if (ratios) op.output = params.at(*node, at.output_scale, node->output());
+    if (params.declined()) return *params.declined();
 
     const Layout layout = window ? Layout::kChannelsLast : Layout::kPlain;
     stage.add({.kernel = runtime::MultiplyQuantized{op},
@@ -114,7 +138,7 @@ struct QuantizedLayer {
                .writes = {stage.new_result(layout)},
                .epilogue = {.scale = scales ? stage.read(scales) : stage.constant(ratios)},
                .task_scratch = op.scratch_bytes()});
-    return true;
+    return kBound;
   }
 };
 
@@ -146,7 +170,8 @@ void fold_cast(QuantizedLayer& layer, Lowering& lowering, const Context& context
   lowering.operands.push_back(layer.scales);
 }
 
-Lowering lowering_of(QuantizedLayer layer, const Tensor& weights, const Context& context) {
+OrDecline<Lowering> lowering_of(QuantizedLayer layer, const Tensor& weights, const Context& context) {
+  if (const auto why = layer.check_parameters(context)) return *why;
   Lowering lowering{.operands = {layer.node->input(0)}, .any_type = true};
   if (const Value* zero_point = layer.node->input(layer.at.zero_point))
     lowering.operands.push_back(zero_point);
@@ -161,10 +186,14 @@ Lowering lowering_of(QuantizedLayer layer, const Tensor& weights, const Context&
 }
 
 template <const Positions& kAt>
-std::optional<Lowering> lower_quantized_conv(const Operands& op, const Context& context) {
-  const Tensor& weights = constant_weights(op.node().input(kAt.weights), context);
+OrDecline<Lowering> lower_quantized_conv(const Operands& op, const Context& context) {
+  const OrDecline<Tensor> found = constant_weights(op.node().input(kAt.weights), context);
+  if (!found) return found.why();
+  const Tensor& weights = *found;
   const Conv conv = Conv::read_with_weights_at(op, kAt.weights);
-  if (conv.window.spatial_rank() > 2 || weights.dim(0) % conv.groups != 0) return std::nullopt;
+  if (conv.window.spatial_rank() > 2)
+    return decline("{} spatial axes are not supported", conv.window.spatial_rank());
+  if (const auto why = check_groups(weights, conv.groups)) return *why;
   const QuantizedProduct product{.window = {.x = {.taps = element_count(weights.shape(), 2, weights.rank())}},
                                  .groups = conv.groups,
                                  .channels = weights.dim(1),
@@ -173,9 +202,11 @@ std::optional<Lowering> lower_quantized_conv(const Operands& op, const Context& 
 }
 
 template <const Positions& kAt>
-std::optional<Lowering> lower_quantized_matmul(const Operands& op, const Context& context) {
-  const Tensor& weights = constant_weights(op.node().input(kAt.weights), context);
-  if (weights.rank() != 2) return std::nullopt;
+OrDecline<Lowering> lower_quantized_matmul(const Operands& op, const Context& context) {
+  const OrDecline<Tensor> found = constant_weights(op.node().input(kAt.weights), context);
+  if (!found) return found.why();
+  const Tensor& weights = *found;
+  if (weights.rank() != 2) return decline("weights of rank {} are not supported", weights.rank());
   const QuantizedProduct product{.channels = weights.dim(0), .filters = weights.dim(1)};
   return lowering_of({&op.node(), kAt, std::nullopt, product}, weights, context);
 }

@@ -5,20 +5,20 @@
 namespace nnferry::engine {
 namespace {
 
-std::optional<Lowering> lower_float16_cast(const Operands& op, const Context& /*context*/) {
+OrDecline<Lowering> lower_float16_cast(const Operands& op, const Context& /*context*/) {
   const Value* x = op.node().input(0);
-  const auto bind = [=](StageBuilder& stage) {
+  const auto bind = [=](StageBuilder& stage) -> BindResult {
     const auto converts = [&](DType from, DType to) {
       return stage.dtype(x) == from && stage.dtype(stage.result()) == to;
     };
     const bool widens = converts(DType::kFloat16, DType::kFloat);
-    if (!widens && !converts(DType::kFloat, DType::kFloat16)) return false;
+    if (!widens && !converts(DType::kFloat, DType::kFloat16)) return not_applicable();
     // Layouts change fastest in floats.
     const Layout layout = widens ? stage.layout(x) : Layout::kPlain;
     stage.add({.kernel = runtime::ConvertFloat16{element_count(stage.shape(x)), widens},
                .reads = {stage.read(x, layout)},
                .writes = {stage.new_result(layout)}});
-    return true;
+    return kBound;
   };
   return Lowering{.operands = {x}, .bind = bind, .any_type = true};
 }

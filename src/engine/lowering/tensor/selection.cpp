@@ -19,10 +19,6 @@ using kernels::View;
 // Every cached stage keeps its tables.
 constexpr int64_t kMaxTable = 1 << 22;
 
-bool fits_tables(const Ints& shape) {
-  return std::ranges::all_of(shape, [](int64_t size) { return size <= kMaxTable; });
-}
-
 void append_loops(const View::Loops& axis, std::vector<Rearrangement::Loop>& loops) {
   for (const View::Loop& loop : axis) loops.push_back({loop.size, loop.stride});
 }
@@ -51,24 +47,27 @@ void add_indexed_copy(StageBuilder& stage, const Value* x, const IndexMap& map) 
              {stage.new_result(layout)}});
 }
 
-// `read` may decline.
+// `kRead(op, result_shape)` gives the IndexMap, or declines.
 template <auto kRead>
-std::optional<Lowering> by_index_map(const Operands& op, const Context& /*context*/) {
-  const auto bind = [node = &op.node()](StageBuilder& stage) {
+OrDecline<Lowering> by_index_map(const Operands& op, const Context& /*context*/) {
+  const auto bind = [node = &op.node()](StageBuilder& stage) -> BindResult {
     const Value* x = node->input(0);
-    if (!fits_tables(stage.result_shape())) return false;
-    const std::optional<IndexMap> map = stage.parameters(
+    for (const int64_t size : stage.result_shape()) {
+      if (size > kMaxTable) return decline("an axis of size {} is too long", size);
+    }
+    const OrDecline<IndexMap> map = stage.parameters(
         *node,
-        [&](const Operands& known) -> std::optional<IndexMap> { return kRead(known, stage.result_shape()); });
-    if (map) add_indexed_copy(stage, x, *map);
-    return map.has_value();
+        [&](const Operands& known) -> OrDecline<IndexMap> { return kRead(known, stage.result_shape()); });
+    if (!map) return map.why();
+    add_indexed_copy(stage, x, *map);
+    return kBound;
   };
   return Lowering{.operands = {op.node().input(0)}, .bind = bind, .any_type = true};
 }
 
-std::optional<IndexMap> nearest_index_map(const Operands& op, const Ints& shape) {
+OrDecline<IndexMap> nearest_index_map(const Operands& op, const Ints& shape) {
   const Resampling resampling = read_resampling(op, shape);
-  if (resampling.sampling.mode != Sampling::Mode::kNearest) return std::nullopt;
+  if (resampling.sampling.mode != Sampling::Mode::kNearest) return not_applicable();
   IndexMap map = {std::vector<Ints>(shape.size()), Tensor::scalar(resampling.sampling.extrapolation)};
   for (const ResizedAxis& along : resampling.axes) {
     if (along.changes_nothing()) continue;
@@ -78,34 +77,36 @@ std::optional<IndexMap> nearest_index_map(const Operands& op, const Ints& shape)
   return map;
 }
 
-// Nothing if one is outside, which the reference kernel reports.
-std::optional<int64_t> from_front(int64_t index, int64_t size) {
-  if (index < -size || index >= size) return std::nullopt;
+// The reference kernel raises the error for an index that is out of range.
+OrDecline<int64_t> from_front(int64_t index, int64_t size) {
+  if (index < -size || index >= size) return decline("index {} is outside an axis of size {}", index, size);
   return index < 0 ? index + size : index;
 }
 
-std::optional<IndexMap> gather_index_map(const Operands& op, const Ints& /*shape*/) {
-  if (!op.input(1).constant) return std::nullopt;
+OrDecline<IndexMap> gather_index_map(const Operands& op, const Ints& /*shape*/) {
+  if (!op.input(1).constant) return not_applicable();
   const int64_t axis = normalize_axis(op.integer("axis"), op.rank(0));
   const int64_t size = op.shape(0)[axis].constant().value();
   IndexMap map = {std::vector<Ints>(op.rank(0))};
   for (const int64_t index : op.input(1).constant->ints()) {
-    const std::optional<int64_t> inside = from_front(index, size);
-    if (!inside) return std::nullopt;
+    const OrDecline<int64_t> inside = from_front(index, size);
+    if (!inside) return inside.why();
     map.indices[axis].push_back(*inside);
   }
   return map;
 }
 
 // With indices that are known.
-std::optional<Lowering> lower_scatter(const Operands& op, const Context& /*context*/) {
-  if (op.text("reduction", "none") != "none") return std::nullopt;
+OrDecline<Lowering> lower_scatter(const Operands& op, const Context& /*context*/) {
+  if (op.text("reduction", "none") != "none")
+    return decline("reduction '{}' is not supported", op.text("reduction"));
   const Value* x = op.node().input(0);
   const Value* updates = op.node().input(2);
-  const auto bind = [=, places = op.node().input(1)](StageBuilder& stage) {
+  const auto bind = [=, places = op.node().input(1)](StageBuilder& stage) -> BindResult {
     const Ints& shape = stage.shape(x);
     const int64_t depth = stage.shape(places).back();
-    if (depth == 0 || !stage.known(places)) return false;
+    if (depth == 0) return decline("{} is empty", places);
+    if (!stage.known(places)) return not_constant(places);
     const int64_t width = byte_width(stage.dtype(x));
     const int64_t slice = element_count(shape, depth, std::ssize(shape)) * width;
     const Elements<int64_t> indices = stage.known(places)->as<int64_t>();
@@ -113,8 +114,8 @@ std::optional<Lowering> lower_scatter(const Operands& op, const Context& /*conte
     for (size_t next = 0; next < indices.size();) {
       int64_t position = 0;
       for (int64_t axis = 0; axis < depth; ++axis) {
-        const std::optional<int64_t> index = from_front(indices[next++], shape[axis]);
-        if (!index) return false;
+        const OrDecline<int64_t> index = from_front(indices[next++], shape[axis]);
+        if (!index) return index.why();
         position = position * shape[axis] + *index;
       }
       if (targets.empty() || targets.back().end != position * slice)
@@ -124,7 +125,7 @@ std::optional<Lowering> lower_scatter(const Operands& op, const Context& /*conte
     stage.add({runtime::Overwrite{element_count(shape) * width, targets},
                {stage.read(x), stage.read(updates)},
                {stage.new_result()}});
-    return true;
+    return kBound;
   };
   return Lowering{.operands = {x, updates}, .bind = bind, .any_type = true};
 }
@@ -165,11 +166,11 @@ void add_concat(StageBuilder& stage, const std::vector<const Value*>& parts, int
   if (!reads.empty()) stage.add({kernel, reads, {output}});
 }
 
-std::optional<Lowering> lower_concat(const Operands& op, const Context& /*context*/) {
+OrDecline<Lowering> lower_concat(const Operands& op, const Context& /*context*/) {
   const std::vector<const Value*> parts(op.node().inputs().begin(), op.node().inputs().end());
-  const auto bind = [=, axis = op.integer("axis", 1)](StageBuilder& stage) {
+  const auto bind = [=, axis = op.integer("axis", 1)](StageBuilder& stage) -> BindResult {
     add_concat(stage, parts, normalize_axis(axis, std::ssize(stage.result_shape())));
-    return true;
+    return kBound;
   };
   return Lowering{.operands = parts, .bind = bind, .any_type = true};
 }

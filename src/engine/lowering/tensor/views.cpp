@@ -14,16 +14,17 @@ using kernels::View;
 // `walk(op, x, shape)` gives the elements of a result of `shape` in their order; its axes need not be the
 // result's.
 template <auto kWalk>
-std::optional<Lowering> view(const Operands& op, const Context& /*context*/) {
-  const auto bind = [node = &op.node()](StageBuilder& stage) {
+OrDecline<Lowering> view(const Operands& op, const Context& /*context*/) {
+  const auto bind = [node = &op.node()](StageBuilder& stage) -> BindResult {
     const Placement x = stage.locate(node->input(0));
-    const std::optional<Placement> y =
-        stage.parameters(*node, [&](const Operands& known) -> std::optional<Placement> {
-          return kWalk(known, x, stage.result_shape());
-        });
-    if (!y || y->view().size() != element_count(stage.result_shape())) return false;
+    const OrDecline<Placement> y = stage.parameters(
+        *node,
+        [&](const Operands& known) -> OrDecline<Placement> { return kWalk(known, x, stage.result_shape()); });
+    if (!y) return y.why();
+    if (y->view().size() != element_count(stage.result_shape()))
+      return decline("the result of shape {} is not a view of the input", stage.result_shape());
     stage.place_view(stage.result(), *y);
-    return true;
+    return kBound;
   };
   return Lowering{.operands = {op.node().input(0)}, .bind = bind, .any_type = true};
 }
@@ -48,13 +49,13 @@ Placement tile(const Operands& /*op*/, Placement x, const Ints& shape) {
   return x;
 }
 
-std::optional<Placement> reshape_and_transpose(const Placement& x, const Ints& shape, const Ints& order) {
+OrDecline<Placement> reshape_and_transpose(const Placement& x, const Ints& shape, const Ints& order) {
   const auto axes = x.view().along(shape);
-  if (!axes) return std::nullopt;
+  if (!axes) return decline("the strides of the input cannot be split into shape {}", shape);
   return Placement{x.slot, *axes, x.offset}.transposed(order);
 }
 
-std::optional<Placement> depth_to_space(const Operands& op, const Placement& x, const Ints& y) {
+OrDecline<Placement> depth_to_space(const Operands& op, const Placement& x, const Ints& y) {
   const int64_t side = op.integer("blocksize");
   if (op.text("mode", "DCR") == "DCR") {
     return reshape_and_transpose(x, {y[0], side, side, y[1], y[2] / side, y[3] / side}, {0, 3, 4, 1, 5, 2});
@@ -62,7 +63,7 @@ std::optional<Placement> depth_to_space(const Operands& op, const Placement& x, 
   return reshape_and_transpose(x, {y[0], y[1], side, side, y[2] / side, y[3] / side}, {0, 1, 4, 2, 5, 3});
 }
 
-std::optional<Placement> space_to_depth(const Operands& op, const Placement& x, const Ints& y) {
+OrDecline<Placement> space_to_depth(const Operands& op, const Placement& x, const Ints& y) {
   const int64_t side = op.integer("blocksize");
   const Ints order = op.text("mode", "DCR") == "DCR" ? Ints{0, 3, 5, 1, 2, 4} : Ints{0, 1, 3, 5, 2, 4};
   return reshape_and_transpose(x, {y[0], y[1] / side / side, y[2], side, y[3], side}, order);
@@ -116,44 +117,45 @@ Bounds crop_bounds(const Operands& op) {
 }
 
 template <Bounds (*kBounds)(const Operands&)>
-std::optional<Lowering> part(const Operands& op, const Context& /*context*/) {
-  const auto bind = [node = &op.node()](StageBuilder& stage) {
+OrDecline<Lowering> part(const Operands& op, const Context& /*context*/) {
+  const auto bind = [node = &op.node()](StageBuilder& stage) -> BindResult {
     place_part(stage, node->input(0), stage.parameters(*node, kBounds), stage.result());
-    return true;
+    return kBound;
   };
   return Lowering{.operands = {op.node().input(0)}, .bind = bind, .any_type = true};
 }
 
-std::optional<Lowering> lower_split(const Operands& op, const Context& /*context*/) {
+OrDecline<Lowering> lower_split(const Operands& op, const Context& /*context*/) {
   const Value* x = op.node().input(0);
   const std::vector<const Value*> results(op.node().outputs().begin(), op.node().outputs().end());
-  if (std::ranges::count(results, nullptr) > 0) return std::nullopt;
-  const auto bind = [=, axis = op.integer("axis", 0)](StageBuilder& stage) {
+  if (std::ranges::count(results, nullptr) > 0) return decline("an output is omitted");
+  const auto bind = [=, axis = op.integer("axis", 0)](StageBuilder& stage) -> BindResult {
     const int64_t rank = std::ssize(stage.shape(x));
     Bounds bounds(rank);
     for (const Value* result : results) {
       place_part(stage, x, bounds, result);
       bounds.firsts[normalize_axis(axis, rank)] += stage.shape(result)[normalize_axis(axis, rank)];
     }
-    return true;
+    return kBound;
   };
   return Lowering{.operands = {x}, .bind = bind, .results = results, .any_type = true};
 }
 
 // With one index that is known.
-std::optional<Placement> gather(const Operands& op, Placement x, const Ints& /*shape*/) {
+OrDecline<Placement> gather(const Operands& op, Placement x, const Ints& /*shape*/) {
   const std::optional<Tensor>& indices = op.input(1).constant;
-  if (!indices || indices->size() != 1) return std::nullopt;
+  if (!indices || indices->size() != 1) return not_applicable();
   const View axis = {std::exchange(x.axes[normalize_axis(op.integer("axis"), op.rank(0))], {})};
   const auto index = indices->item<int64_t>();
-  if (index < -axis.size() || index >= axis.size()) return std::nullopt;
+  if (index < -axis.size() || index >= axis.size()) return not_applicable();
   x.offset += axis.position(index < 0 ? index + axis.size() : index);
   return x;
 }
 
-std::optional<Lowering> lower_dropout(const Operands& op, const Context& context) {
+OrDecline<Lowering> lower_dropout(const Operands& op, const Context& context) {
   const bool training = op.version() < 7 ? !op.flag("is_test") : op.flag("training_mode");
-  return training ? std::nullopt : view<reshape>(op, context);
+  if (training) return decline("training mode is not supported");
+  return view<reshape>(op, context);
 }
 
 constexpr Rule kViewsRules[] = {
