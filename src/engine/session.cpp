@@ -14,7 +14,7 @@ namespace {
 
 using engine::Workspace;
 
-// A compiled main graph, with a workspace for each of the runs that were ever under way at once.
+// A compiled main graph, with a pool of workspaces, one for each concurrent run.
 class Runner {
  public:
   Runner(const Graph& graph, const Interpreter& interpreter, const Values& overridden,
@@ -98,11 +98,11 @@ class Session::State {
       for (auto [entry, end] = defaults_.equal_range(feed.name); entry != end; ++entry)
         overridden.push_back(entry->second);
     }
-    std::ranges::sort(overridden);  // the order of the feeds makes no other program
+    std::ranges::sort(overridden);  // so that the order of the feeds does not matter
     return overridden;
   }
 
-  // Feeding an input that has a default makes it stop being a constant, which takes another program.
+  // Feeding an input that has a default makes it stop being a constant, which needs another compiled program.
   std::shared_ptr<Runner> runner_for(Values overridden) {
     const std::lock_guard lock(overriding_mutex_);
     if (overridden != overridden_) {

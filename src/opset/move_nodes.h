@@ -14,7 +14,7 @@ namespace nnferry::opset {
 std::vector<Problem> move_nodes(const Model& model, Graph& graph, const Target& target);
 
 // Replaces the node by other operators of the newest opset. Its facts must have been inferred. If it cannot
-// be decomposed, the graph still computes the same.
+// be decomposed, this throws, and the graph still computes the same.
 void decompose_node(const Model& model, Node& node);
 
 }  // namespace nnferry::opset

@@ -13,7 +13,7 @@ namespace {
 
 constexpr int64_t kCacheLine = kernels::kFloatsPerCacheLine * sizeof(float);
 
-// The stretches of the arena that are not in use. The last has no end.
+// The ranges of the arena that are not in use. The last is unbounded.
 class Gaps {
  public:
   // The lowest gap that fits was also used most often, so it is the likeliest to be in the cache.
@@ -49,7 +49,7 @@ std::vector<int64_t> buffers_of(Step& step) {
   return buffers;
 }
 
-// A result that replaces its addend goes to lines that have just been fetched.
+// A result that replaces its addend is written to cache lines that have just been loaded.
 bool can_replace_addend(const Plan& plan, const Step& step, const std::vector<int64_t>& buffers) {
   const auto is_named_once = [&](const Slot& slot) {
     return slot.space == Slot::Space::kArena && std::ranges::count(buffers, slot.index) == 1;
@@ -82,7 +82,7 @@ void lay_out_arena(Plan& plan) {
       if (placed[addend] && last_use[addend] == &step && !placed[result]) {
         plan.buffers[result].offset = plan.buffers[addend].offset;
         placed[result] = true;
-        last_use[addend] = nullptr;  // the result gives the memory back
+        last_use[addend] = nullptr;  // the memory is released with the result
       }
     }
     for (const int64_t index : buffers) {

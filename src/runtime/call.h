@@ -12,7 +12,7 @@
 
 namespace nnferry::runtime {
 
-// The least work that repays handing a task to another thread.
+// The least work that is worth handing a task to another thread.
 constexpr double kFlopsPerTask = 500'000;
 constexpr double kFloatsPerTask = 16'000;
 
@@ -46,7 +46,7 @@ class Call {
   T* write(size_t position) const {
     return static_cast<T*>(writable(step_.writes[position]));
   }
-  // Whether the slot holds lazy weights, and no step has asked this of them before.
+  // Whether the slot holds lazy weights, and this is the first call for them.
   bool is_first_use(size_t position) const {
     const Slot& slot = step_.reads[position];
     return slot.space == Slot::Space::kLazy && memory_.lazy[slot.index]->note_use();
@@ -54,7 +54,7 @@ class Call {
   size_t read_count() const { return step_.reads.size(); }
   kernels::Epilogue epilogue() const;
 
-  // To be asked inside a task. It starts on a cache line and holds what an earlier task left.
+  // To be called inside a task. It starts on a cache line and holds what an earlier task left.
   template <class T = float>
   T* task_scratch() const {
     return reinterpret_cast<T*>(memory_.task_scratch +

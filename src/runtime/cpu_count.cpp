@@ -46,7 +46,7 @@ std::optional<double> cpu_quota(const std::string& root) {
 
 int usable_cpus() {
   double cpus = cpus_in_affinity_mask();
-  // A fraction is rounded down: threads that overdraw the quota are all stopped until the next period.
+  // A fraction is rounded down: threads that exceed the quota are all throttled until the next period.
   if (const std::optional<double> quota = cpu_quota()) cpus = std::min(cpus, *quota);
   return std::max(1, static_cast<int>(cpus));
 }

@@ -24,8 +24,8 @@ namespace {
 
 // Longer than most serial steps of a run, and short enough that an idle pool costs nothing.
 constexpr std::chrono::microseconds kSpinTime{500};
-// After this long, a spinning thread offers its CPU: the system may have put the thread that it waits for
-// there.
+// After this long, a spinning thread yields, since the thread that it waits for may be queued on the same
+// CPU.
 constexpr std::chrono::microseconds kYieldAfter{20};
 
 thread_local int index_of_this_thread = 0;
@@ -49,9 +49,9 @@ bool spin_until(const Condition& condition) {
 }  // namespace
 
 // The worker threads of one process.
-class ThreadPool::Crew {
+class ThreadPool::WorkerGroup {
  public:
-  explicit Crew(int workers) : shares_(workers + 1) {
+  explicit WorkerGroup(int workers) : shares_(workers + 1) {
     try {
       for (int index = 1; index <= workers; ++index) workers_.emplace_back([this, index] { serve(index); });
     } catch (const std::system_error&) {
@@ -59,13 +59,14 @@ class ThreadPool::Crew {
     }
   }
 
-  ~Crew() {
+  ~WorkerGroup() {
     stopping_ = true;
     notify(work_arrived_);
     for (std::thread& worker : workers_) worker.join();
   }
 
-  // Threads do not follow a fork(), and may have left locks held. Such a crew can only be abandoned.
+  // Threads do not follow a fork(), and may have left locks held. So the child abandons these workers and
+  // starts new ones.
   bool lost_in_fork() const { return generation_ != process_generation; }
 
   // False if another job is under way.
@@ -163,22 +164,22 @@ ThreadPool::ThreadPool(int threads)
 }
 
 ThreadPool::~ThreadPool() {
-  const Crew* crew = crew_;
-  if (crew && !crew->lost_in_fork()) delete crew;
+  const WorkerGroup* worker_group = worker_group_;
+  if (worker_group && !worker_group->lost_in_fork()) delete worker_group;
 }
 
 int ThreadPool::thread_index() { return index_of_this_thread; }
 
-ThreadPool::Crew& ThreadPool::crew() {
-  Crew* current = crew_;
+ThreadPool::WorkerGroup& ThreadPool::worker_group() {
+  WorkerGroup* current = worker_group_;
   if (current && !current->lost_in_fork()) return *current;
-  auto fresh = std::make_unique<Crew>(threads_ - 1);
-  const bool first = crew_.compare_exchange_strong(current, fresh.get());
+  auto fresh = std::make_unique<WorkerGroup>(threads_ - 1);
+  const bool first = worker_group_.compare_exchange_strong(current, fresh.get());
   return first ? *fresh.release() : *current;
 }
 
 void ThreadPool::run(const Job& job) {
-  if (threads_ > 1 && job.count > 1 && crew().try_run(job)) return;
+  if (threads_ > 1 && job.count > 1 && worker_group().try_run(job)) return;
   for (int64_t index = 0; index < job.count; ++index) {
     poll_interrupt();
     job.call(job.task, index);

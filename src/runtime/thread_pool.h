@@ -35,13 +35,13 @@ class ThreadPool {
     const void* task;
     void (*call)(const void* task, int64_t index);
   };
-  class Crew;
+  class WorkerGroup;
 
   void run(const Job& job);
-  Crew& crew();
+  WorkerGroup& worker_group();
 
   int threads_;
-  std::atomic<Crew*> crew_ = nullptr;
+  std::atomic<WorkerGroup*> worker_group_ = nullptr;
 };
 
 }  // namespace nnferry::runtime

@@ -13,7 +13,7 @@
 namespace nnferry::engine {
 namespace {
 
-// No machine holds more, and below it no offset into an arena overflows.
+// More than any machine can hold. Below it, no offset into an arena overflows.
 constexpr int64_t kMaxElements = int64_t{1} << 40;
 // Every cached stage keeps what it has evaluated, so larger tensors are computed in each run.
 constexpr int64_t kMaxKnownElements = 1 << 16;
@@ -95,8 +95,8 @@ OrDecline<StageBuilder::Inferred> StageBuilder::infer_operation() {
   return Inferred::kShapes;
 }
 
-// A value from outside becomes an input of the stage.
-const StageBuilder::Bound* StageBuilder::admit(const Value* value) {
+// A value that is computed outside the stage becomes one of its inputs.
+const StageBuilder::Bound* StageBuilder::register_input(const Value* value) {
   if (!value) return nullptr;
   const auto [place, is_new] = bound_.try_emplace(value);
   Bound& entry = place->second;
@@ -131,7 +131,7 @@ std::optional<Decline> StageBuilder::infer(const Node& node) {
   std::vector<const Bound*> inputs;
   inputs.reserve(node.inputs().size());
   for (const Value* input : node.inputs()) {
-    inputs.push_back(admit(input));
+    inputs.push_back(register_input(input));
     if (input && inputs.back()->dtype == DType::kUnknown)
       return decline("the input {} is not a tensor", input);
   }
@@ -147,7 +147,8 @@ std::optional<Decline> StageBuilder::infer(const Node& node) {
       return decline("the shape of {} depends on the data", output);
     if (std::ssize(*sizes) > kMaxRank || element_count(*sizes) > kMaxElements)
       return too_large(output, *sizes);
-    // Lowerings make tables of the order of a result's size. What lies inside a group may never be stored.
+    // Lowerings build tables about as large as a result. The inner values of a group are exempt, since they
+    // may never be stored.
     if (!operation_->is_group() && !has_memory_for(times(element_count(*sizes))))
       return too_large(output, *sizes);
     bound_[output] = {fact.dtype, std::move(*sizes), fact.constant};
@@ -156,7 +157,7 @@ std::optional<Decline> StageBuilder::infer(const Node& node) {
   return std::nullopt;
 }
 
-// For shape arithmetic, of which inference has computed the small results already.
+// Evaluates a shape computation. Inference has already computed the small results.
 bool StageBuilder::try_evaluate(const Node& node) {
   if (std::ranges::all_of(node.outputs(), [&](const Value* output) { return !output || known(output); }))
     return true;

@@ -1,4 +1,5 @@
-// Reference kernels as steps. Inside a plan they leave the layout and the memory of other values alone.
+// Reference kernels as steps. Running them inside a plan lets the other values keep their layout and their
+// arena memory.
 
 #include <algorithm>
 

@@ -15,11 +15,11 @@ using runtime::ConvolveSeparable;
 using runtime::Slot;
 using runtime::Step;
 
-// Smaller images stay in the cache anyway, and lower ones are not worth cutting into bands.
+// Smaller images stay in the cache anyway, and those with fewer lines are not worth cutting into bands.
 constexpr int64_t kLeastFloats = 64 * 1024;
 constexpr int64_t kLeastLines = 14;
 
-// The step as a product with packed weights over `pixels` pixels, if it is one.
+// The step's convolution, if it is pointwise, has packed weights and covers `pixels` pixels.
 std::optional<kernels::Convolution> as_pointwise(Step& step, int64_t pixels) {
   const auto* kernel = step.kernel.as<ConvolveImage>();
   if (!kernel || kernel->groups != 1 || kernel->passes.size() != 1 || !step.reads[ConvolveImage::kPacked])
@@ -37,10 +37,10 @@ void set_reads(Step& merged, size_t at, const Slot& weights, const runtime::Epil
 class SeparableMerger {
  public:
   explicit SeparableMerger(Stage& stage)
-      : stage_(stage), steps_(stage.plan.steps), mentions_(stage.plan.buffers.size()) {
+      : stage_(stage), steps_(stage.plan.steps), uses_(stage.plan.buffers.size()) {
     for (Step& step : steps_) {
       step.for_each_slot([&](const Slot& slot) {
-        if (slot.space == Slot::Space::kArena) ++mentions_[slot.index];
+        if (slot.space == Slot::Space::kArena) ++uses_[slot.index];
       });
     }
   }
@@ -53,8 +53,8 @@ class SeparableMerger {
     if (pixels * depthwise->channels < kLeastFloats || window.y.output < kLeastLines) return;
 
     ConvolveSeparable kernel{window, depthwise->channels};
-    if (at > 0 && hands_over(at - 1)) kernel.expand = as_pointwise(steps_[at - 1], pixels);
-    if (at + 1 < steps_.size() && hands_over(at))
+    if (at > 0 && feeds_only_next(at - 1)) kernel.expand = as_pointwise(steps_[at - 1], pixels);
+    if (at + 1 < steps_.size() && feeds_only_next(at))
       kernel.project = as_pointwise(steps_[at + 1], window.output_pixels());
     if (kernel.expand && kernel.expand->layout.filters != kernel.channels) kernel.expand.reset();
     if (kernel.project && kernel.project->layout.channels != kernel.channels) kernel.project.reset();
@@ -81,13 +81,13 @@ class SeparableMerger {
   }
 
  private:
-  // Whether the step's result goes to the next step alone, and needs no other image.
-  bool hands_over(size_t at) const {
+  // Whether only the next step reads the step's result, and its epilogue adds no second image.
+  bool feeds_only_next(size_t at) const {
     const Step& step = steps_[at];
     const Step& next = steps_[at + 1];
     if (step.writes.empty() || next.reads.empty() || step.epilogue.addend) return false;
     const Slot& slot = step.writes.front();
-    return slot.space == Slot::Space::kArena && mentions_[slot.index] == 2 && next.reads.front() == slot;
+    return slot.space == Slot::Space::kArena && uses_[slot.index] == 2 && next.reads.front() == slot;
   }
 
   void replace(size_t first, size_t last, Step merged) {
@@ -100,7 +100,7 @@ class SeparableMerger {
 
   Stage& stage_;
   std::vector<Step>& steps_;
-  std::vector<int64_t> mentions_;  // of each buffer
+  std::vector<int64_t> uses_;  // of each buffer
 };
 
 }  // namespace

@@ -14,19 +14,19 @@ using runtime::ConvolveImage;
 using runtime::Slot;
 using runtime::Step;
 
-// A place where a step names an arena buffer.
-struct Mention {
+// One use of an arena buffer by a step.
+struct BufferUse {
   Step* step;
   Slot* slot;
 
   bool is_input() const { return slot == step->reads.data(); }
   bool is_output() const { return slot == step->writes.data(); }
 };
-using Mentions = std::vector<Mention>;
+using BufferUses = std::vector<BufferUse>;
 
 class Merger {
  public:
-  explicit Merger(Stage& stage) : stage_(stage), mentions_(stage.plan.buffers.size()) {
+  explicit Merger(Stage& stage) : stage_(stage), uses_(stage.plan.buffers.size()) {
     for (Step& step : stage.plan.steps) {
       step.for_each_slot([&](Slot& slot) { note({&step, &slot}); });
     }
@@ -36,26 +36,26 @@ class Merger {
   bool merge(Step& step) { return merge_affine(step) || merge_copy(step); }
 
  private:
-  void note(const Mention& mention) {
-    if (mention.slot->space == Slot::Space::kArena) mentions_[mention.slot->index].push_back(mention);
+  void note(const BufferUse& use) {
+    if (use.slot->space == Slot::Space::kArena) uses_[use.slot->index].push_back(use);
   }
 
-  void redirect(const Mention& mention, const Slot& to) {
-    *mention.slot = to;
-    note(mention);
+  void redirect(const BufferUse& use, const Slot& to) {
+    *use.slot = to;
+    note(use);
   }
 
-  // What the other steps do with a slot that is a whole arena buffer of `floats`. Nothing if it is not, or if
-  // they name parts of it.
-  Mentions others_naming(const Slot& slot, int64_t floats, const Step& except) const {
+  // The uses of `slot` by other steps. Empty unless it is a whole arena buffer of `floats` floats, and all
+  // steps use it whole.
+  BufferUses other_uses(const Slot& slot, int64_t floats, const Step& except) const {
     const bool is_whole =
         slot.space == Slot::Space::kArena && slot.offset == 0 &&
         stage_.plan.buffers[slot.index].size == floats * static_cast<int64_t>(sizeof(float));
     if (!is_whole) return {};
-    Mentions others;
-    for (const Mention& mention : mentions_[slot.index]) {
-      if (*mention.slot != slot) return {};
-      if (mention.step != &except) others.push_back(mention);
+    BufferUses others;
+    for (const BufferUse& use : uses_[slot.index]) {
+      if (*use.slot != slot) return {};
+      if (use.step != &except) others.push_back(use);
     }
     return others;
   }
@@ -64,14 +64,14 @@ class Merger {
     const auto* affine = step.kernel.as<runtime::Elementwise>();
     const runtime::Epilogue& terms = step.epilogue;
     if (!affine || terms.addend || terms.activation.kind != kernels::Activation::Kind::kNone) return false;
-    const Mentions readers = others_naming(step.writes.front(), affine->rows * affine->channels, step);
-    const auto can_apply = [&](const Mention& reader) {
+    const BufferUses readers = other_uses(step.writes.front(), affine->rows * affine->channels, step);
+    const auto can_apply = [&](const BufferUse& reader) {
       const auto* convolution = reader.step->kernel.as<ConvolveImage>();
       return convolution && convolution->winograd_side != 0 && reader.is_input() &&
              convolution->passes.front().group.input_stride == affine->channels;
     };
     if (readers.empty() || !std::ranges::all_of(readers, can_apply)) return false;
-    for (const Mention& reader : readers) {
+    for (const BufferUse& reader : readers) {
       redirect(reader, step.reads.front());
       redirect({reader.step, &reader.step->reads[ConvolveImage::kInputScale]}, terms.scale);
       redirect({reader.step, &reader.step->reads[ConvolveImage::kInputShift]}, terms.shift);
@@ -85,39 +85,39 @@ class Merger {
   bool merge_copy(Step& step) {
     const auto* copy = step.kernel.as<runtime::Copy>();
     if (!copy) return false;
-    const Mentions others = others_naming(step.reads.front(), copy->rows * copy->columns, step);
-    const auto has_stride = [&](const Mention& mention) { return pixel_size(mention) == copy->columns; };
+    const BufferUses others = other_uses(step.reads.front(), copy->rows * copy->columns, step);
+    const auto has_stride = [&](const BufferUse& use) { return pixel_size(use) == copy->columns; };
     if (others.empty() || !std::ranges::all_of(others, has_stride)) return false;
-    for (const Mention& mention : others) {
-      widen(mention, copy->columns, copy->output_columns);
-      redirect(mention, step.writes.front().advanced(copy->first_column));
+    for (const BufferUse& use : others) {
+      widen(use, copy->columns, copy->output_columns);
+      redirect(use, step.writes.front().advanced(copy->first_column));
     }
     forget(step);
     return true;
   }
 
-  // The floats of each pixel in the slot, or 0 if the step cannot take them with gaps in between.
-  static int64_t pixel_size(const Mention& mention) {
-    if (const auto* pool = mention.step->kernel.as<runtime::Pool>())
-      return mention.is_input() ? pool->channels : 0;
-    const auto* convolution = mention.step->kernel.as<ConvolveImage>();
+  // The number of floats per pixel in the slot, or 0 if the step does not support a larger stride between
+  // pixels.
+  static int64_t pixel_size(const BufferUse& use) {
+    if (const auto* pool = use.step->kernel.as<runtime::Pool>()) return use.is_input() ? pool->channels : 0;
+    const auto* convolution = use.step->kernel.as<ConvolveImage>();
     if (!convolution) return 0;
     const kernels::Convolution& group = convolution->passes.front().group;
     const kernels::PackedLayout& layout = group.layout;
-    if (mention.is_input())
+    if (use.is_input())
       return layout.by_filter || group.is_depthwise ? 0 : convolution->groups * layout.channels;
     // An addend is laid out like the output.
-    return mention.is_output() && !mention.step->epilogue.addend ? convolution->groups * layout.filters : 0;
+    return use.is_output() && !use.step->epilogue.addend ? convolution->groups * layout.filters : 0;
   }
 
-  static void widen(const Mention& mention, int64_t from, int64_t to) {
-    if (auto* pool = mention.step->kernel.as<runtime::Pool>()) {
+  static void widen(const BufferUse& use, int64_t from, int64_t to) {
+    if (auto* pool = use.step->kernel.as<runtime::Pool>()) {
       pool->input_stride = to;
       return;
     }
     const auto scale = [&](int64_t& floats) { floats = floats / from * to; };
-    for (ConvolveImage::Pass& pass : mention.step->kernel.as<ConvolveImage>()->passes) {
-      if (mention.is_input()) {
+    for (ConvolveImage::Pass& pass : use.step->kernel.as<ConvolveImage>()->passes) {
+      if (use.is_input()) {
         pass.group.input_stride = to;
         continue;
       }
@@ -132,14 +132,14 @@ class Merger {
   void forget(Step& step) {
     step.for_each_slot([&](const Slot& slot) {
       if (slot.space != Slot::Space::kArena) return;
-      std::erase_if(mentions_[slot.index], [&](const Mention& mention) { return mention.step == &step; });
+      std::erase_if(uses_[slot.index], [&](const BufferUse& use) { return use.step == &step; });
     });
   }
 
   Stage::Label& label_of(const Step& step) { return stage_.labels[&step - stage_.plan.steps.data()]; }
 
   Stage& stage_;
-  std::vector<Mentions> mentions_;  // of each buffer
+  std::vector<BufferUses> uses_;  // of each buffer
 };
 
 }  // namespace

@@ -1,5 +1,5 @@
-// The part of StageBuilder that puts work off: views that nothing has copied, and formulas that nothing has
-// run.
+// The part of StageBuilder that defers work: a view is copied, and an expression is computed, only when a
+// step reads it.
 
 #include "engine/bind/placement.h"
 
@@ -125,7 +125,7 @@ void StageBuilder::compute_expression(const Value* operand) {
   Bound& entry = bound_.at(operand);
   const Expression expression = *std::exchange(entry.expression, std::nullopt);
   const Ints order = memory_order(std::ssize(entry.shape), entry.layout);
-  Formula formula = {.instructions = expression.instructions, .gives_truth = entry.dtype == DType::kBool};
+  Formula formula = {.instructions = expression.instructions, .outputs_bool = entry.dtype == DType::kBool};
   std::vector<runtime::Slot> reads;
   for (const Value* input : expression.inputs) {
     Placement placement = locate(input).broadcast_to(entry.shape).transposed(order);

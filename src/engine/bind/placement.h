@@ -12,13 +12,13 @@
 
 namespace nnferry::engine {
 
-// Where each element of a tensor lies.
+// Where the elements of a tensor are in memory: a slot, an offset, and the strides of each axis.
 struct Placement {
   runtime::Slot slot;
   std::vector<kernels::View::Loops> axes;
   int64_t offset = 0;  // in elements
 
-  // Of a tensor that fills its memory, with the axes nested in `order`.
+  // Of a contiguous tensor, with the axes nested in `order`.
   static Placement dense(runtime::Slot slot, const Ints& shape, const Ints& order);
 
   kernels::View view() const { return kernels::View::joined(axes, offset); }
@@ -29,9 +29,9 @@ struct Placement {
 // Nothing for a type that element-wise kernels cannot read.
 std::optional<kernels::Formula::Type> formula_type(DType dtype);
 
-// An element-wise result that no step computes yet, so that its user may add to the formula.
+// An element-wise result that no step computes yet, so that the node that uses it can extend the formula.
 struct Expression {
-  // Operands of instructions count the instructions from 0 up, and the inputs from -1 down.
+  // In an instruction, operand i >= 0 is the result of instruction i, and operand -1 - i is input i.
   std::vector<const Value*> inputs;
   std::vector<kernels::Formula::Instruction> instructions;
   std::string ops;  // for the profile

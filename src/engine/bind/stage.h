@@ -10,14 +10,14 @@
 
 namespace nnferry::engine {
 
-// A run of consecutive operations, bound to the shapes of what they read. It ends before the first operation
-// whose outputs have no sizes yet, so it may be empty. Values enter and leave in ONNX's layout.
+// A sequence of consecutive operations, bound to the shapes of what they read. It ends before the first
+// operation whose outputs have no sizes yet, so it may be empty. Values enter and leave in ONNX's layout.
 struct Stage {
   struct Input {
     Register index;
     DType dtype = DType::kUnknown;  // unknown: it is no tensor
     Ints shape;
-    std::optional<Tensor> contents;  // where binding has looked at them
+    std::optional<Tensor> contents;  // set if the plan depends on them
 
     bool fits(const Datum& datum) const;
   };
@@ -26,13 +26,13 @@ struct Stage {
     DType dtype;
     Ints shape;
     int64_t size;                 // in bytes
-    runtime::Slot slot;           // an output, or an input that was only reshaped
+    runtime::Slot slot;           // an output buffer, or the input or constant of which it is a view
     std::optional<Tensor> known;  // instead of the slot
   };
   struct Label {
     std::string node;
     std::string op;
-    const Node* source = nullptr;  // where errors are placed
+    const Node* source = nullptr;  // the node that errors name
     Declines declines;             // why a step runs a reference kernel
   };
 
@@ -50,7 +50,7 @@ struct Stage {
   Declines end_declines;           // why the operation at `end` is no step
   Notes notes;
 
-  // Whether binding anew would give this stage again.
+  // Whether the stage is valid for these values.
   bool fits(Registers values) const;
 };
 

@@ -22,7 +22,7 @@ unsigned terms_of(const Epilogue& terms) {
          bit(terms.addend, runtime::kAddend) | (activates ? runtime::kActivation : 0U);
 }
 
-// Whether the step's kernel knows the terms of `next`, and all that it has so far come before them.
+// Whether the step's kernel supports the terms of `next`, and applies them after those that it already has.
 bool has_room_for(const Step& step, const Epilogue& next) {
   const unsigned added = terms_of(next);
   return added != 0 && (added & ~step.kernel.describe().epilogue_terms) == 0 &&

@@ -22,20 +22,20 @@ int64_t channel_count(const Ints& shape, Layout layout);
 // The axes from the one that varies slowest to the fastest.
 Ints memory_order(int64_t rank, Layout layout);
 
-// Turns operations into the steps of a plan. The public methods serve Lowering::bind, and speak of the
-// operation that is being bound. Its operands and results have elements, of a fixed width.
+// Turns operations into the steps of a plan. The public methods are for Lowering::bind, and refer to the
+// operation that is being bound. Its operands and results are tensors that are not empty and hold no strings.
 class StageBuilder {
  public:
-  // Binds as many operations from `first` on as the values at hand tell the shapes of.
+  // Binds operations from `first` on, for as long as their shapes follow from `values`.
   static Stage build(const Program& program, size_t first, Registers values);
 
   // Of any input or output of the operation's nodes.
   const Ints& shape(const Value* value) const { return bound(value).shape; }
   DType dtype(const Value* value) const { return bound(value).dtype; }
-  // Null unless it is a constant or follows from shapes. That holds for all inputs but the operands, one of
-  // which the node may also take in another role.
+  // Null unless it is a constant or follows from shapes. Every input outside Lowering::operands is known, but
+  // one value can be both an operand and, say, a scale.
   const Tensor* known(const Value* value) const;
-  // What `read` gives for one of the operation's nodes, now that its shapes and known inputs are at hand:
+  // What `read` gives for one of the operation's nodes, with its shapes and known inputs:
   // `stage.parameters(node, Resize::read)`. If that throws, the lowering is declined.
   template <class Read>
   auto parameters(const Node& node, const Read& read) const {
@@ -56,7 +56,8 @@ class StageBuilder {
   runtime::Slot read(const Value* operand, Layout layout = Layout::kPlain);
   // An empty slot for an operand that is omitted.
   runtime::Slot read_if_given(const Value* operand) { return operand ? read(operand) : runtime::Slot{}; }
-  // Where its elements lie now, for kernels that take strides. It copies only what has no stride per axis.
+  // Where its elements are now, for kernels that take strides. It is copied only if its axes cannot be
+  // described by strides.
   Placement locate(const Value* operand);
   // Null unless it is an expression that no step computes yet.
   const Expression* expression(const Value* operand) const {
@@ -64,29 +65,30 @@ class StageBuilder {
   }
   runtime::Slot constant(Weights weights);
   runtime::Slot constant(const Tensor& tensor);
-  // They are made when a running step first reads them.
+  // Lazy weights are made when a running step first reads them.
   runtime::Slot constant(LazyWeights weights);
-  // Memory that lives from the first to the last step that names it.
+  // Memory that lives from the first to the last step that uses it.
   template <class T = float>
   runtime::Slot scratch(int64_t count) {
     return new_buffer(count * static_cast<int64_t>(sizeof(T)));
   }
   void add(runtime::Step step);
 
-  // The operation gets each result in one of these ways. Steps write it:
+  // A lowering provides each result in one of the following ways.
+  // A new buffer, for its steps to write:
   runtime::Slot new_result(const Value* result, Layout layout);
   runtime::Slot new_result(Layout layout = Layout::kPlain) { return new_result(result(), layout); }
-  // It lies densely in memory that something else owns, such as a part of an operand or of scratch memory:
+  // Contiguous memory that exists already, such as a part of an operand or of scratch memory:
   void place_result(const Value* result, runtime::Slot slot, Layout layout);
-  // It is the memory of an operand:
+  // The memory of an operand:
   void alias(const Value* operand, Layout layout) { place_result(result(), read(operand, layout), layout); }
-  // Its elements are those of `placement`, in row-major order. They are copied if they are ever read densely:
+  // A view of the elements of `placement`, in row-major order. It is copied if a step needs it contiguous:
   void place_view(const Value* result, const Placement& placement);
-  // It is computed when it is read, unless its one user takes the expression over:
+  // An expression, which is computed when it is read, unless its only user extends it:
   void place_expression(Expression expression);
-  // It is an operand after the epilogue of `terms`, which joins the step that writes the operand if it can:
+  // An operand with `terms` applied. They are fused into the step that writes the operand, if possible:
   void apply_epilogue(const Value* operand, Layout layout, const runtime::Epilogue& terms);
-  // The same, but false if it cannot join that step.
+  // The same, but false if they cannot be fused.
   bool try_fuse(const Value* operand, Layout layout, const runtime::Epilogue& terms);
 
   // The one step whose first written slot holds the operand in this layout, if only this operation needs it
@@ -94,6 +96,7 @@ class StageBuilder {
   runtime::Step* sole_writer(const Value* operand, Layout layout);
 
  private:
+  // What is known of a value, and where it is stored.
   struct Bound {
     DType dtype = DType::kUnknown;  // unknown: it is no tensor
     Ints shape;
@@ -102,11 +105,11 @@ class StageBuilder {
     runtime::Slot slot;
     runtime::Slot transposed;
     bool is_alias = false;
-    std::optional<kernels::View> view;  // into `slot`, unless it lies there densely
+    std::optional<kernels::View> view;  // into `slot`, unless it is contiguous there
     std::optional<Expression> expression;
   };
   // A node with one output, whose inference has succeeded.
-  struct Precedent {
+  struct InferredNode {
     const Node* node;
     std::vector<const Bound*> inputs;  // null where omitted
     const Bound* result;
@@ -124,7 +127,7 @@ class StageBuilder {
       : program_(program), constants_(program.constants), values_(values) {}
 
   const Bound& bound(const Value* value) const { return bound_.at(value); }
-  const Bound* admit(const Value* value);
+  const Bound* register_input(const Value* value);
   NodeOperands operands_of(const Node& node) const;
   std::optional<Decline> infer(const Node& node);
   bool try_repeat_inference(const Node& node, std::span<const Bound* const> inputs);
@@ -147,8 +150,8 @@ class StageBuilder {
   Registers values_;
   Stage stage_;
   std::unordered_map<const Value*, Bound> bound_;
-  std::unordered_map<const Schema*, std::vector<Precedent>> precedents_;  // newest first
-  std::vector<Usage> usage_;                                              // of each buffer
+  std::unordered_map<const Schema*, std::vector<InferredNode>> inferred_nodes_;  // newest first
+  std::vector<Usage> usage_;                                                     // of each buffer
   const Operation* operation_ = nullptr;
   const Lowering* lowering_ = nullptr;
   Declines declines_;  // why `operation_` is not bound yet

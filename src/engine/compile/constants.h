@@ -42,7 +42,7 @@ using runtime::lazily;
 using runtime::LazyWeights;
 using runtime::Weights;
 
-// The tensor as a vector of bytes, which a kernel reads where they lie in the file, without an aligned copy.
+// The tensor's raw bytes, so that a kernel can read them in the mapped file, without an aligned copy.
 Tensor stored_bytes_of(const Tensor& tensor);
 
 // `values` as `count` weights; a single value is repeated. Null if there are no values.

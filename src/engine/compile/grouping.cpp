@@ -96,11 +96,12 @@ class Grouping {
       for (const Node* node : nodes) try_pattern(pattern, node);
     }
     for (const Node* node : nodes) {
-      if (context_.is_free(node)) lower(node);
+      if (context_.is_unclaimed(node)) lower(node);
     }
   }
 
-  // Groups that wait for each other, or for themselves, are taken apart until an order exists.
+  // Fusing nodes can create a cycle among the groups. Such groups are split into single nodes until an order
+  // exists.
   std::vector<Operation> in_order() {
     for (;;) {
       std::vector<int64_t> waiting(nodes_.size());
@@ -114,7 +115,7 @@ class Grouping {
 
  private:
   void try_pattern(const Rule& pattern, const Node* node) {
-    if (!context_.is_free(node)) return;
+    if (!context_.is_unclaimed(node)) return;
     if (OrDecline<Lowering> lowering = try_rule(pattern, *node, context_)) {
       try_claim(node, *lowering);
     } else {
@@ -140,7 +141,8 @@ class Grouping {
   bool try_claim(const Node* anchor, Lowering& lowering) {
     Nodes group = lowering.folded;
     group.push_back(anchor);
-    if (!std::ranges::all_of(group, [&](const Node* node) { return context_.is_free(node); })) return false;
+    if (!std::ranges::all_of(group, [&](const Node* node) { return context_.is_unclaimed(node); }))
+      return false;
     put_in_order(group);
     if (lowering.results.empty()) lowering.results = {group.back()->output()};
     add_shape_arithmetic(group, lowering);
@@ -154,15 +156,16 @@ class Grouping {
     group.erase(std::unique(group.begin(), group.end()), group.end());
   }
 
-  // Only the group can tell the shapes of its inner values. What follows from them before its end joins it
-  // too, since it may need that in turn.
+  // The shapes of a group's inner values are known only while it is bound, so the Shape and Size nodes that
+  // read them join it. So do shape computations that precede its last node, since the group may need their
+  // results.
   void add_shape_arithmetic(Nodes& group, const Lowering& lowering) const {
     const size_t end = positions_.at(group.back());
     for (size_t next = 0; next < group.size(); ++next) {
       for (const Value* output : group[next]->outputs()) {
         if (!output) continue;
         for (const Use& use : output->uses()) {
-          if (!context_.is_free(use.node) || !context_.known_when_binding(use.node->output())) continue;
+          if (!context_.is_unclaimed(use.node) || !context_.known_when_binding(use.node->output())) continue;
           const bool is_inner = reads_only_the_shape(*use.node) && !contains(lowering.results, output) &&
                                 !context_.known_when_binding(output);
           if ((is_inner || positions_.at(use.node) < end) && !contains(group, use.node))
@@ -182,7 +185,8 @@ class Grouping {
     leading_[first] = std::move(operation);
   }
 
-  // The graph's order wherever it can be kept. `waiting` counts what each operation left out still needs.
+  // A topological sort that keeps the graph's order where it can. For operations that a cycle blocks,
+  // `waiting` keeps the number of missing inputs.
   std::vector<size_t> sort(std::vector<int64_t>& waiting) const {
     std::vector<std::vector<size_t>> users(nodes_.size());
     for (size_t position = 0; position < nodes_.size(); ++position) {

@@ -6,7 +6,8 @@
 
 namespace nnferry::engine {
 
-// Lets patterns and rules claim the nodes, which are sorted, and puts the operations in an order to run.
+// Lets patterns and rules claim the nodes, which are in topological order, and returns the operations in
+// execution order.
 std::vector<Operation> choose_operations(const std::vector<const Node*>& nodes, const Constants& constants,
                                          Notes& notes);
 

@@ -29,7 +29,8 @@ bool follows_from_shapes(const Node& node, const Constants& constants) {
          follows_from(node, [&](const Value* input) { return constants.known_when_binding(input); });
 }
 
-// Every weight of a float16 model takes this way, on which the reference kernel is too slow.
+// A fast Cast from float16 to float. Every weight of a float16 model needs one, and the reference kernel is
+// too slow for that.
 bool try_widen(const Node& node, Constants& constants) {
   const Attribute* to = node.is("Cast") && node.output() ? node.attribute("to") : nullptr;
   const Datum* input = constants.find(node.input(0));
@@ -43,7 +44,7 @@ bool try_widen(const Node& node, Constants& constants) {
   return true;
 }
 
-// False if the node fails. It then stays in the program, to fail in its turn.
+// False if the node fails. It then stays in the program, so that the run raises its error in the usual order.
 bool evaluate_once(const Node& node, const Interpreter& interpreter, Program& program) {
   Constants& constants = program.constants;
   if (try_widen(node, constants)) return true;
@@ -60,7 +61,7 @@ bool evaluate_once(const Node& node, const Interpreter& interpreter, Program& pr
   }
 }
 
-// Going backwards, an operation that gives a value its register is the last to use it.
+// Walks backwards, so the operation at which a value gets its register is its last user.
 void assign_registers(const Graph& graph, Program& program) {
   auto& registers = program.registers;
   registers[nullptr] = kOmitted;

@@ -13,10 +13,10 @@
 
 namespace nnferry::engine {
 
-// The number of a value in its program, so that a run looks nothing up.
+// The number of a value in its program, so that a run needs no hash lookups.
 using Register = size_t;
 constexpr Register kOmitted = 0;
-// The datum that each register has in the run under way.
+// The datum that each register has in the current run.
 using Registers = std::span<const Datum* const>;
 
 // What the rules have answered for an operation.
@@ -47,20 +47,20 @@ struct Program {
   };
   struct Output {
     Register index;
-    bool is_handed_over;  // a node computes it, and no later output repeats it
+    bool can_move;  // a node computes it, and no later output is the same value
   };
 
   Constants constants;
   std::vector<Operation> operations;
   std::unordered_map<const Value*, Register> registers;
-  std::vector<Entry> inputs;    // those that are no constants, in the graph's order
+  std::vector<Entry> inputs;    // those that are not constant, in the graph's order
   std::vector<Entry> captures;  // likewise, of the values of enclosing graphs
   std::vector<Output> outputs;
   std::unordered_map<std::string_view, Register> inputs_by_name;
   Notes notes;
 };
 
-// Initializers are constants, but for the `overridden` ones. `outer` is of the enclosing graph.
+// Initializers are constants, except the `overridden` ones. `outer` has the constants of the enclosing graph.
 Program compile(const Graph& graph, const Interpreter& interpreter, const Values& overridden,
                 const Constants& outer);
 

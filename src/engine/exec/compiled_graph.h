@@ -14,14 +14,14 @@ namespace nnferry::engine {
 // subgraphs that has run. Any thread may use it.
 class CompiledGraph {
  public:
-  // Initializers are constants, but for the `overridden` ones. `outer` is of the enclosing graph.
+  // See `compile` for the arguments.
   CompiledGraph(const Graph& graph, const Interpreter& interpreter, const Values& overridden,
                 const Constants& outer = {});
 
   const Program& program() const { return program_; }
   const Interpreter& interpreter() const { return interpreter_; }
 
-  // The stage that starts at operation `first`, for the values at hand.
+  // The stage that starts at operation `first`, for the current values.
   std::shared_ptr<const Stage> stage_at(size_t first, Registers values);
   // For a subgraph that is given its first `given` inputs.
   CompiledGraph& body(const Graph& graph, size_t given);

@@ -53,7 +53,7 @@ struct OutputMemory::Spares {
 };
 
 OutputMemory::OutputMemory() : spares_(std::make_shared<Spares>()) {
-  spares_->buffers.reserve(kMostSpares);  // so that giving back cannot fail
+  spares_->buffers.reserve(kMostSpares);  // so that returning a buffer never allocates
 }
 
 std::shared_ptr<void> OutputMemory::take(int64_t bytes) {

@@ -5,8 +5,8 @@
 
 namespace nnferry::engine {
 
-// Memory for results. Large buffers come back when their last user lets go, on any thread, and serve a later
-// run: the first touch of fresh pages costs more than most kernels do.
+// Memory for results. A large buffer returns to this pool when its last reference is dropped, on any thread,
+// and a later run reuses it: the page faults of fresh memory cost more than most kernels.
 class OutputMemory {
  public:
   OutputMemory();

@@ -20,7 +20,7 @@ double milliseconds_of(const Work& work) {
   return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
 }
 
-// Sums the lines from `first` on that are of the same step, and returns the time of all.
+// Merges the lines from `first` on that belong to one step in several iterations. Returns their total time.
 double merge_iterations(std::vector<StepProfile>& profile, size_t first) {
   std::map<std::tuple<std::string, std::string, std::string>, size_t> places;
   size_t kept = first;
@@ -62,7 +62,8 @@ int64_t bytes_written(const Stage& stage, const runtime::Step& step) {
   return most;
 }
 
-// The memory of all steps is taken at once, so this is the one to blame.
+// A stage allocates the memory of all its steps at once, so a failure is reported at the step with the
+// largest result.
 Place place_of_largest_result(const Stage& stage) {
   const std::vector<runtime::Step>& steps = stage.plan.steps;
   const auto largest = std::ranges::max_element(
@@ -117,7 +118,7 @@ std::vector<Datum> Workspace::run(const Graph& body, std::vector<Datum> inputs) 
           body.inputs().size(), inputs.size());
   std::unique_ptr<Workspace>& inner = bodies_[&body];
   if (!inner) inner = std::make_unique<Workspace>(graph_.body(body, inputs.size()), pool_);
-  // Those that are not given have no default either, and stay omitted.
+  // Inputs that are not given stay omitted. Those with a default are constants, and not in this list.
   inputs.resize(inner->program_.inputs.size());
   for (size_t position = 0; position < inputs.size(); ++position) {
     inner->values_[inner->program_.inputs[position].index] = &inputs[position];
@@ -143,14 +144,14 @@ std::vector<Datum> Workspace::run_operations(Profile* profile) {
       }
       next = stage->end;
     } else {
-      run_alone(operation, stage);
+      run_outside_stage(operation, stage);
       ++next;
     }
   }
   std::vector<Datum> outputs;
   outputs.reserve(program_.outputs.size());
   for (const Program::Output& output : program_.outputs) {
-    if (output.is_handed_over) {
+    if (output.can_move) {
       outputs.push_back(std::move(computed_[output.index]));
     } else {
       outputs.push_back(*values_[output.index]);
@@ -242,7 +243,7 @@ void Workspace::keep_results(const Stage& stage) {
 
 // For a node with bodies, or whose outputs have no sizes before it has run. The second kind has a stage
 // without steps, which tells why.
-void Workspace::run_alone(const Operation& operation, const Stage* empty_stage) {
+void Workspace::run_outside_stage(const Operation& operation, const Stage* empty_stage) {
   std::vector<Datum> results;
   if (profile_) {
     const Node& node = *operation.nodes.front();

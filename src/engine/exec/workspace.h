@@ -31,7 +31,7 @@ class Workspace final : private SubgraphRunner {
   void run_stage(const Stage& stage);
   runtime::Memory prepare_memory(const Stage& stage);
   void keep_results(const Stage& stage);
-  void run_alone(const Operation& operation, const Stage* empty_stage);
+  void run_outside_stage(const Operation& operation, const Stage* empty_stage);
   const Graph* checked_branch(const Operation& operation) const;
   std::vector<Datum> evaluate(const Operation& operation);
 
@@ -43,7 +43,7 @@ class Workspace final : private SubgraphRunner {
   // By register. A value points into `computed_`, or at a constant or an input.
   std::vector<const Datum*> values_;
   std::vector<Datum> computed_;
-  std::vector<std::shared_ptr<const Stage>> last_stages_;  // by first operation; looked at without a lock
+  std::vector<std::shared_ptr<const Stage>> last_stages_;  // by first operation; read without a lock
   std::unordered_map<const Graph*, std::unique_ptr<Workspace>> bodies_;
 
   kernels::FloatBuffer arena_;

@@ -7,8 +7,8 @@
 namespace nnferry::engine {
 namespace {
 
-// The weights are not read here, so an extreme factor is taken to push them out of range. That spares the
-// dead channels of a BatchNormalization, whose results are their shifts.
+// The weights are not read here, so an extreme factor is assumed to push them out of range. The dead channels
+// of a BatchNormalization are exempt: their factor is tiny, and their result is just their shift.
 bool can_absorb(const FilterAffine& layer, const ChannelAffine& next, const Value* result) {
   for (size_t filter = 0; !next.scale.empty() && filter < layer.scale.size(); ++filter) {
     const size_t channel = filter % next.scale.size();
@@ -17,8 +17,8 @@ bool can_absorb(const FilterAffine& layer, const ChannelAffine& next, const Valu
     const bool turns_extreme = is_moderate(layer.scale[filter]) && !is_moderate(layer.scale[filter] * factor);
     if (!is_dead && (turns_extreme || !is_moderate(factor))) return false;
   }
-  // A BatchNormalization multiplies first as a step of its own too, so what follows it gains nothing from
-  // one.
+  // As a separate step, a BatchNormalization also computes x * scale + shift, so leaving it unfused would be
+  // no more accurate.
   const Sensitivity sensitivity = next.normalizes ? Sensitivity::kLow : sensitivity_of(result);
   return can_merge_step(layer.shift, {next.scale, next.shift, next.normalizes}, DType::kFloat, sensitivity);
 }
@@ -50,8 +50,8 @@ bool FilterAffine::append(const ChannelAffine& next) {
 std::vector<const Node*> FilterAffine::absorb_users(const Value* value, int64_t rank, int64_t channel_axis,
                                                     const Context& context) {
   std::vector<const Node*> absorbed;
-  for (const Node* user = context.free_user(value); user && user->output();
-       user = context.free_user(user->output())) {
+  for (const Node* user = context.unclaimed_user(value); user && user->output();
+       user = context.unclaimed_user(user->output())) {
     const std::optional<ChannelAffine> next = foldable_affine(*user, context);
     if (!next || !next->placement.fits(rank, channel_axis, std::ssize(scale))) break;
     if (!can_absorb(*this, *next, user->output()) || !append(*next)) break;

@@ -11,7 +11,7 @@ namespace nnferry::engine {
 // Of a BatchNormalization, or of a Mul, Add or Sub with a float constant.
 std::optional<ChannelAffine> foldable_affine(const Node& node, const Constants& constants);
 
-// A factor and a term for each filter of a convolution or a matrix product.
+// A scale and a shift for each filter of a convolution or a matrix product.
 struct FilterAffine {
   std::vector<double> scale;
   std::vector<double> shift;

@@ -64,9 +64,9 @@ bool reads_only_the_shape(const Node& node) { return node.is("Shape") || node.is
 
 const Node* sole_data_user(const Value& value) { return sole_user(value, reads_only_the_shape); }
 
-const Node* Context::free_user(const Value* value) const {
+const Node* Context::unclaimed_user(const Value* value) const {
   const Node* user = value ? sole_data_user(*value) : nullptr;
-  return is_free(user) ? user : nullptr;
+  return is_unclaimed(user) ? user : nullptr;
 }
 
 }  // namespace nnferry::engine

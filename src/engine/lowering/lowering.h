@@ -21,38 +21,39 @@ inline constexpr StepsAdded kBound;
 using BindResult = OrDecline<StepsAdded>;
 using Bind = std::function<BindResult(StageBuilder&)>;
 
-// How a node, or a group of nodes, runs on fast kernels. All that does not depend on the shapes of a run is
-// done by now.
+// How a node, or a group of nodes, runs on fast kernels. A rule makes it at compile time, and does all the
+// work that needs no shapes, such as packing weights.
 struct Lowering {
   // The inputs that steps read. All other inputs must be constants, or be known when binding.
   std::vector<const Value*> operands;
   // Adds the steps for the current shapes, which inference has accepted. If no kernel supports them, it
   // declines before it adds anything. Then the next lowering is tried, or the nodes of a group one by one.
   Bind bind;
-  // The other nodes whose work it does, earlier or later ones, in any order.
+  // The other nodes that are fused into it, in any order.
   std::vector<const Node*> folded;
-  // What it gives; by default the first output of its last node. It is dropped if anything else is needed.
+  // The outputs that it computes; by default the first of its last node. It is declined if any other output
+  // is used.
   std::vector<const Value*> results;
-  // Without this, operands and results are float. With it, `bind` must look at their types.
+  // If false, only float operands and results reach `bind`. If true, `bind` must check their types.
   bool any_type = false;
-  // Without this, every operand has elements. Results always have.
+  // If false, no empty operand reaches `bind`. An empty result never does.
   bool takes_empty = false;
 };
 
 // What a rule knows beyond its node.
 class Context : public Constants {
  public:
-  explicit Context(const Constants& constants, std::unordered_set<const Node*> free = {})
-      : Constants(constants), free_(std::move(free)) {}
+  explicit Context(const Constants& constants, std::unordered_set<const Node*> unclaimed = {})
+      : Constants(constants), unclaimed_(std::move(unclaimed)) {}
 
-  // Whether a lowering may fold the node. Null is not free.
-  bool is_free(const Node* node) const { return free_.contains(node); }
-  // The value's sole user, if that is free.
-  const Node* free_user(const Value* value) const;
-  void claim(const Node* node) { free_.erase(node); }
+  // Whether no lowering has claimed the node yet, so that it may be fused. False for null.
+  bool is_unclaimed(const Node* node) const { return unclaimed_.contains(node); }
+  // The value's sole user, if that is unclaimed.
+  const Node* unclaimed_user(const Value* value) const;
+  void claim(const Node* node) { unclaimed_.erase(node); }
 
  private:
-  std::unordered_set<const Node*> free_;
+  std::unordered_set<const Node*> unclaimed_;
 };
 
 // `op` knows only the constant inputs. Asking it for another operand declines the node.
@@ -67,9 +68,10 @@ struct Rule {
 };
 
 struct Family {
-  // Tried node by node, in the graph's order. The first lowering that folds other nodes gets them.
+  // Tried node by node, in the graph's order. The first lowering that fuses other nodes claims them.
   std::span<const Rule> rules;
-  // Tried on the whole graph before any rule, for groups that rules would take apart.
+  // Tried on the whole graph before any rule, for groups whose nodes the rules would otherwise claim one by
+  // one.
   std::span<const Rule> patterns;
 };
 

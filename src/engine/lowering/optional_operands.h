@@ -9,7 +9,8 @@ namespace nnferry::engine {
 
 inline bool is_needed(const Value* output) { return output && output->is_used(); }
 
-// `lowering`, reading every input and giving the first output and those of `more_results` that are needed.
+// Completes `lowering`: all inputs are operands, and the results are the first output and those of
+// `more_results` that are used.
 inline OrDecline<Lowering> lowering_with_all_inputs(const Node& node,
                                                     std::initializer_list<const Value*> more_results,
                                                     Bind bind, Lowering lowering = {}) {

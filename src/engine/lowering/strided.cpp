@@ -77,7 +77,7 @@ Factor Factor::trace(const Value* operand, const Context& context, bool through_
   Factor factor{operand};
   while (factor.source && sole_data_user(*factor.source) && !context.known_when_binding(factor.source)) {
     const Node* producer = factor.source->producer();
-    if (!context.is_free(producer)) break;
+    if (!context.is_unclaimed(producer)) break;
     if (producer->is("Transpose")) {
       factor.transposes.insert(factor.transposes.begin(), producer);
       factor.source = producer->input(0);

@@ -8,19 +8,19 @@
 
 namespace nnferry::engine {
 
-// How the elements of a tensor lie in memory.
+// The shape of a tensor and the stride of each axis.
 struct Strided {
   Ints shape;
   Ints strides;
 
   static Strided dense(const Ints& shape);
-  // As [batch, heads, length, size], whether or not the heads lie side by side in the last of three axes.
+  // As [batch, heads, length, size], from that shape or from [batch, length, heads * size].
   static Strided by_head(const Ints& shape, int64_t heads);
   Strided permuted(const Ints& order) const;
   Strided with_axis_at(int64_t axis) const;  // of size 1
   // An axis becomes two, of which the first has size `parts`.
   Strided split(int64_t axis, int64_t parts) const;
-  // Its last two axes are the matrix. It is broadcast to that and `batch_rank` more axes.
+  // Its last two axes are the matrix. The others are broadcast to `batch_rank` axes.
   runtime::Matrices matrices(size_t batch_rank) const;
 };
 
@@ -34,11 +34,11 @@ struct Scaling {
   const Value* number;
 
   static std::optional<Scaling> of(const Node* node, const Context& context);
-  // NaN unless it is one number that leaves the shape alone.
+  // NaN unless it is a single number that does not change the shape by broadcasting.
   double factor(const StageBuilder& stage) const;
 };
 
-// An operand of a product, traced back through the transpositions and scalings that only it needs.
+// An operand of a MatMul, traced back through the Transpose, Mul and Div nodes that nothing else uses.
 struct Factor {
   const Value* source;
   std::vector<const Node*> transposes;  // in the order in which they apply

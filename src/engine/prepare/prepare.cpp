@@ -40,7 +40,7 @@ bool has_lowering(const Node& node, Notes& notes) {
   return std::ranges::any_of(all_rules(), takes_it) || std::ranges::any_of(all_patterns(), takes_it);
 }
 
-// Only float results are decomposed: a quantized one might round to the next integer.
+// Only nodes with float results are decomposed: a quantized result might round differently.
 bool should_decompose(const Node& node, Notes& notes) {
   return is_composite(node) && node.output() && node.output()->fact.dtype == DType::kFloat &&
          !has_lowering(node, notes);
@@ -87,7 +87,7 @@ bool needs_preparing(const Model& model) {
   return found;
 }
 
-// A run may give different sizes to dimensions of one name, so no rewrite may take them for equal.
+// A run may give different sizes to dimensions of one name, so no rewrite may assume that they are equal.
 void forget_names_of_sizes(Graph& graph) {
   for (size_t position = 0; position < graph.inputs().size(); ++position) {
     auto& shape = graph.input_declaration(position).type.shape;

@@ -1,4 +1,5 @@
-// What exporters leave to the run although types and ranks decide it. It would end stages and hide patterns.
+// Resolves the If and Cast nodes that exporters leave in a model although types and ranks decide them. Left
+// in, they would end stages and hide patterns.
 
 #include "engine/prepare/prepare.h"
 #include "rewrite/patch.h"

@@ -9,7 +9,7 @@
 namespace nnferry::engine {
 namespace {
 
-// For these, rounding to float16 or its bits are the point.
+// The results of these depend on the rounding to float16, or on its bits.
 constexpr std::string_view kKeepingTheType[] = {"BitCast", "Cast", "CastLike", "DequantizeLinear",
                                                 "QuantizeLinear"};
 
@@ -64,7 +64,8 @@ class Widening {
     if (std::ranges::count(kKeepingTheType, node.op_type) > 0) return false;
     // A bound that is not stated is the limit of the type.
     if (node.is("Clip") && !(node.input(1) && node.input(2))) return false;
-    // What only moves elements gains nothing by itself, and a table of embeddings stays half as large.
+    // An operator that only moves elements is widened only after a widened node, so a table of embeddings
+    // stays in float16.
     const bool computes = op->traits.moved_inputs == 0 && !node.is("Shape") && !node.is("Size");
     const auto gains = [&](Value* input) { return computes ? is_narrow(input) : unrounded_.contains(input); };
     return std::ranges::any_of(node.inputs(), gains) && takes_float(node, notes_);

@@ -17,7 +17,8 @@ HWY_BEFORE_NAMESPACE();
 namespace nnferry::kernels::HWY_NAMESPACE {
 namespace {
 
-// A band is the output pixels that meet all panels while their inputs stay in the second-level cache.
+// A band is a range of output pixels that is computed for all panels while their inputs stay in the
+// second-level cache.
 constexpr int64_t kBandRows = 40 * kTileRows;
 constexpr int64_t kBandInputFloats = 100 * 1024;
 
@@ -55,7 +56,7 @@ struct Band {
   const Epilogue& epilogue;
   float* output;
   Range pixels;
-  const Origin* origins;  // null for a pointwise convolution, whose pixels lie evenly through all lines
+  const Origin* origins;  // null for a pointwise convolution, whose pixels are evenly spaced in memory
 
   Origin origin(int64_t index) const {
     if (origins) return origins[index];
@@ -89,7 +90,7 @@ void convolve_block(const Band& band, int64_t panel, int64_t block) {
                   .output = band.output + filters.begin,
                   .filters = filters.size(),
                   .runs = &runs,
-                  // With few products for each pixel, the arithmetic does not hide the wait for it.
+                  // With few products for each pixel, the arithmetic does not hide the latency of loading it.
                   .fetches_input = panel == 0 && layout.taps == 1 && depth <= kTileColumns &&
                                    pixels * input_step > kCachedImageFloats,
                   .fetches_output = pixels * convolution.output_stride > kCachedImageFloats};

@@ -32,7 +32,7 @@ struct Line {
   float* output;
 };
 
-// Loads each input once for all taps that meet it.
+// Loads each input once for all taps that use it.
 template <int kTaps, int kStride>
 struct Sliding {
   template <bool kAtEdge>

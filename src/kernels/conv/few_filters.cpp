@@ -99,7 +99,7 @@ void multiply_pixels(const Convolution& convolution, const float* input, const f
   }
 }
 
-// Takes together the pixels that lie at even distances in the output.
+// Batches the pixels that are evenly spaced in the output.
 void finish_pixels(const Convolution& convolution, std::span<const Origin> origins, Range filters,
                    const float* sums, int64_t width, const Epilogue& epilogue, float* output) {
   const int64_t stride = convolution.output_stride;

@@ -10,7 +10,7 @@ bool spans_inside(const WindowAxis& axis, int64_t origin) {
   return origin >= 0 && origin + (axis.taps - 1) * axis.dilation < axis.input;
 }
 
-// `next` is the last of the origins.
+// `next` starts as the origin of the last pixel.
 void locate_along_line(const Convolution& convolution, Origin next, bool line_inside,
                        std::span<Origin> origins) {
   const WindowAxis x = convolution.window.x;

@@ -68,7 +68,7 @@ struct Product {
     }
   }
 
-  // Takes the sums through the epilogue to the output, where place(row) tells.
+  // Takes the sums through the epilogue to the output, at the offset place(row).
   template <int kRows, int kVectors, class Place>
   HWY_INLINE void finish_tile(const Sums<kRows, kVectors>& tile, const Place& place) const {
     const Activation::Kind kind = epilogue.activation.kind;
@@ -78,7 +78,7 @@ struct Product {
       tile.store_to(sums);
       return finish_from_memory(sums, kVectors * kLanes, kRows, place);
     }
-    // As `finish` does it.
+    // The same steps as in `finish`.
     const Epilogue terms = epilogue;
     float* const to = output;
     int64_t rows[kRows];
@@ -108,8 +108,8 @@ struct Product {
   }
 };
 
-// A tile whose pixels lie at even distances, with all taps inside the image. It needs no place for each
-// pixel.
+// A tile whose pixels are evenly spaced, with all taps inside the image. It needs no table of pixel
+// addresses.
 struct EvenTile {
   Product& product;
   int64_t input_offset;

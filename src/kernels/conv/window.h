@@ -7,7 +7,8 @@
 
 namespace nnferry::kernels {
 
-// How a window slides along one axis of an image.
+// How a window slides along one axis of an image. A tap is one position of the window, and a line is one row
+// of pixels; "row" is kept for matrices.
 struct WindowAxis {
   int64_t input = 1;
   int64_t output = 1;

@@ -141,7 +141,7 @@ class Band {
     const bool fetches_input = is_last_panel && pixels * direct_.input_stride > kCachedImageFloats;
     WinogradTile coming = reader_.after(tiles_[count_ - 1]);
     for (int position = 0; position < kPositions; ++position, weights += channels_ * width) {
-      // The products leave the memory idle, so they fetch what the transforms will need next.
+      // The matrix products use little memory bandwidth, so they prefetch what the transforms will need next.
       const Range share = Range{0, count_}.part(position, kPositions);
       for (int64_t i = share.begin; i < share.end; ++i, coming = reader_.after(coming)) {
         if (fetches_output) prefetch_output(target_of(tiles_[i], 1, filters));
@@ -199,7 +199,7 @@ class Band {
     }
   }
 
-  // The products have served by now, so their memory holds the direct weights and a copy of one patch.
+  // The products are no longer needed, so their memory holds the direct weights and a copy of one patch.
   HWY_NOINLINE void convolve_directly(int64_t panel, bool safe_weights, float* sums) const {
     const WindowAxis axis{.input = kSpan, .output = kSide, .taps = 3, .stride = kStride};
     const PackedLayout layout = direct_.layout.only(panel);
@@ -239,7 +239,7 @@ void convolve_in_bands(const Winograd& winograd, const WinogradOperands& operand
                        Range panels) {
   const int64_t usual = winograd.band_tiles();
   for (Range part{tiles.begin, tiles.begin}; part.end < tiles.end;) {
-    // The last band takes what is too little for another.
+    // A remainder that is too small for a band of its own joins the last one.
     part = {part.end, tiles.end - part.end < usual * 3 / 2 ? tiles.end : part.end + usual};
     const Band<kSide, kStride> band(winograd, operands, part);
     for (int64_t panel = panels.begin; panel < panels.end; ++panel) {

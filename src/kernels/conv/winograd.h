@@ -6,14 +6,14 @@
 
 namespace nnferry::kernels {
 
-// A 3x3 convolution with steps of one or of two, computed in square tiles of outputs with fewer
+// A 3x3 convolution with stride 1 or 2 by Winograd's method, computed in square tiles of outputs with fewer
 // multiplications.
 //
-// A tile mixes all of its inputs, so one that holds an infinity, a NaN or an outlier would spoil outputs that
-// the value does not reach. Such tiles are computed directly, and so are panels with such weights.
+// A tile mixes all of its inputs, so one that holds an infinity, a NaN or an outlier would spoil outputs
+// whose windows do not contain it. Such tiles are computed directly, and so are panels with such weights.
 struct Winograd {
   Convolution direct;
-  int64_t side = 4;  // of a tile: 2, or with steps of one also 4
+  int64_t side = 4;  // of a tile: 2, or with stride 1 also 4
 
   // The side that is cheapest, or 0 if the direct kernel is.
   static int64_t best_side(const Convolution& convolution);
@@ -35,7 +35,8 @@ struct Winograd {
 
 struct WinogradOperands {
   const float* input;
-  // The input counts as input * scale + shift, for each channel, and its padding as zero. Either may be null.
+  // The input is first mapped to input * scale + shift, per channel; the padding stays zero. Either may be
+  // null.
   const float* input_scale;
   const float* input_shift;
   const float* transformed;  // starts with the first of the panels asked for

@@ -1,4 +1,4 @@
-// What Winograd's method takes in time and memory.
+// The cost model of Winograd's method: its time and its scratch memory.
 
 #include <algorithm>
 
@@ -59,7 +59,7 @@ int64_t Winograd::scratch_size() const {
   const int64_t band = std::min(tiles(), band_tiles() * 3 / 2);
   const int64_t channels = round_up(direct.layout.channels, kFloatsPerCacheLine);
   const int64_t width = direct.layout.padded_width(0);
-  // One more, for the first position of the products that replace them.
+  // One extra position, because products overwrite the inputs of the position before their own.
   const int64_t inputs = (positions() + 1) * (band * channels + kFloatsPerCacheLine);
   const int64_t products = positions() * (band * width + 2 * kFloatsPerCacheLine);
   const int64_t when_direct = channels * (direct.layout.taps * width + positions());

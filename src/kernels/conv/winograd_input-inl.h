@@ -16,13 +16,14 @@
 HWY_BEFORE_NAMESPACE();
 namespace nnferry::kernels::HWY_NAMESPACE {
 
-// How far the largest input of a tile may exceed one that reaches each output.
+// The largest input of a tile may be this many times an input in each output's window. Beyond that, its
+// rounding error would show in outputs that do not depend on it.
 constexpr int32_t kOutlierRatio = std::bit_cast<int32_t>(32.0F) - std::bit_cast<int32_t>(1.0F);
 
 // Transformed inputs lie in chunks of a cache line of channels: [chunk][tile][channel in chunk].
 constexpr int64_t kChunk = kFloatsPerCacheLine;
 
-// By its first output pixel.
+// The position of a tile's first output pixel.
 struct WinogradTile {
   int64_t image;
   int64_t y;
@@ -119,8 +120,8 @@ class TileReader {
     const int64_t last_x = inside_of(direct_.window.x, tile.x).end - 1;
     HWY_ALIGN float spare[kPositions * kLanes];
     Magnitudes peak = hn::Zero(kBits);
-    // In a tile of four, every output is reached by one of the four pixels in the middle, or at an edge by
-    // the nearest to them. In a tile of two, no input meets an output that it does not reach.
+    // In a tile of four, the window of every output contains one of the four middle pixels, or at an edge the
+    // nearest to them. In a tile of two, no input is mixed into an output whose window does not contain it.
     Magnitudes middle[] = {peak, peak, peak, peak};
     for (int64_t channel = 0; channel < channels_; channel += kLanes) {
       const Patch patch = patch_of(tile, channel, spare);

@@ -57,7 +57,7 @@ struct Transforms<2, 1> {
   }
 };
 
-// With steps of two, the outer taps meet only even inputs and share a product. The middle one meets the odd.
+// With stride 2, the outer taps read only even inputs and share a product. The middle tap reads the odd ones.
 template <>
 struct Transforms<2, 2> {
   static constexpr int kSpan = 5;
@@ -155,7 +155,7 @@ HWY_INLINE void transform_square(Square& square) {
   }
 }
 
-// A square whose vectors lie at even distances, row by row.
+// A square whose vectors are evenly spaced, row by row.
 struct StridedSquare {
   const float* from;
   int64_t from_stride;

@@ -1,4 +1,4 @@
-// The weights as Winograd's method multiplies them.
+// The weight transform of Winograd's method.
 
 #include <algorithm>
 

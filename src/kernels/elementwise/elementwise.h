@@ -5,20 +5,20 @@
 
 namespace nnferry::kernels {
 
-// Every activation lets NaN through.
+// Every activation propagates NaN.
 struct Activation {
   enum class Kind {
     kNone,
     kClip,   // min(max(x, low), high)
     kLeaky,  // x < 0 ? x * slopes[channel] : x
-    // The curves, which take a second pass over results that are still in the cache.
+    // The remaining ones take a second pass over results that are still in the cache.
     kSigmoid,
     kTanh,
     kGelu,
     kGeluTanh,
     kSilu,         // x * sigmoid(x)
     kHardSigmoid,  // min(max(alpha * x + beta, 0), 1)
-    kHardSwish,    // x times that
+    kHardSwish,    // x * hard_sigmoid(x)
   };
   Kind kind = Kind::kNone;
   float low = 0;

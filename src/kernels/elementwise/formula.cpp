@@ -75,7 +75,7 @@ HWY_INLINE Vector compute(Vector a, Vector b, Vector c, Vector alpha) {
   return hn::IfThenElse(hn::Eq(a, zero), c, b);
 }
 
-// The memory of operands and result reaches to the end of a vector.
+// The operands and the result are padded to whole vectors.
 template <Op kOp>
 void apply(const Formula::Instruction& instruction, const float* const* values, float* to, int64_t count) {
   const float* a = values[instruction.a];
@@ -184,7 +184,7 @@ class Reader {
   const Formula::Input* input_;
   const void* data_;
   float* scratch_;
-  int64_t period_;  // if positive, the input repeats so soon that the scratch holds all its blocks
+  int64_t period_;  // if positive, the input repeats with this period, and the scratch holds all of it
   int64_t first_;
   bool in_place_;
 };
@@ -202,7 +202,7 @@ void evaluate_blocks(const Formula& formula, const void* const* inputs, void* ou
 
   for (int64_t begin = elements.begin; begin < elements.end; begin += kBlock) {
     const int64_t count = std::min(kBlock, elements.end - begin);
-    const bool direct = !formula.gives_truth && count % kLanes == 0;
+    const bool direct = !formula.outputs_bool && count % kLanes == 0;
     for (size_t i = 0; i < input_count; ++i) values[i] = readers[i].read({begin, begin + count});
     for (size_t i = input_count; i <= last; ++i) {
       const Formula::Instruction& instruction = formula.instructions[i - input_count];
@@ -210,7 +210,7 @@ void evaluate_blocks(const Formula& formula, const void* const* inputs, void* ou
       kAppliers[static_cast<size_t>(instruction.op)](instruction, values, to, count);
       values[i] = to;
     }
-    if (formula.gives_truth) {
+    if (formula.outputs_bool) {
       uint8_t* to = static_cast<uint8_t*>(output) + begin;
       for (int64_t i = 0; i < count; ++i) to[i] = scratch[last][i] != 0;
     } else if (!direct) {

@@ -9,12 +9,12 @@
 
 namespace nnferry::kernels {
 
-// Element-wise operations that are done in one pass, a block at a time. Truth is 1 or 0.
+// Element-wise operations that are done in one pass, a block at a time. A bool is 1 or 0.
 struct Formula {
   static constexpr int kMaxValues = 32;  // inputs and instructions together
 
   enum class Op {
-    // Of a.
+    // Unary, of a.
     kCopy,
     kNegate,
     kAbs,
@@ -40,7 +40,7 @@ struct Formula {
     kIsTrue,
     kNot,
     kActivate,
-    // Of a and b.
+    // Binary, of a and b.
     kAdd,
     kSubtract,
     kMultiply,
@@ -76,7 +76,7 @@ struct Formula {
 
   std::vector<Input> inputs;
   std::vector<Instruction> instructions;  // the last gives the output
-  bool gives_truth = false;               // the output has a byte for each element, not a float
+  bool outputs_bool = false;              // the output has a byte for each element, not a float
 };
 
 // Computes some elements of the output. A float output may be the memory of a dense float input.

@@ -44,7 +44,7 @@ void evaluate(const IntegerOperation& operation, const void* const* inputs, void
     for (int i = 0; i < operation.operand_count; ++i) {
       with_integer(operation.operands[i].type, [&]<class T>(T) {
         const T* from = static_cast<const T*>(inputs[i]);
-        operation.operands[i].is_single ? std::fill_n(values[i], count, *from)
+        operation.operands[i].is_scalar ? std::fill_n(values[i], count, *from)
                                         : std::copy_n(from + begin, count, values[i]);
       });
     }

@@ -6,11 +6,11 @@
 
 namespace nnferry::kernels {
 
-// One element-wise operation on integers, which wrap around. Truth is a kUint8.
+// One element-wise operation on integers, which wrap around. A bool is a kUint8.
 struct IntegerOperation {
   struct Operand {
     Formula::Type type = Formula::Type::kInt64;
-    bool is_single = true;  // one element serves for all; otherwise they lie like the output's
+    bool is_scalar = true;  // a scalar; otherwise it has the layout of the output
   };
 
   Formula::Op op;  // kCopy, kNegate, kAbs, kAdd, kSubtract, kMultiply, kMin, kMax, a comparison or kWhere

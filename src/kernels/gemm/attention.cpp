@@ -10,7 +10,7 @@ namespace nnferry::kernels {
 namespace {
 
 constexpr int64_t kQueriesAtOnce = 12;
-// Fewer do not repay a copy of the keys and values.
+// For fewer queries, copying the keys and values costs more than it saves.
 constexpr int64_t kManyQueries = 4;
 
 // An odd number of cache lines, so that the rows of a column do not compete for the same cache sets.

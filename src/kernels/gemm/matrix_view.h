@@ -4,7 +4,7 @@
 
 namespace nnferry::kernels {
 
-// The floats between neighbouring rows and columns of a matrix. A stride of zero repeats.
+// The strides of a matrix's rows and columns, in floats. A stride of zero broadcasts.
 struct MatrixStrides {
   int64_t row = 0;
   int64_t column = 0;

@@ -29,7 +29,7 @@ struct PackedLayout {
   int64_t blocks() const { return divide_up(channels, block_channels); }
   Range filters_of(int64_t panel) const;
   Range channels_of(int64_t block) const;
-  // The last panel is filled with zeros up to whole vectors.
+  // The last panel is padded with zeros to whole vectors.
   int64_t padded_width(int64_t panel) const { return round_up(filters_of(panel).size(), lanes); }
   int64_t offset(int64_t panel, int64_t block) const;
   // The layout of one panel by itself.
@@ -42,14 +42,14 @@ struct WeightSource {
   int64_t filter_stride;
   int64_t channel_stride;
   const float* scale = nullptr;   // a factor per filter, or null
-  const int64_t* taps = nullptr;  // where each tap lies, if they do not follow each other
+  const int64_t* taps = nullptr;  // the offset of each tap, if they are not consecutive
 };
 
 // Writes layout.size() floats to `packed`, which starts on a vector boundary.
 void pack_weights(const PackedLayout& layout, const WeightSource& source, float* packed);
 // Likewise for layout.only(panel).
 void pack_panel(const PackedLayout& layout, const WeightSource& source, int64_t panel, float* packed);
-// Writes [tap][channel][filter], with the filters filled up with zeros to `width`.
+// Writes [tap][channel][filter], with the filters padded with zeros to `width`.
 void pack_block(const WeightSource& source, Range filters, Range channels, int64_t taps, int64_t width,
                 float* packed);
 

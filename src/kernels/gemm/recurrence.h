@@ -20,8 +20,8 @@ struct Gate {
 enum class Cell {
   kRnn,
   kLstm,
-  kGru,           // resets after the product, so one pass does it all
-  kGruGates,      // the first pass of a GRU that resets before: keeps z in `memory` and outputs r * h
+  kGru,           // linear_before_reset = 1, which needs only one pass
+  kGruGates,      // the first pass of any other GRU: keeps z in `memory` and outputs r * h
   kGruCandidate,  // its second pass
 };
 
@@ -59,7 +59,7 @@ struct TimeStep {
   Strided<const float> previous;
   Strided<float> memory;  // LSTM's cell state, updated in place
   Strided<float> output;
-  bool descending;  // takes the last block first; alternating finds the most weights still in the cache
+  bool descending;  // starts with the last block; alternating the order reuses the cached weights
 };
 
 // No result depends on how the work is cut into ranges.

@@ -21,7 +21,7 @@ constexpr int kSumVectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
 constexpr int64_t kPanelColumns = kSumVectors * kLanes;
 // A copied panel fills half of the first-level cache, or a little more.
 constexpr int64_t kPanelDepth = 128;
-// The rows of `a` that meet all panels while they stay in the second-level cache.
+// The rows of `a` that are multiplied by all panels while they stay in the second-level cache.
 constexpr int64_t kRowsPerBand = 64 * kSumRows;
 
 struct Panel {
@@ -95,12 +95,12 @@ float dot(const float* a, const float* b, int64_t size) {
   return hn::GetLane(hn::SumOfLanes(kFloats, hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3]))));
 }
 
-// With so few rows or columns, a panel would cost more to turn than it saves.
+// With so few rows or columns, transposing a panel would cost more than it saves.
 bool prefers_dots(const StridedProduct& product, const MatrixView& a, const MatrixView& b) {
   return a.strides.column == 1 && b.strides.row == 1 && std::min(product.rows, product.columns) <= 3;
 }
 
-// Copies as many whole squares of four by four as a transposed matrix has. Returns their rows and columns.
+// Copies the whole 4x4 blocks of a transposed matrix. Returns how many rows and columns they cover.
 std::pair<int64_t, int64_t> copy_quads(MatrixView from, int64_t rows, int64_t columns, int64_t width,
                                        float* to) {
   if (from.strides.row != 1) return {0, 0};

@@ -1,4 +1,5 @@
-// The core of every product: a tile of sums held in registers. Highway includes this file once per target.
+// The micro-kernel of every matrix product and convolution: a tile of sums held in registers. Highway
+// includes this file once per target.
 #if defined(NNFERRY_KERNELS_TILE_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef NNFERRY_KERNELS_TILE_INL_H
 #undef NNFERRY_KERNELS_TILE_INL_H
@@ -33,7 +34,8 @@ struct Prefetch {
   const char* next;
   int64_t step;  // bytes
 
-  // Lets `tiles` tiles, which pass over the same weights of `width` columns, fetch as many again.
+  // Spreads the prefetch of the next weights over `tiles` tiles that share the current ones, of `width`
+  // columns.
   static Prefetch shared(const float* from, int64_t width, int64_t tiles) {
     const int64_t lines = width > 2 * kFloatsPerCacheLine ? 2 : 1;
     const int64_t floats = std::min(divide_up(width, tiles), lines * kFloatsPerCacheLine);
@@ -98,7 +100,7 @@ HWY_INLINE void multiply_tile(int64_t rows, int64_t vectors, Tile& tile, float* 
   tile.template multiply<kRows, kVectors>(result);
 }
 
-// What reads or writes these lines would otherwise wait for each in turn.
+// Without a prefetch, the code that uses these cache lines would wait for each in turn.
 template <int kLevel = kFirstLevel>
 HWY_INLINE void prefetch_rows(const float* corner, int64_t stride, int64_t rows, int64_t columns) {
   for (int64_t row = 0; row < rows; ++row) {

@@ -6,7 +6,7 @@
 
 namespace nnferry::kernels {
 
-// Bilinear reading of images [images, channels, height, width] at the points [images, points, 2], which give
+// Bilinear sampling of images [images, channels, height, width] at the points [images, points, 2], which give
 // x and y from -1 to 1. The result is [images, channels, points].
 struct GridSampling {
   int64_t images;

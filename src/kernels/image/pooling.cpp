@@ -18,8 +18,8 @@ namespace {
 
 constexpr int64_t kRun = 16;  // taps
 
-// A reduction folds each run along a window's lines with merge(), and then the runs. Two levels keep
-// the rounding error of large sums small.
+// A window is reduced in two levels with merge(): first each run of taps, then the results of the runs. That
+// keeps the rounding error of large sums small.
 struct Maximum {
   static constexpr float kStart = std::numeric_limits<float>::quiet_NaN();
   static Vector merge(Vector top, Vector x) {

@@ -9,12 +9,12 @@
 namespace nnferry::kernels {
 
 enum class Pooling {
-  kMax,                 // NaN wins only where there is nothing else
+  kMax,                 // NaN only if the whole window is NaN
   kAverage,             // of the taps inside the image
   kAverageWithPadding,  // padding counts as zeros
 };
 
-// Every window must have a tap inside the image. `input_stride` floats lead from one pixel to the next.
+// Every window must have a tap inside the image. `input_stride` is the distance between pixels, in floats.
 // `lines` are the lines of the output to compute, counted through all images.
 void pool(Pooling pooling, const Window& window, int64_t channels, const float* input, float* output,
           Range lines, int64_t input_stride);

@@ -15,7 +15,7 @@ HWY_BEFORE_NAMESPACE();
 namespace nnferry::kernels::HWY_NAMESPACE {
 namespace {
 
-// With so few planes, the compiler shuffles whole vectors.
+// With so few planes, the compiler turns this loop into vector shuffles.
 template <int kPlanes>
 void interleave(const float* HWY_RESTRICT from, int64_t from_stride, float* HWY_RESTRICT to, int64_t count) {
   for (int64_t i = 0; i < count; ++i) {
@@ -39,7 +39,7 @@ void transpose_tile(const float* from, int64_t from_stride, float* to, int64_t t
     }
     return;
   }
-  // The last quad of each side overlaps the one before.
+  // The last 4x4 block along each side overlaps the one before, so no remainder loop is needed.
   for (int64_t next_column = 0; next_column < columns; next_column += 4) {
     const int64_t column = std::min(next_column, columns - 4);
     for (int64_t next_row = 0; next_row < rows; next_row += 4) {
@@ -58,13 +58,14 @@ void transpose_floats(const float* from, int64_t from_stride, float* to, int64_t
   if (rows == 3 && to_stride == 3) return interleave<3>(from, from_stride, to, columns);
   if (columns == 2 && from_stride == 2) return separate<2>(from, to, to_stride, rows);
   if (columns == 3 && from_stride == 3) return separate<3>(from, to, to_stride, rows);
-  // Tiles of several cache lines each way, so that neither side fetches a line twice or by itself.
+  // Tiles of several cache lines each way, so that input and output both touch each cache line once, together
+  // with its neighbours.
   constexpr int64_t kSide = 64;
   const auto tile = [&](int64_t top, int64_t left) HWY_ATTR {
     transpose_tile(from + top * from_stride + left, from_stride, to + left * to_stride + top, to_stride,
                    std::min(kSide, rows - top), std::min(kSide, columns - left));
   };
-  // The shorter side runs fastest, which keeps few streams going through memory.
+  // The inner loop runs along the shorter side, which keeps the number of memory streams small.
   for (int64_t left = 0; rows <= columns && left < columns; left += kSide) {
     for (int64_t top = 0; top < rows; top += kSide) tile(top, left);
   }

@@ -16,7 +16,7 @@ void transpose(const float* input, int64_t rows, int64_t columns, float* output,
 void transpose_strided(const float* from, int64_t from_stride, float* to, int64_t to_stride, int64_t rows,
                        int64_t columns);
 
-// Two overlapping moves of a fixed size cost less than a call.
+// For short runs, two overlapping copies of a fixed size cost less than a call of memcpy.
 inline void copy_bytes(void* to, const void* from, size_t count) {
   const auto both_ends = [=](size_t size) {
     std::memcpy(to, from, size);

@@ -73,7 +73,7 @@ class Rearrangement::Walk {
     std::memcpy(&filler_, plan.filler_.data(), sizeof filler_);
   }
 
-  // `from` is null inside the filling.
+  // `from` is null where the output takes the fill value.
   void descend(size_t depth, const Element* from, Element* to) const {
     const Level& level = plan_.levels_[depth];
     const Range range = range_of(depth);

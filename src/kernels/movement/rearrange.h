@@ -19,7 +19,7 @@ class Rearrangement {
     int64_t size;
     int64_t stride = 0;
     std::vector<int64_t> offsets;  // if there are any, they replace the stride
-    int64_t gap = 0;               // elements of the output that are skipped after each turn
+    int64_t gap = 0;               // elements of the output that are skipped after each iteration
   };
 
   using Filler = std::array<char, 16>;  // starts with the bytes of one element
@@ -37,18 +37,18 @@ class Rearrangement {
  private:
   struct Level : Loop {
     int64_t output_stride = 1;
-    Range unbroken;  // the longest stretch of `offsets` that rises by one
+    Range unbroken;  // the longest run of consecutive `offsets`
   };
   template <class Element>
   class Walk;
 
-  std::vector<Level> levels_;  // two or more; the last two are done together
+  std::vector<Level> levels_;  // at least two; one routine runs the innermost two
   size_t shared_ = 0;
   int64_t size_ = 1;
   int64_t offset_;
   int64_t width_;
   Filler filler_;
-  bool transposes_ = false;  // the last level but one follows the input's memory
+  bool transposes_ = false;  // the second innermost level is contiguous in the input
 };
 
 }  // namespace nnferry::kernels

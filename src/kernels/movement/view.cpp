@@ -20,7 +20,7 @@ View View::joined(const std::vector<Loops>& axes, int64_t offset) {
 std::optional<std::vector<View::Loops>> View::along(std::span<const int64_t> shape) const {
   std::vector<Loops> axes;
   auto next = loops.begin();
-  Loop rest = {1, 0};  // of the loop that is being shared out
+  Loop rest = {1, 0};  // what remains of the loop that is being split among axes
   for (int64_t size : shape) {
     Loops& axis = axes.emplace_back();
     while (size > 1) {

@@ -21,15 +21,16 @@ struct View {
   int64_t offset = 0;
 
   static View dense(int64_t size) { return joined({{{size, 1}}}); }
-  // Nests the loops of `axes`, in as few loops as will do.
+  // Nests the loops of `axes`, merging neighbours where their strides allow.
   static View joined(const std::vector<Loops>& axes, int64_t offset = 0);
 
-  // The loops that run along each axis of `shape`. Nothing if an axis ends in the middle of a loop's stride.
+  // The loops that run along each axis of `shape`. Nothing if the loops cannot be split at the boundaries of
+  // those axes.
   std::optional<std::vector<Loops>> along(std::span<const int64_t> shape) const;
 
   int64_t size() const;
   int64_t position(int64_t element) const;
-  // Whether the elements follow each other from `offset` on.
+  // Whether the elements are contiguous, starting at `offset`.
   bool is_dense() const { return loops.empty() || (loops.size() == 1 && loops[0].stride == 1); }
   bool operator==(const View&) const = default;
 };

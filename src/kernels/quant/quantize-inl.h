@@ -1,4 +1,4 @@
-// Vectors of one-byte quantized values. Highway includes this file once per target.
+// Loading and storing vectors of int8 or uint8. Highway includes this file once per target.
 #if defined(NNFERRY_KERNELS_QUANTIZE_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef NNFERRY_KERNELS_QUANTIZE_INL_H
 #undef NNFERRY_KERNELS_QUANTIZE_INL_H
@@ -30,7 +30,7 @@ HWY_INLINE hn::Vec<decltype(kByteLanes)> load_bytes(const uint8_t* from, int64_t
 #endif
 }
 
-// Each quantized value less the zero point.
+// Loads quantized - zero_point as floats.
 HWY_INLINE Vector load_centered(const uint8_t* from, int64_t count, const QuantParams& params) {
   const IntVector bytes = hn::PromoteTo(kIntegers, load_bytes(from, count));
   const IntVector above_lowest = hn::Xor(bytes, hn::Set(kIntegers, params.is_signed() ? 0x80 : 0));
@@ -42,7 +42,7 @@ HWY_INLINE Vector saturated(Vector quantized, const QuantParams& params) {
   return hn::Min(hn::IfThenElse(hn::Gt(quantized, lowest), quantized, lowest), splat(params.highest));
 }
 
-// The quantized value that is nearest to so many steps from the zero point.
+// round(steps) + zero_point, saturated. `steps` is a value divided by its scale.
 HWY_INLINE Vector round_and_offset(Vector steps, const QuantParams& params) {
   return saturated(hn::Add(hn::Round(steps), splat(params.zero_point)), params);
 }

@@ -50,11 +50,12 @@ void dequantize_values(const uint8_t* quantized, int64_t size, const QuantParams
   });
 }
 
-void round_values(const float* values, int64_t size, const QuantParams there, const QuantParams back,
+void round_values(const float* values, int64_t size, const QuantParams to_integer, const QuantParams to_float,
                   float* output) {
   for_each_vector(size, [&](int64_t at, int64_t count) HWY_ATTR {
-    const Vector centered = hn::Sub(quantize_vector(load(values + at, count), there), splat(back.zero_point));
-    store(hn::Mul(centered, splat(back.scale)), output + at, count);
+    const Vector centered =
+        hn::Sub(quantize_vector(load(values + at, count), to_integer), splat(to_float.zero_point));
+    store(hn::Mul(centered, splat(to_float.scale)), output + at, count);
   });
 }
 
@@ -156,9 +157,9 @@ void dequantize(const uint8_t* quantized, int64_t count, QuantParams params, flo
   HWY_DYNAMIC_DISPATCH(dequantize_values)(quantized, count, params, values);
 }
 
-void quantize_and_back(const float* values, int64_t count, QuantParams there, QuantParams back,
+void quantize_and_back(const float* values, int64_t count, QuantParams to_integer, QuantParams to_float,
                        float* output) {
-  HWY_DYNAMIC_DISPATCH(round_values)(values, count, there, back, output);
+  HWY_DYNAMIC_DISPATCH(round_values)(values, count, to_integer, to_float, output);
 }
 
 void requantize(const uint8_t* quantized, Range rows, int64_t columns, QuantParams from, QuantParams to,
@@ -166,7 +167,7 @@ void requantize(const uint8_t* quantized, Range rows, int64_t columns, QuantPara
   HWY_DYNAMIC_DISPATCH(requantize_rows)(quantized, rows, columns, from, to, output, output_stride);
 }
 
-QuantParams covering(const float* values, int64_t count) {
+QuantParams dynamic_params(const float* values, int64_t count) {
   return HWY_DYNAMIC_DISPATCH(cover_values)(values, count);
 }
 

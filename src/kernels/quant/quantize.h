@@ -5,8 +5,8 @@
 #include "kernels/conv/window.h"
 #include "kernels/simd/range.h"
 
-// Quantized values, one byte each. Every kernel rounds exactly as the reference does; NaN gets the lowest
-// quantized value.
+// Kernels on int8 and uint8 tensors. Each rounds exactly as its reference kernel does, and NaN quantizes to
+// the lowest value.
 namespace nnferry::kernels {
 
 // value = (quantized - zero_point) * scale.
@@ -22,14 +22,14 @@ struct QuantParams {
 void quantize(const float* values, int64_t count, QuantParams params, uint8_t* quantized);
 void dequantize(const uint8_t* quantized, int64_t count, QuantParams params, float* values);
 // Both in one pass. The quantized values are never stored, so they may have up to 16 bits.
-void quantize_and_back(const float* values, int64_t count, QuantParams there, QuantParams back,
+void quantize_and_back(const float* values, int64_t count, QuantParams to_integer, QuantParams to_float,
                        float* output);
-// The other way round, for a dense matrix that becomes some columns of a wider one.
+// Dequantizes and quantizes again. The input is a dense matrix, and the output some columns of a wider one.
 void requantize(const uint8_t* quantized, Range rows, int64_t columns, QuantParams from, QuantParams to,
                 uint8_t* output, int64_t output_stride);
 
-// The unsigned params whose range just covers zero and the values, apart from NaN.
-QuantParams covering(const float* values, int64_t count);
+// The uint8 parameters of DynamicQuantizeLinear: their range just covers zero and the values, apart from NaN.
+QuantParams dynamic_params(const float* values, int64_t count);
 
 struct QuantizedBinary {
   bool multiplies;  // or adds
@@ -45,7 +45,7 @@ struct QuantizedAverage {
   Window window;
   int64_t channels;
   bool counts_padding;
-  bool global;  // sums the quantized values, not their values; exact up to kMaxGlobalPixels
+  bool global;  // sums the integers before it dequantizes; exact up to kMaxGlobalPixels
   QuantParams input;
   QuantParams output;
 };

@@ -103,7 +103,7 @@ HWY_INLINE void copy_run(const uint8_t* from, int64_t count, const uint8_t* inpu
 #pragma GCC unroll 1
   for (int64_t done = 0; done < count; done += kPiece) {
     std::memcpy(to + done, from + done, kPiece);
-    asm("");  // or the loop becomes a call, which costs more than these few bytes
+    asm("");  // keeps the compiler from calling memcpy, which costs more than these few bytes
   }
 }
 
@@ -139,7 +139,7 @@ void gather_patches(const QuantizedProduct op, const uint8_t* input, int64_t gro
       for (int64_t x = columns.begin; x < columns.end; x += run) {
         const int64_t pixel = corner + y * window.y.dilation * window.x.input + x * window.x.dilation;
         const uint8_t* from = input + pixel * stride + group * op.channels;
-        // Padding must not be overrun.
+        // A copy that runs over its end would overwrite the padding.
         copy_run(from, run * op.channels, padded ? from : end, patch + (y * window.x.taps + x) * op.channels);
       }
     }
@@ -155,7 +155,7 @@ int32_t sum_of(const uint8_t* quantized, int64_t count) {
   return sum;
 }
 
-// Floats still need the epilogue.
+// Float results get their epilogue later, in finish_floats.
 HWY_INLINE void store_result(const QuantizedProduct& op, const QuantizedOperands& at, IntVector sum,
                              int64_t pixel, int64_t filter, int64_t count) {
   const int64_t offset = pixel * op.groups * op.filters + filter;

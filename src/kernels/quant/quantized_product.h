@@ -5,18 +5,18 @@
 #include "kernels/elementwise/elementwise.h"
 #include "kernels/quant/quantize.h"
 
-// Channels-last convolutions of one-byte quantized values, and with Window::over_rows matrix products. Sums
+// Channels-last convolutions of int8 or uint8 tensors, and with Window::over_rows matrix products. Sums
 // are exact.
 namespace nnferry::kernels {
 
-// The largest product of two quantized values less their zero points.
+// The largest product of two bytes, each minus its zero point.
 constexpr int64_t kMaxByteProduct = 255 * 255;
 
 struct QuantizedProduct {
   enum class Result {
     kSums,       // int32
     kFloats,     // the sums through the epilogue
-    kQuantized,  // the sums times the epilogue's scale, as steps from the output's zero point
+    kQuantized,  // round(sum * the epilogue's scale) + the output's zero point
   };
 
   Window window;

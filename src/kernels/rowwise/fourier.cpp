@@ -8,7 +8,8 @@ namespace {
 constexpr int64_t kFrames = Framing::kFramesAtOnce;
 
 // One complex number of each frame, so that the compiler vectorizes across frames. They are doubles because
-// models take logarithms of the weak bins, which floats would fill with the strong ones' rounding.
+// models take logarithms of the weak bins, which in float would be dominated by the rounding error of the
+// strong ones.
 struct Column {
   double real[kFrames];
   double imaginary[kFrames];
@@ -25,7 +26,7 @@ void butterfly(Column& __restrict even, Column& __restrict odd, double root_real
   }
 }
 
-// The columns come in the order of their reversed bits.
+// The columns come in bit-reversed order.
 void transform(Column* columns, int64_t length, const double* roots) {
   for (int64_t half = 1; half < length; half *= 2) {
     const int64_t root_step = length / half;

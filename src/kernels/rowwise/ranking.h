@@ -6,8 +6,8 @@
 
 namespace nnferry::kernels {
 
-// The best `count` along the middle axis of [outer, length, inner], in order. NaN is the largest, and of
-// equal values the first wins.
+// TopK: the `count` largest or smallest along the middle axis of [outer, length, inner], in order. NaN is the
+// largest, and of equal values the first wins.
 struct Ranking {
   int64_t outer;
   int64_t length;

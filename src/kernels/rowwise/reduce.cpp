@@ -157,7 +157,8 @@ void filter_rows(const AxisFilter& filter, const float* input, int64_t inner, fl
   }
 }
 
-// One pass in doubles over the distances from the first row, which are small where the spread is.
+// One pass in doubles. It sums the differences from the first row, which avoids cancellation where the
+// variance is small.
 void moments_of_columns(const float* input, int64_t rows, int64_t stride, int64_t columns, double* means,
                         double* squares) {
   for (int64_t first = 0; first < columns; first += kColumns) {

@@ -8,9 +8,9 @@
 // Kernels that work along the middle axis of [outer][length][inner].
 namespace nnferry::kernels {
 
-enum class Reduction { kSum, kMean, kMax, kMin, kSumSquare, kL1, kL2 };  // NaN wins each of them
+enum class Reduction { kSum, kMean, kMax, kMin, kSumSquare, kL1, kL2 };  // each propagates NaN
 
-// Gives some elements of [outer][inner].
+// Computes a range of the output [outer][inner].
 void reduce(Reduction reduction, const float* input, int64_t length, int64_t inner, float* output,
             Range results);
 
@@ -19,7 +19,7 @@ struct ExtremeSearch {
   bool prefer_last;
 };
 
-// Gives the index of the extreme, likewise. NaN beats every number.
+// The same for ArgMax and ArgMin. NaN counts as more extreme than any number.
 void find_extreme(ExtremeSearch search, const float* input, int64_t length, int64_t inner, int64_t* output,
                   Range results);
 
@@ -34,7 +34,7 @@ struct AxisFilter {
   std::vector<Range> taps_of_output;  // none is empty
 };
 
-// Gives some rows of [outer * output length][inner].
+// Computes a range of the rows of [outer * output length][inner].
 void filter_axis(const AxisFilter& filter, const float* input, int64_t inner, float* output, Range rows);
 
 // The mean of each of some columns of a matrix, and the sum of its squared deviations from that.

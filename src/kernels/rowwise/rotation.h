@@ -4,7 +4,7 @@
 
 namespace nnferry::kernels {
 
-// Turns pairs at the front of a head, and copies the rest.
+// RotaryEmbedding: rotates the first pairs of a head's elements, and copies the rest.
 struct Rotation {
   int64_t size;
   int64_t pairs;

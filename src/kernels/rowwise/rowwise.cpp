@@ -115,7 +115,8 @@ void softmax_rows(const float* x, int64_t rows, int64_t columns, float* y) {
 void log_softmax_rows(const float* x, int64_t rows, int64_t columns, float* y) {
   for (int64_t row = 0; row < rows; ++row, x += columns, y += columns) {
     const Vector top = splat(largest(x, columns));
-    // The terms of the largest elements, each 1, would swallow the small ones.
+    // Each largest element adds exactly 1. They are counted apart, so that the small terms are not rounded
+    // away.
     int64_t tops = 0;
     const double others = sum_over(columns, [&](int64_t i, int64_t count) HWY_ATTR {
       const Vector below = first_or(hn::Sub(load(x + i, count), top), count, -1);
@@ -136,16 +137,16 @@ float weigh_row(const ScoreRow row, float* scores) {
     if (row.mask) {
       const Vector mask = load(row.mask + i, count);
       score = hn::Add(score, mask);
-      if (row.masking.hides) score = hn::IfThenElse(hn::Eq(mask, splat(-kInfinity)), mask, score);
+      if (row.masking.overrides_scores) score = hn::IfThenElse(hn::Eq(mask, splat(-kInfinity)), mask, score);
     }
     store(score, scores + i, count);
     return score;
   });
-  if (row.masking.unseen_score && row.visible < row.size) {
-    std::fill(scores + row.visible, scores + row.size, *row.masking.unseen_score);
-    return exponentiate(scores, row.size, std::max(top, *row.masking.unseen_score), scores);
+  if (row.masking.future_score && row.visible < row.size) {
+    std::fill(scores + row.visible, scores + row.size, *row.masking.future_score);
+    return exponentiate(scores, row.size, std::max(top, *row.masking.future_score), scores);
   }
-  const bool may_be_hidden = row.masking.zeroes_blind_rows && top <= std::numeric_limits<float>::lowest();
+  const bool may_be_hidden = row.masking.zeroes_masked_rows && top <= std::numeric_limits<float>::lowest();
   if (may_be_hidden && std::count(scores, scores + row.visible, -kInfinity) == row.visible) {
     std::fill_n(scores, row.size, 0.0F);
     return 1;

@@ -12,9 +12,9 @@ void log_softmax(const float* input, int64_t rows, int64_t columns, float* outpu
 
 // Where attention operators differ from a plain Softmax.
 struct Masking {
-  bool hides = false;                 // minus infinity in the mask hides any score, even NaN
-  bool zeroes_blind_rows = false;     // a row of nothing but minus infinity becomes zeros rather than NaN
-  std::optional<float> unseen_score;  // if given, the scores after the visible ones take this value and count
+  bool overrides_scores = false;      // minus infinity in the mask replaces any score, even NaN
+  bool zeroes_masked_rows = false;    // a row of nothing but minus infinity becomes zeros rather than NaN
+  std::optional<float> future_score;  // if given, it replaces the scores after the visible ones
 };
 
 // Softmax of scores * factor + mask, in place, over the first `visible` scores; the others become zero.
@@ -25,7 +25,8 @@ struct ScoreRow {
   const float* mask = nullptr;
   Masking masking;
 };
-// The weights are yet to be multiplied by the factor returned, which costs less once they have been applied.
+// The result is not normalized: the caller multiplies by the returned factor, which is cheaper after the
+// product with the values.
 float weigh_scores(const ScoreRow& row, float* scores);
 
 // (x - mean) / sqrt(variance + epsilon) * scale + shift

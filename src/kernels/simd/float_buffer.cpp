@@ -8,7 +8,7 @@ namespace nnferry::kernels {
 
 FloatBuffer::FloatBuffer(int64_t size) : data_(new (kAlignment) float[size]), size_(size) {
 #ifdef MADV_HUGEPAGE
-  // Streaming through a large buffer otherwise waits for the page tables.
+  // Without huge pages, streaming through a large buffer stalls on TLB misses.
   constexpr size_t kHugePage = 2 << 20;
   void* start = data_.get();
   size_t bytes = size * sizeof(float);

@@ -8,7 +8,7 @@ namespace nnferry::kernels {
 // The instruction sets that were compiled in and that this processor has. Kernels use the first.
 std::vector<std::string> instruction_sets();
 
-// Holds the whole process to one of instruction_sets() while it lives, for tests and benchmarks. Weights
+// Restricts the whole process to one of instruction_sets() while it lives, for tests and benchmarks. Weights
 // packed under one instruction set cannot be used under another.
 class ScopedInstructionSet {
  public:

@@ -22,7 +22,7 @@ constexpr float kLn2Low = -2.12194440e-4F;
 
 HWY_INLINE Vector splat(float value) { return hn::Set(kFloats, value); }
 
-// Both let NaN through, which Min and Max do only on some instruction sets.
+// Both propagate NaN, which Min and Max do only on some instruction sets.
 HWY_INLINE Vector at_least(Vector x, float low) {
   return HWY_TARGET <= HWY_SSSE3 ? hn::Max(splat(low), x)
                                  : hn::IfThenElse(hn::Lt(x, splat(low)), splat(low), x);
@@ -67,7 +67,7 @@ HWY_INLINE Vector exp(Vector x) {
 #if HWY_TARGET == HWY_AVX3
   return Vector{_mm512_scalef_ps(mantissa.raw, parts.exponent.raw)};
 #else
-  // Two factors reach both the subnormal numbers and infinity.
+  // Splitting the power of two into two factors lets the result become subnormal or infinite.
   const Vector most = hn::Min(hn::Max(parts.exponent, splat(-100)), splat(100));
   return hn::Mul(hn::Mul(mantissa, power_of_two(most)), power_of_two(hn::Sub(parts.exponent, most)));
 #endif

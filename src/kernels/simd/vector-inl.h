@@ -104,7 +104,7 @@ HWY_INLINE void finish_rows(const Block block, const Epilogue epilogue) {
   }
 }
 
-// Applies an activation that is a curve, and nothing else.
+// Applies only the activations that need a second pass, such as Sigmoid and Gelu.
 void apply_curve(const Block& block, const Activation& activation);
 
 inline void finish(const Block& block, const Epilogue& epilogue) {

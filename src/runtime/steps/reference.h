@@ -6,9 +6,9 @@
 
 namespace nnferry::runtime {
 
-// A node that has no fast kernel. Whoever runs the plan supplies its code.
+// A node that has no fast kernel. The engine supplies the function that runs it.
 struct Reference {
-  int64_t index;  // among the fall-backs
+  int64_t index;  // in Memory::fallbacks
 
   Description describe() const { return {"reference"}; }
   void run(const Call& call) const { call.fall_back(index); }

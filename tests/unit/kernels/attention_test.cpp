@@ -113,9 +113,10 @@ TEST_P(RowwiseTest, NormalizationAtAnyMagnitude) {
 
 TEST_P(RowwiseTest, AMaskHidesOnlyOnRequest) {
   const float mask[] = {-INFINITY, -INFINITY, 0};
-  const auto weighed = [&](int64_t visible, bool hides) {
+  const auto weighed = [&](int64_t visible, bool overrides_scores) {
     std::vector<float> scores = {NAN, 1, 2};
-    const float factor = weigh_scores({3, visible, 1, mask, {hides, hides}}, scores.data());
+    const float factor =
+        weigh_scores({3, visible, 1, mask, {overrides_scores, overrides_scores}}, scores.data());
     for (float& score : scores) score *= factor;
     return scores;
   };

@@ -34,7 +34,7 @@ TEST_P(Quantize, RoundToEvenAndSaturate) {
 
 TEST_P(Quantize, CoveringIgnoresNan) {
   const float values[] = {NAN, -10, 3, 500, NAN};
-  const QuantParams params = covering(values, 5);
+  const QuantParams params = dynamic_params(values, 5);
   EXPECT_EQ(params.scale, 2);
   EXPECT_EQ(params.zero_point, 5);
 }

@@ -16,12 +16,12 @@ StridedSlot by_head(StageBuilder& stage, const Value* value, int64_t heads) {
   return {stage.read(value), Strided::by_head(stage.shape(value), heads)};
 }
 
-// The length of a cache, which is its last axis but one.
+// The sequence length of a KV cache, which is its second last axis.
 int64_t cached_rows(const StageBuilder& stage, const Value* cache) {
   return cache ? stage.shape(cache).end()[-2] : 0;
 }
 
-// Keys or values behind `past` cached ones. They are written to `present`, if that is a slot.
+// Appends new keys or values to `past` cached ones. The result is written to `present`, unless that is empty.
 StridedSlot appended(StageBuilder& stage, const StridedSlot& fresh, Slot cached, int64_t past, Slot present) {
   if (past == 0 && !present) return fresh;
   Ints shape = fresh.layout.shape;
@@ -42,7 +42,7 @@ StridedSlot after_past(StageBuilder& stage, const StridedSlot& fresh, const Valu
                   result_if_needed(stage, present));
 }
 
-// Numbers to add to the scores, from such numbers or from flags.
+// The mask as floats to add to the scores. A bool or int32 mask is converted.
 StridedSlot additive_mask(StageBuilder& stage, const Value* mask, float penalty) {
   const Strided layout = Strided::dense(stage.shape(mask));
   if (stage.dtype(mask) == DType::kFloat) return {stage.read(mask), layout};
@@ -68,8 +68,8 @@ Decline unsupported_mask(const StageBuilder& stage, const Value* mask, int64_t k
                  keys);
 }
 
-// `heads` has operands of the form [batch, heads, length, size], and keys that are not yet turned.
-void attend_in_groups(StageBuilder& stage, Heads heads, std::optional<double> scale,
+// `heads` has operands of the form [batch, heads, length, size], and keys that are not yet transposed.
+void attend_in_groups(StageBuilder& stage, AttentionOperands heads, std::optional<double> scale,
                       kernels::Attention attention) {
   const int64_t groups = heads.keys.layout.shape[1];
   attention.factor =
@@ -100,14 +100,15 @@ struct StandardAttention : AttentionAttributes {
       return after_past(stage, by_head(stage, node.input(input), key_heads), node.input(cache),
                         node.output(input));
     };
-    const Heads heads{.queries = by_head(stage, node.input(kQuery), query_heads),
-                      .keys = with_past(kKey, kPastKey),
-                      .values = with_past(kValue, kPastValue),
-                      .mask = mask ? additive_mask(stage, mask, -INFINITY) : StridedSlot{},
-                      .valid_keys = stage.read_if_given(node.input(kValidKeys)),
-                      .past = past};
-    attend_in_groups(stage, heads, scale,
-                     {.causal = window.causal, .masking = {.hides = true, .zeroes_blind_rows = true}});
+    const AttentionOperands heads{.queries = by_head(stage, node.input(kQuery), query_heads),
+                                  .keys = with_past(kKey, kPastKey),
+                                  .values = with_past(kValue, kPastValue),
+                                  .mask = mask ? additive_mask(stage, mask, -INFINITY) : StridedSlot{},
+                                  .valid_keys = stage.read_if_given(node.input(kValidKeys)),
+                                  .past = past};
+    attend_in_groups(
+        stage, heads, scale,
+        {.causal = window.causal, .masking = {.overrides_scores = true, .zeroes_masked_rows = true}});
     return kBound;
   }
 };
@@ -141,14 +142,14 @@ std::optional<Decline> check_contrib_mask(const StageBuilder& stage, const Node&
 }
 
 void add_contrib_attention(StageBuilder& stage, const Node& node, const ContribAttentionAttributes& attention,
-                           Heads operands) {
+                           AttentionOperands operands) {
   const Value* flags = node.input(attention.mask_input);
   if (const Value* mask = flags ? flags : node.input(ContribAttentionAttributes::kScoreBias)) {
     operands.mask = additive_mask(stage, mask, static_cast<float>(attention.padding_penalty));
     while (operands.mask.layout.shape.size() < 4) operands.mask.layout = operands.mask.layout.with_axis_at(1);
   }
-  const kernels::Masking masking{.zeroes_blind_rows = true,
-                                 .unseen_score = std::numeric_limits<float>::lowest()};
+  const kernels::Masking masking{.zeroes_masked_rows = true,
+                                 .future_score = std::numeric_limits<float>::lowest()};
   attend_in_groups(stage, operands, attention.scale, {.causal = attention.causal, .masking = masking});
 }
 

@@ -1,4 +1,4 @@
-// Scaled dot-product attention that an exporter wrote out.
+// Fuses scaled dot-product attention that was exported as separate nodes.
 
 #include <cmath>
 
@@ -44,7 +44,7 @@ struct AttentionMatch {
     const auto operand = [&](const Factor& factor) {
       return StridedSlot{stage.read(factor.source), factor.layout(stage)};
     };
-    Heads heads{
+    AttentionOperands heads{
         .queries = operand(queries), .keys = operand(keys), .values = operand(values), .output = output};
     if (mask) heads.mask = operand({mask});
     heads.add_step(stage, {.factor = static_cast<float>(scale)});
@@ -63,7 +63,7 @@ OrDecline<Lowering> lower_attention_pattern(const Operands& op, const Context& c
   AttentionMatch found{.scoring = &op.node()};
   Lowering lowering;
   const Value* value = op.node().output();
-  const auto next = [&] { return context.free_user(value); };
+  const auto next = [&] { return context.unclaimed_user(value); };
   const auto take = [&](std::string_view op_type) -> const Node* {
     const Node* node = next();
     if (!node || !node->is(op_type)) return nullptr;

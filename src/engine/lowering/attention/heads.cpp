@@ -2,7 +2,7 @@
 
 namespace nnferry::engine {
 
-void Heads::add_step(StageBuilder& stage, kernels::Attention attention) const {
+void AttentionOperands::add_step(StageBuilder& stage, kernels::Attention attention) const {
   const size_t rank = output.shape.size() - 2;
   attention.queries = output.shape[rank];
   attention.keys = keys.layout.shape.back();

@@ -10,9 +10,9 @@ struct StridedSlot {
 };
 
 // The operands of one step of attention. The leading axes of all broadcast to those of the output.
-struct Heads {
+struct AttentionOperands {
   StridedSlot queries;
-  StridedSlot keys;  // turned: the last axis counts them
+  StridedSlot keys;  // transposed: [..., size, keys]
   StridedSlot values;
   StridedSlot mask;
   runtime::Slot valid_keys;

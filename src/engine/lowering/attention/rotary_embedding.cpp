@@ -21,7 +21,7 @@ OrDecline<Lowering> lower_rotary(const Operands& op, const Context& /*context*/)
     const Ints& table = stage.shape(node.input(kCosines));
     const int64_t pairs = table.back();
     const Strided x = Strided::by_head(shape, stated_heads != 0 ? stated_heads : shape[2] / (2 * pairs));
-    const bool counts_on = positions && stage.shape(positions).size() < 2;
+    const bool consecutive = positions && stage.shape(positions).size() < 2;
     const Ints per_token = positions ? stage.shape(positions) : Ints{table[0], table[1]};
     const runtime::RotatePairs kernel{.batch = {x.shape[0], x.shape[1]},
                                       .heads = x.matrices(2),
@@ -29,7 +29,7 @@ OrDecline<Lowering> lower_rotary(const Operands& op, const Context& /*context*/)
                                       .rotation = {x.shape[3], pairs, interleaved},
                                       .tokens = Strided::dense(per_token).matrices(0).strides,
                                       .table_rows = table[0],
-                                      .counts_on = counts_on};
+                                      .consecutive = consecutive};
     stage.add({kernel,
                {stage.read(node.input(0)), stage.read(node.input(kCosines)),
                 stage.read(node.input(kCosines + 1)), stage.read_if_given(positions)},

@@ -28,7 +28,7 @@ BindResult bind_interpolation(StageBuilder& stage, const Node& node) {
       stage.parameters(node, [&](const Operands& op) { return read_resampling(op, stage.result_shape()); });
   std::erase_if(resampling.axes, [](const ResizedAxis& along) { return along.changes_nothing(); });
   if (resampling.sampling.mode == Sampling::Mode::kNearest) return not_applicable();
-  // Later axes have shorter rows and cost more, so they get their turn while the tensor is small.
+  // Later axes have shorter rows and cost more, so they are resized while the tensor is smallest.
   std::ranges::sort(resampling.axes, {}, [](const ResizedAxis& along) {
     return along.output > along.input ? 2 * kMaxRank - along.axis : along.axis;
   });

@@ -1,4 +1,5 @@
-// The operators that are terms of an epilogue. Where they cannot join a step, they are left to formulas.
+// Scales, shifts, additions and activations that are fused into the epilogue of the step before them. Where
+// that is not possible, formulas.cpp takes them.
 
 #include "engine/bind/stage_builder.h"
 #include "engine/lowering/activation.h"
@@ -17,7 +18,7 @@ struct ChannelTerms {
   std::vector<double> shift;
   std::vector<double> slopes;
   Activation activation;
-  bool stands_alone = false;  // it has no formula
+  bool needs_own_step = false;  // no formula computes it, so it is a step if it cannot be fused
 };
 
 // A layout in which the constants follow the fastest axis, `present` if possible.
@@ -30,7 +31,7 @@ std::optional<Layout> layout_for(const ChannelPlacement& placement, const Ints& 
   return std::nullopt;
 }
 
-// A node that joins no earlier step is left to its formula.
+// A node that cannot be fused is left to its formula.
 BindResult fuse(StageBuilder& stage, const Value* x, Layout layout, const runtime::Epilogue& epilogue) {
   if (!stage.try_fuse(x, layout, epilogue)) return not_applicable();
   return kBound;
@@ -39,14 +40,14 @@ BindResult fuse(StageBuilder& stage, const Value* x, Layout layout, const runtim
 Lowering apply_to(const Value* x, const ChannelTerms& terms) {
   const auto bind = [=](StageBuilder& stage) -> BindResult {
     const std::optional<Layout> layout = layout_for(terms.placement, stage.shape(x), stage.layout(x));
-    if (!terms.stands_alone && !(layout && stage.sole_writer(x, *layout))) return not_applicable();
+    if (!terms.needs_own_step && !(layout && stage.sole_writer(x, *layout))) return not_applicable();
     if (!layout) return decline("its parameters do not follow the channels of shape {}", stage.shape(x));
     const int64_t channels = channel_count(stage.shape(x), *layout);
     const runtime::Epilogue epilogue = {.scale = stage.constant(weights_of(terms.scale, channels)),
                                         .shift = stage.constant(weights_of(terms.shift, channels)),
                                         .slopes = stage.constant(weights_of(terms.slopes, channels)),
                                         .activation = terms.activation};
-    if (!terms.stands_alone) return fuse(stage, x, *layout, epilogue);
+    if (!terms.needs_own_step) return fuse(stage, x, *layout, epilogue);
     stage.apply_epilogue(x, *layout, epilogue);
     return kBound;
   };
@@ -67,7 +68,7 @@ OrDecline<Lowering> lower_affine_term(const Operands& op, const Context& context
   return apply_to(affine->input, {.placement = affine->placement,
                                   .scale = affine->scale,
                                   .shift = affine->shift,
-                                  .stands_alone = op.node().is("BatchNormalization")});
+                                  .needs_own_step = op.node().is("BatchNormalization")});
 }
 
 OrDecline<Lowering> lower_image_scaler(const Operands& op, const Context& /*context*/) {
@@ -76,7 +77,7 @@ OrDecline<Lowering> lower_image_scaler(const Operands& op, const Context& /*cont
   return apply_to(op.node().input(0), {.placement = {.count = count, .axis = 1},
                                        .scale = std::vector(count, op.real("scale")),
                                        .shift = biases,
-                                       .stands_alone = true});
+                                       .needs_own_step = true});
 }
 
 OrDecline<Lowering> lower_addend(const Operands& op, const Context& context) {

@@ -23,7 +23,7 @@ class Writer {
   const Node& node() const { return node_; }
   const StageBuilder& stage() const { return stage_; }
 
-  // Each of these gives the number of a value, as Expression counts them.
+  // Each of these returns an operand number; see Expression.
   int input(size_t position) {
     const Value* value = node_.input(position);
     const Expression* inner = stage_.expression(value);
@@ -31,7 +31,7 @@ class Writer {
     const size_t reserved = 2 * node_.inputs().size() + 4;  // for the node itself
     if (!inner || stage_.shape(value) != stage_.result_shape() ||
         size(written_) + size(*inner) + reserved > Formula::kMaxValues) {
-      // Left for later, a chain of expressions would be computed by a recursion as deep as it is long.
+      // Computed now, because a long chain of deferred expressions would later recurse once for each.
       if (inner) stage_.read(value, stage_.layout(value));
       return read(value);
     }
@@ -139,7 +139,7 @@ std::optional<Decline> check_broadcasting(const Operands& op) {
   return decline("the broadcasting of opsets before 7 is not supported");
 }
 
-// Folds all inputs from the left.
+// Combines all inputs from left to right.
 template <Formula::Op kOp, bool kSwapped = false>
 OrDecline<Lowering> binary(const Operands& op, const Context& /*context*/) {
   constexpr size_t kMaxInputs = 12;

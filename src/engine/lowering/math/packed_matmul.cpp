@@ -9,8 +9,8 @@
 namespace nnferry::engine {
 namespace {
 
-// Packs the weights from where they lie in the file, which saves an aligned copy, and multiplies the scale
-// in.
+// Packs the weights straight from the mapped file, which saves an aligned copy, and multiplies them by the
+// scale.
 Bind bind_matrix(const Value* x, const Tensor& tensor, bool filters_first, const FilterAffine& affine) {
   const int64_t filters = std::ssize(affine.scale);
   const int64_t channels = tensor.size() / filters;
@@ -55,7 +55,8 @@ OrDecline<Lowering> lower_packed_matmul(const Operands& op, const Context& conte
   if (!weights || weights->rank() != 2) return not_applicable();
   FilterAffine affine(weights->dim(1));
   const Value* x = node.input(0);
-  // What fits a vector fits the last axis of a result of any rank.
+  // The rank of the result is unknown, but a constant that fits rank 1 broadcasts along the last axis at any
+  // rank.
   Lowering lowering{.operands = {x}, .folded = affine.absorb_users(node.output(), 1, 0, context)};
   lowering.bind = bind_matrix(x, *weights, false, affine);
   return lowering;

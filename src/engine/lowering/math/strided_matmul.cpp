@@ -24,7 +24,7 @@ runtime::MultiplyMatrices product_of(Strided a, Strided b) {
           b.matrices(batch_rank)};
 }
 
-// Matrices that follow each other in memory and share their second factor are one tall matrix.
+// A batch of matrices that are contiguous and share their right operand is multiplied as one tall matrix.
 void stack_rows(runtime::MultiplyMatrices& step) {
   while (!step.batch.empty() && step.b.batch_strides.back() == 0) {
     if (step.product.rows == 1) step.a.strides.row = step.a.batch_strides.back();

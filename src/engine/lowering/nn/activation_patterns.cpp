@@ -1,4 +1,4 @@
-// Activations that an exporter wrote out as arithmetic, or fused with a bias. They join an epilogue.
+// Gelu, HardSwish and SiLU that were exported as arithmetic, and Gelu with a bias. Each becomes an epilogue.
 
 #include "engine/bind/stage_builder.h"
 #include "engine/lowering/constant_lookup.h"
@@ -32,7 +32,7 @@ template <Curve kCurve>
 OrDecline<Lowering> lower_biased(const Operands& op, const Context& context) {
   const Value* x = op.node().input(0);
   const Value* bias = op.node().input(1);
-  // A bias from the run might be written after the step that takes it in.
+  // A bias that is not constant might be computed after the step into which it is fused.
   if (bias && !context.find(bias)) return not_constant(bias);
   return lowering_with_all_inputs(op.node(), {}, [=](StageBuilder& stage) -> BindResult {
     stage.apply_epilogue(x, Layout::kPlain, {.shift = stage.read_if_given(bias), .activation = {kCurve}});
@@ -48,7 +48,7 @@ constexpr Rule kActivationPatternsRules[] = {
 // x * sigmoid(x)
 OrDecline<Lowering> lower_silu(const Operands& op, const Context& context) {
   Value* x = op.node().input(0);
-  const Node* product = context.free_user(op.node().output());
+  const Node* product = context.unclaimed_user(op.node().output());
   if (!product || !product->is("Mul") || (product->input(0) != x && product->input(1) != x))
     return not_applicable();
   return as_epilogue({x, {product}}, Curve::kSilu);

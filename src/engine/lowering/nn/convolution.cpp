@@ -105,7 +105,7 @@ class Filters {
   std::array<LazyWeights, 3> packed_;  // direct, and for tiles of two and four
 };
 
-// `choose` gives the kernel for the shapes at hand, or declines.
+// `choose` gives the kernel for the current shapes, or declines.
 template <class Choose>
 OrDecline<Lowering> with_constant_filters(const Node& node, const Context& context, const Value* x,
                                           const FilterSizes& sizes, const Choose& choose) {
@@ -137,8 +137,8 @@ OrDecline<Lowering> lower_conv_of(const Node& node, const Context& context, cons
   const Tensor* weights = context.find_floats(node.input(1));
   if (const auto why = check_groups(*weights, conv.groups)) return *why;
   const FilterSizes sizes = forward_sizes(weights->shape(), conv.groups);
-  // Sums of quantized numbers often lie exactly between two quantized values. Tiles of four divide by three,
-  // and that error would decide how the next QuantizeLinear rounds.
+  // Sums of quantized numbers often lie exactly between two quantized values. Winograd's F(4x4) divides by
+  // three, and that error would decide how the next QuantizeLinear rounds.
   const Node* source = node.input(1)->producer();
   const bool is_quantized = source && source->op_type == "DequantizeLinear";
   return with_constant_filters(node, context, x, sizes, [=](const StageBuilder& stage) {
@@ -154,7 +154,7 @@ OrDecline<Lowering> lower_conv(const Operands& op, const Context& context) {
 
 // Zeros that a Pad adds around the image become the padding of the Conv after it.
 OrDecline<Lowering> lower_padded_conv(const Operands& op, const Context& context) {
-  const Node* user = context.free_user(op.node().output());
+  const Node* user = context.unclaimed_user(op.node().output());
   if (!user || !user->is("Conv") || !user->schema || op.version() < 2) return not_applicable();
   if (op.text("mode") != "constant" || op.has("axes")) return not_applicable();
   const std::optional<Tensor> value = op.tensor(op.version() < 11 ? "value" : "constant_value");

@@ -28,9 +28,9 @@ struct FilterSizes {
 
 Passes forward_passes(const FilterSizes& sizes, int64_t images, const WindowAxes& axes);
 
-// The outputs of a transposed convolution that lie a stride apart use the same taps, in a plain convolution.
-// `axes` are those of the forward window. Every phase has its pass, and its place in the packed weights,
-// whatever the sizes and pads.
+// The outputs of a transposed convolution that are a stride apart form a phase. They use the same taps, so
+// each phase is a plain convolution. `axes` are those of the forward window. Every phase has its pass, and
+// its place in the packed weights, whatever the sizes and pads.
 Passes transposed_passes(const FilterSizes& sizes, int64_t images, const WindowAxes& axes);
 
 }  // namespace nnferry::engine

@@ -11,7 +11,7 @@ namespace {
 
 using runtime::Slot;
 
-// A stored table is read where it lies in the file, so that only the rows in use come into memory.
+// A stored table is read in the mapped file, so that only the rows in use are paged in.
 Slot read_table(StageBuilder& stage, const Value* table) {
   const Tensor* stored = stage.known(table);
   if (!stored || stored->dtype() != DType::kFloat) return stage.read(table);
@@ -68,7 +68,7 @@ struct Embedding {
     const int64_t width = stage.result_shape().back();
     const auto look_up = [&](embedding::Input table, embedding::Input ids, Slot to) {
       runtime::GatherRows kernel = gather_kernel(stage, node->input(table), 0, node->input(kIds));
-      kernel.takes_ids = true;
+      kernel.rejects_negative = true;
       stage.add({kernel, {read_table(stage, node->input(table)), read_ids(stage, ids)}, {to}});
     };
     const Slot sum = is_needed(node->output(2)) ? stage.new_result(node->output(2), Layout::kPlain)

@@ -13,7 +13,7 @@
 namespace nnferry::engine {
 namespace {
 
-// Several of them fit a vector.
+// Whether several groups fit into one vector.
 bool are_small(int64_t groups, const Tensor& weights) {
   const int64_t filters = weights.dim(0) / groups;
   const int64_t depth = weights.size() / weights.dim(0);
@@ -60,7 +60,7 @@ OrDecline<Lowering> lower_grouped_conv(const Operands& op, const Context& contex
   if (conv.window.spatial_rank() > 2 || filters % conv.groups != 0) return not_applicable();
   const bool is_depthwise = conv.groups == filters && weights->dim(1) == 1;
   if (!is_depthwise && !are_small(conv.groups, *weights)) return not_applicable();
-  // A single channel fills the vectors better with its taps.
+  // With a single channel, vectorizing along the taps is faster (few_filters.h).
   const int64_t line_taps = conv.window.kernel.back();
   const bool adjacent = conv.window.dilations.back() == 1;
   if (filters == 1 &&

@@ -59,7 +59,7 @@ struct Normalization {
     return result;
   }
 
-  // Whether scale and bias have an element for each of the row that starts at `first`, and no more.
+  // Whether scale and bias have exactly the shape of the normalized axes, which start at `first`.
   bool fits(const StageBuilder& stage, int64_t first) const {
     const Ints& shape = stage.shape(x);
     const int64_t rank = std::ssize(shape);
@@ -103,7 +103,7 @@ std::optional<NormalizationMatch> longest_match(const Node& last, const Context&
   const ConstantLookup constants = lookup_in(context);
   std::optional<NormalizationMatch> match = match_normalization(last, constants);
   while (match) {
-    const Node* user = context.free_user(match->nodes.back()->output());
+    const Node* user = context.unclaimed_user(match->nodes.back()->output());
     const auto longer = user ? match_normalization(*user, constants) : std::nullopt;
     if (!longer || longer->input != match->input) break;
     if (longer->bias && constants(longer->bias)->size() == 1) break;

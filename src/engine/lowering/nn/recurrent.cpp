@@ -1,4 +1,5 @@
-// RNN, GRU and LSTM with constant weights: one product with the input of all steps, and then the steps.
+// RNN, GRU and LSTM with constant weights: one matrix product for the input of all time steps, and then the
+// recurrence.
 #include "ops/nn/recurrent.h"
 
 #include <algorithm>
@@ -30,7 +31,7 @@ Cell kernel_cell(const Recurrent& op) {
   return op.cell == Recurrent::Cell::kLstm ? Cell::kLstm : Cell::kRnn;
 }
 
-// Still without the number of steps and the batch.
+// The number of time steps and the batch size are set when binding.
 OrDecline<Recur> step_for(const Recurrent& op, int64_t hidden) {
   Recur recur{.directions = op.direction_count(),
               .first_runs_backwards = op.runs_backwards(0),

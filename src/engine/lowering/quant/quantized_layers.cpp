@@ -53,7 +53,7 @@ OrDecline<Lowering> lower_dequantize(const Operands& op, const Context& /*contex
 
 OrDecline<Lowering> lower_quantize_and_back(const Operands& op, const Context& context) {
   const Value* quantized = op.node().output();
-  const Node* user = context.free_user(quantized);
+  const Node* user = context.unclaimed_user(quantized);
   if (!user || !user->is("DequantizeLinear") || user->input(0) != quantized) return not_applicable();
   if (op.integer("precision", 0) != 0) return not_applicable();
   Lowering lowering = conversion(&op.node(), user);
@@ -131,7 +131,7 @@ BindResult bind_concat(StageBuilder& stage, const Node& node, int64_t stated_axi
   return kBound;
 }
 
-// No window stands for the whole image.
+// Without a window, the pooling is global.
 BindResult bind_average(StageBuilder& stage, const Node& node, const std::optional<Window>& window,
                         bool counts_padding) {
   const Value* x = node.input(0);

@@ -15,7 +15,7 @@ using Result = QuantizedProduct::Result;
 
 constexpr size_t kAbsent = SIZE_MAX;
 
-// Where an operator has its inputs. That of the quantized values is first.
+// The positions of an operator's inputs. The quantized data is always input 0.
 struct Positions {
   size_t zero_point;
   size_t weights;
@@ -156,14 +156,14 @@ const Value* column_scales(const Node& mul, const Value* sums, const Context& co
   return fits ? other : nullptr;
 }
 
-// Sums that are cast to float leave the kernel so, which gives it an epilogue.
+// Fuses a following Cast to float. The kernel then writes floats, and can apply an epilogue to them.
 void fold_cast(QuantizedLayer& layer, Lowering& lowering, const Context& context) {
-  const Node* cast = context.free_user(layer.node->output());
+  const Node* cast = context.unclaimed_user(layer.node->output());
   if (!cast || !cast->is("Cast")) return;
   if (dtype_from_code(context.operands_of(*cast).integer("to")) != DType::kFloat) return;
   layer.product.result = Result::kFloats;
   lowering.folded.push_back(cast);
-  const Node* mul = layer.window ? nullptr : context.free_user(cast->output());
+  const Node* mul = layer.window ? nullptr : context.unclaimed_user(cast->output());
   layer.scales = mul ? column_scales(*mul, cast->output(), context, layer.product.filters) : nullptr;
   if (!layer.scales) return;
   lowering.folded.push_back(mul);

@@ -13,7 +13,7 @@ OrDecline<Lowering> lower_float16_cast(const Operands& op, const Context& /*cont
     };
     const bool widens = converts(DType::kFloat16, DType::kFloat);
     if (!widens && !converts(DType::kFloat, DType::kFloat16)) return not_applicable();
-    // Layouts change fastest in floats.
+    // Transposing is fastest for floats, so the layout changes on the float side.
     const Layout layout = widens ? stage.layout(x) : Layout::kPlain;
     stage.add({.kernel = runtime::ConvertFloat16{element_count(stage.shape(x)), widens},
                .reads = {stage.read(x, layout)},

@@ -1,4 +1,5 @@
-// Operators that copy elements of any width by tables or from several inputs.
+// Operators that copy elements of any type: Concat, and through tables of indices Gather, Pad, ScatterND and
+// nearest-neighbour Resize.
 
 #include <algorithm>
 #include <cstring>
@@ -96,7 +97,7 @@ OrDecline<IndexMap> gather_index_map(const Operands& op, const Ints& /*shape*/) 
   return map;
 }
 
-// With indices that are known.
+// ScatterND with indices that are known when binding.
 OrDecline<Lowering> lower_scatter(const Operands& op, const Context& /*context*/) {
   if (op.text("reduction", "none") != "none")
     return decline("reduction '{}' is not supported", op.text("reduction"));
@@ -149,7 +150,7 @@ void add_concat(StageBuilder& stage, const std::vector<const Value*>& parts, int
     const int64_t first = std::exchange(end, end + length);
     const Placement source = stage.locate(part);
     if (joins_channels && source.transposed(order).view().is_dense()) {
-      // The step that writes the part may take this one over.
+      // merge_steps.cpp may let the step that computes the part write it here directly.
       const int64_t pixels = element_count(shape) / shape[axis];
       stage.add({runtime::Copy{pixels, length, shape[axis], first}, {stage.read(part, layout)}, {output}});
       continue;

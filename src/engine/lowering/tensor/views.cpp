@@ -1,5 +1,5 @@
-// Operators whose results are another way to walk their input. They add no step: a run of them is copied
-// once, by whoever needs it dense, and not at all if it ends up dense in either layout.
+// Operators whose result is a strided view of their input. They add no step. A chain of them is copied once,
+// when a step needs the result contiguous, and never if it already is in either layout.
 
 #include <algorithm>
 #include <utility>
@@ -11,15 +11,15 @@ namespace {
 
 using kernels::View;
 
-// `walk(op, x, shape)` gives the elements of a result of `shape` in their order; its axes need not be the
+// `kView(op, x, shape)` gives a view of the result's elements in row-major order. Its axes need not be the
 // result's.
-template <auto kWalk>
+template <auto kView>
 OrDecline<Lowering> view(const Operands& op, const Context& /*context*/) {
   const auto bind = [node = &op.node()](StageBuilder& stage) -> BindResult {
     const Placement x = stage.locate(node->input(0));
     const OrDecline<Placement> y = stage.parameters(
         *node,
-        [&](const Operands& known) -> OrDecline<Placement> { return kWalk(known, x, stage.result_shape()); });
+        [&](const Operands& known) -> OrDecline<Placement> { return kView(known, x, stage.result_shape()); });
     if (!y) return y.why();
     if (y->view().size() != element_count(stage.result_shape()))
       return decline("the result of shape {} is not a view of the input", stage.result_shape());
@@ -69,7 +69,7 @@ OrDecline<Placement> space_to_depth(const Operands& op, const Placement& x, cons
   return reshape_and_transpose(x, {y[0], y[1] / side / side, y[2], side, y[3], side}, order);
 }
 
-// Where a part starts along each axis, and how it goes on.
+// The first index and the step of a slice, along each axis.
 struct Bounds {
   Ints firsts;
   Ints steps;
@@ -141,7 +141,7 @@ OrDecline<Lowering> lower_split(const Operands& op, const Context& /*context*/) 
   return Lowering{.operands = {x}, .bind = bind, .results = results, .any_type = true};
 }
 
-// With one index that is known.
+// Gather with a single known index.
 OrDecline<Placement> gather(const Operands& op, Placement x, const Ints& /*shape*/) {
   const std::optional<Tensor>& indices = op.input(1).constant;
   if (!indices || indices->size() != 1) return not_applicable();

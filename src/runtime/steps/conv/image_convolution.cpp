@@ -14,9 +14,10 @@ using kernels::divide_up;
 using kernels::Range;
 using Pass = ConvolveImage::Pass;
 
-// Weights up to this many are packed for good on their first use.
+// Up to this many weights are packed and kept on their first use; more only on their second.
 constexpr int64_t kFewWeights = 16 * 1024;
-// Passes take turns, so that they find their input in the cache.
+// The passes of a transposed convolution alternate after this many pixels, so that their input stays in the
+// cache.
 constexpr int64_t kPixelsBetweenPasses = 480;
 
 int64_t places_of(const ConvolveImage& kernel, const Pass& pass) {
@@ -109,7 +110,7 @@ int64_t ConvolveImage::task_scratch() const {
   return floats * static_cast<int64_t>(sizeof(float));
 }
 
-// Winograd's method is credited with the operations of the direct one.
+// Winograd's method reports the operation count of the direct one, so that their rates compare.
 Description ConvolveImage::describe() const {
   double flops = 0;
   for (const Pass& pass : passes) {

@@ -28,7 +28,7 @@ struct ConvolveImage {
   struct Pass {
     kernels::Convolution group;
     std::vector<int64_t> taps;  // of the model's weights; empty for all
-    int64_t packed_offset = 0;  // from here on the groups follow each other
+    int64_t packed_offset = 0;  // of the first group; the others follow it
     int64_t output_offset = 0;
   };
 

@@ -10,7 +10,7 @@ namespace {
 
 using kernels::Range;
 
-// What a band of the depthwise input takes of the second-level cache.
+// How much of the second-level cache a band of the depthwise input may use.
 constexpr int64_t kBandFloats = 48 * 1024;
 
 class Bands {
@@ -61,7 +61,7 @@ class Bands {
     kernels::convolve(product, input, weights, epilogue, output, {0, pixels}, {0, product.layout.panels()});
   }
 
-  // Keeps the lines that the last band has left, and computes the others.
+  // Reuses the lines that overlap with the previous band, and computes the others.
   const float* expand(const Call& call, int64_t image, Range held, Range needed) const {
     float* lines = call.task_scratch();
     const int64_t kept = std::max<int64_t>(held.end - needed.begin, 0);

@@ -9,10 +9,10 @@
 namespace nnferry::runtime {
 
 // A depthwise convolution with a pointwise one before it, after it or both. A band of lines passes through
-// all of them while it is in the cache, and the images in between are never whole.
+// all of them while it is in the cache, so the intermediate images are never stored whole.
 struct ConvolveSeparable {
-  // After the image, each of the three has its weights, shift and slopes. The last one has the step's
-  // epilogue instead of those two and of its activation here.
+  // After the image come the weights, shift and slopes of each convolution. The last convolution takes its
+  // shift, slopes and activation from the step's epilogue instead.
   enum Read { kImage, kExpand, kDepthwise = kExpand + 3, kProject = kDepthwise + 3, kReads };
 
   kernels::Window window;

@@ -6,7 +6,7 @@
 
 namespace nnferry::runtime {
 
-// The epilogue alone.
+// A step that only applies its epilogue.
 struct Elementwise {
   int64_t rows;
   int64_t channels;

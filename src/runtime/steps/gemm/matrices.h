@@ -7,13 +7,13 @@
 #include "kernels/gemm/strided_product.h"
 #include "runtime/kernel.h"
 
-// Steps over batches of matrices, which are read and written where they lie.
+// Steps over batches of matrices, which are read and written in place through strides.
 namespace nnferry::runtime {
 
 using BatchSizes = std::vector<int64_t>;
 
 struct Matrices {
-  std::vector<int64_t> batch_strides;  // one for each batch axis; zero repeats
+  std::vector<int64_t> batch_strides;  // one for each batch axis; zero broadcasts
   kernels::MatrixStrides strides;
 
   // `index` counts through the batch.
@@ -53,7 +53,8 @@ struct Attend {
   void run(const Call& call) const;
 };
 
-// Reads fresh matrices and dense cached ones, and writes each fresh one below its cached one.
+// Appends to a KV cache: reads the new matrices and the dense cached ones, and writes each new one below its
+// cached one.
 struct AppendRows {
   BatchSizes batch;
   Matrices fresh;

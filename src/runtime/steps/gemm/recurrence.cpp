@@ -13,7 +13,7 @@ using kernels::Cell;
 using kernels::Range;
 using kernels::Strided;
 
-// Threads meet after every time step, which this much work repays.
+// Threads synchronize after every time step, which is worthwhile from this much work on.
 constexpr double kFlopsPerShareOfStep = 200'000;
 
 // One direction. `shares` threads divide the hidden units of each step.
@@ -60,7 +60,7 @@ class DirectionPass {
     return {terms + time * op_.batch * width, width};
   }
 
-  // No source stands for zeros.
+  // A null source stands for zeros.
   void copy(Strided<const float> from, Strided<float> to, Range rows) const {
     for (int64_t row = rows.begin; row < rows.end; ++row) {
       from.data ? std::copy_n(from[row], hidden_, to[row]) : std::fill_n(to[row], hidden_, 0.0F);

@@ -15,7 +15,7 @@ struct Recur {
   // All but the first are as large as a state. kReset is scratch memory.
   enum Write { kSequence, kLastH, kMemory, kReset };
 
-  // For a GRU that resets before its product, the cell is kGruGates, and the candidate's weights follow.
+  // For a GRU without linear_before_reset, the cell is kGruGates, and the candidate's weights follow.
   std::array<kernels::Recurrence, 2> cells;
   int64_t directions;
   bool first_runs_backwards;

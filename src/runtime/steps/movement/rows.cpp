@@ -13,8 +13,8 @@ void GatherRows::run(const Call& call) const {
   const auto gather = [&](const auto* wanted) {
     for (int64_t i = 0; i < indices; ++i) {
       const int64_t index = wanted[i];
-      if (index >= (takes_ids ? 0 : -rows) && index < rows) continue;
-      if (takes_ids) fail("id {} is outside the {} rows of its embedding", index, rows);
+      if (index >= (rejects_negative ? 0 : -rows) && index < rows) continue;
+      if (rejects_negative) fail("id {} is outside the {} rows of its embedding", index, rows);
       fail("index {} is outside [{}, {}]", index, -rows, rows - 1);
     }
     const char* data = call.read<char>(0);

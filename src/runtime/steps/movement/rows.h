@@ -12,14 +12,14 @@ struct GatherRows {
   int64_t rows;
   int64_t row_bytes;
   int64_t indices;
-  bool wide_indices;       // int64 rather than int32
-  bool takes_ids = false;  // which do not count from the end
+  bool wide_indices;              // int64 rather than int32
+  bool rejects_negative = false;  // negative indices are errors
 
   Description describe() const { return {"gather"}; }
   void run(const Call& call) const;
 };
 
-// Reads a cache, new rows, and for each item the int64 place of the first or an empty slot.
+// Reads a cache, new rows, and optionally the int64 write index of each item.
 struct UpdateCache {
   int64_t items;
   int64_t tables;  // of each item

@@ -26,17 +26,17 @@ void ConvertQuantized::run(const Call& call) const {
   split_elements(call, count, [&](Range part) {
     const int64_t at = part.begin;
     if (way == Way::kQuantize) {
-      kernels::quantize(call.read(0) + at, part.size(), there, call.write<uint8_t>(0) + at);
+      kernels::quantize(call.read(0) + at, part.size(), to_integer, call.write<uint8_t>(0) + at);
     } else if (way == Way::kDequantize) {
-      kernels::dequantize(call.read<uint8_t>(0) + at, part.size(), back, call.write(0) + at);
+      kernels::dequantize(call.read<uint8_t>(0) + at, part.size(), to_float, call.write(0) + at);
     } else {
-      kernels::quantize_and_back(call.read(0) + at, part.size(), there, back, call.write(0) + at);
+      kernels::quantize_and_back(call.read(0) + at, part.size(), to_integer, to_float, call.write(0) + at);
     }
   });
 }
 
 void QuantizeDynamically::run(const Call& call) const {
-  const kernels::QuantParams params = kernels::covering(call.read(0), count);
+  const kernels::QuantParams params = kernels::dynamic_params(call.read(0), count);
   ConvertQuantized{ConvertQuantized::Way::kQuantize, count, params}.run(call);
   *call.write(1) = params.scale;
   *call.write<uint8_t>(2) = static_cast<uint8_t>(params.zero_point);

@@ -8,13 +8,13 @@
 
 namespace nnferry::runtime {
 
-// From floats to quantized values, back, or both.
+// QuantizeLinear, DequantizeLinear, or both in a row.
 struct ConvertQuantized {
   enum class Way { kQuantize, kDequantize, kBoth };
   Way way;
   int64_t count;
-  kernels::QuantParams there;
-  kernels::QuantParams back;
+  kernels::QuantParams to_integer;
+  kernels::QuantParams to_float;
 
   Description describe() const;
   void run(const Call& call) const;

@@ -27,7 +27,8 @@ void FilterAxis::run(const Call& call) const {
   });
 }
 
-// For (x + centre) * scale + shift. Centring first keeps a large mean from swallowing a small spread.
+// For (x + centre) * scale + shift. Subtracting the mean first keeps the precision where it is far larger
+// than the deviations.
 void NormalizeGroups::find_terms(const Call& call, const float* image) const {
   const int64_t channels = input.inner;
   double* means = call.write<double>(1);

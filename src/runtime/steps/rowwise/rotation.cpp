@@ -13,7 +13,7 @@ void RotatePairs::run(const Call& call) const {
   const auto row_of = [&](int64_t index) {
     const int64_t token = index % length;
     const int64_t place = index / length * tokens.row + token * tokens.column;
-    return positions ? positions[place] + (counts_on ? token : 0) : place;
+    return positions ? positions[place] + (consecutive ? token : 0) : place;
   };
   for (int64_t index = 0; positions && index < count; ++index) {
     const int64_t row = row_of(index);

@@ -15,7 +15,7 @@ struct RotatePairs {
   // From an item and a token to its position or, if there are none, to its row of angles.
   kernels::MatrixStrides tokens;
   int64_t table_rows;
-  bool counts_on;  // the one position is that of the first token
+  bool consecutive;  // only the first token's position is given; the others follow it
 
   Description describe() const { return {"rotate pairs"}; }
   void run(const Call& call) const;
