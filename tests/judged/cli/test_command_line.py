@@ -114,6 +114,20 @@ def test_bench_holds_an_instruction_set_and_takes_more_inputs(model, tmp_path):
     nnferry(*call, status=2)
 
 
+def test_the_profile_says_why_a_step_runs_on_a_reference_kernel(tmp_path):
+    path = tmp_path / "sum.onnx"
+    text = """<ir_version: 8, opset_import: ["": 17]>
+    sum (int16[3] x, float[3] z) => (int16[3] y, float[3] r) { y = Add(x, x) r = Relu(z) }"""
+    onnx.save(onnx.parser.parse_model(text), path)
+    call = ["bench", path, "--runs", 1, "--profile"]
+    assert "reference: int16 is not supported" in nnferry(*call).stdout
+    steps = json.loads(nnferry(*call, "--json").stdout)["profile"]
+    assert {step["op"]: (step["kernel"], step["reason"]) for step in steps} == {
+        "Add": ("reference", "int16 is not supported"),
+        "Relu": ("formula", None),
+    }
+
+
 def test_ops_marks_what_is_not_standard():
     listed = {entry["name"]: entry for entry in json.loads(nnferry("ops", "--json").stdout)["onnx"]}
     assert (listed["LayerNormalization"]["not_standard"], listed["Relu"]["not_standard"]) == ([1], [])
