@@ -237,7 +237,7 @@ Result simplify(const Model& model, const SimplifyOptions& options = {});
 Verification diff(const Model& first, const Model& second, const std::optional<Tensors>& samples = {},
                   std::optional<double> tolerance = {});
 
-// Runs a model on the tuned engine. Several threads may run one session at once.
+// Runs a model on the optimized engine. Several threads may run one session at once.
 class Session {
  public:
   // `max_memory` is in bytes. For both, 0 stands for what the process may use.

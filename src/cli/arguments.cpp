@@ -271,12 +271,12 @@ class Parser {
     add_tolerance(sub, options.tolerance);
     add_threads(sub, options.threads);
     sub.add_flag("--reference", options.reference,
-                 "Use the plain reference kernels instead of the tuned engine");
+                 "Use the plain reference kernels instead of the optimized engine");
   }
 
   void add_bench() {
     BenchOptions& options = arguments_.bench;
-    CLI::App& sub = add_model_command(Command::kBench, "bench", "Time a model on the tuned engine",
+    CLI::App& sub = add_model_command(Command::kBench, "bench", "Time a model on the optimized engine",
                                       "model.onnx --shape 1,3,224,224 --threads 1 --profile");
     add_inputs(sub, options.inputs_path);
     sub.add_option("--more-inputs", options.more_inputs_paths,

@@ -21,7 +21,7 @@ struct StepProfile {
   std::string kernel;
   double milliseconds = 0;
   double flops = 0;        // 0 where it is not known
-  bool reference = false;  // no fast kernel applied
+  bool reference = false;  // no optimized kernel applied
   std::string reason;      // why not; empty for any other step
 };
 
@@ -31,7 +31,7 @@ struct Profile {
   std::vector<std::string> notes;
 };
 
-// Runs a model on the fast kernels, and on the reference kernels where there are none. It accepts and
+// Runs a model on the optimized kernels, and on the reference kernels where there are none. It accepts and
 // refuses what the interpreter does. Several threads may run one session at once.
 class Session {
  public:

@@ -1,51 +1,15 @@
 #include "engine/exec/workspace.h"
 
 #include <algorithm>
-#include <chrono>
-#include <map>
 #include <numeric>
-#include <tuple>
 
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "engine/exec/profiling.h"
 #include "ops/core/apply.h"
 
 namespace nnferry::engine {
 namespace {
-
-template <class Work>
-double milliseconds_of(const Work& work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
-}
-
-// Merges the lines from `first` on that belong to one step in several iterations. Returns their total time.
-double merge_iterations(std::vector<StepProfile>& profile, size_t first) {
-  std::map<std::tuple<std::string, std::string, std::string>, size_t> places;
-  size_t kept = first;
-  double total = 0;
-  for (size_t position = first; position < profile.size(); ++position) {
-    const StepProfile line = profile[position];
-    total += line.milliseconds;
-    const auto [place, is_new] = places.try_emplace({line.node, line.op, line.kernel}, kept);
-    if (is_new) {
-      profile[kept++] = line;
-    } else {
-      profile[place->second].milliseconds += line.milliseconds;
-      profile[place->second].flops += line.flops;
-    }
-  }
-  profile.resize(kept);
-  return total;
-}
-
-// The body of a loop brings the same notes in each iteration.
-void add_notes(Profile& profile, const Notes& notes) {
-  for (const std::string& note : notes) {
-    if (std::ranges::count(profile.notes, note) == 0) profile.notes.push_back(note);
-  }
-}
 
 Place place_of(const Stage::Label& label) {
   if (label.source) return label.source->place();

@@ -25,7 +25,7 @@ std::string explain(const Node& node, std::span<const Decline> declines) {
     std::string reason = why.reason();
     if (std::ranges::count(reasons, reason) == 0) reasons.push_back(std::move(reason));
   }
-  return reasons.empty() ? printable(node.op_type) + " has no fast kernel" : join(reasons, "; ");
+  return reasons.empty() ? printable(node.op_type) + " has no optimized kernel" : join(reasons, "; ");
 }
 
 void note_if_error(const Node& node, const Decline& why, Notes& notes) {

@@ -14,7 +14,7 @@
 namespace nnferry::engine {
 
 // Why a lowering does not take a node. Declining is an ordinary result: the next lowering is tried, and in
-// the end the reference kernel. Many nodes are declined on their way to a fast kernel, so the text is
+// the end the reference kernel. Many nodes are declined on their way to an optimized kernel, so the text is
 // formatted only when a profile asks for it.
 class Decline {
  public:

@@ -21,8 +21,8 @@ inline constexpr StepsAdded kBound;
 using BindResult = OrDecline<StepsAdded>;
 using Bind = std::function<BindResult(StageBuilder&)>;
 
-// How a node, or a group of nodes, runs on fast kernels. A rule makes it at compile time, and does all the
-// work that needs no shapes, such as packing weights.
+// How a node, or a group of nodes, runs on optimized kernels. A rule makes it at compile time, and does all
+// the work that needs no shapes, such as packing weights.
 struct Lowering {
   // The inputs that steps read. All other inputs must be constants, or be known when binding.
   std::vector<const Value*> operands;

@@ -7,10 +7,10 @@
 
 namespace nnferry::engine {
 
-// A copy of a runnable model in which more nodes reach fast kernels: local functions and known branches are
-// inlined, float16 is computed in float, and composite operators that no rule takes are decomposed. Nothing
-// if the model needs none of that, or if it fails, which `notes` then says. The copy can be run but not
-// saved: its nodes may be of different opsets.
+// A copy of a runnable model in which more nodes reach optimized kernels: local functions and known branches
+// are inlined, float16 is computed in float, and composite operators that no rule takes are decomposed.
+// Nothing if the model needs none of that, or if it fails, which `notes` then says. The copy can be run but
+// not saved: its nodes may be of different opsets.
 std::optional<Model> prepare(const Model& model, Notes& notes);
 
 // Inlines the branch of each If whose condition is known, and drops casts that change nothing. The facts must

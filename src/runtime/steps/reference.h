@@ -6,7 +6,7 @@
 
 namespace nnferry::runtime {
 
-// A node that has no fast kernel. The engine supplies the function that runs it.
+// A node that has no optimized kernel. The engine supplies the function that runs it.
 struct Reference {
   int64_t index;  // in Memory::fallbacks
 

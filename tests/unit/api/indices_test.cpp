@@ -159,7 +159,7 @@ Feeds operands_of(const Row& row, int64_t value) {
   return feeds;
 }
 
-// Fast kernels want constant weights, and inference computes what is all constant.
+// Optimized kernels want constant weights, and inference computes what is all constant.
 enum class Constant { kNothing, kIndices, kAllButIndices, kAll };
 
 struct Trial {

@@ -28,7 +28,7 @@ void expect_reasons(const std::vector<ReasonCase>& cases, int opset = 20) {
 }
 
 TEST(Reasons, AnOperatorWithoutALowering) {
-  expect_reasons({{"float[2,3] x", "y = Hardmax(x)", "Hardmax has no fast kernel"}});
+  expect_reasons({{"float[2,3] x", "y = Hardmax(x)", "Hardmax has no optimized kernel"}});
 }
 
 TEST(Reasons, ARuleDeclinesAtCompileTime) {

@@ -149,7 +149,7 @@ testing::AssertionResult check(const OpCase& op_case) {
   if (!op_case.fails.empty()) return fails_with(op_case.fails, [&] { Interpreter(model).run(feeds); });
 
   if (auto result = gives(Interpreter(model).run(feeds), op_case, "interpreter"); !result) return result;
-  // With its other inputs constant, an operator gets its fast kernel.
+  // With its other inputs constant, an operator gets its optimized kernel.
   const Session session(std::make_shared<const Model>(seeded_model(op_case, feeds, Inputs::kConstant)),
                         {.threads = 1});
   const Feeds first(feeds.begin(), feeds.begin() + std::min<size_t>(feeds.size(), 1));
