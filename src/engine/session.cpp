@@ -5,6 +5,7 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "engine/exec/profiling.h"
 #include "engine/exec/workspace.h"
 #include "engine/prepare/prepare.h"
 #include "interp/feeds.h"
@@ -65,7 +66,7 @@ class Session::State {
 
   std::vector<Datum> run(const Feeds& feeds, Profile* profile) {
     check_feeds(*model_, feeds);
-    if (profile) profile->notes = notes_;
+    if (profile) engine::add_notes(*profile, notes_);
     try {
       Values overridden = overridden_by(feeds);
       if (overridden.empty()) return usual_->run(feeds, profile);

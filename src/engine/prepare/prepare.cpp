@@ -48,7 +48,9 @@ bool should_decompose(const Node& node, Notes& notes) {
 
 void decompose_composites(const Model& model, Notes& notes) {
   constexpr int kRounds = 3;  // a decomposition may hold composite operators again
+  Notes refusals;
   for (int round = 0; round < kRounds; ++round) {
+    refusals.clear();  // those nodes are tried again
     std::vector<Node*> chosen;
     for_each_node(*model.graph, [&](Node& node) {
       if (should_decompose(node, notes)) chosen.push_back(&node);
@@ -58,11 +60,11 @@ void decompose_composites(const Model& model, Notes& notes) {
       try {
         opset::decompose_node(model, *node);
       } catch (const Error& error) {
-        const std::string note = fmt::format("an operator was not decomposed: {}", error.at(place).what());
-        if (std::ranges::count(notes, note) == 0) notes.push_back(note);  // each round tries again
+        refusals.push_back(fmt::format("an operator was not decomposed: {}", error.at(place).what()));
       }
     }
   }
+  notes.insert(notes.end(), refusals.begin(), refusals.end());
 }
 
 bool mentions_float16(const Graph& graph) {

@@ -94,8 +94,9 @@ std::optional<Decline> check_fits_float(const StageBuilder& stage,
                                         const std::vector<const Value*>& operands) {
   const DType result = stage.dtype(stage.result());
   if (result != DType::kFloat && result != DType::kBool) {
-    const DType input = stage.dtype(operands.back());
-    return input == result ? unsupported_type(result) : decline("{} to {} is not supported", input, result);
+    const DType input = stage.dtype(operands.front());
+    const bool is_cast = operands.size() == 1 && input != result;
+    return is_cast ? decline("{} to {} is not supported", input, result) : unsupported_type(result);
   }
   std::optional<DType> rounded;  // the type of an operand that float cannot hold exactly
   bool has_small_constant = false;
