@@ -60,7 +60,7 @@ test-sanitized: clang
 	cmake --preset sanitize $(OPTIONS)
 	cmake --build build/sanitize --target tests/unit/all fuzzers
 	rm -rf $(SEEDS) && mkdir -p $(SEEDS)/models
-	NNFERRY_SEEDS=$(abspath $(SEEDS))/models UBSAN_OPTIONS=print_stacktrace=1 \
+	NNFERRY_SEEDS=$(abspath $(SEEDS))/models ASAN_OPTIONS=malloc_context_size=12 UBSAN_OPTIONS=print_stacktrace=1 \
 	    ctest --test-dir build/sanitize --output-on-failure --parallel $$(nproc)
 	python3 tests/fuzz/gather_seeds.py $(SEEDS)
 	tests/fuzz/run.sh build/sanitize $(FUZZ_FOLDER) 0
