@@ -18,6 +18,14 @@ constexpr SignatureRow kRows[] = {
 constexpr int kFirstIrVersion = 3;
 constexpr int kLastOpsetOfIrVersion[] = {8, 9, 10, 11, 14, 18, 20, 22, 23, 24, 27, 29};
 
+constexpr int highest_version_in(std::string_view domain) {
+  int highest = 0;
+  for (const SignatureRow& row : kRows) {
+    if (row.domain == domain) highest = std::max(highest, row.version);
+  }
+  return highest;
+}
+
 using OperatorKey = std::pair<std::string_view, std::string_view>;
 
 OperatorKey key_of(const SignatureRow* row) { return {row->domain, row->name}; }
@@ -76,11 +84,8 @@ const Schema* find_schema(std::string_view domain, std::string_view name, int64_
 }
 
 int newest_opset(std::string_view domain) {
-  int newest = 0;
-  for (const SignatureRow& row : kRows) {
-    if (row.domain == canonical_domain(domain)) newest = std::max(newest, row.version);
-  }
-  return newest;
+  constexpr int kNewestStandardOpset = highest_version_in("");  // asked for each node that a rule builds
+  return canonical_domain(domain).empty() ? kNewestStandardOpset : highest_version_in(domain);
 }
 
 int ir_version_for(int64_t opset) {
