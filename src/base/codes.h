@@ -17,6 +17,8 @@ enum class Code : uint8_t {
   kCannotFreeSize,
   kMixesSamples,
   kIncompleteCut,
+  kNotLegal,
+  kOutOfRange,
   kTooCostly,
   // Differences.
   kInvalidResult,
@@ -27,9 +29,11 @@ enum class Code : uint8_t {
   kResultFails,
   kToleranceNotMet,
   kPassAtFault,
+  kRuntimeFails,
   kNothingWritten,
   // What was checked.
   kValid,
+  kLegal,
   kRuns,
   kOutputsAgree,
   kErrorMeasured,
@@ -45,6 +49,7 @@ enum class Code : uint8_t {
   kOutputConstant,
   kIllConditioned,
   kMxnetNotRun,
+  kRuntimeNotRun,
   kNoRealInputs,
   kOtherSizes,
   kRuntimeDiffers,
@@ -53,6 +58,9 @@ enum class Code : uint8_t {
   kOneSizeOnly,
   kRounding,
   kInlinedFunctions,
+  kInterfaceChanged,
+  kOlderProfile,
+  kWorkedAround,
   kKeptInFloat32,
 };
 
