@@ -19,6 +19,7 @@ LAYERS = [
     ["ops"],
     ["analysis"],
     ["interp"],
+    ["target"],
     ["rewrite"],
     ["opset", "simplify", "mxnet"],
     ["engine"],

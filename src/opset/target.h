@@ -1,10 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <set>
 #include <string>
 #include <string_view>
 
 #include "schema/schema.h"
+#include "target/profile.h"
 
 namespace nnferry::opset {
 
@@ -15,6 +17,8 @@ struct Target {
   int opset = 0;
   // What it lacks although its opset has it: "Gelu", "com.microsoft.FastGelu", or a whole domain.
   std::set<std::string, std::less<>> without;
+  // Null if every node of the opset is legal.
+  std::shared_ptr<const target::Profile> profile;
 
   bool excludes(const Schema& schema) const;
   // The target's version of a standard operator of the default domain, or null if it has none.

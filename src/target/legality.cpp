@@ -1,0 +1,190 @@
+#include "target/legality.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "target/attribute_choices.h"
+#include "target/pattern_match.h"
+#include "target/wording.h"
+
+namespace nnferry::target {
+namespace {
+
+using Reason = Violation::Reason;
+
+// An input or output that is present. An unknown operator's have no parameter.
+struct Operand {
+  const Parameter* parameter;
+  const Fact* fact;
+
+  std::string name() const { return parameter != nullptr ? parameter->name : ""; }
+};
+
+std::vector<Operand> operands_of(const Node& node) {
+  std::vector<Operand> operands;
+  for (size_t position = 0; position < node.inputs().size(); ++position) {
+    if (const Value* input = node.input(position))
+      operands.push_back({node.schema != nullptr ? node.schema->input(position) : nullptr, &input->fact});
+  }
+  for (size_t position = 0; position < node.outputs().size(); ++position) {
+    if (const Value* output = node.output(position))
+      operands.push_back({node.schema != nullptr ? node.schema->output(position) : nullptr, &output->fact});
+  }
+  return operands;
+}
+
+// Null if the form allows every type.
+const DTypes* listed_types(const Form& form, const Schema& schema, const Parameter& parameter) {
+  auto entry = form.types.find(parameter.name);
+  if (entry == form.types.end()) {
+    const Parameter& main = main_parameter(schema);
+    const bool shares_type = !main.type_variable.empty() && main.type_variable == parameter.type_variable;
+    if (&main == &parameter || shares_type) entry = form.types.find("");
+  }
+  return entry != form.types.end() ? &entry->second : nullptr;
+}
+
+// Each check leaves the profile's name out of its text, and the nodes empty.
+class FormCheck {
+ public:
+  explicit FormCheck(const Node& node) : node_(node), operands_(operands_of(node)) {}
+
+  std::optional<Violation> first_misfit(const Form& form) const {
+    for (const auto check : {&FormCheck::version, &FormCheck::types, &FormCheck::ranks,
+                             &FormCheck::attributes, &FormCheck::absent, &FormCheck::constants}) {
+      if (std::optional<Violation> violation = (this->*check)(form)) return violation;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  std::optional<Violation> version(const Form& form) const {
+    if (node_.schema == nullptr || form.versions.contains(node_.schema->version)) return std::nullopt;
+    return Violation{Reason::kVersion,
+                     fmt::format("lacks version {} of {}", node_.schema->version, node_.op_type)};
+  }
+
+  std::optional<Violation> types(const Form& form) const {
+    for (const Operand& operand : operands_) {
+      const DType dtype = operand.fact->dtype;
+      if (operand.parameter == nullptr || dtype == DType::kUnknown) continue;
+      const DTypes* allowed = listed_types(form, *node_.schema, *operand.parameter);
+      if (allowed == nullptr || std::ranges::count(*allowed, dtype) > 0) continue;
+      return Violation{
+          Reason::kType,
+          fmt::format("takes {} as {}, not as {}", quote(operand.name()), either(*allowed), name_of(dtype)),
+          operand.name()};
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Violation> ranks(const Form& form) const {
+    for (const auto& [name, allowed] : form.ranks) {
+      std::optional<int64_t> highest;
+      for (const Operand& operand : operands_) {
+        if (name.empty() || name == operand.name()) highest = std::max(highest, operand.fact->rank());
+      }
+      if (!highest || allowed.contains(*highest)) continue;
+      return Violation{Reason::kRank,
+                       fmt::format("takes {} with rank {}, not {}", name.empty() ? "it" : quote(name),
+                                   to_string(allowed), *highest),
+                       name};
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Violation> attributes(const Form& form) const {
+    for (const auto& [name, choices] : form.attributes) {
+      const std::optional<AttributeValue> value = attribute_value(node_, name);
+      if (!value || is_among_choices(*value, choices)) continue;
+      return Violation{
+          Reason::kAttribute,
+          fmt::format("takes {} as {}, not as {}", quote(name), either(choices), to_string(*value)), name};
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Violation> absent(const Form& form) const {
+    for (const std::string& name : form.absent) {
+      if (node_.attribute(name) != nullptr || std::ranges::count(operands_, name, &Operand::name) > 0)
+        return Violation{Reason::kPresent, fmt::format("takes it only without {}", quote(name)), name};
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Violation> constants(const Form& form) const {
+    for (const Operand& operand : operands_) {
+      if (operand.fact->constant || std::ranges::count(form.constant, operand.name()) == 0) continue;
+      return Violation{Reason::kNotConstant, fmt::format("needs {} to be constant", quote(operand.name())),
+                       operand.name()};
+    }
+    return std::nullopt;
+  }
+
+  const Node& node_;
+  std::vector<Operand> operands_;
+};
+
+std::optional<Violation> closest_misfit(const Profile& profile, const Node& node) {
+  const std::vector<Form>& forms = forms_of(profile, node.domain, node.op_type);
+  if (forms.empty())
+    return Violation{Reason::kOperator, "lacks " + printable(operator_key(node.domain, node.op_type))};
+  const FormCheck check(node);
+  std::optional<Violation> closest;
+  for (const Form& form : forms) {
+    std::optional<Violation> misfit = check.first_misfit(form);
+    if (!misfit) return std::nullopt;
+    if (!closest || misfit->reason > closest->reason) closest = std::move(misfit);
+  }
+  return closest;
+}
+
+std::optional<Violation> avoided_pattern(const Profile& profile, const Node& node) {
+  for (const auto match : {match_at, match_around}) {
+    for (const Avoided& avoided : profile.avoid) {
+      std::vector<const Node*> nodes = match(avoided, node);
+      if (nodes.empty()) continue;
+      const std::string why = avoided.reason.empty() ? "" : ": " + printable(avoided.reason);
+      return Violation{Reason::kPattern, "must not get " + to_string(avoided.pattern) + why, "",
+                       std::move(nodes)};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Violation> why_illegal(const Profile& profile, const Node& node) {
+  std::optional<Violation> violation = closest_misfit(profile, node);
+  if (!violation) violation = avoided_pattern(profile, node);
+  if (violation) violation->what = printable(profile.name) + " " + violation->what;
+  return violation;
+}
+
+bool has_operator(const Profile& profile, const Schema& schema) {
+  return std::ranges::any_of(forms_of(profile, schema.domain, schema.name),
+                             [&](const Form& form) { return form.versions.contains(schema.version); });
+}
+
+bool has_operator(const Profile& profile, const Schema& schema, DType dtype) {
+  return takes_type(profile, schema, main_parameter(schema), dtype);
+}
+
+bool takes_type(const Profile& profile, const Schema& schema, const Parameter& parameter, DType dtype) {
+  return std::ranges::any_of(forms_of(profile, schema.domain, schema.name), [&](const Form& form) {
+    const DTypes* allowed = listed_types(form, schema, parameter);
+    return form.versions.contains(schema.version) &&
+           (allowed == nullptr || std::ranges::count(*allowed, dtype) > 0);
+  });
+}
+
+const Parameter& main_parameter(const Schema& schema) {
+  for (const std::vector<Parameter>* parameters : {&schema.inputs, &schema.outputs}) {
+    for (const Parameter& parameter : *parameters) {
+      if (parameter.types.only_element() == DType::kUnknown) return parameter;
+    }
+  }
+  return schema.outputs.front();
+}
+
+}  // namespace nnferry::target

@@ -1,0 +1,94 @@
+#include "target/pattern_match.h"
+
+#include <algorithm>
+
+#include "target/attribute_choices.h"
+
+namespace nnferry::target {
+namespace {
+
+bool names_operator(const Pattern& pattern, const Node& node) {
+  return std::ranges::any_of(pattern.operators, [&](const std::string& key) {
+    return key.ends_with(node.op_type) && key == operator_key(node.domain, node.op_type);
+  });
+}
+
+bool meets(const Condition& condition, const Value& value) {
+  const Fact& fact = value.fact;
+  if (condition.types && std::ranges::count(*condition.types, fact.dtype) == 0) return false;
+  if (condition.ranks != Interval{} && !(fact.rank() && condition.ranks.contains(*fact.rank()))) return false;
+  if (condition.constant && *condition.constant != fact.constant.has_value()) return false;
+  return std::ranges::all_of(condition.attributes, [&](const auto& entry) {
+    if (value.producer() == nullptr) return false;
+    const std::optional<AttributeValue> found = attribute_value(*value.producer(), entry.first);
+    return found && is_among_choices(*found, entry.second);
+  });
+}
+
+class PatternMatcher {
+ public:
+  explicit PatternMatcher(const Avoided& avoided) : avoided_(avoided) {}
+
+  bool matches(const Pattern& pattern, const Value* value) {
+    if (value == nullptr) return pattern == Pattern{};
+    if (!pattern.name.empty() && !bind(pattern.name, *value)) return false;
+    if (pattern.operators.empty()) return true;
+    const Node* node = value->producer();
+    if (node == nullptr || !names_operator(pattern, *node)) return false;
+    nodes.push_back(node);
+    for (size_t position = 0; position < pattern.inputs.size(); ++position) {
+      if (!matches(pattern.inputs[position], node->input(position))) return false;
+    }
+    return true;
+  }
+
+  std::vector<const Node*> nodes;
+
+ private:
+  bool bind(const std::string& name, const Value& value) {
+    if (bound_.emplace(name, &value).first->second != &value) return false;
+    const auto condition = avoided_.where.find(name);
+    return condition == avoided_.where.end() || meets(condition->second, value);
+  }
+
+  const Avoided& avoided_;
+  std::map<std::string_view, const Value*> bound_;
+};
+
+// The nodes that could be `pattern` in a match that holds `inner`, found by following uses up from `inner`.
+std::vector<const Node*> candidates_above(const Pattern& pattern, const Node& inner) {
+  std::vector<const Node*> found;
+  if (names_operator(pattern, inner)) found.push_back(&inner);
+  for (size_t position = 0; position < pattern.inputs.size(); ++position) {
+    for (const Node* below : candidates_above(pattern.inputs[position], inner)) {
+      for (const Value* output : below->outputs()) {
+        if (output == nullptr) continue;
+        for (const Use& use : output->uses()) {
+          if (use.position == position && names_operator(pattern, *use.node)) found.push_back(use.node);
+        }
+      }
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+std::vector<const Node*> match_at(const Avoided& avoided, const Node& root) {
+  if (!names_operator(avoided.pattern, root)) return {};
+  const auto output =
+      std::ranges::find_if(root.outputs(), [](const Value* value) { return value != nullptr; });
+  PatternMatcher matcher(avoided);
+  if (output == root.outputs().end() || !matcher.matches(avoided.pattern, *output)) return {};
+  return std::move(matcher.nodes);
+}
+
+std::vector<const Node*> match_around(const Avoided& avoided, const Node& inner) {
+  for (const Node* root : candidates_above(avoided.pattern, inner)) {
+    if (root == &inner) continue;
+    if (std::vector<const Node*> nodes = match_at(avoided, *root); !nodes.empty()) return nodes;
+  }
+  return {};
+}
+
+}  // namespace nnferry::target

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/node.h"
+#include "target/profile.h"
+
+namespace nnferry::target {
+
+// The nodes of a match whose root is `root`, that one first. Empty if there is none.
+std::vector<const Node*> match_at(const Avoided& avoided, const Node& root);
+
+// Likewise for a match in which `inner` is another node than the root.
+std::vector<const Node*> match_around(const Avoided& avoided, const Node& inner);
+
+}  // namespace nnferry::target

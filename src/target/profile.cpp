@@ -1,0 +1,20 @@
+#include "target/profile.h"
+
+#include "schema/schema.h"
+
+namespace nnferry::target {
+
+std::string operator_key(std::string_view domain, std::string_view op_type) {
+  domain = canonical_domain(domain);
+  return domain.empty() ? std::string(op_type) : std::string(domain) + "." + std::string(op_type);
+}
+
+const std::vector<Form>& forms_of(const Profile& profile, std::string_view domain, std::string_view op_type) {
+  static const std::vector<Form> kNone;
+  if (!profile.opsets.contains(canonical_domain(domain))) return kNone;
+  auto entry = profile.operators.find(operator_key(domain, op_type));
+  if (entry == profile.operators.end()) entry = profile.operators.find(kOtherOperators);
+  return entry != profile.operators.end() ? entry->second : kNone;
+}
+
+}  // namespace nnferry::target
