@@ -21,7 +21,7 @@ LAYERS = [
     ["interp"],
     ["target"],
     ["rewrite"],
-    ["opset", "simplify", "mxnet"],
+    ["opset", "simplify", "edits", "mxnet"],
     ["engine"],
     ["verify"],
     ["lossy"],

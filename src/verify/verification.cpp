@@ -66,12 +66,12 @@ class Verifier {
         second_model_(second),
         relation_(options.relation),
         subject_(options.subject),
-        models_(first, second, relation_ == Relation::kPiece),
+        models_(first, second, relation_ == Relation::kPiece, options.interface),
         rules_(rules_for(pairing_, options)),
 
         evidence_(pairing_.first_outputs, models_.first_alone.fixed()),
-        samples_(first, relation_ != Relation::kPiece ? &second : nullptr, options.samples,
-                 relation_ == Relation::kLossy ? Extremes::kLeaveOut : Extremes::kInclude) {
+        samples_(first, relation_ != Relation::kPiece && options.interface.inputs.empty() ? &second : nullptr,
+                 options.samples, relation_ == Relation::kLossy ? Extremes::kLeaveOut : Extremes::kInclude) {
     models_.lockstep_rules = {.strict = is_exact(),
                               .loose = is_exact() ? std::nullopt : loosest(rules_),
                               .stand_in = [this](const Value& value) { return samples_.stand_in(value); }};
@@ -126,9 +126,38 @@ class Verifier {
            any_node_of_first(overflows);
   }
 
+  // The nearest sample that the second model's inputs can hold too. Fails if a given one is out of their
+  // range.
+  Feeds taken_by_both(const Feeds& sample) const {
+    const PortChanges& inputs = pairing_.interface.inputs;
+    if (inputs.empty()) return sample;
+    for (const auto& [name, datum] : sample) {
+      const std::optional<Problem> misfit =
+          samples_.is_generated() ? std::nullopt : inputs.misfit(name, datum);
+      if (misfit) throw Error(ErrorKind::kBadInput, {misfit->at("input " + quote(name))});
+    }
+    return inputs.to_original(inputs.to_result(sample));
+  }
+
+  std::optional<Problem> output_misfit(const std::vector<Datum>& outputs) const {
+    for (size_t pair = 0; pair < outputs.size(); ++pair) {
+      const std::string& name = pairing_.first_outputs[pair]->name();
+      if (const std::optional<Problem> misfit = pairing_.interface.outputs.misfit(name, outputs[pair]))
+        return misfit->at("output " + quote(name));
+    }
+    return std::nullopt;
+  }
+
   // Fails where the first model does.
-  SampleOutcome compare_on(const Feeds& feeds, SampleKind kind) {
+  SampleOutcome compare_on(const Feeds& sample, SampleKind kind) {
+    const Feeds feeds = taken_by_both(sample);
     PairRun trial = models_.run(feeds);
+    if (const std::optional<Problem> misfit = output_misfit(trial.expected)) {
+      if (kind.is_extreme) return {};
+      trial.failure = misfit;
+      trial.lockstep.reset();
+    }
+    trial.expected = pairing_.as_second_outputs(std::move(trial.expected));
     std::vector<JudgedOutput> judged =
         models_.judge(feeds, pairing_.first_outputs, trial.expected, trial.actual, rules_);
     if (is_out_of_range(trial, judged, kind)) return {};

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "ir/model.h"
+#include "verify/interface/interface_change.h"
 #include "verify/outputs/output_judge.h"
 #include "verify/report.h"
 #include "verify/samples/sample_loop.h"
@@ -26,6 +27,7 @@ struct VerifyOptions {
   GivenSamples samples;                      // named as in the first model
   std::optional<OutputRule> rule;            // for every output; by default that of its precision
   std::string_view subject = "both models";  // as the report calls them
+  InterfaceChange interface;                 // from the first model to the second; a piece keeps its inputs
 };
 
 // Runs each model on its own and compares the outputs. Runs in lockstep locate a difference, and find one

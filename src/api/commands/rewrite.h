@@ -11,6 +11,7 @@
 #include "api/io/model_file.h"
 #include "api/io/sample_files.h"
 #include "api/report_parts.h"
+#include "edits/options.h"
 #include "verify/report.h"
 
 namespace nnferry {
@@ -27,6 +28,7 @@ struct RewriteOptions {
   std::optional<int64_t> max_growth;
   bool keep_defaults = false;  // initializers that are also inputs stay inputs
   bool float16 = false;
+  edits::Options edits;
 
   bool verify = true;
   bool strict = false;  // the caller accepts only the verdict "passed"

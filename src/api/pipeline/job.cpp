@@ -18,7 +18,14 @@ void Job::replace_model(Model result) {
 }
 
 GivenSamples Job::samples_of_result() const {
-  if (checking.relation != Relation::kPiece || checking.samples.count == 0) return checking.samples;
+  if (checking.samples.count == 0) return checking.samples;
+  if (checking.relation != Relation::kPiece) {
+    GivenSamples translated = checking.samples;
+    translated.load = [inputs = checking.interface.inputs, load = checking.samples.load](size_t index) {
+      return inputs.to_result(load(index));
+    };
+    return translated;
+  }
   const auto whole = std::make_shared<const Model>(clone(original.value()));
   const auto values = values_by_name(*whole->graph);
   Values starts;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <set>
@@ -26,7 +27,13 @@ struct Job {
   std::optional<Validity> validity;             // of the current model, if a transform has checked it already
   std::set<std::string, std::less<>> excluded;  // operators that no transform may bring in
 
+  // How the result is saved. They start as the options say, and a target may set them.
+  std::optional<int> ir_version;
+  std::optional<bool> external_data;
+
   Verification report;  // the findings so far
+  // Verifies the changes so far in memory, and fails if they are wrong. A piece then becomes the original.
+  std::function<void()> verify_so_far;
 
   Model& model() { return loaded.model; }
   // Makes `result` the model, and keeps the first one that it replaces as the original.

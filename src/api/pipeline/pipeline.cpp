@@ -20,7 +20,9 @@ class Pipeline {
       : job_(job),
         transforms_(transforms),
         destination_(destination),
-        external_checks_(job, destination.is_onnx()) {}
+        external_checks_(job, destination.is_onnx()) {
+    job.verify_so_far = [this] { verify_so_far(); };
+  }
 
   RewriteReport run() {
     for (const auto& transform : transforms_) {

@@ -55,6 +55,7 @@ class LockstepRun {
   void find_matches() {
     std::unordered_map<std::string_view, Value*> by_name;
     const auto pair_up = [&](Value* a, const Value* b) {
+      if (rules_.unmatched.contains(b->name())) return;
       const bool are_computed =
           a->producer() && b->producer() && &a->graph() == &first_.graph && &b->graph() == &second_.graph;
       if (are_computed && !matches_.contains(b) && awaited_.emplace(a, nullptr).second) matches_[b] = a;
@@ -258,7 +259,7 @@ class LockstepRun {
     Datum& actual = result_.actual.emplace_back();
     if (result_.failure) return;
     actual = own_outputs_.contains(theirs) ? own_outputs_.at(theirs) : second_run_.get(theirs);
-    if (expected.omitted() || actual.omitted()) return;
+    if (expected.omitted() || actual.omitted() || rules_.unmatched.contains(theirs->name())) return;
     const bool was_compared = matches_.contains(theirs) && matches_.at(theirs) == ours;
     if (!was_compared) {
       ++result_.compared_values;

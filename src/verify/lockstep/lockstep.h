@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,7 @@ struct LockstepRules {
   std::optional<Tolerance> loose;  // replaces both, for models that need not agree exactly
   // Makes up an output for a node that cannot run. Returns an omitted datum if it cannot.
   std::function<Datum(const Value&)> stand_in;
+  std::set<std::string> unmatched;  // values that are meant to differ, by name
 };
 
 struct Divergence {

@@ -12,8 +12,9 @@ bool has_bodies(const Runner& runner, const Graph& graph) {
 
 }  // namespace
 
-ModelPair::ModelPair(const Model& first_model, const Model& second_model, bool is_piece)
-    : pairing(first_model, second_model, is_piece),
+ModelPair::ModelPair(const Model& first_model, const Model& second_model, bool is_piece,
+                     const InterfaceChange& change)
+    : pairing(first_model, second_model, is_piece, change),
       first(first_model),
       second(second_model),
       first_alone(first, pairing.first),
@@ -22,6 +23,8 @@ ModelPair::ModelPair(const Model& first_model, const Model& second_model, bool i
 Lockstep ModelPair::lockstep_run(const Feeds& feeds, Resync resync) {
   LockstepRules rules = lockstep_rules;
   rules.resync = resync;
+  rules.unmatched = pairing.interface.outputs.names();
+  rules.unmatched.insert(pairing.interface.retyped.begin(), pairing.interface.retyped.end());
   return run_in_lockstep(
       {first, pairing.first, pairing.first_inputs(feeds), pairing.first_outputs},
       {second, pairing.second, pairing.second_inputs(feeds), pairing.second_outputs, pairing.forwarded},
@@ -68,7 +71,8 @@ std::vector<JudgedOutput> ModelPair::judge(const Feeds& feeds, const Values& val
                                            const std::vector<Datum>& actual,
                                            const std::vector<OutputRule>& rules) {
   const auto perturbed = [&](Perturbation which) {
-    return first_alone.perturbed_values(pairing.first_inputs(feeds), values, which);
+    std::vector<Datum> moved = first_alone.perturbed_values(pairing.first_inputs(feeds), values, which);
+    return values == pairing.first_outputs ? pairing.as_second_outputs(std::move(moved)) : moved;
   };
   return judge_outputs(expected, actual, rules, {perturbed});
 }

@@ -21,7 +21,8 @@ struct PairRun {
 };
 
 struct ModelPair {
-  ModelPair(const Model& first_model, const Model& second_model, bool is_piece);
+  ModelPair(const Model& first_model, const Model& second_model, bool is_piece,
+            const InterfaceChange& change);
 
   // Fails where the first model does.
   PairRun run(const Feeds& feeds);

@@ -4,6 +4,7 @@
 #include <deque>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 #include "base/codes.h"
@@ -42,8 +43,10 @@ bool have_other_elements(const Type& a, const Type& b) {
 }
 
 // Leaves both lists in the order of their pairs.
-void pair_up(Values& ours, Values& theirs, std::string_view noun, Pairing& pairing) {
-  const auto our_names = by_name(ours);
+void pair_up(Values& ours, Values& theirs, const PortChanges& changes, std::string_view noun,
+             Pairing& pairing) {
+  std::unordered_set<std::string> our_names;
+  for (const Value* value : ours) our_names.insert(changes.name_in_result(value->name()));
   const auto their_names = by_name(theirs);
   std::deque<Value*> their_rest(theirs.begin(), theirs.end());
   std::erase_if(their_rest, [&](const Value* value) { return our_names.contains(value->name()); });
@@ -56,8 +59,10 @@ void pair_up(Values& ours, Values& theirs, std::string_view noun, Pairing& pairi
                         Code::kInterfaceDiffers};
   };
   for (Value* value : ours) {
-    if (their_names.contains(value->name())) {
-      their_paired.push_back(their_names.at(value->name()));
+    const std::string name = changes.name_in_result(value->name());
+    if (name.empty() && changes.changes(value->name())) continue;
+    if (their_names.contains(name)) {
+      their_paired.push_back(their_names.at(name));
     } else if (!their_rest.empty()) {
       their_paired.push_back(their_rest.front());
       their_rest.pop_front();
@@ -76,24 +81,26 @@ void pair_up(Values& ours, Values& theirs, std::string_view noun, Pairing& pairi
 
 }  // namespace
 
-Pairing::Pairing(const Model& first_model, const Model& second_model, bool is_piece)
-    : first(*first_model.graph),
+Pairing::Pairing(const Model& first_model, const Model& second_model, bool is_piece, InterfaceChange change)
+    : interface(std::move(change)),
+      first(*first_model.graph),
       second(*second_model.graph),
       fed_first(first.required_inputs()),
       fed_second(second.required_inputs()),
       first_outputs(output_values(first)),
       second_outputs(output_values(second)) {
-  pair_up(first_outputs, second_outputs, "output", *this);
+  pair_up(first_outputs, second_outputs, interface.outputs, "output", *this);
   if (is_piece) {
     const auto sources = values_by_name(first);
     for (const Value* input : std::exchange(fed_second, {}))
       forwarded.push_back({input, sources.at(input->name())});
     return;
   }
-  pair_up(fed_first, fed_second, "input", *this);
+  pair_up(fed_first, fed_second, interface.inputs, "input", *this);
   const auto our_types = input_types(first);
   const auto their_types = input_types(second);
   for (size_t pair = 0; pair < fed_first.size(); ++pair) {
+    if (interface.inputs.changes(fed_first[pair]->name())) continue;
     const Type& ours = *our_types.at(fed_first[pair]);
     const Type& theirs = *their_types.at(fed_second[pair]);
     const bool needs_cast = have_other_elements(ours, theirs);
@@ -115,13 +122,15 @@ Pairing::Pairing(const Model& first_model, const Model& second_model, bool is_pi
 Bindings Pairing::first_inputs(const Feeds& feeds) const { return bind_inputs(first, feeds); }
 
 Bindings Pairing::second_inputs(const Feeds& feeds) const {
-  const FeedIndex given(feeds);
+  const Feeds translated = interface.inputs.to_result(feeds);
+  const FeedIndex given(translated);
   std::unordered_map<const Value*, const Value*> partners;
   for (size_t pair = 0; pair < fed_second.size(); ++pair) partners[fed_second[pair]] = fed_first[pair];
   Bindings bound;
   for (const Port& port : second.inputs()) {
-    const Datum* fed =
-        given.find((partners.contains(port.value) ? partners.at(port.value) : port.value)->name());
+    const Datum* fed = given.find(partners.contains(port.value)
+                                      ? interface.inputs.name_in_result(partners.at(port.value)->name())
+                                      : port.value->name());
     if (fed == nullptr) continue;
     const DType declared = port.declared.type.dtype;
     const bool is_numeric =
@@ -129,6 +138,12 @@ Bindings Pairing::second_inputs(const Feeds& feeds) const {
     bound[port.value] = is_numeric ? Datum(fed->tensor().cast(declared)) : *fed;
   }
   return bound;
+}
+
+std::vector<Datum> Pairing::as_second_outputs(std::vector<Datum> outputs) const {
+  for (size_t pair = 0; pair < outputs.size(); ++pair)
+    outputs[pair] = interface.outputs.to_result(first_outputs[pair]->name(), outputs[pair]);
+  return outputs;
 }
 
 }  // namespace nnferry

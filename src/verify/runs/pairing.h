@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "ir/model.h"
+#include "verify/interface/interface_change.h"
 #include "verify/lockstep/lockstep.h"
 
 namespace nnferry {
@@ -14,13 +15,17 @@ namespace nnferry {
 struct Pairing {
   // If the second model was cut out of the first, its inputs are not paired but forwarded from the first
   // model's values.
-  Pairing(const Model& first, const Model& second, bool is_piece = false);
+  Pairing(const Model& first, const Model& second, bool is_piece = false, InterfaceChange change = {});
 
   // The feeds, named as in the first model, bound to the inputs of either. Floats take the declared
   // precision.
   Bindings first_inputs(const Feeds& feeds) const;
   Bindings second_inputs(const Feeds& feeds) const;
 
+  // The first model's outputs, in the order of `first_outputs`, as the second should give them.
+  std::vector<Datum> as_second_outputs(std::vector<Datum> outputs) const;
+
+  InterfaceChange interface;
   const Graph& first;
   const Graph& second;
   Values fed_first;
