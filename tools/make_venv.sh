@@ -1,20 +1,26 @@
 #!/usr/bin/env bash
-# Usage: make_venv.sh judges|mxnet|peers FOLDER
+# Usage: make_venv.sh judges|mxnet|peers|TARGET FOLDER
+# TARGET is a runtime that has a list in tests/runtimes/. Those lists are complete, so no dependency is added to them.
 # Makes a virtual environment for the tests or benchmarks, unless FOLDER already holds one with the current requirements.
 # A failure leaves no environment behind.
 set -euo pipefail
 
-kind=${1:?which environment: judges, mxnet or peers}
+kind=${1:?which environment: judges, mxnet, peers or a target}
 folder=${2:?which folder}
 tools=$(dirname "$0")
+options=()
 
 case $kind in
   judges) requirements=$tools/../tests/requirements.txt oldest=11 newest=14 module=onnxruntime ;;
   # MXNet needs NumPy below 1.24, whose wheels end at Python 3.11. Its libgomp1 and libquadmath0 come with g++.
   mxnet) requirements=$tools/../tests/requirements-mxnet.txt oldest=8 newest=11 module=mxnet ;;
   peers) requirements=$tools/../bench/requirements.txt oldest=11 newest=14 module=onnxruntime ;;
-  *) echo "unknown environment '$kind'; use judges, mxnet or peers" >&2 && exit 2 ;;
+  *) requirements=$tools/../tests/runtimes/$kind.txt oldest=11 newest=11 module=numpy options=(--no-deps --no-compile) ;;
 esac
+if [[ ! -f $requirements ]]; then
+  echo "unknown environment '$kind'; use judges, mxnet, peers or a name from tests/runtimes/" >&2
+  exit 2
+fi
 
 find_python() {
   local python check="import ensurepip, sys; sys.exit(not $oldest <= sys.version_info.minor <= $newest)"
@@ -30,7 +36,7 @@ find_python() {
 if cmp --silent "$requirements" "$folder/requirements.txt" && [[ -x $folder/bin/python ]]; then
   exit 0
 fi
-if [[ -e $folder && ! -f $folder/pyvenv.cfg ]]; then
+if [[ -e $folder && ! -f $folder/pyvenv.cfg && ! -d $folder/conda-meta ]]; then
   echo "$folder is not a virtual environment; remove it or name another folder." >&2
   exit 2
 fi
@@ -47,9 +53,21 @@ fi
 
 echo "Making the $kind environment in $folder with $("$python" --version)" >&2
 trap 'rm -rf "$folder"' EXIT
-"$python" -m venv "$folder"
-install=("$folder/bin/python" -m pip install --quiet --disable-pip-version-check --only-binary :all:)
-"${install[@]}" -r "$requirements"
+if [[ $kind == rknn ]]; then
+  # The toolkit imports PyTorch, whose wheel brings gigabytes of CUDA.
+  command -v micromamba >/dev/null || { echo "The rknn environment needs micromamba on the PATH." >&2 && exit 1; }
+  micromamba create --quiet --yes --no-pyc --prefix "$(realpath -m "$folder")" --channel conda-forge python=3.11 pytorch-cpu pip
+  pip=("$folder/bin/python" -m pip)
+# An environment without a pip of its own is made seconds sooner.
+elif ((${#options[@]})) && "$python" -m pip --help 2>/dev/null | grep -e '--python ' >/dev/null; then
+  "$python" -m venv --without-pip "$folder"
+  pip=("$python" -m pip --python "$folder/bin/python")
+else
+  "$python" -m venv "$folder"
+  pip=("$folder/bin/python" -m pip)
+fi
+install=("${pip[@]}" install --quiet --disable-pip-version-check --only-binary :all:)
+"${install[@]}" "${options[@]}" -r "$requirements"
 if [[ $kind == judges ]]; then
   # Only for its files: later releases lack the backend cases that came from PyTorch.
   "${install[@]}" --no-deps --no-compile --target "$folder/onnx-1.22" onnx==1.22.0
