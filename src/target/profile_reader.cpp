@@ -1,0 +1,301 @@
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/near_names.h"
+#include "base/text.h"
+#include "schema/schema.h"
+#include "target/json_entry.h"
+#include "target/profile_file.h"
+
+namespace nnferry::target {
+namespace {
+
+using JsonType = JsonEntry::Type;
+using Words = std::vector<std::string>;
+
+void require_among(const JsonEntry& entry, const std::string& name, const Words& known,
+                   std::string_view kind) {
+  if (std::ranges::count(known, name) > 0) return;
+  std::string remedy = suggest_names(name, known);
+  if (remedy.empty() && !known.empty()) remedy = "there are " + join(known);
+  entry.reject(fmt::format("there is no {} {}", kind, quote(name)), remedy);
+}
+
+// The names of an operator's parts, in any of its versions. An operator that nnferry does not know has none.
+struct PartNames {
+  Words inputs;
+  Words operands;  // inputs and outputs
+  Words attributes;
+  Words all;
+
+  explicit PartNames(std::span<const Schema> versions) {
+    for (const Schema& schema : versions) {
+      for (const Parameter& input : schema.inputs) add(input.name, {&inputs, &operands, &all});
+      for (const Parameter& output : schema.outputs) add(output.name, {&operands, &all});
+      for (const AttributeSpec& attribute : schema.attributes) add(attribute.name, {&attributes, &all});
+    }
+  }
+
+  static void add(const std::string& name, std::initializer_list<Words*> lists) {
+    for (Words* list : lists) {
+      if (std::ranges::count(*list, name) == 0) list->push_back(name);
+    }
+  }
+};
+
+std::string domain_in_key(const std::string& key) {
+  const size_t dot = key.rfind('.');
+  return dot == std::string::npos ? "" : key.substr(0, dot);
+}
+
+// Empty for a vendor's own operator, whose domain must be among the opsets.
+std::span<const Schema> versions_of_key(const JsonEntry& entry, const std::string& key,
+                                        const Profile& profile) {
+  const std::string domain = domain_in_key(key);
+  const std::string name = domain.empty() ? key : key.substr(domain.size() + 1);
+  if (operator_key(domain, name) != key)
+    entry.reject("the default domain is not written", "write " + quote(name));
+  const std::span<const Schema> versions = versions_of(domain, name);
+  const bool is_vendors =
+      !domain.empty() && !domain.starts_with("ai.onnx.") && profile.opsets.contains(domain);
+  if (!versions.empty() || is_vendors) return versions;
+  Words known;
+  for (const Schema& schema : all_schemas()) {
+    if (known.empty() || known.back() != operator_key(schema.domain, schema.name))
+      known.push_back(operator_key(schema.domain, schema.name));
+  }
+  const std::string near = suggest_names(key, known);
+  entry.reject("there is no operator " + quote(key),
+               near.empty() ? "write a vendor's own as DOMAIN.NAME, and list its domain in 'opsets'" : near);
+}
+
+Interval read_interval(const JsonEntry& entry) {
+  if (entry.is(JsonType::kNumber)) return {entry.whole_number(), entry.whole_number()};
+  if (!entry.is(JsonType::kList) || entry.items().size() != 2)
+    entry.reject("expected [first, last] or one number");
+  const JsonEntry& last = entry.items().back();
+  const Interval interval = {entry.items().front().whole_number(),
+                             last.is(JsonType::kNull) ? Interval::kUnbounded : last.whole_number()};
+  if (interval.first > interval.last) entry.reject("the range ends before it starts");
+  return interval;
+}
+
+DTypes read_types(const JsonEntry& entry) {
+  DTypes types;
+  for (const JsonEntry& item : entry.items()) {
+    const DType type = dtype_named(item.text()).value_or(DType::kUnknown);
+    if (type == DType::kUnknown) {
+      Words known;
+      for (int code = 1; code < kDTypeCount; ++code) known.emplace_back(name_of(dtype_from_code(code)));
+      require_among(item, item.text(), known, "element type");
+    }
+    types.push_back(type);
+  }
+  return types;
+}
+
+AttributeValue read_attribute_value(const JsonEntry& entry) {
+  if (entry.is(JsonType::kText)) return entry.text();
+  if (!entry.is(JsonType::kList)) return entry.number();
+  Words texts;
+  std::vector<double> numbers;
+  for (const JsonEntry& item : entry.items()) {
+    if (entry.items().front().is(JsonType::kText)) {
+      texts.push_back(item.text());
+    } else {
+      numbers.push_back(item.number());
+    }
+  }
+  return texts.empty() ? AttributeValue(numbers) : AttributeValue(texts);
+}
+
+// `known` is null where any name will do.
+AttributeChoices read_choices(const JsonEntry& entry, const Words* known) {
+  AttributeChoices choices;
+  for (const JsonEntry& member : entry.members()) {
+    if (known != nullptr) require_among(member, member.key(), *known, "attribute");
+    std::vector<AttributeValue>& values = choices[member.key()];
+    for (const JsonEntry& item : member.items()) values.push_back(read_attribute_value(item));
+  }
+  return choices;
+}
+
+template <class Item>
+std::map<std::string, Item> read_by_operand(const JsonEntry& entry, const PartNames& parts,
+                                            Item (*read)(const JsonEntry&)) {
+  if (!entry.is(JsonType::kObject)) return {{"", read(entry)}};
+  std::map<std::string, Item> items;
+  for (const JsonEntry& member : entry.members()) {
+    if (!member.key().empty()) require_among(member, member.key(), parts.operands, "input or output");
+    items[member.key()] = read(member);
+  }
+  return items;
+}
+
+Words read_names(const JsonEntry& entry, const Words* known, std::string_view kind) {
+  Words names;
+  for (const JsonEntry& item : entry.items()) {
+    if (known != nullptr) require_among(item, item.text(), *known, kind);
+    names.push_back(item.text());
+  }
+  return names;
+}
+
+Form read_form(const JsonEntry& entry, std::span<const Schema> versions) {
+  entry.allow_keys(Words{"versions", "types", "ranks", "attributes", "absent", "constant"});
+  const PartNames parts(versions);
+  const bool is_known = !versions.empty();
+  Form form;
+  for (const JsonEntry& member : entry.members()) {
+    const std::string& key = member.key();
+    if (key == "versions") form.versions = read_interval(member);
+    if (key == "types") form.types = read_by_operand(member, parts, read_types);
+    if (key == "ranks") form.ranks = read_by_operand(member, parts, read_interval);
+    if (key == "attributes") form.attributes = read_choices(member, is_known ? &parts.attributes : nullptr);
+    if (key == "absent")
+      form.absent = read_names(member, is_known ? &parts.all : nullptr, "attribute, input or output");
+    if (key == "constant") form.constant = read_names(member, &parts.inputs, "input");
+  }
+  const auto is_in_range = [&](const Schema& schema) { return form.versions.contains(schema.version); };
+  if (is_known && std::ranges::none_of(versions, is_in_range)) {
+    Words numbers;
+    for (const Schema& schema : versions) numbers.push_back(std::to_string(schema.version));
+    entry.member("versions")->reject("the operator has no such version", "it has " + join(numbers));
+  }
+  return form;
+}
+
+void read_operator(const JsonEntry& entry, Profile& profile) {
+  const std::string& key = entry.key();
+  const auto versions =
+      key == kOtherOperators ? std::span<const Schema>() : versions_of_key(entry, key, profile);
+  std::vector<Form> forms;
+  if (entry.is(JsonType::kFlag)) {
+    forms.resize(entry.flag() ? 1 : 0);
+  } else if (entry.is(JsonType::kObject)) {
+    forms.push_back(read_form(entry, versions));
+  } else if (entry.is(JsonType::kList)) {
+    for (const JsonEntry& item : entry.items()) forms.push_back(read_form(item, versions));
+  } else {
+    entry.reject("expected true, false, a form or a list of forms");
+  }
+  if (!forms.empty() && !profile.opsets.contains(domain_in_key(key)))
+    entry.reject("its domain is not legal", fmt::format("list {} in 'opsets'", quote(domain_in_key(key))));
+  profile.operators[key] = std::move(forms);
+}
+
+// Also checks the operators.
+void collect_pattern_names(const JsonEntry& entry, const Pattern& pattern, const Profile& profile,
+                           Words& names) {
+  if (!pattern.name.empty()) PartNames::add(pattern.name, {&names});
+  for (const std::string& key : pattern.operators) versions_of_key(entry, key, profile);
+  for (const Pattern& input : pattern.inputs) collect_pattern_names(entry, input, profile, names);
+}
+
+Condition read_condition(const JsonEntry& entry) {
+  entry.allow_keys(Words{"types", "ranks", "constant", "attributes"});
+  Condition condition;
+  if (const JsonEntry* types = entry.member("types")) condition.types = read_types(*types);
+  if (const JsonEntry* ranks = entry.member("ranks")) condition.ranks = read_interval(*ranks);
+  if (const JsonEntry* constant = entry.member("constant")) condition.constant = constant->flag();
+  if (const JsonEntry* choices = entry.member("attributes"))
+    condition.attributes = read_choices(*choices, nullptr);
+  return condition;
+}
+
+const JsonEntry& required_member(const JsonEntry& object, std::string_view key) {
+  const JsonEntry* member = object.member(key);
+  if (member == nullptr) object.reject(fmt::format("the key {} is missing", quote(key)));
+  return *member;
+}
+
+Avoided read_avoided(const JsonEntry& entry, const Profile& profile) {
+  entry.allow_keys(Words{"pattern", "where", "reason"});
+  const JsonEntry& tree = required_member(entry, "pattern");
+  const std::string& text = tree.text();
+  Avoided avoided;
+  try {
+    avoided.pattern = parse_pattern(text);
+  } catch (const Error& error) {
+    tree.reject(error.problems().front().what, error.problems().front().remedy.text);
+  }
+  Words names;
+  collect_pattern_names(tree, avoided.pattern, profile, names);
+  if (const JsonEntry* where = entry.member("where")) {
+    for (const JsonEntry& member : where->members()) {
+      require_among(member, member.key(), names, "value in the pattern named");
+      avoided.where[member.key()] = read_condition(member);
+    }
+  }
+  if (const JsonEntry* reason = entry.member("reason")) avoided.reason = reason->text();
+  return avoided;
+}
+
+void read_opsets(const JsonEntry& entry, Profile& profile) {
+  for (const JsonEntry& member : entry.members()) {
+    const std::string domain(canonical_domain(member.key()));
+    if (member.is(JsonType::kFlag) && !member.flag()) {
+      profile.opsets.erase(domain);
+    } else {
+      profile.opsets[domain] = read_interval(member);
+    }
+  }
+  if (!profile.opsets.contains("")) entry.reject("the default domain 'ai.onnx' is missing");
+}
+
+Profile read_base(const JsonEntry& root, const BaseLoader& load_base) {
+  const JsonEntry* extends = root.member("extends");
+  if (extends == nullptr) {
+    required_member(root, "opsets");
+    required_member(root, "operators");
+    return {};
+  }
+  const std::string& name = extends->text();
+  try {
+    Profile base = load_base(name);
+    base.name.clear();
+    base.description.clear();
+    base.probed = false;
+    return base;
+  } catch (const Error& error) {
+    extends->reject(error.problems().front().text());
+  }
+}
+
+}  // namespace
+
+Profile parse_profile(std::string_view text, const BaseLoader& load_base) {
+  const JsonEntry root = JsonEntry::parse(text);
+  if (const JsonEntry& format = required_member(root, "format"); format.whole_number() != kProfileFormat) {
+    format.reject(fmt::format("this release reads format {}, not {}", kProfileFormat, format.whole_number()),
+                  format.whole_number() > kProfileFormat ? "use a newer nnferry" : "");
+  }
+  root.allow_keys(Words{"format", "name", "extends", "runtime", "version", "description", "probed", "opsets",
+                        "ir_version", "external_data", "free_sizes", "input_types", "output_types",
+                        "operators", "avoid"});
+  Profile profile = read_base(root, load_base);
+  for (const JsonEntry& member : root.members()) {
+    const std::string& key = member.key();
+    if (key == "name") profile.name = member.text();
+    if (key == "runtime") profile.runtime = member.text();
+    if (key == "version") profile.version = member.text();
+    if (key == "description") profile.description = member.text();
+    if (key == "probed") profile.probed = member.flag();
+    if (key == "opsets") read_opsets(member, profile);
+    if (key == "ir_version") profile.ir_version = member.whole_number();
+    if (key == "external_data") profile.external_data = member.flag();
+    if (key == "free_sizes") profile.free_sizes = member.flag();
+    if (key == "input_types") profile.input_types = read_types(member);
+    if (key == "output_types") profile.output_types = read_types(member);
+  }
+  // These come last, since they depend on the domains.
+  if (const JsonEntry* operators = root.member("operators")) {
+    for (const JsonEntry& member : operators->members()) read_operator(member, profile);
+  }
+  if (const JsonEntry* avoid = root.member("avoid")) {
+    for (const JsonEntry& item : avoid->items()) profile.avoid.push_back(read_avoided(item, profile));
+  }
+  return profile;
+}
+
+}  // namespace nnferry::target
