@@ -50,6 +50,8 @@ class Transform {
   // Whether it trades precision for size or speed. What came before is then verified first, and exactly.
   virtual bool is_lossy() const { return false; }
   virtual void apply(Job& job) = 0;
+  // A check of its own for each saved result. If that fails, no other transform is asked to amend.
+  virtual Verification check_saved(Job& /*job*/, Model& /*saved*/) { return {}; }
   // Called after a failed verification. Returns whether it changed the model, so that verifying again may
   // pass.
   virtual bool amend(Job& /*job*/, const Verification& /*failed*/) { return false; }

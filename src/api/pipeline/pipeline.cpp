@@ -34,7 +34,7 @@ class Pipeline {
     Verification last = save(report);
     while (last.divergence) {
       const auto amends = [&](Transform* transform) { return transform->amend(job_, last); };
-      if (external_checks_.have_failed() || std::ranges::none_of(applied_, amends))
+      if (external_checks_.have_failed() || std::ranges::none_of(suspects(), amends))
         fail_on({*last.divergence});
       last = save(report);
     }
@@ -88,7 +88,26 @@ class Pipeline {
         job_, [&](Model& saved) { return check(saved); }, report);
   }
 
+  // The transforms' own checks come first, since they may reject many results before one stays.
   Verification check(Model& saved) {
+    objector_ = nullptr;
+    Verification own;
+    for (Transform* transform : applied_) {
+      own.add(transform->check_saved(job_, saved));
+      if (!own.divergence) continue;
+      objector_ = transform;
+      return own;
+    }
+    Verification found = compare_with_original(saved);
+    found.add(std::move(own));
+    return found;
+  }
+
+  std::vector<Transform*> suspects() const {
+    return objector_ != nullptr ? std::vector{objector_} : applied_;
+  }
+
+  Verification compare_with_original(Model& saved) {
     Verification found;
     if (!job_.options.verify) {
       found.gaps.add(Code::kNotRun,
@@ -109,7 +128,7 @@ class Pipeline {
     if (external_checks_.have_failed()) {
       remedy = external_checks_.remedy();
     } else {
-      for (Transform* transform : applied_) {
+      for (Transform* transform : suspects()) {
         if (!blamed) blamed = transform->blame(job_, problems.front());
       }
       if (job_.options.tolerance && problems.front().code == Code::kOutputDiffers)
@@ -126,6 +145,7 @@ class Pipeline {
   Destination& destination_;
   ExternalChecks external_checks_;
   std::vector<Transform*> applied_;  // the latest first
+  Transform* objector_ = nullptr;    // the one whose own check rejected the last result
 };
 
 }  // namespace

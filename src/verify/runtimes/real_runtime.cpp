@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "formats/numpy/npy.h"
 #include "formats/onnx/onnx_binary.h"
+#include "ops/tensor/movement.h"
 #include "verify/outputs/compare.h"
 
 namespace nnferry {
@@ -28,7 +29,7 @@ struct Driver {
   std::string_view name;
   std::string_view title;
   std::string_view packages;
-  double tolerance;
+  DType precision;
   std::string_view script;
 };
 
@@ -37,49 +38,49 @@ constexpr Driver kDrivers[] = {
         "onnxruntime",
         "ONNX Runtime",
         "onnxruntime",
-        kFloat32Error,
+        DType::kFloat,
 #include "drive_onnxruntime.py.inc"
     },
     {
         "opencv",
         "OpenCV",
         "opencv-python-headless",
-        kFloat32Error,
+        DType::kFloat,
 #include "drive_opencv.py.inc"
     },
     {
         "tract",
         "tract",
         "tract",
-        kFloat32Error,
+        DType::kFloat,
 #include "drive_tract.py.inc"
     },
     {
         "openvino",
         "OpenVINO",
         "openvino",
-        kFloat32Error,
+        DType::kFloat,
 #include "drive_openvino.py.inc"
     },
     {
         "mnn",
         "MNN",
         "mnn",
-        kFloat32Error,
+        DType::kFloat,
 #include "drive_mnn.py.inc"
     },
     {
         "ncnn",
         "ncnn",
         "ncnn pnnx",
-        kFloat32Error,
+        DType::kFloat,
 #include "drive_ncnn.py.inc"
     },
     {
         "rknn",
         "RKNN",
         "rknn-toolkit2",
-        kFloat16Error,
+        DType::kFloat16,
 #include "drive_rknn.py.inc"
     },
 };
@@ -175,7 +176,11 @@ RealRuntime::~RealRuntime() = default;
 
 std::string RealRuntime::title() const { return fmt::format("{} {}", driver_named(name_).title, version_); }
 
-double RealRuntime::tolerance() const { return driver_named(name_).tolerance; }
+DType RealRuntime::precision() const { return driver_named(name_).precision; }
+
+double RealRuntime::tolerance() const {
+  return precision() == DType::kFloat16 ? kFloat16Error : kFloat32Error;
+}
 
 void RealRuntime::start() {
   constexpr std::chrono::minutes kTimeToImport(5);
@@ -211,8 +216,19 @@ RuntimeRun RealRuntime::run(const Model& model, std::span<const Feeds> samples,
   }
 }
 
+Tensor as_runtime_output(const Datum& datum) {
+  if (datum.kind() == Kind::kTensor || datum.kind() == Kind::kMap) return as_array(datum);
+  const std::vector<Datum> items = datum.items();
+  if (items.empty()) return {};
+  if (datum.kind() == Kind::kOptional) return as_runtime_output(items.front());
+  if (items.front().kind() == Kind::kMap) return as_array(datum);
+  std::vector<Tensor> parts;
+  for (const Tensor& tensor : tensors_in(datum)) parts.push_back(tensor.reshaped({tensor.size()}));
+  return concatenate(parts, 0);
+}
+
 std::string runtime_mismatch(const Datum& expected, const Tensor& actual, double tolerance) {
-  const Tensor wanted = as_array(expected);
+  const Tensor wanted = as_runtime_output(expected);
   if (wanted.size() == 0 && actual.size() == 0) return {};
   const bool is_text = wanted.dtype() == DType::kString;
   if (without_unit_axes(wanted.shape()) != without_unit_axes(actual.shape()) ||

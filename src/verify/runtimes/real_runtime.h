@@ -40,6 +40,7 @@ class RealRuntime {
   const std::string& version() const { return version_; }  // "4.10.0"
   std::string title() const;                               // "OpenCV 4.10.0"
 
+  DType precision() const;  // the type in which it computes floats
   // The error that this runtime's arithmetic explains, as a share of an output's largest magnitude.
   double tolerance() const;
 
@@ -56,6 +57,10 @@ class RealRuntime {
   std::string version_;
   std::unique_ptr<PythonChild> child_;
 };
+
+// An output as `run` returns it. ZipMap's maps become an array of [rows, sorted keys], and the tensors of any
+// other container one vector.
+Tensor as_runtime_output(const Datum& datum);
 
 // How an output of a runtime differs from the expected one; empty if it agrees. Floats may be off by
 // `tolerance` of the largest expected magnitude. Runtimes have few types and drop or add axes of size 1, so

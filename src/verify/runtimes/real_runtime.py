@@ -28,11 +28,19 @@ def start(source: bytes) -> List[bytes]:
     return [driver["VERSION"].encode()]
 
 
+def as_array(output: Any) -> Any:
+    """See `as_runtime_output` in real_runtime.h."""
+    if isinstance(output, dict):
+        return np.asarray([output[key] for key in sorted(output)])
+    if not isinstance(output, list):
+        return np.asarray([] if output is None else output)
+    if not output or isinstance(output[0], dict):
+        return np.asarray([as_array(row) for row in output])
+    return np.concatenate([np.ravel(item) for item in output])
+
+
 def encode(output: Any) -> bytes:
-    """ZipMap's list of maps becomes an array of [rows, sorted keys]."""
-    if isinstance(output, list) and output and isinstance(output[0], dict):
-        output = [[row[key] for key in sorted(row)] for row in output]
-    array = np.asarray(output)
+    array = as_array(output)
     contents = io.BytesIO()
     np.save(contents, array.astype(str) if array.dtype == object else array)
     return contents.getvalue()
