@@ -9,6 +9,7 @@ NNFERRY := build/release/nnferry
 JUDGES := build/venv/judges
 MXNET := build/venv/mxnet
 PEERS := build/venv/peers
+QUICK_TARGETS := onnxruntime-1.15 opencv-4.10 opencv-5 tract openvino mnn ncnn
 DIGITS := examples/digits
 SEEDS := build/sanitize/seeds
 
@@ -22,7 +23,7 @@ export CCACHE_BASEDIR := $(CURDIR)
 OPTIONS = -DCMAKE_CXX_COMPILER_LAUNCHER=$$(command -v ccache) $(CMAKE_FLAGS)
 WITH_PYTHON = -DNNFERRY_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(JUDGES))/bin/python
 
-.PHONY: build wheel demo test test-wheel test-neon test-sanitized test-threads fuzz lint bench bench-speed clean
+.PHONY: build wheel demo test test-wheel test-neon test-sanitized test-threads fuzz lint bench bench-speed bench-targets clean
 .PHONY: packages configure configure-python judges clang
 .NOTPARALLEL:
 
@@ -45,6 +46,8 @@ test: configure-python
 	cmake --build --preset release
 	ctest --preset release
 	@tools/make_venv.sh mxnet $(MXNET) || echo "MXNet cannot be installed here: the tests that run it are skipped."
+	@for target in $(QUICK_TARGETS); do tools/make_venv.sh $$target build/venv/$$target || \
+	    echo "$$target cannot be installed here: the tests that run it are skipped."; done
 	NNFERRY=$(NNFERRY) NNFERRY_MXNET_PYTHON="$$(command -v "$(CURDIR)/$(MXNET)/bin/python")" \
 	    PYTHONPATH=$(CURDIR)/build/release/python $(JUDGES)/bin/python -m pytest --numprocesses auto
 
@@ -84,6 +87,9 @@ bench-speed: build
 	@tools/make_venv.sh mxnet $(MXNET)
 	$(PEERS)/bin/python -m bench.speed_models build/models --nnferry $(NNFERRY)
 	bench/speed_tables.sh $(NNFERRY) build/models $(PEERS)/bin/python $(MXNET)/bin/python
+
+bench-targets: build judges
+	$(JUDGES)/bin/python -m bench.targets --program $(NNFERRY)
 
 bench: bench-speed configure-python
 	cmake --build --preset release --target nnferry_python

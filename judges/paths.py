@@ -9,3 +9,5 @@ SHARED = ROOT.parent / "shared"
 
 PROGRAM = Path(os.environ.get("NNFERRY", ROOT / "build" / "release" / "nnferry")).resolve()
 MXNET_PYTHON = os.environ.get("NNFERRY_MXNET_PYTHON")
+# Has a virtual environment for each target, under its name.
+RUNTIMES = Path(os.environ.get("NNFERRY_RUNTIMES", ROOT / "build" / "venv")).absolute()

@@ -15,11 +15,16 @@ case $kind in
   # MXNet needs NumPy below 1.24, whose wheels end at Python 3.11. Its libgomp1 and libquadmath0 come with g++.
   mxnet) requirements=$tools/../tests/requirements-mxnet.txt oldest=8 newest=11 module=mxnet ;;
   peers) requirements=$tools/../bench/requirements.txt oldest=11 newest=14 module=onnxruntime ;;
-  *) requirements=$tools/../tests/runtimes/$kind.txt oldest=11 newest=11 module=numpy options=(--no-deps --no-compile) ;;
+  *) requirements=$tools/../tests/runtimes/$kind.txt oldest=11 newest=14 module=numpy options=(--no-deps --no-compile) ;;
 esac
 if [[ ! -f $requirements ]]; then
   echo "unknown environment '$kind'; use judges, mxnet, peers or a name from tests/runtimes/" >&2
   exit 2
+fi
+
+# Runtimes as old as NumPy 1 have no wheels for newer Pythons.
+if grep --quiet '^numpy==1\.' "$requirements"; then
+  newest=11
 fi
 
 find_python() {
@@ -58,9 +63,8 @@ if [[ $kind == rknn ]]; then
   command -v micromamba >/dev/null || { echo "The rknn environment needs micromamba on the PATH." >&2 && exit 1; }
   micromamba create --quiet --yes --no-pyc --prefix "$(realpath -m "$folder")" --channel conda-forge python=3.11 pytorch-cpu pip
   pip=("$folder/bin/python" -m pip)
-# An environment without a pip of its own is made seconds sooner.
-elif ((${#options[@]})) && "$python" -m pip --help 2>/dev/null | grep -e '--python ' >/dev/null; then
-  "$python" -m venv --without-pip "$folder"
+elif ((${#options[@]})) && "$python" -c 'import pip; assert int(pip.__version__.split(".")[0]) >= 23' 2>/dev/null; then
+  "$python" -m venv --without-pip "$folder" # which saves seconds
   pip=("$python" -m pip --python "$folder/bin/python")
 else
   "$python" -m venv "$folder"
