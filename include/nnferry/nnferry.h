@@ -163,7 +163,9 @@ Model load(const std::string& path, const LoadOptions& options = {});
 // The same from a file's contents. A model with external data needs its path.
 Model parse(std::string contents, const LoadOptions& options = {});
 // To an .onnx or .onnxtxt file, whole or not at all. Returns notes, such as where the weights went.
-std::vector<std::string> save(const Model& model, const std::string& path);
+// `external_data` says whether they go into a file beside it; by default they stay where they were.
+std::vector<std::string> save(const Model& model, const std::string& path,
+                              std::optional<bool> external_data = {});
 // ONNX with all weights inside. Fails above protobuf's limit of 2 GiB.
 std::string serialize(const Model& model);
 
@@ -198,6 +200,18 @@ struct Checks {
   bool strict = false;  // a result that is not verified throws kNotVerified
 };
 
+// Changes for deployment. Names are those of the original's inputs and outputs.
+struct Edits {
+  std::vector<std::string> dtypes = {};     // "image=uint8"
+  std::vector<std::string> layouts = {};    // "image=nhwc"
+  std::vector<std::string> normalize = {};  // "image=124,116,104/58,57,57"
+  Tensors freeze = {};
+  std::map<std::string, std::string> rename = {};
+  bool int32 = false;
+  bool dequantize = false;
+  std::optional<int> ir_version = {};
+};
+
 struct ConvertOptions {
   std::optional<int> opset = {};
   std::vector<std::string> without = {};
@@ -211,6 +225,7 @@ struct ConvertOptions {
   std::vector<std::string> from = {};
   std::vector<std::string> to = {};
   Checks checks = {};
+  Edits edits = {};
 };
 
 Result convert(const Model& model, const ConvertOptions& options);
@@ -228,6 +243,7 @@ struct SimplifyOptions {
   std::optional<int> opset = {};
   std::vector<std::string> without = {};
   Checks checks = {};
+  Edits edits = {};
 };
 
 // Short for `convert` with `simplify` set.

@@ -51,6 +51,8 @@ void construct_source(BudgetedSource* self, const nb::bytes& path, nb::handle mo
 Samples to_samples(nb::handle given, Source source) {
   if (!nb::isinstance<nb::list>(given)) return {.path = from_text(given)};
   source.fixed_sizes = FixedSizes::kList;
+  std::erase_if(source.inputs,
+                [](const InputChoice& choice) { return choice.dtype.has_value(); });  // it may be an edit
   std::optional<Model> declarations;
   const Model none;
   Samples samples;
@@ -89,6 +91,25 @@ nb::tuple load(const BudgetedSource& source) {
                         to_report(report));
 }
 
+// `given` is a nnferry._edits.Edits.
+edits::Options to_edits(nb::handle given) {
+  const auto texts = [&](const char* name) { return from_texts(nb::cast<nb::list>(given.attr(name))); };
+  edits::Options options = {.int32 = nb::cast<bool>(given.attr("int32")),
+                            .dequantize = nb::cast<bool>(given.attr("dequantize")),
+                            .ir_version = nb::cast<std::optional<int>>(given.attr("ir_version")),
+                            .external_data = nb::cast<std::optional<bool>>(given.attr("external_data"))};
+  for (const std::string& text : texts("layouts")) options.layouts.push_back(edits::parse_layout(text));
+  for (const std::string& text : texts("normalize"))
+    options.normalizations.push_back(edits::parse_normalization(text));
+  for (const auto [name, text] : nb::cast<nb::dict>(given.attr("frozen_texts")))
+    options.frozen.push_back({from_text(name), from_text(text)});
+  for (const auto& [name, value] : to_feeds(nb::cast<nb::dict>(given.attr("frozen_arrays")), Model()))
+    options.frozen.push_back({name, "", value.tensor()});
+  for (const auto [before, after] : nb::cast<nb::dict>(given.attr("rename")))
+    options.renamings.push_back({from_text(before), from_text(after)});
+  return options;
+}
+
 // `given` is a nnferry._arguments.RewriteOptions.
 nb::tuple rewrite(const BudgetedSource& source, nb::handle given) {
   const PipeCache pipes;
@@ -104,6 +125,7 @@ nb::tuple rewrite(const BudgetedSource& source, nb::handle given) {
                                   .max_growth = nb::cast<std::optional<int64_t>>(given.attr("max_growth")),
                                   .keep_defaults = flag("keep_defaults"),
                                   .float16 = flag("float16"),
+                                  .edits = to_edits(given.attr("edits")),
                                   .verify = flag("verify"),
                                   .strict = flag("strict"),
                                   .samples = to_samples(given.attr("inputs"), source),

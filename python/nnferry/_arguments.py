@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from numpy.typing import DTypeLike
     from onnx import ModelProto
 
+    from ._edits import Edits
+
 Path: TypeAlias = str | os.PathLike[str]
 NativeModel: TypeAlias = Path | bytes | bytearray | memoryview | Model
 ModelLike: TypeAlias = "NativeModel | ModelProto"
@@ -41,6 +43,7 @@ class RewriteOptions(NamedTuple):
     max_growth: int | None
     keep_defaults: bool
     float16: bool
+    edits: Edits
     verify: bool
     strict: bool
     inputs: NativeSamples
@@ -116,8 +119,8 @@ def _dtype_text(dtype: DTypeLike) -> str:
     return numpy.dtype(dtype).name
 
 
-def _spelled(choices: Any, spell: Callable[[Any], str]) -> list[str]:
-    """The choices in the syntax of --shape or --dtype."""
+def spelled(choices: Any, spell: Callable[[Any], str]) -> list[str]:
+    """The choices in the syntax of the command line: NAME=VALUE, or only the value."""
     if isinstance(choices, Mapping):
         return [f"{name}={spell(choice)}" for name, choice in choices.items()]
     return [] if choices is None else [spell(choices)]
@@ -146,7 +149,7 @@ def source(
         raise TypeError(f"a model is {kinds}; got {type(model).__name__}")
     if contents == b"":
         raise BadInputError("the model is empty")
-    choices = _spelled(shapes, _shape_text), _spelled(dtypes, _dtype_text), names(outputs)
+    choices = spelled(shapes, _shape_text), spelled(dtypes, _dtype_text), names(outputs)
     return _native.Source(path, contents, existing_path(params), *choices, operator.index(max_memory))
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, cast, overload
 
 from . import _native
@@ -25,6 +25,7 @@ from ._arguments import (
     source,
     warn,
 )
+from ._edits import FrozenValue, Layouts, Normalizations, edits
 from .errors import BadInputError, NotVerifiedError, NotVerifiedWarning, Problem
 from .model import Model
 from .reports import CheckReport, Report
@@ -113,6 +114,14 @@ def _rewrite(
     max_growth: int | None = None,
     keep_defaults: bool = False,
     float16: bool = False,
+    layouts: Layouts | None = None,
+    normalize: Normalizations | None = None,
+    freeze: Mapping[str, FrozenValue] | None = None,
+    rename: Mapping[str, str] | None = None,
+    int32: bool = False,
+    dequantize: bool = False,
+    ir_version: int | None = None,
+    external_data: bool | str | None = None,
     inputs: Inputs | None = None,
     expect: Inputs | None = None,
     python: Path | None = None,
@@ -129,7 +138,7 @@ def _rewrite(
 
     Returns a `Model` with its `report`, or a ModelProto for a ModelProto. What could not be verified is a
     NotVerifiedWarning. `model`, `params`, `shapes`, `dtypes` and `outputs` are as for `load`, but `shapes`
-    may also free or change fixed sizes.
+    may also free or change fixed sizes, and `dtypes` changes the type of any input or output.
 
     Args:
         output: A file to write as well: .onnx, .onnxtxt, or -symbol.json for an MXNet checkpoint, in which
@@ -143,6 +152,15 @@ def _rewrite(
         max_growth: Simplify, and let one fold add so many bytes; by default 1 MiB.
         keep_defaults: When simplifying, weights that are also inputs stay inputs.
         float16: Compute in float16 where that is safe.
+        layouts: "nhwc" or "nchw", the new layout of inputs and outputs by name, or of the only input.
+        normalize: The mean and the deviation that the model shall apply to an input, each one number or one
+            for each channel: `{"image": ([124, 116, 104], 58)}`, or one pair for the only input.
+        freeze: Inputs that become constants: numbers, arrays or paths of .npy files, by name.
+        rename: New names of inputs and outputs, by their old ones.
+        int32: Use int32 for int64, wherever ONNX allows.
+        dequantize: Compute a quantized model in float, and report the error.
+        ir_version: The IR version to write.
+        external_data: Whether the weights go into a file beside `output`; by default they stay as they were.
         inputs: Real samples to verify with: arrays by name, a list of such dicts, or a path as for --inputs.
         expect: The outputs that were recorded for those samples, in the same forms.
         python: A Python that has MXNet, in which to run a checkpoint.
@@ -168,6 +186,7 @@ def _rewrite(
         max_growth=None if max_growth is None else operator.index(max_growth),
         keep_defaults=bool(keep_defaults),
         float16=bool(float16),
+        edits=edits(layouts, normalize, freeze, rename, int32, dequantize, ir_version, external_data),
         verify=bool(verify),
         strict=bool(strict),
         inputs=samples(inputs),

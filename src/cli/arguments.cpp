@@ -186,7 +186,8 @@ class Parser {
                    "An input's shape, such as data=batch,3,224,224; a name is a free size")
         ->type_name("NAME=DIMS")
         ->allow_extra_args(false);
-    sub.add_option("--dtype", dtypes_, "An MXNet input's element type (default: float32)")
+    sub.add_option("--dtype", dtypes_,
+                   "An MXNet input's element type; when converting, that of any input or output")
         ->type_name("NAME=TYPE")
         ->allow_extra_args(false);
     sub.add_option("--outputs", arguments_.source.outputs,

@@ -42,6 +42,40 @@ void add_changes(CLI::App& command, RewriteOptions& options) {
                    "Compute in float16 where that is safe, and report the error");
 }
 
+template <class Choice>
+void add_edit(CLI::App& command, const std::string& name, std::vector<Choice>& choices,
+              Choice (*parse)(std::string_view), const std::string& type, const std::string& meaning) {
+  const auto add_each = [&choices, parse](const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) choices.push_back(parse(text));
+  };
+  command.add_option_function<std::vector<std::string>>(name, add_each, meaning)
+      ->type_name(type)
+      ->allow_extra_args(false);
+}
+
+void add_edits(CLI::App& command, edits::Options& options) {
+  add_edit(command, "--layout", options.layouts, edits::parse_layout, "NAME=nhwc|nchw",
+           "Move the channels of an input or output last, or first");
+  add_edit(command, "--normalize", options.normalizations, edits::parse_normalization, "NAME=MEAN/STD",
+           "Subtract and divide inside the model, such as x=124,116,104/58,57,57");
+  add_edit(command, "--freeze", options.frozen, edits::parse_frozen_input, "NAME=VALUE|FILE",
+           "Make an input a constant: numbers, or an .npy file");
+  add_edit(command, "--rename", options.renamings, edits::parse_renaming, "OLD=NEW",
+           "Rename an input or output");
+  command.add_flag("--int32", options.int32, "Use int32 for int64, wherever ONNX allows");
+  command.add_flag("--dequantize", options.dequantize,
+                   "Compute a quantized model in float, and report the error");
+  command.add_option("--ir-version", options.ir_version, "The IR version to write")
+      ->type_name("N")
+      ->check(number_between(ir_version_for(1), newest_ir_version()));
+  command
+      .add_option_function<std::string>(
+          "--external-data",
+          [&options](const std::string& text) { options.external_data = edits::parse_external_data(text); },
+          "Whether the weights go into a file beside the model (default: as they were)")
+      ->type_name("yes|no");
+}
+
 void add_checks(CLI::App& command, RewriteOptions& options) {
   add_samples(command, options.samples.path, "Real inputs to verify with");
   command.add_option("--expect", options.expected.path, "Outputs that were recorded for those inputs")
@@ -96,6 +130,7 @@ void add_python(CLI::App& command, std::string& path) {
 void add_rewrite_options(CLI::App& command, RewriteOptions& options) {
   add_model_output(command, options.output_path, "An .onnx or .onnxtxt file, or for MXNet a -symbol.json");
   add_changes(command, options);
+  add_edits(command, options.edits);
   add_checks(command, options);
 }
 

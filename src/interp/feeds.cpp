@@ -12,7 +12,7 @@
 namespace nnferry {
 namespace {
 
-bool fits(const Tensor& tensor, const Type& type) {
+bool tensor_fits(const Tensor& tensor, const Type& type) {
   if (type.dtype != DType::kUnknown && type.dtype != tensor.dtype()) return false;
   const auto size_fits = [](const DeclaredDim& dim, int64_t size) {
     return dim.size.value_or(-1) < 0 || dim.size == size;
@@ -20,23 +20,11 @@ bool fits(const Tensor& tensor, const Type& type) {
   return !type.shape || std::ranges::equal(*type.shape, tensor.shape(), size_fits);
 }
 
-bool fits(const Datum& datum, const Type& type) {
-  if (type.kind == Kind::kUnknown) return true;
-  if (datum.kind() == Kind::kTensor) {
-    return (type.kind == Kind::kTensor || type.kind == Kind::kSparseTensor) && fits(datum.tensor(), type);
-  }
-  if (datum.kind() != type.kind) return false;
-  if (datum.kind() == Kind::kMap) return datum.keys().dtype() == type.dtype;
-  if (!type.inner) return true;
-  // ONNX Runtime lets the items of a sequence differ from their declared shape, but inference relies on it.
-  return std::ranges::all_of(datum.items(), [&](const Datum& item) { return fits(item, *type.inner); });
-}
-
 std::string describe_misfit(const Datum& datum, const Type& type) {
   const bool has_typed_items = datum.kind() == Kind::kSequence && type.kind == Kind::kSequence && type.inner;
   for (int64_t index = 0; has_typed_items && index < datum.length(); ++index) {
     const Datum item = datum.item(index);
-    if (!fits(item, *type.inner)) return "its item " + std::to_string(index) + " is " + item.type_text();
+    if (!fits_type(item, *type.inner)) return "its item " + std::to_string(index) + " is " + item.type_text();
   }
   return "it is given as " + datum.type_text();
 }
@@ -56,6 +44,19 @@ std::string remedy_for_unknown(const std::string& name, const Graph& graph) {
 
 }  // namespace
 
+bool fits_type(const Datum& datum, const Type& type) {
+  if (type.kind == Kind::kUnknown) return true;
+  if (datum.kind() == Kind::kTensor) {
+    return (type.kind == Kind::kTensor || type.kind == Kind::kSparseTensor) &&
+           tensor_fits(datum.tensor(), type);
+  }
+  if (datum.kind() != type.kind) return false;
+  if (datum.kind() == Kind::kMap) return datum.keys().dtype() == type.dtype;
+  if (!type.inner) return true;
+  // ONNX Runtime lets the items of a sequence differ from their declared shape, but inference relies on it.
+  return std::ranges::all_of(datum.items(), [&](const Datum& item) { return fits_type(item, *type.inner); });
+}
+
 void check_feeds(const Model& model, const Feeds& feeds) {
   const Graph& graph = *model.graph;
   std::vector<Problem> problems;
@@ -70,7 +71,7 @@ void check_feeds(const Model& model, const Feeds& feeds) {
       report(feed.name, "there is no such input", remedy_for_unknown(feed.name, graph));
     } else if (port->value->has_initializer() && !model.inputs_override_initializers()) {
       report(feed.name, "it is a weight, which IR version 3 lists among the inputs", required_names(graph));
-    } else if (!fits(feed.datum, port->declared.type)) {
+    } else if (!fits_type(feed.datum, port->declared.type)) {
       report(feed.name, describe_misfit(feed.datum, port->declared.type),
              "the model takes " + to_string(port->declared.type));
     }

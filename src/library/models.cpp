@@ -51,9 +51,22 @@ Verification public_report(const nnferry::Verification& report) {
   return result;
 }
 
+edits::Options inner_edits(const Edits& given) {
+  edits::Options options = {
+      .int32 = given.int32, .dequantize = given.dequantize, .ir_version = given.ir_version};
+  for (const std::string& text : given.layouts) options.layouts.push_back(edits::parse_layout(text));
+  for (const std::string& text : given.normalize)
+    options.normalizations.push_back(edits::parse_normalization(text));
+  for (const auto& [name, value] : to_inner(given.freeze))
+    options.frozen.push_back({name, "", value.tensor()});
+  for (const auto& [before, after] : given.rename) options.renamings.push_back({before, after});
+  return options;
+}
+
 Result rewrite(Source source, const ConvertOptions& options, const std::string& python) {
   Result result = guarded([&] {
     choose_shapes(source, options.shapes);
+    for (const std::string& text : options.edits.dtypes) source.inputs.push_back(parse_dtype_choice(text));
     const Checks& checks = options.checks;
     const RewriteReport report = nnferry::convert(
         source, {.from = options.from,
@@ -64,6 +77,7 @@ Result rewrite(Source source, const ConvertOptions& options, const std::string& 
                  .skipped = options.skip,
                  .keep_defaults = options.keep_defaults,
                  .float16 = options.float16,
+                 .edits = inner_edits(options.edits),
                  .verify = options.verify,
                  .strict = checks.strict,
                  .samples = options.samples ? samples_of(options.samples) : Samples{checks.samples_path},
@@ -113,8 +127,9 @@ Model parse(std::string contents, const LoadOptions& options) {
   return guarded([&] { return load_from({.contents = Bytes::adopt(std::move(contents))}, options); });
 }
 
-std::vector<std::string> save(const Model& model, const std::string& path) {
-  return guarded([&] { return save_model(*Access::inner(model).model, path); });
+std::vector<std::string> save(const Model& model, const std::string& path,
+                              std::optional<bool> external_data) {
+  return guarded([&] { return save_model(*Access::inner(model).model, path, {}, external_data); });
 }
 
 std::string serialize(const Model& model) {
@@ -147,7 +162,8 @@ Result simplify(const Model& model, const SimplifyOptions& options) {
                          .simplify = true,
                          .skip = options.skip,
                          .keep_defaults = options.keep_defaults,
-                         .checks = options.checks});
+                         .checks = options.checks,
+                         .edits = options.edits});
 }
 
 Verification diff(const Model& first, const Model& second, const std::optional<Tensors>& samples,

@@ -12,13 +12,6 @@
 namespace nnferry {
 namespace {
 
-// A name may hold "=" itself, so the last one counts.
-std::pair<std::string, std::string_view> split_name(std::string_view text) {
-  const size_t equals = text.rfind('=');
-  if (equals == std::string_view::npos) return {"", trim(text)};
-  return {std::string(trim(text.substr(0, equals))), trim(text.substr(equals + 1))};
-}
-
 Dim parse_dim(std::string_view word, std::string_view whole) {
   if (const std::optional<int64_t> size = parse_integer(word); size && *size >= 0) return *size;
   if (!word.empty() && is_placeholder_name(word)) return Dim::unknown();
@@ -37,6 +30,12 @@ void merge(std::optional<T>& into, const std::optional<T>& choice, Option option
 }
 
 }  // namespace
+
+std::pair<std::string, std::string_view> split_name(std::string_view text) {
+  const size_t equals = text.rfind('=');
+  if (equals == std::string_view::npos) return {"", trim(text)};
+  return {std::string(trim(text.substr(0, equals))), trim(text.substr(equals + 1))};
+}
 
 InputChoice parse_shape_choice(std::string_view text) {
   auto [name, dims] = split_name(text);

@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/tensors/dtype.h"
@@ -17,6 +18,9 @@ struct InputChoice {
   std::optional<Shape> shape;
   std::optional<DType> dtype;
 };
+
+// "NAME=VALUE" as its two parts, with an empty name if there is no "=". A name may hold "=" itself.
+std::pair<std::string, std::string_view> split_name(std::string_view text);
 
 // "data=batch,3,224,224" and "data=float32", each with or without the name.
 InputChoice parse_shape_choice(std::string_view text);

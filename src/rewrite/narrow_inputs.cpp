@@ -197,8 +197,9 @@ std::vector<SizeChange> narrow_inputs(Model& model, std::span<const InputChoice>
             to_string(*types[i]), changes.front().axis, Option::kShape);
       }
       if (matched[i].dtype.value_or(types[i]->dtype) != types[i]->dtype) {
-        unsupported("it is {}, and {} cannot change the type of an ONNX input", to_string(*types[i]),
-                    Option::kDtype);
+        unsupported(
+            "it is {}, and here {} cannot change the type of an ONNX input; `nnferry convert` does that",
+            to_string(*types[i]), Option::kDtype);
       }
     } catch (const Error& error) {
       throw error.at("input " + quote(names[i]));

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/similar_problems.h"
+#include "base/text.h"
 
 namespace nnferry {
 
@@ -45,6 +46,18 @@ void Verification::add(Verification later) {
   gaps.add(later.gaps);
   notes.add(later.notes);
   if (!later.outputs.empty()) outputs = std::move(later.outputs);
+}
+
+void add_measured_errors(Verification& report, std::string_view change, double tolerance) {
+  for (const auto& [name, type, worst] : report.outputs) {
+    if (!worst) continue;
+    Findings& kind = worst->relative_error > tolerance ? report.gaps : report.checked;
+    kind.add(Code::kErrorMeasured,
+             fmt::format(
+                 "{}, output {} is off by at most {:.2g}, in values up to {:.4g}: an error of {:.2g}, where "
+                 "the tolerance is {:.2g}",
+                 change, quote(name), worst->largest_error, worst->peak, worst->relative_error, tolerance));
+  }
 }
 
 }  // namespace nnferry

@@ -63,4 +63,8 @@ struct Verification {
   void add(Verification later);
 };
 
+// Reports the error of each output after a lossy change, as a gap if it is above the tolerance. Each finding
+// begins with `change`, such as "in float16".
+void add_measured_errors(Verification& report, std::string_view change, double tolerance);
+
 }  // namespace nnferry

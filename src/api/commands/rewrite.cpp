@@ -6,13 +6,32 @@
 #include "api/pipeline/checkpoint_destination.h"
 #include "api/pipeline/pipeline.h"
 #include "api/transforms/transforms.h"
+#include "base/files/atomic_file.h"
 #include "base/files/pipe_cache.h"
 #include "opset/target.h"
 
 namespace nnferry {
 namespace {
 
+void check_edits(const RewriteOptions& options) {
+  const edits::Options& edits = options.edits;
+  require(!edits.ir_version ||
+              (*edits.ir_version >= ir_version_for(1) && *edits.ir_version <= newest_ir_version()),
+          "cannot write IR version {}; choose one from {} to {}", edits.ir_version.value_or(0),
+          ir_version_for(1), newest_ir_version());
+  const std::string& path = options.output_path;
+  require(!names_checkpoint(path) || (!edits.ir_version && !edits.external_data),
+          "{} and {} are for ONNX results, not for MXNet's", Option::kIrVersion, Option::kExternalData);
+  const auto can_have_data_file = [&] {
+    return !path.empty() && !is_stream(path) && format_for_output(path) == Format::kOnnx;
+  };
+  require(edits.external_data != true || can_have_data_file(),
+          "{} puts the weights beside an .onnx file; name one with {}", Option::kExternalData,
+          Option::kOutput);
+}
+
 void check_options(const RewriteOptions& options) {
+  check_edits(options);
   if (options.opset) {
     require(*options.opset >= opset::kOldestTarget && *options.opset <= newest_opset(),
             "cannot write opset {}; choose one from {} to {}", *options.opset, opset::kOldestTarget,
@@ -35,9 +54,12 @@ Transforms transforms_for(const RewriteOptions& options) {
   Transforms transforms;
   transforms.push_back(resizing());
   if (!options.from.empty() || !options.to.empty()) transforms.push_back(cutting());
+  if (options.edits.dequantize) transforms.push_back(dequantization());
+  transforms.push_back(interface_edits());
   transforms.push_back(opset_move());
   if (options.simplify || !options.skipped.empty() || options.max_growth)
     transforms.push_back(simplification(options));
+  if (options.edits.int32) transforms.push_back(change_to_int32());
   if (options.float16) transforms.push_back(change_to_float16());
   return transforms;
 }

@@ -42,19 +42,21 @@ std::vector<std::string> samples_in(const std::string& folder) {
   return paths;
 }
 
-// A model with only the inputs, so that samples can still be read after the real model has changed.
-std::shared_ptr<const Model> inputs_of(const Model& model) {
+}  // namespace
+
+std::shared_ptr<const Model> ports_of(const Model& model) {
   auto copy = std::make_shared<Model>();
+  Graph& graph = *copy->graph;
   copy->ir_version = model.ir_version;
   for (const Port& port : model.graph->inputs()) {
-    Value* input = copy->graph->add_value(port.value->name());
-    if (port.value->has_initializer()) copy->graph->set_initializer(input, StoredTensor{});
-    copy->graph->add_input(input, port.declared);
+    Value* input = graph.add_value(port.value->name());
+    if (port.value->has_initializer()) graph.set_initializer(input, StoredTensor{});
+    graph.add_input(input, port.declared);
   }
+  for (const Port& port : model.graph->outputs())
+    graph.add_output(graph.add_value(port.value->name()), port.declared);
   return copy;
 }
-
-}  // namespace
 
 SampleFiles::SampleFiles(Samples samples) : feeds_(std::move(samples.feeds)) {
   if (!feeds_.empty() || samples.path.empty()) return;
@@ -91,8 +93,8 @@ GivenSamples read_samples(const LoadedModel& loaded, const Samples& samples) {
 
 GivenSamples samples_from(const LoadedModel& loaded, SampleFiles sample_files, const RunFile* first_file) {
   const auto files = std::make_shared<const SampleFiles>(std::move(sample_files));
-  const auto load = [files, model = inputs_of(loaded.model), unneeded = loaded.labels](size_t index,
-                                                                                       const RunFile* file) {
+  const auto load = [files, model = ports_of(loaded.model), unneeded = loaded.labels](size_t index,
+                                                                                      const RunFile* file) {
     try {
       return read_inputs(*model, unneeded, file != nullptr ? *file : files->at(index));
     } catch (const Error& error) {

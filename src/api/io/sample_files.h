@@ -3,6 +3,7 @@
 // Many samples on disk, or in memory.
 
 #include <algorithm>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,9 @@ class SampleFiles {
   std::vector<std::string> paths_;
   std::vector<Feeds> feeds_;
 };
+
+// A model with only the inputs and outputs, so that files can still be read after the real model has changed.
+std::shared_ptr<const Model> ports_of(const Model& model);
 
 // Fails unless they fit the model.
 Feeds read_inputs(const Model& model, const std::vector<std::string>& unneeded, const RunFile& file);

@@ -32,12 +32,16 @@ void check_model_output(const std::string& path, const Source& source, const std
   require_safe_output(path, source, read);
 }
 
-std::vector<std::string> save_model(const Model& model, const std::string& path, const Acceptance& accept) {
+std::vector<std::string> save_model(const Model& model, const std::string& path, const Acceptance& accept,
+                                    std::optional<bool> external_data) {
   if (format_for_output(path) == Format::kOnnx) {
-    const std::string data_path = write_onnx(model, path, model.origin, accept);
+    const std::string data_path = write_onnx(model, path, model.origin, accept, external_data);
+    if (data_path.empty() && external_data == true)
+      return {"no weight is large enough for a data file, so none was written"};
     if (data_path.empty()) return {};
     return {fmt::format("the weights are in {}, which must stay beside the model", quote(data_path))};
   }
+  require(external_data != true, "ONNX text has no data file; name an .onnx file");
   require_not_data_of(model.origin, path);
   const std::string text = to_onnx_text(model);
   Model saved = require_round_trip(

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,7 +19,7 @@ void check_model_output(const std::string& path, const Source& source,
 
 // By the extension. Returns notes for the user.
 std::vector<std::string> save_model(const Model& model, const std::string& path,
-                                    const Acceptance& accept = {});
+                                    const Acceptance& accept = {}, std::optional<bool> external_data = {});
 
 // ONNX with all weights inside. Fails above protobuf's limit of 2 GiB.
 std::string serialize_model(const Model& model);

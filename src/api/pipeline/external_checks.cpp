@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "analysis/inference.h"
+#include "api/transforms/edits/either_interface.h"
 #include "base/text.h"
 #include "verify/mxnet/verify_with_mxnet.h"
 
@@ -24,6 +25,17 @@ void require_recording_of_each(const GivenSamples& samples, const SampleFiles& r
   }
 }
 
+// The recording may have been made before an edit rounded the inputs to 16 bits.
+std::optional<OutputRule> rule_for_recording(const Job& job, const Model& saved) {
+  if (job.rule_for_references) return job.rule_for_references;
+  if (job.checking.rule || job.checking.interface.inputs.empty()) return job.checking.rule;
+  for (const Port& port : saved.graph->inputs()) {
+    if (port.declared.type.dtype == DType::kBfloat16) return OutputRule::within(kErrorOfBfloat16);
+    if (port.declared.type.dtype == DType::kFloat16) return OutputRule::within(kErrorOfFloat16);
+  }
+  return std::nullopt;
+}
+
 Verification against_recording(const Job& job, const Model& saved) {
   const SampleFiles recordings(job.options.expected);
   GivenSamples samples = job.samples_of_result();
@@ -34,21 +46,26 @@ Verification against_recording(const Job& job, const Model& saved) {
   }
   require_recording_of_each(samples, recordings, job.options);
   size_t current = 0;
-  samples.load = [&current, load = samples.load](size_t index) { return load(current = index); };
-  const auto recorded = [&](const Feeds& /*inputs*/) {
-    return expected_outputs(recordings.at(current), *saved.graph);
+  const PortChanges& edited = job.checking.interface.inputs;
+  samples.load = [&, load = samples.load](size_t index) {
+    if (!edited.empty() && job.checking.samples.count > 0)
+      require_unchanged_by_edits(job.checking.samples.load(index), edited);
+    return load(current = index);
   };
-  return verify_against(saved, {"the recorded outputs", recorded}, samples, job.checking.rule);
+  const auto recorded = [&](const Feeds& /*inputs*/) {
+    return recording_for_result(recordings.at(current), job, *saved.graph);
+  };
+  return verify_against(saved, {"the recorded outputs", recorded}, samples, rule_for_recording(job, saved));
 }
 
 Verification against_mxnet(const Job& job, const Model& saved, RealMxnet& mxnet) {
-  if (job.options.from.empty() && job.options.to.empty())
+  if (job.options.from.empty() && job.options.to.empty() && !job.unedited && !job.rule_for_references)
     return verify_translation(saved, checkpoint_of(job.source), mxnet, job.checking);
-  // MXNet can run only the whole model. The piece has already been compared with the whole translation.
+  // MXNet can run only the whole model, without edits. The result has already been compared with that.
   LoadedModel whole = load_model(job.source);
   infer_facts(whole.model);
   Verification report = verify_translation(whole.model, checkpoint_of(job.source), mxnet,
-                                           {.samples = read_samples(whole, job.options.samples)});
+                                           {.samples = read_samples_before_edits(whole, job.options)});
   report.outputs.clear();
   return report;
 }

@@ -17,6 +17,20 @@ void Job::replace_model(Model result) {
   validity.reset();
 }
 
+void Job::forget_original() {
+  earlier_change = change_since_source();
+  checking.samples = samples_of_result();
+  checking.relation = Relation::kRewritten;
+  checking.interface = {};
+  original.reset();
+}
+
+InterfaceChange Job::change_since_source() const {
+  InterfaceChange change = earlier_change;
+  change.append(checking.interface);
+  return change;
+}
+
 GivenSamples Job::samples_of_result() const {
   if (checking.samples.count == 0) return checking.samples;
   if (checking.relation != Relation::kPiece) {

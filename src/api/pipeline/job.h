@@ -24,6 +24,11 @@ struct Job {
   std::optional<Model> original;
   VerifyOptions checking;
   bool was_changed = false;
+  // For recordings and real MXNet, which know the model as it was read: its ports before the first edit, the
+  // changes to them that `original` has already, and the error that a lossy edit allows.
+  std::shared_ptr<const Model> unedited;
+  InterfaceChange earlier_change;
+  std::optional<OutputRule> rule_for_references;
   std::optional<Validity> validity;             // of the current model, if a transform has checked it already
   std::set<std::string, std::less<>> excluded;  // operators that no transform may bring in
 
@@ -38,6 +43,9 @@ struct Job {
   Model& model() { return loaded.model; }
   // Makes `result` the model, and keeps the first one that it replaces as the original.
   void replace_model(Model result);
+  // Later changes will be compared with the current model, which must have been verified.
+  void forget_original();
+  InterfaceChange change_since_source() const;
   // The given samples as inputs of the result. For a piece, they are computed by running the original.
   GivenSamples samples_of_result() const;
 };

@@ -22,7 +22,7 @@ class OnnxDestination final : public Destination {
       return !found.divergence;
     };
     try {
-      const std::vector<std::string> notes = save_model(job.model(), path, accept);
+      const std::vector<std::string> notes = save_model(job.model(), path, accept, job.external_data);
       found.notes.add_notes(notes);
     } catch (const Interrupted&) {
       throw;  // catching it ensures that the stack unwinds and the file is removed

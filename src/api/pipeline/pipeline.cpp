@@ -6,6 +6,8 @@
 #include "analysis/inference.h"
 #include "api/io/model_with_inputs.h"
 #include "api/pipeline/external_checks.h"
+#include "api/transforms/edits/dtype_choices.h"
+#include "api/transforms/edits/ir_version.h"
 #include "api/transforms/transforms.h"
 #include "ir/model_limits.h"
 #include "verify/static/deviating_rewrites.h"
@@ -58,9 +60,7 @@ class Pipeline {
       if (found.divergence) fail_on({*found.divergence});
       job_.report.add(std::move(found));
     }
-    if (job_.checking.relation != Relation::kPiece) return;
-    job_.checking = {.samples = job_.samples_of_result(), .rule = job_.checking.rule};
-    job_.original.reset();
+    if (job_.checking.relation == Relation::kPiece) job_.forget_original();
   }
 
   void check_without_running() {
@@ -83,6 +83,7 @@ class Pipeline {
   }
 
   Verification save(RewriteReport& report) {
+    apply_ir_version(job_);
     if (job_.was_changed || (needs_run() && destination_.is_onnx())) check_without_running();
     return destination_.save(
         job_, [&](Model& saved) { return check(saved); }, report);
@@ -155,6 +156,9 @@ RewriteReport run_pipeline(const Source& source, RewriteOptions options, const T
   Job job = {options, source};
   job.source.fixed_sizes = FixedSizes::kList;
   job.source.moves_translation = false;  // so that the move is verified too
+  move_dtypes_to_edits(job.source, options);
+  job.ir_version = options.edits.ir_version;
+  job.external_data = options.edits.external_data;
   job.loaded = with_faults_noted(load_with_layers(job.source, options));
   require_within_limits(job.model());
   job.report.notes.add_notes(job.loaded.notes);

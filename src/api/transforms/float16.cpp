@@ -56,7 +56,7 @@ class Float16 final : public Transform {
                            "local functions were inlined, since each call may need other types");
     const bool has_real_inputs =
         job.options.verify && job.checking.samples.count > 0 && job.checking.samples.assumption.empty();
-    if (job.options.verify) calibration_ = lossy::calibrate(single_, job.checking.samples);
+    if (job.options.verify) calibration_ = lossy::calibrate(single_, job.samples_of_result());
 
     if (!has_real_inputs) {
       job.report.gaps.add(Code::kNoRealInputs, "the range of real inputs, and the error of float16 on them",
@@ -83,7 +83,8 @@ class Float16 final : public Transform {
     if (!failed.failing_sample || plan_.converted.empty()) return false;
     const bool gained = has_any_benefit(plan_);
     aim_ *= kMargin;
-    kept_.merge(lossy::nodes_to_keep(single_, plan_, *failed.failing_sample, aim_));
+    kept_.merge(lossy::nodes_to_keep(single_, plan_,
+                                     job.checking.interface.inputs.to_result(*failed.failing_sample), aim_));
     plan_ = lossy::plan(single_, calibration_, kept_);
     if (plan_.converted.empty() || (gained && !has_any_benefit(plan_))) return false;
     carry_out(job);
@@ -123,15 +124,7 @@ class Float16 final : public Transform {
                 fmt::format("{} kept in float32 for being listed as inputs", counted(defaults, "weight")),
                 advise("{} makes constants of them", Option::kSimplify));
     }
-    for (const auto& [name, type, worst] : job.report.outputs) {
-      if (!worst) continue;
-      Findings& kind = worst->relative_error > tolerance_ ? job.report.gaps : job.report.checked;
-      kind.add(
-          Code::kErrorMeasured,
-          fmt::format("in float16, output {} is off by at most {:.2g}, in values up to {:.4g}: an error of "
-                      "{:.2g}, where the tolerance is {:.2g}",
-                      quote(name), worst->largest_error, worst->peak, worst->relative_error, tolerance_));
-    }
+    add_measured_errors(job.report, "in float16", tolerance_);
   }
 
  private:

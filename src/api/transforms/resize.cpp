@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "api/transforms/edits/either_interface.h"
 #include "api/transforms/transforms.h"
 #include "base/codes.h"
 #include "base/text.h"
@@ -143,7 +144,7 @@ class Resizing final : public Transform {
       return std::ranges::count(inputs, change.input, &Value::name) == 0;
     });
     if (changes.empty()) {
-      job.checking.samples = read_samples(job.loaded, job.options.samples);
+      job.checking.samples = read_samples_before_edits(job.loaded, job.options);
       return;
     }
 
@@ -159,7 +160,7 @@ class Resizing final : public Transform {
     job.was_changed = true;
     job.report.notes.add_notes(freed.notes);
     for (const Problem& gap : freed.gaps) job.report.gaps.add(gap);
-    job.checking.samples = read_samples(job.loaded, job.options.samples);
+    job.checking.samples = read_samples_before_edits(job.loaded, job.options);
 
     Validity validity = validity_of(original, job.model());
     if (!validity.new_violations.empty())

@@ -30,24 +30,6 @@ simplify::Options pass_options(const RewriteOptions& options) {
   return {max_growth, {options.skipped.begin(), options.skipped.end()}};
 }
 
-// Turns initializers that are also inputs into constants, except those that the samples give values for.
-void make_defaults_constant(Job& job) {
-  if (!job.model().inputs_override_initializers()) return;
-  std::set<std::string> fed;
-  const GivenSamples& samples = job.checking.samples;
-  const bool has_defaults = job.model().graph->required_inputs().size() < job.model().graph->inputs().size();
-  for (size_t index = 0; has_defaults && index < samples.count; ++index) {
-    for (const NamedDatum& sample : samples.load(index)) fed.insert(sample.name);
-  }
-  if (job.original) simplify::remove_weights_from_inputs(*job.original, fed);
-  if (const int64_t count = simplify::remove_weights_from_inputs(job.model(), fed); count > 0) {
-    job.report.notes.add(
-        Code::kNote,
-        fmt::format("made constants of {} also listed among the inputs", counted(count, "weight")),
-        advise("{} leaves them", Option::kKeepDefaults));
-  }
-}
-
 struct Simplified {
   Model model;
   std::vector<std::string> turns;
@@ -132,6 +114,26 @@ class Simplifier final : public Transform {
 };
 
 }  // namespace
+
+void make_defaults_constant(Job& job) {
+  if (!job.model().inputs_override_initializers()) return;
+  std::set<std::string> fed;
+  const GivenSamples& samples = job.checking.samples;
+  const bool has_defaults = job.model().graph->required_inputs().size() < job.model().graph->inputs().size();
+  for (size_t index = 0; has_defaults && index < samples.count; ++index) {
+    for (const NamedDatum& sample : samples.load(index)) fed.insert(sample.name);
+  }
+  fed.merge(job.checking.interface.inputs.names());  // verification feeds a frozen one to the original
+  if (job.original) simplify::remove_weights_from_inputs(*job.original, fed);
+  std::set<std::string> kept;
+  for (const std::string& name : fed) kept.insert(job.checking.interface.inputs.name_in_result(name));
+  if (const int64_t count = simplify::remove_weights_from_inputs(job.model(), kept); count > 0) {
+    job.report.notes.add(
+        Code::kNote,
+        fmt::format("made constants of {} also listed among the inputs", counted(count, "weight")),
+        advise("{} leaves them", Option::kKeepDefaults));
+  }
+}
 
 std::unique_ptr<Transform> simplification(const RewriteOptions& options) {
   return std::make_unique<Simplifier>(options);

@@ -16,11 +16,19 @@ std::unique_ptr<Transform> cutting();
 // in `options` with those of the values.
 LoadedModel load_with_layers(Source& source, RewriteOptions& options);
 
+// The edits of the job's options: quantized operators to float, changes to inputs and outputs, and int32.
+std::unique_ptr<Transform> dequantization();
+std::unique_ptr<Transform> interface_edits();
+std::unique_ptr<Transform> change_to_int32();
+
 // To the wanted opset, and without the unwanted operators.
 std::unique_ptr<Transform> opset_move();
 
 // Fails on wrong options.
 std::unique_ptr<Transform> simplification(const RewriteOptions& options);
+
+// Turns initializers that are also inputs into constants, except those that the samples give values for.
+void make_defaults_constant(Job& job);
 
 // Computes in float16 wherever that keeps the error within the tolerance.
 std::unique_ptr<Transform> change_to_float16();

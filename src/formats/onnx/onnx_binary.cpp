@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/files/atomic_file.h"
 #include "base/files/mapped_file.h"
+#include "base/options.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "formats/onnx/data_files.h"
@@ -61,15 +62,21 @@ Model read_onnx(const Bytes& contents, const std::string& path) {
 }
 
 std::string write_onnx(const Model& model, const std::string& path, const std::string& input_path,
-                       const Acceptance& accept) {
+                       const Acceptance& accept, std::optional<bool> external_data) {
   refuse_external_training_data(model);
   ExternalDataWriter external;
   // A stream cannot have a data file. Otherwise measure with the longest possible name, and choose the real
   // one only if a data file is needed.
-  if (!is_stream(path)) external.location = std::string(NAME_MAX, '?');
+  if (!is_stream(path) && external_data != false) external.location = std::string(NAME_MAX, '?');
+  external.takes_large_tensors = external_data == true;
   const auto describe = [&](WireWriter& out) { write_model_proto(out, model, external); };
   MeasuredMessage message(describe);
   if (message.size() > kMaxMessageSize) {
+    if (external_data == false) {
+      throw Error(ErrorKind::kUnsupported,
+                  fmt::format("the model takes {} bytes, and one file can hold only 2 GiB", message.size()),
+                  advise("put the weights beside it with {}", Option::kExternalData, "yes"));
+    }
     external.takes_large_tensors = true;
     message = MeasuredMessage(describe);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "base/bytes.h"
@@ -20,9 +21,10 @@ using Acceptance = std::function<bool(Model& saved)>;
 // the model was read from, if any.
 //
 // Tensors that were external go to a data file (see data_files.h), and so do all large ones if the model
-// would pass 2 GiB. Nothing is replaced unless the new files read back. Returns the data file's path, or "".
+// would pass 2 GiB. `external_data` overrules that: all large ones go, or none. Nothing is replaced unless
+// the new files read back. Returns the data file's path, or "".
 std::string write_onnx(const Model& model, const std::string& path, const std::string& input_path = {},
-                       const Acceptance& accept = {});
+                       const Acceptance& accept = {}, std::optional<bool> external_data = {});
 
 // The same bytes with every tensor inside. Fails above protobuf's limit.
 std::string encode_onnx(const Model& model);

@@ -16,6 +16,10 @@ void PortChanges::add(std::vector<PortChange> changes) {
   if (!changes.empty()) steps_.push_back(std::move(changes));
 }
 
+void PortChanges::append(const PortChanges& later) {
+  steps_.insert(steps_.end(), later.steps_.begin(), later.steps_.end());
+}
+
 std::vector<const PortChange*> PortChanges::chain_of(std::string name) const {
   std::vector<const PortChange*> chain;
   for (const std::vector<PortChange>& step : steps_) {
@@ -76,6 +80,12 @@ std::set<std::string> PortChanges::names() const {
     for (const PortChange& change : step) names.insert({change.before, change.after});
   }
   return names;
+}
+
+void InterfaceChange::append(const InterfaceChange& later) {
+  inputs.append(later.inputs);
+  outputs.append(later.outputs);
+  retyped.insert(later.retyped.begin(), later.retyped.end());
 }
 
 }  // namespace nnferry

@@ -32,6 +32,7 @@ class PortChanges {
  public:
   // Changes that are made at once, so two ports may swap names. `before` is the name after all earlier ones.
   void add(std::vector<PortChange> changes);
+  void append(const PortChanges& later);
   bool empty() const { return steps_.empty(); }
 
   // These take the name in the original.
@@ -60,6 +61,7 @@ struct InterfaceChange {
   std::set<std::string> retyped;
 
   bool empty() const { return inputs.empty() && outputs.empty(); }
+  void append(const InterfaceChange& later);
 };
 
 }  // namespace nnferry

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "api/commands/rewrite.h"
+
+namespace nnferry {
+
+// An element type is chosen with one option, which has two meanings. It tells the type of a checkpoint's
+// input, which the files may not state. Anywhere else it is an edit, and this moves it from the source to the
+// options.
+void move_dtypes_to_edits(Source& source, RewriteOptions& options);
+
+}  // namespace nnferry

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/model.h"
+
+namespace nnferry::edits {
+
+// The nodes that quantize, dequantize or compute on quantized values, in subgraphs too.
+std::vector<const Node*> quantized_nodes(const Graph& graph);
+
+// Computes in float32 what the standard quantized operators and QGemm compute in integers. Weights get the
+// values that their integers stand for. Other values are no longer rounded, but are still clipped to their
+// range. A node whose scale is not constant stays, and so does what a quantized output needs. The model must
+// have no local functions, sorted nodes and its facts.
+void dequantize_graph(Model& model);
+
+}  // namespace nnferry::edits
