@@ -12,6 +12,7 @@
 #include "opset/allowzero.h"
 #include "opset/deduplicate.h"
 #include "opset/ir_version.h"
+#include "opset/legalize/legalize.h"
 #include "opset/move_nodes.h"
 #include "rewrite/inline_functions.h"
 
@@ -31,7 +32,10 @@ void write_imports(OpsetImports& imports, const Graph& graph, const Target& targ
   set_opset(imports, "", target.opset);
   OpsetImports distinct;
   for (OpsetImport entry : imports) {
-    const bool ruled_out = target.without.contains(entry.domain) && !used.contains(entry.domain);
+    const bool is_lacking = target.profile && !canonical_domain(entry.domain).empty() &&
+                            !target.profile->opsets.contains(entry.domain);
+    const bool ruled_out =
+        (is_lacking || target.without.contains(entry.domain)) && !used.contains(entry.domain);
     if (ruled_out || imported_opset(distinct, entry.domain)) continue;
     entry.version = *imported_opset(imports, entry.domain);
     distinct.push_back(std::move(entry));
@@ -68,30 +72,34 @@ void declare_scan_outputs(const Node& node) {
   }
 }
 
-void move_graph(const Model& model, Graph& graph, OpsetImports& imports, const Target& target) {
+Assumptions move_graph(const Model& model, Graph& graph, OpsetImports& imports, const Target& target) {
   const Deduplicator deduplicator(graph);
   std::vector<Problem> blockers = move_nodes(model, graph, target);
   if (!blockers.empty()) throw Error(ErrorKind::kUnsupported, std::move(blockers));
+  const Assumptions assumed = target.profile ? legalize(model, graph, target) : Assumptions{};
   deduplicator.run();
   if (target.opset < imported_opset(imports).value_or(0)) for_each_node(graph, declare_scan_outputs);
   write_imports(imports, graph, target);
+  return assumed;
 }
 
-Model move_in_place(Model model, const Target& target) {
+Moved move_in_place(Model model, const Target& target) {
   sort_nodes(*model.graph);
   infer_or_fail(model);
   drop_declarations_of_wrong_rank(*model.graph);
   for (const Function& function : model.functions) sort_nodes(*function.body);
   infer_function_bodies(model);
   for (Function& function : model.functions) move_graph(model, *function.body, function.opsets, target);
-  move_graph(model, *model.graph, model.opsets, target);
+  std::vector<std::string> notes;
+  for (const Assumption assumption : move_graph(model, *model.graph, model.opsets, target))
+    notes.push_back(note_on(assumption, *target.profile));
   lower_ir_version(model);
-  return model;
+  return {std::move(model), std::move(notes)};
 }
 
 // Nullopt if the functions must be inlined, for example because a body can only be converted with the types
 // and shapes of each call.
-std::optional<Model> move_keeping_functions(const Model& original, const Target& target) {
+std::optional<Moved> move_keeping_functions(const Model& original, const Target& target) {
   const auto has_graph_default = [](const Function& function) {
     return std::ranges::count(function.attribute_defaults, AttributeType::kGraph, &Attribute::type) > 0;
   };
@@ -99,23 +107,37 @@ std::optional<Model> move_keeping_functions(const Model& original, const Target&
       std::ranges::any_of(original.functions, has_graph_default))
     return std::nullopt;
   try {
-    Model moved = move_in_place(clone(original), target);
-    if (!find_all_faults(moved).empty()) return std::nullopt;
+    Moved moved = move_in_place(clone(original), target);
+    if (!find_all_faults(moved.model).empty()) return std::nullopt;
     return moved;
   } catch (const Error&) {
     return std::nullopt;
   }
 }
 
+bool calls_excluded_function(const Model& model, const Target& target) {
+  bool found = false;
+  for_each_node(model, [&](const Node& node) {
+    found |= node.schema == nullptr && target.excludes(node) && model.find_function(node) != nullptr;
+  });
+  return found;
+}
+
 Moved move_with_functions(const Model& original, const Target& target) {
-  if (original.functions.empty()) return {move_in_place(clone(original), target)};
-  if (std::optional<Model> moved = move_keeping_functions(original, target)) return {std::move(*moved)};
+  if (original.functions.empty()) return move_in_place(clone(original), target);
+  // A profile judges nodes by their types and shapes, which a function's body lacks.
+  const bool must_inline = target.profile || calls_excluded_function(original, target);
+  if (!must_inline) {
+    if (std::optional<Moved> moved = move_keeping_functions(original, target)) return std::move(*moved);
+  }
 
   Model inlined = clone(original);
   inline_functions(inlined);
-  return {move_in_place(std::move(inlined), target),
-          {fmt::format("inlined {}, which opset {} cannot hold as such",
-                       counted(std::ssize(original.functions), "local function"), target.opset)}};
+  Moved moved = move_in_place(std::move(inlined), target);
+  const std::string why =
+      must_inline ? "" : fmt::format(", which opset {} cannot hold as such", target.opset);
+  moved.notes.push_back("inlined " + counted(std::ssize(original.functions), "local function") + why);
+  return moved;
 }
 
 }  // namespace

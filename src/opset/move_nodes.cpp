@@ -83,8 +83,10 @@ class Mover {
   }
 
   void decompose(Node& node) { move(node, Goal::kDecomposition, {}); }
+  void replace(Node& node, Values (*build)(Rewrite&)) { replace(node, build, /*least_new_nodes=*/0, {}); }
 
   std::vector<Problem> blockers;
+  Assumptions assumptions;
 
  private:
   void move_subgraphs(const Node& node, const Lineage& lineage) {
@@ -109,6 +111,8 @@ class Mover {
     if (node.schema == nullptr) {
       if (canonical_domain(node.domain).empty() && model_.find_function(node) == nullptr)
         unsupported("the operator is unknown at the model's opset");
+      if (target_.excludes(node) && model_.find_function(node) == nullptr)
+        unsupported("{} rules it out, and nnferry does not know the operator", Option::kWithout);
       return true;
     }
     if (!node.schema->domain.empty()) return !target_.excludes(*node.schema);
@@ -118,7 +122,8 @@ class Mover {
   bool can_step(const Schema& schema) const {
     if (schema.status == Status::kForeign || target_.excludes(schema)) return false;
     const Schema& first = standard_versions(schema).front();
-    return target_.has(schema.name) || (first.version > target_.opset && find_step(first) != nullptr);
+    return target_.version_of(schema.name) != nullptr ||
+           (first.version > target_.opset && find_step(first) != nullptr);
   }
 
   static const Step& step_to(const Schema& newer) {
@@ -194,6 +199,7 @@ class Mover {
       unsupported("written out, the model grows by more than {} nodes", kMaxWrittenNodes);
     Rewrite rewrite(model_, node, nullptr, target_);
     rewrite.replace_with(build(rewrite));
+    assumptions.insert(rewrite.assumptions().begin(), rewrite.assumptions().end());
     nodes_left_ -= std::ssize(rewrite.added_nodes());
     spend_work(kWorkOfAStep * static_cast<double>(rewrite.added_nodes().size()));
     move_added(rewrite, Goal::kTargetVersion, lineage);
@@ -205,6 +211,8 @@ class Mover {
     for (auto node = added.rbegin(); node != added.rend(); ++node) {
       if (*node == rewrite.stepped_node()) {
         move(**node, goal_of_stepped, lineage);
+      } else if (*node == rewrite.node_to_decompose()) {
+        move(**node, Goal::kDecomposition, younger);
       } else {
         move_helper(**node, younger);
       }
@@ -239,6 +247,17 @@ std::vector<Problem> move_nodes(const Model& model, Graph& graph, const Target& 
 void decompose_node(const Model& model, Node& node) {
   const Target newest{newest_opset()};
   Mover(model, newest).decompose(node);
+}
+
+Assumptions replace_node(const Model& model, Node& node, Values (*build)(Rewrite&), const Target& target) {
+  Mover mover(model, target);
+  if (build != nullptr) {
+    mover.replace(node, build);
+  } else {
+    mover.decompose(node);
+  }
+  if (!mover.blockers.empty()) throw Error(ErrorKind::kUnsupported, std::move(mover.blockers));
+  return std::move(mover.assumptions);
 }
 
 }  // namespace nnferry::opset

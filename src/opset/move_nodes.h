@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "ir/model.h"
-#include "opset/target.h"
+#include "opset/rewrite.h"
 
 namespace nnferry::opset {
 
@@ -16,5 +16,9 @@ std::vector<Problem> move_nodes(const Model& model, Graph& graph, const Target& 
 // Replaces the node by other operators of the newest opset. Its facts must have been inferred. If it cannot
 // be decomposed, this throws, and the graph still computes the same.
 void decompose_node(const Model& model, Node& node);
+
+// Replaces a node that is at the target's opset by what `build` gives, or by its decomposition if that is
+// null. The new nodes are converted to that opset too. If this throws, the graph still computes the same.
+Assumptions replace_node(const Model& model, Node& node, Values (*build)(Rewrite&), const Target& target);
 
 }  // namespace nnferry::opset

@@ -235,6 +235,23 @@ Values Rewrite::stepped() {
   return outputs;
 }
 
+Values Rewrite::repeat(const Node& other, const Values& inputs, Attributes attributes) {
+  const std::vector<std::string> misfits = type_violations(*other.schema, facts_of(inputs));
+  if (!misfits.empty()) unsupported("in {}, {}", other.op_type, misfits.front());
+  Node& copy = place(*other.schema, inputs, std::move(attributes));
+  copy.domain = other.domain;
+  for (const Value* output : other.outputs())
+    copy.add_output(output != nullptr ? graph().fresh_name(copy.name) : "");
+  infer_placed(copy);
+  return {copy.outputs().begin(), copy.outputs().end()};
+}
+
+Values Rewrite::repeat_decomposed(const Node& other) {
+  Values outputs = repeat(other, {other.inputs().begin(), other.inputs().end()});
+  to_decompose_ = made_nodes_.back();
+  return outputs;
+}
+
 void Rewrite::finish() {
   if (!applied()) replace_with(stepped());
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,10 @@
 #include "rewrite/term.h"
 
 namespace nnferry::opset {
+
+// What a replacement may rely on if a profile leaves no exact one. The report names it.
+enum class Assumption { kFiniteValues, kFiniteScores, kIntegersFitFloat, kIntegersFitInt32 };
+using Assumptions = std::set<Assumption>;
 
 // What a version step or a decomposition works on: one node, a draft of that node at the next version, and a
 // builder. The builder creates nodes of the newest opset, which are then converted to the target too. To
@@ -63,6 +68,18 @@ class Rewrite : public Patch {
   void finish();
   const Node* stepped_node() const { return stepped_; }
 
+  // For reading the operands of another node, such as the producer of an input.
+  Rewrite reader_of(Node& other) const { return {model(), other, nullptr, target_}; }
+  // Adds a node of the same operator and version as `other`, and returns its outputs.
+  Values repeat(const Node& other, const Values& inputs, Attributes attributes);
+  Values repeat(const Node& other, const Values& inputs) { return repeat(other, inputs, other.attributes()); }
+  // Adds a copy of `other` that will be decomposed, even if the target has its operator.
+  Values repeat_decomposed(const Node& other);
+  const Node* node_to_decompose() const { return to_decompose_; }
+
+  void assume(Assumption assumption) { assumptions_.insert(assumption); }
+  const Assumptions& assumptions() const { return assumptions_; }
+
  private:
   const Operands& known(std::string_view name) const;
   void keep_changed_defaults();
@@ -76,6 +93,8 @@ class Rewrite : public Patch {
   Attributes draft_attributes_;
   size_t draft_outputs_;
   const Node* stepped_ = nullptr;
+  const Node* to_decompose_ = nullptr;
+  Assumptions assumptions_;
 };
 
 }  // namespace nnferry::opset

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "schema/schema.h"
+#include "ir/model.h"
 #include "target/profile.h"
 
 namespace nnferry::opset {
@@ -21,14 +21,16 @@ struct Target {
   std::shared_ptr<const target::Profile> profile;
 
   bool excludes(const Schema& schema) const;
+  bool excludes(const Node& node) const;  // also one of an unknown operator
   // The target's version of a standard operator of the default domain, or null if it has none.
   const Schema* version_of(std::string_view op_type) const;
-  bool has(std::string_view op_type) const { return version_of(op_type) != nullptr; }
+  // Unlike `version_of`, these two also ask the profile.
+  bool has(std::string_view op_type) const;
   // Whether the target has the operator, and its first input accepts this element type.
   bool has(std::string_view op_type, DType dtype) const;
 };
 
-// Fails on an entry of `without` that names no operator or domain.
-void require_known_names(const Target& target);
+// Fails on an entry of `without` that names no operator or domain that nnferry knows or the model uses.
+void require_known_names(const Target& target, const Model& model = {});
 
 }  // namespace nnferry::opset

@@ -80,10 +80,10 @@ int bits_needed(const Fact& fact) {
 
 // The types in which the operator gives exactly the same result, narrowest first.
 std::vector<DType> exact_types(const Schema& schema, const Fact& fact) {
-  if (is_among(kTypeBound, schema) || is_among(kForwarding, schema)) return {};
+  if (depends_on_element_type(schema)) return {};
   if (is_float(fact.dtype))
     return bit_width(fact.dtype) < 32 ? std::vector{DType::kFloat} : std::vector<DType>{};
-  const bool selects = is_among(kSelecting, schema);
+  const bool selects = only_selects(schema);
   if ((!is_integer(fact.dtype) && fact.dtype != DType::kBool) || (!selects && !is_among(kWrapping, schema)))
     return {};
 
@@ -97,6 +97,12 @@ std::vector<DType> exact_types(const Schema& schema, const Fact& fact) {
 }
 
 }  // namespace
+
+bool only_selects(const Schema& schema) { return is_among(kSelecting, schema); }
+
+bool depends_on_element_type(const Schema& schema) {
+  return is_among(kTypeBound, schema) || is_among(kForwarding, schema);
+}
 
 std::optional<DType> exact_wider_type(const Schema& schema, const Parameter& parameter, const Fact& fact) {
   if (fact.kind != Kind::kTensor || fact.dtype == DType::kUnknown ||

@@ -12,7 +12,7 @@
 namespace nnferry {
 
 opset::Moved retarget(const Model& model, const opset::Target& target) {
-  opset::require_known_names(target);
+  opset::require_known_names(target, model);
   try {
     return opset::move_model(model, target);
   } catch (const Error& refusal) {

@@ -22,6 +22,7 @@ constexpr std::string_view kComposite[] = {
 
 bool is_composite(const Node& node) {
   if (!node.schema || !opset::find_decomposition(*node.schema)) return false;
+  if (node.schema->domain == "ai.onnx.ml") return false;  // a tree is faster walked than gathered
   return node.schema->status == Status::kForeign || !node.schema->domain.empty() ||
          std::ranges::count(kComposite, node.op_type) > 0;
 }

@@ -68,7 +68,11 @@ Term swish(Rewrite& r, Term x) { return x * times(x, r.real("alpha")).apply("Sig
 
 Term gelu(Rewrite& r, Term x) {
   const std::string approximation = r.text("approximate");
-  if (approximation == "none") return x * 0.5 * ((x / std::numbers::sqrt2).apply("Erf") + 1);
+  if (approximation == "none") {
+    // For a runtime, the half comes last, as in PyTorch's exports. Runtimes are tested on that order.
+    if (r.target().profile) return x * ((x / std::numbers::sqrt2).apply("Erf") + 1) * 0.5;
+    return x * 0.5 * ((x / std::numbers::sqrt2).apply("Erf") + 1);
+  }
   require(approximation == "tanh", "'approximate' is {}, but must be none or tanh", quote(approximation));
   // (1 + tanh(u)) / 2 equals 1 / (1 + exp(-2u)), and the latter avoids cancellation for negative u.
   const double slope = -2 * std::sqrt(2 / std::numbers::pi);

@@ -108,17 +108,19 @@ struct Contributions {
   int64_t count = 0;
 };
 
+Ints block_setting(Rewrite& r, std::string_view name, size_t length, int64_t fallback) {
+  const Ints values = r.has(name) ? r.integers(name) : Ints(length, fallback);
+  require(values.size() == length, "'{}' must have {} values", name, length);
+  return values;
+}
+
 Contributions contributions_to(Rewrite& r, const Ints& image, const Ints& block) {
   const size_t rank = image.size();
-  const auto setting = [&](std::string_view name, size_t length, int64_t fallback) {
-    const Ints values = r.has(name) ? r.integers(name) : Ints(length, fallback);
-    require(values.size() == length, "'{}' must have {} values", name, length);
-    return values;
-  };
-  const Ints dilations = setting("dilations", rank, 1), strides = setting("strides", rank, 1);
-  const Ints pads = setting("pads", 2 * rank, 0);
+  const Ints dilations = block_setting(r, "dilations", rank, 1),
+             strides = block_setting(r, "strides", rank, 1);
+  const Ints pads = block_setting(r, "pads", 2 * rank, 0);
   // The kernel's sizes, then the number of windows along each axis.
-  Ints extents = setting("block_shape", rank, 1);
+  Ints extents = block_setting(r, "block_shape", rank, 1);
   for (size_t i = 0; i < rank; ++i)
     extents.push_back((image[i] + pads[i] + pads[rank + i] - dilations[i] * (block[i] - 1) - 1) / strides[i] +
                       1);
@@ -142,24 +144,70 @@ Contributions contributions_to(Rewrite& r, const Ints& image, const Ints& block)
   return found;
 }
 
-// Col2Im as Gather and ReduceSum. ConvTranspose would be simpler, but its zero weights would spread NaN and
-// infinities.
-Values columns_to_image(Rewrite& r) {
-  const Ints image = r.integers("image_shape"), block = r.integers("block_shape");
+// Positions in the flattened [taps, windows] input, as [pixels, terms]. A pixel with fewer terms is filled up
+// with `count`, the position just past the input.
+struct SourceTable {
+  Term positions;
+  Size count;
+};
+
+SourceTable listed_sources(Rewrite& r, const Ints& block) {
+  const Ints image = r.integers("image_shape");
   const Contributions found = contributions_to(r, image, block);
   int64_t overlap = 1;
   for (const Ints& sources : found.of_pixel) overlap = std::max(overlap, std::ssize(sources));
   Ints table;
   for (Ints sources : found.of_pixel) {
-    sources.resize(overlap, found.count);  // the index of the zero that Pad appends below
+    sources.resize(overlap, found.count);
     table.insert(table.end(), sources.begin(), sources.end());
   }
+  return {r.term(r.constant(Tensor::of({element_count(image), overlap}, table))), found.count};
+}
 
+// For an image whose size is only known at run time. Along each axis, a pixel lies in the last window that
+// starts at or before it, and in a few earlier ones. The table is built with the axes [pixels..., terms...].
+SourceTable computed_sources(Rewrite& r, const Ints& block) {
+  const int64_t rank = std::ssize(block);
+  const Ints dilations = block_setting(r, "dilations", rank, 1),
+             strides = block_setting(r, "strides", rank, 1);
+  const Ints pads = block_setting(r, "pads", 2 * rank, 0);
+  const auto along = [&](Term vector, int64_t axis) {
+    return vector.unsqueeze(iota(2 * rank - 1 - axis, 1));
+  };
+  Term tap = index_constant(r, 0), window = tap, is_inside = index_constant(r, 1), all_windows = is_inside;
+  int64_t terms = 1;
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    const int64_t extent = checked_add(checked_multiply(block[axis] - 1, dilations[axis]), 1);
+    const int64_t overlap = ceil_div(extent, strides[axis]);
+    terms = checked_multiply(terms, overlap);
+    if (terms > kMaxListedPositions) unsupported("too many blocks overlap");
+    const Term size = element_of(r.input("image_shape"), axis);
+    const Term windows = (size + (pads[axis] + pads[rank + axis] - extent)) / strides[axis] + 1;
+    const Term pixel = along(positions(size), axis) + pads[axis];
+    const Term own_window = pixel / strides[axis] - along(r.term(r.ints(iota(overlap))), rank + axis);
+    const Term offset = pixel - own_window * strides[axis];
+    const Term own_tap = offset / dilations[axis];
+    is_inside = is_inside * (1 - one_if_negative(own_window)) * one_if_less(own_window, windows) *
+                one_if_negative(offset - extent) * (1 - one_if_negative(own_tap * dilations[axis] - offset));
+    tap = tap * block[axis] + own_tap;
+    window = window * windows + own_window;
+    all_windows = all_windows * windows;
+  }
+  const Term count = all_windows * element_count(block);
+  return {choose(is_inside, tap * all_windows + window, count).reshape({-1, terms}), count.unsqueeze({0})};
+}
+
+// Col2Im as Gather and ReduceSum. ConvTranspose would be simpler, but its zero weights would spread NaN and
+// infinities.
+Values columns_to_image(Rewrite& r) {
+  const Ints block = r.integers("block_shape");
+  const SourceTable sources =
+      r.is_known("image_shape") ? listed_sources(r, block) : computed_sources(r, block);
   const Term x = r.input(0);
   const Term batch = x.size(0), channels = x.size(1) / element_count(block);
   const Term planes =
-      reshape_exactly(x, {batch, channels, found.count}).apply("Pad", {r.ints({0, 0, 0, 0, 0, 1})});
-  const Term terms = take(planes, 2, r.term(r.constant(Tensor::of({element_count(image), overlap}, table))));
+      reshape_exactly(x, {batch, channels, sources.count}).apply("Pad", {r.ints({0, 0, 0, 0, 0, 1})});
+  const Term terms = take(planes, 2, sources.positions);
   return {reshape_exactly(terms.reduce("ReduceSum", {3}, false), {batch, channels, r.input("image_shape")})};
 }
 

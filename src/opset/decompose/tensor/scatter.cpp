@@ -5,6 +5,7 @@
 #include "opset/rules.h"
 #include "opset/shared/flat_indices.h"
 #include "opset/shared/indices.h"
+#include "opset/shared/segments.h"
 
 namespace nnferry::opset {
 namespace {
@@ -53,7 +54,18 @@ std::vector<Ints> rounds_of(const Ints& rows) {
   return rounds;
 }
 
+// Only the last update of each row holds its total. The others go to spare rows behind the table.
+Term combined_by_sorting(Rewrite& r, const std::string& op_type, Term table, Term rows, Term updates) {
+  const Segments sorted = reduce_segments(r, op_type, rows, updates);
+  const Term results = binary(op_type, take(table, 0, sorted.keys), sorted.totals);
+  const Term spare_rows = positions(rows.size(0)) + length_of(table, 0);
+  const Term targets = choose(sorted.is_last, sorted.keys, spare_rows);
+  return overwritten(r, concat({table, updates}, 0), targets, results).slice(0, 0, table.size(0));
+}
+
 Term combined(Rewrite& r, const std::string& op_type, Term table, Term rows, Term updates) {
+  if (!rows.fact().constant && r.target().opset >= kFirstOpsetThatSorts)
+    return combined_by_sorting(r, op_type, table, rows, updates);
   for (const Ints& round : rounds_of(known_rows(r, rows))) {
     const Term members = r.term(r.ints(round));
     const Term targets = take(rows, 0, members);

@@ -1,0 +1,105 @@
+// Arithmetic and reductions in terms of their close relatives.
+
+#include <algorithm>
+#include <cmath>
+
+#include "ir/op_types.h"
+#include "opset/forms/forms.h"
+#include "opset/forms/reshaping.h"
+#include "opset/shared/elementwise.h"
+
+namespace nnferry::opset {
+namespace {
+
+bool is_one_constant(const Value* value) { return value->fact.constant && value->fact.constant->size() == 1; }
+
+Term float_operand(Rewrite& r, size_t position) {
+  only_if(is_float(r.input(position).dtype()));
+  return r.input(position);
+}
+
+}  // namespace
+
+// (x * c) * y as (x * y) * c.
+Values with_factor_last(Rewrite& r) {
+  for (const size_t side : {0, 1}) {
+    const Node* inner = r.node().input(side)->producer();
+    const Term other = r.input(1 - side);
+    if (inner == nullptr || !inner->is("Mul") || other.fact().constant) continue;
+    for (const size_t factor : {1, 0}) {
+      if (is_one_constant(inner->input(factor)))
+        return {r.term(inner->input(1 - factor)) * other * r.term(inner->input(factor))};
+    }
+  }
+  unsupported("neither operand has a constant factor");
+}
+
+// A product with 1 separates the node from its users.
+Values followed_by_one(Rewrite& r) {
+  only_if(r.wants(0) && is_float(Builder::dtype(r.node().output())));
+  Values outputs = r.repeat(r.node(), inputs_of(r.node()));
+  outputs[0] = r.term(outputs[0]) * 1;
+  return outputs;
+}
+
+Values division_as_product(Rewrite& r) {
+  const Term a = float_operand(r, 0), b = r.input(1);
+  if (b.fact().constant) {
+    const Term inverse = 1 / b;
+    only_if(inverse.fact().constant && bit_width(b.dtype()) >= 32);
+    only_if(
+        std::ranges::all_of(inverse.fact().constant->as<float>(), [](float x) { return std::isnormal(x); }));
+    return {a * inverse};
+  }
+  only_if(a.fact().constant.has_value());
+  return {(r.target().has("Reciprocal") ? b.apply("Reciprocal") : binary("Pow", b, -1)) * a};
+}
+
+Values extreme_as_clip(Rewrite& r) {
+  only_if(r.node().inputs().size() == 2);
+  const size_t side = is_one_constant(r.input(1)) ? 0 : 1;
+  const Term x = float_operand(r, side), limit = r.input(1 - side);
+  only_if(is_one_constant(limit) && limit.rank() <= x.rank());
+  const auto bound = limit.fact().constant->item<double>();
+  only_if(!std::isnan(bound));
+  if (r.node().is("Min")) return {clipped(x, -kInfinity, bound)};
+  return {bound == 0 && r.target().has("Relu") ? x.apply("Relu") : clipped(x, bound, kInfinity)};
+}
+
+Values root_as_power(Rewrite& r) { return {binary("Pow", r.input(0), 0.5)}; }
+
+Values floor_by_ceiling(Rewrite& r) { return {-(-r.input(0)).apply("Ceil")}; }
+
+Values reduction_keeping_axes(Rewrite& r) {
+  const Ints axes = axes_of_reduction(r);
+  only_if(!r.flag("keepdims"));
+  return {r.input(0).reduce(r.node().op_type, axes).squeeze(axes)};
+}
+
+Values reduction_by_single_axes(Rewrite& r) {
+  const Ints axes = axes_of_reduction(r);
+  only_if(axes.size() > 1 &&
+          is_any_of(r.node(), {"ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum"}));
+  Term x = r.node().is("ReduceMean") ? float_operand(r, 0) : r.input(0);
+  for (const int64_t axis : axes) x = x.reduce(r.node().op_type, {axis});
+  return {r.flag("keepdims") ? x : x.squeeze(axes)};
+}
+
+Values mean_as_pooling(Rewrite& r) {
+  const Term x = float_operand(r, 0);
+  const Ints axes = axes_of_reduction(r);
+  only_if(x.rank() > 2 && axes == iota(x.rank() - 2, 2));
+  const Term means = x.apply("GlobalAveragePool");
+  return {r.flag("keepdims") ? means : means.squeeze(axes)};
+}
+
+Values sum_by_mean(Rewrite& r) {
+  const Term x = float_operand(r, 0);
+  const Ints axes = axes_of_reduction(r);
+  double count = 1;
+  for (const int64_t axis : axes) count *= static_cast<double>(x.fixed_size(axis));
+  only_if(count > 0);
+  return {x.reduce("ReduceMean", axes, r.flag("keepdims")) * count};
+}
+
+}  // namespace nnferry::opset

@@ -1,0 +1,88 @@
+#include "opset/legalize/alternatives.h"
+
+#include <algorithm>
+
+#include "opset/forms/forms.h"
+#include "opset/rules.h"
+
+namespace nnferry::opset {
+
+bool Alternative::is_for(const Node& node, target::Violation::Reason reason) const {
+  if (node.schema == nullptr) return false;
+  if (build == nullptr) return find_decomposition(*node.schema) != nullptr;
+  if (!node.subgraphs().empty()) return false;
+  if (!operators.empty() && std::ranges::count(operators, node.op_type) == 0) return false;
+  return cures.empty() || reason == target::Violation::Reason::kPattern ||
+         std::ranges::count(cures, reason) > 0;
+}
+
+std::span<const Alternative> alternatives() {
+  using enum target::Violation::Reason;
+  static const std::vector<std::string_view> reshapes = {"Flatten", "Reshape", "Squeeze", "Unsqueeze"};
+  static const std::vector<std::string_view> logic = {
+      "And", "Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Not", "Or", "Xor"};
+  static const std::vector<Alternative> table = {
+      // Forms that add no work.
+      {{}, folded},
+      {{"Where"}, without_nan_guard},
+      {{"Gather"}, gather_of_positions},
+      {{"Gather"}, gather_as_slices},
+      {{"Cast", "Expand", "Tile"}, unchanged_input},
+      {{}, with_constant_operands, {kNotConstant}},
+      {{}, without_defaults, {kPresent}},
+      {{}, with_plain_attributes, {kAttribute, kPresent}},
+      {{}, with_constant_last, {kNotConstant, kRank}},
+      {{"Mul"}, with_factor_last, {kPattern}},
+      {{"Div"}, division_as_product},
+      {{"Max", "Min"}, extreme_as_clip},
+      {{"Sqrt"}, root_as_power},
+      {{"Floor"}, floor_by_ceiling},
+
+      // The same operator on other types or shapes.
+      {{}, exactly_in<DType::kInt32>, {kType}},
+      {{}, exactly_in<DType::kInt64>, {kType}},
+      {{}, exactly_in<DType::kFloat>, {kType}},
+      {{}, with_two_spatial_axes, {kRank}},
+      {{}, with_equal_ranks, {kRank}},
+      {{}, regrouped<Grouping::kBehindBatch>, {kRank, kAttribute}},
+      {{}, regrouped<Grouping::kFewest>, {kRank, kAttribute}},
+      {{"Transpose"}, regrouped<Grouping::kStepsBehindBatch>, {kRank, kAttribute}},
+      {{"Transpose"}, regrouped<Grouping::kSteps>, {kRank, kAttribute}},
+      {reshapes, reshape_of_regrouped<Grouping::kBehindBatch>, {kRank}, true},
+      {reshapes, reshape_of_regrouped<Grouping::kFewest>, {kRank}, true},
+      {reshapes, reshape_of_regrouped<Grouping::kStepsBehindBatch>, {kRank}, true},
+      {reshapes, reshape_of_regrouped<Grouping::kSteps>, {kRank}, true},
+      {{}, reduction_keeping_axes, {kAttribute, kRank}},
+      {{}, reduction_by_single_axes, {kAttribute, kRank}},
+      {{"ArgMax", "ArgMin", "LogSoftmax", "Softmax", "TopK"}, along_last_axis, {kAttribute}},
+
+      // Other operators.
+      {{"Cast"}, cast_of_carried, {}, true},
+      {{"Cast"}, cast_of_decomposed, {}, true},
+      {{"Where"}, nan_guard_as_arithmetic},
+      {{"Where"}, choice_of_finite_values},
+      {{"Tile"}, tile_as_concat},
+      {{"ReduceMean"}, mean_as_pooling},
+      {{}, nullptr},
+      {{"Expand"}, expand_as_product},
+      {{"ReduceSum"}, sum_by_mean},
+      {{}, with_expanded_operands, {kRank}},
+      {{"TreeEnsemble", "TreeEnsembleClassifier", "TreeEnsembleRegressor"}, trees_as_products},
+
+      // Forms that may need an assumption.
+      {{}, carried_in<DType::kInt32>, {kType}},
+      {{}, carried_in<DType::kFloat>, {kType}},
+      {logic, through_floats},
+      {{"ArgMax", "ArgMin", "Mod", "TopK"}, through_floats},
+      {{"Where"}, choice_by_limits},
+      {{"Gather"}, gather_as_product},
+      {{"GatherElements"}, gather_elements_as_sum},
+
+      // The last resort against a fusion that a runtime gets wrong.
+      {{}, with_swapped_operands, {kPattern}},
+      {{}, followed_by_one, {kPattern}},
+  };
+  return table;
+}
+
+}  // namespace nnferry::opset
