@@ -170,11 +170,26 @@ std::vector<std::string> save(const Model& model, const std::string& path,
 std::string serialize(const Model& model);
 
 struct Findings {
-  std::vector<Problem> violations;               // of the ONNX standard
+  std::vector<Problem> violations;  // of the ONNX standard, or with the code "not-legal" of the target
   std::vector<std::string> unchecked_operators;  // of domains that the standard leaves to others
 };
 
 Findings check(const Model& model);
+// `target` is a name from `targets`, or a profile's file.
+Findings check(const Model& model, const std::string& target);
+
+// A runtime's profile.
+struct Target {
+  std::string name;
+  std::string runtime;
+  std::string version;
+  bool probed = false;  // measured in the real runtime
+  std::string json;     // the whole profile, as a file holds it
+};
+
+std::vector<Target> targets();
+// The profile that a name or a file stands for.
+Target find_target(const std::string& target);
 
 enum class Verdict { kPassed, kFailed, kNotVerified };
 
@@ -226,10 +241,11 @@ struct ConvertOptions {
   std::vector<std::string> to = {};
   Checks checks = {};
   Edits edits = {};
+  std::string target = {};
 };
 
 Result convert(const Model& model, const ConvertOptions& options);
-// From a file, so that a checkpoint can run in the MXNet of `python`, unless that is empty.
+// From a file, and with a `python` that has the target's runtime or a checkpoint's MXNet. It may be empty.
 Result convert(const std::string& path, const ConvertOptions& options, const std::string& python,
                const LoadOptions& loading = {});
 
@@ -244,6 +260,7 @@ struct SimplifyOptions {
   std::vector<std::string> without = {};
   Checks checks = {};
   Edits edits = {};
+  std::string target = {};
 };
 
 // Short for `convert` with `simplify` set.

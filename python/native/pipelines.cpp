@@ -126,6 +126,7 @@ nb::tuple rewrite(const BudgetedSource& source, nb::handle given) {
                                   .keep_defaults = flag("keep_defaults"),
                                   .float16 = flag("float16"),
                                   .edits = to_edits(given.attr("edits")),
+                                  .target = from_text(given.attr("target")),
                                   .verify = flag("verify"),
                                   .strict = flag("strict"),
                                   .samples = to_samples(given.attr("inputs"), source),
@@ -140,9 +141,12 @@ nb::tuple infer_shapes(const BudgetedSource& source, const nb::bytes& output) {
   return rewritten(source.budget, [&] { return infer(source, path); });
 }
 
-nb::object check_source(const BudgetedSource& source) {
-  return to_report(run_within(source.budget, [&] { return check(source); }));
+nb::object check_source(const BudgetedSource& source, const nb::bytes& target) {
+  const std::string name = from_text(target);
+  return to_report(run_within(source.budget, [&] { return check(source, name); }));
 }
+
+nb::tuple targets(const nb::bytes& target) { return to_targets(list_targets(from_text(target))); }
 
 nb::object diff_models(const BudgetedSource& source, const BudgetedSource& other, nb::handle inputs,
                        std::optional<double> tolerance, const nb::bytes& python) {
@@ -172,6 +176,7 @@ void bind_pipelines(nb::module_& m) {
   m.def("rewrite", rewrite);
   m.def("infer_shapes", infer_shapes);
   m.def("check", check_source);
+  m.def("targets", targets);
   m.def("diff", diff_models, "source"_a, "other"_a, "inputs"_a, "tolerance"_a.none(), "python"_a);
   m.def("weight_names", weight_names);
   m.def("pass_names", pass_names);

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "errors.h"
+#include "target/profile_file.h"
 #include "text.h"
 
 namespace nnferry::python {
@@ -69,6 +70,14 @@ nb::object to_report(const CheckResult& result) {
   return class_named("CheckReport")(to_tuple(result.report.violations, to_problem),
                                     to_tuple(result.report.unchecked_operators, to_str),
                                     to_messages(result.notes));
+}
+
+nb::tuple to_targets(const TargetList& list) {
+  return to_tuple(list.profiles, [&](const std::shared_ptr<const target::Profile>& profile) {
+    return class_named("Target")(to_str(profile->name), to_str(profile->runtime), to_str(profile->version),
+                                 profile->probed, to_str(target::profile_text(*profile)),
+                                 to_messages(list.notes));
+  });
 }
 
 }  // namespace nnferry::python

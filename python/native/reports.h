@@ -8,6 +8,7 @@
 #include "api/commands/infer.h"
 #include "api/commands/inspect.h"
 #include "api/commands/rewrite.h"
+#include "api/commands/targets.h"
 #include "bindings.h"
 
 namespace nnferry::python {
@@ -18,5 +19,6 @@ nb::object to_report(const Verification& report);
 nb::object to_report(const RewriteReport& report);
 nb::object to_report(const InferReport& report);
 nb::object to_report(const CheckResult& result);
+nb::tuple to_targets(const TargetList& list);
 
 }  // namespace nnferry::python

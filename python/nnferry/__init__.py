@@ -21,8 +21,8 @@ from .errors import (
     UnsupportedError,
 )
 from .model import Model, Port
-from .pipelines import check, convert, diff, extract, infer_shapes, load, simplify
-from .reports import CheckReport, Cost, Finding, InferReport, OutputError, Report, SimplifyReport
+from .pipelines import check, convert, diff, extract, infer_shapes, load, simplify, targets
+from .reports import CheckReport, Cost, Finding, InferReport, OutputError, Report, SimplifyReport, Target
 from .session import (
     ExecutionMode,
     GraphOptimizationLevel,
@@ -61,6 +61,7 @@ __all__ = [
     "RunOptions",
     "SessionOptions",
     "SimplifyReport",
+    "Target",
     "UnsupportedError",
     "__version__",
     "check",
@@ -73,6 +74,7 @@ __all__ = [
     "load",
     "set_default_logger_severity",
     "simplify",
+    "targets",
 ]
 
 if TYPE_CHECKING:

@@ -44,6 +44,7 @@ class RewriteOptions(NamedTuple):
     keep_defaults: bool
     float16: bool
     edits: Edits
+    target: bytes
     verify: bool
     strict: bool
     inputs: NativeSamples
@@ -84,6 +85,12 @@ def samples(given: Inputs | None, keyword: str = "inputs") -> NativeSamples:
     if not each:
         raise BadInputError(f"{keyword} holds no sample")
     return [dict(sample) for sample in each]
+
+
+def target_name(target: Path | None) -> bytes:
+    if target == "":
+        raise BadInputError(Problem("`target` is empty", "`nnferry.targets()` lists the names"))
+    return b"" if target is None else encoded_path(target)
 
 
 def checked_opset(opset: SupportsIndex) -> int:

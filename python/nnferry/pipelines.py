@@ -23,12 +23,13 @@ from ._arguments import (
     output_path,
     samples,
     source,
+    target_name,
     warn,
 )
 from ._edits import FrozenValue, Layouts, Normalizations, edits
 from .errors import BadInputError, NotVerifiedError, NotVerifiedWarning, Problem
 from .model import Model
-from .reports import CheckReport, Report
+from .reports import CheckReport, Report, Target
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -105,6 +106,7 @@ def _rewrite(
     model: ModelLike,
     output: Path | None = None,
     *,
+    target: Path | None = None,
     start: Names = (),
     end: Names = (),
     opset: int | None = None,
@@ -143,6 +145,7 @@ def _rewrite(
     Args:
         output: A file to write as well: .onnx, .onnxtxt, or -symbol.json for an MXNet checkpoint, in which
             case the result is the ONNX model that it was made from.
+        target: Simplify and rewrite for this runtime: a name from `targets()`, or a profile's file.
         start: The values that become inputs, as --from; by default the model's inputs.
         end: The values that become outputs, as --to; by default the model's outputs.
         opset: By default 17 for a checkpoint, else the model's own.
@@ -163,7 +166,7 @@ def _rewrite(
         external_data: Whether the weights go into a file beside `output`; by default they stay as they were.
         inputs: Real samples to verify with: arrays by name, a list of such dicts, or a path as for --inputs.
         expect: The outputs that were recorded for those samples, in the same forms.
-        python: A Python that has MXNet, in which to run a checkpoint.
+        python: A Python that has the real runtime: the target's, or MXNet for a checkpoint.
         tolerance: The largest error of an output, as a share of its size.
         strict: Raise NotVerifiedError in place of the warning.
         verify: False runs nothing.
@@ -187,6 +190,7 @@ def _rewrite(
         keep_defaults=bool(keep_defaults),
         float16=bool(float16),
         edits=edits(layouts, normalize, freeze, rename, int32, dequantize, ir_version, external_data),
+        target=target_name(target),
         verify=bool(verify),
         strict=bool(strict),
         inputs=samples(inputs),
@@ -264,6 +268,7 @@ def infer_shapes(
 def check(
     model: ModelLike,
     *,
+    target: Path | None = None,
     params: Path | None = None,
     shapes: Shapes | None = None,
     dtypes: DTypes | None = None,
@@ -272,12 +277,23 @@ def check(
 ) -> CheckReport:
     """List every violation of the ONNX standard. The report is false if there is one; nothing is raised.
 
-    The arguments are as for `convert`.
+    With a `target`, what that runtime does not take is a violation too, with the code "not-legal". The
+    arguments are as for `convert`.
     """
-    report = _native.check(source(model, params, shapes, dtypes, outputs, max_memory))
+    report = _native.check(source(model, params, shapes, dtypes, outputs, max_memory), target_name(target))
     if report.unchecked_operators:
         warn(NotVerifiedWarning(f"not verified: the shapes at {list(report.unchecked_operators)}"))
     return report
+
+
+@overload
+def targets() -> tuple[Target, ...]: ...
+@overload
+def targets(target: Path) -> Target: ...
+def targets(target: Path | None = None) -> tuple[Target, ...] | Target:
+    """The profiles that come with nnferry, or the one that a name or a file stands for."""
+    found = _native.targets(target_name(target))
+    return found if target is None else found[0]
 
 
 def diff(

@@ -122,3 +122,18 @@ class CheckReport:
         lines += [f"violation: {violation}" for violation in self.violations]
         lines += [f"not checked: the shapes at {op!r}" for op in self.unchecked_operators]
         return "\n".join([*lines, "valid" if self.valid else "not valid"])
+
+
+@dataclass(frozen=True)
+class Target:
+    """A runtime's profile."""
+
+    name: str
+    runtime: str
+    version: str
+    probed: bool
+    """Whether it was measured in the real runtime."""
+    json: str = field(repr=False)
+    """The whole profile, as a file holds it."""
+    notes: tuple[str, ...] = ()
+    """That it stands in for a newer version."""

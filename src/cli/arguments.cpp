@@ -82,7 +82,8 @@ class Parser {
     add_run();
     add_bench();
     add_inspect();
-    add_model_command(Command::kCheck, "check", "List every violation of the ONNX standard", "model.onnx");
+    add_check();
+    add_targets();
     add_command(Command::kOps, "ops", "List the supported operators", "mxnet")
         .add_option("FRAMEWORK", arguments_.framework, "Only those of onnx or of mxnet")
         ->type_name("FRAMEWORK")
@@ -317,6 +318,20 @@ class Parser {
         ->type_name("N")
         ->check(number_between(0, INT32_MAX))
         ->needs(around);
+  }
+
+  void add_check() {
+    CLI::App& sub = add_model_command(Command::kCheck, "check", "List every violation of the ONNX standard",
+                                      "model.onnx --target opencv-4.10");
+    add_target(sub, arguments_.target, "Also list what this runtime does not take");
+  }
+
+  void add_targets() {
+    CLI::App& sub =
+        add_command(Command::kTargets, "targets", "List the runtimes that --target knows", "opencv-4.10");
+    sub.add_option("TARGET", arguments_.target, "Show this profile in full: a name or a file")
+        ->type_name("TARGET")
+        ->check(check_target);
   }
 
   CLI::App app_{

@@ -11,7 +11,19 @@
 
 namespace nnferry::cli {
 
-enum class Command { kConvert, kSimplify, kDiff, kInfer, kExtract, kRun, kBench, kInspect, kCheck, kOps };
+enum class Command {
+  kConvert,
+  kSimplify,
+  kDiff,
+  kInfer,
+  kExtract,
+  kRun,
+  kBench,
+  kInspect,
+  kCheck,
+  kOps,
+  kTargets
+};
 
 struct Arguments {
   Command command = Command::kOps;
@@ -25,6 +37,7 @@ struct Arguments {
   BenchOptions bench;
   DrawingOptions drawing;
   std::string framework;
+  std::string target;  // of `check` and `targets`
 };
 
 // Nothing where the call asked for help or the version, which has then been printed. Fails on a wrong call.

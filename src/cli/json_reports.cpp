@@ -2,6 +2,7 @@
 
 #include "base/options.h"
 #include "cli/reports.h"
+#include "target/profile_file.h"
 
 namespace nnferry::cli {
 namespace {
@@ -84,6 +85,13 @@ Json operator_json(const SupportedOperator& op) {
           {"decomposes", op.decomposes}, {"to_mxnet", op.to_mxnet}};
 }
 
+Json target_json(const std::shared_ptr<const target::Profile>& profile) {
+  const auto [first, last] = standard_opsets(*profile);
+  return {{"name", profile->name},       {"runtime", profile->runtime},
+          {"version", profile->version}, {"description", profile->description},
+          {"probed", profile->probed},   {"opsets", {first, last}}};
+}
+
 // Adds the findings twice: as lines of text for people, and as objects for programs.
 void add_findings(const Verification& report, Json& document) {
   Json findings = Json::array();
@@ -103,6 +111,7 @@ void print_json(const RewriteReport& report) {
   Json document = {{"output", report.output_path},
                    {"opset", report.opset > 0 ? Json(report.opset) : Json()},
                    {"nodes", report.nodes}};
+  if (!report.target.empty()) document["target"] = report.target;
   if (const std::optional<Simplification>& simplified = report.simplification) {
     document["before"] = cost_json(simplified->before);
     document["after"] = cost_json(simplified->after);
@@ -167,14 +176,22 @@ void print_json(const InspectReport& report) {
 }
 
 void print_json(const CheckResult& result) {
-  print({{"valid", result.report.violations.empty()},
-         {"violations", array_of(result.report.violations, problem_json)},
-         {"unchecked_operators", result.report.unchecked_operators},
-         {"notes", result.notes}});
+  Json document = {{"valid", result.report.violations.empty()},
+                   {"violations", array_of(result.report.violations, problem_json)},
+                   {"unchecked_operators", result.report.unchecked_operators},
+                   {"notes", result.notes}};
+  if (!result.target.empty()) document["target"] = result.target;
+  print(document);
 }
 
 void print_json(const OperatorList& list) {
   print({{"onnx", array_of(list.onnx, operator_json)}, {"mxnet", list.mxnet}});
+}
+
+// One profile is printed as its file, so that it can be saved and edited.
+void print_json(const TargetList& list) {
+  if (list.is_one_named) return print(Json::parse(target::profile_text(*list.profiles.front())));
+  print({{"targets", array_of(list.profiles, target_json)}});
 }
 
 void print_json(const std::string& key, std::string_view text) { print(Json::object({{key, text}})); }

@@ -86,7 +86,10 @@ int execute(const Arguments& call) {
       show(inspect(call.source, call.drawing), call.json);
       return 0;
     case Command::kCheck:
-      return status_of(show(check(call.source), call.json).is_valid());
+      return status_of(show(check(call.source, call.target), call.json).is_valid());
+    case Command::kTargets:
+      show(list_targets(call.target), call.json);
+      return 0;
     case Command::kOps:
       show(supported_operators(call.framework), call.json);
       return 0;

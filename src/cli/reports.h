@@ -7,6 +7,7 @@
 #include "api/commands/inspect.h"
 #include "api/commands/rewrite.h"
 #include "api/commands/run.h"
+#include "api/commands/targets.h"
 
 namespace nnferry::cli {
 
@@ -18,6 +19,7 @@ void print_text(const BenchReport& report);
 void print_text(const InspectReport& report);
 void print_text(const CheckResult& result);
 void print_text(const OperatorList& list);
+void print_text(const TargetList& list);
 
 void print_json(const RewriteReport& report);
 void print_json(const Verification& report);
@@ -27,6 +29,7 @@ void print_json(const BenchReport& report);
 void print_json(const InspectReport& report);
 void print_json(const CheckResult& result);
 void print_json(const OperatorList& list);
+void print_json(const TargetList& list);
 void print_json(const Error& error);
 void print_json(const std::string& key, std::string_view text);
 

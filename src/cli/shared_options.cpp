@@ -14,6 +14,7 @@ CLI::Option* add_list(CLI::App& command, const std::string& name, std::vector<st
 }
 
 void add_changes(CLI::App& command, RewriteOptions& options) {
+  add_target(command, options.target, "Simplify and rewrite for this runtime");
   add_list(command, "--from", options.from, "VALUE",
            "A value to start at; repeatable (default: the model's inputs)");
   add_list(command, "--to", options.to, "VALUE",
@@ -122,8 +123,20 @@ void add_tolerance(CLI::App& command, std::optional<double>& tolerance) {
       });
 }
 
+std::string check_target(const std::string& text) {
+  return text.empty() ? "it is empty; `nnferry targets` lists the names" : "";
+}
+
+void add_target(CLI::App& command, std::string& target, const std::string& purpose) {
+  command.add_option("--target", target, purpose + ": a name from `nnferry targets`, or a profile's file")
+      ->type_name("TARGET")
+      ->check(check_target);
+}
+
 void add_python(CLI::App& command, std::string& path) {
-  command.add_option("--python", path, "A Python that has MXNet, in which to run a checkpoint")
+  command
+      .add_option("--python", path,
+                  "A Python that has the real runtime: the target's, or MXNet for a checkpoint")
       ->type_name("PATH");
 }
 

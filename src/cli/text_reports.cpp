@@ -2,6 +2,7 @@
 #include <map>
 #include <utility>
 
+#include "base/similar_problems.h"
 #include "base/text.h"
 #include "cli/reports.h"
 #include "cli/table.h"
@@ -103,7 +104,8 @@ void print_costs(const Simplification& report) {
 
 void print_text(const RewriteReport& report) {
   if (report.simplification) print_costs(*report.simplification);
-  fmt::print("wrote {}: {}, {}\n", printable(report.output_path),
+  fmt::print("wrote {}{}: {}, {}\n", printable(report.output_path),
+             report.target.empty() ? "" : " for " + printable(report.target),
              report.opset > 0 ? fmt::format("opset {}", report.opset) : "MXNet 1.9",
              counted(report.simplification && report.opset > 0 ? node_count(report.simplification->after)
                                                                : report.nodes,
@@ -191,13 +193,23 @@ void print_text(const InspectReport& report) {
 
 void print_text(const CheckResult& result) {
   const CheckReport& report = result.report;
-  for (const Problem& violation : report.violations)
-    print_message("violation", Colour::kRed, violation.text(), stderr);
+  std::vector<Problem> illegal;  // often hundreds of a kind
+  for (const Problem& violation : report.violations) {
+    if (violation.code == Code::kNotLegal) {
+      illegal.push_back(violation);
+    } else {
+      print_message("violation", Colour::kRed, violation.text(), stderr);
+    }
+  }
+  for (const std::string& line : messages_for(illegal))
+    print_message("not legal", Colour::kRed, line, stderr);
   if (!report.unchecked_operators.empty()) {
     fmt::print("not checked: the shapes at operators that nnferry cannot infer: {}\n",
                printable(join(report.unchecked_operators)));
   }
-  fmt::print("{}\n", report.violations.empty() ? coloured("valid", Colour::kGreen)
+  const std::string valid =
+      result.target.empty() ? "valid" : "valid, and legal for " + printable(result.target);
+  fmt::print("{}\n", report.violations.empty() ? coloured(valid, Colour::kGreen)
                                                : counted(std::ssize(report.violations), "violation"));
 }
 

@@ -3,10 +3,12 @@
 #include "api/commands/diff.h"
 #include "api/commands/inspect.h"
 #include "api/commands/rewrite.h"
+#include "api/commands/targets.h"
 #include "api/io/save_model.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "library/access.h"
+#include "target/profile_file.h"
 
 namespace nnferry::v1 {
 namespace {
@@ -78,6 +80,7 @@ Result rewrite(Source source, const ConvertOptions& options, const std::string& 
                  .keep_defaults = options.keep_defaults,
                  .float16 = options.float16,
                  .edits = inner_edits(options.edits),
+                 .target = options.target,
                  .verify = options.verify,
                  .strict = checks.strict,
                  .samples = options.samples ? samples_of(options.samples) : Samples{checks.samples_path},
@@ -97,6 +100,16 @@ std::vector<Port> public_ports(const std::vector<PortSummary>& summaries) {
   std::vector<Port> ports;
   for (const auto& [name, type] : summaries) ports.push_back({name, type});
   return ports;
+}
+
+std::vector<Target> public_targets(const std::string& name) {
+  return guarded([&] {
+    std::vector<Target> found;
+    for (const auto& profile : list_targets(name).profiles)
+      found.push_back({profile->name, profile->runtime, profile->version, profile->probed,
+                       target::profile_text(*profile)});
+    return found;
+  });
 }
 
 }  // namespace
@@ -136,11 +149,20 @@ std::string serialize(const Model& model) {
   return guarded([&] { return serialize_model(*Access::inner(model).model); });
 }
 
-Findings check(const Model& model) {
+Findings check(const Model& model) { return check(model, ""); }
+
+Findings check(const Model& model, const std::string& target) {
   return guarded([&] {
-    const CheckReport report = nnferry::check(source_of(model)).report;
+    const CheckReport report = nnferry::check(source_of(model), target).report;
     return Findings{to_public(report.violations), report.unchecked_operators};
   });
+}
+
+std::vector<Target> targets() { return public_targets(""); }
+
+Target find_target(const std::string& target) {
+  guarded([&] { require(!target.empty(), "the target's name is empty"); });
+  return public_targets(target).front();
 }
 
 Result convert(const Model& model, const ConvertOptions& options) {
@@ -163,7 +185,8 @@ Result simplify(const Model& model, const SimplifyOptions& options) {
                          .skip = options.skip,
                          .keep_defaults = options.keep_defaults,
                          .checks = options.checks,
-                         .edits = options.edits});
+                         .edits = options.edits,
+                         .target = options.target});
 }
 
 Verification diff(const Model& first, const Model& second, const std::optional<Tensors>& samples,

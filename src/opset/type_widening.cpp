@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "ops/core/symbolic_elements.h"
+#include "target/catalog.h"
+#include "target/legality.h"
 
 namespace nnferry::opset {
 namespace {
@@ -62,9 +64,6 @@ constexpr std::string_view kTypeBound[] = {"Bernoulli",         "EyeLike",      
 constexpr std::string_view kForwarding[] = {
     "Loop", "Optional", "Scan", "SequenceConstruct", "SequenceInsert", "SequenceMap", "SplitToSequence"};
 
-// Runtimes lack the old versions of these for double. They are decomposed into integer operators instead.
-constexpr std::string_view kRarelyDouble[] = {"Clip", "Max", "Min", "Relu"};
-
 bool is_among(std::span<const std::string_view> names, const Schema& schema) {
   return std::ranges::count(names, schema.name) > 0;
 }
@@ -92,7 +91,9 @@ std::vector<DType> exact_types(const Schema& schema, const Fact& fact) {
   if (bits < 32) types.push_back(DType::kInt32);
   if (bits <= 32) types.push_back(DType::kInt64);
   if (selects && bits <= 24) types.push_back(DType::kFloat);
-  if (selects && bits <= 53 && !is_among(kRarelyDouble, schema)) types.push_back(DType::kDouble);
+  // Where runtimes lack double, the node is decomposed into integer operators instead.
+  if (selects && bits <= 53 && target::has_operator(target::default_profile(), schema, DType::kDouble))
+    types.push_back(DType::kDouble);
   return types;
 }
 

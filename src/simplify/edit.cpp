@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "ir/traversal.h"
 #include "simplify/queries.h"
+#include "target/catalog.h"
+#include "target/legality.h"
 
 namespace nnferry::simplify {
 
@@ -12,6 +14,9 @@ Edit::Edit(const Model& model, Node& node, const Options& options)
 std::vector<Node*> Edit::replace_with(Values replacements) {
   for (const Node* made : added_nodes()) {
     if (options_.excluded.contains(made->op_type)) unsupported("{} is excluded", made->op_type);
+    const target::Profile* profile = options_.profile.get();
+    if (profile != nullptr && !target::is_legal(*profile, *made) && target::is_legal(*profile, node()))
+      unsupported("this {} is not legal for the target", made->op_type);
   }
   return Patch::replace_with(std::move(replacements));
 }
@@ -19,6 +24,11 @@ std::vector<Node*> Edit::replace_with(Values replacements) {
 bool Edit::opset_has(std::string_view op_type) const {
   const Schema* schema = find_schema("", op_type, opset());
   return schema != nullptr && schema->status == Status::kStandard && !options_.excluded.contains(op_type);
+}
+
+bool Edit::runtime_has(std::string_view op_type, DType dtype) const {
+  const target::Profile& profile = options_.profile ? *options_.profile : target::default_profile();
+  return opset_has(op_type) && target::has_operator(profile, *find_schema("", op_type, opset()), dtype);
 }
 
 Value* Edit::op_with_operands(const std::string& op_type, Value* data, const Named& operands,

@@ -21,7 +21,10 @@ class Edit : public Patch {
   int64_t max_growth() const { return options_.max_growth; }
   bool opset_has(std::string_view op_type) const;
 
-  // Fails, and so leaves the node, where the replacement holds an excluded operator.
+  // Whether the target, or without one ONNX Runtime, has the operator for this element type.
+  bool runtime_has(std::string_view op_type, DType dtype) const;
+
+  // Fails, and so leaves the node, where the replacement holds an excluded operator or an illegal node.
   std::vector<Node*> replace_with(Values replacements);
 
   // Each operand becomes an attribute or an input, whichever the model's opset has.

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "ir/model.h"
+#include "target/profile.h"
 
 namespace nnferry::simplify {
 
@@ -13,6 +15,8 @@ struct Options {
   std::set<std::string, std::less<>> skipped;
   std::set<std::string, std::less<>> excluded;  // operators that no pass may bring in
   int64_t max_turns = INT64_MAX;                // stopping early helps to bisect for a faulty pass
+  // No pass brings in a node that is illegal for it, except in place of one that is illegal too. May be null.
+  std::shared_ptr<const target::Profile> profile;
 };
 
 // Runs the passes to a fixed point. A turn is one run of a pass that changes the model. Returns the pass's

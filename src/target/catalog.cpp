@@ -136,6 +136,13 @@ FoundProfile find_profile(const std::string& target) {
   return found;
 }
 
+const Profile& default_profile() {
+  static const Profile kDefault = parse_profile(
+#include "default_profile.json.inc"
+      , /*load_base=*/{});
+  return kDefault;
+}
+
 std::vector<std::string> shipped_profile_names() {
   std::vector<std::string> names;
   for (const ShippedProfile& shipped : shipped_profiles()) names.push_back(shipped.name);

@@ -15,7 +15,7 @@ using Reason = Violation::Reason;
 // An input or output that is present. An unknown operator's have no parameter.
 struct Operand {
   const Parameter* parameter;
-  const Fact* fact;
+  const Value* value;
 
   std::string name() const { return parameter != nullptr ? parameter->name : ""; }
 };
@@ -24,11 +24,11 @@ std::vector<Operand> operands_of(const Node& node) {
   std::vector<Operand> operands;
   for (size_t position = 0; position < node.inputs().size(); ++position) {
     if (const Value* input = node.input(position))
-      operands.push_back({node.schema != nullptr ? node.schema->input(position) : nullptr, &input->fact});
+      operands.push_back({node.schema != nullptr ? node.schema->input(position) : nullptr, input});
   }
   for (size_t position = 0; position < node.outputs().size(); ++position) {
     if (const Value* output = node.output(position))
-      operands.push_back({node.schema != nullptr ? node.schema->output(position) : nullptr, &output->fact});
+      operands.push_back({node.schema != nullptr ? node.schema->output(position) : nullptr, output});
   }
   return operands;
 }
@@ -44,10 +44,20 @@ const DTypes* listed_types(const Form& form, const Schema& schema, const Paramet
   return entry != form.types.end() ? &entry->second : nullptr;
 }
 
+bool is_too_new(const Profile& profile, const Schema& schema) {
+  const auto opsets = profile.opsets.find(schema.domain);
+  return opsets != profile.opsets.end() && schema.version > opsets->second.last;
+}
+
+Violation lacking_version(const Node& node) {
+  return {Reason::kVersion, fmt::format("lacks version {} of {}", node.schema->version, node.op_type)};
+}
+
 // Each check leaves the profile's name out of its text, and the nodes empty.
 class FormCheck {
  public:
-  explicit FormCheck(const Node& node) : node_(node), operands_(operands_of(node)) {}
+  FormCheck(const Node& node, const Retyping& retyping)
+      : node_(node), retyping_(retyping), operands_(operands_of(node)) {}
 
   std::optional<Violation> first_misfit(const Form& form) const {
     for (const auto check : {&FormCheck::version, &FormCheck::types, &FormCheck::ranks,
@@ -60,13 +70,12 @@ class FormCheck {
  private:
   std::optional<Violation> version(const Form& form) const {
     if (node_.schema == nullptr || form.versions.contains(node_.schema->version)) return std::nullopt;
-    return Violation{Reason::kVersion,
-                     fmt::format("lacks version {} of {}", node_.schema->version, node_.op_type)};
+    return lacking_version(node_);
   }
 
   std::optional<Violation> types(const Form& form) const {
     for (const Operand& operand : operands_) {
-      const DType dtype = operand.fact->dtype;
+      const DType dtype = retyping_.type_of(*operand.value);
       if (operand.parameter == nullptr || dtype == DType::kUnknown) continue;
       const DTypes* allowed = listed_types(form, *node_.schema, *operand.parameter);
       if (allowed == nullptr || std::ranges::count(*allowed, dtype) > 0) continue;
@@ -82,7 +91,7 @@ class FormCheck {
     for (const auto& [name, allowed] : form.ranks) {
       std::optional<int64_t> highest;
       for (const Operand& operand : operands_) {
-        if (name.empty() || name == operand.name()) highest = std::max(highest, operand.fact->rank());
+        if (name.empty() || name == operand.name()) highest = std::max(highest, operand.value->fact.rank());
       }
       if (!highest || allowed.contains(*highest)) continue;
       return Violation{Reason::kRank,
@@ -114,7 +123,7 @@ class FormCheck {
 
   std::optional<Violation> constants(const Form& form) const {
     for (const Operand& operand : operands_) {
-      if (operand.fact->constant || std::ranges::count(form.constant, operand.name()) == 0) continue;
+      if (operand.value->fact.constant || std::ranges::count(form.constant, operand.name()) == 0) continue;
       return Violation{Reason::kNotConstant, fmt::format("needs {} to be constant", quote(operand.name())),
                        operand.name()};
     }
@@ -122,14 +131,16 @@ class FormCheck {
   }
 
   const Node& node_;
+  const Retyping& retyping_;
   std::vector<Operand> operands_;
 };
 
-std::optional<Violation> closest_misfit(const Profile& profile, const Node& node) {
+std::optional<Violation> closest_misfit(const Profile& profile, const Node& node, const Retyping& retyping) {
   const std::vector<Form>& forms = forms_of(profile, node.domain, node.op_type);
   if (forms.empty())
     return Violation{Reason::kOperator, "lacks " + printable(operator_key(node.domain, node.op_type))};
-  const FormCheck check(node);
+  if (node.schema != nullptr && is_too_new(profile, *node.schema)) return lacking_version(node);
+  const FormCheck check(node, retyping);
   std::optional<Violation> closest;
   for (const Form& form : forms) {
     std::optional<Violation> misfit = check.first_misfit(form);
@@ -139,10 +150,10 @@ std::optional<Violation> closest_misfit(const Profile& profile, const Node& node
   return closest;
 }
 
-std::optional<Violation> avoided_pattern(const Profile& profile, const Node& node) {
+std::optional<Violation> avoided_pattern(const Profile& profile, const Node& node, const Retyping& retyping) {
   for (const auto match : {match_at, match_around}) {
     for (const Avoided& avoided : profile.avoid) {
-      std::vector<const Node*> nodes = match(avoided, node);
+      std::vector<const Node*> nodes = match(avoided, node, retyping);
       if (nodes.empty()) continue;
       const std::string why = avoided.reason.empty() ? "" : ": " + printable(avoided.reason);
       return Violation{Reason::kPattern, "must not get " + to_string(avoided.pattern) + why, "",
@@ -154,14 +165,16 @@ std::optional<Violation> avoided_pattern(const Profile& profile, const Node& nod
 
 }  // namespace
 
-std::optional<Violation> why_illegal(const Profile& profile, const Node& node) {
-  std::optional<Violation> violation = closest_misfit(profile, node);
-  if (!violation) violation = avoided_pattern(profile, node);
+std::optional<Violation> why_illegal(const Profile& profile, const Node& node, const Retyping& retyping) {
+  if (node.is("Constant")) return std::nullopt;
+  std::optional<Violation> violation = closest_misfit(profile, node, retyping);
+  if (!violation) violation = avoided_pattern(profile, node, retyping);
   if (violation) violation->what = printable(profile.name) + " " + violation->what;
   return violation;
 }
 
 bool has_operator(const Profile& profile, const Schema& schema) {
+  if (is_too_new(profile, schema)) return false;
   return std::ranges::any_of(forms_of(profile, schema.domain, schema.name),
                              [&](const Form& form) { return form.versions.contains(schema.version); });
 }
@@ -171,6 +184,7 @@ bool has_operator(const Profile& profile, const Schema& schema, DType dtype) {
 }
 
 bool takes_type(const Profile& profile, const Schema& schema, const Parameter& parameter, DType dtype) {
+  if (is_too_new(profile, schema)) return false;
   return std::ranges::any_of(forms_of(profile, schema.domain, schema.name), [&](const Form& form) {
     const DTypes* allowed = listed_types(form, schema, parameter);
     return form.versions.contains(schema.version) &&

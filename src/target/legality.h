@@ -6,6 +6,7 @@
 
 #include "ir/node.h"
 #include "target/profile.h"
+#include "target/retyping.h"
 
 namespace nnferry::target {
 
@@ -24,8 +25,8 @@ struct Violation {
 // Nothing if the node is legal. It is judged at its own version and by the facts of its values; a type or
 // rank that is unknown passes. Where no form fits, the answer is that of the form that came closest. A
 // pattern counts against each of its nodes. Subgraphs are not visited, and a call of a local function counts
-// as an operator that the runtime lacks.
-std::optional<Violation> why_illegal(const Profile& profile, const Node& node);
+// as an operator that the runtime lacks. A Constant is always legal, as an initializer is.
+std::optional<Violation> why_illegal(const Profile& profile, const Node& node, const Retyping& retyping = {});
 
 inline bool is_legal(const Profile& profile, const Node& node) { return !why_illegal(profile, node); }
 

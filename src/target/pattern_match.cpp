@@ -13,9 +13,9 @@ bool names_operator(const Pattern& pattern, const Node& node) {
   });
 }
 
-bool meets(const Condition& condition, const Value& value) {
+bool meets(const Condition& condition, const Value& value, const Retyping& retyping) {
   const Fact& fact = value.fact;
-  if (condition.types && std::ranges::count(*condition.types, fact.dtype) == 0) return false;
+  if (condition.types && std::ranges::count(*condition.types, retyping.type_of(value)) == 0) return false;
   if (condition.ranks != Interval{} && !(fact.rank() && condition.ranks.contains(*fact.rank()))) return false;
   if (condition.constant && *condition.constant != fact.constant.has_value()) return false;
   return std::ranges::all_of(condition.attributes, [&](const auto& entry) {
@@ -27,7 +27,7 @@ bool meets(const Condition& condition, const Value& value) {
 
 class PatternMatcher {
  public:
-  explicit PatternMatcher(const Avoided& avoided) : avoided_(avoided) {}
+  PatternMatcher(const Avoided& avoided, const Retyping& retyping) : avoided_(avoided), retyping_(retyping) {}
 
   bool matches(const Pattern& pattern, const Value* value) {
     if (value == nullptr) return pattern == Pattern{};
@@ -48,10 +48,11 @@ class PatternMatcher {
   bool bind(const std::string& name, const Value& value) {
     if (bound_.emplace(name, &value).first->second != &value) return false;
     const auto condition = avoided_.where.find(name);
-    return condition == avoided_.where.end() || meets(condition->second, value);
+    return condition == avoided_.where.end() || meets(condition->second, value, retyping_);
   }
 
   const Avoided& avoided_;
+  const Retyping& retyping_;
   std::map<std::string_view, const Value*> bound_;
 };
 
@@ -74,19 +75,19 @@ std::vector<const Node*> candidates_above(const Pattern& pattern, const Node& in
 
 }  // namespace
 
-std::vector<const Node*> match_at(const Avoided& avoided, const Node& root) {
+std::vector<const Node*> match_at(const Avoided& avoided, const Node& root, const Retyping& retyping) {
   if (!names_operator(avoided.pattern, root)) return {};
   const auto output =
       std::ranges::find_if(root.outputs(), [](const Value* value) { return value != nullptr; });
-  PatternMatcher matcher(avoided);
+  PatternMatcher matcher(avoided, retyping);
   if (output == root.outputs().end() || !matcher.matches(avoided.pattern, *output)) return {};
   return std::move(matcher.nodes);
 }
 
-std::vector<const Node*> match_around(const Avoided& avoided, const Node& inner) {
+std::vector<const Node*> match_around(const Avoided& avoided, const Node& inner, const Retyping& retyping) {
   for (const Node* root : candidates_above(avoided.pattern, inner)) {
     if (root == &inner) continue;
-    if (std::vector<const Node*> nodes = match_at(avoided, *root); !nodes.empty()) return nodes;
+    if (std::vector<const Node*> nodes = match_at(avoided, *root, retyping); !nodes.empty()) return nodes;
   }
   return {};
 }

@@ -1,15 +1,42 @@
 #include "api/commands/inspect.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "analysis/inference.h"
 #include "api/io/overwrite_guard.h"
+#include "base/codes.h"
 #include "base/text.h"
 #include "draw/graphviz.h"
 #include "mxnet/export.h"
 #include "mxnet/import.h"
 #include "ops/core/registry.h"
+#include "opset/move_model.h"
 #include "opset/rules.h"
+#include "target/catalog.h"
+#include "target/model_check.h"
 
 namespace nnferry {
+namespace {
+
+void check_for_target(const target::Profile& profile, Model& model, CheckResult& result) {
+  result.target = profile.name;
+  // A model with violations may have functions that call each other in a circle.
+  if (!model.functions.empty() && result.is_valid()) {
+    result.notes.emplace_back("local functions are judged as if they were inlined");
+    opset::inline_at_own_opset(model);
+    update_facts(model);
+  }
+  std::vector<Problem> illegal = target::illegal_interface(profile, model);
+  if (!profile.external_data && target::has_external_data(model))
+    illegal.push_back({.what = printable(profile.name) + " takes no external data", .code = Code::kNotLegal});
+  std::ranges::move(target::illegal_nodes(profile, model), std::back_inserter(illegal));
+  if (!illegal.empty())
+    result.notes.push_back(fmt::format("`convert` with {} rewrites what is not legal", Option::kTarget));
+  std::ranges::move(illegal, std::back_inserter(result.report.violations));
+}
+
+}  // namespace
 
 InspectReport inspect(const Source& source, const DrawingOptions& drawing) {
   if (!drawing.path.empty()) {
@@ -44,9 +71,13 @@ InspectReport inspect(const Source& source, const DrawingOptions& drawing) {
   return report;
 }
 
-CheckResult check(const Source& source) {
+CheckResult check(const Source& source, const std::string& target) {
+  const target::FoundProfile found = target.empty() ? target::FoundProfile() : target::find_profile(target);
   LoadedModel loaded = load_model(source);
-  return {check_model(loaded.model), std::move(loaded.notes)};
+  CheckResult result = {check_model(loaded.model), std::move(loaded.notes)};
+  for (const Problem& note : found.notes) result.notes.push_back(note.text());
+  if (found.profile) check_for_target(*found.profile, loaded.model, result);
+  return result;
 }
 
 OperatorList supported_operators(const std::string& framework) {

@@ -36,11 +36,13 @@ InspectReport inspect(const Source& source, const DrawingOptions& drawing = {});
 struct CheckResult {
   CheckReport report;
   std::vector<std::string> notes;
+  std::string target;  // the name of the profile that was used
 
   bool is_valid() const { return report.violations.empty(); }
 };
 
-CheckResult check(const Source& source);
+// With a target, what is not legal for it counts as a violation too.
+CheckResult check(const Source& source, const std::string& target = {});
 
 struct SupportedOperator {
   std::string domain;

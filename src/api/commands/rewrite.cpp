@@ -5,6 +5,7 @@
 #include "api/io/save_model.h"
 #include "api/pipeline/checkpoint_destination.h"
 #include "api/pipeline/pipeline.h"
+#include "api/transforms/legalize.h"
 #include "api/transforms/transforms.h"
 #include "base/files/atomic_file.h"
 #include "base/files/pipe_cache.h"
@@ -57,10 +58,17 @@ Transforms transforms_for(const RewriteOptions& options) {
   if (options.edits.dequantize) transforms.push_back(dequantization());
   transforms.push_back(interface_edits());
   transforms.push_back(opset_move());
-  if (options.simplify || !options.skipped.empty() || options.max_growth)
+  const auto legalizer = options.target.empty() ? nullptr : std::make_shared<Legalizer>(options);
+  if (legalizer) {
+    transforms.push_back(legalization(legalizer, options));
+  } else if (options.simplify || !options.skipped.empty() || options.max_growth) {
     transforms.push_back(simplification(options));
-  if (options.edits.int32) transforms.push_back(change_to_int32());
-  if (options.float16) transforms.push_back(change_to_float16());
+  }
+  if (options.edits.int32 && !legalizer) transforms.push_back(change_to_int32());
+  if (options.float16) {
+    transforms.push_back(change_to_float16());
+    if (legalizer) legalizer->set_follower(*transforms.back());
+  }
   return transforms;
 }
 
@@ -69,10 +77,11 @@ Transforms transforms_for(const RewriteOptions& options) {
 RewriteReport convert(const Source& source, const RewriteOptions& options) {
   const PipeCache pipes;
   check_options(options);
+  const Transforms transforms = transforms_for(options);
   const std::unique_ptr<Destination> destination = names_checkpoint(options.output_path)
                                                        ? checkpoint_destination(source, options)
                                                        : onnx_destination(source, options);
-  return run_pipeline(source, options, transforms_for(options), *destination);
+  return run_pipeline(source, options, transforms, *destination);
 }
 
 RewriteReport simplify_file(const Source& source, RewriteOptions options) {

@@ -29,12 +29,13 @@ struct RewriteOptions {
   bool keep_defaults = false;  // initializers that are also inputs stay inputs
   bool float16 = false;
   edits::Options edits;
+  std::string target;  // a profile's name or file; it implies `simplify`
 
   bool verify = true;
   bool strict = false;  // the caller accepts only the verdict "passed"
   Samples samples;
   Samples expected;    // recorded outputs for those samples
-  std::string python;  // one that has MXNet
+  std::string python;  // one that has the target's runtime, or without a target MXNet
   std::optional<double> tolerance;
 };
 
@@ -53,6 +54,7 @@ struct RewriteReport {
   std::string output_path;
   int64_t opset = 0;  // 0 for an MXNet checkpoint
   int64_t nodes = 0;
+  std::string target;  // the name of the profile that was used
   std::optional<Simplification> simplification;
   std::optional<Piece> piece;
   Verification verification;     // never failed: that throws kCheckFailed, and nothing is written

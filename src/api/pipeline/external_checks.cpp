@@ -74,10 +74,12 @@ Verification against_mxnet(const Job& job, const Model& saved, RealMxnet& mxnet)
 
 ExternalChecks::ExternalChecks(const Job& job, bool writes_onnx)
     : has_recording_(!job.options.expected.empty()) {
-  if (job.options.python.empty()) return;
+  if (job.options.python.empty() || !job.options.target.empty()) return;  // that Python is the target's
   const bool reads_checkpoint = job.loaded.format == Format::kMxnet;
-  require(reads_checkpoint || !writes_onnx,
-          "{} runs an MXNet checkpoint, but none is read or written; leave it out", Option::kPython);
+  require(
+      reads_checkpoint || !writes_onnx,
+      "{} runs an MXNet checkpoint, but none is read or written; leave it out, or name its runtime with {}",
+      Option::kPython, Option::kTarget);
   if (reads_checkpoint) mxnet_.emplace(job.options.python);
 }
 

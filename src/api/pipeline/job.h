@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "api/commands/rewrite.h"
+#include "target/profile.h"
 #include "verify/static/validity.h"
 #include "verify/verification.h"
 
@@ -31,6 +32,7 @@ struct Job {
   std::optional<OutputRule> rule_for_references;
   std::optional<Validity> validity;             // of the current model, if a transform has checked it already
   std::set<std::string, std::less<>> excluded;  // operators that no transform may bring in
+  std::shared_ptr<const target::Profile> profile;  // of the target, or null
 
   // How the result is saved. They start as the options say, and a target may set them.
   std::optional<int> ir_version;
@@ -57,6 +59,8 @@ class Transform {
 
   // Whether it trades precision for size or speed. What came before is then verified first, and exactly.
   virtual bool is_lossy() const { return false; }
+  // Called before any transform is applied.
+  virtual void prepare(Job& /*job*/) {}
   virtual void apply(Job& job) = 0;
   // A check of its own for each saved result. If that fails, no other transform is asked to amend.
   virtual Verification check_saved(Job& /*job*/, Model& /*saved*/) { return {}; }

@@ -27,6 +27,7 @@ class Pipeline {
   }
 
   RewriteReport run() {
+    for (const auto& transform : transforms_) transform->prepare(job_);
     for (const auto& transform : transforms_) {
       if (transform->is_lossy()) verify_so_far();
       transform->apply(job_);

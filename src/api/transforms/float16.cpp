@@ -13,6 +13,7 @@
 #include "lossy/float16/search.h"
 #include "opset/move_model.h"
 #include "rewrite/dead_code.h"
+#include "target/model_check.h"
 
 namespace nnferry {
 namespace {
@@ -40,6 +41,17 @@ Model prepared(const Job& job) {
   return copy;
 }
 
+// The plan asks the profile about each node, but not about the Casts between them.
+void require_legal_in_float16(const target::Profile& profile, Model& converted) {
+  update_facts(converted);
+  std::vector<Problem> problems = target::illegal_nodes(profile, converted);
+  if (problems.empty()) return;
+  problems.push_back({.what = "in float16, the model is not legal for " + printable(profile.name),
+                      .remedy = advise("leave out {}", Option::kFloat16),
+                      .code = Code::kNotLegal});
+  throw Error(ErrorKind::kUnsupported, std::move(problems));
+}
+
 bool has_any_benefit(const lossy::Plan& plan) {
   return std::ranges::any_of(plan.converted,
                              [](const Node* node) { return lossy::benefits_from_float16(*node); });
@@ -51,6 +63,7 @@ class Float16 final : public Transform {
 
   void apply(Job& job) override {
     single_ = prepared(job);
+    kept_.clear();  // a target may apply this again, to another model
     if (!job.model().functions.empty())
       job.report.notes.add(Code::kInlinedFunctions,
                            "local functions were inlined, since each call may need other types");
@@ -72,7 +85,7 @@ class Float16 final : public Transform {
     if (!has_real_inputs && !job.options.tolerance && lossy::has_thresholds(single_))
       rule = {.tolerance = rule.tolerance, .precision = DType::kFloat16};
     job.checking.rule = rule;
-    plan_ = lossy::plan(single_, calibration_, kept_);
+    plan_ = lossy::plan(single_, calibration_, kept_, job.profile.get());
     carry_out(job);
   }
 
@@ -85,7 +98,7 @@ class Float16 final : public Transform {
     aim_ *= kMargin;
     kept_.merge(lossy::nodes_to_keep(single_, plan_,
                                      job.checking.interface.inputs.to_result(*failed.failing_sample), aim_));
-    plan_ = lossy::plan(single_, calibration_, kept_);
+    plan_ = lossy::plan(single_, calibration_, kept_, job.profile.get());
     if (plan_.converted.empty() || (gained && !has_any_benefit(plan_))) return false;
     carry_out(job);
     return true;
@@ -130,6 +143,7 @@ class Float16 final : public Transform {
  private:
   void carry_out(Job& job) {
     lossy::ConvertedModel converted = lossy::convert_to_float16(single_, plan_.converted);
+    if (job.profile) require_legal_in_float16(*job.profile, converted.model);
     casts_ = converted.casts;
     job.replace_model(std::move(converted.model));
   }

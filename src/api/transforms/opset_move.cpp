@@ -50,6 +50,7 @@ class OpsetMove final : public Transform {
                                                     join(remembered), quote(kExclusionsKey)));
     }
     job.excluded.insert(options.without.begin(), options.without.end());
+    if (job.profile) return remember_exclusions(job.model(), job.excluded);  // the target chooses the opset
 
     const bool is_checkpoint = job.loaded.format == Format::kMxnet && !names_checkpoint(options.output_path);
     if (!options.opset && options.without.empty() && !is_checkpoint) return;

@@ -1,3 +1,5 @@
+#include "api/transforms/simplification.h"
+
 #include <algorithm>
 #include <optional>
 #include <set>
@@ -11,11 +13,9 @@
 #include "opset/move_model.h"
 #include "simplify/interface.h"
 #include "simplify/pass.h"
-#include "simplify/simplify.h"
 #include "verify/static/validity.h"
 
 namespace nnferry {
-namespace {
 
 simplify::Options pass_options(const RewriteOptions& options) {
   std::vector<std::string> names;
@@ -29,12 +29,6 @@ simplify::Options pass_options(const RewriteOptions& options) {
   require(max_growth >= 0, "{} is {}; give a number of bytes from 0 on", Option::kMaxGrowth, max_growth);
   return {max_growth, {options.skipped.begin(), options.skipped.end()}};
 }
-
-struct Simplified {
-  Model model;
-  std::vector<std::string> turns;
-  Findings notes;
-};
 
 Simplified simplified_copy(const Model& original, const simplify::Options& options) {
   Simplified result = {clone(original)};
@@ -55,6 +49,8 @@ Simplified simplified_copy(const Model& original, const simplify::Options& optio
   return result;
 }
 
+namespace {
+
 class Simplifier final : public Transform {
  public:
   explicit Simplifier(const RewriteOptions& options) : options_(pass_options(options)) {}
@@ -64,6 +60,7 @@ class Simplifier final : public Transform {
     infer_facts(job.model());
     before_ = cost_of(job.model());
     options_.excluded = job.excluded;
+    options_.profile = job.profile;
     Simplified result = simplified_copy(job.model(), options_);
     turns_ = std::move(result.turns);
     job.report.notes.add(result.notes);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/traits/query.h"
+#include "target/legality.h"
 
 namespace nnferry::lossy {
 namespace {
@@ -15,14 +16,9 @@ bool is_typed_tensor(const Value* value) {
   return value == nullptr || (value->fact.kind == Kind::kTensor && value->fact.dtype != DType::kUnknown);
 }
 
-// The schema allows these, but runtimes lack the kernel, or the result would be of no use.
+// The schema allows these, but they depend on the bits, or lose too many of them in long sums and products.
 bool is_unusable_in_float16(const Node& node) {
-  if (is_any_of(node, {"ScatterElements", "ScatterND"})) {
-    const Attribute* reduction = node.attribute("reduction");
-    return reduction != nullptr && reduction->strings != std::vector<std::string>{"none"};
-  }
-  return is_any_of(node, {"BitCast", "Bernoulli", "Multinomial", "DFT", "STFT", "Det", "CumSum", "CumProd",
-                          "NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss"});
+  return is_any_of(node, {"BitCast", "DFT", "STFT", "Det", "CumSum", "CumProd"});
 }
 
 bool follows_an_input(const Node& node, size_t output) {
@@ -78,6 +74,17 @@ bool can_run_in_float16(const Node& node) {
     if (gives_half(node, position) && !follows_an_input(node, position)) return false;
   }
   return is_float32(node.output()) || takes_half(node, 0);
+}
+
+bool is_legal_in_float16(const target::Profile& profile, const Node& node) {
+  target::Retyping halved = {.dtype = DType::kFloat16};
+  for (size_t position = 0; position < node.inputs().size(); ++position) {
+    if (takes_half(node, position)) halved.values.push_back(node.input(position));
+  }
+  for (size_t position = 0; position < node.outputs().size(); ++position) {
+    if (gives_half(node, position)) halved.values.push_back(node.output(position));
+  }
+  return !target::why_illegal(profile, node, halved);
 }
 
 std::vector<const Node*> transposes_that_crash_ort(const Node& node) {

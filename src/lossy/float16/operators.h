@@ -8,6 +8,7 @@
 #include "ir/model.h"
 #include "ir/op_types.h"
 #include "rewrite/stored_values.h"
+#include "target/profile.h"
 
 namespace nnferry::lossy {
 
@@ -18,8 +19,10 @@ bool is_float32(const Value* value);  // a tensor; false for null
 Values floats_among(std::span<Value* const> values);
 Values floats_around(const Node& node);  // its inputs, then its outputs
 
-// Whether the schema has the node in float16, and ONNX Runtime runs it so.
+// Whether the schema has the node in float16, and the result would be of use.
 bool can_run_in_float16(const Node& node);
+// For a node that can: whether it would then be legal.
+bool is_legal_in_float16(const target::Profile& profile, const Node& node);
 // Whether that input or output is float16 once the node is converted.
 bool takes_half(const Node& node, size_t position);
 bool gives_half(const Node& node, size_t position);

@@ -11,6 +11,7 @@
 #include "lossy/float16/islands.h"
 #include "lossy/float16/operators.h"
 #include "ops/traits/query.h"
+#include "target/catalog.h"
 #include "verify/outputs/dataflow.h"
 
 namespace nnferry::lossy {
@@ -38,7 +39,8 @@ constexpr std::string_view kNotWorthCasts = "not worth the Casts around them";
 
 class Planner {
  public:
-  Planner(const Model& model, const Calibration& calibration) : model_(model), calibration_(calibration) {
+  Planner(const Model& model, const Calibration& calibration, const target::Profile* profile)
+      : model_(model), calibration_(calibration), profile_(profile) {
     for_each_node(*model.graph, [&](const Node& node) {
       for (const Value* value : floats_around(node)) note_if_constant(*value);
       const bool follows_its_input = takes_both_precisions(node) && !is_float32(node.output());
@@ -112,6 +114,13 @@ class Planner {
     for (const Value* output : floats_among(node.outputs())) values.insert(output);
   }
 
+  bool is_for_onnxruntime() const { return profile_ == nullptr || profile_->runtime == "onnxruntime"; }
+
+  void keep_for_runtime(const Node& node) {
+    if (profile_ != nullptr && !is_legal_in_float16(*profile_, node)) keep(node, kNoKernel);
+    if (is_for_onnxruntime() && !is_legal_in_float16(target::default_profile(), node)) keep(node, kNoKernel);
+  }
+
   void keep_by_operator(const Node& node) {
     const auto is_dequantized = [](const Value* input) {
       return input->producer() != nullptr && input->producer()->op_type == "DequantizeLinear";
@@ -121,10 +130,16 @@ class Planner {
         std::ranges::any_of(floats_among(node.inputs()), is_dequantized))
       keep(node, kQuantized);
     if (!node.subgraphs().empty()) keep(node, kControlFlow);
-    if (!can_run_in_float16(node)) keep(node, kNoKernel);
-    for (const Node* transpose : transposes_that_crash_ort(node)) {
-      keep(*transpose, kCrashesOrt);
-      keep(node, kCrashesOrt);
+    if (can_run_in_float16(node)) {
+      keep_for_runtime(node);
+    } else {
+      keep(node, kNoKernel);
+    }
+    if (is_for_onnxruntime()) {
+      for (const Node* transpose : transposes_that_crash_ort(node)) {
+        keep(*transpose, kCrashesOrt);
+        keep(node, kCrashesOrt);
+      }
     }
     if (is_any_of(node, {"LpNormalization", "MeanVarianceNormalization", "LRN", "LpPool", "GlobalLpPool"}))
       keep(node, kSquares);
@@ -216,6 +231,7 @@ class Planner {
 
   const Model& model_;
   const Calibration& calibration_;
+  const target::Profile* profile_;
   std::vector<const Node*> nodes_;  // each after those that it reads
   std::vector<std::pair<const Node*, const Value*>> exact_;
   Ranges constants_;
@@ -224,8 +240,9 @@ class Planner {
 
 }  // namespace
 
-Plan plan(const Model& model, const Calibration& calibration, const NodeSet& inexact) {
-  return Planner(model, calibration).run(inexact);
+Plan plan(const Model& model, const Calibration& calibration, const NodeSet& inexact,
+          const target::Profile* profile) {
+  return Planner(model, calibration, profile).run(inexact);
 }
 
 }  // namespace nnferry::lossy

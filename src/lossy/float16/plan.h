@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lossy/float16/calibration.h"
+#include "target/profile.h"
 
 namespace nnferry::lossy {
 
@@ -19,7 +20,8 @@ struct Plan {
 };
 
 // The model must have its facts, sorted nodes and no functions. Without samples, only constants have a range.
-// `inexact` nodes stay in float32 for the error that they were found to cause.
-Plan plan(const Model& model, const Calibration& calibration, const NodeSet& inexact);
+// `inexact` nodes stay in float32 for the error that they were found to cause. `profile` may be null.
+Plan plan(const Model& model, const Calibration& calibration, const NodeSet& inexact,
+          const target::Profile* profile);
 
 }  // namespace nnferry::lossy

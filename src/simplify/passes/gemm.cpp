@@ -9,12 +9,12 @@
 namespace nnferry::simplify {
 namespace {
 
-// Runtimes have no Gemm for integers.
-bool multiplies_float_matrices(const Node& node) {
+bool can_be_gemm(const Edit& e, const Node& node) {
   if (!is_any_of(node, {"MatMul", "Gemm"})) return false;
   const DType dtype = Edit::dtype(node.input(0));
-  return (dtype == DType::kFloat || dtype == DType::kDouble || dtype == DType::kFloat16) &&
-         Edit::rank(node.input(0)) == 2 && Edit::rank(node.input(1)) == 2 && !reads_dequantized(node);
+  // Gemm scales by floats, so it need not be exact on integers.
+  return is_float(dtype) && e.runtime_has("Gemm", dtype) && Edit::rank(node.input(0)) == 2 &&
+         Edit::rank(node.input(1)) == 2 && !reads_dequantized(node);
 }
 
 bool broadcasts_to(const Value* addend, const Value* product) {
@@ -32,7 +32,7 @@ void absorb_addend(Edit& e) {
     Value* addend = e.node().input(1 - side);
     const Node* node = sole_producer_of(product, "MatMul");
     if (node == nullptr) node = sole_producer_of(product, "Gemm");
-    if (node == nullptr || node->input(2) != nullptr || !multiplies_float_matrices(*node)) continue;
+    if (node == nullptr || node->input(2) != nullptr || !can_be_gemm(e, *node)) continue;
     if (!broadcasts_to(addend, product)) continue;
     e.replace_with(
         {e.op("Gemm", {node->input(0), node->input(1), addend}, attributes_without(*node, {"beta"}))});
@@ -60,7 +60,7 @@ void absorb_transpose(Edit& e) {
 void form_gemm(Edit& e) {
   if (e.opset() < 7) return;
   if (e.node().is("Add")) return absorb_addend(e);
-  if (multiplies_float_matrices(e.node())) absorb_transpose(e);
+  if (can_be_gemm(e, e.node())) absorb_transpose(e);
 }
 
 }  // namespace

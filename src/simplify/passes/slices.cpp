@@ -5,8 +5,10 @@
 #include <utility>
 #include <vector>
 
+#include "rewrite/dead_code.h"
 #include "simplify/pass.h"
 #include "simplify/queries.h"
+#include "target/legality.h"
 
 namespace nnferry::simplify {
 namespace {
@@ -108,7 +110,7 @@ std::optional<Part> part_taken_by(Node& node) {
 }
 
 // `parts` are in the graph's order.
-bool form_split(const Model& model, std::vector<Part> parts) {
+bool form_split(const Model& model, std::vector<Part> parts, const target::Profile* profile) {
   Node& first = *parts.front().slice;
   const int64_t axis = parts.front().axis;
   std::ranges::stable_sort(parts, {}, [](const Part& part) { return part.range.start; });
@@ -124,6 +126,10 @@ bool form_split(const Model& model, std::vector<Part> parts) {
   Builder builder(model, first.graph(), opset_of(model), &first);
   builder.set_scope(first.output()->name());
   const Values outputs = split_into(builder, first.input(0), axis, lengths);
+  if (profile != nullptr && !target::is_legal(*profile, *outputs.front()->producer())) {
+    erase_if_unused(outputs, {});
+    return false;
+  }
   for (size_t i = 0; i < parts.size(); ++i)
     Patch(model, *parts[i].slice, opset_of(model)).replace_with({outputs[i]});
   return true;
@@ -141,7 +147,7 @@ bool form_splits(const Model& model, Graph& graph, const Options& options) {
     groups[entry->second].push_back(*part);
   }
   bool changed = false;
-  for (const std::vector<Part>& parts : groups) changed |= form_split(model, parts);
+  for (const std::vector<Part>& parts : groups) changed |= form_split(model, parts, options.profile.get());
   return changed;
 }
 
