@@ -11,7 +11,19 @@ import pytest
 from judges.paths import ROOT
 from judges.program import nnferry
 
-COMMANDS = ["convert", "simplify", "diff", "infer", "extract", "run", "bench", "inspect", "check", "ops"]
+COMMANDS = [
+    "convert",
+    "simplify",
+    "diff",
+    "infer",
+    "extract",
+    "run",
+    "bench",
+    "inspect",
+    "check",
+    "targets",
+    "ops",
+]
 MODEL = """<ir_version: 8, opset_import: ["": 17]>
 g (float[N,3,H,W] data) => (float[N,3,H,W] logits) { features = Relu(data) logits = Neg(features) }"""
 PAIR = """<ir_version: 8, opset_import: ["": 17]>

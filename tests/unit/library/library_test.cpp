@@ -45,6 +45,17 @@ TEST(Library, BuiltGraphSurvivesBytesAndKeepsItsConstants) {
   EXPECT_EQ(run_on(model, {1, -2}), (Floats{2, -3}));
 }
 
+TEST(Library, ConvertsForATarget) {
+  const Model model = from_text("y = Relu(x)");
+  const Model newer = convert(model, {.opset = 21}).model;
+  EXPECT_EQ(check(newer, "onnxruntime-1.15").violations.at(0).code, "not-legal");
+  const Result result = convert(newer, {.target = "onnxruntime-1.15"});
+  EXPECT_TRUE(check(result.model, "onnxruntime-1.15").violations.empty());
+  EXPECT_EQ(result.verification.gaps.at(0).code, "runtime-not-run");
+  EXPECT_EQ(run_on(result.model, {1, -2}), (Floats{1, 0}));
+  EXPECT_EQ(find_target(targets().at(0).name).json, targets().at(0).json);
+}
+
 TEST(Library, BuilderRefusesWhatCannotWork) {
   GraphBuilder graph(17);
   const std::string x = graph.input("x", ElementType::kFloat, {2});
