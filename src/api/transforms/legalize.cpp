@@ -6,7 +6,6 @@
 #include "analysis/inference.h"
 #include "api/io/save_model.h"
 #include "api/transforms/edits.h"
-#include "api/transforms/simplification.h"
 #include "api/transforms/target/refusal.h"
 #include "api/transforms/transforms.h"
 #include "base/text.h"
@@ -147,6 +146,7 @@ void Legalizer::adopt(Job& job, PlannedModel planned) {
   findings_ = {.gaps = std::move(legal.gaps), .notes = std::move(legal.notes)};
   job.checking = search_->setting().checking;
   job.checking.interface = std::move(legal.interface);
+  if (!job.unedited) job.unedited = legal.unedited;
   job.replace_model(std::move(legal.model));
 }
 

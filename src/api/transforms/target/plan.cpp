@@ -146,8 +146,12 @@ LegalModel TargetSetting::carry_out(const TargetPlan& plan, const Model& prepare
   if (left.empty()) left = target::illegal_interface(*profile, model);
   if (!left.empty()) throw Error(ErrorKind::kUnsupported, std::move(left));
   const int64_t nodes = count_all_nodes(model);
-  return {std::move(model), std::move(trial.checking.interface), std::move(trial.report.notes),
-          std::move(trial.report.gaps), nodes};
+  return {std::move(model),
+          std::move(trial.checking.interface),
+          trial.unedited,
+          std::move(trial.report.notes),
+          std::move(trial.report.gaps),
+          nodes};
 }
 
 std::optional<LegalModel> TargetSetting::attempt(const TargetPlan& plan, const Model& prepared) const {

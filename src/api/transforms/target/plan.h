@@ -31,7 +31,8 @@ std::vector<int> opsets_to_try(const target::Profile& profile, int own);
 
 struct LegalModel {
   Model model;
-  InterfaceChange interface;  // from the job's original
+  InterfaceChange interface;              // from the job's original
+  std::shared_ptr<const Model> unedited;  // as in Job
   Findings notes;
   Findings gaps;
   int64_t nodes = 0;  // in subgraphs too
