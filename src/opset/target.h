@@ -31,6 +31,6 @@ struct Target {
 };
 
 // Fails on an entry of `without` that names no operator or domain that nnferry knows or the model uses.
-void require_known_names(const Target& target, const Model& model = {});
+void require_known_names(const Target& target, const Model& model);
 
 }  // namespace nnferry::opset

@@ -21,6 +21,9 @@ std::unique_ptr<Transform> dequantization();
 std::unique_ptr<Transform> interface_edits();
 std::unique_ptr<Transform> change_to_int32();
 
+// Where ZipMap is not wanted, an output that it makes becomes the tensor of scores that it labels.
+std::unique_ptr<Transform> unzip_outputs();
+
 // To the wanted opset, and without the unwanted operators.
 std::unique_ptr<Transform> opset_move();
 

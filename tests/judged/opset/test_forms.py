@@ -1,0 +1,250 @@
+"""The forms that nodes take for a profile. ONNX Runtime runs the original and the result."""
+
+import json
+
+import numpy as np
+import onnx
+import pytest
+
+from judges.program import nnferry
+from judges.runtime import run_onnxruntime
+
+FLOAT_ONLY = {"types": ["float"]}
+COMPARISONS = ["Equal", "Less", "Greater", "LessOrEqual", "GreaterOrEqual"]
+NO_LOGIC = dict.fromkeys([*COMPARISONS, "And", "Or", "Not", "Xor", "Where", "IsNaN"], False)
+NO_MASKS = NO_LOGIC | {"*": FLOAT_ONLY, "Cast": False}
+FOUR_AXES = {"*": {"ranks": [0, 4]}}
+
+
+def feeds_for(model):
+    """Few distinct values, so that there are ties, zeros and rows that are all masked."""
+    rng = np.random.default_rng(0)
+    feeds = {}
+    for port in model.graph.input:
+        shape = [dim.dim_value or 3 for dim in port.type.tensor_type.shape.dim]
+        dtype = onnx.helper.tensor_dtype_to_np_dtype(port.type.tensor_type.elem_type)
+        whole = rng.integers(-2, 3, shape)
+        feeds[port.name] = (whole * 0.75 if dtype.kind == "f" else whole).astype(dtype)
+    return feeds
+
+
+@pytest.fixture
+def convert(tmp_path):
+    def run(graph, operators, avoid=(), opset=17, status=0):
+        model = onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["" : {opset}]> g {graph}')
+        onnx.save(model, tmp_path / "in.onnx")
+        profile = {
+            "format": 1,
+            "opsets": {"ai.onnx": opset},
+            "operators": {"*": True} | operators,
+            "avoid": [{"pattern": pattern} for pattern in avoid],
+        }
+        (tmp_path / "board.json").write_text(json.dumps(profile))
+        target = ["--target", tmp_path / "board.json"]
+        ran = nnferry("convert", tmp_path / "in.onnx", "-o", tmp_path / "out.onnx", *target, status=status)
+        if status != 0:
+            return None, ran.stderr
+        result = onnx.load(tmp_path / "out.onnx")
+        onnx.checker.check_model(result, full_check=True)
+        feeds = feeds_for(model)
+        found = run_onnxruntime(result, feeds)
+        for name, expected in run_onnxruntime(model, feeds).items():
+            np.testing.assert_allclose(found[name], expected, rtol=1e-5, atol=1e-6, strict=True)
+        return result, ran.stdout + ran.stderr
+
+    return run
+
+
+def operators_of(model):
+    return [node.op_type for node in model.graph.node]
+
+
+def inner_types(model):
+    return [value.type.tensor_type for value in onnx.shape_inference.infer_shapes(model).graph.value_info]
+
+
+MASKS = {
+    "logic": """(float[8,8] a, float[8,8] b) => (float[8,8] y) <float z = {0}> {
+        p = Less(a, b) q = GreaterOrEqual(a, z) e = Equal(a, b) s = Xor(p, q) n = Not(e) t = And(s, n)
+        l = LessOrEqual(b, z) u = Or(t, l) same = Equal(u, q) y = Cast<to=1>(same) }""",
+    "moved": """(float[1,8] m, float[1,8,8] x) => (float[1,8,8] y)
+        <float z = {0}, float low = {-1e9}, int64[1] one = {1}, bool[8,1] c = {1,0,1,1,0,1,1,1}> {
+        b = Cast<to=9>(m) u = Unsqueeze(b, one) k = And(u, c) w = Where(k, z, low) y = Add(x, w) }""",
+    "infinite": """(float[8,8] x) => (float[8,8] y) <float z = {0}, float low = {-inf}> {
+        k = Greater(x, z) y = Where(k, z, low) }""",
+    "two tensors": """(float[8,8] a, float[8,8] b) => (float[8,8] y) {
+        k = Greater(a, b) n = Neg(a) y = Where(k, n, b) }""",
+    "truncation": "(float[8,8] x) => (float[8,8] y) { i = Cast<to=7>(x) y = Cast<to=1>(i) }",
+    "argmax": """(float[8,4] x) => (float[8] y, float[1,4] z) {
+        i = ArgMax<axis=1, keepdims=0>(x) y = Cast<to=1>(i)
+        j = ArgMin<select_last_index=1>(x) z = Cast<to=1>(j) }""",
+    "top k": """(float[2,20] x) => (float[2,4] v, float[2,4] row, float[2,4] column)
+        <int64[1] k = {4}, int64 n = {3}> {
+        v, i = TopK(x, k) d = Div(i, n) m = Mod(i, n) row = Cast<to=1>(d) column = Cast<to=1>(m) }""",
+    "quantization": """(float[4,3] x) => (float[4,2] y) <int8[3,2] w = {1,-20,3,40,-5,127}> {
+        q, s, z = DynamicQuantizeLinear(x) p = MatMulInteger(q, w, z) f = Cast<to=1>(p) y = Mul(f, s) }""",
+}
+
+
+@pytest.mark.parametrize("name", MASKS)
+def test_no_bool_or_integer_tensor_remains(convert, name):
+    lacking = ["ArgMax", "ArgMin", "TopK", "Pow", "DynamicQuantizeLinear", "QuantizeLinear", "MatMulInteger"]
+    result, _ = convert(MASKS[name], NO_MASKS | dict.fromkeys(lacking, False))
+    assert {type.elem_type for type in inner_types(result)} <= {onnx.TensorProto.FLOAT}
+    assert onnx.TensorProto.BOOL not in {weight.data_type for weight in result.graph.initializer}
+
+
+def guarded_attention(masked):
+    return f"""(float[8,2] q, float[2,2] k, float[8,2] m) => (float[8,2] y)
+        <float z = {{0}}, float low = {{{masked}}}> {{
+        open = Greater(m, z) mask = Where(open, z, low) p = MatMul(q, k) s = Add(p, mask)
+        w = Softmax(s) bad = IsNaN(w) y = Where(bad, z, w) }}"""
+
+
+def test_the_guard_goes_behind_a_finite_mask(convert):
+    result, report = convert(guarded_attention("-3.4028234e38"), {"IsNaN": False})
+    assert operators_of(result)[-1] == "Softmax"
+    assert "the scores must be finite" in report
+
+
+def test_the_guard_still_clears_rows_that_are_all_masked(convert):
+    result, _ = convert(guarded_attention("-inf"), NO_MASKS)
+    assert (run_onnxruntime(result, feeds_for(result))["y"].sum(axis=1) == 0).any()
+
+
+def test_a_test_for_nan_is_never_assumed_away(convert):
+    graph = "(float[4] x) => (float[4] y) { b = IsNaN(x) y = Cast<to=1>(b) }"
+    _, message = convert(graph, NO_LOGIC, status=3)
+    assert "board lacks IsNaN" in message
+
+
+RANKS = {
+    "attention": """(float[1,5,24] x) => (float[1,2,5,5] y)
+        <int64[5] s = {1,5,3,2,4}, int64 first = {0}, int64[1] a = {0}, int64[1] b = {1}, int64[1] c = {2}> {
+        r = Reshape(x, s) t = Transpose<perm=[2,0,3,1,4]>(r) q = Gather(t, first)
+        part = Slice(t, b, c, a) k = Squeeze(part, a) kt = Transpose<perm=[0,1,3,2]>(k)
+        y = MatMul(q, kt) }""",
+    "windows": """(float[N,24,30] x) => (float[N,720] y)
+        <int64[7] s = {0,2,3,4,5,2,3}, int64[2] f = {-1,720}> {
+        r = Reshape(x, s) t = Transpose<perm=[0,5,1,4,2,6,3]>(r) y = Reshape(t, f) }""",
+    "shared heads": """(float[1,2,3,4] x) => (float[1,4,3,4] y)
+        <int64[1] a = {2}, int64[5] e = {1,2,2,3,4}, int64[4] s = {1,4,3,4}> {
+        u = Unsqueeze(x, a) w = Expand(u, e) y = Reshape(w, s) }""",
+    "layers": """(float[2,3,2,20] x, float[3,1,5] b) => (float[2,3,2,4] y) <int64[5] s = {2,3,2,4,5},
+        int64[4] t = {3,1,1,5}, int64[1] last = {4}> {
+        r = Reshape(x, s) c = Reshape(b, t) p = Add(r, c) m = Softmax<axis=2>(p) e = Tanh(m)
+        y = ReduceSum<keepdims=0>(e, last) }""",
+}
+
+
+@pytest.mark.parametrize("name", RANKS)
+def test_no_tensor_of_five_axes_remains(convert, name):
+    result, _ = convert(RANKS[name], FOUR_AXES)
+    assert max(len(type.shape.dim) for type in inner_types(result)) <= 4
+
+
+def unary(node, given="float[2,3,4]", result="float[2,3,4]", constants=""):
+    return f"({given} x) => ({result} y) {constants} {{ y = {node} }}"
+
+
+WINDOW = "<float[3,3,2] w = {1,2,3,4,5,6,7,8,9,1,2,3,4,5,6,7,8,9}>"
+TABLE = "<float[3,2] t = {1,2,3,4,5,6}>"
+
+# The graph, what the profile says beyond "anything", and the operators of the result.
+FORMS = {
+    "convolution in two axes": (
+        unary("Conv<pads=[1,0], strides=[2]>(x, w)", result="float[2,3,2]", constants=WINDOW),
+        {"Conv": {"ranks": 4}},
+        "Unsqueeze Conv Squeeze",
+    ),
+    "pooling in two axes": (
+        unary("MaxPool<kernel_shape=[2], pads=[0,1]>(x)"),
+        {"MaxPool": {"ranks": 4}},
+        "Unsqueeze MaxPool Squeeze",
+    ),
+    "default": (unary("Softmax<axis=-1>(x)"), {"Softmax": {"absent": ["axis"]}}, "Softmax"),
+    "padding": (
+        unary('Conv<auto_pad="SAME_LOWER">(x, w)', constants=WINDOW),
+        {"Conv": {"attributes": {"auto_pad": ["NOTSET"]}}},
+        "Conv",
+    ),
+    "narrower integers": (
+        unary("Abs(x)", "int64[4]", "int64[4]"),
+        {"Abs": {"types": ["int32"]}},
+        "Cast Abs Cast",
+    ),
+    "equal bools": (
+        "(bool[9] a, bool[9] b) => (bool[9] y) { y = Equal(a, b) }",
+        {"Equal": False},
+        "Xor Not",
+    ),
+    "gather of a run": (
+        unary("Gather<axis=2>(x, i)", result="float[2,3,2]", constants="<int64[2] i = {-3,2}>"),
+        {"Gather": False},
+        "Slice",
+    ),
+    "gather from a table": (
+        unary("Gather(t, x)", "int64[9]", "float[9,2]", TABLE),
+        {"Gather": False},
+        "MatMul",
+    ),
+    "gather of elements": (
+        "(float[3,4] x, int64[3,5] i) => (float[3,5] y) { y = GatherElements<axis=1>(x, i) }",
+        {"Gather": False, "GatherElements": False},
+        "Mul ReduceSum",
+    ),
+    "tile": (
+        unary("Tile(x, r)", result="float[2,6,12]", constants="<int64[3] r = {1,2,3}>"),
+        {"Tile": False},
+        "Concat Concat",
+    ),
+    "expand": (
+        unary("Expand(x, s)", "float[2,1]", "float[2,5]", "<int64[2] s = {2,5}>"),
+        {"Expand": False, "Tile": False, "Concat": False, "Gather": False, "MatMul": False},
+        "Mul",
+    ),
+    "mean": (
+        unary("ReduceMean<axes=[2], keepdims=0>(x)", result="float[2,3]"),
+        {"ReduceMean": False},
+        "GlobalAveragePool Squeeze",
+    ),
+    "root": (unary("Sqrt(x)"), {"Sqrt": False}, "Pow"),
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_the_result_ends_in_the_cheapest_legal_form(convert, name):
+    graph, operators, ending = FORMS[name]
+    result, _ = convert(graph, operators)
+    assert " ".join(operators_of(result)).endswith(ending)
+
+
+@pytest.mark.parametrize(
+    ("first", "avoid", "expected"),
+    [
+        ("HardSigmoid", ["Mul(HardSigmoid(_), _)"], "Mul Add Clip Mul"),
+        ("Gelu", ["Gelu(_)", "Mul(Mul(Mul(_, _), Add(Erf(_), _)), _)"], "Erf Add Mul Mul Mul"),
+        ("Sin", ["Mul(Sin(_), _)", "Mul(_, Sin(_))"], None),
+    ],
+)
+def test_an_avoided_pattern_is_broken(convert, first, avoid, expected):
+    graph = f"(float[2,4] x, float[2,4] b) => (float[2,4] y) {{ a = {first}(x) y = Mul(a, b) }}"
+    result, _ = convert(graph, {}, avoid, opset=20)
+    producers = {node.output[0]: node.op_type for node in result.graph.node}
+    assert first not in [producers.get(name) for name in result.graph.node[-1].input]
+    assert expected is None or " ".join(operators_of(result)).endswith(expected)
+
+
+def test_nodes_in_subgraphs_take_other_forms(convert):
+    graph = """(bool c, float[4] x) => (float[4] y) {
+        y = If<then_branch = a () => (float[4] t) { t = Softsign(x) },
+               else_branch = b () => (float[4] e) { e = Softsign(x) }>(c) }"""
+    result, _ = convert(graph, {"Softsign": False})
+    assert "Softsign" not in {
+        node.op_type for branch in result.graph.node[0].attribute for node in branch.g.node
+    }
+
+
+def test_a_refusal_gives_the_reason_of_the_profile(convert):
+    _, message = convert(unary("Sin(x)"), {"Sin": {"ranks": 9}}, status=3)
+    assert "with rank 9, not 3" in message
