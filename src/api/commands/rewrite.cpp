@@ -6,6 +6,7 @@
 #include "api/pipeline/checkpoint_destination.h"
 #include "api/pipeline/pipeline.h"
 #include "api/transforms/legalize.h"
+#include "api/transforms/runtime_check.h"
 #include "api/transforms/transforms.h"
 #include "base/files/atomic_file.h"
 #include "base/files/pipe_cache.h"
@@ -70,6 +71,7 @@ Transforms transforms_for(const RewriteOptions& options) {
     transforms.push_back(change_to_float16());
     if (legalizer) legalizer->set_follower(*transforms.back());
   }
+  if (legalizer && !options.python.empty()) transforms.push_back(verify_in_runtime(legalizer));
   return transforms;
 }
 
