@@ -42,7 +42,7 @@ file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/kernels/*.cpp)
 file(GLOB_RECURSE rule_sources CONFIGURE_DEPENDS
   src/api/commands/*.cpp src/api/pipeline/*.cpp src/api/transforms/*.cpp src/draw/*.cpp
   src/mxnet/from_onnx/*.cpp src/mxnet/to_onnx/*.cpp src/opset/decompose/*.cpp src/opset/shared/*.cpp
-  src/opset/steps/*.cpp src/simplify/freeing/*.cpp)
+  src/opset/steps/*.cpp src/probe/*.cpp src/simplify/freeing/*.cpp)
 list(REMOVE_ITEM library_sources ${public_api_sources} ${command_sources} ${kernel_sources} ${rule_sources})
 
 # The folders of src/ that a build for a few tests does without. Its linker must discard unused functions.

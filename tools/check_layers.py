@@ -25,6 +25,7 @@ LAYERS = [
     ["engine"],
     ["verify"],
     ["lossy"],
+    ["probe"],
     ["api"],
     ["cli", "library"],
 ]

@@ -191,6 +191,15 @@ std::vector<Target> targets();
 // The profile that a name or a file stands for.
 Target find_target(const std::string& target);
 
+struct ProbeSettings {
+  std::string output = {};                  // a file to write the profile to
+  std::vector<std::string> operators = {};  // probe only these, and allow all others
+};
+
+// Measures the profile of a runtime, such as "opencv", with small models in a `python` that has it.
+Target probe_target(const std::string& runtime, const std::string& python,
+                    const ProbeSettings& settings = {});
+
 enum class Verdict { kPassed, kFailed, kNotVerified };
 
 struct Verification {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "api/commands/diff.h"
+#include "api/commands/probe.h"
 #include "api/commands/rewrite.h"
 #include "arrays.h"
 #include "base/budget.h"
@@ -148,6 +149,14 @@ nb::object check_source(const BudgetedSource& source, const nb::bytes& target) {
 
 nb::tuple targets(const nb::bytes& target) { return to_targets(list_targets(from_text(target))); }
 
+nb::tuple probe_target(const nb::str& runtime, const nb::bytes& python, const nb::bytes& output,
+                       nb::handle operators) {
+  const ProbeOptions options = {from_text(runtime), from_text(python), from_text(output),
+                                from_texts(operators)};
+  const ProbeReport report = run_interruptibly([&] { return probe_runtime(options); });
+  return to_targets({.profiles = {report.profile}, .notes = report.notes});
+}
+
 nb::object diff_models(const BudgetedSource& source, const BudgetedSource& other, nb::handle inputs,
                        std::optional<double> tolerance, const nb::bytes& python) {
   const PipeCache pipes;
@@ -177,6 +186,7 @@ void bind_pipelines(nb::module_& m) {
   m.def("infer_shapes", infer_shapes);
   m.def("check", check_source);
   m.def("targets", targets);
+  m.def("probe", probe_target);
   m.def("diff", diff_models, "source"_a, "other"_a, "inputs"_a, "tolerance"_a.none(), "python"_a);
   m.def("weight_names", weight_names);
   m.def("pass_names", pass_names);

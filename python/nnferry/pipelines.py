@@ -290,8 +290,30 @@ def check(
 def targets() -> tuple[Target, ...]: ...
 @overload
 def targets(target: Path) -> Target: ...
-def targets(target: Path | None = None) -> tuple[Target, ...] | Target:
-    """The profiles that come with nnferry, or the one that a name or a file stands for."""
+@overload
+def targets(*, probe: str, python: Path, output: Path | None = None, operators: Names = ()) -> Target: ...
+def targets(
+    target: Path | None = None,
+    *,
+    probe: str | None = None,
+    python: Path | None = None,
+    output: Path | None = None,
+    operators: Names = (),
+) -> tuple[Target, ...] | Target:
+    """The profiles that come with nnferry, the one that a name or a file stands for, or a newly measured one.
+
+    Args:
+        probe: Measure this runtime, such as "opencv", by running small models in it.
+        python: A Python that has that runtime.
+        output: A file to write the measured profile to.
+        operators: Probe only these, and allow all others.
+    """
+    if probe is not None and target is None:
+        return _native.probe(probe, output_path(python), output_path(output), names(operators))[0]
+    if probe is not None:
+        raise BadInputError(Problem("`target` and `probe` exclude each other"))
+    if python is not None or output is not None or operators:
+        raise BadInputError(Problem("`python`, `output` and `operators` need `probe`"))
     found = _native.targets(target_name(target))
     return found if target is None else found[0]
 

@@ -136,4 +136,4 @@ class Target:
     json: str = field(repr=False)
     """The whole profile, as a file holds it."""
     notes: tuple[str, ...] = ()
-    """That it stands in for a newer version."""
+    """That it stands in for a newer version, or the failures of a probe that it cannot express."""

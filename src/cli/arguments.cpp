@@ -329,9 +329,11 @@ class Parser {
   void add_targets() {
     CLI::App& sub =
         add_command(Command::kTargets, "targets", "List the runtimes that --target knows", "opencv-4.10");
-    sub.add_option("TARGET", arguments_.target, "Show this profile in full: a name or a file")
-        ->type_name("TARGET")
-        ->check(check_target);
+    CLI::Option* target =
+        sub.add_option("TARGET", arguments_.target, "Show this profile in full: a name or a file")
+            ->type_name("TARGET")
+            ->check(check_target);
+    add_probe(sub, arguments_.probe)->excludes(target);
   }
 
   CLI::App app_{

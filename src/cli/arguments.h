@@ -6,6 +6,7 @@
 #include "api/commands/bench.h"
 #include "api/commands/diff.h"
 #include "api/commands/inspect.h"
+#include "api/commands/probe.h"
 #include "api/commands/rewrite.h"
 #include "api/commands/run.h"
 
@@ -36,6 +37,7 @@ struct Arguments {
   RunOptions run;
   BenchOptions bench;
   DrawingOptions drawing;
+  ProbeOptions probe;
   std::string framework;
   std::string target;  // of `check` and `targets`
 };

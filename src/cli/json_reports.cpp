@@ -92,6 +92,13 @@ Json target_json(const std::shared_ptr<const target::Profile>& profile) {
           {"probed", profile->probed},   {"opsets", {first, last}}};
 }
 
+Json failed_form_json(const probe::FailedForm& failure) {
+  return {{"form", failure.form},
+          {"kind", failure.kind},
+          {"detail", failure.detail},
+          {"excluded", failure.is_excluded}};
+}
+
 // Adds the findings twice: as lines of text for people, and as objects for programs.
 void add_findings(const Verification& report, Json& document) {
   Json findings = Json::array();
@@ -192,6 +199,14 @@ void print_json(const OperatorList& list) {
 void print_json(const TargetList& list) {
   if (list.is_one_named) return print(Json::parse(target::profile_text(*list.profiles.front())));
   print({{"targets", array_of(list.profiles, target_json)}});
+}
+
+void print_json(const ProbeReport& report) {
+  print({{"output", report.output_path},
+         {"target", target_json(report.profile)},
+         {"forms", report.form_count},
+         {"failures", array_of(report.failures, failed_form_json)},
+         {"notes", report.notes}});
 }
 
 void print_json(const std::string& key, std::string_view text) { print(Json::object({{key, text}})); }

@@ -24,7 +24,7 @@ namespace {
 // One line, which each call overwrites and the end of the task blanks.
 void show_progress(std::string_view task, int percent) {
   const std::string text = task.empty() ? "" : fmt::format("{} {}%", task, percent);
-  std::fputs(fmt::format("{:<20}\r", text).c_str(), stderr);
+  std::fputs(fmt::format("{:<32}\r", text).c_str(), stderr);
 }
 
 constexpr int kNotVerified = 4;
@@ -58,7 +58,7 @@ void keep_stdout_free_for(const std::string& output_path) {
 // Returns the exit status.
 int execute(const Arguments& call) {
   for (const std::string& path : {call.rewrite.output_path, call.infer_output_path, call.run.output_path,
-                                  call.bench.output_path, call.drawing.path}) {
+                                  call.bench.output_path, call.drawing.path, call.probe.output_path}) {
     keep_stdout_free_for(path);
   }
   const MemoryScope memory(MemoryBudget{call.max_memory});
@@ -88,7 +88,11 @@ int execute(const Arguments& call) {
     case Command::kCheck:
       return status_of(show(check(call.source, call.target), call.json).is_valid());
     case Command::kTargets:
-      show(list_targets(call.target), call.json);
+      if (call.probe.runtime.empty()) {
+        show(list_targets(call.target), call.json);
+      } else {
+        show(probe_runtime(call.probe), call.json);
+      }
       return 0;
     case Command::kOps:
       show(supported_operators(call.framework), call.json);

@@ -5,6 +5,7 @@
 #include "api/commands/bench.h"
 #include "api/commands/infer.h"
 #include "api/commands/inspect.h"
+#include "api/commands/probe.h"
 #include "api/commands/rewrite.h"
 #include "api/commands/run.h"
 #include "api/commands/targets.h"
@@ -20,6 +21,7 @@ void print_text(const InspectReport& report);
 void print_text(const CheckResult& result);
 void print_text(const OperatorList& list);
 void print_text(const TargetList& list);
+void print_text(const ProbeReport& report);
 
 void print_json(const RewriteReport& report);
 void print_json(const Verification& report);
@@ -30,6 +32,7 @@ void print_json(const InspectReport& report);
 void print_json(const CheckResult& result);
 void print_json(const OperatorList& list);
 void print_json(const TargetList& list);
+void print_json(const ProbeReport& report);
 void print_json(const Error& error);
 void print_json(const std::string& key, std::string_view text);
 

@@ -133,6 +133,25 @@ void add_target(CLI::App& command, std::string& target, const std::string& purpo
       ->check(check_target);
 }
 
+CLI::Option* add_probe(CLI::App& command, ProbeOptions& options) {
+  CLI::Option* probe =
+      command.add_option("--probe", options.runtime, "Measure the profile of " + join(RealRuntime::names()))
+          ->type_name("RUNTIME")
+          ->each([](const std::string& name) { require(!name.empty(), "--probe is empty; name a runtime"); });
+  command.add_option("--python", options.python, "A Python that has that runtime")
+      ->type_name("PATH")
+      ->needs(probe);
+  CLI::Option* output =
+      command.add_option("-o,--output", options.output_path, "The profile to write")
+          ->type_name("FILE")
+          ->each([](const std::string& name) { require(!name.empty(), "-o is empty; name a file"); })
+          ->needs(probe);
+  add_list(command, "--operators", options.operators, "OP,OP,...", "Probe only these, and allow all others")
+      ->delimiter(',')
+      ->needs(probe);
+  return probe->needs(output);
+}
+
 void add_python(CLI::App& command, std::string& path) {
   command
       .add_option("--python", path,

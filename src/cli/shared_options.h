@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "api/commands/probe.h"
 #include "api/commands/rewrite.h"
 
 namespace nnferry::cli {
@@ -20,6 +21,8 @@ void add_tolerance(CLI::App& command, std::optional<double>& tolerance);
 std::string check_target(const std::string& text);  // a complaint, or empty
 void add_target(CLI::App& command, std::string& target, const std::string& purpose);
 void add_python(CLI::App& command, std::string& path);
+// --probe, which is returned, and the options that go with it.
+CLI::Option* add_probe(CLI::App& command, ProbeOptions& options);
 
 // Those of `convert`, `simplify` and `extract`.
 void add_rewrite_options(CLI::App& command, RewriteOptions& options);

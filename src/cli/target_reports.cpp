@@ -27,6 +27,7 @@ void print_profile(const target::Profile& profile) {
        {"IR version", profile.ir_version ? fmt::format("up to {}", *profile.ir_version) : "any"},
        {"external data", yes_or_no(profile.external_data)},
        {"free sizes", yes_or_no(profile.free_sizes)},
+       {"folds shapes", yes_or_no(profile.folds_shapes)},
        {"input types", port_types(profile.input_types)},
        {"output types", port_types(profile.output_types)}},
       "<<");
@@ -48,6 +49,12 @@ void print_text(const TargetList& list) {
                     profile->free_sizes ? "free" : "fixed", profile->probed ? "probed" : "not probed"});
   }
   print_table(rows, "<<<<<");
+}
+
+void print_text(const ProbeReport& report) {
+  fmt::print("wrote {} for {}: {} of {} failed\n", printable(report.output_path),
+             printable(report.profile->description), report.failures.size(),
+             counted(report.form_count, "form"));
 }
 
 }  // namespace nnferry::cli

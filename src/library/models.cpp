@@ -2,6 +2,7 @@
 
 #include "api/commands/diff.h"
 #include "api/commands/inspect.h"
+#include "api/commands/probe.h"
 #include "api/commands/rewrite.h"
 #include "api/commands/targets.h"
 #include "api/io/save_model.h"
@@ -102,12 +103,14 @@ std::vector<Port> public_ports(const std::vector<PortSummary>& summaries) {
   return ports;
 }
 
+Target public_target(const target::Profile& profile) {
+  return {profile.name, profile.runtime, profile.version, profile.probed, target::profile_text(profile)};
+}
+
 std::vector<Target> public_targets(const std::string& name) {
   return guarded([&] {
     std::vector<Target> found;
-    for (const auto& profile : list_targets(name).profiles)
-      found.push_back({profile->name, profile->runtime, profile->version, profile->probed,
-                       target::profile_text(*profile)});
+    for (const auto& profile : list_targets(name).profiles) found.push_back(public_target(*profile));
     return found;
   });
 }
@@ -159,6 +162,12 @@ Findings check(const Model& model, const std::string& target) {
 }
 
 std::vector<Target> targets() { return public_targets(""); }
+
+Target probe_target(const std::string& runtime, const std::string& python, const ProbeSettings& settings) {
+  return guarded([&] {
+    return public_target(*probe_runtime({runtime, python, settings.output, settings.operators}).profile);
+  });
+}
 
 Target find_target(const std::string& target) {
   guarded([&] { require(!target.empty(), "the target's name is empty"); });

@@ -44,6 +44,12 @@ const DTypes* listed_types(const Form& form, const Schema& schema, const Paramet
   return entry != form.types.end() ? &entry->second : nullptr;
 }
 
+bool is_folded(const Profile& profile, const Value* value) {
+  if (!profile.folds_shapes || value == nullptr) return false;
+  const std::optional<std::vector<Dim>> elements = value->fact.elements();
+  return elements && std::ranges::none_of(*elements, &Dim::has_unknown);
+}
+
 bool is_too_new(const Profile& profile, const Schema& schema) {
   const auto opsets = profile.opsets.find(schema.domain);
   return opsets != profile.opsets.end() && schema.version > opsets->second.last;
@@ -56,12 +62,12 @@ Violation lacking_version(const Node& node) {
 // Each check leaves the profile's name out of its text, and the nodes empty.
 class FormCheck {
  public:
-  FormCheck(const Node& node, const Retyping& retyping)
-      : node_(node), retyping_(retyping), operands_(operands_of(node)) {}
+  FormCheck(const Profile& profile, const Node& node, const Retyping& retyping)
+      : profile_(profile), node_(node), retyping_(retyping), operands_(operands_of(node)) {}
 
   std::optional<Violation> first_misfit(const Form& form) const {
     for (const auto check : {&FormCheck::version, &FormCheck::types, &FormCheck::ranks,
-                             &FormCheck::attributes, &FormCheck::absent, &FormCheck::constants}) {
+                             &FormCheck::attributes, &FormCheck::presence, &FormCheck::constants}) {
       if (std::optional<Violation> violation = (this->*check)(form)) return violation;
     }
     return std::nullopt;
@@ -113,23 +119,33 @@ class FormCheck {
     return std::nullopt;
   }
 
-  std::optional<Violation> absent(const Form& form) const {
+  bool has(const std::string& name) const {
+    return node_.attribute(name) != nullptr || std::ranges::count(operands_, name, &Operand::name) > 0;
+  }
+
+  std::optional<Violation> presence(const Form& form) const {
     for (const std::string& name : form.absent) {
-      if (node_.attribute(name) != nullptr || std::ranges::count(operands_, name, &Operand::name) > 0)
+      if (has(name))
         return Violation{Reason::kPresent, fmt::format("takes it only without {}", quote(name)), name};
+    }
+    for (const std::string& name : form.present) {
+      if (!has(name))
+        return Violation{Reason::kPresent, fmt::format("takes it only with {}", quote(name)), name};
     }
     return std::nullopt;
   }
 
   std::optional<Violation> constants(const Form& form) const {
     for (const Operand& operand : operands_) {
-      if (operand.value->fact.constant || std::ranges::count(form.constant, operand.name()) == 0) continue;
+      if (std::ranges::count(form.constant, operand.name()) == 0) continue;
+      if (operand.value->fact.constant || is_folded(profile_, operand.value)) continue;
       return Violation{Reason::kNotConstant, fmt::format("needs {} to be constant", quote(operand.name())),
                        operand.name()};
     }
     return std::nullopt;
   }
 
+  const Profile& profile_;
   const Node& node_;
   const Retyping& retyping_;
   std::vector<Operand> operands_;
@@ -140,7 +156,7 @@ std::optional<Violation> closest_misfit(const Profile& profile, const Node& node
   if (forms.empty())
     return Violation{Reason::kOperator, "lacks " + printable(operator_key(node.domain, node.op_type))};
   if (node.schema != nullptr && is_too_new(profile, *node.schema)) return lacking_version(node);
-  const FormCheck check(node, retyping);
+  const FormCheck check(profile, node, retyping);
   std::optional<Violation> closest;
   for (const Form& form : forms) {
     std::optional<Violation> misfit = check.first_misfit(form);
@@ -167,6 +183,7 @@ std::optional<Violation> avoided_pattern(const Profile& profile, const Node& nod
 
 std::optional<Violation> why_illegal(const Profile& profile, const Node& node, const Retyping& retyping) {
   if (node.is("Constant")) return std::nullopt;
+  if (node.outputs().size() == 1 && is_folded(profile, node.output())) return std::nullopt;
   std::optional<Violation> violation = closest_misfit(profile, node, retyping);
   if (!violation) violation = avoided_pattern(profile, node, retyping);
   if (violation) violation->what = printable(profile.name) + " " + violation->what;

@@ -13,11 +13,19 @@ bool names_operator(const Pattern& pattern, const Node& node) {
   });
 }
 
+bool holds_one_of(const Fact& fact, std::span<const AttributeValue> values) {
+  const std::optional<Tensor>& constant = fact.constant;
+  if (!constant || constant->size() > kMaxTrackedElements || constant->dtype() == DType::kString)
+    return false;
+  return is_among_choices(constant->as<double>().copy(), values);
+}
+
 bool meets(const Condition& condition, const Value& value, const Retyping& retyping) {
   const Fact& fact = value.fact;
   if (condition.types && std::ranges::count(*condition.types, retyping.type_of(value)) == 0) return false;
   if (condition.ranks != Interval{} && !(fact.rank() && condition.ranks.contains(*fact.rank()))) return false;
   if (condition.constant && *condition.constant != fact.constant.has_value()) return false;
+  if (!condition.values.empty() && !holds_one_of(fact, condition.values)) return false;
   return std::ranges::all_of(condition.attributes, [&](const auto& entry) {
     if (value.producer() == nullptr) return false;
     const std::optional<AttributeValue> found = attribute_value(*value.producer(), entry.first);

@@ -47,6 +47,7 @@ struct Form {
   std::map<std::string, Interval> ranks;
   AttributeChoices attributes;        // an attribute that is left out counts with its default
   std::vector<std::string> absent;    // attributes, inputs and outputs that must be left out
+  std::vector<std::string> present;   // attributes and inputs that must be given
   std::vector<std::string> constant;  // inputs
 
   bool operator==(const Form&) const = default;
@@ -57,6 +58,8 @@ struct Condition {
   std::optional<DTypes> types;
   Interval ranks;
   std::optional<bool> constant;
+  std::vector<AttributeValue>
+      values;                   // if there are any, it is a constant whose elements match as a list does
   AttributeChoices attributes;  // of the node that computes it
 
   bool operator==(const Condition&) const = default;
@@ -84,6 +87,9 @@ struct Profile {
   std::optional<int> ir_version;  // the highest
   bool external_data = true;
   bool free_sizes = true;
+  // It works out shape arithmetic apart from its kernels. So integers that follow from the inputs' sizes need
+  // no legal node, and count as constants.
+  bool folds_shapes = false;
   std::optional<DTypes> input_types;
   std::optional<DTypes> output_types;
 

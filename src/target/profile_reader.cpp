@@ -142,7 +142,7 @@ Words read_names(const JsonEntry& entry, const Words* known, std::string_view ki
 }
 
 Form read_form(const JsonEntry& entry, std::span<const Schema> versions) {
-  entry.allow_keys(Words{"versions", "types", "ranks", "attributes", "absent", "constant"});
+  entry.allow_keys(Words{"versions", "types", "ranks", "attributes", "absent", "present", "constant"});
   const PartNames parts(versions);
   const bool is_known = !versions.empty();
   Form form;
@@ -154,6 +154,8 @@ Form read_form(const JsonEntry& entry, std::span<const Schema> versions) {
     if (key == "attributes") form.attributes = read_choices(member, is_known ? &parts.attributes : nullptr);
     if (key == "absent")
       form.absent = read_names(member, is_known ? &parts.all : nullptr, "attribute, input or output");
+    if (key == "present")
+      form.present = read_names(member, is_known ? &parts.all : nullptr, "attribute, input or output");
     if (key == "constant") form.constant = read_names(member, &parts.inputs, "input");
   }
   const auto is_in_range = [&](const Schema& schema) { return form.versions.contains(schema.version); };
@@ -193,11 +195,14 @@ void collect_pattern_names(const JsonEntry& entry, const Pattern& pattern, const
 }
 
 Condition read_condition(const JsonEntry& entry) {
-  entry.allow_keys(Words{"types", "ranks", "constant", "attributes"});
+  entry.allow_keys(Words{"types", "ranks", "constant", "values", "attributes"});
   Condition condition;
   if (const JsonEntry* types = entry.member("types")) condition.types = read_types(*types);
   if (const JsonEntry* ranks = entry.member("ranks")) condition.ranks = read_interval(*ranks);
   if (const JsonEntry* constant = entry.member("constant")) condition.constant = constant->flag();
+  if (const JsonEntry* values = entry.member("values")) {
+    for (const JsonEntry& item : values->items()) condition.values.push_back(read_attribute_value(item));
+  }
   if (const JsonEntry* choices = entry.member("attributes"))
     condition.attributes = read_choices(*choices, nullptr);
   return condition;
@@ -271,8 +276,8 @@ Profile parse_profile(std::string_view text, const BaseLoader& load_base) {
                   format.whole_number() > kProfileFormat ? "use a newer nnferry" : "");
   }
   root.allow_keys(Words{"format", "name", "extends", "runtime", "version", "description", "probed", "opsets",
-                        "ir_version", "external_data", "free_sizes", "input_types", "output_types",
-                        "operators", "avoid"});
+                        "ir_version", "external_data", "free_sizes", "folds_shapes", "input_types",
+                        "output_types", "operators", "avoid"});
   Profile profile = read_base(root, load_base);
   for (const JsonEntry& member : root.members()) {
     const std::string& key = member.key();
@@ -285,6 +290,7 @@ Profile parse_profile(std::string_view text, const BaseLoader& load_base) {
     if (key == "ir_version") profile.ir_version = member.whole_number();
     if (key == "external_data") profile.external_data = member.flag();
     if (key == "free_sizes") profile.free_sizes = member.flag();
+    if (key == "folds_shapes") profile.folds_shapes = member.flag();
     if (key == "input_types") profile.input_types = read_types(member);
     if (key == "output_types") profile.output_types = read_types(member);
   }

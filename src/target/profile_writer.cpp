@@ -82,6 +82,7 @@ std::string json_of(const Form& form) {
   add_by_operand(object, "ranks", form.ranks);
   if (!form.attributes.empty()) object.add("attributes", form.attributes);
   if (!form.absent.empty()) object.add("absent", form.absent);
+  if (!form.present.empty()) object.add("present", form.present);
   if (!form.constant.empty()) object.add("constant", form.constant);
   return object.line();
 }
@@ -91,6 +92,7 @@ std::string json_of(const Condition& condition) {
   if (condition.types) object.add("types", *condition.types);
   if (condition.ranks != Interval{}) object.add("ranks", condition.ranks);
   if (condition.constant) object.add("constant", *condition.constant);
+  if (!condition.values.empty()) object.add("values", condition.values);
   if (!condition.attributes.empty()) object.add("attributes", condition.attributes);
   return object.line();
 }
@@ -131,6 +133,7 @@ std::string profile_text(const Profile& profile) {
   if (profile.ir_version) root.add("ir_version", *profile.ir_version);
   root.add("external_data", profile.external_data);
   root.add("free_sizes", profile.free_sizes);
+  if (profile.folds_shapes) root.add("folds_shapes", true);
   if (profile.input_types) root.add("input_types", *profile.input_types);
   if (profile.output_types) root.add("output_types", *profile.output_types);
 

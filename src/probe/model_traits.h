@@ -1,0 +1,17 @@
+#pragma once
+
+#include "probe/session.h"
+
+namespace nnferry::probe {
+
+// Measures what concerns a whole model: the IR version, the standard opsets, the types of inputs and outputs,
+// external data, free sizes and shape arithmetic. `profile` is the session's own. Fails if the runtime runs
+// nothing.
+//
+// Returns the types that are worth trying on each operator, since the runtime can hold them at all.
+target::DTypes probe_model_traits(Session& session, target::Profile& profile);
+
+// The element types that probes vary, commonest first.
+const target::DTypes& probed_types();
+
+}  // namespace nnferry::probe
