@@ -11,7 +11,6 @@ namespace nnferry::probe {
 namespace {
 
 constexpr int kWidelySupportedOpset = 13;
-constexpr size_t kCommonTypeCount = 4;  // the first of `probed_types`
 
 constexpr std::string_view kPlainModel =
     "Reshape(Conv<kernel_shape=[3,3]>([1,4,6,8], const [8,4,3,3]), {1,8,24})";
@@ -108,6 +107,13 @@ void probe_sizes(Session& session, target::Profile& profile) {
       session.computes(parse_onnx_text(text), std::span(samples).first(profile.free_sizes ? 2 : 1));
 }
 
+// How many of `probed_types` each operator gets. The rare ones would double the time.
+size_t varied_type_count(const Session& session) {
+  if (session.is_onnxruntime()) return probed_types().size();
+  const DType first_left_out = session.is_slow() ? DType::kFloat16 : DType::kInt16;
+  return std::ranges::find(probed_types(), first_left_out) - probed_types().begin();
+}
+
 // Several ways are tried for each type, so that a missing Cast is not taken for a missing type.
 target::DTypes probe_port_types(Session& session, target::Profile& profile) {
   target::DTypes inputs = {DType::kFloat};
@@ -127,7 +133,7 @@ target::DTypes probe_port_types(Session& session, target::Profile& profile) {
          computes_any(session, {"ArgMax<axis=1>([1,4,6,8])", "TopK:2([1,8], {3})"}, dtype));
     if (is_input) inputs.push_back(dtype);
     if (is_output) outputs.push_back(dtype);
-    if (position < kCommonTypeCount || (!session.is_slow() && (is_input || is_output)))
+    if (position < varied_type_count(session) && (is_bool || is_index || is_input || is_output))
       usable.push_back(dtype);
   }
   if (inputs != probed_types()) profile.input_types = inputs;

@@ -50,8 +50,6 @@ class Prober {
   }
 
  private:
-  // ONNX Runtime has a kernel for each version and type, and com.microsoft is its own domain.
-  bool is_onnxruntime() const { return runtime_.name() == "onnxruntime"; }
   bool is_chosen(const std::string& key) const {
     return chosen_.empty() || std::ranges::count(chosen_, key) > 0;
   }
@@ -77,7 +75,7 @@ class Prober {
               [&](OperatorTrials& trials) { trials.plan_variations(!session_.is_slow()); });
     for (const DType dtype : types) {
       const std::string task = fmt::format("probing {}", name_of(dtype));
-      run_round(task, [&](OperatorTrials& trials) { trials.plan_type(dtype, is_onnxruntime()); });
+      run_round(task, [&](OperatorTrials& trials) { trials.plan_type(dtype, session_.is_onnxruntime()); });
     }
   }
 
@@ -101,7 +99,7 @@ class Prober {
 
   // Operators without trials are not legal, unless there is a reason to trust them.
   void settle_other_operators() {
-    if (chosen_.empty() && !is_onnxruntime()) {
+    if (chosen_.empty() && !session_.is_onnxruntime()) {
       std::erase_if(profile_.operators, [](const auto& entry) { return entry.second.empty(); });
       return;
     }

@@ -20,6 +20,8 @@ class Session {
 
   // Whether each model costs a run of a slow converter.
   bool is_slow() const;
+  // It has a kernel for each version and type, and com.microsoft is its own domain.
+  bool is_onnxruntime() const { return runtime_.name() == "onnxruntime"; }
   // The opset for trials that do not vary it.
   int usual_opset() const;
 

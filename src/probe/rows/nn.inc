@@ -75,6 +75,8 @@ Op(T[*], const T[8])
 == GroupNormalization
 Op<num_groups=2>(T[1,4,6,8], const T[4], const T[4])
 Op<num_groups=4>([1,4,6,8], const [4], const [4])
+== GroupNormalization 18
+Op<num_groups=2>([1,4,6,8], const [2], const [2])
 == LpNormalization
 Op(T[*])
 Op<p=1>([1,4,6,8])
@@ -82,6 +84,8 @@ Op<axis=1>([1,4,6,8])
 Op<axis=1>([1,8])
 == MeanVarianceNormalization
 Op(T[1,4,6,8])
+== MeanVarianceNormalization 13
+Op([1,4,6,8])
 == LRN
 Op<size=3,alpha=0.5>(T[1,4,6,8])
 == Dropout
