@@ -102,5 +102,6 @@ Values expand_as_product(Rewrite& r);
 
 // decompose/ml/trees.cpp
 Values trees_as_products(Rewrite& r);
+Values trees_without_indices(Rewrite& r);  // the same, if the profile lacks what a walk needs
 
 }  // namespace nnferry::opset

@@ -21,6 +21,8 @@ std::span<const Alternative> alternatives() {
   static const std::vector<std::string_view> reshapes = {"Flatten", "Reshape", "Squeeze", "Unsqueeze"};
   static const std::vector<std::string_view> logic = {
       "And", "Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Not", "Or", "Xor"};
+  static const std::vector<std::string_view> ensembles = {"TreeEnsemble", "TreeEnsembleClassifier",
+                                                          "TreeEnsembleRegressor"};
   static const std::vector<Alternative> table = {
       // Forms that add no work.
       {{}, folded},
@@ -63,11 +65,12 @@ std::span<const Alternative> alternatives() {
       {{"Where"}, choice_of_finite_values},
       {{"Tile"}, tile_as_concat},
       {{"ReduceMean"}, mean_as_pooling},
+      {ensembles, trees_without_indices},
       {{}, nullptr},
       {{"Expand"}, expand_as_product},
       {{"ReduceSum"}, sum_by_mean},
       {{}, with_expanded_operands, {kRank}},
-      {{"TreeEnsemble", "TreeEnsembleClassifier", "TreeEnsembleRegressor"}, trees_as_products},
+      {ensembles, trees_as_products},
 
       // Forms that may need an assumption.
       {{}, carried_in<DType::kInt32>, {kType}},

@@ -16,6 +16,7 @@
 #include "opset/legalize/alternatives.h"
 #include "opset/legalize/trial.h"
 #include "opset/move_nodes.h"
+#include "rewrite/dead_code.h"
 
 namespace nnferry::opset {
 namespace {
@@ -25,6 +26,7 @@ using target::Violation;
 // The search is exponential at worst. These limit it for each form of each node of the model.
 constexpr size_t kMaxNestedForms = 48;
 constexpr int kMaxDeadEnds = 200;
+constexpr int kMaxMovesUpstream = 4000;
 // A rewrite can complete a pattern, or make an operand constant, at a node that was already visited.
 constexpr int kMaxSweeps = 32;
 
@@ -110,6 +112,7 @@ class FormSearch {
   // Makes the nodes of a new form legal, or gives up at the first that cannot be.
   bool legalize_added(const Region& region) {
     for (int count = 0; count < kMaxSweeps; ++count) {
+      region.erase_unused();  // what stands for an output that nothing uses
       for (Node* node : region.nodes()) {
         if (!node->erased() && folds_without_growth(*node)) replace_node(model_, *node, folded, target_);
       }
@@ -166,7 +169,8 @@ class FormSearch {
   }
 
   bool try_form(Node& node, const Attempt& attempt) {
-    if (attempts_.empty()) dead_ends_ = 0;
+    if (attempts_.empty()) dead_ends_ = moves_upstream_ = 0;
+    if (attempt.form->moves_upstream && ++moves_upstream_ > kMaxMovesUpstream) return false;
     if (dead_ends_ >= kMaxDeadEnds || attempts_.size() >= kMaxNestedForms || is_circular(attempt))
       return false;
     poll_interrupt();
@@ -202,11 +206,13 @@ class FormSearch {
   std::unordered_set<const Value*> shunned_;  // their users count as illegal
   std::vector<Attempt> attempts_;             // outermost first
   int dead_ends_ = 0;
+  int moves_upstream_ = 0;
 };
 
 }  // namespace
 
 Assumptions legalize(const Model& model, Graph& graph, const Target& target) {
+  erase_dead_code(graph);
   FormSearch search(model, target);
   search.legalize_all(graph);
   std::vector<Problem> blockers = search.blockers(graph);

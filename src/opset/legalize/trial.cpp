@@ -25,6 +25,13 @@ std::vector<Node*> Region::nodes() const {
   return found;
 }
 
+void Region::erase_unused() const {
+  Values outputs;
+  for (const Node* node : nodes())
+    outputs.insert(outputs.end(), node->outputs().begin(), node->outputs().end());
+  erase_if_unused(std::move(outputs), {});
+}
+
 Trial::Trial(Node& original)
     : original_(original), region_{&original.graph(), &original, node_after(original)} {
   Graph& graph = original.graph();
@@ -77,8 +84,7 @@ Trial::~Trial() {
       output.graph->set_output(output.position, users.value);
     }
   }
-  for (const Node* node : region_.nodes())
-    maybe_unused.insert(maybe_unused.end(), node->outputs().begin(), node->outputs().end());
+  region_.erase_unused();
   erase_if_unused(std::move(maybe_unused), {});
 }
 

@@ -13,6 +13,7 @@ struct Region {
   Node* before = nullptr;  // null: up to the last
 
   std::vector<Node*> nodes() const;
+  void erase_unused() const;
 };
 
 // Lets a node be rewritten, any number of times, and then undoes all that unless it is accepted. The node

@@ -164,6 +164,11 @@ constexpr Decomposition kMlTreesDecompositions[] = {
 
 Values trees_as_products(Rewrite& r) { return ensemble_outputs(r, leaves_by_products); }
 
+Values trees_without_indices(Rewrite& r) {
+  only_if(!r.target().has("Gather", DType::kInt32) || !r.target().has("Less"));
+  return trees_as_products(r);
+}
+
 Decompositions ml_trees_decompositions() { return kMlTreesDecompositions; }
 
 }  // namespace nnferry::opset
