@@ -42,10 +42,15 @@ double masked_magnitude(const Value* value, int depth = 0) {
   }
   const Node* node = value->producer();
   if (node == nullptr || !is_standard(*node) || depth == kMaxMaskDepth) return kInfinity;
-  if (is_any_of(*node, {"Einsum", "Gemm", "MatMul", "Tanh"})) return 1;
+  if (is_any_of(*node, {"Einsum", "MatMul", "Tanh"})) return 1;
   const auto of_input = [&](size_t position) { return masked_magnitude(node->input(position), depth + 1); };
   if (has_class(*node, OpClass::kRearranges) || has_class(*node, OpClass::kGather)) return of_input(0);
   if (node->is("Cast") && bit_width(value->fact.dtype) >= 32) return of_input(0);
+  if (node->is("Gemm") && node->input(2) == nullptr) return 1;
+  if (node->is("Gemm")) {
+    const Attribute* beta = node->attribute("beta");
+    return 1 + of_input(2) * (beta != nullptr ? std::max(std::abs(beta->floats.at(0)), 1.0F) : 1);
+  }
   if (node->is("Where")) return std::max(of_input(1), of_input(2));
   if (is_any_of(*node, {"Add", "Sub"})) return of_input(0) + of_input(1);
   if (node->is("Mul")) return std::max(of_input(0), 1.0) * std::max(of_input(1), 1.0);

@@ -156,16 +156,14 @@ def shares(targets):
 def test_regression_trees_with_every_test(check, aggregate):
     trees = forest("target", 4, 3, 2, MODES, one_margin)
     check(
-        ml_node(
-            "TreeEnsembleRegressor", n_targets=2, base_values=reals(2), aggregate_function=aggregate, **trees
-        ),
+        ml_node("TreeEnsembleRegressor", n_targets=2, aggregate_function=aggregate, **trees),
         WITH_GAPS,
     )
 
 
 def test_probit(check):
     trees = forest("target", 1, 4, 1, MODES[:1], lambda _: [(0, RNG.uniform(0.01, 0.4))])
-    check(ml_node("TreeEnsembleRegressor", n_targets=1, post_transform="PROBIT", **trees))
+    check(ml_node("TreeEnsembleRegressor", n_targets=1, base_values=[0.3], post_transform="PROBIT", **trees))
 
 
 @pytest.mark.parametrize(
@@ -200,7 +198,7 @@ def test_trees_with_sets(check):
         nodes_modes=numpy_helper.from_array(np.array([6, 1], np.uint8)),
         nodes_featureids=[0, 2],
         nodes_splits=numpy_helper.from_array(np.array([0, 0.5], np.float32)),
-        membership_values=numpy_helper.from_array(np.array([1.5, -1, 0, np.nan], np.float32)),
+        membership_values=numpy_helper.from_array(np.array([2, -1, 0, np.nan], np.float32)),
         nodes_truenodeids=[1, 0],
         nodes_trueleafs=[0, 1],
         nodes_falsenodeids=[2, 1],
@@ -208,7 +206,7 @@ def test_trees_with_sets(check):
         leaf_targetids=[0, 0, 0],
         leaf_weights=numpy_helper.from_array(np.array([1, 10, 100], np.float32)),
     )
-    check(node, WITH_GAPS, version=5)
+    check(node, np.round(GRID), version=5)  # ONNX Runtime has only sets of integers
 
 
 def test_trees_for_a_runtime_without_indices(check, tmp_path):

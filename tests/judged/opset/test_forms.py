@@ -169,9 +169,9 @@ FORMS = {
         "Conv",
     ),
     "narrower integers": (
-        unary("Abs(x)", "int64[4]", "int64[4]"),
-        {"Abs": {"types": ["int32"]}},
-        "Cast Abs Cast",
+        unary("Gather(t, x)", "int64[9]", "float[9,2]", TABLE),
+        {"Gather": {"types": {"indices": ["int32"]}}},
+        "Cast Gather",
     ),
     "equal bools": (
         "(bool[9] a, bool[9] b) => (bool[9] y) { y = Equal(a, b) }",
@@ -190,7 +190,7 @@ FORMS = {
     ),
     "gather of elements": (
         "(float[3,4] x, int64[3,5] i) => (float[3,5] y) { y = GatherElements<axis=1>(x, i) }",
-        {"Gather": False, "GatherElements": False},
+        dict.fromkeys(["GatherElements", "Gather", "MatMul", "Gemm"], False),
         "Mul ReduceSum",
     ),
     "tile": (
@@ -200,7 +200,7 @@ FORMS = {
     ),
     "expand": (
         unary("Expand(x, s)", "float[2,1]", "float[2,5]", "<int64[2] s = {2,5}>"),
-        {"Expand": False, "Tile": False, "Concat": False, "Gather": False, "MatMul": False},
+        dict.fromkeys(["Expand", "Tile", "Concat", "Gather", "MatMul", "Gemm"], False),
         "Mul",
     ),
     "mean": (
