@@ -1,5 +1,7 @@
 #include "simplify/simplify.h"
 
+#include <algorithm>
+
 #include "analysis/inference.h"
 #include "base/error.h"
 #include "base/progress.h"
@@ -11,6 +13,11 @@ namespace {
 
 // Real models settle within a few. This only stops two passes that would undo each other.
 constexpr int kMaxRounds = 32;
+
+bool is_skipped(const Pass& pass, const Options& options) {
+  return options.skipped.contains(pass.name) ||
+         (options.profile && std::ranges::count(options.profile->skipped_passes, pass.name) > 0);
+}
 
 bool try_rule(const Model& model, Node& node, const Pass& pass, const Options& options) {
   Edit edit(model, node, options);
@@ -47,7 +54,7 @@ std::vector<std::string> simplify_model(Model& model, const Options& options) {
     for (const Pass& pass : all_passes()) {
       progress.advance();
       if (std::ssize(turns) == options.max_turns) break;
-      if (!options.skipped.contains(pass.name) && run_pass(model, *model.graph, pass, options))
+      if (!is_skipped(pass, options) && run_pass(model, *model.graph, pass, options))
         turns.emplace_back(pass.name);
     }
     if (turns.size() == turns_before) break;

@@ -90,6 +90,8 @@ struct Profile {
   // It works out shape arithmetic apart from its kernels. So integers that follow from the inputs' sizes need
   // no legal node, and count as constants.
   bool folds_shapes = false;
+  // Of the simplifier, for a converter that recognizes layers by the form in which exporters write them.
+  std::vector<std::string> skipped_passes;
   std::optional<DTypes> input_types;
   std::optional<DTypes> output_types;
 

@@ -276,8 +276,8 @@ Profile parse_profile(std::string_view text, const BaseLoader& load_base) {
                   format.whole_number() > kProfileFormat ? "use a newer nnferry" : "");
   }
   root.allow_keys(Words{"format", "name", "extends", "runtime", "version", "description", "probed", "opsets",
-                        "ir_version", "external_data", "free_sizes", "folds_shapes", "input_types",
-                        "output_types", "operators", "avoid"});
+                        "ir_version", "external_data", "free_sizes", "folds_shapes", "skipped_passes",
+                        "input_types", "output_types", "operators", "avoid"});
   Profile profile = read_base(root, load_base);
   for (const JsonEntry& member : root.members()) {
     const std::string& key = member.key();
@@ -291,6 +291,7 @@ Profile parse_profile(std::string_view text, const BaseLoader& load_base) {
     if (key == "external_data") profile.external_data = member.flag();
     if (key == "free_sizes") profile.free_sizes = member.flag();
     if (key == "folds_shapes") profile.folds_shapes = member.flag();
+    if (key == "skipped_passes") profile.skipped_passes = read_names(member, nullptr, "pass");
     if (key == "input_types") profile.input_types = read_types(member);
     if (key == "output_types") profile.output_types = read_types(member);
   }

@@ -134,6 +134,7 @@ std::string profile_text(const Profile& profile) {
   root.add("external_data", profile.external_data);
   root.add("free_sizes", profile.free_sizes);
   if (profile.folds_shapes) root.add("folds_shapes", true);
+  if (!profile.skipped_passes.empty()) root.add("skipped_passes", profile.skipped_passes);
   if (profile.input_types) root.add("input_types", *profile.input_types);
   if (profile.output_types) root.add("output_types", *profile.output_types);
 

@@ -6,6 +6,7 @@
 #include "analysis/inference.h"
 #include "api/io/save_model.h"
 #include "api/transforms/edits.h"
+#include "api/transforms/simplification.h"
 #include "api/transforms/target/refusal.h"
 #include "api/transforms/transforms.h"
 #include "base/text.h"
@@ -39,6 +40,15 @@ void require_fitting_options(const target::Profile& profile, const RewriteOption
           "{} takes no external data; leave out {}", name, Option::kExternalData);
 }
 
+void require_known_passes(const target::Profile& profile) {
+  try {
+    pass_options({.skipped = profile.skipped_passes});
+  } catch (const Error& error) {
+    throw Error(error.kind(),
+                {error.problems().front().after("key 'skipped_passes': ").at(printable(profile.name))});
+  }
+}
+
 // Equal for two models of the same opset whose nodes have the same operators and types.
 size_t fingerprint_of(const Model& model) {
   std::string text = std::to_string(imported_opset(model.opsets).value_or(0));
@@ -68,6 +78,7 @@ Problem runtime_not_run(const target::Profile& profile) {
 }  // namespace
 
 Legalizer::Legalizer(const RewriteOptions& options) : found_(target::find_profile(options.target)) {
+  require_known_passes(profile());
   require_fitting_options(profile(), options);
 }
 

@@ -102,6 +102,14 @@ def test_the_simplifier_brings_in_no_illegal_node(tmp_path):
     assert operators(result) == ["MatMul", "Add"]
 
 
+def test_a_profile_can_leave_out_passes(tmp_path):
+    source = saved(model_of(DENSE), tmp_path)
+    report = convert(source, profile(tmp_path, skipped_passes=["gem"]), status=2)
+    assert "skipped_passes" in report["errors"][0]["what"]
+    result, _ = converted(model_of(DENSE), profile(tmp_path, skipped_passes=["gemm"]))
+    assert operators(result) == ["MatMul", "Add"]
+
+
 def test_a_pattern_that_simplifying_uncovers_is_avoided(tmp_path):
     model = model_of("s = HardSigmoid(x) i = Identity(s) r = Relu(x) y = Mul(i, r)")
     result, _ = converted(model, profile(tmp_path, avoid=[{"pattern": "Mul(HardSigmoid(_), _)"}]))
