@@ -105,9 +105,11 @@ Node& producer_of_integers(Rewrite& r) {
 
 Values carried_in(Rewrite& r, DType carrier) {
   only_if(is_standard(r.node()) && !has_class(r.node(), OpClass::kQuantized));
+  const Parameter& parameter = parameter_to_carry(r);
+  only_if(target::takes_type(*r.target().profile, *r.node().schema, parameter, carrier));
   if (r.node().is("Div") && carrier == DType::kFloat && is_integer(r.input(0).dtype()))
     return through_floats(r);
-  return cast_back(r, repeated_in(r, r.node(), parameter_to_carry(r), carrier));
+  return cast_back(r, repeated_in(r, r.node(), parameter, carrier));
 }
 
 Values through_floats(Rewrite& r) {
