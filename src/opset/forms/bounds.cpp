@@ -19,6 +19,9 @@ Bounds joined_bounds(const Bounds& a, const Bounds& b) {
 
 Bounds bounds_of_constant(const Tensor& tensor) {
   if (tensor.dtype() == DType::kString || tensor.size() == 0) return {};
+  // Quantized weights are large, and their type says enough.
+  if (tensor.rank() > 1 && is_integer(tensor.dtype()) && bit_width(tensor.dtype()) <= 8)
+    return integers_of(tensor.dtype());
   const Elements<double> elements = tensor.as<double>();
   Bounds found = {elements[0], elements[0], true};
   for (const double element : elements) {

@@ -38,6 +38,7 @@ Values with_factor_last(Rewrite& r);
 Values followed_by_one(Rewrite& r);
 Values division_as_product(Rewrite& r);
 Values extreme_as_clip(Rewrite& r);
+Values hard_sigmoid_clipped_first(Rewrite& r);
 Values root_as_power(Rewrite& r);
 Values floor_by_ceiling(Rewrite& r);
 Values reduction_keeping_axes(Rewrite& r);

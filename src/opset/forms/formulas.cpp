@@ -66,6 +66,13 @@ Values extreme_as_clip(Rewrite& r) {
   return {bound == 0 && r.target().has("Relu") ? x.apply("Relu") : clipped(x, bound, kInfinity)};
 }
 
+// With the Clip first, the factor cannot merge into the weights before it, which would change their rounding.
+Values hard_sigmoid_clipped_first(Rewrite& r) {
+  const double alpha = r.real("alpha"), beta = r.real("beta");
+  only_if(alpha > 0);
+  return {(clipped(r.input(0), -beta / alpha, (1 - beta) / alpha) + beta / alpha) * alpha};
+}
+
 Values root_as_power(Rewrite& r) { return {binary("Pow", r.input(0), 0.5)}; }
 
 Values floor_by_ceiling(Rewrite& r) { return {-(-r.input(0)).apply("Ceil")}; }

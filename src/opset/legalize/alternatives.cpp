@@ -37,6 +37,7 @@ std::span<const Alternative> alternatives() {
       {{"Mul"}, with_factor_last, {kPattern}},
       {{"Div"}, division_as_product},
       {{"Max", "Min"}, extreme_as_clip},
+      {{"HardSigmoid"}, hard_sigmoid_clipped_first},
       {{"Sqrt"}, root_as_power},
       {{"Floor"}, floor_by_ceiling},
 

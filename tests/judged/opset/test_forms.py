@@ -222,7 +222,7 @@ def test_the_result_ends_in_the_cheapest_legal_form(convert, name):
 @pytest.mark.parametrize(
     ("first", "avoid", "expected"),
     [
-        ("HardSigmoid", ["Mul(HardSigmoid(_), _)"], "Mul Add Clip Mul"),
+        ("HardSigmoid", ["Mul(HardSigmoid(_), _)"], "Clip Add Mul Mul"),
         ("Gelu", ["Gelu(_)", "Mul(Mul(Mul(_, _), Add(Erf(_), _)), _)"], "Erf Add Mul Mul Mul"),
         ("Sin", ["Mul(Sin(_), _)", "Mul(_, Sin(_))"], None),
     ],
