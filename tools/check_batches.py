@@ -1,15 +1,17 @@
 """Checks what the compiler and clang-tidy miss once files are joined in unity batches.
 
-Two file-local functions of one name would silently overload each other. And clang-tidy reports an unused
-using-declaration only in a main file.
+A file-local function is visible to the later files of its batch, where it could silently overload their own
+function of that name, or one from a header. And clang-tidy reports an unused using-declaration only in a main
+file.
 """
 
 import argparse
 import re
 import sys
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[1] / "src"
 
 UNNAMED_NAMESPACE = re.compile(r"^namespace \{$(.*?)^\}  // namespace$", re.MULTILINE | re.DOTALL)
 INCLUDE = re.compile(r'^#include "(.*)"$', re.MULTILINE)
@@ -22,13 +24,25 @@ TYPE = re.compile(r"(?:struct|class|enum class|enum|concept) (\w+)")
 OTHER = re.compile(r"(?!namespace |using )\w[\w:&*, ]*[ &*](\w+) ?[(\[={;]")
 
 
-def local_names(source: str) -> Iterator[str]:
-    for body in UNNAMED_NAMESPACE.findall(RAW_STRING.sub('""', source)):
-        for line in body.splitlines():
-            while TEMPLATE_ARGUMENTS.search(line):
-                line = TEMPLATE_ARGUMENTS.sub("", line)
-            if definition := TYPE.match(line) or OTHER.match(line):
-                yield definition[1]
+def read(path: Path) -> str:
+    return path.read_text(encoding="utf-8-sig")
+
+
+def defined_names(code: str) -> Iterator[str]:
+    for line in code.splitlines():
+        while TEMPLATE_ARGUMENTS.search(line):
+            line = TEMPLATE_ARGUMENTS.sub("", line)
+        if definition := TYPE.match(line) or OTHER.match(line):
+            yield definition[1]
+
+
+def local_names(source: str) -> set[str]:
+    bodies = UNNAMED_NAMESPACE.findall(RAW_STRING.sub('""', source))
+    return {name for body in bodies for name in defined_names(body)}
+
+
+def calls(source: str, name: str) -> bool:
+    return re.search(rf"(?<![\w.:>]){name}\(", COMMENT_OR_INCLUDE.sub("", source)) is not None
 
 
 def unused_declarations(source: str) -> list[str]:
@@ -36,23 +50,25 @@ def unused_declarations(source: str) -> list[str]:
     return [name for name in USING.findall(source) if not re.search(rf"(?<!::)\b{name}\b", code)]
 
 
-def problems(batch: Path) -> Iterator[str]:
-    files: dict[str, list[str]] = defaultdict(list)
-    for path in INCLUDE.findall(batch.read_text(encoding="utf-8")):
-        source = Path(path).read_text(encoding="utf-8-sig")
+def problems(batch: Path, in_headers: set[str]) -> Iterator[str]:
+    sources = {path: read(Path(path)) for path in INCLUDE.findall(read(batch))}
+    owners: dict[str, str] = {}
+    for path, source in sources.items():
         for name in unused_declarations(source):
             yield f"{path}: the using-declaration of '{name}' is unused"
-        for name in set(local_names(source)):
-            files[name].append(path)
-    for name, paths in sorted(files.items()):
-        if len(paths) > 1:
-            yield f"'{name}' is defined in {' and '.join(paths)}; rename or share it"
+        for name in sorted(local_names(source)):
+            if owners.setdefault(name, path) != path:
+                yield f"'{name}' is defined in {owners[name]} and {path}; rename or share it"
+    for name in sorted(in_headers & owners.keys()):
+        if any(calls(source, name) for path, source in sources.items() if path != owners[name]):
+            yield f"{owners[name]}: '{name}' is also in a header, and its batch calls that; rename it"
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("batches", type=Path, nargs="+", help="the unity files that CMake wrote")
-    found = [problem for batch in parser.parse_args().batches for problem in problems(batch)]
+    in_headers = {name for header in SOURCE.rglob("*.h") for name in defined_names(read(header))}
+    found = [problem for batch in parser.parse_args().batches for problem in problems(batch, in_headers)]
     for problem in found:
         print(problem)
     return 1 if found else 0

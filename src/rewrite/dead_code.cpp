@@ -7,9 +7,9 @@
 namespace nnferry {
 namespace {
 
-void erase_dead_code(Graph& graph, const std::set<std::string>& kept) {
+void erase_dead_code_except(Graph& graph, const std::set<std::string>& kept) {
   for (const Node& node : graph.nodes()) {
-    for (Graph* subgraph : node.subgraphs()) erase_dead_code(*subgraph, kept);
+    for (Graph* subgraph : node.subgraphs()) erase_dead_code_except(*subgraph, kept);
   }
   Values values = graph.initializers();
   for (const Node& node : graph.nodes())
@@ -47,6 +47,6 @@ void erase_if_unused(Values values, const std::set<std::string>& kept) {
   }
 }
 
-void erase_dead_code(Graph& graph) { erase_dead_code(graph, names_in_gradients(graph)); }
+void erase_dead_code(Graph& graph) { erase_dead_code_except(graph, names_in_gradients(graph)); }
 
 }  // namespace nnferry

@@ -6,7 +6,7 @@ namespace {
 // More tasks than threads, so that a thread that is held up leaves its share to the others.
 constexpr int64_t kTasksPerThread = 4;
 
-const void* advance(const void* address, int64_t bytes) {
+const void* offset_by(const void* address, int64_t bytes) {
   return static_cast<const std::byte*>(address) + bytes;
 }
 
@@ -21,11 +21,11 @@ void* Call::writable(const Slot& slot) const {
 const void* Call::readable(const Slot& slot) const {
   switch (slot.space) {
     case Slot::Space::kInput:
-      return advance(memory_.inputs[slot.index], slot.offset);
+      return offset_by(memory_.inputs[slot.index], slot.offset);
     case Slot::Space::kConstant:
-      return advance(memory_.constants[slot.index], slot.offset);
+      return offset_by(memory_.constants[slot.index], slot.offset);
     case Slot::Space::kLazy:
-      return advance(memory_.lazy[slot.index]->get()->data(), slot.offset);
+      return offset_by(memory_.lazy[slot.index]->get()->data(), slot.offset);
     default:
       return writable(slot);
   }

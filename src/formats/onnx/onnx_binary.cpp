@@ -40,7 +40,7 @@ void require_few_nodes(std::string_view model_fields) {
   for_each_message(model_fields, MessageKind::kNode, [&](std::string_view) { require_node_count(++count); });
 }
 
-Model require_round_trip(const Model& model, SourceFile& written) {
+Model read_back_checked(const Model& model, SourceFile& written) {
   return require_round_trip(
       model, [&] { return read_model_proto(written); }, ComparedTensors::kSmall);
 }
@@ -94,7 +94,7 @@ std::string write_onnx(const Model& model, const std::string& path, const std::s
     const FileCopyScope nothing(0);
     SourceFile written(map_file(model_file.staged_path()), "");
     if (data_file) written.external.provide(external.location, map_file(data_file->staged_path()));
-    Model saved = require_round_trip(model, written);
+    Model saved = read_back_checked(model, written);
     if (accept) resolve_operators(saved);
     if (accept && !accept(saved)) return "";
   }
@@ -114,7 +114,7 @@ std::string encode_onnx(const Model& model) {
   }
   std::string bytes = message.encoded();
   SourceFile written({nullptr, bytes}, "");
-  require_round_trip(model, written);
+  read_back_checked(model, written);
   return bytes;
 }
 

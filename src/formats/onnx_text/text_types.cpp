@@ -95,7 +95,7 @@ std::string dim_as_text(const DeclaredDim& dim) {
   return dim.name ? name_token(*dim.name) : "?";
 }
 
-std::string tensor_type_as_text(const Type& type) {
+std::string element_type_and_shape(const Type& type) {
   if (!type.shape) return fmt::format("{}[]", name_of(type.dtype));
   if (type.shape->empty()) return std::string(name_of(type.dtype));
   std::vector<std::string> dims;
@@ -109,7 +109,7 @@ std::string opaque_name_as_text(const Type& type) {
 }
 
 std::string arguments_as_text(const Type& type) {
-  if (type.kind == Kind::kSparseTensor) return tensor_type_as_text(type);
+  if (type.kind == Kind::kSparseTensor) return element_type_and_shape(type);
   if (type.kind == Kind::kOpaque) return opaque_name_as_text(type);
   const std::string inner = type.inner ? type_as_text(*type.inner) : "";
   return type.kind == Kind::kMap ? fmt::format("{}, {}", name_of(type.dtype), inner) : inner;
@@ -123,7 +123,7 @@ std::string type_as_text(const Type& type) {
   for (const auto& [kind, word] : kKindWords) {
     if (type.kind == kind) return fmt::format("{}({})", word, arguments_as_text(type));
   }
-  return type.kind == Kind::kTensor ? tensor_type_as_text(type) : "";
+  return type.kind == Kind::kTensor ? element_type_and_shape(type) : "";
 }
 
 }  // namespace nnferry

@@ -26,7 +26,7 @@ Syms unsqueeze(const OnnxNode& n, const char*) {
   return {y};
 }
 
-Syms transpose(const OnnxNode& n, const char*) {
+Syms permute_axes(const OnnxNode& n, const char*) {
   if (n.rank(0) < 2) return {n.sym(0)};
   require_rank_within(n.shape(0), 6);
   Ints order = n.integers("perm");
@@ -144,7 +144,7 @@ constexpr Translation kMovementTranslations[] = {
     {"Split", split},
     {"Squeeze", squeeze},
     {"Tile", tile},
-    {"Transpose", transpose},
+    {"Transpose", permute_axes},
     {"Unsqueeze", unsqueeze},
 };
 

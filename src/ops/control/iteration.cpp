@@ -19,7 +19,7 @@ constexpr int kMaxRefinedDepth = 3;
 // function calls.
 thread_local int open_bodies = 0;
 
-Fact as_kind(Kind kind, const Fact& fact) {
+Fact fact_as_kind(Kind kind, const Fact& fact) {
   if (kind == fact.kind || kind == Kind::kUnknown || fact.kind == Kind::kUnknown) return fact;
   if (kind == Kind::kOptional) return optional_of(fact, true);
   return fact.kind == Kind::kOptional && fact.item ? *fact.item : fact;
@@ -55,7 +55,7 @@ bool LoopInvariant::widen_state() {
   bool changed = false;
   for (size_t i = 0; i < body_.carried_count; ++i) {
     Fact& state = inputs_[body_.first_carried_input + i];
-    if (widen(state, as_kind(state.kind, (*outputs_)[body_.first_carried_output + i]), marker_))
+    if (widen(state, fact_as_kind(state.kind, (*outputs_)[body_.first_carried_output + i]), marker_))
       changed = true;
   }
   return changed;
@@ -76,8 +76,8 @@ Fact LoopInvariant::final_value(size_t carried, const Dim& trips) const {
   if (!outputs_) return initial;
   const Fact& before = inputs_[body_.first_carried_input + carried];
   const Fact& after = (*outputs_)[body_.first_carried_output + carried];
-  if (trips == 0) return as_kind(after.kind, initial);
-  Fact result = less(0, trips) == Truth::kYes ? after : merge(as_kind(after.kind, initial), after);
+  if (trips == 0) return fact_as_kind(after.kind, initial);
+  Fact result = less(0, trips) == Truth::kYes ? after : merge(fact_as_kind(after.kind, initial), after);
 
   // If every iteration changes a size by the same amount, its final value is first + growth * trips.
   const auto extrapolate = [&](Dim& size, const Dim& first, const Dim& old_size, const Dim& new_size) {

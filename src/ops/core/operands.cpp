@@ -33,7 +33,7 @@ std::optional<Tensor> default_of(const AttributeSpec& spec) {
 }
 
 template <class T>
-T single(const std::optional<Tensor>& value, std::string_view name, std::optional<T> fallback) {
+T single_value(const std::optional<Tensor>& value, std::string_view name, std::optional<T> fallback) {
   require(value || fallback, "'{}' is missing", name);
   if (!value) return *fallback;
   if (value->size() != 1) fail("'{}' must be a single value, not {}", name, value->type_text());
@@ -95,11 +95,11 @@ std::optional<Tensor> Operands::tensor(std::string_view name) const {
 }
 
 int64_t Operands::integer(std::string_view name, std::optional<int64_t> fallback) const {
-  return single(tensor(name), name, fallback);
+  return single_value(tensor(name), name, fallback);
 }
 
 double Operands::real(std::string_view name, std::optional<double> fallback) const {
-  return single(tensor(name), name, fallback);
+  return single_value(tensor(name), name, fallback);
 }
 
 std::string Operands::text(std::string_view name, std::optional<std::string_view> fallback) const {

@@ -20,7 +20,7 @@ double probit(double probability) {
   return std::copysign(std::sqrt(2 * (std::sqrt(middle * middle - logarithm / kA) - middle)), x);
 }
 
-void softmax(Scores& scores, bool keeps_zeros) {
+void softmax_of_scores(Scores& scores, bool keeps_zeros) {
   constexpr double kZero = 1e-7;
   const double top = std::ranges::max(scores);
   double sum = 0;
@@ -51,7 +51,7 @@ Scores transformed(Scores scores, PostTransform transform) {
   } else if (scores.size() > 1 && transform == PostTransform::kLogistic) {
     std::ranges::transform(scores, scores.begin(), logistic);
   } else if (scores.size() > 1 && transform != PostTransform::kNone) {
-    softmax(scores, transform == PostTransform::kSoftmaxZero);
+    softmax_of_scores(scores, transform == PostTransform::kSoftmaxZero);
   }
   return scores;
 }

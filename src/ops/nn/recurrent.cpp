@@ -17,28 +17,28 @@ namespace {
 
 using Cell = Recurrent::Cell;
 using Direction = Recurrent::Direction;
-using Function = GateActivation::Function;
+using GateFunction = GateActivation::Function;
 
 struct NamedActivation {
   std::string_view name;
-  Function function;
+  GateFunction function;
   // The defaults of the parameters that it takes.
   std::optional<double> alpha = {};
   std::optional<double> beta = {};
 };
 
 constexpr NamedActivation kActivations[] = {
-    {"Relu", Function::kRelu},
-    {"Tanh", Function::kTanh},
-    {"Sigmoid", Function::kSigmoid},
-    {"Affine", Function::kAffine, 1, 0},
-    {"LeakyRelu", Function::kLeakyRelu, 0.01F},
-    {"ThresholdedRelu", Function::kThresholdedRelu, 1},
-    {"ScaledTanh", Function::kScaledTanh, 1, 1},
-    {"HardSigmoid", Function::kHardSigmoid, 0.2F, 0.5},
-    {"Elu", Function::kElu, 1},
-    {"Softsign", Function::kSoftsign},
-    {"Softplus", Function::kSoftplus},
+    {"Relu", GateFunction::kRelu},
+    {"Tanh", GateFunction::kTanh},
+    {"Sigmoid", GateFunction::kSigmoid},
+    {"Affine", GateFunction::kAffine, 1, 0},
+    {"LeakyRelu", GateFunction::kLeakyRelu, 0.01F},
+    {"ThresholdedRelu", GateFunction::kThresholdedRelu, 1},
+    {"ScaledTanh", GateFunction::kScaledTanh, 1, 1},
+    {"HardSigmoid", GateFunction::kHardSigmoid, 0.2F, 0.5},
+    {"Elu", GateFunction::kElu, 1},
+    {"Softsign", GateFunction::kSoftsign},
+    {"Softplus", GateFunction::kSoftplus},
 };
 
 // Exporters differ in how they capitalize these names.
@@ -140,27 +140,27 @@ GateActivation GateActivation::named(std::string_view name, const std::vector<do
 
 double GateActivation::operator()(double x) const {
   switch (function) {
-    case Function::kRelu:
+    case GateFunction::kRelu:
       return kLarger(x, 0.0);
-    case Function::kTanh:
+    case GateFunction::kTanh:
       return std::tanh(x);
-    case Function::kSigmoid:
+    case GateFunction::kSigmoid:
       return 1 / (1 + std::exp(-x));
-    case Function::kAffine:
+    case GateFunction::kAffine:
       return alpha * x + beta;
-    case Function::kLeakyRelu:
+    case GateFunction::kLeakyRelu:
       return x >= 0 ? x : alpha * x;
-    case Function::kThresholdedRelu:
+    case GateFunction::kThresholdedRelu:
       return x > alpha ? x : 0;  // `>` as in the ThresholdedRelu operator and in ONNX Runtime
-    case Function::kScaledTanh:
+    case GateFunction::kScaledTanh:
       return alpha * std::tanh(beta * x);
-    case Function::kHardSigmoid:
+    case GateFunction::kHardSigmoid:
       return std::clamp(alpha * x + beta, 0.0, 1.0);
-    case Function::kElu:
+    case GateFunction::kElu:
       return x >= 0 ? x : alpha * std::expm1(x);
-    case Function::kSoftsign:
+    case GateFunction::kSoftsign:
       return x / (1 + std::abs(x));
-    case Function::kSoftplus:
+    case GateFunction::kSoftplus:
       return log_add_exp(x, 0);
   }
   return x;

@@ -29,26 +29,28 @@ struct Block {
   int five_bits(int at, int i) const { return field(at, 1, 1, i) << 4 | nibble(at + 4, i); }
 };
 
-float scaled(float scale, int quantized) { return scale * static_cast<float>(quantized); }
+float times_scale(float scale, int quantized) { return scale * static_cast<float>(quantized); }
 
-float q4_0(Block b, int i) { return scaled(b.half(0), b.nibble(2, i) - 8); }
-float q4_1(Block b, int i) { return scaled(b.half(0), b.nibble(4, i)) + b.half(2); }
-float q5_0(Block b, int i) { return scaled(b.half(0), b.five_bits(2, i) - 16); }
-float q5_1(Block b, int i) { return scaled(b.half(0), b.five_bits(4, i)) + b.half(2); }
+float q4_0(Block b, int i) { return times_scale(b.half(0), b.nibble(2, i) - 8); }
+float q4_1(Block b, int i) { return times_scale(b.half(0), b.nibble(4, i)) + b.half(2); }
+float q5_0(Block b, int i) { return times_scale(b.half(0), b.five_bits(2, i) - 16); }
+float q5_1(Block b, int i) { return times_scale(b.half(0), b.five_bits(4, i)) + b.half(2); }
 float q8_0(Block b, int i) { return b.half(0) * b.signed_byte(2 + i); }
 float q8_1(Block b, int i) { return b.half(0) * b.signed_byte(4 + i); }
 float q1_0(Block b, int i) { return b.field(2, 1, 1, i) == 1 ? b.half(0) : -b.half(0); }
-float q2_0(Block b, int i) { return scaled(b.half(0), b.field(2, 2, 1, i) - 1); }
-float tq2_0(Block b, int i) { return scaled(b.half(64), b.field(0, 2, 32, i) - 1); }
+float q2_0(Block b, int i) { return times_scale(b.half(0), b.field(2, 2, 1, i) - 1); }
+float tq2_0(Block b, int i) { return times_scale(b.half(64), b.field(0, 2, 32, i) - 1); }
 
 float q2_k(Block b, int i) {
   const int scales = b.bytes[i / 16];
-  return scaled(scaled(b.half(80), scales & 15), b.field(16, 2, 32, i)) - scaled(b.half(82), scales >> 4);
+  return times_scale(times_scale(b.half(80), scales & 15), b.field(16, 2, 32, i)) -
+         times_scale(b.half(82), scales >> 4);
 }
 
 float q3_k(Block b, int i) {
   const int scale = (b.field(104, 2, 4, i / 16) << 4 | b.field(96, 4, 8, i / 16)) - 32;
-  return scaled(scaled(b.half(108), scale), (b.field(0, 1, 32, i) << 2 | b.field(32, 2, 32, i)) - 4);
+  return times_scale(times_scale(b.half(108), scale),
+                     (b.field(0, 1, 32, i) << 2 | b.field(32, 2, 32, i)) - 4);
 }
 
 // Q4_K and Q5_K give each 32 elements a scale and an offset of six bits.
@@ -58,7 +60,7 @@ float with_scale_and_offset(Block b, int i, int quantized) {
     const int first = b.bytes[4 + 4 * which + group % 4];
     return group < 4 ? first & 63 : first >> 6 << 4 | b.field(12, 4, 4, 4 * which + group % 4);
   };
-  return scaled(scaled(b.half(0), six_bits(0)), quantized) - scaled(b.half(2), six_bits(1));
+  return times_scale(times_scale(b.half(0), six_bits(0)), quantized) - times_scale(b.half(2), six_bits(1));
 }
 
 float q4_k(Block b, int i) { return with_scale_and_offset(b, i, b.field(16, 4, 32, i)); }
@@ -67,8 +69,8 @@ float q5_k(Block b, int i) {
 }
 
 float q6_k(Block b, int i) {
-  return scaled(b.half(208) * b.signed_byte(192 + i / 16),
-                (b.field(128, 2, 32, i) << 4 | b.field(0, 4, 64, i)) - 32);
+  return times_scale(b.half(208) * b.signed_byte(192 + i / 16),
+                     (b.field(128, 2, 32, i) << 4 | b.field(0, 4, 64, i)) - 32);
 }
 
 float q8_k(Block b, int i) {
@@ -79,11 +81,11 @@ float q8_k(Block b, int i) {
 
 constexpr int kUnevenLevels[] = {-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113};
 
-float iq4_nl(Block b, int i) { return scaled(b.half(0), kUnevenLevels[b.nibble(2, i)]); }
+float iq4_nl(Block b, int i) { return times_scale(b.half(0), kUnevenLevels[b.nibble(2, i)]); }
 
 float iq4_xs(Block b, int i) {
   const int scale = (b.field(2, 2, 1, i / 32) << 4 | b.field(4, 4, 1, i / 32)) - 32;
-  return scaled(scaled(b.half(0), scale), kUnevenLevels[b.nibble(8, i)]);
+  return times_scale(times_scale(b.half(0), scale), kUnevenLevels[b.nibble(8, i)]);
 }
 
 // Each byte is a fixed-point fraction whose base-3 digits are the quantized values. The bytes come in groups
@@ -94,7 +96,7 @@ float tq1_0(Block b, int i) {
   const int within = i - 5 * start;
   int fraction = b.bytes[start + within % run];
   for (int digit = 0; digit < within / run; ++digit) fraction = fraction * 3 % 256;
-  return scaled(b.half(52), fraction * 3 / 256 - 1);
+  return times_scale(b.half(52), fraction * 3 / 256 - 1);
 }
 
 // MXFP4 and NVFP4 are decoded as twice the float4 value times half the scale. The doubled value is an
@@ -102,7 +104,7 @@ float tq1_0(Block b, int i) {
 int doubled_float4(int bits) { return static_cast<int>(2 * decode_float(DType::kFloat4E2M1, bits)); }
 
 float mxfp4(Block b, int i) {
-  return scaled(std::ldexp(1.0F, b.bytes[0] - 128), doubled_float4(b.nibble(1, i)));
+  return times_scale(std::ldexp(1.0F, b.bytes[0] - 128), doubled_float4(b.nibble(1, i)));
 }
 
 float nvfp4(Block b, int i) {
@@ -111,7 +113,7 @@ float nvfp4(Block b, int i) {
   const double scale = bits == 127        ? 0
                        : magnitude == 127 ? 480
                                           : decode_float(DType::kFloat8E4M3FN, magnitude);
-  return scaled(static_cast<float>(scale / 2), doubled_float4(b.field(4, 4, 8, i)));
+  return times_scale(static_cast<float>(scale / 2), doubled_float4(b.field(4, 4, 8, i)));
 }
 
 struct Format {

@@ -8,8 +8,8 @@
 namespace nnferry {
 namespace {
 
-constexpr size_t kScale = 1;
-constexpr size_t kZeroPoint = 2;
+constexpr size_t kScaleInput = 1;
+constexpr size_t kZeroPointInput = 2;
 
 // Which elements share a scale: all, those at one index of an axis, or those in one block along it.
 struct Granularity {
@@ -24,13 +24,15 @@ struct Granularity {
 
   void infer(Infer& c) const {
     c.set_shape(0, c.shape(0));
-    const Shape& scale = c.shape(kScale);
+    const Shape& scale = c.shape(kScaleInput);
     if (equal(product(scale), 1) != Truth::kNo) {
-      require(!c.has_input(kZeroPoint) || equal(product(c.shape(kZeroPoint)), product(scale)) != Truth::kNo,
+      require(!c.has_input(kZeroPointInput) ||
+                  equal(product(c.shape(kZeroPointInput)), product(scale)) != Truth::kNo,
               "the scale and the zero point differ in size");
       return;
     }
-    if (c.has_input(kZeroPoint)) unify(scale, c.shape(kZeroPoint), "the shapes of scale and zero point");
+    if (c.has_input(kZeroPointInput))
+      unify(scale, c.shape(kZeroPointInput), "the shapes of scale and zero point");
     unify(scale, scale_shape(c.shape(0)),
           "the scale's shape and the one that 'axis' and 'block_size' ask for");
   }
@@ -58,7 +60,7 @@ struct Granularity {
   }
 
   Scaling scaling(const Eval& c) const {
-    return {spread(c.input(kScale), c.input(0)), spread(input_or_zero(c, kZeroPoint), c.input(0))};
+    return {spread(c.input(kScaleInput), c.input(0)), spread(input_or_zero(c, kZeroPointInput), c.input(0))};
   }
 };
 
@@ -86,9 +88,9 @@ struct QuantizeLinear {
 
   static DType read_type(const Operands& op) {
     const DType stated = stated_output_type(op);
-    const DType implied = op.has_input(kZeroPoint) ? op.dtype(kZeroPoint) : DType::kUint8;
+    const DType implied = op.has_input(kZeroPointInput) ? op.dtype(kZeroPointInput) : DType::kUint8;
     if (stated == DType::kUnknown) return implied;
-    require(!op.has_input(kZeroPoint) || implied == DType::kUnknown || implied == stated,
+    require(!op.has_input(kZeroPointInput) || implied == DType::kUnknown || implied == stated,
             "'output_dtype' is {}, but the zero point is {}", name_of(stated), name_of(implied));
     return stated;
   }
@@ -97,7 +99,8 @@ struct QuantizeLinear {
   static DType read_precision(const Operands& op) {
     const DType stated = dtype_from_code(op.integer("precision", 0));
     if (stated == DType::kUnknown) {
-      return op.version() >= 23 && can_divide_in(op.dtype(kScale)) ? op.dtype(kScale) : DType::kFloat;
+      return op.version() >= 23 && can_divide_in(op.dtype(kScaleInput)) ? op.dtype(kScaleInput)
+                                                                        : DType::kFloat;
     }
     require(can_divide_in(stated), "'precision' is {}; it must be a float type of at least 16 bits",
             name_of(stated));
@@ -124,8 +127,8 @@ struct DequantizeLinear {
   static DequantizeLinear read(const Operands& op) {
     const DType stated = stated_output_type(op);
     if (stated != DType::kUnknown) return {Granularity::read(op), stated};
-    require(op.dtype(kScale) != DType::kFloat8E8M0, "a float8e8m0 scale needs 'output_dtype'");
-    return {Granularity::read(op), op.dtype(kScale)};
+    require(op.dtype(kScaleInput) != DType::kFloat8E8M0, "a float8e8m0 scale needs 'output_dtype'");
+    return {Granularity::read(op), op.dtype(kScaleInput)};
   }
 
   void infer(Infer& c) const {

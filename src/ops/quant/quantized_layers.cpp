@@ -32,29 +32,29 @@ void set_rounded(Eval& c, const Tensor& quantized) {
   c.set(0, round_and_offset(quantized, Tensor::scalar(0.0F), c.output_dtype(0)));
 }
 
-using Formula = std::function<float(float, float)>;
+using FloatFormula = std::function<float(float, float)>;
 
-Formula quantized_sum(ScalarScaling a, ScalarScaling b, ScalarScaling y) {
+FloatFormula quantized_sum(ScalarScaling a, ScalarScaling b, ScalarScaling y) {
   const float a_ratio = a.scale / y.scale;
   const float b_ratio = b.scale / y.scale;
   const float offset = y.zero_point - (a_ratio * a.zero_point + b_ratio * b.zero_point);
   return [=](float left, float right) { return std::fma(left, a_ratio, std::fma(right, b_ratio, offset)); };
 }
 
-Formula quantized_product(ScalarScaling a, ScalarScaling b, ScalarScaling y) {
+FloatFormula quantized_product(ScalarScaling a, ScalarScaling b, ScalarScaling y) {
   const float ratio = a.scale * b.scale / y.scale;
   return [=](float left, float right) {
     return (left - a.zero_point) * (right - b.zero_point) * ratio + y.zero_point;
   };
 }
 
-template <Formula (*kFormulaFor)(ScalarScaling, ScalarScaling, ScalarScaling)>
+template <FloatFormula (*kFormulaFor)(ScalarScaling, ScalarScaling, ScalarScaling)>
 struct QLinearBinary {
   static QLinearBinary read(const Operands& /*op*/) { return {}; }
   void infer(Infer& c) const { c.set_shape(0, broadcast(c.shape(0), c.shape(3))); }
 
   void eval(Eval& c) const {
-    const Formula formula = kFormulaFor({c, 1}, {c, 4}, {c, 6});
+    const FloatFormula formula = kFormulaFor({c, 1}, {c, 4}, {c, 6});
     set_rounded(c, combine(broadcast_to(c.input(0), c.output_shape(0)), c.input(3), formula));
   }
 };

@@ -13,7 +13,7 @@
 namespace nnferry {
 namespace {
 
-Tensor times(const Tensor& a, const Tensor& b) {
+Tensor multiplied(const Tensor& a, const Tensor& b) {
   const Ints shape = constant_sizes(broadcast(shape_of(a.shape()), shape_of(b.shape()))).value();
   return combine(broadcast_to(a, shape), b, std::multiplies<>());
 }
@@ -70,7 +70,7 @@ struct QLinearConv {
 
   void eval(Eval& c) const {
     const Tensor& weights = c.input(3);
-    const Tensor scale = times(single(c.input(1)), per_filter(c.input(4), weights, weights.rank() - 1));
+    const Tensor scale = multiplied(single(c.input(1)), per_filter(c.input(4), weights, weights.rank() - 1));
     c.set(0, requantize(integer.sums(c), scale, Scaling::per_tensor(c, 6), c.output_dtype(0)));
   }
 };
@@ -107,7 +107,7 @@ struct ScaledSums {
   static ScaledSums of(const Factor& a, const Factor& b) {
     return {matrix_product(centered(a.quantized, a.scaling.zero_point),
                            centered(b.quantized, b.scaling.zero_point)),
-            times(a.scaling.scale, b.scaling.scale)};
+            multiplied(a.scaling.scale, b.scaling.scale)};
   }
 
   Tensor values() const { return combine(sums, scale, std::multiplies<>()); }
@@ -183,7 +183,7 @@ struct QGemm {
   void eval(Eval& c) const {
     const Tensor a = transpose_a ? transpose(c.input(0), {1, 0}) : c.input(0);
     const Tensor b = transpose_b ? transpose(c.input(3), {1, 0}) : c.input(3);
-    const Scaling a_scaling = {times(Tensor::scalar(alpha), c.input(1)), c.input(2)};
+    const Scaling a_scaling = {multiplied(Tensor::scalar(alpha), c.input(1)), c.input(2)};
     ScaledSums product = ScaledSums::of(Factor::left(a, a_scaling), Factor::right(b, scaling_at(c, 4, 5)));
     product.sums = combine_wide(product.sums, input_or_zero(c, kAddend), std::plus<>());
     if (!c.has_input(kOutputScale)) return c.set(0, product.values());

@@ -9,7 +9,7 @@
 namespace nnferry {
 namespace {
 
-enum class Mode { kConstant, kReflect, kEdge, kWrap };
+enum class PadMode { kConstant, kReflect, kEdge, kWrap };
 
 // What is added at the two ends of an axis. A negative amount crops, and does so before any padding.
 struct Margins {
@@ -20,9 +20,9 @@ struct Margins {
 };
 
 // The index in [0, size) whose element appears at `index`, which may lie outside.
-int64_t source_index(Mode mode, int64_t index, int64_t size) {
-  if (mode == Mode::kEdge || size == 1) return std::clamp<int64_t>(index, 0, size - 1);
-  const int64_t period = mode == Mode::kWrap ? size : 2 * (size - 1);
+int64_t source_index(PadMode mode, int64_t index, int64_t size) {
+  if (mode == PadMode::kEdge || size == 1) return std::clamp<int64_t>(index, 0, size - 1);
+  const int64_t period = mode == PadMode::kWrap ? size : 2 * (size - 1);
   const int64_t phase = index - floor_div(index, period) * period;
   return phase < size ? phase : period - phase;
 }
@@ -38,16 +38,16 @@ std::vector<Margins> margins_of(const Operands& op) {
 }
 
 struct Pad {
-  Mode mode;
+  PadMode mode;
   std::optional<std::vector<Margins>> margins;  // absent if the axes are only known at run time
   std::optional<Tensor> value;
 
   static Pad read(const Operands& op) {
-    Pad pad = {op.choice<Mode>("mode", {"constant", "reflect", "edge", "wrap"})};
-    require(pad.mode != Mode::kWrap || op.version() >= 19, "mode 'wrap' needs version 19");
+    Pad pad = {op.choice<PadMode>("mode", {"constant", "reflect", "edge", "wrap"})};
+    require(pad.mode != PadMode::kWrap || op.version() >= 19, "mode 'wrap' needs version 19");
     if (!op.run_time("axes") && (!op.has_input(1) || op.input(1).sizes())) pad.margins = margins_of(op);
     const std::string_view value_name = op.version() < 11 ? "value" : "constant_value";
-    if (pad.mode == Mode::kConstant && !op.run_time(value_name)) pad.value = op.tensor(value_name);
+    if (pad.mode == PadMode::kConstant && !op.run_time(value_name)) pad.value = op.tensor(value_name);
     return pad;
   }
 
@@ -58,7 +58,7 @@ struct Pad {
     for (size_t axis = 0; axis < shape.size(); ++axis) {
       const Margins& margin = (*margins)[axis];
       const Dim padded = as_size(shape[axis] + margin.before + margin.after);
-      if (mode != Mode::kConstant && margin.kept_of(shape[axis]) == 0 && less(0, padded) == Truth::kYes) {
+      if (mode != PadMode::kConstant && margin.kept_of(shape[axis]) == 0 && less(0, padded) == Truth::kYes) {
         fail("axis {} has no element to repeat; only mode 'constant' can pad it", axis);
       }
       shape[axis] = padded;
@@ -81,7 +81,7 @@ struct Pad {
   }
 
   Tensor extend(const Tensor& input, int64_t axis, int64_t before, int64_t length) const {
-    if (mode == Mode::kConstant) {
+    if (mode == PadMode::kConstant) {
       const Tensor parts[] = {filler(input, axis, before), input,
                               filler(input, axis, length - before - input.dim(axis))};
       return concatenate(parts, axis);
@@ -125,7 +125,7 @@ IndexMap pad_index_map(const Operands& op, const Ints& shape) {
     const int64_t kept = margin.kept_of(op.shape(0)[axis]).constant().value();
     map.indices[axis] = iota(shape[axis], -std::clamp<int64_t>(before, 0, shape[axis]));
     for (int64_t& index : map.indices[axis]) {
-      if (pad.mode != Mode::kConstant) index = source_index(pad.mode, index, kept);
+      if (pad.mode != PadMode::kConstant) index = source_index(pad.mode, index, kept);
       index = index >= 0 && index < kept ? index - std::min<int64_t>(before, 0) : IndexMap::kFiller;
     }
   }

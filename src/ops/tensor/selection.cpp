@@ -140,7 +140,7 @@ struct ReverseSequence {
 
 // Crops or zero-pads `axis` to `size`. If the difference is odd, the extra element is removed or added at the
 // end.
-Tensor centered(const Tensor& x, int64_t axis, int64_t size) {
+Tensor cropped_or_padded(const Tensor& x, int64_t axis, int64_t size) {
   const int64_t lack = size - x.dim(axis);
   if (lack <= 0) return narrow(x, axis, -lack / 2, size);
   const auto zeros = [&](int64_t count) {
@@ -171,7 +171,7 @@ struct CenterCropPad {
   void eval(Eval& c) const {
     const Ints shape = c.output_shape(0);
     Tensor x = c.input(0);
-    for (const int64_t axis : axes) x = centered(x, axis, shape[axis]);
+    for (const int64_t axis : axes) x = cropped_or_padded(x, axis, shape[axis]);
     c.set(0, x);
   }
 };

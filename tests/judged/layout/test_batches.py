@@ -55,3 +55,10 @@ def test_refuses_an_unused_using_declaration(tmp_path):
         tmp_path, "#include <vector>\nusing std::vector;\nstd::vector<int> a;  // vector\n"
     )
     assert status == 1 and "'vector' is unused" in printed
+
+
+def test_refuses_a_local_overload_of_a_function_that_another_file_calls(tmp_path):
+    overload = local("void poll_interrupt(int count = 1) {}")
+    assert check(tmp_path, overload, "void wait() {}") == (0, "")
+    status, printed = check(tmp_path, overload, "void wait() { poll_interrupt(); }")
+    assert status == 1 and "'poll_interrupt' is also in a header" in printed

@@ -44,7 +44,7 @@ Term is_below(Rewrite& r, Term a, Term b, const std::string& mirror) {
   return either(rough_a < rough_b, both(negation(rough_a > rough_b), difference < 0));
 }
 
-Values less(Rewrite& r) { return {is_below(r, r.input(0), r.input(1), "Greater")}; }
+Values less_by_greater(Rewrite& r) { return {is_below(r, r.input(0), r.input(1), "Greater")}; }
 Values greater(Rewrite& r) { return {is_below(r, r.input(1), r.input(0), "Less")}; }
 
 Values is_nan(Rewrite& r) { return {negation(is_number(widened(r.input(0))))}; }
@@ -83,7 +83,7 @@ constexpr Decomposition kLogicDecompositions[] = {
     {"GreaterOrEqual", greater_or_equal},
     {"IsInf", is_inf},
     {"IsNaN", is_nan},
-    {"Less", less},
+    {"Less", less_by_greater},
     {"LessOrEqual", less_or_equal},
     {"Where", where_by_arithmetic},
     {"Xor", exclusive_or},

@@ -131,7 +131,7 @@ Values tile(Rewrite& r) {
   return {x};
 }
 
-Values split(Rewrite& r) {
+Values split_by_slices(Rewrite& r) {
   const Term x = r.input(0);
   const int64_t axis = normalize_axis(r.integer("axis"), x.rank());
   const int64_t count = std::ssize(r.node().outputs());
@@ -163,7 +163,7 @@ constexpr Decomposition kShapeDecompositions[] = {
     {"Identity", identity},
     {"Range", range},
     {"Size", size},
-    {"Split", split},
+    {"Split", split_by_slices},
     {"Squeeze", squeeze},
     {"Tile", tile},
     {"Unsqueeze", unsqueeze},
