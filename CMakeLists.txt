@@ -68,15 +68,14 @@ add_library(nnferry_core STATIC ${library_sources})
 nnferry_batch(nnferry_core)
 target_include_directories(nnferry_core PUBLIC src)
 target_link_libraries(nnferry_core PUBLIC ${NNFERRY_LIBRARIES} PRIVATE nnferry_kernels nnferry_rules nnferry_warnings)
-nnferry_link_for_file(src/ops/text/strings.cpp deps::re2)
-nnferry_link_for_file(src/formats/archive/archive.cpp deps::libarchive)
+nnferry_link_without_flags(deps::re2)
+nnferry_link_without_flags(deps::libarchive)
 nnferry_optional_codec(JPEG libjpeg)
 nnferry_optional_codec(JPEG2000 libopenjp2)
 nnferry_optional_codec(PNG libpng)
 nnferry_optional_codec(TIFF libtiff-4>=4.5)
 nnferry_optional_codec(WEBP libwebp)
-set_source_files_properties(src/base/version.cpp PROPERTIES
-  COMPILE_DEFINITIONS NNFERRY_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(nnferry_core PRIVATE NNFERRY_VERSION="${PROJECT_VERSION}")
 
 include(cmake/embed.cmake)
 

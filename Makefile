@@ -57,19 +57,19 @@ test-neon:
 	tools/test_neon.sh build/neon
 
 test-sanitized: clang
-	cmake --preset sanitize $(OPTIONS)
+	cmake --preset sanitize $(CMAKE_FLAGS)
 	cmake --build build/sanitize --target tests/unit/all fuzzers
 	rm -rf $(SEEDS) && mkdir -p $(SEEDS)/models
-	NNFERRY_SEEDS=$(abspath $(SEEDS))/models ASAN_OPTIONS=malloc_context_size=12 UBSAN_OPTIONS=print_stacktrace=1 \
+	NNFERRY_SEEDS=$(abspath $(SEEDS))/models ASAN_OPTIONS=malloc_context_size=8 UBSAN_OPTIONS=print_stacktrace=1 \
 	    ctest --test-dir build/sanitize --output-on-failure --parallel $$(nproc)
 	python3 tests/fuzz/gather_seeds.py $(SEEDS)
 	tests/fuzz/run.sh build/sanitize $(FUZZ_FOLDER) 0
 
 test-threads: clang
-	tools/test_threads.sh $(OPTIONS)
+	tools/test_threads.sh $(CMAKE_FLAGS)
 
 fuzz: test-sanitized
-	cmake --preset fuzzers $(OPTIONS)
+	cmake --preset fuzzers $(CMAKE_FLAGS)
 	cmake --build build/fuzzers --target fuzzers
 	rm -rf build/fuzzers/seeds && cp -r $(SEEDS) build/fuzzers/seeds
 	tests/fuzz/run.sh build/fuzzers $(FUZZ_FOLDER) $(FUZZ_MINUTES) $(FUZZ_TARGETS)

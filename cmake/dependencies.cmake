@@ -84,10 +84,9 @@ function(nnferry_dependency name)
   endif()
 endfunction()
 
-# Lets one source file of nnferry_core use a library, whose compiler flags then reach no other file.
-function(nnferry_link_for_file source library)
-  set_property(SOURCE ${source} APPEND PROPERTY
-    INCLUDE_DIRECTORIES $<TARGET_PROPERTY:${library},INTERFACE_INCLUDE_DIRECTORIES>)
+# Lets nnferry_core use a library without taking on its compiler flags, such as RE2's older C++ standard.
+function(nnferry_link_without_flags library)
+  target_include_directories(nnferry_core SYSTEM PRIVATE $<TARGET_PROPERTY:${library},INTERFACE_INCLUDE_DIRECTORIES>)
   target_link_libraries(nnferry_core INTERFACE $<LINK_ONLY:${library}>)
 endfunction()
 
@@ -98,8 +97,8 @@ function(nnferry_optional_codec name module)
     pkg_check_modules(codec_${name} QUIET IMPORTED_TARGET ${module})
   endif()
   if(TARGET PkgConfig::codec_${name})
-    set_property(SOURCE src/ops/image/codecs/compressed_formats.cpp APPEND PROPERTY COMPILE_DEFINITIONS NNFERRY_HAS_${name})
-    nnferry_link_for_file(src/ops/image/codecs/compressed_formats.cpp PkgConfig::codec_${name})
+    target_compile_definitions(nnferry_core PRIVATE NNFERRY_HAS_${name})
+    nnferry_link_without_flags(PkgConfig::codec_${name})
   else()
     message(STATUS "Without ${module}: ImageDecoder will refuse ${name} images")
   endif()

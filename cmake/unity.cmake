@@ -3,14 +3,12 @@
 
 set(NNFERRY_BATCH_SIZE 16 CACHE STRING "The most files that are compiled as one; 1 compiles each alone")
 
-# The folder whose files may share a batch with `source`: its layer, such as src/ops. The formats and MXNet's
-# translations rightly use the same names in each of their subfolders, so those stay apart.
+# The folder whose files may share a batch with `source`: its layer, such as src/ops. The translations from and to
+# MXNet name the same operators, so each direction counts as a layer.
 function(nnferry_batch_folder source result)
   file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${source})
   cmake_path(GET path PARENT_PATH folder)
-  if(NOT folder MATCHES "^src/(formats|mxnet)")
-    string(REGEX REPLACE "^([^/]+/[^/]+)/.*" "\\1" folder ${folder})
-  endif()
+  string(REGEX MATCH "^src/mxnet/(from|to)_onnx|^[^/]+/[^/]+" folder ${folder})
   string(MAKE_C_IDENTIFIER ${folder} folder)
   set(${result} ${folder} PARENT_SCOPE)
 endfunction()
@@ -42,14 +40,28 @@ function(nnferry_batch target)
   endforeach()
 endfunction()
 
-# For the kernels. Highway includes a file again for each instruction set, so such a file cannot share a batch.
+# Highway includes a kernel's file again for each instruction set, so a batch of them must include itself. Only
+# builds that join whole layers have one; otherwise each is compiled alone, as it was tuned.
 function(nnferry_batch_kernels target)
-  nnferry_batch(${target})
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
     file(STRINGS ${source} includes_itself REGEX "^#define HWY_TARGET_INCLUDE")
     if(includes_itself)
-      set_property(SOURCE ${source} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+      list(APPEND simd_sources ${source})
     endif()
   endforeach()
+  list(REMOVE_ITEM sources ${simd_sources})
+  set_property(TARGET ${target} PROPERTY SOURCES ${sources})
+  nnferry_batch(${target})
+
+  list(LENGTH simd_sources count)
+  if(count LESS_EQUAL NNFERRY_BATCH_SIZE)
+    set(batch ${PROJECT_BINARY_DIR}/Unity/simd_kernels.cxx)
+    list(TRANSFORM simd_sources REPLACE ".+" "#include \"\\0\"")
+    list(JOIN simd_sources "\n" includes)
+    configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/simd_kernels.cxx.in ${batch} @ONLY)
+    set(simd_sources ${batch})
+  endif()
+  target_sources(${target} PRIVATE ${simd_sources})
+  set_source_files_properties(${simd_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()

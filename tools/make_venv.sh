@@ -48,11 +48,11 @@ fi
 echo "Making the $kind environment in $folder with $("$python" --version)" >&2
 trap 'rm -rf "$folder"' EXIT
 "$python" -m venv "$folder"
-install=("$folder/bin/python" -m pip install --quiet --disable-pip-version-check --only-binary :all:)
+install=("$folder/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile --only-binary :all:)
 "${install[@]}" -r "$requirements"
 if [[ $kind == judges ]]; then
   # Only for its files: later releases lack the backend cases that came from PyTorch.
-  "${install[@]}" --no-deps --no-compile --target "$folder/onnx-1.22" onnx==1.22.0
+  "${install[@]}" --no-deps --target "$folder/onnx-1.22" onnx==1.22.0
 elif [[ $kind == peers ]]; then
   # Only for its program, which reads ONNX without the PyTorch that the package asks for.
   "${install[@]}" --no-deps pnnx==20261020

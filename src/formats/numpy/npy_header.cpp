@@ -23,7 +23,7 @@ constexpr NumberCode kNumberCodes[] = {
     {"c8", DType::kComplex64}, {"c16", DType::kComplex128},
 };
 
-std::string_view take(std::string_view& contents, size_t size) {
+std::string_view take_bytes(std::string_view& contents, size_t size) {
   require(size <= contents.size(), "the .npy header is cut short; save or copy the file again");
   const std::string_view front = contents.substr(0, size);
   contents.remove_prefix(size);
@@ -32,14 +32,14 @@ std::string_view take(std::string_view& contents, size_t size) {
 
 std::string_view take_dictionary(std::string_view& contents) {
   require(contents.starts_with(kNpyMagic), "this is not an .npy file; save the array with numpy.save");
-  take(contents, kNpyMagic.size());
-  const int version = static_cast<uint8_t>(take(contents, 2).front());
+  take_bytes(contents, kNpyMagic.size());
+  const int version = static_cast<uint8_t>(take_bytes(contents, 2).front());
   if (version < 1 || version > 3)
     unsupported(".npy version {} is unknown; versions 1 to 3 are read", version);
-  const std::string_view length_bytes = take(contents, version == 1 ? 2 : 4);
+  const std::string_view length_bytes = take_bytes(contents, version == 1 ? 2 : 4);
   uint32_t length = 0;
   std::memcpy(&length, length_bytes.data(), length_bytes.size());
-  return take(contents, length);
+  return take_bytes(contents, length);
 }
 
 // What follows the key's colon in a Python dictionary.

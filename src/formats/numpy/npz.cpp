@@ -81,7 +81,7 @@ Bytes unpack(zip_t* archive, const zip_stat_t& entry) {
   return Bytes::adopt(std::move(contents));
 }
 
-NamedDatum read_member(zip_t* archive, const zip_stat_t& entry) {
+NamedDatum read_array_member(zip_t* archive, const zip_stat_t& entry) {
   std::string_view name = entry.name;
   if (name.ends_with(kMemberSuffix)) name.remove_suffix(kMemberSuffix.size());
   try {
@@ -145,7 +145,7 @@ Feeds read_npz(const Bytes& contents, int64_t max_unpacked_bytes) {
   Feeds arrays;
   std::unordered_set<std::string> names;
   for (const zip_stat_t& entry : list_members(archive.get(), limit)) {
-    const std::string& name = arrays.emplace_back(read_member(archive.get(), entry)).name;
+    const std::string& name = arrays.emplace_back(read_array_member(archive.get(), entry)).name;
     require(names.insert(name).second, "the .npz file holds two arrays named {}", quote(name));
   }
   return arrays;

@@ -13,7 +13,7 @@
 namespace nnferry {
 namespace {
 
-void read_graph(TextScanner& in, Graph& graph, NameScope* outer);
+void parse_graph(TextScanner& in, Graph& graph, NameScope* outer);
 
 struct TypedName {
   Declaration declared;
@@ -44,16 +44,16 @@ std::vector<std::string> read_names(TextScanner& in) {
   return names;
 }
 
-Attribute read_attribute(TextScanner& in, std::string name, NameScope& scope) {
+Attribute parse_attribute(TextScanner& in, std::string name, NameScope& scope) {
   return read_text_attribute(in, std::move(name), [&] {
     auto subgraph = std::make_shared<Graph>(&scope.graph());
-    read_graph(in, *subgraph, &scope);
+    parse_graph(in, *subgraph, &scope);
     return subgraph;
   });
 }
 
 void read_attributes(TextScanner& in, Node& node, NameScope& scope) {
-  if (in.accept("<")) in.items_until(">", [&] { node.add_attribute(read_attribute(in, in.name(), scope)); });
+  if (in.accept("<")) in.items_until(">", [&] { node.add_attribute(parse_attribute(in, in.name(), scope)); });
 }
 
 // "domain.Op:overload"
@@ -68,7 +68,7 @@ void read_operator(TextScanner& in, Node& node) {
 }
 
 // "[name] outputs = Op <attributes> (inputs)", where the attributes may also come last.
-void read_node(TextScanner& in, NameScope& scope) {
+void parse_node(TextScanner& in, NameScope& scope) {
   Node& node = scope.graph().add_node("");
   if (in.accept("[")) {
     if (in.at_name()) node.name = in.name();
@@ -87,7 +87,7 @@ void read_node(TextScanner& in, NameScope& scope) {
 
 void read_body(TextScanner& in, NameScope& scope) {
   in.expect("{");
-  while (!in.accept("}")) read_node(in, scope);
+  while (!in.accept("}")) parse_node(in, scope);
   scope.close();
 }
 
@@ -106,7 +106,7 @@ void read_typed_names(TextScanner& in, std::string_view close, const Take& take)
 }
 
 // "name (inputs) => (outputs) <initializers and value_info> { nodes }"
-void read_graph(TextScanner& in, Graph& graph, NameScope* outer) {
+void parse_graph(TextScanner& in, Graph& graph, NameScope* outer) {
   NameScope scope(graph, outer);
   graph.name = in.name();
   if (in.accept("(")) {
@@ -193,13 +193,13 @@ void read_function_attribute(TextScanner& in, Function& function) {
   if (in.peek() != ':' && in.peek() != '=') return function.attribute_names.push_back(std::move(name));
   function.attribute_defaults.push_back(read_text_attribute(in, std::move(name), [&] {
     auto graph = std::make_shared<Graph>();
-    read_graph(in, *graph, nullptr);
+    parse_graph(in, *graph, nullptr);
     return graph;
   }));
 }
 
 // "<header> name <attributes> (inputs) => (outputs) <value_info> { nodes }"
-void read_function(TextScanner& in, Function& function) {
+void parse_function(TextScanner& in, Function& function) {
   if (in.accept("<")) in.items_until(">", [&] { read_function_entry(in, function); });
   if (!in.at_name()) in.fail_expecting("a function");
   function.name = in.name();
@@ -226,15 +226,15 @@ void read_function(TextScanner& in, Function& function) {
 Model read_model(TextScanner& in) {
   Model model;
   if (in.accept("<")) in.items_until(">", [&] { read_model_entry(in, model); });
-  read_graph(in, *model.graph, nullptr);
-  while (!in.at_end()) read_function(in, model.functions.emplace_back());
+  parse_graph(in, *model.graph, nullptr);
+  while (!in.at_end()) parse_function(in, model.functions.emplace_back());
   resolve_operators(model);
   return model;
 }
 
 // Counts the nodes without building them, which could take gigabytes. Each "=" directly inside braces is one
 // node.
-void require_few_nodes(TextScanner& in) {
+void require_few_assignments(TextScanner& in) {
   std::string open_brackets;
   int64_t count = 0;
   while (!in.at_end()) {
@@ -272,7 +272,7 @@ auto read_with_places(std::string_view text, const Read& read) {
 }  // namespace
 
 Model parse_onnx_text(std::string_view text) {
-  if (std::ranges::count(text, '=') > kMaxNodes) read_with_places(text, require_few_nodes);
+  if (std::ranges::count(text, '=') > kMaxNodes) read_with_places(text, require_few_assignments);
   return read_with_places(text, read_model);
 }
 

@@ -12,7 +12,7 @@ namespace nnferry {
 namespace {
 
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-constexpr size_t kLongestQuotation = 24;
+constexpr size_t kLongestExcerpt = 24;
 
 bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -135,7 +135,7 @@ std::string TextScanner::place() const {
 
 void TextScanner::fail_expecting(std::string_view expected) {
   if (at_end()) fail("expected {}, but the text ends; the file may be truncated", expected);
-  const std::string_view ahead = rest().substr(0, kLongestQuotation);
+  const std::string_view ahead = rest().substr(0, kLongestExcerpt);
   const std::string_view token = prefix_of(ahead, is_number_character);
   const std::string_view up_to_space = prefix_of(ahead, [](char c) { return !is_space(c); });
   fail("expected {}, found {}", expected, quote(token.empty() ? up_to_space : token));

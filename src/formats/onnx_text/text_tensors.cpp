@@ -58,7 +58,7 @@ Tensor read_numbers(TextScanner& in, DType dtype, Ints shape) {
   return Tensor::from_raw(dtype, std::move(shape), Bytes::adopt(std::move(bytes)));
 }
 
-Tensor read_strings(TextScanner& in, Ints shape) {
+Tensor parse_strings(TextScanner& in, Ints shape) {
   std::vector<std::string> strings;
   if (in.accept("{")) in.items_until("}", [&] { strings.push_back(in.string()); });
   return Tensor::from_strings(std::move(shape), std::move(strings));
@@ -84,7 +84,7 @@ StoredTensor read_text_elements(TextScanner& in, const Type& type) {
         "external data is not read from ONNX text; give the .onnx file that the text was printed from");
   }
   return {
-      .tensor = type.dtype == DType::kString ? read_strings(in, shape) : read_numbers(in, type.dtype, shape),
+      .tensor = type.dtype == DType::kString ? parse_strings(in, shape) : read_numbers(in, type.dtype, shape),
       .encoding = StoredTensor::Encoding::kTypedList};
 }
 

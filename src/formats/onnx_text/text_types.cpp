@@ -59,7 +59,7 @@ Type read_opaque_type(TextScanner& in) {
   return type;
 }
 
-Type read_type(TextScanner& in, int depth);
+Type parse_type(TextScanner& in, int depth);
 
 Type read_container_type(TextScanner& in, Kind kind, int depth) {
   Type type{.kind = kind};
@@ -67,7 +67,7 @@ Type read_container_type(TextScanner& in, Kind kind, int depth) {
     type.dtype = read_element_type(in);
     in.expect(",");
   }
-  if (in.peek() != ')') type.inner = std::make_shared<const Type>(read_type(in, depth + 1));
+  if (in.peek() != ')') type.inner = std::make_shared<const Type>(parse_type(in, depth + 1));
   return type;
 }
 
@@ -78,7 +78,7 @@ std::optional<Kind> accept_kind_word(TextScanner& in) {
   return std::nullopt;
 }
 
-Type read_type(TextScanner& in, int depth) {
+Type parse_type(TextScanner& in, int depth) {
   require(depth <= kMaxGraphDepth, "types nest deeper than the limit of {}", kMaxGraphDepth);
   const std::optional<Kind> kind = accept_kind_word(in);
   if (!kind) return read_tensor_type(in, Kind::kTensor);
@@ -117,7 +117,7 @@ std::string arguments_as_text(const Type& type) {
 
 }  // namespace
 
-Type read_text_type(TextScanner& in) { return read_type(in, 0); }
+Type read_text_type(TextScanner& in) { return parse_type(in, 0); }
 
 std::string type_as_text(const Type& type) {
   for (const auto& [kind, word] : kKindWords) {

@@ -16,8 +16,8 @@ HWY_BEFORE_NAMESPACE();
 namespace nnferry::kernels::HWY_NAMESPACE {
 namespace {
 
-constexpr int kPixels = kTileVectors;
-constexpr int64_t kBandPixels = 16 * kPixels;
+constexpr int kFewFilterPixels = kTileVectors;
+constexpr int64_t kBandPixels = 16 * kFewFilterPixels;
 
 // Copies the input under a line of taps, with zeros for the padding.
 HWY_NOINLINE const float* gather_line(const Convolution& convolution, const float* input,
@@ -42,17 +42,17 @@ HWY_NOINLINE const float* gather_line(const Convolution& convolution, const floa
 
 // Adds one vector of products, from `k` on, without its first `skipped` lanes.
 template <int kFilters>
-HWY_INLINE void add_products(Sums<kPixels, kFilters>& tile, const float* const* lines, const float* weights,
-                             int64_t filter_stride, int64_t k, int64_t skipped) {
+HWY_INLINE void add_products(Sums<kFewFilterPixels, kFilters>& tile, const float* const* lines,
+                             const float* weights, int64_t filter_stride, int64_t k, int64_t skipped) {
   const auto overlap = hn::FirstN(kFloats, skipped);
-  Vector inputs[kPixels];
+  Vector inputs[kFewFilterPixels];
 #pragma GCC unroll 4
-  for (int pixel = 0; pixel < kPixels; ++pixel) inputs[pixel] = hn::LoadU(kFloats, lines[pixel] + k);
+  for (int pixel = 0; pixel < kFewFilterPixels; ++pixel) inputs[pixel] = hn::LoadU(kFloats, lines[pixel] + k);
 #pragma GCC unroll 4
   for (int filter = 0; filter < kFilters; ++filter) {
     const Vector weight = hn::LoadU(kFloats, weights + filter * filter_stride + k);
 #pragma GCC unroll 4
-    for (int pixel = 0; pixel < kPixels; ++pixel) {
+    for (int pixel = 0; pixel < kFewFilterPixels; ++pixel) {
       Vector& sum = tile.sums[pixel * kFilters + filter];
       const Vector added = hn::MulAdd(inputs[pixel], weight, sum);
       sum = skipped == 0 ? added : hn::IfThenElse(overlap, sum, added);
@@ -71,15 +71,15 @@ void multiply_pixels(const Convolution& convolution, const float* input, const f
   const int64_t length = x.taps * channels;
   const int64_t filter_stride = convolution.layout.taps * channels;
   const bool adjacent = x.taps == 1 || (x.dilation == 1 && channels == convolution.input_stride);
-  float gathered[kPixels][kBlockDepth + kLanes];
-  Sums<kPixels, kFilters> tile;
+  float gathered[kFewFilterPixels][kBlockDepth + kLanes];
+  Sums<kFewFilterPixels, kFilters> tile;
   tile.clear();
   for (int64_t dz = 0; dz < z.taps * z.dilation; dz += z.dilation) {
     for (int64_t dy = 0; dy < y.taps * y.dilation; dy += y.dilation, weights += length) {
       const int64_t line_offset = (dz * y.input + dy) * x.input * convolution.input_stride;
-      const float* lines[kPixels];
+      const float* lines[kFewFilterPixels];
 #pragma GCC unroll 4
-      for (int pixel = 0; pixel < kPixels; ++pixel) {
+      for (int pixel = 0; pixel < kFewFilterPixels; ++pixel) {
         const Origin& origin = origins[pixel];
         const bool in_place =
             origin.is_inside() || (origin.x >= 0 && origin.x + x.taps <= x.input &&
@@ -94,7 +94,7 @@ void multiply_pixels(const Convolution& convolution, const float* input, const f
     }
   }
 #pragma GCC unroll 16
-  for (int i = 0; i < kPixels * kFilters; ++i) {
+  for (int i = 0; i < kFewFilterPixels * kFilters; ++i) {
     result[i / kFilters * kPanelFilters + i % kFilters] = hn::GetLane(hn::SumOfLanes(kFloats, tile.sums[i]));
   }
 }
@@ -167,11 +167,11 @@ void convolve_by_filter(const Convolution& convolution, const float* input, cons
   for (int64_t first = pixels.begin; first < pixels.end; first += kBandPixels) {
     const int64_t count = std::min(kBandPixels, pixels.end - first);
     locate_pixels(convolution, {first, first + count}, origins);
-    std::fill(origins + count, origins + round_up(count, kPixels), origins[0]);
+    std::fill(origins + count, origins + round_up(count, kFewFilterPixels), origins[0]);
     for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
       const Range filters = convolution.layout.filters_of(panel);
       const float* of_panel = weights + convolution.layout.offset(panel, 0);
-      for (int64_t pixel = 0; pixel < count; pixel += kPixels) {
+      for (int64_t pixel = 0; pixel < count; pixel += kFewFilterPixels) {
         kByCount[filters.size() - 1](convolution, input, of_panel, origins + pixel,
                                      sums + pixel * kPanelFilters);
       }

@@ -15,17 +15,18 @@ HWY_BEFORE_NAMESPACE();
 namespace nnferry::kernels::HWY_NAMESPACE {
 namespace {
 
-constexpr int kPixels = kTileVectors == 4 ? 7 : 5;
+constexpr int kGroupPixels = kTileVectors == 4 ? 7 : 5;
 
 // Computes kPixels pixels from `first` on for `count` groups. The pointers are at the first of those groups,
 // and at the image and the line of the output.
-HWY_INLINE void convolve_tile(const SmallGroups& op, const int32_t* group_starts, const float* input,
-                              const float* weights, float* output, int64_t y, int64_t first, int64_t count) {
+HWY_INLINE void convolve_group_tile(const SmallGroups& op, const int32_t* group_starts, const float* input,
+                                    const float* weights, float* output, int64_t y, int64_t first,
+                                    int64_t count) {
   const Window& window = op.window;
   const int64_t input_stride = op.groups * op.channels;
   const int64_t output_stride = op.groups * op.filters;
   const auto starts = hn::LoadU(math::kIntegers, group_starts);
-  Vector sums[kPixels];
+  Vector sums[kGroupPixels];
   for (Vector& sum : sums) sum = hn::Zero(kFloats);
   const Range rows = window.y.taps_inside(y);
   for (int64_t row = rows.begin; row < rows.end; ++row) {
@@ -33,9 +34,9 @@ HWY_INLINE void convolve_tile(const SmallGroups& op, const int32_t* group_starts
         input + (window.y.origin(y) + row * window.y.dilation) * window.x.input * input_stride;
     const float* tap_weights = weights + row * window.x.taps * op.channels * output_stride;
     for (int64_t tap = 0; tap < window.x.taps; ++tap) {
-      Vector pixels[kPixels];
+      Vector pixels[kGroupPixels];
 #pragma GCC unroll 7
-      for (int i = 0; i < kPixels; ++i) {
+      for (int i = 0; i < kGroupPixels; ++i) {
         const int64_t x = window.x.origin(first + i) + tap * window.x.dilation;
         pixels[i] = inside(x, window.x.input) ? load(line + x * input_stride, count * op.channels)
                                               : hn::Zero(kFloats);
@@ -44,13 +45,13 @@ HWY_INLINE void convolve_tile(const SmallGroups& op, const int32_t* group_starts
         const auto lanes = hn::IndicesFromVec(kFloats, hn::Add(starts, hn::Set(math::kIntegers, channel)));
         const Vector weight = load(tap_weights, count * op.filters);
 #pragma GCC unroll 7
-        for (int i = 0; i < kPixels; ++i)
+        for (int i = 0; i < kGroupPixels; ++i)
           sums[i] = hn::MulAdd(hn::TableLookupLanes(pixels[i], lanes), weight, sums[i]);
       }
     }
   }
 #pragma GCC unroll 7
-  for (int i = 0; i < kPixels; ++i) {
+  for (int i = 0; i < kGroupPixels; ++i) {
     if (first + i < window.x.output) store(sums[i], output + (first + i) * output_stride, count * op.filters);
   }
 }
@@ -72,10 +73,10 @@ void small_group_lines(const SmallGroups op, const float* input, const float* we
     const int64_t y = line % window.y.output;
     const int64_t offset = line * window.x.output * stride;
     float* to = output + offset;
-    for (int64_t first = 0; first < window.x.output; first += kPixels) {
+    for (int64_t first = 0; first < window.x.output; first += kGroupPixels) {
       for (int64_t group = 0; group < op.groups; group += per_vector) {
-        convolve_tile(op, group_starts, image + group * op.channels, weights + group * op.filters,
-                      to + group * op.filters, y, first, std::min(per_vector, op.groups - group));
+        convolve_group_tile(op, group_starts, image + group * op.channels, weights + group * op.filters,
+                            to + group * op.filters, y, first, std::min(per_vector, op.groups - group));
       }
     }
     finish({to, stride, to, stride, window.x.output, stride}, epilogue.from(offset, 0));

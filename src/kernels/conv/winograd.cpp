@@ -61,9 +61,9 @@ struct OutputSquare {
 
 // Takes a few tiles through the input transform, one product for each position, and the output transform.
 template <int kSide, int kStride>
-class Band {
+class TileBand {
  public:
-  Band(const Winograd& winograd, const WinogradOperands& operands, Range tiles)
+  TileBand(const Winograd& winograd, const WinogradOperands& operands, Range tiles)
       : direct_(winograd.direct),
         operands_(operands),
         reader_(direct_, operands),
@@ -241,7 +241,7 @@ void convolve_in_bands(const Winograd& winograd, const WinogradOperands& operand
   for (Range part{tiles.begin, tiles.begin}; part.end < tiles.end;) {
     // A remainder that is too small for a band of its own joins the last one.
     part = {part.end, tiles.end - part.end < usual * 3 / 2 ? tiles.end : part.end + usual};
-    const Band<kSide, kStride> band(winograd, operands, part);
+    const TileBand<kSide, kStride> band(winograd, operands, part);
     for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
       band.convolve_panel(panel, operands.transformed + (panel - panels.begin) * winograd.panel_size(),
                           panel + 1 == panels.end);

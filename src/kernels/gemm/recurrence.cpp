@@ -19,10 +19,10 @@ constexpr int kMostGates = 4;
 
 // result[row][gate] is a vector of sums.
 template <int kGates, int kRows = kTileRows>
-HWY_INLINE void multiply(int64_t rows, Strided<const float> factor, const float* weights, int64_t depth,
-                         float* HWY_RESTRICT result) {
+HWY_INLINE void multiply_gates(int64_t rows, Strided<const float> factor, const float* weights, int64_t depth,
+                               float* HWY_RESTRICT result) {
   if constexpr (kRows > 1) {
-    if (rows < kRows) return multiply<kGates, kRows - 1>(rows, factor, weights, depth, result);
+    if (rows < kRows) return multiply_gates<kGates, kRows - 1>(rows, factor, weights, depth, result);
   }
   Vector sums[kRows * kGates];
 #pragma GCC unroll 24
@@ -42,7 +42,7 @@ HWY_INLINE void multiply(int64_t rows, Strided<const float> factor, const float*
   for (int i = 0; i < kRows * kGates; ++i) hn::Store(sums[i], kFloats, result + i * kLanes);
 }
 
-HWY_INLINE Vector apply(const Gate& gate, Vector x) {
+HWY_INLINE Vector activate_gate(const Gate& gate, Vector x) {
   if (gate.function == Gate::Function::kSigmoid) return math::sigmoid(x);
   if (gate.function == Gate::Function::kTanh) return math::tanh(x);
   if (gate.function == Gate::Function::kRelu) return math::at_least(x, 0);
@@ -67,20 +67,21 @@ HWY_INLINE Vector update(const Recurrence& op, const TimeStep& step, const float
   float* memory = step.memory[row] + unit;
 
   if constexpr (kCell == Cell::kLstm) {
-    const Vector kept = hn::Mul(apply(f, gate(2)), load(memory, count));
-    const Vector state = hn::MulAdd(apply(f, gate(0)), apply(g, gate(3)), kept);
+    const Vector kept = hn::Mul(activate_gate(f, gate(2)), load(memory, count));
+    const Vector state = hn::MulAdd(activate_gate(f, gate(0)), activate_gate(g, gate(3)), kept);
     store(state, memory, count);
-    return hn::Mul(apply(f, gate(1)), apply(h, state));
+    return hn::Mul(activate_gate(f, gate(1)), activate_gate(h, state));
   } else if constexpr (kCell == Cell::kGru) {
     const Vector linear = hn::Add(recalled(2), load(step.candidate_bias + unit, count));
-    return blend(apply(f, gate(0)), apply(g, total(2, hn::Mul(apply(f, gate(1)), linear))));
+    return blend(activate_gate(f, gate(0)),
+                 activate_gate(g, total(2, hn::Mul(activate_gate(f, gate(1)), linear))));
   } else if constexpr (kCell == Cell::kGruGates) {
-    store(apply(f, gate(0)), memory, count);
-    return hn::Mul(apply(f, gate(1)), previous());
+    store(activate_gate(f, gate(0)), memory, count);
+    return hn::Mul(activate_gate(f, gate(1)), previous());
   } else if constexpr (kCell == Cell::kGruCandidate) {
-    return blend(load(memory, count), apply(g, total(2, recalled(0))));
+    return blend(load(memory, count), activate_gate(g, total(2, recalled(0))));
   } else {
-    return apply(f, gate(0));
+    return activate_gate(f, gate(0));
   }
 }
 
@@ -94,8 +95,8 @@ HWY_NOINLINE void advance_cell(const Recurrence& op, const TimeStep& step, Range
     const int64_t count = std::min(kLanes, op.hidden - unit);
     for (int64_t index = 0; index < tiles; ++index) {
       const Range tile = tiles == 1 ? rows : rows.part(index, tiles);
-      multiply<kGates>(tile.size(), {step.factor[tile.begin], step.factor.stride},
-                       step.weights + unit * kGates * op.hidden, op.hidden, sums);
+      multiply_gates<kGates>(tile.size(), {step.factor[tile.begin], step.factor.stride},
+                             step.weights + unit * kGates * op.hidden, op.hidden, sums);
       for (int64_t row = tile.begin; row < tile.end; ++row) {
         const float* own = sums + (row - tile.begin) * kGates * kLanes;
         store(update<kCell>(op, step, own, row, unit, count), step.output[row] + unit, count);

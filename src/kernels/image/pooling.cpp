@@ -16,7 +16,7 @@ HWY_BEFORE_NAMESPACE();
 namespace nnferry::kernels::HWY_NAMESPACE {
 namespace {
 
-constexpr int64_t kRun = 16;  // taps
+constexpr int64_t kPoolingRun = 16;  // taps
 
 // A window is reduced in two levels with merge(): first each run of taps, then the results of the runs. That
 // keeps the rounding error of large sums small.
@@ -50,10 +50,10 @@ HWY_INLINE void reduce_vectors(const Reduction& reduction, const Footprint& at, 
   Vector totals[kVectors];
   for (Vector& total : totals) total = hn::Set(kFloats, Reduction::kStart);
   for (int64_t y = at.taps_y.begin; y < at.taps_y.end; ++y) {
-    for (int64_t first = at.taps_x.begin; first < at.taps_x.end; first += kRun) {
+    for (int64_t first = at.taps_x.begin; first < at.taps_x.end; first += kPoolingRun) {
       Vector parts[kVectors];
       for (Vector& part : parts) part = hn::Set(kFloats, Reduction::kStart);
-      for (int64_t x = first; x < std::min(first + kRun, at.taps_x.end); ++x) {
+      for (int64_t x = first; x < std::min(first + kPoolingRun, at.taps_x.end); ++x) {
         const int64_t pixel = y * window.y.dilation * window.x.input + x * window.x.dilation;
         const float* from = at.input + (at.origin + pixel * at.input_stride + channel);
         for (int v = 0; v < kVectors; ++v) {
@@ -89,9 +89,9 @@ void reduce_line(const Reduction reduction, const Window window, int64_t channel
   const int64_t y = line % window.y.output;
   const int64_t input_line = line / window.y.output * window.y.input + window.y.origin(y);
   const Range taps_y = window.y.taps_inside(y);
-  int64_t taps[kRun];
+  int64_t taps[kPoolingRun];
   size_t tap_count = 0;
-  for (int64_t row = taps_y.begin; window.taps() <= kRun && row < taps_y.end; ++row) {
+  for (int64_t row = taps_y.begin; window.taps() <= kPoolingRun && row < taps_y.end; ++row) {
     for (int64_t x = 0; x < window.x.taps; ++x) {
       taps[tap_count++] =
           ((input_line + row * window.y.dilation) * window.x.input + x * window.x.dilation) * input_stride;

@@ -15,11 +15,11 @@ HWY_BEFORE_NAMESPACE();
 namespace nnferry::kernels::HWY_NAMESPACE {
 namespace {
 
-constexpr int kTileRows = HWY_TARGET == HWY_AVX3 ? 6 : 4;
+constexpr int kDotRows = HWY_TARGET == HWY_AVX3 ? 6 : 4;
 constexpr int kTileVectors = HWY_TARGET == HWY_AVX3 ? 4 : 2;
 constexpr int64_t kPanelWidth = kTileVectors * kLanes;
 // The pixels whose patches are gathered at a time.
-constexpr int64_t kBandRows = 48;
+constexpr int64_t kPatchRows = 48;
 // Patches are copied in pieces of this size, and may run over by as much.
 constexpr int64_t kPiece = 32;
 
@@ -60,8 +60,8 @@ struct Vnni {
 
 // sums[row] is kPanelWidth words.
 template <class Dot, int kRows, int kVectors>
-HWY_NOINLINE void multiply_tile(const uint8_t* patches, int64_t quads, const int32_t* weights,
-                                int32_t* result) {
+HWY_NOINLINE void multiply_quantized_tile(const uint8_t* patches, int64_t quads, const int32_t* weights,
+                                          int32_t* result) {
   IntVector sums[kRows * kVectors];
 #pragma GCC unroll 24
   for (int i = 0; i < kRows * kVectors; ++i) sums[i] = hn::Zero(kIntegers);
@@ -91,8 +91,8 @@ HWY_INLINE void multiply_tile_of(int64_t rows, int64_t vectors, const uint8_t* p
     if (vectors < kVectors)
       return multiply_tile_of<Dot, kVectors - 1>(rows, vectors, patches, quads, weights, result);
   }
-  if (rows == 1) return multiply_tile<Dot, 1, kVectors>(patches, quads, weights, result);
-  multiply_tile<Dot, kTileRows, kVectors>(patches, quads, weights, result);
+  if (rows == 1) return multiply_quantized_tile<Dot, 1, kVectors>(patches, quads, weights, result);
+  multiply_quantized_tile<Dot, kDotRows, kVectors>(patches, quads, weights, result);
 }
 
 HWY_INLINE void copy_run(const uint8_t* from, int64_t count, const uint8_t* input_end, uint8_t* to) {
@@ -188,17 +188,17 @@ void multiply_band(const QuantizedProduct op, const QuantizedOperands at, int64_
   const IntVector input_zero =
       hn::Set(kIntegers, static_cast<int32_t>(op.input.zero_point - op.input.lowest));
   gather_patches(op, at.input, group, pixels, at.scratch);
-  int32_t patch_sums[kBandRows];
+  int32_t patch_sums[kPatchRows];
   for (int64_t row = 0; row < pixels.size(); ++row) {
     patch_sums[row] = op.weights_have_zero_points ? sum_of(at.scratch + row * quads * 4, op.depth()) : 0;
   }
 
-  HWY_ALIGN int32_t sums[kTileRows * kPanelWidth];
+  HWY_ALIGN int32_t sums[kDotRows * kPanelWidth];
   for (int64_t first = panels.begin * kPanelWidth; first < panels.end * kPanelWidth; first += kPanelWidth) {
     const int64_t filters = std::min(kPanelWidth, op.filters - first);
     const int64_t filter = group * op.filters + first;
-    for (int64_t top = 0; top < pixels.size(); top += kTileRows) {
-      const int64_t rows = std::min<int64_t>(kTileRows, pixels.size() - top);
+    for (int64_t top = 0; top < pixels.size(); top += kDotRows) {
+      const int64_t rows = std::min<int64_t>(kDotRows, pixels.size() - top);
       multiply_tile_of<Dot>(rows, divide_up(filters, kLanes), at.scratch + top * quads * 4, quads,
                             packed + 3 * width + first * quads, sums);
       for_each_vector(filters, [&](int64_t column, int64_t count) HWY_ATTR {
@@ -245,7 +245,7 @@ void multiply_depthwise(const QuantizedProduct op, const QuantizedOperands at, R
 }  // namespace
 
 int64_t quantized_panel_width() { return kPanelWidth; }
-int64_t quantized_scratch_bytes(int64_t depth) { return kBandRows * round_up(depth, 4) + 2 * kPiece; }
+int64_t quantized_scratch_bytes(int64_t depth) { return kPatchRows * round_up(depth, 4) + 2 * kPiece; }
 
 void multiply_bands(const QuantizedProduct& op, const QuantizedOperands& at, Range pixels, Range panels) {
   if (op.is_depthwise()) return multiply_depthwise(op, at, pixels);
@@ -253,9 +253,9 @@ void multiply_bands(const QuantizedProduct& op, const QuantizedOperands& at, Ran
 #if HWY_TARGET == HWY_AVX3
   if (__builtin_cpu_supports("avx512vnni")) multiply = multiply_band<Vnni>;
 #endif
-  for (int64_t first = pixels.begin; first < pixels.end; first += kBandRows) {
+  for (int64_t first = pixels.begin; first < pixels.end; first += kPatchRows) {
     for (int64_t group = 0; group < op.groups; ++group) {
-      multiply(op, at, group, {first, std::min(first + kBandRows, pixels.end)}, panels);
+      multiply(op, at, group, {first, std::min(first + kPatchRows, pixels.end)}, panels);
     }
   }
 }

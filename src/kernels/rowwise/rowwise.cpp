@@ -47,7 +47,7 @@ HWY_INLINE float largest_of(int64_t size, const Term& term) {
   return hn::GetLane(hn::MaxOfLanes(kFloats, top));
 }
 
-HWY_INLINE float largest(const float* x, int64_t size) {
+HWY_INLINE float row_maximum(const float* x, int64_t size) {
   return largest_of(size, [&](int64_t i, int64_t count) HWY_ATTR { return load(x + i, count); });
 }
 
@@ -106,7 +106,7 @@ HWY_INLINE void normalize_row(const RowNormalization& norm, const float* x, cons
 
 void softmax_rows(const float* x, int64_t rows, int64_t columns, float* y) {
   for (int64_t row = 0; row < rows; ++row, x += columns, y += columns) {
-    const Vector factor = splat(exponentiate(x, columns, largest(x, columns), y));
+    const Vector factor = splat(exponentiate(x, columns, row_maximum(x, columns), y));
     for_each_vector(columns, [&](int64_t i, int64_t count)
                                  HWY_ATTR { store(hn::Mul(load(y + i, count), factor), y + i, count); });
   }
@@ -114,7 +114,7 @@ void softmax_rows(const float* x, int64_t rows, int64_t columns, float* y) {
 
 void log_softmax_rows(const float* x, int64_t rows, int64_t columns, float* y) {
   for (int64_t row = 0; row < rows; ++row, x += columns, y += columns) {
-    const Vector top = splat(largest(x, columns));
+    const Vector top = splat(row_maximum(x, columns));
     // Each largest element adds exactly 1. They are counted apart, so that the small terms are not rounded
     // away.
     int64_t tops = 0;

@@ -24,7 +24,7 @@ Term read_image(Builder& b, MxNode& n) {
 }
 
 // Source pixels per pixel of the result, rounded as OpenCV does.
-Term step_of(Term from, Term to) { return 1 / (to.cast(DType::kDouble) / from.cast(DType::kDouble)); }
+Term pixel_step(Term from, Term to) { return 1 / (to.cast(DType::kDouble) / from.cast(DType::kDouble)); }
 
 Term pixels_at(Term x, int64_t axis, Term coordinates) {
   const Term last = x.size(axis).cast(coordinates.dtype()) - 1;
@@ -32,12 +32,12 @@ Term pixels_at(Term x, int64_t axis, Term coordinates) {
 }
 
 Term nearest_along(Term x, int64_t axis, Term size) {
-  return pixels_at(x, axis, count_to(size, DType::kDouble) * step_of(x.size(axis), size));
+  return pixels_at(x, axis, count_to(size, DType::kDouble) * pixel_step(x.size(axis), size));
 }
 
 // The two pixels around each sampling position along an axis, times their fixed-point weights (in 1/2048).
 std::pair<Term, Term> weighted_neighbours(Term x, int64_t axis, Term size) {
-  const Term exact = (count_to(size, DType::kDouble) + 0.5) * step_of(x.size(axis), size) - 0.5;
+  const Term exact = (count_to(size, DType::kDouble) + 0.5) * pixel_step(x.size(axis), size) - 0.5;
   const Term coordinates = exact.cast(DType::kFloat);
   const Term before = coordinates.apply("Floor");
   const Term fraction = coordinates - before;

@@ -11,7 +11,7 @@
 namespace nnferry::mxnet {
 namespace {
 
-Value* padded(Builder& b, Value* x, const Ints& spatial_pads, double fill) {
+Value* padded_spatially(Builder& b, Value* x, const Ints& spatial_pads, double fill) {
   Ints pads = joined({0, 0}, spatial_pads);
   pads.insert(pads.begin() + b.rank(x), 2, 0);
   return b.op("Pad", {x, b.ints(pads), b.scalar_like(fill, x)});
@@ -49,7 +49,7 @@ struct Windows {
                      Attributes attributes = {}) const {
     if (touch_input()) return pool(b, op_type, x, std::move(attributes));
     const Ints none(kernel.size(), 0);
-    return Windows{kernel, stride, none, none}.pool(b, op_type, padded(b, x, pads(), fill),
+    return Windows{kernel, stride, none, none}.pool(b, op_type, padded_spatially(b, x, pads(), fill),
                                                     std::move(attributes));
   }
 };
@@ -117,7 +117,8 @@ Value* average(Builder& b, Value* x, const Windows& w, bool count_pad) {
   Windows inner = w;
   if (count_pad) std::ranges::fill(inner.pad, 0);
   if (!inner.touch_input()) return average_of_any_window(Term(b, x), w, count_pad);
-  return inner.pool(b, "AveragePool", inner.pad == w.pad ? x : padded(b, x, joined(w.pad, w.pad), 0));
+  return inner.pool(b, "AveragePool",
+                    inner.pad == w.pad ? x : padded_spatially(b, x, joined(w.pad, w.pad), 0));
 }
 
 // For odd p, MXNet takes no absolute values: p = 1 gives the plain sum, and p = 3 a signed result.

@@ -20,7 +20,7 @@ BinaryFormula numeric(const BinaryFormula& formula) {
   };
 }
 
-BinaryFormula real(const BinaryFormula& formula) {
+BinaryFormula in_floats(const BinaryFormula& formula) {
   return [=](Term a, Term b) {
     const Term left = as_real(a);
     return formula(left, as_real(b));
@@ -63,7 +63,7 @@ Translate of_tensors(const BinaryFormula& formula) {
   };
 }
 
-Translate with_scalar(const BinaryFormula& formula, bool scalar_first, bool is_division) {
+Translate with_numpy_scalar(const BinaryFormula& formula, bool scalar_first, bool is_division) {
   return [=](Builder& b, MxNode& n) -> Value* {
     Term x(b, n.input(0));
     if (is_division) x = as_real(x);
@@ -95,7 +95,7 @@ Value* where_scalars(Builder& b, MxNode& n) {
 }
 
 // One function, and the operator names of its forms.
-struct Forms {
+struct NumpyForms {
   BinaryFormula formula;
   std::string_view tensors;
   std::string_view scalar_second = {};
@@ -105,17 +105,17 @@ struct Forms {
 }  // namespace
 
 Translations numpy_arithmetic_translations() {
-  const Forms functions[] = {
+  const NumpyForms functions[] = {
       {numeric(standard("Add")), "_npi_add", "_npi_add_scalar"},
       {numeric(standard("Sub")), "_npi_subtract", "_npi_subtract_scalar", "_npi_rsubtract_scalar"},
       {numeric(standard("Mul")), "_npi_multiply", "_npi_multiply_scalar"},
-      {real(standard("Div")), "_npi_true_divide", "_npi_true_divide_scalar", "_npi_rtrue_divide_scalar"},
+      {in_floats(standard("Div")), "_npi_true_divide", "_npi_true_divide_scalar", "_npi_rtrue_divide_scalar"},
       {floored_quotient, "_npi_floor_divide", "_npi_floor_divide_scalar", "_npi_rfloor_divide_scalar"},
       {floored_remainder, "_npi_mod", "_npi_mod_scalar", "_npi_rmod_scalar"},
       {standard("Pow"), "_npi_power", "_npi_power_scalar", "_npi_rpower_scalar"},
       {copy_sign, "_npi_copysign", "_npi_copysign_scalar", "_npi_rcopysign_scalar"},
-      {real(angle), "_npi_arctan2", "_npi_arctan2_scalar", "_npi_rarctan2_scalar"},
-      {real(hypotenuse), "_npi_hypot"},
+      {in_floats(angle), "_npi_arctan2", "_npi_arctan2_scalar", "_npi_rarctan2_scalar"},
+      {in_floats(hypotenuse), "_npi_hypot"},
       {standard("Equal"), "_npi_equal", "_npi_equal_scalar"},
       {differs, "_npi_not_equal", "_npi_not_equal_scalar"},
       {numeric(standard("Greater")), "_npi_greater", "_npi_greater_scalar"},
@@ -135,14 +135,15 @@ Translations numpy_arithmetic_translations() {
       {"_npi_where_rscalar", where_scalar(false)},
       {"_npi_where_scalar2", where_scalars},
   };
-  for (const Forms& forms : functions) {
+  for (const NumpyForms& forms : functions) {
     const bool is_division = forms.tensors == "_npi_true_divide";
     rows.push_back({forms.tensors, of_tensors(forms.formula)});
     if (!forms.scalar_second.empty())
       rows.push_back(
-          {forms.scalar_second, with_scalar(forms.formula, false, is_division), expects_its_output});
+          {forms.scalar_second, with_numpy_scalar(forms.formula, false, is_division), expects_its_output});
     if (!forms.scalar_first.empty())
-      rows.push_back({forms.scalar_first, with_scalar(forms.formula, true, is_division), expects_its_output});
+      rows.push_back(
+          {forms.scalar_first, with_numpy_scalar(forms.formula, true, is_division), expects_its_output});
   }
   return rows;
 }

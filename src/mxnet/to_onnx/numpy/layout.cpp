@@ -12,7 +12,7 @@ namespace {
 
 Value* copy(Builder&, MxNode& n) { return n.input(0); }
 
-Value* flip(Builder& b, MxNode& n) {
+Value* numpy_flip(Builder& b, MxNode& n) {
   const Term x(b, n.input(0));
   return reversed(x, n.has("axis") ? n.tuple("axis") : iota(x.rank()));
 }
@@ -101,7 +101,7 @@ Translations numpy_layout_translations() {
       {"_np_roll", roll, expects_its_output},
       {"_npi_column_stack", column_stack},
       {"_npi_dstack", join_with_rank(3, 2, "out")},
-      {"_npi_flip", flip, expects_its_output},
+      {"_npi_flip", numpy_flip, expects_its_output},
       {"_npi_hstack", join_with_rank(1, 1, "out")},
       {"_npi_rot90", rotate},
       {"_npi_vstack", join_with_rank(2, 0, "output")},

@@ -39,7 +39,7 @@ Term contracted(Term left, Ints left_axes, Term right, Ints right_axes) {
       .reshape(sizes);
 }
 
-Value* dot(Builder& b, MxNode& n) {
+Value* numpy_dot(Builder& b, MxNode& n) {
   const auto [left, right] = promoted_pair(b, n);
   if (left.rank() == 0 || right.rank() == 0) return left * right;
   return contracted(left, {-1}, right, {right.rank() == 1 ? 0 : -2});
@@ -70,7 +70,7 @@ Value* einsum(Builder& b, MxNode& n) {
 
 Translations numpy_product_translations() {
   return {
-      {"_np_dot", dot},
+      {"_np_dot", numpy_dot},
       {"_npi_einsum", einsum},
       {"_npi_matmul", matmul},
       {"_npi_tensordot", tensordot},

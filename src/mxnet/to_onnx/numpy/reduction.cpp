@@ -17,7 +17,7 @@ Ints read_axes(MxNode& n, Term x) {
   return n.has("axis") ? normalize_axes(n.tuple("axis"), x.rank()) : iota(x.rank());
 }
 
-Term reduced(MxNode& n, Term x, const std::string& op_type) {
+Term numpy_reduced(MxNode& n, Term x, const std::string& op_type) {
   return x.reduce(op_type, read_axes(n, x), n.flag("keepdims"));
 }
 
@@ -32,17 +32,17 @@ Translate total(const char* op_type) {
     const DType result = total_type(n, x);
     const DType real =
         x.dtype() == DType::kDouble || result == DType::kDouble ? DType::kDouble : DType::kFloat;
-    return reduced(n, x.cast(is_float(x.dtype()) ? real : DType::kInt64), op_type).cast(result);
+    return numpy_reduced(n, x.cast(is_float(x.dtype()) ? real : DType::kInt64), op_type).cast(result);
   };
 }
 
 Translate extreme(const char* op_type) {
-  return [=](Builder& b, MxNode& n) -> Value* { return reduced(n, {b, n.input(0)}, op_type); };
+  return [=](Builder& b, MxNode& n) -> Value* { return numpy_reduced(n, {b, n.input(0)}, op_type); };
 }
 
 // np.any as a sum, which unlike ReduceMax is also right for an empty axis.
 Term holds_anywhere(MxNode& n, Term flags) {
-  return reduced(n, flags.cast(DType::kFloat), "ReduceSum").cast(DType::kBool);
+  return numpy_reduced(n, flags.cast(DType::kFloat), "ReduceSum").cast(DType::kBool);
 }
 
 Value* any(Builder& b, MxNode& n) { return holds_anywhere(n, is_nonzero({b, n.input(0)})); }
@@ -59,7 +59,7 @@ Translate statistic(Term (*formula)(MxNode&, Term), const char* suffix = "output
   };
 }
 
-Term mean(MxNode& n, Term x) { return reduced(n, x, "ReduceMean"); }
+Term mean(MxNode& n, Term x) { return numpy_reduced(n, x, "ReduceMean"); }
 
 Term variance(MxNode& n, Term x) {
   const Ints axes = read_axes(n, x);
@@ -68,25 +68,25 @@ Term variance(MxNode& n, Term x) {
   if (lost == 0) return mean(n, centred * centred);
   Term count(x.builder(), x.builder().ints({1}));
   for (const int64_t axis : axes) count = count * x.size(axis);
-  return reduced(n, centred * centred, "ReduceSum") / (count - lost).squeeze({0}).cast(x.dtype());
+  return numpy_reduced(n, centred * centred, "ReduceSum") / (count - lost).squeeze({0}).cast(x.dtype());
 }
 
 Term deviation(MxNode& n, Term x) { return variance(n, x).apply("Sqrt"); }
 
 // The attribute `flag` selects the norm: -2 is over all elements, 1 is the Frobenius norm, and -1 follows
 // `ord`.
-Term norm(MxNode& n, Term x) {
+Term numpy_norm(MxNode& n, Term x) {
   const int64_t kind = n.integer("flag", -1);
   const double order = n.real("ord", 2);
   const bool is_of_vectors = kind == -1 && read_axes(n, x).size() == 1 && order > 0;
   if (kind != -2 && kind != 1 && !is_of_vectors)
     unsupported("nnferry translates the Frobenius norm, and vector norms of a positive, finite order");
-  if (order == 2) return reduced(n, x * x, "ReduceSum").apply("Sqrt");
-  if (order == 1) return reduced(n, x.apply("Abs"), "ReduceSum");
-  return binary("Pow", reduced(n, binary("Pow", x.apply("Abs"), order), "ReduceSum"), 1 / order);
+  if (order == 2) return numpy_reduced(n, x * x, "ReduceSum").apply("Sqrt");
+  if (order == 1) return numpy_reduced(n, x.apply("Abs"), "ReduceSum");
+  return binary("Pow", numpy_reduced(n, binary("Pow", x.apply("Abs"), order), "ReduceSum"), 1 / order);
 }
 
-Translate search(const char* op_type) {
+Translate numpy_search(const char* op_type) {
   return [=](Builder& b, MxNode& n) -> Value* {
     Term x(b, n.input(0));
     if (x.dtype() == DType::kBool) x = x.cast(DType::kInt32);
@@ -128,11 +128,11 @@ Translations numpy_reduction_translations() {
       {"_np_min", extreme("ReduceMin")},
       {"_np_prod", total("ReduceProd")},
       {"_np_sum", total("ReduceSum")},
-      {"_npi_argmax", search("ArgMax")},
-      {"_npi_argmin", search("ArgMin")},
+      {"_npi_argmax", numpy_search("ArgMax")},
+      {"_npi_argmin", numpy_search("ArgMin")},
       {"_npi_diff", difference},
       {"_npi_mean", statistic(mean)},
-      {"_npi_norm", statistic(norm, "output0")},
+      {"_npi_norm", statistic(numpy_norm, "output0")},
       {"_npi_std", statistic(deviation, "std")},
       {"_npi_var", statistic(variance, "var")},
   };

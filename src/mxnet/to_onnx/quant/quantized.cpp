@@ -149,12 +149,12 @@ NodeOutputs multiply(Builder& b, MxNode& n) {
       .outputs();
 }
 
-NodeOutputs embedding(Builder& b, MxNode& n) {
+NodeOutputs quantized_embedding(Builder& b, MxNode& n) {
   const Quantized table = Quantized::read(b, n, 1, 2);
   return Quantized{as_float(b, n, "Embedding", {n.input(0), table.steps}), table.range}.outputs();
 }
 
-NodeOutputs batch_norm(Builder& b, MxNode& n) {
+NodeOutputs quantized_batch_norm(Builder& b, MxNode& n) {
   const std::optional<Range> range = Range::calibrated(b, n);
   require(range.has_value(), "it has no calibrated range; MXNet needs min_calib_range and max_calib_range");
   const Values inputs = {Quantized::read(b, n, 0, 5).real(), n.input(1), n.input(2), n.input(3), n.input(4)};
@@ -182,12 +182,12 @@ Translations quantized_translations() {
       {"_contrib_quantize", quantize, expects_its_shape},
       {"_contrib_quantize_v2", quantize_v2, expects_its_shape},
       {"_contrib_quantized_act", keeping_range("Activation"), expects_its_shape},
-      {"_contrib_quantized_batch_norm", batch_norm, expects_its_shape},
+      {"_contrib_quantized_batch_norm", quantized_batch_norm, expects_its_shape},
       {"_contrib_quantized_concat", concatenation},
       {"_contrib_quantized_conv", layer(kConvolution), expects_as<kConvolution>, data_then_weights},
       {"_contrib_quantized_elemwise_add", add, expects_its_shape},
       {"_contrib_quantized_elemwise_mul", multiply, expects_its_shape},
-      {"_contrib_quantized_embedding", embedding, expects_as<kEmbedding>, data_then_weights},
+      {"_contrib_quantized_embedding", quantized_embedding, expects_as<kEmbedding>, data_then_weights},
       {"_contrib_quantized_flatten", keeping_range("Flatten")},
       {"_contrib_quantized_fully_connected", layer(kFullyConnected), expects_as<kFullyConnected>,
        data_then_weights},

@@ -46,11 +46,11 @@ Value* diagflat(Builder& b, MxNode& n) {
   return diagonal_matrix(as_vector({b, n.input(0)}), n.integer("k", 0));
 }
 
-Value* diagonal(Builder& b, MxNode& n) {
+Value* numpy_diagonal(Builder& b, MxNode& n) {
   return diagonal_of({b, n.input(0)}, n.integer("offset", 0), n.integer("axis1", 0), n.integer("axis2", 1));
 }
 
-Value* trace(Builder& b, MxNode& n) { return Term(b, diagonal(b, n)).reduce("ReduceSum", {-1}, false); }
+Value* trace(Builder& b, MxNode& n) { return Term(b, numpy_diagonal(b, n)).reduce("ReduceSum", {-1}, false); }
 
 // A vector is first repeated into a square matrix, one copy per row.
 Translate triangle(bool upper) {
@@ -117,7 +117,7 @@ Translations coordinates_translations() {
       {"_contrib_index_array", index_array},
       {"_np_diag", diag},
       {"_np_diagflat", diagflat},
-      {"_np_diagonal", diagonal},
+      {"_np_diagonal", numpy_diagonal},
       {"_np_trace", trace},
       {"_npi_tril", triangle(false)},
       {"_npi_triu", triangle(true)},

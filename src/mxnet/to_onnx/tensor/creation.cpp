@@ -115,7 +115,7 @@ Value* eye(Builder& b, MxNode& n) {
   return unit_diagonal(b, rows, is_square ? rows : n.positive("M"), n.integer("k", 0), read_dtype(n));
 }
 
-Value* identity(Builder& b, MxNode& n) {
+Value* identity_matrix(Builder& b, MxNode& n) {
   const Ints sizes = n.tuple("shape", 2, 0, std::nullopt);
   return unit_diagonal(b, sizes[0], sizes[1], 0, read_dtype(n));
 }
@@ -132,7 +132,7 @@ Translations creation_translations() {
       {"_npi_arange", arange},
       {"_npi_eye", eye},
       {"_npi_full_like", full_like},
-      {"_npi_identity", identity},
+      {"_npi_identity", identity_matrix},
       {"_npi_ones", ones},
       {"_npi_zeros", zeros},
       {"_ones", ones},

@@ -70,7 +70,7 @@ Value* broadcast_like(Builder& b, MxNode& n) {
 }
 
 // `widths` has the two ends of each axis side by side.
-Value* padded(Term x, MxNode& n, const Ints& widths, double value) {
+Value* padded_by_mode(Term x, MxNode& n, const Ints& widths, double value) {
   Builder& b = x.builder();
   const std::string mode(n.choice("mode", {"constant", "edge", "reflect"}));
   Ints pads(widths.size());
@@ -84,7 +84,8 @@ Value* padded(Term x, MxNode& n, const Ints& widths, double value) {
 
 Value* pad(Builder& b, MxNode& n) {
   const Term x(b, n.input(0));
-  return padded(x, n, n.tuple("pad_width", 2 * x.rank(), 0, std::nullopt), n.real("constant_value", 0));
+  return padded_by_mode(x, n, n.tuple("pad_width", 2 * x.rank(), 0, std::nullopt),
+                        n.real("constant_value", 0));
 }
 
 Value* numpy_pad(Builder& b, MxNode& n) {
@@ -94,7 +95,7 @@ Value* numpy_pad(Builder& b, MxNode& n) {
   std::erase_if(pairs, [](char c) { return std::string_view("()[]").find(c) != std::string_view::npos; });
   const SymbolNode flat = {.attributes = {{"pad_width", pairs}}};
   const Ints widths = AttributeReader(flat).tuple("pad_width", 2 * x.rank(), 0, std::nullopt);
-  return padded(x, n, widths, n.real("constant_values", n.real("constant_value", 0)));
+  return padded_by_mode(x, n, widths, n.real("constant_values", n.real("constant_value", 0)));
 }
 
 // One count for all elements, or one for each.

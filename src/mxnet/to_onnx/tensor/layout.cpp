@@ -27,7 +27,7 @@ Value* swap_axis(Builder& b, MxNode& n) {
   return with_axes_swapped({b, n.input(0)}, n.integer("dim1", 0), n.integer("dim2", 0));
 }
 
-Value* concatenate(Builder& b, MxNode& n) {
+Value* concatenate_inputs(Builder& b, MxNode& n) {
   std::vector<Term> parts = promoted_inputs(b, n);
   // np.concatenate called it `axis` from MXNet 1.7 to 1.9. Where it is None, the parts are flattened.
   const std::string name = n.node().attributes.contains("axis") ? "axis" : "dim";
@@ -37,7 +37,7 @@ Value* concatenate(Builder& b, MxNode& n) {
   return concat(parts, 0);
 }
 
-NodeOutputs numpy_concatenate(Builder& b, MxNode& n) { return {concatenate(b, n), "out"}; }
+NodeOutputs numpy_concatenate(Builder& b, MxNode& n) { return {concatenate_inputs(b, n), "out"}; }
 
 Value* stack(Builder& b, MxNode& n) {
   n.ignore({"num_args"});
@@ -100,7 +100,7 @@ Value* space_to_depth(Builder& b, MxNode& n) {
 
 Translations layout_translations() {
   return {
-      {"Concat", concatenate, concat_expects},
+      {"Concat", concatenate_inputs, concat_expects},
       {"SliceChannel", slice_channel, slice_channel_expects},
       {"SwapAxis", swap_axis, swap_axis_expects},
       {"_npi_concatenate", numpy_concatenate},

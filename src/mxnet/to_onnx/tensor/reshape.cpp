@@ -9,7 +9,7 @@ namespace {
 
 // The special values in `shape`. ONNX has the first two too, but its 0 always copies the size at the same
 // index.
-enum Code : int64_t { kCopy = 0, kInfer = -1, kCopyRest = -2, kMerge = -3, kSplit = -4, kDropOne = -5 };
+enum ShapeCode : int64_t { kCopy = 0, kInfer = -1, kCopyRest = -2, kMerge = -3, kSplit = -4, kDropOne = -5 };
 
 // The codes that npx.reshape writes as -1, -2 and so on. Only it can drop an axis.
 constexpr int64_t kNumpyCodes[] = {kInfer, kCopy, kDropOne, kCopyRest, kMerge, kSplit};
