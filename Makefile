@@ -75,7 +75,7 @@ fuzz: test-sanitized
 	tests/fuzz/run.sh build/fuzzers $(FUZZ_FOLDER) $(FUZZ_MINUTES) $(FUZZ_TARGETS)
 
 lint: judges
-	@tools/install_packages.sh clang-format clang-tidy
+	@tools/install_packages.sh clang-format clang-tidy-22 || tools/install_packages.sh clang-format clang-tidy
 	cmake --preset lint $(WITH_PYTHON) $(OPTIONS)
 	tools/lint.sh build/lint $(JUDGES)/bin/python
 

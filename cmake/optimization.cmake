@@ -3,6 +3,8 @@
 if(NNFERRY_SANITIZED)
   # Unrolled and instrumented, one kernel takes minutes to compile. A trace of each comparison would slow a fuzzer.
   target_compile_options(nnferry_kernels PRIVATE -O0 -fno-sanitize=fuzzer-no-link)
+  target_compile_options(nnferry_rules PRIVATE -O0)
+  target_compile_options(nnferry_library PRIVATE -O0)
 else()
   target_compile_options(nnferry_kernels PRIVATE -O3)
   target_compile_options(nnferry_rules PRIVATE -Og)  # compiles in half the time of -O2

@@ -8,8 +8,6 @@
 namespace nnferry {
 namespace {
 
-using enum MessageKind;
-
 struct Nesting {
   MessageKind outer;
   FieldNumber number;
@@ -18,25 +16,25 @@ struct Nesting {
 
 // Every way from a model to a tensor.
 constexpr Nesting kNestings[] = {
-    {kModel, proto::model::kGraph, kGraph},
-    {kModel, proto::model::kFunction, kFunction},
-    {kModel, 20, kTraining},  // training_info
-    {kTraining, 1, kGraph},   // initialization
-    {kTraining, 2, kGraph},   // algorithm
-    {kFunction, proto::function::kNode, kNode},
-    {kFunction, proto::function::kAttributeDefault, kAttribute},
-    {kGraph, proto::graph::kNode, kNode},
-    {kGraph, proto::graph::kInitializer, kTensor},
-    {kGraph, proto::graph::kSparseInitializer, kSparseTensor},
-    {kNode, proto::node::kAttribute, kAttribute},
-    {kAttribute, 5, kTensor},         // t
-    {kAttribute, 6, kGraph},          // g
-    {kAttribute, 10, kTensor},        // tensors
-    {kAttribute, 11, kGraph},         // graphs
-    {kAttribute, 22, kSparseTensor},  // sparse_tensor
-    {kAttribute, 23, kSparseTensor},  // sparse_tensors
-    {kSparseTensor, proto::sparse_tensor::kValues, kTensor},
-    {kSparseTensor, proto::sparse_tensor::kIndices, kTensor},
+    {MessageKind::kModel, proto::model::kGraph, MessageKind::kGraph},
+    {MessageKind::kModel, proto::model::kFunction, MessageKind::kFunction},
+    {MessageKind::kModel, 20, MessageKind::kTraining},  // training_info
+    {MessageKind::kTraining, 1, MessageKind::kGraph},   // initialization
+    {MessageKind::kTraining, 2, MessageKind::kGraph},   // algorithm
+    {MessageKind::kFunction, proto::function::kNode, MessageKind::kNode},
+    {MessageKind::kFunction, proto::function::kAttributeDefault, MessageKind::kAttribute},
+    {MessageKind::kGraph, proto::graph::kNode, MessageKind::kNode},
+    {MessageKind::kGraph, proto::graph::kInitializer, MessageKind::kTensor},
+    {MessageKind::kGraph, proto::graph::kSparseInitializer, MessageKind::kSparseTensor},
+    {MessageKind::kNode, proto::node::kAttribute, MessageKind::kAttribute},
+    {MessageKind::kAttribute, 5, MessageKind::kTensor},         // t
+    {MessageKind::kAttribute, 6, MessageKind::kGraph},          // g
+    {MessageKind::kAttribute, 10, MessageKind::kTensor},        // tensors
+    {MessageKind::kAttribute, 11, MessageKind::kGraph},         // graphs
+    {MessageKind::kAttribute, 22, MessageKind::kSparseTensor},  // sparse_tensor
+    {MessageKind::kAttribute, 23, MessageKind::kSparseTensor},  // sparse_tensors
+    {MessageKind::kSparseTensor, proto::sparse_tensor::kValues, MessageKind::kTensor},
+    {MessageKind::kSparseTensor, proto::sparse_tensor::kIndices, MessageKind::kTensor},
 };
 
 struct OpenMessage {
@@ -49,7 +47,7 @@ struct OpenMessage {
 // Without recursion, since no limit on depth has been checked yet.
 void for_each_message(std::string_view model_fields, MessageKind kind,
                       const std::function<void(std::string_view)>& visit) {
-  std::vector<OpenMessage> open = {{kModel, model_fields}};
+  std::vector<OpenMessage> open = {{MessageKind::kModel, model_fields}};
   while (!open.empty()) {
     const MessageKind outer = open.back().kind;
     WireReader in(open.back().unread);
@@ -59,7 +57,8 @@ void for_each_message(std::string_view model_fields, MessageKind kind,
     for (const Nesting& nesting : kNestings) {
       if (nesting.outer != outer || nesting.number != in.number()) continue;
       if (nesting.inner == kind) visit(in.bytes());
-      if (nesting.inner != kTensor && !in.bytes().empty()) open.push_back({nesting.inner, in.bytes()});
+      if (nesting.inner != MessageKind::kTensor && !in.bytes().empty())
+        open.push_back({nesting.inner, in.bytes()});
     }
   }
 }
