@@ -64,7 +64,7 @@ void write_target(const Batch& batch, Node& node, const Shape& old, const std::v
 // Returns the axis of the output that holds the samples, if the old shapes tell.
 std::optional<int64_t> adapt_reshape(const Batch& batch, Node& node) {
   const Value* data = node.input(0);
-  const BatchPlace from = batch.place_of(data);
+  const BatchPlace& from = batch.place_of(data);
   const Shape before = data->fact.shape ? part_of(*data->fact.shape, 0, from.axis) : Shape{};
   const Dim ahead = product(before) * from.outer;
   const Value* stated = node.is("Reshape") ? node.input(1) : nullptr;
