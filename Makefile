@@ -22,6 +22,9 @@ export CCACHE_BASEDIR := $(CURDIR)
 OPTIONS = -DCMAKE_CXX_COMPILER_LAUNCHER=$$(command -v ccache) $(CMAKE_FLAGS)
 WITH_PYTHON = -DNNFERRY_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(JUDGES))/bin/python
 
+# Ninja would start more compilers than there are cores, and they would evict each other from the caches.
+export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
+
 .PHONY: build wheel demo test test-wheel test-neon test-sanitized test-threads fuzz lint bench bench-speed clean
 .PHONY: packages configure configure-python judges clang
 .NOTPARALLEL:

@@ -2,6 +2,7 @@
 file(GLOB_RECURSE embedded_scripts CONFIGURE_DEPENDS src/*.py)
 set(embedded_folder ${PROJECT_BINARY_DIR}/embedded)
 target_include_directories(nnferry_core PRIVATE ${embedded_folder})
+target_include_directories(nnferry_rules PRIVATE ${embedded_folder})
 
 foreach(script IN LISTS embedded_scripts)
   get_filename_component(script_name ${script} NAME)

@@ -1,7 +1,8 @@
 # Unity batches. The files of a layer include the same headers and instantiate the same templates, so a batch
 # compiles in about a third of the time of its files. tools/check_batches.py keeps their names apart.
 
-set(NNFERRY_BATCH_SIZE 16 CACHE STRING "The most files that are compiled as one; 1 compiles each alone")
+set(NNFERRY_BATCH_SIZE 24 CACHE STRING "The most files that are compiled as one; 1 compiles each alone")
+set(whole_layers 1000)  # the size that the presets for linters and sanitizers choose
 
 # The folder whose files may share a batch with `source`: its layer, such as src/ops. The translations from and to
 # MXNet name the same operators, so each direction counts as a layer.
@@ -54,8 +55,7 @@ function(nnferry_batch_kernels target)
   set_property(TARGET ${target} PROPERTY SOURCES ${sources})
   nnferry_batch(${target})
 
-  list(LENGTH simd_sources count)
-  if(count LESS_EQUAL NNFERRY_BATCH_SIZE)
+  if(NNFERRY_BATCH_SIZE GREATER_EQUAL whole_layers)
     set(batch ${PROJECT_BINARY_DIR}/Unity/simd_kernels.cxx)
     list(TRANSFORM simd_sources REPLACE ".+" "#include \"\\0\"")
     list(JOIN simd_sources "\n" includes)

@@ -16,5 +16,5 @@ target_link_directories(kernels PUBLIC ${LIBRARIES}/usr/lib/aarch64-linux-gnu)
 file(GLOB test_sources CONFIGURE_DEPENDS ${root}/tests/unit/kernels/*_test.cpp)
 add_executable(test_kernels ${test_sources})
 target_compile_options(test_kernels PRIVATE -Og)  # unoptimized loops crawl under emulation
-target_precompile_headers(test_kernels PRIVATE <gtest/gtest.h> <random>)
+set_target_properties(test_kernels PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(test_kernels PRIVATE kernels gtest_main gtest hwy fmt)
