@@ -251,7 +251,7 @@ class Session {
   std::shared_ptr<const State> state_;
 };
 
-using Size = std::variant<int64_t, std::string>;  // a name is a free size
+using Size = std::variant<int64_t, std::string>;  // a name is a dynamic dimension
 using Attribute = std::variant<int64_t, double, std::string, std::vector<int64_t>, std::vector<float>,
                                std::vector<std::string>, Tensor>;
 using Attributes = std::map<std::string, Attribute>;

@@ -65,7 +65,7 @@ class CheckFailedError(Error):
 
 
 class BadInputError(Error, ValueError):
-    """A wrong call, or a broken model or input. The command exits with 2."""
+    """Bad usage, or a broken model or input. The command exits with 2."""
 
 
 class UnsupportedError(Error):

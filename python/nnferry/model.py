@@ -24,7 +24,7 @@ class Port:
     dtype: str | None
     """A tensor's element type as ONNX names it: "float", "double", "int64"."""
     shape: tuple[int | str | None, ...] | None
-    """A free size is its name, or None if it has none. The shape is None if the rank is unknown."""
+    """A dynamic dimension is its name, or None if it has none. The shape is None if the rank is unknown."""
 
 
 class Model:

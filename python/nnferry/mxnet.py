@@ -62,7 +62,7 @@ def export_model(
         onnx_file_path: The file to write.
         verbose: Print the report on stderr.
         dynamic: Leave sizes free: all of them, or as `dynamic_input_shapes` says.
-        dynamic_input_shapes: Like `in_shapes`, with None or a name for each free size.
+        dynamic_input_shapes: Like `in_shapes`, with None or a name for each dynamic dimension.
         run_shape_inference: Declare the shapes of inner values too.
         input_type: Another name for `in_types`.
         input_shape: Another name for `in_shapes`.

@@ -89,9 +89,9 @@ def load(
     Args:
         model: A path, the contents of a file, a `Model` or an `onnx.ModelProto`. A path names an ONNX file,
             ONNX text, or an MXNet -symbol.json, its folder or its archive.
-        params: MXNet weights; by default the last epoch beside the graph.
+        params: MXNet weights; by default the latest epoch next to the graph.
         shapes: Input shapes, such as `{"data": ("batch", 3, 224, 224)}`, or one shape for the only input.
-            A name or None is a free size.
+            A name or None makes that dimension dynamic.
         dtypes: Element types of MXNet inputs, by name or for the only input; by default float32.
         outputs: Inner layers at which the model ends.
     """
@@ -140,16 +140,16 @@ def _rewrite(
         without: Operators to decompose, or whole domains such as "com.microsoft".
         simplify: Fold constants and fuse layers. The report is then a `SimplifyReport`.
         skip: Simplify without these passes.
-        max_growth: Simplify, and let one fold add so many bytes; by default 1 MiB.
+        max_growth: Simplify, adding at most this many bytes per folded constant; by default 1 MiB.
         keep_defaults: When simplifying, weights that are also inputs stay inputs.
         float16: Compute in float16 where that is safe.
         inputs: Real samples to verify with: arrays by name, a list of such dicts, or a path as for --inputs.
         expect: The outputs that were recorded for those samples, in the same forms.
         python: A Python that has MXNet, in which to run a checkpoint.
-        tolerance: The largest error of an output, as a share of its size.
+        tolerance: The largest relative error allowed in an output, such as 0.01 for 1%.
         strict: Raise NotVerifiedError in place of the warning.
         verify: False runs nothing.
-        max_memory: The bytes that running may take; by default what the process may use.
+        max_memory: The memory budget for runs, in bytes; by default the process's limit.
 
     Raises:
         UnsupportedError: The target cannot express the model.
@@ -217,7 +217,7 @@ simplify = _command(
 extract = _command(
     _rewrite,
     "extract",
-    "Cut out the part between named values, and verify it on the inner values of the whole.",
+    "Extract the subgraph between named values, and verify it against the original's intermediate values.",
     _with_a_cut,
 )
 

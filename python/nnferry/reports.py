@@ -71,7 +71,7 @@ class Cost:
     parameters: int
     parameter_bytes: int
     multiply_adds: int | str
-    """Of one run; a formula where sizes are free."""
+    """For one run; a formula if dimensions are dynamic."""
     operators: dict[str, int] = field(hash=False)
 
 

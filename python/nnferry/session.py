@@ -102,7 +102,7 @@ class NodeArg:
     type: str
     """Such as "tensor(float)" or "seq(map(int64,tensor(float)))"."""
     shape: list[int | str | None]
-    """A free size is a name or None. Empty also where the rank is unknown."""
+    """A dynamic dimension is a name or None. Also empty if the rank is unknown."""
 
 
 @dataclass(frozen=True)

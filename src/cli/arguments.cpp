@@ -18,9 +18,9 @@ namespace nnferry::cli {
 namespace {
 
 constexpr const char* kOverview =
-    "A model is read by its content (ONNX, ONNX text or an MXNet -symbol.json) and written by its extension. "
+    "An input's format (ONNX, ONNX text or MXNet) is detected; an output's follows its file extension. "
     "`nnferry COMMAND --help` lists a command's options. Exit status: 0 done; 1 the models differ or "
-    "the check failed; 2 wrong call or bad input; 3 unsupported; 4 not verified, by diff or with --strict.";
+    "the check failed; 2 bad usage or bad input; 3 unsupported; 4 not verified, by diff or with --strict.";
 
 // CLI11's own pages are wider than a terminal, and differ among its versions.
 std::string help_page(const CLI::App* app, const std::string& /*name*/, CLI::AppFormatMode /*mode*/) {
@@ -180,10 +180,10 @@ class Parser {
         ->required()
         ->type_name("IN");
     sub.add_option("--params", arguments_.source.params_path,
-                   "MXNet weights (default: the last epoch beside the graph)")
+                   "MXNet weights (default: the latest epoch next to the graph)")
         ->type_name("FILE");
     sub.add_option("--shape", shapes_,
-                   "An input's shape, such as data=batch,3,224,224; a name is a free size")
+                   "An input's shape, such as data=batch,3,224,224; a name makes that dimension dynamic")
         ->type_name("NAME=DIMS")
         ->allow_extra_args(false);
     sub.add_option("--dtype", dtypes_, "An MXNet input's element type (default: float32)")
@@ -195,7 +195,7 @@ class Parser {
         ->delimiter(',')
         ->allow_extra_args(false);
     sub.add_option("--max-memory", arguments_.max_memory,
-                   "Memory for running, such as 500MB or 4GiB (default: what the process may use)")
+                   "Memory budget for runs, such as 500MB or 4GiB (default: the process's limit)")
         ->type_name("SIZE")
         ->transform(to_bytes);
     return sub;
@@ -208,21 +208,21 @@ class Parser {
   }
 
   static void add_threads(CLI::App& sub, int& threads) {
-    sub.add_option("--threads", threads, "Threads to use (default: all that the process may)")
+    sub.add_option("--threads", threads, "Threads to use (default: one per available core)")
         ->type_name("N")
         ->check(number_between(1, runtime::ThreadPool::kMaxThreads));
   }
 
   void add_convert() {
     CLI::App& sub = add_model_command(Command::kConvert, "convert",
-                                      "Change a model's format or opset, and say what was checked",
+                                      "Change a model's format or opset, and verify the result",
                                       "model-symbol.json -o model.onnx --shape batch,3,224,224");
     add_rewrite_options(sub, arguments_.rewrite);
   }
 
   void add_simplify() {
     CLI::App& sub =
-        add_model_command(Command::kSimplify, "simplify", "Make a model smaller, and say what was checked",
+        add_model_command(Command::kSimplify, "simplify", "Make a model smaller, and verify the result",
                           "model.onnx -o small.onnx");
     add_rewrite_options(sub, arguments_.rewrite);
     std::vector<HelpEntry> passes;
@@ -253,7 +253,7 @@ class Parser {
   }
 
   void add_extract() {
-    CLI::App& sub = add_model_command(Command::kExtract, "extract", "Cut out the part between named values",
+    CLI::App& sub = add_model_command(Command::kExtract, "extract", "Extract a subgraph by value names",
                                       "model.onnx -o head.onnx --from features --to logits");
     add_rewrite_options(sub, arguments_.rewrite);
   }
@@ -280,13 +280,13 @@ class Parser {
                                       "model.onnx --shape 1,3,224,224 --threads 1 --profile");
     add_inputs(sub, options.inputs_path);
     sub.add_option("--more-inputs", options.more_inputs_paths,
-                   "Further inputs that each timed run goes through; repeatable")
+                   "More inputs to include in each timed run; repeatable")
         ->type_name("PATH")
         ->allow_extra_args(false);
     sub.add_option("-o,--output", options.output_path, "Save the outputs for --inputs, after the timed runs")
         ->type_name("PATH");
     sub.add_option("--instruction-set", options.instruction_set,
-                   "Hold the kernels to one, such as AVX2 (default: the processor's best)")
+                   "Restrict the kernels to this set, such as AVX2 (default: the best available)")
         ->type_name("NAME")
         ->transform([](std::string name) {
           for (char& letter : name)
@@ -294,7 +294,7 @@ class Parser {
           return printable(name);
         });
     add_threads(sub, options.threads);
-    sub.add_option("--runs", options.runs, "Timed runs (default: a second's worth)")
+    sub.add_option("--runs", options.runs, "Timed runs (default: as many as fit in a second)")
         ->type_name("N")
         ->check(number_between(1, INT32_MAX));
     sub.add_flag("--profile", options.profile, "Show the time and the kernel of each step");
@@ -318,9 +318,7 @@ class Parser {
         ->needs(around);
   }
 
-  CLI::App app_{
-      "Carries a trained model to where it must run, and shows that it still computes the same thing.",
-      "nnferry"};
+  CLI::App app_{"Converts trained models, and verifies that they still compute the same outputs.", "nnferry"};
   Arguments arguments_;
   std::vector<std::string> shapes_;
   std::vector<std::string> dtypes_;

@@ -31,7 +31,7 @@ void add_changes(CLI::App& command, RewriteOptions& options) {
   add_list(command, "--skip", options.skipped, "PASS,PASS", "Simplify without these passes")->delimiter(',');
   command
       .add_option("--max-growth", options.max_growth,
-                  "Simplify, and let one fold add this much to the file (default: 1 MiB)")
+                  "Simplify, adding at most this many bytes per folded constant (default: 1 MiB)")
       ->type_name("BYTES")
       ->check([](const std::string& text) {
         return parse_integer(text) ? "" : quote(text) + " is not a plain number of bytes, such as 1000000";
@@ -81,7 +81,7 @@ void add_samples(CLI::App& command, std::string& path, const std::string& purpos
 void add_tolerance(CLI::App& command, std::optional<double>& tolerance) {
   command
       .add_option("--tolerance", tolerance,
-                  "The largest error of an output, as a share of its size, such as 0.01")
+                  "The largest relative error allowed in an output, such as 0.01 for 1%")
       ->type_name("X")
       ->check([](const std::string& text) {
         return parse_real(text) ? "" : quote(text) + " is not a number; write 1% as 0.01";

@@ -71,8 +71,8 @@ Dim Window::output_size(int64_t axis, const Dim& input) const {
   Dim size = ceil_div(limit, stride);
   // If a strided window is slightly larger than the padded input, the specification gives an empty output but
   // ONNX Runtime gives one element. That case is refused.
-  const bool disputed = size == 0 && stride > 1 && input.constant().value_or(0) > 0;
-  if (disputed || size.constant().value_or(0) < 0) {
+  const bool ort_deviates = size == 0 && stride > 1 && input.constant().value_or(0) > 0;
+  if (ort_deviates || size.constant().value_or(0) < 0) {
     fail("the window spans {} along axis {}, more than the input's {} and its padding", extent(axis),
          axis + 2, input.text());
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Which of the nodes that rewrite/affine.h reads may be merged with a neighbour in a file.
+// The simplifier's conditions for merging an affine node (see rewrite/affine.h) into its neighbour.
 
 #include <optional>
 #include <span>

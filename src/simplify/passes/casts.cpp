@@ -52,7 +52,7 @@ void merge_casts(Edit& edit) {
 }  // namespace
 
 Pass casts_pass() {
-  return {.name = "casts", .summary = "Merges a lossless Cast into the next", .rule = merge_casts};
+  return {.name = "casts", .summary = "Merges a lossless Cast into the next Cast", .rule = merge_casts};
 }
 
 }  // namespace nnferry::simplify

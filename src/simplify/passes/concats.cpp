@@ -53,7 +53,7 @@ void merge_concats(Edit& edit) {
 
 Pass concats_pass() {
   return {.name = "concats",
-          .summary = "Merges Concat in Concat, drops empty parts, and cancels a Split",
+          .summary = "Flattens nested Concats, drops empty inputs, and cancels a Concat against a Split",
           .rule = merge_concats};
 }
 

@@ -78,7 +78,7 @@ void gather_constants(Edit& e) {
 
 Pass constant_chains_pass() {
   return {.name = "constant-chains",
-          .summary = "Gathers the constants of consecutive sums or products",
+          .summary = "Combines the constants of consecutive additions or multiplications",
           .rule = gather_constants};
 }
 

@@ -95,7 +95,7 @@ void fold(Edit& edit) {
 
 Pass constants_pass() {
   return {.name = "constants",
-          .summary = "Computes what follows from weights and fixed sizes, and stores it",
+          .summary = "Folds everything that depends only on weights and fixed dimensions",
           .rule = fold};
 }
 

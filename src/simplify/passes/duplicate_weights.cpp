@@ -50,8 +50,9 @@ bool merge_duplicates(const Model& model, Graph& graph, const Options& /*options
 }  // namespace
 
 Pass duplicate_weights_pass() {
-  return {
-      .name = "duplicate-weights", .summary = "Stores equal weights once", .whole_graph = merge_duplicates};
+  return {.name = "duplicate-weights",
+          .summary = "Stores equal weights only once",
+          .whole_graph = merge_duplicates};
 }
 
 }  // namespace nnferry::simplify

@@ -98,10 +98,10 @@ bool form_operators(const Model& model, Graph& graph, const Options& options) {
 }  // namespace
 
 Pass formulas_pass() {
-  return {
-      .name = "formulas",
-      .summary = "Re-forms LayerNormalization, RMSNormalization, Gelu and HardSwish from their arithmetic",
-      .whole_graph = form_operators};
+  return {.name = "formulas",
+          .summary =
+              "Fuses decomposed LayerNormalization, RMSNormalization, Gelu and HardSwish into one node each",
+          .whole_graph = form_operators};
 }
 
 }  // namespace nnferry::simplify

@@ -67,7 +67,7 @@ void form_gemm(Edit& e) {
 
 Pass gemm_pass() {
   return {.name = "gemm",
-          .summary = "Makes one Gemm of a MatMul of matrices, its Add and its Transposes",
+          .summary = "Fuses a MatMul of matrices with its Add and Transposes into a Gemm",
           .rule = form_gemm};
 }
 

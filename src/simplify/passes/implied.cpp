@@ -60,9 +60,10 @@ void drop_implied(Edit& edit) {
 }  // namespace
 
 Pass implied_pass() {
-  return {.name = "implied",
-          .summary = "Drops initial states of zero, and an Expand that broadcasting does anyway",
-          .rule = drop_implied};
+  return {
+      .name = "implied",
+      .summary = "Removes initial states that are all zero, and an Expand that broadcasting makes redundant",
+      .rule = drop_implied};
 }
 
 }  // namespace nnferry::simplify

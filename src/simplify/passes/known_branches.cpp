@@ -13,7 +13,7 @@ void inline_branch(Edit& edit) {
 
 Pass known_branches_pass() {
   return {.name = "known-branches",
-          .summary = "Replaces an If whose condition is known with its branch",
+          .summary = "Replaces an If whose condition is known with the branch that it takes",
           .rule = inline_branch};
 }
 

@@ -75,7 +75,7 @@ void absorb_padding(Edit& e) {
 
 Pass padding_pass() {
   return {.name = "padding",
-          .summary = "Merges a Pad with zeros into the convolution or pooling after it",
+          .summary = "Fuses zero padding into the convolution or pooling after it",
           .rule = absorb_padding};
 }
 

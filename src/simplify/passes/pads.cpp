@@ -35,6 +35,6 @@ void merge_pads(Edit& edit) {
 
 }  // namespace
 
-Pass pads_pass() { return {.name = "pads", .summary = "Merges Pad after Pad", .rule = merge_pads}; }
+Pass pads_pass() { return {.name = "pads", .summary = "Merges consecutive Pads", .rule = merge_pads}; }
 
 }  // namespace nnferry::simplify

@@ -107,9 +107,7 @@ bool share_results(const Model& model, Graph& graph, const Options& /*options*/)
 }  // namespace
 
 Pass repeats_pass() {
-  return {.name = "repeats",
-          .summary = "Computes once what several nodes compute alike",
-          .whole_graph = share_results};
+  return {.name = "repeats", .summary = "Eliminates common subexpressions", .whole_graph = share_results};
 }
 
 }  // namespace nnferry::simplify

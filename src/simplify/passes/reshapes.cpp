@@ -137,7 +137,7 @@ void merge_reshapes(Edit& edit) {
 
 Pass reshapes_pass() {
   return {.name = "reshapes",
-          .summary = "Merges chains of Reshape, Flatten, Squeeze, Unsqueeze and Transposes of unit axes",
+          .summary = "Merges chains of Reshape, Flatten, Squeeze, Unsqueeze and Transposes of size-1 axes",
           .rule = merge_reshapes};
 }
 

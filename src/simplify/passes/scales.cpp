@@ -189,7 +189,7 @@ void merge_scales(Edit& e) {
 
 Pass scales_pass() {
   return {.name = "scales",
-          .summary = "Merges BatchNormalization, scales and biases into weights and into each other",
+          .summary = "Folds BatchNormalization, scales and biases into weights and into each other",
           .rule = merge_scales};
 }
 

@@ -79,7 +79,7 @@ void fix_operands(Edit& edit) {
 
 Pass shape_operands_pass() {
   return {.name = "shape-operands",
-          .summary = "Gives Reshape, Expand and Slice constant operands, also where sizes are free",
+          .summary = "Replaces computed operands of Reshape, Expand and Slice with constants",
           .rule = fix_operands};
 }
 

@@ -170,7 +170,7 @@ void narrow_shape(Edit& edit) {
 
 Pass sizes_pass() {
   return {.name = "sizes",
-          .summary = "Reads each free size once, from the earliest value that has it",
+          .summary = "Reads each dynamic dimension only once, from the earliest value that has it",
           .rule = narrow_shape,
           .whole_graph = read_sizes_early};
 }

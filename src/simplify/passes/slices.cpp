@@ -149,7 +149,7 @@ bool form_splits(const Model& model, Graph& graph, const Options& options) {
 
 Pass slices_pass() {
   return {.name = "slices",
-          .summary = "Merges Slice after Slice, and makes a Split of adjacent Slices",
+          .summary = "Merges consecutive Slices, and turns Slices of adjacent ranges into a Split",
           .rule = merge_slices,
           .whole_graph = form_splits};
 }

@@ -4,14 +4,14 @@ import numpy as np
 import onnx
 import pytest
 
-from judges.models.disputed_nodes import PAIRS
+from judges.models.ort_deviations import PAIRS
 from judges.program import nnferry, run_nnferry
 from judges.runtime import run_onnxruntime
 
 WARNING = "ONNX Runtime"
 
 
-def is_read_alike(form, folder):
+def agrees_with_onnxruntime(form, folder):
     model = form.model()
     onnx.save(model, folder / "in.onnx")
     ours = run_nnferry(folder / "in.onnx", {}, folder, "--reference")
@@ -28,12 +28,12 @@ def report_of(command, model, folder, *options):
 
 
 @pytest.mark.parametrize("name", PAIRS)
-def test_onnxruntime_reads_only_the_listed_form_otherwise(name, tmp_path):
-    assert [is_read_alike(form, tmp_path) for form in PAIRS[name]] == [False, True]
+def test_onnxruntime_deviates_only_on_the_listed_form(name, tmp_path):
+    assert [agrees_with_onnxruntime(form, tmp_path) for form in PAIRS[name]] == [False, True]
 
 
 @pytest.mark.parametrize("name", PAIRS)
-def test_folding_says_so(name, tmp_path):
+def test_folding_warns(name, tmp_path):
     said = [WARNING in report_of("simplify", form.model(), tmp_path) for form in PAIRS[name]]
     assert said == [True, False]
 
@@ -41,7 +41,7 @@ def test_folding_says_so(name, tmp_path):
 @pytest.mark.parametrize(
     ("opset", "target", "differs"), [(9, 13, True), (9, 7, True), (9, 10, False), (13, 9, False)]
 )
-def test_moving_one_hot_says_so_where_the_outputs_change(opset, target, differs, tmp_path):
+def test_converting_one_hot_warns_if_the_outputs_change(opset, target, differs, tmp_path):
     model = onnx.parser.parse_model(f"""<ir_version: 8, opset_import: ["": {opset}]>
       g (int64[N] x) => (float[N,4] y) <int64 depth = {{4}}, float[2] values = {{0, 1}}> {{
         y = OneHot(x, depth, values) }}""")
