@@ -38,11 +38,12 @@ file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 file(GLOB public_api_sources CONFIGURE_DEPENDS src/library/*.cpp)
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/kernels/*.cpp)
-# Translations, opset rules and the commands only direct the rest of the library, where the time is spent.
+# Translations, rules and commands only direct the rest of the library, where the time is spent.
 file(GLOB_RECURSE rule_sources CONFIGURE_DEPENDS
   src/api/commands/*.cpp src/api/pipeline/*.cpp src/api/transforms/*.cpp src/draw/*.cpp
   src/mxnet/from_onnx/*.cpp src/mxnet/to_onnx/*.cpp src/opset/decompose/*.cpp src/opset/shared/*.cpp
-  src/opset/steps/*.cpp src/probe/*.cpp src/simplify/freeing/*.cpp)
+  src/opset/steps/*.cpp src/probe/*.cpp src/simplify/freeing/*.cpp
+  src/verify/input_analysis/*.cpp src/verify/mxnet/*.cpp src/verify/static/*.cpp)
 list(REMOVE_ITEM library_sources ${public_api_sources} ${command_sources} ${kernel_sources} ${rule_sources})
 
 # The folders of src/ that a build for a few tests does without. Its linker must discard unused functions.
@@ -68,15 +69,14 @@ add_library(nnferry_core STATIC ${library_sources})
 nnferry_batch(nnferry_core)
 target_include_directories(nnferry_core PUBLIC src)
 target_link_libraries(nnferry_core PUBLIC ${NNFERRY_LIBRARIES} PRIVATE nnferry_kernels nnferry_rules nnferry_warnings)
-nnferry_link_for_file(src/ops/text/strings.cpp deps::re2)
-nnferry_link_for_file(src/formats/archive/archive.cpp deps::libarchive)
+nnferry_link_without_flags(deps::re2)
+nnferry_link_without_flags(deps::libarchive)
 nnferry_optional_codec(JPEG libjpeg)
 nnferry_optional_codec(JPEG2000 libopenjp2)
 nnferry_optional_codec(PNG libpng)
 nnferry_optional_codec(TIFF libtiff-4>=4.5)
 nnferry_optional_codec(WEBP libwebp)
-set_source_files_properties(src/base/version.cpp PROPERTIES
-  COMPILE_DEFINITIONS NNFERRY_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(nnferry_core PRIVATE NNFERRY_VERSION="${PROJECT_VERSION}")
 
 include(cmake/embed.cmake)
 

@@ -15,7 +15,7 @@ case $kind in
   # MXNet needs NumPy below 1.24, whose wheels end at Python 3.11. Its libgomp1 and libquadmath0 come with g++.
   mxnet) requirements=$tools/../tests/requirements-mxnet.txt oldest=8 newest=11 module=mxnet ;;
   peers) requirements=$tools/../bench/requirements.txt oldest=11 newest=14 module=onnxruntime ;;
-  *) requirements=$tools/../tests/runtimes/$kind.txt oldest=11 newest=14 module=numpy options=(--no-deps --no-compile) ;;
+  *) requirements=$tools/../tests/runtimes/$kind.txt oldest=11 newest=14 module=numpy options=(--no-deps) ;;
 esac
 if [[ ! -f $requirements ]]; then
   echo "unknown environment '$kind'; use judges, mxnet, peers or a name from tests/runtimes/" >&2
@@ -70,11 +70,11 @@ else
   "$python" -m venv "$folder"
   pip=("$folder/bin/python" -m pip)
 fi
-install=("${pip[@]}" install --quiet --disable-pip-version-check --only-binary :all:)
+install=("${pip[@]}" install --quiet --disable-pip-version-check --no-compile --only-binary :all:)
 "${install[@]}" "${options[@]}" -r "$requirements"
 if [[ $kind == judges ]]; then
   # Only for its files: later releases lack the backend cases that came from PyTorch.
-  "${install[@]}" --no-deps --no-compile --target "$folder/onnx-1.22" onnx==1.22.0
+  "${install[@]}" --no-deps --target "$folder/onnx-1.22" onnx==1.22.0
 elif [[ $kind == peers ]]; then
   # Only for its program, which reads ONNX without the PyTorch that the package asks for.
   "${install[@]}" --no-deps pnnx==20261020
