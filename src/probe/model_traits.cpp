@@ -159,9 +159,6 @@ target::DTypes probe_model_traits(Session& session, target::Profile& profile) {
   progress.advance();
   profile.external_data = reads_external_data(session);
   probe_sizes(session, profile);
-  // Small models do not show this: pnnx finds the batch axis and its layers by the nodes that exporters
-  // write, and fails on whole networks once these passes have removed some. It fuses layers itself.
-  if (profile.runtime == "ncnn") profile.skipped_passes = {"identities", "reshapes", "scales"};
   progress.advance();
   return probe_port_types(session, profile);
 }

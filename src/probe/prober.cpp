@@ -146,6 +146,9 @@ class Prober {
     profile_.description = runtime_.title();
     if (!chosen_.empty()) profile_.description += ", probed only for " + join(chosen_);
     profile_.probed = true;
+    // Small models do not show this: pnnx finds the batch axis and its layers by the nodes that exporters
+    // write, and fails on whole networks once these passes have removed some. It fuses layers itself.
+    if (profile_.runtime == "ncnn") profile_.skipped_passes = {"identities", "reshapes", "scales"};
   }
 
   RealRuntime& runtime_;
