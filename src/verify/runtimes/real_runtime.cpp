@@ -200,7 +200,7 @@ void RealRuntime::start() {
 
 RuntimeRun RealRuntime::run(const Model& model, std::span<const Feeds> samples,
                             std::chrono::seconds time_limit) {
-  if (child_->has_ended()) start();
+  if (child_ == nullptr || child_->has_ended()) start();
   const TemporaryFolder folder;
   const std::string path = folder.path() + "/model.onnx";
   write_onnx(model, path);
@@ -213,6 +213,9 @@ RuntimeRun RealRuntime::run(const Model& model, std::span<const Feeds> samples,
     using enum RuntimeRun::Ending;
     const bool is_late = std::chrono::steady_clock::now() >= deadline;
     return {is_late ? kTimedOut : child_->has_ended() ? kCrashed : kRefused, error.problems().front().what};
+  } catch (...) {
+    child_.reset();  // after an interrupt, before the deferred signal ends this process
+    throw;
   }
 }
 

@@ -64,7 +64,7 @@ def run_in_fork(path: str, samples: List[Dict[str, Any]], output_names: List[str
     folder = os.path.dirname(path)
     os.chdir(folder)
     os.environ["TMPDIR"] = folder
-    log = os.open(LOG, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+    log = os.open(LOG, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
     os.dup2(log, 1)
     os.dup2(log, 2)
     reply = [b"ran"]
