@@ -81,7 +81,12 @@ std::vector<Avoided> node_patterns(const Node& node) {
   for (const AttributeSpec& spec : node.schema->attributes) {
     // The size of a kernel or a state is the probe's own choice.
     if (spec.name == "kernel_shape" || spec.name == "hidden_size") continue;
-    const bool is_telling = node.attribute(spec.name) != nullptr || spec.type != AttributeType::kFloat;
+    // An entry never matches at a version that lacks one of its attributes.
+    const auto has_it = [&](const Schema& version) { return version.attribute(spec.name) != nullptr; };
+    const bool is_in_all_versions =
+        std::ranges::all_of(versions_of(node.schema->domain, node.op_type), has_it);
+    const bool is_telling =
+        node.attribute(spec.name) != nullptr || (spec.type != AttributeType::kFloat && is_in_all_versions);
     if (const auto value = target::attribute_value(node, spec.name); value && is_telling)
       result.attributes[spec.name] = {*value};
   }
@@ -94,7 +99,11 @@ std::vector<Avoided> node_patterns(const Node& node) {
   }
 
   std::vector<Avoided> entries;
-  if (has_unusual_type(node)) entries.push_back(by_types_alone(entry));
+  if (has_unusual_type(node)) {
+    entries.push_back(by_types_alone(entry));
+  } else {
+    for (auto& [name, condition] : entry.where) condition.types.reset();
+  }
   entries.push_back(entry);
   for (size_t position = node.inputs().size(); position-- > 0;) {
     const Value* input = node.input(position);

@@ -133,10 +133,12 @@ void conclude_operator(const OperatorTrials& trials, const target::DTypes& tried
     if (fits(form, *trial->subject))
       avoid_if_possible(node_patterns(*trial->subject), *trial->failure, passed, profile);
   }
-  // An operator that fails in its plainest use cannot be trusted because a rarer one works.
-  const Trial& plainest = *trials.trials().front();
   profile.operators[key] = forms_by_version(trials, form, passed, lacking_types);
-  if (plainest.failure && is_legal(profile, plainest)) profile.operators[key] = {};
+  // If the plainest use crashes, or nothing sets it apart from one that works, the others only work by luck.
+  const Trial* plainest = trials.trials().front().get();
+  if (std::ranges::count(failed, plainest) > 0 &&
+      (plainest->failure->is_crash || is_legal(profile, *plainest)))
+    profile.operators[key] = {};
 }
 
 void conclude_patterns(const Trials& patterns, Profile& profile) {
@@ -146,8 +148,11 @@ void conclude_patterns(const Trials& patterns, Profile& profile) {
     for (const Node& node : trial->model.graph->nodes()) passed.push_back(&node);
   }
   for (const auto& trial : patterns) {
-    if (trial->failure && is_legal(profile, *trial))
-      avoid_if_possible(tree_patterns(*trial->subject), *trial->failure, passed, profile);
+    if (!trial->failure || !is_legal(profile, *trial)) continue;
+    const std::vector<Avoided> entries = tree_patterns(*trial->subject);
+    avoid_if_possible(entries, *trial->failure, passed, profile);
+    // Its nodes can be written another way, so excluding a similar pattern that works costs little.
+    if (is_legal(profile, *trial)) avoid_if_possible(entries, *trial->failure, {}, profile);
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Turns the outcomes of trials into entries of a profile. No entry ever excludes a trial that passed.
+// Turns the outcomes of trials into entries of a profile.
 
 #include <span>
 

@@ -90,6 +90,7 @@ target::Interval standard_opsets(Session& session) {
 bool reads_external_data(Session& session) {
   const FedModel plain = plain_model(session, session.usual_opset());
   for (Value* weight : plain.model.graph->initializers()) {
+    if (weight->fact.dtype != DType::kFloat) continue;  // exporters keep shapes inside the file
     plain.model.graph->set_initializer(weight, StoredTensor{.tensor = weight->initial_tensor(),
                                                             .encoding = StoredTensor::Encoding::kExternal});
   }

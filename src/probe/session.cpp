@@ -77,7 +77,8 @@ std::vector<std::pair<std::string, int64_t>> imports_of(const Trial* trial) {
 
 Failure failure_of(const RuntimeRun& run) {
   if (run.ending == RuntimeRun::Ending::kRefused) return {"it is refused", run.message};
-  return {run.ending == RuntimeRun::Ending::kCrashed ? "it crashes" : "it hangs", run.message};
+  if (run.ending == RuntimeRun::Ending::kCrashed) return {"it crashes", run.message, /*is_crash=*/true};
+  return {"it hangs", run.message};
 }
 
 std::optional<Failure> wrong_result(std::span<const Datum> expected, std::span<const Tensor> actual,

@@ -19,6 +19,7 @@ struct Variation {
 struct Failure {
   std::string kind;    // "it crashes"
   std::string detail;  // the runtime's message, or how the output differs
+  bool is_crash = false;
 };
 
 // One small model, what it must compute, and what the runtime made of it.

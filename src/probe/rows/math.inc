@@ -97,6 +97,7 @@ Op(T[1,8]~0..20, T[1,8]~0..20)
 Op(T[1,8]~0..20)
 == BitShift
 Op<direction="LEFT">(T[1,8]~0..9, T[1,8]~0..3)
+== BitShift 11
 Op<direction="RIGHT">(uint8[1,8]~0..99, uint8[1,8]~0..3)
 // The inner Cast is under test. tract cannot return the int64 of a Cast or a Shape, only compute with it.
 == Cast
@@ -191,6 +192,8 @@ Op<onesided=1>([1,8,1], _, 1)
 Op(T[1,32,1], 4, const T[8]~0:1)
 == HannWindow HammingWindow BlackmanWindow
 Op(fed 8)
+== HammingWindow 17
+Op(fed 9)
 == MelWeightMatrix
 Op(fed 4, 16, 8192, 0.0, 4096.0)
 
