@@ -90,6 +90,7 @@ target::Interval standard_opsets(Session& session) {
 bool reads_external_data(Session& session) {
   const FedModel plain = plain_model(session, session.usual_opset());
   for (Value* weight : plain.model.graph->initializers()) {
+    if (weight->fact.dtype != DType::kFloat) continue;  // exporters keep shapes inside the file
     plain.model.graph->set_initializer(weight, StoredTensor{.tensor = weight->initial_tensor(),
                                                             .encoding = StoredTensor::Encoding::kExternal});
   }
@@ -159,9 +160,6 @@ target::DTypes probe_model_traits(Session& session, target::Profile& profile) {
   progress.advance();
   profile.external_data = reads_external_data(session);
   probe_sizes(session, profile);
-  // Small models do not show this: pnnx finds the batch axis and its layers by the nodes that exporters
-  // write, and fails on whole networks once these passes have removed some. It fuses layers itself.
-  if (profile.runtime == "ncnn") profile.skipped_passes = {"identities", "reshapes", "scales"};
   progress.advance();
   return probe_port_types(session, profile);
 }
