@@ -32,6 +32,17 @@ Error failure_of(const Work& work) {
   return {ErrorKind{}, "", {}};
 }
 
+TEST(Library, EditsChangeTheInterface) {
+  const Edits edits = {.dtypes = {"x=uint8"}, .normalize = {"x=1/2"}, .rename = {{"x", "raw"}}};
+  const Result result = convert(from_text("y = Neg(x)"), {.edits = edits});
+  EXPECT_EQ(result.verification.verdict, Verdict::kPassed);
+  const Tensor y = Session(result.model, 1).run({{"raw", Tensor({2}, std::vector<uint8_t>{3, 9})}}).at("y");
+  EXPECT_EQ(Floats(y.values<float>().begin(), y.values<float>().end()), (Floats{-1, -4}));
+
+  const Edits frozen = {.freeze = {{"x", Tensor({2}, Floats{1, 2})}}};
+  EXPECT_TRUE(simplify(from_text("y = Neg(x)"), {.edits = frozen}).model.inputs().empty());
+}
+
 TEST(Library, BuiltGraphSurvivesBytesAndKeepsItsConstants) {
   Floats factors = {2, 3};
   GraphBuilder graph(17);
