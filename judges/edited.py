@@ -24,7 +24,8 @@ class Edited:
         return [node.op_type for node in self.model.graph.node]
 
     def findings(self, code: str) -> list[str]:
-        return [finding["message"] for finding in self.report["findings"] if finding["code"] == code]
+        found = (finding for finding in self.report["findings"] if finding["code"] == code)
+        return [f"{finding['what']}; {finding['remedy']}" for finding in found]
 
 
 def parse(graph: str, opset: int = 17, ir_version: int = 8) -> onnx.ModelProto:

@@ -193,6 +193,9 @@ class Verifier {
   }
 
   UntakenBodies untaken_bodies() const {
+    // A frozen input may rule out branches of the first model, and only the second one's facts show that.
+    if (pairing_.interface.inputs.removes_any())
+      return find_untaken_bodies(models_.second, pairing_.second, forced_);
     UntakenBodies bodies = find_untaken_bodies(models_.first, pairing_.first, forced_);
     if (relation_ == Relation::kUnrelated && bodies.unchecked.empty())
       bodies.unchecked = find_untaken_bodies(models_.second, pairing_.second, forced_).unchecked;

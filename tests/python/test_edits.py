@@ -34,7 +34,9 @@ def test_all_edits_together(form, tmp_path):
 
 
 def test_dequantizes_into_a_data_file(tmp_path):
-    model = parse("(float[512] x) => (float[512] y) <float s = {0.5}> { w = DequantizeLinear(q, s) y = Mul(x, w) }")
+    model = parse(
+        "(float[512] x) => (float[512] y) <float s = {0.5}> { w = DequantizeLinear(q, s) y = Mul(x, w) }"
+    )
     model.graph.initializer.append(onnx.numpy_helper.from_array(np.full(512, 3, np.int8), "q"))
     inputs = {"x": np.linspace(0, 1, 512, dtype=np.float32)}
     nnferry.convert(model, tmp_path / "out.onnx", dequantize=True, external_data=True, inputs=inputs)

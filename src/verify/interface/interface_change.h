@@ -34,6 +34,7 @@ class PortChanges {
   void add(std::vector<PortChange> changes);
   void append(const PortChanges& later);
   bool empty() const { return steps_.empty(); }
+  bool removes_any() const { return names().contains(""); }
 
   // These take the name in the original.
   bool changes(const std::string& name) const { return !chain_of(name).empty(); }

@@ -62,7 +62,9 @@ def test_back_to_float(form, per_channel, tmp_path):
 
     found, before = result.run({"x": X})["y"], run_onnxruntime(path, {"x": X})["y"]
     assert error_of(found, run_onnxruntime(network(), {"x": X})["y"]) < 0.03
-    assert result.report["errors"][0]["largest_error"] == pytest.approx(np.abs(found - before).max(), rel=0.01)
+    assert result.report["errors"][0]["largest_error"] == pytest.approx(
+        np.abs(found - before).max(), rel=0.01
+    )
 
 
 def test_the_error_must_be_within_the_tolerance(tmp_path):
@@ -82,7 +84,10 @@ def test_a_recording_of_the_quantized_model(tmp_path):
     path = quantized(tmp_path, "dynamic")
     np.savez(tmp_path / "y.npz", **run_onnxruntime(path, {"x": X}))
     options = ("--inputs", tmp_path / "x.npz", "--expect", tmp_path / "y.npz", "--rename", "y=z")
-    assert any("recorded" in line for line in edit(path, tmp_path, "--dequantize", *options).findings("outputs-agree"))
+    assert any(
+        "recorded" in line
+        for line in edit(path, tmp_path, "--dequantize", *options).findings("outputs-agree")
+    )
 
 
 @pytest.mark.parametrize("opset", [10, 13])

@@ -52,7 +52,9 @@ def test_one_file_cannot_pass_two_gigabytes(tmp_path):
     weight.data_location = onnx.TensorProto.EXTERNAL
     weight.external_data.add(key="location", value="big.data")
     (tmp_path / "big.onnx").write_bytes(model.SerializeToString())
-    assert "--external-data yes" in refusal(tmp_path / "big.onnx", tmp_path, "--external-data", "no", status=3)
+    assert "--external-data yes" in refusal(
+        tmp_path / "big.onnx", tmp_path, "--external-data", "no", status=3
+    )
 
 
 @pytest.mark.parametrize(

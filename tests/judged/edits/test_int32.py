@@ -53,10 +53,10 @@ CASES = {
         {"Cast", "Reshape"},
     ),
     "a loop": (
-        "int64[4] y, int64[?] z",
+        "int64[4] y, int64[?,4] z",
         "int64 n = {3}, bool go = {1}",
-        "y, z = Loop(n, go, i) <body = b (int64 t, bool c, int64[4] s) => (bool d, int64[4] r, int64 u) "
-        "{ d = Identity(c) r = Add(s, i) u = Mul(t, n) }>",
+        "y, z = Loop(n, go, i) <body = b (int64 t, bool c, int64[4] s) => (bool d, int64[4] r, int64[4] u) "
+        "{ d = Identity(c) r = Add(s, i) u = Mul(t, s) }>",
         {"Loop"},
     ),
     "branches": (
@@ -114,7 +114,9 @@ def test_a_limit_that_is_also_computed_with(tmp_path):
 
 
 def test_an_overflow_that_the_output_hides(tmp_path):
-    model = model_of("int64[4] y", "int64 k = {65536}", "m = Mul(i, k) h = Mul(m, k) s = Add(h, i) y = Mod(s, k)")
+    model = model_of(
+        "int64[4] y", "int64 k = {65536}", "m = Mul(i, k) h = Mul(m, k) s = Add(h, i) y = Mod(s, k)"
+    )
     np.savez(tmp_path / "x.npz", **FEEDS)
     for samples in ((), ("--inputs", tmp_path / "x.npz")):
         assert "'h' holds" in refusal(model, tmp_path, "--int32", *samples, status=3)
@@ -123,4 +125,6 @@ def test_an_overflow_that_the_output_hides(tmp_path):
 def test_a_given_input_out_of_range(tmp_path):
     np.savez(tmp_path / "x.npz", **FEEDS | {"i": np.full(4, 2**31)})
     model = model_of("float[4] y", "", "y = Cast<to=1>(i)")
-    assert "input 'i': it holds 2147483648" in refusal(model, tmp_path, "--int32", "--inputs", tmp_path / "x.npz")
+    assert "input 'i': it holds 2147483648" in refusal(
+        model, tmp_path, "--int32", "--inputs", tmp_path / "x.npz"
+    )

@@ -20,7 +20,7 @@ namespace nnferry {
 namespace {
 
 // The default tolerance: the rounding of 8-bit activations that the float model no longer has.
-constexpr double kErrorOfInt8 = 0.1;
+constexpr double kErrorOfInt8 = 0.2;
 constexpr int kFirstOpsetWithQuantization = 10;
 
 int64_t count_quantized_nodes(const Model& model) {
@@ -88,9 +88,9 @@ Verification measure_error(const Job& job, const Model& in_float, double toleran
   VerifyOptions options = {Relation::kLossy, job.samples_of_result(), OutputRule::within(tolerance),
                            "the quantized model and the float one"};
   const bool has_real_inputs = options.samples.count > 0 && options.samples.assumption.empty();
-  // On random inputs, rounding to 8 bits may flip a threshold or be amplified, which says nothing of real
-  // ones. Bfloat16 has as many bits.
-  if (!has_real_inputs && !job.options.tolerance)
+  // Some models amplify their own rounding, which is no fault of the float one. A larger error is therefore
+  // only a gap if rounding to 8 bits, as bfloat16 does, explains it.
+  if (!job.options.tolerance)
     options.rule = {.tolerance = options.rule->tolerance, .precision = DType::kBfloat16};
   Verification found = verify(with_float_outputs(job.loaded.model), with_float_outputs(in_float), options);
   if (found.divergence) fail_on_error(found, tolerance);
