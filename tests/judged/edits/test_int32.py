@@ -61,9 +61,10 @@ CASES = {
     ),
     "branches": (
         "int64[4] y",
-        "float two = {0}",
-        "m = ReduceMean<keepdims=0>(x) c = Greater(m, two) y = If(c) <"
-        "then_branch = t () => (int64[4] a) { a = Neg(i) }, else_branch = e () => (int64[4] b) { b = Add(i, i) }>",
+        "float zero = {0}",
+        "m = ReduceMean<keepdims=0>(x) c = Greater(m, zero) y = If(c) <"
+        "then_branch = t () => (int64[4] a) { a = Neg(i) }, "
+        "else_branch = e () => (int64[4] b) { b = Add(i, i) }>",
         set(),
     ),
     "a sequence": (
