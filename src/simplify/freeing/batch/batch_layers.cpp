@@ -8,7 +8,7 @@
 #include "ops/traits/axes.h"
 #include "ops/traits/query.h"
 #include "simplify/edit.h"
-#include "simplify/freeing/batch.h"
+#include "simplify/freeing/batch/batch.h"
 
 namespace nnferry::simplify {
 namespace {
@@ -113,9 +113,12 @@ bool fit_input(const Batch& batch, Node& node, size_t position, const AxisMap& a
   const auto wanted = axes.inputs.find(position);
   if (batch.has_rows(input)) {
     const int64_t axis = batch.place_of(input).axis;
-    if (wanted == axes.inputs.end() || wanted->second.axis != axis)
+    if (wanted == axes.inputs.end())
       refuse_as_mixing(
           fmt::format("it does not keep them apart along axis {} of {}", axis, quote(input->name())));
+    if (wanted->second.axis != axis)
+      refuse_as_unproven(fmt::format("{} holds them along axis {}, and the other inputs need them along {}",
+                                     quote(input->name()), axis, wanted->second.axis));
     require_same_order(batch, input, reference);
     return !batch.role_of(input).is_uniform;
   }
@@ -126,7 +129,7 @@ bool fit_input(const Batch& batch, Node& node, size_t position, const AxisMap& a
   if (size == 1 && wanted->second.broadcasts) return false;
   if (size.has_unknown()) throw NotKnown{};
   if (size != batch.old_span_of(reference))
-    refuse_as_mixing(
+    refuse_as_unproven(
         fmt::format("{} has {} rows along their axis, and no batch", quote(input->name()), size.text()));
   repeat_for_each_sample(batch, node, position, {axis, batch.place_of(reference).outer});
   return size != 1;
