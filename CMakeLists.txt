@@ -41,8 +41,8 @@ file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/kernels/*.cpp)
 # Translations, rules and commands only direct the rest of the library, where the time is spent.
 file(GLOB_RECURSE rule_sources CONFIGURE_DEPENDS
   src/api/commands/*.cpp src/api/pipeline/*.cpp src/api/transforms/*.cpp src/draw/*.cpp
-  src/mxnet/from_onnx/*.cpp src/mxnet/to_onnx/*.cpp src/opset/decompose/*.cpp src/opset/shared/*.cpp
-  src/opset/steps/*.cpp src/probe/*.cpp src/simplify/freeing/*.cpp
+  src/mxnet/from_onnx/*.cpp src/mxnet/to_onnx/*.cpp src/opset/decompose/*.cpp src/opset/forms/*.cpp
+  src/opset/shared/*.cpp src/opset/steps/*.cpp src/probe/*.cpp src/simplify/freeing/*.cpp
   src/verify/input_analysis/*.cpp src/verify/mxnet/*.cpp src/verify/static/*.cpp)
 list(REMOVE_ITEM library_sources ${public_api_sources} ${command_sources} ${kernel_sources} ${rule_sources})
 
