@@ -1,7 +1,6 @@
 #include "probe/operator_trials.h"
 
 #include <algorithm>
-#include <set>
 
 #include "probe/model_traits.h"
 #include "target/legality.h"
@@ -82,11 +81,22 @@ void OperatorTrials::plan_versions() {
   plan_at_each_version();
 }
 
+std::set<size_t> OperatorTrials::inputs_known_to_be_feedable() const {
+  std::set<size_t> positions;
+  for (const auto& trial : trials_) {
+    for (size_t position = 0; trial->passed() && position < trial->subject->inputs().size(); ++position) {
+      const Value* input = trial->subject->input(position);
+      if (input != nullptr && !input->fact.constant) positions.insert(position);
+    }
+  }
+  return positions;
+}
+
 void OperatorTrials::plan_variations(bool with_rare_ones) {
   const std::vector<Version> working = working_versions();
   if (working.empty()) return;
   const bool has_moved = working.front().schema != versions_.front().schema;
-  std::set<size_t> fed_inputs;
+  std::set<size_t> fed_inputs = inputs_known_to_be_feedable();
   for (const Row& row : rows_) {
     if (has_moved) plan(row, plain(), working);
     for (int rank = 1; varies_rank(row) && rank <= kHighestRank; ++rank) {

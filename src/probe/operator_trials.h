@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 #include <vector>
 
@@ -38,6 +39,7 @@ class OperatorTrials {
   const Trial* plan(const Row& row, const Variation& variation, std::span<const Version> choices);
   void plan_at_each_version();
   bool has_passed(const Row& row) const;
+  std::set<size_t> inputs_known_to_be_feedable() const;
   Variation plain() const { return {.placeholders = {.dtype = usual_type_}}; }
 
   std::vector<Row> rows_;
