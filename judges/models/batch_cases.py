@@ -12,6 +12,8 @@ CONSTANTS = """
     int64[3] turned = {3,1,4}; int64[3] whole = {1,3,4}; int64[3] picks = {2,0,0}; int64[1,2,1] pair = {2,0}
     int64[1,1,4] firsts = {2,0,1,1}; int64[1,3,4] zeros = {0,0,0,0,0,0,0,0,0,0,0,0}; int64[1,1] origin = {0}
     int64[6] around = {0,1,0,0,0,2}; int64[6] shifted = {1,0,0,-1,0,0}; int64[3] twice = {1,1,2}
+    int64[3] heads = {3,2,2}; int64[4] one_head = {1,-1,3,4}; int64[3] column = {1,3,1}
+    int64[1,2,2] places = {0,-1,0,1}
     float half = {0.5}; float[2] off_on = {0,1}; float[4] bias = {1,-2,3,0.5}; float[3] gains = {1,-2,3}
     float[1,4] start = {1,2,3,4}; float[1,3,4] table = {1,2,3,4,5,6,7,8,9,8,7,6}; float[3] larger = {1,1,2}
     float[4,2] w = {1,-2,3,0.5,2,1,-1,4}; float[3,3,1] taps = {1,2,3,-1,0,1,2,2,-3}; bool[3] keep = {1,0,1}
@@ -51,6 +53,7 @@ POSITIONS = SIZE + "r = Range(i0, n, i1) "
 BEST = "m = ReduceMax<keepdims=0>(x, v2) k = ArgMax<axis=1, keepdims=0>(m) "
 ORDER = "top, k = TopK<axis=1>(x, v3) "
 MATRIX = "m = Reshape(x, row) "
+TIME_FIRST = "t = Transpose<perm=[1,0,2]>(x) "
 SQUEEZED = "a = Squeeze(x, v0) "
 FLAG = "c = Cast<to=9>(flag) "  # an input that all samples share, and that is 1 in the test
 PEAK = "k = ReduceMax<keepdims=0>(x) q = Div(x, k)"
@@ -98,6 +101,27 @@ APART = {
     "own positions as coordinates": POSITIONS
     + BEST
     + "a = Unsqueeze(r, v1) b = Unsqueeze(k, v1) j = Concat<axis=1>(a, b) y = GatherND(x, j)",
+    "indices of one sample": BEST + "f = Reshape(x, rows) y = Gather(f, k)",
+    "fixed indices into the flattened sample": "f = Reshape(x, flat) y = Gather(f, pair)",
+    "indices from the end of a sample": BEST + "j = Sub(k, i2) f = Reshape(x, rows) y = Gather(f, j)",
+    "indices merged with the batch": "f = Reshape(x, rows) g = Gather(f, picks) y = Reshape(g, row)",
+    "fixed coordinates": "y = GatherND(x, places)",
+    "coordinates beside a column of zeros": BEST
+    + "b = Unsqueeze(k, v1) j = Concat<axis=1>(origin, b) y = GatherND(x, j)",
+    "assignment to a slice": "a = Slice(x, v0, v2, v1) b = Neg(a) y = ScatterND(x, places, b)",
+    "assignment of a constant": "b = Slice(table, v0, v2, v1) y = ScatterND(x, places, b)",
+    "assignment into a constant": "a = Slice(x, v0, v2, v1) y = ScatterND(table, places, a)",
+    "heads behind time": TIME_FIRST
+    + "h = Reshape(t, heads) q = Transpose<perm=[1,0,2]>(h) k = Transpose<perm=[1,2,0]>(h) "
+    "a = MatMul(q, k) o = MatMul(a, q) u = Transpose<perm=[1,0,2]>(o) r = Reshape(u, turned) "
+    "y = Transpose<perm=[1,0,2]>(r)",
+    "time merged, then split features": TIME_FIRST
+    + "h = Reshape(t, heads) s = Softmax<axis=1>(h) r = Reshape(s, turned) y = Transpose<perm=[1,0,2]>(r)",
+    "a single head that is left open": "a = Unsqueeze(x, v1) b = Reshape(a, one_head) "
+    "c = Transpose<perm=[0,2,1,3]>(b) d = Reshape(c, whole) y = Add(d, x)",
+    "a reshape for a transposition": "t = Reshape(x, turned) all = RNN<hidden_size=1>(t, wx, wh) "
+    "r = Reshape(all, column) y = Add(r, x)",
+    "a squeeze for a reshape": SQUEEZED + "g = Gemm(a, w) u = Unsqueeze(g, v0) y = Concat<axis=2>(u, x)",
     "squeezed, reduced": SQUEEZED + "b = ReduceSum<keepdims=0>(a, v0) y = Unsqueeze(b, v0)",
     "squeezed, sliced": SQUEEZED + "b = Slice(a, v1, v3) y = Unsqueeze(b, v0)",
     "squeezed, measured": SQUEEZED + "s = Shape(a) n = Gather(s, i1) f = Cast<to=1>(n) y = Div(x, f)",
@@ -149,7 +173,6 @@ MIXING = {
     "Unique: rows": "y = Unique<axis=0>(x)",
     "Compress: flattened": "y = Compress(x, keep)",
     "Gather: first sample": "a = Gather(x, v0) y = Add(x, a)",
-    "Gather: indices of one sample": BEST + "f = Reshape(x, rows) y = Gather(f, k)",
     "Gather: wrong stride": POSITIONS
     + BEST
     + "o = Mul(r, i2) j = Add(k, o) f = Reshape(x, rows) y = Gather(f, j)",

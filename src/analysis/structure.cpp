@@ -244,6 +244,10 @@ class StructureCheck {
 
 }  // namespace
 
+bool is_outside_its_opset(const Schema& schema) {
+  return is_nonstandard_operator(schema) || schema.status == Status::kDeprecated;
+}
+
 std::vector<Problem> structural_violations(const Model& model) { return StructureCheck(model).run(); }
 
 }  // namespace nnferry

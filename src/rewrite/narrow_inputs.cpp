@@ -6,8 +6,10 @@
 #include <utility>
 
 #include "analysis/inference.h"
+#include "base/codes.h"
 #include "base/options.h"
 #include "base/text.h"
+#include "rewrite/traced_sizes.h"
 #include "symbolic/placeholder_names.h"
 
 namespace nnferry {
@@ -27,7 +29,11 @@ void narrow_shape(Type& type, const InputChoice& choice, ChangedNames& changed,
     for (size_t axis = 0; axis < chosen.size(); ++axis) {
       const Dim& before = (*declared)[axis];
       if (before.is_constant() && before != chosen[axis]) {
-        changes.push_back({choice.name, static_cast<int64_t>(axis), *before.constant(), chosen[axis]});
+        const SizeChange change = {choice.name, static_cast<int64_t>(axis), *before.constant(), chosen[axis]};
+        const auto is_same = [&](const SizeChange& listed) {
+          return listed.input == change.input && listed.axis == change.axis;
+        };
+        if (std::ranges::none_of(changes, is_same)) changes.push_back(change);
         wanted[axis] = (*type.shape)[axis];
       }
       const std::optional<std::string> name = before.symbol_name();
@@ -138,6 +144,41 @@ void tie_to_changes(Type& type, const std::string& input, std::vector<SizeChange
   }
 }
 
+// What the user chose for a traced size, on its own input or else on another that has it.
+std::optional<Dim> choice_for(const TracedSize& size, const std::vector<TracedSize>& traced,
+                              const std::vector<InputChoice>& matched) {
+  std::optional<Dim> chosen;
+  for (const TracedSize& other : traced) {
+    const std::optional<Shape>& shape = std::ranges::find(matched, other.input, &InputChoice::name)->shape;
+    if (other.name != size.name || !shape || other.axis >= std::ssize(*shape)) continue;
+    if (!chosen || &other == &size) chosen = (*shape)[other.axis];
+  }
+  return chosen;
+}
+
+// Declares the traced sizes that the user wants otherwise as the fixed sizes that they are. Returns their
+// changes.
+std::vector<SizeChange> fix_traced_sizes(const Model& model, const std::vector<InputChoice>& matched,
+                                         const std::vector<Type*>& types) {
+  if (std::ranges::none_of(matched, [](const InputChoice& choice) { return choice.shape.has_value(); }))
+    return {};
+  const std::vector<TracedSize> traced = find_traced_sizes(model, matched);
+  std::vector<SizeChange> changes;
+  for (const TracedSize& size : traced) {
+    const std::optional<Dim> chosen = choice_for(size, traced, matched);
+    if (!chosen || *chosen == size.size || (size.size == 0 && chosen->is_constant())) continue;
+    Problem finding = {.where = size.where, .what = describe(size), .code = Code::kCannotFreeSize};
+    if (size.size == 0) {
+      finding.remedy = advise("give those numbers with {} first, and then free the result", Option::kShape);
+      throw Error(ErrorKind::kUnsupported, std::vector<Problem>{finding});
+    }
+    const auto input = std::ranges::find(matched, size.input, &InputChoice::name) - matched.begin();
+    types[input]->shape.value()[size.axis] = {.size = size.size};
+    changes.push_back({size.input, size.axis, size.size, *chosen, finding});
+  }
+  return changes;
+}
+
 // Exporters reuse names for sizes that differ, so inner declarations follow inference and not the names.
 void refine(Type& type, const Fact& fact, const ChangedNames& changed) {
   if (type.kind != Kind::kTensor) return;
@@ -187,6 +228,7 @@ std::vector<SizeChange> narrow_inputs(Model& model, std::span<const InputChoice>
   const std::vector<InputChoice> matched = match_choices(choices, names);
   ChangedNames changed;
   std::vector<SizeChange> changes;
+  if (fixed == FixedSizes::kList) changes = fix_traced_sizes(model, matched, types);
   for (size_t i = 0; i < matched.size(); ++i) {
     try {
       if (matched[i].shape) narrow_shape(*types[i], matched[i], changed, changes);

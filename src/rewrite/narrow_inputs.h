@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -15,12 +16,14 @@ struct SizeChange {
   int64_t axis = 0;
   int64_t before = 0;
   Dim after;
+  std::optional<Problem> traced;  // why the size counts as fixed, if it was declared free
 };
 
 enum class FixedSizes { kRefuse, kList };
 
 // Fixes or renames free sizes of the model's inputs, and declares the outputs' shapes that follow. Fails if a
-// choice contradicts an input's declaration or the graph. Fixed sizes stay as they are.
+// choice contradicts an input's declaration or the graph. Fixed sizes stay as they are. With `kList`, so do
+// sizes that are only declared free; see traced_sizes.h.
 std::vector<SizeChange> narrow_inputs(Model& model, std::span<const InputChoice> choices,
                                       FixedSizes fixed = FixedSizes::kRefuse);
 

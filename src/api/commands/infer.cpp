@@ -4,35 +4,21 @@
 #include "analysis/inference.h"
 #include "analysis/structure.h"
 #include "api/io/save_model.h"
+#include "api/transforms/repair.h"
 #include "base/text.h"
-#include "ir/traversal.h"
 
 namespace nnferry {
-namespace {
-
-// Returns whether any node moved.
-bool put_in_order(Model& model) {
-  const auto stored_order = [&] {
-    std::vector<const Node*> nodes;
-    for_each_node(model, [&](const Node& node) { nodes.push_back(&node); });
-    return nodes;
-  };
-  const std::vector<const Node*> before = stored_order();
-  sort_nodes(*model.graph);
-  for (const Function& function : model.functions) sort_nodes(*function.body);
-  return stored_order() != before;
-}
-
-}  // namespace
-
 InferReport infer(const Source& source, const std::string& output_path) {
   check_model_output(output_path, source);
   LoadedModel loaded = load_model(source);
   Model& model = loaded.model;
   InferReport report = {.output_path = output_path, .notes = std::move(loaded.notes)};
 
-  if (put_in_order(model))
-    report.notes.emplace_back("the nodes are now in order of dependency, as the standard asks");
+  Repairs repairs = repair_model(model);
+  append(report.notes, repairs.notes);
+  const bool has_other_nodes = repairs.with_other_nodes.has_value();
+  if (has_other_nodes) model = std::move(*repairs.with_other_nodes);
+  for (const Problem& note : traced_size_notes(model)) report.notes.push_back(note.text());
   if (const std::vector<std::string> names = name_free_input_sizes(model); !names.empty())
     report.notes.push_back("free input sizes that had no name are now " + quoted_list(names));
   if (std::vector<Problem> faults = infer_facts(model); !faults.empty())
@@ -48,7 +34,11 @@ InferReport infer(const Source& source, const std::string& output_path) {
   report.coverage = coverage_of(model);
   report.outputs = summarize_outputs(*model.graph);
   report.is_translation = loaded.is_translation;
-  report.gaps.add(loaded.is_translation ? translation_not_verified() : nothing_changed());
+  if (has_other_nodes) {
+    report.gaps.add(Code::kNotRun, "the numbers of the repaired nodes", "`nnferry convert` verifies them");
+  } else {
+    report.gaps.add(loaded.is_translation ? translation_not_verified() : nothing_changed());
+  }
   if (const std::vector<std::string> unknown = unchecked_operators(model); !unknown.empty())
     report.gaps.add(
         Code::kUnknownOperator,

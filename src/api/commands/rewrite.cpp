@@ -6,6 +6,7 @@
 #include "api/pipeline/checkpoint_destination.h"
 #include "api/pipeline/pipeline.h"
 #include "api/transforms/legalize.h"
+#include "api/transforms/repair.h"
 #include "api/transforms/runtime_check.h"
 #include "api/transforms/transforms.h"
 #include "base/files/atomic_file.h"
@@ -56,6 +57,7 @@ Transforms transforms_for(const RewriteOptions& options) {
   Transforms transforms;
   transforms.push_back(resizing());
   if (!options.from.empty() || !options.to.empty()) transforms.push_back(cutting());
+  transforms.push_back(repairing());
   if (options.edits.dequantize) transforms.push_back(dequantization());
   transforms.push_back(unzip_outputs());
   transforms.push_back(interface_edits());

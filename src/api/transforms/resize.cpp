@@ -28,7 +28,7 @@ std::vector<Feeds> split_into_runs(const FreedModel& freed, const Feeds& inputs)
   std::vector<Feeds> runs = {inputs};
   for (size_t position = 0; position < inputs.size(); ++position) {
     for (const FreedSize& size : freed.sizes) {
-      const auto& [input, axis, before, wanted] = size.change;
+      const auto& [input, axis, before, wanted, traced] = size.change;
       if (input != inputs[position].name) continue;
       const Tensor& given = inputs[position].datum.tensor();
       const int64_t count = given.dim(axis) / before;
@@ -147,7 +147,26 @@ class Resizing final : public Transform {
       job.checking.samples = read_samples_before_edits(job.loaded, job.options);
       return;
     }
+    try {
+      resize(job, changes);
+    } catch (const Error& error) {
+      // Say why a size that is declared free had to be freed.
+      std::vector<Problem> problems = error.problems();
+      for (const SizeChange& change : changes) {
+        if (change.traced && error.kind() == ErrorKind::kUnsupported) problems.push_back(*change.traced);
+      }
+      throw Error(error.kind(), std::move(problems));
+    }
+    for (const SizeChange& change : changes) {
+      if (!change.traced) continue;
+      job.report.notes.add(Code::kNote,
+                           fmt::format("repaired axis {} of input {}, which was declared free but held at {}",
+                                       change.axis, quote(change.input), change.before));
+    }
+  }
 
+ private:
+  static void resize(Job& job, const std::vector<SizeChange>& changes) {
     Model original = std::move(job.model());
     Model inlined = clone(original);
     opset::inline_at_own_opset(inlined);

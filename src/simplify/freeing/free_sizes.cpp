@@ -8,10 +8,13 @@
 #include "base/options.h"
 #include "base/text.h"
 #include "ir/clone.h"
+#include "ir/op_types.h"
 #include "ir/traversal.h"
+#include "ops/core/node_operands.h"
 #include "rewrite/dead_code.h"
 #include "simplify/freeing/walk.h"
 #include "simplify/interface.h"
+#include "simplify/queries.h"
 
 namespace nnferry::simplify {
 namespace {
@@ -67,6 +70,38 @@ void fix_integer_defaults(Model& model, std::vector<std::string>& notes) {
     notes.push_back(fmt::format("input {} became a constant with its default value", quote(input->name())));
     graph.remove_input(position);
   }
+}
+
+// Whether a Gather or GatherND has constant indices that read all of its data, in order. With fixed sizes,
+// exporters write as_strided and the indexing of an attention mask that way.
+bool reads_all_in_order(const Node& node) {
+  if (!is_any_of(node, {"Gather", "GatherND"}) || node.input(1) == nullptr) return false;
+  const std::optional<Ints> data = node.input(0)->fact.sizes();
+  const std::optional<Tensor>& indices = node.input(1)->fact.constant;
+  if (!data || !indices || node.input(0)->fact.constant || !node.output()->fact.sizes()) return false;
+  const bool is_nd = node.is("GatherND");
+  if (is_nd && NodeOperands(node).integer("batch_dims", 0) != 0) return false;
+  const Ints limits =
+      is_nd ? Ints(data->begin(), data->begin() + indices->dim(-1)) : Ints{(*data)[axis_of(node)]};
+  const int64_t count = element_count(limits);
+  if (count < 2 || element_count(*data) == 0 || indices->size() != count * std::ssize(limits)) return false;
+  const Ints coordinates = indices->ints();
+  for (int64_t position = 0; position < count; ++position) {
+    int64_t rest = position;
+    for (size_t axis = limits.size(); axis-- > 0; rest /= limits[axis]) {
+      if (coordinates[position * limits.size() + axis] != rest % limits[axis]) return false;
+    }
+  }
+  return true;
+}
+
+// A Reshape adapts to other sizes, and constant indices do not.
+void replace_gathers_of_everything(Model& model) {
+  if (!infer_facts(model).empty()) return;
+  for_each_node(*model.graph, [&](Node& node) {
+    if (reads_all_in_order(node))
+      become(model, node, "Reshape", builder_before(model, node).ints(*node.output()->fact.sizes()));
+  });
 }
 
 // Gives the inputs their free sizes, and returns the shapes that all values had before.
@@ -168,6 +203,7 @@ FreedModel free_sizes(Model inlined, const std::vector<SizeChange>& changes) {
   sort_nodes(*model.graph);
   erase_dead_code(*model.graph);
   fix_integer_defaults(model, freed.notes);
+  replace_gathers_of_everything(model);
   std::vector<FreedSize> batches;
   std::vector<FreedSize> extents;
   for (const FreedSize& size : freed.sizes) {

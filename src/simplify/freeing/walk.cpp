@@ -25,12 +25,28 @@ Value* size_at_run_time(Builder& builder, Value* tensor, int64_t axis) {
   return builder.op("Gather", {builder.op("Shape", {tensor}), builder.ints({axis})});
 }
 
+Value* scalar_size(Builder& builder, Value* tensor, int64_t axis) {
+  return builder.op("Gather", {builder.op("Shape", {tensor}), builder.integer(axis)});
+}
+
+Value* cast_to(Builder& builder, Value* value, DType dtype) {
+  if (Builder::dtype(value) == dtype) return value;
+  return builder.op("Cast", {value}, {{"to", static_cast<int64_t>(dtype)}});
+}
+
 void set_operand(const Model& model, Node& node, const std::string& name, const Ints& values) {
   const std::optional<int> position = node.schema->input_position(name);
   if (!position) return node.set_attribute({name, values});
   const Value* before = node.input(*position);
   const DType dtype = before != nullptr ? Builder::dtype(before) : DType::kInt64;
   node.set_input(*position, builder_before(model, node).constant(Tensor::vector(values).cast(dtype)));
+}
+
+void become(const Model& model, Node& node, const std::string& op_type, Value* operand) {
+  node.op_type = op_type;
+  node.schema = find_schema("", op_type, opset_of(model));
+  for (const char* name : {"axis", "axes", "allowzero", "batch_dims"}) node.remove_attribute(name);
+  node.set_inputs(operand != nullptr ? Values{node.input(0), operand} : Values{node.input(0)});
 }
 
 Value* named_input(const Node& node, std::string_view name) {

@@ -31,8 +31,13 @@ Builder builder_before(const Model& model, Node& node);
 Builder builder_at_end(const Model& model, Graph& graph, std::string scope);
 // As a vector of one element.
 Value* size_at_run_time(Builder& builder, Value* tensor, int64_t axis);
+// As a scalar.
+Value* scalar_size(Builder& builder, Value* tensor, int64_t axis);
+Value* cast_to(Builder& builder, Value* value, DType dtype);
 // Sets an operand, be it an attribute or an input.
 void set_operand(const Model& model, Node& node, const std::string& name, const Ints& values);
+// Turns the node into another operator on its first input, with `operand` as the second if there is one.
+void become(const Model& model, Node& node, const std::string& op_type, Value* operand);
 // The input of that name, or null.
 Value* named_input(const Node& node, std::string_view name);
 // Whether the node can succeed. If so, its outputs have their new facts.

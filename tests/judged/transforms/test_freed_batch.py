@@ -59,6 +59,32 @@ def test_an_old_batch_of_two(case, tmp_path):
     assert_rows_of_separate_runs(original, tmp_path, {}, old_batch=2)
 
 
+@pytest.mark.parametrize(("second", "status"), [("1,2,1,0", 0), ("0,2,1,0", 3), ("1,0,1,2", 3)])
+def test_fixed_coordinates_for_an_old_batch_of_two(second, status, tmp_path):
+    indices = f"k = Constant<value=int64[2,2,2] {{0,2,0,0,{second}}}>()"
+    original = save(f"{indices} y = GatherND(x, k)", tmp_path, old_batch=2)
+    free(original, tmp_path, status=status)
+    if status == 0:
+        assert_rows_of_separate_runs(original, tmp_path, {}, old_batch=2)
+
+
+@needs_shared
+@pytest.mark.parametrize("is_simplified", [False, True])
+@pytest.mark.parametrize("name", ["conv_lstm", "convnext_v2", "llama", "segformer", "swin", "topk_detector"])
+def test_exports_of_pytorch(name, is_simplified, tmp_path):
+    original = source = SHARED / "corpus" / "deploy" / f"{name}.onnx"
+    one = dict(np.load(original.with_suffix(".npz")))
+    if is_simplified:
+        source = tmp_path / "simplified.onnx"
+        nnferry("simplify", original, "-o", source, "--no-verify")
+    shapes = [f"--shape={key}=batch," + ",".join(map(str, value.shape[1:])) for key, value in one.items()]
+    nnferry("convert", source, "-o", tmp_path / "freed.onnx", *shapes, "--no-verify")
+    samples = [{key: np.roll(value, shift, -1) for key, value in one.items()} for shift in range(3)]
+    batch = {key: np.concatenate([sample[key] for sample in samples]) for key in one}
+    expected = np.concatenate([result["y"] for result in map(onnxruntime_runner(original), samples)])
+    assert_close(run_onnxruntime(tmp_path / "freed.onnx", batch)["y"], expected)
+
+
 @pytest.mark.parametrize(("axis", "status"), [(0, 3), (2, 0)])
 def test_a_local_function_inside_a_loop(axis, status, tmp_path):
     function = f'<domain: "local", opset_import: ["": 18]> f (a) => (b) {{ b = Softmax<axis={axis}>(a) }}'

@@ -1,4 +1,4 @@
-#include "simplify/freeing/batch.h"
+#include "simplify/freeing/batch/batch.h"
 
 #include "base/codes.h"
 #include "base/error.h"
@@ -86,8 +86,8 @@ void refuse_along_axis(int64_t axis) {
 }
 
 void refuse_as_unproven(const std::string& why) {
-  throw Error(ErrorKind::kUnsupported, "it may mix the samples of a batch: " + why, keep_the_batch(),
-              Code::kMixesSamples);
+  throw Error(ErrorKind::kUnsupported, "nnferry cannot follow the samples of a batch through it: " + why,
+              keep_the_batch(), Code::kMixesSamples);
 }
 
 void require_same_order(const Batch& batch, const Value* a, const Value* b) {
@@ -95,12 +95,12 @@ void require_same_order(const Batch& batch, const Value* a, const Value* b) {
   const Role& one = batch.role_of(a);
   const Role& other = batch.role_of(b);
   if (!one.is_uniform && !other.is_uniform && !batch.are_equal(one.place.outer, other.place.outer))
-    refuse_as_mixing("its inputs hold them in different orders");
+    refuse_as_unproven("its inputs hold them in different orders");
   if (!batch.is_placed(a) || !batch.is_placed(b)) return;
   const std::optional<int64_t> first = batch.at_typical_sizes(batch.span_of(a)),
                                second = batch.at_typical_sizes(batch.span_of(b));
   if (first && second && first != second)
-    refuse_as_mixing("its inputs have different numbers of rows for each");
+    refuse_as_unproven("its inputs have different numbers of rows for each");
 }
 
 }  // namespace nnferry::simplify

@@ -8,7 +8,7 @@
 #include "ops/tensor/movement.h"
 #include "ops/traits/query.h"
 #include "simplify/edit.h"
-#include "simplify/freeing/batch.h"
+#include "simplify/freeing/batch/batch.h"
 
 namespace nnferry::simplify {
 namespace {

@@ -3,7 +3,7 @@
 // The loop-carried values of Loop and Scan.
 
 #include "ops/control/iteration.h"
-#include "simplify/freeing/batch.h"
+#include "simplify/freeing/batch/batch.h"
 
 namespace nnferry::simplify {
 

@@ -6,7 +6,7 @@
 #include "ir/op_types.h"
 #include "ops/core/apply.h"
 #include "ops/traits/query.h"
-#include "simplify/freeing/batch.h"
+#include "simplify/freeing/batch/batch.h"
 
 namespace nnferry::simplify {
 namespace {

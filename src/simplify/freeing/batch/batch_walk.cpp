@@ -11,7 +11,7 @@
 #include "ops/core/operands.h"
 #include "ops/core/registry.h"
 #include "ops/traits/query.h"
-#include "simplify/freeing/batch.h"
+#include "simplify/freeing/batch/batch.h"
 
 namespace nnferry::simplify {
 namespace {
@@ -36,7 +36,9 @@ Roles follow_known(Batch& batch, Node& node) {
   if (std::ranges::any_of(node.inputs(), is_container) || std::ranges::any_of(node.outputs(), is_container))
     return follow_sequence(batch, node);
   if (const std::optional<Role> role = follow_own_rows(batch, node)) return {*role};
-  const bool regroups = is_any_of(node, {"Reshape", "Flatten"}) || restores_batch_axis(batch, node);
+  if (const std::optional<Role> role = follow_old_indices(batch, node)) return {*role};
+  const bool regroups = is_any_of(node, {"Reshape", "Flatten"}) || restores_batch_axis(batch, node) ||
+                        stands_for_reshape(batch, node);
   return regroups ? follow_reshape(batch, node) : follow_layer(batch, node);
 }
 
@@ -90,7 +92,7 @@ void require_old_shape(const Batch& batch, const Value& output) {
            batch.are_equal(batch.at_old_size(now), batch.at_old_size(old));
   };
   if (!std::ranges::equal(shape, batch.old_shapes.at(&output), fits))
-    refuse_as_mixing("it counts on the batch axis being squeezed away");
+    refuse_as_unproven("it counts on the batch axis being squeezed away");
 }
 
 void visit(Batch& batch, Node& node) {
@@ -166,10 +168,11 @@ void follow_graph(Batch& batch, const Graph& graph) {
     refuse_as_unproven(fmt::format("its subgraph {} cannot run at the old sizes", quote(graph.name)));
   for (Node* node : sorted_nodes(graph)) {
     try {
+      batch.search.reach(*node);
       visit(batch, *node);
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kUnsupported) throw error.at(node->place());
-      const std::string what = "it mixes the samples of a batch, or needs the old batch size: ";
+      const std::string what = "nnferry cannot follow the samples of a batch through it: ";
       throw Error(ErrorKind::kUnsupported,
                   std::vector<Problem>{{node->place(), what + error.problems().front().what, keep_the_batch(),
                                         Code::kMixesSamples}});
@@ -181,14 +184,22 @@ void follow_batch(FreedModel& freed, const std::function<OldShapes()>& start) {
   const FreedSize& size = *std::ranges::find_if(freed.sizes, &FreedSize::is_batch);
   const bool is_alone = std::ranges::all_of(freed.sizes, &FreedSize::is_batch);
   LoopStates loop_states;
+  PlaceSearch search;
+  std::optional<Error> refusal;  // of the walk that got furthest
   while (true) {
     const OldShapes old = start();
-    Batch batch{freed.model, old, loop_states, size.name, size.change.before, is_alone};
+    search.start_walk();
+    Batch batch{freed.model, old, loop_states, search, size.name, size.change.before, is_alone};
     remember_branches(batch);
     place_inputs(batch);
     try {
       follow_graph(batch, *freed.model.graph);
     } catch (const LoopStateFound&) {
+      continue;
+    } catch (const Error& error) {
+      if (!refusal || search.is_furthest()) refusal = error;
+      if (!search.backtrack()) throw Error(*refusal);
+      loop_states.clear();
       continue;
     }
     require_rows_as_outputs(batch);

@@ -6,9 +6,11 @@
 #include "base/codes.h"
 #include "base/options.h"
 #include "base/tensors/sizes.h"
+#include "base/text.h"
 #include "ir/traversal.h"
 #include "ops/core/registry.h"
 #include "simplify/edit.h"
+#include "simplify/freeing/extents/traced_operands.h"
 #include "simplify/freeing/walk.h"
 
 namespace nnferry::simplify {
@@ -59,7 +61,9 @@ struct Merge {
 class ExtentWalk {
  public:
   ExtentWalk(Model& model, const OldShapes& old, const std::vector<FreedSize>& extents)
-      : model_(model), old_(old), extents_(extents) {}
+      : model_(model), old_(old), extents_(extents), operands_(model, old, extents) {
+    for (const Port& port : model.graph->inputs()) visited_.push_back(port.value);
+  }
 
   void visit(Node& node) {
     const Value* data = node.input(0);
@@ -70,11 +74,13 @@ class ExtentWalk {
     } else if (old_.contains(data) && old_.contains(node.output()) &&
                data->fact.rank() == std::ssize(old_.at(data))) {
       try {
-        adapt_to_batch(node);
+        adapt_node(node);
       } catch (const NotKnown&) {  // only a run can tell
       }
     }
+    operands_.fit_inputs(node, notes);
     infer_facts(model_, node);
+    if (node.output() != nullptr) visited_.push_back(node.output());
   }
 
   std::vector<std::string> notes;
@@ -82,12 +88,13 @@ class ExtentWalk {
  private:
   bool follows(const Dim& size) const { return follows_extents(size, extents_); }
 
-  void adapt_to_batch(Node& node) {
+  void adapt_node(Node& node) {
     const Shape now = Builder::shape(node.input(0));
     const Shape& old = old_.at(node.input(0));
     if (node.is("Reshape") && node.input(1) != nullptr) adapt_reshape(node, old, now);
     if (node.is("Resize") && named_input(node, "sizes") != nullptr && node.attribute("axes") == nullptr)
       adapt_resize(node, old, now);
+    if (node.is("Expand")) adapt_expand(node, old, now);
     for (int64_t axis = 0; node.is("Slice") && axis < std::ssize(now); ++axis) {
       if (!follows(now[axis]) || !old[axis].is_constant()) continue;
       if (open_slice(model_, node, axis, old[axis], /*keeps_limits=*/true)) {
@@ -120,12 +127,15 @@ class ExtentWalk {
       Dim size = 1;
       for (const int64_t axis : group.from) size *= now[axis];
       if (group.from.size() > 1 && group.to.size() == 1) merges_.push_back({size, node.input(0), group.from});
-      if (std::ranges::none_of(group.from, varies) || std::ranges::any_of(group.to, adapts)) continue;
-      if (const Merge* merge = undone_merge(size, result, group.to)) {
+      if (std::ranges::none_of(group.from, varies)) continue;
+      // A -1 that stands for the batch would also take up the change of a size that is stated beside it.
+      const Merge* merge = undone_merge(size, result, group.to);
+      if (merge != nullptr && states_old_size(*merge, stated, group.to)) {
         for (size_t i = 0; i < group.to.size(); ++i)
           computed[group.to[i]] = size_at_run_time(builder, merge->source, merge->axes[i]);
         continue;
       }
+      if (std::ranges::any_of(group.to, adapts)) continue;
       if (group.to.size() != 1) {
         unsupported("it turns {} into {}, and nothing tells which of those sizes should change",
                     to_string(now), to_string(result));
@@ -155,8 +165,65 @@ class ExtentWalk {
     return nullptr;
   }
 
-  // Upsampling by an integer factor keeps the factor. Any other Resize keeps its output size.
+  // Whether the target has a number for one of the merged axes that is now free.
+  bool states_old_size(const Merge& merge, const std::vector<Dim>& target, const Ints& axes) const {
+    for (size_t i = 0; i < axes.size(); ++i) {
+      if (target[axes[i]].constant().value_or(0) > 0 && follows(Builder::dim(merge.source, merge.axes[i])))
+        return true;
+    }
+    return false;
+  }
+
+  // An axis that already has its size needs none in the target.
+  void adapt_expand(Node& node, const Shape& old, const Shape& now) {
+    std::vector<Dim> target = NodeOperands(node).dims("shape");
+    const std::vector<Dim> stated = target;
+    for (size_t from_end = 1; from_end <= std::min(target.size(), now.size()); ++from_end) {
+      Dim& size = target[target.size() - from_end];
+      if (size.is_constant() && size == old[old.size() - from_end] && follows(now[now.size() - from_end]))
+        size = 1;
+    }
+    Builder builder = builder_before(model_, node);
+    if (target != stated) write_sizes(builder, node, 1, target, {});
+  }
+
+  // An input, or else the latest value, whose free sizes were the Resize's fixed ones along these axes.
+  Value* value_of_size(const std::vector<Dim>& sizes, const Ints& axes) const {
+    const auto has_sizes = [&](const Value* value) {
+      if (!old_.contains(value) || old_.at(value).size() != sizes.size() ||
+          value->fact.rank() != std::ssize(sizes))
+        return false;
+      const auto was_equal = [&](int64_t axis) { return old_.at(value)[axis] == sizes[axis]; };
+      const auto is_free = [&](int64_t axis) { return follows(Builder::dim(value, axis)); };
+      return std::ranges::all_of(axes, was_equal) && std::ranges::any_of(axes, is_free);
+    };
+    const auto first = std::ranges::find_if(visited_, has_sizes);
+    if (first == visited_.end()) return nullptr;
+    return (*first)->is_input() ? *first : *std::find_if(visited_.rbegin(), visited_.rend(), has_sizes);
+  }
+
+  // A Resize to the size of another value follows that value.
+  bool resize_like_another(Node& node, const Shape& old, const Shape& now) {
+    const std::vector<Dim> sizes = NodeOperands(node).dims("sizes");
+    Ints axes;
+    for (int64_t axis = 0; sizes.size() == now.size() && axis < std::ssize(now); ++axis) {
+      if (sizes[axis].is_constant() && (follows(now[axis]) || sizes[axis] != old[axis])) axes.push_back(axis);
+    }
+    Value* other = value_of_size(sizes, axes);
+    if (other == nullptr) return false;
+    Builder builder = builder_before(model_, node);
+    std::map<int64_t, Value*> computed;
+    for (const int64_t axis : axes) computed[axis] = size_at_run_time(builder, other, axis);
+    write_sizes(builder, node, *node.schema->input_position("sizes"), sizes, computed);
+    notes.push_back(fmt::format("{}: it resized {} to {}. It now gives the size of {}, which was the same",
+                                node.label(), to_string(old), to_string(old_.at(node.output())),
+                                quote(other->name())));
+    return true;
+  }
+
+  // Other upsampling by an integer factor keeps the factor. Any other Resize keeps its output size.
   void adapt_resize(Node& node, const Shape& old, const Shape& now) {
+    if (resize_like_another(node, old, now)) return;
     const std::vector<Dim> sizes = NodeOperands(node).dims("sizes");
     Builder builder = builder_before(model_, node);
     std::map<int64_t, Value*> computed;
@@ -194,7 +261,9 @@ class ExtentWalk {
   Model& model_;
   const OldShapes& old_;
   const std::vector<FreedSize>& extents_;
+  TracedOperands operands_;
   std::vector<Merge> merges_;
+  Values visited_;  // the inputs, and then the first output of each node so far
 };
 
 }  // namespace

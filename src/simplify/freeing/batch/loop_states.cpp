@@ -1,4 +1,4 @@
-#include "simplify/freeing/loop_states.h"
+#include "simplify/freeing/batch/loop_states.h"
 
 #include "base/text.h"
 

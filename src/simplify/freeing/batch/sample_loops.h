@@ -4,7 +4,7 @@
 // a value is carried between iterations.
 
 #include "ops/control/iteration.h"
-#include "simplify/freeing/batch.h"
+#include "simplify/freeing/batch/batch.h"
 
 namespace nnferry::simplify {
 

@@ -6,43 +6,55 @@
 #include "base/tensors/sizes.h"
 #include "base/text.h"
 #include "simplify/edit.h"
-#include "simplify/freeing/batch.h"
+#include "simplify/freeing/batch/batch.h"
+#include "simplify/freeing/batch/reshape_places.h"
 #include "simplify/queries.h"
 
 namespace nnferry::simplify {
 namespace {
 
-// The axis of `shape` for a batch that has `ahead` elements in front of it. A batch of one fits into any
-// gap between two axes, so an axis of its own is preferred: the one that the target leaves open, or else
-// the one with as many axes of size 1 before it as in the input.
-std::optional<int64_t> axis_for_batch(const Batch& batch, const Shape& shape, int64_t ahead,
-                                      int64_t ones_before, const std::vector<Dim>& target) {
-  std::vector<int64_t> own;
-  std::optional<int64_t> shared;
-  int64_t front = 1;
-  for (int64_t axis = 0; axis < std::ssize(shape) && front > 0 && front <= ahead; ++axis) {
-    const std::optional<int64_t> size = at_large_prime(shape[axis]);
-    if (!size) {
-      if (!own.empty()) return own.front();
-      return !shared && front == ahead ? axis : shared;
-    }
-    if (front == ahead && *size == batch.old_size) {
-      if (axis < std::ssize(target) && target[axis] == -1) return axis;
-      own.push_back(axis);
-    }
-    const int64_t through = checked_multiply(front, *size);
-    if (!shared && ahead % front == 0 && through % checked_multiply(ahead, batch.old_size) == 0)
-      shared = axis;
-    front = through;
+// A Reshape target for that shape. Throws NotKnown if it has several free sizes besides the batch.
+Value* target_for(const Batch& batch, Builder& builder, const Shape& shape) {
+  Ints sizes;
+  std::optional<int64_t> batch_axis;
+  for (const Dim& size : shape) {
+    const std::optional<int64_t> old = batch.at_old_size(size).constant();
+    if (old && !size.is_constant()) batch_axis = std::ssize(sizes);
+    sizes.push_back(old.value_or(-1));
   }
-  return own.empty() ? shared : own[std::min(ones_before, std::ssize(own) - 1)];
+  const int64_t open = std::ranges::count(sizes, -1);
+  if (open > 1) throw NotKnown{};
+  if (batch_axis && open == 1)
+    return batch.scaled(builder, builder.ints(sizes), *batch_axis, std::ssize(sizes));
+  if (batch_axis) sizes[*batch_axis] = -1;
+  return builder.ints(sizes);
 }
 
-void become(const Model& model, Node& node, const std::string& op_type, Value* operand) {
-  node.op_type = op_type;
-  node.schema = find_schema("", op_type, opset_of(model));
-  for (const char* name : {"axis", "axes", "allowzero"}) node.remove_attribute(name);
-  node.set_inputs(operand != nullptr ? Values{node.input(0), operand} : Values{node.input(0)});
+Shape with_batch_at(const Batch& batch, Shape old, int64_t axis) {
+  old[axis] = floor_div(old[axis], batch.old_size) * Dim::symbol(batch.name);
+  return old;
+}
+
+// Brings the samples to the front, and from there to `axis` of the result. The old batch size is 1.
+Role transpose_samples(const Batch& batch, Node& node, int64_t axis) {
+  Builder builder = builder_before(batch.model, node);
+  const Shape& old = batch.old_shapes.at(node.output());
+  const Dim count = Dim::symbol(batch.name);
+  Value* data = node.input(0);
+  const auto swap_first_two = [&](const Shape& shape) {
+    data = builder.op("Reshape", {data, target_for(batch, builder, shape)});
+    data = builder.op("Transpose", {data}, {{"perm", Ints{1, 0, 2}}});
+  };
+  const Dim ahead = elements_ahead(batch, data);
+  const Dim front = product(part_of(old, 0, axis));
+  if (ahead != 1) swap_first_two({ahead, count, floor_div(product(old), ahead)});
+  if (front != 1) swap_first_two({count, front, floor_div(product(old), front)});
+  const Shape result = with_batch_at(batch, old, axis);
+  node.set_input(0, data);
+  become(batch.model, node, "Reshape", target_for(batch, builder, result));
+  infer_facts(batch.model, node);
+  node.output()->fact.shape = result;
+  return {Role::kRows, {axis}};
 }
 
 void write_target(const Batch& batch, Node& node, const Shape& old, const std::vector<Dim>& target,
@@ -56,39 +68,38 @@ void write_target(const Batch& batch, Node& node, const Shape& old, const std::v
     (*sizes)[axis] = copies ? 0 : -1;
     return become(batch.model, node, "Reshape", builder.ints(*sizes));
   }
-  if (!node.is("Reshape") || node.input(1) == nullptr) refuse_as_mixing("it joins them with free sizes");
+  if (!node.is("Reshape") || node.input(1) == nullptr)
+    return become(batch.model, node, "Reshape", target_for(batch, builder, with_batch_at(batch, old, axis)));
   if (axis < std::ssize(target) && target[axis] == 0) return;
   node.set_input(1, batch.scaled(builder, node.input(1), axis, std::ssize(old)));
 }
 
-// Returns the axis of the output that holds the samples, if the old shapes tell.
-std::optional<int64_t> adapt_reshape(const Batch& batch, Node& node) {
+// Returns where the output holds the samples, if the old shapes tell. A transposition is left to the caller.
+std::optional<ReshapePlace> adapt_reshape(const Batch& batch, Node& node) {
   const Value* data = node.input(0);
-  const BatchPlace from = batch.place_of(data);
-  const Shape before = data->fact.shape ? part_of(*data->fact.shape, 0, from.axis) : Shape{};
-  const Dim ahead = product(before) * from.outer;
   const Value* stated = node.is("Reshape") ? node.input(1) : nullptr;
   const std::vector<Dim> target = stated != nullptr ? stated->fact.elements().value_or(Shape{}) : Shape{};
-  if (!batch.old_shapes.contains(node.output()) || !at_large_prime(ahead)) return std::nullopt;
-  const Shape& old = batch.old_shapes.at(node.output());
+  if (!batch.old_shapes.contains(node.output()) || !at_large_prime(elements_ahead(batch, data)))
+    return std::nullopt;
   const auto follows =
       std::ranges::find_if(target, [&](const Dim& size) { return mentions(size, batch.name); });
-  const auto is_one = [](const Dim& size) { return size == 1; };
-  const int64_t ones = std::find_if_not(before.rbegin(), before.rend(), is_one) - before.rbegin();
-  const std::optional<int64_t> axis = follows != target.end()
-                                          ? follows - target.begin()
-                                          : axis_for_batch(batch, old, *at_large_prime(ahead), ones, target);
-  if (!axis && !old.empty())
-    refuse_as_mixing(fmt::format("it spreads them over several axes of {}", to_string(old)));
-  if (!axis) {
+  if (follows != target.end()) return ReshapePlace{follows - target.begin()};
+  const Shape& old = batch.old_shapes.at(node.output());
+  if (old.empty()) {
     become(batch.model, node, "Reshape", builder_before(batch.model, node).ints({-1}));
-    return 0;
+    return ReshapePlace{0};
   }
-  const bool is_open = *axis < std::ssize(target) && target[*axis] == -1;
-  const bool adapts = follows != target.end() || is_open ||
-                      (infers(batch.model, node) && batch.axes_of(node.output()) == Ints{*axis});
-  if (!adapts && (data->fact.shape || stated != nullptr)) write_target(batch, node, old, target, *axis);
-  return axis;
+
+  const std::vector<ReshapePlace> places = places_after_reshape(batch, node, target);
+  if (places.empty())
+    refuse_as_unproven(fmt::format("it spreads them over several axes of {}", to_string(old)));
+  const ReshapePlace place = places[batch.search.choose(node, "axis", places.size())];
+  if (place.transposes) return place;
+  const bool is_open = place.axis < std::ssize(target) && target[place.axis] == -1;
+  const bool adapts =
+      is_open || (infers(batch.model, node) && batch.axes_of(node.output()) == Ints{place.axis});
+  if (!adapts && (data->fact.shape || stated != nullptr)) write_target(batch, node, old, target, place.axis);
+  return place;
 }
 
 // The size of `axis`, and no other, must grow with the number of samples.
@@ -102,7 +113,7 @@ void check_target(const Batch& batch, const Node& reshape, int64_t axis) {
     const bool fits = copies_batch || target[i] == -1 ||
                       (grows && (target[i].has_unknown() || batch.is_proportional(target[i])));
     if (i == axis ? !fits : grows)
-      refuse_as_mixing(fmt::format("its target {} cuts across them", to_string(target)));
+      refuse_as_unproven(fmt::format("its target {} cuts across them", to_string(target)));
   }
 }
 
@@ -119,7 +130,7 @@ Dim outer_rows(const Batch& batch, const Node& node, int64_t axis) {
   if (!elements || !rows || !span) throw NotKnown{};
   if (*elements == 0 || *rows == 0 || *elements % *rows != 0 ||
       *span % checked_multiply(*elements / *rows, batch.old_size) != 0)
-    refuse_as_mixing(fmt::format("its result {} cuts across them", to_string(result)));
+    refuse_as_unproven(fmt::format("its result {} cuts across them", to_string(result)));
   return floor_div(ahead, front);
 }
 
@@ -131,7 +142,13 @@ Roles follow_reshape(const Batch& batch, Node& node) {
   if (!batch.has_rows(data) || (!batch.is_shared(stated) && !counted_element(batch, stated)))
     refuse_as_mixing(fmt::format("its target {} depends on them", quote(stated->name())));
   const std::vector<Dim> offsets = offsets_after(batch, node);
-  std::optional<int64_t> axis = adapt_reshape(batch, node);
+  const std::optional<ReshapePlace> place = adapt_reshape(batch, node);
+  if (place && place->transposes) {
+    Role role = transpose_samples(batch, node, place->axis);
+    role.offsets = offsets;
+    return {role};
+  }
+  std::optional<int64_t> axis = place ? std::optional(place->axis) : std::nullopt;
   infer_facts(batch.model, node);
   Value* result = node.output();
   if (!axis && batch.axes_of(result).size() == 1) axis = batch.axes_of(result).front();
@@ -154,6 +171,21 @@ Roles follow_reshape(const Batch& batch, Node& node) {
            .place = {*axis, outer},
            .is_uniform = keeps_axis && batch.role_of(data).is_uniform,
            .offsets = offsets}};
+}
+
+bool stands_for_reshape(const Batch& batch, const Node& node) {
+  const Value* data = node.input(0);
+  if (!is_any_of(node, {"Squeeze", "Unsqueeze"}) || batch.old_size != 1 || !batch.is_placed(data) ||
+      batch.has_added_axis(data) || !batch.old_shapes.contains(node.output()))
+    return false;
+  // The readings differ only where a Squeeze removes the batch axis, or an Unsqueeze could give it back.
+  const bool has_own_axis = batch.old_span_of(data) == 1;
+  if (node.is("Squeeze") != has_own_axis) return false;
+  if (node.is("Squeeze")) {
+    const Ints axes = normalize_axes(NodeOperands(node).integers("axes"), Builder::rank(data));
+    if (!axes.empty() && std::ranges::count(axes, batch.place_of(data).axis) == 0) return false;
+  }
+  return batch.search.choose(node, "is a reshape", 2) == 1;
 }
 
 void adapt_squeeze(const Batch& batch, Node& node) {

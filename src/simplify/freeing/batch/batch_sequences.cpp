@@ -5,7 +5,7 @@
 #include "ir/op_types.h"
 #include "ops/traits/axes.h"
 #include "simplify/edit.h"
-#include "simplify/freeing/batch.h"
+#include "simplify/freeing/batch/batch.h"
 
 namespace nnferry::simplify {
 namespace {

@@ -6,8 +6,8 @@
 #include "base/text.h"
 #include "ops/control/iteration.h"
 #include "simplify/edit.h"
-#include "simplify/freeing/loop_states.h"
-#include "simplify/freeing/sample_loops.h"
+#include "simplify/freeing/batch/loop_states.h"
+#include "simplify/freeing/batch/sample_loops.h"
 
 namespace nnferry::simplify {
 namespace {

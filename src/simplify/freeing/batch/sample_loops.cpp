@@ -1,4 +1,4 @@
-#include "simplify/freeing/sample_loops.h"
+#include "simplify/freeing/batch/sample_loops.h"
 
 #include <algorithm>
 

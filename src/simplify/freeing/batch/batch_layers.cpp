@@ -8,7 +8,7 @@
 #include "ops/traits/axes.h"
 #include "ops/traits/query.h"
 #include "simplify/edit.h"
-#include "simplify/freeing/batch.h"
+#include "simplify/freeing/batch/batch.h"
 
 namespace nnferry::simplify {
 namespace {
@@ -126,7 +126,7 @@ bool fit_input(const Batch& batch, Node& node, size_t position, const AxisMap& a
   if (size == 1 && wanted->second.broadcasts) return false;
   if (size.has_unknown()) throw NotKnown{};
   if (size != batch.old_span_of(reference))
-    refuse_as_mixing(
+    refuse_as_unproven(
         fmt::format("{} has {} rows along their axis, and no batch", quote(input->name()), size.text()));
   repeat_for_each_sample(batch, node, position, {axis, batch.place_of(reference).outer});
   return size != 1;

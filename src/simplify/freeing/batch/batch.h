@@ -10,6 +10,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "simplify/freeing/batch/place_search.h"
 #include "simplify/freeing/walk.h"
 
 namespace nnferry::simplify {
@@ -49,6 +50,7 @@ struct Batch {
   Model& model;
   const OldShapes& old_shapes;
   LoopStates& loop_states;
+  PlaceSearch& search;
   std::string name;  // of the free size
   int64_t old_size;
   bool is_alone;            // no other size is freed, so what was constant in the original stays so
@@ -87,7 +89,7 @@ struct Batch {
   Value* scaled(Builder& builder, Value* sizes, int64_t position, int64_t length) const;
 };
 
-// These throw the error that refuses the current node.
+// These throw the error that refuses the current node. Only the first two claim that it mixes samples.
 [[noreturn]] void refuse_as_mixing(const std::string& how);
 [[noreturn]] void refuse_along_axis(int64_t axis);
 [[noreturn]] void refuse_as_unproven(const std::string& why);
@@ -108,6 +110,8 @@ Roles follow_sequence(const Batch& batch, Node& node);
 Roles follow_bodies(Batch& batch, Node& node);
 // Nothing unless the node indexes each sample with that sample's own indices into the whole batch.
 std::optional<Role> follow_own_rows(const Batch& batch, Node& node);
+// Nothing unless the node has indices along the batch axis that were computed for the old batch.
+std::optional<Role> follow_old_indices(const Batch& batch, Node& node);
 
 // The `offsets` of a node's first output, where it only moves or adds indices into the whole batch.
 std::vector<Dim> offsets_after(const Batch& batch, const Node& node);
@@ -115,6 +119,8 @@ std::vector<Dim> offsets_after(const Batch& batch, const Node& node);
 std::optional<int64_t> counted_element(const Batch& batch, const Value* sizes);
 // Refuses unless both values have their samples in the same order, and as many rows for each.
 void require_same_order(const Batch& batch, const Value* a, const Value* b);
+// Whether this walk reads a Squeeze or Unsqueeze as the Reshape that a simplifier may have made it from.
+bool stands_for_reshape(const Batch& batch, const Node& node);
 // Whether it is an Unsqueeze that puts back a batch axis which the original had squeezed away.
 bool restores_batch_axis(const Batch& batch, const Node& node);
 

@@ -1,0 +1,149 @@
+#include "rewrite/size_demands.h"
+
+#include <algorithm>
+#include <set>
+#include <string>
+
+#include "analysis/inference.h"
+#include "ir/op_types.h"
+#include "ir/traversal.h"
+#include "ops/traits/query.h"
+#include "symbolic/equalities.h"
+
+namespace nnferry {
+namespace {
+
+bool involves(const Dim& size, const std::string& name) {
+  return std::ranges::count(size.symbols(), name) > 0;
+}
+
+const Shape* known_shape(const Value* value) {
+  return value != nullptr && value->fact.shape ? &*value->fact.shape : nullptr;
+}
+
+class DemandList {
+ public:
+  explicit DemandList(const Model& model) : model_(model) {}
+
+  void add_node(Node& node) {
+    const Shape* data = known_shape(node.input(0));
+    const Shape* result = known_shape(node.output());
+    if (data == nullptr || result == nullptr || !node.subgraphs().empty()) return;
+    if (node.is("Reshape")) {
+      add_reshape(node, *data, *result);
+    } else if (node.is("Squeeze")) {
+      add({product(*data), product(*result), SizeDemand::kEqual, &node});
+    } else if (node.is("Resize")) {
+      add_resize(node, *data, *result);
+    } else if (node.is("Expand") || has_class(node, OpClass::kBroadcasting)) {
+      add_broadcasts(node, *result);
+    } else if (is_any_of(node, {"Concat", "Split", "MatMul", "Gemm"}) ||
+               has_class(node, OpClass::kRecurrent)) {
+      add_equalities(node);
+    }
+  }
+
+  // A Reshape to [1,-1] never fails, but joins the samples. Only the output's declaration shows that.
+  void add_output(const Port& port) {
+    const Shape* shape = known_shape(port.value);
+    const auto& declared = port.declared.type.shape;
+    const Node* node = port.value->producer();
+    if (node == nullptr || shape == nullptr || !declared || declared->size() != shape->size()) return;
+    for (size_t axis = 1; axis < shape->size() && shape->front().is_constant(); ++axis) {
+      const Dim& size = (*shape)[axis];
+      for (const std::string& name : size.symbols()) {
+        const bool was_first = declared->front().name == name || (*declared)[axis].size;
+        if (was_first && !size.symbol_name() && is_first_input_size(name))
+          add({Dim::symbol(name), shape->front(), SizeDemand::kEqual, node});
+      }
+    }
+  }
+
+  std::vector<SizeDemand> demands;
+
+ private:
+  void add(const SizeDemand& demand) {
+    if (demand.a == demand.b || demand.a.has_unknown() || demand.b.has_unknown()) return;
+    if (demand.a.is_constant() && demand.b.is_constant()) return;
+    if (seen_.insert({demand.a.text(), demand.b.text()}).second) demands.push_back(demand);
+  }
+
+  bool is_first_input_size(const std::string& name) const {
+    return std::ranges::any_of(model_.graph->inputs(), [&](const Port& port) {
+      const auto& shape = port.declared.type.shape;
+      return shape && shape->size() > 1 && shape->front().name == name;
+    });
+  }
+
+  void add_reshape(const Node& node, const Shape& data, const Shape& result) {
+    const Shape target =
+        node.input(1) != nullptr ? node.input(1)->fact.elements().value_or(Shape{}) : Shape{};
+    if (std::ranges::count(target, Dim(-1)) == 0)
+      add({product(data), product(result), SizeDemand::kCount, &node});
+  }
+
+  // A Resize takes any size. But it does not mean to resample the batch, nor to give a fixed size where the
+  // output is declared to follow the input.
+  void add_resize(const Node& node, const Shape& data, const Shape& result) {
+    if (data.size() != result.size() || data.size() < 3) return;
+    if (result.front().is_constant() && (data.size() > 3 || result.front() == 1))
+      add({data.front(), result.front(), SizeDemand::kEqual, &node});
+    for (const Port& port : model_.graph->outputs()) {
+      const Shape* shape = known_shape(port.value);
+      const auto& declared = port.declared.type.shape;
+      if (shape == nullptr || !declared || declared->size() != data.size() || shape->size() != data.size())
+        continue;
+      for (size_t axis = 1; axis < data.size(); ++axis) {
+        const std::string name = (*declared)[axis].name.value_or("");
+        if (result[axis].is_constant() && (*shape)[axis] == result[axis] && involves(data[axis], name))
+          add({Dim::symbol(name), result[axis], SizeDemand::kEqual, &node});
+      }
+    }
+  }
+
+  void add_broadcasts(const Node& node, const Shape& result) {
+    if (node.attribute("axis") != nullptr) return;
+    std::vector<Shape> shapes;
+    for (const Value* input : node.inputs()) {
+      const bool is_target = node.is("Expand") && !shapes.empty();
+      if (input == nullptr) continue;
+      shapes.push_back((is_target ? input->fact.elements() : input->fact.shape).value_or(Shape{}));
+    }
+    for (size_t from_end = 1; from_end <= result.size(); ++from_end) {
+      std::vector<Dim> sizes;
+      for (const Shape& shape : shapes) {
+        if (shape.size() >= from_end && shape[shape.size() - from_end] != 1)
+          sizes.push_back(shape[shape.size() - from_end]);
+      }
+      for (size_t i = 1; i < sizes.size(); ++i) add({sizes[0], sizes[i], SizeDemand::kBroadcast, &node});
+    }
+  }
+
+  void add_equalities(Node& node) {
+    const auto is_fixed = [](const Value* input) { return input == nullptr || input->fact.sizes(); };
+    if (std::ranges::all_of(node.inputs(), is_fixed)) return;
+    const EqualityLog log;
+    infer_facts(model_, node);
+    const bool is_product = is_any_of(node, {"MatMul", "Gemm"});
+    for (const auto& [a, b] : log.pairs()) {
+      // Weights fix the number of features by design, however the input is declared.
+      const bool is_feature_count = !node.is("Concat") && (a.symbol_name() || b.symbol_name());
+      if (!is_feature_count || (has_class(node, OpClass::kRecurrent) && (a == 1 || b == 1)))
+        add({a, b, is_product ? SizeDemand::kCount : SizeDemand::kEqual, &node});
+    }
+  }
+
+  const Model& model_;
+  std::set<std::pair<std::string, std::string>> seen_;
+};
+
+}  // namespace
+
+std::vector<SizeDemand> size_demands(const Model& model) {
+  DemandList list(model);
+  for (Node* node : sorted_nodes(*model.graph)) list.add_node(*node);
+  for (const Port& port : model.graph->outputs()) list.add_output(port);
+  return std::move(list.demands);
+}
+
+}  // namespace nnferry
