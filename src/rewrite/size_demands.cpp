@@ -1,6 +1,7 @@
 #include "rewrite/size_demands.h"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 #include <string>
 
@@ -78,8 +79,27 @@ class DemandList {
   void add_reshape(const Node& node, const Shape& data, const Shape& result) {
     const Shape target =
         node.input(1) != nullptr ? node.input(1)->fact.elements().value_or(Shape{}) : Shape{};
-    if (std::ranges::count(target, Dim(-1)) == 0)
-      add({product(data), product(result), SizeDemand::kCount, &node});
+    if (std::ranges::count(target, Dim(-1)) > 0) return;
+    add_last_axes(node, data, result);
+    add({product(data), product(result), SizeDemand::kCount, &node});
+  }
+
+  // [N,4,H,W] to [1,2,2,5,6] tells H and W, and not only their product.
+  void add_last_axes(const Node& node, const Shape& data, const Shape& result) {
+    if (data.size() < 2 || !constant_sizes(result)) return;
+    const auto first_free = std::find_if_not(data.begin() + 1, data.end(), std::mem_fn(&Dim::is_constant));
+    const int64_t count = data.end() - first_free;
+    const int64_t leading = std::ssize(result) - count;
+    const Dim samples = data.front().is_constant() ? data.front() : 1;
+    if (leading < 0 ||
+        samples * product({data.begin() + 1, first_free}) != product(part_of(result, 0, leading)))
+      return;
+    const Shape last = part_of(result, leading, leading + count);
+    const auto may_be = [](const Dim& size, const Dim& number) {
+      return size.is_constant() ? size == number : number != 1;
+    };
+    if (!std::equal(first_free, data.end(), last.begin(), may_be)) return;
+    for (int64_t i = 0; i < count; ++i) add({first_free[i], last[i], SizeDemand::kEqual, &node});
   }
 
   // A Resize takes any size. But it does not mean to resample the batch, nor to give a fixed size where the

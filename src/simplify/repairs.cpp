@@ -153,7 +153,7 @@ constexpr FormRepair kRepairsOfStructure[] = {
 
 constexpr FormRepair kRepairsByFacts[] = {
     {list_weights_as_inputs, "listed the weights among the inputs, as IR version 3 asks"},
-    {renew_stale_shapes, "dropped or renewed the declared shapes that did not hold"},
+    {renew_stale_shapes, kRenewedShapesNote},
     {declare_outputs, "declared the type and shape of outputs that had none"},
 };
 

@@ -9,6 +9,8 @@
 
 namespace nnferry::simplify {
 
+inline constexpr const char* kRenewedShapesNote = "dropped or renewed the declared shapes that did not hold";
+
 // Changes no node's inputs or operator, and so no result. Returns a note for each kind of repair.
 std::vector<std::string> repair_form(Model& model);
 

@@ -14,6 +14,7 @@
 #include "ir/traversal.h"
 #include "opset/move_model.h"
 #include "rewrite/traced_sizes.h"
+#include "simplify/interface.h"
 #include "simplify/repairs.h"
 #include "symbolic/names.h"
 
@@ -74,8 +75,14 @@ class Repairing final : public Transform {
     // A translation is valid by construction, and checked as such.
     if (job.loaded.format == Format::kMxnet) return;
     const RewriteOptions& options = job.options;
-    Repairs repairs = repair_model(
-        job.model(), options.opset ? NonstandardOperators::kKeep : NonstandardOperators::kReplace);
+    const bool moves = options.opset || job.profile;
+    Repairs repairs =
+        repair_model(job.model(), moves ? NonstandardOperators::kKeep : NonstandardOperators::kReplace);
+    // A fixed size declared behind a free one passes the checker, but runtimes plan their memory by it. Only
+    // a mere change of the file format keeps it.
+    const bool is_rewritten = moves || options.float16 || !job.source.inputs.empty();
+    if (is_rewritten && simplify::fix_declarations(*job.model().graph) > 0)
+      repairs.notes.emplace_back(simplify::kRenewedShapesNote);
     if (!repairs.notes.empty()) job.validity.reset();
     if (repairs.with_other_nodes) job.replace_model(std::move(*repairs.with_other_nodes));
     job.report.notes.add_notes(repairs.notes);

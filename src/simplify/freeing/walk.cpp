@@ -42,6 +42,23 @@ void set_operand(const Model& model, Node& node, const std::string& name, const 
   node.set_input(*position, builder_before(model, node).constant(Tensor::vector(values).cast(dtype)));
 }
 
+void write_sizes(Builder& builder, Node& node, int position, const std::vector<Dim>& sizes,
+                 const std::map<int64_t, Value*>& computed) {
+  if (const std::optional<Ints> fixed = constant_sizes(sizes); fixed && computed.empty())
+    return node.set_input(position, builder.ints(*fixed));
+  Values parts;
+  for (int64_t axis = 0; axis < std::ssize(sizes); ++axis) {
+    if (computed.contains(axis)) {
+      parts.push_back(computed.at(axis));
+    } else if (const std::optional<int64_t> size = sizes[axis].constant()) {
+      parts.push_back(builder.ints({*size}));
+    } else {
+      parts.push_back(builder.op("Gather", {node.input(position), builder.ints({axis})}));
+    }
+  }
+  node.set_input(position, builder.op("Concat", parts, {{"axis", 0}}));
+}
+
 void become(const Model& model, Node& node, const std::string& op_type, Value* operand) {
   node.op_type = op_type;
   node.schema = find_schema("", op_type, opset_of(model));

@@ -36,6 +36,10 @@ Value* scalar_size(Builder& builder, Value* tensor, int64_t axis);
 Value* cast_to(Builder& builder, Value* value, DType dtype);
 // Sets an operand, be it an attribute or an input.
 void set_operand(const Model& model, Node& node, const std::string& name, const Ints& values);
+// Sets the input at `position` to these sizes, with those in `computed` in their place. Sizes that are not
+// constant come from the input as it was.
+void write_sizes(Builder& builder, Node& node, int position, const std::vector<Dim>& sizes,
+                 const std::map<int64_t, Value*>& computed);
 // Turns the node into another operator on its first input, with `operand` as the second if there is one.
 void become(const Model& model, Node& node, const std::string& op_type, Value* operand);
 // The input of that name, or null.

@@ -112,10 +112,22 @@ def test_every_command_writes_a_valid_model(fault, tmp_path):
     onnx.save(model, tmp_path / "in.onnx")
     for command, *options in COMMANDS:
         result = nnferry(command, tmp_path / "in.onnx", "-o", tmp_path / "out.onnx", *options)
-        assert "note:" in result.stdout + result.stderr, (command, options)
+        # To declare shapes anew is what --shape asks for.
+        assert "note:" in result.stdout + result.stderr or "--shape" in options, (command, options)
         onnx.checker.check_model(tmp_path / "out.onnx", full_check=True)
         error = np.abs(run_onnxruntime(tmp_path / "out.onnx", {"x": X})["y"] - expected).max()
         assert error <= (1e-2 if "--float16" in options else 1e-5) * np.abs(expected).max(), (command, options)
+
+
+@pytest.mark.parametrize("options", [["--opset", 18], ["--float16"], ["--shape", "batch,8"], ["--simplify"]])
+def test_a_fixed_size_behind_a_free_one_is_dropped(options, tmp_path):
+    model = stale_inner_shape()
+    model.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "N"
+    onnx.save(model, tmp_path / "in.onnx")
+    nnferry("convert", tmp_path / "in.onnx", "-o", tmp_path / "out.onnx", *options)
+    graph = onnx.load(tmp_path / "out.onnx").graph
+    for info in [*graph.value_info, *graph.output]:
+        assert not info.type.tensor_type.shape.dim[0].HasField("dim_value"), info.name
 
 
 def test_a_valid_model_keeps_its_bytes(tmp_path):

@@ -40,6 +40,11 @@ NETWORKS = {
         + "t = Transpose<perm=[1,0,2]>(x) h = Reshape(t, s) a = Softmax<axis=0>(h) r = Reshape(a, rows) "
         "b = Softmax(r) c = Reshape(b, back) y = Transpose<perm=[1,0,2]>(c)"
     ),
+    "group normalization": lambda n, length: (
+        ints("groups", n, 2, -1)
+        + ints("back", n, 4, length)
+        + "t = Transpose<perm=[0,2,1]>(x) g = Reshape(t, groups) a = Softmax(g) y = Reshape(a, back)"
+    ),
     "class token": lambda n, length: (
         floats("c", draw(1, 1, 4)) + ints("s", n, 1, 4) + "e = Expand(c, s) y = Concat<axis=1>(e, x)"
     ),
@@ -101,6 +106,16 @@ def test_another_number_repairs_too(traced, tmp_path):
     report = convert(network(NETWORKS["dense layer"](traced, 6), "N,6,4"), tmp_path, "--shape", "5,6,4")
     assert f"declared free but held at {traced}" in report
     assert_same_as(network(NETWORKS["dense layer"](5, 6), "5,6,4"), tmp_path, draw(5, 6, 4))
+
+
+def test_a_picture_that_is_not_square(tmp_path):
+    def shuffle(n, height, width, shape):
+        nodes = ints("s", n, 2, 2, height, width) + ints("back", n, 4, height, width)
+        nodes += "a = Reshape(x, s) t = Transpose<perm=[0,2,1,3,4]>(a) y = Reshape(t, back)"
+        return network(nodes, shape, shape)
+
+    convert(shuffle(1, 2, 8, "N,4,H,W"), tmp_path, "--shape", "N,4,H,W")
+    assert_same_as(shuffle(3, 5, 7, "3,4,5,7"), tmp_path, draw(3, 4, 5, 7))
 
 
 @pytest.mark.parametrize("declared", ["N,24", "1,24"])

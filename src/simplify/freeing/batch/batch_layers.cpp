@@ -113,9 +113,12 @@ bool fit_input(const Batch& batch, Node& node, size_t position, const AxisMap& a
   const auto wanted = axes.inputs.find(position);
   if (batch.has_rows(input)) {
     const int64_t axis = batch.place_of(input).axis;
-    if (wanted == axes.inputs.end() || wanted->second.axis != axis)
+    if (wanted == axes.inputs.end())
       refuse_as_mixing(
           fmt::format("it does not keep them apart along axis {} of {}", axis, quote(input->name())));
+    if (wanted->second.axis != axis)
+      refuse_as_unproven(fmt::format("{} holds them along axis {}, and the other inputs need them along {}",
+                                     quote(input->name()), axis, wanted->second.axis));
     require_same_order(batch, input, reference);
     return !batch.role_of(input).is_uniform;
   }

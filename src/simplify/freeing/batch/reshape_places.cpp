@@ -72,17 +72,19 @@ std::vector<ReshapePlace> places_after_reshape(const Batch& batch, const Node& n
   const Shape& old = batch.old_shapes.at(node.output());
   const int64_t ahead = at_large_prime(elements_ahead(batch, data)).value();
   AxesInOrder axes = axes_in_order(batch, old, ahead);
+  const bool may_transpose = batch.old_size == 1 && data->fact.shape && !old.empty();
   std::vector<ReshapePlace> places;
   if (!axes.own.empty()) {
     prefer_likeliest(axes.own, ones_around(batch, data), target);
     for (const int64_t axis : axes.own) places.push_back({axis});
+    if (may_transpose && ahead != 1 && old.front() == 1) places.push_back({0, true});
     return places;
   }
 
   // PyTorch merges the batch in front, as in batch * heads, but never into the features, which come last.
   if (axes.merged.size() == 2 && axes.merged.back() + 1 < std::ssize(old)) std::ranges::reverse(axes.merged);
   for (const int64_t axis : axes.merged) places.push_back({axis});
-  if (batch.old_size != 1 || !data->fact.shape || old.empty()) return places;
+  if (!may_transpose) return places;
   for (int64_t axis = 1; axis < std::ssize(old); ++axis) {
     if (old[axis] == 1) places.push_back({axis, true});
   }

@@ -5,63 +5,25 @@
 #include "analysis/inference.h"
 #include "base/codes.h"
 #include "base/options.h"
-#include "base/tensors/sizes.h"
 #include "base/text.h"
 #include "ir/traversal.h"
 #include "ops/core/registry.h"
 #include "simplify/edit.h"
+#include "simplify/freeing/extents/reshape_targets.h"
 #include "simplify/freeing/extents/traced_operands.h"
 #include "simplify/freeing/walk.h"
 
 namespace nnferry::simplify {
 namespace {
 
-// Axes of a Reshape's input and output that hold the same elements.
-struct Group {
-  Ints from;
-  Ints to;
-};
-
-// Leaves out axes of size 1 that stay so. Empty where the sizes cannot be matched.
-std::vector<Group> matching_axes(const Shape& from, const Shape& now, const Shape& to) {
-  std::vector<Group> groups;
-  size_t next_from = 0;
-  size_t next_to = 0;
-  while (next_from < from.size()) {
-    if (now[next_from] == 1) {
-      ++next_from;
-      continue;
-    }
-    Group group;
-    int64_t taken = 1;
-    int64_t given = 1;
-    do {
-      const bool takes = taken <= given;
-      size_t& next = takes ? next_from : next_to;
-      const Shape& shape = takes ? from : to;
-      const int64_t size = next < shape.size() ? at_large_prime(shape[next]).value_or(0) : 0;
-      if (size <= 0) return {};
-      int64_t& side = takes ? taken : given;
-      side = checked_multiply(side, size);
-      if (takes || size > 1) (takes ? group.from : group.to).push_back(static_cast<int64_t>(next));
-      ++next;
-    } while (taken != given);
-    groups.push_back(std::move(group));
-  }
-  return groups;
-}
-
-// Axes of `source` that a Reshape has joined into one of that size.
-struct Merge {
-  Dim size;
-  Value* source;
-  Ints axes;
-};
-
 class ExtentWalk {
  public:
   ExtentWalk(Model& model, const OldShapes& old, const std::vector<FreedSize>& extents)
-      : model_(model), old_(old), extents_(extents), operands_(model, old, extents) {
+      : model_(model),
+        old_(old),
+        extents_(extents),
+        operands_(model, old, extents),
+        reshapes_(model, old, extents) {
     for (const Port& port : model.graph->inputs()) visited_.push_back(port.value);
   }
 
@@ -91,7 +53,7 @@ class ExtentWalk {
   void adapt_node(Node& node) {
     const Shape now = Builder::shape(node.input(0));
     const Shape& old = old_.at(node.input(0));
-    if (node.is("Reshape") && node.input(1) != nullptr) adapt_reshape(node, old, now);
+    if (node.is("Reshape") && node.input(1) != nullptr) reshapes_.adapt(node, visited_);
     if (node.is("Resize") && named_input(node, "sizes") != nullptr && node.attribute("axes") == nullptr)
       adapt_resize(node, old, now);
     if (node.is("Expand")) adapt_expand(node, old, now);
@@ -111,67 +73,6 @@ class ExtentWalk {
       }
       if (!axes.empty()) set_operand(model_, node, "axes", axes);
     }
-  }
-
-  void adapt_reshape(Node& node, const Shape& old, const Shape& now) {
-    std::vector<Dim> target = NodeOperands(node).dims("shape");
-    const Shape& result = old_.at(node.output());
-    const std::vector<Dim> stated = target;
-    Builder builder = builder_before(model_, node);
-    std::map<int64_t, Value*> computed;
-    for (const Group& group : matching_axes(old, now, result)) {
-      const auto varies = [&](int64_t axis) { return follows(now[axis]); };
-      const auto adapts = [&](int64_t axis) {
-        return stated[axis] == -1 || stated[axis] == 0 || follows(stated[axis]);
-      };
-      Dim size = 1;
-      for (const int64_t axis : group.from) size *= now[axis];
-      if (group.from.size() > 1 && group.to.size() == 1) merges_.push_back({size, node.input(0), group.from});
-      if (std::ranges::none_of(group.from, varies)) continue;
-      // A -1 that stands for the batch would also take up the change of a size that is stated beside it.
-      const Merge* merge = undone_merge(size, result, group.to);
-      if (merge != nullptr && states_old_size(*merge, stated, group.to)) {
-        for (size_t i = 0; i < group.to.size(); ++i)
-          computed[group.to[i]] = size_at_run_time(builder, merge->source, merge->axes[i]);
-        continue;
-      }
-      if (std::ranges::any_of(group.to, adapts)) continue;
-      if (group.to.size() != 1) {
-        unsupported("it turns {} into {}, and nothing tells which of those sizes should change",
-                    to_string(now), to_string(result));
-      }
-      const int64_t axis = group.to.front();
-      if (group.from == group.to && !NodeOperands(node).flag("allowzero")) {
-        target[axis] = 0;
-      } else if (std::ranges::count(target, Dim(-1)) == 0) {
-        target[axis] = -1;
-      } else {
-        for (const int64_t factor : group.from) {
-          Value* part = size_at_run_time(builder, node.input(0), factor);
-          computed[axis] = computed.contains(axis) ? builder.op("Mul", {computed[axis], part}) : part;
-        }
-      }
-    }
-    if (target != stated || !computed.empty()) write_sizes(builder, node, 1, target, computed);
-  }
-
-  // The latest merge of axes that is undone by splitting an axis of that size into these axes of `result`.
-  const Merge* undone_merge(const Dim& size, const Shape& result, const Ints& axes) const {
-    for (auto merge = merges_.rbegin(); merge != merges_.rend(); ++merge) {
-      const Shape& old = old_.at(merge->source);
-      const auto is_same = [&](int64_t from, int64_t to) { return old[from] == result[to]; };
-      if (merge->size == size && std::ranges::equal(merge->axes, axes, is_same)) return &*merge;
-    }
-    return nullptr;
-  }
-
-  // Whether the target has a number for one of the merged axes that is now free.
-  bool states_old_size(const Merge& merge, const std::vector<Dim>& target, const Ints& axes) const {
-    for (size_t i = 0; i < axes.size(); ++i) {
-      if (target[axes[i]].constant().value_or(0) > 0 && follows(Builder::dim(merge.source, merge.axes[i])))
-        return true;
-    }
-    return false;
   }
 
   // An axis that already has its size needs none in the target.
@@ -241,28 +142,11 @@ class ExtentWalk {
                     node.label(), to_string(old), to_string(old_.at(node.output()))));
   }
 
-  static void write_sizes(Builder& builder, Node& node, int position, const std::vector<Dim>& sizes,
-                          const std::map<int64_t, Value*>& computed) {
-    if (const std::optional<Ints> fixed = constant_sizes(sizes); fixed && computed.empty())
-      return node.set_input(position, builder.ints(*fixed));
-    Values parts;
-    for (int64_t axis = 0; axis < std::ssize(sizes); ++axis) {
-      if (computed.contains(axis)) {
-        parts.push_back(computed.at(axis));
-      } else if (const std::optional<int64_t> size = sizes[axis].constant()) {
-        parts.push_back(builder.ints({*size}));
-      } else {
-        parts.push_back(builder.op("Gather", {node.input(position), builder.ints({axis})}));
-      }
-    }
-    node.set_input(position, builder.op("Concat", parts, {{"axis", 0}}));
-  }
-
   Model& model_;
   const OldShapes& old_;
   const std::vector<FreedSize>& extents_;
   TracedOperands operands_;
-  std::vector<Merge> merges_;
+  ReshapeTargets reshapes_;
   Values visited_;  // the inputs, and then the first output of each node so far
 };
 
