@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "api/io/save_model.h"
+#include "api/transforms/lost_kernels.h"
 #include "api/transforms/retarget.h"
 #include "api/transforms/transforms.h"
 #include "base/text.h"
@@ -59,6 +60,7 @@ class OpsetMove final : public Transform {
                               : static_cast<int>(imported_opset(job.model().opsets).value_or(newest_opset()));
     opset::Moved moved = retarget(job.model(), {options.opset.value_or(own_opset), job.excluded});
     remember_exclusions(moved.model, job.excluded);
+    for (const Problem& note : kernels_lost_in_move(job.model(), moved.model)) job.report.notes.add(note);
     job.replace_model(std::move(moved.model));
     job.report.notes.add_notes(moved.notes);
   }
