@@ -1,4 +1,4 @@
-"""What ONNX Runtime runs and the checker rejects comes out valid from every command, with the same outputs."""
+"""What ONNX Runtime runs and the checker rejects comes out of every command valid, and computes alike."""
 
 import numpy as np
 import onnx
@@ -116,7 +116,10 @@ def test_every_command_writes_a_valid_model(fault, tmp_path):
         assert "note:" in result.stdout + result.stderr or "--shape" in options, (command, options)
         onnx.checker.check_model(tmp_path / "out.onnx", full_check=True)
         error = np.abs(run_onnxruntime(tmp_path / "out.onnx", {"x": X})["y"] - expected).max()
-        assert error <= (1e-2 if "--float16" in options else 1e-5) * np.abs(expected).max(), (command, options)
+        assert error <= (1e-2 if "--float16" in options else 1e-5) * np.abs(expected).max(), (
+            command,
+            options,
+        )
 
 
 @pytest.mark.parametrize("options", [["--opset", 18], ["--float16"], ["--shape", "batch,8"], ["--simplify"]])
