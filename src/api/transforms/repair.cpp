@@ -69,11 +69,24 @@ std::string shape_setting(const Model& model, const TracedSize& traced) {
   return traced.input + "=" + join(sizes, ",");
 }
 
+// Whether the command asks for nothing but another file format, and for no check.
+bool is_exact_copy(const Job& job) {
+  const RewriteOptions& options = job.options;
+  const edits::Options& edits = options.edits;
+  const bool edits_ports = !edits.dtypes.empty() || !edits.layouts.empty() || !edits.normalizations.empty() ||
+                           !edits.frozen.empty() || !edits.renamings.empty();
+  const bool edits_graph = edits.int32 || edits.dequantize || edits.ir_version || options.float16;
+  const bool moves = options.opset || job.profile || !options.without.empty();
+  const bool simplifies = options.simplify || !options.skipped.empty() || options.max_growth;
+  const bool narrows = job.was_changed || !job.source.inputs.empty() || !job.source.outputs.empty();
+  return !options.verify && !edits_ports && !edits_graph && !moves && !simplifies && !narrows;
+}
+
 class Repairing final : public Transform {
  public:
   void apply(Job& job) override {
     // A translation is valid by construction, and checked as such.
-    if (job.loaded.format == Format::kMxnet) return;
+    if (job.loaded.format == Format::kMxnet || is_exact_copy(job)) return;
     const RewriteOptions& options = job.options;
     const bool moves = options.opset || job.profile;
     Repairs repairs =

@@ -41,7 +41,7 @@ NETWORKS = {
         "b = Softmax(r) c = Reshape(b, back) y = Transpose<perm=[1,0,2]>(c)"
     ),
     "group normalization": lambda n, length: (
-        ints("groups", 0, 2, -1)
+        ints("groups", n, 2, -1)
         + ints("back", n, 4, length)
         + "t = Transpose<perm=[0,2,1]>(x) g = Reshape(t, groups) a = Softmax(g) y = Reshape(a, back)"
     ),

@@ -62,7 +62,9 @@ void write_target(const Batch& batch, Node& node, const Shape& old, const std::v
   Builder builder = builder_before(batch.model, node);
   const Value* data = node.input(0);
   std::optional<Ints> sizes = constant_sizes(old);
-  if (sizes) {
+  // A size that the target leaves open must stay so if other sizes are freed too.
+  const bool keeps_open_size = !batch.is_alone && std::ranges::count(target, Dim(-1)) > 0;
+  if (sizes && !keeps_open_size) {
     const bool copies =
         batch.is_placed(data) && batch.place_of(data).axis == axis && batch.old_span_of(data) == old[axis];
     (*sizes)[axis] = copies ? 0 : -1;
