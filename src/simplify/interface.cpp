@@ -70,7 +70,10 @@ int64_t fix_declarations(Graph& graph) {
   }
   for (Value* value : values) {
     if (value == nullptr || !value->declared || !is_stale(value->declared->type, value->fact)) continue;
-    value->declared.reset();
+    Declaration renewed = *value->declared;
+    renewed.type = value->fact.type();
+    const bool is_annotated = !renewed.annotations.doc.empty() || !renewed.annotations.metadata.empty();
+    value->declared = is_annotated ? std::make_shared<const Declaration>(std::move(renewed)) : nullptr;
     ++count;
   }
   for (size_t position = 0; position < graph.outputs().size(); ++position) {

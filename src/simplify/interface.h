@@ -16,7 +16,8 @@ int64_t remove_weights_from_inputs(Model& model, const std::set<std::string>& ke
 // version 4.
 void add_weights_to_inputs_if_required(Model& model);
 
-// Drops the entries of value_info that contradict the facts, and redeclares such outputs. Returns how many.
+// Drops the entries of value_info that contradict the facts. Outputs and annotated entries are declared anew
+// instead. Returns how many.
 int64_t fix_declarations(Graph& graph);
 
 // Removes duplicate opset imports and adds missing ones. Returns whether anything changed.
