@@ -10,9 +10,9 @@
 #include "api/transforms/target/refusal.h"
 #include "api/transforms/transforms.h"
 #include "base/text.h"
+#include "edits/dequantize/dequantize.h"
 #include "ir/clone.h"
 #include "ir/traversal.h"
-#include "ops/traits/query.h"
 #include "opset/target.h"
 #include "target/model_check.h"
 #include "target/wording.h"
@@ -58,12 +58,6 @@ size_t fingerprint_of(const Model& model) {
     if (node.output() != nullptr) text += name_of(node.output()->fact.dtype);
   });
   return std::hash<std::string>()(text);
-}
-
-bool has_quantized_nodes(const Model& model) {
-  bool found = false;
-  for_each_node(model, [&](const Node& node) { found |= has_class(node, OpClass::kQuantized); });
-  return found;
 }
 
 // The user did not ask for float, so an error past the tolerance fails even where rounding may explain it.
@@ -132,7 +126,7 @@ bool Legalizer::try_other_plan(Job& job) {
 
 // The last resort, since it changes the numbers. It is rehearsed first, because it cannot be undone.
 std::optional<PlannedModel> Legalizer::best_in_float(Job& job) {
-  if (!has_quantized_nodes(search_->unsimplified())) return std::nullopt;
+  if (edits::quantized_nodes(*search_->unsimplified().graph).empty()) return std::nullopt;
   const TargetSetting setting = search_->setting();
   try {
     RewriteOptions unverified = job.options;
