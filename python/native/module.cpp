@@ -8,9 +8,12 @@
 #include "model.h"
 #include "mxnet/to_onnx/translation.h"
 #include "ops/core/registry.h"
+#include "opset/legalize/alternatives.h"
 #include "opset/rules.h"
+#include "probe/model_traits.h"
 #include "schema/schema.h"
 #include "simplify/pass.h"
+#include "target/catalog.h"
 
 namespace nnferry::python {
 namespace {
@@ -20,11 +23,14 @@ namespace {
 void build_tables() {
   all_schemas();
   find_operator(nullptr);
+  target::default_profile();
   opset::all_steps();
+  opset::alternatives();
   simplify::all_passes();
   mxnet::all_translations();
   engine::all_rules();
   engine::all_patterns();
+  probe::probed_types();
 }
 
 }  // namespace

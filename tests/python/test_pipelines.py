@@ -44,7 +44,8 @@ def test_every_form_of_a_model_is_converted(form, tmp_path):
 
 @pytest.mark.parametrize("command", ["convert", "simplify", "infer", "extract", "check", "diff"])
 def test_every_option_of_a_command_is_a_keyword(command):
-    other_names = {"shape": "shapes", "dtype": "dtypes", "no_verify": "verify", "from": "start", "to": "end"}
+    other_names = {"no_verify": "verify", "from": "start", "to": "end"}
+    other_names |= {name: f"{name}s" for name in ("shape", "dtype", "layout")}
     options = re.findall(r"^ +(?:-\w, ?)?--([\w-]+)", program.nnferry(command, "--help").stdout, re.MULTILINE)
     keywords = {other_names.get(name, name) for name in (option.replace("-", "_") for option in options)}
     function = getattr(nnferry, "infer_shapes" if command == "infer" else command)

@@ -106,7 +106,7 @@ def test_a_profile_can_leave_out_passes(tmp_path):
     source = saved(model_of(DENSE), tmp_path)
     report = convert(source, profile(tmp_path, skipped_passes=["gem"]), status=2)
     assert "skipped_passes" in report["errors"][0]["what"]
-    result, _ = converted(model_of(DENSE), profile(tmp_path, skipped_passes=["gemm"]))
+    result, _ = converted(model_of(DENSE), profile(tmp_path, skipped_passes=["gemm", "scales"]))
     assert operators(result) == ["MatMul", "Add"]
 
 
@@ -236,7 +236,7 @@ def test_check_lists_all_that_is_not_legal(tmp_path):
 
 def test_a_listed_profile_can_be_saved_and_used(tmp_path):
     listed = json.loads(nnferry("targets", "--json").stdout)["targets"]
-    assert all(entry["probed"] != entry["name"].startswith("tensorrt") for entry in listed)
+    assert all(entry["probed"] != entry["name"].startswith(("ncnn", "tensorrt")) for entry in listed)
     assert [line.split()[0] for line in nnferry("targets").stdout.splitlines()[1:]] == [
         entry["name"] for entry in listed
     ]

@@ -34,18 +34,21 @@ void move_dtypes_to_edits(Source& source, RewriteOptions& options) {
   const std::optional<LoadedModel> plain = try_to_load(untyped);
   if (!plain && try_to_load(source)) return;
 
-  source = untyped;
+  const auto may_describe_checkpoint = [&](const InputChoice& choice) {
+    return plain && plain->format == Format::kMxnet && !is_normalized(choice.name, options.edits) &&
+           edits::port_named(plain->model.graph->outputs(), choice.name) == nullptr;
+  };
+  // Inputs that meet in one operator need their types together.
+  Source all_typed = untyped;
   for (const InputChoice& choice : choices) {
-    const bool may_describe_checkpoint =
-        plain && plain->format == Format::kMxnet && !is_normalized(choice.name, options.edits) &&
-        edits::port_named(plain->model.graph->outputs(), choice.name) == nullptr;
-    Source typed = source;
-    typed.inputs.push_back({.name = choice.name, .dtype = choice.dtype});
-    if (may_describe_checkpoint && try_to_load(typed)) {
-      source = typed;
-    } else {
+    if (may_describe_checkpoint(choice))
+      all_typed.inputs.push_back({.name = choice.name, .dtype = choice.dtype});
+  }
+  const bool all_fit = std::ranges::any_of(choices, may_describe_checkpoint) && try_to_load(all_typed);
+  source = all_fit ? all_typed : untyped;
+  for (const InputChoice& choice : choices) {
+    if (!all_fit || !may_describe_checkpoint(choice))
       options.edits.dtypes.push_back({choice.name, *choice.dtype});
-    }
   }
 }
 
