@@ -5,6 +5,7 @@ if(NNFERRY_SANITIZED)
   target_compile_options(nnferry_kernels PRIVATE -O0 -fno-sanitize=fuzzer-no-link)
   target_compile_options(nnferry_rules PRIVATE -O0)
   target_compile_options(nnferry_library PRIVATE -O0)
+  include(cmake/precompiled_headers.cmake)
 else()
   target_compile_options(nnferry_kernels PRIVATE -O3)
   target_compile_options(nnferry_rules PRIVATE -Og)  # compiles in half the time of -O2
