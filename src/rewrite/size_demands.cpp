@@ -22,6 +22,34 @@ const Shape* known_shape(const Value* value) {
   return value != nullptr && value->fact.shape ? &*value->fact.shape : nullptr;
 }
 
+// Whether every `stride`-th element of a constant, from the first on, is 0.
+bool has_zeros(const Value* value, size_t stride) {
+  if (value == nullptr || !value->fact.constant || !is_integer(value->fact.dtype)) return false;
+  const Ints numbers = value->fact.constant->ints();
+  for (size_t i = 0; i < numbers.size(); i += stride) {
+    if (numbers[i] != 0) return false;
+  }
+  return !numbers.empty();
+}
+
+// In x[arange(batch), positions], a trace of one sample turns the arange into 0. It is then the first
+// coordinate of a GatherND, or is added to the positions for a Gather from the flattened rows.
+bool reads_only_first_sample(const Node& node) {
+  const Shape* indices = known_shape(node.input(1));
+  if (indices == nullptr || indices->empty()) return false;
+  if (node.is("GatherND")) {
+    const Attribute* batch_dims = node.attribute("batch_dims");
+    const int64_t depth = indices->back().constant().value_or(0);
+    return (batch_dims == nullptr || batch_dims->ints == Ints{0}) && indices->size() > 1 && depth > 1 &&
+           indices->front() == 1 && has_zeros(node.input(1), depth);
+  }
+  const Node* sum = node.input(1)->producer();
+  const Attribute* axis = node.attribute("axis");
+  const auto is_start = [](const Value* term) { return has_zeros(term, 1) && term->fact.rank() > 0; };
+  return (axis == nullptr || axis->ints == Ints{0}) && sum != nullptr && sum->is("Add") &&
+         std::ranges::any_of(sum->inputs(), is_start);
+}
+
 class DemandList {
  public:
   explicit DemandList(const Model& model) : model_(model) {}
@@ -41,7 +69,10 @@ class DemandList {
     } else if (is_any_of(node, {"Concat", "Split", "MatMul", "Gemm"}) ||
                has_class(node, OpClass::kRecurrent)) {
       add_equalities(node);
+    } else if (is_any_of(node, {"Attention", "GridSample", "ScatterND"})) {
+      add_equal_batches(node);
     }
+    if (is_any_of(node, {"Gather", "GatherND"}) && reads_only_first_sample(node)) add_one_sample(node, *data);
   }
 
   // A Reshape to [1,-1] never fails, but joins the samples. Only the output's declaration shows that.
@@ -139,13 +170,34 @@ class DemandList {
     }
   }
 
-  void add_equalities(Node& node) {
+  void add_one_sample(const Node& node, const Shape& data) {
+    if (data.empty() || (node.is("Gather") && data.front().symbol_name())) return;
+    for (const std::string& name : data.front().symbols()) {
+      if (is_first_input_size(name)) add({Dim::symbol(name), 1, SizeDemand::kEqual, &node});
+    }
+  }
+
+  // The pairs of sizes that the node's inference takes to be equal.
+  std::vector<std::pair<Dim, Dim>> equal_sizes(Node& node) const {
     const auto is_fixed = [](const Value* input) { return input == nullptr || input->fact.sizes(); };
-    if (std::ranges::all_of(node.inputs(), is_fixed)) return;
+    if (std::ranges::all_of(node.inputs(), is_fixed)) return {};
     const EqualityLog log;
     infer_facts(model_, node);
+    return {log.pairs().begin(), log.pairs().end()};
+  }
+
+  void add_equal_batches(Node& node) {
+    const auto is_batch = [&](const Dim& size) {
+      return size.symbol_name() && is_first_input_size(*size.symbol_name());
+    };
+    for (const auto& [a, b] : equal_sizes(node)) {
+      if (is_batch(a) || is_batch(b)) add({a, b, SizeDemand::kEqual, &node});
+    }
+  }
+
+  void add_equalities(Node& node) {
     const bool is_product = is_any_of(node, {"MatMul", "Gemm"});
-    for (const auto& [a, b] : log.pairs()) {
+    for (const auto& [a, b] : equal_sizes(node)) {
       // Weights fix the number of features by design, however the input is declared.
       const bool is_feature_count = !node.is("Concat") && (a.symbol_name() || b.symbol_name());
       if (!is_feature_count || (has_class(node, OpClass::kRecurrent) && (a == 1 || b == 1)))

@@ -108,6 +108,43 @@ def test_another_number_repairs_too(traced, tmp_path):
     assert_same_as(network(NETWORKS["dense layer"](5, 6), "5,6,4"), tmp_path, draw(5, 6, 4))
 
 
+# Each takes the batch size of x, float[n,6,4].
+BATCHES = {
+    "a position of each sample": lambda n: (
+        ints("starts", *range(0, 6 * n, 6))
+        + ints("axes", 1)
+        + "m = ReduceMax<axes=[2], keepdims=0>(x) p = ArgMax<axis=1, keepdims=0>(m) f = Flatten<axis=2>(x) "
+        "k = Add(p, starts) g = Gather(f, k) y = Unsqueeze(g, axes)"
+    ),
+    "fixed coordinates": lambda n: (
+        ints("pairs", *(number for sample in range(n) for number in (sample, 3)))
+        + ints("s", n, 1, 2)
+        + "k = Reshape(pairs, s) g = GatherND(x, k) y = Add(x, g)"
+    ),
+    "initial state": lambda n: (
+        floats("zeros", np.zeros((1, n, 2)))
+        + floats("w", draw(1, 2, 4))
+        + floats("r", draw(1, 2, 2))
+        + ints("one", 1)
+        + "t = Transpose<perm=[1,0,2]>(x) n = Shape<end=1>(x) s = Concat<axis=0>(one, n, one) "
+        'h = Expand(zeros, s) all, last = RNN<hidden_size=2>(t, w, r, "", "", h) '
+        "y = Transpose<perm=[1,0,2]>(last)"
+    ),
+    "sampling grid": lambda n: (
+        floats("grid", np.tile(draw(1, 2, 2, 2), (n, 1, 1, 1)))
+        + ints("axes", 1)
+        + "u = Unsqueeze(x, axes) g = GridSample(u, grid) y = Squeeze(g, axes)"
+    ),
+}
+
+
+@pytest.mark.parametrize(("traced", "declared"), [(1, "N"), (2, "N"), (2, 2)])
+@pytest.mark.parametrize("name", BATCHES)
+def test_constants_for_each_traced_sample(name, traced, declared, tmp_path):
+    convert(network(BATCHES[name](traced), f"{declared},6,4"), tmp_path, "--shape", "batch,6,4")
+    assert_same_as(network(BATCHES[name](3), "3,6,4"), tmp_path, draw(3, 6, 4))
+
+
 def test_a_picture_that_is_not_square(tmp_path):
     def shuffle(n, height, width, shape):
         nodes = ints("s", n, 2, 2, height, width) + ints("back", n, 4, height, width)

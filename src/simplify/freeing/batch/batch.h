@@ -113,6 +113,8 @@ std::optional<Role> follow_own_rows(const Batch& batch, Node& node);
 // Nothing unless the node has indices along the batch axis that were computed for the old batch.
 std::optional<Role> follow_old_indices(const Batch& batch, Node& node);
 
+// In an Add, computes anew the constant 0, k, 2k, ... that tells where each old sample starts in the batch.
+void restore_sample_starts(Batch& batch, Node& node);
 // The `offsets` of a node's first output, where it only moves or adds indices into the whole batch.
 std::vector<Dim> offsets_after(const Batch& batch, const Node& node);
 // The one element of a count that depends on the number of samples, if its expression is known.
@@ -131,6 +133,8 @@ void adapt_squeeze(const Batch& batch, Node& node);
 // Shifts the node's axes past a batch axis that the original had squeezed away. Refuses if it cannot.
 void adapt_axes(const Batch& batch, Node& node);
 void adapt_expand(const Batch& batch, Node& node);
+// For an Expand to the batch size of a shared value that already has a row for each old sample.
+void adapt_expand_of_shared(const Batch& batch, Node& node);
 void adapt_resize(const Batch& batch, Node& node);
 // Swaps the batch and direction axes of recurrent states that have them the other way, and lists those
 // inputs.

@@ -126,6 +126,7 @@ Roles follow_count(const Batch& batch, Node& node) {
     infer_facts(batch.model, node);
     return {{}};
   }
+  if (node.is("Expand") && batch.is_shared(data)) adapt_expand_of_shared(batch, node);
   infer_facts(batch.model, node);
   if (node.is("CastLike") && batch.is_shared(data)) return {{}};
   if (node.output() == nullptr) return {{Role::kCount}};

@@ -2,6 +2,7 @@
 // and are right where each sample's lead back to its own rows.
 
 #include <algorithm>
+#include <limits>
 
 #include "analysis/inference.h"
 #include "analysis/signs.h"
@@ -71,7 +72,41 @@ std::vector<Dim> own_offsets(const Batch& batch, const Node& node) {
   return offsets;
 }
 
+// k, if the value holds 0, k, 2k, ... with one number for each old sample along its first axis.
+std::optional<int64_t> step_among_samples(const Batch& batch, const Value* value) {
+  const std::optional<Ints> sizes = value->fact.sizes();
+  const std::optional<Ints> numbers = constant_sizes(value->fact.elements().value_or(Shape{}));
+  if (!batch.is_shared(value) || value->fact.dtype != DType::kInt64 || !sizes || !numbers ||
+      batch.old_size < 2 || std::ssize(*numbers) != batch.old_size || sizes->front() != batch.old_size)
+    return std::nullopt;
+  const int64_t step = (*numbers)[1];
+  if (step <= 0 || step > std::numeric_limits<int32_t>::max()) return std::nullopt;
+  for (int64_t sample = 0; sample < batch.old_size; ++sample) {
+    if ((*numbers)[sample] != sample * step) return std::nullopt;
+  }
+  return step;
+}
+
 }  // namespace
+
+void restore_sample_starts(Batch& batch, Node& node) {
+  const size_t position = batch.has_rows(node.input(0)) ? 1 : 0;
+  const Value* rows = node.input(1 - position);
+  const Value* old_starts = node.input(position);
+  const std::optional<int64_t> step = step_among_samples(batch, old_starts);
+  if (!step || !batch.is_placed(rows) ||
+      Builder::rank(rows) - batch.place_of(rows).axis != Builder::rank(old_starts))
+    return;
+  Builder builder = builder_before(batch.model, node);
+  Value* count = scalar_size(builder, batch.source, batch.place_of(batch.source).axis);
+  Value* samples = builder.op("Range", {builder.integer(0), count, builder.integer(1)});
+  Ints column(Builder::rank(old_starts), 1);
+  column.front() = -1;
+  Value* starts =
+      builder.op("Reshape", {builder.op("Mul", {samples, builder.integer(*step)}), builder.ints(column)});
+  batch.roles[starts] = {.kind = Role::kRows, .place = {0}, .offsets = {*step * batch.old_size}};
+  node.set_input(position, starts);
+}
 
 std::vector<Dim> offsets_after(const Batch& batch, const Node& node) {
   const auto carrier = std::ranges::find_if(

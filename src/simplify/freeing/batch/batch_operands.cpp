@@ -118,6 +118,18 @@ void adapt_expand(const Batch& batch, Node& node) {
   set_operand(batch.model, node, "shape", sizes);
 }
 
+void adapt_expand_of_shared(const Batch& batch, Node& node) {
+  Value* data = node.input(0);
+  const std::optional<int64_t> entry = counted_element(batch, node.input(1));
+  if (batch.old_size == 1 || !entry || !data->fact.shape) return;
+  const std::vector<Dim> sizes = *node.input(1)->fact.elements();
+  const int64_t axis = *entry - std::ssize(sizes) + Builder::rank(data);
+  if (axis < 0 || sizes[*entry] != Dim::symbol(batch.name) || Builder::dim(data, axis) != batch.old_size)
+    return;
+  Builder builder = builder_before(batch.model, node);
+  node.set_input(0, part_of_one_sample(batch, builder, data, axis));
+}
+
 void adapt_resize(const Batch& batch, Node& node) {
   Value* stated = named_input(node, "sizes");
   if (stated == nullptr) return;

@@ -35,6 +35,7 @@ Roles follow_known(Batch& batch, Node& node) {
     return follow_count(batch, node);
   if (std::ranges::any_of(node.inputs(), is_container) || std::ranges::any_of(node.outputs(), is_container))
     return follow_sequence(batch, node);
+  if (node.is("Add")) restore_sample_starts(batch, node);
   if (const std::optional<Role> role = follow_own_rows(batch, node)) return {*role};
   if (const std::optional<Role> role = follow_old_indices(batch, node)) return {*role};
   const bool regroups = is_any_of(node, {"Reshape", "Flatten"}) || restores_batch_axis(batch, node) ||
