@@ -103,6 +103,8 @@ bool names_profile_file(const std::string& target, const std::filesystem::path& 
          std::filesystem::is_regular_file(path, ignored);
 }
 
+constexpr size_t kMostExtendedFiles = 16;
+
 // `extending` holds the files that led here, each extended by the one before it.
 Profile load_profile(const std::string& target, std::vector<std::filesystem::path> extending,
                      std::vector<Problem>& notes) {
@@ -121,6 +123,8 @@ Profile load_profile(const std::string& target, std::vector<std::filesystem::pat
     std::error_code ignored;
     for (const std::filesystem::path& earlier : extending)
       require(!std::filesystem::equivalent(earlier, path, ignored), "{} extends itself", quote(target));
+    require(extending.size() < kMostExtendedFiles, "more than {} files extend each other",
+            kMostExtendedFiles);
     extending.push_back(path);
     return parse(map_file(path).view, path, path.stem());
   }
@@ -141,6 +145,11 @@ const Profile& default_profile() {
 #include "default_profile.json.inc"
       , /*load_base=*/{});
   return kDefault;
+}
+
+const Profile& onnxruntime_profile() {
+  static const Profile kNewest = *find_profile("onnxruntime").profile;
+  return kNewest;
 }
 
 std::vector<std::string> shipped_profile_names() {

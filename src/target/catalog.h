@@ -23,6 +23,9 @@ FoundProfile find_profile(const std::string& target);
 // What rewrites assume of the runtime where no target is named: the standard, less what ONNX Runtime lacks.
 const Profile& default_profile();
 
+// The newest shipped profile of ONNX Runtime.
+const Profile& onnxruntime_profile();
+
 // The names of the files in profiles/, by runtime and then by version.
 std::vector<std::string> shipped_profile_names();
 

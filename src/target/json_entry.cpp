@@ -33,24 +33,37 @@ class JsonEntry::Reader final : public nlohmann::json::json_sax_t {
   bool end_array() override { return close(); }
 
   bool key(string_t& value) override {
-    if (const JsonEntry* earlier = open_.back()->member(value)) earlier->reject("the key appears twice");
+    const JsonEntry& object = *open_.back();
+    if (value.size() > kMaxKeyLength)
+      object.reject(fmt::format("a key is longer than {} bytes", kMaxKeyLength));
+    if (object.children_.size() == kMaxMembers)
+      object.reject(fmt::format("it has more than {} keys", kMaxMembers));
+    if (const JsonEntry* earlier = object.member(value)) earlier->reject("the key appears twice");
     key_ = value;
     return true;
   }
 
-  bool parse_error(size_t position, const std::string& token,
+  // `position` counts the bytes that were read, up to the wrong one.
+  bool parse_error(size_t position, const std::string& /*token*/,
                    const nlohmann::json::exception& /*error*/) override {
     constexpr size_t kShownLength = 20;
-    const int64_t line = 1 + std::ranges::count(text_.substr(0, position > 0 ? position - 1 : 0), '\n');
+    const std::string_view before = text_.substr(0, position > 0 ? position - 1 : 0);
+    const int64_t line = 1 + std::ranges::count(before, '\n');
     if (position > text_.size()) fail("it is not JSON: it ends too early, in line {}", line);
-    fail("it is not JSON: line {} goes wrong at {}", line,
-         quote(token.substr(token.size() - std::min(token.size(), kShownLength))));
+    const char wrong = text_[before.size()];
+    require(!trim(before).ends_with(',') || (wrong != '}' && wrong != ']'),
+            "it is not JSON: a comma stands before the '{}' in line {}; remove it", wrong, line);
+    const size_t start = std::max(before.rfind('\n') + 1, position - std::min(position, kShownLength));
+    fail("it is not JSON: line {} goes wrong at the end of {}", line,
+         quote(trim(text_.substr(start, position - start))));
   }
 
   JsonEntry root;
 
  private:
   static constexpr size_t kMaxDepth = 16;
+  static constexpr size_t kMaxMembers = 4096;
+  static constexpr size_t kMaxKeyLength = 256;
 
   bool add(Type type, double number = 0, const std::string& text = {}) {
     JsonEntry& entry = open_.empty() ? root : add_child(*open_.back());
@@ -84,8 +97,13 @@ class JsonEntry::Reader final : public nlohmann::json::json_sax_t {
 };
 
 JsonEntry JsonEntry::parse(std::string_view text) {
+  constexpr size_t kMaxBytes = 1 << 20;
+  require(text.size() <= kMaxBytes, "it is larger than 1 MiB, which no profile is");
+  // Windows PowerShell writes this for `>`.
+  require(!text.starts_with("\xFF\xFE") && !text.starts_with("\xFE\xFF"), "it is UTF-16; save it as UTF-8");
   Reader reader(text);
-  nlohmann::json::sax_parse(text, &reader);
+  nlohmann::json::sax_parse(text, &reader, nlohmann::json::input_format_t::json, /*strict=*/true,
+                            /*ignore_comments=*/true);
   return std::move(reader.root);
 }
 

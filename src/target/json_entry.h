@@ -13,7 +13,7 @@ class JsonEntry {
  public:
   enum class Type { kNull, kFlag, kNumber, kText, kList, kObject };
 
-  // Fails on wrong syntax, and on a key that an object has twice.
+  // Skips comments. Fails on wrong syntax, and on a key that an object has twice.
   static JsonEntry parse(std::string_view text);
 
   bool is(Type type) const { return type_ == type; }

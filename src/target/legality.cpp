@@ -79,16 +79,23 @@ class FormCheck {
     return lacking_version(node_);
   }
 
+  // The main operand of a vendor's own operator is its first input.
+  const DTypes* types_for(const Form& form, const Operand& operand) const {
+    if (operand.parameter != nullptr) return listed_types(form, *node_.schema, *operand.parameter);
+    const bool is_main = node_.schema == nullptr && operand.value == node_.input(0);
+    return is_main && form.types.contains("") ? &form.types.at("") : nullptr;
+  }
+
   std::optional<Violation> types(const Form& form) const {
     for (const Operand& operand : operands_) {
       const DType dtype = retyping_.type_of(*operand.value);
-      if (operand.parameter == nullptr || dtype == DType::kUnknown) continue;
-      const DTypes* allowed = listed_types(form, *node_.schema, *operand.parameter);
-      if (allowed == nullptr || std::ranges::count(*allowed, dtype) > 0) continue;
-      return Violation{
-          Reason::kType,
-          fmt::format("takes {} as {}, not as {}", quote(operand.name()), either(*allowed), name_of(dtype)),
-          operand.name()};
+      const DTypes* allowed = types_for(form, operand);
+      if (dtype == DType::kUnknown || allowed == nullptr || std::ranges::count(*allowed, dtype) > 0) continue;
+      return Violation{Reason::kType,
+                       fmt::format("takes {} as {}, not as {}",
+                                   operand.parameter != nullptr ? quote(operand.name()) : "its first input",
+                                   either(*allowed), name_of(dtype)),
+                       operand.name()};
     }
     return std::nullopt;
   }

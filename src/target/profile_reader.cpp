@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 
 #include "base/error.h"
 #include "base/near_names.h"
@@ -56,8 +57,8 @@ std::span<const Schema> versions_of_key(const JsonEntry& entry, const std::strin
   if (operator_key(domain, name) != key)
     entry.reject("the default domain is not written", "write " + quote(name));
   const std::span<const Schema> versions = versions_of(domain, name);
-  const bool is_vendors =
-      !domain.empty() && !domain.starts_with("ai.onnx.") && profile.opsets.contains(domain);
+  const bool is_standard = domain.empty() || (domain.starts_with("ai.onnx.") && newest_opset(domain) > 0);
+  const bool is_vendors = !is_standard && profile.opsets.contains(domain);
   if (!versions.empty() || is_vendors) return versions;
   Words known;
   for (const Schema& schema : all_schemas()) {
@@ -109,13 +110,29 @@ AttributeValue read_attribute_value(const JsonEntry& entry) {
   return texts.empty() ? AttributeValue(numbers) : AttributeValue(texts);
 }
 
-// `known` is null where any name will do.
-AttributeChoices read_choices(const JsonEntry& entry, const Words* known) {
+// A number where a string belongs would never match, and so silently forbid the operator.
+void require_kind_of_attribute(const JsonEntry& item, const AttributeValue& value, const std::string& name,
+                               std::span<const Schema> versions) {
+  const bool is_text = std::holds_alternative<std::string>(value) || std::holds_alternative<Words>(value);
+  const auto takes_it = [&](const Schema& schema) {
+    const AttributeSpec* spec = schema.attribute(name);
+    return spec != nullptr &&
+           is_text == (spec->type == AttributeType::kString || spec->type == AttributeType::kStrings);
+  };
+  if (std::ranges::none_of(versions, takes_it))
+    item.reject(is_text ? "expected a number" : "expected a string");
+}
+
+// Without `versions`, any attribute will do.
+AttributeChoices read_choices(const JsonEntry& entry, std::span<const Schema> versions) {
   AttributeChoices choices;
   for (const JsonEntry& member : entry.members()) {
-    if (known != nullptr) require_among(member, member.key(), *known, "attribute");
+    if (!versions.empty()) require_among(member, member.key(), PartNames(versions).attributes, "attribute");
     std::vector<AttributeValue>& values = choices[member.key()];
-    for (const JsonEntry& item : member.items()) values.push_back(read_attribute_value(item));
+    for (const JsonEntry& item : member.items()) {
+      values.push_back(read_attribute_value(item));
+      if (!versions.empty()) require_kind_of_attribute(item, values.back(), member.key(), versions);
+    }
   }
   return choices;
 }
@@ -151,7 +168,7 @@ Form read_form(const JsonEntry& entry, std::span<const Schema> versions) {
     if (key == "versions") form.versions = read_interval(member);
     if (key == "types") form.types = read_by_operand(member, parts, read_types);
     if (key == "ranks") form.ranks = read_by_operand(member, parts, read_interval);
-    if (key == "attributes") form.attributes = read_choices(member, is_known ? &parts.attributes : nullptr);
+    if (key == "attributes") form.attributes = read_choices(member, versions);
     if (key == "absent")
       form.absent = read_names(member, is_known ? &parts.all : nullptr, "attribute, input or output");
     if (key == "present")
@@ -186,15 +203,25 @@ void read_operator(const JsonEntry& entry, Profile& profile) {
   profile.operators[key] = std::move(forms);
 }
 
-// Also checks the operators.
+// Checks the pattern's operators, and lists its names. Each gets the versions of the operator that computes
+// its value, if the pattern names just one.
 void collect_pattern_names(const JsonEntry& entry, const Pattern& pattern, const Profile& profile,
-                           Words& names) {
-  if (!pattern.name.empty()) PartNames::add(pattern.name, {&names});
-  for (const std::string& key : pattern.operators) versions_of_key(entry, key, profile);
+                           std::map<std::string, std::span<const Schema>>& names) {
+  if (!pattern.name.empty()) names.try_emplace(pattern.name);
+  for (const std::string& key : pattern.operators) {
+    const std::span<const Schema> versions = versions_of_key(entry, key, profile);
+    if (pattern.operators.size() > 1 || versions.empty()) continue;
+    if (!pattern.name.empty()) names[pattern.name] = versions;
+    const auto takes_them = [&](const Schema& schema) {
+      return schema.input(pattern.inputs.size() - 1) != nullptr;
+    };
+    if (!pattern.inputs.empty() && std::ranges::none_of(versions, takes_them))
+      entry.reject(fmt::format("{} does not take {}", key, counted(std::ssize(pattern.inputs), "input")));
+  }
   for (const Pattern& input : pattern.inputs) collect_pattern_names(entry, input, profile, names);
 }
 
-Condition read_condition(const JsonEntry& entry) {
+Condition read_condition(const JsonEntry& entry, std::span<const Schema> producer) {
   entry.allow_keys(Words{"types", "ranks", "constant", "values", "attributes"});
   Condition condition;
   if (const JsonEntry* types = entry.member("types")) condition.types = read_types(*types);
@@ -204,7 +231,7 @@ Condition read_condition(const JsonEntry& entry) {
     for (const JsonEntry& item : values->items()) condition.values.push_back(read_attribute_value(item));
   }
   if (const JsonEntry* choices = entry.member("attributes"))
-    condition.attributes = read_choices(*choices, nullptr);
+    condition.attributes = read_choices(*choices, producer);
   return condition;
 }
 
@@ -224,12 +251,14 @@ Avoided read_avoided(const JsonEntry& entry, const Profile& profile) {
   } catch (const Error& error) {
     tree.reject(error.problems().front().what, error.problems().front().remedy.text);
   }
+  std::map<std::string, std::span<const Schema>> producers;
+  collect_pattern_names(tree, avoided.pattern, profile, producers);
   Words names;
-  collect_pattern_names(tree, avoided.pattern, profile, names);
+  for (const auto& [name, versions] : producers) names.push_back(name);
   if (const JsonEntry* where = entry.member("where")) {
     for (const JsonEntry& member : where->members()) {
       require_among(member, member.key(), names, "value in the pattern named");
-      avoided.where[member.key()] = read_condition(member);
+      avoided.where[member.key()] = read_condition(member, producers.at(member.key()));
     }
   }
   if (const JsonEntry* reason = entry.member("reason")) avoided.reason = reason->text();
@@ -239,6 +268,8 @@ Avoided read_avoided(const JsonEntry& entry, const Profile& profile) {
 void read_opsets(const JsonEntry& entry, Profile& profile) {
   for (const JsonEntry& member : entry.members()) {
     const std::string domain(canonical_domain(member.key()));
+    if (lowercase(domain) == "onnx" || lowercase(domain) == "default")
+      member.reject("there is no such domain", "the default one is 'ai.onnx'");
     if (member.is(JsonType::kFlag) && !member.flag()) {
       profile.opsets.erase(domain);
     } else {
@@ -246,6 +277,26 @@ void read_opsets(const JsonEntry& entry, Profile& profile) {
     }
   }
   if (!profile.opsets.contains("")) entry.reject("the default domain 'ai.onnx' is missing");
+}
+
+// A misspelled domain would pass for a vendor's, and the range would silently not apply.
+void require_operators_of_domains(const JsonEntry& opsets, const Profile& profile) {
+  for (const JsonEntry& member : opsets.members()) {
+    const std::string& domain = member.key();
+    const auto covers_it = [&](const auto& entry) {
+      return domain_in_key(entry.first) == domain ||
+             (entry.first == kOtherOperators && !entry.second.empty());
+    };
+    if (profile.opsets.contains(domain) && newest_opset(domain) == 0 &&
+        std::ranges::none_of(profile.operators, covers_it))
+      member.reject("nnferry does not know this domain, and no operator has it", "check its spelling");
+  }
+}
+
+// With null, a profile lifts the limit of the one that it extends.
+template <class Read>
+auto read_limit(const JsonEntry& entry, Read read) {
+  return entry.is(JsonType::kNull) ? std::nullopt : std::optional(std::invoke(read, entry));
 }
 
 Profile read_base(const JsonEntry& root, const BaseLoader& load_base) {
@@ -287,18 +338,19 @@ Profile parse_profile(std::string_view text, const BaseLoader& load_base) {
     if (key == "description") profile.description = member.text();
     if (key == "probed") profile.probed = member.flag();
     if (key == "opsets") read_opsets(member, profile);
-    if (key == "ir_version") profile.ir_version = member.whole_number();
+    if (key == "ir_version") profile.ir_version = read_limit(member, &JsonEntry::whole_number);
     if (key == "external_data") profile.external_data = member.flag();
     if (key == "free_sizes") profile.free_sizes = member.flag();
     if (key == "folds_shapes") profile.folds_shapes = member.flag();
     if (key == "skipped_passes") profile.skipped_passes = read_names(member, nullptr, "pass");
-    if (key == "input_types") profile.input_types = read_types(member);
-    if (key == "output_types") profile.output_types = read_types(member);
+    if (key == "input_types") profile.input_types = read_limit(member, read_types);
+    if (key == "output_types") profile.output_types = read_limit(member, read_types);
   }
   // These come last, since they depend on the domains.
   if (const JsonEntry* operators = root.member("operators")) {
     for (const JsonEntry& member : operators->members()) read_operator(member, profile);
   }
+  if (const JsonEntry* opsets = root.member("opsets")) require_operators_of_domains(*opsets, profile);
   if (const JsonEntry* avoid = root.member("avoid")) {
     for (const JsonEntry& item : avoid->items()) profile.avoid.push_back(read_avoided(item, profile));
   }

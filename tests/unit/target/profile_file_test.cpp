@@ -37,17 +37,21 @@ TEST(ProfileFile, WhatIsWrittenReadsBack) {
   }
 }
 
-TEST(ProfileFile, TakesAByteOrderMarkAndWindowsLineEnds) {
+TEST(ProfileFile, TakesAByteOrderMarkWindowsLineEndsAndComments) {
   const Profile profile = parse_profile(
-      "\xEF\xBB\xBF{\r\n\"format\": 1,\r\n\"opsets\": {\"ai.onnx\": 11},\r\n\"operators\": {}}\r\n", {});
+      "\xEF\xBB\xBF{\r\n\"format\": 1, // why\r\n\"opsets\": {\"ai.onnx\": /* only */ 11},\r\n\"operators\": "
+      "{}}\r\n",
+      {});
   EXPECT_EQ(profile.opsets.at(""), (Interval{11, 11}));
 }
 
 TEST(ProfileFile, ExtendsEntryByEntry) {
-  const Profile profile = extended_with(R"json("opsets": {"ai.onnx.ml": false}, "free_sizes": true,
+  const Profile profile =
+      extended_with(R"json("opsets": {"ai.onnx.ml": false}, "free_sizes": true, "input_types": null,
       "operators": {"Relu": false, "Erf": true}, "avoid": [{"pattern": "Neg(Neg(_))"}])json");
   EXPECT_TRUE(profile.free_sizes && !profile.external_data && !profile.probed);
   EXPECT_EQ(profile.runtime, "opencv");
+  EXPECT_FALSE(profile.input_types);
   EXPECT_EQ(forms_of(profile, "", "Relu").size(), 0);
   EXPECT_EQ(forms_of(profile, "", "Erf").size(), 1);
   EXPECT_EQ(forms_of(profile, "", "Softmax").size(), 2);
@@ -81,7 +85,17 @@ TEST(ProfileFile, AMistakeNamesItsKey) {
       {R"j("avoid": [{"pattern": "Mul(Relu, _)"}])j", "key 'avoid[0].pattern': 'Relu' lacks its inputs"},
       {R"j("avoid": [{"pattern": "Mull(_)"}])j", "key 'avoid[0].pattern': there is no operator 'Mull'"},
       {R"j("avoid": [{"pattern": "Mul(a)", "where": {"b": {}}}])j", "key 'avoid[0].where.b'"},
-      {"\n\"name\": \"a\",", "it is not JSON: line 2"},
+      {R"j("avoid": [{"pattern": "Relu(a, b)"}])j", "key 'avoid[0].pattern': Relu does not take 2 inputs"},
+      {R"j("avoid": [{"pattern": "y=Conv()", "where": {"y": {"attributes": {"grup": [2]}}}}])j",
+       "key 'avoid[0].where.y.attributes.grup': there is no attribute 'grup'; did you mean 'group'"},
+      {R"("operators": {"Conv": {"attributes": {"group": ["1"]}}})",
+       "attributes.group[0]': expected a number"},
+      {R"("operators": {"Resize": {"attributes": {"mode": [1]}}})", "attributes.mode[0]': expected a string"},
+      {R"("opsets": {"onnx": 13})", "key 'opsets.onnx': there is no such domain"},
+      {R"("opsets": {"ai.onx": 13}, "operators": {"*": false})",
+       "key 'opsets.ai.onx': nnferry does not know"},
+      {"\n\"name\": \"a\",", "a comma stands before the '}' in line 2"},
+      {"\n\"probed\": True", "line 2 goes wrong at the end of '\"probed\": T'"},
       {R"("name": [[[[[[[[[[[[[[[[[[[[)", "nested too deeply"},
   };
   for (const auto& [members, message] : cases) {
@@ -90,6 +104,9 @@ TEST(ProfileFile, AMistakeNamesItsKey) {
   }
   EXPECT_TRUE(fails_with("the key 'format' is missing", [] { parse_profile("{}", {}); }));
   EXPECT_TRUE(fails_with("the key 'opsets' is missing", [] { parse_profile(R"({"format": 1})", {}); }));
+  EXPECT_TRUE(fails_with("save it as UTF-8", [] { parse_profile("\xFF\xFE{", {}); }));
+  EXPECT_TRUE(fails_with("a key is longer", [] { extended_with('"' + std::string(300, 'k') + "\": 1"); }));
+  EXPECT_TRUE(fails_with("larger than 1 MiB", [] { extended_with(std::string(1 << 20, ' ')); }));
   EXPECT_TRUE(fails_with("use a newer nnferry", [] { parse_profile(R"({"format": 2, "new": 1})", {}); }));
 }
 
