@@ -24,6 +24,7 @@ void build_tables() {
   all_schemas();
   find_operator(nullptr);
   target::default_profile();
+  target::onnxruntime_profile();
   opset::all_steps();
   opset::alternatives();
   simplify::all_passes();

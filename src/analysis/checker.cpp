@@ -1,6 +1,7 @@
 #include "analysis/checker.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "analysis/inference.h"
@@ -32,12 +33,30 @@ void check_declaration(const Value& value, const Type& declared, const Fact& inf
 
 // Forms that the standard forbids, but that nnferry runs because ONNX Runtime does.
 void check_tolerated(const Node& node, std::vector<Problem>& found) {
+  if (node.domain != canonical_domain(node.domain))
+    found.push_back({node.place(), "its domain is " + quote(node.domain), "leave the default domain empty"});
   if (node.is("STFT") && node.input(0) != nullptr && node.input(0)->fact.rank() == 2)
     found.push_back(
         {node.place(), "input 'signal' must have rank 3, not 2", "give it a last axis of size 1"});
 }
 
+// A value may be declared twice in `value_info`, and tools differ in which entry they read.
+void check_second_declarations(const Graph& graph, std::vector<Problem>& found) {
+  if (graph.stray_declarations.empty()) return;
+  std::map<std::string_view, const Value*> inner_values;
+  for (const Node& node : graph.nodes()) {
+    for (const Value* output : node.outputs()) {
+      if (output != nullptr && !output->is_output()) inner_values[output->name()] = output;
+    }
+  }
+  for (const StrayDeclaration& stray : graph.stray_declarations) {
+    if (const auto entry = inner_values.find(stray.name); entry != inner_values.end())
+      check_declaration(*entry->second, stray.declared.type, entry->second->fact, found);
+  }
+}
+
 void check_facts(const Graph& graph, std::vector<Problem>& found) {
+  check_second_declarations(graph, found);
   for (const Port& port : graph.inputs()) {
     const Value& input = *port.value;
     if (input.initializer)

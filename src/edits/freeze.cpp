@@ -15,6 +15,8 @@
 namespace nnferry::edits {
 namespace {
 
+constexpr double kFirstRoundedWholeNumber = 0x1p53;  // in a double
+
 Tensor with_input_type(const Tensor& value, DType type) {
   if (value.dtype() == type) return value;
   require(value.dtype() != DType::kString && type != DType::kString, "it takes {}, but {} gives {}",
@@ -22,6 +24,10 @@ Tensor with_input_type(const Tensor& value, DType type) {
   if (is_float(value.dtype()) && !is_float(type)) {
     for (const double number : value.as<double>()) {
       require(number == std::trunc(number), "it takes {}, but {} gives {}; give a whole number",
+              name_of(type), Option::kFreeze, number);
+      require(std::abs(number) < kFirstRoundedWholeNumber,
+              "it takes {}, but {} gives about {:.7g} as a float, which has lost digits; give an .npy file "
+              "of that type",
               name_of(type), Option::kFreeze, number);
     }
   }

@@ -3,6 +3,7 @@
 // The edits that a user or a target asks for. Names are those of the original's inputs and outputs, and an
 // empty one stands for the only input.
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -29,6 +30,8 @@ struct Normalization {
   std::string name;
   std::vector<double> means;
   std::vector<double> deviations;
+
+  size_t channels() const { return std::max(means.size(), deviations.size()); }
 };
 
 struct FrozenInput {

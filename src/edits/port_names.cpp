@@ -72,17 +72,25 @@ void rename_ports(Graph& graph, std::span<const Renaming> renamings) {
             quote(before));
   }
   std::set<std::string> taken;
-  for (Value* value : all_values(graph)) {
-    if (!new_names.contains(value)) taken.insert(value->name());
+  for (const std::vector<Port>* ports : {&graph.inputs(), &graph.outputs()}) {
+    for (const Port& port : *ports) {
+      if (!new_names.contains(port.value)) taken.insert(port.value->name());
+    }
   }
   for (const auto& [before, after] : renamings) {
     require(taken.insert(after).second,
-            "{} would give {} the name {}, which another value has; choose another name, such as {}",
+            "{} would give {} the name {}, which another input or output has; choose another, such as {}",
             Option::kRename, quote(before), quote(after), quote(graph.fresh_name(after)));
   }
-  std::erase_if(graph.stray_declarations, [&](const StrayDeclaration& stray) {
-    return std::ranges::count(renamings, stray.name, &Renaming::after) > 0;
-  });
+  const auto is_new_name = [&](const std::string& name) {
+    return std::ranges::count(renamings, name, &Renaming::after) > 0;
+  };
+  for (Value* value : all_values(graph)) {
+    if (!new_names.contains(value) && is_new_name(value->name()))
+      value->rename(graph.fresh_name(value->name() + "/inner"));
+  }
+  std::erase_if(graph.stray_declarations,
+                [&](const StrayDeclaration& stray) { return is_new_name(stray.name); });
   for (const auto& [port, name] : new_names) port->rename(name);
 }
 

@@ -20,7 +20,8 @@ const Port* port_named(const std::vector<Port>& ports, const std::string& name);
 // The value of that name, or the only input for an empty one. Fails with a list of the names that would do.
 Value* find_port(const Graph& graph, const std::string& name, Ports among, Option option);
 
-// Renames all at once, so two may swap. Fails if a new name is taken, in subgraphs too.
+// Renames all at once, so two may swap. An inner value that has a new name gets another.
+// Fails if an input or output keeps it.
 void rename_ports(Graph& graph, std::span<const Renaming> renamings);
 
 }  // namespace nnferry::edits

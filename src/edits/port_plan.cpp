@@ -51,7 +51,7 @@ void set_normalization(PortEdit& edit, const Normalization& normalization) {
   require(is_float(edit.before.dtype), "it is {}, and {} needs a model that takes floats; leave that out",
           to_string(edit.before), Option::kNormalize);
   const auto& [name, means, deviations] = normalization;
-  const size_t channels = std::max(means.size(), deviations.size());
+  const size_t channels = normalization.channels();
   const auto is_complete = [&](size_t count) { return count == 1 || (count == channels && count > 0); };
   require(is_complete(means.size()) && is_complete(deviations.size()),
           "{} has {} and {}; give one for all channels, or one for each", Option::kNormalize,
@@ -65,8 +65,10 @@ void set_normalization(PortEdit& edit, const Normalization& normalization) {
             "{} has a deviation of {}, which the model cannot divide by; give 1 to leave the scale as it is",
             Option::kNormalize, deviation);
   }
-  if (channels > 1) edit.channel_axis = find_channel_axis(edit, static_cast<int64_t>(channels));
   edit.normalization = normalization;
+  if (channels == 1) return;
+  edit.channel_axis = find_channel_axis(edit, static_cast<int64_t>(channels));
+  edit.before.shape.value()[edit.channel_axis] = {.size = static_cast<int64_t>(channels)};
 }
 
 void set_dtype(PortEdit& edit, DType dtype) {

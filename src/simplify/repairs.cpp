@@ -47,6 +47,16 @@ bool name_graphs(Model& model) {
   return changed;
 }
 
+bool empty_default_domain(Model& model) {
+  bool changed = false;
+  for_each_node(model, [&](Node& node) {
+    if (node.domain == canonical_domain(node.domain)) return;
+    node.domain.clear();
+    changed = true;
+  });
+  return changed;
+}
+
 // The last entry stays, as in ONNX Runtime.
 bool drop_repeated_metadata(Model& model) {
   auto& metadata = model.annotations.metadata;
@@ -122,7 +132,9 @@ bool declare_outputs(Model& model) {
 }
 
 bool renew_stale_shapes(Model& model) {
-  bool changed = fix_declarations(*model.graph) > 0;
+  const auto has_strays = [](const Graph* graph) { return !graph->stray_declarations.empty(); };
+  bool changed = std::ranges::any_of(graphs_of(model), has_strays);
+  changed |= fix_declarations(*model.graph) > 0;
   for (Graph* graph : graphs_of(model)) {
     if (graph->owner() == nullptr || &graph->root() != model.graph.get()) continue;
     // ONNX Runtime gives a loop's counter and condition the rank that they declare.
@@ -145,6 +157,7 @@ struct FormRepair {
 constexpr FormRepair kRepairsOfStructure[] = {
     {put_nodes_in_order, "the nodes are now in order of dependency, as the standard asks"},
     {name_graphs, "named the graphs that had no name"},
+    {empty_default_domain, "wrote the domain 'ai.onnx' of nodes as the empty one"},
     {fix_imports, "repaired doubled or absent opset imports"},
     {drop_repeated_metadata, "kept the last of the metadata entries that have the same key"},
     {drop_repeated_weights, "removed the unused copies of weights that have the same name"},

@@ -48,3 +48,13 @@ def test_messages_name_the_keywords():
         nnferry.convert(MODEL, normalize={"x": (0, 0)})
     with pytest.raises(nnferry.BadInputError, match="name one with `output`"):
         nnferry.convert(MODEL, external_data=True)
+
+
+@pytest.mark.filterwarnings("ignore::nnferry.NotVerifiedWarning")
+@pytest.mark.parametrize("options", [{"external_data": False}, {"target": "opencv-4.10"}])
+def test_weights_stay_inside_when_the_result_is_saved_later(options, tmp_path):
+    model = parse("(float[1,300] x) => (float[1,300] y) { y = Add(x, w) }")
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.arange(300, dtype=np.float32), "w"))
+    onnx.save(model, tmp_path / "in.onnx", save_as_external_data=True, location="in.data")
+    nnferry.convert(tmp_path / "in.onnx", **options).save(tmp_path / "out.onnx")
+    assert not onnx.load(tmp_path / "out.onnx", load_external_data=False).graph.initializer[0].external_data

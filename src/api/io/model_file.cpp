@@ -150,6 +150,14 @@ LoadedModel load_model(const Source& source, const std::vector<InputChoice>& fal
   }
 }
 
+bool is_checkpoint(const Source& source) {
+  if (source.model) return false;
+  std::error_code absent;
+  if (!has_contents(source) && std::filesystem::is_directory(source.path, absent)) return true;
+  const Bytes contents = has_contents(source) ? source.contents : map_file(source.path);
+  return is_archive(contents.view) || format_of(contents.view) == Format::kMxnet;
+}
+
 Checkpoint checkpoint_of(const Source& source) {
   return {[source] { return checkpoint_files(source); },
           {.params_path = source.params_path,

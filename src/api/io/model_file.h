@@ -50,6 +50,9 @@ Problem translation_not_verified();
 // translated; `fallback_inputs` give it the shapes that `source` does not set.
 LoadedModel load_model(const Source& source, const std::vector<InputChoice>& fallback_inputs = {});
 
+// Whether `load_model` would translate it. It looks only at the file's first bytes.
+bool is_checkpoint(const Source& source);
+
 // The MXNet checkpoint that `source` names, for running it in MXNet. Nothing is read yet.
 Checkpoint checkpoint_of(const Source& source);
 

@@ -1,5 +1,8 @@
 #include "api/io/save_model.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "api/io/overwrite_guard.h"
 #include "base/error.h"
 #include "base/files/atomic_file.h"
@@ -8,6 +11,7 @@
 #include "formats/onnx/onnx_binary.h"
 #include "formats/onnx/round_trip.h"
 #include "formats/onnx_text/onnx_text.h"
+#include "ir/traversal.h"
 
 namespace nnferry {
 
@@ -51,6 +55,29 @@ std::vector<std::string> save_model(const Model& model, const std::string& path,
   const std::vector<std::string> lost = lost_in_text(model);
   if (lost.empty()) return {};
   return {"ONNX text cannot hold " + join(lost)};
+}
+
+void store_weights_inside(Model& model) {
+  const auto is_external = [](const StoredTensor& stored) {
+    return stored.encoding == StoredTensor::Encoding::kExternal;
+  };
+  const auto move_weights = [&](Graph& graph) {
+    for (Value* weight : graph.initializers()) {
+      if (!weight->initializer || !is_external(*weight->initializer)) continue;
+      StoredTensor stored = *weight->initializer;
+      stored.encoding = StoredTensor::Encoding::kRaw;
+      graph.set_initializer(weight, std::move(stored));
+    }
+  };
+  move_weights(*model.graph);
+  for_each_node(model, [&](Node& node) {
+    for (Graph* subgraph : node.subgraphs()) move_weights(*subgraph);
+    for (Attribute attribute : Attributes(node.attributes())) {
+      if (std::ranges::none_of(attribute.tensors, is_external)) continue;
+      for (StoredTensor& stored : attribute.tensors) stored.encoding = StoredTensor::Encoding::kRaw;
+      node.set_attribute(std::move(attribute));
+    }
+  });
 }
 
 std::string serialize_model(const Model& model) { return encode_onnx(model); }

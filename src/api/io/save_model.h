@@ -24,4 +24,7 @@ std::vector<std::string> save_model(const Model& model, const std::string& path,
 // ONNX with all weights inside. Fails above protobuf's limit of 2 GiB.
 std::string serialize_model(const Model& model);
 
+// Makes a later save put the weights inside the file, also those that were read from a data file.
+void store_weights_inside(Model& model);
+
 }  // namespace nnferry

@@ -58,6 +58,14 @@ Verification against_recording(const Job& job, const Model& saved) {
   return verify_against(saved, {"the recorded outputs", recorded}, samples, rule_for_recording(job, saved));
 }
 
+Remedy remedy_for_recording(const Job& job) {
+  if (!job.options.float16 && !job.rule_for_references)
+    return "check that the outputs were recorded from this model and these inputs";
+  return advise(fmt::format("check the recording, or accept more of {} error with {{}}",
+                            job.options.float16 ? "float16's" : "dequantizing's"),
+                Option::kTolerance);
+}
+
 Verification against_mxnet(const Job& job, const Model& saved, RealMxnet& mxnet) {
   if (job.options.from.empty() && job.options.to.empty() && !job.unedited && !job.rule_for_references)
     return verify_translation(saved, checkpoint_of(job.source), mxnet, job.checking);
@@ -90,11 +98,7 @@ void ExternalChecks::run(const Job& job, const Model& saved, Verification& repor
     report.add(std::move(verification));
   };
   remedy_.reset();
-  if (has_recording_)
-    add(against_recording(job, saved),
-        job.options.float16
-            ? advise("check the recording, or accept more of float16's error with {}", Option::kTolerance)
-            : "check that the outputs were recorded from this model and these inputs");
+  if (has_recording_) add(against_recording(job, saved), remedy_for_recording(job));
   if (mxnet_ && !report.divergence)
     add(against_mxnet(job, saved, *mxnet_),
         advise("end the model before that layer with {}, or report this as a fault of nnferry",

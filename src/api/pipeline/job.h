@@ -24,6 +24,7 @@ struct Job {
   // replaces the model.
   std::optional<Model> original;
   VerifyOptions checking;
+  bool asks_for_change = false;  // of more than the file's format
   bool was_changed = false;
   // For recordings and real MXNet, which know the model as it was read: its ports before the first edit, the
   // changes to them that `original` has already, and the error that a lossy edit allows.
@@ -59,6 +60,8 @@ class Transform {
 
   // Whether it trades precision for size or speed. What came before is then verified first, and exactly.
   virtual bool is_lossy() const { return false; }
+  // False if the job's options give it nothing to do.
+  virtual bool is_asked_for(const Job& /*job*/) const { return true; }
   // Called before any transform is applied.
   virtual void prepare(Job& /*job*/) {}
   virtual void apply(Job& job) = 0;

@@ -5,6 +5,7 @@
 
 #include "analysis/inference.h"
 #include "api/io/model_with_inputs.h"
+#include "api/io/save_model.h"
 #include "api/pipeline/external_checks.h"
 #include "api/transforms/edits/dtype_choices.h"
 #include "api/transforms/edits/ir_version.h"
@@ -27,6 +28,8 @@ class Pipeline {
   }
 
   RewriteReport run() {
+    const auto is_asked_for = [&](const auto& transform) { return transform->is_asked_for(job_); };
+    job_.asks_for_change = job_.ir_version || std::ranges::any_of(transforms_, is_asked_for);
     for (const auto& transform : transforms_) transform->prepare(job_);
     for (const auto& transform : transforms_) {
       if (transform->is_lossy()) verify_so_far();
@@ -45,6 +48,7 @@ class Pipeline {
     for (const auto& transform : transforms_) transform->describe(job_, report);
     report.verification = std::move(job_.report);
     report.is_translation = job_.loaded.is_translation && !external_checks_.cover_translation();
+    if (job_.external_data == false) store_weights_inside(job_.model());  // the caller may save it
     report.model = std::make_shared<Model>(std::move(job_.model()));
     return report;
   }
@@ -157,10 +161,10 @@ RewriteReport run_pipeline(const Source& source, RewriteOptions options, const T
   Job job = {options, source};
   job.source.fixed_sizes = FixedSizes::kList;
   job.source.moves_translation = false;  // so that the move is verified too
-  move_dtypes_to_edits(job.source, options);
   job.ir_version = options.edits.ir_version;
   job.external_data = options.edits.external_data;
-  job.loaded = with_faults_noted(load_with_layers(job.source, options));
+  LoadedModel loaded = load_with_dtypes(job.source, options.edits);
+  job.loaded = with_faults_noted(with_layers(std::move(loaded), job.source, options));
   require_within_limits(job.model());
   job.report.notes.add_notes(job.loaded.notes);
   if (job.loaded.is_translation) job.checking.subject = "the result and nnferry's own translation";

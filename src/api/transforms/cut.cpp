@@ -129,8 +129,7 @@ class Cut final : public Transform {
 
 std::unique_ptr<Transform> cutting() { return std::make_unique<Cut>(); }
 
-LoadedModel load_with_layers(Source& source, RewriteOptions& options) {
-  LoadedModel plain = load_model(source);
+LoadedModel with_layers(LoadedModel plain, Source& source, RewriteOptions& options) {
   if (plain.format != Format::kMxnet) return plain;
   const auto values = values_by_name(*plain.model.graph);
   const auto is_value = [&](const std::string& name) { return values.contains(name); };

@@ -60,24 +60,6 @@ size_t fingerprint_of(const Model& model) {
   return std::hash<std::string>()(text);
 }
 
-// The user did not ask for float, so an error past the tolerance fails even where rounding may explain it.
-void require_small_float_error(const Job& job) {
-  if (!job.rule_for_references) return;
-  const double tolerance = job.rule_for_references->tolerance.value().of_scale;
-  for (const OutputError& output : job.report.outputs) {
-    if (!output.worst || output.worst->relative_error <= tolerance) continue;
-    throw Error(
-        ErrorKind::kUnsupported,
-        fmt::format("{} takes this model only in float, where output {} has an error of {:.2g} and the "
-                    "tolerance is {:.2g}",
-                    printable(job.profile->name), quote(output.name), output.worst->relative_error,
-                    tolerance),
-        advise(fmt::format("measure it on real samples with {}, or accept it with {{}}", Option::kInputs),
-               Option::kDequantize),
-        Code::kToleranceNotMet);
-  }
-}
-
 Problem runtime_not_run(const target::Profile& profile) {
   Problem gap = {
       .what = fmt::format("the result in {}, since that runtime was not run", printable(profile.name)),
@@ -133,15 +115,14 @@ std::optional<PlannedModel> Legalizer::best_in_float(Job& job) {
     unverified.verify = false;
     Job rehearsal =
         TargetSetting{unverified, setting.profile, setting.checking}.trial_job(search_->unsimplified());
-    dequantize(rehearsal);
+    dequantize(rehearsal, LargeError::kRefuse);
     if (!PlanSearch(setting, search_->opsets(), rehearsal.model()).best()) return std::nullopt;
   } catch (const Error&) {
     return std::nullopt;
   }
   job.checking = setting.checking;
   job.replace_model(clone(search_->unsimplified()));
-  dequantize(job);
-  require_small_float_error(job);
+  dequantize(job, LargeError::kRefuse);
   const Model unsimplified = clone(job.model());
   job.replace_model(setting.prepare(unsimplified, /*simplifies=*/true));
   start_search(job, unsimplified);

@@ -42,6 +42,10 @@ void remember_exclusions(Model& model, const Names& names) {
 
 class OpsetMove final : public Transform {
  public:
+  bool is_asked_for(const Job& job) const override {
+    return job.options.opset || !job.options.without.empty();
+  }
+
   void apply(Job& job) override {
     const RewriteOptions& options = job.options;
     job.excluded = remembered_exclusions(job.model());

@@ -69,32 +69,20 @@ std::string shape_setting(const Model& model, const TracedSize& traced) {
   return traced.input + "=" + join(sizes, ",");
 }
 
-// Whether the command asks for nothing but another file format, and for no check.
-bool is_exact_copy(const Job& job) {
-  const RewriteOptions& options = job.options;
-  const edits::Options& edits = options.edits;
-  const bool edits_ports = !edits.dtypes.empty() || !edits.layouts.empty() || !edits.normalizations.empty() ||
-                           !edits.frozen.empty() || !edits.renamings.empty();
-  const bool edits_graph = edits.int32 || edits.dequantize || edits.ir_version || options.float16;
-  const bool moves = options.opset || job.profile || !options.without.empty();
-  const bool simplifies = options.simplify || !options.skipped.empty() || options.max_growth;
-  const bool narrows = job.was_changed || !job.source.inputs.empty() || !job.source.outputs.empty();
-  return !options.verify && !edits_ports && !edits_graph && !moves && !simplifies && !narrows;
-}
-
 class Repairing final : public Transform {
  public:
+  bool is_asked_for(const Job& /*job*/) const override { return false; }
+
   void apply(Job& job) override {
+    const bool is_exact_copy = !job.asks_for_change && !job.options.verify;
     // A translation is valid by construction, and checked as such.
-    if (job.loaded.format == Format::kMxnet || is_exact_copy(job)) return;
-    const RewriteOptions& options = job.options;
-    const bool moves = options.opset || job.profile;
+    if (job.loaded.format == Format::kMxnet || is_exact_copy) return;
+    const bool moves = job.options.opset || job.profile;
     Repairs repairs =
         repair_model(job.model(), moves ? NonstandardOperators::kKeep : NonstandardOperators::kReplace);
     // A fixed size declared behind a free one passes the checker, but runtimes plan their memory by it. Only
     // a mere change of the file format keeps it.
-    const bool is_rewritten = moves || options.float16 || !job.source.inputs.empty();
-    if (is_rewritten && simplify::fix_declarations(*job.model().graph) > 0)
+    if (job.asks_for_change && simplify::fix_declarations(*job.model().graph) > 0)
       repairs.notes.emplace_back(simplify::kRenewedShapesNote);
     if (!repairs.notes.empty()) job.validity.reset();
     if (repairs.with_other_nodes) job.replace_model(std::move(*repairs.with_other_nodes));

@@ -137,6 +137,11 @@ void verify_freed(const Model& original, const FreedModel& freed, Job& job) {
 // samples have the new sizes too, so they are read here, after resizing.
 class Resizing final : public Transform {
  public:
+  // Loading has applied the other choices of the source.
+  bool is_asked_for(const Job& job) const override {
+    return !job.source.inputs.empty() || !job.source.outputs.empty();
+  }
+
   void apply(Job& job) override {
     std::vector<SizeChange> changes = job.loaded.size_changes;
     const Values inputs = job.model().graph->required_inputs();

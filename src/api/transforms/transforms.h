@@ -11,10 +11,10 @@ std::unique_ptr<Transform> resizing();
 
 // Leaves the part between `from` and `to`.
 std::unique_ptr<Transform> cutting();
-// Loads the model. A checkpoint's layer has a named value only if the translation ends at it. So if `options`
-// cut at layers, this translates again with those layers as the outputs of `source`, and replaces their names
-// in `options` with those of the values.
-LoadedModel load_with_layers(Source& source, RewriteOptions& options);
+// `plain` is the loaded source. A checkpoint's layer has a named value only if the translation ends at it. So
+// if `options` cut at layers, this translates again with those layers as the outputs of `source`, and
+// replaces their names in `options` with those of the values.
+LoadedModel with_layers(LoadedModel plain, Source& source, RewriteOptions& options);
 
 // The edits of the job's options: quantized operators to float, changes to inputs and outputs, and int32.
 std::unique_ptr<Transform> dequantization();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "edits/dequantize/real_values.h"
+#include "ir/op_types.h"
 #include "ir/traversal.h"
 #include "ops/traits/query.h"
 #include "rewrite/dead_code.h"
@@ -22,16 +23,22 @@ bool is_sum_of_products(const Value* value) {
          (node != nullptr && node->is("Add") && std::ranges::any_of(node->inputs(), is_product));
 }
 
-// Whether every reader of the value turns it into floats, at once or after a product.
+// Whether every reader of the value turns it into floats, at once or after a product. An integer bias in
+// between would be meant for the value's real scale.
 bool ends_in_floats(const Value* value) {
   return !value->is_output() && std::ranges::all_of(value->uses(), [&](const Use& use) {
     const Node& node = *use.node;
     if (node.is("DequantizeLinear")) return use.position == 0;
     if (is_integer_product(node)) return use.position < 2 && ends_in_floats(node.output());
-    if (!is_sum_of_products(value)) return false;
-    return is_cast_to_float(node) ||
-           (node.is("Add") && is_sum_of_products(node.output()) && ends_in_floats(node.output()));
+    return is_sum_of_products(value) && is_cast_to_float(node);
   });
+}
+
+// Gives the replacement the name of the old value.
+void take_over_name(Value& old, Value& replacement) {
+  const std::string name = old.name();
+  old.rename(old.graph().fresh_name(name));
+  replacement.rename(name);
 }
 
 class Dequantizer {
@@ -52,8 +59,11 @@ class Dequantizer {
     }
   }
 
+  const RoundingPoints& rounding_points() const { return reals_.rounding_points(); }
+
  private:
   void rewrite(Builder& b, Node& node) {
+    if (node.is("QuantizeLinear")) return reals_.add_quantizer(b, node);
     if (node.is("DynamicQuantizeLinear")) return unscale(b, node);
     if (node.is("QLinearConv")) return replace_convolution(b, node);
     if (node.is("QLinearMatMul")) return replace_matmul(b, node);
@@ -69,7 +79,9 @@ class Dequantizer {
     if (node.output() == nullptr || !ends_in_floats(node.output())) return;
     const auto is_visible = [](const Value* output) { return output != nullptr && output->is_output(); };
     if (std::ranges::any_of(node.outputs(), is_visible)) return;
-    reals_.take_as_unscaled(node.output(), node.input(0));
+    const auto only_scales = [](const Use& use) { return is_any_of(*use.node, {"DequantizeLinear", "Mul"}); };
+    if (node.output(1) != nullptr && !std::ranges::all_of(node.output(1)->uses(), only_scales)) return;
+    reals_.add_dynamic_quantizer(b, node);
     if (node.output(1) != nullptr) node.output(1)->replace_uses_with(b.scalar(1, DType::kFloat));
     if (node.output(2) != nullptr) node.output(2)->replace_uses_with(b.scalar(0, DType::kUint8));
   }
@@ -130,7 +142,10 @@ class Dequantizer {
   void replace_quantized(Builder& b, Node& node, Value* real, size_t scale_position) {
     const std::optional<Tensor>& known = node.input(scale_position)->fact.constant;
     Value* scale = known ? b.constant(single(known->cast(DType::kFloat))) : node.input(scale_position);
-    replace(b, *node.output(), b.op("QuantizeLinear", {real, scale, node.input(scale_position + 1)}));
+    Value* quantized = b.op("QuantizeLinear", {real, scale, node.input(scale_position + 1)});
+    take_over_name(*node.output(), *quantized);
+    node.output()->replace_uses_with(quantized);
+    reals_.add_quantizer(b, *quantized->producer());
   }
 
   static void replace(Builder& b, Value& old, Value* replacement) {
@@ -142,9 +157,7 @@ class Dequantizer {
     }
     if (old.is_output()) {
       replacement = b.op("Identity", {replacement});
-      const std::string name = old.name();
-      old.rename(b.graph().fresh_name(name));
-      replacement->rename(name);
+      take_over_name(old, *replacement);
     }
     old.replace_uses_with(replacement);
   }
@@ -166,9 +179,19 @@ std::vector<const Node*> quantized_nodes(const Graph& graph) {
   return nodes;
 }
 
-void dequantize_graph(Model& model) {
-  Dequantizer(model).rewrite(*model.graph);
+RoundingPoints dequantize_graph(Model& model) {
+  Dequantizer dequantizer(model);
+  dequantizer.rewrite(*model.graph);
   erase_dead_code(*model.graph);
+  return dequantizer.rounding_points();
+}
+
+void remove_marks(Graph& graph, const RoundingPoints& points) {
+  for_each_node(graph, [&](Node& node) {
+    if (!node.is("Identity") || node.output() == nullptr || !points.contains(node.output()->name())) return;
+    node.output()->replace_uses_with(node.input(0));
+    node.graph().erase(node);
+  });
 }
 
 }  // namespace nnferry::edits

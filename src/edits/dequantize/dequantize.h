@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "edits/dequantize/rounding_points.h"
 #include "ir/model.h"
 
 namespace nnferry::edits {
@@ -13,6 +14,9 @@ std::vector<const Node*> quantized_nodes(const Graph& graph);
 // values that their integers stand for. Other values are no longer rounded, but are still clipped to their
 // range. A node whose scale is not constant stays, and so does what a quantized output needs. The model must
 // have no local functions, sorted nodes and its facts.
-void dequantize_graph(Model& model);
+RoundingPoints dequantize_graph(Model& model);
+
+// Removes the Identity nodes that mark those points.
+void remove_marks(Graph& graph, const RoundingPoints& points);
 
 }  // namespace nnferry::edits

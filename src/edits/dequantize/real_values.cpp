@@ -1,6 +1,8 @@
 #include "edits/dequantize/real_values.h"
 
 #include <algorithm>
+#include <limits>
+#include <utility>
 
 #include "ir/op_types.h"
 #include "ops/core/scalar_formulas.h"
@@ -56,18 +58,25 @@ bool is_clipped_to(const Value* value, float lowest, float highest) {
   return false;
 }
 
+std::pair<float, float> range_of_steps(DType type) {
+  if (is_integer(type)) {
+    const IntegerRange range(type);
+    return {static_cast<float>(range.lowest), static_cast<float>(range.highest)};
+  }
+  const Tensor huge = Tensor::scalar(std::numeric_limits<float>::max());
+  const auto highest = huge.cast(type, /*saturate=*/true).item<float>();
+  return {-highest, highest};
+}
+
 // Quantizing also clips, and quantizers rely on that: they remove a Relu or Relu6 that the range implies.
 Value* clipped(Builder& b, Value* x, const Scaling& scaling, DType type) {
-  if (!is_integer(type)) return x;
-  const IntegerRange range(type);
-  const auto real_of = [&](int64_t step) {
-    const auto from_zero = [&](float zero_point, float /*unused*/) {
-      return static_cast<float>(step) - zero_point;
-    };
+  const auto real_of = [&](float step) {
+    const auto from_zero = [&](float zero_point, float /*unused*/) { return step - zero_point; };
     return times(combine(scaling.zero_point, scaling.zero_point, from_zero), scaling.scale);
   };
-  const Tensor lowest = real_of(range.lowest);
-  const Tensor highest = real_of(range.highest);
+  const auto [first_step, last_step] = range_of_steps(type);
+  const Tensor lowest = real_of(first_step);
+  const Tensor highest = real_of(last_step);
   if (!is_per_tensor(scaling))
     return b.op("Min", {b.op("Max", {x, b.constant(lowest)}), b.constant(highest)});
   if (is_clipped_to(x, lowest.item<float>(), highest.item<float>())) return x;
@@ -76,33 +85,56 @@ Value* clipped(Builder& b, Value* x, const Scaling& scaling, DType type) {
   return b.op("Clip", {x, b.constant(lowest), b.constant(highest)});
 }
 
-Value* before_quantizing(Builder& b, const Node& node, const Scaling& wanted) {
-  const std::optional<Scaling> own = scaling_of(node);
-  if (!own) return nullptr;
-  const DType type = Builder::dtype(node.output());
-  // Weights that were trained for quantization are meant to be rounded.
-  if (const std::optional<Tensor>& weights = node.input(0)->fact.constant)
-    return b.constant(dequantize(quantize(*weights, *own, type), wanted), node.input(0)->name());
-  Value* real = clipped(b, as_float32(b, node.input(0)), *own, type);
-  if (is_same_scaling(*own, wanted)) return real;
-  Value* steps = b.op("Div", {real, b.constant(own->scale)});
-  if (identical(own->zero_point, wanted.zero_point)) return scaled(b, steps, wanted.scale);
-  return shifted_and_scaled(b, b.op("Add", {steps, b.constant(own->zero_point)}), wanted);
+// For a value that was quantized with one scaling and is read with another.
+Value* rescaled(Builder& b, Value* real, const Scaling& own, const Scaling& wanted) {
+  if (is_same_scaling(own, wanted)) return real;
+  Value* steps = is_all(own.scale, 1) ? real : b.op("Div", {real, b.constant(own.scale)});
+  if (identical(own.zero_point, wanted.zero_point)) return scaled(b, steps, wanted.scale);
+  return shifted_and_scaled(b, b.op("Add", {steps, b.constant(own.zero_point)}), wanted);
+}
+
+// Weights that were trained for quantization are meant to be rounded.
+Value* rounded_weights(Builder& b, const Node& quantizer, const Scaling& wanted) {
+  const std::optional<Scaling> own = scaling_of(quantizer);
+  const Value& weights = *quantizer.input(0);
+  if (!own || !weights.fact.constant) return nullptr;
+  const Tensor steps = quantize(*weights.fact.constant, *own, Builder::dtype(quantizer.output()));
+  return b.constant(dequantize(steps, wanted), weights.name());
 }
 
 }  // namespace
 
 bool is_integer_product(const Node& node) { return is_any_of(node, {"ConvInteger", "MatMulInteger"}); }
 
+void RealValues::add_quantizer(Builder& b, const Node& node) {
+  const std::optional<Scaling> scaling = scaling_of(node);
+  Value* x = node.input(0);
+  if (!scaling || x->fact.constant || node.output() == nullptr) return;
+  Value* real = clipped(b, as_float32(b, x), *scaling, Builder::dtype(node.output()));
+  const DType precision = is_float(x->fact.dtype) ? x->fact.dtype : DType::kFloat;
+  unrounded_[node.output()] = {mark(b, real, {node.output()->name(), scaling, precision}), *scaling};
+}
+
+void RealValues::add_dynamic_quantizer(Builder& b, const Node& node) {
+  unrounded_[node.output()] = {mark(b, node.input(0), {node.output()->name()}),
+                               {Tensor::scalar(1.0F), Tensor::scalar(0.0F)}};
+}
+
+Value* RealValues::mark(Builder& b, Value* real, RoundingPoint point) {
+  Value* marked = b.op("Identity", {real});
+  points_[marked->name()] = std::move(point);
+  return marked;
+}
+
 Value* RealValues::find(Builder& b, Value* quantized, const Scaling& scaling, int depth) {
   for (const Known& known : known_[quantized]) {
     if (known.graph == &b.graph() && is_same_scaling(known.scaling, scaling)) return known.real;
   }
   Value* real = nullptr;
-  if (const std::optional<Tensor>& weights = quantized->fact.constant) {
+  if (const auto unrounded = unrounded_.find(quantized); unrounded != unrounded_.end()) {
+    real = rescaled(b, unrounded->second.real, unrounded->second.scaling, scaling);
+  } else if (const std::optional<Tensor>& weights = quantized->fact.constant) {
     real = b.constant(dequantize(*weights, scaling), quantized->name() + "_float");
-  } else if (unscaled_.contains(quantized)) {
-    real = shifted_and_scaled(b, unscaled_.at(quantized), scaling);
   } else if (quantized->producer() != nullptr && depth < kMaxNodesBack) {
     real = through_producer(b, quantized, scaling, depth + 1);
   }
@@ -113,7 +145,7 @@ Value* RealValues::find(Builder& b, Value* quantized, const Scaling& scaling, in
 
 Value* RealValues::through_producer(Builder& b, Value* quantized, const Scaling& scaling, int depth) {
   const Node& node = *quantized->producer();
-  if (node.is("QuantizeLinear")) return before_quantizing(b, node, scaling);
+  if (node.is("QuantizeLinear")) return rounded_weights(b, node, scaling);
   if (quantized->fact.dtype == DType::kInt32 && is_all(scaling.zero_point, 0)) {
     if (is_integer_product(node)) return through_product(b, node, scaling.scale, depth);
     if (node.is("Add")) {
@@ -146,7 +178,7 @@ Value* RealValues::through_product(Builder& b, const Node& node, const Tensor& s
   const std::optional<Scaling> left = scaling_from(nullptr, node.input(2), 2);
   std::optional<Scaling> right =
       scaling_from(nullptr, node.input(3), is_convolution ? Builder::rank(node.input(1)) : 1);
-  if (!left || !right) unsupported("the zero points of {} are not constant", node.label());
+  if (!left || !right) return nullptr;
   const bool is_by_column = !is_convolution && scale.rank() == 1 && node.input(1)->fact.rank() > 1;
   const bool joins_weights = scale.rank() == 0 || is_by_column;
   if (joins_weights) right->scale = scale;

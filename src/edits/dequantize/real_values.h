@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "edits/dequantize/rounding_points.h"
 #include "edits/dequantize/scaling.h"
 #include "rewrite/builder.h"
 
@@ -17,16 +18,26 @@ class RealValues {
   // (quantized - zero point) * scale
   Value* of(Builder& b, Value* quantized, const Scaling& scaling) { return find(b, quantized, scaling, 0); }
 
-  // From now on, this output of a DynamicQuantizeLinear stands for its input, with a scale of 1.
-  void take_as_unscaled(const Value* quantized, Value* real) { unscaled_[quantized] = real; }
+  // Builds what a QuantizeLinear gives without rounding, if its scale is constant.
+  void add_quantizer(Builder& b, const Node& node);
+  // From now on, the first output of this DynamicQuantizeLinear stands for its input, with a scale of 1.
+  void add_dynamic_quantizer(Builder& b, const Node& node);
+
+  const RoundingPoints& rounding_points() const { return points_; }
 
  private:
+  struct Unrounded {
+    Value* real;
+    Scaling scaling;
+  };
+
   struct Known {
     const Graph* graph;
     Scaling scaling;
     Value* real;
   };
 
+  Value* mark(Builder& b, Value* real, RoundingPoint point);
   Value* find(Builder& b, Value* quantized, const Scaling& scaling, int depth);
   // Null if the producer is none that it can go back through.
   Value* through_producer(Builder& b, Value* quantized, const Scaling& scaling, int depth);
@@ -34,7 +45,8 @@ class RealValues {
   Value* through_product(Builder& b, const Node& node, const Tensor& scale, int depth);
 
   std::unordered_map<const Value*, std::vector<Known>> known_;
-  std::unordered_map<const Value*, Value*> unscaled_;
+  std::unordered_map<const Value*, Unrounded> unrounded_;  // by the output of a quantizer
+  RoundingPoints points_;
 };
 
 }  // namespace nnferry::edits

@@ -42,12 +42,9 @@ bool takes_either_type(const Node& node) {
 // It first decides every type on the unchanged graph, and then changes one value at a time.
 class Narrower {
  public:
-  Narrower(Model& model, const std::function<bool(const Node&)>& needs_int64) : root_(*model.graph) {
+  explicit Narrower(Model& model) : root_(*model.graph) {
     note_graph(root_, true);
-    for_each_node(root_, [&](Node& node) {
-      const bool is_kept = needs_int64 && needs_int64(node);
-      note_node(node, is_kept ? NarrowOperands() : narrow_operands(node));
-    });
+    for_each_node(root_, [&](Node& node) { note_node(node, narrow_operands(node)); });
   }
 
   Narrowed run() {
@@ -77,9 +74,7 @@ class Narrower {
     }
   }
 
-  void note_node(Node& node, NarrowOperands narrow) {
-    narrow.inputs.resize(node.inputs().size());
-    narrow.outputs.resize(node.outputs().size());
+  void note_node(Node& node, const NarrowOperands& narrow) {
     for (size_t position = 0; position < node.inputs().size(); ++position) {
       Value* input = node.input(position);
       if (!is_int64(input)) continue;
@@ -228,8 +223,8 @@ Error beyond_int32(const Place& where, const std::string& name, const std::strin
   return {ErrorKind::kUnsupported, {{where, what, remedy, Code::kOutOfRange}}};
 }
 
-Narrowed narrow_to_int32(Model& model, const std::function<bool(const Node&)>& needs_int64) {
-  Narrowed narrowed = Narrower(model, needs_int64).run();
+Narrowed narrow_to_int32(Model& model) {
+  Narrowed narrowed = Narrower(model).run();
   const auto drop_stale_declarations = [&](Graph& graph) {
     std::erase_if(graph.stray_declarations,
                   [&](const StrayDeclaration& stray) { return narrowed.retyped.contains(stray.name); });

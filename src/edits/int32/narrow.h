@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <set>
 #include <string>
 #include <vector>
@@ -22,8 +21,8 @@ struct Narrowed {
 
 // Changes int64 to int32 in place, with a Cast wherever a node needs int64 or gives only that. The model must
 // have no local functions, sorted nodes and its facts, which are stale afterwards. Fails on a constant that
-// is out of range. `needs_int64` may be unset.
-Narrowed narrow_to_int32(Model& model, const std::function<bool(const Node&)>& needs_int64);
+// is out of range.
+Narrowed narrow_to_int32(Model& model);
 
 // The error for a value of that name that holds this number.
 Error beyond_int32(const Place& where, const std::string& name, const std::string& number);

@@ -6,6 +6,8 @@
 #include "ir/graph.h"
 #include "ir/op_types.h"
 #include "ops/traits/query.h"
+#include "target/catalog.h"
+#include "target/legality.h"
 
 namespace nnferry::edits {
 namespace {
@@ -26,9 +28,19 @@ bool must_stay_as_it_is(const Node& node) {
   if (node.schema == nullptr || !node.schema->domain.empty()) return true;
   if (any_operand(node, [](const Value* value) { return !has_known_type(value); })) return true;
   if (is_any_of(node, {"If", "Loop", "Scan"})) return !std::ranges::all_of(node.subgraphs(), has_typed_ports);
-  // The items of a sequence must keep their type. BitCast depends on the width. ONNX allows int32 for the
-  // others, but ONNX Runtime has no such kernels.
-  return any_operand(node, is_not_a_tensor) || is_any_of(node, {"BitCast", "OneHot", "Unique"});
+  // The items of a sequence must keep their type, and BitCast depends on the width.
+  return any_operand(node, is_not_a_tensor) || node.is("BitCast");
+}
+
+bool is_legal_in_int32(const Node& node, const NarrowOperands& narrow) {
+  target::Retyping narrowed = {.dtype = DType::kInt32};
+  for (size_t position = 0; position < narrow.inputs.size(); ++position) {
+    if (narrow.inputs[position]) narrowed.values.push_back(node.input(position));
+  }
+  for (size_t position = 0; position < narrow.outputs.size(); ++position) {
+    if (narrow.outputs[position]) narrowed.values.push_back(node.output(position));
+  }
+  return narrowed.values.empty() || !target::why_illegal(target::default_profile(), node, narrowed);
 }
 
 bool takes_int32(const Parameter* parameter) {
@@ -57,8 +69,10 @@ bool is_int64(const Value* value) {
 }
 
 NarrowOperands narrow_operands(const Node& node) {
-  NarrowOperands narrow = {std::vector<bool>(node.inputs().size()), std::vector<bool>(node.outputs().size())};
-  if (must_stay_as_it_is(node)) return narrow;
+  const NarrowOperands none = {std::vector<bool>(node.inputs().size()),
+                               std::vector<bool>(node.outputs().size())};
+  if (must_stay_as_it_is(node)) return none;
+  NarrowOperands narrow = none;
   for (size_t position = 0; position < narrow.inputs.size(); ++position)
     narrow.inputs[position] = is_int64(node.input(position)) && takes_int32(node.schema->input(position));
   const bool chooses_its_type = is_any_of(node, {"Cast", "ConstantOfShape", "If", "Loop", "Scan"});
@@ -67,7 +81,7 @@ NarrowOperands narrow_operands(const Node& node) {
     narrow.outputs[position] = is_int64(node.output(position)) && takes_int32(output) &&
                                (chooses_its_type || follows_an_input(node, *output));
   }
-  return narrow;
+  return is_legal_in_int32(node, narrow) ? narrow : none;
 }
 
 bool passes_on(const Node& node, size_t position) {

@@ -16,7 +16,7 @@ struct NarrowOperands {
 
 bool is_int64(const Value* value);
 
-// By the operator's signature. The facts must be set.
+// By the operator's signature and the default profile. The facts must be set.
 NarrowOperands narrow_operands(const Node& node);
 
 // Whether this use only takes the value as a limit, directly or after moving it. Beyond int32's range, its

@@ -69,9 +69,12 @@ Tensor to_new_form(Tensor tensor, const PortEdit& edit) {
 
 Tensor to_old_form(Tensor tensor, const PortEdit& edit) {
   if (edit.layout) tensor = with_layout(tensor, opposite_of(*edit.layout));
-  if (edit.normalization)
-    tensor = map_channels(tensor, edit,
-                          [](double x, double mean, double deviation) { return (x - mean) / deviation; });
+  // In the model's own precision, since a last digit may decide a comparison with a threshold.
+  const auto normalized = [&](double x, double mean, double deviation) -> double {
+    if (edit.before.dtype == DType::kDouble) return (x - mean) / deviation;
+    return (static_cast<float>(x) - static_cast<float>(mean)) / static_cast<float>(deviation);
+  };
+  if (edit.normalization) tensor = map_channels(tensor, edit, normalized);
   return tensor.cast(edit.before.dtype);
 }
 

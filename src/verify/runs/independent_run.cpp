@@ -44,7 +44,7 @@ const ValueSet& IndependentRun::fixed() {
 
 std::vector<Datum> IndependentRun::values(Bindings inputs, const Values& wanted) {
   return run(std::move(inputs), wanted, [&](const Node& node, Bindings operands) {
-    return runner_.evaluate(node, std::move(operands));
+    return runner_.evaluate(node, std::move(operands), edit_);
   });
 }
 
@@ -52,14 +52,15 @@ std::vector<Datum> IndependentRun::perturbed_values(Bindings inputs, const Value
                                                     Perturbation perturbation) {
   for (auto& [value, datum] : inputs) datum = perturb(*value, datum, kErrorOfArithmetic, perturbation);
   const Editor jitter = [&](const Node& node, std::span<Datum> outputs) {
-    if (is_exact(node)) return;
+    const size_t count = is_exact(node) ? 0 : outputs.size();
     const bool is_arithmetic = is_any_of(node, {"Add", "Cast", "Div", "Mul", "Sqrt", "Sub"});
-    for (size_t position = 0; position < outputs.size(); ++position) {
+    for (size_t position = 0; position < count; ++position) {
       const Value* output = node.output(position);
       if (output == nullptr || fixed().contains(output)) continue;
       outputs[position] = perturb(*output, outputs[position],
                                   is_arithmetic ? kErrorOfArithmetic : kErrorOfOthers, perturbation);
     }
+    if (edit_) edit_(node, outputs);
   };
   const bool followed = std::exchange(runner_.follows_real_inputs, false);
   std::vector<Datum> found(wanted.size());
@@ -78,7 +79,7 @@ std::vector<Datum> IndependentRun::perturbed_values(Bindings inputs, const Value
 bool IndependentRun::any_node(Bindings inputs, const std::function<bool(const Evaluation&)>& test) {
   bool holds = false;
   run(std::move(inputs), {}, [&](const Node& node, Bindings operands) {
-    Evaluation done = runner_.evaluate(node, std::move(operands));
+    Evaluation done = runner_.evaluate(node, std::move(operands), edit_);
     holds = holds || test(done);
     return done;
   });

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "verify/outputs/dataflow.h"
@@ -18,7 +19,9 @@ struct Perturbation {
 // Runs a graph on its own, without the values of another model.
 class IndependentRun {
  public:
-  IndependentRun(Runner& runner, const Graph& graph) : runner_(runner), graph_(graph) {}
+  // In every run, `edit` has the last word on the outputs of each node.
+  IndependentRun(Runner& runner, const Graph& graph, Editor edit = {})
+      : runner_(runner), graph_(graph), edit_(std::move(edit)) {}
 
   // The `wanted` values of the graph. Those behind a random node or one that cannot run are omitted. Fails
   // where the graph does.
@@ -38,6 +41,7 @@ class IndependentRun {
 
   Runner& runner_;
   const Graph& graph_;
+  Editor edit_;
   std::optional<ValueSet> fixed_;
 };
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "analysis/checker.h"
+#include "analysis/inference.h"
 #include "base/codes.h"
 #include "rewrite/shadowed_names.h"
 
@@ -15,7 +16,9 @@ Validity validity_of(Model& original, Model& result) {
   // The rewrite may have changed the opset, so look each operator up again.
   resolve_operators(result);
   const std::vector<Problem> found = check_model(result).violations;
-  const std::vector<Problem> inherited = &original == &result ? found : check_model(original).violations;
+  std::vector<Problem> inherited = found;
+  if (&original != &result && found.empty()) update_facts(original);
+  if (&original != &result && !found.empty()) inherited = check_model(original).violations;
 
   // A violation is inherited if its text or its node matches one of the original's, since a rewrite may
   // rename the node or change its operator.

@@ -1,5 +1,7 @@
 """`--dequantize` on what ONNX Runtime's quantizers write, judged by ONNX Runtime and NumPy."""
 
+import json
+
 import numpy as np
 import onnx
 import pytest
@@ -107,3 +109,54 @@ def test_quantized_inputs_and_outputs_keep_their_types(tmp_path):
     assert "MatMul" in result.operators()
     assert np.abs(result.run(feeds)["y"].astype(int) - run_onnxruntime(model, feeds)["y"]).max() <= 1
     assert any("1 quantized node left" in note for note in result.findings("note"))
+
+
+ROUNDED = "q = QuantizeLinear(x, s, z) d = DequantizeLinear(q, s, z)"
+SHAPE = "float[4,3,6,6]"
+
+
+def test_an_error_that_is_only_rounding_is_reported_and_a_target_refuses_it(tmp_path):
+    model = parse(f"({SHAPE} x) => ({SHAPE} y) <float s = {{2}}, int8 z = {{0}}> {{ {ROUNDED} y = Neg(d) }}")
+    np.savez(tmp_path / "x.npz", x=X)
+    samples = ("--inputs", tmp_path / "x.npz")
+    result = edit(model, tmp_path, "--dequantize", *samples, verdict="not verified")
+    assert "where the tolerance is 0.1" in result.findings("error-measured")[0]
+    np.testing.assert_array_equal(result.run({"x": X})["y"], -X)
+    edit(model, tmp_path, "--dequantize", *samples, "--tolerance", 2)
+
+    operators = {"Clip": True, "Neg": True}
+    profile = tmp_path / "floats.json"
+    profile.write_text(json.dumps({"format": 1, "opsets": {"ai.onnx": 17}, "operators": operators}))
+    assert "only in float" in refusal(model, tmp_path, "--target", profile, *samples, status=3)
+
+
+def test_the_range_of_float8_clips_too(tmp_path):
+    constants = "<float s = {0.001953125}, float8e4m3fn z = {0}>"
+    model = parse(f"({SHAPE} x) => ({SHAPE} y) {constants} {{ {ROUNDED} y = Neg(d) }}", 21, 10)
+    result = edit(model, tmp_path, "--dequantize", verdict="not verified")
+    np.testing.assert_array_equal(result.run({"x": X})["y"], -X.clip(-448 / 512, 448 / 512))
+
+
+def test_each_iteration_of_a_loop_is_compared(tmp_path):
+    model = parse(f"""({SHAPE} a) => ({SHAPE} y) <float s = {{0.05}}, int8 z = {{3}}, int64 n = {{3}}> {{
+        y = Loop(n, "", a) <body = b (int64 i, bool c, {SHAPE} x) => (bool o, {SHAPE} e) {{
+            o = Identity(c) {ROUNDED} e = Sin(d) }}> }}""")
+    result = edit(model, tmp_path, "--dequantize", verdict="not verified")
+    assert "layer by layer" in result.findings("rounding")[0]
+    np.testing.assert_allclose(result.run({"a": X})["y"], np.sin(np.sin(np.sin(X))), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "b = Div(one, s) f = Floor(b) i = Cast<to=6>(f) a = Add(m, i) c = Cast<to=1>(a) y = Mul(c, s)",
+        "c = Cast<to=1>(m) y = Add(c, s)",
+    ],
+    ids=["an integer bias", "the scale as data"],
+)
+def test_dynamic_quantization_stays_where_its_scale_matters(rest, tmp_path):
+    model = parse(f"""({SHAPE} x) => (float[4,3,6,1] y) <float one = {{0.7}}, uint8[6,1] w = {{1,2,3,4,5,6}}>
+        {{ q, s, z = DynamicQuantizeLinear(x) m = MatMulInteger(q, w, z) {rest} }}""")
+    result = edit(model, tmp_path, "--dequantize", verdict="not verified")
+    assert any("2 quantized nodes left" in note for note in result.findings("note"))
+    assert error_of(result.run({"x": X})["y"], run_onnxruntime(model, {"x": X})["y"]) < 1e-5

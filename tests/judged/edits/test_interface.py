@@ -111,6 +111,23 @@ def test_names_may_swap(tmp_path):
     close(found["p"], A - B)
 
 
+@pytest.mark.parametrize("inner", ["c", "w"])
+def test_an_inner_value_gives_up_its_name(inner, tmp_path):
+    close(edit(IMAGE, tmp_path, "--rename", f"x={inner}").run({inner: X})["y"], Y)
+
+
+def test_numbers_for_each_channel_fix_their_count(tmp_path):
+    result = edit(parse("(float[N,C,H,W] x) => (float[N,C,H,W] y) { y = Neg(x) }"), tmp_path, *NORMALIZE)
+    assert "float[N,3,H,W]" in result.findings("interface-changed")[0]
+    close(result.run({"x": PICTURES.transpose(0, 3, 1, 2).astype(np.float32)})["y"], -X)
+
+
+def test_a_normalized_input_may_meet_a_threshold(tmp_path):
+    model = parse("(float[N,8] x) => (int32[N,8] y) { y = Cast<to=6>(x) }")
+    result = edit(model, tmp_path, "--normalize", "x=0/0.001")
+    assert (result.run({"x": np.full((1, 8), 0.0025, np.float32)})["y"] == 2).all()
+
+
 def test_freezes_a_number_and_a_file(tmp_path):
     np.save(tmp_path / "b.npy", B)
     result = edit(TWO, tmp_path, "--freeze", "k=-1.5", "--freeze", f"b={tmp_path / 'b.npy'}", "--simplify")
@@ -200,16 +217,16 @@ MISTAKES = [
     (IMAGE, "--normalize x=nan/1", "mean"),
     (IMAGE, "--normalize x=1", "not a mean and a deviation"),
     (TWO, "--normalize b=0/1", "needs a model that takes floats"),
-    (IMAGE, "--rename x=y", "which another value has"),
-    (IMAGE, "--rename x=c", "which another value has"),
-    (IMAGE, "--rename x=n --rename y=n", "which another value has"),
+    (IMAGE, "--rename x=y", "which another input or output has"),
+    (IMAGE, "--rename x=n --rename y=n", "which another input or output has"),
     (IMAGE, "--rename x", "not OLD=NEW"),
     (TWO, "--freeze k=1,2", "give one number for all elements"),
     (TWO, "--freeze k=1e39", "which float cannot hold"),
     (TWO, "--freeze b=1.5", "give a whole number"),
     (TWO, "--freeze b=1", "fix them with --shape"),
     (TWO, "--freeze k=absent.npy", "neither a list of numbers nor a file"),
-    (TWO, "--freeze k=1 --dtype k=int32", "which is not an input or an output"),
+    (TWO, "--freeze k=1 --dtype k=int32", "makes a constant of 'k', so no other edit applies"),
+    (TWO, "--freeze b=9007199254740993.0", "which has lost digits"),
 ]
 
 

@@ -133,6 +133,21 @@ def test_an_input_gets_a_type_that_the_runtime_has(tmp_path):
     assert "interface-changed" in codes(report, "notes")
 
 
+def test_an_input_does_not_get_a_type_that_the_runtime_lacks(tmp_path):
+    target = profile(tmp_path, input_types=["float"])
+    result, report = converted(model_of("y = Neg(x)"), target, "--dtype", "x=uint8")
+    assert operators(result) == ["Neg"]
+    assert any("does not become uint8" in note for note in report["notes"])
+
+
+@pytest.mark.parametrize(("types", "status"), [(["float"], 0), (["int8"], 1)])
+def test_types_hold_for_an_operator_of_a_vendor(tmp_path, types, status):
+    target = tmp_path / "vendor.json"
+    keys = {"opsets": {"ai.onnx": 17, "local": 1}, "operators": {"local.Magic": {"types": types}}}
+    target.write_text(json.dumps({"format": 1} | keys))
+    nnferry("check", saved(model_of("y = local.Magic(x)"), tmp_path), "--target", target, status=status)
+
+
 def test_weights_go_inside_where_the_runtime_needs_that(tmp_path):
     model = model_of("y = MatMul(x, big)", outputs="float[2,512] y")
     model.graph.initializer.append(onnx.numpy_helper.from_array(np.ones((4, 512), np.float32), "big"))

@@ -23,6 +23,20 @@ def stale_inner_shape():
     return model
 
 
+def stale_second_declaration():
+    model = parse()
+    model.graph.value_info.extend(
+        helper.make_tensor_value_info("a", TensorProto.FLOAT, [n, 8]) for n in (2, 1)
+    )
+    return model
+
+
+def default_domain_spelled_out():
+    model = parse()
+    model.graph.node[1].domain = "ai.onnx"
+    return model
+
+
 def stale_output():
     return parse(result="1,8")
 
@@ -80,6 +94,8 @@ def signal_of_rank_two():
 
 FAULTS = [
     stale_inner_shape,
+    stale_second_declaration,
+    default_domain_spelled_out,
     stale_output,
     output_without_shape,
     nodes_out_of_order,
@@ -112,8 +128,9 @@ def test_every_command_writes_a_valid_model(fault, tmp_path):
     onnx.save(model, tmp_path / "in.onnx")
     for command, *options in COMMANDS:
         result = nnferry(command, tmp_path / "in.onnx", "-o", tmp_path / "out.onnx", *options)
-        # To declare shapes anew is what --shape asks for.
-        assert "note:" in result.stdout + result.stderr or "--shape" in options, (command, options)
+        # To declare shapes anew is what --shape asks for, and a piece never keeps second declarations.
+        is_expected = "--shape" in options or (command == "extract" and fault is stale_second_declaration)
+        assert "note:" in result.stdout + result.stderr or is_expected, (command, options)
         onnx.checker.check_model(tmp_path / "out.onnx", full_check=True)
         error = np.abs(run_onnxruntime(tmp_path / "out.onnx", {"x": X})["y"] - expected).max()
         assert error <= (1e-2 if "--float16" in options else 1e-5) * np.abs(expected).max(), (
@@ -122,7 +139,9 @@ def test_every_command_writes_a_valid_model(fault, tmp_path):
         )
 
 
-@pytest.mark.parametrize("options", [["--opset", 18], ["--float16"], ["--shape", "batch,8"], ["--simplify"]])
+@pytest.mark.parametrize(
+    "options", [["--opset", 18], ["--float16"], ["--shape", "batch,8"], ["--simplify"], ["--rename", "y=z"]]
+)
 def test_a_fixed_size_behind_a_free_one_is_dropped(options, tmp_path):
     model = stale_inner_shape()
     model.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "N"

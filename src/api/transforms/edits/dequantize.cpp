@@ -1,7 +1,8 @@
 #include "edits/dequantize/dequantize.h"
 
 #include <algorithm>
-#include <cmath>
+#include <functional>
+#include <limits>
 #include <utility>
 
 #include "analysis/inference.h"
@@ -9,18 +10,20 @@
 #include "api/transforms/retarget.h"
 #include "api/transforms/transforms.h"
 #include "base/text.h"
+#include "edits/port_names.h"
 #include "edits/port_nodes.h"
 #include "ir/clone.h"
 #include "ir/traversal.h"
 #include "opset/move_model.h"
 #include "opset/rules.h"
 #include "simplify/interface.h"
+#include "verify/rounding/dequantized.h"
 
 namespace nnferry {
 namespace {
 
-// The default tolerance: the rounding of 8-bit activations that the float model no longer has.
-constexpr double kErrorOfInt8 = 0.2;
+// The default tolerance for the rounding of 8-bit activations, which the float model no longer has.
+constexpr double kErrorOfInt8 = 0.1;
 constexpr int kFirstOpsetWithQuantization = 10;
 
 int64_t count_quantized_nodes(const Model& model) {
@@ -30,8 +33,15 @@ int64_t count_quantized_nodes(const Model& model) {
   return count;
 }
 
-// The vendor's quantized operators become standard ones first. QGemm would lose its form that way.
-Model with_standard_quantization(Model model) {
+// Local functions are inlined, and the vendor's quantized operators become standard ones. QGemm would lose
+// its form that way.
+void make_quantization_standard(Job& job) {
+  if (!job.model().functions.empty()) {
+    Model inlined = clone(job.model());
+    opset::inline_at_own_opset(inlined);
+    job.replace_model(std::move(inlined));
+  }
+  const Model& model = job.model();
   opset::Target target = {static_cast<int>(
       std::max<int64_t>(imported_opset(model.opsets).value_or(0), kFirstOpsetWithQuantization))};
   for (const Node* node : edits::quantized_nodes(*model.graph)) {
@@ -39,8 +49,8 @@ Model with_standard_quantization(Model model) {
     if (!schema.domain.empty() && schema.name != "QGemm" && opset::find_decomposition(schema) != nullptr)
       target.without.insert(schema.domain + "." + schema.name);
   }
-  if (target.without.empty() && imported_opset(model.opsets) == target.opset) return model;
-  return retarget(model, target).model;
+  if (!target.without.empty() || imported_opset(model.opsets) != target.opset)
+    job.replace_model(retarget(model, target).model);
 }
 
 void drop_unused_imports(Model& model) {
@@ -66,40 +76,85 @@ Model with_float_outputs(const Model& model) {
   return copy;
 }
 
-[[noreturn]] void fail_on_error(const Verification& failed, double tolerance) {
-  double error = 0;
-  for (const OutputError& output : failed.outputs) {
-    if (output.worst) error = std::max(error, output.worst->relative_error);
-  }
-  std::vector<Problem> problems = {
-      *failed.divergence, {{}, "verification failed, so nothing was written", {}, Code::kNothingWritten}};
-  if (std::isfinite(error) && error > tolerance) {
-    problems.push_back(
-        {{},
-         fmt::format("the float model is off by {:.2g} from the quantized one, where the tolerance is {:.2g}",
-                     error, tolerance),
-         advise("accept that with {}", Option::kTolerance, fmt::format("{:.2g}", 1.1 * error)),
-         Code::kToleranceNotMet});
-  }
-  throw Error(ErrorKind::kCheckFailed, std::move(problems));
+[[noreturn]] void fail_on_difference(const Problem& difference, Remedy remedy) {
+  throw Error(
+      ErrorKind::kCheckFailed,
+      {difference,
+       {{}, "verification failed, so nothing was written", std::move(remedy), Code::kNothingWritten}});
 }
 
-Verification measure_error(const Job& job, const Model& in_float, double tolerance) {
-  VerifyOptions options = {Relation::kLossy, job.samples_of_result(), OutputRule::within(tolerance),
-                           "the quantized model and the float one"};
-  const bool has_real_inputs = options.samples.count > 0 && options.samples.assumption.empty();
-  // Some models amplify their own rounding, which is no fault of the float one. A larger error is therefore
-  // only a gap if rounding to 8 bits, as bfloat16 does, explains it.
-  if (!job.options.tolerance)
-    options.rule = {.tolerance = options.rule->tolerance, .precision = DType::kBfloat16};
+void add_check(Job& job, Verification found) {
+  if (found.divergence) fail_on_difference(*found.divergence, "please report this as a fault of nnferry");
+  job.report.add(std::move(found));
+}
+
+// Any finite error passes here, so that it is measured on every sample.
+Verification measure_error(const Job& job, const Model& in_float) {
+  const OutputRule any_error = OutputRule::within(std::numeric_limits<float>::max());
+  const VerifyOptions options = {Relation::kLossy, job.samples_of_result(), any_error,
+                                 "the quantized model and the float one"};
   Verification found = verify(with_float_outputs(job.loaded.model), with_float_outputs(in_float), options);
-  if (found.divergence) fail_on_error(found, tolerance);
-  if (!has_real_inputs) {
+  if (found.divergence) fail_on_difference(*found.divergence, advise("leave out {}", Option::kDequantize));
+  if (options.samples.count == 0 || !options.samples.assumption.empty()) {
     found.gaps.add(Code::kNoRealInputs, "the error of dequantizing on real inputs",
                    advise("give some, as the model takes them, with {}", Option::kInputs));
   }
-  add_measured_errors(found, "dequantized", tolerance);
   return found;
+}
+
+// The error as a runtime's is judged: a share of the output's largest magnitude, or of its labels.
+double error_of_whole(const OutputError& output, const Graph& graph) {
+  const Comparison& worst = output.worst.value();
+  const DType type = edits::port_named(graph.outputs(), output.name)->value->fact.dtype;
+  return is_float(type) && worst.peak > 0 ? std::min(worst.relative_error, worst.largest_error / worst.peak)
+                                          : worst.relative_error;
+}
+
+void judge_error(Job& job, const OutputError& output, double tolerance, LargeError large_error) {
+  const double error = output.worst.value().relative_error;
+  const std::string excess = fmt::format(
+      "without the quantized model's rounding, output {} has an error of {:.2g}, where the tolerance is "
+      "{:.2g}",
+      quote(output.name), error, tolerance);
+  const Remedy accept = advise("accept that with {}", Option::kTolerance, fmt::format("{:.2g}", 1.1 * error));
+  if (job.options.tolerance) fail_on_difference({{}, excess, accept, Code::kToleranceNotMet}, {});
+  if (large_error == LargeError::kRefuse && error_of_whole(output, *job.model().graph) > tolerance) {
+    throw Error(
+        ErrorKind::kUnsupported,
+        fmt::format("{} takes this model only in float, but {}", printable(job.profile->name), excess),
+        advise(fmt::format("measure it on real samples with {}, or accept it with {{}}", Option::kInputs),
+               Option::kDequantize),
+        Code::kToleranceNotMet);
+  }
+}
+
+void report_error(Job& job, const Model& in_float, double tolerance, LargeError large_error) {
+  Verification measured = measure_error(job, in_float);
+  std::vector<OutputError> too_large = measured.outputs;
+  std::erase_if(too_large, [&](const OutputError& output) {
+    return !output.worst || output.worst->relative_error <= tolerance;
+  });
+  std::ranges::sort(too_large, std::greater(),
+                    [](const OutputError& output) { return output.worst.value().relative_error; });
+  for (const OutputError& output : too_large) judge_error(job, output, tolerance, large_error);
+  if (!too_large.empty()) {
+    measured.checked = {};  // it would say that the outputs agree
+    measured.notes.add(Code::kRounding,
+                       "the error of dequantizing is the rounding that the float model leaves out",
+                       advise("a larger {} accepts it", Option::kTolerance));
+  }
+  add_measured_errors(measured, "dequantized", tolerance);
+  job.report.add(std::move(measured));
+}
+
+void note_result(Job& job, const Model& in_float, int64_t before) {
+  const std::vector<const Node*> left = edits::quantized_nodes(*in_float.graph);
+  job.report.notes.add(
+      Code::kNote,
+      left.empty()
+          ? fmt::format("computes in float, in place of {}", counted(before, "quantized node"))
+          : fmt::format("{} left, from {} on: a scale is not constant, or the integers themselves are used",
+                        counted(std::ssize(left), "quantized node"), left.front()->label()));
 }
 
 class Dequantization final : public Transform {
@@ -107,7 +162,7 @@ class Dequantization final : public Transform {
   void apply(Job& job) override {
     if (count_quantized_nodes(job.model()) == 0)
       return job.report.notes.add(Code::kNote, "the model has no quantized operator that nnferry knows");
-    dequantize(job);
+    dequantize(job, LargeError::kReport);
     errors_ = job.report.outputs;
   }
 
@@ -122,35 +177,34 @@ class Dequantization final : public Transform {
 
 }  // namespace
 
-void dequantize(Job& job) {
+void dequantize(Job& job, LargeError large_error) {
   const int64_t before = count_quantized_nodes(job.model());
   if (before == 0) return;
+  if (job.checking.relation == Relation::kPiece) job.verify_so_far();
+  if (!job.options.keep_defaults) make_defaults_constant(job);
+  make_quantization_standard(job);
   job.verify_so_far();
   job.forget_original();
-  if (!job.options.keep_defaults) make_defaults_constant(job);
+
   Model model = clone(job.model());
-  opset::inline_at_own_opset(model);
-  model = with_standard_quantization(std::move(model));
   sort_nodes(*model.graph);
   update_facts(model);
-  edits::dequantize_graph(model);
+  const edits::RoundingPoints points = edits::dequantize_graph(model);
   drop_unused_imports(model);
   simplify::add_weights_to_inputs_if_required(model);
-
   Validity validity = validity_of(job.model(), model);
   if (!validity.new_violations.empty())
     throw Error(ErrorKind::kCheckFailed, std::move(validity.new_violations));
+  if (job.options.verify)
+    add_check(job, verify_up_to_rounding(job.model(), model, points, job.samples_of_result()));
+  edits::remove_marks(*model.graph, points);
+
   const double tolerance = job.options.tolerance.value_or(kErrorOfInt8);
-  if (job.options.verify) job.report.add(measure_error(job, model, tolerance));
-  const std::vector<const Node*> left = edits::quantized_nodes(*model.graph);
-  job.report.notes.add(
-      Code::kNote,
-      left.empty()
-          ? fmt::format("computes in float, in place of {}", counted(before, "quantized node"))
-          : fmt::format("{} left, from {} on: a scale is not constant, or the integers themselves are used",
-                        counted(std::ssize(left), "quantized node"), left.front()->label()));
+  if (job.options.verify) report_error(job, model, tolerance, large_error);
+  note_result(job, model, before);
   job.replace_model(std::move(model));
   job.forget_original();
+  job.checking.rule.reset();  // the tolerance is for this error, and must not hide faults of later changes
   job.rule_for_references = OutputRule::within(tolerance);
 }
 

@@ -80,7 +80,7 @@ class Int32 final : public Transform {
 
 }  // namespace
 
-void narrow_to_int32(Job& job, const std::function<bool(const Node&)>& needs_int64) {
+void narrow_to_int32(Job& job) {
   if (job.checking.relation == Relation::kPiece) job.verify_so_far();
   EditedModel edited;
   Model wide = clone(job.model());
@@ -94,7 +94,7 @@ void narrow_to_int32(Job& job, const std::function<bool(const Node&)>& needs_int
 
   edited.model = clone(wide);
   update_facts(edited.model);
-  const edits::Narrowed narrowed = edits::narrow_to_int32(edited.model, needs_int64);
+  const edits::Narrowed narrowed = edits::narrow_to_int32(edited.model);
   if (narrowed.is_empty()) return;
   if (narrowed.casts > 0 && job.excluded.contains("Cast"))
     unsupported("{} needs Cast, which {} rules out", Option::kInt32, Option::kWithout);
@@ -104,9 +104,10 @@ void narrow_to_int32(Job& job, const std::function<bool(const Node&)>& needs_int
   record_ports(*wide.graph, narrowed.inputs, true, edited);
   record_ports(*wide.graph, narrowed.outputs, false, edited);
   edited.change.retyped = narrowed.retyped;
-  edited.notes.add(Code::kNote,
-                   fmt::format("integers are int32, with {} where int64 is needed; they must stay below 2^31",
-                               counted(narrowed.casts, "new Cast")));
+  std::string note = "integers are int32, so they must stay below 2^31";
+  if (narrowed.casts > 0)
+    note += fmt::format("; added {} where int64 is needed", counted(narrowed.casts, "Cast"));
+  edited.notes.add(Code::kNote, note);
   adopt_edit(job, std::move(edited));
 }
 

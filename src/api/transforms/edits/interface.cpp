@@ -48,6 +48,12 @@ Tensor value_to_freeze(const edits::FrozenInput& choice, const Type& type) {
   return Tensor::from_strings({}, {choice.text});
 }
 
+bool is_edited(const std::string& name, const edits::Options& options) {
+  return std::ranges::count(options.dtypes, name, &edits::PortType::name) > 0 ||
+         std::ranges::count(options.layouts, name, &edits::PortLayout::name) > 0 ||
+         std::ranges::count(options.normalizations, name, &edits::Normalization::name) > 0;
+}
+
 // Other inputs may share a free size with a frozen one, and must then have its value's size too.
 Feeds values_to_freeze(Model& model, const edits::Options& options) {
   Feeds values;
@@ -56,6 +62,8 @@ Feeds values_to_freeze(Model& model, const edits::Options& options) {
     const Value* input = edits::find_port(*model.graph, choice.name, edits::Ports::kInputs, Option::kFreeze);
     const std::string& name = input->name();
     require(find_named(values, name) == nullptr, "{} is given twice for {}", Option::kFreeze, quote(name));
+    require(!is_edited(name, options), "{} makes a constant of {}, so no other edit applies to it",
+            Option::kFreeze, quote(name));
     const Type& type = edits::port_named(model.graph->inputs(), name)->declared.type;
     try {
       values.push_back({name, edits::fit_to_input(value_to_freeze(choice, type), type)});
@@ -117,7 +125,15 @@ void note_doubts(const edits::PortEdit& edit, Findings& notes) {
   }
 }
 
-void edit_ports(EditedModel& edited, const Graph& original, const edits::Options& options) {
+// Numbers for each channel fix how many there are, also for the samples that both models get.
+void fix_channel_count(Model& original, const edits::PortEdit& edit) {
+  if (!edit.normalization || edit.normalization->channels() == 1) return;
+  Graph& graph = *original.graph;
+  const size_t position = edits::port_named(graph.inputs(), edit.name) - graph.inputs().data();
+  graph.input_declaration(position).type.shape = edit.before.shape;
+}
+
+void edit_ports(EditedModel& edited, Model& original, const edits::Options& options) {
   const std::vector<edits::PortEdit> plan = edits::plan_ports(*edited.model.graph, options);
   if (!plan.empty()) reach_editable_opset(edited.model, edited.notes);
   std::vector<PortChange> inputs;
@@ -125,7 +141,8 @@ void edit_ports(EditedModel& edited, const Graph& original, const edits::Options
   for (const edits::PortEdit& edit : plan) {
     edits::edit_port(edited.model, edit);
     (edit.is_input ? inputs : outputs).push_back(change_of(edit));
-    std::string note = describe_change(original, *edited.model.graph, edit.name, edit.is_input);
+    std::string note = describe_change(*original.graph, *edited.model.graph, edit.name, edit.is_input);
+    fix_channel_count(original, edit);
     if (edit.layout)
       note += edit.layout == edits::Layout::kChannelsLast ? "; its channels come last"
                                                           : "; its channels come first";
@@ -148,12 +165,13 @@ void rename_ports(EditedModel& edited, const std::vector<edits::Renaming>& renam
   std::vector<PortChange> inputs;
   std::vector<PortChange> outputs;
   for (const auto& [before, after] : renamings) {
-    const bool is_input = edits::port_named(graph.inputs(), before) != nullptr;
-    if (is_input) inputs.push_back({before, after});
-    if (edits::port_named(graph.outputs(), before) != nullptr) outputs.push_back({before, after});
-    edited.notes.add(
-        Code::kInterfaceChanged,
-        fmt::format("{} {} is now called {}", is_input ? "input" : "output", quote(before), quote(after)));
+    for (const bool is_input : {true, false}) {
+      if (edits::port_named(is_input ? graph.inputs() : graph.outputs(), before) == nullptr) continue;
+      (is_input ? inputs : outputs).push_back({before, after});
+      edited.notes.add(
+          Code::kInterfaceChanged,
+          fmt::format("{} {} is now called {}", is_input ? "input" : "output", quote(before), quote(after)));
+    }
   }
   edits::rename_ports(graph, renamings);
   edited.change.inputs.add(std::move(inputs));
@@ -166,10 +184,27 @@ void edit_job(Job& job, const edits::Options& options) {
   if (!edited.change.empty()) adopt_edit(job, std::move(edited));
 }
 
+// The target would have to undo such a type, at the cost of nodes that round and clamp.
+void drop_input_types_that_target_lacks(Job& job, edits::Options& options) {
+  if (!job.profile || !job.profile->input_types) return;
+  std::erase_if(options.dtypes, [&](const edits::PortType& choice) {
+    const Value* port =
+        edits::find_port(*job.model().graph, choice.name, edits::Ports::kInputsAndOutputs, Option::kDtype);
+    if (!port->is_input() || std::ranges::count(*job.profile->input_types, choice.dtype) > 0) return false;
+    job.report.notes.add(
+        Code::kNote, fmt::format("input {} does not become {}, since {} takes no such input",
+                                 quote(port->name()), name_of(choice.dtype), printable(job.profile->name)));
+    return true;
+  });
+}
+
 class InterfaceEdits final : public Transform {
  public:
+  bool is_asked_for(const Job& job) const override { return changes_interface(job.options.edits); }
+
   void apply(Job& job) override {
-    const edits::Options& options = job.options.edits;
+    edits::Options options = job.options.edits;
+    drop_input_types_that_target_lacks(job, options);
     require(!options.int32 || std::ranges::count(options.dtypes, DType::kInt64, &edits::PortType::dtype) == 0,
             "{} asks for int64, which {} would undo; leave out one of them", Option::kDtype, Option::kInt32);
     if (changes_interface(options)) edit_job(job, options);
@@ -188,7 +223,7 @@ EditedModel edit_interface(Model& original, const edits::Options& options) {
   EditedModel edited = {clone(original)};
   sort_nodes(*edited.model.graph);
   freeze_inputs(edited, frozen);
-  edit_ports(edited, *original.graph, options);
+  edit_ports(edited, original, options);
   rename_ports(edited, options.renamings);
   return edited;
 }

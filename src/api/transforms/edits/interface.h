@@ -16,7 +16,7 @@ struct EditedModel {
 bool changes_interface(const edits::Options& options);
 
 // A copy of the model with inputs frozen, then types, layouts and normalizations changed, and then ports
-// renamed. In `original`, free sizes that a frozen value decides become fixed.
+// renamed. In `original`, free sizes that a frozen value or a normalization decides become fixed.
 EditedModel edit_interface(Model& original, const edits::Options& options);
 
 // Makes the edited model the job's, and has verification follow the change.
