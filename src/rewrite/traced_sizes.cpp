@@ -70,9 +70,11 @@ int64_t first_size_that(const std::function<bool(int64_t)>& has_passed) {
   return low;
 }
 
+enum class Guesses { kForbidden, kAllowed };
+
 // The size at which the equation holds, if one side outgrows the other everywhere else. A stride lets a few
-// neighbours through too, of which the roundest is taken.
-std::optional<int64_t> only_solution(const Equation& equation) {
+// neighbours through too, of which the roundest is a guess.
+std::optional<int64_t> only_solution(const Equation& equation, Guesses guesses = Guesses::kAllowed) {
   const auto far = equation.at(kLargestTracedSize);
   if (!far || equation.holds_at(kLargestTracedSize) ||
       std::max(far->first, far->second) / 2 < std::min(far->first, far->second))
@@ -84,6 +86,7 @@ std::optional<int64_t> only_solution(const Equation& equation) {
   const int64_t first = first_size_that([&](int64_t size) { return std::is_gteq(excess(size)); });
   const int64_t last = first_size_that([&](int64_t size) { return std::is_gt(excess(size)); }) - 1;
   if (last < first || last >= 2 * first || !equation.holds_at(first)) return std::nullopt;
+  if (last > first && guesses == Guesses::kForbidden) return std::nullopt;
   int64_t roundest = last;
   while ((roundest & (roundest - 1)) >= first) roundest &= roundest - 1;
   return roundest;
@@ -94,7 +97,7 @@ class TracedSizeSolver {
   TracedSizeSolver(std::set<std::string> names, std::set<std::string> first_sizes, NamedSizes wanted)
       : names_(std::move(names)), first_sizes_(std::move(first_sizes)), wanted_(std::move(wanted)) {}
 
-  void solve(const SizeDemand& demand) {
+  void solve(const SizeDemand& demand, Guesses guesses) {
     std::set<std::string> open;
     for (const Dim& side : {demand.a, demand.b}) {
       for (const std::string& name : side.symbols()) {
@@ -103,12 +106,13 @@ class TracedSizeSolver {
       }
     }
     for (const std::string& name : open) {
-      const std::optional<int64_t> size = only_solution({demand, {name}, sizes});
+      const std::optional<int64_t> size = only_solution({demand, {name}, sizes}, guesses);
       if (!size || size != only_solution({demand, {name}, sizes, 2 * kTypicalSize})) continue;
       const bool takes_wanted =
           wanted_.contains(name) && Equation{demand, {name}, sizes}.holds_at(wanted_.at(name));
       return fix(name, takes_wanted ? wanted_.at(name) : *size, demand);
     }
+    if (guesses == Guesses::kForbidden) return;
     const bool has_fixed_count = demand.a.is_constant() || demand.b.is_constant();
     if (demand.kind == SizeDemand::kCount && has_fixed_count && open.size() > 1) solve_product(demand, open);
   }
@@ -209,10 +213,13 @@ std::vector<TracedSize> find_traced_sizes(const Model& model, std::span<const In
 
   std::vector<TracedSize> axes = free_input_axes(*named.graph);
   TracedSizeSolver solver = solver_for(axes, wanted);
-  for (const SizeDemand& demand : demands) solver.solve(demand);
+  for (const Guesses guesses : {Guesses::kForbidden, Guesses::kAllowed}) {
+    // A size may have to equal one that a later node has fixed.
+    for (int round = 0; round < 2; ++round) {
+      for (const SizeDemand& demand : demands) solver.solve(demand, guesses);
+    }
+  }
   if (solver.places.empty()) return {};
-  // A size may have to equal one that a later node has fixed.
-  for (const SizeDemand& demand : demands) solver.solve(demand);
   if (!infers_at(named, solver.sizes)) solver.sizes.clear();
 
   std::erase_if(axes, [&](const TracedSize& axis) { return !solver.places.contains(axis.name); });

@@ -45,6 +45,12 @@ NETWORKS = {
         + ints("back", n, 4, length)
         + "t = Transpose<perm=[0,2,1]>(x) g = Reshape(t, groups) a = Softmax(g) y = Reshape(a, back)"
     ),
+    "an open number of heads": lambda n, length: (
+        ints("s", n, length, -1, 2)
+        + ints("merged", n * length * 2, 2)
+        + ints("back", n, length, 4)
+        + "h = Reshape(x, s) m = Reshape(h, merged) a = Softmax(m) b = Reshape(a, back) y = Add(x, b)"
+    ),
     "class token": lambda n, length: (
         floats("c", draw(1, 1, 4)) + ints("s", n, 1, 4) + "e = Expand(c, s) y = Concat<axis=1>(e, x)"
     ),
