@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from ._arguments import Path, existing_path, spelled
@@ -42,6 +42,8 @@ def _array(values: ArrayLike) -> Any:
 def _normalization_text(normalization: Normalization) -> str:
     if isinstance(normalization, str):
         return normalization
+    if not isinstance(normalization, Iterable):
+        raise BadInputError(Problem(f"`normalize` is {normalization!r}", "give a mean and a deviation"))
     lists = (_array(part).astype(float).ravel().tolist() for part in normalization)
     return "/".join(",".join(map(repr, numbers)) for numbers in lists)
 
@@ -52,6 +54,12 @@ def _external_data(choice: bool | str | None) -> bool | None:
     if choice not in ("yes", "no"):
         raise BadInputError(Problem(f"`external_data` is {choice!r}", "choose True or False"))
     return choice == "yes"
+
+
+def _ir_version(choice: int | None) -> int | None:
+    if choice is not None and abs(operator.index(choice)) >= 2**31:  # the library checks all others
+        raise BadInputError(Problem(f"cannot write IR version {choice}"))
+    return None if choice is None else operator.index(choice)
 
 
 def edits(
@@ -81,6 +89,6 @@ def edits(
         rename=dict(rename or {}),
         int32=bool(int32),
         dequantize=bool(dequantize),
-        ir_version=None if ir_version is None else operator.index(ir_version),
+        ir_version=_ir_version(ir_version),
         external_data=_external_data(external_data),
     )

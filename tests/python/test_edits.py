@@ -58,3 +58,9 @@ def test_weights_stay_inside_when_the_result_is_saved_later(options, tmp_path):
     onnx.save(model, tmp_path / "in.onnx", save_as_external_data=True, location="in.data")
     nnferry.convert(tmp_path / "in.onnx", **options).save(tmp_path / "out.onnx")
     assert not onnx.load(tmp_path / "out.onnx", load_external_data=False).graph.initializer[0].external_data
+
+
+@pytest.mark.parametrize("options", [{"normalize": {"x": 0.5}}, {"ir_version": 2**40}])
+def test_a_wrong_value_is_bad_input(options):
+    with pytest.raises(nnferry.BadInputError):
+        nnferry.convert(MODEL, **options)

@@ -129,3 +129,13 @@ def test_a_given_input_out_of_range(tmp_path):
     assert "input 'i': it holds 2147483648" in refusal(
         model, tmp_path, "--int32", "--inputs", tmp_path / "x.npz"
     )
+
+
+def test_a_hash_is_verified_only_on_real_inputs(tmp_path):
+    model = parse("""(int64[8] x) => (int64[8] y) <int64 prime = {1000003}, int64 buckets = {97}>
+                     { h = Mul(x, prime) y = Mod(h, buckets) }""")
+    assert edit(model, tmp_path, "--int32", verdict="not verified").findings("no-real-inputs")
+    np.savez(tmp_path / "x.npz", x=np.arange(8))
+    edit(model, tmp_path, "--int32", "--inputs", tmp_path / "x.npz")
+    np.savez(tmp_path / "x.npz", x=np.arange(8) * 1000)
+    assert "int32 cannot" in refusal(model, tmp_path, "--int32", "--inputs", tmp_path / "x.npz", status=3)

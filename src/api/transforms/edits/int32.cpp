@@ -11,6 +11,7 @@
 #include "edits/ranges.h"
 #include "interp/interpreter.h"
 #include "ir/clone.h"
+#include "ir/op_types.h"
 #include "ir/traversal.h"
 #include "opset/move_model.h"
 #include "rewrite/cut.h"
@@ -33,9 +34,19 @@ void keep_only_sources_of(const std::set<std::string>& names, Graph& graph) {
   erase_dead_code(graph);
 }
 
+// Generated integers are small. A product of them that is already this large, as in a hash, may well overflow
+// on real ones.
+bool is_large_product(const Node& node, const Tensor& result) {
+  constexpr int64_t kLarge = 1 << 20;
+  const bool is_of_sizes = node.output()->fact.elements().has_value();
+  return is_any_of(node, {"MatMul", "Mul", "Pow", "ReduceProd"}) && !is_of_sizes &&
+         std::ranges::any_of(result.ints(),
+                             [](int64_t number) { return number > kLarge || number < -kLarge; });
+}
+
 // Runs the int64 model, since in the int32 one an overflow may have wrapped around unseen.
-void check_ranges_on_samples(const Model& wide, const std::set<std::string>& names,
-                             const GivenSamples& given) {
+void check_ranges_on_samples(const Model& wide, const std::set<std::string>& names, const GivenSamples& given,
+                             Findings& gaps) {
   Model sources = clone(wide);
   keep_only_sources_of(names, *sources.graph);
   update_facts(sources);
@@ -47,6 +58,11 @@ void check_ranges_on_samples(const Model& wide, const std::set<std::string>& nam
       if (!edits::is_int64(value) || !names.contains(value->name())) continue;
       if (const auto number = edits::first_out_of_range(outputs[position].tensor(), DType::kInt32))
         overflow = edits::beyond_int32(node.place(), value->name(), *number);
+      if (given.count == 0 && position == 0 && is_large_product(node, outputs.front().tensor())) {
+        gaps.add({node.place(),
+                  "whether it stays within int32 on real inputs, since it multiplies large integers",
+                  advise("give some with {}", Option::kInputs), Code::kNoRealInputs});
+      }
     }
   };
   const auto run = [&](const Feeds& feeds, SampleKind /*kind*/) {
@@ -99,7 +115,7 @@ void narrow_to_int32(Job& job) {
   if (narrowed.casts > 0 && job.excluded.contains("Cast"))
     unsupported("{} needs Cast, which {} rules out", Option::kInt32, Option::kWithout);
   if (job.options.verify && !narrowed.assumed_in_range.empty())
-    check_ranges_on_samples(wide, narrowed.assumed_in_range, job.samples_of_result());
+    check_ranges_on_samples(wide, narrowed.assumed_in_range, job.samples_of_result(), job.report.gaps);
 
   record_ports(*wide.graph, narrowed.inputs, true, edited);
   record_ports(*wide.graph, narrowed.outputs, false, edited);
