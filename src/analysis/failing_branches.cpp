@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "analysis/inference.h"
 #include "ir/function_index.h"
 #include "ir/traversal.h"
 #include "ops/core/registry.h"
@@ -38,7 +39,29 @@ bool is_given(const Value& value) {
   return value.has_initializer() || value.graph().parent() == nullptr;
 }
 
+// A failed node is inferred again, since it may be valid and only beyond what nnferry supports.
+bool always_fails(const Model& model, const Graph& branch) {
+  FunctionIndex functions(model);
+  for (Node& node : branch.nodes()) {
+    try {
+      if (has_failed(node, functions)) infer_facts(model, node);
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kBadInput) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
+
+const Graph* only_possible_branch(const Model& model, const Node& node) {
+  if (!node.is("If") || node.subgraphs().size() != 2) return nullptr;
+  std::vector<const Graph*> possible;
+  for (const Graph* branch : node.subgraphs()) {
+    if (!always_fails(model, *branch)) possible.push_back(branch);
+  }
+  return possible.size() == 1 ? possible.front() : nullptr;
+}
 
 int64_t forget_shapes_before_failing_branches(Model& model) {
   FunctionIndex functions(model);

@@ -9,4 +9,8 @@ namespace nnferry {
 // computed value that leads to such a node, and returns how many those are. The facts must be set.
 int64_t forget_shapes_before_failing_branches(Model& model);
 
+// For an If of which one branch fails in every run with the inferred shapes: the other branch. Otherwise
+// null.
+const Graph* only_possible_branch(const Model& model, const Node& node);
+
 }  // namespace nnferry

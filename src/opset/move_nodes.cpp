@@ -82,6 +82,7 @@ class Mover {
     }
   }
 
+  void convert(Node& node) { move(node, Goal::kTargetVersion, {}); }
   void decompose(Node& node) { move(node, Goal::kDecomposition, {}); }
   void replace(Node& node, Values (*build)(Rewrite&)) { replace(node, build, /*least_new_nodes=*/0, {}); }
 
@@ -243,6 +244,8 @@ std::vector<Problem> move_nodes(const Model& model, Graph& graph, const Target& 
   std::ranges::reverse(mover.blockers);
   return std::move(mover.blockers);
 }
+
+void move_node(const Model& model, Node& node, const Target& target) { Mover(model, target).convert(node); }
 
 void decompose_node(const Model& model, Node& node) {
   const Target newest{newest_opset()};

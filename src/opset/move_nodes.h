@@ -13,6 +13,9 @@ namespace nnferry::opset {
 // graph's order.
 std::vector<Problem> move_nodes(const Model& model, Graph& graph, const Target& target);
 
+// The same for one node without subgraphs. If this throws, the graph still computes the same.
+void move_node(const Model& model, Node& node, const Target& target);
+
 // Replaces the node by other operators of the newest opset. Its facts must have been inferred. If it cannot
 // be decomposed, this throws, and the graph still computes the same.
 void decompose_node(const Model& model, Node& node);

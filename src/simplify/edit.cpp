@@ -12,6 +12,8 @@ Edit::Edit(const Model& model, Node& node, const Options& options)
     : Patch(model, node, opset_of(model)), options_(options) {}
 
 std::vector<Node*> Edit::replace_with(Values replacements) {
+  // The nodes of an inlined branch were in the model before.
+  if (node().is("If")) return Patch::replace_with(std::move(replacements));
   for (const Node* made : added_nodes()) {
     if (options_.excluded.contains(made->op_type)) unsupported("{} is excluded", made->op_type);
     const target::Profile* profile = options_.profile.get();

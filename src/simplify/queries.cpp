@@ -59,13 +59,6 @@ int opset_of(const Model& model) {
   return imported ? static_cast<int>(*imported) : newest_opset();
 }
 
-Attributes attributes_without(const Node& node, std::initializer_list<std::string_view> names) {
-  Attributes attributes = node.attributes();
-  std::erase_if(attributes,
-                [&](const Attribute& attribute) { return std::ranges::count(names, attribute.name) > 0; });
-  return attributes;
-}
-
 Values split_into(Builder& builder, Value* data, int64_t axis, const Ints& lengths) {
   if (builder.opset() < 13)
     return builder.op_with_outputs(lengths.size(), "Split", {data}, {{"axis", axis}, {"split", lengths}});

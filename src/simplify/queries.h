@@ -7,6 +7,7 @@
 
 #include "ir/op_types.h"
 #include "ops/core/operands.h"
+#include "rewrite/attribute_lists.h"
 #include "rewrite/builder.h"
 
 namespace nnferry::simplify {
@@ -32,8 +33,6 @@ Ints pad_amounts(const Operands& pad);
 bool may_refer_by_name(const Model& model);
 
 int opset_of(const Model& model);
-
-Attributes attributes_without(const Node& node, std::initializer_list<std::string_view> names);
 
 Values split_into(Builder& builder, Value* data, int64_t axis, const Ints& lengths);
 

@@ -59,7 +59,7 @@ Transforms transforms_for(const RewriteOptions& options) {
   if (!options.from.empty() || !options.to.empty()) transforms.push_back(cutting());
   transforms.push_back(repairing());
   if (options.edits.dequantize) transforms.push_back(dequantization());
-  if (!options.without.empty() || !options.target.empty()) transforms.push_back(unzip_outputs());
+  if (!options.without.empty() || !options.target.empty()) transforms.push_back(maps_as_tensors());
   transforms.push_back(interface_edits());
   transforms.push_back(opset_move());
   const auto legalizer = options.target.empty() ? nullptr : std::make_shared<Legalizer>(options);

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "api/io/save_model.h"
 #include "base/text.h"
 #include "ir/clone.h"
 #include "rewrite/cut.h"
@@ -9,6 +10,14 @@
 #include "verify/runs/independent_run.h"
 
 namespace nnferry {
+
+int Job::own_opset() const {
+  // For a model of ai.onnx.ml alone. It is the first opset that compares strings, which encoders may need.
+  constexpr int kOpsetIfNoneIsImported = 19;
+  if (loaded.format == Format::kMxnet && !names_checkpoint(options.output_path))
+    return mxnet::kDefaultTargetOpset;
+  return static_cast<int>(imported_opset(loaded.model.opsets).value_or(kOpsetIfNoneIsImported));
+}
 
 void Job::replace_model(Model result) {
   if (!original) original = std::move(loaded.model);

@@ -44,6 +44,8 @@ struct Job {
   std::function<void()> verify_so_far;
 
   Model& model() { return loaded.model; }
+  // The opset that the model has if no other is asked for.
+  int own_opset() const;
   // Makes `result` the model, and keeps the first one that it replaces as the original.
   void replace_model(Model result);
   // Later changes will be compared with the current model, which must have been verified.

@@ -132,11 +132,8 @@ std::optional<PlannedModel> Legalizer::best_in_float(Job& job) {
 
 // The job's model is the simplified one.
 void Legalizer::start_search(Job& job, const Model& unsimplified) {
-  const int own = job.loaded.format == Format::kMxnet
-                      ? mxnet::kDefaultTargetOpset
-                      : static_cast<int>(imported_opset(unsimplified.opsets).value_or(newest_opset()));
   std::vector<int> opsets =
-      job.options.opset ? std::vector{*job.options.opset} : opsets_to_try(profile(), own);
+      job.options.opset ? std::vector{*job.options.opset} : opsets_to_try(profile(), job.own_opset());
   search_.emplace(TargetSetting{job.options, found_.profile, job.checking, job.excluded}, std::move(opsets),
                   unsimplified, clone(job.model()));
 }

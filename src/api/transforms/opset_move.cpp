@@ -59,10 +59,7 @@ class OpsetMove final : public Transform {
 
     const bool is_checkpoint = job.loaded.format == Format::kMxnet && !names_checkpoint(options.output_path);
     if (!options.opset && options.without.empty() && !is_checkpoint) return;
-    const int own_opset = is_checkpoint
-                              ? mxnet::kDefaultTargetOpset
-                              : static_cast<int>(imported_opset(job.model().opsets).value_or(newest_opset()));
-    opset::Moved moved = retarget(job.model(), {options.opset.value_or(own_opset), job.excluded});
+    opset::Moved moved = retarget(job.model(), {options.opset.value_or(job.own_opset()), job.excluded});
     remember_exclusions(moved.model, job.excluded);
     for (const Problem& note : kernels_lost_in_move(job.model(), moved.model)) job.report.notes.add(note);
     job.replace_model(std::move(moved.model));

@@ -36,6 +36,10 @@ std::string piece_text(const NodeList& nodes) {
   return text + " after " + join(others);
 }
 
+std::string how_to_remember(const target::Avoided& entry) {
+  return "a profile remembers that with this entry in 'avoid': " + printable(target::avoid_entry_text(entry));
+}
+
 class RuntimeCheck final : public Transform {
  public:
   explicit RuntimeCheck(std::shared_ptr<Legalizer> legalizer) : legalizer_(std::move(legalizer)) {}
@@ -51,7 +55,7 @@ class RuntimeCheck final : public Transform {
 
   Verification check_saved(Job& job, Model& saved) override {
     update_facts(saved);
-    entry_.reset();
+    entries_.clear();
     RuntimeVerdict verdict = judge(job, saved);
     if (!verdict.failure) return std::move(verdict.findings);
     is_hopeless_ = verdict.is_rounding;
@@ -64,7 +68,8 @@ class RuntimeCheck final : public Transform {
 
   bool amend(Job& job, const Verification& failed) override {
     if (!is_mine(*failed.divergence) || is_hopeless_ || ++rounds_ >= kMostRuntimeRounds) return false;
-    if (entry_ && avoid(job, *entry_)) return true;
+    if (std::ranges::any_of(entries_, [&](const target::Avoided& entry) { return avoid(job, entry); }))
+      return true;
     if (!legalizer_->try_other_plan(job)) return false;
     workarounds_.add({.what = last_failure_.what + "; so the whole model was converted in another way",
                       .remedy = last_failure_.remedy,
@@ -139,7 +144,7 @@ class RuntimeCheck final : public Transform {
             .code = Code::kRuntimeFails};
   }
 
-  // Also sets `entry_`, if the failure narrows down to a piece.
+  // Also sets `entries_`, if the failure narrows down to a piece.
   Problem locate(const Job& job, const Model& saved, const RuntimeVerdict& verdict) {
     const RuntimeFailure& whole = *verdict.failure;
     std::optional<FailingPiece> piece;
@@ -159,17 +164,13 @@ class RuntimeCheck final : public Transform {
               .code = Code::kRuntimeFails};
     }
     const RuntimeFailure& failure = piece->failure;
-    entry_ = avoid_entry_for(piece->nodes, fmt::format("{} {} it", runtime_->title(), failure.verb()));
-    // The second failure of one pattern shows that its attributes are not the cause.
-    const target::Avoided general = without_attributes(*entry_);
-    const auto is_alike = [&](const target::Avoided& known) { return without_attributes(known) == general; };
-    if (std::ranges::any_of(legalizer_->profile().avoid, is_alike)) entry_ = general;
+    const std::string reason = fmt::format("{} {} it", runtime_->title(), failure.verb());
+    entries_ = entries_to_try(avoid_entry_for(piece->nodes, reason), legalizer_->profile().avoid);
     const Place place = piece->nodes.back()->place();
     return {{"", place.node, place.op},
             fmt::format("{} {} {} ({})", runtime_->title(), failure.verb(), piece_text(piece->nodes),
                         failure.detail),
-            "a profile remembers that with this entry in 'avoid': " +
-                printable(target::avoid_entry_text(*entry_)),
+            how_to_remember(entries_.back()),
             Code::kRuntimeFails};
   }
 
@@ -179,6 +180,7 @@ class RuntimeCheck final : public Transform {
     if (!legalizer_->ban(job, std::move(stricter))) return false;
     Problem note = last_failure_;
     note.what += ", so it has another form now";
+    note.remedy = how_to_remember(entry);
     note.code = Code::kWorkedAround;
     workarounds_.add(std::move(note));
     return true;
@@ -193,7 +195,7 @@ class RuntimeCheck final : public Transform {
 
   std::optional<Problem> first_failure_;
   Problem last_failure_;
-  std::optional<target::Avoided> entry_;  // for the last failure
+  std::vector<target::Avoided> entries_;  // for the last failure
   bool is_hopeless_ = false;
 };
 

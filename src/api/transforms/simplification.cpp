@@ -5,11 +5,13 @@
 #include <set>
 #include <utility>
 
+#include "analysis/failing_branches.h"
 #include "analysis/inference.h"
 #include "api/transforms/transforms.h"
 #include "base/near_names.h"
 #include "base/text.h"
 #include "ir/clone.h"
+#include "ir/traversal.h"
 #include "opset/move_model.h"
 #include "simplify/interface.h"
 #include "simplify/pass.h"
@@ -51,6 +53,18 @@ Simplified simplified_copy(const Model& original, const simplify::Options& optio
 
 namespace {
 
+// Where the original would stop with an error, the result may give the outputs of the other branch.
+void note_failing_branches(Job& job) {
+  for_each_node(*job.model().graph, [&](const Node& node) {
+    if (!node.is("If") || single_integer(node.input(0)) || only_possible_branch(job.model(), node) == nullptr)
+      return;
+    job.report.notes.add(Code::kNote,
+                         fmt::format("one branch of {} cannot run with these sizes, so the result "
+                                     "may take the other whatever the condition is",
+                                     node.label()));
+  });
+}
+
 class Simplifier final : public Transform {
  public:
   explicit Simplifier(const RewriteOptions& options) : options_(pass_options(options)) {}
@@ -61,6 +75,7 @@ class Simplifier final : public Transform {
     before_ = cost_of(job.model());
     options_.excluded = job.excluded;
     options_.profile = job.profile;
+    note_failing_branches(job);
     Simplified result = simplified_copy(job.model(), options_);
     turns_ = std::move(result.turns);
     job.report.notes.add(result.notes);

@@ -21,8 +21,9 @@ std::unique_ptr<Transform> dequantization();
 std::unique_ptr<Transform> interface_edits();
 std::unique_ptr<Transform> change_to_int32();
 
-// Where ZipMap is not wanted, an output that it makes becomes the tensor of scores that it labels.
-std::unique_ptr<Transform> unzip_outputs();
+// Where the operators on maps are not wanted, an input or output that is a map becomes a tensor of its
+// values.
+std::unique_ptr<Transform> maps_as_tensors();
 
 // To the wanted opset, and without the unwanted operators.
 std::unique_ptr<Transform> opset_move();

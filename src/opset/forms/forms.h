@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "opset/rewrite.h"
+#include "rewrite/attribute_lists.h"
 
 namespace nnferry::opset {
 
@@ -41,6 +42,8 @@ Values extreme_as_clip(Rewrite& r);
 Values hard_sigmoid_clipped_first(Rewrite& r);
 Values root_as_power(Rewrite& r);
 Values floor_by_ceiling(Rewrite& r);
+Values tanh_by_sigmoid(Rewrite& r);
+Values nan_by_equality(Rewrite& r);
 Values reduction_keeping_axes(Rewrite& r);
 Values reduction_by_single_axes(Rewrite& r);
 Values mean_as_pooling(Rewrite& r);
@@ -96,10 +99,31 @@ Values reshape_of_regrouped(Rewrite& r) {
 // lookups.cpp: gathering and repeating without indices.
 Values gather_of_positions(Rewrite& r);
 Values gather_as_slices(Rewrite& r);
+Values gather_from_column(Rewrite& r);
 Values gather_as_product(Rewrite& r);
 Values gather_elements_as_sum(Rewrite& r);
 Values tile_as_concat(Rewrite& r);
 Values expand_as_product(Rewrite& r);
+
+// windows.cpp: pooling and convolution with plainer attributes, or by other operators.
+Values without_counted_padding(Rewrite& r);
+Values with_padding_before(Rewrite& r);
+Values pool_as_convolution(Rewrite& r);
+Values max_pool_as_slices(Rewrite& r);
+Values with_dilated_weights(Rewrite& r);
+Values transposed_with_pads(Rewrite& r);
+Values transposed_as_convolution(Rewrite& r);
+
+// products.cpp: MatMul without vectors or broadcasting.
+Values product_of_matrices(Rewrite& r);
+Values with_batch_as_rows(Rewrite& r);
+Values with_equal_batches(Rewrite& r);
+Values product_as_sum(Rewrite& r);
+
+// recurrent.cpp: RNN, GRU and LSTM restated without unrolling them.
+Values with_initial_state(Rewrite& r);
+Values with_state_from_sequence(Rewrite& r);
+Values by_forward_layers(Rewrite& r);
 
 // decompose/ml/trees.cpp
 Values trees_as_products(Rewrite& r);

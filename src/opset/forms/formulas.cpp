@@ -77,6 +77,13 @@ Values root_as_power(Rewrite& r) { return {binary("Pow", r.input(0), 0.5)}; }
 
 Values floor_by_ceiling(Rewrite& r) { return {-(-r.input(0)).apply("Ceil")}; }
 
+Values tanh_by_sigmoid(Rewrite& r) {
+  const Term x = r.input(0);
+  return {((widened(x) * 2).apply("Sigmoid") * 2 - 1).cast(x.dtype())};
+}
+
+Values nan_by_equality(Rewrite& r) { return {negation(equals(r.input(0), r.input(0)))}; }
+
 Values reduction_keeping_axes(Rewrite& r) {
   const Ints axes = axes_of_reduction(r);
   only_if(!r.flag("keepdims"));

@@ -67,6 +67,14 @@ Values gather_as_slices(Rewrite& r) {
                                  : reshaped_to(joined, Builder::shape(r.node().output()))};
 }
 
+// For runtimes that have no tensor of one axis.
+Values gather_from_column(Rewrite& r) {
+  const Term table = r.input(0);
+  only_if(table.rank() == 1);
+  const Term found = reshaped_to(table, {table.dim(0), 1}).gather(0, r.input(1));
+  return {reshaped_to(found, Builder::shape(r.node().output()))};
+}
+
 // A lookup in a table, as the product of one-hot vectors with it.
 Values gather_as_product(Rewrite& r) {
   const Term data = finite_data(r);

@@ -81,21 +81,16 @@ bool is_at_default(const Node& node, const Attribute& given) {
          given.strings == spec->default_strings;
 }
 
-void put_attribute(Attributes& attributes, Attribute attribute) {
-  std::erase_if(attributes, [&](const Attribute& other) { return other.name == attribute.name; });
-  attributes.push_back(std::move(attribute));
-}
-
 bool state_window(Rewrite& r, Attributes& attributes) {
   if (!is_any_of(r.node(), {"AveragePool", "Conv", "MaxPool"})) return false;
   SlidingWindow window(r);
   if (window.auto_pad == "NOTSET" && r.has("kernel_shape") && r.has("pads") && r.has("strides")) return false;
   only_if(window.auto_pad == "NOTSET" || !r.flag("ceil_mode"));
   window.resolve_same(r.input(0));
-  std::erase_if(attributes, [](const Attribute& given) { return given.name == "auto_pad"; });
-  put_attribute(attributes, {"kernel_shape", window.kernel});
-  put_attribute(attributes, {"pads", window.pads});
-  put_attribute(attributes, {"strides", window.strides});
+  attributes = attributes_without(r.node(), {"auto_pad"});
+  attributes = with_attribute(attributes, {"kernel_shape", window.kernel});
+  attributes = with_attribute(attributes, {"pads", window.pads});
+  attributes = with_attribute(attributes, {"strides", window.strides});
   return true;
 }
 
@@ -103,7 +98,7 @@ bool count_axis_from_front(Rewrite& r, Attributes& attributes) {
   if (!has_class(r.node(), OpClass::kAlongAxis) || r.node().schema->attribute("axis") == nullptr)
     return false;
   if (r.integer("axis", 0) >= 0) return false;
-  put_attribute(attributes, {"axis", normalize_axis(r.integer("axis"), r.input(0).rank())});
+  attributes = with_attribute(attributes, {"axis", normalize_axis(r.integer("axis"), r.input(0).rank())});
   return true;
 }
 

@@ -17,13 +17,6 @@ Dim size_of_axes(const Shape& shape, int64_t first, int64_t last) {
   return product(part_of(shape, first, last));
 }
 
-Attributes with_axis(const Node& node, int64_t axis) {
-  Attributes attributes = node.attributes();
-  std::erase_if(attributes, [](const Attribute& given) { return given.name == "axis"; });
-  attributes.emplace_back("axis", axis);
-  return attributes;
-}
-
 // Repeats a node on tensors whose neighbouring axes are merged. The outputs have the right elements in the
 // right order, but not yet their shapes.
 class Regrouper {
@@ -79,7 +72,7 @@ class Regrouper {
       new_axis = view.second;
     }
     if (node_.is("Gather")) inputs[1] = reshaped_to(input(1), {product(input(1).shape())});
-    return r_.repeat(node_, inputs, with_axis(node_, new_axis));
+    return r_.repeat(node_, inputs, with_attribute(node_.attributes(), {"axis", new_axis}));
   }
 
   Term sliced() {
@@ -259,7 +252,7 @@ Values along_last_axis(Rewrite& r) {
   only_if(!is_any_of(node, {"LogSoftmax", "Softmax"}) || node.schema->version >= kFirstSoftmaxAlongOneAxis);
   Values inputs = inputs_of(node);
   inputs[0] = move_axis(r.input(0), axis, last);
-  Values outputs = r.repeat(node, inputs, with_axis(node, last));
+  Values outputs = r.repeat(node, inputs, with_attribute(node.attributes(), {"axis", last}));
   for (Value*& output : outputs) {
     if (output != nullptr && Builder::rank(output) > last) output = move_axis(r.term(output), last, axis);
   }

@@ -9,7 +9,8 @@ namespace nnferry::opset {
 
 bool Alternative::is_for(const Node& node, target::Violation::Reason reason) const {
   if (node.schema == nullptr) return false;
-  if (build == nullptr) return find_decomposition(*node.schema) != nullptr;
+  if (older_opset > 0 && (!node.schema->domain.empty() || node.schema->version <= older_opset)) return false;
+  if (build == nullptr && older_opset == 0) return find_decomposition(*node.schema) != nullptr;
   if (!node.subgraphs().empty()) return false;
   if (!operators.empty() && std::ranges::count(operators, node.op_type) == 0) return false;
   return cures.empty() || reason == target::Violation::Reason::kPattern ||
@@ -23,6 +24,8 @@ std::span<const Alternative> alternatives() {
       "And", "Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Not", "Or", "Xor"};
   static const std::vector<std::string_view> ensembles = {"TreeEnsemble", "TreeEnsembleClassifier",
                                                           "TreeEnsembleRegressor"};
+  static const std::vector<std::string_view> pools = {"AveragePool", "LpPool", "MaxPool"};
+  static const std::vector<std::string_view> recurrent = {"GRU", "LSTM", "RNN"};
   static const std::vector<Alternative> table = {
       // Forms that add no work.
       {{}, folded},
@@ -33,6 +36,8 @@ std::span<const Alternative> alternatives() {
       {{}, with_constant_operands, {kNotConstant}},
       {{}, without_defaults, {kPresent}},
       {{}, with_plain_attributes, {kAttribute, kPresent}},
+      {{"AveragePool"}, without_counted_padding, {kAttribute, kPresent}},
+      {{"ConvTranspose"}, transposed_with_pads, {kAttribute, kPresent}},
       {{}, with_constant_last, {kNotConstant, kRank}},
       {{"Mul"}, with_factor_last, {kPattern}},
       {{"Div"}, division_as_product},
@@ -46,6 +51,9 @@ std::span<const Alternative> alternatives() {
       {{}, exactly_in<DType::kInt64>, {kType}},
       {{}, exactly_in<DType::kFloat>, {kType}},
       {{}, with_two_spatial_axes, {kRank}},
+      {{"Gather"}, gather_from_column, {kRank}},
+      {{"MatMul"}, product_of_matrices, {kRank}},
+      {{"MatMul"}, with_batch_as_rows, {kRank}},
       {{}, with_equal_ranks, {kRank}},
       {{}, regrouped<Grouping::kBehindBatch>, {kRank, kAttribute}},
       {{}, regrouped<Grouping::kFewest>, {kRank, kAttribute}},
@@ -58,6 +66,17 @@ std::span<const Alternative> alternatives() {
       {{}, reduction_keeping_axes, {kAttribute, kRank}},
       {{}, reduction_by_single_axes, {kAttribute, kRank}},
       {{"ArgMax", "ArgMin", "LogSoftmax", "Softmax", "TopK"}, along_last_axis, {kAttribute}},
+      {{"MatMul"}, with_equal_batches, {kRank}},
+
+      // The same operator, with other nodes that do the work of an attribute or an optional operand.
+      {.cures = {kAttribute, kPresent}, .older_opset = 17},
+      {.cures = {kAttribute, kPresent}, .older_opset = 13},
+      {.operators = pools, .cures = {kAttribute, kPresent}, .older_opset = 9},
+      {{"AveragePool", "Conv", "LpPool", "MaxPool"}, with_padding_before, {kAttribute}},
+      {{"Conv", "ConvTranspose"}, with_dilated_weights, {kAttribute}},
+      {recurrent, with_initial_state, {kPresent}},
+      {recurrent, with_state_from_sequence, {kPresent}},
+      {recurrent, by_forward_layers, {kAttribute, kPresent}},
 
       // Other operators.
       {{"Cast"}, cast_of_carried, {}, true},
@@ -68,10 +87,16 @@ std::span<const Alternative> alternatives() {
       {{"ReduceMean"}, mean_as_pooling},
       {ensembles, trees_without_indices},
       {{}, nullptr},
+      {{"IsNaN"}, nan_by_equality},
+      {{"Tanh"}, tanh_by_sigmoid},
+      {{"AveragePool", "LpPool"}, pool_as_convolution},
+      {{"MaxPool"}, max_pool_as_slices},
+      {{"ConvTranspose"}, transposed_as_convolution},
       {{"Expand"}, expand_as_product},
       {{"ReduceSum"}, sum_by_mean},
       {{}, with_expanded_operands, {kRank}},
       {ensembles, trees_as_products},
+      {{"MatMul"}, product_as_sum, {kPattern}},
 
       // Forms that may need an assumption.
       {{}, carried_in<DType::kInt32>, {kType}},

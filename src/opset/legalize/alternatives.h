@@ -15,11 +15,14 @@ struct Alternative {
   std::vector<std::string_view> operators;  // empty for any
   // It gets the node at the target's opset, and refuses if it does not apply. Null stands for the operator's
   // decomposition.
-  Values (*build)(Rewrite&);
+  Values (*build)(Rewrite&) = nullptr;
   // A form that keeps the operator is only tried for these reasons, and for a pattern. Empty for any reason.
   std::vector<target::Violation::Reason> cures = {};
   // Whether it moves the problem to the node's producer, and so may be needed again inside its own result.
   bool moves_upstream = false;
+  // In place of `build`: the node goes down to this opset and up again, which writes out what the newer
+  // versions of its operator added.
+  int older_opset = 0;
 
   bool restates_node() const {
     return !cures.empty() && cures.front() != target::Violation::Reason::kPattern;

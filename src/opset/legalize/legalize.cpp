@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 #include <vector>
@@ -69,6 +70,14 @@ class FormSearch {
     bool may_keep_operator;
   };
 
+  struct Situation {
+    std::string violation;
+    std::vector<const Node*> pattern;
+    Values values;  // the node's inputs, and the outputs that are used
+
+    bool operator==(const Situation&) const = default;
+  };
+
   std::optional<Violation> profile_violation(const Node& node) const {
     return node.is("Constant") ? std::nullopt : target::why_illegal(*target_.profile, node);
   }
@@ -89,7 +98,7 @@ class FormSearch {
     for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
       if ((*node)->erased()) continue;
       const std::optional<Violation> violation = violation_of(**node);
-      if (violation && cure(**node, *violation, whole)) {
+      if (violation && is_new_problem(**node, *violation) && cure(**node, *violation, whole)) {
         has_changed = true;
         continue;
       }
@@ -97,6 +106,15 @@ class FormSearch {
       for (const Graph* subgraph : (*node)->subgraphs()) has_changed |= sweep_model(*subgraph);
     }
     return has_changed;
+  }
+
+  // A later sweep tries a node again only if something about it has changed, since a vain search is slow.
+  bool is_new_problem(const Node& node, const Violation& violation) {
+    Situation now = {violation.what, violation.nodes, inputs_of(node)};
+    for (Value* output : node.outputs()) {
+      if (output != nullptr && output->is_used()) now.values.push_back(output);
+    }
+    return std::exchange(tried_[&node], now) != now;
   }
 
   // If a mask or an index cannot be computed, its users may have forms that do without it.
@@ -147,6 +165,9 @@ class FormSearch {
     const std::vector<Node*> nodes = nodes_to_change(node, violation, region);
     const auto try_all = [&](bool may_keep_operator) {
       for (const Alternative& form : alternatives()) {
+        // A node that an older opset leaves as it is would still match its pattern.
+        if (form.older_opset > 0 && may_keep_operator && violation.reason == Violation::Reason::kPattern)
+          continue;
         // Casts and Reshapes would only hide a pattern of several nodes, from us but not from the runtime.
         if (violation.nodes.size() > 1 && !may_keep_operator && form.restates_node()) continue;
         for (Node* changed : nodes) {
@@ -192,7 +213,11 @@ class FormSearch {
 
   bool builds_legally(const Trial& trial, const Alternative& form) {
     try {
-      assumptions = replace_node(model_, trial.copy(), form.build, target_);
+      if (form.older_opset > 0) {
+        move_down_and_up(trial, form.older_opset);
+      } else {
+        assumptions = replace_node(model_, trial.copy(), form.build, target_);
+      }
       if (legalize_added(trial.region())) return true;
       ++dead_ends_;
       return false;
@@ -201,10 +226,17 @@ class FormSearch {
     }
   }
 
+  void move_down_and_up(const Trial& trial, int older_opset) const {
+    move_node(model_, trial.copy(), {older_opset});
+    const std::vector<Node*> nodes = trial.region().nodes();
+    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) move_node(model_, **node, target_);
+  }
+
   const Model& model_;
   const Target& target_;
   std::unordered_set<const Value*> shunned_;  // their users count as illegal
   std::vector<Attempt> attempts_;             // outermost first
+  std::unordered_map<const Node*, Situation> tried_;
   int dead_ends_ = 0;
   int moves_upstream_ = 0;
 };

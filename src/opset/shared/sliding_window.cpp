@@ -38,11 +38,14 @@ void SlidingWindow::resolve_same(Term x) {
   }
 }
 
-Term pad_spatial_axes(Term x, Ints pads) {
-  if (pads == Ints(pads.size())) return x;
+Ints pads_of_all_axes(Ints pads) {
   pads.insert(pads.begin() + std::ssize(pads) / 2, 2, 0);
   pads.insert(pads.begin(), 2, 0);
-  return x.apply("Pad", {x.builder().ints(pads)});
+  return pads;
+}
+
+Term pad_spatial_axes(Term x, const Ints& pads) {
+  return pads == Ints(pads.size()) ? x : x.apply("Pad", {x.builder().ints(pads_of_all_axes(pads))});
 }
 
 }  // namespace nnferry::opset

@@ -33,6 +33,8 @@ struct SlidingWindow {
 Ints per_axis(const Rewrite& r, std::string_view name, int64_t count, int64_t fallback);
 
 // Zeros around the spatial axes of `x`. `pads` lists all beginnings, then all ends.
-Term pad_spatial_axes(Term x, Ints pads);
+Term pad_spatial_axes(Term x, const Ints& pads);
+// The same list as Pad takes it, with the batch and the channels.
+Ints pads_of_all_axes(Ints pads);
 
 }  // namespace nnferry::opset

@@ -5,36 +5,13 @@
 
 #include "opset/rules.h"
 #include "opset/shared/coordinates.h"
-#include "opset/shared/sliding_window.h"
+#include "opset/shared/pooling.h"
 
 namespace nnferry::opset {
 namespace {
 
-bool rounds_up(Rewrite& r) { return r.flag("ceil_mode") && !r.text("auto_pad").starts_with("SAME"); }
-
-std::optional<int64_t> spatial_size(Term x, int64_t axis) {
-  return x.fact().shape ? x.dim(axis + 2).constant() : std::nullopt;
-}
-
 int64_t window_count(SlidingWindow window, int64_t axis, int64_t size) {
   return (size + window.pads[axis] + window.pad_end(axis) - window.extent(axis)) / window.strides[axis] + 1;
-}
-
-// The window with extra end padding, so that rounding down gives the same windows as the node's `ceil_mode`.
-// No window starts inside the end padding.
-SlidingWindow rounded_down(Rewrite& r, SlidingWindow window) {
-  if (!rounds_up(r)) return window;
-  for (int64_t axis = 0; axis < window.rank(); ++axis) {
-    const int64_t stated = window.pad_end(axis);
-    const int64_t stride = window.strides[axis];
-    int64_t& end = window.pad_end(axis);
-    end = std::min(stated + stride - 1, window.extent(axis) - 1);
-    if (const std::optional<int64_t> size = spatial_size(r.input(0), axis)) {
-      const int64_t unreached = (*size + window.pads[axis] + end - window.extent(axis)) % stride;
-      end = std::max(end - unreached, std::min(stated, end));
-    }
-  }
-  return window;
 }
 
 void pad_instead_of_rounding_up(Rewrite& r) {
@@ -68,16 +45,6 @@ void avoid_window_in_padding(Rewrite& r) {
   }
 }
 
-// The input coordinates of window number `index` that lie in [first, last).
-Ints taps_within(const SlidingWindow& window, int64_t axis, int64_t index, int64_t first, int64_t last) {
-  Ints taps;
-  for (int64_t tap = 0; tap < window.kernel[axis]; ++tap) {
-    const int64_t source = index * window.strides[axis] - window.pads[axis] + tap * window.dilations[axis];
-    if (source >= first && source < last) taps.push_back(source);
-  }
-  return taps;
-}
-
 // A dilated MaxPool: gathers the elements of each window next to each other, then pools them without
 // dilation. A tap in the padding repeats another tap, which does not change the maximum.
 Term dilated_maximum(Rewrite& r, const SlidingWindow& stated) {
@@ -100,53 +67,6 @@ Term dilated_maximum(Rewrite& r, const SlidingWindow& stated) {
   return x.apply("MaxPool", {}, {{"kernel_shape", window.kernel}, {"strides", window.kernel}});
 }
 
-Term window_sums(Term x, const SlidingWindow& window) {
-  const int64_t channels = x.fixed_size(1);
-  require_small_table(channels, element_count(window.kernel));
-  Ints shape = window.kernel;
-  shape.insert(shape.begin(), {channels, 1});
-  const Tensor ones = Tensor::of(shape, std::vector<float>(element_count(shape), 1)).cast(x.dtype());
-  return x.apply("Conv", {x.builder().constant(ones)},
-                 {{"group", channels},
-                  {"strides", window.strides},
-                  {"dilations", window.dilations},
-                  {"pads", window.pads}});
-}
-
-Term dilated_average(Rewrite& r, SlidingWindow stated) {
-  const Term x = r.input(0);
-  SlidingWindow window = rounded_down(r, stated);
-  const bool counts_padding = r.flag("count_include_pad");
-  Term y = window_sums(at_least_float(x), window);
-  double whole_taps = 1;
-  for (int64_t axis = 0; axis < window.rank(); ++axis) {
-    const int64_t before = counts_padding ? stated.pads[axis] : 0;
-    const int64_t after = counts_padding ? stated.pad_end(axis) : 0;
-    if (window.pads[axis] == before && window.pad_end(axis) <= after) {
-      whole_taps *= static_cast<double>(window.kernel[axis]);
-      continue;
-    }
-    const int64_t size = x.fixed_size(axis + 2);
-    require_small_table(y.fixed_size(axis + 2), window.kernel[axis]);
-    Ints counts(y.fixed_size(axis + 2));
-    for (int64_t index = 0; index < std::ssize(counts); ++index)
-      counts[index] =
-          std::max<int64_t>(std::ssize(taps_within(window, axis, index, -before, size + after)), 1);
-    Ints shape(window.rank() - axis, 1);
-    shape.front() = std::ssize(counts);
-    y = y / r.term(r.constant(Tensor::of(shape, counts).cast(y.dtype())));
-  }
-  return (whole_taps == 1 ? y : y / whole_taps).cast(x.dtype());
-}
-
-Term dilated_norm(Rewrite& r, const SlidingWindow& stated) {
-  const Term x = r.input(0);
-  const Term wide = at_least_float(x);
-  const double p = r.real("p");
-  const Term sums = window_sums(binary("Pow", wide.apply("Abs"), p), rounded_down(r, stated));
-  return binary("Pow", sums, 1 / p).cast(x.dtype());
-}
-
 // If the node has dilations other than 1, replaces it by the result of `pool` and returns true.
 template <class Pool>
 bool replace_if_dilated(Rewrite& r, Pool pool) {
@@ -163,7 +83,7 @@ void max_pool_before_10(Rewrite& r) {
 }
 
 void lp_pool_before_18(Rewrite& r) {
-  if (!replace_if_dilated(r, dilated_norm)) pad_instead_of_rounding_up(r);
+  if (!replace_if_dilated(r, norm_by_convolution)) pad_instead_of_rounding_up(r);
 }
 
 void drop_indices(Rewrite& r) {
@@ -182,7 +102,7 @@ constexpr Step kPoolSteps[] = {
     {"AveragePool", 7},
     {"AveragePool", 10, nullptr, pad_instead_of_rounding_up},
     unchanged("AveragePool", 11),
-    {"AveragePool", 19, nullptr, [](Rewrite& r) { replace_if_dilated(r, dilated_average); }},
+    {"AveragePool", 19, nullptr, [](Rewrite& r) { replace_if_dilated(r, average_by_convolution); }},
     {"AveragePool", 22, nullptr, avoid_window_in_padding},
     {"GlobalLpPool", 2, make_p_whole},
     {"LpPool", 2, make_p_whole},

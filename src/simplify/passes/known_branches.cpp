@@ -1,3 +1,5 @@
+#include "analysis/failing_branches.h"
+#include "analysis/inference.h"
 #include "simplify/pass.h"
 
 namespace nnferry::simplify {
@@ -5,6 +7,12 @@ namespace {
 
 void inline_branch(Edit& edit) {
   if (!edit.node().is("If")) return;
+  // Simplified, a branch that must fail would fail already when a runtime loads the model.
+  const Graph* only = only_possible_branch(edit.model(), edit.node());
+  if (only != nullptr && !is_never_entered(*only)) {
+    edit.replace_with(edit.inline_graph(*only, {}));
+    return;
+  }
   const NodeOperands op(edit.node());
   edit.replace_with(edit.inline_graph(op.graph(op.flag("cond") ? "then_branch" : "else_branch"), {}));
 }
@@ -12,9 +20,10 @@ void inline_branch(Edit& edit) {
 }  // namespace
 
 Pass known_branches_pass() {
-  return {.name = "known-branches",
-          .summary = "Replaces an If whose condition is known with the branch that it takes",
-          .rule = inline_branch};
+  return {
+      .name = "known-branches",
+      .summary = "Replaces an If with one branch, if its condition is known or the other branch must fail",
+      .rule = inline_branch};
 }
 
 }  // namespace nnferry::simplify

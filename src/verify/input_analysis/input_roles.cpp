@@ -6,6 +6,7 @@
 
 #include "ir/graph.h"
 #include "ir/op_types.h"
+#include "ops/ml/map_keys.h"
 #include "ops/traits/query.h"
 #include "verify/input_analysis/masks.h"
 #include "verify/input_analysis/node_constants.h"
@@ -214,6 +215,9 @@ InputRole role_of(const Value& input, const Value* counterpart) {
     if (!positions || role.end) continue;
     limit_range(1, *positions, role);
     role.is_length = true;
+  }
+  for (const Use& use : input.uses()) {
+    if (!role.keys) role.keys = keys_looked_up(*use.node);
   }
   add_hints(readings, role);
   role.mask = mask_of(input, readings);

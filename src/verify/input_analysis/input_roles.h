@@ -48,6 +48,7 @@ struct InputRole {
   std::vector<Boundary> boundaries;
   std::vector<double> non_finite;    // those that the model tests for
   std::vector<std::string> words;    // those that the model looks up
+  std::optional<Tensor> keys;        // of a map: those that the model looks up
   std::optional<AffineMap> scaling;  // how the model brings the input into the range of ordinary numbers
 };
 

@@ -53,6 +53,20 @@ class EntryWriter {
   target::Avoided entry_;
 };
 
+target::Avoided without_attributes(target::Avoided entry) {
+  for (auto& [name, condition] : entry.where) condition.attributes.clear();
+  return entry;
+}
+
+target::Avoided at_any_rank(const target::Avoided& exact) {
+  target::Avoided entry = without_attributes(exact);
+  for (auto& [name, condition] : entry.where) {
+    condition.ranks = {};
+    condition.constant.reset();
+  }
+  return entry;
+}
+
 }  // namespace
 
 target::Avoided avoid_entry_for(std::span<const Node* const> piece, std::string reason) {
@@ -61,9 +75,16 @@ target::Avoided avoid_entry_for(std::span<const Node* const> piece, std::string 
   return entry;
 }
 
-target::Avoided without_attributes(target::Avoided entry) {
-  for (auto& [name, condition] : entry.where) condition.attributes.clear();
-  return entry;
+std::vector<target::Avoided> entries_to_try(const target::Avoided& exact,
+                                            std::span<const target::Avoided> known) {
+  const auto count_alike = [&](const auto& widen) {
+    return std::ranges::count_if(known,
+                                 [&](const target::Avoided& other) { return widen(other) == widen(exact); });
+  };
+  std::vector<target::Avoided> entries;
+  if (count_alike(at_any_rank) > 1) entries.push_back(at_any_rank(exact));
+  entries.push_back(count_alike(without_attributes) > 0 ? without_attributes(exact) : exact);
+  return entries;
 }
 
 }  // namespace nnferry

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "ir/node.h"
 #include "target/profile.h"
@@ -11,7 +12,9 @@ namespace nnferry {
 // with the types, ranks and attributes that they have here. Of a large piece, only the end is described.
 target::Avoided avoid_entry_for(std::span<const Node* const> piece, std::string reason);
 
-// The same for any values of the attributes.
-target::Avoided without_attributes(target::Avoided entry);
+// What to avoid after a failure with this entry, the widest first. If a known entry differs only in its
+// attributes, those are not the cause. If two differ only in ranks and constants as well, nor are those.
+std::vector<target::Avoided> entries_to_try(const target::Avoided& exact,
+                                            std::span<const target::Avoided> known);
 
 }  // namespace nnferry

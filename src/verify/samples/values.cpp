@@ -71,6 +71,7 @@ Datum ValueSource::datum(const Type& type, const InputRole& role) {
   if (type.kind == Kind::kOptional)
     return is(Distribution::kHalves) ? Datum::empty_optional() : Datum::optional(datum(*type.inner, role));
   if (type.kind == Kind::kMap) {
+    if (role.keys) return Datum::map(*role.keys, tensor(type.inner->dtype, role.keys->shape(), role));
     const Tensor keys = type.dtype == DType::kString ? Tensor::from_strings({2}, {kWords[0], kWords[1]})
                                                      : Tensor::vector(iota(2)).cast(type.dtype);
     return Datum::map(keys, tensor(type.inner->dtype, {2}, role));

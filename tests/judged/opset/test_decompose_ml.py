@@ -94,6 +94,8 @@ NODES = [
     linear_classifier(1, "NONE", classlabels_ints=[4, 9]),
     *(support_vectors(3, kernel) for kernel in ["LINEAR", "POLY", "RBF", "SIGMOID"]),
     support_vectors(2, "RBF"),
+    support_vectors(2, "RBF", prob_a=[-2.0], prob_b=[0.1]),
+    support_vectors(4, "LINEAR", prob_a=reals(6), prob_b=reals(6)),
     ml_node(
         "SVMRegressor",
         n_supports=3,
@@ -238,3 +240,24 @@ def test_zip_map_becomes_its_tensor(tmp_path):
     np.testing.assert_allclose(
         run_onnxruntime(tmp_path / "out.onnx", {"x": GRID})["maps"], expected, atol=1e-6
     )
+
+
+@pytest.mark.parametrize(
+    ("key", "reader", "given"),
+    [
+        ("string", 'DictVectorizer<string_vocabulary=["b","c","a"]>', {"a": 3.0, "b": -1.0}),
+        ("int64", 'CastMap<map_form="SPARSE", max_map=3>', {0: -1.0, 2: 3.0}),
+    ],
+)
+def test_a_map_input_becomes_its_row(tmp_path, key, reader, given):
+    model = onnx.parser.parse_model(f"""<ir_version: 8, opset_import: ["ai.onnx.ml": 1]>
+        g (map({key}, float) x) => (float[1,1] y) {{
+            row = ai.onnx.ml.{reader}(x)
+            y = ai.onnx.ml.LinearRegressor<coefficients=[1.0,10.0,100.0]>(row) }}""")
+    onnx.save(model, tmp_path / "in.onnx")
+    ran = nnferry(
+        "convert", tmp_path / "in.onnx", "-o", tmp_path / "out.onnx", "--without", "ai.onnx.ml", "--strict"
+    )
+    assert "its columns are the keys" in ran.stderr
+    found = run_onnxruntime(tmp_path / "out.onnx", {"x": np.array([[-1, 0, 3]], np.float32)})
+    assert found["y"] == run_onnxruntime(model, {"x": given})["y"] == 299

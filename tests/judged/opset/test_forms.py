@@ -208,6 +208,71 @@ FORMS = {
         {"ReduceMean": False},
         "GlobalAveragePool Squeeze",
     ),
+    "padding that is counted": (
+        unary("AveragePool<kernel_shape=[3], pads=[1,1], count_include_pad=1>(x)"),
+        {"AveragePool": {"attributes": {"count_include_pad": [0]}}},
+        "Pad AveragePool",
+    ),
+    "rounding up": (
+        unary("MaxPool<kernel_shape=[3], strides=[2], ceil_mode=1>(x)", result="float[2,3,2]"),
+        {"MaxPool": {"attributes": {"ceil_mode": [0]}}},
+        "MaxPool",
+    ),
+    "average by convolution": (
+        unary("AveragePool<kernel_shape=[3], pads=[1,1]>(x)"),
+        {"AveragePool": False},
+        "Conv Div",
+    ),
+    "maximum by slices": (
+        unary("MaxPool<kernel_shape=[3], strides=[2], pads=[1,1], ceil_mode=1>(x)", result="float[2,3,3]"),
+        {"MaxPool": False},
+        "Slice Max",
+    ),
+    "dilated weights": (
+        unary("ConvTranspose<dilations=[3]>(x, w)", result="float[2,3,7]", constants=WINDOW),
+        {"ConvTranspose": {"attributes": {"dilations": [1]}}},
+        "ConvTranspose",
+    ),
+    "stated output shape": (
+        unary("ConvTranspose<strides=[2], output_shape=[7]>(x, w)", result="float[2,3,7]", constants=WINDOW),
+        {"ConvTranspose": {"absent": ["output_shape"]}},
+        "ConvTranspose",
+    ),
+    "transposed convolution": (
+        unary(
+            "ConvTranspose<strides=[3], pads=[2,0], output_padding=[1], group=3>(x, w)",
+            result="float[2,9,10]",
+            constants=WINDOW,
+        ),
+        {"ConvTranspose": False},
+        "Conv",
+    ),
+    "vector": (
+        "(float[3,4] a, float[4] b) => (float[3] y) { y = MatMul(a, b) }",
+        {"MatMul": {"ranks": {"B": 2}}},
+        "MatMul Reshape",
+    ),
+    "shared matrices": (
+        "(float[4,5,2,3] a, float[5,3,6] b) => (float[4,5,2,6] y) { y = MatMul(a, b) }",
+        {"MatMul": {"ranks": 3}},
+        "MatMul Reshape Transpose",
+    ),
+    "broadcast rows": (
+        "(float[2,3] a, float[5,3,6] b) => (float[5,2,6] y) { y = MatMul(a, b) }",
+        {"MatMul": {"ranks": {"A": 3}}},
+        "Expand MatMul",
+    ),
+    "table as a column": (
+        unary("Gather(t, x)", "int64[3,3]", "float[3,3]", "<float[3] t = {4,5,6}>"),
+        {"Gather": {"ranks": {"data": 2}}},
+        "Gather Reshape",
+    ),
+    "tanh": (unary("Tanh(x)"), {"Tanh": False}, "Sigmoid Mul Sub"),
+    "nan": (
+        "(float[9] x) => (bool[9] y) { r = Sqrt(x) y = IsNaN(r) }",
+        dict.fromkeys(["IsNaN", "Or", "Cast"], False),
+        "Equal Not",
+    ),
     "root": (unary("Sqrt(x)"), {"Sqrt": False}, "Pow"),
 }
 
@@ -217,6 +282,21 @@ def test_the_result_ends_in_the_cheapest_legal_form(convert, name):
     graph, operators, ending = FORMS[name]
     result, _ = convert(graph, operators)
     assert " ".join(operators_of(result)).endswith(ending)
+
+
+def test_a_product_that_is_avoided_becomes_a_sum(convert):
+    graph = "(float[5,2,3] a, float[3,6] b) => (float[5,2,6] y) { y = MatMul(a, b) }"
+    result, _ = convert(graph, {}, ["MatMul|Gemm(_, _)"])
+    assert operators_of(result)[-2:] == ["Mul", "ReduceSum"]
+
+
+def test_a_recurrent_layer_is_restated_and_not_unrolled(convert):
+    graph = """(float[30,2,4] x, float[2,9,4] w, float[2,9,3] r) => (float[30,2,2,3] y, float[2,2,3] h) {
+        y, h = GRU<hidden_size=3, direction="bidirectional",
+                   activations=["Sigmoid","Tanh","Sigmoid","Softsign"]>(x, w, r) }"""
+    form = {"attributes": {"direction": ["forward"]}, "absent": ["Y_h"], "present": ["initial_h"]}
+    result, _ = convert(graph, {"GRU": form})
+    assert operators_of(result).count("GRU") == 2
 
 
 @pytest.mark.parametrize(

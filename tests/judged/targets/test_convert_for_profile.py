@@ -97,6 +97,36 @@ def test_prefers_another_opset_to_a_decomposition(tmp_path):
     assert (operators(result), result.opset_import[0].version) == (["Softmax"], 11)
 
 
+def test_stays_at_an_opset_that_common_tools_load(tmp_path):
+    target = profile(tmp_path, {"Softsign": {"versions": 22}}, opsets=[7, None])
+    result, _ = converted(model_of("y = Softsign(x)"), target)
+    assert result.opset_import[0].version == 17
+
+
+def test_edits_are_made_legal_too(tmp_path):
+    model = model_of("y = Mul(x, k)", inputs="float[1,2,2,2] x, float k", outputs="float[1,2,2,2] y")
+    edits = ["--dtype", "x=uint8", "--layout", "x=nhwc", "--normalize", "x=1,3/2,4", "--freeze", "k=3"]
+    target = profile(tmp_path, {"Sub": False, "Div": False}, input_types=["float", "uint8"])
+    convert(saved(model, tmp_path), target, *edits, "--rename", "x=image")
+    nnferry("check", tmp_path / "out.onnx", "--target", target)
+    image = np.arange(8, dtype=np.uint8).reshape(1, 2, 2, 2)
+    found = run_onnxruntime(tmp_path / "out.onnx", {"image": image})["y"]
+    np.testing.assert_allclose(found, ((image - [1, 3]) / [2, 4] * 3).transpose(0, 3, 1, 2), atol=1e-6)
+
+
+def test_a_branch_that_cannot_run_with_the_sizes_goes(tmp_path):
+    branches = (
+        "then_branch = a () => (t) { t = MatMul(x, w) }, else_branch = b () => (e) { e = MatMul(x, x) }"
+    )
+    model = model_of(f"y = If<{branches}>(c)", inputs="float[N,4] x, bool c", outputs="float[N,4] y")
+    report = convert(saved(model, tmp_path), profile(tmp_path, {"If": False}), "--shape", "x=2,4")
+    assert any("one branch" in finding["what"] for finding in report["findings"])
+    feeds = X | {"c": np.array(True)}
+    np.testing.assert_array_equal(
+        run_onnxruntime(tmp_path / "out.onnx", feeds)["y"], run_onnxruntime(model, feeds)["y"]
+    )
+
+
 def test_the_simplifier_brings_in_no_illegal_node(tmp_path):
     result, _ = converted(model_of(DENSE), profile(tmp_path, {"Gemm": {"ranks": {"C": 2}}}))
     assert operators(result) == ["MatMul", "Add"]

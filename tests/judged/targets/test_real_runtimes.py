@@ -40,14 +40,14 @@ def convert(model, folder, *options, status=0):
     return " ".join((done.stdout + done.stderr).split())
 
 
-def fault_of(model, folder, target):
+def fault_of(model, folder, target, tolerance=0):
     random = np.random.default_rng(0)
     shapes = {
         port.name: [dim.dim_value for dim in port.type.tensor_type.shape.dim] for port in model.graph.input
     }
     feeds = {name: random.normal(size=shape).astype(np.float32) for name, shape in shapes.items()}
     return fault_in_runtime(
-        target, python_of(target), folder / "out.onnx", feeds, run_onnxruntime(model, feeds)
+        target, python_of(target), folder / "out.onnx", feeds, run_onnxruntime(model, feeds), tolerance
     )
 
 
@@ -114,3 +114,12 @@ def test_another_version_than_the_target_names_is_refused(tmp_path):
     options = ["--target", "opencv-4.10", "--python", python_of("opencv-5")]
     printed = convert(case("gelu_then_mul"), tmp_path, *options, status=2)
     assert "has OpenCV 5.1.0" in printed and "--target opencv-5.1.0" in printed
+
+
+def test_float16_is_applied_again_after_a_piece_got_another_form(tmp_path):
+    model, target = side_by_side("small_classifier", "hard_sigmoid_gate"), "opencv-4.10"
+    options = ["--target", trusting_profile(tmp_path, "opencv"), "--python", python_of(target), "--float16"]
+    assert "so it has another form now" in convert(model, tmp_path, *options)
+    weights = onnx.load(tmp_path / "out.onnx").graph.initializer
+    assert onnx.TensorProto.FLOAT16 in {weight.data_type for weight in weights}
+    assert fault_of(model, tmp_path, target, tolerance=0.02) == ""

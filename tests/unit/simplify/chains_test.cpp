@@ -118,6 +118,16 @@ TEST(PadsPass, MergesEqualFillings) {
   });
 }
 
+TEST(PoolsPass, PoolsGloballyWhereTheWindowOverhangs) {
+  expect_left({
+      {"float[1,2,3,3]", "float[1,2,1,1]",
+       "{ y = AveragePool<kernel_shape=[8,3], strides=[8,8], ceil_mode=1, count_include_pad=1>(x) }",
+       "GlobalAveragePool"},
+      {"float[1,2,3,3]", "float[1,2,1,1]",
+       "{ y = MaxPool<kernel_shape=[8,2], strides=[8,8], ceil_mode=1>(x) }", "MaxPool"},
+  });
+}
+
 TEST(ConcatsPass, MergesAlongOneAxis) {
   expect_left({
       {"float[N,2]", "float[N,6]", "{ e = Exp(x) a = Concat<axis=1>(x, e) y = Concat<axis=-1>(e, a) }",

@@ -115,6 +115,14 @@ TEST(KnownBranchesPass, InlinesTheBranchThatRuns) {
   EXPECT_EQ(between(branches, "bool c = {0}"), "Exp Cos Tanh");
 }
 
+TEST(KnownBranchesPass, DropsABranchThatMustFail) {
+  Model model = model_from(R"(g (float[2,3] x, bool c) => (float[2,3] y) {
+    y = If(c) <then_branch = t () => (float[2,3] p) { p = Sin(x) },
+               else_branch = f () => (float[2,3] q) { q = MatMul(x, x) }> })");
+  simplify::simplify_model(model);
+  EXPECT_EQ(operators_of(*model.graph), "Sin");
+}
+
 TEST(SequencesPass, ResolvesThoseOfKnownLength) {
   EXPECT_EQ(between("e = SequenceEmpty() s = SequenceInsert(e, a) t = SequenceInsert(s, x, i) "
                     "b = ConcatFromSequence<axis=1>(t)",

@@ -16,7 +16,7 @@ namespace nnferry {
 namespace {
 
 // Exporters write these most, so runtimes know them best.
-constexpr int kCommonOpsets[] = {17, 13, 11};
+constexpr int kCommonOpsets[] = {17, 13, 11, kNewestCommonOpset};
 
 // The types that can stand in for `type` at an input or output, the nearest first.
 target::DTypes stand_ins_for(DType type) {

@@ -26,6 +26,9 @@ struct TargetPlan {
   bool operator==(const TargetPlan&) const = default;
 };
 
+// Runtimes run later ones as well, but many tools that a user checks a model with do not load them.
+inline constexpr int kNewestCommonOpset = 21;
+
 // The opsets worth trying, starting with the nearest to `own`. Empty if nnferry can write none that fits.
 std::vector<int> opsets_to_try(const target::Profile& profile, int own);
 

@@ -32,6 +32,7 @@ std::optional<PlannedModel> PlanSearch::best_with(TypeChange types) const {
   };
   // Another opset is tried only if the model grew, since there an operator may need no decomposition.
   for (const int opset : opsets_) {
+    if (best && opset > kNewestCommonOpset) break;
     consider({opset, types});
     if (best && best->legal.nodes <= count_all_nodes(simplified_)) return best;
   }

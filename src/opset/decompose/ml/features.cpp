@@ -53,8 +53,11 @@ Values binarizer(Rewrite& r) {
 }
 
 Values array_feature_extractor(Rewrite& r) {
-  const Term x = r.input(0).rank() == 1 ? r.input(0).unsqueeze({0}) : r.input(0);
-  return {take(x, x.rank() - 1, r.input(1).rank() == 1 ? r.input(1) : r.input(1).reshape({-1}))};
+  const Term x = r.input(0), indices = r.input(1).rank() == 1 ? r.input(1) : r.input(1).reshape({-1});
+  if (x.rank() > 1) return {take(x, x.rank() - 1, indices)};
+  // Converters look up the label of the best class so.
+  const std::optional<Tensor>& labels = x.fact().constant;
+  return {(labels ? class_labels(r, *labels, indices) : take(x, 0, indices)).unsqueeze({0})};
 }
 
 // Each input is cut or padded with zeros to its stated width.

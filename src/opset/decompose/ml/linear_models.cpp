@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/text.h"
+#include "opset/decompose/ml/coupling.h"
 #include "opset/decompose/ml/predictions.h"
 #include "opset/shared/coordinates.h"
 
@@ -115,10 +116,6 @@ Values svm_classifier(Rewrite& r) {
   const std::vector<double> rho = r.reals("rho");
   require(!rho.empty(), "'rho' is missing");
   if (vectors == 0) return highest_score_wins(r, linear_scores(r, labels.size(), {rho.front()}));
-  if (!r.reals("prob_a").empty() && r.wants(1))
-    unsupported(
-        "its probabilities come from an iteration that plain operators cannot repeat; keep only the label, "
-        "or train it without probabilities");
 
   const ClassPairs pairs = class_pairs(counts, r.reals("coefficients"));
   const Term scores = weighted_sums(r, kernel_values(r, vectors), pairs.weights, std::ssize(rho), rho);
@@ -127,6 +124,8 @@ Values svm_classifier(Rewrite& r) {
   const Term label = class_labels(r, labels, best_class(votes));
   if (!r.wants(1)) return {label};
   const std::string transform = r.text("post_transform");
+  if (!r.reals("prob_a").empty())
+    return {label, post_transformed(class_probabilities(r, scores, labels.size()), transform)};
   if (rho.size() > 1) return {label, post_transformed(scores, transform)};
   return {label, scores_of_two_classes(
                      scores, transform == "NONE" ? ScoreKind::kMargin : ScoreKind::kProbability, transform)};

@@ -73,7 +73,7 @@ Term second_class_above(Term score, double threshold) {
 }
 
 Term class_labels(Rewrite& r, const Tensor& labels, Term classes) {
-  if (labels.dtype() == DType::kInt64 && labels.ints() == iota(labels.size())) return classes;
+  if (is_integer(labels.dtype()) && labels.ints() == iota(labels.size())) return classes.cast(labels.dtype());
   return take(r.term(r.constant(labels)), 0, classes);
 }
 
