@@ -6,6 +6,7 @@
 #include <map>
 #include <utility>
 
+#include "base/options.h"
 #include "base/text.h"
 #include "edits/dequantize/dequantize.h"
 #include "ops/tensor/movement.h"
@@ -16,7 +17,7 @@
 namespace nnferry {
 namespace {
 
-// Each sample checks every element of every layer, so a few suffice.
+// Each sample checks every element of every layer, so a few suffice unless they choose among branches.
 constexpr size_t kMostSamplesByLayer = 4;
 // The steps of a float of few bits grow with its magnitude. Half of one is at most this share of it.
 constexpr double kHalfStepOfSmallFloats = 0.25;
@@ -91,6 +92,14 @@ class RoundingCheck {
     const std::vector<OutputRule> rules(outputs.size());
     return first_difference(outputs,
                             judge_outputs(expected, actual, rules, {perturbed, [&] { return actual; }}));
+  }
+
+  // The first quantized node in a branch or loop body that no sample has entered so far, or null.
+  const Node* first_not_run() const {
+    for (const Node* node : edits::quantized_nodes(quantized_)) {
+      if (&node->graph() != &quantized_ && !quantized_runner_.has_entered(node->graph())) return node;
+    }
+    return nullptr;
   }
 
   double work() const { return quantized_runner_.work(); }
@@ -177,7 +186,7 @@ Verification verify_up_to_rounding(const Model& quantized, const Model& in_float
     return SampleOutcome{.counts = true, .is_clean = true, .diverges = report.divergence.has_value()};
   };
   const auto wants_more = [&](bool /*for_other_sizes*/) { return check.work() < kSamplingWork; };
-  samples.count = std::min(samples.count, kMostSamplesByLayer);
+  if (check.first_not_run() == nullptr) samples.count = std::min(samples.count, kMostSamplesByLayer);
   SampleLoop loop(quantized, nullptr, std::move(samples), Extremes::kLeaveOut);
   loop.run({compare, wants_more}, report);
   if (loop.count() > 0 && !report.divergence) {
@@ -185,6 +194,10 @@ Verification verify_up_to_rounding(const Model& quantized, const Model& in_float
         Code::kRounding,
         "layer by layer, the float model differs from the quantized one only by rounding, on " +
             loop.summary());
+  }
+  if (const Node* node = check.first_not_run()) {
+    report.gaps.add({node->place(), "its float form, since no sample enters the subgraph that holds it",
+                     advise("give samples that do with {}", Option::kInputs), Code::kBranchNotRun});
   }
   return report;
 }

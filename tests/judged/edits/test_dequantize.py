@@ -146,6 +146,15 @@ def test_each_iteration_of_a_loop_is_compared(tmp_path):
     np.testing.assert_allclose(result.run({"a": X})["y"], np.sin(np.sin(np.sin(X))), atol=1e-5)
 
 
+def test_a_branch_that_no_sample_takes_is_not_verified(tmp_path):
+    model = parse(f"""({SHAPE} x, bool c) => ({SHAPE} y) <float s = {{0.05}}, int8 z = {{3}}> {{
+        y = If(c) <then_branch = t () => ({SHAPE} d) {{ {ROUNDED} }},
+                   else_branch = e () => ({SHAPE} n) {{ n = Neg(x) }}> }}""")
+    for taken, verdict in [(True, "passed"), (False, "not verified")]:
+        np.savez(tmp_path / "x.npz", x=X, c=taken)
+        edit(model, tmp_path, "--dequantize", "--inputs", tmp_path / "x.npz", verdict=verdict)
+
+
 @pytest.mark.parametrize(
     "rest",
     [
