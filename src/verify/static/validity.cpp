@@ -10,9 +10,23 @@
 #include "rewrite/shadowed_names.h"
 
 namespace nnferry {
+namespace {
+
+// ONNX Runtime rejects two nodes of one name. A new node is named after its output, which may since have
+// been renamed, so a later change can choose that name again.
+void rename_repeated_nodes(Graph& graph) {
+  std::set<std::string> taken;
+  for (Node& node : graph.nodes()) {
+    while (!node.name.empty() && !taken.insert(node.name).second) node.name = graph.fresh_name(node.name);
+    for (Graph* subgraph : node.subgraphs()) rename_repeated_nodes(*subgraph);
+  }
+}
+
+}  // namespace
 
 Validity validity_of(Model& original, Model& result) {
   rename_shadowing_values(*result.graph);
+  if (&original != &result) rename_repeated_nodes(*result.graph);
   // The rewrite may have changed the opset, so look each operator up again.
   resolve_operators(result);
   const std::vector<Problem> found = check_model(result).violations;

@@ -86,6 +86,11 @@ def test_types_of_outputs(dtype, tmp_path):
     np.testing.assert_array_equal(found, (A * K).astype(dtype), strict=True)
 
 
+def test_an_edited_model_is_edited_again(tmp_path):
+    once = edit(IMAGE, tmp_path, "--dtype", "y=float64").model
+    close(edit(once, tmp_path, "--dtype", "y=float32").run({"x": X})["y"], Y)
+
+
 def test_an_output_that_the_graph_reads_too(tmp_path):
     model = parse("(float[1,2,3] x) => (float[1,2,3] y, float[1,2,3] z) { y = Neg(x) z = Exp(y) }")
     found = edit(model, tmp_path, "--layout", "y=nhwc").run({"x": A[None]})
