@@ -99,7 +99,7 @@ Values reshape_of_regrouped(Rewrite& r) {
 // lookups.cpp: gathering and repeating without indices.
 Values gather_of_positions(Rewrite& r);
 Values gather_as_slices(Rewrite& r);
-Values gather_from_column(Rewrite& r);
+Values gather_without_vectors(Rewrite& r);
 Values gather_as_product(Rewrite& r);
 Values gather_elements_as_sum(Rewrite& r);
 Values tile_as_concat(Rewrite& r);

@@ -68,10 +68,14 @@ Values gather_as_slices(Rewrite& r) {
 }
 
 // For runtimes that have no tensor of one axis.
-Values gather_from_column(Rewrite& r) {
-  const Term table = r.input(0);
-  only_if(table.rank() == 1);
-  const Term found = reshaped_to(table, {table.dim(0), 1}).gather(0, r.input(1));
+Values gather_without_vectors(Rewrite& r) {
+  Term table = r.input(0), indices = r.input(1);
+  const int64_t axis = normalize_axis(r.integer("axis"), table.rank());
+  const bool has_index_vector = indices.rank() == 1 && !indices.fact().constant;
+  only_if(table.rank() == 1 || has_index_vector);
+  if (table.rank() == 1) table = reshaped_to(table, {table.dim(0), 1});
+  if (has_index_vector) indices = reshaped_to(indices, {1, indices.dim(0)});
+  const Term found = table.gather(axis, indices);
   return {reshaped_to(found, Builder::shape(r.node().output()))};
 }
 

@@ -95,8 +95,10 @@ bool state_window(Rewrite& r, Attributes& attributes) {
 }
 
 bool count_axis_from_front(Rewrite& r, Attributes& attributes) {
-  if (!has_class(r.node(), OpClass::kAlongAxis) || r.node().schema->attribute("axis") == nullptr)
-    return false;
+  const bool counts_axes_of_input =
+      has_class(r.node(), OpClass::kAlongAxis) ||
+      is_any_of(r.node(), {"Concat", "Gather", "GatherElements", "ScatterElements", "Split"});
+  if (!counts_axes_of_input || r.node().schema->attribute("axis") == nullptr) return false;
   if (r.integer("axis", 0) >= 0) return false;
   attributes = with_attribute(attributes, {"axis", normalize_axis(r.integer("axis"), r.input(0).rank())});
   return true;

@@ -51,7 +51,7 @@ std::span<const Alternative> alternatives() {
       {{}, exactly_in<DType::kInt64>, {kType}},
       {{}, exactly_in<DType::kFloat>, {kType}},
       {{}, with_two_spatial_axes, {kRank}},
-      {{"Gather"}, gather_from_column, {kRank}},
+      {{"Gather"}, gather_without_vectors, {kRank}},
       {{"MatMul"}, product_of_matrices, {kRank}},
       {{"MatMul"}, with_batch_as_rows, {kRank}},
       {{}, with_equal_ranks, {kRank}},

@@ -267,6 +267,16 @@ FORMS = {
         {"Gather": {"ranks": {"data": 2}}},
         "Gather Reshape",
     ),
+    "indices as a row": (
+        unary("Gather(t, x)", "int64[9]", "float[9,2]", TABLE),
+        {"Gather": {"ranks": {"indices": 2}}},
+        "Reshape Gather Reshape",
+    ),
+    "axis from the front": (
+        "(float[3,4] x, int64[3,5] i) => (float[3,5] y) { y = GatherElements<axis=-1>(x, i) }",
+        {"GatherElements": {"attributes": {"axis": [0, 1]}}},
+        "GatherElements",
+    ),
     "tanh": (unary("Tanh(x)"), {"Tanh": False}, "Sigmoid Mul Sub"),
     "nan": (
         "(float[9] x) => (bool[9] y) { r = Sqrt(x) y = IsNaN(r) }",
@@ -282,6 +292,14 @@ def test_the_result_ends_in_the_cheapest_legal_form(convert, name):
     graph, operators, ending = FORMS[name]
     result, _ = convert(graph, operators)
     assert " ".join(operators_of(result)).endswith(ending)
+
+
+def test_the_number_of_heads_is_written_out(convert):
+    graph = unary("Reshape(x, s)", "float[2,3,8]", "float[2,3,2,4]", "<int64[4] s = {2,3,-1,4}>")
+    result, _ = convert(graph, {})
+    assert [onnx.numpy_helper.to_array(shape).tolist() for shape in result.graph.initializer] == [
+        [2, 3, 2, 4]
+    ]
 
 
 def test_a_product_that_is_avoided_becomes_a_sum(convert):

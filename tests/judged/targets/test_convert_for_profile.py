@@ -247,8 +247,14 @@ def test_float16_is_refused_without_casts(tmp_path):
             "--outputs",
             "find",
         ),
+        (
+            model_of("[parse] n = Cast<to=1>(text) y = Add(n, x)", inputs="string[2,4] text, float[2,4] x"),
+            {"operators": {"*": False, "Add": True}},
+            "--from",
+            "parse",
+        ),
     ],
-    ids=["fixed sizes", "shape computation", "tail"],
+    ids=["fixed sizes", "shape computation", "tail", "strings"],
 )
 def test_a_refusal_names_the_nodes_and_options_that_work(tmp_path, model, keys, option, node):
     source, target = saved(model, tmp_path), profile(tmp_path, **keys)

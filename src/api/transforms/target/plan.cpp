@@ -9,6 +9,7 @@
 #include "ir/clone.h"
 #include "ir/traversal.h"
 #include "opset/ir_version.h"
+#include "opset/legalize/stated_sizes.h"
 #include "opset/move_model.h"
 #include "target/model_check.h"
 
@@ -140,6 +141,7 @@ LegalModel TargetSetting::carry_out(const TargetPlan& plan, const Model& prepare
   if (plan.simplifies) model = tidied(std::move(model), target, simplifying_for(*this));
   fit_imports(model, *profile);
   update_facts(model);
+  if (plan.simplifies) opset::state_inner_sizes(model, target);
   opset::lower_ir_version(model);
 
   std::vector<Problem> left = target::illegal_nodes(*profile, model);

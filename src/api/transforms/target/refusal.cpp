@@ -1,6 +1,7 @@
 #include "api/transforms/target/refusal.h"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 #include <unordered_set>
 
@@ -13,6 +14,7 @@
 #include "rewrite/cut.h"
 #include "rewrite/narrow_inputs.h"
 #include "target/model_check.h"
+#include "verify/runs/graph_run.h"
 
 namespace nnferry {
 namespace {
@@ -98,6 +100,33 @@ std::vector<std::string> advise_outputs(const PlanSearch& search, const Blocked&
   return {};
 }
 
+bool holds_numbers(const Value* value) {
+  return value == nullptr || (value->fact.kind == Kind::kTensor && value->fact.dtype != DType::kString);
+}
+
+// For a model that begins with strings or maps: the first numbers that it makes of them, and what else the
+// rest of it reads.
+std::vector<std::string> advise_starts(const PlanSearch& search) {
+  Model tail = clone(search.unsimplified());
+  update_facts(tail);
+  Graph& graph = *tail.graph;
+  if (std::ranges::all_of(graph.required_inputs(), holds_numbers)) return {};
+  Values starts;
+  for (const Node& node : graph.nodes()) {
+    if (std::ranges::all_of(node.inputs(), holds_numbers)) continue;
+    std::ranges::copy_if(node.outputs(), std::back_inserter(starts),
+                         [](const Value* value) { return value != nullptr && holds_numbers(value); });
+  }
+  if (starts.empty()) return {};
+  const Values others = Origins(graph, starts).missing_for(output_values(graph));
+  starts.insert(starts.end(), others.begin(), others.end());
+  std::vector<std::string> names;
+  for (const Value* start : starts) names.push_back(start->name());
+  if (names.size() > kMostAdvisedOutputs) return {};
+  erase_unneeded(tail, start_at(graph, ports_for(starts)));
+  return PlanSearch(search.setting(), search.opsets(), tail).best() ? names : std::vector<std::string>();
+}
+
 // A constant that would make the file much larger is left as the nodes that compute it.
 bool works_with_larger_constants(const PlanSearch& search, const TargetPlan& plan) {
   const auto reads_only_weights = [](const Node& node) {
@@ -176,6 +205,9 @@ Error refusal_of(const PlanSearch& search, bool can_name_values) {
   if (const auto outputs = can_name_values ? advise_outputs(search, blocked) : std::vector<std::string>();
       !outputs.empty())
     offer("the part before these nodes works, with {}", {{Option::kOutputs, join(outputs, ",")}});
+  std::vector<Setting> starts;
+  for (const std::string& name : advise_starts(search)) starts.push_back({Option::kFrom, name});
+  if (!starts.empty()) offer("the part that computes with numbers works, with {}", starts);
 
   for (Problem& problem : blocked.problems) {
     if (problem.code == Code::kCannotMove) problem.code = Code::kNotLegal;
