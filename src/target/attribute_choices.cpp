@@ -51,6 +51,16 @@ std::optional<AttributeValue> attribute_value(const Node& node, const std::strin
   return value_from_lists(spec->type, spec->default_ints, spec->default_floats, spec->default_strings);
 }
 
+std::optional<Attribute> stated_default(const AttributeSpec& spec) {
+  if (spec.type == AttributeType::kInt && !spec.default_ints.empty())
+    return Attribute(spec.name, spec.default_ints.front());
+  if (spec.type == AttributeType::kFloat && !spec.default_floats.empty())
+    return Attribute(spec.name, spec.default_floats.front());
+  if (spec.type == AttributeType::kString && !spec.default_strings.empty())
+    return Attribute(spec.name, spec.default_strings.front());
+  return std::nullopt;
+}
+
 bool is_among_choices(const AttributeValue& value, std::span<const AttributeValue> choices) {
   const auto is_listed = [&](const AttributeValue& wanted) {
     return std::ranges::any_of(choices, [&](const auto& choice) { return is_same_value(wanted, choice); });

@@ -66,8 +66,9 @@ class FormCheck {
       : profile_(profile), node_(node), retyping_(retyping), operands_(operands_of(node)) {}
 
   std::optional<Violation> first_misfit(const Form& form) const {
-    for (const auto check : {&FormCheck::version, &FormCheck::types, &FormCheck::ranks,
-                             &FormCheck::attributes, &FormCheck::presence, &FormCheck::constants}) {
+    for (const auto check :
+         {&FormCheck::version, &FormCheck::types, &FormCheck::ranks, &FormCheck::attributes,
+          &FormCheck::presence, &FormCheck::constants, &FormCheck::values}) {
       if (std::optional<Violation> violation = (this->*check)(form)) return violation;
     }
     return std::nullopt;
@@ -148,6 +149,23 @@ class FormCheck {
       if (operand.value->fact.constant || is_folded(profile_, operand.value)) continue;
       return Violation{Reason::kNotConstant, fmt::format("needs {} to be constant", quote(operand.name())),
                        operand.name()};
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Violation> values(const Form& form) const {
+    for (const Operand& operand : operands_) {
+      const auto allowed = form.values.find(operand.name());
+      const std::optional<Tensor>& constant = operand.value->fact.constant;
+      if (allowed == form.values.end() || !constant || constant->dtype() == DType::kString) continue;
+      const Interval range = allowed->second;
+      for (const double value : constant->as<double>()) {
+        if (value >= range.first && (value <= range.last || range.last == Interval::kUnbounded)) continue;
+        return Violation{
+            Reason::kValue,
+            fmt::format("takes {} with values of {}, not {}", quote(operand.name()), to_string(range), value),
+            operand.name()};
+      }
     }
     return std::nullopt;
   }

@@ -13,7 +13,17 @@ namespace nnferry::target {
 // Why a node is not legal for a profile.
 struct Violation {
   // In the order in which they are checked.
-  enum class Reason { kOperator, kVersion, kType, kRank, kAttribute, kPresent, kNotConstant, kPattern };
+  enum class Reason {
+    kOperator,
+    kVersion,
+    kType,
+    kRank,
+    kAttribute,
+    kPresent,
+    kNotConstant,
+    kValue,
+    kPattern
+  };
 
   Reason reason;
   std::string what;     // "opencv-4.10 takes 'A' as float or int32, not as bool"

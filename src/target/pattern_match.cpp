@@ -20,12 +20,28 @@ bool holds_one_of(const Fact& fact, std::span<const AttributeValue> values) {
   return is_among_choices(constant->as<double>().copy(), values);
 }
 
+bool has_size_in(const Fact& fact, int axis, Interval range) {
+  const int64_t rank = fact.rank().value_or(0);
+  if (axis < -rank || axis >= rank) return false;
+  const std::optional<int64_t> size = (*fact.shape)[axis < 0 ? axis + rank : axis].constant();
+  // A free size is seldom small.
+  return size ? range.contains(*size) : range.last == Interval::kUnbounded;
+}
+
 bool meets(const Condition& condition, const Value& value, const Retyping& retyping) {
   const Fact& fact = value.fact;
   if (condition.types && std::ranges::count(*condition.types, retyping.type_of(value)) == 0) return false;
   if (condition.ranks != Interval{} && !(fact.rank() && condition.ranks.contains(*fact.rank()))) return false;
+  for (const auto& [axis, range] : condition.sizes) {
+    if (!has_size_in(fact, axis, range)) return false;
+  }
   if (condition.constant && *condition.constant != fact.constant.has_value()) return false;
   if (!condition.values.empty() && !holds_one_of(fact, condition.values)) return false;
+  const auto is_stated = [&](const std::string& name) {
+    return value.producer() != nullptr && value.producer()->attribute(name) != nullptr;
+  };
+  if (std::ranges::any_of(condition.absent, is_stated) || !std::ranges::all_of(condition.present, is_stated))
+    return false;
   return std::ranges::all_of(condition.attributes, [&](const auto& entry) {
     if (value.producer() == nullptr) return false;
     const std::optional<AttributeValue> found = attribute_value(*value.producer(), entry.first);

@@ -49,6 +49,8 @@ struct Form {
   std::vector<std::string> absent;    // attributes, inputs and outputs that must be left out
   std::vector<std::string> present;   // attributes and inputs that must be given
   std::vector<std::string> constant;  // inputs
+  // By the name of an input: the range of its elements, if it is a constant.
+  std::map<std::string, Interval> values;
 
   bool operator==(const Form&) const = default;
 };
@@ -57,10 +59,14 @@ struct Form {
 struct Condition {
   std::optional<DTypes> types;
   Interval ranks;
+  std::map<int, Interval> sizes;  // by axis; a negative one counts from the end
   std::optional<bool> constant;
   std::vector<AttributeValue>
-      values;                   // if there are any, it is a constant whose elements match as a list does
-  AttributeChoices attributes;  // of the node that computes it
+      values;  // if there are any, it is a constant whose elements match as a list does
+  // These are about the attributes of the node that computes it.
+  AttributeChoices attributes;
+  std::vector<std::string> absent;
+  std::vector<std::string> present;
 
   bool operator==(const Condition&) const = default;
 };
@@ -87,6 +93,7 @@ struct Profile {
   std::optional<int> ir_version;  // the highest
   bool external_data = true;
   bool free_sizes = true;
+  bool unused_inputs = true;  // whether the model may have an input that no node reads
   // It works out shape arithmetic apart from its kernels. So integers that follow from the inputs' sizes need
   // no legal node, and count as constants.
   bool folds_shapes = false;

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <functional>
+#include <utility>
 
 #include "base/error.h"
 #include "base/near_names.h"
@@ -158,8 +159,18 @@ Words read_names(const JsonEntry& entry, const Words* known, std::string_view ki
   return names;
 }
 
+std::map<std::string, Interval> read_input_ranges(const JsonEntry& entry, const PartNames& parts) {
+  std::map<std::string, Interval> ranges;
+  for (const JsonEntry& member : entry.members()) {
+    require_among(member, member.key(), parts.inputs, "input");
+    ranges[member.key()] = read_interval(member);
+  }
+  return ranges;
+}
+
 Form read_form(const JsonEntry& entry, std::span<const Schema> versions) {
-  entry.allow_keys(Words{"versions", "types", "ranks", "attributes", "absent", "present", "constant"});
+  entry.allow_keys(
+      Words{"versions", "types", "ranks", "attributes", "absent", "present", "constant", "values"});
   const PartNames parts(versions);
   const bool is_known = !versions.empty();
   Form form;
@@ -174,6 +185,7 @@ Form read_form(const JsonEntry& entry, std::span<const Schema> versions) {
     if (key == "present")
       form.present = read_names(member, is_known ? &parts.all : nullptr, "attribute, input or output");
     if (key == "constant") form.constant = read_names(member, &parts.inputs, "input");
+    if (key == "values") form.values = read_input_ranges(member, parts);
   }
   const auto is_in_range = [&](const Schema& schema) { return form.versions.contains(schema.version); };
   if (is_known && std::ranges::none_of(versions, is_in_range)) {
@@ -221,17 +233,34 @@ void collect_pattern_names(const JsonEntry& entry, const Pattern& pattern, const
   for (const Pattern& input : pattern.inputs) collect_pattern_names(entry, input, profile, names);
 }
 
+std::map<int, Interval> read_sizes_by_axis(const JsonEntry& entry) {
+  std::map<int, Interval> sizes;
+  for (const JsonEntry& member : entry.members()) {
+    const std::optional<int64_t> axis = parse_integer(member.key());
+    if (!axis || !std::in_range<int>(*axis)) member.reject("expected the number of an axis, such as 0 or -1");
+    sizes[static_cast<int>(*axis)] = read_interval(member);
+  }
+  return sizes;
+}
+
 Condition read_condition(const JsonEntry& entry, std::span<const Schema> producer) {
-  entry.allow_keys(Words{"types", "ranks", "constant", "values", "attributes"});
+  entry.allow_keys(Words{"types", "ranks", "sizes", "constant", "values", "attributes", "absent", "present"});
   Condition condition;
   if (const JsonEntry* types = entry.member("types")) condition.types = read_types(*types);
   if (const JsonEntry* ranks = entry.member("ranks")) condition.ranks = read_interval(*ranks);
+  if (const JsonEntry* sizes = entry.member("sizes")) condition.sizes = read_sizes_by_axis(*sizes);
   if (const JsonEntry* constant = entry.member("constant")) condition.constant = constant->flag();
   if (const JsonEntry* values = entry.member("values")) {
     for (const JsonEntry& item : values->items()) condition.values.push_back(read_attribute_value(item));
   }
   if (const JsonEntry* choices = entry.member("attributes"))
     condition.attributes = read_choices(*choices, producer);
+  const PartNames parts(producer);
+  const Words* known = producer.empty() ? nullptr : &parts.attributes;
+  if (const JsonEntry* names = entry.member("absent"))
+    condition.absent = read_names(*names, known, "attribute");
+  if (const JsonEntry* names = entry.member("present"))
+    condition.present = read_names(*names, known, "attribute");
   return condition;
 }
 
@@ -327,8 +356,8 @@ Profile parse_profile(std::string_view text, const BaseLoader& load_base) {
                   format.whole_number() > kProfileFormat ? "use a newer nnferry" : "");
   }
   root.allow_keys(Words{"format", "name", "extends", "runtime", "version", "description", "probed", "opsets",
-                        "ir_version", "external_data", "free_sizes", "folds_shapes", "skipped_passes",
-                        "input_types", "output_types", "operators", "avoid"});
+                        "ir_version", "external_data", "free_sizes", "unused_inputs", "folds_shapes",
+                        "skipped_passes", "input_types", "output_types", "operators", "avoid"});
   Profile profile = read_base(root, load_base);
   for (const JsonEntry& member : root.members()) {
     const std::string& key = member.key();
@@ -341,6 +370,7 @@ Profile parse_profile(std::string_view text, const BaseLoader& load_base) {
     if (key == "ir_version") profile.ir_version = read_limit(member, &JsonEntry::whole_number);
     if (key == "external_data") profile.external_data = member.flag();
     if (key == "free_sizes") profile.free_sizes = member.flag();
+    if (key == "unused_inputs") profile.unused_inputs = member.flag();
     if (key == "folds_shapes") profile.folds_shapes = member.flag();
     if (key == "skipped_passes") profile.skipped_passes = read_names(member, nullptr, "pass");
     if (key == "input_types") profile.input_types = read_limit(member, read_types);

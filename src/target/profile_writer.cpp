@@ -49,10 +49,10 @@ std::string json_of(const std::vector<Item>& items) {
   return "[" + join(parts) + "]";
 }
 
-template <class Item>
-std::string json_of(const std::map<std::string, Item>& items) {
+template <class Key, class Item>
+std::string json_of(const std::map<Key, Item>& items) {
   ObjectText object;
-  for (const auto& [key, item] : items) object.add(key, item);
+  for (const auto& [key, item] : items) object.add(fmt::to_string(key), item);
   return object.line();
 }
 
@@ -84,6 +84,7 @@ std::string json_of(const Form& form) {
   if (!form.absent.empty()) object.add("absent", form.absent);
   if (!form.present.empty()) object.add("present", form.present);
   if (!form.constant.empty()) object.add("constant", form.constant);
+  if (!form.values.empty()) object.add("values", form.values);
   return object.line();
 }
 
@@ -91,9 +92,12 @@ std::string json_of(const Condition& condition) {
   ObjectText object;
   if (condition.types) object.add("types", *condition.types);
   if (condition.ranks != Interval{}) object.add("ranks", condition.ranks);
+  if (!condition.sizes.empty()) object.add("sizes", condition.sizes);
   if (condition.constant) object.add("constant", *condition.constant);
   if (!condition.values.empty()) object.add("values", condition.values);
   if (!condition.attributes.empty()) object.add("attributes", condition.attributes);
+  if (!condition.absent.empty()) object.add("absent", condition.absent);
+  if (!condition.present.empty()) object.add("present", condition.present);
   return object.line();
 }
 
@@ -133,6 +137,7 @@ std::string profile_text(const Profile& profile) {
   if (profile.ir_version) root.add("ir_version", *profile.ir_version);
   root.add("external_data", profile.external_data);
   root.add("free_sizes", profile.free_sizes);
+  if (!profile.unused_inputs) root.add("unused_inputs", false);
   if (profile.folds_shapes) root.add("folds_shapes", true);
   if (!profile.skipped_passes.empty()) root.add("skipped_passes", profile.skipped_passes);
   if (profile.input_types) root.add("input_types", *profile.input_types);

@@ -25,7 +25,7 @@ TEST(ProfileFile, TheFirstFormatStillOpens) {
   EXPECT_EQ(profile.input_types, (DTypes{DType::kFloat, DType::kInt32}));
   EXPECT_EQ(forms_of(profile, "ai.onnx", "Softmax").size(), 2);
   EXPECT_EQ(forms_of(profile, "com.microsoft", "Gelu").size(), 0);
-  EXPECT_EQ(profile.avoid.size(), 3);
+  EXPECT_EQ(profile.avoid.size(), 5);
 }
 
 TEST(ProfileFile, WhatIsWrittenReadsBack) {
@@ -56,7 +56,7 @@ TEST(ProfileFile, ExtendsEntryByEntry) {
   EXPECT_EQ(forms_of(profile, "", "Erf").size(), 1);
   EXPECT_EQ(forms_of(profile, "", "Softmax").size(), 2);
   EXPECT_EQ(forms_of(profile, "ai.onnx.ml", "Scaler").size(), 0);
-  EXPECT_EQ(profile.avoid.size(), 4);
+  EXPECT_EQ(profile.avoid.size(), 6);
 }
 
 TEST(ProfileFile, AMistakeNamesItsKey) {
@@ -80,6 +80,10 @@ TEST(ProfileFile, AMistakeNamesItsKey) {
        "key 'operators.Conv.constant[0]': there is no input 'w'"},
       {R"("operators": {"Conv": {"attributes": {"stride": [1]}}})", "key 'operators.Conv.attributes.stride'"},
       {R"("operators": {"Conv": {"attributes": {"group": 1}}})", "attributes.group': expected a list"},
+      {R"("operators": {"Pad": {"values": {"pad": 0}}})",
+       "key 'operators.Pad.values.pad': there is no input"},
+      {R"j("avoid": [{"pattern": "Neg(a)", "where": {"a": {"sizes": {"last": 1}}}}])j",
+       "key 'avoid[0].where.a.sizes.last': expected the number of an axis"},
       {R"("avoid": [{"reason": ""}])", "key 'avoid[0]': the key 'pattern' is missing"},
       {R"("avoid": [{"pattern": "Mul(_, "}])", "key 'avoid[0].pattern': expected an operator"},
       {R"j("avoid": [{"pattern": "Mul(Relu, _)"}])j", "key 'avoid[0].pattern': 'Relu' lacks its inputs"},
