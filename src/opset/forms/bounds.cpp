@@ -13,6 +13,8 @@ namespace {
 // How many values one question may visit. It also bounds the recursion.
 constexpr size_t kMaxBoundedValues = 96;
 
+thread_local RememberedBounds* remembered_bounds = nullptr;
+
 Bounds joined_bounds(const Bounds& a, const Bounds& b) {
   return {std::min(a.low, b.low), std::max(a.high, b.high), a.is_whole && b.is_whole};
 }
@@ -51,6 +53,8 @@ class BoundsAnalysis {
     if (value == nullptr) return {};
     if (const auto entry = known_.find(value); entry != known_.end()) return entry->second;
     const Fact& fact = value->fact;
+    if (fact.constant && remembered_bounds != nullptr)
+      return known_[value] = remembered_bounds->of(*fact.constant);
     if (fact.constant) return known_[value] = bounds_of_constant(*fact.constant);
     const Node* node = value->producer();
     known_[value] = {};
@@ -116,6 +120,22 @@ Bounds integers_of(DType type) {
   if (type == DType::kFloat) return {-kLargestExactInFloat, kLargestExactInFloat, true};
   const double count = std::ldexp(1, bit_width(type));
   return is_unsigned(type) ? Bounds{0, count - 1, true} : Bounds{-count / 2, count / 2 - 1, true};
+}
+
+RememberedBounds::RememberedBounds() : outer_(std::exchange(remembered_bounds, this)) {}
+
+RememberedBounds::~RememberedBounds() { remembered_bounds = outer_; }
+
+Bounds RememberedBounds::of(const Tensor& constant) {
+  constexpr int64_t kLeastRememberedSize = 4096;
+  if (constant.size() < kLeastRememberedSize || !is_float(constant.dtype()))
+    return bounds_of_constant(constant);
+  auto& [tensor, bounds] = known_[constant.bytes().data()];
+  if (tensor.size() != constant.size() || tensor.dtype() != constant.dtype()) {
+    bounds = bounds_of_constant(constant);
+    tensor = constant;
+  }
+  return bounds;
 }
 
 Bounds bounds_of(const Value* value) { return BoundsAnalysis().of(value); }

@@ -96,7 +96,7 @@ Values cast_back(Rewrite& r, Values outputs) {
 Node& producer_of_integers(Rewrite& r) {
   const Value* input = r.node().input(0);
   only_if(is_integer(input->fact.dtype) || input->fact.dtype == DType::kBool);
-  only_if(input->producer() != nullptr && is_standard(*input->producer()) &&
+  only_if(input->producer() != nullptr && input->producer()->schema != nullptr &&
           input->producer()->subgraphs().empty());
   return *input->producer();
 }
@@ -120,6 +120,7 @@ Values through_floats(Rewrite& r) {
 
 Values cast_of_carried(Rewrite& r) {
   Node& producer = producer_of_integers(r);
+  only_if(is_standard(producer));
   const size_t position = position_in_producer(r.input(0));
   const DType to = Builder::dtype(r.node().output());
   only_if(to == DType::kFloat || to == DType::kInt32 || to == DType::kInt64);

@@ -28,6 +28,7 @@ Values folded(Rewrite& r);
 Values unchanged_input(Rewrite& r);
 Values with_constant_operands(Rewrite& r);
 Values without_defaults(Rewrite& r);
+Values with_defaults(Rewrite& r);
 Values with_plain_attributes(Rewrite& r);
 Values with_constant_last(Rewrite& r);
 Values with_swapped_operands(Rewrite& r);
@@ -36,6 +37,7 @@ Values with_expanded_operands(Rewrite& r);
 
 // formulas.cpp: arithmetic and reductions by their relatives.
 Values with_factor_last(Rewrite& r);
+Values product_scaled_last(Rewrite& r);
 Values followed_by_one(Rewrite& r);
 Values division_as_product(Rewrite& r);
 Values extreme_as_clip(Rewrite& r);
@@ -100,6 +102,7 @@ Values reshape_of_regrouped(Rewrite& r) {
 Values gather_of_positions(Rewrite& r);
 Values gather_as_slices(Rewrite& r);
 Values gather_without_vectors(Rewrite& r);
+Values gather_from_longer_table(Rewrite& r);
 Values gather_as_product(Rewrite& r);
 Values gather_elements_as_sum(Rewrite& r);
 Values tile_as_concat(Rewrite& r);

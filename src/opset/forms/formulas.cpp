@@ -34,6 +34,22 @@ Values with_factor_last(Rewrite& r) {
   unsupported("neither operand has a constant factor");
 }
 
+// MatMul(a * c, b * d) as MatMul(a, b) * (c * d). In 16 bits, the factors may be what prevents an overflow.
+Values product_scaled_last(Rewrite& r) {
+  only_if(bit_width(float_operand(r, 0).dtype()) >= 32);
+  Values operands = inputs_of(r.node());
+  double factor = 1;
+  for (Value*& operand : operands) {
+    const Node* scaling = operand->producer();
+    if (scaling == nullptr || !scaling->is("Mul") || !is_one_constant(scaling->input(1))) continue;
+    if (Builder::rank(scaling->input(0)) != Builder::rank(operand)) continue;
+    factor *= scaling->input(1)->fact.constant->item<double>();
+    operand = scaling->input(0);
+  }
+  only_if(factor != 1 && std::isnormal(static_cast<float>(factor)));
+  return {r.term(r.repeat(r.node(), operands).front()) * factor};
+}
+
 // A product with 1 separates the node from its users.
 Values followed_by_one(Rewrite& r) {
   only_if(r.wants(0) && is_float(Builder::dtype(r.node().output())));

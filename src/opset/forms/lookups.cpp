@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "analysis/signs.h"
+#include "ops/tensor/movement.h"
 #include "opset/forms/bounds.h"
 #include "opset/forms/forms.h"
 #include "opset/forms/numbers.h"
@@ -77,6 +78,18 @@ Values gather_without_vectors(Rewrite& r) {
   if (has_index_vector) indices = reshaped_to(indices, {1, indices.dim(0)});
   const Term found = table.gather(axis, indices);
   return {reshaped_to(found, Builder::shape(r.node().output()))};
+}
+
+// For a converter that traces the model with indices of its own. Copies of the table keep negative ones
+// right.
+Values gather_from_longer_table(Rewrite& r) {
+  constexpr int64_t kEnoughRows = 16;
+  const Term table = r.input(0);
+  only_if(table.fact().constant && r.integer("axis") == 0);
+  const int64_t rows = table.fixed_size(0);
+  only_if(rows > 0 && rows < kEnoughRows);
+  const std::vector<Tensor> copies(kEnoughRows / rows + 1, *table.fact().constant);
+  return r.repeat(r.node(), {r.constant(concatenate(copies, 0)), r.input(1)}, {});
 }
 
 // A lookup in a table, as the product of one-hot vectors with it.

@@ -8,6 +8,8 @@
 #include "ops/traits/query.h"
 #include "opset/forms/forms.h"
 #include "opset/shared/sliding_window.h"
+#include "target/attribute_choices.h"
+#include "target/profile.h"
 
 namespace nnferry::opset {
 namespace {
@@ -159,6 +161,22 @@ Values without_defaults(Rewrite& r) {
   only_if(std::erase_if(attributes, [&](const Attribute& given) { return is_at_default(r.node(), given); }) >
           0);
   return r.repeat(r.node(), inputs_of(r.node()), std::move(attributes));
+}
+
+Values with_defaults(Rewrite& r) {
+  const Node& node = r.node();
+  const auto is_unwanted = [&](const std::string& name) {
+    return std::ranges::any_of(
+        target::forms_of(*r.target().profile, node.domain, node.op_type),
+        [&](const target::Form& form) { return std::ranges::count(form.absent, name) > 0; });
+  };
+  Attributes attributes = node.attributes();
+  for (const AttributeSpec& spec : node.schema->attributes) {
+    if (node.attribute(spec.name) != nullptr || is_unwanted(spec.name)) continue;
+    if (const std::optional<Attribute> stated = target::stated_default(spec)) attributes.push_back(*stated);
+  }
+  only_if(attributes.size() > node.attributes().size());
+  return r.repeat(node, inputs_of(node), std::move(attributes));
 }
 
 Values with_plain_attributes(Rewrite& r) {

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "ir/op_types.h"
 #include "ir/traversal.h"
+#include "opset/forms/bounds.h"
 #include "opset/forms/forms.h"
 #include "opset/legalize/alternatives.h"
 #include "opset/legalize/trial.h"
@@ -127,6 +128,17 @@ class FormSearch {
     return is_new;
   }
 
+  // Some runtimes can cast from a type that they cannot compute. Such Casts must move upstream all the same.
+  bool shun_for_casts(const Node& node, const Region& region) {
+    const std::vector<Node*> added = region.nodes();
+    const auto is_added_cast = [&](const Use& use) {
+      return use.node->is("Cast") && std::ranges::count(added, use.node) > 0;
+    };
+    const Value* output = node.output();
+    return node.outputs().size() == 1 && !output->is_output() &&
+           std::ranges::all_of(output->uses(), is_added_cast) && shun_outputs(node);
+  }
+
   // Makes the nodes of a new form legal, or gives up at the first that cannot be.
   bool legalize_added(const Region& region) {
     for (int count = 0; count < kMaxSweeps; ++count) {
@@ -141,8 +153,10 @@ class FormSearch {
         if (const std::optional<Violation> violation = violation_of(**node)) {
           const Attempt& current = attempts_.back();
           if (!current.may_keep_operator && (*node)->op_type == current.op_type) return false;
-          if (!cure(**node, *violation, region)) return false;
           has_changed = true;
+          if (cure(**node, *violation, region)) continue;
+          if (!shun_for_casts(**node, region)) return false;
+          break;
         } else {
           const auto is_legalized = [&](const Graph* subgraph) { return legalize_added({subgraph}); };
           if (!std::ranges::all_of((*node)->subgraphs(), is_legalized)) return false;
@@ -245,6 +259,7 @@ class FormSearch {
 
 Assumptions legalize(const Model& model, Graph& graph, const Target& target) {
   erase_dead_code(graph);
+  RememberedBounds remembered;
   FormSearch search(model, target);
   search.legalize_all(graph);
   std::vector<Problem> blockers = search.blockers(graph);

@@ -37,7 +37,7 @@ def convert(tmp_path):
             "format": 1,
             "opsets": {"ai.onnx": opset},
             "operators": {"*": True} | operators,
-            "avoid": [{"pattern": pattern} for pattern in avoid],
+            "avoid": [entry if isinstance(entry, dict) else {"pattern": entry} for entry in avoid],
         }
         (tmp_path / "board.json").write_text(json.dumps(profile))
         target = ["--target", tmp_path / "board.json"]
@@ -283,6 +283,18 @@ FORMS = {
         dict.fromkeys(["IsNaN", "Or", "Cast"], False),
         "Equal Not",
     ),
+    "stated default": (unary("Softmax(x)"), {"Softmax": {"present": ["axis"]}}, "Softmax"),
+    "negative pads": (
+        unary("Pad(x, p)", result="float[2,3,4]", constants="<int64[6] p = {0,0,-1,0,0,1}>"),
+        {"Pad": {"values": {"pads": [0, None]}}},
+        "Concat",
+    ),
+    "integers that can only be read": (
+        MASKS["quantization"],
+        dict.fromkeys(["DynamicQuantizeLinear", "QuantizeLinear", "MatMulInteger"], False)
+        | {"Cast": {"types": {"output": ["float", "int32"]}}},
+        "Mul",
+    ),
     "root": (unary("Sqrt(x)"), {"Sqrt": False}, "Pow"),
 }
 
@@ -306,6 +318,19 @@ def test_a_product_that_is_avoided_becomes_a_sum(convert):
     graph = "(float[5,2,3] a, float[3,6] b) => (float[5,2,6] y) { y = MatMul(a, b) }"
     result, _ = convert(graph, {}, ["MatMul|Gemm(_, _)"])
     assert operators_of(result)[-2:] == ["Mul", "ReduceSum"]
+
+
+def test_the_factors_of_an_avoided_product_move_behind_it(convert):
+    graph = """(float[2,3] a, float[3,6] b) => (float[2,6] y) <float c = {0.5}, float d = {3}> {
+        p = Mul(a, c) q = Mul(b, d) y = MatMul(p, q) }"""
+    result, _ = convert(graph, {"Gemm": False}, ["MatMul(Mul(_, _), _)"])
+    assert operators_of(result) == ["MatMul", "Mul"]
+
+
+def test_a_short_table_is_repeated(convert):
+    short = {"pattern": "Gather(t, _)", "where": {"t": {"sizes": {"0": [0, 7]}}}}
+    result, _ = convert(unary("Gather(t, x)", "int64[9]", "float[9,2]", TABLE), {}, [short])
+    assert operators_of(result) == ["Gather"] and result.graph.initializer[0].dims[0] > 7
 
 
 def test_a_recurrent_layer_is_restated_and_not_unrolled(convert):

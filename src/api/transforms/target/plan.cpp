@@ -29,8 +29,10 @@ target::DTypes stand_ins_for(DType type) {
 
 void add_port_type(const Value& port, const std::optional<target::DTypes>& allowed, TypeChange change,
                    std::vector<edits::PortType>& types) {
+  const bool must_be_float = change == TypeChange::kFloatPorts ||
+                             (change == TypeChange::kFloatPortsButIndices && !only_indexes_tables(port));
   const auto is_allowed = [&](DType type) {
-    if (change == TypeChange::kFloatPorts && type != DType::kFloat) return false;
+    if (must_be_float && type != DType::kFloat) return false;
     if (change == TypeChange::kInt32 && type == DType::kInt64) return false;
     return !allowed || std::ranges::count(*allowed, type) > 0;
   };
@@ -92,6 +94,11 @@ Model tidied(Model legal, const opset::Target& target, const simplify::Options& 
 }
 
 }  // namespace
+
+bool only_indexes_tables(const Value& value) {
+  const auto is_index = [](const Use& use) { return use.node->is("Gather") && use.position == 1; };
+  return !value.uses().empty() && !value.is_output() && std::ranges::all_of(value.uses(), is_index);
+}
 
 std::vector<int> opsets_to_try(const target::Profile& profile, int own) {
   const target::Interval& range = profile.opsets.at("");

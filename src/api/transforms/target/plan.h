@@ -13,9 +13,10 @@ namespace nnferry {
 
 // How far the element types change. Each later one is tried only if the earlier ones do not suffice.
 enum class TypeChange {
-  kRequired,    // only inputs and outputs of a type that the profile does not list
-  kInt32,       // also int64 to int32 throughout
-  kFloatPorts,  // every numeric or bool input and output to float
+  kRequired,              // only inputs and outputs of a type that the profile does not list
+  kInt32,                 // also int64 to int32 throughout
+  kFloatPortsButIndices,  // as the next, except for inputs that only index tables
+  kFloatPorts,            // every numeric or bool input and output to float
 };
 
 struct TargetPlan {
@@ -28,6 +29,9 @@ struct TargetPlan {
 
 // Runtimes run later ones as well, but many tools that a user checks a model with do not load them.
 inline constexpr int kNewestCommonOpset = 21;
+
+// Whether the value is used, and only as the indices of Gathers.
+bool only_indexes_tables(const Value& value);
 
 // The opsets worth trying, starting with the nearest to `own`. Empty if nnferry can write none that fits.
 std::vector<int> opsets_to_try(const target::Profile& profile, int own);

@@ -66,6 +66,10 @@ std::vector<TypeChange> PlanSearch::type_changes() const {
 
   std::vector<TypeChange> changes = {TypeChange::kRequired};
   if (has_int64 && !setting_.options.edits.int32) changes.push_back(TypeChange::kInt32);
+  const auto is_index = [](const Value* value) { return only_indexes_tables(*value); };
+  const auto indices = std::ranges::count_if(ports, is_index);
+  if (indices > 0 && indices + std::ranges::count_if(ports, is_float32) < std::ssize(ports))
+    changes.push_back(TypeChange::kFloatPortsButIndices);
   if (!std::ranges::all_of(ports, is_float32)) changes.push_back(TypeChange::kFloatPorts);
   return changes;
 }
