@@ -154,7 +154,7 @@ nb::tuple probe_target(const nb::str& runtime, const nb::bytes& python, const nb
   const ProbeOptions options = {from_text(runtime), from_text(python), from_text(output),
                                 from_texts(operators)};
   const ProbeReport report = run_interruptibly([&] { return probe_runtime(options); });
-  return to_targets({.profiles = {report.profile}, .notes = report.notes});
+  return to_targets({.profiles = {report.profile}});
 }
 
 nb::object diff_models(const BudgetedSource& source, const BudgetedSource& other, nb::handle inputs,

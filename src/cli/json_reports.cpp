@@ -93,10 +93,7 @@ Json target_json(const std::shared_ptr<const target::Profile>& profile) {
 }
 
 Json failed_form_json(const probe::FailedForm& failure) {
-  return {{"form", failure.form},
-          {"kind", failure.kind},
-          {"detail", failure.detail},
-          {"excluded", failure.is_excluded}};
+  return {{"form", failure.form}, {"kind", failure.kind}, {"detail", failure.detail}};
 }
 
 // Adds the findings twice: as lines of text for people, and as objects for programs.
@@ -205,8 +202,7 @@ void print_json(const ProbeReport& report) {
   print({{"output", report.output_path},
          {"target", target_json(report.profile)},
          {"forms", report.form_count},
-         {"failures", array_of(report.failures, failed_form_json)},
-         {"notes", report.notes}});
+         {"failures", array_of(report.failures, failed_form_json)}});
 }
 
 void print_json(const std::string& key, std::string_view text) { print(Json::object({{key, text}})); }

@@ -32,6 +32,7 @@ constexpr int kNotVerified = 4;
 std::vector<std::string> notes_of(const Verification& report) { return report.notes.lines(); }
 std::vector<std::string> notes_of(const RewriteReport& report) { return notes_of(report.verification); }
 std::vector<std::string> notes_of(const OperatorList& /*list*/) { return {}; }
+std::vector<std::string> notes_of(const ProbeReport& /*report*/) { return {}; }
 std::vector<std::string> notes_of(const auto& report) { return report.notes; }
 
 template <class Report>

@@ -24,17 +24,29 @@ bool fits(const Form& form, const Node& node) {
   return target::is_legal(profile, node);
 }
 
-// Takes the first entry that matches nothing that passed.
-void avoid_if_possible(std::vector<Avoided> entries, const Failure& failure, const Nodes& passed,
-                       Profile& profile) {
-  for (Avoided& entry : entries) {
-    if (std::ranges::any_of(passed,
-                            [&](const Node* node) { return !target::match_at(entry, *node, {}).empty(); }))
-      continue;
-    entry.reason = failure.kind;
-    if (std::ranges::count(profile.avoid, entry) == 0) profile.avoid.push_back(std::move(entry));
-    return;
-  }
+bool matches_any(const Avoided& entry, const Nodes& nodes) {
+  return std::ranges::any_of(nodes,
+                             [&](const Node* node) { return !target::match_at(entry, *node, {}).empty(); });
+}
+
+// The first entry that matches nothing that passed.
+std::optional<Avoided> telling_entry(const std::vector<Avoided>& entries, const Nodes& passed) {
+  const auto found =
+      std::ranges::find_if(entries, [&](const Avoided& entry) { return !matches_any(entry, passed); });
+  return found != entries.end() ? std::optional(*found) : std::nullopt;
+}
+
+void add_entry(Avoided entry, const Failure& failure, Profile& profile) {
+  entry.reason = failure.kind;
+  profile.avoid.push_back(std::move(entry));
+}
+
+void avoid_node_if_possible(const Trial& failed, const Nodes& passed, Profile& profile) {
+  const auto is_avoided_by = [&](const Avoided& entry) { return matches_any(entry, {failed.subject}); };
+  if (std::ranges::any_of(profile.avoid, is_avoided_by)) return;
+  const std::optional<Avoided> entry = telling_entry(node_patterns(*failed.subject), passed);
+  const auto spares_passed = [&](const Avoided& wider) { return !matches_any(wider, passed); };
+  if (entry) add_entry(widened(*entry, spares_passed), *failed.failure, profile);
 }
 
 bool narrow_if_possible(Form& form, const Node& failed, const Nodes& passed) {
@@ -130,8 +142,7 @@ void conclude_operator(const OperatorTrials& trials, const target::DTypes& tried
     if (fits(form, *trial->subject)) narrow_if_possible(form, *trial->subject, passed);
   }
   for (const Trial* trial : failed) {
-    if (fits(form, *trial->subject))
-      avoid_if_possible(node_patterns(*trial->subject), *trial->failure, passed, profile);
+    if (fits(form, *trial->subject)) avoid_node_if_possible(*trial, passed, profile);
   }
   profile.operators[key] = forms_by_version(trials, form, passed, lacking_types);
   // If the plainest use crashes, or nothing sets it apart from one that works, the others only work by luck.
@@ -139,6 +150,11 @@ void conclude_operator(const OperatorTrials& trials, const target::DTypes& tried
   if (std::ranges::count(failed, plainest) > 0 &&
       (plainest->failure->is_crash || is_legal(profile, *plainest)))
     profile.operators[key] = {};
+  // What fails only at some sizes takes its working lookalikes with it.
+  for (const Trial* trial : failed) {
+    if (target::is_legal(profile, *trial->subject))
+      add_entry(node_patterns(*trial->subject).back(), *trial->failure, profile);
+  }
 }
 
 void conclude_patterns(const Trials& patterns, Profile& profile) {
@@ -150,9 +166,8 @@ void conclude_patterns(const Trials& patterns, Profile& profile) {
   for (const auto& trial : patterns) {
     if (!trial->failure || !is_legal(profile, *trial)) continue;
     const std::vector<Avoided> entries = tree_patterns(*trial->subject);
-    avoid_if_possible(entries, *trial->failure, passed, profile);
     // Its nodes can be written another way, so excluding a similar pattern that works costs little.
-    if (is_legal(profile, *trial)) avoid_if_possible(entries, *trial->failure, {}, profile);
+    add_entry(telling_entry(entries, passed).value_or(entries.front()), *trial->failure, profile);
   }
 }
 

@@ -22,6 +22,18 @@ constexpr std::string_view kFreeSizesModel = R"(
     y = Conv <kernel_shape = [1,1]> (x, w)
   })";
 
+constexpr std::string_view kUnusedInputModel = R"(
+  <ir_version: 7, opset_import: ["" : 13]>
+  probe (float[1,4] unused, float[1,4,6,8] x) => (float[1,4,6,8] y) { y = Relu (x) })";
+
+constexpr std::string_view kChainModel = R"(
+  <ir_version: 7, opset_import: ["" : 13, "{0}" : 1]>
+  probe (float[4,3] x) => (float[4,3] y) {{
+    a = {0}.{1} (x)
+    b = {0}.{1} (a)
+    y = Neg (b)
+  }})";
+
 // What exporters write for x.view(x.size(0), x.size(2) * 2, -1).
 constexpr std::string_view kShapeArithmeticModel = R"(
   <ir_version: 7, opset_import: ["" : 13]>
@@ -99,6 +111,12 @@ bool reads_external_data(Session& session) {
 
 Feeds image_sample(const Ints& shape) { return {{"x", seeded_values(DType::kFloat, shape, {}, 0)}}; }
 
+bool takes_unused_inputs(Session& session) {
+  Feeds sample = image_sample({1, 4, 6, 8});
+  sample.push_back({"unused", seeded_values(DType::kFloat, {1, 4}, {}, 0)});
+  return session.computes(parse_onnx_text(kUnusedInputModel), {&sample, 1});
+}
+
 void probe_sizes(Session& session, target::Profile& profile) {
   const std::vector<Feeds> samples = {image_sample({1, 4, 6, 8}), image_sample({2, 4, 5, 3})};
   profile.free_sizes = session.computes(parse_onnx_text(kFreeSizesModel), samples);
@@ -124,7 +142,8 @@ target::DTypes probe_port_types(Session& session, target::Profile& profile) {
     const DType dtype = probed_types()[position];
     const bool is_bool = dtype == DType::kBool;
     const bool is_index = dtype == DType::kInt64 || dtype == DType::kInt32;
-    const bool is_input = computes_any(session, {"Neg(Cast<to=1>(T[1,4,6,8]~0..9))"}, dtype) ||
+    const bool is_cast = computes_any(session, {"Neg(Cast<to=1>(T[1,4,6,8]~0..9))"}, dtype);
+    const bool is_input = is_cast ||
                           (is_bool && computes_any(session, {"Where(T[1,8], [1,8], [1,8])"}, dtype)) ||
                           (is_index && computes_any(session, {"Gather(const [12,8], T[1,6]~0..9)"}, dtype));
     const bool is_output =
@@ -134,8 +153,8 @@ target::DTypes probe_port_types(Session& session, target::Profile& profile) {
          computes_any(session, {"ArgMax<axis=1>([1,4,6,8])", "TopK:2([1,8], {3})"}, dtype));
     if (is_input) inputs.push_back(dtype);
     if (is_output) outputs.push_back(dtype);
-    if (position < varied_type_count(session) && (is_bool || is_index || is_input || is_output))
-      usable.push_back(dtype);
+    // Otherwise no result of that type can be read, and every trial would fail.
+    if (position < varied_type_count(session) && (is_cast || is_output)) usable.push_back(dtype);
   }
   if (inputs != probed_types()) profile.input_types = inputs;
   if (outputs != probed_types()) profile.output_types = outputs;
@@ -151,6 +170,11 @@ const target::DTypes& probed_types() {
   return types;
 }
 
+bool computes_chain(Session& session, std::string_view domain, std::string_view op_type) {
+  const Feeds sample = {{"x", seeded_values(DType::kFloat, {4, 3}, {0.5, 2}, 0)}};
+  return session.computes(parse_onnx_text(fmt::format(kChainModel, domain, op_type)), {&sample, 1});
+}
+
 target::DTypes probe_model_traits(Session& session, target::Profile& profile) {
   Progress progress("probing opsets and types", 4);
   require_plain_model(session);
@@ -159,7 +183,9 @@ target::DTypes probe_model_traits(Session& session, target::Profile& profile) {
   profile.opsets[""] = standard_opsets(session);
   progress.advance();
   profile.external_data = reads_external_data(session);
+  profile.unused_inputs = takes_unused_inputs(session);
   probe_sizes(session, profile);
+  if (!computes_any(session, {"Mul([1,8], fed 0.5)"}, DType::kFloat)) session.feed_scalars_as_vectors();
   progress.advance();
   return probe_port_types(session, profile);
 }

@@ -69,6 +69,22 @@ std::vector<OperatorTrials::Version> OperatorTrials::working_versions() const {
   return working;
 }
 
+void OperatorTrials::plan_plainest() { plan(first_row(), plain(), versions_); }
+
+void OperatorTrials::plan_second_chances() {
+  constexpr size_t kTriedRows = 3;
+  if (has_passed_any()) return;
+  for (size_t row = 1; row < std::min(kTriedRows, rows_.size()); ++row) plan(rows_[row], plain(), versions_);
+  std::vector<Version> oldest_first = versions_;
+  std::ranges::sort(oldest_first, {}, &Version::opset);
+  plan(first_row(), plain(), oldest_first);
+  Variation stated = plain();
+  stated.states_all_defaults = true;
+  with_defaults_ = plan(first_row(), stated, versions_);
+}
+
+bool OperatorTrials::has_passed_any() const { return std::ranges::any_of(trials_, &Trial::passed); }
+
 void OperatorTrials::plan_rows() {
   for (const Row& row : rows_) plan(row, plain(), versions_);
   plan_at_each_version();
@@ -101,7 +117,9 @@ void OperatorTrials::plan_variations(bool with_rare_ones) {
     if (has_moved) plan(row, plain(), working);
     for (int rank = 1; varies_rank(row) && rank <= kHighestRank; ++rank) {
       const bool is_rare = rank == 1 || rank == kHighestRank;
-      if (with_rare_ones || !is_rare) plan(row, {.placeholders = {usual_type_, rank}}, working);
+      Variation variation = plain();
+      variation.placeholders.rank = rank;
+      if (with_rare_ones || !is_rare) plan(row, variation, working);
     }
     const size_t input_count = has_passed(row) ? working.front().schema->inputs.size() : 0;
     for (size_t position = 0; position < input_count; ++position) {
@@ -112,6 +130,7 @@ void OperatorTrials::plan_variations(bool with_rare_ones) {
     }
   }
   for (const AttributeSpec& attribute : working.front().schema->attributes) {
+    if (attribute.type == AttributeType::kFloat || needs_stated_defaults()) continue;
     Variation variation = plain();
     variation.stated_default = attribute.name;
     plan(rows_[base_], variation, {&working.front(), 1});
@@ -121,7 +140,8 @@ void OperatorTrials::plan_variations(bool with_rare_ones) {
 void OperatorTrials::plan_type(DType dtype, bool at_every_version) {
   std::vector<Version> choices = working_versions();
   std::erase_if(choices, [&](const Version& version) { return !allows_main_type(*version.schema, dtype); });
-  const Variation variation = {.placeholders = {.dtype = dtype}};
+  Variation variation = plain();
+  variation.placeholders.dtype = dtype;
   for (const Row& row : rows_) {
     if (!varies_type(row) || dtype == usual_type_) continue;
     if (!at_every_version) {

@@ -14,6 +14,12 @@ class OperatorTrials {
   // `rows` are the operator's own.
   OperatorTrials(std::vector<Row> rows, target::Interval standard_opsets, int usual_opset);
 
+  // The first row at the usual version.
+  void plan_plainest();
+  // Where that failed: two more rows, and the first one at the oldest version and with its defaults stated.
+  void plan_second_chances();
+  bool has_passed_any() const;
+
   // Each row, and the first row at each version.
   void plan_rows();
   // Where the first row passed at no version, another row that did takes its place.
@@ -40,10 +46,15 @@ class OperatorTrials {
   void plan_at_each_version();
   bool has_passed(const Row& row) const;
   std::set<size_t> inputs_known_to_be_feedable() const;
-  Variation plain() const { return {.placeholders = {.dtype = usual_type_}}; }
+  // Some converters know an operator only as exporters write it.
+  bool needs_stated_defaults() const { return with_defaults_ != nullptr && with_defaults_->passed(); }
+  Variation plain() const {
+    return {.placeholders = {.dtype = usual_type_}, .states_all_defaults = needs_stated_defaults()};
+  }
 
   std::vector<Row> rows_;
-  size_t base_ = 0;  // the first row that is known to work somewhere
+  size_t base_ = 0;                       // the first row that is known to work somewhere
+  const Trial* with_defaults_ = nullptr;  // planned only if the plainest use failed
   int usual_opset_;
   DType usual_type_ = DType::kFloat;
   std::vector<Version> versions_;

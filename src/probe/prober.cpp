@@ -37,6 +37,8 @@ class Prober {
     probe_operators(types);
     probe_other_domains();
     for (const OperatorTrials& trials : operators_) conclude_operator(trials, types, profile_);
+    drop_domain_unless_it_chains("ai.onnx.ml", "Normalizer");
+    drop_domain_unless_it_chains("com.microsoft", "Gelu");
     settle_other_operators();
     probe_patterns();
 
@@ -69,7 +71,13 @@ class Prober {
       if (!key.empty() && is_chosen(key))
         operators_.emplace_back(rows, profile_.opsets.at(""), session_.usual_opset());
     }
-    run_round("probing operators", [](OperatorTrials& trials) { trials.plan_rows(); });
+    run_round("probing operators", [](OperatorTrials& trials) { trials.plan_plainest(); });
+    run_round("probing operators again", [](OperatorTrials& trials) { trials.plan_second_chances(); });
+    // Each failure takes a run of its own, so a slow converter gets no more of an operator that it seems to
+    // lack.
+    run_round("probing attributes", [&](OperatorTrials& trials) {
+      if (trials.has_passed_any() || !session_.is_slow()) trials.plan_rows();
+    });
     run_round("probing versions", [](OperatorTrials& trials) { trials.plan_versions(); });
     run_round("probing ranks and operands",
               [&](OperatorTrials& trials) { trials.plan_variations(!session_.is_slow()); });
@@ -95,6 +103,14 @@ class Prober {
         }
       }
     }
+  }
+
+  void drop_domain_unless_it_chains(const std::string& domain, std::string_view op_type) {
+    if (target::forms_of(profile_, domain, op_type).empty() || computes_chain(session_, domain, op_type))
+      return;
+    profile_.opsets.erase(domain);
+    std::erase_if(profile_.operators,
+                  [&](const auto& entry) { return entry.first.starts_with(domain + "."); });
   }
 
   // Operators without trials are not legal, unless there is a reason to trust them.
@@ -130,12 +146,11 @@ class Prober {
     conclude_patterns(patterns_, profile_);
   }
 
-  void add_outcomes(const Trials& trials, Measurement& measurement) const {
+  static void add_outcomes(const Trials& trials, Measurement& measurement) {
     measurement.form_count += std::ssize(trials);
     for (const auto& trial : trials) {
       if (!trial->failure) continue;
-      measurement.failures.push_back(
-          {trial->label, trial->failure->kind, trial->failure->detail, !is_legal(profile_, *trial)});
+      measurement.failures.push_back({trial->label, trial->failure->kind, trial->failure->detail});
     }
   }
 
@@ -146,9 +161,6 @@ class Prober {
     profile_.description = runtime_.title();
     if (!chosen_.empty()) profile_.description += ", probed only for " + join(chosen_);
     profile_.probed = true;
-    // Small models do not show this: pnnx finds the batch axis and its layers by the nodes that exporters
-    // write, and fails on whole networks once these passes have removed some. It fuses layers itself.
-    if (profile_.runtime == "ncnn") profile_.skipped_passes = {"identities", "reshapes", "scales"};
   }
 
   RealRuntime& runtime_;

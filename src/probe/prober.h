@@ -12,8 +12,6 @@ struct FailedForm {
   std::string form;    // "Conv-11: Op<...>(...), T is double"
   std::string kind;    // "it crashes"
   std::string detail;  // the runtime's message, or how the output differs
-  // False if the profile cannot tell it from a form that works, as when only their sizes differ.
-  bool is_excluded = true;
 };
 
 struct Measurement {

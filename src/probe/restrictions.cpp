@@ -69,6 +69,13 @@ class Narrowing {
     for (const Attribute& attribute : failed_.attributes()) next().absent.push_back(attribute.name);
   }
 
+  // Such as a Pad that crops, or a Slice that steps backwards.
+  void by_negative_values() {
+    for (const Operand& operand : operands_of(failed_)) {
+      if (operand.is_input && operand.dtype() == DType::kInt64) next().values[operand.name()] = {};
+    }
+  }
+
   void by_missing_parts() {
     for (const AttributeSpec& attribute : failed_.schema->attributes)
       next().present.push_back(attribute.name);
@@ -122,6 +129,7 @@ std::vector<Form> narrower_forms(const Form& form, const Node& failed, std::span
     if (operand.is_input) narrowing.by_rank(operand.name());
   }
   narrowing.by_missing_parts();
+  narrowing.by_negative_values();
   return std::move(narrowing.forms);
 }
 

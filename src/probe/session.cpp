@@ -1,6 +1,7 @@
 #include "probe/session.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "analysis/declarations.h"
 #include "analysis/inference.h"
@@ -43,17 +44,20 @@ Value* append_from_float(Graph& graph, Value* value, DType to) {
   return append_node(graph, "Greater", {value, half}).output();
 }
 
-void append_trial(const Trial& trial, const target::Profile& profile, FedModel& into) {
+void append_trial(const Trial& trial, const target::Profile& profile, bool takes_scalars, FedModel& into) {
   Graph& graph = *into.model.graph;
   Cloner cloner;
   cloner.rename_with(fmt::format("p{}_", graph.outputs().size()));
   for (const Port& port : trial.model.graph->inputs()) {
     const Tensor& values = find_named(trial.feeds, port.value->name())->tensor();
     const bool is_converted = needs_conversion(profile.input_types, values.dtype());
-    const Tensor fed = is_converted ? values.cast(DType::kFloat) : values;
+    const bool is_squeezed = values.rank() == 0 && !takes_scalars;
+    Tensor fed = is_converted ? values.cast(DType::kFloat) : values;
+    if (is_squeezed) fed = fed.reshaped({1});
     Value* input = graph.add_value(fmt::format("input{}", graph.inputs().size()));
     graph.add_input(input, {.type = Fact::of(fed).type()});
     into.feeds.push_back({input->name(), fed});
+    if (is_squeezed) input = append_node(graph, "Squeeze", {input}).output();
     cloner.map(port.value, is_converted ? append_from_float(graph, input, values.dtype()) : input);
   }
   cloner.copy_contents(*trial.model.graph, graph);
@@ -73,6 +77,13 @@ std::vector<std::pair<std::string, int64_t>> imports_of(const Trial* trial) {
   std::vector<std::pair<std::string, int64_t>> imports;
   for (const OpsetImport& import : trial->model.opsets) imports.emplace_back(import.domain, import.version);
   return imports;
+}
+
+// Trials of one variation tend to fail together, and groups that pass whole are what saves runs.
+auto order_of(const Trial* trial) {
+  const Variation& variation = trial->variation;
+  return std::tuple(imports_of(trial), variation.placeholders.rank, variation.fed_input.has_value(),
+                    variation.stated_default.empty());
 }
 
 Failure failure_of(const RuntimeRun& run) {
@@ -111,7 +122,7 @@ FedModel Session::merged(std::span<Trial* const> trials) const {
   const int needed =
       std::max(ir_version_for(*imported_opset(model.opsets)), kFirstIrVersionWithoutWeightInputs);
   model.ir_version = std::min(needed, profile_.ir_version.value_or(needed));
-  for (const Trial* trial : trials) append_trial(*trial, profile_, all);
+  for (const Trial* trial : trials) append_trial(*trial, profile_, takes_scalars_, all);
   resolve_operators(model);
   erase_dead_code(*model.graph);
   update_facts(model);
@@ -133,10 +144,7 @@ bool Session::computes(const Model& model, std::span<const Feeds> samples) {
 int Session::run_together(std::span<Trial* const> trials) {
   const FedModel all = merged(trials);
   const RuntimeRun run = runtime_.run(all.model, {&all.feeds, 1}, time_limit());
-  if (!run.ran() && trials.size() > 1) {
-    const size_t half = trials.size() / 2;
-    return run_together(trials.first(half)) + run_together(trials.subspan(half));
-  }
+  if (!run.ran() && trials.size() > 1) return run_halves(trials);
   size_t first_output = 0;
   for (Trial* trial : trials) {
     trial->has_run = true;
@@ -150,9 +158,17 @@ int Session::run_together(std::span<Trial* const> trials) {
   return run.ran() ? 0 : 1;
 }
 
+// For trials that do not run together. If the first half does, the second cannot, and is halved at once.
+int Session::run_halves(std::span<Trial* const> trials) {
+  const size_t half = trials.size() / 2;
+  const int failed = run_together(trials.first(half));
+  const std::span<Trial* const> rest = trials.subspan(half);
+  return failed + (failed == 0 && rest.size() > 1 ? run_halves(rest) : run_together(rest));
+}
+
 void Session::run(std::string_view task, std::vector<Trial*> trials) {
   std::erase_if(trials, [](const Trial* trial) { return trial->has_run; });
-  std::ranges::stable_sort(trials, {}, imports_of);
+  std::ranges::stable_sort(trials, {}, order_of);
   Progress progress(task, std::ssize(trials));
   // Splitting a group costs more than it saved, so groups shrink while trials fail.
   size_t group_size = 4;

@@ -25,6 +25,9 @@ class Session {
   // The opset for trials that do not vary it.
   int usual_opset() const;
 
+  // For a runtime that takes no input without axes.
+  void feed_scalars_as_vectors() { takes_scalars_ = false; }
+
   // Runs those that have not run yet, several in one model. A trial fails only if it fails alone.
   void run(std::string_view task, std::vector<Trial*> trials);
 
@@ -35,10 +38,12 @@ class Session {
 
  private:
   int run_together(std::span<Trial* const> trials);
+  int run_halves(std::span<Trial* const> trials);
   std::chrono::seconds time_limit() const;
 
   RealRuntime& runtime_;
   const target::Profile& profile_;
+  bool takes_scalars_ = true;
 };
 
 }  // namespace nnferry::probe

@@ -8,6 +8,7 @@
 #include "interp/interpreter.h"
 #include "opset/move_model.h"
 #include "probe/operands.h"
+#include "target/attribute_choices.h"
 #include "target/legality.h"
 #include "target/profile.h"
 
@@ -52,15 +53,12 @@ bool feed_constant(Node& node, size_t position, Feeds& feeds) {
   return true;
 }
 
-bool state_default(Node& node, const std::string& name) {
-  const AttributeSpec* spec = node.schema->attribute(name);
-  if (spec == nullptr || node.attribute(name) != nullptr) return false;
-  if (spec->type == AttributeType::kInt && !spec->default_ints.empty()) {
-    node.add_attribute({name, spec->default_ints.front()});
-  } else if (spec->type == AttributeType::kString && !spec->default_strings.empty()) {
-    node.add_attribute({name, spec->default_strings.front()});
-  }
-  return node.attribute(name) != nullptr;
+// Returns false if that changes nothing.
+bool state_default(Node& node, const AttributeSpec* spec) {
+  if (spec == nullptr || node.attribute(spec->name) != nullptr) return false;
+  const std::optional<Attribute> attribute = target::stated_default(*spec);
+  if (attribute) node.add_attribute(*attribute);
+  return attribute.has_value();
 }
 
 // The mover widens a type that an older version lacks.
@@ -86,17 +84,24 @@ std::unique_ptr<Trial> varied_trial(const Row& row, const Variation& variation, 
   Node* subject = find_subject(built.model, row);
   if (subject == nullptr) return nullptr;
   if (variation.fed_input && !feed_constant(*subject, *variation.fed_input, built.feeds)) return nullptr;
-  if (!variation.stated_default.empty() && !state_default(*subject, variation.stated_default)) return nullptr;
+  if (!variation.stated_default.empty() &&
+      !state_default(*subject, subject->schema->attribute(variation.stated_default)))
+    return nullptr;
+  bool has_more_attributes = false;
+  for (const AttributeSpec& spec : subject->schema->attributes)
+    has_more_attributes |= variation.states_all_defaults && state_default(*subject, &spec);
   if (!find_all_faults(built.model).empty()) return nullptr;
   const bool tests_type = varies_type(row) && !row.op_type.empty();
   if (tests_type && !has_operand_of_type(*subject, variation.placeholders.dtype)) return nullptr;
   std::vector<Datum> expected = Interpreter(built.model).run(built.feeds);
-  return std::make_unique<Trial>(Trial{.row = row,
-                                       .label = label_of(row, variation, *subject),
-                                       .model = std::move(built.model),
-                                       .feeds = std::move(built.feeds),
-                                       .expected = std::move(expected),
-                                       .subject = subject});
+  return std::make_unique<Trial>(Trial{
+      .row = row,
+      .variation = variation,
+      .label = label_of(row, variation, *subject) + (has_more_attributes ? ", all defaults are stated" : ""),
+      .model = std::move(built.model),
+      .feeds = std::move(built.feeds),
+      .expected = std::move(expected),
+      .subject = subject});
 }
 
 }  // namespace

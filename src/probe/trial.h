@@ -14,6 +14,7 @@ struct Variation {
   Placeholders placeholders;
   std::optional<size_t> fed_input;  // a constant input of the operator that is fed at run time instead
   std::string stated_default;       // an attribute that is written out with its default value
+  bool states_all_defaults = false;
 };
 
 struct Failure {
@@ -25,6 +26,7 @@ struct Failure {
 // One small model, what it must compute, and what the runtime made of it.
 struct Trial {
   Row row;
+  Variation variation;
   std::string label;
   Model model;  // with its facts
   Feeds feeds;

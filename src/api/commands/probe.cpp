@@ -4,7 +4,6 @@
 
 #include "base/files/atomic_file.h"
 #include "base/options.h"
-#include "base/text.h"
 #include "target/profile_file.h"
 
 namespace nnferry {
@@ -26,16 +25,10 @@ ProbeReport probe_runtime(const ProbeOptions& options) {
     file->commit();
   }
 
-  ProbeReport report = {.profile = std::make_shared<target::Profile>(std::move(measurement.profile)),
-                        .output_path = options.output_path,
-                        .form_count = measurement.form_count,
-                        .failures = std::move(measurement.failures)};
-  for (const probe::FailedForm& failure : report.failures) {
-    if (failure.is_excluded) continue;
-    report.notes.push_back(fmt::format("the profile cannot tell this from a form that works, but {}: {}",
-                                       failure.kind, failure.form));
-  }
-  return report;
+  return {.profile = std::make_shared<target::Profile>(std::move(measurement.profile)),
+          .output_path = options.output_path,
+          .form_count = measurement.form_count,
+          .failures = std::move(measurement.failures)};
 }
 
 }  // namespace nnferry

@@ -20,7 +20,6 @@ struct ProbeReport {
   std::string output_path;
   int64_t form_count = 0;
   std::vector<probe::FailedForm> failures;
-  std::vector<std::string> notes;
 };
 
 // Measures the profile of a real runtime.

@@ -1,10 +1,11 @@
 R"rows(
 == Abs Neg Relu Sigmoid Tanh Erf Exp Sin Cos Sinh Cosh Asinh Atan Sign Softplus Softsign Mish Expm1 Identity
 Op(T[*])
-== HardSwish Ceil Floor Round
+== HardSwish Ceil Floor
 Op(T[*]~-4:4)
+// Every trial has ties, since a profile cannot exclude the values of an input.
 == Round
-Op(fed [1,6]{-2.5,-1.5,-0.5,0.5,1.5,2.5})
+Op(fed T[*]{-2.5,-1.5,-0.5,0.5,1.5,2.5,0.25,-1.75,3})
 == Sqrt Log Log1p Reciprocal
 Op(T[*]~0.5:4)
 == Acos Asin Atanh Tan
@@ -18,9 +19,10 @@ Op<alpha=0.5>([1,4,6,8])
 Op(T[*]~-4:4)
 Op<alpha=0.16666667,beta=0.5>([1,4,6,8]~-4:4)
 Op<alpha=0.5,beta=0.25>([1,4,6,8]~-4:4)
+// Below zero it is small enough to show an approximation, whose error a quantizer behind it would magnify.
 == Gelu
-Op(T[*])
-Op<approximate="tanh">([1,4,6,8])
+Op(T[*]~-4:0.125)
+Op<approximate="tanh">([*])
 == Shrink
 Op<bias=1.0,lambd=1.0>(T[*])
 == PRelu
@@ -28,7 +30,13 @@ Op(T[1,4,6,8], const T[4,1,1])
 Op([1,4,6,8], [1]{0.25})
 Op([1,8], const [8])
 Op([1,4,8], const [4,1])
+Op([1,4,6,8], const [1,4,1,1])
 Op([1,4,6,8], const [8])
+Op([1,6,8], const [8])
+Op([1,6,8], const [1,1,8])
+Op([1,4,6,8], const [1,1,1,8])
+Op([1,4,6,8], const [4,6,8])
+Op([1,2,4,6,8], const [8])
 == Clip
 Op(T[*], T{0}, T{1})
 Op([1,4,6,8], -0.5)
@@ -64,6 +72,7 @@ Op([1,4,6,8], [1,4,1,1])
 == Pow
 Op(T[*], T{2})
 Op([1,4,6,8], 3.0)
+Op([1,4,6,8], 4.0)
 Op([1,4,6,8]~0.5:2, -0.5)
 Op([1,4,6,8]~0.5:2, [1,4,6,8])
 Op(2.0, [1,4,6,8])
@@ -74,9 +83,11 @@ Op(int32[1,8]~0..20, int32{3})
 Op(int64[1,16]~-9..9, 4)
 Op<fmod=1>(T[1,4,6,8], T[1,4,6,8]~0.5:2)
 == Equal Less Greater LessOrEqual GreaterOrEqual
-Op(T[*]~0..2, T[*]~0..2)
-Op([1,4,6,8]~0..2, 1.0)
-Op([1,1,6,1]~0..2, [1,1,1,8]~0..2)
+Op(T[*]~-2..2, T[*]~-2..2)
+Op([1,4,6,8]~-2..2, -1.0)
+Op(-1.0, [1,4,6,8]~-2..2)
+Op([1,1,1,8]~-2..2, [1,1,6,1]~-2..2)
+Op([1,1,6,1]~-2..2, [1,1,1,8]~-2..2)
 Op(int64[1,8]~0..2, 1)
 == Equal
 Op(bool[1,8], const bool[1,8])
@@ -169,14 +180,18 @@ Op([1,4,6,8], [1,1,8,6])
 Op([1,2,4,6,8], [1,2,4,8,6])
 Op(const [4,6], [1,6,8])
 Op([1,6,8], const [8])
+Op([1,5,4,3], const [1,5,3,6])
+Op([4,5,1,3], const [1,5,3,6])
 == Gemm
 Op<transB=1>(T[1,8], const T[4,8], const T[4])
 Op([6,8], const [8,4], const [4])
 Op([6,8], const [8,4])
 Op<transA=1>([8,6], const [8,4], const [4])
+Op<transA=1>([10,2], const [10,3], const [3])
 Op<alpha=0.5>([6,8], const [8,4], const [4])
 Op<beta=0.5>([6,8], const [8,4], const [4])
 Op([6,8], const [8,4], const [6,4])
+Op([6,8], const [8,4], [6,1])
 == Einsum
 Op<equation="bij,bjk->bik">(T[1,6,8], T[1,8,4])
 Op<equation="bhid,bhjd->bhij">([1,4,6,8], [1,4,5,8])

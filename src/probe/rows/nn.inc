@@ -29,6 +29,8 @@ Op<kernel_shape=[2,2]>(T[1,2,4,4], const T[2,2,2,2], T[1,8,3,3]~-0.5:0.5)
 == MaxPool AveragePool LpPool
 Op<kernel_shape=[2,2],strides=[2,2]>(T[1,4,6,8])
 Op<kernel_shape=[3,3],strides=[1,1],pads=[1,1,1,1]>([1,4,6,8])
+Op<kernel_shape=[3,3],strides=[2,2],pads=[0,0,0,0]>([1,4,6,8])
+Op<kernel_shape=[5,5],strides=[1,1],pads=[2,2,2,2]>([1,4,6,8])
 Op<kernel_shape=[3,3],strides=[1,1],pads=[0,0,1,1]>([1,4,6,8])
 Op<kernel_shape=[3,3],strides=[2,2],ceil_mode=1>([1,4,6,8])
 Op<kernel_shape=[2,2],strides=[1,1],dilations=[1,1]>([1,4,6,8])
@@ -43,6 +45,7 @@ Op<kernel_shape=[2,2]>([1,4,6,8])
 Op:2<kernel_shape=[2,2],strides=[2,2]>([1,4,6,8])
 == AveragePool
 Op<kernel_shape=[3,3],strides=[1,1],pads=[1,1,1,1],count_include_pad=1>([1,4,6,8])
+Op<kernel_shape=[3,3],strides=[2,2],pads=[1,1,1,1],ceil_mode=1,count_include_pad=1>([1,4,6,8])
 == GlobalAveragePool GlobalMaxPool GlobalLpPool
 Op(T[1,4,6,8])
 Op([1,4,8])
@@ -109,30 +112,32 @@ Op(T[1,2,6,8], const T[10,4], const T[10,4], int64[1,6]~0..9)
 Op<interleaved=1>([1,2,6,8], const [10,4], const [10,4], int64[1,6]~0..9)
 Op([1,2,6,8], [1,6,4], [1,6,4])
 
+// Some converters know these only with the nodes by which exporters remove the axis of the directions.
 == LSTM
-Op<hidden_size=4>(T[5,1,3], const T[1,16,3], const T[1,16,4]~-1:1, const T[1,32])
+Squeeze(Op<hidden_size=4>(T[5,1,3], const T[1,16,3], const T[1,16,4]~-1:1, const T[1,32]), {1})
 Op:3<hidden_size=4>([5,1,3], const [1,16,3], const [1,16,4]~-1:1, const [1,32], _, const [1,1,4], const [1,1,4])
 Op:3<hidden_size=4>([5,1,3], const [1,16,3], const [1,16,4]~-1:1, const [1,32], _, [1,1,4], [1,1,4])
-Op<hidden_size=4,direction="bidirectional">([5,1,3], const [2,16,3], const [2,16,4]~-1:1, const [2,32])
-Op<hidden_size=4,direction="reverse">([5,1,3], const [1,16,3], const [1,16,4]~-1:1, const [1,32])
+Reshape(Transpose<perm=[0,2,1,3]>(Op<hidden_size=4,direction="bidirectional">([5,1,3], const [2,16,3], const [2,16,4]~-1:1, const [2,32])), {0,0,-1})
+Squeeze(Op<hidden_size=4,direction="reverse">([5,1,3], const [1,16,3], const [1,16,4]~-1:1, const [1,32]), {1})
 Op<hidden_size=4,layout=1>([2,5,3], const [1,16,3], const [1,16,4]~-1:1, const [1,32])
-Op<hidden_size=4,clip=0.5>([5,1,3], const [1,16,3], const [1,16,4]~-1:1, const [1,32])
-Op<hidden_size=4>([5,1,3], const [1,16,3], const [1,16,4]~-1:1)
-Op<hidden_size=4>([5,1,3], const [1,16,3], const [1,16,4]~-1:1, const [1,32], int32[1]{3})
-Op<hidden_size=4>([5,1,3], const [1,16,3], const [1,16,4]~-1:1, const [1,32], _, _, _, const [1,12])
+Squeeze(Op<hidden_size=4,clip=0.5>([5,1,3], const [1,16,3], const [1,16,4]~-1:1, const [1,32]), {1})
+Squeeze(Op<hidden_size=4>([5,1,3], const [1,16,3], const [1,16,4]~-1:1), {1})
+Squeeze(Op<hidden_size=4>([5,1,3], const [1,16,3], const [1,16,4]~-1:1, const [1,32], int32[1]{3}), {1})
+Squeeze(Op<hidden_size=4>([5,1,3], const [1,16,3], const [1,16,4]~-1:1, const [1,32], _, _, _, const [1,12]), {1})
 == GRU
-Op<hidden_size=4,linear_before_reset=1>(T[5,1,3], const T[1,12,3], const T[1,12,4]~-1:1, const T[1,24])
-Op<hidden_size=4>([5,1,3], const [1,12,3], const [1,12,4]~-1:1, const [1,24])
-Op<hidden_size=4,linear_before_reset=1>([5,1,3], const [1,12,3], const [1,12,4]~-1:1, const [1,24], _, const [1,1,4])
+Squeeze(Op<hidden_size=4,linear_before_reset=1>(T[5,1,3], const T[1,12,3], const T[1,12,4]~-1:1, const T[1,24]), {1})
+Squeeze(Op<hidden_size=4>([5,1,3], const [1,12,3], const [1,12,4]~-1:1, const [1,24]), {1})
+Squeeze(Op<hidden_size=4,linear_before_reset=1>([5,1,3], const [1,12,3], const [1,12,4]~-1:1, const [1,24], _, const [1,1,4]), {1})
 Op:2<hidden_size=4,linear_before_reset=1>([5,1,3], const [1,12,3], const [1,12,4]~-1:1, const [1,24], _, const [1,1,4])
-Op<hidden_size=4,linear_before_reset=1,direction="bidirectional">([5,1,3], const [2,12,3], const [2,12,4]~-1:1, const [2,24])
-Op<hidden_size=4,linear_before_reset=1,direction="reverse">([5,1,3], const [1,12,3], const [1,12,4]~-1:1, const [1,24])
+Reshape(Transpose<perm=[0,2,1,3]>(Op<hidden_size=4,linear_before_reset=1,direction="bidirectional">([5,1,3], const [2,12,3], const [2,12,4]~-1:1, const [2,24])), {0,0,-1})
+Reshape(Transpose<perm=[0,2,1,3]>(Op<hidden_size=4,linear_before_reset=1,direction="bidirectional">([5,1,3], const [2,12,3], const [2,12,4]~-1:1, const [2,24], _, const [2,1,4])), {0,0,-1})
+Squeeze(Op<hidden_size=4,linear_before_reset=1,direction="reverse">([5,1,3], const [1,12,3], const [1,12,4]~-1:1, const [1,24]), {1})
 Op<hidden_size=4,linear_before_reset=1,layout=1>([2,5,3], const [1,12,3], const [1,12,4]~-1:1, const [1,24])
-Op<hidden_size=4,linear_before_reset=1>([5,1,3], const [1,12,3], const [1,12,4]~-1:1, const [1,24], int32[1]{3})
+Squeeze(Op<hidden_size=4,linear_before_reset=1>([5,1,3], const [1,12,3], const [1,12,4]~-1:1, const [1,24], int32[1]{3}), {1})
 == RNN
-Op<hidden_size=4>(T[5,1,3], const T[1,4,3], const T[1,4,4]~-1:1, const T[1,8])
+Squeeze(Op<hidden_size=4>(T[5,1,3], const T[1,4,3], const T[1,4,4]~-1:1, const T[1,8]), {1})
 Op:2<hidden_size=4>([5,1,3], const [1,4,3], const [1,4,4]~-1:1, const [1,8], _, const [1,1,4])
-Op<hidden_size=4,direction="bidirectional">([5,1,3], const [2,4,3], const [2,4,4]~-1:1, const [2,8])
+Reshape(Transpose<perm=[0,2,1,3]>(Op<hidden_size=4,direction="bidirectional">([5,1,3], const [2,4,3], const [2,4,4]~-1:1, const [2,8])), {0,0,-1})
 Op<hidden_size=4,layout=1>([2,5,3], const [1,4,3], const [1,4,4]~-1:1, const [1,8])
 
 == Resize
@@ -178,6 +183,8 @@ Op<center_point_box=1>(fed [1,3,4]{1,1,2,2,1,1,2,2.25,5,5,2,2}, fed [1,1,3]{0.5,
 == QuantizeLinear DequantizeLinear
 DequantizeLinear(QuantizeLinear([1,4,6,8]~-9..9, 3.0, int8{0}), 3.0, int8{0})
 DequantizeLinear(QuantizeLinear([1,4,6,8]~-9..9, 3.0, int8{5}), 3.0, int8{5})
+DequantizeLinear(QuantizeLinear([1,4,6,8]~0..600, 3.0, int8{-128}), 3.0, int8{-128})
+DequantizeLinear(QuantizeLinear([1,10]~-9..9, 3.0, int8{2}), 3.0, int8{2})
 DequantizeLinear(QuantizeLinear([1,4,6,8]~-9..9, 3.0, uint8{128}), 3.0, uint8{128})
 DequantizeLinear(QuantizeLinear([1,4,6,8]~-9..9, 3.0, int16{0}), 3.0, int16{0})
 DequantizeLinear(QuantizeLinear([1,4,6,8]~-9..9, 3.0, uint16{128}), 3.0, uint16{128})
@@ -206,7 +213,9 @@ Op(uint8[6,8]~0..9, 1.0, uint8{4}, const int8[8,4]~-3..3, 1.0, int8{0}, 3.0, uin
 Op(uint8[6,8]~0..9, 1.0, uint8{4}, const uint8[8,4]~0..6, 1.0, uint8{3}, 3.0, uint8{128})
 Op(int8[6,8]~0..9, 1.0, int8{4}, const int8[8,4]~-3..3, 1.0, int8{0}, 3.0, int8{0})
 
-== com.microsoft.Gelu com.microsoft.FastGelu com.microsoft.QuickGelu
+== com.microsoft.Gelu
+Op(T[1,6,8]~-4:0.125)
+== com.microsoft.FastGelu com.microsoft.QuickGelu
 Op(T[1,6,8])
 == com.microsoft.BiasGelu
 Op(T[1,6,8], const T[8])

@@ -203,7 +203,10 @@ RuntimeRun RealRuntime::run(const Model& model, std::span<const Feeds> samples,
   if (child_ == nullptr || child_->has_ended()) start();
   const TemporaryFolder folder;
   const std::string path = folder.path() + "/model.onnx";
-  write_onnx(model, path);
+  // Users rename models, so a runtime must find the data file by the name that the model gives.
+  const std::string written = folder.path() + "/written.onnx";
+  write_onnx(model, written);
+  std::filesystem::rename(written, path);
   const std::vector<std::string> request = run_request(path, *model.graph, samples);
   const auto deadline = std::chrono::steady_clock::now() + time_limit;
   try {

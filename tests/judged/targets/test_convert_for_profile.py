@@ -287,7 +287,7 @@ def test_check_lists_all_that_is_not_legal(tmp_path):
 
 def test_a_listed_profile_can_be_saved_and_used(tmp_path):
     listed = json.loads(nnferry("targets", "--json").stdout)["targets"]
-    assert all(entry["probed"] != entry["name"].startswith(("ncnn", "tensorrt")) for entry in listed)
+    assert all(entry["probed"] != entry["name"].startswith("tensorrt") for entry in listed)
     assert [line.split()[0] for line in nnferry("targets").stdout.splitlines()[1:]] == [
         entry["name"] for entry in listed
     ]

@@ -40,6 +40,8 @@ class InferenceSession:
                 os.abort()
             if node.op_type == "Abs" and operand.elem_type == onnx.TensorProto.INT64:
                 raise ValueError("no kernel")
+            if node.op_type == "Elu" and not node.attribute:
+                raise ValueError("alpha is missing")
             if node.op_type == "DepthToSpace":  # it ignores the mode
                 node.attribute.sort(key=lambda attribute: attribute.name)
                 del node.attribute[1:]
@@ -95,7 +97,7 @@ def faulty(tmp_path_factory):
     python = folder / "python"
     python.write_text(f'#!/bin/sh\nPYTHONPATH="{folder}" exec "{sys.executable}" "$@"\n')
     python.chmod(0o755)
-    profile, printed = probe(folder, python, "Abs,DepthToSpace,Mul,Sigmoid", "--json")
+    profile, printed = probe(folder, python, "Abs,DepthToSpace,Elu,Mul,Sigmoid", "--json")
     return profile, json.loads(printed)
 
 
@@ -111,7 +113,7 @@ def test_limits_of_whole_models_are_found(faulty):
 
 
 def test_each_kind_of_failure_is_reported(faulty):
-    kinds = {failure["kind"] for failure in faulty[1]["failures"] if failure["excluded"]}
+    kinds = {failure["kind"] for failure in faulty[1]["failures"]}
     assert kinds == {"it is refused", "it crashes", "the result is wrong"}
 
 
@@ -124,6 +126,8 @@ def test_each_kind_of_failure_is_reported(faulty):
         ("4", "i = Cast <to = 7> (x) a = Abs (i) y = Cast <to = 1> (a)", False),
         ("1,4,2,2", "y = DepthToSpace <blocksize = 2> (x)", True),
         ("1,4,2,2", 'y = DepthToSpace <blocksize = 2, mode = "CRD"> (x)', False),
+        ("4", "y = Elu <alpha = 1.0> (x)", True),
+        ("4", "y = Elu (x)", False),
         ("4", "s = Sigmoid (x) y = Mul (x, s)", True),
         ("4", "s = Sigmoid (x) y = Mul (s, x)", False),
     ],

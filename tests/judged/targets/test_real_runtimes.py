@@ -72,6 +72,29 @@ def test_small_models_are_right_in_the_runtime(tmp_path, target):
     assert fault_of(model, tmp_path, target) == ""
 
 
+@pytest.mark.parametrize("target", ["opencv-4.10", "mnn", "ncnn"])
+def test_the_profile_alone_avoids_known_faults(tmp_path, target):
+    model = case("known_faults")
+    convert(model, tmp_path, "--target", target)
+    assert fault_of(model, tmp_path, target) == ""
+
+
+def test_only_the_mask_becomes_float_for_ncnn(tmp_path):
+    model = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["" : 17]>
+        g (int64[1,3] ids, int64[1,3,1] mask) => (float[1,3,2] y) <float[2,2] table = {1,2,3,4}> {
+          rows = Gather <axis = 0> (table, ids)
+          weights = Cast <to = 1> (mask)
+          y = Mul (rows, weights)
+        }""")
+    convert(model, tmp_path, "--target", "ncnn")
+    types = [port.type.tensor_type.elem_type for port in onnx.load(tmp_path / "out.onnx").graph.input]
+    assert types == [onnx.TensorProto.INT64, onnx.TensorProto.FLOAT]
+    feeds = {"ids": np.array([[1, 0, 1]]), "mask": np.array([[[1], [1], [0]]])}
+    expected = run_onnxruntime(model, feeds)
+    assert fault_in_runtime("ncnn", python_of("ncnn"), tmp_path / "out.onnx", feeds, expected) == ""
+
+
 def test_a_miscomputed_piece_gets_another_form_and_an_entry_that_remembers_it(tmp_path):
     model, target = side_by_side("small_classifier", "hard_sigmoid_gate"), "opencv-4.10"
     profile = trusting_profile(tmp_path, "opencv")
