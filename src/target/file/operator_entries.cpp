@@ -1,27 +1,16 @@
+#include "target/file/operator_entries.h"
+
 #include <algorithm>
-#include <functional>
 #include <utility>
 
 #include "base/error.h"
 #include "base/near_names.h"
 #include "base/text.h"
 #include "schema/schema.h"
-#include "target/json_entry.h"
-#include "target/profile_file.h"
+#include "target/file/plain_entries.h"
 
 namespace nnferry::target {
 namespace {
-
-using JsonType = JsonEntry::Type;
-using Words = std::vector<std::string>;
-
-void require_among(const JsonEntry& entry, const std::string& name, const Words& known,
-                   std::string_view kind) {
-  if (std::ranges::count(known, name) > 0) return;
-  std::string remedy = suggest_names(name, known);
-  if (remedy.empty() && !known.empty()) remedy = "there are " + join(known);
-  entry.reject(fmt::format("there is no {} {}", kind, quote(name)), remedy);
-}
 
 // The names of an operator's parts, in any of its versions. An operator that nnferry does not know has none.
 struct PartNames {
@@ -45,11 +34,6 @@ struct PartNames {
   }
 };
 
-std::string domain_in_key(const std::string& key) {
-  const size_t dot = key.rfind('.');
-  return dot == std::string::npos ? "" : key.substr(0, dot);
-}
-
 // Empty for a vendor's own operator, whose domain must be among the opsets.
 std::span<const Schema> versions_of_key(const JsonEntry& entry, const std::string& key,
                                         const Profile& profile) {
@@ -69,31 +53,6 @@ std::span<const Schema> versions_of_key(const JsonEntry& entry, const std::strin
   const std::string near = suggest_names(key, known);
   entry.reject("there is no operator " + quote(key),
                near.empty() ? "write a vendor's own as DOMAIN.NAME, and list its domain in 'opsets'" : near);
-}
-
-Interval read_interval(const JsonEntry& entry) {
-  if (entry.is(JsonType::kNumber)) return {entry.whole_number(), entry.whole_number()};
-  if (!entry.is(JsonType::kList) || entry.items().size() != 2)
-    entry.reject("expected [first, last] or one number");
-  const JsonEntry& last = entry.items().back();
-  const Interval interval = {entry.items().front().whole_number(),
-                             last.is(JsonType::kNull) ? Interval::kUnbounded : last.whole_number()};
-  if (interval.first > interval.last) entry.reject("the range ends before it starts");
-  return interval;
-}
-
-DTypes read_types(const JsonEntry& entry) {
-  DTypes types;
-  for (const JsonEntry& item : entry.items()) {
-    const DType type = dtype_named(item.text()).value_or(DType::kUnknown);
-    if (type == DType::kUnknown) {
-      Words known;
-      for (int code = 1; code < kDTypeCount; ++code) known.emplace_back(name_of(dtype_from_code(code)));
-      require_among(item, item.text(), known, "element type");
-    }
-    types.push_back(type);
-  }
-  return types;
 }
 
 AttributeValue read_attribute_value(const JsonEntry& entry) {
@@ -150,15 +109,6 @@ std::map<std::string, Item> read_by_operand(const JsonEntry& entry, const PartNa
   return items;
 }
 
-Words read_names(const JsonEntry& entry, const Words* known, std::string_view kind) {
-  Words names;
-  for (const JsonEntry& item : entry.items()) {
-    if (known != nullptr) require_among(item, item.text(), *known, kind);
-    names.push_back(item.text());
-  }
-  return names;
-}
-
 std::map<std::string, Interval> read_input_ranges(const JsonEntry& entry, const PartNames& parts) {
   std::map<std::string, Interval> ranges;
   for (const JsonEntry& member : entry.members()) {
@@ -194,25 +144,6 @@ Form read_form(const JsonEntry& entry, std::span<const Schema> versions) {
     entry.member("versions")->reject("the operator has no such version", "it has " + join(numbers));
   }
   return form;
-}
-
-void read_operator(const JsonEntry& entry, Profile& profile) {
-  const std::string& key = entry.key();
-  const auto versions =
-      key == kOtherOperators ? std::span<const Schema>() : versions_of_key(entry, key, profile);
-  std::vector<Form> forms;
-  if (entry.is(JsonType::kFlag)) {
-    forms.resize(entry.flag() ? 1 : 0);
-  } else if (entry.is(JsonType::kObject)) {
-    forms.push_back(read_form(entry, versions));
-  } else if (entry.is(JsonType::kList)) {
-    for (const JsonEntry& item : entry.items()) forms.push_back(read_form(item, versions));
-  } else {
-    entry.reject("expected true, false, a form or a list of forms");
-  }
-  if (!forms.empty() && !profile.opsets.contains(domain_in_key(key)))
-    entry.reject("its domain is not legal", fmt::format("list {} in 'opsets'", quote(domain_in_key(key))));
-  profile.operators[key] = std::move(forms);
 }
 
 // Checks the pattern's operators, and lists its names. Each gets the versions of the operator that computes
@@ -264,10 +195,30 @@ Condition read_condition(const JsonEntry& entry, std::span<const Schema> produce
   return condition;
 }
 
-const JsonEntry& required_member(const JsonEntry& object, std::string_view key) {
-  const JsonEntry* member = object.member(key);
-  if (member == nullptr) object.reject(fmt::format("the key {} is missing", quote(key)));
-  return *member;
+}  // namespace
+
+std::string domain_in_key(const std::string& key) {
+  const size_t dot = key.rfind('.');
+  return dot == std::string::npos ? "" : key.substr(0, dot);
+}
+
+void read_operator(const JsonEntry& entry, Profile& profile) {
+  const std::string& key = entry.key();
+  const auto versions =
+      key == kOtherOperators ? std::span<const Schema>() : versions_of_key(entry, key, profile);
+  std::vector<Form> forms;
+  if (entry.is(JsonType::kFlag)) {
+    forms.resize(entry.flag() ? 1 : 0);
+  } else if (entry.is(JsonType::kObject)) {
+    forms.push_back(read_form(entry, versions));
+  } else if (entry.is(JsonType::kList)) {
+    for (const JsonEntry& item : entry.items()) forms.push_back(read_form(item, versions));
+  } else {
+    entry.reject("expected true, false, a form or a list of forms");
+  }
+  if (!forms.empty() && !profile.opsets.contains(domain_in_key(key)))
+    entry.reject("its domain is not legal", fmt::format("list {} in 'opsets'", quote(domain_in_key(key))));
+  profile.operators[key] = std::move(forms);
 }
 
 Avoided read_avoided(const JsonEntry& entry, const Profile& profile) {
@@ -292,99 +243,6 @@ Avoided read_avoided(const JsonEntry& entry, const Profile& profile) {
   }
   if (const JsonEntry* reason = entry.member("reason")) avoided.reason = reason->text();
   return avoided;
-}
-
-void read_opsets(const JsonEntry& entry, Profile& profile) {
-  for (const JsonEntry& member : entry.members()) {
-    const std::string domain(canonical_domain(member.key()));
-    if (lowercase(domain) == "onnx" || lowercase(domain) == "default")
-      member.reject("there is no such domain", "the default one is 'ai.onnx'");
-    if (member.is(JsonType::kFlag) && !member.flag()) {
-      profile.opsets.erase(domain);
-    } else {
-      profile.opsets[domain] = read_interval(member);
-    }
-  }
-  if (!profile.opsets.contains("")) entry.reject("the default domain 'ai.onnx' is missing");
-}
-
-// A misspelled domain would pass for a vendor's, and the range would silently not apply.
-void require_operators_of_domains(const JsonEntry& opsets, const Profile& profile) {
-  for (const JsonEntry& member : opsets.members()) {
-    const std::string& domain = member.key();
-    const auto covers_it = [&](const auto& entry) {
-      return domain_in_key(entry.first) == domain ||
-             (entry.first == kOtherOperators && !entry.second.empty());
-    };
-    if (profile.opsets.contains(domain) && newest_opset(domain) == 0 &&
-        std::ranges::none_of(profile.operators, covers_it))
-      member.reject("nnferry does not know this domain, and no operator has it", "check its spelling");
-  }
-}
-
-// With null, a profile lifts the limit of the one that it extends.
-template <class Read>
-auto read_limit(const JsonEntry& entry, Read read) {
-  return entry.is(JsonType::kNull) ? std::nullopt : std::optional(std::invoke(read, entry));
-}
-
-Profile read_base(const JsonEntry& root, const BaseLoader& load_base) {
-  const JsonEntry* extends = root.member("extends");
-  if (extends == nullptr) {
-    required_member(root, "opsets");
-    required_member(root, "operators");
-    return {};
-  }
-  const std::string& name = extends->text();
-  try {
-    Profile base = load_base(name);
-    base.name.clear();
-    base.description.clear();
-    base.probed = false;
-    return base;
-  } catch (const Error& error) {
-    extends->reject(error.problems().front().text());
-  }
-}
-
-}  // namespace
-
-Profile parse_profile(std::string_view text, const BaseLoader& load_base) {
-  const JsonEntry root = JsonEntry::parse(text);
-  if (const JsonEntry& format = required_member(root, "format"); format.whole_number() != kProfileFormat) {
-    format.reject(fmt::format("this release reads format {}, not {}", kProfileFormat, format.whole_number()),
-                  format.whole_number() > kProfileFormat ? "use a newer nnferry" : "");
-  }
-  root.allow_keys(Words{"format", "name", "extends", "runtime", "version", "description", "probed", "opsets",
-                        "ir_version", "external_data", "free_sizes", "unused_inputs", "folds_shapes",
-                        "skipped_passes", "input_types", "output_types", "operators", "avoid"});
-  Profile profile = read_base(root, load_base);
-  for (const JsonEntry& member : root.members()) {
-    const std::string& key = member.key();
-    if (key == "name") profile.name = member.text();
-    if (key == "runtime") profile.runtime = member.text();
-    if (key == "version") profile.version = member.text();
-    if (key == "description") profile.description = member.text();
-    if (key == "probed") profile.probed = member.flag();
-    if (key == "opsets") read_opsets(member, profile);
-    if (key == "ir_version") profile.ir_version = read_limit(member, &JsonEntry::whole_number);
-    if (key == "external_data") profile.external_data = member.flag();
-    if (key == "free_sizes") profile.free_sizes = member.flag();
-    if (key == "unused_inputs") profile.unused_inputs = member.flag();
-    if (key == "folds_shapes") profile.folds_shapes = member.flag();
-    if (key == "skipped_passes") profile.skipped_passes = read_names(member, nullptr, "pass");
-    if (key == "input_types") profile.input_types = read_limit(member, read_types);
-    if (key == "output_types") profile.output_types = read_limit(member, read_types);
-  }
-  // These come last, since they depend on the domains.
-  if (const JsonEntry* operators = root.member("operators")) {
-    for (const JsonEntry& member : operators->members()) read_operator(member, profile);
-  }
-  if (const JsonEntry* opsets = root.member("opsets")) require_operators_of_domains(*opsets, profile);
-  if (const JsonEntry* avoid = root.member("avoid")) {
-    for (const JsonEntry& item : avoid->items()) profile.avoid.push_back(read_avoided(item, profile));
-  }
-  return profile;
 }
 
 }  // namespace nnferry::target

@@ -1,4 +1,4 @@
-#include "target/json_entry.h"
+#include "target/file/json_entry.h"
 
 #include <algorithm>
 #include <cmath>
