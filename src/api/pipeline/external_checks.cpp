@@ -103,7 +103,13 @@ void ExternalChecks::run(const Job& job, const Model& saved, Verification& repor
     add(against_mxnet(job, saved, *mxnet_),
         advise("end the model before that layer with {}, or report this as a fault of nnferry",
                Option::kOutputs));
-  if (job.loaded.is_translation && empty()) report.gaps.add(translation_not_verified());
+  if (!job.loaded.is_translation || !empty()) return;
+  Problem gap = translation_not_verified();
+  // Beside a target, the Python is that of the target's runtime.
+  if (job.profile)
+    gap.remedy =
+        advise(fmt::format("give recorded outputs with {} and {{}}", Option::kInputs), Option::kExpect);
+  report.gaps.add(std::move(gap));
 }
 
 }  // namespace nnferry

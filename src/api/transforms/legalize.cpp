@@ -76,17 +76,27 @@ Legalizer::Legalizer(const RewriteOptions& options) : found_(target::find_profil
   require_fitting_options(profile(), options);
 }
 
-bool Legalizer::ban(Job& job, target::Profile stricter) {
-  if (target::illegal_nodes(stricter, legal_.value()).empty()) return false;
+PlanSearch Legalizer::search_for(target::Profile stricter) const {
   TargetSetting setting = search_->setting();
   setting.profile = std::make_shared<const target::Profile>(std::move(stricter));
-  PlanSearch search(setting, search_->opsets(), search_->unsimplified());
+  return {setting, search_->opsets(), search_->unsimplified()};
+}
+
+Remedy Legalizer::way_around(const Job& job, target::Profile stricter) const {
+  const PlanSearch search = search_for(std::move(stricter));
+  if (search.best()) return {};
+  return refusal_of(search, job.loaded.format != Format::kMxnet).problems().back().remedy;
+}
+
+bool Legalizer::ban(Job& job, target::Profile stricter) {
+  if (target::illegal_nodes(stricter, legal_.value()).empty()) return false;
+  PlanSearch search = search_for(std::move(stricter));
   // The present plan comes first, so that what has been learnt about the runtime still applies.
   std::optional<PlannedModel> planned;
   if (std::optional<LegalModel> legal = search.attempt(plan_)) planned = {plan_, std::move(*legal)};
   if (!planned) planned = search.best();
   if (!planned) return false;
-  found_.profile = job.profile = setting.profile;
+  found_.profile = job.profile = search.setting().profile;
   search_.emplace(std::move(search));
   adopt_again(job, std::move(*planned));
   return true;

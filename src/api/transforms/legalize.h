@@ -28,12 +28,17 @@ class Legalizer {
   // last with quantized layers in float.
   bool try_other_plan(Job& job);
 
+  // The options with which the model could be made legal for a profile that `ban` turned down. It may be
+  // empty.
+  Remedy way_around(const Job& job, target::Profile stricter) const;
+
   // A lossy transform that follows the target's. It is applied again to each new model.
   void set_follower(Transform& follower) { follower_ = &follower; }
 
  private:
   friend class Legalization;
 
+  PlanSearch search_for(target::Profile stricter) const;
   void start_search(Job& job, const Model& unsimplified);
   std::optional<PlannedModel> best_in_float(Job& job);
   void adopt(Job& job, PlannedModel planned);

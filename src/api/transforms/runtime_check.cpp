@@ -7,6 +7,7 @@
 #include "api/transforms/legalize.h"
 #include "base/text.h"
 #include "ir/clone.h"
+#include "target/model_check.h"
 #include "target/profile_file.h"
 #include "verify/runtimes/avoid_entry.h"
 #include "verify/runtimes/narrowing.h"
@@ -77,7 +78,7 @@ class RuntimeCheck final : public Transform {
     return true;
   }
 
-  std::optional<Problem> blame(Job& /*job*/, const Problem& failure) override {
+  std::optional<Problem> blame(Job& job, const Problem& failure) override {
     if (!is_mine(failure)) return std::nullopt;
     if (is_hopeless_) {
       return Problem{{},
@@ -92,8 +93,7 @@ class RuntimeCheck final : public Transform {
     return Problem{
         {},
         fmt::format("nnferry found no form of the model that works in {}{}", runtime_->title(), first),
-        advise("end the model before those nodes with {}, or use another version of the runtime",
-               Option::kOutputs),
+        way_out(job),
         Code::kRuntimeFails};
   }
 
@@ -101,6 +101,19 @@ class RuntimeCheck final : public Transform {
 
  private:
   static bool is_mine(const Problem& failure) { return failure.code == Code::kRuntimeFails; }
+
+  Remedy way_out(Job& job) const {
+    update_facts(job.model());
+    if (!target::inputs_with_free_sizes(*job.model().graph).empty())
+      return advise("runtimes take more with fixed sizes, so give yours with {}", Option::kShape);
+    Remedy remedy = first_unmet_ ? legalizer_->way_around(job, *first_unmet_) : Remedy();
+    if (!remedy.text.empty()) {
+      remedy.text = "as far as the profile tells, " + remedy.text;
+      return remedy;
+    }
+    return advise("end the model before those nodes with {}, or use another version of the runtime",
+                  Option::kOutputs);
+  }
 
   // A pass in another version than the user asked for would say nothing about theirs.
   void compare_versions(Job& job, const target::Profile& profile) const {
@@ -177,7 +190,10 @@ class RuntimeCheck final : public Transform {
   bool avoid(Job& job, const target::Avoided& entry) {
     target::Profile stricter = legalizer_->profile();
     stricter.avoid.push_back(entry);
-    if (!legalizer_->ban(job, std::move(stricter))) return false;
+    if (!legalizer_->ban(job, stricter)) {
+      if (!first_unmet_ && entry == entries_.back()) first_unmet_ = std::move(stricter);
+      return false;
+    }
     Problem note = last_failure_;
     note.what += ", so it has another form now";
     note.remedy = how_to_remember(entry);
@@ -195,7 +211,8 @@ class RuntimeCheck final : public Transform {
 
   std::optional<Problem> first_failure_;
   Problem last_failure_;
-  std::vector<target::Avoided> entries_;  // for the last failure
+  std::vector<target::Avoided> entries_;        // for the last failure
+  std::optional<target::Profile> first_unmet_;  // with the first entry for which no other form was found
   bool is_hopeless_ = false;
 };
 

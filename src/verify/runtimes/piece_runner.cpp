@@ -18,7 +18,7 @@ struct PieceEnds {
 };
 
 // Only values that no node of the piece reads become outputs, since an output in the middle would keep the
-// runtime from fusing nodes.
+// runtime from fusing nodes. Nor do sizes, which some runtimes compute with but cannot return.
 PieceEnds ends_of(const NodeList& piece, const Bindings& varying) {
   const std::unordered_set<const Node*> members(piece.begin(), piece.end());
   std::unordered_set<const Value*> read;
@@ -31,8 +31,9 @@ PieceEnds ends_of(const NodeList& piece, const Bindings& varying) {
   }
   for (const Node* node : piece) {
     for (Value* value : node->outputs()) {
-      if (value != nullptr && (value->is_output() || (value->is_used() && !read.contains(value))))
-        boundary.outputs.push_back(value);
+      if (value == nullptr) continue;
+      const bool is_open_end = value->is_used() && !read.contains(value) && !value->fact.symbolic;
+      if (value->is_output() || is_open_end) boundary.outputs.push_back(value);
     }
   }
   return boundary;

@@ -123,6 +123,7 @@ def test_nothing_is_written_if_no_form_works(tmp_path):
         model, tmp_path, "--target", trusting_profile(tmp_path, "opencv"), "--python", python, status=1
     )
     assert re.search(r"OpenCV 4\.10\.0 refuses [^;]*NonZero", printed) and "Sqrt" not in printed
+    assert "with --outputs b" in printed
     assert not (tmp_path / "out.onnx").exists()
 
 
