@@ -136,7 +136,7 @@ class Verifier {
           samples_.is_generated() ? std::nullopt : inputs.misfit(name, datum);
       if (misfit) throw Error(ErrorKind::kBadInput, {misfit->at("input " + quote(name))});
     }
-    return inputs.to_original(inputs.to_result(sample));
+    return inputs.nearest_sample(sample);
   }
 
   std::optional<Problem> output_misfit(const std::vector<Datum>& outputs) const {

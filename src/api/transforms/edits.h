@@ -14,6 +14,9 @@ namespace nnferry {
 // Gives inputs and outputs, named as the job's model has them now, other element types through a Cast.
 void change_port_types(Job& job, const std::vector<edits::PortType>& types);
 
+// Removes the inputs that nothing reads.
+void remove_unused_inputs(Job& job);
+
 // Makes int32 of the int64 inputs, outputs and inner values, except where a node needs int64. Fails on a
 // constant, or a value computed on the samples, that is out of range.
 void narrow_to_int32(Job& job);

@@ -68,10 +68,19 @@ Feeds PortChanges::to_original(Feeds result) const {
       if (change != step->end()) feed = {change->before, translated(change->backward, feed.datum)};
     }
     for (const PortChange& change : *step) {
-      if (change.after.empty()) result.push_back({change.before, change.backward(Datum())});
+      if (change.after.empty() && change.backward)
+        result.push_back({change.before, change.backward(Datum())});
     }
   }
   return result;
+}
+
+Feeds PortChanges::nearest_sample(const Feeds& original) const {
+  Feeds nearest = to_original(to_result(original));
+  for (const NamedDatum& feed : original) {
+    if (find_named(nearest, feed.name) == nullptr) nearest.push_back(feed);
+  }
+  return nearest;
 }
 
 std::set<std::string> PortChanges::names() const {

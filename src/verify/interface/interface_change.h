@@ -22,6 +22,7 @@ struct PortChange {
   std::string after;    // empty for an input that is gone
   Translation forward;  // from the original's value to the result's; it clamps what does not fit
   // For inputs only: the original's value for that of the result, which is omitted if the input is gone.
+  // It is unset for one that is gone because its value does not matter.
   Translation backward;
   // Why the result cannot hold this value of the original. The function may be unset.
   std::function<std::optional<Problem>(const Datum&)> misfit;
@@ -43,8 +44,10 @@ class PortChanges {
   std::optional<Problem> misfit(const std::string& name, Datum datum) const;
 
   Feeds to_result(const Feeds& original) const;
-  // For inputs only. After `to_result`, it gives the nearest sample that both models can take.
+  // These are for inputs only.
   Feeds to_original(Feeds result) const;
+  // The nearest sample of the original that both models can take.
+  Feeds nearest_sample(const Feeds& original) const;
 
   // Every name that a changed port has had.
   std::set<std::string> names() const;

@@ -101,7 +101,7 @@ RuntimeVerdict RuntimeReference::judge(RealRuntime& runtime, const Model& result
   for (Sample& sample : samples_) {
     inputs.push_back(interface.inputs.to_result(sample.inputs));
     // An input of a narrower type may not hold the sample exactly.
-    if (Feeds held = interface.inputs.to_original(inputs.back()); !are_same_feeds(held, sample.inputs))
+    if (Feeds held = interface.inputs.nearest_sample(sample.inputs); !are_same_feeds(held, sample.inputs))
       sample = {held, outputs_for(held)};
     expected.push_back(as_outputs_of(graph, interface.outputs, sample.outputs));
   }

@@ -178,6 +178,14 @@ def test_types_hold_for_an_operator_of_a_vendor(tmp_path, types, status):
     nnferry("check", saved(model_of("y = local.Magic(x)"), tmp_path), "--target", target, status=status)
 
 
+def test_an_input_that_nothing_reads_goes_where_the_runtime_needs_that(tmp_path):
+    model = model_of("s = Shape(other) y = Reshape(x, s)", inputs="float[2,4] x, float[2,4] other")
+    report = convert(saved(model, tmp_path), profile(tmp_path, unused_inputs=False))
+    assert "interface-changed" in codes(report, "notes") and "outputs-agree" in codes(report, "checked")
+    assert [port.name for port in onnx.load(tmp_path / "out.onnx").graph.input] == ["x"]
+    np.testing.assert_array_equal(run_onnxruntime(tmp_path / "out.onnx", X)["y"], X["x"])
+
+
 def test_weights_go_inside_where_the_runtime_needs_that(tmp_path):
     model = model_of("y = MatMul(x, big)", outputs="float[2,512] y")
     model.graph.initializer.append(onnx.numpy_helper.from_array(np.ones((4, 512), np.float32), "big"))

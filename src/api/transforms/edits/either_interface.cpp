@@ -77,7 +77,7 @@ std::vector<Datum> recording_for_result(const RunFile& file, const Job& job, con
 }
 
 void require_unchanged_by_edits(const Feeds& sample, const PortChanges& inputs) {
-  const Feeds nearest = inputs.to_original(inputs.to_result(sample));
+  const Feeds nearest = inputs.nearest_sample(sample);
   for (const auto& [name, datum] : sample) {
     const Tolerance allowed = default_tolerance(coarser_type(datum, inputs.to_result(name, datum)));
     require(

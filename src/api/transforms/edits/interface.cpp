@@ -14,6 +14,7 @@
 #include "edits/port_nodes.h"
 #include "ir/clone.h"
 #include "ir/traversal.h"
+#include "rewrite/cut.h"
 #include "simplify/interface.h"
 #include "verify/interface/translations.h"
 
@@ -258,6 +259,19 @@ std::string describe_change(const Graph& before, const Graph& after, const std::
 
 void change_port_types(Job& job, const std::vector<edits::PortType>& types) {
   if (!types.empty()) edit_job(job, {.dtypes = types});
+}
+
+void remove_unused_inputs(Job& job) {
+  if (std::ranges::all_of(job.model().graph->required_inputs(), &Value::is_used)) return;
+  EditedModel edited = {clone(job.model())};
+  std::vector<PortChange> changes;
+  for (const std::string& name : erase_unneeded(edited.model)) {
+    changes.push_back({.before = name});
+    edited.notes.add(Code::kInterfaceChanged,
+                     fmt::format("input {} is gone, since no node reads it", quote(name)));
+  }
+  edited.change.inputs.add(std::move(changes));
+  adopt_edit(job, std::move(edited));
 }
 
 std::unique_ptr<Transform> interface_edits() { return std::make_unique<InterfaceEdits>(); }

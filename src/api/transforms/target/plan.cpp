@@ -139,6 +139,7 @@ Job TargetSetting::trial_job(const Model& prepared) const {
 
 LegalModel TargetSetting::carry_out(const TargetPlan& plan, const Model& prepared) const {
   Job trial = trial_job(prepared);
+  if (!profile->unused_inputs) remove_unused_inputs(trial);
   change_types(trial, plan.types);
 
   const opset::Target target = {plan.opset, excluded, profile};
