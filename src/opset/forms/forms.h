@@ -108,6 +108,9 @@ Values gather_elements_as_sum(Rewrite& r);
 Values tile_as_concat(Rewrite& r);
 Values expand_as_product(Rewrite& r);
 
+// scatter.cpp
+Values scatter_as_concat(Rewrite& r);
+
 // windows.cpp: pooling and convolution with plainer attributes, or by other operators.
 Values without_counted_padding(Rewrite& r);
 Values with_padding_before(Rewrite& r);

@@ -9,10 +9,10 @@ namespace nnferry::opset {
 
 bool Alternative::is_for(const Node& node, target::Violation::Reason reason) const {
   if (node.schema == nullptr) return false;
+  if (!operators.empty() && std::ranges::count(operators, node.op_type) == 0) return false;
   if (older_opset > 0 && (!node.schema->domain.empty() || node.schema->version <= older_opset)) return false;
   if (build == nullptr && older_opset == 0) return find_decomposition(*node.schema) != nullptr;
   if (!node.subgraphs().empty()) return false;
-  if (!operators.empty() && std::ranges::count(operators, node.op_type) == 0) return false;
   return cures.empty() || reason == target::Violation::Reason::kPattern ||
          std::ranges::count(cures, reason) > 0;
 }
@@ -87,6 +87,7 @@ std::span<const Alternative> alternatives() {
       {{"Where"}, nan_guard_as_arithmetic},
       {{"Where"}, choice_of_finite_values},
       {{"Tile"}, tile_as_concat},
+      {{"ScatterND"}, scatter_as_concat},
       {{"ReduceMean"}, mean_as_pooling},
       {ensembles, trees_without_indices},
       {{}, nullptr},
@@ -113,6 +114,16 @@ std::span<const Alternative> alternatives() {
       // The last resort against a fusion that a runtime gets wrong.
       {{}, with_swapped_operands, {kPattern}},
       {{}, followed_by_one, {kPattern}},
+  };
+  return table;
+}
+
+std::span<const Alternative> unblocking_forms() {
+  static const std::vector<Alternative> table = {
+      {{"Gather"}, gather_as_slices},
+      {{"ScatterND"}, scatter_as_concat},
+      {{"TreeEnsemble", "TreeEnsembleClassifier", "TreeEnsembleRegressor"}, trees_as_products},
+      {{"GatherElements", "GatherND", "GridSample", "OneHot", "ScatterElements"}, nullptr},
   };
   return table;
 }

@@ -33,4 +33,8 @@ struct Alternative {
 // Cheapest first. Those that need an assumption come after the exact ones.
 std::span<const Alternative> alternatives();
 
+// A type or rank that the profile lacks cannot move upstream through these operators, and no form of them is
+// legal while their users need that type or rank. So if the search is stuck, they take these forms unchecked.
+std::span<const Alternative> unblocking_forms();
+
 }  // namespace nnferry::opset

@@ -49,6 +49,26 @@ class FormSearch {
     }
   }
 
+  // Returns whether it changed anything.
+  bool unblock(const Graph& graph) {
+    bool has_changed = false;
+    for (Node* node : Region{&graph}.nodes()) {
+      const std::optional<Violation> violation = node->erased() ? std::nullopt : profile_violation(*node);
+      for (const Alternative& form : unblocking_forms()) {
+        if (!violation || !form.is_for(*node, violation->reason)) continue;
+        try {
+          assumptions.merge(replace_node(model_, *node, form.build, target_));
+          has_changed = true;
+        } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the form does not apply to this node
+        }
+        break;
+      }
+    }
+    shunned_.clear();
+    tried_.clear();
+    return has_changed;
+  }
+
   std::vector<Problem> blockers(const Graph& graph) const {
     std::vector<Problem> problems;
     for_each_node(graph, [&](const Node& node) {
@@ -263,6 +283,11 @@ Assumptions legalize(const Model& model, Graph& graph, const Target& target) {
   FormSearch search(model, target);
   search.legalize_all(graph);
   std::vector<Problem> blockers = search.blockers(graph);
+  // A refusal still names the nodes of the model, and not those of the unchecked forms.
+  if (!blockers.empty() && search.unblock(graph)) {
+    search.legalize_all(graph);
+    if (search.blockers(graph).empty()) blockers.clear();
+  }
   if (!blockers.empty()) throw Error(ErrorKind::kUnsupported, std::move(blockers));
   return std::move(search.assumptions);
 }

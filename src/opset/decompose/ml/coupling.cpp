@@ -47,7 +47,10 @@ Term class_probabilities(Rewrite& r, Term pair_scores, int64_t classes) {
   };
   const Term flat = coupling_matrices(r, probability(-odds), probability(odds), classes);
   const Term q = flat.reshape({0, classes, classes});
-  const Term diagonal = flat.slice(1, 0, classes * classes, classes + 1).unsqueeze({1});
+  std::vector<double> identity(classes * classes);
+  for (int64_t i = 0; i < classes; ++i) identity[i * classes + i] = 1;
+  const Term diagonal =
+      (q * real_table(r, {1, classes, classes}, std::move(identity))).reduce("ReduceSum", {1});
 
   // From here on, each sample has a row: [samples, 1, classes].
   Term p = diagonal * 0 + 1.0 / static_cast<double>(classes);
