@@ -131,9 +131,10 @@ RANKS = {
         <int64[1] a = {2}, int64[5] e = {1,2,2,3,4}, int64[4] s = {1,4,3,4}> {
         u = Unsqueeze(x, a) w = Expand(u, e) y = Reshape(w, s) }""",
     "assignment to a slice": """(float[1,48] x) => (float[1,48] y)
-        <int64[5] s = {1,2,4,2,3}, int64[2] f = {1,48}, int64[1] a = {1}, int64[1] b = {3}, int64[1] axis = {2},
-         int64[1,2,2,3] i = {0,0,1, 0,0,2, 0,1,1, 0,1,2}> {
-        r = Reshape(x, s) part = Slice(r, a, b, axis) u = Tanh(part) w = ScatterND(r, i, u) y = Reshape(w, f) }""",
+        <int64[5] s = {1,2,4,2,3}, int64[2] f = {1,48}, int64[1] a = {1}, int64[1] b = {3},
+         int64[1] axis = {2}, int64[1,2,2,3] i = {0,0,1, 0,0,2, 0,1,1, 0,1,2}> {
+        r = Reshape(x, s) part = Slice(r, a, b, axis) u = Tanh(part)
+        w = ScatterND(r, i, u) y = Reshape(w, f) }""",
     "layers": """(float[2,3,2,20] x, float[3,1,5] b) => (float[2,3,2,4] y) <int64[5] s = {2,3,2,4,5},
         int64[4] t = {3,1,1,5}, int64[1] last = {4}> {
         r = Reshape(x, s) c = Reshape(b, t) p = Add(r, c) m = Softmax<axis=2>(p) e = Tanh(m)
