@@ -232,6 +232,8 @@ Avoided widened(Avoided entry, const std::function<bool(const Avoided&)>& is_acc
   const auto drop_rank = [](Condition& wider) { wider.ranks = {}; };
   try_edit("y", drop_rank);
   for (const auto& named : where) try_edit(named.first, drop_rank);
+  for (const auto& named : where)
+    try_edit(named.first, [](Condition& wider) { wider.ranks.last = target::Interval::kUnbounded; });
   std::erase_if(entry.where, [](const auto& named) { return named.second == Condition{}; });
   return entry;
 }

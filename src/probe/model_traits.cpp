@@ -185,7 +185,9 @@ target::DTypes probe_model_traits(Session& session, target::Profile& profile) {
   profile.external_data = reads_external_data(session);
   profile.unused_inputs = takes_unused_inputs(session);
   probe_sizes(session, profile);
-  if (!computes_any(session, {"Mul([1,8], fed 0.5)"}, DType::kFloat)) session.feed_scalars_as_vectors();
+  session.feeding = {
+      .scalars_as_vectors = !computes_any(session, {"Mul([1,8], fed 0.5)"}, DType::kFloat),
+      .volumes_through_convolution = !computes_any(session, {"Relu([1,2,4,6,8])"}, DType::kFloat)};
   progress.advance();
   return probe_port_types(session, profile);
 }

@@ -161,6 +161,7 @@ class Prober {
     profile_.description = runtime_.title();
     if (!chosen_.empty()) profile_.description += ", probed only for " + join(chosen_);
     profile_.probed = true;
+    profile_.computes_in_float16 = runtime_.precision() == DType::kFloat16;
   }
 
   RealRuntime& runtime_;

@@ -69,10 +69,12 @@ class Narrowing {
     for (const Attribute& attribute : failed_.attributes()) next().absent.push_back(attribute.name);
   }
 
-  // Such as a Pad that crops, or a Slice that steps backwards.
-  void by_negative_values() {
+  // Such as a Pad that crops, or a Slice that steps backwards or skips elements.
+  void by_values() {
     for (const Operand& operand : operands_of(failed_)) {
-      if (operand.is_input && operand.dtype() == DType::kInt64) next().values[operand.name()] = {};
+      if (!operand.is_input || operand.dtype() != DType::kInt64) continue;
+      next().values[operand.name()] = {};
+      if (operand.name() == "steps") next().values[operand.name()] = {1, 1};
     }
   }
 
@@ -129,7 +131,7 @@ std::vector<Form> narrower_forms(const Form& form, const Node& failed, std::span
     if (operand.is_input) narrowing.by_rank(operand.name());
   }
   narrowing.by_missing_parts();
-  narrowing.by_negative_values();
+  narrowing.by_values();
   return std::move(narrowing.forms);
 }
 

@@ -44,20 +44,34 @@ Value* append_from_float(Graph& graph, Value* value, DType to) {
   return append_node(graph, "Greater", {value, half}).output();
 }
 
-void append_trial(const Trial& trial, const target::Profile& profile, bool takes_scalars, FedModel& into) {
+Value* append_identity_convolution(Graph& graph, Value* volume, int64_t channels) {
+  Value* ones = graph.add_value(graph.fresh_name("ones"));
+  graph.set_initializer(
+      ones, StoredTensor{.tensor = Tensor::of({channels, 1, 1, 1, 1}, std::vector<float>(channels, 1))});
+  Node& convolution = append_node(graph, "Conv", {volume, ones});
+  convolution.add_attribute({"group", channels});
+  convolution.add_attribute({"kernel_shape", Ints{1, 1, 1}});
+  return convolution.output();
+}
+
+void append_trial(const Trial& trial, const target::Profile& profile, const Feeding& feeding,
+                  FedModel& into) {
   Graph& graph = *into.model.graph;
   Cloner cloner;
   cloner.rename_with(fmt::format("p{}_", graph.outputs().size()));
   for (const Port& port : trial.model.graph->inputs()) {
     const Tensor& values = find_named(trial.feeds, port.value->name())->tensor();
     const bool is_converted = needs_conversion(profile.input_types, values.dtype());
-    const bool is_squeezed = values.rank() == 0 && !takes_scalars;
+    const bool is_squeezed = values.rank() == 0 && feeding.scalars_as_vectors;
     Tensor fed = is_converted ? values.cast(DType::kFloat) : values;
     if (is_squeezed) fed = fed.reshaped({1});
     Value* input = graph.add_value(fmt::format("input{}", graph.inputs().size()));
     graph.add_input(input, {.type = Fact::of(fed).type()});
     into.feeds.push_back({input->name(), fed});
     if (is_squeezed) input = append_node(graph, "Squeeze", {input}).output();
+    if (feeding.volumes_through_convolution && varies_rank(trial.row) && values.rank() == 5 &&
+        fed.dtype() == DType::kFloat)
+      input = append_identity_convolution(graph, input, values.dim(1));
     cloner.map(port.value, is_converted ? append_from_float(graph, input, values.dtype()) : input);
   }
   cloner.copy_contents(*trial.model.graph, graph);
@@ -122,7 +136,7 @@ FedModel Session::merged(std::span<Trial* const> trials) const {
   const int needed =
       std::max(ir_version_for(*imported_opset(model.opsets)), kFirstIrVersionWithoutWeightInputs);
   model.ir_version = std::min(needed, profile_.ir_version.value_or(needed));
-  for (const Trial* trial : trials) append_trial(*trial, profile_, takes_scalars_, all);
+  for (const Trial* trial : trials) append_trial(*trial, profile_, feeding, all);
   resolve_operators(model);
   erase_dead_code(*model.graph);
   update_facts(model);

@@ -11,6 +11,13 @@
 
 namespace nnferry::probe {
 
+// Detours for operands that a runtime computes with, but does not take as inputs.
+struct Feeding {
+  bool scalars_as_vectors = false;
+  bool volumes_through_convolution =
+      false;  // which tells a converter that the first of five axes is the batch
+};
+
 // Gives trials to a runtime, within what its profile says so far: the IR version, and the types of inputs and
 // outputs. An operand of another type is fed as float and converted by a node, so that the operator is not
 // blamed for the runtime's interface.
@@ -25,9 +32,6 @@ class Session {
   // The opset for trials that do not vary it.
   int usual_opset() const;
 
-  // For a runtime that takes no input without axes.
-  void feed_scalars_as_vectors() { takes_scalars_ = false; }
-
   // Runs those that have not run yet, several in one model. A trial fails only if it fails alone.
   void run(std::string_view task, std::vector<Trial*> trials);
 
@@ -36,6 +40,8 @@ class Session {
   // Whether the runtime computes what the reference interpreter does.
   bool computes(const Model& model, std::span<const Feeds> samples);
 
+  Feeding feeding;
+
  private:
   int run_together(std::span<Trial* const> trials);
   int run_halves(std::span<Trial* const> trials);
@@ -43,7 +49,6 @@ class Session {
 
   RealRuntime& runtime_;
   const target::Profile& profile_;
-  bool takes_scalars_ = true;
 };
 
 }  // namespace nnferry::probe

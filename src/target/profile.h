@@ -93,7 +93,8 @@ struct Profile {
   std::optional<int> ir_version;  // the highest
   bool external_data = true;
   bool free_sizes = true;
-  bool unused_inputs = true;  // whether the model may have an input that no node reads
+  bool computes_in_float16 = false;  // also where the model says float32
+  bool unused_inputs = true;         // whether the model may have an input that no node reads
   // It works out shape arithmetic apart from its kernels. So integers that follow from the inputs' sizes need
   // no legal node, and count as constants.
   bool folds_shapes = false;

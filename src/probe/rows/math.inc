@@ -182,6 +182,9 @@ Op(const [4,6], [1,6,8])
 Op([1,6,8], const [8])
 Op([1,5,4,3], const [1,5,3,6])
 Op([4,5,1,3], const [1,5,3,6])
+// A convolution tells a converter which axis is the batch.
+Op(Conv<kernel_shape=[1]>([1,4,8], const [4,4,1]), [8,3])
+Op(Conv<kernel_shape=[1,1]>([1,4,6,8], const [4,4,1,1]), [8,3])
 == Gemm
 Op<transB=1>(T[1,8], const T[4,8], const T[4])
 Op([6,8], const [8,4], const [4])

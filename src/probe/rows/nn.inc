@@ -124,6 +124,7 @@ Squeeze(Op<hidden_size=4,clip=0.5>([5,1,3], const [1,16,3], const [1,16,4]~-1:1,
 Squeeze(Op<hidden_size=4>([5,1,3], const [1,16,3], const [1,16,4]~-1:1), {1})
 Squeeze(Op<hidden_size=4>([5,1,3], const [1,16,3], const [1,16,4]~-1:1, const [1,32], int32[1]{3}), {1})
 Squeeze(Op<hidden_size=4>([5,1,3], const [1,16,3], const [1,16,4]~-1:1, const [1,32], _, _, _, const [1,12]), {1})
+Op:2<hidden_size=4>([5,1,3], const [1,16,3], const [1,16,4]~-1:1, const [1,32])
 == GRU
 Squeeze(Op<hidden_size=4,linear_before_reset=1>(T[5,1,3], const T[1,12,3], const T[1,12,4]~-1:1, const T[1,24]), {1})
 Squeeze(Op<hidden_size=4>([5,1,3], const [1,12,3], const [1,12,4]~-1:1, const [1,24]), {1})
@@ -139,6 +140,7 @@ Squeeze(Op<hidden_size=4>(T[5,1,3], const T[1,4,3], const T[1,4,4]~-1:1, const T
 Op:2<hidden_size=4>([5,1,3], const [1,4,3], const [1,4,4]~-1:1, const [1,8], _, const [1,1,4])
 Reshape(Transpose<perm=[0,2,1,3]>(Op<hidden_size=4,direction="bidirectional">([5,1,3], const [2,4,3], const [2,4,4]~-1:1, const [2,8])), {0,0,-1})
 Op<hidden_size=4,layout=1>([2,5,3], const [1,4,3], const [1,4,4]~-1:1, const [1,8])
+Op:2<hidden_size=4>([5,1,3], const [1,4,3], const [1,4,4]~-1:1, const [1,8])
 
 == Resize
 Op<mode="nearest",coordinate_transformation_mode="asymmetric",nearest_mode="floor">(T[1,4,6,8], _, [4]{1,1,2,2})

@@ -79,6 +79,9 @@ MatMul(Softmax(Add(MatMul(Mul([1,2,6,4], 0.7), Mul([1,2,4,6], 0.7)), [1,1,6,6]))
 MatMul(Softmax(Add(Div(MatMul([1,2,6,4], [1,2,4,6]), 2.0), [1,1,1,6])), [1,2,6,4])
 MatMul(Softmax(MatMul(const [1,2,6,4], [1,2,4,6])), [1,2,6,4])
 MatMul(Softmax(MatMul(const [2,6,4], [2,4,6])), [2,6,4])
+// One row of the mask serves all queries
+MatMul(Softmax<axis=-1>(Add(MatMul(Mul([1,2,6,4], 0.7), Mul(Transpose<perm=[0,1,3,2]>([1,2,6,4]), 0.7)), [1,1,1,6])), [1,2,6,4])
+MatMul(Softmax<axis=-1>(Add(MatMul(Transpose<perm=[0,2,1,3]>([1,6,2,4]), Transpose<perm=[0,2,3,1]>([1,6,2,4])), [1,1,1,6])), Transpose<perm=[0,2,1,3]>([1,6,2,4]))
 // As PyTorch writes it, once the reshapes before the keys are merged
 MatMul(Softmax<axis=-1>(MatMul(Mul([1,2,6,4], 0.7), Mul(Reshape(Transpose<perm=[0,2,1]>(Reshape([1,2,24], {-1,6,4})), {1,2,4,6}), 0.7))), [1,2,6,4])
 MatMul(Softmax<axis=-1>(Add(MatMul(Mul([1,2,6,4], 0.7), Mul(Reshape(Transpose<perm=[0,2,1]>(Reshape([1,2,24], {-1,6,4})), {1,2,4,6}), 0.7)), [1,1,6,6])), [1,2,6,4])

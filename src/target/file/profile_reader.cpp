@@ -73,8 +73,9 @@ Profile parse_profile(std::string_view text, const BaseLoader& load_base) {
                   format.whole_number() > kProfileFormat ? "use a newer nnferry" : "");
   }
   root.allow_keys(Words{"format", "name", "extends", "runtime", "version", "description", "probed", "opsets",
-                        "ir_version", "external_data", "free_sizes", "unused_inputs", "folds_shapes",
-                        "skipped_passes", "input_types", "output_types", "operators", "avoid"});
+                        "ir_version", "external_data", "free_sizes", "unused_inputs", "computes_in_float16",
+                        "folds_shapes", "skipped_passes", "input_types", "output_types", "operators",
+                        "avoid"});
   Profile profile = read_base(root, load_base);
   for (const JsonEntry& member : root.members()) {
     const std::string& key = member.key();
@@ -88,6 +89,7 @@ Profile parse_profile(std::string_view text, const BaseLoader& load_base) {
     if (key == "external_data") profile.external_data = member.flag();
     if (key == "free_sizes") profile.free_sizes = member.flag();
     if (key == "unused_inputs") profile.unused_inputs = member.flag();
+    if (key == "computes_in_float16") profile.computes_in_float16 = member.flag();
     if (key == "folds_shapes") profile.folds_shapes = member.flag();
     if (key == "skipped_passes") profile.skipped_passes = read_names(member, nullptr, "pass");
     if (key == "input_types") profile.input_types = read_limit(member, read_types);

@@ -138,6 +138,7 @@ std::string profile_text(const Profile& profile) {
   root.add("external_data", profile.external_data);
   root.add("free_sizes", profile.free_sizes);
   if (!profile.unused_inputs) root.add("unused_inputs", false);
+  if (profile.computes_in_float16) root.add("computes_in_float16", true);
   if (profile.folds_shapes) root.add("folds_shapes", true);
   if (!profile.skipped_passes.empty()) root.add("skipped_passes", profile.skipped_passes);
   if (profile.input_types) root.add("input_types", *profile.input_types);

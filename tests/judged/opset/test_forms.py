@@ -332,6 +332,23 @@ def test_the_factors_of_an_avoided_product_move_behind_it(convert):
     assert operators_of(result) == ["MatMul", "Mul"]
 
 
+def test_floats_of_16_bits_do_not_stand_in_for_integer_sums(tmp_path):
+    graph = "(uint8[2,3] a, uint8[3,2] b) => (int32[2,2] y) { y = MatMulInteger(a, b) }"
+    onnx.save(
+        onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : 17]> g {graph}'), tmp_path / "in.onnx"
+    )
+    for in_float16, status in [(False, 0), (True, 3)]:
+        profile = {
+            "format": 1,
+            "opsets": {"ai.onnx": 17},
+            "computes_in_float16": in_float16,
+            "operators": {"*": True, "MatMulInteger": False},
+        }
+        (tmp_path / "board.json").write_text(json.dumps(profile))
+        target = ["--target", tmp_path / "board.json"]
+        nnferry("convert", tmp_path / "in.onnx", "-o", tmp_path / "out.onnx", *target, status=status)
+
+
 def test_a_short_table_is_repeated(convert):
     short = {"pattern": "Gather(t, _)", "where": {"t": {"sizes": {"0": [0, 7]}}}}
     result, _ = convert(unary("Gather(t, x)", "int64[9]", "float[9,2]", TABLE), {}, [short])

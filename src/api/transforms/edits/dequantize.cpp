@@ -110,6 +110,13 @@ double error_of_whole(const OutputError& output, const Graph& graph) {
                                           : worst.relative_error;
 }
 
+// Its steps follow the largest value of each input, so other inputs than the samples may be rounded far more.
+bool quantizes_dynamically(const Model& model) {
+  bool found = false;
+  for_each_node(model, [&](const Node& node) { found |= node.is("DynamicQuantizeLinear"); });
+  return found;
+}
+
 void judge_error(Job& job, const OutputError& output, double tolerance, LargeError large_error) {
   const double error = output.worst.value().relative_error;
   const std::string excess = fmt::format(
@@ -118,7 +125,8 @@ void judge_error(Job& job, const OutputError& output, double tolerance, LargeErr
       quote(output.name), error, tolerance);
   const Remedy accept = advise("accept that with {}", Option::kTolerance, fmt::format("{:.2g}", 1.1 * error));
   if (job.options.tolerance) fail_on_difference({{}, excess, accept, Code::kToleranceNotMet}, {});
-  if (large_error == LargeError::kRefuse && error_of_whole(output, *job.model().graph) > tolerance) {
+  if (large_error == LargeError::kRefuse &&
+      (quantizes_dynamically(job.model()) || error_of_whole(output, *job.model().graph) > tolerance)) {
     throw Error(
         ErrorKind::kUnsupported,
         fmt::format("{} takes this model only in float, but {}", printable(job.profile->name), excess),

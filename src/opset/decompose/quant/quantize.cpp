@@ -110,7 +110,9 @@ using Product = std::function<Term(Term, Term)>;
 
 // The product as int32, where each sum has `terms` terms. Operands are split into two digits until no sum can
 // round.
-Term exact_product(Term a, Term b, int64_t terms, const Product& product) {
+Term exact_product(const Target& target, Term a, Term b, int64_t terms, const Product& product) {
+  if (target.profile && target.profile->computes_in_float16)
+    unsupported("sums of integer products would overflow in float16");
   const auto by_digits = [](Term x, const std::function<Term(Term)>& times_other) {
     const Term high = (x / kDigitBase).apply("Floor");
     const Term high_part = times_other(high) * kDigitBase;
@@ -143,7 +145,7 @@ Term convolved(Rewrite& r, size_t x_zero_point, size_t weights, size_t weight_ze
   for (int64_t axis = 1; axis < rank; ++axis)
     terms = checked_multiply(terms, r.input(weights).fixed_size(axis));
   const Term x = minus_zero_point(r, 0, x_zero_point, 1);
-  return exact_product(x, minus_zero_point(r, weights, weight_zero_point, rank), terms,
+  return exact_product(r.target(), x, minus_zero_point(r, weights, weight_zero_point, rank), terms,
                        [&](Term a, Term b) { return a.apply("Conv", {b}, r.node().attributes()); });
 }
 
@@ -153,7 +155,7 @@ Term multiplied(Rewrite& r, size_t a_zero_point, size_t right, size_t b_zero_poi
   const auto product = [](Term left, Term other) { return left.apply("MatMul", {other}); };
   const std::optional<int64_t> terms = b.dim(b.rank() == 1 ? 0 : -2).constant();
   if (terms && *terms <= kExactInFloat / (kDigitBase * kDigitBase))
-    return exact_product(a, b, *terms, product);
+    return exact_product(r.target(), a, b, *terms, product);
   const DType wide = r.target().has("MatMul", DType::kInt32) ? DType::kInt32 : DType::kDouble;
   const Term wide_a = a.cast(wide);
   return product(wide_a, b.cast(wide)).cast(DType::kInt32);
