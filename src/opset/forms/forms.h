@@ -114,6 +114,7 @@ Values scatter_as_concat(Rewrite& r);
 // windows.cpp: pooling and convolution with plainer attributes, or by other operators.
 Values without_counted_padding(Rewrite& r);
 Values with_padding_before(Rewrite& r);
+Values with_uneven_padding_before(Rewrite& r);
 Values pool_as_convolution(Rewrite& r);
 Values max_pool_as_slices(Rewrite& r);
 Values with_dilated_weights(Rewrite& r);

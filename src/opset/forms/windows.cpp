@@ -113,6 +113,14 @@ Values with_padding_before(Rewrite& r) {
   return {y};
 }
 
+// A runtime that gets the size of a causal convolution wrong fails only at a later node.
+Values with_uneven_padding_before(Rewrite& r) {
+  const Ints pads = window_with_pads(r).pads;
+  const auto ends = pads.begin() + std::ssize(pads) / 2;
+  only_if(!std::equal(pads.begin(), ends, ends));
+  return with_padding_before(r);
+}
+
 Values pool_as_convolution(Rewrite& r) {
   const SlidingWindow window = window_with_pads(r);
   return {r.node().is("LpPool") ? norm_by_convolution(r, window) : average_by_convolution(r, window)};

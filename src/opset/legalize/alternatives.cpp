@@ -41,6 +41,7 @@ std::span<const Alternative> alternatives() {
       {{"AveragePool"}, without_counted_padding, {kAttribute, kPresent}},
       {{"ConvTranspose"}, transposed_with_pads, {kAttribute, kPresent}},
       {{}, with_constant_last, {kNotConstant, kRank}},
+      {{"Conv"}, with_uneven_padding_before, {kPattern}},
       {{"Mul"}, with_factor_last, {kPattern}},
       {{"MatMul"}, product_scaled_last, {kPattern}},
       {{"Div"}, division_as_product},

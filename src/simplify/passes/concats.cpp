@@ -1,6 +1,7 @@
 // Concat in Concat, empty parts, and a Concat that undoes a Split.
 #include <algorithm>
 
+#include "ops/tensor/movement.h"
 #include "simplify/pass.h"
 #include "simplify/queries.h"
 
@@ -24,6 +25,17 @@ bool is_empty_along(const Value* part, int64_t axis) {
   return part->fact.shape && Builder::dim(part, axis) == 0;
 }
 
+// Two equal tokens before a sequence end up as one constant that is read twice, which OpenCV refuses.
+void join_repeated_constants(Edit& edit, Values& parts, int64_t axis) {
+  constexpr int64_t kMaxJoinedElements = 4096;
+  for (size_t i = 1; i < parts.size(); ++i) {
+    const std::optional<Tensor> part = parts[i]->fact.constant;
+    if (parts[i] != parts[i - 1] || !part || part->rank() < 2 || part->size() > kMaxJoinedElements) continue;
+    parts[i] = edit.constant(concatenate(std::vector{*part, *part}, normalize_axis(axis, part->rank())));
+    parts.erase(parts.begin() + i - 1);
+  }
+}
+
 void merge_concats(Edit& edit) {
   const Node& node = edit.node();
   // The outermost Concat absorbs a whole chain at once.
@@ -45,6 +57,7 @@ void merge_concats(Edit& edit) {
       parts.push_back(part);
     }
   }
+  join_repeated_constants(edit, parts, axis);
   if (!parts.empty() && !std::ranges::equal(parts, node.inputs()))
     edit.replace_with({edit.op("Concat", parts, node.attributes())});
 }

@@ -1,6 +1,7 @@
 #include "verify/runtimes/runtime_reference.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "base/text.h"
@@ -30,6 +31,21 @@ bool are_same_feeds(const Feeds& a, const Feeds& b) {
          });
 }
 
+// A label that is the same throughout says little about the nodes that compute it.
+bool is_monotonous_label(const std::vector<Datum>& values) {
+  std::set<int64_t> seen;
+  for (const Datum& value : values) {
+    if (value.omitted() || value.kind() != Kind::kTensor) return false;
+    if (!is_integer(value.dtype()) && value.dtype() != DType::kBool) return false;
+    // Several labels must also differ within one sample.
+    if (value.tensor().size() > 1) seen.clear();
+    for (const int64_t label : value.tensor().as<int64_t>()) {
+      if (seen.insert(label).second && seen.size() > 1) return false;
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 RuntimeReference::RuntimeReference(Model original, const GivenSamples& given)
@@ -46,8 +62,16 @@ RuntimeReference::RuntimeReference(Model original, const GivenSamples& given)
     return SampleOutcome{true, is_clean, false};
   };
   const auto wants_more = [&](bool /*for_other_sizes*/) { return samples_.size() < kMostGeneratedSamples; };
+  const auto has_monotonous_label = [&] {
+    for (size_t output = 0; output < original_.graph->outputs().size(); ++output) {
+      std::vector<Datum> values;
+      for (const Sample& sample : samples_) values.push_back(sample.outputs[output]);
+      if (is_monotonous_label(values)) return true;
+    }
+    return false;
+  };
   Verification found;
-  loop.run({keep, wants_more}, found);
+  loop.run({keep, wants_more, has_monotonous_label}, found);
   gaps_ = std::move(found.gaps);
   summary_ = loop.summary();
 }

@@ -62,7 +62,7 @@ void SampleLoop::run_generated(const SampleJudge& judge, Verification& report) {
   const auto wants_more = [&](bool for_other_sizes) {
     return !model_.graph->required_inputs().empty() && judge.wants_more(for_other_sizes);
   };
-  const SearchResult found = search_samples(*sampler_, {compare, wants_more}, extremes_);
+  const SearchResult found = search_samples(*sampler_, {compare, wants_more, judge.wants_extra}, extremes_);
   if (found.gap) report.gaps.add(*found.gap);
   if (found.note) report.notes.add(*found.note);
 }

@@ -14,6 +14,7 @@ namespace nnferry {
 namespace {
 
 constexpr int kMaxRejectedSizes = 60;
+constexpr int kMaxExtraSamples = 13;
 // What a run at further sizes may cost, unless the first run cost as much. A boundary length that only one of
 // the two models has is worth more.
 constexpr double kWorkOfFurtherSizes = 2 * kSamplingWork;
@@ -38,6 +39,16 @@ class Search {
       return {};
     return {.note = Problem{.what = "only one size of the free dimensions was found that the model accepts",
                             .code = Code::kOneSizeOnly}};
+  }
+
+  void draw_extra_samples() {
+    if (!judge_.wants_extra || good_sizes_.empty()) return;
+    adopt(second_sizes());
+    if (estimated_work(sampler_) > kWorkOfFurtherSizes) return;
+    for (int count = 0; count < kMaxExtraSamples && !has_diverged_ && judge_.wants_extra(); ++count) {
+      compare({}, Fallback::kNone);
+      ++seed_;
+    }
   }
 
  private:
@@ -205,7 +216,10 @@ class Search {
 }  // namespace
 
 SearchResult search_samples(Sampler& sampler, const SampleJudge& judge, Extremes extremes) {
-  return Search(sampler, judge, extremes).run();
+  Search search(sampler, judge, extremes);
+  SearchResult result = search.run();
+  search.draw_extra_samples();
+  return result;
 }
 
 }  // namespace nnferry

@@ -26,6 +26,8 @@ struct SampleJudge {
   std::function<SampleOutcome(const Feeds&, SampleKind)> compare;
   // Asked before each round but the first.
   std::function<bool(bool for_other_sizes)> wants_more;
+  // Whether to draw one more ordinary sample after the planned ones. It may be unset.
+  std::function<bool()> wants_extra = {};
 };
 
 struct SearchResult {

@@ -319,6 +319,18 @@ def test_the_number_of_heads_is_written_out(convert):
     ]
 
 
+def test_uneven_padding_leaves_a_convolution_in_an_avoided_pattern(convert):
+    graph = f"(float[2,3,4] x) => (float[2,3,4] y) {WINDOW} {{ c = Conv<pads=[1,0]>(x, w) y = Add(x, c) }}"
+    result, _ = convert(graph, {}, ["Add(x, Conv(x))"])
+    assert operators_of(result) == ["Pad", "Conv", "Add"]
+
+
+def test_no_concat_reads_one_token_twice(convert):
+    graph = unary("Concat<axis=0>(t, t, x)", "float[1,2]", "float[7,2]", TABLE)
+    result, _ = convert(graph, {})
+    assert len(result.graph.node[0].input) == 2
+
+
 def test_a_product_that_is_avoided_becomes_a_sum(convert):
     graph = "(float[5,2,3] a, float[3,6] b) => (float[5,2,6] y) { y = MatMul(a, b) }"
     result, _ = convert(graph, {}, ["MatMul|Gemm(_, _)"])

@@ -147,3 +147,14 @@ def test_float16_is_applied_again_after_a_piece_got_another_form(tmp_path):
     weights = onnx.load(tmp_path / "out.onnx").graph.initializer
     assert onnx.TensorProto.FLOAT16 in {weight.data_type for weight in weights}
     assert fault_of(model, tmp_path, target, tolerance=0.02) == ""
+
+
+def test_more_samples_are_run_while_a_label_never_varies(tmp_path):
+    model = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["" : 17]>
+        g (float[4,6] x) => (int64[4] y) <float rare = {1e9}, int64[1] last = {1}> {
+            m = ReduceSum<keepdims=0>(x, last)
+            b = Greater(m, rare) y = Cast<to=7>(b) }""")
+    target = "onnxruntime-1.15"
+    printed = convert(model, tmp_path, "--target", target, "--python", python_of(target))
+    assert int(re.search(r"largest magnitude, on (\d+) generated", printed)[1]) > 3

@@ -69,7 +69,7 @@ Term scores_of_two_classes(Term score, ScoreKind kind, const std::string& transf
 Term best_class(Term scores) { return scores.apply("ArgMax", {}, {{"axis", 1}, {"keepdims", 0}}); }
 
 Term second_class_above(Term score, double threshold) {
-  return (score.squeeze({1}) > threshold).cast(DType::kInt64);
+  return (score > threshold).cast(DType::kInt64).squeeze({1});
 }
 
 Term class_labels(Rewrite& r, const Tensor& labels, Term classes) {
