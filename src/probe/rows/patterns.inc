@@ -60,6 +60,8 @@ Add(Mul(ReduceSum<keepdims=0>([4,3,6], {2}), 0.5), 0.5)
 Sub(0.5, ReduceSum<keepdims=1>([4,3,6], {2}))
 Add(ReduceSum<keepdims=1>([4,3,6], {2}), 0.5)
 Add(Mul(ReduceSum<keepdims=1>([4,3,6], {2}), 0.5), 0.5)
+Sub(const [1,3], Mul(ReduceSum<keepdims=0>([4,3,6], {2}), 0.5))
+Sub(0.5, Mul(ReduceSum<keepdims=0>([4,3,6], {2}), 0.5))
 // Norms
 Div(d=Sub(x=[1,6,8], ReduceMean(x, {-1})), Sqrt(Add(ReduceMean(Pow(d, 2.0), {-1}), 0.00001)))
 Add(Mul(Div(d=Sub(x=[1,6,8], ReduceMean(x, {-1})), Sqrt(Add(ReduceMean(Pow(d, 2.0), {-1}), 0.00001))), const [8]), const [8])
@@ -99,6 +101,8 @@ Transpose<perm=[0,2,1]>(Reshape(Conv<kernel_shape=[2,2],strides=[2,2]>([1,3,6,8]
 Reshape(Transpose<perm=[0,2,1,3,4]>(Reshape([1,4,6,8], {1,2,2,6,8})), {1,4,6,8})
 Reshape(Transpose<perm=[0,1,4,2,5,3]>(Reshape([1,8,3,4], {1,2,2,2,3,4})), {1,2,6,8})
 // Quantization
+Cast<to=1>(QuantizeLinear([1,8,4,4]~0..600, 3.0, int8{-128}))
+Add(DequantizeLinear(QuantizeLinear([1,8,4,4]~0..600, 3.0, int8{-128}), 3.0, int8{-128}), [1,8,4,4])
 Conv<kernel_shape=[1,1]>(DequantizeLinear(@QuantizeLinear([1,4,6,8]~-4..4, 1.0, int8{2}), 1.0, int8{2}), const [4,4,1,1])
 QuantizeLinear(Gemm<transB=1>(DequantizeLinear(@QuantizeLinear([1,8]~-4..4, 1.0, int8{2}), 1.0, int8{2}), DequantizeLinear<axis=0>(const int8[4,8]~-3..3, [4]{1,1,1,1}, int8[4]{0,0,0,0}), DequantizeLinear<axis=0>(const int32[4]~-9..9, [4]{1,1,1,1}, int32[4]{0,0,0,0})), 3.0, int8{2})
 DequantizeLinear(QuantizeLinear(Conv<kernel_shape=[1,1]>(DequantizeLinear(QuantizeLinear([1,4,6,8]~-4..4, 1.0, int8{0}), 1.0, int8{0}), DequantizeLinear(const int8[4,4,1,1]~-3..3, 1.0, int8{0})), 3.0, int8{0}), 3.0, int8{0})
