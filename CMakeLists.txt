@@ -38,12 +38,10 @@ file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 file(GLOB public_api_sources CONFIGURE_DEPENDS src/library/*.cpp)
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/kernels/*.cpp)
-# Translations, rules and commands only direct the rest of the library, where the time is spent.
-file(GLOB_RECURSE rule_sources CONFIGURE_DEPENDS
-  src/api/commands/*.cpp src/api/pipeline/*.cpp src/api/transforms/*.cpp src/draw/*.cpp
-  src/mxnet/from_onnx/*.cpp src/mxnet/to_onnx/*.cpp src/opset/decompose/*.cpp src/opset/forms/*.cpp
-  src/opset/shared/*.cpp src/opset/steps/*.cpp src/probe/*.cpp src/simplify/freeing/*.cpp
-  src/verify/input_analysis/*.cpp src/verify/mxnet/*.cpp src/verify/static/*.cpp)
+# These layers only direct the others, where the time is spent. See cmake/optimization.cmake.
+set(rule_layers api draw edits lossy mxnet opset probe rewrite simplify target verify)
+list(TRANSFORM rule_layers REPLACE ".+" "src/\\0/*.cpp" OUTPUT_VARIABLE rule_patterns)
+file(GLOB_RECURSE rule_sources CONFIGURE_DEPENDS ${rule_patterns})
 list(REMOVE_ITEM library_sources ${public_api_sources} ${command_sources} ${kernel_sources} ${rule_sources})
 
 # The folders of src/ that a build for a few tests does without. Its linker must discard unused functions.

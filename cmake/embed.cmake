@@ -1,27 +1,19 @@
-# Builds each src/**/NAME.py into the program: C++ includes "NAME.py.inc" as a string literal.
-file(GLOB_RECURSE embedded_scripts CONFIGURE_DEPENDS src/*.py)
+# Scripts and profiles are built into the program: for such a file NAME, C++ includes "NAME.inc" as a string literal.
+
 set(embedded_folder ${PROJECT_BINARY_DIR}/embedded)
 target_include_directories(nnferry_core PRIVATE ${embedded_folder})
 target_include_directories(nnferry_rules PRIVATE ${embedded_folder})
 
-foreach(script IN LISTS embedded_scripts)
-  get_filename_component(script_name ${script} NAME)
-  file(READ ${script} script_text)
-  file(CONFIGURE OUTPUT ${embedded_folder}/${script_name}.inc
-    CONTENT "R\"python(@script_text@)python\"\n" @ONLY)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${script})
+file(GLOB_RECURSE embedded_files CONFIGURE_DEPENDS src/*.py src/*.json)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${embedded_files})
+foreach(path IN LISTS embedded_files)
+  cmake_path(GET path FILENAME name)
+  file(READ ${path} text)
+  file(CONFIGURE OUTPUT ${embedded_folder}/${name}.inc CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
 endforeach()
 
-# Builds the shipped profiles into the program, as the rows {name, text} of "profiles.inc".
+# "profiles.inc" has a row {name, text} for each shipped profile.
 file(GLOB shipped_profiles CONFIGURE_DEPENDS src/target/profiles/*.json)
-set(profile_rows "")
-foreach(profile IN LISTS shipped_profiles)
-  cmake_path(GET profile STEM LAST_ONLY profile_name)
-  file(READ ${profile} profile_text)
-  string(APPEND profile_rows "{\"${profile_name}\", R\"json(${profile_text})json\"},\n")
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${profile})
-endforeach()
+list(TRANSFORM shipped_profiles REPLACE ".*/(.+)\\.json" "{\"\\1\",\n#include \"\\1.json.inc\"\n},\n")
+list(JOIN shipped_profiles "" profile_rows)
 file(CONFIGURE OUTPUT ${embedded_folder}/profiles.inc CONTENT "@profile_rows@" @ONLY)
-file(READ src/target/default_profile.json profile_text)
-file(CONFIGURE OUTPUT ${embedded_folder}/default_profile.json.inc CONTENT "R\"json(@profile_text@)json\"\n" @ONLY)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/target/default_profile.json)

@@ -8,7 +8,7 @@ if(NNFERRY_SANITIZED)
   include(cmake/precompiled_headers.cmake)
 else()
   target_compile_options(nnferry_kernels PRIVATE -O3)
-  target_compile_options(nnferry_rules PRIVATE -Og)  # compiles in half the time of -O2
+  target_compile_options(nnferry_rules PRIVATE -O1)  # compiles a fifth faster than -O2
   # No lower: the linker keeps the first copy of each template, which is the program's, for the whole library.
   target_compile_options(nnferry PRIVATE -O1)
 endif()

@@ -1,4 +1,4 @@
-# For the builds under sanitizers. Others have none, since ccache could then not serve the wheel from their objects.
+# For the builds under sanitizers, which use clang. g++ gains less than ccache then spends on hashing.
 
 set(standard_library ${PROJECT_SOURCE_DIR}/cmake/standard_library.h)
 target_precompile_headers(nnferry_core PRIVATE ${standard_library})

@@ -1,8 +1,8 @@
 # Unity batches. The files of a layer include the same headers and instantiate the same templates, so a batch
 # compiles in about a third of the time of its files. tools/check_batches.py keeps their names apart.
 
-set(NNFERRY_BATCH_SIZE 24 CACHE STRING "The most files that are compiled as one; 1 compiles each alone")
-set(whole_layers 1000)  # the size that the presets for linters and sanitizers choose
+set(NNFERRY_BATCH_SIZE 36 CACHE STRING "The most files that are compiled as one; 1 compiles each alone")
+option(NNFERRY_BATCH_LAYERS "Compile each layer as one, whatever its size" OFF)
 
 # The folder whose files may share a batch with `source`: its layer, such as src/ops. The translations from and to
 # MXNet name the same operators, so each direction counts as a layer.
@@ -32,6 +32,9 @@ function(nnferry_batch target)
   foreach(folder IN LISTS folders)
     list(LENGTH files_of_${folder} file_count)
     math(EXPR batch_count "(${file_count} + ${NNFERRY_BATCH_SIZE} - 1) / ${NNFERRY_BATCH_SIZE}")
+    if(NNFERRY_BATCH_LAYERS)
+      set(batch_count 1)
+    endif()
     set(position 0)
     foreach(source IN LISTS files_of_${folder})
       math(EXPR batch "${position} * ${batch_count} / ${file_count}")
@@ -55,7 +58,7 @@ function(nnferry_batch_kernels target)
   set_property(TARGET ${target} PROPERTY SOURCES ${sources})
   nnferry_batch(${target})
 
-  if(NNFERRY_BATCH_SIZE GREATER_EQUAL whole_layers)
+  if(NNFERRY_BATCH_LAYERS)
     set(batch ${PROJECT_BINARY_DIR}/Unity/simd_kernels.cxx)
     list(TRANSFORM simd_sources REPLACE ".+" "#include \"\\0\"")
     list(JOIN simd_sources "\n" includes)

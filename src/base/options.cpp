@@ -147,3 +147,8 @@ Remedy advise(std::string_view format, std::vector<Setting> settings) {
 }
 
 }  // namespace nnferry
+
+fmt::format_context::iterator fmt::formatter<nnferry::Option>::format(nnferry::Option option,
+                                                                      format_context& context) const {
+  return formatter<string_view>::format(nnferry::spell(option), context);
+}

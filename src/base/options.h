@@ -72,7 +72,5 @@ Remedy advise(std::string_view format, std::vector<Setting> settings);
 
 template <>
 struct fmt::formatter<nnferry::Option> : fmt::formatter<fmt::string_view> {
-  auto format(nnferry::Option option, format_context& context) const {
-    return fmt::formatter<fmt::string_view>::format(nnferry::spell(option), context);
-  }
+  format_context::iterator format(nnferry::Option option, format_context& context) const;
 };

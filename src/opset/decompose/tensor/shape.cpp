@@ -36,7 +36,7 @@ Term iteration_numbers(Rewrite& r, Term count) {
   return r.term(r.op("Loop", {count, r.scalar(1, DType::kBool)}, {{"body", body}}));
 }
 
-Term counted(Rewrite& r, Term count) {
+Term zero_to_count(Rewrite& r, Term count) {
   const std::optional<Tensor>& known = count.fact().constant;
   if (known && known->item<int64_t>() <= kMaxListedPositions) return positions(count);
   if (!r.target().has("NonZero")) return iteration_numbers(r, count);
@@ -60,11 +60,11 @@ Values range(Rewrite& r) {
   const Term start = scalar(0), limit = scalar(1), delta = scalar(2);
   const Term zero = index_constant(r, 0);
   if (!is_float(type) && is_constant(start, 0) && is_constant(delta, 1))
-    return {counted(r, at_least(limit, zero)).cast(type)};
+    return {zero_to_count(r, at_least(limit, zero)).cast(type)};
   const Term count = is_float(type)
                          ? at_least(((limit - start) / delta).apply("Ceil").cast(DType::kInt64), zero)
                          : steps_between(start, limit, delta);
-  return {(start + counted(r, count).cast(wide) * delta).cast(type)};
+  return {(start + zero_to_count(r, count).cast(wide) * delta).cast(type)};
 }
 
 Values size(Rewrite& r) { return {length_of(r.input(0).reshape({-1}), 0)}; }
