@@ -40,16 +40,19 @@ file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/kernels/*.cpp)
 # These layers only direct the others, where the time is spent. See cmake/optimization.cmake.
 set(rule_layers api draw edits lossy mxnet opset probe rewrite simplify target verify)
+if(NNFERRY_SANITIZED)
+  list(APPEND rule_layers engine)  # binding need not be fast there
+endif()
 list(TRANSFORM rule_layers REPLACE ".+" "src/\\0/*.cpp" OUTPUT_VARIABLE rule_patterns)
 file(GLOB_RECURSE rule_sources CONFIGURE_DEPENDS ${rule_patterns})
 list(REMOVE_ITEM library_sources ${public_api_sources} ${command_sources} ${kernel_sources} ${rule_sources})
 
-# The folders of src/ that a build for a few tests does without. Its linker must discard unused functions.
-foreach(folder IN LISTS NNFERRY_LEFT_OUT)
-  file(GLOB_RECURSE left_out src/${folder}/*.cpp)
-  list(REMOVE_ITEM library_sources ${left_out})
-  list(REMOVE_ITEM rule_sources ${left_out})
-endforeach()
+# A build for a few tests names the folders of src/ that they need. Its linker must discard unused functions.
+if(NNFERRY_ONLY)
+  list(JOIN NNFERRY_ONLY "|" folders)
+  list(FILTER library_sources INCLUDE REGEX "/src/(${folders})/")
+  list(FILTER rule_sources INCLUDE REGEX "/src/(${folders})/")
+endif()
 
 add_library(nnferry_kernels OBJECT ${kernel_sources})
 target_include_directories(nnferry_kernels PRIVATE src)
