@@ -109,9 +109,10 @@ def main() -> None:
     parser.add_argument("--logs", type=Path, help="a folder for what nnferry prints")
     options = parser.parse_args()
 
-    for name in set(options.models) & set(HUB_MODELS):
-        if not (options.hub / f"{name}.onnx").exists():
-            parser.error(f"{options.hub} lacks {name}.onnx; put it there, or leave it out with --models")
+    missing = [name for name in HUB_MODELS if not (options.hub / f"{name}.onnx").exists()]
+    if left_out := [name for name in options.models if name in missing]:
+        print(f"{options.hub} lacks {', '.join(left_out)}, so the matrix is not whole.", file=sys.stderr)
+        options.models = [name for name in options.models if name not in missing]
     if options.logs:
         options.logs.mkdir(parents=True, exist_ok=True)
     for target in options.targets:

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "ir/traversal.h"
+#include "ops/traits/query.h"
 
 namespace nnferry::engine {
 
@@ -60,7 +61,7 @@ std::optional<Decline> check_constant_floats(const Value* input, const Constants
                                             : unsupported_type(constant->dtype());
 }
 
-bool reads_only_the_shape(const Node& node) { return node.is("Shape") || node.is("Size"); }
+bool reads_only_the_shape(const Node& node) { return has_class(node, OpClass::kReadsOnlyShape); }
 
 const Node* sole_data_user(const Value& value) { return sole_user(value, reads_only_the_shape); }
 
