@@ -165,7 +165,7 @@ State initial_state(Rewrite& r, int64_t direction) {
 }
 
 // The outputs of one direction. Past the end of a sequence, the state stays unchanged and the output is zero.
-std::vector<Term> run(Rewrite& r, const Cell& cell, State state, bool backwards) {
+std::vector<Term> run_direction(Rewrite& r, const Cell& cell, State state, bool backwards) {
   const int64_t time_axis = r.flag("layout") ? 1 : 0;
   const int64_t steps = r.input("X").fixed_size(time_axis);
   if (steps == 0) unsupported("it takes no step");
@@ -208,7 +208,7 @@ Values unrolled(Rewrite& r, int64_t gates, const std::vector<std::string>& defau
     }
     const Cell cell(r, direction, gates, std::move(activations));
     const bool backwards = direction == 1 || r.text("direction") == "reverse";
-    const std::vector<Term> own = run(r, cell, initial_state(r, direction), backwards);
+    const std::vector<Term> own = run_direction(r, cell, initial_state(r, direction), backwards);
     for (size_t output = 0; output < shares.size(); ++output) shares[output].push_back(own[output]);
   }
   Values outputs;
