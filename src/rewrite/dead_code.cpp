@@ -30,6 +30,12 @@ std::set<std::string> names_in_gradients(const Graph& graph) {
   return names;
 }
 
+void drop_initializer(Value& value) {
+  if (value.has_initializer()) value.fact.constant.reset();
+  value.initializer.reset();
+  value.sparse_initializer.reset();
+}
+
 void erase_if_unused(Values values, const std::set<std::string>& kept) {
   const auto is_needed = [&](const Value* value) {
     return value != nullptr && (value->is_used() || kept.contains(value->name()));
@@ -38,8 +44,7 @@ void erase_if_unused(Values values, const std::set<std::string>& kept) {
     Value* value = values.back();
     values.pop_back();
     if (value == nullptr || is_needed(value) || value->is_input()) continue;
-    value->initializer.reset();
-    value->sparse_initializer.reset();
+    drop_initializer(*value);
     Node* producer = value->producer();
     if (producer == nullptr || std::ranges::any_of(producer->outputs(), is_needed)) continue;
     for (Value* dependency : dependencies_of(*producer)) values.push_back(dependency);

@@ -17,4 +17,7 @@ void erase_if_unused(Values values, const std::set<std::string>& kept);
 // The same for every value of the graph and its subgraphs.
 void erase_dead_code(Graph& graph);
 
+// Also frees the elements, since the value itself lives as long as its graph.
+void drop_initializer(Value& value);
+
 }  // namespace nnferry

@@ -42,7 +42,7 @@ Patch::~Patch() {
 
 void Patch::erase_made() {
   for (auto made = made_nodes_.rbegin(); made != made_nodes_.rend(); ++made) graph().erase(**made);
-  for (Value* made : made_initializers_) made->initializer.reset();
+  for (Value* made : made_initializers_) drop_initializer(*made);
   // A node made here may have taken over the subgraphs.
   for (const Attribute& attribute : node_.attributes()) {
     if (!attribute.graphs.empty()) node_.set_attribute(attribute);

@@ -6,6 +6,7 @@
 
 #include "ir/op_types.h"
 #include "ops/traits/query.h"
+#include "opset/forms/constant_cache.h"
 
 namespace nnferry::opset {
 namespace {
@@ -13,24 +14,8 @@ namespace {
 // How many values one question may visit. It also bounds the recursion.
 constexpr size_t kMaxBoundedValues = 96;
 
-thread_local RememberedBounds* remembered_bounds = nullptr;
-
 Bounds joined_bounds(const Bounds& a, const Bounds& b) {
   return {std::min(a.low, b.low), std::max(a.high, b.high), a.is_whole && b.is_whole};
-}
-
-Bounds bounds_of_constant(const Tensor& tensor) {
-  if (tensor.dtype() == DType::kString || tensor.size() == 0) return {};
-  // Quantized weights are large, and their type says enough.
-  if (tensor.rank() > 1 && is_integer(tensor.dtype()) && bit_width(tensor.dtype()) <= 8)
-    return integers_of(tensor.dtype());
-  const Elements<double> elements = tensor.as<double>();
-  Bounds found = {elements[0], elements[0], true};
-  for (const double element : elements) {
-    if (std::isnan(element)) return {};
-    found = joined_bounds(found, {element, element, element == std::trunc(element)});
-  }
-  return found;
 }
 
 Bounds bounds_of_product(const Bounds& a, const Bounds& b) {
@@ -53,9 +38,7 @@ class BoundsAnalysis {
     if (value == nullptr) return {};
     if (const auto entry = known_.find(value); entry != known_.end()) return entry->second;
     const Fact& fact = value->fact;
-    if (fact.constant && remembered_bounds != nullptr)
-      return known_[value] = remembered_bounds->of(*fact.constant);
-    if (fact.constant) return known_[value] = bounds_of_constant(*fact.constant);
+    if (fact.constant) return known_[value] = ConstantCache::bounds(*fact.constant);
     const Node* node = value->producer();
     known_[value] = {};
     const bool is_followed = node != nullptr && is_standard(*node) && known_.size() < kMaxBoundedValues;
@@ -122,20 +105,18 @@ Bounds integers_of(DType type) {
   return is_unsigned(type) ? Bounds{0, count - 1, true} : Bounds{-count / 2, count / 2 - 1, true};
 }
 
-RememberedBounds::RememberedBounds() : outer_(std::exchange(remembered_bounds, this)) {}
-
-RememberedBounds::~RememberedBounds() { remembered_bounds = outer_; }
-
-Bounds RememberedBounds::of(const Tensor& constant) {
-  constexpr int64_t kLeastRememberedSize = 4096;
-  if (constant.size() < kLeastRememberedSize || !is_float(constant.dtype()))
-    return bounds_of_constant(constant);
-  auto& [tensor, bounds] = known_[constant.bytes().data()];
-  if (tensor.size() != constant.size() || tensor.dtype() != constant.dtype()) {
-    bounds = bounds_of_constant(constant);
-    tensor = constant;
+Bounds bounds_of_constant(const Tensor& tensor) {
+  if (tensor.dtype() == DType::kString || tensor.size() == 0) return {};
+  // Quantized weights are large, and their type says enough.
+  if (tensor.rank() > 1 && is_integer(tensor.dtype()) && bit_width(tensor.dtype()) <= 8)
+    return integers_of(tensor.dtype());
+  const Elements<double> elements = tensor.as<double>();
+  Bounds found = {elements[0], elements[0], true};
+  for (const double element : elements) {
+    if (std::isnan(element)) return {};
+    found = joined_bounds(found, {element, element, element == std::trunc(element)});
   }
-  return bounds;
+  return found;
 }
 
 Bounds bounds_of(const Value* value) { return BoundsAnalysis().of(value); }

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <limits>
-#include <unordered_map>
-#include <utility>
 
 #include "ir/value.h"
 
@@ -27,21 +25,7 @@ Bounds integers_of(DType type);
 // From the value's type and the nodes that compute it.
 Bounds bounds_of(const Value* value);
 
-// While one exists, its thread scans each large constant only once. A search for forms asks thousands of
-// times.
-class RememberedBounds {
- public:
-  RememberedBounds();
-  ~RememberedBounds();
-  RememberedBounds(const RememberedBounds&) = delete;
-  RememberedBounds& operator=(const RememberedBounds&) = delete;
-
-  Bounds of(const Tensor& constant);
-
- private:
-  RememberedBounds* outer_;
-  // By the address of the elements. The tensor keeps that address from being used again.
-  std::unordered_map<const void*, std::pair<Tensor, Bounds>> known_;
-};
+// Reads all its elements.
+Bounds bounds_of_constant(const Tensor& tensor);
 
 }  // namespace nnferry::opset

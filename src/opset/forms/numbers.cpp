@@ -5,6 +5,7 @@
 
 #include "ir/op_types.h"
 #include "opset/forms/bounds.h"
+#include "opset/forms/constant_cache.h"
 #include "opset/forms/forms.h"
 #include "opset/shared/elementwise.h"
 #include "opset/shared/indices.h"
@@ -128,7 +129,7 @@ Values top_k_as_arithmetic(Rewrite& r, Node& node) {
 
 Term converted(Term x, DType to) {
   if (!x.fact().constant || x.dtype() == to) return x.cast(to);
-  return {x.builder(), x.builder().constant(x.fact().constant->cast(to))};
+  return {x.builder(), x.builder().constant(ConstantCache::cast(*x.fact().constant, to))};
 }
 
 void require_fit_in(Rewrite& r, const Value* value, DType carrier) {

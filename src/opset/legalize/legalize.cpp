@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "ir/op_types.h"
 #include "ir/traversal.h"
-#include "opset/forms/bounds.h"
+#include "opset/forms/constant_cache.h"
 #include "opset/forms/forms.h"
 #include "opset/legalize/alternatives.h"
 #include "opset/legalize/trial.h"
@@ -118,6 +118,7 @@ class FormSearch {
     bool has_changed = false;
     for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
       if ((*node)->erased()) continue;
+      ConstantCache cache;
       const std::optional<Violation> violation = violation_of(**node);
       if (violation && is_new_problem(**node, *violation) && cure(**node, *violation, whole)) {
         has_changed = true;
@@ -279,7 +280,6 @@ class FormSearch {
 
 Assumptions legalize(const Model& model, Graph& graph, const Target& target) {
   erase_dead_code(graph);
-  RememberedBounds remembered;
   FormSearch search(model, target);
   search.legalize_all(graph);
   std::vector<Problem> blockers = search.blockers(graph);
