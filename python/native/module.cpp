@@ -27,6 +27,7 @@ void build_tables() {
   target::onnxruntime_profile();
   opset::all_steps();
   opset::alternatives();
+  opset::unblocking_forms();
   simplify::all_passes();
   mxnet::all_translations();
   engine::all_rules();

@@ -130,6 +130,20 @@ def test_an_error_that_is_only_rounding_is_reported_and_a_target_refuses_it(tmp_
     assert "only in float" in refusal(model, tmp_path, "--target", profile, *samples, status=3)
 
 
+def test_a_target_does_not_excuse_the_error_of_dynamic_quantization_by_an_outlier(tmp_path):
+    weights = "<int8[2,2] w = {1, 0, 0, 1}>"
+    nodes = "q, s, z = DynamicQuantizeLinear(x) p = MatMulInteger(q, w, z) f = Cast<to=1>(p) y = Mul(f, s)"
+    model = parse(f"(float[500,2] x) => (float[500,2] y) {weights} {{ {nodes} }}")
+    x = np.random.default_rng(0).normal(size=(500, 2)).astype(np.float32)
+    x[0, 0] = 300
+    assert np.abs(run_onnxruntime(model, {"x": x})["y"] - x).max() > 0.5
+    np.savez(tmp_path / "x.npz", x=x)
+    profile = tmp_path / "floats.json"
+    profile.write_text(json.dumps({"format": 1, "opsets": {"ai.onnx": 17}, "operators": {"MatMul": True}}))
+    options = ("--target", profile, "--inputs", tmp_path / "x.npz")
+    assert "only in float" in refusal(model, tmp_path, *options, status=3)
+
+
 def test_the_range_of_float8_clips_too(tmp_path):
     constants = "<float s = {0.001953125}, float8e4m3fn z = {0}>"
     model = parse(f"({SHAPE} x) => ({SHAPE} y) {constants} {{ {ROUNDED} y = Neg(d) }}", 21, 10)

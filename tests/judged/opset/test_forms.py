@@ -344,6 +344,16 @@ def test_the_factors_of_an_avoided_product_move_behind_it(convert):
     assert operators_of(result) == ["MatMul", "Mul"]
 
 
+@pytest.mark.parametrize(("zero_point", "products"), [(200, 1), (0, 2)])
+def test_integer_sums_are_split_only_if_the_weights_could_pass_24_bits(convert, zero_point, products):
+    weights = ",".join(["255"] * 1002)
+    graph = f"""(uint8[2,501] a) => (int32[2,2] y)
+        <uint8[501,2] b = {{{weights}}}, uint8[2] z = {{200, {zero_point}}}, uint8 none = {{0}}> {{
+        y = MatMulInteger(a, b, none, z) }}"""
+    result, _ = convert(graph, {"MatMulInteger": False})
+    assert operators_of(result).count("MatMul") == products
+
+
 def test_floats_of_16_bits_do_not_stand_in_for_integer_sums(tmp_path):
     graph = "(uint8[2,3] a, uint8[3,2] b) => (int32[2,2] y) { y = MatMulInteger(a, b) }"
     onnx.save(

@@ -44,6 +44,13 @@ TEST(Patch, AFailureLeavesNoTrace) {
   EXPECT_EQ(value_named(model, "x").uses().size(), 1);
 }
 
+TEST(Patch, AnAbandonedConstantFreesItsElements) {
+  const Model model = model_from(kScaled);
+  const Value* constant = Patch(model, *value_named(model, "y").producer(), 17).ints({1, 2});
+  EXPECT_FALSE(constant->is_defined());
+  EXPECT_FALSE(constant->fact.constant);
+}
+
 TEST(Patch, WhatAGradientNamesStays) {
   Model model = model_from(R"(g (float x) => (float slope) <float w = {2}> {
     unused = Abs(x)

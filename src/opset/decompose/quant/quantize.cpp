@@ -1,6 +1,7 @@
 // The standard quantized operators as plain arithmetic. Sums of products stay exact.
 
 #include <algorithm>
+#include <cstdlib>
 #include <functional>
 
 #include "ops/core/scalar_formulas.h"
@@ -108,9 +109,35 @@ constexpr int64_t kDigitBase = 16;
 
 using Product = std::function<Term(Term, Term)>;
 
-// The product as int32, where each sum has `terms` terms. Operands are split into two digits until no sum can
-// round.
-Term exact_product(const Target& target, Term a, Term b, int64_t terms, const Product& product) {
+// How large one sum of a product can get.
+struct SumLimits {
+  int64_t terms;
+  int64_t weights;  // the sum of the magnitudes of its right factors
+};
+
+// Trained weights are far smaller on average than their type allows. Each filter lies along `filter_axis`,
+// which is the first axis or the last.
+SumLimits sum_limits(Rewrite& r, size_t position, size_t zero_point, int64_t filter_axis, int64_t terms) {
+  const SumLimits at_worst = {terms, checked_multiply(terms, kLargestStep)};
+  const std::optional<Tensor>& weights = r.input(position).fact().constant;
+  const Value* offset = r.node().input(zero_point);
+  if (!weights || weights->rank() < 2 || (offset != nullptr && !offset->fact.constant)) return at_worst;
+  const int64_t filters = weights->shape()[normalize_axis(filter_axis, weights->rank())];
+  const Ints offsets = offset != nullptr ? offset->fact.constant->ints() : Ints{0};
+  const bool has_offset_per_filter = offsets.size() == 1 || std::ssize(offsets) == filters;
+  if (weights->size() == 0 || weights->size() != filters * terms || !has_offset_per_filter) return at_worst;
+
+  Ints totals(filters);
+  const Elements<int32_t> values = weights->as<int32_t>();
+  for (int64_t index = 0; index < weights->size(); ++index) {
+    const int64_t filter = filter_axis == 0 ? index / terms : index % filters;
+    totals[filter] += std::abs(values[index] - offsets[offsets.size() == 1 ? 0 : filter]);
+  }
+  return {terms, std::ranges::max(totals)};
+}
+
+// The product as int32. Operands are split into two digits until no sum can round.
+Term exact_product(const Target& target, Term a, Term b, SumLimits limits, const Product& product) {
   if (target.profile && target.profile->computes_in_float16)
     unsupported("sums of integer products would overflow in float16");
   const auto by_digits = [](Term x, const std::function<Term(Term)>& times_other) {
@@ -119,11 +146,11 @@ Term exact_product(const Target& target, Term a, Term b, int64_t terms, const Pr
     return high_part + times_other(x - high * kDigitBase);
   };
   const auto sums = [&](Term left, Term right) { return product(left, right).cast(DType::kInt32); };
-  if (terms <= kExactInFloat / (kLargestStep * kLargestStep)) return sums(a, b);
-  if (terms <= kExactInFloat / (kDigitBase * kLargestStep))
+  if (limits.weights <= kExactInFloat / kLargestStep) return sums(a, b);
+  if (limits.weights <= kExactInFloat / kDigitBase)
     return by_digits(a, [&](Term digit) { return sums(digit, b); });
-  if (terms > kExactInFloat / (kDigitBase * kDigitBase))
-    unsupported("sums of {} products would not be exact in float32", terms);
+  if (limits.terms > kExactInFloat / (kDigitBase * kDigitBase))
+    unsupported("sums of {} products would not be exact in float32", limits.terms);
   return by_digits(a, [&](Term left) { return by_digits(b, [&](Term right) { return sums(left, right); }); });
 }
 
@@ -145,7 +172,8 @@ Term convolved(Rewrite& r, size_t x_zero_point, size_t weights, size_t weight_ze
   for (int64_t axis = 1; axis < rank; ++axis)
     terms = checked_multiply(terms, r.input(weights).fixed_size(axis));
   const Term x = minus_zero_point(r, 0, x_zero_point, 1);
-  return exact_product(r.target(), x, minus_zero_point(r, weights, weight_zero_point, rank), terms,
+  return exact_product(r.target(), x, minus_zero_point(r, weights, weight_zero_point, rank),
+                       sum_limits(r, weights, weight_zero_point, 0, terms),
                        [&](Term a, Term b) { return a.apply("Conv", {b}, r.node().attributes()); });
 }
 
@@ -155,7 +183,7 @@ Term multiplied(Rewrite& r, size_t a_zero_point, size_t right, size_t b_zero_poi
   const auto product = [](Term left, Term other) { return left.apply("MatMul", {other}); };
   const std::optional<int64_t> terms = b.dim(b.rank() == 1 ? 0 : -2).constant();
   if (terms && *terms <= kExactInFloat / (kDigitBase * kDigitBase))
-    return exact_product(r.target(), a, b, *terms, product);
+    return exact_product(r.target(), a, b, sum_limits(r, right, b_zero_point, -1, *terms), product);
   const DType wide = r.target().has("MatMul", DType::kInt32) ? DType::kInt32 : DType::kDouble;
   const Term wide_a = a.cast(wide);
   return product(wide_a, b.cast(wide)).cast(DType::kInt32);
