@@ -12,3 +12,6 @@ else()
   # No lower: the linker keeps the first copy of each template, which is the program's, for the whole library.
   target_compile_options(nnferry PRIVATE -O1)
 endif()
+
+# g++ spends a twelfth of a batch's time on collecting garbage, unless its heap may first grow to 768 MiB.
+target_compile_options(nnferry_warnings INTERFACE $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=786432>)

@@ -1,7 +1,7 @@
 # Unity batches. The files of a layer include the same headers and instantiate the same templates, so a batch
 # compiles in about a third of the time of its files. tools/check_batches.py keeps their names apart.
 
-set(NNFERRY_BATCH_SIZE 36 CACHE STRING "The most files that are compiled as one; 1 compiles each alone")
+set(NNFERRY_BATCH_SIZE 50 CACHE STRING "The most files that are compiled as one; 1 compiles each alone")
 option(NNFERRY_BATCH_LAYERS "Compile each layer as one, whatever its size" OFF)
 
 # The folder whose files may share a batch with `source`: its layer, such as src/ops. The translations from and to
@@ -44,8 +44,8 @@ function(nnferry_batch target)
   endforeach()
 endfunction()
 
-# Highway includes a kernel's file again for each instruction set, so a batch of them must include itself. Only
-# builds that join whole layers have one; otherwise each is compiled alone, as it was tuned.
+# Highway includes a kernel's file again for each instruction set, so a batch of them must include itself. The
+# convolutions take long to compile, so each stays alone unless whole layers are joined.
 function(nnferry_batch_kernels target)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
@@ -58,12 +58,17 @@ function(nnferry_batch_kernels target)
   set_property(TARGET ${target} PROPERTY SOURCES ${sources})
   nnferry_batch(${target})
 
-  if(NNFERRY_BATCH_LAYERS)
+  set(batched ${simd_sources})
+  if(NOT NNFERRY_BATCH_LAYERS)
+    list(FILTER batched EXCLUDE REGEX "/kernels/conv/")
+  endif()
+  if(NNFERRY_BATCH_SIZE GREATER 1)
     set(batch ${PROJECT_BINARY_DIR}/Unity/simd_kernels.cxx)
-    list(TRANSFORM simd_sources REPLACE ".+" "#include \"\\0\"")
-    list(JOIN simd_sources "\n" includes)
+    list(TRANSFORM batched REPLACE ".+" "#include \"\\0\"" OUTPUT_VARIABLE includes)
+    list(JOIN includes "\n" includes)
     configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/simd_kernels.cxx.in ${batch} @ONLY)
-    set(simd_sources ${batch})
+    list(REMOVE_ITEM simd_sources ${batched})
+    list(APPEND simd_sources ${batch})
   endif()
   target_sources(${target} PRIVATE ${simd_sources})
   set_source_files_properties(${simd_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

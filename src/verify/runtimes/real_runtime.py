@@ -8,6 +8,7 @@ import io
 import os
 import pickle
 import re
+import select
 import signal
 import sys
 from typing import Any, Dict, List
@@ -90,6 +91,22 @@ def describe_end(status: int) -> str:
     return f"exit status {os.WEXITSTATUS(status)}"
 
 
+def end_if_abandoned(*_: Any) -> None:
+    """nnferry keeps the time limit, so once it is killed, nothing else would stop a runtime that hangs."""
+    errors = select.poll()
+    errors.register(2, select.POLLHUP)
+    if errors.poll(0):
+        os.killpg(0, signal.SIGKILL)  # nnferry gave this Python a process group of its own
+
+
+def wait_for(child: int) -> int:
+    signal.signal(signal.SIGALRM, end_if_abandoned)
+    signal.setitimer(signal.ITIMER_REAL, 1, 1)
+    status = os.waitpid(child, 0)[1]
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    return status
+
+
 def run(
     path: bytes, input_count: bytes, output_count: bytes, sample_count: bytes, *rest: bytes
 ) -> List[bytes]:
@@ -112,7 +129,7 @@ def run(
             status = 0
         finally:
             os._exit(status)
-    status = os.waitpid(child, 0)[1]
+    status = wait_for(child)
     if status != 0 or not os.path.exists(os.path.join(folder, REPLY)):
         return [b"crashed", one_line(describe_end(status) + last_printed(folder), folder)]
     with open(os.path.join(folder, REPLY), "rb") as file:
