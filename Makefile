@@ -20,8 +20,6 @@ FUZZ_FOLDER := build/fuzz
 # Through ccache, the wheel is made of the objects of build/release.
 export CXX
 export CCACHE_BASEDIR := $(CURDIR)
-# Otherwise ccache runs the preprocessor a second time for each file that it lacks.
-export CCACHE_DEPEND := 1
 OPTIONS = -DCMAKE_CXX_COMPILER_LAUNCHER=$$(command -v ccache) $(CMAKE_FLAGS)
 WITH_PYTHON = -DNNFERRY_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(JUDGES))/bin/python
 

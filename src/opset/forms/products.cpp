@@ -34,7 +34,8 @@ Values with_batch_as_rows(Rewrite& r) {
   const int64_t rows = a.rank() - 2;
   const auto is_own = [&](int64_t axis) { return a.dim(axis) == b.dim(axis); };
   Ints order = iota(a.rank());
-  const auto shared = std::ranges::stable_partition(order.begin(), order.begin() + rows, is_own);
+  const auto batch_end = order.begin() + rows;
+  const Ints shared(std::stable_partition(order.begin(), batch_end, is_own), batch_end);
   only_if(!shared.empty() && std::ranges::all_of(shared, [&](int64_t axis) { return b.dim(axis) == 1; }));
   const int64_t kept = rows - std::ssize(shared);
 
