@@ -15,10 +15,7 @@ namespace nnferry::kernels::HWY_NAMESPACE {
 
 constexpr int64_t kPixelsAhead = 4 * kTileRows;
 
-// What a tap in the padding reads.
-constexpr float kZeros[kBlockDepth] = {};
-
-// The taps of a pixel that has all of them inside the image, as runs of floats that lie side by side.
+// The taps of a pixel that has all of them inside the image, as runs of words that lie side by side.
 struct Runs {
   static constexpr int64_t kMost = 64;
 
@@ -27,22 +24,24 @@ struct Runs {
   int64_t offsets[kMost];
 };
 
-// One block of weights, with what it is applied to.
+// One block of weights, with what it is applied to. An Output takes a tile's sums to memory; see FloatOutput.
+template <class Format, class Output>
 struct Product {
+  template <int kRows, int kVectors>
+  using Tile = Sums<kRows, kVectors, Format>;
+
   const Convolution* convolution;
   const float* input;  // at the block's first channel
+  const float* padding;
   int64_t channels;
-  const float* weights;
+  const typename Format::Weight* weights;
   Prefetch prefetch;
-  Epilogue epilogue;  // this and the output are at the panel's first filter
-  float* output;
-  int64_t filters;
+  Output output;
   const Runs* runs;
   bool fetches_input;
-  bool fetches_output;
 
   template <int kRows, int kVectors>
-  HWY_INLINE void add_runs(Sums<kRows, kVectors>& sums, const float* const* pixels) {
+  HWY_INLINE void add_runs(Tile<kRows, kVectors>& sums, const float* const* pixels) {
     const int64_t depth = runs->taps * channels;
     Prefetch ahead = prefetch;
     for (int64_t run = 0; run < runs->count; ++run) {
@@ -55,63 +54,19 @@ struct Product {
 
   template <int kRows, int kVectors>
   HWY_INLINE void fetch_ahead(int64_t input_offset, int64_t output_offset) const {
-    const int64_t stride = convolution->output_stride;
-    if (fetches_output) {
-      const int64_t corner = output_offset + kPixelsAhead * stride;
-      prefetch_rows(output + corner, stride, kRows, kVectors * kLanes);
-      if (epilogue.addend && epilogue.addend != output)
-        prefetch_rows(epilogue.addend + corner, stride, kRows, kVectors * kLanes);
-    }
+    output.template fetch_ahead<kRows, kVectors>(output_offset);
     if (fetches_input) {
       const int64_t step = convolution->window.x.stride * convolution->input_stride;
       prefetch_rows(input + input_offset + kPixelsAhead * step, step, kRows, channels);
-    }
-  }
-
-  // Takes the sums through the epilogue to the output, at the offset place(row).
-  template <int kRows, int kVectors, class Place>
-  HWY_INLINE void finish_tile(const Sums<kRows, kVectors>& tile, const Place& place) const {
-    const Activation::Kind kind = epilogue.activation.kind;
-    const bool is_plain = kind == Activation::Kind::kNone || kind == Activation::Kind::kClip;
-    if (!is_plain || (kVectors > 1 && filters < kVectors * kLanes)) {
-      HWY_ALIGN float sums[kRows * kVectors * kLanes];
-      tile.store_to(sums);
-      return finish_from_memory(sums, kVectors * kLanes, kRows, place);
-    }
-    // The same steps as in `finish`.
-    const Epilogue terms = epilogue;
-    float* const to = output;
-    int64_t rows[kRows];
-    for (int row = 0; row < kRows; ++row) rows[row] = place(row);
-#pragma GCC unroll 24
-    for (int i = 0; i < kRows * kVectors; ++i) {
-      const int64_t filter = i % kVectors * kLanes;
-      const int64_t count = kVectors == 1 ? filters : kLanes;
-      const int64_t offset = rows[i / kVectors] + filter;
-      Vector x = tile.sums[i];
-      if (terms.shift) x = hn::Add(x, load(terms.shift + filter, count));
-      if (terms.addend) x = hn::Add(x, load(terms.addend + offset, count));
-      if (kind == Activation::Kind::kClip) x = activate<Activation::Kind::kClip>(x, terms, filter, kLanes);
-      store(x, to + offset, count);
-    }
-  }
-
-  template <class Place>
-  HWY_INLINE void finish_from_memory(const float* sums, int64_t width, int64_t rows,
-                                     const Place& place) const {
-    const int64_t even_rows = convolution->spacing ? 1 : rows;
-    for (int64_t row = 0; row < rows; row += even_rows) {
-      const int64_t offset = place(row);
-      finish({sums + row * width, width, output + offset, convolution->output_stride, even_rows, filters},
-             epilogue.from(offset, 0));
     }
   }
 };
 
 // A tile whose pixels are evenly spaced, with all taps inside the image. It needs no table of pixel
 // addresses.
+template <class Format, class Output>
 struct EvenTile {
-  Product& product;
+  Product<Format, Output>& product;
   int64_t input_offset;
   int64_t output_offset;
   int64_t input_step;
@@ -120,21 +75,23 @@ struct EvenTile {
   // Moves on to the next tile afterwards.
   template <int kRows, int kVectors>
   HWY_NOINLINE void multiply(float* /*result*/) {
-    product.fetch_ahead<kRows, kVectors>(input_offset, output_offset);
+    product.template fetch_ahead<kRows, kVectors>(input_offset, output_offset);
     const float* pixels[kRows];
     for (int row = 0; row < kRows; ++row) pixels[row] = product.input + (input_offset + row * input_step);
-    Sums<kRows, kVectors> sums;
+    Sums<kRows, kVectors, Format> sums;
     sums.clear();
     product.add_runs(sums, pixels);
-    product.finish_tile(sums, [&](int64_t row) { return output_offset + row * output_step; });
+    product.output.template finish_tile<kRows, kVectors>(
+        sums, [&](int64_t row) { return output_offset + row * output_step; });
     input_offset += kRows * input_step;
     output_offset += kRows * output_step;
   }
 };
 
 // A tile at an edge of the image, or across the end of a line.
+template <class Format, class Output>
 struct ScatteredTile {
-  Product& product;
+  Product<Format, Output>& product;
   const Origin* origins;
 
   HWY_INLINE bool in_image(const Origin& origin, int64_t dz, int64_t dy, int64_t dx) const {
@@ -144,7 +101,7 @@ struct ScatteredTile {
   }
 
   template <int kRows, int kVectors>
-  HWY_INLINE void add_taps(Sums<kRows, kVectors>& sums, Prefetch& ahead) const {
+  HWY_INLINE void add_taps(Sums<kRows, kVectors, Format>& sums, Prefetch& ahead) const {
     const WindowAxis& z = product.convolution->z;
     const WindowAxis& y = product.convolution->window.y;
     const WindowAxis& x = product.convolution->window.x;
@@ -152,7 +109,7 @@ struct ScatteredTile {
     for (int row = 0; row < kRows; ++row) all_inside &= origins[row].is_inside();
     const int64_t taps = all_inside ? product.runs->taps : 1;
     const int64_t depth = taps * product.channels;
-    const float* weights = product.weights;
+    const typename Format::Weight* weights = product.weights;
     for (int64_t dz = 0; dz < z.taps * z.dilation; dz += z.dilation) {
       for (int64_t dy = 0; dy < y.taps * y.dilation; dy += y.dilation) {
         for (int64_t dx = 0; dx < x.taps * x.dilation; dx += taps * x.dilation) {
@@ -161,7 +118,7 @@ struct ScatteredTile {
 #pragma GCC unroll 6
           for (int row = 0; row < kRows; ++row) {
             const bool is_read = HWY_LIKELY(all_inside) || in_image(origins[row], dz, dy, dx);
-            rows[row] = is_read ? product.input + (origins[row].offset + offset) : kZeros;
+            rows[row] = is_read ? product.input + (origins[row].offset + offset) : product.padding;
           }
           sums.add(rows, depth, weights, ahead);
           weights += depth * kVectors * kLanes;
@@ -172,13 +129,14 @@ struct ScatteredTile {
 
   template <int kRows, int kVectors>
   HWY_NOINLINE void multiply(float* /*result*/) {
-    product.fetch_ahead<kRows, kVectors>(origins->offset, origins->output);
+    product.template fetch_ahead<kRows, kVectors>(origins->offset, origins->output);
     Prefetch ahead = product.prefetch;
-    Sums<kRows, kVectors> sums;
+    Sums<kRows, kVectors, Format> sums;
     sums.clear();
     add_taps(sums, ahead);
     product.prefetch = ahead;
-    product.finish_tile(sums, [&](int64_t row) { return origins[row].output; });
+    product.output.template finish_tile<kRows, kVectors>(sums,
+                                                         [&](int64_t row) { return origins[row].output; });
   }
 };
 

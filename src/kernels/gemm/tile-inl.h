@@ -8,6 +8,7 @@
 #endif
 
 #include <algorithm>
+#include <cstring>
 
 #include "kernels/simd/float_buffer.h"
 #include "kernels/simd/range.h"
@@ -36,10 +37,11 @@ struct Prefetch {
 
   // Spreads the prefetch of the next weights over `tiles` tiles that share the current ones, of `width`
   // columns.
-  static Prefetch shared(const float* from, int64_t width, int64_t tiles) {
+  template <class Weight>
+  static Prefetch shared(const Weight* from, int64_t width, int64_t tiles) {
     const int64_t lines = width > 2 * kFloatsPerCacheLine ? 2 : 1;
-    const int64_t floats = std::min(divide_up(width, tiles), lines * kFloatsPerCacheLine);
-    return {reinterpret_cast<const char*>(from), floats * static_cast<int64_t>(sizeof(float))};
+    const int64_t weights = std::min(divide_up(width, tiles), lines * kFloatsPerCacheLine);
+    return {reinterpret_cast<const char*>(from), weights * static_cast<int64_t>(sizeof(Weight))};
   }
 
   template <int kVectors>
@@ -51,8 +53,25 @@ struct Prefetch {
   }
 };
 
+// The micro-kernel counts in words of four bytes. A word is a float, or several narrower numbers of adjacent
+// channels, and a format says how words multiply. Words and sums are typed as floats whatever they hold.
+struct FloatFormat {
+  using Weight = float;  // how one word of the weights is stored
+
+  static HWY_INLINE Vector load(const Weight* weights) { return hn::Load(kFloats, weights); }
+  static HWY_INLINE Vector add(Vector sum, Vector input, Vector weights) {
+    return hn::MulAdd(input, weights, sum);
+  }
+};
+
+HWY_INLINE Vector broadcast_word(const float* from) {
+  float word;
+  std::memcpy(&word, from, sizeof(word));
+  return hn::Set(kFloats, word);
+}
+
 // g++ keeps the sums in registers only if every loop over them is unrolled.
-template <int kRows, int kVectors>
+template <int kRows, int kVectors, class Format = FloatFormat>
 struct Sums {
   Vector sums[kRows * kVectors];
 
@@ -64,19 +83,20 @@ struct Sums {
     for (int i = 0; i < kRows * kVectors; ++i) sums[i] = hn::Zero(kFloats);
   }
 
-  // Adds the product of `depth` floats from each row with as many rows of packed weights.
-  HWY_INLINE void add(const float* const* rows, int64_t depth, const float* weights, Prefetch& prefetch) {
+  // Adds the product of `depth` words from each row with as many rows of packed weights.
+  HWY_INLINE void add(const float* const* rows, int64_t depth, const typename Format::Weight* weights,
+                      Prefetch& prefetch) {
     for (int64_t k = 0; k < depth; ++k, weights += kVectors * kLanes) {
       prefetch.advance<kVectors>();
       Vector filters[kVectors];
 #pragma GCC unroll 4
-      for (int v = 0; v < kVectors; ++v) filters[v] = hn::Load(kFloats, weights + v * kLanes);
+      for (int v = 0; v < kVectors; ++v) filters[v] = Format::load(weights + v * kLanes);
 #pragma GCC unroll 12
       for (int row = 0; row < kRows; ++row) {
-        const Vector x = hn::Set(kFloats, rows[row][k]);
+        const Vector x = broadcast_word(rows[row] + k);
 #pragma GCC unroll 4
         for (int v = 0; v < kVectors; ++v) {
-          sums[row * kVectors + v] = hn::MulAdd(x, filters[v], sums[row * kVectors + v]);
+          sums[row * kVectors + v] = Format::add(sums[row * kVectors + v], x, filters[v]);
         }
       }
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "kernels/simd/instruction_set.h"
 #include "kernels/simd/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -251,7 +252,7 @@ void multiply_bands(const QuantizedProduct& op, const QuantizedOperands& at, Ran
   if (op.is_depthwise()) return multiply_depthwise(op, at, pixels);
   auto* multiply = multiply_band<PairsOfShorts>;
 #if HWY_TARGET == HWY_AVX3
-  if (__builtin_cpu_supports("avx512vnni")) multiply = multiply_band<Vnni>;
+  if (dot_products().bytes) multiply = multiply_band<Vnni>;
 #endif
   for (int64_t first = pixels.begin; first < pixels.end; first += kPatchRows) {
     for (int64_t group = 0; group < op.groups; ++group) {

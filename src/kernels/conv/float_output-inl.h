@@ -1,0 +1,95 @@
+// How the float sums of a direct convolution reach memory. Highway includes this file once per target.
+#if defined(NNFERRY_KERNELS_FLOAT_OUTPUT_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef NNFERRY_KERNELS_FLOAT_OUTPUT_INL_H
+#undef NNFERRY_KERNELS_FLOAT_OUTPUT_INL_H
+#else
+#define NNFERRY_KERNELS_FLOAT_OUTPUT_INL_H
+#endif
+
+#include "kernels/conv/pixel_tiles-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace nnferry::kernels::HWY_NAMESPACE {
+
+// What a tap in the padding reads.
+constexpr float kZeros[kBlockDepth] = {};
+
+// The first block adds shift and addend, later ones add to the output, and the last one activates.
+inline Epilogue epilogue_of_block(Epilogue epilogue, int64_t block, int64_t blocks, const float* output) {
+  if (block > 0) {
+    epilogue.shift = nullptr;
+    epilogue.addend = output;
+  }
+  if (block + 1 < blocks) epilogue.activation = {};
+  return epilogue;
+}
+
+struct FloatOutput {
+  const Convolution* convolution;
+  Epilogue epilogue;  // this and the output are at the panel's first filter
+  float* output;
+  int64_t filters;
+  bool fetches_output;
+
+  static FloatOutput of_block(const Convolution& convolution, const Epilogue& epilogue, float* output,
+                              int64_t panel, int64_t block) {
+    const Range filters = convolution.layout.filters_of(panel);
+    const Epilogue terms = epilogue_of_block(epilogue, block, convolution.layout.blocks(), output);
+    return {&convolution, terms.from(filters.begin, filters.begin), output + filters.begin, filters.size(),
+            convolution.window.output_pixels() * convolution.output_stride > kCachedImageFloats};
+  }
+
+  template <int kRows, int kVectors>
+  HWY_INLINE void fetch_ahead(int64_t offset) const {
+    if (!fetches_output) return;
+    const int64_t stride = convolution->output_stride;
+    const int64_t corner = offset + kPixelsAhead * stride;
+    prefetch_rows(output + corner, stride, kRows, kVectors * kLanes);
+    if (epilogue.addend && epilogue.addend != output)
+      prefetch_rows(epilogue.addend + corner, stride, kRows, kVectors * kLanes);
+  }
+
+  // Takes the sums through the epilogue to the output, at the offset place(row).
+  template <int kRows, int kVectors, class Tile, class Place>
+  HWY_INLINE void finish_tile(const Tile& tile, const Place& place) const {
+    const Activation::Kind kind = epilogue.activation.kind;
+    const bool is_plain = kind == Activation::Kind::kNone || kind == Activation::Kind::kClip;
+    if (!is_plain || (kVectors > 1 && filters < kVectors * kLanes)) {
+      HWY_ALIGN float sums[kRows * kVectors * kLanes];
+      tile.store_to(sums);
+      return finish_from_memory(sums, kVectors * kLanes, kRows, place);
+    }
+    // The same steps as in `finish`.
+    const Epilogue terms = epilogue;
+    float* const to = output;
+    int64_t rows[kRows];
+    for (int row = 0; row < kRows; ++row) rows[row] = place(row);
+#pragma GCC unroll 24
+    for (int i = 0; i < kRows * kVectors; ++i) {
+      const int64_t filter = i % kVectors * kLanes;
+      const int64_t count = kVectors == 1 ? filters : kLanes;
+      const int64_t offset = rows[i / kVectors] + filter;
+      Vector x = tile.sums[i];
+      if (terms.shift) x = hn::Add(x, load(terms.shift + filter, count));
+      if (terms.addend) x = hn::Add(x, load(terms.addend + offset, count));
+      if (kind == Activation::Kind::kClip) x = activate<Activation::Kind::kClip>(x, terms, filter, kLanes);
+      store(x, to + offset, count);
+    }
+  }
+
+  template <class Place>
+  HWY_INLINE void finish_from_memory(const float* sums, int64_t width, int64_t rows,
+                                     const Place& place) const {
+    const int64_t even_rows = convolution->spacing ? 1 : rows;
+    for (int64_t row = 0; row < rows; row += even_rows) {
+      const int64_t offset = place(row);
+      finish({sums + row * width, width, output + offset, convolution->output_stride, even_rows, filters},
+             epilogue.from(offset, 0));
+    }
+  }
+};
+
+}  // namespace nnferry::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
