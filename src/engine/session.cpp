@@ -9,6 +9,7 @@
 #include "engine/exec/workspace.h"
 #include "engine/prepare/prepare.h"
 #include "interp/feeds.h"
+#include "kernels/simd/instruction_set.h"
 
 namespace nnferry {
 namespace {
@@ -19,8 +20,10 @@ using engine::Workspace;
 class Runner {
  public:
   Runner(const Graph& graph, const Interpreter& interpreter, const Values& overridden,
-         runtime::ThreadPool& pool)
-      : graph_(graph, interpreter, overridden), pool_(pool) {}
+         runtime::ThreadPool& pool, EnginePrecision precision)
+      : graph_(graph, interpreter, overridden,
+               engine::Constants(std::make_shared<engine::WeightStore>(precision))),
+        pool_(pool) {}
 
   // A run that fails drops its workspace, with whatever that holds.
   std::vector<Datum> run(const Feeds& feeds, Profile* profile) {
@@ -53,6 +56,7 @@ class Session::State {
   State(std::shared_ptr<const Model> model, SessionOptions options)
       : model_(std::move(model)),
         pool_(options.threads),
+        precision_(kernels::dot_products().bfloat16 ? options.precision : EnginePrecision::kFloat32),
         interpreter_(*model_),
         prepared_(engine::prepare(*model_, notes_)),
         prepared_interpreter_(prepared_ ? std::make_unique<Interpreter>(*prepared_) : nullptr),
@@ -63,6 +67,7 @@ class Session::State {
   }
 
   int threads() const { return pool_.threads(); }
+  EnginePrecision precision() const { return precision_; }
 
   std::vector<Datum> run(const Feeds& feeds, Profile* profile) {
     check_feeds(*model_, feeds);
@@ -90,7 +95,7 @@ class Session::State {
 
   std::shared_ptr<Runner> compile(const Values& overridden) {
     return std::make_shared<Runner>(graph(), prepared_ ? *prepared_interpreter_ : interpreter_, overridden,
-                                    pool_);
+                                    pool_, precision_);
   }
 
   Values overridden_by(const Feeds& feeds) const {
@@ -115,6 +120,7 @@ class Session::State {
 
   const std::shared_ptr<const Model> model_;
   runtime::ThreadPool pool_;
+  const EnginePrecision precision_;
   const Interpreter interpreter_;
   engine::Notes notes_;  // of preparing
   const std::optional<Model> prepared_;
@@ -149,5 +155,7 @@ Profile Session::profile(const Feeds& feeds) const {
 }
 
 int Session::threads() const { return state_->threads(); }
+
+EnginePrecision Session::precision() const { return state_->precision(); }
 
 }  // namespace nnferry

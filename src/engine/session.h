@@ -6,6 +6,7 @@
 
 #include "base/budget.h"
 #include "base/tensors/datum.h"
+#include "engine/precision.h"
 #include "ir/model.h"
 
 namespace nnferry {
@@ -13,6 +14,7 @@ namespace nnferry {
 struct SessionOptions {
   int threads = 0;         // 0: as many as the process may use
   int64_t max_memory = 0;  // in bytes; 0: the budget of the thread that makes the session
+  EnginePrecision precision = EnginePrecision::kFloat32;
 };
 
 struct StepProfile {
@@ -45,6 +47,8 @@ class Session {
   // One timed run.
   Profile profile(const Feeds& feeds) const;
   int threads() const;
+  // The one asked for, or float32 where the processor lacks the instructions.
+  EnginePrecision precision() const;
 
  private:
   class State;

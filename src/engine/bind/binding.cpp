@@ -101,6 +101,10 @@ const StageBuilder::Bound* StageBuilder::register_input(const Value* value) {
   const auto [place, is_new] = bound_.try_emplace(value);
   Bound& entry = place->second;
   if (!is_new) return &entry;
+  if (const Constants::Deferred* deferred = constants_.find_deferred(value)) {
+    entry = {deferred->dtype, deferred->shape};
+    return &entry;
+  }
   const Datum* constant = constants_.find(value);
   const Datum& datum = *values_[program_.registers.at(value)];
   if (datum.kind() == Kind::kTensor) {
@@ -120,7 +124,7 @@ const StageBuilder::Bound* StageBuilder::register_input(const Value* value) {
 
 NodeOperands StageBuilder::operands_of(const Node& node) const {
   return {node, [&](const Value* input) {
-            if (const Datum* constant = constants_.find(input)) return Fact::of(*constant);
+            if (constants_.contains(input)) return constants_.fact_of(input);
             const Bound& entry = bound(input);
             return entry.known ? Fact::of(*entry.known) : Fact::tensor(entry.dtype, shape_of(entry.shape));
           }};
@@ -212,7 +216,7 @@ BindResult StageBuilder::try_lowering(const Lowering& lowering) {
   }
   for (const Node* node : operation_->nodes) {
     for (const Value* input : node->inputs()) {
-      const bool expected = input && constants_.known_when_binding(input);
+      const bool expected = input && constants_.known_when_binding(input) && !constants_.contains(input);
       if (expected && !known(input) && std::ranges::count(lowering.operands, input) == 0)
         return decline("the input {} is not known before the run", input);
     }

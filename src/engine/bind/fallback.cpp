@@ -58,7 +58,9 @@ bool StageBuilder::try_fall_back(const Node& node) {
   Fallback fallback{&node};
   runtime::Step step{runtime::Reference{std::ssize(stage_.fallbacks)}};
   for (const Value* input : node.inputs()) {
-    fallback.inputs.push_back(input ? Operand{dtype(input), shape(input), bound(input).known} : Operand{});
+    Operand& operand = fallback.inputs.emplace_back();
+    if (input) operand = {dtype(input), shape(input)};
+    if (input && known(input)) operand.known = *known(input);
     step.reads.push_back(input && !known(input) ? read(input) : runtime::Slot{});
   }
   for (const Value* output : node.outputs()) {

@@ -49,6 +49,7 @@ int64_t channel_count(const Ints& shape, Layout layout) {
 }
 
 const Tensor* StageBuilder::known(const Value* value) const {
+  if (constants_.find_deferred(value)) return &constants_.find(value)->tensor();
   const auto entry = bound_.find(value);
   return entry != bound_.end() && entry->second.known ? &*entry->second.known : nullptr;
 }
@@ -68,7 +69,7 @@ Slot StageBuilder::read(const Value* operand, Layout layout) {
   Bound& entry = bound_.at(operand);
   if (entry.expression) compute_expression(operand);
   if (entry.view) copy_view(operand, layout);
-  if (!entry.slot) entry.slot = constant(entry.known.value());
+  if (!entry.slot) entry.slot = constant(*known(operand));
   if (entry.layout == layout) return entry.slot;
   const int64_t images = entry.shape[0];
   const int64_t channels = entry.shape[1];

@@ -2,9 +2,25 @@
 
 namespace nnferry::engine {
 
+void Constants::defer(const Value* value, Deferred type, std::function<Datum(const Constants&)> compute) {
+  // A copy of the constants would own itself.
+  const auto make = [compute = std::move(compute), owner = std::weak_ptr(shared_)] {
+    Constants constants;
+    constants.shared_ = owner.lock();
+    return compute(constants);
+  };
+  shared_->deferred[value] = {std::move(type), std::make_unique<runtime::Lazy<Datum>>(make)};
+}
+
+const Constants::Deferred* Constants::find_deferred(const Value* value) const {
+  const auto entry = shared_->deferred.find(value);
+  return entry != shared_->deferred.end() ? &entry->second.type : nullptr;
+}
+
 const Datum* Constants::find(const Value* value) const {
-  const auto entry = shared_->data.find(value);
-  return entry != shared_->data.end() ? &entry->second : nullptr;
+  if (const auto entry = shared_->data.find(value); entry != shared_->data.end()) return &entry->second;
+  const auto entry = shared_->deferred.find(value);
+  return entry != shared_->deferred.end() ? &entry->second.datum->get() : nullptr;
 }
 
 const Tensor* Constants::find_floats(const Value* value) const {
@@ -14,11 +30,14 @@ const Tensor* Constants::find_floats(const Value* value) const {
   return tensor.dtype() == DType::kFloat && tensor.size() > 0 ? &tensor : nullptr;
 }
 
+Fact Constants::fact_of(const Value* value) const {
+  if (const Deferred* type = find_deferred(value)) return Fact::tensor(type->dtype, shape_of(type->shape));
+  const Datum* constant = find(value);
+  return constant ? Fact::of(*constant) : Fact{};
+}
+
 NodeOperands Constants::operands_of(const Node& node) const {
-  return {node, [&](const Value* input) {
-            const Datum* constant = find(input);
-            return constant ? Fact::of(*constant) : Fact{};
-          }};
+  return {node, [&](const Value* input) { return fact_of(input); }};
 }
 
 Tensor stored_bytes_of(const Tensor& tensor) {

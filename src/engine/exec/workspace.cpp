@@ -59,6 +59,7 @@ Workspace::Workspace(CompiledGraph& graph, runtime::ThreadPool& pool)
       computed_(values_.size()),
       last_stages_(program_.operations.size()) {
   for (const auto& [value, index] : program_.registers) {
+    if (program_.constants.find_deferred(value)) continue;
     const Datum* constant = program_.constants.find(value);
     values_[index] = constant ? constant : &computed_[index];
   }
@@ -237,7 +238,7 @@ const Graph* Workspace::checked_branch(const Operation& operation) const {
   const Node& node = *operation.nodes.front();
   if (!operation.has_bodies || !node.schema || bodies_.empty() || !node.is("If")) return nullptr;
   if (operation.inputs.size() != 1) return nullptr;
-  const Datum& condition = *values_[operation.inputs.front()];
+  const Datum& condition = get(node.input(0), operation.inputs.front());
   if (condition.kind() != Kind::kTensor || condition.dtype() != DType::kBool ||
       condition.tensor().size() != 1)
     return nullptr;
@@ -262,7 +263,7 @@ std::vector<Datum> Workspace::evaluate(const Operation& operation) {
   }
   std::vector<Datum> inputs;
   inputs.reserve(operation.inputs.size());
-  for (const Register index : operation.inputs) inputs.push_back(*values_[index]);
+  for (const Register index : operation.inputs) inputs.push_back(get(node.input(inputs.size()), index));
   return evaluate_node(node, inputs);
 }
 

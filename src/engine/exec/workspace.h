@@ -25,7 +25,10 @@ class Workspace final : private SubgraphRunner {
  private:
   std::vector<Datum> run(const Graph& body, std::vector<Datum> inputs) override;
   std::vector<Datum> run_operations(Profile* profile);
-  const Datum& get(const Value* value) const { return *values_[program_.registers.at(value)]; }
+  const Datum& get(const Value* value) const { return get(value, program_.registers.at(value)); }
+  const Datum& get(const Value* value, Register index) const {
+    return values_[index] ? *values_[index] : *program_.constants.find(value);
+  }
 
   const Stage& stage_at(size_t first);
   void run_stage(const Stage& stage);
@@ -40,7 +43,7 @@ class Workspace final : private SubgraphRunner {
   runtime::ThreadPool& pool_;
   Profile* profile_ = nullptr;
 
-  // By register. A value points into `computed_`, or at a constant or an input.
+  // By register. A value points into `computed_`, or at a constant or an input. A deferred constant is null.
   std::vector<const Datum*> values_;
   std::vector<Datum> computed_;
   std::vector<std::shared_ptr<const Stage>> last_stages_;  // by first operation; read without a lock

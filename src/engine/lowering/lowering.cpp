@@ -47,7 +47,7 @@ Decline run_time_parameter(const Node& node, const Constants& constants) {
   std::vector<std::string> names;
   for (size_t position = 1; position < node.inputs().size(); ++position) {
     const Value* input = node.input(position);
-    if (input && !constants.find(input)) names.push_back(reason_text(input));
+    if (input && !constants.contains(input)) names.push_back(reason_text(input));
   }
   if (names.empty()) return decline("a parameter is not known before the run");
   return decline("the input {} is not constant", join(names, " or "));

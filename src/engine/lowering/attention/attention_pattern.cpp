@@ -59,7 +59,7 @@ bool keeps_last_axis(const Node& transpose) {
 
 // MatMul, scalings, a mask to add, Softmax, MatMul.
 OrDecline<Lowering> lower_attention_pattern(const Operands& op, const Context& context) {
-  if (context.find(op.node().input(1))) return not_applicable();
+  if (context.contains(op.node().input(1))) return not_applicable();
   AttentionMatch found{.scoring = &op.node()};
   Lowering lowering;
   const Value* value = op.node().output();

@@ -181,7 +181,7 @@ OrDecline<Lowering> lower_padded_conv(const Operands& op, const Context& context
 
 OrDecline<Lowering> lower_conv_with_run_time_filters(const Operands& op, const Context& context) {
   const Node* node = &op.node();
-  const auto is_constant = [&](const Value* input) { return !input || context.find(input); };
+  const auto is_constant = [&](const Value* input) { return !input || context.contains(input); };
   if (is_constant(node->input(1)) && is_constant(node->input(2))) return not_applicable();
   Lowering lowering{.operands = {node->input(0), node->input(1)}};
   if (node->input(2)) lowering.operands.push_back(node->input(2));
