@@ -46,3 +46,8 @@
 {"com.microsoft", "QLinearSigmoid", 1, "X:T X_scale:tensor(float) X_zero_point?:T Y_scale:tensor(float) Y_zero_point?:T", "Y:T", "", "T=tensor(int8,uint8)", Status::kForeign},
 {"com.microsoft", "QLinearSoftmax", 1, "X:T X_scale:tensor(float) x_zero_point?:T y_scale:tensor(float) y_zero_point:T", "Y:T", "axis?:int=-1 opset:int", "T=tensor(int8,uint8)", Status::kForeign},
 {"com.microsoft", "QuantizeLinear", 1, "x:T1 y_scale:T1 y_zero_point?:T2", "y:T2", "axis?:int", "T1=tensor(float,float16) T2=tensor(int16,int4,int8,uint16,uint4,uint8)", Status::kForeign},
+
+// What ONNX Runtime's weight-only quantizers write.
+{"com.microsoft", "GatherBlockQuantized", 1, "data:T1 indices:Tind scales:T2 zero_points?:T1", "output:T2", "bits?:int=4 block_size?:int=128 gather_axis?:int=0 quantize_axis?:int=1", "T1=tensor(float4e2m1,float8e4m3fn,float8e4m3fnuz,float8e5m2,float8e5m2fnuz,int4,uint4,uint8) T2=tensor(bfloat16,float,float16) Tind=tensor(int32,int64)", Status::kForeign},
+{"com.microsoft", "MatMulBnb4", 1, "A:T1 B:T2 absmax:T1", "Y:T1", "K:int N:int block_size:int quant_type:int training_mode?:int=0 transB?:int=1", "T1=tensor(bfloat16,float,float16) T2=tensor(uint8)", Status::kForeign},
+{"com.microsoft", "MatMulNBits", 1, "A:T1 B:T2 scales:T1 zero_points?:T3 g_idx?:T4 bias?:T1", "Y:T1", "K:int N:int accuracy_level?:int=0 bits?:int=4 block_size:int weight_prepacked?:int=0", "T1=tensor(bfloat16,float,float16) T2=tensor(uint8) T3=tensor(bfloat16,float,float16,uint8) T4=tensor(int32)", Status::kForeign},
