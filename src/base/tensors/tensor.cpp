@@ -8,6 +8,7 @@
 #include "base/budget.h"
 #include "base/error.h"
 #include "base/files/mapped_file.h"
+#include "base/tensors/spaced_bytes.h"
 
 namespace nnferry {
 namespace {
@@ -75,6 +76,7 @@ void require_modest_sizes(const Ints& empty_shape) {
 struct Tensor::Storage {
   Bytes given;
   bool given_packed = false;
+  std::shared_ptr<const SpacedBytes> spaced;  // instead of `given`
   std::mutex deriving;
   std::atomic<bool> is_derived = false;
   Bytes derived;
@@ -126,6 +128,14 @@ Tensor Tensor::from_bytes(DType dtype, Ints shape, Bytes elements) {
   return tensor;
 }
 
+Tensor Tensor::from_spaced(DType dtype, Ints shape, std::shared_ptr<const SpacedBytes> blocks) {
+  Tensor tensor(dtype, std::move(shape), std::make_shared<Storage>());
+  if (blocks->blocks * blocks->block_size != raw_size(dtype, tensor.size()))
+    fail("{} blocks of {} bytes do not hold {}", blocks->blocks, blocks->block_size, tensor.type_text());
+  tensor.storage_->spaced = std::move(blocks);
+  return tensor;
+}
+
 Tensor Tensor::from_strings(Ints shape, std::vector<std::string> strings) {
   Tensor tensor(DType::kString, std::move(shape), std::make_shared<Storage>());
   if (std::ssize(strings) != tensor.size()) {
@@ -148,6 +158,7 @@ Tensor Tensor::zeros(DType dtype, Ints shape) {
 
 std::string_view Tensor::raw() const {
   require_fixed_width(dtype_);
+  if (spaced()) return bytes();
   const std::string_view given = storage_->given.view;
   if (!is_packed(dtype_) || storage_->given_packed) return given;
   return storage_->derive(raw_size(dtype_, size_), [&] { return pack(given, bit_width(dtype_)); });
@@ -155,6 +166,13 @@ std::string_view Tensor::raw() const {
 
 std::string_view Tensor::bytes() const {
   require_fixed_width(dtype_);
+  if (const SpacedBytes* blocks = spaced()) {
+    return storage_->derive(raw_size(dtype_, size_), [&] {
+      std::vector<char> joined(raw_size(dtype_, size_));
+      blocks->copy_to(joined.data(), blocks->block_size);
+      return Bytes::adopt(std::move(joined));
+    });
+  }
   const std::string_view given = storage_->given.view;
   if (storage_->given_packed)
     return storage_->derive(size_, [&] { return unpack(given, bit_width(dtype_), size_); });
@@ -165,6 +183,8 @@ std::string_view Tensor::bytes() const {
     return aligned;
   });
 }
+
+const SpacedBytes* Tensor::spaced() const { return storage_->spaced.get(); }
 
 std::span<const std::string> Tensor::strings() const {
   require(dtype_ == DType::kString, "expected strings, found a tensor of type {}", name_of(dtype_));

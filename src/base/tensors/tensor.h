@@ -15,6 +15,7 @@ namespace nnferry {
 
 template <class T>
 class Elements;
+struct SpacedBytes;
 
 // A dense row-major array. Its storage is immutable and shared, so a copy is cheap and any thread may read
 // it.
@@ -28,6 +29,8 @@ class Tensor {
   static Tensor from_raw(DType dtype, Ints shape, Bytes raw);
   // From `byte_width(dtype)` bytes for each element. Narrower types use the low bits.
   static Tensor from_bytes(DType dtype, Ints shape, Bytes elements);
+  // From blocks that hold those bytes, for a type of whole bytes. They are joined when the elements are used.
+  static Tensor from_spaced(DType dtype, Ints shape, std::shared_ptr<const SpacedBytes> blocks);
   static Tensor from_strings(Ints shape, std::vector<std::string> strings);
   static Tensor zeros(DType dtype, Ints shape);
 
@@ -56,6 +59,8 @@ class Tensor {
   std::string_view raw() const;
   // The layout of `from_bytes`, aligned for the type.
   std::string_view bytes() const;
+  // Null unless the tensor came from `from_spaced`.
+  const SpacedBytes* spaced() const;
   std::span<const std::string> strings() const;
 
   // The elements converted to T; without a copy if they are stored as T.
