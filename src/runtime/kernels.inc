@@ -17,6 +17,9 @@ NNFERRY_KERNEL(MultiplyMatrices)
 NNFERRY_KERNEL(Attend)
 NNFERRY_KERNEL(AppendRows)
 NNFERRY_KERNEL(MaskFromFlags)
+#include "runtime/steps/gemm/compact.h"
+NNFERRY_KERNEL(MultiplyCompact)
+NNFERRY_KERNEL(GatherBlocks)
 #include "runtime/steps/rowwise/rowwise.h"
 NNFERRY_KERNEL(Softmax)
 NNFERRY_KERNEL(NormalizeRows)

@@ -65,6 +65,9 @@ class Constants {
   std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
 };
 
+// The float types that the engine widens to float32.
+inline bool is_half_width(DType type) { return type == DType::kFloat16 || type == DType::kBfloat16; }
+
 using runtime::lazily;
 using runtime::LazyWeights;
 using runtime::Weights;

@@ -35,11 +35,11 @@ std::optional<Tensor> widen_quickly(const Node& node, const Constants& constants
   const Attribute* to = node.is("Cast") && node.output() ? node.attribute("to") : nullptr;
   if (!to || to->ints != Ints{static_cast<int64_t>(DType::kFloat)}) return std::nullopt;
   const Datum* input = constants.find(node.input(0));
-  if (!input || input->kind() != Kind::kTensor || input->dtype() != DType::kFloat16) return std::nullopt;
+  if (!input || input->kind() != Kind::kTensor || !is_half_width(input->dtype())) return std::nullopt;
   const Tensor& narrow = input->tensor();
   std::vector<float> wide(affordable<float>(narrow.size()));
-  kernels::widen_float16(reinterpret_cast<const uint16_t*>(narrow.bytes().data()), narrow.size(),
-                         wide.data());
+  const auto widen = narrow.dtype() == DType::kFloat16 ? kernels::widen_float16 : kernels::widen_bfloat16;
+  widen(reinterpret_cast<const uint16_t*>(narrow.bytes().data()), narrow.size(), wide.data());
   return Tensor::of(narrow.shape(), std::move(wide));
 }
 

@@ -30,7 +30,16 @@ bool is_composite(const Node& node) {
 bool has_lowering(const Node& node, Notes& notes) {
   Constants constants;
   for (const Value* input : node.inputs()) {
-    if (input && input->fact.constant) constants.set(input, *input->fact.constant);
+    if (!input) continue;
+    // Inference does not evaluate the Cast that widens a large weight.
+    const Node* source = input->producer();
+    const bool is_widened =
+        source && source->is("Cast") && source->input(0)->fact.constant && input->fact.dtype == DType::kFloat;
+    if (input->fact.constant) {
+      constants.set(input, *input->fact.constant);
+    } else if (is_widened) {
+      constants.set(input, source->input(0)->fact.constant->cast(DType::kFloat));
+    }
   }
   const Context context(constants, {&node});
   const auto takes_it = [&](const Rule& rule) {
@@ -70,16 +79,17 @@ void decompose_composites(const Model& model, Notes& notes) {
 
 bool mentions_float16(const Graph& graph) {
   const auto is_narrow = [](const Value* value) {
-    return value->initializer && value->initial_tensor().dtype() == DType::kFloat16;
+    return value->initializer && is_half_width(value->initial_tensor().dtype());
   };
-  const auto declares_narrow = [](const Port& port) { return port.declared.type.dtype == DType::kFloat16; };
+  const auto declares_narrow = [](const Port& port) { return is_half_width(port.declared.type.dtype); };
   return std::ranges::any_of(graph.initializers(), is_narrow) ||
          std::ranges::any_of(graph.inputs(), declares_narrow);
 }
 
 bool casts_to_float16(const Node& node) {
   const Attribute* to = node.is("Cast") ? node.attribute("to") : nullptr;
-  return to && to->ints == Ints{static_cast<int64_t>(DType::kFloat16)};
+  return to && (to->ints == Ints{static_cast<int64_t>(DType::kFloat16)} ||
+                to->ints == Ints{static_cast<int64_t>(DType::kBfloat16)});
 }
 
 bool needs_preparing(const Model& model) {

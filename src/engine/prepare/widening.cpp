@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "engine/compile/constants.h"
 #include "engine/prepare/prepare.h"
 #include "ops/core/apply.h"
 #include "ops/core/registry.h"
@@ -13,7 +14,7 @@ namespace {
 constexpr std::string_view kKeepingTheType[] = {"BitCast", "Cast", "CastLike", "DequantizeLinear",
                                                 "QuantizeLinear"};
 
-bool is_narrow(const Value* value) { return value && value->fact.dtype == DType::kFloat16; }
+bool is_narrow(const Value* value) { return value && is_half_width(value->fact.dtype); }
 
 Fact widened(const Fact& fact) { return Fact::tensor(DType::kFloat, fact.shape); }
 
@@ -77,8 +78,9 @@ class Widening {
     }
     for (Value* output : node.outputs()) {
       if (!is_narrow(output)) continue;
+      const DType type = output->fact.dtype;
       output->fact = widened(output->fact);
-      Value* narrow = cast(output, DType::kFloat16, next);
+      Value* narrow = cast(output, type, next);
       output->replace_uses_with(narrow);
       narrow->producer()->set_input(0, output);
       unrounded_[narrow] = output;

@@ -1,5 +1,6 @@
 #include "kernels/conv/convolution.h"
 
+#include "kernels/conv/bfloat16.h"
 #include "kernels/conv/few_filters.h"
 #include "kernels/simd/targets.h"
 
@@ -32,10 +33,17 @@ namespace nnferry::kernels {
 HWY_EXPORT(target_tile_shape);
 HWY_EXPORT(convolve_bands);
 
+int64_t scratch_floats(const Convolution& convolution) {
+  return convolution.in_bfloat16 ? bfloat16_scratch_floats(convolution) : 0;
+}
+
 TileShape tile_shape() { return HWY_DYNAMIC_DISPATCH(target_tile_shape)(); }
 
 void convolve(const Convolution& convolution, const float* input, const float* packed_weights,
-              const Epilogue& epilogue, float* output, Range pixels, Range panels) {
+              const Epilogue& epilogue, float* output, Range pixels, Range panels, float* scratch) {
+  if (convolution.in_bfloat16)
+    return convolve_in_bfloat16(convolution, input, packed_weights, epilogue, output, pixels, panels,
+                                scratch);
   if (convolution.layout.by_filter || convolution.is_depthwise) {
     return convolve_few_filters(convolution, input, packed_weights, epilogue, output, pixels, panels);
   }

@@ -35,6 +35,8 @@ struct Convolution {
   std::optional<Spacing> spacing;
   // The layout has one channel, and each filter reads the input's channel of its own number.
   bool is_depthwise = false;
+  // Both factors are rounded to bfloat16, and the weights are packed as bfloat16.h describes.
+  bool in_bfloat16 = false;
 
   bool is_flat_and_dense() const {
     return z.input == 1 && z.output == 1 && z.taps == 1 && z.pad_begin == 0 && !spacing;
@@ -49,9 +51,21 @@ struct Convolution {
   }
 };
 
+// The first block adds shift and addend, later ones add to the output, and the last one activates.
+inline Epilogue epilogue_of_block(Epilogue epilogue, int64_t block, int64_t blocks, const float* output) {
+  if (block > 0) {
+    epilogue.shift = nullptr;
+    epilogue.addend = output;
+  }
+  if (block + 1 < blocks) epilogue.activation = {};
+  return epilogue;
+}
+
 // Computes the filters of `panels` for the output `pixels`, which count through all images. No result depends
 // on how the work is cut into ranges. The epilogue has no scale: that belongs in the packed weights.
 void convolve(const Convolution& convolution, const float* input, const float* packed_weights,
-              const Epilogue& epilogue, float* output, Range pixels, Range panels);
+              const Epilogue& epilogue, float* output, Range pixels, Range panels, float* scratch = nullptr);
+// What `convolve` needs of it, starting on a cache line. None in float32.
+int64_t scratch_floats(const Convolution& convolution);
 
 }  // namespace nnferry::kernels

@@ -14,16 +14,6 @@ namespace nnferry::kernels::HWY_NAMESPACE {
 // What a tap in the padding reads.
 constexpr float kZeros[kBlockDepth] = {};
 
-// The first block adds shift and addend, later ones add to the output, and the last one activates.
-inline Epilogue epilogue_of_block(Epilogue epilogue, int64_t block, int64_t blocks, const float* output) {
-  if (block > 0) {
-    epilogue.shift = nullptr;
-    epilogue.addend = output;
-  }
-  if (block + 1 < blocks) epilogue.activation = {};
-  return epilogue;
-}
-
 struct FloatOutput {
   const Convolution* convolution;
   Epilogue epilogue;  // this and the output are at the panel's first filter

@@ -42,7 +42,8 @@ int64_t Winograd::best_side(const Convolution& convolution) {
                     window.y.stride == window.x.stride && convolution.is_flat_and_dense() &&
                     convolution.layout.channels >= kFloatsPerCacheLine;
   if (!fits || convolution.layout.by_filter) return 0;
-  const double direct = product_time(convolution.layout, window.taps(), window.output_pixels());
+  const double direct = product_time(convolution.layout, window.taps(), window.output_pixels()) *
+                        (convolution.in_bfloat16 ? 0.5 : 1);
   const double by_two = time_of({convolution, 2});
   if (window.x.stride == 2) return by_two < direct ? 2 : 0;
   const double by_four = time_of({convolution, 4});

@@ -50,4 +50,18 @@ void narrow_to_float16(const float* input, int64_t count, uint16_t* output) {
   }
 }
 
+void widen_bfloat16(const uint16_t* input, int64_t count, float* output) {
+  for (int64_t i = 0; i < count; ++i) output[i] = std::bit_cast<float>(uint32_t{input[i]} << 16);
+}
+
+void narrow_to_bfloat16(const float* input, int64_t count, uint16_t* output) {
+  constexpr int32_t kQuietNan = 0x7FC0;
+  for (int64_t i = 0; i < count; ++i) {
+    const int32_t magnitude = bits_of(input[i]) & INT32_MAX;
+    const auto rounded = static_cast<int32_t>((magnitude + 0x7FFFU + (magnitude >> 16 & 1)) >> 16);
+    const int32_t result = choose(magnitude > kFloatInfinity, kQuietNan, rounded);
+    output[i] = static_cast<uint16_t>(result | (bits_of(input[i]) >> 16 & 0x8000));
+  }
+}
+
 }  // namespace nnferry::kernels

@@ -9,4 +9,8 @@ namespace nnferry::kernels {
 void widen_float16(const uint16_t* input, int64_t count, float* output);
 void narrow_to_float16(const float* input, int64_t count, uint16_t* output);
 
+// The same for bfloat16.
+void widen_bfloat16(const uint16_t* input, int64_t count, float* output);
+void narrow_to_bfloat16(const float* input, int64_t count, uint16_t* output);
+
 }  // namespace nnferry::kernels

@@ -91,13 +91,18 @@ struct Sums {
       Vector filters[kVectors];
 #pragma GCC unroll 4
       for (int v = 0; v < kVectors; ++v) filters[v] = Format::load(weights + v * kLanes);
+      add_word(rows, k, filters);
+    }
+  }
+
+  // Adds the product of word `k` of each row with a row of weights.
+  HWY_INLINE void add_word(const float* const* rows, int64_t k, const Vector* filters) {
 #pragma GCC unroll 12
-      for (int row = 0; row < kRows; ++row) {
-        const Vector x = broadcast_word(rows[row] + k);
+    for (int row = 0; row < kRows; ++row) {
+      const Vector x = broadcast_word(rows[row] + k);
 #pragma GCC unroll 4
-        for (int v = 0; v < kVectors; ++v) {
-          sums[row * kVectors + v] = Format::add(sums[row * kVectors + v], x, filters[v]);
-        }
+      for (int v = 0; v < kVectors; ++v) {
+        sums[row * kVectors + v] = Format::add(sums[row * kVectors + v], x, filters[v]);
       }
     }
   }

@@ -1,6 +1,7 @@
 // Gemm and MatMul whose second operand cannot be packed beforehand.
 
 #include "engine/lowering/strided.h"
+#include "engine/lowering/weights/matrix_weights.h"
 #include "ops/math/matrix.h"
 
 namespace nnferry::engine {
@@ -36,8 +37,7 @@ void stack_rows(runtime::MultiplyMatrices& step) {
 }
 
 OrDecline<Lowering> lower_strided_matmul(const Operands& op, const Context& context) {
-  const Tensor* weights = context.find_floats(op.node().input(1));
-  if (weights && weights->rank() == 2) return not_applicable();
+  if (MatrixWeights::find(op.node().input(1), false, context)) return not_applicable();
   const Factor a = Factor::trace(op.node().input(0), context, false);
   const Factor b = Factor::trace(op.node().input(1), context, false);
   Lowering lowering;

@@ -1,7 +1,7 @@
 // Conv and ConvTranspose on the kernels for dense filters.
 
 #include <algorithm>
-#include <array>
+#include <map>
 #include <mutex>
 
 #include "base/files/mapped_file.h"
@@ -9,6 +9,7 @@
 #include "engine/lowering/channel_affine.h"
 #include "engine/lowering/image_window.h"
 #include "engine/lowering/nn/convolution_passes.h"
+#include "kernels/conv/bfloat16.h"
 #include "kernels/conv/winograd.h"
 #include "ops/nn/conv.h"
 #include "runtime/steps/conv/plane_upsampling.h"
@@ -43,11 +44,15 @@ FilterSizes forward_sizes(const Ints& weights, int64_t groups) {
       .joined();
 }
 
-OrDecline<ConvolveImage> forward_kernel(const FilterSizes& sizes, const Window& window, const Ints& input) {
+OrDecline<ConvolveImage> forward_kernel(const FilterSizes& sizes, const Window& window, const Ints& input,
+                                        EnginePrecision precision) {
   const WindowAxes axes = window.over(input);
   if (const auto why = check_window(axes, kMaxSpatialAxes)) return *why;
   ConvolveImage kernel = kernel_of(sizes, forward_passes(sizes, input[0], axes), false);
-  kernel.winograd_side = kernels::Winograd::best_side(kernel.passes.front().group);
+  kernels::Convolution& group = kernel.passes.front().group;
+  group.in_bfloat16 = precision == EnginePrecision::kBfloat16 && kernels::gains_from_bfloat16(group);
+  kernel.winograd_side = kernels::Winograd::best_side(group);
+  if (kernel.winograd_side != 0) group.in_bfloat16 = false;
   return kernel;
 }
 
@@ -64,21 +69,34 @@ void add_step(StageBuilder& stage, const ConvolveImage& kernel, const Value* x, 
 // Constant weights, and each packed form of them that a plan has asked for.
 class Filters {
  public:
-  Filters(const Tensor& weights, const FilterAffine& affine)
-      : bytes_(stored_bytes_of(weights)),
+  Filters(const Value* source, const FilterAffine& affine, const Constants& constants)
+      : store_(constants.weights()),
+        key_{.sources = {source}, .format = "filters", .factors = affine.scale},
+        bytes_(stored_bytes_of(*constants.find_floats(source))),
         scale_(weights_of(affine.scale, std::ssize(affine.scale))),
         shift_(weights_of(affine.shift, std::ssize(affine.shift))) {}
 
   FilterSlots slots(StageBuilder& stage, const ConvolveImage& kernel) {
     const std::lock_guard lock(mutex_);
-    LazyWeights& packed = packed_[kernel.winograd_side / 2];
+    key_.layout = packing_of(kernel);
+    LazyWeights& packed = packed_[key_.layout];
     if (!packed)
-      packed =
-          runtime::lazily([kernel, bytes = bytes_, scale = scale_] { return pack(kernel, bytes, scale); });
+      packed = store_->share(key_,
+                             [kernel, bytes = bytes_, scale = scale_] { return pack(kernel, bytes, scale); });
     return {stage.constant(bytes_), stage.constant(scale_), stage.constant(packed), stage.constant(shift_)};
   }
 
  private:
+  static Ints packing_of(const ConvolveImage& kernel) {
+    Ints form = {kernel.winograd_side, kernel.groups, kernel.strides.filter};
+    for (const ConvolveImage::Pass& pass : kernel.passes) {
+      const kernels::PackedLayout& layout = pass.group.layout;
+      form.insert(form.end(), {pass.group.in_bfloat16, layout.by_filter, layout.filters, layout.taps});
+      form.insert(form.end(), pass.taps.begin(), pass.taps.end());
+    }
+    return form;
+  }
+
   static Weights pack(const ConvolveImage& kernel, const Tensor& bytes, const Weights& scale) {
     const ConvolveImage::Pass& last = kernel.passes.back();
     const int64_t last_size = runtime::PackedForm{last.group, kernel.winograd_side}.size();
@@ -98,11 +116,13 @@ class Filters {
     return packed;
   }
 
+  const std::shared_ptr<WeightStore> store_;
+  WeightStore::Key key_;
   const Tensor bytes_;
   const Weights scale_;
   const Weights shift_;
   std::mutex mutex_;
-  std::array<LazyWeights, 3> packed_;  // direct, and for tiles of two and four
+  std::map<Ints, LazyWeights> packed_;  // they outlive the plans that asked for them
 };
 
 // `choose` gives the kernel for the current shapes, or declines.
@@ -121,8 +141,8 @@ OrDecline<Lowering> with_constant_filters(const Node& node, const Context& conte
   }
   Lowering lowering{.operands = {x},
                     .folded = affine.absorb_users(node.output(), weights.rank(), 1, context)};
-  lowering.bind = [=,
-                   filters = std::make_shared<Filters>(weights, affine)](StageBuilder& stage) -> BindResult {
+  lowering.bind = [=, filters = std::make_shared<Filters>(node.input(1), affine, context)](
+                      StageBuilder& stage) -> BindResult {
     const OrDecline<ConvolveImage> kernel = choose(stage);
     if (!kernel) return kernel.why();
     add_step(stage, *kernel, x, filters->slots(stage, *kernel));
@@ -141,11 +161,12 @@ OrDecline<Lowering> lower_conv_of(const Node& node, const Context& context, cons
   // three, and that error would decide how the next QuantizeLinear rounds.
   const Node* source = node.input(1)->producer();
   const bool is_quantized = source && source->op_type == "DequantizeLinear";
-  return with_constant_filters(node, context, x, sizes, [=](const StageBuilder& stage) {
-    OrDecline<ConvolveImage> kernel = forward_kernel(sizes, conv.window, stage.shape(x));
-    if (kernel && is_quantized && kernel->winograd_side == 4) kernel->winograd_side = 2;
-    return kernel;
-  });
+  return with_constant_filters(
+      node, context, x, sizes, [=, precision = context.weights()->precision()](const StageBuilder& stage) {
+        OrDecline<ConvolveImage> kernel = forward_kernel(sizes, conv.window, stage.shape(x), precision);
+        if (kernel && is_quantized && kernel->winograd_side == 4) kernel->winograd_side = 2;
+        return kernel;
+      });
 }
 
 OrDecline<Lowering> lower_conv(const Operands& op, const Context& context) {
@@ -188,7 +209,8 @@ OrDecline<Lowering> lower_conv_with_run_time_filters(const Operands& op, const C
   lowering.bind = [node](StageBuilder& stage) -> BindResult {
     const Conv conv = stage.parameters(*node, Conv::read);
     const FilterSizes sizes = forward_sizes(stage.shape(node->input(1)), conv.groups);
-    OrDecline<ConvolveImage> kernel = forward_kernel(sizes, conv.window, stage.shape(node->input(0)));
+    OrDecline<ConvolveImage> kernel =
+        forward_kernel(sizes, conv.window, stage.shape(node->input(0)), EnginePrecision::kFloat32);
     if (!kernel) return kernel.why();
     if (kernel->passes.front().group.window.output_pixels() < kLeastPixelsToTransformWeights)
       kernel->winograd_side = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/files/mapped_file.h"
+#include "kernels/conv/bfloat16.h"
 #include "kernels/conv/winograd.h"
 #include "runtime/call.h"
 #include "runtime/steps/conv/convolution.h"
@@ -70,7 +71,8 @@ void run_task(const ConvolveImage& kernel, const Call& call, const Pass& pass, i
     kernels::Convolution rest = pass.group;
     rest.layout.filters -= skipped;
     const float* input = channels(ConvolveImage::kImage) + (rest.is_depthwise ? skipped : 0);
-    kernels::convolve(rest, input, packed, epilogue, output, places, {0, panels.size()});
+    kernels::convolve(rest, input, packed, epilogue, output, places, {0, panels.size()},
+                      scratch + form.panel_size());
   } else {
     kernels::convolve_winograd(
         {pass.group, kernel.winograd_side},
@@ -89,15 +91,18 @@ kernels::WeightSource FilterStrides::source(const void* weights, const float* sc
 }
 
 int64_t PackedForm::panel_size() const {
+  if (group.in_bfloat16) return kernels::bfloat16_layout(group.layout).only(0).size();
   if (winograd_side == 0) return group.layout.only(0).size();
   return kernels::Winograd{group, winograd_side}.panel_size();
 }
 
 int64_t PackedForm::size() const {
+  if (group.in_bfloat16) return kernels::bfloat16_layout(group.layout).size();
   return winograd_side == 0 ? group.layout.size() : group.layout.panels() * panel_size();
 }
 
 void PackedForm::pack(const kernels::WeightSource& source, int64_t panel, float* to) const {
+  if (group.in_bfloat16) return kernels::pack_bfloat16_panel(group.layout, source, panel, to);
   if (winograd_side == 0) return kernels::pack_panel(group.layout, source, panel, to);
   kernels::transform_panel({group, winograd_side}, source, panel, to);
 }
@@ -107,7 +112,7 @@ int64_t ConvolveImage::task_scratch() const {
   for (const Pass& pass : passes)
     floats = std::max(floats, PackedForm{pass.group, winograd_side}.panel_size());
   if (winograd_side != 0) floats += kernels::Winograd{passes.front().group, winograd_side}.scratch_size();
-  return floats * static_cast<int64_t>(sizeof(float));
+  return (floats + kernels::scratch_floats(passes.front().group)) * static_cast<int64_t>(sizeof(float));
 }
 
 // Winograd's method reports the operation count of the direct one, so that their rates compare.
@@ -118,7 +123,9 @@ Description ConvolveImage::describe() const {
     flops += 2 * static_cast<double>(pass.group.window.output_pixels()) *
              static_cast<double>(groups * layout.filters * layout.channels * layout.taps);
   }
-  const char* direct = passes.front().group.layout.taps == 1 ? "gemm" : "convolution";
+  const kernels::Convolution& first = passes.front().group;
+  const char* direct = first.layout.taps == 1 ? "gemm" : "convolution";
+  if (first.in_bfloat16) direct = first.layout.taps == 1 ? "gemm in bfloat16" : "convolution in bfloat16";
   const char* winograd = winograd_side == 4 ? "winograd 4x4" : "winograd 2x2";
   return {winograd_side == 0 ? direct : winograd, flops, kTermsAfterScale, /*can_overwrite_addend=*/true};
 }

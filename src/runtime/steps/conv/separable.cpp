@@ -27,7 +27,13 @@ class Bands {
     const int64_t lines = op_.expand ? std::min((lines_ - 1) * y_.stride + reach_, y_.input) : 0;
     return kernels::round_up(lines * input_line_, kernels::kFloatsPerCacheLine);
   }
-  int64_t filtered_floats() const { return op_.project ? lines_ * output_line_ : 0; }
+  int64_t filtered_floats() const {
+    return op_.project ? kernels::round_up(lines_ * output_line_, kernels::kFloatsPerCacheLine) : 0;
+  }
+  int64_t product_floats() const {
+    const auto of = [](const auto& product) { return product ? kernels::scratch_floats(*product) : 0; };
+    return std::max(of(op_.expand), of(op_.project));
+  }
 
   // The output `lines` of one image.
   void run(const Call& call, int64_t image, Range lines) const {
@@ -54,11 +60,12 @@ class Bands {
     return {.shift = call.read(at + 1), .slopes = call.read(at + 2), .activation = activation};
   }
 
-  static void multiply(kernels::Convolution product, int64_t pixels, const float* input, const float* weights,
-                       const kernels::Epilogue& epilogue, float* output) {
+  void multiply(const Call& call, kernels::Convolution product, int64_t pixels, const float* input,
+                const float* weights, const kernels::Epilogue& epilogue, float* output) const {
     if (pixels == 0) return;
     product.window = kernels::Window::over_rows(pixels);
-    kernels::convolve(product, input, weights, epilogue, output, {0, pixels}, {0, product.layout.panels()});
+    kernels::convolve(product, input, weights, epilogue, output, {0, pixels}, {0, product.layout.panels()},
+                      call.task_scratch() + expanded_floats() + filtered_floats());
   }
 
   // Reuses the lines that overlap with the previous band, and computes the others.
@@ -71,8 +78,8 @@ class Bands {
     }
     const int64_t width = op_.window.x.input;
     const int64_t pixel = (image * y_.input + needed.begin + kept) * width;
-    multiply(*op_.expand, (needed.size() - kept) * width, call.read(0) + pixel * op_.expand->input_stride,
-             call.read(ConvolveSeparable::kExpand),
+    multiply(call, *op_.expand, (needed.size() - kept) * width,
+             call.read(0) + pixel * op_.expand->input_stride, call.read(ConvolveSeparable::kExpand),
              inner_epilogue(call, ConvolveSeparable::kExpand, op_.expand_activation),
              lines + kept * input_line_);
     return lines;
@@ -91,8 +98,8 @@ class Bands {
     kernels::convolve_depthwise(window, op_.channels, input, weights,
                                 inner_epilogue(call, ConvolveSeparable::kDepthwise, op_.depthwise_activation),
                                 filtered, lines);
-    multiply(*op_.project, window.output_pixels(), filtered, call.read(ConvolveSeparable::kProject), last,
-             output);
+    multiply(call, *op_.project, window.output_pixels(), filtered, call.read(ConvolveSeparable::kProject),
+             last, output);
   }
 
   const ConvolveSeparable& op_;
@@ -107,7 +114,8 @@ class Bands {
 
 int64_t ConvolveSeparable::task_scratch() const {
   const Bands bands(*this);
-  return (bands.expanded_floats() + bands.filtered_floats()) * static_cast<int64_t>(sizeof(float));
+  return (bands.expanded_floats() + bands.filtered_floats() + bands.product_floats()) *
+         static_cast<int64_t>(sizeof(float));
 }
 
 Description ConvolveSeparable::describe() const {

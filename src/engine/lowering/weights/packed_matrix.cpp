@@ -1,0 +1,209 @@
+#include "engine/lowering/weights/packed_matrix.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+
+#include "base/files/mapped_file.h"
+#include "kernels/conv/bfloat16.h"
+#include "kernels/elementwise/float16.h"
+#include "runtime/steps/conv/convolution.h"
+#include "runtime/steps/conv/image_convolution.h"
+#include "runtime/steps/gemm/compact.h"
+
+namespace nnferry::engine {
+namespace {
+
+using kernels::StoredMatrix;
+using kernels::WeightFormat;
+using kernels::WeightSource;
+
+// A smaller float matrix stays in the cache, where narrowing it saves no time.
+constexpr int64_t kLeastWeightsToNarrow = 64 * 1024;
+constexpr int64_t kLeastFiltersToNarrow = 64;
+
+// Calls visit(floats, first) for aligned parts of the tensor, for as long as it returns true.
+template <class Visit>
+bool all_parts(const Tensor& tensor, const Visit& visit) {
+  constexpr int64_t kPart = 1024;
+  std::array<float, kPart> part;
+  for (int64_t first = 0; first < tensor.size(); first += kPart) {
+    const int64_t count = std::min(kPart, tensor.size() - first);
+    std::memcpy(part.data(), tensor.raw().data() + first * sizeof(float), count * sizeof(float));
+    if (!visit(std::span<const float>(part.data(), count), first)) return false;
+  }
+  return true;
+}
+
+// Models that were trained in 16 bits are often exported as float32. The format that holds every weight
+// exactly.
+std::optional<WeightFormat> exact_narrow_format(const Tensor& floats) {
+  const auto is_bfloat16 = [](std::span<const float> part, int64_t /*first*/) {
+    uint32_t bits = 0;
+    for (const float weight : part) bits |= std::bit_cast<uint32_t>(weight);
+    return (bits & 0xFFFF) == 0;
+  };
+  std::vector<uint16_t> narrow;
+  std::vector<float> wide;
+  const auto is_float16 = [&](std::span<const float> part, int64_t /*first*/) {
+    narrow.resize(part.size());
+    wide.resize(part.size());
+    kernels::narrow_to_float16(part.data(), std::ssize(part), narrow.data());
+    kernels::widen_float16(narrow.data(), std::ssize(part), wide.data());
+    return std::memcmp(part.data(), wide.data(), part.size_bytes()) == 0;
+  };
+  if (all_parts(floats, is_bfloat16)) return WeightFormat::kBfloat16;
+  if (all_parts(floats, is_float16)) return WeightFormat::kFloat16;
+  return std::nullopt;
+}
+
+// The same weights as the halves of their floats that bfloat16 keeps, or converted to float16.
+MatrixWeights narrowed(const MatrixWeights& floats, WeightFormat format) {
+  const auto& source = std::get<WeightSource>(floats.stored);
+  MatrixWeights narrow = floats;
+  kernels::StoredArray values{static_cast<const uint8_t*>(source.data) + 2, 16, 2 * source.filter_stride,
+                              2 * source.channel_stride};
+  if (format == WeightFormat::kFloat16) {
+    std::vector<uint16_t> halves(floats.filters * floats.channels);
+    all_parts(floats.tensors.front(), [&](std::span<const float> part, int64_t first) {
+      kernels::narrow_to_float16(part.data(), std::ssize(part), halves.data() + first);
+      return true;
+    });
+    const Tensor owner =
+        Tensor::from_bytes(DType::kFloat16, floats.tensors.front().shape(), Bytes::adopt(std::move(halves)));
+    values = narrow.hold(owner, source.filter_stride, source.channel_stride);
+  }
+  narrow.stored = StoredMatrix{format, floats.filters, floats.channels, values};
+  return narrow;
+}
+
+MatrixWeights widened(const MatrixWeights& narrow) {
+  const auto* stored = std::get_if<StoredMatrix>(&narrow.stored);
+  if (!stored) return narrow;
+  MatrixWeights wide = narrow;
+  wide.tensors.push_back(narrow.tensors.front().cast(DType::kFloat));
+  wide.stored = WeightSource{wide.tensors.back().raw().data(), stored->values.filter_stride,
+                             stored->values.channel_stride};
+  return wide;
+}
+
+void release_pages_of(const MatrixWeights& weights) {
+  for (const Tensor& tensor : weights.tensors) release_pages(tensor.raw());
+}
+
+// What tells apart two ways to read the same stored tensors.
+Ints reading_of(const MatrixWeights& weights) {
+  if (const auto* floats = std::get_if<WeightSource>(&weights.stored))
+    return {weights.filters, floats->filter_stride};
+  const auto& matrix = std::get<StoredMatrix>(weights.stored);
+  return {weights.filters,
+          weights.channels,
+          matrix.values.filter_stride,
+          matrix.values.bits,
+          matrix.block_size,
+          matrix.scales.filter_stride,
+          matrix.common_zero_point,
+          std::bit_cast<int32_t>(matrix.codebook.back())};
+}
+
+}  // namespace
+
+PackedMatrix::PackedMatrix(const MatrixWeights& weights, const FilterAffine& affine,
+                           const Constants& constants)
+    : channels_(weights.channels), shift_(weights_of(affine.shift, weights.filters)) {
+  WeightStore& store = *constants.weights();
+  const auto* stored = std::get_if<StoredMatrix>(&weights.stored);
+  kernels::Convolution product{.layout = kernels::PackedLayout::choose(weights.filters, weights.channels, 1),
+                               .input_stride = weights.channels,
+                               .output_stride = weights.filters};
+  product.in_bfloat16 = store.precision() == EnginePrecision::kBfloat16 &&
+                        !(stored && stored->has_blocks()) && kernels::gains_from_bfloat16(product);
+  std::optional<WeightFormat> format;
+  if (stored) {
+    format = stored->format;
+  } else if (!product.in_bfloat16 && weights.filters >= kLeastFiltersToNarrow &&
+             weights.filters * weights.channels >= kLeastWeightsToNarrow) {
+    format = exact_narrow_format(weights.tensors.front());
+  }
+  if (format && !product.in_bfloat16) {
+    pack_compact(weights, *format, affine, store);
+  } else {
+    pack_floats(weights, product, affine, store);
+  }
+  release_pages_of(weights);
+}
+
+void PackedMatrix::pack_floats(const MatrixWeights& weights, const kernels::Convolution& product,
+                               const FilterAffine& affine, WeightStore& store) {
+  const auto pack = [=, scale = weights_of(affine.scale, weights.filters)]() -> Weights {
+    const MatrixWeights floats = widened(weights);
+    WeightSource source = std::get<WeightSource>(floats.stored);
+    source.scale = scale->data();
+    const runtime::PackedForm form{product, 0};
+    const auto packed = runtime::new_weights(form.size());
+    for (int64_t panel = 0; panel < product.layout.panels(); ++panel)
+      form.pack(source, panel, packed->data() + panel * form.panel_size());
+    release_pages_of(weights);
+    return packed;
+  };
+  form_ = product;
+  packed_ = store.share({weights.sources, "matrix", reading_of(weights), affine.scale}, pack);
+}
+
+void PackedMatrix::pack_compact(const MatrixWeights& weights, WeightFormat format, const FilterAffine& affine,
+                                WeightStore& store) {
+  const auto* stored = std::get_if<StoredMatrix>(&weights.stored);
+  const auto layout = kernels::CompactLayout::choose(
+      stored ? *stored : StoredMatrix{format, weights.filters, weights.channels}, weights.may_round_input);
+  const auto pack = [=, is_narrow = stored != nullptr]() -> Weights {
+    const MatrixWeights narrow = is_narrow ? weights : narrowed(weights, format);
+    const auto packed = runtime::new_weights(kernels::divide_up(layout.bytes(), sizeof(float)));
+    kernels::pack_compact(layout, std::get<StoredMatrix>(narrow.stored),
+                          reinterpret_cast<uint8_t*>(packed->data()));
+    release_pages_of(weights);
+    return packed;
+  };
+  form_ = layout;
+  packed_ = store.share({weights.sources, "compact matrix", reading_of(weights)}, pack);
+  if (std::ranges::count(affine.scale, 1) < weights.filters)
+    scale_ = weights_of(affine.scale, weights.filters);
+}
+
+runtime::Step PackedMatrix::step(StageBuilder& stage, int64_t rows, runtime::Slot input,
+                                 runtime::Slot output) const {
+  runtime::Step step{.reads = {input, stage.constant(packed_)},
+                     .writes = {output},
+                     .epilogue = {.scale = stage.constant(scale_), .shift = stage.constant(shift_)}};
+  if (const auto* layout = std::get_if<kernels::CompactLayout>(&form_)) {
+    const kernels::CompactProduct product{*layout, rows};
+    step.kernel = runtime::MultiplyCompact{product};
+    step.task_scratch = product.scratch_bytes();
+  } else {
+    const auto& product = std::get<kernels::Convolution>(form_);
+    step.kernel = runtime::MultiplyPacked{rows, product.layout, product.in_bfloat16};
+    step.task_scratch = kernels::scratch_floats(product) * int64_t{sizeof(float)};
+  }
+  return step;
+}
+
+Bind PackedMatrix::times(const Value* x) const {
+  return [x, matrix = *this](StageBuilder& stage) -> BindResult {
+    const runtime::Slot input = stage.read(x);
+    stage.add(
+        matrix.step(stage, element_count(stage.shape(x)) / matrix.channels_, input, stage.new_result()));
+    return kBound;
+  };
+}
+
+Lowering lower_product(const Node& node, const MatrixWeights& weights, FilterAffine affine,
+                       const Context& context) {
+  const Value* x = node.input(0);
+  // The rank of the result is unknown, but a constant that fits rank 1 broadcasts along the last axis at any
+  // rank.
+  Lowering lowering{.operands = {x}, .folded = affine.absorb_users(node.output(), 1, 0, context)};
+  lowering.bind = PackedMatrix(weights, affine, context).times(x);
+  return lowering;
+}
+
+}  // namespace nnferry::engine

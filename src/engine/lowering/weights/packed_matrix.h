@@ -1,0 +1,42 @@
+#pragma once
+
+#include <variant>
+
+#include "engine/bind/stage_builder.h"
+#include "engine/lowering/channel_affine.h"
+#include "engine/lowering/weights/matrix_weights.h"
+#include "kernels/compact/compact_matrix.h"
+#include "kernels/conv/convolution.h"
+
+namespace nnferry::engine {
+
+// Constant weights of a matrix product, in the smallest format that the session's precision allows. They are
+// packed when a step first needs them.
+class PackedMatrix {
+ public:
+  // `affine` follows the product, and has a scale and a shift for each filter.
+  PackedMatrix(const MatrixWeights& weights, const FilterAffine& affine, const Constants& constants);
+
+  // The step that multiplies a dense matrix of `rows` rows by the weights.
+  runtime::Step step(StageBuilder& stage, int64_t rows, runtime::Slot input, runtime::Slot output) const;
+  // A lowering's `bind`, for a result that is `x` times the weights.
+  Bind times(const Value* x) const;
+
+ private:
+  void pack_floats(const MatrixWeights& weights, const kernels::Convolution& product,
+                   const FilterAffine& affine, WeightStore& store);
+  void pack_compact(const MatrixWeights& weights, kernels::WeightFormat format, const FilterAffine& affine,
+                    WeightStore& store);
+
+  int64_t channels_;
+  std::variant<kernels::Convolution, kernels::CompactLayout> form_;
+  LazyWeights packed_;
+  Weights scale_;  // null if it is in the weights, or all ones
+  Weights shift_;
+};
+
+// For a node whose result is its first input times the weights. The affine nodes after it are folded in.
+Lowering lower_product(const Node& node, const MatrixWeights& weights, FilterAffine affine,
+                       const Context& context);
+
+}  // namespace nnferry::engine

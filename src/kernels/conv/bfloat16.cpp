@@ -1,0 +1,151 @@
+#include "kernels/conv/bfloat16.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "kernels/simd/float_buffer.h"
+
+#include "kernels/simd/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/conv/bfloat16.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/conv/bands-inl.h"
+#include "kernels/conv/float_output-inl.h"
+#include "kernels/gemm/bfloat16-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace nnferry::kernels::HWY_NAMESPACE {
+
+// In words. An odd number of cache lines spreads the rows over the sets of the cache.
+inline int64_t patch_stride(const PackedLayout& pairs) {
+  const int64_t lines = divide_up(pairs.channels, kFloatsPerCacheLine);
+  return (lines < 8 ? lines : lines | 1) * kFloatsPerCacheLine;
+}
+
+// The patches of a band stay in the first-level cache where they are short, and else in the second.
+inline int64_t band_patches(const PackedLayout& pairs) {
+  return std::clamp(kBandInputFloats / pairs.channels, kBandRows / 4, kBandRows);
+}
+
+int64_t patch_scratch_floats(const Convolution& convolution) {
+  const PackedLayout pairs = bfloat16_layout(convolution.layout);
+  return band_patches(pairs) * patch_stride(pairs) + kLanes;  // a store may run past its row
+}
+
+#if HWY_TARGET == HWY_AVX3
+namespace {
+
+void round_patch(const Convolution& convolution, const float* input, const Origin& origin, uint16_t* patch) {
+  const WindowAxis& y = convolution.window.y;
+  const WindowAxis& x = convolution.window.x;
+  const int64_t channels = convolution.layout.channels;
+  const bool adjacent = x.dilation == 1 && channels == convolution.input_stride;
+  const int64_t taps = adjacent && origin.is_inside() ? x.taps : 1;
+  for (int64_t dy = 0; dy < y.taps * y.dilation; dy += y.dilation) {
+    for (int64_t dx = 0; dx < x.taps * x.dilation; dx += taps * x.dilation, patch += taps * channels) {
+      if (inside(origin.y + dy, y.input) && inside(origin.x + dx, x.input)) {
+        const int64_t offset = origin.offset + (dy * x.input + dx) * convolution.input_stride;
+        store_as_bfloat16(input + offset, taps * channels, patch);
+      } else {
+        std::fill_n(patch, channels + 1, 0);  // with the half word that may end the patch
+      }
+    }
+  }
+}
+
+void round_patches(const Convolution& convolution, const float* input, Range pixels, int64_t stride,
+                   float* patches) {
+  const auto patch = [&](int64_t row) { return reinterpret_cast<uint16_t*>(patches + row * stride); };
+  if (convolution.is_pointwise()) {
+    for (int64_t row = 0; row < pixels.size(); ++row) {
+      store_as_bfloat16(input + (pixels.begin + row) * convolution.input_stride, convolution.layout.channels,
+                        patch(row));
+    }
+    return;
+  }
+  Origin origins[kBandRows];
+  locate_pixels(convolution, pixels, origins);
+  for (int64_t row = 0; row < pixels.size(); ++row) round_patch(convolution, input, origins[row], patch(row));
+}
+
+}  // namespace
+
+void pair_rows(const float* rows, int64_t count, int64_t width, float* pairs) {
+  for (int64_t row = 0; row < count; row += 2, rows += 2 * width, pairs += width) {
+    for (int64_t column = 0; column < width; column += kLanes) {
+      const Vector odd = row + 1 < count ? load(rows + width + column, kLanes) : hn::Zero(kFloats);
+      store(pair_in_bfloat16(load(rows + column, kLanes), odd), pairs + column, kLanes);
+    }
+  }
+}
+
+void multiply_patches(const Convolution& convolution, const float* input, const float* weights,
+                      const Epilogue& epilogue, float* output, Range pixels, Range panels, float* patches) {
+  const PackedLayout pairs = bfloat16_layout(convolution.layout);
+  const Convolution product{Window::over_rows(convolution.window.output_pixels()), pairs, patch_stride(pairs),
+                            convolution.output_stride};
+  const int64_t bands = divide_up(pixels.size(), band_patches(pairs));
+  for (int64_t index = 0; index < bands; ++index) {
+    const Range band = pixels.part(index, bands);
+    round_patches(convolution, input, band, product.input_stride, patches);
+    const int64_t corner = band.begin * convolution.output_stride;
+    const auto output_of = [&](int64_t panel, int64_t block) {
+      return FloatOutput::of_block(product, epilogue.from(corner, 0), output + corner, panel, block);
+    };
+    convolve_words<Bfloat16Format>(product, {patches, weights, nullptr}, {0, band.size()}, panels, output_of);
+  }
+}
+#else
+// No other instruction set has dot_products().bfloat16.
+void pair_rows(const float*, int64_t, int64_t, float*) {}
+void multiply_patches(const Convolution&, const float*, const float*, const Epilogue&, float*, Range, Range,
+                      float*) {}
+#endif
+
+}  // namespace nnferry::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace nnferry::kernels {
+
+HWY_EXPORT(patch_scratch_floats);
+HWY_EXPORT(pair_rows);
+HWY_EXPORT(multiply_patches);
+
+bool gains_from_bfloat16(const Convolution& convolution) {
+  // Below these, rounding the input costs what the products save.
+  constexpr int64_t kLeastFilters = 16;
+  constexpr int64_t kLeastDepth = 16;
+  const PackedLayout& layout = convolution.layout;
+  return convolution.is_flat_and_dense() && !convolution.is_depthwise && !layout.by_filter &&
+         layout.filters >= kLeastFilters && layout.channels * layout.taps >= kLeastDepth;
+}
+
+PackedLayout bfloat16_layout(const PackedLayout& floats) {
+  return PackedLayout::choose(floats.filters, divide_up(floats.channels * floats.taps, 2), 1);
+}
+
+void pack_bfloat16_panel(const PackedLayout& floats, const WeightSource& source, int64_t panel,
+                         float* packed) {
+  const int64_t depth = floats.channels * floats.taps;
+  const int64_t width = floats.padded_width(panel);
+  FloatBuffer rows(depth * width);
+  pack_block(source, floats.filters_of(panel), {0, floats.channels}, floats.taps, width, rows.data());
+  HWY_DYNAMIC_DISPATCH(pair_rows)(rows.data(), depth, width, packed);
+}
+
+int64_t bfloat16_scratch_floats(const Convolution& convolution) {
+  return HWY_DYNAMIC_DISPATCH(patch_scratch_floats)(convolution);
+}
+
+void convolve_in_bfloat16(const Convolution& convolution, const float* input, const float* packed_weights,
+                          const Epilogue& epilogue, float* output, Range pixels, Range panels,
+                          float* scratch) {
+  HWY_DYNAMIC_DISPATCH(multiply_patches)
+  (convolution, input, packed_weights, epilogue, output, pixels, panels, scratch);
+}
+
+}  // namespace nnferry::kernels
+#endif
