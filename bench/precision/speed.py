@@ -24,8 +24,7 @@ from bench.speed import print_row
 def open_nnferry(model: Path, threads: int, precision: str) -> Run:
     options = nnferry.SessionOptions()
     options.intra_op_num_threads = threads
-    if precision != "f32":
-        options.precision = precision
+    options.precision = "bf16" if precision == "bf16" else "f32"
     session, feeds = nnferry.InferenceSession(model, options), feeds_of(model)
     return lambda: session.run(None, feeds)
 

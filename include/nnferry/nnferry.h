@@ -279,11 +279,18 @@ Result simplify(const Model& model, const SimplifyOptions& options = {});
 Verification diff(const Model& first, const Model& second, const std::optional<Tensors>& samples = {},
                   std::optional<double> tolerance = {});
 
+// With kBfloat16, products round their factors to bfloat16, which is faster and less accurate.
+enum class Precision { kFloat32, kBfloat16 };
+
 // Runs a model on the optimized engine. Several threads may run one session at once.
 class Session {
  public:
   // `max_memory` is in bytes. For both, 0 stands for what the process may use.
   explicit Session(const Model& model, int threads = 0, std::int64_t max_memory = 0);
+  Session(const Model& model, Precision precision, int threads = 0, std::int64_t max_memory = 0);
+
+  // The one asked for, or float32 where the processor lacks the instructions.
+  Precision precision() const;
 
   // All outputs. ZipMap's maps come as one array of [rows, sorted keys]; other sequences are refused.
   Tensors run(const Tensors& inputs) const;

@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "bindings.h"
 #include "interruptible.h"
+#include "kernels/simd/instruction_set.h"
 #include "model.h"
 #include "session_ports.h"
 #include "session_weights.h"
@@ -66,8 +67,9 @@ class Engine {
 
 class PythonSession {
  public:
-  PythonSession(const PythonModel& model, int threads, int64_t max_memory)
-      : model_(model.model), options_{threads, max_memory} {
+  PythonSession(const PythonModel& model, int threads, int64_t max_memory, bool in_bfloat16)
+      : model_(model.model),
+        options_{threads, max_memory, in_bfloat16 ? EnginePrecision::kBfloat16 : EnginePrecision::kFloat32} {
     compile();
   }
 
@@ -126,6 +128,8 @@ void bind_session(nb::module_& m) {
                        given.is_translation};
   });
 
+  m.def("why_no_bfloat16", [] { return std::string(kernels::dot_products().bfloat16 ? "" : kNoBfloat16); });
+
   nb::class_<RunControl>(m, "RunControl")
       .def(nb::init<>())
       .def_prop_rw(
@@ -133,7 +137,7 @@ void bind_session(nb::module_& m) {
           [](RunControl& control, bool terminate) { control.terminate = terminate; });
 
   nb::class_<PythonSession>(m, "Session")
-      .def(nb::init<const PythonModel&, int, int64_t>())
+      .def(nb::init<const PythonModel&, int, int64_t, bool>())
       .def("run", &PythonSession::run, nb::arg().none(), nb::arg(), nb::arg().none())
       .def("inputs", [](const PythonSession& session) { return describe_inputs(session.model(), false); })
       .def("defaults", [](const PythonSession& session) { return describe_inputs(session.model(), true); })

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from . import _native
 from ._arguments import ModelLike
@@ -54,7 +54,7 @@ class ExecutionMode(enum.IntEnum):
 
 @dataclass(slots=True)
 class SessionOptions:
-    """Only `intra_op_num_threads` and `max_memory` have an effect. Scripts may set the others."""
+    """Only `intra_op_num_threads`, `max_memory` and `precision` have an effect; scripts may set the rest."""
 
     intra_op_num_threads: int = 0
     """The threads of one run, with the caller's. 0 stands for as many as the process may use."""
@@ -73,7 +73,15 @@ class SessionOptions:
     optimized_model_filepath: str = ""
     max_memory: int = 0
     """The bytes that the session may hold at once. 0 stands for what the process may use."""
+    precision: Literal["f32", "bf16"] = "f32"
+    """With "bf16", products round their factors to bfloat16, which is faster and less accurate."""
     _entries: dict[str, str] = field(default_factory=dict, init=False, repr=False)
+
+    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
+        """An option that is younger than the pickle gets its default."""
+        SessionOptions.__init__(self)
+        for name, value in state[1].items():
+            setattr(self, name, value)
 
     def add_session_config_entry(self, key: str, value: str) -> None:
         """The entry is kept, and has no effect."""
@@ -142,11 +150,12 @@ class InferenceSession:
         self._options = copy.copy(sess_options) or SessionOptions()
         _warn_of_unwritten_files(self._options)
         _check_providers(providers, provider_options)
+        in_bfloat16 = _uses_bfloat16(self._options)
         self._model = load(path_or_bytes)
         if isinstance(path_or_bytes, str | os.PathLike):
             self._model = Model(_native.with_own_weights(self._model._native), self._model.report)
         self._session = _native.Session(
-            self._model._native, self._options.intra_op_num_threads, self._options.max_memory
+            self._model._native, self._options.intra_op_num_threads, self._options.max_memory, in_bfloat16
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -210,6 +219,14 @@ class InferenceSession:
     ) -> None:
         """Checks them as the constructor does. The session stays on the CPU."""
         _check_providers(providers, provider_options)
+
+
+def _uses_bfloat16(options: SessionOptions) -> bool:
+    if options.precision not in ("f32", "bf16"):
+        raise BadInputError(f'precision is "f32" or "bf16"; found {options.precision!r}')
+    if options.precision == "bf16" and (reason := _native.why_no_bfloat16()):
+        warnings.warn(reason, ArgumentWarning, stacklevel=3)
+    return options.precision == "bf16"
 
 
 def _warn_of_unwritten_files(options: SessionOptions) -> None:

@@ -215,6 +215,17 @@ class Parser {
         ->check(number_between(1, runtime::ThreadPool::kMaxThreads));
   }
 
+  static CLI::Option* add_precision(CLI::App& sub, EnginePrecision& precision) {
+    const auto set = [&precision](const std::string& name) {
+      precision = name == "bf16" ? EnginePrecision::kBfloat16 : EnginePrecision::kFloat32;
+    };
+    return sub
+        .add_option_function<std::string>("--precision", set,
+                                          "Multiply in f32 (default), or faster in bf16 and report the error")
+        ->type_name("NAME")
+        ->check(CLI::IsMember({"f32", "bf16"}).description(""));
+  }
+
   void add_convert() {
     CLI::App& sub = add_model_command(Command::kConvert, "convert",
                                       "Change a model's format or opset, and verify the result",
@@ -273,7 +284,8 @@ class Parser {
     add_tolerance(sub, options.tolerance);
     add_threads(sub, options.threads);
     sub.add_flag("--reference", options.reference,
-                 "Use the plain reference kernels instead of the optimized engine");
+                 "Use the plain reference kernels instead of the optimized engine")
+        ->excludes(add_precision(sub, options.precision));
   }
 
   void add_bench() {
@@ -296,6 +308,7 @@ class Parser {
           return printable(name);
         });
     add_threads(sub, options.threads);
+    add_precision(sub, options.precision);
     sub.add_option("--runs", options.runs, "Timed runs (default: as many as fit in a second)")
         ->type_name("N")
         ->check(number_between(1, INT32_MAX));

@@ -109,6 +109,12 @@ void add_findings(const Verification& report, Json& document) {
   document["findings"] = std::move(findings);
 }
 
+Json precision_error_json(const PrecisionCost::Output& output) {
+  return {{"name", output.name},
+          {"largest_error", output.comparison.largest_error},
+          {"relative_error", output.comparison.relative_error}};
+}
+
 }  // namespace
 
 void print_json(const RewriteReport& report) {
@@ -149,7 +155,10 @@ void print_json(const InferReport& report) {
 }
 
 void print_json(const RunReport& report) {
-  print({{"outputs", array_of(report.outputs, output_json)}, {"notes", report.notes}});
+  print({{"outputs", array_of(report.outputs, output_json)},
+         {"precision", name_of(report.precision.precision)},
+         {"precision_errors", array_of(report.precision.outputs, precision_error_json)},
+         {"notes", report.notes}});
 }
 
 void print_json(const BenchReport& report) {
@@ -159,6 +168,8 @@ void print_json(const BenchReport& report) {
          {"first_ms", report.first_ms},
          {"runs", report.runs},
          {"threads", report.threads},
+         {"precision", name_of(report.precision.precision)},
+         {"precision_errors", array_of(report.precision.outputs, precision_error_json)},
          {"profile", array_of(report.profile, step_json)},
          {"notes", report.notes}});
 }

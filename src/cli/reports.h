@@ -15,6 +15,7 @@ namespace nnferry::cli {
 void print_text(const RewriteReport& report);
 void print_text(const Verification& report);
 void print_text(const InferReport& report);
+void print_text(const PrecisionCost& cost);
 void print_text(const RunReport& report);
 void print_text(const BenchReport& report);
 void print_text(const InspectReport& report);

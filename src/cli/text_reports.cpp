@@ -138,6 +138,20 @@ void print_text(const InferReport& report) {
   print_ports("outputs", report.outputs);
 }
 
+void print_text(const PrecisionCost& cost) {
+  if (cost.outputs.empty()) return;
+  fmt::print("\nerror of {}, against float32\n", name_of(cost.precision));
+  std::vector<Row> rows;
+  for (const auto& [name, comparison] : cost.outputs) {
+    const bool is_measured = comparison.largest_error > 0 || comparison.agrees();
+    rows.push_back({printable(name), is_measured
+                                         ? fmt::format("largest {:.2g}, relative {:.2g}",
+                                                       comparison.largest_error, comparison.relative_error)
+                                         : "differs: " + comparison.mismatch});
+  }
+  print_table(rows, "<<", "  ");
+}
+
 void print_text(const RunReport& report) {
   std::vector<Row> rows;
   for (const RunOutput& output : report.outputs) {
@@ -145,6 +159,7 @@ void print_text(const RunReport& report) {
                     output.comparison ? verdict(*output.comparison) : first_elements(output.datum)});
   }
   print_table(rows, "<<<");
+  print_text(report.precision);
 }
 
 void print_text(const BenchReport& report) {
@@ -163,6 +178,7 @@ void print_text(const BenchReport& report) {
   print_line(fmt::format("min {:.4g} ms, median {:.4g} ms ({}, {}); load {:.4g} ms, first run {:.4g} ms",
                          report.min_ms, report.median_ms, counted(report.runs, "run"),
                          counted(report.threads, "thread"), report.load_ms, report.first_ms));
+  print_text(report.precision);
 }
 
 void print_text(const InspectReport& report) {

@@ -87,10 +87,24 @@ struct Session::State {
 };
 
 Session::Session(const Model& model, int threads, std::int64_t max_memory)
+    : Session(model, Precision::kFloat32, threads, max_memory) {}
+
+Session::Session(const Model& model, Precision precision, int threads, std::int64_t max_memory)
     : state_(guarded([&] {
+        const SessionOptions options{
+            threads, max_memory,
+            precision == Precision::kBfloat16 ? EnginePrecision::kBfloat16 : EnginePrecision::kFloat32};
         return std::make_shared<const State>(
-            State{model.outputs(), nnferry::Session(Access::inner(model).model, {threads, max_memory})});
+            State{model.outputs(), nnferry::Session(Access::inner(model).model, options)});
       })) {}
+
+Precision Session::precision() const {
+  return guarded([&] {
+    require(state_ != nullptr, "a session is used after a move");
+    return state_->engine.precision() == EnginePrecision::kBfloat16 ? Precision::kBfloat16
+                                                                    : Precision::kFloat32;
+  });
+}
 
 Tensors Session::run(const Tensors& inputs) const {
   return guarded([&] {

@@ -54,7 +54,8 @@ BenchReport bench(const Source& source, const BenchOptions& options) {
   const Stopwatch loading;
   auto [loaded, first_inputs] = load_for_running(source, options.inputs_path);
   const auto model = std::make_shared<const Model>(std::move(loaded.model));
-  const Session session(model, {options.threads});
+  const SessionOptions asked{.threads = options.threads, .precision = options.precision};
+  const Session session(model, asked);
   BenchReport report = {
       .load_ms = loading.milliseconds(), .threads = session.threads(), .notes = loaded.notes};
   std::vector<std::string> read = options.more_inputs_paths;
@@ -81,8 +82,10 @@ BenchReport bench(const Source& source, const BenchOptions& options) {
     report.profile = std::move(profile.steps);
     report.notes.insert(report.notes.end(), profile.notes.begin(), profile.notes.end());
   }
-  if (!options.output_path.empty())
-    write_outputs(options.output_path, *model->graph, session.run(inputs.front()));
+  if (options.output_path.empty() && options.precision == EnginePrecision::kFloat32) return report;
+  const std::vector<Datum> results = session.run(inputs.front());
+  report.precision = precision_cost(model, asked, session.precision(), inputs.front(), results, report.notes);
+  if (!options.output_path.empty()) write_outputs(options.output_path, *model->graph, results);
   return report;
 }
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "api/commands/precision_cost.h"
 #include "api/io/model_file.h"
 #include "engine/session.h"
 
@@ -14,6 +15,7 @@ struct BenchOptions {
   std::string output_path;                     // for the first inputs, after the timed runs
   std::string instruction_set;                 // the whole process is limited to it during the benchmark
   int threads = 0;
+  EnginePrecision precision = EnginePrecision::kFloat32;
   int runs = 0;  // 0: as many as fit in about a second, and at least five
   bool profile = false;
 };
@@ -27,6 +29,7 @@ struct BenchReport {
   int threads = 0;
   std::vector<StepProfile> profile;
   std::vector<std::string> notes;
+  PrecisionCost precision;
 };
 
 BenchReport bench(const Source& source, const BenchOptions& options);

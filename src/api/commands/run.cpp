@@ -44,6 +44,17 @@ void compare_outputs(const Model& model, const Feeds& inputs, const std::vector<
   }
 }
 
+std::vector<Datum> run_on_engine(const std::shared_ptr<const Model>& model, const Feeds& inputs,
+                                 const RunOptions& options, RunReport& report) {
+  const SessionOptions asked{.threads = options.threads, .precision = options.precision};
+  std::optional<Session> session(std::in_place, model, asked);
+  std::vector<Datum> results = session->run(inputs);
+  const EnginePrecision used = session->precision();
+  session.reset();  // before a second one packs its weights
+  report.precision = precision_cost(model, asked, used, inputs, results, report.notes);
+  return results;
+}
+
 }  // namespace
 
 bool RunReport::agrees() const {
@@ -66,10 +77,9 @@ RunReport run(const Source& source, const RunOptions& options) {
   const std::vector<Datum> expected =
       compares ? expected_outputs(SampleFiles({options.expected_path}).at(0), graph) : std::vector<Datum>();
 
-  const std::vector<Datum> results =
-      options.reference ? Interpreter(*model).run(inputs) : Session(model, {options.threads}).run(inputs);
-
   RunReport report = {.notes = std::move(loaded.notes)};
+  const std::vector<Datum> results =
+      options.reference ? Interpreter(*model).run(inputs) : run_on_engine(model, inputs, options, report);
   for (size_t position = 0; position < results.size(); ++position)
     report.outputs.push_back({graph.output(position)->name(), results[position]});
   if (compares) compare_outputs(*model, inputs, expected, results, options.tolerance, report);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "api/commands/precision_cost.h"
 #include "api/io/model_file.h"
 #include "verify/outputs/compare.h"
 
@@ -15,6 +16,7 @@ struct RunOptions {
   std::string expected_path;
   std::optional<double> tolerance;
   int threads = 0;
+  EnginePrecision precision = EnginePrecision::kFloat32;
   bool reference = false;  // on the interpreter instead of the engine
 };
 
@@ -27,6 +29,7 @@ struct RunOutput {
 struct RunReport {
   std::vector<RunOutput> outputs;
   std::vector<std::string> notes;
+  PrecisionCost precision;
 
   bool agrees() const;
 };
