@@ -128,7 +128,7 @@ void bind_session(nb::module_& m) {
                        given.is_translation};
   });
 
-  m.def("why_no_bfloat16", [] { return std::string(kernels::dot_products().bfloat16 ? "" : kNoBfloat16); });
+  m.def("why_no_bfloat16", [] { return kernels::dot_products().bfloat16 ? "" : kNoBfloat16; });
 
   nb::class_<RunControl>(m, "RunControl")
       .def(nb::init<>())

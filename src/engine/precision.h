@@ -11,7 +11,7 @@ inline std::string_view name_of(EnginePrecision precision) {
   return precision == EnginePrecision::kFloat32 ? "f32" : "bf16";
 }
 
-inline constexpr std::string_view kNoBfloat16 =
+inline constexpr const char* kNoBfloat16 =
     "bf16 needs a processor with AVX-512 BF16, so the model runs in float32";
 
 }  // namespace nnferry
