@@ -1,56 +1,68 @@
 #include "session_weights.h"
 
+#include <functional>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "base/files/mapped_file.h"
+#include "base/files/private_file.h"
 #include "base/interrupt.h"
 #include "ir/clone.h"
 
 namespace nnferry::python {
 namespace {
 
-void copy_out_of_file(StoredTensor& stored) {
-  const Tensor& tensor = stored.tensor;
-  if (stored.encoding == StoredTensor::Encoding::kExternal || bit_width(tensor.dtype()) == 0) return;
-  poll_interrupt();
-  const std::string_view raw = tensor.raw();
-  Bytes copy = Bytes::adopt(std::vector(raw.begin(), raw.end()));
-  release_pages(raw);
-  stored.tensor = Tensor::from_raw(tensor.dtype(), tensor.shape(), std::move(copy));
+// Smaller tensors share their pages with others, and smaller models are not worth a file.
+constexpr size_t kLeastTensorBytesForFile = 1 << 12;
+constexpr size_t kLeastModelBytesForFile = 1 << 20;
+// With more, `load` has left the external data mapped.
+constexpr size_t kMostModelBytesForFile = size_t{1} << 31;
+
+using TensorVisitor = std::function<void(StoredTensor&)>;
+
+void visit_tensors(StoredTensor& stored, const TensorVisitor& visit) {
+  if (bit_width(stored.tensor.dtype()) != 0) visit(stored);
 }
 
-void copy_out_of_file(SparseTensor& sparse) {
-  copy_out_of_file(sparse.values);
-  copy_out_of_file(sparse.indices);
+void visit_tensors(SparseTensor& sparse, const TensorVisitor& visit) {
+  visit_tensors(sparse.values, visit);
+  visit_tensors(sparse.indices, visit);
 }
 
-void copy_out_of_file(Attribute& attribute) {
-  for (StoredTensor& stored : attribute.tensors) copy_out_of_file(stored);
-  for (SparseTensor& sparse : attribute.sparse_tensors) copy_out_of_file(sparse);
+void visit_tensors(Attribute& attribute, const TensorVisitor& visit) {
+  for (StoredTensor& stored : attribute.tensors) visit_tensors(stored, visit);
+  for (SparseTensor& sparse : attribute.sparse_tensors) visit_tensors(sparse, visit);
 }
 
 template <class Stored>
-void copy_out_of_file(std::shared_ptr<const Stored>& shared) {
+void visit_tensors(std::shared_ptr<const Stored>& shared, const TensorVisitor& visit) {
   if (!shared) return;
   auto copy = std::make_shared<Stored>(*shared);
-  copy_out_of_file(*copy);
+  visit_tensors(*copy, visit);
   shared = std::move(copy);
 }
 
-void copy_out_of_file(Graph& graph) {
+void visit_tensors(Graph& graph, const TensorVisitor& visit) {
   for (Value* weight : graph.initializers()) {
-    copy_out_of_file(weight->initializer);
-    copy_out_of_file(weight->sparse_initializer);
+    visit_tensors(weight->initializer, visit);
+    visit_tensors(weight->sparse_initializer, visit);
   }
   for (Node& node : graph.nodes()) {
-    for (Graph* subgraph : node.subgraphs()) copy_out_of_file(*subgraph);
+    for (Graph* subgraph : node.subgraphs()) visit_tensors(*subgraph, visit);
     for (Attribute attribute : Attributes(node.attributes())) {
       if (attribute.tensors.empty() && attribute.sparse_tensors.empty()) continue;
-      copy_out_of_file(attribute);
+      visit_tensors(attribute, visit);
       node.set_attribute(std::move(attribute));
     }
+  }
+}
+
+void visit_tensors(Model& model, const TensorVisitor& visit) {
+  visit_tensors(*model.graph, visit);
+  for (Function& function : model.functions) {
+    visit_tensors(*function.body, visit);
+    for (Attribute& attribute : function.attribute_defaults) visit_tensors(attribute, visit);
   }
 }
 
@@ -58,11 +70,26 @@ void copy_out_of_file(Graph& graph) {
 
 std::shared_ptr<const Model> with_own_weights(const Model& model) {
   auto copy = std::make_shared<Model>(clone(model));
-  copy_out_of_file(*copy->graph);
-  for (Function& function : copy->functions) {
-    copy_out_of_file(*function.body);
-    for (Attribute& attribute : function.attribute_defaults) copy_out_of_file(attribute);
-  }
+  std::vector<std::string_view> large;
+  size_t total = 0;
+  visit_tensors(*copy, [&](const StoredTensor& stored) {
+    if (stored.tensor.raw().size() >= kLeastTensorBytesForFile)
+      total += large.emplace_back(stored.tensor.raw()).size();
+  });
+  const bool suits_a_file = total >= kLeastModelBytesForFile && total <= kMostModelBytesForFile;
+  const std::vector<Bytes> in_file = suits_a_file ? copy_to_private_file(large) : std::vector<Bytes>();
+
+  size_t next = 0;
+  visit_tensors(*copy, [&](StoredTensor& stored) {
+    const Tensor& tensor = stored.tensor;
+    const std::string_view raw = tensor.raw();
+    const bool is_in_file = !in_file.empty() && raw.size() >= kLeastTensorBytesForFile;
+    if (stored.encoding == StoredTensor::Encoding::kExternal && in_file.empty()) return;
+    poll_interrupt();
+    Bytes own = is_in_file ? in_file[next++] : Bytes::adopt(std::vector(raw.begin(), raw.end()));
+    release_pages(raw);
+    stored.tensor = Tensor::from_raw(tensor.dtype(), tensor.shape(), std::move(own));
+  });
   return copy;
 }
 

@@ -16,6 +16,7 @@
 
 #include "base/error.h"
 #include "base/files/pipe_cache.h"
+#include "base/files/private_file.h"
 #include "base/text.h"
 
 namespace nnferry {
@@ -85,8 +86,14 @@ Bytes map_file(const std::string& path) {
     copy_budget -= status.st_size;
     return read_to_end(file.get(), path, size);
   }
-  void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fileno(file.get()), 0);
-  if (address == MAP_FAILED) fail_reading(path);
+  Bytes mapped = map_open_file(fileno(file.get()), size);
+  if (!mapped.owner) fail_reading(path);
+  return mapped;
+}
+
+Bytes map_open_file(int descriptor, size_t size) {
+  void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+  if (address == MAP_FAILED) return {};
   const uintptr_t end = reinterpret_cast<uintptr_t>(address) + size;
   const std::shared_ptr<void> mapping(address, [size, end](void* start) {
     const std::lock_guard lock(mappings().mutex);
