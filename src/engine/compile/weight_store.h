@@ -27,7 +27,7 @@ class WeightStore {
     auto operator<=>(const Key&) const = default;
   };
 
-  explicit WeightStore(EnginePrecision precision = EnginePrecision::kFloat32) : precision_(precision) {}
+  explicit WeightStore(EnginePrecision precision = EnginePrecision::kFloat32);
 
   // The narrowest that products of floats may be. The processor has the instructions for it.
   EnginePrecision precision() const { return precision_; }
@@ -36,7 +36,10 @@ class WeightStore {
   runtime::LazyWeights share(Key key, std::function<runtime::Weights()> pack);
 
  private:
+  class Pool;
+
   const EnginePrecision precision_;
+  const std::shared_ptr<Pool> pool_;
   std::mutex mutex_;
   std::map<Key, std::weak_ptr<runtime::LazyWeights::element_type>> packed_;
 };

@@ -6,14 +6,13 @@
 
 namespace nnferry::kernels {
 
-FloatBuffer::FloatBuffer(int64_t size) : data_(new (kAlignment) float[size]), size_(size) {
+FloatBuffer::FloatBuffer(int64_t size) : data_(new (kAlignment) float[size], Release{true}), size_(size) {
 #ifdef MADV_HUGEPAGE
   // Without huge pages, streaming through a large buffer stalls on TLB misses.
-  constexpr size_t kHugePage = 2 << 20;
   void* start = data_.get();
   size_t bytes = size * sizeof(float);
-  if (std::align(kHugePage, kHugePage, start, bytes))
-    madvise(start, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  if (std::align(kHugePageBytes, kHugePageBytes, start, bytes))
+    madvise(start, bytes / kHugePageBytes * kHugePageBytes, MADV_HUGEPAGE);
 #endif
 }
 

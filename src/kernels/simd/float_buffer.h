@@ -7,12 +7,21 @@
 namespace nnferry::kernels {
 
 constexpr int64_t kFloatsPerCacheLine = 16;
+constexpr int64_t kHugePageBytes = 2 << 20;
 
 // Uninitialized floats that start on a cache line.
 class FloatBuffer {
  public:
   FloatBuffer() = default;
   explicit FloatBuffer(int64_t size);
+
+  // A part of this buffer, which must outlive it. `first` is a multiple of a cache line.
+  FloatBuffer part(int64_t first, int64_t size) {
+    FloatBuffer view;
+    view.data_ = {data() + first, Release{false}};
+    view.size_ = size;
+    return view;
+  }
 
   float* data() { return data_.get(); }
   const float* data() const { return data_.get(); }
@@ -21,10 +30,13 @@ class FloatBuffer {
  private:
   static constexpr std::align_val_t kAlignment{kFloatsPerCacheLine * sizeof(float)};
   struct Release {
-    void operator()(float* data) const { operator delete[](data, kAlignment); }
+    bool owns;
+    void operator()(float* data) const {
+      if (owns) operator delete[](data, kAlignment);
+    }
   };
 
-  std::unique_ptr<float[], Release> data_;
+  std::unique_ptr<float[], Release> data_{nullptr, Release{true}};
   int64_t size_ = 0;
 };
 
