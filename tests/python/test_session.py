@@ -1,8 +1,10 @@
 """InferenceSession beside ONNX Runtime's."""
 
 import multiprocessing
+import pickle
 import subprocess
 import sys
+import warnings
 import weakref
 from dataclasses import asdict
 
@@ -143,12 +145,26 @@ def test_an_mxnet_checkpoint_gives_mxnets_outputs():
     np.testing.assert_allclose(scores, np.load(digits / "mxnet-outputs.npz")["softmax_output"], atol=1e-5)
 
 
-def test_overwriting_the_file_does_not_change_a_session(tmp_path):
-    path, (model, weights) = tmp_path / "model.onnx", dense()
+@pytest.mark.parametrize("width", [256, 600], ids=["copied to memory", "copied to a file"])
+def test_overwriting_the_file_does_not_change_a_session(tmp_path, width):
+    path, (model, weights) = tmp_path / "model.onnx", dense(width)
     onnx.save(model, path)
     session = nnferry.InferenceSession(path)
-    onnx.save(dense(seed=1)[0], path)
-    np.testing.assert_allclose(session.run(None, {"x": np.eye(256, dtype=np.float32)})[0], weights)
+    onnx.save(dense(width, seed=1)[0], path)
+    for opened in (session, pickle.loads(pickle.dumps(session))):
+        np.testing.assert_allclose(opened.run(None, {"x": np.eye(width, dtype=np.float32)})[0], weights)
+
+
+def test_bf16_rounds_the_factors_or_warns():
+    model, weights = dense(32)
+    with warnings.catch_warnings(record=True) as warned:
+        warnings.simplefilter("always")
+        session = nnferry.InferenceSession(model, nnferry.SessionOptions(precision="bf16"))
+        session = pickle.loads(pickle.dumps(session))
+    expected = weights if warned else weights.astype(ml_dtypes.bfloat16).astype(np.float32)
+    np.testing.assert_array_equal(session.run(None, {"x": np.eye(32, dtype=np.float32)})[0], expected)
+    with pytest.raises(nnferry.BadInputError, match="precision is"):
+        nnferry.InferenceSession(model, nnferry.SessionOptions(precision="fp16"))
 
 
 @pytest.mark.parametrize("scalar", [2, 2.0, np.float32(2)], ids=repr)

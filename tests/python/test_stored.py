@@ -18,6 +18,8 @@ def test_pickles_of_the_first_release():
     for session in (stored["session"], nnferry.InferenceSession(stored["model"])):
         assert_close(session.run(None, feeds)[0], expected)
 
+    assert stored["session"].get_session_options().precision == "f32"
+
     report = stored["model"].report
     assert (report.verdict, report.after.nodes, report.findings) == ("passed", 4, ())
     assert nnferry.convert(stored["model"], opset=13).report

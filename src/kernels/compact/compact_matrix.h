@@ -25,7 +25,8 @@ struct CompactLayout {
   WeightFormat format = WeightFormat::kFloat16;
   // The rest is only for blocks.
   int64_t bits = 0;
-  int64_t block_size = 0;  // whole words
+  int64_t block_size = 0;   // whole words
+  int64_t scale_bytes = 4;  // 2 if bfloat16 holds every scale exactly
   int64_t zero_point_bytes =
       0;  // 1 for an integer, 4 for a float, and 0 if all are in the middle of the range
   // Each block of the input is rounded to int8 with a scale of its own, and multiplied as integers.
@@ -40,14 +41,18 @@ struct CompactLayout {
   }
   int64_t blocks() const { return divide_up(channels, block_size); }
   int64_t word_channels() const { return 32 / bits; }
-  int64_t block_bytes() const { return panel_width * (4 + zero_point_bytes + block_size * bits / 8); }
+  int64_t header_bytes() const { return panel_width * (scale_bytes + zero_point_bytes); }
+  int64_t block_bytes() const { return header_bytes() + panel_width * block_size * bits / 8; }
   int64_t panel_bytes() const;
   int64_t panel_offset(int64_t panel) const { return kCodebookSize * 4 + panel * panel_bytes(); }
   int64_t bytes() const { return panel_offset(panels()); }
 };
 
-// `packed` starts on a cache line.
-void pack_compact(const CompactLayout& layout, const StoredMatrix& matrix, uint8_t* packed);
+// Packs a part of the matrix. `packed` starts on a cache line and was filled with zeros, and `channels`
+// starts at a multiple of kChannelsAtOnce.
+constexpr int64_t kChannelsAtOnce = 32;
+void pack_compact(const CompactLayout& layout, const StoredMatrix& matrix, Range panels, Range channels,
+                  uint8_t* packed);
 
 struct CompactProduct {
   CompactLayout layout;

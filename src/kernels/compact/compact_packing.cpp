@@ -7,8 +7,6 @@
 namespace nnferry::kernels {
 namespace {
 
-// So many channels are packed at a time, so that the lines read and written stay in the first-level cache.
-constexpr int64_t kChannelsAtOnce = 32;
 // The sum of a block's products must fit an int32, and a row's blocks a few lines of scratch.
 constexpr int64_t kLargestIntegerBlock = 1 << 12;
 
@@ -23,11 +21,22 @@ bool are_zero_points_in_the_middle(const StoredMatrix& matrix) {
   return true;
 }
 
-void pack_halves(const CompactLayout& layout, const StoredArray values, Range filters, uint16_t* panel) {
+bool are_scales_bfloat16(const StoredMatrix& matrix) {
+  for (int64_t filter = 0; filter < matrix.filters; ++filter) {
+    for (int64_t block = 0; block < divide_up(matrix.channels, matrix.block_size); ++block) {
+      if ((matrix.scales.at(filter, block) & 0xFFFF) != 0) return false;
+    }
+  }
+  return true;
+}
+
+// Takes a few channels at a time, so that the lines it reads and writes stay in the first-level cache.
+void pack_halves(const CompactLayout& layout, const StoredArray values, Range filters, Range channels,
+                 uint16_t* panel) {
   const int64_t width = layout.panel_width;
   const bool in_pairs = layout.format == WeightFormat::kBfloat16;
-  for (int64_t first = 0; first < layout.channels; first += kChannelsAtOnce) {
-    const int64_t end = std::min(first + kChannelsAtOnce, layout.channels);
+  for (int64_t first = channels.begin; first < channels.end; first += kChannelsAtOnce) {
+    const int64_t end = std::min(first + kChannelsAtOnce, channels.end);
     for (int64_t column = 0; column < filters.size(); ++column) {
       for (int64_t channel = first; channel < end; ++channel) {
         const int64_t place =
@@ -58,23 +67,31 @@ uint32_t word_of(const StoredArray& values, int64_t filter, Range channels) {
   return word;
 }
 
-void pack_quantized_block(const CompactLayout& layout, const StoredMatrix& matrix, Range filters,
-                          int64_t block, uint8_t* to) {
-  const int64_t width = layout.panel_width;
-  uint8_t* zero_points = to + width * 4;
-  auto* words = reinterpret_cast<uint32_t*>(zero_points + width * layout.zero_point_bytes);
-  const int64_t end = std::min((block + 1) * layout.block_size, layout.channels);
-  const int64_t step = layout.word_channels();
+void pack_block_header(const CompactLayout& layout, const StoredMatrix& matrix, Range filters, int64_t block,
+                       uint8_t* scales) {
+  uint8_t* zero_points = scales + layout.panel_width * layout.scale_bytes;
   for (int64_t column = 0; column < filters.size(); ++column) {
-    const int64_t filter = filters.begin + column;
-    reinterpret_cast<float*>(to)[column] = matrix.scale(filter, block);
-    if (layout.zero_point_bytes == 1)
-      zero_points[column] = static_cast<uint8_t>(matrix.zero_point(filter, block));
-    if (layout.zero_point_bytes == 4)
-      reinterpret_cast<float*>(zero_points)[column] = matrix.zero_point(filter, block);
-    uint32_t* word = words + column;
-    for (int64_t channel = block * layout.block_size; channel < end; channel += step, word += width)
-      *word = word_of(matrix.values, filter, {channel, std::min(channel + step, end)});
+    const uint32_t scale = matrix.scales.at(filters.begin + column, block);
+    if (layout.scale_bytes == 2) reinterpret_cast<uint16_t*>(scales)[column] = scale >> 16;
+    if (layout.scale_bytes == 4) reinterpret_cast<uint32_t*>(scales)[column] = scale;
+    const float zero_point = matrix.zero_point(filters.begin + column, block);
+    if (layout.zero_point_bytes == 1) zero_points[column] = static_cast<uint8_t>(zero_point);
+    if (layout.zero_point_bytes == 4) reinterpret_cast<float*>(zero_points)[column] = zero_point;
+  }
+}
+
+void pack_blocks(const CompactLayout& layout, const StoredMatrix& matrix, Range filters, Range channels,
+                 uint8_t* panel) {
+  const StoredArray values = matrix.values;
+  for (int64_t channel = channels.begin; channel < channels.end; channel += layout.word_channels()) {
+    const int64_t block = channel / layout.block_size;
+    const int64_t word = channel % layout.block_size / layout.word_channels();
+    uint8_t* header = panel + block * layout.block_bytes();
+    if (word == 0) pack_block_header(layout, matrix, filters, block, header);
+    auto* words = reinterpret_cast<uint32_t*>(header + layout.header_bytes()) + word * layout.panel_width;
+    const Range in_word{channel, std::min(channel + layout.word_channels(), channels.end)};
+    for (int64_t column = 0; column < filters.size(); ++column)
+      words[column] = word_of(values, filters.begin + column, in_word);
   }
 }
 
@@ -85,6 +102,7 @@ CompactLayout CompactLayout::choose(const StoredMatrix& matrix, bool may_round_i
   if (!matrix.has_blocks()) return layout;
   layout.bits = matrix.values.bits;
   layout.block_size = round_up(std::min(matrix.block_size, matrix.channels), layout.word_channels());
+  if (are_scales_bfloat16(matrix)) layout.scale_bytes = 2;
   if (matrix.format == WeightFormat::kCodebookBlocks) return layout;
   if (!are_zero_points_in_the_middle(matrix))
     layout.zero_point_bytes = matrix.zero_points.data && matrix.zero_points.bits == 32 ? 4 : 1;
@@ -97,18 +115,16 @@ int64_t CompactLayout::panel_bytes() const {
   return bits == 0 ? round_up(channels, 2) * panel_width * 2 : blocks() * block_bytes();
 }
 
-void pack_compact(const CompactLayout& layout, const StoredMatrix& matrix, uint8_t* packed) {
+void pack_compact(const CompactLayout& layout, const StoredMatrix& matrix, Range panels, Range channels,
+                  uint8_t* packed) {
   std::memcpy(packed, matrix.codebook.data(), sizeof(matrix.codebook));
-  for (int64_t panel = 0; panel < layout.panels(); ++panel) {
+  for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
     uint8_t* to = packed + layout.panel_offset(panel);
-    std::memset(to, 0, layout.panel_bytes());
-    const Range filters = layout.filters_of(panel);
-    if (!matrix.has_blocks()) {
-      pack_halves(layout, matrix.values, filters, reinterpret_cast<uint16_t*>(to));
-      continue;
+    if (matrix.has_blocks()) {
+      pack_blocks(layout, matrix, layout.filters_of(panel), channels, to);
+    } else {
+      pack_halves(layout, matrix.values, layout.filters_of(panel), channels, reinterpret_cast<uint16_t*>(to));
     }
-    for (int64_t block = 0; block < layout.blocks(); ++block)
-      pack_quantized_block(layout, matrix, filters, block, to + block * layout.block_bytes());
   }
 }
 

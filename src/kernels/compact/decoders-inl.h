@@ -21,9 +21,9 @@ using WordVector = hn::Vec<decltype(kWords)>;
 constexpr int64_t kVectorBytes = kLanes * 4;
 constexpr int64_t kCacheLineBytes = 64;
 
-// The processor's own prefetching stops at each page, and does not run far enough ahead for main memory.
+// The processor's own prefetching does not run far enough ahead for main memory.
 HWY_INLINE void stream_ahead(const uint8_t* from, int64_t bytes) {
-  constexpr int64_t kDistance = 4096;
+  constexpr int64_t kDistance = 1024;
   for (int64_t line = 0; line < bytes; line += kCacheLineBytes)
     __builtin_prefetch(from + kDistance + line, 0, kSecondLevel);
 }
@@ -38,6 +38,14 @@ HWY_INLINE WordVector bytes_as_words(const uint8_t* from) {
 
 HWY_INLINE Vector small_words_as_floats(WordVector words) {
   return hn::ConvertTo(kFloats, hn::BitCast(hn::RebindToSigned<Floats>(), words));
+}
+
+// Vector `v` of the scales that start a block.
+HWY_INLINE Vector load_scales(const uint8_t* header, int64_t scale_bytes, int v) {
+  if (scale_bytes == 4) return hn::BitCast(kFloats, load_words(header + v * kVectorBytes));
+  const auto halves =
+      hn::LoadU(hn::Rebind<uint16_t, Floats>(), reinterpret_cast<const uint16_t*>(header) + v * kLanes);
+  return hn::BitCast(kFloats, hn::ShiftLeft<16>(hn::PromoteTo(kWords, halves)));
 }
 
 // A decoder calls visit(channel, filters) with the weights of each of `channels` in one panel, as
@@ -122,11 +130,11 @@ struct BlockDecoder {
       Vector zeros[kTileVectors];
 #pragma GCC unroll 4
       for (int v = 0; v < kTileVectors; ++v) {
-        scales[v] = hn::BitCast(kFloats, load_words(header + v * kVectorBytes));
-        zeros[v] = zero_points(layout, header + kTileColumns * 4, v);
+        scales[v] = load_scales(header, layout.scale_bytes, v);
+        zeros[v] = zero_points(layout, header + kTileColumns * layout.scale_bytes, v);
       }
-      const uint8_t* row = header + kTileColumns * (4 + layout.zero_point_bytes) +
-                           channel % layout.block_size / word_channels * kTileColumns * 4;
+      const uint8_t* row =
+          header + layout.header_bytes() + channel % layout.block_size / word_channels * kTileColumns * 4;
       const int64_t end = std::min(channels.end, (block + 1) * layout.block_size);
       for (; channel < end; row += kTileColumns * 4) {
         stream_ahead(row, kTileColumns * 4);

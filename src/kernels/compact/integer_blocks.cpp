@@ -141,18 +141,20 @@ struct IntegerTile {
     const WordVector mask = hn::Set(kWords, 0x0F0F0F0F);
     const int64_t blocks = row.sums - row.scales;
     const int64_t block_words = layout.block_size / 4;
-    const int64_t zero_point_bytes = layout.zero_point_bytes * kTileColumns;
+    const int64_t scale_bytes = layout.scale_bytes;
+    const int64_t header_bytes = layout.header_bytes();
+    const bool has_zero_points = layout.zero_point_bytes > 0;
     const uint8_t* weights = panel;
     for (int64_t block = 0, k = 0; block < blocks; ++block) {
-      const uint8_t* scales = weights;
-      if (streams) stream_ahead(scales, kTileColumns * 4 + zero_point_bytes);
+      const uint8_t* header = weights;
+      if (streams) stream_ahead(header, header_bytes);
       Sums<kRows, kTileVectors, Format> sums;
-      if (zero_point_bytes > 0) {
-        start(sums, rows, block, scales + kTileColumns * 4);
+      if (has_zero_points) {
+        start(sums, rows, block, header + kTileColumns * scale_bytes);
       } else {
         start(sums, rows, block, nullptr);
       }
-      weights += kTileColumns * 4 + zero_point_bytes;
+      weights += header_bytes;
       for (const int64_t end = k + block_words; k < end; k += 2, weights += kTileColumns * 4) {
         if (streams) stream_ahead(weights, kTileColumns * 4);
         Vector nibbles[kTileVectors];
@@ -167,11 +169,13 @@ struct IntegerTile {
               hn::BitCast(kFloats, hn::And(hn::ShiftRight<4>(load_words(weights + v * kVectorBytes)), mask));
         sums.add_word(rows, k + 1, nibbles);
       }
+      Vector scales[kTileVectors];
+#pragma GCC unroll 4
+      for (int v = 0; v < kTileVectors; ++v) scales[v] = load_scales(header, scale_bytes, v);
 #pragma GCC unroll 24
       for (int i = 0; i < kRows * kTileVectors; ++i) {
         const Vector scale =
-            hn::Mul(hn::BitCast(kFloats, load_words(scales + i % kTileVectors * kVectorBytes)),
-                    hn::Set(kFloats, rows[i / kTileVectors][row.scales + block]));
+            hn::Mul(scales[i % kTileVectors], hn::Set(kFloats, rows[i / kTileVectors][row.scales + block]));
         const Vector sum = hn::ConvertTo(kFloats, hn::BitCast(kSignedWords, sums.sums[i]));
         hn::Store(hn::MulAdd(sum, scale, hn::Load(kFloats, totals + i * kLanes)), kFloats,
                   totals + i * kLanes);

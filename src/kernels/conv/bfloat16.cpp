@@ -18,13 +18,13 @@
 HWY_BEFORE_NAMESPACE();
 namespace nnferry::kernels::HWY_NAMESPACE {
 
-// In words. An odd number of cache lines spreads the rows over the sets of the cache.
+// In words. An odd number of cache lines spreads long rows over the sets of the cache.
 inline int64_t patch_stride(const PackedLayout& pairs) {
   const int64_t lines = divide_up(pairs.channels, kFloatsPerCacheLine);
-  return (lines < 8 ? lines : lines | 1) * kFloatsPerCacheLine;
+  return lines < 8 ? pairs.channels : (lines | 1) * kFloatsPerCacheLine;
 }
 
-// The patches of a band stay in the first-level cache where they are short, and else in the second.
+// The patches of a band stay in the second-level cache.
 inline int64_t band_patches(const PackedLayout& pairs) {
   return std::clamp(kBandInputFloats / pairs.channels, kBandRows / 4, kBandRows);
 }
@@ -37,17 +37,16 @@ int64_t patch_scratch_floats(const Convolution& convolution) {
 #if HWY_TARGET == HWY_AVX3
 namespace {
 
-void round_patch(const Convolution& convolution, const float* input, const Origin& origin, uint16_t* patch) {
+HWY_NOINLINE void round_patch(const Convolution& convolution, const float* input, const Origin& origin,
+                              uint16_t* patch) {
   const WindowAxis& y = convolution.window.y;
   const WindowAxis& x = convolution.window.x;
   const int64_t channels = convolution.layout.channels;
-  const bool adjacent = x.dilation == 1 && channels == convolution.input_stride;
-  const int64_t taps = adjacent && origin.is_inside() ? x.taps : 1;
   for (int64_t dy = 0; dy < y.taps * y.dilation; dy += y.dilation) {
-    for (int64_t dx = 0; dx < x.taps * x.dilation; dx += taps * x.dilation, patch += taps * channels) {
+    for (int64_t dx = 0; dx < x.taps * x.dilation; dx += x.dilation, patch += channels) {
       if (inside(origin.y + dy, y.input) && inside(origin.x + dx, x.input)) {
         const int64_t offset = origin.offset + (dy * x.input + dx) * convolution.input_stride;
-        store_as_bfloat16(input + offset, taps * channels, patch);
+        store_as_bfloat16(input + offset, channels, patch);
       } else {
         std::fill_n(patch, channels + 1, 0);  // with the half word that may end the patch
       }
@@ -58,6 +57,9 @@ void round_patch(const Convolution& convolution, const float* input, const Origi
 void round_patches(const Convolution& convolution, const float* input, Range pixels, int64_t stride,
                    float* patches) {
   const auto patch = [&](int64_t row) { return reinterpret_cast<uint16_t*>(patches + row * stride); };
+  const int64_t channels = convolution.layout.channels;
+  if (convolution.is_pointwise() && convolution.input_stride == channels && 2 * stride == channels)
+    return store_as_bfloat16(input + pixels.begin * channels, pixels.size() * channels, patch(0));
   if (convolution.is_pointwise()) {
     for (int64_t row = 0; row < pixels.size(); ++row) {
       store_as_bfloat16(input + (pixels.begin + row) * convolution.input_stride, convolution.layout.channels,
@@ -67,7 +69,19 @@ void round_patches(const Convolution& convolution, const float* input, Range pix
   }
   Origin origins[kBandRows];
   locate_pixels(convolution, pixels, origins);
-  for (int64_t row = 0; row < pixels.size(); ++row) round_patch(convolution, input, origins[row], patch(row));
+  Runs runs;
+  find_runs(convolution, channels, runs);
+  const int64_t run_size = runs.taps * channels;
+  const int64_t run_count = runs.count;
+  for (int64_t row = 0; row < pixels.size(); ++row) {
+    if (run_count == 0 || !origins[row].is_inside()) {
+      round_patch(convolution, input, origins[row], patch(row));
+      continue;
+    }
+    const float* corner = input + origins[row].offset;
+    for (int64_t run = 0; run < run_count; ++run)
+      store_as_bfloat16(corner + runs.offsets[run], run_size, patch(row) + run * run_size);
+  }
 }
 
 }  // namespace
@@ -86,13 +100,15 @@ void multiply_patches(const Convolution& convolution, const float* input, const 
   const PackedLayout pairs = bfloat16_layout(convolution.layout);
   const Convolution product{Window::over_rows(convolution.window.output_pixels()), pairs, patch_stride(pairs),
                             convolution.output_stride};
+  Epilogue terms = epilogue;
+  if (terms.activation.kind == Activation::Kind::kGelu) terms.activation.kind = Activation::Kind::kRoughGelu;
   const int64_t bands = divide_up(pixels.size(), band_patches(pairs));
   for (int64_t index = 0; index < bands; ++index) {
     const Range band = pixels.part(index, bands);
     round_patches(convolution, input, band, product.input_stride, patches);
     const int64_t corner = band.begin * convolution.output_stride;
     const auto output_of = [&](int64_t panel, int64_t block) {
-      return FloatOutput::of_block(product, epilogue.from(corner, 0), output + corner, panel, block);
+      return FloatOutput::of_block(product, terms.from(corner, 0), output + corner, panel, block);
     };
     convolve_words<Bfloat16Format>(product, {patches, weights, nullptr}, {0, band.size()}, panels, output_of);
   }

@@ -21,6 +21,7 @@ HWY_INLINE Vector curve(Vector x, const Activation& activation) {
   if constexpr (kKind == kTanh) return math::tanh(x);
   if constexpr (kKind == kGelu) return math::gelu(x);
   if constexpr (kKind == kGeluTanh) return math::gelu_tanh(x);
+  if constexpr (kKind == kRoughGelu) return math::rough_gelu(x);
   if constexpr (kKind == kSilu) return math::silu(x);
   const Vector gate = math::hard_sigmoid(x, activation.alpha, activation.beta);
   return kKind == kHardSwish ? hn::Mul(x, gate) : gate;
@@ -55,6 +56,8 @@ void apply_curve(const Block& block, const Activation& activation) {
       return curve_rows<kGelu>(block, activation);
     case kGeluTanh:
       return curve_rows<kGeluTanh>(block, activation);
+    case kRoughGelu:
+      return curve_rows<kRoughGelu>(block, activation);
     case kSilu:
       return curve_rows<kSilu>(block, activation);
     case kHardSigmoid:

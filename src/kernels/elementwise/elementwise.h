@@ -16,6 +16,7 @@ struct Activation {
     kTanh,
     kGelu,
     kGeluTanh,
+    kRoughGelu,    // for results that are only as accurate as bfloat16
     kSilu,         // x * sigmoid(x)
     kHardSigmoid,  // min(max(alpha * x + beta, 0), 1)
     kHardSwish,    // x * hard_sigmoid(x)

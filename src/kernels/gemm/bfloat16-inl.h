@@ -40,7 +40,7 @@ HWY_INLINE Vector pair_in_bfloat16(Vector even, Vector odd) {
   return Vector{_mm512_castsi512_ps(_mm512_permutexvar_epi16(order.raw, both))};
 }
 
-// Writes `count` numbers, and zeros after them up to a whole vector.
+// Writes `count` numbers, and may overwrite a vector after them. If `count` is odd, the next number is zero.
 HWY_INLINE void store_as_bfloat16(const float* from, int64_t count, uint16_t* to) {
   int64_t i = 0;
   for (; i + 2 * kLanes <= count; i += 2 * kLanes) {
@@ -50,6 +50,9 @@ HWY_INLINE void store_as_bfloat16(const float* from, int64_t count, uint16_t* to
   if (i == count) return;
   const uint32_t mask = (1U << (count - i)) - 1;
   const Vector first{_mm512_maskz_loadu_ps(mask, from + i)};
+  if (count - i < kLanes)
+    return _mm256_storeu_ps(reinterpret_cast<float*>(to + i),
+                            _mm512_castps512_ps256(round_to_bfloat16(first, first).raw));
   const Vector second{_mm512_maskz_loadu_ps(mask >> kLanes, from + i + kLanes)};
   _mm512_storeu_ps(to + i, round_to_bfloat16(first, second).raw);
 }

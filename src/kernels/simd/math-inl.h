@@ -22,15 +22,8 @@ constexpr float kLn2Low = -2.12194440e-4F;
 
 HWY_INLINE Vector splat(float value) { return hn::Set(kFloats, value); }
 
-// Both propagate NaN, which Min and Max do only on some instruction sets.
-HWY_INLINE Vector at_least(Vector x, float low) {
-  return HWY_TARGET <= HWY_SSSE3 ? hn::Max(splat(low), x)
-                                 : hn::IfThenElse(hn::Lt(x, splat(low)), splat(low), x);
-}
-HWY_INLINE Vector at_most(Vector x, float high) {
-  return HWY_TARGET <= HWY_SSSE3 ? hn::Min(splat(high), x)
-                                 : hn::IfThenElse(hn::Gt(x, splat(high)), splat(high), x);
-}
+HWY_INLINE Vector at_least(Vector x, float low) { return raised_to(x, splat(low)); }
+HWY_INLINE Vector at_most(Vector x, float high) { return lowered_to(x, splat(high)); }
 
 // The highest coefficient comes first.
 template <class... Rest>
@@ -123,6 +116,15 @@ HWY_INLINE Vector gelu(Vector x) {
                                    0.0368093003F, 0.102731953F, 0.0986627632F, 0.0997886556F);
   const Vector tail = hn::Mul(hn::Mul(t, factor), exp(hn::Mul(hn::Mul(x, splat(-0.5F)), x)));
   return hn::Mul(x, hn::IfThenElse(hn::Lt(x, splat(0)), tail, hn::Sub(splat(1), tail)));
+}
+
+// Within 2e-4, in a third of the time.
+HWY_INLINE Vector rough_gelu(Vector x) {
+  const Vector near = at_most(at_least(x, -4), 4);
+  const Vector slope =
+      polynomial(hn::Mul(near, near), -1.08736282e-09F, 9.32280646e-08F, -3.44697315e-06F, 7.30771098e-05F,
+                 -0.00100144402F, 0.00951870732F, -0.0659769928F, 0.398771227F);
+  return hn::Mul(x, at_most(at_least(hn::MulAdd(near, slope, splat(0.5F)), 0), 1));
 }
 
 // x / 2 * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 x^3))).

@@ -65,14 +65,20 @@ struct Block {
   int64_t channels;
 };
 
-// Comparisons rather than Min and Max, whose treatment of NaN differs between instruction sets.
+// Both keep a NaN in `x`, which Min and Max do only on some instruction sets.
+HWY_INLINE Vector raised_to(Vector x, Vector low) {
+  return HWY_TARGET <= HWY_SSSE3 ? hn::Max(low, x) : hn::IfThenElse(hn::Lt(x, low), low, x);
+}
+HWY_INLINE Vector lowered_to(Vector x, Vector high) {
+  return HWY_TARGET <= HWY_SSSE3 ? hn::Min(high, x) : hn::IfThenElse(hn::Gt(x, high), high, x);
+}
+
 template <Activation::Kind kKind>
 HWY_INLINE Vector activate(Vector x, const Epilogue& epilogue, int64_t channel, int64_t count) {
   if constexpr (kKind == Activation::Kind::kClip) {
     const Vector low = hn::Set(kFloats, epilogue.activation.low);
     const Vector high = hn::Set(kFloats, epilogue.activation.high);
-    const Vector raised = hn::IfThenElse(hn::Lt(x, low), low, x);
-    return hn::IfThenElse(hn::Gt(raised, high), high, raised);
+    return lowered_to(raised_to(x, low), high);
   } else if constexpr (kKind == Activation::Kind::kLeaky) {
     const Vector slope = load(epilogue.slopes + channel, count);
     return hn::IfThenElse(hn::Lt(x, hn::Zero(kFloats)), hn::Mul(x, slope), x);

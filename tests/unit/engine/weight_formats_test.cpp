@@ -102,9 +102,13 @@ TEST(WeightFormats, DequantizedMatricesStayQuantized) {
   expect("int8[41,70] w, float[1] wr", "", "w, wr");
   expect("uint8[41,17] w, float[17] wr, uint8[17] wz", "<axis=1>", "w, wr, wz");
   expect("int4[41,17] w, float[3,17] wr, int4[3,17] wz", "<axis=0, block_size=16>", "w, wr, wz");
+  expect("int8[41,17] w, float[3,17] ws", "<axis=0, block_size=16>", "w, ws");
   expect("uint4[41,17] w, float[3,17] wr", "<axis=0, block_size=16>", "w, wr");
   expect_kernel("quantized weights", R"((float[M,1201] r, int4[17,1201] w, float[17,5] wr) => (y) {
       d = DequantizeLinear<axis=1, block_size=256>(w, wr) t = Transpose(d) y = MatMul(r, t) })");
+  // Over a megabyte is packed in several parts.
+  expect_kernel("quantized weights", R"((float[1,1100] r, int8[1100,1000] w, float[1] wr) => (y) {
+      d = DequantizeLinear(w, wr) p = MatMul(r, d) y = Gemm<transB=1>(p, d) })");
   // A scale for each channel has no compact format.
   expect_kernel("gemm;", R"((float[M,8] r, int8[8,16] w, float[8] wr) => (y) {
       d = DequantizeLinear<axis=0>(w, wr) y = MatMul(r, d) })");
@@ -124,6 +128,8 @@ TEST(WeightFormats, BlocksOfOnnxRuntime) {
   expect("quantized weights", 4, 4, "float[67,3]");
   expect("gemm, ", 4, 4, "");
   expect("gemm, ", 4, 4, "uint8[67,2]");
+  expect_kernel("gemm, ", R"((float[M,32] x, uint8[9,2,8] w, float[9,2] ws) => (y) {
+      y = com.microsoft.MatMulNBits<K=32, N=9, bits=4, block_size=16, accuracy_level=4>(x, w, ws) })");
   expect_kernel("quantized weights", R"((float[M,32] r, uint8[288] w, float[36] wr) => (y) {
       y = com.microsoft.MatMulBnb4<K=32, N=18, block_size=16, quant_type=1>(r, w, wr) })");
 }
@@ -179,6 +185,23 @@ TEST(Bfloat16Products, AreExactForFactorsThatItHolds) {
     const Session session(weighted.model, {.threads = 2, .precision = EnginePrecision::kBfloat16});
     EXPECT_NE(weighted.kernels_of(session).find("in bfloat16"), std::string::npos) << graph;
     EXPECT_TRUE(agrees(session, *weighted.model, weighted.feeds)) << graph;
+  }
+}
+
+TEST(Bfloat16Products, KeepGeluWithinItsBound) {
+  std::vector<float> x = {NAN, INFINITY, 1e4F, -1e4F};
+  for (int step = -252; step < 256; ++step) x.push_back(static_cast<float>(step) / 32);
+  const auto model = seeded_model(R"((float[512,1] x) => (y) {
+      s = Constant<value_ints=[16, 16]>() w = ConstantOfShape<value=float[1] {0.0625}>(s)
+      r = Constant<value_ints=[512, 16]>() e = Expand(x, r) p = MatMul(e, w) y = Gelu(p) })",
+                                  20);
+  const Feeds feeds = {{"x", Tensor::of({512, 1}, x).cast(DType::kBfloat16).cast(DType::kFloat)}};
+  const auto y =
+      Session(model, {.precision = EnginePrecision::kBfloat16}).run(feeds).front().tensor().as<float>();
+  EXPECT_TRUE(std::isnan(y[0]) && std::isinf(y[16]));
+  for (size_t i = 2; i < x.size(); ++i) {
+    const double given = feeds[0].datum.tensor().as<float>()[i];
+    EXPECT_NEAR(y[16 * i], given / 2 * std::erfc(-given / std::sqrt(2)), 2e-4) << given;
   }
 }
 

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "base/files/mapped_file.h"
+#include "base/interrupt.h"
 #include "kernels/conv/bfloat16.h"
 #include "kernels/elementwise/float16.h"
 #include "runtime/steps/conv/convolution.h"
@@ -92,6 +93,28 @@ void release_pages_of(const MatrixWeights& weights) {
   for (const Tensor& tensor : weights.tensors) release_pages(tensor.raw());
 }
 
+// Only about a megabyte of the model's file is resident at a time.
+Weights pack_in_slabs(const kernels::CompactLayout& layout, const MatrixWeights& weights) {
+  constexpr int64_t kSlabBytes = 1 << 20;
+  const auto& matrix = std::get<StoredMatrix>(weights.stored);
+  const auto packed = runtime::new_weights(kernels::divide_up(layout.bytes(), sizeof(float)));
+  std::fill_n(packed->data(), packed->size(), 0.0F);
+  const int64_t slabs = kernels::divide_up(std::ssize(weights.tensors.front().raw()), kSlabBytes);
+  const bool cuts_panels = matrix.values.filter_stride > matrix.values.channel_stride;
+  for (int64_t slab = 0; slab < slabs; ++slab) {
+    kernels::Range panels{0, layout.panels()};
+    kernels::Range groups{0, kernels::divide_up(layout.channels, kernels::kChannelsAtOnce)};
+    kernels::Range& cut = cuts_panels ? panels : groups;
+    cut = cut.part(slab, slabs);
+    const kernels::Range channels{groups.begin * kernels::kChannelsAtOnce,
+                                  std::min(groups.end * kernels::kChannelsAtOnce, layout.channels)};
+    poll_interrupt();
+    kernels::pack_compact(layout, matrix, panels, channels, reinterpret_cast<uint8_t*>(packed->data()));
+    release_pages_of(weights);
+  }
+  return packed;
+}
+
 // What tells apart two ways to read the same stored tensors.
 Ints reading_of(const MatrixWeights& weights) {
   if (const auto* floats = std::get_if<WeightSource>(&weights.stored))
@@ -157,12 +180,7 @@ void PackedMatrix::pack_compact(const MatrixWeights& weights, WeightFormat forma
   const auto layout = kernels::CompactLayout::choose(
       stored ? *stored : StoredMatrix{format, weights.filters, weights.channels}, weights.may_round_input);
   const auto pack = [=, is_narrow = stored != nullptr]() -> Weights {
-    const MatrixWeights narrow = is_narrow ? weights : narrowed(weights, format);
-    const auto packed = runtime::new_weights(kernels::divide_up(layout.bytes(), sizeof(float)));
-    kernels::pack_compact(layout, std::get<StoredMatrix>(narrow.stored),
-                          reinterpret_cast<uint8_t*>(packed->data()));
-    release_pages_of(weights);
-    return packed;
+    return pack_in_slabs(layout, is_narrow ? weights : narrowed(weights, format));
   };
   form_ = layout;
   packed_ = store.share({weights.sources, "compact matrix", reading_of(weights)}, pack);
