@@ -111,7 +111,7 @@ class Mover {
   bool is_at_target(const Node& node) const {
     if (node.schema == nullptr) {
       if (canonical_domain(node.domain).empty() && model_.find_function(node) == nullptr)
-        unsupported("the operator is unknown at the model's opset");
+        refuse_unknown_operator(node);
       if (target_.excludes(node) && model_.find_function(node) == nullptr)
         unsupported("{} rules it out, and nnferry does not know the operator", Option::kWithout);
       return true;

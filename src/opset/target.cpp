@@ -7,13 +7,14 @@
 #include "base/options.h"
 #include "base/text.h"
 #include "ir/traversal.h"
+#include "ops/fused/channel_blocks.h"
 #include "target/legality.h"
 
 namespace nnferry::opset {
 namespace {
 
 bool names(std::string_view entry, const std::string& domain, const std::string& op_type) {
-  if (entry == op_type) return true;
+  if (entry == op_type || (entry == "com.microsoft" && domain == kBlockedDomain)) return true;
   return !canonical_domain(domain).empty() && (entry == domain || entry == domain + "." + op_type);
 }
 

@@ -19,6 +19,8 @@ struct Target {
   std::set<std::string, std::less<>> without;
   // Null if every node of the opset is legal.
   std::shared_ptr<const target::Profile> profile;
+  // Decompositions store packed weights as floats. Otherwise the model unpacks them when it is loaded or run.
+  bool float_weights = false;
 
   bool excludes(const Schema& schema) const;
   bool excludes(const Node& node) const;  // also one of an unknown operator

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "engine/session.h"
 #include "interp/interpreter.h"
+#include "verify/rounding/int8_activations.h"
 #include "verify/runs/expected_outputs.h"
 #include "verify/work_limits.h"
 
@@ -27,6 +28,9 @@ void compare_outputs(const Model& model, const Feeds& inputs, const std::vector<
       ExpectedOutputJudge(model, rule)
           .judge(inputs, expected, results, ExpectedOutputJudge::ComputedBy::kOtherKernels);
 
+  const std::string_view rounding = allows_int8_activations(*model.graph)
+                                        ? "rounding activations to int8, which the model allows,"
+                                        : "a change in last digits";
   for (size_t position = 0; position < judged.size(); ++position) {
     RunOutput& output = report.outputs[position];
     output.comparison = judged[position].comparison;
@@ -35,11 +39,11 @@ void compare_outputs(const Model& model, const Feeds& inputs, const std::vector<
       report.notes.push_back(fmt::format("{} was not compared: {} does not hold it", name, Option::kExpect));
     } else if (judged[position].explanation == Explanation::kIllConditioned) {
       output.comparison->mismatch =
-          fmt::format("by up to {:.2g}; a change in last digits moves it as far, so these inputs cannot tell",
-                      output.comparison->largest_error);
+          fmt::format("by up to {:.2g}; {} moves it as far, so these inputs cannot tell",
+                      output.comparison->largest_error, rounding);
     } else if (judged[position].explanation == Explanation::kRounding) {
-      report.notes.push_back(name +
-                             " is past the tolerance, but no further than a change in last digits moves it");
+      report.notes.push_back(
+          fmt::format("{} is past the tolerance, but no further than {} moves it", name, rounding));
     }
   }
 }

@@ -20,9 +20,15 @@ constexpr std::string_view kComposite[] = {
     "Swish",
 };
 
+// The decompositions of these do more work than their reference kernels.
+constexpr std::string_view kFasterWhole[] = {"CDist", "MoE", "QMoE"};
+// These give the same quantized values when they are decomposed.
+constexpr std::string_view kExactlyComposite[] = {"NhwcMaxPool", "QLinearConv", "QLinearWhere"};
+
 bool is_composite(const Node& node) {
   if (!node.schema || !opset::find_decomposition(*node.schema)) return false;
   if (node.schema->domain == "ai.onnx.ml") return false;  // a tree is faster walked than gathered
+  if (std::ranges::count(kFasterWhole, node.op_type) > 0) return false;
   return node.schema->status == Status::kForeign || !node.schema->domain.empty() ||
          std::ranges::count(kComposite, node.op_type) > 0;
 }
@@ -50,9 +56,11 @@ bool has_lowering(const Node& node, Notes& notes) {
   return std::ranges::any_of(all_rules(), takes_it) || std::ranges::any_of(all_patterns(), takes_it);
 }
 
-// Only nodes with float results are decomposed: a quantized result might round differently.
+// Of the nodes with quantized results, most stay: they might round differently.
 bool should_decompose(const Node& node, Notes& notes) {
-  return is_composite(node) && node.output() && node.output()->fact.dtype == DType::kFloat &&
+  if (!is_composite(node) || !node.output()) return false;
+  return (node.output()->fact.dtype == DType::kFloat ||
+          std::ranges::count(kExactlyComposite, node.op_type) > 0) &&
          !has_lowering(node, notes);
 }
 

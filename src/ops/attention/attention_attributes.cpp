@@ -46,9 +46,7 @@ ProjectingAttentionAttributes ProjectingAttentionAttributes::read(const Operands
 }
 
 MultiHeadAttentionAttributes MultiHeadAttentionAttributes::read(const Operands& op) {
-  if (!op.has_input(kKey) || !op.has_input(kValue))
-    unsupported("queries, keys and values share an input; nnferry takes them as three");
-  if (op.wants(3)) unsupported("nnferry cannot compute the output 'qk'");
+  require(op.has_input(kKey) || !op.has_input(kValue), "'value' needs 'key'");
   return {ContribAttentionAttributes::read(op, kMask)};
 }
 

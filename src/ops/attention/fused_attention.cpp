@@ -10,6 +10,7 @@
 #include "ops/core/unidirectional_broadcast.h"
 #include "ops/math/matrix.h"
 #include "ops/nn/bias.h"
+#include "ops/quant/quantization.h"
 #include "ops/tensor/movement.h"
 
 namespace nnferry {
@@ -52,12 +53,12 @@ constexpr size_t kScoreBias = ContribAttentionAttributes::kScoreBias;
 
 void infer_attention_output(Infer& c, const AttentionShapes& shapes) {
   c.set_shape(0, merge_heads(shapes.output));
-  if (c.has_input(kScoreBias)) require_broadcasts_to(c.shape(kScoreBias, 4), shapes.scores, "attention_bias");
+  if (c.has("attention_bias")) require_broadcasts_to(c.shape(kScoreBias, 4), shapes.scores, "attention_bias");
 }
 
-// What both operators do once they have queries, keys and values.
-Tensor masked_attention(const Eval& c, const ContribAttentionAttributes& attention, const Tensor& queries,
-                        const Tensor& keys, const Tensor& values, int64_t past) {
+// What all three operators do once they have queries and keys.
+Tensor masked_scores(const Eval& c, const ContribAttentionAttributes& attention, const Tensor& queries,
+                     const Tensor& keys, int64_t past) {
   const Tensor product = attention_scores(queries, keys, attention_scale(queries, attention.scale));
   std::optional<PaddingMask> mask;
   if (c.has_input(attention.mask_input)) mask.emplace(c.input(attention.mask_input), product.shape());
@@ -67,13 +68,50 @@ Tensor masked_attention(const Eval& c, const ContribAttentionAttributes& attenti
     if (hides_future && place.key > past + place.query) return std::numeric_limits<float>::lowest();
     return mask && !mask->shows(place) ? score + attention.padding_penalty : score;
   };
-  const Tensor scores = map_scores(with_optional_bias(product, c, kScoreBias), penalize);
+  const bool takes_bias = attention.mask_input != kScoreBias;  // QAttention has its mask there
   // The penalty is large enough to round the scores that it meets, which is part of the result.
-  return merge_heads(weighted_values(attention_weights(scores.cast(DType::kFloat)), values));
+  return map_scores(takes_bias ? with_optional_bias(product, c, kScoreBias) : product, penalize)
+      .cast(DType::kFloat);
 }
 
+Tensor attended(const Tensor& scores, const Tensor& values) {
+  return merge_heads(weighted_values(attention_weights(scores), values));
+}
+
+// Attention, and QAttention, whose input and weights are quantized.
 struct ProjectingAttention : ProjectingAttentionAttributes {
-  static ProjectingAttention read(const Operands& op) { return {ProjectingAttentionAttributes::read(op)}; }
+  enum QuantizedInput : size_t {
+    kInputScale = 3,
+    kWeightScale,
+    kQuantizedMask,
+    kInputZeroPoint,
+    kWeightZeroPoint,
+    kQuantizedPast
+  };
+
+  bool is_quantized;
+  size_t past_input;
+
+  static ProjectingAttention read(const Operands& op) {
+    return {ProjectingAttentionAttributes::read(op), false, kPast};
+  }
+
+  static ProjectingAttention read_quantized(const Operands& op) {
+    ProjectingAttention quantized = {ProjectingAttentionAttributes::read(op), true, kQuantizedPast};
+    quantized.attention.mask_input = kQuantizedMask;
+    return quantized;
+  }
+
+  Tensor projection(const Eval& c) const {
+    if (!is_quantized) return matrix_product(c.input(kInput), c.input(kWeights));
+    const auto per_column = [](const Tensor& parameter) { return parameter.reshaped({parameter.size()}); };
+    const Tensor sums =
+        matrix_product(centered(c.input(kInput), single(input_or_zero(c, kInputZeroPoint))),
+                       centered(c.input(kWeights), per_column(input_or_zero(c, kWeightZeroPoint))));
+    const Tensor scale =
+        combine(per_column(c.input(kWeightScale)), single(c.input(kInputScale)), std::multiplies<>());
+    return combine(sums, scale, std::multiplies<>());
+  }
 
   Shape widths(const Dim& total) const {
     if (stated_widths.empty()) return Shape(3, floor_div(total, 3));
@@ -92,10 +130,11 @@ struct ProjectingAttention : ProjectingAttentionAttributes {
     };
     Shape keys = part(1);
     Shape values = part(2);
-    if (c.has_input(kPast) || c.wants(1)) {
+    if (c.has_input(past_input) || c.wants(1)) {
       Shape cache = concatenate({2}, unify(keys, values, "the shapes of cached keys and values"));
-      cache[3] = c.has_input(kPast) ? c.shape(kPast, 5)[3] : 0;
-      if (c.has_input(kPast)) unify(cache, c.shape(kPast), "the shapes of the new and the past state");
+      cache[3] = c.has_input(past_input) ? c.shape(past_input, 5)[3] : 0;
+      if (c.has_input(past_input))
+        unify(cache, c.shape(past_input), "the shapes of the new and the past state");
       cache[3] += keys[2];
       keys[2] = cache[3];
       values[2] = cache[3];
@@ -106,21 +145,21 @@ struct ProjectingAttention : ProjectingAttentionAttributes {
   }
 
   void eval(Eval& c) const {
-    const Tensor projected = with_optional_bias(matrix_product(c.input(kInput), c.input(kWeights)), c, kBias);
+    const Tensor projected = with_optional_bias(projection(c), c, kBias);
     const Ints width = constant_sizes(widths(projected.dim(2))).value();
     const auto part = [&](int64_t first, int64_t count) {
       return split_heads(narrow(projected, 2, first, count), attention.heads);
     };
-    const int64_t past = c.has_input(kPast) ? c.input(kPast).dim(3) : 0;
+    const int64_t past = c.has_input(past_input) ? c.input(past_input).dim(3) : 0;
     const auto after_cached = [&](int64_t half, const Tensor& fresh) {
       if (past == 0) return fresh;
-      const Tensor cached = narrow(c.input(kPast), 0, half, 1).cast(fresh.dtype());
+      const Tensor cached = narrow(c.input(past_input), 0, half, 1).cast(fresh.dtype());
       return concatenate(std::array{cached.reshaped({fresh.dim(0), fresh.dim(1), past, fresh.dim(3)}), fresh},
                          2);
     };
     const Tensor keys = after_cached(0, part(width[0], width[1]));
     const Tensor values = after_cached(1, part(width[0] + width[1], width[2]));
-    c.set(0, masked_attention(c, attention, part(0, width[0]), keys, values, past));
+    c.set(0, attended(masked_scores(c, attention, part(0, width[0]), keys, past), values));
     if (c.output_count() > 1 && keys.shape() == values.shape()) {
       const Ints cache = {2, keys.dim(0), keys.dim(1), keys.dim(2), keys.dim(3)};
       c.set(1, concatenate(std::array{keys, values}, 0).reshaped(cache));
@@ -129,10 +168,30 @@ struct ProjectingAttention : ProjectingAttentionAttributes {
 };
 
 struct MultiHeadAttention : MultiHeadAttentionAttributes {
+  Input last;  // of queries, keys and values; it holds any later ones too, as [batch, length, heads, parts,
+               // size]
   bool keys_are_ready;  // keys and values come split into heads, with their bias already in them
 
   static MultiHeadAttention read(const Operands& op) {
-    return {MultiHeadAttentionAttributes::read(op), op.rank(kKey) == 4};
+    const Input last = op.has_input(kValue) ? kValue : op.has_input(kKey) ? kKey : kQuery;
+    return {MultiHeadAttentionAttributes::read(op), last, last == kValue && op.rank(kKey) == 4};
+  }
+
+  bool is_packed(Input input) const { return last != kValue && input >= last; }
+
+  // These two give [batch, length, heads * size].
+  Shape tokens_of(const Operands& op, Input input) const {
+    if (!is_packed(input)) return op.shape(input, 3);
+    const Shape& packed = op.shape(last, 5);
+    unify(part_of(packed, 2, 4), {attention.heads, static_cast<int64_t>(3 - last)},
+          "the heads and parts of a packed input");
+    return {packed[0], packed[1], packed[2] * packed[4]};
+  }
+
+  Tensor tokens_of(const Eval& c, Input input) const {
+    if (!is_packed(input)) return c.input(input);
+    const Tensor part = narrow(c.input(last), 3, static_cast<int64_t>(input - last), 1);
+    return part.reshaped({part.dim(0), part.dim(1), element_count(part.shape(), 2, 5)});
   }
 
   void infer(Infer& c) const {
@@ -142,14 +201,17 @@ struct MultiHeadAttention : MultiHeadAttentionAttributes {
       unsupported("nnferry takes 'past_key' only with keys of rank 3");
     const auto by_head = [&](Input input) {
       return keys_are_ready && input != kQuery ? c.shape(input, 4)
-                                               : split_heads(c.shape(input, 3), attention.heads);
+                                               : split_heads(tokens_of(c, input), attention.heads);
     };
     const Shape keys = after_past(c, kPastKey, by_head(kKey));
     const Shape values = after_past(c, kPastValue, by_head(kValue));
     unify(keys[1], attention.heads, "'num_heads' and the number of key heads");
     c.set_shape(1, keys);
     c.set_shape(2, values);
-    infer_attention_output(c, {by_head(kQuery), keys, values});
+    const AttentionShapes shapes(by_head(kQuery), keys, values);
+    infer_attention_output(c, shapes);
+    c.set_dtype(3, c.dtype(kQuery));
+    c.set_shape(3, shapes.scores);
     if (c.has_input(kBias)) {
       unify(c.shape(kBias, 1)[0], (keys[3] * 2 + values[3]) * attention.heads,
             "the widths of the bias and of queries, keys and values together");
@@ -158,24 +220,28 @@ struct MultiHeadAttention : MultiHeadAttentionAttributes {
 
   void eval(Eval& c) const {
     const auto by_head = [&](Input input) {
-      Tensor x = c.input(input);
+      Tensor x = tokens_of(c, input);
       if (keys_are_ready && input != kQuery) return x;
-      const int64_t first = static_cast<int64_t>(input) * c.input(kQuery).dim(2);
+      const int64_t first = static_cast<int64_t>(input) * tokens_of(c, kQuery).dim(2);
       if (c.has_input(kBias)) x = with_bias(x, narrow(c.input(kBias), 0, first, x.dim(2)));
       return split_heads(x, attention.heads);
     };
     const Tensor keys = after_past(c, kPastKey, by_head(kKey));
     const Tensor values = after_past(c, kPastValue, by_head(kValue));
     const int64_t past = c.has_input(kPastKey) ? c.input(kPastKey).dim(2) : 0;
-    c.set(0, masked_attention(c, attention, by_head(kQuery), keys, values, past));
+    const Tensor scores = masked_scores(c, attention, by_head(kQuery), keys, past);
+    c.set(0, attended(scores, values));
     c.set(1, keys);
     c.set(2, values);
+    c.set(3, scores);
   }
 };
 
 constexpr Operator kFusedAttentionOperators[] = {
     define<ProjectingAttention::read>("Attention", kMicrosoft, projecting_attention_axes,
                                       projecting_attention_cost),
+    define<ProjectingAttention::read_quantized>("QAttention", kMicrosoft, OpClass::kQuantized,
+                                                projecting_attention_axes, projecting_attention_cost),
     define<MultiHeadAttention::read>("MultiHeadAttention", kMicrosoft, multi_head_attention_axes,
                                      multi_head_attention_cost),
 };

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "ops/attention/attention_core.h"
-#include "ops/core/operator.h"
+#include "ops/core/contrib_ops.h"
 #include "ops/core/unidirectional_broadcast.h"
 #include "ops/math/multiply_matrices.h"
 #include "ops/traits/axes.h"
@@ -80,11 +80,30 @@ struct LinearAttention {
     require(values == 0 || (values > 0 && values % keys == 0 && queries == keys),
             "'v_num_heads' is {}; it must be a multiple of the key heads, with as many query as key heads",
             values);
+    return with_heads(op, queries, keys, values != 0 ? values : keys);
+  }
+
+  // There, 'kv_num_heads' counts the heads of values and states. The keys and the queries may have fewer.
+  static LinearAttention read_microsoft(const Operands& op) {
+    refuse_flags(op, {"state_window"});
+    const int64_t queries = op.integer("q_num_heads");
+    const int64_t values = op.integer("kv_num_heads");
+    require(queries > 0 && values > 0 && (queries % values == 0 || values % queries == 0),
+            "{} query heads do not fit {} value heads", queries, values);
+    const std::optional<int64_t> key_size = split_heads(op.shape(kQuery, 3), queries)[3].constant();
+    const std::optional<int64_t> key_width = op.shape(kKey, 3)[2].constant();
+    if (!key_size || !key_width) throw NotKnown{};
+    const int64_t keys = *key_size > 0 ? *key_width / *key_size : 0;
+    require(keys > 0 && values % keys == 0, "{} value heads cannot share {} key heads", values, keys);
+    return with_heads(op, queries, keys, values);
+  }
+
+  static LinearAttention with_heads(const Operands& op, int64_t queries, int64_t keys, int64_t values) {
     const auto rule = op.choice<Rule>("update_rule", {"gated_delta", "linear", "gated", "delta"});
     const double scale = op.real("scale");
     return {queries,
             keys,
-            values != 0 ? values : keys,
+            values,
             scale != 0 ? std::optional(scale) : std::nullopt,
             rule == Rule::kGated || rule == Rule::kGatedDelta,
             rule == Rule::kDelta || rule == Rule::kGatedDelta,
@@ -165,13 +184,15 @@ struct LinearAttention {
 
 // Each token writes the state, and each query head reads it. The delta rules read it once more, by the key.
 Dim linear_attention_cost(const Operands& op) {
-  const Dim key_size = floor_div(size_at(op.shape(1), -1), op.integer("kv_num_heads"));
+  const Dim key_size = floor_div(size_at(op.shape(0), -1), op.integer("q_num_heads"));
   const int64_t passes = op.text("update_rule").ends_with("delta") ? 2 : 1;
   return key_size * (passes * product(op.shape(2)) + product(result_shape(op)));
 }
 
 constexpr Operator kLinearAttentionOperators[] = {
     define<LinearAttention::read>("LinearAttention", batch_first<0, 1, 2, 3, 4, 5>, linear_attention_cost),
+    define<LinearAttention::read_microsoft>("LinearAttention", kMicrosoft, batch_first<0, 1, 2, 3, 4, 5>,
+                                            linear_attention_cost),
 };
 
 }  // namespace

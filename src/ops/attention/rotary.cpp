@@ -1,16 +1,24 @@
 // RotaryEmbedding: the standard's and ONNX Runtime's.
 #include "ops/attention/rotary.h"
 
+#include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "ops/attention/attention_core.h"
 #include "ops/core/contrib_ops.h"
 #include "ops/core/unidirectional_broadcast.h"
+#include "ops/nn/bias.h"
 #include "ops/tensor/movement.h"
 #include "ops/traits/axes.h"
 
 namespace nnferry {
 namespace {
+
+void require_cached_position(int64_t row, const Tensor& table) {
+  require(row >= 0 && row < table.dim(0), "position {} is outside the {} rows of the caches", row,
+          table.dim(0));
+}
 
 // Turns pairs of elements at the front of each head by an angle that depends on the token's position.
 struct RotaryEmbedding {
@@ -35,6 +43,10 @@ struct RotaryEmbedding {
   static RotaryEmbedding read_microsoft(const Operands& op) {
     refuse_flags(op, {"is_packed_batching"});
     if (op.real("scale", 1) != 1) refuse_operands(op, {"scale"});
+    return read_with_microsoft_inputs(op);
+  }
+
+  static RotaryEmbedding read_with_microsoft_inputs(const Operands& op) {
     return {.cosines = 2,
             .sines = 3,
             .positions = 1,
@@ -52,7 +64,8 @@ struct RotaryEmbedding {
 
   bool gives_only_first(int64_t positions_rank) const { return is_microsoft && positions_rank < 2; }
 
-  void infer(Infer& c) const {
+  // Returns [batch, length], unless the number of heads is not known.
+  std::optional<Shape> infer_without_positions(Infer& c) const {
     Shape x = c.shape(0);
     c.set_shape(0, x);
     const int64_t table_rank = c.has_input(positions) ? 2 : 3;
@@ -60,7 +73,7 @@ struct RotaryEmbedding {
         unify(c.shape(cosines, table_rank), c.shape(sines, table_rank), "the shapes of the caches");
     if (x.size() == 3) {
       const std::optional<int64_t> heads = heads_in(x[2], table.back()).constant();
-      if (!heads) return;
+      if (!heads) return std::nullopt;
       x = split_heads(x, *heads);
     }
     require(x.size() == 4, "the input has shape {}; it must have rank 3 or 4", to_string(x));
@@ -72,14 +85,17 @@ struct RotaryEmbedding {
       unsupported("the caches have {} columns; nnferry takes half of 'rotary_embedding_dim'",
                   table.back().text());
     unify(width, table.back() * 2, "the rotated width and twice that of the caches");
+    if (!c.has_input(positions)) require_broadcasts_to(part_of(table, 0, 2), {x[0], x[2]}, "cos_cache");
+    return Shape{x[0], x[2]};
+  }
 
-    const Shape tokens = {x[0], x[2]};
-    if (!c.has_input(positions)) {
-      require_broadcasts_to(part_of(table, 0, 2), tokens, "cos_cache");
-    } else if (gives_only_first(c.rank(positions))) {
+  void infer(Infer& c) const {
+    const std::optional<Shape> tokens = infer_without_positions(c);
+    if (!tokens || !c.has_input(positions)) return;
+    if (gives_only_first(c.rank(positions))) {
       unify(product(c.shape(positions)), 1, "the number of first positions and 1");
     } else {
-      require_broadcasts_to(c.shape(positions, 2), tokens, "position_ids");
+      require_broadcasts_to(c.shape(positions, 2), *tokens, "position_ids");
     }
   }
 
@@ -91,21 +107,71 @@ struct RotaryEmbedding {
     for (int64_t token = 0; token < std::ssize(rows); ++token) {
       int64_t& row = rows[token];
       if (gives_only_first(c.input(positions).rank())) row = checked_add(row, token % length);
-      require(row >= 0 && row < table.dim(0), "position {} is outside the {} rows of the caches", row,
-              table.dim(0));
+      require_cached_position(row, table);
     }
     return take_along(table, 0, rows).reshaped(shape);
   }
 
-  void eval(Eval& c) const {
+  void eval(Eval& c) const { rotate(c, std::bind_front(&RotaryEmbedding::per_token, this, std::cref(c))); }
+
+  void rotate(
+      Eval& c,
+      const std::function<Tensor(const Tensor& table, int64_t batch, int64_t length)>& look_up) const {
     Tensor x = c.input(0);
     if (x.size() == 0) return c.set(0, x);
     const int64_t pairs = c.input(cosines).dim(-1);
     const bool packed = x.rank() == 3;
     if (packed) x = split_heads(x, heads_in(x.dim(2), pairs).constant().value());
-    const auto angles = [&](size_t table) { return per_token(c, c.input(table), x.dim(0), x.dim(2)); };
+    const auto angles = [&](size_t table) { return look_up(c.input(table), x.dim(0), x.dim(2)); };
     const Tensor turned = rotate_pairs(x, angles(cosines), angles(sines), interleaved);
     c.set(0, packed ? merge_heads(turned) : turned);
+  }
+};
+
+// A token has three positions: in time, height and width. Each pair turns by the angle of one of them.
+struct MultimodalRotaryEmbedding {
+  enum Input : size_t { kInput, kPositions, kCosines, kSines };
+
+  RotaryEmbedding rotary;
+  Ints sections;    // the number of pairs for each position
+  bool take_turns;  // otherwise, each position has one run of pairs
+  double scale;
+
+  static MultimodalRotaryEmbedding read(const Operands& op) {
+    const Ints sections = op.integers("mrope_section");
+    require(sections.size() == 3 && std::ranges::min(sections) >= 0,
+            "'mrope_section' is {}; it must hold three sizes", to_string(sections));
+    return {RotaryEmbedding::read_with_microsoft_inputs(op), sections, op.flag("mrope_layout"),
+            op.real("scale", 1)};
+  }
+
+  void infer(Infer& c) const {
+    const std::optional<Shape> tokens = rotary.infer_without_positions(c);
+    unify(Dim(sections[0]) + sections[1] + sections[2], c.shape(kCosines, 2)[1],
+          "the sum of 'mrope_section' and the width of the caches");
+    if (tokens)
+      unify(c.shape(kPositions), concatenate({3}, *tokens),
+            "the shape of 'position_ids' and [3,batch,length]");
+  }
+
+  int64_t section_of(int64_t pair) const {
+    if (take_turns) return pair / 3 < sections[pair % 3] ? pair % 3 : 0;
+    return pair < sections[0] ? 0 : pair < sections[0] + sections[1] ? 1 : 2;
+  }
+
+  void eval(Eval& c) const {
+    rotary.rotate(c, [&](const Tensor& table, int64_t batch, int64_t length) {
+      const Ints positions = c.input(kPositions).ints();
+      Ints elements;
+      for (int64_t token = 0; token < batch * length; ++token) {
+        for (int64_t pair = 0; pair < table.dim(1); ++pair) {
+          const int64_t row = positions[section_of(pair) * batch * length + token];
+          require_cached_position(row, table);
+          elements.push_back(row * table.dim(1) + pair);
+        }
+      }
+      return scaled(take(table, {batch, length, table.dim(1)}, elements), scale);
+    });
   }
 };
 
@@ -113,7 +179,14 @@ AxisMap rotary_axes(const AxisQuery& query) { return with_batch_first(query, {{0
 
 AxisMap microsoft_rotary_axes(const AxisQuery& query) { return with_batch_first(query, {{0}, {1, 2}}); }
 
+AxisMap multimodal_rotary_axes(const AxisQuery& query) {
+  AxisMap axes = batch_first<0>(query);
+  axes.inputs[MultimodalRotaryEmbedding::kPositions] = {1};
+  return axes;
+}
+
 constexpr Operator kRotaryOperators[] = {
+    define<MultimodalRotaryEmbedding::read>("MRotaryEmbedding", kMicrosoft, multimodal_rotary_axes),
     define<RotaryEmbedding::read>("RotaryEmbedding", rotary_axes),
     define<RotaryEmbedding::read_microsoft>("RotaryEmbedding", kMicrosoft, microsoft_rotary_axes),
 };

@@ -179,9 +179,16 @@ std::vector<Fact> infer_node(const Node& node, std::span<const Fact* const> inpu
   }
 }
 
+void refuse_unknown_operator(const Node& node) {
+  const std::span<const Schema> versions = versions_of(node.domain, node.op_type);
+  if (versions.empty()) unsupported("nnferry does not know this operator");
+  unsupported("the operator is unknown at the model's opset; its first version is {}",
+              versions.front().version);
+}
+
 void require_runnable(const Node& node) {
   try {
-    if (node.schema == nullptr) unsupported("the operator is unknown at the model's opset");
+    if (node.schema == nullptr) refuse_unknown_operator(node);
     if (find_operator(node.schema) == nullptr) unsupported("nnferry cannot run this operator");
     require_none(form_violations(node));
   } catch (const Error& error) {

@@ -16,6 +16,9 @@ namespace nnferry {
 std::vector<Fact> infer_node(const Node& node, std::span<const Fact* const> inputs,
                              SubgraphInference* subgraphs = nullptr);
 
+// For a node without a schema. It names an opset only if one has the operator.
+[[noreturn]] void refuse_unknown_operator(const Node& node);
+
 // Fails unless the node is of an implemented operator and fits its signature.
 void require_runnable(const Node& node);
 

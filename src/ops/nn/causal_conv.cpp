@@ -3,7 +3,8 @@
 #include <vector>
 
 #include "base/budget.h"
-#include "ops/core/operator.h"
+#include "ops/core/contrib_ops.h"
+#include "ops/fused/channels_last.h"
 #include "ops/tensor/movement.h"
 #include "ops/traits/axes.h"
 #include "ops/traits/cost.h"
@@ -19,20 +20,32 @@ struct CausalConvWithState {
 
   int64_t dilation;
   bool applies_silu;
+  bool channels_last;  // in com.microsoft: the input and the state are [batch, length, channels]
 
   static CausalConvWithState read(const Operands& op) {
+    refuse_flags(op, {"input_channel_offset", "input_channels", "state_length", "state_update_capacity",
+                      "state_window"});
+    if (op.integer("ndim", 1) != 1) refuse_operands(op, {"ndim"});
+    if (op.integer("state_channels_last", -1) != -1) refuse_operands(op, {"state_channels_last"});
     return {op.integer("dilation", 1),
-            op.choice<Activation>("activation", {"none", "silu", "swish"}) != Activation::kNone};
+            op.choice<Activation>("activation", {"none", "silu", "swish"}) != Activation::kNone,
+            op.flag("channels_last")};
+  }
+
+  // Between the node's layout and that with the channels first, either way.
+  template <class Image>
+  Image switched(const Image& image) const {
+    return channels_last ? to_channels_first(image) : image;
   }
 
   void infer(Infer& c) const {
     require(dilation > 0, "'dilation' is {}; it must be positive", dilation);
-    const Shape& x = c.shape(kInput, 3);
-    c.set_shape(0, x);
+    const Shape x = switched(c.shape(kInput, 3));
+    c.set_shape(0, c.shape(kInput));
     const Dim taps = c.shape(kWeight, 3)[2];
     unify(c.shape(kWeight), {x[1], 1, taps}, "the shape of 'weight' and [channels,1,taps]");
     require(taps != 0, "'weight' has no taps");
-    const Shape state = {x[0], x[1], (taps - 1) * dilation};
+    const Shape state = switched(Shape{x[0], x[1], (taps - 1) * dilation});
     c.set_shape(1, state);
     if (c.has_input(kBias))
       unify(c.shape(kBias, 1)[0], x[1], "the length of 'bias' and the number of channels");
@@ -41,9 +54,9 @@ struct CausalConvWithState {
   }
 
   void eval(Eval& c) const {
-    const Tensor& x = c.input(kInput);
+    const Tensor x = switched(c.input(kInput));
     const Tensor past =
-        c.has_input(kPastState) ? c.input(kPastState) : Tensor::zeros(x.dtype(), c.output_shape(1));
+        switched(c.has_input(kPastState) ? c.input(kPastState) : Tensor::zeros(x.dtype(), c.output_shape(1)));
     const Tensor history = concatenate(std::array{past, x}, 2);
     const Elements<double> samples = history.as<double>();
     const Elements<double> weights = c.input(kWeight).as<double>();
@@ -61,13 +74,15 @@ struct CausalConvWithState {
         sum += weights[channel * taps + tap] * samples[first + tap * dilation];
       y[i] = applies_silu ? sum / (1 + std::exp(-sum)) : sum;
     }
-    c.set(0, std::move(y));
-    c.set(1, narrow(history, 2, length, past.dim(2)));
+    c.set(0, switched(Tensor::of(x.shape(), std::move(y))));
+    c.set(1, switched(narrow(history, 2, length, past.dim(2))));
   }
 };
 
 constexpr Operator kCausalConvOperators[] = {
     define<CausalConvWithState::read>("CausalConvWithState", batch_first<0, 3>, convolution_cost<1>),
+    define<CausalConvWithState::read>("CausalConvWithState", kMicrosoft, batch_first<0, 3>,
+                                      convolution_cost<1>),
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 // FusedConv and FusedGemm, which ONNX Runtime's optimizer creates by fusing a layer with the activation after
 // it.
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <string>
 #include <vector>
@@ -21,6 +22,12 @@ using Formula = std::function<double(double)>;
 Formula formula_of(const std::string& name, const std::vector<double>& parameters) {
   if (name.empty()) return std::identity();
   if (name == "HardSwish") return [](double x) { return x * std::clamp(x / 6 + 0.5, 0.0, 1.0); };
+  if (name == "Selu") {
+    require(parameters.size() == 2, "activation 'Selu' has {} parameters; it needs 2", parameters.size());
+    return [alpha = parameters[0], gamma = parameters[1]](double x) {
+      return gamma * (x > 0 ? x : alpha * std::expm1(x));
+    };
+  }
   if (name != "Clip") return GateActivation::named(name, parameters);
   require(parameters.size() == 2, "activation 'Clip' has {} parameters; it needs 2", parameters.size());
   return [low = parameters[0], high = parameters[1]](double x) { return std::min(std::max(x, low), high); };
@@ -61,9 +68,10 @@ struct FusedGemm {
   Formula activation;
 
   static FusedGemm read(const Operands& op) {
-    refuse_operands(op, {"activation_gamma"});
     std::vector<double> parameters = op.reals("activation_alpha");
     if (op.has("activation_beta")) parameters = {op.real("activation_alpha"), op.real("activation_beta")};
+    if (op.text("activation", "") == "Selu")
+      parameters = {op.real("activation_alpha", 1.67326319F), op.real("activation_gamma", 1.05070102F)};
     return {Gemm::read(op), formula_of(op.text("activation", ""), parameters)};
   }
 

@@ -6,6 +6,7 @@
 #include "ops/nn/bias.h"
 #include "ops/nn/embedding_inputs.h"
 #include "ops/nn/row_normalization.h"
+#include "ops/quant/quantization.h"
 #include "ops/tensor/movement.h"
 #include "ops/traits/axes.h"
 
@@ -56,11 +57,20 @@ struct SkipLayerNormalization {
 struct EmbedLayerNormalization {
   using enum embedding::Input;
 
+  // In QEmbedLayerNormalization, the three tables, gamma and beta are quantized. Their scales and then their
+  // zero points follow the mask, and there are no position ids.
+  static constexpr size_t kToScale = 6;
+  static constexpr size_t kToZeroPoint = 11;
+
   LayerNorm norm;
+  bool is_quantized;
 
-  static EmbedLayerNormalization read(const Operands& op) { return {{-1, op.real("epsilon"), true}}; }
+  template <bool kIsQuantized>
+  static EmbedLayerNormalization read(const Operands& op) {
+    return {{-1, op.real("epsilon"), true}, kIsQuantized};
+  }
 
-  static void infer(Infer& c) {
+  void infer(Infer& c) const {
     require(c.has_input(kSegmentIds) == c.has_input(kSegments),
             "'segment_ids' and 'segment_embedding' must come together");
     const Shape& tokens = c.shape(kIds, 2);
@@ -72,25 +82,35 @@ struct EmbedLayerNormalization {
     for (const embedding::Input input : {kSegmentIds, kMask}) {
       if (c.has_input(input)) unify(c.shape(input), tokens, "the shapes of the ids and the mask");
     }
-    if (c.has_input(kPositionIds)) require_broadcasts_to(c.shape(kPositionIds, 2), tokens, "position_ids");
+    if (!is_quantized && c.has_input(kPositionIds))
+      require_broadcasts_to(c.shape(kPositionIds, 2), tokens, "position_ids");
   }
 
-  static Tensor look_up(const Tensor& table, const Tensor& ids) {
+  // `part` is the input, or some of its rows.
+  Tensor as_floats(const Eval& c, embedding::Input input, const Tensor& part) const {
+    if (!is_quantized) return part;
+    return dequantize(part, {single(c.input(input + kToScale)), single(c.input(input + kToZeroPoint))});
+  }
+
+  Tensor look_up(const Eval& c, embedding::Input input, const Tensor& ids) const {
+    const Tensor& table = c.input(input);
     const Ints rows = ids.ints();
     for (const int64_t row : rows)
       require(row >= 0 && row < table.dim(0), "id {} is outside the {} rows of its embedding", row,
               table.dim(0));
-    return take_along(table, 0, rows).reshaped({ids.dim(0), ids.dim(1), table.dim(1)});
+    return as_floats(c, input, take_along(table, 0, rows).reshaped({ids.dim(0), ids.dim(1), table.dim(1)}));
   }
 
   void eval(Eval& c) const {
     const Tensor& ids = c.input(kIds);
     const int64_t length = ids.dim(1);
-    const Tensor positions =
-        c.has_input(kPositionIds) ? c.input(kPositionIds) : Tensor::of({1, length}, iota(length));
-    Tensor sum = with_bias(look_up(c.input(kWords), ids), look_up(c.input(kPositions), positions));
-    if (c.has_input(kSegments)) sum = with_bias(sum, look_up(c.input(kSegments), c.input(kSegmentIds)));
-    c.set(0, norm.apply(sum, c.input(kGamma), c.input(kBeta)).values);
+    const Tensor positions = !is_quantized && c.has_input(kPositionIds)
+                                 ? c.input(kPositionIds)
+                                 : Tensor::of({1, length}, iota(length));
+    Tensor sum = with_bias(look_up(c, kWords, ids), look_up(c, kPositions, positions));
+    if (c.has_input(kSegments)) sum = with_bias(sum, look_up(c, kSegments, c.input(kSegmentIds)));
+    c.set(0,
+          norm.apply(sum, as_floats(c, kGamma, c.input(kGamma)), as_floats(c, kBeta, c.input(kBeta))).values);
     c.set(2, sum);
 
     Ints unmasked(ids.dim(0));
@@ -112,8 +132,11 @@ constexpr Operator kFusedNormalizationOperators[] = {
                                                skip_normalization_axes),
     define<SkipLayerNormalization::read<false>>("SkipSimplifiedLayerNormalization", kMicrosoft,
                                                 OpClass::kNormalization, skip_normalization_axes),
-    define<EmbedLayerNormalization::read>("EmbedLayerNormalization", kMicrosoft, OpClass::kNormalization,
-                                          embedding_axes),
+    define<EmbedLayerNormalization::read<true>>("QEmbedLayerNormalization", kMicrosoft,
+                                                OpClass::kNormalization, OpClass::kQuantized,
+                                                batch_first<0, 1, 7>),
+    define<EmbedLayerNormalization::read<false>>("EmbedLayerNormalization", kMicrosoft,
+                                                 OpClass::kNormalization, embedding_axes),
 };
 
 }  // namespace

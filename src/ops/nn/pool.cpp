@@ -68,8 +68,8 @@ std::vector<T> map_windows(const Tensor& x, const Ints& shape, const WindowAxes&
 }
 
 Pooling pooling_of(const Node& node) {
-  if (node.is("MaxPool") || node.is("GlobalMaxPool")) return Pooling::kMax;
-  return node.is("LpPool") || node.is("GlobalLpPool") ? Pooling::kLp : Pooling::kAverage;
+  if (node.op_type.ends_with("MaxPool")) return Pooling::kMax;
+  return node.op_type.ends_with("LpPool") ? Pooling::kLp : Pooling::kAverage;
 }
 
 double read_p(const Operands& op) {

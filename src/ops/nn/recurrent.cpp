@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "base/text.h"
-#include "ops/core/operator.h"
+#include "ops/core/contrib_ops.h"
 #include "ops/core/scalar_formulas.h"
 #include "ops/traits/axes.h"
 #include "ops/traits/cost.h"
@@ -103,8 +103,9 @@ Shape checked_shape(const Operands& op, size_t position, const Shape& expected) 
   return unify(op.shape(position, std::ssize(expected)), expected, what);
 }
 
-Dim read_hidden_size(const Operands& op) {
-  if (!op.has("hidden_size")) return checked_shape(op, Recurrent::kRecurrence, unknown_shape(3))[2];
+Dim read_hidden_size(const Operands& op, bool is_quantized) {
+  if (!op.has("hidden_size"))
+    return checked_shape(op, Recurrent::kRecurrence, unknown_shape(3))[is_quantized ? 1 : 2];
   const int64_t size = op.integer("hidden_size");
   require(size > 0, "'hidden_size' is {}; it must be positive", size);
   return size;
@@ -128,6 +129,8 @@ constexpr Operator kRecurrentOperators[] = {
     define<Recurrent::read>("RNN", kRecurrentOp),
     define<Recurrent::read>("GRU", kRecurrentOp),
     define<Recurrent::read>("LSTM", kRecurrentOp),
+    define<Recurrent::read>("DynamicQuantizeLSTM", kMicrosoft, OpClass::kQuantized, OpClass::kRequantizes,
+                            mixes_all_axes, recurrent_cost),
 };
 
 }  // namespace
@@ -167,7 +170,10 @@ double GateActivation::operator()(double x) const {
 }
 
 Recurrent Recurrent::read(const Operands& op) {
-  const Cell cell = op.node().is("LSTM") ? Cell::kLstm : op.node().is("GRU") ? Cell::kGru : Cell::kRnn;
+  const bool is_quantized = op.node().op_type == "DynamicQuantizeLSTM";
+  const Cell cell = op.node().is("LSTM") || is_quantized ? Cell::kLstm
+                    : op.node().is("GRU")                ? Cell::kGru
+                                                         : Cell::kRnn;
   const Direction direction = read_direction(op);
   const double clip = op.real("clip", std::numeric_limits<double>::infinity());
   require(clip > 0, "'clip' is {}; it must be positive", clip);
@@ -176,12 +182,14 @@ Recurrent Recurrent::read(const Operands& op) {
   return {
       .cell = cell,
       .direction = direction,
-      .hidden_size = read_hidden_size(op),
+      .hidden_size = read_hidden_size(op, is_quantized),
       .activations = read_activations(op, cell, direction == Direction::kBidirectional ? 2 : 1),
       .clip = clip,
       .batch_first = layout == 1,
       .linear_before_reset = op.flag("linear_before_reset"),
       .input_forget = op.flag("input_forget"),
+      .is_quantized = is_quantized,
+      .clears_ended_states = op.wants(0),
   };
 }
 
@@ -191,8 +199,15 @@ void Recurrent::infer(Infer& c) const {
   const Dim batch = checked_shape(c, kLengths, {x[batch_first ? 0 : 1]})[0];
   const Dim directions = direction_count();
   const Dim gates = hidden_size * gate_count();
-  checked_shape(c, kWeights, {directions, gates, x[2]});
-  checked_shape(c, kRecurrence, {directions, gates, hidden_size});
+  const auto weights_for = [&](const Dim& inputs) {
+    return is_quantized ? Shape{directions, inputs, gates} : Shape{directions, gates, inputs};
+  };
+  checked_shape(c, kWeights, weights_for(x[2]));
+  checked_shape(c, kRecurrence, weights_for(hidden_size));
+  for (size_t position = kWeightScale; position < c.input_count(); ++position) {
+    const bool is_per_gate = c.has_input(position) && c.input(position).rank() == 2;
+    checked_shape(c, position, is_per_gate ? Shape{directions, gates} : Shape{directions});
+  }
   checked_shape(c, kBias, {directions, gates * 2});
   checked_shape(c, kPeepholes, {directions, hidden_size * 3});
 

@@ -33,11 +33,12 @@ struct GateActivation {
   double operator()(double x) const;
 };
 
-// RNN, GRU and LSTM.
+// RNN, GRU, LSTM, and com.microsoft's DynamicQuantizeLSTM.
 struct Recurrent {
   enum class Cell { kRnn, kGru, kLstm };
   enum class Direction { kForward, kReverse, kBidirectional };
   enum Input : size_t { kX, kWeights, kRecurrence, kBias, kLengths, kInitialH, kInitialC, kPeepholes };
+  enum QuantizedInput : size_t { kWeightScale = 8, kWeightZeroPoint, kRecurrenceScale, kRecurrenceZeroPoint };
 
   Cell cell;
   Direction direction;
@@ -47,6 +48,12 @@ struct Recurrent {
   bool batch_first;
   bool linear_before_reset;  // GRU
   bool input_forget;         // LSTM: the forget gate is one minus the input gate
+  // The weights are quantized, and are [directions, inputs, gates]. What they multiply is quantized as by
+  // DynamicQuantizeLinear: all steps of the input at once, and the state of the whole batch at each step.
+  bool is_quantized;
+  // What a sequence that has ended adds to that state: zeros if the node has the output Y, or else its last
+  // state. It affects only the rounding of the other sequences.
+  bool clears_ended_states;
 
   static Recurrent read(const Operands& op);
 

@@ -6,6 +6,7 @@
 #include "base/budget.h"
 #include "ops/math/matrix.h"
 #include "ops/nn/recurrent.h"
+#include "ops/quant/quantization.h"
 #include "ops/tensor/movement.h"
 
 namespace nnferry {
@@ -17,6 +18,7 @@ using Reals = std::vector<double>;
 struct Projection {
   Tensor matrix;  // [inputs, outputs]
   Reals bias;
+  std::optional<Tensor> scale;  // for quantized weights, of which `matrix` holds the steps from zero
 
   // Rows `first` to `first + count` of weights [1, outputs, inputs] and of a bias [outputs].
   static Projection of(const Tensor& weights, std::span<const double> bias, int64_t first, int64_t count) {
@@ -25,8 +27,23 @@ struct Projection {
     return {transpose(rows, {1, 0}).cast(precision), {bias.begin() + first, bias.begin() + first + count}};
   }
 
+  // Of weights [1, inputs, outputs].
+  static Projection of_quantized(const Tensor& weights, const Scaling& scaling,
+                                 std::span<const double> bias) {
+    return {centered(weights, scaling.zero_point).reshaped({weights.dim(1), weights.dim(2)}),
+            {bias.begin(), bias.begin() + weights.dim(2)},
+            scaling.scale.reshaped({scaling.scale.size()})};
+  }
+
+  Tensor product(const Tensor& rows) const {
+    if (!scale) return matrix_product(rows.cast(matrix.dtype()), matrix);
+    const Scaling own = Scaling::covering(rows);
+    const Tensor sums = matrix_product(centered(quantize(rows, own, DType::kUint8), own.zero_point), matrix);
+    return combine(sums, combine(*scale, own.scale, std::multiplies<>()), std::multiplies<>());
+  }
+
   Reals operator()(const Tensor& rows) const {
-    Reals result = matrix_product(rows.cast(matrix.dtype()), matrix).as<double>().copy();
+    Reals result = product(rows).as<double>().copy();
     for (size_t start = 0; start < result.size(); start += bias.size()) {
       for (size_t i = 0; i < bias.size(); ++i) result[start + i] += bias[i];
     }
@@ -44,7 +61,7 @@ struct State {
 class DirectionCell {
  public:
   DirectionCell(const Recurrent& op, const Eval& c, int64_t index, int64_t batch)
-      : op_(op), batch_(batch), hidden_(c.input(Recurrent::kRecurrence).dim(2)) {
+      : op_(op), batch_(batch), hidden_(op.hidden_size.constant().value()) {
     const size_t per_direction = op.activations.size() / op.direction_count();
     activations_ = std::span(op.activations).subspan(index * per_direction, per_direction);
     const auto own = [&](size_t input) { return narrow(c.input(input), 0, index, 1); };
@@ -55,11 +72,19 @@ class DirectionCell {
     const Reals biases = own_or_zeros(Recurrent::kBias, 2 * gates);
     const std::span<const double> recurrence_bias = std::span(biases).subspan(gates);
     const Tensor recurrence = own(Recurrent::kRecurrence);
+    peepholes_ = own_or_zeros(Recurrent::kPeepholes, 3 * hidden_);
+    if (op.is_quantized) {
+      from_input_ = Projection::of_quantized(
+          own(Recurrent::kWeights), {own(Recurrent::kWeightScale), own(Recurrent::kWeightZeroPoint)}, biases);
+      from_state_ = Projection::of_quantized(
+          recurrence, {own(Recurrent::kRecurrenceScale), own(Recurrent::kRecurrenceZeroPoint)},
+          recurrence_bias);
+      return;
+    }
     const int64_t at_once = op.cell == Recurrent::Cell::kGru ? 2 * hidden_ : gates;
     from_input_ = Projection::of(own(Recurrent::kWeights), biases, 0, gates);
     from_state_ = Projection::of(recurrence, recurrence_bias, 0, at_once);
     to_candidate_ = Projection::of(recurrence, recurrence_bias, at_once, gates - at_once);
-    peepholes_ = own_or_zeros(Recurrent::kPeepholes, 3 * hidden_);
   }
 
   // The input's contribution to the gates for all time steps at once: [steps, batch, gates].
@@ -147,7 +172,7 @@ void Recurrent::eval(Eval& c) const {
   const Tensor x = switch_layout(c.input(kX));
   const int64_t steps = x.dim(0);
   const int64_t batch = x.dim(1);
-  const int64_t hidden = c.input(kRecurrence).dim(2);
+  const int64_t hidden = hidden_size.constant().value();
   const int64_t directions = direction_count();
   const Ints lengths = read_lengths(c, steps, batch);
   const Ints y_shape = {steps, directions, batch, hidden};
@@ -163,18 +188,31 @@ void Recurrent::eval(Eval& c) const {
       return narrow(switch_layout(c.input(input)), 0, index, 1).as<double>().copy();
     };
     const DirectionCell direction_cell(*this, c, index, batch);
-    const Reals inputs = direction_cell.input_terms(x);
-    const int64_t step_size = batch * gate_count() * hidden;
+    const int64_t longest = std::ranges::max(lengths);
+    const Reals inputs = direction_cell.input_terms(narrow(x, 0, 0, longest));
+    const int64_t width = gate_count() * hidden;
     State state = {initial(kInitialH), initial(kInitialC)};
-    for (int64_t done = 0; done < steps; ++done) {
-      const int64_t time = runs_backwards(index) ? steps - 1 - done : done;
-      spend_work(kWorkOfAStep / 4 + times(step_size));
-      const State next = direction_cell.step(std::span(inputs).subspan(time * step_size, step_size), state);
+    Reals terms(batch * width);
+    for (int64_t done = 0; done < longest; ++done) {
+      spend_work(kWorkOfAStep / 4 + times(terms.size()));
+      // Backwards, each sequence starts at its own end.
+      const auto time_of = [&](int64_t row) {
+        return runs_backwards(index) ? lengths[row] - 1 - done : done;
+      };
+      for (int64_t row = 0; row < batch; ++row) {
+        if (done < lengths[row])
+          std::copy_n(&inputs[(time_of(row) * batch + row) * width], width, &terms[row * width]);
+      }
+      const State next = direction_cell.step(terms, state);
       for (int64_t at = 0; at < batch * hidden; ++at) {
-        if (time >= lengths[at / hidden]) continue;
-        y[(time * directions + index) * batch * hidden + at] = next.h[at];
-        last.h[index * batch * hidden + at] = state.h[at] = next.h[at];
-        last.c[index * batch * hidden + at] = state.c[at] = next.c[at];
+        const int64_t own = index * batch * hidden + at;
+        if (done >= lengths[at / hidden]) {
+          state.h[at] = clears_ended_states ? 0 : last.h[own];
+          continue;
+        }
+        y[time_of(at / hidden) * directions * batch * hidden + own] = next.h[at];
+        last.h[own] = state.h[at] = next.h[at];
+        last.c[own] = state.c[at] = next.c[at];
       }
     }
   }

@@ -10,6 +10,7 @@
 #include "ops/core/operator.h"
 #include "ops/core/rows.h"
 #include "ops/core/scalar_formulas.h"
+#include "ops/fused/channels_last.h"
 #include "ops/nn/pool.h"
 #include "ops/quant/quantization.h"
 #include "ops/tensor/movement.h"
@@ -135,6 +136,32 @@ struct QLinearConcat {
   }
 };
 
+// Both choices are quantized again with the scale of the result.
+struct QLinearWhere {
+  enum Input : size_t { kCondition, kThen, kOtherwise = 4, kOutputScale = 7 };
+
+  static QLinearWhere read(const Operands& /*op*/) { return {}; }
+
+  void infer(Infer& c) const {
+    c.set_shape(0, broadcast(c.shape(kCondition), broadcast(c.shape(kThen), c.shape(kOtherwise))));
+  }
+
+  void eval(Eval& c) const {
+    const auto values = [&](size_t position) {
+      const Tensor own = dequantize(c.input(position), Scaling::per_tensor(c, position + 1));
+      return broadcast_to(own, c.output_shape(0)).as<float>();
+    };
+    const Elements<uint8_t> conditions = broadcast_to(c.input(kCondition), c.output_shape(0)).as<uint8_t>();
+    const Elements<float> otherwise = values(kOtherwise);
+    std::vector<float> chosen = values(kThen).copy();
+    for (size_t i = 0; i < chosen.size(); ++i) {
+      if (conditions[i] == 0) chosen[i] = otherwise[i];
+    }
+    c.set(0, quantize(Tensor::of(c.output_shape(0), std::move(chosen)), Scaling::per_tensor(c, kOutputScale),
+                      c.output_dtype(0)));
+  }
+};
+
 // The mean of each channel of x: [N, C, spatial axes...].
 Tensor quantized_means(const Eval& c, const Tensor& x) {
   const Scaling input = Scaling::per_tensor(c, 1);
@@ -164,14 +191,12 @@ struct QLinearPool {
 
   template <class Sizes>
   Sizes with_channels_first(Sizes axes) const {
-    if (channels_last) std::rotate(axes.begin() + 1, axes.end() - 1, axes.end());
-    return axes;
+    return channels_last ? to_channels_first(axes) : axes;
   }
 
   template <class Sizes>
   Sizes in_own_layout(Sizes axes) const {
-    if (channels_last) std::rotate(axes.begin() + 1, axes.begin() + 2, axes.end());
-    return axes;
+    return channels_last ? to_channels_last(axes) : axes;
   }
 
   void infer(Infer& c) const {
@@ -237,6 +262,7 @@ constexpr Operator kQuantizedLayersOperators[] = {
                                                    same_axis),
     define<QLinearActivation<float_leaky_relu>::read>("QLinearLeakyRelu", kQLinearOp, OpClass::kElementwise,
                                                       same_axis),
+    define<QLinearWhere::read>("QLinearWhere", kQLinearOp, broadcast_axis),
     define<QLinearSoftmax::read>("QLinearSoftmax", kQLinearOp, softmax_axes),
     define<QLinearConcat::read>("QLinearConcat", kQLinearOp, quantized_concat_axes),
     define<QLinearPool::read>("QLinearAveragePool", kQLinearOp, OpClass::kWindowPooling, batch_first<0>),

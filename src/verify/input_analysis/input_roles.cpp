@@ -36,9 +36,12 @@ std::optional<int64_t> indexed_size(const Node& node, std::string_view operand) 
     return size_along(data, integer_attribute(node, "axis", 0));
   if (operand == "indices" && is_any_of(node, {"GatherND", "ScatterND"}) && !sizes_of(data).empty())
     return std::ranges::min(sizes_of(data));
-  if (op == "EmbedLayerNormalization" && operand == "input_ids") return size_along(node.input(2), 0);
-  if (op == "EmbedLayerNormalization" && operand == "segment_ids") return size_along(node.input(4), 0);
-  if (op == "RotaryEmbedding" && operand == "position_ids") return size_along(node.input(2), 0);
+  if (op == "GatherBlockQuantized" && operand == "indices")
+    return size_along(data, integer_attribute(node, "gather_axis", 0));
+  if (op.ends_with("EmbedLayerNormalization") && operand == "input_ids") return size_along(node.input(2), 0);
+  if (op.ends_with("EmbedLayerNormalization") && operand == "segment_ids")
+    return size_along(node.input(4), 0);
+  if (op.ends_with("RotaryEmbedding") && operand == "position_ids") return size_along(node.input(2), 0);
   if (op == "ReverseSequence" && operand == "sequence_lens")
     return size_along(data, integer_attribute(node, "time_axis", 0));
   if (operand == "sequence_lens") return size_along(data, integer_attribute(node, "layout", 0));

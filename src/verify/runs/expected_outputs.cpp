@@ -22,6 +22,7 @@ std::vector<JudgedOutput> ExpectedOutputJudge::judge(const Feeds& feeds, const s
                                                      const std::vector<Datum>& actual,
                                                      ComputedBy computed_by) {
   const auto perturbed = [&](Perturbation perturbation) {
+    perturbation.rounds_activations = true;
     return interpreter().perturbed_values(bind_inputs(*model_.graph, feeds), outputs_, perturbation);
   };
   const auto unperturbed = [&] {

@@ -9,7 +9,8 @@
 namespace nnferry {
 
 // Compares the outputs of one model with expected ones from outside nnferry, such as a recording. Where they
-// differ, it runs the model on the interpreter to see whether rounding explains that.
+// differ, it runs the model on the interpreter to see whether rounding explains that. This includes int8
+// activations, in the nodes that allow them.
 class ExpectedOutputJudge {
  public:
   enum class ComputedBy { kThisInterpreter, kOtherKernels };

@@ -7,6 +7,7 @@
 #include "ir/op_types.h"
 #include "ir/traversal.h"
 #include "ops/core/registry.h"
+#include "verify/rounding/int8_activations.h"
 #include "verify/rounding/jitter.h"
 #include "verify/runs/graph_run.h"
 
@@ -67,6 +68,8 @@ std::vector<Datum> IndependentRun::perturbed_values(Bindings inputs, const Value
   try {
     found = run(std::move(inputs), wanted, [&](const Node& node, Bindings operands) {
       if (requantizes(node)) operands = with_jittered_scales(std::move(operands), perturbation.number);
+      if (perturbation.rounds_activations && allows_int8_activations(node))
+        operands = with_rounded_activations(node, std::move(operands), perturbation.number);
       return runner_.evaluate(node, std::move(operands), jitter);
     });
   } catch (const Error&) {      // NOLINT(bugprone-empty-catch): a failed run explains nothing

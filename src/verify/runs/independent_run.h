@@ -14,6 +14,7 @@ namespace nnferry {
 struct Perturbation {
   int number = 0;
   DType precision = DType::kFloat;  // the precision to simulate, unless a value's own is lower
+  bool rounds_activations = false;  // to int8, in the nodes that allow it
 };
 
 // Runs a graph on its own, without the values of another model.

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "ir/op_types.h"
 #include "ir/traversal.h"
+#include "verify/rounding/int8_activations.h"
 #include "verify/rounding/jitter.h"
 #include "verify/verification.h"
 
@@ -14,7 +15,8 @@ namespace {
 constexpr double kErrorOfQuantizing = 0.1;
 
 double error_of(const Node& node) {
-  const bool quantizes = is_any_of(node, {"DynamicQuantizeLinear", "QuantizeLinear"}) || requantizes(node);
+  const bool quantizes = is_any_of(node, {"DynamicQuantizeLinear", "QuantizeLinear"}) || requantizes(node) ||
+                         allows_int8_activations(node) || node.op_type == "DynamicQuantizeMatMul";
   if (quantizes && node.input(0) != nullptr && !node.input(0)->fact.constant) return kErrorOfQuantizing;
   const DType dtype = node.output() != nullptr ? node.output()->fact.dtype : DType::kUnknown;
   return dtype == DType::kBfloat16 ? kErrorOfBfloat16 : dtype == DType::kFloat16 ? kErrorOfFloat16 : 0;

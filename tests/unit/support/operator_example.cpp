@@ -8,6 +8,7 @@
 #include "formats/onnx_text/onnx_text.h"
 #include "ops/core/apply.h"
 #include "ops/core/registry.h"
+#include "ops/fused/channel_blocks.h"
 
 namespace nnferry {
 namespace {
@@ -119,6 +120,11 @@ std::vector<ExampleInput> default_example_inputs(const Schema& schema) {
   return inputs;
 }
 
+// ONNX Runtime's operators on blocks of channels have the names of standard ones, but need other inputs.
+bool has_example_row(const Schema& schema) {
+  return example_rows().contains(schema.name) && schema.domain != kBlockedDomain;
+}
+
 }  // namespace
 
 std::vector<const Schema*> deterministic_operators(const std::function<bool(const Traits&)>& is_wanted) {
@@ -132,7 +138,7 @@ std::vector<const Schema*> deterministic_operators(const std::function<bool(cons
 }
 
 OperatorExample::OperatorExample(const Schema& schema) {
-  ExampleRow row = example_rows().contains(schema.name) ? example_rows().at(schema.name) : ExampleRow{};
+  ExampleRow row = has_example_row(schema) ? example_rows().at(schema.name) : ExampleRow{};
   if (row.inputs.empty()) row.inputs = default_example_inputs(schema);
   std::vector<std::string> names;
   for (const ExampleInput& input : row.inputs) {
@@ -152,7 +158,7 @@ OperatorExample::OperatorExample(const Schema& schema) {
 }
 
 bool OperatorExample::exists(const Schema& schema) {
-  if (example_rows().contains(schema.name)) return true;
+  if (has_example_row(schema)) return true;
   try {
     const OperatorExample example(schema);
     require_runnable(example.node());

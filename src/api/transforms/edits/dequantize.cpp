@@ -10,6 +10,7 @@
 #include "api/transforms/retarget.h"
 #include "api/transforms/transforms.h"
 #include "base/text.h"
+#include "edits/dequantize/float_lstm.h"
 #include "edits/port_names.h"
 #include "edits/port_nodes.h"
 #include "ir/clone.h"
@@ -33,8 +34,8 @@ int64_t count_quantized_nodes(const Model& model) {
   return count;
 }
 
-// Local functions are inlined, and the vendor's quantized operators become standard ones. QGemm would lose
-// its form that way.
+// Local functions are inlined, and the vendor's quantized operators become standard ones. QGemm and
+// DynamicQuantizeLSTM would lose their form that way.
 void make_quantization_standard(Job& job) {
   if (!job.model().functions.empty()) {
     Model inlined = clone(job.model());
@@ -44,13 +45,32 @@ void make_quantization_standard(Job& job) {
   const Model& model = job.model();
   opset::Target target = {static_cast<int>(
       std::max<int64_t>(imported_opset(model.opsets).value_or(0), kFirstOpsetWithQuantization))};
+  target.float_weights = true;
   for (const Node* node : edits::quantized_nodes(*model.graph)) {
     const Schema& schema = *node->schema;
-    if (!schema.domain.empty() && schema.name != "QGemm" && opset::find_decomposition(schema) != nullptr)
+    const bool keeps_form = schema.name == "QGemm" || schema.name == "DynamicQuantizeLSTM";
+    if (!schema.domain.empty() && !keeps_form && opset::find_decomposition(schema) != nullptr)
       target.without.insert(schema.domain + "." + schema.name);
   }
+  for_each_node(*model.graph, [&](const Node& node) {
+    if (node.schema != nullptr && node.op_type == "NhwcMaxPool") target.without.insert(node.op_type);
+  });
   if (!target.without.empty() || imported_opset(model.opsets) != target.opset)
     job.replace_model(retarget(model, target).model);
+}
+
+// The rounding inside an LSTM cannot be replayed step by step. So the check layer by layer starts from this
+// model, and only the error of the outputs covers that rounding.
+Model with_float_lstms(Job& job) {
+  Model model = clone(job.model());
+  sort_nodes(*model.graph);
+  update_facts(model);
+  if (const int64_t count = edits::dequantize_lstms(model); count > 0) {
+    job.report.notes.add(Code::kNote,
+                         fmt::format("the rounding in {} is measured at the outputs, and not layer by layer",
+                                     counted(count, "quantized LSTM")));
+  }
+  return model;
 }
 
 void drop_unused_imports(Model& model) {
@@ -113,7 +133,7 @@ double error_of_whole(const OutputError& output, const Graph& graph) {
 // Its steps follow the largest value of each input, so other inputs than the samples may be rounded far more.
 bool quantizes_dynamically(const Model& model) {
   bool found = false;
-  for_each_node(model, [&](const Node& node) { found |= node.is("DynamicQuantizeLinear"); });
+  for_each_node(model, [&](const Node& node) { found |= node.op_type.starts_with("DynamicQuantize"); });
   return found;
 }
 
@@ -194,8 +214,8 @@ void dequantize(Job& job, LargeError large_error) {
   job.verify_so_far();
   job.forget_original();
 
-  Model model = clone(job.model());
-  sort_nodes(*model.graph);
+  const Model layered = with_float_lstms(job);
+  Model model = clone(layered);
   update_facts(model);
   const edits::RoundingPoints points = edits::dequantize_graph(model);
   drop_unused_imports(model);
@@ -203,8 +223,8 @@ void dequantize(Job& job, LargeError large_error) {
   Validity validity = validity_of(job.model(), model);
   if (!validity.new_violations.empty())
     throw Error(ErrorKind::kCheckFailed, std::move(validity.new_violations));
-  if (job.options.verify)
-    add_check(job, verify_up_to_rounding(job.model(), model, points, job.samples_of_result()));
+  if (job.options.verify && count_quantized_nodes(layered) > 0)
+    add_check(job, verify_up_to_rounding(layered, model, points, job.samples_of_result()));
   edits::remove_marks(*model.graph, points);
 
   const double tolerance = job.options.tolerance.value_or(kErrorOfInt8);

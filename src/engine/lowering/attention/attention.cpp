@@ -181,6 +181,8 @@ struct MultiHeadAttention : MultiHeadAttentionAttributes {
 OrDecline<Lowering> lower_multi_head(const Operands& op, const Context& /*context*/) {
   const Node& node = op.node();
   if (op.has_input(MultiHeadAttention::kBias)) return decline("the input 'bias' is not supported");
+  if (!op.has_input(MultiHeadAttention::kValue)) return decline("packed inputs are not supported");
+  if (is_needed(node.output(3))) return decline("the output 'qk' is not supported");
   const MultiHeadAttention bind{MultiHeadAttentionAttributes::read(op), node};
   return lowering_with_all_inputs(node, {node.output(1), node.output(2)}, bind,
                                   {.any_type = true, .takes_empty = true});

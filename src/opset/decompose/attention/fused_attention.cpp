@@ -54,7 +54,7 @@ Term future_keys(Term queries, Term keys, Term new_keys) {
 
 // Masked keys get a finite penalty, not minus infinity, so a query that sees only padding still attends to
 // it.
-Term masked_attention(Rewrite& r, Term queries, Term keys, Term values, Term new_keys, const char* mask) {
+Term masked_scores(Rewrite& r, Term queries, Term keys, Term new_keys, const char* mask) {
   refuse_operands(r, {"past_sequence_length", "cache_indirection"});
   Term scores = attention_scores(queries, keys, scale_unless_zero(r));
   if (r.has("attention_bias")) scores = scores + widened(r.input("attention_bias"));
@@ -65,17 +65,20 @@ Term masked_attention(Rewrite& r, Term queries, Term keys, Term values, Term new
   if (r.integer("unidirectional") == 1)
     scores = where(future_keys(queries, keys, new_keys), scores.like(std::numeric_limits<float>::lowest()),
                    scores);
-  return merge_heads(weighted_values(scores.apply("Softmax"), values)).cast(r.input(0).dtype());
+  return scores;
 }
 
-// com.microsoft.Attention, which includes the input projection. Its cache holds keys and values in one
-// tensor, stacked along axis 0.
-Values projecting_attention(Rewrite& r) {
+Term attended(Term scores, Term values) {
+  return merge_heads(weighted_values(scores.apply("Softmax"), values)).cast(values.dtype());
+}
+
+// What Attention and QAttention do with the product of their input and their weights. Their cache holds keys
+// and values in one tensor, stacked along axis 0.
+Values attention_of_projection(Rewrite& r, Term projected) {
   refuse_flags(r, {"do_rotary", "past_present_share_buffer"});
-  Term projected = r.input("input").apply("MatMul", {r.input("weights")});
   if (r.has("bias")) projected = projected + r.input("bias");
   const Ints widths = r.integers("qkv_hidden_sizes");
-  const Term key_width = widths.empty() ? r.input("weights").size(1) / 3 : r.term(r.ints({widths[0]}));
+  const Term key_width = widths.empty() ? r.input(1).size(1) / 3 : r.term(r.ints({widths[0]}));
   const auto part = [&](const Size& start, const Size& end) {
     return split_heads(projected.slice(2, start, end), r.integer("num_heads"));
   };
@@ -86,22 +89,40 @@ Values projecting_attention(Rewrite& r) {
   const Term new_keys = part(key_width, key_width * 2);
   const Term keys = after_past(cached(0), new_keys);
   const Term values = after_past(cached(1), part(key_width * 2, INT64_MAX));
-  Values outputs = {masked_attention(r, part(0, key_width), keys, values, new_keys, "mask_index")};
+  Values outputs = {attended(masked_scores(r, part(0, key_width), keys, new_keys, "mask_index"), values)};
   if (r.wants(1)) outputs.push_back(concat({keys.unsqueeze({0}), values.unsqueeze({0})}, 0));
   return outputs;
 }
 
+Values projecting_attention(Rewrite& r) {
+  return attention_of_projection(r, r.input("input").apply("MatMul", {r.input("weights")}));
+}
+
+Values quantized_attention(Rewrite& r) {
+  const Term sums =
+      r.input("input").apply("MatMulInteger", {r.input("weight"), r.node().input(6), r.node().input(7)});
+  const Term scale = widened(r.input("input_scale")) * widened(r.input("weight_scale"));
+  return attention_of_projection(r, (sums.cast(DType::kFloat) * scale).cast(r.input("bias").dtype()));
+}
+
+// The queries (0), keys (1) or values (2). The last input that the node has may hold the later ones too, as
+// [batch, length, heads, parts, size].
+Term attention_operand(Rewrite& r, int64_t position) {
+  const int64_t last = r.has("value") ? 2 : r.has("key") ? 1 : 0;
+  if (last == 2 || position < last) return r.input(position);
+  const Term packed = r.input(last);
+  return packed.gather(3, index_constant(r, position - last))
+      .reshape({0, 0, packed.size(2) * packed.size(4)});
+}
+
 Values multi_head_attention(Rewrite& r) {
-  if (!r.has("key") || !r.has("value"))
-    unsupported("queries, keys and values share an input; nnferry takes them as three");
-  if (r.wants(3)) unsupported("nnferry cannot decompose it with the output 'qk'");
-  if (r.input("key").rank() == 4) refuse_operands(r, {"past_key"});
+  if (r.has("value") && r.input("key").rank() == 4) refuse_operands(r, {"past_key"});
   // Keys and values that are already split into heads already include their bias.
   const auto by_head = [&](int64_t position) {
-    Term x = r.input(position);
+    Term x = attention_operand(r, position);
     if (x.rank() == 4) return x;
     if (r.has("bias")) {
-      const Term first = r.input("query").size(2) * position;
+      const Term first = position == 2 ? r.input("bias").size(0) - x.size(2) : x.size(2) * position;
       x = x + r.input("bias").slice(0, first, first + x.size(2));
     }
     return split_heads(x, r.integer("num_heads"));
@@ -109,7 +130,9 @@ Values multi_head_attention(Rewrite& r) {
   const Term new_keys = by_head(1);
   const Term keys = after_past(r.optional_input("past_key"), new_keys);
   const Term values = after_past(r.optional_input("past_value"), by_head(2));
-  return {masked_attention(r, by_head(0), keys, values, new_keys, "key_padding_mask"), keys, values};
+  const Term scores = masked_scores(r, by_head(0), keys, new_keys, "key_padding_mask");
+  return {attended(scores, values), keys, values,
+          r.wants(3) ? static_cast<Value*>(scores.cast(keys.dtype())) : nullptr};
 }
 
 Values contrib_rotary_embedding(Rewrite& r) {
@@ -227,6 +250,7 @@ constexpr Decomposition kFusedAttentionDecompositions[] = {
     {"Attention", projecting_attention, "com.microsoft"},
     {"GroupQueryAttention", group_query_attention, "com.microsoft"},
     {"MultiHeadAttention", multi_head_attention, "com.microsoft"},
+    {"QAttention", quantized_attention, "com.microsoft"},
     {"RotaryEmbedding", contrib_rotary_embedding, "com.microsoft"},
 };
 

@@ -79,11 +79,9 @@ struct Recurrence {
   }
 };
 
-Values linear_attention(Rewrite& r) {
+Values recurrent_attention(Rewrite& r, int64_t key_heads, int64_t heads) {
   const Recurrence recurrence = {r.has("decay"), r.has("beta"), r.wants(2)};
   const int64_t query_heads = r.integer("q_num_heads");
-  const int64_t key_heads = r.integer("kv_num_heads");
-  const int64_t heads = r.integer("v_num_heads") != 0 ? r.integer("v_num_heads") : key_heads;
   const int64_t output_heads = std::max(query_heads, heads);
   const auto by_head = [&](const char* input, int64_t count) {
     return split_heads(widened(r.input(input)), count);
@@ -119,7 +117,23 @@ Values linear_attention(Rewrite& r) {
   return outputs;
 }
 
-constexpr Decomposition kLinearAttentionDecompositions[] = {{"LinearAttention", linear_attention}};
+Values linear_attention(Rewrite& r) {
+  const int64_t key_heads = r.integer("kv_num_heads");
+  return recurrent_attention(r, key_heads,
+                             r.integer("v_num_heads") != 0 ? r.integer("v_num_heads") : key_heads);
+}
+
+// There, 'kv_num_heads' counts the heads of the values, and those of the keys are as large as the queries'.
+Values microsoft_linear_attention(Rewrite& r) {
+  if (r.flag("state_window")) unsupported("nnferry cannot decompose it with 'state_window'");
+  const int64_t key_size = r.input("query").fixed_size(2) / r.integer("q_num_heads");
+  return recurrent_attention(r, r.input("key").fixed_size(2) / key_size, r.integer("kv_num_heads"));
+}
+
+constexpr Decomposition kLinearAttentionDecompositions[] = {
+    {"LinearAttention", linear_attention},
+    {"LinearAttention", microsoft_linear_attention, "com.microsoft"},
+};
 
 }  // namespace
 

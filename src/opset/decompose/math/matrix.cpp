@@ -115,10 +115,33 @@ Values fused_gemm(Rewrite& r) {
   return {y.apply(activation, {}, std::move(parameters))};
 }
 
+// The expanded square cancels for close rows, and so needs doubles. The differences themselves need far more
+// memory.
+Term squared_distances(Rewrite& r) {
+  const Term a = r.input("A");
+  const Term b = r.input("B");
+  const auto squared_lengths = [](Term rows, bool keep_axis) {
+    return (rows * rows).reduce("ReduceSum", {-1}, keep_axis);
+  };
+  if (a.dtype() == DType::kDouble || !r.target().has("MatMul", DType::kDouble))
+    return squared_lengths(a.unsqueeze({1}) - b, false);
+  const Term wide_a = a.cast(DType::kDouble);
+  const Term wide_b = b.cast(DType::kDouble);
+  const Term products = wide_a.apply("MatMul", {wide_b.transpose({1, 0})});
+  const Term of_a = squared_lengths(wide_a, true) - 2 * products;
+  return (of_a + squared_lengths(wide_b, false)).cast(a.dtype()).apply("Relu");
+}
+
+Values distances(Rewrite& r) {
+  const Term squares = squared_distances(r);
+  return {r.text("metric") == "euclidean" ? squares.apply("Sqrt") : squares};
+}
+
 constexpr Decomposition kMatrixDecompositions[] = {
     {"Det", in_float32_or_wider<determinant>},  {"Gemm", gemm},
     {"GroupedMatMul", grouped_matmul},          {"MatMul", matmul},
     {"FusedGemm", fused_gemm, "com.microsoft"}, {"FusedMatMul", fused_matmul, "com.microsoft"},
+    {"CDist", distances, "com.microsoft"},
 };
 
 }  // namespace

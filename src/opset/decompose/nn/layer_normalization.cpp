@@ -4,6 +4,7 @@
 #include "opset/rules.h"
 #include "opset/shared/elementwise.h"
 #include "opset/shared/indices.h"
+#include "opset/shared/quantization.h"
 
 namespace nnferry::opset {
 namespace {
@@ -95,11 +96,32 @@ Values embed_layer_normalization(Rewrite& r) {
   return outputs;
 }
 
+// Only the rows that are looked up are dequantized.
+Values quantized_embed_layer_normalization(Rewrite& r) {
+  const auto dequantized = [&](Term values, const std::string& name) {
+    return values.apply("DequantizeLinear",
+                        {as_scalar(r.input(name + "_scale")), as_scalar(r.input(name + "_zero_point"))});
+  };
+  const Term ids = r.input("input_ids");
+  const Term words = dequantized(take(r.input("word_embedding_quant"), 0, ids), "word_embedding");
+  Term sum = words + dequantized(take(r.input("position_embedding_quant"), 0, positions(ids.size(1))),
+                                 "position_embedding");
+  if (r.has("segment_ids"))
+    sum =
+        sum + dequantized(take(r.input("segment_embedding"), 0, r.input("segment_ids")), "segment_embedding");
+  const LayerNorm norm = {true, dequantized(r.input("gamma_quant"), "gamma"),
+                          dequantized(r.input("beta_quant"), "beta"), false};
+  Values outputs = norm.standard(r, sum);
+  if (r.wants(1)) outputs.push_back(unmasked_tokens(r));
+  return outputs;
+}
+
 constexpr Decomposition kLayerNormalizationDecompositions[] = {
     {"LayerNormalization", layer_normalization},
     {"RMSNormalization", rms_normalization},
     {"SimplifiedLayerNormalization", simplified_layer_normalization},
     {"EmbedLayerNormalization", embed_layer_normalization, "com.microsoft"},
+    {"QEmbedLayerNormalization", quantized_embed_layer_normalization, "com.microsoft"},
     {"SkipLayerNormalization", skip_layer_normalization<true>, "com.microsoft"},
     {"SkipSimplifiedLayerNormalization", skip_layer_normalization<false>, "com.microsoft"},
 };

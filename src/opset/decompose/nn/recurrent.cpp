@@ -1,78 +1,32 @@
 // RNN, GRU and LSTM with a fixed sequence length, unrolled.
 
 #include <algorithm>
-#include <functional>
 
-#include "base/text.h"
 #include "ops/tensor/movement.h"
 #include "opset/rules.h"
 #include "opset/shared/axes.h"
+#include "opset/shared/gates.h"
 #include "opset/shared/indices.h"
 #include "opset/shared/unroll.h"
 
 namespace nnferry::opset {
 namespace {
 
-using Activation = std::function<Term(Term)>;
-
-// Distributes 'activation_alpha' and 'activation_beta' over the activations. Only those that take the
-// parameter consume a value.
-class ActivationReader {
- public:
-  explicit ActivationReader(const Rewrite& r)
-      : alphas_(r.reals("activation_alpha")), betas_(r.reals("activation_beta")) {}
-
-  Activation next(const std::string& given) {
-    const std::string name = lowercase(given);
-    for (const char* plain : {"Relu", "Tanh", "Sigmoid", "Softsign", "Softplus"}) {
-      if (name == lowercase(plain)) return standard(plain);
-    }
-    if (name == "leakyrelu") return standard("LeakyRelu", {{"alpha", take(alphas_, 0.01)}});
-    if (name == "thresholdedrelu") return standard("ThresholdedRelu", {{"alpha", take(alphas_, 1)}});
-    if (name == "elu") return standard("Elu", {{"alpha", take(alphas_, 1)}});
-    if (name == "hardsigmoid")
-      return standard("HardSigmoid", {{"alpha", take(alphas_, 0.2)}, {"beta", take(betas_, 0.5)}});
-    if (name == "affine")
-      return [alpha = take(alphas_, 1), beta = take(betas_, 0)](Term x) { return alpha * x + beta; };
-    if (name != "scaledtanh") fail("activation {} is unknown", quote(given));
-    return [alpha = take(alphas_, 1), beta = take(betas_, 1)](Term x) {
-      return alpha * (beta * x).apply("Tanh");
-    };
-  }
-
- private:
-  static Activation standard(const char* op_type, const Attributes& attributes = {}) {
-    return [=](Term x) { return x.apply(op_type, {}, attributes); };
-  }
-
-  static double take(std::vector<double>& values, double fallback) {
-    if (values.empty()) return fallback;
-    const double first = values.front();
-    values.erase(values.begin());
-    return first;
-  }
-
-  std::vector<double> alphas_;
-  std::vector<double> betas_;
-};
-
 // h, and for LSTM also c; each is [batch, hidden].
 using State = std::vector<Term>;
 
 // One direction's cell.
-class Cell {
+class Cell : private Gates {
  public:
-  Cell(Rewrite& r, int64_t direction, int64_t gates, std::vector<Activation> activations)
-      : r_(r),
+  Cell(Rewrite& r, int64_t direction, int64_t gates, const std::vector<std::string>& default_activations)
+      : Gates(r, direction, r.input("R").fixed_size(2), default_activations),
+        r_(r),
         direction_(direction),
         gates_(gates),
-        hidden_(r.input("R").fixed_size(2)),
-        activations_(std::move(activations)) {
+        hidden_(r.input("R").fixed_size(2)) {
     const bool waits_for_reset = r.node().is("GRU");
     from_state_.push_back(projection("R", 0, waits_for_reset ? 2 : gates, gates));
     if (waits_for_reset) from_state_.push_back(projection("R", 2, 3, gates));
-    for (int64_t gate = 0; gate < 3 && r.has("P"); ++gate)
-      peepholes_.push_back(part(own("P"), gate, gate + 1));
   }
 
   // The input's contribution to the gates for all time steps at once.
@@ -95,11 +49,6 @@ class Cell {
     }
   };
 
-  Term own(std::string_view input) const { return r_.input(input).gather(0, index_constant(r_, direction_)); }
-  Term part(Term x, int64_t first_gate, int64_t end_gate) const {
-    return x.slice(-1, first_gate * hidden_, end_gate * hidden_);
-  }
-
   Term matrix(std::string_view name, int64_t first_gate, int64_t end_gate) const {
     if (!r_.is_known(name)) return part(own(name).transpose({1, 0}), first_gate, end_gate);
     const Tensor rows = narrow(narrow(*r_.tensor(name), 0, direction_, 1), 1, first_gate * hidden_,
@@ -115,11 +64,6 @@ class Cell {
     return result;
   }
 
-  Term activate(size_t which, Term x) const {
-    if (r_.has("clip")) x = x.apply("Clip", {x.like(-r_.real("clip")), x.like(r_.real("clip"))});
-    return activations_[which](x);
-  }
-
   Term gru(Term inputs, Term h) const {
     const Term recurrent_part = from_state_[0](h);
     const Term both = activate(0, part(inputs, 0, 2) + recurrent_part);
@@ -131,25 +75,11 @@ class Cell {
     return added + update * h;
   }
 
-  State lstm(Term sums, Term c) const {
-    const auto gate = [&](int64_t index) {
-      const Term sum = part(sums, index, index + 1);
-      return activate(0, peepholes_.empty() ? sum : sum + peepholes_[index] * c);
-    };
-    const Term input = gate(0);
-    const Term kept = (r_.flag("input_forget") ? 1 - input : gate(2)) * c;
-    c = kept + input * activate(1, part(sums, 3, 4));
-    const Term output = gate(1);
-    return {output * activations_[2](c), c};
-  }
-
   Rewrite& r_;
   int64_t direction_;
   int64_t gates_;
   int64_t hidden_;
-  std::vector<Activation> activations_;
   std::vector<Projection> from_state_;
-  std::vector<Term> peepholes_;
 };
 
 State initial_state(Rewrite& r, int64_t direction) {
@@ -195,18 +125,9 @@ std::vector<Term> run_direction(Rewrite& r, const Cell& cell, State state, bool 
 
 Values unrolled(Rewrite& r, int64_t gates, const std::vector<std::string>& default_activations) {
   const int64_t directions = r.text("direction") == "bidirectional" ? 2 : 1;
-  const size_t per_direction = default_activations.size();
-  const std::vector<std::string> stated = r.texts("activations");
-  ActivationReader reader(r);
   std::vector<std::vector<Term>> shares(r.node().outputs().size());
   for (int64_t direction = 0; direction < directions; ++direction) {
-    std::vector<Activation> activations;
-    for (size_t i = 0; i < per_direction; ++i) {
-      const size_t position = direction * per_direction + i;
-      activations.push_back(
-          reader.next(position < stated.size() ? stated[position] : default_activations[i]));
-    }
-    const Cell cell(r, direction, gates, std::move(activations));
+    const Cell cell(r, direction, gates, default_activations);
     const bool backwards = direction == 1 || r.text("direction") == "reverse";
     const std::vector<Term> own = run_direction(r, cell, initial_state(r, direction), backwards);
     for (size_t output = 0; output < shares.size(); ++output) shares[output].push_back(own[output]);
@@ -221,7 +142,7 @@ Values unrolled(Rewrite& r, int64_t gates, const std::vector<std::string>& defau
 }
 
 Values gru(Rewrite& r) { return unrolled(r, 3, {"Sigmoid", "Tanh"}); }
-Values lstm(Rewrite& r) { return unrolled(r, 4, {"Sigmoid", "Tanh", "Tanh"}); }
+Values lstm(Rewrite& r) { return unrolled(r, 4, kLstmActivations); }
 Values rnn(Rewrite& r) { return unrolled(r, 1, {"Tanh"}); }
 
 constexpr Decomposition kRecurrentDecompositions[] = {

@@ -1,45 +1,41 @@
 // Convolution and pooling variants in terms of simpler operators.
 
-#include "base/text.h"
 #include "opset/rules.h"
+#include "opset/shared/axes.h"
 #include "opset/shared/coordinates.h"
 #include "opset/shared/sliding_window.h"
 
 namespace nnferry::opset {
 namespace {
 
-Term activated(Term x, const std::string& name, const std::vector<double>& parameters) {
-  if (name.empty()) return x;
-  if (name == "Relu" || name == "Sigmoid" || name == "Tanh") return x.apply(name);
-  if (name == "LeakyRelu" && parameters.size() == 1) return x.apply(name, {}, {{"alpha", parameters[0]}});
-  if (name == "Clip" && parameters.size() == 2)
-    return x.apply(name, {x.like(parameters[0]), x.like(parameters[1])});
-  if (name == "HardSigmoid" && parameters.size() == 2)
-    return x.apply(name, {}, {{"alpha", parameters[0]}, {"beta", parameters[1]}});
-  unsupported("the activation {} with {} parameters is not known", quote(name), parameters.size());
-}
-
-Values fused_conv(Rewrite& r) {
-  Attributes attributes = r.node().attributes();
-  std::erase_if(attributes, [](const Attribute& given) { return given.name.starts_with("activation"); });
-  Term y = r.input(0).apply("Conv", {r.input(1), r.node().input(2)}, attributes);
-  if (const std::optional<Term> addend = r.optional_input("Z")) y = y + *addend;
-  return {activated(y, r.text("activation", ""), r.reals("activation_params"))};
-}
-
-Values causal_conv(Rewrite& r) {
-  const Term x = r.input("input");
+Values causal_conv_of(Rewrite& r, Term x, std::optional<Term> past) {
   const Term weights = r.input("weight");
   const int64_t dilation = r.integer("dilation");
   const int64_t kept = (weights.fixed_size(2) - 1) * dilation;
   const int64_t channels = weights.dim(0).is_constant() ? weights.fixed_size(0) : x.fixed_size(1);
-  const std::optional<Term> past = r.optional_input("past_state");
   const Term history = past ? concat({*past, x}, 2) : pad_spatial_axes(x, {kept, 0});
   if (x.fact().shape && x.dim(2) == 0) return {x, history};  // Conv fails if not even one window fits
   const Term y = history.apply("Conv", {weights, r.node().input(2)},
                                {{"group", channels}, {"dilations", Ints{dilation}}});
   return {r.text("activation") == "none" ? y : y * y.apply("Sigmoid"),
           history.slice(2, -kept, kept == 0 ? 0 : INT64_MAX)};
+}
+
+Values causal_conv(Rewrite& r) { return causal_conv_of(r, r.input("input"), r.optional_input("past_state")); }
+
+Values microsoft_causal_conv(Rewrite& r) {
+  for (const char* name :
+       {"input_channel_offset", "input_channels", "state_length", "state_update_capacity", "state_window"}) {
+    if (r.flag(name)) unsupported("nnferry cannot decompose it with '{}'", name);
+  }
+  if (r.input("input").rank() != 3 || r.integer("state_channels_last") != -1)
+    unsupported("nnferry decomposes it only for an input of rank 3, and a state in the same layout");
+  const auto switched = [&](Term x) { return move_axis(x, r.flag("channels_last") ? 2 : 1, 1); };
+  std::optional<Term> past = r.optional_input("past_state");
+  if (past) past = switched(*past);
+  Values outputs = causal_conv_of(r, switched(r.input("input")), past);
+  for (Value*& output : outputs) output = switched(r.term(output));
+  return outputs;
 }
 
 Term reduce_spatial_axes(Term x, const std::string& op_type) {
@@ -81,7 +77,7 @@ Values max_unpool(Rewrite& r) {
 }
 
 constexpr Decomposition kWindowDecompositions[] = {
-    {"CausalConvWithState", causal_conv},  {"FusedConv", fused_conv, "com.microsoft"},
+    {"CausalConvWithState", causal_conv},  {"CausalConvWithState", microsoft_causal_conv, "com.microsoft"},
     {"GlobalAveragePool", global_average}, {"GlobalLpPool", global_norm},
     {"GlobalMaxPool", global_maximum},     {"MaxUnpool", max_unpool},
 };

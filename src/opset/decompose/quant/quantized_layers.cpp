@@ -55,6 +55,11 @@ Values concatenation(Rewrite& r) {
   return quantized_result(r, concat(parts, r.integer("axis")), 0);
 }
 
+Values quantized_where(Rewrite& r) {
+  const Term then = values_at(r, 1);
+  return quantized_result(r, where(r.input("condition"), then, values_at(r, 4)), 7);
+}
+
 Values pooled(Rewrite& r, const std::string& op_type) {
   Attributes attributes = r.node().attributes();
   std::erase_if(attributes, [](const Attribute& attribute) { return attribute.name == "channels_last"; });
@@ -120,6 +125,7 @@ constexpr Decomposition kQuantizedLayersDecompositions[] = {
     {"QLinearMul", mul, "com.microsoft"},
     {"QLinearSigmoid", quantized_sigmoid, "com.microsoft"},
     {"QLinearSoftmax", quantized_softmax, "com.microsoft"},
+    {"QLinearWhere", quantized_where, "com.microsoft"},
     {"QuantizeLinear", as_standard_operator, "com.microsoft"},
 };
 
