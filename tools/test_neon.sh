@@ -24,4 +24,5 @@ unpack_libraries() {
 cmake -S "$(dirname "$0")/../tests/neon" -B "$folder" -G Ninja -DLIBRARIES="$libraries" \
   -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++
 cmake --build "$folder" --parallel "$(nproc)"
-qemu-aarch64 -cpu cortex-a72 -L /usr/aarch64-linux-gnu "$folder/test_kernels" --gtest_brief=1
+# This processor has the dot product, and the tests run each kernel with and without it.
+qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu "$folder/test_kernels" --gtest_brief=1

@@ -33,13 +33,14 @@ NNFERRY_KERNEL(Reference)
 #include "runtime/steps/gemm/recurrence.h"
 NNFERRY_KERNEL(Recur)
 #include "runtime/steps/quant/quantized.h"
-NNFERRY_KERNEL(ConvertQuantized)
 NNFERRY_KERNEL(QuantizeDynamically)
 NNFERRY_KERNEL(Requantize)
 NNFERRY_KERNEL(LookUpBytes)
 NNFERRY_KERNEL(CombineQuantized)
 NNFERRY_KERNEL(AverageQuantized)
-NNFERRY_KERNEL(MultiplyQuantized)
+NNFERRY_KERNEL(MaximizeQuantized)
+#include "runtime/steps/quant/integer_product.h"
+NNFERRY_KERNEL(MultiplyIntegers)
 #include "runtime/steps/image/grid_sample.h"
 NNFERRY_KERNEL(SampleGrid)
 #include "runtime/steps/rowwise/fourier.h"

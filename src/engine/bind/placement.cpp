@@ -5,11 +5,13 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
 #include <utility>
 
 #include "engine/bind/stage_builder.h"
 #include "runtime/steps/elementwise/formula.h"
 #include "runtime/steps/movement/rearrange.h"
+#include "runtime/steps/quant/quantized.h"
 
 namespace nnferry::engine {
 namespace {
@@ -25,6 +27,20 @@ bool has_channels_innermost(const std::vector<View::Loops>& axes) {
            std::abs(axis.back().stride) < std::abs(axes[1].back().stride);
   };
   return std::none_of(axes.begin() + 2, axes.end(), is_closer);
+}
+
+// With its instructions, but without its inputs.
+Formula formula_of(const Expression& expression, DType result) {
+  using enum Formula::Output;
+  Formula formula = {.instructions = expression.instructions,
+                     .output = result == DType::kFloat  ? kFloat
+                               : result == DType::kBool ? kBool
+                                                        : kByte};
+  for (Formula::Instruction& instruction : formula.instructions) {
+    for (int* value : {&instruction.a, &instruction.b, &instruction.c})
+      *value = *value < 0 ? -1 - *value : *value + static_cast<int>(expression.inputs.size());
+  }
+  return formula;
 }
 
 }  // namespace
@@ -125,7 +141,9 @@ void StageBuilder::compute_expression(const Value* operand) {
   Bound& entry = bound_.at(operand);
   const Expression expression = *std::exchange(entry.expression, std::nullopt);
   const Ints order = memory_order(std::ssize(entry.shape), entry.layout);
-  Formula formula = {.instructions = expression.instructions, .outputs_bool = entry.dtype == DType::kBool};
+  const Stage::Label label = {display_name(*operand->producer()), expression.ops};
+  Formula formula = formula_of(expression, entry.dtype);
+  if (std::optional<runtime::Step> table = as_table(expression, formula, operand)) return add(*table, label);
   std::vector<runtime::Slot> reads;
   for (const Value* input : expression.inputs) {
     Placement placement = locate(input).broadcast_to(entry.shape).transposed(order);
@@ -139,15 +157,36 @@ void StageBuilder::compute_expression(const Value* operand) {
     reads.push_back(placement.slot);
     formula.inputs.push_back({placement.view(), formula_type(dtype(input)).value()});
   }
-  for (Formula::Instruction& instruction : formula.instructions) {
-    for (int* value : {&instruction.a, &instruction.b, &instruction.c}) {
-      *value = *value < 0 ? -1 - *value : *value + static_cast<int>(reads.size());
-    }
-  }
   add({runtime::Evaluate{std::move(formula), element_count(entry.shape)},
        reads,
        {new_result(operand, entry.layout)}},
-      {display_name(*operand->producer()), expression.ops});
+      label);
+}
+
+// A formula that takes one tensor of bytes to another is computed now for each of the 256 values.
+std::optional<runtime::Step> StageBuilder::as_table(const Expression& expression, Formula formula,
+                                                    const Value* result) {
+  constexpr int64_t kValues = 256;
+  const int64_t count = element_count(shape(result));
+  if (formula.output != Formula::Output::kByte || count < kValues) return std::nullopt;
+  std::vector<uint8_t> bytes(kValues);
+  std::iota(bytes.begin(), bytes.end(), 0);
+  const Value* source = nullptr;
+  std::vector<const void*> data;
+  for (const Value* input : expression.inputs) {
+    const bool is_number = element_count(shape(input)) == 1 && known(input);
+    if (!is_number && (source || byte_width(dtype(input)) != 1 || shape(input) != shape(result)))
+      return std::nullopt;
+    if (!is_number) source = input;
+    data.push_back(is_number ? static_cast<const void*>(known(input)->bytes().data()) : bytes.data());
+    formula.inputs.push_back({View{{{kValues, is_number ? 0 : 1}}}, formula_type(dtype(input)).value()});
+  }
+  if (!source) return std::nullopt;
+  std::vector<uint8_t> table(kValues);
+  kernels::evaluate(formula, data.data(), table.data(), {0, kValues});
+  return runtime::Step{runtime::LookUpBytes{count},
+                       {read(source, layout(result)), constant(Tensor::vector(std::move(table)))},
+                       {new_result(result, layout(result))}};
 }
 
 }  // namespace nnferry::engine

@@ -179,11 +179,18 @@ bool StageBuilder::try_fuse(const Value* operand, Layout layout, const Epilogue&
   if (terms.addend) step->epilogue.addend = terms.addend;
   step->epilogue.activation = terms.activation;
   step->epilogue.slopes = terms.slopes;
-  stage_.labels[writer].op += "+" + op_names(*operation_, constants_);
-  Bound& entry = bound_.at(result());
-  entry.layout = layout;
-  entry.slot = bound(operand).slot;
+  take_over(operand);
   return true;
+}
+
+void StageBuilder::take_over(const Value* operand) {
+  const Bound& written = bound(operand);
+  stage_.labels[writer_of(written.slot)].op += "+" + op_names(*operation_, constants_);
+  Bound& entry = bound_.at(result());
+  entry.layout = written.layout;
+  entry.slot = written.slot;
+  if (entry.dtype != written.dtype)
+    stage_.plan.buffers[entry.slot.index].size = byte_size(entry.dtype, entry.shape);
 }
 
 // What outlives the stage is written straight into an output, not into the arena.

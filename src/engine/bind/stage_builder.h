@@ -94,6 +94,8 @@ class StageBuilder {
   // The one step whose first written slot holds the operand in this layout, if only this operation needs it
   // and no step reads it yet. It may be changed until the next step is added.
   runtime::Step* sole_writer(const Value* operand, Layout layout);
+  // After such a change: that step writes the result in place of the operand.
+  void take_over(const Value* operand);
 
  private:
   // What is known of a value, and where it is stored.
@@ -143,6 +145,8 @@ class StageBuilder {
   int64_t writer_of(const runtime::Slot& slot) const;
   void copy_view(const Value* operand, Layout layout);
   void compute_expression(const Value* operand);
+  std::optional<runtime::Step> as_table(const Expression& expression, kernels::Formula formula,
+                                        const Value* result);
   void export_results(const std::vector<const Value*>& values);
 
   const Program& program_;

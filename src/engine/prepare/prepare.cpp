@@ -103,7 +103,8 @@ bool casts_to_float16(const Node& node) {
 bool needs_preparing(const Model& model) {
   bool found = !model.functions.empty() || mentions_float16(*model.graph);
   for_each_node(*model.graph, [&](const Node& node) {
-    found = found || node.is("If") || node.is("CastLike") || is_composite(node) || casts_to_float16(node);
+    found = found || node.is("If") || node.is("CastLike") || is_composite(node) || casts_to_float16(node) ||
+            node.op_type == "DequantizeLinear";
   });
   return found;
 }
@@ -137,6 +138,7 @@ std::optional<Model> prepare(const Model& model, Notes& notes) {
     make_static_choices(copy, *copy.graph);
     widen_float16(copy, *copy.graph, notes);
     decompose_composites(copy, notes);
+    keep_values_quantized(copy, *copy.graph);
     return copy;
   } catch (const Error& error) {
     return give_up(error.what());

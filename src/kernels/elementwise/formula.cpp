@@ -11,6 +11,7 @@
 #define HWY_TARGET_INCLUDE "kernels/elementwise/formula.cpp"
 #include <hwy/foreach_target.h>
 
+#include "kernels/quant/quantize-inl.h"
 #include "kernels/simd/math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -84,6 +85,14 @@ void apply(const Formula::Instruction& instruction, const float* const* values, 
   if constexpr (kOp == Op::kActivate) {
     const int64_t whole = round_up(count, kLanes);
     finish({a, whole, to, whole, 1, whole}, {.activation = instruction.activation});
+  } else if constexpr (kOp == Op::kQuantize || kOp == Op::kDequantize) {
+    const QuantParams params = instruction.params;
+    for (int64_t i = 0; i < count; i += kLanes) {
+      const Vector x = load(a + i, kLanes);
+      store(kOp == Op::kQuantize ? round_and_offset(hn::Div(x, splat(params.scale)), params)
+                                 : hn::Mul(hn::Sub(x, splat(params.zero_point)), splat(params.scale)),
+            to + i, kLanes);
+    }
   } else if constexpr (kOp == Op::kSin || kOp == Op::kCos || kOp == Op::kPower || kOp == Op::kRound) {
     for (int64_t i = 0; i < count; ++i) {
       if (kOp == Op::kSin) to[i] = std::sin(a[i]);
@@ -202,7 +211,7 @@ void evaluate_blocks(const Formula& formula, const void* const* inputs, void* ou
 
   for (int64_t begin = elements.begin; begin < elements.end; begin += kBlock) {
     const int64_t count = std::min(kBlock, elements.end - begin);
-    const bool direct = !formula.outputs_bool && count % kLanes == 0;
+    const bool direct = formula.output == Formula::Output::kFloat && count % kLanes == 0;
     for (size_t i = 0; i < input_count; ++i) values[i] = readers[i].read({begin, begin + count});
     for (size_t i = input_count; i <= last; ++i) {
       const Formula::Instruction& instruction = formula.instructions[i - input_count];
@@ -210,9 +219,14 @@ void evaluate_blocks(const Formula& formula, const void* const* inputs, void* ou
       kAppliers[static_cast<size_t>(instruction.op)](instruction, values, to, count);
       values[i] = to;
     }
-    if (formula.outputs_bool) {
+    if (formula.output == Formula::Output::kBool) {
       uint8_t* to = static_cast<uint8_t*>(output) + begin;
       for (int64_t i = 0; i < count; ++i) to[i] = scratch[last][i] != 0;
+    } else if (formula.output == Formula::Output::kByte) {
+      uint8_t* to = static_cast<uint8_t*>(output) + begin;
+      const float* from = scratch[last];
+      for_each_vector(count, [&](int64_t i, int64_t lanes)
+                                 HWY_ATTR { store_quantized(load(from + i, kLanes), to + i, lanes); });
     } else if (!direct) {
       std::copy_n(scratch[last], count, static_cast<float*>(output) + begin);
     }

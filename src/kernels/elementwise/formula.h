@@ -5,6 +5,7 @@
 
 #include "kernels/elementwise/elementwise.h"
 #include "kernels/movement/view.h"
+#include "kernels/quant/quantize.h"
 #include "kernels/simd/range.h"
 
 namespace nnferry::kernels {
@@ -40,6 +41,8 @@ struct Formula {
     kIsTrue,
     kNot,
     kActivate,
+    kQuantize,  // gives the integer as a float
+    kDequantize,
     // Binary, of a and b.
     kAdd,
     kSubtract,
@@ -65,9 +68,12 @@ struct Formula {
     int c = 0;
     float alpha = 0;        // of kElu, kLeaky, kScale and kShift
     Activation activation;  // of kActivate; has no slopes
+    QuantParams params;     // of kQuantize and kDequantize
   };
 
   enum class Type { kFloat, kUint8, kInt8, kInt32, kInt64 };
+
+  enum class Output { kFloat, kBool, kByte };  // a byte is an int8 or a uint8
 
   struct Input {
     View view;  // in the order of the output
@@ -76,7 +82,7 @@ struct Formula {
 
   std::vector<Input> inputs;
   std::vector<Instruction> instructions;  // the last gives the output
-  bool outputs_bool = false;              // the output has a byte for each element, not a float
+  Output output = Output::kFloat;
 };
 
 // Computes some elements of the output. A float output may be the memory of a dense float input.

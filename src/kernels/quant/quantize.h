@@ -2,11 +2,9 @@
 
 #include <cstdint>
 
-#include "kernels/conv/window.h"
 #include "kernels/simd/range.h"
 
-// Kernels on int8 and uint8 tensors. Each rounds exactly as its reference kernel does, and NaN quantizes to
-// the lowest value.
+// Element-wise kernels on int8 and uint8 tensors. NaN quantizes to the lowest value.
 namespace nnferry::kernels {
 
 // value = (quantized - zero_point) * scale.
@@ -20,10 +18,6 @@ struct QuantParams {
 };
 
 void quantize(const float* values, int64_t count, QuantParams params, uint8_t* quantized);
-void dequantize(const uint8_t* quantized, int64_t count, QuantParams params, float* values);
-// Both in one pass. The quantized values are never stored, so they may have up to 16 bits.
-void quantize_and_back(const float* values, int64_t count, QuantParams to_integer, QuantParams to_float,
-                       float* output);
 // Dequantizes and quantizes again. The input is a dense matrix, and the output some columns of a wider one.
 void requantize(const uint8_t* quantized, Range rows, int64_t columns, QuantParams from, QuantParams to,
                 uint8_t* output, int64_t output_stride);
@@ -31,25 +25,24 @@ void requantize(const uint8_t* quantized, Range rows, int64_t columns, QuantPara
 // The uint8 parameters of DynamicQuantizeLinear: their range just covers zero and the values, apart from NaN.
 QuantParams dynamic_params(const float* values, int64_t count);
 
+// output[i] = table[bytes[i]]. The output may be the input.
+void look_up_bytes(const uint8_t* bytes, int64_t count, const uint8_t* table, uint8_t* output);
+
+// The sum or product of two quantized values, quantized again. A Relu or Clip narrows the output's range.
 struct QuantizedBinary {
   bool multiplies;  // or adds
   QuantParams a;
   QuantParams b;
   QuantParams output;
+  // As com.microsoft's operators do. QuantizeLinear rounds first, which decides ties in another way.
+  bool adds_zero_point_first = false;
 };
-void combine_quantized(QuantizedBinary pair, const uint8_t* a, const uint8_t* b, int64_t count,
-                       uint8_t* output);
 
-// Average pooling of channels-last images.
-struct QuantizedAverage {
-  Window window;
-  int64_t channels;
-  bool counts_padding;
-  bool global;  // sums the integers before it dequantizes; exact up to kMaxGlobalPixels
-  QuantParams input;
-  QuantParams output;
+struct ByteRows {
+  const uint8_t* data;
+  int64_t stride;  // zero repeats one row
 };
-constexpr int64_t kMaxGlobalPixels = 1 << 16;
-void average_quantized(const QuantizedAverage& average, const uint8_t* input, uint8_t* output, Range lines);
+void combine_quantized(const QuantizedBinary& pair, ByteRows a, ByteRows b, int64_t rows, int64_t columns,
+                       uint8_t* output);
 
 }  // namespace nnferry::kernels

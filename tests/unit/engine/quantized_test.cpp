@@ -3,6 +3,7 @@
 #include <cmath>
 #include <random>
 
+#include "base/text.h"
 #include "formats/onnx_text/onnx_text.h"
 #include "interp/interpreter.h"
 #include "kernels/simd/instruction_set.h"
@@ -25,10 +26,13 @@ Tensor drawn(const Port& port, bool wild) {
 
 // On every instruction set, the quantized operators are fast and the outputs are the interpreter's to the
 // bit. Inputs whose name starts with "w" are constants. T stands for both types of bytes.
-void expect_same_bits(const std::string& graph, bool wild = false) {
+// `kernels` are those of the steps, where they are given.
+void expect_same_bits(const std::string& graph, bool wild = false, const std::string& kernels = {}) {
   for (const std::string type : {"uint8", "int8"}) {
     std::string text = R"(<ir_version: 10, opset_import: ["": 21, "com.microsoft": 1]> g )" + graph;
-    for (size_t at; (at = text.find('T')) != std::string::npos;) text.replace(at, 1, type);
+    for (const char* use : {"T[", "T "}) {
+      for (size_t at; (at = text.find(use)) != std::string::npos;) text.replace(at, 1, type);
+    }
     const auto model = std::make_shared<Model>(parse_onnx_text(text));
     Feeds feeds;
     for (size_t position = model->graph->inputs().size(); position-- > 0;) {
@@ -47,6 +51,11 @@ void expect_same_bits(const std::string& graph, bool wild = false) {
       const std::string steps = steps_of(session, feeds);
       for (const char* reference : {"[Q", "[D", "Integer]"}) {
         ASSERT_EQ(steps.find(reference), std::string::npos) << steps << text;
+      }
+      std::vector<std::string> names;
+      for (const StepProfile& step : session.profile(feeds).steps) names.push_back(step.kernel);
+      if (!kernels.empty()) {
+        ASSERT_EQ(join(names, ", "), kernels) << steps;
       }
       const std::vector<Datum> actual = session.run(feeds);
       for (size_t i = 0; i < expected.size(); ++i) {
@@ -123,6 +132,99 @@ TEST(FastQuantized, AConvolutionBetweenQuantizedTensorsKeepsItsTies) {
         sums = Conv<pads=[1,1,1,1]>(values, filters)
         codes = QuantizeLinear(sums, u, z)
         y = DequantizeLinear(codes, u, z)
+      })");
+}
+
+void expect_kernels(const std::string& kernels, const std::string& graph) {
+  expect_same_bits(graph, false, kernels);
+}
+
+TEST(FastQuantized, AResidualBlockIsTwoProductsAndReadsOneDequantizeTwice) {
+  expect_kernels("transpose, integer pooling, integer product, integer product, transpose", R"(
+      (T[1,8,6,7] x, int8[8,8,3,3] w, uint8[8,8,1,1] wv, T wz, uint8 wy) => (T[1,8,6,7] y)
+      <float s = {0.5}, float t = {0.001953125}, float u = {2}> {
+        floats = DequantizeLinear(x, s, wz)
+        a = MaxPool<kernel_shape=[3,3], pads=[1,1,1,1]>(floats)
+        first = DequantizeLinear(w, t)
+        second = DequantizeLinear(wv, t, wy)
+        b = Conv<pads=[1,1,1,1]>(a, first)
+        c = Relu(b)
+        cq = QuantizeLinear(c, u, wz)
+        cd = DequantizeLinear(cq, u, wz)
+        d = Conv(cd, second)
+        dq = QuantizeLinear(d, u, wz)
+        dd = DequantizeLinear(dq, u, wz)
+        sum = Add(a, dd)
+        e = Relu(sum)
+        y = QuantizeLinear(e, u, wz)
+      })");
+}
+
+TEST(FastQuantized, SqueezeAndExciteStaysInBytes) {
+  expect_kernels(
+      "integer product, integer pooling, integer product, integer arithmetic, byte table, transpose", R"(
+      (T[2,3,4,8] x, int8[20,3,1,1] w, int8[20,20,1,1] wv, T wz) => (T[2,20,4,8] y)
+      <float s = {0.03125}, float t = {0.00390625}, int64[2] axes = {2, 3}> {
+        floats = DequantizeLinear(x, s, wz)
+        first = DequantizeLinear(w, t)
+        second = DequantizeLinear(wv, t)
+        a = Conv(floats, first)
+        aq = QuantizeLinear(a, s, wz)
+        ad = DequantizeLinear(aq, s, wz)
+        mean = ReduceMean(ad, axes)
+        mq = QuantizeLinear(mean, s, wz)
+        md = DequantizeLinear(mq, s, wz)
+        b = Conv(md, second)
+        gate = HardSigmoid<alpha=0.25>(b)
+        gq = QuantizeLinear(gate, t)
+        gd = DequantizeLinear(gq, t)
+        gated = Mul(ad, gd)
+        q = QuantizeLinear(gated, s, wz)
+        d = DequantizeLinear(q, s, wz)
+        c = HardSigmoid<alpha=0.25>(d)
+        cq = QuantizeLinear(c, t)
+        cd = DequantizeLinear(cq, t)
+        swish = Mul(d, cd)
+        y = QuantizeLinear(swish, s, wz)
+      })");
+}
+
+TEST(FastQuantized, RearrangingBetweenEqualPairsLeavesOneProduct) {
+  expect_kernels("formula, integer product", R"(
+      (float[2,9,24] x, T wz) => (float[2,3,9,9] y) <float s = {0.25}, int64[4] heads = {2, 9, 3, 8}> {
+        bytes = QuantizeLinear(x, s, wz)
+        floats = DequantizeLinear(bytes, s, wz)
+        split = Reshape(floats, heads)
+        q = QuantizeLinear(split, s, wz)
+        d = DequantizeLinear(q, s, wz)
+        queries = Transpose<perm=[0,2,1,3]>(d)
+        keys = Transpose<perm=[0,2,3,1]>(d)
+        y = MatMul(queries, keys)
+      })");
+}
+
+TEST(FastQuantized, ParametersAlongAnAxis) {
+  expect_same_bits(R"(
+      (float[2,3,21] x, T[3] wz) => (T q, float y) <float[3] s = {0.3, 2, 0.01}> {
+        q = QuantizeLinear(x, s, wz)
+        y = DequantizeLinear(q, s, wz)
+      })",
+                   true);
+}
+
+TEST(FastQuantized, MicrosoftLayersBroadcastAndJoinProducts) {
+  expect_same_bits(R"(
+      (T[2,19,8] x, T[8] row, T[19,1] column, T one, int8[8,8] w, T wa, int8 wz) => (T a, T b, T c, T d, T e, T f)
+      <float s = {0.02}, float t = {0.05}, int64[2] flat = {38, 8}> {
+        a = com.microsoft.QLinearAdd(row, s, wa, x, t, wa, t, wa)
+        b = com.microsoft.QLinearMul(x, s, wa, column, t, wa, t, wa)
+        c = com.microsoft.QLinearMul(x, s, wa, one, t, wa, t, wa)
+        product = QLinearMatMul(x, s, wa, w, s, wz, t, wa)
+        d = com.microsoft.QLinearAdd(x, s, wa, product, t, wa, t, wa)
+        keys = Transpose<perm=[0,2,1]>(x)
+        e = QLinearMatMul(x, s, wa, keys, s, wa, t, wa)
+        rows = Reshape(x, flat)
+        f = com.microsoft.QGemm<transB=1>(rows, s, wa, w, s, wz, "", t, wa)
       })");
 }
 

@@ -40,21 +40,24 @@ TEST(Reasons, ARuleDeclinesAtCompileTime) {
       {"float[1,1,2,2] x, float[1,1,3,2] g", R"(y = GridSample<mode="nearest">(x, g))",
        "mode 'nearest' is not supported"},
       {"float[1,1,4,4] x", "a, y = MaxPool<kernel_shape=[2,2]>(x)", "the output 'y' is not supported"},
-      {"uint8[2,3] x, uint8[3,2] k", "y = MatMulInteger(x, k)", "the input 'k' is not constant"},
+      {"uint8[1,2,3] x, uint8[2,2,1] k", "y = ConvInteger(x, k)", "the input 'k' is not constant"},
   });
 }
 
 TEST(Reasons, ALoweringDeclinesAtBindTime) {
-  expect_reasons({
-      {"int16[3] x, int16[3] z", "y = Add(x, z)", "int16 is not supported"},
-      {"float[3] x", "y = Cast<to=7>(x)", "float to int64 is not supported"},
-      {"float[0,3] x", "y = Softmax(x)", "'x' is empty"},
-      {"float[1,1,2,2,2,2] x", "y = MaxPool<kernel_shape=[1,1,1,1]>(x)", "4 spatial axes are not supported"},
-      {"float[1,40,1] x, float[12] w", "step = Constant<value_int=5>() y = STFT(x, step, w)",
-       "the frame length 12 is not a power of two"},
-      {"float[2,3] x, float[3] v", "y = QuantizeLinear(x, v)",
-       "only per-tensor quantization is supported, but 'v' has shape [3]"},
-  });
+  expect_reasons(
+      {
+          {"int16[3] x, int16[3] z", "y = Add(x, z)", "int16 is not supported"},
+          {"float[3] x", "y = Cast<to=7>(x)", "float to int64 is not supported"},
+          {"float[0,3] x", "y = Softmax(x)", "'x' is empty"},
+          {"float[1,1,2,2,2,2] x", "y = MaxPool<kernel_shape=[1,1,1,1]>(x)",
+           "4 spatial axes are not supported"},
+          {"float[1,40,1] x, float[12] w", "step = Constant<value_int=5>() y = STFT(x, step, w)",
+           "the frame length 12 is not a power of two"},
+          {"float[2,4] x, float[2,2] v", "y = QuantizeLinear<block_size=2>(x, v)",
+           "'block_size' is not supported"},
+      },
+      21);
 }
 
 TEST(Reasons, ARuleForAnotherCaseIsNotQuoted) {

@@ -7,6 +7,7 @@
 
 #include "engine/bind/stage_builder.h"
 #include "engine/lowering/activation.h"
+#include "engine/lowering/expression_writer.h"
 
 namespace nnferry::engine {
 namespace {
@@ -15,69 +16,7 @@ using kernels::Activation;
 using kernels::Formula;
 using enum Formula::Op;
 
-// Writes the expression of the node that is being bound.
-class Writer {
- public:
-  Writer(StageBuilder& stage, const Node& node) : stage_(stage), node_(node) {}
-
-  const Node& node() const { return node_; }
-  const StageBuilder& stage() const { return stage_; }
-
-  // Each of these returns an operand number; see Expression.
-  int input(size_t position) {
-    const Value* value = node_.input(position);
-    const Expression* inner = stage_.expression(value);
-    const auto size = [](const Expression& e) { return e.inputs.size() + e.instructions.size(); };
-    const size_t reserved = 2 * node_.inputs().size() + 4;  // for the node itself
-    if (!inner || stage_.shape(value) != stage_.result_shape() ||
-        size(written_) + size(*inner) + reserved > Formula::kMaxValues) {
-      // Computed now, because a long chain of deferred expressions would later recurse once for each.
-      if (inner) stage_.read(value, stage_.layout(value));
-      return read(value);
-    }
-    const auto first = static_cast<int>(written_.instructions.size());
-    for (Formula::Instruction instruction : inner->instructions) {
-      for (int* operand : {&instruction.a, &instruction.b, &instruction.c}) {
-        *operand = *operand < 0 ? read(inner->inputs[-1 - *operand]) : *operand + first;
-      }
-      written_.instructions.push_back(instruction);
-    }
-    written_.ops += inner->ops + "+";
-    return last();
-  }
-  int emit(Formula::Op op, int a, int b, int c) { return append({op, a, b, c}); }
-  int emit(Formula::Op op, int a, int b) { return append({op, a, b, a}); }
-  int emit(Formula::Op op, int a) { return append({op, a, a, a}); }
-  int with_constant(Formula::Op op, int a, double alpha) {
-    return append({op, a, a, a, static_cast<float>(alpha)});
-  }
-  int activate(int a, Activation activation) { return append({kActivate, a, a, a, 0, activation}); }
-
-  void finish(int result) {
-    if (result < 0) emit(kCopy, result);
-    written_.ops += node_.op_type;
-    stage_.place_expression(std::move(written_));
-  }
-
- private:
-  int last() const { return static_cast<int>(written_.instructions.size()) - 1; }
-
-  int append(const Formula::Instruction& instruction) {
-    written_.instructions.push_back(instruction);
-    return last();
-  }
-
-  int read(const Value* value) {
-    std::vector<const Value*>& inputs = written_.inputs;
-    const auto position = std::ranges::find(inputs, value) - inputs.begin();
-    if (position == std::ssize(inputs)) inputs.push_back(value);
-    return -1 - static_cast<int>(position);
-  }
-
-  StageBuilder& stage_;
-  const Node& node_;
-  Expression written_;
-};
+using Writer = ExpressionWriter;
 
 bool is_exact(DType type) {
   return type == DType::kFloat || type == DType::kBool || type == DType::kUint8 || type == DType::kInt8;

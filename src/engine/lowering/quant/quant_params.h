@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "engine/bind/stage_builder.h"
+#include "kernels/elementwise/formula.h"
 #include "kernels/quant/quantize.h"
 
 namespace nnferry::engine {
@@ -10,8 +11,23 @@ namespace nnferry::engine {
 // Declines unless the type is int8 or uint8.
 std::optional<Decline> check_byte_type(DType type);
 
+// Of the standard or of com.microsoft. False for null.
+bool is_quantize(const Node* node);
+bool is_dequantize(const Node* node);
+
+// The DequantizeLinear that gives the value, if it may be fused into the value's only user.
+const Node* fusable_dequantize(const Value* value, const Context& context);
+// The QuantizeLinear that is the value's only user, if it may be fused.
+const Node* fusable_quantize(const Value* value, const Context& context);
+
+// Whether a scale is safe to combine with others, and keeps the order of numbers.
+inline bool is_ordinary_scale(float scale) { return scale > 1e-18F && scale < 1e18F; }
+
 // The range of an integer type, with scale 1 and zero point 0.
 kernels::QuantParams unit_params(DType type);
+
+// A step that applies kQuantize or kDequantize to a dense tensor, whose bytes have the range of `params`.
+runtime::Kernel conversion_kernel(kernels::Formula::Op op, kernels::QuantParams params, int64_t count);
 
 // Reads the scales and zero points of the nodes that are being bound. It remembers the first one that no
 // kernel supports, so a lowering can read them all and then ask `declined` once.

@@ -1,79 +1,15 @@
-// QuantizeLinear, DequantizeLinear, and com.microsoft's element-wise, pooling and joining operators on
-// quantized values.
+// com.microsoft's activations, Softmax and Concat of quantized values.
 
-#include <algorithm>
+#include <cmath>
 #include <numeric>
 
-#include "engine/lowering/image_window.h"
 #include "engine/lowering/quant/quant_params.h"
 #include "ops/core/apply.h"
 #include "runtime/steps/quant/quantized.h"
+#include "runtime/steps/rowwise/rowwise.h"
 
 namespace nnferry::engine {
 namespace {
-
-using runtime::ConvertQuantized;
-using Way = ConvertQuantized::Way;
-
-// A QuantizeLinear, a DequantizeLinear, or both in a row. The one that is absent is null.
-Lowering conversion(const Node* quantize, const Node* dequantize) {
-  const Value* x = (quantize ? quantize : dequantize)->input(0);
-  const auto bind = [=](StageBuilder& stage) -> BindResult {
-    const Value* y = stage.result();
-    for (const Value* real : {quantize ? x : nullptr, dequantize ? y : nullptr}) {
-      if (real && stage.dtype(real) != DType::kFloat) return unsupported_type(stage.dtype(real));
-    }
-    const int64_t count = element_count(stage.shape(x));
-    ParamsReader params(stage);
-    ConvertQuantized kernel;
-    if (!dequantize) {
-      kernel = {Way::kQuantize, count, params.at(*quantize, 1, quantize->output())};
-    } else if (!quantize) {
-      kernel = {Way::kDequantize, count, {}, params.at(*dequantize, 1, x)};
-    } else {
-      const Value* quantized = quantize->output();
-      kernel = {Way::kBoth, count, params.wide_at(*quantize, 1, quantized),
-                params.wide_at(*dequantize, 1, quantized)};
-    }
-    if (params.declined()) return *params.declined();
-    stage.add({kernel, {stage.read(x, stage.layout(x))}, {stage.new_result(stage.layout(x))}});
-    return kBound;
-  };
-  return {.operands = {x}, .bind = bind, .any_type = true};
-}
-
-OrDecline<Lowering> lower_quantize(const Operands& op, const Context& /*context*/) {
-  if (op.integer("precision", 0) != 0) return decline("'precision' is not supported");
-  return conversion(&op.node(), nullptr);
-}
-
-OrDecline<Lowering> lower_dequantize(const Operands& op, const Context& /*context*/) {
-  return conversion(nullptr, &op.node());
-}
-
-OrDecline<Lowering> lower_quantize_and_back(const Operands& op, const Context& context) {
-  const Value* quantized = op.node().output();
-  const Node* user = context.unclaimed_user(quantized);
-  if (!user || !user->is("DequantizeLinear") || user->input(0) != quantized) return not_applicable();
-  if (op.integer("precision", 0) != 0) return not_applicable();
-  Lowering lowering = conversion(&op.node(), user);
-  lowering.folded = {user};
-  return lowering;
-}
-
-OrDecline<Lowering> lower_dynamic_quantize(const Operands& op, const Context& /*context*/) {
-  const Node* node = &op.node();
-  const Value* x = node->input(0);
-  if (!node->output(0) || !node->output(1) || !node->output(2)) return decline("an output is omitted");
-  const auto bind = [=](StageBuilder& stage) -> BindResult {
-    stage.add({runtime::QuantizeDynamically{element_count(stage.shape(x))},
-               {stage.read(x, stage.layout(x))},
-               {stage.new_result(stage.layout(x)), stage.new_result(node->output(1), Layout::kPlain),
-                stage.new_result(node->output(2), Layout::kPlain)}});
-    return kBound;
-  };
-  return Lowering{{x}, bind, {}, {node->output(0), node->output(1), node->output(2)}, true};
-}
 
 // The reference kernel fills a table with its result for every quantized value.
 BindResult bind_table(StageBuilder& stage, const Node& node) {
@@ -92,19 +28,22 @@ BindResult bind_table(StageBuilder& stage, const Node& node) {
   return kBound;
 }
 
-BindResult bind_binary(StageBuilder& stage, const Node& node) {
-  const Value* a = node.input(0);
-  const Value* b = node.input(3);
-  if (stage.shape(a) != stage.shape(b))
-    return decline("broadcasting {} against {} is not supported", stage.shape(a), stage.shape(b));
+BindResult bind_quantized_softmax(StageBuilder& stage, const Node& node, int64_t axis, bool through_last) {
+  const Value* x = node.input(0);
+  const Ints& shape = stage.shape(x);
+  const int64_t first = normalize_axis(axis, std::ssize(shape));
+  const int64_t columns = element_count(shape, first, std::ssize(shape));
+  if (!through_last && columns != shape[first]) return decline("only the last axis is supported");
   ParamsReader params(stage);
-  const kernels::QuantizedBinary pair{node.op_type == "QLinearMul", params.at(node, 1, a),
-                                      params.at(node, 4, b), params.at(node, 6, node.output())};
+  const kernels::QuantParams from = params.at(node, 1, x);
+  kernels::QuantParams to = params.at(node, 3, node.output());
   if (params.declined()) return *params.declined();
-  const Layout layout = stage.common_layout();
-  stage.add({runtime::CombineQuantized{pair, element_count(stage.shape(a))},
-             {stage.read(a, layout), stage.read(b, layout)},
-             {stage.new_result(layout)}});
+  to.scale = 1 / std::floor(1 / to.scale);  // the operator multiplies by a whole number
+  const int64_t count = element_count(shape);
+  const runtime::Slot floats = stage.scratch(count);
+  stage.add({conversion_kernel(kernels::Formula::Op::kDequantize, from, count), {stage.read(x)}, {floats}});
+  stage.add({runtime::Softmax{count / columns, columns, false}, {floats}, {floats}});
+  stage.add({conversion_kernel(kernels::Formula::Op::kQuantize, to, count), {floats}, {stage.new_result()}});
   return kBound;
 }
 
@@ -131,32 +70,6 @@ BindResult bind_concat(StageBuilder& stage, const Node& node, int64_t stated_axi
   return kBound;
 }
 
-// Without a window, the pooling is global.
-BindResult bind_average(StageBuilder& stage, const Node& node, const std::optional<Window>& window,
-                        bool counts_padding) {
-  const Value* x = node.input(0);
-  const Ints& shape = stage.shape(x);
-  const int64_t pixels = element_count(shape, 2, std::ssize(shape));
-  const OrDecline<kernels::Window> image =
-      window ? image_window(*window, shape)
-             : kernels::Window{shape[0], {}, {.input = pixels, .taps = pixels}};
-  if (!image) return image.why();
-  const auto covers = [](const kernels::WindowAxis& axis) {
-    return axis.taps == axis.input && axis.pad_begin == 0 && axis.pad_end == 0;
-  };
-  const bool global = covers(image->y) && covers(image->x);
-  if (global && pixels > kernels::kMaxGlobalPixels)
-    return decline("an image of {} pixels is above {}", pixels, kernels::kMaxGlobalPixels);
-  ParamsReader params(stage);
-  const kernels::QuantizedAverage average{
-      *image, shape[1], counts_padding, global, params.at(node, 1, x), params.at(node, 3, node.output())};
-  if (params.declined()) return *params.declined();
-  stage.add({runtime::AverageQuantized{average},
-             {stage.read(x, Layout::kChannelsLast)},
-             {stage.new_result(Layout::kChannelsLast)}});
-  return kBound;
-}
-
 Lowering on_any_type(std::vector<const Value*> operands, Bind bind) {
   return {.operands = std::move(operands), .bind = std::move(bind), .any_type = true};
 }
@@ -166,10 +79,13 @@ OrDecline<Lowering> lower_table(const Operands& op, const Context& /*context*/) 
   return on_any_type({node->input(0)}, [=](StageBuilder& stage) { return bind_table(stage, *node); });
 }
 
-OrDecline<Lowering> lower_binary(const Operands& op, const Context& /*context*/) {
+OrDecline<Lowering> lower_quantized_softmax(const Operands& op, const Context& /*context*/) {
   const Node* node = &op.node();
-  return on_any_type({node->input(0), node->input(3)},
-                     [=](StageBuilder& stage) { return bind_binary(stage, *node); });
+  const int64_t axis = op.integer("axis");
+  const bool through_last = op.integer("opset") < 13;
+  return on_any_type({node->input(0)}, [=](StageBuilder& stage) {
+    return bind_quantized_softmax(stage, *node, axis, through_last);
+  });
 }
 
 OrDecline<Lowering> lower_quantized_concat(const Operands& op, const Context& /*context*/) {
@@ -180,30 +96,11 @@ OrDecline<Lowering> lower_quantized_concat(const Operands& op, const Context& /*
   return on_any_type(parts, [=](StageBuilder& stage) { return bind_concat(stage, *node, axis); });
 }
 
-OrDecline<Lowering> lower_average(const Operands& op, const Context& /*context*/) {
-  if (op.flag("channels_last")) return decline("'channels_last' is not supported");
-  const Node* node = &op.node();
-  std::optional<Window> window;
-  if (node->op_type == "QLinearAveragePool") window = Window::read(op, op.integers("kernel_shape"));
-  const bool counts_padding = op.flag("count_include_pad");
-  return on_any_type({node->input(0)},
-                     [=](StageBuilder& stage) { return bind_average(stage, *node, window, counts_padding); });
-}
-
 constexpr Rule kQuantizedLayersRules[] = {
-    {"DequantizeLinear", lower_dequantize},
-    {"DynamicQuantizeLinear", lower_dynamic_quantize},
-    {"QuantizeLinear", lower_quantize_and_back},
-    {"QuantizeLinear", lower_quantize},
-    {"DequantizeLinear", lower_dequantize, kMicrosoftDomain},
-    {"QLinearAdd", lower_binary, kMicrosoftDomain},
-    {"QLinearAveragePool", lower_average, kMicrosoftDomain},
     {"QLinearConcat", lower_quantized_concat, kMicrosoftDomain},
-    {"QLinearGlobalAveragePool", lower_average, kMicrosoftDomain},
     {"QLinearLeakyRelu", lower_table, kMicrosoftDomain},
-    {"QLinearMul", lower_binary, kMicrosoftDomain},
     {"QLinearSigmoid", lower_table, kMicrosoftDomain},
-    {"QuantizeLinear", lower_quantize, kMicrosoftDomain},
+    {"QLinearSoftmax", lower_quantized_softmax, kMicrosoftDomain},
 };
 
 }  // namespace

@@ -1,225 +1,265 @@
-// Convolutions and matrix products of quantized values, with constant weights.
+// Convolutions and matrix products of quantized values: the operators for them, and the float operators
+// between DequantizeLinear nodes.
 #include <algorithm>
-#include <cstdlib>
 
-#include "engine/lowering/image_window.h"
+#include "engine/lowering/quant/integer_layer.h"
 #include "engine/lowering/quant/quant_params.h"
-#include "ops/nn/conv.h"
-#include "runtime/steps/quant/quantized.h"
+#include "ops/math/matrix.h"
 
 namespace nnferry::engine {
 namespace {
 
-using kernels::QuantizedProduct;
-using Result = QuantizedProduct::Result;
+using runtime::MultiplyIntegers;
 
-constexpr size_t kAbsent = SIZE_MAX;
+// The operands of one product, however the model states them. What is null or empty is left out.
+struct QuantizedProduct {
+  const Value* input;
+  const Value* input_scale = nullptr;  // it multiplies the sums
+  const Value* input_zero_point = nullptr;
+  // If set, those two may have a value for each filter. It is the axis of the result along which they lie.
+  std::optional<int64_t> input_axis;
+  StoredIntegers stored;
+  std::optional<IntegerLayer> layer;     // none if the weights are computed in the run
+  const Value* weight_scales = nullptr;  // if they are not constant, or else:
+  std::optional<Tensor> constant_scales;
+  std::optional<Tensor> float_bias;
+  const Value* output_scale = nullptr;
+  const Value* output_zero_point = nullptr;
 
-// The positions of an operator's inputs. The quantized data is always input 0.
-struct Positions {
-  size_t zero_point;
-  size_t weights;
-  size_t weight_zero_point;
-  size_t scale = kAbsent;
-  size_t weight_scale = kAbsent;
-  size_t output_scale = kAbsent;
-  size_t bias = kAbsent;
-};
-constexpr Positions kInteger = {2, 1, 3};
-constexpr Positions kLinear = {2, 3, 5, 1, 4, 6, 8};
-
-// Declines unless the input is omitted, or is a constant with one value or with `count` values.
-std::optional<Decline> check_parameter(const Value* value, const Constants& constants, int64_t count) {
-  if (!value) return std::nullopt;
-  const Datum* datum = constants.find(value);
-  if (!datum) return not_constant(value);
-  const Tensor& tensor = datum->tensor();
-  if (tensor.size() == 1 || tensor.shape() == Ints{count}) return std::nullopt;
-  return decline("shape {} is not supported for the input {}", tensor.shape(), value);
-}
-
-// One value for each filter, from a parameter that has been checked. Zeros if it is omitted.
-template <class T>
-std::vector<T> per_filter(const Value* value, const Constants& constants, int64_t filters) {
-  if (!value) return std::vector<T>(filters);
-  const Tensor& tensor = constants.find(value)->tensor();
-  return tensor.size() == 1 ? std::vector<T>(filters, tensor.item<T>()) : tensor.as<T>().copy();
-}
-
-OrDecline<Tensor> constant_weights(const Value* value, const Constants& constants) {
-  const Datum* datum = constants.find(value);
-  if (!datum) return not_constant(value);
-  if (datum->tensor().size() == 0) return decline("{} is empty", value);
-  if (const auto why = check_byte_type(datum->dtype())) return *why;
-  return datum->tensor();
-}
-
-struct QuantizedLayer {
-  const Node* node;
-  Positions at;
-  std::optional<Window> window;  // none for a matrix product
-  QuantizedProduct product;
-  Weights packed;
-  Weights ratios;                 // of the scale of the sums to that of the output
-  const Value* scales = nullptr;  // what multiplies float results
-
-  std::optional<Decline> check_parameters(const Constants& constants) const {
-    const int64_t filters = product.groups * product.filters;
-    for (const size_t position : {at.weight_zero_point, at.weight_scale, at.bias}) {
-      if (auto why = check_parameter(node->input(position), constants, filters)) return why;
+  std::optional<Decline> check_parameters(const StageBuilder& stage) const {
+    const Ints& result = stage.result_shape();
+    const int64_t rank = std::ssize(result);
+    const int64_t filter_axis = channel_axis(rank, layout());
+    const bool follows_filters = input_axis && rank > 0 && normalize_axis(*input_axis, rank) == filter_axis;
+    for (const Value* value :
+         {input_scale, input_zero_point, weight_scales, output_scale, output_zero_point}) {
+      if (!value || element_count(stage.shape(value)) == 1) continue;
+      const bool may_vary =
+          value == input_scale || (value == input_zero_point && layer && layer->filters().is_depthwise());
+      if (!may_vary || !follows_filters || stage.shape(value) != Ints{result[filter_axis]})
+        return decline("shape {} is not supported for the input {}", stage.shape(value), value);
     }
-    for (const size_t position : {at.scale, at.output_scale}) {
-      if (auto why = check_parameter(node->input(position), constants, 1)) return why;
-    }
-    for (const int64_t term : per_filter<int32_t>(node->input(at.bias), constants, filters)) {
-      if (std::abs(term) + product.depth() * kernels::kMaxByteProduct > INT32_MAX)
-        return decline("a sum of {} products and a bias of {} may overflow int32", product.depth(), term);
+    for (const Value* scale : {input_scale, weight_scales, output_scale}) {
+      if (scale && stage.dtype(scale) != DType::kFloat)
+        return decline("a {} scale is not supported", stage.dtype(scale));
     }
     return std::nullopt;
   }
 
-  void pack(const Tensor& weights, const Constants& constants) {
-    const int64_t filters = product.groups * product.filters;
-    std::vector<int32_t> zero_points =
-        per_filter<int32_t>(node->input(at.weight_zero_point), constants, filters);
-    const std::vector<int32_t> bias = per_filter<int32_t>(node->input(at.bias), constants, filters);
-    std::vector<int8_t> bytes(weights.bytes().begin(), weights.bytes().end());
-    if (weights.dtype() == DType::kUint8) {
-      for (int8_t& byte : bytes) byte ^= INT8_MIN;
-      for (int32_t& zero_point : zero_points) zero_point += INT8_MIN;
-    }
-    product.weights_have_zero_points = std::ranges::count(zero_points, 0) < filters;
-    auto words = runtime::new_weights(product.packed_size());
-    kernels::pack_quantized(product,
-                            {bytes.data(), window ? product.depth() : 1,
-                             window ? product.window.taps() : filters, zero_points.data(), bias.data()},
-                            words->data());
-    packed = words;
-  }
-
-  void combine_scales(const Constants& constants) {
-    const auto one = [&](size_t position) {
-      return per_filter<float>(node->input(position), constants, 1)[0];
-    };
-    const float input = one(at.scale);
-    const float output = one(at.output_scale);
-    std::vector<double> values;
-    for (const float weight :
-         per_filter<float>(node->input(at.weight_scale), constants, product.groups * product.filters)) {
-      values.push_back(input * weight / output);
-    }
-    ratios = weights_of(values, std::ssize(values));
-    product.result = Result::kQuantized;
-  }
+  Layout layout() const { return layer ? layer->layout() : Layout::kPlain; }
 
   BindResult operator()(StageBuilder& stage) const {
-    const Value* x = node->input(0);
-    const Value* zero_point = node->input(at.zero_point);
-    if (zero_point && element_count(stage.shape(zero_point)) != 1)
-      return decline("only one zero point is supported, but {} has shape {}", zero_point,
-                     stage.shape(zero_point));
-    if (scales && (stage.shape(scales) != Ints{product.filters} || stage.dtype(scales) != DType::kFloat))
-      return not_applicable();
-    const OrDecline<kernels::Window> image =
-        window ? image_window(*window, stage.shape(x))
-               : kernels::Window::over_rows(element_count(stage.shape(x)) / product.channels);
-    if (!image) return image.why();
-    QuantizedProduct op = product;
-    op.window = *image;
-    if (const auto why = check_byte_type(stage.dtype(x))) return *why;
-    op.input = unit_params(stage.dtype(x));
-    ParamsReader params(stage);
-    if (ratios) op.output = params.at(*node, at.output_scale, node->output());
-    if (params.declined()) return *params.declined();
-
-    const Layout layout = window ? Layout::kChannelsLast : Layout::kPlain;
-    stage.add({.kernel = runtime::MultiplyQuantized{op},
-               .reads = {stage.read(x, layout), stage.constant(packed), stage.read_if_given(zero_point)},
-               .writes = {stage.new_result(layout)},
-               .epilogue = {.scale = scales ? stage.read(scales) : stage.constant(ratios)},
-               .task_scratch = op.scratch_bytes()});
+    if (const auto why = check_parameters(stage)) return *why;
+    const DType type = stage.dtype(stage.result());
+    if (output_scale ? check_byte_type(type).has_value() : type != DType::kFloat && type != DType::kInt32)
+      return unsupported_type(type);
+    OrDecline<runtime::Step> step =
+        layer ? layer->step(stage, input)
+              : integer_batch_step(stage, input, stored.weights, stored.zero_points);
+    if (!step) return step.why();
+    MultiplyIntegers& kernel = *step->kernel.as<MultiplyIntegers>();
+    set_parameter(stage, *step, MultiplyIntegers::kInputZeroPoints, input_zero_point);
+    set_parameter(stage, *step, MultiplyIntegers::kInputScales, input_scale);
+    set_parameter(stage, *step, MultiplyIntegers::kWeightScales, weight_scales);
+    if (constant_scales) {
+      step->reads[MultiplyIntegers::kWeightScales] = stage.constant(*constant_scales);
+      kernel.is_per_filter[MultiplyIntegers::kWeightScales] = constant_scales->size() > 1;
+    }
+    if (float_bias) step->epilogue.shift = stage.constant(*float_bias);
+    if (type == DType::kFloat) kernel.product.result = kernels::IntegerProduct::Result::kFloats;
+    if (output_scale) quantize_results(stage, *step, output_scale, output_zero_point);
+    add_integer_step(stage, std::move(*step), layout());
     return kBound;
+  }
+
+  // Packs the weights if they are constant, and takes the scales that are.
+  std::optional<Decline> prepare_weights(const std::optional<Conv>& conv, const Context& context) {
+    const Fact weights = context.fact_of(stored.weights);
+    const bool is_batch = !weights.constant || weights.constant->rank() > 2;
+    if (is_batch && !conv && !stored.filters_first && !stored.bias) return std::nullopt;
+    OrDecline<IntegerLayer> packed = IntegerLayer::of(stored, conv, context);
+    if (!packed) return packed.why();
+    layer = std::move(*packed);
+    if (!context.find_floats(weight_scales)) return std::nullopt;
+    if (auto why = check_per_filter(weight_scales, context, layer->filters().all_filters())) return why;
+    constant_scales = *context.find_floats(std::exchange(weight_scales, nullptr));
+    return std::nullopt;
+  }
+
+  Lowering lowering(std::vector<const Node*> folded) const {
+    std::vector<const Value*> operands = {input,         input_scale,  input_zero_point,
+                                          weight_scales, output_scale, output_zero_point};
+    if (!layer) operands.push_back(stored.weights);
+    std::erase(operands, nullptr);
+    return {.operands = operands, .bind = *this, .folded = std::move(folded), .any_type = true};
   }
 };
 
-// The Mul after a matrix product, if its other factor may be a scale for each column. Dynamic quantization
-// computes those from a constant of that shape.
-const Value* column_scales(const Node& mul, const Value* sums, const Context& context, int64_t filters) {
-  if (!mul.is("Mul")) return nullptr;
-  const Value* other = mul.input(mul.input(0) == sums ? 1 : 0);
-  const auto is_row = [&](const Value* value) {
-    const Tensor* tensor = context.find_floats(value);
-    return tensor && tensor->shape() == Ints{filters};
+std::optional<Conv> conv_of(const Operands& op, size_t weights) {
+  const bool convolves = op.node().op_type.find("Conv") != std::string::npos;
+  return convolves ? std::optional(Conv::read_with_weights_at(op, weights)) : std::nullopt;
+}
+
+// QLinearConv, QLinearMatMul and QGemm.
+OrDecline<Lowering> lower_linear_product(const Operands& op, const Context& context) {
+  const Node& node = op.node();
+  const bool is_gemm = node.op_type == "QGemm";
+  if (is_gemm && (op.flag("transA") || op.real("alpha") != 1))
+    return decline("'transA' and 'alpha' are not supported");
+  const std::optional<Conv> conv = conv_of(op, 3);
+  QuantizedProduct product{.input = node.input(0),
+                           .input_scale = node.input(1),
+                           .input_zero_point = node.input(2),
+                           .stored = {node.input(3), conv || (is_gemm && op.flag("transB")), node.input(5),
+                                      node.input(is_gemm ? 6 : 8)},
+                           .weight_scales = node.input(4),
+                           .output_scale = node.input(is_gemm ? 7 : 6),
+                           .output_zero_point = node.input(is_gemm ? 8 : 7)};
+  if (const auto why = product.prepare_weights(conv, context)) return *why;
+  return product.lowering({});
+}
+
+// The other factor of a Mul of the sums, if it may be their scale. Dynamic quantization computes that from
+// its own scale and that of the weights.
+const Value* scale_of_sums(const Node* mul, const Value* sums, const Context& context) {
+  if (!mul || !mul->is("Mul")) return nullptr;
+  const Value* other = mul->input(mul->input(0) == sums ? 1 : 0);
+  const auto is_vector = [&](const Value* value) {
+    const Fact fact = context.fact_of(value);
+    return fact.constant && fact.constant->rank() <= 1;
   };
   const Node* producer = other ? other->producer() : nullptr;
-  const bool fits = is_row(other) || (producer && std::ranges::any_of(producer->inputs(), is_row));
+  const bool fits = is_vector(other) ||
+                    (producer && producer->is("Mul") && std::ranges::any_of(producer->inputs(), is_vector));
   return fits ? other : nullptr;
 }
 
-// Fuses a following Cast to float. The kernel then writes floats, and can apply an epilogue to them.
-void fold_cast(QuantizedLayer& layer, Lowering& lowering, const Context& context) {
-  const Node* cast = context.unclaimed_user(layer.node->output());
-  if (!cast || !cast->is("Cast")) return;
-  if (dtype_from_code(context.operands_of(*cast).integer("to")) != DType::kFloat) return;
-  layer.product.result = Result::kFloats;
-  lowering.folded.push_back(cast);
-  const Node* mul = layer.window ? nullptr : context.unclaimed_user(cast->output());
-  layer.scales = mul ? column_scales(*mul, cast->output(), context, layer.product.filters) : nullptr;
-  if (!layer.scales) return;
-  lowering.folded.push_back(mul);
-  lowering.operands.push_back(layer.scales);
-}
-
-OrDecline<Lowering> lowering_of(QuantizedLayer layer, const Tensor& weights, const Context& context) {
-  if (const auto why = layer.check_parameters(context)) return *why;
-  Lowering lowering{.operands = {layer.node->input(0)}, .any_type = true};
-  if (const Value* zero_point = layer.node->input(layer.at.zero_point))
-    lowering.operands.push_back(zero_point);
-  layer.pack(weights, context);
-  if (layer.at.scale == kAbsent) {
-    fold_cast(layer, lowering, context);
-  } else {
-    layer.combine_scales(context);
-  }
-  lowering.bind = std::move(layer);
+// ConvInteger and MatMulInteger, with a Cast to float and a scale if those follow.
+OrDecline<Lowering> lower_integer_product(const Operands& op, const Context& context) {
+  const Node& node = op.node();
+  const std::optional<Conv> conv = conv_of(op, 1);
+  QuantizedProduct product{.input = node.input(0),
+                           .input_zero_point = node.input(2),
+                           .stored = {node.input(1), conv.has_value(), node.input(3)}};
+  if (const auto why = product.prepare_weights(conv, context)) return *why;
+  const Node* cast = context.unclaimed_user(node.output());
+  if (!cast || !cast->is("Cast") ||
+      dtype_from_code(context.operands_of(*cast).integer("to")) != DType::kFloat)
+    return product.lowering({});
+  const Node* mul = context.unclaimed_user(cast->output());
+  product.input_scale = scale_of_sums(mul, cast->output(), context);
+  if (!product.input_scale) return product.lowering({cast});
+  product.input_axis = -1;
+  Lowering lowering = product.lowering({cast, mul});
+  lowering.bind = [=](StageBuilder& stage) -> BindResult {
+    if (stage.shape(cast->output()) != stage.result_shape()) return not_applicable();
+    return product(stage);
+  };
   return lowering;
 }
 
-template <const Positions& kAt>
-OrDecline<Lowering> lower_quantized_conv(const Operands& op, const Context& context) {
-  const OrDecline<Tensor> found = constant_weights(op.node().input(kAt.weights), context);
-  if (!found) return found.why();
-  const Tensor& weights = *found;
-  const Conv conv = Conv::read_with_weights_at(op, kAt.weights);
-  if (conv.window.spatial_rank() > 2)
-    return decline("{} spatial axes are not supported", conv.window.spatial_rank());
-  if (const auto why = check_groups(weights, conv.groups)) return *why;
-  const QuantizedProduct product{.window = {.x = {.taps = element_count(weights.shape(), 2, weights.rank())}},
-                                 .groups = conv.groups,
-                                 .channels = weights.dim(1),
-                                 .filters = weights.dim(0) / conv.groups};
-  return lowering_of({&op.node(), kAt, conv.window, product}, weights, context);
+// The DequantizeLinear of a constant, and whether Transpose nodes after it swap the axes of that matrix.
+std::pair<const Node*, bool> dequantized_constant(const Value* value, const Context& context) {
+  bool is_transposed = false;
+  while (context.find_deferred(value) && value->producer()->is("Transpose")) {
+    const Ints order = context.operands_of(*value->producer()).integers("perm");
+    if (context.find_deferred(value)->shape.size() != 2 || !(order.empty() || order == Ints{1, 0})) return {};
+    is_transposed = !is_transposed;
+    value = value->producer()->input(0);
+  }
+  const Node* node = context.contains(value) ? value->producer() : nullptr;
+  const bool fits =
+      is_dequantize(node) && context.find(node->input(0)) && context.find_floats(node->input(1));
+  return {fits && context.operands_of(*node).integer("block_size", 0) == 0 ? node : nullptr, is_transposed};
 }
 
-template <const Positions& kAt>
-OrDecline<Lowering> lower_quantized_matmul(const Operands& op, const Context& context) {
-  const OrDecline<Tensor> found = constant_weights(op.node().input(kAt.weights), context);
-  if (!found) return found.why();
-  const Tensor& weights = *found;
-  if (weights.rank() != 2) return decline("weights of rank {} are not supported", weights.rank());
-  const QuantizedProduct product{.channels = weights.dim(0), .filters = weights.dim(1)};
-  return lowering_of({&op.node(), kAt, std::nullopt, product}, weights, context);
+// The integers behind a bias, if they have the scale of the sums and cannot overflow them.
+const Value* integer_bias(const Value* bias, const QuantizedProduct& product, int64_t filters,
+                          const Context& context) {
+  const Node* node = dequantized_constant(bias, context).first;
+  const Tensor* input_scale = context.find_floats(product.input_scale);
+  if (!node || !input_scale || input_scale->size() != 1) return nullptr;
+  const Tensor& integers = context.find(node->input(0))->tensor();
+  if (integers.dtype() != DType::kInt32 || integers.shape() != Ints{filters}) return nullptr;
+  if (check_per_filter(product.weight_scales, context, filters) ||
+      check_per_filter(node->input(2), context, filters))
+    return nullptr;
+  if (node->input(2) && std::ranges::any_of(context.find(node->input(2))->tensor().ints(), std::identity()))
+    return nullptr;
+  const Elements<float> scales = context.find_floats(node->input(1))->as<float>();
+  const Elements<float> weight_scales = context.find_floats(product.weight_scales)->as<float>();
+  const Elements<int32_t> terms = integers.as<int32_t>();
+  const auto factor = input_scale->item<float>();
+  const int64_t depth = context.find(product.stored.weights)->tensor().size() / filters;
+  for (int64_t filter = 0; filter < filters; ++filter) {
+    if (scales[filter % scales.size()] != factor * weight_scales[filter % weight_scales.size()])
+      return nullptr;
+    if (check_sum_fits(depth, terms[filter])) return nullptr;
+  }
+  return node->input(0);
+}
+
+// False unless the weights are dequantized, with parameters that do not vary along the sums.
+bool read_dequantized_weights(const Node& node, QuantizedProduct& product, const Context& context) {
+  const auto [weights, is_transposed] = dequantized_constant(node.input(1), context);
+  if (!weights || (is_transposed && node.is("Conv"))) return false;
+  const Tensor& integers = context.find(weights->input(0))->tensor();
+  if (integers.size() == 0 || (node.is("Conv") ? integers.rank() < 3 : integers.rank() != 2)) return false;
+  product.stored = {weights->input(0), product.stored.filters_first != is_transposed, weights->input(2)};
+  product.weight_scales = weights->input(1);
+  const int64_t filter_axis = product.stored.filters_first ? 0 : 1;
+  if (context.find_floats(product.weight_scales)->size() > 1 &&
+      normalize_axis(context.operands_of(*weights).integer("axis", 1), integers.rank()) != filter_axis) {
+    return false;
+  }
+  if (!node.input(2)) return true;
+  const int64_t filters = integers.dim(filter_axis);
+  const Tensor* bias = context.find_floats(node.input(2));
+  if (!bias || bias->size() != filters || (bias->rank() > 0 && bias->dim(-1) != filters)) return false;
+  product.stored.bias = integer_bias(node.input(2), product, filters, context);
+  if (!product.stored.bias) product.float_bias = *bias;
+  return true;
+}
+
+// Conv, Gemm or MatMul, both of whose factors are dequantized.
+OrDecline<Lowering> lower_dequantized_product(const Operands& op, const Context& context) {
+  const Node& node = op.node();
+  const Node* input = fusable_dequantize(node.input(0), context);
+  if (!input) return not_applicable();
+  QuantizedProduct product{input->input(0), input->input(1), input->input(2)};
+  if (const Node* right = fusable_dequantize(node.input(1), context); right && node.is("MatMul")) {
+    product.stored = {right->input(0), false, right->input(2)};
+    product.weight_scales = right->input(1);
+    return product.lowering({input, right});
+  }
+  product.stored.filters_first = node.is("Conv");
+  if (node.is("Gemm")) {
+    const Gemm gemm = Gemm::read(op);
+    if (gemm.transpose_a || gemm.alpha != 1 || (node.input(2) && gemm.beta != 1)) return not_applicable();
+    product.stored.filters_first = gemm.transpose_b;
+  }
+  if (!read_dequantized_weights(node, product, context) || product.prepare_weights(conv_of(op, 1), context))
+    return not_applicable();
+  if (product.layer->filters().is_depthwise())
+    product.input_axis = context.operands_of(*input).integer("axis", 1);
+  return product.lowering({input});
 }
 
 constexpr Rule kQuantizedProductsRules[] = {
-    {"ConvInteger", lower_quantized_conv<kInteger>},
-    {"MatMulInteger", lower_quantized_matmul<kInteger>},
-    {"QLinearConv", lower_quantized_conv<kLinear>},
-    {"QLinearMatMul", lower_quantized_matmul<kLinear>},
+    {"ConvInteger", lower_integer_product},
+    {"MatMulInteger", lower_integer_product},
+    {"QGemm", lower_linear_product, kMicrosoftDomain},
+    {"QLinearConv", lower_linear_product},
+    {"QLinearMatMul", lower_linear_product},
+};
+constexpr Rule kQuantizedProductsPatterns[] = {
+    {"Conv", lower_dequantized_product},
+    {"Gemm", lower_dequantized_product},
+    {"MatMul", lower_dequantized_product},
 };
 
 }  // namespace
 
-Family quantized_products_family() { return {kQuantizedProductsRules}; }
+Family quantized_products_family() { return {kQuantizedProductsRules, kQuantizedProductsPatterns}; }
 
 }  // namespace nnferry::engine

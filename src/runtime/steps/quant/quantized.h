@@ -3,22 +3,10 @@
 #include <cstdint>
 
 #include "kernels/quant/quantize.h"
-#include "kernels/quant/quantized_product.h"
+#include "kernels/quant/quantized_pooling.h"
 #include "runtime/kernel.h"
 
 namespace nnferry::runtime {
-
-// QuantizeLinear, DequantizeLinear, or both in a row.
-struct ConvertQuantized {
-  enum class Way { kQuantize, kDequantize, kBoth };
-  Way way;
-  int64_t count;
-  kernels::QuantParams to_integer;
-  kernels::QuantParams to_float;
-
-  Description describe() const;
-  void run(const Call& call) const;
-};
 
 // Writes the quantized values, their scale and their zero point.
 struct QuantizeDynamically {
@@ -36,7 +24,7 @@ struct Requantize {
   kernels::QuantParams from;
   kernels::QuantParams to;
 
-  Description describe() const { return {"recode"}; }
+  Description describe() const { return {"requantize"}; }
   void run(const Call& call) const;
 };
 
@@ -44,31 +32,35 @@ struct Requantize {
 struct LookUpBytes {
   int64_t count;
 
-  Description describe() const { return {"code table"}; }
+  Description describe() const { return {"byte table"}; }
   void run(const Call& call) const;
 };
 
+// Reads two dense stacks of matrices. One of them may have a single row in each matrix, which is repeated.
 struct CombineQuantized {
-  kernels::QuantizedBinary pair;
-  int64_t count;
+  enum class Repeats { kNeither, kA, kB };
 
-  Description describe() const { return {"code arithmetic"}; }
+  kernels::QuantizedBinary pair;
+  int64_t matrices;
+  int64_t rows;
+  int64_t columns;
+  Repeats repeats;
+
+  Description describe() const { return {"integer arithmetic"}; }
   void run(const Call& call) const;
 };
 
 struct AverageQuantized {
   kernels::QuantizedAverage average;
 
-  Description describe() const { return {"code pooling"}; }
+  Description describe() const { return {"integer pooling"}; }
   void run(const Call& call) const;
 };
 
-// Reads the quantized values, the packed weights and, unless it is in `product`, the zero point of the
-// quantized values.
-struct MultiplyQuantized {
-  kernels::QuantizedProduct product;
+struct MaximizeQuantized {
+  kernels::QuantizedMaximum maximum;
 
-  Description describe() const;
+  Description describe() const { return {"integer pooling"}; }
   void run(const Call& call) const;
 };
 
