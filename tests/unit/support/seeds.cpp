@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <functional>
+#include <map>
 #include <string>
 
 #include "base/error.h"
@@ -15,6 +16,12 @@ namespace nnferry {
 void record_seed(const Model& model, const Feeds& feeds) {
   const char* folder = std::getenv("NNFERRY_SEEDS");
   if (folder == nullptr) return;
+  // A test that sweeps the parameters of one graph would give thousands of seeds that reach the same code.
+  constexpr int kMostAlike = 64;
+  static std::map<std::string, int> counts;
+  std::string operators;
+  for (const Node& node : model.graph->nodes()) operators += node.op_type + " ";
+  if (++counts[operators] > kMostAlike) return;
   Model seed = clone(model);
   for (const Port& port : seed.graph->inputs()) {
     if (const Datum* feed = find_named(feeds, port.value->name()))
