@@ -57,6 +57,7 @@ void pack_compact(const CompactLayout& layout, const StoredMatrix& matrix, Range
 struct CompactProduct {
   CompactLayout layout;
   int64_t rows;
+  bool in_bfloat16 = false;  // decoded weights and the input are rounded to it, unless there are few rows
 
   int64_t scratch_bytes() const;
 };
@@ -77,7 +78,7 @@ void multiply_compact(const CompactProduct& product, const CompactOperands& oper
 void multiply_integer_blocks(const CompactLayout& layout, const CompactOperands& operands, Range rows,
                              Range panels);
 int64_t integer_blocks_scratch_bytes(const CompactProduct& product);
-// Whether the instruction set in use can do so.
-bool has_small_byte_products();
+// Whether the instruction set in use multiplies weights of so many bits by int8 without saturating.
+bool has_integer_products(int64_t bits);
 
 }  // namespace nnferry::kernels

@@ -106,8 +106,8 @@ CompactLayout CompactLayout::choose(const StoredMatrix& matrix, bool may_round_i
   if (matrix.format == WeightFormat::kCodebookBlocks) return layout;
   if (!are_zero_points_in_the_middle(matrix))
     layout.zero_point_bytes = matrix.zero_points.data && matrix.zero_points.bits == 32 ? 4 : 1;
-  layout.rounds_input = may_round_input && layout.bits == 4 && layout.zero_point_bytes <= 1 &&
-                        layout.block_size <= kLargestIntegerBlock && has_small_byte_products();
+  layout.rounds_input = may_round_input && layout.zero_point_bytes <= 1 &&
+                        layout.block_size <= kLargestIntegerBlock && has_integer_products(layout.bits);
   return layout;
 }
 

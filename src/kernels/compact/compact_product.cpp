@@ -1,8 +1,9 @@
-// Products with compact weights, in float32.
+// Products with compact weights that are decoded to floats.
 
 #include <algorithm>
 
 #include "kernels/compact/compact_matrix.h"
+#include "kernels/conv/bfloat16.h"
 #include "kernels/conv/convolution.h"
 
 #include "kernels/simd/targets.h"
@@ -77,8 +78,9 @@ HWY_NOINLINE void decode_part(const CompactLayout& layout, const CompactOperands
 }
 
 template <class Decoder>
-void multiply_after_decoding(const CompactLayout& layout, const CompactOperands& operands, Range rows,
+void multiply_after_decoding(const CompactProduct& product, const CompactOperands& operands, Range rows,
                              Range panels) {
+  const CompactLayout& layout = product.layout;
   const PackedLayout whole = PackedLayout::choose(layout.filters, layout.channels, 1);
   Epilogue epilogue = operands.epilogue;
   epilogue.scale = nullptr;
@@ -90,12 +92,16 @@ void multiply_after_decoding(const CompactLayout& layout, const CompactOperands&
       for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
         const Range filters = layout.filters_of(panel);
         decode_part<Decoder>(layout, operands, panel, channels);
-        const Convolution part{Window::over_rows(rows.end),
-                               PackedLayout::choose(filters.size(), channels.size(), 1), layout.channels,
-                               layout.filters};
+        Convolution part{Window::over_rows(rows.end),
+                         PackedLayout::choose(filters.size(), channels.size(), 1), layout.channels,
+                         layout.filters};
+        part.in_bfloat16 = product.in_bfloat16;
+        if (part.in_bfloat16)
+          pack_bfloat16_rows(operands.scratch, channels.size(), part.layout.padded_width(0),
+                             operands.scratch);
         convolve(part, operands.input + channels.begin, operands.scratch,
                  terms.from(filters.begin, filters.begin), operands.output + filters.begin,
-                 rows.part(band, bands), {0, 1});
+                 rows.part(band, bands), {0, 1}, operands.scratch + channels.size() * kTileColumns);
       }
     }
   }
@@ -106,7 +112,7 @@ void multiply_decoded(const CompactProduct& product, const CompactOperands& oper
                       Range panels) {
   if (product.rows <= 2 * kFewRows)
     return multiply_while_decoding<Decoder>(product.layout, operands, rows, panels);
-  multiply_after_decoding<Decoder>(product.layout, operands, rows, panels);
+  multiply_after_decoding<Decoder>(product, operands, rows, panels);
 }
 
 }  // namespace
@@ -135,7 +141,16 @@ HWY_EXPORT(multiply_in_float);
 
 int64_t CompactProduct::scratch_bytes() const {
   if (layout.rounds_input) return integer_blocks_scratch_bytes(*this);
-  return std::min(layout.channels, kBlockDepth) * layout.panel_width * 4;
+  const PackedLayout whole = PackedLayout::choose(layout.filters, layout.channels, 1);
+  int64_t floats = 0;
+  // A shorter last block has longer bands of rounded input.
+  for (const int64_t block : {int64_t{0}, whole.blocks() - 1}) {
+    const int64_t channels = whole.channels_of(block).size();
+    const Convolution part{.layout = PackedLayout::choose(layout.panel_width, channels, 1),
+                           .in_bfloat16 = in_bfloat16};
+    floats = std::max(floats, channels * layout.panel_width + scratch_floats(part));
+  }
+  return floats * 4;
 }
 
 void multiply_compact(const CompactProduct& product, const CompactOperands& operands, Range rows,

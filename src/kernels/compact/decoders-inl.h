@@ -21,7 +21,7 @@ using WordVector = hn::Vec<decltype(kWords)>;
 constexpr int64_t kVectorBytes = kLanes * 4;
 constexpr int64_t kCacheLineBytes = 64;
 
-// The processor's own prefetching does not run far enough ahead for main memory.
+// Decoding takes so many instructions that the loads alone do not run far enough ahead for main memory.
 HWY_INLINE void stream_ahead(const uint8_t* from, int64_t bytes) {
   constexpr int64_t kDistance = 1024;
   for (int64_t line = 0; line < bytes; line += kCacheLineBytes)

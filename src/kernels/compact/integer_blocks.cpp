@@ -1,4 +1,4 @@
-// Products of 4-bit blocks with an input that is rounded to int8, block by block.
+// Products of blocks of 4 or 8 bits with an input that is rounded to int8, block by block.
 
 #include <algorithm>
 #include <cstring>
@@ -44,12 +44,12 @@ namespace {
 
 constexpr hn::RebindToSigned<Floats> kSignedWords;
 
-// A nibble is the same as a signed and as an unsigned byte, so it suits the instruction of every processor.
-struct NibbleDot {
+// The weights are unsigned. A nibble is the same as a signed byte too, as Arm needs.
+struct UnsignedWeightDot {
   using Weight = float;
 
-  static HWY_INLINE Vector add(Vector sum, Vector input, Vector nibbles) {
-    return add_byte_dot(sum, nibbles, input);
+  static HWY_INLINE Vector add(Vector sum, Vector input, Vector weights) {
+    return add_byte_dot(sum, weights, input);
   }
 };
 
@@ -109,7 +109,7 @@ void round_row(const CompactLayout& layout, const RoundedRow& row, const float* 
   }
 }
 
-template <class Format>
+template <class Format, int kWeightBits>
 struct IntegerTile {
   const CompactLayout& layout;
   const RoundedRow& row;
@@ -127,7 +127,7 @@ struct IntegerTile {
 #pragma GCC unroll 4
       for (int v = 0; v < kTileVectors; ++v) {
         const WordVector term = zero_points ? hn::Mul(minus_sum, bytes_as_words(zero_points + v * kLanes))
-                                            : hn::ShiftLeft<3>(minus_sum);
+                                            : hn::ShiftLeft<kWeightBits - 1>(minus_sum);
         sums.sums[i * kTileVectors + v] = hn::BitCast(kFloats, term);
       }
     }
@@ -138,7 +138,7 @@ struct IntegerTile {
     const float* rows[kRows];
     for (int i = 0; i < kRows; ++i) rows[i] = input + i * row.size;
     for (int i = 0; i < kRows * kTileVectors; ++i) hn::Store(hn::Zero(kFloats), kFloats, totals + i * kLanes);
-    const WordVector mask = hn::Set(kWords, 0x0F0F0F0F);
+    const WordVector mask = hn::Set(kWords, kWeightBits == 4 ? 0x0F0F0F0F : 0xFFFFFFFF);
     const int64_t blocks = row.sums - row.scales;
     const int64_t block_words = layout.block_size / 4;
     const int64_t scale_bytes = layout.scale_bytes;
@@ -155,19 +155,20 @@ struct IntegerTile {
         start(sums, rows, block, nullptr);
       }
       weights += header_bytes;
-      for (const int64_t end = k + block_words; k < end; k += 2, weights += kTileColumns * 4) {
+      for (const int64_t end = k + block_words; k < end; weights += kTileColumns * 4) {
         if (streams) stream_ahead(weights, kTileColumns * 4);
-        Vector nibbles[kTileVectors];
+        Vector filters[kTileVectors];
 #pragma GCC unroll 4
         for (int v = 0; v < kTileVectors; ++v)
-          nibbles[v] = hn::BitCast(kFloats, hn::And(load_words(weights + v * kVectorBytes), mask));
-        sums.add_word(rows, k, nibbles);
+          filters[v] = hn::BitCast(kFloats, hn::And(load_words(weights + v * kVectorBytes), mask));
+        sums.add_word(rows, k++, filters);
+        if (kWeightBits == 8) continue;
         if constexpr (kRows > 4) asm volatile("" ::: "memory");  // no registers are left to keep the words in
 #pragma GCC unroll 4
         for (int v = 0; v < kTileVectors; ++v)
-          nibbles[v] =
+          filters[v] =
               hn::BitCast(kFloats, hn::And(hn::ShiftRight<4>(load_words(weights + v * kVectorBytes)), mask));
-        sums.add_word(rows, k + 1, nibbles);
+        sums.add_word(rows, k++, filters);
       }
       Vector scales[kTileVectors];
 #pragma GCC unroll 4
@@ -184,7 +185,7 @@ struct IntegerTile {
   }
 };
 
-template <class Format, int kMostRows>
+template <class Format, int kWeightBits, int kMostRows>
 void multiply_rounded_band(const CompactLayout& layout, const CompactOperands& operands, Range band,
                            Range panels) {
   const RoundedRow row(layout);
@@ -196,8 +197,9 @@ void multiply_rounded_band(const CompactLayout& layout, const CompactOperands& o
   for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
     for (int64_t index = 0; index < tiles; ++index) {
       const Range rows = band.part(index, tiles);
-      const IntegerTile<Format> tile{layout, row, operands.scratch + (rows.begin - band.begin) * row.size,
-                                     operands.packed + layout.panel_offset(panel), index == 0};
+      const IntegerTile<Format, kWeightBits> tile{layout, row,
+                                                  operands.scratch + (rows.begin - band.begin) * row.size,
+                                                  operands.packed + layout.panel_offset(panel), index == 0};
       multiply_rows_of<kMostRows>(rows.size(), tile, totals);
       finish_panel(layout, operands, totals, rows, panel);
     }
@@ -207,15 +209,20 @@ void multiply_rounded_band(const CompactLayout& layout, const CompactOperands& o
 }  // namespace
 #endif
 
-bool multiplies_small_bytes() { return NNFERRY_HAS_BYTE_DOT && (HWY_ARCH_X86 || dot_products().bytes); }
+bool multiplies_integers(int64_t bits) {
+  if (NNFERRY_HAS_BYTE_DOT == 0) return false;
+  const bool has_dot = dot_products().bytes;
+  return HWY_ARCH_X86 == 1 ? bits == 4 || (bits == 8 && has_dot) : bits == 4 && has_dot;
+}
 
 void multiply_rounded_bands([[maybe_unused]] const CompactLayout& layout,
                             [[maybe_unused]] const CompactOperands& operands, [[maybe_unused]] Range rows,
                             [[maybe_unused]] Range panels) {
 #if NNFERRY_HAS_BYTE_DOT
-  auto* multiply = multiply_rounded_band<NibbleDot, kTileRows>;
+  auto* multiply = multiply_rounded_band<UnsignedWeightDot, 4, kTileRows>;
 #if HWY_ARCH_X86
-  if (!dot_products().bytes) multiply = multiply_rounded_band<NibblePairs, 4>;
+  if (layout.bits == 8) multiply = multiply_rounded_band<UnsignedWeightDot, 8, 4>;
+  if (!dot_products().bytes) multiply = multiply_rounded_band<NibblePairs, 4, 4>;
 #endif
   const int64_t bands = divide_up(rows.size(), kRoundedRows);
   for (int64_t band = 0; band < bands; ++band) multiply(layout, operands, rows.part(band, bands), panels);
@@ -229,14 +236,14 @@ HWY_AFTER_NAMESPACE();
 namespace nnferry::kernels {
 
 HWY_EXPORT(rounded_input_bytes);
-HWY_EXPORT(multiplies_small_bytes);
+HWY_EXPORT(multiplies_integers);
 HWY_EXPORT(multiply_rounded_bands);
 
 int64_t integer_blocks_scratch_bytes(const CompactProduct& product) {
   return HWY_DYNAMIC_DISPATCH(rounded_input_bytes)(product);
 }
 
-bool has_small_byte_products() { return HWY_DYNAMIC_DISPATCH(multiplies_small_bytes)(); }
+bool has_integer_products(int64_t bits) { return HWY_DYNAMIC_DISPATCH(multiplies_integers)(bits); }
 
 void multiply_integer_blocks(const CompactLayout& layout, const CompactOperands& operands, Range rows,
                              Range panels) {

@@ -79,7 +79,9 @@ void convolve_block(const Band& band, const WordOperands<Format>& operands, cons
                                   .padding = operands.padding,
                                   .channels = channels.size(),
                                   .weights = weights,
-                                  .prefetch = Prefetch::shared(weights + depth * width, width, tiles),
+                                  .prefetch = tiles > 1
+                                                  ? Prefetch::shared(weights + depth * width, width, tiles)
+                                                  : Prefetch::none(weights),
                                   .output = output,
                                   .runs = &runs,
                                   .fetches_input = fetches_input};

@@ -149,7 +149,11 @@ void pack_bfloat16_panel(const PackedLayout& floats, const WeightSource& source,
   const int64_t width = floats.padded_width(panel);
   FloatBuffer rows(depth * width);
   pack_block(source, floats.filters_of(panel), {0, floats.channels}, floats.taps, width, rows.data());
-  HWY_DYNAMIC_DISPATCH(pair_rows)(rows.data(), depth, width, packed);
+  pack_bfloat16_rows(rows.data(), depth, width, packed);
+}
+
+void pack_bfloat16_rows(const float* rows, int64_t depth, int64_t width, float* packed) {
+  HWY_DYNAMIC_DISPATCH(pair_rows)(rows, depth, width, packed);
 }
 
 int64_t bfloat16_scratch_floats(const Convolution& convolution) {

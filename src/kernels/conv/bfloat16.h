@@ -18,6 +18,9 @@ PackedLayout bfloat16_layout(const PackedLayout& floats);
 void pack_bfloat16_panel(const PackedLayout& floats, const WeightSource& source, int64_t panel,
                          float* packed);
 
+// The same from `depth` rows of floats, each of `width` filters. `packed` may be `rows`.
+void pack_bfloat16_rows(const float* rows, int64_t depth, int64_t width, float* packed);
+
 int64_t bfloat16_scratch_floats(const Convolution& convolution);
 
 // As `convolve`. `scratch` starts on a cache line.

@@ -44,7 +44,9 @@ struct FloatOutput {
   HWY_INLINE void finish_tile(const Tile& tile, const Place& place) const {
     const Activation::Kind kind = epilogue.activation.kind;
     const bool is_plain = kind == Activation::Kind::kNone || kind == Activation::Kind::kClip;
-    if (!is_plain || (kVectors > 1 && filters < kVectors * kLanes)) {
+    // Short tiles are rare, and not worth the time that the unrolled steps take to compile.
+    const bool is_short = kRows > 1 && kRows < kTileRows - 1;
+    if (is_short || !is_plain || (kVectors > 1 && filters < kVectors * kLanes)) {
       HWY_ALIGN float sums[kRows * kVectors * kLanes];
       tile.store_to(sums);
       return finish_from_memory(sums, kVectors * kLanes, kRows, place);
@@ -68,8 +70,8 @@ struct FloatOutput {
   }
 
   template <class Place>
-  HWY_INLINE void finish_from_memory(const float* sums, int64_t width, int64_t rows,
-                                     const Place& place) const {
+  HWY_NOINLINE void finish_from_memory(const float* sums, int64_t width, int64_t rows,
+                                       const Place& place) const {
     const int64_t even_rows = convolution->spacing ? 1 : rows;
     for (int64_t row = 0; row < rows; row += even_rows) {
       const int64_t offset = place(row);

@@ -44,6 +44,9 @@ struct Prefetch {
     return {reinterpret_cast<const char*>(from), weights * static_cast<int64_t>(sizeof(Weight))};
   }
 
+  // A single tile reads its weights as one stream, which the processor fetches best by itself.
+  static Prefetch none(const void* weights) { return {static_cast<const char*>(weights), 0}; }
+
   template <int kVectors>
   HWY_INLINE void advance() {
     __builtin_prefetch(next, /*write=*/0, kSecondLevel);

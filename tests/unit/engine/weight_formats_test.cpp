@@ -127,6 +127,8 @@ TEST(WeightFormats, BlocksOfOnnxRuntime) {
   expect("quantized weights", 8, 0, "uint8[67,3]");
   expect("quantized weights", 4, 4, "float[67,3]");
   expect("gemm, ", 4, 4, "");
+  expect("gemm, ", 8, 4, "");
+  expect("gemm, ", 8, 4, "uint8[67,3]");
   expect("gemm, ", 4, 4, "uint8[67,2]");
   expect_kernel("gemm, ", R"((float[M,32] x, uint8[9,2,8] w, float[9,2] ws) => (y) {
       y = com.microsoft.MatMulNBits<K=32, N=9, bits=4, block_size=16, accuracy_level=4>(x, w, ws) })");
@@ -186,6 +188,13 @@ TEST(Bfloat16Products, AreExactForFactorsThatItHolds) {
     EXPECT_NE(weighted.kernels_of(session).find("in bfloat16"), std::string::npos) << graph;
     EXPECT_TRUE(agrees(session, *weighted.model, weighted.feeds)) << graph;
   }
+}
+
+TEST(Bfloat16Products, TakeDecodedBlocks) {
+  const WeightedModel weighted(R"((float[9,1171] x, int8[1171,70] w) => (y) {
+      s = Constant<value_float=0.25>() d = DequantizeLinear(w, s) y = MatMul(x, d) })");
+  const Session session(weighted.model, {.precision = EnginePrecision::kBfloat16});
+  EXPECT_TRUE(agrees(session, *weighted.model, weighted.feeds));
 }
 
 TEST(Bfloat16Products, KeepGeluWithinItsBound) {

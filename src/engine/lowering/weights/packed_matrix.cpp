@@ -140,8 +140,8 @@ PackedMatrix::PackedMatrix(const MatrixWeights& weights, const FilterAffine& aff
   kernels::Convolution product{.layout = kernels::PackedLayout::choose(weights.filters, weights.channels, 1),
                                .input_stride = weights.channels,
                                .output_stride = weights.filters};
-  product.in_bfloat16 = store.precision() == EnginePrecision::kBfloat16 &&
-                        !(stored && stored->has_blocks()) && kernels::gains_from_bfloat16(product);
+  in_bfloat16_ = store.precision() == EnginePrecision::kBfloat16 && kernels::gains_from_bfloat16(product);
+  product.in_bfloat16 = in_bfloat16_ && !(stored && stored->has_blocks());
   std::optional<WeightFormat> format;
   if (stored) {
     format = stored->format;
@@ -194,7 +194,7 @@ runtime::Step PackedMatrix::step(StageBuilder& stage, int64_t rows, runtime::Slo
                      .writes = {output},
                      .epilogue = {.scale = stage.constant(scale_), .shift = stage.constant(shift_)}};
   if (const auto* layout = std::get_if<kernels::CompactLayout>(&form_)) {
-    const kernels::CompactProduct product{*layout, rows};
+    const kernels::CompactProduct product{*layout, rows, in_bfloat16_};
     step.kernel = runtime::MultiplyCompact{product};
     step.task_scratch = product.scratch_bytes();
   } else {

@@ -29,6 +29,7 @@ class PackedMatrix {
                     WeightStore& store);
 
   int64_t channels_;
+  bool in_bfloat16_;
   std::variant<kernels::Convolution, kernels::CompactLayout> form_;
   LazyWeights packed_;
   Weights scale_;  // null if it is in the weights, or all ones
