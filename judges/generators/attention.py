@@ -230,9 +230,17 @@ def group_query_attention(rng):
         "do_rotary": pick(rng, 0, 1),
         "rotary_interleaved": pick(rng, 0, 1),
     }
+    if attributes["local_window_size"] is None:
+        attributes["causal"] = pick(rng, None, None, 0)
+    attributes["smooth_softmax"] = pick(rng, None, None, 1)
     if attributes["do_rotary"]:
         pairs = pick(rng, 8, 16)
-        inputs += [small(rng, 8, pairs), small(rng, 8, pairs)]
+        positions = maybe(rng, ids(rng, [batch, fresh], 4).astype(np.int64))
+        inputs += [small(rng, 8, pairs), small(rng, 8, pairs), positions]
+    else:
+        inputs += [None] * 3
+    bias = small(rng, pick(rng, batch, 1), pick(rng, heads, 1), fresh, total)
+    inputs += [maybe(rng, bias), maybe(rng, small(rng, heads))]
     return vendor("GroupQueryAttention", inputs, attributes, 3)
 
 

@@ -12,7 +12,9 @@
 
 #include "base/error.h"
 #include "base/tensors/feed_index.h"
+#include "base/tensors/spaced_bytes.h"
 #include "base/text.h"
+#include "cache_arrays.h"
 #include "text.h"
 
 namespace nnferry::python {
@@ -128,6 +130,7 @@ class Buffer {
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
 
+  const Py_buffer& view() const { return view_; }
   bool is_contiguous() const { return PyBuffer_IsContiguous(&view_, 'C') != 0; }
   Ints shape() const { return {view_.shape, view_.shape + view_.ndim}; }
   char* data() const { return static_cast<char*>(view_.buf); }
@@ -145,13 +148,14 @@ Tensor string_tensor(nb::handle array) {
   return Tensor::from_strings(std::move(shape), std::move(strings));
 }
 
-Tensor tensor_of_array(nb::handle array) {
+Tensor tensor_of_array(nb::handle array, CacheImporter& caches) {
   const nb::object given = nb::getattr(array, numpy().dtype_attribute);
   const DType dtype = element_type(given);
   if (dtype == DType::kString) return string_tensor(array);
 
   const nb::handle native = numpy_dtype(dtype);
   std::shared_ptr<const Buffer> buffer = given.is(native) ? std::make_shared<const Buffer>(array) : nullptr;
+  if (const Tensor* cache = buffer ? caches.find(dtype, buffer->view()) : nullptr) return *cache;
   if (!buffer || !buffer->is_contiguous()) {
     buffer = std::make_shared<const Buffer>(numpy().asarray(array, native, "C"));
   }
@@ -160,8 +164,8 @@ Tensor tensor_of_array(nb::handle array) {
 
 bool is_list(nb::handle value) { return nb::isinstance<nb::list>(value) || nb::isinstance<nb::tuple>(value); }
 
-Tensor to_tensor(nb::handle value, DType declared) {
-  if (value.type().is(numpy().ndarray)) return tensor_of_array(value);
+Tensor to_tensor(nb::handle value, DType declared, CacheImporter& caches) {
+  if (value.type().is(numpy().ndarray)) return tensor_of_array(value, caches);
   const bool is_untyped = is_list(value) || PyFloat_CheckExact(value.ptr()) || PyLong_Check(value.ptr());
   const nb::object dtype =
       is_untyped && declared != DType::kUnknown ? nb::borrow(numpy_dtype(declared)) : nb::none();
@@ -171,7 +175,7 @@ Tensor to_tensor(nb::handle value, DType declared) {
     if (!is_untyped && !nb::hasattr(value, "__array__") && to_text(array.attr("dtype")) == "object") {
       fail("expected an array, found {}", printable(nb::inst_name(value).c_str()));
     }
-    return tensor_of_array(array);
+    return tensor_of_array(array, caches);
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_Exception)) throw;
     fail("NumPy cannot make an array of it: {}", printable(to_text(error.value())));
@@ -180,22 +184,23 @@ Tensor to_tensor(nb::handle value, DType declared) {
 
 const Type kUndeclared;
 
-Datum to_datum(nb::handle value, const Type& type) {
+Datum to_datum(nb::handle value, const Type& type, CacheImporter& caches) {
   const Type& inner = type.inner ? *type.inner : kUndeclared;
   if (type.kind == Kind::kOptional) {
-    return value.is_none() ? Datum::empty_optional() : Datum::optional(to_datum(value, inner));
+    return value.is_none() ? Datum::empty_optional() : Datum::optional(to_datum(value, inner, caches));
   }
   if (type.kind == Kind::kSequence && is_list(value)) {
     std::vector<Datum> items;
-    for (const nb::handle item : value) items.push_back(to_datum(item, inner));
+    for (const nb::handle item : value) items.push_back(to_datum(item, inner, caches));
     const DType dtype = items.empty() ? inner.dtype : items.front().dtype();
     return Datum::sequence(dtype, std::move(items));
   }
   if (type.kind == Kind::kMap && nb::isinstance<nb::dict>(value)) {
     const auto map = nb::borrow<nb::dict>(value);
-    return Datum::map(to_tensor(map.keys(), type.dtype), to_tensor(map.values(), inner.dtype));
+    return Datum::map(to_tensor(map.keys(), type.dtype, caches),
+                      to_tensor(map.values(), inner.dtype, caches));
   }
-  return to_tensor(value, type.dtype);
+  return to_tensor(value, type.dtype, caches);
 }
 
 // The declared types of the inputs, by name. An index is built only if there are many.
@@ -234,18 +239,27 @@ nb::list to_list(std::span<const std::string> strings) {
   return list;
 }
 
-nb::object to_array(const Tensor& tensor) {
-  const nb::object shape = checked(PyTuple_New(tensor.rank()));
-  for (int64_t axis = 0; axis < tensor.rank(); ++axis) {
-    PyTuple_SetItem(shape.ptr(), axis, nb::int_(tensor.shape()[axis]).release().ptr());
+nb::object tuple_of_sizes(const Ints& sizes) {
+  nb::object tuple = checked(PyTuple_New(std::ssize(sizes)));
+  for (int64_t axis = 0; axis < std::ssize(sizes); ++axis) {
+    PyTuple_SetItem(tuple.ptr(), axis, nb::int_(sizes[axis]).release().ptr());
   }
+  return tuple;
+}
+
+nb::object to_array(const Tensor& tensor) {
+  const nb::object shape = tuple_of_sizes(tensor.shape());
   const nb::handle dtype = numpy_dtype(tensor.dtype());
   if (tensor.dtype() == DType::kString) {
     return numpy().asarray(to_list(tensor.strings()), dtype).attr("reshape")(shape);
   }
   // A tensor may share its storage with an input, a weight or another output.
   nb::object array = numpy().empty(shape, dtype);
-  std::ranges::copy(tensor.bytes(), Buffer(array).data());
+  if (const SpacedBytes* blocks = tensor.spaced()) {
+    blocks->copy_to(Buffer(array).data(), blocks->block_size);
+  } else {
+    std::ranges::copy(tensor.bytes(), Buffer(array).data());
+  }
   return array;
 }
 
@@ -278,13 +292,14 @@ void add_empty_optionals(const Graph& graph, Feeds& feeds) {
 
 Feeds to_feeds(const nb::dict& values, const Model& model) {
   const DeclaredTypes types(model);
+  CacheImporter caches;
   Feeds feeds;
   feeds.reserve(values.size());
   for (const auto [key, value] : values) {
     if (value.is_none()) continue;
     std::string name = to_name(key);
     try {
-      Datum datum = to_datum(value, types.of(name));
+      Datum datum = to_datum(value, types.of(name), caches);
       feeds.push_back({std::move(name), std::move(datum)});
     } catch (const Error& error) {
       throw error.at("input " + quote(name));
@@ -292,6 +307,13 @@ Feeds to_feeds(const nb::dict& values, const Model& model) {
   }
   add_empty_optionals(*model.graph, feeds);
   return feeds;
+}
+
+nb::object to_python(const Datum& datum, CacheExporter& caches) {
+  const auto place = datum.kind() == Kind::kTensor ? caches.place_of(datum.tensor()) : std::nullopt;
+  if (!place) return to_python(datum);
+  return numpy().ndarray(tuple_of_sizes(datum.tensor().shape()), numpy_dtype(datum.dtype()), place->buffer,
+                         place->offset, tuple_of_sizes(place->strides));
 }
 
 nb::object to_python(const Datum& datum) {

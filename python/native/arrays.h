@@ -1,11 +1,12 @@
 #pragma once
 
 // Run-time values as ONNX Runtime's Python package has them: a tensor is a NumPy array, a sequence a list, a
-// map a dict, and an empty optional None. Both functions need the GIL.
+// map a dict, and an empty optional None. The functions need the GIL.
 
 #include <nanobind/nanobind.h>
 
 #include "base/tensors/datum.h"
+#include "cache_arrays.h"
 #include "ir/model.h"
 
 namespace nnferry::python {
@@ -16,5 +17,7 @@ Feeds to_feeds(const nanobind::dict& values, const Model& model);
 
 // The arrays own their memory.
 nanobind::object to_python(const Datum& datum);
+// The same for an output of a session, but a key-value cache is not copied.
+nanobind::object to_python(const Datum& datum, CacheExporter& caches);
 
 }  // namespace nnferry::python

@@ -82,11 +82,12 @@ class PythonSession {
     const std::shared_ptr<Engine> engine = engine_;
     const std::vector<Datum> outputs = engine->run(feeds, control);
 
+    CacheExporter caches;
     nb::list results;
     if (wanted.empty()) {
-      for (const Datum& output : outputs) results.append(to_python(output));
+      for (const Datum& output : outputs) results.append(to_python(output, caches));
     }
-    for (const size_t position : wanted) results.append(to_python(outputs[position]));
+    for (const size_t position : wanted) results.append(to_python(outputs[position], caches));
     return results;
   }
 

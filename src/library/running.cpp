@@ -15,10 +15,11 @@ namespace {
 // Whether the output shares memory with an input, as after a Reshape. That memory may be borrowed from the
 // caller.
 bool lies_in(const nnferry::Tensor& output, const Feeds& inputs) {
-  if (output.dtype() == DType::kString) return false;
+  // A cache in spaced blocks is the engine's memory, and asking for its bytes would join them.
+  if (output.dtype() == DType::kString || output.spaced()) return false;
   const char* start = output.bytes().data();
   return std::ranges::any_of(inputs, [&](const NamedDatum& input) {
-    if (input.datum.dtype() == DType::kString) return false;
+    if (input.datum.dtype() == DType::kString || input.datum.tensor().spaced()) return false;
     const std::string_view bytes = input.datum.tensor().bytes();
     return !std::less()(start, bytes.data()) && std::less()(start, bytes.data() + bytes.size());
   });

@@ -29,6 +29,8 @@ struct Memory {
   std::span<const Fallback> fallbacks;
   std::byte* task_scratch;  // `task_scratch_size` bytes for each thread
   int64_t task_scratch_size;
+  // A plan over a growing cache is made for the most rows that it takes. This run has so many fewer.
+  int64_t spare_rows = 0;
 };
 
 // What a kernel's `run` sees: the memory of its step, and the threads. Nothing here allocates.
@@ -53,6 +55,7 @@ class Call {
   }
   size_t read_count() const { return step_.reads.size(); }
   kernels::Epilogue epilogue() const;
+  int64_t spare_rows() const { return memory_.spare_rows; }
 
   // To be called inside a task. It starts on a cache line and holds what an earlier task left.
   template <class T = float>

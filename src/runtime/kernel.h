@@ -31,6 +31,10 @@ class Kernel {
   requires requires(const K& parameters) { parameters.describe(); }
   Kernel(K parameters) : id_(kernel_id<K>()), parameters_(std::move(parameters)) {}
 
+  template <class K>
+  bool is() const {
+    return id_ == kernel_id<K>();
+  }
   // Null if it is another kernel.
   template <class K>
   K* as() {

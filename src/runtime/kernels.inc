@@ -14,12 +14,16 @@ NNFERRY_KERNEL(Copy)
 NNFERRY_KERNEL(ConvolveImage)
 #include "runtime/steps/gemm/matrices.h"
 NNFERRY_KERNEL(MultiplyMatrices)
-NNFERRY_KERNEL(Attend)
-NNFERRY_KERNEL(AppendRows)
-NNFERRY_KERNEL(MaskFromFlags)
 #include "runtime/steps/gemm/compact.h"
 NNFERRY_KERNEL(MultiplyCompact)
 NNFERRY_KERNEL(GatherBlocks)
+#include "runtime/steps/attention/attend.h"
+NNFERRY_KERNEL(Attend)
+NNFERRY_KERNEL(MaskPenalties)
+NNFERRY_KERNEL(CountShownKeys)
+#include "runtime/steps/attention/cache.h"
+NNFERRY_KERNEL(AppendRows)
+NNFERRY_KERNEL(AppendGroupedHeads)
 #include "runtime/steps/rowwise/rowwise.h"
 NNFERRY_KERNEL(Softmax)
 NNFERRY_KERNEL(NormalizeRows)

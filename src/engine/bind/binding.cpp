@@ -7,6 +7,7 @@
 #include "engine/bind/merge_separable.h"
 #include "engine/bind/merge_steps.h"
 #include "engine/bind/stage_builder.h"
+#include "ops/attention/group_query_attributes.h"
 #include "ops/core/apply.h"
 #include "runtime/arena.h"
 
@@ -26,6 +27,13 @@ Tensor copy_of(const Tensor& tensor) {
                             Bytes::adopt(std::vector(bytes.begin(), bytes.end())));
 }
 
+// It decides the shape of GroupQueryAttention's cache, so a stage that is given it is bound for its value.
+bool is_total_length(const Value& value) {
+  return std::ranges::any_of(value.uses(), [](const Use& use) {
+    return use.position == GroupQueryAttributes::kTotal && use.node->op_type == "GroupQueryAttention";
+  });
+}
+
 Decline too_large(const Value* output, const Ints& shape) {
   return decline("the shape {} of {} is too large", shape, output);
 }
@@ -33,34 +41,37 @@ Decline too_large(const Value* output, const Ints& shape) {
 }  // namespace
 
 Stage StageBuilder::build(const Program& program, size_t first, Registers values) {
-  StageBuilder builder(program, values);
-  if (first == 0) builder.bound_.reserve(values.size());
+  return StageBuilder(program, values).bind_from(first);
+}
+
+Stage StageBuilder::bind_from(size_t first) {
+  if (first == 0) bound_.reserve(values_.size());
   std::vector<const Value*> results;
   std::unordered_set<Register> finished = {kOmitted};
   size_t position = first;
-  while (position < program.operations.size()) {
-    const Operation& operation = program.operations[position];
-    const bool is_bound = builder.try_bind(operation);
+  while (position < program_.operations.size()) {
+    const Operation& operation = program_.operations[position];
+    const bool is_bound = try_bind(operation);
     if (!is_bound && !operation.is_group()) break;
     if (operation.is_group()) ++position;
     if (!is_bound) continue;
     for (const Node* node : operation.nodes) {
-      const std::vector<Register>& last_uses = program.operations[position++].last_uses;
-      results.insert(results.end(), node->outputs().begin(), node->outputs().end());
+      const std::vector<Register>& last_uses = program_.operations[position++].last_uses;
+      if (!is_early(node)) results.insert(results.end(), node->outputs().begin(), node->outputs().end());
       finished.insert(last_uses.begin(), last_uses.end());
     }
   }
-  std::erase_if(results, [&](const Value* value) { return finished.contains(program.registers.at(value)); });
-  for (const Stage::Input& input : builder.stage_.inputs) {
-    if (finished.contains(input.index)) builder.stage_.released.push_back(input.index);
+  std::erase_if(results, [&](const Value* value) { return finished.contains(program_.registers.at(value)); });
+  for (const Stage::Input& input : stage_.inputs) {
+    if (finished.contains(input.index)) stage_.released.push_back(input.index);
   }
-  builder.export_results(results);
-  builder.stage_.end = position;
-  if (position < program.operations.size()) builder.stage_.end_declines = std::move(builder.declines_);
-  merge_steps_into_convolutions(builder.stage_);
-  merge_separable_convolutions(builder.stage_);
-  runtime::lay_out_arena(builder.stage_.plan);
-  return std::move(builder.stage_);
+  export_results(results);
+  stage_.end = position;
+  if (position < program_.operations.size()) stage_.end_declines = std::move(declines_);
+  merge_steps_into_convolutions(stage_);
+  merge_separable_convolutions(stage_);
+  runtime::lay_out_arena(stage_.plan);
+  return std::move(stage_);
 }
 
 bool StageBuilder::try_bind(const Operation& operation) {
@@ -68,6 +79,11 @@ bool StageBuilder::try_bind(const Operation& operation) {
   declines_.clear();
   const Node& first = *operation.nodes.front();
   if (operation.has_bodies) return false;
+  if (!operation.is_group() && is_early(&first)) return true;
+  const auto is_taken_by_prelude = [&](const Node* node) {
+    return is_early(node) && !constants_.known_when_binding(node->output());
+  };
+  if (std::ranges::any_of(operation.nodes, is_taken_by_prelude)) return false;
   const OrDecline<Inferred> inferred = infer_operation();
   if (!inferred) {
     declines_.push_back(inferred.why());
@@ -83,6 +99,11 @@ OrDecline<StageBuilder::Inferred> StageBuilder::infer_operation() {
   if (!operation_->nodes.front()->schema) return decline("it calls a function that was not inlined");
   try {
     for (const Node* node : operation_->nodes) {
+      if (is_early(node)) continue;
+      if (reads_length(*node)) {
+        infer_from_analysis(*node);
+        continue;
+      }
       if (const auto why = infer(*node)) return *why;
       if (!constants_.known_when_binding(node->output())) continue;
       const bool is_evaluated = try_evaluate(*node);
@@ -106,13 +127,18 @@ const StageBuilder::Bound* StageBuilder::register_input(const Value* value) {
     return &entry;
   }
   const Datum* constant = constants_.find(value);
+  if (lengths_ && !constant) {
+    entry = enter_from_analysis(value);
+    return &entry;
+  }
   const Datum& datum = *values_[program_.registers.at(value)];
   if (datum.kind() == Kind::kTensor) {
     const Tensor& tensor = datum.tensor();
     entry = {tensor.dtype(), tensor.shape()};
     if (constant) {
       entry.known = tensor;
-    } else if (constants_.known_when_binding(value) && tensor.size() <= kMaxKnownElements) {
+    } else if ((constants_.known_when_binding(value) || is_total_length(*value)) &&
+               tensor.size() <= kMaxKnownElements) {
       entry.known = copy_of(tensor);
     }
   }
@@ -214,7 +240,9 @@ BindResult StageBuilder::try_lowering(const Lowering& lowering) {
       if (lowering.any_type ? type == DType::kString : type != DType::kFloat) return unsupported_type(type);
     }
   }
+  if (!lowering.takes_growing && has_growing_tensor()) return not_applicable();
   for (const Node* node : operation_->nodes) {
+    if (is_early(node) || (lowering.takes_growing && reads_length(*node))) continue;
     for (const Value* input : node->inputs()) {
       const bool expected = input && constants_.known_when_binding(input) && !constants_.contains(input);
       if (expected && !known(input) && std::ranges::count(lowering.operands, input) == 0)

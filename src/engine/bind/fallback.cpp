@@ -54,7 +54,7 @@ bool StageBuilder::try_fall_back(const Node& node) {
   if (std::ranges::any_of(node.inputs(), lacks_width) || std::ranges::any_of(node.outputs(), lacks_width)) {
     return false;
   }
-  if (is_worth_preparing(node)) return false;
+  if (is_worth_preparing(node) || has_growing_tensor()) return false;
   Fallback fallback{&node};
   runtime::Step step{runtime::Reference{std::ssize(stage_.fallbacks)}};
   for (const Value* input : node.inputs()) {

@@ -1,5 +1,7 @@
 // The layers of a network repeat each other, so most nodes can take their shapes from an earlier one.
 
+#include "engine/bind/repeated_nodes.h"
+
 #include <algorithm>
 
 #include "engine/bind/stage_builder.h"
@@ -10,15 +12,10 @@ namespace {
 // Per operator. The limit keeps the search linear in the size of the graph.
 constexpr size_t kMaxInferredNodes = 16;
 
-// Only numbers and strings are compared; any other attribute counts as different.
 bool is_same_attribute(const Attribute& a, const Attribute& b) {
   return a.tensors.empty() && a.sparse_tensors.empty() && a.types.empty() && a.graphs.empty() &&
          a.reference.empty() && b.reference.empty() && a.type == b.type && a.name == b.name &&
          a.ints == b.ints && a.floats == b.floats && a.strings == b.strings;
-}
-
-bool has_same_attributes(const Node& a, const Node& b) {
-  return std::ranges::equal(a.attributes(), b.attributes(), is_same_attribute);
 }
 
 // The values of such a tensor cannot affect a shape: the longest float operand that does, Resize's roi, has
@@ -28,6 +25,10 @@ bool is_weight(const Tensor& tensor) {
 }
 
 }  // namespace
+
+bool has_same_attributes(const Node& a, const Node& b) {
+  return std::ranges::equal(a.attributes(), b.attributes(), is_same_attribute);
+}
 
 bool StageBuilder::try_repeat_inference(const Node& node, std::span<const Bound* const> inputs) {
   if (node.outputs().size() != 1 || !node.output()) return false;

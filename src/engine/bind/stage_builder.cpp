@@ -171,16 +171,21 @@ void StageBuilder::apply_epilogue(const Value* operand, Layout layout, const Epi
 }
 
 bool StageBuilder::try_fuse(const Value* operand, Layout layout, const Epilogue& terms) {
+  if (!fuse_into_writer(operand, layout, terms)) return false;
+  take_over(operand);
+  return true;
+}
+
+Slot StageBuilder::fuse_into_writer(const Value* operand, Layout layout, const Epilogue& terms) {
   Step* step = sole_writer(operand, layout);
   const int64_t writer = writer_of(bound(operand).slot);
-  if (!step || writer <= writer_of(terms.addend) || !has_room_for(*step, terms)) return false;
+  if (!step || writer <= writer_of(terms.addend) || !has_room_for(*step, terms)) return {};
   if (terms.scale) step->epilogue.scale = terms.scale;
   if (terms.shift) step->epilogue.shift = terms.shift;
   if (terms.addend) step->epilogue.addend = terms.addend;
   step->epilogue.activation = terms.activation;
   step->epilogue.slopes = terms.slopes;
-  take_over(operand);
-  return true;
+  return bound(operand).slot;
 }
 
 void StageBuilder::take_over(const Value* operand) {
@@ -201,15 +206,22 @@ void StageBuilder::export_results(const std::vector<const Value*>& values) {
       slot = {Space::kOutput, outputs.at(slot.index), slot.offset};
     }
   };
-  for (const Value* value : values) {
-    Slot slot = known(value) ? Slot{} : read(value, Layout::kPlain);
+  const auto make_output = [&](Slot& slot) {
     if (slot.space == Space::kArena && !outputs.contains(slot.index)) {
       outputs[slot.index] = std::ssize(stage_.output_sizes);
       stage_.output_sizes.push_back(stage_.plan.buffers[slot.index].size);
     }
     redirect(slot);
+  };
+  for (const Value* value : values) {
+    Slot slot = known(value) ? Slot{} : read(value, Layout::kPlain);
+    make_output(slot);
     stage_.results.push_back({program_.registers.at(value), dtype(value), shape(value),
-                              byte_size(dtype(value), shape(value)), slot, bound(value).known});
+                              byte_size(dtype(value), shape(value)), slot, bound(value).known,
+                              growing_axis(value)});
+  }
+  if (stage_.growth) {
+    for (Stage::Cache& cache : stage_.growth->caches) make_output(cache.present);
   }
   for (Step& step : stage_.plan.steps) step.for_each_slot(redirect);
 }

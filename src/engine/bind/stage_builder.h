@@ -10,6 +10,8 @@
 
 namespace nnferry::engine {
 
+class LengthAnalysis;
+
 enum class Layout {
   kPlain,         // as in ONNX
   kChannelsLast,  // axis 1 is moved to the end; only for ranks from 3 on
@@ -28,6 +30,10 @@ class StageBuilder {
  public:
   // Binds operations from `first` on, for as long as their shapes follow from `values`.
   static Stage build(const Program& program, size_t first, Registers values);
+  // Binds all of them, as `earlier` has, for each length that the guards of `growth` let pass. Nothing unless
+  // the plan can be proved right for all of those.
+  static std::optional<Stage> build_growing(const Program& program, size_t first, Registers values,
+                                            const Stage& earlier, const Stage::Growth& growth);
 
   // Of any input or output of the operation's nodes.
   const Ints& shape(const Value* value) const { return bound(value).shape; }
@@ -41,6 +47,17 @@ class StageBuilder {
   auto parameters(const Node& node, const Read& read) const {
     return read(operands_of(node));
   }
+
+  EnginePrecision precision() const { return constants_.weights()->precision(); }
+
+  // The axis that `shape` gives at its longest, and that is shorter by Call::spare_rows in a run. Nothing for
+  // an omitted value.
+  std::optional<int64_t> growing_axis(const Value* value) const;
+  // Whether it exists before the first step, and is no constant.
+  bool is_stage_input(const Value* value) const;
+  // Makes a new buffer start each run with the rows of a growing input of the stage. It may be the input's
+  // own memory, unless `last_keys`, another input, says that a step writes over some of those rows.
+  void continue_cache(const Value* past, runtime::Slot present, const Value* last_keys = nullptr);
 
   // The first of the lowering's results.
   const Value* result() const { return lowering_->results.front(); }
@@ -90,6 +107,8 @@ class StageBuilder {
   void apply_epilogue(const Value* operand, Layout layout, const runtime::Epilogue& terms);
   // The same, but false if they cannot be fused.
   bool try_fuse(const Value* operand, Layout layout, const runtime::Epilogue& terms);
+  // Only fuses them, and gives the slot that is written. Empty if they cannot be fused.
+  runtime::Slot fuse_into_writer(const Value* operand, Layout layout, const runtime::Epilogue& terms);
 
   // The one step whose first written slot holds the operand in this layout, if only this operation needs it
   // and no step reads it yet. It may be changed until the next step is added.
@@ -129,7 +148,13 @@ class StageBuilder {
       : program_(program), constants_(program.constants), values_(values) {}
 
   const Bound& bound(const Value* value) const { return bound_.at(value); }
+  Stage bind_from(size_t first);
   const Bound* register_input(const Value* value);
+  bool is_early(const Node* node) const;
+  bool reads_length(const Node& node) const;
+  bool has_growing_tensor() const;
+  Bound enter_from_analysis(const Value* value);
+  void infer_from_analysis(const Node& node);
   NodeOperands operands_of(const Node& node) const;
   std::optional<Decline> infer(const Node& node);
   bool try_repeat_inference(const Node& node, std::span<const Bound* const> inputs);
@@ -152,6 +177,7 @@ class StageBuilder {
   const Program& program_;
   const Constants& constants_;
   Registers values_;
+  const LengthAnalysis* lengths_ = nullptr;  // of a growing stage
   Stage stage_;
   std::unordered_map<const Value*, Bound> bound_;
   std::unordered_map<const Schema*, std::vector<InferredNode>> inferred_nodes_;  // newest first

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/bind/growth.h"
 #include "engine/bind/stage_builder.h"
 
 namespace nnferry::engine {
@@ -12,6 +13,25 @@ CompiledGraph::CompiledGraph(const Graph& graph, const Interpreter& interpreter,
       program_(compile(graph, interpreter, overridden, outer)),
       stages_(program_.operations.size()) {}
 
+// For a range of lengths if the values have grown from those of an earlier stage, and else for their shapes.
+Stage CompiledGraph::bind(size_t first, Registers values) {
+  constexpr size_t kMaxUnproved = 32;
+  const auto is_unproved = [&](const auto& tried) {
+    return tried.first == first && tried.second.spare_rows(values);
+  };
+  if (std::ranges::any_of(unproved_, is_unproved)) return StageBuilder::build(program_, first, values);
+  for (const std::shared_ptr<const Stage>& earlier : stages_[first]) {
+    std::optional<Stage::Growth> growth = growth_since(*earlier, program_, values);
+    if (!growth) continue;
+    if (auto stage = StageBuilder::build_growing(program_, first, values, *earlier, *growth))
+      return std::move(*stage);
+    if (unproved_.size() == kMaxUnproved) unproved_.erase(unproved_.begin());
+    unproved_.emplace_back(first, std::move(*growth));
+    break;
+  }
+  return StageBuilder::build(program_, first, values);
+}
+
 std::shared_ptr<const Stage> CompiledGraph::stage_at(size_t first, Registers values) {
   constexpr size_t kMaxShapes = 32;  // enough for the scales of an image pyramid
   const std::lock_guard lock(mutex_);
@@ -19,7 +39,7 @@ std::shared_ptr<const Stage> CompiledGraph::stage_at(size_t first, Registers val
   auto found = std::ranges::find_if(stages, [&](const auto& stage) { return stage->fits(values); });
   if (found == stages.end()) {
     if (stages.size() == kMaxShapes) stages.pop_back();
-    stages.push_back(std::make_shared<const Stage>(StageBuilder::build(program_, first, values)));
+    stages.push_back(std::make_shared<const Stage>(bind(first, values)));
     found = stages.end() - 1;
   }
   std::rotate(stages.begin(), found, found + 1);

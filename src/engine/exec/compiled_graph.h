@@ -27,10 +27,13 @@ class CompiledGraph {
   CompiledGraph& body(const Graph& graph, size_t given);
 
  private:
+  Stage bind(size_t first, Registers values);
+
   const Interpreter& interpreter_;
   const Program program_;
   std::mutex mutex_;
   std::vector<std::vector<std::shared_ptr<const Stage>>> stages_;  // by first operation, last used first
+  std::vector<std::pair<size_t, Stage::Growth>> unproved_;  // by first operation; not to be tried again
   std::unordered_map<const Graph*, std::unique_ptr<CompiledGraph>> bodies_;
 };
 

@@ -5,6 +5,7 @@
 
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "engine/bind/length_analysis.h"
 #include "engine/exec/profiling.h"
 #include "ops/core/apply.h"
 
@@ -42,6 +43,12 @@ double work_of(const Stage& stage) {
             static_cast<double>(bytes_written(stage, step)) / sizeof(float);
   }
   return work;
+}
+
+// Null unless that output buffer is one.
+const Stage::Cache* cache_in(const Stage& stage, size_t output) {
+  if (!stage.growth || !stage.growth->cache_of_output[output]) return nullptr;
+  return &stage.growth->caches[*stage.growth->cache_of_output[output]];
 }
 
 Tensor tensor_over(std::shared_ptr<const void> owner, const void* buffer, const Stage::Result& result) {
@@ -131,8 +138,34 @@ const Stage& Workspace::stage_at(size_t first) {
   return *stage;
 }
 
+// Returns the run's spare rows.
+int64_t Workspace::start_growing(const Stage::Growth& growth) {
+  const int64_t spare_rows = growth.spare_rows(values_).value();
+  const auto start = [&] {
+    run_prelude(growth, spare_rows);
+    growing_memory_.open(growth, values_, spare_rows);
+  };
+  if (profile_) {
+    profile_->steps.push_back({"", "(masks and lengths)", "prelude", milliseconds_of(start)});
+  } else {
+    start();
+  }
+  return spare_rows;
+}
+
+void Workspace::run_prelude(const Stage::Growth& growth, int64_t spare_rows) {
+  for (const Stage::Early& early : growth.prelude) {
+    if (early.operation) {
+      keep_outputs(*early.operation, evaluate(*early.operation));
+    } else {
+      computed_[early.index] =
+          early.source != kOmitted ? *values_[early.source] : tensor_for(early.fact, spare_rows);
+    }
+  }
+}
+
 void Workspace::run_stage(const Stage& stage) {
-  const runtime::Memory memory = prepare_memory(stage);
+  const runtime::Memory memory = prepare_memory(stage, stage.growth ? start_growing(*stage.growth) : 0);
   if (WorkBudget::is_set()) spend_work(work_of(stage));
   for (size_t position = 0; position < stage.plan.steps.size(); ++position) {
     poll_interrupt();
@@ -159,7 +192,7 @@ void Workspace::run_stage(const Stage& stage) {
   for (const Register index : stage.released) computed_[index] = {};
 }
 
-runtime::Memory Workspace::prepare_memory(const Stage& stage) {
+runtime::Memory Workspace::prepare_memory(const Stage& stage, int64_t spare_rows) {
   const runtime::Plan& plan = stage.plan;
   const int64_t floats =
       kernels::divide_up(plan.arena_size + pool_.threads() * plan.task_scratch, sizeof(float));
@@ -172,17 +205,24 @@ runtime::Memory Workspace::prepare_memory(const Stage& stage) {
   input_addresses_.clear();
   for (const Stage::Input& input : stage.inputs) {
     const bool has_bytes = input.dtype != DType::kUnknown && input.dtype != DType::kString;
-    input_addresses_.push_back(has_bytes ? values_[input.index]->tensor().bytes().data() : nullptr);
+    const Tensor* tensor = has_bytes ? &values_[input.index]->tensor() : nullptr;
+    if (tensor && input.growing_axis) {
+      input_addresses_.push_back(growing_memory_.padded(input_addresses_.size(), input, *tensor));
+    } else {
+      input_addresses_.push_back(tensor ? tensor->bytes().data() : nullptr);
+    }
   }
   output_addresses_.clear();
-  require_memory(std::accumulate(stage.output_sizes.begin(), stage.output_sizes.end(), 0.0));
+  const double in_caches = stage.growth ? times(stage.growth->cache_bytes) : 0;
+  require_memory(std::accumulate(stage.output_sizes.begin(), stage.output_sizes.end(), -in_caches));
   for (const int64_t size : stage.output_sizes) {
-    output_buffers_.push_back(output_memory_.take(size));
-    output_addresses_.push_back(output_buffers_.back().get());
+    const Stage::Cache* cache = cache_in(stage, output_addresses_.size());
+    output_buffers_.push_back(cache ? nullptr : output_memory_.take(size));
+    output_addresses_.push_back(cache ? growing_memory_.address_of(*cache) : output_buffers_.back().get());
   }
   auto* arena = reinterpret_cast<std::byte*>(arena_.data());
   return {arena,      plan.buffers,    input_addresses_,        output_addresses_, stage.constants,
-          stage.lazy, stage.fallbacks, arena + plan.arena_size, plan.task_scratch};
+          stage.lazy, stage.fallbacks, arena + plan.arena_size, plan.task_scratch, spare_rows};
 }
 
 void Workspace::keep_results(const Stage& stage) {
@@ -192,6 +232,8 @@ void Workspace::keep_results(const Stage& stage) {
     Datum& kept = computed_[result.index];
     if (result.known) {
       kept = *result.known;
+    } else if (result.growing_axis) {
+      kept = growing_memory_.tensor_of(*cache_in(stage, buffer), result);
     } else if (result.slot.space == Space::kOutput) {
       kept = tensor_over(output_buffers_[buffer], output_addresses_[buffer], result);
     } else if (result.slot.space == Space::kConstant) {
@@ -204,6 +246,7 @@ void Workspace::keep_results(const Stage& stage) {
     }
   }
   output_buffers_.clear();
+  growing_memory_.close();
 }
 
 // For a node with bodies, or whose outputs have no sizes before it has run. The second kind has a stage
@@ -225,12 +268,16 @@ void Workspace::run_outside_stage(const Operation& operation, const Stage* empty
   } else {
     results = evaluate(operation);
   }
+  keep_outputs(operation, std::move(results));
+  for (const Register index : operation.last_uses) computed_[index] = {};
+}
+
+void Workspace::keep_outputs(const Operation& operation, std::vector<Datum> results) {
   for (size_t position = 0; position < operation.outputs.size(); ++position) {
     if (const Register index = operation.outputs[position]; index != kOmitted) {
       computed_[index] = std::move(results[position]);
     }
   }
-  for (const Register index : operation.last_uses) computed_[index] = {};
 }
 
 // The branch that an If takes, if it has run before: the reference operator has then checked the node.

@@ -6,6 +6,7 @@
 
 #include "base/budget.h"
 #include "engine/exec/compiled_graph.h"
+#include "engine/exec/growing_memory.h"
 #include "engine/exec/output_memory.h"
 #include "engine/session.h"
 #include "ops/core/eval.h"
@@ -32,11 +33,14 @@ class Workspace final : private SubgraphRunner {
 
   const Stage& stage_at(size_t first);
   void run_stage(const Stage& stage);
-  runtime::Memory prepare_memory(const Stage& stage);
+  int64_t start_growing(const Stage::Growth& growth);
+  void run_prelude(const Stage::Growth& growth, int64_t spare_rows);
+  runtime::Memory prepare_memory(const Stage& stage, int64_t spare_rows);
   void keep_results(const Stage& stage);
   void run_outside_stage(const Operation& operation, const Stage* empty_stage);
   const Graph* checked_branch(const Operation& operation) const;
   std::vector<Datum> evaluate(const Operation& operation);
+  void keep_outputs(const Operation& operation, std::vector<Datum> results);
 
   CompiledGraph& graph_;
   const Program& program_;
@@ -52,6 +56,7 @@ class Workspace final : private SubgraphRunner {
   kernels::FloatBuffer arena_;
   MemoryCharge arena_charge_;
   OutputMemory output_memory_;
+  GrowingMemory growing_memory_;
   std::vector<std::shared_ptr<void>> output_buffers_;
   std::vector<const void*> input_addresses_;
   std::vector<void*> output_addresses_;

@@ -38,6 +38,9 @@ struct Lowering {
   bool any_type = false;
   // If false, no empty operand reaches `bind`. An empty result never does.
   bool takes_empty = false;
+  // If false, no tensor with a StageBuilder::growing_axis reaches `bind`. If true, `bind` must decline unless
+  // its steps are right for every length.
+  bool takes_growing = false;
 };
 
 // What a rule knows beyond its node.

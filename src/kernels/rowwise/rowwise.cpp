@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "kernels/simd/targets.h"
 
@@ -39,16 +38,12 @@ HWY_INLINE double sum_over(int64_t size, const Term& term) {
 }
 
 // It may overlook NaN, which shows in the sum of the exponentials anyway.
-template <class Term>
-HWY_INLINE float largest_of(int64_t size, const Term& term) {
-  Vector top = splat(-kInfinity);
-  for_each_vector(size, [&](int64_t i, int64_t count)
-                            HWY_ATTR { top = hn::Max(top, first_or(term(i, count), count, -kInfinity)); });
-  return hn::GetLane(hn::MaxOfLanes(kFloats, top));
-}
-
 HWY_INLINE float row_maximum(const float* x, int64_t size) {
-  return largest_of(size, [&](int64_t i, int64_t count) HWY_ATTR { return load(x + i, count); });
+  Vector top = splat(-kInfinity);
+  for_each_vector(size, [&](int64_t i, int64_t count) HWY_ATTR {
+    top = hn::Max(top, first_or(load(x + i, count), count, -kInfinity));
+  });
+  return hn::GetLane(hn::MaxOfLanes(kFloats, top));
 }
 
 // Returns the factor that makes the results add up to one.
@@ -76,26 +71,49 @@ void normalize_in_doubles(const RowNormalization& norm, const float* x, const fl
   }
 }
 
-HWY_INLINE void normalize_row(const RowNormalization& norm, const float* x, const float* scale,
-                              const float* shift, float* y) {
+// The mean is held in two floats, since it may be far larger than the deviations.
+struct RowMoments {
+  float rough_mean;
+  float rest_of_mean;
+  double spread;  // the variance plus epsilon
+};
+
+// Each pass takes all rows, so that the latencies of their sums overlap.
+HWY_INLINE void find_moments(const RowNormalization& norm, const float* x, int64_t rows,
+                             RowMoments* moments) {
   const double share = 1 / static_cast<double>(norm.columns);
-  // The mean is held in two floats, since it may be far larger than the deviations.
-  float rough = 0;
-  float rest = 0;
-  const auto deviation = [&](int64_t i, int64_t count) HWY_ATTR {
-    return hn::Sub(hn::Sub(load(x + i, count), splat(rough)), splat(rest));
+  const auto mean_of = [&](int64_t row, const auto& term) HWY_ATTR {
+    const float* values = x + row * norm.columns;
+    return share * sum_over(norm.columns,
+                            [&](int64_t i, int64_t count) HWY_ATTR { return term(load(values + i, count)); });
   };
-  if (norm.centers) {
-    rough = static_cast<float>(share * sum_over(norm.columns, deviation));
-    rest = static_cast<float>(share * sum_over(norm.columns, deviation));
+  std::fill_n(moments, rows, RowMoments{});
+  for (int64_t row = 0; norm.centers && row < rows; ++row)
+    moments[row].rough_mean = static_cast<float>(mean_of(row, [](Vector value) HWY_ATTR { return value; }));
+  for (int64_t row = 0; norm.centers && row < rows; ++row) {
+    const Vector rough = splat(moments[row].rough_mean);
+    moments[row].rest_of_mean =
+        static_cast<float>(mean_of(row, [&](Vector value) HWY_ATTR { return hn::Sub(value, rough); }));
   }
-  const double spread = norm.epsilon + share * sum_over(norm.columns, [&](int64_t i, int64_t count) HWY_ATTR {
-                                         return hn::Mul(deviation(i, count), deviation(i, count));
-                                       });
-  if (!(spread > 1e-30 && spread < 1e30)) return normalize_in_doubles(norm, x, scale, shift, y);
-  const Vector factor = splat(1 / std::sqrt(static_cast<float>(spread)));
+  for (int64_t row = 0; row < rows; ++row) {
+    const Vector rough = splat(moments[row].rough_mean);
+    const Vector rest = splat(moments[row].rest_of_mean);
+    moments[row].spread = norm.epsilon + mean_of(row, [&](Vector value) HWY_ATTR {
+                            const Vector deviation = hn::Sub(hn::Sub(value, rough), rest);
+                            return hn::Mul(deviation, deviation);
+                          });
+  }
+}
+
+HWY_INLINE void normalize_row(const RowNormalization& norm, const RowMoments moments, const float* x,
+                              const float* scale, const float* shift, float* y) {
+  if (!(moments.spread > 1e-30 && moments.spread < 1e30))
+    return normalize_in_doubles(norm, x, scale, shift, y);
+  const Vector factor = splat(1 / std::sqrt(static_cast<float>(moments.spread)));
   for_each_vector(norm.columns, [&](int64_t i, int64_t count) HWY_ATTR {
-    Vector value = hn::Mul(deviation(i, count), factor);
+    const Vector deviation =
+        hn::Sub(hn::Sub(load(x + i, count), splat(moments.rough_mean)), splat(moments.rest_of_mean));
+    Vector value = hn::Mul(deviation, factor);
     if (scale) value = hn::Mul(value, load(scale + i, count));
     if (shift) value = hn::Add(value, load(shift + i, count));
     store(value, y + i, count);
@@ -131,34 +149,15 @@ void log_softmax_rows(const float* x, int64_t rows, int64_t columns, float* y) {
   }
 }
 
-float weigh_row(const ScoreRow row, float* scores) {
-  const float top = largest_of(row.visible, [&](int64_t i, int64_t count) HWY_ATTR {
-    Vector score = hn::Mul(load(scores + i, count), splat(row.factor));
-    if (row.mask) {
-      const Vector mask = load(row.mask + i, count);
-      score = hn::Add(score, mask);
-      if (row.masking.overrides_scores) score = hn::IfThenElse(hn::Eq(mask, splat(-kInfinity)), mask, score);
-    }
-    store(score, scores + i, count);
-    return score;
-  });
-  if (row.masking.future_score && row.visible < row.size) {
-    std::fill(scores + row.visible, scores + row.size, *row.masking.future_score);
-    return exponentiate(scores, row.size, std::max(top, *row.masking.future_score), scores);
-  }
-  const bool may_be_hidden = row.masking.zeroes_masked_rows && top <= std::numeric_limits<float>::lowest();
-  if (may_be_hidden && std::count(scores, scores + row.visible, -kInfinity) == row.visible) {
-    std::fill_n(scores, row.size, 0.0F);
-    return 1;
-  }
-  std::fill(scores + row.visible, scores + row.size, 0.0F);
-  return exponentiate(scores, row.visible, top, scores);
-}
-
 void normalize_each_row(const RowNormalization norm, const float* x, int64_t rows, const float* scale,
                         const float* shift, float* y) {
-  for (int64_t row = 0; row < rows; ++row) {
-    normalize_row(norm, x + row * norm.columns, scale, shift, y + row * norm.columns);
+  constexpr int64_t kRowsTogether = 4;
+  for (int64_t first = 0; first < rows; first += kRowsTogether) {
+    const int64_t count = std::min(kRowsTogether, rows - first);
+    RowMoments moments[kRowsTogether];
+    find_moments(norm, x + first * norm.columns, count, moments);
+    for (int64_t row = first; row < first + count; ++row)
+      normalize_row(norm, moments[row - first], x + row * norm.columns, scale, shift, y + row * norm.columns);
   }
 }
 
@@ -170,7 +169,6 @@ namespace nnferry::kernels {
 
 HWY_EXPORT(softmax_rows);
 HWY_EXPORT(log_softmax_rows);
-HWY_EXPORT(weigh_row);
 HWY_EXPORT(normalize_each_row);
 
 void softmax(const float* input, int64_t rows, int64_t columns, float* output) {
@@ -179,10 +177,6 @@ void softmax(const float* input, int64_t rows, int64_t columns, float* output) {
 
 void log_softmax(const float* input, int64_t rows, int64_t columns, float* output) {
   HWY_DYNAMIC_DISPATCH(log_softmax_rows)(input, rows, columns, output);
-}
-
-float weigh_scores(const ScoreRow& row, float* scores) {
-  return HWY_DYNAMIC_DISPATCH(weigh_row)(row, scores);
 }
 
 void normalize_rows(const RowNormalization& normalization, const float* input, int64_t rows,

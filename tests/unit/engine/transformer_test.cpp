@@ -126,9 +126,25 @@ TEST(Attention, WrittenOutWithSharedKeys) {
             "attention");
 }
 
+TEST(Attention, WrittenOutOverViews) {
+  const std::string attend =
+      "t = Transpose<perm=[0,1,3,2]>(k) s = MatMul(q, t) p = Softmax(s) y = MatMul(p, u)";
+  EXPECT_EQ(kernels_of_nodes("float[2,3,7,12] x", "q, k, u = Split<axis=3>(x) " + attend), "attention");
+  // The keys repeat in pairs, and the values in threes.
+  EXPECT_EQ(
+      kernels_of_nodes("float[1,6,5,4] q, float[1,3,1,7,4] a, float[1,2,1,7,4] b",
+                       "twice = Constant<value_ints=[2,1,1]>() thrice = Constant<value_ints=[3,1,1]>() "
+                       "to = Constant<value_ints=[1,6,7,4]>() c = Expand(a, twice) d = Expand(b, thrice) "
+                       "k = Reshape(c, to) u = Reshape(d, to) " +
+                           attend),
+      "rearrange, attention");
+}
+
 TEST(Attention, NanAndInfinitiesStayWhereTheyBelong) {
   for (const std::string nodes :
        {"t = Transpose<perm=[0,1,3,2]>(k) a = MatMul(q, t) s = Add(a, m) p = Softmax(s) y = MatMul(p, u)",
+        "t = Transpose<perm=[0,1,3,2]>(k) a = MatMul(q, t) s = Add(a, m) p = Softmax(s) n = IsNaN(p) "
+        "z = Constant<value_float=0.0>() c = Where(n, z, p) y = MatMul(c, u)",
         "y = Attention<is_causal=1>(q, k, u, m)"}) {
     const auto model = seeded_model(
         "(float[1,2,5,3] q, float[1,2,5,3] k, float[1,2,5,3] u, float[5,5] m) => (float y) {" + nodes + "}",
@@ -170,6 +186,14 @@ TEST(Attention, TheOperator) {
                 "float[1,2,2,4] q, float[1,1,3,4] k",
                 "m = Constant<value = bool[2,3] {0,0,0,1,0,1}>() y = Attention<scale=2.0>(q, k, k, m)", 23),
             "mask, attention");
+  for (const std::string queries : {"float[1,4,1,4] q", "float[1,4,90,4] q"}) {
+    const std::string inputs = queries + ", float[1,2,80,4] k, float[77] m, float[1] m1";
+    EXPECT_EQ(
+        kernels_of_nodes(
+            inputs, "y = Attention<softcap=0.5, left_window_size=3, right_window_size=1>(q, k, k, m)", 25),
+        "attention");
+    EXPECT_EQ(kernels_of_nodes(inputs, "y = Attention(q, k, k, m1)", 23), "rearrange, attention");
+  }
 }
 
 TEST(Attention, OnnxRuntimesWithProjection) {
@@ -181,8 +205,17 @@ TEST(Attention, OnnxRuntimesWithProjection) {
       "com.microsoft.Attention<num_heads=2, unidirectional=1, mask_filter_value=-3.4028235e38>";
   EXPECT_EQ(kernels_of_nodes(inputs + "float[2,2,2,2,4] past",
                              flags + "y, all = " + exact + "(x, w, wb, m, past)", 17, ", float all"),
-            "strided gemm, append rows, append rows, mask, attention");
+            "gemm, append rows, append rows, mask, attention");
   EXPECT_EQ(kernels_of_nodes(inputs + "float[2,2,2,0,4] past", "y = " + op + "(x, w, wb, , past)"),
+            "gemm, attention");
+  for (const std::string ends : {"int32[2] {5,2}", "int32[4] {5,4,0,2}"}) {
+    EXPECT_EQ(
+        kernels_of_nodes(inputs + "float[1,2,5,1] b", "m = Constant<value = " + ends +
+                                                          ">() y = com.microsoft.Attention<num_heads=2, "
+                                                          "qkv_hidden_sizes=[6,6,12]>(x, w, wb, m, , b)"),
+        "gemm, rearrange, mask, attention");
+  }
+  EXPECT_EQ(kernels_of_nodes("float[2,5,6] x, float[6,24] m", "y = " + op + "(x, m)"),
             "strided gemm, attention");
 }
 
@@ -194,6 +227,13 @@ TEST(Attention, OnnxRuntimesMultiHead) {
                        "y, all = " + op + "(q, k, u, , , b, pk, pu)", 17, ", float all"),
       "append rows, append rows, attention");
   EXPECT_EQ(kernels_of_nodes("float[2,5,8] q, float[2,2,3,4] k", "y = " + op + "(q, k, k)"), "attention");
+  EXPECT_EQ(
+      kernels_of_nodes("float[2,5,8] q, float[2,9,8] k, float[24] wb",
+                       "y = com.microsoft.MultiHeadAttention<num_heads=2, unidirectional=1>(q, k, k, wb)"),
+      "elementwise, elementwise, elementwise, attention");
+  EXPECT_EQ(kernels_of_nodes("float[2,5,2,3,4] all", "y = " + op + "(all)"), "attention");
+  EXPECT_EQ(kernels_of_nodes("float[2,5,8] q, float[2,3,2,2,4] both", "y = " + op + "(q, both)"),
+            "attention");
 }
 
 TEST(Tokens, Rotation) {
@@ -242,8 +282,19 @@ TEST(Tokens, OnnxRuntimesFusedLayers) {
             "elementwise, normalize rows");
   EXPECT_EQ(kernels_of_nodes(inputs, "y = com.microsoft.SkipSimplifiedLayerNormalization(x, x, wg, wb)"),
             "elementwise, normalize rows");
-  EXPECT_EQ(kernels_of_nodes(inputs, "p = MatMul(x, wm) y = com.microsoft.FastGelu(p, wb)"),
-            "gemm, elementwise");
+  EXPECT_EQ(kernels_of_nodes(inputs, "p = MatMul(x, wm) y = com.microsoft.FastGelu(p, wb)"), "gemm");
+  for (const std::string terms : {"p, x", "x, p"}) {
+    EXPECT_EQ(kernels_of_nodes(inputs,
+                               "p = MatMul(x, wm) y, a, b, sum = com.microsoft.SkipLayerNormalization(" +
+                                   terms + ", wg, wb, wg)",
+                               17, ", float sum"),
+              "gemm, normalize rows");
+  }
+  EXPECT_EQ(kernels_of_nodes(inputs,
+                             "ids = Constant<value = int32[2,3] {0,1,2,1,1,0}>() "
+                             "y, count = com.microsoft.EmbedLayerNormalization(ids, , w, w2, , g, wb, ids)",
+                             17, ", int32 count"),
+            "gather, gather, elementwise, normalize rows, mask");
 }
 
 }  // namespace

@@ -1,10 +1,12 @@
-#include "kernels/gemm/attention.h"
+#include "kernels/attention/attention.h"
 
 #include <numeric>
 
 #include "kernels/fixture.h"
 #include "kernels/gemm/strided_product.h"
 #include "kernels/rowwise/rowwise.h"
+#include "kernels/simd/float_buffer.h"
+#include "kernels/simd/instruction_set.h"
 
 namespace nnferry::kernels {
 namespace {
@@ -111,26 +113,41 @@ TEST_P(RowwiseTest, NormalizationAtAnyMagnitude) {
   }
 }
 
-TEST_P(RowwiseTest, AMaskHidesOnlyOnRequest) {
+TEST_P(AttentionTest, AMaskHidesOnlyOnRequest) {
   const float mask[] = {-INFINITY, -INFINITY, 0};
-  const auto weighed = [&](int64_t visible, bool overrides_scores) {
-    std::vector<float> scores = {NAN, 1, 2};
-    const float factor =
-        weigh_scores({3, visible, 1, mask, {overrides_scores, overrides_scores}}, scores.data());
-    for (float& score : scores) score *= factor;
-    return scores;
+  const float query = 1;
+  const float keys[] = {NAN, 1, 2};
+  const float values[] = {3, 4, 5};
+  const auto attended = [&](int64_t valid_keys, Masking masking) {
+    const Attention attention{.queries = 1, .keys = 3, .key_size = 1, .value_size = 1, .masking = masking};
+    FloatBuffer scratch(scratch_floats(attention));
+    float output = 99;
+    attend(attention,
+           {{&query, {1, 1}}, {keys, {3, 1}}, {values, {1, 1}}, {mask, {3, 1}}, {}, &output, valid_keys},
+           {0, 1}, scratch.data());
+    return output;
   };
-  EXPECT_EQ(weighed(3, true), (std::vector<float>{0, 0, 1}));
-  EXPECT_EQ(weighed(2, true), (std::vector<float>{0, 0, 0}));
-  EXPECT_TRUE(std::isnan(weighed(3, false)[2]));
+  EXPECT_EQ(attended(3, {.overrides_scores = true, .zeroes_masked_rows = true}), 5);
+  EXPECT_EQ(attended(2, {.overrides_scores = true, .zeroes_masked_rows = true}), 0);
+  EXPECT_TRUE(std::isnan(attended(3, {})));
+  EXPECT_EQ(attended(3, {.zeroes_nan_rows = true}), 0);
 }
 
 TEST_P(AttentionTest, EqualsPlainLoopsWhateverTheCut) {
-  const Attention cases[] = {{1, 1, 1, 1, 1},
-                             {2, 37, 20, 5, 9, 0.1F},
-                             {53, 41, 7, 33, 33, 0.25F, true},
-                             {30, 150, 32, 16, 16, -0.1F}};
+  constexpr int64_t kAll = Attention::kAllKeys;
+  std::vector<Attention> cases = {{1, 1, 1, 1, 1},
+                                  {2, 37, 20, 5, 9, 0.1F},
+                                  {3, 37, 32, 16, 16, 0.1F, 2},
+                                  {53, 41, 7, 33, 33, 0.25F, 0, kAll, 0},
+                                  {90, 91, 5, 70, 70, 0.25F, 3, 9, 2},
+                                  {30, 150, 32, 16, 16, -0.1F}};
+  for (size_t i = 3, count = cases.size(); dot_products().bfloat16 && i < count; ++i) {
+    cases.push_back(cases[i]);
+    cases.back().in_bfloat16 = true;
+  }
   for (const Attention& c : cases) {
+    // The operands are small integers, so bfloat16 rounds only the weights, to 8 bits.
+    const double tolerance = c.in_bfloat16 ? 4.0 / 256 : 2e-5;
     const std::vector<float> queries = integers(c.queries * c.key_size);
     const std::vector<float> keys = integers(c.keys * c.key_size);
     const std::vector<float> values = integers(c.keys * c.value_size);
@@ -141,28 +158,32 @@ TEST_P(AttentionTest, EqualsPlainLoopsWhateverTheCut) {
                        view_of(keys, c.key_size, c.keys, true),
                        view_of(values, c.keys, c.value_size, false),
                        view_of(mask, c.queries, c.keys, false),
+                       {},
                        whole.data(),
                        c.keys};
-    std::vector<float> scratch(scratch_floats(c));
+    FloatBuffer scratch(scratch_floats(c));
     attend(c, head, {0, c.queries}, scratch.data());
     head.output = cut.data();
-    for (int64_t part = 0; part < 7; ++part)
-      attend(c, head, Range{0, c.queries}.part(part, 7), scratch.data());
+    const int64_t parts = c.has_few_queries() ? 1 : 7;
+    for (int64_t part = 0; part < parts; ++part)
+      attend(c, head, Range{0, c.queries}.part(part, parts), scratch.data());
     EXPECT_EQ(whole, cut);
 
     for (int64_t query = 0; query < c.queries; ++query) {
-      Doubles scores(c.causal ? std::min(query + 1, c.keys) : c.keys);
+      Doubles scores(std::min(query + c.keys_after + 1, c.keys));
       for (int64_t key = 0; key < std::ssize(scores); ++key) {
         for (int64_t k = 0; k < c.key_size; ++k)
           scores[key] += at(head.queries, query, k) * at(head.keys, k, key);
-        scores[key] = scores[key] * c.factor + at(head.mask, query, key);
+        scores[key] *= c.factor;
+        if (c.softcap > 0) scores[key] = c.softcap * std::tanh(scores[key] / c.softcap);
+        scores[key] += key < query - c.keys_before ? -INFINITY : at(head.mask, query, key);
       }
       const Doubles weights = plain_softmax(scores);
       for (int64_t column = 0; column < c.value_size; ++column) {
         double sum = 0;
         for (int64_t key = 0; key < std::ssize(weights); ++key)
           sum += weights[key] * at(head.values, key, column);
-        ASSERT_NEAR(whole[query * c.output_stride + column], sum, 2e-5) << c.queries << " queries";
+        ASSERT_NEAR(whole[query * c.output_stride + column], sum, tolerance) << c.queries << " queries";
       }
     }
   }

@@ -1,57 +1,29 @@
-// The attention operators: the standard's and ONNX Runtime's.
+// The attention operators: the standard's, and ONNX Runtime's Attention and MultiHeadAttention.
 
+#include <algorithm>
 #include <cmath>
-#include <limits>
 
-#include "engine/lowering/attention/heads.h"
+#include "engine/lowering/attention/cache.h"
+#include "engine/lowering/bias.h"
 #include "engine/lowering/optional_operands.h"
+#include "engine/lowering/weights/packed_matrix.h"
 #include "ops/attention/attention_attributes.h"
+#include "runtime/steps/elementwise/elementwise.h"
 
 namespace nnferry::engine {
 namespace {
 
 using runtime::Slot;
+using MaskForm = runtime::MaskPenalties::Form;
+
+const Lowering kAttentionLowering = {.any_type = true, .takes_empty = true, .takes_growing = true};
 
 StridedSlot by_head(StageBuilder& stage, const Value* value, int64_t heads) {
   return {stage.read(value), Strided::by_head(stage.shape(value), heads)};
 }
 
-// The sequence length of a KV cache, which is its second last axis.
-int64_t cached_rows(const StageBuilder& stage, const Value* cache) {
-  return cache ? stage.shape(cache).end()[-2] : 0;
-}
-
-// Appends new keys or values to `past` cached ones. The result is written to `present`, unless that is empty.
-StridedSlot appended(StageBuilder& stage, const StridedSlot& fresh, Slot cached, int64_t past, Slot present) {
-  if (past == 0 && !present) return fresh;
-  Ints shape = fresh.layout.shape;
-  const runtime::AppendRows kernel{{shape[0], shape[1]}, fresh.layout.matrices(2), past, shape[2], shape[3]};
-  shape[2] += past;
-  if (!present) present = stage.scratch(element_count(shape));
-  stage.add({kernel, {fresh.slot, cached}, {present}});
-  return {present, Strided::dense(shape)};
-}
-
-Slot result_if_needed(StageBuilder& stage, const Value* value) {
-  return is_needed(value) ? stage.new_result(value, Layout::kPlain) : Slot{};
-}
-
-StridedSlot after_past(StageBuilder& stage, const StridedSlot& fresh, const Value* past,
-                       const Value* present) {
-  return appended(stage, fresh, stage.read_if_given(past), cached_rows(stage, past),
-                  result_if_needed(stage, present));
-}
-
-// The mask as floats to add to the scores. A bool or int32 mask is converted.
-StridedSlot additive_mask(StageBuilder& stage, const Value* mask, float penalty) {
-  const Strided layout = Strided::dense(stage.shape(mask));
-  if (stage.dtype(mask) == DType::kFloat) return {stage.read(mask), layout};
-  const int64_t count = element_count(layout.shape);
-  const Slot slot = stage.scratch(count);
-  stage.add({runtime::MaskFromFlags{count, stage.dtype(mask) == DType::kBool, penalty},
-             {stage.read(mask)},
-             {slot}});
-  return {slot, layout};
+StridedSlot float_mask(StageBuilder& stage, const Value* mask) {
+  return {stage.read(mask), Strided::dense(stage.shape(mask))};
 }
 
 std::optional<Decline> check_not_empty(const StageBuilder& stage, const Node& node,
@@ -68,171 +40,239 @@ Decline unsupported_mask(const StageBuilder& stage, const Value* mask, int64_t k
                  keys);
 }
 
-// `heads` has operands of the form [batch, heads, length, size], and keys that are not yet transposed.
-void attend_in_groups(StageBuilder& stage, AttentionOperands heads, std::optional<double> scale,
-                      kernels::Attention attention) {
-  const int64_t groups = heads.keys.layout.shape[1];
-  attention.factor =
-      static_cast<float>(scale.value_or(1 / std::sqrt(static_cast<double>(heads.keys.layout.shape[3]))));
-  heads.keys.layout = heads.keys.layout.permuted({0, 1, 3, 2});
-  heads.output = Strided::by_head(stage.result_shape(), heads.queries.layout.shape[1]);
-  for (Strided* layout :
-       {&heads.queries.layout, &heads.keys.layout, &heads.values.layout, &heads.mask.layout, &heads.output}) {
-    while (layout->shape.size() < 4) *layout = layout->with_axis_at(0);
-    *layout = layout->split(1, layout->shape[1] == 1 ? 1 : groups);
-  }
-  heads.add_step(stage, attention);
+int64_t keys_within(int64_t window) {
+  constexpr int64_t kAll = kernels::Attention::kAllKeys;
+  return window == KeyWindow::kUnbounded ? kAll : std::min(window, kAll);
 }
 
 struct StandardAttention : AttentionAttributes {
   const Node& node;
+  bool pads_mask;  // a mask may stop short of the last keys, and then hides them
 
   BindResult operator()(StageBuilder& stage) const {
     if (const auto why = check_types(stage, node, {kQuery, kKey, kValue, kPastKey, kPastValue})) return *why;
-    if (const auto why = check_not_empty(stage, node, {kQuery, kKey, kValue})) return *why;
+    if (const auto why = check_not_empty(stage, node, {kQuery, kKey, kValue, kMask})) return *why;
+    const OrDecline<bool> grows = has_growing_cache(stage, node, {kPastKey, kPastValue}, {kMask});
+    if (!grows) return grows.why();
     const int64_t past = cached_rows(stage, node.input(kPastKey));
     const int64_t keys = past + stage.shape(node.input(kKey)).end()[-2];
     const Value* mask = node.input(kMask);
-    if (mask && stage.shape(mask).back() != keys) return unsupported_mask(stage, mask, keys);
     if (mask && stage.dtype(mask) != DType::kFloat && stage.dtype(mask) != DType::kBool)
       return unsupported_mask(stage, mask, keys);
+    if (stage.growing_axis(mask) && stage.shape(mask).back() != keys) return not_applicable();
     const auto with_past = [&](Input input, Input cache) {
       return after_past(stage, by_head(stage, node.input(input), key_heads), node.input(cache),
                         node.output(input));
     };
-    const AttentionOperands heads{.queries = by_head(stage, node.input(kQuery), query_heads),
-                                  .keys = with_past(kKey, kPastKey),
-                                  .values = with_past(kValue, kPastValue),
-                                  .mask = mask ? additive_mask(stage, mask, -INFINITY) : StridedSlot{},
-                                  .valid_keys = stage.read_if_given(node.input(kValidKeys)),
-                                  .past = past};
-    attend_in_groups(
-        stage, heads, scale,
-        {.causal = window.causal, .masking = {.overrides_scores = true, .zeroes_masked_rows = true}});
+    AttentionOperands heads{.queries = by_head(stage, node.input(kQuery), query_heads),
+                            .keys = with_past(kKey, kPastKey),
+                            .values = with_past(kValue, kPastValue),
+                            .valid_keys = stage.read_if_given(node.input(kValidKeys)),
+                            .past = past,
+                            .grows = *grows};
+    if (mask) {
+      heads.mask = stage.dtype(mask) == DType::kFloat
+                       ? float_mask(stage, mask)
+                       : penalties_of(stage, mask, MaskForm::kBools, stage.shape(mask), -INFINITY);
+      if (!pads_mask) heads.mask = mask_for_keys(stage, heads.mask, keys);
+      heads.covered_keys = heads.mask.layout.shape.back();
+    }
+    heads.add_step_by_groups(stage, scale,
+                             {.softcap = static_cast<float>(std::max(softcap, 0.0)),
+                              .keys_before = keys_within(window.left),
+                              .keys_after = window.causal ? 0 : keys_within(window.right),
+                              .masking = {.overrides_scores = true, .zeroes_masked_rows = true}});
     return kBound;
   }
 };
 
 OrDecline<Lowering> lower_standard(const Operands& op, const Context& /*context*/) {
   const Node& node = op.node();
-  const StandardAttention bind{AttentionAttributes::read(op), node};
-  if (bind.window.is_sliding()) return decline("a sliding window is not supported");
-  if (bind.softcap > 0) return decline("'softcap' is not supported");
+  const StandardAttention bind{AttentionAttributes::read(op), node, op.version() >= 24};
   const DType softmax_type = bind.softmax_type.value_or(DType::kFloat);
   if (softmax_type != DType::kFloat) return decline("a softmax in {} is not supported", softmax_type);
-  return lowering_with_all_inputs(node, {node.output(1), node.output(2)}, bind,
-                                  {.any_type = true, .takes_empty = true});
+  return lowering_with_all_inputs(node, {node.output(1), node.output(2)}, bind, kAttentionLowering);
 }
 
-// Declines unless one of com.microsoft's two operators has at most one mask, with an entry for each key.
-std::optional<Decline> check_contrib_mask(const StageBuilder& stage, const Node& node,
-                                          const ContribAttentionAttributes& attention, int64_t keys) {
-  const Value* bias = node.input(ContribAttentionAttributes::kScoreBias);
-  const Value* flags = node.input(attention.mask_input);
-  if (bias && flags) return decline("a mask together with an attention bias is not supported");
-  const Value* mask = bias ? bias : flags;
-  if (!mask) return std::nullopt;
-  const Ints& output = stage.result_shape();
-  const Ints& shape = stage.shape(mask);
-  const bool fits = bias ? stage.dtype(bias) == DType::kFloat && shape.back() == keys
-                         : stage.dtype(flags) == DType::kInt32 &&
-                               (shape == Ints{output[0], keys} || shape == Ints{output[0], output[1], keys});
-  if (!fits) return unsupported_mask(stage, mask, keys);
-  return std::nullopt;
-}
+// What com.microsoft's two operators do once they have queries, keys and values.
+struct ContribMasks {
+  static constexpr size_t kScoreBias = ContribAttentionAttributes::kScoreBias;
 
-void add_contrib_attention(StageBuilder& stage, const Node& node, const ContribAttentionAttributes& attention,
-                           AttentionOperands operands) {
-  const Value* flags = node.input(attention.mask_input);
-  if (const Value* mask = flags ? flags : node.input(ContribAttentionAttributes::kScoreBias)) {
-    operands.mask = additive_mask(stage, mask, static_cast<float>(attention.padding_penalty));
-    while (operands.mask.layout.shape.size() < 4) operands.mask.layout = operands.mask.layout.with_axis_at(1);
+  const Node& node;
+  const ContribAttentionAttributes& attention;
+  std::optional<MaskForm> form;  // of the integer mask
+  bool grows;
+
+  static OrDecline<ContribMasks> check(const StageBuilder& stage, const Node& node,
+                                       const ContribAttentionAttributes& attention,
+                                       std::initializer_list<size_t> caches, int64_t keys) {
+    if (const auto why = check_types(stage, node, {kScoreBias})) return *why;
+    if (const auto why = check_types(stage, node, {attention.mask_input}, DType::kInt32)) return *why;
+    std::optional<MaskForm> form;
+    if (const Value* mask = node.input(attention.mask_input)) {
+      const Ints& shape = stage.shape(mask);
+      const int64_t batch = stage.result_shape()[0];
+      if (shape == Ints{batch, keys} || shape == Ints{batch, stage.result_shape()[1], keys})
+        form = MaskForm::kFlags;
+      if (shape == Ints{batch}) form = MaskForm::kEnds;
+      if (shape == Ints{2 * batch}) form = MaskForm::kEndsAndStarts;
+      if (!form) return unsupported_mask(stage, mask, keys);
+    }
+    const OrDecline<bool> grows =
+        form == MaskForm::kFlags ? has_growing_cache(stage, node, caches, {kScoreBias, attention.mask_input})
+                                 : has_growing_cache(stage, node, caches, {kScoreBias});
+    if (!grows) return grows.why();
+    return ContribMasks{node, attention, form, *grows};
   }
-  const kernels::Masking masking{.zeroes_masked_rows = true,
-                                 .future_score = std::numeric_limits<float>::lowest()};
-  attend_in_groups(stage, operands, attention.scale, {.causal = attention.causal, .masking = masking});
-}
+
+  void add_step(StageBuilder& stage, AttentionOperands heads) const {
+    const int64_t keys = heads.keys.layout.shape[2];
+    heads.grows = grows;
+    if (const Value* bias = node.input(kScoreBias))
+      heads.mask = mask_for_keys(stage, float_mask(stage, bias), keys);
+    if (form) {
+      const Value* mask = node.input(attention.mask_input);
+      const int64_t rows = stage.shape(mask).size() == 3 ? stage.shape(mask)[1] : 1;
+      heads.penalties = penalties_of(stage, mask, *form, {stage.result_shape()[0], 1, rows, keys},
+                                     static_cast<float>(attention.padding_penalty));
+    }
+    heads.add_step_by_groups(stage, attention.scale,
+                             {.keys_after = attention.causal ? 0 : kernels::Attention::kAllKeys,
+                              .masking = {.zeroes_masked_rows = true, .future_is_lowest = attention.causal}});
+  }
+};
 
 struct MultiHeadAttention : MultiHeadAttentionAttributes {
   const Node& node;
 
+  // The input that holds these heads. Packed ones are [batch, length, heads, 2 or 3, size].
+  Input holder_of(Input input) const { return node.input(input) ? input : node.input(kKey) ? kKey : kQuery; }
+
+  StridedSlot fresh_heads(StageBuilder& stage, Input input) const {
+    const Value* source = node.input(holder_of(input));
+    const Ints& shape = stage.shape(source);
+    if (shape.size() == 5) {
+      const Strided packed = Strided::dense(shape).permuted({0, 2, 1, 4});
+      return {stage.read(source).advanced(static_cast<int64_t>(input - holder_of(input)) * shape[4]), packed};
+    }
+    StridedSlot heads = by_head(stage, source, attention.heads);
+    // Keys and values that are split into heads have their bias in them.
+    if (!node.input(kBias) || shape.size() == 4) return heads;
+    const int64_t first = static_cast<int64_t>(input) * stage.shape(node.input(kQuery))[2];
+    const Slot biased = stage.scratch(element_count(shape));
+    stage.add({runtime::Elementwise{shape[0] * shape[1], shape[2]},
+               {heads.slot},
+               {biased},
+               {.shift = stage.read(node.input(kBias)).advanced(first)}});
+    return {biased, heads.layout};
+  }
+
   BindResult operator()(StageBuilder& stage) const {
-    if (const auto why = check_types(stage, node, {kQuery, kKey, kValue, kPastKey, kPastValue})) return *why;
+    if (const auto why = check_types(stage, node, {kQuery, kKey, kValue, kBias, kPastKey, kPastValue}))
+      return *why;
     if (const auto why = check_not_empty(stage, node, {kQuery, kKey, kValue})) return *why;
     const int64_t past = cached_rows(stage, node.input(kPastKey));
-    const int64_t fresh = stage.shape(node.input(kKey)).end()[-2];
-    if (const auto why = check_contrib_mask(stage, node, attention, past + fresh)) return *why;
-    const int64_t queries = stage.result_shape()[1];
-    if (attention.causal && fresh != queries)
-      return decline("causal attention of {} queries to {} new keys is not supported", queries, fresh);
+    const Ints& keys = stage.shape(node.input(holder_of(kKey)));
+    const OrDecline<ContribMasks> masks = ContribMasks::check(stage, node, attention, {kPastKey, kPastValue},
+                                                              past + keys[keys.size() == 4 ? 2 : 1]);
+    if (!masks) return masks.why();
     const auto with_past = [&](Input input, Input cache) {
-      return after_past(stage, by_head(stage, node.input(input), attention.heads), node.input(cache),
-                        node.output(input));
+      return after_past(stage, fresh_heads(stage, input), node.input(cache), node.output(input));
     };
-    add_contrib_attention(stage, node, attention,
-                          {.queries = by_head(stage, node.input(kQuery), attention.heads),
-                           .keys = with_past(kKey, kPastKey),
-                           .values = with_past(kValue, kPastValue),
-                           .past = past});
+    masks->add_step(stage, {.queries = fresh_heads(stage, kQuery),
+                            .keys = with_past(kKey, kPastKey),
+                            .values = with_past(kValue, kPastValue),
+                            .past = past});
     return kBound;
   }
 };
 
 OrDecline<Lowering> lower_multi_head(const Operands& op, const Context& /*context*/) {
   const Node& node = op.node();
-  if (op.has_input(MultiHeadAttention::kBias)) return decline("the input 'bias' is not supported");
-  if (!op.has_input(MultiHeadAttention::kValue)) return decline("packed inputs are not supported");
-  if (is_needed(node.output(3))) return decline("the output 'qk' is not supported");
   const MultiHeadAttention bind{MultiHeadAttentionAttributes::read(op), node};
-  return lowering_with_all_inputs(node, {node.output(1), node.output(2)}, bind,
-                                  {.any_type = true, .takes_empty = true});
+  if (is_needed(node.output(3))) return decline("the output 'qk' is not supported");
+  if (op.has_input(MultiHeadAttention::kBias) && !op.has_input(MultiHeadAttention::kValue))
+    return decline("a bias for packed inputs is not supported");
+  return lowering_with_all_inputs(node, {node.output(1), node.output(2)}, bind, kAttentionLowering);
 }
 
 // One matrix product gives queries, keys and values.
 struct ProjectingAttention : ProjectingAttentionAttributes {
   const Node& node;
+  std::optional<PackedMatrix> packed;  // if the weights and the bias are constant
+
+  Slot project(StageBuilder& stage, int64_t width) const {
+    const Ints& input = stage.shape(node.input(kInput));
+    const int64_t tokens = input[0] * input[1];
+    const Slot x = stage.read(node.input(kInput));
+    const Slot projected = stage.scratch(tokens * width);
+    if (packed) {
+      stage.add(packed->step(stage, tokens, x, projected));
+      return projected;
+    }
+    const runtime::MultiplyMatrices product{.product = {tokens, input[2], width, width},
+                                            .a = {{}, {input[2], 1}},
+                                            .b = {{}, {width, 1}},
+                                            .addend = {0, 1}};
+    stage.add({product,
+               {x, stage.read(node.input(kWeights)), stage.read_if_given(node.input(kBias))},
+               {projected}});
+    return projected;
+  }
+
+  // The cache stacks the keys on the values.
+  void append_to_cache(StageBuilder& stage, AttentionOperands& heads) const {
+    const Ints fresh = heads.keys.layout.shape;
+    const int64_t floats_per_row = fresh[0] * fresh[1] * fresh[3];
+    const int64_t half = floats_per_row * (heads.past + fresh[2]);
+    CacheSlots cache = CacheSlots::open(stage, node.input(kPast), node.output(1), 2 * half);
+    heads.keys = cache.append(stage, heads.keys);
+    cache.past = cache.past.advanced(floats_per_row * heads.past);
+    cache.present = cache.present.advanced(half);
+    heads.values = cache.append(stage, heads.values);
+  }
 
   BindResult operator()(StageBuilder& stage) const {
     if (const auto why = check_types(stage, node, {kInput, kWeights, kBias, kPast})) return *why;
+    if (const auto why = check_not_empty(stage, node, {kInput, kWeights})) return *why;
     const Ints& input = stage.shape(node.input(kInput));
     const int64_t past = cached_rows(stage, node.input(kPast));
-    const int64_t width = stage.result_shape()[2];
-    if (const auto why = check_not_empty(stage, node, {kInput})) return *why;
-    if (const auto why = check_contrib_mask(stage, node, attention, past + input[1])) return *why;
+    const int64_t width = stage.shape(node.input(kWeights))[1];
+    const Ints widths = stated_widths.empty() ? Ints(3, width / 3) : stated_widths;
+    if (widths[0] == 0) return decline("the queries are empty");
+    const OrDecline<ContribMasks> masks =
+        ContribMasks::check(stage, node, attention, {kPast}, past + input[1]);
+    if (!masks) return masks.why();
 
-    const int64_t tokens = input[0] * input[1];
-    const Slot projected = stage.scratch(tokens * 3 * width);
-    const runtime::MultiplyMatrices product{.product = {tokens, input[2], 3 * width, 3 * width},
-                                            .a = {{}, {input[2], 1}},
-                                            .b = {{}, {3 * width, 1}},
-                                            .addend = {0, 1}};
-    stage.add({product,
-               {stage.read(node.input(kInput)), stage.read(node.input(kWeights)),
-                stage.read_if_given(node.input(kBias))},
-               {projected}});
-    Strided layout = Strided::by_head({input[0], input[1], 3 * width}, 3 * attention.heads);
-    layout.shape[1] = attention.heads;
-    const Slot cached = stage.read_if_given(node.input(kPast));
-    const Slot present = result_if_needed(stage, node.output(1));
-    const auto with_past = [&](int64_t half) {
-      return appended(stage, {projected.advanced((1 + half) * width), layout},
-                      cached.advanced(half * input[0] * past * width), past,
-                      present.advanced(half * input[0] * (past + input[1]) * width));
+    const Slot projected = project(stage, width);
+    const auto part = [&](int64_t first, int64_t count) {
+      const int64_t size = count / attention.heads;
+      return StridedSlot{projected.advanced(first),
+                         {{input[0], attention.heads, input[1], size}, {input[1] * width, size, width, 1}}};
     };
-    add_contrib_attention(
-        stage, node, attention,
-        {.queries = {projected, layout}, .keys = with_past(0), .values = with_past(1), .past = past});
+    AttentionOperands heads{.queries = part(0, widths[0]),
+                            .keys = part(widths[0], widths[1]),
+                            .values = part(widths[0] + widths[1], widths[2]),
+                            .past = past};
+    if (past > 0 || is_needed(node.output(1))) append_to_cache(stage, heads);
+    masks->add_step(stage, heads);
     return kBound;
   }
 };
 
-OrDecline<Lowering> lower_projecting(const Operands& op, const Context& /*context*/) {
-  const ProjectingAttention bind{ProjectingAttentionAttributes::read(op), op.node()};
-  const Ints& widths = bind.stated_widths;
-  if (!widths.empty() && widths != Ints(3, widths[0]))
-    return decline("the unequal 'qkv_hidden_sizes' {} are not supported", widths);
-  return lowering_with_all_inputs(op.node(), {op.node().output(1)}, bind,
-                                  {.any_type = true, .takes_empty = true});
+std::optional<PackedMatrix> packed_projection(const Node& node, const Context& context) {
+  const auto weights = MatrixWeights::find(node.input(ProjectingAttention::kWeights), false, context);
+  if (!weights) return std::nullopt;
+  FilterAffine affine(weights->filters);
+  if (append_bias(affine, node, context, 1).has_value()) return std::nullopt;
+  return PackedMatrix(*weights, affine, context);
+}
+
+OrDecline<Lowering> lower_projecting(const Operands& op, const Context& context) {
+  const Node& node = op.node();
+  const ProjectingAttention bind{ProjectingAttentionAttributes::read(op), node,
+                                 packed_projection(node, context)};
+  return lowering_with_all_inputs(node, {node.output(1)}, bind, kAttentionLowering);
 }
 
 constexpr Rule kAttentionRules[] = {

@@ -2,6 +2,7 @@
 
 #include "engine/lowering/optional_operands.h"
 #include "ops/nn/embedding_inputs.h"
+#include "runtime/steps/attention/attend.h"
 #include "runtime/steps/elementwise/elementwise.h"
 #include "runtime/steps/movement/rows.h"
 #include "runtime/steps/rowwise/rowwise.h"
@@ -56,7 +57,7 @@ struct Embedding {
   }
 
   BindResult bind(StageBuilder& stage) const {
-    if (const auto why = check_types(stage, *node, {kIds, kSegmentIds, kPositionIds}, DType::kInt32))
+    if (const auto why = check_types(stage, *node, {kIds, kSegmentIds, kMask, kPositionIds}, DType::kInt32))
       return *why;
     for (const Value* ids : {node->input(kIds), node->input(kSegmentIds), node->input(kPositionIds)}) {
       if (ids && stage.shape(ids) != stage.shape(node->input(kIds)))
@@ -83,13 +84,19 @@ struct Embedding {
     stage.add({runtime::NormalizeRows{tokens, {width, epsilon, true}},
                {sum, stage.read(node->input(kGamma)), stage.read(node->input(kBeta))},
                {stage.new_result()}});
+    if (is_needed(node->output(1))) {
+      const Ints& ids = stage.shape(node->input(kIds));
+      stage.add({runtime::CountShownKeys{ids[0], node->input(kMask) ? ids[1] : 0},
+                 {stage.read_if_given(node->input(kMask))},
+                 {stage.new_result(node->output(1), Layout::kPlain)}});
+    }
     return kBound;
   }
 };
 
 OrDecline<Lowering> lower_embedding(const Operands& op, const Context& /*context*/) {
   const Embedding embedding{&op.node(), op.real("epsilon")};
-  return lowering_with_all_inputs(op.node(), {op.node().output(2)},
+  return lowering_with_all_inputs(op.node(), {op.node().output(1), op.node().output(2)},
                                   [embedding](StageBuilder& stage) { return embedding.bind(stage); },
                                   {.any_type = true});
 }

@@ -142,11 +142,17 @@ OrDecline<Lowering> lower_skip_normalization(const Operands& op, const Context& 
       return decline("broadcasting {} against {} is not supported", stage.shape(skip), stage.shape(norm.x));
     const int64_t count = element_count(stage.shape(skip));
     const int64_t columns = stage.shape(skip).back();
-    const Slot added = is_needed(sum) ? stage.new_result(sum, Layout::kPlain) : stage.scratch(count);
-    stage.add({runtime::Elementwise{count / columns, columns},
-               {stage.read(norm.x)},
-               {added},
-               {.shift = stage.read_if_given(bias), .addend = stage.read(skip)}});
+    const bool is_skip_newer = stage.is_newer(skip, norm.x);
+    const Value* newer = is_skip_newer ? skip : norm.x;
+    const runtime::Epilogue terms{.shift = stage.read_if_given(bias),
+                                  .addend = stage.read(is_skip_newer ? norm.x : skip)};
+    // A bias that is not constant might be computed after the step into which it is fused.
+    Slot added = !bias || stage.known(bias) ? stage.fuse_into_writer(newer, Layout::kPlain, terms) : Slot{};
+    if (!added) {
+      added = stage.scratch(count);
+      stage.add({runtime::Elementwise{count / columns, columns}, {stage.read(newer)}, {added}, terms});
+    }
+    if (is_needed(sum)) stage.place_result(sum, added, Layout::kPlain);
     norm.add_step(stage, added, columns);
     return kBound;
   });

@@ -148,6 +148,7 @@ void add_concat(StageBuilder& stage, const std::vector<const Value*>& parts, int
   for (const Value* part : parts) {
     const int64_t length = stage.shape(part)[axis];
     const int64_t first = std::exchange(end, end + length);
+    if (length == 0) continue;
     const Placement source = stage.locate(part);
     if (joins_channels && source.transposed(order).view().is_dense()) {
       // merge_steps.cpp may let the step that computes the part write it here directly.
@@ -173,7 +174,7 @@ OrDecline<Lowering> lower_concat(const Operands& op, const Context& /*context*/)
     add_concat(stage, parts, normalize_axis(axis, std::ssize(stage.result_shape())));
     return kBound;
   };
-  return Lowering{.operands = parts, .bind = bind, .any_type = true};
+  return Lowering{.operands = parts, .bind = bind, .any_type = true, .takes_empty = true};
 }
 
 constexpr Rule kSelectionRules[] = {

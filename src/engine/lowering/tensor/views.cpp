@@ -5,17 +5,32 @@
 #include <utility>
 
 #include "engine/bind/stage_builder.h"
+#include "ops/traits/query.h"
 
 namespace nnferry::engine {
 namespace {
 
 using kernels::View;
 
+// Whether the node only moves a growing axis, so that it gives the same view for every length.
+bool keeps_growing_axis(const StageBuilder& stage, const Node& node) {
+  const std::optional<int64_t> from = stage.growing_axis(node.input(0));
+  const std::optional<int64_t> to = stage.growing_axis(stage.result());
+  if (!from || !to) return from == to;
+  const Ints& input = stage.shape(node.input(0));
+  const Ints& output = stage.result_shape();
+  if (input[*from] != output[*to]) return false;
+  if (node.is("Transpose")) return true;
+  if (node.is("Expand")) return std::ssize(input) - *from == std::ssize(output) - *to;
+  return element_count(input, 0, *from) == element_count(output, 0, *to);
+}
+
 // `kView(op, x, shape)` gives a view of the result's elements in row-major order. Its axes need not be the
 // result's.
 template <auto kView>
 OrDecline<Lowering> view(const Operands& op, const Context& /*context*/) {
   const auto bind = [node = &op.node()](StageBuilder& stage) -> BindResult {
+    if (!keeps_growing_axis(stage, *node)) return not_applicable();
     const Placement x = stage.locate(node->input(0));
     const OrDecline<Placement> y = stage.parameters(
         *node,
@@ -26,7 +41,11 @@ OrDecline<Lowering> view(const Operands& op, const Context& /*context*/) {
     stage.place_view(stage.result(), *y);
     return kBound;
   };
-  return Lowering{.operands = {op.node().input(0)}, .bind = bind, .any_type = true};
+  // The shape of the result tells these all that they need of their other inputs.
+  const bool takes_growing = has_class(op.node(), OpClass::kReshape) || op.node().is("Identity") ||
+                             op.node().is("Expand") || op.node().is("Transpose");
+  return Lowering{
+      .operands = {op.node().input(0)}, .bind = bind, .any_type = true, .takes_growing = takes_growing};
 }
 
 Placement reshape(const Operands& /*op*/, const Placement& x, const Ints& /*shape*/) { return x; }

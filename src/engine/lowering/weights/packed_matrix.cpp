@@ -134,7 +134,10 @@ Ints reading_of(const MatrixWeights& weights) {
 
 PackedMatrix::PackedMatrix(const MatrixWeights& weights, const FilterAffine& affine,
                            const Constants& constants)
-    : channels_(weights.channels), shift_(weights_of(affine.shift, weights.filters)) {
+    : channels_(weights.channels) {
+  // Without a shift, the bias of a later node can be fused.
+  if (std::ranges::count(affine.shift, 0.0) < weights.filters)
+    shift_ = weights_of(affine.shift, weights.filters);
   WeightStore& store = *constants.weights();
   const auto* stored = std::get_if<StoredMatrix>(&weights.stored);
   kernels::Convolution product{.layout = kernels::PackedLayout::choose(weights.filters, weights.channels, 1),

@@ -33,7 +33,7 @@ class PackedMatrix {
   std::variant<kernels::Convolution, kernels::CompactLayout> form_;
   LazyWeights packed_;
   Weights scale_;  // null if it is in the weights, or all ones
-  Weights shift_;
+  Weights shift_;  // null if it is all zeros
 };
 
 // For a node whose result is its first input times the weights. The affine nodes after it are folded in.

@@ -174,11 +174,10 @@ Term updated_cache(const std::optional<Term>& past, Term fresh, Term kept, Term 
 }
 
 void require_plain_grouped_attention(Rewrite& r) {
-  refuse_operands(r, {"position_ids", "attention_bias", "head_sink", "k_scale", "v_scale", "q_norm_weight",
-                      "k_norm_weight", "query_seqlens"});
+  refuse_operands(r, {"k_scale", "v_scale", "q_norm_weight", "k_norm_weight", "query_seqlens"});
   refuse_flags(r, {"sliding_window_cache", "qk_output"});
-  if (r.integer("smooth_softmax") == 1) refuse_operands(r, {"smooth_softmax"});
-  if (!r.flag("causal")) unsupported("nnferry decomposes it only with 'causal' 1");
+  if (!r.flag("causal") && r.integer("local_window_size") > 0)
+    unsupported("nnferry decomposes a sliding window only with 'causal' 1");
   if (r.wants(3)) unsupported("nnferry cannot decompose it with the output 'output_qk'");
   if (r.has("past_key") && r.input("past_key").dtype() != r.input("query").dtype())
     unsupported("nnferry takes a cache only of the queries' type");
@@ -218,6 +217,31 @@ Term guard_lengths(Rewrite& r, Term valid, Term kept, Term total) {
   return take(zero, 0, faults);
 }
 
+// A first prompt counts on from the first of the given positions.
+Term given_positions(Rewrite& r, Term fresh, Term total) {
+  const Term given = r.input("position_ids");
+  return choose(one_if_less(fresh, total), given.slice(1, 0, fresh),
+                given.slice(0, 0, 1).slice(1, 0, 1) + positions(fresh));
+}
+
+// The bias covers the total length. The further slots of a preallocated cache, which no query sees, repeat
+// its last column.
+Term with_grouped_bias(Rewrite& r, Term scores, Term slots, Term total) {
+  if (!r.has("attention_bias")) return scores;
+  return scores + take(widened(r.input("attention_bias")), 3, at_most(slots, total - 1));
+}
+
+// A sink is the score of one more key, whose weight is then dropped.
+Term grouped_weights(Rewrite& r, Term scores) {
+  if (!r.has("head_sink") && r.integer("smooth_softmax") != 1) {
+    const bool may_see_nothing = r.integer("local_window_size") > 0 || r.has("attention_bias");
+    return may_see_nothing ? weights_or_zeros(scores) : scores.apply("Softmax");
+  }
+  const Term sinks = r.has("head_sink") ? widened(r.input("head_sink")).unsqueeze({1, 2}) : scores.like(0);
+  const Term column = sinks.apply("Expand", {size_list(r, {scores.sizes(0, 3), 1})});
+  return concat({scores, column}, 3).apply("Softmax").slice(3, 0, -1);
+}
+
 Values group_query_attention(Rewrite& r) {
   require_plain_grouped_attention(r);
   const Term fresh = r.input("query").size(1);
@@ -227,7 +251,8 @@ Values group_query_attention(Rewrite& r) {
   const Term stated = (valid - fresh) * one_if_less(fresh, total);
   const Term kept = stated + guard_lengths(r, valid, stated, total);
   const Term token_positions = kept + positions(fresh);
-  const std::vector<Term> parts = grouped_heads(r, token_positions);
+  const std::vector<Term> parts =
+      grouped_heads(r, r.has("position_ids") ? given_positions(r, fresh, total) : token_positions);
 
   const std::optional<Term> past_keys = r.optional_input("past_key");
   const Term capacity = past_keys ? at_least(total, past_keys->size(2)) : total;
@@ -236,13 +261,14 @@ Values group_query_attention(Rewrite& r) {
   const Term values = updated_cache(r.optional_input("past_value"), parts[2], kept, slots);
 
   const Term ends = (token_positions + 1).unsqueeze({1, 3});
-  Term sees = both(slots < ends, slots < valid.unsqueeze({1, 3}));
+  Term sees = slots < valid.unsqueeze({1, 3});
+  if (r.flag("causal")) sees = both(slots < ends, sees);
   const int64_t window = r.integer("local_window_size");
   if (window > 0) sees = both(sees, slots + 1 > ends - window);
   const Term capped =
       soft_capped(attention_scores(parts[0], keys, scale_unless_zero(r)), r.real("softcap", 0));
-  const Term scores = where(sees, capped, capped.like(-INFINITY));
-  const Term weights = window > 0 ? weights_or_zeros(scores) : scores.apply("Softmax");
+  const Term scores = where(sees, with_grouped_bias(r, capped, slots, total), capped.like(-INFINITY));
+  const Term weights = grouped_weights(r, scores);
   return {merge_heads(weighted_values(weights, values)).cast(r.input("query").dtype()), keys, values};
 }
 

@@ -4,31 +4,16 @@
 #include <functional>
 #include <numeric>
 
-#include "base/error.h"
 #include "runtime/call.h"
+#include "runtime/steps/gemm/share_matrices.h"
 
 namespace nnferry::runtime {
-namespace {
 
 using kernels::Range;
 
 int64_t count_of(const BatchSizes& batch) {
   return std::accumulate(batch.begin(), batch.end(), int64_t{1}, std::multiplies());
 }
-
-// Calls work(index, part, parts) for each matrix, which is cut only if there are too few to share.
-template <class Work>
-void share_matrices(const Call& call, const BatchSizes& batch, double flops, int64_t most_parts,
-                    const Work& work) {
-  const int64_t count = count_of(batch);
-  const int64_t tasks = call.tasks_worth(flops / kFlopsPerTask);
-  const int64_t parts = std::min(kernels::divide_up(tasks, count), most_parts);
-  call.split(count * parts, static_cast<double>(tasks) * kFloatsPerTask, [&](Range pieces) {
-    for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) work(piece / parts, piece % parts, parts);
-  });
-}
-
-}  // namespace
 
 int64_t Matrices::offset(int64_t index, const BatchSizes& batch) const {
   int64_t sum = 0;
@@ -70,50 +55,6 @@ void MultiplyMatrices::run(const Call& call) const {
     }
   };
   share_matrices(call, batch, describe().flops, tall ? all_rows.size() : groups.size(), work);
-}
-
-Description Attend::describe() const {
-  const double scores =
-      static_cast<double>(count_of(batch) * attention.queries) * static_cast<double>(attention.keys);
-  return {"attention", 2 * scores * static_cast<double>(attention.key_size + attention.value_size)};
-}
-
-void Attend::run(const Call& call) const {
-  const auto* valid = call.read<int64_t>(kValidKeys);
-  for (int64_t item = 0; valid && item < batch.front(); ++item) {
-    require(valid[item] >= 0 && valid[item] <= attention.keys,
-            "'nonpad_kv_seqlen' holds {}, which is outside [0, {}]", valid[item], attention.keys);
-  }
-  const auto work = [&](int64_t index, int64_t part, int64_t parts) {
-    const int64_t valid_keys = valid ? valid[index / (count_of(batch) / batch.front())] : attention.keys;
-    const kernels::AttentionHead head{
-        queries.view(call.read(kQueries), index, batch), keys.view(call.read(kKeys), index, batch),
-        values.view(call.read(kValues), index, batch),   mask.view(call.read(kMask), index, batch),
-        call.write(0) + output.offset(index, batch),     valid_keys,
-        valid ? valid_keys - attention.queries : past};
-    kernels::attend(attention, head, Range{0, attention.queries}.part(part, parts), call.task_scratch());
-  };
-  share_matrices(call, batch, describe().flops, attention.queries, work);
-}
-
-void AppendRows::run(const Call& call) const {
-  const int64_t cached = cached_rows * columns;
-  const int64_t size = cached + fresh_rows * columns;
-  call.split(count_of(batch), static_cast<double>(count_of(batch) * size), [&](Range part) {
-    for (int64_t index = part.begin; index < part.end; ++index) {
-      float* output = call.write(0) + index * size;
-      if (cached > 0) std::copy_n(call.read(1) + index * cached, cached, output);
-      kernels::copy_padded(fresh.view(call.read(0), index, batch), fresh_rows, columns, columns,
-                           output + cached);
-    }
-  });
-}
-
-void MaskFromFlags::run(const Call& call) const {
-  const auto convert = [&](const auto* flags) {
-    std::transform(flags, flags + count, call.write(0), [&](auto flag) { return flag > 0 ? 0 : penalty; });
-  };
-  is_bool ? convert(call.read<uint8_t>(0)) : convert(call.read<int32_t>(0));
 }
 
 }  // namespace nnferry::runtime

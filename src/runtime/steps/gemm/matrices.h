@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <vector>
 
-#include "kernels/gemm/attention.h"
 #include "kernels/gemm/strided_product.h"
 #include "runtime/kernel.h"
 
@@ -11,6 +10,8 @@
 namespace nnferry::runtime {
 
 using BatchSizes = std::vector<int64_t>;
+
+int64_t count_of(const BatchSizes& batch);
 
 struct Matrices {
   std::vector<int64_t> batch_strides;  // one for each batch axis; zero broadcasts
@@ -33,46 +34,6 @@ struct MultiplyMatrices {
   float addend_factor = 1;
 
   Description describe() const;
-  void run(const Call& call) const;
-};
-
-struct Attend {
-  // The last two may be empty. The counts of valid keys are int64, one for each item of the first batch axis.
-  enum Read : size_t { kQueries, kKeys, kValues, kMask, kValidKeys };
-
-  kernels::Attention attention;
-  BatchSizes batch;
-  Matrices queries;
-  Matrices keys;
-  Matrices values;
-  Matrices mask;
-  Matrices output;
-  int64_t past = 0;  // the keys before the first query, unless the valid ones are counted
-
-  Description describe() const;
-  void run(const Call& call) const;
-};
-
-// Appends to a KV cache: reads the new matrices and the dense cached ones, and writes each new one below its
-// cached one.
-struct AppendRows {
-  BatchSizes batch;
-  Matrices fresh;
-  int64_t cached_rows;
-  int64_t fresh_rows;
-  int64_t columns;
-
-  Description describe() const { return {"append rows"}; }
-  void run(const Call& call) const;
-};
-
-// Turns bool or int32 flags into numbers to add to scores: zero for a positive flag.
-struct MaskFromFlags {
-  int64_t count;
-  bool is_bool;
-  float penalty;
-
-  Description describe() const { return {"mask"}; }
   void run(const Call& call) const;
 };
 
