@@ -15,6 +15,8 @@ constexpr std::string_view kTables[] = {
     ,
 #include "probe/rows/nn.inc"
     ,
+#include "probe/rows/microsoft.inc"
+    ,
 #include "probe/rows/ml.inc"
     ,
 #include "probe/rows/patterns.inc"

@@ -214,15 +214,4 @@ Op<kernel_shape=[1,1]>(int8[1,4,6,8]~0..9, 1.0, int8{4}, const int8[6,4,1,1]~-3.
 Op(uint8[6,8]~0..9, 1.0, uint8{4}, const int8[8,4]~-3..3, 1.0, int8{0}, 3.0, uint8{128})
 Op(uint8[6,8]~0..9, 1.0, uint8{4}, const uint8[8,4]~0..6, 1.0, uint8{3}, 3.0, uint8{128})
 Op(int8[6,8]~0..9, 1.0, int8{4}, const int8[8,4]~-3..3, 1.0, int8{0}, 3.0, int8{0})
-
-== com.microsoft.Gelu
-Op(T[1,6,8]~-4:0.125)
-== com.microsoft.FastGelu com.microsoft.QuickGelu
-Op(T[1,6,8])
-== com.microsoft.BiasGelu
-Op(T[1,6,8], const T[8])
-== com.microsoft.FusedMatMul
-Op<alpha=0.5,transB=1>(T[1,6,8], T[1,4,8])
-== com.microsoft.SkipLayerNormalization
-Op(T[1,6,8], T[1,6,8], const T[8], const T[8])
 )rows"
