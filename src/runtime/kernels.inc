@@ -36,6 +36,8 @@ NNFERRY_KERNEL(RotatePairs)
 NNFERRY_KERNEL(Reference)
 #include "runtime/steps/gemm/recurrence.h"
 NNFERRY_KERNEL(Recur)
+#include "runtime/steps/quant/quantized_lstm.h"
+NNFERRY_KERNEL(RecurQuantized)
 #include "runtime/steps/quant/quantized.h"
 NNFERRY_KERNEL(QuantizeDynamically)
 NNFERRY_KERNEL(Requantize)

@@ -109,6 +109,18 @@ HWY_NOINLINE void advance_cell(const Recurrence& op, const TimeStep& step, Range
 
 int64_t lane_count() { return kLanes; }
 
+void update_lstm(const Recurrence& op, const float* inputs, const float* recalled, float* memory,
+                 float* output) {
+  const TimeStep step{.inputs = {inputs}, .memory = {memory}};
+  HWY_ALIGN float sums[kMostGates * kLanes];
+  for (int64_t unit = 0; unit < op.hidden; unit += kLanes) {
+    const int64_t count = std::min(kLanes, op.hidden - unit);
+    for (int gate = 0; gate < kMostGates; ++gate)
+      hn::Store(load(recalled + gate * op.hidden + unit, count), kFloats, sums + gate * kLanes);
+    store(update<Cell::kLstm>(op, step, sums, 0, unit, count), output + unit, count);
+  }
+}
+
 void advance_blocks(const Recurrence& op, const TimeStep& step, Range rows, Range blocks) {
   switch (op.cell) {
     case Cell::kRnn:
@@ -132,6 +144,7 @@ namespace nnferry::kernels {
 
 HWY_EXPORT(lane_count);
 HWY_EXPORT(advance_blocks);
+HWY_EXPORT(update_lstm);
 
 int64_t units_per_block() { return HWY_DYNAMIC_DISPATCH(lane_count)(); }
 
@@ -150,6 +163,11 @@ void pack_recurrence(Cell cell, int64_t hidden, const float* weights, float* pac
 
 void advance(const Recurrence& recurrence, const TimeStep& step, Range rows, Range blocks) {
   HWY_DYNAMIC_DISPATCH(advance_blocks)(recurrence, step, rows, blocks);
+}
+
+void apply_lstm_gates(const Recurrence& recurrence, const float* inputs, const float* recalled, float* memory,
+                      float* output) {
+  HWY_DYNAMIC_DISPATCH(update_lstm)(recurrence, inputs, recalled, memory, output);
 }
 
 }  // namespace nnferry::kernels

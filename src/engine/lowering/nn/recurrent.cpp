@@ -1,18 +1,23 @@
-// RNN, GRU and LSTM with constant weights: one matrix product for the input of all time steps, and then the
-// recurrence.
+// RNN, GRU, LSTM and DynamicQuantizeLSTM with constant weights: one matrix product for the input of all time
+// steps, and then the recurrence.
 #include "ops/nn/recurrent.h"
 
 #include <algorithm>
 
 #include "engine/lowering/optional_operands.h"
+#include "engine/lowering/quant/integer_layer.h"
+#include "engine/lowering/quant/quant_params.h"
+#include "ops/tensor/movement.h"
 #include "runtime/steps/conv/convolution.h"
 #include "runtime/steps/gemm/recurrence.h"
+#include "runtime/steps/quant/quantized_lstm.h"
 
 namespace nnferry::engine {
 namespace {
 
 using kernels::Cell;
 using runtime::Recur;
+using runtime::RecurQuantized;
 using runtime::Slot;
 
 std::optional<kernels::Gate> kernel_gate(const GateActivation& activation) {
@@ -97,6 +102,33 @@ bool has_peepholes(const Node& node, const Constants& constants) {
   return !peepholes || std::ranges::any_of(peepholes->as<float>(), [](float value) { return value != 0; });
 }
 
+std::optional<Decline> check_plain_gates(const Recurrent& op, const Node& node, const Constants& constants) {
+  if (op.input_forget) return decline("'input_forget' is not supported");
+  if (has_peepholes(node, constants)) return decline("peepholes are not supported");
+  return std::nullopt;
+}
+
+std::optional<Decline> check_run_time_inputs(const StageBuilder& stage, const Node& node) {
+  if (auto why = check_types(stage, node, {Recurrent::kX, Recurrent::kInitialH, Recurrent::kInitialC}))
+    return why;
+  return check_types(stage, node, {Recurrent::kLengths}, DType::kInt32);
+}
+
+// Scratch memory of that size stands in for an omitted output.
+Slot output_or_scratch(StageBuilder& stage, const Node& node, size_t position, int64_t size) {
+  return node.output(position) ? stage.new_result(node.output(position), Layout::kPlain)
+                               : stage.scratch(size);
+}
+
+Lowering recurrent_lowering(const Node& node, Bind bind) {
+  Lowering lowering{
+      .bind = std::move(bind), .results = {node.output(0), node.output(1), node.output(2)}, .any_type = true};
+  for (const size_t at : {Recurrent::kX, Recurrent::kLengths, Recurrent::kInitialH, Recurrent::kInitialC}) {
+    if (node.input(at)) lowering.operands.push_back(node.input(at));
+  }
+  return lowering;
+}
+
 struct RecurrentLayer {
   const Node* node;
   Recur recur;
@@ -107,10 +139,7 @@ struct RecurrentLayer {
 
   BindResult operator()(StageBuilder& stage) const {
     const Value* x = node->input(Recurrent::kX);
-    if (const auto why =
-            check_types(stage, *node, {Recurrent::kX, Recurrent::kInitialH, Recurrent::kInitialC}))
-      return *why;
-    if (const auto why = check_types(stage, *node, {Recurrent::kLengths}, DType::kInt32)) return *why;
+    if (const auto why = check_run_time_inputs(stage, *node)) return *why;
     Recur step = recur;
     step.steps = stage.shape(x)[recur.batch_first ? 1 : 0];
     step.batch = stage.shape(x)[recur.batch_first ? 0 : 1];
@@ -122,9 +151,7 @@ struct RecurrentLayer {
                {.shift = stage.constant(biases.shift)}});
 
     const auto input = [&](size_t at) { return stage.read_if_given(node->input(at)); };
-    const auto output = [&](size_t at, int64_t size) {
-      return node->output(at) ? stage.new_result(node->output(at), Layout::kPlain) : stage.scratch(size);
-    };
+    const auto output = [&](size_t at, int64_t size) { return output_or_scratch(stage, *node, at, size); };
     const int64_t state = step.directions * step.batch * step.hidden();
     stage.add({step,
                {terms, stage.constant(recurrent_weights), stage.constant(biases.candidate),
@@ -144,8 +171,7 @@ OrDecline<Lowering> lower_recurrent(const Operands& op, const Context& context) 
   const Tensor* w = context.find_floats(node.input(Recurrent::kWeights));
   const Tensor* r = context.find_floats(node.input(Recurrent::kRecurrence));
   const Tensor* b = context.find_floats(node.input(Recurrent::kBias));
-  if (recurrent.input_forget) return decline("'input_forget' is not supported");
-  if (has_peepholes(node, context)) return decline("peepholes are not supported");
+  if (const auto why = check_plain_gates(recurrent, node, context)) return *why;
   const OrDecline<Recur> recur = step_for(recurrent, r->dim(2));
   if (!recur) return recur.why();
   const int64_t directions = recur->directions;
@@ -157,18 +183,121 @@ OrDecline<Lowering> lower_recurrent(const Operands& op, const Context& context) 
   }
 
   const auto layout = kernels::PackedLayout::choose(directions * width, w->dim(2), 1);
-  Lowering lowering{.bind = RecurrentLayer{&node, *recur, layout, pack_input_weights(layout, *w),
-                                           pack_recurrent_weights(*recur, *r), split_biases(*recur, b)},
-                    .results = {node.output(0), node.output(1), node.output(2)},
-                    .any_type = true};
-  for (const size_t at : {Recurrent::kX, Recurrent::kLengths, Recurrent::kInitialH, Recurrent::kInitialC}) {
-    if (node.input(at)) lowering.operands.push_back(node.input(at));
+  return recurrent_lowering(node,
+                            RecurrentLayer{&node, *recur, layout, pack_input_weights(layout, *w),
+                                           pack_recurrent_weights(*recur, *r), split_biases(*recur, b)});
+}
+
+// W or R of DynamicQuantizeLSTM, for all directions.
+struct QuantizedGates {
+  kernels::IntegerFilters filters;
+  LazyWeights packed;
+  Weights scales;
+
+  // The zero points are the input after the scales.
+  static OrDecline<QuantizedGates> of(const Node& node, size_t weights_at, size_t scales_at,
+                                      const Recur& recur, const Constants& constants) {
+    std::vector<Tensor> operands;
+    for (const size_t at : {weights_at, scales_at, scales_at + 1}) {
+      const Datum* datum = constants.find(node.input(at));
+      if (!datum) return not_constant(node.input(at));
+      operands.push_back(datum->tensor());
+    }
+    const Tensor weights = operands[0];
+    const Ints each = {recur.directions, recur.gates() * recur.hidden()};
+    const auto fits = [&](const Tensor& parameter) {
+      return parameter.shape() == each || parameter.shape() == Ints{each[0]};
+    };
+    if (weights.rank() != 3 || weights.size() == 0 || Ints{weights.dim(0), weights.dim(2)} != each ||
+        !fits(operands[1]) || !fits(operands[2]))
+      return decline("the shapes of the weights {} and of their scales do not fit together", weights.shape());
+    if (const auto why = check_byte_type(weights.dtype())) return *why;
+    if (const auto why = check_sum_fits(weights.dim(1), 0)) return *why;
+
+    const auto per_gate = [&](const Tensor& parameter) {
+      return broadcast_to(parameter.reshaped({each[0], parameter.size() / each[0]}), each);
+    };
+    const bool is_signed = weights.dtype() == DType::kInt8;
+    const Elements<int32_t> zero_points = per_gate(operands[2]).as<int32_t>();
+    const kernels::IntegerFilters filters{
+        .channels = weights.dim(1),
+        .filters = each[1],
+        .have_zero_points = std::ranges::count(zero_points, kernels::neutral_zero_point(is_signed)) <
+                            std::ssize(zero_points)};
+    const auto pack = [=]() -> Weights {
+      const int64_t stride = RecurQuantized::stride_of(filters);
+      const auto words = runtime::new_weights(each[0] * stride);
+      for (int64_t direction = 0; direction < each[0]; ++direction) {
+        const uint8_t* own = reinterpret_cast<const uint8_t*>(weights.raw().data()) +
+                             direction * filters.channels * filters.filters;
+        kernels::pack_integers(
+            filters, {own, is_signed, 1, filters.filters, {&zero_points[direction * filters.filters], false}},
+            words->data() + direction * stride);
+      }
+      return words;
+    };
+    return QuantizedGates{filters, lazily(pack),
+                          weights_of(per_gate(operands[1]).as<double>(), element_count(each))};
   }
-  return lowering;
+};
+
+struct QuantizedLstm {
+  const Node* node;
+  RecurQuantized recur;
+  QuantizedGates of_input;
+  QuantizedGates of_state;
+  Weights bias;
+
+  BindResult operator()(StageBuilder& stage) const {
+    if (const auto why = check_run_time_inputs(stage, *node)) return *why;
+    const Ints& x = stage.shape(node->input(Recurrent::kX));
+    RecurQuantized step = recur;
+    step.steps = x[0];
+    step.batch = x[1];
+    const int64_t state = step.directions * step.batch * step.hidden();
+    const auto input = [&](size_t at) { return stage.read_if_given(node->input(at)); };
+    const auto output = [&](size_t at, int64_t size) { return output_or_scratch(stage, *node, at, size); };
+    stage.add(
+        {.kernel = step,
+         .reads = {input(Recurrent::kX), stage.constant(of_input.packed), stage.constant(of_input.scales),
+                   stage.constant(of_state.packed), stage.constant(of_state.scales), stage.constant(bias),
+                   input(Recurrent::kLengths), input(Recurrent::kInitialH), input(Recurrent::kInitialC)},
+         .writes = {output(0, step.steps * state), output(1, state), output(2, state), stage.scratch(state),
+                    stage.scratch<uint8_t>(element_count(x)),
+                    stage.scratch(step.directions * step.steps * step.batch * of_state.filters.filters)},
+         .task_scratch = step.task_scratch()});
+    return kBound;
+  }
+};
+
+OrDecline<Lowering> lower_quantized_lstm(const Operands& op, const Context& context) {
+  const Node& node = op.node();
+  const Recurrent lstm = Recurrent::read(op);
+  if (const auto why = check_plain_gates(lstm, node, context)) return *why;
+  const std::optional<int64_t> hidden = lstm.hidden_size.constant();
+  if (!hidden) return not_constant(node.input(Recurrent::kRecurrence));
+  const OrDecline<Recur> recur = step_for(lstm, *hidden);
+  if (!recur) return recur.why();
+  const auto w = QuantizedGates::of(node, Recurrent::kWeights, Recurrent::kWeightScale, *recur, context);
+  if (!w) return w.why();
+  const auto r =
+      QuantizedGates::of(node, Recurrent::kRecurrence, Recurrent::kRecurrenceScale, *recur, context);
+  if (!r) return r.why();
+  const Tensor* b = context.find_floats(node.input(Recurrent::kBias));
+  if (node.input(Recurrent::kBias) && !(b && b->shape() == Ints{recur->directions, 2 * w->filters.filters}))
+    return decline("the bias is no constant of the gates' shape");
+  const RecurQuantized step{
+      recur->cells, recur->directions, recur->first_runs_backwards, lstm.clears_ended_states,
+      w->filters,   r->filters};
+  return recurrent_lowering(node, QuantizedLstm{&node, step, *w, *r, split_biases(*recur, b).shift});
 }
 
 constexpr Rule kRecurrentRules[] = {
-    {"GRU", lower_recurrent}, {"LSTM", lower_recurrent}, {"RNN", lower_recurrent}};
+    {"DynamicQuantizeLSTM", lower_quantized_lstm, kMicrosoftDomain},
+    {"GRU", lower_recurrent},
+    {"LSTM", lower_recurrent},
+    {"RNN", lower_recurrent},
+};
 
 }  // namespace
 

@@ -121,6 +121,13 @@ class DirectionPass {
 
 }  // namespace
 
+void check_sequence_lengths(const int32_t* lengths, int64_t batch, int64_t steps) {
+  for (int64_t row = 0; lengths && row < batch; ++row) {
+    require(lengths[row] >= 0 && lengths[row] <= steps, "'sequence_lens' has {}, which is outside [0, {}]",
+            lengths[row], steps);
+  }
+}
+
 int64_t Recur::gates() const {
   return kernels::gate_count(cells[0].cell == Cell::kGruGates ? Cell::kGru : cells[0].cell);
 }
@@ -133,11 +140,7 @@ Description Recur::describe() const {
 // Threads that divide the hidden units each keep their part of the weights in their own cache. Where a step
 // is too small for that, they divide the directions and the batch.
 void Recur::run(const Call& call) const {
-  const auto* lengths = call.read<int32_t>(kLengths);
-  for (int64_t row = 0; lengths && row < batch; ++row) {
-    require(lengths[row] >= 0 && lengths[row] <= steps, "'sequence_lens' has {}, which is outside [0, {}]",
-            lengths[row], steps);
-  }
+  check_sequence_lengths(call.read<int32_t>(kLengths), batch, steps);
   const double flops = describe().flops;
   const auto tasks = [&](double affordable) {
     return std::min<int64_t>(call.tasks_worth(affordable), call.pool().threads());
