@@ -109,15 +109,26 @@ HWY_NOINLINE void advance_cell(const Recurrence& op, const TimeStep& step, Range
 
 int64_t lane_count() { return kLanes; }
 
-void update_lstm(const Recurrence& op, const float* inputs, const float* recalled, float* memory,
-                 float* output) {
-  const TimeStep step{.inputs = {inputs}, .memory = {memory}};
-  HWY_ALIGN float sums[kMostGates * kLanes];
-  for (int64_t unit = 0; unit < op.hidden; unit += kLanes) {
-    const int64_t count = std::min(kLanes, op.hidden - unit);
-    for (int gate = 0; gate < kMostGates; ++gate)
-      hn::Store(load(recalled + gate * op.hidden + unit, count), kFloats, sums + gate * kLanes);
-    store(update<Cell::kLstm>(op, step, sums, 0, unit, count), output + unit, count);
+// Short loops let the processor overlap their iterations, which one long chain of functions would not.
+void update_lstm(const Recurrence& recurrence, const float* inputs, float* sums, float* memory, float* output) {
+  const Recurrence op = recurrence;  // a copy, which no store can change
+  const auto& [f, g, h] = op.functions;
+  const int64_t hidden = op.hidden;
+  const auto activate = [&](Gate gate, int64_t first, int64_t end) HWY_ATTR {
+    for (int64_t at = first; at < end; at += kLanes) {
+      const int64_t count = std::min(kLanes, end - at);
+      const Vector sum = hn::Add(load(inputs + at, count), load(sums + at, count));
+      store(activate_gate(gate, math::at_most(math::at_least(sum, -op.clip), op.clip)), sums + at, count);
+    }
+  };
+  activate(f, 0, 3 * hidden);
+  activate(g, 3 * hidden, 4 * hidden);
+  for (int64_t unit = 0; unit < hidden; unit += kLanes) {
+    const int64_t count = std::min(kLanes, hidden - unit);
+    const auto gate = [&](int64_t index) HWY_ATTR { return load(sums + index * hidden + unit, count); };
+    const Vector state = hn::MulAdd(gate(0), gate(3), hn::Mul(gate(2), load(memory + unit, count)));
+    store(state, memory + unit, count);
+    store(hn::Mul(gate(1), activate_gate(h, state)), output + unit, count);
   }
 }
 
@@ -165,7 +176,7 @@ void advance(const Recurrence& recurrence, const TimeStep& step, Range rows, Ran
   HWY_DYNAMIC_DISPATCH(advance_blocks)(recurrence, step, rows, blocks);
 }
 
-void apply_lstm_gates(const Recurrence& recurrence, const float* inputs, const float* recalled, float* memory,
+void apply_lstm_gates(const Recurrence& recurrence, const float* inputs, float* recalled, float* memory,
                       float* output) {
   HWY_DYNAMIC_DISPATCH(update_lstm)(recurrence, inputs, recalled, memory, output);
 }

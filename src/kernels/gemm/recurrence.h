@@ -66,8 +66,8 @@ struct TimeStep {
 void advance(const Recurrence& recurrence, const TimeStep& step, Range rows, Range blocks);
 
 // One LSTM step of one sequence, for a caller that has multiplied the state itself. Both parts of the sums
-// are [gate][unit]. `memory` is updated in place.
-void apply_lstm_gates(const Recurrence& recurrence, const float* inputs, const float* recalled, float* memory,
+// are [gate][unit]. `recalled` is overwritten, and `memory` is updated in place.
+void apply_lstm_gates(const Recurrence& recurrence, const float* inputs, float* recalled, float* memory,
                       float* output);
 
 }  // namespace nnferry::kernels

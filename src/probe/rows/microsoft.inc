@@ -22,14 +22,14 @@ Op<K=64,N=8,bits=2,block_size=32>([1,6,64], const uint8[8,2,8]~0..255, const [8,
 == com.microsoft.MatMulBnb4
 Op<K=32,N=8,block_size=64,quant_type=1>(T[1,6,32], const uint8[128]~0..255, const T[4]~0.5:1)
 == com.microsoft.GatherBlockQuantized
+Op<block_size=16>(const uint8[8,16]~0..255, int64[1,6]~0..7, const [8,2]~0.1:1)
 Op<block_size=16>(const uint4[8,32]~0..15, int64[1,6]~0..7, const [8,2]~0.1:1)
 Op<block_size=16>(const int4[8,32]~-8..7, int64[1,6]~0..7, const [8,2]~0.1:1)
-Op<block_size=16>(const uint8[8,16]~0..255, int64[1,6]~0..7, const [8,2]~0.1:1)
 
 == com.microsoft.RotaryEmbedding
 Op(T[1,6,16], int64[1,6]~0..7, const T[8,4], const T[8,4])
 == com.microsoft.MRotaryEmbedding
-Op<mrope_section=[2,1,1]>(T[1,6,16], int64[3,1,6]~0..7, const T[8,4], const T[8,4])
+Op<mrope_section=[2,1,1],num_heads=2>(T[1,6,16], int64[3,1,6]~0..7, const T[8,4], const T[8,4])
 == com.microsoft.GatedAdd
 Op(T[1,6,8], T[1,6,8], T[1,6,1])
 == com.microsoft.GatedRMSNorm

@@ -112,7 +112,7 @@ class QuantizedPass {
           : std::fill_n(state(slot, 0), size, 0.0F);
   }
 
-  void advance(int64_t row, int64_t done, const float* recalled) const {
+  void advance(int64_t row, int64_t done, float* recalled) const {
     const int64_t length = length_of(row);
     float* h = state(RecurQuantized::kState, row);
     if (done >= length) {
