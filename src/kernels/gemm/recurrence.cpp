@@ -110,7 +110,8 @@ HWY_NOINLINE void advance_cell(const Recurrence& op, const TimeStep& step, Range
 int64_t lane_count() { return kLanes; }
 
 // Short loops let the processor overlap their iterations, which one long chain of functions would not.
-void update_lstm(const Recurrence& recurrence, const float* inputs, float* sums, float* memory, float* output) {
+void update_lstm(const Recurrence& recurrence, const float* inputs, float* sums, float* memory,
+                 float* output) {
   const Recurrence op = recurrence;  // a copy, which no store can change
   const auto& [f, g, h] = op.functions;
   const int64_t hidden = op.hidden;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ops/core/contrib_ops.h"
+#include "ops/core/scalar_formulas.h"
 #include "ops/math/matrix.h"
 #include "ops/math/product_axes.h"
 #include "ops/nn/bias.h"
@@ -22,15 +23,14 @@ using Formula = std::function<double(double)>;
 Formula formula_of(const std::string& name, const std::vector<double>& parameters) {
   if (name.empty()) return std::identity();
   if (name == "HardSwish") return [](double x) { return x * std::clamp(x / 6 + 0.5, 0.0, 1.0); };
-  if (name == "Selu") {
-    require(parameters.size() == 2, "activation 'Selu' has {} parameters; it needs 2", parameters.size());
-    return [alpha = parameters[0], gamma = parameters[1]](double x) {
-      return gamma * (x > 0 ? x : alpha * std::expm1(x));
-    };
-  }
-  if (name != "Clip") return GateActivation::named(name, parameters);
-  require(parameters.size() == 2, "activation 'Clip' has {} parameters; it needs 2", parameters.size());
-  return [low = parameters[0], high = parameters[1]](double x) { return std::min(std::max(x, low), high); };
+  if (name != "Clip" && name != "Selu" && name != "ParametricSoftplus")
+    return GateActivation::named(name, parameters);
+  require(parameters.size() == 2, "activation '{}' has {} parameters; it needs 2", name, parameters.size());
+  const double first = parameters[0];
+  const double second = parameters[1];
+  if (name == "Clip") return [=](double x) { return std::min(std::max(x, first), second); };
+  if (name == "Selu") return [=](double x) { return second * (x > 0 ? x : first * std::expm1(x)); };
+  return [=](double x) { return first * log_add_exp(second * x, 0); };
 }
 
 std::vector<double> activated(const Tensor& x, const Formula& activation) {

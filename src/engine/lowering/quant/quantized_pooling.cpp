@@ -4,6 +4,7 @@
 
 #include "engine/lowering/image_window.h"
 #include "engine/lowering/quant/quant_params.h"
+#include "ops/fused/channels_last.h"
 #include "ops/nn/pool.h"
 #include "runtime/steps/quant/quantized.h"
 
@@ -17,6 +18,7 @@ struct ByteAverage {
   const Node* writer = nullptr;  // has the result's scale at `output_scale`; null for floats
   size_t output_scale = 1;
   const Node* mean = nullptr;  // a ReduceMean, which must cover exactly the spatial axes
+  bool channels_last = false;  // in the shapes too, and not only in memory
 
   bool means_images(const StageBuilder& stage, int64_t rank) const {
     Ints axes =
@@ -28,7 +30,7 @@ struct ByteAverage {
 
   BindResult operator()(StageBuilder& stage) const {
     const Value* x = reader->input(0);
-    const Ints& shape = stage.shape(x);
+    const Ints shape = channels_last ? to_channels_first(stage.shape(x)) : stage.shape(x);
     if (shape.size() < 3 || (mean && !means_images(stage, std::ssize(shape)))) return not_applicable();
     if (!writer && stage.dtype(stage.result()) != DType::kFloat) return not_applicable();
     const int64_t pixels = element_count(shape, 2, std::ssize(shape));
@@ -47,19 +49,21 @@ struct ByteAverage {
     if (writer) average.output = params.at(*writer, output_scale, writer->output());
     average.adds_zero_point_first = writer == reader && !global;
     if (params.declined()) return *params.declined();
-    const Layout layout = stage.result_shape().size() > 2 ? Layout::kChannelsLast : Layout::kPlain;
+    const Layout layout = channels_last ? Layout::kPlain : Layout::kChannelsLast;
     stage.add({runtime::AverageQuantized{average},
-               {stage.read(x, Layout::kChannelsLast)},
-               {stage.new_result(layout)}});
+               {stage.read(x, layout)},
+               {stage.new_result(stage.result_shape().size() > 2 ? layout : Layout::kPlain)}});
     return kBound;
   }
 };
 
 OrDecline<Lowering> lower_linear_average(const Operands& op, const Context& /*context*/) {
-  if (op.flag("channels_last")) return decline("'channels_last' is not supported");
   const Node* node = &op.node();
-  ByteAverage average{
-      .reader = node, .counts_padding = op.flag("count_include_pad"), .writer = node, .output_scale = 3};
+  ByteAverage average{.reader = node,
+                      .counts_padding = op.flag("count_include_pad"),
+                      .writer = node,
+                      .output_scale = 3,
+                      .channels_last = op.flag("channels_last")};
   if (node->op_type == "QLinearAveragePool") average.window = Window::read(op, op.integers("kernel_shape"));
   return Lowering{.operands = {node->input(0)}, .bind = average, .any_type = true};
 }

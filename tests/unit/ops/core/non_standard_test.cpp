@@ -63,5 +63,50 @@ TEST(NonStandardOperators, RunOrRefuse) {
   for (const OpCase& c : cases) EXPECT_TRUE(holds_everywhere(c)) << c.name;
 }
 
+TEST(NonStandardOperators, CheckPackedOperands) {
+  const std::string row = "float[1,2] {1,10}";
+  const std::string block = "uint8[1,1,8] {169,0,0,0,0,0,0,0}";  // 9 and 10
+  const std::string nbits = "y = com.microsoft.MatMulNBits<K=2, N=1, block_size=16>";
+  const OpCase cases[] = {
+      {"four bits", 11, nbits + "(x, x1, x2)", {row, block, "float[1] {2}"}, {"float[1,1] {42}"}},
+      {"omitted weights",
+       11,
+       nbits + "(x, x1, x2, , , x3)",
+       {row, "uint8[0,1,8] {}", "float[0] {}", "float[1] {3}"},
+       {"float[1,1] {3}"}},
+      {"too few bytes",
+       11,
+       nbits + "(x, x1, x2)",
+       {row, "uint8[1,1,1] {0}", "float[1] {2}"},
+       {},
+       "must have 8 elements"},
+      {"too many scales",
+       11,
+       nbits + "(x, x1, x2)",
+       {row, block, "float[2] {2,2}"},
+       {},
+       "must have 1 elements"},
+      {"no such block",
+       11,
+       nbits + "(x, x1, x2, , x3)",
+       {row, block, "float[1] {2}", "int32[2] {0,1}"},
+       {},
+       "'g_idx' holds 1"},
+      // 53 is 0x35: the FP4 values 1 and 0.5.
+      {"weights that are not transposed",
+       11,
+       "y = com.microsoft.MatMulBnb4<K=2, N=1, block_size=16, quant_type=0, transB=0>(x, x1, x2)",
+       {"float[1,1] {3}", "uint8[1] {53}", "float[1] {2}"},
+       {"float[1,2] {6,3}"}},
+      {"too few experts",
+       11,
+       "y = com.microsoft.MoE<k=2>(x, x1, x2, , x2)",
+       {"float[1,1] {1}", "float[1,1] {0}", "float[1,1,1] {1}"},
+       {},
+       "there are 1 experts"},
+  };
+  for (const OpCase& c : cases) EXPECT_TRUE(holds_everywhere(c)) << c.name;
+}
+
 }  // namespace
 }  // namespace nnferry
