@@ -62,10 +62,12 @@ def fused_gemm(rng):
         rng,
         *((name, None, None) for name in ("Relu", "Tanh", "Sigmoid", "Softplus", "Softsign")),
         *((name, 0.3, None) for name in ("LeakyRelu", "Elu", "ThresholdedRelu")),
-        *((name, 0.4, 0.3) for name in ("HardSigmoid", "ScaledTanh")),
+        *((name, 0.4, 0.3) for name in ("HardSigmoid", "ScaledTanh", "ParametricSoftplus")),
+        ("Selu", 1.2, None),
     )
     m, k, n = integers(rng, 1, 4, 3)
-    attributes = {"activation": activation, "activation_alpha": alpha, "activation_beta": beta}
+    attributes = {"activation_gamma": 0.9 if activation == "Selu" else None}
+    attributes |= {"activation": activation, "activation_alpha": alpha, "activation_beta": beta}
     inputs = [small(rng, m, k), small(rng, n, k), maybe(rng, small(rng, n))]
     return vendor("FusedGemm", inputs, attributes | {"transB": 1, "alpha": maybe(rng, 0.5)})
 

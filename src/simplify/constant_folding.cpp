@@ -1,5 +1,6 @@
 #include "simplify/constant_folding.h"
 
+#include <algorithm>
 #include <unordered_map>
 #include <utility>
 
@@ -47,12 +48,25 @@ class ConstantRunner final : public SubgraphRunner {
   std::unordered_map<const Value*, Datum> values_;
 };
 
+// Whether the node makes indices of bytes, for a table with a row for each byte. Packed weights are
+// dequantized in this way where DequantizeLinear cannot do it.
+bool unpacks_weights(const Node& node) {
+  const auto looks_up = [](const Use& use) {
+    if (!use.node->is("Gather") || use.node->input(0) == nullptr) return false;
+    const std::optional<Ints> table = use.node->input(0)->fact.sizes();
+    return use.position == 1 && table && table->size() == 2 && table->front() == 256;
+  };
+  return node.is("Cast") && node.input(0) != nullptr && node.input(0)->fact.dtype == DType::kUint8 &&
+         node.output() != nullptr && !node.output()->fact.constant &&
+         std::ranges::any_of(node.output()->uses(), looks_up);
+}
+
 }  // namespace
 
 bool is_foldable_operator(const Node& node) {
   const Operator* op = find_operator(node.schema);
   return op != nullptr && !op->traits.random && node.op_type != "QuantizeLinear" &&
-         node.op_type != "DequantizeLinear";
+         node.op_type != "DequantizeLinear" && !unpacks_weights(node);
 }
 
 std::vector<Datum> evaluate_constant_node(const Node& node) {

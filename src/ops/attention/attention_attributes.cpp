@@ -3,6 +3,15 @@
 #include "ops/core/contrib_ops.h"
 
 namespace nnferry {
+namespace {
+
+// Past all inputs if the operator has no such input.
+size_t input_named(const Operands& op, std::string_view name) {
+  const Schema& schema = *op.node().schema;
+  return schema.input_position(name).value_or(schema.inputs.size());
+}
+
+}  // namespace
 
 std::optional<double> stated_scale(const Operands& op) {
   return op.has("scale") ? std::optional(op.real("scale")) : std::nullopt;
@@ -33,21 +42,26 @@ AttentionAttributes AttentionAttributes::read(const Operands& op) {
           op.real("softcap"),           KeyWindow::read(op),           stated_softmax_type(op)};
 }
 
-ContribAttentionAttributes ContribAttentionAttributes::read(const Operands& op, size_t mask_input) {
+ContribAttentionAttributes ContribAttentionAttributes::read(const Operands& op, std::string_view mask) {
   refuse_operands(op, {"past_sequence_length", "cache_indirection"});
   const double scale = op.real("scale", 0);
-  return {mask_input, op.integer("num_heads"), scale != 0 ? std::optional(scale) : std::nullopt,
-          op.real("mask_filter_value", -10000), op.integer("unidirectional") == 1};
+  return {input_named(op, mask),
+          input_named(op, "attention_bias"),
+          op.integer("num_heads"),
+          scale != 0 ? std::optional(scale) : std::nullopt,
+          op.real("mask_filter_value", -10000),
+          op.integer("unidirectional") == 1};
 }
 
 ProjectingAttentionAttributes ProjectingAttentionAttributes::read(const Operands& op) {
   refuse_flags(op, {"do_rotary", "past_present_share_buffer"});
-  return {ContribAttentionAttributes::read(op, kMask), op.integers("qkv_hidden_sizes")};
+  return {ContribAttentionAttributes::read(op, "mask_index"), op.node().op_type == "QAttention",
+          input_named(op, "past"), op.integers("qkv_hidden_sizes")};
 }
 
 MultiHeadAttentionAttributes MultiHeadAttentionAttributes::read(const Operands& op) {
   require(op.has_input(kKey) || !op.has_input(kValue), "'value' needs 'key'");
-  return {ContribAttentionAttributes::read(op, kMask)};
+  return {ContribAttentionAttributes::read(op, "key_padding_mask")};
 }
 
 }  // namespace nnferry

@@ -40,25 +40,27 @@ struct AttentionAttributes {
   static AttentionAttributes read(const Operands& op);
 };
 
-// What com.microsoft's Attention and MultiHeadAttention have in common.
+// What com.microsoft's Attention, QAttention and MultiHeadAttention have in common.
 struct ContribAttentionAttributes {
-  static constexpr size_t kScoreBias = 5;
-
   size_t mask_input;
+  size_t score_bias_input;  // past all inputs if the operator has none
   int64_t heads;
   std::optional<double> scale;
   double padding_penalty;  // finite, so a query that sees only padding still attends to it
   bool causal;
 
-  static ContribAttentionAttributes read(const Operands& op, size_t mask_input);
+  static ContribAttentionAttributes read(const Operands& op, std::string_view mask);
 };
 
 // com.microsoft's Attention, which projects one input to queries, keys and values. Its cache stacks the keys
-// on the values.
+// on the values. In QAttention, the input and the weights are quantized.
 struct ProjectingAttentionAttributes {
-  enum Input : size_t { kInput, kWeights, kBias, kMask, kPast };
+  enum Input : size_t { kInput, kWeights, kBias };
+  enum QuantizedInput : size_t { kInputScale = 3, kWeightScale, kInputZeroPoint = 6, kWeightZeroPoint };
 
   ContribAttentionAttributes attention;
+  bool is_quantized;
+  size_t past_input;
   Ints stated_widths;  // of queries, keys and values; none if they are equal
 
   static ProjectingAttentionAttributes read(const Operands& op);

@@ -49,11 +49,11 @@ class PaddingMask {
   int64_t keys_;
 };
 
-constexpr size_t kScoreBias = ContribAttentionAttributes::kScoreBias;
-
-void infer_attention_output(Infer& c, const AttentionShapes& shapes) {
+void infer_attention_output(Infer& c, const ContribAttentionAttributes& attention,
+                            const AttentionShapes& shapes) {
   c.set_shape(0, merge_heads(shapes.output));
-  if (c.has("attention_bias")) require_broadcasts_to(c.shape(kScoreBias, 4), shapes.scores, "attention_bias");
+  if (c.has_input(attention.score_bias_input))
+    require_broadcasts_to(c.shape(attention.score_bias_input, 4), shapes.scores, "attention_bias");
 }
 
 // What all three operators do once they have queries and keys.
@@ -68,10 +68,8 @@ Tensor masked_scores(const Eval& c, const ContribAttentionAttributes& attention,
     if (hides_future && place.key > past + place.query) return std::numeric_limits<float>::lowest();
     return mask && !mask->shows(place) ? score + attention.padding_penalty : score;
   };
-  const bool takes_bias = attention.mask_input != kScoreBias;  // QAttention has its mask there
   // The penalty is large enough to round the scores that it meets, which is part of the result.
-  return map_scores(takes_bias ? with_optional_bias(product, c, kScoreBias) : product, penalize)
-      .cast(DType::kFloat);
+  return map_scores(with_optional_bias(product, c, attention.score_bias_input), penalize).cast(DType::kFloat);
 }
 
 Tensor attended(const Tensor& scores, const Tensor& values) {
@@ -80,27 +78,7 @@ Tensor attended(const Tensor& scores, const Tensor& values) {
 
 // Attention, and QAttention, whose input and weights are quantized.
 struct ProjectingAttention : ProjectingAttentionAttributes {
-  enum QuantizedInput : size_t {
-    kInputScale = 3,
-    kWeightScale,
-    kQuantizedMask,
-    kInputZeroPoint,
-    kWeightZeroPoint,
-    kQuantizedPast
-  };
-
-  bool is_quantized;
-  size_t past_input;
-
-  static ProjectingAttention read(const Operands& op) {
-    return {ProjectingAttentionAttributes::read(op), false, kPast};
-  }
-
-  static ProjectingAttention read_quantized(const Operands& op) {
-    ProjectingAttention quantized = {ProjectingAttentionAttributes::read(op), true, kQuantizedPast};
-    quantized.attention.mask_input = kQuantizedMask;
-    return quantized;
-  }
+  static ProjectingAttention read(const Operands& op) { return {ProjectingAttentionAttributes::read(op)}; }
 
   Tensor projection(const Eval& c) const {
     if (!is_quantized) return matrix_product(c.input(kInput), c.input(kWeights));
@@ -140,7 +118,7 @@ struct ProjectingAttention : ProjectingAttentionAttributes {
       values[2] = cache[3];
       c.set_shape(1, cache);
     }
-    infer_attention_output(c, {part(0), keys, values});
+    infer_attention_output(c, attention, {part(0), keys, values});
     if (c.has_input(kBias)) unify(c.shape(kBias, 1)[0], projected[2], "the widths of bias and weights");
   }
 
@@ -209,7 +187,7 @@ struct MultiHeadAttention : MultiHeadAttentionAttributes {
     c.set_shape(1, keys);
     c.set_shape(2, values);
     const AttentionShapes shapes(by_head(kQuery), keys, values);
-    infer_attention_output(c, shapes);
+    infer_attention_output(c, attention, shapes);
     c.set_dtype(3, c.dtype(kQuery));
     c.set_shape(3, shapes.scores);
     if (c.has_input(kBias)) {
@@ -240,8 +218,8 @@ struct MultiHeadAttention : MultiHeadAttentionAttributes {
 constexpr Operator kFusedAttentionOperators[] = {
     define<ProjectingAttention::read>("Attention", kMicrosoft, projecting_attention_axes,
                                       projecting_attention_cost),
-    define<ProjectingAttention::read_quantized>("QAttention", kMicrosoft, OpClass::kQuantized,
-                                                projecting_attention_axes, projecting_attention_cost),
+    define<ProjectingAttention::read>("QAttention", kMicrosoft, OpClass::kQuantized,
+                                      projecting_attention_axes, projecting_attention_cost),
     define<MultiHeadAttention::read>("MultiHeadAttention", kMicrosoft, multi_head_attention_axes,
                                      multi_head_attention_cost),
 };

@@ -104,7 +104,6 @@ Tensor field_table(int64_t bits) {
 }
 
 Term unpacked(Term bytes, const Tensor& table) {
-  if (identical(table, field_table(8))) return bytes.cast(DType::kFloat);
   const Term rows = take({bytes.builder(), bytes.builder().constant(table)}, 0, bytes.cast(DType::kInt32));
   return with_last_sizes(rows, bytes.rank() - 1, {bytes.fixed_size(-1) * table.dim(1)});
 }

@@ -11,6 +11,9 @@ import pytest
 from onnx import numpy_helper
 
 from judges.compare import assert_close, assert_mentions
+from judges.generators.cases import build_model, draw
+from judges.generators.ort_exporters import channels_last_max_pool
+from judges.generators.ort_quantizers import quantized_attention, quantized_embedding
 from judges.paths import DATA
 from judges.program import EXECUTORS, nnferry, run_nnferry
 from judges.runtime import run_onnxruntime
@@ -84,6 +87,13 @@ def test_a_quantized_lstm_has_a_kernel_and_a_measured_error(tmp_path):
     assert operators_of(out) == {"LSTM"}
 
 
+@pytest.mark.parametrize("generator", [quantized_attention, quantized_embedding, channels_last_max_pool])
+def test_fused_quantized_nodes_need_no_reference_kernel(generator, tmp_path):
+    model, feeds = build_model(draw(generator, 4))
+    onnx.save(model, tmp_path / "model.onnx")
+    assert set(reference_steps(tmp_path / "model.onnx", feeds, tmp_path)) <= {"ReduceSum"}  # of a small mask
+
+
 def test_a_text_pipeline_runs(tmp_path):
     texts = np.array(["Fast ferries, a fast ferry", "the model crosses", "?"])
     path = tmp_path / "labels.onnx"
@@ -97,9 +107,10 @@ def test_a_text_pipeline_runs(tmp_path):
 
 def four_bit_layer(opset, accuracy_level=0, scale=1.0):
     rng = np.random.default_rng(1)
+    attributes = f"K=256, N=256, block_size=64, accuracy_level={accuracy_level}"
     return model_of(
         f"""g (float[4,256] x) => (float[4,256] y) {{
-            y = com.microsoft.MatMulNBits<K=256, N=256, block_size=64, accuracy_level={accuracy_level}>(x, b, s)
+            y = com.microsoft.MatMulNBits<{attributes}>(x, b, s)
         }}""",
         opset,
         b=rng.integers(0, 256, [256, 4, 32], np.uint8),
@@ -135,7 +146,7 @@ def test_int8_activations_are_accepted_only_where_allowed(accuracy_level, scale,
     nnferry("run", tmp_path / "model.onnx", *recorded, *options, status=status)
 
 
-# ONNX Runtime turns this into each kind of convolution on blocks of channels, and into pooling and upsampling.
+# ONNX Runtime turns this into each kind of convolution, pooling and upsampling on blocks of channels.
 IMAGE_MODEL = """g (float[1,3,12,12] x, float[1,6,6,36] other) => (float[1,40,6,6] y) {
     first = Conv<pads=[1,1,1,1]>(x, w1, b1)
     a = Relu(first)
@@ -144,7 +155,7 @@ IMAGE_MODEL = """g (float[1,3,12,12] x, float[1,6,6,36] other) => (float[1,40,6,
     sum = Add(grouped, a)
     largest = MaxPool<kernel_shape=[2,2], strides=[2,2]>(sum)
     mean = AveragePool<kernel_shape=[3,3], strides=[2,2], pads=[1,1,1,1]>(largest)
-    nearest = Resize<mode="nearest", coordinate_transformation_mode="asymmetric", nearest_mode="floor">(mean, , twice)
+    nearest = Resize<coordinate_transformation_mode="asymmetric", nearest_mode="floor">(mean, , twice)
     linear = Resize<mode="linear">(mean, , twice)
     peak = GlobalMaxPool(linear)
     level = GlobalAveragePool(nearest)

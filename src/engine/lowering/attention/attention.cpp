@@ -1,9 +1,10 @@
-// The attention operators: the standard's, and ONNX Runtime's Attention and MultiHeadAttention.
+// The attention operators: the standard's, and ONNX Runtime's Attention, QAttention and MultiHeadAttention.
 
 #include <algorithm>
 #include <cmath>
 
 #include "engine/lowering/attention/cache.h"
+#include "engine/lowering/attention/quantized_projection.h"
 #include "engine/lowering/bias.h"
 #include "engine/lowering/optional_operands.h"
 #include "engine/lowering/weights/packed_matrix.h"
@@ -96,8 +97,6 @@ OrDecline<Lowering> lower_standard(const Operands& op, const Context& /*context*
 
 // What com.microsoft's two operators do once they have queries, keys and values.
 struct ContribMasks {
-  static constexpr size_t kScoreBias = ContribAttentionAttributes::kScoreBias;
-
   const Node& node;
   const ContribAttentionAttributes& attention;
   std::optional<MaskForm> form;  // of the integer mask
@@ -106,7 +105,7 @@ struct ContribMasks {
   static OrDecline<ContribMasks> check(const StageBuilder& stage, const Node& node,
                                        const ContribAttentionAttributes& attention,
                                        std::initializer_list<size_t> caches, int64_t keys) {
-    if (const auto why = check_types(stage, node, {kScoreBias})) return *why;
+    if (const auto why = check_types(stage, node, {attention.score_bias_input})) return *why;
     if (const auto why = check_types(stage, node, {attention.mask_input}, DType::kInt32)) return *why;
     std::optional<MaskForm> form;
     if (const Value* mask = node.input(attention.mask_input)) {
@@ -119,8 +118,9 @@ struct ContribMasks {
       if (!form) return unsupported_mask(stage, mask, keys);
     }
     const OrDecline<bool> grows =
-        form == MaskForm::kFlags ? has_growing_cache(stage, node, caches, {kScoreBias, attention.mask_input})
-                                 : has_growing_cache(stage, node, caches, {kScoreBias});
+        form == MaskForm::kFlags
+            ? has_growing_cache(stage, node, caches, {attention.score_bias_input, attention.mask_input})
+            : has_growing_cache(stage, node, caches, {attention.score_bias_input});
     if (!grows) return grows.why();
     return ContribMasks{node, attention, form, *grows};
   }
@@ -128,7 +128,7 @@ struct ContribMasks {
   void add_step(StageBuilder& stage, AttentionOperands heads) const {
     const int64_t keys = heads.keys.layout.shape[2];
     heads.grows = grows;
-    if (const Value* bias = node.input(kScoreBias))
+    if (const Value* bias = node.input(attention.score_bias_input))
       heads.mask = mask_for_keys(stage, float_mask(stage, bias), keys);
     if (form) {
       const Value* mask = node.input(attention.mask_input);
@@ -200,12 +200,17 @@ OrDecline<Lowering> lower_multi_head(const Operands& op, const Context& /*contex
 struct ProjectingAttention : ProjectingAttentionAttributes {
   const Node& node;
   std::optional<PackedMatrix> packed;  // if the weights and the bias are constant
+  std::optional<QuantizedProjection> quantized;
 
   Slot project(StageBuilder& stage, int64_t width) const {
     const Ints& input = stage.shape(node.input(kInput));
     const int64_t tokens = input[0] * input[1];
-    const Slot x = stage.read(node.input(kInput));
     const Slot projected = stage.scratch(tokens * width);
+    if (quantized) {
+      quantized->add_step(stage, projected);
+      return projected;
+    }
+    const Slot x = stage.read(node.input(kInput));
     if (packed) {
       stage.add(packed->step(stage, tokens, x, projected));
       return projected;
@@ -225,7 +230,7 @@ struct ProjectingAttention : ProjectingAttentionAttributes {
     const Ints fresh = heads.keys.layout.shape;
     const int64_t floats_per_row = fresh[0] * fresh[1] * fresh[3];
     const int64_t half = floats_per_row * (heads.past + fresh[2]);
-    CacheSlots cache = CacheSlots::open(stage, node.input(kPast), node.output(1), 2 * half);
+    CacheSlots cache = CacheSlots::open(stage, node.input(past_input), node.output(1), 2 * half);
     heads.keys = cache.append(stage, heads.keys);
     cache.past = cache.past.advanced(floats_per_row * heads.past);
     cache.present = cache.present.advanced(half);
@@ -233,15 +238,17 @@ struct ProjectingAttention : ProjectingAttentionAttributes {
   }
 
   BindResult operator()(StageBuilder& stage) const {
-    if (const auto why = check_types(stage, node, {kInput, kWeights, kBias, kPast})) return *why;
+    if (const auto why = check_types(stage, node, {kBias, past_input})) return *why;
+    if (const auto why = quantized ? quantized->check(stage) : check_types(stage, node, {kInput, kWeights}))
+      return *why;
     if (const auto why = check_not_empty(stage, node, {kInput, kWeights})) return *why;
     const Ints& input = stage.shape(node.input(kInput));
-    const int64_t past = cached_rows(stage, node.input(kPast));
+    const int64_t past = cached_rows(stage, node.input(past_input));
     const int64_t width = stage.shape(node.input(kWeights))[1];
     const Ints widths = stated_widths.empty() ? Ints(3, width / 3) : stated_widths;
     if (widths[0] == 0) return decline("the queries are empty");
     const OrDecline<ContribMasks> masks =
-        ContribMasks::check(stage, node, attention, {kPast}, past + input[1]);
+        ContribMasks::check(stage, node, attention, {past_input}, past + input[1]);
     if (!masks) return masks.why();
 
     const Slot projected = project(stage, width);
@@ -275,10 +282,19 @@ OrDecline<Lowering> lower_projecting(const Operands& op, const Context& context)
   return lowering_with_all_inputs(node, {node.output(1)}, bind, kAttentionLowering);
 }
 
+OrDecline<Lowering> lower_quantized_attention(const Operands& op, const Context& context) {
+  const Node& node = op.node();
+  const OrDecline<QuantizedProjection> projection = QuantizedProjection::of(node, context);
+  if (!projection) return projection.why();
+  const ProjectingAttention bind{ProjectingAttentionAttributes::read(op), node, std::nullopt, *projection};
+  return lowering_with_all_inputs(node, {node.output(1)}, bind, kAttentionLowering);
+}
+
 constexpr Rule kAttentionRules[] = {
     {"Attention", lower_standard},
     {"Attention", lower_projecting, kMicrosoftDomain},
     {"MultiHeadAttention", lower_multi_head, kMicrosoftDomain},
+    {"QAttention", lower_quantized_attention, kMicrosoftDomain},
 };
 
 }  // namespace
