@@ -95,6 +95,10 @@ def quantize_with_onnxruntime(source: Path, samples: list[Feeds], path: Path, **
     quantization.quantize_static(model, path, Reader(), **options)
 
 
+def quantize_dynamically(source: Path, path: Path) -> None:
+    quantization.quantize_dynamic(source, path, weight_type=quantization.QuantType.QUInt8)
+
+
 def quantize_with_nncf(source: Path, samples: list[Feeds], path: Path) -> None:
     import nncf
 
@@ -127,6 +131,7 @@ def recipes(folder: Path, pictures: Path | None) -> Iterator[tuple[str, Callable
     yield "minilm", partial(download_minilm, "model.onnx"), sentences[0]
 
     per_channel = {"per_channel": True, "activation_type": quantization.QuantType.QUInt8}
+    operators = per_channel | {"quant_format": quantization.QuantFormat.QOperator}
     for name in [*CLASSIFIERS, "minilm"]:
         source, samples = folder / f"{name}.onnx", sentences if name == "minilm" else images
         yield f"{name}-ort", partial(quantize_with_onnxruntime, source, samples), samples[0]
@@ -135,8 +140,15 @@ def recipes(folder: Path, pictures: Path | None) -> Iterator[tuple[str, Callable
             partial(quantize_with_onnxruntime, source, samples, **per_channel),
             samples[0],
         )
+        yield (
+            f"{name}-ort-operators",
+            partial(quantize_with_onnxruntime, source, samples, **operators),
+            samples[0],
+        )
         yield f"{name}-nncf", partial(quantize_with_nncf, source, samples), samples[0]
 
+    for name in CLASSIFIERS:
+        yield f"{name}-dynamic", partial(quantize_dynamically, folder / f"{name}.onnx"), images[0]
     minilm = folder / "minilm.onnx"
     yield "minilm-dynamic", partial(download_minilm, "model_quantized.onnx"), sentences[0]
     yield "minilm-4bit", partial(quantize_to_four_bits, minilm, None), sentences[0]
