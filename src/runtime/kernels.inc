@@ -47,6 +47,8 @@ NNFERRY_KERNEL(AverageQuantized)
 NNFERRY_KERNEL(MaximizeQuantized)
 #include "runtime/steps/quant/integer_product.h"
 NNFERRY_KERNEL(MultiplyIntegers)
+#include "runtime/steps/quant/integer_separable.h"
+NNFERRY_KERNEL(ConvolveSeparableIntegers)
 #include "runtime/steps/image/grid_sample.h"
 NNFERRY_KERNEL(SampleGrid)
 #include "runtime/steps/rowwise/fourier.h"

@@ -6,17 +6,21 @@
 #include "runtime/steps/conv/convolution.h"
 #include "runtime/steps/conv/image_convolution.h"
 #include "runtime/steps/conv/separable.h"
+#include "runtime/steps/quant/integer_separable.h"
+#include "runtime/steps/quant/quantized.h"
 
 namespace nnferry::engine {
 namespace {
 
 using runtime::ConvolveImage;
 using runtime::ConvolveSeparable;
+using runtime::ConvolveSeparableIntegers;
+using runtime::MultiplyIntegers;
 using runtime::Slot;
 using runtime::Step;
 
 // Smaller images stay in the cache anyway, and those with fewer lines are not worth cutting into bands.
-constexpr int64_t kLeastFloats = 64 * 1024;
+constexpr int64_t kLeastBytes = 256 * 1024;
 constexpr int64_t kLeastLines = 14;
 
 // The step's convolution, if it is pointwise, has packed weights and covers `pixels` pixels.
@@ -32,6 +36,22 @@ std::optional<kernels::Convolution> as_pointwise(Step& step, int64_t pixels) {
 
 void set_reads(Step& merged, size_t at, const Slot& weights, const runtime::Epilogue& terms) {
   std::ranges::copy(std::array{weights, terms.shift, terms.slopes}, merged.reads.begin() + at);
+}
+
+bool is_worth_cutting(const kernels::Window& window, int64_t pixel_bytes) {
+  return window.images * window.y.input * window.x.input * pixel_bytes >= kLeastBytes &&
+         window.y.output >= kLeastLines;
+}
+
+// The sizes of the step's integer product, if it is pointwise and covers `pixels` pixels.
+const kernels::IntegerFilters* pointwise_integers(Step& step, int64_t pixels) {
+  const auto* kernel = step.kernel.as<MultiplyIntegers>();
+  if (!kernel || kernel->batch || kernel->product.input_is_planar || kernel->product.weights.is_depthwise())
+    return nullptr;
+  const kernels::Window& window = kernel->product.window;
+  return kernels::Convolution{window}.is_pointwise() && window.output_pixels() == pixels
+             ? &kernel->product.weights
+             : nullptr;
 }
 
 class SeparableMerger {
@@ -50,7 +70,7 @@ class SeparableMerger {
     if (!depthwise) return;
     const kernels::Window& window = depthwise->window;
     const int64_t pixels = window.images * window.y.input * window.x.input;
-    if (pixels * depthwise->channels < kLeastFloats || window.y.output < kLeastLines) return;
+    if (!is_worth_cutting(window, depthwise->channels * int64_t{sizeof(float)})) return;
 
     ConvolveSeparable kernel{window, depthwise->channels};
     if (at > 0 && feeds_only_next(at - 1)) kernel.expand = as_pointwise(steps_[at - 1], pixels);
@@ -80,7 +100,58 @@ class SeparableMerger {
     replace(first, last, std::move(merged));
   }
 
+  void merge_integers_around(size_t at) {
+    using Merged = ConvolveSeparableIntegers;
+    const auto* depthwise = steps_[at].kernel.as<MultiplyIntegers>();
+    if (!depthwise || !depthwise->product.weights.is_depthwise()) return;
+    const kernels::Window window = depthwise->product.window;
+    const int64_t channels = depthwise->product.weights.groups;
+    if (!is_worth_cutting(window, channels)) return;
+
+    const size_t before = at > 1 && is_table(at - 1) ? at - 2 : at - 1;
+    const size_t after = at + 1 < steps_.size() && is_table(at + 1) ? at + 2 : at + 1;
+    const auto* expand =
+        at > 0 ? pointwise_integers(steps_[before], window.images * window.y.input * window.x.input)
+               : nullptr;
+    const auto* project =
+        after < steps_.size() ? pointwise_integers(steps_[after], window.output_pixels()) : nullptr;
+    const bool expands = expand && expand->all_filters() == channels && passes_bytes(before, at);
+    const bool projects =
+        project && project->groups * project->channels == channels && passes_bytes(at, after);
+    if (!expands && !projects) return;
+
+    const size_t first = expands ? before : at;
+    const size_t last = projects ? after : at;
+    std::vector<Slot> reads(Merged::first_read(Merged::kPositions));
+    const auto layer = [&](size_t position, size_t source) {
+      Step& step = steps_[source];
+      const auto own = reads.begin() + Merged::first_read(position);
+      const runtime::Epilogue& terms = step.epilogue;
+      std::ranges::copy(step.reads, own);
+      std::ranges::copy(std::array{terms.scale, terms.shift, terms.addend, terms.slopes},
+                        own + Merged::kScale);
+      if (source > first) own[MultiplyIntegers::kInput] = {};
+      if (source < last && is_table(source + 1)) own[Merged::kTable] = steps_[source + 1].reads[1];
+      return Merged::Layer{*step.kernel.as<MultiplyIntegers>(), terms.activation};
+    };
+    Merged kernel{.depthwise = layer(Merged::kDepthwise, at)};
+    if (expands) kernel.expand = layer(Merged::kExpand, first);
+    if (projects) kernel.project = layer(Merged::kProject, last);
+    replace(first, last, {kernel, reads, steps_[last].writes, {}, kernel.task_scratch()});
+  }
+
  private:
+  bool is_table(size_t at) const { return steps_[at].kernel.as<runtime::LookUpBytes>() != nullptr; }
+
+  // Whether the bytes of one integer product, which has no residual, reach only the other.
+  bool passes_bytes(size_t from, size_t to) const {
+    const kernels::IntegerProduct& product = steps_[from].kernel.as<MultiplyIntegers>()->product;
+    if (product.result != kernels::IntegerProduct::Result::kBytes ||
+        steps_[from].reads[MultiplyIntegers::kResidual])
+      return false;
+    return feeds_only_next(from) && feeds_only_next(to - 1);
+  }
+
   // Whether only the next step reads the step's result, and its epilogue adds no second image.
   bool feeds_only_next(size_t at) const {
     const Step& step = steps_[at];
@@ -108,6 +179,7 @@ class SeparableMerger {
 void merge_separable_convolutions(Stage& stage) {
   SeparableMerger merger(stage);
   for (size_t at = 0; at < stage.plan.steps.size(); ++at) merger.merge_around(at);
+  for (size_t at = 0; at < stage.plan.steps.size(); ++at) merger.merge_integers_around(at);
 }
 
 }  // namespace nnferry::engine

@@ -40,7 +40,8 @@ template <class Format>
 struct WordOperands {
   const float* input;
   const typename Format::Weight* weights;
-  const float* padding;  // what a tap outside the image reads: a word for each channel of a block
+  const float* padding;        // what a tap outside the image reads: a word for each channel of a block
+  bool skips_padding = false;  // if that adds nothing to a sum, whatever the weights are
 };
 
 struct Band {
@@ -84,7 +85,8 @@ void convolve_block(const Band& band, const WordOperands<Format>& operands, cons
                                                   : Prefetch::none(weights),
                                   .output = output,
                                   .runs = &runs,
-                                  .fetches_input = fetches_input};
+                                  .fetches_input = fetches_input,
+                                  .skips_padding = operands.skips_padding};
 
   // The first tiles are a row longer than the others.
   const int64_t shorter_rows = band.pixels.size() / tiles;

@@ -39,6 +39,7 @@ struct Product {
   Output output;
   const Runs* runs;
   bool fetches_input;
+  bool skips_padding;
 
   template <int kRows, int kVectors>
   HWY_INLINE void add_runs(Tile<kRows, kVectors>& sums, const float* const* pixels) {
@@ -115,12 +116,14 @@ struct ScatteredTile {
         for (int64_t dx = 0; dx < x.taps * x.dilation; dx += taps * x.dilation) {
           const int64_t offset = ((dz * y.input + dy) * x.input + dx) * product.convolution->input_stride;
           const float* rows[kRows];
+          bool is_needed = !product.skips_padding;
 #pragma GCC unroll 6
           for (int row = 0; row < kRows; ++row) {
             const bool is_read = HWY_LIKELY(all_inside) || in_image(origins[row], dz, dy, dx);
             rows[row] = is_read ? product.input + (origins[row].offset + offset) : product.padding;
+            is_needed |= is_read;
           }
-          sums.add(rows, depth, weights, ahead);
+          sums.add(rows, is_needed ? depth : 0, weights, ahead);
           weights += depth * kVectors * kLanes;
         }
       }

@@ -209,12 +209,15 @@ void evaluate_blocks(const Formula& formula, const void* const* inputs, void* ou
   for (size_t i = 0; i < input_count; ++i)
     readers[i].open(formula.inputs[i], inputs[i], elements, scratch[i]);
 
+  const Formula::Instruction& ending = formula.instructions.back();
+  const bool quantizes = formula.output == Formula::Output::kByte;
   for (int64_t begin = elements.begin; begin < elements.end; begin += kBlock) {
     const int64_t count = std::min(kBlock, elements.end - begin);
     const bool direct = formula.output == Formula::Output::kFloat && count % kLanes == 0;
     for (size_t i = 0; i < input_count; ++i) values[i] = readers[i].read({begin, begin + count});
     for (size_t i = input_count; i <= last; ++i) {
       const Formula::Instruction& instruction = formula.instructions[i - input_count];
+      if (i == last && quantizes) break;
       float* to = i == last && direct ? static_cast<float*>(output) + begin : scratch[i];
       kAppliers[static_cast<size_t>(instruction.op)](instruction, values, to, count);
       values[i] = to;
@@ -222,11 +225,8 @@ void evaluate_blocks(const Formula& formula, const void* const* inputs, void* ou
     if (formula.output == Formula::Output::kBool) {
       uint8_t* to = static_cast<uint8_t*>(output) + begin;
       for (int64_t i = 0; i < count; ++i) to[i] = scratch[last][i] != 0;
-    } else if (formula.output == Formula::Output::kByte) {
-      uint8_t* to = static_cast<uint8_t*>(output) + begin;
-      const float* from = scratch[last];
-      for_each_vector(count, [&](int64_t i, int64_t lanes)
-                                 HWY_ATTR { store_quantized(load(from + i, kLanes), to + i, lanes); });
+    } else if (quantizes) {
+      quantize_run(values[ending.a], count, ending.params, static_cast<uint8_t*>(output) + begin);
     } else if (!direct) {
       std::copy_n(scratch[last], count, static_cast<float*>(output) + begin);
     }

@@ -73,7 +73,7 @@ struct Formula {
 
   enum class Type { kFloat, kUint8, kInt8, kInt32, kInt64 };
 
-  enum class Output { kFloat, kBool, kByte };  // a byte is an int8 or a uint8
+  enum class Output { kFloat, kBool, kByte };  // bytes are those of a last kQuantize
 
   struct Input {
     View view;  // in the order of the output

@@ -28,6 +28,10 @@ HWY_INLINE IntVector load_zero_points(const PerFilter<uint8_t>& zero_points, int
   return hn::Sub(hn::Xor(hn::Xor(bytes, hn::Set(kIntegers, flip)), sign), sign);
 }
 
+float largest_products(const IntegerFilters& weights) {
+  return static_cast<float>(weights.channels * weights.taps * kMaxByteProduct);
+}
+
 }  // namespace
 
 bool Finisher::only_clips() const {
@@ -40,6 +44,7 @@ bool Finisher::only_clips() const {
 void Finisher::combine_terms(const IntegerProduct& product, const IntegerOperands& operands, Range filters,
                              uint8_t flip, bool is_signed) {
   const bool is_direct = only_clips();
+  const float room_for_bias = 0x1.fffp30F - largest_products(product.weights);
   const float lowest = product.output_is_signed ? INT8_MIN : 0;
   for (int64_t filter = filters.begin; filter < filters.end; filter += kLanes) {
     const int64_t count = std::min(kLanes, filters.end - filter);
@@ -48,12 +53,16 @@ void Finisher::combine_terms(const IntegerProduct& product, const IntegerOperand
     const auto header = [&](IntegerHeader which)
                             HWY_ATTR { return hn::LoadU(kIntegers, header_ + which * row_ + filter); };
     const IntVector input_zero = load_zero_points(operands.input_zero_points, filter, count, flip, is_signed);
-    set(kOffset,
-        hn::BitCast(kFloats, hn::Sub(header(kBiasRow), hn::Mul(input_zero, header(kCenteredSumRow)))));
+    // Quantizers give filters that are almost zero a bias near the limits of int32. That is added as a float.
+    const Vector bias = hn::ConvertTo(kFloats, header(kBiasRow));
+    const auto is_large = hn::Gt(hn::Abs(bias), splat(room_for_bias));
+    const IntVector small_bias = hn::IfThenZeroElse(hn::RebindMask(kIntegers, is_large), header(kBiasRow));
+    set(kOffset, hn::BitCast(kFloats, hn::Sub(small_bias, hn::Mul(input_zero, header(kCenteredSumRow)))));
     const Vector scale = hn::Mul(hn::Mul(load_factors(operands.input_scales, filter, count),
                                          load_factors(operands.weight_scales, filter, count)),
                                  load_factors({epilogue_.scale, false}, filter, count));
-    const Vector shift = epilogue_.shift ? load(epilogue_.shift + filter, count) : splat(-0.0F);
+    Vector shift = epilogue_.shift ? load(epilogue_.shift + filter, count) : splat(-0.0F);
+    shift = hn::IfThenElse(is_large, hn::MulAdd(bias, scale, shift), shift);
     set(kScale, scale);
     set(kShift, shift);
     if (product.result != IntegerProduct::Result::kBytes) continue;
@@ -66,7 +75,7 @@ void Finisher::combine_terms(const IntegerProduct& product, const IntegerOperand
     const Vector high = hn::Add(low, splat(UINT8_MAX));
     const bool clips = is_direct && epilogue_.activation.kind == Activation::Kind::kClip;
     set(kRatio, hn::Div(is_direct ? scale : splat(1), step));
-    set(kBias, is_direct && epilogue_.shift ? hn::Div(shift, step) : splat(0));
+    set(kBias, is_direct ? hn::IfThenZeroElse(hn::Eq(shift, splat(0)), hn::Div(shift, step)) : splat(0));
     set(kLow, clips ? clamped(hn::Div(splat(epilogue_.activation.low), step), low, high) : low);
     set(kHigh, clips ? clamped(hn::Div(splat(epilogue_.activation.high), step), low, high) : high);
     set(kZeroPoint, hn::BitCast(kFloats, zero_point));
@@ -82,10 +91,9 @@ bool Finisher::prepare_packing(const IntegerProduct& product, Range filters) {
               !(std::abs(sum->a.scale) + std::abs(sum->b.scale) < sum->output.scale * 0x1p20F)))
     return false;
   output_flip_ = (sum ? sum->output.is_signed() : product.output_is_signed) ? kSignBit : 0;
-  const auto products = static_cast<float>(product.weights.channels * product.weights.taps * kMaxByteProduct);
   for (int64_t filter = filters.begin; filter < filters.end; filter += kLanes) {
     const Vector largest_sum =
-        hn::Add(splat(products),
+        hn::Add(splat(largest_products(product.weights)),
                 hn::Abs(hn::ConvertTo(kFloats, hn::LoadU(kIntegers, header_ + kBiasRow * row_ + filter))));
     const Vector largest =
         hn::MulAdd(largest_sum, hn::Abs(term(kRatio, filter)), hn::Abs(term(kBias, filter)));

@@ -173,7 +173,8 @@ class IntegerBands {
     const uint8_t* weights =
         static_cast<const uint8_t*>(operands_.packed) + group_offset(product_.weights, group);
     const WordOperands<Format> operands{words, reinterpret_cast<const typename Format::Weight*>(weights),
-                                        reinterpret_cast<const float*>(numbers_at(scratch_.padding))};
+                                        reinterpret_cast<const float*>(numbers_at(scratch_.padding)),
+                                        *numbers_at(scratch_.padding) == 0};
     const auto output_of = [&](int64_t panel, int64_t /*block*/) {
       const Range filters = convolution.layout.filters_of(panel);
       IntegerOutput<Format> part = output;

@@ -92,6 +92,17 @@ HWY_INLINE void store_quantized(Vector quantized, uint8_t* to, int64_t count) {
   store_low_bytes(rounded_bits(quantized), to, count);
 }
 
+HWY_INLINE void quantize_run(const float* values, int64_t size, const QuantParams params,
+                             uint8_t* quantized) {
+  const Vector low = splat(params.lowest - params.zero_point);
+  const Vector high = splat(params.highest - params.zero_point);
+  const IntVector zero_point = hn::Set(kIntegers, static_cast<int32_t>(params.zero_point));
+  for_each_vector(size, [&](int64_t at, int64_t count) HWY_ATTR {
+    const Vector steps = clamped(hn::Div(load(values + at, count), splat(params.scale)), low, high);
+    store_low_bytes(hn::Add(rounded_bits(steps), zero_point), quantized + at, count);
+  });
+}
+
 // Rounds once on every instruction set.
 HWY_INLINE Vector fused(Vector x, float factor, Vector addend) {
 #if HWY_TARGET == HWY_EMU128 || HWY_TARGET == HWY_SCALAR

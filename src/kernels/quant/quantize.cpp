@@ -13,18 +13,9 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace nnferry::kernels::HWY_NAMESPACE {
-namespace {
-
-HWY_INLINE Vector quantize_vector(Vector value, const QuantParams& params) {
-  return round_and_offset(hn::Div(value, splat(params.scale)), params);
-}
-
-}  // namespace
 
 void quantize_values(const float* values, int64_t size, const QuantParams params, uint8_t* quantized) {
-  for_each_vector(size, [&](int64_t at, int64_t count) HWY_ATTR {
-    store_quantized(quantize_vector(load(values + at, count), params), quantized + at, count);
-  });
+  quantize_run(values, size, params, quantized);
 }
 
 void requantize_rows(const uint8_t* quantized, Range rows, int64_t columns, const QuantParams from,
@@ -32,7 +23,8 @@ void requantize_rows(const uint8_t* quantized, Range rows, int64_t columns, cons
   for (int64_t row = rows.begin; row < rows.end; ++row) {
     for_each_vector(columns, [&](int64_t at, int64_t count) HWY_ATTR {
       const Vector values = load_dequantized(quantized + row * columns + at, count, from);
-      store_quantized(quantize_vector(values, to), output + row * output_stride + at, count);
+      store_quantized(round_and_offset(hn::Div(values, splat(to.scale)), to),
+                      output + row * output_stride + at, count);
     });
   }
 }

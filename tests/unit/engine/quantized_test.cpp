@@ -203,6 +203,53 @@ TEST(FastQuantized, RearrangingBetweenEqualPairsLeavesOneProduct) {
       })");
 }
 
+TEST(FastQuantized, ALargeInvertedResidualIsOneStep) {
+  expect_kernels("transpose, integer separable, transpose", R"(
+      (T[2,5,43,50] x, int8[64,5,1,1] w, int8[64,1,3,1] wv, int8[5,64,1,1] wu, T wz) => (T[2,5,43,50] y)
+      <float s = {0.03125}, float t = {0.00390625}> {
+        floats = DequantizeLinear(x, s, wz)
+        expand = DequantizeLinear(w, t)
+        depthwise = DequantizeLinear(wv, t)
+        project = DequantizeLinear(wu, t)
+        a = Conv(floats, expand)
+        aq = QuantizeLinear(a, s, wz)
+        ad = DequantizeLinear(aq, s, wz)
+        b = Abs(ad)
+        bq = QuantizeLinear(b, s, wz)
+        bd = DequantizeLinear(bq, s, wz)
+        c = Conv<group=64, pads=[1,0,1,0]>(bd, depthwise)
+        cq = QuantizeLinear(c, s, wz)
+        cd = DequantizeLinear(cq, s, wz)
+        d = Conv(cd, project)
+        y = QuantizeLinear(d, s, wz)
+      })");
+}
+
+TEST(FastQuantized, AttentionWithRoundedScoresAndWeights) {
+  expect_kernels("integer product, softmax, integer product", R"(
+      (T[2,7,8] q, T[2,8,20] k, T[2,20,8] v, float[1,1,20] mask, T wz) => (float[2,7,8] y)
+      <float s = {0.125}, float root = {4}, float step = {0.0078125}> {
+        queries = DequantizeLinear(q, s, wz)
+        keys = DequantizeLinear(k, s, wz)
+        values = DequantizeLinear(v, s, wz)
+        scores = MatMul(queries, keys)
+        scaled = Div(scores, root)
+        masked = Add(scaled, mask)
+        shares = Softmax(masked)
+        bytes = QuantizeLinear(shares, step)
+        rounded = DequantizeLinear(bytes, step)
+        y = MatMul(rounded, values)
+      })");
+}
+
+TEST(FastQuantized, ANormalizationQuantizesItsRows) {
+  expect_kernels("normalize rows", R"(
+      (float[11,21] x, float[21] w, T wz) => (T[11,21] y) <float s = {1.7}> {
+        normalized = LayerNormalization(x, w)
+        y = QuantizeLinear(normalized, s, wz)
+      })");
+}
+
 TEST(FastQuantized, ParametersAlongAnAxis) {
   expect_same_bits(R"(
       (float[2,3,21] x, T[3] wz) => (T q, float y) <float[3] s = {0.3, 2, 0.01}> {

@@ -108,7 +108,8 @@ TEST_P(IntegerProducts, SumsAgreeWithPlainLoops) {
   for (auto [filters, window, is_planar] : cases) {
     for (const int variant : {0, 1, 2, 3}) {
       filters.have_zero_points = variant / 2 == 1;
-      const DrawnProduct drawn(filters, window, variant % 2 == 1, is_planar);
+      DrawnProduct drawn(filters, window, variant % 2 == 1, is_planar);
+      if (variant == 0) drawn.input_zero_point = 0;
       EXPECT_EQ(drawn.run<int32_t>(), drawn.plain_sums())
           << filters.all_filters() << " filters, variant " << variant;
     }
@@ -124,6 +125,15 @@ TEST_P(IntegerProducts, TheLargestProductsDoNotSaturate) {
   drawn.weights.assign(64, 127);
   drawn.weights.resize(128, 0x80);
   EXPECT_EQ(drawn.run<int32_t>(), (std::vector<int32_t>{64 * 255 * 127, 64 * 255 * -128}));
+}
+
+TEST_P(IntegerProducts, ABiasNearTheLimitDoesNotWrapAround) {
+  DrawnProduct drawn({1, 4, 2}, Window::over_rows(1), false);
+  drawn.product.result = Result::kFloats;
+  drawn.bias = {INT32_MAX - 127, INT32_MIN};
+  drawn.input.assign(4, drawn.input_zero_point + 64);
+  drawn.weights = {4, 4, 4, 6, 0xFC, 0xFC, 0xFC, 0xFC};
+  EXPECT_EQ(drawn.run<float>(), (std::vector{0x1p31F + 1024, -0x1p31F - 1024}));
 }
 
 // Scales are powers of two, so that nothing is rounded but by the quantization.

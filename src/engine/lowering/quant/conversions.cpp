@@ -1,5 +1,5 @@
 // QuantizeLinear, DequantizeLinear and DynamicQuantizeLinear. The first two are parts of expressions, unless
-// an integer product takes them over.
+// the step before takes them over.
 
 #include <algorithm>
 
@@ -64,6 +64,12 @@ struct Conversion {
     ParamsReader reader(stage);
     const kernels::QuantParams params = reader.at(*node, 1, quantized());
     if (reader.declined()) return bind_with_tensors(stage);
+    const Value* x = node->input(0);
+    runtime::Step* step = quantizes() ? stage.sole_writer(x, stage.layout(x)) : nullptr;
+    if (step && try_quantize_rows(*step, params)) {
+      stage.take_over(x);
+      return kBound;
+    }
     ExpressionWriter writer(stage, *node);
     writer.finish(writer.with_params(quantizes() ? Formula::Op::kQuantize : Formula::Op::kDequantize,
                                      writer.input(0), params));

@@ -1,7 +1,6 @@
 #include "engine/lowering/quant/integer_layer.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "base/files/mapped_file.h"
 #include "engine/lowering/image_window.h"
@@ -31,7 +30,9 @@ bool suits_depthwise_kernel(const Window& window) {
 // How many neighbouring groups are treated as one, so that their filters fill a vector.
 int64_t groups_to_join(const IntegerFilters& filters) {
   int64_t count = std::max<int64_t>(kernels::kFloatsPerCacheLine / filters.filters, 1);
-  while (filters.groups % count != 0) --count;
+  while (count > 1 &&
+         (filters.groups % count != 0 || check_sum_fits(count * filters.channels * filters.taps)))
+    --count;
   return count;
 }
 
@@ -135,9 +136,9 @@ std::optional<Decline> check_per_filter(const Value* value, const Constants& con
   return decline("shape {} is not supported for the input {}", tensor.shape(), value);
 }
 
-std::optional<Decline> check_sum_fits(int64_t depth, int64_t bias) {
-  if (depth <= (INT32_MAX - std::abs(bias)) / kernels::kMaxByteProduct) return std::nullopt;
-  return decline("a sum of {} products and a bias of {} may overflow int32", depth, bias);
+std::optional<Decline> check_sum_fits(int64_t depth) {
+  if (depth <= INT32_MAX / kernels::kMaxByteProduct) return std::nullopt;
+  return decline("a sum of {} products may overflow int32", depth);
 }
 
 OrDecline<IntegerLayer> IntegerLayer::of(const StoredIntegers& stored, const std::optional<Conv>& conv,
@@ -155,9 +156,7 @@ OrDecline<IntegerLayer> IntegerLayer::of(const StoredIntegers& stored, const std
   for (const Value* parameter : {stored.zero_points, stored.bias}) {
     if (const auto why = check_per_filter(parameter, constants, count)) return *why;
   }
-  for (const int32_t term : per_filter(tensor_of(stored.bias), count)) {
-    if (const auto why = check_sum_fits(filters->channels * filters->taps, term)) return *why;
-  }
+  if (const auto why = check_sum_fits(filters->channels * filters->taps)) return *why;
   const int32_t neutral = kernels::neutral_zero_point(weights.dtype() == DType::kInt8);
   filters->have_zero_points =
       std::ranges::count(per_filter(tensor_of(stored.zero_points), count), neutral) < count;
@@ -203,7 +202,7 @@ OrDecline<runtime::Step> integer_batch_step(StageBuilder& stage, const Value* a,
   if (b_zero_point && !(zero_point && zero_point->size() == 1))
     return decline("the zero point {} is not one constant", b_zero_point);
   const int64_t depth = stage.shape(a).back();
-  if (const auto why = check_sum_fits(depth, 0)) return *why;
+  if (const auto why = check_sum_fits(depth)) return *why;
 
   const Ints& result = stage.result_shape();
   const StridedBytes left = locate_matrices(stage, a, true);

@@ -55,7 +55,7 @@ runtime::Step* integer_writer(StageBuilder& stage, const Value* x, kernels::Inte
 
 // Declines unless the value is null, or is a constant with one value or a vector of `count`.
 std::optional<Decline> check_per_filter(const Value* value, const Constants& constants, int64_t count);
-// Declines if a sum of `depth` products and the bias might not fit an int32.
-std::optional<Decline> check_sum_fits(int64_t depth, int64_t bias);
+// Declines if a sum of `depth` products might not fit an int32.
+std::optional<Decline> check_sum_fits(int64_t depth);
 
 }  // namespace nnferry::engine

@@ -1,7 +1,9 @@
 #include "engine/lowering/quant/quant_params.h"
 
+#include <algorithm>
+
 #include "ops/core/scalar_formulas.h"
-#include "runtime/steps/elementwise/formula.h"
+#include "runtime/steps/rowwise/rowwise.h"
 
 namespace nnferry::engine {
 
@@ -26,14 +28,15 @@ const Node* fusable_quantize(const Value* value, const Context& context) {
   return context.operands_of(*node).integer("precision", 0) == 0 ? node : nullptr;
 }
 
-runtime::Kernel conversion_kernel(kernels::Formula::Op op, kernels::QuantParams params, int64_t count) {
-  using kernels::Formula;
-  const bool quantizes = op == Formula::Op::kQuantize;
-  const Formula::Type bytes = params.is_signed() ? Formula::Type::kInt8 : Formula::Type::kUint8;
-  const Formula formula{{{kernels::View::dense(count), quantizes ? Formula::Type::kFloat : bytes}},
-                        {{.op = op, .params = params}},
-                        quantizes ? Formula::Output::kByte : Formula::Output::kFloat};
-  return runtime::Evaluate{formula, count};
+bool try_quantize_rows(runtime::Step& step, kernels::QuantParams params) {
+  auto* softmax = step.kernel.as<runtime::Softmax>();
+  auto* norm = step.kernel.as<runtime::NormalizeRows>();
+  if (!softmax && !norm) return false;
+  (softmax ? softmax->quantized : norm->quantized) = params;
+  const int64_t columns = softmax ? softmax->columns : norm->normalization.columns;
+  const int64_t rows = std::min(softmax ? softmax->rows : norm->rows, runtime::kRowsToQuantize);
+  step.task_scratch = rows * columns * int64_t{sizeof(float)};
+  return true;
 }
 
 kernels::QuantParams unit_params(DType type) {

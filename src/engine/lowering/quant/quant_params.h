@@ -3,7 +3,6 @@
 #include <optional>
 
 #include "engine/bind/stage_builder.h"
-#include "kernels/elementwise/formula.h"
 #include "kernels/quant/quantize.h"
 
 namespace nnferry::engine {
@@ -26,8 +25,8 @@ inline bool is_ordinary_scale(float scale) { return scale > 1e-18F && scale < 1e
 // The range of an integer type, with scale 1 and zero point 0.
 kernels::QuantParams unit_params(DType type);
 
-// A step that applies kQuantize or kDequantize to a dense tensor, whose bytes have the range of `params`.
-runtime::Kernel conversion_kernel(kernels::Formula::Op op, kernels::QuantParams params, int64_t count);
+// Makes a Softmax or NormalizeRows step write bytes. False for any other step.
+bool try_quantize_rows(runtime::Step& step, kernels::QuantParams params);
 
 // Reads the scales and zero points of the nodes that are being bound. It remembers the first one that no
 // kernel supports, so a lowering can read them all and then ask `declined` once.

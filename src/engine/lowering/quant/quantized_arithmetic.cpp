@@ -1,4 +1,4 @@
-// Add and Mul of quantized values. A sum joins the integer product that computes one of its terms, if it can.
+// Arithmetic on quantized values, and on the results of an integer product. It joins that product if it can.
 
 #include <algorithm>
 #include <array>
@@ -185,8 +185,44 @@ OrDecline<Lowering> lower_dequantized_addend(const Operands& op, const Context& 
   return Lowering{{a, b}, bind};
 }
 
+// The scores of attention are divided by a number, and get a mask with a value for each key.
+OrDecline<Lowering> lower_score_divisor(const Operands& op, const Context& context) {
+  const Value* x = op.node().input(0);
+  const Value* number = op.node().input(1);
+  const Tensor* divisor = context.find_deferred(number) ? nullptr : context.find_floats(number);
+  if (!divisor || divisor->size() != 1 || !is_ordinary_scale(divisor->item<float>())) return not_applicable();
+  const auto bind = [=, factor = 1 / divisor->item<double>()](StageBuilder& stage) -> BindResult {
+    if (stage.shape(x) != stage.result_shape() || !integer_writer(stage, x, Result::kFloats))
+      return not_applicable();
+    const Weights scale = weights_of({&factor, 1}, channel_count(stage.shape(x), stage.layout(x)));
+    if (!stage.try_fuse(x, stage.layout(x), {.scale = stage.constant(scale)})) return not_applicable();
+    return kBound;
+  };
+  return Lowering{{x}, bind};
+}
+
+OrDecline<Lowering> lower_score_mask(const Operands& op, const Context& context) {
+  const Value* x = op.node().input(0);
+  const Value* mask = op.node().input(1);
+  if (context.contains(mask) || op.version() < 7) return not_applicable();
+  const auto bind = [=](StageBuilder& stage) -> BindResult {
+    const Ints& shape = stage.shape(mask);
+    if (stage.shape(x) != stage.result_shape() || !integer_writer(stage, x, Result::kFloats))
+      return not_applicable();
+    if (shape.empty() || element_count(shape) != shape.back() || shape.back() != stage.shape(x).back())
+      return not_applicable();
+    const runtime::Slot row = stage.read(mask, stage.layout(mask));
+    if (!stage.is_newer(x, mask) || !stage.try_fuse(x, Layout::kPlain, {.shift = row}))
+      return not_applicable();
+    return kBound;
+  };
+  return Lowering{{x, mask}, bind};
+}
+
 constexpr Rule kQuantizedArithmeticRules[] = {
     {"Add", lower_dequantized_addend},
+    {"Add", lower_score_mask},
+    {"Div", lower_score_divisor},
     {"QLinearAdd", lower_linear_binary, kMicrosoftDomain},
     {"QLinearMul", lower_linear_binary, kMicrosoftDomain},
 };

@@ -5,6 +5,7 @@
 
 #include "engine/lowering/quant/quant_params.h"
 #include "ops/core/apply.h"
+#include "runtime/steps/elementwise/formula.h"
 #include "runtime/steps/quant/quantized.h"
 #include "runtime/steps/rowwise/rowwise.h"
 
@@ -41,9 +42,12 @@ BindResult bind_quantized_softmax(StageBuilder& stage, const Node& node, int64_t
   to.scale = 1 / std::floor(1 / to.scale);  // the operator multiplies by a whole number
   const int64_t count = element_count(shape);
   const runtime::Slot floats = stage.scratch(count);
-  stage.add({conversion_kernel(kernels::Formula::Op::kDequantize, from, count), {stage.read(x)}, {floats}});
-  stage.add({runtime::Softmax{count / columns, columns, false}, {floats}, {floats}});
-  stage.add({conversion_kernel(kernels::Formula::Op::kQuantize, to, count), {floats}, {stage.new_result()}});
+  const kernels::Formula dequantize{{{kernels::View::dense(count), formula_type(stage.dtype(x)).value()}},
+                                    {{.op = kernels::Formula::Op::kDequantize, .params = from}}};
+  stage.add({runtime::Evaluate{dequantize, count}, {stage.read(x)}, {floats}});
+  runtime::Step softmax{runtime::Softmax{count / columns, columns, false}, {floats}, {stage.new_result()}};
+  try_quantize_rows(softmax, to);
+  stage.add(std::move(softmax));
   return kBound;
 }
 

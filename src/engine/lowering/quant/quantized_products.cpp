@@ -173,7 +173,7 @@ std::pair<const Node*, bool> dequantized_constant(const Value* value, const Cont
   return {fits && context.operands_of(*node).integer("block_size", 0) == 0 ? node : nullptr, is_transposed};
 }
 
-// The integers behind a bias, if they have the scale of the sums and cannot overflow them.
+// The integers behind a bias, if they have the scale of the sums.
 const Value* integer_bias(const Value* bias, const QuantizedProduct& product, int64_t filters,
                           const Context& context) {
   const Node* node = dequantized_constant(bias, context).first;
@@ -188,13 +188,10 @@ const Value* integer_bias(const Value* bias, const QuantizedProduct& product, in
     return nullptr;
   const Elements<float> scales = context.find_floats(node->input(1))->as<float>();
   const Elements<float> weight_scales = context.find_floats(product.weight_scales)->as<float>();
-  const Elements<int32_t> terms = integers.as<int32_t>();
   const auto factor = input_scale->item<float>();
-  const int64_t depth = context.find(product.stored.weights)->tensor().size() / filters;
   for (int64_t filter = 0; filter < filters; ++filter) {
     if (scales[filter % scales.size()] != factor * weight_scales[filter % weight_scales.size()])
       return nullptr;
-    if (check_sum_fits(depth, terms[filter])) return nullptr;
   }
   return node->input(0);
 }

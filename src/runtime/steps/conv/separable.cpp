@@ -1,8 +1,10 @@
 #include "runtime/steps/conv/separable.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "kernels/conv/channelwise.h"
+#include "kernels/conv/window_part.h"
 #include "runtime/call.h"
 
 namespace nnferry::runtime {
@@ -10,8 +12,7 @@ namespace {
 
 using kernels::Range;
 
-// How much of the second-level cache a band of the depthwise input may use.
-constexpr int64_t kBandFloats = 48 * 1024;
+constexpr int64_t kBandFloats = kSeparableBandBytes / sizeof(float);
 
 class Bands {
  public:
@@ -20,11 +21,10 @@ class Bands {
         y_(op.window.y),
         input_line_(op.window.x.input * op.channels),
         output_line_(op.window.x.output * op.channels),
-        reach_((y_.taps - 1) * y_.dilation + 1),
         lines_(std::clamp<int64_t>(kBandFloats / input_line_ / y_.stride, 1, y_.output)) {}
 
   int64_t expanded_floats() const {
-    const int64_t lines = op_.expand ? std::min((lines_ - 1) * y_.stride + reach_, y_.input) : 0;
+    const int64_t lines = op_.expand ? most_inputs_under(y_, lines_) : 0;
     return kernels::round_up(lines * input_line_, kernels::kFloatsPerCacheLine);
   }
   int64_t filtered_floats() const {
@@ -35,23 +35,17 @@ class Bands {
     return std::max(of(op_.expand), of(op_.project));
   }
 
-  // The output `lines` of one image.
-  void run(const Call& call, int64_t image, Range lines) const {
-    const int64_t bands = kernels::divide_up(lines.size(), lines_);
-    Range held;
-    for (int64_t index = 0; index < bands; ++index) {
-      const Range band = lines.part(index, bands);
-      const Range needed{std::clamp<int64_t>(y_.origin(band.begin), 0, y_.input),
-                         std::clamp<int64_t>(y_.origin(band.end - 1) + reach_, 0, y_.input)};
-      const float* input = op_.expand ? expand(call, image, held, needed)
-                                      : call.read(0) + (image * y_.input + needed.begin) * input_line_;
+  void run(const Call& call, Range lines) const {
+    Range held;  // counts through all images
+    kernels::for_each_band(op_.window, lines, lines_, [&](int64_t image, Range band) {
+      const Range own = inputs_under(y_, band);
+      const Range needed{image * y_.input + own.begin, image * y_.input + own.end};
+      const float* input =
+          op_.expand ? expand(call, held, needed) : call.read(0) + needed.begin * input_line_;
       held = needed;
-      kernels::Window window{1, y_, op_.window.x};
-      window.y.input = needed.size();
-      window.y.output = band.size();
-      window.y.pad_begin = needed.begin - y_.origin(band.begin);
-      filter(call, window, input, (image * y_.output + band.begin) * window.x.output);
-    }
+      filter(call, {1, part_of(y_, band), op_.window.x}, input,
+             (image * y_.output + band.begin) * op_.window.x.output);
+    });
   }
 
  private:
@@ -69,15 +63,11 @@ class Bands {
   }
 
   // Reuses the lines that overlap with the previous band, and computes the others.
-  const float* expand(const Call& call, int64_t image, Range held, Range needed) const {
+  const float* expand(const Call& call, Range held, Range needed) const {
     float* lines = call.task_scratch();
-    const int64_t kept = std::max<int64_t>(held.end - needed.begin, 0);
-    if (kept > 0 && needed.begin > held.begin) {
-      const float* from = lines + (needed.begin - held.begin) * input_line_;
-      std::copy(from, from + kept * input_line_, lines);
-    }
+    const int64_t kept = keep_shared_lines(held, needed, input_line_ * int64_t{sizeof(float)}, lines);
     const int64_t width = op_.window.x.input;
-    const int64_t pixel = (image * y_.input + needed.begin + kept) * width;
+    const int64_t pixel = (needed.begin + kept) * width;
     multiply(call, *op_.expand, (needed.size() - kept) * width,
              call.read(0) + pixel * op_.expand->input_stride, call.read(ConvolveSeparable::kExpand),
              inner_epilogue(call, ConvolveSeparable::kExpand, op_.expand_activation),
@@ -106,7 +96,6 @@ class Bands {
   const kernels::WindowAxis& y_;
   int64_t input_line_;
   int64_t output_line_;
-  int64_t reach_;
   int64_t lines_;  // of output in a band, at most
 };
 
@@ -124,22 +113,27 @@ Description ConvolveSeparable::describe() const {
   return {"separable", 2 * static_cast<double>(before + after) * static_cast<double>(channels)};
 }
 
-// Neighbouring tasks both expand the lines between them, so each thread gets one task unless they are long.
 void ConvolveSeparable::run(const Call& call) const {
-  constexpr int64_t kLongTask = 28;
   const Bands bands(*this);
   const Range all{0, window.output_lines()};
+  const int64_t tasks = separable_tasks(call, all.size(), describe().flops);
+  call.pool().parallel_for(tasks, [&](int64_t task) { bands.run(call, all.part(task, tasks)); });
+}
+
+// Neighbouring tasks both expand the lines between them, so each thread gets one task unless they are long.
+int64_t separable_tasks(const Call& call, int64_t lines, double flops) {
+  constexpr int64_t kLongTask = 28;
   const int64_t threads = call.pool().threads();
-  const int64_t most = std::max<int64_t>(all.size() / kLongTask / threads, 1) * threads;
-  const int64_t tasks = std::min({call.tasks_worth(describe().flops / kFlopsPerTask), most, all.size()});
-  call.pool().parallel_for(tasks, [&](int64_t task) {
-    const Range lines = all.part(task, tasks);
-    const int64_t height = window.y.output;
-    for (int64_t image = lines.begin / height; image * height < lines.end; ++image) {
-      const int64_t top = image * height;
-      bands.run(call, image, {std::max<int64_t>(lines.begin - top, 0), std::min(lines.end - top, height)});
-    }
-  });
+  const int64_t most = std::max<int64_t>(lines / kLongTask / threads, 1) * threads;
+  return std::min({call.tasks_worth(flops / kFlopsPerTask), most, lines});
+}
+
+int64_t keep_shared_lines(Range held, Range needed, int64_t line_bytes, void* lines) {
+  const int64_t kept = std::max<int64_t>(held.end - needed.begin, 0);
+  if (kept > 0)
+    std::memmove(lines, static_cast<char*>(lines) + (needed.begin - held.begin) * line_bytes,
+                 kept * line_bytes);
+  return kept;
 }
 
 }  // namespace nnferry::runtime

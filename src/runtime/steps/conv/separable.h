@@ -29,4 +29,14 @@ struct ConvolveSeparable {
   void run(const Call& call) const;
 };
 
+// How much of the second-level cache a band of the depthwise input may use.
+constexpr int64_t kSeparableBandBytes = 192 * 1024;
+
+// Into how many tasks the lines of the output are cut.
+int64_t separable_tasks(const Call& call, int64_t lines, double flops);
+
+// `lines` holds the lines `held` of an image. Moves those that are `needed` to the front, and returns their
+// number.
+int64_t keep_shared_lines(kernels::Range held, kernels::Range needed, int64_t line_bytes, void* lines);
+
 }  // namespace nnferry::runtime

@@ -1,18 +1,37 @@
 #include "runtime/steps/rowwise/rowwise.h"
 
+#include <algorithm>
+
 #include "runtime/call.h"
 
 namespace nnferry::runtime {
 
-using kernels::Range;
+namespace {
+
+// Shares out compute(input, rows, output).
+template <class Compute>
+void map_rows(const Call& call, int64_t rows, int64_t columns,
+              const std::optional<kernels::QuantParams>& quantized, const Compute& compute) {
+  call.split(rows, static_cast<double>(rows * columns), [&](kernels::Range part) {
+    if (!quantized)
+      return compute(call.read(0) + part.begin * columns, part.size(), call.write(0) + part.begin * columns);
+    for (int64_t row = part.begin; row < part.end; row += kRowsToQuantize) {
+      const int64_t count = std::min(kRowsToQuantize, part.end - row);
+      compute(call.read(0) + row * columns, count, call.task_scratch());
+      kernels::quantize(call.task_scratch(), count * columns, *quantized,
+                        call.write<uint8_t>(0) + row * columns);
+    }
+  });
+}
+
+}  // namespace
 
 Description Softmax::describe() const { return {"softmax", 5 * static_cast<double>(rows * columns)}; }
 
 void Softmax::run(const Call& call) const {
   const auto kernel = logarithm ? kernels::log_softmax : kernels::softmax;
-  call.split(rows, static_cast<double>(rows * columns), [&](Range part) {
-    kernel(call.read(0) + part.begin * columns, part.size(), columns, call.write(0) + part.begin * columns);
-  });
+  map_rows(call, rows, columns, quantized,
+           [&](const float* input, int64_t count, float* output) { kernel(input, count, columns, output); });
 }
 
 Description NormalizeRows::describe() const {
@@ -20,11 +39,10 @@ Description NormalizeRows::describe() const {
 }
 
 void NormalizeRows::run(const Call& call) const {
-  call.split(rows, static_cast<double>(rows * normalization.columns), [&](Range part) {
-    const int64_t offset = part.begin * normalization.columns;
-    kernels::normalize_rows(normalization, call.read(0) + offset, part.size(), call.read(1), call.read(2),
-                            call.write(0) + offset);
-  });
+  map_rows(call, rows, normalization.columns, quantized,
+           [&](const float* input, int64_t count, float* output) {
+             kernels::normalize_rows(normalization, input, count, call.read(1), call.read(2), output);
+           });
 }
 
 }  // namespace nnferry::runtime

@@ -1,16 +1,22 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
+#include "kernels/quant/quantize.h"
 #include "kernels/rowwise/rowwise.h"
 #include "runtime/kernel.h"
 
 namespace nnferry::runtime {
 
+// A step whose result is quantized holds so many rows of floats in its scratch memory.
+constexpr int64_t kRowsToQuantize = 8;
+
 struct Softmax {
   int64_t rows;
   int64_t columns;
   bool logarithm;
+  std::optional<kernels::QuantParams> quantized;
 
   Description describe() const;
   void run(const Call& call) const;
@@ -20,6 +26,7 @@ struct Softmax {
 struct NormalizeRows {
   int64_t rows;
   kernels::RowNormalization normalization;
+  std::optional<kernels::QuantParams> quantized;
 
   Description describe() const;
   void run(const Call& call) const;
