@@ -212,7 +212,7 @@ struct QuantizedGates {
         !fits(operands[1]) || !fits(operands[2]))
       return decline("the shapes of the weights {} and of their scales do not fit together", weights.shape());
     if (const auto why = check_byte_type(weights.dtype())) return *why;
-    if (const auto why = check_sum_fits(weights.dim(1), 0)) return *why;
+    if (const auto why = check_sum_fits(weights.dim(1))) return *why;
 
     const auto per_gate = [&](const Tensor& parameter) {
       return broadcast_to(parameter.reshaped({each[0], parameter.size() / each[0]}), each);
