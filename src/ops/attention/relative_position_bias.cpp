@@ -22,12 +22,12 @@ struct RelativePositionBias {
 
   void infer(Infer& c) const {
     const Shape table = c.shape_or_unknown(0, 2);
-    c.set_shape(0, {1, table[1], c.dim("query_length"), c.dim("key_length")});
     if (const std::optional<int64_t> buckets = table[0].constant()) {
       const int64_t exact = buckets_per_side(*buckets) / 2;
       require(exact > 0 && max_distance > exact, "{} buckets do not fit a 'max_distance' of {}", *buckets,
               max_distance);
     }
+    c.set_shape(0, {1, table[1], c.dim("query_length"), c.dim("key_length")});
   }
 
   // Half of a side's buckets hold one distance each, and the others grow geometrically. Float32 decides the

@@ -139,8 +139,9 @@ struct MultimodalRotaryEmbedding {
 
   static MultimodalRotaryEmbedding read(const Operands& op) {
     const Ints sections = op.integers("mrope_section");
-    require(sections.size() == 3 && std::ranges::min(sections) >= 0,
-            "'mrope_section' is {}; it must hold three sizes", to_string(sections));
+    require(
+        sections.size() == 3 && std::ranges::min(sections) >= 0 && std::ranges::max(sections) <= INT32_MAX,
+        "'mrope_section' is {}; it must hold three sizes", to_string(sections));
     return {RotaryEmbedding::read_with_microsoft_inputs(op), sections, op.flag("mrope_layout"),
             op.real("scale", 1)};
   }

@@ -155,10 +155,12 @@ struct MixtureOfExperts {
     const Shape& x = c.shape(kTokens);
     c.set_shape(0, x);
     require(x.size() == 2 || x.size() == 3, "the input has shape {}; it must have rank 2 or 3", to_string(x));
-    const Shape scores = unify(c.shape(kScores), {count_without_last(x), c.shape(second.weights, 3)[0]},
-                               "the shape of 'router_probs' and [tokens,experts]");
+    const Shape scores =
+        unify(c.shape_or_unknown(kScores, 2), {count_without_last(x), c.shape(second.weights, 3)[0]},
+              "the shape of 'router_probs' and [tokens,experts]");
     if (c.has_input(kRouterWeights))
-      unify(c.shape(kRouterWeights), scores, "the shapes of 'router_weights' and 'router_probs'");
+      unify(c.shape_or_unknown(kRouterWeights, 2), scores,
+            "the shapes of 'router_weights' and 'router_probs'");
     const std::optional<Ints> stored = c.input(second.weights).sizes();
     const std::optional<int64_t> hidden = x.back().constant();
     if (!stored || !hidden) return;

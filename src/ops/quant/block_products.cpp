@@ -17,6 +17,18 @@ int64_t read_matrix_size(const Operands& op, std::string_view name) {
   return size;
 }
 
+void check_nbits_weights(const MatMulNBits& op, const Operands& c) {
+  using enum MatMulNBits::Input;
+  if (!c.input(kB).shape || equal(product(c.shape(kB)), 0) != Truth::kNo) return;
+  require_element_count(c, kB, checked_multiply(op.n, op.row_bytes()));
+  require_element_count(c, kScales, op.n * op.blocks());
+  if (c.has_input(kZeroPoints) && c.dtype(kZeroPoints) != DType::kUnknown)
+    require_element_count(c, kZeroPoints,
+                          op.n * (is_float(c.dtype(kZeroPoints)) ? op.blocks() : op.zero_point_row_bytes()));
+  if (c.has_input(kBlockIndices) && equal(product(c.shape(kBlockIndices)), op.k) == Truth::kNo)
+    require_element_count(c, kBlockIndices, checked_multiply(op.blocks(), op.block_size));
+}
+
 Ints blocks_of_columns(const MatMulNBits& op, const Eval& c) {
   if (!c.has_input(MatMulNBits::kBlockIndices)) {
     Ints blocks = iota(op.k);
@@ -77,16 +89,9 @@ MatMulNBits MatMulNBits::read(const Operands& op) {
 }
 
 void MatMulNBits::infer(Infer& c) const {
+  check_nbits_weights(*this, c);
   c.set_shape(0, matrix_product_shape(c.shape(kA), {k, n}));
   if (c.has_input(kBias)) unify(c.shape_or_unknown(kBias, 1)[0], n, "the size of 'bias' and 'N'");
-  if (equal(product(c.shape(kB)), 0) != Truth::kNo) return;
-  require_element_count(c, kB, checked_multiply(n, row_bytes()));
-  require_element_count(c, kScales, n * blocks());
-  if (c.has_input(kZeroPoints) && c.dtype(kZeroPoints) != DType::kUnknown)
-    require_element_count(c, kZeroPoints,
-                          n * (is_float(c.dtype(kZeroPoints)) ? blocks() : zero_point_row_bytes()));
-  if (c.has_input(kBlockIndices) && equal(product(c.shape(kBlockIndices)), k) == Truth::kNo)
-    require_element_count(c, kBlockIndices, checked_multiply(blocks(), block_size));
 }
 
 void MatMulNBits::eval(Eval& c) const {
