@@ -6,7 +6,6 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -79,11 +78,6 @@ Numpy& numpy() {
     found.dtype_attribute = PyUnicode_InternFromString("dtype");
   }
   return found;
-}
-
-nb::object checked(PyObject* result) {
-  if (result == nullptr) throw nb::python_error();
-  return nb::steal(result);
 }
 
 std::string to_text(nb::handle value) {
@@ -203,28 +197,6 @@ Datum to_datum(nb::handle value, const Type& type, CacheImporter& caches) {
   return to_tensor(value, type.dtype, caches);
 }
 
-// The declared types of the inputs, by name. An index is built only if there are many.
-class DeclaredTypes {
- public:
-  explicit DeclaredTypes(const Model& model) : ports_(model.graph->inputs()) {
-    constexpr size_t kFewInputs = 16;
-    if (ports_.size() <= kFewInputs) return;
-    for (const Port& port : ports_) index_.emplace(port.value->name(), &port.declared.type);
-  }
-
-  const Type& of(std::string_view name) const {
-    if (const auto entry = index_.find(name); entry != index_.end()) return *entry->second;
-    for (const Port& port : ports_) {
-      if (port.value->name() == name) return port.declared.type;
-    }
-    return kUndeclared;
-  }
-
- private:
-  const std::vector<Port>& ports_;
-  std::unordered_map<std::string_view, const Type*> index_;
-};
-
 // As `from_text`, at a fraction of its cost.
 std::string to_name(nb::handle key) {
   Py_ssize_t size = 0;
@@ -239,14 +211,6 @@ nb::list to_list(std::span<const std::string> strings) {
   return list;
 }
 
-nb::object tuple_of_sizes(const Ints& sizes) {
-  nb::object tuple = checked(PyTuple_New(std::ssize(sizes)));
-  for (int64_t axis = 0; axis < std::ssize(sizes); ++axis) {
-    PyTuple_SetItem(tuple.ptr(), axis, nb::int_(sizes[axis]).release().ptr());
-  }
-  return tuple;
-}
-
 nb::object to_array(const Tensor& tensor) {
   const nb::object shape = tuple_of_sizes(tensor.shape());
   const nb::handle dtype = numpy_dtype(tensor.dtype());
@@ -258,7 +222,7 @@ nb::object to_array(const Tensor& tensor) {
   if (const SpacedBytes* blocks = tensor.spaced()) {
     blocks->copy_to(Buffer(array).data(), blocks->block_size);
   } else {
-    std::ranges::copy(tensor.bytes(), Buffer(array).data());
+    std::copy_n(tensor.bytes().data(), tensor.bytes().size(), Buffer(array).data());
   }
   return array;
 }
@@ -276,22 +240,33 @@ nb::object to_dict(const Datum& map) {
   return nb::handle(reinterpret_cast<PyObject*>(&PyDict_Type))(pairs);
 }
 
-void add_empty_optionals(const Graph& graph, Feeds& feeds) {
-  const auto is_optional = [](const Port& port) { return port.declared.type.kind == Kind::kOptional; };
-  if (std::ranges::none_of(graph.inputs(), is_optional)) return;
+void add_empty_optionals(const std::vector<std::string>& names, Feeds& feeds) {
+  if (names.empty()) return;
   const FeedIndex given(feeds);
   Feeds absent;
-  for (const Port& port : graph.inputs()) {
-    const std::string& name = port.value->name();
-    if (is_optional(port) && !given.find(name)) absent.push_back({name, Datum::empty_optional()});
+  for (const std::string& name : names) {
+    if (!given.find(name)) absent.push_back({name, Datum::empty_optional()});
   }
   feeds.insert(feeds.end(), absent.begin(), absent.end());
 }
 
 }  // namespace
 
-Feeds to_feeds(const nb::dict& values, const Model& model) {
-  const DeclaredTypes types(model);
+DeclaredInputs::DeclaredInputs(const Model& model) {
+  for (const Port& port : model.graph->inputs()) {
+    types_.emplace(port.value->name(), &port.declared.type);
+    if (port.declared.type.kind == Kind::kOptional) optionals_.push_back(port.value->name());
+  }
+}
+
+const Type& DeclaredInputs::type_of(std::string_view name) const {
+  const auto entry = types_.find(name);
+  return entry != types_.end() ? *entry->second : kUndeclared;
+}
+
+Feeds to_feeds(const nb::dict& values, const Model& model) { return to_feeds(values, DeclaredInputs(model)); }
+
+Feeds to_feeds(const nb::dict& values, const DeclaredInputs& inputs) {
   CacheImporter caches;
   Feeds feeds;
   feeds.reserve(values.size());
@@ -299,21 +274,22 @@ Feeds to_feeds(const nb::dict& values, const Model& model) {
     if (value.is_none()) continue;
     std::string name = to_name(key);
     try {
-      Datum datum = to_datum(value, types.of(name), caches);
+      Datum datum = to_datum(value, inputs.type_of(name), caches);
       feeds.push_back({std::move(name), std::move(datum)});
     } catch (const Error& error) {
       throw error.at("input " + quote(name));
     }
   }
-  add_empty_optionals(*model.graph, feeds);
+  add_empty_optionals(inputs.optionals(), feeds);
   return feeds;
 }
 
 nb::object to_python(const Datum& datum, CacheExporter& caches) {
-  const auto place = datum.kind() == Kind::kTensor ? caches.place_of(datum.tensor()) : std::nullopt;
+  const CacheExporter::Place* place =
+      datum.kind() == Kind::kTensor ? caches.place_of(datum.tensor()) : nullptr;
   if (!place) return to_python(datum);
-  return numpy().ndarray(tuple_of_sizes(datum.tensor().shape()), numpy_dtype(datum.dtype()), place->buffer,
-                         place->offset, tuple_of_sizes(place->strides));
+  return numpy().ndarray(place->shape, numpy_dtype(datum.dtype()), place->buffer, place->offset,
+                         place->strides);
 }
 
 nb::object to_python(const Datum& datum) {

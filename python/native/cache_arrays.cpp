@@ -5,8 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <memory>
-
-#include "engine/exec/cache_pages.h"
+#include <vector>
 
 namespace nnferry::python {
 
@@ -14,12 +13,17 @@ namespace nb = nanobind;
 
 struct CacheView {
   struct Exported {
+    int64_t offset;
     Tensor tensor;
-    Ints strides;
   };
 
   std::unique_ptr<engine::WritableCache> memory;
-  std::unordered_map<int64_t, Exported> arrays;  // by offset
+  std::vector<Exported> arrays;
+
+  const Tensor* at(int64_t offset) const {
+    const auto found = std::ranges::find(arrays, offset, &Exported::offset);
+    return found != arrays.end() ? &found->tensor : nullptr;
+  }
 };
 
 namespace {
@@ -35,43 +39,57 @@ void release_view(void* pointer) noexcept {
   live_views().erase(view->memory->data());
 }
 
-// In bytes. Nothing unless a block is made of whole axes.
-std::optional<Ints> strides_of(const Tensor& tensor, const SpacedBytes& blocks) {
-  Ints strides(tensor.rank());
-  int64_t stride = byte_width(tensor.dtype());
-  bool is_inside_block = true;
-  for (int64_t axis = tensor.rank() - 1; axis >= 0; --axis) {
-    strides[axis] = stride;
-    stride *= tensor.shape()[axis];
-    if (is_inside_block && stride == blocks.block_size) {
-      stride = blocks.pitch;
-      is_inside_block = false;
-    }
-  }
-  return is_inside_block ? std::nullopt : std::optional(strides);
+// In bytes. A block of a cache is made of its last axes.
+int64_t stride_of(const Tensor& cache, int64_t axis) {
+  const SpacedBytes& blocks = *cache.spaced();
+  const int64_t dense = element_count(cache.shape(), axis + 1, cache.rank()) * byte_width(cache.dtype());
+  return dense < blocks.block_size ? dense : dense / blocks.block_size * blocks.pitch;
+}
+
+bool has_same_layout(const Tensor& a, const Tensor& b) {
+  return a.dtype() == b.dtype() && a.shape() == b.shape() && a.spaced()->blocks == b.spaced()->blocks &&
+         a.spaced()->pitch == b.spaced()->pitch;
 }
 
 }  // namespace
 
-std::optional<CacheExporter::Place> CacheExporter::place_of(const Tensor& tensor) {
+nb::object tuple_of_sizes(const Ints& sizes) {
+  nb::object tuple = nb::steal(PyTuple_New(std::ssize(sizes)));
+  if (!tuple.is_valid()) throw nb::python_error();
+  for (int64_t axis = 0; axis < std::ssize(sizes); ++axis)
+    PyTuple_SetItem(tuple.ptr(), axis, nb::int_(sizes[axis]).release().ptr());
+  return tuple;
+}
+
+bool CacheExporter::try_map(const std::shared_ptr<engine::CachePages>& pages) {
+  if (view_) return &view_->memory->pages() == pages.get();
+  auto view = std::make_unique<CacheView>(CacheView{engine::WritableCache::of(pages)});
+  if (!view->memory) return false;
+  const nb::capsule owner(view.get(), release_view);
+  view_ = view.release();
+  live_views()[view_->memory->data()] = view_;
+  const auto size = static_cast<size_t>(pages->size());
+  place_.buffer = nb::cast(nb::ndarray<nb::numpy, uint8_t>(view_->memory->data(), {size}, owner));
+  return true;
+}
+
+const CacheExporter::Place* CacheExporter::place_of(const Tensor& tensor) {
   const auto* rows = dynamic_cast<const engine::CacheRows*>(tensor.spaced());
-  if (!rows) return std::nullopt;
-  if (!view_) {
-    auto view = std::make_unique<CacheView>(CacheView{engine::WritableCache::of(rows->pages)});
-    if (!view->memory) return std::nullopt;
-    const nb::capsule owner(view.get(), release_view);
-    view_ = view.release();
-    live_views()[view_->memory->data()] = view_;
-    const auto size = static_cast<size_t>(rows->pages->size());
-    buffer_ = nb::cast(nb::ndarray<nb::numpy, uint8_t>(view_->memory->data(), {size}, owner));
-  }
-  if (&view_->memory->pages() != rows->pages.get()) return std::nullopt;
-  const std::optional<Ints> strides = strides_of(tensor, *rows);
-  const int64_t offset = rows->data - rows->pages->data();
+  if (!rows || !try_map(rows->pages)) return nullptr;
+  // A Reshape outside the growing stage may have mixed the blocks with their rows.
+  int64_t outer = 1;
+  for (int64_t axis = 0; outer < rows->blocks; ++axis) outer *= tensor.shape()[axis];
+  place_.offset = rows->data - rows->pages->data();
   // Two outputs with the same rows must not share them.
-  if (!strides || !view_->arrays.try_emplace(offset, CacheView::Exported{tensor, *strides}).second)
-    return std::nullopt;
-  return Place{buffer_, offset, *strides};
+  if (outer != rows->blocks || view_->at(place_.offset)) return nullptr;
+  if (view_->arrays.empty() || !has_same_layout(view_->arrays.back().tensor, tensor)) {
+    Ints strides;
+    for (int64_t axis = 0; axis < tensor.rank(); ++axis) strides.push_back(stride_of(tensor, axis));
+    place_.shape = tuple_of_sizes(tensor.shape());
+    place_.strides = tuple_of_sizes(strides);
+  }
+  view_->arrays.push_back({place_.offset, tensor});
+  return &place_;
 }
 
 const Tensor* CacheImporter::find(DType dtype, const Py_buffer& array) {
@@ -79,17 +97,16 @@ const Tensor* CacheImporter::find(DType dtype, const Py_buffer& array) {
   auto after = live_views().upper_bound(address);
   if (after == live_views().begin()) return nullptr;
   const auto [start, view] = *--after;
-  const auto found = view->arrays.find(address - start);
-  if (found == view->arrays.end()) return nullptr;
-  const auto& [tensor, strides] = found->second;
-  if (tensor.dtype() != dtype || tensor.rank() != array.ndim) return nullptr;
+  const Tensor* tensor = view->at(address - start);
+  if (!tensor || tensor->dtype() != dtype || tensor->rank() != array.ndim) return nullptr;
   for (int axis = 0; axis < array.ndim; ++axis) {
     const int64_t size = array.shape[axis];
-    if (size != tensor.shape()[axis] || (size > 1 && array.strides[axis] != strides[axis])) return nullptr;
+    if (size != tensor->shape()[axis] || (size > 1 && array.strides[axis] != stride_of(*tensor, axis)))
+      return nullptr;
   }
   const auto [entry, is_new] = is_unwritten_.try_emplace(view);
   if (is_new) entry->second = !view->memory->may_have_been_written();
-  return entry->second ? &tensor : nullptr;
+  return entry->second ? tensor : nullptr;
 }
 
 }  // namespace nnferry::python

@@ -6,31 +6,37 @@
 
 #include <nanobind/nanobind.h>
 
-#include <optional>
+#include <memory>
 #include <unordered_map>
 
 #include "base/tensors/tensor.h"
+#include "engine/exec/cache_pages.h"
 
 namespace nnferry::python {
 
 struct CacheView;
 
+nanobind::object tuple_of_sizes(const Ints& sizes);
+
 // For the outputs of one run.
 class CacheExporter {
  public:
-  // Where the tensor lies in `buffer`, a NumPy array that keeps it alive.
+  // Where a tensor lies in `buffer`, a NumPy array that keeps it alive.
   struct Place {
-    nanobind::handle buffer;
-    int64_t offset;
-    Ints strides;
+    nanobind::object buffer;
+    int64_t offset = 0;
+    nanobind::object shape;
+    nanobind::object strides;
   };
 
-  // Nothing if the tensor must be copied.
-  std::optional<Place> place_of(const Tensor& tensor);
+  // Null if the tensor must be copied. It is valid until the next call.
+  const Place* place_of(const Tensor& tensor);
 
  private:
+  bool try_map(const std::shared_ptr<engine::CachePages>& pages);
+
   CacheView* view_ = nullptr;
-  nanobind::object buffer_;
+  Place place_;
 };
 
 // For the inputs of one run.

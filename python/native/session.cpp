@@ -77,7 +77,7 @@ class PythonSession {
 
   nb::list run(nb::handle output_names, const nb::dict& values, const RunControl* control) {
     const std::vector<size_t> wanted = positions_of(output_names);
-    const Feeds feeds = to_feeds(values, *model_);
+    const Feeds feeds = to_feeds(values, inputs_);
     if (engine_->is_broken_by_fork()) compile();
     const std::shared_ptr<Engine> engine = engine_;
     const std::vector<Datum> outputs = engine->run(feeds, control);
@@ -115,6 +115,7 @@ class PythonSession {
   }
 
   std::shared_ptr<const Model> model_;
+  DeclaredInputs inputs_{*model_};
   SessionOptions options_;
   std::shared_ptr<Engine> engine_;
 };

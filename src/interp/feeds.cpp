@@ -1,12 +1,13 @@
 #include "interp/feeds.h"
 
 #include <algorithm>
+#include <array>
+#include <memory_resource>
 #include <string_view>
 #include <unordered_map>
 
 #include "base/error.h"
 #include "base/near_names.h"
-#include "base/tensors/feed_index.h"
 #include "base/text.h"
 
 namespace nnferry {
@@ -63,10 +64,19 @@ void check_feeds(const Model& model, const Feeds& feeds) {
   const auto report = [&](const std::string& name, std::string what, std::string remedy = {}) {
     problems.push_back({"input " + quote(name), std::move(what), std::move(remedy)});
   };
-  std::unordered_map<std::string_view, const Port*> ports;
-  for (const Port& port : graph.inputs()) ports.emplace(port.value->name(), &port);
+  // A decoder has many inputs and is run for every token, so the index takes its memory at once.
+  struct Input {
+    const Port* port;
+    bool is_given = false;
+  };
+  std::array<std::byte, 8192> room;
+  std::pmr::monotonic_buffer_resource memory(room.data(), room.size());
+  std::pmr::unordered_map<std::string_view, Input> inputs(graph.inputs().size(), &memory);
+  for (const Port& port : graph.inputs()) inputs.emplace(port.value->name(), Input{&port});
   for (const NamedDatum& feed : feeds) {
-    const Port* port = ports.contains(feed.name) ? ports.at(feed.name) : nullptr;
+    const auto input = inputs.find(feed.name);
+    const Port* port = input != inputs.end() ? input->second.port : nullptr;
+    if (port != nullptr) input->second.is_given = true;
     if (port == nullptr) {
       report(feed.name, "there is no such input", remedy_for_unknown(feed.name, graph));
     } else if (port->value->has_initializer() && !model.inputs_override_initializers()) {
@@ -76,9 +86,8 @@ void check_feeds(const Model& model, const Feeds& feeds) {
              "the model takes " + to_string(port->declared.type));
     }
   }
-  const FeedIndex given(feeds);
   for (const Port& port : graph.inputs()) {
-    if (!port.value->has_initializer() && given.find(port.value->name()) == nullptr) {
+    if (!port.value->has_initializer() && !inputs.at(port.value->name()).is_given) {
       report(port.value->name(), "it is not given", "the model takes " + to_string(port.declared.type));
     }
   }

@@ -25,7 +25,7 @@ struct Memory {
   std::span<const void* const> inputs;
   std::span<void* const> outputs;
   std::span<const void* const> constants;
-  std::span<const LazyWeights> lazy;
+  std::span<const LazyConstant> lazy;
   std::span<const Fallback> fallbacks;
   std::byte* task_scratch;  // `task_scratch_size` bytes for each thread
   int64_t task_scratch_size;
@@ -51,7 +51,7 @@ class Call {
   // Whether the slot holds lazy weights, and this is the first call for them.
   bool is_first_use(size_t position) const {
     const Slot& slot = step_.reads[position];
-    return slot.space == Slot::Space::kLazy && memory_.lazy[slot.index]->note_use();
+    return slot.space == Slot::Space::kLazy && memory_.lazy[slot.index].weights->note_use();
   }
   size_t read_count() const { return step_.reads.size(); }
   kernels::Epilogue epilogue() const;

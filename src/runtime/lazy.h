@@ -40,6 +40,19 @@ class Lazy {
 using Weights = std::shared_ptr<const kernels::FloatBuffer>;
 using LazyWeights = std::shared_ptr<const Lazy<Weights>>;
 
+// Lazy weights in a plan. Keeping their address here saves each step a lock and two cache misses.
+struct LazyConstant {
+  LazyWeights weights;
+  mutable const void* known_address = nullptr;
+
+  const void* address() const {
+    const std::atomic_ref known(known_address);
+    if (!known.load(std::memory_order_acquire))
+      known.store(weights->get()->data(), std::memory_order_release);
+    return known.load(std::memory_order_acquire);
+  }
+};
+
 // Uninitialized, and charged to the memory budget.
 inline std::shared_ptr<kernels::FloatBuffer> new_weights(int64_t count) {
   struct Charged {

@@ -88,7 +88,7 @@ struct Stage {
   std::vector<int64_t> output_sizes;  // in bytes
   std::vector<const void*> constants;
   std::vector<std::shared_ptr<const void>> owners;  // of the constants
-  std::vector<LazyWeights> lazy;
+  std::vector<runtime::LazyConstant> lazy;
   std::vector<runtime::Fallback> fallbacks;
   std::vector<Result> results;
   std::vector<Register> released;  // the inputs that nothing needs afterwards

@@ -100,7 +100,7 @@ Slot StageBuilder::constant(const Tensor& tensor) {
 }
 
 Slot StageBuilder::constant(LazyWeights weights) {
-  stage_.lazy.push_back(std::move(weights));
+  stage_.lazy.push_back({std::move(weights)});
   return {Space::kLazy, std::ssize(stage_.lazy) - 1};
 }
 

@@ -45,6 +45,16 @@ double work_of(const Stage& stage) {
   return work;
 }
 
+// A decoder's weights push the plan out of every cache between two runs.
+void prefetch_steps_after(const std::vector<runtime::Step>& steps, size_t position) {
+  constexpr size_t kCacheLine = kernels::kFloatsPerCacheLine * sizeof(float);
+  if (position + 2 >= steps.size()) return;
+  __builtin_prefetch(steps[position + 1].reads.data());
+  __builtin_prefetch(steps[position + 1].writes.data());
+  for (size_t offset = 0; offset < sizeof(runtime::Step); offset += kCacheLine)
+    __builtin_prefetch(reinterpret_cast<const char*>(&steps[position + 2]) + offset);
+}
+
 // Null unless that output buffer is one.
 const Stage::Cache* cache_in(const Stage& stage, size_t output) {
   if (!stage.growth || !stage.growth->cache_of_output[output]) return nullptr;
@@ -169,6 +179,7 @@ void Workspace::run_stage(const Stage& stage) {
   if (WorkBudget::is_set()) spend_work(work_of(stage));
   for (size_t position = 0; position < stage.plan.steps.size(); ++position) {
     poll_interrupt();
+    prefetch_steps_after(stage.plan.steps, position);
     const runtime::Step& step = stage.plan.steps[position];
     const Stage::Label& label = stage.labels[position];
     const auto execute = [&] { step.kernel.run({step, memory, pool_}); };

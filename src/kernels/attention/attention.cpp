@@ -11,6 +11,7 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/attention/scores-inl.h"
+#include "kernels/attention/streaming-inl.h"
 #include "kernels/gemm/bfloat16-inl.h"
 #include "kernels/gemm/tile-inl.h"
 
@@ -59,55 +60,6 @@ HWY_INLINE void scale_row(const float* from, int64_t size, float factor, float* 
   });
 }
 
-#if HWY_TARGET != HWY_SCALAR
-HWY_INLINE Vector add_neighbours(Vector first, Vector second) {
-  return hn::Add(hn::ConcatEven(kFloats, second, first), hn::ConcatOdd(kFloats, second, first));
-}
-
-// The products of a query with `kKeys` keys. Each is the sum of kLanes / kKeys adjacent lanes.
-template <int kKeys>
-HWY_INLINE Vector dot_with_keys(const float* query, const float* key, int64_t stride, int64_t size) {
-  if constexpr (kKeys > 4) {
-    return add_neighbours(dot_with_keys<kKeys / 2>(query, key, stride, size),
-                          dot_with_keys<kKeys / 2>(query, key + kKeys / 2 * stride, stride, size));
-  } else {
-    Vector sums[4] = {hn::Zero(kFloats), hn::Zero(kFloats), hn::Zero(kFloats), hn::Zero(kFloats)};
-    for (int64_t k = 0; k < size; k += kLanes) {
-      const Vector part = hn::Load(kFloats, query + k);
-#pragma GCC unroll 4
-      for (int i = 0; i < 4; ++i) sums[i] = hn::MulAdd(part, load(key + i * stride + k, kLanes), sums[i]);
-    }
-    return add_neighbours(add_neighbours(sums[0], sums[1]), add_neighbours(sums[2], sums[3]));
-  }
-}
-#endif
-
-// A decoder's cache comes from main memory, so each group of keys fetches the next one, and its own values.
-void score_in_place(const Attention& attention, const AttentionHead& head, const MatrixView& queries,
-                    const scores::Rows& rows) {
-  const int64_t count = rows.keys.size();
-#if HWY_TARGET != HWY_SCALAR
-  if (head.keys.strides.row == 1 && attention.key_size % kLanes == 0 && count >= kLanes) {
-    const int64_t stride = head.keys.strides.column;
-    for (int64_t next = 0; next < count; next += kLanes) {
-      const int64_t first = std::min(next, count - kLanes);
-      const float* keys = head.keys.from(0, rows.keys.begin + first).data;
-      prefetch_rows(keys + kLanes * stride, stride, std::min(kLanes, count - first - kLanes),
-                    attention.key_size);
-      prefetch_rows<kSecondLevel>(head.values.from(rows.keys.begin + first, 0).data, head.values.strides.row,
-                                  kLanes, attention.value_size);
-      for (int64_t row = 0; row < rows.queries.size(); ++row) {
-        store(dot_with_keys<kLanes>(queries.from(row, 0).data, keys, stride, attention.key_size),
-              rows.row(row) + first, kLanes);
-      }
-    }
-    return;
-  }
-#endif
-  multiply({attention.queries, attention.key_size, count, rows.stride}, queries,
-           head.keys.from(0, rows.keys.begin), rows.data, {0, rows.queries.size()}, {0, count});
-}
-
 void attend_in_place(const Attention& attention, const AttentionHead& head, Range queries, float* scratch) {
   const HeadScratch layout(attention);
   for (int64_t first = queries.begin; first < queries.end; first += scores::kMostRows) {
@@ -119,13 +71,11 @@ void attend_in_place(const Attention& attention, const AttentionHead& head, Rang
       continue;
     }
     copy_padded(head.queries.from(first, 0), some.size(), attention.key_size, layout.query_stride, scratch);
-    score_in_place(attention, head, {scratch, {layout.query_stride, 1}}, rows);
+    streaming::score(attention, head, {scratch, {layout.query_stride, 1}}, rows);
     float factors[scores::kMostRows];
     scores::weigh(attention, head, rows, factors);
     float* output = head.output + first * attention.output_stride;
-    multiply({attention.queries, rows.keys.size(), attention.value_size, attention.output_stride},
-             {rows.data, {rows.stride, 1}}, head.values.from(rows.keys.begin, 0), output, {0, some.size()},
-             {0, attention.value_size});
+    streaming::mix(attention, head, rows, output);
     for (int64_t row = 0; row < some.size(); ++row, output += attention.output_stride)
       scale_row(output, attention.value_size, factors[row], output);
   }
@@ -277,6 +227,13 @@ void attend_packed(const Attention& attention, const AttentionHead& head, Range 
                             {seen.begin / kTileColumns * kTileColumns, seen.end},
                             scratch + layout.scores,
                             layout.score_stride};
+    // The rows of a head lie far apart, where the processor does not fetch ahead by itself.
+    prefetch_rows<kSecondLevel>(head.output + first * attention.output_stride, attention.output_stride,
+                                some.size(), attention.value_size);
+    if (some.end < queries.end && head.queries.strides.column == 1) {
+      prefetch_rows<kSecondLevel>(head.queries.from(some.end, 0).data, head.queries.strides.row,
+                                  std::min(scores::kMostRows, queries.end - some.end), attention.key_size);
+    }
     score_packed<Operands>(head.queries, keys, scratch, layout.query_stride, rows);
     float factors[scores::kMostRows];
     scores::weigh(attention, head, rows, factors);

@@ -49,9 +49,10 @@ struct AttentionHead {
   MatrixView mask;
   MatrixView penalties;
   float* output;
-  int64_t valid_keys;       // the later ones are padding, and are never read
-  int64_t first_query = 0;  // its position among the keys
-  MatrixView sinks;         // [queries, 1] or null: one more score, whose value is zero
+  int64_t valid_keys;                // the later ones are padding, and are never read
+  int64_t first_query = 0;           // its position among the keys
+  MatrixView sinks;                  // [queries, 1] or null: one more score, whose value is zero
+  const float* next_keys = nullptr;  // those of the head after it, which are only prefetched
 };
 
 // Fewer keys need no more than this.

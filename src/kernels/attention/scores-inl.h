@@ -42,15 +42,38 @@ inline Range visible_keys(const Attention& attention, const AttentionHead& head,
   return {std::clamp<int64_t>(position - attention.keys_before, 0, end), end};
 }
 
-// 2^(x * factor) where that exponent is not positive. A result that would be subnormal is zero.
-HWY_INLINE Vector fraction_of_two(Vector x, Vector factor) {
+// Replaces each x of some vectors with 2^((x - top) * factor), where that exponent is not positive, and adds
+// them to `sum`. A result that would be subnormal is zero. The vectors take each step together, since the
+// steps of one depend on each other.
+template <int kVectors>
+HWY_INLINE Vector exponentiate_vectors(float* data, Vector top, Vector factor, Vector sum) {
   constexpr float kRounder = 0x1.8p23F + 127;  // leaves the biased exponent in the lowest bits
-  const Vector rounded = hn::MulAdd(x, factor, splat(kRounder));
-  const Vector rest = hn::MulAdd(x, factor, hn::Sub(splat(kRounder), rounded));
-  const Vector mantissa =
-      math::polynomial(rest, 1.3264727e-3F, 9.671513e-3F, 5.550733e-2F, 0.24022242F, 0.69314698F, 1.0F);
-  const Vector power = hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(math::kIntegers, rounded)));
-  return hn::IfThenZeroElse(hn::Lt(rounded, splat(kRounder - 125)), hn::Mul(mantissa, power));
+  constexpr float kCoefficients[] = {1.3264727e-3F, 9.671513e-3F, 5.550733e-2F,
+                                     0.24022242F,   0.69314698F,  1.0F};
+  Vector rounded[kVectors];
+  Vector rest[kVectors];
+  Vector mantissa[kVectors];
+#pragma GCC unroll 4
+  for (int v = 0; v < kVectors; ++v) {
+    const Vector x = hn::Sub(hn::Load(kFloats, data + v * kLanes), top);
+    rounded[v] = hn::MulAdd(x, factor, splat(kRounder));
+    rest[v] = hn::MulAdd(x, factor, hn::Sub(splat(kRounder), rounded[v]));
+    mantissa[v] = splat(kCoefficients[0]);
+  }
+#pragma GCC unroll 20
+  for (int i = kVectors; i < 6 * kVectors; ++i) {
+    const int v = i % kVectors;
+    mantissa[v] = hn::MulAdd(mantissa[v], rest[v], splat(kCoefficients[i / kVectors]));
+  }
+#pragma GCC unroll 4
+  for (int v = 0; v < kVectors; ++v) {
+    const Vector power = hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(math::kIntegers, rounded[v])));
+    const Vector weight =
+        hn::IfThenZeroElse(hn::Lt(rounded[v], splat(kRounder - 125)), hn::Mul(mantissa[v], power));
+    hn::Store(weight, kFloats, data + v * kLanes);
+    sum = hn::Add(sum, weight);
+  }
+  return sum;
 }
 
 // Scales, caps and masks the scores of `keys`, of which `row` holds the first.
@@ -95,11 +118,11 @@ HWY_INLINE float exponentiate_row(float* row, int64_t size, float top, float fac
   Vector total = hn::Zero(kFloats);
   for (int64_t first = 0; first < size; first += kStretch) {
     Vector sum = hn::Zero(kFloats);
-    for (int64_t i = first, end = std::min(first + kStretch, size); i < end; i += kLanes) {
-      const Vector weight = fraction_of_two(hn::Sub(hn::Load(kFloats, row + i), splat(top)), splat(factor));
-      hn::Store(weight, kFloats, row + i);
-      sum = hn::Add(sum, weight);
-    }
+    const int64_t end = std::min(first + kStretch, size);
+    int64_t i = first;
+    for (; i + 4 * kLanes <= end; i += 4 * kLanes)
+      sum = exponentiate_vectors<4>(row + i, splat(top), splat(factor), sum);
+    for (; i < end; i += kLanes) sum = exponentiate_vectors<1>(row + i, splat(top), splat(factor), sum);
     total = hn::Add(total, sum);
   }
   return hn::GetLane(hn::SumOfLanes(kFloats, total));

@@ -1,7 +1,6 @@
 #include "kernels/gemm/strided_product.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "kernels/simd/quad.h"
 #include "kernels/simd/targets.h"
@@ -100,33 +99,68 @@ bool prefers_dots(const StridedProduct& product, const MatrixView& a, const Matr
   return a.strides.column == 1 && b.strides.row == 1 && std::min(product.rows, product.columns) <= 3;
 }
 
-// Copies the whole 4x4 blocks of a transposed matrix. Returns how many rows and columns they cover.
-std::pair<int64_t, int64_t> copy_quads(MatrixView from, int64_t rows, int64_t columns, int64_t width,
-                                       float* to) {
-  if (from.strides.row != 1) return {0, 0};
-  for (int64_t column = 0; column + 4 <= columns; column += 4) {
-    for (int64_t row = 0; row + 4 <= rows; row += 4) {
-      transpose_quad(from.from(row, column).data, from.strides.column, to + row * width + column, width);
+#if HWY_TARGET == HWY_SCALAR
+void transpose_square(const float* from, int64_t /*from_stride*/, float* to, int64_t /*to_stride*/) {
+  *to = *from;
+}
+#else
+// Of kLanes rows and columns. Each round parts the even elements from the odd ones.
+void transpose_square(const float* from, int64_t from_stride, float* to, int64_t to_stride) {
+  Vector rows[kLanes];
+#pragma GCC unroll 16
+  for (int i = 0; i < kLanes; ++i) rows[i] = load(from + i * from_stride, kLanes);
+#pragma GCC unroll 4
+  for (int round = 1; round < kLanes; round *= 2) {
+    Vector parted[kLanes];
+#pragma GCC unroll 8
+    for (int i = 0; i < kLanes / 2; ++i) {
+      parted[i] = hn::ConcatEven(kFloats, rows[2 * i + 1], rows[2 * i]);
+      parted[i + kLanes / 2] = hn::ConcatOdd(kFloats, rows[2 * i + 1], rows[2 * i]);
+    }
+#pragma GCC unroll 16
+    for (int i = 0; i < kLanes; ++i) rows[i] = parted[i];
+  }
+#pragma GCC unroll 16
+  for (int i = 0; i < kLanes; ++i) store(rows[i], to + i * to_stride, kLanes);
+}
+#endif
+
+// Copies a transposed matrix in squares of that side, of which the last ones overlap.
+template <int64_t kSide, auto kTranspose>
+void copy_squares(MatrixView from, int64_t rows, int64_t columns, int64_t width, float* to) {
+  for (int64_t next_column = 0; next_column < columns; next_column += kSide) {
+    const int64_t column = std::min(next_column, columns - kSide);
+    for (int64_t next_row = 0; next_row < rows; next_row += kSide) {
+      const int64_t row = std::min(next_row, rows - kSide);
+      kTranspose(from.from(row, column).data, from.strides.column, to + row * width + column, width);
     }
   }
-  return {rows / 4 * 4, columns / 4 * 4};
 }
 
 }  // namespace
 
 void copy_padded_rows(MatrixView from, int64_t rows, int64_t columns, int64_t width, float* to) {
-  const auto [done_rows, done_columns] = copy_quads(from, rows, columns, width, to);
-  for (int64_t row = 0; row < rows; ++row, to += width) {
-    const float* source = from.from(row, 0).data;
-    int64_t column = row < done_rows ? done_columns : 0;
-    for (; from.strides.column == 1 && column < columns; column += kLanes) {
-      const int64_t count = std::min(kLanes, columns - column);
-      store(load(source + column, count), to + column, count);
+  const int64_t side = std::min(rows, columns);
+  if (from.strides.column == 1) {
+    for (int64_t row = 0; row < rows; ++row) {
+      for_each_vector(columns, [&](int64_t i, int64_t count) HWY_ATTR {
+        store(load(from.from(row, i).data, count), to + row * width + i, count);
+      });
     }
-    for (; column < columns; ++column) to[column] = source[column * from.strides.column];
-    for (column = columns; column < width; column += kLanes) {
-      store(hn::Zero(kFloats), to + column, std::min(kLanes, width - column));
+  } else if (from.strides.row == 1 && side >= kLanes) {
+    copy_squares<kLanes, transpose_square>(from, rows, columns, width, to);
+  } else if (from.strides.row == 1 && side >= 4) {
+    copy_squares<4, transpose_quad>(from, rows, columns, width, to);
+  } else {
+    for (int64_t row = 0; row < rows; ++row) {
+      for (int64_t column = 0; column < columns; ++column)
+        to[row * width + column] = *from.from(row, column).data;
     }
+  }
+  for (int64_t row = 0; columns < width && row < rows; ++row) {
+    for_each_vector(width - columns, [&](int64_t i, int64_t count) HWY_ATTR {
+      store(hn::Zero(kFloats), to + row * width + columns + i, count);
+    });
   }
 }
 

@@ -22,7 +22,7 @@ std::shared_ptr<const Model> model_of(const Decoder& decoder) {
        float[8,96] wp, float[600,8] wc, float[600,8] ws, float[4] wsink) => (y, all, all2)
       <int64[1] zero = {0}, int64[1] one = {1}, int64[1] two = {2}, int64[1] three = {3}, int64[2] middle = {1,2},
        int64[4] by_head = {2,-1,1,16}, int64[3] repeats = {2,2,2}, int64[2] heads = {2,4}, int64[1] size = {16},
-       int64[4] repeated = {2,4,-1,16}, float none = {0}, float low = {-10000}, float hidden = {-inf}> {
+       int64[1] end = {9223372036854775807}, int64[4] repeated = {2,4,-1,16}, float none = {0}, float low = {-10000}, float hidden = {-inf}> {
         q = MatMul(x, wq) k = MatMul(x, wk) u = MatMul(x, wv)
         )" + decoder.nodes +
                           "}",
@@ -40,7 +40,7 @@ const std::string kConcat = kFlags + R"(
     same = Concat<axis=2>(past) all = Concat<axis=2>(same, kh) all2 = Concat<axis=-2>(past2, uh)
     sizes = Shape(all) length = Gather(sizes, two) wide = Concat<axis=0>(repeats, length, size)
     k5 = Unsqueeze(all, two) ke = Expand(k5, wide) merged = Concat<axis=0>(heads, length, size) kr = Reshape(ke, merged)
-    u5 = Unsqueeze(all2, two) ue = Expand(u5, wide) ur = Reshape(ue, repeated)
+    whole = Slice(all2, zero, end, two) u5 = Unsqueeze(whole, two) ue = Expand(u5, wide) ur = Reshape(ue, repeated)
     cut = Slice(shown, zero, length, three)
     kt = Transpose<perm=[0,1,3,2]>(kr) product = MatMul(qh, kt) )";
 
@@ -69,8 +69,8 @@ const Decoder kGrowing[] = {
     {"scaled dot product", kConcat + R"(
        term = Where(cut, none, hidden) scores = Add(product, term) p = Softmax(scores)
        bad = IsNaN(p) weights = Where(bad, none, p) y = MatMul(weights, ur))"},
-    {"GPT-2",
-     kConcat + "scores = Where(cut, product, low) p = Softmax(scores) c = Cast<to=1>(p) y = MatMul(c, ur)"},
+    {"GPT-2", kConcat + "f = Cast<to=1>(product) scores = Where(cut, f, low) p = Softmax(scores) c = "
+                        "Cast<to=1>(p) y = MatMul(c, ur)"},
 };
 
 // The second sequence is padded: its mask hides that many tokens.
@@ -172,6 +172,8 @@ TEST(Growth, WhatCannotBeProvedIsBoundForEachLength) {
   const std::string attend = "p = Softmax(product) a = MatMul(p, ur) ";
   const Decoder decoders[] = {
       {"a sum over the cache", kConcat + attend + "sum = ReduceSum(ur, two) y = Add(a, sum)"},
+      {"all rows but the first", kConcat + "kc = Slice(kt, one, end, three) uc = Slice(ur, one, end, two) "
+                                           "s = MatMul(qh, kc) p = Softmax(s) y = MatMul(p, uc)"},
       {"a reshape across the rows", kConcat + attend + "y = Flatten<axis=2>(all)"},
       {"a growing output that is no cache", kConcat + attend + "y = Transpose<perm=[0,1,3,2]>(all2)"},
       {"rows in front of the cache", kConcat + attend + "y = Concat<axis=2>(kh, all)"},

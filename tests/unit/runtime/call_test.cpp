@@ -27,12 +27,12 @@ TEST(Call, TasksThatRunTogetherHaveTheirOwnScratch) {
 
 TEST(Call, LazyWeightsAreMadeOnceWhenFirstRead) {
   int made = 0;
-  const LazyWeights lazy[] = {lazily([&] {
+  const LazyConstant lazy[] = {{lazily([&] {
     ++made;
     auto weights = std::make_shared<kernels::FloatBuffer>(2);
     weights->data()[1] = 7;
     return weights;
-  })};
+  })}};
   ThreadPool pool(3);
   const Memory memory{.lazy = lazy};
   const Step step{.reads = {Slot{Slot::Space::kLazy}.advanced(1)}};

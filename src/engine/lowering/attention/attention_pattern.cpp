@@ -64,7 +64,7 @@ struct AttentionMatch {
   const Node* scoring = nullptr;
   const Node* softmax = nullptr;
   const Node* clearing = nullptr;   // Where(IsNaN(weights), 0, weights)
-  std::vector<const Node*> copies;  // Identity and Cast nodes after the Softmax
+  std::vector<const Node*> copies;  // Identity and Cast nodes along the way
   const Node* mixing = nullptr;
   const Node* merging = nullptr;  // a Transpose of the result
 
@@ -173,12 +173,17 @@ OrDecline<Lowering> lower_attention_pattern(const Operands& op, const Context& c
     value = node->output();
     return node;
   };
+  const auto take_copies = [&] {
+    while (next() && (next()->is("Identity") || next()->is("Cast")))
+      found.copies.push_back(take(next()->op_type));
+  };
 
   while (const auto scaling = Scaling::of(next(), context)) {
     if (scaling->scaled != value) return not_applicable();
     found.scalings.push_back(*scaling);
     take(scaling->node->op_type);
   }
+  take_copies();
   if (next() && next()->is("Where") && next()->input(1) == value &&
       context.known_when_binding(next()->input(2))) {
     found.hiding = take("Where");
@@ -197,8 +202,7 @@ OrDecline<Lowering> lower_attention_pattern(const Operands& op, const Context& c
     lowering.folded.insert(lowering.folded.end(), {found.clearing->input(0)->producer(), found.clearing});
     value = found.clearing->output();
   }
-  while (next() && (next()->is("Identity") || next()->is("Cast")))
-    found.copies.push_back(take(next()->op_type));
+  take_copies();
   const Value* weights = value;
   found.mixing = take("MatMul");
   if (!found.mixing || found.mixing->input(0) != weights) return not_applicable();

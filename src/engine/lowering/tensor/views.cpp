@@ -135,13 +135,22 @@ Bounds crop_bounds(const Operands& op) {
   return bounds;
 }
 
+// Whether a part has all of the growing axis, if there is one, in its order.
+bool has_whole_growing_axis(const StageBuilder& stage, const Value* x, const Bounds& bounds) {
+  const std::optional<int64_t> axis = stage.growing_axis(x);
+  if (axis != stage.growing_axis(stage.result())) return false;
+  return !axis || (stage.shape(x)[*axis] == stage.result_shape()[*axis] && bounds.steps[*axis] == 1);
+}
+
 template <Bounds (*kBounds)(const Operands&)>
 OrDecline<Lowering> part(const Operands& op, const Context& /*context*/) {
   const auto bind = [node = &op.node()](StageBuilder& stage) -> BindResult {
-    place_part(stage, node->input(0), stage.parameters(*node, kBounds), stage.result());
+    const Bounds bounds = stage.parameters(*node, kBounds);
+    if (!has_whole_growing_axis(stage, node->input(0), bounds)) return not_applicable();
+    place_part(stage, node->input(0), bounds, stage.result());
     return kBound;
   };
-  return Lowering{.operands = {op.node().input(0)}, .bind = bind, .any_type = true};
+  return Lowering{.operands = {op.node().input(0)}, .bind = bind, .any_type = true, .takes_growing = true};
 }
 
 OrDecline<Lowering> lower_split(const Operands& op, const Context& /*context*/) {

@@ -42,6 +42,7 @@ void Attend::run(const Call& call) const {
                                 .valid_keys = std::min(sizes.keys, covered_keys),
                                 .first_query = past - spare,
                                 .sinks = view(sinks, kSinks)};
+    if (index + 1 < count_of(batch)) head.next_keys = keys.view(call.read(kKeys), index + 1, batch).data;
     if (valid) {
       const int64_t item = index / (count_of(batch) / batch.front());
       head.valid_keys = std::min(head.valid_keys, valid[item]);
