@@ -61,13 +61,26 @@ def error_of(actual: Array, expected: Array) -> float:
     return float(np.linalg.norm(actual - expected) / np.linalg.norm(expected))
 
 
+def open_unless_refused(runtime: str, model: Path, options: argparse.Namespace) -> Run | None:
+    """OpenVINO cannot read every model in ONNX Runtime's QOperator format."""
+    try:
+        return RUNTIMES[runtime](model, options.threads, options.precision)
+    except Exception:
+        if runtime != "OpenVINO":
+            raise
+        return None
+
+
 def compare(model: Path, options: argparse.Namespace) -> float:
     """Prints a row, and returns nnferry's time over that of the faster peer."""
     original = model.with_stem(model.stem.split("-")[0])
     expected = open_onnxruntime(original, 1, "f32")()[0]
-    runs = {name: start(model, options.threads, options.precision) for name, start in RUNTIMES.items()}
-    errors = [f"{error_of(run()[0], expected):.2g}" for run in runs.values()]
-    turns = [[min(times_ms(run, options.seconds)) for run in runs.values()] for _ in range(options.rounds)]
+    runs = [open_unless_refused(name, model, options) for name in RUNTIMES]
+    errors = [f"{error_of(run()[0], expected):.2g}" if run else "refused" for run in runs]
+    turns = [
+        [min(times_ms(run, options.seconds)) if run else np.inf for run in runs]
+        for _ in range(options.rounds)
+    ]
     ours, *peers = np.min(turns, axis=0)
     ratio = float(ours / min(peers))
     print_row(model.stem, *(f"{ms:.3g}" for ms in (ours, *peers)), f"{ratio:.2f}", *errors)

@@ -31,6 +31,20 @@ struct ByteFormat {
 };
 #endif
 
+#if HWY_TARGET == HWY_AVX2
+// The same words without a dot product; see capped_pairs.h.
+struct CappedFormat : ByteFormat {
+  static HWY_INLINE Vector add(Vector sum, Vector input, Vector weights) {
+    alignas(Vector) static constexpr int16_t kOnes[] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+    Vector dot;
+    asm("vpmaddubsw %3, %2, %1\n vpmaddwd %4, %1, %1\n vpaddd %1, %0, %0"
+        : "+x"(sum.raw), "=&x"(dot.raw)
+        : "x"(input.raw), "x"(weights.raw), "m"(kOnes));
+    return sum;
+  }
+};
+#endif
+
 // Words of two int16, whose products never saturate. Weights stay bytes in memory.
 struct PairFormat {
   using Weight = std::array<int8_t, 2>;

@@ -42,7 +42,8 @@ bool prefers_signed_inputs() {
 
 // A depthwise weight minus its zero point may not fit a byte.
 int64_t IntegerFilters::numbers_per_word() const {
-  return dot_products().bytes && !(is_depthwise() && have_zero_points) ? 4 : 2;
+  const bool uses_dot = dot_products().bytes && !(is_depthwise() && have_zero_points);
+  return uses_dot || excess_weights ? 4 : 2;
 }
 
 // Sums are finished at once, so there is a single block.
@@ -55,8 +56,13 @@ PackedLayout IntegerFilters::layout() const {
 int64_t IntegerFilters::packed_size() const {
   if (is_depthwise())
     return (kHeaderRows + depthwise_layers(*this) * taps / depthwise_rows) * filter_row(*this);
-  const int64_t ones = have_zero_points ? layout_of_ones(*this).size() * numbers_per_word() : 0;
-  return divide_up(group_offset(*this, groups) + ones, kWordBytes);
+  return excess_offset(*this) + (excess_weights > 0 ? layout().panels() + 1 + *excess_weights : 0);
+}
+
+int64_t excess_offset(const IntegerFilters& filters) {
+  const int64_t ones =
+      filters.have_zero_points ? layout_of_ones(filters).size() * filters.numbers_per_word() : 0;
+  return divide_up(group_offset(filters, filters.groups) + ones, kWordBytes);
 }
 
 int64_t filter_row(const IntegerFilters& filters) {

@@ -21,6 +21,8 @@ enum IntegerHeader { kBiasRow, kCenteredSumRow, kZeroPointRow, kHeaderRows };
 // their zero points, as [rows of the window in a word][column of the window][filter_row].
 int64_t group_offset(const IntegerFilters& filters, int64_t group);  // in bytes
 PackedLayout layout_of_ones(const IntegerFilters& filters);
+// Last comes the excess of capped pairs, if there is any. In words.
+int64_t excess_offset(const IntegerFilters& filters);
 
 // Scratch memory starts with this many rows for the terms that finish the sums.
 constexpr int64_t kTermRows = 10;

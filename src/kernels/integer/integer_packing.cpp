@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "kernels/integer/capped_pairs.h"
 #include "kernels/integer/integer_layout.h"
 
 namespace nnferry::kernels {
@@ -95,6 +96,8 @@ void pack_integers(const IntegerFilters& filters, const IntegerWeights& weights,
     for (int64_t group = 0; group < filters.groups; ++group)
       pack_group(filters, weights, group, group_at(group), sums);
     if (filters.have_zero_points) pack_ones(filters, group_at(filters.groups));
+    if (filters.excess_weights > 0)
+      cap_pairs(filters, group_at(0), static_cast<int32_t*>(packed) + excess_offset(filters));
   }
   if (weights.bias) std::copy_n(weights.bias, filters.all_filters(), row(kBiasRow));
   for (int64_t filter = 0; filter < filters.all_filters(); ++filter) {

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <type_traits>
 
 #include "kernels/conv/window_part.h"
+#include "kernels/integer/capped_pairs.h"
 #include "kernels/integer/integer_depthwise.h"
 #include "kernels/simd/targets.h"
 
@@ -26,6 +28,9 @@ struct IntegerOutput {
   int64_t first_pixel;
   Range filters;
   int32_t* input_sums;  // if not null, the filter is that of ones, and its sums go here
+  std::span<const ExcessWeight> excess = {};
+  const uint8_t* input = nullptr;  // of the band, for those
+  int64_t input_stride = 0;
 
   template <int kRows, int kVectors>
   HWY_INLINE void fetch_ahead(int64_t pixel) const {
@@ -40,9 +45,32 @@ struct IntegerOutput {
         input_sums[place(row)] = hn::GetLane(hn::BitCast(kIntegers, tile.sums[row]));
       return;
     }
+#if HWY_TARGET == HWY_AVX2
+    if (std::is_same_v<Format, CappedFormat> && !excess.empty()) {
+      HWY_ALIGN float sums[kRows * kVectors * kLanes];
+      tile.store_to(sums);
+      return finish_with_excess<kRows>(sums, kVectors * kLanes, place(0));
+    }
+#endif
     // Shorter tiles are rare, and not worth their code.
     constexpr bool kIsCommon = Format::kNumbers == 4 && kRows >= kTileRows - 1;
     finisher->finish_tile<kRows, kVectors, kIsCommon>(tile.sums, first_pixel + place(0), kRows, filters);
+  }
+
+  template <int kRows>
+  HWY_NOINLINE void finish_with_excess(float* sums, int64_t width, int64_t pixel) const {
+    const int64_t stride = input_stride;
+    const uint8_t* rows = input + pixel * stride;
+    for (const ExcessWeight weight : excess) {
+#pragma GCC unroll 6
+      for (int row = 0; row < kRows; ++row) {
+        uint32_t sum;
+        std::memcpy(&sum, sums + row * width + weight.column, sizeof(sum));
+        sum += rows[row * stride + weight.channel] * weight.value;
+        std::memcpy(sums + row * width + weight.column, &sum, sizeof(sum));
+      }
+    }
+    finisher->finish({sums, width, {first_pixel + pixel, first_pixel + pixel + kRows}, filters});
   }
 };
 
@@ -179,6 +207,13 @@ class IntegerBands {
       const Range filters = convolution.layout.filters_of(panel);
       IntegerOutput<Format> part = output;
       part.filters = {output.filters.begin + filters.begin, output.filters.begin + filters.end};
+      if (product_.weights.excess_weights > 0 && !output.input_sums) {
+        const int32_t* excess =
+            static_cast<const int32_t*>(operands_.packed) + excess_offset(product_.weights);
+        part.excess = excess_of(excess, layout_.panels(), panel);
+        part.input = reinterpret_cast<const uint8_t*>(words);
+        part.input_stride = convolution.input_stride * kWordBytes;
+      }
       return part;
     };
     convolve_words<Format>(convolution, operands, {0, convolution.window.output_pixels()}, panels, output_of);
@@ -199,6 +234,9 @@ class IntegerBands {
 
 void multiply_integer_bands(const IntegerProduct& product, const IntegerOperands& operands, Range lines,
                             Range panels) {
+#if HWY_TARGET == HWY_AVX2
+  if (product.weights.excess_weights) return IntegerBands<CappedFormat>(product, operands, panels).run(lines);
+#endif
   with_integer_format(product.weights, [&](auto format) HWY_ATTR {
     IntegerBands<decltype(format)>(product, operands, panels).run(lines);
   });

@@ -36,10 +36,12 @@ struct IntegerFilters {
   // For groups of one channel and one filter: the depthwise kernel runs them, and the window has so many
   // rows.
   int64_t depthwise_rows = 0;
+  // If set, pairs of weights are capped, and so many have an excess; see capped_pairs.h.
+  std::optional<int64_t> excess_weights;
 
   bool is_depthwise() const { return depthwise_rows > 0; }
   int64_t all_filters() const { return groups * filters; }
-  // Four bytes for the processor's dot product, and otherwise two int16.
+  // Four bytes for the processor's dot product and for capped pairs, and otherwise two int16.
   int64_t numbers_per_word() const;
   // Of one group, with channels that count words.
   PackedLayout layout() const;

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "kernels/fixture.h"
+#include "kernels/integer/capped_pairs.h"
 #include "kernels/simd/float_buffer.h"
 
 namespace nnferry::kernels {
@@ -125,6 +126,23 @@ TEST_P(IntegerProducts, TheLargestProductsDoNotSaturate) {
   drawn.weights.assign(64, 127);
   drawn.weights.resize(128, 0x80);
   EXPECT_EQ(drawn.run<int32_t>(), (std::vector<int32_t>{64 * 255 * 127, 64 * 255 * -128}));
+}
+
+TEST_P(IntegerProducts, AFewLargePairsOfWeightsAreCappedWithoutChangingTheSums) {
+  for (const int64_t channels : {64, 67}) {
+    DrawnProduct drawn({1, channels, 37, 1, true}, Window::over_rows(23), false);
+    std::fill_n(drawn.input.begin(), 3 * channels, 255);
+    for (uint8_t& weight : drawn.weights) weight = static_cast<uint8_t>(weight % 129 - 64);
+    for (int64_t filter = 0; filter < 37; filter += 3)
+      std::fill_n(drawn.weights.begin() + filter * channels + filter / 2 * 2, 2,
+                  filter % 2 == 0 ? 127 : 0x80);
+    IntegerFilters& filters = drawn.product.weights;
+    if (may_cap_pairs(filters)) {
+      filters.excess_weights = count_excess_weights(filters, {drawn.weights.data(), true, channels, 1}, true);
+      EXPECT_EQ(filters.excess_weights, 13);
+    }
+    EXPECT_EQ(drawn.run<int32_t>(), drawn.plain_sums());
+  }
 }
 
 TEST_P(IntegerProducts, ABiasNearTheLimitDoesNotWrapAround) {

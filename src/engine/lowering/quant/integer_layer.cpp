@@ -6,6 +6,7 @@
 #include "engine/lowering/image_window.h"
 #include "engine/lowering/quant/quant_params.h"
 #include "engine/lowering/strided.h"
+#include "kernels/integer/capped_pairs.h"
 
 namespace nnferry::engine {
 namespace {
@@ -36,6 +37,18 @@ int64_t groups_to_join(const IntegerFilters& filters) {
   return count;
 }
 
+kernels::IntegerWeights source_of(const Tensor& weights, const IntegerFilters& filters, bool filters_first) {
+  return {.data = reinterpret_cast<const uint8_t*>(weights.raw().data()),
+          .is_signed = weights.dtype() == DType::kInt8,
+          .filter_stride = filters_first ? filters.channels * filters.taps : 1,
+          .channel_stride = filters_first ? filters.taps : filters.filters};
+}
+
+bool keeps_pixels(const Window& window) {
+  return element_count(window.kernel) == 1 && std::ranges::max(window.strides) == 1 &&
+         std::ranges::max(window.pads) == 0;
+}
+
 struct IntegerPacker {
   IntegerFilters filters;
   int64_t joined;  // groups of the model in each of `filters`
@@ -61,17 +74,13 @@ struct IntegerPacker {
   Weights operator()() const {
     const std::vector<int32_t> zeros = per_filter(zero_points, filters.all_filters());
     const std::vector<int32_t> terms = per_filter(bias, filters.all_filters());
-    const auto* data = reinterpret_cast<const uint8_t*>(weights.raw().data());
-    const std::vector<uint8_t> wide = joined > 1 ? join_groups(data, zeros) : std::vector<uint8_t>();
+    kernels::IntegerWeights source = source_of(weights, filters, filters_first);
+    const std::vector<uint8_t> wide = joined > 1 ? join_groups(source.data, zeros) : std::vector<uint8_t>();
+    if (joined > 1) source.data = wide.data();
+    source.zero_points = {zeros.data(), false};
+    source.bias = terms.data();
     const auto packed = runtime::new_weights(filters.packed_size());
-    kernels::pack_integers(filters,
-                           {.data = joined > 1 ? wide.data() : data,
-                            .is_signed = weights.dtype() == DType::kInt8,
-                            .filter_stride = filters_first ? filters.channels * filters.taps : 1,
-                            .channel_stride = filters_first ? filters.taps : filters.filters,
-                            .zero_points = {zeros.data(), false},
-                            .bias = terms.data()},
-                           packed->data());
+    kernels::pack_integers(filters, source, packed->data());
     release_pages(weights.raw());
     return packed;
   }
@@ -85,7 +94,8 @@ OrDecline<IntegerFilters> filters_of(const Tensor& weights, bool filters_first,
                           .filters = weights.dim(filters_first ? 0 : 1)};
   }
   const Window& window = conv->window;
-  if (window.spatial_rank() > 2) return decline("{} spatial axes are not supported", window.spatial_rank());
+  if (window.spatial_rank() < 1 || window.spatial_rank() > 2)
+    return decline("{} spatial axes are not supported", window.spatial_rank());
   if (weights.rank() != window.spatial_rank() + 2 ||
       !std::ranges::equal(window.kernel, std::span(weights.shape()).subspan(2)))
     return decline("weights of shape {} do not fit the window {}", weights.shape(), window.kernel);
@@ -164,6 +174,11 @@ OrDecline<IntegerLayer> IntegerLayer::of(const StoredIntegers& stored, const std
   filters->groups /= joined;
   filters->channels *= joined;
   filters->filters *= joined;
+  if (joined == 1 && kernels::may_cap_pairs(*filters)) {
+    filters->excess_weights = kernels::count_excess_weights(
+        *filters, source_of(weights, *filters, stored.filters_first), !conv || keeps_pixels(conv->window));
+    release_pages(weights.raw());
+  }
 
   IntegerLayer layer;
   layer.filters_ = *filters;
@@ -171,7 +186,8 @@ OrDecline<IntegerLayer> IntegerLayer::of(const StoredIntegers& stored, const std
   layer.packed_ =
       constants.weights()->share({{stored.weights, stored.zero_points, stored.bias},
                                   "integers",
-                                  {stored.filters_first, filters->groups, joined, filters->depthwise_rows}},
+                                  {stored.filters_first, filters->groups, joined, filters->depthwise_rows,
+                                   filters->excess_weights.value_or(-1)}},
                                  IntegerPacker{*filters, joined, stored.filters_first, weights,
                                                tensor_of(stored.zero_points), tensor_of(stored.bias)});
   return layer;
