@@ -67,6 +67,10 @@ struct FloatFormat {
   }
 };
 
+// A format whose products are slow enough for the processor's own prefetcher may set this to false.
+template <class Format>
+constexpr bool kPrefetchesWeights = true;
+
 HWY_INLINE Vector broadcast_word(const float* from) {
   float word;
   std::memcpy(&word, from, sizeof(word));
@@ -90,7 +94,7 @@ struct Sums {
   HWY_INLINE void add(const float* const* rows, int64_t depth, const typename Format::Weight* weights,
                       Prefetch& prefetch) {
     for (int64_t k = 0; k < depth; ++k, weights += kVectors * kLanes) {
-      prefetch.advance<kVectors>();
+      if constexpr (kPrefetchesWeights<Format>) prefetch.advance<kVectors>();
       Vector filters[kVectors];
 #pragma GCC unroll 4
       for (int v = 0; v < kVectors; ++v) filters[v] = Format::load(weights + v * kLanes);

@@ -31,7 +31,7 @@ bool may_cap_pairs(const IntegerFilters& filters) {
 
 std::optional<int64_t> count_excess_weights(const IntegerFilters& filters, const IntegerWeights& weights,
                                             bool is_pointwise) {
-  constexpr int64_t kPairsForOneExcess = 32;
+  constexpr int64_t kPairsForOneExcess = 72;
   const int64_t pairs = filters.channels / 2;
   const int64_t next = weights.channel_stride;
   const int flip = neutral_zero_point(weights.is_signed);

@@ -61,7 +61,7 @@ class DepthwiseStrips {
 
  private:
   static constexpr int kPixels = DepthwiseScratch::kTilePixels;
-  static constexpr int kMostVectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 1;
+  static constexpr int kMostVectors = kTileVectors == 4 ? 4 : 1;  // with 32 registers, or 16
   using Parts = std::array<const uint8_t*, Format::kNumbers>;
 
   HWY_NOINLINE void write_words(const Parts& parts, int64_t layer, Range pixels) const {

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 
+#include "kernels/gemm/tile-inl.h"
 #include "kernels/integer/integer_layout.h"
 #include "kernels/quant/quantize-inl.h"
 #include "kernels/simd/byte_dot-inl.h"
@@ -43,6 +44,8 @@ struct CappedFormat : ByteFormat {
     return sum;
   }
 };
+template <>
+inline constexpr bool kPrefetchesWeights<CappedFormat> = false;
 #endif
 
 // Words of two int16, whose products never saturate. Weights stay bytes in memory.
