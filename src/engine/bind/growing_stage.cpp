@@ -43,11 +43,9 @@ void place_caches(Stage& stage) {
 bool can_leave(const Stage& stage, const Stage::Result& result) {
   if (!result.growing_axis) return true;
   if (result.slot.space != SlotSpace::kOutput || result.slot.offset != 0) return false;
-  const std::optional<size_t> position = stage.growth->cache_of_output[result.slot.index];
-  if (!position) return false;
-  const Stage::Cache& cache = stage.growth->caches[*position];
-  return element_count(result.shape, 0, *result.growing_axis) == cache.blocks &&
-         result.size == cache.blocks * cache.pitch();
+  const Stage::Cache* cache = stage.cache_in(result.slot.index);
+  return cache && element_count(result.shape, 0, *result.growing_axis) == cache->blocks &&
+         result.size == cache->blocks * cache->pitch();
 }
 
 }  // namespace

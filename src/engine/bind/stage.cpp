@@ -38,6 +38,11 @@ bool Stage::fits(Registers values) const {
   return std::ranges::all_of(inputs, [&](const Input& input) { return input.fits(*values[input.index]); });
 }
 
+const Stage::Cache* Stage::cache_in(size_t output) const {
+  if (!growth || !growth->cache_of_output[output]) return nullptr;
+  return &growth->caches[*growth->cache_of_output[output]];
+}
+
 std::string display_name(const Node& node) {
   return node.name.empty() && node.output() ? node.output()->name() : node.name;
 }

@@ -98,6 +98,8 @@ struct Stage {
 
   // Whether the stage is valid for these values.
   bool fits(Registers values) const;
+  // Null unless that output buffer is one.
+  const Cache* cache_in(size_t output) const;
 };
 
 // For profiles: an unnamed node goes by its first output.

@@ -5,7 +5,6 @@
 
 #include "base/interrupt.h"
 #include "base/text.h"
-#include "engine/bind/length_analysis.h"
 #include "engine/exec/profiling.h"
 #include "ops/core/apply.h"
 
@@ -53,12 +52,6 @@ void prefetch_steps_after(const std::vector<runtime::Step>& steps, size_t positi
   __builtin_prefetch(steps[position + 1].writes.data());
   for (size_t offset = 0; offset < sizeof(runtime::Step); offset += kCacheLine)
     __builtin_prefetch(reinterpret_cast<const char*>(&steps[position + 2]) + offset);
-}
-
-// Null unless that output buffer is one.
-const Stage::Cache* cache_in(const Stage& stage, size_t output) {
-  if (!stage.growth || !stage.growth->cache_of_output[output]) return nullptr;
-  return &stage.growth->caches[*stage.growth->cache_of_output[output]];
 }
 
 Tensor tensor_over(std::shared_ptr<const void> owner, const void* buffer, const Stage::Result& result) {
@@ -148,32 +141,6 @@ const Stage& Workspace::stage_at(size_t first) {
   return *stage;
 }
 
-// Returns the run's spare rows.
-int64_t Workspace::start_growing(const Stage::Growth& growth) {
-  const int64_t spare_rows = growth.spare_rows(values_).value();
-  const auto start = [&] {
-    run_prelude(growth, spare_rows);
-    growing_memory_.open(growth, values_, spare_rows);
-  };
-  if (profile_) {
-    profile_->steps.push_back({"", "(masks and lengths)", "prelude", milliseconds_of(start)});
-  } else {
-    start();
-  }
-  return spare_rows;
-}
-
-void Workspace::run_prelude(const Stage::Growth& growth, int64_t spare_rows) {
-  for (const Stage::Early& early : growth.prelude) {
-    if (early.operation) {
-      keep_outputs(*early.operation, evaluate(*early.operation));
-    } else {
-      computed_[early.index] =
-          early.source != kOmitted ? *values_[early.source] : tensor_for(early.fact, spare_rows);
-    }
-  }
-}
-
 void Workspace::run_stage(const Stage& stage) {
   const runtime::Memory memory = prepare_memory(stage, stage.growth ? start_growing(*stage.growth) : 0);
   if (WorkBudget::is_set()) spend_work(work_of(stage));
@@ -227,7 +194,7 @@ runtime::Memory Workspace::prepare_memory(const Stage& stage, int64_t spare_rows
   const double in_caches = stage.growth ? times(stage.growth->cache_bytes) : 0;
   require_memory(std::accumulate(stage.output_sizes.begin(), stage.output_sizes.end(), -in_caches));
   for (const int64_t size : stage.output_sizes) {
-    const Stage::Cache* cache = cache_in(stage, output_addresses_.size());
+    const Stage::Cache* cache = stage.cache_in(output_addresses_.size());
     output_buffers_.push_back(cache ? nullptr : output_memory_.take(size));
     output_addresses_.push_back(cache ? growing_memory_.address_of(*cache) : output_buffers_.back().get());
   }
@@ -244,7 +211,7 @@ void Workspace::keep_results(const Stage& stage) {
     if (result.known) {
       kept = *result.known;
     } else if (result.growing_axis) {
-      kept = growing_memory_.tensor_of(*cache_in(stage, buffer), result);
+      kept = growing_memory_.tensor_of(*stage.cache_in(buffer), result);
     } else if (result.slot.space == Space::kOutput) {
       kept = tensor_over(output_buffers_[buffer], output_addresses_[buffer], result);
     } else if (result.slot.space == Space::kConstant) {

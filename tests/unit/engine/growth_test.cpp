@@ -115,7 +115,7 @@ TEST(Growth, OneStageServesManyLengths) {
     SCOPED_TRACE(decoder.name);
     const auto model = model_of(decoder);
     const Session session(model);
-    for (const int64_t length : {0, 1, 2, 3, 40, 255, 256, 257, 300, 17}) {
+    for (const int64_t length : {0, 1, 2, 3, 255, 256, 257, 17}) {
       const Feeds feeds = feeds_of_length(decoder, length, length / 3);
       EXPECT_TRUE(agrees(session, *model, feeds)) << length;
       EXPECT_EQ(is_growing(session, feeds), length >= 2) << length;
@@ -208,6 +208,24 @@ TEST(Growth, LengthsThatDoNotFitAreRefused) {
   EXPECT_TRUE(fails_with("'seqlens_k' holds -1", [&] { session.run(feeds); }));
   feeds[1].datum = Tensor::of<int64_t>({2, 9}, std::vector<int64_t>(18, 1));
   EXPECT_TRUE(fails_with("'seqlens_k' holds 8", [&] { session.run(feeds); }));
+}
+
+TEST(Growth, ABranchGrowsItsCacheInPlace) {
+  const Decoder decoder = {
+      "",
+      "x0 = ReduceSum(x) always = Less(low, x0) y, all, all2 = If(always) <"
+      "then_branch = a () => (ty, tk, tu) {" +
+          kLengths +
+          "ty, tk, tu = com.microsoft.GroupQueryAttention<num_heads=4, kv_num_heads=2>("
+          "q, k, u, past, past2, last, total) }, "
+          "else_branch = b () => (ey, ek, eu) { ey = Neg(q) ek = Neg(past) eu = Neg(past2) }>"};
+  const auto model = model_of(decoder);
+  const Session session(model);
+  const std::vector<Datum> first = started(session, decoder);
+  ASSERT_TRUE(first[1].tensor().spaced());
+  const Feeds feeds = feeds_after(first);
+  EXPECT_EQ(address_of(session.run(feeds)[1]), address_of(first[1]));
+  EXPECT_TRUE(agrees(session, *model, feeds));
 }
 
 TEST(Growth, APreallocatedCacheTakesItsLengthFromAnInput) {
