@@ -1,10 +1,12 @@
 #include "engine/compile/folding.h"
 
 #include <algorithm>
+#include <cstring>
 #include <unordered_set>
 
 #include "base/budget.h"
 #include "base/files/mapped_file.h"
+#include "engine/lowering/quant/quant_params.h"
 #include "ir/traversal.h"
 #include "kernels/elementwise/float16.h"
 #include "ops/core/apply.h"
@@ -43,9 +45,38 @@ std::optional<Tensor> widen_quickly(const Node& node, const Constants& constants
   return Tensor::of(narrow.shape(), std::move(wide));
 }
 
+// Likewise the QuantizeLinear behind which PyTorch leaves weights in float. It has one scale, or one for each
+// filter.
+std::optional<Tensor> quantize_quickly(const Node& node, const Constants& constants) {
+  const Tensor* weights =
+      node.is("QuantizeLinear") && node.output() ? constants.find_floats(node.input(0)) : nullptr;
+  const Tensor* scales = weights ? constants.find_floats(node.input(1)) : nullptr;
+  if (!scales || !node.input(2)) return std::nullopt;
+  const NodeOperands op = constants.operands_of(node);
+  const DType type = infer_node(node, op.input_facts()).front().dtype;
+  if (check_byte_type(type) || op.integer("precision", 0) != 0 || op.integer("block_size", 0) != 0)
+    return std::nullopt;
+  if (scales->size() > 1 && normalize_axis(op.integer("axis", 1), weights->rank()) != 0) return std::nullopt;
+  const Elements<float> steps = scales->as<float>();
+  const Elements<float> zero_points = constants.find(node.input(2))->tensor().as<float>();
+  std::vector<float> aligned(affordable<float>(weights->size() / scales->size()));
+  std::vector<uint8_t> bytes(affordable<uint8_t>(weights->size()));
+  kernels::QuantParams params = unit_params(type);
+  for (size_t filter = 0; filter < steps.size(); ++filter) {
+    const size_t first = filter * aligned.size();
+    std::memcpy(aligned.data(), weights->raw().data() + first * sizeof(float),
+                aligned.size() * sizeof(float));
+    params.scale = steps[filter];
+    params.zero_point = zero_points[filter];
+    kernels::quantize(aligned.data(), std::ssize(aligned), params, bytes.data() + first);
+  }
+  return Tensor::from_bytes(type, weights->shape(), Bytes::adopt(std::move(bytes)));
+}
+
 std::vector<Datum> evaluate_constant(const Node& node, const Interpreter& interpreter,
                                      const Constants& constants) {
   if (const std::optional<Tensor> wide = widen_quickly(node, constants)) return {*wide};
+  if (const std::optional<Tensor> bytes = quantize_quickly(node, constants)) return {*bytes};
   return interpreter.run_node(node, [&](const Value* input) { return *constants.find(input); });
 }
 

@@ -1,4 +1,5 @@
 // Each family's file defines `Family NAME_family()`. Where several handle a node, the earlier is tried first.
+NNFERRY_FAMILY(integer_scores)
 NNFERRY_FAMILY(attention_pattern)
 NNFERRY_FAMILY(quantized_products)
 NNFERRY_FAMILY(quantized_arithmetic)

@@ -25,8 +25,15 @@ HWY_INLINE Vector add_byte_dot(Vector sum, Vector a, Vector b) {
   return sum;
 }
 #elif HWY_TARGET == HWY_NEON && HWY_ARCH_ARM_A64
+// The assembler takes SDOT only if the whole file is for Armv8.2, so it is encoded from its registers'
+// numbers.
+asm(".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
+    ".equ .Lnumber_of_v\\n, \\n\n"
+    ".endr");
 HWY_INLINE Vector add_byte_dot(Vector sum, Vector a, Vector b) {
-  asm(".arch_extension dotprod\n sdot %0.4s, %1.16b, %2.16b" : "+w"(sum.raw) : "w"(a.raw), "w"(b.raw));
+  asm(".inst 0x4e809400 | (.Lnumber_of_%2 << 16) | (.Lnumber_of_%1 << 5) | .Lnumber_of_%0"
+      : "+w"(sum.raw)
+      : "w"(a.raw), "w"(b.raw));
   return sum;
 }
 #endif

@@ -242,6 +242,26 @@ TEST(FastQuantized, AttentionWithRoundedScoresAndWeights) {
       })");
 }
 
+TEST(FastQuantized, OnlyLongSequencesGetTheirScoresFromTheAttentionStep) {
+  const auto graph = [](int keys) {
+    return fmt::format(R"(
+        (float[2,5,8] q, float[2,8,{0}] k, float[2,{0},8] u) => (y) <float s = {{0.01}}, int8 z = {{3}}> {{
+          qq = QuantizeLinear(q, s, z)
+          queries = DequantizeLinear(qq, s, z)
+          kq = QuantizeLinear(k, s, z)
+          keys = DequantizeLinear(kq, s, z)
+          scores = MatMul(queries, keys)
+          shares = Softmax(scores)
+          y = MatMul(shares, u)
+        }})",
+                       keys);
+  };
+  EXPECT_TRUE(runs_as("QuantizeLinear QuantizeLinear DequantizeLinear+DequantizeLinear+MatMul Softmax MatMul",
+                      graph(20)));
+  EXPECT_TRUE(runs_as("QuantizeLinear+DequantizeLinear QuantizeLinear+DequantizeLinear MatMul+Softmax+MatMul",
+                      graph(600)));
+}
+
 TEST(FastQuantized, ANormalizationQuantizesItsRows) {
   expect_kernels("normalize rows", R"(
       (float[11,21] x, float[21] w, T wz) => (T[11,21] y) <float s = {1.7}> {

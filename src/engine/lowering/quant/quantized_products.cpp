@@ -242,6 +242,17 @@ OrDecline<Lowering> lower_dequantized_product(const Operands& op, const Context&
   return product.lowering({input});
 }
 
+// Integer scores are faster than the attention step, which computes in float, but all of them are stored. So
+// that step keeps the sequences that are known to be long.
+OrDecline<Lowering> lower_integer_scores(const Operands& op, const Context& context) {
+  constexpr int64_t kMostKeys = 512;
+  const Value* scores = op.node().output();
+  const bool has_shape = scores && scores->fact.shape && !scores->fact.shape->empty();
+  if (has_shape && scores->fact.shape->back().constant() > kMostKeys) return not_applicable();
+  return lower_dequantized_product(op, context);
+}
+
+constexpr Rule kIntegerScoresPatterns[] = {{"MatMul", lower_integer_scores}};
 constexpr Rule kQuantizedProductsRules[] = {
     {"ConvInteger", lower_integer_product},
     {"MatMulInteger", lower_integer_product},
@@ -257,6 +268,7 @@ constexpr Rule kQuantizedProductsPatterns[] = {
 
 }  // namespace
 
+Family integer_scores_family() { return {{}, kIntegerScoresPatterns}; }
 Family quantized_products_family() { return {kQuantizedProductsRules, kQuantizedProductsPatterns}; }
 
 }  // namespace nnferry::engine
