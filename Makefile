@@ -9,6 +9,7 @@ NNFERRY := build/release/nnferry
 JUDGES := build/venv/judges
 MXNET := build/venv/mxnet
 PEERS := build/venv/peers
+EXPORTERS := build/venv/exporters
 QUICK_TARGETS := onnxruntime-1.15 opencv-4.10 opencv-5 tract openvino mnn ncnn
 DIGITS := examples/digits
 SEEDS := build/sanitize/seeds
@@ -29,7 +30,7 @@ unexport PYTHONDONTWRITEBYTECODE
 # Ninja would start more compilers than there are cores, and they would evict each other from the caches.
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 
-.PHONY: build wheel demo test test-wheel test-neon test-sanitized test-threads fuzz lint bench bench-speed bench-targets clean
+.PHONY: build wheel demo test test-wheel test-neon test-sanitized test-threads fuzz lint bench bench-speed bench-precision bench-targets clean
 .PHONY: packages configure configure-python judges clang
 .NOTPARALLEL:
 
@@ -93,6 +94,18 @@ bench-speed: build
 	@tools/make_venv.sh mxnet $(MXNET)
 	$(PEERS)/bin/python -m bench.speed_models build/models --nnferry $(NNFERRY)
 	bench/speed_tables.sh $(NNFERRY) build/models $(PEERS)/bin/python $(MXNET)/bin/python
+
+# PyTorch needs the newer C++ library of its own environment.
+bench-precision: export PYTHONPATH := $(CURDIR)/build/release/python
+bench-precision: configure-python
+	cmake --build --preset release --target nnferry nnferry_python
+	@tools/make_venv.sh peers $(PEERS)
+	@tools/make_venv.sh exporters $(EXPORTERS)
+	LD_LIBRARY_PATH=$(abspath $(EXPORTERS))/lib $(EXPORTERS)/bin/python -m bench.precision.models build/precision
+	$(PEERS)/bin/python -m bench.precision.speed build/precision
+	$(PEERS)/bin/python -m bench.precision.speed build/precision --precision bf16
+	$(PEERS)/bin/python -m bench.precision.decoding build/precision
+	$(PEERS)/bin/python -m bench.precision.memory build/precision
 
 bench-targets: build judges
 	$(JUDGES)/bin/python -m bench.targets --program $(NNFERRY)

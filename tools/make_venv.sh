@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# Usage: make_venv.sh judges|mxnet|peers|TARGET FOLDER
+# Usage: make_venv.sh judges|mxnet|peers|exporters|TARGET FOLDER
 # TARGET is a runtime that has a list in tests/runtimes/. Those lists are complete, so no dependency is added to them.
 # Makes a virtual environment for the tests or benchmarks, unless FOLDER already holds one with the current requirements.
 # A failure leaves no environment behind.
 set -euo pipefail
 
-kind=${1:?which environment: judges, mxnet, peers or a target}
+kind=${1:?which environment: judges, mxnet, peers, exporters or a target}
 folder=${2:?which folder}
 tools=$(dirname "$0")
 options=()
@@ -15,10 +15,11 @@ case $kind in
   # MXNet needs NumPy below 1.24, whose wheels end at Python 3.11. Its libgomp1 and libquadmath0 come with g++.
   mxnet) requirements=$tools/../tests/requirements-mxnet.txt oldest=8 newest=11 module=mxnet ;;
   peers) requirements=$tools/../bench/requirements.txt oldest=11 newest=14 module=onnxruntime ;;
+  exporters) requirements=$tools/../bench/precision/requirements.txt oldest=11 newest=14 module=timm ;;
   *) requirements=$tools/../tests/runtimes/$kind.txt oldest=11 newest=14 module=numpy options=(--no-deps) ;;
 esac
 if [[ ! -f $requirements ]]; then
-  echo "unknown environment '$kind'; use judges, mxnet, peers or a name from tests/runtimes/" >&2
+  echo "unknown environment '$kind'; use judges, mxnet, peers, exporters or a name from tests/runtimes/" >&2
   exit 2
 fi
 
@@ -58,10 +59,12 @@ fi
 
 echo "Making the $kind environment in $folder with $("$python" --version)" >&2
 trap 'rm -rf "$folder"' EXIT
-if [[ $kind == rknn ]]; then
-  # The toolkit imports PyTorch, whose wheel brings gigabytes of CUDA.
-  command -v micromamba >/dev/null || { echo "The rknn environment needs micromamba on the PATH." >&2 && exit 1; }
-  micromamba create --quiet --yes --no-pyc --prefix "$(realpath -m "$folder")" --channel conda-forge python=3.11 pytorch-cpu pip
+if [[ $kind == rknn || $kind == exporters ]]; then
+  # These import PyTorch, whose wheel brings gigabytes of CUDA.
+  command -v micromamba >/dev/null || { echo "The $kind environment needs micromamba on the PATH." >&2 && exit 1; }
+  torch=(pytorch-cpu)
+  [[ $kind == rknn ]] || torch+=(torchvision)
+  micromamba create --quiet --yes --no-pyc --prefix "$(realpath -m "$folder")" --channel conda-forge python=3.11 "${torch[@]}" pip
   pip=("$folder/bin/python" -m pip)
 elif ((${#options[@]})) && "$python" -c 'import pip; assert int(pip.__version__.split(".")[0]) >= 23' 2>/dev/null; then
   "$python" -m venv --without-pip "$folder" # which saves seconds
