@@ -12,6 +12,7 @@
 
 #include "base/text.h"
 #include "ops/core/registry.h"
+#include "rewrite/dead_code.h"
 
 namespace nnferry::opset {
 namespace {
@@ -106,7 +107,7 @@ void Deduplicator::merge_constants(Graph& graph) const {
     const auto [first, is_new] = firsts.try_emplace(key_of(tensor), constant);
     if (!is_new) {
       constant->replace_uses_with(first->second);
-      constant->initializer.reset();
+      drop_initializer(*constant);
     } else if (const std::optional<std::string> name = name_from_contents(tensor)) {
       constant->rename(graph.fresh_name(*name));
     }

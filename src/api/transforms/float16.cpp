@@ -67,8 +67,7 @@ class Float16 final : public Transform {
     if (!job.model().functions.empty())
       job.report.notes.add(Code::kInlinedFunctions,
                            "local functions were inlined, since each call may need other types");
-    const bool has_real_inputs =
-        job.options.verify && job.checking.samples.count > 0 && job.checking.samples.assumption.empty();
+    const bool has_real_inputs = job.options.verify && job.checking.samples.are_real();
     if (job.options.verify) calibration_ = lossy::calibrate(single_, job.samples_of_result());
 
     if (!has_real_inputs) {

@@ -73,7 +73,7 @@ Calibration calibrate(const Model& model, const GivenSamples& given) {
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kUnsupported) throw;
   }
-  found.knows_inputs = found.has_samples && given.count > 0 && given.assumption.empty();
+  found.knows_inputs = found.has_samples && given.are_real();
   if (found.has_samples)
     for_each_node(*model.graph, [&](const Node& node) { bound_body_inputs(node, found.ranges); });
   return found;

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "rewrite/dead_code.h"
 #include "simplify/pass.h"
 #include "simplify/queries.h"
 
@@ -28,7 +29,7 @@ bool merge_equal(const Values& weights) {
     const auto [entry, is_new] = kept.try_emplace(weight->initializer->tensor.raw(), weight);
     if (is_new || weight->is_output()) continue;
     weight->replace_uses_with(entry->second);
-    weight->initializer.reset();
+    drop_initializer(*weight);
     changed = true;
   }
   return changed;

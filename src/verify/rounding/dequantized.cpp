@@ -37,7 +37,8 @@ std::optional<std::string> first_past(const Tensor& own, const Tensor& rounded, 
   const Elements<float> expected = rounded.as<float>();
   const Elements<float> steps = broadcast_to(step, own.shape()).as<float>();
   for (size_t i = 0; i < found.size(); ++i) {
-    if (std::abs(found[i] - expected[i]) > allowed(std::abs(steps[i]), expected[i])) {
+    const bool is_near = std::abs(found[i] - expected[i]) <= allowed(std::abs(steps[i]), expected[i]);
+    if (!is_near && !is_same_number(found[i], expected[i])) {
       return fmt::format("element {} is {:.6g} instead of {:.6g}, where a step is {:.3g}", i, found[i],
                          expected[i], steps[i]);
     }

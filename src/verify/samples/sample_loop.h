@@ -19,6 +19,9 @@ struct GivenSamples {
   std::function<std::string(size_t index)> name;  // such as a file's; may be empty
   std::string_view assumption;                    // what had to be guessed of their range, or empty
 
+  // Whether the user gave them, with nothing left to guess.
+  bool are_real() const { return count > 0 && assumption.empty(); }
+
   static GivenSamples of(Feeds feeds);
 };
 

@@ -52,5 +52,18 @@ TEST(Dequantized, AScaleOrZeroPointThatIsSlightlyOffIsFoundAtItsLayer) {
   EXPECT_NE(finding_with({.last_scale = 0.101}).find("output 'y'"), std::string::npos);
 }
 
+TEST(Dequantized, ANanIsFoundAtItsLayer) {
+  Model in_float = quantized_with({});
+  const edits::RoundingPoints points = edits::dequantize_graph(in_float);
+  for (Value* weights : in_float.graph->initializers()) {
+    if (weights->initial_tensor().shape() != Ints{3, 2}) continue;
+    in_float.graph->set_initializer(weights, StoredTensor{Tensor::of({3, 2}, std::vector<float>(6, NAN))});
+  }
+  update_facts(in_float);
+  const Verification found = verify_up_to_rounding(quantized_with({}), in_float, points, {});
+  ASSERT_TRUE(found.divergence);
+  EXPECT_NE(found.divergence->text().find("'h' is off by more than rounding"), std::string::npos);
+}
+
 }  // namespace
 }  // namespace nnferry

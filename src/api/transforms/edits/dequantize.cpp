@@ -115,7 +115,7 @@ Verification measure_error(const Job& job, const Model& in_float) {
                                  "the quantized model and the float one"};
   Verification found = verify(with_float_outputs(job.loaded.model), with_float_outputs(in_float), options);
   if (found.divergence) fail_on_difference(*found.divergence, advise("leave out {}", Option::kDequantize));
-  if (options.samples.count == 0 || !options.samples.assumption.empty()) {
+  if (!options.samples.are_real()) {
     found.gaps.add(Code::kNoRealInputs, "the error of dequantizing on real inputs",
                    advise("give some, as the model takes them, with {}", Option::kInputs));
   }
