@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/compile/weight_pool.h"
 #include "engine/precision.h"
 #include "ir/node.h"
 #include "runtime/lazy.h"
@@ -27,19 +28,17 @@ class WeightStore {
     auto operator<=>(const Key&) const = default;
   };
 
-  explicit WeightStore(EnginePrecision precision = EnginePrecision::kFloat32);
+  explicit WeightStore(EnginePrecision precision = EnginePrecision::kFloat32) : precision_(precision) {}
 
   // The narrowest that products of floats may be. The processor has the instructions for it.
   EnginePrecision precision() const { return precision_; }
 
   // `pack` runs when a step first reads the weights, unless another caller has given the same key.
-  runtime::LazyWeights share(Key key, std::function<runtime::Weights()> pack);
+  runtime::LazyWeights share(Key key, std::function<runtime::Weights(WeightPool&)> pack);
 
  private:
-  class Pool;
-
   const EnginePrecision precision_;
-  const std::shared_ptr<Pool> pool_;
+  const std::shared_ptr<WeightPool> pool_ = std::make_shared<WeightPool>();
   std::mutex mutex_;
   std::map<Key, std::weak_ptr<runtime::LazyWeights::element_type>> packed_;
 };

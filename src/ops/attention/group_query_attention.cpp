@@ -76,13 +76,13 @@ struct GroupQueryAttention : GroupQueryAttributes {
     unify(product(c.shape(kLastKeys)), shapes.output[0], "the size of 'seqlens_k' and the batch");
     if (c.has_input(kSinks)) unify(c.shape(kSinks, 1)[0], heads, "the size of 'head_sink' and 'num_heads'");
     if (c.has_input(kScoreBias)) {
-      const Shape bias = c.shape(kScoreBias, 4);
+      const Shape& bias = c.shape(kScoreBias, 4);
       require_broadcasts_to(bias, {queries[0], heads, queries[2], total}, "attention_bias");
       unify(bias[3], total, "the last size of 'attention_bias' and 'total_sequence_length'");
     }
     if (!rotates) return;
     if (c.has_input(kPositions)) {
-      const Shape positions = c.shape(kPositions, 2);
+      const Shape& positions = c.shape(kPositions, 2);
       unify(positions[0], queries[0], "the batch sizes");
       require(less(positions[1], queries[2]) != Truth::kYes,
               "'position_ids' has {} columns for {} new tokens", positions[1].text(), queries[2].text());

@@ -179,8 +179,8 @@ TEST(Bfloat16Products, AreExactForFactorsThatItHolds) {
            "(float[13,2405] x, float[2405,17] w, float[17] wr) => (y) { p = MatMul(x, w) y = Add(p, wr) }",
            "(float[250,17] x, float16[70,17] w) => (y) { c = Cast<to=1>(w) y = Gemm<transB=1>(x, c) }",
            "(float[2,3,11,12] x, float[24,3,3,3] w) => (y) { y = Conv<strides=[2,2], pads=[1,1,2,2]>(x, w) }",
-           "(float[1,10,9,9] x, float[40,5,2,3] w) => (y) { y = Conv<group=2, dilations=[1,2], "
-           "pads=[0,1,1,0]>(x, w) }",
+           R"((float[1,10,9,9] x, float[40,5,2,3] w) => (y) {
+               y = Conv<group=2, dilations=[1,2], pads=[0,1,1,0]>(x, w) })",
            "(float[1,160,5,5] x, float[130,160,1,1] w) => (y) { c = Conv<strides=[2,2]>(x, w) y = Relu(c) }",
        }) {
     const WeightedModel weighted(graph);

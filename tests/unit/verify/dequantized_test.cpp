@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <cmath>
+
 #include "analysis/inference.h"
 #include "edits/dequantize/dequantize.h"
 #include "support/text_model.h"

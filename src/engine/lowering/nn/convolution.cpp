@@ -81,8 +81,9 @@ class Filters {
     key_.layout = packing_of(kernel);
     LazyWeights& packed = packed_[key_.layout];
     if (!packed)
-      packed = store_->share(key_,
-                             [kernel, bytes = bytes_, scale = scale_] { return pack(kernel, bytes, scale); });
+      packed = store_->share(key_, [kernel, bytes = bytes_, scale = scale_](WeightPool& pool) {
+        return pack(kernel, bytes, scale, pool);
+      });
     return {stage.constant(bytes_), stage.constant(scale_), stage.constant(packed), stage.constant(shift_)};
   }
 
@@ -97,10 +98,11 @@ class Filters {
     return form;
   }
 
-  static Weights pack(const ConvolveImage& kernel, const Tensor& bytes, const Weights& scale) {
+  static Weights pack(const ConvolveImage& kernel, const Tensor& bytes, const Weights& scale,
+                      WeightPool& pool) {
     const ConvolveImage::Pass& last = kernel.passes.back();
     const int64_t last_size = runtime::PackedForm{last.group, kernel.winograd_side}.size();
-    auto packed = runtime::new_weights(last.packed_offset + kernel.groups * last_size);
+    auto packed = pool.allocate(last.packed_offset + kernel.groups * last_size);
     for (const ConvolveImage::Pass& pass : kernel.passes) {
       const runtime::PackedForm form{pass.group, kernel.winograd_side};
       for (int64_t group = 0; group < kernel.groups; ++group) {

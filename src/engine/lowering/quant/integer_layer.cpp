@@ -71,7 +71,7 @@ struct IntegerPacker {
     return wide;
   }
 
-  Weights operator()() const {
+  Weights operator()(WeightPool& pool) const {
     const std::vector<int32_t> zeros = per_filter(zero_points, filters.all_filters());
     const std::vector<int32_t> terms = per_filter(bias, filters.all_filters());
     kernels::IntegerWeights source = source_of(weights, filters, filters_first);
@@ -79,7 +79,7 @@ struct IntegerPacker {
     if (joined > 1) source.data = wide.data();
     source.zero_points = {zeros.data(), false};
     source.bias = terms.data();
-    const auto packed = runtime::new_weights(filters.packed_size());
+    const auto packed = pool.allocate(filters.packed_size());
     kernels::pack_integers(filters, source, packed->data());
     release_pages(weights.raw());
     return packed;

@@ -79,7 +79,7 @@ MatrixWeights narrowed(const MatrixWeights& floats, WeightFormat format) {
   return narrow;
 }
 
-MatrixWeights widened(const MatrixWeights& narrow) {
+MatrixWeights as_float_matrix(const MatrixWeights& narrow) {
   const auto* stored = std::get_if<StoredMatrix>(&narrow.stored);
   if (!stored) return narrow;
   MatrixWeights wide = narrow;
@@ -94,10 +94,10 @@ void release_pages_of(const MatrixWeights& weights) {
 }
 
 // Only about a megabyte of the model's file is resident at a time.
-Weights pack_in_slabs(const kernels::CompactLayout& layout, const MatrixWeights& weights) {
+Weights pack_in_slabs(const kernels::CompactLayout& layout, const MatrixWeights& weights, WeightPool& pool) {
   constexpr int64_t kSlabBytes = 1 << 20;
   const auto& matrix = std::get<StoredMatrix>(weights.stored);
-  const auto packed = runtime::new_weights(kernels::divide_up(layout.bytes(), sizeof(float)));
+  const auto packed = pool.allocate(kernels::divide_up(layout.bytes(), sizeof(float)));
   std::fill_n(packed->data(), packed->size(), 0.0F);
   const int64_t slabs = kernels::divide_up(std::ssize(weights.tensors.front().raw()), kSlabBytes);
   const bool cuts_panels = matrix.values.filter_stride > matrix.values.channel_stride;
@@ -162,12 +162,12 @@ PackedMatrix::PackedMatrix(const MatrixWeights& weights, const FilterAffine& aff
 
 void PackedMatrix::pack_floats(const MatrixWeights& weights, const kernels::Convolution& product,
                                const FilterAffine& affine, WeightStore& store) {
-  const auto pack = [=, scale = weights_of(affine.scale, weights.filters)]() -> Weights {
-    const MatrixWeights floats = widened(weights);
+  const auto pack = [=, scale = weights_of(affine.scale, weights.filters)](WeightPool& pool) -> Weights {
+    const MatrixWeights floats = as_float_matrix(weights);
     WeightSource source = std::get<WeightSource>(floats.stored);
     source.scale = scale->data();
     const runtime::PackedForm form{product, 0};
-    const auto packed = runtime::new_weights(form.size());
+    const auto packed = pool.allocate(form.size());
     for (int64_t panel = 0; panel < product.layout.panels(); ++panel)
       form.pack(source, panel, packed->data() + panel * form.panel_size());
     release_pages_of(weights);
@@ -182,8 +182,8 @@ void PackedMatrix::pack_compact(const MatrixWeights& weights, WeightFormat forma
   const auto* stored = std::get_if<StoredMatrix>(&weights.stored);
   const auto layout = kernels::CompactLayout::choose(
       stored ? *stored : StoredMatrix{format, weights.filters, weights.channels}, weights.may_round_input);
-  const auto pack = [=, is_narrow = stored != nullptr]() -> Weights {
-    return pack_in_slabs(layout, is_narrow ? weights : narrowed(weights, format));
+  const auto pack = [=, is_narrow = stored != nullptr](WeightPool& pool) -> Weights {
+    return pack_in_slabs(layout, is_narrow ? weights : narrowed(weights, format), pool);
   };
   form_ = layout;
   packed_ = store.share({weights.sources, "compact matrix", reading_of(weights)}, pack);
