@@ -119,7 +119,7 @@ void OutputEvidence::conclude(Verification& report) const {
   }
   for (const Record* record : rounded) {
     report.notes.add(Code::kRounding,
-                     fmt::format("output {} differs by up to {:.2g}, which a change in last digits does too",
+                     fmt::format("output {} differs by up to {:.2g}, as far as rounding moves it",
                                  quote(record->error.name), record->error.worst.value().largest_error));
   }
 }
