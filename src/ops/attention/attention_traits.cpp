@@ -18,7 +18,7 @@ Dim cached_keys(const Operands& op, size_t position) {
 }
 
 // Attention and QAttention have their inputs in different places.
-size_t position_of(const Operands& op, std::string_view input) {
+size_t position_by_name(const Operands& op, std::string_view input) {
   return op.node().schema->input_position(input).value();
 }
 
@@ -29,11 +29,11 @@ AxisMap attention_axes(const AxisQuery& query) {
 }
 
 AxisMap projecting_attention_axes(const AxisQuery& query) {
-  std::vector<BatchedInput> inputs = {{0}, {position_of(query.op, "mask_index")}};
+  std::vector<BatchedInput> inputs = {{0}, {position_by_name(query.op, "mask_index")}};
   if (query.op.has("attention_bias")) inputs.push_back(batched_score_bias(5));
   AxisMap axes = with_batch_first(query, inputs);
   // The cache stacks the keys on the values, so its batch axis comes second.
-  axes.inputs[position_of(query.op, "past")] = {1};
+  axes.inputs[position_by_name(query.op, "past")] = {1};
   axes.outputs = {0, 1};
   return axes;
 }
@@ -53,7 +53,7 @@ Dim attention_cost(const Operands& op) {
 // It projects its input to queries, keys and values first.
 Dim projecting_attention_cost(const Operands& op) {
   const Dim tokens = count_without_last(op.shape(0));
-  const Dim keys = size_at(op.shape(0), 1) + cached_keys(op, position_of(op, "past"));
+  const Dim keys = size_at(op.shape(0), 1) + cached_keys(op, position_by_name(op, "past"));
   const Ints widths = op.integers("qkv_hidden_sizes");
   const Dim value_width = size_at(result_shape(op), -1);
   return tokens *

@@ -46,7 +46,7 @@ struct ExpertsLayer {
   }
 };
 
-Term swiglu(Rewrite& r, Term gate, Term linear) {
+Term limited_swiglu(Rewrite& r, Term gate, Term linear) {
   if (r.has("swiglu_limit")) {
     gate = gate.apply("Min", {gate.like(r.real("swiglu_limit"))});
     linear = clipped(linear, -r.real("swiglu_limit"), r.real("swiglu_limit"));
@@ -67,7 +67,7 @@ Term hidden_of_experts(Rewrite& r, Term x) {
     linear = has_halves ? gate.slice(1, half, INT64_MAX) : gate.slice(1, 1, INT64_MAX, 2);
     gate = has_halves ? gate.slice(1, 0, half) : gate.slice(1, 0, INT64_MAX, 2);
   }
-  if (activation == "swiglu") return swiglu(r, gate, linear.value());
+  if (activation == "swiglu") return limited_swiglu(r, gate, linear.value());
   if (activation == "relu") gate = gate.apply("Relu");
   if (activation == "relu2") gate = gate * gate.apply("Relu");
   if (activation == "silu") gate = gate * gate.apply("Sigmoid");

@@ -103,7 +103,7 @@ struct QuantizedPass {
   }
 };
 
-Term reversed_in_time(Rewrite& r, Term sequences) {
+Term each_sequence_reversed(Rewrite& r, Term sequences) {
   if (!r.has("sequence_lens")) return sequences.slice(0, -1, INT64_MIN, -1);
   const Term lengths = r.input("sequence_lens").cast(DType::kInt64);
   // ONNX Runtime's ReverseSequence takes no length of 0.
@@ -132,10 +132,10 @@ std::vector<Term> quantized_direction(Rewrite& r, int64_t direction, bool backwa
 
   Term terms = QuantizedMatrix::of(r, gates, direction, "W").times(x);
   if (r.has("B")) terms = terms + (gates.part(gates.own("B"), 0, 4) + gates.part(gates.own("B"), 4, 8));
-  sequences.insert(sequences.begin(), backwards ? reversed_in_time(r, terms) : terms);
+  sequences.insert(sequences.begin(), backwards ? each_sequence_reversed(r, terms) : terms);
   const std::vector<Term> results =
       QuantizedPass{r, gates, QuantizedMatrix::of(r, gates, direction, "R")}.run(state, sequences);
-  const Term y = backwards ? reversed_in_time(r, results.back()) : results.back();
+  const Term y = backwards ? each_sequence_reversed(r, results.back()) : results.back();
   const Term memory = results[QuantizedPass::kMemory];
   if (!lengths) return {y, results[QuantizedPass::kFactor], memory};
   return {y, results[QuantizedPass::kLast], where(*lengths > 0, memory, memory.like(0))};
