@@ -131,12 +131,14 @@ HWY_EXPORT(pair_rows);
 HWY_EXPORT(multiply_patches);
 
 bool gains_from_bfloat16(const Convolution& convolution) {
-  // Below these, rounding the input costs what the products save.
-  constexpr int64_t kLeastFilters = 16;
-  constexpr int64_t kLeastDepth = 16;
   const PackedLayout& layout = convolution.layout;
+  // Below these, rounding the input costs what the products save. A window rounds each value several times,
+  // so it needs more than one vector of filters, and the depth of 3x3 pixels in color.
+  const bool has_window = layout.taps > 1;
+  const int64_t least_filters = has_window ? 17 : 16;
+  const int64_t least_depth = has_window ? 27 : 16;
   return convolution.is_flat_and_dense() && !convolution.is_depthwise && !layout.by_filter &&
-         layout.filters >= kLeastFilters && layout.channels * layout.taps >= kLeastDepth;
+         layout.filters >= least_filters && layout.channels * layout.taps >= least_depth;
 }
 
 PackedLayout bfloat16_layout(const PackedLayout& floats) {

@@ -190,6 +190,18 @@ TEST(Bfloat16Products, AreExactForFactorsThatItHolds) {
   }
 }
 
+TEST(Bfloat16Products, LeaveSmallWindowConvolutionsInFloat32) {
+  for (const char* graph : {
+           "(float[1,3,12,12] r, float[16,3,3,3] wr) => (y) { y = Conv<strides=[2,2]>(r, wr) }",
+           "(float[1,1,12,12] r, float[32,1,5,5] wr) => (y) { y = Conv(r, wr) }",
+       }) {
+    const WeightedModel weighted(graph);
+    const Session session(weighted.model, {.precision = EnginePrecision::kBfloat16});
+    EXPECT_EQ(weighted.kernels_of(session).find("in bfloat16"), std::string::npos) << graph;
+    EXPECT_TRUE(agrees(session, *weighted.model, weighted.feeds)) << graph;
+  }
+}
+
 TEST(Bfloat16Products, TakeDecodedBlocks) {
   const WeightedModel weighted(R"((float[9,1171] x, int8[1171,70] w) => (y) {
       s = Constant<value_float=0.25>() d = DequantizeLinear(w, s) y = MatMul(x, d) })");
