@@ -167,6 +167,12 @@ TEST(WeightFormats, SharedWeightsKeepEachNodesOwnFactors) {
       a = Conv(r, wr) b = Conv<dilations=[2,2]>(a, wr) y = ConvTranspose<strides=[2,2]>(b, wr) })");
 }
 
+TEST(WeightFormats, SharedFiltersAreTransformedForEachStride) {
+  const WeightedModel weighted(R"((float[1,64,8,8] r, float[1,64,56,56] r2, float[64,64,3,3] wr) => (y, z) {
+      y = Conv<pads=[1,1,1,1]>(r, wr) z = Conv<pads=[1,1,1,1], strides=[2,2]>(r2, wr) })");
+  EXPECT_TRUE(agrees(Session(weighted.model), *weighted.model, weighted.feeds));
+}
+
 TEST(WeightFormats, AnotherUserOfDeferredWeightsGetsThem) {
   const WeightedModel weighted(R"((float[16,16] r, int8[16,16] w, float[1] wr) => (y, z, n) {
       d = DequantizeLinear(w, wr) y = MatMul(r, d) z = Add(r, d) c = Concat<axis=0>(r, d) n = NonZero(c) })");

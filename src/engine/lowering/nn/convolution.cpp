@@ -89,7 +89,9 @@ class Filters {
 
  private:
   static Ints packing_of(const ConvolveImage& kernel) {
-    Ints form = {kernel.winograd_side, kernel.groups, kernel.strides.filter};
+    // Winograd's method transforms the weights in another way for each stride.
+    const int64_t stride = kernel.winograd_side != 0 ? kernel.passes.front().group.window.x.stride : 0;
+    Ints form = {kernel.winograd_side, stride, kernel.groups, kernel.strides.filter};
     for (const ConvolveImage::Pass& pass : kernel.passes) {
       const kernels::PackedLayout& layout = pass.group.layout;
       form.insert(form.end(), {pass.group.in_bfloat16, layout.by_filter, layout.filters, layout.taps});
