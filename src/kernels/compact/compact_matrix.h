@@ -16,8 +16,7 @@ namespace nnferry::kernels {
 // - float16: [channel][filter]
 // - bfloat16: [pair of channels][filter][2]
 // - blocks: for each, a scale per filter, then its zero points, and then [word of channels][filter]. Byte i
-// of
-//   a word holds its channels i, i + 4 and so on, from the lowest bits up.
+//   of a word holds its channels i, i + 4 and so on, from the lowest bits up.
 struct CompactLayout {
   int64_t filters = 0;
   int64_t channels = 0;

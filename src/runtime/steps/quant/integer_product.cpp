@@ -1,8 +1,6 @@
 #include "runtime/steps/quant/integer_product.h"
 
 #include <algorithm>
-#include <functional>
-#include <numeric>
 
 #include "runtime/call.h"
 #include "runtime/steps/conv/convolution.h"
@@ -15,8 +13,7 @@ using kernels::IntegerProduct;
 using kernels::Range;
 
 int64_t product_count(const std::optional<MultiplyIntegers::Batch>& batch) {
-  return batch ? std::accumulate(batch->sizes.begin(), batch->sizes.end(), int64_t{1}, std::multiplies<>())
-               : 1;
+  return batch ? count_of(batch->sizes) : 1;
 }
 
 }  // namespace
