@@ -29,14 +29,11 @@ struct CacheView {
 namespace {
 
 // By the address of their memory. Never destroyed, since arrays may outlive static objects.
-std::map<const char*, CacheView*>& live_views() {
-  static auto& views = *new std::map<const char*, CacheView*>;
-  return views;
-}
+auto& live_views = *new std::map<const char*, CacheView*>;
 
 void release_view(void* pointer) noexcept {
   const std::unique_ptr<CacheView> view(static_cast<CacheView*>(pointer));
-  live_views().erase(view->memory->data());
+  live_views.erase(view->memory->data());
 }
 
 // In bytes. A block of a cache is made of its last axes.
@@ -67,7 +64,7 @@ bool CacheExporter::try_map(const std::shared_ptr<engine::CachePages>& pages) {
   if (!view->memory) return false;
   const nb::capsule owner(view.get(), release_view);
   view_ = view.release();
-  live_views()[view_->memory->data()] = view_;
+  live_views[view_->memory->data()] = view_;
   const auto size = static_cast<size_t>(pages->size());
   place_.buffer = nb::cast(nb::ndarray<nb::numpy, uint8_t>(view_->memory->data(), {size}, owner));
   return true;
@@ -94,8 +91,8 @@ const CacheExporter::Place* CacheExporter::place_of(const Tensor& tensor) {
 
 const Tensor* CacheImporter::find(DType dtype, const Py_buffer& array) {
   const auto* address = static_cast<const char*>(array.buf);
-  auto after = live_views().upper_bound(address);
-  if (after == live_views().begin()) return nullptr;
+  auto after = live_views.upper_bound(address);
+  if (after == live_views.begin()) return nullptr;
   const auto [start, view] = *--after;
   const Tensor* tensor = view->at(address - start);
   if (!tensor || tensor->dtype() != dtype || tensor->rank() != array.ndim) return nullptr;

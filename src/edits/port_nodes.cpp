@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "edits/port_names.h"
+#include "ops/tensor/movement.h"
 #include "rewrite/builder.h"
 
 namespace nnferry::edits {
@@ -30,12 +31,6 @@ Value* normalize(Builder& b, Value* x, const PortEdit& edit) {
   if (std::ranges::count(deviations, 1.0) < std::ssize(deviations))
     x = b.op("Div", {x, channel_constant(b, deviations, edit, type, "deviation")});
   return x;
-}
-
-Ints inverse_of(const Ints& permutation) {
-  Ints inverse(permutation.size());
-  for (int64_t axis = 0; axis < std::ssize(permutation); ++axis) inverse[permutation[axis]] = axis;
-  return inverse;
 }
 
 void edit_input(Builder& b, const PortEdit& edit) {

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <new>
 
 #include "kernels/simd/range.h"
@@ -90,8 +91,11 @@ bool WritableCache::are_writes_noticed() {
 }
 
 std::unique_ptr<WritableCache> WritableCache::of(std::shared_ptr<const CachePages> pages) {
-  static const bool kIsSafe = are_writes_noticed();
-  return kIsSafe ? map(std::move(pages)) : nullptr;
+  // Not a guarded static, whose lock a fork could leave held.
+  enum class Answer : char { kNotAsked, kYes, kNo };
+  static constinit std::atomic<Answer> is_safe = Answer::kNotAsked;
+  if (is_safe == Answer::kNotAsked) is_safe = are_writes_noticed() ? Answer::kYes : Answer::kNo;
+  return is_safe == Answer::kYes ? map(std::move(pages)) : nullptr;
 }
 
 WritableCache::~WritableCache() { munmap(data_, pages_->size()); }

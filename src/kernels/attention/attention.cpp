@@ -124,14 +124,7 @@ struct Bfloat16Operands {
   static void convert(const Panels& panels) {
     for (int64_t column = 0; column < panels.columns; column += kTileColumns) {
       float* panel = panels.at(column);
-      const int64_t width = panels.width_at(column);
-      for (int64_t row = 0; row < panels.rows; row += 2) {
-        for (int64_t i = 0; i < width; i += kLanes) {
-          const float* even = panel + row * width + i;
-          const Vector odd = row + 1 < panels.rows ? hn::Load(kFloats, even + width) : hn::Zero(kFloats);
-          hn::Store(pair_in_bfloat16(hn::Load(kFloats, even), odd), kFloats, panel + row / 2 * width + i);
-        }
-      }
+      pair_rows_in_bfloat16(panel, panels.rows, panels.width_at(column), panel);
     }
   }
   static void convert(float* row, int64_t size) {

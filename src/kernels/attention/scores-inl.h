@@ -153,7 +153,7 @@ inline void weigh(const Attention& attention, const AttentionHead& head, const R
     const float sink = head.sinks.data ? *head.sinks.from(rows.queries.begin + index, 0).data : -kInfinity;
     const float top = std::max(tops[index], sink);
     const bool is_masked =
-        masking.zeroes_masked_rows && top == -kInfinity && std::count(row, row + size, -kInfinity) == size;
+        masking.zeroes_masked_rows && top <= kLowest && std::count(row, row + size, -kInfinity) == size;
     float sum = exponentiate_row(row, size, top, is_plain ? attention.factor * kLog2OfE : kLog2OfE);
     if (head.sinks.data) sum += std::exp(sink - top);
     if (is_masked || (masking.zeroes_nan_rows && std::isnan(sum))) {

@@ -87,12 +87,7 @@ void round_patches(const Convolution& convolution, const float* input, Range pix
 }  // namespace
 
 void pair_rows(const float* rows, int64_t count, int64_t width, float* pairs) {
-  for (int64_t row = 0; row < count; row += 2, rows += 2 * width, pairs += width) {
-    for (int64_t column = 0; column < width; column += kLanes) {
-      const Vector odd = row + 1 < count ? load(rows + width + column, kLanes) : hn::Zero(kFloats);
-      store(pair_in_bfloat16(load(rows + column, kLanes), odd), pairs + column, kLanes);
-    }
-  }
+  pair_rows_in_bfloat16(rows, count, width, pairs);
 }
 
 void multiply_patches(const Convolution& convolution, const float* input, const float* weights,

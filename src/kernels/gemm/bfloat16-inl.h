@@ -40,6 +40,16 @@ HWY_INLINE Vector pair_in_bfloat16(Vector even, Vector odd) {
   return Vector{_mm512_castsi512_ps(_mm512_permutexvar_epi16(order.raw, both))};
 }
 
+// The same for `count` rows of whole vectors. `pairs` may be `rows`.
+inline void pair_rows_in_bfloat16(const float* rows, int64_t count, int64_t width, float* pairs) {
+  for (int64_t row = 0; row < count; row += 2, rows += 2 * width, pairs += width) {
+    for (int64_t column = 0; column < width; column += kLanes) {
+      const Vector odd = row + 1 < count ? load(rows + width + column, kLanes) : hn::Zero(kFloats);
+      store(pair_in_bfloat16(load(rows + column, kLanes), odd), pairs + column, kLanes);
+    }
+  }
+}
+
 // Writes `count` numbers, and may overwrite a vector after them. If `count` is odd, the next number is zero.
 HWY_INLINE void store_as_bfloat16(const float* from, int64_t count, uint16_t* to) {
   int64_t i = 0;

@@ -17,9 +17,7 @@ class ScratchCursor {
   explicit ScratchCursor(const IntegerFilters& filters)
       : end_(kTermRows * filter_row(filters) * kWordBytes) {}
 
-  int64_t take(int64_t bytes) {
-    return std::exchange(end_, end_ + round_up(bytes, kFloatsPerCacheLine * kWordBytes));
-  }
+  int64_t take(int64_t bytes) { return std::exchange(end_, end_ + in_cache_lines(bytes)); }
   int64_t end() const { return end_; }
 
  private:

@@ -4,10 +4,16 @@
 #include <memory>
 #include <new>
 
+#include "kernels/simd/range.h"
+
 namespace nnferry::kernels {
 
 constexpr int64_t kFloatsPerCacheLine = 16;
 constexpr int64_t kHugePageBytes = 2 << 20;
+
+constexpr int64_t in_cache_lines(int64_t bytes) {
+  return round_up(bytes, kFloatsPerCacheLine * int64_t{sizeof(float)});
+}
 
 // Uninitialized floats that start on a cache line.
 class FloatBuffer {

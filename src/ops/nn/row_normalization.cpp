@@ -192,8 +192,6 @@ struct MeanVarianceNormalization {
     for (int64_t axis = 0; axis < rank; ++axis) {
       if (std::ranges::count(axes, axis) == 0) order.push_back(axis);
     }
-    Ints inverse(rank);
-    for (int64_t position = 0; position < rank; ++position) inverse[order[position]] = position;
 
     const Tensor axes_first = transpose(c.input(0), order);
     const Tensor y = map_rows(axes_first, Rows(axes_first.shape(), 0, std::ssize(axes)), [&](Row row) {
@@ -201,7 +199,7 @@ struct MeanVarianceNormalization {
       const double divisor = divides ? std::sqrt(moments.variance) + epsilon : 1;
       for (double& value : row) value = (value - moments.mean) / divisor;
     });
-    c.set(0, transpose(y, inverse));
+    c.set(0, transpose(y, inverse_of(order)));
   }
 };
 

@@ -134,6 +134,12 @@ Tensor broadcast_to(const Tensor& source, const Ints& shape) {
   return strided_copy(source, shape, broadcast_strides(source.shape(), shape));
 }
 
+Ints inverse_of(const Ints& permutation) {
+  Ints inverse(permutation.size());
+  for (int64_t axis = 0; axis < std::ssize(permutation); ++axis) inverse[permutation[axis]] = axis;
+  return inverse;
+}
+
 Tensor transpose(const Tensor& source, const Ints& permutation) {
   const Ints source_strides = row_major_strides(source.shape());
   Ints shape;

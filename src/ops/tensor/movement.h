@@ -16,6 +16,7 @@ Tensor strided_copy(const Tensor& source, Ints shape, const Ints& strides, int64
 Ints broadcast_strides(const Ints& from, const Ints& to);
 Tensor broadcast_to(const Tensor& source, const Ints& shape);
 Tensor transpose(const Tensor& source, const Ints& permutation);
+Ints inverse_of(const Ints& permutation);
 // `count` indices along `axis`, from `start` on.
 Tensor narrow(const Tensor& source, int64_t axis, int64_t start, int64_t count);
 

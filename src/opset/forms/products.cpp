@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/tensor/movement.h"
 #include "opset/forms/forms.h"
 #include "opset/forms/reshaping.h"
 
@@ -44,9 +45,8 @@ Values with_batch_as_rows(Rewrite& r) {
   const Term left =
       reshaped_to(moved, concatenate(batch, {product(part_of(moved.shape(), kept, rows + 1)), a.dim(-1)}));
   const Term y = left.apply("MatMul", {reshaped_to(b, concatenate(batch, {b.dim(-2), b.dim(-1)}))});
-  Ints back(order.size());
-  for (int64_t axis = 0; axis < a.rank(); ++axis) back[order[axis]] = axis;
-  return {reshaped_to(y, concatenate(part_of(moved.shape(), 0, rows + 1), {b.dim(-1)})).transpose(back)};
+  return {reshaped_to(y, concatenate(part_of(moved.shape(), 0, rows + 1), {b.dim(-1)}))
+              .transpose(inverse_of(order))};
 }
 
 Values with_equal_batches(Rewrite& r) {

@@ -1,5 +1,6 @@
 #include "kernels/simd/instruction_set.h"
 #include "support/agreement.h"
+#include "support/float_instruction_sets.h"
 
 namespace nnferry {
 namespace {
@@ -135,7 +136,7 @@ TEST(Convolution, TakesFewFilters) {
 
 // The phases of the strides have different numbers of taps, so some lay their weights out by filter.
 TEST(Convolution, TakesTransposedPhasesOfDifferentLayouts) {
-  for (const std::string& instruction_set : kernels::instruction_sets()) {
+  for (const std::string& instruction_set : kernels::float_instruction_sets()) {
     const kernels::ScopedInstructionSet scope(instruction_set);
     for (const std::string sizes : {"3,1,5,5", "8,3,5,5", "18,3,3,3", "17,2,3,3", "64,6,7,7", "300,6,7,7"}) {
       const std::string channels = sizes.substr(0, sizes.find(','));

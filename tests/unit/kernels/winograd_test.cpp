@@ -2,6 +2,7 @@
 
 #include "kernels/fixture.h"
 #include "kernels/simd/float_buffer.h"
+#include "support/float_instruction_sets.h"
 
 namespace nnferry::kernels {
 namespace {
@@ -80,7 +81,7 @@ class WinogradTest : public KernelTest {
   Convolution direct_;
   std::vector<float> input_, weights_, input_scale_, input_shift_, shift_, addend_;
 };
-INSTANTIATE_TEST_SUITE_P(On, WinogradTest, testing::ValuesIn(instruction_sets()),
+INSTANTIATE_TEST_SUITE_P(On, WinogradTest, testing::ValuesIn(float_instruction_sets()),
                          [](const auto& set) { return set.param; });
 
 WindowAxis padded(int64_t size, int64_t begin = 1, int64_t end = 1) {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "kernels/simd/instruction_set.h"
+#include "support/float_instruction_sets.h"
 
 namespace nnferry {
 
@@ -25,7 +26,7 @@ testing::AssertionResult runs_fast(const std::string& body, bool special, int op
     const std::string steps = steps_of(session, feeds);
     if (steps.find('[') != std::string::npos)
       return testing::AssertionFailure() << body << " runs as " << steps;
-    for (const std::string& set : kernels::instruction_sets()) {
+    for (const std::string& set : kernels::float_instruction_sets()) {
       const kernels::ScopedInstructionSet scope(set);
       testing::AssertionResult result = agrees(Session(model), *model, feeds);
       if (!result) return result << " in " << body << " after " << first << " on " << set;

@@ -4,15 +4,10 @@
 #include <cmath>
 
 #include "engine/lowering/attention/heads.h"
+#include "ops/tensor/movement.h"
 
 namespace nnferry::engine {
 namespace {
-
-Ints inverse_of(const Ints& order) {
-  Ints inverse(order.size());
-  for (int64_t axis = 0; axis < std::ssize(order); ++axis) inverse[order[axis]] = axis;
-  return inverse;
-}
 
 Placement placement_of(StageBuilder& stage, const Factor& factor) {
   Placement placement = stage.locate(factor.source);

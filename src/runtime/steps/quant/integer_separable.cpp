@@ -21,8 +21,9 @@ class IntegerBands {
         input_line_(window_.x.input * channels_),
         lines_(
             std::clamp<int64_t>(kSeparableBandBytes / input_line_ / window_.y.stride, 1, window_.y.output)),
-        expanded_bytes_(op.expand ? whole_lines(most_inputs_under(window_.y, lines_) * input_line_) : 0),
-        filtered_bytes_(op.project ? whole_lines(lines_ * window_.x.output * channels_) : 0) {}
+        expanded_bytes_(
+            op.expand ? kernels::in_cache_lines(most_inputs_under(window_.y, lines_) * input_line_) : 0),
+        filtered_bytes_(op.project ? kernels::in_cache_lines(lines_ * window_.x.output * channels_) : 0) {}
 
   int64_t scratch_bytes() const {
     const auto of = [](const std::optional<Op::Layer>& layer) {
@@ -44,10 +45,6 @@ class IntegerBands {
   }
 
  private:
-  static int64_t whole_lines(int64_t bytes) {
-    return kernels::round_up(bytes, kernels::kFloatsPerCacheLine * sizeof(float));
-  }
-
   kernels::IntegerOperands operands_of(const Call& call, const Op::Layer& layer,
                                        Op::Position position) const {
     const size_t first = Op::first_read(position);

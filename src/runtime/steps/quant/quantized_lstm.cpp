@@ -20,10 +20,6 @@ IntegerProduct product_of_rows(const IntegerFilters& weights, int64_t rows) {
   return product;
 }
 
-int64_t in_cache_lines(int64_t bytes) {
-  return kernels::round_up(bytes, kernels::kFloatsPerCacheLine * int64_t{sizeof(float)});
-}
-
 // Floats that were quantized as by DynamicQuantizeLinear.
 struct QuantizedRows {
   const uint8_t* bytes;
@@ -57,8 +53,8 @@ class QuantizedPass {
   // Steps beyond the end of a sequence give zeros, and so does the state of an empty one.
   void recur(int64_t longest) const {
     const IntegerProduct product = product_of_rows(op_.state_weights, op_.batch);
-    uint8_t* bytes = call_.task_scratch<uint8_t>() + in_cache_lines(product.scratch_bytes());
-    auto* recalled = reinterpret_cast<float*>(bytes + in_cache_lines(op_.batch * hidden_));
+    uint8_t* bytes = call_.task_scratch<uint8_t>() + kernels::in_cache_lines(product.scratch_bytes());
+    auto* recalled = reinterpret_cast<float*>(bytes + kernels::in_cache_lines(op_.batch * hidden_));
     start(RecurQuantized::kInitialH, RecurQuantized::kState);
     start(RecurQuantized::kInitialC, RecurQuantized::kMemory);
     for (int64_t done = 0; done < longest; ++done) {
@@ -141,8 +137,8 @@ int64_t RecurQuantized::stride_of(const IntegerFilters& weights) {
 }
 
 int64_t RecurQuantized::task_scratch() const {
-  const int64_t for_a_step = in_cache_lines(product_of_rows(state_weights, batch).scratch_bytes()) +
-                             in_cache_lines(batch * hidden()) +
+  const int64_t for_a_step = kernels::in_cache_lines(product_of_rows(state_weights, batch).scratch_bytes()) +
+                             kernels::in_cache_lines(batch * hidden()) +
                              batch * state_weights.filters * int64_t{sizeof(float)};
   return std::max(for_a_step, product_of_rows(input_weights, steps * batch).scratch_bytes());
 }
