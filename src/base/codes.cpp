@@ -58,6 +58,7 @@ constexpr NamedCode kCodeNames[] = {
     {Code::kInterfaceChanged, "interface-changed"},
     {Code::kOlderProfile, "older-profile"},
     {Code::kWorkedAround, "worked-around"},
+    {Code::kSlower, "slower"},
     {Code::kKeptInFloat32, "kept-in-float32"},
 };
 static_assert(std::size(kCodeNames) == static_cast<size_t>(Code::kKeptInFloat32));

@@ -61,6 +61,7 @@ enum class Code : uint8_t {
   kInterfaceChanged,
   kOlderProfile,
   kWorkedAround,
+  kSlower,
   kKeptInFloat32,
 };
 
