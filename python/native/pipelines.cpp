@@ -15,6 +15,7 @@
 #include "model.h"
 #include "mxnet/files/params.h"
 #include "opset/target.h"
+#include "picture_options.h"
 #include "reports.h"
 #include "schema/schema.h"
 #include "simplify/pass.h"
@@ -49,14 +50,17 @@ void construct_source(BudgetedSource* self, const nb::bytes& path, nb::handle mo
 }
 
 // From a path, which may be empty, or a list of dicts of values.
-Samples to_samples(nb::handle given, Source source) {
-  if (!nb::isinstance<nb::list>(given)) return {.path = from_text(given)};
+Samples to_samples(nb::handle given, Source source, PictureOptions pictures = {}) {
+  Samples samples = {.pictures = std::move(pictures)};
+  if (!nb::isinstance<nb::list>(given)) {
+    samples.path = from_text(given);
+    return samples;
+  }
   source.fixed_sizes = FixedSizes::kList;
   std::erase_if(source.inputs,
                 [](const InputChoice& choice) { return choice.dtype.has_value(); });  // it may be an edit
   std::optional<Model> declarations;
   const Model none;
-  Samples samples;
   for (const nb::handle sample : nb::borrow<nb::list>(given)) {
     const auto values = nb::cast<nb::dict>(sample);
     for (const nb::handle value : values.values()) {
@@ -116,24 +120,25 @@ nb::tuple rewrite(const BudgetedSource& source, nb::handle given) {
   const PipeCache pipes;
   const auto texts = [&](const char* name) { return from_texts(nb::cast<nb::list>(given.attr(name))); };
   const auto flag = [&](const char* name) { return nb::cast<bool>(given.attr(name)); };
-  const RewriteOptions options = {.output_path = from_text(given.attr("output")),
-                                  .from = texts("start"),
-                                  .to = texts("end"),
-                                  .opset = nb::cast<std::optional<int>>(given.attr("opset")),
-                                  .without = texts("without"),
-                                  .simplify = flag("simplify"),
-                                  .skipped = texts("skip"),
-                                  .max_growth = nb::cast<std::optional<int64_t>>(given.attr("max_growth")),
-                                  .keep_defaults = flag("keep_defaults"),
-                                  .float16 = flag("float16"),
-                                  .edits = to_edits(given.attr("edits")),
-                                  .target = from_text(given.attr("target")),
-                                  .verify = flag("verify"),
-                                  .strict = flag("strict"),
-                                  .samples = to_samples(given.attr("inputs"), source),
-                                  .expected = to_samples(given.attr("expect"), source),
-                                  .python = from_text(given.attr("python")),
-                                  .tolerance = nb::cast<std::optional<double>>(given.attr("tolerance"))};
+  const RewriteOptions options = {
+      .output_path = from_text(given.attr("output")),
+      .from = texts("start"),
+      .to = texts("end"),
+      .opset = nb::cast<std::optional<int>>(given.attr("opset")),
+      .without = texts("without"),
+      .simplify = flag("simplify"),
+      .skipped = texts("skip"),
+      .max_growth = nb::cast<std::optional<int64_t>>(given.attr("max_growth")),
+      .keep_defaults = flag("keep_defaults"),
+      .float16 = flag("float16"),
+      .edits = to_edits(given.attr("edits")),
+      .target = from_text(given.attr("target")),
+      .verify = flag("verify"),
+      .strict = flag("strict"),
+      .samples = to_samples(given.attr("inputs"), source, to_picture_options(given.attr("pictures"))),
+      .expected = to_samples(given.attr("expect"), source),
+      .python = from_text(given.attr("python")),
+      .tolerance = nb::cast<std::optional<double>>(given.attr("tolerance"))};
   return rewritten(source.budget, [&] { return convert(source, options); });
 }
 
@@ -158,9 +163,10 @@ nb::tuple probe_target(const nb::str& runtime, const nb::bytes& python, const nb
 }
 
 nb::object diff_models(const BudgetedSource& source, const BudgetedSource& other, nb::handle inputs,
-                       std::optional<double> tolerance, const nb::bytes& python) {
+                       nb::handle pictures, std::optional<double> tolerance, const nb::bytes& python) {
   const PipeCache pipes;
-  const DiffOptions options = {other, to_samples(inputs, source), tolerance, from_text(python)};
+  const DiffOptions options = {other, to_samples(inputs, source, to_picture_options(pictures)), tolerance,
+                               from_text(python)};
   return to_report(run_within(source.budget, [&] { return diff(source, options); }));
 }
 
@@ -187,7 +193,8 @@ void bind_pipelines(nb::module_& m) {
   m.def("check", check_source);
   m.def("targets", targets);
   m.def("probe", probe_target);
-  m.def("diff", diff_models, "source"_a, "other"_a, "inputs"_a, "tolerance"_a.none(), "python"_a);
+  m.def("diff", diff_models, "source"_a, "other"_a, "inputs"_a, "pictures"_a, "tolerance"_a.none(),
+        "python"_a);
   m.def("weight_names", weight_names);
   m.def("pass_names", pass_names);
 }

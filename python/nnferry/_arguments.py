@@ -27,7 +27,18 @@ Shape: TypeAlias = str | Sequence[SupportsIndex | str | None]
 Shapes: TypeAlias = Shape | Mapping[str, Shape]
 DTypes: TypeAlias = "DTypeLike | Mapping[str, DTypeLike]"
 Inputs: TypeAlias = Path | Mapping[str, Any] | Iterable[Mapping[str, Any]]
+Channels: TypeAlias = float | Sequence[float]
 NativeSamples: TypeAlias = bytes | list[dict[str, Any]]
+
+
+class Pictures(NamedTuple):
+    """The keywords that say how pictures become an input, as the library reads them."""
+
+    resize: str
+    mean: list[float]
+    std: list[float]
+    pixel_max: float | None
+    bgr: bool
 
 
 class RewriteOptions(NamedTuple):
@@ -48,6 +59,7 @@ class RewriteOptions(NamedTuple):
     verify: bool
     strict: bool
     inputs: NativeSamples
+    pictures: Pictures
     expect: NativeSamples
     python: bytes
     tolerance: float | None
@@ -85,6 +97,31 @@ def samples(given: Inputs | None, keyword: str = "inputs") -> NativeSamples:
     if not each:
         raise BadInputError(f"{keyword} holds no sample")
     return [dict(sample) for sample in each]
+
+
+def _channel_values(given: Channels | None, keyword: str) -> list[float]:
+    if given is None:
+        return []
+    if isinstance(given, str | bytes):
+        raise TypeError(f"{keyword} is a number or three numbers; got {type(given).__name__}")
+    import numpy
+
+    values = numpy.asarray(given, dtype=float).ravel()
+    if values.size == 0:
+        raise BadInputError(Problem(f"`{keyword}` is empty", "give one number or three"))
+    return [float(value) for value in values]
+
+
+def pictures(
+    resize: str | int | None, mean: Channels | None, std: Channels | None, pixel_max: float | None, bgr: bool
+) -> Pictures:
+    return Pictures(
+        resize="" if resize is None else str(resize),
+        mean=_channel_values(mean, "mean"),
+        std=_channel_values(std, "std"),
+        pixel_max=None if pixel_max is None else float(pixel_max),
+        bgr=bool(bgr),
+    )
 
 
 def target_name(target: Path | None) -> bytes:

@@ -3,7 +3,7 @@ from typing import Any, TypeAlias, final
 
 from typing_extensions import disjoint_base
 
-from ._arguments import NativeSamples, RewriteOptions
+from ._arguments import NativeSamples, Pictures, RewriteOptions
 from .model import Port
 from .reports import CheckReport, InferReport, Report, Target
 
@@ -43,7 +43,12 @@ def check(source: Source, target: bytes, /) -> CheckReport: ...
 def targets(target: bytes, /) -> tuple[Target, ...]: ...
 def probe(runtime: str, python: bytes, output: bytes, operators: list[str], /) -> tuple[Target]: ...
 def diff(
-    source: Source, other: Source, inputs: NativeSamples, tolerance: float | None, python: bytes
+    source: Source,
+    other: Source,
+    inputs: NativeSamples,
+    pictures: Pictures,
+    tolerance: float | None,
+    python: bytes,
 ) -> Report: ...
 def weight_names(params: bytes, /) -> tuple[str, ...]: ...
 def pass_names() -> tuple[str, ...]: ...

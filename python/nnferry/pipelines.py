@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, cast, o
 
 from . import _native
 from ._arguments import (
+    Channels,
     DTypes,
     Inputs,
     ModelLike,
@@ -21,6 +22,7 @@ from ._arguments import (
     is_proto,
     names,
     output_path,
+    pictures,
     samples,
     source,
     target_name,
@@ -125,6 +127,11 @@ def _rewrite(
     ir_version: int | None = None,
     external_data: bool | str | None = None,
     inputs: Inputs | None = None,
+    resize: str | int | None = None,
+    mean: Channels | None = None,
+    std: Channels | None = None,
+    pixel_max: float | None = None,
+    bgr: bool = False,
     expect: Inputs | None = None,
     python: Path | None = None,
     tolerance: float | None = None,
@@ -165,6 +172,12 @@ def _rewrite(
         ir_version: The IR version to write.
         external_data: Whether the weights go into a file beside `output`; by default they stay as they were.
         inputs: Real samples to verify with: arrays by name, a list of such dicts, or a path as for --inputs.
+        resize: How pictures among `inputs` get the input's size: "stretch", which is the default, "crop",
+            "pad", or the size of the shorter side before cropping.
+        mean: What to subtract from their pixels: one number, or one for each channel.
+        std: What to divide them by after that.
+        pixel_max: The value of white before `mean` and `std`: 1 or 255.
+        bgr: Give pictures as blue, green, red.
         expect: The outputs that were recorded for those samples, in the same forms.
         python: A Python that has the real runtime: the target's, or MXNet for a checkpoint.
         tolerance: The largest relative error allowed in an output, such as 0.01 for 1%.
@@ -194,6 +207,7 @@ def _rewrite(
         verify=bool(verify),
         strict=bool(strict),
         inputs=samples(inputs),
+        pictures=pictures(resize, mean, std, pixel_max, bgr),
         expect=samples(expect, "expect"),
         python=output_path(python),
         tolerance=None if tolerance is None else float(tolerance),
@@ -323,6 +337,11 @@ def diff(
     other: ModelLike,
     *,
     inputs: Inputs | None = None,
+    resize: str | int | None = None,
+    mean: Channels | None = None,
+    std: Channels | None = None,
+    pixel_max: float | None = None,
+    bgr: bool = False,
     params: Path | None = None,
     other_params: Path | None = None,
     python: Path | None = None,
@@ -340,6 +359,7 @@ def diff(
     """
     first = source(model, params, shapes, dtypes, outputs, max_memory)
     limit = None if tolerance is None else float(tolerance)
-    report = _native.diff(first, source(other, other_params), samples(inputs), limit, output_path(python))
+    given = samples(inputs), pictures(resize, mean, std, pixel_max, bgr)
+    report = _native.diff(first, source(other, other_params), *given, limit, output_path(python))
     _warn_of(report)
     return report

@@ -205,7 +205,7 @@ class Parser {
 
   static void add_inputs(CLI::App& sub, std::string& path) {
     sub.add_option("--inputs", path,
-                   "The inputs: an .npz, an .npy or a test-data folder (default: generated)")
+                   "The inputs: an .npz, an .npy, a test-data folder or a picture (default: generated)")
         ->type_name("PATH");
   }
 
@@ -254,6 +254,7 @@ class Parser {
     sub.add_option("--other-params", options.other.params_path, "MXNet weights of the other model")
         ->type_name("FILE");
     add_samples(sub, options.samples.path, "The inputs");
+    add_picture_options(sub, options.samples.pictures);
     add_tolerance(sub, options.tolerance);
     add_python(sub, options.python);
   }
@@ -276,6 +277,7 @@ class Parser {
     CLI::App& sub = add_model_command(Command::kRun, "run", "Run a model, and save or compare its outputs",
                                       "model.onnx --inputs in.npz --expect recorded.npz");
     add_inputs(sub, options.inputs_path);
+    add_picture_options(sub, options.pictures);
     sub.add_option("-o,--output", options.output_path, "Save the outputs: an .npz, an .npy or a folder")
         ->type_name("PATH");
     sub.add_option("--expect", options.expected_path,
@@ -293,6 +295,7 @@ class Parser {
     CLI::App& sub = add_model_command(Command::kBench, "bench", "Time a model on the optimized engine",
                                       "model.onnx --shape 1,3,224,224 --threads 1 --profile");
     add_inputs(sub, options.inputs_path);
+    add_picture_options(sub, options.pictures);
     sub.add_option("--more-inputs", options.more_inputs_paths,
                    "More inputs to include in each timed run; repeatable")
         ->type_name("PATH")

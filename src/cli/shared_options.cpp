@@ -77,8 +77,17 @@ void add_edits(CLI::App& command, edits::Options& options) {
       ->type_name("yes|no");
 }
 
+void add_channel_values(CLI::App& command, Option option, std::vector<double>& values,
+                        const std::string& meaning) {
+  const auto set = [option, &values](const std::string& text) {
+    values = parse_channel_values(text, option);
+  };
+  command.add_option_function<std::string>(std::string(name_of(option)), set, meaning)->type_name("X[,X,X]");
+}
+
 void add_checks(CLI::App& command, RewriteOptions& options) {
   add_samples(command, options.samples.path, "Real inputs to verify with");
+  add_picture_options(command, options.samples.pictures);
   command.add_option("--expect", options.expected.path, "Outputs that were recorded for those inputs")
       ->type_name("PATH");
   add_python(command, options.python);
@@ -109,8 +118,31 @@ void add_samples(CLI::App& command, std::string& path, const std::string& purpos
   command
       .add_option(
           "--inputs", path,
-          purpose + ": an .npz, an .npy, a test-data folder, or a folder of those (default: generated)")
+          purpose +
+              ": an .npz, an .npy, a test-data folder, a picture, or a folder of those (default: generated)")
       ->type_name("PATH");
+}
+
+void add_picture_options(CLI::App& command, PictureOptions& options) {
+  command
+      .add_option("--resize", options.resize,
+                  "Fit pictures by stretch (default), crop or pad, or scale the shorter side to N and crop")
+      ->type_name("HOW")
+      ->each([](const std::string& text) {
+        require(!text.empty(), "--resize is empty; give stretch, crop, pad or a size");
+      });
+  add_channel_values(command, Option::kMean, options.mean,
+                     "Subtract this from pixels, such as 0.485,0.456,0.406");
+  add_channel_values(command, Option::kStd, options.std,
+                     "Then divide them by this, such as 0.229,0.224,0.225");
+  command
+      .add_option("--pixel-max", options.pixel_max,
+                  "The value of white before --mean and --std (default: 1, or 255 for uint8)")
+      ->type_name("1|255")
+      ->check([](const std::string& text) {
+        return parse_real(text) ? "" : quote(text) + " is neither 1 nor 255";
+      });
+  command.add_flag("--bgr", options.bgr, "Give pictures as blue, green, red");
 }
 
 void add_tolerance(CLI::App& command, std::optional<double>& tolerance) {

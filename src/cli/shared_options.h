@@ -17,6 +17,8 @@ std::function<std::string(const std::string&)> number_between(int64_t lowest, in
 
 void add_model_output(CLI::App& command, std::string& path, const std::string& formats);
 void add_samples(CLI::App& command, std::string& path, const std::string& purpose);
+// --resize, --mean, --std, --pixel-max and --bgr.
+void add_picture_options(CLI::App& command, PictureOptions& options);
 void add_tolerance(CLI::App& command, std::optional<double>& tolerance);
 std::string check_target(const std::string& text);  // a complaint, or empty
 void add_target(CLI::App& command, std::string& target, const std::string& purpose);

@@ -52,7 +52,8 @@ BenchReport bench(const Source& source, const BenchOptions& options) {
   std::optional<kernels::ScopedInstructionSet> held;
   if (!options.instruction_set.empty()) held.emplace(options.instruction_set);
   const Stopwatch loading;
-  auto [loaded, first_inputs] = load_for_running(source, options.inputs_path);
+  auto [loaded, first_inputs] =
+      load_for_running(source, {.path = options.inputs_path, .pictures = options.pictures});
   const auto model = std::make_shared<const Model>(std::move(loaded.model));
   const SessionOptions asked{.threads = options.threads, .precision = options.precision};
   const Session session(model, asked);
@@ -63,7 +64,7 @@ BenchReport bench(const Source& source, const BenchOptions& options) {
   check_run_output(options.output_path, *model->graph, source, read);
   std::vector<Feeds> inputs = {first_inputs};
   for (const std::string& path : options.more_inputs_paths) {
-    inputs.push_back(RunFile(path).values_for(*model->graph, Side::kInput));
+    inputs.push_back(RunFile(path, options.pictures).values_for(*model->graph, Side::kInput));
   }
   report.first_ms = timed_run(session, inputs);
 

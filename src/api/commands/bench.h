@@ -5,6 +5,7 @@
 
 #include "api/commands/precision_cost.h"
 #include "api/io/model_file.h"
+#include "api/io/samples/picture_options.h"
 #include "engine/session.h"
 
 namespace nnferry {
@@ -18,6 +19,7 @@ struct BenchOptions {
   EnginePrecision precision = EnginePrecision::kFloat32;
   int runs = 0;  // 0: as many as fit in about a second, and at least five
   bool profile = false;
+  PictureOptions pictures;
 };
 
 struct BenchReport {

@@ -69,7 +69,8 @@ bool RunReport::agrees() const {
 RunReport run(const Source& source, const RunOptions& options) {
   const PipeCache pipes;
   check_tolerance(options.tolerance);
-  auto [loaded, inputs] = load_for_running(source, options.inputs_path);
+  auto [loaded, inputs] =
+      load_for_running(source, {.path = options.inputs_path, .pictures = options.pictures});
   const auto model = std::make_shared<const Model>(std::move(loaded.model));
   const Graph& graph = *model->graph;
   const bool compares = !options.expected_path.empty();

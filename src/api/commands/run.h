@@ -6,6 +6,7 @@
 
 #include "api/commands/precision_cost.h"
 #include "api/io/model_file.h"
+#include "api/io/samples/picture_options.h"
 #include "verify/outputs/compare.h"
 
 namespace nnferry {
@@ -18,6 +19,7 @@ struct RunOptions {
   int threads = 0;
   EnginePrecision precision = EnginePrecision::kFloat32;
   bool reference = false;  // on the interpreter instead of the engine
+  PictureOptions pictures;
 };
 
 struct RunOutput {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "analysis/structure.h"
-#include "api/io/pictures.h"
 #include "base/options.h"
 #include "base/text.h"
 #include "verify/samples/sampler.h"
@@ -11,19 +10,19 @@
 namespace nnferry {
 namespace {
 
-std::vector<InputChoice> shapes_of(const Feeds& arrays) {
+std::vector<InputChoice> shapes_of(const Feeds& arrays) { return offered_shapes(array_shapes(arrays)); }
+
+}  // namespace
+
+std::vector<InputChoice> offered_shapes(std::span<const ArrayShape> arrays) {
   std::vector<InputChoice> choices;
-  for (const NamedDatum& array : arrays) {
-    if (array.datum.kind() != Kind::kTensor) continue;
-    const Ints& sizes = array.datum.tensor().shape();
+  for (const auto& [name, sizes] : arrays) {
     if (sizes.empty() || std::ranges::count(sizes, 0) > 0) continue;  // MXNet has no such shapes
-    const bool is_positional = array.name == fmt::format("arr_{}", choices.size());
-    choices.push_back({is_positional ? "" : array.name, shape_of(sizes)});
+    const bool is_positional = name == fmt::format("arr_{}", choices.size());
+    choices.push_back({is_positional ? "" : name, shape_of(sizes)});
   }
   return choices;
 }
-
-}  // namespace
 
 LoadedModel with_faults_noted(LoadedModel loaded) {
   const std::vector<Problem> faults = structural_violations(loaded.model);
@@ -35,16 +34,17 @@ LoadedModel with_faults_noted(LoadedModel loaded) {
 }
 
 ModelWithSamples load_with_samples(const Source& source, const Samples& samples) {
-  if (samples.empty()) return {with_faults_noted(load_model(source))};
   SampleFiles files(samples);
+  if (samples.empty()) return {with_faults_noted(load_model(source))};
   const RunFile first_file = files.at(0);
   LoadedModel loaded = with_faults_noted(load_model(source, shapes_of(first_file.arrays())));
   GivenSamples given = samples_from(loaded, std::move(files), &first_file);
   return {std::move(loaded), std::move(given)};
 }
 
-ModelWithInputs load_for_running(const Source& source, const std::string& inputs_path) {
-  if (inputs_path.empty()) {
+ModelWithInputs load_for_running(const Source& source, const Samples& samples) {
+  const SampleFiles files(samples);
+  if (samples.empty()) {
     ModelWithInputs result = {with_faults_noted(load_model(source))};
     result.inputs = generate_inputs(result.loaded.model);
     if (!result.inputs.empty())
@@ -52,12 +52,12 @@ ModelWithInputs load_for_running(const Source& source, const std::string& inputs
           fmt::format("no {} given; generated {}", Option::kInputs, describe(result.inputs)));
     return result;
   }
-  const SampleFiles files({inputs_path});
   require(files.size() == 1, "{} holds {} samples, but a run takes one; name one of them, such as {}",
-          quote(inputs_path), files.size(), files.name(0));
+          quote(samples.path), files.size(), files.name(0));
   const RunFile file = files.at(0);
   LoadedModel loaded = with_faults_noted(load_model(source, shapes_of(file.arrays())));
-  if (file.is_picture()) loaded.notes.emplace_back(kHowPicturesAreRead);
+  if (const std::string_view guess = files.assumption(*loaded.model.graph); !guess.empty())
+    loaded.notes.emplace_back(guess);
   Feeds inputs = read_inputs(loaded.model, loaded.labels, file);
   return {std::move(loaded), std::move(inputs)};
 }

@@ -1,14 +1,15 @@
 #include "api/io/pictures.h"
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
-#include <optional>
-#include <vector>
+#include <utility>
 
+#include "api/io/samples/picture_file.h"
+#include "api/io/samples/picture_resize.h"
 #include "base/budget.h"
 #include "base/files/mapped_file.h"
 #include "base/text.h"
-#include "ops/image/codecs/image.h"
 
 namespace nnferry {
 namespace {
@@ -16,65 +17,30 @@ namespace {
 constexpr std::string_view kExtensions[] = {".bmp", ".jp2", ".jpeg", ".jpg",  ".pgm",
                                             ".png", ".ppm", ".tif",  ".tiff", ".webp"};
 
-struct ImageInput {
-  Ints shape;  // with 1 for a free batch, and the picture's own size for a free height or width
-  size_t channel_axis;
-  size_t row_axis;
-};
+// Constants, because GivenSamples only views its assumption.
+constexpr std::string_view kGuessOnCommandLine =
+    "pixels are taken to range from 0 to 1; state how the model wants them with --mean and --std, or "
+    "--pixel-max";
+constexpr std::string_view kGuessInPython =
+    "pixels are taken to range from 0 to 1; state how the model wants them with `mean` and `std`, or "
+    "`pixel_max`";
 
-std::optional<ImageInput> image_input(const Type& type, const Image& image) {
+// The declared sizes, with -1 for free ones. Empty unless the input can take pixels.
+Ints sizes_for_pixels(const Type& type) {
   const bool takes_pixels = is_float(type.dtype) || type.dtype == DType::kUint8;
-  if (type.kind != Kind::kTensor || !takes_pixels || !type.shape || type.shape->size() < 3)
-    return std::nullopt;
-  Ints shape;
-  for (const DeclaredDim& dim : *type.shape) shape.push_back(dim.size.value_or(-1));
-  const size_t first = shape.size() - 3;
-  const auto has_channels = [&](size_t axis) { return shape[axis] == 1 || shape[axis] == 3; };
-  if (!has_channels(first) && !has_channels(first + 2)) return std::nullopt;
-  const size_t rows = has_channels(first) ? first + 1 : first;
-  if (shape[rows] < 0) shape[rows] = image.height;
-  if (shape[rows + 1] < 0) shape[rows + 1] = image.width;
-  for (int64_t& size : shape) size = size < 0 ? 1 : size;
-  return ImageInput{shape, has_channels(first) ? first : first + 2, rows};
+  if (type.kind != Kind::kTensor || !takes_pixels || !type.shape || type.shape->size() < 3) return {};
+  Ints sizes;
+  for (const DeclaredDim& dim : *type.shape) sizes.push_back(dim.size.value_or(-1));
+  return std::ranges::count(sizes, 0) > 0 ? Ints() : sizes;
 }
 
-// One pixel of the picture resized to `rows` by `columns`: the mean of the source pixels that it covers, or
-// the nearest one when enlarging.
-double mean_at(const Tensor& pixels, int64_t row, int64_t rows, int64_t column, int64_t columns,
-               int64_t channel) {
-  const auto range = [](int64_t index, int64_t count, int64_t size) {
-    return std::pair(index * size / count, std::max(index * size / count + 1, (index + 1) * size / count));
-  };
-  const auto [top, bottom] = range(row, rows, pixels.dim(0));
-  const auto [left, right] = range(column, columns, pixels.dim(1));
-  const std::string_view bytes = pixels.bytes();
-  const int64_t width = pixels.dim(1);
-  const int64_t channels = pixels.dim(2);
-  double sum = 0;
-  for (int64_t y = top; y < bottom; ++y) {
-    for (int64_t x = left; x < right; ++x)
-      sum += static_cast<uint8_t>(bytes[(y * width + x) * channels + channel]);
-  }
-  return sum / static_cast<double>((bottom - top) * (right - left));
+double value_for_channel(const std::vector<double>& values, int64_t channel, double absent) {
+  return values.empty() ? absent : values[values.size() == 1 ? 0 : channel];
 }
 
-// With a fixed batch size, every item is the same picture.
-Tensor fitted(const Image& image, const ImageInput& input, DType dtype) {
-  const Ints& shape = input.shape;
-  const int64_t channels = shape[input.channel_axis];
-  const int64_t rows = shape[input.row_axis];
-  const int64_t columns = shape[input.row_axis + 1];
-  const Tensor pixels =
-      Tensor::of({image.height, image.width, channels}, channels == 1 ? gray_of(image.rgb) : image.rgb);
-  const bool channels_first = input.channel_axis < input.row_axis;
-  std::vector<float> values(affordable<float>(element_count(shape)));
-  for (int64_t i = 0; i < std::ssize(values); ++i) {
-    const int64_t pixel = (channels_first ? i : i / channels) % (rows * columns);
-    const int64_t channel = (channels_first ? i / (rows * columns) : i) % channels;
-    const double mean = mean_at(pixels, pixel / columns, rows, pixel % columns, columns, channel);
-    values[i] = static_cast<float>(is_float(dtype) ? mean / 255 : mean + 0.5);
-  }
-  return Tensor::of(shape, std::move(values)).cast(dtype);
+void make_gray(Image& image) {
+  const std::vector<uint8_t> gray = gray_of(image.rgb);
+  for (size_t pixel = 0; pixel < gray.size(); ++pixel) std::fill_n(&image.rgb[pixel * 3], 3, gray[pixel]);
 }
 
 }  // namespace
@@ -83,20 +49,94 @@ bool names_picture(const std::string& path) {
   return std::ranges::count(kExtensions, lowercase(std::filesystem::path(path).extension().string())) > 0;
 }
 
-Feeds read_picture(const std::string& path, const Graph& graph) {
-  const Decoded image = decode_image(map_file(path).view);
-  require(image && !image->rgb.empty(), "{} cannot be read as a picture; remove it, or save it again",
-          quote(path));
-  const Values inputs = graph.required_inputs();
-  const auto port = inputs.size() == 1 ? std::ranges::find(graph.inputs(), inputs.front(), &Port::value)
-                                       : graph.inputs().end();
-  const std::optional<ImageInput> input =
-      port != graph.inputs().end() ? image_input(port->declared.type, *image) : std::nullopt;
-  require(input.has_value(),
+std::string picture_extensions() {
+  return join(std::vector<std::string>(std::begin(kExtensions), std::end(kExtensions)));
+}
+
+PictureReader::PictureReader(const Graph& graph, PictureOptions options, const std::string& example)
+    : options_(std::move(options)) {
+  if (const Values inputs = graph.required_inputs(); inputs.size() == 1) {
+    const Type& type = std::ranges::find(graph.inputs(), inputs.front(), &Port::value)->declared.type;
+    input_name_ = inputs.front()->name();
+    dtype_ = type.dtype;
+    shape_ = sizes_for_pixels(type);
+  }
+  const size_t first = shape_.size() - 3;
+  const auto has_channels = [&](size_t axis) { return shape_[axis] == 1 || shape_[axis] == 3; };
+  require(!shape_.empty() && (has_channels(first) || has_channels(first + 2)),
           "{} is a picture, but the model does not take one image of 1 or 3 channels; save its inputs with "
           "numpy.savez",
-          quote(path));
-  return {{port->value->name(), fitted(*image, *input, port->declared.type.dtype)}};
+          quote(example));
+  channel_axis_ = has_channels(first) ? first : first + 2;
+  row_axis_ = has_channels(first) ? first + 1 : first;
+  for (size_t axis = 0; axis < first; ++axis) shape_[axis] = std::max<int64_t>(shape_[axis], 1);
+
+  require(is_float(dtype_) || (!options_.normalizes() && options_.pixel_max != 1),
+          "input {} takes bytes from 0 to 255; leave out {}, {} and {}", quote(input_name_), Option::kMean,
+          Option::kStd, Option::kPixelMax);
+  require(
+      shape_[channel_axis_] == 3 || (options_.mean.size() <= 1 && options_.std.size() <= 1 && !options_.bgr),
+      "input {} has one channel; give {} and {} one number each, and leave out {}", quote(input_name_),
+      Option::kMean, Option::kStd, Option::kBgr);
+}
+
+size_t PictureReader::batch_size() const { return element_count(Ints(shape_.begin(), shape_.end() - 3)); }
+
+std::string_view PictureReader::assumption() const {
+  if (!is_float(dtype_) || options_.states_scaling()) return "";
+  return spelling() == Spelling::kPython ? kGuessInPython : kGuessOnCommandLine;
+}
+
+Image PictureReader::read_one(const std::string& path) const {
+  const Bytes file = map_file(path);
+  Image image;
+  try {
+    image = decode_upright(file.view);
+    require(!assumption().empty() || !is_deep_gray(file.view),
+            "it is gray with more than 8 bits, and programs scale those in different ways; store it with 8 "
+            "bits, or save the model's inputs with numpy.savez");
+  } catch (const Error& error) {
+    throw error.at(printable(path));
+  }
+  if (shape_[channel_axis_] == 1) make_gray(image);
+  return resized_picture(image, {shape_[row_axis_], shape_[row_axis_ + 1]},
+                         parse_resize_rule(options_.resize));
+}
+
+void PictureReader::append_values(const Image& image, std::vector<float>& values) const {
+  const int64_t channels = shape_[channel_axis_];
+  const int64_t pixels = image.height * image.width;
+  const bool channels_first = channel_axis_ < row_axis_;
+  const double white = options_.pixel_max.value_or(is_float(dtype_) ? 1 : 255);
+  const size_t start = values.size();
+  values.resize(affordable<float>(std::ssize(values) + pixels * channels));
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    const double mean = value_for_channel(options_.mean, channel, 0);
+    const double deviation = value_for_channel(options_.std, channel, 1);
+    std::array<float, 256> of_byte;
+    for (int byte = 0; byte < 256; ++byte)
+      of_byte[byte] = static_cast<float>((byte * white / 255 - mean) / deviation);
+    const uint8_t* source = image.rgb.data() + (options_.bgr ? 2 - channel : channel);
+    float* target = values.data() + start + (channels_first ? channel * pixels : channel);
+    const int64_t stride = channels_first ? 1 : channels;
+    for (int64_t pixel = 0; pixel < pixels; ++pixel) target[pixel * stride] = of_byte[source[pixel * 3]];
+  }
+}
+
+Feeds PictureReader::read(std::span<const std::string> paths) const {
+  Ints shape = shape_;
+  std::vector<float> values;
+  Image image;
+  for (size_t item = 0; item < batch_size(); ++item) {
+    if (item < paths.size()) image = read_one(paths[item]);
+    require(item == 0 || (shape[row_axis_] == image.height && shape[row_axis_ + 1] == image.width),
+            "{} and {} differ in size, but belong to one batch; fix the input's size with {}",
+            quote(paths.front()), quote(paths[std::min(item, paths.size() - 1)]), Option::kShape);
+    shape[row_axis_] = image.height;
+    shape[row_axis_ + 1] = image.width;
+    append_values(image, values);
+  }
+  return {{input_name_, Tensor::of(std::move(shape), std::move(values)).cast(dtype_)}};
 }
 
 }  // namespace nnferry

@@ -74,32 +74,41 @@ bool is_folder(const std::string& path) {
 
 }  // namespace
 
+Feeds read_numpy_file(const std::string& path, NumpyStorage storage) {
+  const Bytes contents = map_file(path);
+  const bool is_mapped = storage == NumpyStorage::kMapped;
+  try {
+    if (is_npz(contents.view)) return is_mapped ? map_npz(contents) : read_npz(contents);
+    if (!is_npy(contents.view)) reject_failed_download(contents.view);
+    require(is_npy(contents.view),
+            "it is no .npz file, .npy file or test-data folder; save the arrays with numpy.savez");
+    return {{"", is_mapped ? map_npy(contents) : read_npy(contents)}};
+  } catch (const Error& error) {
+    throw error.at(printable(path));
+  }
+}
+
+std::vector<const Port*> inputs_for_keys(const std::vector<std::string>& keys, const Graph& graph) {
+  const PortsByKey ports_by_key(graph.inputs(), Side::kInput);
+  std::vector<const Port*> inputs;
+  for (const std::string& key : keys) inputs.push_back(ports_by_key.find(key));
+  return inputs;
+}
+
 bool RunFile::is_picture() const { return !is_folder_ && names_picture(path_); }
 
 std::string RunFile::label() const { return path_.empty() ? "the sample" : quote(path_); }
 
-RunFile::RunFile(std::string path) : path_(std::move(path)), is_folder_(is_folder(path_)) {
-  if (is_folder_ || is_picture()) return;
-  const Bytes contents = map_file(path_);
-  try {
-    if (is_npz(contents.view)) {
-      arrays_ = read_npz(contents);
-    } else {
-      if (!is_npy(contents.view)) reject_failed_download(contents.view);
-      require(is_npy(contents.view),
-              "it is no .npz file, .npy file or test-data folder; save the arrays with numpy.savez");
-      arrays_ = {{"", read_npy(contents)}};
-    }
-  } catch (const Error& error) {
-    throw error.at(printable(path_));
-  }
+RunFile::RunFile(std::string path, PictureOptions pictures)
+    : path_(std::move(path)), is_folder_(is_folder(path_)), pictures_(std::move(pictures)) {
+  if (!is_folder_ && !is_picture()) arrays_ = read_numpy_file(path_, NumpyStorage::kMemory);
 }
 
 Feeds RunFile::values_for(const Graph& graph, Side side) const {
   const std::vector<Port>& ports = side == Side::kInput ? graph.inputs() : graph.outputs();
   if (is_picture()) {
     require(side == Side::kInput, "{} is a picture, not a recording of outputs", label());
-    return read_picture(path_, graph);
+    return PictureReader(graph, pictures_, path_).read({&path_, 1});
   }
   if (is_folder_) return read_test_data(path_, side == Side::kInput ? "input" : "output", ports);
   const PortsByKey ports_by_key(ports, side);

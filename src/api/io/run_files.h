@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "api/io/samples/picture_options.h"
 #include "base/tensors/datum.h"
 #include "ir/graph.h"
 
@@ -15,14 +16,24 @@ struct Source;
 
 enum class Side { kInput, kOutput };
 
+// Where large arrays are kept. Mapped ones can be read a row at a time.
+enum class NumpyStorage { kMemory, kMapped };
+
+// The arrays of an .npz, or that of an .npy with an empty name.
+Feeds read_numpy_file(const std::string& path, NumpyStorage storage);
+
+// The inputs that the names of a file's arrays stand for, or null where there is none.
+std::vector<const Port*> inputs_for_keys(const std::vector<std::string>& keys, const Graph& graph);
+
 class RunFile {
  public:
-  explicit RunFile(std::string path);
+  explicit RunFile(std::string path, PictureOptions pictures = {});
   // Feeds are treated as the arrays of an .npz are.
   explicit RunFile(Feeds feeds) : arrays_(std::move(feeds)) {}
 
   std::string label() const;  // for messages
   bool is_picture() const;
+  bool has_raw_pixels() const { return is_picture() && !pictures_.normalizes(); }
 
   // What a NumPy file holds, under its own names; an .npy has an empty one. Nothing for a folder.
   const Feeds& arrays() const { return arrays_; }
@@ -34,6 +45,7 @@ class RunFile {
  private:
   std::string path_;
   bool is_folder_ = false;
+  PictureOptions pictures_;
   Feeds arrays_;
 };
 

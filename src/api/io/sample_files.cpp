@@ -1,6 +1,7 @@
 #include "api/io/sample_files.h"
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <set>
 #include <utility>
@@ -22,23 +23,45 @@ bool holds_test_data(const std::string& folder) {
   return !test_data_files(folder, "input").empty() || !test_data_files(folder, "output").empty();
 }
 
-std::vector<std::string> samples_in(const std::string& folder) {
-  std::vector<std::string> paths;
-  std::vector<std::string> pictures;
+// Without hidden ones, such as macOS's "._a.npz". Shorter names go first, so that 9 comes before 10.
+std::vector<fs::directory_entry> sorted_entries(const fs::path& folder) {
+  std::map<std::pair<size_t, std::string>, fs::directory_entry> by_name;
   std::error_code unreadable;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, unreadable)) {
-    if (entry.path().filename().string().starts_with('.')) continue;  // such as macOS's "._a.npz"
+    const std::string name = entry.path().filename();
+    if (!name.starts_with('.')) by_name.emplace(std::pair(entry.path().stem().string().size(), name), entry);
+  }
+  std::vector<fs::directory_entry> entries;
+  for (const auto& [key, entry] : by_name) entries.push_back(entry);
+  return entries;
+}
+
+// `visited` keeps links from leading to a folder twice.
+void add_pictures(const fs::path& folder, std::set<fs::path>& visited, std::vector<std::string>& paths) {
+  std::error_code unreadable;
+  if (!visited.insert(fs::canonical(folder, unreadable)).second) return;
+  const std::vector<fs::directory_entry> entries = sorted_entries(folder);
+  const size_t before = paths.size();
+  for (const fs::directory_entry& entry : entries) {
+    if (!entry.is_directory(unreadable) && names_picture(entry.path())) paths.push_back(entry.path());
+  }
+  if (paths.size() > before) return;  // folders beside pictures rather hold thumbnails or masks
+  for (const fs::directory_entry& entry : entries) {
+    if (entry.is_directory(unreadable)) add_pictures(entry.path(), visited, paths);
+  }
+}
+
+std::vector<std::string> samples_in(const std::string& folder) {
+  std::vector<std::string> paths;
+  std::error_code unreadable;
+  for (const fs::directory_entry& entry : sorted_entries(folder)) {
     const std::string extension = lowercase(entry.path().extension().string());
     if (entry.is_directory(unreadable) ? holds_test_data(entry.path())
                                        : extension == ".npz" || extension == ".npy")
       paths.push_back(entry.path());
-    if (names_picture(entry.path())) pictures.push_back(entry.path());
   }
-  if (paths.empty()) paths = std::move(pictures);
-  // Shorter names go first, so that 9 comes before 10.
-  std::ranges::sort(paths, {}, [](const std::string& path) {
-    return std::pair(fs::path(path).stem().string().size(), std::string_view(path));
-  });
+  std::set<fs::path> visited;
+  if (paths.empty()) add_pictures(folder, visited, paths);
   return paths;
 }
 
@@ -58,25 +81,39 @@ std::shared_ptr<const Model> ports_of(const Model& model) {
   return copy;
 }
 
-SampleFiles::SampleFiles(Samples samples) : feeds_(std::move(samples.feeds)) {
-  if (!feeds_.empty() || samples.path.empty()) return;
-  std::error_code absent;
-  if (fs::is_directory(samples.path, absent) && !holds_test_data(samples.path))
-    paths_ = samples_in(samples.path);
-  if (paths_.empty()) paths_ = {samples.path};
+SampleFiles::SampleFiles(Samples samples)
+    : feeds_(std::move(samples.feeds)), pictures_(std::move(samples.pictures)) {
+  if (feeds_.empty() && !samples.path.empty()) {
+    std::error_code absent;
+    if (fs::is_directory(samples.path, absent) && !holds_test_data(samples.path)) {
+      folder_ = samples.path;
+      paths_ = samples_in(folder_);
+      is_folder_without_samples_ = paths_.empty();
+    }
+    if (paths_.empty()) paths_ = {samples.path};
+  }
+  if (const std::optional<Option> option = pictures_.any_given()) {
+    require(has_pictures(), "{} is for pictures, but {} names none; leave it out, or give pictures", *option,
+            Option::kInputs);
+    check_picture_options(pictures_);
+  }
 }
 
 RunFile SampleFiles::at(size_t index) const {
-  return feeds_.empty() ? RunFile(paths_.at(index)) : RunFile(feeds_.at(index));
+  return feeds_.empty() ? RunFile(paths_.at(index), pictures_) : RunFile(feeds_.at(index));
 }
 
 std::string SampleFiles::name(size_t index) const {
   if (size() == 1) return "";
-  return feeds_.empty() ? quote(fs::path(paths_.at(index)).filename().string())
+  return feeds_.empty() ? quote(fs::path(paths_.at(index)).lexically_relative(folder_).string())
                         : fmt::format("sample {}", index);
 }
 
 bool SampleFiles::has_pictures() const { return !paths_.empty() && names_picture(paths_.front()); }
+
+std::string_view SampleFiles::assumption(const Graph& graph) const {
+  return has_pictures() ? PictureReader(graph, pictures_, paths_.front()).assumption() : "";
+}
 
 Feeds read_inputs(const Model& model, const std::vector<std::string>& unneeded, const RunFile& file) {
   Feeds inputs = file.values_for(*model.graph, Side::kInput);
@@ -87,8 +124,8 @@ Feeds read_inputs(const Model& model, const std::vector<std::string>& unneeded, 
 }
 
 GivenSamples read_samples(const LoadedModel& loaded, const Samples& samples) {
-  if (samples.empty()) return {};
-  return samples_from(loaded, SampleFiles(samples), nullptr);
+  SampleFiles files(samples);
+  return samples.empty() ? GivenSamples() : samples_from(loaded, std::move(files), nullptr);
 }
 
 GivenSamples samples_from(const LoadedModel& loaded, SampleFiles sample_files, const RunFile* first_file) {
@@ -103,8 +140,7 @@ GivenSamples samples_from(const LoadedModel& loaded, SampleFiles sample_files, c
   };
   const Feeds first = load(0, first_file);
   return {files->size(), [first, load](size_t index) { return index == 0 ? first : load(index, nullptr); },
-          [files](size_t index) { return files->name(index); },
-          files->has_pictures() ? kHowPicturesAreRead : ""};
+          [files](size_t index) { return files->name(index); }, files->assumption(*loaded.model.graph)};
 }
 
 std::vector<Datum> expected_outputs(const RunFile& file, const Graph& graph) {

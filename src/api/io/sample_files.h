@@ -17,25 +17,36 @@ namespace nnferry {
 struct Samples {
   std::string path;
   std::vector<Feeds> feeds;  // used instead of `path`
+  PictureOptions pictures;
 
   bool empty() const { return path.empty() && feeds.empty(); }
 };
 
 // A folder of NumPy files or of test-data folders, or else of pictures, has a sample in each, in the order
-// of their names. Any other path is one sample. Nothing is read before it is asked for.
+// of their names. Pictures may also be in subfolders. Any other path is one sample. Nothing is read before it
+// is asked for.
 class SampleFiles {
  public:
+  // Fails if the picture options are wrong, or are given without pictures.
   explicit SampleFiles(Samples samples);
 
   size_t size() const { return std::max(paths_.size(), feeds_.size()); }
   RunFile at(size_t index) const;
   // Empty if there is only one sample.
   std::string name(size_t index) const;
+  // Empty for a sample in memory.
+  std::string path(size_t index) const { return feeds_.empty() ? paths_.at(index) : ""; }
   bool has_pictures() const;
+  bool is_folder_without_samples() const { return is_folder_without_samples_; }
+  // As in GivenSamples.
+  std::string_view assumption(const Graph& graph) const;
 
  private:
+  std::string folder_;
   std::vector<std::string> paths_;
   std::vector<Feeds> feeds_;
+  PictureOptions pictures_;
+  bool is_folder_without_samples_ = false;
 };
 
 // A model with only the inputs and outputs, so that files can still be read after the real model has changed.

@@ -75,11 +75,7 @@ DType numpy_type_holding(DType dtype) {
   return dtype;
 }
 
-}  // namespace
-
-bool is_npy(std::string_view contents) { return contents.starts_with(kNpyMagic); }
-
-Tensor read_npy(const Bytes& contents) {
+Tensor parse_npy(const Bytes& contents, Tensor (*make_tensor)(DType, Ints, Bytes)) {
   std::string_view rest = contents.view;
   const NpyHeader header = read_npy_header(rest);
   const int64_t size = checked_multiply(element_count(header.shape), header.item_bytes);
@@ -90,8 +86,16 @@ Tensor read_npy(const Bytes& contents) {
   if (header.big_endian) elements = to_little_endian(elements.view, word_bytes(header));
   if (header.fortran_order) elements = to_row_major(elements.view, header);
   if (header.dtype == DType::kString) return read_strings(elements.view, header);
-  return Tensor::from_bytes(header.dtype, header.shape, std::move(elements));
+  return make_tensor(header.dtype, header.shape, std::move(elements));
 }
+
+}  // namespace
+
+bool is_npy(std::string_view contents) { return contents.starts_with(kNpyMagic); }
+
+Tensor read_npy(const Bytes& contents) { return parse_npy(contents, Tensor::from_bytes); }
+
+Tensor map_npy(const Bytes& contents) { return parse_npy(contents, Tensor::from_raw); }
 
 std::string to_npy(const Tensor& tensor) {
   if (tensor.dtype() == DType::kString) return strings_to_npy(tensor);

@@ -1,19 +1,29 @@
 #include "formats/numpy/npz.h"
 
+#include <fcntl.h>
+#include <unistd.h>
 #include <zip.h>
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
 #include <deque>
+#include <filesystem>
+#include <functional>
 #include <memory>
 #include <tuple>
 #include <unordered_set>
 
 #include "base/error.h"
 #include "base/files/atomic_file.h"
+#include "base/files/mapped_file.h"
+#include "base/files/private_file.h"
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "formats/numpy/npy.h"
+#include "formats/numpy/npy_header.h"
 
 namespace nnferry {
 namespace {
@@ -25,6 +35,8 @@ constexpr std::string_view kFirstMemberMagic = "PK\3\4";
 constexpr std::string_view kEmptyArchive = "PK\5\6\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0"sv;
 // 1 January 1980 in the archive's own notation: a fixed date gives the same bytes on any day, in any zone.
 constexpr zip_uint16_t kMemberDate = 1 << 5 | 1;
+// Smaller members are not worth a mapping.
+constexpr zip_uint64_t kLeastMappedBytes = 1 << 20;
 
 using Source = std::unique_ptr<zip_source_t, decltype(&zip_source_free)>;
 using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
@@ -65,30 +77,111 @@ std::vector<zip_stat_t> list_members(zip_t* archive, int64_t max_unpacked_bytes)
   return members;
 }
 
-// Allocates only for the bytes that really come out. The declared size is not trusted, and serves only as a
-// limit.
-Bytes unpack(zip_t* archive, const zip_stat_t& entry) {
-  const Member member(zip_fopen_index(archive, entry.index, 0), zip_fclose);
-  if (!member) fail("{}; save the arrays with numpy.savez", zip_strerror(archive));
-  std::vector<char> contents;
-  Chunk chunk;
-  while (const zip_int64_t count = zip_fread(member.get(), chunk.data(), chunk.size())) {
-    poll_interrupt();
-    if (count < 0) fail("it is damaged ({}); save or copy the file again", zip_file_strerror(member.get()));
-    require(contents.size() + count <= entry.size, "it is longer than the {} bytes declared", entry.size);
-    contents.insert(contents.end(), chunk.begin(), chunk.begin() + count);
-  }
-  return Bytes::adopt(std::move(contents));
-}
-
-NamedDatum read_array_member(zip_t* archive, const zip_stat_t& entry) {
+std::string name_of_array(const zip_stat_t& entry) {
   std::string_view name = entry.name;
   if (name.ends_with(kMemberSuffix)) name.remove_suffix(kMemberSuffix.size());
-  try {
-    return {std::string(name), read_npy(unpack(archive, entry))};
-  } catch (const Error& error) {
-    throw Error(error.kind(), fmt::format("member {}: {}", quote(entry.name), error.what()));
+  return std::string(name);
+}
+
+class NpzReader {
+ public:
+  NpzReader(const Bytes& contents, int64_t max_unpacked_bytes)
+      : contents_(contents), source_(source_over(contents.view)) {
+    require(is_npz(contents.view), "this is not an .npz file; save the arrays with numpy.savez");
+    archive_ = open_archive(source_, ZIP_RDONLY);
+    members_ = list_members(archive_.get(), max_unpacked_bytes);
   }
+
+  // Calls `visit` for each member, and names the member in its errors.
+  void for_each(const std::function<void(const zip_stat_t&)>& visit) const {
+    std::unordered_set<std::string> names;
+    for (const zip_stat_t& entry : members_) {
+      try {
+        visit(entry);
+      } catch (const Error& error) {
+        throw Error(error.kind(), fmt::format("member {}: {}", quote(entry.name), error.what()));
+      }
+      require(names.insert(name_of_array(entry)).second, "the .npz file holds two arrays named {}",
+              quote(name_of_array(entry)));
+    }
+  }
+
+  // Allocates only for the bytes that really come out. Stops once it has `enough`.
+  Bytes unpack(const zip_stat_t& entry, zip_uint64_t enough = UINT64_MAX) const {
+    std::vector<char> bytes;
+    stream(entry, enough,
+           [&](std::string_view part) { bytes.insert(bytes.end(), part.begin(), part.end()); });
+    return Bytes::adopt(std::move(bytes));
+  }
+
+  Bytes map(const zip_stat_t& entry) const {
+    return entry.comp_method == ZIP_CM_STORE ? in_place(entry) : unpack_to_file(entry);
+  }
+
+ private:
+  // The declared size is not trusted, and serves only as a limit. Returns the real one.
+  size_t stream(const zip_stat_t& entry, zip_uint64_t enough,
+                const std::function<void(std::string_view)>& consume) const {
+    constexpr size_t kBytesBetweenReleases = 1 << 22;
+    const Member member(zip_fopen_index(archive_.get(), entry.index, 0), zip_fclose);
+    if (!member) fail("{}; save the arrays with numpy.savez", zip_strerror(archive_.get()));
+    Chunk chunk;
+    size_t size = 0;
+    while (size < enough) {
+      poll_interrupt();
+      const zip_int64_t count = zip_fread(member.get(), chunk.data(), chunk.size());
+      if (count == 0) break;
+      if (count < 0) fail("it is damaged ({}); save or copy the file again", zip_file_strerror(member.get()));
+      size += count;
+      require(size <= entry.size, "it is longer than the {} bytes declared", entry.size);
+      consume({chunk.data(), static_cast<size_t>(count)});
+      if (size % kBytesBetweenReleases < chunk.size()) release_pages(contents_.view);
+    }
+    return size;
+  }
+
+  // libzip does not tell where a member lies. But once it has read one to verify the checksum, the source
+  // stands at its end.
+  Bytes in_place(const zip_stat_t& entry) const {
+    const size_t size = stream(entry, UINT64_MAX, [](std::string_view /*part*/) {});
+    const zip_int64_t end = zip_source_tell(source_.get());
+    require(end >= static_cast<zip_int64_t>(size), "it is damaged; save or copy the file again");
+    return contents_.sharing(contents_.view.substr(end - size, size));
+  }
+
+  Bytes unpack_to_file(const zip_stat_t& entry) const {
+    const auto require_written = [](bool is_written) {
+      require(
+          is_written,
+          "cannot unpack it into a temporary file: {}; set TMPDIR to a folder with room, or save the arrays "
+          "with numpy.savez, which does not compress",
+          std::strerror(errno));
+    };
+    std::error_code no_folder;
+    const int descriptor = open(std::filesystem::temp_directory_path(no_folder).c_str(),
+                                O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    require_written(descriptor >= 0);
+    const auto close = [](std::FILE* stream) { std::fclose(stream); };
+    const std::unique_ptr<std::FILE, decltype(close)> file(fdopen(descriptor, "wb"), close);
+    require_written(file != nullptr);
+    const size_t size = stream(entry, UINT64_MAX, [&](std::string_view part) {
+      require_written(std::fwrite(part.data(), 1, part.size(), file.get()) == part.size());
+    });
+    require_written(std::fflush(file.get()) == 0);
+    Bytes mapped = map_open_file(descriptor, size);
+    require_written(size == 0 || mapped.owner != nullptr);
+    return mapped;
+  }
+
+  Bytes contents_;
+  Source source_;
+  Archive archive_{nullptr, zip_discard};
+  std::vector<zip_stat_t> members_;
+};
+
+// What is stored without compression takes no room, however large it is.
+int64_t mapping_limit(const Bytes& contents) {
+  return std::max(unpack_limit(contents.view), std::ssize(contents.view));
 }
 
 // `contents` must live until the archive is closed.
@@ -139,16 +232,42 @@ bool is_npz(std::string_view contents) {
 }
 
 Feeds read_npz(const Bytes& contents, int64_t max_unpacked_bytes) {
-  require(is_npz(contents.view), "this is not an .npz file; save the arrays with numpy.savez");
-  const Archive archive = open_archive(source_over(contents.view), ZIP_RDONLY);
-  const int64_t limit = std::min(max_unpacked_bytes, unpack_limit(contents.view));
+  const NpzReader reader(contents, std::min(max_unpacked_bytes, unpack_limit(contents.view)));
   Feeds arrays;
-  std::unordered_set<std::string> names;
-  for (const zip_stat_t& entry : list_members(archive.get(), limit)) {
-    const std::string& name = arrays.emplace_back(read_array_member(archive.get(), entry)).name;
-    require(names.insert(name).second, "the .npz file holds two arrays named {}", quote(name));
-  }
+  reader.for_each([&](const zip_stat_t& entry) {
+    arrays.push_back({name_of_array(entry), read_npy(reader.unpack(entry))});
+  });
   return arrays;
+}
+
+Feeds map_npz(const Bytes& contents) {
+  const NpzReader reader(contents, mapping_limit(contents));
+  Feeds arrays;
+  reader.for_each([&](const zip_stat_t& entry) {
+    const bool is_large = entry.size >= kLeastMappedBytes;
+    arrays.push_back(
+        {name_of_array(entry), is_large ? map_npy(reader.map(entry)) : read_npy(reader.unpack(entry))});
+  });
+  release_pages(contents.view);
+  return arrays;
+}
+
+std::vector<ArrayShape> array_shapes(const Feeds& arrays) {
+  std::vector<ArrayShape> shapes;
+  for (const auto& [name, datum] : arrays)
+    shapes.push_back({name, datum.kind() == Kind::kTensor ? datum.tensor().shape() : Ints()});
+  return shapes;
+}
+
+std::vector<ArrayShape> read_npz_shapes(const Bytes& contents) {
+  const NpzReader reader(contents, mapping_limit(contents));
+  std::vector<ArrayShape> shapes;
+  reader.for_each([&](const zip_stat_t& entry) {
+    const Bytes start = reader.unpack(entry, sizeof(Chunk));
+    std::string_view header = start.view;
+    shapes.push_back({name_of_array(entry), read_npy_header(header).shape});
+  });
+  return shapes;
 }
 
 void write_npz(const std::string& path, const Feeds& arrays) {

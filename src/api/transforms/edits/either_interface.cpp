@@ -34,10 +34,10 @@ FileFit fit_of(const RunFile& file, const Model& model, Side side) {
   return is_as_stored ? FileFit::kExact : FileFit::kConverted;
 }
 
-// A picture has raw pixels, so it is for the model that normalizes them itself.
+// Raw pixels are for the model that normalizes them itself.
 bool is_for_result(const RunFile& file, const Model& original, const Model& result, Side side) {
   const FileFit of_result = fit_of(file, result, side);
-  return of_result != FileFit::kNone && (file.is_picture() || of_result > fit_of(file, original, side));
+  return of_result != FileFit::kNone && (file.has_raw_pixels() || of_result > fit_of(file, original, side));
 }
 
 }  // namespace
