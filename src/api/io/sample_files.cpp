@@ -1,5 +1,6 @@
 #include "api/io/sample_files.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
 #include <memory>
@@ -81,9 +82,14 @@ std::shared_ptr<const Model> ports_of(const Model& model) {
   return copy;
 }
 
-SampleFiles::SampleFiles(Samples samples)
-    : feeds_(std::move(samples.feeds)), pictures_(std::move(samples.pictures)) {
-  if (feeds_.empty() && !samples.path.empty()) {
+SampleFiles::SampleFiles(Samples samples) : pictures_(std::move(samples.pictures)) {
+  if (samples.count > 0) {
+    count_ = samples.count;
+    load_ = std::move(samples.load);
+  } else if (!samples.feeds.empty()) {
+    count_ = samples.feeds.size();
+    load_ = [feeds = std::move(samples.feeds)](size_t index) { return feeds.at(index); };
+  } else if (!samples.path.empty()) {
     std::error_code absent;
     if (fs::is_directory(samples.path, absent) && !holds_test_data(samples.path)) {
       folder_ = samples.path;
@@ -100,13 +106,13 @@ SampleFiles::SampleFiles(Samples samples)
 }
 
 RunFile SampleFiles::at(size_t index) const {
-  return feeds_.empty() ? RunFile(paths_.at(index), pictures_) : RunFile(feeds_.at(index));
+  return load_ ? RunFile(load_(index)) : RunFile(paths_.at(index), pictures_);
 }
 
 std::string SampleFiles::name(size_t index) const {
   if (size() == 1) return "";
-  return feeds_.empty() ? quote(fs::path(paths_.at(index)).lexically_relative(folder_).string())
-                        : fmt::format("sample {}", index);
+  if (load_) return fmt::format("sample {}", index);
+  return quote(fs::path(paths_.at(index)).lexically_relative(folder_).string());
 }
 
 bool SampleFiles::has_pictures() const { return !paths_.empty() && names_picture(paths_.front()); }

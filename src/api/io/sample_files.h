@@ -2,7 +2,7 @@
 
 // Many samples on disk, or in memory.
 
-#include <algorithm>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -18,8 +18,11 @@ struct Samples {
   std::string path;
   std::vector<Feeds> feeds;  // used instead of `path`
   PictureOptions pictures;
+  // Or instead of both, samples that are made when they are needed, on any thread.
+  size_t count = 0;
+  std::function<Feeds(size_t index)> load;
 
-  bool empty() const { return path.empty() && feeds.empty(); }
+  bool empty() const { return path.empty() && feeds.empty() && count == 0; }
 };
 
 // A folder of NumPy files or of test-data folders, or else of pictures, has a sample in each, in the order
@@ -30,12 +33,12 @@ class SampleFiles {
   // Fails if the picture options are wrong, or are given without pictures.
   explicit SampleFiles(Samples samples);
 
-  size_t size() const { return std::max(paths_.size(), feeds_.size()); }
+  size_t size() const { return load_ ? count_ : paths_.size(); }
   RunFile at(size_t index) const;
   // Empty if there is only one sample.
   std::string name(size_t index) const;
   // Empty for a sample in memory.
-  std::string path(size_t index) const { return feeds_.empty() ? paths_.at(index) : ""; }
+  std::string path(size_t index) const { return load_ ? "" : paths_.at(index); }
   bool has_pictures() const;
   bool is_folder_without_samples() const { return is_folder_without_samples_; }
   // As in GivenSamples.
@@ -44,7 +47,8 @@ class SampleFiles {
  private:
   std::string folder_;
   std::vector<std::string> paths_;
-  std::vector<Feeds> feeds_;
+  size_t count_ = 0;
+  std::function<Feeds(size_t index)> load_;  // instead of `paths_`
   PictureOptions pictures_;
   bool is_folder_without_samples_ = false;
 };

@@ -11,7 +11,9 @@
 namespace nnferry {
 namespace {
 
+// Open files are mapped, whereas batches that a caller makes take memory.
 constexpr size_t kMostOpenFiles = 64;
+constexpr size_t kMostBatchesInMemory = 2;
 
 struct RowLayout {
   std::vector<RowSplit> splits;  // one for each file
@@ -72,7 +74,7 @@ Feeds ArrayFiles::arrays(size_t index, const Graph* graph, bool keeps_open) {
   const auto found = std::ranges::find(open_, index, &std::pair<size_t, Feeds>::first);
   if (found != open_.end()) return found->second;
   Feeds arrays = read(index, graph);
-  if (open_.size() == kMostOpenFiles) open_.pop_front();
+  if (open_.size() == (files_.path(index).empty() ? kMostBatchesInMemory : kMostOpenFiles)) open_.pop_front();
   if (!arrays.empty()) open_.emplace_back(index, arrays);
   return arrays;
 }
