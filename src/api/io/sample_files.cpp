@@ -52,7 +52,7 @@ void add_pictures(const fs::path& folder, std::set<fs::path>& visited, std::vect
   }
 }
 
-std::vector<std::string> samples_in(const std::string& folder) {
+std::vector<std::string> array_files_in(const std::string& folder) {
   std::vector<std::string> paths;
   std::error_code unreadable;
   for (const fs::directory_entry& entry : sorted_entries(folder)) {
@@ -61,9 +61,17 @@ std::vector<std::string> samples_in(const std::string& folder) {
                                        : extension == ".npz" || extension == ".npy")
       paths.push_back(entry.path());
   }
-  std::set<fs::path> visited;
-  if (paths.empty()) add_pictures(folder, visited, paths);
   return paths;
+}
+
+// Arrays go first, unless options show that the pictures are meant. The arrays may then be their labels.
+std::vector<std::string> samples_in(const std::string& folder, const PictureOptions& options) {
+  std::vector<std::string> arrays = array_files_in(folder);
+  if (!arrays.empty() && !options.any_given()) return arrays;
+  std::set<fs::path> visited;
+  std::vector<std::string> pictures;
+  add_pictures(folder, visited, pictures);
+  return pictures.empty() ? arrays : pictures;
 }
 
 }  // namespace
@@ -93,7 +101,7 @@ SampleFiles::SampleFiles(Samples samples) : pictures_(std::move(samples.pictures
     std::error_code absent;
     if (fs::is_directory(samples.path, absent) && !holds_test_data(samples.path)) {
       folder_ = samples.path;
-      paths_ = samples_in(folder_);
+      paths_ = samples_in(folder_, pictures_);
       is_folder_without_samples_ = paths_.empty();
     }
     if (paths_.empty()) paths_ = {samples.path};

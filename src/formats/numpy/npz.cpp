@@ -36,7 +36,7 @@ constexpr std::string_view kEmptyArchive = "PK\5\6\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0
 // 1 January 1980 in the archive's own notation: a fixed date gives the same bytes on any day, in any zone.
 constexpr zip_uint16_t kMemberDate = 1 << 5 | 1;
 // Smaller members are not worth a mapping.
-constexpr zip_uint64_t kLeastMappedBytes = 1 << 20;
+constexpr zip_uint64_t kLeastMappedBytes = 1 << 18;
 
 using Source = std::unique_ptr<zip_source_t, decltype(&zip_source_free)>;
 using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;

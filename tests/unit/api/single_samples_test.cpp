@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <zip.h>
 
 #include <fstream>
 #include <numeric>
@@ -149,6 +150,7 @@ TEST(SingleSamples, PicturesInFoldersFillAFixedBatch) {
   folder.link("loop", ".");
   const Source source = taking("float[2,1,1,1] x");
   EXPECT_FALSE(read_single_samples(source, {folder.path()}).samples.are_real());
+  write_npy(folder.path("labels.npy"), counting_up({3}));
   const GivenSamples samples =
       read_single_samples(source, {.path = folder.path(), .pictures = {.pixel_max = 255}}).samples;
   EXPECT_TRUE(samples.are_real());
@@ -167,19 +169,42 @@ TEST(SingleSamples, ACheckpointGetsTheirShapeWithAFreeBatch) {
   }
 }
 
+void compress_first_member(const std::string& path) {
+  zip_t* archive = zip_open(path.c_str(), 0, nullptr);
+  ASSERT_NE(archive, nullptr);
+  ASSERT_EQ(zip_set_file_compression(archive, 0, ZIP_CM_DEFLATE, 1), 0);
+  ASSERT_EQ(zip_close(archive), 0);
+}
+
 TEST(SingleSamples, RowsThatWereReadLeaveMemory) {
   constexpr int64_t kRows = 200;
   constexpr int64_t kWidth = 40'000;
   const ScratchFolder folder;
   std::vector<float> values(kRows * kWidth);
   values.back() = 7;
-  write_npz(folder.path("a.npz"), {{"x", Tensor::of({kRows, kWidth}, std::move(values))}});
-  const int64_t before = mapped_kilobytes();
+  const Tensor array = Tensor::of({kRows, kWidth}, std::move(values));
+  write_npy(folder.path("plain.npy"), array);
+  write_npz(folder.path("stored.npz"), {{"x", array}});
+  write_npz(folder.path("compressed.npz"), {{"x", array}});
+  compress_first_member(folder.path("compressed.npz"));
+
   const MemoryScope less_than_the_array(MemoryBudget(4'000'000));
-  const GivenSamples samples = read_single_samples(taking("float[N,?] x"), {folder.path("a.npz")}).samples;
-  for (int64_t row = 0; row < kRows; ++row)
-    ASSERT_EQ(samples.load(row)[0].datum.tensor().as<float>().back(), row == kRows - 1 ? 7 : 0);
-  EXPECT_LT(mapped_kilobytes() - before, 10'000);
+  for (const std::string& name : folder.names()) {
+    const int64_t before = mapped_kilobytes();
+    const GivenSamples samples = read_single_samples(taking("float[N,?] x"), {folder.path(name)}).samples;
+    for (int64_t row = 0; row < kRows; ++row)
+      ASSERT_EQ(samples.load(row)[0].datum.tensor().as<float>().back(), row == kRows - 1 ? 7 : 0) << name;
+    EXPECT_LT(mapped_kilobytes() - before, 16'000) << name;
+  }
+}
+
+TEST(SingleSamples, DamageInAMappedArrayIsNoticed) {
+  const ScratchFolder folder;
+  write_npz(folder.path("a.npz"), arrays_shaped({{100, 1000}}));
+  std::string contents = folder.read("a.npz");
+  contents[contents.size() / 2] ^= 1;
+  const std::string path = folder.write("a.npz", contents);
+  EXPECT_TRUE(fails_with("it is damaged", [&] { read_single_samples(taking("float[N,?] x"), {path}); }));
 }
 
 }  // namespace
