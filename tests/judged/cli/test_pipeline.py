@@ -5,6 +5,7 @@ import json
 import numpy as np
 import onnx
 import pytest
+from PIL import Image
 
 from judges.compare import assert_close
 from judges.paths import ROOT
@@ -159,8 +160,9 @@ def test_recordings_go_with_their_samples(tmp_path):
 
 @pytest.mark.parametrize("declared", ["float[N,3,2,3]", "uint8[1,2,3,3]", "float[3,H,W]"])
 def test_a_picture_is_fitted_to_the_input(declared, tmp_path):
-    small = np.random.default_rng(0).integers(0, 256, (2, 3, 3), np.uint8)
-    picture = small if "H" in declared else small.repeat(2, 0).repeat(2, 1)
+    large = Image.fromarray(np.random.default_rng(0).integers(0, 256, (4, 6, 3), np.uint8))
+    small = np.asarray(large.resize((3, 2), Image.Resampling.BILINEAR))
+    picture = small if "H" in declared else np.asarray(large)
     folder = tmp_path / "pictures"
     folder.mkdir()
     for name in ("a.ppm", "b.PPM"):
