@@ -39,9 +39,9 @@ file(GLOB public_api_sources CONFIGURE_DEPENDS src/library/*.cpp)
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/kernels/*.cpp)
 # These layers only direct the others, where the time is spent. See cmake/optimization.cmake.
-set(rule_layers api draw edits lossy mxnet opset probe rewrite simplify target verify)
+set(rule_layers api draw edits mxnet opset probe rewrite simplify target verify)
 if(NNFERRY_SANITIZED)
-  list(APPEND rule_layers engine)  # binding need not be fast there
+  list(APPEND rule_layers engine lossy)  # they need not be fast there
 endif()
 list(TRANSFORM rule_layers REPLACE ".+" "src/\\0/*.cpp" OUTPUT_VARIABLE rule_patterns)
 file(GLOB_RECURSE rule_sources CONFIGURE_DEPENDS ${rule_patterns})

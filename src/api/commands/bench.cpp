@@ -1,9 +1,9 @@
 #include "api/commands/bench.h"
 
 #include <algorithm>
-#include <chrono>
 #include <optional>
 
+#include "api/commands/timing.h"
 #include "api/io/model_with_inputs.h"
 #include "api/io/run_files.h"
 #include "kernels/simd/instruction_set.h"
@@ -15,35 +15,10 @@ constexpr double kDefaultTotalMs = 1000;
 constexpr int kLeastDefaultRuns = 5;
 constexpr int kProfiledRuns = 5;
 
-class Stopwatch {
- public:
-  double milliseconds() const {
-    return std::chrono::duration<double, std::milli>(Clock::now() - start_).count();
-  }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start_ = Clock::now();
-};
-
 double timed_run(const Session& session, const std::vector<Feeds>& inputs) {
   const Stopwatch watch;
   for (const Feeds& feeds : inputs) session.run(feeds);
   return watch.milliseconds();
-}
-
-// The shortest time of each step. A run that takes other steps, as random numbers may cause, is ignored.
-Profile best_profile(const Session& session, const Feeds& inputs, int runs) {
-  Profile profile = session.profile(inputs);
-  std::vector<StepProfile>& best = profile.steps;
-  for (int run = 1; run < runs; ++run) {
-    const std::vector<StepProfile> next = session.profile(inputs).steps;
-    if (!std::ranges::equal(best, next, {}, &StepProfile::node, &StepProfile::node)) continue;
-    for (size_t step = 0; step < best.size(); ++step) {
-      best[step].milliseconds = std::min(best[step].milliseconds, next[step].milliseconds);
-    }
-  }
-  return profile;
 }
 
 }  // namespace

@@ -34,8 +34,8 @@ struct QuantizedLayer {
   std::string op;
   std::string precision;  // "int8", "int4" or "float32"
   std::string reason;     // why it has more bits than were asked for, or empty
-  // The error that quantizing only this layer causes at the outputs, as a share of the tolerance. The squares
-  // of these shares add up. Absent for a layer that cannot be quantized.
+  // The error at the outputs that goes back to quantizing this layer, as a share of the tolerance. The
+  // squares of these shares add up. It is measured only if layers must stay in float, or for the page.
   std::optional<double> error_share;
   BeforeAndAfter<int64_t> bytes;  // of its weights
   BeforeAndAfter<double> milliseconds;

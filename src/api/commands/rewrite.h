@@ -12,6 +12,7 @@
 #include "api/io/sample_files.h"
 #include "api/report_parts.h"
 #include "edits/options.h"
+#include "verify/interface/interface_change.h"
 #include "verify/report.h"
 
 namespace nnferry {
@@ -59,7 +60,8 @@ struct RewriteReport {
   std::optional<Piece> piece;
   Verification verification;     // never failed: that throws kCheckFailed, and nothing is written
   std::shared_ptr<Model> model;  // for an MXNet checkpoint, the model that it was made from
-  bool is_translation = false;   // from MXNet, and not verified against it
+  PortChanges changed_inputs;
+  bool is_translation = false;  // from MXNet, and not verified against it
 };
 
 RewriteReport convert(const Source& source, const RewriteOptions& options);

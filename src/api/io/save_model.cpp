@@ -6,6 +6,7 @@
 #include "api/io/overwrite_guard.h"
 #include "base/error.h"
 #include "base/files/atomic_file.h"
+#include "base/interrupt.h"
 #include "base/text.h"
 #include "formats/onnx/data_files.h"
 #include "formats/onnx/onnx_binary.h"
@@ -78,6 +79,24 @@ void store_weights_inside(Model& model) {
       node.set_attribute(std::move(attribute));
     }
   });
+}
+
+std::vector<std::string> save_if_accepted(Model& model, const std::string& path, const Acceptance& accept,
+                                          std::optional<bool> external_data) {
+  if (path.empty()) {
+    accept(model);
+    return {};
+  }
+  const auto accept_until_signal = [&](Model& saved) {
+    // Signals are deferred while a temporary file has a name, so stop verifying when one arrives.
+    const InterruptScope signals(SignalHold::is_signal_waiting);
+    return accept(saved);
+  };
+  try {
+    return save_model(model, path, accept_until_signal, external_data);
+  } catch (const Interrupted&) {
+    throw;  // catching it ensures that the stack unwinds and the file is removed
+  }
 }
 
 std::string serialize_model(const Model& model) { return encode_onnx(model); }

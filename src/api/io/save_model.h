@@ -21,6 +21,11 @@ void check_model_output(const std::string& path, const Source& source,
 std::vector<std::string> save_model(const Model& model, const std::string& path,
                                     const Acceptance& accept = {}, std::optional<bool> external_data = {});
 
+// The same for an `accept` that takes long, and that a signal may stop. With an empty path, it sees the model
+// itself.
+std::vector<std::string> save_if_accepted(Model& model, const std::string& path, const Acceptance& accept,
+                                          std::optional<bool> external_data);
+
 // ONNX with all weights inside. Fails above protobuf's limit of 2 GiB.
 std::string serialize_model(const Model& model);
 

@@ -11,6 +11,11 @@
 
 namespace nnferry {
 
+GivenSamples translated(GivenSamples samples, const PortChanges& inputs) {
+  samples.load = [inputs, load = samples.load](size_t index) { return inputs.to_result(load(index)); };
+  return samples;
+}
+
 int Job::own_opset() const {
   // For a model of ai.onnx.ml alone. It is the first opset that compares strings, which encoders may need.
   constexpr int kOpsetIfNoneIsImported = 19;
@@ -42,13 +47,7 @@ InterfaceChange Job::change_since_source() const {
 
 GivenSamples Job::samples_of_result() const {
   if (checking.samples.count == 0) return checking.samples;
-  if (checking.relation != Relation::kPiece) {
-    GivenSamples translated = checking.samples;
-    translated.load = [inputs = checking.interface.inputs, load = checking.samples.load](size_t index) {
-      return inputs.to_result(load(index));
-    };
-    return translated;
-  }
+  if (checking.relation != Relation::kPiece) return translated(checking.samples, checking.interface.inputs);
   const auto whole = std::make_shared<const Model>(clone(original.value()));
   const auto values = values_by_name(*whole->graph);
   Values starts;

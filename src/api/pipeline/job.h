@@ -14,6 +14,9 @@
 
 namespace nnferry {
 
+// The samples as inputs of the changed model.
+GivenSamples translated(GivenSamples samples, const PortChanges& inputs);
+
 // A model on its way through the pipeline.
 struct Job {
   const RewriteOptions& options;  // with the layers of a checkpoint turned into values

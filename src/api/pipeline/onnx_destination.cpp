@@ -1,7 +1,5 @@
 #include "api/io/save_model.h"
 #include "api/pipeline/destination.h"
-#include "base/interrupt.h"
-#include "base/process/signal_hold.h"
 
 namespace nnferry {
 namespace {
@@ -11,22 +9,14 @@ class OnnxDestination final : public Destination {
   Verification save(Job& job, const Check& check, RewriteReport& report) override {
     report.opset = imported_opset(job.model().opsets).value_or(0);
     report.nodes = job.model().graph->node_count();
-    const std::string& path = job.options.output_path;
-    if (path.empty()) return check(job.model());
-
     Verification found;
     const auto accept = [&](Model& saved) {
-      // Signals are deferred while a temporary file has a name, so stop verifying when one arrives.
-      const InterruptScope signals(SignalHold::is_signal_waiting);
       found = check(saved);
       return !found.divergence;
     };
-    try {
-      const std::vector<std::string> notes = save_model(job.model(), path, accept, job.external_data);
-      found.notes.add_notes(notes);
-    } catch (const Interrupted&) {
-      throw;  // catching it ensures that the stack unwinds and the file is removed
-    }
+    const std::vector<std::string> notes =
+        save_if_accepted(job.model(), job.options.output_path, accept, job.external_data);
+    found.notes.add_notes(notes);
     return found;
   }
 };

@@ -42,19 +42,6 @@ void record_run(const Model& model, const Interpreter& interpreter, const Feeds&
 
 }  // namespace
 
-void Range::include(const Tensor& tensor) {
-  for (const float value : tensor.as<float>()) {
-    if (value == 0 || !std::isfinite(value)) continue;
-    least = std::min<double>(least, std::abs(value));
-    peak = std::max<double>(peak, std::abs(value));
-  }
-}
-
-void Range::include(const Range& other) {
-  least = std::min(least, other.least);
-  peak = std::max(peak, other.peak);
-}
-
 Calibration calibrate(const Model& model, const GivenSamples& given) {
   const Interpreter interpreter(model, Unrunnable::kFailWhenReached);
   Calibration found;

@@ -2,23 +2,14 @@
 
 // Calibration: the ranges of a model's values on sample inputs.
 
-#include <cmath>
 #include <unordered_map>
 
 #include "base/tensors/datum.h"
 #include "ir/model.h"
+#include "lossy/range.h"
 #include "verify/samples/sample_loop.h"
 
 namespace nnferry::lossy {
-
-// The smallest and largest magnitude, ignoring zeros and values that are not finite.
-struct Range {
-  double least = INFINITY;
-  double peak = 0;
-
-  void include(const Tensor& tensor);
-  void include(const Range& other);
-};
 
 using Ranges = std::unordered_map<const Value*, Range>;
 

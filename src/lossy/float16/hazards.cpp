@@ -36,7 +36,7 @@ bool is_wide_integer(const Value* value) {
 
 bool underflows(const Value& value, const Range& range) {
   return range.least < kSmallestNormal &&
-         (range.peak < kSmallestNormal || std::ranges::any_of(value.uses(), amplifies_small_values));
+         (range.peak() < kSmallestNormal || std::ranges::any_of(value.uses(), amplifies_small_values));
 }
 
 bool sums_squares(const Node& node) {

@@ -205,7 +205,7 @@ class Planner {
   // output.
   void keep_masks() {
     ValueSet huge;
-    const auto overflows = [](const Value&, const Range& range) { return range.peak > kLargest; };
+    const auto overflows = [](const Value&, const Range& range) { return range.peak() > kLargest; };
     for (const Node* node : nodes_) {
       if (!touches_constant(*node, overflows) && !reads_any(*node, huge)) continue;
       keep(*node, kHugeConstant);
@@ -221,7 +221,7 @@ class Planner {
       const auto seen = calibration_.ranges.find(value);
       if (seen == calibration_.ranges.end()) {
         keep(node, kNotReached);
-      } else if (seen->second.peak > kLargestActivation) {
+      } else if (seen->second.peak() > kLargestActivation) {
         keep(node, kHugeActivation);
       } else if (underflows(*value, seen->second)) {
         keep(node, kTinyActivation);

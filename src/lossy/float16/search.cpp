@@ -7,9 +7,10 @@
 
 #include "ir/clone.h"
 #include "ir/traversal.h"
+#include "lossy/fidelity/meter.h"
 #include "lossy/float16/operators.h"
 #include "lossy/float16/retype.h"
-#include "verify/outputs/compare.h"
+#include "lossy/search.h"
 #include "verify/runs/graph_run.h"
 #include "verify/runs/independent_run.h"
 #include "verify/work_limits.h"
@@ -17,11 +18,11 @@
 namespace nnferry::lossy {
 namespace {
 
-// Each split costs two runs, so a larger model gets fewer.
+// Each measurement costs a run, so a larger model gets fewer.
 constexpr struct {
-  int splits;
+  int measurements;
   double work;
-} kLimits[] = {{3, kUnlimitedWork}, {16, 100 * kSamplingWork}, {200, 20 * kSamplingWork}};
+} kLimits[] = {{6, kUnlimitedWork}, {32, 100 * kSamplingWork}, {400, 20 * kSamplingWork}};
 
 using Nodes = std::vector<const Node*>;
 
@@ -31,66 +32,50 @@ Nodes all_nodes(const Model& model) {
   return nodes;
 }
 
-// Consecutive nodes, and the output error when only they compute in float16.
-struct Group {
-  std::span<const Node* const> nodes;
-  double error;
-};
-
-double weights_of(const Group& group) {
-  int64_t count = 0;
-  for (const Node* node : group.nodes) {
-    count += kSmallConstant;
-    for (const Value* input : floats_among(node->inputs()))
-      if (const Tensor* stored = stored_tensor(input)) count += stored->size();
-  }
-  return static_cast<double>(count);
-}
-
-class Search {
+class Float16Nodes final : public ErrorSources {
  public:
-  Search(const Model& model, const Feeds& sample)
-      : model_(model), sample_(sample), expected_(outputs_of(model)) {}
+  Float16Nodes(const Model& model, Nodes candidates, const Feeds& sample)
+      : model_(model), candidates_(std::move(candidates)), sample_(sample), expected_(outputs_of(model)) {}
 
-  NodeSet run(const Nodes& candidates, double aim) {
-    NodeSet converted(candidates.begin(), candidates.end());
-    NodeSet kept;
-    groups_ = {{candidates, INFINITY}};
-    while (!groups_.empty()) {
-      // Among groups that cannot be split further, prefer to keep those with few weights in float32.
-      const auto worst = std::ranges::max_element(groups_, {}, [&](const Group& group) {
-        const double urgency = may_split() ? group.error : group.error * group.error / weights_of(group);
-        return std::pair(urgency, group.nodes.size());
-      });
-      const std::span<const Node* const> nodes = worst->nodes;
-      groups_.erase(worst);
-      if (nodes.size() > 1 && may_split()) {
-        split(nodes);
-        continue;
-      }
-      for (const Node* node : nodes) kept.insert(converted.extract(node));
-      if (expected_error() <= aim && error_of(converted) <= aim) break;
+  const NodeSet& kept() const { return kept_; }
+
+  int64_t count() const override { return std::ssize(candidates_); }
+
+  double error_of(Sources sources) override {
+    ++measurements_;
+    return error_with({nodes_of(sources).begin(), nodes_of(sources).end()});
+  }
+
+  double remaining_error() override {
+    NodeSet converted(candidates_.begin(), candidates_.end());
+    for (const Node* node : kept_) converted.erase(node);
+    return error_with(converted);
+  }
+
+  bool may_measure() const override {
+    return std::ranges::any_of(
+        kLimits, [&](const auto& limit) { return measurements_ < limit.measurements && work_ < limit.work; });
+  }
+
+  // The weights that would stay large.
+  double cost_of_removing(Sources sources) const override {
+    int64_t count = 0;
+    for (const Node* node : nodes_of(sources)) {
+      count += kSmallConstant;
+      for (const Value* input : floats_among(node->inputs()))
+        if (const Tensor* stored = stored_tensor(input)) count += stored->size();
     }
-    return kept;
+    return static_cast<double>(count);
+  }
+
+  bool remove(Sources sources) override {
+    kept_.insert(nodes_of(sources).begin(), nodes_of(sources).end());
+    return true;
   }
 
  private:
-  bool may_split() const {
-    return std::ranges::any_of(
-        kLimits, [&](const auto& limit) { return splits_ < limit.splits && work_ < limit.work; });
-  }
-
-  void split(std::span<const Node* const> nodes) {
-    ++splits_;
-    for (const auto part : {nodes.first(nodes.size() / 2), nodes.subspan(nodes.size() / 2)})
-      groups_.push_back({part, error_of({part.begin(), part.end()})});
-  }
-
-  // Rounding errors are independent, so their squares add up.
-  double expected_error() const {
-    double squares = 0;
-    for (const Group& group : groups_) squares += group.error * group.error;
-    return std::sqrt(squares);
+  std::span<const Node* const> nodes_of(Sources sources) const {
+    return std::span(candidates_).subspan(sources.begin, sources.size());
   }
 
   std::vector<Datum> outputs_of(const Model& model) {
@@ -103,28 +88,26 @@ class Search {
     return outputs;
   }
 
-  double error_of(const NodeSet& converted) {
+  double error_with(const NodeSet& converted) {
     try {
       const std::vector<Datum> actual = outputs_of(convert_to_float16(model_, converted).model);
-      double error = 0;
+      const std::unique_ptr<Meter> meter = meter_for(Measure::kLargest);
       for (size_t position = 0; position < actual.size(); ++position) {
-        if (!expected_[position].omitted())
-          error = std::max(
-              error,
-              compare(expected_[position], actual[position], Tolerance::of_scale_alone(0)).relative_error);
+        if (!expected_[position].omitted()) meter->add(expected_[position], actual[position]);
       }
-      return error;
+      return meter->take(Evidence::kAll).error;
     } catch (const Error&) {
       return INFINITY;
     }
   }
 
   const Model& model_;
+  const Nodes candidates_;
   const Feeds& sample_;
   double work_ = 0;
+  int measurements_ = 0;
   std::vector<Datum> expected_;
-  std::vector<Group> groups_;
-  int splits_ = 0;
+  NodeSet kept_;
 };
 
 }  // namespace
@@ -144,7 +127,10 @@ ConvertedModel convert_to_float16(const Model& model, const NodeSet& nodes) {
 NodeSet nodes_to_keep(const Model& model, const Plan& plan, const Feeds& sample, double aim) {
   Nodes candidates = all_nodes(model);
   std::erase_if(candidates, [&](const Node* node) { return !plan.converted.contains(node); });
-  return Search(model, sample).run(candidates, aim);
+  Float16Nodes nodes(model, std::move(candidates), sample);
+  // Verification has failed on this sample, so something must go whatever is measured here.
+  Search(nodes, 2).reduce(std::max(nodes.remaining_error(), std::nextafter(aim, INFINITY)), aim);
+  return nodes.kept();
 }
 
 }  // namespace nnferry::lossy

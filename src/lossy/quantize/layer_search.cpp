@@ -1,0 +1,211 @@
+#include "lossy/quantize/layer_search.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include "base/progress.h"
+#include "lossy/quantize/tune.h"
+#include "lossy/quantize/writer.h"
+#include "lossy/search.h"
+
+namespace nnferry::lossy::quant {
+namespace {
+
+// The held-out samples are few, so the search aims below the tolerance.
+constexpr double kAim = 0.9;
+// With less of the benefit, the result would be quantized in name only.
+constexpr double kLeastBenefit = 0.25;
+
+// In multiply-adds. No clock is read, so that the same input gives the same bytes.
+constexpr double kCostOfMovingAnElement = 16;
+constexpr double kCostOfReadingAWeight = 8;
+constexpr double kCostOfPackingAWeight = 400;
+constexpr double kCostOfANode = 2e6;
+constexpr double kSearchBudget = 1.2e12;
+constexpr int64_t kLeastMeasurements = 32;
+constexpr size_t kLeastSearchSamples = 2;
+
+// What a layer gains by being quantized.
+double benefit_of(const Recipe& recipe, size_t index) {
+  const Layer& layer = recipe.layers[index];
+  const auto weights = static_cast<double>(layer.weights.size());
+  if (!recipe.scheme.quantizes_activations() || layer.kind == Layer::Kind::kTable) return weights;
+  const double positions = recipe.multiply_adds[index] / weights;
+  const double elements = positions * static_cast<double>(layer.filters + layer.input_channels());
+  return recipe.multiply_adds[index] + tune("MOVE", kCostOfMovingAnElement) * elements +
+         kCostOfReadingAWeight * weights;
+}
+
+// An activation is rounded as long as any layer around it is quantized. So it is one source of error,
+// together with the weights that it meets.
+struct Source {
+  std::vector<size_t> activations;
+  std::vector<size_t> weights;
+  std::vector<size_t> layers;  // all that keep it
+};
+
+std::vector<Source> sources_of(const Recipe& recipe) {
+  std::vector<Source> sources;
+  for (size_t index = 0; index < recipe.layers.size(); ++index) {
+    const bool is_table = recipe.layers[index].kind == Layer::Kind::kTable;
+    if (is_table || !recipe.scheme.quantizes_activations()) sources.push_back({{}, {index}, {index}});
+  }
+  std::vector<size_t> source_of;
+  for (const Activation& activation : recipe.activations) {
+    source_of.push_back(activation.leader ? source_of[*activation.leader] : sources.size());
+    Source& source = activation.leader ? sources[source_of.back()] : sources.emplace_back();
+    source.activations.push_back(source_of.size() - 1);
+    source.weights.insert(source.weights.end(), activation.readers.begin(), activation.readers.end());
+    source.layers.insert(source.layers.end(), activation.readers.begin(), activation.readers.end());
+    if (activation.writer) source.layers.push_back(*activation.writer);
+  }
+  return sources;
+}
+
+class QuantizerErrors final : public ErrorSources {
+ public:
+  QuantizerErrors(const Model& model, const Recipe& recipe, const SampleSplit& split, Judge& judge)
+      : model_(model),
+        recipe_(recipe),
+        split_(split),
+        judge_(judge),
+        sources_(sources_of(recipe)),
+        is_quantized_(recipe.layers.size(), true) {
+    double run = 0;
+    double preparing = kCostOfANode * static_cast<double>(model.graph->node_count());
+    for (size_t index = 0; index < recipe.layers.size(); ++index) {
+      benefits_.push_back(benefit_of(recipe, index));
+      run += recipe.multiply_adds[index];
+      if (recipe.multiply_adds[index] > 0)
+        preparing += kCostOfPackingAWeight * static_cast<double>(recipe.layers[index].weights.size());
+    }
+    run += kCostOfANode / 10 * static_cast<double>(model.graph->node_count());
+    benefit_left_ = std::accumulate(benefits_.begin(), benefits_.end(), 0.0);
+    least_benefit_ = kLeastBenefit * benefit_left_;
+
+    const double budget = tune("BUDGET", kSearchBudget);
+    const double affordable = std::max(budget / static_cast<double>(count()) - preparing, preparing) / run;
+    const auto samples =
+        static_cast<size_t>(std::clamp<double>(affordable, kLeastSearchSamples, kMostSearchSamples));
+    search_samples_ = std::span(split.calibration).first(std::min(samples, split.calibration.size()));
+    const double measurement = preparing + run * static_cast<double>(search_samples_.size());
+    measurements_left_ =
+        std::max(kLeastMeasurements,
+                 static_cast<int64_t>(std::min(budget / measurement, 2.0 * static_cast<double>(count()))));
+  }
+
+  // Half of a short budget is left for bisecting.
+  int64_t first_parts() const { return measurements_left_ >= count() ? count() : measurements_left_ / 2; }
+  void show_progress() {
+    progress_.emplace("searching",
+                      std::min(measurements_left_, first_parts() == count() ? count() : measurements_left_));
+  }
+
+  int64_t count() const override { return std::ssize(sources_); }
+  bool may_measure() const override { return measurements_left_ > 0; }
+
+  double error_of(Sources sources) override {
+    Selection only = {std::vector<bool>(recipe_.layers.size()),
+                      std::vector<bool>(recipe_.activations.size())};
+    for (const Source& source : part(sources)) {
+      for (const size_t layer : source.weights) only.layers[layer] = true;
+      for (const size_t activation : source.activations) only.activations[activation] = true;
+    }
+    --measurements_left_;
+    progress_->advance();
+    const double e = worst_share(
+        judge_.compare(write_quantized(model_, recipe_, only), search_samples_, Evidence::kSmooth));
+    if (tune("V", 0) > 1)
+      fmt::print(stderr, "src {}..{} n={} {} err {:.3f} cost {:.3f}\n", sources.begin, sources.end,
+                 search_samples_.size(),
+                 sources_[sources.begin].activations.empty()
+                     ? recipe_.layers[sources_[sources.begin].layers[0]].node->name
+                     : recipe_.activations[sources_[sources.begin].activations[0]].value->name(),
+                 e, cost_of_removing(sources) / least_benefit_ * kLeastBenefit);
+    return e;
+  }
+
+  double remaining_error() override {
+    if (measured_ != is_quantized_)
+      fidelity_ =
+          judge_.compare(write_quantized(model_, recipe_, selection()), split_.held_out, Evidence::kAll);
+    measured_ = is_quantized_;
+    if (tune("V", 0))
+      fmt::print(stderr, "left {:.3f} share {:.3f} {}\n", benefit_left_ / least_benefit_ * kLeastBenefit,
+                 worst_share(fidelity_), fidelity_[0].text());
+    return worst_share(fidelity_);
+  }
+
+  double cost_of_removing(Sources sources) const override {
+    double cost = 0;
+    for (const size_t layer : layers_of(sources)) cost += is_quantized_[layer] ? benefits_[layer] : 0;
+    return cost;
+  }
+
+  bool remove(Sources sources) override {
+    const double cost = cost_of_removing(sources);
+    if (benefit_left_ - cost < least_benefit_) return false;
+    benefit_left_ -= cost;
+    for (const size_t layer : layers_of(sources)) is_quantized_[layer] = false;
+    return true;
+  }
+
+  Selection selection() const { return Selection::of(recipe_, is_quantized_); }
+  const std::vector<Fidelity>& fidelity() const { return fidelity_; }
+
+  std::vector<double> error_shares(const Search& search) const {
+    std::vector<double> shares(recipe_.layers.size());
+    for (const Search::Group& group : search.groups()) {
+      const std::set<size_t> layers = layers_of(group.sources);
+      for (const size_t layer : layers)
+        shares[layer] = std::hypot(shares[layer], group.error / std::sqrt(layers.size()));
+    }
+    return shares;
+  }
+
+ private:
+  std::span<const Source> part(Sources sources) const {
+    return std::span(sources_).subspan(sources.begin, sources.size());
+  }
+
+  std::set<size_t> layers_of(Sources sources) const {
+    std::set<size_t> layers;
+    for (const Source& source : part(sources)) layers.insert(source.layers.begin(), source.layers.end());
+    return layers;
+  }
+
+  const Model& model_;
+  const Recipe& recipe_;
+  const SampleSplit& split_;
+  Judge& judge_;
+  const std::vector<Source> sources_;
+  std::vector<double> benefits_;  // of each layer
+  double benefit_left_ = 0;
+  double least_benefit_ = 0;
+  std::span<const size_t> search_samples_;
+  int64_t measurements_left_ = 0;
+  std::optional<Progress> progress_;
+
+  std::vector<bool> is_quantized_;
+  std::vector<bool> measured_;  // the selection that `fidelity_` is of
+  std::vector<Fidelity> fidelity_;
+};
+
+}  // namespace
+
+SearchResult select_layers(const Model& model, const Recipe& recipe, const SampleSplit& split, Judge& judge,
+                           bool measures_layers) {
+  QuantizerErrors errors(model, recipe, split, judge);
+  errors.show_progress();
+  const double error = errors.remaining_error();
+  const double aim = tune("AIM", kAim);
+  if (error <= aim && !measures_layers) return {errors.selection(), errors.fidelity()};
+  Search search(errors, errors.first_parts());
+  search.reduce(error, aim);
+  errors.remaining_error();
+  return {errors.selection(), errors.fidelity(), errors.error_shares(search)};
+}
+
+}  // namespace nnferry::lossy::quant

@@ -1,0 +1,26 @@
+#pragma once
+
+// Leaves the layers in float that cost most accuracy for least time, until the error is within the tolerance.
+
+#include <optional>
+#include <vector>
+
+#include "lossy/fidelity/judge.h"
+#include "lossy/quantize/recipe.h"
+#include "lossy/quantize/sample_split.h"
+
+namespace nnferry::lossy::quant {
+
+struct SearchResult {
+  Selection selection;
+  std::vector<Fidelity>
+      fidelity;  // on the held-out samples; it fails if too much would have to stay in float
+  // Of each layer: the share of the tolerance that goes back to it. Empty unless that was measured.
+  std::vector<double> error_shares;
+};
+
+// Each layer's error is measured only if some must stay in float, or with `measures_layers`.
+SearchResult select_layers(const Model& model, const Recipe& recipe, const SampleSplit& split, Judge& judge,
+                           bool measures_layers);
+
+}  // namespace nnferry::lossy::quant
