@@ -36,7 +36,7 @@ target_compile_options(nnferry_warnings INTERFACE
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 file(GLOB public_api_sources CONFIGURE_DEPENDS src/library/*.cpp)
-file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/kernels/*.cpp)
 # These layers only direct the others, where the time is spent. See cmake/optimization.cmake.
 set(rule_layers api draw edits mxnet opset probe rewrite simplify target verify)

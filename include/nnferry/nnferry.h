@@ -275,6 +275,81 @@ struct SimplifyOptions {
 // Short for `convert` with `simplify` set.
 Result simplify(const Model& model, const SimplifyOptions& options = {});
 
+// How pictures become samples.
+struct Pictures {
+  std::string resize = {};
+  std::vector<double> mean = {};
+  std::vector<double> std = {};
+  std::optional<double> pixel_max = {};
+  bool bgr = false;
+};
+
+struct QuantizeOptions {
+  std::vector<Tensors> samples = {};  // real inputs, each with one row or many
+  std::string samples_path = {};      // as --inputs, in their place
+  Pictures pictures = {};
+  std::string weights = {};  // "int8" or "int4" to quantize only those
+  std::optional<double> tolerance = {};
+  std::string measure = {};  // "classes", "embedding", "values" or "largest"; by default what suits
+  std::string target = {};
+  std::string python = {};
+  std::string report = {};  // an HTML page to write
+  std::vector<std::string> shapes = {};
+  bool strict = false;  // a result that is not verified throws kNotVerified
+  int threads = 0;
+};
+
+// How closely one output follows the original's, on samples that calibration did not see.
+struct Fidelity {
+  std::string output;
+  std::string measure;
+  double error = 0;
+  double tolerance = 0;
+  // For "classes". The expected agreement is that on new samples.
+  int64_t answers = 0;
+  int64_t agreeing_answers = 0;
+  double expected_agreement = 1;
+  // For "embedding".
+  double mean_cosine = 1;
+  double worst_cosine = 1;
+  // For "values".
+  int64_t worst_channel = 0;
+};
+
+struct Footprint {
+  int64_t bytes = 0;        // of weights
+  double milliseconds = 0;  // for one sample in nnferry's engine, on one thread
+};
+
+struct QuantizedLayer {
+  std::string node;
+  std::string op;
+  std::string precision;  // "int8", "int4" or "float32"
+  std::string reason;     // why it has more bits than were asked for, or empty
+  // The error that quantizing only this layer causes, as a share of the tolerance. The squares add up.
+  // It is measured only with `report`, or if layers must stay in float.
+  std::optional<double> error_share;
+  Footprint before;
+  Footprint after;
+};
+
+struct Quantized : Result {
+  std::string target;
+  std::string scheme;
+  int64_t calibration_samples = 0;
+  int64_t held_out_samples = 0;
+  std::vector<Fidelity> fidelity;
+  Footprint before;
+  Footprint after;
+  bool slower = false;                 // than the original; a note says by how much
+  std::vector<QuantizedLayer> layers;  // in the order in which they run
+};
+
+// Throws kCheckFailed if the tolerance cannot be met. The remedy then has one that can.
+Quantized quantize(const Model& model, const QuantizeOptions& options);
+// From a file, which a checkpoint must be in order to be run in the MXNet of `options.python`.
+Quantized quantize(const std::string& path, const QuantizeOptions& options, const LoadOptions& loading = {});
+
 // Whether two models compute the same, on the samples or else on generated inputs.
 Verification diff(const Model& first, const Model& second, const std::optional<Tensors>& samples = {},
                   std::optional<double> tolerance = {});

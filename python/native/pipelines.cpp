@@ -6,6 +6,7 @@
 
 #include "api/commands/diff.h"
 #include "api/commands/probe.h"
+#include "api/commands/quantize.h"
 #include "api/commands/rewrite.h"
 #include "arrays.h"
 #include "base/budget.h"
@@ -142,6 +143,34 @@ nb::tuple rewrite(const BudgetedSource& source, nb::handle given) {
   return rewritten(source.budget, [&] { return convert(source, options); });
 }
 
+// `given` is a nnferry._calibration.LazySamples, and must outlive the result.
+Samples to_lazy_samples(nb::handle given) {
+  const auto load = [given](size_t index) {
+    const nb::gil_scoped_acquire locked;
+    return to_feeds(nb::cast<nb::dict>(given[nb::int_(index)]), Model());
+  };
+  return {.count = nb::len(given), .load = load};
+}
+
+// `given` is a nnferry._calibration.QuantizeOptions.
+nb::tuple quantize_source(const BudgetedSource& source, nb::handle given) {
+  const PipeCache pipes;
+  const nb::object inputs = given.attr("inputs");
+  const bool is_lazy = !nb::isinstance<nb::bytes>(inputs) && !nb::isinstance<nb::list>(inputs);
+  QuantizeOptions options = {.output_path = from_text(given.attr("output")),
+                             .samples = is_lazy ? to_lazy_samples(inputs) : to_samples(inputs, source),
+                             .weights = from_text(given.attr("weights")),
+                             .tolerance = nb::cast<std::optional<double>>(given.attr("tolerance")),
+                             .measure = from_text(given.attr("measure")),
+                             .target = from_text(given.attr("target")),
+                             .python = from_text(given.attr("python")),
+                             .report_path = from_text(given.attr("report")),
+                             .strict = nb::cast<bool>(given.attr("strict")),
+                             .threads = nb::cast<int>(given.attr("threads"))};
+  options.samples.pictures = to_picture_options(given.attr("pictures"));
+  return rewritten(source.budget, [&] { return quantize(source, options); });
+}
+
 nb::tuple infer_shapes(const BudgetedSource& source, const nb::bytes& output) {
   const std::string path = from_text(output);
   return rewritten(source.budget, [&] { return infer(source, path); });
@@ -189,6 +218,7 @@ void bind_pipelines(nb::module_& m) {
   m.attr("NEWEST_OPSET") = newest_opset();
   m.def("load", load);
   m.def("rewrite", rewrite);
+  m.def("quantize", quantize_source);
   m.def("infer_shapes", infer_shapes);
   m.def("check", check_source);
   m.def("targets", targets);

@@ -1,5 +1,7 @@
 #include "reports.h"
 
+#include <nanobind/stl/optional.h>
+
 #include <optional>
 
 #include "errors.h"
@@ -30,6 +32,43 @@ nb::object to_cost(const Cost& cost) {
                              operators);
 }
 
+nb::object to_fidelity(const lossy::Fidelity& fidelity) {
+  nb::dict figures;
+  switch (fidelity.measure) {
+    case lossy::Measure::kClasses:
+      figures["answers"] = fidelity.answers;
+      figures["agreeing_answers"] = fidelity.agreeing_answers;
+      figures["expected_agreement"] = fidelity.expected_agreement;
+      break;
+    case lossy::Measure::kEmbedding:
+      figures["mean_cosine"] = fidelity.mean_cosine;
+      figures["worst_cosine"] = fidelity.worst_cosine;
+      break;
+    case lossy::Measure::kValues:
+      figures["worst_channel"] = fidelity.worst_channel;
+      break;
+    case lossy::Measure::kLargest:
+      break;
+  }
+  return class_named("Fidelity")(to_str(fidelity.output), to_str(name_of(fidelity.measure)), fidelity.error,
+                                 fidelity.tolerance, **figures);
+}
+
+template <class T>
+nb::object to_before_and_after(const BeforeAndAfter<T>& figures) {
+  return class_named("BeforeAndAfter")(figures.before, figures.after);
+}
+
+nb::object to_str_or_none(const std::string& text) {
+  return text.empty() ? nb::none() : nb::object(to_str(text));
+}
+
+nb::object to_layer(const QuantizedLayer& layer) {
+  return class_named("QuantizedLayer")(
+      to_str(layer.node), to_str(layer.op), to_str(layer.precision), to_str_or_none(layer.reason),
+      layer.error_share, to_before_and_after(layer.bytes), to_before_and_after(layer.milliseconds));
+}
+
 nb::dict fields_of(const Verification& report) {
   nb::dict fields;
   fields["verdict"] = to_str(name_of(report.verdict()));
@@ -57,6 +96,15 @@ nb::object to_report(const RewriteReport& report) {
   return class_named("SimplifyReport")("before"_a = to_cost(before), "after"_a = to_cost(after),
                                        "passes"_a = to_tuple(passes, to_str),
                                        **fields_of(report.verification));
+}
+
+nb::object to_report(const QuantizeReport& report) {
+  return class_named("QuantizeReport")(
+      "target"_a = to_str_or_none(report.target), "scheme"_a = to_str(report.scheme),
+      "calibration_samples"_a = report.calibration_samples, "held_out_samples"_a = report.held_out_samples,
+      "fidelity"_a = to_tuple(report.fidelity, to_fidelity), "bytes"_a = to_before_and_after(report.bytes),
+      "milliseconds"_a = to_before_and_after(report.milliseconds),
+      "layers"_a = to_tuple(report.layers, to_layer), **fields_of(report.verification));
 }
 
 nb::object to_report(const InferReport& report) {

@@ -7,6 +7,7 @@
 
 #include "api/commands/infer.h"
 #include "api/commands/inspect.h"
+#include "api/commands/quantize.h"
 #include "api/commands/rewrite.h"
 #include "api/commands/targets.h"
 #include "bindings.h"
@@ -17,6 +18,7 @@ nb::tuple to_messages(const std::vector<std::string>& lines);
 
 nb::object to_report(const Verification& report);
 nb::object to_report(const RewriteReport& report);
+nb::object to_report(const QuantizeReport& report);
 nb::object to_report(const InferReport& report);
 nb::object to_report(const CheckResult& result);
 nb::tuple to_targets(const TargetList& list);

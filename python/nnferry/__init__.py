@@ -1,8 +1,8 @@
 """Carry a trained model to where it must run, and show that it still computes the same thing.
 
-`convert`, `simplify`, `infer_shapes`, `extract`, `check` and `diff` do what the commands do, on a path,
-bytes, a `Model` or an `onnx.ModelProto`. `nnferry.mxnet`, `nnferry.version_converter` and `nnferry.onnxsim`
-replace the modules of those names. `InferenceSession` runs a model as ONNX Runtime's does.
+`convert`, `simplify`, `quantize`, `infer_shapes`, `extract`, `check` and `diff` do what the commands do, on a
+path, bytes, a `Model` or an `onnx.ModelProto`. `nnferry.mxnet`, `nnferry.version_converter` and
+`nnferry.onnxsim` replace the modules of those names. `InferenceSession` runs a model as ONNX Runtime's does.
 """
 
 import importlib
@@ -18,11 +18,26 @@ from .errors import (
     NotVerifiedError,
     NotVerifiedWarning,
     Problem,
+    SlowerWarning,
     UnsupportedError,
 )
 from .model import Model, Port
 from .pipelines import check, convert, diff, extract, infer_shapes, load, simplify, targets
-from .reports import CheckReport, Cost, Finding, InferReport, OutputError, Report, SimplifyReport, Target
+from .quantization import quantize
+from .reports import (
+    BeforeAndAfter,
+    CheckReport,
+    Cost,
+    Fidelity,
+    Finding,
+    InferReport,
+    OutputError,
+    QuantizedLayer,
+    QuantizeReport,
+    Report,
+    SimplifyReport,
+    Target,
+)
 from .session import (
     ExecutionMode,
     GraphOptimizationLevel,
@@ -39,10 +54,12 @@ from .session import (
 __all__ = [
     "ArgumentWarning",
     "BadInputError",
+    "BeforeAndAfter",
     "CheckFailedError",
     "CheckReport",
     "Cost",
     "Error",
+    "Fidelity",
     "Finding",
     "ExecutionMode",
     "GraphOptimizationLevel",
@@ -57,10 +74,13 @@ __all__ = [
     "OutputError",
     "Port",
     "Problem",
+    "QuantizeReport",
+    "QuantizedLayer",
     "Report",
     "RunOptions",
     "SessionOptions",
     "SimplifyReport",
+    "SlowerWarning",
     "Target",
     "UnsupportedError",
     "__version__",
@@ -72,6 +92,7 @@ __all__ = [
     "get_device",
     "infer_shapes",
     "load",
+    "quantize",
     "set_default_logger_severity",
     "simplify",
     "targets",

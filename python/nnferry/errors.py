@@ -94,5 +94,9 @@ class NotVerifiedWarning(UserWarning):
     """A result was made, but some or all of it could not be verified."""
 
 
+class SlowerWarning(UserWarning):
+    """A quantized model runs slower than its original."""
+
+
 class ArgumentWarning(UserWarning):
     """An argument of a drop-in replacement, such as `nnferry.onnxsim.simplify`, was not fully honoured."""

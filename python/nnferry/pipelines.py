@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, cast, overload
+from typing import Any, Concatenate, ParamSpec, cast, overload
 
 from . import _native
 from ._arguments import (
@@ -14,12 +14,10 @@ from ._arguments import (
     Inputs,
     ModelLike,
     Names,
-    NativeModel,
     Path,
     RewriteOptions,
     Shapes,
     checked_opset,
-    is_proto,
     names,
     output_path,
     pictures,
@@ -29,54 +27,17 @@ from ._arguments import (
     warn,
 )
 from ._edits import FrozenValue, Layouts, Normalizations, edits
-from .errors import BadInputError, NotVerifiedError, NotVerifiedWarning, Problem
+from ._protos import Rewriter, proto_for_proto
+from ._verdicts import require_passed, warn_of_gaps
+from .errors import BadInputError, NotVerifiedWarning, Problem
 from .model import Model
 from .reports import CheckReport, Report, Target
-
-if TYPE_CHECKING:
-    from onnx import ModelProto
 
 _Options = ParamSpec("_Options")
 
 
-class _Proto(Protocol):
-    """Stands for ModelProto, which would match any argument where onnx is not installed."""
-
-    def SerializeToString(self) -> bytes: ...
-
-
-class _Rewriter(Protocol[_Options]):
-    @overload
-    def __call__(self, model: _Proto, *args: _Options.args, **kwargs: _Options.kwargs) -> ModelProto: ...
-    @overload
-    def __call__(self, model: NativeModel, *args: _Options.args, **kwargs: _Options.kwargs) -> Model: ...
-
-
-def _proto_for_proto(rewrite: Callable[Concatenate[ModelLike, _Options], Model]) -> _Rewriter[_Options]:
-    @functools.wraps(rewrite)
-    def call(model: ModelLike, *args: Any, **kwargs: Any) -> Model | ModelProto:
-        result = rewrite(model, *args, **kwargs)
-        return result.to_proto() if is_proto(model) else result
-
-    return cast("_Rewriter[_Options]", call)
-
-
-def _gaps(report: Report) -> list[Problem]:
-    return [finding.problem for finding in report.findings if finding.kind == "not_verified"]
-
-
-def _not_verified(report: Report) -> str:
-    return "\n".join(f"not verified: {line}" for line in report.not_verified)
-
-
-def _warn_of(report: Report) -> None:
-    # No warning for a model that was not run because nothing in it changed.
-    if any(gap.code != "unchanged" for gap in _gaps(report)):
-        warn(NotVerifiedWarning(_not_verified(report)))
-
-
 def _result(native: _native.Model, report: Report) -> Model:
-    _warn_of(report)
+    warn_of_gaps(report)
     return Model(native, report)
 
 
@@ -213,8 +174,8 @@ def _rewrite(
         tolerance=None if tolerance is None else float(tolerance),
     )
     native, report = _native.rewrite(given, options)
-    if strict and not report:
-        raise NotVerifiedError(*_gaps(report), message=_not_verified(report))
+    if strict:
+        require_passed(report)
     return _result(native, report)
 
 
@@ -223,7 +184,7 @@ def _command(
     name: str,
     summary: str,
     choose: Callable[[dict[str, Any]], dict[str, Any]] = dict,
-) -> _Rewriter[_Options]:
+) -> Rewriter[_Options]:
     """The pipeline under a command's name. `choose` turns a caller's keywords into the pipeline's."""
 
     @functools.wraps(rewrite)
@@ -232,7 +193,7 @@ def _command(
 
     command.__name__ = command.__qualname__ = name
     command.__doc__ = f"{summary}\n\n    {rewrite.__doc__}"
-    return _proto_for_proto(command)
+    return proto_for_proto(command)
 
 
 def _with_a_cut(keywords: dict[str, Any]) -> dict[str, Any]:
@@ -259,7 +220,7 @@ extract = _command(
 )
 
 
-@_proto_for_proto
+@proto_for_proto
 def infer_shapes(
     model: ModelLike,
     output: Path | None = None,
@@ -361,5 +322,5 @@ def diff(
     limit = None if tolerance is None else float(tolerance)
     given = samples(inputs), pictures(resize, mean, std, pixel_max, bgr)
     report = _native.diff(first, source(other, other_params), *given, limit, output_path(python))
-    _warn_of(report)
+    warn_of_gaps(report)
     return report

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from .errors import Problem
 
@@ -98,6 +99,84 @@ class InferReport(Report):
 
     def __str__(self) -> str:
         return f"{self.resolved} of {self.values} values fully resolved\n{super().__str__()}"
+
+
+class BeforeAndAfter(NamedTuple):
+    """A figure of the original, and the same of the result."""
+
+    before: float
+    after: float
+
+
+@dataclass(frozen=True)
+class Fidelity:
+    """How closely one output follows the original's. The figures of other measures are None."""
+
+    output: str
+    measure: Literal["classes", "embedding", "values", "largest"]
+    error: float
+    """What `tolerance` limits."""
+    tolerance: float
+    answers: int | None = None
+    agreeing_answers: int | None = None
+    expected_agreement: float | None = None
+    """On new samples, estimated from how far the scores moved."""
+    mean_cosine: float | None = None
+    worst_cosine: float | None = None
+    worst_channel: int | None = None
+
+
+@dataclass(frozen=True)
+class QuantizedLayer:
+    """What became of one layer."""
+
+    node: str
+    op: str
+    precision: Literal["int8", "int4", "float32"]
+    reason: str | None
+    """Why it has more bits than were asked for."""
+    error_share: float | None
+    """The error that quantizing only this layer causes, as a share of the tolerance. The squares add up.
+
+    It is measured only with `report`, or if layers must stay in float.
+    """
+    bytes: BeforeAndAfter
+    milliseconds: BeforeAndAfter
+
+
+@dataclass(frozen=True, kw_only=True)
+class QuantizeReport(Report):
+    """The report of `quantize`."""
+
+    target: str | None
+    scheme: str
+    calibration_samples: int
+    held_out_samples: int
+    fidelity: tuple[Fidelity, ...]
+    """On the held-out samples."""
+    bytes: BeforeAndAfter
+    """Of all weights."""
+    milliseconds: BeforeAndAfter
+    """Of one sample in nnferry's engine, on one thread."""
+    layers: tuple[QuantizedLayer, ...] = field(repr=False)
+    """In the order in which they run."""
+
+    @property
+    def slower(self) -> bool:
+        """Whether the result runs slower than the original."""
+        return any(finding.problem.code == "slower" for finding in self.findings)
+
+    def __str__(self) -> str:
+        kept = Counter((layer.precision, layer.reason) for layer in self.layers if layer.reason)
+        lines = [
+            f"scheme: {self.scheme}",
+            f"samples: {self.calibration_samples} for calibration, {self.held_out_samples} held out",
+            f"bytes of weights: {self.bytes.before:,} before, {self.bytes.after:,} after",
+            f"time: {self.milliseconds.before:.3g} ms before, {self.milliseconds.after:.3g} ms after",
+        ]
+        for (precision, reason), count in kept.most_common():
+            lines.append(f"left in {precision}: {count} of {len(self.layers)} layers: {reason}")
+        return "\n".join([*lines, super().__str__()])
 
 
 @dataclass(frozen=True)

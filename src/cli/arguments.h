@@ -7,6 +7,7 @@
 #include "api/commands/diff.h"
 #include "api/commands/inspect.h"
 #include "api/commands/probe.h"
+#include "api/commands/quantize.h"
 #include "api/commands/rewrite.h"
 #include "api/commands/run.h"
 
@@ -15,6 +16,7 @@ namespace nnferry::cli {
 enum class Command {
   kConvert,
   kSimplify,
+  kQuantize,
   kDiff,
   kInfer,
   kExtract,
@@ -32,6 +34,7 @@ struct Arguments {
   int64_t max_memory = 0;
   Source source;
   RewriteOptions rewrite;
+  QuantizeOptions quantize;
   DiffOptions diff;
   std::string infer_output_path;
   RunOptions run;

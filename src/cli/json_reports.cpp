@@ -115,6 +115,45 @@ Json precision_error_json(const PrecisionCost::Output& output) {
           {"relative_error", output.comparison.relative_error}};
 }
 
+template <class T>
+Json before_and_after_json(const BeforeAndAfter<T>& figures) {
+  return {{"before", figures.before}, {"after", figures.after}};
+}
+
+Json fidelity_json(const lossy::Fidelity& fidelity) {
+  Json entry = {{"output", fidelity.output},
+                {"measure", name_of(fidelity.measure)},
+                {"error", fidelity.error},
+                {"tolerance", fidelity.tolerance}};
+  switch (fidelity.measure) {
+    case lossy::Measure::kClasses:
+      entry["answers"] = fidelity.answers;
+      entry["agreeing_answers"] = fidelity.agreeing_answers;
+      entry["expected_agreement"] = fidelity.expected_agreement;
+      break;
+    case lossy::Measure::kEmbedding:
+      entry["mean_cosine"] = fidelity.mean_cosine;
+      entry["worst_cosine"] = fidelity.worst_cosine;
+      break;
+    case lossy::Measure::kValues:
+      entry["worst_channel"] = fidelity.worst_channel;
+      break;
+    case lossy::Measure::kLargest:
+      break;
+  }
+  return entry;
+}
+
+Json layer_json(const QuantizedLayer& layer) {
+  return {{"node", layer.node},
+          {"op", layer.op},
+          {"precision", layer.precision},
+          {"reason", layer.reason.empty() ? Json() : Json(layer.reason)},
+          {"error_share", layer.error_share ? Json(*layer.error_share) : Json()},
+          {"bytes", before_and_after_json(layer.bytes)},
+          {"milliseconds", before_and_after_json(layer.milliseconds)}};
+}
+
 }  // namespace
 
 void print_json(const RewriteReport& report) {
@@ -133,6 +172,23 @@ void print_json(const RewriteReport& report) {
   }
   document["verdict"] = name_of(report.verification.verdict());
   document["errors"] = array_of(report.verification.outputs, output_error_json);
+  add_findings(report.verification, document);
+  print(document);
+}
+
+void print_json(const QuantizeReport& report) {
+  Json document = {{"output", report.output_path},
+                   {"opset", report.opset},
+                   {"target", report.target.empty() ? Json() : Json(report.target)},
+                   {"scheme", report.scheme},
+                   {"calibration_samples", report.calibration_samples},
+                   {"held_out_samples", report.held_out_samples},
+                   {"fidelity", array_of(report.fidelity, fidelity_json)},
+                   {"bytes", before_and_after_json(report.bytes)},
+                   {"milliseconds", before_and_after_json(report.milliseconds)},
+                   {"slower", report.verification.notes.has(Code::kSlower)},
+                   {"layers", array_of(report.layers, layer_json)},
+                   {"verdict", name_of(report.verification.verdict())}};
   add_findings(report.verification, document);
   print(document);
 }

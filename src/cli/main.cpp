@@ -9,6 +9,7 @@
 #include <span>
 
 #include "api/failure.h"
+#include "api/reports/quantize_summary.h"
 #include "base/budget.h"
 #include "base/files/atomic_file.h"
 #include "base/progress.h"
@@ -23,14 +24,20 @@ namespace {
 
 // One line, which each call overwrites and the end of the task blanks.
 void show_progress(std::string_view task, int percent) {
-  const std::string text = task.empty() ? "" : fmt::format("{} {}%", task, percent);
-  std::fputs(fmt::format("{:<32}\r", text).c_str(), stderr);
+  constexpr size_t kBarColumns = 20;
+  const size_t columns = std::min<size_t>(terminal_width(stderr), 80) - 1;  // a line that wraps would stay
+  const std::string bar = fmt::format("[{:<{}}]", std::string(percent * kBarColumns / 100, '='), kBarColumns);
+  std::string text = task.empty() ? "" : fmt::format("{} {}%", task, percent);
+  if (!text.empty() && bar.size() + text.size() < columns) text = bar + " " + text;
+  text.resize(columns, ' ');
+  std::fputs((text + "\r").c_str(), stderr);
 }
 
 constexpr int kNotVerified = 4;
 
 std::vector<std::string> notes_of(const Verification& report) { return report.notes.lines(); }
 std::vector<std::string> notes_of(const RewriteReport& report) { return notes_of(report.verification); }
+std::vector<std::string> notes_of(const QuantizeReport& report) { return notes_of(other_findings(report)); }
 std::vector<std::string> notes_of(const OperatorList& /*list*/) { return {}; }
 std::vector<std::string> notes_of(const ProbeReport& /*report*/) { return {}; }
 std::vector<std::string> notes_of(const auto& report) { return report.notes; }
@@ -58,8 +65,9 @@ void keep_stdout_free_for(const std::string& output_path) {
 
 // Returns the exit status.
 int execute(const Arguments& call) {
-  for (const std::string& path : {call.rewrite.output_path, call.infer_output_path, call.run.output_path,
-                                  call.bench.output_path, call.drawing.path, call.probe.output_path}) {
+  for (const std::string& path :
+       {call.rewrite.output_path, call.infer_output_path, call.run.output_path, call.bench.output_path,
+        call.drawing.path, call.probe.output_path, call.quantize.output_path, call.quantize.report_path}) {
     keep_stdout_free_for(path);
   }
   const MemoryScope memory(MemoryBudget{call.max_memory});
@@ -71,6 +79,9 @@ int execute(const Arguments& call) {
       return finish(convert(call.source, call.rewrite));
     case Command::kSimplify:
       return finish(simplify_file(call.source, call.rewrite));
+    case Command::kQuantize:
+      return status_of(show(quantize(call.source, call.quantize), call.json).verification,
+                       call.quantize.strict);
     case Command::kDiff:
       return status_of(show(diff(call.source, call.diff), call.json), true);
     case Command::kInfer:

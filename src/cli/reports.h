@@ -6,6 +6,7 @@
 #include "api/commands/infer.h"
 #include "api/commands/inspect.h"
 #include "api/commands/probe.h"
+#include "api/commands/quantize.h"
 #include "api/commands/rewrite.h"
 #include "api/commands/run.h"
 #include "api/commands/targets.h"
@@ -13,6 +14,7 @@
 namespace nnferry::cli {
 
 void print_text(const RewriteReport& report);
+void print_text(const QuantizeReport& report);
 void print_text(const Verification& report);
 void print_text(const InferReport& report);
 void print_text(const PrecisionCost& cost);
@@ -24,7 +26,11 @@ void print_text(const OperatorList& list);
 void print_text(const TargetList& list);
 void print_text(const ProbeReport& report);
 
+// The findings that end a text report, and the verdict.
+void print_verdict(const Verification& report);
+
 void print_json(const RewriteReport& report);
+void print_json(const QuantizeReport& report);
 void print_json(const Verification& report);
 void print_json(const InferReport& report);
 void print_json(const RunReport& report);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "opset/target.h"
+#include "runtime/thread_pool.h"
 
 namespace nnferry::cli {
 namespace {
@@ -153,6 +154,12 @@ void add_tolerance(CLI::App& command, std::optional<double>& tolerance) {
       ->check([](const std::string& text) {
         return parse_real(text) ? "" : quote(text) + " is not a number; write 1% as 0.01";
       });
+}
+
+void add_threads(CLI::App& command, int& threads) {
+  command.add_option("--threads", threads, "Threads to use (default: one per available core)")
+      ->type_name("N")
+      ->check(number_between(1, runtime::ThreadPool::kMaxThreads));
 }
 
 std::string check_target(const std::string& text) {

@@ -20,6 +20,7 @@ void add_samples(CLI::App& command, std::string& path, const std::string& purpos
 // --resize, --mean, --std, --pixel-max and --bgr.
 void add_picture_options(CLI::App& command, PictureOptions& options);
 void add_tolerance(CLI::App& command, std::optional<double>& tolerance);
+void add_threads(CLI::App& command, int& threads);
 std::string check_target(const std::string& text);  // a complaint, or empty
 void add_target(CLI::App& command, std::string& target, const std::string& purpose);
 void add_python(CLI::App& command, std::string& path);

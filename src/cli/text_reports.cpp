@@ -43,15 +43,6 @@ std::string verdict(const Comparison& comparison) {
                      comparison.largest_error, comparison.peak);
 }
 
-void print_verdict(const Verification& report) {
-  if (report.divergence) print_message("first difference", Colour::kRed, report.divergence->text());
-  for (const std::string& line : report.checked.lines()) print_line("checked: " + line);
-  print_not_verified(report.gaps);
-  if (report.verdict() == Verdict::kNotVerified) return;
-  fmt::print("{}\n", coloured(fmt::format("verification {}", name_of(report.verdict())),
-                              report.verdict() == Verdict::kPassed ? Colour::kGreen : Colour::kRed));
-}
-
 void print_ports(std::string_view heading, const std::vector<PortSummary>& ports) {
   fmt::print("\n{}\n", heading);
   std::vector<Row> rows;
@@ -101,6 +92,15 @@ void print_costs(const Simplification& report) {
 }
 
 }  // namespace
+
+void print_verdict(const Verification& report) {
+  if (report.divergence) print_message("first difference", Colour::kRed, report.divergence->text());
+  for (const std::string& line : report.checked.lines()) print_line("checked: " + line);
+  print_not_verified(report.gaps);
+  if (report.verdict() == Verdict::kNotVerified) return;
+  fmt::print("{}\n", coloured(fmt::format("verification {}", name_of(report.verdict())),
+                              report.verdict() == Verdict::kPassed ? Colour::kGreen : Colour::kRed));
+}
 
 void print_text(const RewriteReport& report) {
   if (report.simplification) print_costs(*report.simplification);

@@ -6,25 +6,13 @@
 #include "api/commands/rewrite.h"
 #include "api/commands/targets.h"
 #include "api/io/save_model.h"
-#include "base/text.h"
 #include "base/version.h"
 #include "library/access.h"
+#include "library/calls.h"
 #include "target/profile_file.h"
 
 namespace nnferry::v1 {
 namespace {
-
-void choose_shapes(Source& source, const std::vector<std::string>& shapes) {
-  for (const std::string& text : shapes) source.inputs.push_back(parse_shape_choice(text));
-}
-
-Source with_choices(Source source, const LoadOptions& options) {
-  source.params_path = options.params;
-  source.outputs = options.outputs;
-  choose_shapes(source, options.shapes);
-  for (const std::string& text : options.dtypes) source.inputs.push_back(parse_dtype_choice(text));
-  return source;
-}
 
 Model load_from(Source source, const LoadOptions& options) {
   LoadedModel loaded = load_model(with_choices(std::move(source), options));
@@ -32,26 +20,8 @@ Model load_from(Source source, const LoadOptions& options) {
       {std::make_shared<nnferry::Model>(std::move(loaded.model)), loaded.notes, loaded.is_translation});
 }
 
-Source source_of(const Model& model, const std::vector<std::string>& shapes = {}) {
-  Source source = {.model = Access::inner(model).model,
-                   .is_translation = Access::inner(model).is_translation};
-  choose_shapes(source, shapes);
-  return source;
-}
-
 Samples samples_of(const std::optional<Tensors>& tensors) {
   return tensors ? Samples{.feeds = {to_inner(*tensors)}} : Samples{};
-}
-
-Verification public_report(const nnferry::Verification& report) {
-  Verification result = {.checked = report.checked.lines(),
-                         .not_checked = report.gaps.lines(),
-                         .notes = report.notes.lines(),
-                         .gaps = to_public(report.gaps.all())};
-  if (report.verdict() == nnferry::Verdict::kPassed) result.verdict = Verdict::kPassed;
-  if (report.verdict() == nnferry::Verdict::kFailed) result.verdict = Verdict::kFailed;
-  if (report.divergence) result.divergence = to_public(*report.divergence);
-  return result;
 }
 
 edits::Options inner_edits(const Edits& given) {
@@ -91,9 +61,7 @@ Result rewrite(Source source, const ConvertOptions& options, const std::string& 
     return Result{Access::wrap({report.model, report.verification.notes.lines(), report.is_translation}),
                   public_report(report.verification)};
   });
-  const Verification& found = result.verification;
-  if (options.checks.strict && found.verdict != Verdict::kPassed)
-    throw Error(ErrorKind::kNotVerified, join(found.not_checked, "\n"), found.gaps);
+  if (options.checks.strict) require_passed(result.verification);
   return result;
 }
 

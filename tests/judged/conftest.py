@@ -16,6 +16,7 @@ STARTED_DIRECTLY = (
     "io/test_large_models.py",
     "io/test_ordinary_files.py",
     "io/test_wrong_files.py",
+    "quantize/test_command.py",
     "safety/",
 )
 

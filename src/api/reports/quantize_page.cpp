@@ -169,8 +169,9 @@ std::string overview_charts(const QuantizeReport& report, const LayerScales& sca
              column("after", layer.milliseconds.after, scales.milliseconds) + "</a>\n";
   }
   constexpr std::string_view kChart =
-      "<figure aria-hidden=\"true\"><figcaption>{}, up to {}</figcaption><div>\n{}</div></figure>\n";
-  return fmt::format(kChart, "Error", share_text(scales.error_share), errors) +
+      "<figure aria-hidden=\"true\"><figcaption>{} (the scale ends at "
+      "{})</figcaption><div>\n{}</div></figure>\n";
+  return fmt::format(kChart, "Error if quantized", share_text(scales.error_share), errors) +
          fmt::format(kChart, "Time", time_text(scales.milliseconds), times);
 }
 

@@ -8,12 +8,14 @@ import numpy as np
 import onnx
 import pytest
 
+from judges.models.small_classifier import small_classifier
 from judges.paths import ROOT
 from judges.program import nnferry
 
 COMMANDS = [
     "convert",
     "simplify",
+    "quantize",
     "diff",
     "infer",
     "extract",
@@ -42,6 +44,9 @@ def folder(tmp_path):
     data = np.arange(-6, 6, dtype=np.float32).reshape(1, 3, 2, 2)
     np.savez(tmp_path / "in.npz", data=data)
     np.savez(tmp_path / "recorded.npz", logits=-np.maximum(data, 0))
+    classifier, rows = small_classifier()
+    onnx.save(classifier, tmp_path / "float.onnx")
+    np.savez(tmp_path / "samples.npz", x=rows)
     return tmp_path
 
 
@@ -77,6 +82,12 @@ def test_no_arguments_give_the_commands():
         ("convert model.onnx -o out.onnx --without com.microsfot", "did you mean 'com.microsoft'?"),
         ("simplify model.onnx -o out.onnx --skip gemn", "did you mean 'gemm'?"),
         ("simplify model.onnx -o out.onnx --max-growth 1MB", "plain number of bytes"),
+        ("quantize model.onnx -o out.onnx", "--inputs is required"),
+        ("quantize model.onnx out.onnx --inputs in.npz", "name the output with -o"),
+        ("quantize model.onnx -o out.onnx --inputs in.npy", "did you mean 'in.npz'?"),
+        ("quantize model.onnx -o out.onnx --inputs in.npz --weights 4", "not one of int8, int4"),
+        ("quantize model.onnx -o out.onnx --inputs in.npz --measure top1", "classes, embedding, values"),
+        ("quantize model.onnx -o out.onnx --inputs in.npz --tolerance 1%", "write 1% as 0.01"),
         ("check model.onnx --shape 1 3 8 8", "commas"),
         ("check model-symbol.json --dtype flaot32", "did you mean 'float32'?"),
         ("check pair.onnxtxt --shape rihgt=2", "did you mean 'right'?"),

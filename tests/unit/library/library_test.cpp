@@ -2,6 +2,7 @@
 #include <nnferry/nnferry.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <string>
@@ -150,6 +151,33 @@ TEST(Library, ACheckpointPassesOnlyWithItsRecording) {
   const Result result = simplify(checkpoint, {.opset = 11, .checks = checks});
   EXPECT_EQ(result.verification.verdict, Verdict::kPassed);
   EXPECT_EQ(result.model.opset(), 11);
+}
+
+TEST(Library, QuantizesACheckpointAndReports) {
+  const Model checkpoint = load("examples/digits", {.shapes = {"batch,1,8,8"}});
+  const Tensors images = load_tensors("examples/digits/inputs.npz");
+  const Quantized result = quantize(checkpoint, {.samples = {images}, .tolerance = 0.1});
+  EXPECT_EQ(result.calibration_samples + result.held_out_samples, 36);
+  EXPECT_EQ(result.fidelity.at(0).measure, "classes");
+  EXPECT_EQ(result.fidelity.at(0).tolerance, 0.1);
+  EXPECT_LT(result.after.bytes, result.before.bytes / 2);
+  EXPECT_TRUE(
+      std::ranges::any_of(result.layers, [](const auto& layer) { return layer.precision == "int8"; }));
+
+  const Tensor found = Session(result.model, 1).run(images).at("softmax_output");
+  const Tensor recorded = load_tensors("examples/digits/mxnet-outputs.npz").at("softmax_output");
+  for (size_t i = 0; i < recorded.values<float>().size(); ++i)
+    EXPECT_NEAR(found.values<float>()[i], recorded.values<float>()[i], 0.1);
+}
+
+TEST(Library, QuantizeRefuses) {
+  const auto kind_of = [](const QuantizeOptions& options) {
+    return failure_of([&] { quantize("examples/digits", options, {.shapes = {"batch,1,8,8"}}); }).kind();
+  };
+  const std::string path = "examples/digits/inputs.npz";
+  EXPECT_EQ(kind_of({}), ErrorKind::kBadInput);
+  EXPECT_EQ(kind_of({.samples_path = path, .weights = "int3"}), ErrorKind::kBadInput);
+  EXPECT_EQ(kind_of({.samples_path = path, .tolerance = 0.1, .strict = true}), ErrorKind::kNotVerified);
 }
 
 TEST(Library, ModelInMemoryReadsNoExternalData) {
