@@ -25,6 +25,13 @@ def measure(command: list[str]) -> Cost:
     return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)
 
 
+def measure_from_small_process(command: list[str]) -> Cost:
+    """For a caller that has loaded large packages."""
+    script = "import sys; from bench.processes import measure; print(*measure(sys.argv[1:]))"
+    printed = subprocess.check_output([sys.executable, "-c", script, *command], env=os.environ | {"PYTHONPATH": str(ROOT)})
+    return Cost(*map(float, printed.split()))
+
+
 def fastest_of(commands: dict[str, list[str]], turns: int) -> dict[str, Cost]:
     """The commands alternate, so that other load on the machine slows them equally."""
     costs = [{name: measure(command) for name, command in commands.items()} for _ in range(turns)]

@@ -1,6 +1,7 @@
 """Writes the float models that fidelity.py quantizes, with real samples for them.
 
-NAME.onnx has its samples in the folders NAME/given and NAME/judged. What the folder already has is kept.
+NAME.onnx has its samples in the folders NAME/given and NAME/judged, and the one to time it on in
+NAME.npz. NAME-nncf.onnx is NNCF's default result. What the folder already has is kept.
 """
 
 import argparse
@@ -30,6 +31,8 @@ from bench.precision.models import (
     pretrained_classifier,
     pretrained_vit,
     pretrained_whisper_encoder,
+    quantize_with_nncf,
+    token_feeds,
 )
 
 GIVEN_SAMPLES = 100
@@ -57,9 +60,14 @@ def token_samples(sentences: list[str]) -> Iterator[Feeds]:
 
 
 def spoken(sentence: str) -> npt.NDArray[np.float64]:
-    sound = subprocess.run(["espeak-ng", "--stdout"], input=sentence.encode(), capture_output=True, check=True)
+    sound = subprocess.run(
+        ["espeak-ng", "--stdout"], input=sentence.encode(), capture_output=True, check=True
+    )
     with wave.open(io.BytesIO(sound.stdout)) as file:
-        values, rate = np.frombuffer(file.readframes(file.getnframes()), np.int16) / 2**15, file.getframerate()
+        values, rate = (
+            np.frombuffer(file.readframes(file.getnframes()), np.int16) / 2**15,
+            file.getframerate(),
+        )
     return np.interp(np.arange(0, len(values), rate / SAMPLE_RATE), np.arange(len(values)), values)
 
 
@@ -109,18 +117,25 @@ def main() -> None:
     parser.add_argument("--pictures", type=Path, required=True, help="a folder of 1000 photographs")
     parser.add_argument("--sentences", type=Path, required=True, help="a CSV file whose rows start with one")
     arguments = parser.parse_args()
-    pictures = shuffled(path for path in arguments.pictures.iterdir() if path.suffix.lower() in (".jpg", ".jpeg"))
+    pictures = shuffled(
+        path for path in arguments.pictures.iterdir() if path.suffix.lower() in (".jpg", ".jpeg")
+    )
     with arguments.sentences.open(newline="", encoding="utf-8") as table:
         sentences = shuffled(row[0] for row in csv.reader(table))
     for name, build, samples in recipes(pictures, sentences):
         path = arguments.folder / f"{name}.onnx"
-        if path.exists():
-            continue
-        write_samples(samples, arguments.folder / name)
-        if build is None:
-            download_minilm("model.onnx", path)
-        else:
-            export(build, dict(np.load(arguments.folder / name / "given" / "0.npz")), path)
+        if not path.exists():
+            write_samples(samples, arguments.folder / name)
+            if build is None:
+                download_minilm("model.onnx", path)
+            else:
+                export(build, dict(np.load(arguments.folder / name / "given" / "0.npz")), path)
+        timed = token_feeds()[0] if build is None else np.load(arguments.folder / name / "given" / "0.npz")
+        np.savez(path.with_suffix(".npz"), allow_pickle=False, **timed)
+        peers = path.with_stem(f"{name}-nncf")
+        if name in (*CLASSIFIERS, "minilm") and not peers.exists():
+            given = sorted((arguments.folder / name / "given").iterdir())
+            quantize_with_nncf(path, [dict(np.load(file)) for file in given], peers)
 
 
 if __name__ == "__main__":
