@@ -137,7 +137,10 @@ class GridChooser {
                                             std::pow(importance_[channel], powers.of_weights / 2));
     }
     const float highest = std::ranges::max(factors);
-    for (float& factor : factors) factor /= highest;
+    for (int64_t channel = 0; channel < channels_; ++channel) {
+      // No channel may be widened past a Clip's bound, which would then cut it.
+      factors[channel] = std::max(factors[channel] / highest, std::isfinite(group_.ceiling) ? peaks[channel] : 0);
+    }
     return factors;
   }
 
