@@ -30,7 +30,7 @@ unexport PYTHONDONTWRITEBYTECODE
 # Ninja would start more compilers than there are cores, and they would evict each other from the caches.
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 
-.PHONY: build wheel demo test test-wheel test-neon test-sanitized test-threads fuzz lint bench bench-speed bench-precision bench-targets clean
+.PHONY: build wheel demo test test-wheel test-neon test-sanitized test-threads fuzz lint bench bench-speed bench-precision bench-quantization bench-targets clean
 .PHONY: packages configure configure-python judges clang
 .NOTPARALLEL:
 
@@ -107,6 +107,17 @@ bench-precision: configure-python
 	$(PEERS)/bin/python -m bench.precision.speed build/precision --precision bf16
 	$(PEERS)/bin/python -m bench.precision.decoding build/precision
 	$(PEERS)/bin/python -m bench.precision.memory build/precision
+
+# PICTURES names a folder of 1000 photographs, and SENTENCES a CSV file whose rows start with a sentence.
+bench-quantization: export PYTHONPATH := $(CURDIR)/build/release/python
+bench-quantization: configure-python
+	@tools/install_packages.sh espeak-ng
+	cmake --build --preset release --target nnferry nnferry_python
+	@tools/make_venv.sh peers $(PEERS)
+	@tools/make_venv.sh exporters $(EXPORTERS)
+	LD_LIBRARY_PATH=$(abspath $(EXPORTERS))/lib $(EXPORTERS)/bin/python -m bench.quantization.models build/quantization \
+	    --pictures "$(PICTURES)" --sentences "$(SENTENCES)"
+	$(PEERS)/bin/python -m bench.quantization.fidelity build/quantization
 
 bench-targets: build judges
 	$(JUDGES)/bin/python -m bench.targets --program $(NNFERRY)
