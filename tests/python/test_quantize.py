@@ -100,7 +100,7 @@ def test_the_report_has_the_figures_of_the_command(from_command, tmp_path):
 def test_an_unmet_tolerance_names_the_keyword_that_passes():
     with pytest.raises(nnferry.CheckFailedError, match="tolerance=") as failure:
         nnferry.quantize(MODEL, inputs=ROWS, measure="values", tolerance=1e-9)
-    suggested = dict(failure.value.problems[0].options)["tolerance"]
+    suggested = dict(failure.value.problems[-1].options)["tolerance"]
     assert nnferry.quantize(MODEL, inputs=ROWS, measure="values", tolerance=float(suggested)).report
 
 

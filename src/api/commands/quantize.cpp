@@ -28,10 +28,11 @@ void check_quantize_options(const Source& source, const QuantizeOptions& options
   check_model_output(options.output_path, source, {options.samples.path});
   if (options.report_path.empty()) return;
   require(!replaces(options.report_path, options.output_path) && options.report_path != options.output_path,
-          "{} and {} name the same file; name another", Option::kReport, Option::kOutput);
+          "{} and {} both name {}; name another file", Option::kReport, Option::kOutput,
+          quote(options.report_path));
   const std::string name = lowercase(options.report_path);
   require(name.ends_with(".html") || name.ends_with(".htm") || is_stream(options.report_path),
-          "{} writes a web page; end its name in .html", Option::kReport);
+          "{} writes a web page, so {} must end in .html", Option::kReport, quote(options.report_path));
   require_safe_output(options.report_path, source, {options.samples.path, file_of(source)});
 }
 

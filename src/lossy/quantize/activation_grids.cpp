@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "lossy/quantize/pooled_histogram.h"
-#include "lossy/quantize/tune.h"
 #include "rewrite/stored_values.h"
 
 namespace nnferry::lossy::quant {
@@ -48,11 +47,11 @@ class GridChooser {
                            [](float a, float b) { return std::max(a, b); });
     Factors best;
     double least_error = INFINITY;
-    const bool may_scale = group_.method != ScaleGroup::Method::kNone && tune("EQ", 1) > 0;
+    const bool may_scale = group_.method != ScaleGroup::Method::kNone;
     for (const Powers& powers : std::span(kPowers).first(may_scale ? std::size(kPowers) : 1)) {
       const Factors factors = factors_for(peaks, powers);
       const std::array crossed = {factors_for(peaks_[1], powers), factors_for(peaks_[0], powers)};
-      double error = may_scale ? tune("WSHARE", kUncompensatedShare) * weight_error(factors) : 0;
+      double error = may_scale ? kUncompensatedShare * weight_error(factors) : 0;
       std::vector<Range> ranges;
       for (const size_t index : observed_) {
         const PooledHistogram::Choice choice = pooled(index, crossed).best_range(job_.scheme.is_symmetric);
@@ -139,7 +138,8 @@ class GridChooser {
     const float highest = std::ranges::max(factors);
     for (int64_t channel = 0; channel < channels_; ++channel) {
       // No channel may be widened past a Clip's bound, which would then cut it.
-      factors[channel] = std::max(factors[channel] / highest, std::isfinite(group_.ceiling) ? peaks[channel] : 0);
+      factors[channel] =
+          std::max(factors[channel] / highest, std::isfinite(group_.ceiling) ? peaks[channel] : 0);
     }
     return factors;
   }
@@ -174,14 +174,20 @@ class GridChooser {
       for (int64_t channel = 0; channel < channels_; ++channel) {
         const float factor = factors[fold][channel];
         const double weight = importance_[channel] * factor * factor / rows;
+        const float lowest = lowest_relevant(activation, channel);
         folds[fold].for_each_bin(channel, [&](float value, double count) {
-          histogram.add(
-              std::clamp(std::clamp(value, activation.lowest_relevant, highest) / factor, -FLT_MAX, FLT_MAX),
-              count * weight);
+          histogram.add(std::clamp(std::clamp(value, lowest, highest) / factor, -FLT_MAX, FLT_MAX),
+                        count * weight);
         });
       }
     }
     return histogram;
+  }
+
+  float lowest_relevant(const Activation& activation, int64_t channel) const {
+    if (!activation.rectified_with) return activation.lowest_relevant;
+    const Folds& addend = *statistics_.histograms[*activation.rectified_with];
+    return -std::max(addend[0].range_of(channel).high, addend[1].range_of(channel).high);
   }
 
   static float clip_bound(const Activation& activation) {

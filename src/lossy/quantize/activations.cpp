@@ -87,6 +87,20 @@ ByValue activations_of(std::span<const Layer> layers, const Scheme& scheme) {
   return found;
 }
 
+void link_rectified_sums(std::vector<Activation>& activations) {
+  std::unordered_map<const Value*, size_t> positions;
+  for (size_t index = 0; index < activations.size(); ++index) positions[activations[index].value] = index;
+  for (Activation& activation : activations) {
+    const Node* sum = activation.writer ? sole_user(*activation.value) : nullptr;
+    if (sum == nullptr || !sum->is("Add") || after_rectifier(sum->output()) == sum->output()) continue;
+    const auto other = positions.find(sum->input(sum->input(0) == activation.value ? 1 : 0));
+    if (other == positions.end() || other->first->fact.rank() != activation.value->fact.rank()) continue;
+    const Activation& addend = activations[other->second];
+    if (!addend.leader && addend.channels == activation.channels && addend.channel_axis == 1)
+      activation.rectified_with = other->second;
+  }
+}
+
 }  // namespace
 
 bool is_rectifier(const Node& node) {
@@ -126,6 +140,7 @@ std::vector<Activation> find_activations(const Graph& graph, std::span<const Lay
       add(output);
     }
   }
+  link_rectified_sums(found);
   return found;
 }
 

@@ -28,6 +28,8 @@ struct Activation {
   // Beyond these, its users' results no longer change.
   float lowest_relevant = -INFINITY;
   float highest_relevant = INFINITY;
+  // The activation that is added to it before a rectifier. What lies below minus that one gives zero anyway.
+  std::optional<size_t> rectified_with;
 };
 
 // In the order in which they are computed.

@@ -6,7 +6,6 @@
 
 #include "base/progress.h"
 #include "lossy/observer.h"
-#include "lossy/quantize/tune.h"
 
 namespace nnferry::lossy::quant {
 namespace {
@@ -22,8 +21,6 @@ constexpr int64_t kMostBytesOfMoments = int64_t{512} << 20;
 
 std::vector<std::shared_ptr<InputMoments>> moments_for(const CalibrationJob& job) {
   Effort effort = job.scheme.weight_bits == 4 ? kEffortFor4Bits : kEffortFor8Bits;
-  effort.largest_block = tune("BLOCK", effort.largest_block);
-  effort.rows_per_sample = tune("ROWS", effort.rows_per_sample);
   const auto bytes_with = [&](int64_t largest_block) {
     int64_t floats = 0;
     for (const Layer& layer : job.layers) {

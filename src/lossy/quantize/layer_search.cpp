@@ -6,7 +6,6 @@
 #include <set>
 
 #include "base/progress.h"
-#include "lossy/quantize/tune.h"
 #include "lossy/quantize/writer.h"
 #include "lossy/search.h"
 
@@ -26,6 +25,7 @@ constexpr double kCostOfANode = 2e6;
 constexpr double kSearchBudget = 1.2e12;
 constexpr int64_t kLeastMeasurements = 32;
 constexpr size_t kLeastSearchSamples = 2;
+constexpr size_t kMostLayersToTakeBack = 8;
 
 // What a layer gains by being quantized.
 double benefit_of(const Recipe& recipe, size_t index) {
@@ -34,8 +34,7 @@ double benefit_of(const Recipe& recipe, size_t index) {
   if (!recipe.scheme.quantizes_activations() || layer.kind == Layer::Kind::kTable) return weights;
   const double positions = recipe.multiply_adds[index] / weights;
   const double elements = positions * static_cast<double>(layer.filters + layer.input_channels());
-  return recipe.multiply_adds[index] + tune("MOVE", kCostOfMovingAnElement) * elements +
-         kCostOfReadingAWeight * weights;
+  return recipe.multiply_adds[index] + kCostOfMovingAnElement * elements + kCostOfReadingAWeight * weights;
 }
 
 // An activation is rounded as long as any layer around it is quantized. So it is one source of error,
@@ -85,15 +84,15 @@ class QuantizerErrors final : public ErrorSources {
     benefit_left_ = std::accumulate(benefits_.begin(), benefits_.end(), 0.0);
     least_benefit_ = kLeastBenefit * benefit_left_;
 
-    const double budget = tune("BUDGET", kSearchBudget);
-    const double affordable = std::max(budget / static_cast<double>(count()) - preparing, preparing) / run;
+    const double affordable =
+        std::max(kSearchBudget / static_cast<double>(count()) - preparing, preparing) / run;
     const auto samples =
         static_cast<size_t>(std::clamp<double>(affordable, kLeastSearchSamples, kMostSearchSamples));
     search_samples_ = std::span(split.calibration).first(std::min(samples, split.calibration.size()));
     const double measurement = preparing + run * static_cast<double>(search_samples_.size());
-    measurements_left_ =
-        std::max(kLeastMeasurements,
-                 static_cast<int64_t>(std::min(budget / measurement, 2.0 * static_cast<double>(count()))));
+    measurements_left_ = std::max(
+        kLeastMeasurements,
+        static_cast<int64_t>(std::min(kSearchBudget / measurement, 2.0 * static_cast<double>(count()))));
   }
 
   // Half of a short budget is left for bisecting.
@@ -115,16 +114,8 @@ class QuantizerErrors final : public ErrorSources {
     }
     --measurements_left_;
     progress_->advance();
-    const double e = worst_share(
+    return worst_share(
         judge_.compare(write_quantized(model_, recipe_, only), search_samples_, Evidence::kSmooth));
-    if (tune("V", 0) > 1)
-      fmt::print(stderr, "src {}..{} n={} {} err {:.3f} cost {:.3f}\n", sources.begin, sources.end,
-                 search_samples_.size(),
-                 sources_[sources.begin].activations.empty()
-                     ? recipe_.layers[sources_[sources.begin].layers[0]].node->name
-                     : recipe_.activations[sources_[sources.begin].activations[0]].value->name(),
-                 e, cost_of_removing(sources) / least_benefit_ * kLeastBenefit);
-    return e;
   }
 
   double remaining_error() override {
@@ -132,9 +123,6 @@ class QuantizerErrors final : public ErrorSources {
       fidelity_ =
           judge_.compare(write_quantized(model_, recipe_, selection()), split_.held_out, Evidence::kAll);
     measured_ = is_quantized_;
-    if (tune("V", 0))
-      fmt::print(stderr, "left {:.3f} share {:.3f} {}\n", benefit_left_ / least_benefit_ * kLeastBenefit,
-                 worst_share(fidelity_), fidelity_[0].text());
     return worst_share(fidelity_);
   }
 
@@ -150,6 +138,21 @@ class QuantizerErrors final : public ErrorSources {
     benefit_left_ -= cost;
     for (const size_t layer : layers_of(sources)) is_quantized_[layer] = false;
     return true;
+  }
+
+  // Few samples rank the layers roughly, so the search may give up more than it must. This quantizes layers
+  // again, those that gain most first, wherever the error stays within `aim`.
+  void take_back(double aim) {
+    std::vector<size_t> in_float;
+    for (size_t layer = 0; layer < is_quantized_.size(); ++layer) {
+      if (!is_quantized_[layer]) in_float.push_back(layer);
+    }
+    std::ranges::stable_sort(in_float, std::greater(), [&](size_t layer) { return benefits_[layer]; });
+    in_float.resize(std::min(in_float.size(), kMostLayersToTakeBack));
+    for (const size_t layer : in_float) {
+      is_quantized_[layer] = true;
+      is_quantized_[layer] = remaining_error() <= aim;
+    }
   }
 
   Selection selection() const { return Selection::of(recipe_, is_quantized_); }
@@ -200,10 +203,10 @@ SearchResult select_layers(const Model& model, const Recipe& recipe, const Sampl
   QuantizerErrors errors(model, recipe, split, judge);
   errors.show_progress();
   const double error = errors.remaining_error();
-  const double aim = tune("AIM", kAim);
-  if (error <= aim && !measures_layers) return {errors.selection(), errors.fidelity()};
+  if (error <= kAim && !measures_layers) return {errors.selection(), errors.fidelity()};
   Search search(errors, errors.first_parts());
-  search.reduce(error, aim);
+  search.reduce(error, kAim);
+  if (errors.remaining_error() <= kAim) errors.take_back(kAim);
   errors.remaining_error();
   return {errors.selection(), errors.fidelity(), errors.error_shares(search)};
 }

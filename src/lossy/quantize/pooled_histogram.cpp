@@ -1,7 +1,5 @@
 #include "lossy/quantize/pooled_histogram.h"
 
-#include "lossy/quantize/tune.h"
-
 namespace nnferry::lossy::quant {
 namespace {
 
@@ -24,7 +22,6 @@ void PooledHistogram::add(float value, double weight) {
 
 double PooledHistogram::error_of(const Range& range, bool is_symmetric) const {
   const double step = step_of(range, is_symmetric);
-  static const double cost = tune("CLIP", kCostOfClipping);
   const int top = MagnitudeBins::bin_of(extremes_.peak());
   double error = 0;
   for (const bool is_negative : {false, true}) {
@@ -32,8 +29,8 @@ double PooledHistogram::error_of(const Range& range, bool is_symmetric) const {
     for (int bin = std::max(0, top - kOctavesThatMatter * kBinsPerOctave); bin <= top; ++bin) {
       const double value = MagnitudeBins::middle_of(bin);
       const double excess = std::max(0.0, value - bound);
-      error +=
-          weights_[is_negative][bin] * (std::min(value * value, step * step / 12) + cost * excess * excess);
+      error += weights_[is_negative][bin] *
+               (std::min(value * value, step * step / 12) + kCostOfClipping * excess * excess);
     }
   }
   return error;

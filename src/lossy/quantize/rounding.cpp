@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "kernels/gemm/strided_product.h"
-#include "lossy/quantize/tune.h"
 
 namespace nnferry::lossy::quant {
 namespace {
@@ -92,7 +91,7 @@ class Rounder {
     // An input that the samples never use may still be used.
     const double mean =
         std::accumulate(squares.begin(), squares.end(), 0.0) / static_cast<double>(squares.size());
-    for (float& square : squares) square += static_cast<float>(tune("DAMP0", kLeastDamping) * mean) + FLT_MIN;
+    for (float& square : squares) square += static_cast<float>(kLeastDamping * mean) + FLT_MIN;
     return squares;
   }
 
@@ -121,7 +120,7 @@ class Rounder {
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, {}, [&](int64_t i) { return squares[i]; });
     const double damping =
-        tune("DAMP", kDampingForFewRows) * static_cast<double>(size) / std::max(job_.moments->rows(), 1.0);
+        kDampingForFewRows * static_cast<double>(size) / std::max(job_.moments->rows(), 1.0);
     std::vector<float> upper(size * size);
     for (int64_t i = 0; i < size; ++i) {
       upper[i * size + i] = static_cast<float>(squares[order[i]] * (1 + damping));

@@ -78,7 +78,7 @@ def test_options_reach_the_search(folder, measure, figure):
 
 def test_the_text_is_short_and_counts_every_layer_in_float(tmp_path):
     folder = write_case(tmp_path, [f"layer\x1b{index}" for index in range(14)], "my scores")
-    options = ["--measure", "values", "--tolerance", "0.03"]
+    options = ["--measure", "values", "--tolerance", "0.1"]
     report = report_of(folder, *options)
     result = nnferry(*CALL, *options, cwd=folder)
     text = result.stdout

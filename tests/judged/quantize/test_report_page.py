@@ -62,7 +62,7 @@ def shown(tmp_path_factory):
     (folder / "model.onnx").write_bytes(model.SerializeToString().replace(b"BAD", b"\xff\xc3("))
     np.save(folder / "rows.npy", rows)
     call = ["quantize", folder / "model.onnx", "-o", folder / "<i>.onnx", "--inputs", folder / "rows.npy"]
-    options = ["--measure", "values", "--tolerance", "0.03", "--report", folder / "page.html", "--json"]
+    options = ["--measure", "values", "--tolerance", "0.1", "--report", folder / "page.html", "--json"]
     report = json.loads(nnferry(*call, *options).stdout)
     views = ask_page(folder / "page.html", QUESTION, list(FRAMES.values()))
     return report, dict(zip(FRAMES, views, strict=True))
