@@ -38,14 +38,19 @@ file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 file(GLOB public_api_sources CONFIGURE_DEPENDS src/library/*.cpp)
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/kernels/*.cpp)
+list(FILTER kernel_sources EXCLUDE REGEX "/instruction_set.cpp$")  # a compiled model has its own
+file(GLOB_RECURSE step_sources CONFIGURE_DEPENDS src/runtime/steps/*.cpp)
+list(APPEND step_sources ${PROJECT_SOURCE_DIR}/src/runtime/call.cpp ${PROJECT_SOURCE_DIR}/src/runtime/thread_pool.cpp)
+file(GLOB standalone_sources CONFIGURE_DEPENDS src/runtime/standalone/*.cpp)
 # These layers only direct the others, where the time is spent. See cmake/optimization.cmake.
-set(rule_layers api draw edits mxnet opset probe rewrite simplify target verify)
+set(rule_layers api compiler draw edits mxnet opset probe rewrite simplify target verify)
 if(NNFERRY_SANITIZED)
   list(APPEND rule_layers engine lossy)  # they need not be fast there
 endif()
 list(TRANSFORM rule_layers REPLACE ".+" "src/\\0/*.cpp" OUTPUT_VARIABLE rule_patterns)
 file(GLOB_RECURSE rule_sources CONFIGURE_DEPENDS ${rule_patterns})
-list(REMOVE_ITEM library_sources ${public_api_sources} ${command_sources} ${kernel_sources} ${rule_sources})
+list(REMOVE_ITEM library_sources ${public_api_sources} ${command_sources} ${kernel_sources} ${step_sources}
+                 ${standalone_sources} ${rule_sources})
 
 # A build for a few tests names the folders of src/ that they need. Its linker must discard unused functions.
 if(NNFERRY_ONLY)
@@ -61,6 +66,11 @@ target_link_libraries(nnferry_kernels PRIVATE deps::fmt deps::highway nnferry_wa
 target_compile_options(nnferry_kernels PRIVATE -ffp-contract=off)
 nnferry_batch_kernels(nnferry_kernels)
 
+add_library(nnferry_steps OBJECT ${step_sources})
+target_include_directories(nnferry_steps PRIVATE src)
+target_link_libraries(nnferry_steps PRIVATE deps::highway nnferry_warnings)
+nnferry_batch(nnferry_steps)
+
 add_library(nnferry_rules OBJECT ${rule_sources})
 target_include_directories(nnferry_rules PRIVATE src)
 target_link_libraries(nnferry_rules PRIVATE ${NNFERRY_LIBRARIES} nnferry_warnings)
@@ -69,7 +79,8 @@ nnferry_batch(nnferry_rules)
 add_library(nnferry_core STATIC ${library_sources})
 nnferry_batch(nnferry_core)
 target_include_directories(nnferry_core PUBLIC src)
-target_link_libraries(nnferry_core PUBLIC ${NNFERRY_LIBRARIES} PRIVATE nnferry_kernels nnferry_rules nnferry_warnings)
+target_link_libraries(nnferry_core PUBLIC ${NNFERRY_LIBRARIES}
+                                   PRIVATE nnferry_kernels nnferry_steps nnferry_rules nnferry_warnings)
 nnferry_link_without_flags(deps::re2)
 nnferry_link_without_flags(deps::libarchive)
 nnferry_optional_codec(JPEG libjpeg)
@@ -80,6 +91,7 @@ nnferry_optional_codec(WEBP libwebp)
 target_compile_definitions(nnferry_core PRIVATE NNFERRY_VERSION="${PROJECT_VERSION}")
 
 include(cmake/embed.cmake)
+include(cmake/standalone.cmake)
 
 add_executable(nnferry ${command_sources})
 target_link_libraries(nnferry PRIVATE nnferry_core nnferry_warnings)

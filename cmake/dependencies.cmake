@@ -130,7 +130,7 @@ nnferry_dependency(utf8proc SYSTEM libutf8proc>=2 DEBIAN libutf8proc-dev
 nnferry_dependency(re2 SYSTEM re2 DEBIAN libre2-dev
   RELEASE google/re2 2023-03-01 TARGET re2 OPTIONS RE2_BUILD_TESTING=OFF)
 
-set(NNFERRY_LIBRARIES Threads::Threads ZLIB::ZLIB
+set(NNFERRY_LIBRARIES Threads::Threads ZLIB::ZLIB ${CMAKE_DL_LIBS}
   deps::fmt deps::highway deps::protozero deps::json deps::cli11 deps::libzip deps::utf8proc)
 
 if(NNFERRY_TESTS)

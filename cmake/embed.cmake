@@ -1,10 +1,10 @@
-# Scripts, profiles and styles are built into the program: for such a file NAME, C++ includes "NAME.inc" as a literal.
+# Scripts, profiles, styles and templates are built into the program: for such a file NAME, C++ includes "NAME.inc" as a literal.
 
 set(embedded_folder ${PROJECT_BINARY_DIR}/embedded)
 target_include_directories(nnferry_core PRIVATE ${embedded_folder})
 target_include_directories(nnferry_rules PRIVATE ${embedded_folder})
 
-file(GLOB_RECURSE embedded_files CONFIGURE_DEPENDS src/*.py src/*.json src/*.css)
+file(GLOB_RECURSE embedded_files CONFIGURE_DEPENDS src/*.py src/*.json src/*.css src/*.txt)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${embedded_files})
 foreach(path IN LISTS embedded_files)
   cmake_path(GET path FILENAME name)

@@ -23,6 +23,7 @@ LAYERS = [
     ["rewrite"],
     ["opset", "simplify", "edits", "mxnet"],
     ["engine"],
+    ["compiler"],
     ["verify"],
     ["lossy"],
     ["probe"],

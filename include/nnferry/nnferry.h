@@ -357,6 +357,46 @@ Verification diff(const Model& first, const Model& second, const std::optional<T
 // With kBfloat16, products round their factors to bfloat16, which is faster and less accurate.
 enum class Precision { kFloat32, kBfloat16 };
 
+struct CompileOptions {
+  std::string name = {};  // by default from the model's file, or "model"
+  std::string cpu = "native";
+  std::vector<std::string> sizes = {};   // "batch=1,4,8"
+  std::vector<std::string> shapes = {};  // "data=1,3,224,224"
+  bool source = false;                   // also write sources and a CMake file
+  Precision precision = Precision::kFloat32;
+  std::optional<Tensors> samples = {};  // real inputs to verify with
+  bool verify = true;
+  std::string python = {};  // one that has MXNet, for a checkpoint's file
+  Checks checks = {};
+  Edits edits = {};
+};
+
+// The model for one choice of its sizes.
+struct CompiledVariant {
+  std::vector<int64_t> sizes;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::optional<double> milliseconds;  // of a run on one thread, if the library was run
+};
+
+struct Compiled {
+  std::string name;
+  std::vector<std::string> files;  // in the folder
+  std::string instructions;        // that the processor must have
+  Precision precision = Precision::kFloat32;
+  std::optional<int64_t> code_bytes;  // if a library was built
+  int64_t weight_bytes = 0;
+  int64_t prepared_bytes = 0;  // of weights that the library transforms, once in each process
+  int64_t arena_bytes = 0;     // of an instance with one thread
+  std::vector<CompiledVariant> variants;
+  Verification verification;  // never failed: that throws kCheckFailed
+};
+
+// Writes NAME.h, libNAME.a and libNAME.so into the folder. It needs a C toolchain.
+Compiled compile(const Model& model, const std::string& folder, const CompileOptions& options = {});
+Compiled compile(const std::string& path, const std::string& folder, const CompileOptions& options = {},
+                 const LoadOptions& loading = {});
+
 // Runs a model on the optimized engine. Several threads may run one session at once.
 class Session {
  public:

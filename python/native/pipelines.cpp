@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "api/commands/compile.h"
 #include "api/commands/diff.h"
 #include "api/commands/probe.h"
 #include "api/commands/quantize.h"
@@ -117,30 +118,49 @@ edits::Options to_edits(nb::handle given) {
 }
 
 // `given` is a nnferry._arguments.RewriteOptions.
+RewriteOptions to_rewrite_options(const Source& source, nb::handle given) {
+  const auto texts = [&](const char* name) { return from_texts(given.attr(name)); };
+  const auto flag = [&](const char* name) { return nb::cast<bool>(given.attr(name)); };
+  return {.output_path = from_text(given.attr("output")),
+          .from = texts("start"),
+          .to = texts("end"),
+          .opset = nb::cast<std::optional<int>>(given.attr("opset")),
+          .without = texts("without"),
+          .simplify = flag("simplify"),
+          .skipped = texts("skip"),
+          .max_growth = nb::cast<std::optional<int64_t>>(given.attr("max_growth")),
+          .keep_defaults = flag("keep_defaults"),
+          .float16 = flag("float16"),
+          .edits = to_edits(given.attr("edits")),
+          .target = from_text(given.attr("target")),
+          .verify = flag("verify"),
+          .strict = flag("strict"),
+          .samples = to_samples(given.attr("inputs"), source, to_picture_options(given.attr("pictures"))),
+          .expected = to_samples(given.attr("expect"), source),
+          .python = from_text(given.attr("python")),
+          .tolerance = nb::cast<std::optional<double>>(given.attr("tolerance"))};
+}
+
 nb::tuple rewrite(const BudgetedSource& source, nb::handle given) {
   const PipeCache pipes;
-  const auto texts = [&](const char* name) { return from_texts(nb::cast<nb::list>(given.attr(name))); };
-  const auto flag = [&](const char* name) { return nb::cast<bool>(given.attr(name)); };
-  const RewriteOptions options = {
-      .output_path = from_text(given.attr("output")),
-      .from = texts("start"),
-      .to = texts("end"),
-      .opset = nb::cast<std::optional<int>>(given.attr("opset")),
-      .without = texts("without"),
-      .simplify = flag("simplify"),
-      .skipped = texts("skip"),
-      .max_growth = nb::cast<std::optional<int64_t>>(given.attr("max_growth")),
-      .keep_defaults = flag("keep_defaults"),
-      .float16 = flag("float16"),
-      .edits = to_edits(given.attr("edits")),
-      .target = from_text(given.attr("target")),
-      .verify = flag("verify"),
-      .strict = flag("strict"),
-      .samples = to_samples(given.attr("inputs"), source, to_picture_options(given.attr("pictures"))),
-      .expected = to_samples(given.attr("expect"), source),
-      .python = from_text(given.attr("python")),
-      .tolerance = nb::cast<std::optional<double>>(given.attr("tolerance"))};
+  const RewriteOptions options = to_rewrite_options(source, given);
   return rewritten(source.budget, [&] { return convert(source, options); });
+}
+
+// `given` is a nnferry.compilation._CompileOptions.
+nb::object compile_source(const BudgetedSource& source, nb::handle given) {
+  const PipeCache pipes;
+  CompileOptions options = {.folder = from_text(given.attr("output")),
+                            .name = from_text(given.attr("name")),
+                            .cpu = from_text(given.attr("cpu")),
+                            .writes_sources = nb::cast<bool>(given.attr("source")),
+                            .precision = nb::cast<bool>(given.attr("in_bfloat16"))
+                                             ? EnginePrecision::kBfloat16
+                                             : EnginePrecision::kFloat32,
+                            .rewrite = to_rewrite_options(source, given.attr("rewrite"))};
+  for (const std::string& text : from_texts(given.attr("sizes")))
+    options.sizes.push_back(parse_size_choice(text));
+  return to_report(run_within(source.budget, [&] { return compile(source, options); }));
 }
 
 // `given` is a nnferry._calibration.LazySamples, and must outlive the result.
@@ -219,6 +239,7 @@ void bind_pipelines(nb::module_& m) {
   m.def("load", load);
   m.def("rewrite", rewrite);
   m.def("quantize", quantize_source);
+  m.def("compile", compile_source);
   m.def("infer_shapes", infer_shapes);
   m.def("check", check_source);
   m.def("targets", targets);

@@ -69,6 +69,21 @@ nb::object to_layer(const QuantizedLayer& layer) {
       layer.error_share, to_before_and_after(layer.bytes), to_before_and_after(layer.milliseconds));
 }
 
+nb::dict to_types(const std::vector<PortSummary>& ports) {
+  nb::dict types;
+  for (const auto& [name, type] : ports) types[to_str(name)] = to_str(type);
+  return types;
+}
+
+nb::tuple to_variants(const CompileReport& report) {
+  return to_tuple(report.variants, [&](const CompiledVariant& variant) {
+    nb::dict sizes;
+    for (size_t i = 0; i < variant.sizes.size(); ++i) sizes[to_str(report.size_names[i])] = variant.sizes[i];
+    return class_named("CompiledVariant")(sizes, to_types(variant.inputs), to_types(variant.outputs),
+                                          variant.milliseconds);
+  });
+}
+
 nb::dict fields_of(const Verification& report) {
   nb::dict fields;
   fields["verdict"] = to_str(name_of(report.verdict()));
@@ -105,6 +120,16 @@ nb::object to_report(const QuantizeReport& report) {
       "fidelity"_a = to_tuple(report.fidelity, to_fidelity), "bytes"_a = to_before_and_after(report.bytes),
       "milliseconds"_a = to_before_and_after(report.milliseconds),
       "layers"_a = to_tuple(report.layers, to_layer), **fields_of(report.verification));
+}
+
+nb::object to_report(const CompileReport& report) {
+  return class_named("CompileReport")(
+      "name"_a = to_str(report.name), "files"_a = to_tuple(report.files, to_str),
+      "cpu"_a = to_str(report.cpu), "instructions"_a = to_str(report.instructions),
+      "precision"_a = to_str(name_of(report.precision)), "code_bytes"_a = report.code_bytes,
+      "weight_bytes"_a = report.weight_bytes, "prepared_bytes"_a = report.prepared_bytes,
+      "arena_bytes"_a = report.arena_bytes, "variants"_a = to_variants(report),
+      **fields_of(report.verification));
 }
 
 nb::object to_report(const InferReport& report) {

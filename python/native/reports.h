@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "api/commands/compile.h"
 #include "api/commands/infer.h"
 #include "api/commands/inspect.h"
 #include "api/commands/quantize.h"
@@ -19,6 +20,7 @@ nb::tuple to_messages(const std::vector<std::string>& lines);
 nb::object to_report(const Verification& report);
 nb::object to_report(const RewriteReport& report);
 nb::object to_report(const QuantizeReport& report);
+nb::object to_report(const CompileReport& report);
 nb::object to_report(const InferReport& report);
 nb::object to_report(const CheckResult& result);
 nb::tuple to_targets(const TargetList& list);

@@ -1,14 +1,16 @@
 """Carry a trained model to where it must run, and show that it still computes the same thing.
 
-`convert`, `simplify`, `quantize`, `infer_shapes`, `extract`, `check` and `diff` do what the commands do, on a
-path, bytes, a `Model` or an `onnx.ModelProto`. `nnferry.mxnet`, `nnferry.version_converter` and
-`nnferry.onnxsim` replace the modules of those names. `InferenceSession` runs a model as ONNX Runtime's does.
+`convert`, `simplify`, `quantize`, `compile`, `infer_shapes`, `extract`, `check` and `diff` do what the
+commands do, on a path, bytes, a `Model` or an `onnx.ModelProto`. `nnferry.mxnet`, `nnferry.version_converter`
+and `nnferry.onnxsim` replace the modules of those names. `InferenceSession` runs a model as ONNX Runtime's
+does.
 """
 
 import importlib
 from typing import TYPE_CHECKING
 
 from ._native import __version__
+from .compilation import compile
 from .errors import (
     ArgumentWarning,
     BadInputError,
@@ -27,6 +29,8 @@ from .quantization import quantize
 from .reports import (
     BeforeAndAfter,
     CheckReport,
+    CompiledVariant,
+    CompileReport,
     Cost,
     Fidelity,
     Finding,
@@ -57,6 +61,8 @@ __all__ = [
     "BeforeAndAfter",
     "CheckFailedError",
     "CheckReport",
+    "CompileReport",
+    "CompiledVariant",
     "Cost",
     "Error",
     "Fidelity",
@@ -85,6 +91,7 @@ __all__ = [
     "UnsupportedError",
     "__version__",
     "check",
+    "compile",
     "convert",
     "diff",
     "extract",

@@ -44,18 +44,7 @@ class Pictures(NamedTuple):
 class RewriteOptions(NamedTuple):
     """The keywords of `convert`, as the library reads them."""
 
-    output: bytes
-    start: list[str]
-    end: list[str]
-    opset: int | None
-    without: list[str]
-    simplify: bool
-    skip: list[str]
-    max_growth: int | None
-    keep_defaults: bool
-    float16: bool
     edits: Edits
-    target: bytes
     verify: bool
     strict: bool
     inputs: NativeSamples
@@ -63,6 +52,17 @@ class RewriteOptions(NamedTuple):
     expect: NativeSamples
     python: bytes
     tolerance: float | None
+    output: bytes = b""
+    start: Sequence[str] = ()
+    end: Sequence[str] = ()
+    opset: int | None = None
+    without: Sequence[str] = ()
+    simplify: bool = False
+    skip: Sequence[str] = ()
+    max_growth: int | None = None
+    keep_defaults: bool = False
+    float16: bool = False
+    target: bytes = b""
 
 
 def is_proto(model: object) -> TypeGuard[ModelProto]:

@@ -180,6 +180,49 @@ class QuantizeReport(Report):
 
 
 @dataclass(frozen=True)
+class CompiledVariant:
+    """A compiled model for one choice of its sizes."""
+
+    sizes: dict[str, int]
+    inputs: dict[str, str]
+    """The type of each, such as "float[1,3,224,224]", in the order in which the library takes them."""
+    outputs: dict[str, str]
+    milliseconds: float | None
+    """Of a run on one thread, if the library was run."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompileReport(Report):
+    """The report of `compile`."""
+
+    name: str
+    files: tuple[str, ...]
+    """In the output folder."""
+    cpu: str
+    instructions: str
+    """Those that the processor must have."""
+    precision: Literal["f32", "bf16"]
+    code_bytes: int | None
+    """None if only sources were written."""
+    weight_bytes: int
+    prepared_bytes: int
+    """Of weights that the library transforms, once in each process."""
+    arena_bytes: int
+    """Of an instance with one thread."""
+    variants: tuple[CompiledVariant, ...]
+
+    def __str__(self) -> str:
+        lines = [f"files: {', '.join(self.files)}", f"processor: {self.cpu}, with {self.instructions}"]
+        sizes = {"code": self.code_bytes, "weights": self.weight_bytes, "arena": self.arena_bytes}
+        lines += [f"bytes of {part}: {size:,}" for part, size in sizes.items() if size is not None]
+        for variant in self.variants:
+            if variant.milliseconds is not None:
+                choice = "".join(f", {name}={size}" for name, size in variant.sizes.items())
+                lines.append(f"time{choice}: {variant.milliseconds:.3g} ms")
+        return "\n".join([*lines, super().__str__()])
+
+
+@dataclass(frozen=True)
 class CheckReport:
     """The report of `check`. It is true if the model is valid."""
 

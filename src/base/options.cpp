@@ -57,7 +57,7 @@ constexpr Names kNames[] = {
     {Option::kSimplify, "--simplify", "simplify", Form::kTrue},
     {Option::kSizes, "--sizes", "sizes", Form::kDict},
     {Option::kSkip, "--skip", "skip", Form::kList},
-    {Option::kSource, "--source", "sources", Form::kTrue},
+    {Option::kSource, "--source", "source", Form::kTrue},
     {Option::kStd, "--std", "std", Form::kText},
     {Option::kTarget, "--target", "target", Form::kText},
     {Option::kTo, "--to", "end", Form::kNames},

@@ -9,7 +9,7 @@
 #include "base/version.h"
 #include "cli/commands/commands.h"
 #include "cli/guidance.h"
-#include "cli/reports.h"
+#include "cli/reports/reports.h"
 
 namespace nnferry::cli {
 namespace {
@@ -61,6 +61,7 @@ class Parser {
     add_convert_command(line_);
     add_simplify_command(line_);
     add_quantize_command(line_);
+    add_compile_command(line_);
     add_diff_command(line_);
     add_infer_command(line_);
     add_extract_command(line_);
@@ -136,7 +137,8 @@ class Parser {
     for (const std::string& path :
          {call.source.path, call.diff.other.path, call.rewrite.samples.path, call.rewrite.expected.path,
           call.diff.samples.path, call.run.inputs_path, call.run.expected_path, call.bench.inputs_path,
-          call.quantize.samples.path}) {
+          call.quantize.samples.path, call.compile.rewrite.samples.path,
+          call.compile.rewrite.expected.path}) {
       require_existing(path);
     }
     for (const std::string& path : call.bench.more_inputs_paths) require_existing(path);

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "api/commands/bench.h"
+#include "api/commands/compile.h"
 #include "api/commands/diff.h"
 #include "api/commands/inspect.h"
 #include "api/commands/probe.h"
@@ -17,6 +18,7 @@ enum class Command {
   kConvert,
   kSimplify,
   kQuantize,
+  kCompile,
   kDiff,
   kInfer,
   kExtract,
@@ -35,6 +37,7 @@ struct Arguments {
   Source source;
   RewriteOptions rewrite;
   QuantizeOptions quantize;
+  CompileOptions compile;
   DiffOptions diff;
   std::string infer_output_path;
   RunOptions run;

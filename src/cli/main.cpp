@@ -15,7 +15,7 @@
 #include "base/progress.h"
 #include "base/similar_problems.h"
 #include "cli/arguments.h"
-#include "cli/reports.h"
+#include "cli/reports/reports.h"
 #include "cli/shrunk_input.h"
 #include "cli/terminal.h"
 
@@ -38,6 +38,7 @@ constexpr int kNotVerified = 4;
 std::vector<std::string> notes_of(const Verification& report) { return report.notes.lines(); }
 std::vector<std::string> notes_of(const RewriteReport& report) { return notes_of(report.verification); }
 std::vector<std::string> notes_of(const QuantizeReport& report) { return notes_of(other_findings(report)); }
+std::vector<std::string> notes_of(const CompileReport& report) { return notes_of(report.verification); }
 std::vector<std::string> notes_of(const OperatorList& /*list*/) { return {}; }
 std::vector<std::string> notes_of(const ProbeReport& /*report*/) { return {}; }
 std::vector<std::string> notes_of(const auto& report) { return report.notes; }
@@ -82,6 +83,9 @@ int execute(const Arguments& call) {
     case Command::kQuantize:
       return status_of(show(quantize(call.source, call.quantize), call.json).verification,
                        call.quantize.strict);
+    case Command::kCompile:
+      return status_of(show(compile(call.source, call.compile), call.json).verification,
+                       call.compile.rewrite.strict);
     case Command::kDiff:
       return status_of(show(diff(call.source, call.diff), call.json), true);
     case Command::kInfer:

@@ -55,18 +55,7 @@ void add_edit(CLI::App& command, const std::string& name, std::vector<Choice>& c
       ->allow_extra_args(false);
 }
 
-void add_edits(CLI::App& command, edits::Options& options) {
-  add_edit(command, "--layout", options.layouts, edits::parse_layout, "NAME=nhwc|nchw",
-           "Move the channels of an input or output last, or first");
-  add_edit(command, "--normalize", options.normalizations, edits::parse_normalization, "NAME=MEAN/STD",
-           "Subtract and divide inside the model, such as x=124,116,104/58,57,57");
-  add_edit(command, "--freeze", options.frozen, edits::parse_frozen_input, "NAME=VALUE|FILE",
-           "Make an input a constant: numbers, or an .npy file");
-  add_edit(command, "--rename", options.renamings, edits::parse_renaming, "OLD=NEW",
-           "Rename an input or output");
-  command.add_flag("--int32", options.int32, "Use int32 for int64, wherever ONNX allows");
-  command.add_flag("--dequantize", options.dequantize,
-                   "Compute a quantized model in float, and report the error");
+void add_file_edits(CLI::App& command, edits::Options& options) {
   command.add_option("--ir-version", options.ir_version, "The IR version to write")
       ->type_name("N")
       ->check(number_between(ir_version_for(1), newest_ir_version()));
@@ -84,18 +73,6 @@ void add_channel_values(CLI::App& command, Option option, std::vector<double>& v
     values = parse_channel_values(text, option);
   };
   command.add_option_function<std::string>(std::string(name_of(option)), set, meaning)->type_name("X[,X,X]");
-}
-
-void add_checks(CLI::App& command, RewriteOptions& options) {
-  add_samples(command, options.samples.path, "Real inputs to verify with");
-  add_picture_options(command, options.samples.pictures);
-  command.add_option("--expect", options.expected.path, "Outputs that were recorded for those inputs")
-      ->type_name("PATH");
-  add_python(command, options.python);
-  add_tolerance(command, options.tolerance);
-  command.add_flag("--strict", options.strict, "Exit with 4 unless verification passes");
-  command.add_flag_callback(
-      "--no-verify", [&options] { options.verify = false; }, "Do not run the model");
 }
 
 }  // namespace
@@ -198,10 +175,48 @@ void add_python(CLI::App& command, std::string& path) {
       ->type_name("PATH");
 }
 
+CLI::Option* add_precision(CLI::App& command, EnginePrecision& precision) {
+  const auto set = [&precision](const std::string& name) {
+    precision = name == "bf16" ? EnginePrecision::kBfloat16 : EnginePrecision::kFloat32;
+  };
+  return command
+      .add_option_function<std::string>("--precision", set,
+                                        "Multiply in f32 (default), or faster in bf16 and report the error")
+      ->type_name("NAME")
+      ->check(CLI::IsMember({"f32", "bf16"}).description(""));
+}
+
+void add_edits(CLI::App& command, edits::Options& options) {
+  add_edit(command, "--layout", options.layouts, edits::parse_layout, "NAME=nhwc|nchw",
+           "Move the channels of an input or output last, or first");
+  add_edit(command, "--normalize", options.normalizations, edits::parse_normalization, "NAME=MEAN/STD",
+           "Subtract and divide inside the model, such as x=124,116,104/58,57,57");
+  add_edit(command, "--freeze", options.frozen, edits::parse_frozen_input, "NAME=VALUE|FILE",
+           "Make an input a constant: numbers, or an .npy file");
+  add_edit(command, "--rename", options.renamings, edits::parse_renaming, "OLD=NEW",
+           "Rename an input or output");
+  command.add_flag("--int32", options.int32, "Use int32 for int64, wherever ONNX allows");
+  command.add_flag("--dequantize", options.dequantize,
+                   "Compute a quantized model in float, and report the error");
+}
+
+void add_checks(CLI::App& command, RewriteOptions& options) {
+  add_samples(command, options.samples.path, "Real inputs to verify with");
+  add_picture_options(command, options.samples.pictures);
+  command.add_option("--expect", options.expected.path, "Outputs that were recorded for those inputs")
+      ->type_name("PATH");
+  add_python(command, options.python);
+  add_tolerance(command, options.tolerance);
+  command.add_flag("--strict", options.strict, "Exit with 4 unless verification passes");
+  command.add_flag_callback(
+      "--no-verify", [&options] { options.verify = false; }, "Do not run the model");
+}
+
 void add_rewrite_options(CLI::App& command, RewriteOptions& options) {
   add_model_output(command, options.output_path, "An .onnx or .onnxtxt file, or for MXNet a -symbol.json");
   add_changes(command, options);
   add_edits(command, options.edits);
+  add_file_edits(command, options.edits);
   add_checks(command, options);
 }
 

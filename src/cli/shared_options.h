@@ -9,6 +9,7 @@
 
 #include "api/commands/probe.h"
 #include "api/commands/rewrite.h"
+#include "engine/precision.h"
 
 namespace nnferry::cli {
 
@@ -27,6 +28,12 @@ void add_python(CLI::App& command, std::string& path);
 // --probe, which is returned, and the options that go with it.
 CLI::Option* add_probe(CLI::App& command, ProbeOptions& options);
 
+CLI::Option* add_precision(CLI::App& command, EnginePrecision& precision);
+
+// Those that change what the model takes and gives, such as --layout.
+void add_edits(CLI::App& command, edits::Options& options);
+// Those that say how a result is verified, such as --inputs.
+void add_checks(CLI::App& command, RewriteOptions& options);
 // Those of `convert`, `simplify` and `extract`.
 void add_rewrite_options(CLI::App& command, RewriteOptions& options);
 

@@ -20,55 +20,15 @@ Model load_from(Source source, const LoadOptions& options) {
       {std::make_shared<nnferry::Model>(std::move(loaded.model)), loaded.notes, loaded.is_translation});
 }
 
-Samples samples_of(const std::optional<Tensors>& tensors) {
-  return tensors ? Samples{.feeds = {to_inner(*tensors)}} : Samples{};
-}
-
-edits::Options inner_edits(const Edits& given) {
-  edits::Options options = {
-      .int32 = given.int32, .dequantize = given.dequantize, .ir_version = given.ir_version};
-  for (const std::string& text : given.layouts) options.layouts.push_back(edits::parse_layout(text));
-  for (const std::string& text : given.normalize)
-    options.normalizations.push_back(edits::parse_normalization(text));
-  for (const auto& [name, value] : to_inner(given.freeze))
-    options.frozen.push_back({name, "", value.tensor()});
-  for (const auto& [before, after] : given.rename) options.renamings.push_back({before, after});
-  return options;
-}
-
-Result rewrite(Source source, const ConvertOptions& options, const std::string& python) {
+Result rewrite(const Source& source, const ConvertOptions& options, const std::string& python) {
   Result result = guarded([&] {
-    choose_shapes(source, options.shapes);
-    for (const std::string& text : options.edits.dtypes) source.inputs.push_back(parse_dtype_choice(text));
-    const Checks& checks = options.checks;
-    const RewriteReport report = nnferry::convert(
-        source, {.from = options.from,
-                 .to = options.to,
-                 .opset = options.opset,
-                 .without = options.without,
-                 .simplify = options.simplify,
-                 .skipped = options.skip,
-                 .keep_defaults = options.keep_defaults,
-                 .float16 = options.float16,
-                 .edits = inner_edits(options.edits),
-                 .target = options.target,
-                 .verify = options.verify,
-                 .strict = checks.strict,
-                 .samples = options.samples ? samples_of(options.samples) : Samples{checks.samples_path},
-                 .expected = {checks.expected_path},
-                 .python = python,
-                 .tolerance = checks.tolerance});
+    const RewriteReport report =
+        nnferry::convert(with_changes(source, options), inner_options(options, python));
     return Result{Access::wrap({report.model, report.verification.notes.lines(), report.is_translation}),
                   public_report(report.verification)};
   });
   if (options.checks.strict) require_passed(result.verification);
   return result;
-}
-
-std::vector<Port> public_ports(const std::vector<PortSummary>& summaries) {
-  std::vector<Port> ports;
-  for (const auto& [name, type] : summaries) ports.push_back({name, type});
-  return ports;
 }
 
 Target public_target(const target::Profile& profile) {

@@ -25,7 +25,7 @@ const void* Call::readable(const Slot& slot) const {
     case Slot::Space::kConstant:
       return offset_by(memory_.constants[slot.index], slot.offset);
     case Slot::Space::kLazy:
-      return offset_by(memory_.lazy[slot.index].address(), slot.offset);
+      return offset_by(host::lazy_address(memory_, slot.index), slot.offset);
     default:
       return writable(slot);
   }

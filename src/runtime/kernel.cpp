@@ -7,41 +7,35 @@
 namespace nnferry::runtime {
 namespace {
 
-enum class Id {
-#define NNFERRY_KERNEL(K) K,
-#include "runtime/kernels.inc"
-#undef NNFERRY_KERNEL
-};
-
-struct Methods {
-  Description (*describe)(const std::any&);
-  void (*run)(const std::any&, const Call&);
-};
-
 template <class K>
-constexpr Methods methods_of() {
-  return {[](const std::any& parameters) { return std::any_cast<K>(&parameters)->describe(); },
-          [](const std::any& parameters, const Call& call) { std::any_cast<K>(&parameters)->run(call); }};
-}
-
-constexpr Methods kMethods[] = {
-#define NNFERRY_KERNEL(K) methods_of<K>(),
-#include "runtime/kernels.inc"
-#undef NNFERRY_KERNEL
-};
+constexpr KernelMethods kMethods = {
+    [](const void* parameters, const Call& call) { static_cast<const K*>(parameters)->run(call); },
+    [](const void* parameters) { return static_cast<const K*>(parameters)->describe(); },
+    [](const void* parameters) -> void* { return new K(*static_cast<const K*>(parameters)); },
+    [](void* parameters) { delete static_cast<K*>(parameters); }};
 
 }  // namespace
 
-#define NNFERRY_KERNEL(K)           \
-  template <>                       \
-  int kernel_id<K>() {              \
-    return static_cast<int>(Id::K); \
+#define NNFERRY_KERNEL(K)                \
+  template <>                            \
+  const KernelMethods& methods_of<K>() { \
+    return kMethods<K>;                  \
   }
 #include "runtime/kernels.inc"
 #undef NNFERRY_KERNEL
 
-Description Kernel::describe() const { return kMethods[id_].describe(parameters_); }
+Kernel::Kernel(const Kernel& other)
+    : methods_(other.methods_),
+      parameters_(other.parameters_ ? methods_->copy(other.parameters_) : nullptr) {}
 
-void Kernel::run(const Call& call) const { kMethods[id_].run(parameters_, call); }
+Kernel& Kernel::operator=(Kernel other) noexcept {
+  std::swap(methods_, other.methods_);
+  std::swap(parameters_, other.parameters_);
+  return *this;
+}
+
+Kernel::~Kernel() {
+  if (parameters_) methods_->destroy(parameters_);
+}
 
 }  // namespace nnferry::runtime

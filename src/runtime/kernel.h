@@ -1,6 +1,5 @@
 #pragma once
 
-#include <any>
 #include <utility>
 
 namespace nnferry::runtime {
@@ -18,9 +17,16 @@ struct Description {
   bool can_overwrite_addend = false;
 };
 
-// The position of K in kernels.inc. A kernel that is missing there does not link.
+struct KernelMethods {
+  void (*run)(const void* parameters, const Call& call);  // a compiled model has only this one
+  Description (*describe)(const void* parameters);
+  void* (*copy)(const void* parameters);
+  void (*destroy)(void* parameters);
+};
+
+// A kernel that is missing in kernels.inc does not link.
 template <class K>
-int kernel_id();
+const KernelMethods& methods_of();
 
 // Which kernel, and its parameters: a struct of numbers, with `Description describe() const` and
 // `void run(const Call&) const`.
@@ -29,24 +35,33 @@ class Kernel {
   Kernel() = default;
   template <class K>
   requires requires(const K& parameters) { parameters.describe(); }
-  Kernel(K parameters) : id_(kernel_id<K>()), parameters_(std::move(parameters)) {}
+  Kernel(K parameters) : methods_(&methods_of<K>()), parameters_(new K(std::move(parameters))) {}
+  Kernel(const Kernel& other);
+  Kernel(Kernel&& other) noexcept
+      : methods_(other.methods_), parameters_(std::exchange(other.parameters_, nullptr)) {}
+  Kernel& operator=(Kernel other) noexcept;
+  ~Kernel();
 
   template <class K>
   bool is() const {
-    return id_ == kernel_id<K>();
+    return methods_ == &methods_of<K>();
   }
   // Null if it is another kernel.
   template <class K>
   K* as() {
-    return std::any_cast<K>(&parameters_);
+    return is<K>() ? static_cast<K*>(parameters_) : nullptr;
+  }
+  template <class K>
+  const K* as() const {
+    return is<K>() ? static_cast<const K*>(parameters_) : nullptr;
   }
 
-  Description describe() const;
-  void run(const Call& call) const;
+  Description describe() const { return methods_->describe(parameters_); }
+  void run(const Call& call) const { methods_->run(parameters_, call); }
 
  private:
-  int id_ = 0;
-  std::any parameters_;
+  const KernelMethods* methods_ = nullptr;
+  void* parameters_ = nullptr;
 };
 
 }  // namespace nnferry::runtime

@@ -12,6 +12,7 @@ NNFERRY_KERNEL(Transpose)
 NNFERRY_KERNEL(Copy)
 #include "runtime/steps/conv/image_convolution.h"
 NNFERRY_KERNEL(ConvolveImage)
+NNFERRY_KERNEL(PackFilters)
 #include "runtime/steps/gemm/matrices.h"
 NNFERRY_KERNEL(MultiplyMatrices)
 #include "runtime/steps/gemm/compact.h"
@@ -72,3 +73,23 @@ NNFERRY_KERNEL(FilterAxis)
 NNFERRY_KERNEL(NormalizeGroups)
 #include "runtime/steps/conv/separable.h"
 NNFERRY_KERNEL(ConvolveSeparable)
+#include "runtime/steps/elementwise/numbers.h"
+NNFERRY_KERNEL(ConvertNumbers)
+NNFERRY_KERNEL(DrawRandom)
+#include "runtime/steps/rowwise/fold.h"
+NNFERRY_KERNEL(FoldAxis)
+#include "runtime/steps/movement/indexing.h"
+NNFERRY_KERNEL(GatherIndexed)
+NNFERRY_KERNEL(ScatterIndexed)
+#include "runtime/steps/control/control.h"
+NNFERRY_KERNEL(JumpUnless)
+NNFERRY_KERNEL(EnterIteration)
+NNFERRY_KERNEL(NextIteration)
+NNFERRY_KERNEL(CopyBytes)
+NNFERRY_KERNEL(MoveSlice)
+NNFERRY_KERNEL(Fail)
+#include "runtime/steps/control/counted.h"
+NNFERRY_KERNEL(FindNonZero)
+NNFERRY_KERNEL(SuppressBoxes)
+NNFERRY_KERNEL(ClearPadding)
+NNFERRY_KERNEL(DropPadding)

@@ -1,46 +1,49 @@
+// Compiled models link this too, so it uses POSIX threads and malloc, and nothing of the C++ library.
+
 #include "runtime/thread_pool.h"
 
 #include <hwy/cache_control.h>
 #include <pthread.h>
+#include <sched.h>
 
-#include <algorithm>
-#include <chrono>
-#include <condition_variable>
-#include <exception>
-#include <memory>
-#include <mutex>
-#include <system_error>
-#include <thread>
-#include <utility>
-#include <vector>
+#include <cstdlib>
+#include <ctime>
+#include <new>
+#include <span>
 
-#include "base/error.h"
-#include "base/interrupt.h"
 #include "kernels/simd/range.h"
-#include "runtime/cpu_count.h"
 
 namespace nnferry::runtime {
 namespace {
 
 // Longer than most serial steps of a run, and short enough that an idle pool costs nothing.
-constexpr std::chrono::microseconds kSpinTime{500};
+constexpr int64_t kSpinNanoseconds = 500'000;
 // After this long, a spinning thread yields, since the thread that it waits for may be queued on the same
 // CPU.
-constexpr std::chrono::microseconds kYieldAfter{20};
-
-thread_local int index_of_this_thread = 0;
+constexpr int64_t kNanosecondsBeforeYielding = 20'000;
+constexpr size_t kMemberAlignment = 64;
 
 // Changes in the child of each fork().
 std::atomic<int> process_generation = 0;
-[[maybe_unused]] const int kForkHandler = pthread_atfork(nullptr, nullptr, [] { ++process_generation; });
+pthread_once_t fork_handler_is_set = PTHREAD_ONCE_INIT;
+
+void set_fork_handler() {
+  pthread_atfork(nullptr, nullptr, [] { ++process_generation; });
+}
+
+int64_t nanoseconds_now() {
+  timespec now = {};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * 1'000'000'000 + now.tv_nsec;
+}
 
 template <class Condition>
 bool spin_until(const Condition& condition) {
-  const auto start = std::chrono::steady_clock::now();
+  const int64_t start = nanoseconds_now();
   while (!condition()) {
-    const auto waited = std::chrono::steady_clock::now() - start;
-    if (waited > kSpinTime) return false;
-    if (waited > kYieldAfter) std::this_thread::yield();
+    const int64_t waited = nanoseconds_now() - start;
+    if (waited > kSpinNanoseconds) return false;
+    if (waited > kNanosecondsBeforeYielding) sched_yield();
     hwy::Pause();
   }
   return true;
@@ -49,141 +52,151 @@ bool spin_until(const Condition& condition) {
 }  // namespace
 
 // The worker threads of one process.
-class ThreadPool::WorkerGroup {
+class alignas(kMemberAlignment) ThreadPool::WorkerGroup {
  public:
-  explicit WorkerGroup(int workers) : shares_(workers + 1) {
-    try {
-      for (int index = 1; index <= workers; ++index) workers_.emplace_back([this, index] { serve(index); });
-    } catch (const std::system_error&) {
-      // The system allows no more threads. Those that started, and the caller, do the work.
-    }
+  // Null without memory. `threads` counts the caller.
+  static WorkerGroup* create(int threads) {
+    pthread_once(&fork_handler_is_set, set_fork_handler);
+    void* memory = std::aligned_alloc(kMemberAlignment, sizeof(WorkerGroup) + threads * sizeof(Member));
+    return memory != nullptr ? new (memory) WorkerGroup(threads) : nullptr;
   }
 
-  ~WorkerGroup() {
+  void destroy() {
     stopping_ = true;
     notify(work_arrived_);
-    for (std::thread& worker : workers_) worker.join();
+    for (int index = 1; index < started_; ++index) pthread_join(members_[index].thread, nullptr);
+    pthread_cond_destroy(&work_arrived_);
+    pthread_cond_destroy(&work_done_);
+    pthread_mutex_destroy(&mutex_);
+    std::free(this);
   }
 
   // Threads do not follow a fork(), and may have left locks held. So the child abandons these workers and
   // starts new ones.
   bool lost_in_fork() const { return generation_ != process_generation; }
 
+  // A thread-local variable would make a library allocate when a thread first runs it.
+  int index_of(pthread_t thread) const {
+    for (int index = 1; index < started_; ++index) {
+      if (pthread_equal(members_[index].thread, thread) != 0) return index;
+    }
+    return 0;
+  }
+
   // False if another job is under way.
   bool try_run(const Job& job) {
     if (busy_.exchange(true)) return false;
     job_ = job;
     unfinished_ = job.count;
-    for (Share& share : shares_) share.claimed = 0;
+    for (Member& member : members_) member.claimed = 0;
     unclaimed_ = job.count;
     notify(work_arrived_);
     work(0);
     wait(work_done_, [this] { return unfinished_ == 0; });
-    const std::exception_ptr failure = std::exchange(failure_, nullptr);
     busy_ = false;
-    if (failure) std::rethrow_exception(failure);
     return true;
   }
 
  private:
-  struct alignas(64) Share {
-    std::atomic<int64_t> claimed = 0;
+  // The first is the caller. The counter has a cache line to itself, since all threads read the rest.
+  struct alignas(kMemberAlignment) Member {
+    WorkerGroup* group;
+    pthread_t thread = {};
+    alignas(kMemberAlignment) std::atomic<int64_t> claimed = 0;  // of its share of the tasks
   };
 
-  void serve(int index) {
-    index_of_this_thread = index;
-    while (!stopping_) {
-      work(index);
-      wait(work_arrived_, [this] { return unclaimed_ > 0 || stopping_; });
+  // If the system allows no more threads, those that started do the work.
+  explicit WorkerGroup(int threads) : members_(reinterpret_cast<Member*>(this + 1), threads) {
+    for (Member& member : members_) new (&member) Member{this};
+    while (started_ < threads &&
+           pthread_create(&members_[started_].thread, nullptr, serve, &members_[started_]) == 0)
+      ++started_;
+  }
+
+  static void* serve(void* argument) {
+    const auto* member = static_cast<const Member*>(argument);
+    WorkerGroup& group = *member->group;
+    while (!group.stopping_) {
+      group.work(member - group.members_.data());
+      group.wait(group.work_arrived_, [&] { return group.unclaimed_ > 0 || group.stopping_; });
     }
+    return nullptr;
   }
 
   // `job_` is read only after claiming a task, which keeps the job from ending. So the caller never has to
   // wait for a worker that woke too late to help.
-  void work(int thread) {
+  void work(int64_t thread) {
     for (int64_t left = unclaimed_; left > 0; left = unclaimed_) {
       if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
-      try {
-        const int64_t task = take_task(thread);
-        poll_interrupt();
-        job_.call(job_.task, task);
-      } catch (...) {
-        const std::lock_guard lock(mutex_);
-        failure_ = std::current_exception();
-      }
+      job_.call(job_.task, take_task(thread));
       if (--unfinished_ == 0) notify(work_done_);
     }
   }
 
   // Each thread starts on its own share of the tasks, so that it mostly finds in its cache what it wrote in
   // the job before. A claim on the job guarantees that some share has a task left.
-  int64_t take_task(int thread) {
-    const int64_t threads = std::ssize(shares_);
+  int64_t take_task(int64_t thread) {
+    const int64_t threads = std::ssize(members_);
     for (int64_t owner = thread;; owner = (owner + 1) % threads) {
       const kernels::Range tasks = kernels::Range{0, job_.count}.part(owner, threads);
-      const int64_t task = tasks.begin + shares_[owner].claimed++;
+      const int64_t task = tasks.begin + members_[owner].claimed++;
       if (task < tasks.end) return task;
     }
   }
 
   template <class Condition>
-  void wait(std::condition_variable& event, const Condition& condition) {
+  void wait(pthread_cond_t& event, const Condition& condition) {
     if (spin_until(condition)) return;
-    std::unique_lock lock(mutex_);
+    pthread_mutex_lock(&mutex_);
     ++sleepers_;
-    event.wait(lock, condition);
+    while (!condition()) pthread_cond_wait(&event, &mutex_);
     --sleepers_;
+    pthread_mutex_unlock(&mutex_);
   }
 
-  void notify(std::condition_variable& event) {
+  void notify(pthread_cond_t& event) {
     if (sleepers_ == 0) return;
-    const std::lock_guard lock(mutex_);
-    event.notify_all();
+    pthread_mutex_lock(&mutex_);
+    pthread_cond_broadcast(&event);
+    pthread_mutex_unlock(&mutex_);
   }
 
   const int generation_ = process_generation;
-  Job job_{};
-  std::vector<Share> shares_;
-  std::exception_ptr failure_;
+  const std::span<Member> members_;  // they follow this object in its memory
+  int started_ = 1;
+  alignas(kMemberAlignment) Job job_{};
   std::atomic<int64_t> unclaimed_ = 0;
   std::atomic<int64_t> unfinished_ = 0;
   std::atomic<int> sleepers_ = 0;
   std::atomic<bool> busy_ = false;
   std::atomic<bool> stopping_ = false;
-  std::mutex mutex_;
-  std::condition_variable work_arrived_;
-  std::condition_variable work_done_;
-  std::vector<std::thread> workers_;
+  pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
+  pthread_cond_t work_arrived_ = PTHREAD_COND_INITIALIZER;
+  pthread_cond_t work_done_ = PTHREAD_COND_INITIALIZER;
 };
 
-ThreadPool::ThreadPool(int threads)
-    : threads_(threads == 0 ? std::min(usable_cpus(), kMaxThreads) : threads) {
-  require(threads >= 0 && threads <= kMaxThreads,
-          "cannot use {} threads; give 1 to {}, or 0 for as many as the process may use", threads,
-          kMaxThreads);
-}
-
 ThreadPool::~ThreadPool() {
-  const WorkerGroup* worker_group = worker_group_;
-  if (worker_group && !worker_group->lost_in_fork()) delete worker_group;
+  WorkerGroup* group = worker_group_;
+  if (group && !group->lost_in_fork()) group->destroy();
 }
 
-int ThreadPool::thread_index() { return index_of_this_thread; }
+int ThreadPool::thread_index() const {
+  const WorkerGroup* group = worker_group_;
+  return group && !group->lost_in_fork() ? group->index_of(pthread_self()) : 0;
+}
 
-ThreadPool::WorkerGroup& ThreadPool::worker_group() {
+void ThreadPool::start() {
   WorkerGroup* current = worker_group_;
-  if (current && !current->lost_in_fork()) return *current;
-  auto fresh = std::make_unique<WorkerGroup>(threads_ - 1);
-  const bool first = worker_group_.compare_exchange_strong(current, fresh.get());
-  return first ? *fresh.release() : *current;
+  if (threads_ == 1 || (current && !current->lost_in_fork())) return;
+  WorkerGroup* fresh = WorkerGroup::create(threads_);
+  if (!worker_group_.compare_exchange_strong(current, fresh) && fresh) fresh->destroy();
 }
 
-void ThreadPool::run(const Job& job) {
-  if (threads_ > 1 && job.count > 1 && worker_group().try_run(job)) return;
-  for (int64_t index = 0; index < job.count; ++index) {
-    poll_interrupt();
-    job.call(job.task, index);
-  }
+bool ThreadPool::try_share(const Job& job) {
+  if (threads_ == 1 || job.count <= 1) return false;
+  start();
+  WorkerGroup* group = worker_group_;
+  return group && group->try_run(job);
 }
 
 }  // namespace nnferry::runtime

@@ -18,14 +18,15 @@ class ThreadPool {
 
   int threads() const { return threads_; }
   // Inside a task: a number below threads() that no other running task of the same call has.
-  static int thread_index();
+  int thread_index() const;
+  // Starts the threads now.
+  void start();
 
   // Calls task(0) to task(count - 1) in any order and on any threads, and waits for them. If tasks throw, the
   // caller gets one of the exceptions. A caller that finds the pool busy does all of its tasks itself.
   template <class Task>
   void parallel_for(int64_t count, const Task& task) {
-    run({count, &task,
-         [](const void* erased, int64_t index) { (*static_cast<const Task*>(erased))(index); }});
+    run(Job::of(count, task));
   }
 
  private:
@@ -34,11 +35,18 @@ class ThreadPool {
     int64_t count;
     const void* task;
     void (*call)(const void* task, int64_t index);
+
+    template <class Task>
+    static Job of(int64_t count, const Task& task) {
+      return {count, &task,
+              [](const void* erased, int64_t index) { (*static_cast<const Task*>(erased))(index); }};
+    }
   };
   class WorkerGroup;
 
   void run(const Job& job);
-  WorkerGroup& worker_group();
+  // False if the caller must do all tasks itself. They must not throw.
+  bool try_share(const Job& job);
 
   int threads_;
   std::atomic<WorkerGroup*> worker_group_ = nullptr;

@@ -61,6 +61,7 @@ struct RewriteReport {
   Verification verification;     // never failed: that throws kCheckFailed, and nothing is written
   std::shared_ptr<Model> model;  // for an MXNet checkpoint, the model that it was made from
   PortChanges changed_inputs;
+  GivenSamples samples;         // as inputs of the result
   bool is_translation = false;  // from MXNet, and not verified against it
 };
 

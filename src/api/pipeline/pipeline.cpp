@@ -47,6 +47,7 @@ class Pipeline {
     job_.report.add(std::move(last));
     for (const auto& transform : transforms_) transform->describe(job_, report);
     report.changed_inputs = job_.change_since_source().inputs;
+    if (job_.checking.relation != Relation::kPiece) report.samples = job_.samples_of_result();
     report.verification = std::move(job_.report);
     report.is_translation = job_.loaded.is_translation && !external_checks_.cover_translation();
     if (job_.external_data == false) store_weights_inside(job_.model());  // the caller may save it

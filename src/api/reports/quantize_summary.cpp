@@ -9,10 +9,6 @@
 namespace nnferry {
 namespace {
 
-std::string with_three_digits(double number) {
-  return fmt::format("{:.{}f}", number, number >= 99.95 ? 0 : number >= 9.995 ? 1 : 2);
-}
-
 std::string factor_text(double before, double after, std::string_view less, std::string_view more) {
   if (before <= 0 || after <= 0) return "";
   const double factor = std::max(before / after, after / before);
@@ -29,20 +25,6 @@ Findings findings_without(const Findings& findings, Code code) {
 }
 
 }  // namespace
-
-std::string size_text(int64_t bytes) {
-  if (bytes < 1000) return counted(bytes, "byte");
-  double size = static_cast<double>(bytes) / 1000;
-  for (const char* unit : {"kB", "MB"}) {
-    if (size < 999.5) return with_three_digits(size) + " " + unit;
-    size /= 1000;
-  }
-  return with_three_digits(size) + " GB";
-}
-
-std::string time_text(double milliseconds) {
-  return (milliseconds < 1 ? fmt::format("{:.3f}", milliseconds) : with_three_digits(milliseconds)) + " ms";
-}
 
 std::string size_change_text(const BeforeAndAfter<int64_t>& bytes) {
   return factor_text(static_cast<double>(bytes.before), static_cast<double>(bytes.after), "smaller",

@@ -6,11 +6,10 @@
 #include <vector>
 
 #include "api/commands/quantize.h"
+#include "api/reports/units.h"
 
 namespace nnferry {
 
-std::string size_text(int64_t bytes);        // "25.7 MB"
-std::string time_text(double milliseconds);  // "4.21 ms"
 // "3.9 times smaller" and "1.2 times slower". Empty if either figure is zero.
 std::string size_change_text(const BeforeAndAfter<int64_t>& bytes);
 std::string time_change_text(const BeforeAndAfter<double>& milliseconds);

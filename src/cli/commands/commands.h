@@ -9,6 +9,7 @@ namespace nnferry::cli {
 void add_convert_command(CommandLine& line);
 void add_simplify_command(CommandLine& line);
 void add_quantize_command(CommandLine& line);
+void add_compile_command(CommandLine& line);
 void add_diff_command(CommandLine& line);
 void add_infer_command(CommandLine& line);
 void add_extract_command(CommandLine& line);

@@ -15,17 +15,6 @@ void add_inputs(CLI::App& sub, std::string& path) {
       ->type_name("PATH");
 }
 
-CLI::Option* add_precision(CLI::App& sub, EnginePrecision& precision) {
-  const auto set = [&precision](const std::string& name) {
-    precision = name == "bf16" ? EnginePrecision::kBfloat16 : EnginePrecision::kFloat32;
-  };
-  return sub
-      .add_option_function<std::string>("--precision", set,
-                                        "Multiply in f32 (default), or faster in bf16 and report the error")
-      ->type_name("NAME")
-      ->check(CLI::IsMember({"f32", "bf16"}).description(""));
-}
-
 }  // namespace
 
 void add_diff_command(CommandLine& line) {

@@ -87,6 +87,7 @@ struct Stage {
   std::vector<Input> inputs;
   std::vector<int64_t> output_sizes;  // in bytes
   std::vector<const void*> constants;
+  std::vector<int64_t> constant_sizes;              // in bytes
   std::vector<std::shared_ptr<const void>> owners;  // of the constants
   std::vector<runtime::LazyConstant> lazy;
   std::vector<runtime::Fallback> fallbacks;

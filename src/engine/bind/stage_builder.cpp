@@ -89,12 +89,14 @@ Slot StageBuilder::read(const Value* operand, Layout layout) {
 Slot StageBuilder::constant(Weights weights) {
   if (!weights) return {};
   stage_.constants.push_back(weights->data());
+  stage_.constant_sizes.push_back(weights->size() * int64_t{sizeof(float)});
   stage_.owners.push_back(std::move(weights));
   return {Space::kConstant, std::ssize(stage_.constants) - 1};
 }
 
 Slot StageBuilder::constant(const Tensor& tensor) {
   stage_.constants.push_back(tensor.bytes().data());
+  stage_.constant_sizes.push_back(std::ssize(tensor.bytes()));
   stage_.owners.push_back(std::make_shared<const Tensor>(tensor));
   return {Space::kConstant, std::ssize(stage_.constants) - 1};
 }

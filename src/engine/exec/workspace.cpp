@@ -199,8 +199,16 @@ runtime::Memory Workspace::prepare_memory(const Stage& stage, int64_t spare_rows
     output_addresses_.push_back(cache ? growing_memory_.address_of(*cache) : output_buffers_.back().get());
   }
   auto* arena = reinterpret_cast<std::byte*>(arena_.data());
-  return {arena,      plan.buffers,    input_addresses_,        output_addresses_, stage.constants,
-          stage.lazy, stage.fallbacks, arena + plan.arena_size, plan.task_scratch, spare_rows};
+  return {arena,
+          plan.buffers,
+          input_addresses_,
+          output_addresses_,
+          stage.constants,
+          stage.lazy.data(),
+          stage.fallbacks,
+          arena + plan.arena_size,
+          plan.task_scratch,
+          spare_rows};
 }
 
 void Workspace::keep_results(const Stage& stage) {

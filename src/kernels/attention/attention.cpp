@@ -242,7 +242,9 @@ int64_t attention_scratch(const Attention& attention) { return HeadScratch(atten
 void attend_head(const Attention& attention, const AttentionHead& head, Range queries, float* scratch) {
   if (attention.has_few_queries()) return attend_in_place(attention, head, queries, scratch);
 #if HWY_TARGET == HWY_AVX3
-  if (attention.in_bfloat16) return attend_packed<Bfloat16Operands>(attention, head, queries, scratch);
+  if (attention.in_bfloat16)
+    return behind_gate<LinkGate::kBfloat16, attend_packed<Bfloat16Operands>>()(attention, head, queries,
+                                                                               scratch);
 #endif
   attend_packed<FloatOperands>(attention, head, queries, scratch);
 }
@@ -253,15 +255,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace nnferry::kernels {
 
-HWY_EXPORT(attention_scratch);
-HWY_EXPORT(attend_head);
-
-int64_t scratch_floats(const Attention& attention) {
-  return HWY_DYNAMIC_DISPATCH(attention_scratch)(attention);
-}
+int64_t scratch_floats(const Attention& attention) { return NNFERRY_DISPATCH(attention_scratch)(attention); }
 
 void attend(const Attention& attention, const AttentionHead& head, Range queries, float* scratch) {
-  HWY_DYNAMIC_DISPATCH(attend_head)(attention, head, queries, scratch);
+  NNFERRY_DISPATCH(attend_head)(attention, head, queries, scratch);
 }
 
 }  // namespace nnferry::kernels

@@ -137,8 +137,6 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace nnferry::kernels {
 
-HWY_EXPORT(multiply_in_float);
-
 int64_t CompactProduct::scratch_bytes() const {
   if (layout.rounds_input) return integer_blocks_scratch_bytes(*this);
   const PackedLayout whole = PackedLayout::choose(layout.filters, layout.channels, 1);
@@ -156,7 +154,7 @@ int64_t CompactProduct::scratch_bytes() const {
 void multiply_compact(const CompactProduct& product, const CompactOperands& operands, Range rows,
                       Range panels) {
   if (product.layout.rounds_input) return multiply_integer_blocks(product.layout, operands, rows, panels);
-  HWY_DYNAMIC_DISPATCH(multiply_in_float)(product, operands, rows, panels);
+  NNFERRY_DISPATCH(multiply_in_float)(product, operands, rows, panels);
 }
 
 }  // namespace nnferry::kernels

@@ -5,7 +5,7 @@
 
 #include "kernels/compact/compact_matrix.h"
 #include "kernels/simd/float_buffer.h"
-#include "kernels/simd/instruction_set.h"
+#include "kernels/simd/processor.h"
 
 #include "kernels/simd/targets.h"
 
@@ -209,12 +209,6 @@ void multiply_rounded_band(const CompactLayout& layout, const CompactOperands& o
 }  // namespace
 #endif
 
-bool multiplies_integers(int64_t bits) {
-  if (NNFERRY_HAS_BYTE_DOT == 0) return false;
-  const bool has_dot = dot_products().bytes;
-  return HWY_ARCH_X86 == 1 ? bits == 4 || (bits == 8 && has_dot) : bits == 4 && has_dot;
-}
-
 void multiply_rounded_bands([[maybe_unused]] const CompactLayout& layout,
                             [[maybe_unused]] const CompactOperands& operands, [[maybe_unused]] Range rows,
                             [[maybe_unused]] Range panels) {
@@ -235,19 +229,19 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace nnferry::kernels {
 
-HWY_EXPORT(rounded_input_bytes);
-HWY_EXPORT(multiplies_integers);
-HWY_EXPORT(multiply_rounded_bands);
-
 int64_t integer_blocks_scratch_bytes(const CompactProduct& product) {
-  return HWY_DYNAMIC_DISPATCH(rounded_input_bytes)(product);
+  return NNFERRY_DISPATCH(rounded_input_bytes)(product);
 }
 
-bool has_integer_products(int64_t bits) { return HWY_DYNAMIC_DISPATCH(multiplies_integers)(bits); }
+bool has_integer_products(int64_t bits) {
+  const auto [vectors, dots] = planned_processor();
+  if (vectors == VectorSet::kPortable) return false;
+  return vectors == VectorSet::kNeon ? bits == 4 && dots.bytes : bits == 4 || (bits == 8 && dots.bytes);
+}
 
 void multiply_integer_blocks(const CompactLayout& layout, const CompactOperands& operands, Range rows,
                              Range panels) {
-  HWY_DYNAMIC_DISPATCH(multiply_rounded_bands)(layout, operands, rows, panels);
+  NNFERRY_DISPATCH(multiply_rounded_bands)(layout, operands, rows, panels);
 }
 
 }  // namespace nnferry::kernels

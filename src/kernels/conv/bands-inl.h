@@ -58,7 +58,7 @@ struct Band {
   }
 };
 
-template <class Format, class Output>
+template <int kMostVectors, class Format, class Output>
 void convolve_block(const Band& band, const WordOperands<Format>& operands, const Output& output,
                     int64_t panel, int64_t block) {
   const Convolution& convolution = band.convolution;
@@ -100,11 +100,12 @@ void convolve_block(const Band& band, const WordOperands<Format>& operands, cons
     if (count > 0) {
       EvenTile<Format, Output> even{product, first.offset, first.output, input_step,
                                     convolution.output_stride};
-      for (int64_t i = 0; i < count; ++i) multiply_tile(rows, width / kLanes, even, nullptr);
+      for (int64_t i = 0; i < count; ++i)
+        multiply_tile<decltype(even), kTileRows, kMostVectors>(rows, width / kLanes, even, nullptr);
     } else {
       count = 1;
       ScatteredTile<Format, Output> scattered{product, band.origins + pixel};
-      multiply_tile(rows, width / kLanes, scattered, nullptr);
+      multiply_tile<decltype(scattered), kTileRows, kMostVectors>(rows, width / kLanes, scattered, nullptr);
     }
     index += count;
     pixel += count * rows;
@@ -113,7 +114,7 @@ void convolve_block(const Band& band, const WordOperands<Format>& operands, cons
 
 // The convolution's channels and input stride count words. output_of(panel, block) gives the Output for the
 // sums of that block, and its offsets count in the convolution's output stride.
-template <class Format, class OutputOf>
+template <class Format, int kMostVectors = kTileVectors, class OutputOf>
 void convolve_words(const Convolution& convolution, const WordOperands<Format>& operands, Range pixels,
                     Range panels, const OutputOf& output_of) {
   const PackedLayout& layout = convolution.layout;
@@ -126,7 +127,7 @@ void convolve_words(const Convolution& convolution, const WordOperands<Format>& 
     if (origins) locate_pixels(convolution, band.pixels, origins);
     for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
       for (int64_t block = 0; block < layout.blocks(); ++block)
-        convolve_block(band, operands, output_of(panel, block), panel, block);
+        convolve_block<kMostVectors>(band, operands, output_of(panel, block), panel, block);
     }
   }
 }

@@ -121,10 +121,6 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace nnferry::kernels {
 
-HWY_EXPORT(patch_scratch_floats);
-HWY_EXPORT(pair_rows);
-HWY_EXPORT(multiply_patches);
-
 bool gains_from_bfloat16(const Convolution& convolution) {
   const PackedLayout& layout = convolution.layout;
   // Below these, rounding the input costs what the products save. A window rounds each value several times,
@@ -150,17 +146,17 @@ void pack_bfloat16_panel(const PackedLayout& floats, const WeightSource& source,
 }
 
 void pack_bfloat16_rows(const float* rows, int64_t depth, int64_t width, float* packed) {
-  HWY_DYNAMIC_DISPATCH(pair_rows)(rows, depth, width, packed);
+  NNFERRY_DISPATCH(pair_rows)(rows, depth, width, packed);
 }
 
 int64_t bfloat16_scratch_floats(const Convolution& convolution) {
-  return HWY_DYNAMIC_DISPATCH(patch_scratch_floats)(convolution);
+  return NNFERRY_DISPATCH(patch_scratch_floats)(convolution);
 }
 
 void convolve_in_bfloat16(const Convolution& convolution, const float* input, const float* packed_weights,
                           const Epilogue& epilogue, float* output, Range pixels, Range panels,
                           float* scratch) {
-  HWY_DYNAMIC_DISPATCH(multiply_patches)
+  NNFERRY_DISPATCH(multiply_patches)
   (convolution, input, packed_weights, epilogue, output, pixels, panels, scratch);
 }
 

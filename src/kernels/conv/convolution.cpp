@@ -14,14 +14,21 @@
 HWY_BEFORE_NAMESPACE();
 namespace nnferry::kernels::HWY_NAMESPACE {
 
-TileShape target_tile_shape() { return {kTileRows, kTileColumns, kLanes}; }
-
-void convolve_bands(const Convolution& convolution, const float* input, const float* weights,
-                    const Epilogue& epilogue, float* output, Range pixels, Range panels) {
+template <int kMostVectors>
+void convolve_in_tiles(const Convolution& convolution, const float* input, const float* weights,
+                       const Epilogue& epilogue, float* output, Range pixels, Range panels) {
   const auto output_of = [&](int64_t panel, int64_t block) {
     return FloatOutput::of_block(convolution, epilogue, output, panel, block);
   };
-  convolve_words<FloatFormat>(convolution, {input, weights, kZeros}, pixels, panels, output_of);
+  convolve_words<FloatFormat, kMostVectors>(convolution, {input, weights, kZeros}, pixels, panels, output_of);
+}
+
+void convolve_bands(const Convolution& convolution, const float* input, const float* weights,
+                    const Epilogue& epilogue, float* output, Range pixels, Range panels) {
+  const auto run = convolution.layout.has_wide_tiles()
+                       ? behind_gate<LinkGate::kWideTiles, convolve_in_tiles<kTileVectors>>()
+                       : convolve_in_tiles<1>;
+  run(convolution, input, weights, epilogue, output, pixels, panels);
 }
 
 }  // namespace nnferry::kernels::HWY_NAMESPACE
@@ -30,24 +37,21 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace nnferry::kernels {
 
-HWY_EXPORT(target_tile_shape);
-HWY_EXPORT(convolve_bands);
-
 int64_t scratch_floats(const Convolution& convolution) {
-  return convolution.in_bfloat16 ? bfloat16_scratch_floats(convolution) : 0;
+  return convolution.in_bfloat16 ? behind_gate<LinkGate::kBfloat16, bfloat16_scratch_floats>()(convolution)
+                                 : 0;
 }
-
-TileShape tile_shape() { return HWY_DYNAMIC_DISPATCH(target_tile_shape)(); }
 
 void convolve(const Convolution& convolution, const float* input, const float* packed_weights,
               const Epilogue& epilogue, float* output, Range pixels, Range panels, float* scratch) {
   if (convolution.in_bfloat16)
-    return convolve_in_bfloat16(convolution, input, packed_weights, epilogue, output, pixels, panels,
-                                scratch);
+    return behind_gate<LinkGate::kBfloat16, convolve_in_bfloat16>()(
+        convolution, input, packed_weights, epilogue, output, pixels, panels, scratch);
   if (convolution.layout.by_filter || convolution.is_depthwise) {
-    return convolve_few_filters(convolution, input, packed_weights, epilogue, output, pixels, panels);
+    return behind_gate<LinkGate::kFewFilters, convolve_few_filters>()(convolution, input, packed_weights,
+                                                                      epilogue, output, pixels, panels);
   }
-  HWY_DYNAMIC_DISPATCH(convolve_bands)(convolution, input, packed_weights, epilogue, output, pixels, panels);
+  NNFERRY_DISPATCH(convolve_bands)(convolution, input, packed_weights, epilogue, output, pixels, panels);
 }
 
 }  // namespace nnferry::kernels

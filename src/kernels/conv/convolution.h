@@ -6,17 +6,10 @@
 #include "kernels/conv/window.h"
 #include "kernels/elementwise/elementwise.h"
 #include "kernels/gemm/packing.h"
+#include "kernels/simd/processor.h"
 #include "kernels/simd/range.h"
 
 namespace nnferry::kernels {
-
-// The sums that the micro-kernel keeps in registers: output pixels by filters.
-struct TileShape {
-  int64_t rows;
-  int64_t columns;
-  int64_t lanes;
-};
-TileShape tile_shape();
 
 // One group of a channels-last convolution, or with Window::over_rows a matrix product.
 struct Convolution {

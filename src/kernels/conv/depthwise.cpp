@@ -219,11 +219,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace nnferry::kernels {
 
-HWY_EXPORT(depthwise_lines);
-
 void convolve_depthwise(const Window& window, int64_t channels, const float* input, const float* weights,
                         const Epilogue& epilogue, float* output, Range lines) {
-  HWY_DYNAMIC_DISPATCH(depthwise_lines)(window, channels, input, weights, epilogue, output, lines);
+  NNFERRY_DISPATCH(depthwise_lines)(window, channels, input, weights, epilogue, output, lines);
 }
 
 }  // namespace nnferry::kernels

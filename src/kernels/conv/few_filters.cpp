@@ -186,9 +186,6 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace nnferry::kernels {
 
-HWY_EXPORT(convolve_by_channel);
-HWY_EXPORT(convolve_by_filter);
-
 PackedLayout layout_by_filter(int64_t filters, int64_t channels, int64_t taps) {
   return {filters, channels, taps, 1, kPanelFilters, channels, true};
 }
@@ -212,9 +209,8 @@ PackedLayout cheapest_layout(int64_t filters, int64_t channels, int64_t lines, i
 
 void convolve_few_filters(const Convolution& convolution, const float* input, const float* weights,
                           const Epilogue& epilogue, float* output, Range pixels, Range panels) {
-  (convolution.is_depthwise ? HWY_DYNAMIC_DISPATCH(convolve_by_channel)
-                            : HWY_DYNAMIC_DISPATCH(convolve_by_filter))(convolution, input, weights, epilogue,
-                                                                        output, pixels, panels);
+  (convolution.is_depthwise ? NNFERRY_DISPATCH(convolve_by_channel) : NNFERRY_DISPATCH(convolve_by_filter))(
+      convolution, input, weights, epilogue, output, pixels, panels);
 }
 
 }  // namespace nnferry::kernels

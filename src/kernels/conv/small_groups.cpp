@@ -89,11 +89,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace nnferry::kernels {
 
-HWY_EXPORT(small_group_lines);
-
 void convolve_small_groups(const SmallGroups& convolution, const float* input, const float* weights,
                            const Epilogue& epilogue, float* output, Range lines) {
-  HWY_DYNAMIC_DISPATCH(small_group_lines)(convolution, input, weights, epilogue, output, lines);
+  NNFERRY_DISPATCH(small_group_lines)(convolution, input, weights, epilogue, output, lines);
 }
 
 }  // namespace nnferry::kernels

@@ -151,7 +151,7 @@ class TileBand {
       DenseTile tile{inputs_ + position * input_stride_, count_ * kChunk, channels_, weights, prefetch};
       float* result = products + position * stride;
       for (int64_t part = 0; part < tall_parts; ++part, result += kTallRows * width) {
-        multiply_tile<DenseTile, kTallRows, kTileVectors / 2>(kTallRows, vectors, tile, result);
+        multiply_tile<DenseTile, kTallRows, kTileVectors / 2, kTallRows>(kTallRows, vectors, tile, result);
       }
       for (int64_t part = 0; part < parts; ++part) {
         const int64_t part_rows = rows + (part < rest - rows * parts ? 1 : 0);
@@ -264,11 +264,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace nnferry::kernels {
 
-HWY_EXPORT(convolve_tiles);
-
 void convolve_winograd(const Winograd& winograd, const WinogradOperands& operands, Range tiles,
                        Range panels) {
-  HWY_DYNAMIC_DISPATCH(convolve_tiles)(winograd, operands, tiles, panels);
+  NNFERRY_DISPATCH(convolve_tiles)(winograd, operands, tiles, panels);
 }
 
 }  // namespace nnferry::kernels

@@ -58,11 +58,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace nnferry::kernels {
 
-HWY_EXPORT(transform_one_panel);
-
 void transform_panel(const Winograd& winograd, const WeightSource& weights, int64_t panel,
                      float* transformed) {
-  HWY_DYNAMIC_DISPATCH(transform_one_panel)(winograd, weights, panel, transformed);
+  NNFERRY_DISPATCH(transform_one_panel)(winograd, weights, panel, transformed);
 }
 
 }  // namespace nnferry::kernels

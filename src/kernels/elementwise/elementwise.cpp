@@ -43,6 +43,29 @@ void curve_rows(Block block, const Activation activation) {
   }
 }
 
+template <Activation::Kind kKind>
+HWY_INLINE void finish_vector(const Block& block, const Epilogue& epilogue, int64_t row, int64_t channel,
+                              int64_t count) {
+  const int64_t offset = row * block.output_stride + channel;
+  Vector x = load(block.input + row * block.input_stride + channel, count);
+  if (epilogue.scale) x = hn::Mul(x, load(epilogue.scale + channel, count));
+  if (epilogue.shift) x = hn::Add(x, load(epilogue.shift + channel, count));
+  if (epilogue.addend) x = hn::Add(x, load(epilogue.addend + offset, count));
+  store(activate<kKind>(x, epilogue, channel, count), block.output + offset, count);
+}
+
+// Takes copies, so that the compiler knows that no store changes them.
+template <Activation::Kind kKind>
+HWY_INLINE void finish_rows(const Block block, const Epilogue epilogue) {
+  const int64_t whole = block.channels / kLanes * kLanes;
+  for (int64_t row = 0; row < block.rows; ++row) {
+    for (int64_t channel = 0; channel < whole; channel += kLanes) {
+      finish_vector<kKind>(block, epilogue, row, channel, kLanes);
+    }
+    if (whole < block.channels) finish_vector<kKind>(block, epilogue, row, whole, block.channels - whole);
+  }
+}
+
 }  // namespace
 
 void apply_curve(const Block& block, const Activation& activation) {
@@ -69,6 +92,25 @@ void apply_curve(const Block& block, const Activation& activation) {
   }
 }
 
+void finish(const Block& block, const Epilogue& epilogue) {
+  switch (epilogue.activation.kind) {
+    case Activation::Kind::kNone:
+      return finish_rows<Activation::Kind::kNone>(block, epilogue);
+    case Activation::Kind::kClip:
+      return finish_rows<Activation::Kind::kClip>(block, epilogue);
+    case Activation::Kind::kLeaky:
+      return finish_rows<Activation::Kind::kLeaky>(block, epilogue);
+    default:
+      Block rest = block;
+      if (epilogue.scale || epilogue.shift || epilogue.addend) {
+        finish_rows<Activation::Kind::kNone>(block, epilogue);
+        rest.input = block.output;
+        rest.input_stride = block.output_stride;
+      }
+      return apply_curve(rest, epilogue.activation);
+  }
+}
+
 void finish_matrix(const float* input, int64_t rows, int64_t channels, const Epilogue& epilogue,
                    float* output) {
   finish({input, channels, output, channels, rows, channels}, epilogue);
@@ -80,11 +122,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace nnferry::kernels {
 
-HWY_EXPORT(finish_matrix);
-
 void elementwise(const float* input, int64_t rows, int64_t channels, const Epilogue& epilogue,
                  float* output) {
-  HWY_DYNAMIC_DISPATCH(finish_matrix)(input, rows, channels, epilogue, output);
+  NNFERRY_DISPATCH(finish_matrix)(input, rows, channels, epilogue, output);
 }
 
 }  // namespace nnferry::kernels

@@ -93,10 +93,14 @@ void apply(const Formula::Instruction& instruction, const float* const* values, 
                                  : hn::Mul(hn::Sub(x, splat(params.zero_point)), splat(params.scale)),
             to + i, kLanes);
     }
-  } else if constexpr (kOp == Op::kSin || kOp == Op::kCos || kOp == Op::kPower || kOp == Op::kRound) {
+  } else if constexpr ((kOp >= Op::kSin && kOp <= Op::kAtan) || kOp == Op::kPower || kOp == Op::kRound) {
     for (int64_t i = 0; i < count; ++i) {
       if (kOp == Op::kSin) to[i] = std::sin(a[i]);
       if (kOp == Op::kCos) to[i] = std::cos(a[i]);
+      if (kOp == Op::kTan) to[i] = std::tan(a[i]);
+      if (kOp == Op::kAsin) to[i] = std::asin(a[i]);
+      if (kOp == Op::kAcos) to[i] = std::acos(a[i]);
+      if (kOp == Op::kAtan) to[i] = std::atan(a[i]);
       if (kOp == Op::kPower) to[i] = std::pow(a[i], b[i]);
       if (kOp == Op::kRound) to[i] = std::nearbyint(a[i]);
     }
@@ -239,10 +243,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace nnferry::kernels {
 
-HWY_EXPORT(evaluate_blocks);
-
 void evaluate(const Formula& formula, const void* const* inputs, void* output, Range elements) {
-  HWY_DYNAMIC_DISPATCH(evaluate_blocks)(formula, inputs, output, elements);
+  NNFERRY_DISPATCH(evaluate_blocks)(formula, inputs, output, elements);
 }
 
 }  // namespace nnferry::kernels

@@ -31,6 +31,10 @@ struct Formula {
     kErf,
     kSin,
     kCos,
+    kTan,
+    kAsin,
+    kAcos,
+    kAtan,
     kSoftplus,
     kSoftsign,
     kElu,
@@ -58,6 +62,9 @@ struct Formula {
     kLessOrEqual,
     // a ? b : c
     kWhere,
+    // Only of integers: with the sign of a, and with that of b.
+    kRemainder,
+    kModulo,
   };
 
   // Values are numbered: first the inputs, then the result of each instruction.

@@ -27,6 +27,13 @@ void apply(Formula::Op op, int64_t* a, const int64_t* b, const int64_t* c, int64
   if (op == kAdd) each([&](int64_t i) { return wrapping(a[i]) + wrapping(b[i]); });
   if (op == kSubtract) each([&](int64_t i) { return wrapping(a[i]) - wrapping(b[i]); });
   if (op == kMultiply) each([&](int64_t i) { return wrapping(a[i]) * wrapping(b[i]); });
+  // Dividing the lowest integer by -1 would overflow.
+  const auto remainder = [&](int64_t i) { return b[i] == -1 ? 0 : a[i] % b[i]; };
+  if (op == kDivide) each([&](int64_t i) { return b[i] == -1 ? -wrapping(a[i]) : wrapping(a[i] / b[i]); });
+  if (op == kRemainder) each(remainder);
+  if (op == kModulo)
+    each(
+        [&](int64_t i) { return remainder(i) + (remainder(i) != 0 && (a[i] < 0) != (b[i] < 0) ? b[i] : 0); });
   if (op == kMin) each([&](int64_t i) { return std::min(a[i], b[i]); });
   if (op == kMax) each([&](int64_t i) { return std::max(a[i], b[i]); });
   if (op == kEqual) each([&](int64_t i) { return a[i] == b[i]; });
@@ -36,6 +43,17 @@ void apply(Formula::Op op, int64_t* a, const int64_t* b, const int64_t* c, int64
 }
 
 }  // namespace
+
+bool divides_by_zero(const IntegerOperation& operation, const void* divisors, int64_t size) {
+  using enum Formula::Op;
+  if (operation.op != kDivide && operation.op != kRemainder && operation.op != kModulo) return false;
+  bool found = false;
+  with_integer(operation.operands[1].type, [&]<class T>(T) {
+    const T* first = static_cast<const T*>(divisors);
+    found = std::count(first, first + (operation.operands[1].is_scalar ? 1 : size), 0) > 0;
+  });
+  return found;
+}
 
 void evaluate(const IntegerOperation& operation, const void* const* inputs, void* output, Range elements) {
   int64_t values[3][kBlock];

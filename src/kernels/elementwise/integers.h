@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "kernels/elementwise/formula.h"
@@ -13,12 +14,14 @@ struct IntegerOperation {
     bool is_scalar = true;  // a scalar; otherwise it has the layout of the output
   };
 
-  Formula::Op op;  // kCopy, kNegate, kAbs, kAdd, kSubtract, kMultiply, kMin, kMax, a comparison or kWhere
+  Formula::Op op;  // kCopy, kNegate, kAbs, arithmetic, kMin, kMax, a comparison or kWhere
   int operand_count;
-  Operand operands[3];
+  std::array<Operand, 3> operands;
   Formula::Type result;
 };
 
+// `evaluate` must not be called then.
+bool divides_by_zero(const IntegerOperation& operation, const void* divisors, int64_t size);
 void evaluate(const IntegerOperation& operation, const void* const* inputs, void* output, Range elements);
 
 }  // namespace nnferry::kernels

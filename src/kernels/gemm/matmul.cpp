@@ -4,6 +4,7 @@
 
 #include "kernels/conv/convolution.h"
 #include "kernels/simd/float_buffer.h"
+#include "kernels/simd/instruction_set.h"
 
 namespace nnferry::kernels {
 
@@ -13,6 +14,7 @@ void matmul(const float* a, const float* b, float* c, int64_t m, int64_t k, int6
     std::fill_n(c, m * n, 0.0F);
     return;
   }
+  const PlanningScope here(running_processor());  // a plan for another machine may fold constants
   // `b` is packed in slabs of columns, each of which is used while it is still in the cache.
   constexpr int64_t kSlabColumns = 256;
   FloatBuffer packed(PackedLayout::choose(std::min(n, kSlabColumns), k, 1).size());

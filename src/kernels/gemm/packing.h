@@ -27,6 +27,7 @@ struct PackedLayout {
   int64_t size() const { return round_up(filters, lanes) * channels * taps; }
   int64_t panels() const { return divide_up(filters, panel_width); }
   int64_t blocks() const { return divide_up(channels, block_channels); }
+  bool has_wide_tiles() const { return filters > lanes; }
   Range filters_of(int64_t panel) const;
   Range channels_of(int64_t block) const;
   // The last panel is padded with zeros to whole vectors.

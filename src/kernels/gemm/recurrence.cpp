@@ -107,8 +107,6 @@ HWY_NOINLINE void advance_cell(const Recurrence& op, const TimeStep& step, Range
 
 }  // namespace
 
-int64_t lane_count() { return kLanes; }
-
 // Short loops let the processor overlap their iterations, which one long chain of functions would not.
 void update_lstm(const Recurrence& recurrence, const float* inputs, float* sums, float* memory,
                  float* output) {
@@ -154,11 +152,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace nnferry::kernels {
 
-HWY_EXPORT(lane_count);
-HWY_EXPORT(advance_blocks);
-HWY_EXPORT(update_lstm);
-
-int64_t units_per_block() { return HWY_DYNAMIC_DISPATCH(lane_count)(); }
+int64_t units_per_block() { return tile_shape().lanes; }
 
 void pack_recurrence(Cell cell, int64_t hidden, const float* weights, float* packed) {
   const int64_t lanes = units_per_block();
@@ -174,12 +168,12 @@ void pack_recurrence(Cell cell, int64_t hidden, const float* weights, float* pac
 }
 
 void advance(const Recurrence& recurrence, const TimeStep& step, Range rows, Range blocks) {
-  HWY_DYNAMIC_DISPATCH(advance_blocks)(recurrence, step, rows, blocks);
+  NNFERRY_DISPATCH(advance_blocks)(recurrence, step, rows, blocks);
 }
 
 void apply_lstm_gates(const Recurrence& recurrence, const float* inputs, float* recalled, float* memory,
                       float* output) {
-  HWY_DYNAMIC_DISPATCH(update_lstm)(recurrence, inputs, recalled, memory, output);
+  NNFERRY_DISPATCH(update_lstm)(recurrence, inputs, recalled, memory, output);
 }
 
 }  // namespace nnferry::kernels

@@ -207,16 +207,13 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace nnferry::kernels {
 
-HWY_EXPORT(multiply_part);
-HWY_EXPORT(copy_padded_rows);
-
 void multiply(const StridedProduct& product, MatrixView a, MatrixView b, float* c, Range rows,
               Range columns) {
-  HWY_DYNAMIC_DISPATCH(multiply_part)(product, a, b, c, rows, columns);
+  NNFERRY_DISPATCH(multiply_part)(product, a, b, c, rows, columns);
 }
 
 void copy_padded(MatrixView from, int64_t rows, int64_t columns, int64_t width, float* to) {
-  HWY_DYNAMIC_DISPATCH(copy_padded_rows)(from, rows, columns, width, to);
+  NNFERRY_DISPATCH(copy_padded_rows)(from, rows, columns, width, to);
 }
 
 }  // namespace nnferry::kernels

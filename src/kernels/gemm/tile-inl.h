@@ -17,11 +17,11 @@
 HWY_BEFORE_NAMESPACE();
 namespace nnferry::kernels::HWY_NAMESPACE {
 
-// The sums, a row of weights and one input must fit the 32 registers of AVX-512 and NEON, or the 16 of
-// others.
-constexpr int kTileRows = 6;
-constexpr int kTileVectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
-constexpr int64_t kTileColumns = kTileVectors * kLanes;
+constexpr TileShape kTile = tile_shape_of(vector_set_of(HWY_TARGET));
+static_assert(kTile.lanes == kLanes);
+constexpr int kTileRows = kTile.rows;
+constexpr int kTileVectors = kTile.columns / kLanes;
+constexpr int64_t kTileColumns = kTile.columns;
 
 // How __builtin_prefetch names the caches.
 constexpr int kFirstLevel = 3;
@@ -121,13 +121,14 @@ struct Sums {
 };
 
 // Calls the `multiply` that was compiled for exactly this size.
-template <class Tile, int kRows = kTileRows, int kVectors = kTileVectors>
+template <class Tile, int kRows = kTileRows, int kVectors = kTileVectors, int kLeastRows = 1>
 HWY_INLINE void multiply_tile(int64_t rows, int64_t vectors, Tile& tile, float* result) {
-  if constexpr (kRows > 1 && kVectors == kTileVectors) {
+  if constexpr (kRows > kLeastRows) {
     if (rows < kRows) return multiply_tile<Tile, kRows - 1, kVectors>(rows, vectors, tile, result);
   }
   if constexpr (kVectors > 1) {
-    if (vectors < kVectors) return multiply_tile<Tile, kRows, kVectors - 1>(rows, vectors, tile, result);
+    if (vectors < kVectors)
+      return multiply_tile<Tile, kRows, kVectors - 1, kRows>(rows, vectors, tile, result);
   }
   tile.template multiply<kRows, kVectors>(result);
 }

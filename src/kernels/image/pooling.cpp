@@ -159,11 +159,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace nnferry::kernels {
 
-HWY_EXPORT(pool_lines);
-
 void pool(Pooling pooling, const Window& window, int64_t channels, const float* input, float* output,
           Range lines, int64_t input_stride) {
-  HWY_DYNAMIC_DISPATCH(pool_lines)(pooling, window, channels, input, output, lines, input_stride);
+  NNFERRY_DISPATCH(pool_lines)(pooling, window, channels, input, output, lines, input_stride);
 }
 
 }  // namespace nnferry::kernels

@@ -4,7 +4,7 @@
 
 #include "kernels/conv/convolution.h"
 #include "kernels/integer/integer_layout.h"
-#include "kernels/simd/instruction_set.h"
+#include "kernels/simd/processor.h"
 
 namespace nnferry::kernels {
 namespace {

@@ -150,10 +150,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace nnferry::kernels {
 
-HWY_EXPORT(filter_strips);
-
 void filter_integers(const IntegerProduct& product, const IntegerOperands& operands, Range lines) {
-  HWY_DYNAMIC_DISPATCH(filter_strips)(product, operands, lines);
+  NNFERRY_DISPATCH(filter_strips)(product, operands, lines);
 }
 
 }  // namespace nnferry::kernels

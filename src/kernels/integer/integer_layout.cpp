@@ -6,7 +6,7 @@
 #include "kernels/conv/convolution.h"
 #include "kernels/conv/window_part.h"
 #include "kernels/simd/float_buffer.h"
-#include "kernels/simd/instruction_set.h"
+#include "kernels/simd/processor.h"
 
 namespace nnferry::kernels {
 namespace {
@@ -31,11 +31,7 @@ int64_t depthwise_layers(const IntegerFilters& filters) {
 }  // namespace
 
 bool prefers_signed_inputs() {
-#ifdef __aarch64__
-  return dot_products().bytes;
-#else
-  return false;
-#endif
+  return planned_processor().vectors == VectorSet::kNeon && dot_products().bytes;
 }
 
 // A depthwise weight minus its zero point may not fit a byte.

@@ -248,13 +248,11 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace nnferry::kernels {
 
-HWY_EXPORT(multiply_integer_bands);
-
 void multiply_integers(const IntegerProduct& product, const IntegerOperands& operands, Range lines,
                        Range panels) {
   if (lines.size() == 0) return;
   if (product.weights.is_depthwise()) return filter_integers(product, operands, lines);
-  HWY_DYNAMIC_DISPATCH(multiply_integer_bands)(product, operands, lines, panels);
+  NNFERRY_DISPATCH(multiply_integer_bands)(product, operands, lines, panels);
 }
 
 }  // namespace nnferry::kernels

@@ -80,11 +80,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace nnferry::kernels {
 
-HWY_EXPORT(transpose_floats);
-
 void transpose_strided(const float* from, int64_t from_stride, float* to, int64_t to_stride, int64_t rows,
                        int64_t columns) {
-  HWY_DYNAMIC_DISPATCH(transpose_floats)(from, from_stride, to, to_stride, rows, columns);
+  NNFERRY_DISPATCH(transpose_floats)(from, from_stride, to, to_stride, rows, columns);
 }
 
 void transpose(const float* input, int64_t rows, int64_t columns, float* output, Range some_rows,

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <limits>
+#include <tuple>
 #include <vector>
 
 #include "kernels/movement/view.h"
@@ -38,6 +39,8 @@ class Rearrangement {
   struct Level : Loop {
     int64_t output_stride = 1;
     Range unbroken;  // the longest run of consecutive `offsets`
+
+    auto fields() const { return std::tie(size, stride, offsets, gap, output_stride, unbroken); }
   };
   template <class Element>
   class Walk;
@@ -49,6 +52,10 @@ class Rearrangement {
   int64_t width_;
   Filler filler_;
   bool transposes_ = false;  // the second innermost level is contiguous in the input
+
+ public:
+  // All that it holds, for writing it into a compiled model.
+  auto fields() const { return std::tie(levels_, shared_, size_, offset_, width_, filler_, transposes_); }
 };
 
 }  // namespace nnferry::kernels

@@ -87,32 +87,26 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace nnferry::kernels {
 
-HWY_EXPORT(quantize_values);
-HWY_EXPORT(requantize_rows);
-HWY_EXPORT(cover_values);
-HWY_EXPORT(look_up_each);
-HWY_EXPORT(combine_rows);
-
 void quantize(const float* values, int64_t count, QuantParams params, uint8_t* quantized) {
-  HWY_DYNAMIC_DISPATCH(quantize_values)(values, count, params, quantized);
+  NNFERRY_DISPATCH(quantize_values)(values, count, params, quantized);
 }
 
 void requantize(const uint8_t* quantized, Range rows, int64_t columns, QuantParams from, QuantParams to,
                 uint8_t* output, int64_t output_stride) {
-  HWY_DYNAMIC_DISPATCH(requantize_rows)(quantized, rows, columns, from, to, output, output_stride);
+  NNFERRY_DISPATCH(requantize_rows)(quantized, rows, columns, from, to, output, output_stride);
 }
 
 QuantParams dynamic_params(const float* values, int64_t count) {
-  return HWY_DYNAMIC_DISPATCH(cover_values)(values, count);
+  return NNFERRY_DISPATCH(cover_values)(values, count);
 }
 
 void look_up_bytes(const uint8_t* bytes, int64_t count, const uint8_t* table, uint8_t* output) {
-  HWY_DYNAMIC_DISPATCH(look_up_each)(bytes, count, table, output);
+  NNFERRY_DISPATCH(look_up_each)(bytes, count, table, output);
 }
 
 void combine_quantized(const QuantizedBinary& pair, ByteRows a, ByteRows b, int64_t rows, int64_t columns,
                        uint8_t* output) {
-  HWY_DYNAMIC_DISPATCH(combine_rows)(pair, a, b, rows, columns, output);
+  NNFERRY_DISPATCH(combine_rows)(pair, a, b, rows, columns, output);
 }
 
 }  // namespace nnferry::kernels

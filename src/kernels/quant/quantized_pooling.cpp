@@ -106,15 +106,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace nnferry::kernels {
 
-HWY_EXPORT(average_lines);
-HWY_EXPORT(maximize_lines);
-
 void average_quantized(const QuantizedAverage& average, const uint8_t* input, void* output, Range lines) {
-  HWY_DYNAMIC_DISPATCH(average_lines)(average, input, output, lines);
+  NNFERRY_DISPATCH(average_lines)(average, input, output, lines);
 }
 
 void maximize_quantized(const QuantizedMaximum& maximum, const uint8_t* input, uint8_t* output, Range lines) {
-  HWY_DYNAMIC_DISPATCH(maximize_lines)(maximum, input, output, lines);
+  NNFERRY_DISPATCH(maximize_lines)(maximum, input, output, lines);
 }
 
 }  // namespace nnferry::kernels

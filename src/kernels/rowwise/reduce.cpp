@@ -186,28 +186,23 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace nnferry::kernels {
 
-HWY_EXPORT(reduce_axis);
-HWY_EXPORT(search_axis);
-HWY_EXPORT(filter_rows);
-HWY_EXPORT(moments_of_columns);
-
 void reduce(Reduction reduction, const float* input, int64_t length, int64_t inner, float* output,
             Range results) {
-  HWY_DYNAMIC_DISPATCH(reduce_axis)(reduction, input, length, inner, output, results);
+  NNFERRY_DISPATCH(reduce_axis)(reduction, input, length, inner, output, results);
 }
 
 void find_extreme(ExtremeSearch search, const float* input, int64_t length, int64_t inner, int64_t* output,
                   Range results) {
-  HWY_DYNAMIC_DISPATCH(search_axis)(search, input, length, inner, output, results);
+  NNFERRY_DISPATCH(search_axis)(search, input, length, inner, output, results);
 }
 
 void filter_axis(const AxisFilter& filter, const float* input, int64_t inner, float* output, Range rows) {
-  HWY_DYNAMIC_DISPATCH(filter_rows)(filter, input, inner, output, rows);
+  NNFERRY_DISPATCH(filter_rows)(filter, input, inner, output, rows);
 }
 
 void column_moments(const float* input, int64_t rows, int64_t stride, int64_t columns, double* means,
                     double* squares) {
-  HWY_DYNAMIC_DISPATCH(moments_of_columns)(input, rows, stride, columns, means, squares);
+  NNFERRY_DISPATCH(moments_of_columns)(input, rows, stride, columns, means, squares);
 }
 
 }  // namespace nnferry::kernels

@@ -167,21 +167,17 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace nnferry::kernels {
 
-HWY_EXPORT(softmax_rows);
-HWY_EXPORT(log_softmax_rows);
-HWY_EXPORT(normalize_each_row);
-
 void softmax(const float* input, int64_t rows, int64_t columns, float* output) {
-  HWY_DYNAMIC_DISPATCH(softmax_rows)(input, rows, columns, output);
+  NNFERRY_DISPATCH(softmax_rows)(input, rows, columns, output);
 }
 
 void log_softmax(const float* input, int64_t rows, int64_t columns, float* output) {
-  HWY_DYNAMIC_DISPATCH(log_softmax_rows)(input, rows, columns, output);
+  NNFERRY_DISPATCH(log_softmax_rows)(input, rows, columns, output);
 }
 
 void normalize_rows(const RowNormalization& normalization, const float* input, int64_t rows,
                     const float* scale, const float* shift, float* output) {
-  HWY_DYNAMIC_DISPATCH(normalize_each_row)(normalization, input, rows, scale, shift, output);
+  NNFERRY_DISPATCH(normalize_each_row)(normalization, input, rows, scale, shift, output);
 }
 
 }  // namespace nnferry::kernels

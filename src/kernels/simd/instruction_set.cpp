@@ -2,72 +2,64 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <atomic>
+#include <utility>
 
 #include "base/error.h"
 #include "kernels/simd/targets.h"
 
-#if HWY_ARCH_X86
-#include <cpuid.h>
-#elif HWY_ARCH_ARM_A64
-#include <sys/auxv.h>
-#endif
-
 namespace nnferry::kernels {
 namespace {
 
-constexpr const char* kDotSuffix = "_DOT";
-
-DotProducts dot_products_of([[maybe_unused]] int64_t target) {
-#if HWY_ARCH_X86
-  constexpr unsigned kExtendedFeatures = 7;
-  unsigned first[4] = {};
-  unsigned second[4] = {};
-  __get_cpuid_count(kExtendedFeatures, 0, &first[0], &first[1], &first[2], &first[3]);
-  __get_cpuid_count(kExtendedFeatures, 1, &second[0], &second[1], &second[2], &second[3]);
-  if (target == HWY_AVX3) return {(first[2] & bit_AVX512VNNI) != 0, (second[0] & bit_AVX512BF16) != 0};
-  if (target == HWY_AVX2) return {.bytes = (second[0] & bit_AVXVNNI) != 0};
-#elif HWY_ARCH_ARM_A64
-  if (target == HWY_NEON) return {.bytes = (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0};
-#endif
-  return {};
+// The best comes first.
+std::vector<Processor> usable_processors() {
+  std::vector<Processor> processors;
+  for (const VectorSet vectors :
+       {VectorSet::kAvx512, VectorSet::kAvx2, VectorSet::kNeon, VectorSet::kPortable}) {
+    if (!can_run({vectors})) continue;
+    if (const Processor full = with_dot_products(vectors); full.dots.bytes) processors.push_back(full);
+    processors.push_back({vectors});
+  }
+  return processors;
 }
 
-DotProducts best_dot_products() { return dot_products_of(hwy::SupportedAndGeneratedTargets().front()); }
+std::string name_of(Processor processor) {
+  return fmt::format("{}{}", hwy::TargetName(highway_target(processor.vectors)),
+                     processor.dots.bytes ? "_DOT" : "");
+}
 
 // Asking the processor takes microseconds in a virtual machine, so it is done once.
-std::atomic<DotProducts> dot_products_in_use = best_dot_products();
+std::atomic<Processor> processor_in_use = usable_processors().front();
+thread_local const Processor* processor_of_plans = nullptr;
 
 }  // namespace
 
+Processor running_processor() { return processor_in_use.load(std::memory_order_relaxed); }
+
+Processor planned_processor() {
+  return processor_of_plans != nullptr ? *processor_of_plans : running_processor();
+}
+
 std::vector<std::string> instruction_sets() {
   std::vector<std::string> names;
-  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    const std::string name = hwy::TargetName(target);
-    if (dot_products_of(target).bytes) names.push_back(name + kDotSuffix);
-    names.push_back(name);
-  }
+  for (const Processor processor : usable_processors()) names.push_back(name_of(processor));
   return names;
 }
 
-DotProducts dot_products() { return dot_products_in_use; }
-
 ScopedInstructionSet::ScopedInstructionSet(const std::string& name) {
-  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    const std::string plain = hwy::TargetName(target);
-    const DotProducts dots = name == plain + kDotSuffix ? dot_products_of(target) : DotProducts{};
-    if (name != plain && !dots.bytes) continue;
-    hwy::SetSupportedTargetsForTest(target);
-    dot_products_in_use = dots;
-    return;
-  }
-  const std::string available = fmt::format("{}", fmt::join(instruction_sets(), ", "));
-  fail("instruction set '{}' is not available on this processor; use one of {}", name, available);
+  const std::vector<std::string> names = instruction_sets();
+  const auto found = std::ranges::find(names, name);
+  require(found != names.end(), "instruction set '{}' is not available on this processor; use one of {}",
+          name, fmt::format("{}", fmt::join(names, ", ")));
+  processor_in_use = usable_processors()[found - names.begin()];
 }
 
-ScopedInstructionSet::~ScopedInstructionSet() {
-  hwy::SetSupportedTargetsForTest(0);
-  dot_products_in_use = best_dot_products();
-}
+ScopedInstructionSet::~ScopedInstructionSet() { processor_in_use = usable_processors().front(); }
+
+PlanningScope::PlanningScope(Processor processor)
+    : processor_(processor), outer_(std::exchange(processor_of_plans, &processor_)) {}
+
+PlanningScope::~PlanningScope() { processor_of_plans = outer_; }
 
 }  // namespace nnferry::kernels

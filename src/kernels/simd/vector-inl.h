@@ -87,50 +87,9 @@ HWY_INLINE Vector activate(Vector x, const Epilogue& epilogue, int64_t channel, 
   }
 }
 
-template <Activation::Kind kKind>
-HWY_INLINE void finish_vector(const Block& block, const Epilogue& epilogue, int64_t row, int64_t channel,
-                              int64_t count) {
-  const int64_t offset = row * block.output_stride + channel;
-  Vector x = load(block.input + row * block.input_stride + channel, count);
-  if (epilogue.scale) x = hn::Mul(x, load(epilogue.scale + channel, count));
-  if (epilogue.shift) x = hn::Add(x, load(epilogue.shift + channel, count));
-  if (epilogue.addend) x = hn::Add(x, load(epilogue.addend + offset, count));
-  store(activate<kKind>(x, epilogue, channel, count), block.output + offset, count);
-}
-
-// Takes copies, so that the compiler knows that no store changes them.
-template <Activation::Kind kKind>
-HWY_INLINE void finish_rows(const Block block, const Epilogue epilogue) {
-  const int64_t whole = block.channels / kLanes * kLanes;
-  for (int64_t row = 0; row < block.rows; ++row) {
-    for (int64_t channel = 0; channel < whole; channel += kLanes) {
-      finish_vector<kKind>(block, epilogue, row, channel, kLanes);
-    }
-    if (whole < block.channels) finish_vector<kKind>(block, epilogue, row, whole, block.channels - whole);
-  }
-}
-
 // Applies only the activations that need a second pass, such as Sigmoid and Gelu.
 void apply_curve(const Block& block, const Activation& activation);
-
-inline void finish(const Block& block, const Epilogue& epilogue) {
-  switch (epilogue.activation.kind) {
-    case Activation::Kind::kNone:
-      return finish_rows<Activation::Kind::kNone>(block, epilogue);
-    case Activation::Kind::kClip:
-      return finish_rows<Activation::Kind::kClip>(block, epilogue);
-    case Activation::Kind::kLeaky:
-      return finish_rows<Activation::Kind::kLeaky>(block, epilogue);
-    default:
-      Block rest = block;
-      if (epilogue.scale || epilogue.shift || epilogue.addend) {
-        finish_rows<Activation::Kind::kNone>(block, epilogue);
-        rest.input = block.output;
-        rest.input_stride = block.output_stride;
-      }
-      return apply_curve(rest, epilogue.activation);
-  }
-}
+void finish(const Block& block, const Epilogue& epilogue);
 
 }  // namespace nnferry::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -16,7 +16,7 @@ void run_tasks(std::string_view name, size_t count, runtime::ThreadPool& pool, c
   pool.parallel_for(static_cast<int64_t>(count), [&](int64_t index) {
     poll_interrupt();
     task(index);
-    if (runtime::ThreadPool::thread_index() == 0) progress.advance(pool.threads());
+    if (pool.thread_index() == 0) progress.advance(pool.threads());
   });
 }
 

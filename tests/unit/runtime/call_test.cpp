@@ -5,6 +5,8 @@
 #include <atomic>
 #include <thread>
 
+#include "runtime/lazy.h"
+
 namespace nnferry::runtime {
 namespace {
 

@@ -160,9 +160,12 @@ OrDecline<Lowering> lower_affine(const Operands& op, const Context& /*context*/)
 constexpr Rule kFormulasRules[] = {
     {"", lower_activation},
     {"Abs", unary<kAbs>},
+    {"Acos", unary<kAcos>},
     {"Add", binary<kAdd>},
     {"Affine", lower_affine},
     {"And", binary<kMin>},
+    {"Asin", unary<kAsin>},
+    {"Atan", unary<kAtan>},
     {"Cast", lower_cast},
     {"Ceil", unary<kCeil>},
     {"Cos", unary<kCos>},
@@ -198,6 +201,7 @@ constexpr Rule kFormulasRules[] = {
     {"Sqrt", unary<kSqrt>},
     {"Sub", binary<kSubtract>},
     {"Sum", binary<kAdd>},
+    {"Tan", unary<kTan>},
     {"Where", lower_where},
     {"Xor", binary<kUnequal>},
 };

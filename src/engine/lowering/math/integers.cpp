@@ -50,10 +50,15 @@ OrDecline<Lowering> on_integers(const Operands& op, const Context& /*context*/) 
                   .any_type = true};
 }
 
+OrDecline<Lowering> lower_integer_mod(const Operands& op, const Context& context) {
+  return op.flag("fmod") ? on_integers<kRemainder, 2>(op, context) : on_integers<kModulo, 2>(op, context);
+}
+
 constexpr Rule kIntegersRules[] = {
     {"Abs", on_integers<kAbs, 1>},
     {"Add", on_integers<kAdd, 2>},
     {"Cast", on_integers<kCopy, 1>},
+    {"Div", on_integers<kDivide, 2>},
     {"Equal", on_integers<kEqual, 2>},
     {"Greater", on_integers<kLess, 2, true>},
     {"GreaterOrEqual", on_integers<kLessOrEqual, 2, true>},
@@ -61,6 +66,7 @@ constexpr Rule kIntegersRules[] = {
     {"LessOrEqual", on_integers<kLessOrEqual, 2>},
     {"Max", on_integers<kMax, 2>},
     {"Min", on_integers<kMin, 2>},
+    {"Mod", lower_integer_mod},
     {"Mul", on_integers<kMultiply, 2>},
     {"Neg", on_integers<kNegate, 1>},
     {"Sub", on_integers<kSubtract, 2>},

@@ -78,7 +78,7 @@ class Filters {
 
   FilterSlots slots(StageBuilder& stage, const ConvolveImage& kernel) {
     const std::lock_guard lock(mutex_);
-    key_.layout = packing_of(kernel);
+    key_.layout = kernel.packing();
     LazyWeights& packed = packed_[key_.layout];
     if (!packed)
       packed = store_->share(key_, [kernel, bytes = bytes_, scale = scale_](WeightPool& pool) {
@@ -88,34 +88,10 @@ class Filters {
   }
 
  private:
-  static Ints packing_of(const ConvolveImage& kernel) {
-    // Winograd's method transforms the weights in another way for each stride.
-    const int64_t stride = kernel.winograd_side != 0 ? kernel.passes.front().group.window.x.stride : 0;
-    Ints form = {kernel.winograd_side, stride, kernel.groups, kernel.strides.filter};
-    for (const ConvolveImage::Pass& pass : kernel.passes) {
-      const kernels::PackedLayout& layout = pass.group.layout;
-      form.insert(form.end(), {pass.group.in_bfloat16, layout.by_filter, layout.filters, layout.taps});
-      form.insert(form.end(), pass.taps.begin(), pass.taps.end());
-    }
-    return form;
-  }
-
   static Weights pack(const ConvolveImage& kernel, const Tensor& bytes, const Weights& scale,
                       WeightPool& pool) {
-    const ConvolveImage::Pass& last = kernel.passes.back();
-    const int64_t last_size = runtime::PackedForm{last.group, kernel.winograd_side}.size();
-    auto packed = pool.allocate(last.packed_offset + kernel.groups * last_size);
-    for (const ConvolveImage::Pass& pass : kernel.passes) {
-      const runtime::PackedForm form{pass.group, kernel.winograd_side};
-      for (int64_t group = 0; group < kernel.groups; ++group) {
-        const auto source = kernel.strides.source(bytes.raw().data(), scale->data(), group,
-                                                  pass.group.layout.filters, pass.taps);
-        float* to = packed->data() + pass.packed_offset + group * form.size();
-        for (int64_t panel = 0; panel < pass.group.layout.panels(); ++panel) {
-          form.pack(source, panel, to + panel * form.panel_size());
-        }
-      }
-    }
+    auto packed = pool.allocate(kernel.packed_size());
+    kernel.pack(bytes.raw().data(), scale->data(), packed->data());
     release_pages(bytes.raw());
     return packed;
   }

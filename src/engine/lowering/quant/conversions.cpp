@@ -59,6 +59,8 @@ struct Conversion {
     for (const Value* real : {quantizes() ? node->input(0) : node->output(), node->input(1)}) {
       if (stage.dtype(real) != DType::kFloat) return unsupported_type(stage.dtype(real));
     }
+    if (!quantizes() && stage.dtype(quantized()) == DType::kInt32 && !has_offset(stage))
+      return bind_with_tensors(stage);
     if (const auto why = check_byte_type(stage.dtype(quantized()))) return *why;
     if (quantizes() && try_fuse_into_product(stage)) return kBound;
     ParamsReader reader(stage);
@@ -74,6 +76,13 @@ struct Conversion {
     writer.finish(writer.with_params(quantizes() ? Formula::Op::kQuantize : Formula::Op::kDequantize,
                                      writer.input(0), params));
     return kBound;
+  }
+
+  // Floats cannot subtract a zero point from an int32 exactly.
+  bool has_offset(const StageBuilder& stage) const {
+    const Tensor* known = zero_point() ? stage.known(zero_point()) : nullptr;
+    return zero_point() &&
+           (!known || std::ranges::any_of(known->as<int64_t>(), [](int64_t n) { return n != 0; }));
   }
 
   bool try_fuse_into_product(StageBuilder& stage) const {
@@ -120,8 +129,9 @@ struct Conversion {
     } else {
       formula.instructions = {{kSubtract, kX, kZeroPoints}, {kMultiply, kFirst, kScales}};
     }
-    const runtime::Slot zero_points =
-        zero_point() ? stage.read(zero_point()) : stage.constant(Tensor::zeros(DType::kUint8, spread));
+    const runtime::Slot zero_points = zero_point()
+                                          ? stage.read(zero_point())
+                                          : stage.constant(Tensor::zeros(stage.dtype(quantized()), spread));
     stage.add({runtime::Evaluate{formula, count},
                {stage.read(x, layout), stage.read(scale()), zero_points},
                {stage.new_result(layout)}});

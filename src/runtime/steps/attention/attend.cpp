@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/error.h"
 #include "runtime/call.h"
 #include "runtime/steps/gemm/share_matrices.h"
 
@@ -26,8 +25,8 @@ void Attend::run(const Call& call) const {
   const auto* valid = call.read<int64_t>(kValidKeys);
   const auto* firsts = call.read<int64_t>(kFirstQueries);
   for (int64_t item = 0; valid && item < batch.front(); ++item) {
-    require(valid[item] >= 0 && valid[item] <= sizes.keys,
-            "'nonpad_kv_seqlen' holds {}, which is outside [0, {}]", valid[item], sizes.keys);
+    call.require(valid[item] >= 0 && valid[item] <= sizes.keys,
+                 "'nonpad_kv_seqlen' holds {}, which is outside [0, {}]", valid[item], sizes.keys);
   }
   const auto work = [&](int64_t index, int64_t part, int64_t parts) {
     const auto view = [&](const Matrices& matrices, Read slot) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/error.h"
 #include "runtime/call.h"
 
 namespace nnferry::runtime {
@@ -27,21 +26,21 @@ void AppendRows::run(const Call& call) const {
 void AppendGroupedHeads::find_lengths(const Call& call) const {
   const int64_t total = *call.read<int32_t>(kTotal);
   const int64_t cached = cached_rows - (grows ? call.spare_rows() : 0);
-  require(tokens <= total, "'total_sequence_length' is {}, but there are {} new tokens", total, tokens);
+  call.require(tokens <= total, "'total_sequence_length' is {}, but there are {} new tokens", total, tokens);
   auto* lengths = call.write<int64_t>(kLengths);
   for (int64_t item = 0; item < items; ++item) {
     const int64_t last = call.read<int32_t>(kLastKeys)[item];
     const int64_t kept = tokens == total ? 0 : last + 1 - tokens;
-    require(last >= 0 && last < total && kept >= 0 && kept <= cached,
-            "'seqlens_k' holds {}, which does not fit {} cached and {} new tokens of {} in all", last, cached,
-            tokens, total);
+    call.require(last >= 0 && last < total && kept >= 0 && kept <= cached,
+                 "'seqlens_k' holds {}, which does not fit {} cached and {} new tokens of {} in all", last,
+                 cached, tokens, total);
     lengths[item] = last + 1;
     lengths[items + item] = kept;
   }
   for (int64_t index = 0; call.read(kCosines) && index < items * tokens; ++index) {
     const int64_t position = position_of(call, index / tokens, tokens - 1 - index % tokens);
-    require(position >= 0 && position < table_rows, "position {} is outside the {} rows of the caches",
-            position, table_rows);
+    call.require(position >= 0 && position < table_rows, "position {} is outside the {} rows of the caches",
+                 position, table_rows);
   }
 }
 

@@ -2,16 +2,18 @@
 
 #include <algorithm>
 
-#include "base/files/mapped_file.h"
 #include "kernels/conv/bfloat16.h"
 #include "kernels/conv/winograd.h"
+#include "kernels/simd/gates.h"
 #include "runtime/call.h"
 #include "runtime/steps/conv/convolution.h"
 
 namespace nnferry::runtime {
 namespace {
 
+using kernels::behind_gate;
 using kernels::divide_up;
+using kernels::LinkGate;
 using kernels::Range;
 using Pass = ConvolveImage::Pass;
 
@@ -74,7 +76,7 @@ void run_task(const ConvolveImage& kernel, const Call& call, const Pass& pass, i
     kernels::convolve(rest, input, packed, epilogue, output, places, {0, panels.size()},
                       scratch + form.panel_size());
   } else {
-    kernels::convolve_winograd(
+    behind_gate<LinkGate::kWinograd, kernels::convolve_winograd>()(
         {pass.group, kernel.winograd_side},
         {channels(ConvolveImage::kImage), channels(ConvolveImage::kInputScale),
          channels(ConvolveImage::kInputShift), packed, source, epilogue, output, scratch + form.panel_size()},
@@ -102,9 +104,43 @@ int64_t PackedForm::size() const {
 }
 
 void PackedForm::pack(const kernels::WeightSource& source, int64_t panel, float* to) const {
-  if (group.in_bfloat16) return kernels::pack_bfloat16_panel(group.layout, source, panel, to);
+  if (group.in_bfloat16)
+    return behind_gate<LinkGate::kOnlySessions, kernels::pack_bfloat16_panel>()(group.layout, source, panel,
+                                                                                to);
   if (winograd_side == 0) return kernels::pack_panel(group.layout, source, panel, to);
-  kernels::transform_panel({group, winograd_side}, source, panel, to);
+  behind_gate<LinkGate::kWinograd, kernels::transform_panel>()({group, winograd_side}, source, panel, to);
+}
+
+std::vector<int64_t> ConvolveImage::packing() const {
+  // Winograd's method transforms the weights in another way for each stride.
+  const int64_t stride = winograd_side != 0 ? passes.front().group.window.x.stride : 0;
+  std::vector<int64_t> form = {winograd_side, stride, groups, strides.filter};
+  for (const Pass& pass : passes) {
+    const kernels::PackedLayout& layout = pass.group.layout;
+    form.insert(form.end(), {pass.group.in_bfloat16, layout.by_filter, layout.filters, layout.taps});
+    form.insert(form.end(), pass.taps.begin(), pass.taps.end());
+  }
+  return form;
+}
+
+int64_t ConvolveImage::packed_size() const {
+  return passes.back().packed_offset + groups * PackedForm{passes.back().group, winograd_side}.size();
+}
+
+void ConvolveImage::pack(const void* weights, const float* scale, float* packed) const {
+  for (const Pass& pass : passes) {
+    const PackedForm form{pass.group, winograd_side};
+    for (int64_t group = 0; group < groups; ++group) {
+      const auto source = strides.source(weights, scale, group, pass.group.layout.filters, pass.taps);
+      float* to = packed + pass.packed_offset + group * form.size();
+      for (int64_t panel = 0; panel < pass.group.layout.panels(); ++panel)
+        form.pack(source, panel, to + panel * form.panel_size());
+    }
+  }
+}
+
+void PackFilters::run(const Call& call) const {
+  convolution.pack(call.read<char>(0), call.read(1), call.write(0));
 }
 
 int64_t ConvolveImage::task_scratch() const {
@@ -150,7 +186,7 @@ void ConvolveImage::run(const Call& call) const {
     for (int64_t first = panels.begin; first < panels.end; first += at_once)
       run_task(*this, call, pass, group, packed, places, {first, first + at_once});
   });
-  if (waits) release_pages({call.read<char>(kWeights), weights * sizeof(float)});
+  if (waits) host::release_weights(call.read<char>(kWeights), weights * int64_t{sizeof(float)});
 }
 
 }  // namespace nnferry::runtime

@@ -37,10 +37,22 @@ struct ConvolveImage {
   FilterStrides strides;
   int64_t winograd_side = 0;  // 0 for the direct method
 
+  // What the packed form of the same weights depends on.
+  std::vector<int64_t> packing() const;
+  int64_t packed_size() const;  // in floats
+  void pack(const void* weights, const float* scale, float* packed) const;
   // In bytes.
   int64_t task_scratch() const;
 
   Description describe() const;
+  void run(const Call& call) const;
+};
+
+// Reads the weights and their scale, and writes what the convolution reads as kPacked.
+struct PackFilters {
+  ConvolveImage convolution;
+
+  Description describe() const { return {"pack filters"}; }
   void run(const Call& call) const;
 };
 

@@ -24,6 +24,8 @@ void evaluate_all(const Work& work, int64_t size, double cost, const Call& call)
 void Evaluate::run(const Call& call) const { evaluate_all(formula, size, describe().flops, call); }
 
 void EvaluateIntegers::run(const Call& call) const {
+  call.require(call.read_count() < 2 || !kernels::divides_by_zero(operation, call.read<void>(1), size),
+               "integer division by zero");
   evaluate_all(operation, size, static_cast<double>(size), call);
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/error.h"
 #include "runtime/call.h"
 #include "runtime/steps/conv/convolution.h"
 
@@ -44,14 +43,17 @@ void GatherBlocks::run(const Call& call) const {
   matrix.values.data = call.read<uint8_t>(kValues);
   matrix.scales.data = call.read<uint8_t>(kScales);
   matrix.zero_points.data = call.read<uint8_t>(kZeroPoints);
+  const auto index_at = [&](int64_t i) -> int64_t {
+    return wide_indices ? call.read<int64_t>(kIndices)[i] : call.read<int32_t>(kIndices)[i];
+  };
+  for (int64_t i = 0; i < indices && !allows_any_index; ++i) call.require_index(index_at(i), matrix.filters);
   call.split(indices, static_cast<double>(indices * matrix.channels), [&](Range part) {
     for (int64_t i = part.begin; i < part.end; ++i) {
-      const int64_t index = wide_indices ? call.read<int64_t>(kIndices)[i] : call.read<int32_t>(kIndices)[i];
+      const int64_t index = index_at(i);
       float* row = call.write(0) + i * matrix.channels;
       if (index >= -matrix.filters && index < matrix.filters) {
         kernels::decode_filter(matrix, index < 0 ? index + matrix.filters : index, row);
       } else {
-        require(allows_any_index, "index {} is outside [{}, {}]", index, -matrix.filters, matrix.filters - 1);
         std::fill_n(row, matrix.channels, 0.0F);
       }
     }

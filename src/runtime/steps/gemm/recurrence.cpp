@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "base/error.h"
-#include "base/interrupt.h"
 #include "runtime/call.h"
 
 namespace nnferry::runtime {
@@ -68,7 +66,7 @@ class DirectionPass {
   }
 
   void advance(const kernels::Recurrence& cell, const kernels::TimeStep& step, Range rows) const {
-    poll_interrupt();
+    host::poll_interrupt();
     if (shares_ == 1) return kernels::advance(cell, step, rows, blocks_);
     call_.pool().parallel_for(
         shares_, [&](int64_t share) { kernels::advance(cell, step, rows, blocks_.part(share, shares_)); });
@@ -121,10 +119,10 @@ class DirectionPass {
 
 }  // namespace
 
-void check_sequence_lengths(const int32_t* lengths, int64_t batch, int64_t steps) {
+void check_sequence_lengths(const Call& call, const int32_t* lengths, int64_t batch, int64_t steps) {
   for (int64_t row = 0; lengths && row < batch; ++row) {
-    require(lengths[row] >= 0 && lengths[row] <= steps, "'sequence_lens' has {}, which is outside [0, {}]",
-            lengths[row], steps);
+    call.require(lengths[row] >= 0 && lengths[row] <= steps,
+                 "'sequence_lens' has {}, which is outside [0, {}]", lengths[row], steps);
   }
 }
 
@@ -140,7 +138,7 @@ Description Recur::describe() const {
 // Threads that divide the hidden units each keep their part of the weights in their own cache. Where a step
 // is too small for that, they divide the directions and the batch.
 void Recur::run(const Call& call) const {
-  check_sequence_lengths(call.read<int32_t>(kLengths), batch, steps);
+  check_sequence_lengths(call, call.read<int32_t>(kLengths), batch, steps);
   const double flops = describe().flops;
   const auto tasks = [&](double affordable) {
     return std::min<int64_t>(call.tasks_worth(affordable), call.pool().threads());

@@ -9,7 +9,7 @@
 namespace nnferry::runtime {
 
 // Fails as the reference kernel does. Null lengths are fine.
-void check_sequence_lengths(const int32_t* lengths, int64_t batch, int64_t steps);
+void check_sequence_lengths(const Call& call, const int32_t* lengths, int64_t batch, int64_t steps);
 
 // All time steps of RNN, GRU or LSTM, after the product with the input.
 struct Recur {

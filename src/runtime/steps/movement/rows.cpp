@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "base/error.h"
 #include "runtime/call.h"
 
 namespace nnferry::runtime {
@@ -14,8 +13,8 @@ void GatherRows::run(const Call& call) const {
     for (int64_t i = 0; i < indices; ++i) {
       const int64_t index = wanted[i];
       if (index >= (rejects_negative ? 0 : -rows) && index < rows) continue;
-      if (rejects_negative) fail("id {} is outside the {} rows of its embedding", index, rows);
-      fail("index {} is outside [{}, {}]", index, -rows, rows - 1);
+      call.require(!rejects_negative, "id {} is outside the {} rows of its embedding", index, rows);
+      call.require_index(index, rows);
     }
     const char* data = call.read<char>(0);
     char* output = call.write<char>(0);
@@ -37,8 +36,8 @@ void UpdateCache::run(const Call& call) const {
   std::memcpy(output, call.read<char>(0), items * tables * capacity * row_bytes);
   for (int64_t table = 0; table < items * tables; ++table) {
     const int64_t start = starts ? starts[table / tables] : 0;
-    require(start >= 0 && start <= capacity - new_rows, "write index {} is outside [0, {}]", start,
-            capacity - new_rows);
+    call.require(start >= 0 && start <= capacity - new_rows, "write index {} is outside [0, {}]", start,
+                 capacity - new_rows);
     std::memcpy(output + (table * capacity + start) * row_bytes,
                 call.read<char>(1) + table * new_rows * row_bytes, new_rows * row_bytes);
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/interrupt.h"
 #include "runtime/call.h"
 #include "runtime/steps/gemm/recurrence.h"
 #include "runtime/steps/quant/integer_product.h"
@@ -58,7 +57,7 @@ class QuantizedPass {
     start(RecurQuantized::kInitialH, RecurQuantized::kState);
     start(RecurQuantized::kInitialC, RecurQuantized::kMemory);
     for (int64_t done = 0; done < longest; ++done) {
-      poll_interrupt();
+      host::poll_interrupt();
       const QuantizedRows factor =
           QuantizedRows::of(state(RecurQuantized::kState, 0), op_.batch * hidden_, bytes);
       kernels::multiply_integers(product,
@@ -151,7 +150,7 @@ Description RecurQuantized::describe() const {
 // All sequences share a scale at each step, so only the directions run apart.
 void RecurQuantized::run(const Call& call) const {
   const auto* lengths = call.read<int32_t>(kLengths);
-  check_sequence_lengths(lengths, batch, steps);
+  check_sequence_lengths(call, lengths, batch, steps);
   const int64_t longest = lengths ? *std::max_element(lengths, lengths + batch) : steps;
   const Range rows{0, longest * batch};
   const QuantizedRows input = QuantizedRows::of(call.read(kInput), rows.size() * input_weights.channels,

@@ -1,6 +1,5 @@
 #include "runtime/steps/rowwise/rotation.h"
 
-#include "base/error.h"
 #include "runtime/call.h"
 
 namespace nnferry::runtime {
@@ -17,8 +16,8 @@ void RotatePairs::run(const Call& call) const {
   };
   for (int64_t index = 0; positions && index < count; ++index) {
     const int64_t row = row_of(index);
-    require(row >= 0 && row < table_rows, "position {} is outside the {} rows of the caches", row,
-            table_rows);
+    call.require(row >= 0 && row < table_rows, "position {} is outside the {} rows of the caches", row,
+                 table_rows);
   }
   const float* input = call.read(0);
   const float* cosines = call.read(1);

@@ -4,8 +4,8 @@
 
 #include "base/similar_problems.h"
 #include "base/text.h"
-#include "cli/reports.h"
-#include "cli/table.h"
+#include "cli/reports/reports.h"
+#include "cli/reports/table.h"
 #include "cli/terminal.h"
 #include "ops/tensor/movement.h"
 
@@ -41,13 +41,6 @@ std::string verdict(const Comparison& comparison) {
   if (!comparison.agrees()) return agreement(comparison) + ": " + comparison.mismatch;
   return fmt::format("{}: largest error {:.2g}, largest value {:.4g}", agreement(comparison),
                      comparison.largest_error, comparison.peak);
-}
-
-void print_ports(std::string_view heading, const std::vector<PortSummary>& ports) {
-  fmt::print("\n{}\n", heading);
-  std::vector<Row> rows;
-  for (const PortSummary& port : ports) rows.push_back({printable(port.name), port.type});
-  print_table(rows, "<<", "  ");
 }
 
 bool is_readable(const Dim& count) { return !count.has_unknown() && count.text().size() <= 60; }
@@ -92,6 +85,13 @@ void print_costs(const Simplification& report) {
 }
 
 }  // namespace
+
+void print_ports(std::string_view heading, const std::vector<PortSummary>& ports) {
+  fmt::print("\n{}\n", heading);
+  std::vector<Row> rows;
+  for (const PortSummary& port : ports) rows.push_back({printable(port.name), port.type});
+  print_table(rows, "<<", "  ");
+}
 
 void print_verdict(const Verification& report) {
   if (report.divergence) print_message("first difference", Colour::kRed, report.divergence->text());

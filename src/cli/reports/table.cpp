@@ -1,4 +1,4 @@
-#include "cli/table.h"
+#include "cli/reports/table.h"
 
 #include <fmt/core.h>
 

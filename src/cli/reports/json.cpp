@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/options.h"
-#include "cli/reports.h"
+#include "cli/reports/reports.h"
 #include "target/profile_file.h"
 
 namespace nnferry::cli {
@@ -154,6 +154,13 @@ Json layer_json(const QuantizedLayer& layer) {
           {"milliseconds", before_and_after_json(layer.milliseconds)}};
 }
 
+Json variant_json(const CompiledVariant& variant) {
+  return {{"sizes", variant.sizes},
+          {"inputs", array_of(variant.inputs, port_json)},
+          {"outputs", array_of(variant.outputs, port_json)},
+          {"milliseconds", variant.milliseconds ? Json(*variant.milliseconds) : Json()}};
+}
+
 }  // namespace
 
 void print_json(const RewriteReport& report) {
@@ -189,6 +196,25 @@ void print_json(const QuantizeReport& report) {
                    {"slower", report.verification.notes.has(Code::kSlower)},
                    {"layers", array_of(report.layers, layer_json)},
                    {"verdict", name_of(report.verification.verdict())}};
+  add_findings(report.verification, document);
+  print(document);
+}
+
+void print_json(const CompileReport& report) {
+  Json document = {{"output", report.folder},
+                   {"name", report.name},
+                   {"files", report.files},
+                   {"cpu", report.cpu},
+                   {"instructions", report.instructions},
+                   {"precision", name_of(report.precision)},
+                   {"code_bytes", report.code_bytes ? Json(*report.code_bytes) : Json()},
+                   {"weight_bytes", report.weight_bytes},
+                   {"prepared_bytes", report.prepared_bytes},
+                   {"arena_bytes", report.arena_bytes},
+                   {"size_names", report.size_names},
+                   {"variants", array_of(report.variants, variant_json)},
+                   {"verdict", name_of(report.verification.verdict())},
+                   {"errors", array_of(report.verification.outputs, output_error_json)}};
   add_findings(report.verification, document);
   print(document);
 }

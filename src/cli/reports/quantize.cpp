@@ -2,8 +2,8 @@
 
 #include "api/reports/quantize_summary.h"
 #include "base/text.h"
-#include "cli/reports.h"
-#include "cli/table.h"
+#include "cli/reports/reports.h"
+#include "cli/reports/table.h"
 #include "cli/terminal.h"
 
 namespace nnferry::cli {

@@ -3,6 +3,7 @@
 // Each report as text for people and as one JSON document, on stdout.
 
 #include "api/commands/bench.h"
+#include "api/commands/compile.h"
 #include "api/commands/infer.h"
 #include "api/commands/inspect.h"
 #include "api/commands/probe.h"
@@ -15,6 +16,7 @@ namespace nnferry::cli {
 
 void print_text(const RewriteReport& report);
 void print_text(const QuantizeReport& report);
+void print_text(const CompileReport& report);
 void print_text(const Verification& report);
 void print_text(const InferReport& report);
 void print_text(const PrecisionCost& cost);
@@ -26,11 +28,13 @@ void print_text(const OperatorList& list);
 void print_text(const TargetList& list);
 void print_text(const ProbeReport& report);
 
+void print_ports(std::string_view heading, const std::vector<PortSummary>& ports);
 // The findings that end a text report, and the verdict.
 void print_verdict(const Verification& report);
 
 void print_json(const RewriteReport& report);
 void print_json(const QuantizeReport& report);
+void print_json(const CompileReport& report);
 void print_json(const Verification& report);
 void print_json(const InferReport& report);
 void print_json(const RunReport& report);

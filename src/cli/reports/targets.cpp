@@ -1,6 +1,6 @@
 #include "base/text.h"
-#include "cli/reports.h"
-#include "cli/table.h"
+#include "cli/reports/reports.h"
+#include "cli/reports/table.h"
 #include "cli/terminal.h"
 #include "target/profile_file.h"
 #include "target/wording.h"

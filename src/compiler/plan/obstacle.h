@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "base/error.h"
+#include "ir/node.h"
+
+namespace nnferry::compiler {
+
+// A node that cannot become steps as it is. It is thrown where the shapes after it are unknown too.
+struct Obstacle {
+  const Node* node;
+  std::string reason;
+  Remedy remedy;
+};
+
+}  // namespace nnferry::compiler

@@ -1,0 +1,70 @@
+#include "compiler/plan/selections.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "engine/lowering/number_type.h"
+#include "runtime/steps/control/counted.h"
+
+namespace nnferry::compiler {
+namespace {
+
+Located padded_buffer(PlanWriter& writer, const Ints& shape, int64_t axis) {
+  Located result = writer.buffer(DType::kInt64, shape);
+  result.count = {writer.buffer(DType::kInt64, {}).slot, shape[axis], axis, shape[axis]};
+  return result;
+}
+
+Located flatten_non_zero(const Node& node, GraphFlattener& graph) {
+  const Located x = graph.operand(node, node.input(0));
+  const auto type = engine::number_type(x.like.dtype());
+  if (!type) throw Obstacle{&node, engine::unsupported_type(x.like.dtype()).reason()};
+  Located result = padded_buffer(graph.writer(), {x.like.rank(), x.like.size()}, 1);
+  graph.writer().add({runtime::FindNonZero{*type, x.like.shape(), x.like.size()},
+                      {x.slot},
+                      {result.slot, result.count->slot}});
+  return result;
+}
+
+// The boxes may be the survivors of a threshold, and so be padded themselves.
+runtime::Slot count_of_boxes(const Node& node, const Located& boxes, const Located& scores) {
+  if (!boxes.count && !scores.count) return {};
+  const bool are_alike = boxes.count && scores.count && boxes.count->slot == scores.count->slot;
+  if (!are_alike || boxes.count->axis != 1 || scores.count->axis != 2)
+    refuse_padding(node, node.input(boxes.count ? 0 : 1));
+  return boxes.count->slot;
+}
+
+Located flatten_suppression(const Node& node, GraphFlattener& graph) {
+  const Located boxes = graph.operand(node, node.input(0), /*may_be_padded=*/true);
+  const Located scores = graph.operand(node, node.input(1), /*may_be_padded=*/true);
+  const auto setting = [&](size_t position) {
+    if (node.input(position) == nullptr) return Located{.like = Tensor::scalar(int64_t{0}), .is_known = true};
+    Located given = graph.operand(node, node.input(position));
+    require(given.like.size() == 1, "{} must be one number", quote(node.input(position)->name()));
+    return given;
+  };
+  const Located most = setting(2);
+  if (!most.is_known) throw Obstacle{&node, "only a run can tell how many boxes it may select"};
+  const Ints& sizes = scores.like.shape();
+  const runtime::SuppressBoxes kernel = {sizes[0], sizes[1], sizes[2],
+                                         std::clamp<int64_t>(most.like.item<int64_t>(), 0, sizes[2]),
+                                         NodeOperands(node).flag("center_point_box")};
+  PlanWriter& writer = graph.writer();
+  Located result = padded_buffer(writer, {kernel.bound(), 3}, 0);
+  writer.add(
+      {kernel,
+       {boxes.slot, scores.slot, setting(3).slot, setting(4).slot, count_of_boxes(node, boxes, scores)},
+       {result.slot, result.count->slot, writer.buffer(DType::kInt64, {kernel.boxes}).slot}});
+  return result;
+}
+
+}  // namespace
+
+bool is_selection(const Node& node) { return node.is("NonZero") || node.is("NonMaxSuppression"); }
+
+Located flatten_selection(const Node& node, GraphFlattener& graph) {
+  return node.is("NonZero") ? flatten_non_zero(node, graph) : flatten_suppression(node, graph);
+}
+
+}  // namespace nnferry::compiler

@@ -1,0 +1,32 @@
+#pragma once
+
+// A gate is a pointer to code that only some plans need. Each lies in a section of its own, whose name has
+// the gate's number. `nnferry compile` cuts those that a model never passes, and the linker then drops what
+// was behind them.
+
+namespace nnferry::kernels {
+
+enum class LinkGate {
+  // These four are in the order of VectorSet.
+  kPortable,
+  kNeon,
+  kAvx2,
+  kAvx512,
+  kWinograd,
+  kBfloat16,
+  kFewFilters,
+  kWideTiles,     // of a direct convolution in float: more than one vector of filters
+  kOnlySessions,  // code that allocates
+  kCount
+};
+
+// It is volatile so that the compiler cannot call the function directly.
+template <int kNumber, auto kFunction>
+inline const volatile auto gate_pointer = kFunction;
+
+template <LinkGate kGate, auto kFunction>
+auto behind_gate() {
+  return gate_pointer<static_cast<int>(kGate), kFunction>;
+}
+
+}  // namespace nnferry::kernels
