@@ -4,6 +4,7 @@
 add_library(nnferry_standalone STATIC ${standalone_sources})
 target_include_directories(nnferry_standalone PRIVATE src)
 target_link_libraries(nnferry_standalone PRIVATE nnferry_kernels nnferry_steps nnferry_warnings)
+target_compile_options(nnferry_standalone PRIVATE -fno-exceptions)
 set_target_properties(nnferry_standalone PROPERTIES ARCHIVE_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}>)
 foreach(target nnferry_kernels nnferry_steps nnferry_standalone)
   target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections)

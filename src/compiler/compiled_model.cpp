@@ -6,6 +6,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "compiler/plan/variant.h"
+#include "ir/traversal.h"
 #include "kernels/simd/instruction_set.h"
 
 namespace nnferry::compiler {
@@ -16,6 +17,18 @@ void require_whole_bytes(const std::vector<NamedPort>& ports) {
     if (bit_width(port.dtype) < 8)
       unsupported("{} has the type {}, which C has no array of", quote(port.name), name_of(port.dtype));
   }
+}
+
+std::optional<DType> narrow_type_of(const Model& model) {
+  std::optional<DType> found;
+  for_each_node(model, [&](const Node& node) {
+    for (const Value* input : node.inputs()) {
+      const bool is_weight = input != nullptr && input->has_initializer();
+      if (is_weight && (input->fact.dtype == DType::kFloat16 || input->fact.dtype == DType::kBfloat16))
+        found = input->fact.dtype;
+    }
+  });
+  return found;
 }
 
 }  // namespace
@@ -39,7 +52,8 @@ void plan_model(const std::vector<FixedModel>& variants, EnginePrecision precisi
   }
   require_whole_bytes(compiled.inputs);
   require_whole_bytes(compiled.outputs);
-  compiled.linked = link_variants(std::move(planned), compiled.constants, compiled.cpu.processor);
+  compiled.linked = link_variants(std::move(planned), compiled.constants, compiled.cpu.processor,
+                                  narrow_type_of(*variants.front().model));
   compiled.image = image_of(compiled.linked.executable, compiled.name);
 }
 

@@ -51,12 +51,14 @@ class ImageWriter {
   }
 
   std::set<std::string_view> kernel_names;
+  OpenGates gates;
 
  private:
   void point(size_t at, size_t target) { addresses_[at] = fmt::format("nnferry_executable+{}", target); }
 
   template <class T>
   void write(size_t at, const T& object) {
+    gates.add(object);
     if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T> || kIsBitset<T>) {
       std::memcpy(&bytes_[at], &object, sizeof(T));
     } else if constexpr (!std::is_pointer_v<T>) {  // those in a plan are null
@@ -129,7 +131,7 @@ Image image_of(const runtime::Executable& executable, std::string_view name) {
   text += "nnferry_executable:" + writer.words() + "\n";
   text += large_section("bss", executable.prepared_bytes, executable.processor);
   text += fmt::format("prepared_weights: .zero {}\n", std::max<int64_t>(executable.prepared_bytes, 1));
-  return {text + kNoExecutableStack, std::move(writer.kernel_names)};
+  return {text + kNoExecutableStack, std::move(writer.kernel_names), writer.gates};
 }
 
 std::string weights_assembly(std::string_view name, int64_t bytes, kernels::Processor processor) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "compiler/output/open_gates.h"
 #include "runtime/standalone/executable.h"
 
 namespace nnferry::compiler {
@@ -12,6 +13,7 @@ namespace nnferry::compiler {
 struct Image {
   std::string assembly;
   std::set<std::string_view> kernels;  // the names of those that its steps run
+  OpenGates gates;
 };
 
 // It refers to the weights as `NAME_weights`.

@@ -81,14 +81,14 @@ void write_sources(const CompiledModel& model, const WorkFolder& folder) {
     if (needed.contains(path) || path.starts_with("hwy/")) folder.write(inside(path), source);
     if (needed.contains(path) && path.ends_with(".cpp")) compiled.emplace_back(path);
   }
-  const Trimming trimming = trimming_for(executable, model.name);
+  const Trimming trimming = trimming_for(model.image.gates, model.name);
   folder.write("CMakeLists.txt",
                fmt::format(fmt::runtime(kProjectTemplate), fmt::arg("marker", marker_of(model.name)),
                            fmt::arg("name", model.name),
                            fmt::arg("cpu", model.cpu.name + ", with " + model.cpu.instructions()),
                            fmt::arg("folder", root), fmt::arg("sources", join(compiled, "\n  ")),
                            fmt::arg("definitions", definitions_for(executable.processor)),
-                           fmt::arg("cut_gates", join(trimming.cut_gates, "\n    ")),
+                           fmt::arg("cut_sections", join(trimming.cut_sections, "\n    ")),
                            fmt::arg("keep_reachable", join(trimming.keep_reachable, "\n    ")),
                            fmt::arg("hide_symbols", join(trimming.hide_symbols, "\n    "))));
 }

@@ -48,7 +48,8 @@ void run_tool(const Tool& tool, const Words& arguments, const Words& options = {
     child.read();
     if (const std::optional<std::string> ending = child.wait())
       throw Error(ErrorKind::kUnsupported,
-                  fmt::format("{} failed with {}: {}", program, *ending, printable(trim(child.messages()))),
+                  fmt::format("{} failed with {}: {}", program, *ending,
+                              printable(split(trim(child.messages()), '\n').front())),
                   fmt::format("if a part of it is missing, {}", kHowToInstall));
   } catch (const std::system_error& error) {
     throw Error(ErrorKind::kUnsupported, fmt::format("cannot run {}: {}", program, error.code().message()),
@@ -81,14 +82,14 @@ void build_libraries(const CompiledModel& model, const WorkFolder& folder) {
     unsupported("this build of nnferry has no objects to link; use a release build");
   const Progress progress("linking", 1);
   const runtime::Executable& executable = model.linked.executable;
-  const Trimming trimming = trimming_for(executable, model.name);
+  const Trimming trimming = trimming_for(model.image.gates, model.name);
   const std::string objects = folder.path("objects.a");
   const std::string code = folder.path(model.name + "_code.o");
   const std::string weights = folder.path(model.name + "_weights.o");
 
   folder.write("objects.a", bundle.at("objects.a"));
   folder.write("plan.S", model.image.assembly);
-  run_tool(kObjcopy, {objects}, trimming.cut_gates);
+  run_tool(kObjcopy, {objects}, trimming.cut_sections);
   run_tool(kCompiler, {folder.path("plan.S"), objects, "-o", code}, trimming.keep_reachable);
   run_tool(kObjcopy, {code}, trimming.hide_symbols);
 

@@ -7,16 +7,16 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/standalone/executable.h"
+#include "compiler/output/open_gates.h"
 
 namespace nnferry::compiler {
 
 struct Trimming {
-  std::vector<std::string> cut_gates;       // for objcopy, on the archive of all objects
+  std::vector<std::string> cut_sections;    // for objcopy, on the archive of all objects
   std::vector<std::string> keep_reachable;  // for the compiler, which joins the image and that archive
   std::vector<std::string> hide_symbols;    // for objcopy, on the result
 };
 
-Trimming trimming_for(const runtime::Executable& executable, std::string_view name);
+Trimming trimming_for(const OpenGates& open, std::string_view name);
 
 }  // namespace nnferry::compiler

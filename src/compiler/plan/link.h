@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -18,7 +19,8 @@ struct LinkedModel {
 //
 // Weights are stored as kernels read them. But Winograd's transform makes them up to four times as large, so
 // those are stored as the model has them, and the library transforms them when it is first used.
-LinkedModel link_variants(std::vector<runtime::Variant> variants, const ConstantStore& constants,
-                          kernels::Processor processor);
+// Likewise floats that came from the model's `narrow_type` are stored in that.
+LinkedModel link_variants(std::vector<runtime::Variant> variants, ConstantStore& constants,
+                          kernels::Processor processor, std::optional<DType> narrow_type);
 
 }  // namespace nnferry::compiler

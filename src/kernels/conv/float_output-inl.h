@@ -54,16 +54,20 @@ struct FloatOutput {
     // The same steps as in `finish`.
     const Epilogue terms = epilogue;
     float* const to = output;
+    const int64_t count = kVectors == 1 ? filters : kLanes;
+    // A choice at each load would double the code.
+    const auto read = [count](const float* from) HWY_ATTR {
+      return kVectors == 1 && kHasMaskedMoves ? load_first(from, count) : load(from, count);
+    };
     int64_t rows[kRows];
     for (int row = 0; row < kRows; ++row) rows[row] = place(row);
 #pragma GCC unroll 24
     for (int i = 0; i < kRows * kVectors; ++i) {
       const int64_t filter = i % kVectors * kLanes;
-      const int64_t count = kVectors == 1 ? filters : kLanes;
       const int64_t offset = rows[i / kVectors] + filter;
       Vector x = tile.sums[i];
-      if (terms.shift) x = hn::Add(x, load(terms.shift + filter, count));
-      if (terms.addend) x = hn::Add(x, load(terms.addend + offset, count));
+      if (terms.shift) x = hn::Add(x, read(terms.shift + filter));
+      if (terms.addend) x = hn::Add(x, read(terms.addend + offset));
       if (kind == Activation::Kind::kClip) x = activate<Activation::Kind::kClip>(x, terms, filter, kLanes);
       store(x, to + offset, count);
     }

@@ -56,7 +56,7 @@ HWY_INLINE void finish_vector(const Block& block, const Epilogue& epilogue, int6
 
 // Takes copies, so that the compiler knows that no store changes them.
 template <Activation::Kind kKind>
-HWY_INLINE void finish_rows(const Block block, const Epilogue epilogue) {
+HWY_NOINLINE void finish_rows(const Block block, const Epilogue epilogue) {
   const int64_t whole = block.channels / kLanes * kLanes;
   for (int64_t row = 0; row < block.rows; ++row) {
     for (int64_t channel = 0; channel < whole; channel += kLanes) {
@@ -65,8 +65,6 @@ HWY_INLINE void finish_rows(const Block block, const Epilogue epilogue) {
     if (whole < block.channels) finish_vector<kKind>(block, epilogue, row, whole, block.channels - whole);
   }
 }
-
-}  // namespace
 
 void apply_curve(const Block& block, const Activation& activation) {
   using enum Activation::Kind;
@@ -92,6 +90,8 @@ void apply_curve(const Block& block, const Activation& activation) {
   }
 }
 
+}  // namespace
+
 void finish(const Block& block, const Epilogue& epilogue) {
   switch (epilogue.activation.kind) {
     case Activation::Kind::kNone:
@@ -99,7 +99,7 @@ void finish(const Block& block, const Epilogue& epilogue) {
     case Activation::Kind::kClip:
       return finish_rows<Activation::Kind::kClip>(block, epilogue);
     case Activation::Kind::kLeaky:
-      return finish_rows<Activation::Kind::kLeaky>(block, epilogue);
+      return behind_gate<LinkGate::kLeaky, finish_rows<Activation::Kind::kLeaky>>()(block, epilogue);
     default:
       Block rest = block;
       if (epilogue.scale || epilogue.shift || epilogue.addend) {
@@ -107,7 +107,7 @@ void finish(const Block& block, const Epilogue& epilogue) {
         rest.input = block.output;
         rest.input_stride = block.output_stride;
       }
-      return apply_curve(rest, epilogue.activation);
+      return behind_gate<LinkGate::kCurves, apply_curve>()(rest, epilogue.activation);
   }
 }
 

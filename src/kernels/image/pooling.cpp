@@ -138,6 +138,12 @@ void divide_line(Pooling pooling, const Window& window, int64_t channels, int64_
   }
 }
 
+void average_line(Pooling pooling, const Window& window, int64_t channels, const float* input, int64_t line,
+                  float* output, int64_t input_stride) {
+  reduce_line(Sum{}, window, channels, input, line, output, input_stride);
+  divide_line(pooling, window, channels, line, output);
+}
+
 }  // namespace
 
 void pool_lines(Pooling pooling, const Window& window, int64_t channels, const float* input, float* output,
@@ -147,8 +153,8 @@ void pool_lines(Pooling pooling, const Window& window, int64_t channels, const f
     if (pooling == Pooling::kMax) {
       reduce_line(Maximum{}, window, channels, input, line, to, input_stride);
     } else {
-      reduce_line(Sum{}, window, channels, input, line, to, input_stride);
-      divide_line(pooling, window, channels, line, to);
+      behind_gate<LinkGate::kAveraging, average_line>()(pooling, window, channels, input, line, to,
+                                                        input_stride);
     }
   }
 }

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "kernels/movement/layout.h"
+#include "kernels/simd/gates.h"
 
 namespace nnferry::kernels {
 namespace {
@@ -42,7 +43,9 @@ Rearrangement::Rearrangement(const std::vector<Loop>& loops, int64_t offset, int
       levels_.back().stride = loop.stride;
       levels_.back().gap = loop.gap;
     } else {
-      levels_.push_back({loop, 1, longest_unbroken(loop.offsets)});
+      const Range run = longest_unbroken(loop.offsets);
+      std::vector<int64_t>& offsets = levels_.emplace_back(Level{loop, 1, run}).offsets;
+      if (run.size() > 1) offsets.erase(offsets.begin() + run.begin + 1, offsets.begin() + run.end);
     }
   }
   if (!levels_.empty() && levels_.back().gap != 0) levels_.push_back({Loop{1, 1}});
@@ -66,6 +69,13 @@ Rearrangement::Rearrangement(const std::vector<Loop>& loops, int64_t offset, int
   }
 }
 
+inline int64_t Rearrangement::Level::offset_at(int64_t index) const {
+  if (offsets.empty()) return index * stride;
+  const int64_t into_run =
+      std::clamp<int64_t>(index - unbroken.begin, 0, std::max<int64_t>(unbroken.size() - 1, 0));
+  return offsets[index - into_run] + (index < unbroken.end ? into_run : 0);
+}
+
 template <class Element>
 class Rearrangement::Walk {
  public:
@@ -73,13 +83,18 @@ class Rearrangement::Walk {
     std::memcpy(&filler_, plan.filler_.data(), sizeof filler_);
   }
 
+  void run(const void* input, void* output) const {
+    descend(0, static_cast<const Element*>(input) + plan_.offset_, static_cast<Element*>(output));
+  }
+
+ private:
   // `from` is null where the output takes the fill value.
   void descend(size_t depth, const Element* from, Element* to) const {
     const Level& level = plan_.levels_[depth];
     const Range range = range_of(depth);
     const auto each = [&](auto inner) {
       for (int64_t i = range.begin; i < range.end; ++i) {
-        const int64_t offset = level.offsets.empty() ? i * level.stride : level.offsets[i];
+        const int64_t offset = level.offset_at(i);
         inner(from && offset != kFill ? from + offset : nullptr, to + i * level.output_stride);
       }
     };
@@ -97,7 +112,6 @@ class Rearrangement::Walk {
     each([&](const Element* source, Element* target) { copy_row(last, columns, source, target); });
   }
 
- private:
   Range range_of(size_t depth) const {
     return depth == plan_.shared_ ? parts_ : Range{0, plan_.levels_[depth].size};
   }
@@ -110,13 +124,15 @@ class Rearrangement::Walk {
     if (!from || (level.stride == 0 && level.offsets.empty())) {
       std::fill(to + range.begin, to + range.end, Element(from ? *from : filler_));
     } else if (!level.offsets.empty()) {
-      const int64_t* offsets = level.offsets.data();
       const Range run = {std::clamp(level.unbroken.begin, range.begin, range.end),
                          std::clamp(level.unbroken.end, range.begin, range.end)};
-      if (run.size() > 0) copy_from(from + offsets[run.begin], run);
+      if (run.size() > 0) copy_from(from + level.offset_at(run.begin), run);
+      const int64_t* offsets = level.offsets.data();
+      int64_t left_out = 0;
       for (const Range rest : {Range{range.begin, run.begin}, Range{run.end, range.end}}) {
         for (int64_t i = rest.begin; i < rest.end; ++i)
-          to[i] = offsets[i] == kFill ? filler_ : from[offsets[i]];
+          to[i] = offsets[i - left_out] == kFill ? filler_ : from[offsets[i - left_out]];
+        left_out = std::max<int64_t>(level.unbroken.size() - 1, 0);
       }
     } else if (const int64_t stride = level.stride; stride == 1) {
       copy_from(from + range.begin, range);
@@ -150,16 +166,16 @@ class Rearrangement::Walk {
   Element filler_ = {};
 };
 
+void Rearrangement::run_other_width(const Rearrangement& plan, const void* input, void* output, Range parts) {
+  if (plan.width_ == 1) Walk<uint8_t>(plan, parts).run(input, output);
+  if (plan.width_ == 2) Walk<uint16_t>(plan, parts).run(input, output);
+  if (plan.width_ == 8) Walk<uint64_t>(plan, parts).run(input, output);
+  if (plan.width_ == 16) Walk<std::array<uint64_t, 2>>(plan, parts).run(input, output);
+}
+
 void Rearrangement::run(const void* input, void* output, Range parts) const {
-  const auto walk = [&]<class Element>(Element) {
-    Walk<Element>(*this, parts)
-        .descend(0, static_cast<const Element*>(input) + offset_, static_cast<Element*>(output));
-  };
-  if (width_ == 1) walk(uint8_t{});
-  if (width_ == 2) walk(uint16_t{});
-  if (width_ == 4) walk(uint32_t{});
-  if (width_ == 8) walk(uint64_t{});
-  if (width_ == 16) walk(std::array<uint64_t, 2>{});
+  if (width_ == 4) return Walk<uint32_t>(*this, parts).run(input, output);
+  behind_gate<LinkGate::kOtherWidths, run_other_width>()(*this, input, output, parts);
 }
 
 }  // namespace nnferry::kernels

@@ -32,18 +32,22 @@ class Rearrangement {
   // How many parts the work has, for sharing it among threads.
   int64_t parts() const { return levels_[shared_].size; }
   int64_t size() const { return size_; }
+  int64_t width() const { return width_; }
 
   void run(const void* input, void* output, Range parts) const;
 
  private:
   struct Level : Loop {
     int64_t output_stride = 1;
-    Range unbroken;  // the longest run of consecutive `offsets`
+    Range unbroken;  // the longest run of consecutive offsets, of which `offsets` keeps only the first
+
+    int64_t offset_at(int64_t index) const;
 
     auto fields() const { return std::tie(size, stride, offsets, gap, output_stride, unbroken); }
   };
   template <class Element>
   class Walk;
+  static void run_other_width(const Rearrangement& plan, const void* input, void* output, Range parts);
 
   std::vector<Level> levels_;  // at least two; one routine runs the innermost two
   size_t shared_ = 0;

@@ -15,17 +15,23 @@ enum class LinkGate {
   kWinograd,
   kBfloat16,
   kFewFilters,
-  kWideTiles,     // of a direct convolution in float: more than one vector of filters
+  kWideTiles,  // of a direct convolution in float: more than one vector of filters
+  kPacking,    // of a convolution's weights
+  kCurves,     // activations such as Sigmoid
+  kLeaky,
+  kAveraging,
+  kOtherWidths,   // of the elements that are rearranged: not four bytes
   kOnlySessions,  // code that allocates
   kCount
 };
 
-// It is volatile so that the compiler cannot call the function directly.
+// It is volatile so that the compiler cannot call the function directly, and static because objcopy cannot
+// cut a section that several objects share.
 template <int kNumber, auto kFunction>
-inline const volatile auto gate_pointer = kFunction;
+static const volatile auto gate_pointer = kFunction;
 
 template <LinkGate kGate, auto kFunction>
-auto behind_gate() {
+static auto behind_gate() {
   return gate_pointer<static_cast<int>(kGate), kFunction>;
 }
 

@@ -48,7 +48,7 @@ constexpr TileShape tile_shape_of(VectorSet vectors) {
 
 // A version that was not compiled is nullptr.
 template <auto kPortable, auto kNeon, auto kAvx2, auto kAvx512>
-auto version_for_processor() {
+static auto version_for_processor() {
   [[maybe_unused]] const VectorSet vectors = running_processor().vectors;
   if constexpr (!std::is_null_pointer_v<decltype(kAvx512)>) {
     if (vectors == VectorSet::kAvx512) return behind_gate<LinkGate::kAvx512, kAvx512>();

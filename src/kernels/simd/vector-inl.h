@@ -20,27 +20,28 @@ using Vector = hn::Vec<Floats>;
 constexpr Floats kFloats;
 constexpr int64_t kLanes = hn::MaxLanes(kFloats);
 
+// Highway would copy lane by lane on AVX2 too, though its masked moves touch no other memory.
+constexpr bool kHasMaskedMoves = !HWY_MEM_OPS_MIGHT_FAULT || (HWY_TARGET == HWY_AVX2 && !HWY_IS_ASAN);
+
 // Loads `count` floats, at most kLanes, and touches no memory beyond them.
-HWY_INLINE Vector load(const float* from, int64_t count) {
-  if (count == kLanes) return hn::LoadU(kFloats, from);
-#if HWY_MEM_OPS_MIGHT_FAULT
+HWY_INLINE Vector load_first(const float* from, int64_t count) {
+  if constexpr (kHasMaskedMoves) return hn::MaskedLoad(hn::FirstN(kFloats, count), kFloats, from);
   float lanes[kLanes] = {};
   hn::SafeCopyN(count, kFloats, from, lanes);
   return hn::LoadU(kFloats, lanes);
-#else
-  return hn::MaskedLoad(hn::FirstN(kFloats, count), kFloats, from);
-#endif
+}
+
+// The same, for a count that is mostly kLanes.
+HWY_INLINE Vector load(const float* from, int64_t count) {
+  return count == kLanes ? hn::LoadU(kFloats, from) : load_first(from, count);
 }
 
 HWY_INLINE void store(Vector value, float* to, int64_t count) {
   if (count == kLanes) return hn::StoreU(value, kFloats, to);
-#if HWY_MEM_OPS_MIGHT_FAULT
+  if constexpr (kHasMaskedMoves) return hn::BlendedStore(value, hn::FirstN(kFloats, count), kFloats, to);
   float lanes[kLanes];
   hn::StoreU(value, kFloats, lanes);
   hn::SafeCopyN(count, kFloats, lanes, to);
-#else
-  hn::BlendedStore(value, hn::FirstN(kFloats, count), kFloats, to);
-#endif
 }
 
 // Calls work(first, count) for each vector, with a constant count for the whole ones.
@@ -87,8 +88,6 @@ HWY_INLINE Vector activate(Vector x, const Epilogue& epilogue, int64_t channel, 
   }
 }
 
-// Applies only the activations that need a second pass, such as Sigmoid and Gelu.
-void apply_curve(const Block& block, const Activation& activation);
 void finish(const Block& block, const Epilogue& epilogue);
 
 }  // namespace nnferry::kernels::HWY_NAMESPACE

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+
 #include "kernels/attention/attention.h"
 #include "runtime/steps/gemm/matrices.h"
 

@@ -107,7 +107,8 @@ void PackedForm::pack(const kernels::WeightSource& source, int64_t panel, float*
   if (group.in_bfloat16)
     return behind_gate<LinkGate::kOnlySessions, kernels::pack_bfloat16_panel>()(group.layout, source, panel,
                                                                                 to);
-  if (winograd_side == 0) return kernels::pack_panel(group.layout, source, panel, to);
+  if (winograd_side == 0)
+    return behind_gate<LinkGate::kPacking, kernels::pack_panel>()(group.layout, source, panel, to);
   behind_gate<LinkGate::kWinograd, kernels::transform_panel>()({group, winograd_side}, source, panel, to);
 }
 

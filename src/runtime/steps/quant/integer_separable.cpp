@@ -29,7 +29,8 @@ class IntegerBands {
     const auto of = [](const std::optional<Op::Layer>& layer) {
       return layer ? layer->step.task_scratch() : 0;
     };
-    return expanded_bytes_ + filtered_bytes_ + std::max({of(op_.expand), of(op_.depthwise), of(op_.project)});
+    return expanded_bytes_ + filtered_bytes_ +
+           std::max({of(op_.expand), op_.depthwise.step.task_scratch(), of(op_.project)});
   }
 
   void run(const Call& call, Range lines) const {
