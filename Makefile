@@ -51,6 +51,7 @@ demo: build
 test: configure-python
 	@tools/install_packages.sh graphviz
 	@tools/install_packages.sh chromium-headless-shell || echo "No Chromium here: the tests of HTML pages are skipped."
+	@tools/install_packages.sh g++-aarch64-linux-gnu qemu-user || echo "No emulator here: the tests of other processors are skipped."
 	cmake --build --preset release
 	ctest --preset release
 	@tools/make_venv.sh mxnet $(MXNET) || echo "MXNet cannot be installed here: the tests that run it are skipped."

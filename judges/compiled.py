@@ -14,7 +14,12 @@ from judges.program import nnferry
 
 Arrays = dict[str, npt.NDArray[Any]]
 MOST_AXES = 16
-RESULT_TYPES = {"create": ctypes.c_void_p, "error": ctypes.c_char_p, "arena_bytes": ctypes.c_size_t}
+RESULT_TYPES = {
+    "create": ctypes.c_void_p,
+    "create_in": ctypes.c_void_p,
+    "error": ctypes.c_char_p,
+    "arena_bytes": ctypes.c_size_t,
+}
 
 
 class RunError(Exception):

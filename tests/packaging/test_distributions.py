@@ -65,6 +65,11 @@ def assert_converts_and_runs(venv):
     run("python", "-m", "nnferry", "run", "all.onnx", *answers, **fresh)
     run("python", "-c", CONVERT_AND_RUN, DIGITS, **fresh)
 
+    fresh["env"]["PATH"] += os.pathsep + os.defpath  # for the C toolchain
+    run("nnferry", "compile", DIGITS, "-o", ".", "--shape", "1,1,8,8", **fresh)
+    run("cc", DIGITS / "read_digit.c", "-I.", "libdigits.a", "-lm", "-pthread", "-o", "read_digit", **fresh)
+    assert run("./read_digit", **fresh) == "This is a 7.\n"
+
 
 @pytest.fixture(scope="module")
 def venv(tmp_path_factory):

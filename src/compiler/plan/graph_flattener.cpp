@@ -29,6 +29,21 @@ bool touches_strings(const Node& node) {
   return std::ranges::any_of(node.inputs(), is_text) || std::ranges::any_of(node.outputs(), is_text);
 }
 
+Remedy advise_freezing(const Value* value) {
+  const bool is_models_input = value->is_input() && value->graph().owner() == nullptr;
+  return is_models_input ? advise("give that input with {}", Option::kFreeze, value->name() + "=VALUE")
+                         : Remedy();
+}
+
+// Shapes, axes and repeats are short lists of integers.
+Remedy freezing_advice(const Node& node) {
+  for (const Value* input : node.inputs()) {
+    const bool is_list = input != nullptr && input->fact.dtype == DType::kInt64 && input->fact.rank() <= 1;
+    if (is_list && input->is_input()) return advise_freezing(input);
+  }
+  return {};
+}
+
 }  // namespace
 
 GraphFlattener::GraphFlattener(const Graph& graph, const Interpreter& interpreter,
@@ -123,9 +138,7 @@ void GraphFlattener::add_stage(const engine::Stage& stage, size_t first) {
                          })->first;
     throw Obstacle{value->uses().front().node,
                    fmt::format("its shapes depend on the value of {}", quote(value->name())),
-                   value->is_input() && outer_ == nullptr
-                       ? advise("give that with {}", Option::kFreeze, value->name() + "=VALUE")
-                       : Remedy()};
+                   advise_freezing(value)};
   }
   std::vector<Located> results = writer_.add_stage(stage, inputs);
   for (size_t position = 0; position < results.size(); ++position)
@@ -144,7 +157,7 @@ void GraphFlattener::add_between_stages(const Node& node, const engine::Declines
   } else if (is_selection(node)) {
     results = {flatten_selection(node, *this)};
   } else {
-    throw Obstacle{&node, engine::explain(node, declines)};
+    throw Obstacle{&node, engine::explain(node, declines), freezing_advice(node)};
   }
   for (size_t position = 0; position < node.outputs().size(); ++position) {
     const Value* output = node.output(position);

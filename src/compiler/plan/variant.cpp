@@ -94,14 +94,15 @@ PlannedVariant try_planning(const Model& model, EnginePrecision precision, Const
 // Unrolling ignores the body's condition if a Loop has no input for it, which a run does not.
 bool may_decompose(const Node& node) {
   if (node.schema == nullptr || opset::find_decomposition(*node.schema) == nullptr) return false;
+  if (node.is("Less") || node.is("Greater")) return false;  // each would only become the other
   return !node.is("Loop") || node.input(1) != nullptr ||
          single_integer(node.attribute("body")->graphs.front()->output(0)) == 1;
 }
 
 // Decomposes the node, or else unrolls a loop around it, in which more is then constant.
-bool try_decomposing(const Model& model, const Node& obstacle, std::set<const Node*>& changed) {
+void try_decomposing(const Model& model, const Node& obstacle, std::set<const Node*>& changed) {
   for (const Node* node = &obstacle; node != nullptr; node = node->graph().owner()) {
-    if (changed.contains(node)) return true;
+    if (changed.contains(node)) return;
   }
   for (const Node* node = &obstacle; node != nullptr; node = node->graph().owner()) {
     if (!may_decompose(*node)) continue;
@@ -110,16 +111,25 @@ bool try_decomposing(const Model& model, const Node& obstacle, std::set<const No
           model,
           const_cast<Node&>(*node));  // NOLINT(cppcoreguidelines-pro-type-const-cast): the model is ours
       changed.insert(node);
-      return true;
+      return;
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the refusal gives the obstacle's own reason
     }
   }
-  return false;
 }
 
-Problem refusal_of(const Obstacle& obstacle) {
-  return {obstacle.node->place(), "it cannot be compiled: " + obstacle.reason, obstacle.remedy,
-          Code::kUnsupported};
+// The parts of a decomposition are named after their node, which is the one that the user knows.
+Problem refusal_of(const Obstacle& obstacle, const std::vector<Problem>& earlier) {
+  const Place place = obstacle.node->place();
+  for (const Problem& whole : earlier) {
+    if (!whole.where.node.empty() && place.node.starts_with(whole.where.node + "/")) return whole;
+  }
+  return {place, "it cannot be compiled: " + obstacle.reason, obstacle.remedy, Code::kUnsupported};
+}
+
+std::vector<Problem> without_repeats(std::vector<Problem> refusals) {
+  std::set<std::string> seen;
+  std::erase_if(refusals, [&](const Problem& refusal) { return !seen.insert(refusal.text()).second; });
+  return refusals;
 }
 
 }  // namespace
@@ -128,6 +138,7 @@ PlannedVariant plan_variant(const Model& model, EnginePrecision precision, Const
   engine::Notes notes;
   std::optional<Model> prepared = engine::prepare(model, notes);
   if (!prepared) prepared = clone(model);
+  std::vector<Problem> earlier;
   for (int round = 1;; ++round) {
     sort_nodes(*prepared->graph);
     update_facts(*prepared);
@@ -136,12 +147,13 @@ PlannedVariant plan_variant(const Model& model, EnginePrecision precision, Const
     if (obstacles.empty()) return planned;
 
     std::vector<Problem> refusals;
+    for (const Obstacle& obstacle : obstacles) refusals.push_back(refusal_of(obstacle, earlier));
     std::set<const Node*> changed;
     for (const Obstacle& obstacle : obstacles) {
-      if (round == kMostDecompositionRounds || !try_decomposing(*prepared, *obstacle.node, changed))
-        refusals.push_back(refusal_of(obstacle));
+      if (round < kMostDecompositionRounds) try_decomposing(*prepared, *obstacle.node, changed);
     }
-    if (changed.empty()) throw Error(ErrorKind::kUnsupported, std::move(refusals));
+    if (changed.empty()) throw Error(ErrorKind::kUnsupported, without_repeats(std::move(refusals)));
+    earlier = std::move(refusals);
     erase_dead_code(*prepared->graph);
   }
 }

@@ -68,12 +68,14 @@ OrDecline<Lowering> random_floats(const Operands& op, const Context& /*context*/
   const auto first = static_cast<float>(op.real(kIsNormal ? "mean" : "low"));
   const auto second = static_cast<float>(op.real(kIsNormal ? "scale" : "high"));
   const auto bind = [=](StageBuilder& stage) -> BindResult {
+    if (const DType type = stage.dtype(stage.result()); type != DType::kFloat) return unsupported_type(type);
     stage.add({runtime::DrawRandom{element_count(stage.result_shape()), kIsNormal, first, second},
                {},
                {stage.new_result()}});
     return kBound;
   };
-  return Lowering{.bind = bind};
+  const std::span<Value* const> inputs = op.node().inputs();
+  return Lowering{.operands = {inputs.begin(), inputs.end()}, .bind = bind, .any_type = true};
 }
 
 constexpr Rule kScalarStepsRules[] = {

@@ -115,7 +115,7 @@ Description ConvolveSeparableIntegers::describe() const {
   const auto flops = [](const std::optional<Layer>& layer) {
     return layer ? layer->step.describe().flops : 0;
   };
-  return {"integer separable", flops(expand) + flops(depthwise) + flops(project)};
+  return {"integer separable", flops(expand) + depthwise.step.describe().flops + flops(project)};
 }
 
 void ConvolveSeparableIntegers::run(const Call& call) const {

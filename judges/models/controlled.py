@@ -1,0 +1,83 @@
+"""Small models whose control flow or output sizes depend on the data, each with inputs for every path."""
+
+import numpy as np
+import onnx
+
+
+def parse(text: str, opset: int = 17) -> onnx.ModelProto:
+    return onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["": {opset}]>\n{text}')
+
+
+def _floats(seed: int, *shape: int) -> np.ndarray:
+    return np.random.default_rng(seed).uniform(-1, 1, shape).astype("f")
+
+
+def _boxes(seed: int) -> dict[str, np.ndarray]:
+    corners = _floats(seed, 1, 40, 2)
+    return {"boxes": np.concatenate([corners, corners + 0.8], axis=2), "scores": _floats(seed + 1, 1, 2, 40)}
+
+
+CASES = {
+    "if": (
+        """g (float[2,3] x, bool c) => (float[2,3] y) {
+          t = Tanh(x)
+          y = If(c) <then_branch = a () => (float[2,3] p) { p = Mul(t, x) },
+                     else_branch = b () => (float[2,3] q) { q = Sub(x, t) }>
+        }""",
+        [{"x": _floats(1, 2, 3), "c": np.array(choice)} for choice in (True, False)],
+    ),
+    "loop that swaps its values": (
+        """g (float[4] x, int64 n) => (float[4] y, float[4] z) {
+          t = Sigmoid(x)
+          y, z = Loop(n, "", x, t) <body = b (int64 i, bool c, float[4] u, float[4] v)
+            => (bool d, float[4] p, float[4] q) {
+            d = Identity(c)
+            s = Add(v, t)
+            p = Tanh(s)
+            q = Identity(u)
+          }>
+        }""",
+        [{"x": _floats(2, 4), "n": np.array(count)} for count in (0, 1, 5)],
+    ),
+    "loop that ends early": (
+        """g (float[3] x) => (float[3] y, float[?,3] rows)
+          <int64 most = {9}, bool go = {1}, float limit = {4}> {
+          y, rows = Loop(most, go, x) <body = b (int64 i, bool c, float[3] u)
+            => (bool d, float[3] p, float[3] row) {
+            p = Add(u, u)
+            row = Neg(p)
+            top = ReduceMax<keepdims = 0>(p)
+            d = Less(top, limit)
+          }>
+        }""",
+        [{"x": np.float32([value, 0, -1])} for value in (3, 0.3, 0)],
+    ),
+    "scan backwards": (
+        """g (float[2] s, float[2,5] x) => (float[2] last, float[5,2] all) {
+          last, all = Scan(s, x) <num_scan_inputs = 1, scan_input_axes = [1], scan_input_directions = [1],
+            body = b (float[2] u, float[2] v) => (float[2] p, float[2] q) {
+              m = Mul(u, v)
+              p = Add(m, v)
+              q = Relu(p)
+            }>
+        }""",
+        [{"s": _floats(3, 2), "x": _floats(4, 2, 5)}],
+    ),
+    "nonzero and gather": (
+        """g (float[3,4] x) => (int64[2,?] where, float[?] kept) <float zero = {0}> {
+          positive = Greater(x, zero)
+          where = NonZero(positive)
+          places = Transpose(where)
+          found = GatherND(x, places)
+          kept = Exp(found)
+        }""",
+        [{"x": _floats(5, 3, 4) + shift} for shift in (0, 2, -2)],
+    ),
+    "suppression": (
+        """g (float[1,40,4] boxes, float[1,2,40] scores) => (int64[?,3] chosen)
+          <int64[1] most = {6}, float[1] overlap = {0.3}, float[1] least = {0.7}> {
+          chosen = NonMaxSuppression(boxes, scores, most, overlap, least)
+        }""",
+        [_boxes(6), _boxes(8), _boxes(6) | {"scores": np.zeros((1, 2, 40), "f")}],
+    ),
+}
