@@ -9,6 +9,8 @@ import judges.no_telemetry  # noqa: F401
 import onnx
 import onnxruntime
 
+from judges.exact_products import with_exact_products
+
 Values = dict[str, Any]
 
 
@@ -18,6 +20,7 @@ def onnxruntime_runner(model: Path | onnx.ModelProto) -> Callable[[Values], Valu
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
+    model = with_exact_products(model)
     source = model if isinstance(model, Path) else model.SerializeToString()
     session = onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
     names = [output.name for output in session.get_outputs()]

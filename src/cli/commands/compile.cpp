@@ -7,7 +7,7 @@ void add_compile_command(CommandLine& line) {
   CompileOptions& options = line.arguments.compile;
   CLI::App& sub = line.add_model_command(Command::kCompile, "compile",
                                          "Write a model as a C library that needs no runtime",
-                                         "model.onnx -o lib --name net --sizes batch=1,4,8");
+                                         "model.onnx -o lib --shape batch,3,8,8 --sizes batch=1,4");
   sub.add_option("-o,--output", options.folder, "The folder for NAME.h, libNAME.a and libNAME.so")
       ->required()
       ->type_name("FOLDER");

@@ -76,6 +76,7 @@ MeasuredValue described(const Value& value) {
   if (has_features && is_named_like(value, {"embed", "hidden"})) return {&value, {last}, Measure::kEmbedding};
   const bool is_linear =
       node != nullptr && (is_any_of(*node, {"Gemm", "MatMul"}) || (node->is("Conv") && last == 1));
+  if (is_linear && is_table && is_named_like(value, {"logit"})) return {&value, {last}, Measure::kClasses};
   if (is_linear && is_table) return {&value, {last}, std::nullopt};
   const bool is_normalized = node != nullptr && has_class(*node, OpClass::kNormalization);
   const bool is_score = node != nullptr && is_any_of(*node, {"Sigmoid", "Concat"});

@@ -15,7 +15,7 @@ namespace {
 // The held-out samples are few, so the search aims below the tolerance.
 constexpr double kAim = 0.9;
 // With less of the benefit, the result would be quantized in name only.
-constexpr double kLeastBenefit = 0.25;
+constexpr double kLeastBenefit = 0.05;
 
 // In multiply-adds. No clock is read, so that the same input gives the same bytes.
 constexpr double kCostOfMovingAnElement = 16;

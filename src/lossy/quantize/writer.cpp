@@ -183,14 +183,22 @@ class Writer {
     const bool takes_integers =
         recipe_.scheme.has_integer_bias && scaling.input_step > 0 && layer.bias_use.node == layer.node;
     if (!takes_integers || !set_integer_bias(layer, bias, scales, scaling.input_step))
-      set_float_bias(layer, bias);
+      set_float_bias(layer, bias, rank_of_bias(layer));
   }
 
-  void set_float_bias(const Layer& layer, std::vector<float> bias) {
+  void set_float_bias(const Layer& layer, std::vector<float> bias, int64_t rank = 1) {
     if (layer.bias_use.node == nullptr) return;
+    Ints shape(rank, 1);
+    shape.back() = std::ssize(bias);
     copy_of(layer.bias_use.node)
         .set_input(layer.bias_use.position,
-                   constant(layer.stored->name() + "_bias", Tensor::vector(std::move(bias))));
+                   constant(layer.stored->name() + "_bias", Tensor::of(shape, std::move(bias))));
+  }
+
+  // With a vector as its bias, ONNX Runtime turns a MatMul of fixed shapes into Reshape and Gemm, in float.
+  static int64_t rank_of_bias(const Layer& layer) {
+    const int64_t rank = layer.node->output()->fact.rank().value_or(1);
+    return layer.node->is("MatMul") && rank > 2 ? rank : 1;
   }
 
   // In the unit of the layer's sums. False if it does not fit.

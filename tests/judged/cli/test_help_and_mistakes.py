@@ -16,6 +16,7 @@ COMMANDS = [
     "convert",
     "simplify",
     "quantize",
+    "compile",
     "diff",
     "infer",
     "extract",

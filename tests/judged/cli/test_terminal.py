@@ -112,6 +112,6 @@ def test_a_closed_pipe_is_quiet(handling):
 
 def test_a_terminal_gets_whole_words_and_a_pipe_whole_lines():
     (line,) = nnferry("launch", status=2).stderr.splitlines()
-    first, second = on_terminal("launch", NO_COLOR="1").splitlines()
-    assert len(first) <= 80 < len(line)
-    assert f"{first} {second.strip()}" == line
+    parts = on_terminal("launch", NO_COLOR="1").splitlines()
+    assert max(map(len, parts)) <= 80 < len(line)
+    assert " ".join(part.strip() for part in parts) == line

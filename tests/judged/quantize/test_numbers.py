@@ -2,8 +2,11 @@
 
 import json
 
+import judges.no_telemetry  # noqa: F401
+
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from onnx import helper, numpy_helper
 
@@ -142,3 +145,19 @@ def test_a_runtime_without_quantized_onnx_is_refused(tmp_path):
     np.save(tmp_path / "rows.npy", np.ones((20, 7, 128), np.float32))
     call = ["quantize", "model.onnx", "-o", "out.onnx", "--inputs", "rows.npy", "--target", "ncnn"]
     assert "the runtime's own tool" in nnferry(*call, status=3, cwd=tmp_path).stderr
+
+
+def test_onnxruntime_fuses_the_products_of_a_model_with_fixed_shapes(tmp_path):
+    random = np.random.default_rng(0)
+    weights = {"matrix": random.normal(0, 0.1, (128, 128)), "bias": random.normal(0, 0.1, 128)}
+    nodes = [
+        helper.make_node("MatMul", ["x", "matrix"], ["a"]),
+        helper.make_node("Add", ["a", "bias"], ["y"]),
+    ]
+    quantize(tmp_path, model_of(nodes, weights, [7, 128], [7, 128]))
+    options = onnxruntime.SessionOptions()
+    options.add_free_dimension_override_by_name("N", 1)
+    options.optimized_model_filepath = str(tmp_path / "fused.onnx")
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    onnxruntime.InferenceSession(tmp_path / "out.onnx", options)
+    assert "MatMulIntegerToFloat" in [node.op_type for node in onnx.load(tmp_path / "fused.onnx").graph.node]

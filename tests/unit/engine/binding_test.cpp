@@ -72,7 +72,7 @@ TEST(Binding, AReferenceNodeLeavesOtherValuesInTheirLayout) {
 }
 
 TEST(Binding, AnOperandMayAlsoStandWhereAConstantIsNeeded) {
-  EXPECT_TRUE(runs_as("[ScatterND]", "(int64[3,1] x, int64[2,1] i) => (y) { y = ScatterND(x, i, i) }"));
+  EXPECT_TRUE(runs_as("ScatterND", "(int64[3,1] x, int64[2,1] i) => (y) { y = ScatterND(x, i, i) }"));
   EXPECT_TRUE(runs_as("[QLinearSigmoid]", R"(
       (uint8 x) => (y) <float s = {0.1}> { y = com.microsoft.QLinearSigmoid(x, s, x, s, x) })"));
 }

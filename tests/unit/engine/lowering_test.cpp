@@ -77,7 +77,7 @@ TEST(Lowering, Elementwise) {
       {"Add", "float[3,7] x, float[3,7] w", "y = Add(w, x)"},
       {"[Add]", "float[1,3,2,3] x, float[3] w", "y = Add<broadcast=1, axis=1>(x, w)", 6},
       {"PRelu", "float[1,3,2,2,2] x, float[3,1,1,1] w", "y = PRelu(x, w)"},
-      {"[Relu] [Cast]", "double[3] x", "a = Relu(x) y = Cast<to=1>(a)"},
+      {"[Relu] Cast", "double[3] x", "a = Relu(x) y = Cast<to=1>(a)"},
   });
 }
 

@@ -48,7 +48,7 @@ TEST(Reasons, ALoweringDeclinesAtBindTime) {
   expect_reasons(
       {
           {"int16[3] x, int16[3] z", "y = Add(x, z)", "int16 is not supported"},
-          {"float[3] x", "y = Cast<to=7>(x)", "float to int64 is not supported"},
+          {"double[3] x", "y = Cast<to=10>(x)", "double to float16 is not supported"},
           {"float[0,3] x", "y = Softmax(x)", "'x' is empty"},
           {"float[1,1,2,2,2,2] x", "y = MaxPool<kernel_shape=[1,1,1,1]>(x)",
            "4 spatial axes are not supported"},
