@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(nnferry VERSION 0.1.0 LANGUAGES NONE)
+project(nnferry VERSION 0.2.0 LANGUAGES NONE)
 
 include(cmake/missing.cmake)
 nnferry_require_compiler()
@@ -7,7 +7,7 @@ enable_language(C CXX)
 
 option(NNFERRY_TESTS "Build the unit tests" ON)
 option(NNFERRY_PYTHON "Build the Python module" OFF)
-option(NNFERRY_STATIC_LIBARCHIVE "Link the system's libarchive.a" OFF)
+option(NNFERRY_PERMISSIVE "Link only those parts of the system's libarchive and libtiff that need no copyleft library" OFF)
 option(NNFERRY_SANITIZED "Tune the build for clang's sanitizers, which the compiler flags choose" OFF)
 option(NNFERRY_FUZZ "Build the libFuzzer targets" OFF)
 option(NNFERRY_WERROR "Treat warnings as errors" OFF)
@@ -90,6 +90,9 @@ nnferry_optional_codec(TIFF libtiff-4>=4.5)
 nnferry_optional_codec(WEBP libwebp)
 target_compile_definitions(nnferry_core PRIVATE NNFERRY_VERSION="${PROJECT_VERSION}")
 
+if(NNFERRY_PERMISSIVE)
+  include(cmake/permissive.cmake)
+endif()
 include(cmake/embed.cmake)
 include(cmake/standalone.cmake)
 

@@ -15,7 +15,7 @@ DIGITS := examples/digits
 SEEDS := build/sanitize/seeds
 
 FUZZ_MINUTES := 20
-FUZZ_TARGETS := onnx mxnet rewrite run
+FUZZ_TARGETS := onnx mxnet profile rewrite run
 FUZZ_FOLDER := build/fuzz
 
 # Through ccache, the wheel is made of the objects of build/release.
@@ -30,7 +30,7 @@ unexport PYTHONDONTWRITEBYTECODE
 # Ninja would start more compilers than there are cores, and they would evict each other from the caches.
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 
-.PHONY: build wheel demo test test-wheel test-neon test-sanitized test-threads fuzz lint bench bench-speed bench-precision bench-quantization bench-targets clean
+.PHONY: build wheel demo test test-wheel test-pythons test-neon test-sanitized test-threads fuzz lint bench bench-speed bench-precision bench-quantization bench-targets clean
 .PHONY: packages configure configure-python judges clang
 .NOTPARALLEL:
 
@@ -38,7 +38,7 @@ build: configure
 	cmake --build --preset release --target nnferry
 
 wheel: judges
-	@tools/install_packages.sh libbz2-dev liblzma-dev libzstd-dev nettle-dev
+	@tools/install_packages.sh libbz2-dev liblzma-dev libzstd-dev
 	CMAKE_ARGS="$(OPTIONS)" tools/make_wheel.sh $(JUDGES)/bin/python build/dist
 
 demo: build
@@ -55,7 +55,7 @@ test: configure-python
 	cmake --build --preset release
 	ctest --preset release
 	@tools/make_venv.sh mxnet $(MXNET) || echo "MXNet cannot be installed here: the tests that run it are skipped."
-	@for target in $(QUICK_TARGETS); do tools/make_venv.sh $$target build/venv/$$target || \
+	@for target in $(QUICK_TARGETS) packages; do tools/make_venv.sh $$target build/venv/$$target || \
 	    echo "$$target cannot be installed here: the tests that run it are skipped."; done
 	NNFERRY=$(NNFERRY) NNFERRY_MXNET_PYTHON="$$(command -v "$(CURDIR)/$(MXNET)/bin/python")" \
 	    PYTHONPATH=$(CURDIR)/build/release/python $(JUDGES)/bin/python -m pytest --numprocesses auto
@@ -63,6 +63,10 @@ test: configure-python
 test-wheel: wheel
 	@tools/install_packages.sh git
 	CMAKE_ARGS="$(OPTIONS)" $(JUDGES)/bin/python -m pytest tests/packaging
+
+# The oldest and the newest Python that the package claims. They come from conda-forge, through micromamba.
+test-pythons: judges
+	NNFERRY_PYTHONS="3.10 3.14" CMAKE_ARGS="$(OPTIONS)" $(JUDGES)/bin/python -m pytest tests/packaging -k another_python
 
 test-neon:
 	@tools/install_packages.sh cmake ninja-build g++-aarch64-linux-gnu qemu-user

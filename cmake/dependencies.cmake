@@ -145,8 +145,3 @@ if(missing_packages)
   endif()
   nnferry_stop_for_packages("Libraries that nnferry needs are missing or too old." ${missing_packages})
 endif()
-
-# The shared libarchive brings libxml2 and 33 MB of ICU, for a format that nnferry does not read.
-if(NNFERRY_STATIC_LIBARCHIVE AND system_libarchive_FOUND)
-  set_property(TARGET deps::libarchive PROPERTY INTERFACE_LINK_LIBRARIES -l:libarchive.a bz2 lzma nettle z zstd)
-endif()

@@ -24,7 +24,7 @@ if(NNFERRY_TESTS)
 endif()
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/nnferry)
-write_basic_package_version_file(nnferry-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(nnferry-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(TARGETS nnferry COMPONENT program)
 install(TARGETS nnferry_library EXPORT nnferry
   LIBRARY COMPONENT library

@@ -11,7 +11,7 @@ work=$(mktemp --directory)
 trap 'rm -rf "$work"' EXIT
 
 # Headers and static libraries, of which auditwheel knows nothing.
-compiled_in=(libarchive-dev libcli11-dev libprotozero-dev nlohmann-json3-dev)
+compiled_in=(libarchive-dev libcli11-dev libhwy-dev libprotozero-dev libtiff-dev nlohmann-json3-dev)
 
 # auditwheel puts a hash into each name. Its own list of packages misses those that install into /lib.
 package_of() {
@@ -29,13 +29,14 @@ add_licences() {
   for package in "${packages[@]}"; do
     cp "/usr/share/doc/$package/copyright" "$licences/$package"
   done
-  cp --recursive --dereference /usr/share/common-licenses "$licences"  # the texts to which those refer
+  mkdir "$licences/common-licenses"
+  cp /usr/share/common-licenses/{Apache-2.0,BSD,CC0-1.0} "$licences/common-licenses"  # the texts to which those refer
   "$python" -c 'from importlib.metadata import distribution as d; print(d("nanobind").read_text("licenses/LICENSE"))' \
     >"$licences/nanobind"
 }
 
 "$python" -m build --no-isolation --sdist --wheel --outdir "$work/built" \
-  --config-setting cmake.define.NNFERRY_STATIC_LIBARCHIVE=ON
+  --config-setting cmake.define.NNFERRY_PERMISSIVE=ON
 "$python" -m auditwheel repair --wheel-dir "$work/repaired" "$work"/built/*.whl
 "$python" -m wheel unpack --dest "$work/unpacked" "$work"/repaired/*.whl
 add_licences "$work"/unpacked/*

@@ -7,6 +7,9 @@
 #include "api/io/model_file.h"
 #include "api/io/save_model.h"
 #include "base/files/atomic_file.h"
+#include "base/text.h"
+#include "formats/onnx_proto/onnx_fields.h"
+#include "formats/protobuf/wire_reader.h"
 #include "interruptible.h"
 #include "ir/clone.h"
 #include "reports.h"
@@ -82,6 +85,39 @@ PythonModel with_outputs(const PythonModel& self, const nb::list& order) {
   return {std::move(model), self.is_translation};
 }
 
+// Fixes the dynamic dimensions of inputs, which are found by name or by denotation.
+PythonModel with_fixed_sizes(const PythonModel& self, const nb::dict& by_name,
+                             const nb::dict& by_denotation) {
+  auto model = std::make_shared<Model>(clone(*self.model));
+  for (size_t position = 0; position < model->graph->inputs().size(); ++position) {
+    auto& shape = model->graph->input_declaration(position).type.shape;
+    if (!shape) continue;
+    for (DeclaredDim& dim : *shape) {
+      const std::string denotation =
+          lowercase(find_bytes_field(dim.other_fields, proto::dimension::kDenotation).value_or(""));
+      const nb::object size =
+          by_name.attr("get")(to_str(dim.name.value_or("")), by_denotation.attr("get")(to_str(denotation)));
+      if (size.is_none()) continue;
+      const auto chosen = nb::cast<int64_t>(size);
+      require(chosen >= 0 && (dim.size.value_or(-1) < 0 || dim.size == chosen),
+              "a dimension of input {} cannot be set to {}", quote(model->graph->input(position)->name()),
+              chosen);
+      dim = {.size = chosen};
+    }
+  }
+  return {std::move(model), self.is_translation};
+}
+
+// Its inputs that are declared as scalars take any shape.
+PythonModel with_open_scalars(const PythonModel& self) {
+  auto model = std::make_shared<Model>(clone(*self.model));
+  for (size_t position = 0; position < model->graph->inputs().size(); ++position) {
+    auto& shape = model->graph->input_declaration(position).type.shape;
+    if (shape && shape->empty()) shape.reset();
+  }
+  return {std::move(model), self.is_translation};
+}
+
 }  // namespace
 
 nb::object to_size(const DeclaredDim& dim) {
@@ -99,7 +135,9 @@ void bind_model(nb::module_& m) {
       .def("to_bytes", to_bytes)
       .def("save", save)
       .def("save_binary", save_binary)
-      .def("with_outputs", with_outputs);
+      .def("with_outputs", with_outputs)
+      .def("with_fixed_sizes", with_fixed_sizes)
+      .def("with_open_scalars", with_open_scalars);
 }
 
 }  // namespace nnferry::python

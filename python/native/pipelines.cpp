@@ -233,7 +233,9 @@ nb::tuple pass_names() {
 void bind_pipelines(nb::module_& m) {
   nb::class_<BudgetedSource>(m, "Source", nb::is_final())
       .def("__init__", construct_source, "path"_a, "model"_a.none(), "params"_a, "shapes"_a, "dtypes"_a,
-           "outputs"_a, "max_memory"_a);
+           "outputs"_a, "max_memory"_a)
+      .def("set_data_folder",
+           [](BudgetedSource& source, const nb::bytes& folder) { source.data_folder = from_text(folder); });
   m.attr("OLDEST_OPSET") = opset::kOldestTarget;
   m.attr("NEWEST_OPSET") = newest_opset();
   m.def("load", load);
@@ -248,6 +250,7 @@ void bind_pipelines(nb::module_& m) {
         "python"_a);
   m.def("weight_names", weight_names);
   m.def("pass_names", pass_names);
+  m.def("mxnet_operators", [] { return to_tuple(supported_operators("mxnet").mxnet, to_str); });
 }
 
 }  // namespace nnferry::python

@@ -12,6 +12,7 @@
 
 #include "arrays.h"
 #include "base/error.h"
+#include "base/random_seed.h"
 #include "base/text.h"
 #include "bindings.h"
 #include "interruptible.h"
@@ -130,6 +131,7 @@ void bind_session(nb::module_& m) {
                        given.is_translation};
   });
 
+  m.def("set_seed", [](int64_t seed) { set_random_seed(seed); });
   m.def("why_no_bfloat16", [] { return kernels::dot_products().bfloat16 ? "" : kNoBfloat16; });
 
   nb::class_<RunControl>(m, "RunControl")

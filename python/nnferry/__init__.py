@@ -10,6 +10,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from ._native import __version__
+from ._replacement import replace_onnxruntime
 from .compilation import compile
 from .errors import (
     ArgumentWarning,
@@ -43,17 +44,15 @@ from .reports import (
     Target,
 )
 from .session import (
-    ExecutionMode,
-    GraphOptimizationLevel,
     InferenceSession,
     ModelMetadata,
     NodeArg,
-    RunOptions,
-    SessionOptions,
     get_available_providers,
     get_device,
     set_default_logger_severity,
+    set_seed,
 )
+from .session_options import ExecutionMode, ExecutionOrder, GraphOptimizationLevel, RunOptions, SessionOptions
 
 __all__ = [
     "ArgumentWarning",
@@ -68,6 +67,7 @@ __all__ = [
     "Fidelity",
     "Finding",
     "ExecutionMode",
+    "ExecutionOrder",
     "GraphOptimizationLevel",
     "InferReport",
     "InferenceSession",
@@ -100,7 +100,9 @@ __all__ = [
     "infer_shapes",
     "load",
     "quantize",
+    "replace_onnxruntime",
     "set_default_logger_severity",
+    "set_seed",
     "simplify",
     "targets",
 ]
@@ -110,10 +112,14 @@ if TYPE_CHECKING:
     from . import mxnet as mxnet
     from . import onnxsim as onnxsim
     from . import version_converter as version_converter
+    from .ort_values import IOBinding as IOBinding
+    from .ort_values import OrtValue as OrtValue
 else:
 
     def __getattr__(name: str) -> object:
         """Submodules that need NumPy or onnx are imported on first use."""
         if name in ("backend", "mxnet", "onnxsim", "version_converter"):
             return importlib.import_module(f".{name}", __name__)
+        if name in ("IOBinding", "OrtValue"):
+            return getattr(importlib.import_module(".ort_values", __name__), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

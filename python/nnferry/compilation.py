@@ -39,7 +39,7 @@ def compile(
     output: Path,
     *,
     name: str | None = None,
-    cpu: Literal["native", "x86-64", "x86-64-v3", "x86-64-v4", "aarch64"] = "native",
+    cpu: Literal["native", "x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4", "aarch64"] = "native",
     sizes: str | Mapping[str, SizeValues] | None = None,
     source: bool = False,
     precision: Literal["f32", "bf16"] = "f32",

@@ -20,7 +20,7 @@ from .errors import BadInputError, Problem
 from .model import Model, encoded_path
 from .pipelines import convert, infer_shapes
 
-__all__ = ["export_model"]
+__all__ = ["export_model", "get_operator_support"]
 
 _Weights = Mapping[str, Any]
 
@@ -96,6 +96,11 @@ def export_model(
     else:
         model._native.save_binary(encoded_path(onnx_file_path))
     return onnx_file_path
+
+
+def get_operator_support(opset_version: int | None = None) -> list[str]:
+    """The MXNet operators that nnferry translates. The list is the same for every opset."""
+    return sorted(_native.mxnet_operators())
 
 
 def _declared_shapes(

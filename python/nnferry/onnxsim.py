@@ -17,7 +17,10 @@ from .model import Model, Port
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-__all__ = ["simplify"]
+__all__ = ["main", "simplify"]
+
+__version__ = "0.8.1"
+"""The release of onnxsim whose interface this follows."""
 
 _Shapes = Mapping[Any, Sequence[int | str | None]]
 
@@ -255,3 +258,14 @@ def _filled(port: Port, shape: Shape | None, fill: str) -> Any:
     if fill not in makers:
         raise BadInputError(f"input_fill is {fill!r}; choose one of {list(makers)}")
     return makers[fill](int(np.prod(sizes))).reshape(sizes).astype(dtype)
+
+
+def main() -> None:
+    """The command line of onnxsim, as `python -m nnferry.onnxsim`."""
+    from ._onnxsim_command import run_command
+
+    run_command(simplify, __version__)
+
+
+if __name__ == "__main__":
+    main()

@@ -3,19 +3,28 @@
 from __future__ import annotations
 
 import copy
-import enum
+import operator
 import os
+import threading
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._arguments import ModelLike
+from ._arguments import ModelLike, source
 from .errors import ArgumentWarning, BadInputError
-from .model import Model
+from .model import Model, encoded_path
 from .pipelines import load
+from .session_options import DATA_FOLDER, RunOptions, SessionOptions
+
+# Pickles of release 0.1.0 look for these in this module.
+from .session_options import ExecutionMode as ExecutionMode
+from .session_options import GraphOptimizationLevel as GraphOptimizationLevel
+
+if TYPE_CHECKING:
+    from .ort_values import IOBinding, OrtValue
 
 _CPU = "CPUExecutionProvider"
 Providers = Sequence[str | tuple[str, Mapping[Any, Any]]]
@@ -31,75 +40,13 @@ def get_device() -> str:
     return "CPU"
 
 
+def set_seed(seed: int) -> None:
+    """Makes the random operators that have no seed of their own repeatable, from now on."""
+    _native.set_seed(operator.index(seed))
+
+
 def set_default_logger_severity(severity: int) -> None:
     """Has no effect, since nnferry keeps no log."""
-
-
-class GraphOptimizationLevel(enum.IntEnum):
-    """Accepted, and without effect: a session always fuses what it can."""
-
-    ORT_DISABLE_ALL = 0
-    ORT_ENABLE_BASIC = 1
-    ORT_ENABLE_EXTENDED = 2
-    ORT_ENABLE_LAYOUT = 3
-    ORT_ENABLE_ALL = 99
-
-
-class ExecutionMode(enum.IntEnum):
-    """Accepted, and without effect: nodes run in turn, each on all threads."""
-
-    ORT_SEQUENTIAL = 0
-    ORT_PARALLEL = 1
-
-
-@dataclass(slots=True)
-class SessionOptions:
-    """Only `intra_op_num_threads`, `max_memory` and `precision` have an effect; scripts may set the rest."""
-
-    intra_op_num_threads: int = 0
-    """The threads of one run, with the caller's. 0 stands for as many as the process may use."""
-    inter_op_num_threads: int = 0
-    graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL
-    execution_mode: ExecutionMode = ExecutionMode.ORT_SEQUENTIAL
-    enable_cpu_mem_arena: bool = True
-    enable_mem_pattern: bool = True
-    enable_mem_reuse: bool = True
-    use_deterministic_compute: bool = False
-    log_severity_level: int = -1
-    log_verbosity_level: int = 0
-    logid: str = ""
-    enable_profiling: bool = False
-    profile_file_prefix: str = "onnxruntime_profile_"
-    optimized_model_filepath: str = ""
-    max_memory: int = 0
-    """The bytes that the session may hold at once. 0 stands for what the process may use."""
-    precision: Literal["f32", "bf16"] = "f32"
-    """With "bf16", products round their factors to bfloat16, which is faster and less accurate."""
-    _entries: dict[str, str] = field(default_factory=dict, init=False, repr=False)
-
-    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
-        """An option that is younger than the pickle gets its default."""
-        SessionOptions.__init__(self)
-        for name, value in state[1].items():
-            setattr(self, name, value)
-
-    def add_session_config_entry(self, key: str, value: str) -> None:
-        """The entry is kept, and has no effect."""
-        self._entries[key] = value
-
-    def get_session_config_entry(self, key: str) -> str:
-        """What `add_session_config_entry` was given."""
-        if key not in self._entries:
-            raise BadInputError(f"the options have no entry {key!r}")
-        return self._entries[key]
-
-
-class RunOptions(_native.RunControl):
-    """Setting `terminate`, from any thread, makes the runs that were given these options fail."""
-
-    log_severity_level: int = -1
-    log_verbosity_level: int = 0
-    logid: str = ""
 
 
 @dataclass(frozen=True)
@@ -130,7 +77,7 @@ class InferenceSession:
     """A model that is compiled to run on the CPU. Threads may share it; it pickles and survives `fork`.
 
     `path_or_bytes` is anything that `nnferry.load` takes, an MXNet checkpoint too. Providers other than the
-    CPU's are ignored with a warning. `disabled_optimizers` is accepted and has no effect.
+    CPU's are ignored with a warning. The keywords are accepted and have no effect.
     """
 
     def __init__(
@@ -140,23 +87,36 @@ class InferenceSession:
         providers: Providers | None = None,
         provider_options: Sequence[Mapping[Any, Any]] | None = None,
         *,
-        disabled_optimizers: Iterable[str] = (),
+        disabled_optimizers: Iterable[str] | None = (),
+        **keywords: object,
     ) -> None:
         if not isinstance(sess_options, SessionOptions | None):
             kind = type(sess_options)
             raise TypeError(
                 f"sess_options is a nnferry.SessionOptions; got {kind.__module__}.{kind.__name__}"
             )
-        self._options = copy.copy(sess_options) or SessionOptions()
+        self._options = copy.deepcopy(sess_options) or SessionOptions()
         _warn_of_unwritten_files(self._options)
         _check_providers(providers, provider_options)
-        in_bfloat16 = _uses_bfloat16(self._options)
-        self._model = load(path_or_bytes)
-        if isinstance(path_or_bytes, str | os.PathLike):
+        self._in_bfloat16 = _uses_bfloat16(self._options)
+        is_path = isinstance(path_or_bytes, str | os.PathLike)
+        # Packages read these two of ONNX Runtime's sessions.
+        self._model_path = os.fspath(path_or_bytes) if isinstance(path_or_bytes, str | os.PathLike) else None
+        self._model_bytes = path_or_bytes if isinstance(path_or_bytes, bytes) else None
+        self._model = _load(path_or_bytes, self._options)
+        if is_path:
             self._model = Model(_native.with_own_weights(self._model._native), self._model.report)
-        self._session = _native.Session(
-            self._model._native, self._options.intra_op_num_threads, self._options.max_memory, in_bfloat16
-        )
+        self._session = self._compile(self._model._native)
+        self._scalars = [port.name for port in self._model.inputs if port.shape == ()]
+
+    def _compile(self, model: _native.Model) -> _native.Session:
+        threads = max(self._options.intra_op_num_threads, 0)
+        return _native.Session(model, threads, self._options.max_memory, self._in_bfloat16)
+
+    @cached_property
+    def _session_for_any_scalars(self) -> _native.Session:
+        """ONNX Runtime takes an array of any shape for a scalar, and computes with that shape."""
+        return self._compile(self._model._native.with_open_scalars())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._model, self._options)
@@ -174,7 +134,56 @@ class InferenceSession:
         Contiguous inputs are read in place, so no thread may change them during the run.
         """
         feeds = input_feed if isinstance(input_feed, dict) else dict(input_feed)
+        for name in self._scalars:
+            if isinstance(value := feeds.get(name), list) or getattr(value, "ndim", 0):
+                return self._session_for_any_scalars.run(output_names, feeds, run_options)
         return self._session.run(output_names, feeds, run_options)
+
+    def run_async(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, Any],
+        callback: Callable[[list[Any], Any, str], object],
+        user_data: Any,
+        run_options: RunOptions | None = None,
+    ) -> None:
+        """Runs on a new thread, which then calls `callback(outputs, user_data, error)`. No error is ""."""
+        feeds = dict(input_feed)
+
+        def work() -> None:
+            try:
+                outputs, failure = self.run(output_names, feeds, run_options), ""
+            except Exception as error:
+                outputs, failure = [], str(error)
+            callback(outputs, user_data, failure)
+
+        threading.Thread(target=work).start()
+
+    def run_with_ort_values(
+        self,
+        output_names: Sequence[str] | None,
+        input_dict_ort_values: Mapping[str, OrtValue],
+        run_options: RunOptions | None = None,
+    ) -> list[OrtValue]:
+        """As `run`, with each value in an `OrtValue`."""
+        from .ort_values import OrtValue
+
+        feeds = {name: value._contents for name, value in input_dict_ort_values.items()}
+        return [OrtValue(output) for output in self.run(output_names, feeds, run_options)]
+
+    def io_binding(self) -> IOBinding:
+        """For `run_with_iobinding`."""
+        from .ort_values import IOBinding
+
+        return IOBinding(self)
+
+    def run_with_iobinding(self, iobinding: IOBinding, run_options: RunOptions | None = None) -> None:
+        """Runs on the bound inputs, and fills the bound outputs."""
+        iobinding._run(self, run_options)
+
+    def end_profiling(self) -> str:
+        """Always "", since no profile is written."""
+        return ""
 
     def get_inputs(self) -> list[NodeArg]:
         """The inputs that have no default."""
@@ -198,7 +207,7 @@ class InferenceSession:
 
     def get_session_options(self) -> SessionOptions:
         """A copy of the options that the session was made with."""
-        return copy.copy(self._options)
+        return copy.deepcopy(self._options)
 
     def get_providers(self) -> list[str]:
         """Always only the CPU provider."""
@@ -219,6 +228,21 @@ class InferenceSession:
     ) -> None:
         """Checks them as the constructor does. The session stays on the CPU."""
         _check_providers(providers, provider_options)
+
+
+def _load(model: ModelLike, options: SessionOptions) -> Model:
+    folder = options._entries.get(DATA_FOLDER)
+    if folder and isinstance(model, bytes):
+        given = source(model)
+        given.set_data_folder(encoded_path(folder))
+        loaded = Model(*_native.load(given))
+    else:
+        loaded = load(model)
+    if not options._sizes_by_name and not options._sizes_by_denotation:
+        return loaded
+    return Model(
+        loaded._native.with_fixed_sizes(options._sizes_by_name, options._sizes_by_denotation), loaded.report
+    )
 
 
 def _uses_bfloat16(options: SessionOptions) -> bool:

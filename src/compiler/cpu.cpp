@@ -19,6 +19,7 @@ std::string Cpu::instructions() const {
   using enum kernels::VectorSet;
   const auto [vectors, dots] = processor;
   if (vectors == kPortable) return "no vector instructions";
+  if (vectors == kSse4) return "SSE4";
   if (vectors == kNeon) return dots.bytes ? "NEON with dot products" : "NEON";
   return fmt::format("{}{}{}", vectors == kAvx2 ? "AVX2" : "AVX-512", dots.bytes ? " with VNNI" : "",
                      dots.bfloat16 ? " and BF16" : "");
@@ -32,11 +33,12 @@ Cpu cpu_named(std::string_view name) {
   };
   if (name == "native") return {std::string(name), kernels::running_processor()};
   if (name == "x86-64") return cpu(kPortable);
+  if (name == "x86-64-v2") return cpu(kSse4);
   if (name == "x86-64-v3") return cpu(kAvx2);
   if (name == "x86-64-v4") return cpu(kAvx512);
   if (name == "aarch64") return cpu(kNeon);
-  fail("there is no processor {}; give {} native, x86-64, x86-64-v3, x86-64-v4 or aarch64", quote(name),
-       Option::kCpu);
+  fail("there is no processor {}; give {} native, x86-64, x86-64-v2, x86-64-v3, x86-64-v4 or aarch64",
+       quote(name), Option::kCpu);
 }
 
 }  // namespace nnferry::compiler

@@ -17,7 +17,7 @@ struct Cpu {
   std::string instructions() const;
 };
 
-// "native", "x86-64", "x86-64-v3", "x86-64-v4" or "aarch64"
+// "native", "x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4" or "aarch64"
 Cpu cpu_named(std::string_view name);
 
 }  // namespace nnferry::compiler

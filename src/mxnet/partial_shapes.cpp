@@ -13,6 +13,7 @@
 #include "base/tensors/sizes.h"
 #include "base/text.h"
 #include "mxnet/attributes.h"
+#include "mxnet/filler_dependents.h"
 
 namespace nnferry::mxnet {
 namespace {
@@ -98,10 +99,10 @@ class SizeLinker {
   }
 
   void link(size_t filler, const Ints& unknown_axes, int64_t rank) {
-    const std::vector<bool> is_later = dependents_of(filler);
+    dependents_.start(filler);
     TensorAxes sources;
     for (const int64_t axis : unknown_axes) {
-      const std::optional<TensorAxis> source = nearest_source({filler, 0, axis}, rank, is_later);
+      const std::optional<TensorAxis> source = nearest_source({filler, 0, axis}, rank);
       if (!source) return;
       sources.push_back(*source);
     }
@@ -109,26 +110,13 @@ class SizeLinker {
     for (const TensorAxis& source : sources) {
       nodes_[filler].inputs.push_back({source.node, source.output});
       users_[source.node][source.output].push_back(filler);
+      dependents_.note_link(source.node, filler);
       axes.push_back(source.axis);
     }
     nodes_[filler].attributes[std::string(kSizeAxes)] = to_string(axes);
   }
 
  private:
-  std::vector<bool> dependents_of(size_t first) const {
-    std::vector<bool> depends(nodes_.size());
-    std::vector<size_t> pending = {first};
-    while (!pending.empty()) {
-      const size_t index = pending.back();
-      pending.pop_back();
-      if (depends[index]) continue;
-      depends[index] = true;
-      for (const auto& [output, users] : users_[index])
-        pending.insert(pending.end(), users.begin(), users.end());
-    }
-    return depends;
-  }
-
   // An axis with the rank of its tensor, which is needed to resolve negative axis attributes.
   using Visit = std::pair<TensorAxis, int64_t>;
 
@@ -153,22 +141,40 @@ class SizeLinker {
     return {};
   }
 
-  std::optional<TensorAxis> nearest_source(const TensorAxis& start, int64_t rank,
-                                           const std::vector<bool>& is_later) const {
+  // A node of many inputs, such as add_n, and their axis. Searching through it for each of them would be
+  // slow.
+  using Crossing = std::pair<size_t, int64_t>;
+  static constexpr size_t kFewInputs = 8;
+
+  TensorAxis remember(const std::vector<Crossing>& crossed, TensorAxis source) {
+    for (const Crossing& crossing : crossed) sources_[crossing] = source;
+    return source;
+  }
+
+  std::optional<TensorAxis> nearest_source(const TensorAxis& start, int64_t rank) {
     std::set<TensorAxis> seen = {start};
     std::set<std::pair<size_t, TensorAxis>>
         followed;  // a node links all its axes at once, so one visit suffices
+    std::vector<Crossing> crossed;
     std::vector<Visit> queue = {{start, rank}};
     for (size_t next = 0; next < queue.size(); ++next) {
       const Visit visit = queue[next];
       const size_t producer = visit.first.node;
-      if (!is_later[producer] && !is_among(nodes_[producer].op, kFillers)) return visit.first;
+      if (!is_among(nodes_[producer].op, kFillers) && !dependents_.contains(producer))
+        return remember(crossed, visit.first);
       const auto users = users_[producer].find(visit.first.output);
       std::vector<size_t> around = users != users_[producer].end() ? users->second : std::vector<size_t>{};
       around.push_back(producer);
       for (const size_t index : around) {
         if (followed.contains({index, visit.first})) continue;
-        for (const Visit& other : neighbours(visit, index)) {
+        const Crossing crossing = {index, visit.first.axis};
+        const bool is_join = index != producer && nodes_[index].inputs.size() > kFewInputs;
+        const auto known = is_join ? sources_.find(crossing) : sources_.end();
+        if (known != sources_.end() && !dependents_.contains(known->second.node))
+          return remember(crossed, known->second);
+        const std::vector<Visit> linked = neighbours(visit, index);
+        if (is_join && !linked.empty()) crossed.push_back(crossing);
+        for (const Visit& other : linked) {
           followed.emplace(index, other.first);
           if (seen.insert(other.first).second) queue.push_back(other);
         }
@@ -178,13 +184,16 @@ class SizeLinker {
   }
 
   std::vector<SymbolNode>& nodes_;
-  std::vector<std::map<size_t, std::vector<size_t>>> users_;  // by node and output
+  NodeUsers users_;
+  FillerDependents dependents_{users_};
+  std::map<Crossing, TensorAxis> sources_;
 };
 
 // A topological order in which the variables keep their relative order.
 std::vector<size_t> dependency_order(const std::vector<SymbolNode>& nodes) {
   std::vector<size_t> order;
   std::vector<bool> is_placed(nodes.size());
+  std::vector<size_t> inputs_placed(nodes.size());
   const auto place = [&](size_t index) {
     if (!is_placed[index]) order.push_back(index);
     is_placed[index] = true;
@@ -195,9 +204,10 @@ std::vector<size_t> dependency_order(const std::vector<SymbolNode>& nodes) {
   for (size_t index = 0; index < nodes.size(); ++index) {
     for (std::vector<size_t> path = {index}; !path.empty();) {
       const std::vector<Edge>& inputs = nodes[path.back()].inputs;
-      const auto missing = std::ranges::find_if(inputs, [&](const Edge& in) { return !is_placed[in.node]; });
-      if (missing != inputs.end()) {
-        path.push_back(missing->node);
+      size_t& next = inputs_placed[path.back()];
+      while (next < inputs.size() && is_placed[inputs[next].node]) ++next;
+      if (next < inputs.size()) {
+        path.push_back(inputs[next].node);
       } else {
         place(path.back());
         path.pop_back();

@@ -18,6 +18,8 @@ bool note_lazy_use(const Memory& memory, int64_t index);
 // The model's own weights, which will not be read again.
 void release_weights(const char* first, int64_t bytes);
 
+uint64_t random_seed();
+
 // May leave the step, as `fail` does.
 void poll_interrupt();
 

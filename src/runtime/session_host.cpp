@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/files/mapped_file.h"
 #include "base/interrupt.h"
+#include "base/random_seed.h"
 #include "runtime/call.h"
 #include "runtime/cpu_count.h"
 #include "runtime/lazy.h"
@@ -20,6 +21,8 @@ bool host::note_lazy_use(const Memory& memory, int64_t index) {
 void host::release_weights(const char* first, int64_t bytes) {
   release_pages({first, static_cast<size_t>(bytes)});
 }
+
+uint64_t host::random_seed() { return next_random_seed(); }
 
 void host::poll_interrupt() { nnferry::poll_interrupt(); }
 

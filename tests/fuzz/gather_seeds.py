@@ -175,6 +175,18 @@ def mxnet_seeds() -> Iterator[bytes]:
     yield symbol + b"\0n,4\0" + zipped(folder, zipfile.ZIP_DEFLATED)
 
 
+def profile_seeds() -> Iterator[bytes]:
+    """Each shipped profile, in pieces that are short enough to fuzz."""
+    for text in contents_of(ROOT / "src/target/profiles", "*.json"):
+        profile = json.loads(text)
+        operators = list(profile.pop("operators", {}).items())
+        for first in range(0, len(operators) + 1, 40):
+            piece = profile | {"operators": dict(operators[first : first + 6])}
+            if "avoid" in profile:
+                piece["avoid"] = profile["avoid"][first // 40 :][:3]
+            yield json.dumps(piece).encode()
+
+
 def write(folder: Path, seeds: list[bytes]) -> None:
     folder.mkdir(exist_ok=True)
     for number, seed in enumerate(seed for seed in seeds if len(seed) <= MAX_BYTES):
@@ -187,6 +199,7 @@ def main() -> None:
     whole_models = [*text_models(), *unusual_models(), *contents_of(models, "*.onnx")]
     write(folder / "onnx", list(onnx_seeds(models)))
     write(folder / "mxnet", list(mxnet_seeds()))
+    write(folder / "profile", list(profile_seeds()))
     write(folder / "rewrite", whole_models)
     write(folder / "run", whole_models)
 

@@ -8,7 +8,7 @@ build=${1:?which build folder}
 work=${2:?which work folder}
 minutes=${3:?how many minutes}
 shift 3
-(($# > 0)) || set -- onnx mxnet rewrite run
+(($# > 0)) || set -- onnx mxnet profile rewrite run
 
 export ASAN_OPTIONS=handle_abort=1:malloc_context_size=8:quarantine_size_mb=64
 export UBSAN_OPTIONS=print_stacktrace=1

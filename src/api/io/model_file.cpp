@@ -135,7 +135,9 @@ std::string_view name_of(Format format) {
 
 LoadedModel load_model(const Source& source, const std::vector<InputChoice>& fallback_inputs) {
   if (source.model) return apply_choices({clone(*source.model), Format::kOnnx}, source);
-  if (has_contents(source)) return read_model(source.contents, "", source, fallback_inputs);
+  if (has_contents(source))
+    return read_model(source.contents, source.data_folder.empty() ? "" : source.data_folder + "/", source,
+                      fallback_inputs);
   std::error_code absent;
   const bool is_folder = std::filesystem::is_directory(source.path, absent);
   const Bytes contents = is_folder ? Bytes{} : map_file(source.path);

@@ -23,12 +23,17 @@ namespace {
 bool is_number(DType dtype) { return is_float(dtype) || is_integer(dtype) || dtype == DType::kBool; }
 
 // NumPy makes float64 and int64 unless told otherwise, and lacks the narrow types.
-Tensor converted(const Tensor& array, DType declared) {
+Tensor converted(const Tensor& array, const Port& port, Side side) {
+  const DType declared = Fact::declared(port.declared.type).dtype;
   if (array.dtype() == declared || !is_number(array.dtype()) || !is_number(declared)) return array;
   const Tensor result = array.cast(declared);
   const bool may_round = is_float(array.dtype()) && is_float(declared);
   const Tolerance allowed = may_round ? default_tolerance(declared) : Tolerance{};
   const bool survives = compare(array.cast(DType::kDouble), result.cast(DType::kDouble), allowed).agrees();
+  require(survives || !may_round || side == Side::kOutput,
+          "input {} is given as {}, with numbers too small or too large for the {} that the model takes; "
+          "scale them, or save them in that type",
+          quote(port.value->name()), name_of(array.dtype()), name_of(declared));
   return survives ? result : array;
 }
 
@@ -122,10 +127,9 @@ Feeds RunFile::values_for(const Graph& graph, Side side) const {
         continue;
       }
       require(given.insert(port->value).second, "it gives {} twice", quote(port->value->name()));
-      const DType declared = Fact::declared(port->declared.type).dtype;
       const bool is_tensor = array.datum.kind() == Kind::kTensor;
       values.push_back(
-          {port->value->name(), is_tensor ? converted(array.datum.tensor(), declared) : array.datum});
+          {port->value->name(), is_tensor ? converted(array.datum.tensor(), *port, side) : array.datum});
     }
   } catch (const Error& error) {
     throw error.at(printable(path_));

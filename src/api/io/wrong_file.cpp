@@ -33,7 +33,6 @@ struct Signature {
 };
 
 constexpr Signature kSignatures[] = {
-
     {0, "\xFF\xFE", "UTF-16 text", "save it as UTF-8"},
     {0, "\xFE\xFF", "UTF-16 text", "save it as UTF-8"},
     {0, "\x89HDF\r\n\x1A\n", "an HDF5 file, as TensorFlow's Keras saves", kFromKeras},
@@ -50,6 +49,15 @@ constexpr Signature kSignatures[] = {
 }
 
 bool has(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
+
+// onnx.save chooses these by the file's extension.
+void reject_other_onnx_encoding(std::string_view contents) {
+  constexpr std::string_view kRemedy = "read it with onnx.load, and save it under a name that ends in .onnx";
+  const std::string_view start = significant_text(contents).substr(0, 256);
+  if (start.starts_with("ir_version:")) fail_as("an ONNX model in protobuf's text format", kRemedy);
+  if (start.starts_with('{') && (has(start, "\"ir_version\"") || has(start, "\"irVersion\"")))
+    fail_as("an ONNX model as JSON", kRemedy);
+}
 
 void reject_pickle(std::string_view contents) {
   constexpr std::string_view kTorchMagic = "\x6C\xFC\x9C\x46\xF9\x20\x6A\xA8\x50\x19";
@@ -131,6 +139,7 @@ void reject_known_non_model(const Bytes& contents) {
   reject_failed_download(view);
   if (significant_text(view).starts_with("<?xml"))
     fail_as("an XML document, not a model", "give an ONNX file or an MXNet -symbol.json file");
+  reject_other_onnx_encoding(view);
   reject_mxnet_weights(contents);
   // The signatures that lie past the start could be part of a text, or of an ONNX producer's name.
   const bool may_be_model = !has(view.substr(0, 8), "\0"sv);

@@ -178,7 +178,8 @@ void AtomicFile::finish() {
 
 void AtomicFile::commit() { commit_together({this}); }
 
-void commit_together(const std::vector<AtomicFile*>& files, const std::vector<std::string>& obsolete) {
+void commit_together(const std::vector<AtomicFile*>& files, const std::vector<std::string>& obsolete,
+                     const std::vector<AtomicFile*>& stand_in) {
   std::vector<AtomicFile*> stored;
   std::vector<std::string> old_paths;
   for (AtomicFile* file : files) {
@@ -190,6 +191,8 @@ void commit_together(const std::vector<AtomicFile*>& files, const std::vector<st
     if (is_taken(file->path_)) old_paths.push_back(file->path_);
   }
   old_paths.insert(old_paths.end(), obsolete.begin(), obsolete.end());
+  const size_t lasting = stored.size();
+  stored.insert(stored.end(), stand_in.begin(), stand_in.end());
   // fsync is slow, so it is used only where a power failure could lose a file that is being replaced.
   if (!old_paths.empty()) {
     for (AtomicFile* file : stored) file->sync();
@@ -199,7 +202,8 @@ void commit_together(const std::vector<AtomicFile*>& files, const std::vector<st
 
   std::vector<Rename> renames;
   for (const AtomicFile* file : stored) renames.push_back({file->temporary_path_, file->path_});
-  rename_together(renames, old_paths);
+  rename_together({renames.begin(), renames.begin() + lasting}, old_paths,
+                  {renames.begin() + lasting, renames.end()});
   for (AtomicFile* file : stored) {
     forget_temporary_file(std::exchange(file->temporary_path_, ""));
     file->hold_.reset();

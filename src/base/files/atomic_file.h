@@ -40,8 +40,8 @@ class AtomicFile {
   void commit();
 
  private:
-  friend void commit_together(const std::vector<AtomicFile*>& files,
-                              const std::vector<std::string>& obsolete);
+  friend void commit_together(const std::vector<AtomicFile*>& files, const std::vector<std::string>& obsolete,
+                              const std::vector<AtomicFile*>& stand_in);
 
   void open_staged();
   void put(int descriptor, std::string_view bytes) const;
@@ -65,7 +65,11 @@ class AtomicFile {
 // must be the one that refers to the others, such as a model with external data. Its old version is removed
 // first and its new version appears last, so even SIGKILL cannot leave a model beside the wrong data. After
 // such a kill, the old files are in a folder `nnferry-old-*`.
-void commit_together(const std::vector<AtomicFile*>& files, const std::vector<std::string>& obsolete = {});
+//
+// `stand_in` is a copy whose first file has the same path, and whose others have new names. It takes the old
+// version's place meanwhile, so that one of the three is whole at every instant.
+void commit_together(const std::vector<AtomicFile*>& files, const std::vector<std::string>& obsolete = {},
+                     const std::vector<AtomicFile*>& stand_in = {});
 
 void write_file(const std::string& path, std::string_view contents);
 

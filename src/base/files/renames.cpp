@@ -9,6 +9,7 @@
 #include <cstring>
 #include <filesystem>
 #include <random>
+#include <span>
 
 #include "base/error.h"
 #include "base/process/signal_hold.h"
@@ -38,10 +39,22 @@ class Journal {
     fail("cannot write {}: {}", quote(shown), reason);
   }
 
+  // Keeps the old file under a second name, for `undo`.
+  void replace(const Rename& step, const std::string& backup) {
+    if (linkat(AT_FDCWD, step.to.c_str(), AT_FDCWD, backup.c_str(), 0) == 0) {
+      done_.push_back({step.to, backup});
+    } else {
+      rename({step.to, backup}, step.to);  // FAT has no hard links
+    }
+    rename(step, step.to);
+    done_.pop_back();
+  }
+
   // Stops at a failure, since going on would mix old files with new ones.
   bool undo() {
     for (; !done_.empty(); done_.pop_back()) {
       if (std::rename(done_.back().to.c_str(), done_.back().from.c_str()) != 0) return false;
+      unlink(done_.back().to.c_str());  // a rename between two names of one file does nothing
     }
     return true;
   }
@@ -52,7 +65,8 @@ class Journal {
 
 }  // namespace
 
-void rename_together(const std::vector<Rename>& renames, const std::vector<std::string>& old_paths) {
+void rename_together(const std::vector<Rename>& renames, const std::vector<std::string>& old_paths,
+                     const std::vector<Rename>& stand_in) {
   const SignalHold hold;
   // A single file is replaced by the last rename, which never needs undoing, so it needs no backup.
   const bool sets_aside =
@@ -67,8 +81,15 @@ void rename_together(const std::vector<Rename>& renames, const std::vector<std::
 
   Journal journal;
   try {
+    if (!stand_in.empty()) {
+      for (const Rename& step : std::span(stand_in).subspan(1)) journal.rename(step, old_paths[0]);
+      sync_folder(folder);
+      journal.replace(stand_in[0], set_aside(old_paths[0]));
+      sync_folder(folder);
+    }
     if (sets_aside) {
-      for (const std::string& path : old_paths) journal.rename({path, set_aside(path)}, path);
+      for (const std::string& path : std::span(old_paths).subspan(stand_in.empty() ? 0 : 1))
+        journal.rename({path, set_aside(path)}, path);
       sync_folder(folder);
     }
     for (auto step = renames.rbegin(); step != renames.rend(); ++step) journal.rename(*step, step->to);
@@ -82,6 +103,7 @@ void rename_together(const std::vector<Rename>& renames, const std::vector<std::
   if (!sets_aside) return;
 
   sync_folder(folder);
+  for (size_t i = 1; i < stand_in.size(); ++i) unlink(stand_in[i].to.c_str());
   for (const std::string& path : old_paths) {
     // NFS keeps a removed file in its folder for as long as it is mapped, so it leaves that folder first.
     const std::string old = set_aside(path);

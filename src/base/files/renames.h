@@ -13,6 +13,10 @@ struct Rename {
 // Within one folder, removes `old_paths` from first to last and then performs `renames` from last to first. A
 // failure undoes everything, and fatal signals are deferred meanwhile. `old_paths` must include every rename
 // target that exists.
-void rename_together(const std::vector<Rename>& renames, const std::vector<std::string>& old_paths);
+//
+// With a `stand_in`, the first old path is not removed but replaced by the first of these, once the others
+// are in place. Those are removed in the end.
+void rename_together(const std::vector<Rename>& renames, const std::vector<std::string>& old_paths,
+                     const std::vector<Rename>& stand_in = {});
 
 }  // namespace nnferry

@@ -14,7 +14,7 @@ void add_compile_command(CommandLine& line) {
   sub.add_option("--name", options.name, "The start of its file and function names (default: the model's)")
       ->type_name("NAME")
       ->each([](const std::string& name) { require(!name.empty(), "--name is empty"); });
-  sub.add_option("--cpu", options.cpu, "native (default), x86-64, x86-64-v3, x86-64-v4 or aarch64")
+  sub.add_option("--cpu", options.cpu, "native (default), x86-64, x86-64-v2, x86-64-v3, x86-64-v4 or aarch64")
       ->type_name("CPU");
   const auto add_sizes = [&options](const std::vector<std::string>& texts) {
     for (const std::string& text : texts) options.sizes.push_back(parse_size_choice(text));

@@ -54,7 +54,8 @@ std::set<std::string_view> needed_files(const Bundle& bundle, const Image& image
 // The portable kernels have one lane or four, depending on the compiler, and the weights are packed for one.
 std::string definitions_for(kernels::Processor processor) {
   using enum kernels::VectorSet;
-  if (processor.vectors == kNeon) return "NNFERRY_TARGETS=HWY_NEON";
+  if (processor.vectors == kNeon) return "NNFERRY_TARGETS=NNFERRY_NEON";
+  if (processor.vectors == kSse4) return "NNFERRY_TARGETS=HWY_SSE4";
   if (processor.vectors == kAvx2) return "NNFERRY_TARGETS=HWY_AVX2";
   if (processor.vectors == kAvx512) return "NNFERRY_TARGETS=HWY_AVX3";
   const kernels::PlanningScope planning(processor);

@@ -38,7 +38,8 @@ void require_within(int64_t bytes, int64_t limit) {
 }
 
 // libarchive skips gzip's checksum, and would hand over damaged weights.
-void inflate_chunks(std::string_view packed, const std::function<void(std::string_view)>& take) {
+void inflate_chunks(std::string_view packed,
+                    const std::function<void(std::string_view chunk, size_t unread)>& take) {
   z_stream stream = {};
   if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
   const std::unique_ptr<z_stream, decltype(&inflateEnd)> cleanup(&stream, inflateEnd);
@@ -53,7 +54,7 @@ void inflate_chunks(std::string_view packed, const std::function<void(std::strin
     const int status = inflate(&stream, Z_NO_FLUSH);
     if (status != Z_OK && status != Z_STREAM_END) fail_damaged(stream.msg);
     packed.remove_prefix(offered - stream.avail_in);
-    take({chunk.data(), chunk.size() - stream.avail_out});
+    take({chunk.data(), chunk.size() - stream.avail_out}, packed.size());
     if (status != Z_STREAM_END) continue;
     if (!packed.starts_with(kGzipMagic)) return;
     inflateReset(&stream);
@@ -90,15 +91,17 @@ Bytes gunzip(std::string_view packed, int64_t limit) {
   constexpr size_t kStartBytes = 1 << 20;
   int64_t size = 0;
   std::string contents;
-  inflate_chunks(packed, [&](std::string_view chunk) {
-    require_within(size += std::ssize(chunk), limit);
+  inflate_chunks(packed, [&](std::string_view chunk, size_t unread) {
+    // The limit holds for each beginning of the file too, so a bomb is refused before much of it is read.
+    require_within(size += std::ssize(chunk),
+                   std::min(limit, unpack_limit(packed.substr(0, packed.size() - unread))));
     if (contents.size() >= kStartBytes) return;
     contents += chunk;
     if (contents.size() >= kStartBytes) check_start(contents, limit);
   });
   contents.clear();
   contents.reserve(size);
-  inflate_chunks(packed, [&](std::string_view chunk) { contents += chunk; });
+  inflate_chunks(packed, [&](std::string_view chunk, size_t /*unread*/) { contents += chunk; });
   return Bytes::adopt(std::move(contents));
 }
 

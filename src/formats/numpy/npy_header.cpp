@@ -17,10 +17,23 @@ struct NumberCode {
 };
 
 constexpr NumberCode kNumberCodes[] = {
-    {"b1", DType::kBool},      {"i1", DType::kInt8},        {"i2", DType::kInt16},  {"i4", DType::kInt32},
-    {"i8", DType::kInt64},     {"u1", DType::kUint8},       {"u2", DType::kUint16}, {"u4", DType::kUint32},
-    {"u8", DType::kUint64},    {"f2", DType::kFloat16},     {"f4", DType::kFloat},  {"f8", DType::kDouble},
-    {"c8", DType::kComplex64}, {"c16", DType::kComplex128},
+    {"b1", DType::kBool},
+    {"i1", DType::kInt8},
+    {"i2", DType::kInt16},
+    {"i4", DType::kInt32},
+    {"i8", DType::kInt64},
+    {"u1", DType::kUint8},
+    {"u2", DType::kUint16},
+    {"u4", DType::kUint32},
+    {"u8", DType::kUint64},
+    {"f2", DType::kFloat16},
+    {"f4", DType::kFloat},
+    {"f8", DType::kDouble},
+    {"c8", DType::kComplex64},
+    {"c16", DType::kComplex128},
+    // As NumPy saves two types of ml_dtypes. All of its others become "V1".
+    {"V2", DType::kBfloat16},
+    {"f1", DType::kFloat8E5M2},
 };
 
 std::string_view take_bytes(std::string_view& contents, size_t size) {
@@ -84,6 +97,9 @@ DType number_type_of(std::string_view code) {
   for (const NumberCode& number : kNumberCodes) {
     if (number.code == code) return number.dtype;
   }
+  require(code != "V1",
+          "the file does not say which 8-bit type of ml_dtypes it holds; save the array after "
+          ".astype('float32')");
   fail("NumPy's type {} is no ONNX type; save the array after .astype('float32') or the like",
        quote(code.substr(0, 20)));
 }

@@ -37,6 +37,23 @@ fs::path folder_of(const fs::path& file) {
   return folder == "/dev" || lies_under(folder, "/proc") ? fs::path() : folder;
 }
 
+// Where a link leads, without following further ones. Empty if it is none.
+fs::path next_link(const fs::path& path) {
+  std::error_code no_link;
+  const fs::path target = fs::read_symlink(path, no_link);
+  return no_link ? target : folder_of(path) / target;
+}
+
+// The Hugging Face cache links each file of a snapshot into REPOSITORY/blobs, and the large ones from there
+// into a marked store beside the repository.
+bool is_blob_of_same_repository(const fs::path& data_link, const fs::path& file, const fs::path& model_link) {
+  const fs::path blobs = folder_of(next_link(model_link));
+  if (blobs.filename() != "blobs" || folder_of(next_link(data_link)) != blobs) return false;
+  const fs::path store = blobs.parent_path().parent_path() / "blobs";
+  return file.parent_path() == blobs ||
+         (file.parent_path().parent_path() == store && is_taken(store / ".huggingface-shared-blobs"));
+}
+
 [[noreturn]] void fail_outside(const std::string& location) {
   fail("external data file {} lies outside the model's folder; only files under that folder are read",
        quote(location));
@@ -64,7 +81,9 @@ std::string ExternalDataReader::resolve(const std::string& location) const {
   for (const fs::path& start : {folder, target_folder}) {
     const fs::path file = start.empty() ? start : without_links(start / location);
     if (file.empty()) continue;
-    if (!lies_under(file, folder) && !lies_under(file, target_folder)) fail_outside(location);
+    const bool is_inside = lies_under(file, folder) || lies_under(file, target_folder);
+    if (!is_inside && !is_blob_of_same_repository(start / location, file, model_path_))
+      fail_outside(location);
     require(fs::is_regular_file(file), "external data file {} is not a regular file", quote(location));
     return file;
   }

@@ -22,7 +22,7 @@ struct ExternalRange {
 };
 
 // The data files of one model, each mapped once. They must lie under the model's folder or, if the model is a
-// symbolic link, under that of its target. A model without a path has none.
+// symbolic link, under that of its target or in the same Hugging Face cache. A model without a path has none.
 class ExternalDataReader {
  public:
   explicit ExternalDataReader(std::string model_path) : model_path_(std::move(model_path)) {}

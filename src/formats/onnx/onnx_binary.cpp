@@ -3,6 +3,7 @@
 #include <climits>
 #include <filesystem>
 #include <optional>
+#include <random>
 #include <set>
 #include <vector>
 
@@ -105,7 +106,19 @@ std::string write_onnx(const Model& model, const std::string& path, const std::s
     if (accept) resolve_operators(saved);
     if (accept && !accept(saved)) return "";
   }
-  commit_together(files);
+  if (!data_file || !is_taken(data_path)) {
+    commit_together(files);
+    return data_path;
+  }
+  // Two files cannot change at once, so a copy with another data file stands in. It cannot share the data by
+  // a hard link, which onnx.load rejects.
+  external.location = fmt::format("nnferry-new-{:08x}.data", std::random_device{}());
+  AtomicFile spare_model(path);
+  AtomicFile spare_data(fs::path(path).replace_filename(external.location));
+  spare_data.take_access_of(data_path);
+  MeasuredMessage(describe).write_to(spare_model);
+  external.write_to(spare_data);
+  commit_together(files, {}, {&spare_model, &spare_data});
   return data_path;
 }
 

@@ -134,7 +134,7 @@ enum : FieldNumber { kDim = 1 };
 }
 
 namespace dimension {
-enum : FieldNumber { kValue = 1, kParam = 2 };
+enum : FieldNumber { kValue = 1, kParam = 2, kDenotation = 3 };
 }
 
 // SequenceProto and OptionalProto are numbered alike.

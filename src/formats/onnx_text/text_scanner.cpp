@@ -47,7 +47,7 @@ TextScanner::TextScanner(std::string_view text) : text_(text), crlf_lines_(all_l
 std::string_view TextScanner::rest() {
   while (position_ < text_.size() && (is_space(text_[position_]) || text_[position_] == '#')) {
     const bool is_comment = text_[position_] == '#';
-    position_ = is_comment ? std::min(text_.find('\n', position_), text_.size()) : position_ + 1;
+    position_ = is_comment ? std::min(text_.find_first_of("\r\n", position_), text_.size()) : position_ + 1;
   }
   token_start_ = position_;
   return text_.substr(position_);
@@ -128,8 +128,9 @@ template double TextScanner::number();
 
 std::string TextScanner::place() const {
   const std::string_view before = text_.substr(0, token_start_);
-  const std::string_view line = before.substr(before.rfind('\n') + 1);
-  return fmt::format("line {}, column {}", std::ranges::count(before, '\n') + 1,
+  const char line_end = text_.find('\n') == std::string_view::npos ? '\r' : '\n';
+  const std::string_view line = before.substr(before.rfind(line_end) + 1);
+  return fmt::format("line {}, column {}", std::ranges::count(before, line_end) + 1,
                      std::ranges::count_if(line, starts_character) + 1);
 }
 

@@ -52,7 +52,7 @@ HWY_INLINE Vector load_scales(const uint8_t* header, int64_t scale_bytes, int v)
 // kTileVectors vectors of floats. The channels start at a multiple of 16.
 struct Float16Decoder {
   static HWY_INLINE Vector widen(const uint16_t* halves) {
-#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || HWY_ARCH_ARM_A64 && HWY_TARGET == HWY_NEON
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || HWY_ARCH_ARM_A64 && HWY_TARGET == NNFERRY_NEON
     const auto bits = hn::LoadU(hn::Rebind<uint16_t, Floats>(), halves);
     return hn::PromoteTo(kFloats, hn::BitCast(hn::Rebind<hwy::float16_t, Floats>(), bits));
 #else

@@ -21,9 +21,9 @@ constexpr int64_t kPoolingRun = 16;  // taps
 // A window is reduced in two levels with merge(): first each run of taps, then the results of the runs. That
 // keeps the rounding error of large sums small.
 struct Maximum {
-  static constexpr float kStart = std::numeric_limits<float>::quiet_NaN();
+  static constexpr float kStart = -std::numeric_limits<float>::infinity();
   static Vector merge(Vector top, Vector x) {
-    return hn::IfThenElse(hn::Or(hn::Gt(x, top), hn::IsNaN(top)), x, top);
+    return hn::IfThenElse(hn::Or(hn::Gt(x, top), hn::IsNaN(x)), x, top);
   }
 };
 

@@ -9,7 +9,7 @@
 namespace nnferry::kernels {
 
 enum class Pooling {
-  kMax,                 // NaN only if the whole window is NaN
+  kMax,                 // NaN if the window holds one
   kAverage,             // of the taps inside the image
   kAverageWithPadding,  // padding counts as zeros
 };

@@ -24,7 +24,7 @@ HWY_INLINE Vector add_byte_dot(Vector sum, Vector a, Vector b) {
   asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(a.raw), "x"(b.raw));
   return sum;
 }
-#elif HWY_TARGET == HWY_NEON && HWY_ARCH_ARM_A64
+#elif HWY_TARGET == NNFERRY_NEON && HWY_ARCH_ARM_A64
 // The assembler takes SDOT only if the whole file is for Armv8.2, so it is encoded from its registers'
 // numbers.
 asm(".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
@@ -39,7 +39,7 @@ HWY_INLINE Vector add_byte_dot(Vector sum, Vector a, Vector b) {
 #endif
 
 #undef NNFERRY_HAS_BYTE_DOT
-#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || (HWY_TARGET == HWY_NEON && HWY_ARCH_ARM_A64)
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || (HWY_TARGET == NNFERRY_NEON && HWY_ARCH_ARM_A64)
 #define NNFERRY_HAS_BYTE_DOT 1
 #else
 #define NNFERRY_HAS_BYTE_DOT 0

@@ -7,9 +7,10 @@
 namespace nnferry::kernels {
 
 enum class LinkGate {
-  // These four are in the order of VectorSet.
+  // These five are in the order of VectorSet.
   kPortable,
   kNeon,
+  kSse4,
   kAvx2,
   kAvx512,
   kWinograd,

@@ -16,7 +16,7 @@ namespace {
 std::vector<Processor> usable_processors() {
   std::vector<Processor> processors;
   for (const VectorSet vectors :
-       {VectorSet::kAvx512, VectorSet::kAvx2, VectorSet::kNeon, VectorSet::kPortable}) {
+       {VectorSet::kAvx512, VectorSet::kAvx2, VectorSet::kSse4, VectorSet::kNeon, VectorSet::kPortable}) {
     if (!can_run({vectors})) continue;
     if (const Processor full = with_dot_products(vectors); full.dots.bytes) processors.push_back(full);
     processors.push_back({vectors});
@@ -25,8 +25,9 @@ std::vector<Processor> usable_processors() {
 }
 
 std::string name_of(Processor processor) {
-  return fmt::format("{}{}", hwy::TargetName(highway_target(processor.vectors)),
-                     processor.dots.bytes ? "_DOT" : "");
+  const char* name =
+      processor.vectors == VectorSet::kNeon ? "NEON" : hwy::TargetName(highway_target(processor.vectors));
+  return fmt::format("{}{}", name, processor.dots.bytes ? "_DOT" : "");
 }
 
 // Asking the processor takes microseconds in a virtual machine, so it is done once.

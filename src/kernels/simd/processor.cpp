@@ -31,6 +31,8 @@ bool has_vectors(VectorSet vectors) {
   constexpr unsigned kSavesAvx = 0x06;
   constexpr unsigned kSavesAvx512 = 0xe6;
   if (vectors == VectorSet::kPortable || vectors == VectorSet::kNeon) return vectors == VectorSet::kPortable;
+  if (vectors == VectorSet::kSse4)
+    return has_all(CpuidLeaf(kBasicFeatures, 0).c, bit_SSSE3 | bit_SSE4_1 | bit_SSE4_2 | bit_POPCNT);
   if (!has_all(CpuidLeaf(kBasicFeatures, 0).c, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C)) return false;
   unsigned saved = 0;
   asm("xgetbv" : "=a"(saved) : "c"(0) : "edx");

@@ -4,7 +4,7 @@
 
 namespace nnferry::kernels {
 
-enum class VectorSet : uint8_t { kPortable, kNeon, kAvx2, kAvx512 };
+enum class VectorSet : uint8_t { kPortable, kNeon, kSse4, kAvx2, kAvx512 };
 
 // The dot products of narrow numbers that go with a set of vector instructions.
 struct DotProducts {

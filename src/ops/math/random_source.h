@@ -6,12 +6,15 @@
 #include <optional>
 #include <random>
 
+#include "base/random_seed.h"
+
 namespace nnferry {
 
 // Unlike the standard library's distributions, these give the same numbers for a seed on every platform.
 class RandomSource {
  public:
-  explicit RandomSource(std::optional<uint32_t> seed) : generator_(seed ? *seed : std::random_device()()) {}
+  explicit RandomSource(std::optional<uint32_t> seed)
+      : generator_(seed ? *seed : static_cast<uint32_t>(next_random_seed())) {}
 
   // In [0, 1), with 53 random bits.
   double fraction() {

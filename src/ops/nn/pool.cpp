@@ -12,11 +12,12 @@ namespace {
 
 constexpr int64_t kNowhere = -1;
 
-// The position of the first maximum. NaN is chosen only if all elements are NaN.
+// The position of the first maximum, or of the first NaN.
 int64_t position_of_largest(const double* channel, const Ints& positions) {
   int64_t best = kNowhere;
   for (const int64_t position : positions) {
-    if (best == kNowhere || channel[position] > channel[best] || std::isnan(channel[best])) best = position;
+    if (std::isnan(channel[position])) return position;
+    if (best == kNowhere || channel[position] > channel[best]) best = position;
   }
   return best;
 }

@@ -8,10 +8,19 @@
 namespace nnferry {
 namespace {
 
-// A 0 or -1 in the target shape has a special meaning. An entry computed from tensor sizes is assumed not to
-// be zero, but one read from run-time data could be either, so its size is unknown.
-Dim stated_size(const Dim& target) {
-  return comes_from_sizes(target) && less(0, target) != Truth::kNo ? target : Dim::unknown();
+// Whether the input is empty whenever the size is 0.
+bool empties(const Dim& size, const Shape& input) {
+  const Dim count = product(input);
+  return count.has_unknown() || floor_mod(count, size) == 0;
+}
+
+// A 0 or -1 in the target shape has a special meaning, and an entry that is read from run-time data could be
+// either. One that is computed from sizes can only be 0, and then stands for the input's own.
+Dim stated_size(const Dim& target, const std::optional<Shape>& input, int64_t axis, bool zero_copies) {
+  if (!comes_from_sizes(target) || less(0, target) == Truth::kNo) return Dim::unknown();
+  const bool may_copy = zero_copies && less(0, target) == Truth::kMaybe && input && axis < std::ssize(*input);
+  if (!may_copy || empties(target, *input)) return target;
+  return target + (1 - min(target, 1)) * (*input)[axis];
 }
 
 // The size that -1 stands for. Axes copied by a 0 are left out of both element counts, so that the result is
@@ -35,7 +44,7 @@ Shape reshape(const Operands& op) {
   std::optional<int64_t> open_axis;
   for (int64_t axis = 0; axis < std::ssize(target); ++axis) {
     if (!target[axis].is_constant()) {
-      output[axis] = stated_size(target[axis]);
+      output[axis] = stated_size(target[axis], input, axis, zero_copies);
     } else if (target[axis] == -1 && !open_axis) {
       open_axis = axis;
       output[axis] = 1;

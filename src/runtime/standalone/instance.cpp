@@ -1,7 +1,9 @@
 #include "runtime/standalone/instance.h"
 
 #include <sched.h>
+#include <sys/random.h>
 #include <algorithm>
+#include <cerrno>
 #include <cinttypes>
 #include <cstdio>
 
@@ -19,6 +21,13 @@ int cpus_of_process() {
 const void* host::lazy_address(const Memory& /*memory*/, int64_t /*index*/) { return nullptr; }
 bool host::note_lazy_use(const Memory& /*memory*/, int64_t /*index*/) { return false; }
 void host::release_weights(const char* /*first*/, int64_t /*bytes*/) {}
+
+uint64_t host::random_seed() {
+  uint32_t seed = 0;
+  while (getrandom(&seed, sizeof seed, 0) < 0 && errno == EINTR) {
+  }
+  return seed;
+}
 
 void host::poll_interrupt() {}
 

@@ -174,6 +174,7 @@ def test_no_step_needs_the_cpp_library(tmp_path):
     ("cpu", "processor", "runs"),
     [
         ("x86-64", "qemu64", True),
+        ("x86-64-v2", "Nehalem", True),
         ("x86-64-v3", "qemu64", False),
         ("x86-64-v3", "Haswell", True),
         ("x86-64-v4", "Haswell", False),

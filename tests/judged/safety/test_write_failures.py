@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 
 from judges.files.saving import X, contents_of, restore, save_model
@@ -130,13 +131,25 @@ def test_a_signal_loses_nothing_and_ends_the_program(kind, situation, number, no
         assert now in (before, after), call
 
 
-@pytest.mark.parametrize("kind", PAIRS)
+@pytest.mark.parametrize("kind", PAIRS[1:])
 def test_sigkill_never_mixes_old_and_new_and_keeps_one_of_them_whole(kind, shim, tmp_path):
     command = prepare(tmp_path, kind, "replacing")
     for call, _, before, now, after in runs_with_faults(command, tmp_path, shim, FAULT_SIGNAL=signal.SIGKILL):
         visible = without_leftovers(now)
         assert visible.items() <= before.items() or visible.items() <= after.items(), call
         assert visible == after or set(before.values()) <= set(now.values()), call
+
+
+@pytest.mark.parametrize("situation", ["replacing", "in place"])
+def test_the_old_or_the_new_model_loads_after_sigkill(situation, shim, tmp_path):
+    def contents():
+        graph = onnx.load(tmp_path / "out.onnx").graph
+        return len(graph.output), *(onnx.numpy_helper.to_array(each).tobytes() for each in graph.initializer)
+
+    command = prepare(tmp_path, "onnx with data", situation)
+    old = contents()
+    found = {contents() for _ in runs_with_faults(command, tmp_path, shim, FAULT_SIGNAL=signal.SIGKILL)}
+    assert found == {old, contents()} and len(found) == 2
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -54,16 +54,18 @@ TEST_P(Pools, AverageDoesNotCountTapsBeyondThePadding) {
   EXPECT_EQ(output, (std::vector<float>{3, 9, 6}));
 }
 
-TEST_P(Pools, NanWinsTheMaximumOnlyWhereThereIsNothingElse) {
+TEST_P(Pools, NanWinsTheMaximumWhereverItIs) {
   const auto maximum = [](const std::vector<float>& input) {
     float output = 0;
     pool(Pooling::kMax, {1, sliding(2, 2), sliding(2, 2)}, 1, input.data(), &output, {0, 1}, 1);
     return output;
   };
-  EXPECT_EQ(maximum({NAN, -1, -2, NAN}), -1);
-  EXPECT_EQ(maximum({NAN, NAN, NAN, -INFINITY}), -INFINITY);
-  EXPECT_EQ(maximum({1, 2, NAN, NAN}), 2);
-  EXPECT_TRUE(std::isnan(maximum({NAN, NAN, NAN, NAN})));
+  for (int position = 0; position < 4; ++position) {
+    std::vector<float> window = {1, INFINITY, -2, 3};
+    window[position] = NAN;
+    EXPECT_TRUE(std::isnan(maximum(window))) << position;
+  }
+  EXPECT_EQ(maximum(std::vector<float>(4, -INFINITY)), -INFINITY);
 }
 
 }  // namespace

@@ -75,14 +75,8 @@ std::string_view exif_of_webp(std::string_view file) {
   return {};
 }
 
-// EXIF's number, from 1 to 8, for what is left to do after decoding.
+// EXIF's number, from 1 to 8, for what is left to do after decoding. A TIFF image is upright already.
 size_t orientation_of(std::string_view file) {
-  if (is_tiff(file)) {
-    // libtiff mirrors the picture itself, but does not exchange rows and columns.
-    const size_t stated = tiff_tag(file, kOrientationTag);
-    if (stated == 5 || stated == 7) return 5;
-    return stated == 6 || stated == 8 ? 7 : 1;
-  }
   std::string_view exif;
   if (file.starts_with("\xFF\xD8")) exif = exif_of_jpeg(file);
   if (file.starts_with("\x89PNG")) exif = exif_of_png(file);
@@ -90,22 +84,6 @@ size_t orientation_of(std::string_view file) {
   if (exif.starts_with(kExifPrefix)) exif.remove_prefix(kExifPrefix.size());
   const size_t stated = tiff_tag(exif, kOrientationTag);
   return stated >= 1 && stated <= 8 ? stated : 1;
-}
-
-Image reoriented(Image stored, size_t orientation) {
-  if (orientation == 1) return stored;
-  const bool transposes = orientation >= 5;
-  const bool mirrors_rows = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
-  const bool mirrors_columns = orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
-  Image shown = transposes ? Image(stored.width, stored.height) : Image(stored.height, stored.width);
-  for (int64_t row = 0; row < stored.height; ++row) {
-    const int64_t y = mirrors_rows ? stored.height - 1 - row : row;
-    for (int64_t column = 0; column < stored.width; ++column) {
-      const int64_t x = mirrors_columns ? stored.width - 1 - column : column;
-      std::copy_n(stored.pixel(row, column), 3, transposes ? shown.pixel(x, y) : shown.pixel(y, x));
-    }
-  }
-  return shown;
 }
 
 // The header's words are the format, the width, the height and this.

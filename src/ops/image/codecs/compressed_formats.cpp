@@ -194,10 +194,13 @@ Decoded decode_tiff(std::string_view file) {
   Image image(height, width);
   require_memory(times(height, width, 3 + sizeof(uint32_t)));
   std::vector<uint32_t> colors(image.height * image.width);
-  if (TIFFReadRGBAImageOriented(tiff.get(), width, height, colors.data(), ORIENTATION_TOPLEFT, 1) == 0)
+  // libtiff can mirror a picture but not turn it, so it is asked for the order in which the file has it.
+  uint16_t orientation = ORIENTATION_TOPLEFT;
+  TIFFGetField(tiff.get(), TIFFTAG_ORIENTATION, &orientation);
+  if (TIFFReadRGBAImageOriented(tiff.get(), width, height, colors.data(), orientation, 1) == 0)
     return std::nullopt;
   for (size_t i = 0; i < image.rgb.size(); ++i) image.rgb[i] = colors[i / 3] >> (i % 3 * 8);
-  return image;
+  return reoriented(std::move(image), orientation);
 }
 #else
 Decoded decode_tiff(std::string_view) { missing_codec("TIFF", "libtiff"); }

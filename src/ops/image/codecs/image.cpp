@@ -1,5 +1,7 @@
 #include "ops/image/codecs/image.h"
 
+#include <algorithm>
+
 #include "base/budget.h"
 #include "base/error.h"
 
@@ -25,6 +27,22 @@ std::vector<uint8_t> gray_of(const std::vector<uint8_t>& rgb) {
     gray.push_back((rgb[i] * 19595 + rgb[i + 1] * 38470 + rgb[i + 2] * 7471 + 32768) >> 16);
   }
   return gray;
+}
+
+Image reoriented(Image stored, size_t orientation) {
+  if (orientation < 2 || orientation > 8) return stored;
+  const bool transposes = orientation >= 5;
+  const bool mirrors_rows = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+  const bool mirrors_columns = orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
+  Image shown = transposes ? Image(stored.width, stored.height) : Image(stored.height, stored.width);
+  for (int64_t row = 0; row < stored.height; ++row) {
+    const int64_t y = mirrors_rows ? stored.height - 1 - row : row;
+    for (int64_t column = 0; column < stored.width; ++column) {
+      const int64_t x = mirrors_columns ? stored.width - 1 - column : column;
+      std::copy_n(stored.pixel(row, column), 3, transposes ? shown.pixel(x, y) : shown.pixel(y, x));
+    }
+  }
+  return shown;
 }
 
 Image::Image(int64_t height, int64_t width) : height(height), width(width) {

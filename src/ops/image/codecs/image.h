@@ -28,6 +28,8 @@ using Decoded = std::optional<Image>;
 
 // Detects the format from the first bytes of the file.
 Decoded decode_image(std::string_view file);
+// Turned and mirrored as the orientation of TIFF and EXIF says, a number from 1 to 8.
+Image reoriented(Image stored, size_t orientation);
 // The luma of ITU-R BT.601, in 16-bit fixed point.
 std::vector<uint8_t> gray_of(const std::vector<uint8_t>& rgb);
 

@@ -1,6 +1,5 @@
 #include "runtime/steps/elementwise/numbers.h"
 
-#include <unistd.h>
 #include <algorithm>
 #include <cmath>
 #include <random>
@@ -36,9 +35,7 @@ void ConvertNumbers::run(const Call& call) const {
 }
 
 void DrawRandom::run(const Call& call) const {
-  uint64_t seed = 0;
-  call.require(getentropy(&seed, sizeof seed) == 0, "the system gives no random numbers");
-  std::mt19937_64 generator(seed);
+  std::mt19937_64 generator(host::random_seed());
   std::normal_distribution<float> normal;
   std::generate_n(call.write(0), count, [&] {
     if (is_normal) return first + second * normal(generator);

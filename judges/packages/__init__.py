@@ -1,0 +1,1 @@
+"""Real packages that run models through ONNX Runtime's interface."""

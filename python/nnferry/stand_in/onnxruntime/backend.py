@@ -1,0 +1,3 @@
+"""nnferry's `onnx.backend`."""
+
+from nnferry.backend import *  # noqa: F403

@@ -1,0 +1,1 @@
+"""What ONNX Runtime has in its native module."""

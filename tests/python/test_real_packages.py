@@ -1,0 +1,38 @@
+"""Real packages give the same answers on nnferry as on ONNX Runtime."""
+
+import json
+import os
+
+import pytest
+
+from judges.packages.jobs import JOBS
+from judges.paths import ROOT, RUNTIMES
+from judges.program import assert_status, run_program
+
+PYTHON = os.environ.get("NNFERRY_PACKAGES_PYTHON", RUNTIMES / "packages/bin/python")
+
+
+def outcome(*words):
+    result = run_program([PYTHON, *words], cwd=ROOT)
+    assert_status(result, 0)
+    return json.loads(result.stdout.splitlines()[-1])
+
+
+def leaves(answer):
+    if isinstance(answer, dict):
+        answer = list(answer.items())
+    return (
+        [leaf for part in answer for leaf in leaves(part)] if isinstance(answer, list | tuple) else [answer]
+    )
+
+
+@pytest.mark.parametrize("package", [job.__name__ for job in JOBS])
+def test_the_main_job_gives_the_same_answer(package):
+    find = f"import importlib.util as u; print(int(bool(u.find_spec('{package}'))))"
+    if not os.path.exists(PYTHON) or not outcome("-c", find):
+        pytest.skip(f"NNFERRY_PACKAGES_PYTHON names no Python with {package}")
+    job = ["-m", "judges.packages.jobs", package]
+    real, ours = outcome(*job), outcome("-m", "nnferry.as_onnxruntime", *job)
+    assert "nnferry" in ours["runtime"] and "nnferry" not in real["runtime"]
+    assert any(leaves(real["answer"]))
+    assert leaves(ours["answer"]) == pytest.approx(leaves(real["answer"]), rel=1e-3, abs=1e-3)
