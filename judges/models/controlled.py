@@ -73,6 +73,44 @@ CASES = {
         }""",
         [{"x": _floats(5, 3, 4) + shift} for shift in (0, 2, -2)],
     ),
+    "a mask that removes what would fail": (
+        """g (int64[4] x) => (float[?] found, int64[?] ratios)
+          <int64 ignored = {-100}, int64 top = {100}, int64[1] axis = {1}, float[3] table = {5, 6, 7}> {
+          is_ignored = Equal(x, ignored)
+          mask = Not(is_ignored)
+          where = NonZero(mask)
+          places = Transpose(where)
+          flat = Squeeze(places, axis)
+          kept = Gather(x, flat)
+          found = Gather(table, kept)
+          shifted = Add(kept, top)
+          more = Add(top, top)
+          ratios = Div(more, shifted)
+        }""",
+        [{"x": np.int64(values)} for values in ([-100, 1, 2, -100], [-100] * 4, [0, 1, 2, 0])],
+    ),
+    "a reshape of selected rows": (
+        """g (float[5,4] x, bool[5] mask) => (float[?,2,2] y) <int64[3] shape = {-1, 2, 2}> {
+          where = NonZero(mask)
+          places = Transpose(where)
+          rows = GatherND(x, places)
+          y = Reshape(rows, shape)
+        }""",
+        [{"x": _floats(9, 5, 4), "mask": np.array(mask, bool)} for mask in ([0, 1, 0, 1, 1], [0] * 5)],
+    ),
+    "a list that a loop fills": (
+        """g (float[2] x) => (float[3,2] y) <int64 steps = {3}, bool go = {1}> {
+          none = SequenceEmpty()
+          last, all = Loop(steps, go, x, none) <body = b (int64 i, bool c, float[2] u, seq(float[2]) s)
+            => (bool d, float[2] v, seq(float[2]) t) {
+            d = Identity(go)
+            v = Tanh(u)
+            t = SequenceInsert(s, v)
+          }>
+          y = ConcatFromSequence<axis = 0, new_axis = 1>(all)
+        }""",
+        [{"x": _floats(10, 2)}],
+    ),
     "suppression": (
         """g (float[1,40,4] boxes, float[1,2,40] scores) => (int64[?,3] chosen)
           <int64[1] most = {6}, float[1] overlap = {0.3}, float[1] least = {0.7}> {

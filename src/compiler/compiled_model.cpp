@@ -45,7 +45,7 @@ void plan_model(const std::vector<FixedModel>& variants, EnginePrecision precisi
       for (const DType type : next.output_types)
         compiled.outputs.push_back({model->graph->output(compiled.outputs.size())->name(), type});
     }
-    compiled.notes.insert(compiled.notes.end(), next.notes.begin(), next.notes.end());
+    compiled.failing_branches.push_back(std::move(next.failing_branches));
     planned.push_back(std::move(next.variant));
     planned.back().sizes = sizes;
     progress.advance();

@@ -6,6 +6,7 @@
 #include "compiler/cpu.h"
 #include "compiler/output/image.h"
 #include "compiler/plan/link.h"
+#include "compiler/plan/obstacle.h"
 #include "engine/precision.h"
 #include "ir/model.h"
 
@@ -26,7 +27,7 @@ struct CompiledModel {
   ConstantStore constants;
   LinkedModel linked;
   Image image;
-  std::vector<std::string> notes;
+  std::vector<std::vector<FailingBranch>> failing_branches;  // of each variant
 };
 
 // The model with its free sizes set to these values, in the order of their names.

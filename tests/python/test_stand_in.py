@@ -91,7 +91,7 @@ options.add_free_dimension_override_by_denotation("DATA_BATCH", 5)
 print(ort.InferenceSession(proto.SerializeToString(), options).get_inputs()[0].shape)
 """,
     "a vector for a scalar": """
-model = session("g (float x, int64 i) => (float y, int64 k) <int64[2] t = {5, 6}> { y = Neg(x) k = Gather(t, i) }")
+model = session("g (float x, int64 i) => (float y, float k) <float[2] t={5,6}> {y = Neg(x) k = Gather(t, i)}")
 for shape in ([1], []):
     print(model.run(None, {"x": np.ones(shape, "f"), "i": np.ones(shape, np.int64)}))
 """,

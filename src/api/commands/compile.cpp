@@ -76,7 +76,14 @@ void describe_model(const compiler::CompiledModel& model, CompileReport& report)
   report.weight_bytes = model.linked.weight_bytes;
   report.prepared_bytes = executable.prepared_bytes;
   report.arena_bytes = executable.arena_size + executable.task_scratch;
-  report.verification.notes.add_notes(model.notes);
+  for (size_t index = 0; index < executable.variants.size(); ++index) {
+    for (const auto& [node, branch, reason] : model.failing_branches[index]) {
+      report.verification.notes.add(
+          Code::kNote, fmt::format("{}a run that takes the {} of {} fails: {}",
+                                   sizes_prefix(model.size_names, executable.variants[index].sizes), branch,
+                                   node, reason));
+    }
+  }
 }
 
 }  // namespace
@@ -101,8 +108,7 @@ CompileReport compile(const Source& source, const CompileOptions& options) {
   const std::vector<compiler::FixedModel> originals = variants_of(*original.model, options.sizes);
   const std::vector<compiler::FixedModel> variants = simplified_variants(originals);
   const auto plan_for = [&](const compiler::Cpu& target) {
-    compiler::CompiledModel model = {report.name, target};
-    for (const SizeChoice& size : options.sizes) model.size_names.push_back(size.name);
+    compiler::CompiledModel model = {report.name, target, names_of(options.sizes)};
     compiler::plan_model(variants, report.precision, model);
     return model;
   };
@@ -117,7 +123,7 @@ CompileReport compile(const Source& source, const CompileOptions& options) {
     compiler::build_libraries(model, folder);
     report.code_bytes = compiler::code_bytes_of(folder.path(library));
   }
-  const LibraryCheck check = {originals, original.samples, options.rewrite.tolerance};
+  const LibraryCheck check = {originals, variants, original.samples, options.rewrite.tolerance};
   if (options.rewrite.verify && cpu.is_this_architecture && kernels::can_run(cpu.processor)) {
     check.run(folder.path(library), model, report);
   } else if (options.rewrite.verify) {

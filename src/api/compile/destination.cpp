@@ -18,10 +18,15 @@ constexpr size_t kLongestLibraryName = 200;
 bool is_ascii_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 bool is_identifier_part(char c) { return is_ascii_letter(c) || (c >= '0' && c <= '9') || c == '_'; }
 
-// Such a library would hide one that it needs, or the functions in it.
-bool is_reserved_name(const std::string& name) {
-  return name == "c" || name == "m" || name == "pthread" || name == "stddef" || name == "stdint";
-}
+// Such a library would hide a header, a library or a function of the system's, such as timer_create.
+constexpr std::string_view kReservedNames[] = {
+    "aio",    "assert",  "c",        "cnd",    "complex",  "ctype",  "dl",     "epoll",  "errno",
+    "error",  "fcntl",   "features", "float",  "inttypes", "limits", "locale", "m",      "malloc",
+    "math",   "memfd",   "memory",   "mtx",    "pthread",  "rt",     "sched",  "sem",    "setjmp",
+    "signal", "stdarg",  "stdbool",  "stddef", "stdint",   "stdio",  "stdlib", "string", "strings",
+    "thrd",   "threads", "time",     "timer",  "timerfd",  "tss",    "unistd", "wchar"};
+
+bool is_reserved_name(const std::string& name) { return std::ranges::count(kReservedNames, name) > 0; }
 
 bool starts_with_marker(const std::filesystem::path& path, const std::string& name) {
   std::string line;
@@ -69,6 +74,10 @@ void require_replaceable(const std::string& folder, const std::string& name,
             "{} exists, and is not from compiling {}; name another folder with {}",
             quote((root / file).string()), quote(name), Option::kOutput);
   }
+  require(
+      !is_taken(root / compiler::sources_folder_of(name)) || compiler::are_sources_unchanged(root, name),
+      "the sources in {} were changed, and would be replaced; remove them, or name another folder with {}",
+      quote(folder), Option::kOutput);
   // They would stay beside the new header, and be taken for the new model.
   for (const std::string& file : files_of_library(name, true, true)) {
     const bool is_stale =

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "api/commands/timing.h"
+#include "api/compile/body_coverage.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "compiler/loaded_library.h"
@@ -81,6 +82,7 @@ void LibraryCheck::run(const std::string& path, const compiler::CompiledModel& m
   Progress progress("verifying", std::ssize(originals));
   for (size_t index = 0; index < originals.size(); ++index) {
     const runtime::Variant& variant = model.linked.executable.variants[index];
+    BodyCoverage coverage(*simplified[index].model);
     std::optional<Feeds> last_sample;
     std::optional<Problem>
         failure;  // a sample that both reject is only skipped, but the original took this one
@@ -88,6 +90,7 @@ void LibraryCheck::run(const std::string& path, const compiler::CompiledModel& m
       try {
         std::vector<Datum> results = library.run(variant, feeds);
         last_sample = feeds;
+        coverage.add(feeds);
         return results;
       } catch (const Error& error) {
         failure = error.problems().front();
@@ -101,6 +104,10 @@ void LibraryCheck::run(const std::string& path, const compiler::CompiledModel& m
     if (in_bfloat16) add_measured_errors(found, "in bfloat16", tolerance.value_or(kErrorOfBfloat16));
     if (!found.checked.has(Code::kOutputsAgree) && found.gaps.empty())
       found.gaps.add(Code::kNotRun, "the library: no output was compared");
+    for (const Problem& gap : coverage.gaps(model.failing_branches[index])) found.gaps.add(gap);
+    const Findings gaps = std::exchange(found.gaps, {});
+    for (const Problem& gap : gaps.all())
+      found.gaps.add(gap.after(sizes_prefix(model.size_names, variant.sizes)));
     report.verification.add(std::move(found));
     if (last_sample && is_requested_cpu)
       report.variants[index].milliseconds =

@@ -11,6 +11,7 @@ namespace nnferry {
 // Loads a library, and compares each of its variants with the original on the reference kernels.
 struct LibraryCheck {
   const std::vector<compiler::FixedModel>& originals;
+  const std::vector<compiler::FixedModel>& simplified;  // what was compiled
   const GivenSamples& samples;
   std::optional<double> tolerance;
 

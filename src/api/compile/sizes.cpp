@@ -98,8 +98,9 @@ Model with_sizes(const Model& model, const std::vector<SizeChoice>& sizes, const
       if (size != sizes.end() && !(dim.size >= 0)) dim = {.size = values[size - sizes.begin()]};
     }
   }
-  if (std::vector<Problem> faults = infer_facts(fixed); !faults.empty())
-    throw Error(ErrorKind::kBadInput, std::move(faults));
+  std::vector<Problem> faults = infer_facts(fixed);
+  for (Problem& fault : faults) fault = fault.after(sizes_prefix(names_of(sizes), values));
+  if (!faults.empty()) throw Error(ErrorKind::kBadInput, std::move(faults));
   return fixed;
 }
 
@@ -117,6 +118,19 @@ SizeChoice parse_size_choice(std::string_view text) {
   require(!choice.name.empty() && !choice.values.empty() && are_sizes,
           "cannot read the sizes {}; give a name and whole numbers, as in batch=1,4,8", quote(text));
   return choice;
+}
+
+std::string sizes_prefix(const std::vector<std::string>& names, const Ints& values) {
+  std::vector<std::string> sizes;
+  for (const std::string& name : names)
+    sizes.push_back(fmt::format("{}={}", printable(name), values[sizes.size()]));
+  return sizes.empty() ? "" : fmt::format("for {}: ", join(sizes));
+}
+
+std::vector<std::string> names_of(const std::vector<SizeChoice>& sizes) {
+  std::vector<std::string> names;
+  for (const SizeChoice& size : sizes) names.push_back(size.name);
+  return names;
 }
 
 std::vector<compiler::FixedModel> variants_of(const Model& model, const std::vector<SizeChoice>& sizes) {

@@ -124,13 +124,13 @@ Image image_of(const runtime::Executable& executable, std::string_view name) {
   writer.append<runtime::Executable>({&executable, 1});
   std::string text = "/* The plan of the model, as the structs of runtime/standalone/executable.h. */\n";
   text += ".section .data.rel.ro, \"aw\"\n.balign 8\n.globl nnferry_executable, nnferry_constants\n";
-  text += fmt::format("nnferry_constants: .quad {}_weights, prepared_weights\n", name);
+  text += fmt::format("nnferry_constants: .quad {}_weights, .Lprepared\n", name);
   for (const std::string_view kernel : writer.kernel_names)
     text += fmt::format("methods_of_{0}: .quad _ZNK7nnferry7runtime{1}{0}3runERKNS0_4CallE\n", kernel,
                         kernel.size());
   text += "nnferry_executable:" + writer.words() + "\n";
   text += large_section("bss", executable.prepared_bytes, executable.processor);
-  text += fmt::format("prepared_weights: .zero {}\n", std::max<int64_t>(executable.prepared_bytes, 1));
+  text += fmt::format(".Lprepared: .zero {}\n", std::max<int64_t>(executable.prepared_bytes, 1));
   return {text + kNoExecutableStack, std::move(writer.kernel_names), writer.gates};
 }
 

@@ -1,7 +1,10 @@
 #include "compiler/output/sources.h"
 
+#include <zlib.h>
+
 #include <set>
 
+#include "base/files/mapped_file.h"
 #include "base/text.h"
 #include "compiler/output/bundle.h"
 #include "compiler/output/header.h"
@@ -62,6 +65,25 @@ std::string definitions_for(kernels::Processor processor) {
   return kernels::tile_shape().lanes == 1 ? "HWY_COMPILE_ONLY_SCALAR" : "HWY_COMPILE_ONLY_EMU128";
 }
 
+constexpr const char* kChecksumFile = "checksum";
+
+// Of the CMake file, and of the names and contents of all sources.
+std::string checksum_of_sources(const std::filesystem::path& root, std::string_view name) {
+  std::set<std::filesystem::path> files = {root / "CMakeLists.txt"};
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(root / sources_folder_of(name)))
+    files.insert(entry);
+  uLong sum = 0;
+  const auto add = [&](std::string_view bytes) {
+    if (!bytes.empty()) sum = crc32_z(sum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+  };
+  for (const std::filesystem::path& file : files) {
+    if (!std::filesystem::is_regular_file(file) || file.filename() == kChecksumFile) continue;
+    add(file.lexically_relative(root).string());
+    add(map_file(file).view);
+  }
+  return fmt::format("{:08x}\n", sum);
+}
+
 }  // namespace
 
 std::string sources_folder_of(std::string_view name) { return fmt::format("{}-sources", name); }
@@ -92,6 +114,13 @@ void write_sources(const CompiledModel& model, const WorkFolder& folder) {
                            fmt::arg("cut_sections", join(trimming.cut_sections, "\n    ")),
                            fmt::arg("keep_reachable", join(trimming.keep_reachable, "\n    ")),
                            fmt::arg("hide_symbols", join(trimming.hide_symbols, "\n    "))));
+  folder.write(inside(kChecksumFile), checksum_of_sources(folder.path("."), model.name));
+}
+
+bool are_sources_unchanged(const std::filesystem::path& root, std::string_view name) {
+  const std::filesystem::path recorded = root / sources_folder_of(name) / kChecksumFile;
+  return std::filesystem::is_regular_file(recorded) &&
+         map_file(recorded).view == checksum_of_sources(root, name);
 }
 
 }  // namespace nnferry::compiler

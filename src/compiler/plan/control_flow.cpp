@@ -25,7 +25,7 @@ std::optional<std::vector<Located>> flatten_branch(const Node& node, std::string
     writer.plan.steps.resize(steps);
     writer.obstacles.resize(obstacles);
     std::string message = fmt::format("the {} of {} cannot run with these shapes", branch, node.label());
-    writer.notes.push_back(fmt::format("{}, so a run that takes it fails: {}", message, error.what()));
+    writer.failing_branches.push_back({node.label(), std::string(branch), error.what()});
     std::erase(message, '{');
     writer.add({runtime::Fail{{message.c_str(), message.c_str() + message.size() + 1}}});
     return std::nullopt;

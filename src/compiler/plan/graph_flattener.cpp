@@ -1,6 +1,7 @@
 #include "compiler/plan/graph_flattener.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "base/options.h"
@@ -119,6 +120,8 @@ Located GraphFlattener::locate(const Value* value) {
 }
 
 Located GraphFlattener::operand(const Node& node, const Value* value, bool may_be_padded) {
+  if (node.is("If") && value == node.input(0) && padding_.follows_count(value))
+    return padding_.look_up(value, writer_);
   Located located = locate(value);
   if ((located.count && !may_be_padded) || padding_.follows_count(value)) refuse_padding(node, value);
   return located;
@@ -140,7 +143,8 @@ void GraphFlattener::add_stage(const engine::Stage& stage, size_t first) {
                    fmt::format("its shapes depend on the value of {}", quote(value->name())),
                    advise_freezing(value)};
   }
-  std::vector<Located> results = writer_.add_stage(stage, inputs);
+  const auto count_of_result = [&](const Node& node) { return padding_.count_of(node.output()); };
+  std::vector<Located> results = writer_.add_stage(stage, inputs, count_of_result);
   for (size_t position = 0; position < results.size(); ++position)
     keep(stage.results[position].index, std::move(results[position]));
 }
@@ -149,7 +153,14 @@ void GraphFlattener::add_between_stages(const Node& node, const engine::Declines
   if (touches_strings(node))
     throw Obstacle{&node, "it works on strings", advise("end the model before it with {}", Option::kOutputs)};
   for (const engine::Decline& why : declines) {
-    if (why.is_error()) throw Error(ErrorKind::kBadInput, why.reason());
+    if (!why.is_error()) continue;
+    // At another size than the bound, it may well work.
+    for (const Value* input : node.inputs()) {
+      if (padding_.involves_count(input)) refuse_padding(node, input);
+    }
+    std::string_view reason = why.reason();
+    if (reason.starts_with("error: ")) reason.remove_prefix(std::strlen("error: "));
+    throw Error(ErrorKind::kBadInput, std::string(reason));
   }
   std::vector<Located> results;
   if (is_control_flow(node)) {

@@ -14,4 +14,11 @@ struct Obstacle {
   Remedy remedy;
 };
 
+// A branch whose shapes do not fit. A run that takes it gets an error.
+struct FailingBranch {
+  std::string node;  // the label of its If
+  std::string attribute;
+  std::string reason;
+};
+
 }  // namespace nnferry::compiler

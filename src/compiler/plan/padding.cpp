@@ -4,6 +4,7 @@
 
 #include "base/options.h"
 #include "base/text.h"
+#include "ir/op_types.h"
 #include "ops/core/apply.h"
 #include "ops/traits/axes.h"
 #include "ops/traits/query.h"
@@ -24,6 +25,16 @@ std::optional<int64_t> leading_rows_taken(const Node& node, int64_t axis) {
   const bool takes_start =
       op.integers("starts") == Ints{0} && (!op.has("steps") || op.integers("steps") == Ints{1});
   return takes_start && sliced == axis && ends.front() >= 0 ? std::optional(ends.front()) : std::nullopt;
+}
+
+// The operand whose values can make the node fail.
+const Value* checked_operand(const Node& node) {
+  const bool divides = is_any_of(node, {"Div", "Mod"}) && is_integer(node.input(1)->fact.dtype);
+  const bool picks =
+      is_any_of(node, {"Gather", "GatherElements", "GatherND", "ScatterElements", "ScatterND"}) ||
+      node.op_type == "GatherBlockQuantized";
+  if (divides || picks) return node.input(1);
+  return is_any_of(node, {"GRU", "LSTM", "RNN"}) ? node.input(4) : nullptr;
 }
 
 }  // namespace
@@ -47,7 +58,14 @@ void PaddingTracker::follow(const Node& node) {
   if (padded == inputs.end() && size == inputs.end()) return;
   if (padded == inputs.end()) return follow_size(node, sizes_.at(*size));
   if (engine::reads_only_the_shape(node)) return follow_size(node, counts_.at(*padded));
+  if (const std::optional<Count> checked = count_of(checked_operand(node));
+      checked && !checked->repeats_first_row) {
+    const bool picks_first =
+        checked->is_padded_with_zeros && node.op_type.starts_with("Gather") && !count_of(node.input(0));
+    if (!picks_first) refuse_padding(node, checked_operand(node));
+  }
   try {
+    if (has_class(node, OpClass::kReshape) && traits_of(node).axes == nullptr) return follow_reshape(node);
     if (!pads_to_fixed_size(node, counts_.at(*padded))) follow_rows(node, padded - inputs.begin());
   } catch (const AxisMixed&) {
     refuse_padding(node, *padded);
@@ -70,7 +88,6 @@ void PaddingTracker::follow_size(const Node& node, const Count& count) {
 
 // The facts of the node's outputs in a run whose count has this value.
 std::vector<Fact> PaddingTracker::facts_at(const Node& node, const Count& count, int64_t value) const {
-  if (count.most > kMostTabulatedCounts) refuse_padding(node, node.input(0));
   std::unordered_map<const Value*, Fact> found;
   const auto fact_of = [&](const Value* input) {
     if (found.contains(input)) return found.at(input);
@@ -100,6 +117,7 @@ bool PaddingTracker::pads_to_fixed_size(const Node& node, const Count& count) co
   const NodeOperands op(node);
   const std::optional<Tensor> filler = op.tensor("constant_value");
   if (op.text("mode") != "constant" || (filler && filler->item<double>() != 0)) return false;
+  if (count.most > kMostTabulatedCounts) return false;
   const std::optional<Ints> fixed = facts_at(node, count, count.most).front().sizes();
   for (int64_t value = 0; value <= count.most; ++value) {
     const Node& source = *node.input(1)->producer();
@@ -112,6 +130,39 @@ bool PaddingTracker::pads_to_fixed_size(const Node& node, const Count& count) co
       return false;
   }
   return true;
+}
+
+// The rows stay rows if one axis of the result has their number, as many elements come before it, and no
+// other axis depends on it.
+void PaddingTracker::follow_reshape(const Node& node) {
+  const Value* input = node.input(0);
+  std::optional<Count> count = count_of(input);
+  if (!count || !input->fact.shape) refuse_padding(node, input);
+  if (node.inputs().size() > 1 && follows_count(node.input(1)) &&
+      sizes_.at(node.input(1)).slot != count->slot)
+    refuse_padding(node, input);
+  const std::optional<int64_t> before = product(std::span(*input->fact.shape).first(count->axis)).constant();
+  const auto shape_at = [&](int64_t rows) {
+    try {
+      return facts_at(node, *count, rows).front().sizes().value_or(Ints());
+    } catch (const Error&) {
+      return Ints();
+    }
+  };
+  const Ints bound = shape_at(count->most);
+  for (int64_t axis = 0; axis < std::ssize(bound); ++axis) {
+    const auto has_rows = [&](int64_t rows) {
+      Ints expected = bound;
+      expected[axis] = std::min(rows, count->padded_size);
+      return shape_at(rows) == expected;
+    };
+    const Ints tried = {1, 2, 3, std::max<int64_t>(count->most - 1, 1), count->most};
+    if (element_count(bound, 0, axis) != before || !std::ranges::all_of(tried, has_rows)) continue;
+    count->axis = axis;
+    counts_[node.output()] = *count;
+    return;
+  }
+  refuse_padding(node, input);
 }
 
 void PaddingTracker::follow_rows(const Node& node, size_t position) {
@@ -158,6 +209,7 @@ Located PaddingTracker::look_up(const Value* value, PlanWriter& writer) const {
   const Count& count = sizes_.at(value);
   const Node& node = *value->producer();
   const std::optional<Ints> shape = value->fact.sizes();
+  if (count.most > kMostTabulatedCounts) refuse_padding(node, node.input(0));
   std::vector<char> table;
   for (int64_t rows = 0; rows <= count.most; ++rows) {
     const std::optional<Tensor> entry = facts_at(node, count, rows).front().constant;

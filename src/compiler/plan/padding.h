@@ -23,6 +23,8 @@ class PaddingTracker {
   // Whether it follows from the size of a padded axis. The plan has only its value for the bound.
   bool follows_count(const Value* value) const { return sizes_.contains(value); }
 
+  bool involves_count(const Value* value) const { return counts_.contains(value) || follows_count(value); }
+
   // Throws an Obstacle if the node would give other results for padded inputs.
   void follow(const Node& node);
 
@@ -32,6 +34,7 @@ class PaddingTracker {
  private:
   void follow_size(const Node& node, const Count& count);
   bool pads_to_fixed_size(const Node& node, const Count& count) const;
+  void follow_reshape(const Node& node);
   void follow_rows(const Node& node, size_t position);
   std::vector<Fact> facts_at(const Node& node, const Count& count, int64_t value) const;
 

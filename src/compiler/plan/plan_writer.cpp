@@ -6,6 +6,11 @@
 #include "base/interrupt.h"
 #include "runtime/steps/control/control.h"
 #include "runtime/steps/conv/image_convolution.h"
+#include "runtime/steps/elementwise/formula.h"
+#include "runtime/steps/gemm/compact.h"
+#include "runtime/steps/gemm/recurrence.h"
+#include "runtime/steps/movement/indexing.h"
+#include "runtime/steps/movement/rows.h"
 #include "runtime/steps/reference.h"
 
 namespace nnferry::compiler {
@@ -15,6 +20,12 @@ bool has_only_empty_results(const Node& node) {
   return std::ranges::all_of(node.outputs(), [](const Value* output) {
     return output == nullptr || (output->fact.sizes() && element_count(*output->fact.sizes()) == 0);
   });
+}
+
+bool can_fail(const runtime::Kernel& kernel) {
+  using namespace runtime;
+  return kernel.is<GatherRows>() || kernel.is<GatherBlocks>() || kernel.is<GatherIndexed>() ||
+         kernel.is<ScatterIndexed>() || kernel.is<EvaluateIntegers>() || kernel.is<Recur>();
 }
 
 }  // namespace
@@ -41,7 +52,8 @@ void PlanWriter::copy(const Located& from, runtime::Slot to) {
 
 void PlanWriter::clear(const Located& buffer) { copy({.like = buffer.like}, buffer.slot); }
 
-std::vector<Located> PlanWriter::add_stage(const engine::Stage& stage, const std::vector<Located>& inputs) {
+std::vector<Located> PlanWriter::add_stage(const engine::Stage& stage, const std::vector<Located>& inputs,
+                                           const CountOf& count_of) {
   using Space = runtime::Slot::Space;
   const int64_t first_buffer = std::ssize(plan.buffers);
   for (const runtime::ArenaBuffer& own : stage.plan.buffers) new_buffer(own.size);
@@ -79,6 +91,13 @@ std::vector<Located> PlanWriter::add_stage(const engine::Stage& stage, const std
     const auto* convolution = step.kernel.as<runtime::ConvolveImage>();
     if (convolution && convolution->winograd_side != 0) step.reads[runtime::ConvolveImage::kPacked] = {};
     step.for_each_slot(relocate);
+    // If no row is true, the padding may hold anything. So such a step is the body of a loop over no rows.
+    const Node* source = stage.labels[position].source;
+    const std::optional<Count> count =
+        source != nullptr && can_fail(step.kernel) ? count_of(*source) : std::nullopt;
+    if (count && count->repeats_first_row)
+      add({runtime::EnterIteration{next_step() + 2},
+           {constant(Tensor::scalar(int64_t{0})).slot, count->slot, {}}});
     add(std::move(step));
   }
 

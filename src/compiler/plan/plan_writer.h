@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -16,6 +17,8 @@ struct Count {
   int64_t axis;
   int64_t padded_size;
   bool is_padded_with_zeros = true;
+  // A step then fails on the padding only if it fails on a true row, or there is none.
+  bool repeats_first_row = false;
 };
 
 // Where a value lies during a run, in ONNX's layout.
@@ -39,7 +42,7 @@ class PlanWriter {
 
   runtime::Plan plan;
   std::vector<Obstacle> obstacles;  // the plan lacks their steps
-  std::vector<std::string> notes;
+  std::vector<FailingBranch> failing_branches;
 
   int64_t next_step() const { return std::ssize(plan.steps); }
   int64_t add(runtime::Step step);
@@ -48,8 +51,10 @@ class PlanWriter {
   void copy(const Located& from, runtime::Slot to);
   void clear(const Located& buffer);
 
-  // Returns where the stage's results lie.
-  std::vector<Located> add_stage(const engine::Stage& stage, const std::vector<Located>& inputs);
+  // Returns where the stage's results lie. `count_of` tells whether a node's result is padded.
+  using CountOf = std::function<std::optional<Count>(const Node&)>;
+  std::vector<Located> add_stage(const engine::Stage& stage, const std::vector<Located>& inputs,
+                                 const CountOf& count_of);
 
  private:
   runtime::Slot new_buffer(int64_t bytes);

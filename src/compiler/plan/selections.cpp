@@ -59,12 +59,33 @@ Located flatten_suppression(const Node& node, GraphFlattener& graph) {
   return result;
 }
 
+// TensorFlow pads its selections to a fixed size itself, with zeros.
+bool pads_by_a_computed_amount(const Node& node) {
+  return node.is("Pad") && node.input(1) != nullptr && !node.input(1)->fact.constant;
+}
+
+void repeat_first_row(Located& selected, PlanWriter& writer) {
+  Count& count = selected.count.value();
+  const Ints& shape = selected.like.shape();
+  writer.add({runtime::RepeatFirstRow{element_count(shape, 0, count.axis), count.most,
+                                      element_count(shape, count.axis + 1, 2)},
+              {count.slot, selected.slot},
+              {selected.slot}});
+  count.is_padded_with_zeros = false;
+  count.repeats_first_row = true;
+}
+
 }  // namespace
 
 bool is_selection(const Node& node) { return node.is("NonZero") || node.is("NonMaxSuppression"); }
 
 Located flatten_selection(const Node& node, GraphFlattener& graph) {
-  return node.is("NonZero") ? flatten_non_zero(node, graph) : flatten_suppression(node, graph);
+  Located selected = node.is("NonZero") ? flatten_non_zero(node, graph) : flatten_suppression(node, graph);
+  bool needs_zeros = false;
+  for (const Node& other : node.graph().nodes())
+    needs_zeros = needs_zeros || pads_by_a_computed_amount(other);
+  if (!needs_zeros) repeat_first_row(selected, graph.writer());
+  return selected;
 }
 
 }  // namespace nnferry::compiler

@@ -9,6 +9,7 @@
 #include "compiler/plan/graph_flattener.h"
 #include "engine/prepare/prepare.h"
 #include "ir/clone.h"
+#include "ir/op_types.h"
 #include "ir/traversal.h"
 #include "opset/move_nodes.h"
 #include "opset/rules.h"
@@ -86,7 +87,7 @@ PlannedVariant try_planning(const Model& model, EnginePrecision precision, Const
   }
   obstacles = std::move(writer.obstacles);
   planned.variant.plan = std::move(writer.plan);
-  planned.notes = std::move(writer.notes);
+  planned.failing_branches = std::move(writer.failing_branches);
   runtime::lay_out_arena(planned.variant.plan);
   return planned;
 }
@@ -115,6 +116,21 @@ void try_decomposing(const Model& model, const Node& obstacle, std::set<const No
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the refusal gives the obstacle's own reason
     }
   }
+}
+
+bool has_sequence_result(const Node& node) {
+  return std::ranges::any_of(node.outputs(), [](const Value* output) {
+    return output != nullptr && output->fact.kind == Kind::kSequence;
+  });
+}
+
+// A sequence goes away with its readers. Those are decomposed once the loops that build it are unrolled.
+void try_decomposing_readers(const Model& model, const Graph& graph, std::set<const Node*>& changed) {
+  std::vector<const Node*> readers;
+  for (const Node& node : graph.nodes()) {
+    if (is_any_of(node, {"ConcatFromSequence", "SequenceAt", "SequenceLength"})) readers.push_back(&node);
+  }
+  for (const Node* reader : readers) try_decomposing(model, *reader, changed);
 }
 
 // The parts of a decomposition are named after their node, which is the one that the user knows.
@@ -152,6 +168,9 @@ PlannedVariant plan_variant(const Model& model, EnginePrecision precision, Const
     for (const Obstacle& obstacle : obstacles) {
       if (round < kMostDecompositionRounds) try_decomposing(*prepared, *obstacle.node, changed);
     }
+    const Node& last = *obstacles.back().node;
+    if (changed.empty() && round < kMostDecompositionRounds && has_sequence_result(last))
+      try_decomposing_readers(*prepared, last.graph(), changed);
     if (changed.empty()) throw Error(ErrorKind::kUnsupported, without_repeats(std::move(refusals)));
     earlier = std::move(refusals);
     erase_dead_code(*prepared->graph);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "compiler/plan/constant_store.h"
+#include "compiler/plan/obstacle.h"
 #include "engine/precision.h"
 #include "ir/model.h"
 #include "runtime/standalone/executable.h"
@@ -13,7 +14,7 @@ namespace nnferry::compiler {
 struct PlannedVariant {
   runtime::Variant variant;  // its constants are numbers in the store
   std::vector<DType> output_types;
-  std::vector<std::string> notes;
+  std::vector<FailingBranch> failing_branches;
 };
 
 // For the planned processor. The model's inputs must be tensors of fixed shapes. A node without steps is

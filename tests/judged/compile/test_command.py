@@ -9,7 +9,7 @@ import pytest
 
 from judges.compare import assert_mentions
 from judges.compiled import compile_model
-from judges.models.controlled import parse
+from judges.models.controlled import CASES, parse
 from judges.paths import ROOT
 from judges.program import assert_status, nnferry, run_program
 
@@ -64,6 +64,7 @@ def test_a_free_size_is_refused_with_the_options_that_would_do(tmp_path):
         (["--sizes", "n=1,x"], "cannot read the sizes"),
         (["--sizes", "n=" + ",".join(map(str, range(300)))], "more than 256"),
         (["--sizes", "n=1", "--name", "my-net"], "cannot start the names of C functions"),
+        (["--sizes", "n=1", "--name", "timer"], "the C library has the name"),
         (["--sizes", "n=1", "--cpu", "pentium"], "x86-64-v3"),
     ],
 )
@@ -82,6 +83,12 @@ def test_wrong_options_are_refused(options, words, tmp_path):
         (
             "g (float[6] x) => (float[1,1] y) { i = NonZero(x) v = Gather(x, i) [mean] y = ReduceMean(v) }",
             ["'mean'", "true size"],
+        ),
+        (
+            """g (float[6] x, bool c) => (int64[1] y) <int64[1] one = {1}> { y = If(c) <
+              then_branch = a () => (int64[1] p) { i = NonZero(x) [single] p = Reshape(i, one) },
+              else_branch = b () => (int64[1] q) { q = Identity(one) }> }""",
+            ["'single'", "true size"],
         ),
     ],
 )
@@ -136,3 +143,30 @@ def test_samples_go_to_the_sizes_that_they_fit(tmp_path):
     report = json.loads(nnferry("compile", *options, "--sizes", "n=2,5").stdout)
     assert report["verdict"] == "passed"
     assert ["generated" in line for line in report["checked"][-2:]] == [False, True]
+
+
+def test_a_branch_that_no_sample_takes_is_not_verified(tmp_path):
+    text, samples = CASES["if"]
+    onnx.save(parse(text), tmp_path / "net.onnx")
+    (tmp_path / "samples").mkdir()
+    codes = []
+    for number, feeds in enumerate(samples):
+        np.savez(tmp_path / "samples" / f"{number}.npz", **feeds)
+        report = compile_model(tmp_path / "net.onnx", tmp_path, "--inputs", tmp_path / "samples")
+        codes.append([finding["code"] for finding in report["findings"] if finding["kind"] == "not_verified"])
+    assert codes == [["branch-not-run"], []]
+
+
+@pytest.mark.parametrize("changed", ["CMakeLists.txt", "digits-sources/mine.c"])
+def test_sources_that_the_user_changed_are_never_replaced(changed, tmp_path):
+    command = ["compile", DIGITS, "-o", tmp_path, "--shape", "1,1,8,8", "--source", "--no-verify"]
+    nnferry(*command)
+    nnferry(*command)
+    with (tmp_path / changed).open("a") as file:
+        file.write("# mine")
+    assert "were changed" in nnferry(*command, status=2).stderr
+    assert (tmp_path / changed).read_text().endswith("# mine")
+
+
+def test_the_name_does_not_collide_with_the_librarys_own_labels(tmp_path):
+    assert compile_model(DIGITS, tmp_path, "--shape", "1,1,8,8", "--name", "prepared")["errors"][0]["agrees"]

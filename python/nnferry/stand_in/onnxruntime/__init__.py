@@ -8,7 +8,8 @@ from .capi.onnxruntime_inference_collection import *  # noqa: F403
 from .capi.onnxruntime_pybind11_state import *  # noqa: F403
 
 # The real package, if it is installed, supplies its tools: quantization, transformers and the like.
-__path__ = [*pkgutil.extend_path(__path__, __name__), os.path.join(os.path.dirname(__file__), "fallbacks")]
+_FOLDER = os.path.dirname(__file__)
+__path__ = [*pkgutil.extend_path([_FOLDER], __name__), os.path.join(_FOLDER, "fallbacks")]
 
 
 def preload_dlls(*libraries: object, **options: object) -> None:

@@ -101,6 +101,16 @@ void ClearPadding::run(const Call& call) const {
   std::memset(call.write<char>(0) + count * row_bytes, 0, (bound - count) * row_bytes);
 }
 
+void RepeatFirstRow::run(const Call& call) const {
+  const int64_t first = std::max<int64_t>(*call.read<int64_t>(0), 1) * row;
+  for (int64_t block = 0; block < outer; ++block) {
+    int64_t* rows = call.write<int64_t>(0) + block * bound * row;
+    for (int64_t at = first; at < bound * row; at += row) {
+      for (int64_t column = 0; column < row; ++column) rows[at + column] = rows[column];
+    }
+  }
+}
+
 void DropPadding::run(const Call& call) const {
   const int64_t count = std::min(*call.read<int64_t>(1), bound);
   for (int64_t block = 0; block < outer && count * row_bytes > 0; ++block)

@@ -46,6 +46,16 @@ struct ClearPadding {
   void run(const Call& call) const;
 };
 
+// Reads a count, and writes the first row of [outer, bound, row] over those from there on.
+struct RepeatFirstRow {
+  int64_t outer;
+  int64_t bound;
+  int64_t row;  // in int64
+
+  Description describe() const { return {"repeat first row"}; }
+  void run(const Call& call) const;
+};
+
 // Reads [outer, bound, row] and a count. Writes the rows that count, densely, and how many those are.
 struct DropPadding {
   int64_t outer;
