@@ -111,6 +111,23 @@ CASES = {
         }""",
         [{"x": _floats(10, 2)}],
     ),
+    "a threshold and then suppression": (
+        """g (float[40,4] boxes, float[40] scores) => (float[?,4] kept)
+          <float least = {0.5}, int64[1] most = {40}, float[1] overlap = {0.3}, int64 column = {2},
+           int64[1] one = {0}, int64[2] two = {0, 1}> {
+          mask = Greater(scores, least)
+          where = NonZero(mask)
+          places = Transpose(where)
+          good = GatherND(boxes, places)
+          good_scores = GatherND(scores, places)
+          b = Unsqueeze(good, one)
+          s = Unsqueeze(good_scores, two)
+          chosen = NonMaxSuppression(b, s, most, overlap)
+          indices = Gather<axis = 1>(chosen, column)
+          kept = Gather(good, indices)
+        }""",
+        [{"boxes": _boxes(11)["boxes"][0], "scores": _floats(12, 40) + shift} for shift in (0, 2, -2)],
+    ),
     "suppression": (
         """g (float[1,40,4] boxes, float[1,2,40] scores) => (int64[?,3] chosen)
           <int64[1] most = {6}, float[1] overlap = {0.3}, float[1] least = {0.7}> {

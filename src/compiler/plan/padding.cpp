@@ -66,6 +66,7 @@ void PaddingTracker::follow(const Node& node) {
   }
   try {
     if (has_class(node, OpClass::kReshape) && traits_of(node).axes == nullptr) return follow_reshape(node);
+    if (picks_true_rows(node)) return;
     if (!pads_to_fixed_size(node, counts_.at(*padded))) follow_rows(node, padded - inputs.begin());
   } catch (const AxisMixed&) {
     refuse_padding(node, *padded);
@@ -132,6 +133,19 @@ bool PaddingTracker::pads_to_fixed_size(const Node& node, const Count& count) co
   return true;
 }
 
+// Such as the boxes that NonMaxSuppression keeps of those that passed a threshold.
+bool PaddingTracker::picks_true_rows(const Node& node) {
+  const std::optional<Count> rows = node.is("Gather") ? count_of(node.input(0)) : std::nullopt;
+  std::optional<Count> picks = rows ? count_of(node.input(1)) : std::nullopt;
+  if (!picks || picks->indexes != rows->slot || rows->padded_size != rows->most) return false;
+  const NodeOperands op(node);
+  if (normalize_axis(op.integer("axis"), op.rank(0)) != rows->axis) return false;
+  picks->axis += rows->axis;
+  picks->indexes = {};
+  counts_[node.output()] = *picks;
+  return true;
+}
+
 // The rows stay rows if one axis of the result has their number, as many elements come before it, and no
 // other axis depends on it.
 void PaddingTracker::follow_reshape(const Node& node) {
@@ -194,8 +208,9 @@ void PaddingTracker::follow_rows(const Node& node, size_t position) {
     }
     if (!fits) refuse_padding(node, padded);
   }
-  count.is_padded_with_zeros =
-      count.is_padded_with_zeros && position == 0 && (traits.moved_inputs == 1 || node.is("Cast"));
+  const bool keeps_values = position == 0 && (traits.moved_inputs == 1 || node.is("Cast"));
+  count.is_padded_with_zeros = count.is_padded_with_zeros && keeps_values;
+  if (!keeps_values || node.is("Pad")) count.indexes = {};
   for (size_t index = 0; index < node.outputs().size(); ++index) {
     const Value* output = node.output(index);
     if (output == nullptr) continue;

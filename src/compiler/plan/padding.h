@@ -34,6 +34,7 @@ class PaddingTracker {
  private:
   void follow_size(const Node& node, const Count& count);
   bool pads_to_fixed_size(const Node& node, const Count& count) const;
+  bool picks_true_rows(const Node& node);
   void follow_reshape(const Node& node);
   void follow_rows(const Node& node, size_t position);
   std::vector<Fact> facts_at(const Node& node, const Count& count, int64_t value) const;

@@ -19,6 +19,7 @@ struct Count {
   bool is_padded_with_zeros = true;
   // A step then fails on the padding only if it fails on a true row, or there is none.
   bool repeats_first_row = false;
+  runtime::Slot indexes;  // another count, if all true elements are indices below it
 };
 
 // Where a value lies during a run, in ONNX's layout.

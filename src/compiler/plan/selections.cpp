@@ -52,6 +52,7 @@ Located flatten_suppression(const Node& node, GraphFlattener& graph) {
                                          NodeOperands(node).flag("center_point_box")};
   PlanWriter& writer = graph.writer();
   Located result = padded_buffer(writer, {kernel.bound(), 3}, 0);
+  if (kernel.images * kernel.classes == 1) result.count->indexes = count_of_boxes(node, boxes, scores);
   writer.add(
       {kernel,
        {boxes.slot, scores.slot, setting(3).slot, setting(4).slot, count_of_boxes(node, boxes, scores)},

@@ -8,6 +8,7 @@ import pytest
 
 from judges.paths import ROOT
 from judges.program import nnferry
+from judges.runtime import run_onnxruntime
 from judges.shapes.coverage import declared_types, graphs_of
 from judges.shapes.declarations import false_declarations, infer, observe
 
@@ -130,3 +131,18 @@ def test_a_model_that_cannot_run_is_refused(tmp_path):
     onnx.save(parse("g (float[2,3] x) => (float[] y) { y = MatMul(x, x) }"), tmp_path / "m.onnx")
     assert "MatMul" in nnferry("infer", tmp_path / "m.onnx", "-o", tmp_path / "out.onnx", status=2).stderr
     assert not (tmp_path / "out.onnx").exists()
+
+
+@pytest.mark.parametrize("rows", [0, 3])
+def test_a_size_of_zero_in_a_reshape_target_copies_the_inputs(rows, tmp_path):
+    text = """<ir_version: 8, opset_import: ["": 17]>
+    g (float[2,3] x, float[n] other) => (float[?,?] y) <int64[1] rest = {-1}> {
+      size = Shape(other)
+      target = Concat<axis = 0>(size, rest)
+      y = Reshape(x, target)
+    }"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "in.onnx")
+    nnferry("infer", tmp_path / "in.onnx", "-o", tmp_path / "out.onnx")
+    stated = onnx.load(tmp_path / "out.onnx").graph.output[0].type.tensor_type.shape.dim[0].dim_param
+    feeds = {"x": np.ones((2, 3), "f"), "other": np.ones(rows, "f")}
+    assert eval(stated, {"n": rows}) == len(run_onnxruntime(tmp_path / "in.onnx", feeds)["y"])
