@@ -22,10 +22,10 @@ def parsed(graph, opset=17):
 
 def misleading_model():
     """With inputs on which the pass "sizes" changes its result."""
-    text = """g (float[A,2] x, float[K] k) => (int64[1] y) <int64[1] two = {2}, int64[1] zero = {0}> {
-      dead = Neg(x)  n = Shape(k)  target = Concat<axis = 0>(n, two)
+    text = """g (float[A,K] x) => (int64[1] y) <int64[1] rest = {-1}, int64[1] zero = {0}> {
+      dead = Neg(x)  n = Shape<start = 1>(x)  target = Concat<axis = 0>(n, rest)
       r = Reshape(x, target)  s = Shape(r)  rows = Gather(s, zero)  y = Neg(rows) }"""
-    return parsed(text), {"x": np.ones((3, 2), np.float32), "k": np.ones(0, np.float32)}
+    return parsed(text), {"x": np.ones((3, 0), np.float32)}
 
 
 def sample(*shape):

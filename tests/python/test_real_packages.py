@@ -35,4 +35,7 @@ def test_the_main_job_gives_the_same_answer(package):
     real, ours = outcome(*job), outcome("-m", "nnferry.as_onnxruntime", *job)
     assert "nnferry" in ours["runtime"] and "nnferry" not in real["runtime"]
     assert any(leaves(real["answer"]))
-    assert leaves(ours["answer"]) == pytest.approx(leaves(real["answer"]), rel=1e-3, abs=1e-3)
+    for found, expected in zip(leaves(ours["answer"]), leaves(real["answer"]), strict=True):
+        assert found == (
+            pytest.approx(expected, rel=1e-3, abs=1e-3) if isinstance(expected, float) else expected
+        )

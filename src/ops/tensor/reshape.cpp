@@ -16,10 +16,15 @@ bool empties(const Dim& size, const Shape& input) {
 
 // A 0 or -1 in the target shape has a special meaning, and an entry that is read from run-time data could be
 // either. One that is computed from sizes can only be 0, and then stands for the input's own.
-Dim stated_size(const Dim& target, const std::optional<Shape>& input, int64_t axis, bool zero_copies) {
+Dim stated_size(const Shape& targets, const std::optional<Shape>& input, int64_t axis, bool zero_copies) {
+  const Dim& target = targets[axis];
   if (!comes_from_sizes(target) || less(0, target) == Truth::kNo) return Dim::unknown();
   const bool may_copy = zero_copies && less(0, target) == Truth::kMaybe && input && axis < std::ssize(*input);
   if (!may_copy || empties(target, *input)) return target;
+  Shape others = targets;
+  others[axis] = 1;
+  if (std::ranges::all_of(others, [](const Dim& size) { return size.constant() > 0; }))
+    return floor_div(product(*input), product(others));
   return target + (1 - min(target, 1)) * (*input)[axis];
 }
 
@@ -44,7 +49,7 @@ Shape reshape(const Operands& op) {
   std::optional<int64_t> open_axis;
   for (int64_t axis = 0; axis < std::ssize(target); ++axis) {
     if (!target[axis].is_constant()) {
-      output[axis] = stated_size(target[axis], input, axis, zero_copies);
+      output[axis] = stated_size(target, input, axis, zero_copies);
     } else if (target[axis] == -1 && !open_axis) {
       open_axis = axis;
       output[axis] = 1;

@@ -12,6 +12,7 @@ import onnx
 import pytest
 from onnx import numpy_helper
 
+from judges.exact_products import SATURATES
 from judges.marks import needs_mxnet, needs_shared
 from judges.mxnet.answers import ANSWERS
 from judges.mxnet.checkpoints import assert_computes, convert, params_names, params_record_header
@@ -38,7 +39,6 @@ SAMPLE = {
     "fused-lstm": 7,
     "gluoncv-squeezenet10": 7,
     "image-transform": 11,
-    "int8-mobilenet": 13,
     "lenet-v07": 9,
     "lstnet": 11,
     "mobileface-yolo": 11,
@@ -46,6 +46,8 @@ SAMPLE = {
     "sr-espcn": 9,
     "ssrnet-age": 17,
 }
+if not SATURATES:  # MXNet's own int8 products do too, so it is no judge there
+    SAMPLE["int8-mobilenet"] = 13
 
 
 def load(path):

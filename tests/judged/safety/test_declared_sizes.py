@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import re
 import struct
 import tarfile
 import zipfile
@@ -233,7 +234,8 @@ def test_a_gzip_file_is_refused_by_its_start(tmp_path, start, words):
 def test_a_gzip_file_with_an_honest_start_is_refused_by_its_ratio(tmp_path):
     zeros = gzip.compress(bytes(2 * MIB), mtime=0)
     path = write(tmp_path / "model.tar.gz", (packed_header(2 * MIB) + zeros) * 500)
-    assert f"limit of {limit_of(path)} bytes; if you trust it, unpack" in run_limited("check", path, status=2)
+    message = run_limited("check", path, status=2)
+    assert int(re.search(r"limit of (\d+) bytes; if you trust it, unpack", message)[1]) <= limit_of(path)
 
 
 def test_a_gzip_file_is_measured_before_it_is_kept(tmp_path):

@@ -104,12 +104,12 @@ def test_a_checkpoint_says_that_its_translation_is_not_verified(tmp_path):
 
 
 def test_a_failure_names_the_pass(tmp_path):
-    # Inference takes a free size in a Reshape target not to be zero. Here it is, and so copies a size.
-    text = """g (float[A,2] x, float[K] k) => (int64[1] y) <int64[1] two = {2}, int64[1] zero = {0}> {
-      dead = Neg(x)  n = Shape(k)  target = Concat<axis = 0>(n, two)
+    # Inference takes a Reshape's input not to be empty. Here it is, so a 0 in the target copies a size.
+    text = """g (float[A,K] x) => (int64[1] y) <int64[1] rest = {-1}, int64[1] zero = {0}> {
+      dead = Neg(x)  n = Shape<start = 1>(x)  target = Concat<axis = 0>(n, rest)
       r = Reshape(x, target)  s = Shape(r)  rows = Gather(s, zero)  y = Neg(rows) }"""
     (tmp_path / "in.onnxtxt").write_text(HEADER + text)
-    np.savez(tmp_path / "sample.npz", x=np.ones((3, 2), np.float32), k=np.ones(0, np.float32))
+    np.savez(tmp_path / "sample.npz", x=np.ones((3, 0), np.float32))
     call = [
         "simplify",
         tmp_path / "in.onnxtxt",
