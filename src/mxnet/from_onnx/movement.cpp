@@ -9,6 +9,17 @@ namespace {
 
 Syms reshape(const OnnxNode& n, const char*) { return {reshaped(n.sym(0), n.shape(0), n.result_shape())}; }
 
+// No size is 0 in MXNet, so a free one in the target never stands for the input's.
+Syms reshape_to_target(const OnnxNode& n, const char*) {
+  Shape shape = n.result_shape();
+  const Shape target = n.dims("shape");
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (!target[axis].is_constant() && !target[axis].has_unknown() && !shape[axis].has_unknown())
+      shape[axis] = target[axis];
+  }
+  return {reshaped(n.sym(0), n.shape(0), shape)};
+}
+
 bool has_free_size(const OnnxNode& n) { return !n.input(0).sizes(); }
 
 Syms squeeze(const OnnxNode& n, const char*) {
@@ -138,7 +149,7 @@ constexpr Translation kMovementTranslations[] = {
     {"Flatten", reshape},
     {"Gather", gather},
     {"Pad", pad},
-    {"Reshape", reshape},
+    {"Reshape", reshape_to_target},
     {"Slice", slice},
     {"SpaceToDepth", move_blocks, "space_to_depth"},
     {"Split", split},
