@@ -2,6 +2,7 @@
 # the parts that call those are left out, once permissive.c defines what refers to them.
 add_library(nnferry_permissive OBJECT ${CMAKE_CURRENT_LIST_DIR}/permissive.c)
 target_link_libraries(nnferry_core INTERFACE $<TARGET_OBJECTS:nnferry_permissive>)
+target_link_options(nnferry_core INTERFACE LINKER:--wrap=stderr)
 add_dependencies(nnferry_core nnferry_permissive)
 
 if(system_libarchive_FOUND)
