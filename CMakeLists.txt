@@ -97,7 +97,7 @@ include(cmake/embed.cmake)
 include(cmake/standalone.cmake)
 
 add_executable(nnferry ${command_sources})
-target_link_libraries(nnferry PRIVATE nnferry_core nnferry_warnings)
+target_link_libraries(nnferry PRIVATE nnferry_bundle nnferry_core nnferry_warnings)
 nnferry_batch(nnferry)
 
 include(cmake/library.cmake)

@@ -12,7 +12,7 @@ set_target_properties(nnferry_library PROPERTIES
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 target_compile_features(nnferry_library PUBLIC cxx_std_20)
 target_include_directories(nnferry_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(nnferry_library PRIVATE nnferry_core nnferry_warnings)
+target_link_libraries(nnferry_library PRIVATE nnferry_bundle nnferry_core nnferry_warnings)
 if(NOT APPLE)
   target_link_options(nnferry_library PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/library/exports.map)
 endif()

@@ -15,6 +15,7 @@ file(GLOB native_sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(nnferry_python STABLE_ABI NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS NB_DOMAIN nnferry
   ${native_sources})
 target_link_libraries(nnferry_python PRIVATE nnferry_core nnferry_warnings)
+add_dependencies(nnferry_python nnferry)  # for the objects that `compile` links
 nnferry_batch(nnferry_python)
 # Hidden visibility still exports the standard library's templates and whatever static libraries define.
 target_link_options(nnferry_python PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map)

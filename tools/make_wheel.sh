@@ -35,11 +35,22 @@ add_licences() {
     >"$licences/nanobind"
 }
 
+# libzip calls OpenSSL only for archives with a password, and gets none. A stub in its place saves 2 MB.
+stub_openssl() {
+  local crypto symbols
+  crypto=$(echo "$1"/nnferry.libs/libcrypto-*)
+  symbols=$(nm --dynamic --undefined-only "$1"/nnferry.libs/libzip-* | grep --only-matching '\S*@OPENSSL\S*') || return 0
+  echo "${symbols##*@} { global: *; };" >"$work/versions"
+  sed -E 's/(.*)@.*/long \1(void) { return 0; }/' <<<"$symbols" |
+    cc -x c - -shared -fPIC -s -Wl,--version-script="$work/versions",-soname,"$(basename "$crypto")" -o "$crypto"
+}
+
 "$python" -m build --no-isolation --sdist --wheel --outdir "$work/built" \
   --config-setting cmake.define.NNFERRY_PERMISSIVE=ON
 "$python" -m auditwheel repair --wheel-dir "$work/repaired" "$work"/built/*.whl
 "$python" -m wheel unpack --dest "$work/unpacked" "$work"/repaired/*.whl
 add_licences "$work"/unpacked/*
+stub_openssl "$work"/unpacked/*
 
 mkdir -p "$folder"
 rm -f "$folder"/nnferry-*.whl "$folder"/nnferry-*.tar.gz

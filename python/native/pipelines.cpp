@@ -13,6 +13,7 @@
 #include "base/budget.h"
 #include "base/files/mapped_file.h"
 #include "base/files/pipe_cache.h"
+#include "compiler/output/bundle.h"
 #include "interruptible.h"
 #include "model.h"
 #include "mxnet/files/params.h"
@@ -150,6 +151,7 @@ nb::tuple rewrite(const BudgetedSource& source, nb::handle given) {
 // `given` is a nnferry.compilation._CompileOptions.
 nb::object compile_source(const BudgetedSource& source, nb::handle given) {
   const PipeCache pipes;
+  compiler::use_bundle_of(from_text(given.attr("program")));
   CompileOptions options = {.folder = from_text(given.attr("output")),
                             .name = from_text(given.attr("name")),
                             .cpu = from_text(given.attr("cpu")),

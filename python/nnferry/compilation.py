@@ -6,6 +6,8 @@ import operator
 from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple, SupportsIndex, TypeAlias
 
+from nnferry_command import PROGRAM
+
 from . import _arguments, _native
 from ._arguments import Channels, DTypes, Inputs, ModelLike, Names, Path, RewriteOptions, Shapes
 from ._edits import FrozenValue, Layouts, Normalizations, edits
@@ -17,6 +19,7 @@ SizeValues: TypeAlias = str | SupportsIndex | Iterable[SupportsIndex]
 
 
 class _CompileOptions(NamedTuple):
+    program: bytes
     output: bytes
     name: str
     cpu: str
@@ -87,6 +90,7 @@ def compile(
         raise BadInputError(Problem(f"`precision` is {precision!r}", "choose 'f32' or 'bf16'"))
     given = _arguments.source(model, params, shapes, dtypes, outputs, max_memory)
     options = _CompileOptions(
+        program=_arguments.existing_path(PROGRAM),
         output=_arguments.output_path(output),
         name="" if name is None else str(name),
         cpu=str(cpu),

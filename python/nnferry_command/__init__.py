@@ -7,8 +7,10 @@ import os
 import signal
 import sys
 
+PROGRAM = os.path.join(os.path.dirname(__file__), "nnferry")
+
 
 def main() -> None:
     """Become the program."""
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the program would inherit that
-    os.execv(os.path.join(os.path.dirname(__file__), "nnferry"), ["nnferry", *sys.argv[1:]])
+    os.execv(PROGRAM, ["nnferry", *sys.argv[1:]])

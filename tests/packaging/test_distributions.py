@@ -96,6 +96,7 @@ def assert_converts_and_runs(venv):
 
     fresh["env"]["PATH"] += os.pathsep + os.defpath  # for the C toolchain
     run("nnferry", "compile", DIGITS, "-o", ".", "--shape", "1,1,8,8", **fresh)
+    run("python", "-c", "import nnferry; assert nnferry.compile('one.onnx', '.')", **fresh)
     run("cc", DIGITS / "read_digit.c", "-I.", "libdigits.a", "-lm", "-pthread", "-o", "read_digit", **fresh)
     assert run("./read_digit", **fresh) == "This is a 7.\n"
 

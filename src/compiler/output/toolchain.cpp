@@ -1,8 +1,6 @@
 #include "compiler/output/toolchain.h"
 
-#include <elf.h>
 #include <cstdlib>
-#include <cstring>
 #include <system_error>
 
 #include "base/files/mapped_file.h"
@@ -10,6 +8,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "compiler/output/bundle.h"
+#include "compiler/output/elf_section.h"
 #include "compiler/output/trimming.h"
 
 namespace nnferry::compiler {
@@ -63,13 +62,6 @@ std::string as_assembly_string(std::string_view text) {
   return literal + "\"";
 }
 
-template <class Header>
-Header header_at(std::string_view file, size_t offset) {
-  Header header = {};
-  file.copy(reinterpret_cast<char*>(&header), sizeof header, offset);
-  return header;
-}
-
 }  // namespace
 
 void require_toolchain() {
@@ -105,18 +97,7 @@ void build_libraries(const CompiledModel& model, const WorkFolder& folder) {
 }
 
 int64_t code_bytes_of(const std::string& path) {
-  const Bytes mapped = map_file(path);
-  const std::string_view file = mapped.view;
-  const auto elf = header_at<Elf64_Ehdr>(file, 0);
-  const auto section = [&](size_t index) {
-    return header_at<Elf64_Shdr>(file, elf.e_shoff + index * elf.e_shentsize);
-  };
-  const std::string_view names = file.substr(section(elf.e_shstrndx).sh_offset);
-  for (size_t index = 0; index < elf.e_shnum; ++index) {
-    if (std::strcmp(&names.at(section(index).sh_name), ".text") == 0)
-      return static_cast<int64_t>(section(index).sh_size);
-  }
-  return 0;
+  return std::ssize(elf_section(map_file(path), ".text").view);
 }
 
 }  // namespace nnferry::compiler
