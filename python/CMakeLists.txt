@@ -32,6 +32,3 @@ file(CREATE_LINK ${PROJECT_BINARY_DIR}/nnferry ${CMAKE_CURRENT_BINARY_DIR}/nnfer
 # The native part of the wheel.
 install(TARGETS nnferry_python DESTINATION nnferry COMPONENT wheel EXCLUDE_FROM_ALL)
 install(TARGETS nnferry DESTINATION nnferry_command COMPONENT wheel EXCLUDE_FROM_ALL)
-# scikit-build leaves a dist-info folder out of a package.
-install(DIRECTORY nnferry/stand_in DESTINATION nnferry COMPONENT wheel EXCLUDE_FROM_ALL FILES_MATCHING PATTERN METADATA
-        PATTERN __pycache__ EXCLUDE)
