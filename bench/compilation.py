@@ -67,7 +67,7 @@ def with_nnferry(job: Job) -> Compiled:
     path = job.folder / "libnet.so"
 
     def load() -> Run:
-        library = ctypes.CDLL(path)
+        library = ctypes.CDLL(str(path))
         library.net_create.restype = ctypes.c_void_p
         model = ctypes.c_void_p(library.net_create(1))
         lists = [
@@ -104,7 +104,7 @@ def with_emx(job: Job) -> Compiled:
     call(job, "cc", "-shared", "-s", "net.o", "-lm", "-o", "net.so")
 
     def load() -> Run:
-        library = ctypes.CDLL(job.folder / "net.so")
+        library = ctypes.CDLL(str(job.folder / "net.so"))
         library.net_load(bytes(job.folder / "net.bin"))
         arguments = addresses([*job.feeds.values(), *job.outputs])
         return lambda: (library.net(*arguments), job.outputs)[1]

@@ -28,7 +28,9 @@ def measure(command: list[str]) -> Cost:
 def measure_from_small_process(command: list[str]) -> Cost:
     """For a caller that has loaded large packages."""
     script = "import sys; from bench.processes import measure; print(*measure(sys.argv[1:]))"
-    printed = subprocess.check_output([sys.executable, "-c", script, *command], env=os.environ | {"PYTHONPATH": str(ROOT)})
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script, *command], env=os.environ | {"PYTHONPATH": str(ROOT)}
+    )
     return Cost(*map(float, printed.split()))
 
 

@@ -30,7 +30,10 @@ def _shape(text: str) -> tuple[str | None, list[int]]:
 
 def _array(text: str) -> tuple[str, Any]:
     name, _, path = text.rpartition(":")
-    return name, np.load(path)
+    try:
+        return name, np.load(path)
+    except OSError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
 
 
 def _parser(version: str) -> argparse.ArgumentParser:

@@ -34,8 +34,10 @@ def numpy_type(element_type: DTypeLike | int) -> np.dtype[Any]:
     if name == "bfloat16":
         import ml_dtypes
 
-        return np.dtype(ml_dtypes.bfloat16)
-    return np.dtype(_NUMPY_NAMES.get(name, name))
+        element_type = ml_dtypes.bfloat16
+    else:
+        element_type = _NUMPY_NAMES.get(name, name)
+    return numpy_type(element_type)
 
 
 def _require_cpu(device_type: str) -> None:
@@ -48,7 +50,9 @@ def _array_at(address: int, shape: Sequence[int], element_type: DTypeLike | int)
     size = math.prod(shape) * dtype.itemsize
     if size and not address:
         raise BadInputError("the address of a bound buffer is 0")
-    return np.ndarray(tuple(shape), dtype, (ctypes.c_char * size).from_address(address) if size else None)
+    return np.ndarray(
+        tuple(shape), dtype, memoryview((ctypes.c_char * size).from_address(address)) if size else None
+    )
 
 
 def _overwrite(target: NDArray[Any], values: NDArray[Any], what: str) -> None:
@@ -205,8 +209,8 @@ class IOBinding:
         self._targets[name] = ortvalue
 
     def get_outputs(self) -> list[OrtValue]:
-        """Those of the last run, in the order in which they were bound."""
-        return list(self._outputs)
+        """Those of the last run, or before that the bound ones, in the order in which they were bound."""
+        return list(self._outputs) or [target or OrtValue(None) for target in self._targets.values()]
 
     def copy_outputs_to_cpu(self) -> list[Any]:
         return [value.numpy().copy() if value.is_tensor() else value._contents for value in self._outputs]

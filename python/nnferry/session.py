@@ -16,7 +16,7 @@ from . import _native
 from ._arguments import ModelLike, source
 from .errors import ArgumentWarning, BadInputError
 from .model import Model, encoded_path
-from .pipelines import load
+from .pipelines import load, simplify
 from .session_options import DATA_FOLDER, RunOptions, SessionOptions
 
 # Pickles of release 0.1.0 look for these in this module.
@@ -96,17 +96,26 @@ class InferenceSession:
                 f"sess_options is a nnferry.SessionOptions; got {kind.__module__}.{kind.__name__}"
             )
         self._options = copy.deepcopy(sess_options) or SessionOptions()
-        _warn_of_unwritten_files(self._options)
+        if self._options.enable_profiling:
+            warnings.warn(
+                "enable_profiling writes no file; use `nnferry bench --profile`",
+                ArgumentWarning,
+                stacklevel=2,
+            )
         _check_providers(providers, provider_options)
         self._in_bfloat16 = _uses_bfloat16(self._options)
         is_path = isinstance(path_or_bytes, str | os.PathLike)
-        # Packages read these two of ONNX Runtime's sessions.
+        # Packages read these of ONNX Runtime's sessions.
         self._model_path = os.fspath(path_or_bytes) if isinstance(path_or_bytes, str | os.PathLike) else None
         self._model_bytes = path_or_bytes if isinstance(path_or_bytes, bytes) else None
+        self._providers, self._provider_options = self.get_providers(), self.get_provider_options()
+        self._sess_options = self._options
         self._model = _load(path_or_bytes, self._options)
         if is_path:
             self._model = Model(_native.with_own_weights(self._model._native), self._model.report)
         self._session = self._compile(self._model._native)
+        if self._options.optimized_model_filepath:
+            _save_optimized(self._model, self._options)
         self._scalars = [port.name for port in self._model.inputs if port.shape == ()]
 
     def _compile(self, model: _native.Model) -> _native.Session:
@@ -118,8 +127,13 @@ class InferenceSession:
         """ONNX Runtime takes an array of any shape for a scalar, and computes with that shape."""
         return self._compile(self._model._native.with_open_scalars())
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._model, self._options)
+    def __getstate__(self) -> tuple[Model, SessionOptions]:
+        options = self.get_session_options()
+        options.optimized_model_filepath = ""  # it was written already
+        return self._model, options
+
+    def __setstate__(self, state: tuple[Model, SessionOptions]) -> None:
+        InferenceSession.__init__(self, *state)
 
     def run(
         self,
@@ -135,7 +149,7 @@ class InferenceSession:
         """
         feeds = input_feed if isinstance(input_feed, dict) else dict(input_feed)
         for name in self._scalars:
-            if isinstance(value := feeds.get(name), list) or getattr(value, "ndim", 0):
+            if _has_axes(feeds.get(name)):
                 return self._session_for_any_scalars.run(output_names, feeds, run_options)
         return self._session.run(output_names, feeds, run_options)
 
@@ -230,9 +244,14 @@ class InferenceSession:
         _check_providers(providers, provider_options)
 
 
+def _has_axes(value: Any) -> bool:
+    array = getattr(value, "_contents", value)  # of an OrtValue
+    return isinstance(array, list) or getattr(array, "ndim", 0) > 0
+
+
 def _load(model: ModelLike, options: SessionOptions) -> Model:
     folder = options._entries.get(DATA_FOLDER)
-    if folder and isinstance(model, bytes):
+    if folder and not isinstance(model, Model):
         given = source(model)
         given.set_data_folder(encoded_path(folder))
         loaded = Model(*_native.load(given))
@@ -253,13 +272,13 @@ def _uses_bfloat16(options: SessionOptions) -> bool:
     return options.precision == "bf16"
 
 
-def _warn_of_unwritten_files(options: SessionOptions) -> None:
-    if options.enable_profiling:
-        message = "enable_profiling writes no file; use `nnferry bench --profile`"
-        warnings.warn(message, ArgumentWarning, stacklevel=3)
-    if options.optimized_model_filepath:
-        message = "optimized_model_filepath writes no file; use nnferry.simplify"
-        warnings.warn(message, ArgumentWarning, stacklevel=3)
+def _save_optimized(model: Model, options: SessionOptions) -> None:
+    """The engine's own fusions have no form in ONNX, so the simplifier stands in for them."""
+    path = options.optimized_model_filepath
+    if options.graph_optimization_level == GraphOptimizationLevel.ORT_DISABLE_ALL:
+        model.save(path)
+    else:
+        simplify(model, path, keep_defaults=True)
 
 
 def _check_providers(providers: Providers | None, options: Sequence[Mapping[Any, Any]] | None) -> None:

@@ -64,7 +64,7 @@ class ExecutionMode(enum.IntEnum):
 
 @dataclass(slots=True)
 class SessionOptions:
-    """Of the attributes, only `intra_op_num_threads`, `max_memory` and `precision` have an effect."""
+    """Scripts may set all attributes. Those with a description have an effect."""
 
     intra_op_num_threads: int = 0
     """The threads of one run, with the caller's. 0 or less stands for as many as the process may use."""
@@ -81,6 +81,7 @@ class SessionOptions:
     enable_profiling: bool = False
     profile_file_prefix: str = "onnxruntime_profile_"
     optimized_model_filepath: str = ""
+    """An .onnx file to write the simplified model to."""
     max_memory: int = 0
     """The bytes that the session may hold at once. 0 stands for what the process may use."""
     precision: Literal["f32", "bf16"] = "f32"

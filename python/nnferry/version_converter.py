@@ -6,7 +6,7 @@ import copy
 from typing import TYPE_CHECKING
 
 from ._arguments import is_proto
-from .errors import Error
+from .errors import BadInputError, Error, Problem
 from .pipelines import convert
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 __all__ = ["ConvertError", "convert_version"]
 
 _LAST_IR_VERSION_THAT_LISTS_WEIGHTS = 3
+_MOST_AXES = 64
 
 ConvertError = Error
 """Catches every refusal. So does RuntimeError, which onnx raises for most."""
@@ -45,6 +46,10 @@ def _convert_without_weights(model: ModelProto, opset: int) -> ModelProto:
 
     graph_only = copy.deepcopy(model)
     graph = graph_only.graph
+    for tensor in filter(_is_absent, model.graph.initializer):
+        if tensor.data_type == tensor.INT64 and len(tensor.dims) <= 1 and sum(tensor.dims) <= _MOST_AXES:
+            problem = f"{tensor.name!r} may hold axes or a shape, and its external data was not loaded"
+            raise BadInputError(Problem(problem, "load it with onnx.load_external_data_for_model"))
     weights = [tensor for tensor in model.graph.initializer if _is_absent(tensor)]
     del graph.initializer[:]
     graph.initializer.extend(tensor for tensor in model.graph.initializer if not _is_absent(tensor))

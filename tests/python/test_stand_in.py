@@ -103,6 +103,9 @@ options = ort.SessionOptions()
 options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(FOLDER))
 print(ort.InferenceSession(path.read_bytes(), options).run(None, {"x": X}))
 print(ort.InferenceSession(path)._model_path == str(path))
+(FOLDER / "elsewhere").mkdir(exist_ok=True)
+(FOLDER / "elsewhere/model.onnx").write_bytes(path.read_bytes())
+print(ort.InferenceSession(FOLDER / "elsewhere/model.onnx", options).run(None, {"x": X}))
 """,
     "seeds": """
 def draws(seed):
@@ -113,7 +116,24 @@ print(draws(1) == draws(1), draws(1) == draws(2), draws(1)[0] == draws(1)[1])
 """,
     "its tools": """
 from onnxruntime.quantization import QuantType
-print(QuantType.QInt8)
+from onnxruntime.tools.onnx_model_utils import optimize_model
+onnx.save(parse("g (float[2] x) => (float[2] y) { a = Identity(x) y = Relu(a) }"), FOLDER / "in.onnx")
+(FOLDER / "out.onnx").write_text("stale")
+optimize_model(FOLDER / "in.onnx", FOLDER / "out.onnx")
+print(QuantType.QInt8, [node.op_type for node in onnx.load(FOLDER / "out.onnx").graph.node])
+""",
+    "a subclass that pickles itself": """
+import pickle
+class Own(ort.InferenceSession):
+    def __init__(self, path):
+        super().__init__(path, providers=["CPUExecutionProvider"])
+    def __getstate__(self):
+        return self._model_path
+    def __setstate__(self, path):
+        self.__init__(path)
+onnx.save(parse(RELU), FOLDER / "relu.onnx")
+copy = pickle.loads(pickle.dumps(Own(FOLDER / "relu.onnx")))
+print(copy._providers, copy._provider_options, copy.run(["y"], {"x": X}))
 """,
 }
 

@@ -91,10 +91,12 @@ LoadedModel read_model(const Bytes& contents, const std::string& path, const Sou
     return read_checkpoint(mxnet::CheckpointFiles::in_archive(contents, path), source, fallback_inputs);
   }
   const Format format = format_of(contents.view);
+  const std::string beside_data = source.data_folder.empty() ? path : source.data_folder + "/";
   try {
     if (format == Format::kMxnet) return read_checkpoint({contents, path}, source, fallback_inputs);
     return apply_choices(
-        {format == Format::kOnnx ? read_whole_onnx(contents, path) : parse_onnx_text(contents.view), format},
+        {format == Format::kOnnx ? read_whole_onnx(contents, beside_data) : parse_onnx_text(contents.view),
+         format},
         source);
   } catch (const Error&) {
     reject_known_non_model(contents);
@@ -135,9 +137,7 @@ std::string_view name_of(Format format) {
 
 LoadedModel load_model(const Source& source, const std::vector<InputChoice>& fallback_inputs) {
   if (source.model) return apply_choices({clone(*source.model), Format::kOnnx}, source);
-  if (has_contents(source))
-    return read_model(source.contents, source.data_folder.empty() ? "" : source.data_folder + "/", source,
-                      fallback_inputs);
+  if (has_contents(source)) return read_model(source.contents, "", source, fallback_inputs);
   std::error_code absent;
   const bool is_folder = std::filesystem::is_directory(source.path, absent);
   const Bytes contents = is_folder ? Bytes{} : map_file(source.path);

@@ -32,7 +32,7 @@ struct Source {
   std::shared_ptr<const Model> model;  // cloned, and never changed
   bool is_translation = false;         // whether `model` began as a checkpoint
   bool allows_newer_opset = false;     // than nnferry knows; for commands that only inspect
-  std::string data_folder;             // where the external data of `contents` lies, if anywhere
+  std::string data_folder;             // where the external data lies, if not beside the file
 };
 
 struct LoadedModel {

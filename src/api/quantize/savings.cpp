@@ -71,8 +71,7 @@ QuantizedLayer described_layer(const lossy::quant::Recipe& recipe, const lossy::
                                size_t index) {
   const Layer& layer = recipe.layers[index];
   const bool is_quantized = search.selection.layers[index];
-  QuantizedLayer row =
-      unquantized(*layer.node, is_quantized ? "" : "too much error for the time saved");
+  QuantizedLayer row = unquantized(*layer.node, is_quantized ? "" : "too much error for the time saved");
   row.bytes = {bytes_of(layer.weights), bytes_of(layer.weights)};
   if (!search.error_shares.empty()) row.error_share = search.error_shares[index];
   if (const RoundedWeights* weights = recipe.weights_of(index, is_quantized)) {

@@ -41,11 +41,14 @@ class Journal {
 
   // Keeps the old file under a second name, for `undo`.
   void replace(const Rename& step, const std::string& backup) {
-    if (linkat(AT_FDCWD, step.to.c_str(), AT_FDCWD, backup.c_str(), 0) == 0) {
-      done_.push_back({step.to, backup});
-    } else {
-      rename({step.to, backup}, step.to);  // FAT has no hard links
+    std::error_code error;
+    if (linkat(AT_FDCWD, step.to.c_str(), AT_FDCWD, backup.c_str(), 0) != 0)
+      fs::copy_file(step.to, backup, error);  // FAT has no hard links
+    if (error) {
+      unlink(backup.c_str());
+      fail("cannot write {}: {}", quote(step.to), error.message());
     }
+    done_.push_back({step.to, backup});
     rename(step, step.to);
     done_.pop_back();
   }

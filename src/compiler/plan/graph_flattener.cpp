@@ -158,9 +158,9 @@ void GraphFlattener::add_between_stages(const Node& node, const engine::Declines
     for (const Value* input : node.inputs()) {
       if (padding_.involves_count(input)) refuse_padding(node, input);
     }
-    std::string_view reason = why.reason();
-    if (reason.starts_with("error: ")) reason.remove_prefix(std::strlen("error: "));
-    throw Error(ErrorKind::kBadInput, std::string(reason));
+    std::string reason = why.reason();
+    if (reason.starts_with("error: ")) reason.erase(0, std::strlen("error: "));
+    throw Error(ErrorKind::kBadInput, reason);
   }
   std::vector<Located> results;
   if (is_control_flow(node)) {

@@ -56,7 +56,7 @@ struct FloatOutput {
     float* const to = output;
     const int64_t count = kVectors == 1 ? filters : kLanes;
     // A choice at each load would double the code.
-    const auto read = [count](const float* from) HWY_ATTR {
+    const auto read = [&](const float* from) HWY_ATTR {
       return kVectors == 1 && kHasMaskedMoves ? load_first(from, count) : load(from, count);
     };
     int64_t rows[kRows];

@@ -45,7 +45,7 @@ struct Source {
   std::vector<size_t> layers;  // all that keep it
 };
 
-std::vector<Source> sources_of(const Recipe& recipe) {
+std::vector<Source> error_sources_of(const Recipe& recipe) {
   std::vector<Source> sources;
   for (size_t index = 0; index < recipe.layers.size(); ++index) {
     const bool is_table = recipe.layers[index].kind == Layer::Kind::kTable;
@@ -70,7 +70,7 @@ class QuantizerErrors final : public ErrorSources {
         recipe_(recipe),
         split_(split),
         judge_(judge),
-        sources_(sources_of(recipe)),
+        sources_(error_sources_of(recipe)),
         is_quantized_(recipe.layers.size(), true) {
     double run = 0;
     double preparing = kCostOfANode * static_cast<double>(model.graph->node_count());

@@ -8,19 +8,14 @@
 namespace nnferry {
 namespace {
 
-// Whether the input is empty whenever the size is 0.
-bool empties(const Dim& size, const Shape& input) {
-  const Dim count = product(input);
-  return count.has_unknown() || floor_mod(count, size) == 0;
-}
-
 // A 0 or -1 in the target shape has a special meaning, and an entry that is read from run-time data could be
 // either. One that is computed from sizes can only be 0, and then stands for the input's own.
 Dim stated_size(const Shape& targets, const std::optional<Shape>& input, int64_t axis, bool zero_copies) {
   const Dim& target = targets[axis];
   if (!comes_from_sizes(target) || less(0, target) == Truth::kNo) return Dim::unknown();
   const bool may_copy = zero_copies && less(0, target) == Truth::kMaybe && input && axis < std::ssize(*input);
-  if (!may_copy || empties(target, *input)) return target;
+  // An input that would then be empty is assumed not to be.
+  if (!may_copy || floor_mod(product(*input), target) == 0) return target;
   Shape others = targets;
   others[axis] = 1;
   if (std::ranges::all_of(others, [](const Dim& size) { return size.constant() > 0; }))

@@ -56,7 +56,7 @@ GuardedMemory memory_for(const Plan& plan, Instance& instance, std::span<const v
                                   .buffers = plan.buffers,
                                   .inputs = inputs,
                                   .outputs = outputs,
-                                  .constants = nnferry_constants,
+                                  .constants = {&nnferry_constants[0], kConstantBlocks},
                                   .task_scratch = instance.arena + plan.arena_size,
                                   .task_scratch_size = plan.task_scratch};
   memory.message = instance.message;

@@ -6,7 +6,7 @@
 namespace nnferry {
 namespace {
 
-Datum translated(const Translation& translation, const Datum& datum) {
+Datum through_translation(const Translation& translation, const Datum& datum) {
   return translation && !datum.omitted() ? translation(datum) : datum;
 }
 
@@ -37,7 +37,7 @@ std::string PortChanges::name_in_result(const std::string& name) const {
 }
 
 Datum PortChanges::to_result(const std::string& name, Datum datum) const {
-  for (const PortChange* change : chain_of(name)) datum = translated(change->forward, datum);
+  for (const PortChange* change : chain_of(name)) datum = through_translation(change->forward, datum);
   return datum;
 }
 
@@ -47,7 +47,7 @@ std::optional<Problem> PortChanges::misfit(const std::string& name, Datum datum)
     if (change->misfit) {
       if (std::optional<Problem> problem = change->misfit(datum)) return problem;
     }
-    datum = translated(change->forward, datum);
+    datum = through_translation(change->forward, datum);
   }
   return std::nullopt;
 }
@@ -65,7 +65,7 @@ Feeds PortChanges::to_original(Feeds result) const {
   for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
     for (NamedDatum& feed : result) {
       const auto change = std::ranges::find(*step, feed.name, &PortChange::after);
-      if (change != step->end()) feed = {change->before, translated(change->backward, feed.datum)};
+      if (change != step->end()) feed = {change->before, through_translation(change->backward, feed.datum)};
     }
     for (const PortChange& change : *step) {
       if (change.after.empty() && change.backward)

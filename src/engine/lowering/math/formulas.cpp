@@ -50,7 +50,7 @@ std::optional<Decline> check_fits_float(const StageBuilder& stage,
   return std::nullopt;
 }
 
-Lowering formula_of(const Operands& op, size_t operand_count, std::function<int(Writer&)> write) {
+Lowering operator_formula(const Operands& op, size_t operand_count, std::function<int(Writer&)> write) {
   const Node* node = &op.node();
   const std::vector<const Value*> operands(node->inputs().begin(), node->inputs().begin() + operand_count);
   const auto bind = [=](StageBuilder& stage) -> BindResult {
@@ -64,12 +64,12 @@ Lowering formula_of(const Operands& op, size_t operand_count, std::function<int(
 
 template <Formula::Op kOp>
 OrDecline<Lowering> unary(const Operands& op, const Context& /*context*/) {
-  return formula_of(op, 1, [](Writer& w) { return w.emit(kOp, w.input(0)); });
+  return operator_formula(op, 1, [](Writer& w) { return w.emit(kOp, w.input(0)); });
 }
 
 template <Formula::Op kOp>
 OrDecline<Lowering> with_alpha(const Operands& op, const Context& /*context*/) {
-  return formula_of(
+  return operator_formula(
       op, 1, [alpha = op.real("alpha")](Writer& w) { return w.with_constant(kOp, w.input(0), alpha); });
 }
 
@@ -86,7 +86,7 @@ OrDecline<Lowering> binary(const Operands& op, const Context& /*context*/) {
   if (op.input_count() > kMaxInputs)
     return decline("it has {} inputs, more than {}", op.input_count(), kMaxInputs);
   if (const auto why = check_broadcasting(op)) return *why;
-  return formula_of(op, op.input_count(), [](Writer& w) {
+  return operator_formula(op, op.input_count(), [](Writer& w) {
     int total = w.input(0);
     for (size_t position = 1; position < w.node().inputs().size(); ++position) {
       const int next = w.input(position);
@@ -99,12 +99,12 @@ OrDecline<Lowering> binary(const Operands& op, const Context& /*context*/) {
 OrDecline<Lowering> lower_activation(const Operands& op, const Context& /*context*/) {
   const OrDecline<Activation> activation = activation_of(op);
   if (!activation) return activation.why();
-  return formula_of(op, 1, [=](Writer& w) { return w.activate(w.input(0), *activation); });
+  return operator_formula(op, 1, [=](Writer& w) { return w.activate(w.input(0), *activation); });
 }
 
 OrDecline<Lowering> lower_pow(const Operands& op, const Context& /*context*/) {
   if (const auto why = check_broadcasting(op)) return *why;
-  return formula_of(op, 2, [](Writer& w) {
+  return operator_formula(op, 2, [](Writer& w) {
     const Tensor* known = w.stage().known(w.node().input(1));
     const double exponent = known && known->size() == 1 ? known->item<double>() : 0;
     const int x = w.input(0);
@@ -119,7 +119,7 @@ OrDecline<Lowering> lower_pow(const Operands& op, const Context& /*context*/) {
 }
 
 OrDecline<Lowering> lower_where(const Operands& op, const Context& /*context*/) {
-  return formula_of(op, 3, [](Writer& w) {
+  return operator_formula(op, 3, [](Writer& w) {
     const int condition = w.input(0);
     const int chosen = w.input(1);
     return w.emit(kWhere, condition, chosen, w.input(2));
@@ -127,7 +127,7 @@ OrDecline<Lowering> lower_where(const Operands& op, const Context& /*context*/) 
 }
 
 OrDecline<Lowering> lower_cast(const Operands& op, const Context& /*context*/) {
-  Lowering lowering = formula_of(op, 1, [](Writer& w) {
+  Lowering lowering = operator_formula(op, 1, [](Writer& w) {
     return w.stage().dtype(w.node().output()) == DType::kBool ? w.emit(kIsTrue, w.input(0)) : w.input(0);
   });
   lowering.bind = [x = op.node().input(0), convert = lowering.bind](StageBuilder& stage) -> BindResult {
@@ -139,20 +139,20 @@ OrDecline<Lowering> lower_cast(const Operands& op, const Context& /*context*/) {
 }
 
 OrDecline<Lowering> lower_mish(const Operands& op, const Context& /*context*/) {
-  return formula_of(op, 1, [](Writer& w) {
+  return operator_formula(op, 1, [](Writer& w) {
     const int x = w.input(0);
     return w.emit(kMultiply, x, w.activate(w.emit(kSoftplus, x), {Activation::Kind::kTanh}));
   });
 }
 
 OrDecline<Lowering> lower_selu(const Operands& op, const Context& /*context*/) {
-  return formula_of(op, 1, [alpha = op.real("alpha"), gamma = op.real("gamma")](Writer& w) {
+  return operator_formula(op, 1, [alpha = op.real("alpha"), gamma = op.real("gamma")](Writer& w) {
     return w.with_constant(kScale, w.with_constant(kElu, w.input(0), alpha), gamma);
   });
 }
 
 OrDecline<Lowering> lower_affine(const Operands& op, const Context& /*context*/) {
-  return formula_of(op, 1, [alpha = op.real("alpha"), beta = op.real("beta")](Writer& w) {
+  return operator_formula(op, 1, [alpha = op.real("alpha"), beta = op.real("beta")](Writer& w) {
     return w.with_constant(kShift, w.with_constant(kScale, w.input(0), alpha), beta);
   });
 }
