@@ -149,7 +149,7 @@ OrDecline<Lowering> lower_dequantized_binary(const Operands& op, const Context& 
   if (!quantize) return not_applicable();
   lowering.folded.push_back(quantize);
   lowering.bind = [=](StageBuilder& stage) -> BindResult {
-    if (is_computed_from(stage, a, b) || follows_from(stage, b, a) || stage.dtype(value) != DType::kFloat)
+    if (is_computed_from(stage, a, b) || is_computed_from(stage, b, a) || stage.dtype(value) != DType::kFloat)
       return not_applicable();
     ParamsReader params(stage);
     QuantizedBinary pair{node->is("Mul"), params.at(*left, 1, a), params.at(*right, 1, b),
