@@ -57,8 +57,8 @@ std::string precision_counts_text(const QuantizeReport& report) {
   std::vector<std::string> parts;
   for (const auto& [precision, count] : counts) parts.push_back(fmt::format("{} in {}", count, precision));
   // Integers go before floats.
-  std::ranges::stable_partition(parts,
-                                [](const std::string& part) { return part.find("float") == part.npos; });
+  std::stable_partition(parts.begin(), parts.end(),
+                        [](const std::string& part) { return part.find("float") == part.npos; });
   return parts.empty() ? "none" : join(parts);
 }
 
