@@ -74,13 +74,23 @@ constexpr float kRounder = 0x1.8p23F;
 
 HWY_INLINE IntVector rounded_bits(Vector x) { return hn::BitCast(kIntegers, hn::Add(x, splat(kRounder))); }
 
+HWY_INLINE hn::Vec<decltype(kByteLanes)> low_bytes(IntVector integers) {
+#if HWY_TARGET == HWY_AVX2
+  // TruncateTo permutes a whole vector, which is slower than taking its upper half.
+  const __m256i in_halves = _mm256_shuffle_epi8(integers.raw, _mm256_set1_epi32(0x0C080400));
+  return {_mm_unpacklo_epi32(_mm256_castsi256_si128(in_halves), _mm256_extracti128_si256(in_halves, 1))};
+#else
+  return hn::TruncateTo(kByteLanes, hn::BitCast(hn::RebindToUnsigned<Floats>(), integers));
+#endif
+}
+
 HWY_INLINE void store_low_bytes(IntVector integers, uint8_t* to, int64_t count) {
 #if HWY_TARGET == HWY_AVX3
   const __m128i bytes = _mm512_cvtepi32_epi8(integers.raw);
   if (count == kLanes) return _mm_storeu_si128(reinterpret_cast<__m128i*>(to), bytes);
   _mm_mask_storeu_epi8(to, (1U << count) - 1, bytes);
 #else
-  const auto bytes = hn::TruncateTo(kByteLanes, hn::BitCast(hn::RebindToUnsigned<Floats>(), integers));
+  const auto bytes = low_bytes(integers);
   if (count == kLanes) return hn::StoreU(bytes, kByteLanes, to);
   uint8_t lanes[kLanes];
   hn::StoreU(bytes, kByteLanes, lanes);
@@ -105,7 +115,7 @@ HWY_INLINE void quantize_run(const float* values, int64_t size, const QuantParam
 
 // Rounds once on every instruction set.
 HWY_INLINE Vector fused(Vector x, float factor, Vector addend) {
-#if HWY_TARGET == HWY_EMU128 || HWY_TARGET == HWY_SCALAR
+#if !HWY_NATIVE_FMA
   float xs[kLanes], sums[kLanes];
   hn::StoreU(x, kFloats, xs);
   hn::StoreU(addend, kFloats, sums);
