@@ -25,15 +25,15 @@ def weight_in(path):
 
 
 def contents_of(folder):
-    """Each file's bytes, and None for each folder."""
+    """Each file's bytes, and None for each folder and each link that leads nowhere."""
     return {
-        str(path.relative_to(folder)): None if path.is_dir() else path.read_bytes()
+        str(path.relative_to(folder)): path.read_bytes() if path.is_file() else None
         for path in sorted(folder.rglob("*"))
     }
 
 
 def restore(folder, contents):
     for path in sorted(folder.rglob("*"), reverse=True):
-        path.rmdir() if path.is_dir() else path.unlink()
+        path.rmdir() if path.is_dir() and not path.is_symlink() else path.unlink()
     for name, data in contents.items():
         (folder / name).mkdir() if data is None else (folder / name).write_bytes(data)

@@ -64,7 +64,7 @@ class AtomicFile {
 // Commits several files in one folder and removes the `obsolete` ones there, all or nothing. The first file
 // must be the one that refers to the others, such as a model with external data. Its old version is removed
 // first and its new version appears last, so even SIGKILL cannot leave a model beside the wrong data. After
-// such a kill, the old files are in a folder `nnferry-old-*`.
+// such a kill, the old files are in a folder `nnferry-old-*`, unless `rename_together` could switch at once.
 //
 // `stand_in` is a copy whose first file has the same path, and whose others have new names. It takes the old
 // version's place meanwhile, so that one of the three is whole at every instant.

@@ -5,6 +5,7 @@
 //   FAULT_EMPTIES  a file to empty before that call, which then goes ahead
 //   FAULT_LOG      a file that gets the name of the disturbed call
 //   NO_TMPFILE     if set, the file system has no unnamed files, like NFS
+//   NO_SYMLINK     if set, the file system has no links, like FAT
 
 #define _GNU_SOURCE
 #include <errno.h>
@@ -60,6 +61,14 @@ int close(int file) {
 
 int linkat(int from_folder, const char* from, int to_folder, const char* to, int flags) {
   return fails("link") ? -1 : syscall(SYS_linkat, from_folder, from, to_folder, to, flags);
+}
+
+int symlink(const char* target, const char* path) {
+  if (setting("NO_SYMLINK")) {
+    errno = EPERM;
+    return -1;
+  }
+  return fails("symlink") ? -1 : syscall(SYS_symlinkat, target, AT_FDCWD, path);
 }
 
 int rename(const char* from, const char* to) {

@@ -131,10 +131,20 @@ def test_a_signal_loses_nothing_and_ends_the_program(kind, situation, number, no
         assert now in (before, after), call
 
 
-@pytest.mark.parametrize("kind", PAIRS[1:])
-def test_sigkill_never_mixes_old_and_new_and_keeps_one_of_them_whole(kind, shim, tmp_path):
-    command = prepare(tmp_path, kind, "replacing")
+@pytest.mark.parametrize("situation", ["replacing", "in place"])
+def test_the_old_or_the_new_checkpoint_loads_after_sigkill(situation, shim, tmp_path):
+    command = prepare(tmp_path, "checkpoint", situation)
     for call, _, before, now, after in runs_with_faults(command, tmp_path, shim, FAULT_SIGNAL=signal.SIGKILL):
+        assert without_leftovers(now) in (before, after), call
+        nnferry(*command[1:], cwd=tmp_path)
+        assert not any(path.is_symlink() for path in tmp_path.iterdir()), call
+
+
+@pytest.mark.parametrize(("kind", "no_symlink"), [("test data", False), ("checkpoint", True)])
+def test_sigkill_never_mixes_old_and_new_and_keeps_one_of_them_whole(kind, no_symlink, shim, tmp_path):
+    command = prepare(tmp_path, kind, "replacing")
+    runs = runs_with_faults(command, tmp_path, shim, FAULT_SIGNAL=signal.SIGKILL, NO_SYMLINK=no_symlink)
+    for call, _, before, now, after in runs:
         visible = without_leftovers(now)
         assert visible.items() <= before.items() or visible.items() <= after.items(), call
         assert visible == after or set(before.values()) <= set(now.values()), call
