@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 
 import judges.no_telemetry  # noqa: F401
 
@@ -11,6 +12,14 @@ import pytest
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 pytest.register_assert_rewrite("judges.compare", "judges.generators", "judges.program")
+
+
+def pytest_configure():
+    """A background job ignores these signals, and the programs under test would inherit that."""
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: None)  # unlike SIG_IGN, a handler is not inherited
 
 
 def pytest_addoption(parser):

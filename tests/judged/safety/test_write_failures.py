@@ -86,17 +86,6 @@ def runs_with_faults(command, folder, shim, **settings):
         yield f"{log.read_text()} {number}", result, before, contents_of(folder), after
 
 
-@pytest.fixture(autouse=True)
-def signals_reach_the_program():
-    """A background job ignores these signals, and its child processes would inherit that."""
-    ignored = [each for each in (signal.SIGINT, signal.SIGHUP) if signal.getsignal(each) == signal.SIG_IGN]
-    for number in ignored:
-        signal.signal(number, lambda *_: None)  # unlike SIG_IGN, a handler is not inherited
-    yield
-    for number in ignored:
-        signal.signal(number, signal.SIG_IGN)
-
-
 def without_leftovers(contents):
     return {name: data for name, data in contents.items() if "nnferry-" not in name}
 
