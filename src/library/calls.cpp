@@ -69,6 +69,14 @@ RewriteOptions inner_options(const ConvertOptions& options, const std::string& p
           .tolerance = checks.tolerance};
 }
 
+EnginePrecision inner_precision(Precision precision) {
+  return precision == Precision::kBfloat16 ? EnginePrecision::kBfloat16 : EnginePrecision::kFloat32;
+}
+
+Precision public_precision(EnginePrecision precision) {
+  return precision == EnginePrecision::kBfloat16 ? Precision::kBfloat16 : Precision::kFloat32;
+}
+
 std::vector<Port> public_ports(const std::vector<PortSummary>& summaries) {
   std::vector<Port> ports;
   for (const auto& [name, type] : summaries) ports.push_back({name, type});

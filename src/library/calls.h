@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "api/commands/rewrite.h"
+#include "engine/precision.h"
 #include "nnferry/nnferry.h"
 #include "verify/report.h"
 
@@ -19,6 +20,9 @@ Source with_changes(Source source, const ConvertOptions& options);
 
 Samples samples_of(const std::optional<Tensors>& tensors);
 RewriteOptions inner_options(const ConvertOptions& options, const std::string& python);
+
+EnginePrecision inner_precision(Precision precision);
+Precision public_precision(EnginePrecision precision);
 
 std::vector<Port> public_ports(const std::vector<PortSummary>& summaries);
 Verification public_report(const nnferry::Verification& report);

@@ -10,8 +10,7 @@ Compiled public_library(const CompileReport& report) {
   Compiled result = {.name = report.name,
                      .files = report.files,
                      .instructions = report.instructions,
-                     .precision = report.precision == EnginePrecision::kBfloat16 ? Precision::kBfloat16
-                                                                                 : Precision::kFloat32,
+                     .precision = public_precision(report.precision),
                      .code_bytes = report.code_bytes,
                      .weight_bytes = report.weight_bytes,
                      .prepared_bytes = report.prepared_bytes,
@@ -33,9 +32,7 @@ Compiled compile_source(const Source& source, const std::string& folder, const C
                                    .name = options.name,
                                    .cpu = options.cpu,
                                    .writes_sources = options.source,
-                                   .precision = options.precision == Precision::kBfloat16
-                                                    ? EnginePrecision::kBfloat16
-                                                    : EnginePrecision::kFloat32,
+                                   .precision = inner_precision(options.precision),
                                    .rewrite = inner_options(changes, options.python)};
   for (const std::string& text : options.sizes) inner.sizes.push_back(parse_size_choice(text));
   Compiled result = public_library(nnferry::compile(with_changes(source, changes), inner));

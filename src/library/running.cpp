@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "engine/session.h"
 #include "library/access.h"
+#include "library/calls.h"
 #include "verify/outputs/compare.h"
 
 namespace nnferry::v1 {
@@ -92,9 +93,7 @@ Session::Session(const Model& model, int threads, std::int64_t max_memory)
 
 Session::Session(const Model& model, Precision precision, int threads, std::int64_t max_memory)
     : state_(guarded([&] {
-        const SessionOptions options{
-            threads, max_memory,
-            precision == Precision::kBfloat16 ? EnginePrecision::kBfloat16 : EnginePrecision::kFloat32};
+        const SessionOptions options{threads, max_memory, inner_precision(precision)};
         return std::make_shared<const State>(
             State{model.outputs(), nnferry::Session(Access::inner(model).model, options)});
       })) {}
@@ -102,8 +101,7 @@ Session::Session(const Model& model, Precision precision, int threads, std::int6
 Precision Session::precision() const {
   return guarded([&] {
     require(state_ != nullptr, "a session is used after a move");
-    return state_->engine.precision() == EnginePrecision::kBfloat16 ? Precision::kBfloat16
-                                                                    : Precision::kFloat32;
+    return public_precision(state_->engine.precision());
   });
 }
 
