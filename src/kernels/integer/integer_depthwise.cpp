@@ -119,8 +119,8 @@ class DepthwiseStrips {
         }
       }
     }
-    finisher_.finish_tile<kPixels, kVectors, Format::kNumbers == 4>(sums, pixels.begin, pixels.size(),
-                                                                    channels);
+    finisher_.finish_tile<kPixels, kVectors, kIsUsualFormat<Format>>(sums, pixels.begin, pixels.size(),
+                                                                     channels);
   }
 
   WindowAxis y_;

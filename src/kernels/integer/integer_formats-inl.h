@@ -90,6 +90,10 @@ struct PairFormat {
 #endif
 };
 
+// Most processors with AVX-512 have the dot product, and many with AVX2 do not.
+template <class Format>
+constexpr bool kIsUsualFormat = Format::kNumbers == 4 || HWY_TARGET == HWY_AVX2;
+
 // Calls work(format) with the format of these weights.
 template <class Work>
 HWY_INLINE void with_integer_format([[maybe_unused]] const IntegerFilters& filters, const Work& work) {

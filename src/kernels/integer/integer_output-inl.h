@@ -51,9 +51,9 @@ class Finisher {
   // The same for the first `rows` of a tile, which is held row by row.
   template <int kRows, int kVectors, bool kMayKeepInRegisters>
   HWY_INLINE void finish_tile(const Vector* tile, int64_t pixel, int64_t rows, Range filters) const {
-#if HWY_TARGET == HWY_AVX3
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
     if constexpr (kMayKeepInRegisters) {
-      if (packs_rows_)
+      if (packs_rows_ && (HWY_TARGET == HWY_AVX3 || filters.size() == kVectors * kLanes))
         return write_tile<kRows, kVectors>(tile, pixel * stride_ + filters.begin, rows, filters);
     }
 #endif
@@ -76,10 +76,19 @@ class Finisher {
   HWY_INLINE uint8_t* byte_term(Term which, int64_t filter) const {
     return reinterpret_cast<uint8_t*>(terms_ + which * row_) + filter;
   }
-#if HWY_TARGET == HWY_AVX3
+  // What `write_tile` rounds: a sum in steps of the output, before its zero point and its bounds.
+  HWY_INLINE Vector in_steps(Vector sum, int64_t filter) const {
+    const IntVector whole =
+        hn::Add(hn::BitCast(kIntegers, sum), hn::BitCast(kIntegers, term(kOffset, filter)));
+    return hn::MulAdd(hn::ConvertTo(kFloats, whole), term(kRatio, filter), term(kBias, filter));
+  }
+  HWY_INLINE Vector plus_residual(Vector steps, int64_t filter, Vector residual) const {
+    const Vector own = hn::Add(hn::Round(clamped(steps, term(kLow, filter), term(kHigh, filter))),
+                               hn::ConvertTo(kFloats, hn::BitCast(kIntegers, term(kZeroPoint, filter))));
+    return combiner_.unrounded_sum(own, residual);
+  }
   template <int kRows, int kVectors>
   HWY_INLINE void write_tile(const Vector* tile, int64_t corner, int64_t rows, Range filters) const;
-#endif
   bool only_clips() const;
   bool prepare_packing(const IntegerProduct& product, Range filters);
   void combine_terms(const IntegerProduct& product, const IntegerOperands& operands, Range filters,
@@ -129,15 +138,11 @@ HWY_INLINE void Finisher::write_tile(const Vector* tile, int64_t corner, int64_t
       zero_points[v] = has_residual ? _mm512_set1_epi32(combiner_.zero_point()) : zero_point.raw;
 #pragma GCC unroll 7
       for (int row = 0; row < kRows; ++row) {
-        const IntVector sum = hn::Add(hn::BitCast(kIntegers, tile[row * kVectors + v]),
-                                      hn::BitCast(kIntegers, term(kOffset, filter)));
-        Vector x = hn::MulAdd(hn::ConvertTo(kFloats, sum), term(kRatio, filter), term(kBias, filter));
+        Vector x = in_steps(tile[row * kVectors + v], filter);
         if constexpr (has_residual) {
-          const Vector own = hn::Add(hn::Round(clamped(x, term(kLow, filter), term(kHigh, filter))),
-                                     hn::ConvertTo(kFloats, zero_point));
           const __m128i other = _mm_maskz_loadu_epi8(row < rows ? present >> (v * kLanes) : 0,
                                                      residual_ + corner + row * stride + v * kLanes);
-          x = combiner_.unrounded_sum(own, Vector{_mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(other))});
+          x = plus_residual(x, filter, Vector{_mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(other))});
         }
         steps[row * kVectors + v] = _mm512_cvtps_epi32(x.raw);
       }
@@ -169,6 +174,64 @@ HWY_INLINE void Finisher::write_tile(const Vector* tile, int64_t corner, int64_t
       _mm256_mask_storeu_epi8(output + row * stride, present, _mm512_castsi512_si256(result));
     } else {
       _mm512_mask_storeu_epi8(output + row * stride, present, result);
+    }
+  }
+}
+#elif HWY_TARGET == HWY_AVX2
+// Likewise for whole vectors of filters. Four vectors of the tile make one of bytes, which spans several
+// rows.
+template <int kRows, int kVectors>
+HWY_INLINE void Finisher::write_tile(const Vector* tile, int64_t corner, int64_t rows, Range filters) const {
+  constexpr int kCount = kRows * kVectors;
+  const int64_t stride = stride_;
+  __m256i steps[kCount];
+  const auto for_each_column = [&](auto has_residual) HWY_ATTR __attribute__((always_inline)) {
+#pragma GCC unroll 14
+    for (int i = 0; i < kCount; ++i) {
+      const int row = i % kRows;
+      const int v = i / kRows;
+      Vector x = in_steps(tile[row * kVectors + v], filters.begin + v * kLanes);
+      if constexpr (has_residual) {
+        const uint8_t* other = residual_ + corner + (row < rows ? row : 0) * stride + v * kLanes;
+        x = plus_residual(x, filters.begin + v * kLanes, load_quantized(other, kLanes, /*is_signed=*/false));
+      }
+      steps[row * kVectors + v] = _mm256_cvtps_epi32(x.raw);
+    }
+  };
+  residual_ ? for_each_column(std::true_type()) : for_each_column(std::false_type());
+
+  const auto in_each_row = [&](Term which) HWY_ATTR {
+    const auto* bytes = reinterpret_cast<const __m128i*>(byte_term(which, filters.begin));
+    return kVectors == 2 ? _mm256_broadcastsi128_si256(_mm_loadu_si128(bytes))
+                         : _mm256_broadcastq_epi64(_mm_loadl_epi64(bytes));
+  };
+  const auto zero_points = [&](int v) HWY_ATTR {
+    return residual_ ? _mm256_set1_epi32(combiner_.zero_point())
+                     : hn::BitCast(kIntegers, term(kZeroPoint, filters.begin + v * kLanes)).raw;
+  };
+  const __m256i zero = _mm256_add_epi16(_mm256_packs_epi32(zero_points(0), zero_points(kVectors - 1)),
+                                        _mm256_set1_epi16(output_flip_));
+  const __m256i low = in_each_row(kLowBytes);
+  const __m256i high = in_each_row(kHighBytes);
+  const __m256i flip = _mm256_set1_epi8(static_cast<char>(output_flip_));
+  const auto shorts = [&](int first) HWY_ATTR {
+    return _mm256_adds_epi16(_mm256_packs_epi32(steps[first % kCount], steps[(first + 1) % kCount]), zero);
+  };
+  uint8_t* const output = static_cast<uint8_t*>(output_) + corner;
+#pragma GCC unroll 4
+  for (int first = 0; first < kCount; first += 4) {
+    const __m256i bytes = _mm256_permutevar8x32_epi32(_mm256_packus_epi16(shorts(first), shorts(first + 2)),
+                                                      _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+    const __m256i result = _mm256_xor_si256(_mm256_min_epu8(_mm256_max_epu8(bytes, low), high), flip);
+    const __m128i halves[] = {_mm256_castsi256_si128(result), _mm256_extracti128_si256(result, 1)};
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; i += kVectors) {
+      const int row = (first + i) / kVectors;
+      if (row >= kRows || row >= rows) return;
+      const __m128i half = halves[i / 2];
+      auto* to = reinterpret_cast<__m128i*>(output + row * stride);
+      kVectors == 2 ? _mm_storeu_si128(to, half)
+                    : _mm_storel_epi64(to, i % 2 == 0 ? half : _mm_srli_si128(half, 8));
     }
   }
 }

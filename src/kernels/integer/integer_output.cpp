@@ -86,7 +86,8 @@ void Finisher::combine_terms(const IntegerProduct& product, const IntegerOperand
 bool Finisher::prepare_packing(const IntegerProduct& product, Range filters) {
   constexpr float kLargest = 0x1p30F;
   const auto& sum = product.residual_sum;
-  if (HWY_TARGET != HWY_AVX3 || finish_ != quantizer<false>(product)) return false;
+  if ((HWY_TARGET != HWY_AVX3 && HWY_TARGET != HWY_AVX2) || finish_ != quantizer<false>(product))
+    return false;
   if (sum && (product.residual_is_a || residual_is_signed_ ||
               !(std::abs(sum->a.scale) + std::abs(sum->b.scale) < sum->output.scale * 0x1p20F)))
     return false;

@@ -49,28 +49,32 @@ struct IntegerOutput {
     if (std::is_same_v<Format, CappedFormat> && !excess.empty()) {
       HWY_ALIGN float sums[kRows * kVectors * kLanes];
       tile.store_to(sums);
-      return finish_with_excess<kRows>(sums, kVectors * kLanes, place(0));
+      return finish_with_excess<kRows, kVectors>(sums, place(0));
     }
 #endif
     // Shorter tiles are rare, and not worth their code.
-    constexpr bool kIsCommon = Format::kNumbers == 4 && kRows >= kTileRows - 1;
+    constexpr bool kIsCommon = kIsUsualFormat<Format> && kRows >= kTileRows - 1;
     finisher->finish_tile<kRows, kVectors, kIsCommon>(tile.sums, first_pixel + place(0), kRows, filters);
   }
 
-  template <int kRows>
-  HWY_NOINLINE void finish_with_excess(float* sums, int64_t width, int64_t pixel) const {
+  template <int kRows, int kVectors>
+  HWY_NOINLINE void finish_with_excess(float* sums, int64_t pixel) const {
+    constexpr int64_t kWidth = kVectors * kLanes;
     const int64_t stride = input_stride;
     const uint8_t* rows = input + pixel * stride;
     for (const ExcessWeight weight : excess) {
 #pragma GCC unroll 6
       for (int row = 0; row < kRows; ++row) {
         uint32_t sum;
-        std::memcpy(&sum, sums + row * width + weight.column, sizeof(sum));
+        std::memcpy(&sum, sums + row * kWidth + weight.column, sizeof(sum));
         sum += rows[row * stride + weight.channel] * weight.value;
-        std::memcpy(sums + row * width + weight.column, &sum, sizeof(sum));
+        std::memcpy(sums + row * kWidth + weight.column, &sum, sizeof(sum));
       }
     }
-    finisher->finish({sums, width, {first_pixel + pixel, first_pixel + pixel + kRows}, filters});
+    Vector tile[kRows * kVectors];
+#pragma GCC unroll 12
+    for (int i = 0; i < kRows * kVectors; ++i) tile[i] = hn::Load(kFloats, sums + i * kLanes);
+    finisher->finish_tile<kRows, kVectors, kRows >= kTileRows - 1>(tile, first_pixel + pixel, kRows, filters);
   }
 };
 
