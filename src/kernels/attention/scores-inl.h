@@ -47,9 +47,7 @@ inline Range visible_keys(const Attention& attention, const AttentionHead& head,
 // steps of one depend on each other.
 template <int kVectors>
 HWY_INLINE Vector exponentiate_vectors(float* data, Vector top, Vector factor, Vector sum) {
-  constexpr float kRounder = 0x1.8p23F + 127;  // leaves the biased exponent in the lowest bits
-  constexpr float kCoefficients[] = {1.3264727e-3F, 9.671513e-3F, 5.550733e-2F,
-                                     0.24022242F,   0.69314698F,  1.0F};
+  constexpr float kRounder = math::kExponentRounder;
   Vector rounded[kVectors];
   Vector rest[kVectors];
   Vector mantissa[kVectors];
@@ -58,12 +56,12 @@ HWY_INLINE Vector exponentiate_vectors(float* data, Vector top, Vector factor, V
     const Vector x = hn::Sub(hn::Load(kFloats, data + v * kLanes), top);
     rounded[v] = hn::MulAdd(x, factor, splat(kRounder));
     rest[v] = hn::MulAdd(x, factor, hn::Sub(splat(kRounder), rounded[v]));
-    mantissa[v] = splat(kCoefficients[0]);
+    mantissa[v] = splat(math::kExp2Coefficients[0]);
   }
 #pragma GCC unroll 20
   for (int i = kVectors; i < 6 * kVectors; ++i) {
     const int v = i % kVectors;
-    mantissa[v] = hn::MulAdd(mantissa[v], rest[v], splat(kCoefficients[i / kVectors]));
+    mantissa[v] = hn::MulAdd(mantissa[v], rest[v], splat(math::kExp2Coefficients[i / kVectors]));
   }
 #pragma GCC unroll 4
   for (int v = 0; v < kVectors; ++v) {

@@ -104,17 +104,40 @@ HWY_INLINE Vector erf(Vector x) {
   return hn::CopySign(hn::IfThenElse(hn::Lt(size, splat(1)), near, hn::Neg(expm1(log_erfc))), x);
 }
 
-// Subnormal results may become zero.
-HWY_INLINE Vector sigmoid(Vector x) { return hn::Div(splat(1), hn::Add(splat(1), exp(hn::Neg(x)))); }
+// 1 + exp(x), which is infinite from 88.4 on.
+HWY_INLINE Vector one_plus_exp(Vector x) {
+  const ExpParts parts = exp_parts(at_most(at_least(x, -20), 89));
+  return hn::MulAdd(hn::Add(parts.excess, splat(1)), power_of_two(parts.exponent), splat(1));
+}
 
-HWY_INLINE Vector silu(Vector x) { return hn::Div(x, hn::Add(splat(1), exp(hn::Neg(x)))); }
+// Subnormal results may become zero.
+HWY_INLINE Vector sigmoid(Vector x) { return hn::Div(splat(1), one_plus_exp(hn::Neg(x))); }
+
+HWY_INLINE Vector silu(Vector x) { return hn::Div(x, one_plus_exp(hn::Neg(x))); }
+
+// Adding this leaves the biased exponent of the nearest power of two in the lowest bits.
+constexpr float kExponentRounder = 0x1.8p23F + 127;
+// Of 2^x for x within 1/2 of zero.
+constexpr float kExp2Coefficients[] = {1.3264727e-3F, 9.671513e-3F, 5.550733e-2F,
+                                       0.24022242F,   0.69314698F,  1.0F};
+
+// exp(-x^2 / 2). Subnormal results are zero.
+HWY_INLINE Vector bell(Vector x) {
+  const Vector factor = splat(-0.72134752F);
+  const Vector square = at_most(hn::Mul(x, x), 176);
+  const Vector rounded = hn::MulAdd(square, factor, splat(kExponentRounder));
+  const Vector rest = hn::MulAdd(square, factor, hn::Sub(splat(kExponentRounder), rounded));
+  Vector mantissa = splat(kExp2Coefficients[0]);
+  for (int i = 1; i < 6; ++i) mantissa = hn::MulAdd(mantissa, rest, splat(kExp2Coefficients[i]));
+  return hn::Mul(mantissa, hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(kIntegers, rounded))));
+}
 
 // x times the normal distribution function, whose tail is a smooth factor times exp(-x^2 / 2).
 HWY_INLINE Vector gelu(Vector x) {
   const Vector t = hn::Div(splat(4), hn::Add(hn::Abs(x), splat(4)));
   const Vector factor = polynomial(t, 0.024649589F, -0.14753937F, 0.285113382F, -0.193027006F, 0.1928107F,
                                    0.0368093003F, 0.102731953F, 0.0986627632F, 0.0997886556F);
-  const Vector tail = hn::Mul(hn::Mul(t, factor), exp(hn::Mul(hn::Mul(x, splat(-0.5F)), x)));
+  const Vector tail = hn::Mul(factor, hn::Mul(t, bell(x)));
   return hn::Mul(x, hn::IfThenElse(hn::Lt(x, splat(0)), tail, hn::Sub(splat(1), tail)));
 }
 
@@ -131,7 +154,7 @@ HWY_INLINE Vector rough_gelu(Vector x) {
 HWY_INLINE Vector gelu_tanh(Vector x) {
   constexpr float kScale = -2 * 0.797884561F;
   const Vector power = hn::Mul(x, polynomial(hn::Mul(x, x), kScale * 0.044715F, kScale));
-  return hn::Div(x, hn::Add(splat(1), exp(power)));
+  return hn::Div(x, one_plus_exp(power));
 }
 
 HWY_INLINE Vector hard_sigmoid(Vector x, float alpha, float beta) {
