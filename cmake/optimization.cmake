@@ -11,6 +11,7 @@ else()
   # g++ would compute the addresses of a tile's rows in vectors, which wait behind the results of the tile before.
   set_source_files_properties(src/kernels/integer/integer_product.cpp src/kernels/integer/integer_depthwise.cpp
                               src/kernels/conv/convolution.cpp src/kernels/conv/bfloat16.cpp
+                              src/kernels/paired/paired_product.cpp
                               PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
   target_compile_options(nnferry_rules PRIVATE -O1)  # compiles a fifth faster than -O2
   # No lower: the linker keeps the first copy of each template, which is the program's, for the whole library.

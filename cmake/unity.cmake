@@ -60,7 +60,7 @@ function(nnferry_batch_kernels target)
 
   set(batched ${simd_sources})
   if(NOT NNFERRY_BATCH_LAYERS)
-    list(FILTER batched EXCLUDE REGEX "/kernels/(conv|integer)/")
+    list(FILTER batched EXCLUDE REGEX "/kernels/(conv|integer|paired)/")
   endif()
   if(NNFERRY_BATCH_SIZE GREATER 1)
     set(batch ${PROJECT_BINARY_DIR}/Unity/simd_kernels.cxx)

@@ -17,7 +17,8 @@ constexpr bool kIsX86 = false;
 
 std::string Cpu::instructions() const {
   using enum kernels::VectorSet;
-  const auto [vectors, dots] = processor;
+  const kernels::VectorSet vectors = processor.vectors;
+  const kernels::DotProducts dots = processor.dots;
   if (vectors == kPortable) return "no vector instructions";
   if (vectors == kSse4) return "SSE4";
   if (vectors == kNeon) return dots.bytes ? "NEON with dot products" : "NEON";

@@ -15,6 +15,8 @@ NNFERRY_KERNEL(ConvolveImage)
 NNFERRY_KERNEL(PackFilters)
 #include "runtime/steps/gemm/matrices.h"
 NNFERRY_KERNEL(MultiplyMatrices)
+#include "runtime/steps/gemm/paired.h"
+NNFERRY_KERNEL(MultiplyPaired)
 #include "runtime/steps/gemm/compact.h"
 NNFERRY_KERNEL(MultiplyCompact)
 NNFERRY_KERNEL(GatherBlocks)

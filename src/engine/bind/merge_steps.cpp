@@ -4,6 +4,7 @@
 
 #include "runtime/steps/conv/image_convolution.h"
 #include "runtime/steps/elementwise/elementwise.h"
+#include "runtime/steps/gemm/paired.h"
 #include "runtime/steps/image/pooling.h"
 #include "runtime/steps/movement/layout.h"
 
@@ -101,18 +102,23 @@ class Merger {
   static int64_t pixel_size(const BufferUse& use) {
     if (const auto* pool = use.step->kernel.as<runtime::Pool>()) return use.is_input() ? pool->channels : 0;
     const auto* convolution = use.step->kernel.as<ConvolveImage>();
-    if (!convolution) return 0;
-    const kernels::Convolution& group = convolution->passes.front().group;
+    const auto* paired = use.step->kernel.as<runtime::MultiplyPaired>();
+    if (!convolution && !paired) return 0;
+    const kernels::Convolution& group = paired ? paired->product : convolution->passes.front().group;
+    const int64_t groups = paired ? 1 : convolution->groups;
     const kernels::PackedLayout& layout = group.layout;
-    if (use.is_input())
-      return layout.by_filter || group.is_depthwise ? 0 : convolution->groups * layout.channels;
+    if (use.is_input()) return layout.by_filter || group.is_depthwise ? 0 : groups * layout.channels;
     // An addend is laid out like the output.
-    return use.is_output() && !use.step->epilogue.addend ? convolution->groups * layout.filters : 0;
+    return use.is_output() && !use.step->epilogue.addend ? groups * layout.filters : 0;
   }
 
   static void widen(const BufferUse& use, int64_t from, int64_t to) {
     if (auto* pool = use.step->kernel.as<runtime::Pool>()) {
       pool->input_stride = to;
+      return;
+    }
+    if (auto* paired = use.step->kernel.as<runtime::MultiplyPaired>()) {
+      (use.is_input() ? paired->product.input_stride : paired->product.output_stride) = to;
       return;
     }
     const auto scale = [&](int64_t& floats) { floats = floats / from * to; };

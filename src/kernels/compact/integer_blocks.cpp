@@ -234,7 +234,8 @@ int64_t integer_blocks_scratch_bytes(const CompactProduct& product) {
 }
 
 bool has_integer_products(int64_t bits) {
-  const auto [vectors, dots] = planned_processor();
+  const VectorSet vectors = planned_processor().vectors;
+  const DotProducts dots = dot_products();
   if (vectors == VectorSet::kPortable || vectors == VectorSet::kSse4) return false;
   return vectors == VectorSet::kNeon ? bits == 4 && dots.bytes : bits == 4 || (bits == 8 && dots.bytes);
 }

@@ -30,6 +30,8 @@ struct Convolution {
   bool is_depthwise = false;
   // Both factors are rounded to bfloat16, and the weights are packed as bfloat16.h describes.
   bool in_bfloat16 = false;
+  // The weights are finite, so taps in the padding add nothing.
+  bool skips_padding = false;
 
   bool is_flat_and_dense() const {
     return z.input == 1 && z.output == 1 && z.taps == 1 && z.pad_begin == 0 && !spacing;

@@ -19,33 +19,42 @@ struct FloatOutput {
   Epilogue epilogue;  // this and the output are at the panel's first filter
   float* output;
   int64_t filters;
-  bool fetches_output;
+  bool fetches_output = false;
+  bool rows_are_adjacent = true;  // those of a tile
 
   static FloatOutput of_block(const Convolution& convolution, const Epilogue& epilogue, float* output,
                               int64_t panel, int64_t block) {
     const Range filters = convolution.layout.filters_of(panel);
     const Epilogue terms = epilogue_of_block(epilogue, block, convolution.layout.blocks(), output);
-    return {&convolution, terms.from(filters.begin, filters.begin), output + filters.begin, filters.size(),
-            convolution.window.output_pixels() * convolution.output_stride > kCachedImageFloats};
+    return {&convolution,
+            terms.from(filters.begin, filters.begin),
+            output + filters.begin,
+            filters.size(),
+            convolution.window.output_pixels() * convolution.output_stride > kCachedImageFloats,
+            !convolution.spacing};
   }
 
   template <int kRows, int kVectors>
   HWY_INLINE void fetch_ahead(int64_t offset) const {
     if (!fetches_output) return;
-    const int64_t stride = convolution->output_stride;
-    const int64_t corner = offset + kPixelsAhead * stride;
-    prefetch_rows(output + corner, stride, kRows, kVectors * kLanes);
+    for (int row = 0; row < kRows; ++row)
+      fetch_row<kVectors>(offset + (kPixelsAhead + row) * convolution->output_stride);
+  }
+
+  template <int kVectors>
+  HWY_INLINE void fetch_row(int64_t offset) const {
+    prefetch_rows(output + offset, 0, 1, kVectors * kLanes);
     if (epilogue.addend && epilogue.addend != output)
-      prefetch_rows(epilogue.addend + corner, stride, kRows, kVectors * kLanes);
+      prefetch_rows(epilogue.addend + offset, 0, 1, kVectors * kLanes);
   }
 
   // Takes the sums through the epilogue to the output, at the offset place(row).
-  template <int kRows, int kVectors, class Tile, class Place>
+  template <int kRows, int kVectors, int kLeastRows = kTileRows - 1, class Tile, class Place>
   HWY_INLINE void finish_tile(const Tile& tile, const Place& place) const {
     const Activation::Kind kind = epilogue.activation.kind;
     const bool is_plain = kind == Activation::Kind::kNone || kind == Activation::Kind::kClip;
     // Short tiles are rare, and not worth the time that the unrolled steps take to compile.
-    const bool is_short = kRows > 1 && kRows < kTileRows - 1;
+    const bool is_short = kRows > 1 && kRows < kLeastRows;
     if (is_short || !is_plain || (kVectors > 1 && filters < kVectors * kLanes)) {
       HWY_ALIGN float sums[kRows * kVectors * kLanes];
       tile.store_to(sums);
@@ -76,7 +85,7 @@ struct FloatOutput {
   template <class Place>
   HWY_NOINLINE void finish_from_memory(const float* sums, int64_t width, int64_t rows,
                                        const Place& place) const {
-    const int64_t even_rows = convolution->spacing ? 1 : rows;
+    const int64_t even_rows = rows_are_adjacent ? rows : 1;
     for (int64_t row = 0; row < rows; row += even_rows) {
       const int64_t offset = place(row);
       finish({sums + row * width, width, output + offset, convolution->output_stride, even_rows, filters},

@@ -114,6 +114,26 @@ struct Sums {
     }
   }
 
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+  // Adds (a0 + b1)(a1 + b0) for floats `k` and `k + 1` of each row and two rows of weights; see
+  // paired_product.h.
+  HWY_INLINE void add_pair(const float* const* rows, int64_t k, const float* weights) {
+    Vector b[2 * kVectors];
+#pragma GCC unroll 8
+    for (int v = 0; v < 2 * kVectors; ++v) b[v] = hn::Load(kFloats, weights + v * kLanes);
+#pragma GCC unroll 12
+    for (int row = 0; row < kRows; ++row) {
+      const Vector a0 = broadcast_word(rows[row] + k);
+      const Vector a1 = broadcast_word(rows[row] + k + 1);
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v) {
+        Vector& sum = sums[row * kVectors + v];
+        sum = Format::add(sum, hn::Add(a0, b[kVectors + v]), hn::Add(a1, b[v]));
+      }
+    }
+  }
+#endif
+
   HWY_INLINE void store_to(float* result) const {
 #pragma GCC unroll 24
     for (int i = 0; i < kRows * kVectors; ++i) hn::Store(sums[i], kFloats, result + i * kLanes);

@@ -21,6 +21,7 @@ std::vector<Processor> usable_processors() {
     if (const Processor full = with_dot_products(vectors); full.dots.bytes) processors.push_back(full);
     processors.push_back({vectors});
   }
+  for (Processor& processor : processors) processor.has_spare_adders = has_spare_adders(processor.vectors);
   return processors;
 }
 

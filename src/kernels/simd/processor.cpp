@@ -73,6 +73,18 @@ bool can_run(Processor processor) {
 
 Processor with_dot_products(VectorSet vectors) { return {vectors, dot_products_of(vectors)}; }
 
+// Zen 3 and later. Intel's cores add on the ports that multiply, and Zen 2 cannot issue enough instructions.
+bool has_spare_adders([[maybe_unused]] VectorSet vectors) {
+#if HWY_ARCH_X86
+  constexpr unsigned kFamilyOfZen3 = 0x19;
+  const unsigned version = CpuidLeaf(kBasicFeatures, 0).a;
+  const unsigned family = (version >> 8 & 0xF) + (version >> 20 & 0xFF);
+  return vectors >= VectorSet::kAvx2 && CpuidLeaf(0, 0).b == signature_AMD_ebx && family >= kFamilyOfZen3;
+#else
+  return false;
+#endif
+}
+
 TileShape tile_shape() { return tile_shape_of(planned_processor().vectors); }
 
 }  // namespace nnferry::kernels

@@ -16,6 +16,7 @@ struct DotProducts {
 struct alignas(4) Processor {
   VectorSet vectors = VectorSet::kPortable;
   DotProducts dots;
+  bool has_spare_adders = false;  // beside its multiply-add units; see paired_product.h
 };
 
 // Whether this program has kernels for the set.
@@ -24,6 +25,8 @@ bool is_built_in(VectorSet vectors);
 bool can_run(Processor processor);
 // The set with all the dot products that this machine has for it.
 Processor with_dot_products(VectorSet vectors);
+// Whether this machine gains from paired products with that set.
+bool has_spare_adders(VectorSet vectors);
 
 // The sums that the micro-kernel keeps in registers: output pixels by filters.
 struct TileShape {

@@ -89,7 +89,18 @@ TEST(WeightFormats, FloatsAreNarrowedOnlyIfNoBitIsLost) {
   expect_kernel("bfloat16 weights", "(float[2,257] r, float[257,256] w) => (y) { y = MatMul(r, w) }");
   expect_kernel("gemm, float16 weights",
                 "(float[2,257] r, float[256,257] wh) => (y) { y = Gemm<transB=1>(r, wh) }");
-  expect_kernel("gemm;", "(float[2,257] r, float[257,256] wr) => (y) { y = MatMul(r, wr) }");
+  expect_kernel("gemm;", "(float[2,1031] r, float[1031,64] wr) => (y) { y = MatMul(r, wr) }");
+}
+
+TEST(WeightFormats, LargeFloatProductsArePaired) {
+  if (!kernels::running_processor().has_spare_adders) GTEST_SKIP() << "the processor has no spare adders";
+  expect_kernel("gemm in pairs", R"((float[M,300] r, float[131,300] wr, float[131] wb) => (y) {
+      g = Gemm<transB=1, alpha=0.5>(r, wr, wb) y = Sigmoid(g) })");
+  expect_kernel("gemm in pairs", "(float[30,256] r, float[256,256] wh) => (y) { y = MatMul(r, wh) }");
+  expect_kernel("gemm, float16 weights", R"((float[30,256] r, float[1,1,1,2] keys, float[1,1,1,2] values,
+      float[256,256] wh) => (y) { y = MatMul(r, wh) })");
+  expect_kernel("convolution in pairs", R"((float[1,24,3,4] r, float[128,24,2,2] wr) => (y) {
+      c = Conv<pads=[1,0,0,1]>(r, wr) n = Neg(c) y = Concat<axis=1>(c, n) })");
 }
 
 TEST(WeightFormats, DequantizedMatricesStayQuantized) {

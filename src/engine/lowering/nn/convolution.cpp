@@ -9,10 +9,13 @@
 #include "engine/lowering/channel_affine.h"
 #include "engine/lowering/image_window.h"
 #include "engine/lowering/nn/convolution_passes.h"
+#include "engine/lowering/weights/packed_matrix.h"
 #include "kernels/conv/bfloat16.h"
 #include "kernels/conv/winograd.h"
+#include "kernels/paired/paired_product.h"
 #include "ops/nn/conv.h"
 #include "runtime/steps/conv/plane_upsampling.h"
+#include "runtime/steps/gemm/paired.h"
 
 namespace nnferry::engine {
 namespace {
@@ -76,23 +79,46 @@ class Filters {
         scale_(weights_of(affine.scale, std::ssize(affine.scale))),
         shift_(weights_of(affine.shift, std::ssize(affine.shift))) {}
 
-  FilterSlots slots(StageBuilder& stage, const ConvolveImage& kernel) {
-    const std::lock_guard lock(mutex_);
-    key_.layout = kernel.packing();
-    LazyWeights& packed = packed_[key_.layout];
-    if (!packed)
-      packed = store_->share(key_, [kernel, bytes = bytes_, scale = scale_](WeightPool& pool) {
-        return pack(kernel, bytes, scale, pool);
-      });
-    return {stage.constant(bytes_), stage.constant(scale_), stage.constant(packed), stage.constant(shift_)};
+  void add_plain_step(StageBuilder& stage, const ConvolveImage& kernel, const Value* x) {
+    const LazyWeights packed =
+        share(kernel.packing(), [kernel, bytes = bytes_, scale = scale_](WeightPool& pool) {
+          auto floats = pool.allocate(kernel.packed_size());
+          kernel.pack(bytes.raw().data(), scale->data(), floats->data());
+          return floats;
+        });
+    add_step(
+        stage, kernel, x,
+        {stage.constant(bytes_), stage.constant(scale_), stage.constant(packed), stage.constant(shift_)});
+  }
+
+  void add_paired_step(StageBuilder& stage, const ConvolveImage& plain, const Value* x) {
+    const runtime::MultiplyPaired kernel{plain.passes.front().group};
+    const kernels::WeightSource source = plain.strides.source(bytes_.raw().data(), scale_->data(), 0, 0, {});
+    // No other form has an empty list of sizes.
+    const LazyWeights packed =
+        share({}, [layout = kernel.product.layout, source, scale = scale_](WeightPool& pool) {
+          return pack_in_pairs(layout, source, pool);
+        });
+    stage.add({kernel,
+               {stage.read(x, Layout::kChannelsLast), stage.constant(packed)},
+               {stage.new_result(Layout::kChannelsLast)},
+               {.shift = stage.constant(shift_)},
+               kernel.task_scratch()});
   }
 
  private:
-  static Weights pack(const ConvolveImage& kernel, const Tensor& bytes, const Weights& scale,
-                      WeightPool& pool) {
-    auto packed = pool.allocate(kernel.packed_size());
-    kernel.pack(bytes.raw().data(), scale->data(), packed->data());
-    release_pages(bytes.raw());
+  template <class Pack>
+  LazyWeights share(const Ints& form, const Pack& pack) {
+    const std::lock_guard lock(mutex_);
+    key_.layout = form;
+    LazyWeights& packed = packed_[form];
+    if (!packed) {
+      packed = store_->share(key_, [pack, bytes = bytes_](WeightPool& pool) {
+        Weights floats = pack(pool);
+        release_pages(bytes.raw());
+        return floats;
+      });
+    }
     return packed;
   }
 
@@ -104,6 +130,18 @@ class Filters {
   std::mutex mutex_;
   std::map<Ints, LazyWeights> packed_;  // they outlive the plans that asked for them
 };
+
+// Sums of quantized numbers often lie exactly between two quantized values. A method that adds rounding
+// errors of its own would decide how the next QuantizeLinear rounds.
+bool is_quantized(const Node& convolution) {
+  const Node* source = convolution.input(1)->producer();
+  return source && source->op_type == "DequantizeLinear";
+}
+
+bool gains_from_pairs(const ConvolveImage& kernel) {
+  return kernel.groups == 1 && kernel.passes.size() == 1 && kernel.winograd_side == 0 &&
+         kernels::gains_from_pairs(kernel.passes.front().group);
+}
 
 // `choose` gives the kernel for the current shapes, or declines.
 template <class Choose>
@@ -121,11 +159,15 @@ OrDecline<Lowering> with_constant_filters(const Node& node, const Context& conte
   }
   Lowering lowering{.operands = {x},
                     .folded = affine.absorb_users(node.output(), weights.rank(), 1, context)};
-  lowering.bind = [=, filters = std::make_shared<Filters>(node.input(1), affine, context)](
+  lowering.bind = [=, &node, filters = std::make_shared<Filters>(node.input(1), affine, context)](
                       StageBuilder& stage) -> BindResult {
     const OrDecline<ConvolveImage> kernel = choose(stage);
     if (!kernel) return kernel.why();
-    add_step(stage, *kernel, x, filters->slots(stage, *kernel));
+    if (!is_quantized(node) && gains_from_pairs(*kernel)) {
+      filters->add_paired_step(stage, *kernel, x);
+    } else {
+      filters->add_plain_step(stage, *kernel, x);
+    }
     return kBound;
   };
   return lowering;
@@ -137,14 +179,16 @@ OrDecline<Lowering> lower_conv_of(const Node& node, const Context& context, cons
   const Tensor* weights = context.find_floats(node.input(1));
   if (const auto why = check_groups(*weights, conv.groups)) return *why;
   const FilterSizes sizes = forward_sizes(weights->shape(), conv.groups);
-  // Sums of quantized numbers often lie exactly between two quantized values. Winograd's F(4x4) divides by
-  // three, and that error would decide how the next QuantizeLinear rounds.
-  const Node* source = node.input(1)->producer();
-  const bool is_quantized = source && source->op_type == "DequantizeLinear";
+  // Only a dilated window lies in the padding often enough to pay for a look at all weights.
+  const bool is_dilated = std::ranges::any_of(conv.window.dilations, [](int64_t step) { return step > 1; });
+  const bool skips_padding = is_dilated && all_finite(weights->as<double>());
   return with_constant_filters(
-      node, context, x, sizes, [=, precision = context.weights()->precision()](const StageBuilder& stage) {
+      node, context, x, sizes,
+      [=, &node, precision = context.weights()->precision()](const StageBuilder& stage) {
         OrDecline<ConvolveImage> kernel = forward_kernel(sizes, conv.window, stage.shape(x), precision);
-        if (kernel && is_quantized && kernel->winograd_side == 4) kernel->winograd_side = 2;
+        if (kernel) kernel->passes.front().group.skips_padding = skips_padding;
+        // Winograd's F(4x4) divides by three.
+        if (kernel && is_quantized(node) && kernel->winograd_side == 4) kernel->winograd_side = 2;
         return kernel;
       });
 }

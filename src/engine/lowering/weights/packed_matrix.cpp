@@ -9,9 +9,11 @@
 #include "base/interrupt.h"
 #include "kernels/conv/bfloat16.h"
 #include "kernels/elementwise/float16.h"
+#include "kernels/paired/paired_product.h"
 #include "runtime/steps/conv/convolution.h"
 #include "runtime/steps/conv/image_convolution.h"
 #include "runtime/steps/gemm/compact.h"
+#include "runtime/steps/gemm/paired.h"
 
 namespace nnferry::engine {
 namespace {
@@ -23,6 +25,18 @@ using kernels::WeightSource;
 // A smaller float matrix stays in the cache, where narrowing it saves no time.
 constexpr int64_t kLeastWeightsToNarrow = 64 * 1024;
 constexpr int64_t kLeastFiltersToNarrow = 64;
+
+// With fewer rows, reading half the bytes saves more time than pairs do.
+constexpr int64_t kRowsThatPreferPairs = 24;
+
+// Whether the model takes a cache of keys and values. It then mostly multiplies single rows, and a second
+// copy of its weights for the prompt would not pay.
+bool is_in_decoder(const Value& value) {
+  const Graph* graph = &value.graph();
+  while (graph->owner()) graph = &graph->owner()->graph();
+  const auto may_be_cache = [](const Port& port) { return Fact::declared(port.declared.type).rank() == 4; };
+  return std::ranges::count_if(graph->inputs(), may_be_cache) >= 2;
+}
 
 // Calls visit(floats, first) for aligned parts of the tensor, for as long as it returns true.
 template <class Visit>
@@ -115,6 +129,14 @@ Weights pack_in_slabs(const kernels::CompactLayout& layout, const MatrixWeights&
   return packed;
 }
 
+Weights pack_in_panels(const kernels::Convolution& product, const WeightSource& source, WeightPool& pool) {
+  const runtime::PackedForm form{product, 0};
+  const auto packed = pool.allocate(form.size());
+  for (int64_t panel = 0; panel < product.layout.panels(); ++panel)
+    form.pack(source, panel, packed->data() + panel * form.panel_size());
+  return packed;
+}
+
 // What tells apart two ways to read the same stored tensors.
 Ints reading_of(const MatrixWeights& weights) {
   if (const auto* floats = std::get_if<WeightSource>(&weights.stored))
@@ -130,7 +152,28 @@ Ints reading_of(const MatrixWeights& weights) {
           std::bit_cast<int32_t>(matrix.codebook.back())};
 }
 
+LazyWeights share_floats(const MatrixWeights& weights, const kernels::Convolution& product, bool in_pairs,
+                         const FilterAffine& affine, WeightStore& store) {
+  const auto pack = [=, scale = weights_of(affine.scale, weights.filters)](WeightPool& pool) {
+    const MatrixWeights floats = as_float_matrix(weights);
+    WeightSource source = std::get<WeightSource>(floats.stored);
+    source.scale = scale->data();
+    Weights packed =
+        in_pairs ? pack_in_pairs(product.layout, source, pool) : pack_in_panels(product, source, pool);
+    release_pages_of(weights);
+    return packed;
+  };
+  return store.share(
+      {weights.sources, in_pairs ? "paired matrix" : "matrix", reading_of(weights), affine.scale}, pack);
+}
+
 }  // namespace
+
+Weights pack_in_pairs(const kernels::PackedLayout& layout, const WeightSource& source, WeightPool& pool) {
+  const auto packed = pool.allocate(kernels::PairedLayout(layout).size());
+  kernels::pack_paired(layout, source, packed->data());
+  return packed;
+}
 
 PackedMatrix::PackedMatrix(const MatrixWeights& weights, const FilterAffine& affine,
                            const Constants& constants)
@@ -155,26 +198,17 @@ PackedMatrix::PackedMatrix(const MatrixWeights& weights, const FilterAffine& aff
   if (format && !product.in_bfloat16) {
     pack_compact(weights, *format, affine, store);
   } else {
-    pack_floats(weights, product, affine, store);
+    form_ = product;
+    packed_ = share_floats(weights, product, /*in_pairs=*/false, affine, store);
+  }
+  // Weights as short as bfloat16 are never paired.
+  const bool stays_narrow =
+      format && (format == WeightFormat::kBfloat16 || is_in_decoder(*weights.sources.front()));
+  if (!stored && !stays_narrow && kernels::gains_from_pairs(product)) {
+    paired_ = {product, share_floats(weights, product, /*in_pairs=*/true, affine, store),
+               format ? kRowsThatPreferPairs : 0};
   }
   release_pages_of(weights);
-}
-
-void PackedMatrix::pack_floats(const MatrixWeights& weights, const kernels::Convolution& product,
-                               const FilterAffine& affine, WeightStore& store) {
-  const auto pack = [=, scale = weights_of(affine.scale, weights.filters)](WeightPool& pool) -> Weights {
-    const MatrixWeights floats = as_float_matrix(weights);
-    WeightSource source = std::get<WeightSource>(floats.stored);
-    source.scale = scale->data();
-    const runtime::PackedForm form{product, 0};
-    const auto packed = pool.allocate(form.size());
-    for (int64_t panel = 0; panel < product.layout.panels(); ++panel)
-      form.pack(source, panel, packed->data() + panel * form.panel_size());
-    release_pages_of(weights);
-    return packed;
-  };
-  form_ = product;
-  packed_ = store.share({weights.sources, "matrix", reading_of(weights), affine.scale}, pack);
 }
 
 void PackedMatrix::pack_compact(const MatrixWeights& weights, WeightFormat format, const FilterAffine& affine,
@@ -193,6 +227,15 @@ void PackedMatrix::pack_compact(const MatrixWeights& weights, WeightFormat forma
 
 runtime::Step PackedMatrix::step(StageBuilder& stage, int64_t rows, runtime::Slot input,
                                  runtime::Slot output) const {
+  if (paired_ && rows >= paired_->least_rows) {
+    runtime::MultiplyPaired kernel{paired_->product};
+    kernel.product.window = kernels::Window::over_rows(rows);
+    return {kernel,
+            {input, stage.constant(paired_->packed)},
+            {output},
+            {.shift = stage.constant(shift_)},
+            kernel.task_scratch()};
+  }
   runtime::Step step{.reads = {input, stage.constant(packed_)},
                      .writes = {output},
                      .epilogue = {.scale = stage.constant(scale_), .shift = stage.constant(shift_)}};

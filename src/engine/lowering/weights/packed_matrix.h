@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <variant>
 
 #include "engine/bind/stage_builder.h"
@@ -23,8 +24,12 @@ class PackedMatrix {
   Bind times(const Value* x) const;
 
  private:
-  void pack_floats(const MatrixWeights& weights, const kernels::Convolution& product,
-                   const FilterAffine& affine, WeightStore& store);
+  struct Paired {
+    kernels::Convolution product;
+    LazyWeights packed;
+    int64_t least_rows;
+  };
+
   void pack_compact(const MatrixWeights& weights, kernels::WeightFormat format, const FilterAffine& affine,
                     WeightStore& store);
 
@@ -32,9 +37,13 @@ class PackedMatrix {
   bool in_bfloat16_;
   std::variant<kernels::Convolution, kernels::CompactLayout> form_;
   LazyWeights packed_;
-  Weights scale_;  // null if it is in the weights, or all ones
-  Weights shift_;  // null if it is all zeros
+  std::optional<Paired> paired_;  // taken instead, from its least number of rows on
+  Weights scale_;                 // null if it is in the weights, or all ones
+  Weights shift_;                 // null if it is all zeros
 };
+
+Weights pack_in_pairs(const kernels::PackedLayout& layout, const kernels::WeightSource& source,
+                      WeightPool& pool);
 
 // For a node whose result is its first input times the weights. The affine nodes after it are folded in.
 Lowering lower_product(const Node& node, const MatrixWeights& weights, FilterAffine affine,
