@@ -227,18 +227,42 @@ nb::object to_array(const Tensor& tensor) {
   return array;
 }
 
-// In the order of the keys, as ONNX Runtime gives it.
-nb::object to_dict(const Datum& map) {
-  const auto list_of = [](const Tensor& tensor) { return to_array(tensor).attr("ravel")().attr("tolist")(); };
-  const nb::list keys(list_of(map.keys()));
-  const nb::list values(list_of(map.values()));
-  nb::list pairs;
-  for (size_t position = 0; position < keys.size(); ++position) {
-    pairs.append(nb::make_tuple(keys[position], values[position]));
+// A classifier gives a small map for each row, for which a detour through NumPy would take most of the time.
+nb::list to_list(const Tensor& tensor) {
+  nb::list items;
+  if (tensor.dtype() == DType::kInt64) {
+    for (const int64_t item : tensor.as<int64_t>()) items.append(item);
+  } else if (tensor.dtype() == DType::kFloat) {
+    for (const float item : tensor.as<float>()) items.append(item);
+  } else {
+    return nb::list(to_array(tensor).attr("ravel")().attr("tolist")());
   }
-  pairs.sort();
-  return nb::handle(reinterpret_cast<PyObject*>(&PyDict_Type))(pairs);
+  return items;
 }
+
+// The maps of a sequence mostly share their keys, which are then converted and sorted once.
+class DictMaker {
+ public:
+  // In the order of the keys, as ONNX Runtime gives it.
+  nb::dict to_dict(const Datum& map) {
+    if (!keys_ || !identical(*keys_, map.keys())) sort_keys(map.keys());
+    const nb::list values = to_list(map.values());
+    nb::dict dict;
+    for (const auto& [key, position] : sorted_) dict[key] = values[position];
+    return dict;
+  }
+
+ private:
+  void sort_keys(const Tensor& keys) {
+    keys_ = keys;
+    sorted_.clear();
+    for (const nb::handle key : to_list(keys)) sorted_.emplace_back(nb::borrow(key), sorted_.size());
+    std::ranges::stable_sort(sorted_, [](const auto& a, const auto& b) { return a.first < b.first; });
+  }
+
+  std::optional<Tensor> keys_;
+  std::vector<std::pair<nb::object, size_t>> sorted_;
+};
 
 void add_empty_optionals(const std::vector<std::string>& names, Feeds& feeds) {
   if (names.empty()) return;
@@ -297,12 +321,14 @@ nb::object to_python(const Datum& datum) {
     case Kind::kTensor:
       return to_array(datum.tensor());
     case Kind::kMap:
-      return to_dict(datum);
+      return DictMaker().to_dict(datum);
     case Kind::kOptional:
       return datum.length() == 0 ? nb::none() : to_python(datum.item(0));
     case Kind::kSequence: {
       nb::list items;
-      for (const Datum& item : datum.items()) items.append(to_python(item));
+      DictMaker dicts;
+      for (const Datum& item : datum.items())
+        items.append(item.kind() == Kind::kMap ? dicts.to_dict(item) : to_python(item));
       return items;
     }
     default:

@@ -76,6 +76,25 @@ HWY_INLINE Vector compute(Vector a, Vector b, Vector c, Vector alpha) {
   return hn::IfThenElse(hn::Eq(a, zero), c, b);
 }
 
+template <bool kIsCosine>
+HWY_INLINE void apply_sine(const float* angles, float* to, int64_t count) {
+  for (int64_t i = 0; i < count; i += kLanes) {
+    const Vector x = load(angles + i, kLanes);
+    store(math::sine(x, kIsCosine ? 1 : 0), to + i, kLanes);
+    // The sum inside loses the sign of a zero.
+    const auto is_usual =
+        hn::And(hn::Lt(hn::Abs(x), splat(math::kLargestAngle)), hn::Gt(hn::Abs(x), splat(0)));
+    if (hn::AllTrue(kFloats, is_usual)) continue;
+    HWY_ALIGN float lanes[kLanes];
+    hn::Store(x, kFloats, lanes);
+    for (int64_t lane = 0; lane < kLanes; ++lane) {
+      const float angle = lanes[lane];
+      if (angle == 0 || std::abs(angle) >= math::kLargestAngle)
+        to[i + lane] = kIsCosine ? std::cos(angle) : std::sin(angle);
+    }
+  }
+}
+
 // The operands and the result are padded to whole vectors.
 template <Op kOp>
 void apply(const Formula::Instruction& instruction, const float* const* values, float* to, int64_t count) {
@@ -93,10 +112,10 @@ void apply(const Formula::Instruction& instruction, const float* const* values, 
                                  : hn::Mul(hn::Sub(x, splat(params.zero_point)), splat(params.scale)),
             to + i, kLanes);
     }
-  } else if constexpr ((kOp >= Op::kSin && kOp <= Op::kAtan) || kOp == Op::kPower || kOp == Op::kRound) {
+  } else if constexpr (kOp == Op::kSin || kOp == Op::kCos) {
+    apply_sine<kOp == Op::kCos>(a, to, count);
+  } else if constexpr ((kOp >= Op::kTan && kOp <= Op::kAtan) || kOp == Op::kPower || kOp == Op::kRound) {
     for (int64_t i = 0; i < count; ++i) {
-      if (kOp == Op::kSin) to[i] = std::sin(a[i]);
-      if (kOp == Op::kCos) to[i] = std::cos(a[i]);
       if (kOp == Op::kTan) to[i] = std::tan(a[i]);
       if (kOp == Op::kAsin) to[i] = std::asin(a[i]);
       if (kOp == Op::kAcos) to[i] = std::acos(a[i]);

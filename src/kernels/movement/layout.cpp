@@ -62,8 +62,18 @@ void transpose_floats(const float* from, int64_t from_stride, float* to, int64_t
   // with its neighbours.
   constexpr int64_t kSide = 64;
   const auto tile = [&](int64_t top, int64_t left) HWY_ATTR {
-    transpose_tile(from + top * from_stride + left, from_stride, to + left * to_stride + top, to_stride,
-                   std::min(kSide, rows - top), std::min(kSide, columns - left));
+    const float* corner = from + top * from_stride + left;
+    const int64_t height = std::min(kSide, rows - top);
+    const int64_t width = std::min(kSide, columns - left);
+    // Rows that lie a multiple of a kilobyte apart would evict each other from the cache, so they are copied.
+    const bool is_staged = from_stride % 256 == 0 && width == kSide;
+    HWY_ALIGN float staged[kSide * kSide];
+    for (int64_t row = 0; is_staged && row < height; ++row) {
+      for (int64_t i = 0; i < kSide; i += kLanes)
+        store(load(corner + row * from_stride + i, kLanes), staged + row * kSide + i, kLanes);
+    }
+    transpose_tile(is_staged ? staged : corner, is_staged ? kSide : from_stride, to + left * to_stride + top,
+                   to_stride, height, width);
   };
   // The inner loop runs along the shorter side, which keeps the number of memory streams small.
   for (int64_t left = 0; rows <= columns && left < columns; left += kSide) {

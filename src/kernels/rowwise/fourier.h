@@ -14,13 +14,15 @@ struct Framing {
   int64_t samples;
   int64_t frames;
   int64_t step;
-  int64_t length;  // a power of two
+  int64_t length;
   int64_t bins;
 
+  // The time for each sample grows with it.
+  int64_t odd_factor() const { return length / (length & -length); }
   int64_t scratch_doubles() const { return 2 * length * kFramesAtOnce; }
 };
 
-// `roots` has the real and imaginary parts of exp(-2 pi i k / length) for k below length / 2. `window` may be
+// `roots` has the real and imaginary parts of exp(-2 pi i k / length) for k below length. `window` may be
 // null. `frames` counts those of all signals.
 void transform_frames(const Framing& framing, const float* x, const float* window, const double* roots,
                       float* y, double* scratch, Range frames);

@@ -104,6 +104,29 @@ HWY_INLINE Vector erf(Vector x) {
   return hn::CopySign(hn::IfThenElse(hn::Lt(size, splat(1)), near, hn::Neg(expm1(log_erfc))), x);
 }
 
+// Up to this size, three parts of pi / 2 reduce an angle accurately, given fused multiply-adds.
+constexpr float kLargestAngle = HWY_NATIVE_FMA ? 1e5F : 0;
+
+// sin(x + quarters * pi / 2).
+HWY_INLINE Vector sine(Vector x, int quarters) {
+  const Vector rounder = splat(0x1.8p23F);
+  const Vector rounded = hn::MulAdd(x, splat(0.636619772F), rounder);
+  const Vector n = hn::Sub(rounded, rounder);
+  Vector r = x;
+  for (const float part : {0x1.921fb6p0F, -0x1.777a5cp-25F, -0x1.ee59dap-50F})
+    r = hn::NegMulAdd(n, splat(part), r);
+  const Vector square = hn::Mul(r, r);
+  const Vector odd =
+      hn::Mul(r, polynomial(square, 2.72371e-6F, -1.9839990e-4F, 8.3333317e-3F, -0.16666667F, 1.0F));
+  const Vector even = polynomial(square, 2.43904e-5F, -1.3886764e-3F, 4.1666623e-2F, -0.5F, 1.0F);
+  const auto quadrant = hn::Add(hn::BitCast(kIntegers, rounded), hn::Set(kIntegers, quarters));
+  const auto is_set = [&](int bit) HWY_ATTR {
+    return hn::RebindMask(kFloats, hn::TestBit(quadrant, hn::Set(kIntegers, bit)));
+  };
+  const Vector y = hn::IfThenElse(is_set(1), even, odd);
+  return hn::IfThenElse(is_set(2), hn::Neg(y), y);
+}
+
 // 1 + exp(x), which is infinite from 88.4 on.
 HWY_INLINE Vector one_plus_exp(Vector x) {
   const ExpParts parts = exp_parts(at_most(at_least(x, -20), 89));

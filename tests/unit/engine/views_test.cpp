@@ -14,6 +14,11 @@ TEST(FastViews, TransposesAroundAConvolutionAreFree) {
       })"));
 }
 
+TEST(FastViews, ALargeConstantOfShapeIsBroadcast) {
+  EXPECT_TRUE(runs_as("Mul", R"((float[300,400] x) => (y) {
+      s = Shape(x) c = ConstantOfShape<value=float[1] {3}>(s) y = Mul(x, c) })"));
+}
+
 TEST(FastViews, AChannelShuffleIsOneCopy) {
   EXPECT_TRUE(runs_as("> Conv Reshape Conv <", R"(
       (float[1,6,4,5] x, float[6,6,1,1] w) => (y) <int64[5] split = {1,2,3,4,5}, int64[4] whole = {1,6,4,5}> {

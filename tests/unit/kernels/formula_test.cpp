@@ -15,6 +15,8 @@ TEST_P(Formulas, FunctionsKeepTheirRelativeAccuracyAndTheirLimits) {
       {kExp, [](double x) { return std::exp(x); }},
       {kLog, [](double x) { return std::log(x); }},
       {kErf, [](double x) { return std::erf(x); }},
+      {kSin, [](double x) { return std::sin(x); }},
+      {kCos, [](double x) { return std::cos(x); }},
       {kFloor, [](double x) { return std::floor(x); }},
       {kCeil, [](double x) { return std::ceil(x); }},
       {kHalfPower, [](double x) { return std::pow(x, 0.5); }},
@@ -24,6 +26,8 @@ TEST_P(Formulas, FunctionsKeepTheirRelativeAccuracyAndTheirLimits) {
   std::vector<float> input = {0, -0.0F, 1, NAN, INFINITY, -INFINITY, 88.72F, 88.73F};
   for (float x = 1e-42F; x < 3e38F; x *= 1.02F) input.insert(input.end(), {x, -x});
   for (float x = 0.99F; x < 1.01F; x += 1e-4F) input.push_back(x);
+  for (int quarters = 1; quarters < 70000; quarters += 7)
+    input.push_back(static_cast<float>(quarters * M_PI / 2));
   const void* inputs[] = {input.data()};
   std::vector<float> output(input.size());
   for (const auto& [op, exact] : functions) {

@@ -1,6 +1,5 @@
-// STFT of real signals, with a frame length that is a power of two.
+// STFT of real signals.
 
-#include <bit>
 #include <cmath>
 #include <numbers>
 #include <utility>
@@ -11,9 +10,11 @@
 namespace nnferry::engine {
 namespace {
 
+constexpr int64_t kLargestOddFactor = 255;
+
 Tensor roots_of_unity(int64_t length) {
   std::vector<double> parts;
-  for (int64_t k = 0; 2 * k < length; ++k) {
+  for (int64_t k = 0; k < length; ++k) {
     const double angle = -2 * std::numbers::pi * static_cast<double>(k) / static_cast<double>(length);
     parts.insert(parts.end(), {std::cos(angle), std::sin(angle)});
   }
@@ -31,10 +32,10 @@ OrDecline<Lowering> lower_stft(const Operands& op, const Context& /*context*/) {
     const int64_t length = window ? stage.shape(window)[0] : stated_length;
     const bool is_real = shape.size() == 2 || shape[2] == 1;
     if (!is_real) return decline("complex signals are not supported");
-    if (!std::has_single_bit(static_cast<uint64_t>(length)))
-      return decline("the frame length {} is not a power of two", length);
     const kernels::Framing framing{shape[0], shape[1], stage.result_shape()[1],
                                    step,     length,   stage.result_shape()[2]};
+    if (framing.odd_factor() > kLargestOddFactor)
+      return decline("the frame length {} has an odd factor above {}", length, kLargestOddFactor);
     stage.add({.kernel = runtime::TransformFrames{framing},
                .reads = {stage.read(x), stage.read_if_given(window), stage.constant(roots_of_unity(length))},
                .writes = {stage.new_result()},

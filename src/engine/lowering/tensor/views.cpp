@@ -186,14 +186,31 @@ OrDecline<Lowering> lower_dropout(const Operands& op, const Context& context) {
   return view<reshape>(op, context);
 }
 
+// Small results are computed when binding, and never get here.
+OrDecline<Lowering> lower_constant_of_shape(const Operands& op, const Context& /*context*/) {
+  const auto bind = [value = op.tensor("value").value_or(Tensor::scalar(0.0F))](StageBuilder& stage) {
+    stage.place_view(stage.result(), Placement{stage.constant(value)}.broadcast_to(stage.result_shape()));
+    return BindResult(kBound);
+  };
+  return Lowering{.bind = bind, .any_type = true};
+}
+
 constexpr Rule kViewsRules[] = {
-    {"Crop", part<crop_bounds>},   {"DepthToSpace", view<depth_to_space>},
-    {"Dropout", lower_dropout},    {"Expand", view<expand>},
-    {"Flatten", view<reshape>},    {"Gather", view<gather>},
-    {"Identity", view<reshape>},   {"Reshape", view<reshape>},
-    {"Slice", part<slice_bounds>}, {"SpaceToDepth", view<space_to_depth>},
-    {"Split", lower_split},        {"Squeeze", view<reshape>},
-    {"Tile", view<tile>},          {"Transpose", view<transpose>},
+    {"ConstantOfShape", lower_constant_of_shape},
+    {"Crop", part<crop_bounds>},
+    {"DepthToSpace", view<depth_to_space>},
+    {"Dropout", lower_dropout},
+    {"Expand", view<expand>},
+    {"Flatten", view<reshape>},
+    {"Gather", view<gather>},
+    {"Identity", view<reshape>},
+    {"Reshape", view<reshape>},
+    {"Slice", part<slice_bounds>},
+    {"SpaceToDepth", view<space_to_depth>},
+    {"Split", lower_split},
+    {"Squeeze", view<reshape>},
+    {"Tile", view<tile>},
+    {"Transpose", view<transpose>},
     {"Unsqueeze", view<reshape>},
 };
 
