@@ -201,7 +201,9 @@ bool StageBuilder::try_evaluate(const Node& node) {
   }
   const std::vector<Datum> outputs = evaluate_node(node, inputs);
   for (size_t position = 0; position < outputs.size(); ++position) {
-    if (node.output(position)) bound_.at(node.output(position)).known = outputs[position].tensor();
+    if (!node.output(position)) continue;
+    bound_.at(node.output(position)).known = outputs[position].tensor();
+    stage_.computed_bytes += std::ssize(outputs[position].tensor().raw());
   }
   return true;
 }

@@ -96,7 +96,12 @@ struct Stage {
   Declines end_declines;           // why the operation at `end` is no step
   Notes notes;
   std::optional<Growth> growth;
+  int64_t computed_bytes = 0;  // of the constants that were made for this stage alone
 
+  // About how much memory is freed with it.
+  int64_t footprint() const {
+    return computed_bytes + std::ssize(plan.steps) * 2 * int64_t{sizeof(runtime::Step)};
+  }
   // Whether the stage is valid for these values.
   bool fits(Registers values) const;
   // Null unless that output buffer is one.

@@ -88,6 +88,7 @@ Slot StageBuilder::read(const Value* operand, Layout layout) {
 
 Slot StageBuilder::constant(Weights weights) {
   if (!weights) return {};
+  if (weights.use_count() == 1) stage_.computed_bytes += weights->size() * int64_t{sizeof(float)};
   stage_.constants.push_back(weights->data());
   stage_.constant_sizes.push_back(weights->size() * int64_t{sizeof(float)});
   stage_.owners.push_back(std::move(weights));

@@ -1,11 +1,21 @@
 #include "engine/exec/compiled_graph.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "engine/bind/growth.h"
 #include "engine/bind/stage_builder.h"
 
 namespace nnferry::engine {
+namespace {
+
+// So many stages are always kept, which is enough for the scales of an image pyramid.
+constexpr size_t kLeastShapes = 32;
+// Texts and lines of print come in hundreds of lengths, whose stages are kept while they are small.
+constexpr size_t kMostShapes = 512;
+constexpr int64_t kStageBytes = 24 << 20;
+
+}  // namespace
 
 CompiledGraph::CompiledGraph(const Graph& graph, const Interpreter& interpreter, const Values& overridden,
                              const Constants& outer)
@@ -20,7 +30,7 @@ Stage CompiledGraph::bind(size_t first, Registers values) {
     return tried.first == first && tried.second.spare_rows(values);
   };
   if (std::ranges::any_of(unproved_, is_unproved)) return StageBuilder::build(program_, first, values);
-  for (const std::shared_ptr<const Stage>& earlier : stages_[first]) {
+  for (const std::shared_ptr<const Stage>& earlier : stages_[first] | std::views::take(kLeastShapes)) {
     std::optional<Stage::Growth> growth = growth_since(*earlier, program_, values);
     if (!growth) continue;
     if (auto stage = StageBuilder::build_growing(program_, first, values, *earlier, *growth))
@@ -33,13 +43,16 @@ Stage CompiledGraph::bind(size_t first, Registers values) {
 }
 
 std::shared_ptr<const Stage> CompiledGraph::stage_at(size_t first, Registers values) {
-  constexpr size_t kMaxShapes = 32;  // enough for the scales of an image pyramid
   const std::lock_guard lock(mutex_);
   auto& stages = stages_[first];
   auto found = std::ranges::find_if(stages, [&](const auto& stage) { return stage->fits(values); });
   if (found == stages.end()) {
-    if (stages.size() == kMaxShapes) stages.pop_back();
+    while (stages.size() >= kLeastShapes && (stages.size() >= kMostShapes || stage_bytes_ > kStageBytes)) {
+      stage_bytes_ -= stages.back()->footprint();
+      stages.pop_back();
+    }
     stages.push_back(std::make_shared<const Stage>(bind(first, values)));
+    stage_bytes_ += stages.back()->footprint();
     found = stages.end() - 1;
   }
   std::rotate(stages.begin(), found, found + 1);

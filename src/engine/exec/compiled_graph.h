@@ -33,6 +33,7 @@ class CompiledGraph {
   const Program program_;
   std::mutex mutex_;
   std::vector<std::vector<std::shared_ptr<const Stage>>> stages_;  // by first operation, last used first
+  int64_t stage_bytes_ = 0;
   std::vector<std::pair<size_t, Stage::Growth>> unproved_;  // by first operation; not to be tried again
   std::unordered_map<const Graph*, std::unique_ptr<CompiledGraph>> bodies_;
 };
