@@ -13,6 +13,9 @@ else()
                               src/kernels/conv/convolution.cpp src/kernels/conv/bfloat16.cpp
                               src/kernels/paired/paired_product.cpp
                               PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
+  # The interpreter widens and narrows every tensor, and -O2 would not vectorize that.
+  set_source_files_properties(src/base/tensors/tensor_cast.cpp src/base/tensors/narrow_float.cpp
+                              PROPERTIES COMPILE_OPTIONS -O3)
   target_compile_options(nnferry_rules PRIVATE -O1)  # compiles a fifth faster than -O2
   # No lower: the linker keeps the first copy of each template, which is the program's, for the whole library.
   target_compile_options(nnferry PRIVATE -O1)

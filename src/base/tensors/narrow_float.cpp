@@ -1,6 +1,7 @@
 #include "base/tensors/narrow_float.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -40,10 +41,12 @@ struct Format {
   }
 };
 
+constexpr Format kFloat16Format = {5, 10, 15, Specials::kIeee};
+
 Format format_of(DType type) {
   switch (type) {
     case DType::kFloat16:
-      return {5, 10, 15, Specials::kIeee};
+      return kFloat16Format;
     case DType::kBfloat16:
       return {8, 7, 127, Specials::kIeee};
     case DType::kFloat8E4M3FN:
@@ -67,7 +70,7 @@ Format format_of(DType type) {
 
 // float8e8m0 is a bare exponent: no sign, mantissa or zero.
 constexpr int kExponentOnlyBias = 127;
-constexpr uint32_t kExponentOnlyNan = 255;
+constexpr int kExponentOnlyNan = 255;
 
 uint32_t encode_exponent_only(double value, bool saturate) {
   if (std::isnan(value)) return kExponentOnlyNan;
@@ -78,46 +81,88 @@ uint32_t encode_exponent_only(double value, bool saturate) {
   return kExponentOnlyBias + (clamped > std::ldexp(1.0, below) ? below + 1 : below);
 }
 
-// The bits of a finite magnitude; beyond the format's range they exceed its largest pattern.
-uint64_t round_magnitude(const Format& format, double magnitude) {
+double power_of_two(int exponent) {
+  return std::bit_cast<double>(static_cast<uint64_t>(exponent + 1023) << 52);
+}
+
+// The bits of a magnitude; beyond the format's range they exceed its largest pattern.
+inline uint64_t round_magnitude(const Format& format, double magnitude) {
+  const double finite = std::min(magnitude, 0x1p200);
   const int least_exponent = 1 - format.bias;
-  const int exponent = magnitude == 0 ? least_exponent : std::max(std::ilogb(magnitude), least_exponent);
-  const double significand = std::nearbyint(std::ldexp(magnitude, format.mantissa_bits - exponent));
+  const int exponent =
+      std::max(static_cast<int>(std::bit_cast<uint64_t>(finite) >> 52) - 1023, least_exponent);
+  // The sum rounds to the format's last digit, and holds the significand in its lowest bits.
+  const double rounder = power_of_two(exponent - format.mantissa_bits + 52);
+  const uint64_t significand = std::bit_cast<uint64_t>(finite + rounder) - std::bit_cast<uint64_t>(rounder);
   // The significand's leading one, and a carry from rounding, add to the exponent field.
   const auto exponent_field = static_cast<uint64_t>(exponent) - least_exponent;
-  return (exponent_field << format.mantissa_bits) + static_cast<uint64_t>(significand);
+  return (exponent_field << format.mantissa_bits) + significand;
+}
+
+[[gnu::always_inline]] inline double decode(const Format& format, uint32_t bits) {
+  if (format.specials == Specials::kNegativeZeroNan && bits == format.sign_bit()) return kNan;
+  const uint64_t sign = static_cast<uint64_t>(bits >> (format.exponent_bits + format.mantissa_bits)) << 63;
+  const auto with_sign = [&](double x) { return std::bit_cast<double>(std::bit_cast<uint64_t>(x) | sign); };
+  const uint32_t magnitude = bits & format.all_ones();
+  if (magnitude > format.largest())
+    return with_sign(format.specials == Specials::kIeee && magnitude == format.infinity() ? kInfinity : kNan);
+  const int exponent = static_cast<int>(magnitude >> format.mantissa_bits);
+  const uint32_t leading_one = 1U << format.mantissa_bits;
+  const uint32_t significand = (magnitude & (leading_one - 1)) | (exponent > 0 ? leading_one : 0);
+  return with_sign(significand * power_of_two(std::max(exponent, 1) - format.bias - format.mantissa_bits));
+}
+
+[[gnu::always_inline]] inline uint32_t encode(const Format& format, double value, bool saturate) {
+  const auto sign = static_cast<uint32_t>(std::bit_cast<uint64_t>(value) >> 63) * format.sign_bit();
+  if (std::isnan(value)) return format.nan(sign);
+  const uint64_t magnitude = round_magnitude(format, std::abs(value));
+  if (format.specials == Specials::kNegativeZeroNan && magnitude == 0) return 0;
+  if (magnitude <= format.largest()) return sign | static_cast<uint32_t>(magnitude);
+  if (saturate || format.specials == Specials::kNone) return sign | format.largest();
+  return format.specials == Specials::kIeee ? sign | format.infinity() : format.nan(sign);
+}
+
+// Float16 is by far the most frequent, and gets a loop in which its format is a constant.
+template <class Convert>
+void convert_each(DType type, size_t count, const Convert& convert) {
+  if (type == DType::kFloat16) {
+    for (size_t i = 0; i < count; ++i) convert(kFloat16Format, i);
+    return;
+  }
+  const Format format = format_of(type);
+  for (size_t i = 0; i < count; ++i) convert(format, i);
 }
 
 }  // namespace
 
-double decode_float(DType type, uint32_t bits) {
+void decode_floats(DType type, std::span<const uint16_t> bits, double* values) {
   if (type == DType::kFloat8E8M0) {
-    return bits == kExponentOnlyNan ? kNan : std::ldexp(1.0, static_cast<int>(bits) - kExponentOnlyBias);
+    std::ranges::transform(bits, values, [](int exponent) {
+      return exponent == kExponentOnlyNan ? kNan : power_of_two(exponent - kExponentOnlyBias);
+    });
+    return;
   }
-  const Format format = format_of(type);
-  if (format.specials == Specials::kNegativeZeroNan && bits == format.sign_bit()) return kNan;
-  const double sign = (bits & format.sign_bit()) != 0 ? -1 : 1;
-  const uint32_t magnitude = bits & format.all_ones();
-  if (magnitude > format.largest()) {
-    const bool infinite = format.specials == Specials::kIeee && magnitude == format.infinity();
-    return std::copysign(infinite ? kInfinity : kNan, sign);
-  }
-  const int exponent = static_cast<int>(magnitude >> format.mantissa_bits);
-  const uint32_t leading_one = 1U << format.mantissa_bits;
-  const uint32_t significand = (magnitude & (leading_one - 1)) | (exponent > 0 ? leading_one : 0);
-  return sign * std::ldexp(significand, std::max(exponent, 1) - format.bias - format.mantissa_bits);
+  convert_each(
+      type, bits.size(), [=](const Format& format, size_t i) __attribute__((always_inline)) {
+        values[i] = decode(format, bits[i]);
+      });
 }
 
-uint32_t encode_float(DType type, double value, bool saturate) {
-  if (type == DType::kFloat8E8M0) return encode_exponent_only(value, saturate);
-  const Format format = format_of(type);
-  const uint32_t sign = std::signbit(value) ? format.sign_bit() : 0;
-  if (std::isnan(value)) return format.nan(sign);
-  const uint64_t magnitude = std::isinf(value) ? UINT64_MAX : round_magnitude(format, std::abs(value));
-  if (magnitude == 0 && format.specials == Specials::kNegativeZeroNan) return 0;
-  if (magnitude <= format.largest()) return sign | static_cast<uint32_t>(magnitude);
-  if (saturate || format.specials == Specials::kNone) return sign | format.largest();
-  return format.specials == Specials::kIeee ? sign | format.infinity() : format.nan(sign);
+void encode_floats(DType type, std::span<const double> values, bool saturate, uint16_t* bits) {
+  if (type == DType::kFloat8E8M0) {
+    std::ranges::transform(values, bits, [=](double value) { return encode_exponent_only(value, saturate); });
+    return;
+  }
+  convert_each(
+      type, values.size(), [=](const Format& format, size_t i) __attribute__((always_inline)) {
+        bits[i] = encode(format, values[i], saturate);
+      });
+}
+
+double decode_float(DType type, uint16_t bits) {
+  double value = 0;
+  decode_floats(type, {&bits, 1}, &value);
+  return value;
 }
 
 }  // namespace nnferry

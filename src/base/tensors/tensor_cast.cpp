@@ -14,6 +14,8 @@
 namespace nnferry {
 namespace {
 
+constexpr size_t kCastChunk = 512;
+
 template <class Stored, class Wide, class Convert>
 void load(const char* from, std::span<Wide> to, Convert convert) {
   for (size_t i = 0; i < to.size(); ++i) {
@@ -50,9 +52,10 @@ void with_unsigned_of_width(DType type, Visit visit) {
 void widen(DType type, const char* from, std::span<double> to) {
   if (type == DType::kFloat) return load<float>(from, to, kUnchanged);
   if (type == DType::kDouble) return load<double>(from, to, kUnchanged);
-  with_unsigned_of_width(type, [&]<class Bits>(Bits) {
-    load<Bits>(from, to, [type](Bits bits) { return decode_float(type, bits); });
-  });
+  std::array<uint16_t, kCastChunk> buffer;
+  const std::span<uint16_t> bits(buffer.data(), to.size());
+  with_unsigned_of_width(type, [&]<class Bits>(Bits) { load<Bits>(from, bits, kUnchanged); });
+  decode_floats(type, bits, to.data());
 }
 
 template <class Integer>
@@ -85,11 +88,12 @@ void narrow(std::span<Wide> from, DType type, bool saturate, char* to) {
   if (type == DType::kBool) return store<uint8_t>(from, to, [](Wide value) { return value != 0; });
   const uint64_t mask = UINT64_MAX >> (64 - bit_width(type));
   with_unsigned_of_width(type, [&]<class Bits>(Bits) {
-    if (is_float(type)) {
-      store<Bits>(from, to, [=](Wide value) { return encode_float(type, value, saturate); });
-    } else {
-      store<Bits>(from, to, [=](Wide value) { return integer_bits(value) & mask; });
-    }
+    if (!is_float(type)) return store<Bits>(from, to, [=](Wide value) { return integer_bits(value) & mask; });
+    std::array<double, kCastChunk> values;
+    std::array<uint16_t, kCastChunk> bits;
+    std::ranges::copy(from, values.begin());
+    encode_floats(type, {values.data(), from.size()}, saturate, bits.data());
+    store<Bits>(std::span(bits.data(), from.size()), to, kUnchanged);
   });
 }
 
@@ -105,7 +109,7 @@ Tensor Tensor::cast(DType to, bool saturate) const {
   const int64_t byte_count = affordable(size_, byte_width(to)) * byte_width(to);
   const std::shared_ptr<char[]> result(new char[byte_count]);
   with_wide_type(dtype_, [&]<class Wide>(Wide) {
-    std::array<Wide, 512> buffer;
+    std::array<Wide, kCastChunk> buffer;
     for (int64_t done = 0; done < size_; done += std::ssize(buffer)) {
       const std::span<Wide> chunk(buffer.data(), std::min<int64_t>(std::ssize(buffer), size_ - done));
       widen(dtype_, source + done * byte_width(dtype_), chunk);

@@ -96,6 +96,16 @@ class BoundsAnalysis {
   std::unordered_map<const Value*, Bounds> known_;
 };
 
+// Bounds serve to carry integers. Reading all of a large matrix of fractions, in every attempt, would not
+// help.
+bool are_trained_weights(const Tensor& tensor) {
+  constexpr int64_t kLeastSize = 1 << 16;
+  constexpr int64_t kLookedAt = 4096;
+  if (tensor.rank() < 2 || tensor.size() < kLeastSize || bit_width(tensor.dtype()) < 16) return false;
+  const std::string_view first = tensor.raw().substr(0, kLookedAt * byte_width(tensor.dtype()));
+  return !bounds_of_constant(Tensor::from_bytes(tensor.dtype(), {kLookedAt}, {nullptr, first})).is_whole;
+}
+
 }  // namespace
 
 Bounds integers_of(DType type) {
@@ -110,6 +120,7 @@ Bounds bounds_of_constant(const Tensor& tensor) {
   // Quantized weights are large, and their type says enough.
   if (tensor.rank() > 1 && is_integer(tensor.dtype()) && bit_width(tensor.dtype()) <= 8)
     return integers_of(tensor.dtype());
+  if (are_trained_weights(tensor)) return {};
   const Elements<double> elements = tensor.as<double>();
   Bounds found = {elements[0], elements[0], true};
   for (const double element : elements) {

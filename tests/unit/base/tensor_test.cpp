@@ -11,6 +11,12 @@
 namespace nnferry {
 namespace {
 
+uint16_t encode_float(DType type, double value, bool saturate) {
+  uint16_t bits = 0;
+  encode_floats(type, {&value, 1}, saturate, &bits);
+  return bits;
+}
+
 TEST(Tensor, RawBytesPassThroughAndAreAlignedOnTypedUse) {
   const Bytes file = Bytes::adopt(std::string("x\0\0\x80\x3f\0\0\0\x40", 9) + std::string(32, ' '));
   const std::string_view unaligned = file.view.substr(1, 8);
