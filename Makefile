@@ -30,8 +30,8 @@ unexport PYTHONDONTWRITEBYTECODE
 # Ninja would start more compilers than there are cores, and they would evict each other from the caches.
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 
-.PHONY: build wheel demo test test-wheel test-pythons test-neon test-sanitized test-threads fuzz lint bench bench-speed bench-precision bench-quantization bench-targets clean
-.PHONY: packages configure configure-python judges clang
+.PHONY: build wheel demo test test-wheel test-pythons test-neon test-sanitized test-threads fuzz lint bench bench-speed bench-exports bench-precision bench-quantization bench-targets clean
+.PHONY: packages configure configure-python judges clang bench-tools
 .NOTPARALLEL:
 
 build: configure
@@ -102,11 +102,13 @@ bench-speed: build
 	bench/speed_tables.sh $(NNFERRY) build/models $(PEERS)/bin/python $(MXNET)/bin/python
 
 # PyTorch needs the newer C++ library of its own environment.
-bench-precision: export PYTHONPATH := $(CURDIR)/build/release/python
-bench-precision: configure-python
-	cmake --build --preset release --target nnferry nnferry_python
-	@tools/make_venv.sh peers $(PEERS)
-	@tools/make_venv.sh exporters $(EXPORTERS)
+bench-exports bench-precision: export PYTHONPATH := $(CURDIR)/build/release/python
+bench-exports: bench-tools
+	LD_LIBRARY_PATH=$(abspath $(EXPORTERS))/lib $(EXPORTERS)/bin/python -m bench.exports.models build/exports
+	$(PEERS)/bin/python -m bench.precision.speed build/exports . --threads 1
+	$(PEERS)/bin/python -m bench.precision.speed build/exports . --threads 2
+
+bench-precision: bench-tools
 	LD_LIBRARY_PATH=$(abspath $(EXPORTERS))/lib $(EXPORTERS)/bin/python -m bench.precision.models build/precision
 	$(PEERS)/bin/python -m bench.precision.speed build/precision
 	$(PEERS)/bin/python -m bench.precision.speed build/precision --precision bf16
@@ -115,11 +117,8 @@ bench-precision: configure-python
 
 # PICTURES names a folder of 1000 photographs, and SENTENCES a CSV file whose rows start with a sentence.
 bench-quantization: export PYTHONPATH := $(CURDIR)/build/release/python
-bench-quantization: configure-python
+bench-quantization: bench-tools
 	@tools/install_packages.sh espeak-ng
-	cmake --build --preset release --target nnferry nnferry_python
-	@tools/make_venv.sh peers $(PEERS)
-	@tools/make_venv.sh exporters $(EXPORTERS)
 	LD_LIBRARY_PATH=$(abspath $(EXPORTERS))/lib $(EXPORTERS)/bin/python -m bench.quantization.models build/quantization \
 	    --pictures "$(PICTURES)" --sentences "$(SENTENCES)"
 	$(PEERS)/bin/python -m bench.quantization.fidelity build/quantization
@@ -152,6 +151,11 @@ configure: packages
 
 configure-python: judges
 	cmake --preset release $(WITH_PYTHON) $(OPTIONS)
+
+bench-tools: configure-python
+	cmake --build --preset release --target nnferry nnferry_python
+	@tools/make_venv.sh peers $(PEERS)
+	@tools/make_venv.sh exporters $(EXPORTERS)
 
 judges: packages
 	@tools/make_venv.sh judges $(JUDGES)

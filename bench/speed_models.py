@@ -64,7 +64,6 @@ def write_hub_models(folder: Path) -> None:
     for name in ("hub-minilm", "lengths-minilm"):
         shutil.copyfile(model, folder / f"{name}.onnx")
     save_tokens(folder / "hub-minilm", 128)
-    # More lengths than a session keeps plans for, so that every run pays for a new shape.
     first, *more = np.random.default_rng(1).permutation(range(4, 52))
     save_tokens(folder / "lengths-minilm", first)
     (folder / "lengths-minilm").mkdir(exist_ok=True)

@@ -1,4 +1,4 @@
-"""Times the quantized and bfloat16 models of models.py in nnferry, ONNX Runtime and OpenVINO, from Python.
+"""Times the models of a folder in nnferry, ONNX Runtime and OpenVINO, from Python.
 
 The runtimes take turns in one process, and each one's fastest run counts. The error is the root mean square
 difference from the float model in ONNX Runtime, over the root mean square of that output.
@@ -89,7 +89,7 @@ def compare(model: Path, options: argparse.Namespace) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="as written by models.py")
+    parser.add_argument("folder", type=Path, help="as written by models.py or exports/models.py")
     parser.add_argument("pattern", nargs="?", help="which models, as a regular expression")
     parser.add_argument("--precision", choices=["f32", "bf16"], default="f32", help="ONNX Runtime ignores it")
     parser.add_argument("--threads", type=int, default=1)

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "rewrite/recognize.h"
 #include "simplify/pass.h"
 #include "simplify/passes/affine.h"
 #include "simplify/queries.h"
@@ -167,12 +168,18 @@ void merge_with_batch_normalization(Edit& e, const Node& norm, const Node& step,
   e.replace_with({e.op("BatchNormalization", inputs, norm.attributes())});
 }
 
+// Runtimes fuse these formulas only while they are whole, which saves far more time than one Mul takes.
+bool ends_activation(const Node& step) {
+  return match_gelu(step, stored_constant) || match_hard_swish(step, stored_constant);
+}
+
 void merge_scales(Edit& e) {
   const Node& node = e.node();
   if (node.output() == nullptr) return;
   if (is_linear_layer(node)) {
     const Node* step = sole_producer(node.input(0));
-    if (step != nullptr && affine_input(*step) != nullptr && !reads_dequantized(*step))
+    if (step != nullptr && affine_input(*step) != nullptr && !reads_dequantized(*step) &&
+        !ends_activation(*step))
       merge_into_layer_after(e, *step);
     return;
   }

@@ -129,6 +129,14 @@ TEST(FormulasPass, FormsActivationsThatTheOpsetHas) {
   EXPECT_EQ(on_matrix(swish, 11), "HardSigmoid Mul");
 }
 
+TEST(ScalesPass, LeavesTheLastFactorOfAnActivation) {
+  const std::string gelu = "d = Div(x, root) e = Erf(d) s = Add(e, one) p = Mul(x, s) g = Mul(p, half)";
+  EXPECT_EQ(on_matrix(gelu + " y = MatMul(g, m)", 19), "Div Erf Add Mul Mul MatMul");
+  EXPECT_EQ(on_matrix(gelu + " y = MatMul(g, m)", 20), "Gelu MatMul");
+  const std::string swish = "s = Add(x, three) c = Clip(s, zero, six) p = Mul(x, c) g = Div(p, six)";
+  EXPECT_EQ(on_matrix(swish + " y = MatMul(g, m)", 14), "HardSwish MatMul");
+}
+
 TEST(FormulasPass, FormsNormalizationsOfTheLastAxes) {
   const auto layer_norm = [](int axis) {
     return fmt::format(
