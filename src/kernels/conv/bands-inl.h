@@ -110,6 +110,7 @@ void convolve_block(const Band& band, const WordOperands<Format>& operands, cons
     index += count;
     pixel += count * rows;
   }
+  output.finish_band(band.pixels);
 }
 
 // The convolution's channels and input stride count words. output_of(panel, block) gives the Output for the

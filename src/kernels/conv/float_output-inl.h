@@ -6,6 +6,8 @@
 #define NNFERRY_KERNELS_FLOAT_OUTPUT_INL_H
 #endif
 
+#include <utility>
+
 #include "kernels/conv/pixel_tiles-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -19,19 +21,36 @@ struct FloatOutput {
   Epilogue epilogue;  // this and the output are at the panel's first filter
   float* output;
   int64_t filters;
-  bool fetches_output = false;
-  bool rows_are_adjacent = true;  // those of a tile
+  bool fetches_output;
+  bool rows_are_adjacent;  // those of a tile
+  // An activation that is too long for a tile waits for the band, where one loop takes many rows.
+  Activation late_activation = {};
 
   static FloatOutput of_block(const Convolution& convolution, const Epilogue& epilogue, float* output,
                               int64_t panel, int64_t block) {
-    const Range filters = convolution.layout.filters_of(panel);
     const Epilogue terms = epilogue_of_block(epilogue, block, convolution.layout.blocks(), output);
-    return {&convolution,
-            terms.from(filters.begin, filters.begin),
-            output + filters.begin,
-            filters.size(),
-            convolution.window.output_pixels() * convolution.output_stride > kCachedImageFloats,
-            !convolution.spacing};
+    return of_filters(convolution, terms, output, convolution.layout.filters_of(panel));
+  }
+
+  static FloatOutput of_filters(const Convolution& convolution, const Epilogue& terms, float* output,
+                                Range filters) {
+    FloatOutput part{&convolution,
+                     terms.from(filters.begin, filters.begin),
+                     output + filters.begin,
+                     filters.size(),
+                     convolution.window.output_pixels() * convolution.output_stride > kCachedImageFloats,
+                     !convolution.spacing};
+    if (terms.activation.kind > Activation::Kind::kClip && !convolution.spacing)
+      std::swap(part.late_activation, part.epilogue.activation);
+    return part;
+  }
+
+  void finish_band(Range pixels) const {
+    if (late_activation.kind == Activation::Kind::kNone) return;
+    const int64_t stride = convolution->output_stride;
+    float* corner = output + pixels.begin * stride;
+    finish({corner, stride, corner, stride, pixels.size(), filters},
+           {.slopes = epilogue.slopes, .activation = late_activation});
   }
 
   template <int kRows, int kVectors>

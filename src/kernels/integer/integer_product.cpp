@@ -37,6 +37,8 @@ struct IntegerOutput {
     finisher->fetch(first_pixel + pixel, kRows, filters.begin);
   }
 
+  void finish_band(Range /*pixels*/) const {}
+
   template <int kRows, int kVectors, class Tile, class Place>
   HWY_INLINE void finish_tile(const Tile& tile, const Place& place) const {
     if (kVectors == 1 && input_sums) {

@@ -137,34 +137,20 @@ class PairedBlock {
   // The output and the epilogue are at the band's first row.
   void multiply(int64_t index, const Epilogue& epilogue, float* output) const {
     const float* header = packed_ + layout_.panel_offset(block_, index);
-    const Range filters = layout_.filters_of(index);
-    Epilogue terms =
-        epilogue_of_block(epilogue, block_, layout_.blocks(), output).from(filters.begin, filters.begin);
-    // The rows of a tile need not be adjacent, so the longer activations wait for the whole panel.
-    const Epilogue late{.slopes = terms.slopes, .activation = terms.activation};
-    const bool is_late = terms.activation.kind > Activation::Kind::kClip;
-    if (is_late) terms.activation = {};
-    const int64_t count = rows_.count();
-    const int64_t tiles = (count - rows_.zeros.count) / kPairedRows;
-    float* corner = output + filters.begin;
+    const Epilogue terms = epilogue_of_block(epilogue, block_, layout_.blocks(), output);
+    const int64_t tiles = (rows_.paired.count + rows_.others.count) / kPairedRows;
+    const float* next = header + layout_.panel_size(block_);
     PairedPanel panel{
-        header,
-        depth_,
-        {.convolution = &convolution_,
-         .epilogue = terms,
-         .output = corner,
-         .filters = filters.size(),
-         .rows_are_adjacent = false},
-        tiles > 1 ? Prefetch::shared(header + layout_.panel_size(block_), kPairGroup * kPairedWidth, tiles)
-                  : Prefetch::none(header)};
+        header, depth_, FloatOutput::of_filters(convolution_, terms, output, layout_.filters_of(index)),
+        tiles > 1 ? Prefetch::shared(next, kPairGroup * kPairedWidth, tiles) : Prefetch::none(header)};
+    panel.output.rows_are_adjacent = false;
     const auto multiply_paired = panel.may_be_paired() ? multiply_rows<true> : multiply_rows<false>;
     multiply_paired(rows_.paired.values, rows_.paired.rows, rows_.paired.count, panel);
     multiply_rows<false>(rows_.others.values, rows_.others.rows, rows_.others.count, panel);
     // Zeros add nothing to a sum if the weights are finite, but the first and last block have an epilogue.
     const bool is_middle = block_ > 0 && block_ + 1 < layout_.blocks();
     if (!is_middle || !panel.may_be_paired()) multiply_zeros(rows_.zeros, panel);
-    const int64_t stride = convolution_.output_stride;
-    if (is_late) finish({corner, stride, corner, stride, count, filters.size()}, late);
+    panel.output.finish_band({0, rows_.count()});
   }
 
  private:
