@@ -95,17 +95,12 @@ struct ScatteredTile {
   Product<Format, Output>& product;
   const Origin* origins;
 
-  HWY_INLINE bool in_image(const Origin& origin, int64_t dz, int64_t dy, int64_t dx) const {
-    const Convolution& convolution = *product.convolution;
-    return inside(origin.y + dy, convolution.window.y.input) &&
-           inside(origin.x + dx, convolution.window.x.input) && inside(origin.z + dz, convolution.z.input);
-  }
-
   template <int kRows, int kVectors>
   HWY_INLINE void add_taps(Sums<kRows, kVectors, Format>& sums, Prefetch& ahead) const {
     const WindowAxis& z = product.convolution->z;
     const WindowAxis& y = product.convolution->window.y;
     const WindowAxis& x = product.convolution->window.x;
+    const int64_t stride = product.convolution->input_stride;
     bool all_inside = true;
     for (int row = 0; row < kRows; ++row) all_inside &= origins[row].is_inside();
     const int64_t taps = all_inside ? product.runs->taps : 1;
@@ -113,13 +108,18 @@ struct ScatteredTile {
     const typename Format::Weight* weights = product.weights;
     for (int64_t dz = 0; dz < z.taps * z.dilation; dz += z.dilation) {
       for (int64_t dy = 0; dy < y.taps * y.dilation; dy += y.dilation) {
+        // A line in the padding has no width.
+        int64_t widths[kRows];
+        for (int row = 0; row < kRows; ++row)
+          widths[row] =
+              inside(origins[row].y + dy, y.input) && inside(origins[row].z + dz, z.input) ? x.input : 0;
         for (int64_t dx = 0; dx < x.taps * x.dilation; dx += taps * x.dilation) {
-          const int64_t offset = ((dz * y.input + dy) * x.input + dx) * product.convolution->input_stride;
+          const int64_t offset = ((dz * y.input + dy) * x.input + dx) * stride;
           const float* rows[kRows];
           bool is_needed = !product.skips_padding;
 #pragma GCC unroll 6
           for (int row = 0; row < kRows; ++row) {
-            const bool is_read = HWY_LIKELY(all_inside) || in_image(origins[row], dz, dy, dx);
+            const bool is_read = inside(origins[row].x + dx, widths[row]);
             rows[row] = is_read ? product.input + (origins[row].offset + offset) : product.padding;
             is_needed |= is_read;
           }
