@@ -155,8 +155,9 @@ bool infer_outputs(const Operator& op, Infer& inference) {
 }
 
 const Preparer* find_preparer(const Node& node) {
-  for (const Preparer& preparer : tree_ensembles_preparers()) {
-    if (preparer.name == node.op_type) return &preparer;
+  for (const std::span<const Preparer> preparers : {linear_models_preparers(), tree_ensembles_preparers()}) {
+    const auto found = std::ranges::find(preparers, node.op_type, &Preparer::name);
+    if (found != preparers.end()) return &*found;
   }
   return nullptr;
 }

@@ -24,6 +24,7 @@ PreparedKernel prepare(const Operands& operands) {
   };
 }
 
+std::span<const Preparer> linear_models_preparers();
 std::span<const Preparer> tree_ensembles_preparers();
 
 }  // namespace nnferry

@@ -133,9 +133,13 @@ struct Scaler {
   void eval(Eval& c) const {
     const bool is_double = c.input(0).dtype() == DType::kDouble;
     std::vector<double> y = c.input(0).as<double>().copy();
-    for (size_t i = 0; i < y.size(); ++i) {
-      const double centered = y[i] - offsets[i % offsets.size()];
-      y[i] = (is_double ? centered : static_cast<float>(centered)) * scales[i % scales.size()];
+    size_t offset = 0;
+    size_t scale = 0;
+    for (double& value : y) {
+      const double centered = value - offsets[offset];
+      value = (is_double ? centered : static_cast<float>(centered)) * scales[scale];
+      if (++offset == offsets.size()) offset = 0;
+      if (++scale == scales.size()) scale = 0;
     }
     c.set(0, std::move(y));
   }

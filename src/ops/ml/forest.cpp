@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <set>
 #include <utility>
 
-#include "base/budget.h"
 #include "base/text.h"
 
 namespace nnferry {
@@ -46,9 +44,17 @@ Forest::Forest(const Operands& op, const std::vector<Test>& tests, const std::ve
   weights_.resize(count);
   nodes_.reserve(count);
   for (size_t i = 0; i < count; ++i) {
-    nodes_.push_back(
-        {tests[i], missing_is_true[i] != 0, features[i], thresholds[i], if_true[i], if_false[i]});
+    const uint8_t outcomes = outcomes_of(tests[i], thresholds[i], missing_is_true[i] != 0);
+    nodes_.push_back({tests[i], outcomes, features[i], thresholds[i], {if_false[i], if_true[i]}});
   }
+}
+
+uint8_t Forest::outcomes_of(Test test, double threshold, bool missing_is_true) {
+  // In the order of Test.
+  constexpr uint8_t kOutcomes[] = {0b0011, 0b0001, 0b0110, 0b0100, 0b0010, 0b1101, 0, 0};
+  const uint8_t unordered = test == Test::kUnequal ? 0b1111 : 0;
+  return (std::isnan(threshold) ? unordered : kOutcomes[static_cast<int>(test)]) |
+         (missing_is_true ? 0b1000 : 0);
 }
 
 void Forest::add_weight(int64_t node, Weight weight) {
@@ -68,23 +74,30 @@ Forest Forest::from_named_nodes(const Operands& op, std::string_view prefix, int
 
   const Ints trees = column(op, "nodes_treeids", tests.size());
   const Ints ids = column(op, "nodes_nodeids", tests.size());
-  std::map<std::pair<int64_t, int64_t>, int64_t> positions;
+  using Name = std::pair<int64_t, int64_t>;
+  std::vector<std::pair<Name, int64_t>> positions;
   std::set<int64_t> seen_trees;
   for (size_t i = 0; i < tests.size(); ++i) {
-    require(positions.try_emplace({trees[i], ids[i]}, i).second, "tree {} has node {} twice", trees[i],
-            ids[i]);
+    positions.emplace_back(Name{trees[i], ids[i]}, i);
     if (seen_trees.insert(trees[i]).second) forest.roots_.push_back(i);
   }
+  std::ranges::sort(positions);
+  const auto name_of = &std::pair<Name, int64_t>::first;
+  if (const auto twice = std::ranges::adjacent_find(positions, {}, name_of); twice != positions.end())
+    fail("tree {} has node {} twice", twice->first.first, twice->first.second);
   const auto position_of = [&](int64_t tree, int64_t id) {
-    const auto entry = positions.find({tree, id});
-    require(entry != positions.end(), "tree {} has no node {}", tree, id);
+    const auto entry = std::ranges::lower_bound(positions, Name{tree, id}, {}, name_of);
+    require(entry != positions.end() && entry->first == Name{tree, id}, "tree {} has no node {}", tree, id);
     return entry->second;
   };
   for (size_t i = 0; i < tests.size(); ++i) {
     TreeNode& node = forest.nodes_[i];
-    if (node.test == Test::kLeaf) continue;
-    node.if_true = position_of(trees[i], node.if_true);
-    node.if_false = position_of(trees[i], node.if_false);
+    if (node.test == Test::kLeaf) {
+      node = leaf_at(i);
+      continue;
+    }
+    node.children[1] = position_of(trees[i], node.children[1]);
+    node.children[0] = position_of(trees[i], node.children[0]);
   }
 
   const std::string leaf(prefix);
@@ -111,7 +124,7 @@ Forest Forest::from_tables(const Operands& op, int64_t targets) {
   // The leaves are stored after the branch nodes.
   const std::vector<double> weights = op.reals("leaf_weights");
   const Ints leaf_targets = column(op, "leaf_targetids", weights.size());
-  forest.nodes_.resize(branches + weights.size());
+  for (size_t i = 0; i < weights.size(); ++i) forest.nodes_.push_back(leaf_at(branches + i));
   forest.weights_.resize(forest.nodes_.size());
   forest.members_.resize(branches);
   for (size_t i = 0; i < weights.size(); ++i) forest.add_weight(branches + i, {leaf_targets[i], weights[i]});
@@ -126,8 +139,8 @@ Forest Forest::from_tables(const Operands& op, int64_t targets) {
   auto next_set = members.begin();
   for (int64_t i = 0; i < branches; ++i) {
     TreeNode& node = forest.nodes_[i];
-    node.if_true = position_of(node.if_true, true_is_leaf[i]);
-    node.if_false = position_of(node.if_false, false_is_leaf[i]);
+    node.children[1] = position_of(node.children[1], true_is_leaf[i]);
+    node.children[0] = position_of(node.children[0], false_is_leaf[i]);
     if (node.test != Test::kMember) continue;
     require(next_set != members.end(), "'membership_values' has no set for node {}", i);
     const auto end = std::find_if(next_set, members.end(), [](double value) { return std::isnan(value); });
@@ -135,80 +148,6 @@ Forest Forest::from_tables(const Operands& op, int64_t targets) {
     next_set = end == members.end() ? end : end + 1;
   }
   return forest;
-}
-
-bool Forest::holds(const TreeNode& node, double value) const {
-  if (node.missing_is_true && std::isnan(value)) return true;
-  switch (node.test) {
-    case Test::kAtMost:
-      return value <= node.threshold;
-    case Test::kBelow:
-      return value < node.threshold;
-    case Test::kAtLeast:
-      return value >= node.threshold;
-    case Test::kAbove:
-      return value > node.threshold;
-    case Test::kEqual:
-      return value == node.threshold;
-    case Test::kUnequal:
-      return value != node.threshold;
-    default:
-      return std::ranges::count(members_[&node - nodes_.data()], value) > 0;
-  }
-}
-
-template <class Combine>
-std::vector<std::optional<double>> Forest::combine_leaves(std::span<const double> features,
-                                                          Combine combine) const {
-  std::vector<std::optional<double>> scores(affordable<std::optional<double>>(targets_));
-  const TreeNode* const nodes = nodes_.data();
-  const size_t node_count = nodes_.size();
-  size_t visits = roots_.size();
-  for (int64_t position : roots_) {
-    const TreeNode* node = nodes + position;
-    for (size_t depth = 0; node->test != Test::kLeaf; ++depth, ++visits) {
-      if (depth == node_count) fail("the branches of a tree form a cycle");
-      if (static_cast<size_t>(node->feature) >= features.size()) {
-        fail("feature {} is outside [0, {})", node->feature, features.size());
-      }
-      const double value = features[node->feature];
-      const bool is_usual = node->test == Test::kAtMost || node->test == Test::kBelow;
-      if (is_usual && value < node->threshold) {
-        position = node->if_true;
-      } else if (is_usual && value > node->threshold) {
-        position = node->if_false;
-      } else {
-        position = holds(*node, value) ? node->if_true : node->if_false;
-      }
-      node = nodes + position;
-    }
-    for (const auto [target, weight] : weights_[position]) {
-      std::optional<double>& score = scores[target];
-      if (score) {
-        *score = combine(*score, weight);
-      } else {
-        score = weight;
-      }
-    }
-    // Many roots may share one deep tree, so the work is charged as it accumulates.
-    if (visits > node_count) spend_work(times(std::exchange(visits, 0)));
-  }
-  spend_work(times(visits));
-  return scores;
-}
-
-std::vector<std::optional<double>> Forest::scores(std::span<const double> features,
-                                                  Aggregate aggregate) const {
-  if (aggregate == Aggregate::kMin)
-    return combine_leaves(features, [](double a, double b) { return std::min(a, b); });
-  if (aggregate == Aggregate::kMax)
-    return combine_leaves(features, [](double a, double b) { return std::max(a, b); });
-  std::vector<std::optional<double>> scores =
-      combine_leaves(features, [](double a, double b) { return a + b; });
-  for (std::optional<double>& score : scores) {
-    if (score && aggregate == Aggregate::kAverage) *score /= roots_.size();
-  }
-  return scores;
 }
 
 }  // namespace nnferry

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <optional>
-#include <span>
+#include <array>
 #include <string>
 #include <vector>
 
@@ -20,10 +19,9 @@ class Forest {
   // TreeEnsemble's tables of branches and leaves.
   static Forest from_tables(const Operands& op, int64_t targets);
 
-  // One score per target, or nullopt for a target to which none of the reached leaves contributes.
-  std::vector<std::optional<double>> scores(std::span<const double> features, Aggregate aggregate) const;
-
  private:
+  friend class ForestWalk;
+
   enum class Test : uint8_t { kAtMost, kBelow, kAtLeast, kAbove, kEqual, kUnequal, kMember, kLeaf };
 
   struct Weight {
@@ -34,19 +32,19 @@ class Forest {
   // Kept small, so that many nodes fit in the cache.
   struct TreeNode {
     Test test = Test::kLeaf;
-    bool missing_is_true = false;
+    // Whether the test holds: a bit each for a value that is below, at and above the threshold, and for NaN.
+    uint8_t outcomes = 0;
     int64_t feature = 0;
     double threshold = 0;
-    int64_t if_true = 0;
-    int64_t if_false = 0;
+    std::array<int64_t, 2> children = {};  // if the test fails, and if it holds
   };
 
   Forest(const Operands& op, const std::vector<Test>& tests, const std::vector<double>& thresholds,
          int64_t targets);
+  // A leaf leads to itself.
+  static TreeNode leaf_at(int64_t position) { return {.children = {position, position}}; }
+  static uint8_t outcomes_of(Test test, double threshold, bool missing_is_true);
   void add_weight(int64_t node, Weight weight);
-  bool holds(const TreeNode& node, double value) const;
-  template <class Combine>
-  std::vector<std::optional<double>> combine_leaves(std::span<const double> features, Combine combine) const;
 
   std::vector<TreeNode> nodes_;
   std::vector<std::vector<double>> members_;  // by node

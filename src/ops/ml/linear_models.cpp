@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/budget.h"
+#include "ops/core/prepared.h"
 #include "ops/ml/lookup.h"
 #include "ops/ml/scores.h"
 #include "ops/traits/axes.h"
@@ -15,7 +16,8 @@ namespace {
 
 using Features = std::span<const double>;
 
-double dot(Features a, Features b) { return std::inner_product(a.begin(), a.end(), b.begin(), 0.0); }
+// Unlike a plain loop, transform_reduce adds several terms at once.
+double dot(Features a, Features b) { return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0); }
 
 Scores sized_list(const Operands& op, std::string_view name, int64_t length) {
   Scores values = op.reals(name);
@@ -55,9 +57,9 @@ struct KernelVectors {
     if (kernel == Kernel::kLinear) return dot(a, b);
     if (kernel == Kernel::kPolynomial) return std::pow(gamma * dot(a, b) + offset, degree);
     if (kernel == Kernel::kSigmoid) return std::tanh(gamma * dot(a, b) + offset);
-    double distance = 0;
-    for (size_t i = 0; i < a.size(); ++i) distance += (a[i] - b[i]) * (a[i] - b[i]);
-    return std::exp(-gamma * distance);
+    const auto squared_gap = [](double x, double y) { return (x - y) * (x - y); };
+    return std::exp(-gamma *
+                    std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0, std::plus(), squared_gap));
   }
 
   Scores similarities(Features x) const {
@@ -93,7 +95,8 @@ struct LinearRegressor {
   }
 
   void eval(Eval& c) const {
-    regress_rows(c, [&](Features x) { return transformed(raw_scores(x), transform); });
+    const FeatureRows rows(c.input(0));
+    regress_rows(c, rows, [&](int64_t row) { return transformed(raw_scores(rows[row]), transform); });
   }
 };
 
@@ -117,11 +120,12 @@ struct LinearClassifier {
   }
 
   void eval(Eval& c) const {
-    classify_rows(c, labels, [&](Features x) -> Prediction {
-      const Scores scores = model.raw_scores(x);
+    const FeatureRows rows(c.input(0));
+    classify_rows(c, rows, labels, [&](int64_t row) -> Prediction {
+      Scores scores = model.raw_scores(rows[row]);
       if (std::ssize(scores) < labels.size())
         return {scores[0] > 0, both_classes(scores[0], Scale::kProbability, model.transform)};
-      return {argmax_of(scores), transformed(scores, model.transform)};
+      return {argmax_of(scores), transformed(std::move(scores), model.transform)};
     });
   }
 };
@@ -146,8 +150,9 @@ struct SvmRegressor {
   }
 
   void eval(Eval& c) const {
-    regress_rows(c, [&](Features x) {
-      const double score = dot(vectors.similarities(x), coefficients) + rho;
+    const FeatureRows rows(c.input(0));
+    regress_rows(c, rows, [&](int64_t row) {
+      const double score = dot(vectors.similarities(rows[row]), coefficients) + rho;
       return one_class ? Scores{score > 0 ? 1.0 : -1.0} : transformed({score}, transform);
     });
   }
@@ -266,8 +271,9 @@ struct SvmClassifier {
   }
 
   void eval(Eval& c) const {
-    classify_rows(c, labels, [&](Features x) -> Prediction {
-      Scores scores = vectors.similarities(x);
+    const FeatureRows rows(c.input(0));
+    classify_rows(c, rows, labels, [&](int64_t row) -> Prediction {
+      Scores scores = vectors.similarities(rows[row]);
       if (is_pairwise()) return by_votes(scores);
       for (double& score : scores) score += rho[0];
       return {argmax_of(scores), transformed(scores, transform)};
@@ -286,8 +292,14 @@ constexpr Operator kLinearModelsOperators[] = {
     define<SvmClassifier::read>("SVMClassifier", kMachineLearning, feature_rows),
 };
 
+constexpr Preparer kSvmPreparers[] = {
+    {"SVMRegressor", prepare<SvmRegressor::read>},
+    {"SVMClassifier", prepare<SvmClassifier::read>},
+};
+
 }  // namespace
 
 Operators linear_models_operators() { return kLinearModelsOperators; }
+std::span<const Preparer> linear_models_preparers() { return kSvmPreparers; }
 
 }  // namespace nnferry

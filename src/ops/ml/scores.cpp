@@ -72,13 +72,12 @@ void infer_classifier(Infer& c, const Tensor& labels, int64_t scores_per_row) {
   c.set_shape(1, {rows, scores_per_row});
 }
 
-void classify_rows(Eval& c, const Tensor& labels, const Classify& predict) {
-  const FeatureRows rows(c.input(0));
+void classify_rows(Eval& c, const FeatureRows& rows, const Tensor& labels, const Classify& predict) {
   Ints chosen;
   chosen.reserve(rows.count());
   Scores scores;
   for (int64_t row = 0; row < rows.count(); ++row) {
-    const Prediction prediction = predict(rows[row]);
+    const Prediction prediction = predict(row);
     chosen.push_back(prediction.label);
     scores.insert(scores.end(), prediction.scores.begin(), prediction.scores.end());
   }
@@ -86,11 +85,10 @@ void classify_rows(Eval& c, const Tensor& labels, const Classify& predict) {
   c.set(1, std::move(scores));
 }
 
-void regress_rows(Eval& c, const Regress& predict) {
-  const FeatureRows rows(c.input(0));
+void regress_rows(Eval& c, const FeatureRows& rows, const Regress& predict) {
   Scores scores;
   for (int64_t row = 0; row < rows.count(); ++row) {
-    const Scores targets = predict(rows[row]);
+    const Scores targets = predict(row);
     scores.insert(scores.end(), targets.begin(), targets.end());
   }
   c.set(0, std::move(scores));

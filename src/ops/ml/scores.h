@@ -55,10 +55,10 @@ int64_t argmax_of(const Scores& scores);
 
 void infer_classifier(Infer& c, const Tensor& labels, int64_t scores_per_row);
 
-// These set the outputs from `predict(features of one row)`.
-using Classify = std::function<Prediction(std::span<const double>)>;
-using Regress = std::function<Scores(std::span<const double>)>;
-void classify_rows(Eval& c, const Tensor& labels, const Classify& predict);
-void regress_rows(Eval& c, const Regress& predict);
+// These set the outputs from `predict(number of a row)`, which they call in order.
+using Classify = std::function<Prediction(int64_t)>;
+using Regress = std::function<Scores(int64_t)>;
+void classify_rows(Eval& c, const FeatureRows& rows, const Tensor& labels, const Classify& predict);
+void regress_rows(Eval& c, const FeatureRows& rows, const Regress& predict);
 
 }  // namespace nnferry

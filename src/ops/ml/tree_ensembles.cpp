@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "ops/core/prepared.h"
-#include "ops/ml/forest.h"
+#include "ops/ml/forest_walk.h"
 #include "ops/ml/lookup.h"
 #include "ops/ml/scores.h"
 #include "ops/traits/axes.h"
@@ -29,7 +29,7 @@ Enum numbered_choice(const Operands& op, std::string_view name, Enum last) {
   return static_cast<Enum>(number);
 }
 
-Scores plus_base(const std::vector<std::optional<double>>& sums, const Scores& base) {
+Scores plus_base(ForestWalk::Sums sums, const Scores& base) {
   Scores scores(sums.size());
   for (size_t i = 0; i < sums.size(); ++i) scores[i] = sums[i].value_or(0) + (i < base.size() ? base[i] : 0);
   return scores;
@@ -62,9 +62,10 @@ struct TreeRegressor {
   void infer(Infer& c) const { c.set_shape(0, {feature_matrix_shape(c)[0], targets}); }
 
   void eval(Eval& c) const {
-    regress_rows(c, [&](std::span<const double> features) {
-      return transformed(plus_base(forest.scores(features, aggregate), base), transform);
-    });
+    const FeatureRows rows(c.input(0));
+    ForestWalk walk(forest, rows, aggregate);
+    regress_rows(c, rows,
+                 [&](int64_t row) { return transformed(plus_base(walk.sums_of(row), base), transform); });
   }
 };
 
@@ -108,7 +109,7 @@ struct TreeClassifier {
 
   // A class without a weight or a base value cannot win. Scores are compared as floats, so those that are
   // equal in the output also tie here.
-  Prediction among_all(const std::vector<std::optional<double>>& sums) const {
+  Prediction among_all(ForestWalk::Sums sums) const {
     Scores scores = plus_base(sums, base);
     Scores eligible(scores.size(), -std::numeric_limits<double>::infinity());
     for (size_t i = 0; i < scores.size(); ++i) {
@@ -118,8 +119,10 @@ struct TreeClassifier {
   }
 
   void eval(Eval& c) const {
-    classify_rows(c, labels, [&](std::span<const double> features) {
-      const std::vector<std::optional<double>> sums = forest.scores(features, Aggregate::kSum);
+    const FeatureRows rows(c.input(0));
+    ForestWalk walk(forest, rows, Aggregate::kSum);
+    classify_rows(c, rows, labels, [&](int64_t row) {
+      const ForestWalk::Sums sums = walk.sums_of(row);
       return only_class ? between_two(plus_base(sums, base)) : among_all(sums);
     });
   }

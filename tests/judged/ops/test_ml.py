@@ -8,7 +8,7 @@ from judges.backend.data_sets import read_values, write_values
 from judges.compare import assert_close
 from judges.generators.agreement import assert_agrees
 from judges.generators.cases import build_model, int64s
-from judges.generators.ml import GENERATORS, ml_case
+from judges.generators.ml import FEATURES, GENERATORS, ml_case, named_trees
 from judges.program import EXECUTORS, nnferry
 from judges.runtime import run_onnxruntime
 
@@ -25,6 +25,17 @@ def run_alone(case, folder, status=0):
     return nnferry(
         "run", folder / "model.onnx", "--inputs", folder / "in.npz", "-o", folder / "y.npy", status=status
     )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_forest_takes_more_rows_than_one_block(seed, tmp_path):
+    rng = np.random.default_rng(seed)
+    x = rng.choice(np.float32([-1, -0.5, 0, 0.25, 1, np.nan]), (1030, FEATURES))
+    attributes = named_trees(rng, "target", lambda: [0, 1]) | {"n_targets": 2}
+    case = ml_case("TreeEnsembleRegressor", 3, [x], attributes)
+    run_alone(case, tmp_path)
+    [expected] = run_onnxruntime(*build_model([case])).values()
+    assert_close(np.load(tmp_path / "y.npy"), expected)
 
 
 def stump(**changes):
