@@ -203,3 +203,9 @@ def warn(warning: Warning) -> None:
     while frame.f_back and frame.f_globals.get("__package__") == __package__:
         level, frame = level + 1, frame.f_back
     warnings.warn(warning, stacklevel=level)
+
+
+def in_bfloat16(precision: object) -> bool:
+    if precision not in ("f32", "bf16"):
+        raise BadInputError(Problem(f"`precision` is {precision!r}", "choose 'f32' or 'bf16'"))
+    return precision == "bf16"

@@ -12,7 +12,6 @@ from . import _arguments, _native
 from ._arguments import Channels, DTypes, Inputs, ModelLike, Names, Path, RewriteOptions, Shapes
 from ._edits import FrozenValue, Layouts, Normalizations, edits
 from ._verdicts import require_passed, warn_of_gaps
-from .errors import BadInputError, Problem
 from .reports import CompileReport
 
 SizeValues: TypeAlias = str | SupportsIndex | Iterable[SupportsIndex]
@@ -86,8 +85,6 @@ def compile(
         CheckFailedError: The library differs from the original. Nothing is written.
         BadInputError: The model or an argument is wrong, or a size is left free.
     """
-    if precision not in ("f32", "bf16"):
-        raise BadInputError(Problem(f"`precision` is {precision!r}", "choose 'f32' or 'bf16'"))
     given = _arguments.source(model, params, shapes, dtypes, outputs, max_memory)
     options = _CompileOptions(
         program=_arguments.existing_path(PROGRAM),
@@ -96,7 +93,7 @@ def compile(
         cpu=str(cpu),
         sizes=_arguments.spelled(sizes, _values_text),
         source=bool(source),
-        in_bfloat16=precision == "bf16",
+        in_bfloat16=_arguments.in_bfloat16(precision),
         rewrite=RewriteOptions(
             edits=edits(layouts, normalize, freeze, rename, int32, dequantize, None, None),
             verify=bool(verify),

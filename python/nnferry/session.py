@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._arguments import ModelLike, source
+from ._arguments import ModelLike, in_bfloat16, source
 from .errors import ArgumentWarning, BadInputError
 from .model import Model, encoded_path
 from .pipelines import load, simplify
@@ -265,11 +265,10 @@ def _load(model: ModelLike, options: SessionOptions) -> Model:
 
 
 def _uses_bfloat16(options: SessionOptions) -> bool:
-    if options.precision not in ("f32", "bf16"):
-        raise BadInputError(f'precision is "f32" or "bf16"; found {options.precision!r}')
-    if options.precision == "bf16" and (reason := _native.why_no_bfloat16()):
+    is_asked = in_bfloat16(options.precision)
+    if is_asked and (reason := _native.why_no_bfloat16()):
         warnings.warn(reason, ArgumentWarning, stacklevel=3)
-    return options.precision == "bf16"
+    return is_asked
 
 
 def _save_optimized(model: Model, options: SessionOptions) -> None:

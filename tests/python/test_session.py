@@ -163,7 +163,7 @@ def test_bf16_rounds_the_factors_or_warns():
         session = pickle.loads(pickle.dumps(session))
     expected = weights if warned else weights.astype(ml_dtypes.bfloat16).astype(np.float32)
     np.testing.assert_array_equal(session.run(None, {"x": np.eye(32, dtype=np.float32)})[0], expected)
-    with pytest.raises(nnferry.BadInputError, match="precision is"):
+    with pytest.raises(nnferry.BadInputError, match="`precision` is"):
         nnferry.InferenceSession(model, nnferry.SessionOptions(precision="fp16"))
 
 

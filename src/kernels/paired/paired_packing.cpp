@@ -25,6 +25,7 @@ namespace {
 using math::splat;
 
 constexpr int64_t kWidth = kPairedVectors * kLanes;
+constexpr float kNotPaired = std::numeric_limits<float>::quiet_NaN();
 
 // The largest power of two that is at most x. The limits leave room for the factors that follow.
 HWY_INLINE Vector floor_power(Vector x) {
@@ -42,21 +43,42 @@ float sign_of_channel(int64_t channel) {
   return channel % kPairGroup == 0 && std::popcount(static_cast<uint64_t>(channel)) % 2 == 1 ? -1 : 1;
 }
 
-// What a vector of filters looks like once its mean size is about 1.
+// Of a vector of filters.
 struct FilterStatistics {
   HWY_ALIGN float first[kLanes];
   HWY_ALIGN float fourth[kLanes];
-  HWY_ALIGN float tiny_weights[kLanes];
-  HWY_ALIGN uint32_t bits[kLanes];  // of all weights together
+  HWY_ALIGN float fractions[kLanes];  // zero if the weights are integers, or short fixed-point numbers
 
-  std::optional<int> balancing_exponent(int64_t lane, int64_t depth, int64_t dead_channels) const {
-    // A row that is paired has more values of weight than this, so some of them meet an ordinary weight.
-    constexpr int64_t kMostTinyWeights = 5;
-    // Products of small integers are exact without pairs, and a model may rely on that.
-    const bool is_short = (bits[lane] & 0xFFFF) == 0;
-    if (is_short || tiny_weights[lane] > static_cast<float>(dead_channels + kMostTinyWeights)) return {};
+  // Sums of integers are exact without pairs, and a model may rely on that.
+  std::optional<int> balancing_exponent(int64_t lane, int64_t depth) const {
+    if (fractions[lane] == 0) return std::nullopt;
     return kernels::balancing_exponent({first[lane], fourth[lane]}, depth);
   }
+};
+
+// The error follows a filter's large weights, so a row must not be able to meet only small ones. This counts
+// the balanced weights below each of three sizes. Trained weights stay within the limits.
+class SmallWeights {
+ public:
+  HWY_INLINE SmallWeights() : counts_{splat(0), splat(0), splat(0)} {}
+
+  HWY_INLINE void add(Vector weight) {
+    for (int i = 0; i < 3; ++i)
+      counts_[i] =
+          hn::Add(counts_[i], hn::IfThenElseZero(hn::Lt(hn::Abs(weight), splat(kSizes[i])), splat(1)));
+  }
+
+  // Channels that no filter reads do not count.
+  HWY_INLINE hn::Mask<Floats> are_too_many(float live_channels, float dead_channels) const {
+    const auto exceeds = [&](int i, float most)
+                             HWY_ATTR { return hn::Gt(counts_[i], splat(dead_channels + most)); };
+    return hn::Or(exceeds(0, 5), hn::Or(exceeds(1, live_channels / 10), exceeds(2, live_channels * 3 / 8)));
+  }
+
+ private:
+  static constexpr float kSizes[] = {0x1p-11F, 0x1p-7F, 0x1p-4F};
+
+  Vector counts_[3];
 };
 
 // Divides each weight by the factors of its channel and its filter. Those of zeros alone are zero.
@@ -132,24 +154,22 @@ class BlockBalancer {
     const Vector inverse = hn::Div(splat(1), sizes);
     Vector first = hn::Zero(kFloats);
     Vector fourth = first;
-    Vector tiny_weights = first;
-    Vector bits = first;
+    Vector fractions = first;
+    const Vector steps_per_unit = hn::Max(hn::Mul(inverse, splat(0x1p12F)), splat(1));
     for (int64_t k = 0; k < depth_; ++k) {
       float* at = weights_of(header, k);
+      const Vector steps = hn::Mul(hn::Load(kFloats, at), steps_per_unit);
+      fractions = hn::Add(fractions, hn::AbsDiff(steps, hn::Round(steps)));
       const Vector weight = hn::Mul(hn::Mul(hn::Load(kFloats, at), splat(signed_inverses_[k])), inverse);
       hn::Store(weight, kFloats, at);
       const Vector square = hn::Mul(weight, weight);
       first = hn::Add(first, hn::Abs(weight));
       fourth = hn::MulAdd(square, square, fourth);
-      tiny_weights = hn::Add(tiny_weights, hn::IfThenElseZero(hn::Lt(square, splat(0x1p-20F)), splat(1)));
-      bits = hn::Or(bits, weight);
     }
     FilterStatistics statistics;
     hn::Store(first, kFloats, statistics.first);
     hn::Store(fourth, kFloats, statistics.fourth);
-    hn::Store(tiny_weights, kFloats, statistics.tiny_weights);
-    const hn::RebindToUnsigned<Floats> words;
-    hn::Store(hn::BitCast(words, bits), words, statistics.bits);
+    hn::Store(fractions, kFloats, statistics.fractions);
     return statistics;
   }
 
@@ -160,25 +180,30 @@ class BlockBalancer {
     HWY_ALIGN float inverses[kLanes];
     for (int64_t lane = 0; lane < kLanes; ++lane) {
       const bool is_dead = statistics.first[lane] == 0;
-      const std::optional<int> exponent = statistics.balancing_exponent(lane, depth_, dead_channels_);
+      const std::optional<int> exponent = statistics.balancing_exponent(lane, depth_);
       const int step = exponent.value_or(0);
       inverses[lane] = power_of_two(-step);
       header[lane] = is_dead ? 0 : power_of_two(step);
-      header[kWidth + lane] = exponent || is_dead ? 0 : std::numeric_limits<float>::quiet_NaN();
+      header[kWidth + lane] = exponent || is_dead ? 0 : kNotPaired;
     }
     const Vector inverse = hn::Load(kFloats, inverses);
     Vector sums = hn::Load(kFloats, header + kWidth);
+    SmallWeights small;
     for (int64_t k = 0; k < depth_; k += kPairGroup) {
       Vector group[kPairGroup];
       for (int64_t i = 0; i < kPairGroup; ++i) {
         group[i] = hn::Mul(hn::Load(kFloats, weights_of(header, k + i)), inverse);
         hn::Store(group[i], kFloats, weights_of(header, k + i));
+        small.add(group[i]);
       }
       sums = hn::MulAdd(group[0], group[1], sums);
     }
     const Vector factors = hn::Mul(hn::Load(kFloats, header), sizes);
     hn::Store(factors, kFloats, header);
-    hn::Store(sums, kFloats, header + kWidth);
+    const auto is_uneven =
+        small.are_too_many(static_cast<float>(depth_ - dead_channels_), static_cast<float>(dead_channels_));
+    const auto is_live = hn::Gt(factors, splat(0));
+    hn::Store(hn::IfThenElse(hn::And(is_uneven, is_live), splat(kNotPaired), sums), kFloats, header + kWidth);
     return factors;
   }
 

@@ -71,8 +71,8 @@ HWY_INLINE void add_groups(Sums<kRows, kPairedVectors, OrderedFloatFormat>& tile
 
 // For rows that start a tile.
 template <bool kInPairs, int kRows = kPairedRows>
-HWY_NOINLINE void multiply_rows(const float* values, const TiledRows::Row* rows, int64_t count,
-                                PairedPanel& panel) {
+HWY_NOINLINE void multiply_tiles(const float* values, const TiledRows::Row* rows, int64_t count,
+                                 PairedPanel& panel) {
   const int64_t stride = panel.output.convolution->output_stride;
   for (; count >= kRows; count -= kRows, rows += kRows, values += kPairedRows * panel.depth) {
     const auto place = [&](int64_t row) { return rows[row].place * stride; };
@@ -93,7 +93,7 @@ HWY_NOINLINE void multiply_rows(const float* values, const TiledRows::Row* rows,
     panel.output.finish_tile<kRows, kPairedVectors, kPairedRows>(tile, place);
   }
   if constexpr (kRows > 1) {
-    if (count > 0) multiply_rows<kInPairs, kRows - 1>(values, rows, count, panel);
+    if (count > 0) multiply_tiles<kInPairs, kRows - 1>(values, rows, count, panel);
   }
 }
 
@@ -101,8 +101,8 @@ void multiply_zeros(const TiledRows& zeros, PairedPanel panel) {
   static constexpr float kZeroTile[kPairedRows * kPairedBlockDepth] = {};
   if (panel.may_be_paired()) panel.depth = 0;
   for (int64_t first = 0; first < zeros.count; first += kPairedRows)
-    multiply_rows<false>(kZeroTile, zeros.rows + first, std::min<int64_t>(kPairedRows, zeros.count - first),
-                         panel);
+    multiply_tiles<false>(kZeroTile, zeros.rows + first, std::min<int64_t>(kPairedRows, zeros.count - first),
+                          panel);
 }
 
 // The product of one block of a band with the panels.
@@ -144,9 +144,9 @@ class PairedBlock {
         header, depth_, FloatOutput::of_filters(convolution_, terms, output, layout_.filters_of(index)),
         tiles > 1 ? Prefetch::shared(next, kPairGroup * kPairedWidth, tiles) : Prefetch::none(header)};
     panel.output.rows_are_adjacent = false;
-    const auto multiply_paired = panel.may_be_paired() ? multiply_rows<true> : multiply_rows<false>;
+    const auto multiply_paired = panel.may_be_paired() ? multiply_tiles<true> : multiply_tiles<false>;
     multiply_paired(rows_.paired.values, rows_.paired.rows, rows_.paired.count, panel);
-    multiply_rows<false>(rows_.others.values, rows_.others.rows, rows_.others.count, panel);
+    multiply_tiles<false>(rows_.others.values, rows_.others.rows, rows_.others.count, panel);
     // Zeros add nothing to a sum if the weights are finite, but the first and last block have an epilogue.
     const bool is_middle = block_ > 0 && block_ + 1 < layout_.blocks();
     if (!is_middle || !panel.may_be_paired()) multiply_zeros(rows_.zeros, panel);

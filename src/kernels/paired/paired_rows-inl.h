@@ -93,6 +93,7 @@ struct BalancedRows {
       }
     }
     const Moments moments{total(first), total(fourth)};
+    if (!(moments.first < 0x1p100F)) return add_huge(row, channel_factors, depth);
     const std::optional<int> exponent = balancing_exponent(moments, depth);
 
     const int64_t place = count();
@@ -120,6 +121,18 @@ struct BalancedRows {
   }
 
  private:
+  // The channels' factors suit the largest filter, whose overflow must not reach the others.
+  HWY_NOINLINE void add_huge(const float* row, const float* channel_factors, int64_t depth) {
+    constexpr float kFactor = 0x1p48F;
+    float* to = others.next_values(depth);
+    for (int64_t k = 0; k < depth; ++k) {
+      const int64_t lane = k % kFloatsPerCacheLine;
+      to[(k - lane) * kPairedRows + lane] = row[k] / kFactor * channel_factors[k];
+    }
+    others.rows[others.count] = {kFactor, 0, count()};
+    ++others.count;
+  }
+
   template <int kVectors>
   static HWY_INLINE float total(const Vector (&parts)[kVectors]) {
     Vector sum = parts[0];

@@ -73,8 +73,9 @@ struct PairedCase {
       }
       const float expected =
           filter < layout.filters ? plain_epilogue(static_cast<float>(sum), epilogue, at, filter) : 0;
-      const bool agrees = std::isfinite(size) ? std::abs(output[at] - expected) <= tolerance * size
-                                              : is_close(output[at], expected, 0);
+      const bool agrees = std::isfinite(expected) && std::isfinite(size)
+                              ? std::abs(output[at] - expected) <= tolerance * size
+                              : is_close(output[at], expected, 0);
       if (!agrees) return testing::AssertionFailure() << output[at] << " at " << at << " is not " << expected;
     }
     return testing::AssertionSuccess();
@@ -119,6 +120,7 @@ TEST_P(PairedProduct, StaysAsAccurateAsFloat32OnAwkwardData) {
   const auto scale_of = [](int64_t index) { return std::pow(10.0F, static_cast<float>(index * 7 % 19 - 9)); };
   const Change keep = [](float x, int64_t, int64_t) { return x; };
   const Change scale_lines = [&](float x, int64_t line, int64_t) { return x * scale_of(line); };
+  const Change shrink_lines = [&](float x, int64_t line, int64_t) { return x * scale_of(line) * 1e-6F; };
   const Change scale_channels = [&](float x, int64_t, int64_t k) { return x * scale_of(k); };
   const Change unscale_channels = [&](float x, int64_t, int64_t k) { return x / scale_of(k); };
   const Change positive = [](float x, int64_t, int64_t) { return std::abs(x) + 3; };
@@ -128,6 +130,15 @@ TEST_P(PairedProduct, StaysAsAccurateAsFloat32OnAwkwardData) {
   const Change dead = [](float x, int64_t line, int64_t k) { return line % 5 == 0 || k % 9 == 0 ? 0 : x; };
   const Change loud_ninths = [](float x, int64_t, int64_t k) { return k % 9 == 0 ? 1e6F * x : x; };
   const Change unconnected = [](float x, int64_t line, int64_t k) { return line == 3 && k % 9 == 0 ? 0 : x; };
+  const Change in_one_block = [](float x, int64_t line, int64_t k) {
+    return k % 4 == line % 4 ? 2 + x / 4 : 0;
+  };
+  const Change block_diagonal = [](float x, int64_t line, int64_t k) {
+    return (2 + x / 4) * (k % 4 == line % 4 ? 1 : 1e-3F);
+  };
+  const Change one_large_filter = [](float x, int64_t line, int64_t) {
+    return x * (line == 0 ? 1e3F : 0.05F);
+  };
   const auto times = [](float factor) -> Change {
     return [=](float x, int64_t, int64_t) { return x * factor; };
   };
@@ -141,13 +152,13 @@ TEST_P(PairedProduct, StaysAsAccurateAsFloat32OnAwkwardData) {
     bool is_paired = true;  // the first panel of the last block
   } cases[] = {
       {"ordinary", keep, keep},
-      {"scaled rows and filters", scale_lines, scale_lines},
+      {"scaled rows and filters", scale_lines, shrink_lines},
       {"scaled channels", scale_channels, keep},
       {"scaled channels of the weights", keep, scale_channels},
       {"channels whose scales cancel", scale_channels, unscale_channels},
       {"huge inputs, tiny weights", times(1e35F), times(1e-28F)},
-      {"tiny inputs, huge weights", times(1e-35F), times(1e28F)},
-      {"huge results", times(1e18F), times(1e18F)},
+      {"tiny inputs, huge weights", times(1e-35F), times(1e28F), false},
+      {"huge results", times(1e33F), times(1e3F)},
       {"all positive", positive, positive},
       {"outliers", outliers, keep},
       {"outliers in the weights too", outliers, outliers, false},
@@ -157,6 +168,8 @@ TEST_P(PairedProduct, StaysAsAccurateAsFloat32OnAwkwardData) {
       {"rows, filters and channels of zeros", dead, dead},
       {"large inputs that no filter reads", loud_ninths, dead},
       {"large inputs that one filter does not read", loud_ninths, unconnected, false},
+      {"a floor under the weights", in_one_block, block_diagonal, false},
+      {"an input that overflows one filter", with(-3e38F), one_large_filter},
       {"an infinite input", with(INFINITY), dead},
       {"a NaN in the input", with(NAN), keep},
       {"an infinite weight", dead, with(-INFINITY)},
@@ -182,12 +195,15 @@ TEST_P(PairedProduct, StaysAsAccurateAsFloat32OnAwkwardData) {
   }
 }
 
-TEST_P(PairedProduct, SumsOfSmallIntegersAreExact) {
-  PairedCase product{
-      {Window::over_rows(9), PackedLayout::choose(32, 256, 1), 256, 32}, normal(9 * 256), normal(32 * 256)};
-  for (float& value : product.input) value = std::round(1000 * value);
-  for (float& weight : product.weights) weight = weight < 0 ? -3 : 5;
-  EXPECT_TRUE(product.agrees_with_float64({}, 0));
+TEST_P(PairedProduct, SumsOfIntegersAndFixedPointNumbersAreExact) {
+  for (const auto& [size, unit] : {std::pair{5.0F, 1.0F}, {20000.0F, 1.0F}, {1000.0F, 0x1p-12F}}) {
+    PairedCase product{
+        {Window::over_rows(9), PackedLayout::choose(32, 256, 1), 256, 32}, normal(9 * 256), normal(32 * 256)};
+    for (float& value : product.input) value = value < 0 ? 0 : 1;
+    for (float& weight : product.weights)
+      weight = std::round(size * (weight + std::copysign(1.0F, weight))) * unit;
+    EXPECT_TRUE(product.agrees_with_float64({}, 0)) << size;
+  }
 }
 
 }  // namespace

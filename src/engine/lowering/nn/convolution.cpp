@@ -131,13 +131,6 @@ class Filters {
   std::map<Ints, LazyWeights> packed_;  // they outlive the plans that asked for them
 };
 
-// Sums of quantized numbers often lie exactly between two quantized values. A method that adds rounding
-// errors of its own would decide how the next QuantizeLinear rounds.
-bool is_quantized(const Node& convolution) {
-  const Node* source = convolution.input(1)->producer();
-  return source && source->op_type == "DequantizeLinear";
-}
-
 bool gains_from_pairs(const ConvolveImage& kernel) {
   return kernel.groups == 1 && kernel.passes.size() == 1 && kernel.winograd_side == 0 &&
          kernels::gains_from_pairs(kernel.passes.front().group);
@@ -163,7 +156,7 @@ OrDecline<Lowering> with_constant_filters(const Node& node, const Context& conte
                       StageBuilder& stage) -> BindResult {
     const OrDecline<ConvolveImage> kernel = choose(stage);
     if (!kernel) return kernel.why();
-    if (!is_quantized(node) && gains_from_pairs(*kernel)) {
+    if (!is_dequantized(*node.input(1)) && gains_from_pairs(*kernel)) {
       filters->add_paired_step(stage, *kernel, x);
     } else {
       filters->add_plain_step(stage, *kernel, x);
@@ -188,7 +181,7 @@ OrDecline<Lowering> lower_conv_of(const Node& node, const Context& context, cons
         OrDecline<ConvolveImage> kernel = forward_kernel(sizes, conv.window, stage.shape(x), precision);
         if (kernel) kernel->passes.front().group.skips_padding = skips_padding;
         // Winograd's F(4x4) divides by three.
-        if (kernel && is_quantized(node) && kernel->winograd_side == 4) kernel->winograd_side = 2;
+        if (kernel && is_dequantized(*node.input(1)) && kernel->winograd_side == 4) kernel->winograd_side = 2;
         return kernel;
       });
 }

@@ -117,6 +117,11 @@ kernels::StoredArray MatrixWeights::hold(const Tensor& tensor, int64_t filter_st
           channel_stride, type == DType::kInt8 || type == DType::kInt4 || type == DType::kInt2};
 }
 
+bool is_dequantized(const Value& weights) {
+  const Node* source = weights.producer();
+  return source && source->op_type == "DequantizeLinear";
+}
+
 bool is_packable_block(int64_t block_size, int64_t channels, int64_t bits) {
   return block_size >= channels || block_size % (32 / bits) == 0;
 }

@@ -28,6 +28,10 @@ struct MatrixWeights {
   kernels::StoredArray hold(const Tensor& tensor, int64_t filter_stride, int64_t channel_stride);
 };
 
+// Sums of quantized numbers often lie exactly between two quantized values. For such weights, a method that
+// adds rounding errors of its own would decide how the next QuantizeLinear rounds.
+bool is_dequantized(const Value& weights);
+
 // Whether blocks of this size can be packed: whole words, unless a filter has only one.
 bool is_packable_block(int64_t block_size, int64_t channels, int64_t bits);
 

@@ -201,10 +201,11 @@ PackedMatrix::PackedMatrix(const MatrixWeights& weights, const FilterAffine& aff
     form_ = product;
     packed_ = share_floats(weights, product, /*in_pairs=*/false, affine, store);
   }
-  // Weights as short as bfloat16 are never paired.
+  // Weights as short as bfloat16 often look like fixed-point numbers, which are not paired.
   const bool stays_narrow =
       format && (format == WeightFormat::kBfloat16 || is_in_decoder(*weights.sources.front()));
-  if (!stored && !stays_narrow && kernels::gains_from_pairs(product)) {
+  if (!stored && !stays_narrow && !is_dequantized(*weights.sources.front()) &&
+      kernels::gains_from_pairs(product)) {
     paired_ = {product, share_floats(weights, product, /*in_pairs=*/true, affine, store),
                format ? kRowsThatPreferPairs : 0};
   }
