@@ -18,7 +18,7 @@ table "The usual networks" '^(main|hub)-' --peers OpenVINO ncnn --rounds 12 --se
 table "Batches, changing lengths and a tiny model" '^(batch8|lengths|tiny)-' --threads 1 --rounds 2
 printf '## The first result\n\n'
 "$python" -m bench.first_result "$models/main-resnet50.onnx" --nnferry "$nnferry"
-if [[ $(uname --machine) == x86_64 ]]; then
+if grep --quiet avx512 /proc/cpuinfo; then
   table AVX2 '^main-' --instruction-set AVX2 --peers OpenVINO --threads 1 --rounds 2 --seconds 0.15
 fi
 if compgen -G "$models/onnx-*.onnx" >/dev/null; then

@@ -8,38 +8,47 @@
 #define HWY_TARGET_INCLUDE "kernels/gemm/recurrence.cpp"
 #include <hwy/foreach_target.h>
 
+#include "kernels/gemm/tile-inl.h"
 #include "kernels/simd/math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nnferry::kernels::HWY_NAMESPACE {
 namespace {
 
-constexpr int kTileRows = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 6 : 2;
 constexpr int kMostGates = 4;
 
-// result[row][gate] is a vector of sums.
-template <int kGates, int kRows = kTileRows>
-HWY_INLINE void multiply_gates(int64_t rows, Strided<const float> factor, const float* weights, int64_t depth,
-                               float* HWY_RESTRICT result) {
-  if constexpr (kRows > 1) {
-    if (rows < kRows) return multiply_gates<kGates, kRows - 1>(rows, factor, weights, depth, result);
-  }
-  Vector sums[kRows * kGates];
-#pragma GCC unroll 24
-  for (int i = 0; i < kRows * kGates; ++i) sums[i] = hn::Zero(kFloats);
-  for (int64_t k = 0; k < depth; ++k, weights += kGates * kLanes) {
-#pragma GCC unroll 6
-    for (int row = 0; row < kRows; ++row) {
-      const Vector x = hn::Set(kFloats, factor[row][k]);
+// result[row][gate] is a vector of sums. The gates take turns where their sums would not fit the registers.
+template <int kGates, int kRows, int kFirst = 0>
+HWY_INLINE void multiply_some_gates(Strided<const float> factor, const float* weights, const float* next,
+                                    int64_t depth, float* HWY_RESTRICT result) {
+  constexpr int kCount = kRows <= 3 ? kGates : std::min(kGates - kFirst, kTileVectors);
+  const float* rows[kRows];
+  for (int row = 0; row < kRows; ++row) rows[row] = factor[row];
+  Sums<kRows, kCount> tile;
+  tile.clear();
+  for (int64_t k = 0; k < depth; ++k) {
+    // Only all gates together are one stream, which the processor fetches by itself.
+    if constexpr (kCount < kGates) __builtin_prefetch(next + (k * kGates + kFirst) * kLanes, 0, kSecondLevel);
+    Vector gates[kCount];
 #pragma GCC unroll 4
-      for (int gate = 0; gate < kGates; ++gate) {
-        Vector& sum = sums[row * kGates + gate];
-        sum = hn::MulAdd(x, hn::Load(kFloats, weights + gate * kLanes), sum);
-      }
-    }
+    for (int i = 0; i < kCount; ++i)
+      gates[i] = hn::Load(kFloats, weights + (k * kGates + kFirst + i) * kLanes);
+    tile.add_word(rows, k, gates);
   }
 #pragma GCC unroll 24
-  for (int i = 0; i < kRows * kGates; ++i) hn::Store(sums[i], kFloats, result + i * kLanes);
+  for (int i = 0; i < kRows * kCount; ++i)
+    hn::Store(tile.sums[i], kFloats, result + (i / kCount * kGates + kFirst + i % kCount) * kLanes);
+  if constexpr (kFirst + kCount < kGates)
+    multiply_some_gates<kGates, kRows, kFirst + kCount>(factor, weights, next, depth, result);
+}
+
+template <int kGates, int kRows = kTileRows>
+HWY_INLINE void multiply_gates(int64_t rows, Strided<const float> factor, const float* weights,
+                               const float* next, int64_t depth, float* HWY_RESTRICT result) {
+  if constexpr (kRows > 1) {
+    if (rows < kRows) return multiply_gates<kGates, kRows - 1>(rows, factor, weights, next, depth, result);
+  }
+  multiply_some_gates<kGates, kRows>(factor, weights, next, depth, result);
 }
 
 HWY_INLINE Vector activate_gate(const Gate& gate, Vector x) {
@@ -93,10 +102,13 @@ HWY_NOINLINE void advance_cell(const Recurrence& op, const TimeStep& step, Range
   for (int64_t done = 0; done < blocks.size(); ++done) {
     const int64_t unit = (step.descending ? blocks.end - 1 - done : blocks.begin + done) * kLanes;
     const int64_t count = std::min(kLanes, op.hidden - unit);
+    const float* weights = step.weights + unit * kGates * op.hidden;
+    const int64_t ahead = done + 1 == blocks.size() ? 0 : step.descending ? -kLanes : kLanes;
+    const float* next = weights + ahead * kGates * op.hidden;
     for (int64_t index = 0; index < tiles; ++index) {
       const Range tile = tiles == 1 ? rows : rows.part(index, tiles);
-      multiply_gates<kGates>(tile.size(), {step.factor[tile.begin], step.factor.stride},
-                             step.weights + unit * kGates * op.hidden, op.hidden, sums);
+      multiply_gates<kGates>(tile.size(), {step.factor[tile.begin], step.factor.stride}, weights, next,
+                             op.hidden, sums);
       for (int64_t row = tile.begin; row < tile.end; ++row) {
         const float* own = sums + (row - tile.begin) * kGates * kLanes;
         store(update<kCell>(op, step, own, row, unit, count), step.output[row] + unit, count);
