@@ -22,4 +22,11 @@ bool gains_from_pairs(const Convolution& convolution) {
          layout.channels * layout.taps >= kLeastDepth;
 }
 
+// A few rows fill the units better in the wider panels of the plain kernel. Weights beyond the cache arrive
+// too slowly for that to matter, and are not worth keeping in both forms.
+int64_t least_paired_rows(const PackedLayout& layout) {
+  constexpr int64_t kCachedWeights = 256 * 1024;
+  return layout.size() <= kCachedWeights ? 4 : 0;
+}
+
 }  // namespace nnferry::kernels

@@ -59,6 +59,8 @@ struct PairedLayout {
 
 // Whether the planned processor computes this convolution faster in pairs.
 bool gains_from_pairs(const Convolution& convolution);
+// From how many rows or pixels on it does.
+int64_t least_paired_rows(const PackedLayout& layout);
 
 // Writes PairedLayout(layout).size() floats to `packed`, which starts on a cache line.
 void pack_paired(const PackedLayout& layout, const WeightSource& source, float* packed);

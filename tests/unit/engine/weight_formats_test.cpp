@@ -94,8 +94,9 @@ TEST(WeightFormats, FloatsAreNarrowedOnlyIfNoBitIsLost) {
 
 TEST(WeightFormats, LargeFloatProductsArePaired) {
   if (!kernels::running_processor().has_spare_adders) GTEST_SKIP() << "the processor has no spare adders";
-  expect_kernel("gemm in pairs", R"((float[M,300] r, float[131,300] wr, float[131] wb) => (y) {
+  expect_kernel("gemm in pairs", R"((float[M,2100] r, float[131,2100] wr, float[131] wb) => (y) {
       g = Gemm<transB=1, alpha=0.5>(r, wr, wb) y = Sigmoid(g) })");
+  expect_kernel("gemm;", "(float[3,96] r, float[96,128] wr) => (y) { y = MatMul(r, wr) }");
   expect_kernel("gemm in pairs", "(float[30,256] r, float[256,256] wh) => (y) { y = MatMul(r, wh) }");
   expect_kernel("gemm, float16 weights", R"((float[30,256] r, float[1,1,1,2] keys, float[1,1,1,2] values,
       float[256,256] wh) => (y) { y = MatMul(r, wh) })");

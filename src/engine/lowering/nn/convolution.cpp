@@ -132,8 +132,10 @@ class Filters {
 };
 
 bool gains_from_pairs(const ConvolveImage& kernel) {
+  const kernels::Convolution& group = kernel.passes.front().group;
   return kernel.groups == 1 && kernel.passes.size() == 1 && kernel.winograd_side == 0 &&
-         kernels::gains_from_pairs(kernel.passes.front().group);
+         kernels::gains_from_pairs(group) &&
+         group.window.output_pixels() >= kernels::least_paired_rows(group.layout);
 }
 
 // `choose` gives the kernel for the current shapes, or declines.

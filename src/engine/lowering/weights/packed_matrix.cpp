@@ -207,7 +207,7 @@ PackedMatrix::PackedMatrix(const MatrixWeights& weights, const FilterAffine& aff
   if (!stored && !stays_narrow && !is_dequantized(*weights.sources.front()) &&
       kernels::gains_from_pairs(product)) {
     paired_ = {product, share_floats(weights, product, /*in_pairs=*/true, affine, store),
-               format ? kRowsThatPreferPairs : 0};
+               format ? kRowsThatPreferPairs : kernels::least_paired_rows(product.layout)};
   }
   release_pages_of(weights);
 }
