@@ -1,7 +1,7 @@
 #include "engine/exec/compiled_graph.h"
 
 #include <algorithm>
-#include <ranges>
+#include <span>
 
 #include "engine/bind/growth.h"
 #include "engine/bind/stage_builder.h"
@@ -30,7 +30,8 @@ Stage CompiledGraph::bind(size_t first, Registers values) {
     return tried.first == first && tried.second.spare_rows(values);
   };
   if (std::ranges::any_of(unproved_, is_unproved)) return StageBuilder::build(program_, first, values);
-  for (const std::shared_ptr<const Stage>& earlier : stages_[first] | std::views::take(kLeastShapes)) {
+  const std::span recent(stages_[first].data(), std::min(stages_[first].size(), kLeastShapes));
+  for (const std::shared_ptr<const Stage>& earlier : recent) {
     std::optional<Stage::Growth> growth = growth_since(*earlier, program_, values);
     if (!growth) continue;
     if (auto stage = StageBuilder::build_growing(program_, first, values, *earlier, *growth))
