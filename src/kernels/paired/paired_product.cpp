@@ -200,7 +200,8 @@ namespace nnferry::kernels {
 
 int64_t paired_scratch_floats(const Convolution& convolution) {
   const PairedLayout layout(convolution.layout);
-  const int64_t rows = std::min(round_up(convolution.window.output_pixels(), 8), kPairedBandRows);
+  const int64_t rows =
+      std::min(round_up(convolution.window.output_pixels(), kMostPairedRows), kPairedBandRows);
   return 2 * rows * layout.block_depth;
 }
 

@@ -22,6 +22,8 @@ constexpr int64_t kPairGroup = 4;
 // The weights of a block and a panel stay in the first-level cache.
 constexpr int64_t kPairedBlockDepth = 256;
 constexpr int64_t kPairedVectors = 2;
+// Of a tile with 32 registers. A pair takes two rows of weights and four more registers.
+constexpr int kMostPairedRows = 8;
 // So many rows of a block stay in the second-level cache, and share a pass over the weights.
 constexpr int64_t kPairedBandRows = 200;
 

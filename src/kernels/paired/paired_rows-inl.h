@@ -45,8 +45,7 @@ inline void gather_window(const Convolution& convolution, const float* input, co
   std::fill(to + part.size(), to + padded, 0.0F);
 }
 
-// A pair takes two rows of weights and four more registers.
-constexpr int kPairedRows = HWY_TARGET == HWY_AVX3 ? 8 : 4;
+constexpr int kPairedRows = HWY_TARGET == HWY_AVX3 ? kMostPairedRows : kMostPairedRows / 2;
 static_assert(kPairedBandRows % kPairedRows == 0);
 
 // Rows whose values lie as [tile][cache line][row in tile][value], so that a tile reads one stream.
@@ -94,14 +93,14 @@ struct BalancedRows {
     }
     const Moments moments{total(first), total(fourth)};
     if (!(moments.first < 0x1p100F)) return add_huge(row, channel_factors, depth);
-    const std::optional<int> exponent = balancing_exponent(moments, depth);
-
     const int64_t place = count();
-    TiledRows& kind = exponent ? paired : moments.first == 0 ? zeros : others;
-    if (&kind == &zeros) {
+    if (moments.first == 0) {
       zeros.rows[zeros.count++] = {1, 0, place};
       return;
     }
+
+    const std::optional<int> exponent = balancing_exponent(moments, depth);
+    TiledRows& kind = exponent ? paired : others;
     float* to = kind.next_values(depth);
     const Vector inverse = math::splat(power_of_two(-exponent.value_or(0)));
     Vector products[kVectors];
