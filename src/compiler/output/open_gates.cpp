@@ -8,6 +8,9 @@ void OpenGates::open_if(bool is_needed, LinkGate gate) {
   if (is_needed) gates_.insert(gate);
 }
 
+// From 20 pixels on, tiles have five or six. This leaves room for cutting them among threads.
+void OpenGates::open_for_pixels(int64_t pixels) { open_if(pixels > 1 && pixels < 80, LinkGate::kShortTiles); }
+
 void OpenGates::add(kernels::VectorSet vectors) { gates_.insert(static_cast<LinkGate>(vectors)); }
 
 void OpenGates::add(kernels::Activation::Kind activation) {
@@ -31,19 +34,27 @@ void OpenGates::add(const kernels::PackedLayout& layout) {
 void OpenGates::add(const kernels::Convolution& convolution) {
   open_if(convolution.in_bfloat16, LinkGate::kBfloat16);
   open_if(convolution.is_depthwise, LinkGate::kFewFilters);
+  open_for_pixels(convolution.window.output_pixels());
 }
 
 void OpenGates::add(const kernels::Attention& attention) {
   open_if(attention.in_bfloat16, LinkGate::kBfloat16);
 }
 
+void OpenGates::add(const kernels::IntegerProduct& product) {
+  open_if(product.uses_winograd(), LinkGate::kIntegerWinograd);
+  open_for_pixels(product.window.output_pixels());
+}
+
 void OpenGates::add(const runtime::MultiplyPacked& packed) {
   open_if(packed.in_bfloat16, LinkGate::kBfloat16);
+  open_for_pixels(packed.rows);
 }
 
 void OpenGates::add(const runtime::MultiplyCompact& compact) {
   gates_.insert(LinkGate::kWideTiles);
   open_if(compact.product.in_bfloat16, LinkGate::kBfloat16);
+  open_for_pixels(compact.product.rows);
 }
 
 void OpenGates::add(const runtime::Step& step) {

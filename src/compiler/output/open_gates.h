@@ -4,6 +4,7 @@
 
 #include "kernels/attention/attention.h"
 #include "kernels/image/pooling.h"
+#include "kernels/integer/integer_product.h"
 #include "kernels/movement/rearrange.h"
 #include "kernels/simd/gates.h"
 #include "runtime/plan.h"
@@ -27,12 +28,14 @@ class OpenGates {
   void add(const kernels::PackedLayout& layout);
   void add(const kernels::Convolution& convolution);
   void add(const kernels::Attention& attention);
+  void add(const kernels::IntegerProduct& product);
   void add(const runtime::MultiplyPacked& packed);
   void add(const runtime::MultiplyCompact& compact);
   void add(const runtime::Step& step);
 
  private:
   void open_if(bool is_needed, kernels::LinkGate gate);
+  void open_for_pixels(int64_t pixels);
 
   std::set<kernels::LinkGate> gates_;
 };

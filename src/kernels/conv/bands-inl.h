@@ -10,6 +10,7 @@
 #include <algorithm>
 
 #include "kernels/conv/pixel_tiles-inl.h"
+#include "kernels/simd/gates.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nnferry::kernels::HWY_NAMESPACE {
@@ -58,6 +59,22 @@ struct Band {
   }
 };
 
+template <int kMostVectors, class Tile>
+void multiply_short_tile(int64_t rows, int64_t vectors, Tile& tile) {
+  multiply_tile<Tile, kTileRows - 2, kMostVectors, 2>(rows, vectors, tile, nullptr);
+}
+
+// A compiled model with large images lacks the code of short tiles. If its threads still cut one, its rows
+// are computed one by one.
+template <int kMostVectors, class Tile>
+HWY_INLINE void multiply_pixels(int64_t rows, int64_t vectors, Tile& tile) {
+  if (rows >= kTileRows - 1)
+    return multiply_tile<Tile, kTileRows, kMostVectors, kTileRows - 1>(rows, vectors, tile, nullptr);
+  const auto short_tile = behind_gate<LinkGate::kShortTiles, multiply_short_tile<kMostVectors, Tile>>();
+  if (rows > 1 && short_tile) return short_tile(rows, vectors, tile);
+  for (int64_t row = 0; row < rows; ++row) multiply_tile<Tile, 1, kMostVectors>(1, vectors, tile, nullptr);
+}
+
 template <int kMostVectors, class Format, class Output>
 void convolve_block(const Band& band, const WordOperands<Format>& operands, const Output& output,
                     int64_t panel, int64_t block) {
@@ -100,12 +117,11 @@ void convolve_block(const Band& band, const WordOperands<Format>& operands, cons
     if (count > 0) {
       EvenTile<Format, Output> even{product, first.offset, first.output, input_step,
                                     convolution.output_stride};
-      for (int64_t i = 0; i < count; ++i)
-        multiply_tile<decltype(even), kTileRows, kMostVectors>(rows, width / kLanes, even, nullptr);
+      for (int64_t i = 0; i < count; ++i) multiply_pixels<kMostVectors>(rows, width / kLanes, even);
     } else {
       count = 1;
       ScatteredTile<Format, Output> scattered{product, band.origins + pixel};
-      multiply_tile<decltype(scattered), kTileRows, kMostVectors>(rows, width / kLanes, scattered, nullptr);
+      multiply_pixels<kMostVectors>(rows, width / kLanes, scattered);
     }
     index += count;
     pixel += count * rows;

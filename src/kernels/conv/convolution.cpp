@@ -20,8 +20,8 @@ void convolve_in_tiles(const Convolution& convolution, const float* input, const
   const auto output_of = [&](int64_t panel, int64_t block) {
     return FloatOutput::of_block(convolution, epilogue, output, panel, block);
   };
-  convolve_words<FloatFormat, kMostVectors>(convolution, {input, weights, kZeros, convolution.skips_padding},
-                                            pixels, panels, output_of);
+  convolve_words<FloatFormat, kMostVectors>(
+      convolution, {input, weights, padding_zeros, convolution.skips_padding}, pixels, panels, output_of);
 }
 
 void convolve_bands(const Convolution& convolution, const float* input, const float* weights,

@@ -6,6 +6,8 @@
 #define NNFERRY_KERNELS_FLOAT_OUTPUT_INL_H
 #endif
 
+#include <array>
+#include <span>
 #include <utility>
 
 #include "kernels/conv/pixel_tiles-inl.h"
@@ -13,8 +15,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace nnferry::kernels::HWY_NAMESPACE {
 
-// What a tap in the padding reads.
-constexpr float kZeros[kBlockDepth] = {};
+// What a tap in the padding reads. It is not const, so that it takes no room in a file.
+inline float padding_zeros[kBlockDepth];
 
 struct FloatOutput {
   const Convolution* convolution;
@@ -74,10 +76,12 @@ struct FloatOutput {
     const bool is_plain = kind == Activation::Kind::kNone || kind == Activation::Kind::kClip;
     // Short tiles are rare, and not worth the time that the unrolled steps take to compile.
     const bool is_short = kRows > 1 && kRows < kLeastRows;
+    int64_t rows[kRows];
+    for (int row = 0; row < kRows; ++row) rows[row] = place(row);
     if (is_short || !is_plain || (kVectors > 1 && filters < kVectors * kLanes)) {
       HWY_ALIGN float sums[kRows * kVectors * kLanes];
       tile.store_to(sums);
-      return finish_from_memory(sums, kVectors * kLanes, kRows, place);
+      return finish_from_memory(sums, kVectors * kLanes, std::to_array(rows));
     }
     // The same steps as in `finish`.
     const Epilogue terms = epilogue;
@@ -87,8 +91,6 @@ struct FloatOutput {
     const auto read = [&](const float* from) HWY_ATTR {
       return kVectors == 1 && kHasMaskedMoves ? load_first(from, count) : load(from, count);
     };
-    int64_t rows[kRows];
-    for (int row = 0; row < kRows; ++row) rows[row] = place(row);
 #pragma GCC unroll 24
     for (int i = 0; i < kRows * kVectors; ++i) {
       const int64_t filter = i % kVectors * kLanes;
@@ -101,12 +103,11 @@ struct FloatOutput {
     }
   }
 
-  template <class Place>
-  HWY_NOINLINE void finish_from_memory(const float* sums, int64_t width, int64_t rows,
-                                       const Place& place) const {
-    const int64_t even_rows = rows_are_adjacent ? rows : 1;
-    for (int64_t row = 0; row < rows; row += even_rows) {
-      const int64_t offset = place(row);
+  HWY_NOINLINE void finish_from_memory(const float* sums, int64_t width,
+                                       std::span<const int64_t> offsets) const {
+    const int64_t even_rows = rows_are_adjacent ? std::ssize(offsets) : 1;
+    for (int64_t row = 0; row < std::ssize(offsets); row += even_rows) {
+      const int64_t offset = offsets[row];
       finish({sums + row * width, width, output + offset, convolution->output_stride, even_rows, filters},
              epilogue.from(offset, 0));
     }

@@ -63,6 +63,8 @@ struct Product {
   }
 };
 
+// Both kinds of tile move on to the next pixels once they are multiplied.
+
 // A tile whose pixels are evenly spaced, with all taps inside the image. It needs no table of pixel
 // addresses.
 template <class Format, class Output>
@@ -73,7 +75,6 @@ struct EvenTile {
   int64_t input_step;
   int64_t output_step;
 
-  // Moves on to the next tile afterwards.
   template <int kRows, int kVectors>
   HWY_NOINLINE void multiply(float* /*result*/) {
     product.template fetch_ahead<kRows, kVectors>(input_offset, output_offset);
@@ -140,6 +141,7 @@ struct ScatteredTile {
     product.prefetch = ahead;
     product.output.template finish_tile<kRows, kVectors>(sums,
                                                          [&](int64_t row) { return origins[row].output; });
+    origins += kRows;
   }
 };
 

@@ -144,7 +144,8 @@ struct Sums {
 template <class Tile, int kRows = kTileRows, int kVectors = kTileVectors, int kLeastRows = 1>
 HWY_INLINE void multiply_tile(int64_t rows, int64_t vectors, Tile& tile, float* result) {
   if constexpr (kRows > kLeastRows) {
-    if (rows < kRows) return multiply_tile<Tile, kRows - 1, kVectors>(rows, vectors, tile, result);
+    if (rows < kRows)
+      return multiply_tile<Tile, kRows - 1, kVectors, kLeastRows>(rows, vectors, tile, result);
   }
   if constexpr (kVectors > 1) {
     if (vectors < kVectors)

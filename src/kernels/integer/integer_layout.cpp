@@ -28,6 +28,16 @@ int64_t depthwise_layers(const IntegerFilters& filters) {
   return divide_up(filters.depthwise_rows, filters.numbers_per_word());
 }
 
+int64_t winograd_tiles(const Window& window) {
+  constexpr int64_t kSide = IntegerWinogradScratch::kSide;
+  return window.images * divide_up(window.y.output, kSide) * divide_up(window.x.output, kSide);
+}
+
+// An odd number of cache lines, so that the points of a tile do not compete for one set of the cache.
+int64_t point_stride(int64_t words) {
+  return (divide_up(words, kFloatsPerCacheLine) | 1) * kFloatsPerCacheLine;
+}
+
 }  // namespace
 
 bool prefers_signed_inputs() {
@@ -81,7 +91,16 @@ void IntegerProduct::set_window(const Window& image) {
   if (window.y.input == 1 && window.y.output == 1 && window.y.taps == 1) std::swap(window.y, window.x);
 }
 
+// Costs count the products of a channel and a filter.
+bool IntegerProduct::uses_winograd() const {
+  constexpr int64_t kCostOfATile = 45;
+  constexpr int64_t kCostOfTransformingWeights = 120;
+  return weights.takes_winograd && kCostOfATile * winograd_tiles(window) + kCostOfTransformingWeights <
+                                       weights.taps * window.output_pixels();
+}
+
 int64_t IntegerProduct::scratch_bytes() const {
+  if (uses_winograd()) return IntegerWinogradScratch(*this).size;
   return weights.is_depthwise() ? DepthwiseScratch(*this).size : DenseScratch(*this).size;
 }
 
@@ -104,6 +123,23 @@ DenseScratch::DenseScratch(const IntegerProduct& product) {
   padding = cursor.take(pixel_bytes);
   input_sums = cursor.take(product.weights.have_zero_points ? lines * x.output * kWordBytes : 0);
   words = cursor.take(most_inputs_under(y, lines) * line_pixels * pixel_bytes);
+  size = cursor.end();
+}
+
+IntegerWinogradScratch::IntegerWinogradScratch(const IntegerProduct& product) {
+  // Each band transforms all weights, which takes as long as multiplying two tiles.
+  constexpr int64_t kBandTiles = 54;
+  const PackedLayout layout = product.weights.layout();
+  tiles = std::min(winograd_tiles(product.window), kBandTiles);
+  input_words = point_stride(layout.channels);
+  weight_words = point_stride(std::min(layout.channels, kBlockWords) * layout.panel_width);
+  sum_words = point_stride(tiles * layout.panel_width);
+
+  ScratchCursor cursor(product.weights);
+  padding = cursor.take(product.weights.channels);
+  inputs = cursor.take(tiles * kPoints * input_words * kWordBytes);
+  weights = cursor.take(kPoints * weight_words * kWordBytes);
+  sums = cursor.take(kPoints * sum_words * kWordBytes);
   size = cursor.end();
 }
 

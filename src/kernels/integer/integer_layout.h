@@ -40,6 +40,26 @@ struct DenseScratch {
   int64_t size;
 };
 
+// Of a Winograd convolution, which runs a band of tiles at a time.
+struct IntegerWinogradScratch {
+  static constexpr int kSide = 4;  // of a tile of the output
+  static constexpr int kPoints = (kSide + 2) * (kSide + 2);
+  static constexpr int64_t kBlockWords = 64;  // their transformed weights stay in the second-level cache
+
+  explicit IntegerWinogradScratch(const IntegerProduct& product);
+
+  int64_t tiles;  // in a band
+  // These three lead from one point to the next.
+  int64_t input_words;   // of a tile
+  int64_t weight_words;  // of a block of a panel
+  int64_t sum_words;     // of a band and a panel
+  int64_t padding;       // the bytes of a pixel outside the image
+  int64_t inputs;
+  int64_t weights;
+  int64_t sums;
+  int64_t size;
+};
+
 // Of a depthwise convolution, which runs a strip of the image's width at a time.
 struct DepthwiseScratch {
   static constexpr int64_t kTilePixels = 7;  // hides the latency of a product, and divides the usual widths

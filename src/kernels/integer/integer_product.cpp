@@ -7,6 +7,7 @@
 #include "kernels/conv/window_part.h"
 #include "kernels/integer/capped_pairs.h"
 #include "kernels/integer/integer_depthwise.h"
+#include "kernels/integer/integer_winograd.h"
 #include "kernels/simd/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -258,6 +259,9 @@ void multiply_integers(const IntegerProduct& product, const IntegerOperands& ope
                        Range panels) {
   if (lines.size() == 0) return;
   if (product.weights.is_depthwise()) return filter_integers(product, operands, lines);
+  if (product.uses_winograd())
+    return behind_gate<LinkGate::kIntegerWinograd, multiply_integer_tiles>()(product, operands, lines,
+                                                                             panels);
   NNFERRY_DISPATCH(multiply_integer_bands)(product, operands, lines, panels);
 }
 

@@ -38,6 +38,7 @@ struct IntegerFilters {
   int64_t depthwise_rows = 0;
   // If set, pairs of weights are capped, and so many have an excess; see capped_pairs.h.
   std::optional<int64_t> excess_weights;
+  bool takes_winograd = false;  // for images that are large enough; see integer_winograd.h
 
   bool is_depthwise() const { return depthwise_rows > 0; }
   int64_t all_filters() const { return groups * filters; }
@@ -88,6 +89,7 @@ struct IntegerProduct {
   // Work is cut into lines. So a pointwise window becomes one pixel for each line, and so does a single line.
   void set_window(const Window& image);
   int64_t panels() const { return weights.is_depthwise() ? 1 : weights.layout().panels(); }
+  bool uses_winograd() const;
   int64_t scratch_bytes() const;
 };
 

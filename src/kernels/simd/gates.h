@@ -14,11 +14,13 @@ enum class LinkGate {
   kAvx2,
   kAvx512,
   kWinograd,
+  kIntegerWinograd,
   kBfloat16,
   kFewFilters,
-  kWideTiles,  // of a direct convolution in float: more than one vector of filters
-  kPacking,    // of a convolution's weights
-  kCurves,     // activations such as Sigmoid
+  kWideTiles,   // of a direct convolution in float: more than one vector of filters
+  kShortTiles,  // likewise in any format: two to four pixels
+  kPacking,     // of a convolution's weights
+  kCurves,      // activations such as Sigmoid
   kLeaky,
   kAveraging,
   kOtherWidths,   // of the elements that are rearranged: not four bytes

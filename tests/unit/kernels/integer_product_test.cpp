@@ -4,6 +4,7 @@
 
 #include "kernels/fixture.h"
 #include "kernels/integer/capped_pairs.h"
+#include "kernels/integer/integer_winograd.h"
 #include "kernels/simd/float_buffer.h"
 
 namespace nnferry::kernels {
@@ -58,6 +59,13 @@ struct DrawnProduct {
       }
     }
     return sums;
+  }
+
+  // Whether the instruction set then does.
+  bool try_winograd() {
+    IntegerFilters& sizes = product.weights;
+    sizes.takes_winograd = suits_integer_winograd(sizes, {weights.data(), true, sizes.channels * 9, 9});
+    return product.uses_winograd();
   }
 
   template <class T>
@@ -145,6 +153,45 @@ TEST_P(IntegerProducts, AFewLargePairsOfWeightsAreCappedWithoutChangingTheSums) 
   }
 }
 
+Window three_by_three(int64_t images, int64_t height, int64_t width, int64_t before, int64_t after) {
+  return {images, sliding(height, 3, 1, 1, before, after), sliding(width, 3, 1, 1, after, before)};
+}
+
+bool has_integer_winograd() { return !dot_products().bytes && tile_shape().lanes > 1; }
+
+TEST_P(IntegerProducts, WinogradIsExactAtEdgesAndWithOddSizes) {
+  const struct {
+    IntegerFilters filters;
+    Window window;
+  } cases[] = {{{1, 32, 70, 9}, three_by_three(1, 7, 7, 1, 1)},
+               {{1, 37, 9, 9}, three_by_three(3, 6, 13, 0, 2)},
+               {{1, 33, 1, 9}, three_by_three(1, 45, 47, 0, 0)},
+               {{1, 64, 16, 9}, three_by_three(2, 2, 3, 5, 4)}};
+  for (const auto& [filters, window] : cases) {
+    for (const bool is_signed : {false, true}) {
+      DrawnProduct drawn(filters, window, is_signed);
+      EXPECT_EQ(drawn.try_winograd(), has_integer_winograd());
+      EXPECT_EQ(drawn.run<int32_t>(), drawn.plain_sums()) << filters.channels << " channels";
+    }
+  }
+}
+
+// 114 channels of the largest weights just fit 26 bits, and 115 of the smallest do not.
+TEST_P(IntegerProducts, WinogradTakesOnlyWeightsWhoseSumsFit) {
+  for (const int64_t channels : {114, 115}) {
+    DrawnProduct drawn({1, channels, 2, 9}, three_by_three(1, 8, 12, 1, 1), false);
+    drawn.weights.assign(channels * 9, 127);
+    drawn.weights.resize(2 * channels * 9, 0x80);
+    // The upper half gives the largest sums, and the lower one the largest transformed inputs.
+    for (int64_t pixel = 0; pixel < 96; ++pixel) {
+      const bool is_bright = pixel < 48 || (pixel / 24 + pixel / 2) % 2 == 0;
+      std::fill_n(drawn.input.begin() + pixel * channels, channels, is_bright ? 255 : 0);
+    }
+    EXPECT_EQ(drawn.try_winograd(), has_integer_winograd() && channels == 114);
+    EXPECT_EQ(drawn.run<int32_t>(), drawn.plain_sums());
+  }
+}
+
 TEST_P(IntegerProducts, ABiasNearTheLimitDoesNotWrapAround) {
   DrawnProduct drawn({1, 4, 2}, Window::over_rows(1), false);
   drawn.product.result = Result::kFloats;
@@ -160,8 +207,11 @@ TEST_P(IntegerProducts, BytesAreClippedRoundedAndAddedToAResidual) {
   const float step = 4;
   const uint8_t zero_point = 7;
   const QuantizedBinary sum{false, {step, zero_point}, {2, -3, -128, 127}, {8, 21, 21, 255}};
-  for (const IntegerFilters& filters : {IntegerFilters{1, 4, 88, 9}, IntegerFilters{88, 1, 1, 9, false, 3}}) {
-    DrawnProduct drawn(filters, kPaddedImages, false);
+  for (const IntegerFilters& filters :
+       {IntegerFilters{1, 4, 88, 9}, {88, 1, 1, 9, false, 3}, {1, 32, 88, 9}}) {
+    const bool is_wide = filters.channels == 32;
+    DrawnProduct drawn(filters, is_wide ? three_by_three(1, 7, 10, 1, 1) : kPaddedImages, false);
+    EXPECT_EQ(drawn.try_winograd(), is_wide && has_integer_winograd());
     drawn.product.result = Result::kBytes;
     const std::vector<int32_t> sums = drawn.plain_sums();
     const std::vector<uint8_t> residual = drawn_bytes(std::ssize(sums));

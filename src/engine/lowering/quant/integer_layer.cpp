@@ -7,6 +7,7 @@
 #include "engine/lowering/quant/quant_params.h"
 #include "engine/lowering/strided.h"
 #include "kernels/integer/capped_pairs.h"
+#include "kernels/integer/integer_winograd.h"
 
 namespace nnferry::engine {
 namespace {
@@ -47,6 +48,18 @@ kernels::IntegerWeights source_of(const Tensor& weights, const IntegerFilters& f
 bool keeps_pixels(const Window& window) {
   return element_count(window.kernel) == 1 && std::ranges::max(window.strides) == 1 &&
          std::ranges::max(window.pads) == 0;
+}
+
+bool is_plain_3x3(const Window& window) {
+  return window.kernel == Ints{3, 3} && window.strides == Ints{1, 1} && window.dilations == Ints{1, 1};
+}
+
+// Looks at the weights, for the kernels that need them to be small.
+void choose_method(IntegerFilters& filters, const kernels::IntegerWeights& weights,
+                   const std::optional<Conv>& conv) {
+  filters.takes_winograd = conv && is_plain_3x3(conv->window) && suits_integer_winograd(filters, weights);
+  if (!filters.takes_winograd && may_cap_pairs(filters))
+    filters.excess_weights = count_excess_weights(filters, weights, !conv || keeps_pixels(conv->window));
 }
 
 struct IntegerPacker {
@@ -174,9 +187,8 @@ OrDecline<IntegerLayer> IntegerLayer::of(const StoredIntegers& stored, const std
   filters->groups /= joined;
   filters->channels *= joined;
   filters->filters *= joined;
-  if (joined == 1 && kernels::may_cap_pairs(*filters)) {
-    filters->excess_weights = kernels::count_excess_weights(
-        *filters, source_of(weights, *filters, stored.filters_first), !conv || keeps_pixels(conv->window));
+  if (joined == 1) {
+    choose_method(*filters, source_of(weights, *filters, stored.filters_first), conv);
     release_pages(weights.raw());
   }
 

@@ -53,7 +53,8 @@ Description MultiplyIntegers::describe() const {
   const auto sums =
       static_cast<double>(product_count(batch) * product.window.output_pixels() * weights.all_filters());
   const unsigned terms = product.dequantized_addend ? kActivation : ~0U;
-  return {weights.is_depthwise() ? "integer depthwise" : "integer product",
+  const char* dense = product.uses_winograd() ? "integer winograd" : "integer product";
+  return {weights.is_depthwise() ? "integer depthwise" : dense,
           2 * sums * static_cast<double>(weights.taps * weights.channels),
           product.result == IntegerProduct::Result::kFloats ? terms : 0U};
 }
