@@ -24,7 +24,9 @@ void log_softmax(Row row) {
 }
 
 void hardmax(Row row) {
-  const auto first_largest = std::ranges::max_element(row);
+  // As in ArgMax, a NaN beats every number.
+  const auto loses = [](double a, double b) { return !std::isnan(a) && !(a >= b); };
+  const auto first_largest = std::ranges::max_element(row, loses);
   std::ranges::fill(row, 0);
   *first_largest = 1;
 }

@@ -121,10 +121,7 @@ Values with_uneven_padding_before(Rewrite& r) {
   return with_padding_before(r);
 }
 
-Values pool_as_convolution(Rewrite& r) {
-  const SlidingWindow window = window_with_pads(r);
-  return {r.node().is("LpPool") ? norm_by_convolution(r, window) : average_by_convolution(r, window)};
-}
+Values pool_as_convolution(Rewrite& r) { return {average_by_convolution(r, window_with_pads(r))}; }
 
 // Along one axis after the other, the maximum of a strided Slice for each tap.
 Values max_pool_as_slices(Rewrite& r) {

@@ -94,7 +94,7 @@ std::span<const Alternative> alternatives() {
       {{}, nullptr},
       {{"IsNaN"}, nan_by_equality},
       {{"Tanh"}, tanh_by_sigmoid},
-      {{"AveragePool", "LpPool"}, pool_as_convolution},
+      {{"AveragePool"}, pool_as_convolution},
       {{"MaxPool"}, max_pool_as_slices},
       {{"ConvTranspose"}, transposed_as_convolution},
       {{"Expand"}, expand_as_product},

@@ -50,6 +50,30 @@ def test_control_flow_and_counts(name, tmp_path):
         assert_gives(library, feeds, run_onnxruntime(path, feeds))
 
 
+@pytest.mark.parametrize(
+    "node",
+    [
+        "Hardmax<axis = 1>",
+        "ThresholdedRelu<alpha = 0.2>",
+        "LpPool<kernel_shape = [3, 3], pads = [1, 1, 1, 1]>",
+    ],
+)
+def test_operators_without_steps_are_decomposed(node, tmp_path):
+    model = parse(f"g (float[2,3,4,5] x) => (float[2,3,4,5] y) {{ y = {node}(x) }}")
+    feeds = {"x": np.random.default_rng(0).standard_normal((2, 3, 4, 5), np.float32)}
+    assert_gives(compiled(saved(model, tmp_path), feeds, tmp_path), feeds, run_onnxruntime(model, feeds))
+
+
+def test_threads_may_cut_tiles_that_the_library_has_no_code_for(tmp_path):
+    model = parse("g (float[1,2048,9,9] x) => (float[1,7,9,9] y) { y = Conv<pads = [2, 2, 2, 2]>(x, w) }")
+    rng = np.random.default_rng(0)
+    weights = rng.standard_normal((7, 2048, 5, 5), np.float32)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(weights, "w"))
+    feeds = {"x": rng.standard_normal((1, 2048, 9, 9), np.float32)}
+    library = compiled(saved(model, tmp_path), feeds, tmp_path, threads=8)
+    assert_gives(library, feeds, run_onnxruntime(model, feeds))
+
+
 @pytest.mark.parametrize("seed", range(24))
 def test_random_graphs(seed, tmp_path):
     model = draw_model(seed)

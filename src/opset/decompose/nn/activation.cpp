@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "opset/shared/elementwise.h"
+#include "opset/shared/indices.h"
 
 namespace nnferry::opset {
 namespace {
@@ -26,7 +27,8 @@ Values prelu(Rewrite& r) {
 Term thresholded_relu(Rewrite& r, Term x) {
   // The experimental ThresholdedRelu-1 is also handled here, and becomes the standard operator if the target
   // has it.
-  if (r.target().has("ThresholdedRelu")) return x.apply("ThresholdedRelu", {}, {{"alpha", r.real("alpha")}});
+  if (r.node().schema->version == 1 && r.target().has("ThresholdedRelu"))
+    return x.apply("ThresholdedRelu", {}, {{"alpha", r.real("alpha")}});
   return where(x > r.real("alpha"), x, x.like(0));
 }
 
@@ -123,6 +125,13 @@ Term softmax(Rewrite& r, Term x) {
   return weights / weights.reduce("ReduceSum", axes);
 }
 
+Values hardmax(Rewrite& r) {
+  const Term x = r.input(0);
+  const int64_t axis = r.integer("axis");
+  const Term winners = x.apply("ArgMax", {}, {{"axis", axis}});
+  return {positions_along(x, axis).apply("Equal", {winners}).cast(x.dtype())};
+}
+
 constexpr Decomposition kActivationDecompositions[] = {
     {"Celu", in_float32_or_wider<celu>},
     {"Elu", in_float32_or_wider<elu>},
@@ -130,6 +139,7 @@ constexpr Decomposition kActivationDecompositions[] = {
     {"Gelu", in_float32_or_wider<gelu>},
     {"HardSigmoid", in_float32_or_wider<hard_sigmoid>},
     {"HardSwish", hard_swish},
+    {"Hardmax", hardmax},
     {"LeakyRelu", leaky_relu},
     {"LogSoftmax", in_float32_or_wider<log_softmax>},
     {"Mish", in_float32_or_wider<mish>},

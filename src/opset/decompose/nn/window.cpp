@@ -3,7 +3,7 @@
 #include "opset/rules.h"
 #include "opset/shared/axes.h"
 #include "opset/shared/coordinates.h"
-#include "opset/shared/sliding_window.h"
+#include "opset/shared/pooling.h"
 
 namespace nnferry::opset {
 namespace {
@@ -56,6 +56,12 @@ Values global_norm(Rewrite& r) {
   return {binary("Pow", sums, 1 / p).cast(x.dtype())};
 }
 
+Values window_norm(Rewrite& r) {
+  SlidingWindow window(r);
+  window.resolve_same(r.input(0));
+  return {norm_by_convolution(r, window)};
+}
+
 Term unpooled_sizes(Rewrite& r) {
   if (const std::optional<Term> stated = r.optional_input("output_shape")) return *stated;
   const Term x = r.input(0);
@@ -77,9 +83,13 @@ Values max_unpool(Rewrite& r) {
 }
 
 constexpr Decomposition kWindowDecompositions[] = {
-    {"CausalConvWithState", causal_conv},  {"CausalConvWithState", microsoft_causal_conv, "com.microsoft"},
-    {"GlobalAveragePool", global_average}, {"GlobalLpPool", global_norm},
-    {"GlobalMaxPool", global_maximum},     {"MaxUnpool", max_unpool},
+    {"CausalConvWithState", causal_conv},
+    {"CausalConvWithState", microsoft_causal_conv, "com.microsoft"},
+    {"GlobalAveragePool", global_average},
+    {"GlobalLpPool", global_norm},
+    {"GlobalMaxPool", global_maximum},
+    {"LpPool", window_norm},
+    {"MaxUnpool", max_unpool},
 };
 
 }  // namespace
