@@ -27,14 +27,19 @@ constexpr int64_t kLeastMeasurements = 32;
 constexpr size_t kLeastSearchSamples = 2;
 constexpr size_t kMostLayersToTakeBack = 8;
 
+// What converting the layer's input and its output costs.
+double cost_of_moving(const Recipe& recipe, size_t index) {
+  const Layer& layer = recipe.layers[index];
+  const double positions = recipe.multiply_adds[index] / static_cast<double>(layer.weights.size());
+  return kCostOfMovingAnElement * positions * static_cast<double>(layer.filters + layer.input_channels());
+}
+
 // What a layer gains by being quantized.
 double benefit_of(const Recipe& recipe, size_t index) {
   const Layer& layer = recipe.layers[index];
   const auto weights = static_cast<double>(layer.weights.size());
   if (!recipe.scheme.quantizes_activations() || layer.kind == Layer::Kind::kTable) return weights;
-  const double positions = recipe.multiply_adds[index] / weights;
-  const double elements = positions * static_cast<double>(layer.filters + layer.input_channels());
-  return recipe.multiply_adds[index] + kCostOfMovingAnElement * elements + kCostOfReadingAWeight * weights;
+  return recipe.multiply_adds[index] + cost_of_moving(recipe, index) + kCostOfReadingAWeight * weights;
 }
 
 // An activation is rounded as long as any layer around it is quantized. So it is one source of error,
@@ -155,6 +160,23 @@ class QuantizerErrors final : public ErrorSources {
     }
   }
 
+  // A light layer that reads from a float one and feeds no quantized one takes longer to convert than it
+  // saves.
+  void drop_lone_layers(double aim) {
+    std::vector<bool> follows_float(is_quantized_.size());
+    const auto is_quantized = [&](size_t layer) -> bool { return is_quantized_[layer]; };
+    for (const Activation& activation : recipe_.activations) {
+      if (!activation.writer) continue;
+      const size_t layer = *activation.writer;
+      const bool is_alone = follows_float[layer] && std::ranges::none_of(activation.readers, is_quantized);
+      if (is_alone && is_quantized_[layer] && recipe_.multiply_adds[layer] < cost_of_moving(recipe_, layer)) {
+        is_quantized_[layer] = false;
+        is_quantized_[layer] = remaining_error() > aim;
+      }
+      for (const size_t reader : activation.readers) follows_float[reader] = !is_quantized_[layer];
+    }
+  }
+
   Selection selection() const { return Selection::of(recipe_, is_quantized_); }
   const std::vector<Fidelity>& fidelity() const { return fidelity_; }
 
@@ -206,7 +228,10 @@ SearchResult select_layers(const Model& model, const Recipe& recipe, const Sampl
   if (error <= kAim && !measures_layers) return {errors.selection(), errors.fidelity()};
   Search search(errors, errors.first_parts());
   search.reduce(error, kAim);
-  if (errors.remaining_error() <= kAim) errors.take_back(kAim);
+  if (errors.remaining_error() <= kAim) {
+    errors.take_back(kAim);
+    errors.drop_lone_layers(kAim);
+  }
   errors.remaining_error();
   return {errors.selection(), errors.fidelity(), errors.error_shares(search)};
 }

@@ -21,6 +21,12 @@ std::vector<float> divided(std::vector<float> values, std::span<const float> fac
   return values;
 }
 
+bool is_mean_of_image(const Node& node) {
+  if (!node.is("ReduceMean") || node.input(0)->fact.rank() != 4) return false;
+  const Shape& image = *node.input(0)->fact.shape;
+  return node.output()->fact.shape == Shape{image[0], image[1], 1, 1};
+}
+
 class Writer {
  public:
   Writer(const Model& model, const Recipe& recipe, const Selection& selection)
@@ -35,6 +41,7 @@ class Writer {
     for (size_t group = 0; group < recipe_.groups.size(); ++group)
       write_group(recipe_.groups[group], recipe_.factors[group]);
     for (size_t index = 0; index < recipe_.layers.size(); ++index) write_layer(index);
+    if (recipe_.scheme.quantizes_results) write_means_as_pooling();
     for (const auto& [original, rounded] : renamed_) hand_over_name(*original, *rounded);
     resolve_operators(result_);
     sort_nodes(graph_);
@@ -123,6 +130,21 @@ class Writer {
         constant(name + "_zero_point", Tensor::scalar(grid.zero_point).cast(recipe_.scheme.activation_type));
     rounded->producer()->set_inputs(
         {add("QuantizeLinear", name + "_quantized", {input, scale, zero_point}), scale, zero_point});
+  }
+
+  // ONNX Runtime has an integer kernel only for the pooling.
+  void write_means_as_pooling() {
+    for (size_t index = 0; index < recipe_.activations.size(); ++index) {
+      const Node* original = recipe_.activations[index].value->producer();
+      if (!selection_.activations[index] || original == nullptr || !is_mean_of_image(*original)) continue;
+      Node& mean = copy_of(original);
+      const Node* source = mean.input(0)->producer();
+      if (source == nullptr || source->op_type != "DequantizeLinear") continue;
+      Value* pooled = add("GlobalAveragePool", mean.output()->name() + "_pooled", {mean.input(0)});
+      pooled->producer()->name = mean.name;
+      mean.output()->replace_uses_with(pooled);
+      renamed_.emplace_back(mean.output(), pooled);
+    }
   }
 
   void write_layer(size_t index) {

@@ -89,6 +89,15 @@ def quantize(folder, model, *options):
     return report, written, expected, actual
 
 
+def operators_in_onnxruntime(folder):
+    options = onnxruntime.SessionOptions()
+    options.add_free_dimension_override_by_name("N", 1)
+    options.optimized_model_filepath = str(folder / "fused.onnx")
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    onnxruntime.InferenceSession(folder / "out.onnx", options)
+    return [node.op_type for node in onnx.load(folder / "fused.onnx").graph.node]
+
+
 def stored(model, dtype):
     return [numpy_helper.to_array(tensor) for tensor in model.graph.initializer if tensor.data_type == dtype]
 
@@ -155,9 +164,20 @@ def test_onnxruntime_fuses_the_products_of_a_model_with_fixed_shapes(tmp_path):
         helper.make_node("Add", ["a", "bias"], ["y"]),
     ]
     quantize(tmp_path, model_of(nodes, weights, [7, 128], [7, 128]))
-    options = onnxruntime.SessionOptions()
-    options.add_free_dimension_override_by_name("N", 1)
-    options.optimized_model_filepath = str(tmp_path / "fused.onnx")
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
-    onnxruntime.InferenceSession(tmp_path / "out.onnx", options)
-    assert "MatMulIntegerToFloat" in [node.op_type for node in onnx.load(tmp_path / "fused.onnx").graph.node]
+    assert "MatMulIntegerToFloat" in operators_in_onnxruntime(tmp_path)
+
+
+def test_onnxruntime_takes_the_mean_of_an_image_in_integers(tmp_path):
+    random = np.random.default_rng(0)
+    weights = {"first": random.normal(0, 0.3, (16, 3, 3, 3)), "last": random.normal(0, 0.3, (8, 16, 1, 1))}
+    nodes = [
+        helper.make_node("Conv", ["x", "first"], ["a"]),
+        helper.make_node("Relu", ["a"], ["b"]),
+        helper.make_node("ReduceMean", ["b"], ["c"], axes=[2, 3]),
+        helper.make_node("Conv", ["c", "last"], ["y"]),
+    ]
+    _, _, expected, actual = quantize(
+        tmp_path, model_of(nodes, weights, [3, 5, 5], [8, 1, 1]), "--measure", "values", "--tolerance", "0.3"
+    )
+    assert np.std(actual - expected) < 0.3 * expected.std(0).min()
+    assert "QLinearGlobalAveragePool" in operators_in_onnxruntime(tmp_path)
