@@ -8,19 +8,42 @@
 namespace nnferry {
 namespace {
 
+bool is_multiple(const Dim& size, const Dim& of) { return floor_mod(size, of) == 0; }
+
+// Whether `size` is zero whenever `other` is.
+bool vanishes_with(const Dim& size, const Dim& other) {
+  if (is_multiple(size, other)) return true;
+  return !size.is_constant() && is_multiple(other, size) && floor_div(other, size).is_constant();
+}
+
+// Whether one dimension being zero can make both so.
+bool may_vanish_together(const Dim& a, const Dim& b) {
+  const auto is_factor = [&](const std::string& name) {
+    return is_multiple(a, Dim::symbol(name)) && is_multiple(b, Dim::symbol(name));
+  };
+  return is_multiple(a, b) || std::ranges::any_of(b.symbols(), is_factor);
+}
+
 // A 0 or -1 in the target shape has a special meaning, and an entry that is read from run-time data could be
 // either. One that is computed from sizes can only be 0, and then stands for the input's own.
 Dim stated_size(const Shape& targets, const std::optional<Shape>& input, int64_t axis, bool zero_copies) {
   const Dim& target = targets[axis];
   if (!comes_from_sizes(target) || less(0, target) == Truth::kNo) return Dim::unknown();
-  const bool may_copy = zero_copies && less(0, target) == Truth::kMaybe && input && axis < std::ssize(*input);
-  // An input that would then be empty is assumed not to be.
-  if (!may_copy || floor_mod(product(*input), target) == 0) return target;
+  if (!zero_copies || less(0, target) == Truth::kYes) return target;
+  if (!input) return Dim::unknown();
+  if (axis >= std::ssize(*input) || vanishes_with((*input)[axis], target)) return target;
   Shape others = targets;
   others[axis] = 1;
-  if (std::ranges::all_of(others, [](const Dim& size) { return size.constant() > 0; }))
-    return floor_div(product(*input), product(others));
-  return target + (1 - min(target, 1)) * (*input)[axis];
+  for (size_t i = 0; i < std::min(others.size(), input->size()); ++i) {
+    if (others[i] == 0) others[i] = (*input)[i];
+  }
+  const Dim rest = product(others);
+  if (rest.constant() > 0) return floor_div(product(*input), rest);
+  // If a 0 comes with an empty input, the run fails unless another size is zero too. Two unrelated ones are
+  // assumed not to be, or no transformer's lengths could be followed.
+  const bool zero_fails = is_multiple(product(*input), target) && std::ranges::count(others, Dim(-1)) == 0 &&
+                          !may_vanish_together(rest, target);
+  return zero_fails ? target : target + (1 - min(target, 1)) * (*input)[axis];
 }
 
 // The size that -1 stands for. Axes copied by a 0 are left out of both element counts, so that the result is

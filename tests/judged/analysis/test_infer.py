@@ -1,9 +1,13 @@
 """What `nnferry infer` writes."""
 
+import contextlib
 import json
+
+import judges.no_telemetry  # noqa: F401
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 
 from judges.paths import ROOT
@@ -146,3 +150,24 @@ def test_a_size_of_zero_in_a_reshape_target_copies_the_inputs(rows, tmp_path):
     stated = onnx.load(tmp_path / "out.onnx").graph.output[0].type.tensor_type.shape.dim[0].dim_param
     feeds = {"x": np.ones((2, 3), "f"), "other": np.ones(rows, "f")}
     assert eval(stated, {"n": rows}) == len(run_onnxruntime(tmp_path / "in.onnx", feeds)["y"])
+
+
+@pytest.mark.parametrize(
+    "target", ["b, rest", "c, a, rest", "c, ab, c", "ab, rest", "b, a, c", "ab, copy, c"]
+)
+def test_a_reshape_has_its_stated_shape_whichever_dimension_is_empty(target, tmp_path):
+    model = parse(f"""g (float[A,B,C] x) => (float[] y) <int64[1] rest = {{-1}}, int64[1] copy = {{0}}> {{
+      sizes = Shape(x)
+      a, b, c = Split<num_outputs = 3>(sizes)
+      ab = Mul(a, b)
+      target = Concat<axis = 0>({target})
+      y = Reshape(x, target)
+    }}""")
+    stated = shapes(infer(model, tmp_path))["y"]
+    compared = 0
+    for sizes in [(0, 2, 3), (2, 0, 3), (2, 3, 0), (2, 1, 1)]:
+        with contextlib.suppress(onnxruntime.capi.onnxruntime_pybind11_state.Fail):
+            shape = run_onnxruntime(model, {"x": np.ones(sizes, "f")})["y"].shape
+            assert [eval(str(size), dict(zip("ABC", sizes, strict=True))) for size in stated] == list(shape)
+            compared += 0 in sizes
+    assert compared > 0

@@ -104,12 +104,12 @@ def test_a_checkpoint_says_that_its_translation_is_not_verified(tmp_path):
 
 
 def test_a_failure_names_the_pass(tmp_path):
-    # Inference takes a Reshape's input not to be empty. Here it is, so a 0 in the target copies a size.
-    text = """g (float[A,K] x) => (int64[1] y) <int64[1] rest = {-1}, int64[1] zero = {0}> {
-      dead = Neg(x)  n = Shape<start = 1>(x)  target = Concat<axis = 0>(n, rest)
-      r = Reshape(x, target)  s = Shape(r)  rows = Gather(s, zero)  y = Neg(rows) }"""
+    # Inference assumes that two sizes of a Reshape are not both 0. Here they are, so one copies the 4.
+    text = """g (float[A,B,4] x) => (int64[1] y) <int64[1] one = {1}> {
+      dead = Neg(x)  target = Shape(x)  flat = Flatten<axis = 2>(x)
+      r = Reshape(flat, target)  s = Shape(r)  rows = Gather(s, one)  y = Neg(rows) }"""
     (tmp_path / "in.onnxtxt").write_text(HEADER + text)
-    np.savez(tmp_path / "sample.npz", x=np.ones((3, 0), np.float32))
+    np.savez(tmp_path / "sample.npz", x=np.ones((0, 0, 4), np.float32))
     call = [
         "simplify",
         tmp_path / "in.onnxtxt",
@@ -120,4 +120,4 @@ def test_a_failure_names_the_pass(tmp_path):
     ]
     assert "the pass at fault is 'sizes'" in nnferry(*call, status=1).stderr
     assert not (tmp_path / "out.onnx").exists()
-    nnferry(*call, "--skip", "sizes")
+    nnferry(*call, "--skip", "sizes", "--skip", "reshapes")
