@@ -94,10 +94,15 @@ class LinkSwitch {
     try {
       fs::create_directories(links_ / "new");
       fs::create_directory(links_ / "names");
-      fs::create_directory_symlink("..", links_ / "current");
+      fs::create_directory(links_ / "old");
+      fs::create_directory_symlink("old", links_ / "current");
       fs::create_directory_symlink("new", links_ / "next");
       const fs::path current = aside_.filename() / links_.filename() / "current";
       for (const Rename& step : renames_) {
+        // A file will be set aside. A link would no longer lead to its target from there.
+        const fs::path old =
+            fs::is_symlink(step.to) ? fs::canonical(step.to) : fs::path(in_folder("../..", step.to));
+        fs::create_symlink(old, in_folder(links_ / "old", step.to));
         fs::create_hard_link(step.from, in_folder(links_ / "new", step.to));
         fs::create_symlink(in_folder(current, step.to), in_folder(links_ / "names", step.to));
       }
@@ -106,7 +111,7 @@ class LinkSwitch {
       rmdir(aside_.c_str());
       return false;
     }
-    for (const fs::path& made : {links_ / "new", links_, aside_, folder_}) sync_folder(made);
+    for (const fs::path& made : {links_ / "new", links_ / "old", links_, aside_, folder_}) sync_folder(made);
     return true;
   }
 
@@ -142,10 +147,9 @@ class LinkSwitch {
   fs::path links_;
 };
 
-// A link that is replaced leaves its target whole, and would not lead there from another folder.
 bool replaces_regular_file(const Rename& step) {
   std::error_code missing;
-  return fs::is_regular_file(fs::symlink_status(step.to, missing));
+  return fs::is_regular_file(step.to, missing);
 }
 
 }  // namespace

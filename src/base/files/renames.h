@@ -14,8 +14,8 @@ struct Rename {
 // failure undoes everything, and fatal signals are deferred meanwhile. `old_paths` must include every rename
 // target that exists.
 //
-// If the renames only replace regular files, and the file system has links, all of them change at one
-// instant.
+// If the renames only replace regular files or links to them, and the file system has links, all of them
+// change at one instant.
 //
 // With a `stand_in`, the first old path is not removed but replaced by the first of these, once the others
 // are in place. Those are removed in the end.

@@ -61,7 +61,7 @@ def prepare(folder, kind, situation):
     return [PROGRAM, *words]
 
 
-def runs_with_faults(command, folder, shim, **settings):
+def runs_with_faults(command, folder, shim, arrange=lambda: None, **settings):
     """For each call in turn: its name, the result, and the folder before, now, and after a success."""
     before = contents_of(folder)
     subprocess.run(command, cwd=folder, check=True, capture_output=True)
@@ -71,6 +71,7 @@ def runs_with_faults(command, folder, shim, **settings):
     environment |= {"LD_PRELOAD": str(shim), "FAULT_LOG": str(log)}
     for number in itertools.count(1):
         restore(folder, before)
+        arrange()
         log.unlink(missing_ok=True)
         result = subprocess.run(
             command,
@@ -127,6 +128,24 @@ def test_the_old_or_the_new_checkpoint_loads_after_sigkill(situation, shim, tmp_
         assert without_leftovers(now) in (before, after), call
         nnferry(*command[1:], cwd=tmp_path)
         assert not any(path.is_symlink() for path in tmp_path.iterdir()), call
+
+
+def test_so_does_a_checkpoint_of_links_and_their_targets_stay(shim, tmp_path):
+    folder, blobs = tmp_path / "snapshot", tmp_path / "blobs"
+    folder.mkdir()
+    blobs.mkdir()
+    command = prepare(folder, "checkpoint", "in place")
+
+    def link():
+        for path in folder.glob("out-*"):
+            path.replace(blobs / path.name)
+            path.symlink_to(f"../blobs/{path.name}")
+
+    for call, _, before, now, after in runs_with_faults(
+        command, folder, shim, link, FAULT_SIGNAL=signal.SIGKILL
+    ):
+        assert without_leftovers(now) in (before, after), call
+        assert contents_of(blobs).items() <= before.items() and len(contents_of(blobs)) == 2, call
 
 
 @pytest.mark.parametrize(("kind", "no_symlink"), [("test data", False), ("checkpoint", True)])
