@@ -55,7 +55,7 @@ test: configure-python
 	cmake --build --preset release
 	ctest --preset release
 	@tools/make_venv.sh mxnet $(MXNET) || echo "MXNet cannot be installed here: the tests that run it are skipped."
-	@for target in $(QUICK_TARGETS) packages; do tools/make_venv.sh $$target build/venv/$$target || \
+	@for target in $(QUICK_TARGETS) packages audio-packages; do tools/make_venv.sh $$target build/venv/$$target || \
 	    echo "$$target cannot be installed here: the tests that run it are skipped."; done
 	NNFERRY=$(NNFERRY) NNFERRY_MXNET_PYTHON="$$(command -v "$(CURDIR)/$(MXNET)/bin/python")" \
 	    PYTHONPATH=$(CURDIR)/build/release/python $(JUDGES)/bin/python -m pytest --numprocesses auto

@@ -59,11 +59,11 @@ fi
 
 echo "Making the $kind environment in $folder with $("$python" --version)" >&2
 trap 'rm -rf "$folder"' EXIT
-if [[ $kind == rknn || $kind == exporters ]]; then
+if [[ $kind == rknn || $kind == exporters || $kind == audio-packages ]]; then
   # These import PyTorch, whose wheel brings gigabytes of CUDA.
   command -v micromamba >/dev/null || { echo "The $kind environment needs micromamba on the PATH." >&2 && exit 1; }
   torch=(pytorch-cpu)
-  [[ $kind == rknn ]] || torch+=(torchvision)
+  [[ $kind != exporters ]] || torch+=(torchvision)
   micromamba create --quiet --yes --no-pyc --prefix "$(realpath -m "$folder")" --channel conda-forge python=3.11 "${torch[@]}" pip
   pip=("$folder/bin/python" -m pip)
 elif ((${#options[@]})) && "$python" -c 'import pip; assert int(pip.__version__.split(".")[0]) >= 23' 2>/dev/null; then

@@ -82,6 +82,16 @@ def basic_pitch():
     return [[start, end, int(pitch)] for start, end, pitch, *_ in notes]
 
 
+def openwakeword():
+    from openwakeword import Model
+
+    model = Model(vad_threshold=0.5)
+    sound = (tones(16000) * 32767).astype(np.int16)
+    scores = [model.predict(chunk) for chunk in sound.reshape(-1, 1280)]
+    heard = [model.preprocessor.get_features(2).tolist(), np.array(model.vad.prediction_buffer).tolist()]
+    return [heard, [{word: float(score) for word, score in each.items()} for each in scores]]
+
+
 def piper():
     from huggingface_hub import hf_hub_download
     from piper import PiperVoice, SynthesisConfig
@@ -130,6 +140,7 @@ JOBS = [
     rapidocr,
     silero_vad,
     basic_pitch,
+    openwakeword,
     piper,
     fastembed,
     optimum,
