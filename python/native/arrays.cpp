@@ -240,29 +240,20 @@ nb::list to_list(const Tensor& tensor) {
   return items;
 }
 
-// The maps of a sequence mostly share their keys, which are then converted and sorted once.
-class DictMaker {
- public:
-  // In the order of the keys, as ONNX Runtime gives it.
-  nb::dict to_dict(const Datum& map) {
-    if (!keys_ || !identical(*keys_, map.keys())) sort_keys(map.keys());
-    const nb::list values = to_list(map.values());
+// A dict for each row of values, in the order of the keys, as ONNX Runtime gives it.
+nb::list to_dicts(const Tensor& keys, const Tensor& values, int64_t rows) {
+  std::vector<std::pair<nb::object, size_t>> sorted;
+  for (const nb::handle key : to_list(keys)) sorted.emplace_back(nb::borrow(key), sorted.size());
+  std::ranges::stable_sort(sorted, [](const auto& a, const auto& b) { return a.first < b.first; });
+  const nb::list numbers = to_list(values);
+  nb::list dicts;
+  for (int64_t row = 0; row < rows; ++row) {
     nb::dict dict;
-    for (const auto& [key, position] : sorted_) dict[key] = values[position];
-    return dict;
+    for (const auto& [key, column] : sorted) dict[key] = numbers[row * sorted.size() + column];
+    dicts.append(dict);
   }
-
- private:
-  void sort_keys(const Tensor& keys) {
-    keys_ = keys;
-    sorted_.clear();
-    for (const nb::handle key : to_list(keys)) sorted_.emplace_back(nb::borrow(key), sorted_.size());
-    std::ranges::stable_sort(sorted_, [](const auto& a, const auto& b) { return a.first < b.first; });
-  }
-
-  std::optional<Tensor> keys_;
-  std::vector<std::pair<nb::object, size_t>> sorted_;
-};
+  return dicts;
+}
 
 void add_empty_optionals(const std::vector<std::string>& names, Feeds& feeds) {
   if (names.empty()) return;
@@ -321,14 +312,13 @@ nb::object to_python(const Datum& datum) {
     case Kind::kTensor:
       return to_array(datum.tensor());
     case Kind::kMap:
-      return DictMaker().to_dict(datum);
+      return to_dicts(datum.keys(), datum.values(), 1)[0];
     case Kind::kOptional:
       return datum.length() == 0 ? nb::none() : to_python(datum.item(0));
     case Kind::kSequence: {
+      if (datum.has_keys()) return to_dicts(datum.keys(), datum.values(), datum.length());
       nb::list items;
-      DictMaker dicts;
-      for (const Datum& item : datum.items())
-        items.append(item.kind() == Kind::kMap ? dicts.to_dict(item) : to_python(item));
+      for (const Datum& item : datum.items()) items.append(to_python(item));
       return items;
     }
     default:

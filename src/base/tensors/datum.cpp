@@ -47,6 +47,15 @@ Datum Datum::map(Tensor keys, Tensor values) {
   return {Kind::kMap, dtype, std::move(items)};
 }
 
+Datum Datum::maps(Tensor keys, Tensor rows) {
+  require(rows.rank() == 2 && rows.dim(1) == keys.size(), "{} keys do not fit {}", keys.size(),
+          rows.type_text());
+  Datum maps(Kind::kSequence, rows.dtype(), {std::move(keys)});
+  maps.length_ = rows.dim(0);
+  maps.tensor_ = std::move(rows);
+  return maps;
+}
+
 Datum Datum::optional(Datum content) {
   const DType dtype = content.dtype();
   return {Kind::kOptional, dtype, {std::move(content)}};
@@ -75,18 +84,28 @@ Datum Datum::stored(int64_t position) const {
 
 Datum Datum::item(int64_t position) const {
   if (position < 0 || position >= length()) fail("{} has no item {}", type_text(), position);
-  return stored(position);
+  if (!has_keys()) return stored(position);
+  const auto rows = std::make_shared<const Tensor>(*tensor_);
+  const size_t row_bytes = rows->bytes().size() / length_;
+  const Bytes row = {rows, rows->bytes().substr(position * row_bytes, row_bytes)};
+  return map(keys(), Tensor::from_bytes(dtype_, {rows->dim(1)}, row));
 }
 
 std::vector<Datum> Datum::items() const {
   const int64_t count = length();
   spend_work(static_cast<double>(count) * kWorkOfAnItem);
+  if (has_keys()) {
+    std::vector<Datum> maps(affordable<Datum>(count));
+    for (int64_t row = 0; row < count; ++row) maps[row] = item(row);
+    return maps;
+  }
   const std::lock_guard lock(items_->mutex);
   return {items_->list.begin(), items_->list.begin() + count};
 }
 
 Datum Datum::appended(Datum item) const {
   require_kind(Kind::kSequence);
+  if (has_keys()) return sequence(dtype_, items()).appended(std::move(item));
   Datum longer = *this;
   const std::lock_guard lock(items_->mutex);
   if (std::ssize(items_->list) != length_) {
@@ -101,13 +120,13 @@ Datum Datum::appended(Datum item) const {
 }
 
 Tensor Datum::keys() const {
-  require_kind(Kind::kMap);
+  if (!has_keys()) require_kind(Kind::kMap);
   return stored(0).tensor();
 }
 
 Tensor Datum::values() const {
-  require_kind(Kind::kMap);
-  return stored(1).tensor();
+  if (!has_keys()) require_kind(Kind::kMap);
+  return tensor_ ? *tensor_ : stored(1).tensor();
 }
 
 std::string Datum::type_text() const {

@@ -23,6 +23,8 @@ class Datum {
   // `dtype` is the element type of the items. It is passed because the sequence may be empty.
   static Datum sequence(DType dtype, std::vector<Datum> items);
   static Datum map(Tensor keys, Tensor values);
+  // A sequence with a map for each row of `rows`, as ZipMap gives. A map is made only when it is asked for.
+  static Datum maps(Tensor keys, Tensor rows);
   static Datum optional(Datum content);
   static Datum empty_optional();
 
@@ -39,6 +41,8 @@ class Datum {
   // Amortized constant time: the new sequence shares its items with this one.
   Datum appended(Datum item) const;
 
+  // For a map. If it came from `maps`, also for the sequence, whose values then have a row for each map.
+  bool has_keys() const { return kind_ == Kind::kMap || (kind_ == Kind::kSequence && tensor_); }
   Tensor keys() const;
   Tensor values() const;
 

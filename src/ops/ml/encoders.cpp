@@ -97,15 +97,8 @@ struct ZipMap {
   }
 
   void eval(Eval& c) const {
-    const auto x = std::make_shared<const Tensor>(c.input(0));
-    const size_t row_bytes = labels.size() * sizeof(float);
-    std::vector<Datum> maps;
-    maps.reserve(x->size() / std::max<int64_t>(labels.size(), 1));
-    for (size_t start = 0; start < x->bytes().size(); start += row_bytes) {
-      const std::string_view row = x->bytes().substr(start, row_bytes);
-      maps.push_back(Datum::map(labels, Tensor::from_bytes(DType::kFloat, labels.shape(), {x, row})));
-    }
-    c.set(0, Datum::sequence(DType::kFloat, std::move(maps)));
+    const Tensor& x = c.input(0);
+    c.set(0, Datum::maps(labels, x.reshaped({x.rank() == 1 ? 1 : x.dim(0), labels.size()})));
   }
 };
 

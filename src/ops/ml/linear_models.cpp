@@ -292,7 +292,9 @@ constexpr Operator kLinearModelsOperators[] = {
     define<SvmClassifier::read>("SVMClassifier", kMachineLearning, feature_rows),
 };
 
-constexpr Preparer kSvmPreparers[] = {
+constexpr Preparer kLinearModelsPreparers[] = {
+    {"LinearRegressor", prepare<LinearRegressor::read>},
+    {"LinearClassifier", prepare<LinearClassifier::read>},
     {"SVMRegressor", prepare<SvmRegressor::read>},
     {"SVMClassifier", prepare<SvmClassifier::read>},
 };
@@ -300,6 +302,6 @@ constexpr Preparer kSvmPreparers[] = {
 }  // namespace
 
 Operators linear_models_operators() { return kLinearModelsOperators; }
-std::span<const Preparer> linear_models_preparers() { return kSvmPreparers; }
+std::span<const Preparer> linear_models_preparers() { return kLinearModelsPreparers; }
 
 }  // namespace nnferry
