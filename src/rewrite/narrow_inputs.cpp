@@ -9,7 +9,7 @@
 #include "base/codes.h"
 #include "base/options.h"
 #include "base/text.h"
-#include "rewrite/traced_sizes.h"
+#include "rewrite/sizes/traced_sizes.h"
 #include "symbolic/placeholder_names.h"
 
 namespace nnferry {

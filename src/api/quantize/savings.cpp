@@ -72,6 +72,8 @@ QuantizedLayer described_layer(const lossy::quant::Recipe& recipe, const lossy::
   const Layer& layer = recipe.layers[index];
   const bool is_quantized = search.selection.layers[index];
   QuantizedLayer row = unquantized(*layer.node, is_quantized ? "" : "too much error for the time saved");
+  if (search.lone_layers.contains(index))
+    row.reason = "between float layers, converting costs more than it saves";
   row.bytes = {bytes_of(layer.weights), bytes_of(layer.weights)};
   if (!search.error_shares.empty()) row.error_share = search.error_shares[index];
   if (const RoundedWeights* weights = recipe.weights_of(index, is_quantized)) {

@@ -13,7 +13,7 @@
 #include "ir/clone.h"
 #include "ir/traversal.h"
 #include "opset/move_model.h"
-#include "rewrite/traced_sizes.h"
+#include "rewrite/sizes/traced_sizes.h"
 #include "simplify/interface.h"
 #include "simplify/repairs.h"
 #include "symbolic/names.h"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/lowering/lowering.h"
-#include "rewrite/recognize.h"
+#include "rewrite/recognize/recognize.h"
 
 namespace nnferry::engine {
 

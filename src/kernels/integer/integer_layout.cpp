@@ -93,8 +93,8 @@ void IntegerProduct::set_window(const Window& image) {
 
 // Costs count the products of a channel and a filter.
 bool IntegerProduct::uses_winograd() const {
-  constexpr int64_t kCostOfATile = 45;
-  constexpr int64_t kCostOfTransformingWeights = 120;
+  constexpr int64_t kCostOfATile = 54;
+  constexpr int64_t kCostOfTransformingWeights = 175;
   return weights.takes_winograd && kCostOfATile * winograd_tiles(window) + kCostOfTransformingWeights <
                                        weights.taps * window.output_pixels();
 }
@@ -129,11 +129,12 @@ DenseScratch::DenseScratch(const IntegerProduct& product) {
 IntegerWinogradScratch::IntegerWinogradScratch(const IntegerProduct& product) {
   // Each band transforms all weights, which takes as long as multiplying two tiles.
   constexpr int64_t kBandTiles = 54;
-  const PackedLayout layout = product.weights.layout();
+  const int64_t panel_width = product.weights.layout().panel_width;
   tiles = std::min(winograd_tiles(product.window), kBandTiles);
-  input_words = point_stride(layout.channels);
-  weight_words = point_stride(std::min(layout.channels, kBlockWords) * layout.panel_width);
-  sum_words = point_stride(tiles * layout.panel_width);
+  pairs = divide_up(product.weights.channels, 2);
+  input_words = point_stride(pairs);
+  weight_words = point_stride(std::min(pairs, kBlockWords) * panel_width);
+  sum_words = point_stride(tiles * panel_width);
 
   ScratchCursor cursor(product.weights);
   padding = cursor.take(product.weights.channels);

@@ -49,6 +49,7 @@ struct IntegerWinogradScratch {
   explicit IntegerWinogradScratch(const IntegerProduct& product);
 
   int64_t tiles;  // in a band
+  int64_t pairs;  // of channels; each is a word
   // These three lead from one point to the next.
   int64_t input_words;   // of a tile
   int64_t weight_words;  // of a block of a panel

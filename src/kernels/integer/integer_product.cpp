@@ -260,8 +260,8 @@ void multiply_integers(const IntegerProduct& product, const IntegerOperands& ope
   if (lines.size() == 0) return;
   if (product.weights.is_depthwise()) return filter_integers(product, operands, lines);
   if (product.uses_winograd())
-    return behind_gate<LinkGate::kIntegerWinograd, multiply_integer_tiles>()(product, operands, lines,
-                                                                             panels);
+    return behind_gate<LinkGate::kIntegerWinograd, convolve_integer_winograd>()(product, operands, lines,
+                                                                                panels);
   NNFERRY_DISPATCH(multiply_integer_bands)(product, operands, lines, panels);
 }
 

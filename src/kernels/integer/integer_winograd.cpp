@@ -9,16 +9,14 @@
 #define HWY_TARGET_INCLUDE "kernels/integer/integer_winograd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/integer/integer_formats-inl.h"
 #include "kernels/integer/integer_output-inl.h"
+#include "kernels/integer/integer_transforms-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nnferry::kernels::HWY_NAMESPACE {
 #if HWY_TARGET != HWY_SCALAR
 namespace {
 
-constexpr PairFormat::Shorts kShorts;
-using ShortVector = hn::Vec<PairFormat::Shorts>;
 using TileScratch = IntegerWinogradScratch;
 
 // Pairs of int16 on both sides.
@@ -28,61 +26,20 @@ struct TransformedFormat : PairFormat {
   static HWY_INLINE Vector load(const Weight* weights) { return hn::Load(kFloats, weights); }
 };
 
-// The points are 0, 1, -1, 2, -2 and infinity. Bytes grow to at most 100 times their size in both passes.
-HWY_INLINE void transform_six_inputs(const ShortVector* d, int64_t step, ShortVector* to) {
-  const ShortVector even = hn::Sub(d[4 * step], d[2 * step]);
-  const ShortVector odd = hn::Sub(d[3 * step], d[step]);
-  const ShortVector even_by_one = hn::Sub(d[4 * step], hn::ShiftLeft<2>(d[2 * step]));
-  const ShortVector odd_by_one = hn::Sub(d[3 * step], hn::ShiftLeft<2>(d[step]));
-  to[0] = hn::Add(hn::ShiftLeft<2>(hn::Sub(d[0], d[2 * step])), even);
-  to[1] = hn::Add(even_by_one, odd_by_one);
-  to[2] = hn::Sub(even_by_one, odd_by_one);
-  to[3] = hn::Add(even, hn::Add(odd, odd));
-  to[4] = hn::Sub(even, hn::Add(odd, odd));
-  to[5] = hn::Sub(hn::Sub(d[5 * step], d[3 * step]), hn::ShiftLeft<2>(odd));
-}
-
-// Without the usual fractions, so bytes grow to at most 49 times their size.
-HWY_INLINE void transform_three_weights(const ShortVector* g, int64_t step, ShortVector* to) {
-  const ShortVector even = hn::Add(g[0], g[2 * step]);
-  const ShortVector even_by_two = hn::Add(g[0], hn::ShiftLeft<2>(g[2 * step]));
-  const ShortVector odd_by_two = hn::Add(g[step], g[step]);
-  to[0] = g[0];
-  to[1] = hn::Add(even, g[step]);
-  to[2] = hn::Sub(even, g[step]);
-  to[3] = hn::Add(even_by_two, odd_by_two);
-  to[4] = hn::Sub(even_by_two, odd_by_two);
-  to[5] = g[2 * step];
-}
-
-// With 24 times those fractions: 6, -4, -4, 1, 1 and 24.
-HWY_INLINE void transform_six_sums(const IntVector* m, int64_t step, IntVector* to) {
-  const IntVector even_by_one = hn::ShiftLeft<2>(hn::Add(m[step], m[2 * step]));
-  const IntVector odd_by_one = hn::ShiftLeft<2>(hn::Sub(m[step], m[2 * step]));
-  const IntVector even = hn::Add(m[3 * step], m[4 * step]);
-  const IntVector odd = hn::Sub(m[3 * step], m[4 * step]);
-  to[0] = hn::Sub(hn::Add(hn::Mul(m[0], hn::Set(kIntegers, 6)), even), even_by_one);
-  to[1] = hn::Sub(hn::Add(odd, odd), odd_by_one);
-  to[2] = hn::Sub(hn::ShiftLeft<2>(even), even_by_one);
-  to[3] = hn::Sub(hn::Add(hn::Mul(m[5 * step], hn::Set(kIntegers, 24)), hn::ShiftLeft<3>(odd)), odd_by_one);
-}
-
-// Applies a transform to the rows of a square of vectors, and then to its columns. It calls load(row,
-// column), and store(column, the results of that column).
-template <int kFrom, int kTo, auto kTransform, class Load, class Store>
-HWY_INLINE void transform_square(const Load& load, const Store& store) {
-  using V = decltype(load(0, 0));
-  V halfway[kFrom * kTo];
-  for (int row = 0; row < kFrom; ++row) {
-    V given[kFrom];
-#pragma GCC unroll 6
-    for (int column = 0; column < kFrom; ++column) given[column] = load(row, column);
-    kTransform(given, 1, halfway + row * kTo);
-  }
-  for (int column = 0; column < kTo; ++column) {
-    V results[kTo];
-    kTransform(halfway + column, kTo, results);
-    store(column, results);
+// Two channels of a vector of filters, as they are packed: side by side, or as one half of a capped word.
+template <int kNumbers>
+HWY_INLINE ShortVector load_channel_pair(const int8_t* packed, [[maybe_unused]] int64_t pair) {
+  if constexpr (kNumbers == 2) {
+    return hn::BitCast(kShorts, PairFormat::load(reinterpret_cast<const PairFormat::Weight*>(packed)));
+  } else {
+    // Each byte goes to the top of an int16, and is shifted down with its sign.
+    HWY_ALIGN static constexpr int8_t kPicks[2][16] = {
+        {0, 0, 1, 1, 4, 4, 5, 5, 8, 8, 9, 9, 12, 12, 13, 13},
+        {2, 2, 3, 3, 6, 6, 7, 7, 10, 10, 11, 11, 14, 14, 15, 15}};
+    const hn::Repartition<int8_t, Floats> bytes;
+    const auto picked =
+        hn::TableLookupBytes(hn::LoadU(bytes, packed), hn::LoadDup128(bytes, kPicks[pair % 2]));
+    return hn::ShiftRight<8>(hn::BitCast(kShorts, picked));
   }
 }
 
@@ -111,9 +68,9 @@ struct PointProduct {
   }
 };
 
-class IntegerTiles {
+class IntegerWinograd {
  public:
-  IntegerTiles(const IntegerProduct& product, const IntegerOperands& operands, Range panels)
+  IntegerWinograd(const IntegerProduct& product, const IntegerOperands& operands, Range panels)
       : window_(product.window),
         operands_(operands),
         panels_(panels),
@@ -121,8 +78,8 @@ class IntegerTiles {
         layout_(product.weights.layout()),
         scratch_(product),
         flip_(input_flip<PairFormat>(product)),
-        packed_(reinterpret_cast<const PairFormat::Weight*>(static_cast<const uint8_t*>(operands.packed) +
-                                                            group_offset(product.weights, 0))),
+        numbers_(product.weights.numbers_per_word()),
+        packed_(static_cast<const int8_t*>(operands.packed) + group_offset(product.weights, 0)),
         finisher_(product, operands,
                   {layout_.filters_of(panels.begin).begin, layout_.filters_of(panels.end - 1).end}, flip_,
                   PairFormat::kInputIsSigned) {
@@ -198,9 +155,10 @@ class IntegerTiles {
   }
 
   void run_panel(Range band, int64_t panel) const {
-    for (int64_t first = 0; first < layout_.channels; first += TileScratch::kBlockWords) {
-      const Range block{first, std::min(first + TileScratch::kBlockWords, layout_.channels)};
-      transform_weights(panel, block);
+    for (int64_t first = 0; first < scratch_.pairs; first += TileScratch::kBlockWords) {
+      const Range block{first, std::min(first + TileScratch::kBlockWords, scratch_.pairs)};
+      constexpr int kMostNumbers = HWY_TARGET == HWY_AVX2 ? 4 : 2;
+      numbers_ == 2 ? transform_weights<2>(panel, block) : transform_weights<kMostNumbers>(panel, block);
       multiply_block(band.size(), panel, block);
     }
     for (int64_t tile = 0; tile < band.size(); ++tile)
@@ -209,31 +167,34 @@ class IntegerTiles {
   }
 
   // They are eight times as large as the packed ones, so each band makes them anew.
+  template <int kNumbers>
   HWY_NOINLINE void transform_weights(int64_t panel, Range block) const {
     const int64_t width = layout_.padded_width(panel);
-    const int64_t tap_words = layout_.channels * width;
+    const int64_t tap_bytes = layout_.channels * width * kNumbers;
     const int64_t point_stride = scratch_.weight_words;
-    const PairFormat::Weight* const from = packed_ + layout_.offset(panel, 0) + block.begin * width;
-    float* const to = words_at(scratch_.weights);
-    for (int64_t word = 0; word < block.size() * width; word += kLanes) {
-      transform_square<3, kSpan, transform_three_weights>(
-          [&](int row, int column) HWY_ATTR {
-            return hn::BitCast(kShorts, PairFormat::load(from + (row * 3 + column) * tap_words + word));
-          },
-          [&](int column, const ShortVector* points) HWY_ATTR {
-            for (int row = 0; row < kSpan; ++row)
-              hn::Store(hn::BitCast(kFloats, points[row]), kFloats,
-                        to + (column * kSpan + row) * point_stride + word);
-          });
+    const int8_t* const packed = packed_ + layout_.offset(panel, 0) * kNumbers;
+    float* to = words_at(scratch_.weights);
+    for (int64_t pair = block.begin; pair < block.end; ++pair) {
+      for (int64_t filter = 0; filter < width; filter += kLanes, to += kLanes) {
+        const int8_t* from = packed + (2 * pair / kNumbers * width + filter) * kNumbers;
+        transform_square<3, kSpan, transform_three_weights>(
+            [&](int row, int column)
+                HWY_ATTR { return load_channel_pair<kNumbers>(from + (row * 3 + column) * tap_bytes, pair); },
+            [&](int column, const ShortVector* points) HWY_ATTR {
+              for (int row = 0; row < kSpan; ++row)
+                hn::Store(hn::BitCast(kFloats, points[row]), kFloats,
+                          to + (column * kSpan + row) * point_stride);
+            });
+      }
     }
   }
 
   // The sums lie as [point][tile][filter]. The next panel's packed weights are fetched meanwhile.
   void multiply_block(int64_t tiles, int64_t panel, Range block) const {
     const int64_t width = layout_.padded_width(panel);
-    const auto* next_panel = reinterpret_cast<const char*>(packed_ + layout_.offset(panel, 0) +
-                                                           layout_.taps * layout_.channels * width);
-    const int64_t step = layout_.taps * width * int64_t{sizeof(PairFormat::Weight)} / TileScratch::kPoints;
+    const int64_t panel_end = layout_.offset(panel, 0) + layout_.taps * layout_.channels * width;
+    const auto* next_panel = reinterpret_cast<const char*>(packed_ + panel_end * numbers_);
+    const int64_t step = layout_.taps * width * 2 / TileScratch::kPoints;
     for (int64_t point = 0; point < TileScratch::kPoints; ++point) {
       PointProduct product{
           words_at(scratch_.inputs) + point * scratch_.input_words + block.begin,
@@ -283,18 +244,19 @@ class IntegerTiles {
   PackedLayout layout_;
   TileScratch scratch_;
   uint8_t flip_;
-  const PairFormat::Weight* packed_;
+  int64_t numbers_;  // in a packed word
+  const int8_t* packed_;
   Finisher finisher_;
 };
 
 }  // namespace
 #endif
 
-void multiply_winograd_bands([[maybe_unused]] const IntegerProduct& product,
-                             [[maybe_unused]] const IntegerOperands& operands, [[maybe_unused]] Range lines,
-                             [[maybe_unused]] Range panels) {
+void run_integer_winograd([[maybe_unused]] const IntegerProduct& product,
+                          [[maybe_unused]] const IntegerOperands& operands, [[maybe_unused]] Range lines,
+                          [[maybe_unused]] Range panels) {
 #if HWY_TARGET != HWY_SCALAR
-  IntegerTiles(product, operands, panels).run(lines);
+  IntegerWinograd(product, operands, panels).run(lines);
 #endif
 }
 
@@ -326,9 +288,9 @@ bool suits_integer_winograd(const IntegerFilters& filters, const IntegerWeights&
   return true;
 }
 
-void multiply_integer_tiles(const IntegerProduct& product, const IntegerOperands& operands, Range lines,
-                            Range panels) {
-  NNFERRY_DISPATCH(multiply_winograd_bands)(product, operands, lines, panels);
+void convolve_integer_winograd(const IntegerProduct& product, const IntegerOperands& operands, Range lines,
+                               Range panels) {
+  NNFERRY_DISPATCH(run_integer_winograd)(product, operands, lines, panels);
 }
 
 }  // namespace nnferry::kernels

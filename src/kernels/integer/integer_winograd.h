@@ -13,7 +13,7 @@ namespace nnferry::kernels {
 bool suits_integer_winograd(const IntegerFilters& filters, const IntegerWeights& weights);
 
 // The part of `multiply_integers` for a product that `uses_winograd`.
-void multiply_integer_tiles(const IntegerProduct& product, const IntegerOperands& operands, Range lines,
-                            Range panels);
+void convolve_integer_winograd(const IntegerProduct& product, const IntegerOperands& operands, Range lines,
+                               Range panels);
 
 }  // namespace nnferry::kernels

@@ -4,7 +4,7 @@
 #include <cfloat>
 #include <numeric>
 
-#include "lossy/quantize/pooled_histogram.h"
+#include "lossy/quantize/statistics/pooled_histogram.h"
 #include "rewrite/stored_values.h"
 
 namespace nnferry::lossy::quant {

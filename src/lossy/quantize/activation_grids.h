@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "lossy/quantize/calibration.h"
 #include "lossy/quantize/scale_groups.h"
+#include "lossy/quantize/statistics/calibration.h"
 
 namespace nnferry::lossy::quant {
 

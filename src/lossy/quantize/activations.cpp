@@ -7,7 +7,7 @@
 #include "ir/traversal.h"
 #include "ops/core/node_operands.h"
 #include "ops/traits/query.h"
-#include "rewrite/recognize.h"
+#include "rewrite/recognize/recognize.h"
 
 namespace nnferry::lossy::quant {
 namespace {

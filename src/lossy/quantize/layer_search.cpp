@@ -86,8 +86,6 @@ class QuantizerErrors final : public ErrorSources {
         preparing += kCostOfPackingAWeight * static_cast<double>(recipe.layers[index].weights.size());
     }
     run += kCostOfANode / 10 * static_cast<double>(model.graph->node_count());
-    benefit_left_ = std::accumulate(benefits_.begin(), benefits_.end(), 0.0);
-    least_benefit_ = kLeastBenefit * benefit_left_;
 
     const double affordable =
         std::max(kSearchBudget / static_cast<double>(count()) - preparing, preparing) / run;
@@ -138,9 +136,7 @@ class QuantizerErrors final : public ErrorSources {
   }
 
   bool remove(Sources sources) override {
-    const double cost = cost_of_removing(sources);
-    if (benefit_left_ - cost < least_benefit_) return false;
-    benefit_left_ -= cost;
+    if (!can_spare(cost_of_removing(sources))) return false;
     for (const size_t layer : layers_of(sources)) is_quantized_[layer] = false;
     return true;
   }
@@ -154,27 +150,26 @@ class QuantizerErrors final : public ErrorSources {
     }
     std::ranges::stable_sort(in_float, std::greater(), [&](size_t layer) { return benefits_[layer]; });
     in_float.resize(std::min(in_float.size(), kMostLayersToTakeBack));
-    for (const size_t layer : in_float) {
-      is_quantized_[layer] = true;
-      is_quantized_[layer] = remaining_error() <= aim;
-    }
+    for (const size_t layer : in_float) try_switching(layer, aim);
   }
 
   // A light layer that reads from a float one and feeds no quantized one takes longer to convert than it
-  // saves.
-  void drop_lone_layers(double aim) {
+  // saves. Returns those that it left in float.
+  std::set<size_t> drop_lone_layers(double aim) {
+    std::set<size_t> dropped;
     std::vector<bool> follows_float(is_quantized_.size());
     const auto is_quantized = [&](size_t layer) -> bool { return is_quantized_[layer]; };
     for (const Activation& activation : recipe_.activations) {
       if (!activation.writer) continue;
       const size_t layer = *activation.writer;
-      const bool is_alone = follows_float[layer] && std::ranges::none_of(activation.readers, is_quantized);
-      if (is_alone && is_quantized_[layer] && recipe_.multiply_adds[layer] < cost_of_moving(recipe_, layer)) {
-        is_quantized_[layer] = false;
-        is_quantized_[layer] = remaining_error() > aim;
-      }
-      for (const size_t reader : activation.readers) follows_float[reader] = !is_quantized_[layer];
+      const bool is_alone = is_quantized(layer) && follows_float[layer] &&
+                            std::ranges::none_of(activation.readers, is_quantized);
+      const bool is_light = recipe_.multiply_adds[layer] < cost_of_moving(recipe_, layer);
+      if (is_alone && is_light && can_spare(benefits_[layer]) && try_switching(layer, aim))
+        dropped.insert(layer);
+      for (const size_t reader : activation.readers) follows_float[reader] = !is_quantized(layer);
     }
+    return dropped;
   }
 
   Selection selection() const { return Selection::of(recipe_, is_quantized_); }
@@ -191,6 +186,21 @@ class QuantizerErrors final : public ErrorSources {
   }
 
  private:
+  // Whether enough stays quantized without that benefit.
+  bool can_spare(double benefit) const {
+    const double all = std::accumulate(benefits_.begin(), benefits_.end(), 0.0);
+    const double left = std::inner_product(benefits_.begin(), benefits_.end(), is_quantized_.begin(), 0.0);
+    return left - benefit >= kLeastBenefit * all;
+  }
+
+  // Quantizes a float layer or the reverse, unless the error is then past `aim`.
+  bool try_switching(size_t layer, double aim) {
+    is_quantized_[layer].flip();
+    if (remaining_error() <= aim) return true;
+    is_quantized_[layer].flip();
+    return false;
+  }
+
   std::span<const Source> part(Sources sources) const {
     return std::span(sources_).subspan(sources.begin, sources.size());
   }
@@ -207,8 +217,6 @@ class QuantizerErrors final : public ErrorSources {
   Judge& judge_;
   const std::vector<Source> sources_;
   std::vector<double> benefits_;  // of each layer
-  double benefit_left_ = 0;
-  double least_benefit_ = 0;
   std::span<const size_t> search_samples_;
   int64_t measurements_left_ = 0;
   std::optional<Progress> progress_;
@@ -228,12 +236,13 @@ SearchResult select_layers(const Model& model, const Recipe& recipe, const Sampl
   if (error <= kAim && !measures_layers) return {errors.selection(), errors.fidelity()};
   Search search(errors, errors.first_parts());
   search.reduce(error, kAim);
+  std::set<size_t> lone_layers;
   if (errors.remaining_error() <= kAim) {
     errors.take_back(kAim);
-    errors.drop_lone_layers(kAim);
+    lone_layers = errors.drop_lone_layers(kAim);
   }
   errors.remaining_error();
-  return {errors.selection(), errors.fidelity(), errors.error_shares(search)};
+  return {errors.selection(), errors.fidelity(), errors.error_shares(search), lone_layers};
 }
 
 }  // namespace nnferry::lossy::quant

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "lossy/quantize/input_moments.h"
+#include "lossy/quantize/statistics/input_moments.h"
 #include "lossy/quantize/weight_grid.h"
 
 namespace nnferry::lossy::quant {

@@ -21,7 +21,6 @@ struct KeyWindow {
 
   static KeyWindow read(const Operands& op);
 
-  bool is_sliding() const { return left != kUnbounded || right != kUnbounded; }
   // Whether a query sees the key that lies `ahead` positions after it.
   bool holds(int64_t ahead) const;
 };

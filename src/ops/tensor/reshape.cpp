@@ -41,7 +41,8 @@ Dim stated_size(const Shape& targets, const std::optional<Shape>& input, int64_t
   if (rest.constant() > 0) return floor_div(product(*input), rest);
   // If a 0 comes with an empty input, the run fails unless another size is zero too. Two unrelated ones are
   // assumed not to be, or no transformer's lengths could be followed.
-  const bool zero_fails = is_multiple(product(*input), target) && std::ranges::count(others, Dim(-1)) == 0 &&
+  const auto may_be_open = [](const Dim& size) { return size == -1 || !comes_from_sizes(size); };
+  const bool zero_fails = is_multiple(product(*input), target) && std::ranges::none_of(others, may_be_open) &&
                           !may_vanish_together(rest, target);
   return zero_fails ? target : target + (1 - min(target, 1)) * (*input)[axis];
 }

@@ -17,12 +17,6 @@ namespace {
 // A MaxPool takes two nodes for each tap along an axis.
 constexpr int64_t kMaxSlicedTaps = 32;
 
-SlidingWindow window_with_pads(Rewrite& r) {
-  SlidingWindow window(r);
-  window.resolve_same(r.input(0));
-  return window;
-}
-
 bool has_padding(const SlidingWindow& window) { return window.pads != Ints(window.pads.size()); }
 bool is_dilated(const SlidingWindow& window) { return window.dilations != Ints(window.rank(), 1); }
 

@@ -23,6 +23,12 @@ Term window_sums(Term x, const SlidingWindow& window) {
 
 }  // namespace
 
+SlidingWindow window_with_pads(Rewrite& r) {
+  SlidingWindow window(r);
+  window.resolve_same(r.input(0));
+  return window;
+}
+
 bool rounds_up(Rewrite& r) { return r.flag("ceil_mode") && !r.text("auto_pad").starts_with("SAME"); }
 
 std::optional<int64_t> spatial_size(Term x, int64_t axis) {

@@ -6,6 +6,9 @@
 
 namespace nnferry::opset {
 
+// The node's window, with SAME padding resolved.
+SlidingWindow window_with_pads(Rewrite& r);
+
 // Whether `ceil_mode` is set and has an effect.
 bool rounds_up(Rewrite& r);
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "rewrite/recognize.h"
+#include "rewrite/recognize/recognize.h"
 #include "simplify/pass.h"
 #include "simplify/passes/affine.h"
 #include "simplify/simplify.h"

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "rewrite/recognize.h"
+#include "rewrite/recognize/recognize.h"
 #include "simplify/pass.h"
 #include "simplify/passes/affine.h"
 #include "simplify/queries.h"

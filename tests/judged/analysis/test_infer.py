@@ -171,3 +171,10 @@ def test_a_reshape_has_its_stated_shape_whichever_dimension_is_empty(target, tmp
             assert [eval(str(size), dict(zip("ABC", sizes, strict=True))) for size in stated] == list(shape)
             compared += 0 in sizes
     assert compared > 0
+
+
+def test_a_size_that_a_run_gives_may_leave_the_rest_open(tmp_path):
+    model = parse("""g (float[A,B] x, int64[1] k) => (float[] y) {
+      b = Shape<start = 1>(x)  target = Concat<axis = 0>(b, k)  y = Reshape(x, target) }""")
+    rows = len(run_onnxruntime(model, {"x": np.ones((3, 0), "f"), "k": np.int64([-1])})["y"])
+    assert eval(shapes(infer(model, tmp_path))["y"][0], {"A": 3, "B": 0}) == rows

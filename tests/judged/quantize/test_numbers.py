@@ -181,3 +181,31 @@ def test_onnxruntime_takes_the_mean_of_an_image_in_integers(tmp_path):
     )
     assert np.std(actual - expected) < 0.3 * expected.std(0).min()
     assert "QLinearGlobalAveragePool" in operators_in_onnxruntime(tmp_path)
+
+
+@pytest.mark.parametrize(("has_last_layer", "precision"), [(True, "float32"), (False, "int8")])
+def test_a_light_layer_after_a_float_one_is_quantized_only_if_no_other_is(
+    tmp_path, has_last_layer, precision
+):
+    random = np.random.default_rng(0)
+    first = random.normal(0, 0.2, (16, 8, 3, 3))
+    weights = {
+        "first": first - first.mean(1, keepdims=True),  # it ignores the large level that all channels share
+        "light": random.normal(0, 0.2, (8, 16, 1, 1)),
+        "last": random.normal(0, 0.2, (64, 8, 3, 3)),
+        "gain": np.array(200),
+    }
+    nodes = [
+        helper.make_node("ReduceMax", ["x"], ["largest"], axes=[1]),
+        helper.make_node("Mul", ["largest", "gain"], ["level"]),
+        helper.make_node("Add", ["x", "level"], ["raised"]),
+        helper.make_node("Conv", ["raised", "first"], ["a"]),
+        helper.make_node("Relu", ["a"], ["b"]),
+        helper.make_node("Conv", ["b", "light"], ["c"], name="light"),
+        helper.make_node("Sigmoid", ["c"], ["d" if has_last_layer else "y"]),
+        *([helper.make_node("Conv", ["d", "last"], ["y"], pads=[1] * 4)] if has_last_layer else []),
+    ]
+    model = model_of(nodes, weights, [8, 16, 16], [64 if has_last_layer else 8, 14, 14])
+    light = quantize(tmp_path, model, "--measure", "values")[0]["layers"][1]
+    assert light["precision"] == precision
+    assert ("converting" in (light.get("reason") or "")) == has_last_layer

@@ -64,7 +64,9 @@ struct DrawnProduct {
   // Whether the instruction set then does.
   bool try_winograd() {
     IntegerFilters& sizes = product.weights;
-    sizes.takes_winograd = suits_integer_winograd(sizes, {weights.data(), true, sizes.channels * 9, 9});
+    const IntegerWeights source{weights.data(), true, sizes.channels * 9, 9};
+    sizes.takes_winograd = suits_integer_winograd(sizes, source);
+    if (may_cap_pairs(sizes)) sizes.excess_weights = count_excess_weights(sizes, source, false);
     return product.uses_winograd();
   }
 
@@ -164,12 +166,14 @@ TEST_P(IntegerProducts, WinogradIsExactAtEdgesAndWithOddSizes) {
     IntegerFilters filters;
     Window window;
   } cases[] = {{{1, 32, 70, 9}, three_by_three(1, 7, 7, 1, 1)},
-               {{1, 37, 9, 9}, three_by_three(3, 6, 13, 0, 2)},
+               {{1, 137, 9, 9}, three_by_three(3, 7, 15, 0, 2)},
                {{1, 33, 1, 9}, three_by_three(1, 45, 47, 0, 0)},
                {{1, 64, 16, 9}, three_by_three(2, 2, 3, 5, 4)}};
   for (const auto& [filters, window] : cases) {
-    for (const bool is_signed : {false, true}) {
-      DrawnProduct drawn(filters, window, is_signed);
+    for (const int variant : {0, 1, 2, 3}) {
+      DrawnProduct drawn(filters, window, variant % 2 == 1);
+      // Small weights are packed as capped pairs.
+      for (uint8_t& weight : drawn.weights) weight = variant < 2 ? weight : weight % 129 - 64;
       EXPECT_EQ(drawn.try_winograd(), has_integer_winograd());
       EXPECT_EQ(drawn.run<int32_t>(), drawn.plain_sums()) << filters.channels << " channels";
     }
@@ -210,7 +214,7 @@ TEST_P(IntegerProducts, BytesAreClippedRoundedAndAddedToAResidual) {
   for (const IntegerFilters& filters :
        {IntegerFilters{1, 4, 88, 9}, {88, 1, 1, 9, false, 3}, {1, 32, 88, 9}}) {
     const bool is_wide = filters.channels == 32;
-    DrawnProduct drawn(filters, is_wide ? three_by_three(1, 7, 10, 1, 1) : kPaddedImages, false);
+    DrawnProduct drawn(filters, is_wide ? three_by_three(1, 7, 11, 1, 1) : kPaddedImages, false);
     EXPECT_EQ(drawn.try_winograd(), is_wide && has_integer_winograd());
     drawn.product.result = Result::kBytes;
     const std::vector<int32_t> sums = drawn.plain_sums();

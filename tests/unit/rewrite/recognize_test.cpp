@@ -1,4 +1,4 @@
-#include "rewrite/recognize.h"
+#include "rewrite/recognize/recognize.h"
 
 #include <gtest/gtest.h>
 

@@ -58,7 +58,7 @@ bool is_plain_3x3(const Window& window) {
 void choose_method(IntegerFilters& filters, const kernels::IntegerWeights& weights,
                    const std::optional<Conv>& conv) {
   filters.takes_winograd = conv && is_plain_3x3(conv->window) && suits_integer_winograd(filters, weights);
-  if (!filters.takes_winograd && may_cap_pairs(filters))
+  if (may_cap_pairs(filters))
     filters.excess_weights = count_excess_weights(filters, weights, !conv || keeps_pixels(conv->window));
 }
 

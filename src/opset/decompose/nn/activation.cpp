@@ -25,8 +25,7 @@ Values prelu(Rewrite& r) {
 }
 
 Term thresholded_relu(Rewrite& r, Term x) {
-  // The experimental ThresholdedRelu-1 is also handled here, and becomes the standard operator if the target
-  // has it.
+  // Only the experimental version 1 becomes the standard operator. A later one is that already.
   if (r.node().schema->version == 1 && r.target().has("ThresholdedRelu"))
     return x.apply("ThresholdedRelu", {}, {{"alpha", r.real("alpha")}});
   return where(x > r.real("alpha"), x, x.like(0));

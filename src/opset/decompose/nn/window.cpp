@@ -56,11 +56,7 @@ Values global_norm(Rewrite& r) {
   return {binary("Pow", sums, 1 / p).cast(x.dtype())};
 }
 
-Values window_norm(Rewrite& r) {
-  SlidingWindow window(r);
-  window.resolve_same(r.input(0));
-  return {norm_by_convolution(r, window)};
-}
+Values window_norm(Rewrite& r) { return {norm_by_convolution(r, window_with_pads(r))}; }
 
 Term unpooled_sizes(Rewrite& r) {
   if (const std::optional<Term> stated = r.optional_input("output_shape")) return *stated;

@@ -1,4 +1,4 @@
-#include "rewrite/traced_sizes.h"
+#include "rewrite/sizes/traced_sizes.h"
 
 #include <algorithm>
 #include <compare>
@@ -13,7 +13,7 @@
 #include "ir/clone.h"
 #include "rewrite/dead_code.h"
 #include "rewrite/inline_functions.h"
-#include "rewrite/size_demands.h"
+#include "rewrite/sizes/size_demands.h"
 
 namespace nnferry {
 namespace {

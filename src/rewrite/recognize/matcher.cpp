@@ -1,4 +1,4 @@
-#include "rewrite/matcher.h"
+#include "rewrite/recognize/matcher.h"
 
 #include <algorithm>
 #include <cmath>

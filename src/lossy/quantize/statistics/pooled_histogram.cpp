@@ -1,4 +1,4 @@
-#include "lossy/quantize/pooled_histogram.h"
+#include "lossy/quantize/statistics/pooled_histogram.h"
 
 namespace nnferry::lossy::quant {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "lossy/quantize/channel_histograms.h"
+#include "lossy/quantize/statistics/channel_histograms.h"
 
 namespace nnferry::lossy::quant {
 

@@ -1,4 +1,4 @@
-#include "lossy/quantize/sample_split.h"
+#include "lossy/quantize/statistics/sample_split.h"
 
 #include <numeric>
 #include <random>

@@ -1,4 +1,4 @@
-#include "lossy/quantize/channel_histograms.h"
+#include "lossy/quantize/statistics/channel_histograms.h"
 
 #include <algorithm>
 

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "rewrite/recognize.h"
+#include "rewrite/recognize/recognize.h"
 
 namespace nnferry {
 

@@ -1,4 +1,4 @@
-#include "lossy/quantize/input_moments.h"
+#include "lossy/quantize/statistics/input_moments.h"
 
 #include <algorithm>
 #include <cmath>

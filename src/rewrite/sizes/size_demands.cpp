@@ -1,4 +1,4 @@
-#include "rewrite/size_demands.h"
+#include "rewrite/sizes/size_demands.h"
 
 #include <algorithm>
 #include <functional>

@@ -5,9 +5,9 @@
 #include <cmath>
 #include <numbers>
 
-#include "rewrite/matcher.h"
 #include "rewrite/merging_constants.h"
-#include "rewrite/recognize.h"
+#include "rewrite/recognize/matcher.h"
+#include "rewrite/recognize/recognize.h"
 
 namespace nnferry {
 namespace {

@@ -1,4 +1,4 @@
-#include "lossy/quantize/calibration.h"
+#include "lossy/quantize/statistics/calibration.h"
 
 #include <algorithm>
 #include <functional>

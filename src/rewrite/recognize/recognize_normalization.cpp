@@ -2,8 +2,8 @@
 #include <utility>
 
 #include "ops/core/operands.h"
-#include "rewrite/matcher.h"
-#include "rewrite/recognize.h"
+#include "rewrite/recognize/matcher.h"
+#include "rewrite/recognize/recognize.h"
 
 namespace nnferry {
 namespace {

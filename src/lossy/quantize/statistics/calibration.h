@@ -10,9 +10,9 @@
 
 #include "lossy/fidelity/judge.h"
 #include "lossy/quantize/activations.h"
-#include "lossy/quantize/channel_histograms.h"
-#include "lossy/quantize/input_moments.h"
-#include "lossy/quantize/sample_split.h"
+#include "lossy/quantize/statistics/channel_histograms.h"
+#include "lossy/quantize/statistics/input_moments.h"
+#include "lossy/quantize/statistics/sample_split.h"
 #include "runtime/thread_pool.h"
 
 namespace nnferry::lossy::quant {
