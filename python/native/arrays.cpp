@@ -1,5 +1,7 @@
 #include "arrays.h"
 
+#include <nanobind/ndarray.h>
+
 #include <algorithm>
 #include <array>
 #include <memory>
@@ -14,6 +16,7 @@
 #include "base/tensors/spaced_bytes.h"
 #include "base/text.h"
 #include "cache_arrays.h"
+#include "engine/exec/output_memory.h"
 #include "text.h"
 
 namespace nnferry::python {
@@ -227,6 +230,15 @@ nb::object to_array(const Tensor& tensor) {
   return array;
 }
 
+// Without a copy. Nothing else may refer to the memory, since the array is writable.
+nb::object adopted_array(const Tensor& tensor, const std::shared_ptr<const void>& owner) {
+  using Owner = std::shared_ptr<const void>;
+  const nb::capsule keeper(new Owner(owner), [](void* kept) noexcept { delete static_cast<Owner*>(kept); });
+  auto* data = const_cast<char*>(tensor.bytes().data());  // NOLINT(cppcoreguidelines-pro-type-const-cast)
+  const nb::ndarray<nb::numpy, uint8_t> bytes(data, {tensor.bytes().size()}, keeper);
+  return numpy().ndarray(tuple_of_sizes(tensor.shape()), numpy_dtype(tensor.dtype()), bytes);
+}
+
 // A classifier gives a small map for each row, for which a detour through NumPy would take most of the time.
 nb::list to_list(const Tensor& tensor) {
   nb::list items;
@@ -300,11 +312,13 @@ Feeds to_feeds(const nb::dict& values, const DeclaredInputs& inputs) {
 }
 
 nb::object to_python(const Datum& datum, CacheExporter& caches) {
-  const CacheExporter::Place* place =
-      datum.kind() == Kind::kTensor ? caches.place_of(datum.tensor()) : nullptr;
-  if (!place) return to_python(datum);
-  return numpy().ndarray(place->shape, numpy_dtype(datum.dtype()), place->buffer, place->offset,
-                         place->strides);
+  if (datum.kind() != Kind::kTensor) return to_python(datum);
+  const Tensor& tensor = datum.tensor();
+  if (const CacheExporter::Place* place = caches.place_of(tensor))
+    return numpy().ndarray(place->shape, numpy_dtype(tensor.dtype()), place->buffer, place->offset,
+                           place->strides);
+  const std::shared_ptr<const void> owner = tensor.unshared_owner();
+  return engine::OutputMemory::is_pooled(owner) ? adopted_array(tensor, owner) : to_array(tensor);
 }
 
 nb::object to_python(const Datum& datum) {

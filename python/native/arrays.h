@@ -36,7 +36,7 @@ Feeds to_feeds(const nanobind::dict& values, const DeclaredInputs& inputs);
 
 // The arrays own their memory.
 nanobind::object to_python(const Datum& datum);
-// The same for an output of a session, but a key-value cache is not copied.
+// The same for an output of a session, but a key-value cache or a large new result is not copied.
 nanobind::object to_python(const Datum& datum, CacheExporter& caches);
 
 }  // namespace nnferry::python

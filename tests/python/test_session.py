@@ -281,6 +281,18 @@ def test_outputs_are_writable_and_share_nothing():
         assert_same(x, X)
 
 
+def test_large_outputs_share_nothing_and_outlive_later_runs_and_the_session():
+    session = session_of("""(float[n] x) => (float[n] y, float[n] z, float[1,n] row, float[n] alone)
+        <int64[1] first = {0}> { y = Neg(x) z = Identity(y) row = Unsqueeze(y, first) alone = Abs(x) }""")
+    names = ["y", "z", "row", "alone", "alone"]
+    runs = [session.run(names, {"x": np.full(300_000, value, "f")}) for value in (1, 2, 3)]
+    del session
+    for value, outputs in enumerate(runs, 1):
+        for output, sign in zip(outputs, [-1, -1, -1, 1, 1], strict=True):
+            assert (output == sign * value).all()
+            output.fill(9)
+
+
 def test_a_session_keeps_nothing_of_its_inputs():
     session = session_of("(float[2,3] x, int64[2] s) => (float[] y, int64[2] s) { y = Reshape(x, s) }")
     x, shape = X.copy(), np.int64([3, 2])

@@ -184,6 +184,11 @@ std::string_view Tensor::bytes() const {
   });
 }
 
+std::shared_ptr<const void> Tensor::unshared_owner() const {
+  const bool is_alone = storage_.use_count() == 1 && storage_->given.owner.use_count() == 1;
+  return is_alone ? storage_->given.owner : nullptr;
+}
+
 const SpacedBytes* Tensor::spaced() const { return storage_->spaced.get(); }
 
 std::span<const std::string> Tensor::strings() const {

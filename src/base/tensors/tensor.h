@@ -59,6 +59,8 @@ class Tensor {
   std::string_view raw() const;
   // The layout of `from_bytes`, aligned for the type.
   std::string_view bytes() const;
+  // The owner that the elements were given with, or null if any other tensor or pointer shares it.
+  std::shared_ptr<const void> unshared_owner() const;
   // Null unless the tensor came from `from_spaced`.
   const SpacedBytes* spaced() const;
   std::span<const std::string> strings() const;

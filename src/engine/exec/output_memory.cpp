@@ -52,6 +52,15 @@ struct OutputMemory::Spares {
   }
 };
 
+struct OutputMemory::Return {
+  FloatBuffer buffer;
+  std::weak_ptr<Spares> home;
+
+  void operator()(void* /*data*/) {
+    if (const auto spares = home.lock()) spares->keep(std::move(buffer));
+  }
+};
+
 OutputMemory::OutputMemory() : spares_(std::make_shared<Spares>()) {
   spares_->buffers.reserve(kMostSpares);  // so that returning a buffer never allocates
 }
@@ -60,9 +69,11 @@ std::shared_ptr<void> OutputMemory::take(int64_t bytes) {
   if (bytes < kLargeBytes) return small_buffer(bytes);
   FloatBuffer buffer = spares_->take(kernels::divide_up(bytes, sizeof(float)));
   float* data = buffer.data();
-  return {data, [buffer = std::move(buffer), home = std::weak_ptr(spares_)](void* /*data*/) mutable {
-            if (const auto spares = home.lock()) spares->keep(std::move(buffer));
-          }};
+  return {data, Return{std::move(buffer), spares_}};
+}
+
+bool OutputMemory::is_pooled(const std::shared_ptr<const void>& memory) {
+  return std::get_deleter<Return>(memory) != nullptr;
 }
 
 }  // namespace nnferry::engine

@@ -13,9 +13,12 @@ class OutputMemory {
 
   // It starts on a cache line, and may outlive this object.
   std::shared_ptr<void> take(int64_t bytes);
+  // Whether it is one of those large buffers.
+  static bool is_pooled(const std::shared_ptr<const void>& memory);
 
  private:
   struct Spares;
+  struct Return;
   std::shared_ptr<Spares> spares_;
 };
 

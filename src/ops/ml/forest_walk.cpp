@@ -62,12 +62,10 @@ size_t ForestWalk::descend(Descents& descents) const {
   const auto width = static_cast<uint64_t>(rows_.width());
   for (size_t depth = 1; depth <= forest_.nodes_.size() + 1; ++depth) {
     bool has_branches = false;
-    for (const Descent& descent : descents)
-      has_branches |= nodes[descent.position].test != Forest::Test::kLeaf;
-    if (!has_branches) return depth;
 #pragma GCC unroll 8
     for (Descent& descent : descents) {
       const Forest::TreeNode& node = nodes[descent.position];
+      has_branches |= node.test != Forest::Test::kLeaf;
       if (static_cast<uint64_t>(node.feature) >= width || node.test == Forest::Test::kMember) [[unlikely]] {
         descent.position = unusual_step(descent);
         continue;
@@ -77,6 +75,7 @@ size_t ForestWalk::descend(Descents& descents) const {
           int{value >= node.threshold} + int{value > node.threshold} + 3 * int{std::isnan(value)};
       descent.position = node.children[node.outcomes >> outcome & 1];
     }
+    if (!has_branches) return depth;
   }
   fail("the branches of a tree form a cycle");
 }
