@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <set>
 #include <utility>
 
@@ -60,6 +61,21 @@ uint8_t Forest::outcomes_of(Test test, double threshold, bool missing_is_true) {
 void Forest::add_weight(int64_t node, Weight weight) {
   checked_position(weight.target, targets_, "class or target");
   weights_[node].push_back(weight);
+}
+
+Forest Forest::without_zero_weights() && {
+  const auto has_all_targets = [&](const std::vector<Weight>& weights) {
+    return std::ssize(weights) == targets_ &&
+           std::ranges::adjacent_find(weights, std::greater_equal(), &Weight::target) == weights.end();
+  };
+  leaves_had_all_targets_ = !roots_.empty();
+  for (size_t node = 0; node < nodes_.size(); ++node)
+    leaves_had_all_targets_ &= nodes_[node].test != Test::kLeaf || has_all_targets(weights_[node]);
+  if (leaves_had_all_targets_) {
+    for (std::vector<Weight>& weights : weights_)
+      std::erase_if(weights, [](Weight weight) { return weight.value == 0; });
+  }
+  return std::move(*this);
 }
 
 Forest Forest::from_named_nodes(const Operands& op, std::string_view prefix, int64_t targets) {

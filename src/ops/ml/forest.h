@@ -19,6 +19,9 @@ class Forest {
   // TreeEnsemble's tables of branches and leaves.
   static Forest from_tables(const Operands& op, int64_t targets);
 
+  // For a forest whose leaves are only added up. scikit-learn lists every class in each leaf, and most get 0.
+  Forest without_zero_weights() &&;
+
  private:
   friend class ForestWalk;
 
@@ -51,6 +54,7 @@ class Forest {
   std::vector<std::vector<Weight>> weights_;  // by node
   Ints roots_;
   int64_t targets_;
+  bool leaves_had_all_targets_ = false;  // before their zeros were dropped
 };
 
 // A list of floats that a node may give as the attribute `name` or `name`_as_tensor.

@@ -30,7 +30,8 @@ ForestWalk::Sums ForestWalk::sums_of(int64_t row) {
 }
 
 void ForestWalk::walk_block() {
-  sums_.assign(affordable<std::optional<double>>((end_ - first_) * forest_.targets_), std::nullopt);
+  sums_.assign(affordable<std::optional<double>>((end_ - first_) * forest_.targets_),
+               forest_.leaves_had_all_targets_ ? std::optional(0.0) : std::nullopt);
   Descents descents;
   size_t count = 0;
   size_t visits = 0;

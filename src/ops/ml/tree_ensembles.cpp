@@ -88,7 +88,7 @@ struct TreeClassifier {
     const bool one_score = labels.size() == 2 && !classes.empty() &&
                            std::ranges::adjacent_find(classes, std::not_equal_to()) == classes.end();
     const Scores weights = reals_or_tensor(op, "class_weights");
-    return {Forest::from_named_nodes(op, "class", labels.size()),
+    return {Forest::from_named_nodes(op, "class", labels.size()).without_zero_weights(),
             labels,
             std::move(base),
             read_post_transform(op),
