@@ -35,14 +35,17 @@ add_licences() {
     >"$licences/nanobind"
 }
 
-# libzip calls OpenSSL only for archives with a password, and gets none. A stub in its place saves 2 MB.
+# libzip calls OpenSSL only for archives with a password, and gets none. A stub in its place saves 2 MB. It has a
+# name of its own, or the loader would give it to other wheels that bundle the same OpenSSL.
 stub_openssl() {
-  local crypto symbols
-  crypto=$(echo "$1"/nnferry.libs/libcrypto-*)
-  symbols=$(nm --dynamic --undefined-only "$1"/nnferry.libs/libzip-* | grep --only-matching '\S*@OPENSSL\S*') || return 0
+  local crypto symbols libraries=$1/nnferry.libs stub=libnnferry-no-passwords.so
+  crypto=$(echo "$libraries"/libcrypto-*)
+  symbols=$(nm --dynamic --undefined-only "$libraries"/libzip-* | grep --only-matching '\S*@OPENSSL\S*') || return 0
   echo "${symbols##*@} { global: *; };" >"$work/versions"
   sed -E 's/(.*)@.*/long \1(void) { return 0; }/' <<<"$symbols" |
-    cc -x c - -shared -fPIC -s -Wl,--version-script="$work/versions",-soname,"$(basename "$crypto")" -o "$crypto"
+    cc -x c - -shared -fPIC -s -Wl,--version-script="$work/versions",-soname,$stub -o "$libraries/$stub"
+  patchelf --replace-needed "$(basename "$crypto")" $stub "$libraries"/libzip-*
+  rm "$crypto" "$1"/*.dist-info/licenses/bundled/libssl*
 }
 
 "$python" -m build --no-isolation --sdist --wheel --outdir "$work/built" \

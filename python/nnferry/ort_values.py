@@ -165,10 +165,15 @@ class IOBinding:
 
     def __init__(self, session: InferenceSession) -> None:
         self._inputs: dict[str, OrtValue] = {}
-        self._targets: dict[str, OrtValue | None] = {}  # None where a run allocates the output
-        self._outputs: list[OrtValue] = []
+        self._outputs: dict[str, OrtValue] = {}
+        self._given: set[str] = set()  # the outputs whose memory is the caller's
+        self._input_names = {
+            port.name for port in session.get_inputs() + session.get_overridable_initializers()
+        }
 
     def bind_cpu_input(self, name: str, arr_on_cpu: NDArray[Any]) -> None:
+        if name not in self._input_names:
+            raise BadInputError(f"the model has no input {name!r}")
         self._inputs[name] = OrtValue(arr_on_cpu)
 
     def bind_input(
@@ -196,30 +201,34 @@ class IOBinding:
         shape: Sequence[int] | None = None,
         buffer_ptr: int | None = None,
     ) -> None:
-        """Without `buffer_ptr`, each run allocates the output."""
+        """Without `buffer_ptr`, a run allocates the output, and later ones of that shape reuse it."""
         _require_cpu(device_type)
         if buffer_ptr is None:
-            self._targets[name] = None
+            self._outputs[name] = OrtValue(None)
+            self._given.discard(name)
         elif element_type is None or shape is None:
             raise BadInputError("a buffer needs its `element_type` and `shape`")
         else:
-            self._targets[name] = OrtValue(_array_at(buffer_ptr, shape, element_type))
+            self.bind_ortvalue_output(name, OrtValue(_array_at(buffer_ptr, shape, element_type)))
 
     def bind_ortvalue_output(self, name: str, ortvalue: OrtValue) -> None:
-        self._targets[name] = ortvalue
+        self._outputs[name] = ortvalue
+        self._given.add(name)
 
     def get_outputs(self) -> list[OrtValue]:
-        """Those of the last run, or before that the bound ones, in the order in which they were bound."""
-        return list(self._outputs) or [target or OrtValue(None) for target in self._targets.values()]
+        """In the order in which they were bound."""
+        return list(self._outputs.values())
 
     def copy_outputs_to_cpu(self) -> list[Any]:
-        return [value.numpy().copy() if value.is_tensor() else value._contents for value in self._outputs]
+        return [
+            value.numpy().copy() if value.is_tensor() else value._contents for value in self.get_outputs()
+        ]
 
     def clear_binding_inputs(self) -> None:
         self._inputs.clear()
 
     def clear_binding_outputs(self) -> None:
-        self._targets.clear()
+        self._given.clear()
         self._outputs.clear()
 
     def synchronize_inputs(self) -> None:
@@ -229,12 +238,12 @@ class IOBinding:
         """Has no effect on the CPU."""
 
     def _run(self, session: InferenceSession, options: RunOptions | None) -> None:
-        if not self._targets:
+        if not self._outputs:
             raise BadInputError(Problem("no output is bound", "call `bind_output`"))
         feeds = {name: value._contents for name, value in self._inputs.items()}
-        results = session.run(list(self._targets), feeds, options)
-        self._outputs = []
-        for (name, target), result in zip(self._targets.items(), results, strict=True):
-            if target is not None:
+        results = session.run(list(self._outputs), feeds, options)
+        for (name, target), result in zip(list(self._outputs.items()), results, strict=True):
+            if name in self._given or (target.is_tensor() and target.numpy().shape == np.shape(result)):
                 _overwrite(target.numpy(), result, f"the buffer for output {name!r}")
-            self._outputs.append(target or OrtValue(result))
+            else:
+                self._outputs[name] = OrtValue(result)

@@ -55,6 +55,17 @@ for _ in range(2):
     X *= -3
 binding.bind_cpu_input("x", X[:1])
 raises(RuntimeError, model.run_with_iobinding, binding)
+
+binding = model.io_binding()
+raises(RuntimeError, binding.bind_cpu_input, "absent", X)
+binding.bind_output("y")
+kept = []
+for x in (X, X + 1):
+    binding.bind_cpu_input("x", x)
+    model.run_with_iobinding(binding)
+    kept += binding.get_outputs()
+binding.bind_output("z")
+print(kept[0].numpy(), len(binding.get_outputs()))
 """,
     "run_async": """
 options, done = ort.SessionOptions(), queue.Queue()

@@ -100,8 +100,8 @@ class LinkSwitch {
       const fs::path current = aside_.filename() / links_.filename() / "current";
       for (const Rename& step : renames_) {
         // A file will be set aside. A link would no longer lead to its target from there.
-        const fs::path old =
-            fs::is_symlink(step.to) ? fs::canonical(step.to) : fs::path(in_folder("../..", step.to));
+        const fs::path old = fs::is_symlink(step.to) ? "../../.." / fs::read_symlink(step.to)
+                                                     : "../.." / fs::path(step.to).filename();
         fs::create_symlink(old, in_folder(links_ / "old", step.to));
         fs::create_hard_link(step.from, in_folder(links_ / "new", step.to));
         fs::create_symlink(in_folder(current, step.to), in_folder(links_ / "names", step.to));

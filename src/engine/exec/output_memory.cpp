@@ -46,9 +46,10 @@ struct OutputMemory::Spares {
     return buffer;
   }
 
+  // It never waits: a forked child may free a result while the lock belongs to a thread that it lacks.
   void keep(FloatBuffer buffer) {
-    const std::lock_guard lock(mutex);
-    if (buffers.size() < kMostSpares) buffers.push_back(std::move(buffer));
+    const std::unique_lock lock(mutex, std::try_to_lock);
+    if (lock && buffers.size() < kMostSpares) buffers.push_back(std::move(buffer));
   }
 };
 
