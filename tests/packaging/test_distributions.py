@@ -22,11 +22,11 @@ SYSTEM_LIBRARY = re.compile(r"(libc|libm|libz|libgcc_s|libstdc\+\+)\.so")
 PERMISSIVE_LIBRARIES = {
     "Lerc",
     "bz2",
-    "crypto",
     "deflate",
     "fmt",
     "jpeg",
     "lzma",
+    "nnferry",  # the stub in OpenSSL's place
     "openjp2",
     "png16",
     "re2",
@@ -151,7 +151,7 @@ def test_the_wheel_brings_its_libraries(venv, binary):
 def test_the_wheel_has_the_licences_of_its_libraries():
     with zipfile.ZipFile(built("*.whl")) as wheel:
         names = "\n".join(wheel.namelist())
-    libraries = re.findall(r"nnferry\.libs/.+", names)
+    libraries = re.findall(r"nnferry\.libs/(?!libnnferry).+", names)
     licences = re.findall(r"licenses/bundled/([^/\n]+)$", names, re.MULTILINE)
     assert {"libarchive-dev", "nanobind"} <= set(licences)
     assert len([name for name in licences if name.startswith("lib") and "-dev" not in name]) == len(libraries)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <set>
 
@@ -121,13 +122,7 @@ class QuantizerErrors final : public ErrorSources {
         judge_.compare(write_quantized(model_, recipe_, only), search_samples_, Evidence::kSmooth));
   }
 
-  double remaining_error() override {
-    if (measured_ != is_quantized_)
-      fidelity_ =
-          judge_.compare(write_quantized(model_, recipe_, selection()), split_.held_out, Evidence::kAll);
-    measured_ = is_quantized_;
-    return worst_share(fidelity_);
-  }
+  double remaining_error() override { return worst_share(fidelity()); }
 
   double cost_of_removing(Sources sources) const override {
     double cost = 0;
@@ -173,7 +168,14 @@ class QuantizerErrors final : public ErrorSources {
   }
 
   Selection selection() const { return Selection::of(recipe_, is_quantized_); }
-  const std::vector<Fidelity>& fidelity() const { return fidelity_; }
+
+  const std::vector<Fidelity>& fidelity() {
+    if (!measured_.contains(is_quantized_)) {
+      measured_[is_quantized_] =
+          judge_.compare(write_quantized(model_, recipe_, selection()), split_.held_out, Evidence::kAll);
+    }
+    return measured_.at(is_quantized_);
+  }
 
   std::vector<double> error_shares(const Search& search) const {
     std::vector<double> shares(recipe_.layers.size());
@@ -222,8 +224,7 @@ class QuantizerErrors final : public ErrorSources {
   std::optional<Progress> progress_;
 
   std::vector<bool> is_quantized_;
-  std::vector<bool> measured_;  // the selection that `fidelity_` is of
-  std::vector<Fidelity> fidelity_;
+  std::map<std::vector<bool>, std::vector<Fidelity>> measured_;  // by the layers that were quantized
 };
 
 }  // namespace
@@ -241,7 +242,6 @@ SearchResult select_layers(const Model& model, const Recipe& recipe, const Sampl
     errors.take_back(kAim);
     lone_layers = errors.drop_lone_layers(kAim);
   }
-  errors.remaining_error();
   return {errors.selection(), errors.fidelity(), errors.error_shares(search), lone_layers};
 }
 
