@@ -21,11 +21,14 @@ def parsed(graph, opset=17):
 
 
 def misleading_model():
-    """With inputs on which the pass "sizes" changes its result."""
-    text = """g (float[A,K] x) => (int64[1] y) <int64[1] rest = {-1}, int64[1] zero = {0}> {
-      dead = Neg(x)  n = Shape<start = 1>(x)  target = Concat<axis = 0>(n, rest)
-      r = Reshape(x, target)  s = Shape(r)  rows = Gather(s, zero)  y = Neg(rows) }"""
-    return parsed(text), {"x": np.ones((3, 0), np.float32)}
+    """With inputs on which the passes "sizes" and "reshapes" change its result.
+
+    Inference assumes that two sizes of a Reshape are not both 0. Here they are, so one copies the 4.
+    """
+    text = """g (float[A,B,4] x) => (int64[1] y) <int64[1] one = {1}> {
+      dead = Neg(x)  target = Shape(x)  flat = Flatten<axis = 2>(x)
+      r = Reshape(flat, target)  s = Shape(r)  rows = Gather(s, one)  y = Neg(rows) }"""
+    return parsed(text), {"x": np.ones((0, 0, 4), np.float32)}
 
 
 def sample(*shape):

@@ -13,6 +13,12 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace nnferry::kernels::HWY_NAMESPACE {
+namespace {
+
+// What a tap in the padding reads. It is not const, so that it takes no room in a file.
+float padding_zeros[kBlockDepth];
+
+}  // namespace
 
 template <int kMostVectors>
 void convolve_in_tiles(const Convolution& convolution, const float* input, const float* weights,

@@ -15,9 +15,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace nnferry::kernels::HWY_NAMESPACE {
 
-// What a tap in the padding reads. It is not const, so that it takes no room in a file.
-inline float padding_zeros[kBlockDepth];
-
 struct FloatOutput {
   const Convolution* convolution;
   Epilogue epilogue;  // this and the output are at the panel's first filter

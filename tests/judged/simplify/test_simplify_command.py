@@ -8,6 +8,7 @@ import onnx.parser
 import pytest
 
 from judges.compare import assert_close
+from judges.models.example_models import misleading_model
 from judges.mxnet.checkpoints import write_checkpoint
 from judges.mxnet.two_layer_model import WEIGHTS, two_layers
 from judges.program import nnferry
@@ -104,15 +105,12 @@ def test_a_checkpoint_says_that_its_translation_is_not_verified(tmp_path):
 
 
 def test_a_failure_names_the_pass(tmp_path):
-    # Inference assumes that two sizes of a Reshape are not both 0. Here they are, so one copies the 4.
-    text = """g (float[A,B,4] x) => (int64[1] y) <int64[1] one = {1}> {
-      dead = Neg(x)  target = Shape(x)  flat = Flatten<axis = 2>(x)
-      r = Reshape(flat, target)  s = Shape(r)  rows = Gather(s, one)  y = Neg(rows) }"""
-    (tmp_path / "in.onnxtxt").write_text(HEADER + text)
-    np.savez(tmp_path / "sample.npz", x=np.ones((0, 0, 4), np.float32))
+    model, inputs = misleading_model()
+    onnx.save(model, tmp_path / "in.onnx")
+    np.savez(tmp_path / "sample.npz", **inputs)
     call = [
         "simplify",
-        tmp_path / "in.onnxtxt",
+        tmp_path / "in.onnx",
         "-o",
         tmp_path / "out.onnx",
         "--inputs",
